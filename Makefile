@@ -54,7 +54,7 @@ bench-load: tools
 
 ## bench-review: reviews of 1,000 and 10,000 VMs; fails when one misses a target
 bench-review:
-	go test -run '^$$' -bench BenchmarkReview -benchtime 3x -timeout 30m ./internal/review
+	go test -run '^$$' -bench BenchmarkReview -benchtime 3x -timeout 30m ./internal/cli/review
 
 ## dist: archives and a .deb for each architecture, in dist
 dist:

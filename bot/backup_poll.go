@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/proxmox"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // poll looks at each running task.

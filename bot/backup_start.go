@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/cluster"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/proxmox"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // take returns once every backup is done, or with the refusals of those that cannot be.

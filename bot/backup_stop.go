@@ -3,8 +3,8 @@ package bot
 import (
 	"context"
 
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // halt stops the tasks that run. It tells of those that it could not, which end by themselves.

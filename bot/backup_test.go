@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 func TestAResumedRunStartsNoRootOnOldBackups(t *testing.T) {

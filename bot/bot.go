@@ -16,17 +16,17 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/engine"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/executor/planner"
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/metrics"
 	"github.com/planwarden/planwarden/internal/notify"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/seal"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/worker"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/store/seal"
 )
 
 // Options are what a Bot is made from. All are required.
@@ -49,10 +49,10 @@ type Bot struct {
 	opts    Options
 	born    time.Time
 	host    string
-	mirrors *workspace.Mirrors
+	mirrors *git.Mirrors
 	planner *planner.Planner
 	chat    *notify.Sender
-	workers *worker.Pool
+	workers *queue.Pool
 	memo    record.Memo
 	// Once stopping is set no run starts, and the shutdown waits until none is applying.
 	// Once overdue is set, those are interrupted.
@@ -75,10 +75,10 @@ func New(opts Options) (*Bot, error) {
 		opts:    opts,
 		born:    time.Now(),
 		host:    host,
-		mirrors: workspace.New(filepath.Join(opts.Config.DataDir, "mirrors"), opts.Config.CAFile),
+		mirrors: git.New(filepath.Join(opts.Config.DataDir, "mirrors"), opts.Config.CAFile),
 		planner: newPlanner(opts),
 		chat:    notify.NewSender(opts.Client),
-		workers: worker.NewPool(opts.Store, opts.Config.Lease, opts.Log),
+		workers: queue.NewPool(opts.Store, opts.Config.Lease, opts.Log),
 	}, nil
 }
 

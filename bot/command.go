@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/command"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // lateness is the age past which whoever wrote a command may no longer be watching.

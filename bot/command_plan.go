@@ -4,11 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/command"
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 func (c change) planOrder(o order, seen *observation) []record.Refusal {
@@ -41,7 +41,7 @@ func (c change) planOrder(o order, seen *observation) []record.Refusal {
 }
 
 // planTargets returns the roots that a /plan is about.
-func (c change) planTargets(cmd command.Command, v survey) ([]string, *record.Refusal) {
+func (c change) planTargets(cmd command.Command, v codeSurvey) ([]string, *record.Refusal) {
 	paths, mistake := command.Resolve(cmd.Roots, slices.Concat(v.paths(), v.removed))
 	if mistake != "" {
 		return nil, &record.Refusal{Reason: mistake}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 func (c change) releaseOrder(o order) []record.Refusal {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/command"
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/address"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // repairOrder queues an /untaint or a /force-unlock. The engine then gets the
@@ -21,10 +21,10 @@ func (c change) repairOrder(o order) []record.Refusal {
 		return refusals
 	}
 	subject := o.Subjects[0]
-	if address, ok := planner.Address(subject); o.Name == command.Untaint && !ok {
+	if parsed, ok := address.Parse(subject); o.Name == command.Untaint && !ok {
 		return notAnAddress(subject)
 	} else if o.Name == command.Untaint {
-		subject = address
+		subject = parsed
 	}
 	run := record.Run{
 		ID: o.comment.ID, URL: o.comment.URL, Written: o.comment.Created, Actor: o.comment.Author, Roots: []string{root.Path},

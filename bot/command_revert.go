@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/command"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/command"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // bars returns why a user may not give a command, or nothing.

@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/command"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/hashing"
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // rollbackOrder has the roots that were applied from here planned on the target's code.
-func (c change) rollbackOrder(o order, v survey) []record.Refusal {
+func (c change) rollbackOrder(o order, v codeSurvey) []record.Refusal {
 	r, noun := c.request, c.forge.Dialect().Noun
 	if r.Facts.State == forge.Merged {
 		return c.revertOrder(o)

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/command"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 

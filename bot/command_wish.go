@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/command"
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/plan/address"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // rootFor returns the root that a command is about: the one that it names, else
@@ -34,11 +34,11 @@ func (c change) rootFor(o order) (gate.Root, []record.Refusal) {
 }
 
 // changesAt lists the planned changes to what an address names.
-func changesAt(root gate.Root, address string) []plan.Change {
+func changesAt(root gate.Root, written string) []plan.Change {
 	if root.Planned == nil || root.Failed() || root.Applied {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(root.Planned.Review.Changes), func(c plan.Change) bool { return !planner.Names(address, c.Address) })
+	return slices.DeleteFunc(slices.Clone(root.Planned.Review.Changes), func(c plan.Change) bool { return !address.Covers(written, c.Address) })
 }
 
 func notAnAddress(text string) []record.Refusal {
@@ -73,11 +73,11 @@ func (c change) wishOrder(o order) []record.Refusal {
 }
 
 func wishImport(root gate.Root, written, id string) []record.Refusal {
-	address, ok := planner.Address(written)
+	parsed, ok := address.Parse(written)
 	if !ok {
 		return notAnAddress(written)
 	}
-	root.Import = append(slices.DeleteFunc(root.Import, func(i record.Import) bool { return i.Address == address }), record.Import{Address: address, ID: id})
+	root.Import = append(slices.DeleteFunc(root.Import, func(i record.Import) bool { return i.Address == parsed }), record.Import{Address: parsed, ID: id})
 	return nil
 }
 
@@ -103,8 +103,8 @@ func wishForget(root gate.Root, addresses []string) (refusals []record.Refusal) 
 	if len(refusals) > 0 {
 		return refusals
 	}
-	for _, forget := range planner.Forgets(root.Planned.Review.Changes, func(c plan.Change) bool {
-		return deleted(c) && slices.ContainsFunc(addresses, func(address string) bool { return planner.Names(address, c.Address) })
+	for _, forget := range address.Forgets(root.Planned.Review.Changes, func(c plan.Change) bool {
+		return deleted(c) && slices.ContainsFunc(addresses, func(written string) bool { return address.Covers(written, c.Address) })
 	}) {
 		root.Forget = setMember(root.Forget, forget, true)
 	}

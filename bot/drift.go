@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // scheduleDrift is called by each sweep of a served repository. A check that is overdue stays due.
@@ -75,8 +75,8 @@ func (b *Bot) forgetUnservedDrift(ctx context.Context) error {
 
 // whileServed is scoped for the queues of drift. Their keys need not wait for
 // a repository to be served again: the sweep then schedules it anew.
-func (b *Bot) whileServed(work func(*scope, context.Context, task) (time.Duration, error)) worker.Work {
-	return func(ctx context.Context, t worker.Task) (time.Duration, error) {
+func (b *Bot) whileServed(work func(*scope, context.Context, task) (time.Duration, error)) queue.Work {
+	return func(ctx context.Context, t queue.Task) (time.Duration, error) {
 		again, err := b.scoped(work)(ctx, t)
 		if errors.Is(err, errUnserved) {
 			repo, _, _ := record.ParseKey(t.Key) // It was read above.

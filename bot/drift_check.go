@@ -10,11 +10,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/drift"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/repo/survey"
+	"github.com/planwarden/planwarden/internal/report/drift"
 )
 
 // driftCheck is one look at a default branch.
@@ -22,7 +23,7 @@ type driftCheck struct {
 	// began is before the branch was fetched.
 	began          time.Time
 	branch, commit string
-	roots          map[string]planner.Root
+	roots          map[string]survey.Root
 	looks          []drift.Look
 	// err, unless nil, kept every root from being planned. A lasting one is reported.
 	err     error
@@ -36,7 +37,7 @@ func (s *scope) lookForDrift(ctx context.Context) (driftCheck, error) {
 	if _, check.lasting = errors.AsType[*planner.ProjectError](check.err); check.err != nil {
 		return check, ctx.Err()
 	}
-	paths := survey{roots: check.roots}.paths()
+	paths := codeSurvey{roots: check.roots}.paths()
 	check.looks = make([]drift.Look, len(paths))
 	var planning sync.WaitGroup
 	slots := make(chan struct{}, max(1, s.opts.Config.ParallelPlans/4))
@@ -56,10 +57,10 @@ func (s *scope) surveyDefaultBranch(ctx context.Context, check *driftCheck) (err
 	if check.branch, err = s.forge.DefaultBranch(ctx, s.path); err != nil {
 		return err
 	}
-	if err = workspace.ErrNoBranch; check.branch != "" {
+	if err = git.ErrNoBranch; check.branch != "" {
 		check.commit, err = s.fetch(ctx, check.branch, "")
 	}
-	if errors.Is(err, workspace.ErrNoBranch) {
+	if errors.Is(err, git.ErrNoBranch) {
 		// A repository that is still empty has no roots. One that had some may be changing its default branch.
 		last, readErr := read(ctx, s, func(c change) string { return c.tx.Drift(c.ref).Commit })
 		if last == "" {

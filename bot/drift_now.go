@@ -15,9 +15,9 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // How long a check that someone asked for waits for its report: while tries fail, and in any case.
@@ -62,7 +62,7 @@ func (b *Bot) CheckDrift(ctx context.Context, glob string) ([]record.Drift, erro
 
 // CheckDriftAlone is CheckDrift for a Bot that does not Run. It delivers the reports, and leaves all other work in the store alone.
 func (b *Bot) CheckDriftAlone(ctx context.Context, glob string) ([]record.Drift, error) {
-	news := worker.Queue{Name: effectQueue, Parallel: 8, Work: func(ctx context.Context, t worker.Task) (time.Duration, error) {
+	news := queue.Queue{Name: effectQueue, Parallel: 8, Work: func(ctx context.Context, t queue.Task) (time.Duration, error) {
 		if ref, _, err := record.ParseKey(t.Key); err != nil || ref.Number != 0 {
 			return time.Second, nil //nolint:nilerr // The key is a service's to judge.
 		}
@@ -72,8 +72,8 @@ func (b *Bot) CheckDriftAlone(ctx context.Context, glob string) ([]record.Drift,
 	defer queues.Wait()
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
-	for _, queue := range []worker.Queue{b.driftReports(), news} {
-		queues.Go(func() { b.workers.Serve(serving, queue) })
+	for _, q := range []queue.Queue{b.driftReports(), news} {
+		queues.Go(func() { b.workers.Serve(serving, q) })
 	}
 	return b.CheckDrift(ctx, glob)
 }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/drift"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/drift"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // lastingPause spaces the tries at an issue that has been refused for an hour.

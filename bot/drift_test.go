@@ -10,11 +10,11 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/worker"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/store/queue"
 )
 
 // emptyForge has no repository.
@@ -32,7 +32,7 @@ func TestDriftEndsWithItsRepository(t *testing.T) {
 	cfg := &config.Server{Repos: []config.Repo{{Match: "deleted"}}, Drift: &config.Drift{Schedule: "@daily"}, Chat: []config.Chat{{Kind: config.Slack}}}
 	b := &Bot{
 		opts:    Options{Config: cfg, Store: db, Secrets: redact.New(), Log: log, Forges: map[string]forge.Forge{"gitlab": emptyForge{}}},
-		workers: worker.NewPool(db, time.Minute, log), mirrors: workspace.New(t.TempDir(), ""),
+		workers: queue.NewPool(db, time.Minute, log), mirrors: git.New(t.TempDir(), ""),
 	}
 	refs := map[string]record.Ref{}
 	must(t, b.update(ctx, func(tx *record.Tx) error {
@@ -45,7 +45,7 @@ func TestDriftEndsWithItsRepository(t *testing.T) {
 		return nil
 	}))
 	check := func(path string, failures int) error {
-		_, err := b.driftChecks().Work(ctx, worker.Task{Key: refs[path].Key(), Failures: failures})
+		_, err := b.driftChecks().Work(ctx, queue.Task{Key: refs[path].Key(), Failures: failures})
 		return err
 	}
 	wantLeft := func(n int) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // mergeAfterApply wants the merge of a head once all of it is applied.

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 var errBranchTaken = errors.New("the revert's branch is someone else's")
@@ -52,7 +52,7 @@ func (s *scope) openRevert(ctx context.Context, merged forge.Request, reversal r
 		return since[i], nil
 	}
 	dialect := s.forge.Dialect()
-	draft := workspace.Draft{Name: self.Login, Email: "planwarden@localhost", Message: message.RevertCommit(merged, reversal.Asker, dialect)}
+	draft := git.Draft{Name: self.Login, Email: "planwarden@localhost", Message: message.RevertCommit(merged, reversal.Asker, dialect)}
 	if err := s.pushRevert(ctx, merged, reversal.Commit, draft); err != nil {
 		return forge.Request{}, err
 	}
@@ -60,7 +60,7 @@ func (s *scope) openRevert(ctx context.Context, merged forge.Request, reversal r
 }
 
 // pushRevert creates the revert's branch, unless that has the commit of an earlier try.
-func (s *scope) pushRevert(ctx context.Context, merged forge.Request, earlier string, draft workspace.Draft) error {
+func (s *scope) pushRevert(ctx context.Context, merged forge.Request, earlier string, draft git.Draft) error {
 	remote, err := s.forge.Remote(ctx, s.path, s.ref.Number)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (s *scope) pushRevert(ctx context.Context, merged forge.Request, earlier st
 	if err != nil {
 		return err
 	}
-	commit, err := s.mirror.Revert(ctx, tip, workspace.Landing{Head: cmp.Or(head, merged.Head), Base: merged.Base, Commit: merged.MergeCommit}, draft)
+	commit, err := s.mirror.Revert(ctx, tip, git.Landing{Head: cmp.Or(head, merged.Head), Base: merged.Base, Commit: merged.MergeCommit}, draft)
 	if err != nil {
 		return err
 	}
@@ -92,14 +92,14 @@ func (s *scope) pushRevert(ctx context.Context, merged forge.Request, earlier st
 
 // revertRefusal tells the errors that no further try would mend.
 func (s *scope) revertRefusal(err error, merged forge.Request) (record.Refusal, bool) {
-	switch conflict, conflicts := errors.AsType[*workspace.ConflictError](err); {
+	switch conflict, conflicts := errors.AsType[*git.ConflictError](err); {
 	case conflicts:
 		return message.RevertConflict(merged.Target, conflict.Files), true
-	case errors.Is(err, workspace.ErrNothingToRevert):
+	case errors.Is(err, git.ErrNothingToRevert):
 		return message.NothingToRevert(merged.Target, s.forge.Dialect()), true
 	case errors.Is(err, errBranchTaken):
 		return message.RevertBranchTaken(s.revertBranch()), true
-	case errors.Is(err, workspace.ErrUntraceable), errors.Is(err, workspace.ErrPushRefused), errors.Is(err, workspace.ErrNoBranch):
+	case errors.Is(err, git.ErrUntraceable), errors.Is(err, git.ErrPushRefused), errors.Is(err, git.ErrNoBranch):
 		return message.RevertFailed(s.explain(err)), true
 	}
 	return record.Refusal{}, false

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 func statusesEffect(commit string) string { return "statuses:" + commit }

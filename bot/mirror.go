@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 // errFetch wraps a failure to get commits. It says nothing of a plan, so the work is tried again.

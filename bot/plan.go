@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/report"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // straggling is how long finished plans wait for the request's other roots
@@ -92,12 +92,12 @@ func (s *scope) keepPlan(ctx context.Context, root *record.Root, result planner.
 }
 
 // owedHooks returns the hooks that need an apply though the source does not show it.
-func owedHooks(root *record.Root, source record.Source) (owed []report.Hook) {
+func owedHooks(root *record.Root, source record.Source) (owed []rules.Hook) {
 	if source.Head == "" {
 		owed = slices.Clone(root.Hooks)
 	}
 	for _, name := range root.Unfinished {
-		owed = append(owed, report.Hook{Name: name, Unfinished: true})
+		owed = append(owed, rules.Hook{Name: name, Unfinished: true})
 	}
 	return owed
 }

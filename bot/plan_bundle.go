@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 var (

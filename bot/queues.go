@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // The queues whose keys are a request's, or start with one.
@@ -50,27 +50,27 @@ func (b *Bot) Run(ctx context.Context) {
 	}
 
 	var queues sync.WaitGroup
-	serve := func(until context.Context, list ...worker.Queue) {
-		for _, queue := range list {
-			queues.Go(func() { b.workers.Serve(until, queue) })
+	serve := func(until context.Context, list ...queue.Queue) {
+		for _, q := range list {
+			queues.Go(func() { b.workers.Serve(until, q) })
 		}
 	}
 	// A shutdown ends these at once. Another replica, or the next start, does their work.
 	queues.Go(func() { b.pruneDaily(ctx) })
 	serve(ctx,
-		worker.Queue{Name: planQueue, Parallel: b.opts.Config.ParallelPlans, Work: b.scoped((*scope).wakePlan)},
-		worker.Queue{Name: ticketQueue, Parallel: 8, Work: b.scoped((*scope).wakeCase)},
+		queue.Queue{Name: planQueue, Parallel: b.opts.Config.ParallelPlans, Work: b.scoped((*scope).wakePlan)},
+		queue.Queue{Name: ticketQueue, Parallel: 8, Work: b.scoped((*scope).wakeCase)},
 		b.driftChecks(),
 		b.driftReports(),
-		worker.Queue{Name: sweepQueue, Parallel: 4, Work: b.sweep},
-		worker.Queue{Name: expiryQueue, Parallel: 1, Work: b.expire},
+		queue.Queue{Name: sweepQueue, Parallel: 4, Work: b.sweep},
+		queue.Queue{Name: expiryQueue, Parallel: 1, Work: b.expire},
 	)
 	// These go on for the applies that have started, which can still be cancelled and are still reported.
 	serve(work,
-		worker.Queue{Name: requestQueue, Parallel: 8, Work: b.scoped((*scope).wakeRequest)},
-		worker.Queue{Name: runQueue, Parallel: 64, Sticky: true, Work: b.scoped((*scope).wakeRun)},
-		worker.Queue{Name: orphanQueue(b.host), Parallel: 64, Sticky: true, Work: b.scoped((*scope).wakeRun)},
-		worker.Queue{Name: effectQueue, Parallel: 32, Work: b.scoped((*scope).wakeEffect)},
+		queue.Queue{Name: requestQueue, Parallel: 8, Work: b.scoped((*scope).wakeRequest)},
+		queue.Queue{Name: runQueue, Parallel: 64, Sticky: true, Work: b.scoped((*scope).wakeRun)},
+		queue.Queue{Name: orphanQueue(b.host), Parallel: 64, Sticky: true, Work: b.scoped((*scope).wakeRun)},
+		queue.Queue{Name: effectQueue, Parallel: 32, Work: b.scoped((*scope).wakeEffect)},
 	)
 
 	<-ctx.Done()
@@ -80,12 +80,12 @@ func (b *Bot) Run(ctx context.Context) {
 }
 
 // driftChecks take none of the workers that plan requests.
-func (b *Bot) driftChecks() worker.Queue {
-	return worker.Queue{Name: driftQueue, Parallel: 1, Work: b.whileServed((*scope).wakeDrift)}
+func (b *Bot) driftChecks() queue.Queue {
+	return queue.Queue{Name: driftQueue, Parallel: 1, Work: b.whileServed((*scope).wakeDrift)}
 }
 
-func (b *Bot) driftReports() worker.Queue {
-	return worker.Queue{Name: driftReportQueue, Parallel: 4, Work: b.whileServed((*scope).wakeDriftReport)}
+func (b *Bot) driftReports() queue.Queue {
+	return queue.Queue{Name: driftReportQueue, Parallel: 4, Work: b.whileServed((*scope).wakeDriftReport)}
 }
 
 // resume notes the installation's first start, and wakes what should not wait.

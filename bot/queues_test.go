@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/store/queue"
 )
 
 func TestAFirstStartCountsEvenWhenItIsStoppedAtOnce(t *testing.T) {
@@ -17,7 +17,7 @@ func TestAFirstStartCountsEvenWhenItIsStoppedAtOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = s.Close() }()
-	b := &Bot{opts: Options{Store: s}, born: time.Now(), workers: worker.NewPool(s, time.Second, nil)}
+	b := &Bot{opts: Options{Store: s}, born: time.Now(), workers: queue.NewPool(s, time.Second, nil)}
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	err = b.resume(stopped)

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/hashing"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
 // collisions notes what the request claims, and tells of others that claim the same.

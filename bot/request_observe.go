@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // observation is one reading of the forge.
@@ -28,7 +28,7 @@ type observation struct {
 
 	at       time.Time
 	request  forge.Request
-	survey   survey
+	survey   codeSurvey
 	comments []forge.Comment
 	orders   []order
 	earlier  *record.Approvals
@@ -92,7 +92,7 @@ func (s *scope) readRequest(ctx context.Context, seen *observation) (err error) 
 	var tip string
 	was := seen.before.Facts
 	if was.State == forge.Open && seen.before.Obstacle == nil {
-		fetching.Go(func() { tip, _ = s.fetch(ctx, was.Target, workspace.AnyHead) }) // The survey fetches again, and reports.
+		fetching.Go(func() { tip, _ = s.fetch(ctx, was.Target, git.AnyHead) }) // The survey fetches again, and reports.
 	}
 	seen.request, err = s.askRequest(ctx)
 	fetching.Wait()
@@ -116,7 +116,7 @@ func (s *scope) readRequest(ctx context.Context, seen *observation) (err error) 
 		err = s.readAuthor(ctx, seen)
 	}
 	if err != nil {
-		seen.survey = survey{err: err, obstacle: message.Unreadable(s.explain(err))}
+		seen.survey = codeSurvey{err: err, obstacle: message.Unreadable(s.explain(err))}
 	}
 	return nil
 }

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // quickPlan is how long a plan may take before the summary says that it is being made.
@@ -66,7 +66,7 @@ func (c change) alert(view message.View) {
 
 func (c change) view() message.View {
 	r := c.request
-	view := message.View{Request: r, Roots: c.roots(), Previous: map[string]*report.Review{}, Repo: c.repo, Dialect: c.forge.Dialect()}
+	view := message.View{Request: r, Roots: c.roots(), Previous: map[string]*rules.Review{}, Repo: c.repo, Dialect: c.forge.Dialect()}
 	for _, root := range r.Roots {
 		if previous := c.tx.Plan(root.Previous); previous != nil {
 			view.Previous[root.Path] = previous.Review

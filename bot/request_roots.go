@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/hashing"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/survey"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
 // adoptRoots decides which roots the request has, and which of them need a new plan.
-func (c change) adoptRoots(v survey) {
+func (c change) adoptRoots(v codeSurvey) {
 	r := c.request
 	if r.Facts.State == forge.Closed {
 		c.settleRollbacks()
@@ -71,7 +71,7 @@ func (c change) adoptRoots(v survey) {
 
 // rootsIn lists the roots to plan. One that was applied stays, even if a later
 // commit no longer touches it: its plan then shows how to undo the apply.
-func (c change) rootsIn(v survey) []string {
+func (c change) rootsIn(v codeSurvey) []string {
 	r := c.request
 	wanted := slices.Concat(v.touched, r.Asked, r.Changed, c.dependents(v))
 	paths := slices.DeleteFunc(v.paths(), func(path string) bool { return !slices.Contains(wanted, path) })
@@ -87,7 +87,7 @@ func (c change) rootsIn(v survey) []string {
 
 // dependents lists the roots that depend directly on one whose outputs an apply
 // changed. They join the request once that one is done, and then stay.
-func (c change) dependents(v survey) (paths []string) {
+func (c change) dependents(v codeSurvey) (paths []string) {
 	r := c.request
 	for _, source := range c.roots() {
 		if !slices.Contains(r.NewOutputs, source.Path) {
@@ -103,11 +103,11 @@ func (c change) dependents(v survey) (paths []string) {
 }
 
 // why says what brings a root into the request.
-func (c change) why(root planner.Root) []string {
+func (c change) why(root survey.Root) []string {
 	reasons := root.Why
 	for _, path := range root.DependsOn {
 		if len(root.Why) == 0 && slices.Contains(c.request.NewOutputs, path) {
-			reasons = append(reasons, planner.Reason{File: path, Text: "a dependency whose outputs were changed"})
+			reasons = append(reasons, survey.Reason{File: path, Text: "a dependency whose outputs were changed"})
 		}
 	}
 	return message.Why(reasons)
@@ -136,7 +136,7 @@ func (c change) setRoots(paths []string) {
 }
 
 // refresh asks for a new plan of a root, unless the one it has is still good.
-func (c change) refresh(root gate.Root, now planner.Root) {
+func (c change) refresh(root gate.Root, now survey.Root) {
 	facts := c.request.Facts
 	if facts.State == forge.Open || len(root.Why) == 0 {
 		root.Why = c.why(now)

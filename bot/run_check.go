@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/planwarden/planwarden/internal/cluster"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // check plans an applied root again, in the tree of its apply, to see that nothing remains.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/engine"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
 const (

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/atomicfile"
-	"github.com/planwarden/planwarden/internal/engine"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
 // ledgerFile holds what was read from an apply's logs. Redacting can garble

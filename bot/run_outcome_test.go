@@ -10,13 +10,14 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/metrics"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/plan/address"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // started returns an open request whose run 5 has begun to apply a plan of a kind to the root "web".
@@ -26,11 +27,11 @@ func started(t *testing.T, kind record.PlanKind, wishes record.Wishes) *scope {
 	t.Cleanup(func() { _ = db.Close() })
 	log := slog.New(slog.DiscardHandler)
 	s := &scope{
-		Bot: &Bot{opts: Options{Config: &config.Server{}, Store: db, Secrets: redact.New(), Metrics: metrics.New(metrics.Options{})}, workers: worker.NewPool(db, time.Minute, log)},
+		Bot: &Bot{opts: Options{Config: &config.Server{}, Store: db, Secrets: redact.New(), Metrics: metrics.New(metrics.Options{})}, workers: queue.NewPool(db, time.Minute, log)},
 		ref: record.Ref{Forge: "gitlab", Repo: "infra", Number: 1}, forge: dialectOnly{}, log: log,
 	}
 	s.do(t, func(c change) {
-		c.tx.AddPlan(&record.Plan{ID: "p", Kind: kind, Root: "web", Locks: []string{"state:web"}, Review: &report.Review{}}, nil)
+		c.tx.AddPlan(&record.Plan{ID: "p", Kind: kind, Root: "web", Locks: []string{"state:web"}, Review: &rules.Review{}}, nil)
 		c.request.Ref, c.request.Facts = c.ref, forge.Request{State: forge.Open, Head: "head"}
 		c.request.Roots = []*record.Root{{Path: "web", Plan: "p", Inputs: "inputs", Busy: 5, Wishes: wishes}}
 		c.enqueue(record.Run{ID: 5, Head: "head", Source: record.Source{Tip: "tip", Head: "head"}, Steps: []*record.Step{{Root: "web", Plan: "p", Kind: kind}}})
@@ -53,7 +54,7 @@ func (c change) endStep(phase record.Phase) {
 
 func TestAForgetOutlastsOnlyAFailure(t *testing.T) {
 	for phase, want := range map[record.Phase]int{record.Failed: 1, record.Interrupted: 1, record.Succeeded: 0} {
-		s := started(t, record.Change, record.Wishes{Replace: []string{"a.a"}, Forget: []record.Forget{{Address: "a.b"}}, Import: []record.Import{{Address: "a.c"}}})
+		s := started(t, record.Change, record.Wishes{Replace: []string{"a.a"}, Forget: []address.Forget{{Address: "a.b"}}, Import: []record.Import{{Address: "a.c"}}})
 		s.do(t, func(c change) {
 			c.endStep(phase)
 			if w := c.request.Root("web").Wishes; len(w.Replace)+len(w.Import) > 0 || len(w.Forget) != want {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/gate"
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 const (

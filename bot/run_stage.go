@@ -5,12 +5,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // stage is a run's trees on this host, each initialized and holding its saved plan.

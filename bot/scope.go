@@ -8,9 +8,9 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // scope is the bot at work on one merge request.
@@ -22,7 +22,7 @@ type scope struct {
 	repoID int64
 	forge  forge.Forge
 	repo   config.Repo
-	mirror *workspace.Repo
+	mirror *git.Repo
 	log    *slog.Logger
 }
 

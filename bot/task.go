@@ -6,20 +6,20 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // task is a turn on a key of one merge request.
 type task struct {
-	worker.Task
+	queue.Task
 	// name is what follows the request's part of the key.
 	name string
 }
 
-func (b *Bot) scoped(work func(*scope, context.Context, task) (time.Duration, error)) worker.Work {
-	return func(ctx context.Context, t worker.Task) (time.Duration, error) {
+func (b *Bot) scoped(work func(*scope, context.Context, task) (time.Duration, error)) queue.Work {
+	return func(ctx context.Context, t queue.Task) (time.Duration, error) {
 		ref, name, err := record.ParseKey(t.Key)
 		if err != nil {
 			return 0, retry.Final(err)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 

@@ -11,14 +11,14 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/store/queue"
 	"github.com/planwarden/planwarden/internal/testbed/itop"
 	"github.com/planwarden/planwarden/internal/ticket"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/rules"
 )
 
 func TestAskingAboutATicketSlowsAndStops(t *testing.T) {
@@ -55,7 +55,7 @@ func TestWhichRunsAnIncidentFollows(t *testing.T) {
 }
 
 func TestEachNamedGuestIsLinkedOnce(t *testing.T) {
-	p := &record.Plan{Review: &report.Review{Changes: []plan.Change{
+	p := &record.Plan{Review: &rules.Review{Changes: []plan.Change{
 		{Guest: &plan.Guest{Name: "web01"}, Destructive: true}, {Guest: &plan.Guest{Name: "db01"}},
 		{Guest: &plan.Guest{}, Destructive: true}, {Destructive: true},
 	}}}
@@ -82,12 +82,12 @@ func TestATicketFromItsOpeningUntilItIsSeenResolved(t *testing.T) {
 	must(t, err)
 	defer func() { _ = db.Close() }()
 	s := &scope{
-		Bot: &Bot{opts: Options{Config: &config.Server{Poll: time.Minute}, Store: db, Secrets: redact.New()}, workers: worker.NewPool(db, time.Minute, log)},
+		Bot: &Bot{opts: Options{Config: &config.Server{Poll: time.Minute}, Store: db, Secrets: redact.New()}, workers: queue.NewPool(db, time.Minute, log)},
 		ref: record.Ref{Forge: "gitlab", Repo: "infra", Number: 1}, forge: dialectOnly{}, log: log,
 		repo: config.Repo{ITop: &config.ITop{URL: site.URL(), Token: itop.Token, Org: itop.Org}},
 	}
 	turn := func(work func(context.Context, task) (time.Duration, error), name string) (time.Duration, error) {
-		return work(ctx, task{Task: worker.Task{Key: s.key(name)}, name: name})
+		return work(ctx, task{Task: queue.Task{Key: s.key(name)}, name: name})
 	}
 	wantOpen := func(n int) {
 		t.Helper()
@@ -99,7 +99,7 @@ func TestATicketFromItsOpeningUntilItIsSeenResolved(t *testing.T) {
 	must(t, s.commit(ctx, func(c change) error {
 		failed := c.run(5)
 		*failed = record.Run{Ref: s.ref, ID: 5, Phase: record.Failed, Steps: []*record.Step{{Root: "web", Plan: "p", Phase: record.Failed}}}
-		review, ledger := &report.Review{}, &failed.Steps[0].Ledger
+		review, ledger := &rules.Review{}, &failed.Steps[0].Ledger
 		for name, status := range map[string]plan.Status{"VM1": plan.Failed, "VM2": plan.NotStarted, "unlisted": plan.Done} {
 			review.Changes = append(review.Changes, plan.Change{Address: name, Destructive: true, Guest: &plan.Guest{Name: name}})
 			ledger.Entries = append(ledger.Entries, plan.Entry{Address: name, Destructive: true, Status: status})

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/engine"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 func (b *Bot) runsDir() string { return filepath.Join(b.opts.Config.DataDir, "runs") }

@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/engine"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/report"
-	"github.com/planwarden/planwarden/internal/retry"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/rules"
 )
 
 func must(t *testing.T, err error) {
@@ -60,7 +60,7 @@ func TestOldRunsArePruned(t *testing.T) {
 
 func TestTheLedgerOutlastsRedaction(t *testing.T) {
 	dir := t.TempDir()
-	p := &record.Plan{Review: &report.Review{Changes: []plan.Change{{Address: "vm.CANARY-name", Action: plan.Create}}}}
+	p := &record.Plan{Review: &rules.Review{Changes: []plan.Change{{Address: "vm.CANARY-name", Action: plan.Create}}}}
 	line := `{"type":"apply_complete","hook":{"resource":{"addr":"vm.CANARY-name"},"action":"create"}}` + "\n"
 	must(t, os.WriteFile(engine.LogPath(dir), []byte(line), 0o600))
 	first, err := finalLedger(dir, p, engine.Exit{}, nil)
@@ -83,7 +83,7 @@ func TestTheLedgerOutlastsRedaction(t *testing.T) {
 func TestAFailedFetchIsAwaitedUntilItLasts(t *testing.T) {
 	err := fmt.Errorf("%w: %w", errFetch, retry.Final(os.ErrNotExist))
 	for failures, want := range map[int]bool{0: true, patience: true, lastingFailures: false} {
-		if got := (task{Task: worker.Task{Failures: failures}}).awaitsFetch(err); got != want {
+		if got := (task{Task: queue.Task{Failures: failures}}).awaitsFetch(err); got != want {
 			t.Errorf("after %d failures, awaitsFetch = %t", failures, got)
 		}
 	}

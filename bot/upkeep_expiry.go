@@ -8,15 +8,15 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/store/queue"
 )
 
 const day = 24 * time.Hour
 
 // expire deletes, once a day, the records that are past their time.
-func (b *Bot) expire(ctx context.Context, _ worker.Task) (time.Duration, error) {
+func (b *Bot) expire(ctx context.Context, _ queue.Task) (time.Duration, error) {
 	limits, now := b.opts.Config.Limits, time.Now()
 	// The horizon goes first: without their records, old commands and merges would look new.
 	err := b.update(ctx, func(tx *record.Tx) error {

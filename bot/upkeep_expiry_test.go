@@ -10,10 +10,10 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/notify"
-	"github.com/planwarden/planwarden/internal/record"
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/store/queue"
 )
 
 func TestExpiry(t *testing.T) {
@@ -22,7 +22,7 @@ func TestExpiry(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = s.Close() }()
-	b := &Bot{opts: Options{Store: s, Config: &config.Server{MaxPlanAge: day, Limits: config.DefaultLimits}}, workers: worker.NewPool(s, time.Second, nil)}
+	b := &Bot{opts: Options{Store: s, Config: &config.Server{MaxPlanAge: day, Limits: config.DefaultLimits}}, workers: queue.NewPool(s, time.Second, nil)}
 	old := time.Now().Add(-100 * day)
 	// Each has a superseded plan 1, an applied plan 2 and a current plan 3.
 	requests := map[int64]func(*record.Tx, *record.Request){
@@ -69,7 +69,7 @@ func TestExpiry(t *testing.T) {
 		}
 		return nil
 	})
-	if _, failure := b.expire(t.Context(), worker.Task{}); errors.Join(err, failure) != nil {
+	if _, failure := b.expire(t.Context(), queue.Task{}); errors.Join(err, failure) != nil {
 		t.Fatal(err, failure)
 	}
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 // Wake stores a delivery's hint. Once it returns nil, the hint will be followed.

@@ -9,13 +9,13 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/retry"
-	"github.com/planwarden/planwarden/internal/worker"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // sweep wakes the requests on one forge that changed without a delivery saying so.
-func (b *Bot) sweep(ctx context.Context, t worker.Task) (time.Duration, error) {
+func (b *Bot) sweep(ctx context.Context, t queue.Task) (time.Duration, error) {
 	f, ok := b.opts.Forges[t.Key]
 	if !ok {
 		return 0, nil

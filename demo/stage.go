@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/planwarden/planwarden/internal/scratch"
+	"github.com/planwarden/planwarden/internal/support/scratch"
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/gitea"
 	"github.com/planwarden/planwarden/internal/testbed/httpstate"

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planwarden/planwarden/internal/api"
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/gitlab"
+	"github.com/planwarden/planwarden/internal/web/api"
 )
 
 // checkDrift runs `planwarden drift`, and fails unless it exits with a code and prints all the words.

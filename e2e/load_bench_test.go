@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/testbed"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planwarden/planwarden/internal/sandbox"
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
 var accessRules = []Rule{{

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 var backupRules = []Rule{

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/source"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
 func (x *Inspection) wishes() (wishes []cluster.Wish) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/condition"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/rules/condition"
 )
 
 // CustomRule is a repository's own rule.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 // datastoresUsed lists those on which the apply puts or grows a volume of r.

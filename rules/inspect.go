@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 // Site is what the service knows of the cluster that a root's guests are in.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/cluster"
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 var liveRules = []Rule{

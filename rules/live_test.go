@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
 

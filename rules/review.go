@@ -11,7 +11,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/source"
+	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
 // review is one Check in progress: its input, and the indexes that keep rules

@@ -9,8 +9,8 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/source"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
 var secretRules = []Rule{{

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/source"
+	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
 var stateRules = []Rule{

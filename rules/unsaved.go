@@ -3,8 +3,8 @@ package rules
 import (
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 // rewiresDisks reports whether bpg/proxmox will make a VM's disks exactly those of the code.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/source"
+	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
 var providerRules = []Rule{

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/source"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/plan/source"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planwarden/planwarden/internal/admin"
-	"github.com/planwarden/planwarden/internal/api"
+	"github.com/planwarden/planwarden/internal/cli/admin"
+	"github.com/planwarden/planwarden/internal/web/api"
 )
 
 func adminCommands() []*cobra.Command {

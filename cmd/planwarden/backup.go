@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planwarden/planwarden/bot"
-	"github.com/planwarden/planwarden/internal/admin"
-	"github.com/planwarden/planwarden/internal/atomicfile"
+	"github.com/planwarden/planwarden/internal/cli/admin"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
 func backupCommand() *cobra.Command {

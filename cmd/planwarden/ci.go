@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planwarden/planwarden/internal/ci"
+	"github.com/planwarden/planwarden/internal/cli/ci"
 	"github.com/planwarden/planwarden/internal/forge"
 )
 

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/planwarden/planwarden/internal/cli/doctor"
+	"github.com/planwarden/planwarden/internal/cli/setup"
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/doctor"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/setup"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
 func doctorCommand() *cobra.Command {

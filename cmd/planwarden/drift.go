@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planwarden/planwarden/bot"
-	"github.com/planwarden/planwarden/internal/admin"
-	"github.com/planwarden/planwarden/internal/api"
+	"github.com/planwarden/planwarden/internal/cli/admin"
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/scratch"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+	"github.com/planwarden/planwarden/internal/web/api"
 )
 
 // driftFound has the exit code of errFindings.
@@ -78,7 +78,7 @@ func checkDrift(ctx context.Context, target *admin.Target, glob string) (found [
 // checkDriftAlone uses data_dir only while it holds the embedded store, whose lock
 // proves that no service is at work there. With Redis it keeps to a folder of its own.
 func checkDriftAlone(ctx context.Context, cfg *config.Server, glob string) (found []api.Drift, err error) {
-	if err := workspace.CheckGit(ctx); err != nil {
+	if err := git.CheckGit(ctx); err != nil {
 		return nil, err
 	}
 	if cfg.RedisURL != "" {

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/engine"
-	"github.com/planwarden/planwarden/internal/sandbox"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
 )
 
 // newEngines returns engines that keep their cache in dir. A configuration that

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planwarden/planwarden/internal/engine"
+	"github.com/planwarden/planwarden/internal/executor/engine"
 )
 
 // runnerCommand re-enters this binary as the parent of an apply. It is not for people.

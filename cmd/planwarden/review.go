@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/planwarden/planwarden/internal/cli/review"
 	"github.com/planwarden/planwarden/internal/report"
-	"github.com/planwarden/planwarden/internal/review"
 )
 
 // errFindings makes the exit code 2: the job was done, and its result fails --fail-on.

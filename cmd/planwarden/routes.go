@@ -6,12 +6,12 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/planwarden/planwarden/bot"
-	"github.com/planwarden/planwarden/internal/api"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/overview"
-	"github.com/planwarden/planwarden/internal/seal"
-	"github.com/planwarden/planwarden/internal/signin"
+	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/web"
+	"github.com/planwarden/planwarden/internal/web/api"
+	"github.com/planwarden/planwarden/internal/web/overview"
+	"github.com/planwarden/planwarden/internal/web/signin"
 	"github.com/planwarden/planwarden/webhooks"
 )
 

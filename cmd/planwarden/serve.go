@@ -15,7 +15,7 @@ import (
 
 	"github.com/planwarden/planwarden/bot"
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/workspace"
+	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
 func serveCommand() *cobra.Command {
@@ -45,7 +45,7 @@ func serve(ctx context.Context, cfg *config.Server) error {
 		// The heap is small and the time goes to child processes, so collecting often costs little.
 		debug.SetGCPercent(40)
 	}
-	if err := workspace.CheckGit(ctx); err != nil {
+	if err := git.CheckGit(ctx); err != nil {
 		return err
 	}
 	opts, err := wire(cfg)

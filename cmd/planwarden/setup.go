@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/planwarden/planwarden/internal/doctor"
-	"github.com/planwarden/planwarden/internal/setup"
+	"github.com/planwarden/planwarden/internal/cli/doctor"
+	"github.com/planwarden/planwarden/internal/cli/setup"
 )
 
 const (

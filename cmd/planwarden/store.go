@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/seal"
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/store/seal"
 )
 
 func keyFile(cfg *config.Server) string { return filepath.Join(cfg.DataDir, "secret.key") }

@@ -14,13 +14,13 @@ import (
 
 	"github.com/planwarden/planwarden/bot"
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/planner"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/gitea"
 	"github.com/planwarden/planwarden/internal/forge/github"
 	"github.com/planwarden/planwarden/internal/forge/gitlab"
 	"github.com/planwarden/planwarden/internal/metrics"
-	"github.com/planwarden/planwarden/internal/planner"
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
 // wire makes the bot's parts from the configuration. The caller closes the store.

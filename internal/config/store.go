@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/planwarden/planwarden/internal/seal"
+	"github.com/planwarden/planwarden/internal/store/seal"
 )
 
 var redisPath = regexp.MustCompile(`^/?\d*$`)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/internal/canned"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // closed is how an old or locked-down forge answers for an endpoint.

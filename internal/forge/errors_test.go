@@ -13,7 +13,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/internal/canned"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 var someRequest = forge.Request{Repo: "infra/prod", Number: 7, Head: "1a2b3c4d", Source: "change"}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/rules"
 )
 
 var (
@@ -65,7 +65,7 @@ func TestEventsAreCounted(t *testing.T) {
 		`deliveries_total{code="401",forge="gitlab"} 0`, `last_sweep_timestamp_seconds{forge="gitlab"} 0`)
 
 	now := time.Now()
-	m.Planned(&record.Plan{Root: "canary", Made: now, Review: &report.Review{}}, now.Add(-2*time.Second))
+	m.Planned(&record.Plan{Root: "canary", Made: now, Review: &rules.Review{}}, now.Add(-2*time.Second))
 	m.Planned(&record.Plan{Made: now}, now.Add(time.Hour)) // Another replica's clock is ahead.
 	m.RunEnded(&record.Run{Ref: ref, Phase: record.Refused, Ended: now})
 	m.RunEnded(&record.Run{Phase: record.Unknown, Started: now.Add(-time.Minute), Ended: now})

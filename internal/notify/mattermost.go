@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 var mattermost = service{request: mattermostRequest, pause: time.Second, accepted: noPage, explain: explainHook}

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 	"github.com/planwarden/planwarden/internal/testbed/chat"
 )
 

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // Limits in bytes, under which a message fits every service.

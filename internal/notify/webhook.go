@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // webhookVersion changes when a field of the webhook's body goes, or changes its meaning.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // diff lists what changes in an update or a replace, and the known, non-empty attributes of a create.

@@ -4,7 +4,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
 // Status is how far the apply came with one change.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
 // Options adjust how a plan is read. In patterns, * stands for any text, and an

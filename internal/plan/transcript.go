@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/redact"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // Transcript words the -json log of an apply as the engine would have printed

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/cluster"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 // notePrefix opens the notes of every archive that planwarden asks for.

@@ -16,7 +16,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 const (

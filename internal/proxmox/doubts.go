@@ -3,7 +3,7 @@ package proxmox
 import (
 	"context"
 
-	"github.com/planwarden/planwarden/internal/cluster"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 // Settle returns, in order, the doubts that are losses as the cluster stands. So is one that it leaves unanswered.

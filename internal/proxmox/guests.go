@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 // resource is a row of /cluster/resources, of any type.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/cluster"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/cluster"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
 // mostCalls leaves some of pveproxy's workers to people.

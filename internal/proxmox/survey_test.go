@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/proxmox"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 	fake "github.com/planwarden/planwarden/internal/testbed/proxmox"

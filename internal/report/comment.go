@@ -7,7 +7,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -44,7 +44,7 @@ func Comment(s Summary, limit int) string {
 }
 
 // Markdown renders the review of one root as its comment would, with no size limit.
-func Markdown(root string, r Review) string {
+func Markdown(root string, r rules.Review) string {
 	s := Summary{Roots: []Root{{Path: root, State: Planned, Review: &r}}}
 	if fingerprint := r.Fingerprint(root); fingerprint != "" {
 		return paragraphs(Comment(s, 0), "Fingerprint to confirm: "+markdown.Code(fingerprint)) + "\n"

@@ -19,7 +19,7 @@ import (
 )
 
 // reviewOf returns a review as it comes back from the store.
-func reviewOf(t *testing.T, planJSON string, in rules.Input, secrets ...string) *Review {
+func reviewOf(t *testing.T, planJSON string, in rules.Input, secrets ...string) *rules.Review {
 	t.Helper()
 	o := in.Policy.PlanOptions()
 	o.Secrets = secrets
@@ -27,20 +27,20 @@ func reviewOf(t *testing.T, planJSON string, in rules.Input, secrets ...string) 
 	if in.Plan, err = plan.Read(strings.NewReader(planJSON), o); err != nil {
 		t.Fatal(err)
 	}
-	data, err := json.Marshal(NewReview(in.Plan, rules.Check(in)))
-	var stored Review
+	data, err := json.Marshal(rules.NewReview(in.Plan, rules.Check(in)))
+	var stored rules.Review
 	if err != nil || json.Unmarshal(data, &stored) != nil {
 		t.Fatalf("the review does not survive JSON: %v", err)
 	}
 	return &stored
 }
 
-func corpusReview(t *testing.T, name string) *Review {
+func corpusReview(t *testing.T, name string) *rules.Review {
 	t.Helper()
 	return reviewOf(t, string(corpus.Load(t, name).JSON), rules.Input{})
 }
 
-func plannedRoot(r *Review) Summary {
+func plannedRoot(r *rules.Review) Summary {
 	return Summary{Roots: []Root{{Path: "prod", State: Planned, Review: r}}}
 }
 
@@ -112,7 +112,7 @@ func TestCorpusComments(t *testing.T) {
 
 func TestHeadline(t *testing.T) {
 	replace, tags, noop := corpusReview(t, "bpg-tainted"), corpusReview(t, "bpg-tag-change"), corpusReview(t, "bpg-noop")
-	at := func(state RootState, r *Review) Root { return Root{Path: "x", State: state, Review: r} }
+	at := func(state RootState, r *rules.Review) Root { return Root{Path: "x", State: state, Review: r} }
 	custom := func(in rules.Input, resources ...string) []Root {
 		return []Root{at(Planned, reviewOf(t, corpus.Plan(resources...), in))}
 	}
@@ -250,7 +250,7 @@ func TestHostileTextStaysText(t *testing.T) {
 			corpus.Resource("a."+hostile, "delete", "", `"action_reason":"delete_because_each_key","previous_address":`+q),
 			corpus.Resource("a.b", "delete,create", "", `"action_reason":`+q, `"deposed":`+q)), rules.Input{StateChange: hostile})
 		for _, state := range []RootState{Planned, Applied, ApplyFailed} {
-			root := Root{Path: hostile, State: state, Engine: hostile, Review: r, Previous: &Review{},
+			root := Root{Path: hostile, State: state, Engine: hostile, Review: r, Previous: &rules.Review{},
 				Errors: []plan.Diagnostic{{Summary: hostile, Detail: hostile, Address: hostile, File: hostile}}}
 			s := Summary{Roots: []Root{root, root}, Notices: []Notice{{Title: hostile}}, Next: "END", Commit: hostile, Target: hostile}
 			for _, limit := range []int{0, 3500} {
@@ -294,7 +294,7 @@ func BenchmarkShortenedComment(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	r := NewReview(p, rules.Check(rules.Input{Plan: p}))
+	r := rules.NewReview(p, rules.Check(rules.Input{Plan: p}))
 	for b.Loop() {
 		Comment(plannedRoot(&r), 65536)
 	}

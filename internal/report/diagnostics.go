@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/explain"
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/plan/explain"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
 // Diagnostics renders the engine's errors as Markdown, each known one under its cause

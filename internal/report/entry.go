@@ -6,9 +6,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
+	"github.com/planwarden/planwarden/rules"
 )
 
 const (
@@ -31,7 +32,7 @@ func single(title string, lines []string) diffEntry {
 	return diffEntry{title: markdown.Line(title), lines: lines, count: 1}
 }
 
-func diffEntries(r Review) (lost, harmless []diffEntry) {
+func diffEntries(r rules.Review) (lost, harmless []diffEntry) {
 	for _, alike := range gather(r.Changes, changeLikeness, leastGroup) {
 		if alike[0].Destructive {
 			lost = append(lost, changeEntry(alike))
@@ -156,7 +157,7 @@ func outputEntry(o plan.Output) diffEntry {
 }
 
 // driftEntries are all remarks, since no apply does what they show.
-func driftEntries(r Review) []diffEntry {
+func driftEntries(r rules.Review) []diffEntry {
 	var entries []diffEntry
 	for _, c := range r.Drift {
 		what := "changed outside the code; state → found"

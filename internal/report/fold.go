@@ -5,8 +5,8 @@ import (
 	"html"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
 func (s section) foldedDiff(b budget) string {

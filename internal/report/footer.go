@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
 func footer(s Summary) string {

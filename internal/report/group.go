@@ -30,7 +30,7 @@ type findingGroup struct {
 const leastGroup = 3
 
 // groupFindings returns a review's findings, worst first.
-func groupFindings(r Review) []findingGroup {
+func groupFindings(r rules.Review) []findingGroup {
 	changes := make(map[object]*plan.Change, len(r.Changes))
 	for _, list := range [][]plan.Change{r.Drift, r.Changes} {
 		for i, c := range list {

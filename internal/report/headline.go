@@ -7,13 +7,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 
 // Headline returns the worst news in plans that are not yet applied, as one
 // line of plain text. It holds no text from the plans.
-func Headline(reviews ...Review) string {
+func Headline(reviews ...rules.Review) string {
 	if len(reviews) == 0 {
 		return "Nothing was planned"
 	}
@@ -201,26 +201,26 @@ func (s Summary) calm() news {
 	case len(s.Roots) == 0:
 		return news{"✅", "no root is touched"}
 	case len(s.in(Applying)) > 0:
-		return news{"⏳", withWork("applying", merged(s.in(Applying)), Counts.String)}
+		return news{"⏳", withWork("applying", merged(s.in(Applying)), plan.Counts.String)}
 	case pending.Empty() && len(s.in(Applied)) > 0:
-		return news{"✅", withWork("applied", applied, Counts.Past)}
+		return news{"✅", withWork("applied", applied, plan.Counts.Past)}
 	case worst == rules.Confirm:
-		return news{"🛑", withWork("needs confirmation", pending, Counts.String)}
+		return news{"🛑", withWork("needs confirmation", pending, plan.Counts.String)}
 	case worst == rules.Warn:
 		warnings := slices.DeleteFunc(pending.Findings, func(f rules.Finding) bool { return f.Severity != rules.Warn })
-		return news{"⚠️", work(pending, Counts.String) + ", with " + wording.Count(len(warnings), "warning")}
+		return news{"⚠️", work(pending, plan.Counts.String) + ", with " + wording.Count(len(warnings), "warning")}
 	case pending.Empty():
 		return news{"✅", "no changes"}
-	case len(pending.changedHooks()) > 0:
+	case len(pending.ChangedHooks()) > 0:
 		// "Nothing is lost" would be a claim about a script that nobody has planned.
-		return news{"🪝", work(pending, Counts.String)}
+		return news{"🪝", work(pending, plan.Counts.String)}
 	case len(pending.Deferred) > 0:
-		return news{"⚠️", withWork("the plan is partial", pending, Counts.String)}
+		return news{"⚠️", withWork("the plan is partial", pending, plan.Counts.String)}
 	}
-	return news{"✅", withWork("nothing is lost", pending, Counts.String)}
+	return news{"✅", withWork("nothing is lost", pending, plan.Counts.String)}
 }
 
-func withWork(lead string, r Review, words func(Counts) string) string {
+func withWork(lead string, r rules.Review, words func(plan.Counts) string) string {
 	if r.Empty() {
 		return lead
 	}
@@ -228,13 +228,13 @@ func withWork(lead string, r Review, words func(Counts) string) string {
 }
 
 // work words what a review does. Disposable objects are no news.
-func work(r Review, words func(Counts) string) string {
+func work(r rules.Review, words func(plan.Counts) string) string {
 	var parts []string
 	counts := r.Counts
 	if disposable := func(c plan.Change) bool { return c.Disposable }; slices.ContainsFunc(r.Changes, disposable) {
 		counts = plan.Count(slices.DeleteFunc(slices.Clone(r.Changes), disposable))
 	}
-	if counts != (Counts{}) {
+	if counts != (plan.Counts{}) {
 		parts = append(parts, words(counts))
 	} else if len(r.Changes) > 0 {
 		parts = append(parts, wording.Count(len(r.Changes), "disposable resource"))
@@ -247,7 +247,7 @@ func work(r Review, words func(Counts) string) string {
 	if len(r.Deferred) > 0 {
 		parts = append(parts, wording.Count(len(r.Deferred), "deferred change"))
 	}
-	if hooks := r.changedHooks(); len(hooks) > 0 {
+	if hooks := r.ChangedHooks(); len(hooks) > 0 {
 		parts = append(parts, wording.Count(len(hooks), "changed hook"))
 	}
 	if len(parts) == 0 {
@@ -256,8 +256,8 @@ func work(r Review, words func(Counts) string) string {
 	return strings.Join(parts, ", ")
 }
 
-func merged(roots []Root) Review {
-	var all Review
+func merged(roots []Root) rules.Review {
+	var all rules.Review
 	for _, root := range roots {
 		r := root.review()
 		all.Changes = append(all.Changes, r.Changes...)
@@ -267,7 +267,7 @@ func merged(roots []Root) Review {
 		all.Hooks = append(all.Hooks, r.Hooks...)
 		all.Deferred = append(all.Deferred, r.Deferred...)
 		n, more := &all.Counts, r.Counts
-		*n = Counts{
+		*n = plan.Counts{
 			Create: n.Create + more.Create, Update: n.Update + more.Update, Replace: n.Replace + more.Replace, Delete: n.Delete + more.Delete,
 			Forget: n.Forget + more.Forget, Import: n.Import + more.Import, Move: n.Move + more.Move, Unknown: n.Unknown + more.Unknown,
 		}

@@ -22,7 +22,7 @@ type (
 )
 
 // WriteJSON writes the review of one root for programs.
-func WriteJSON(w io.Writer, root string, r Review) error {
+func WriteJSON(w io.Writer, root string, r rules.Review) error {
 	changes, findings := make([]jsonChange, len(r.Changes)), make([]jsonFinding, len(r.Findings))
 	for i, c := range r.Changes {
 		changes[i] = jsonChange{c, append([]string{}, c.ForcedBy...)}
@@ -34,7 +34,7 @@ func WriteJSON(w io.Writer, root string, r Review) error {
 		Root        string `json:"root"`
 		Headline    string `json:"headline"`
 		Fingerprint string `json:"fingerprint"`
-		Review
+		rules.Review
 		Changes  []jsonChange  `json:"changes"`
 		Findings []jsonFinding `json:"findings"`
 	}{root, Headline(r), r.Fingerprint(root), r, changes, findings})

@@ -17,7 +17,7 @@ type Outline struct {
 	Errors []plan.Diagnostic
 	// Note and Hooks are Markdown.
 	Note, Hooks string
-	Counts      Counts
+	Counts      plan.Counts
 	// Findings has the worst first.
 	Findings              []Remark
 	Lost, Harmless, Drift []Diff

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // prose turns untrusted text, in which backticks enclose code, into inert Markdown.

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/hashing"
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -74,7 +74,7 @@ type (
 var sarifLevels = map[rules.Severity]string{rules.Off: "none", rules.Info: "note", rules.Warn: "warning", rules.Confirm: "error", rules.Block: "error"}
 
 // WriteSARIF writes the findings of one root as SARIF 2.1.0. version is planwarden's.
-func WriteSARIF(w io.Writer, root string, r Review, version string) error {
+func WriteSARIF(w io.Writer, root string, r rules.Review, version string) error {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := sarifDriver{Name: "planwarden", Version: version, Rules: []sarifRule{}}
 	indexes := map[string]int{}

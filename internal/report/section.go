@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 

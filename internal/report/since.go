@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -16,7 +16,7 @@ var participles = map[plan.Action]string{
 }
 
 // differences words how two plans differ, in Markdown, with what is newly lost apart.
-func differences(previous, current Review) (losses, others []string) {
+func differences(previous, current rules.Review) (losses, others []string) {
 	old := make(map[object]plan.Change, len(previous.Changes))
 	for _, c := range previous.Changes {
 		old[object{c.Address, c.Deposed}] = c
@@ -95,7 +95,7 @@ func otherValue(was, a plan.Attribute) string {
 }
 
 // otherRules names the rules that began or ceased to find something. Losses have their own words.
-func otherRules(previous, current Review) (words []string) {
+func otherRules(previous, current rules.Review) (words []string) {
 	before, after := rulesBesideLosses(previous), rulesBesideLosses(current)
 	for _, id := range after {
 		if !slices.Contains(before, id) {
@@ -110,7 +110,7 @@ func otherRules(previous, current Review) (words []string) {
 	return words
 }
 
-func rulesBesideLosses(r Review) (ids []string) {
+func rulesBesideLosses(r rules.Review) (ids []string) {
 	lost := map[string]bool{}
 	for _, c := range r.Changes {
 		lost[c.Address] = lost[c.Address] || c.Destructive

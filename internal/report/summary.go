@@ -1,6 +1,9 @@
 package report
 
-import "github.com/planwarden/planwarden/internal/plan"
+import (
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/rules"
+)
 
 // Summary is what a merge request's comment says.
 type Summary struct {
@@ -53,14 +56,14 @@ type Root struct {
 	Why []string
 	// Review is of the current plan, and is not shown while Planning or after
 	// PlanFailed. Previous gives "since the last plan". Either may be nil.
-	Review, Previous *Review
+	Review, Previous *rules.Review
 	Errors           []plan.Diagnostic
 }
 
 // review returns the review to show, which is blank when the root has no current plan.
-func (r Root) review() Review {
+func (r Root) review() rules.Review {
 	if !r.hasPlan() {
-		return Review{}
+		return rules.Review{}
 	}
 	return *r.Review
 }

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -66,16 +66,16 @@ func remark(root Root) string {
 	case root.worst() == rules.Confirm:
 		parts = append(parts, "needs confirmation")
 	}
-	rest := Review{
-		Counts:      Counts{Forget: r.Counts.Forget, Import: r.Counts.Import, Move: r.Counts.Move, Unknown: r.Counts.Unknown},
+	rest := rules.Review{
+		Counts:      plan.Counts{Forget: r.Counts.Forget, Import: r.Counts.Import, Move: r.Counts.Move, Unknown: r.Counts.Unknown},
 		Invocations: r.Invocations, Deferred: r.Deferred, Hooks: r.Hooks,
 	}
 	if len(r.Changes) == 0 {
 		rest.Outputs = r.Outputs
 	}
-	words := Counts.String
+	words := plan.Counts.String
 	if root.State == Applied {
-		words = Counts.Past
+		words = plan.Counts.Past
 	}
 	if !rest.Empty() {
 		parts = append(parts, work(rest, words))
@@ -89,7 +89,7 @@ func omittedRoots(sections []section) string {
 	}
 	var changes, losses, findings, failures int
 	for _, s := range sections {
-		changes += s.review().size()
+		changes += s.review().Size()
 		losses += changesIn(s.lost)
 		findings += len(s.review().Findings)
 		if s.State == PlanFailed || s.State == ApplyFailed {

@@ -6,8 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/wording"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -42,7 +43,7 @@ const indent = "  "
 // Text renders the review of one root for a terminal. A terminal shows the end
 // of a long text, so the diff comes first, then the findings from mild to worst,
 // and the verdict last. After anything long the verdict also opens the text.
-func Text(root string, r Review, t Terminal) string {
+func Text(root string, r rules.Review, t Terminal) string {
 	const screenful = 20
 	lost, harmless := diffEntries(r)
 	var blocks []string
@@ -62,9 +63,9 @@ func Text(root string, r Review, t Terminal) string {
 	return paragraphs(body, headline+t.totals(root, r)) + "\n"
 }
 
-func (t Terminal) totals(root string, r Review) string {
+func (t Terminal) totals(root string, r rules.Review) string {
 	var text string
-	if counts := r.Counts.String(); r.Counts != (Counts{}) && !strings.Contains(Headline(r), counts) {
+	if counts := r.Counts.String(); r.Counts != (plan.Counts{}) && !strings.Contains(Headline(r), counts) {
 		text += "\nPlan: " + counts
 	}
 	if fingerprint := r.Fingerprint(root); fingerprint != "" {

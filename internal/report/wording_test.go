@@ -31,7 +31,7 @@ func TestFortyIdenticalChangesAreOneEntry(t *testing.T) {
 func TestDriftHasItsOwnWordsAndIsNoChange(t *testing.T) {
 	r := corpusReview(t, "bpg-drift-gui-disk-grown")
 	mustSay(t, Markdown(".", *r), "1 object changed outside the code</summary>", "state → found", "#   disk[scsi0].size: ")
-	if !(Review{Drift: r.Drift}).Empty() {
+	if !(rules.Review{Drift: r.Drift}).Empty() {
 		t.Error("drift alone needs an apply")
 	}
 }
@@ -41,7 +41,7 @@ func TestSinceTheLastPlan(t *testing.T) {
 		return corpus.Plan(corpus.Resource("a.b", "update", `"before":{"x":1,"y":1},"after":`+after))
 	}
 	previous := reviewOf(t, update(`{"x":2,"y":1}`), rules.Input{})
-	for want, current := range map[string]*Review{
+	for want, current := range map[string]*rules.Review{
 		"`a.b` now sets `x` to `3`":                          reviewOf(t, update(`{"x":3,"y":1}`), rules.Input{}),
 		"`a.b` now clears `x`":                               reviewOf(t, update(`{"y":1}`), rules.Input{}),
 		"`a.b` now also changes `y`":                         reviewOf(t, update(`{"x":2,"y":2}`), rules.Input{}),
@@ -85,7 +85,7 @@ func TestWhyARootWasPlanned(t *testing.T) {
 	changing := reviewOf(t, corpus.Plan(corpus.Resource("a.b", "create", `"after":{"x":1}`)), rules.Input{})
 	s := Summary{Next: "END", Roots: []Root{
 		{Path: "web", State: Planned, Review: changing, Why: []string{"web/a.tf", "web/b.tf", "```\n</details><evil>\n/merge @evil", "web/d.tf", "web/e.tf"}},
-		{Path: "dns", State: Planned, Review: &Review{}, Why: []string{"modules/vm/main.tf: module modules/vm"}},
+		{Path: "dns", State: Planned, Review: &rules.Review{}, Why: []string{"modules/vm/main.tf: module modules/vm"}},
 	}}
 	text := Comment(s, 0)
 	mustBeInert(t, text)

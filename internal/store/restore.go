@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/atomicfile"
+	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
 // restoreBatch is about how many bytes a restore writes at a time.

@@ -7,7 +7,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 	"github.com/planwarden/planwarden/internal/testbed/itop"
 	"github.com/planwarden/planwarden/internal/ticket"
 )

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/testbed/itop"
 	"github.com/planwarden/planwarden/internal/ticket"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 const (

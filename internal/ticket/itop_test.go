@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 	"github.com/planwarden/planwarden/internal/testbed/itop"
 	"github.com/planwarden/planwarden/internal/ticket"
 )

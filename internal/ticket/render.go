@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // renderHTML escapes everything, since iTop silently drops an unknown tag with all that follows it.

@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // Desk is where tickets go. Every call may be repeated, and then adds nothing,

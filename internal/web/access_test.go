@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/testbed/oauth"
 	"github.com/planwarden/planwarden/internal/testbed/sample"
 )

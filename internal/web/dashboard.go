@@ -11,9 +11,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/planwarden/planwarden/internal/api"
-	"github.com/planwarden/planwarden/internal/overview"
-	"github.com/planwarden/planwarden/internal/signin"
+	"github.com/planwarden/planwarden/internal/web/api"
+	"github.com/planwarden/planwarden/internal/web/overview"
+	"github.com/planwarden/planwarden/internal/web/signin"
 )
 
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +

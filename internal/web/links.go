@@ -3,7 +3,7 @@ package web
 import (
 	"net/url"
 
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 // links makes the addresses of pages.

@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/overview"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
 const (

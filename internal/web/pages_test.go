@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/testbed/sample"
 	"github.com/planwarden/planwarden/rules"
 )
@@ -206,7 +205,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		ref, who := tx.Identify("gitlab", sample.Prod).With(1), forge.User{Login: hostile}
 		change := plan.Change{Address: hostile, Action: plan.Delete, Destructive: true, Diff: []plan.Attribute{{Path: hostile, Before: hostile}}}
 		errors := []plan.Diagnostic{{Summary: hostile, Detail: hostile, Address: hostile, File: hostile}}
-		tx.AddPlan(&record.Plan{ID: "p", Engine: hostile, Review: &report.Review{
+		tx.AddPlan(&record.Plan{ID: "p", Engine: hostile, Review: &rules.Review{
 			Changes:  []plan.Change{change},
 			Findings: []rules.Finding{{Rule: hostile, Severity: rules.Confirm, Message: hostile, Fix: hostile, Snippet: hostile, File: hostile}},
 		}}, nil)

@@ -10,7 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/signin"
+	"github.com/planwarden/planwarden/internal/web/signin"
 )
 
 const (

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/message"
-	"github.com/planwarden/planwarden/internal/overview"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/web/overview"
 	"github.com/planwarden/planwarden/rules"
 )
 

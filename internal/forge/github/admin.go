@@ -12,8 +12,8 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 const adminRights = "the role Admin, and the scope repo or admin:repo_hook (fine-grained: write Webhooks)"

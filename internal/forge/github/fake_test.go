@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/github"
 	"github.com/planwarden/planwarden/internal/forge/internal/canned"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 	"github.com/planwarden/planwarden/internal/testbed"
 	githubbed "github.com/planwarden/planwarden/internal/testbed/github"
 )

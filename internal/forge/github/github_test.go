@@ -16,7 +16,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/github"
 	"github.com/planwarden/planwarden/internal/forge/internal/canned"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 var request = forge.Request{Repo: "infra/prod", Number: 7, Head: "head", Source: "change"}

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/gitlab"
 	"github.com/planwarden/planwarden/internal/forge/internal/canned"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 var request = forge.Request{Repo: "infra/eu/prod", Number: 7, Head: "1a2b3c4d5e6f", Source: "change"}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // savingTime is how far a note's update time can move while it is first saved.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/cluster"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/markdown"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 

@@ -11,11 +11,10 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/message"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 	"github.com/planwarden/planwarden/rules"
 )
@@ -48,7 +47,7 @@ func (d day) plan(r *record.Request, root, folder string) *record.Plan {
 	}
 	p := &record.Plan{
 		ID: r.Ref.Key() + ":" + root, Kind: record.Change, Root: root, Engine: "OpenTofu 1.11.5", Digest: folder,
-		Locks: []string{record.RootLock(r.Ref, root)}, Review: new(report.NewReview(read, rules.Check(rules.Input{Plan: read}))),
+		Locks: []string{record.RootLock(r.Ref, root)}, Review: new(rules.NewReview(read, rules.Check(rules.Input{Plan: read}))),
 	}
 	d.tx.AddPlan(p, nil)
 	r.Roots = append(r.Roots, &record.Root{Path: root, Plan: p.ID, Why: []string{root + "/main.tf: in the root"}})

@@ -14,17 +14,17 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/planwarden/planwarden/internal/api"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/overview"
-	"github.com/planwarden/planwarden/internal/record"
-	"github.com/planwarden/planwarden/internal/redact"
-	"github.com/planwarden/planwarden/internal/seal"
-	"github.com/planwarden/planwarden/internal/signin"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/testbed/oauth"
 	"github.com/planwarden/planwarden/internal/web"
+	"github.com/planwarden/planwarden/internal/web/api"
+	"github.com/planwarden/planwarden/internal/web/overview"
+	"github.com/planwarden/planwarden/internal/web/signin"
 )
 
 // The tokens that a site takes.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // maxDoublings stops a pause that the forge does not name from growing past 16 minutes.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/markdown"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 const (

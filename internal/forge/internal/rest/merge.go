@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/retry"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // ToMerge compares a request as it is now with the one that should be merged,

@@ -1,0 +1,63 @@
+package admin
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/web/api"
+)
+
+// Holder finds the holder that is given by its name, its address or its ID.
+func Holder(locks []api.Lock, given string) (api.Request, error) {
+	found := map[string]api.Request{}
+	for _, lock := range locks {
+		if lock.Hold == nil {
+			continue
+		}
+		r := lock.Hold.Request
+		names := []string{r.ID, r.URL, fmt.Sprint(r.Repo, "!", r.Number), fmt.Sprint(r.Repo, "#", r.Number)}
+		if slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, given) }) {
+			found[r.ID] = r
+		}
+	}
+	ids := slices.Sorted(maps.Keys(found))
+	switch len(ids) {
+	case 0:
+		return api.Request{}, fmt.Errorf("%q holds nothing: name a merge request that `planwarden locks` lists, such as 'infra/prod!12'", given)
+	case 1:
+		return found[ids[0]], nil
+	}
+	return api.Request{}, fmt.Errorf("%q is on several forges: give one of %s", given, strings.Join(ids, ", "))
+}
+
+// Direction is whether a duration counts back from now or ahead.
+type Direction time.Duration
+
+// The directions.
+const (
+	Back  Direction = -1
+	Ahead Direction = 1
+)
+
+// Moment reads a time, which without a zone is in now's, or a duration such as 90m or 7d. Nothing gives the zero time.
+func Moment(text string, now time.Time, direction Direction) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04", "2006-01-02 15:04", time.DateTime, time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
+			return at, nil
+		}
+	}
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		return now.AddDate(0, 0, int(days)*int(direction)), nil
+	}
+	if span, err := time.ParseDuration(text); err == nil && span > 0 {
+		return now.Add(span * time.Duration(direction)), nil
+	}
+	return time.Time{}, fmt.Errorf("%q is neither a time, such as 2026-01-31 or '2026-01-31 18:00', nor a duration, such as 4h or 7d", text)
+}

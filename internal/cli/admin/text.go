@@ -1,0 +1,131 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/web/api"
+)
+
+// StatusText words a status for a terminal, with what needs a person first.
+func StatusText(s api.Status) string {
+	var held, drift [][]string
+	for _, h := range s.Held {
+		for _, root := range h.Roots {
+			held = append(held, []string{h.Request.Name, root, holdWords(h.Hold)})
+		}
+	}
+	for _, repo := range s.Drift {
+		if repo.Trouble != "" {
+			drift = append(drift, []string{repo.Repo, "", "could not be checked: " + repo.Trouble})
+		}
+		for _, root := range repo.Roots {
+			what := root.Counts.String()
+			if root.Failed {
+				what = "the plan failed"
+			}
+			drift = append(drift, []string{repo.Repo, root.Path, what, "since " + moment(root.Since)})
+		}
+	}
+	sections := []string{
+		section("Failed applies", rows(s.Failed, runRow)),
+		section("Open tickets", rows(s.Tickets, func(t api.Ticket) []string { return []string{t.Name, t.Title, t.URL} })),
+		section("Running", rows(s.Running, runRow)),
+		section("Waiting", rows(s.Waiting, runRow)),
+		section("Held roots", held),
+		section("Drift", drift),
+		section("Freezes", rows(s.Freezes, freezeRow)),
+	}
+	return cmp.Or(strings.TrimPrefix(strings.Join(sections, ""), "\n"), "Nothing needs attention, and nothing is running.\n")
+}
+
+// LocksText words locks for a terminal.
+func LocksText(locks []api.Lock) string {
+	if len(locks) == 0 {
+		return "Nothing is held or wanted.\n"
+	}
+	return table("", append([][]string{{"KIND", "NAME", "HELD BY", "IN LINE"}}, rows(locks, func(l api.Lock) []string {
+		holder := "-"
+		if l.Hold != nil {
+			holder = strings.TrimSpace(l.Hold.Request.Name + " " + holdWords(*l.Hold))
+		}
+		return []string{l.Kind, l.Name, holder, cmp.Or(strings.Join(l.Line, ", "), "-")}
+	})...))
+}
+
+// FreezesText words freezes for a terminal.
+func FreezesText(freezes []api.Freeze) string {
+	return cmp.Or(table("", rows(freezes, freezeRow)), "No freeze is in force.\n")
+}
+
+// link matches one in Markdown, and captures its label.
+var link = regexp.MustCompile(`\[([^\]]*)\]\([^)]*\)`)
+
+func runRow(r api.Run) []string {
+	phase := r.Phase
+	if r.DestructiveFailure {
+		phase += " after a destructive step began"
+	} else if r.WaitsFor != "" {
+		phase = "waits for " + strings.ReplaceAll(link.ReplaceAllString(r.WaitsFor, "$1"), `\`, "")
+	}
+	return []string{r.Request.Name, strings.Join(r.Roots, ", "), "by " + r.Actor, moment(cmp.Or(r.Ended, r.Started, r.Received)), phase}
+}
+
+func holdWords(h api.Hold) string {
+	switch {
+	case h.Unknown:
+		return "(its apply may still be running)"
+	case h.Since.IsZero():
+		return ""
+	}
+	return "since " + moment(h.Since)
+}
+
+func freezeRow(f api.Freeze) []string {
+	scope, until := f.Repo, "until lifted"
+	if f.Forge != "" {
+		scope += " on " + f.Forge
+	}
+	if !f.Until.IsZero() {
+		until = "until " + moment(f.Until)
+	}
+	if f.Configured {
+		return []string{scope, until, "in the configuration", f.Reason}
+	}
+	return []string{scope, until, "by " + f.By, f.Reason}
+}
+
+func moment(at time.Time) string { return at.Local().Format("2006-01-02 15:04 MST") }
+
+func rows[T any](items []T, row func(T) []string) (all [][]string) {
+	for _, item := range items {
+		all = append(all, row(item))
+	}
+	return all
+}
+
+func section(title string, rows [][]string) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\n%s (%d)\n%s", title, len(rows), table("  ", rows))
+}
+
+// table keeps each cell on one line, and free of terminal escapes.
+func table(margin string, rows [][]string) string {
+	var out strings.Builder
+	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = markdown.Line(row[i])
+		}
+		_, _ = fmt.Fprintln(w, margin+strings.TrimRight(strings.Join(row, "\t"), "\t")) // A Builder takes everything.
+	}
+	_ = w.Flush()
+	return out.String()
+}

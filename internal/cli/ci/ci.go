@@ -1,0 +1,197 @@
+// Package ci plans and reviews a merge request from inside its CI job, and
+// comments as the service does. It has no store, so it never applies.
+//
+// It sets no commit status, and its comment has a marker of its own: a running
+// service's statuses gate the merge, and its comment records what was approved.
+package ci
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/cli/review"
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+// Options are what Run needs.
+type Options struct {
+	Job Job
+	Env Environment
+	// Forge is nil when the job has no Token.
+	Forge forge.Forge
+	// Plans, each as "[ROOT=]FILE", are reviewed in place of planning.
+	Plans []string
+	// Files are put in the engine's home or in the checkout, as config.Repo's are.
+	Files map[string]string
+	// Name tells the comments of several jobs on one request apart. It may be empty.
+	Name      string
+	NoComment bool
+	FailOn    review.Threshold
+	Log       io.Writer
+	// NewPlanner returns one that keeps all its files in dir, and hides the secrets.
+	NewPlanner func(cfg *config.Server, dir string, secrets []string) (*planner.Planner, error)
+}
+
+// stateTokenVariable stands in for the server's state_token.
+const stateTokenVariable = "PLANWARDEN_STATE_TOKEN"
+
+type run struct {
+	Options
+	dir     string
+	mirror  *git.Repo
+	secrets []string
+}
+
+// Run tells of whatever it could plan, even when it returns an error. The
+// boolean reports whether a finding is at or above FailOn.
+func Run(ctx context.Context, o Options) (findings bool, err error) {
+	if err := o.check(); err != nil {
+		return false, err
+	}
+	r := &run{Options: o, secrets: append(o.Env.secrets(), o.Job.Token, o.Job.JobToken)}
+	if r.dir, err = os.MkdirTemp("", "planwarden-"); err != nil {
+		return false, err
+	}
+	defer func() {
+		_ = scratch.Remove(r.dir) // The job's files end with it.
+		if err != nil {
+			err = errors.New(r.explain(err))
+		}
+	}()
+	r.mirror = git.New(filepath.Join(r.dir, "mirrors"), o.Job.CAFile).Repo(o.Job.Request.Repo)
+	summary, err := r.summarize(ctx)
+	if err != nil {
+		return false, err
+	}
+	r.print(summary)
+	findings = slices.ContainsFunc(summary.Roots, func(root report.Root) bool {
+		return root.Review != nil && review.Result{Review: *root.Review}.Fails(o.FailOn)
+	})
+	return findings, errors.Join(failure(summary), r.writeSummary(summary), r.writeReport(summary), r.comment(ctx, summary))
+}
+
+func (o Options) check() error {
+	switch request := o.Job.Request; {
+	case o.Name != "" && !nameForm.MatchString(o.Name):
+		return errors.New("--name may have up to 60 letters, digits, dots, slashes, underscores and single dashes")
+	case o.Job.Privileged && request.Fork && len(o.Plans) == 0:
+		return errors.New("a plan would run a fork's code with this repository's secrets: use `on: pull_request`, not pull_request_target")
+	case o.Forge == nil && !o.NoComment && !request.Fork:
+		return errors.New("CI_JOB_TOKEN cannot comment: set the masked CI variable PLANWARDEN_TOKEN to an access token with the scope api, " +
+			"and do not protect it, or else add --no-comment")
+	}
+	return nil
+}
+
+func (r *run) summarize(ctx context.Context) (summary report.Summary, err error) {
+	tip, err := r.fetch(ctx)
+	if err != nil {
+		return summary, err
+	}
+	if len(r.Plans) > 0 {
+		summary, err = r.reviewFiles(ctx, tip)
+	} else {
+		summary, err = r.planMerge(ctx, tip)
+	}
+	summary.Commit, summary.Target, summary.FullURL = r.Job.Request.Head, r.Job.Request.Target, r.Job.Page
+	summary.Next = next(summary)
+	return summary, err
+}
+
+// fetch makes a mirror of its own and returns the target's tip. The job's
+// checkout will not do: it is shallow, and its merge may be of an older tip.
+func (r *run) fetch(ctx context.Context) (tip string, err error) {
+	if err := git.CheckGit(ctx); err != nil {
+		return "", err
+	}
+	request := r.Job.Request
+	remote, err := r.remote(ctx)
+	if err != nil {
+		return "", err
+	}
+	if len(r.Plans) > 0 {
+		request.Head = ""
+	}
+	err = persist(ctx, func() (time.Duration, error) {
+		tip, err = r.mirror.Fetch(ctx, remote, request.Target, request.Head)
+		if errors.Is(err, git.ErrNoCommit) {
+			return time.Second, fmt.Errorf("%w; if it was pushed over, the newer commit's job plans that", err)
+		}
+		return 0, err
+	})
+	return tip, err
+}
+
+func (r *run) remote(ctx context.Context) (forge.Remote, error) {
+	request := r.Job.Request
+	if r.Forge != nil {
+		return r.Forge.Remote(ctx, request.Repo, request.Number)
+	}
+	return forge.Remote{
+		URL:           r.Job.URL + "/" + request.Repo + ".git",
+		Authorization: "Basic " + base64.StdEncoding.EncodeToString([]byte("gitlab-ci-token:"+r.Job.JobToken)),
+		HeadRef:       fmt.Sprintf("refs/merge-requests/%d/head", request.Number),
+	}, nil
+}
+
+// persist repeats try a few times, for as long as it fails and names a pause.
+func persist(ctx context.Context, try func() (pause time.Duration, err error)) error {
+	const tries, longestPause = 4, 2 * time.Minute
+	for n := 1; ; n++ {
+		pause, err := try()
+		if err == nil || pause == 0 || pause > longestPause || n == tries {
+			return err
+		}
+		if !retry.Sleep(ctx, max(pause, time.Duration(n)*time.Second)) {
+			return err
+		}
+	}
+}
+
+// failure says what could not be planned, or returns nil.
+func failure(s report.Summary) error {
+	var failed []string
+	for _, root := range s.Roots {
+		if root.State == report.PlanFailed {
+			failed = append(failed, root.Path)
+		}
+	}
+	if i := slices.IndexFunc(s.Notices, func(n report.Notice) bool { return n.Grave }); i >= 0 {
+		return errors.New(s.Notices[i].Title)
+	} else if len(failed) > 0 {
+		return fmt.Errorf("there is no plan of %s", markdown.Line(strings.Join(failed, ", ")))
+	}
+	return nil
+}
+
+func (r *run) explain(err error) string { return redact.New(r.secrets...).String(err.Error()) }
+
+func (r *run) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(r.Log, format+"\n", args...) // The comment and the exit code tell, too.
+}
+
+func (r *run) repo() planner.Repo {
+	repo := planner.Repo{Mirror: r.mirror, Path: r.Job.Request.Repo, Config: config.Repo{Env: r.Env.forEngine(r.Job.Token), Files: r.Files}}
+	if r.Job.Kind == config.GitLab {
+		repo.GitLabURL, repo.Config.StateToken = r.Job.URL, repo.Config.Env[stateTokenVariable]
+	}
+	// Only a root with `state: gitlab` gets it.
+	delete(repo.Config.Env, stateTokenVariable)
+	return repo
+}

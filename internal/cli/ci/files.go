@@ -1,0 +1,92 @@
+package ci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/cli/review"
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/report/message"
+)
+
+// reviewFiles reviews plans that the job made itself, by the rules of the target's tip.
+func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summary, err error) {
+	base, policy := filepath.Join(r.dir, "base"), filepath.Join(r.dir, config.ProjectFile)
+	tree, err := r.mirror.Tree(ctx, tip)
+	if err != nil {
+		return summary, err
+	}
+	rules, err := tree.ReadFile(config.ProjectFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return summary, err
+	}
+	if _, err := config.ParseProject(config.ProjectFile, rules); err != nil {
+		return stopped(message.BadTargetProject(r.explain(err))), nil
+	}
+	// An empty file still keeps the request's own from being read.
+	if err := errors.Join(os.WriteFile(policy, rules, 0o600), git.NewCheckout(base).Sync(ctx, tree)); err != nil {
+		return summary, err
+	}
+	for _, argument := range r.Plans {
+		dir, file := splitPlan(argument)
+		root := report.Root{Path: filepath.ToSlash(file), State: report.Planned}
+		result, err := review.Run(ctx, review.Options{Plan: file, Stdin: os.Stdin, Dir: dir, Base: base, Config: policy, Secrets: r.secrets})
+		if root.Review = &result.Review; err != nil {
+			root = r.failedRoot(root.Path, err)
+		} else if dir != "" && !slices.ContainsFunc(summary.Roots, func(other report.Root) bool { return other.Path == result.Root }) {
+			root.Path = result.Root
+		}
+		summary.Roots = append(summary.Roots, root)
+	}
+	return summary, ctx.Err()
+}
+
+// splitPlan reads "[ROOT=]FILE". Without ROOT, it is the file's folder if that has configuration, and else "".
+func splitPlan(argument string) (dir, file string) {
+	if _, err := os.Stat(argument); err != nil {
+		if dir, file, named := strings.Cut(argument, "="); named {
+			return dir, file
+		}
+	}
+	entries, _ := os.ReadDir(filepath.Dir(argument))
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		extension := filepath.Ext(strings.TrimSuffix(entry.Name(), ".json"))
+		return extension == ".tf" || extension == ".tofu" || entry.Name() == "terragrunt.hcl"
+	}) {
+		return filepath.Dir(argument), argument
+	}
+	return "", argument
+}
+
+// ParseFiles reads arguments of the form "DEST[=SOURCE]" for Options.Files.
+func ParseFiles(arguments []string) (map[string]string, error) {
+	files := map[string]string{}
+	for _, argument := range arguments {
+		dest, source, named := strings.Cut(argument, "=")
+		if !named {
+			source = dest
+		}
+		if rest, inHome := strings.CutPrefix(source, "~/"); inHome {
+			source = filepath.Join(os.Getenv("HOME"), rest)
+		}
+		if !filepath.IsLocal(strings.TrimPrefix(dest, "~/")) {
+			return nil, fmt.Errorf(`--file %s must be a path within the repository, or "~/PATH" in quotes for the engine's home`, dest)
+		}
+		// The source is not repeated, in case a file's contents were given in its place.
+		source, err := filepath.Abs(source)
+		if info, statErr := os.Stat(source); err != nil || statErr != nil || info.IsDir() {
+			return nil, fmt.Errorf("--file %s: its source is no file that can be read", dest)
+		}
+		files[path.Clean(dest)] = source
+	}
+	return files, nil
+}

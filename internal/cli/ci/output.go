@@ -1,0 +1,113 @@
+package ci
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// summaryLimit stays under the mebibyte that GitHub takes from a step.
+const summaryLimit = 1_000_000
+
+// next says what people should do now.
+func next(s report.Summary) string {
+	var stuck []string
+	changes := false
+	for _, root := range s.Roots {
+		if root.Review == nil || slices.ContainsFunc(root.Review.Findings, func(f rules.Finding) bool { return f.Severity == rules.Block }) {
+			stuck = append(stuck, root.Path)
+		}
+		changes = changes || root.Review != nil && !root.Review.Empty()
+	}
+	const service = "this CI job only plans. Applying stays with the planwarden service"
+	switch {
+	case len(stuck) > 0:
+		return "resolve what stops " + markdown.Codes(stuck) + ", then push; " + service
+	case changes:
+		return "review the changes; " + service + ", whose own comment gives the command"
+	case len(s.Notices) > 0:
+		return ""
+	}
+	return "merge; there is nothing to apply"
+}
+
+// print writes the job's log, which has all that a comment may have to leave out.
+func (r *run) print(s report.Summary) {
+	for _, root := range s.Roots {
+		r.say("\n── %s ──", markdown.Line(root.Path))
+		if root.Review != nil {
+			r.say("%s", strings.TrimRight(report.Text(root.Path, *root.Review, report.Terminal{}), "\n"))
+			continue
+		}
+		r.say("The plan failed:")
+		for _, d := range root.Errors {
+			if d.File != "" {
+				d.Summary += fmt.Sprintf(" (%s:%d)", d.File, d.Line)
+			}
+			r.quote(d.Summary + "\n" + d.Detail)
+		}
+	}
+	for _, notice := range s.Notices {
+		r.say("\n%s:", notice.Title)
+		r.quote(notice.Body)
+	}
+	if len(s.Roots)+len(s.Notices) == 0 {
+		r.say("No root is touched, so there is nothing to plan.")
+	} else if len(s.Roots) > 1 {
+		r.say("\nIn all: %s", s.Headline())
+	}
+}
+
+// quote keeps a line of foreign text from being read as a command to the runner.
+func (r *run) quote(text string) {
+	for line := range strings.Lines(strings.TrimSpace(markdown.Clean(text))) {
+		r.say("│ %s", strings.TrimRight(line, "\n"))
+	}
+}
+
+// writeSummary appends, since earlier commands of the step may have written there.
+func (r *run) writeSummary(s report.Summary) error {
+	if r.Job.SummaryFile == "" {
+		return nil
+	}
+	file, err := os.OpenFile(r.Job.SummaryFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err == nil {
+		_, err = fmt.Fprintln(file, report.Comment(s, summaryLimit))
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("write the job summary: %w", err)
+	}
+	return nil
+}
+
+// writeReport writes GitLab's Terraform report, in which a replace is a create
+// and a delete. After a failure it writes none, since its counts would be too low.
+func (r *run) writeReport(s report.Summary) error {
+	if r.Job.ReportFile == "" || failure(s) != nil {
+		return nil
+	}
+	var total struct {
+		Create int `json:"create"`
+		Update int `json:"update"`
+		Delete int `json:"delete"`
+	}
+	for _, root := range s.Roots {
+		n := root.Review.Counts
+		total.Create += n.Create + n.Replace
+		total.Update += n.Update
+		total.Delete += n.Delete + n.Replace
+	}
+	data, _ := json.Marshal(total) // Numbers cannot fail.
+	if err := os.WriteFile(r.Job.ReportFile, append(data, '\n'), 0o644); err != nil {
+		return fmt.Errorf("write the Terraform report: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+// Package review reviews one plan offline: from a file and a folder of source,
+// with no server, it makes the review that the service puts in its comment.
+package review
+
+import (
+	"context"
+	"io"
+
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// Options say what to review. Only Plan is required.
+type Options struct {
+	// Plan is the path of plan JSON or of a saved plan file, or "-" for Stdin.
+	Plan  string
+	Stdin io.Reader
+	// Dir is the root's source. Without it, the rules see only the plan.
+	Dir string
+	// Base is the target branch's source: the same root's folder, or the top of its checkout.
+	Base string
+	// Config is the path of a .planwarden.yaml. By default it is the nearest one
+	// from Dir, or else from the working directory.
+	Config string
+	// Secrets are hidden beside those that the plan itself reveals.
+	Secrets []string
+}
+
+// Result is the review of one root.
+type Result struct {
+	// Root is the root's path from the top of its repository, which is ".".
+	Root   string
+	Review rules.Review
+
+	// mainFile stands for the root where a place is required. It is empty without source.
+	mainFile string
+}
+
+// Run reads the plan and checks it against the rules. It starts an engine only for a saved plan file.
+func Run(ctx context.Context, o Options) (Result, error) {
+	at, err := locate(o.Dir)
+	if err != nil {
+		return Result{}, err
+	}
+	project, err := at.project(o.Config)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := checkFolder("--base", o.Base); err != nil {
+		return Result{}, err
+	}
+	options := project.Rules.PlanOptions()
+	options.Secrets = o.Secrets
+	p, err := reader{Options: o, engine: project.Root(at.root()).Engine, options: options}.read(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Root: at.root(), Review: check(p, project.Rules, at, o.Base), mainFile: at.mainFile()}, nil
+}
+
+func check(p *plan.Plan, policy rules.Policy, at location, base string) rules.Review {
+	wide := at.reaching(p.Config)
+	in := rules.Input{Plan: p, Policy: policy, Root: wide.root(), Source: wide.source(), Base: wide.base(base)}
+	findings := rules.Check(in)
+	for i, f := range findings {
+		findings[i].File = at.fromTop(wide, f.File)
+	}
+	return rules.NewReview(p, findings)
+}

@@ -1,0 +1,214 @@
+package setup
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/planwarden/planwarden/internal/cli/doctor"
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/plan/source"
+	"github.com/planwarden/planwarden/internal/proxmox"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/wording"
+)
+
+// needs finds what a root would lack if it were planned under an entry of repos.
+// It reads the source and runs nothing, so what it cannot work out it leaves to the trial plan.
+type needs struct {
+	tree   fs.FS
+	root   roots.Root
+	repo   config.Repo
+	module *source.Module
+}
+
+// need is one thing that is lacking. Roots that lack the same have equal needs.
+type need struct{ what, remedy string }
+
+func lacking(tree fs.FS, root roots.Root, repo config.Repo) []need {
+	n := needs{tree: tree, root: root, repo: repo, module: source.Load(tree, root.Path, nil)}
+	if root.Declined != "" {
+		return []need{{what: "cannot be planned: " + root.Declined}}
+	}
+	return slices.Concat(n.variables(), n.files(), n.credentials(), n.state())
+}
+
+// underEnv words a remedy that adds variables to the repository's entry.
+func underEnv(lead string, names ...string) string {
+	remedy := lead + " the repository's entry:\n  env:"
+	for _, name := range names {
+		remedy += fmt.Sprintf("\n    %s: ${%[1]s}", name)
+	}
+	return remedy
+}
+
+func underFiles(lead, name string) string {
+	return fmt.Sprintf("%s the repository's entry:\n  files:\n    %q: PATH_ON_THIS_HOST", lead, name)
+}
+
+// read returns a file as the engine would find it in the checkout.
+func (n needs) read(name string) ([]byte, error) {
+	if from, given := n.repo.Files[name]; given {
+		return os.ReadFile(from)
+	}
+	return fs.ReadFile(n.tree, name)
+}
+
+func (n needs) variables() []need {
+	// A unit's inputs and generated files set variables too.
+	if n.root.Engine == "terragrunt" {
+		return nil
+	}
+	set := hcl.Attributes{}
+	for _, file := range n.variableFiles() {
+		data, _ := n.read(file) // files reports one that is missing.
+		maps.Copy(set, assigned(file, data))
+	}
+	optional := n.withDefault()
+	var names, variables []string
+	for _, name := range slices.Sorted(maps.Keys(roots.Ephemeral(n.tree, n.root))) {
+		_, inEnv := n.repo.Env["TF_VAR_"+name]
+		if !inEnv && set[name] == nil && !optional[name] {
+			names, variables = append(names, name), append(variables, "TF_VAR_"+name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	remedy := underEnv("Add to", variables...)
+	if usual := path.Join(n.root.Path, "terraform.tfvars"); n.module.Ignored(usual) && n.repo.Files[usual] == "" {
+		remedy += "\n" + underFiles("Or, since git ignores terraform.tfvars, add your copy to", usual)
+	}
+	return []need{{"no value for " + strings.Join(names, ", "), remedy}}
+}
+
+func (n needs) variableFiles() []string {
+	names := slices.Collect(maps.Keys(n.repo.Files))
+	entries, _ := fs.ReadDir(n.tree, n.root.Path)
+	for _, entry := range entries {
+		names = append(names, path.Join(n.root.Path, entry.Name()))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		base := strings.TrimSuffix(path.Base(name), ".json")
+		return path.Dir(name) != n.root.Path || base != "terraform.tfvars" && !strings.HasSuffix(base, ".auto.tfvars")
+	})
+	for _, name := range n.root.Settings.VarFiles {
+		names = append(names, path.Join(n.root.Path, name))
+	}
+	return names
+}
+
+func (n needs) files() (found []need) {
+	names := slices.Concat(n.root.Settings.VarFiles, n.filesRead())
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if path.IsAbs(name) {
+			if _, err := os.Stat(name); err != nil {
+				found = append(found, need{"reads " + name + ", which is not on this host", "Put it there, or read it from the repository."})
+			}
+			continue
+		}
+		where := "the engine's own home"
+		if !strings.HasPrefix(name, "~/") {
+			name, where = path.Join(n.root.Path, name), "git"
+		}
+		if _, err := n.read(name); err != nil {
+			found = append(found, need{fmt.Sprintf("reads %s, which is not in %s", name, where), underFiles("Add to", name)})
+		}
+	}
+	return found
+}
+
+func (n needs) credentials() (found []need) {
+	logins, required := proxmox.Logins(n.repo.Env), n.module.Required()
+	for _, p := range []struct {
+		provider                   proxmox.Provider
+		endpoint, endpointVariable string
+		secrets, variables         []string
+	}{
+		{proxmox.BPG, "endpoint", "PROXMOX_VE_ENDPOINT", []string{"api_token", "password", "auth_ticket"}, []string{"PROXMOX_VE_API_TOKEN"}},
+		{proxmox.Telmate, "pm_api_url", "PM_API_URL", []string{"pm_api_token_secret", "pm_password"}, []string{"PM_API_TOKEN_ID", "PM_API_TOKEN_SECRET"}},
+	} {
+		// A unit's provider block is often generated.
+		if _, used := required[string(p.provider)]; !used || n.root.Engine == "terragrunt" {
+			continue
+		}
+		inCode := func(name string) bool { return n.module.Top().Get("provider", "proxmox", name).Exists() }
+		i := slices.IndexFunc(logins, func(login proxmox.Login) bool { return login.Provider == p.provider })
+		var missing []string
+		if !inCode(p.endpoint) && n.repo.Env[p.endpointVariable] == "" && (i < 0 || logins[i].URL == "") {
+			missing = append(missing, p.endpointVariable)
+		}
+		if i < 0 && !slices.ContainsFunc(p.secrets, inCode) {
+			missing = append(missing, p.variables...)
+		}
+		if len(missing) > 0 {
+			found = append(found, need{
+				fmt.Sprintf("the provider %s lacks %s", p.provider, strings.Join(missing, ", ")),
+				underEnv("Add a token that can only read to", missing...) + "\nOne that can write goes under apply_env.",
+			})
+		}
+	}
+	return found
+}
+
+func (n needs) state() []need {
+	backend, settings := n.module.Backend(), n.root.Settings
+	unset := func(setting string, variables ...string) bool {
+		return !backend.Settings.Get(setting).Exists() && len(settings.BackendConfig) == 0 &&
+			!slices.ContainsFunc(variables, func(name string) bool { return n.repo.Env[name] != "" })
+	}
+	switch {
+	case settings.State == config.GitLab && n.repo.StateToken == "":
+		return []need{{"its state is in GitLab, and there is no state_token", "Add an access token with the scope api and the role Maintainer to the repository's entry:\n  state_token: ${GITLAB_STATE_TOKEN}"}}
+	case settings.State == config.GitLab:
+	case backend.Type == "local":
+		return []need{{
+			"keeps its state in a local file, so plans show everything as new and are never applied",
+			"Declare a remote backend, and run `tofu init -migrate-state` where the state file is.",
+		}}
+	case backend.Type == "http" && unset("address", "TF_HTTP_ADDRESS"):
+		return []need{{"its http backend has no address", "For GitLab-managed state, give the root `state: gitlab` and `state_name` in .planwarden.yaml. Otherwise give it `backend_config` there."}}
+	case backend.Type == "http" && strings.Contains(backend.Settings.Text("address"), "/terraform/state/") && unset("password", "TF_HTTP_PASSWORD"):
+		return []need{{"its http backend has no login", underEnv("Add to", "TF_HTTP_USERNAME", "TF_HTTP_PASSWORD")}}
+	case backend.Type == "s3" && unset("access_key", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE") && n.repo.Files["~/.aws/credentials"] == "":
+		return []need{{"its s3 backend has no keys", underEnv("Unless the host has a role, add to", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}}
+	}
+	return nil
+}
+
+// listNeeds says each need once, with the roots that have it.
+func listNeeds(paths []string, byRoot map[string][]need) (results []doctor.Result) {
+	var order []need
+	owners := map[need][]string{}
+	for _, path := range paths {
+		for _, n := range byRoot[path] {
+			if owners[n] == nil {
+				order = append(order, n)
+			}
+			owners[n] = append(owners[n], rootName(path))
+		}
+	}
+	for _, n := range order {
+		results = append(results, doctor.Subject(fewOf(owners[n])).Warn(n.what, n.remedy))
+	}
+	return results
+}
+
+func rootName(path string) string {
+	if path == "." {
+		return "the top folder"
+	}
+	return path
+}
+
+func fewOf(names []string) string {
+	const few = 8
+	return strings.Join(names[:min(len(names), few)], ", ") + wording.AndMore(len(names)-few)
+}

@@ -1,0 +1,114 @@
+// Package setup takes a repository from nothing to a trial plan. Each step
+// compares what is wanted with what is there, so a second run changes nothing.
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/cli/doctor"
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+)
+
+// DefaultFile is where the service looks for its configuration.
+const DefaultFile = "planwarden.yaml"
+
+// Answers are what is known before anything is asked. Each may be left out.
+type Answers struct {
+	// Repo is a repository's web or clone URL, or its path.
+	Repo string
+	// Kind and URL are the forge's, where Repo does not tell them.
+	Kind, URL string
+	Token     string
+	Approvals *int
+	PublicURL string
+	// AdminToken sets the webhook, and is not stored.
+	AdminToken string
+	CAFile     string
+}
+
+// Options are what Run needs.
+type Options struct {
+	Answers
+	// File is the configuration, which need not exist.
+	File string
+	// ResetWebhook sets a webhook that looks right too, since no forge shows its secret.
+	ResetWebhook bool
+	// Root is the root to try. NoPlan tries none.
+	Root   string
+	NoPlan bool
+
+	// Prompter is nil when there is nobody to ask.
+	Prompter Prompter
+	Printer  *doctor.Printer
+
+	NewClient func(caFile string) (*http.Client, error)
+	NewForge  func(config.Forge, *http.Client) (forge.Forge, error)
+	// NewPlanner returns one that keeps all its files in dir, and hides the secrets.
+	NewPlanner func(cfg *config.Server, dir string, secrets []string) (*planner.Planner, error)
+}
+
+// session is one run of setup.
+type session struct {
+	Options
+	out    *doctor.Printer
+	client *http.Client
+	// before is the configuration as it was found, and after as it is left.
+	before, after *config.Server
+	document      document
+
+	site site
+	path string
+	// name is the forge's key under forges, and account what is or will be there.
+	name    string
+	account config.Forge
+	forge   forge.Forge
+}
+
+// Run sets one repository up. It writes nothing before the token is known to work.
+func Run(ctx context.Context, o Options) error {
+	s := &session{Options: o, out: o.Printer}
+	s.hide(o.Token, o.AdminToken)
+	for _, step := range []func(context.Context) error{s.read, s.findRepo, s.logIn, s.askHabits, s.write, s.setWebhook, s.try} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	command := ""
+	if o.File != DefaultFile {
+		command = " --config " + o.File
+	}
+	s.out.Say("")
+	if s.out.Count(doctor.Failed) > 0 {
+		return fmt.Errorf("%s is ready, but what is marked FAIL needs mending; then run `planwarden setup%s` again", o.File, command)
+	}
+	first := ""
+	if s.out.Count(doctor.Warning) > 0 {
+		first = "see to the warnings, "
+	}
+	s.out.Say(fmt.Sprintf("Next: %sstart `planwarden serve%s`, and open a %s that changes a root.", first, command, s.forge.Dialect().Noun))
+	s.out.Say(fmt.Sprintf("After any change to %s, `planwarden doctor%s` checks it.", o.File, command))
+	return nil
+}
+
+func (s *session) hide(secrets ...string) {
+	if s.out.Secrets == nil {
+		s.out.Secrets = redact.New()
+	}
+	s.out.Secrets = s.out.Secrets.With(secrets...)
+}
+
+// explained turns a failed check into the error that ends setup.
+func (s *session) explained(r doctor.Result) error {
+	text := r.Subject + ": " + r.Text
+	if r.Cause != nil {
+		text += ": " + s.out.Secrets.String(r.Cause.Error())
+	}
+	return errors.New(strings.TrimSpace(text + ". " + r.Remedy))
+}

@@ -1,0 +1,88 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/planwarden/planwarden/internal/cli/doctor"
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/forge"
+	adapter "github.com/planwarden/planwarden/internal/forge/gitlab"
+	"github.com/planwarden/planwarden/internal/testbed"
+	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
+	"github.com/planwarden/planwarden/internal/testbed/gitlab"
+)
+
+// person answers in order, then gives up. screen has all that they would see.
+type person struct {
+	answers []string
+	screen  strings.Builder
+}
+
+func (p *person) AskSecret(prompt string) (answer string, err error) {
+	p.screen.WriteString(prompt)
+	if len(p.answers) == 0 {
+		return "", io.EOF
+	}
+	answer, p.answers = p.answers[0], p.answers[1:]
+	return answer, nil
+}
+
+func (p *person) Ask(prompt string) (string, error) {
+	answer, err := p.AskSecret(prompt)
+	p.screen.WriteString(answer + "\n")
+	return answer, err
+}
+
+func converse(file string, answers ...string) (screen string, err error) {
+	p := &person{answers: answers}
+	err = Run(context.Background(), Options{
+		File: file, NoPlan: true, Prompter: p, Printer: &doctor.Printer{Out: &p.screen},
+		NewClient: func(string) (*http.Client, error) { return http.DefaultClient, nil },
+		NewForge: func(f config.Forge, client *http.Client) (forge.Forge, error) {
+			return adapter.New(forge.Options{URL: f.URL, Token: f.Token, Client: client})
+		},
+	})
+	return p.screen.String(), err
+}
+
+func TestAWrongAnswerIsAskedForAgain(t *testing.T) {
+	site, file := gitlab.New(t), filepath.Join(t.TempDir(), "planwarden.yaml")
+	repo := site.NewRepo(t, testbed.Files{"README.md": "Infrastructure\n"})
+	address, token, admin := site.URL()+"/"+repo.Path(), site.Token(testbed.Bot), site.Token(fakeforge.Admin)
+
+	if _, err := converse(file, address, token); !errors.Is(err, errStopped) {
+		t.Fatalf("giving up gave %v", err)
+	}
+	if left, _ := os.ReadDir(filepath.Dir(file)); len(left) > 0 {
+		t.Fatalf("giving up left %v", left)
+	}
+
+	screen, err := converse(file, "prod", address, "mistyped-token", site.Token(testbed.Reader), token, "maybe", "No", "bot.example.com", "https://bot.example.com/", admin)
+	if err != nil {
+		t.Fatal(err, screen)
+	}
+	for _, want := range []string{"expected the address of one repository", "no login", "may only read", "expected yes", "starts with https://", "webhook: created"} {
+		if !strings.Contains(screen, want) {
+			t.Errorf("%q is missing from:\n%s", want, screen)
+		}
+	}
+	for _, secret := range []string{"mistyped-token", token, admin} {
+		if strings.Contains(screen, secret) {
+			t.Errorf("%q is shown in:\n%s", secret, screen)
+		}
+	}
+	cfg, err := config.Load(file)
+	if err != nil || cfg.Repos[0].Approvals != 0 || cfg.Forges["gitlab"].Token != token || cfg.PublicURL != "https://bot.example.com" {
+		t.Fatalf("got %+v, %v", cfg, err)
+	}
+	if screen, err := converse(file, ""); err != nil || !strings.Contains(screen, "is unchanged") {
+		t.Fatalf("a second run asks only for the repository, but: %v\n%s", err, screen)
+	}
+}

@@ -1,0 +1,137 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/cli/doctor"
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+	"github.com/planwarden/planwarden/rules"
+)
+
+const (
+	rootsSubject doctor.Subject = "roots"
+	trialSubject doctor.Subject = "trial plan"
+)
+
+// try lists what the default branch's roots lack, and plans one. It works in a
+// folder of its own, since a running service owns data_dir.
+func (s *session) try(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "planwarden-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Remove(dir) }()
+	repo := planner.Repo{Mirror: git.New(filepath.Join(dir, "mirrors"), s.after.CAFile).Repo(s.path), Path: s.path}
+	repo.Config, _ = s.after.Repo(s.name, s.path)
+	if s.site.kind == config.GitLab {
+		repo.GitLabURL = s.site.url
+	}
+	tip, err := s.fetch(ctx, repo.Mirror)
+	if err != nil {
+		s.out.Print(rootsSubject.Fail("the default branch cannot be fetched", "If the repository is empty, push your code first.").Because(err))
+		return ctx.Err()
+	}
+	root, err := s.survey(ctx, repo, tip)
+	if err != nil || root == "" || s.NoPlan {
+		return err
+	}
+	s.out.Say(fmt.Sprintf("      Planning %s; nothing is applied…", rootName(root)))
+	p, err := s.NewPlanner(s.after, dir, s.after.Secrets())
+	if err != nil {
+		return err
+	}
+	result, err := p.Plan(ctx, planner.Job{Repo: repo, Owner: "setup", Source: record.Source{Tip: tip}, Root: root})
+	if err != nil {
+		s.out.Print(trialSubject.Fail("could not be made", "").Because(err))
+		return ctx.Err()
+	}
+	s.out.Print(verdict(result.Plan))
+	return nil
+}
+
+func (s *session) fetch(ctx context.Context, mirror *git.Repo) (tip string, err error) {
+	if err := git.CheckGit(ctx); err != nil {
+		return "", err
+	}
+	branch, err := s.forge.DefaultBranch(ctx, s.path)
+	if err != nil {
+		return "", err
+	}
+	remote, err := s.forge.Remote(ctx, s.path, 0)
+	if err != nil {
+		return "", err
+	}
+	return mirror.Fetch(ctx, remote, branch, "")
+}
+
+// survey prints the roots and their needs. It returns the root to try, or "".
+func (s *session) survey(ctx context.Context, repo planner.Repo, tip string) (string, error) {
+	tree, err := repo.Mirror.Tree(ctx, tip)
+	if err != nil {
+		return "", err
+	}
+	var project config.Project
+	data, err := fs.ReadFile(tree, config.ProjectFile)
+	if err == nil {
+		project, err = config.ParseProject(config.ProjectFile, data)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.out.Print(rootsSubject.Fail("cannot be found", "Correct it on the default branch.").Because(err))
+		return "", nil
+	}
+	var paths []string
+	byRoot := map[string][]need{}
+	for _, root := range roots.Discover(tree, project) {
+		paths, byRoot[root.Path] = append(paths, root.Path), lacking(tree, root, repo.Config)
+	}
+	if len(paths) == 0 {
+		s.out.Print(rootsSubject.Warn("the default branch has none, so there is nothing to try", "A root is a folder of .tf files. The first one is planned in the request that adds it."))
+		return "", tree.Err()
+	}
+	s.out.Print(rootsSubject.OK("found %d: %s", len(paths), fewOf(paths)))
+	s.out.Print(listNeeds(paths, byRoot)...)
+	if s.Root != "" && !slices.Contains(paths, path.Clean(s.Root)) {
+		return "", fmt.Errorf("--root %s is none of the roots: %s", s.Root, fewOf(paths))
+	}
+	readiest := slices.MinFunc(paths, func(a, b string) int { return len(byRoot[a]) - len(byRoot[b]) })
+	return path.Clean(cmp.Or(s.Root, readiest)), tree.Err()
+}
+
+func verdict(p *record.Plan) doctor.Result {
+	if p.Review == nil {
+		lines := []string{"Mend what the engine reports:"}
+		for _, d := range p.Errors {
+			lines = append(lines, strings.Join(strings.Fields(strings.TrimSuffix(d.Summary, ".")+". "+d.Detail), " "))
+		}
+		return trialSubject.Fail(rootName(p.Root)+" cannot be planned", strings.Join(lines, "\n"))
+	}
+	text := fmt.Sprintf("%s, with %s: %s", rootName(p.Root), p.Engine, report.Headline(*p.Review))
+	var blocks []string
+	for _, f := range p.Review.Findings {
+		if f.Severity == rules.Block {
+			blocks = append(blocks, f.Message)
+		}
+	}
+	switch {
+	case len(blocks) > 0:
+		return trialSubject.Warn(text, strings.Join(blocks, "\n"))
+	case !p.Review.Empty():
+		return trialSubject.Warn(text, "The default branch differs from the state. If these resources exist already, check the backend and the variables before any apply.")
+	}
+	return trialSubject.OK("%s", text)
+}

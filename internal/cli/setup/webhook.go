@@ -1,0 +1,107 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/cli/doctor"
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/forge"
+)
+
+const webhook doctor.Subject = "webhook"
+
+// setWebhook fails no later step: the sweep works without one.
+func (s *session) setWebhook(ctx context.Context) error {
+	if s.after.PublicURL == "" {
+		if s.account.WebhookSecret != "" {
+			s.out.Print(webhook.Skip("left as it is, since there is no public_url", "To have it checked and set, add --public-url URL."))
+		} else {
+			s.out.Print(webhook.OK("none, and no open port: the sweep finds work every %s. --public-url URL adds one", s.after.Poll))
+		}
+		return nil
+	}
+	result, err := s.convergeWebhook(ctx, s.forge)
+	if errors.Is(err, forge.ErrNotAdmin) {
+		if err := s.askAdminToken(); err != nil {
+			return err
+		}
+		result, err = s.manualWebhook(), nil
+		if s.AdminToken != "" {
+			var admin forge.Forge
+			if admin, err = s.NewForge(config.Forge{Kind: s.site.kind, URL: s.site.url, Token: s.AdminToken}, s.client); err == nil {
+				result, err = s.convergeWebhook(ctx, admin)
+			}
+		}
+	}
+	if err != nil {
+		result = webhook.Fail("could not be set", s.manualWebhook().Remedy).Because(err)
+	}
+	s.out.Print(result)
+	if directListen(s.after.PublicURL) == "" && s.before.PublicURL == "" {
+		s.out.Print(webhook.Skip("planwarden itself speaks plain HTTP, at "+s.after.Listen, "Have a proxy pass "+s.after.PublicURL+" on to it."))
+	}
+	return nil
+}
+
+// askAdminToken asks only when the webhook is known to need setting.
+func (s *session) askAdminToken() error {
+	_, wasServed := s.before.Repo(s.name, s.path)
+	if s.AdminToken != "" || s.Prompter == nil || wasServed && !s.webhookIsStale() {
+		return nil
+	}
+	return s.ask(question{
+		intro:  "Only an administrator of the repository may set a webhook. Their token is used once, and not stored.",
+		prompt: "Their token, or Enter to do it by hand", secret: true,
+		accept: func(token string) error { s.AdminToken = token; s.hide(token); return nil },
+	})
+}
+
+// webhookIsStale reports whether no webhook can have the present address and secret.
+func (s *session) webhookIsStale() bool {
+	return s.ResetWebhook || s.before.PublicURL != s.after.PublicURL || s.before.Forges[s.name].WebhookSecret == ""
+}
+
+func (s *session) convergeWebhook(ctx context.Context, admin forge.Admin) (doctor.Result, error) {
+	hooks, err := admin.Webhooks(ctx, s.path)
+	if err != nil {
+		return doctor.Result{}, err
+	}
+	want := doctor.WebhookURL(s.after.PublicURL, s.name)
+	var ours forge.Webhook
+	for _, url := range []string{doctor.WebhookURL(s.before.PublicURL, s.name), want} {
+		if i := slices.IndexFunc(hooks, func(hook forge.Webhook) bool { return hook.URL == url }); i >= 0 {
+			ours = hooks[i]
+		}
+	}
+	if ours.URL == want && ours.Active && len(ours.MissingEvents) == 0 && !s.webhookIsStale() {
+		if ours.Trouble != "" {
+			return webhook.Warn("is there, but "+ours.Trouble, "See that the forge can reach "+want+". --reset-webhook sets it anew."), nil
+		}
+		return webhook.OK("points at %s already", want), nil
+	}
+	done := "updated"
+	if ours.URL == "" {
+		done = "created"
+	}
+	return webhook.OK("%s, pointing at %s", done, want), admin.PutWebhook(ctx, s.path, ours.ID, want, s.after.Forges[s.name].WebhookSecret)
+}
+
+func (s *session) manualWebhook() doctor.Result {
+	secret := "the value of forges." + s.name + ".webhook_secret"
+	if file := filepath.Join(secretsDir, s.name+"-webhook-secret"); strings.Contains(s.document.text, file) {
+		secret = "what is in " + filepath.Join(filepath.Dir(s.File), file)
+	}
+	form := map[string]struct{ page, kind, events string }{
+		config.GitLab: {"/-/hooks", "", "Push events, Comments, Merge request events"},
+		config.GitHub: {"/settings/hooks/new", "\n  Type    application/json", "Pushes, Pull requests, Pull request reviews, Issue comments"},
+		config.Gitea:  {"/settings/hooks/gitea/new", "", "Push, Pull Request, Pull Request Comment, Pull Request Reviewed, Pull Request Synchronized"},
+	}[s.site.kind]
+	return webhook.Warn(fmt.Sprintf("the bot's token may not see or set it; without one, the sweep finds work every %s", s.after.Poll),
+		fmt.Sprintf("Run setup again with an administrator's token in PLANWARDEN_FORGE_ADMIN_TOKEN, or add it by hand:\n  Page    %s/%s%s\n  URL     %s%s\n  Secret  %s\n  Events  %s",
+			s.site.url, s.path, form.page, doctor.WebhookURL(s.after.PublicURL, s.name), form.kind, secret, form.events))
+}

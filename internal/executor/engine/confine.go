@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
+)
+
+// maxSocketDir leaves room for the sockets of providers and of Ansible in the 108 bytes of a Unix address.
+const maxSocketDir = 64
+
+// confinement is how a process is kept apart from the service and from other jobs.
+type confinement struct {
+	// Rules is nil when there is no sandbox.
+	Rules []sandbox.Rule
+	// Sockets, unless empty, is where it gets a folder with a short path,
+	// since that of its temporary folder is too long for a socket's.
+	Sockets string
+	// tracked asks whether it leaves a process behind.
+	tracked bool
+}
+
+// confine returns the confinement of a process of the job, given its variables and any further rules.
+//
+// It may write in the scratch folder's subfolders, but not beside them. So it
+// cannot put a link in the place of one, or of a file that the service reads there.
+func (s *Session) confine(env []string, program string, more ...sandbox.Rule) (c confinement, err error) {
+	if len(s.tmpDir()) > maxSocketDir {
+		if c.Sockets = os.TempDir(); len(c.Sockets) > maxSocketDir-len("/planwarden-4294967295/t") {
+			c.Sockets = "/tmp"
+		}
+	}
+	host := s.engines.opts.Sandbox
+	if host == nil {
+		return c, nil
+	}
+	own := []string{s.job.Tree, s.home(), s.tmpDir(), s.pluginDir(), filepath.Join(s.job.Scratch, "data"), s.note("")}
+	var read []string
+	if cache := s.providerCache(); cache.shared != "" {
+		shelf, err := cache.shelf()
+		if err != nil {
+			return c, err
+		}
+		read = append(read, shelf)
+	}
+	for _, dir := range slices.Concat(own, read) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return c, err
+		}
+	}
+	// Not the whole folder, where a hook has its home.
+	entries, err := os.ReadDir(s.job.Scratch)
+	if err != nil {
+		return c, err
+	}
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			read = append(read, filepath.Join(s.job.Scratch, entry.Name()))
+		}
+	}
+	c.Rules = slices.Concat(host.Base(), host.OnPath(valueOf(env, "PATH")), host.Programs(program, s.program.Path, s.wrapper.Path),
+		s.sourceRules, namedRules(host, env), sandbox.Allow(sandbox.Read, read...), sandbox.Allow(sandbox.Write, own...), more)
+	return c, nil
+}
+
+// findSources runs before any of the job's code.
+func (s *Session) findSources() (err error) {
+	s.sources = readSources(s.job.Env, s.job.Files)
+	if host := s.engines.opts.Sandbox; host != nil {
+		s.sourceRules, err = sourceRules(host, s.sources)
+	}
+	return err
+}
+
+func sourceRules(host *sandbox.Host, sources providerSources) ([]sandbox.Rule, error) {
+	paths := sources.paths()
+	return sandbox.Allow(sandbox.Read, paths...), host.Check("is the engines' CLI configuration, or a source of providers in it", paths...)
+}
+
+// namedRules allows the authorities and the SSH agent that the operator's variables name.
+func namedRules(host *sandbox.Host, env []string) (rules []sandbox.Rule) {
+	for _, name := range append([]string{"SSL_CERT_DIR", "SSH_AUTH_SOCK"}, bundleVariables...) {
+		for _, path := range filepath.SplitList(valueOf(env, name)) {
+			if rule := (sandbox.Rule{Path: path, Access: sandbox.Connect}); filepath.IsAbs(path) && !slices.Contains(rules, rule) {
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return host.Spare(rules...)
+}
+
+// hookRules are what a hook gets beyond a plan's.
+func (s *Session) hookRules() []sandbox.Rule {
+	if host := s.engines.opts.Sandbox; host != nil {
+		return append(host.Semaphores(), sandbox.Rule{Path: s.hookHome(), Access: sandbox.Write})
+	}
+	return nil
+}
+
+// applyRules are what a step of an apply gets beyond a plan's. Of the apply's folder
+// that is its log and its lock, so it can alter neither its bounds nor the runner's record.
+func (s *Session) applyRules(dir string, st step) []sandbox.Rule {
+	host := s.engines.opts.Sandbox
+	if host == nil {
+		return nil
+	}
+	rules := slices.Concat(host.Terminals(), host.Programs(s.engines.opts.Runner[0]), sandbox.Allow(sandbox.Write, filepath.Join(dir, engineLock)))
+	if st.Hook != "" {
+		return slices.Concat(rules, s.hookRules(), sandbox.Allow(sandbox.Write, HookLogPath(dir, st.Hook)))
+	}
+	if st.Wrapped {
+		rules = append(rules, sandbox.Allow(sandbox.Write, filepath.Join(dir, wrappedLock), filepath.Join(dir, wrappedExit))...)
+	}
+	return slices.Concat(rules, host.Semaphores(), sandbox.Allow(sandbox.Write, LogPath(dir)))
+}
+
+func valueOf(env []string, name string) string {
+	for _, variable := range env {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/support/cabundle"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+)
+
+// inherited lists all that an engine sees of the service's environment.
+var inherited = []string{
+	"PATH", "TZ", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE",
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+	"http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE",
+	"TF_CLI_CONFIG_FILE",
+}
+
+// bundleVariables each name the file of authorities for some program that an engine may start.
+var bundleVariables = []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE"}
+
+type environment map[string]string
+
+func (s *Session) buildEnv() error {
+	s.env = environment{}
+	for _, name := range inherited {
+		if value := os.Getenv(name); value != "" {
+			s.env[name] = value
+		}
+	}
+	if config := s.cliConfig(); config != "" {
+		s.env["TF_CLI_CONFIG_FILE"] = config
+	}
+	if s.engines.opts.Sandbox != nil {
+		// The target's shell expands it. Left alone, a task on localhost would write in the home of the service's user.
+		s.env["ANSIBLE_REMOTE_TMP"] = "$HOME/.ansible/tmp"
+	}
+	if caFile := s.engines.opts.CAFile; caFile != "" {
+		bundle := filepath.Join(s.job.Scratch, "ca.pem")
+		if err := cabundle.Write(bundle, caFile); err != nil {
+			return err
+		}
+		for _, name := range bundleVariables {
+			s.env[name] = bundle
+		}
+	}
+	maps.Copy(s.env, s.job.Env)
+	maps.Copy(s.env, s.job.Managed.env())
+	return nil
+}
+
+// cliConfig finds the engine's CLI configuration: among the job's files, where
+// the service's environment says, or in the home of the service's user.
+func (s *Session) cliConfig() string {
+	names := cliConfigNames
+	if s.program.Name != tofu {
+		names = names[1:2]
+	}
+	for _, name := range names {
+		if _, placed := s.job.Files["~/"+name]; placed {
+			return filepath.Join(s.home(), name)
+		}
+	}
+	return hostCLIConfig(names)
+}
+
+// cliConfigHash reads the operator's files, and not a copy that the job can alter.
+func (s *Session) cliConfigHash() string {
+	var hashes []string
+	for _, path := range s.sources.files {
+		hashes = append(hashes, hashOf(readRegular(path)))
+	}
+	if named := s.job.Env["TF_CLI_CONFIG_FILE"]; named != "" {
+		hashes = append(hashes, hashOf(s.read(s.fromRoot(named))))
+	}
+	return hashing.Sum(hashes...)
+}
+
+// environ returns a child's whole environment. The variables that keep jobs
+// apart and unattended cannot be overridden.
+func (s *Session) environ(extra map[string]string) []string { return s.variables(extra).list() }
+
+func (s *Session) variables(extra map[string]string) environment {
+	env := maps.Clone(s.env)
+	maps.Copy(env, extra)
+	maps.Copy(env, environment{
+		"HOME":                s.home(),
+		"TMPDIR":              s.tmpDir(),
+		"TF_DATA_DIR":         s.dataDir(),
+		"TF_PLUGIN_CACHE_DIR": s.pluginDir(),
+		"CHECKPOINT_DISABLE":  "1",
+		"TF_IN_AUTOMATION":    "1",
+		"TF_INPUT":            "0",
+		"GIT_TERMINAL_PROMPT": "0",
+	})
+	delete(env, "TF_WORKSPACE") // Init selects the workspace.
+	if s.isUnit() {
+		delete(env, "TF_DATA_DIR") // The unit's dependencies would share it.
+		maps.Copy(env, s.unitEnv())
+	}
+	return env
+}
+
+func (env environment) list() []string {
+	list := make([]string, 0, len(env))
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list
+}

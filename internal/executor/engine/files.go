@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/planwarden/planwarden/internal/support/atomicfile"
+)
+
+func (s *Session) placeFiles() error { return placeAll(s.job.Files, s.job.Tree, s.home()) }
+
+func placeAll(files map[string]string, tree, home string) error {
+	for destination, source := range files {
+		dir := tree
+		name, inHome := strings.CutPrefix(destination, "~/")
+		if inHome {
+			dir = home
+		}
+		if err := place(dir, filepath.Clean(name), source); err != nil {
+			return fmt.Errorf("files: put %s in place: %w", destination, err)
+		}
+	}
+	return nil
+}
+
+// place copies source to name under dir. The checkout's author chooses its
+// links, so none is followed.
+func place(dir, name, source string) error {
+	if !filepath.IsLocal(name) {
+		return errors.New(`the destination must start with "~/" or be a path inside the repository`)
+	}
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	for parent := filepath.Dir(name); parent != "."; parent = filepath.Dir(parent) {
+		if _, err := root.Readlink(parent); err == nil {
+			return fmt.Errorf("%s is a symbolic link: make it a folder", parent)
+		}
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return root.WriteFile(name, content, 0o600|info.Mode()&0o100)
+}
+
+// writeDurably makes a private file appear whole, and survive a power cut.
+func writeDurably(path string, content []byte) error {
+	if err := atomicfile.Write(path, content, 0o600); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// move makes the regular file at from a private one at to, on any file system.
+func move(from, to string) error {
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", from)
+	}
+	// Renaming comes first because it works on a full disk.
+	if os.Chmod(from, 0o600) == nil && os.Rename(from, to) == nil {
+		return errors.Join(syncPath(to), syncPath(filepath.Dir(to)))
+	}
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := writeDurably(to, content); err != nil {
+		return err
+	}
+	return os.Remove(from)
+}
+
+// withoutForks is for writing programs. A child forked meanwhile would hold the
+// file open until its exec, and running it would fail with "text file busy".
+func withoutForks(write func() error) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return write()
+}

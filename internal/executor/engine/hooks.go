@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+// HookError is a hook that failed.
+type HookError struct {
+	Name string
+	// Log is the end of its output. It may hold secrets.
+	Log []byte
+}
+
+// Error leaves out the log, which must be redacted before anyone sees it.
+func (e *HookError) Error() string { return fmt.Sprintf("the hook %s failed", e.Name) }
+
+// step is a program that runs to its end: a hook, or the apply.
+type step struct {
+	Dir       string
+	Args, Env []string
+	// Wrapped is true for an apply through Terragrunt.
+	Wrapped bool
+	// Confinement is set for the steps of an apply.
+	Confinement confinement
+
+	// Hook is empty for the apply. A hook's Home, with Files in it, exists only
+	// while it runs, so that no plan finds its keys.
+	Hook, Home string
+	Files      map[string]string
+}
+
+// hookSteps returns the hooks of a moment, with variables added to the job's.
+func (s *Session) hookSteps(when string, extra environment) (steps []step) {
+	for _, hook := range s.job.Hooks {
+		if hook.When != when {
+			continue
+		}
+		own := environment{}
+		maps.Copy(own, extra)
+		maps.Copy(own, hook.Env)
+		home, env := s.hookHome(), s.variables(own)
+		maps.Copy(env, environment{
+			"HOME": home, "TMPDIR": filepath.Join(home, "tmp"), "PLANWARDEN_TOP": s.job.Tree, "PLANWARDEN_ROOT": s.job.Root,
+		})
+		if when == config.BeforePlan {
+			delete(env, "TG_TF_PATH") // Init makes it.
+		}
+		files := map[string]string{}
+		maps.Copy(files, s.job.Files)
+		maps.Copy(files, hook.Files)
+		maps.DeleteFunc(files, func(destination, _ string) bool { return !strings.HasPrefix(destination, "~/") })
+		steps = append(steps, step{Dir: s.rootDir(), Args: []string{"/bin/sh", "-ec", hook.Command}, Env: env.list(), Hook: hook.Name, Home: home, Files: files})
+	}
+	return steps
+}
+
+// atHome calls run while the step's home exists.
+func (st step) atHome(run func() error) error {
+	if st.Home == "" {
+		return run()
+	}
+	err := errors.Join(scratch.Empty(st.Home), os.Mkdir(filepath.Join(st.Home, "tmp"), 0o700), placeAll(st.Files, "", st.Home))
+	if err == nil {
+		err = run()
+	}
+	return errors.Join(err, scratch.Remove(st.Home))
+}
+
+// BeforePlan runs the hooks of that moment, until one fails. It comes before
+// Init, so that they may write what init reads.
+func (s *Session) BeforePlan(ctx context.Context) error {
+	for _, hook := range s.hookSteps(config.BeforePlan, nil) {
+		err := hook.atHome(func() error {
+			return s.execute(ctx, call{step: "hook " + hook.Hook, dir: hook.Dir, args: hook.Args, env: hook.Env, rules: s.hookRules()})
+		})
+		if failure, ok := errors.AsType[*Error](err); ok {
+			return &HookError{Name: hook.Hook, Log: failure.Log}
+		} else if err != nil {
+			return fmt.Errorf("the hook %s: %w", hook.Hook, err)
+		}
+	}
+	return nil
+}
+
+// HookLog returns the end of what a hook of the apply in dir printed. It may hold secrets.
+func HookLog(dir, hook string) []byte { return logEnd(HookLogPath(dir, hook)) }
+
+// logEnd returns whatever can be read of a log's last lines.
+func logEnd(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	size, _ := file.Seek(0, io.SeekEnd)
+	end, _ := io.ReadAll(io.NewSectionReader(file, max(0, size-maxLog-1), maxLog+1))
+	return lastLines(end)
+}

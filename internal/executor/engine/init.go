@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+const lockFileName = ".terraform.lock.hcl"
+
+// wantsInit matches the errors by which an engine asks for init.
+var wantsInit = regexp.MustCompile(`(tofu|terraform) init|Required plugins are not installed|Failed to load plugin schemas`)
+
+// Init installs the root's modules and providers, and connects to its backend,
+// unless the job's warmth has all that. A workspace that the backend lacks is
+// an error, and is not created.
+func (s *Session) Init(ctx context.Context) error {
+	code := readNeeds(s.job.Tree, s.rootDir())
+	if err := s.choosePrograms(ctx, code); err != nil {
+		return err
+	}
+	if err := s.vetCode(code); err != nil {
+		return err
+	}
+	// The CLI configuration depends on the choice.
+	if err := errors.Join(s.buildEnv(), s.pointAtManagedState(code)); err != nil {
+		return err
+	}
+	s.code = code
+	s.warmth = &Warmth{key: s.initKey(ctx, code), remote: code.remote, lockFile: s.read(s.fromRoot(lockFileName))}
+	if was := s.job.Warmth; was != nil && was.key == s.warmth.key {
+		if err := s.resume(was); err != nil {
+			return err
+		}
+		return s.vetOverrides(ctx) // The state may have come to need one.
+	}
+	return s.initAfresh(ctx)
+}
+
+func (s *Session) initAfresh(ctx context.Context) error {
+	s.reused, s.backend, s.warmth.seal = false, nil, ""
+	if err := s.install(ctx); err != nil {
+		return err
+	}
+	found, err := s.readBackend()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(s.checkWorkspace(found), s.job.Managed.check(found)); err != nil {
+		return err
+	}
+	if modules := filepath.Join(s.dataDir(), "modules"); exists(modules) {
+		if err := scratch.Protect(modules); err != nil {
+			return err
+		}
+	}
+	s.backend = found
+	return s.noteWarmth()
+}
+
+func (s *Session) install(ctx context.Context) error {
+	cache := s.providerCache()
+	if err := errors.Join(scratch.Empty(s.pluginDir()), cache.lend(s.lockIn(s.rootDir()))); err != nil {
+		return fmt.Errorf("read the provider cache: %w", err)
+	}
+	env := moduleEnv(s.job.ModuleTokens, s.env)
+	// Without it, no cached provider is used unless the lock file has its checksum.
+	// Only those that the lock file does not name are lent without one.
+	env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = "1"
+	var err error
+	if s.isUnit() {
+		err = s.initUnit(ctx, env)
+	} else if err = errors.Join(scratch.Empty(s.dataDir()), s.selectWorkspace()); err == nil {
+		err = s.initRoot(ctx, env)
+	}
+	// A damaged package explains a failure better than the engine does.
+	lock := s.lockIn(s.rootDir())
+	if err := cmp.Or(cache.verify(lock, err == nil), err); err != nil {
+		return err
+	}
+	if err := s.vetInstalled(); err != nil {
+		return err
+	}
+	if err := s.vetOverrides(ctx); err != nil {
+		return err
+	}
+	if s.authorRan() {
+		cache.index = "" // A package may not be what it is called.
+	}
+	if err := cache.collect(lock); err != nil {
+		return fmt.Errorf("fill the provider cache: %w", err)
+	}
+	return nil
+}
+
+// authorRan reports whether, by the end of init, a program of the author's may have run in the job's folders.
+func (s *Session) authorRan() bool {
+	return s.isUnit() || s.planned || s.code.calls || len(s.hookSteps(config.BeforePlan, nil)) > 0 ||
+		slices.ContainsFunc(s.job.BackendConfig, func(setting string) bool {
+			return callsProgram.MatchString(setting) || callsProgram.Match(s.read(s.fromRoot(setting)))
+		})
+}
+
+func (s *Session) initRoot(ctx context.Context, env environment) error {
+	err := s.execute(ctx, s.command(env, append([]string{"init"}, s.initFlags()...)...))
+	if failure, ok := errors.AsType[*Error](err); ok && onlyOverridesFailed(string(failure.Log)) {
+		return nil
+	}
+	return err
+}
+
+var (
+	overridden    = regexp.MustCompile(`(?m)^ - (\S+/\S+) in `)
+	unmetProvider = regexp.MustCompile(`^Failed to (query available|resolve) provider packages|^Failed to install provider`)
+)
+
+// onlyOverridesFailed reports whether init's errors are all about providers in
+// dev_overrides. OpenTofu looks for them although no plan needs it to, and by
+// then the backend and the modules are ready.
+func onlyOverridesFailed(log string) bool {
+	providers, errs := overridden.FindAllStringSubmatch(log, -1), strings.Split(log, "\nError: ")[1:]
+	for _, text := range errs {
+		text, _, _ = strings.Cut(text, "\nWarning: ")
+		text, _, _ = strings.Cut(text, "\nInitializing ")
+		if !unmetProvider.MatchString(text) || !slices.ContainsFunc(providers, func(match []string) bool {
+			// The default registry's name is left out in places.
+			return strings.Contains(text, strings.TrimPrefix(match[1], "registry.opentofu.org/"))
+		}) {
+			return false
+		}
+	}
+	return len(errs) > 0
+}
+
+func (s *Session) initFlags() []string {
+	flags := append([]string{"-input=false", "-no-color", "-lock=false"}, s.varFileFlags()...)
+	for _, setting := range s.job.BackendConfig {
+		if !strings.Contains(setting, "=") {
+			setting = s.fromRoot(setting)
+		}
+		flags = append(flags, "-backend-config="+setting)
+	}
+	return flags
+}
+
+func logMatches(err error, pattern *regexp.Regexp) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && pattern.Match(failure.Log)
+}
+
+// selectWorkspace writes what `workspace select` would. Under TF_WORKSPACE
+// instead, init would create a missing workspace in the backend.
+func (s *Session) selectWorkspace() error {
+	return s.replace(s.workspaceFile(), []byte(s.workspace), 0o600)
+}
+
+// checkWorkspace notices that init fell back to the backend's only workspace.
+func (s *Session) checkWorkspace(b *backend) error {
+	var selected []byte
+	err := s.inside(s.workspaceFile(), into(&selected, maxSource))
+	switch {
+	case err != nil:
+		return err
+	case s.workspace == defaultWorkspace, strings.TrimSpace(string(selected)) == s.workspace:
+		return nil
+	case b.Type == localBackend:
+		return s.selectWorkspace()
+	}
+	return &Error{Step: "init", Log: fmt.Appendf(nil,
+		"Error: Workspace %q does not exist\n\nA plan does not create one. Check its name, or run `%s workspace new %s` once.\n",
+		s.workspace, s.program.Name, s.workspace)}
+}
+
+func (s *Session) workspaceFile() string { return filepath.Join(s.dataDir(), "environment") }

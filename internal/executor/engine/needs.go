@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/repo/roots"
+)
+
+var (
+	configFile    = regexp.MustCompile(`^[^.].*\.(tf|tofu)(\.json)?$`)
+	unreadBackend = regexp.MustCompile(`"(backend|cloud)"\s*:\s*[{[]|(?m)^\s*(backend\s+"?\w+"?|cloud)\s*\{`)
+	variablesFile = regexp.MustCompile(`\.tfvars(\.json)?$`)
+	// callsProgram matches the settings of a state by which init runs a program: an external key provider or method,
+	// Kubernetes' exec, a store's provider, AWS files with their credential_process, or an escape that may spell those.
+	callsProgram = regexp.MustCompile(`\b(external|exec|state_store)(["\s{=/#]|$)|shared_|\\[uU]`)
+)
+
+// needs is the part of a root's code that init acts on.
+type needs struct {
+	tree string
+	// facts differ whenever init would have something else to do.
+	facts map[string]bool
+	// values are the variables and locals. They count only when a fact is computed, as OpenTofu allows.
+	values   []string
+	computed bool
+	// remote is true when a module comes from outside the checkout.
+	remote bool
+	// backend is true when the root itself declares one.
+	backend bool
+	// calls is true when the root may have init run a program.
+	calls bool
+	root  string
+	// versions holds each required_version, under the engine that alone reads its file, or else "".
+	versions map[string][]string
+	visited  map[string]bool
+	// wanted is by the module's folder.
+	wanted map[string]*wanted
+}
+
+// readNeeds reads a root and its local modules. Faults in them are the engine's to report.
+func readNeeds(tree, root string) *needs {
+	n := &needs{facts: map[string]bool{}, versions: map[string][]string{}, visited: map[string]bool{}, wanted: map[string]*wanted{}}
+	n.tree, _ = filepath.EvalSymlinks(tree)
+	n.root, _ = filepath.EvalSymlinks(root)
+	n.module(root)
+	return n
+}
+
+func (n *needs) module(dir string) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil || !within(n.tree, dir) || n.visited[dir] {
+		return
+	}
+	n.visited[dir] = true
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case variablesFile.MatchString(path):
+			n.values = append(n.values, path, hashOf(n.read(path)))
+		case configFile.MatchString(entry.Name()):
+			n.file(path)
+		}
+	}
+}
+
+func (n *needs) file(path string) {
+	source, inRoot, providers := n.read(path), filepath.Dir(path) == n.root, n.wantedIn(filepath.Dir(path))
+	body := parse(source)
+	if body == nil || source == nil || strings.HasSuffix(path, ".json") {
+		n.calls = n.calls || inRoot && (source == nil || callsProgram.Match(source))
+		n.facts[path+" "+hashOf(source)], n.computed, n.remote, providers.unread = true, true, true, true
+		n.backend = n.backend || inRoot && unreadBackend.Match(source)
+		return
+	}
+	note := func(fact string) { n.facts[filepath.Dir(path)+filepath.Ext(path)+" "+fact] = true }
+	for _, block := range body.Blocks {
+		providers.note(block)
+		text := string(block.Range().SliceBytes(source))
+		argument := func(name string) string {
+			if attribute := block.Body.Attributes[name]; attribute != nil {
+				return string(attribute.Expr.Range().SliceBytes(source))
+			}
+			return ""
+		}
+		switch block.Type {
+		case "variable", "locals":
+			n.values = append(n.values, text)
+		case "terraform":
+			note(text)
+			n.computed = n.computed || strings.Contains(text, "var.") || strings.Contains(text, "local.")
+			n.backend = n.backend || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "backend" || b.Type == "cloud" })
+			n.calls = n.calls || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool {
+				return b.Type != "required_providers" && callsProgram.Match(b.Range().SliceBytes(source))
+			})
+			n.version(path, literal(block, "required_version"))
+		case "module":
+			note(fmt.Sprintf("module %q %s %s", block.Labels, argument("source"), argument("version")))
+			n.call(filepath.Dir(path), block)
+		case "provider":
+			note(fmt.Sprintf("provider %q %s", block.Labels, argument("version")))
+		case "resource", "data", "ephemeral", "action":
+			implied, _, _ := strings.Cut(strings.Join(block.Labels, "_"), "_")
+			note("uses " + implied + " " + argument("provider"))
+		case "check", "import", "removed": // They too can call for a provider.
+			note(text)
+		}
+	}
+}
+
+func (n *needs) call(dir string, block *hclsyntax.Block) {
+	source := literal(block, "source")
+	n.computed = n.computed || source == "" || block.Body.Attributes["version"] != nil && literal(block, "version") == ""
+	if strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") {
+		n.module(filepath.Join(dir, source))
+	} else {
+		n.remote = true
+	}
+}
+
+func (n *needs) version(path, constraint string) {
+	reader := ""
+	if strings.HasSuffix(path, ".tofu") {
+		reader = tofu
+	} else if exists(strings.TrimSuffix(path, ".tf") + ".tofu") {
+		reader = terraform
+	}
+	if constraint != "" {
+		n.versions[reader] = append(n.versions[reader], constraint)
+	}
+}
+
+// summary lists all that init would act on, given the hashes of further variable files.
+func (n *needs) summary(varFiles []string) []string {
+	facts := slices.Sorted(maps.Keys(n.facts))
+	if n.computed {
+		facts = slices.Concat(facts, n.values, varFiles)
+	}
+	return facts
+}
+
+// parse returns nil for what has a fault, or would overflow the parser's stack and so end the service.
+func parse(source []byte) *hclsyntax.Body {
+	if roots.TooCostly(source) {
+		return nil
+	}
+	file, diags := hclsyntax.ParseConfig(source, "", hcl.InitialPos)
+	if diags.HasErrors() {
+		return nil
+	}
+	return file.Body.(*hclsyntax.Body)
+}
+
+// literal returns a block's argument if it is a constant string, or else "".
+func literal(block *hclsyntax.Block, name string) string {
+	if attribute := block.Body.Attributes[name]; attribute != nil {
+		return constant(attribute.Expr)
+	}
+	return ""
+}
+
+// read returns nil for what is no regular file of the checkout.
+func (n *needs) read(path string) (content []byte) {
+	_ = under(n.tree, path, into(&content, maxSource))
+	return content
+}

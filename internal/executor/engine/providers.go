@@ -1,0 +1,233 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+	"golang.org/x/mod/sumdb/dirhash"
+
+	"github.com/planwarden/planwarden/internal/support/hashing"
+)
+
+const platform = runtime.GOOS + "_" + runtime.GOARCH
+
+// providerCache shares providers between jobs without a lock.
+//
+// Engines rewrite a cached provider in place, even while another job runs it.
+// So each job has a cache of its own, with links to those shared packages that
+// its lock file vouches for, which the engine has no cause to fetch again.
+// Shared packages are named by their checksum, appear whole, and never change.
+type providerCache struct {
+	shared, private string
+	// index, unless empty, is a folder of links to shared packages, laid out like
+	// a cache. It serves the providers that a lock file does not name.
+	index string
+}
+
+// unusedLimit is how long a package that nobody asks for is kept.
+const unusedLimit = 30 * 24 * time.Hour
+
+// packagePattern is HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
+const packagePattern = "*/*/*/*/" + platform
+
+func (s *Session) providerCache() providerCache {
+	cache := providerCache{shared: s.engines.opts.CacheDir, private: s.pluginDir()}
+	// The author fills a mirror in the checkout, which is what engines take a terraform.d in the root for.
+	if cache.shared != "" && s.job.Circle != "" && !s.sources.inCheckout && !exists(s.fromRoot("terraform.d")) {
+		cache.index = filepath.Join(cache.shared, "names", hashing.Sum(s.job.Circle, s.cliConfigHash())[:32])
+	}
+	return cache
+}
+
+type lockFile []lockedProvider
+
+type lockedProvider struct {
+	Address, Version string
+	Hashes           []string
+}
+
+// lockIn reads what it can of a folder's lock file. Faults in it are the engine's to report.
+func (s *Session) lockIn(dir string) (lock lockFile) {
+	body := parse(s.read(filepath.Join(dir, lockFileName)))
+	if body == nil {
+		return nil
+	}
+	for _, block := range body.Blocks {
+		if block.Type != "provider" || len(block.Labels) != 1 {
+			continue
+		}
+		provider := lockedProvider{Address: block.Labels[0], Version: literal(block, "version")}
+		if hashes := block.Body.Attributes["hashes"]; hashes != nil {
+			list, _ := hcl.ExprList(hashes.Expr)
+			for _, hash := range list {
+				provider.Hashes = append(provider.Hashes, constant(hash))
+			}
+		}
+		lock = append(lock, provider)
+	}
+	return lock
+}
+
+// lend links into the job's cache the packages that the lock file names, and
+// every known version of the providers that it does not.
+func (c providerCache) lend(lock lockFile) error {
+	if c.shared == "" {
+		return nil
+	}
+	if shelf, err := c.shelf(); err == nil {
+		grant(c.shared, 0o700)
+		grant(shelf, 0o700)
+	}
+	locked := map[string]bool{}
+	for _, provider := range lock {
+		locked[provider.Address] = true
+		for _, hash := range provider.Hashes {
+			pkg, err := c.packageDir(hash)
+			if err == nil {
+				err = c.link(filepath.Join(provider.Address, provider.Version, platform), pkg)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	if c.index == "" {
+		return nil
+	}
+	names, err := fs.Glob(os.DirFS(c.index), packagePattern)
+	for _, name := range names {
+		if pkg, unlinked := os.Readlink(filepath.Join(c.index, name)); unlinked == nil && !locked[filepath.Dir(filepath.Dir(name))] {
+			err = errors.Join(err, c.link(name, pkg))
+		}
+	}
+	return err
+}
+
+// link puts a shared package, if it exists, into the job's cache.
+func (c providerCache) link(name, pkg string) error {
+	if !filepath.IsLocal(name) || !exists(pkg) || exists(filepath.Join(c.private, name)) {
+		return nil
+	}
+	mend(pkg)
+	private, err := os.OpenRoot(c.private)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = private.Close() }()
+	if err := private.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return private.Symlink(pkg, name)
+}
+
+// collect shares the packages that the engine fetched, and leaves links in their place.
+func (c providerCache) collect(lock lockFile) error {
+	if c.shared == "" {
+		return nil
+	}
+	for _, provider := range lock {
+		for _, hash := range provider.Hashes {
+			if pkg, err := c.packageDir(hash); err == nil {
+				_ = os.Chtimes(pkg, time.Time{}, time.Now()) // Most hashes are for other platforms.
+			}
+		}
+	}
+	private, err := os.OpenRoot(c.private)
+	if err != nil {
+		return err
+	}
+	names, err := fs.Glob(private.FS(), packagePattern)
+	for _, name := range names {
+		if info, missing := private.Lstat(name); missing == nil && info.IsDir() {
+			err = errors.Join(err, c.share(private, name))
+		}
+	}
+	return errors.Join(err, private.Close())
+}
+
+// share leaves a package where it is if that holds anything but plain files.
+func (c providerCache) share(private *os.Root, name string) error {
+	fetched, err := private.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = fetched.Close() }()
+	files, plain := plainFiles(fetched)
+	if !plain {
+		return nil
+	}
+	hash, err := dirhash.Hash1(files, func(name string) (io.ReadCloser, error) { return openRegular(fetched, name) })
+	if err != nil {
+		return err
+	}
+	pkg, err := c.packageDir(hash)
+	if err == nil && !exists(pkg) {
+		err = publish(fetched, files, pkg)
+	}
+	if err != nil {
+		return err
+	}
+	if c.index != "" {
+		entry := filepath.Join(c.index, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(entry), 0o700), os.Symlink(pkg, entry)); err != nil && !exists(entry) {
+			return err
+		}
+	}
+	return errors.Join(private.RemoveAll(name), c.link(name, pkg))
+}
+
+// verify follows an init. It evicts the lent packages that no longer have the
+// checksum that names them, and then returns an error. Hashing is slow, so after
+// an init that succeeded it takes the lock file's word, which the engine checked.
+func (c providerCache) verify(lock lockFile, succeeded bool) (err error) {
+	if c.shared == "" {
+		return nil
+	}
+	locked := map[string][]string{}
+	for _, provider := range lock {
+		locked[filepath.Join(provider.Address, provider.Version, platform)] = provider.Hashes
+	}
+	shelf, err := c.shelf()
+	if err != nil {
+		return err
+	}
+	names, err := fs.Glob(os.DirFS(c.private), packagePattern)
+	for _, name := range names {
+		pkg, unlinked := os.Readlink(filepath.Join(c.private, name))
+		if unlinked != nil || filepath.Dir(pkg) != shelf || !exists(pkg) {
+			continue
+		}
+		isItsName := func(hash string) bool { return packageName(hash) == filepath.Base(pkg) }
+		if hashes, used := locked[name]; succeeded && (!used || slices.ContainsFunc(hashes, isItsName)) {
+			continue
+		}
+		if hash, unread := dirhash.HashDir(pkg, "", dirhash.Hash1); unread != nil || !isItsName(hash) {
+			err = errors.Join(err, fmt.Errorf("the cached provider %s was damaged: plan again to fetch it afresh", filepath.Dir(name)), evict(pkg))
+		}
+	}
+	return err
+}
+
+func (c providerCache) shelf() (string, error) {
+	return filepath.Abs(filepath.Join(c.shared, "providers"))
+}
+
+func (c providerCache) packageDir(hash string) (string, error) {
+	shelf, err := c.shelf()
+	return filepath.Join(shelf, packageName(hash)), err
+}
+
+func packageName(hash string) string {
+	name := sha256.Sum256([]byte(hash))
+	return hex.EncodeToString(name[:16])
+}

@@ -1,0 +1,218 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
+)
+
+// The runner has two stages. The first stays to record the outcome. Its
+// children, of the second, become the hooks and the engine, one at a time.
+const (
+	superviseStage = "supervise"
+	becomeStage    = "become"
+)
+
+const (
+	// runnerLockFD is where both stages inherit the runner's lock.
+	runnerLockFD = 3
+	// cannotRun is the shell's exit code for a program that would not start.
+	cannotRun = 126
+	// killed stands for the exit code of a program that a signal ended.
+	killed = -1
+	// heldBack is the shell's exit code after an interrupt, for a step that was not started.
+	heldBack = 130
+	// watchInterval is how often the runner looks at its bounds.
+	watchInterval = 50 * time.Millisecond
+)
+
+// RunnerMain is the runner that StartApply starts. It takes the arguments that
+// follow Options.Runner, which must reach it with no flag parsed, and returns
+// its exit code.
+func RunnerMain(args []string) int {
+	err := errors.New("only the service starts this command")
+	switch {
+	case len(args) == 3 && args[0] == superviseStage:
+		err = supervise(args[1], args[2])
+	case len(args) > 3 && args[0] == becomeStage:
+		err = become(args[1], args[2], args[3:])
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "Error: planwarden runner:", err)
+		return cannotRun
+	}
+	return 0
+}
+
+// supervisor is the first stage, at work on the apply in dir.
+type supervisor struct {
+	dir     string
+	lock    *os.File
+	signals chan os.Signal
+}
+
+// supervise runs the steps on its standard input. The engine will work in workDir.
+func supervise(dir, workDir string) error {
+	s := supervisor{dir: dir, lock: os.NewFile(runnerLockFD, runnerLock), signals: make(chan os.Signal, 1)}
+	defer func() { _ = s.lock.Close() }()
+	// A service manager signals every process at once. The engine then winds
+	// down, and the runner must stay to see it. Ignored signals would be inherited.
+	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+
+	if err := syscall.Flock(runnerLockFD, syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return fmt.Errorf("hold the lock: %w", err)
+	}
+	started := filepath.Join(dir, startedFile)
+	if exists(started) {
+		return ErrAlreadyStarted
+	}
+	if err := sandbox.Conceal(); err != nil { // The steps hold secrets.
+		return err
+	}
+	var steps []step
+	if err := json.NewDecoder(os.Stdin).Decode(&steps); err != nil {
+		return fmt.Errorf("read what to run: %w", err)
+	}
+	if stopped(dir) != "" {
+		return nil
+	}
+	if err := writeDurably(started, []byte(workDir)); err != nil {
+		return err
+	}
+	code, err := s.runAll(steps)
+	release(dir)
+	return errors.Join(err, keepErroredState(dir), os.Stdout.Sync(), writeCode(filepath.Join(dir, exitFile), code))
+}
+
+// runAll stops at the first step that fails, and starts none once it was asked to end.
+func (s supervisor) runAll(steps []step) (code int, err error) {
+	for _, next := range steps {
+		if next.Hook != "" {
+			if err := withRoom(s.dir, func() error { return writeDurably(filepath.Join(s.dir, hookFile), []byte(next.Hook)) }); err != nil {
+				return cannotRun, err
+			}
+		}
+		if len(s.signals) > 0 || stopped(s.dir) != "" {
+			return heldBack, nil
+		}
+		if err := next.atHome(func() (err error) { code, err = s.run(next); return err }); err != nil {
+			return cannotRun, err
+		}
+		if code != 0 {
+			return code, nil
+		}
+		if err := os.RemoveAll(filepath.Join(s.dir, hookFile)); err != nil {
+			return cannotRun, err
+		}
+	}
+	return 0, nil
+}
+
+func (s supervisor) run(next step) (code int, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	log, logPath := os.Stdout, LogPath(s.dir)
+	if next.Hook != "" {
+		logPath = HookLogPath(s.dir, next.Hook)
+		if log, err = os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return 0, err
+		}
+		defer func() { _ = log.Close() }()
+	}
+	reenter := os.Args[1:max(1, len(os.Args)-3)]
+	cmd := exec.CommandContext(context.Background(), self, slices.Concat(reenter, []string{becomeStage, filepath.Join(s.dir, engineLock), next.Dir}, next.Args)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = next.Env, log, log
+	cmd.ExtraFiles = []*os.File{s.lock}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	tidy, err := next.Confinement.start(cmd)
+	if err != nil {
+		return 0, err
+	}
+	defer tidy()
+	s.wait(cmd)
+	if code = cmd.ProcessState.ExitCode(); code > 0 {
+		_, _ = log.Write(next.Confinement.denial(logEnd(logPath))) // The outcome matters more.
+	}
+	if next.Wrapped {
+		return wrappedOutcome(s.dir, code)
+	}
+	return code, nil
+}
+
+// wait holds a step to the bounds until it has ended, and so has any engine that it wraps.
+func (s supervisor) wait(cmd *exec.Cmd) {
+	ended, watch := make(chan error, 1), newWatch(s.dir)
+	watch.step = cmd.Process.Pid
+	go func() { ended <- cmd.Wait() }() // The exit code tells all.
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for ended != nil || holder(filepath.Join(s.dir, wrappedLock)) != 0 {
+		select {
+		case <-ended:
+			ended, watch.step = nil, 0
+		case <-ticker.C:
+			_ = watch.look() // What fails is tried again on the next round.
+		}
+	}
+	if stopped(s.dir) != "" {
+		watch.groups[cmd.Process.Pid] = true
+	}
+	watch.sweep()
+}
+
+// wrappedOutcome prefers the engine's own failure to Terragrunt's account, since
+// Terragrunt can be told to skip a unit or to ignore its errors.
+func wrappedOutcome(dir string, wrapper int) (int, error) {
+	code, written, err := readCode(filepath.Join(dir, wrappedExit))
+	switch {
+	case err != nil:
+		return 0, err
+	case !written && wrapper == 0:
+		return 0, errNotRun
+	case !written || code == 0:
+		return wrapper, nil
+	case code > 128: // The shell's sign of a signal.
+		return killed, nil
+	}
+	return code, nil
+}
+
+// become trades the runner's lock for the one at lockPath, and turns into a program.
+//
+// That is a POSIX record lock, which survives exec but does not pass to
+// children. So it lasts exactly as long as the program, whatever providers or
+// daemons that leaves behind.
+func become(lockPath, dir string, program []string) error {
+	// Whoever holds the lock leads a group, even under Terragrunt.
+	if syscall.Getpgrp() != os.Getpid() {
+		if err := syscall.Setpgid(0, 0); err != nil {
+			return fmt.Errorf("lead a process group: %w", err)
+		}
+	}
+	fd, err := syscall.Open(lockPath, syscall.O_RDWR|syscall.O_CREAT, 0o600)
+	if err != nil {
+		return fmt.Errorf("open the engine's lock: %w", err)
+	}
+	if err := syscall.FcntlFlock(uintptr(fd), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
+		return fmt.Errorf("take the engine's lock: %w", err)
+	}
+	if fd != runnerLockFD { // Under Terragrunt, none was inherited.
+		syscall.CloseOnExec(runnerLockFD)
+	}
+	if err := os.Chdir(dir); err != nil {
+		return err
+	}
+	return fmt.Errorf("start %s: %w", program[0], syscall.Exec(program[0], program, os.Environ()))
+}

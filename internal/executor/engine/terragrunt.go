@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+// UnitCache is the folder in which Terragrunt runs a copy of a unit.
+const UnitCache = ".terragrunt-cache"
+
+//go:embed shim.sh
+var shim string
+
+var (
+	errNotRun = errors.New("the engine was not run by Terragrunt: remove the unit's skip, exclude or download_dir, or list the unit under `ignore`")
+	// lacksOutputs matches Terragrunt's complaint about a dependency that was never applied.
+	lacksOutputs = regexp.MustCompile(`detected no outputs|has no outputs`)
+)
+
+func (s *Session) isUnit() bool { return s.job.Engine == terragrunt }
+
+// note returns the path of a file that the shim writes or reads.
+func (s *Session) note(name string) string { return filepath.Join(s.job.Scratch, "unit", name) }
+
+// workDir is where the engine runs. For a unit, that is known after init.
+func (s *Session) workDir() string {
+	if !s.isUnit() {
+		return s.rootDir()
+	}
+	// The unit's code can write the note too.
+	noted := string(s.read(s.note("dir")))
+	if tree, err := filepath.EvalSymlinks(s.job.Tree); err == nil && within(tree, noted) {
+		if resolved, err := filepath.EvalSymlinks(noted); err == nil && resolved == noted {
+			return s.job.Tree + noted[len(tree):]
+		}
+	}
+	return s.rootDir()
+}
+
+func (s *Session) unitEnv() environment {
+	return environment{
+		"TG_TF_PATH":           s.note(s.program.Name),
+		"TG_NON_INTERACTIVE":   "true",
+		"TG_TF_FORWARD_STDOUT": "true",
+		"TG_NO_COLOR":          "true",
+		"TG_NO_TIPS":           "true",
+		"TG_LOG_LEVEL":         "error",
+		"TG_LOG_CUSTOM_FORMAT": "%msg(path=relative,color=disable)",
+		"TG_NO_AUTO_RETRY":     "true",
+		// Left alone, 0.x creates or alters the state's bucket in the course of a plan.
+		"TG_BACKEND_BOOTSTRAP":             "false",
+		"TG_BACKEND_REQUIRE_BOOTSTRAP":     "true",
+		"TG_DISABLE_BUCKET_UPDATE":         "true",
+		"TG_NO_AUTO_PROVIDER_CACHE_DIR":    "true",
+		"TG_NO_DESTROY_DEPENDENCIES_CHECK": "true",
+	}
+}
+
+// writeShim makes the program that Terragrunt takes for the engine. Only with
+// the folder of an apply will it run one.
+func (s *Session) writeShim(ctx context.Context, applyDir string) error {
+	unit, err := filepath.EvalSymlinks(s.rootDir())
+	if err != nil {
+		return err
+	}
+	variables := map[string]string{
+		"engine": s.program.Path, "unit": unit, "notes": s.note(""), "workspace": s.workspace, "apply_exit": "", "unit_only": "",
+	}
+	if s.job.Managed != nil {
+		variables["unit_only"] = "TF_HTTP_ADDRESS TF_HTTP_LOCK_ADDRESS TF_HTTP_UNLOCK_ADDRESS"
+	}
+	if applyDir != "" {
+		variables["apply_exit"], variables["apply_log"] = filepath.Join(applyDir, wrappedExit), LogPath(applyDir)
+	}
+	script := []byte("#!/bin/sh\n")
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		script = fmt.Appendf(script, "%s=%s\n", name, quote(variables[name]))
+	}
+	script = fmt.Appendf(script, "initialize() { \"$engine\" \"$@\" %s; }\n", quote(s.initFlags()...))
+	script = fmt.Appendf(script, "show() { \"$engine\" show -json -no-color %s \"$@\"; }\n", quote(s.readingFlags(ctx)...))
+	script = fmt.Appendf(script, "become() { %s %s . \"$@\"; }\n", quote(s.engines.opts.Runner...), quote(becomeStage, filepath.Join(applyDir, wrappedLock)))
+	return withoutForks(func() error { return s.replace(s.note(s.program.Name), append(script, shim...), 0o700) })
+}
+
+func quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+func (s *Session) initUnit(ctx context.Context, env environment) error {
+	if err := errors.Join(scratch.Empty(s.note("")), s.writeShim(ctx, "")); err != nil {
+		return err
+	}
+	err := s.runUnit(ctx, s.command(env, "init"))
+	if logMatches(err, lacksOutputs) {
+		// Mock outputs are often allowed for plan and not for init. Terragrunt
+		// initializes on its way to a plan, which the shim then leaves out.
+		err = s.runUnit(ctx, s.command(env, "plan"))
+	}
+	if err == nil && !exists(s.note("dir")) {
+		return errNotRun
+	}
+	return err
+}
+
+func (s *Session) planUnit(ctx context.Context, plan call) error {
+	if err := errors.Join(os.RemoveAll(s.note("planned")), os.RemoveAll(s.note("shown"))); err != nil {
+		return err
+	}
+	if err := s.runUnit(ctx, plan); err != nil {
+		return err
+	}
+	switch string(s.read(s.note("planned"))) {
+	case "":
+		return errNotRun
+	case "0":
+		return nil
+	}
+	return errors.New("the plan failed, and the unit's `errors` block made Terragrunt ignore that: remove it to see the cause")
+}
+
+// runUnit runs Terragrunt, and keeps the outputs that it read of dependencies.
+func (s *Session) runUnit(ctx context.Context, c call) error {
+	if err := scratch.Empty(s.note("outputs")); err != nil {
+		return err
+	}
+	if err := s.execute(ctx, c); err != nil {
+		return err
+	}
+	return s.readOutputs()
+}
+
+func (s *Session) shownOfUnit() ([]byte, error) {
+	var shown []byte
+	err := s.inside(s.note("shown"), into(&shown, int64(s.engines.opts.Limits.PlanSize)))
+	if errors.Is(err, errOversized) {
+		return nil, s.tooLarge("show")
+	} else if err != nil {
+		return nil, fmt.Errorf("find the plan's JSON: %w", err)
+	}
+	return firstObject(shown), nil
+}
+
+// RanInCopy reports whether Terragrunt made a copy of the unit to run in, as 1.x always does.
+func (s *Session) RanInCopy() bool {
+	copies, _ := filepath.Glob(filepath.Join(s.rootDir(), UnitCache, "*", "*"))
+	return len(copies) > 0
+}

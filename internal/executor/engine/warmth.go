@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+// Warmth vouches for what init left in a scratch folder. It stays in memory,
+// where no plan can alter it, and holds the files that may have secrets.
+type Warmth struct {
+	// key is the hash of all that init acted on, and seal that of what it made.
+	key, seal string
+	remote    bool
+
+	backendRecord, lockFile []byte
+}
+
+// Remote reports whether init fetched modules, which may since have moved on.
+func (w *Warmth) Remote() bool { return w != nil && w.remote }
+
+func (s *Session) initKey(ctx context.Context, code *needs) string {
+	var varFiles []string
+	for _, file := range s.job.VarFiles {
+		varFiles = append(varFiles, hashOf(s.read(s.fromRoot(file))))
+	}
+	parts := slices.Concat(code.summary(varFiles), s.initFlags(), s.environ(nil), []string{
+		s.program.Path, s.Version(ctx), s.workspace, hashOf(s.read(s.fromRoot(lockFileName))), s.cliConfigHash(),
+	})
+	for _, setting := range s.job.BackendConfig {
+		parts = append(parts, hashOf(s.read(s.fromRoot(setting))))
+	}
+	for _, destination := range slices.Sorted(maps.Keys(s.job.Files)) {
+		parts = append(parts, destination, hashOf(readRegular(s.job.Files[destination])))
+	}
+	return hashing.Sum(parts...)
+}
+
+func (s *Session) makeScratch() error {
+	if !s.keep(s.job.Warmth) {
+		s.job.Warmth = nil
+		if err := scratch.Empty(s.job.Scratch); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.Mkdir(s.home(), 0o700), os.Mkdir(s.tmpDir(), 0o700))
+}
+
+// keep clears the scratch folder of all but what init made, and reports whether that is untouched.
+func (s *Session) keep(w *Warmth) bool {
+	if info, err := os.Lstat(s.job.Scratch); w == nil || w.seal == "" || s.isUnit() || err != nil || !info.IsDir() {
+		return false
+	}
+	entries, err := os.ReadDir(s.job.Scratch)
+	for _, entry := range entries {
+		if path := filepath.Join(s.job.Scratch, entry.Name()); !entry.IsDir() || path != s.dataDir() && path != s.pluginDir() {
+			err = errors.Join(err, scratch.Remove(path))
+		}
+	}
+	seal, unsealed := s.seal()
+	return err == nil && unsealed == nil && seal == w.seal
+}
+
+// seal takes away the engine's record of the backend, and hashes the rest.
+func (s *Session) seal() (string, error) {
+	if err := os.RemoveAll(s.backendRecord()); err != nil {
+		return "", err
+	}
+	return scratch.Seal(s.dataDir(), s.pluginDir())
+}
+
+func (s *Session) backendRecord() string { return filepath.Join(s.dataDir(), "terraform.tfstate") }
+
+func (s *Session) noteWarmth() (err error) {
+	w := s.warmth
+	w.backendRecord, w.lockFile = s.read(s.backendRecord()), s.read(s.fromRoot(lockFileName))
+	if s.isUnit() {
+		return nil // What Terragrunt generates is known only by running it.
+	}
+	if w.seal, err = s.seal(); err != nil || w.backendRecord == nil {
+		return err
+	}
+	return s.replace(s.backendRecord(), w.backendRecord, 0o600)
+}
+
+// resume puts back the files that the warmth took away.
+func (s *Session) resume(was *Warmth) (err error) {
+	if was.backendRecord != nil {
+		err = s.replace(s.backendRecord(), was.backendRecord, 0o600)
+	}
+	if !slices.Equal(was.lockFile, s.warmth.lockFile) {
+		err = errors.Join(err, s.replace(s.fromRoot(lockFileName), was.lockFile, 0o644))
+	}
+	if err != nil {
+		return fmt.Errorf("resume from the last init: %w", err)
+	}
+	s.warmth, s.reused = was, true
+	s.backend, err = s.readBackend()
+	return err
+}
+
+// Reused reports whether Init found nothing to do.
+func (s *Session) Reused() bool { return s.reused }
+
+// Rest ends a session that has started no apply. It leaves no secret in the
+// scratch folder, and returns what the next job there can start from, or nil.
+// After an error, the checkout's folder must be removed too.
+func (s *Session) Rest() (*Warmth, error) {
+	if s.strays {
+		// Its access is to these very folders, where it could alter a later commit's plan.
+		return nil, errors.Join(errors.New("the job left a process running"), scratch.Remove(s.job.Scratch))
+	}
+	if s.keep(s.warmth) {
+		return s.warmth, nil
+	}
+	return nil, scratch.Remove(s.job.Scratch)
+}
+
+// Footing differs when a saved plan would now meet another engine, other
+// providers, or other outputs of a unit's dependencies. It follows Init or Plan.
+func (s *Session) Footing(ctx context.Context) string {
+	parts := []string{s.Version(ctx), fmt.Sprint(s.outputs)}
+	for _, provider := range s.lockIn(s.workDir()) {
+		parts = append(parts, provider.Address, provider.Version)
+	}
+	return hashing.Sum(parts...)
+}

@@ -1,0 +1,180 @@
+package planner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+// Checkout is a tree in which the engine works on one root.
+type Checkout struct {
+	planner *Planner
+	job     Job
+	code    *code
+	// from is the side of code that root is in.
+	from *side
+	root roots.Root
+	// slot is nil once the checkout was let go of.
+	slot    *slot
+	engine  *engine.Session
+	secrets []string
+	// footing is what a staged plan was made on.
+	footing string
+	// made is the plan that was reviewed.
+	made *plan.Plan
+}
+
+// reserve finds a job's root and waits for its slot. The caller lets go of it.
+func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
+	c, err := p.open(ctx, job.Repo, job.Source)
+	if err != nil {
+		return nil, err
+	}
+	co := &Checkout{planner: p, job: job, code: c, from: c.merged}
+	if _, kept := c.merged.roots[job.Root]; !kept && job.Destroy {
+		co.from = c.base
+	}
+	var exists bool
+	if co.root, exists = co.from.roots[job.Root]; !exists {
+		return nil, fmt.Errorf("%s is no longer a root", job.Root)
+	}
+	hooks, _ := job.Repo.hooksOf(co.root.Settings) // An unknown one is start's error.
+	co.secrets = slices.Concat(p.opts.Secrets, hookSecrets(hooks), job.Repo.homeSecrets(), roots.SensitiveValues(co.from.tree, co.root, job.Repo.Config.Env))
+	co.slot, err = p.slots.take(ctx, job.Owner, job.Root)
+	return co, err
+}
+
+// fill brings the slot's tree to the root's source, from nothing unless the slot is warm.
+func (co *Checkout) fill(ctx context.Context) error {
+	s := co.slot
+	if s.kept.files == nil {
+		if err := s.wipe(); err != nil {
+			return err
+		}
+		s.kept.files = git.NewCheckout(s.tree())
+	}
+	return s.kept.files.Sync(ctx, co.from.tree)
+}
+
+// planPath lies outside the tree, where functions such as fileset would see it.
+func (co *Checkout) planPath() string { return filepath.Join(co.slot.scratch(), "saved.tfplan") }
+
+// start opens the engine's session. It runs nothing.
+func (co *Checkout) start() error {
+	if err := co.code.policyErr; err != nil {
+		return fmt.Errorf("no plan can be reviewed until a merge request that touches no root mends the target branch's %s: %w", config.ProjectFile, err)
+	}
+	if co.root.Declined != "" {
+		return errors.New(co.root.Declined)
+	}
+	repo, settings := co.job.Repo, co.root.Settings
+	hooks, err := repo.hooksOf(settings)
+	if err != nil {
+		return err
+	}
+	managed, err := repo.managedState(co.root)
+	if err != nil {
+		return err
+	}
+	co.engine, err = co.planner.opts.Engines.Open(engine.Job{
+		Engine: co.root.Engine, Version: settings.Version, Wrapped: cmp.Or(settings.TerragruntEngine, co.root.Wrapped),
+		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(), Warmth: co.slot.kept.warmth, Circle: repo.Path,
+		Workspace: settings.Workspace, VarFiles: settings.VarFiles, BackendConfig: settings.BackendConfig, Managed: managed,
+		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens, Hooks: hooks, AllowProviders: repo.Config.AllowProviders,
+	})
+	if err != nil {
+		return err
+	}
+	return co.learnPlacedSecrets()
+}
+
+// inTime runs work under the time limit, which keeps a provider that hangs from taking a worker for good.
+func (co *Checkout) inTime(ctx context.Context, what string, work func(context.Context) error) error {
+	limit := co.planner.opts.Limits.PlanTime
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := work(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("%s was stopped after %s: look for a provider, a data source, a backend or a registry that does not answer, or raise limits.plan_time", what, limit)
+	}
+	return err
+}
+
+// plan makes a plan and reads it. Its secrets join the checkout's, even when it fails.
+func (co *Checkout) plan(ctx context.Context, replace []string) (*plan.Plan, error) {
+	failure := co.engine.Plan(ctx, engine.PlanOptions{File: co.planPath(), Replace: replace, Destroy: co.job.Destroy})
+	shown, err := co.engine.Show(ctx, co.planPath())
+	if failure != nil {
+		// A plan that fails halfway is saved too, and knows what is sensitive.
+		co.secrets = append(co.secrets, plan.SecretsIn(shown)...)
+		return nil, failure
+	}
+	if err != nil {
+		return nil, err
+	}
+	options := co.code.target.Rules.PlanOptions()
+	options.Secrets = co.secrets
+	made, err := plan.Read(bytes.NewReader(shown), options)
+	if err == nil {
+		co.secrets = append(co.secrets, made.Secrets()...)
+	}
+	return made, err
+}
+
+// Redactor hides every secret that is known of the root so far.
+func (co *Checkout) Redactor() *redact.Redactor { return redact.New(co.secrets...) }
+
+// rest lets go of the checkout and keeps it warm: with the commit's own files
+// and what init installed, and with nothing that the plan wrote.
+func (co *Checkout) rest() (err error) {
+	s := co.slot
+	if co.engine == nil || co.planner.opts.Warm == 0 {
+		return co.Close()
+	}
+	entries, err := os.ReadDir(s.dir)
+	for _, entry := range entries {
+		if path := filepath.Join(s.dir, entry.Name()); path != s.tree() && path != s.scratch() {
+			err = errors.Join(err, scratch.Remove(path))
+		}
+	}
+	if err == nil {
+		s.kept.warmth, err = co.engine.Rest()
+	}
+	if err != nil || s.kept.files.Clean(co.from.tree) != nil {
+		return co.Close()
+	}
+	co.letGo()
+	return co.planner.slots.trim()
+}
+
+// Close removes the tree, which holds secrets in clear, unless an apply is at work in it.
+func (co *Checkout) Close() error {
+	if co.slot == nil {
+		return nil
+	}
+	defer co.letGo()
+	return co.slot.wipe()
+}
+
+// Leave lets go of a staged tree in which an apply may be at work. That one stays until Discard.
+func (co *Checkout) Leave() {
+	_ = co.Close() // What an apply needs, or cannot be removed, is met again by Discard and Sweep.
+}
+
+func (co *Checkout) letGo() {
+	co.planner.slots.give(co.slot)
+	co.slot = nil
+}

@@ -1,0 +1,124 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"sync"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/repo/survey"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+)
+
+// code is a source, opened: the target's tip, and the merge into it. It is shared, and never changes.
+type code struct {
+	repo         Repo
+	base, merged *side
+	// target is the tip's project file. A request cannot relax its own review, so
+	// rules, ignore and lock come from there. If it can't be read, policyErr says why.
+	target    config.Project
+	policyErr error
+	// terms hashes what goes into every root's plan and review alike.
+	terms  string
+	survey func() (*survey.Survey, error)
+}
+
+type side struct {
+	tree  *git.Tree
+	blobs map[string]string
+	roots map[string]roots.Root
+	// inputs hashes each root's settings and files.
+	inputs map[string]string
+}
+
+// ProjectError is a mistake in the project file, or in how roots depend on each other.
+type ProjectError struct {
+	error
+	// OnTarget is true when the mistake is in the tip's file, and not the merge's.
+	OnTarget bool
+}
+
+// openCode takes the base side from sibling, unless that is nil.
+func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source, sibling *code) (_ *code, err error) {
+	c := &code{repo: repo}
+	if sibling != nil {
+		c.base, c.target = sibling.base, sibling.target
+	} else if c.base, err = openSide(ctx, repo, source.Tip); err != nil {
+		return nil, err
+	} else {
+		c.target, c.policyErr = readProject(c.base.tree)
+	}
+	if c.merged, err = c.merge(ctx, source); err != nil {
+		return nil, err
+	}
+	project, err := readProject(c.merged.tree)
+	if err != nil {
+		return nil, cmp.Or(c.err(), error(&ProjectError{error: err}))
+	}
+	if c.policyErr != nil {
+		c.target = config.Project{Roots: project.Roots}
+	}
+	project.Ignore = c.target.Ignore
+	options := roots.Options{Watch: repo.readByHooks, Cache: p.parses}
+	c.base.discover(options, c.target)
+	c.merged.discover(options, project)
+	policy, _ := json.Marshal(c.target.Rules) // Plain data cannot fail.
+	c.terms, c.survey = hashing.Sum(string(policy), repo.serving()), sync.OnceValues(c.compare)
+	return c, c.err()
+}
+
+func (c *code) merge(ctx context.Context, source record.Source) (*side, error) {
+	if source.Head == "" {
+		return c.base, nil
+	}
+	merge, err := c.repo.Mirror.Merge(ctx, source.Tip, source.Head)
+	if err != nil {
+		return nil, err
+	}
+	return openSide(ctx, c.repo, merge)
+}
+
+func openSide(ctx context.Context, repo Repo, treeish string) (*side, error) {
+	tree, err := repo.Mirror.Tree(ctx, treeish)
+	if err != nil {
+		return nil, err
+	}
+	return &side{tree: tree, blobs: tree.Blobs()}, nil
+}
+
+// err is git's failure to read a file, which to discovery looks like a smaller repository.
+func (c *code) err() error { return cmp.Or(c.base.tree.Err(), c.merged.tree.Err()) }
+
+func readProject(tree fs.FS) (config.Project, error) {
+	data, err := fs.ReadFile(tree, config.ProjectFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return config.Project{}, nil
+	} else if err != nil {
+		return config.Project{}, err
+	}
+	return config.ParseProject(config.ProjectFile, data)
+}
+
+// discover finds the side's roots, unless it has them already.
+func (s *side) discover(options roots.Options, project config.Project) {
+	if s.roots != nil {
+		return
+	}
+	s.roots, s.inputs, options.Blobs = map[string]roots.Root{}, map[string]string{}, s.blobs
+	for _, root := range options.Discover(s.tree, project) {
+		s.roots[root.Path], s.inputs[root.Path] = root, root.Inputs(s.blobs)
+	}
+}
+
+// inputs hashes all that a root's plan and review are made from, but for the state.
+func (c *code) inputs(from *side, root roots.Root) string {
+	return hashing.Sum(from.inputs[root.Path], c.terms, c.group(root), c.stateChange(root))
+}
+
+func (c *code) group(root roots.Root) string { return c.target.Root(root.Path).Lock }

@@ -1,0 +1,70 @@
+package planner
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+)
+
+// mostHookOutput is how many bytes are shown of a failed hook's output, from its end.
+const mostHookOutput = 2000
+
+var (
+	unreadableModule = regexp.MustCompile(`Unreadable module directory`)
+	missingBucket    = regexp.MustCompile(`(?i)creation of remote state bucket|bucket.* does not exist|NoSuchBucket`)
+)
+
+// Diagnose returns what went wrong, without the secrets.
+func Diagnose(err error, secrets *redact.Redactor) []plan.Diagnostic {
+	if failed, ok := errors.AsType[*engine.HookError](err); ok {
+		return []plan.Diagnostic{{Summary: fmt.Sprintf("The hook %s failed", failed.Name), Detail: ending(secrets.String(string(failed.Log)))}}
+	}
+	if failed, ok := errors.AsType[*engine.Error](err); ok {
+		if found := plan.ReadDiagnostics(bytes.NewReader(failed.Log), secrets); len(found) > 0 {
+			return found
+		}
+	}
+	return []plan.Diagnostic{{Summary: secrets.String(err.Error())}}
+}
+
+func ending(text string) string {
+	text = strings.TrimSpace(text)
+	if len(text) > mostHookOutput {
+		text = "…" + text[len(text)-mostHookOutput:]
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// Diagnose returns what went wrong in the checkout, without any secret.
+func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
+	found := Diagnose(err, co.Redactor())
+	if failed, ok := errors.AsType[*engine.Error](err); ok && co.root.Engine == "terragrunt" {
+		return append(co.explainUnit(failed.Log), found...)
+	}
+	return found
+}
+
+// explainUnit names the causes that Terragrunt's own words do not.
+func (co *Checkout) explainUnit(log []byte) []plan.Diagnostic {
+	switch {
+	case len(co.root.EscapingModules) > 0 && unreadableModule.Match(log) && co.engine.RanInCopy():
+		return []plan.Diagnostic{{
+			Summary: "Terragrunt 1.x runs the unit in a copy, where its relative module paths lead nowhere",
+			Detail: fmt.Sprintf("The copy lies under %s and holds the unit's folder alone, without %s. Have the whole repository copied, with this in terragrunt.hcl:\n\n"+
+				"terraform {\n  source = \"%s//%s\"\n}\n\nOr keep Terragrunt 0.x, which runs in place, with `version: \"< 1\"` for this root in .planwarden.yaml.",
+				engine.UnitCache, strings.Join(co.root.EscapingModules, ", "), strings.Repeat("../", strings.Count(co.root.Path, "/"))+"..", co.root.Path),
+		}}
+	case missingBucket.Match(log):
+		return []plan.Diagnostic{{
+			Summary: "The state's bucket does not exist, and a plan never creates it",
+			Detail:  "Check its name and endpoint. If it is meant to be new, run `terragrunt backend bootstrap` once, then comment /plan.",
+		}}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package planner
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// hooksOf returns the hooks that a root picks. With an error, it returns those that exist.
+func (r Repo) hooksOf(settings config.Root) (hooks []config.Hook, err error) {
+	for _, name := range settings.Hooks {
+		if hook, ok := r.Config.Hook(name); ok {
+			hooks = append(hooks, hook)
+			continue
+		}
+		var known []string
+		for _, hook := range r.Config.Hooks {
+			known = append(known, hook.Name)
+		}
+		err = fmt.Errorf("the root picks the hook %s, and the server's configuration has no such hook for this repository (it has %s): "+
+			"correct `hooks` in .planwarden.yaml, or have the hook defined", name, cmp.Or(strings.Join(known, ", "), "none"))
+	}
+	return hooks, err
+}
+
+// readByHooks returns globs for the files that a root's hooks read.
+func (r Repo) readByHooks(settings config.Root) (globs []string) {
+	hooks, _ := r.hooksOf(settings) // An unknown one is the plan's error.
+	for _, hook := range hooks {
+		globs = append(globs, hook.Reads...)
+	}
+	return globs
+}
+
+// globs are patterns from the repository's top. A folder stands for all below it.
+type globs []string
+
+func (g globs) match(name string) bool {
+	return slices.ContainsFunc(g, func(glob string) bool {
+		return glob == name || doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(path.Join(glob, "**"), name)
+	})
+}
+
+// readBy returns what a hook reads on a side, with all that its paths reach through links.
+func (s *side) readBy(hook config.Hook, root string) (reads globs) {
+	for _, glob := range hook.Reads {
+		reads = append(reads, path.Join(root, glob), path.Clean(glob))
+	}
+	links := s.tree.Links()
+	for grown := true; grown; {
+		grown = false
+		for link, target := range links {
+			if reads.match(link) || slices.ContainsFunc(reads, func(glob string) bool { return strings.HasPrefix(glob, link+"/") }) {
+				reads, grown = append(reads, link, target), true
+				delete(links, link)
+			}
+		}
+	}
+	return reads
+}
+
+// changedFor picks from the changed files those that a root's hook reads, or did read.
+func (c *code) changedFor(hook config.Hook, root string, changed []string) []string {
+	reads := slices.Concat(c.base.readBy(hook, root), c.merged.readBy(hook, root))
+	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !reads.match(name) })
+}
+
+// compareHooks lists the hooks that a root drops and then those that it picks,
+// each with how it differs from the target's.
+func (c *code) compareHooks(root roots.Root, changed []string) (hooks []rules.Hook) {
+	before := c.base.roots[root.Path].Settings
+	picked, _ := c.repo.hooksOf(root.Settings) // An unknown one is the plan's error.
+	had, _ := c.repo.hooksOf(before)           // One that the server lacks was not running.
+	for _, hook := range had {
+		if !slices.Contains(root.Settings.Hooks, hook.Name) {
+			hooks = append(hooks, rules.Hook{Name: hook.Name, When: hook.When, Dropped: true})
+		}
+	}
+	for _, hook := range picked {
+		hooks = append(hooks, rules.Hook{Name: hook.Name, When: hook.When, Added: !slices.Contains(before.Hooks, hook.Name), Files: c.changedFor(hook, root.Path, changed)})
+	}
+	return hooks
+}
+
+// withOwed adds to a root's hooks what its source does not show.
+func withOwed(hooks, owed []rules.Hook) []rules.Hook {
+	var dropped []rules.Hook
+	for _, o := range owed {
+		i := slices.IndexFunc(hooks, func(h rules.Hook) bool { return h.Name == o.Name })
+		switch {
+		case i < 0 && o.Dropped:
+			dropped = append(dropped, o)
+		case i >= 0 && !hooks[i].Dropped:
+			h := &hooks[i]
+			h.Added, h.Unfinished, h.Files = h.Added || o.Added, h.Unfinished || o.Unfinished, append(h.Files, o.Files...)
+		}
+	}
+	return append(dropped, hooks...)
+}
+
+// reviewHooks says how the root's hooks differ from the target's. It also returns
+// all that they are and read, for the digest: an approval is for that too.
+func (co *Checkout) reviewHooks() (shown []rules.Hook, terms []string, err error) {
+	var changed, written []string
+	if len(co.root.Settings.Hooks) > 0 {
+		changed = changedFiles(co.code.base.blobs, co.from.blobs)
+		written, err = co.written()
+	}
+	for _, h := range withOwed(co.code.compareHooks(co.root, changed), co.job.Owed) {
+		if h.Dropped {
+			shown, terms = append(shown, h), append(terms, "without "+h.Name)
+			continue
+		}
+		hook, _ := co.code.repo.Config.Hook(h.Name) // Only those that exist are compared.
+		reads, contents := co.from.readBy(hook, co.root.Path), map[string]string{}
+		for name, blob := range co.from.blobs {
+			if reads.match(name) {
+				contents[name] = blob
+			}
+		}
+		// A plan runs unreviewed code, which could put a playbook of its own before a hook that has keys.
+		for _, name := range written {
+			if hook.When != config.BeforePlan && reads.match(name) {
+				h.Written, contents[name] = append(h.Written, name), co.hashWritten(name)
+			}
+		}
+		shown, terms = append(shown, h), append(terms, fmt.Sprintf("%q %q %q %q", hook.Name, hook.When, hook.Command, contents))
+	}
+	return shown, terms, err
+}
+
+// hashWritten hashes a file of the tree, or a link's own text.
+func (co *Checkout) hashWritten(name string) string {
+	file := filepath.Join(co.slot.tree(), name)
+	if target, err := os.Readlink(file); err == nil {
+		return hashing.Sum("link", target)
+	}
+	// The plan chose the file, which may be a pipe, or lie behind a link that leads out.
+	sum := sha256.New()
+	if tree, err := os.OpenRoot(co.slot.tree()); err == nil {
+		defer func() { _ = tree.Close() }()
+		if opened, err := tree.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+			// What cannot be read, or is larger, cannot be bundled either.
+			_, _ = io.Copy(sum, io.LimitReader(opened, int64(co.planner.opts.Limits.PlanSize)+1))
+			_ = opened.Close()
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}

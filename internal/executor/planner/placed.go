@@ -1,0 +1,99 @@
+package planner
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+)
+
+// placedContents hashes each of the server's files that a plan is given.
+func (r Repo) placedContents() map[string]string {
+	sources := slices.Collect(maps.Values(r.Config.Files))
+	for _, hook := range r.Config.Hooks {
+		if hook.When == config.BeforePlan {
+			sources = slices.AppendSeq(sources, maps.Values(hook.Files))
+		}
+	}
+	contents := map[string]string{}
+	for _, source := range sources {
+		// One that cannot be read fails the plan.
+		if file, err := os.Open(source); err == nil {
+			sum := sha256.New()
+			_, _ = io.Copy(sum, file)
+			_ = file.Close()
+			contents[source] = fmt.Sprintf("%x", sum.Sum(nil))
+		}
+	}
+	return contents
+}
+
+// homeSecrets returns the contents of the files in the engine's home, but for the public ones.
+func (r Repo) homeSecrets() []string {
+	private := maps.Clone(r.Config.Files)
+	maps.DeleteFunc(private, func(destination, source string) bool {
+		return !strings.HasPrefix(destination, "~/") || isPublic(destination, source)
+	})
+	return fileSecrets(private)
+}
+
+// hookSecrets returns the contents of the hooks' own files, which are keys more often than not.
+func hookSecrets(hooks []config.Hook) (secrets []string) {
+	for _, hook := range hooks {
+		secrets = append(secrets, fileSecrets(hook.Files)...)
+	}
+	return secrets
+}
+
+// fileSecrets returns each file that is small enough to be a key, whole and by its longer lines.
+func fileSecrets(files map[string]string) (secrets []string) {
+	const longestKey, shortestLine = 16 << 10, 20
+	for _, source := range files {
+		// One that cannot be read fails whatever it is placed for.
+		content, err := os.ReadFile(source)
+		if err != nil || len(content) > longestKey {
+			continue
+		}
+		secrets = append(secrets, strings.TrimSpace(string(content)))
+		for line := range strings.Lines(string(content)) {
+			if line = strings.TrimSpace(line); len(line) >= shortestLine {
+				secrets = append(secrets, line)
+			}
+		}
+	}
+	return secrets
+}
+
+// isPublic knows public keys and certificates, which a reviewer should see in a plan.
+func isPublic(destination, source string) bool {
+	content, _ := os.ReadFile(source) // One that cannot be read fails the plan.
+	if bytes.Contains(content, []byte("PRIVATE KEY")) {
+		return false
+	}
+	name := path.Base(destination)
+	return path.Ext(name) == ".pub" || name == "known_hosts" || name == "authorized_keys" ||
+		bytes.HasPrefix(content, []byte("-----BEGIN CERTIFICATE-----"))
+}
+
+// learnPlacedSecrets looks for the root's sensitive values in the tree on disk,
+// which unlike the commit has the server's files.
+func (co *Checkout) learnPlacedSecrets() error {
+	repo := co.job.Repo.Config
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(repo.Files)), func(destination string) bool { return !strings.HasPrefix(destination, "~/") }) {
+		return nil
+	}
+	tree, err := os.OpenRoot(co.slot.tree())
+	if err != nil {
+		return err
+	}
+	co.secrets = append(co.secrets, roots.SensitiveValues(tree.FS(), co.root, repo.Env)...)
+	return tree.Close()
+}

@@ -1,0 +1,151 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// Result is the outcome of planning a root.
+type Result struct {
+	// Plan lacks its ID, its Inputs and the root's own lock, which are the caller's to name.
+	Plan *record.Plan
+	// Bundle is nil when there is nothing to apply.
+	Bundle *Bundle
+	// Read is the plan with its values, or nil when it failed. Policy is what it was reviewed under.
+	Read   *plan.Plan
+	Policy rules.Policy
+	// Warm is true when no init was needed.
+	Warm bool
+}
+
+// Plan plans and reviews one root. What the engine refuses is in the plan's
+// Errors; an error is worth another try.
+func (p *Planner) Plan(ctx context.Context, job Job) (Result, error) {
+	co, err := p.reserve(ctx, job)
+	if err != nil {
+		return Result{}, err
+	}
+	// The same inputs are planned again when someone asks, and a module's branch may have moved.
+	kept, inputs := &co.slot.kept, co.code.inputs(co.from, co.root)
+	if kept.inputs == inputs && kept.warmth.Remote() {
+		kept.warmth = nil
+	}
+	if err := co.fill(ctx); err != nil {
+		co.Leave()
+		return Result{}, err
+	}
+	kept.inputs = inputs
+	result, err := co.result(ctx)
+	if err = errors.Join(err, co.rest(), ctx.Err()); err != nil {
+		return Result{}, err
+	}
+	return result, nil
+}
+
+// Blank returns the record of the job's plan, with nothing of its outcome.
+func (job Job) Blank() *record.Plan {
+	p := &record.Plan{Kind: record.Change, Root: job.Root, Source: job.Source, Made: time.Now()}
+	switch {
+	case job.Rollback != 0:
+		p.Kind, p.Ends = record.Rollback, job.Destroy
+	case job.Destroy:
+		p.Kind = record.Destroy
+	}
+	return p
+}
+
+func (co *Checkout) result(ctx context.Context) (result Result, err error) {
+	p := co.job.Blank()
+	if err := co.inTime(ctx, "the plan", func(ctx context.Context) error { return co.review(ctx, p) }); err != nil {
+		p.Errors = co.Diagnose(err)
+	} else if !p.Review.Empty() {
+		if result.Bundle, err = co.pack(); errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
+			p.Errors, p.Review, p.Digest, result.Bundle, co.made = co.Diagnose(err), nil, "", nil, nil
+		} else if err != nil {
+			return Result{}, err
+		}
+	}
+	p.Made, result.Plan = time.Now(), p
+	result.Read, result.Policy = co.made, co.code.target.Rules
+	result.Warm = co.engine != nil && co.engine.Reused()
+	return result, co.code.err()
+}
+
+func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
+	state, err := co.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	p.Engine = co.engine.Version(ctx)
+	if !state.Local {
+		p.Locks = append(p.Locks, record.StateLock(state.Key))
+	}
+	if group := co.code.group(co.root); group != "" {
+		p.Locks = append(p.Locks, record.GroupLock(group))
+	}
+	for name, ephemeral := range roots.Ephemeral(co.from.tree, co.root) {
+		if !ephemeral {
+			p.Fixed = append(p.Fixed, name)
+		}
+	}
+	slices.Sort(p.Fixed)
+
+	if err := co.writeWishes(ctx); err != nil {
+		return err
+	}
+	made, err := co.plan(ctx, co.job.Replace)
+	if err != nil {
+		return err
+	}
+	if err := checkWishes(made, co.job.Wishes); err != nil {
+		return err
+	}
+	co.footing, p.Mocked = co.engine.Footing(ctx), co.engine.Mocked(ctx, co.root.Mocked)
+	altered, alterations, err := co.reviewTraces()
+	if err != nil {
+		return err
+	}
+	hooks, terms, err := co.reviewHooks()
+	if err != nil {
+		return err
+	}
+	findings := append(altered, rules.Check(rules.Input{
+		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Source: co.from.tree, Base: co.code.base.tree,
+		InService: true, LocalState: state.Local, SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),
+	})...)
+	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	co.job.advise(findings, made.Changes)
+	co.made, p.Interrupts = made, rules.Interruptions(made)
+	review := rules.NewReview(made, findings)
+	review.Hooks, terms = hooks, append(terms, alterations...)
+	if p.Review, p.Digest = &review, made.Digest(); len(terms) > 0 {
+		p.Digest = hashing.Sum(append(terms, p.Digest)...)
+	}
+	return nil
+}
+
+// prepare does all that comes before the plan.
+func (co *Checkout) prepare(ctx context.Context) (engine.State, error) {
+	err := co.start()
+	if err == nil {
+		err = co.engine.BeforePlan(ctx)
+	}
+	if err == nil {
+		err = co.engine.Init(ctx)
+	}
+	if err != nil {
+		return engine.State{}, err
+	}
+	return co.engine.State()
+}

@@ -1,0 +1,84 @@
+// Package planner turns commits into reviewed plans: it finds the roots that a
+// source touches, plans one of them, and stages a saved plan for its apply.
+// It needs a git mirror and engines, but no store and no forge.
+package planner
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// Options are what a Planner is made from.
+type Options struct {
+	// Dir holds the checkouts. A saved plan can name paths in it, so it must be
+	// the same wherever that plan is applied. No other Planner may use it.
+	Dir     string
+	Engines *engine.Engines
+	// Warm is how many checkouts are kept for their next plan.
+	Warm int
+	// Limits bound each plan. Left zero, they are the defaults.
+	Limits config.Limits
+	// Secrets are hidden in every review and error, beside those that a plan reveals.
+	Secrets []string
+}
+
+// Planner is safe for concurrent use.
+type Planner struct {
+	opts    Options
+	slots   pool
+	sources sources
+	parses  *roots.Cache
+}
+
+// New makes a Planner. It touches nothing.
+func New(opts Options) *Planner {
+	opts.Limits = cmp.Or(opts.Limits, config.DefaultLimits)
+	return &Planner{
+		opts: opts, parses: roots.NewCache(keptParses),
+		slots: pool{dir: opts.Dir, limit: opts.Warm, slots: map[string]*slot{}},
+	}
+}
+
+// Repo is a repository, and how it is served.
+type Repo struct {
+	// Mirror must hold the commits of every source that is asked about.
+	Mirror *git.Repo
+	Config config.Repo
+	// GitLabURL is the site that keeps the states of Path, or "" on another forge.
+	GitLabURL string
+	// Path is the repository's name on its forge.
+	Path string
+}
+
+// serving hashes the configuration that discovery and plans depend on.
+func (r Repo) serving() string {
+	c := r.Config
+	return hashing.Sum(fmt.Sprintf("%q %q %q %q %q %t %d", c.AllowProviders, c.Env, c.Files, r.placedContents(), c.Hooks, c.StateToken != "", len(c.ModuleTokens)), r.GitLabURL, r.Path)
+}
+
+// Job is one root of a source.
+type Job struct {
+	Repo Repo
+	// Owner names whom the checkout serves, such as a merge request. No two owners share one.
+	Owner  string
+	Source record.Source
+	Root   string
+	// Destroy plans the end of all that the root manages. If the source removes
+	// the root, the code is that of the source's tip.
+	Destroy bool
+	// Wishes are what was asked for. The caller of a rollback picks its Source and Destroy.
+	record.Wishes
+	// Commands is true where people can answer the review with a comment command.
+	Commands bool
+	// Owed are the hooks that need an apply though the source does not show it:
+	// those that a merged request changed, and those that an apply left unfinished.
+	Owed []rules.Hook
+}

@@ -1,0 +1,169 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+// applyMarker is a link from a slot to the folder of the apply that was started in it.
+const applyMarker = "apply"
+
+var errOccupied = errors.New("an earlier apply still needs the root's checkout: wait for its end, then comment /plan")
+
+// slot is the folder of one owner's root. It is the same for a plan and its
+// apply, since plans can hold absolute paths.
+type slot struct {
+	dir, owner string
+	// turn has room for the one user that may touch the folder, and kept.
+	turn chan struct{}
+	kept kept
+
+	// The pool's lock guards the rest. users counts those who have or await the turn.
+	users int
+	// rested is when the slot was last left warm, or zero.
+	rested time.Time
+}
+
+// kept is what a plan leaves for the next one. It is zero in a cold slot.
+type kept struct {
+	files  *git.Checkout
+	warmth *engine.Warmth
+	inputs string
+}
+
+func (s *slot) tree() string    { return filepath.Join(s.dir, "tree") }
+func (s *slot) scratch() string { return filepath.Join(s.dir, "scratch") }
+
+// wipe leaves nothing of the slot on disk, unless an apply needs it.
+func (s *slot) wipe() error {
+	s.kept = kept{}
+	if occupied(s.dir) {
+		return errOccupied
+	}
+	return scratch.Remove(s.dir)
+}
+
+func occupied(dir string) bool {
+	apply, err := os.Readlink(filepath.Join(dir, applyMarker))
+	return err == nil && engine.Occupies(apply)
+}
+
+// pool hands out slots, and keeps the most recently used ones warm.
+type pool struct {
+	dir   string
+	limit int
+
+	mu    sync.Mutex
+	slots map[string]*slot
+}
+
+// take waits for a slot's turn. The caller gives it back.
+func (p *pool) take(ctx context.Context, owner, root string) (*slot, error) {
+	dir := filepath.Join(p.dir, hashing.Sum(owner, root)[:16])
+	p.mu.Lock()
+	if p.slots[dir] == nil {
+		p.slots[dir] = &slot{dir: dir, owner: owner, turn: make(chan struct{}, 1)}
+	}
+	s := p.slots[dir]
+	s.users++
+	p.mu.Unlock()
+	select {
+	case s.turn <- struct{}{}:
+		return s, nil
+	case <-ctx.Done():
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.leave(s)
+		return nil, ctx.Err()
+	}
+}
+
+func (p *pool) give(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.rested = (time.Time{}); s.kept.files != nil {
+		s.rested = time.Now()
+	}
+	<-s.turn
+	p.leave(s)
+}
+
+func (p *pool) leave(s *slot) {
+	if s.users--; s.users == 0 && s.rested.IsZero() {
+		delete(p.slots, s.dir)
+	}
+}
+
+// evict wipes those that choose picks from the idle warm slots, which it gets oldest first.
+func (p *pool) evict(choose func(idle []*slot) []*slot) (err error) {
+	p.mu.Lock()
+	var idle []*slot
+	for _, s := range p.slots {
+		if s.users == 0 {
+			idle = append(idle, s)
+		}
+	}
+	slices.SortFunc(idle, func(a, b *slot) int { return a.rested.Compare(b.rested) })
+	chosen := choose(idle)
+	for _, s := range chosen {
+		s.users++
+		s.turn <- struct{}{}
+	}
+	p.mu.Unlock()
+	for _, s := range chosen {
+		err = errors.Join(err, s.wipe())
+		p.give(s)
+	}
+	return err
+}
+
+func (p *pool) trim() error {
+	return p.evict(func(idle []*slot) []*slot { return idle[:max(0, len(idle)-p.limit)] })
+}
+
+// Drop removes the checkouts that are kept for an owner's next plan.
+func (p *Planner) Drop(owner string) error {
+	return p.slots.evict(func(idle []*slot) []*slot {
+		return slices.DeleteFunc(idle, func(s *slot) bool { return s.owner != owner })
+	})
+}
+
+// Discard removes the tree of an apply that is over.
+func (p *Planner) Discard(ctx context.Context, owner, root string) error {
+	s, err := p.slots.take(ctx, owner, root)
+	if err != nil {
+		return err
+	}
+	defer p.slots.give(s)
+	return s.wipe()
+}
+
+// Sweep removes the checkouts of an earlier process, but for those that an
+// apply still needs. It comes before any plan.
+func (p *Planner) Sweep() error {
+	entries, err := os.ReadDir(p.slots.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if dir := filepath.Join(p.slots.dir, entry.Name()); !occupied(dir) {
+			err = errors.Join(err, scratch.Remove(dir))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("remove old checkouts: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// Sequence puts roots in the order of their applies, and tells each which
+// others it comes after. A root follows those it depends on, even through roots
+// that are not listed. A destroy instead follows all that depend on it.
+// dependsOn has no cycle.
+func Sequence(roots []*record.Root, dependsOn func(path string) []string) {
+	reach := map[string][]string{}
+	for _, root := range roots {
+		reach[root.Path], root.After = reachable(root.Path, dependsOn), nil
+	}
+	for _, root := range roots {
+		for _, needed := range roots {
+			switch {
+			case !slices.Contains(reach[root.Path], needed.Path):
+			case needed.Destroy:
+				needed.After = append(needed.After, root.Path)
+			default:
+				root.After = append(root.After, needed.Path)
+			}
+		}
+	}
+	// A root reaches more roots than any that it depends on.
+	slices.SortStableFunc(roots, func(a, b *record.Root) int {
+		depth := len(reach[a.Path]) - len(reach[b.Path])
+		switch {
+		case a.Destroy && b.Destroy:
+			return -depth
+		case a.Destroy:
+			return 1
+		case b.Destroy:
+			return -1
+		}
+		return depth
+	})
+}
+
+func reachable(from string, dependsOn func(string) []string) []string {
+	found, seen := []string{from}, map[string]bool{from: true}
+	for i := 0; i < len(found); i++ {
+		for _, next := range dependsOn(found[i]) {
+			if !seen[next] {
+				found, seen[next] = append(found, next), true
+			}
+		}
+	}
+	return found[1:]
+}

@@ -1,0 +1,88 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// schedule says when an apply of certain roots may start.
+type schedule struct {
+	// windows is empty when any time will do.
+	windows []config.Window
+	// disruptive is true when the windows are those kept for plans that destroy or reboot.
+	disruptive bool
+	freezes    []config.Freeze
+	// zone is the one in which to name a time that comes with none.
+	zone *time.Location
+}
+
+// scheduleOf keeps a disruptive plan to the windows meant for it, where there are
+// any. Other plans are free, unless a window covers all: then any window admits them.
+func scheduleOf(repo config.Repo, set []record.Freeze, roots []Root) schedule {
+	s := schedule{freezes: slices.Clone(repo.Freezes), zone: time.UTC}
+	for _, freeze := range set {
+		// It is in force since it was stored, whatever another replica's clock made of Since.
+		s.freezes = append(s.freezes, config.Freeze{Reason: freeze.Reason, End: freeze.Until})
+	}
+	if len(repo.Windows) > 0 {
+		s.zone = repo.Windows[0].Zone.Location()
+	}
+	special := slices.DeleteFunc(slices.Clone(repo.Windows), func(w config.Window) bool { return w.Covers != config.CoversDisruptive })
+	if len(special) > 0 && slices.ContainsFunc(roots, Root.disruptive) {
+		s.windows, s.disruptive = special, true
+	} else if len(special) < len(repo.Windows) {
+		s.windows = repo.Windows
+	}
+	return s
+}
+
+func (s schedule) frozen(at time.Time) []config.Freeze {
+	return slices.DeleteFunc(slices.Clone(s.freezes), func(f config.Freeze) bool { return !f.Contains(at) })
+}
+
+// within reports whether the windows admit a time, and gives it in the zone of the one that does.
+func (s schedule) within(at time.Time) (time.Time, bool) {
+	for _, window := range s.windows {
+		if window.Contains(at) {
+			return at.In(window.Zone.Location()), true
+		}
+	}
+	return at, len(s.windows) == 0
+}
+
+// next returns the first time, from now on, that is in a window and in no
+// freeze. There is none when a freeze without an end comes first.
+func (s schedule) next(now time.Time) (time.Time, bool) {
+	// Asking the wall clock minute by minute leaves daylight saving no special case.
+	for at := now; ; {
+		if i := slices.IndexFunc(s.freezes, func(f config.Freeze) bool { return f.Contains(at) }); i >= 0 {
+			if at = s.end(s.freezes[i]); at.IsZero() {
+				return at, false
+			}
+		} else if local, open := s.within(at); open {
+			return local, true
+		} else {
+			at = at.Truncate(time.Minute).Add(time.Minute)
+		}
+	}
+}
+
+// end returns that of a freeze, in its own zone if it has one.
+func (s schedule) end(f config.Freeze) time.Time {
+	if f.Zone != (config.Zone{}) {
+		return f.End.In(f.Zone.Location())
+	}
+	return f.End.In(s.zone)
+}
+
+func (s schedule) hours() string {
+	words := make([]string, len(s.windows))
+	for i, window := range s.windows {
+		words[i] = window.String()
+	}
+	return strings.Join(words, " or ")
+}

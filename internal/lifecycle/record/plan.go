@@ -1,0 +1,81 @@
+package record
+
+import (
+	"time"
+
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// PlanKind says what a plan is for.
+type PlanKind string
+
+// The kinds of plan.
+const (
+	// Change is the plan of a merge request's code.
+	Change PlanKind = "change"
+	// Destroy ends all that a root manages.
+	Destroy PlanKind = "destroy"
+	// Rollback returns a root to the target branch's code.
+	Rollback PlanKind = "rollback"
+)
+
+// Plan is the outcome of planning one root. It never changes, and holds no secret.
+type Plan struct {
+	ID     string    `json:"id"`
+	Kind   PlanKind  `json:"kind"`
+	Root   string    `json:"root"`
+	Source Source    `json:"source"`
+	Inputs string    `json:"inputs"`
+	Made   time.Time `json:"made"`
+	Engine string    `json:"engine,omitempty"`
+	// Locks are those that applying it takes.
+	Locks []string `json:"locks"`
+	// Fixed lists the variables whose values the saved plan fixes.
+	Fixed []string `json:"fixed,omitempty"`
+	// Mocked lists the dependencies whose mock outputs went into the plan, or may have.
+	Mocked []string `json:"mocked,omitempty"`
+	// Interrupts lists the running guests that an update in place restarts or stops.
+	Interrupts []string `json:"interrupts,omitempty"`
+	// Ends is true for the rollback of a root that the target branch lacks.
+	Ends   bool   `json:"ends,omitempty"`
+	Guests Guests `json:"guests,omitzero"`
+
+	// A plan that failed has Errors in place of Digest and Review.
+	Errors []plan.Diagnostic `json:"errors,omitempty"`
+	Digest string            `json:"digest,omitempty"`
+	Review *rules.Review     `json:"review,omitempty"`
+}
+
+// Plan returns the plan with an ID, or nil while it is being made.
+func (tx *Tx) Plan(id string) *Plan {
+	if id == "" {
+		return nil
+	}
+	return immutable[Plan](tx, planPrefix+id)
+}
+
+// AddPlan stores a plan and, unless it is nil, its sealed bundle.
+func (tx *Tx) AddPlan(p *Plan, bundle []byte) {
+	put(tx, planPrefix+p.ID, p)
+	if bundle != nil {
+		tx.change.Put[bundlePrefix+p.ID] = bundle
+	}
+}
+
+// Bundle returns a plan's sealed bundle, or nil.
+func (tx *Tx) Bundle(id string) []byte { return tx.get(bundlePrefix + id).Value }
+
+// DropBundle deletes the bundle of a plan that can no longer be applied.
+func (tx *Tx) DropBundle(id string) { tx.change.Delete = append(tx.change.Delete, bundlePrefix+id) }
+
+// Binding is what a plan's bundle is sealed to, so that it opens for no other record.
+func (p *Plan) Binding() string { return p.ID + "\n" + p.Inputs + "\n" + p.Digest }
+
+// CodeIn returns the part of a request's source that applying the plan runs.
+func (p *Plan) CodeIn(source Source) Source {
+	if p.Kind == Rollback && !p.Ends {
+		source.Head = ""
+	}
+	return source
+}

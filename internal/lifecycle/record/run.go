@@ -1,0 +1,166 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/plan"
+)
+
+// Phase is how far a run, or one of its steps, has come.
+type Phase string
+
+// The phases. Queued and Preparing are safe to redo. A step is committed as
+// Started before its engine is spawned, and is never redone.
+const (
+	Queued      Phase = "queued"
+	Preparing   Phase = "preparing"
+	Refused     Phase = "refused"
+	Cancelled   Phase = "cancelled"
+	Started     Phase = "started"
+	Succeeded   Phase = "succeeded"
+	Failed      Phase = "failed"
+	Interrupted Phase = "interrupted"
+	// Unknown means that the host of a started run stopped answering.
+	Unknown Phase = "unknown"
+)
+
+// Run is one /apply or one repair, from its comment to its outcome.
+type Run struct {
+	Ref Ref `json:"ref"`
+	// ID, URL and Written are those of the command's comment.
+	ID      int64      `json:"id"`
+	URL     string     `json:"url,omitempty"`
+	Written time.Time  `json:"written"`
+	Actor   forge.User `json:"actor"`
+	Roots   []string   `json:"roots,omitempty"`
+	Confirm string     `json:"confirm,omitempty"`
+	// Emergency is the reason for which approvals and windows are passed over.
+	Emergency string `json:"emergency,omitempty"`
+	// NoBackup is true when the command asked to skip the backups.
+	NoBackup bool `json:"no_backup,omitempty"`
+	// Repair, unless nil, is what the run does in place of applying plans.
+	Repair *Repair `json:"repair,omitempty"`
+	// Offer is the most that the summary can have shown when we first saw the command.
+	Offer    Offer     `json:"offer"`
+	Received time.Time `json:"received"`
+
+	Phase Phase `json:"phase"`
+	// Waiting says in Markdown what a run that has not started waits for.
+	Waiting  string    `json:"waiting,omitempty"`
+	Refusals []Refusal `json:"refusals,omitempty"`
+	// Locks are those in whose line the run stands.
+	Locks []string `json:"locks,omitempty"`
+	// Failing is since when errors have kept the run from being judged, and
+	// NotBefore is when to try again.
+	Failing   time.Time `json:"failing,omitzero"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+	// Checking is since when the forge has not known whether the request can be merged.
+	Checking time.Time `json:"checking,omitzero"`
+	// Replans counts the times that a plan turned out stale under the lock.
+	Replans int `json:"replans,omitempty"`
+
+	// CancelledBy is who asked the run to stop.
+	CancelledBy forge.User `json:"cancelled_by,omitzero"`
+	Backups     Backups    `json:"backups,omitzero"`
+
+	Head      string       `json:"head,omitempty"`
+	Source    Source       `json:"source,omitzero"`
+	Approvers []forge.User `json:"approvers,omitempty"`
+	// Host is the data folder's ID: only there can the engine's outcome be read.
+	Host  string  `json:"host,omitempty"`
+	Steps []*Step `json:"steps,omitempty"`
+	// Deferred lists the chosen roots that come after one of Steps. They are planned
+	// again once those are applied, and the run is queued again for them.
+	Deferred []string `json:"deferred,omitempty"`
+	// Confirmed holds, by deferred root, the fingerprint that Confirm covered.
+	Confirmed map[string]string `json:"confirmed,omitempty"`
+	Started   time.Time         `json:"started,omitzero"`
+	Ended     time.Time         `json:"ended,omitzero"`
+	// EndHead is the request's head when the run ended.
+	EndHead string `json:"end_head,omitempty"`
+
+	Incident *Incident `json:"incident,omitempty"`
+}
+
+// Repair is a change to a root's state that no plan can make.
+type Repair struct {
+	// Command is "untaint" or "force-unlock", and Subject its address or lock ID.
+	Command string `json:"command"`
+	Subject string `json:"subject"`
+	Root    string `json:"root"`
+	// Source is code that was reviewed, since it runs with the credentials of an apply.
+	Source Source            `json:"source"`
+	Errors []plan.Diagnostic `json:"errors,omitempty"`
+}
+
+// Untaints tells an /untaint from a /force-unlock.
+func (r *Repair) Untaints() bool { return r.Command == string(command.Untaint) }
+
+// OnMerge is the ID of the run that a merge starts, which has no comment.
+const OnMerge int64 = -1
+
+// Refusal is one unmet condition and its remedy, both in Markdown.
+type Refusal struct {
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// RunKey is a run's key in the store, its queue and a lock's line.
+func RunKey(ref Ref, id int64) string { return fmt.Sprintf("%s:%d", ref.Key(), id) }
+
+// Key is RunKey of the run.
+func (r *Run) Key() string { return RunKey(r.Ref, r.ID) }
+
+// Run returns the run with a key.
+func (tx *Tx) Run(key string) *Run { return mutable[Run](tx, RunPrefix+key) }
+
+// Current returns the first step that is not both applied and checked, or nil.
+func (r *Run) Current() *Step {
+	if i := slices.IndexFunc(r.Steps, func(s *Step) bool { return s.Phase != Succeeded || s.Check == nil }); i >= 0 {
+		return r.Steps[i]
+	}
+	return nil
+}
+
+// Cancelled reports whether someone has asked the run to stop.
+func (r *Run) Cancelled() bool { return r.CancelledBy != forge.User{} }
+
+// Pending reports whether the run has neither started nor ended.
+func (r *Run) Pending() bool { return r.Phase == Queued || r.Phase == Preparing }
+
+// WentWrong reports whether the run started and did not end well.
+func (r *Run) WentWrong() bool {
+	return r.Phase == Failed || r.Phase == Interrupted || r.Phase == Unknown
+}
+
+// DestructiveFailure reports whether the run went wrong after a destructive step began, or may have.
+func (r *Run) DestructiveFailure() bool {
+	return r.WentWrong() && slices.ContainsFunc(r.Steps, func(s *Step) bool {
+		if s.Phase == Unknown {
+			return slices.ContainsFunc(s.Ledger.Entries, func(e plan.Entry) bool { return e.Destructive })
+		}
+		return s.Ledger.DestructiveBegun()
+	})
+}
+
+// Touched lists the roots that a run has started on.
+func (r *Run) Touched() (roots []string) {
+	if r.Repair != nil {
+		return []string{r.Repair.Root}
+	}
+	for _, step := range r.Steps {
+		if step.Phase != Queued {
+			roots = append(roots, step.Root)
+		}
+	}
+	return roots
+}
+
+// Destroyed reports whether the run destroyed something, or may have, however it ended.
+func (r *Run) Destroyed() bool {
+	return slices.ContainsFunc(r.Steps, func(s *Step) bool { return slices.ContainsFunc(s.Ledger.Entries, s.Hit) })
+}

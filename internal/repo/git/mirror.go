@@ -1,0 +1,252 @@
+// Package git keeps a bare git mirror of each repository, and makes
+// merges, read-only trees and checkouts from it.
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/support/cabundle"
+)
+
+// ErrNoCommit means that the forge's refs do not have a commit yet. They can
+// trail its API by some seconds.
+var ErrNoCommit = errors.New("the forge does not serve the commit yet")
+
+// ErrNoBranch means that the forge has no branch of that name.
+var ErrNoBranch = errors.New("the repository has no such branch")
+
+// Mirrors is a folder of mirrors, owned by one process. It and its Repos are
+// safe for concurrent use.
+type Mirrors struct {
+	dir, caFile string
+
+	mu       sync.Mutex
+	repos    map[string]*Repo
+	caBundle string
+}
+
+// New keeps mirrors in dir. The authorities in caFile, if it is given, are
+// trusted beside the system's.
+func New(dir, caFile string) *Mirrors {
+	return &Mirrors{dir: dir, caFile: caFile, repos: map[string]*Repo{}}
+}
+
+// Repo is the mirror of one repository.
+type Repo struct {
+	mirrors *Mirrors
+	dir     string
+	// fetching has room for the one fetch that may run.
+	fetching chan struct{}
+	objects  objects
+	tidied   time.Time
+	tidying  sync.WaitGroup
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// Repo returns the mirror for key, which may be any text. Its first fetch creates it.
+func (m *Mirrors) Repo(key string) *Repo {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.repos[key] == nil {
+		name := fmt.Sprintf("%.60s-%s.git", unsafeInName.ReplaceAllString(key, "_"), digest(key))
+		m.repos[key] = &Repo{mirrors: m, dir: filepath.Join(m.dir, name), fetching: make(chan struct{}, 1)}
+		m.repos[key].objects.repo = m.repos[key]
+	}
+	return m.repos[key]
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:12])
+}
+
+// trust returns the variables that make git trust the private authority.
+func (m *Mirrors) trust() ([]string, error) {
+	if m.caFile == "" {
+		return nil, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.caBundle == "" {
+		path := filepath.Join(m.dir, "ca.pem")
+		if err := cabundle.Write(path, m.caFile); err != nil {
+			return nil, err
+		}
+		m.caBundle = path
+	}
+	return []string{"GIT_SSL_CAINFO=" + m.caBundle}, nil
+}
+
+// AnyHead makes Fetch bring whatever remote.HeadRef holds.
+const AnyHead = "any"
+
+// Fetch brings branch up to date and returns its tip. Unless head is empty or
+// already here, the same fetch brings remote.HeadRef; if head is missing even
+// then, the error is ErrNoCommit.
+func (r *Repo) Fetch(ctx context.Context, remote forge.Remote, branch, head string) (tip string, err error) {
+	if branch == "" || strings.ContainsAny(branch+remote.HeadRef, ":* \n") {
+		return "", fmt.Errorf("%q and %q are not both names of refs", branch, remote.HeadRef)
+	}
+	leave, err := r.enter(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer leave()
+
+	// Local names are digests, so that branch "a/b" may follow a deleted "a".
+	target := "refs/targets/" + digest(branch)
+	refspecs := []string{"+refs/heads/" + branch + ":" + target}
+	missing := head == AnyHead || head != "" && !r.Has(ctx, head)
+	if missing && remote.HeadRef != "" {
+		// As a pattern, a ref that the forge lacks does not fail the fetch.
+		refspecs = append(refspecs, "+"+remote.HeadRef+"*:"+requestRef(remote.HeadRef)+"*")
+	}
+	err = r.fetch(ctx, remote, refspecs)
+	if err != nil && strings.Contains(err.Error(), ".lock") {
+		r.removeLocks()
+		err = r.fetch(ctx, remote, refspecs)
+	}
+	if err != nil && strings.Contains(err.Error(), "couldn't find remote ref") {
+		err = ErrNoBranch
+	}
+	if err != nil {
+		return "", fmt.Errorf("fetch %s from %s: %w", branch, remote.URL, err)
+	}
+	if missing && head != AnyHead && !r.Has(ctx, head) {
+		return "", errors.Join(fmt.Errorf("fetch %s: %w", head, ErrNoCommit), ctx.Err())
+	}
+	r.tidyIfDue(ctx)
+	return r.resolve(ctx, target+"^{commit}")
+}
+
+// enter waits until no fetch runs, and creates the mirror if need be.
+func (r *Repo) enter(ctx context.Context) (leave func(), err error) {
+	select {
+	case r.fetching <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	leave = func() { <-r.fetching }
+	if err := r.create(ctx); err != nil {
+		leave()
+		return nil, fmt.Errorf("create the mirror: %w", err)
+	}
+	return leave, nil
+}
+
+func requestRef(headRef string) string { return "refs/requests/" + digest(headRef) }
+
+// Forget lets go of what Fetch brought from a closed request's headRef, so that
+// git may in time drop its objects. Forgetting what is not there is no error.
+func (r *Repo) Forget(ctx context.Context, headRef string) error {
+	select {
+	case r.fetching <- struct{}{}:
+		defer func() { <-r.fetching }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if _, err := os.Stat(r.dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, err := r.git(ctx, "update-ref", "-d", requestRef(headRef)); err != nil {
+		return fmt.Errorf("forget %s: %w", headRef, err)
+	}
+	return nil
+}
+
+func (r *Repo) fetch(ctx context.Context, remote forge.Remote, refspecs []string) error {
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", "--", remote.URL}
+	_, err := r.reach(ctx, remote, append(args, refspecs...)...)
+	return err
+}
+
+// reach runs a command that talks to the forge. The credentials are in its environment alone.
+func (r *Repo) reach(ctx context.Context, remote forge.Remote, args ...string) (string, error) {
+	var settings []setting
+	if remote.Authorization != "" {
+		settings = []setting{{"http.extraHeader", "Authorization: " + remote.Authorization}}
+	}
+	if remote.FewRefs {
+		// The old protocol sends the refs with its first answer; the new one waits to be asked.
+		settings = append(settings, setting{"protocol.version", "0"})
+	}
+	trust, err := r.mirrors.trust()
+	if err != nil {
+		return "", err
+	}
+	cmd := r.command(ctx, settings, args...)
+	cmd.Env = append(cmd.Env, trust...)
+	out, err := output(ctx, cmd)
+	if failure, ok := errors.AsType[*gitError](err); ok {
+		failure.message = explain(failure.message, remote.Authorization)
+	}
+	return out, err
+}
+
+// explain removes credentials that a server echoed, and rewords git's complaint
+// about a prompt, which is how it reports a refusal.
+func explain(message, authorization string) string {
+	if strings.Contains(message, "could not read Username") {
+		return "the forge refused the token: check that it is valid and can read the repository"
+	}
+	if words := strings.Fields(authorization); len(words) > 0 {
+		return strings.ReplaceAll(message, words[len(words)-1], "***")
+	}
+	return message
+}
+
+// create makes the mirror appear whole or not at all.
+func (r *Repo) create(ctx context.Context) error {
+	if _, err := os.Stat(r.dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	partial := r.dir + ".partial"
+	if err := errors.Join(os.RemoveAll(partial), os.MkdirAll(partial, 0o700)); err != nil {
+		return err
+	}
+	if _, err := output(ctx, command(ctx, nil, "init", "--quiet", "--bare", "--template=", "--", partial)); err != nil {
+		return err
+	}
+	return os.Rename(partial, r.dir)
+}
+
+// removeLocks clears what a killed git left, which would fail every later fetch.
+func (r *Repo) removeLocks() {
+	for _, pattern := range []string{"*.lock", "refs/*/*.lock"} {
+		names, _ := fs.Glob(os.DirFS(r.dir), pattern)
+		for _, name := range names {
+			_ = os.Remove(filepath.Join(r.dir, name)) // The next fetch names any that stays.
+		}
+	}
+}
+
+// Has reports whether the mirror holds all the commits.
+func (r *Repo) Has(ctx context.Context, commits ...string) bool {
+	for _, commit := range commits {
+		if _, err := r.resolve(ctx, commit+"^{commit}"); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Repo) resolve(ctx context.Context, revision string) (string, error) {
+	id, err := r.objects.copy(io.Discard, revision)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return "", fmt.Errorf("find %s: %w", revision, err)
+	}
+	return id, nil
+}

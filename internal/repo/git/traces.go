@@ -1,0 +1,84 @@
+package git
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Traces are the ways in which a checkout is no longer its tree, new files aside. Each list is in order.
+type Traces struct {
+	// Altered are the tree's files and links that have another content or mode,
+	// and Removed those that are gone, or are now neither a file nor a link.
+	Altered, Removed []string
+	// Displaced are the tree's folders in whose place is something else.
+	Displaced []string
+	// Links are the symbolic links that the tree does not have as they are.
+	Links []string
+}
+
+// Traces compares the folder with the tree of its last Sync. A file that was
+// written again with the same content leaves none.
+func (c *Checkout) Traces(tree *Tree) (t Traces, err error) {
+	seen := make(map[*node]bool, len(tree.nodes))
+	err = c.walk(func(name string, entry fs.DirEntry) error {
+		n := tree.nodes[name]
+		switch {
+		case n == nil:
+		case n.IsDir():
+			if !entry.IsDir() {
+				t.Displaced = append(t.Displaced, name)
+			}
+		case entry.Type()&^fs.ModeSymlink == 0:
+			seen[n] = true
+			if _, same := c.check(n); same || c.holds(tree, n) {
+				return nil
+			}
+			t.Altered = append(t.Altered, name)
+		}
+		if entry.Type() == fs.ModeSymlink {
+			t.Links = append(t.Links, name)
+		}
+		return nil
+	})
+	if err != nil {
+		return Traces{}, fmt.Errorf("look for altered files: %w", err)
+	}
+	for name, n := range tree.nodes {
+		if !n.IsDir() && !seen[n] {
+			t.Removed = append(t.Removed, name)
+		}
+	}
+	for _, names := range [][]string{t.Altered, t.Removed, t.Displaced, t.Links} {
+		slices.Sort(names)
+	}
+	return t, nil
+}
+
+// holds reports whether the file or link on disk is one that git would take for n.
+func (c *Checkout) holds(tree *Tree, n *node) bool {
+	const told = fs.ModeType | 0o100
+	file := filepath.Join(c.dir, n.path)
+	info, err := os.Lstat(file)
+	if err != nil || info.Mode()&told != n.Mode()&told || info.Size() != n.size {
+		return false
+	}
+	want, err := tree.content(n)
+	if err != nil {
+		return false
+	}
+	if n.gitMode == gitLink {
+		target, err := os.Readlink(file)
+		return err == nil && target == string(want)
+	}
+	root, err := os.OpenRoot(c.dir)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = root.Close() }()
+	var content bytes.Buffer
+	return copyRegular(&content, root, n.path, n.size) == nil && bytes.Equal(content.Bytes(), want)
+}

@@ -1,0 +1,139 @@
+package message
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/notify"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
+)
+
+// DriftMarker ends the title of a repository's one drift issue. It is the same
+// for every installation, so that a lost store leads to no second issue.
+const DriftMarker = "[planwarden drift]"
+
+// DriftView is all that a drift report is worded from.
+type DriftView struct {
+	Check   *record.Drift
+	Report  *record.DriftReport
+	Dialect forge.Dialect
+}
+
+// headline holds no text from a plan or a repository.
+func (v DriftView) headline() string {
+	drifted, unchecked := v.count()
+	var clauses []string
+	if drifted > 0 {
+		clauses = append(clauses, "Drift in "+wording.Count(drifted, "root"))
+	}
+	if v.Report.Obstacle != "" {
+		clauses = append(clauses, "the repository could not be checked")
+	} else if unchecked > 0 {
+		clauses = append(clauses, wording.Count(unchecked, "root")+" could not be checked")
+	}
+	switch text := strings.Join(clauses, "; "); {
+	case text == "":
+		return "No drift"
+	case drifted == 0:
+		return strings.ToUpper(text[:1]) + text[1:] + " for drift"
+	default:
+		return text
+	}
+}
+
+func (v DriftView) count() (drifted, unchecked int) {
+	for _, f := range v.Report.Findings {
+		if f.Review != nil {
+			drifted++
+		}
+		if len(f.Errors) > 0 {
+			unchecked++
+		}
+	}
+	return drifted, unchecked
+}
+
+// DriftIssue words the issue, within the forge's limit for a comment.
+func DriftIssue(v DriftView) (title, body string) {
+	title, branch := v.headline()+" "+DriftMarker, markdown.Code(markdown.Cut(cmp.Or(v.Check.Branch, "HEAD"), 200))
+	if !v.Report.Open() {
+		return title, "### ✅ " + v.headline() + "\n\nWhat was reported here is gone, as checked against " + branch +
+			". This issue is opened again when something drifts.\n\n" + v.footer()
+	}
+	top := "### ⚠️ " + v.headline() + "\n\n"
+	if v.Report.Obstacle != "" {
+		top += "No root could be checked:\n\n" + quoted(v.Report.Obstacle) + "\n\n"
+	}
+	if drifted, _ := v.count(); drifted > 0 {
+		top += "The infrastructure differs from the code on " + branch + ": it was changed by other means, or code was merged and never applied. " +
+			"**Nothing has been applied.** This is what the next apply would do.\n\n"
+	}
+	bottom := v.advice() + "\n\n" + v.footer()
+	if len(v.Report.Findings) == 0 {
+		return title, top + bottom
+	}
+	// The summary's own heading speaks of an apply that is to come.
+	_, details, _ := strings.Cut(report.Comment(v.summary(), max(v.Dialect.CommentLimit-len(top)-len(bottom), 1)), "\n\n")
+	return title, top + details + "\n\n" + bottom
+}
+
+func (v DriftView) summary() (s report.Summary) {
+	for _, f := range v.Report.Findings {
+		root := report.Root{Path: f.Path, State: report.Planned, Review: f.Review, Errors: f.Errors, Note: "since " + f.Since.UTC().Format(time.DateOnly)}
+		if f.Review == nil {
+			root.State, root.Note = report.PlanFailed, "**unchecked**: its plan failed"
+		} else if len(f.Errors) > 0 {
+			root.Note = "**unchecked**: its plan failed, and this is its last known drift"
+		}
+		s.Roots = append(s.Roots, root)
+	}
+	return s
+}
+
+func (v DriftView) advice() string {
+	var items []string
+	drifted, unchecked := v.count()
+	if drifted > 0 {
+		items = append(items,
+			"**To adopt a change**, write it into the code in a "+v.Dialect.Noun+", or add its attribute to `lifecycle.ignore_changes`.",
+			"**To undo it**, comment `/plan ROOT` on an open "+v.Dialect.Noun+", read the plan, and comment `/apply` there.",
+			"**If it differs in every plan**, list it under `rules.unstable` or `rules.disposable` in `.planwarden.yaml`.")
+	}
+	if unchecked > 0 || v.Report.Obstacle != "" {
+		items = append(items, "**What is unchecked may have drifted.** Mend the error, or list the root under `ignore` in `.planwarden.yaml`.")
+	}
+	return "- " + strings.Join(items, "\n- ") + "\n\nThis issue is rewritten when the drift changes, and closed when it is gone. `planwarden drift` checks at once."
+}
+
+func (v DriftView) footer() string {
+	if v.Check.Commit == "" {
+		return "<sub>Not checked yet</sub>"
+	}
+	return "<sub>As of " + v.Check.Checked.UTC().Format("2006-01-02 15:04 MST") + " · commit " + markdown.Text(Short(v.Check.Commit)) + "</sub>"
+}
+
+// DriftNews is the chat's news of drift that has appeared, changed or gone.
+func DriftNews(v DriftView) notify.Message {
+	var lines []string
+	if v.Report.Obstacle != "" {
+		lines = append(lines, markdown.Cut(markdown.Line(v.Report.Obstacle), 300))
+	}
+	for _, f := range v.Report.Findings {
+		if f.Review == nil {
+			lines = append(lines, f.Path+": unchecked, since its plan failed")
+			continue
+		}
+		line := f.Path + ": " + f.Review.Counts.String()
+		if lost := f.Review.Destructive(); len(lost) > 0 {
+			line += "; the next apply would be destructive for " + lost[0].Label()
+			line += wording.AndMore(len(lost) - 1)
+		}
+		lines = append(lines, line)
+	}
+	return notify.Message{Event: notify.Drift, Title: v.Check.Path + ": " + v.headline(), Lines: wording.AtMost(lines, mostChatLines), Repo: v.Check.Path}
+}

@@ -1,0 +1,52 @@
+package message
+
+import (
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/explain"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
+	"github.com/planwarden/planwarden/internal/ticket"
+)
+
+func errorText(errors []plan.Diagnostic) string {
+	texts := make([]string, len(errors))
+	for i, d := range errors {
+		texts[i] = strings.TrimSpace(strings.Join([]string{d.Address, d.Summary, d.Detail}, "\n"))
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// errorSections gives a ticket a root's errors, each known one under its cause and remedy.
+func errorSections(root string, errors []plan.Diagnostic) (sections []ticket.Section) {
+	for _, d := range errors {
+		explanation, _ := explain.Error(d)
+		text := errorText([]plan.Diagnostic{d})
+		if n := len(sections); n > 0 && sections[n-1].Text == explanation.Text {
+			sections[n-1].Pre += "\n\n" + text
+		} else {
+			sections = append(sections, ticket.Section{Text: explanation.Text, Pre: text})
+		}
+	}
+	if len(sections) > 0 {
+		sections[0].Heading = "Errors in " + root
+	}
+	return sections
+}
+
+// warningNote shows a step's warnings that we can explain: bpg reports some failures as no more than that.
+func warningNote(step *record.Step) string {
+	const mostShown, longest = 5, 600
+	var notes []string
+	for _, d := range step.Ledger.Warnings {
+		if explanation, ok := explain.Error(d); ok {
+			notes = append(notes, explanation.Markdown+"\n\n"+markdown.Fence("text", markdown.Cut(errorText([]plan.Diagnostic{d}), longest)))
+		}
+	}
+	if len(notes) == 0 {
+		return ""
+	}
+	return "⚠️ Warnings in " + markdown.Code(step.Root) + ":\n\n" + strings.Join(wording.AtMost(notes, mostShown), "\n\n")
+}

@@ -1,0 +1,54 @@
+package message
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
+)
+
+// guestNote tells how a step's guests were found after the apply, or is "".
+func guestNote(step *record.Step) string {
+	checks, root := step.Check.Guests, markdown.Code(step.Root)
+	if checks.Trouble != "" {
+		return "⚠️ The guests of " + root + " were not checked after the apply, since the cluster did not answer: " + markdown.Code(markdown.Cut(checks.Trouble, 500)) + "."
+	}
+	// A long list is cut, so the worst comes first.
+	guests := slices.SortedStableFunc(slices.Values(checks.Guests), func(a, b record.GuestCheck) int {
+		return cmp.Or(len(b.Bad)-len(a.Bad), len(b.Unchecked)-len(a.Unchecked))
+	})
+	var lines []string
+	for _, g := range guests {
+		lines = append(lines, guestLine(g))
+	}
+	return list("The guests of "+root+" after the apply:", lines)
+}
+
+func guestLine(g record.GuestCheck) string {
+	icon, line := "✅", markdown.Text(markdown.Cut(g.Label, 200))
+	switch {
+	case len(g.Bad) > 0:
+		icon, line = "⚠️", line+" **"+markdown.Text(wording.And(g.Bad))+"**."
+		if len(g.Good) > 0 {
+			line += " It " + markdown.Text(wording.And(g.Good)) + "."
+		}
+	case len(g.Good) > 0:
+		line += " " + markdown.Text(wording.And(g.Good)) + "."
+	default:
+		icon, line = "❔", line+"."
+	}
+	if len(g.Unchecked) > 0 {
+		line += " Not checked: " + markdown.Text(strings.Join(g.Unchecked, "; ")) + "."
+	}
+	return icon + " " + line
+}
+
+// guestsUnwell reports whether a guest failed its check after the apply.
+func guestsUnwell(run *record.Run) bool {
+	return slices.ContainsFunc(run.Steps, func(step *record.Step) bool {
+		return step.Check != nil && slices.ContainsFunc(step.Check.Guests.Guests, func(g record.GuestCheck) bool { return len(g.Bad) > 0 })
+	})
+}

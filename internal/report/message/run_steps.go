@@ -1,0 +1,107 @@
+package message
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+)
+
+func stepTable(run *record.Run) string {
+	rows := []string{"| Root | Plan | Outcome |", "|---|---|---|"}
+	for _, step := range run.Steps {
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s |", markdown.Cell(step.Root), stepWork(step), stepOutcome(step)))
+	}
+	for _, root := range run.Deferred {
+		rows = append(rows, fmt.Sprintf("| %s | comes after the above | not started |", markdown.Cell(root)))
+	}
+	return strings.Join(rows, "\n")
+}
+
+func stepWork(step *record.Step) string {
+	if step.Counts == (plan.Counts{}) {
+		return "no resource changes"
+	}
+	return step.Counts.String()
+}
+
+func stepOutcome(step *record.Step) string {
+	done := 0
+	for _, entry := range step.Ledger.Entries {
+		if entry.Status == plan.Done {
+			done++
+		}
+	}
+	progress := fmt.Sprintf(", %d of %d done", done, len(step.Ledger.Entries))
+	switch {
+	case step.Phase == record.Queued:
+		return "not started"
+	case step.Phase == record.Started:
+		return "running" + progress
+	case step.Phase == record.Unknown:
+		return "unknown"
+	case step.Phase != record.Succeeded:
+		return string(step.Phase) + progress
+	case step.Check == nil:
+		return "done"
+	case len(step.Check.Errors) > 0:
+		return "done; not checked"
+	case step.Check.Unsettled():
+		return "done; changes remain"
+	}
+	return "done; nothing remains"
+}
+
+func stepNotes(step *record.Step) (blocks []string) {
+	root := markdown.Code(step.Root)
+	blocks = interruptionNotes(step)
+	if len(step.Ledger.Errors) > 0 {
+		blocks = append(blocks, "Errors in "+root+":", report.Diagnostics(step.Ledger.Errors, 8000))
+	}
+	if step.ErroredState != "" {
+		blocks = append(blocks, "**The new state of "+root+" did not reach its backend.** Before anything else, push it from that root with "+
+			markdown.Code("tofu state push "+step.ErroredState)+"; the file is on planwarden's host.")
+	}
+	blocks = append(blocks, warningNote(step))
+	if step.Check == nil {
+		return blocks
+	}
+	if len(step.Check.Errors) > 0 {
+		blocks = append(blocks, "⚠️ The plan of "+root+" after the apply failed, so nobody knows whether changes remain:", report.Diagnostics(step.Check.Errors, 2000))
+	}
+	var remains []string
+	for _, line := range step.Check.Remains {
+		remains = append(remains, markdown.Code(markdown.Cut(line, 300)))
+	}
+	return append(blocks, guestNote(step), list("⚠️ "+root+" does not settle. A plan after the apply still has:", remains))
+}
+
+// StepWords returns a step's outcome in plain text, and in Markdown its errors and what was found afterwards.
+func StepWords(step *record.Step) (outcome, notes string) {
+	return stepOutcome(step), strings.Join(slices.DeleteFunc(stepNotes(step), func(b string) bool { return b == "" }), "\n\n")
+}
+
+// Remains describes in plain text what a plan after an apply still wants to change.
+func Remains(after *plan.Plan) (lines []string) {
+	for _, change := range after.Changes {
+		line := string(change.Action) + " " + change.Address
+		attributes := change.ForcedBy
+		if change.Action == plan.Update {
+			for _, attribute := range change.Diff {
+				attributes = append(attributes, attribute.Path)
+			}
+		}
+		if len(attributes) > 0 {
+			line += ": " + strings.Join(attributes, ", ")
+		}
+		lines = append(lines, line)
+	}
+	for _, output := range after.Outputs {
+		lines = append(lines, string(output.Action)+" output."+output.Name)
+	}
+	return lines
+}

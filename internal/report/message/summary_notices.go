@@ -1,0 +1,95 @@
+package message
+
+import (
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/rules"
+)
+
+func (v View) notices() (notices []report.Notice) {
+	r := v.Request
+	if v.failed() {
+		notices = append(notices, v.failure())
+	}
+	if callout, ok := v.callOut(); ok {
+		notices = append(notices, callout)
+	} else if r.Facts.State == forge.Closed && len(r.Changed) == 0 {
+		notices = append(notices, report.Notice{Title: "Closed without an apply", Body: "Nothing was changed."})
+	}
+	if o := r.Obstacle; o != nil {
+		return append(notices, report.Notice{Title: o.Title, Body: o.Remedy, Grave: o.Kind == record.Broken})
+	}
+	notices = append(notices, v.rollback()...)
+	for _, removal := range r.Removed {
+		if r.Root(removal.Path) == nil {
+			notices = append(notices, v.removal(removal))
+		}
+	}
+	return append(notices, v.Collisions...)
+}
+
+func (v View) removal(removal record.Removal) report.Notice {
+	line := markdown.Code(command.DestroyLine(removal.Path))
+	if v.Request.Facts.State == forge.Open && removal.OnTarget {
+		return Removed(removal, "To destroy that, comment "+line+", which plans from the target branch's code.")
+	}
+	return Removed(removal, "To destroy that, bring the code back and comment "+line+".")
+}
+
+// Removed is the notice of a root whose code is deleted. It says howToDestroy unless other roots have the state.
+func Removed(removal record.Removal, howToDestroy string) report.Notice {
+	if len(removal.Heirs) > 0 {
+		return inherited(removal)
+	}
+	body := "The code of " + markdown.Code(removal.Path) + " is gone, so what its state holds keeps running, unmanaged"
+	if len(removal.Resources) > 0 {
+		body += ": " + markdown.Codes(removal.Resources)
+	}
+	return report.Notice{
+		Title: "A root is removed, and its resources are left behind",
+		Body:  body + ".\n\n" + howToDestroy + " If the folder was renamed, the state does not follow by itself: point the new root at the old state, or its plan creates everything again.",
+	}
+}
+
+func inherited(removal record.Removal) report.Notice {
+	path, heirs := markdown.Code(removal.Path), markdown.Codes(removal.Heirs)
+	if removal.Moved {
+		return report.Notice{Title: "A root moved, and its state follows", Body: path + " is now " + heirs + ", with the same backend. Nothing is left behind."}
+	}
+	return report.Notice{
+		Title: "A root is removed, and others have its backend",
+		Body: "The code of " + path + " is gone. Its backend settings are also those of " + heirs + ", so it is not offered for a destroy. " +
+			"If it has a state of its own all the same, what that holds keeps running, unmanaged.",
+	}
+}
+
+func (v View) failure() report.Notice {
+	notice := report.Notice{Title: outcomeTitle(v.Last), Grave: true}
+	notice.Body = markdown.Link("The reply to the apply", v.LastReply) + " lists what was done and what was not."
+	if v.Last.Incident != nil && v.Last.Incident.Receipt != nil {
+		notice.Body += " Ticket: " + markdown.Link(v.Last.Incident.Receipt.Name, v.Last.Incident.Receipt.URL) + "."
+	}
+	if v.Last.Phase != record.Unknown && v.Request.Facts.State != forge.Closed {
+		notice.Body += " The plan below is what remains."
+	}
+	return notice
+}
+
+// rollback says that the plans on show are not those of the request's code.
+func (v View) rollback() []report.Notice {
+	roots := v.where(func(r gate.Root) bool { return r.Rollback != 0 })
+	if len(roots) == 0 {
+		return nil
+	}
+	body := "The plan of " + markdown.Codes(paths(roots)) + " undoes what was applied from here, and returns to the code of " + markdown.Code(v.Request.Facts.Target) + "."
+	if slices.ContainsFunc(reviews(roots), func(r rules.Review) bool { return r.Counts.Create+r.Counts.Replace > 0 }) {
+		body += " " + emptyDisks
+	}
+	return []report.Notice{{Title: "This is a rollback", Body: body}}
+}

@@ -1,0 +1,29 @@
+package message
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/support/wording"
+)
+
+// Name writes a request as its forge does, such as "infra/prod!12".
+func Name(request forge.Request, dialect forge.Dialect) string {
+	return fmt.Sprintf("%s%s%d", request.Repo, dialect.Sigil, request.Number)
+}
+
+// Short abbreviates a commit.
+func Short(commit string) string { return commit[:min(len(commit), 7)] }
+
+// mostListed bounds each list of a reply. Whatever is past it is counted.
+const mostListed = 40
+
+func list(heading string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return heading + "\n\n- " + strings.Join(wording.AtMost(items, mostListed), "\n- ")
+}
+
+func asIs(s string) string { return s }

@@ -1,0 +1,231 @@
+// Package queue claims due keys from the store and works on them, keeping each
+// claim alive meanwhile and waking the key again after a failure.
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+const (
+	// pollInterval is how soon a key is noticed that falls due, or that another replica woke.
+	pollInterval = 250 * time.Millisecond
+	firstPause   = 500 * time.Millisecond
+	longestPause = 25 * time.Second
+	// longestStickyPause is shorter, since no other replica can do the work meanwhile.
+	longestStickyPause = 4 * time.Second
+	// finalTries is how often a final error must come back before we believe it.
+	// Forges answer 404 for a few seconds on what was only just made.
+	finalTries = 6
+)
+
+// Task is one turn on a key.
+type Task struct {
+	Key string
+	// Failures counts the turns in a row that failed in this process.
+	Failures int
+}
+
+// LastTry reports whether the key is dropped if this turn ends in err.
+func (t Task) LastTry(err error) bool { return retry.IsFinal(err) && t.Failures+1 >= finalTries }
+
+// Work does a task. It may ask to be woken again after a time. Its context ends
+// when the claim is lost or the pool stops.
+type Work func(context.Context, Task) (again time.Duration, err error)
+
+// Queue is a queue of the store, and what to do with its keys.
+type Queue struct {
+	Name     string
+	Parallel int
+	Work     Work
+	// Sticky keeps the claim from a failed turn to the next. It is for work that
+	// another replica would take for abandoned, such as following an apply.
+	Sticky bool
+}
+
+// Pool serves queues of one store.
+type Pool struct {
+	store store.Store
+	lease time.Duration
+	log   *slog.Logger
+
+	mu       sync.Mutex
+	nudges   map[string]chan struct{}
+	failures map[turn]int
+	active   map[turn]chan struct{}
+}
+
+type turn struct{ queue, key string }
+
+// NewPool returns a Pool whose keys pass to another replica one lease after it dies.
+func NewPool(s store.Store, lease time.Duration, log *slog.Logger) *Pool {
+	return &Pool{
+		store: s, lease: lease, log: log,
+		nudges: map[string]chan struct{}{}, failures: map[turn]int{}, active: map[turn]chan struct{}{},
+	}
+}
+
+// Nudge makes queues look for due keys now, rather than at their next poll.
+func (p *Pool) Nudge(queues ...string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, queue := range queues {
+		select {
+		case p.nudges[queue] <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Serve works on a queue until ctx ends and its tasks have returned.
+func (p *Pool) Serve(ctx context.Context, queue Queue) {
+	nudge := make(chan struct{}, 1)
+	p.mu.Lock()
+	p.nudges[queue.Name] = nudge
+	p.mu.Unlock()
+
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	slots := make(chan struct{}, queue.Parallel)
+	healthy := true
+	for ctx.Err() == nil {
+		slots <- struct{}{}
+		claim, ok, err := p.store.Claim(ctx, queue.Name, p.lease)
+		if err != nil && healthy && ctx.Err() == nil {
+			p.log.Error("cannot claim work from the store", "queue", queue.Name, "error", err)
+		}
+		healthy = err == nil
+		if ok {
+			tasks.Go(func() {
+				p.take(ctx, claim, queue)
+				<-slots
+				p.Nudge(queue.Name)
+			})
+			continue
+		}
+		<-slots
+		select {
+		case <-ctx.Done():
+		case <-nudge:
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func (p *Pool) take(ctx context.Context, claim store.Claim, queue Queue) {
+	claimed, lose := context.WithCancel(ctx)
+	var keeper sync.WaitGroup
+	keeper.Go(func() { p.keep(claimed, claim, lose) })
+
+	id := turn{claim.Queue, claim.Key}
+	next, failures := p.try(claimed, queue, Task{Key: claim.Key, Failures: p.enter(id)})
+	for queue.Sticky && failures > 0 && time.Until(next) <= longestStickyPause {
+		if !retry.Sleep(claimed, time.Until(next)) {
+			break
+		}
+		next, failures = p.try(claimed, queue, Task{Key: claim.Key, Failures: failures})
+	}
+	lose()
+	keeper.Wait()
+	p.leave(id, failures)
+	p.finish(ctx, claim, next)
+}
+
+// try takes one turn. It returns when the next is due, if any, and the failures in a row.
+func (p *Pool) try(ctx context.Context, queue Queue, task Task) (next time.Time, failures int) {
+	again, err := guard(ctx, queue.Work, task)
+	switch {
+	case ctx.Err() != nil:
+		return time.Now(), 0
+	case task.LastTry(err):
+		p.log.Error("giving up", "queue", queue.Name, "key", task.Key, "error", err)
+	case err != nil:
+		pause := min(firstPause<<min(task.Failures, 10), longestPause)
+		if queue.Sticky {
+			pause = min(pause, longestStickyPause)
+		}
+		pause = max(pause, retry.Wait(err))
+		p.log.Warn("will try again", "queue", queue.Name, "key", task.Key, "in", pause, "error", err)
+		return time.Now().Add(pause), task.Failures + 1
+	case again > 0:
+		return time.Now().Add(again), 0
+	}
+	return time.Time{}, 0
+}
+
+// finish outlasts an outage of the store, so that the key need not wait for its
+// lease afterwards. Once the pool has stopped, it leaves the claim to run out.
+func (p *Pool) finish(ctx context.Context, claim store.Claim, next time.Time) {
+	for warned := false; ; warned = true {
+		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		err := p.store.Finish(finishing, claim, next)
+		cancel()
+		if err == nil || errors.Is(err, store.ErrClaimLost) {
+			return
+		}
+		if !warned {
+			p.log.Warn("cannot finish a claim", "queue", claim.Queue, "key", claim.Key, "error", err)
+		}
+		if !retry.Sleep(ctx, firstPause) {
+			return
+		}
+	}
+}
+
+// keep extends a claim until ctx ends. A store that does not answer is no loss
+// yet, and is asked again soon, since the lease runs on as soon as it is back.
+func (p *Pool) keep(ctx context.Context, claim store.Claim, lose func()) {
+	for pause := p.lease / 4; retry.Sleep(ctx, pause); {
+		// A connection that has gone silent must not use up the lease.
+		extending, cancel := context.WithTimeout(ctx, p.lease/4)
+		err := p.store.Extend(extending, claim, p.lease)
+		cancel()
+		if pause = p.lease / 4; errors.Is(err, store.ErrClaimLost) {
+			lose()
+		} else if err != nil {
+			pause = min(pause, pollInterval)
+		}
+	}
+}
+
+// enter waits until no other turn of this process is on the key, as one whose
+// claim ran out may be, and returns the key's failures.
+func (p *Pool) enter(id turn) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for done := p.active[id]; done != nil; done = p.active[id] {
+		p.mu.Unlock()
+		<-done
+		p.mu.Lock()
+	}
+	p.active[id] = make(chan struct{})
+	return p.failures[id]
+}
+
+func (p *Pool) leave(id turn, failures int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(p.active[id])
+	delete(p.active, id)
+	if p.failures[id] = failures; failures == 0 {
+		delete(p.failures, id)
+	}
+}
+
+// guard keeps one key's panic from taking down the work on all others.
+func guard(ctx context.Context, work Work, task Task) (again time.Duration, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work(ctx, task)
+}

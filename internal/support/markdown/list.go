@@ -1,0 +1,17 @@
+package markdown
+
+import (
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/wording"
+)
+
+// Codes lists names as code spans, in a sentence. Past twenty, it counts the rest.
+func Codes(names []string) string {
+	const most = 20
+	var spans []string
+	for _, name := range names[:min(len(names), most)] {
+		spans = append(spans, Code(Cut(name, 300)))
+	}
+	return strings.Join(spans, ", ") + wording.AndMore(len(names)-most)
+}

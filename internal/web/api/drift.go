@@ -1,0 +1,81 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// Drift is what a look at a repository's default branch found.
+type Drift struct {
+	Forge   string    `json:"forge"`
+	Repo    string    `json:"repo"`
+	Checked time.Time `json:"checked,omitzero"`
+	Branch  string    `json:"branch,omitempty"`
+	Commit  string    `json:"commit,omitempty"`
+	// Clean counts the roots that were planned and have not drifted.
+	Clean int `json:"clean"`
+	// Roots lists those that have drifted or could not be planned.
+	Roots   []DriftedRoot `json:"roots"`
+	LeftOut []LeftOutRoot `json:"left_out"`
+	// Trouble, unless empty, is why the last try could look at no root. The rest is then from the look before.
+	Trouble  string `json:"error,omitempty"`
+	IssueURL string `json:"issue_url,omitempty"`
+	// Undelivered, unless empty, is why the issue or a chat is not up to date.
+	Undelivered string `json:"undelivered,omitempty"`
+}
+
+// DriftedRoot is a root whose plan on the default branch is not empty.
+type DriftedRoot struct {
+	Path   string    `json:"path"`
+	Since  time.Time `json:"since"`
+	Counts Counts    `json:"counts"`
+	// Changes has the first hundred at most.
+	Changes []DriftedChange `json:"changes"`
+	// Failed is true when the root could not be planned, and Error says why.
+	Failed bool   `json:"failed"`
+	Error  string `json:"error,omitempty"`
+}
+
+// DriftedChange is what an apply would do to one object.
+type DriftedChange struct {
+	Address string `json:"address"`
+	Action  string `json:"action"`
+}
+
+// LeftOutRoot is a root whose plan would say nothing about drift.
+type LeftOutRoot struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// NewDrift returns the API's form of a record.
+func NewDrift(d record.Drift) Drift {
+	return Drift{
+		Forge: d.Repo.Forge, Repo: cmp.Or(d.Path, d.Repo.Repo), Checked: d.Checked.UTC(), Branch: d.Branch, Commit: d.Commit,
+		Clean: d.Clean, Roots: each(d.Roots, newDriftedRoot), Trouble: d.Trouble, IssueURL: d.IssueURL, Undelivered: d.Undelivered,
+		LeftOut: each(d.LeftOut, func(r record.LeftOutRoot) LeftOutRoot { return LeftOutRoot{Path: r.Path, Reason: r.Reason} }),
+	}
+}
+
+func newDriftedRoot(d record.DriftedRoot) DriftedRoot {
+	changes := each(d.Changes, func(c record.DriftedChange) DriftedChange {
+		return DriftedChange{Address: c.Address, Action: string(c.Action)}
+	})
+	return DriftedRoot{Path: d.Path, Since: d.Since.UTC(), Counts: newCounts(d.Counts), Changes: changes, Failed: d.Failed, Error: d.Error}
+}
+
+func (c call) drift() error {
+	glob := cmp.Or(strings.Trim(c.gin.Query("repo"), "/"), "**")
+	if err := checkGlob(glob); err != nil {
+		return err
+	}
+	found, err := c.Warden.CheckDrift(c.ctx, glob)
+	if err == nil {
+		c.gin.JSON(http.StatusOK, Page[Drift]{Items: each(found, NewDrift)})
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package overview
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// Hold keeps all other requests from applying.
+type Hold struct {
+	Request Request
+	// Since is zero for a group.
+	Since time.Time
+	// Unknown is true while an apply may still be running.
+	Unknown bool
+}
+
+// Lock is a root, a state or a group that is held or wanted.
+type Lock struct {
+	Name string
+	// Kind is "root", "state" or "group", and Subject is the root's path or the name of the other.
+	Kind, Subject string
+	Hold          *Hold
+	// Line has the keys of the runs that want the lock, in order.
+	Line []string
+}
+
+// Locks lists the locks in use, by name. Holders and runs that the viewer may
+// not read are left out, and so is a lock of which nothing else remains.
+func (r *Reader) Locks(ctx context.Context, q Query) (Page[Lock], error) {
+	return read(ctx, r, func(l *look) Page[Lock] {
+		var locks []Lock
+		for _, one := range l.locks() {
+			name := strings.TrimPrefix(one.Key, record.LockPrefix)
+			if !slices.ContainsFunc(parties(one.Record), func(ref record.Ref) bool { return l.picks(q, ref) }) {
+				continue
+			}
+			lock := Lock{Name: name, Hold: l.hold(one.Record)}
+			if lock.Kind, lock.Subject, _ = strings.Cut(name, ":"); lock.Kind == "root" {
+				_, lock.Subject, _ = record.ParseRootKey(lock.Subject)
+			}
+			lock.Line = slices.DeleteFunc(one.Record.Line, func(key string) bool { return !l.sees(refOf(key)) })
+			locks = append(locks, lock)
+		}
+		return cut(l, locks, record.LockPrefix, q, func(lock Lock) string { return lock.Name })
+	})
+}
+
+func (l *look) locks() []record.Listed[record.Lock] {
+	locks := all[record.Lock](l, record.LockPrefix)
+	var refs []record.Ref
+	for _, one := range locks {
+		refs = append(refs, parties(one.Record)...)
+	}
+	learn(l, refs, itself)
+	return locks
+}
+
+// parties lists the requests that hold a lock or want it.
+func parties(lock *record.Lock) (refs []record.Ref) {
+	if lock.Holder != nil {
+		refs = append(refs, lock.Holder.Ref)
+	}
+	for _, key := range lock.Line {
+		refs = append(refs, refOf(key))
+	}
+	return refs
+}
+
+func (l *look) hold(lock *record.Lock) *Hold {
+	if lock.Holder == nil || !l.sees(lock.Holder.Ref) {
+		return nil
+	}
+	return &Hold{Request: l.request(lock.Holder.Ref), Since: lock.Changed, Unknown: lock.Holder.Unknown}
+}

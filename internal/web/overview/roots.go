@@ -1,0 +1,114 @@
+package overview
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store"
+)
+
+// Root is a root that was planned, applied or found to have drifted.
+type Root struct {
+	// Key is record.RootKey.
+	Key  string
+	Repo Repo
+	Path string
+	Hold *Hold
+	// Drift is nil unless the last look found some.
+	Drift *Drift
+	// Last is the last run that started on it, or nil.
+	Last *Run
+}
+
+// Drift is a root whose plan on the default branch is not empty.
+type Drift struct {
+	record.DriftedRoot
+	IssueURL string
+}
+
+// Roots lists roots by repository and path.
+func (r *Reader) Roots(ctx context.Context, q Query) (Page[Root], error) {
+	return read(ctx, r, func(l *look) Page[Root] {
+		known := map[string]bool{}
+		for _, one := range all[struct{}](l, record.RootLockPrefix) {
+			known[strings.TrimPrefix(one.Key, record.RootLockPrefix)] = true
+		}
+		for _, drift := range l.drifts() {
+			for _, root := range drift.Roots {
+				known[record.RootKey(drift.Repo, root.Path)] = true
+			}
+		}
+		keys := slices.Sorted(maps.Keys(known))
+		learn(l, keys, repoOf)
+		keys = slices.DeleteFunc(keys, func(key string) bool { return !l.picks(q, repoOf(key)) })
+		chosen := cut(l, keys, "root/", q, func(key string) string { return key })
+		page := Page[Root]{Next: chosen.Next}
+		for _, key := range chosen.Items {
+			page.Items = append(page.Items, l.root(key))
+		}
+		return page
+	})
+}
+
+// Root returns the root with a key. In a repository that the viewer may read, any path has a page.
+func (r *Reader) Root(ctx context.Context, key string) (Root, error) {
+	return read(ctx, r, func(l *look) Root {
+		if repo, path, _ := record.ParseRootKey(key); path == "" || !l.sees(repo) || l.tx.Repository(repo).Path == "" {
+			l.fail(ErrNotFound)
+			return Root{}
+		}
+		return l.root(key)
+	})
+}
+
+func repoOf(rootKey string) record.Ref {
+	repo, _, _ := record.ParseRootKey(rootKey)
+	return repo
+}
+
+func (l *look) root(key string) Root {
+	repo, path, _ := record.ParseRootKey(key)
+	root := Root{Key: key, Repo: l.repo(repo), Path: path, Hold: l.hold(l.tx.Lock(record.RootLock(repo, path)))}
+	for _, drifted := range l.tx.Drift(repo).Roots {
+		if drifted.Path == path {
+			root.Drift = &Drift{DriftedRoot: drifted, IssueURL: l.tx.Drift(repo).IssueURL}
+		}
+	}
+	if last, ok := l.lastRun(repo, path, func(Run) bool { return true }); ok {
+		root.Last = &last
+	}
+	return root
+}
+
+// lastRun returns the newest of a root's last few runs that fits.
+func (l *look) lastRun(repo record.Ref, path string, fits func(Run) bool) (Run, bool) {
+	keys, err := record.List[string](l.ctx, l.Store, store.Span{Prefix: record.RootHistoryPrefix(repo, path), Backward: true, Limit: 10})
+	l.fail(err)
+	for _, key := range keys {
+		if run, ok := l.run(*key.Record); ok && fits(run) {
+			return run, true
+		}
+	}
+	return Run{}, false
+}
+
+// drifts lists the repositories that have drifted, or could not be checked, under their current paths.
+func (l *look) drifts() (found []record.Drift) {
+	checks := slices.DeleteFunc(all[record.Drift](l, record.DriftPrefix), func(one record.Listed[record.Drift]) bool {
+		return len(one.Record.Roots) == 0 && one.Record.Trouble == ""
+	})
+	learn(l, checks, func(one record.Listed[record.Drift]) record.Ref { return one.Record.Repo })
+	for _, one := range checks {
+		if d := one.Record; l.sees(d.Repo) {
+			d.Path = l.repo(d.Repo).Path
+			for i := range d.LeftOut {
+				d.LeftOut[i].Reason = l.discreetText(d.Repo, d.LeftOut[i].Reason)
+			}
+			found = append(found, *d)
+		}
+	}
+	return found
+}

@@ -1,0 +1,125 @@
+package overview
+
+import (
+	"context"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/store"
+)
+
+// Run is an apply or a repair, and the request in which it was asked for.
+type Run struct {
+	*record.Run
+	Request Request
+}
+
+// RootPaths lists the roots that the run has come to, or else those that it names.
+func (r Run) RootPaths() (paths []string) {
+	if r.Repair != nil {
+		return []string{r.Repair.Root}
+	}
+	for _, step := range r.Steps {
+		paths = append(paths, step.Root)
+	}
+	if len(paths) == 0 {
+		return r.Roots
+	}
+	return append(paths, r.Deferred...)
+}
+
+// Step returns the run's step on a root, or nil.
+func (r Run) Step(root string) *record.Step {
+	if i := slices.IndexFunc(r.Steps, func(s *record.Step) bool { return s.Root == root }); i >= 0 {
+		return r.Steps[i]
+	}
+	return nil
+}
+
+// Live reports whether the run can still change by itself.
+func (r Run) Live() bool { return r.Pending() || r.Phase == record.Started }
+
+// RunDetail is a run with all that its page shows.
+type RunDetail struct {
+	Run
+	Details []StepDetail
+	// Current is the request's summary, until the run has plans of its own.
+	Current report.Summary
+	// Ticket is nil unless the run's failure has asked for one.
+	Ticket *Ticket
+}
+
+// StepDetail is a step with its plan and its log, each nil if there is none.
+type StepDetail struct {
+	*record.Step
+	Planned *record.Plan
+	Log     *record.Log
+}
+
+// Runs lists runs, the newest first.
+func (r *Reader) Runs(ctx context.Context, q Query) (Page[Run], error) {
+	return read(ctx, r, func(l *look) Page[Run] { return l.runs(record.HistoryPrefix, q) })
+}
+
+// RunsOn lists the runs that started on the root with a key, the newest first.
+func (r *Reader) RunsOn(ctx context.Context, rootKey string, q Query) (Page[Run], error) {
+	return read(ctx, r, func(l *look) Page[Run] {
+		repo, root, _ := record.ParseRootKey(rootKey)
+		return l.runs(record.RootHistoryPrefix(repo, root), q)
+	})
+}
+
+// Run returns the run with a key.
+func (r *Reader) Run(ctx context.Context, key string) (RunDetail, error) {
+	return read(ctx, r, func(l *look) (detail RunDetail) {
+		var ok bool
+		if detail.Run, ok = l.run(key); !ok {
+			l.fail(ErrNotFound)
+			return detail
+		}
+		for _, step := range detail.Steps {
+			detail.Details = append(detail.Details, StepDetail{Step: step, Planned: l.tx.Plan(step.Plan), Log: l.tx.Log(key, step.Root)})
+		}
+		if detail.Pending() && len(detail.Steps) == 0 {
+			detail.Current = message.Standing(l.view(detail.Ref))
+		}
+		if c := l.tx.Case(record.CaseKey(detail.Ref, detail.ID)); c.ID != 0 {
+			detail.Ticket = &Ticket{Case: c, Request: detail.Request}
+		}
+		return detail
+	})
+}
+
+func (l *look) runs(index string, q Query) Page[Run] {
+	owner := func(key *string) record.Ref { return refOf(*key) }
+	return scan(l, store.Span{Prefix: index, Backward: true}, q, owner, func(key *string) (Run, bool) { return l.run(*key) })
+}
+
+// refOf returns the request that a key starts with, or one that only an admin sees.
+func refOf(key string) record.Ref {
+	ref, _, _ := record.ParseKey(key)
+	return ref
+}
+
+// run returns false for one that is hidden, or has expired.
+func (l *look) run(key string) (Run, bool) {
+	if !l.sees(refOf(key)) {
+		return Run{}, false
+	}
+	run := l.tx.Run(key)
+	if run.Phase == "" {
+		return Run{}, false
+	}
+	if _, foreign := l.discreet(run.Ref, run.Waiting); foreign {
+		// Who asked for that apply must go too.
+		run.Waiting = "the apply of " + elsewhere
+	}
+	for i := range run.Refusals {
+		refusal := &run.Refusals[i]
+		refusal.Reason, _ = l.discreet(run.Ref, refusal.Reason)
+		refusal.Remedy, _ = l.discreet(run.Ref, refusal.Remedy)
+	}
+	return Run{Run: run, Request: l.request(run.Ref)}, true
+}

@@ -1,0 +1,105 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/plan"
+)
+
+// Review is all that is shown of one plan. It holds no secret, and is stored as JSON.
+type Review struct {
+	Counts   plan.Counts   `json:"counts"`
+	Changes  []plan.Change `json:"changes"`
+	Findings []Finding     `json:"findings"`
+	Outputs  []plan.Output `json:"outputs,omitempty"`
+	// Invocations are the addresses of the provider actions that an apply runs.
+	Invocations []string `json:"invocations,omitempty"`
+	// Deferred are the addresses that the engine cannot plan before an apply.
+	Deferred []string `json:"deferred,omitempty"`
+	// Drift has what changed outside the code, where a finding speaks of it.
+	// Each diff leads from the state to what was found.
+	Drift []plan.Change `json:"drift,omitempty"`
+	// Hooks are the root's, and those that the request drops.
+	Hooks []Hook `json:"hooks,omitempty"`
+}
+
+// NewReview joins a plan and its findings.
+func NewReview(p *plan.Plan, findings []Finding) Review {
+	return Review{
+		Counts:      plan.Count(p.Changes),
+		Changes:     append([]plan.Change{}, p.Changes...),
+		Findings:    append([]Finding{}, findings...),
+		Outputs:     p.Outputs,
+		Invocations: p.Invocations,
+		Deferred:    p.Deferred,
+		Drift:       reportedDrift(p, findings),
+	}
+}
+
+// reportedDrift leaves it to the rule to tell drift from the noise of a refresh.
+func reportedDrift(p *plan.Plan, findings []Finding) []plan.Change {
+	reported := map[string]bool{}
+	for _, f := range findings {
+		if f.Rule == "drift" {
+			reported[f.Address] = true
+		}
+	}
+	var drift []plan.Change
+	for _, r := range p.Drift {
+		if reported[r.Address] {
+			drift = append(drift, r.Change)
+		}
+	}
+	return drift
+}
+
+// Fingerprint is what confirms this review as that of root, or "" when nothing needs confirming.
+func (r Review) Fingerprint(root string) string {
+	return Fingerprint(map[string][]Finding{root: r.Findings})
+}
+
+// Empty reports whether there is nothing to apply. Moves, imports, forgets,
+// outputs, provider actions and changed hooks all need an apply.
+func (r Review) Empty() bool {
+	return r.Counts == plan.Counts{} && r.Size() == 0
+}
+
+// Size counts all that an apply would do.
+func (r Review) Size() int {
+	return len(r.Changes) + len(r.Outputs) + len(r.Invocations) + len(r.Deferred) + len(r.ChangedHooks())
+}
+
+// Destructive returns the changes by which something is lost.
+func (r Review) Destructive() []plan.Change {
+	var lost []plan.Change
+	for _, c := range r.Changes {
+		if c.Destructive {
+			lost = append(lost, c)
+		}
+	}
+	return lost
+}
+
+// Hook is a command that runs around a root's plan or apply. No plan shows what it does.
+type Hook struct {
+	Name string `json:"name"`
+	// When is before_plan, before_apply or after_apply.
+	When string `json:"when"`
+	// Added and Dropped say that the request makes the root pick it, or no longer pick it.
+	Added   bool `json:"added,omitempty"`
+	Dropped bool `json:"dropped,omitempty"`
+	// Files are those that it reads and the request changes.
+	Files []string `json:"files,omitempty"`
+	// Written are those that it reads and planning wrote, so that no commit shows them.
+	Written []string `json:"written,omitempty"`
+	// Unfinished says that an apply stopped before this hook had run to its end.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// Changed reports whether the hook needs an apply, whatever the plan.
+func (h Hook) Changed() bool { return h.Added || h.Dropped || h.Unfinished || len(h.Files) > 0 }
+
+// ChangedHooks returns the hooks that need an apply.
+func (r Review) ChangedHooks() []Hook {
+	return slices.DeleteFunc(slices.Clone(r.Hooks), func(h Hook) bool { return !h.Changed() })
+}
