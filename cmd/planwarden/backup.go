@@ -23,7 +23,7 @@ import (
 func backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Save the embedded store to a file, whether the service runs or not",
+		Short: "Save the store to a file, whether the service runs or not",
 		Args:  cobra.ExactArgs(1),
 	}
 	target := targetFlags(cmd)
@@ -39,7 +39,7 @@ func backupCommand() *cobra.Command {
 	return cmd
 }
 
-// takeBackup asks the service, and without one reads the store's file.
+// takeBackup asks the service, and without one reads the store itself.
 func takeBackup(ctx context.Context, target admin.Target, w io.Writer) error {
 	client, err := target.Connect()
 	if err == nil {
@@ -49,11 +49,13 @@ func takeBackup(ctx context.Context, target admin.Target, w io.Writer) error {
 	if !local || !errors.Is(err, admin.ErrNoService) {
 		return err
 	}
-	cfg, err := embeddedConfig(file)
+	cfg, err := config.Load(file)
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(cfg.StoreFile()); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+	info, err := os.Stat(cfg.StoreFile())
+	missing := errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0
+	if missing && cfg.RedisURL == "" {
 		return fmt.Errorf("there is no store at %s: check data_dir, and that the service has run", cfg.StoreFile())
 	}
 	s, err := openStore(cfg)
@@ -135,7 +137,7 @@ func restoreReport(cfg *config.Server, done store.Restored) string {
 func embeddedConfig(file string) (*config.Server, error) {
 	cfg, err := config.Load(file)
 	if err == nil && cfg.RedisURL != "" {
-		err = store.ErrNotEmbedded
+		err = errors.New("only the embedded store can be restored: take redis_url out of the configuration first")
 	}
 	return cfg, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,7 @@ func TestConformance(t *testing.T) {
 	suite := map[string]func(subject){
 		"versions never repeat":                     versionsNeverRepeat,
 		"a conflict writes nothing":                 conflictWritesNothing,
+		"reads many records at once":                readsMany,
 		"lists by prefix in key order":              listsByPrefix,
 		"pages in both directions":                  pagesBothWays,
 		"keeps values of any size":                  keepsAnyValue,
@@ -41,6 +43,8 @@ func TestConformance(t *testing.T) {
 		"a lapsed claim that nobody took goes on":   lapsedClaimGoesOn,
 		"leases and wake-ups come due by the clock": comesDueByTheClock,
 		"a key goes to one worker":                  claimsAreExclusive,
+		"a backup has records and wake-ups":         backsUp,
+		"a backup is of one moment":                 backsUpOneMoment,
 		"refuses empty names and ended contexts":    refusesBadCalls,
 	}
 	for backEnd, open := range backEnds {
@@ -74,6 +78,32 @@ func conflictWritesNothing(s subject) {
 	}
 	s.lists("", "a")
 	s.waits()
+}
+
+func readsMany(s subject) {
+	s.put("b\xff", "\x00\xff")
+	s.put("a", "1")
+	s.put("empty", "")
+	keys := []string{"b\xff", "absent", "a", "", "empty", "a"}
+	// This is more than Lua can unpack at once.
+	for i := range 10_000 {
+		keys = append(keys, strconv.Itoa(i))
+	}
+	records, err := s.GetMany(s.ctx, keys)
+	if err != nil || len(records) != len(keys) {
+		s.t.Fatalf("GetMany gave %d of %d records: %v", len(records), len(keys), err)
+	}
+	for i, key := range keys[:7] {
+		if want := s.get(key); !reflect.DeepEqual(records[i], want) {
+			s.t.Errorf("record %d is %+v, want %+v", i, records[i], want)
+		}
+	}
+	if records[1].Version != 0 || records[4].Version == 0 {
+		s.t.Errorf("an absent and an empty record are %+v and %+v", records[1], records[4])
+	}
+	if none, err := s.GetMany(s.ctx, nil); err != nil || len(none) > 0 {
+		s.t.Errorf("GetMany(nil) = %v, %v", none, err)
+	}
 }
 
 func listsByPrefix(s subject) {

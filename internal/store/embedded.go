@@ -82,14 +82,27 @@ func openFile(path string) (*bbolt.DB, error) {
 }
 
 func (s *embedded) Get(ctx context.Context, key string) (Record, error) {
-	record := Record{Key: key}
+	records, err := s.GetMany(ctx, []string{key})
+	if err != nil {
+		return Record{}, err
+	}
+	return records[0], nil
+}
+
+func (s *embedded) GetMany(ctx context.Context, keys []string) ([]Record, error) {
+	var records []Record
 	err := s.view(ctx, func(tx *bbolt.Tx) error {
-		if stored := tx.Bucket([]byte(recordsBucket)).Get([]byte(key)); stored != nil {
-			record = embeddedRecord(key, stored)
+		bucket := tx.Bucket([]byte(recordsBucket))
+		for _, key := range keys {
+			record := Record{Key: key}
+			if stored := bucket.Get([]byte(key)); stored != nil {
+				record = embeddedRecord(key, stored)
+			}
+			records = append(records, record)
 		}
 		return nil
 	})
-	return record, err
+	return records, err
 }
 
 func (s *embedded) List(ctx context.Context, prefix string) ([]Record, error) {

@@ -18,23 +18,26 @@ import (
 
 // The layout in Redis. A queue Q is three keys: see queueKeys.
 const (
-	recordPrefix = "planwarden:record:" // + key: a hash of version and value
-	indexKey     = "planwarden:index"   // every record's key, in lexical order
-	pulseKey     = "planwarden:pulse"   // see lua/pulse.lua
-	queuePrefix  = "planwarden:queue:"
+	recordPrefix  = "planwarden:record:" // + key: a hash of version and value
+	indexKey      = "planwarden:index"   // every record's key, in lexical order
+	pulseKey      = "planwarden:pulse"   // see lua/pulse.lua
+	queueNamesKey = "planwarden:queues"  // the name of every queue that has had a wake-up
+	queuePrefix   = "planwarden:queue:"
 )
 
 var (
 	//go:embed lua
 	luaFiles embed.FS
 
-	listScript    = script("list")
-	commitScript  = script("clock", "pulse", "commit")
-	claimScript   = script("clock", "pulse", "claim")
-	extendScript  = script("clock", "pulse", "extend")
-	finishScript  = script("clock", "finish")
-	waitingScript = script("clock", "pulse", "waiting")
-	pingScript    = script("clock", "pulse", "ping")
+	getScript      = script("get")
+	snapshotScript = script("clock", "snapshot")
+	listScript     = script("list")
+	commitScript   = script("clock", "pulse", "commit")
+	claimScript    = script("clock", "pulse", "claim")
+	extendScript   = script("clock", "pulse", "extend")
+	finishScript   = script("clock", "finish")
+	waitingScript  = script("clock", "pulse", "waiting")
+	pingScript     = script("clock", "pulse", "ping")
 )
 
 func script(parts ...string) *redis.Script {
@@ -91,6 +94,33 @@ func (s *redisStore) Get(ctx context.Context, key string) (Record, error) {
 	return redisRecord(key, fields["version"], fields["value"])
 }
 
+func (s *redisStore) GetMany(ctx context.Context, keys []string) ([]Record, error) {
+	if len(keys) == 0 {
+		return nil, ctx.Err()
+	}
+	const action = "read records"
+	client, err := s.primary.client(ctx)
+	if err != nil {
+		return nil, s.wrap(action, err)
+	}
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = recordPrefix + key
+	}
+	fields, err := getScript.Run(ctx, client, names).StringSlice()
+	if err != nil {
+		return nil, s.wrap(action, err)
+	}
+	records := make([]Record, len(keys))
+	for i, key := range keys {
+		records[i], err = redisRecord(key, fields[2*i], fields[2*i+1])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
 func (s *redisStore) List(ctx context.Context, prefix string) ([]Record, error) {
 	return s.Page(ctx, Span{Prefix: prefix})
 }
@@ -135,9 +165,9 @@ func (s *redisStore) Commit(ctx context.Context, change Change) error {
 		args = append(args, key, value)
 	}
 	for _, wake := range change.Wake {
-		args = append(args, queueKeys(wake.Queue)[0], wake.Key, delay(wake.At))
+		args = append(args, wake.Queue, queueKeys(wake.Queue)[0], wake.Key, delay(wake.At))
 	}
-	_, err := s.write(ctx, commitScript, []string{indexKey}, args...)
+	_, err := s.write(ctx, commitScript, []string{indexKey, queueNamesKey}, args...)
 	if errors.Is(err, redis.Nil) {
 		return ErrConflict
 	}
@@ -232,6 +262,9 @@ func redisRecord(key, version, value string) (Record, error) {
 	number, err := strconv.ParseInt(version, 10, 64)
 	if err != nil {
 		return Record{}, fmt.Errorf("the record %s in Redis has no valid version: %w", key, err)
+	}
+	if number == 0 {
+		return Record{Key: key}, nil
 	}
 	return Record{Key: key, Version: number, Value: []byte(value)}, nil
 }

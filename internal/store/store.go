@@ -19,6 +19,9 @@ var (
 type Store interface {
 	// Get returns the record under key. One that is absent has version 0.
 	Get(ctx context.Context, key string) (Record, error)
+	// GetMany is Get for several keys, in one round trip and as of one moment.
+	// The records are in the order of keys.
+	GetMany(ctx context.Context, keys []string) ([]Record, error)
 	// List returns the records whose keys start with prefix, in key order.
 	List(ctx context.Context, prefix string) ([]Record, error)
 	// Page is List for a part of those records.

@@ -1,6 +1,6 @@
 -- Checks every expected version, then writes. ARGV holds the records' prefix,
 -- the new version, the lengths of the four lists, and the lists themselves.
-local index = KEYS[1]
+local index, queueNames = KEYS[1], KEYS[2]
 local prefix, version, expects, deletes, puts, wakes = unpack(ARGV, 1, 6)
 
 local taken = 6
@@ -28,7 +28,8 @@ for _ = 1, tonumber(puts) do
   redis.call('ZADD', index, 0, key)
 end
 for _ = 1, tonumber(wakes) do
-  local due, key, delay = take(), take(), take()
+  local queue, due, key, delay = take(), take(), take(), take()
+  redis.call('ZADD', queueNames, 0, queue)
   wake(due, key, delay)
 end
 return {digits(replicas)}
