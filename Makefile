@@ -8,7 +8,7 @@ test test-all lint soak: export GOGC := 300
 
 .PHONY: test-all bench-load dist check-deploy soak bench bench-review generate build test lint demo tools clean
 
-## build: the static binary, at bin/planwarden. Without gin's MessagePack it needs 4 MB less memory.
+## build: the static binary, at bin/planwarden. The tag leaves out gin's MessagePack codec, which is unused.
 build:
 	go build -trimpath -tags nomsgpack -o bin/planwarden ./cmd/planwarden
 
@@ -43,7 +43,7 @@ demo:
 generate:
 	go generate ./...
 
-## bench: speed, memory and forge calls against a real Gitea; fails when one misses its target
+## bench: speed and forge calls against a real Gitea; fails when one misses its target
 bench: tools
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'Push|Discovery' -skip Calls -benchtime 9x -timeout 30m ./e2e
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'FirstPlan|Calls' -benchtime 3x -timeout 30m ./e2e

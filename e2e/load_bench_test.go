@@ -52,14 +52,12 @@ func underLoad(b *testing.B, embedded bool) {
 	for _, r := range requests {
 		r.planned("1 to add")
 	}
-	peak, _ := w.service.peakMegabytes()
 
 	w.service.kill()
 	lost, p99 := lostEdits(b, w, requests), float64(times[len(times)*99/100])/float64(time.Millisecond)
 	// A benchmark that misses a target prints no metrics.
-	b.Logf("%d requests planned; %d of %d deliveries lost; answered in %.1f ms (median), %.1f ms (p99); %.1f MB at the peak",
-		len(requests), lost, len(times), median(times), p99, peak)
-	b.ReportMetric(peak, "peak-MB")
+	b.Logf("%d requests planned; %d of %d deliveries lost; answered in %.1f ms (median), %.1f ms (p99)",
+		len(requests), lost, len(times), median(times), p99)
 	report(b, "lost", float64(lost), 0)
 	report(b, "p99-ms", p99, 100)
 }

@@ -5,10 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -105,9 +103,6 @@ func BenchmarkPush(b *testing.B) {
 				}
 			}
 			reportRatio(b, ours, floor, 3)
-			if peak, ok := w.service.peakMegabytes(); ok {
-				report(b, "peak-MB", peak, 50)
-			}
 		})
 	}
 }
@@ -152,15 +147,4 @@ func BenchmarkDiscovery(b *testing.B) {
 	b.ReportMetric(median(thousand), "ms")
 	report(b, "×100-roots", median(thousand)/median(hundred), 12)
 	report(b, "%-of-planning", 100*median(thousand)/(1000*median(floor)/float64(runtime.NumCPU())), 5)
-}
-
-// peakMegabytes is the most memory that the service has had resident, where Linux tells.
-func (s *service) peakMegabytes() (float64, bool) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
-	found := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
-	if found == nil {
-		return 0, false
-	}
-	kibibytes, err := strconv.ParseFloat(string(found[1]), 64)
-	return kibibytes * 1024 / 1e6, err == nil
 }

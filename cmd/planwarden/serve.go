@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,10 +39,6 @@ func serveCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, cfg *config.Server) error {
-	if os.Getenv("GOGC") == "" {
-		// The heap is small and the time goes to child processes, so collecting often costs little.
-		debug.SetGCPercent(40)
-	}
 	if err := git.CheckGit(ctx); err != nil {
 		return err
 	}
@@ -74,8 +68,6 @@ func serve(ctx context.Context, cfg *config.Server) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	go func() { fail(server.Serve(listener)) }()
 	opts.Log.Info("listening", "address", listener.Addr().String(), "version", versionText())
-
-	shedStartup()
 
 	// Deliveries are stored for as long as applies are waited for.
 	warden.Run(ctx)
