@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/support/shell"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
@@ -25,10 +26,10 @@ func (s *stage) visit(number int64) visit {
 	post := func(user, path, body string) string {
 		return fmt.Sprintf("curl -fsS -o /dev/null %s/api/v1/repos/%s/%s \\\n      -H Content-Type:application/json -d '%s'", as(user), s.repo.Path(), path, body)
 	}
-	clone := quoted(filepath.Join(s.dir, "clone"))
+	clone := shell.Quote(filepath.Join(s.dir, "clone"))
 	return visit{
 		number: number,
-		status: quoted(s.binary) + " status --config " + quoted(s.service.config),
+		status: shell.Quote(s.binary) + " status --config " + shell.Quote(s.service.config),
 		propose: []string{
 			fmt.Sprintf("git clone %s/%s.git %s", as(testbed.Author), s.repo.Path(), clone),
 			"cd " + clone,
@@ -72,5 +73,3 @@ func (s *stage) invite(v visit) {
 
 // script chains commands, so that a failed clone cannot leave the rest to commit and push somewhere else.
 func script(commands []string) string { return strings.Join(commands, " &&\n    ") }
-
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -9,6 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/source"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/shell"
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
@@ -70,11 +71,7 @@ func code(s string) string {
 
 // command returns one of the engine's commands on r, as a shell takes it.
 func command(name string, r *plan.Resource) string {
-	address := r.Address
-	if strings.Contains(address, "[") {
-		address = "'" + strings.ReplaceAll(address, "'", `'\''`) + "'"
-	}
-	return code("tofu " + name + " " + address)
+	return code("tofu " + name + " " + shell.Quote(r.Address))
 }
 
 // inert keeps foreign text on its line and out of the backticks.

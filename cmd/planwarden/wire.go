@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -21,6 +20,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/gitlab"
 	"github.com/planwarden/planwarden/internal/metrics"
 	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/support/cabundle"
 )
 
 // wire makes the bot's parts from the configuration. The caller closes the store.
@@ -69,16 +69,9 @@ func newLogger(cfg config.Log, secrets *redact.Redactor) *slog.Logger {
 func newClient(caFile string) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
+		trusted, err := cabundle.Pool(caFile)
 		if err != nil {
-			return nil, fmt.Errorf("reading ca_file: %w", err)
-		}
-		trusted, err := x509.SystemCertPool()
-		if err != nil {
-			trusted = x509.NewCertPool()
-		}
-		if !trusted.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file %s holds no certificate in PEM form", caFile)
+			return nil, err
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12}
 	}

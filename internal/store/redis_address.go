@@ -3,18 +3,18 @@ package store
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/planwarden/planwarden/internal/support/cabundle"
 )
 
 const (
@@ -98,21 +98,9 @@ func tune(options *redis.Options) {
 
 // tlsConfig names no server, so that each is checked against the name under which it is dialled.
 func tlsConfig(caFiles []string, certFile, keyFile string) (*tls.Config, error) {
-	trusted, err := x509.SystemCertPool()
+	trusted, err := cabundle.Pool(caFiles...)
 	if err != nil {
-		trusted = x509.NewCertPool()
-	}
-	for _, file := range caFiles {
-		if file == "" {
-			continue
-		}
-		pem, err := os.ReadFile(file)
-		if err != nil {
-			return nil, fmt.Errorf("read ca_file: %w", err)
-		}
-		if !trusted.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file %s holds no certificate in PEM form", file)
-		}
+		return nil, err
 	}
 	config := &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12}
 	if certFile == "" {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 // The files in an apply's folder.
@@ -152,7 +153,7 @@ func (s *Session) tidyForApply(planFile string) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if !within(s.job.Tree, planFile) {
+	if !paths.Within(s.job.Tree, planFile) {
 		return planFile, nil
 	}
 	moved := filepath.Join(s.job.Scratch, "apply.tfplan")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 const (
@@ -143,7 +144,7 @@ func (s *Session) checkFolders() (err error) {
 	if s.job.Scratch, err = filepath.Abs(s.job.Scratch); err != nil {
 		return err
 	}
-	if within(s.job.Tree, s.job.Scratch) || within(s.job.Scratch, s.job.Tree) {
+	if paths.Within(s.job.Tree, s.job.Scratch) || paths.Within(s.job.Scratch, s.job.Tree) {
 		return fmt.Errorf("the scratch folder %s overlaps the checkout %s", s.job.Scratch, s.job.Tree)
 	}
 	root, err := os.OpenInRoot(s.job.Tree, cmp.Or(s.job.Root, "."))
@@ -173,11 +174,6 @@ func (s *Session) fromRoot(path string) string {
 		return path
 	}
 	return filepath.Join(s.rootDir(), path)
-}
-
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 func exists(path string) bool {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/support/keyfile"
 )
 
 // dataFolders are the parts of data_dir that sandbox.read may not name either.
@@ -63,7 +63,7 @@ func secretsOf(cfg *config.Server) []sandbox.Secret {
 		secrets = append(secrets, sandbox.Secret{Path: home, Mild: true})
 	}
 	add := func(what, path string) {
-		if !isPublic(path) {
+		if !keyfile.IsPublic(path, readRegular(path)) {
 			secrets = append(secrets, sandbox.Secret{What: what, Path: path})
 		}
 	}
@@ -75,7 +75,7 @@ func secretsOf(cfg *config.Server) []sandbox.Secret {
 	}
 	for _, repo := range cfg.Repos {
 		for _, path := range repo.Files {
-			if !isPublic(path) {
+			if !keyfile.IsPublic(path, readRegular(path)) {
 				secrets = append(secrets, sandbox.Secret{Path: path, Mild: true})
 			}
 		}
@@ -86,11 +86,4 @@ func secretsOf(cfg *config.Server) []sandbox.Secret {
 		}
 	}
 	return secrets
-}
-
-// isPublic knows public keys and certificates, which may well lie among the system's.
-func isPublic(path string) bool {
-	content := readRegular(path) // One that cannot be read is judged by its name.
-	return !bytes.Contains(content, []byte("PRIVATE KEY")) &&
-		(strings.HasSuffix(path, ".pub") || strings.HasSuffix(path, "known_hosts") || bytes.HasPrefix(content, []byte("-----BEGIN CERTIFICATE-----")))
 }

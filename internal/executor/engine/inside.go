@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 // The service is in no sandbox, and a job's code can leave links in the job's
@@ -21,7 +23,7 @@ var errOversized = errors.New("the file is too large")
 
 // inside calls do with the job's folder that path lies in, and its name there.
 func (s *Session) inside(path string, do func(root *os.Root, name string) error) error {
-	if within(s.job.Scratch, path) {
+	if paths.Within(s.job.Scratch, path) {
 		return under(s.job.Scratch, path, do)
 	}
 	return under(s.job.Tree, path, do)

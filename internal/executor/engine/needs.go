@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 var (
@@ -57,7 +58,7 @@ func readNeeds(tree, root string) *needs {
 
 func (n *needs) module(dir string) {
 	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil || !within(n.tree, dir) || n.visited[dir] {
+	if err != nil || !paths.Within(n.tree, dir) || n.visited[dir] {
 		return
 	}
 	n.visited[dir] = true

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 // PlanOptions says what to plan.
@@ -53,7 +54,7 @@ func (s *Session) planInto(ctx context.Context, file string, args []string) (err
 	if s.isUnit() {
 		run, c = s.planUnit, s.command(environment{"PLANWARDEN_PLAN": file}, args...)
 	}
-	if within(s.job.Tree, file) {
+	if paths.Within(s.job.Tree, file) {
 		// The engine would write through a link that the checkout has there.
 		err = s.inside(file, (*os.Root).RemoveAll)
 	} else {

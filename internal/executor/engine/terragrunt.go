@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/planwarden/planwarden/internal/support/paths"
 	"github.com/planwarden/planwarden/internal/support/scratch"
+	"github.com/planwarden/planwarden/internal/support/shell"
 )
 
 // UnitCache is the folder in which Terragrunt runs a copy of a unit.
@@ -39,7 +40,7 @@ func (s *Session) workDir() string {
 	}
 	// The unit's code can write the note too.
 	noted := string(s.read(s.note("dir")))
-	if tree, err := filepath.EvalSymlinks(s.job.Tree); err == nil && within(tree, noted) {
+	if tree, err := filepath.EvalSymlinks(s.job.Tree); err == nil && paths.Within(tree, noted) {
 		if resolved, err := filepath.EvalSymlinks(noted); err == nil && resolved == noted {
 			return s.job.Tree + noted[len(tree):]
 		}
@@ -84,20 +85,12 @@ func (s *Session) writeShim(ctx context.Context, applyDir string) error {
 	}
 	script := []byte("#!/bin/sh\n")
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		script = fmt.Appendf(script, "%s=%s\n", name, quote(variables[name]))
+		script = fmt.Appendf(script, "%s=%s\n", name, shell.Quote(variables[name]))
 	}
-	script = fmt.Appendf(script, "initialize() { \"$engine\" \"$@\" %s; }\n", quote(s.initFlags()...))
-	script = fmt.Appendf(script, "show() { \"$engine\" show -json -no-color %s \"$@\"; }\n", quote(s.readingFlags(ctx)...))
-	script = fmt.Appendf(script, "become() { %s %s . \"$@\"; }\n", quote(s.engines.opts.Runner...), quote(becomeStage, filepath.Join(applyDir, wrappedLock)))
+	script = fmt.Appendf(script, "initialize() { \"$engine\" \"$@\" %s; }\n", shell.Quote(s.initFlags()...))
+	script = fmt.Appendf(script, "show() { \"$engine\" show -json -no-color %s \"$@\"; }\n", shell.Quote(s.readingFlags(ctx)...))
+	script = fmt.Appendf(script, "become() { %s %s . \"$@\"; }\n", shell.Quote(s.engines.opts.Runner...), shell.Quote(becomeStage, filepath.Join(applyDir, wrappedLock)))
 	return withoutForks(func() error { return s.replace(s.note(s.program.Name), append(script, shim...), 0o700) })
-}
-
-func quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
 }
 
 func (s *Session) initUnit(ctx context.Context, env environment) error {

@@ -1,18 +1,17 @@
 package planner
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/keyfile"
 )
 
 // placedContents hashes each of the server's files that a plan is given.
@@ -40,7 +39,11 @@ func (r Repo) placedContents() map[string]string {
 func (r Repo) homeSecrets() []string {
 	private := maps.Clone(r.Config.Files)
 	maps.DeleteFunc(private, func(destination, source string) bool {
-		return !strings.HasPrefix(destination, "~/") || isPublic(destination, source)
+		if !strings.HasPrefix(destination, "~/") {
+			return true
+		}
+		content, _ := os.ReadFile(source) // One that cannot be read fails the plan.
+		return keyfile.IsPublic(destination, content)
 	})
 	return fileSecrets(private)
 }
@@ -70,17 +73,6 @@ func fileSecrets(files map[string]string) (secrets []string) {
 		}
 	}
 	return secrets
-}
-
-// isPublic knows public keys and certificates, which a reviewer should see in a plan.
-func isPublic(destination, source string) bool {
-	content, _ := os.ReadFile(source) // One that cannot be read fails the plan.
-	if bytes.Contains(content, []byte("PRIVATE KEY")) {
-		return false
-	}
-	name := path.Base(destination)
-	return path.Ext(name) == ".pub" || name == "known_hosts" || name == "authorized_keys" ||
-		bytes.HasPrefix(content, []byte("-----BEGIN CERTIFICATE-----"))
 }
 
 // learnPlacedSecrets looks for the root's sensitive values in the tree on disk,

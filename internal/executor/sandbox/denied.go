@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 const (
@@ -28,7 +30,7 @@ func Denied(log []byte, rules []Rule) string {
 		if !exists(path) {
 			path, made = filepath.Dir(path), true
 		}
-		covers := func(rule Rule) bool { return within(resolve(rule.Path), path) }
+		covers := func(rule Rule) bool { return paths.Within(resolve(rule.Path), path) }
 		switch {
 		case slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Access == Write && covers(rule) }):
 		case unix.Access(path, unix.W_OK) == nil, !made && unix.Access(path, unix.R_OK) == nil && !slices.ContainsFunc(rules, covers):

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 var (
@@ -67,7 +69,7 @@ func (h *Host) newSearch() *search {
 }
 
 func (s *search) covers(path string) bool {
-	return slices.ContainsFunc(s.covered, func(dir string) bool { return within(dir, path) })
+	return slices.ContainsFunc(s.covered, func(dir string) bool { return paths.Within(dir, path) })
 }
 
 // allow reports whether a path can now be read.
@@ -75,7 +77,7 @@ func (s *search) allow(path string) bool {
 	if s.covers(path) {
 		return true
 	}
-	holds := func(mild string) bool { return within(resolve(path), mild) }
+	holds := func(mild string) bool { return paths.Within(resolve(path), mild) }
 	if !exists(path) || len(s.host.Spare(Rule{path, Read})) == 0 || !isProgram(path) && slices.ContainsFunc(s.host.mild, holds) {
 		return false
 	}

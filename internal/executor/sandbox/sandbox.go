@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
+
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 // Access is what may be done with a file, or with all that is under a folder.
@@ -114,7 +115,7 @@ func (h *Host) Spare(rules ...Rule) []Rule {
 func (h *Host) secretUnder(path string) (Secret, bool) {
 	path = resolve(path)
 	for _, secret := range h.secrets {
-		if within(path, secret.Path) {
+		if paths.Within(path, secret.Path) {
 			return secret, true
 		}
 	}
@@ -130,10 +131,6 @@ func resolve(path string) string {
 		return filepath.Join(resolve(parent), filepath.Base(path))
 	}
 	return path
-}
-
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 func exists(path string) bool {

@@ -1,5 +1,5 @@
-// Package cabundle joins a private authority's certificates to the system's,
-// for child programs that accept only one file of them.
+// Package cabundle adds the certificates of a private certificate authority (CA)
+// to those that the system trusts.
 package cabundle
 
 import (
@@ -11,20 +11,48 @@ import (
 	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
-// Write saves the system's certificates and those of caFile at path. Readers
-// of path never see half a file.
-func Write(path, caFile string) error {
-	private, err := os.ReadFile(caFile)
+// Pool returns the system's certificates and those of each file. It skips empty names.
+func Pool(caFiles ...string) (*x509.CertPool, error) {
+	pool, err := x509.SystemCertPool()
 	if err != nil {
-		return fmt.Errorf("read ca_file: %w", err)
+		pool = x509.NewCertPool()
 	}
-	if !x509.NewCertPool().AppendCertsFromPEM(private) {
-		return fmt.Errorf("ca_file %s holds no certificate in PEM form", caFile)
+	for _, caFile := range caFiles {
+		if caFile == "" {
+			continue
+		}
+		certificates, err := read(caFile)
+		if err != nil {
+			return nil, err
+		}
+		pool.AppendCertsFromPEM(certificates)
+	}
+	return pool, nil
+}
+
+// Write saves the system's certificates and those of caFile at path, for child
+// programs that accept only one file. Readers of path never see half a file.
+func Write(path, caFile string) error {
+	private, err := read(caFile)
+	if err != nil {
+		return err
 	}
 	if err := atomicfile.Write(path, slices.Concat(system(), []byte("\n"), private), 0o600); err != nil {
 		return fmt.Errorf("write the certificate bundle: %w", err)
 	}
 	return nil
+}
+
+// read returns the content of a file that holds at least one certificate.
+func read(caFile string) ([]byte, error) {
+	certificates, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("read ca_file: %w", err)
+	}
+	if !x509.NewCertPool().AppendCertsFromPEM(certificates) {
+		return nil, fmt.Errorf("ca_file %s holds no certificate in PEM form", caFile)
+	}
+	return certificates, nil
 }
 
 func system() []byte {

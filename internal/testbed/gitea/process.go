@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/planwarden/planwarden/internal/support/shell"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
@@ -61,10 +62,9 @@ func newProcess(dir string) (*process, error) {
 func (p *process) writeHooks() error {
 	dir := filepath.Join(p.home, "hooks")
 	err := errors.Join(os.Mkdir(dir, 0o700), p.account.own(dir))
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	for _, hook := range []string{"pre-receive", "post-receive"} {
 		path := filepath.Join(dir, hook)
-		script := fmt.Sprintf("#!/bin/sh\n[ \"$GITEA_INTERNAL_PUSH\" = true ] || exec %s hook --config=%s %s\n", quote(p.binary), quote(p.configPath()), hook)
+		script := fmt.Sprintf("#!/bin/sh\n[ \"$GITEA_INTERNAL_PUSH\" = true ] || exec %s hook --config=%s %s\n", shell.Quote(p.binary), shell.Quote(p.configPath()), hook)
 		syscall.ForkLock.RLock()                                                               // A child forked meanwhile would hold the script open, and it could not be run.
 		err = errors.Join(err, os.WriteFile(path, []byte(script), 0o700), p.account.own(path)) //nolint:gosec // A hook must be executable.
 		syscall.ForkLock.RUnlock()
