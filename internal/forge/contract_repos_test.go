@@ -87,8 +87,10 @@ func followIssue(t *testing.T, s scene, issue forge.Issue, want testbed.Issue) {
 	notFound(t, "listing its comments", failure(s.bot.IssueComments(ctx, repo, number)))
 }
 
-func deliveries(t *testing.T, s scene) {
-	r := s.open()
+// listen sets a webhook for the rest of the test. It returns a function that
+// waits for a hint, and takes it off the list of those received.
+func (s scene) listen() (expect func(what string, want forge.Hint)) {
+	t := s.t
 	var (
 		mu    sync.Mutex
 		hints []forge.Hint
@@ -103,11 +105,11 @@ func deliveries(t *testing.T, s scene) {
 		defer mu.Unlock()
 		hints = append(hints, hint)
 	}))
-	defer hook.Close()
-	check(t, s.as(testbed.Admin).PutWebhook(t.Context(), r.Repo, 0, hook.URL, "an older secret"))
-	check(t, s.as(testbed.Admin).PutWebhook(t.Context(), r.Repo, 0, hook.URL, secret))
-	defer s.repo.SetWebhook("", "")
-	expect := func(what string, want forge.Hint) {
+	t.Cleanup(hook.Close)
+	check(t, s.as(testbed.Admin).PutWebhook(t.Context(), s.repo.Path(), 0, hook.URL, "an older secret"))
+	check(t, s.as(testbed.Admin).PutWebhook(t.Context(), s.repo.Path(), 0, hook.URL, secret))
+	t.Cleanup(func() { s.repo.SetWebhook("", "") })
+	return func(what string, want forge.Hint) {
 		t.Helper()
 		eventually(t, "a hint for "+what, func() bool {
 			mu.Lock()
@@ -119,7 +121,10 @@ func deliveries(t *testing.T, s scene) {
 			return i >= 0
 		}, true)
 	}
+}
 
+func deliveries(t *testing.T, s scene) {
+	r, expect := s.open(), s.listen()
 	request := forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Number: r.Number}
 	id := s.repo.Comment(testbed.Operator, r.Number, "/plan")
 	expect("a comment", request)
@@ -131,6 +136,37 @@ func deliveries(t *testing.T, s scene) {
 	expect("a push to the request", forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Number: r.Number, Pusher: s.user(testbed.Operator), Head: head})
 	s.repo.Push(testbed.Operator, "main", testbed.Files{"other.tf": "\n"})
 	expect("a push to main", forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Branch: "main"})
+	s.repo.NewBranch(testbed.Author, "team/next", "main")
+	next := forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Branch: "team/next"}
+	expect("a new branch", next)
+	s.repo.Retarget(r.Number, "team/next")
+	expect("a retarget", request)
 	s.repo.Close(testbed.Author, r.Number)
 	expect("closing", request)
+	s.repo.DeleteBranch(testbed.Author, "team/next")
+	expect("a deleted branch", next)
+
+	s.repo.DeleteRequest(r.Number)
+	if s.server.Kind() == "gitea" {
+		expect("a deleted request", request)
+	}
+	notFound(t, "a deleted request", failure(s.bot.Request(t.Context(), r.Repo, r.Number)))
+	equal(t, "its repository", must(s.bot.RepoByID(t.Context(), r.RepoID))(t).Path, r.Repo)
+}
+
+func stacks(t *testing.T, s scene) {
+	lower := s.open()
+	s.repo.NewBranch(testbed.Author, "upper", lower.Source)
+	s.repo.Push(testbed.Author, "upper", testbed.Files{"upper.tf": "\n"})
+	upper := s.repo.Open(testbed.Author, "upper", lower.Source, "Grow web02")
+	expect := s.listen()
+
+	s.repo.MergeAndDeleteBranch(testbed.Operator, lower.Number)
+	expect("the merge", forge.Hint{Repo: lower.Repo, RepoID: lower.RepoID, Number: lower.Number})
+	expect("the deleted branch", forge.Hint{Repo: lower.Repo, RepoID: lower.RepoID, Branch: lower.Source})
+	if s.server.Kind() != "gitea" {
+		expect("the retarget", forge.Hint{Repo: lower.Repo, RepoID: lower.RepoID, Number: upper})
+	}
+	eventually(t, "target", func() string { return s.read(upper).Target }, "main")
+	equal(t, "state", s.read(upper).State, forge.Open)
 }

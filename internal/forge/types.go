@@ -145,9 +145,10 @@ type Proposal struct {
 type Hint struct {
 	Repo   string
 	RepoID int64
-	// Number is the request that changed, or 0 when a branch was pushed.
+	// Number is the request that changed, or 0 when a branch did.
 	Number int64
-	// Branch is the branch that was pushed, when Number is 0.
+	// Branch is the branch that was pushed or deleted, when Number is 0. Gitea
+	// retargets the requests into a deleted branch a moment later, and does not tell.
 	Branch string
 	// Pusher pushed Head to the request. Both are set by such deliveries only.
 	Pusher User

@@ -58,6 +58,10 @@ type Repo interface {
 	// Push commits to a branch, which starts from main if it is new, and returns
 	// the commit once the branch's open request, if any, shows it as its head.
 	Push(user, branch string, files Files) (sha string)
+	// NewBranch starts a branch at the tip of another.
+	NewBranch(user, branch, from string)
+	// DeleteBranch deletes a branch. Gitea soon retargets the requests into it to main; the fakes close them.
+	DeleteBranch(user, branch string)
 	// Open opens a request from branch to target.
 	Open(user, branch, target, title string) (number int64)
 	// OpenFromFork forks the repository, commits files there and opens a request to main.
@@ -75,8 +79,13 @@ type Repo interface {
 	Labels(number int64) []string
 	// Merge makes a merge commit.
 	Merge(user string, number int64)
+	// MergeAndDeleteBranch is Merge with the option to delete the source branch. The
+	// forge retargets the requests that are stacked on that branch.
+	MergeAndDeleteBranch(user string, number int64)
 	Close(user string, number int64)
 	Reopen(user string, number int64)
+	// DeleteRequest deletes a request, as Admin. On GitHub only its support staff can.
+	DeleteRequest(number int64)
 
 	Comment(user string, number int64, body string) (id int64)
 	EditComment(user string, number, id int64, body string)

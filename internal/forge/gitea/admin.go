@@ -17,7 +17,7 @@ import (
 const adminRights = "admin access to the repository, and the scope write:repository"
 
 // events are the fewest that we need. Gitea takes "pull_request" for all the events of a request.
-var events = []string{"pull_request", "pull_request_comment", "pull_request_review", "pull_request_sync", "push"}
+var events = []string{"delete", "pull_request", "pull_request_comment", "pull_request_review", "pull_request_sync", "push"}
 
 // Access learns the scopes from refusals, since a token cannot read its own.
 // The writes are to request 0 and comment 0, which never exist.

@@ -29,6 +29,9 @@ func hint(kind string, payload []byte) forge.Hint {
 	switch {
 	case kind == "push":
 		return rest.BranchHint(repo, e.Ref)
+	case kind == "delete" && e.RefType == "branch":
+		// Gitea sends no push for this, and nothing when it retargets the requests into the branch.
+		return rest.BranchHint(repo, "refs/heads/"+e.Ref)
 	case e.IsPull && e.Action != "deleted":
 		return rest.CommentHint(repo, e.Issue.Number, forge.Comment{ID: e.Comment.ID, Body: e.Comment.Body, Edited: e.Action == "edited"})
 	case e.IsPull:

@@ -107,6 +107,18 @@ func (d *Driver) Push(login, branch string, files testbed.Files) (sha string) {
 	return sha
 }
 
+// NewBranch starts a branch at the tip of another.
+func (d *Driver) NewBranch(login, branch, from string) {
+	d.t.Helper()
+	d.As(login, func(user *User) error { return d.repo.newBranch(user, branch, from) })
+}
+
+// DeleteBranch deletes a branch, and closes the open requests that use it.
+func (d *Driver) DeleteBranch(login, branch string) {
+	d.t.Helper()
+	d.As(login, func(user *User) error { return d.repo.deleteBranch(user, branch) })
+}
+
 // Open opens a request from branch to target.
 func (d *Driver) Open(login, branch, target, title string) int64 {
 	d.t.Helper()
@@ -200,6 +212,20 @@ func (d *Driver) Labels(number int64) (labels []string) {
 func (d *Driver) Merge(login string, number int64) {
 	d.t.Helper()
 	d.On(login, number, d.repo.Merge)
+}
+
+// MergeAndDeleteBranch merges a request, retargets those that are stacked on it, and deletes its branch.
+func (d *Driver) MergeAndDeleteBranch(login string, number int64) {
+	d.t.Helper()
+	d.On(login, number, d.repo.mergeAndDeleteBranch)
+}
+
+// DeleteRequest deletes a request. No delivery tells of it.
+func (d *Driver) DeleteRequest(number int64) {
+	d.t.Helper()
+	d.With(number, func(request *Request) {
+		d.repo.Requests = Filter(d.repo.Requests, func(other *Request) bool { return other != request })
+	})
 }
 
 // Close closes a request without merging it.

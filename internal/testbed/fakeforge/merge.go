@@ -57,3 +57,18 @@ func (r *Repo) Merge(user *User, request *Request) error {
 	r.end(user, request, Merged)
 	return r.branchMoved(user, request.Target, sha)
 }
+
+func (r *Repo) mergeAndDeleteBranch(user *User, request *Request) error {
+	if err := r.Merge(user, request); err != nil {
+		return err
+	}
+	for _, stacked := range r.Requests {
+		if stacked.State != Open || stacked.Target != request.Source {
+			continue
+		}
+		if err := r.Retarget(user, stacked, request.Target); err != nil {
+			return err
+		}
+	}
+	return r.deleteBranch(user, request.Source)
+}

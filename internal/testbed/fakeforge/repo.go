@@ -113,6 +113,20 @@ func (r *Repo) push(user *User, branch string, files testbed.Files) (string, err
 	return sha, r.branchMoved(user, branch, sha)
 }
 
+func (r *Repo) newBranch(user *User, branch, from string) error {
+	if err := r.git.setRef("refs/heads/"+branch, r.branches[from]); err != nil {
+		return err
+	}
+	return r.branchMoved(user, branch, r.branches[from])
+}
+
+func (r *Repo) deleteBranch(user *User, branch string) error {
+	if err := r.git.setRef("refs/heads/"+branch, NoCommit); err != nil {
+		return err
+	}
+	return r.branchMoved(user, branch, "")
+}
+
 // followBranches catches up with what a git client has pushed.
 func (r *Repo) followBranches(user *User) error {
 	now, err := r.git.branches()

@@ -146,9 +146,20 @@ func (r *Repo) Labels(number int64) (names []string) {
 // after a long wait.
 func (r *Repo) Merge(user string, number int64) {
 	r.t.Helper()
+	r.merge(user, number, object{"Do": "merge"})
+}
+
+// MergeAndDeleteBranch is Merge with the option to delete the source branch.
+func (r *Repo) MergeAndDeleteBranch(user string, number int64) {
+	r.t.Helper()
+	r.merge(user, number, object{"Do": "merge", "delete_branch_after_merge": true})
+}
+
+func (r *Repo) merge(user string, number int64, options object) {
+	r.t.Helper()
 	var err error
 	poll(func() bool {
-		err = r.try(user, http.MethodPost, pullPath(number)+"/merge", object{"Do": "merge"}, nil)
+		err = r.try(user, http.MethodPost, pullPath(number)+"/merge", options, nil)
 		refused, ok := errors.AsType[*refusal](err)
 		return !ok || !strings.Contains(refused.body, "try again later") && !strings.Contains(refused.body, "out of date")
 	})
@@ -165,6 +176,12 @@ func (r *Repo) Close(user string, number int64) {
 func (r *Repo) Reopen(user string, number int64) {
 	r.t.Helper()
 	r.call(user, http.MethodPatch, pullPath(number), object{"state": "open"}, nil)
+}
+
+// DeleteRequest deletes a request.
+func (r *Repo) DeleteRequest(number int64) {
+	r.t.Helper()
+	r.DeleteIssue(number) // To Gitea a request is an issue too.
 }
 
 type comment struct {

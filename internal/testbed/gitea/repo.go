@@ -116,7 +116,7 @@ func (r *Repo) SetWebhook(url, secret string) {
 	}
 	r.call(Admin, http.MethodPost, "/hooks", object{
 		"type": "gitea", "active": true,
-		"events": []string{"push", "pull_request", "pull_request_comment", "pull_request_review"},
+		"events": []string{"push", "delete", "pull_request", "pull_request_comment", "pull_request_review"},
 		"config": object{"url": url, "content_type": "json", "secret": secret},
 	}, nil)
 }
@@ -153,6 +153,18 @@ func (r *Repo) push(user, branch string, files testbed.Files) string {
 		options, parent = object{"branch": mainBranch, "new_branch": branch}, r.ref("heads/"+mainBranch)
 	}
 	return r.commit(user, options, files, r.blobs(parent))
+}
+
+// NewBranch starts a branch at the tip of another.
+func (r *Repo) NewBranch(user, branch, from string) {
+	r.t.Helper()
+	r.call(user, http.MethodPost, "/branches", object{"new_branch_name": branch, "old_ref_name": from}, nil)
+}
+
+// DeleteBranch deletes a branch.
+func (r *Repo) DeleteBranch(user, branch string) {
+	r.t.Helper()
+	r.call(user, http.MethodDelete, "/branches/"+(&url.URL{Path: branch}).EscapedPath(), nil, nil)
 }
 
 // ref returns the commit of "refs/NAME", or "".

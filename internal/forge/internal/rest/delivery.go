@@ -74,6 +74,7 @@ func CommentHint(repo forge.Repo, number int64, comment forge.Comment) forge.Hin
 type Event struct {
 	Action  string `json:"action"`
 	Ref     string `json:"ref"`
+	RefType string `json:"ref_type"`
 	After   string `json:"after"`
 	IsPull  bool   `json:"is_pull"` // Only Gitea sends it.
 	Comment struct {
