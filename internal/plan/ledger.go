@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"io"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/plan/redact"
@@ -53,34 +52,71 @@ func (l Ledger) DestructiveBegun() bool {
 	})
 }
 
-// ReadLedger reads the log of `apply -json` for a plan with these changes. The
-// log may be unfinished, and may hold other text.
-func ReadLedger(changes []Change, log io.Reader, r *redact.Redactor) Ledger {
-	trackers := make([]*tracker, len(changes))
-	byAddress := map[string][]*tracker{}
-	for i, c := range changes {
-		trackers[i] = newTracker(c)
-		byAddress[c.Address] = append(byAddress[c.Address], trackers[i])
+// ledgerBuilder follows an apply through its events.
+type ledgerBuilder struct {
+	trackers []tracker
+	// byAddress has the indexes in trackers of the changes at each address. It never changes.
+	byAddress    map[string][]int
+	failures     failureLog
+	warnings     []Diagnostic
+	began, ended bool
+}
+
+func newLedgerBuilder(changes []Change, r *redact.Redactor) *ledgerBuilder {
+	b := &ledgerBuilder{
+		byAddress: map[string][]int{},
+		failures:  failureLog{secrets: r, limit: maxErrors + len(changes)},
 	}
-	began, ended := false, false
-	var warnings []Diagnostic
-	errs, text := scanLog(log, r, func(e event) {
-		if d, ok := e.asWarning(r); ok && len(warnings) < maxWarnings && !slices.Contains(warnings, d) {
-			warnings = append(warnings, d)
-		}
-		began = began || e.Type == "apply_start"
-		ended = ended || e.Type == "change_summary" && e.Changes.Operation != "plan"
-		record(byAddress[e.Hook.Resource.Address], e)
-	})
-	l := Ledger{Errors: errs, Warnings: warnings, Complete: ended && len(errs) == 0}
-	if !ended && len(errs) == 0 {
-		l.Errors = text
+	for i, c := range changes {
+		b.trackers = append(b.trackers, newTracker(c))
+		b.byAddress[c.Address] = append(b.byAddress[c.Address], i)
+	}
+	return b
+}
+
+// clone returns a builder that can take events, and finish, without changing b.
+func (b *ledgerBuilder) clone() *ledgerBuilder {
+	c := *b
+	c.trackers = slices.Clone(b.trackers)
+	c.warnings = slices.Clone(b.warnings)
+	c.failures.errors = slices.Clone(b.failures.errors)
+	return &c
+}
+
+func (b *ledgerBuilder) trackersAt(address string) (found []*tracker) {
+	for _, i := range b.byAddress[address] {
+		found = append(found, &b.trackers[i])
+	}
+	return found
+}
+
+func (b *ledgerBuilder) addEvent(e event) {
+	b.failures.addEvent(e)
+	warning, ok := e.asWarning(b.failures.secrets)
+	if ok && len(b.warnings) < maxWarnings && !slices.Contains(b.warnings, warning) {
+		b.warnings = append(b.warnings, warning)
+	}
+	switch {
+	case e.Type == "apply_start":
+		b.began = true
+	case e.Type == "change_summary" && e.Changes.Operation != "plan":
+		b.ended = true
+	}
+	record(b.trackersAt(e.Hook.Resource.Address), e)
+}
+
+// finish returns the ledger. The builder must not be used afterwards.
+func (b *ledgerBuilder) finish() Ledger {
+	errs := b.failures.errors
+	l := Ledger{Warnings: b.warnings, Complete: b.ended && len(errs) == 0}
+	if !l.Complete {
+		l.Errors = b.failures.diagnostics()
 	}
 	for _, d := range errs {
-		blame(byAddress[d.Address], d)
+		blame(b.trackersAt(d.Address), d)
 	}
-	for _, t := range trackers {
-		if began && t.write == "" && t.remove == "" {
+	for _, t := range b.trackers {
+		if b.began && t.write == "" && t.remove == "" {
 			t.write = unloggedStatus(t.Action, len(errs) > 0)
 		}
 		l.Entries = append(l.Entries, t.entry(l.Complete))
@@ -106,8 +142,8 @@ type tracker struct {
 	err           string
 }
 
-func newTracker(c Change) *tracker {
-	t := &tracker{Change: c}
+func newTracker(c Change) tracker {
+	t := tracker{Change: c}
 	if c.Action == Delete || c.Action == Replace {
 		t.remove = NotStarted
 	}
@@ -164,7 +200,8 @@ func blame(trackers []*tracker, d Diagnostic) {
 			if t.err != "" {
 				t.err += "\n"
 			}
-			if t.err += d.Summary; d.Detail != "" {
+			t.err += d.Summary
+			if d.Detail != "" {
 				t.err += ": " + d.Detail
 			}
 			return

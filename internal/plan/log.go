@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -26,6 +26,8 @@ const (
 	maxSummary  = 1 << 10
 	maxDetail   = 16 << 10
 	maxWarnings = 20
+	// maxErrors bounds the errors that are kept. An apply keeps one more for each change.
+	maxErrors = 1000
 	// maxText bounds the lines of a log that are not JSON.
 	maxText = 1 << 20
 )
@@ -58,42 +60,66 @@ type event struct {
 // each once. When there are none, they are taken from the log's other text,
 // such as that of init or a crash; so call it for a command that failed.
 func ReadDiagnostics(log io.Reader, r *redact.Redactor) []Diagnostic {
-	errs, text := scanLog(log, r, func(event) {})
-	if len(errs) == 0 {
-		return text
+	failures := failureLog{secrets: r, limit: maxErrors}
+	lines := lineWriter{handle: func(line []byte) {
+		if e, ok := parseEvent(line); ok {
+			failures.addEvent(e)
+		} else if isProse(line) {
+			failures.addProse(line)
+		}
+	}}
+	_, err := io.Copy(&lines, log)
+	lines.flush()
+	if err != nil {
+		failures.addReadError(err)
 	}
-	return errs
+	return failures.diagnostics()
 }
 
-// scanLog passes each event to handle. It returns the errors, and what the text
-// that is not JSON says.
-func scanLog(log io.Reader, r *redact.Redactor, handle func(event)) (errs, text []Diagnostic) {
-	var other strings.Builder
-	seen := map[Diagnostic]bool{}
-	lines := bufio.NewReader(log)
-	for {
-		line, err := lines.ReadBytes('\n')
-		e, isEvent := parseEvent(line)
-		if isEvent {
-			handle(e)
-		} else if other.Len() < maxText && !bytes.Contains(line, eventStart) {
-			other.Write(line)
-		}
-		if d, isError := e.asError(r); isError && !seen[d] {
-			seen[d] = true
-			errs = append(errs, d)
-		}
-		if err == io.EOF {
-			break
-		} else if err != nil {
-			errs = append(errs, Diagnostic{Summary: "The engine's log could not be read to its end", Detail: r.String(err.Error())})
-			break
-		}
+// failureLog collects what a log says about why a command failed.
+type failureLog struct {
+	secrets *redact.Redactor
+	// errors has each error once, up to limit.
+	errors []Diagnostic
+	limit  int
+	// prose is the start of the text that is not JSON, not yet redacted.
+	prose []byte
+}
+
+func (f *failureLog) addEvent(e event) {
+	if len(f.errors) >= f.limit {
+		return
 	}
-	return errs, proseDiagnostics(other.String(), r)
+	if d, ok := e.asError(f.secrets); ok && !slices.Contains(f.errors, d) {
+		f.errors = append(f.errors, d)
+	}
+}
+
+func (f *failureLog) addProse(line []byte) {
+	if len(f.prose) < maxText {
+		f.prose = append(f.prose, line...)
+	}
+}
+
+func (f *failureLog) addReadError(err error) {
+	f.errors = append(f.errors, Diagnostic{
+		Summary: "The engine's log could not be read to its end",
+		Detail:  f.secrets.String(err.Error()),
+	})
+}
+
+// diagnostics returns the errors or, if there are none, what the prose says.
+func (f *failureLog) diagnostics() []Diagnostic {
+	if len(f.errors) > 0 {
+		return f.errors
+	}
+	return proseDiagnostics(string(f.prose), f.secrets)
 }
 
 var eventStart = []byte(`{"@level"`)
+
+// isProse tells text for people from a damaged event, whose source snippet must not be shown.
+func isProse(line []byte) bool { return !bytes.Contains(line, eventStart) }
 
 // parseEvent also finds an event behind a prefix, such as a wrapper's or a provider's stray output.
 func parseEvent(line []byte) (event, bool) {
@@ -132,8 +158,7 @@ func (e event) redacted(r *redact.Redactor) Diagnostic {
 	}
 }
 
-// foreign cleans before it redacts and cuts after, since a colour code or a cut
-// inside a secret would hide it from the search.
+// foreign redacts before it cuts, since a cut inside a secret would hide it from the search.
 func foreign(s string, r *redact.Redactor, limit int) string {
-	return markdown.Cut(strings.TrimSpace(r.String(markdown.Clean(r.String(s)))), limit)
+	return markdown.Cut(strings.TrimSpace(redactClean(s, r)), limit)
 }

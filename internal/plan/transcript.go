@@ -1,34 +1,86 @@
 package plan
 
 import (
-	"bufio"
-	"bytes"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Transcript words the -json log of an apply as the engine would have printed
-// it, without the secrets. A last line that is still being written is left out.
-func Transcript(log io.Reader, r *redact.Redactor) string {
-	var text strings.Builder
-	lines := bufio.NewReader(log)
-	for {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return strings.TrimSpace(r.String(markdown.Clean(r.String(text.String()))))
-		}
-		switch e, isEvent := parseEvent(line); {
-		case !isEvent && !bytes.Contains(line, eventStart):
-			text.Write(line)
-		case !isEvent || e.Type == "planned_change":
-		case e.Diagnostic.Detail != "":
-			fmt.Fprintf(&text, "\n%s\n%s\n\n", e.Message, e.Diagnostic.Detail)
-		default:
-			fmt.Fprintln(&text, e.Message)
-		}
+const (
+	// keptTranscript is the least that is kept of a transcript's end.
+	keptTranscript = 1 << 20
+	// segmentBytes is the least text that is redacted in one step.
+	segmentBytes = 64 << 10
+	// maxJoined bounds the segments that one secret can span.
+	maxJoined = 16
+
+	restHidden = "\n(the rest of the log is hidden, because a secret begins above and does not end)"
+)
+
+// transcriptBuilder redacts a growing text in segments of whole lines, so that it need not keep or
+// search all of it again. A secret can span lines, as a private key does. So a segment is settled
+// only once the next one is there, and redacting the two apart gives the same as together.
+type transcriptBuilder struct {
+	secrets *redact.Redactor
+	// The text is settled, waiting and newest, in that order. Only settled is redacted.
+	settled, waiting string
+	newest           strings.Builder
+	// joined counts the segments that were added to waiting because a secret spans them.
+	joined int
+}
+
+// add takes whole lines.
+func (t *transcriptBuilder) add(lines string) {
+	if t.joined == maxJoined {
+		return
 	}
+	t.newest.WriteString(lines)
+	if t.newest.Len() >= segmentBytes {
+		t.endSegment()
+	}
+}
+
+func (t *transcriptBuilder) endSegment() {
+	newest := t.newest.String()
+	t.newest.Reset()
+	waiting := redactClean(t.waiting, t.secrets)
+	if waiting+redactClean(newest, t.secrets) != redactClean(t.waiting+newest, t.secrets) {
+		t.waiting += newest
+		t.joined++
+		return
+	}
+	t.settled = lastLines(t.settled+waiting, keptTranscript)
+	t.waiting, t.joined = newest, 0
+}
+
+func (t *transcriptBuilder) text() string {
+	text := t.settled + redactClean(t.waiting+t.newest.String(), t.secrets)
+	if t.joined == maxJoined {
+		text += restHidden
+	}
+	return strings.TrimSpace(text)
+}
+
+// lastLines returns the lines that hold the last size bytes of text.
+func lastLines(text string, size int) string {
+	dropped := text[:max(0, len(text)-size)]
+	return text[strings.LastIndexByte(dropped, '\n')+1:]
+}
+
+// redactClean removes secrets and terminal codes. It searches again after
+// cleaning, since a colour code inside a secret hides it from the first search.
+func redactClean(text string, r *redact.Redactor) string {
+	return r.String(markdown.Clean(r.String(text)))
+}
+
+// prose returns the lines that the engine prints for the event without -json.
+func (e event) prose() string {
+	switch {
+	case e.Type == "planned_change":
+		return ""
+	case e.Diagnostic.Detail != "":
+		return "\n" + e.Message + "\n" + e.Diagnostic.Detail + "\n\n"
+	}
+	return e.Message + "\n"
 }
