@@ -29,6 +29,9 @@ type Exit struct {
 
 // Await waits until neither the runner nor the engine of the apply in dir is
 // alive. Any process on the host may call it, any number of times.
+//
+// An empty folder says that nothing started, and a missing one that the outcome is
+// unknown. So make the folder before recording elsewhere that the apply has started.
 func Await(ctx context.Context, dir string) (Exit, error) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
@@ -105,6 +108,9 @@ func recordLocked(fd uintptr) (bool, error) {
 }
 
 func readExit(dir string) (Exit, error) {
+	if !exists(dir) {
+		return Exit{Started: true}, nil // The record is lost, so the engine may have run.
+	}
 	if _, err := os.Stat(filepath.Join(dir, startedFile)); errors.Is(err, fs.ErrNotExist) {
 		return Exit{Stopped: stopped(dir)}, nil
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
@@ -67,6 +69,33 @@ func writeDurably(path string, content []byte) error {
 		return err
 	}
 	return syncPath(filepath.Dir(path))
+}
+
+// removeDurably removes a file so that a power cut cannot bring it back.
+func removeDurably(path string) error {
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+// syncParents makes the path to dir survive a power cut. It stops at the first
+// folder that this process cannot write, since it has made nothing there.
+func syncParents(dir string) error {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return err
+	}
+	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
+		if unix.Access(parent, unix.R_OK|unix.W_OK) != nil {
+			break
+		}
+		// Some file systems cannot sync a folder, and say so with EINVAL.
+		if err := syncPath(parent); err != nil && !errors.Is(err, syscall.EINVAL) {
+			return err
+		}
+	}
+	return nil
 }
 
 func syncPath(path string) error {

@@ -72,8 +72,7 @@ func supervise(dir, workDir string) error {
 	if err := syscall.Flock(runnerLockFD, syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return fmt.Errorf("hold the lock: %w", err)
 	}
-	started := filepath.Join(dir, startedFile)
-	if exists(started) {
+	if exists(filepath.Join(dir, startedFile)) {
 		return ErrAlreadyStarted
 	}
 	if err := sandbox.Conceal(); err != nil { // The steps hold secrets.
@@ -86,12 +85,21 @@ func supervise(dir, workDir string) error {
 	if stopped(dir) != "" {
 		return nil
 	}
-	if err := writeDurably(started, []byte(workDir)); err != nil {
-		return err
+	if err := markStarted(dir, workDir); err != nil {
+		return fmt.Errorf("record the start of the apply: %w", err)
 	}
 	code, err := s.runAll(steps)
 	release(dir)
 	return errors.Join(err, keepErroredState(dir), os.Stdout.Sync(), writeCode(filepath.Join(dir, exitFile), code))
+}
+
+// markStarted records that steps may run from now on. It returns only when a power cut can no longer
+// lose the record. The apply's folder may be new too, so the folders above it are synced first.
+func markStarted(dir, workDir string) error {
+	if err := syncParents(dir); err != nil {
+		return err
+	}
+	return writeDurably(filepath.Join(dir, startedFile), []byte(workDir))
 }
 
 // runAll stops at the first step that fails, and starts none once it was asked to end.
@@ -111,7 +119,11 @@ func (s supervisor) runAll(steps []step) (code int, err error) {
 		if code != 0 {
 			return code, nil
 		}
-		if err := os.RemoveAll(filepath.Join(s.dir, hookFile)); err != nil {
+		if next.Hook == "" {
+			continue
+		}
+		// If a power cut brought this file back, it would say that the run stopped before the engine.
+		if err := removeDurably(filepath.Join(s.dir, hookFile)); err != nil {
 			return cannotRun, err
 		}
 	}
