@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/cli/doctor"
 	"github.com/planwarden/planwarden/internal/cli/setup"
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 const (
@@ -93,7 +95,11 @@ func readToken(variable, flag, file string) (string, error) {
 		// The path is left out, in case the token was given in its place.
 		return "", fmt.Errorf("%s names no file that can be read: %w", flag, errors.Unwrap(err))
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	data, err = io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", flag, err)
+	}
+	token := strings.TrimSpace(string(data))
 	if token == "" {
 		return "", fmt.Errorf("%s names an empty file", flag)
 	}

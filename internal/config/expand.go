@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 var (
@@ -84,7 +86,7 @@ func (l loader) readFile(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("${file:…} cannot be read: %w", err)
 	}
-	return strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n"), nil
+	return strings.TrimRight(string(textfile.ToUTF8(data)), "\r\n"), nil
 }
 
 // closingBrace returns the index of the } that matches a { just before text, or -1.

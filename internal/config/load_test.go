@@ -98,6 +98,16 @@ func TestValues(t *testing.T) {
 	same(t, Repo{Match: "infra/**", RequireMergeable: true, PlanDrafts: true, Files: map[string]string{"a/b": abs(t, "key"), "~/.x": abs(t, "key")}}, s.Repos[0])
 }
 
+func TestATokenFileThatPowerShellWrote(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "token")
+	if err := os.WriteFile(file, []byte("\xff\xfea\x00b\x00\r\x00\n\x00"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TOKEN_FILE", file)
+	s := mustLoad(t, someRepos+`forges: {gitlab: {token: "${file:${TOKEN_FILE}}"}}`)
+	same(t, "ab", s.Forges["gitlab"].Token)
+}
+
 func TestAnchors(t *testing.T) {
 	s := mustLoad(t, someForges+"repos:\n  - &base\n    match: a\n    approvals: 2\n    env: &env {A: b}\n  - match: b\n    <<: *base\n    apply_env: *env\n")
 	env := map[string]string{"A": "b"}

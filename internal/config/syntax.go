@@ -1,18 +1,19 @@
 package config
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 // Limits on a file, since a merge request can write one, and the parser's cost
@@ -69,13 +70,11 @@ func toText(data []byte, p *problems) (string, bool) {
 		p.at(1, "", "the file is over %d KiB: use globs in place of long lists", maxFileSize>>10)
 		return "", false
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	for i, line := range strings.Split(text, "\n") {
-		if err != nil || !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			p.at(i+1, "", "the text is not UTF-8: save the file as UTF-8")
-			return "", false
-		}
+	if err != nil {
+		p.at(1+strings.Count(text, "\n"), "", "%v", err)
+		return "", false
 	}
 	return text, true
 }

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 // The limits on a plan. One of 10,000 VMs has about 120 MiB, and nests 14 deep.
@@ -55,26 +53,7 @@ func plainText(file io.Reader, limit int64) (*bufio.Reader, error) {
 	if Saved(r) {
 		return nil, ErrSaved
 	}
-	var text io.Reader = r
-	if wide := wideEncoding(r); wide != nil {
-		text = wide.NewDecoder().Reader(r)
-	}
-	return bufio.NewReaderSize(&bounded{text, limit}, bufferBytes), nil
-}
-
-// wideEncoding tells UTF-16 and UTF-32 by their mark, or by the zero beside an ASCII character.
-func wideEncoding(r *bufio.Reader) encoding.Encoding {
-	head, _ := r.Peek(2) // a failure comes back with the next read
-	switch {
-	case len(head) < 2:
-	case opensWith(r, "\xff\xfe\x00\x00"), opensWith(r, "\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case opensWith(r, "\xff\xfe"), head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case opensWith(r, "\xfe\xff"), head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	return nil
+	return bufio.NewReaderSize(&bounded{textfile.NewReader(r), limit}, bufferBytes), nil
 }
 
 // bounded is an io.LimitedReader that fails, where that one would seem to end.

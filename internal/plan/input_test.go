@@ -43,8 +43,6 @@ func savedForms() map[string]string {
 		"CRLF":                 crlf,
 		"PowerShell":           encoded(powerShell, crlf),
 		"big-endian UTF-16":    encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), smallPlan),
-		"UTF-16 with no mark":  encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), smallPlan),
-		"UTF-32":               encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), smallPlan),
 		"gzip":                 zipped(smallPlan),
 		"a wrapper":            wrapped,
 		"all at once":          zipped(encoded(powerShell, wrapped)),
@@ -93,6 +91,10 @@ func TestDamagedFilesNameTheirCause(t *testing.T) {
 		`{"resource_changes":{}}`:      "not a plan",
 		"hello\n" + corpus.PlanWith(`"errored":true`) + "\nbye": "errored",
 		corpus.PlanWith(`"x":` + strings.Repeat("[", 1<<20)):    "limit of 200 levels",
+
+		encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), smallPlan): "not UTF-8",
+		encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), smallPlan):          "not UTF-8",
+		strings.Replace(smallPlan, "é", "\xe9", 1):                                 "not UTF-8",
 	} {
 		if _, err := Read(strings.NewReader(input), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %q", input, err, want)

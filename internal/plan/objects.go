@@ -22,8 +22,8 @@ type objects struct {
 }
 
 var (
-	// Before an object there may be a byte-order mark, and a colour's reset.
-	objectStart = regexp.MustCompile(`^((?:\x{FEFF}|\x1b\[[\d;]*m|[ \t])*)\{\s*(?:["}]|$)`)
+	// Before an object there may be a colour's reset.
+	objectStart = regexp.MustCompile(`^((?:\x1b\[[\d;]*m|[ \t])*)\{\s*(?:["}]|$)`)
 	errLeftover = errors.New("the plan's JSON goes on after its last brace: export it again")
 )
 
@@ -41,7 +41,7 @@ func (o *objects) next() error {
 		if first && (head[0] == '}' || head[0] == ']' || head[0] == ',') {
 			return errLeftover
 		}
-		if bytes.IndexByte([]byte("{\xef\x1b"), head[0]) >= 0 {
+		if head[0] == '{' || head[0] == '\x1b' {
 			if m := objectStart.FindSubmatch(head); m != nil {
 				*o = objects{text: o.text, passedText: o.passedText}
 				_, err := o.text.Discard(len(m[1]))
@@ -78,7 +78,7 @@ func (o *objects) skipLine() error {
 		if end >= 0 {
 			chunk = chunk[:end]
 		}
-		o.passedText = o.passedText || len(bytes.TrimPrefix(chunk, []byte("\uFEFF"))) > 0
+		o.passedText = o.passedText || len(chunk) > 0
 		if _, err := o.text.Discard(len(chunk)); err != nil || end >= 0 {
 			return err
 		}

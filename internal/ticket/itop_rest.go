@@ -1,7 +1,6 @@
 package ticket
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -18,6 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 const (
@@ -190,7 +190,7 @@ func (r rest) decode(body []byte) ([]object, error) {
 		Message string            `json:"message"`
 		Objects map[string]object `json:"objects"`
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &answer); err != nil || answer.Code == nil {
+	if err := json.Unmarshal(textfile.ToUTF8(body), &answer); err != nil || answer.Code == nil {
 		return nil, errors.New("the answer is not from iTop's REST service: check itop.url, and that no login page stands before it")
 	}
 	if code := *answer.Code; code != 0 {

@@ -87,7 +87,7 @@ func index(i int) step {
 
 // find returns the node at a path, or nil.
 func (d *document) find(path ...step) (node ast.Node) {
-	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(strings.TrimPrefix(d.text, "\ufeff"), "\r\n", "\n")), 0)
+	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(d.text, "\r\n", "\n")), 0)
 	if err != nil {
 		return nil
 	}

@@ -21,7 +21,7 @@ func TestEditsKeepWhatWasWritten(t *testing.T) {
 			"repos: # all\n  - match: a/a\n    env:\n      K: |\n        - x\n\n        # y\n# of a\n    approvals: 2\n  - match: b/b\n    approvals: 0\n\n# chat\nchat: []\n",
 		},
 		"a list at the margin": {addRepo, "---\nrepos:\n- match: a/a\n- {match: c/c}\npoll: 1m\n", "---\nrepos:\n- match: a/a\n- {match: c/c}\n- match: b/b\n  approvals: 0\npoll: 1m\n"},
-		"CRLF and a BOM":       {addRepo, "\ufeffrepos:\r\n  - match: a/a\r\n", "\ufeffrepos:\r\n  - match: a/a\r\n  - match: b/b\r\n    approvals: 0\r\n"},
+		"CRLF":                 {addRepo, "repos:\r\n  - match: a/a\r\n", "repos:\r\n  - match: a/a\r\n  - match: b/b\r\n    approvals: 0\r\n"},
 		"brackets":             {addRepo, "repos: [{match: \"é/ü\"}] # one\n", "repos: [{match: \"é/ü\"}, {match: b/b, approvals: 0}] # one\n"},
 		"a final comma":        {addRepo, "repos: [\n  {match: a/a}, # one\n]\n", "repos: [\n  {match: a/a}, # one\n{match: b/b, approvals: 0}]\n"},
 		"a key in a block":     {addSecret, "forges:\n    gitea: &g\n        url: u # ours\n    other: {}\n", "forges:\n    gitea: &g\n        url: u # ours\n        secret: s\n    other: {}\n"},

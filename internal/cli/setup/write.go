@@ -19,6 +19,7 @@ import (
 	"github.com/planwarden/planwarden/internal/cli/doctor"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/support/atomicfile"
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 const (
@@ -33,7 +34,8 @@ func (s *session) read(context.Context) (err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	s.document, s.before = document{text: cmp.Or(string(data), header)}, &config.Server{}
+	s.document = document{text: cmp.Or(string(textfile.ToUTF8(data)), header)}
+	s.before = &config.Server{}
 	if len(data) > 0 {
 		if s.before, err = s.loadUnfinished(); err != nil {
 			return fmt.Errorf("%w\nsetup adds only to a configuration that it can read", err)

@@ -1,13 +1,14 @@
 package source
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 // The parser recurses, and a stack overflow cannot be recovered from.
@@ -45,7 +46,7 @@ func (n *node) size() int {
 
 // parse returns what can be read of a file, and whether that is all of it.
 func parse(name string, text []byte) (nodes []*node, ok bool) {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	text = textfile.ToUTF8(text)
 	if len(text) > maxFileSize || tooDeep(text) {
 		return nil, false
 	}

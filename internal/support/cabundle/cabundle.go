@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/support/atomicfile"
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 // Pool returns the system's certificates and those of each file. It skips empty names.
@@ -49,6 +50,7 @@ func read(caFile string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read ca_file: %w", err)
 	}
+	certificates = textfile.ToUTF8(certificates)
 	if !x509.NewCertPool().AppendCertsFromPEM(certificates) {
 		return nil, fmt.Errorf("ca_file %s holds no certificate in PEM form", caFile)
 	}
