@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/testbed"
+	"github.com/planwarden/planwarden/internal/testbed/redis"
 )
 
 // storeCommand runs backup or restore on a file, and fails unless it has the exit code and says the words.
@@ -80,6 +81,42 @@ func TestAPlanOutlivesARestoreAndANewKey(t *testing.T) {
 	must(t, os.WriteFile(key+".old", generated, 0o600))
 	w.service.start()
 	r.applied("/apply")
+}
+
+func TestTheEmbeddedStoreMovesToRedis(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{roots: []string{"web"}, embedded: true})
+	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
+	r.planned()
+	exits(t, w.inFolder("", "", "freeze", "set", "infra/**", "--reason", "Storage migration", "--until", "4h"), 0)
+	w.service.stop()
+
+	backup, file := filepath.Join(t.TempDir(), "backup"), filepath.Join(w.service.dataDir(), "planwarden.db")
+	w.redis = redis.Start(t)
+	w.service.configure(w.config())
+	w.service.storeCommand("backup", backup, 1, "no records in Redis")
+	w.service.start()
+	r.refused("/apply", "Storage migration")
+	w.service.storeCommand("backup", backup, 0)
+	exits(t, w.inFolder("", "", "freeze", "lift", "infra/**"), 0)
+	r.applied("/apply")
+	w.service.stop()
+	if _, err := os.Stat(file); err == nil {
+		t.Error("the file was not renamed")
+	}
+
+	w.service.storeCommand("restore", backup, 1, "empty database")
+	w.redis.Do("FLUSHALL")
+	w.service.storeCommand("restore", backup, 0, "move to Redis")
+	w.redis.Do("ZADD", "planwarden:index", 0, "other")
+	w.redis.Do("HSET", "planwarden:record:other", "version", 1, "value", "")
+	w.service.start()
+	wantAll(t, w.service.log(), "NOT moved to Redis", "empty database")
+	w.service.stop()
+
+	w.redis.Do("FLUSHALL")
+	w.service.start()
+	wantAll(t, exits(t, w.inFolder("", "", "freeze"), 0), "Storage migration")
 }
 
 func TestTheStateBackendFailsInMidApply(t *testing.T) {

@@ -64,7 +64,18 @@ func takeBackup(ctx context.Context, target admin.Target, w io.Writer) error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(store.Backup(ctx, s, w), s.Close())
+	defer func() { _ = s.Close() }() // Nothing was written.
+	if cfg.RedisURL != "" {
+		// An empty backup would replace a good one, while the records may still be in the embedded store.
+		empty, err := store.IsEmpty(ctx, s)
+		if err != nil {
+			return err
+		}
+		if empty {
+			return errors.New("there are no records in Redis: check redis_url, and that the service has run with it")
+		}
+	}
+	return store.Backup(ctx, s, w)
 }
 
 // saveBackup puts a backup at path only once it is whole, and replaces nothing but another backup.
@@ -99,12 +110,17 @@ func restoreCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Replace the embedded store of a stopped service with a backup",
+		Short: "Replace the store of a stopped service with a backup",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := embeddedConfig(file)
+			cfg, err := config.Load(file)
 			if err != nil {
 				return err
+			}
+			if cfg.RedisURL != "" {
+				if err := requireEmptyRedis(cmd.Context(), cfg); err != nil {
+					return fmt.Errorf("%s was not restored: %w", args[0], err)
+				}
 			}
 			backup, err := os.Open(args[0])
 			if err != nil {
@@ -128,16 +144,25 @@ func restoreReport(cfg *config.Server, done store.Restored) string {
 	if done.Former != "" {
 		text += "The store that was replaced is kept as " + done.Former + ".\n"
 	}
+	if cfg.RedisURL != "" {
+		text += "They move to Redis when this instance starts. Start it before any other.\n"
+	}
 	if _, err := os.Stat(keyFile(cfg)); cfg.SecretKey == "" && err != nil {
 		text += "Put " + keyFile(cfg) + " back before the start, or else the saved plans must be made again.\n"
 	}
 	return text + "No command written before now is carried out. Holds and freezes made since the backup are forgotten.\n"
 }
 
-func embeddedConfig(file string) (*config.Server, error) {
-	cfg, err := config.Load(file)
-	if err == nil && cfg.RedisURL != "" {
-		err = errors.New("only the embedded store can be restored: take redis_url out of the configuration first")
+// requireEmptyRedis checks that the next start can move a restored store to Redis.
+func requireEmptyRedis(ctx context.Context, cfg *config.Server) error {
+	s, err := openStore(cfg)
+	if err != nil {
+		return err
 	}
-	return cfg, err
+	defer func() { _ = s.Close() }() // Nothing was written.
+	empty, err := store.IsEmpty(ctx, s)
+	if err == nil && !empty {
+		return fmt.Errorf("%w: stop every instance, and point redis_url at an empty database", store.ErrNotEmpty)
+	}
+	return err
 }

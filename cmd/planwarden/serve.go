@@ -50,6 +50,9 @@ func serve(ctx context.Context, cfg *config.Server) error {
 	if err := checkSandbox(cfg, opts.Log); err != nil {
 		return err
 	}
+	if err := prepareStore(ctx, cfg, opts.Store, opts.Log); err != nil {
+		return err
+	}
 	warden, err := bot.New(opts)
 	if err != nil {
 		return err

@@ -1,12 +1,20 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
 	"path/filepath"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/store/seal"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
+
+const moveRetryPause = 2 * time.Second
 
 func keyFile(cfg *config.Server) string { return filepath.Join(cfg.DataDir, "secret.key") }
 
@@ -36,4 +44,39 @@ func openStore(cfg *config.Server) (store.Store, error) {
 		return store.OpenRedis(cfg.RedisURL, cfg.CAFile)
 	}
 	return store.OpenEmbedded(cfg.StoreFile())
+}
+
+// prepareStore makes a store from openStore ready to be served. Call it before
+// anything else uses the store: one write would keep the embedded store out of Redis.
+func prepareStore(ctx context.Context, cfg *config.Server, s store.Store, log *slog.Logger) error {
+	if cfg.RedisURL == "" {
+		return nil
+	}
+	return moveToRedis(ctx, cfg.StoreFile(), s, log)
+}
+
+// moveToRedis moves the embedded store, if there is one. It waits for a Redis that is down.
+func moveToRedis(ctx context.Context, file string, s store.Store, log *slog.Logger) error {
+	for {
+		moved, err := store.MoveToRedis(ctx, file, s)
+		switch {
+		case errors.Is(err, store.ErrNotEmpty):
+			log.Warn("the embedded store was NOT moved to Redis, which is not empty: "+
+				"the holds, freezes and audit log in the file are not in use",
+				"file", file, "remedy", store.NotEmptyRemedy)
+			return nil
+		case errors.Is(err, store.ErrMoveInterrupted):
+			log.Error("waiting to move the embedded store to Redis", "file", file, "error", err)
+			if !retry.Sleep(ctx, moveRetryPause) {
+				return fmt.Errorf("stopped before %s was moved to Redis: the next start moves it", file)
+			}
+		case err != nil:
+			return err
+		default:
+			if moved.KeptAs != "" {
+				log.Info("moved the embedded store to Redis", "records", moved.Records, "kept_as", moved.KeptAs)
+			}
+			return nil
+		}
+	}
 }

@@ -18,19 +18,6 @@ const (
 	backupFormat = 1
 )
 
-// entry is a line of a backup. The first has Taken, and each other is a
-// record or, with Queue, a wake-up. Keys are bytes, since they need not be UTF-8.
-type entry struct {
-	Taken time.Time `json:"taken,omitzero"`
-	Queue string    `json:"queue,omitempty"`
-	Key   []byte    `json:"key,omitempty"`
-	Value []byte    `json:"value,omitempty"`
-	Due   time.Time `json:"due,omitzero"`
-}
-
-// entries calls visit for each entry in turn, and stops at the first error.
-type entries func(visit func(entry) error) error
-
 // Backup writes the records and wake-ups of a store as they are at one moment,
 // while work goes on. A claimed key is written as due. When the store cannot be
 // read, nothing is written to w.

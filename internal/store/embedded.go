@@ -40,6 +40,14 @@ type embedded struct {
 // OpenEmbedded returns a store in the file at path, which it creates if need
 // be. It serves one process, so the claims of a former one are due at once.
 func OpenEmbedded(path string) (Store, error) {
+	s, err := openEmbedded(path)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func openEmbedded(path string) (*embedded, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("make the store's folder: %w", err)
 	}

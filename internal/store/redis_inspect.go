@@ -3,12 +3,12 @@ package store
 import (
 	"context"
 	"strings"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // redisCommands are all that the store needs on the keys planwarden:*, as an ACL names them.
-const redisCommands = "eval evalsha select time info wait del hdel hget hgetall hmget hset zadd zcard zrange zrangebylex zrangebyscore zrem zrevrangebylex zscore"
-
-var deniedScript = script("denied")
+const redisCommands = "eval evalsha select time info wait del hdel hget hmget hset zadd zcard zrange zrangebylex zrangebyscore zrem zrevrangebylex zscore"
 
 // RedisFacts are what a Redis tells of itself.
 type RedisFacts struct {
@@ -18,6 +18,8 @@ type RedisFacts struct {
 	Sentinels int
 	// Denied lists those of redisCommands that the user may not run. A Redis before 7 does not tell.
 	Denied []string
+	// Empty is true if Redis has no records, and HalfMoved while a MoveToRedis is not finished.
+	Empty, HalfMoved bool
 	// Info has the sections of INFO, and is nil where that is refused.
 	Info map[string]map[string]string
 }
@@ -38,9 +40,11 @@ func InspectRedis(ctx context.Context, url string, caFiles ...string) (RedisFact
 	for command := range strings.FieldsSeq(redisCommands) {
 		commands = append(commands, command)
 	}
-	if facts.Denied, err = deniedScript.Run(ctx, client, []string{pulseKey}, commands...).StringSlice(); err != nil {
+	if facts.Denied, err = deniedScript.Run(ctx, client, []string{heartbeatKey}, commands...).StringSlice(); err != nil {
 		return facts, err
 	}
+	facts.Empty, err = IsEmpty(ctx, s)
+	facts.HalfMoved = redis.HasErrorPrefix(err, "MOVING")
 	if info, err := client.InfoMap(ctx).Result(); err == nil {
 		facts.Info = info
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// failoverTime is ample for the sentinels to tell of a replica that they have promoted.
-	failoverTime = 10 * time.Second
+	// sentinelFailoverTime is ample for the sentinels to tell of a replica that they have promoted.
+	sentinelFailoverTime = 10 * time.Second
 	// waitRound is how often a write that waits looks whether its replicas still count.
 	waitRound = 250 * time.Millisecond
 )
@@ -58,7 +58,7 @@ func (s *redisStore) confirm(ctx context.Context, conn *redis.Conn, replicas str
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		answer, err := s.runOn(ctx, conn, pingScript, nil).StringSlice()
+		answer, err := s.runOn(ctx, conn, replicasScript, nil).StringSlice()
 		if err != nil {
 			return err
 		}

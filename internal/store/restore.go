@@ -21,9 +21,6 @@ import (
 	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
-// restoreBatch is about how many bytes a restore writes at a time.
-const restoreBatch = 4 << 20
-
 // ErrNotBackup means that a file does not even start like a backup.
 var ErrNotBackup = errors.New("this is not a file that `planwarden backup` wrote")
 
@@ -73,7 +70,7 @@ func Restore(ctx context.Context, path string, backup *os.File, amend func(conte
 		err = os.Chown(draft, int(owner.Uid), int(owner.Gid))
 	}
 	if err == nil && was.Size() > 0 {
-		done.Former = path + ".before-" + time.Now().UTC().Format("20060102T150405.000Z")
+		done.Former = path + ".before-" + fileStamp(time.Now())
 		err = os.Link(path, done.Former)
 	}
 	if err == nil {
@@ -154,32 +151,38 @@ func build(ctx context.Context, draft string, body io.Reader, amend func(context
 	return done, nil
 }
 
-func load(ctx context.Context, s Store, body io.Reader) (done Restored, err error) {
+// load commits the entries of a backup's body to a store.
+func load(ctx context.Context, s Store, body io.Reader) (Restored, error) {
 	unpacked, err := gzip.NewReader(body)
 	if err != nil {
-		return done, err
+		return Restored{}, err
 	}
-	change, size := Change{Put: map[string][]byte{}}, 0
-	for lines := json.NewDecoder(unpacked); ; {
-		var e entry
-		switch err := lines.Decode(&e); {
-		case errors.Is(err, io.EOF):
-			return done, s.Commit(ctx, change)
-		case err != nil:
-			return done, err
-		case !e.Taken.IsZero():
-			done.Taken = e.Taken
-		case e.Queue != "":
-			change.Wake = append(change.Wake, Wake{Queue: e.Queue, Key: string(e.Key), At: e.Due})
-		default:
-			change.Put[string(e.Key)] = e.Value
-			done.Records++
-		}
-		if size += len(e.Key) + len(e.Value); size >= restoreBatch {
-			if err := s.Commit(ctx, change); err != nil {
-				return done, err
+	lines := json.NewDecoder(unpacked)
+	var header entry
+	if err := lines.Decode(&header); err != nil {
+		return Restored{}, err
+	}
+	done := Restored{Taken: header.Taken}
+	err = commitAll(ctx, s, func(visit func(entry) error) error {
+		for {
+			var e entry
+			err := lines.Decode(&e)
+			if errors.Is(err, io.EOF) {
+				return nil
 			}
-			change, size = Change{Put: map[string][]byte{}}, 0
+			if err != nil {
+				return err
+			}
+			if e.Queue == "" {
+				done.Records++
+			}
+			if err := visit(e); err != nil {
+				return err
+			}
 		}
-	}
+	})
+	return done, err
 }
+
+// fileStamp is a time as a part of a file's name.
+func fileStamp(t time.Time) string { return t.UTC().Format("20060102T150405.000Z") }

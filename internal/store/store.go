@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -48,6 +49,12 @@ type Store interface {
 	Close() error
 }
 
+// IsEmpty reports whether a store has no records.
+func IsEmpty(ctx context.Context, s Store) (bool, error) {
+	first, err := s.Page(ctx, Span{Limit: 1})
+	return err == nil && len(first) == 0, err
+}
+
 // Record is a value and its version. A key never has one version twice, even
 // when it is deleted and written again. Versions have no order.
 type Record struct {
@@ -65,6 +72,11 @@ type Span struct {
 	Limit int
 	// Backward starts from the last key.
 	Backward bool
+}
+
+// continues reports whether the span starts after a key under its prefix.
+func (s Span) continues() bool {
+	return s.After != "" && strings.HasPrefix(s.After, s.Prefix)
 }
 
 // Change is one atomic commit.

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ func (d doctor) checkRedis(ctx context.Context) []Result {
 		return []Result{redisSubject.Fail(facts.Addr+" cannot be used", Remedy(err, remedy)).Because(err)}
 	}
 	results := slices.Concat([]Result{redisSubject.OK("%s accepts the login and runs scripts", facts.Addr)}, judgeRedisAccess(facts))
+	results = append(results, judgeMove(facts, d.Config.StoreFile())...)
 	// Hosted services refuse CONFIG, but mostly allow INFO.
 	if facts.Info == nil {
 		return append(results, redisSubject.Skip("does not tell its settings", "See for yourself that appendonly is yes, and maxmemory-policy is noeviction."))
@@ -39,6 +41,21 @@ func judgeRedisAccess(facts store.RedisFacts) []Result {
 		return []Result{redisSubject.Warn("refuses INFO, so no write waits for a replica", remedy)}
 	}
 	return []Result{redisSubject.Fail("does not let the user run "+strings.Join(facts.Denied, ", "), remedy)}
+}
+
+// judgeMove tells what becomes of the embedded store in file, if there is one.
+func judgeMove(facts store.RedisFacts, file string) []Result {
+	_, err := os.Stat(file)
+	switch {
+	case facts.HalfMoved:
+		return []Result{redisSubject.Fail("holds only a part of an embedded store, and serves nobody",
+			"Start the instance that began the move. To give the move up, empty this Redis database.")}
+	case err != nil:
+		return nil
+	case facts.Empty:
+		return []Result{redisSubject.OK("is empty, so the next start moves the records of %s there", file)}
+	}
+	return []Result{redisSubject.Warn("is not empty, so the records of "+file+" are not moved there", store.NotEmptyRemedy)}
 }
 
 func judgeSentinel(facts store.RedisFacts) (results []Result) {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,6 +24,27 @@ func TestJudgeRedis(t *testing.T) {
 			"Persistence": {"aof_enabled": c.aof}, "Memory": {"maxmemory_policy": c.policy, "maxmemory": c.maxmemory}, "Replication": {"role": c.role},
 		})
 		if len(got) != 1 || got[0].Status != c.want {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestJudgeMove(t *testing.T) {
+	present := t.TempDir()
+	absent := filepath.Join(present, "planwarden.db")
+	if got := judgeMove(store.RedisFacts{}, absent); len(got) > 0 {
+		t.Errorf("with no file, got %+v", got)
+	}
+	for _, c := range []struct {
+		facts store.RedisFacts
+		file  string
+		want  Status
+	}{
+		{store.RedisFacts{Empty: true}, present, OK},
+		{store.RedisFacts{}, present, Warning},
+		{store.RedisFacts{HalfMoved: true}, absent, Failed},
+	} {
+		if got := judgeMove(c.facts, c.file); len(got) != 1 || got[0].Status != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

@@ -2,7 +2,7 @@
 local due, leases, tokens = unpack(KEYS)
 local token, lease = unpack(ARGV)
 
-tick()
+saveHeartbeatIfNeeded()
 local lapsed = redis.call('ZRANGEBYSCORE', leases, '-inf', digits(leaseNow), 'WITHSCORES', 'LIMIT', 0, 1)
 local key, since = lapsed[1], now
 if key then
@@ -21,7 +21,7 @@ if not key then
   return false
 end
 
-lend(leases, key, lease)
+setLease(leases, key, lease)
 redis.call('HSET', tokens, key, token)
 if tonumber(redis.call('ZSCORE', due, key) or 0) <= now then
   redis.call('ZREM', due, key)

@@ -16,7 +16,7 @@ for _ = 1, tonumber(expects) do
   end
 end
 
-beat()
+saveHeartbeat()
 for _ = 1, tonumber(deletes) do
   local key = take()
   redis.call('DEL', prefix .. key)

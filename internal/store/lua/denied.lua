@@ -2,7 +2,7 @@
 local key = KEYS[1]
 local arguments = {
   eval = {'', 0}, evalsha = {'', 0}, select = {0}, time = {}, info = {}, wait = {0, 0},
-  del = {key}, hgetall = {key}, zcard = {key},
+  del = {key}, zcard = {key},
   hdel = {key, 0}, hget = {key, 0}, hmget = {key, 0}, zrem = {key, 0}, zscore = {key, 0},
 }
 

@@ -4,5 +4,5 @@ local key, token, lease = unpack(ARGV)
 if redis.call('HGET', tokens, key) ~= token then
   return 0
 end
-lend(leases, key, lease)
+setLease(leases, key, lease)
 return 1

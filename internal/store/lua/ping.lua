@@ -1,2 +1,2 @@
-beat()
+saveHeartbeat()
 return {digits(replicas)}
