@@ -2,51 +2,73 @@ package config
 
 import (
 	"encoding"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"go.yaml.in/yaml/v4"
 )
 
-// maxValues bounds what aliases of aliases can multiply to.
-const maxValues = 100_000
+const (
+	// maxExpanded bounds a file's bytes with its aliases expanded. Each node counts nodeBytes more.
+	maxExpanded = 2 << 20
+	nodeBytes   = 16
+)
 
 // defaulter is a struct that sets its defaults before its keys are read.
 type defaulter interface{ setDefaults() }
 
-// decoder fills Go values from nodes by their yaml tags. Unlike the library's,
-// it goes on after a mistake, expands variables, and never quotes the source.
+// decoder fills Go values from YAML nodes by their yaml tags. It stands in for the library's strict
+// decoding, whose errors quote values, which may be secrets, and name Go types instead of keys.
 type decoder struct {
 	*problems
-	// expand is nil where variables are left alone.
-	expand func(string) (string, error)
-	values int
+	// expand replaces ${...} in a value. It is nil where those are left alone.
+	expand   func(string) (string, error)
+	expanded int
 }
 
 // decode reads data into the struct that target points to.
 func decode(data []byte, target any, p *problems, expand func(string) (string, error)) {
-	r := resolver{problems: p, anchors: map[string]node{}, budget: maxValues}
 	d := decoder{problems: p, expand: expand}
-	d.value(r.resolve(parse(data, p), ""), reflect.ValueOf(target).Elem(), "")
+	d.value(parse(data, p), reflect.ValueOf(target).Elem(), "")
 }
 
-func (d *decoder) value(n node, v reflect.Value, key string) {
-	if d.values++; d.values > maxValues {
-		if d.values == maxValues+1 {
-			d.at(n.line, "", "aliases expand to more than %d values", maxValues)
-		}
-		return
+// visit follows an alias, and counts the node. It returns nil once the file has grown too large.
+func (d *decoder) visit(n *yaml.Node) *yaml.Node {
+	if n == nil || d.expanded > maxExpanded {
+		return nil
 	}
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	d.expanded += nodeBytes + len(n.Value)
+	if d.expanded > maxExpanded {
+		d.at(n.Line, "", "with its aliases expanded, the file is too large: use globs in place of long lists")
+	}
+	return n
+}
+
+var allowedTags = []string{"!!str", "!!int", "!!bool", "!!seq", "!!map", "!!null"}
+
+func (d *decoder) value(n *yaml.Node, v reflect.Value, key string) {
 	if with, ok := v.Addr().Interface().(defaulter); ok {
 		with.setDefaults()
 	}
 	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
+	n = d.visit(n)
 	switch {
-	case n.shape == nothing && !isText:
+	case n == nil:
+	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(allowedTags, n.ShortTag()):
+		d.at(n.Line, key, "! starts a YAML tag, and tags are not supported: %s", quoteRemedy)
+	case isNull(n) && n.Anchor != "":
+		d.at(n.Line, key, "& starts an anchor, and no value follows it: %s", quoteRemedy)
 	case isText:
 		d.scalar(n, v, key)
+	case isNull(n):
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.value(n, v.Elem(), key)
@@ -61,28 +83,67 @@ func (d *decoder) value(n node, v reflect.Value, key string) {
 	}
 }
 
-func (d *decoder) has(want shape, n node, key string) bool {
-	if n.shape == want {
-		return true
-	}
-	remedy := map[shape]string{
-		scalar:  "if it holds punctuation, " + quoteRemedy,
-		list:    `write [a, b], or each item on a line that starts with "- "`,
-		mapping: `write each as "key: value", with a space after the colon`,
-	}
-	d.at(n.line, key, "expected %s, found %s: %s", want, n.shape, remedy[want])
-	return false
+var kinds = map[yaml.Kind]struct{ name, remedy string }{
+	yaml.ScalarNode:   {"a single value", "if it holds punctuation, " + quoteRemedy},
+	yaml.SequenceNode: {"a list", `write [a, b], or each item on a line that starts with "- "`},
+	yaml.MappingNode:  {"keys with values", `write each as "key: value", with a space after the colon`},
 }
 
-func (d *decoder) structure(n node, v reflect.Value, key string) {
-	if !d.has(mapping, n, key) {
-		return
+func (d *decoder) expect(want yaml.Kind, n *yaml.Node, key string) bool {
+	if n.Kind != want {
+		d.at(n.Line, key, "expected %s, found %s: %s", kinds[want].name, kinds[n.Kind].name, kinds[want].remedy)
 	}
-	fields := fieldsOf(v)
-	for _, e := range n.entries {
-		if field, ok := fields[e.name]; ok {
-			d.lines[child(key, e.name)] = e.line
-			d.value(e.value, field, child(key, e.name))
+	return n.Kind == want
+}
+
+type entry struct{ name, value *yaml.Node }
+
+// entries lists a mapping's own entries, then those that it lacks and << brings in.
+func (d *decoder) entries(n *yaml.Node, key string) (entries []entry) {
+	seen := map[string]*yaml.Node{}
+	var add func(mapping *yaml.Node, own bool)
+	add = func(mapping *yaml.Node, own bool) {
+		if mapping == nil || !d.expect(yaml.MappingNode, mapping, key) {
+			return
+		}
+		var merged []*yaml.Node
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			name, value := d.visit(pair[0]), pair[1]
+			switch {
+			case name == nil || !d.expect(yaml.ScalarNode, name, key):
+				return
+			case name.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+				merged = append(merged, value.Content...)
+			case name.ShortTag() == "!!merge":
+				merged = append(merged, value)
+			case seen[name.Value] == nil:
+				seen[name.Value] = name
+				entries = append(entries, entry{name, value})
+			case own:
+				first := seen[name.Value].Line
+				d.at(name.Line, child(key, shown(name.Value)), "is given twice, first on line %d: keep one", first)
+			}
+		}
+		for _, source := range merged {
+			add(d.visit(source), false)
+		}
+	}
+	add(n, true)
+	return entries
+}
+
+func (d *decoder) structure(n *yaml.Node, v reflect.Value, key string) {
+	fields := map[string]reflect.Value{}
+	for field, value := range v.Fields() {
+		if name := field.Tag.Get("yaml"); name != "" && name != "-" {
+			fields[name] = value
+		}
+	}
+	for _, e := range d.entries(n, key) {
+		if field, ok := fields[e.name.Value]; ok {
+			at := child(key, e.name.Value)
+			d.lines[at] = e.name.Line
+			d.value(e.value, field, at)
 		} else {
 			d.unknown(e, slices.Sorted(maps.Keys(fields)), key)
 		}
@@ -90,142 +151,102 @@ func (d *decoder) structure(n node, v reflect.Value, key string) {
 }
 
 func (d *decoder) unknown(e entry, known []string, key string) {
-	near, slip := nearest(shown(e.name), known)
+	name, line := shown(e.name.Value), e.name.Line
+	near, isTypo := nearest(name, known)
 	switch {
-	case slip:
-		d.at(e.line, child(key, shown(e.name)), "unknown key; did you mean %q?", near)
-		d.unread[child(key, near)] = true // or it would be reported as missing too
-	case e.value.shape == nothing && d.expand != nil:
-		// Within { }, what follows a comma in a password is such a key.
-		d.at(e.line, key, "unknown key without a value; if it is part of a value with a comma, %s", quoteRemedy)
+	case isTypo:
+		d.at(line, child(key, name), "unknown key; did you mean %q?", near)
+		d.unread[child(key, near)] = true // Or it would be reported as missing too.
+	case isNull(e.value) && d.expand != nil:
+		// The key is not shown: within { }, it may be what follows a comma in a password.
+		d.at(line, key, "unknown key without a value; if it is part of a value with a comma, %s", quoteRemedy)
 	default:
-		d.at(e.line, child(key, shown(e.name)), "unknown key; the nearest is %q, of %s", near, strings.Join(known, ", "))
+		d.at(line, child(key, name), "unknown key; the nearest is %q, of %s", near, strings.Join(known, ", "))
 	}
 }
 
-func (d *decoder) dictionary(n node, v reflect.Value, key string) {
-	if !d.has(mapping, n, key) {
-		return
-	}
+func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, key string) {
 	v.Set(reflect.MakeMap(v.Type()))
-	for _, e := range n.entries {
-		at := child(key, shown(e.name))
-		name, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-		if e.value.shape == nothing && value.Kind() == reflect.String {
-			// The key is not named: see unknown.
-			d.at(e.line, key, `a key has no value: write "" for an empty one, and quote a value with a comma`)
+	for _, e := range d.entries(n, key) {
+		value := reflect.New(v.Type().Elem()).Elem()
+		if isNull(e.value) && value.Kind() == reflect.String {
+			// The key is not shown, for the reason that unknown gives.
+			d.at(e.name.Line, key, `a key has no value: write "" for an empty one, and quote a value with a comma`)
 			continue
 		}
-		if problem := set(name, e.name); problem != "" {
-			d.at(e.line, at, "%s", problem)
-			continue
-		}
-		d.lines[at] = e.line
+		at := child(key, shown(e.name.Value))
+		d.lines[at] = e.name.Line
 		d.value(e.value, value, at)
-		v.SetMapIndex(name, value)
+		v.SetMapIndex(reflect.ValueOf(e.name.Value), value)
 	}
 }
 
-func (d *decoder) slice(n node, v reflect.Value, key string) {
-	if !d.has(list, n, key) {
+func (d *decoder) slice(n *yaml.Node, v reflect.Value, key string) {
+	if !d.expect(yaml.SequenceNode, n, key) {
 		return
 	}
-	v.Set(reflect.MakeSlice(v.Type(), len(n.items), len(n.items)))
-	for i, value := range n.items {
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+	for i, value := range n.Content {
 		at := item(key, i)
-		if d.lines[at] = value.line; value.shape == nothing && !d.unread[at] {
-			d.at(value.line, at, "the item is empty: remove it")
-		} else if d.value(value, v.Index(i), at); d.values > maxValues {
-			return
+		d.lines[at] = value.Line
+		d.value(value, v.Index(i), at)
+		if isNull(value) && !d.unread[at] {
+			d.at(value.Line, at, "the item is empty: remove it")
 		}
 	}
 }
 
-func (d *decoder) scalar(n node, v reflect.Value, key string) {
-	if n.shape != nothing && !d.has(scalar, n, key) {
+// scalar reads a value from its spelling, so that 0123, 1.10 and off reach a string as they were written.
+func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key string) {
+	if !d.expect(yaml.ScalarNode, n, key) {
 		return
 	}
-	text := n.text
-	if d.expand != nil {
-		var err error
-		if text, err = d.expand(text); err != nil {
-			d.at(n.line, key, "%v", err)
-			return
-		}
+	text := n.Value
+	var err error
+	if isNull(n) {
+		text = ""
+	} else if d.expand != nil {
+		text, err = d.expand(text)
 	}
-	if problem := set(v, text); problem != "" {
-		d.at(n.line, key, "%s", problem)
+	if err == nil {
+		err = set(v, text)
+	}
+	if err != nil {
+		d.at(n.Line, key, "%v", err)
 	}
 }
 
-// set returns what is wrong with text. Only a TextUnmarshaler may repeat it.
-func set(v reflect.Value, text string) (problem string) {
-	var err error
-	switch target := v.Addr().Interface().(type) {
-	case encoding.TextUnmarshaler:
-		if err = target.UnmarshalText([]byte(text)); err != nil {
-			return err.Error()
-		}
-		return ""
-	case *time.Duration:
-		if *target, err = time.ParseDuration(strings.TrimSpace(text)); err != nil {
-			return "expected a duration in s, m or h, such as 30s, 5m or 24h"
-		}
-		return ""
+var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+// set parses text into v. Only the error of a TextUnmarshaler may quote the text.
+func set(v reflect.Value, text string) error {
+	if target, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return target.UnmarshalText([]byte(text))
 	}
-	word := strings.ToLower(strings.TrimSpace(text))
+	word := strings.TrimSpace(text)
 	switch {
 	case v.Kind() == reflect.String:
 		v.SetString(text)
-	case v.Kind() == reflect.Bool:
-		v.SetBool(slices.Contains([]string{"true", "yes", "on"}, word))
-		if !v.Bool() && !slices.Contains([]string{"false", "no", "off"}, word) {
-			return "expected true or false"
+	case v.Type() == reflect.TypeFor[time.Duration]():
+		duration, err := time.ParseDuration(word)
+		if err != nil {
+			return errors.New("expected a duration in s, m or h, such as 30s, 5m or 24h")
 		}
-	default:
-		return setNumber(v, word)
-	}
-	return ""
-}
-
-func setNumber(v reflect.Value, word string) (problem string) {
-	switch {
+		v.SetInt(int64(duration))
 	case v.CanInt():
-		if number, err := strconv.ParseInt(word, 10, v.Type().Bits()); err == nil {
-			v.SetInt(number)
-			return ""
+		number, err := strconv.ParseInt(word, 10, v.Type().Bits())
+		if err != nil {
+			return errors.New("expected a whole number")
 		}
-		return "expected a whole number"
-	case v.CanUint():
-		if number, err := strconv.ParseUint(word, 10, v.Type().Bits()); err == nil {
-			v.SetUint(number)
-			return ""
+		v.SetInt(number)
+	case v.Kind() == reflect.Bool:
+		truth, ok := booleans[strings.ToLower(word)]
+		if !ok {
+			return errors.New("expected true or false")
 		}
-		return "expected a whole number, 0 or more"
-	case v.CanFloat():
-		if number, err := strconv.ParseFloat(word, v.Type().Bits()); err == nil {
-			v.SetFloat(number)
-			return ""
-		}
-		return "expected a number"
+		v.SetBool(truth)
+	default:
+		return errors.New("cannot be set from a file")
 	}
-	return "cannot be set from a file"
-}
-
-// fieldsOf returns a struct's fields by their keys.
-func fieldsOf(v reflect.Value) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
-	for field, value := range v.Fields() {
-		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		switch {
-		case !field.IsExported() || name == "-":
-		case options == "inline":
-			maps.Copy(fields, fieldsOf(value))
-		case name == "":
-			fields[strings.ToLower(field.Name)] = value
-		default:
-			fields[name] = value
-		}
-	}
-	return fields
+	return nil
 }

@@ -98,6 +98,11 @@ func TestValues(t *testing.T) {
 	same(t, Repo{Match: "infra/**", RequireMergeable: true, PlanDrafts: true, Files: map[string]string{"a/b": abs(t, "key"), "~/.x": abs(t, "key")}}, s.Repos[0])
 }
 
+// YAML 1.1 reads 030 as the octal 24, and the library's own decoding follows it.
+func TestNumbersAreDecimal(t *testing.T) {
+	same(t, 30, mustLoad(t, minimal+"limits: {keep_days: 030}").Limits.KeepDays)
+}
+
 func TestATokenFileThatPowerShellWrote(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "token")
 	if err := os.WriteFile(file, []byte("\xff\xfea\x00b\x00\r\x00\n\x00"), 0o600); err != nil {
@@ -137,7 +142,7 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		minimal + "poll: 1m\npoll: 2m":  "6: poll: is given twice, first on line 5",
 		minimal + "---\npoll: 1m":       "6: a second YAML document",
 		minimal + "# caf\xe9":           "5: the text is not UTF-8",
-		minimal + "\tapprovals: 1":      "5: not valid YAML (a tab indents this line)",
+		minimal + "\tapprovals: 1":      "5: not valid YAML (found a tab character that violates indentation): indent with spaces",
 		minimal + "secret_key: hunter2": "5: secret_key: needs 32 characters",
 		minimal + "ca_file: hunter2":    "5: ca_file: names no file",
 
@@ -162,7 +167,7 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		gitlab("token: ${UNSET}"):              "5: forges.gitlab.token: the environment variable UNSET is not set",
 		gitlab("token: ${hunter2!}"):           "5: forges.gitlab.token: ${ must start",
 		gitlab("token: ${file:absent}"):        "5: forges.gitlab.token: ${file:…} cannot be read",
-		gitlab("token: *hunter2"):              "5: forges.gitlab.token: * starts an alias",
+		gitlab("token: *hunter2"):              "5: not valid YAML (no anchor above has the name of this alias): quote a value",
 		gitlab("token: !hunter2 x"):            "5: forges.gitlab.token: ! starts a YAML tag",
 		gitlab("token: &hunter2"):              "5: ",
 		gitlab("token: |hunter2"):              "5: not valid YAML",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -110,3 +111,17 @@ func nearest(word string, choices []string) (choice string, slip bool) {
 func child(key, name string) string { return strings.TrimPrefix(key+"."+name, ".") }
 
 func item(key string, index int) string { return fmt.Sprintf("%s[%d]", key, index) }
+
+// maxShown bounds the bytes of a key in an error.
+const maxShown = 128
+
+var plainName = regexp.MustCompile(`^[\pL\pN_.~/-]*`)
+
+// shown cuts a key at its first odd character, since `token:abc` and `TOKEN=abc` are keys to YAML.
+func shown(name string) string {
+	plain := plainName.FindString(strings.TrimSpace(name[:min(len(name), maxShown)]))
+	if plain != name {
+		return plain + "…"
+	}
+	return name
+}
