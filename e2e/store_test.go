@@ -83,6 +83,20 @@ func TestAPlanOutlivesARestoreAndANewKey(t *testing.T) {
 	r.applied("/apply")
 }
 
+func TestServeRefusesAnUnsafeRedis(t *testing.T) {
+	t.Parallel()
+	w := quietWorld(t, setup{})
+	refused := func(words ...string) {
+		t.Helper()
+		exits(t, w.inFolder("", "", "serve"), 1, words...)
+		exits(t, w.inFolder("", "", "doctor"), 1, words...)
+	}
+	w.redis.Do("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+	refused("maxmemory-policy allkeys-lru", "noeviction")
+	w.redis.Do("CONFIG", "SET", "maxmemory", 0, "requirepass", "")
+	refused("without a password", "requirepass")
+}
+
 func TestTheEmbeddedStoreMovesToRedis(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web"}, embedded: true})

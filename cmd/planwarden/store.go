@@ -14,7 +14,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-const moveRetryPause = 2 * time.Second
+const (
+	redisCheckTimeout = 5 * time.Second
+	moveRetryPause    = 2 * time.Second
+)
 
 func keyFile(cfg *config.Server) string { return filepath.Join(cfg.DataDir, "secret.key") }
 
@@ -52,7 +55,29 @@ func prepareStore(ctx context.Context, cfg *config.Server, s store.Store, log *s
 	if cfg.RedisURL == "" {
 		return nil
 	}
+	if err := checkRedis(ctx, cfg, log); err != nil {
+		return err
+	}
 	return moveToRedis(ctx, cfg.StoreFile(), s, log)
+}
+
+// checkRedis refuses a Redis that can lose records. One that does not answer is
+// no reason to stop: the store makes the same checks whenever it gets through.
+func checkRedis(ctx context.Context, cfg *config.Server, log *slog.Logger) error {
+	ctx, cancel := context.WithTimeout(ctx, redisCheckTimeout)
+	defer cancel()
+	facts, err := store.InspectRedis(ctx, cfg.RedisURL, cfg.CAFile)
+	unsafe, refused := errors.AsType[*store.UnsafeError](err)
+	if !refused {
+		unsafe = store.Eviction(facts.Info["Memory"])
+	}
+	if unsafe != nil {
+		return fmt.Errorf("redis_url (%s): %w", facts.Addr, unsafe)
+	}
+	if err == nil && facts.Info == nil {
+		log.Warn("Redis refuses INFO, so its maxmemory-policy cannot be checked: allow INFO, or make sure that it is noeviction")
+	}
+	return nil
 }
 
 // moveToRedis moves the embedded store, if there is one. It waits for a Redis that is down.

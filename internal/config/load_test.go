@@ -160,7 +160,7 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		minimal + "    env: {A: ${B}}":         `quote a variable: "${NAME}"`,
 		minimal + "    files: {../x: p.yaml}":  "5: repos[0].files.../x: must be",
 		minimal + "  - approvals: 1":           "5: repos[1].match: is missing",
-		minimal + "redis_url: redis://[::1]/0": "secret_key: is required with redis_url",
+		minimal + "redis_url: redis://:password@[::1]/0": "secret_key: is required with redis_url",
 		gitlab("tokn: hunter2"):                `5: forges.gitlab.tokn: unknown key; did you mean "token"?`,
 		gitlab("token:hunter2"):                "5: forges.gitlab: expected keys with values",
 		gitlab("{token: x,hunter2}"):           "5: forges.gitlab: unknown key without a value",

@@ -16,6 +16,9 @@ import (
 
 var redisPath = regexp.MustCompile(`^/?\d*$`)
 
+const needsPassword = "needs a password or a client certificate, on this host too, since any plan can connect to Redis: " +
+	"set `requirepass` in Redis and in any sentinel, and write %s"
+
 func (l loader) store(s *Server) {
 	const remedy = "make one with `openssl rand -hex 32`"
 	if s.RedisURL = strings.TrimSpace(s.RedisURL); s.RedisURL != "" {
@@ -37,6 +40,9 @@ func (l loader) store(s *Server) {
 func (l loader) redis(key, address string) {
 	u, err := url.Parse(address)
 	if err == nil && u.Scheme == "unix" && u.Path != "" {
+		if password, _ := u.User.Password(); password == "" {
+			l.add(key, needsPassword, "unix://:password@/run/redis/redis.sock")
+		}
 		return
 	}
 	if err != nil || !slices.Contains([]string{"redis", "rediss"}, u.Scheme) || u.Hostname() == "" ||
@@ -59,21 +65,13 @@ func (l loader) redis(key, address string) {
 		}
 	}
 	password, _ := u.User.Password()
-	if options.Has("password") {
-		password = options.Get("password")
+	switch {
+	case options.Has("client_cert"):
+	case password == "" && options.Has("master_name"):
+		l.add(key, needsPassword, "redis://:password@sentinel1:26379/0?master_name=NAME")
+	case password == "" || options.Has("password") && options.Get("password") == "":
+		l.add(key, needsPassword, "redis://:password@host:6379/0")
 	}
-	remote := !onLoopback(u.Hostname()) || slices.ContainsFunc(options["addr"], func(addr string) bool {
-		host, _, _ := net.SplitHostPort(addr)
-		return !onLoopback(host)
-	})
-	if password == "" && remote {
-		l.add(key, "needs a password unless Redis is on loopback, since a plan runs its author's code with the network: "+
-			"write redis://:password@host:6379/0")
-	}
-}
-
-func onLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 func sentinelMistake(options url.Values) string {

@@ -13,10 +13,16 @@ func TestStoreKeys(t *testing.T) {
 	file := filepath.Join(dir, "planwarden.yaml")
 	for yaml, want := range map[string]string{
 		"redis_url: redis://:hunter2@s1?master_name=m&addr=s2:26379":                   "",
-		"redis_url: redis://s1?master_name=m&username=u&password=hunter2":              "",
+		"redis_url: redis://:other@s1?master_name=m&username=u&password=hunter2":       "",
 		"redis_url: rediss://:hunter2@r?client_cert=" + file + "&client_key=" + file:   "",
 		"redis_url: redis://:hunter2@s1?master_name=m&password=":                       "needs a password",
 		"redis_url: redis://localhost?master_name=m&addr=s2:26379":                     "needs a password",
+		"redis_url: redis://127.0.0.1:6379/0":                                          "needs a password",
+		"redis_url: redis://user@localhost":                                            "needs a password",
+		"redis_url: unix:///run/redis.sock":                                            "needs a password",
+		"redis_url: unix://:hunter2@/run/redis.sock":                                   "",
+		"redis_url: rediss://r?client_cert=" + file + "&client_key=" + file:            "",
+		"redis_url: redis://s1?master_name=m&password=hunter2":                         "in any sentinel",
 		"redis_url: redis://r?password=hunter2":                                        "no master_name",
 		"redis_url: redis://:hunter2@s1?master_name=m&addr=s2":                         "not HOST:PORT",
 		"redis_url: redis://:hunter2@s1?master_name=m&username=u":                      "without the option password",

@@ -19,7 +19,8 @@ type redisStore struct {
 	// failoverTime is how long a missing replica is still waited for.
 	failoverTime time.Duration
 	// writers is a semaphore. It keeps writes that wait for replicas from taking every connection.
-	writers chan struct{}
+	writers  chan struct{}
+	eviction *evictionGuard
 	// moveID is set only in the copy of this struct through which MoveToRedis writes.
 	moveID string
 }
@@ -27,6 +28,7 @@ type redisStore struct {
 // OpenRedis returns a store in the Redis at url, which need not be up. TLS
 // trusts the system's certificate authorities and those in caFiles.
 //
+// A Redis that demands no login, or that evicts keys, gives an UnsafeError.
 // No call is sent twice. After an error other than ErrConflict, a commit may or
 // may not have been made, and the caller reads again to know.
 func OpenRedis(url string, caFiles ...string) (Store, error) {
@@ -43,8 +45,9 @@ func openRedis(url string, caFiles []string) (*redisStore, error) {
 		return nil, err
 	}
 	s := &redisStore{
-		primary: findPrimary(address),
-		writers: make(chan struct{}, max(1, address.options.PoolSize/2)),
+		primary:  findPrimary(address),
+		eviction: &evictionGuard{},
+		writers:  make(chan struct{}, max(1, address.options.PoolSize/2)),
 	}
 	if address.masterName != "" {
 		s.failoverTime = sentinelFailoverTime

@@ -20,9 +20,11 @@ import (
 const (
 	// transferTimeout leaves room for a record of tens of megabytes.
 	transferTimeout = 30 * time.Second
-	poolSize        = 32
-	bufferSize      = 8 << 10
-	sentinelPort    = "26379"
+	// connectionLifetime bounds how long a server that drops its password goes unnoticed: see withLoginCheck.
+	connectionLifetime = 5 * time.Minute
+	poolSize           = 32
+	bufferSize         = 8 << 10
+	sentinelPort       = "26379"
 )
 
 // The parsers' own errors quote the address, and so its password.
@@ -88,6 +90,7 @@ func tune(options *redis.Options) {
 	options.Protocol = 2
 	options.ContextTimeoutEnabled = true
 	options.PoolSize = cmp.Or(options.PoolSize, poolSize)
+	options.ConnMaxLifetime = cmp.Or(options.ConnMaxLifetime, connectionLifetime)
 	options.ReadBufferSize, options.WriteBufferSize = bufferSize, bufferSize
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, transferTimeout)
 	options.WriteTimeout = cmp.Or(options.WriteTimeout, transferTimeout)

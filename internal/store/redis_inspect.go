@@ -45,8 +45,6 @@ func InspectRedis(ctx context.Context, url string, caFiles ...string) (RedisFact
 	}
 	facts.Empty, err = IsEmpty(ctx, s)
 	facts.HalfMoved = redis.HasErrorPrefix(err, "MOVING")
-	if info, err := client.InfoMap(ctx).Result(); err == nil {
-		facts.Info = info
-	}
-	return facts, nil
+	facts.Info, err = readInfo(client.InfoMap(ctx))
+	return facts, err
 }

@@ -98,13 +98,13 @@ func (p *primary) use(addr string, trouble error) {
 	}
 	options := p.at.options
 	options.Addr = addr
-	p.current = redis.NewClient(&options)
+	p.current = redis.NewClient(withLoginCheck(options))
 }
 
 func (p *primary) watch(ctx context.Context) {
 	var sentinels []*redis.SentinelClient
 	for _, options := range p.at.sentinels {
-		sentinel := redis.NewSentinelClient(&options)
+		sentinel := redis.NewSentinelClient(withLoginCheck(options))
 		defer func() { _ = sentinel.Close() }()
 		sentinels = append(sentinels, sentinel)
 	}

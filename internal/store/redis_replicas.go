@@ -30,6 +30,9 @@ func (s *redisStore) write(ctx context.Context, script *redis.Script, keys []str
 	if err != nil {
 		return nil, err
 	}
+	if err := s.eviction.check(ctx, client); err != nil {
+		return nil, err
+	}
 	// WAIT is about the writes of its own connection.
 	conn := client.Conn()
 	defer func() { _ = conn.Close() }()

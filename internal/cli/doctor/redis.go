@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -16,9 +17,12 @@ func (d doctor) checkRedis(ctx context.Context) []Result {
 		return []Result{Subject("store").OK("embedded in data_dir, for one process")}
 	}
 	facts, err := store.InspectRedis(ctx, d.Config.RedisURL, d.Config.CAFile)
+	unsafe, isUnsafe := errors.AsType[*store.UnsafeError](err)
 	switch {
 	case facts.Addr == "":
 		return []Result{redisSubject.Fail("redis_url cannot be used", "docs/operations.md lists its forms.").Because(err)}
+	case isUnsafe:
+		return []Result{redisSubject.Fail(facts.Addr+" "+unsafe.Problem, unsafe.Remedy)}
 	case err != nil:
 		remedy := "Check the password and database in redis_url, and master_name for Sentinel. Its user must be allowed scripts, and the keys planwarden:*."
 		return []Result{redisSubject.Fail(facts.Addr+" cannot be used", Remedy(err, remedy)).Because(err)}
@@ -38,7 +42,7 @@ func judgeRedisAccess(facts store.RedisFacts) []Result {
 	}
 	remedy := "Add +" + strings.Join(facts.Denied, " +") + " and ~planwarden:* to its ACL rules."
 	if facts.Sentinels == 0 && slices.Equal(facts.Denied, []string{"info"}) {
-		return []Result{redisSubject.Warn("refuses INFO, so no write waits for a replica", remedy)}
+		return []Result{redisSubject.Warn("refuses INFO, so no write waits for a replica, and eviction is not checked", remedy)}
 	}
 	return []Result{redisSubject.Fail("does not let the user run "+strings.Join(facts.Denied, ", "), remedy)}
 }
@@ -86,13 +90,13 @@ func judgeRedis(info map[string]map[string]string) (results []Result) {
 	if info["Persistence"]["aof_enabled"] != "1" {
 		results = append(results, redisSubject.Warn("keeps no append-only file, so a crash loses locks and the records of applies", "Set `appendonly yes` in redis.conf."))
 	}
-	// The volatile policies evict only keys that expire, and ours never do.
-	if policy := info["Memory"]["maxmemory_policy"]; strings.HasPrefix(policy, "allkeys") {
-		verdict := redisSubject.Fail
-		if info["Memory"]["maxmemory"] == "0" {
-			verdict = redisSubject.Warn
-		}
-		results = append(results, verdict("has the policy "+policy+", which drops locks and records once maxmemory is reached", "Set `maxmemory-policy noeviction` in redis.conf."))
+	policy := info["Memory"]["maxmemory_policy"]
+	if unsafe := store.Eviction(info["Memory"]); unsafe != nil {
+		results = append(results, redisSubject.Fail(unsafe.Problem, unsafe.Remedy))
+	} else if strings.HasPrefix(policy, "allkeys") {
+		results = append(results, redisSubject.Warn(
+			"has maxmemory-policy "+policy+", so the service will refuse it once it gets a maxmemory",
+			"Set `maxmemory-policy noeviction` in redis.conf."))
 	}
 	if len(results) == 0 {
 		return []Result{redisSubject.OK("keeps an append-only file, and evicts none of our keys")}
