@@ -6,10 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 )
-
-var nodes = []string{"pve01", "pve02"}
 
 // Guest is a VM or a container.
 type Guest struct {
@@ -20,8 +17,12 @@ type Guest struct {
 	Running          bool
 	// Agent is the ping, counted from 1, at which its agent first answers, or 0 for never.
 	Agent int
-	// Config has such as "scsi0": "ceph-vm:vm-100-disk-0,size=8G".
+	// Config has such as "scsi0": "ceph-vm:vm-100-disk-0,size=8G". A template has "template": "1".
 	Config map[string]string
+	// Data is what is on each disk, by its key in Config. A new disk has none, and a clone has its template's.
+	Data map[string]string
+	// Snapshots are names. No backup holds them.
+	Snapshots []string
 	// Backup is how its next vzdump goes.
 	Backup Outcome
 
@@ -30,179 +31,162 @@ type Guest struct {
 
 func (g *Guest) path() string { return fmt.Sprint("/vms/", g.VMID) }
 
-func (g *Guest) kind() string {
+// pick returns the first word for a VM, and the second for a container.
+func (g *Guest) pick(vm, container string) string {
 	if g.Container {
-		return "lxc"
+		return container
 	}
-	return "qemu"
+	return vm
 }
 
-// Storage is a datastore.
-type Storage struct {
-	Name string
-	// Node is empty for one that all nodes share.
-	Node string
-	// Content is such as "images,rootdir". One whose name starts with "pbs" is a backup server.
-	Content string
-	FreeGB  int64
-	// Templates are the names of its vztmpl files.
-	Templates []string
+func (g *Guest) kind() string { return g.pick("qemu", "lxc") }
+
+// label is such as "VM 100".
+func (g *Guest) label() string { return fmt.Sprint(g.pick("VM ", "CT "), g.VMID) }
+
+// ServiceID is its name in HA.
+func (g *Guest) ServiceID() string { return fmt.Sprint(g.pick("vm:", "ct:"), g.VMID) }
+
+func (g *Guest) nameKey() string { return g.pick("name", "hostname") }
+
+// copied returns a guest that shares nothing with g, and whose maps are not nil.
+func (g *Guest) copied() *Guest {
+	twin := *g
+	twin.Config, twin.Data = map[string]string{}, map[string]string{}
+	maps.Copy(twin.Config, g.Config)
+	maps.Copy(twin.Data, g.Data)
+	twin.Snapshots = slices.Clone(g.Snapshots)
+	return &twin
 }
 
-func (s Storage) on(node string) bool { return s.Node == "" || s.Node == node }
-
-// Put adds guests, in place of any with the same VMIDs.
+// Put adds guests, in place of any with the same VMIDs. It creates their pools.
 func (s *Server) Put(guests ...Guest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, g := range guests {
 		g.Node = cmp.Or(g.Node, nodes[0])
-		s.guests[g.VMID] = &g
+		s.guests[g.VMID] = g.copied()
+		if g.Pool != "" {
+			s.pools[g.Pool] = true
+		}
 	}
 }
 
-// Remove destroys a guest.
+// Guest returns a copy of a guest as it is now, and whether it exists. To change it, Put the copy.
+func (s *Server) Guest(vmid int) (Guest, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if g := s.guests[vmid]; g != nil {
+		return *g.copied(), true
+	}
+	return Guest{}, false
+}
+
+// Remove destroys a guest and purges it, as the providers do.
 func (s *Server) Remove(vmid int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.guests, vmid)
+	if g := s.guests[vmid]; g != nil {
+		s.purge(g)
+		delete(s.guests, vmid)
+	}
 }
 
-// AddStorage adds datastores.
-func (s *Server) AddStorage(storages ...Storage) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.storages = append(s.storages, storages...)
+// onGuest hands over the guest that a call's path names. As in Proxmox, the privileges are checked first,
+// so a token that is limited to a pool gets 403 for a guest that is gone.
+func (s *Server) onGuest(handle func(call, *Guest) (any, *failure), privileges ...string) handler {
+	return func(c call) (any, *failure) {
+		vmid := c.PathValue("vmid")
+		if refusal := s.check(c, "/vms/"+vmid, privileges...); refusal != nil {
+			return nil, refusal
+		}
+		g := s.guests[atoi(vmid)]
+		if g == nil || g.Node != c.node() || g.Container != c.aboutContainer() {
+			folder := (&Guest{Container: c.aboutContainer()}).pick("qemu-server", "lxc")
+			return nil, broken("Configuration file 'nodes/%s/%s/%s.conf' does not exist", c.node(), folder, vmid)
+		}
+		if lock := g.Config["lock"]; lock != "" && c.Method != "GET" {
+			return nil, broken("%s is locked (%s)", g.pick("VM", "CT"), lock)
+		}
+		return handle(c, g)
+	}
 }
-
-type row = map[string]any
 
 func (s *Server) resources(c call) (any, *failure) {
-	rows := []row{}
-	switch c.FormValue("type") {
-	case "vm":
-		for _, vmid := range slices.Sorted(maps.Keys(s.guests)) {
-			if g := s.guests[vmid]; s.check(c, g.path(), "VM.Audit") == nil {
-				rows = append(rows, s.guestRow(c, g))
-			}
-		}
-	case "node":
-		for _, node := range nodes {
-			rows = append(rows, row{"type": "node", "node": node, "status": "online"})
-		}
-	case "storage":
-		for _, storage := range s.storages {
-			if s.check(c, "/storage/"+storage.Name, "Datastore.Audit") == nil {
-				rows = append(rows, storage.rows()...)
-			}
-		}
-	default:
-		return nil, badParameter("type", "value does not have a value in the enumeration")
+	rows := map[string][]row{"vm": s.guestRows(c), "node": s.nodeRows(), "storage": s.storageRows(c)}
+	rows[""] = slices.Concat(rows["vm"], rows["node"], rows["storage"])
+	if asked, known := rows[c.FormValue("type")]; known {
+		return asked, nil
 	}
-	return rows, nil
+	return nil, badParameter("type", "value does not have a value in the enumeration")
 }
 
-func (s *Server) guestRow(c call, g *Guest) row {
-	r := row{"type": g.kind(), "vmid": g.VMID, "node": g.Node, "name": cmp.Or(g.Name, fmt.Sprint("VM ", g.VMID)), "status": "stopped"}
-	if g.Running {
-		r["status"] = "running"
-	}
-	if g.Pool != "" && s.check(c, "/pool/"+g.Pool, "Pool.Audit") == nil {
-		r["pool"] = g.Pool
-	}
-	return r
-}
+func (s *Server) listNodes(call) (any, *failure) { return s.nodeRows(), nil }
 
-func (s Storage) rows() (rows []row) {
-	const used = 100 << 30
+func (s *Server) nodeRows() (rows []row) {
 	for _, node := range nodes {
-		r := row{"type": "storage", "storage": s.Name, "node": node, "status": "available", "content": s.Content, "shared": 0, "disk": used, "maxdisk": used + s.FreeGB<<30}
-		if s.Node == "" {
-			r["shared"] = 1
+		r := row{"id": "node/" + node, "type": "node", "node": node, "status": "online"}
+		if s.dead[node] != Alive {
+			r["status"] = "offline"
 		}
-		if s.on(node) {
-			rows = append(rows, r)
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+// guestRows leaves out in silence the guests that the caller may not audit.
+func (s *Server) guestRows(c call) []row {
+	rows := []row{}
+	for _, vmid := range slices.Sorted(maps.Keys(s.guests)) {
+		if g := s.guests[vmid]; s.may(c, g.path(), "VM.Audit") {
+			rows = append(rows, s.guestRow(c, g))
 		}
 	}
 	return rows
 }
 
-func atoi(text string) int {
-	n, _ := strconv.Atoi(text) // No guest has the VMID 0.
-	return n
+func (s *Server) guestRow(c call, g *Guest) row {
+	r := row{
+		"id": fmt.Sprint(g.kind(), "/", g.VMID), "type": g.kind(), "vmid": g.VMID, "node": g.Node,
+		"name": cmp.Or(g.Name, fmt.Sprint("VM ", g.VMID)), "template": atoi(g.Config["template"]), "status": "stopped",
+		"maxcpu": 1, "maxmem": 1 << 31, "maxdisk": int64(1) << 33, "uptime": 0, "cpu": 0, "mem": 0, "disk": 0,
+	}
+	switch {
+	case s.dead[g.Node] != Alive:
+		r["status"] = "unknown"
+	case g.Running:
+		r["status"] = "running"
+	}
+	if g.Pool != "" && s.may(c, "/pool/"+g.Pool, "Pool.Audit") {
+		r["pool"] = g.Pool
+	}
+	if resource := s.entry(HAResources, g.ServiceID()); resource != nil {
+		r["hastate"] = cmp.Or(resource["state"], "started")
+	}
+	for _, key := range []string{"lock", "tags"} {
+		if value := g.Config[key]; value != "" {
+			r[key] = value
+		}
+	}
+	return r
 }
 
 func (s *Server) nextID(c call) (any, *failure) {
-	vmid := c.FormValue("vmid")
-	if s.guests[atoi(vmid)] != nil {
-		return nil, badParameter("vmid", "VM "+vmid+" already exists")
+	asked := c.FormValue("vmid")
+	if s.guests[atoi(asked)] != nil {
+		return nil, badParameter("vmid", "VM "+asked+" already exists")
 	}
-	return vmid, nil
+	free := 100
+	for s.guests[free] != nil {
+		free++
+	}
+	return cmp.Or(asked, strconv.Itoa(free)), nil
 }
 
-// guestAt returns the guest that a call's path names, on its node and with its kind.
-func (s *Server) guestAt(c call, privileges ...string) (*Guest, *failure) {
-	node, vmid := c.PathValue("node"), c.PathValue("vmid")
-	if refusal := s.check(c, "/vms/"+vmid, privileges...); refusal != nil {
-		return nil, refusal
+func listSnapshots(_ call, g *Guest) (any, *failure) {
+	var rows []row
+	for _, name := range g.Snapshots {
+		rows = append(rows, row{"name": name, "description": "", "snaptime": 1767225600})
 	}
-	if g := s.guests[atoi(vmid)]; g != nil && g.Node == node && strings.Contains(c.URL.Path, "/"+g.kind()+"/") {
-		return g, nil
-	}
-	return nil, broken("Configuration file 'nodes/%s/qemu-server/%s.conf' does not exist", node, vmid)
-}
-
-func (s *Server) config(c call) (any, *failure) {
-	g, refusal := s.guestAt(c, "VM.Audit")
-	if refusal != nil {
-		return nil, refusal
-	}
-	config := row{"cores": 2}
-	for key, value := range g.Config {
-		config[key] = value
-	}
-	return config, nil
-}
-
-func (s *Server) ping(c call) (any, *failure) {
-	g, refusal := s.guestAt(c, "VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted")
-	if refusal != nil {
-		return nil, refusal
-	}
-	if g.pings++; !g.Running || g.Agent == 0 || g.pings < g.Agent {
-		return nil, broken("QEMU guest agent is not running")
-	}
-	return row{"result": row{}}, nil
-}
-
-func (s *Server) storageAt(node, name string) (Storage, *failure) {
-	for _, storage := range s.storages {
-		if storage.Name == name && storage.on(node) {
-			return storage, nil
-		}
-	}
-	return Storage{}, broken("storage '%s' does not exist", name)
-}
-
-// content lists in silence only the backups that the token may use.
-func (s *Server) content(c call) (any, *failure) {
-	name := c.PathValue("storage")
-	storage, refusal := s.storageAt(c.PathValue("node"), name)
-	if refusal = cmp.Or(s.check(c, "/storage/"+name, "Datastore.Audit", "Datastore.AllocateSpace"), refusal); refusal != nil {
-		return nil, refusal
-	}
-	rows := []row{}
-	if c.FormValue("content") == "vztmpl" {
-		for _, file := range storage.Templates {
-			rows = append(rows, row{"volid": name + ":vztmpl/" + file})
-		}
-		return rows, nil
-	}
-	for _, a := range s.archives {
-		allowed := cmp.Or(s.check(c, fmt.Sprint("/vms/", a.vmid), "VM.Backup"), s.check(c, "/storage/"+name, "Datastore.AllocateSpace")) == nil
-		if allowed && a.storage == name && a.vmid == cmp.Or(atoi(c.FormValue("vmid")), a.vmid) {
-			rows = append(rows, row{"volid": a.id, "vmid": strconv.Itoa(a.vmid), "ctime": a.made.Unix(), "notes": a.notes})
-		}
-	}
-	return rows, nil
+	return append(rows, row{"name": "current", "description": "You are here!"}), nil
 }
