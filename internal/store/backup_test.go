@@ -23,7 +23,7 @@ func (s subject) backup() []byte {
 	return backup.Bytes()
 }
 
-func restore(t *testing.T, path string, backup []byte, amendment error) (store.Restored, error) {
+func restore(t testing.TB, path string, backup []byte, amendment error) (store.Restored, error) {
 	t.Helper()
 	file, err := os.CreateTemp(t.TempDir(), "")
 	if err != nil {

@@ -186,8 +186,9 @@ func claimsLongestDue(s subject) {
 	s.wake("oldest", time.Hour)
 	s.wake("oldest", -time.Hour)
 	s.commit(store.Change{Wake: []store.Wake{{Queue: "other", Key: "elsewhere"}}})
-	s.waits("later", "now", "old", "oldest")
-	for _, key := range []string{"oldest", "old", "now", ""} {
+	s.commit(store.Change{Wake: []store.Wake{{Queue: "q", Key: "1969", At: time.Unix(-1, 0)}}})
+	s.waits("1969", "later", "now", "old", "oldest")
+	for _, key := range []string{"1969", "oldest", "old", "now", ""} {
 		s.claims(key, long)
 	}
 	s.waits("later")

@@ -20,6 +20,7 @@ import (
 const (
 	recordsBucket = "records" // key → version, then value
 	queuesBucket  = "queues"  // a bucket for each queue: key → slot
+	dueBucket     = "due"     // a bucket for each queue: its keys in order of due time; see slot.indexEntry
 	versionSize   = 8
 )
 
@@ -61,7 +62,7 @@ func openEmbedded(path string) (*embedded, error) {
 				return err
 			}
 		}
-		return reclaim(tx)
+		return resetQueues(tx)
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare the store %s: %w", path, err), db.Close())

@@ -52,17 +52,16 @@ func (s *embedded) contents(ctx context.Context) entries {
 
 func visitWakes(tx *bbolt.Tx, visit func(entry) error) error {
 	now := time.Now().UnixMicro()
-	return tx.Bucket([]byte(queuesBucket)).ForEachBucket(func(name []byte) error {
-		for key, place := range (queue{tx, string(name)}).all() {
-			due := place.wake
-			if place.token != "" {
-				due = min(due, now)
+	for _, q := range allQueues(tx) {
+		for key, slot := range q.all() {
+			if slot.claimed() {
+				slot = slot.released(now)
 			}
-			err := visit(entry{Queue: string(name), Key: []byte(key), Due: time.UnixMicro(due).UTC()})
+			err := visit(entry{Queue: q.name, Key: []byte(key), Due: time.UnixMicro(slot.wake).UTC()})
 			if err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }

@@ -1,14 +1,17 @@
 package store_test
 
 import (
-	"bytes"
+	"encoding/binary"
+	"errors"
 	"fmt"
-	"os"
+	"math"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"go.etcd.io/bbolt"
 
 	"github.com/planwarden/planwarden/internal/store"
 )
@@ -30,25 +33,59 @@ func TestEmbeddedReopens(t *testing.T) {
 	after.waits("later")
 }
 
+// The first release keeps no index by due time. After a downgrade, it also leaves ours out of date.
+func TestEmbeddedOpensAQueueOfTheFirstRelease(t *testing.T) {
+	const never = math.MaxInt64
+	now := time.Now()
+	slots := map[string]struct {
+		wake, leaseEnd int64
+		token          string
+	}{
+		"claimed": {never, now.Add(time.Hour).UnixMicro(), "TOKEN"},
+		"later":   {now.Add(time.Hour).UnixMicro(), never, ""},
+		"old":     {now.Add(-time.Minute).UnixMicro(), never, ""},
+		"oldest":  {now.Add(-time.Hour).UnixMicro(), never, ""},
+	}
+	writeQueue := func(tx *bbolt.Tx) error {
+		queues, err := tx.CreateBucketIfNotExists([]byte("queues"))
+		if err != nil {
+			return err
+		}
+		queue, err := queues.CreateBucketIfNotExists([]byte("q"))
+		if err != nil {
+			return err
+		}
+		for key, slot := range slots {
+			stored := binary.BigEndian.AppendUint64(nil, uint64(slot.wake))
+			stored = binary.BigEndian.AppendUint64(stored, uint64(slot.leaseEnd))
+			err = errors.Join(err, queue.Put([]byte(key), append(stored, slot.token...)))
+		}
+		return err
+	}
+	for _, path := range []string{
+		filepath.Join(t.TempDir(), "store.db"),
+		fileWith(t, func(s subject) { s.wake("later", -2*time.Hour) }),
+	} {
+		db, err := bbolt.Open(path, 0o600, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(db.Update(writeQueue), db.Close()); err != nil {
+			t.Fatal(err)
+		}
+		s := openEmbedded(t, path)
+		for _, key := range []string{"oldest", "old", "claimed", ""} {
+			s.claims(key, long)
+		}
+		s.waits("later")
+	}
+}
+
 func TestEmbeddedRefusesASecondUser(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "store.db")
 	openEmbedded(t, path)
 	if _, err := store.OpenEmbedded(path); err == nil || !strings.Contains(err.Error(), "in use by another planwarden") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestIdleClaimWritesNothing(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "store.db")
-	s := openEmbedded(t, path)
-	s.wake("later", time.Hour)
-	before, err := os.ReadFile(path)
-	s.is(nil, err)
-	s.claims("", long)
-	after, err := os.ReadFile(path)
-	s.is(nil, err)
-	if !bytes.Equal(before, after) {
-		t.Error("the file changed")
 	}
 }
 

@@ -13,6 +13,9 @@ import (
 // mostBatched bounds the memory of one transaction.
 const mostBatched = 128
 
+// errNothingToWrite ends an update that has found nothing to do.
+var errNothingToWrite = errors.New("nothing to write")
+
 // writer makes the updates that came during one transaction in the next, so that
 // they share its two syncs. Unlike bbolt's Batch it never waits for company, and
 // an update that is refused costs the others nothing.
@@ -32,7 +35,7 @@ type update struct {
 }
 
 func refusal(err error) bool {
-	return errors.Is(err, ErrConflict) || errors.Is(err, ErrClaimLost) || errors.Is(err, errNothingDue)
+	return errors.Is(err, ErrConflict) || errors.Is(err, ErrClaimLost) || errors.Is(err, errNothingToWrite)
 }
 
 func startWriter(db *bbolt.DB) *writer {
@@ -66,7 +69,7 @@ func (w *writer) update(ctx context.Context, change func(*bbolt.Tx) error) error
 func (w *writer) check(ctx context.Context) error {
 	err := w.update(ctx, func(tx *bbolt.Tx) error {
 		if !w.failed {
-			return errNothingDue
+			return errNothingToWrite
 		}
 		return write(tx.Bucket([]byte(recordsBucket)), Change{})
 	})

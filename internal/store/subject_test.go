@@ -14,17 +14,17 @@ import (
 // subject is a store under test. Its helpers use the queue "q".
 type subject struct {
 	store.Store
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
-func openRedis(t *testing.T, url string, caFiles ...string) subject {
+func openRedis(t testing.TB, url string, caFiles ...string) subject {
 	return open(t, func(url string) (store.Store, error) { return store.OpenRedis(url, caFiles...) }, url)
 }
 
-func openEmbedded(t *testing.T, path string) subject { return open(t, store.OpenEmbedded, path) }
+func openEmbedded(t testing.TB, path string) subject { return open(t, store.OpenEmbedded, path) }
 
-func open(t *testing.T, backEnd func(string) (store.Store, error), where string) subject {
+func open(t testing.TB, backEnd func(string) (store.Store, error), where string) subject {
 	t.Helper()
 	opened, err := backEnd(where)
 	if err != nil {
