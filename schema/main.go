@@ -60,6 +60,9 @@ func (f file) special(t reflect.Type) *jsonschema.Schema {
 		return severities()
 	case t == reflect.TypeFor[rules.Severity]():
 		return severityFrom(rules.Off)
+	case t == reflect.TypeFor[config.Addresses]():
+		one := &jsonschema.Schema{Type: "string"}
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{one, {Type: "array", Items: one}}}
 	case t == reflect.TypeFor[time.Duration]():
 		return f.orVariable(&jsonschema.Schema{Type: "string", Pattern: `^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$`})
 	case t.Kind() == reflect.String, reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):

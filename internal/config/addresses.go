@@ -1,11 +1,35 @@
 package config
 
 import (
+	"cmp"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 )
+
+// Addresses are those of several servers that stand in for each other. One alone may be written without a list.
+type Addresses []string
+
+// sites is site for each address. It returns at least one, which is empty when none was given.
+func (l loader) sites(key string, addresses Addresses) (sites Addresses) {
+	if len(addresses) == 1 && strings.Count(addresses[0], "://") > 1 {
+		l.add(key, "holds several addresses in one value: write them as a list, [a, b]")
+		return addresses
+	}
+	if len(addresses) <= 1 {
+		return Addresses{l.site(key, cmp.Or(addresses...))}
+	}
+	for i, address := range addresses {
+		site := l.site(item(key, i), address)
+		if slices.Contains(sites, site) {
+			l.add(item(key, i), "is in the list twice: give each node's own address")
+		}
+		sites = append(sites, site)
+	}
+	return sites
+}
 
 // site returns a site's address without its final slash. Such an address is shown to people.
 func (l loader) site(key, address string) string {

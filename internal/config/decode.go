@@ -76,6 +76,9 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, key string) {
 		d.structure(n, v, key)
 	case v.Kind() == reflect.Map:
 		d.dictionary(n, v, key)
+	case v.Type() == reflect.TypeFor[Addresses]() && n.Kind == yaml.ScalarNode:
+		v.Set(reflect.ValueOf(Addresses{""}))
+		d.scalar(n, v.Index(0), key)
 	case v.Kind() == reflect.Slice:
 		d.slice(n, v, key)
 	default:

@@ -2,13 +2,17 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
 
 // Proxmox is a cluster's API, through which guests are backed up and looked at.
 type Proxmox struct {
-	URL string `yaml:"url"`
+	// URLs are those of the cluster's nodes, in the order in which they are tried.
+	URLs Addresses `yaml:"url"`
+	// URL stands for the cluster where one address is needed. It is the same however URLs are ordered.
+	URL string `yaml:"-"`
 	// Token is user@realm!id=secret.
 	Token string `yaml:"token"`
 	// BackupStorage is empty when no backups are taken.
@@ -37,7 +41,8 @@ func (l loader) proxmox(key string, cluster *Proxmox) {
 	if cluster == nil {
 		return
 	}
-	cluster.URL = l.site(key+".url", cluster.URL)
+	cluster.URLs = l.sites(key+".url", cluster.URLs)
+	cluster.URL = slices.Min(cluster.URLs)
 	cluster.Token = strings.TrimPrefix(strings.TrimSpace(cluster.Token), "PVEAPIToken=")
 	if !proxmoxToken.MatchString(cluster.Token) {
 		l.add(key+".token", "expected an API token as USER@REALM!NAME=SECRET, which `pveum user token add` makes")

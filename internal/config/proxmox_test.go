@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -23,8 +24,11 @@ func TestProxmoxSection(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Proxmox{URL: "https://pve:8006", Token: "pw@pve!b=CANARY", BackupStorage: "pbs-local", BackupTimeout: 2 * time.Hour, BootWait: time.Minute}
-	if got := *server.Repos[0].Proxmox; got != want || !slices.Contains(server.Secrets(), "CANARY") {
+	want := Proxmox{
+		URLs: Addresses{"https://pve:8006"}, URL: "https://pve:8006", Token: "pw@pve!b=CANARY",
+		BackupStorage: "pbs-local", BackupTimeout: 2 * time.Hour, BootWait: time.Minute,
+	}
+	if got := *server.Repos[0].Proxmox; !reflect.DeepEqual(got, want) || !slices.Contains(server.Secrets(), "CANARY") {
 		t.Errorf("got %+v, with the secrets %q", got, server.Secrets())
 	}
 	for keys, want := range map[string]string{
@@ -36,6 +40,33 @@ func TestProxmoxSection(t *testing.T) {
 	} {
 		if _, err := loadWith(keys); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "CANARY") {
 			t.Errorf("%s: got %v, want %q", keys, err, want)
+		}
+	}
+}
+
+func TestProxmoxAddresses(t *testing.T) {
+	loadWith := func(url string) (*Server, error) {
+		return load(t, someForges+someRepos+"proxmox: {token: 'pw@pve!b=secret', url: "+url+"}\n")
+	}
+	server, err := loadWith("['https://pve02:8006/', 'https://pve01:8006']")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Addresses{"https://pve02:8006", "https://pve01:8006"}
+	if got := server.Proxmox; !slices.Equal(got.URLs, want) || got.URL != want[1] {
+		t.Errorf("got %+v", got)
+	}
+	for url, want := range map[string]string{
+		"":                                    "proxmox.url: ",
+		"[]":                                  "proxmox.url: ",
+		"pve01":                               "proxmox.url: expected an address",
+		"['https://pve01', pve02]":            "proxmox.url[1]: expected an address",
+		"['https://pve01', 'https://pve01/']": "proxmox.url[1]: is in the list twice",
+		"'https://pve01 https://pve02'":       "proxmox.url: holds several addresses",
+		"'https://pve01,https://pve02'":       "proxmox.url: holds several addresses",
+	} {
+		if _, err := loadWith(url); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", url, err, want)
 		}
 	}
 }

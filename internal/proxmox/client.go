@@ -15,7 +15,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
@@ -26,6 +28,8 @@ const (
 
 // ErrRefused means that Proxmox does not accept the token.
 var ErrRefused = errors.New("the token is refused")
+
+var errNotProxmox = errors.New("the answer is not from the Proxmox API")
 
 // Refusal is an answer other than success.
 type Refusal struct {
@@ -41,7 +45,10 @@ func (r *Refusal) Error() string { return fmt.Sprintf("%s: HTTP %d %s", r.Call, 
 // call may have had its effect, and may work the next time.
 func Final(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
-	return errors.Is(err, ErrRefused) || ok && refusal.Status <= http.StatusNotImplemented && refusal.Status != http.StatusTooManyRequests
+	if !ok {
+		return errors.Is(err, ErrRefused)
+	}
+	return refusal.Status <= http.StatusNotImplemented && refusal.Status != http.StatusTooManyRequests
 }
 
 func hasStatus(err error, statuses ...int) bool {
@@ -51,29 +58,49 @@ func hasStatus(err error, statuses ...int) bool {
 
 // Client changes nothing but by starting and stopping backups. Its errors never show the token's secret.
 type Client struct {
-	base, token string
-	http        *http.Client
+	// addresses are those of one cluster's nodes, with the API's root. preferred is the one that answered last.
+	addresses []string
+	preferred atomic.Int32
+	token     string
+	http      *http.Client
+}
+
+// ForConfig returns a client for a `proxmox` section. It uses whichever address answers, and remembers that one.
+// It touches no network.
+func ForConfig(section *config.Proxmox, client *http.Client) (*Client, error) {
+	return newClient(section.URLs, section.Token, client)
 }
 
 // New returns a client for a login that has a token. It touches no network.
 func New(login Login, client *http.Client) (*Client, error) {
-	address, err := url.Parse(login.URL)
-	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
-		return nil, errors.New("the endpoint is not of the form https://HOST:8006")
+	if transport, ok := client.Transport.(*http.Transport); ok && login.Insecure {
+		transport = transport.Clone()
+		transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: true}
+		client = &http.Client{Transport: transport, Timeout: client.Timeout}
 	}
-	if !tokenForm.MatchString(login.Token) {
-		return nil, errors.New("the token is not of the form USER@REALM!NAME=SECRET")
+	return newClient([]string{login.URL}, login.Token, client)
+}
+
+func newClient(endpoints []string, token string, client *http.Client) (*Client, error) {
+	if len(endpoints) == 0 {
+		return nil, errors.New("the cluster has no address")
 	}
 	// A redirect would carry the token to wherever it points.
 	direct := *client
 	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	if transport, ok := direct.Transport.(*http.Transport); ok && login.Insecure {
-		transport = transport.Clone()
-		transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: true}
-		direct.Transport = transport
+	c := &Client{token: token, http: &direct}
+	for _, endpoint := range endpoints {
+		address, err := url.Parse(endpoint)
+		if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
+			return nil, errors.New("the endpoint is not of the form https://HOST:8006")
+		}
+		prefix := strings.TrimSuffix(strings.TrimRight(address.Path, "/"), apiRoot)
+		c.addresses = append(c.addresses, address.Scheme+"://"+address.Host+prefix+apiRoot)
 	}
-	site := address.Scheme + "://" + address.Host + strings.TrimSuffix(strings.TrimRight(address.Path, "/"), apiRoot)
-	return &Client{base: site + apiRoot, token: login.Token, http: &direct}, nil
+	if !tokenForm.MatchString(token) {
+		return nil, errors.New("the token is not of the form USER@REALM!NAME=SECRET")
+	}
+	return c, nil
 }
 
 // Version is a release of Proxmox VE, such as "9.0.3".
@@ -109,9 +136,18 @@ func get[T any](ctx context.Context, c *Client, path string) (T, error) {
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, form url.Values) (data T, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, strings.NewReader(form.Encode()))
+	raw, err := c.send(ctx, method, path, form)
+	if err == nil && json.Unmarshal(raw, &data) != nil {
+		err = fmt.Errorf("%s %s: %w", method, path, errNotProxmox)
+	}
+	return data, err
+}
+
+// sendTo makes one call to one address, and returns the answer's data.
+func (c *Client) sendTo(ctx context.Context, address, method, path string, form url.Values) (json.RawMessage, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address+path, strings.NewReader(form.Encode()))
 	if err != nil {
-		return data, err
+		return nil, err
 	}
 	request.Header.Set("Authorization", "PVEAPIToken="+c.token)
 	if form != nil {
@@ -119,24 +155,26 @@ func call[T any](ctx context.Context, c *Client, method, path string, form url.V
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return data, err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
+	name := method + " " + address + path
 	body := json.NewDecoder(io.LimitReader(response.Body, answerLimit))
 	if response.StatusCode == http.StatusUnauthorized {
-		return data, ErrRefused
-	} else if response.StatusCode != http.StatusOK {
-		return data, &Refusal{Status: response.StatusCode, Call: method + " " + c.base + path, Reason: c.reason(response.Status, body)}
+		return nil, ErrRefused
 	}
-	var answer struct{ Data json.RawMessage }
-	err = body.Decode(&answer)
+	if response.StatusCode != http.StatusOK {
+		return nil, &Refusal{Status: response.StatusCode, Call: name, Reason: c.reason(response.Status, body)}
+	}
+	var envelope struct{ Data json.RawMessage }
+	err = body.Decode(&envelope)
 	if err != nil && ctx.Err() != nil {
-		return data, ctx.Err()
+		return nil, ctx.Err()
 	}
-	if err != nil || json.Unmarshal(answer.Data, &data) != nil || method == http.MethodGet && string(answer.Data) == "null" {
-		return data, fmt.Errorf("%s %s: the answer is not from the Proxmox API", method, c.base+path)
+	if err != nil || envelope.Data == nil || method == http.MethodGet && string(envelope.Data) == "null" {
+		return nil, fmt.Errorf("%s: %w", name, errNotProxmox)
 	}
-	return data, nil
+	return envelope.Data, nil
 }
 
 // reason reads a refusal. Proxmox words it in the status line, which a proxy may rewrite, and often in the body too.

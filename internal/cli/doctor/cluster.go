@@ -24,24 +24,56 @@ func (d doctor) clusterChecks() (checks []check) {
 	return checks
 }
 
-func (d doctor) checkCluster(ctx context.Context, subject Subject, pve *config.Proxmox) (results []Result) {
-	login := proxmox.Login{URL: pve.URL, Token: pve.Token}
-	version, permissions, err := d.askProxmox(ctx, login)
+func (d doctor) checkCluster(ctx context.Context, subject Subject, pve *config.Proxmox) []Result {
+	return together(ctx, []check{
+		func(ctx context.Context) []Result { return d.checkOwnToken(ctx, subject, pve) },
+		func(ctx context.Context) []Result { return d.checkAddresses(ctx, subject, pve) },
+	})
+}
+
+// checkAddresses tries each address of a list by itself, since one that is wrong shows only when the others fail.
+func (d doctor) checkAddresses(ctx context.Context, subject Subject, pve *config.Proxmox) []Result {
+	if len(pve.URLs) == 1 {
+		return nil
+	}
+	var checks []check
+	for _, address := range pve.URLs {
+		checks = append(checks, func(ctx context.Context) []Result {
+			_, _, err := d.askProxmox(ctx, proxmox.Login{URL: address, Token: pve.Token})
+			switch {
+			case errors.Is(err, proxmox.ErrRefused):
+				return []Result{subject.Fail(address+" refuses the token", "List only the nodes of one cluster in proxmox.url.")}
+			case err != nil:
+				return []Result{subject.Warn(address+" cannot be used", Remedy(err, "Check proxmox.url.")).Because(err)}
+			}
+			return []Result{subject.OK("%s answers", address)}
+		})
+	}
+	return together(ctx, checks)
+}
+
+func (d doctor) checkOwnToken(ctx context.Context, subject Subject, pve *config.Proxmox) []Result {
+	login := proxmox.Login{Token: pve.Token}
+	client, err := proxmox.ForConfig(pve, d.Client)
+	var version proxmox.Version
+	var permissions proxmox.Permissions
+	if err == nil {
+		version, permissions, err = askPrivileges(ctx, client)
+	}
 	if errors.Is(err, proxmox.ErrRefused) {
-		return []Result{subject.Fail(login.Name()+" is refused", "Check proxmox.token, and that neither the token nor its user is expired or disabled.")}
-	} else if err != nil {
+		const remedy = "Check proxmox.token, and that neither the token nor its user is expired or disabled."
+		return []Result{subject.Fail(login.Name()+" is refused", remedy)}
+	}
+	if err != nil {
 		return []Result{subject.Fail(login.Name()+" cannot be tried", Remedy(err, "Check proxmox.url.")).Because(err)}
 	}
-	results = judged(subject, login, version, proxmox.JudgeBackupToken(version, permissions, pve.BackupStorage))
+	results := judged(subject, login, version, proxmox.JudgeBackupToken(version, permissions, pve.BackupStorage))
 	if !pve.BacksUp() {
-		return append(results, subject.Warn("there is no backup_storage, so guests are destroyed without a backup", "Name a storage that takes backups."))
+		const text = "there is no backup_storage, so guests are destroyed without a backup"
+		return append(results, subject.Warn(text, "Name a storage that takes backups."))
 	}
-	client, err := proxmox.New(login, d.Client)
-	var nodes map[string]bool
 	var storages []cluster.Storage
-	if err == nil {
-		nodes, err = client.Nodes(ctx)
-	}
+	nodes, err := client.Nodes(ctx)
 	if err == nil {
 		storages, err = client.Storages(ctx)
 	}

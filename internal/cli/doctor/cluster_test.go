@@ -14,7 +14,7 @@ import (
 func TestBackupTokenAndStorage(t *testing.T) {
 	pve := proxmox.New(t, "9.0.3")
 	pve.AddStorage(proxmox.Storage{Name: "pbs", Content: "backup"}, proxmox.Storage{Name: "usb", Node: "pve01", Content: "backup"}, proxmox.Storage{Name: "ceph", Content: "images"})
-	d := doctor{Options{Client: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}}}
+	d := trustingDoctor()
 	good := proxmox.Grants{"/": proxmox.BackingUp}
 	for _, c := range []struct {
 		grants  proxmox.Grants
@@ -29,18 +29,46 @@ func TestBackupTokenAndStorage(t *testing.T) {
 		{good, "ceph", []string{"ok has", "FAIL does not take backups"}},
 		{good, "", []string{"ok has", "warn no backup_storage"}},
 	} {
-		results := d.checkCluster(t.Context(), "Proxmox", &config.Proxmox{URL: pve.URL(), Token: pve.AddToken("pw@pve!b", c.grants), BackupStorage: c.storage})
-		if len(results) != len(c.want) {
-			t.Errorf("%q: got %+v, want %q", c.storage, results, c.want)
-			continue
-		}
-		for i, got := range results {
-			if status, text, _ := strings.Cut(c.want[i], " "); fmt.Sprint(got.Status) != status || !strings.Contains(got.Text, text) || got.Status != OK && got.Remedy == "" {
-				t.Errorf("%q: got %+v, want %q", c.storage, got, c.want[i])
-			}
-		}
+		results := d.checkCluster(t.Context(), "Proxmox", &config.Proxmox{URLs: config.Addresses{pve.URL()}, Token: pve.AddToken("pw@pve!b", c.grants), BackupStorage: c.storage})
+		wantResults(t, results, c.want...)
 	}
-	if got := d.checkCluster(t.Context(), "Proxmox", &config.Proxmox{URL: pve.URL(), Token: "pw@pve!b=wrong"}); len(got) != 1 || !strings.HasSuffix(got[0].Text, "is refused") {
+	if got := d.checkCluster(t.Context(), "Proxmox", &config.Proxmox{URLs: config.Addresses{pve.URL()}, Token: "pw@pve!b=wrong"}); len(got) != 1 || !strings.HasSuffix(got[0].Text, "is refused") {
 		t.Errorf("a wrong secret: got %+v", got)
+	}
+}
+
+func TestEachAddressOfAClusterIsTried(t *testing.T) {
+	pve, other := proxmox.New(t, "9.0.3"), proxmox.New(t, "9.0.3")
+	pve.AddStorage(proxmox.Storage{Name: "pbs", Content: "backup"})
+	pve.SetNode("pve01", proxmox.Crashed)
+	section := &config.Proxmox{
+		URLs:          config.Addresses{pve.NodeURL("pve01"), pve.NodeURL("pve02"), other.URL()},
+		Token:         pve.AddToken("pw@pve!b", proxmox.Grants{"/": proxmox.BackingUp}),
+		BackupStorage: "pbs",
+	}
+	wantResults(t, trustingDoctor().checkCluster(t.Context(), "Proxmox", section),
+		"ok has the privileges", "skip pve01 is offline", "ok answers on pve02",
+		"warn "+section.URLs[0]+" cannot be used", "ok "+section.URLs[1]+" answers", "FAIL "+other.URL()+" refuses")
+}
+
+// trustingDoctor accepts the fake cluster's certificate.
+func trustingDoctor() doctor {
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	return doctor{Options{Client: &http.Client{Transport: transport}}}
+}
+
+// wantResults takes, for each result, its status and a part of its text.
+func wantResults(t *testing.T, results []Result, want ...string) {
+	t.Helper()
+	if len(results) != len(want) {
+		t.Errorf("got %+v, want %q", results, want)
+		return
+	}
+	for i, got := range results {
+		status, text, _ := strings.Cut(want[i], " ")
+		unexplained := (status == "warn" || status == "FAIL") && got.Remedy == ""
+		if fmt.Sprint(got.Status) != status || !strings.Contains(got.Text, text) || unexplained {
+			t.Errorf("got %+v, want %q", got, want[i])
+		}
 	}
 }

@@ -91,6 +91,10 @@ func (d doctor) askProxmox(ctx context.Context, login proxmox.Login) (proxmox.Ve
 	if err != nil {
 		return "", nil, err
 	}
+	return askPrivileges(ctx, client)
+}
+
+func askPrivileges(ctx context.Context, client *proxmox.Client) (proxmox.Version, proxmox.Permissions, error) {
 	version, err := client.Version(ctx)
 	if err != nil {
 		return "", nil, err
