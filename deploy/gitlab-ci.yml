@@ -4,6 +4,16 @@
 #   PLANWARDEN_TOKEN   an access token with the scope api and the role Reporter; masked, not protected
 #
 # The engine gets the job's other variables. Any plan can read them, so use credentials that cannot write.
+
+# GitLab checks only the merge request pipeline before a merge. Without these rules, that would hold our job
+# alone, and the project's own jobs would run in a branch pipeline that no longer gates anything.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS
+      when: never
+    - when: always
+
 planwarden:
   image: golang:1.26
   rules:

@@ -57,3 +57,30 @@ func TestTheGitLabJobBuildsFromAPrivateCopy(t *testing.T) {
 		t.Errorf("the job's token went to another site: %v\n%s", err, out)
 	}
 }
+
+// GitLab leaves a job without rules out of a merge request pipeline, unless workflow:rules admit that pipeline.
+func TestTheGitLabTemplateKeepsTheProjectsJobsInTheGate(t *testing.T) {
+	type rule struct {
+		If   string `yaml:"if"`
+		When string `yaml:"when"`
+	}
+	var template struct {
+		Workflow struct {
+			Rules []rule `yaml:"rules"`
+		} `yaml:"workflow"`
+	}
+	data, err := os.ReadFile("gitlab-ci.yml")
+	if err == nil {
+		err = yaml.Unmarshal(data, &template)
+	}
+	rules := template.Workflow.Rules
+	if err != nil || len(rules) == 0 {
+		t.Fatalf("no workflow:rules: %v", err)
+	}
+	if rules[0] != (rule{If: `$CI_PIPELINE_SOURCE == "merge_request_event"`}) {
+		t.Errorf("the first rule does not admit merge request pipelines: %+v", rules[0])
+	}
+	if last := rules[len(rules)-1]; last != (rule{When: "always"}) {
+		t.Errorf("the last rule does not keep the project's other pipelines: %+v", last)
+	}
+}

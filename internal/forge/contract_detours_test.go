@@ -58,6 +58,8 @@ func detours(t *testing.T, s scene) {
 	bot, author := via(s.options, secure.URL, secure.Client()), s.user(testbed.Author)
 	id := must(bot.CreateComment(ctx, r, "A plan"))(t).ID
 	must(bot.CanWrite(ctx, r.Repo, author))(t)
+	// GitLab is also asked for the project's merge checks, and whether a pipeline appeared beside the status.
+	wantCalls := map[string]int64{"gitea": 8, "github": 8, "gitlab": 10}
 	g.calls.Store(0)
 	must(bot.Request(ctx, r.Repo, r.Number))(t)
 	must(bot.Comments(ctx, r))(t)
@@ -68,7 +70,7 @@ func detours(t *testing.T, s scene) {
 	must(bot.Tip(ctx, r.Repo, "main"))(t)
 	must(bot.DefaultBranch(ctx, r.Repo))(t)
 	must(bot.DefaultBranch(ctx, r.Repo))(t)
-	equal(t, "calls for eight questions and a repeat", g.calls.Load(), 8)
+	equal(t, "calls for eight questions and a repeat", g.calls.Load(), wantCalls[s.server.Kind()])
 
 	admin := via(forge.Options{Token: s.server.Token(testbed.Admin)}, secure.URL, secure.Client())
 	put := func() error { return admin.PutWebhook(ctx, r.Repo, 0, "http://127.0.0.1:1/", secret) }

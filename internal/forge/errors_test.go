@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -215,12 +216,14 @@ func TestRecentStopsAtTheFirstOldRequest(t *testing.T) {
 			more := map[string]string{"X-Next-Page": fmt.Sprint(next), "Link": fmt.Sprintf(`<https://git.example.com/?page=%d>; rel="next"`, next)}
 			return canned.Answer{Header: more, Body: "[" + strings.Join(requests, ",") + "]"}
 		}
-		server := canned.Serve(t, canned.Script{"": {page(2, 5, 4), page(3, 4, 3, 2), page(4, 1)}})
+		server := canned.Serve(t, canned.Script{"": {page(2, 5, 4), page(3, 4, 3, 2), {Body: "{}"}}})
 		var got []int64
 		for _, r := range must(must(newForge(server.Options))(t).Recent(t.Context(), "infra/prod", time.Date(2026, 1, 3, 0, 0, 0, 0, time.UTC)))(t) {
 			got = append(got, r.Number)
 		}
 		equal(t, "requests", got, []int64{5, 4, 3})
-		equal(t, "calls", len(server.Bodies()), 2)
+		// On GitLab, the project's settings tell whether new pipelines matter.
+		want := map[string]int{"gitea": 2, "github": 2, "gitlab": 3}
+		equal(t, "calls", len(server.Bodies()), want[path.Base(t.Name())])
 	})
 }

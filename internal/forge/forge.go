@@ -48,7 +48,7 @@ type Reader interface {
 	Tip(ctx context.Context, repo, branch string) (string, error)
 	// Recent lists the requests of any state that got a change or a comment at or
 	// after since, newest first. On GitLab it adds those of the minute before,
-	// whose Updated a comment may not have moved.
+	// whose Updated a comment may not have moved, and those that got a new Pipeline.
 	Recent(ctx context.Context, repo string, since time.Time) ([]Request, error)
 	// OpenRequests lists a repository's open requests.
 	OpenRequests(ctx context.Context, repo string) ([]Request, error)

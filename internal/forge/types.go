@@ -47,8 +47,14 @@ type Request struct {
 	// Base is a commit of the target that has none of the request's commits. It
 	// tells what a merged request changed, and may be empty.
 	Base string `json:"base,omitempty"`
-	// Pipeline is the GitLab pipeline that the request shows for Head, or 0.
+	// Pipeline identifies where the forge looks for Head's statuses before a merge,
+	// or is 0. On GitLab it is the request's pipeline. A status that is on another
+	// one must be set again: a lower number can replace a higher one. It changes
+	// without moving Updated, and a list has it only where it may have changed.
 	Pipeline int64 `json:"pipeline,omitempty"`
+	// NoOpenThread is true when an open thread would hold back the merge, and there
+	// is none. Unless GateStatus is a success, it must then be set again.
+	NoOpenThread bool `json:"no_open_thread,omitempty"`
 	// Updated moves when the request gets a commit or a comment. GitLab may leave
 	// it for a comment that follows within a minute; Notes moves then.
 	Updated time.Time `json:"updated"`
@@ -80,7 +86,7 @@ type Approval struct {
 	// ID differs for each approval that is given, even by one user.
 	ID   string
 	User User
-	// At is the forge's time.
+	// At is the forge's time. An old GitLab notes it late, and it is zero until then.
 	At time.Time
 	// OfHead is true when the forge's records say that it was given for the current head.
 	OfHead bool
@@ -96,6 +102,13 @@ type Mergeability struct {
 	// Obstacles are phrases such as "the check ci/lint has failed".
 	Obstacles []string
 }
+
+const (
+	// StatusPrefix starts the name of each of our commit statuses.
+	StatusPrefix = "planwarden/"
+	// GateStatus is the status that holds back a merge until the changes are applied.
+	GateStatus = StatusPrefix + "apply"
+)
 
 // StatusState is the state of a commit status.
 type StatusState string
@@ -117,7 +130,7 @@ type Status struct {
 	Description string      `json:"description"`
 	URL         string      `json:"url,omitempty"`
 	// Pipeline, unless 0, is where this status was last set. It is ended there
-	// when the request has a newer pipeline for it to move to.
+	// when the request has another pipeline for it to move to.
 	Pipeline int64 `json:"pipeline,omitempty"`
 }
 
@@ -150,6 +163,9 @@ type Hint struct {
 	// Branch is the branch that was pushed or deleted, when Number is 0. Gitea
 	// retargets the requests into a deleted branch a moment later, and does not tell.
 	Branch string
+	// Source, in place of Number and Branch, is a branch that got a pipeline. The
+	// open requests from it need a look.
+	Source string
 	// Pusher pushed Head to the request. Both are set by such deliveries only.
 	Pusher User
 	Head   string

@@ -94,6 +94,10 @@ func (s *session) newToken(ctx context.Context, account config.Forge, failure er
 }
 
 func (s *session) tokenPage() string {
+	if s.site.url == "https://gitlab.com" {
+		// Its Free tier has no project access tokens.
+		return s.site.url + "/-/user_settings/personal_access_tokens"
+	}
 	return s.site.url + map[string]string{
 		config.GitLab: "/" + s.path + "/-/settings/access_tokens", config.GitHub: "/settings/tokens", config.Gitea: "/user/settings/applications",
 	}[s.site.kind]

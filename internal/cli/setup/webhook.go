@@ -97,7 +97,7 @@ func (s *session) manualWebhook() doctor.Result {
 		secret = "what is in " + filepath.Join(filepath.Dir(s.File), file)
 	}
 	form := map[string]struct{ page, kind, events string }{
-		config.GitLab: {"/-/hooks", "", "Push events, Comments, Merge request events"},
+		config.GitLab: {"/-/hooks", "", "Push events, Comments, Merge request events, Pipeline events"},
 		config.GitHub: {"/settings/hooks/new", "\n  Type    application/json", "Pushes, Pull requests, Pull request reviews, Issue comments"},
 		config.Gitea:  {"/settings/hooks/gitea/new", "", "Push, Delete, Pull Request, Pull Request Comment, Pull Request Reviewed, Pull Request Synchronized"},
 	}[s.site.kind]

@@ -63,6 +63,7 @@ type hook struct {
 	Requests      bool      `json:"merge_requests_events"`
 	Notes         bool      `json:"note_events"`
 	Pushes        bool      `json:"push_events"`
+	Pipelines     bool      `json:"pipeline_events"`
 	Alert         string    `json:"alert_status"`
 	DisabledUntil time.Time `json:"disabled_until"`
 	// HasToken is nil where GitLab does not tell.
@@ -72,7 +73,10 @@ type hook struct {
 
 func (h hook) convert() forge.Webhook {
 	converted := forge.Webhook{ID: h.ID, URL: h.URL, Active: h.Alert != "disabled"}
-	for name, on := range map[string]bool{"Comments": h.Notes, "Merge request events": h.Requests, "Push events": h.Pushes} {
+	events := map[string]bool{
+		"Comments": h.Notes, "Merge request events": h.Requests, "Pipeline events": h.Pipelines, "Push events": h.Pushes,
+	}
+	for name, on := range events {
 		if !on {
 			converted.MissingEvents = append(converted.MissingEvents, name)
 		}

@@ -5,16 +5,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
-	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 type approver struct {
 	User user      `json:"user"`
 	At   time.Time `json:"approved_at"`
+	// id tells this approval from the user's earlier ones.
+	id string
 }
 
 // version is a request's diff at one time. Each push and each change of target makes one.
@@ -43,7 +45,7 @@ func (a *adapter) Approvals(ctx context.Context, r forge.Request) ([]forge.Appro
 	var approvals []forge.Approval
 	for _, by := range approvers {
 		approval := forge.Approval{
-			ID: fmt.Sprintf("%d@%d", by.User.ID, by.At.UnixMilli()), User: by.User.convert(), At: by.At,
+			ID: by.id, User: by.User.convert(), At: by.At,
 			OfHead: newest.Head == r.Head && !newest.Created.IsZero() && by.At.After(newest.Created),
 		}
 		if approval.User.Bot, err = a.isBot(ctx, approval.User); err != nil {
@@ -54,58 +56,46 @@ func (a *adapter) Approvals(ctx context.Context, r forge.Request) ([]forge.Appro
 	return approvals, nil
 }
 
-// approvers lists who approves now, and since when. Older GitLabs tell the time
-// only in a system note. An approval whose time is unknown is left out.
+// approvers lists who approves now, and since when.
 func (a *adapter) approvers(ctx context.Context, r forge.Request) ([]approver, error) {
 	// The answer's `approved` is of no use: paid tiers set it when no rule asks for approvers.
 	type approvals struct {
 		By []approver `json:"approved_by"`
 	}
 	answer, err := one[approvals](ctx, a, call{action: "read the approvals of " + subject(r), path: requestPath(r) + "/approvals"})
-	undated := func(by approver) bool { return by.At.IsZero() }
-	if err != nil || !slices.ContainsFunc(answer.By, undated) {
-		return answer.By, err
+	var notes []note
+	if err == nil && slices.ContainsFunc(answer.By, func(by approver) bool { return by.At.IsZero() }) {
+		notes, err = a.notes(ctx, r)
 	}
-	notes, err := a.notes(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	noted := map[int64]time.Time{}
-	for _, n := range notes {
-		if n.System && n.Body == "approved this merge request" {
-			noted[n.Author.ID] = n.Created
-		}
-	}
 	for i, by := range answer.By {
-		if undated(by) {
-			answer.By[i].At = noted[by.User.ID]
+		if by.At.IsZero() {
+			answer.By[i] = datedByNotes(by.User, notes)
+		} else {
+			answer.By[i].id = fmt.Sprintf("%d@%d", by.User.ID, by.At.UnixMilli())
 		}
 	}
-	return slices.DeleteFunc(answer.By, undated), nil
+	return answer.By, nil
 }
 
-// Objectors also asks the request itself when no reviewer objects: an old GitLab
-// has no list of reviewers, and an objection outlasts its author's place on it.
-func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User, error) {
-	type reviewer struct {
-		User  user   `json:"user"`
-		State string `json:"state"`
-	}
-	reviewers, err := list[reviewer](ctx, a, call{action: "list the reviewers of " + subject(r), path: requestPath(r) + "/reviewers"})
-	var objectors []forge.User
-	for _, by := range reviewers {
-		if by.State == "requested_changes" {
-			objectors = append(objectors, by.User.convert())
+// datedByNotes is for a GitLab that tells an approval's time only in a system note.
+// A background job writes that, maybe minutes later. So the id comes from the note
+// that ended the user's approval before, and stays the same when the late one arrives.
+func datedByNotes(u user, notes []note) approver {
+	var at time.Time
+	var lastEnd int64
+	for _, n := range notes {
+		switch {
+		case n.says(u, approvedNote):
+			at = n.Created
+		case n.says(u, unapprovedNote), n.says(u, objectedNote),
+			n.names(u, "reset approvals from"), n.names(u, "requested review from") && strings.Contains(n.Body, "removed approval"):
+			at, lastEnd = time.Time{}, n.ID
 		}
 	}
-	if len(objectors) > 0 || err != nil && !rest.Unavailable(err) {
-		return objectors, err
-	}
-	m, err := a.mergeRequest(ctx, r)
-	if err == nil && m.MergeStatus == "requested_changes" {
-		err = retry.Final(fmt.Errorf("a reviewer has requested changes to %s: have them approve, or remove their request", subject(r)))
-	}
-	return nil, err
+	return approver{User: u, At: at, id: fmt.Sprintf("%d after note %d", u.ID, lastEnd)}
 }
 
 // unmetRules words the approval rules of a paid tier that a request does not meet.

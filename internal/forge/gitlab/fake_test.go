@@ -49,7 +49,7 @@ func TestAPendingStatusFollowsToANewPipeline(t *testing.T) {
 	expect(t, "second pipeline", on, err, second)
 	expect(t, "pipelines", repo.Pipelines(read().Head), nil, []gitlabbed.Pipeline{
 		{ID: first, Ref: "change", Jobs: map[string]string{"apply": "canceled"}},
-		{ID: second, Ref: "refs/merge-requests/1/head", Jobs: map[string]string{"apply": "pending"}},
+		{ID: second, Ref: "refs/merge-requests/1/head", Jobs: map[string]string{"test": "success", "apply": "pending"}},
 	})
 }
 
@@ -113,13 +113,13 @@ func TestASigningTokenWorksWhereGitLabHasNone(t *testing.T) {
 func TestTroubledWebhooksAndTokens(t *testing.T) {
 	f, _ := play(t, canned.Script{
 		"/hooks": canned.JSON(`[{"id":1,"push_events":true,"alert_status":"disabled"},
-			{"id":2,"push_events":true,"note_events":true,"merge_requests_events":true,"token_present":false}]`),
+			{"id":2,"push_events":true,"note_events":true,"merge_requests_events":true,"pipeline_events":true,"token_present":false}]`),
 		"/prod": canned.JSON("{}"), "/user": canned.JSON(`{"id":5}`), "/members/all/5": canned.JSON(`{"access_level":30}`),
 		"/self": canned.JSON(`{"scopes":["read_api"]}`),
 	})
 	hooks, err := f.Webhooks(t.Context(), request.Repo)
 	expect(t, "webhooks", hooks, err, []forge.Webhook{
-		{ID: 1, MissingEvents: []string{"Comments", "Merge request events"}, Trouble: "GitLab has disabled it after failed deliveries, until a test delivery succeeds"},
+		{ID: 1, MissingEvents: []string{"Comments", "Merge request events", "Pipeline events"}, Trouble: "GitLab has disabled it after failed deliveries, until a test delivery succeeds"},
 		{ID: 2, Active: true, Trouble: "it has no secret"},
 	})
 	access, err := f.Access(t.Context(), request.Repo)

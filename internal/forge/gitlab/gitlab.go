@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	sdk "gitlab.com/gitlab-org/api/client-go"
 
@@ -28,6 +29,10 @@ type adapter struct {
 	// bots holds, by user id, whether an account is a bot's. That never changes.
 	bots    sync.Map
 	commits commitLocks
+	// lastRead holds requests by subject, and lastSettings each project's settings.
+	lastRead     rest.Memo[mergeRequest]
+	lastSettings rest.Memo[settings]
+	version      atomic.Pointer[release]
 }
 
 // New returns the GitLab at options.URL, or gitlab.com when that is empty.

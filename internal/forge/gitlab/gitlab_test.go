@@ -77,7 +77,7 @@ func TestApprovals(t *testing.T) {
 		"a bot by any name":     {at("11:00"), versions, "", `{"bot":true}`, "11:00 head=true bot=true"},
 		"the newest note":       {undated, versions, note(2, 5, true, "11:00") + "," + note(1, 5, true, "09:00"), "{}", "11:00 head=true bot=false"},
 		"a typed note":          {undated, versions, note(1, 5, true, "09:00") + "," + note(2, 5, false, "11:00"), "{}", "09:00 head=false bot=false"},
-		"another's note":        {undated, versions, note(1, 6, true, "11:00"), "{}", ""},
+		"another's note":        {undated, versions, note(1, 6, true, "11:00"), "{}", "00:00 head=false bot=false"},
 	} {
 		f, _ := play(t, canned.Script{
 			"/approvals": canned.JSON(tc.approvals), "/versions": canned.JSON(tc.versions),
@@ -93,7 +93,7 @@ func TestApprovals(t *testing.T) {
 }
 
 func TestPublishedApprovals(t *testing.T) {
-	for file, want := range map[string]int{"approvals_ce.json": 1, "approvals_ee.json": 1, "approvals_without_approved_at.json": 0} {
+	for file, want := range map[string]int{"approvals_ce.json": 1, "approvals_ee.json": 1, "approvals_without_approved_at.json": 1} {
 		f, _ := play(t, canned.Script{
 			"/approvals": canned.JSON(canned.Published(t, "gitlab/api/"+file)),
 			"/versions":  canned.JSON(canned.Published(t, "gitlab/api/versions.json")),
@@ -162,6 +162,11 @@ func TestCanWrite(t *testing.T) {
 	}
 }
 
+// withPipeline is the request as the API shows it.
+func withPipeline(id int64) []canned.Answer {
+	return canned.JSON(fmt.Sprintf(`{"iid":7,"state":"opened","sha":%q,"head_pipeline":{"id":%d,"sha":%[1]q}}`, request.Head, id))
+}
+
 func TestSetStatusChoosesItsPipeline(t *testing.T) {
 	type answers = []canned.Answer
 	var (
@@ -170,30 +175,29 @@ func TestSetStatusChoosesItsPipeline(t *testing.T) {
 		gone   = canned.Answer{Status: 404}
 	)
 	for name, tc := range map[string]struct {
-		state        forge.StatusState
-		began, shown int64
-		fork         bool
-		answers      answers
-		want         string
+		state   forge.StatusState
+		shown   int64
+		fork    bool
+		answers answers
+		want    string
 	}{
-		"where it began":       {forge.Success, 20, 10, false, answers{{Status: 201, Body: "{}"}}, "[20] 20"},
-		"a newer one too":      {forge.Success, 10, 20, false, answers{{Status: 201, Body: "{}"}}, "[20 10] 20"},
-		"the request's":        {forge.Success, 0, 20, false, answers{{Status: 201, Body: "{}"}}, "[20] 20"},
-		"the branch":           {forge.Success, 0, 0, false, answers{posted}, "[change] 30"},
-		"not a fork's branch":  {forge.Success, 0, 0, true, answers{posted}, "[refs/merge-requests/7/head] 30"},
-		"gone, and then full":  {forge.Success, 10, 20, false, answers{gone, {Status: 422}, posted}, "[20 10 change] 30"},
-		"gone, tried once":     {forge.Success, 10, 10, false, answers{gone, posted}, "[10 change] 30"},
-		"nothing to cancel":    {forge.Abandoned, 10, 20, false, answers{gone}, "[10] 0"},
-		"a repeat":             {forge.Pending, 0, 20, false, answers{repeat}, "[20] 20"},
-		"a repeat on a branch": {forge.Pending, 0, 0, false, answers{repeat}, "[change] 40"},
+		"the request's":        {forge.Success, 20, false, answers{{Status: 201, Body: "{}"}}, "[20] 20"},
+		"the branch":           {forge.Success, 0, false, answers{posted}, "[change] 30"},
+		"not a fork's branch":  {forge.Success, 0, true, answers{posted}, "[refs/merge-requests/7/head] 30"},
+		"full":                 {forge.Success, 20, false, answers{{Status: 422}, posted}, "[20 change] 30"},
+		"gone":                 {forge.Success, 20, false, answers{gone, posted}, "[20 change] 30"},
+		"nothing to cancel":    {forge.Abandoned, 20, false, answers{gone}, "[] 20"},
+		"a repeat":             {forge.Pending, 20, false, answers{repeat}, "[20] 20"},
+		"a repeat on a branch": {forge.Pending, 0, false, answers{repeat}, "[change] 40"},
 	} {
 		f, server := play(t, canned.Script{
+			"/merge_requests/7":         withPipeline(tc.shown),
 			"/statuses/" + request.Head: tc.answers,
 			"/statuses":                 canned.JSON(`[{"id":1,"name":"plan","ref":"change","pipeline_id":40},{"id":2,"name":"plan","ref":"other","pipeline_id":50}]`),
 		})
 		r := request
 		r.Pipeline, r.Fork = tc.shown, tc.fork
-		pipeline, err := f.SetStatus(t.Context(), r, forge.Status{Name: "plan", State: tc.state, Pipeline: tc.began})
+		pipeline, err := f.SetStatus(t.Context(), r, forge.Status{Name: "plan", State: tc.state})
 		var tried []string
 		for _, body := range server.Bodies() {
 			var sent struct {
@@ -210,6 +214,7 @@ func TestSetStatusChoosesItsPipeline(t *testing.T) {
 
 func TestRefusedWrites(t *testing.T) {
 	f, _ := play(t, canned.Script{
+		"/merge_requests/7":         withPipeline(20),
 		"/statuses/" + request.Head: {{Status: 409}, {Status: 400, Body: `{"message":"name is too long"}`}},
 		"/notes":                    {{Status: 202, Body: `{"commands_changes":{}}`}},
 	})

@@ -33,10 +33,27 @@ func (a *adapter) role(ctx context.Context, path, name string, u forge.User) (sd
 
 func (a *adapter) CanWrite(ctx context.Context, repo string, u forge.User) (bool, error) {
 	role, err := a.role(ctx, projectPath(repo), repo, u)
-	if errors.Is(err, forge.ErrNotFound) {
+	if err != nil && !errors.Is(err, forge.ErrNotFound) {
+		return false, err
+	}
+	if role >= sdk.DeveloperPermissions {
+		return true, nil
+	}
+	return a.isAdministrator(ctx, u)
+}
+
+// isAdministrator reports whether a user may push to every project without being
+// a member. GitLab tells that only to another administrator.
+func (a *adapter) isAdministrator(ctx context.Context, u forge.User) (bool, error) {
+	type account struct {
+		Admin bool   `json:"is_admin"`
+		State string `json:"state"`
+	}
+	found, err := one[account](ctx, a, call{action: "read the user " + u.Login, path: fmt.Sprintf("users/%d", u.ID)})
+	if rest.Unavailable(err) {
 		return false, nil
 	}
-	return role >= sdk.DeveloperPermissions, err
+	return found.Admin && found.State == "active", err
 }
 
 func (a *adapter) InGroup(ctx context.Context, group string, u forge.User) (bool, error) {

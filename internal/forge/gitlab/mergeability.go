@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/forge"
@@ -43,6 +44,10 @@ func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []st
 		result.Checking = true
 	case "mergeable", "ci_must_pass", "ci_still_running":
 		// CI is judged last, and may be waiting for nothing but an ignored status.
+	case "discussions_not_resolved":
+		if result.Obstacles, err = a.threadObstacles(ctx, r, m); err != nil {
+			return forge.Mergeability{}, err
+		}
 	case "": // GitLab before 15.6.
 		if m.HasConflicts {
 			result.Obstacles = []string{rest.Conflict}
@@ -61,23 +66,73 @@ func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []st
 		}
 		result.Obstacles = append(result.Obstacles, unmet...)
 	}
-	// A merged-results pipeline runs on a commit of its own, so the head's statuses lack its jobs.
-	if p := m.Pipeline; p.Ref == fmt.Sprintf("refs/merge-requests/%d/merge", r.Number) && p.SHA != m.SHA {
-		result.Obstacles = append(result.Obstacles, jobObstacles(job{Name: fmt.Sprintf("pipeline %d", p.ID), Status: p.Status})...)
-	}
-	jobs, err := a.jobs(ctx, r)
+	checks, err := a.ciObstacles(ctx, r, m, ignore)
 	if err != nil {
 		return forge.Mergeability{}, err
 	}
+	result.Obstacles = append(result.Obstacles, checks...)
+	return result, nil
+}
+
+// threadObstacles leaves out our own thread, and then looks for what that hides:
+// GitLab names only the first check that fails.
+func (a *adapter) threadObstacles(ctx context.Context, r forge.Request, m mergeRequest) ([]string, error) {
+	gates, others, err := a.threads(ctx, r)
+	switch {
+	case err != nil && !rest.Unavailable(err):
+		return nil, err
+	case len(gates) == 0 || slices.ContainsFunc(others, thread.open):
+		return []string{obstacles[m.MergeStatus]}, nil
+	case m.HasConflicts:
+		return []string{rest.Conflict}, nil
+	}
+	s, err := a.settings(ctx, r.Repo, rest.Briefly)
+	if err != nil || s.MergeMethod != "ff" && s.MergeMethod != "rebase_merge" {
+		return nil, err
+	}
+	type distance struct {
+		Behind int `json:"diverged_commits_count"`
+	}
+	d, err := one[distance](ctx, a, call{
+		action: "read " + subject(r), path: requestPath(r),
+		query: url.Values{"include_diverged_commits_count": {"true"}},
+	})
+	if d.Behind > 0 {
+		return []string{rest.Behind}, nil
+	}
+	return nil, err
+}
+
+func (a *adapter) ciObstacles(ctx context.Context, r forge.Request, m mergeRequest, ignore []string) ([]string, error) {
+	jobs, err := a.jobs(ctx, r.Repo, r.Head)
+	if err != nil {
+		return nil, err
+	}
+	// The commit may be on other branches and requests too.
+	jobs = slices.DeleteFunc(jobs, func(j job) bool { return j.Ref != r.Source && j.Ref != headRef(r.Number) && j.Ref != "" })
+
+	p := m.Pipeline
+	mergedResults := p.Ref == mergeRef(r.Number) && p.SHA != m.SHA
+	if mergedResults || p.Status == "failed" && p.SHA == m.SHA {
+		own, err := a.jobsIn(ctx, r.Repo, p)
+		if err != nil {
+			return nil, err
+		}
+		if len(own) == 0 {
+			// It could not start, or its jobs are hidden in a fork.
+			own = []job{{Name: fmt.Sprintf("pipeline %d", p.ID), Status: p.Status}}
+		}
+		jobs = append(own, jobs...)
+	}
+	var found []string
 	skip := slices.Clone(ignore)
 	for _, j := range jobs {
-		// The commit may be on other branches and requests too.
-		if ours := j.Ref == r.Source || j.Ref == headRef(r.Number) || j.Ref == ""; ours && !slices.Contains(skip, j.Name) {
+		if !slices.Contains(skip, j.Name) {
 			skip = append(skip, j.Name)
-			result.Obstacles = append(result.Obstacles, jobObstacles(j)...)
+			found = append(found, jobObstacles(j)...)
 		}
 	}
-	return result, nil
+	return found, nil
 }
 
 func jobObstacles(j job) []string {

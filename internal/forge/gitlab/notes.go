@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	sdk "gitlab.com/gitlab-org/api/client-go"
@@ -22,13 +20,13 @@ import (
 // savingTime is how far a note's update time can move while it is first saved.
 const savingTime = time.Second
 
-var pushNote = regexp.MustCompile(`^added \d+ (new )?commits?\b`)
-
 type note struct {
 	ID         int64     `json:"id"`
 	Author     user      `json:"author"`
 	Body       string    `json:"body"`
 	System     bool      `json:"system"`
+	Resolvable bool      `json:"resolvable"`
+	Resolved   bool      `json:"resolved"`
 	Created    time.Time `json:"created_at"`
 	Updated    time.Time `json:"updated_at"`
 	LastEdited time.Time `json:"last_edited_at"`
@@ -77,30 +75,10 @@ func written(notes []note, page string) []forge.Comment {
 	return rest.OldestFirst(rest.Map(notes, func(n note) forge.Comment { return n.convert(page) }))
 }
 
-// Pusher reads the system note that a push to an open request leaves.
-func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
-	notes, err := a.notes(ctx, r)
-	if rest.Unavailable(err) {
-		return forge.User{}, nil
-	}
-	for _, n := range slices.Backward(notes) {
-		if !n.System || !pushNote.MatchString(n.Body) {
-			continue
-		}
-		// The note may trail the push, and a push that only removes commits leaves none.
-		_, commits, listed := strings.Cut(n.Body, "\n")
-		if listed && !strings.Contains(commits, r.Head[:min(len(r.Head), 7)]) {
-			break
-		}
-		return n.Author.convert(), nil
-	}
-	return forge.User{}, err
-}
-
 func (a *adapter) CreateComment(ctx context.Context, r forge.Request, body string) (forge.Comment, error) {
 	return a.saveNote(ctx, r.URL, call{
 		action: "comment on " + subject(r), method: http.MethodPost, path: requestPath(r) + "/notes",
-		body: sdk.CreateMergeRequestNoteOptions{Body: &body},
+		body: sdk.CreateMergeRequestNoteOptions{Body: new(a.renderable(ctx, body))},
 	})
 }
 
@@ -108,7 +86,7 @@ func (a *adapter) EditComment(ctx context.Context, r forge.Request, id int64, bo
 	return a.saveNote(ctx, r.URL, call{
 		action: fmt.Sprintf("edit comment %d of %s", id, subject(r)),
 		method: http.MethodPut, path: fmt.Sprintf("%s/notes/%d", requestPath(r), id),
-		body: sdk.UpdateMergeRequestNoteOptions{Body: &body},
+		body: sdk.UpdateMergeRequestNoteOptions{Body: new(a.renderable(ctx, body))},
 	})
 }
 

@@ -20,7 +20,7 @@ type user struct {
 	ID       int64  `json:"id"`
 	Username string `json:"username"`
 	Bot      bool   `json:"bot"`
-	// Admin is sent only for the token's own user.
+	// Admin is sent only to an administrator's token.
 	Admin bool `json:"is_admin"`
 }
 
@@ -32,6 +32,7 @@ type project struct {
 	ID            int64  `json:"id"`
 	Path          string `json:"path_with_namespace"`
 	DefaultBranch string `json:"default_branch"`
+	settings
 }
 
 func (p project) convert() forge.Repo { return forge.Repo{ID: p.ID, Path: p.Path} }

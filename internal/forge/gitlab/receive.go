@@ -79,8 +79,9 @@ type event struct {
 	User       user    `json:"user"`
 	Project    project `json:"project"`
 	Attributes struct {
-		ID     int64  `json:"id"`
-		Status string `json:"status"`
+		ID  int64  `json:"id"`
+		Ref string `json:"ref"`
+		Tag bool   `json:"tag"`
 		// Source is what started a pipeline, but for a merge request it is an object.
 		Source     any    `json:"source"`
 		IID        int64  `json:"iid"`
@@ -106,8 +107,12 @@ func hint(body []byte) forge.Hint {
 	switch {
 	case e.Kind == "push":
 		return rest.BranchHint(repo, e.Ref)
-	case e.Kind == "pipeline" && about.Source != "external" && about.Status == "pending":
-		// A new pipeline lacks our statuses. Its later events, which they cause too, are of no use.
+	case e.Kind == "pipeline" && about.Source != fromStatuses && !about.Tag:
+		// A new pipeline lacks our statuses. Its first event can have any status, and can
+		// come before GitLab shows it on the request, so each of its events counts.
+		if e.MergeRequest.IID == 0 && repo.Path != "" && about.Ref != "" {
+			return forge.Hint{Repo: repo.Path, RepoID: repo.ID, Source: about.Ref}
+		}
 		return rest.RequestHint(repo, e.MergeRequest.IID)
 	case e.Kind == "note" && about.NoteOn == "MergeRequest":
 		return rest.CommentHint(repo, e.MergeRequest.IID, forge.Comment{ID: about.ID, Body: about.Note, Edited: about.Action == "update"})

@@ -41,6 +41,8 @@ type mergeRequest struct {
 	Squash         bool      `json:"squash_on_merge"`
 	MergeCommit    string    `json:"merge_commit_sha"`
 	SquashCommit   string    `json:"squash_commit_sha"`
+	// ThreadsResolved is also true where the project does not ask for that.
+	ThreadsResolved bool `json:"blocking_discussions_resolved"`
 	// MergedBy is the older name of MergeUser, which is also set while an auto-merge waits.
 	MergeUser  user `json:"merge_user"`
 	MergedBy   user `json:"merged_by"`
@@ -51,13 +53,7 @@ type mergeRequest struct {
 	DiffRefs struct {
 		Base string `json:"base_sha"`
 	} `json:"diff_refs"`
-	Pipeline struct {
-		ID      int64  `json:"id"`
-		Project int64  `json:"project_id"`
-		SHA     string `json:"sha"`
-		Ref     string `json:"ref"`
-		Status  string `json:"status"`
-	} `json:"head_pipeline"`
+	Pipeline pipeline `json:"head_pipeline"`
 }
 
 func (m mergeRequest) convert(repo string) forge.Request {
@@ -78,8 +74,7 @@ func (m mergeRequest) convert(repo string) forge.Request {
 	case "closed":
 		r.State = forge.Closed
 	}
-	// A status can join neither a merged-results pipeline nor one in a fork.
-	if m.Pipeline.SHA == m.SHA && (!r.Fork || m.Pipeline.Project == m.TargetProject) {
+	if m.Pipeline.joinable(r) {
 		r.Pipeline = m.Pipeline.ID
 	}
 	return r
@@ -105,11 +100,16 @@ func (a *adapter) Recent(ctx context.Context, repo string, since time.Time) ([]f
 		query.Set("updated_after", since.UTC().Format(time.RFC3339))
 	}
 	fetch := pages[mergeRequest](ctx, a, call{action: "list the merge requests of " + repo, path: projectPath(repo) + "/merge_requests", query: query})
-	return rest.Since(since, func(page int) ([]forge.Request, int, error) {
+	recent, err := rest.Since(since, func(page int) ([]forge.Request, int, error) {
 		listed, next, err := fetch(page)
 		requests, err := convertRequests(repo, listed, err)
 		return requests, next, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	changed, err := a.withNewPipelines(ctx, repo, since)
+	return rest.Overlay(recent, changed), err
 }
 
 func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge.Request, error) {
@@ -117,12 +117,24 @@ func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge
 	if err != nil {
 		return forge.Request{}, err
 	}
-	return m.convert(repo), nil
+	r := m.convert(repo)
+	if r.State == forge.Open && m.ThreadsResolved {
+		s, err := a.settings(ctx, repo, rest.Briefly)
+		if err != nil {
+			return forge.Request{}, err
+		}
+		r.NoOpenThread = s.ThreadsMustResolve
+	}
+	return r, nil
 }
 
 func (a *adapter) mergeRequest(ctx context.Context, r forge.Request) (mergeRequest, error) {
 	m, err := one[mergeRequest](ctx, a, call{action: "read " + subject(r), path: requestPath(r)})
-	return m, rest.Hollow("read "+subject(r), err, m.convert(r.Repo))
+	if err := rest.Hollow("read "+subject(r), err, m.convert(r.Repo)); err != nil {
+		return mergeRequest{}, err
+	}
+	a.lastRead.Put(subject(r), m)
+	return m, nil
 }
 
 func (a *adapter) CreateRequest(ctx context.Context, repo string, p forge.Proposal) (forge.Request, error) {

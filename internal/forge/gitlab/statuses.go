@@ -26,25 +26,18 @@ const (
 	busyWait = 2 * time.Second
 )
 
-// states never has "running", from which GitLab allows no way back to pending.
-var states = map[forge.StatusState]sdk.BuildStateValue{
-	forge.Pending: sdk.Pending, forge.Success: sdk.Success, forge.Failure: sdk.Failed, forge.Abandoned: sdk.Canceled,
+// target is where a status goes.
+type target struct {
+	request forge.Request
+	// pipeline is zero when there is none to join, and GitLab is to make one.
+	pipeline pipeline
+	settings settings
+	// current is true while the request is open and the commit is its head.
+	current bool
 }
 
-// job is a commit status, which to GitLab is a job in a pipeline.
-type job struct {
-	ID           int64  `json:"id"`
-	Name         string `json:"name"`
-	Ref          string `json:"ref"`
-	Status       string `json:"status"`
-	AllowFailure bool   `json:"allow_failure"`
-	Pipeline     int64  `json:"pipeline_id"`
-}
-
-// SetStatus joins the request's pipeline, since naming the branch would start a
-// second one beside it. Only that pipeline shows on the request and holds back
-// its merge, so a status follows to a newer one. It is ended where it was, or a
-// pending job would be left there for ever.
+// SetStatus puts a status into the pipeline that GitLab checks before a merge, and
+// ends it where it was. Where threads must be resolved, one follows GateStatus.
 func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.Status) (int64, error) {
 	unlock, err := a.commits.lock(ctx, r.Head)
 	if err != nil {
@@ -52,25 +45,117 @@ func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.S
 	}
 	defer unlock()
 
-	if status.Pipeline != 0 && r.Pipeline > status.Pipeline && status.State != forge.Abandoned {
-		if on, err := a.moveStatus(ctx, r, status); !misfit(err) {
-			return on, err
-		}
-		r.Pipeline = 0
+	if status.State == forge.Abandoned {
+		was := cmp.Or(status.Pipeline, r.Pipeline)
+		return was, a.cancelJob(ctx, r, status, was)
 	}
-	for _, pipeline := range slices.Compact([]int64{status.Pipeline, r.Pipeline}) {
-		if pipeline == 0 {
+	t, err := a.findTarget(ctx, r, status)
+	if err != nil {
+		return 0, err
+	}
+	// The thread and the job each hold the merge, so neither waits for the other to work.
+	var threadErr error
+	if status.Name == forge.GateStatus && t.settings.ThreadsMustResolve && t.current {
+		threadErr = a.setGateThread(ctx, r, status.State != forge.Success)
+	}
+	on, err := a.placeJob(ctx, t, status)
+	return on, cmp.Or(err, threadErr)
+}
+
+// findTarget goes by the last reading of the request, if that is recent. A success
+// that could let a merge through gets a fresh one.
+func (a *adapter) findTarget(ctx context.Context, r forge.Request, status forge.Status) (target, error) {
+	s, err := a.settings(ctx, r.Repo, rest.Briefly)
+	if err != nil {
+		return target{}, err
+	}
+	m, known := a.lastRead.Get(subject(r))
+	outdated := !known || m.SHA != r.Head || r.Pipeline != 0 && r.Pipeline != m.Pipeline.ID
+	if outdated || status.State == forge.Success && (s.PipelinesMustSucceed || s.ThreadsMustResolve) {
+		if m, err = a.mergeRequest(ctx, r); err != nil {
+			return target{}, err
+		}
+	}
+	t := target{request: r, settings: s, current: m.SHA == r.Head && m.convert(r.Repo).State == forge.Open}
+	t.request.Target = m.TargetBranch
+	if m.SHA == r.Head {
+		t.pipeline, err = a.headPipeline(ctx, r.Repo, m)
+	} else {
+		t.pipeline, err = a.pipelineByID(ctx, r, cmp.Or(status.Pipeline, r.Pipeline))
+	}
+	return t, err
+}
+
+func (a *adapter) placeJob(ctx context.Context, t target, status forge.Status) (int64, error) {
+	on, err := a.postJob(ctx, t, status)
+	if err != nil {
+		return 0, err
+	}
+	left := []int64{status.Pipeline}
+	if t.pipeline.ID == 0 && t.current {
+		// The project's pipeline may have appeared meanwhile, and outrank the one that we made.
+		m, err := a.mergeRequest(ctx, t.request)
+		if err == nil && m.SHA == t.request.Head {
+			t.pipeline, err = a.headPipeline(ctx, t.request.Repo, m)
+		}
+		if err != nil {
+			return 0, err
+		}
+		if t.pipeline.ofProjectCI() {
+			left = append(left, on)
+			if on, err = a.postJob(ctx, t, status); err != nil {
+				return 0, err
+			}
+		}
+	}
+	status.Description = fmt.Sprint("Moved to pipeline ", on)
+	for _, old := range slices.Compact(left) {
+		if old == on || old == 0 {
 			continue
 		}
-		on, err := a.postStatus(ctx, r, status, pipeline)
-		if !misfit(err) {
-			return on, err
+		// On an old GitLab, writing to a branch's pipeline makes it the request's again.
+		if t.pipeline.Source == fromRequest && a.isOld(ctx) {
+			continue
 		}
-		if status.State == forge.Abandoned && pipeline == status.Pipeline {
-			return 0, nil // Going on would start a pipeline only to cancel it.
+		if err := a.cancelJob(ctx, t.request, status, old); err != nil {
+			return 0, err
 		}
 	}
-	return a.postStatus(ctx, r, status, 0)
+	return on, nil
+}
+
+// postJob starts a pipeline only where it cannot join the target's.
+func (a *adapter) postJob(ctx context.Context, t target, status forge.Status) (int64, error) {
+	post, err := a.translate(ctx, t, status)
+	if err != nil || post.state == "" {
+		return t.pipeline.ID, err
+	}
+	on, err := a.send(ctx, t.request, post, t.pipeline)
+	if post.state == sdk.Skipped && rest.Status(err) == http.StatusBadRequest {
+		post.state = post.fallback
+		on, err = a.send(ctx, t.request, post, t.pipeline)
+	}
+	if misfit(err) && t.pipeline.ID != 0 {
+		t.pipeline = pipeline{}
+		return a.postJob(ctx, t, status)
+	}
+	return on, err
+}
+
+// cancelJob ends a status that is pending in a pipeline, which would otherwise run for ever.
+func (a *adapter) cancelJob(ctx context.Context, r forge.Request, status forge.Status, pipelineID int64) error {
+	p, err := a.pipelineByID(ctx, r, pipelineID)
+	if err != nil {
+		return err
+	}
+	jobs, err := a.jobsIn(ctx, r.Repo, p)
+	if slices.ContainsFunc(jobs, func(j job) bool { return j.Name == status.Name && j.Status == "pending" }) {
+		_, err = a.send(ctx, r, posting{Status: status, state: sdk.Canceled}, p)
+	}
+	if misfit(err) {
+		return nil
+	}
+	return err
 }
 
 // misfit reports whether a pipeline was deleted, is another commit's, or is full.
@@ -78,49 +163,37 @@ func misfit(err error) bool {
 	return rest.Status(err) == http.StatusNotFound || rest.Status(err) == http.StatusUnprocessableEntity
 }
 
-func (a *adapter) moveStatus(ctx context.Context, r forge.Request, status forge.Status) (int64, error) {
-	on, err := a.postStatus(ctx, r, status, r.Pipeline)
-	if err != nil {
-		return 0, err
-	}
-	if status.State == forge.Pending {
-		status.State, status.Description = forge.Abandoned, fmt.Sprint("Moved to pipeline ", on)
-	}
-	if _, err := a.postStatus(ctx, r, status, status.Pipeline); err != nil && !misfit(err) {
-		return 0, err
-	}
-	return on, nil
-}
-
-// postStatus posts to a pipeline or, given 0, to the request's ref.
-func (a *adapter) postStatus(ctx context.Context, r forge.Request, status forge.Status, pipeline int64) (int64, error) {
+// send posts to a pipeline or, if that is zero, to the request's ref.
+func (a *adapter) send(ctx context.Context, r forge.Request, post posting, p pipeline) (int64, error) {
 	options := sdk.SetCommitStatusOptions{
-		State: states[status.State], Name: &status.Name,
-		Description: new(markdown.Cut(markdown.Line(status.Description), maxField)),
+		State: post.state, Name: &post.Name,
+		Description: new(markdown.Cut(markdown.Line(post.Description), maxField)),
 	}
-	if status.URL != "" && len(status.URL) <= maxField {
-		options.TargetURL = &status.URL
+	if post.URL != "" && len(post.URL) <= maxField {
+		options.TargetURL = &post.URL
 	}
-	if pipeline != 0 {
-		options.PipelineID = &pipeline
+	if p.ID != 0 {
+		options.PipelineID = &p.ID
 	} else {
 		options.Ref = new(statusRef(r))
 	}
 	posted, err := one[job](ctx, a, call{
-		action: fmt.Sprintf("set %s on %s", status.Name, subject(r)), method: http.MethodPost,
-		path: projectPath(r.Repo) + "/statuses/" + url.PathEscape(r.Head), body: options,
+		action: fmt.Sprintf("set %s on %s", post.Name, subject(r)), method: http.MethodPost,
+		path: projectPath(r.Repo) + "/statuses/" + url.PathEscape(cmp.Or(p.SHA, r.Head)), body: options,
 	})
-	switch code := rest.Status(err); {
+	code := rest.Status(err)
+	repeated := code == http.StatusBadRequest && strings.Contains(err.Error(), "Cannot transition status")
+	switch {
 	case err == nil:
-		return cmp.Or(posted.Pipeline, pipeline), nil
+		return cmp.Or(posted.Pipeline, p.ID), nil
 	case code == http.StatusConflict:
 		return 0, retry.After(busyWait, err)
-	case code != http.StatusBadRequest || status.State != forge.Pending || !strings.Contains(err.Error(), "Cannot transition status"):
+	case !repeated || post.state != sdk.Pending:
 		return 0, err
-	case pipeline != 0:
-		return pipeline, nil // It was pending already.
+	case p.ID != 0:
+		return p.ID, nil // It was pending already.
 	}
-	return a.pendingPipeline(ctx, r, status.Name)
+	return a.pendingPipeline(ctx, r, post.Name)
 }
 
 // statusRef avoids a fork's branch name, which in the target project may be
@@ -134,7 +207,7 @@ func statusRef(r forge.Request) string {
 
 // pendingPipeline finds where a status is pending, which GitLab's refusal to repeat it does not say.
 func (a *adapter) pendingPipeline(ctx context.Context, r forge.Request, name string) (int64, error) {
-	jobs, err := a.jobs(ctx, r)
+	jobs, err := a.jobs(ctx, r.Repo, r.Head)
 	if rest.Unavailable(err) {
 		return 0, nil
 	}
@@ -144,16 +217,6 @@ func (a *adapter) pendingPipeline(ctx context.Context, r forge.Request, name str
 		}
 	}
 	return 0, err
-}
-
-// jobs lists the statuses of a request's head on any ref, newest first.
-func (a *adapter) jobs(ctx context.Context, r forge.Request) ([]job, error) {
-	jobs, err := list[job](ctx, a, call{
-		action: "list the statuses of " + subject(r),
-		path:   fmt.Sprintf("%s/repository/commits/%s/statuses", projectPath(r.Repo), url.PathEscape(r.Head)),
-	})
-	slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(b.ID, a.ID) })
-	return jobs, err
 }
 
 // commitLocks keep our writes to one commit apart, as GitLab refuses those

@@ -12,7 +12,9 @@ type Comment struct {
 	Author  *User
 	Body    string
 	// System marks a note in which the forge records what Author did.
-	System           bool
+	System bool
+	// Thread marks a note that starts a thread, which is open until it is Resolved.
+	Thread, Resolved bool
 	Reactions        []Reaction
 	Created, Updated time.Time
 }

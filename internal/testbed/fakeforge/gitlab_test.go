@@ -60,7 +60,7 @@ func TestGitLabStatusesAreJobs(t *testing.T) {
 	equal(t, "no pipeline named", post("success", object{}), 201)
 	equal(t, "the pipelines, one of them stranded", repo.Pipelines(s.head), []gitlab.Pipeline{
 		{ID: first, Ref: "change", Jobs: map[string]string{"apply": "pending"}},
-		{ID: second, Ref: "refs/merge-requests/1/head", Jobs: map[string]string{"apply": "success"}},
+		{ID: second, Ref: "refs/merge-requests/1/head", Jobs: map[string]string{"test": "success", "apply": "success"}},
 	})
 	equal(t, "with a head pipeline that passed", mergeStatus(), "mergeable")
 	repo.SetMergeStatus(1, "checking")

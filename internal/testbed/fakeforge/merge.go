@@ -26,6 +26,16 @@ func (r *Repo) mergeTree(request *Request) (string, error) {
 	return tree, err
 }
 
+// TrialMerge makes the commit that a merge would, on no branch.
+func (r *Repo) TrialMerge(user *User, request *Request) (sha string, err error) {
+	tree, err := r.mergeTree(request)
+	if err != nil {
+		return "", err
+	}
+	message := fmt.Sprintf("Merge branch '%s' into '%s'\n", request.Source, request.Target)
+	return r.git.commitMerge(tree, r.branches[request.Target], request.Head(), user, message)
+}
+
 // Merge makes a merge commit, unless something stands in the way.
 func (r *Repo) Merge(user *User, request *Request) error {
 	if user.Role < Writer {
@@ -41,12 +51,7 @@ func (r *Repo) Merge(user *User, request *Request) error {
 	if obstacle != "" {
 		return Refuse(http.StatusMethodNotAllowed, "the request cannot be merged: %s", obstacle)
 	}
-	tree, err := r.mergeTree(request)
-	if err != nil {
-		return err
-	}
-	message := fmt.Sprintf("Merge branch '%s' into '%s'\n", request.Source, request.Target)
-	sha, err := r.git.commitMerge(tree, r.branches[request.Target], request.Head(), user, message)
+	sha, err := r.TrialMerge(user, request)
 	if err != nil {
 		return err
 	}

@@ -92,6 +92,21 @@ func (r *Repo) HasCommit(sha string) bool {
 	return err == nil && kind == "commit"
 }
 
+// Parents lists a commit's parents.
+func (r *Repo) Parents(sha string) ([]string, error) {
+	parents, err := r.git.run("", "rev-parse", sha+"^@")
+	return strings.Fields(parents), err
+}
+
+// File returns a file of a branch, without the white space around it, or ErrNotFound.
+func (r *Repo) File(branch, path string) (string, error) {
+	content, err := r.git.run("", "cat-file", "blob", "refs/heads/"+branch+":"+path)
+	if err != nil {
+		return "", ErrNotFound
+	}
+	return content, nil
+}
+
 // BranchesWith lists the branches that contain a commit, by name.
 func (r *Repo) BranchesWith(sha string) ([]string, error) {
 	branches, err := r.git.branches("--contains=" + sha)

@@ -14,6 +14,7 @@ type call = fakeforge.Call
 
 func (s *Server) route() {
 	s.Handle("GET /api/v4/user", func(c *call) (any, error) { return s.accountJSON(c.User), nil })
+	s.Handle("GET /api/v4/version", func(*call) (any, error) { return object{"version": *s.version.Load()}, nil })
 	s.Handle("GET /api/v4/users/{user}", s.getUser)
 	s.Handle("GET /api/v4/projects", listProjects)
 	s.Handle("GET /api/v4/personal_access_tokens/self", getToken)
@@ -32,6 +33,14 @@ func (s *Server) route() {
 		"PUT " + request:                         (*project).updateRequest,
 		"PUT " + request + "/merge":              (*project).mergeRequest,
 		"GET " + request + "/reviewers":          (*project).listReviewers,
+		"GET " + request + "/discussions":        (*project).listThreads,
+		"POST " + request + "/discussions":       (*project).createThread,
+		"PUT " + request + "/discussions/{note}": (*project).resolveThread,
+		"GET /events":                            (*project).listPushes,
+		"GET /pipelines":                         (*project).listPipelines,
+		"GET /pipelines/{pipeline}":              (*project).getPipeline,
+		"GET /repository/commits/{sha}":          (*project).getCommit,
+		"GET /repository/files/{file}":           (*project).getFile,
 		"GET /issues":                            (*project).listIssues,
 		"POST /issues":                           (*project).createIssue,
 		"GET /issues/{issue}":                    onIssue((*project).getIssue),
@@ -88,10 +97,15 @@ func pathUser(c *call) *fakeforge.User {
 }
 
 func (s *Server) getUser(c *call) (any, error) {
-	if user := pathUser(c); user != nil {
-		return s.accountJSON(user), nil
+	user := pathUser(c)
+	if user == nil {
+		return nil, fakeforge.ErrNotFound
 	}
-	return nil, fakeforge.ErrNotFound
+	account := s.accountJSON(user)
+	if c.User.Login == Root {
+		account["is_admin"] = user.Login == Root
+	}
+	return account, nil
 }
 
 func listProjects(c *call) (any, error) {
@@ -108,8 +122,47 @@ func listProjects(c *call) (any, error) {
 
 func (p *project) get(*call) (any, error) {
 	reply := projectJSON(p.Repo)
-	reply["only_allow_merge_if_pipeline_succeeds"] = len(p.Required) > 0
+	reply["only_allow_merge_if_pipeline_succeeds"] = len(p.Required) > 0 || p.settings.PipelinesMustSucceed
+	reply["allow_merge_on_skipped_pipeline"] = p.settings.SkippedSucceeds
+	reply["only_allow_merge_if_all_discussions_are_resolved"] = p.settings.ThreadsMustResolve
 	return reply, nil
+}
+
+// listPushes lists the only events that the fake keeps.
+func (p *project) listPushes(c *call) (any, error) {
+	return paged(c, sorted(c, slices.Clone(p.pushes)), func(e fakeforge.Event) object {
+		return object{
+			"author":    userJSON(p.Server, e.Actor),
+			"push_data": object{"ref_type": "branch", "ref": e.Branch, "commit_to": fakeforge.OrNull(e.After)},
+		}
+	})
+}
+
+func (p *project) listPipelines(c *call) (any, error) {
+	own := fakeforge.Filter(p.pipelines, func(l *pipeline) bool { return l.project == p.ID })
+	return paged(c, sorted(c, own), p.pipelineJSON)
+}
+
+func (p *project) getPipeline(c *call) (any, error) {
+	for _, l := range p.pipelines {
+		if l.id == c.PathID("pipeline") && l.project == p.ID {
+			return p.pipelineJSON(l), nil
+		}
+	}
+	return nil, fakeforge.ErrNotFound
+}
+
+func (p *project) getCommit(c *call) (any, error) {
+	if !p.HasCommit(c.Path("sha")) {
+		return nil, fakeforge.Refuse(http.StatusNotFound, "Commit Not Found")
+	}
+	parents, err := p.Parents(c.Path("sha"))
+	return object{"id": c.Path("sha"), "parent_ids": parents}, err
+}
+
+func (p *project) getFile(c *call) (any, error) {
+	_, err := p.File(c.Param("ref"), c.Path("file"))
+	return object{"file_path": c.Path("file"), "ref": c.Param("ref")}, err
 }
 
 func (p *project) getBranch(c *call) (any, error) {

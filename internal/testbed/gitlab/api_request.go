@@ -58,7 +58,7 @@ func (p *project) getRequest(c *call) (any, error) {
 	reply["diff_refs"] = object{"base_sha": version.Base, "start_sha": version.Start, "head_sha": version.Head}
 	reply["user"] = object{"can_merge": c.User.Role >= fakeforge.Writer}
 	reply["head_pipeline"] = nil
-	if head := p.headPipeline(c.Request); head != nil {
+	if head := p.shownPipeline(c.Request); head != nil {
 		reply["head_pipeline"] = p.pipelineJSON(head)
 	}
 	return reply, nil

@@ -10,27 +10,39 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
+// Root is the instance's administrator, who is a member of nothing.
+const Root = "root"
+
 // Server is a fake GitLab. The faults set on it apply to all its repositories.
-type Server struct{ *fakeforge.Server }
+type Server struct {
+	*fakeforge.Server
+	version atomic.Pointer[string]
+}
 
 var _ testbed.Forge = (*Server)(nil)
 
 // New starts a fake that lasts as long as the test.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{fakeforge.NewServer(t, fakeforge.Protocol{
+	s := &Server{Server: fakeforge.NewServer(t, fakeforge.Protocol{
 		TokenPrefix: "glpat-", Token: token, ErrorBody: errorBody, Description: "gitlab-openapi.json",
-		Limited: fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
+		Accounts: []fakeforge.User{{Login: Root}},
+		Limited:  fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
 	})}
+	s.SetVersion("18.4.0-ee")
 	s.route()
 	return s
 }
+
+// SetVersion sets the version that the API reports. It changes nothing else.
+func (s *Server) SetVersion(version string) { s.version.Store(&version) }
 
 func token(header http.Header) string {
 	bearer, ok := strings.CutPrefix(header.Get("Authorization"), "Bearer ")
@@ -64,11 +76,18 @@ func (s *Server) NewRepo(t testbed.T, files testbed.Files) testbed.Repo {
 // project is GitLab's side of a repository.
 type project struct {
 	*fakeforge.Repo
+	settings  Settings
 	pipelines []*pipeline
+	// beforeStatus, unless nil, runs once before the next status is stored.
+	beforeStatus func()
+	// pushes are oldest first.
+	pushes []fakeforge.Event
+	// lateNotes holds the approvals whose notes wait for a background job. It is nil unless those are delayed.
+	lateNotes []fakeforge.Event
 	objectors map[*fakeforge.Request][]*fakeforge.User
 	// rule, unless empty, names a Premium rule that needs one approval.
 	rule string
-	// old is a GitLab without approved_at and signing tokens.
+	// old is a GitLab without approved_at, signing tokens and skipped statuses.
 	old bool
 	// quickActions are the lines of the bot's texts that were taken as quick actions.
 	quickActions []string
@@ -132,7 +151,8 @@ func (p *project) ruleUnmet(request *fakeforge.Request) bool {
 	return p.rule != "" && !slices.ContainsFunc(request.Approvals, func(a *fakeforge.Approval) bool { return a.User != request.Author })
 }
 
-// BeOld answers as a free GitLab does that has neither approved_at nor signing tokens.
+// BeOld answers as an old, free GitLab does. It lacks approved_at, signing tokens and
+// skipped statuses, and a status makes its branch's pipeline the request's.
 func (r *Repo) BeOld() {
 	r.project.Lock()
 	defer r.project.Unlock()
@@ -184,16 +204,6 @@ func (r *Repo) Pipelines(sha string) (pipelines []Pipeline) {
 		pipelines = append(pipelines, Pipeline{ID: p.id, Ref: p.ref, Jobs: p.states()})
 	}
 	return pipelines
-}
-
-// NewPipeline starts a merge request pipeline, which becomes the request's
-// head_pipeline. Its own jobs are not listed, and count as passed.
-func (r *Repo) NewPipeline(number int64) (id int64) {
-	r.With(number, func(request *fakeforge.Request) {
-		id = r.project.addPipeline(request.Head(), r.project.HeadRef(number)).id
-		r.project.Deliver(r.project.pipelineHook(request, id))
-	})
-	return id
 }
 
 // QuickActions lists the lines of the bot's notes and issues that were taken as quick actions.

@@ -71,7 +71,7 @@ func (p *project) requestJSON(q *fakeforge.Request) object {
 		"source_branch": q.Source, "target_branch": q.Target, "source_project_id": p.sourceID(q), "target_project_id": p.ID,
 		"sha": q.Head(), "merge_commit_sha": fakeforge.OrNull(q.MergeCommit), "squash_commit_sha": nil,
 		"merge_status": "unchecked", "detailed_merge_status": "unchecked", "has_conflicts": false,
-		"blocking_discussions_resolved": true, "web_url": p.requestURL(q.Number), "reference": fmt.Sprint("!", q.Number),
+		"blocking_discussions_resolved": !p.blockedByThread(q), "web_url": p.requestURL(q.Number), "reference": fmt.Sprint("!", q.Number),
 		"references":       object{"short": fmt.Sprint("!", q.Number), "full": fmt.Sprint(p.Path(), "!", q.Number)},
 		"user_notes_count": len(fakeforge.Filter(q.Comments, func(c *fakeforge.Comment) bool { return !c.System })),
 		"created_at":       apiTime(q.Created), "updated_at": apiTime(q.Updated),
@@ -93,7 +93,7 @@ func (p *project) noteOnJSON(note *fakeforge.Comment, kind string, id, number in
 		"id": note.ID, "type": nil, "body": note.Body, "author": userJSON(p.Server, note.Author), "system": note.System,
 		"created_at": apiTime(note.Created), "updated_at": apiTime(note.Updated), "project_id": p.ID,
 		"noteable_id": id, "noteable_iid": number, "noteable_type": kind, //nolint:misspell // GitLab spells it so.
-		"resolvable": false, "internal": false,
+		"resolvable": note.Thread, "resolved": note.Resolved, "internal": false,
 	}
 }
 
@@ -114,14 +114,14 @@ func (p *project) issueJSON(issue *fakeforge.Issue) object {
 }
 
 func (p *project) pipelineJSON(l *pipeline) object {
-	source := "external"
-	if l.forRequest() {
-		source = "merge_request_event"
-	}
-	return object{
-		"id": l.id, "project_id": p.ID, "sha": l.sha, "ref": l.ref, "status": l.state(), "source": source,
+	reply := object{
+		"id": l.id, "project_id": l.project, "sha": l.sha, "ref": l.ref, "status": l.state(), "source": l.source,
 		"created_at": apiTime(l.created), "web_url": fmt.Sprint(p.URL(), "/-/pipelines/", l.id),
 	}
+	if l.invalidYAML {
+		reply["yaml_errors"] = "jobs config should contain at least one visible job"
+	}
+	return reply
 }
 
 func (p *project) jobJSON(j *job) object {

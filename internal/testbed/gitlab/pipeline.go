@@ -37,8 +37,15 @@ func tooLong(field string, limit int) error {
 }
 
 type pipeline struct {
-	id       int64
-	sha, ref string
+	id, project      int64
+	sha, ref, source string
+	// head is the commit of the source branch, which sha is not for merged results.
+	head string
+	// request is set for a merge request pipeline.
+	request     *fakeforge.Request
+	invalidYAML bool
+	// outranks is set on the branch pipeline that an old GitLab has made its request's again.
+	outranks bool
 	created  time.Time
 	jobs     []*job
 }
@@ -57,8 +64,6 @@ func (j *job) retried() bool {
 	return slices.ContainsFunc(j.pipeline.jobs, func(other *job) bool { return other.name == j.name && other.id > j.id })
 }
 
-func (p *pipeline) forRequest() bool { return strings.HasPrefix(p.ref, "refs/merge-requests/") }
-
 func (p *pipeline) states() map[string]string {
 	states := map[string]string{}
 	for _, j := range p.jobs {
@@ -67,10 +72,15 @@ func (p *pipeline) states() map[string]string {
 	return states
 }
 
-// state sums up the jobs. One that is unfinished hides a failure.
+// state sums up the jobs, and once there is one, nothing else counts. One that is unfinished hides a failure.
 func (p *pipeline) state() string {
 	states := slices.Compact(slices.Sorted(maps.Values(p.states())))
+	states = slices.DeleteFunc(states, func(state string) bool { return state == skipped })
 	switch {
+	case len(p.jobs) == 0 && p.invalidYAML:
+		return failed
+	case len(states) == 0:
+		return skipped
 	case len(states) == 1:
 		return states[0]
 	case slices.Contains(states, pending), slices.Contains(states, running):
@@ -84,13 +94,18 @@ func (p *pipeline) state() string {
 }
 
 func (p *project) addPipeline(sha, ref string) *pipeline {
-	added := &pipeline{id: p.Server.NextID(), sha: sha, ref: ref, created: p.Server.Now()}
+	for _, earlier := range p.pipelines {
+		earlier.outranks = false
+	}
+	added := &pipeline{
+		id: p.Server.NextID(), project: p.ID, sha: sha, head: sha, ref: ref, source: "external", created: p.Server.Now(),
+	}
 	p.pipelines = append(p.pipelines, added)
 	return added
 }
 
 func (p *project) pipelinesOf(sha string) []*pipeline {
-	return fakeforge.Filter(p.pipelines, func(l *pipeline) bool { return l.sha == sha })
+	return fakeforge.Filter(p.pipelines, func(l *pipeline) bool { return l.sha == sha && l.project == p.ID })
 }
 
 // jobsOf lists a commit's jobs, oldest first.
@@ -112,12 +127,20 @@ func (p *project) pipelineRef(request *fakeforge.Request) string {
 
 // headPipeline is the newest merge request pipeline of the head, else its branch's, else nil.
 func (p *project) headPipeline(request *fakeforge.Request) *pipeline {
-	newestFirst := p.pipelinesOf(request.Head())
+	newestFirst := fakeforge.Filter(p.pipelines, func(l *pipeline) bool { return l.head == request.Head() })
 	slices.Reverse(newestFirst)
-	on := func(ref string) *pipeline {
-		return fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.ref == ref })
-	}
-	return cmp.Or(on(p.HeadRef(request.Number)), on(p.pipelineRef(request)))
+	return cmp.Or(
+		fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.outranks && l.ref == request.Source }),
+		fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.request == request }),
+		fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.ref == p.pipelineRef(request) }),
+	)
+}
+
+// shownPipeline is the API's head_pipeline, which stays that of an earlier commit until the head has one.
+func (p *project) shownPipeline(request *fakeforge.Request) *pipeline {
+	newestFirst := slices.Clone(p.pipelines)
+	slices.Reverse(newestFirst)
+	return cmp.Or(p.headPipeline(request), fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.request == request }))
 }
 
 // posting is a request to set a commit status.
@@ -150,10 +173,18 @@ func (p *project) post(s posting) (*job, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
+	if p.old && s.state == skipped {
+		return nil, fakeforge.Refuse(http.StatusBadRequest, "state does not have a valid value")
+	}
+	if before := p.beforeStatus; before != nil {
+		p.beforeStatus = nil
+		before()
+	}
 	chosen, err := p.choosePipeline(s)
 	if err != nil {
 		return nil, err
 	}
+	chosen.outranks = p.old
 	j := fakeforge.Find(chosen.jobs, func(j *job) bool {
 		return j.name == s.name && j.user == s.user && (j.state == pending || j.state == running)
 	})
@@ -207,22 +238,32 @@ func (p *project) Obstacle(request *fakeforge.Request) (string, error) {
 		return "not_open", nil
 	case request.Draft:
 		return "draft_status", nil
+	case p.blockedByThread(request):
+		return "discussions_not_resolved", nil
 	case conflicts:
 		return "conflict", nil
 	case p.ruleUnmet(request):
 		return "not_approved", nil
-	case request.Target != fakeforge.MainBranch || len(p.Required) == 0:
-		return "", nil
 	}
-	// GitLab requires no status by name, so protection means "Pipelines must
-	// succeed", with the named jobs in the pipeline.
+	return p.ciObstacle(request), nil
+}
+
+// ciObstacle takes Protect for "Pipelines must succeed" with the named jobs in the
+// pipeline, since GitLab requires no status by name.
+func (p *project) ciObstacle(request *fakeforge.Request) string {
+	protected := request.Target == fakeforge.MainBranch && len(p.Required) > 0
 	head := p.headPipeline(request)
-	if head != nil && (head.state() == pending || head.state() == running) {
-		return "ci_still_running", nil
+	switch {
+	case !protected && !p.settings.PipelinesMustSucceed:
+		return ""
+	case head == nil:
+		return "ci_must_pass"
+	case head.state() == pending || head.state() == running:
+		return "ci_still_running"
+	case protected && slices.ContainsFunc(p.Required, func(name string) bool { return head.states()[name] != success }):
+		return "ci_must_pass"
+	case head.state() == success, head.state() == skipped && p.settings.SkippedSucceeds:
+		return ""
 	}
-	if head == nil || head.state() != success ||
-		slices.ContainsFunc(p.Required, func(name string) bool { return head.states()[name] != success }) {
-		return "ci_must_pass", nil
-	}
-	return "", nil
+	return "ci_must_pass"
 }

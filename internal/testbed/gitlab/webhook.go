@@ -39,17 +39,21 @@ var subscriptions = map[string]string{
 	"Push Hook": "push_events", "Merge Request Hook": "merge_requests_events", "Note Hook": "note_events", "Pipeline Hook": "pipeline_events",
 }
 
-func (p *project) pipelineHook(request *fakeforge.Request, id int64) *fakeforge.Delivery {
-	return p.hook("Pipeline Hook", object{
-		"object_kind": "pipeline", "merge_request": object{"id": request.ID, "iid": request.Number},
-		"object_attributes": object{"id": id, "sha": request.Head(), "source": "merge_request_event", "status": pending},
-	})
+// pipelineHook names a request only for a merge request pipeline.
+func (p *project) pipelineHook(l *pipeline) *fakeforge.Delivery {
+	attributes := object{"id": l.id, "sha": l.sha, "ref": l.ref, "tag": false, "source": l.source, "status": l.state()}
+	body := object{"object_kind": "pipeline", "object_attributes": attributes, "merge_request": nil}
+	if l.request != nil {
+		attributes["ref"], body["merge_request"] = l.request.Source, object{"id": l.request.ID, "iid": l.request.Number}
+	}
+	return p.hook("Pipeline Hook", body)
 }
 
 // Announce writes the event's system note, and returns its hook.
 func (p *project) Announce(e fakeforge.Event) *fakeforge.Delivery {
 	switch e.Kind {
 	case fakeforge.Pushed:
+		p.pushes = append(p.pushes, e)
 		return p.pushHook(e)
 	case fakeforge.Commented:
 		return p.noteHook(e, "create")
@@ -59,7 +63,9 @@ func (p *project) Announce(e fakeforge.Event) *fakeforge.Delivery {
 		return nil
 	default:
 		action, note := describe(e)
-		if note != "" {
+		if e.Kind == fakeforge.Approved && p.lateNotes != nil {
+			p.lateNotes = append(p.lateNotes, e)
+		} else if note != "" {
 			p.AddSystemNote(e.Actor, e.Request, note)
 		}
 		return p.requestHook(e, action)

@@ -17,7 +17,7 @@ var headLink = regexp.MustCompile(`symref=HEAD:refs/heads/(\S+)\s`)
 // DefaultBranch remembers what ask answers. Where the API withholds the branch,
 // git's HEAD tells: without it, no request could be planned.
 func (s *Site) DefaultBranch(ctx context.Context, f forge.Forge, repo string, ask func() (string, error)) (string, error) {
-	return s.defaults.recall(repo, func() (string, error) {
+	return s.defaults.Recall(repo, Briefly, func() (string, error) {
 		branch, err := ask()
 		if branch != "" || err != nil && !Unavailable(err) {
 			return branch, err

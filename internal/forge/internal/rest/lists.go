@@ -59,6 +59,16 @@ func Since(since time.Time, fetch func(page int) ([]forge.Request, int, error)) 
 	}), err
 }
 
+// Overlay adds requests to a list that is newest first. Each replaces the one with its number.
+func Overlay(listed, more []forge.Request) []forge.Request {
+	listed = slices.DeleteFunc(listed, func(r forge.Request) bool {
+		return slices.ContainsFunc(more, func(other forge.Request) bool { return other.Number == r.Number })
+	})
+	listed = append(listed, more...)
+	slices.SortStableFunc(listed, func(a, b forge.Request) int { return b.Updated.Compare(a.Updated) })
+	return listed
+}
+
 // Verdict is a review that takes the place of its author's earlier one. One
 // that was dismissed neither approves nor objects.
 type Verdict struct {

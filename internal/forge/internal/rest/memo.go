@@ -1,17 +1,23 @@
 package rest
 
 import (
+	"maps"
 	"sync"
 	"time"
 )
 
-// memoAge is about as long as the work that one push causes.
-const memoAge = time.Minute
+const (
+	// Briefly is about as long as the work that one push causes.
+	Briefly = time.Minute
+	// Longest is how long a Memo can remember.
+	Longest = time.Hour
+)
 
-// Memo remembers answers for a minute. Its zero value is ready for use.
+// Memo remembers answers for a while. Its zero value is ready for use.
 type Memo[T any] struct {
 	mu      sync.Mutex
 	answers map[string]answer[T]
+	pruned  time.Time
 }
 
 type answer[T any] struct {
@@ -20,10 +26,12 @@ type answer[T any] struct {
 }
 
 // Get returns what was put under key in the last minute.
-func (m *Memo[T]) Get(key string) (value T, ok bool) {
+func (m *Memo[T]) Get(key string) (value T, ok bool) { return m.within(key, Briefly) }
+
+func (m *Memo[T]) within(key string, maxAge time.Duration) (value T, ok bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if known, ok := m.answers[key]; ok && time.Since(known.at) < memoAge {
+	if known, ok := m.answers[key]; ok && time.Since(known.at) < maxAge {
 		return known.value, true
 	}
 	return value, false
@@ -36,12 +44,16 @@ func (m *Memo[T]) Put(key string, value T) {
 	if m.answers == nil {
 		m.answers = map[string]answer[T]{}
 	}
+	if time.Since(m.pruned) > Longest {
+		maps.DeleteFunc(m.answers, func(_ string, a answer[T]) bool { return time.Since(a.at) > Longest })
+		m.pruned = time.Now()
+	}
 	m.answers[key] = answer[T]{value, time.Now()}
 }
 
-// recall returns the remembered answer, or else asks and remembers a good one.
-func (m *Memo[T]) recall(key string, ask func() (T, error)) (T, error) {
-	if value, ok := m.Get(key); ok {
+// Recall returns an answer that is younger than maxAge, or else asks and remembers a good one.
+func (m *Memo[T]) Recall(key string, maxAge time.Duration, ask func() (T, error)) (T, error) {
+	if value, ok := m.within(key, maxAge); ok {
 		return value, nil
 	}
 	value, err := ask()

@@ -1,0 +1,115 @@
+package gitlab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"time"
+
+	sdk "gitlab.com/gitlab-org/api/client-go"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/forge/internal/rest"
+)
+
+// settings are those of a project that decide what holds back a merge.
+type settings struct {
+	PipelinesMustSucceed bool `json:"only_allow_merge_if_pipeline_succeeds"`
+	SkippedSucceeds      bool `json:"allow_merge_on_skipped_pipeline"`
+	ThreadsMustResolve   bool `json:"only_allow_merge_if_all_discussions_are_resolved"`
+	// MergeMethod is "merge", "rebase_merge" or "ff".
+	MergeMethod string `json:"merge_method"`
+	CIAccess    string `json:"builds_access_level"`
+	CIConfig    string `json:"ci_config_path"`
+}
+
+// settings returns an answer younger than maxAge. It is zero where the project is hidden from the token.
+func (a *adapter) settings(ctx context.Context, repo string, maxAge time.Duration) (settings, error) {
+	return a.lastSettings.Recall(repo, maxAge, func() (settings, error) {
+		p, err := a.project(ctx, repo)
+		if rest.Unavailable(err) {
+			return settings{}, nil
+		}
+		return p.settings, err
+	})
+}
+
+// posting is a status in GitLab's terms. Without a state, nothing is posted.
+type posting struct {
+	forge.Status
+	state sdk.BuildStateValue
+	// fallback is the state for an old GitLab that refuses "skipped".
+	fallback sdk.BuildStateValue
+}
+
+// states never has "running", from which GitLab allows no way back to pending.
+var states = map[forge.StatusState]sdk.BuildStateValue{
+	forge.Pending: sdk.Pending, forge.Success: sdk.Success, forge.Failure: sdk.Failed,
+}
+
+// translate decides how a status goes into a pipeline, which is zero if it is yet
+// to be made. GitLab works a pipeline's status out from its jobs alone, so a job
+// of ours must not pass for the project's CI. A skipped job changes nothing.
+func (a *adapter) translate(ctx context.Context, t target, status forge.Status) (posting, error) {
+	post, p, s := posting{Status: status, state: states[status.State]}, t.pipeline, t.settings
+	if status.State == forge.Pending && p.ofProjectCI() && s.ThreadsMustResolve && !s.PipelinesMustSucceed {
+		// The thread holds the merge. A pending job would only delay the test reports.
+		post.state, post.fallback = sdk.Skipped, sdk.Pending
+	}
+	passes := status.State == forge.Success && s.PipelinesMustSucceed
+	if !passes && p.Status != "failed" {
+		return post, nil
+	}
+	jobs, err := a.jobsIn(ctx, t.request.Repo, p)
+	switch {
+	case err != nil:
+		return posting{}, err
+	case p.Status == "failed" && len(jobs) == 0:
+		return posting{}, nil // It could not start, and any job would hide that.
+	case !passes || slices.ContainsFunc(jobs, job.isProjectCI):
+		return post, nil
+	}
+	if missing, err := a.missesCI(ctx, t); err != nil || !missing {
+		return post, err
+	}
+	post.Description = "The project's own CI has not run for this commit. " + post.Description
+	post.state, post.fallback = sdk.Skipped, sdk.Canceled
+	if s.SkippedSucceeds {
+		post.state = sdk.Canceled
+	}
+	return post, nil
+}
+
+// missesCI reports whether a pipeline without a job of the project's CI should hold back the merge.
+func (a *adapter) missesCI(ctx context.Context, t target) (bool, error) {
+	if t.pipeline.ofProjectCI() {
+		return t.pipeline.YAMLErrors != "" || !t.settings.SkippedSucceeds, nil
+	}
+	return a.hasCI(ctx, t.request, t.settings)
+}
+
+// hasCI reports whether a request's target branch has a CI configuration, or was
+// built by anything else, such as Auto DevOps or another CI system.
+func (a *adapter) hasCI(ctx context.Context, r forge.Request, s settings) (bool, error) {
+	if s.CIAccess != "disabled" {
+		file := cmp.Or(s.CIConfig, ".gitlab-ci.yml")
+		_, err := a.do(ctx, call{
+			action: "look for " + file + " in " + r.Repo,
+			path:   projectPath(r.Repo) + "/repository/files/" + sdk.PathEscape(file),
+			query:  url.Values{"ref": {r.Target}},
+		}, nil)
+		if !rest.Unavailable(err) {
+			return err == nil, err
+		}
+	}
+	tip, err := a.Tip(ctx, r.Repo, r.Target)
+	if errors.Is(err, forge.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	jobs, err := a.jobs(ctx, r.Repo, tip)
+	return slices.ContainsFunc(jobs, job.isProjectCI), err
+}
