@@ -59,7 +59,7 @@ func TestAClosedBranchIsNotFound(t *testing.T) {
 
 func TestAnUndatedRequestIsRecent(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, newForge func(forge.Options) (forge.Forge, error)) {
-		f := must(newForge(canned.Serve(t, canned.Script{"": {{Body: `[{"number":7,"iid":7,"state":"closed","head":{},"base":{}}]`}, {Body: "[]"}}}).Options))(t)
+		f := must(newForge(canned.Serve(t, canned.Script{"": {{Body: `[{"number":7,"iid":7,"state":"closed","head":{},"base":{}}]`}, {Body: "null"}}}).Options))(t)
 		equal(t, "requests", len(must(f.Recent(t.Context(), someRequest.Repo, time.Now()))(t)), 1)
 	})
 }
