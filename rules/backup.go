@@ -15,7 +15,8 @@ var backupRules = []Rule{
 	{
 		ID: "pve-no-backup", Severity: Warn, check: eachHarmed((*Inspection).noBackup),
 		Summary: "A guest is lost, and no backup will be taken",
-		Explanation: "The service backs a guest up before an apply destroys it, replaces it or takes a disk from it. That needs `proxmox` with a `backup_storage` " +
+		Explanation: "The service backs a guest up before an apply destroys it, replaces it, takes a disk from it, " +
+			"makes it a template, or imports it with other hardware. That needs `proxmox` with a `backup_storage` " +
 			"in the server's configuration, a VMID in the plan, and a token that sees the guest. Where a backup is due and cannot be taken, the apply is refused.",
 	},
 	{
@@ -191,6 +192,7 @@ func (x *Inspection) lossOf(r *plan.Resource) cluster.Loss {
 	l := cluster.Loss{
 		Address: r.Address, Deposed: r.Deposed, Type: r.Type, Label: r.Label(), Action: r.Action, Guest: guestOf(r), MACs: before.MACs(),
 		VMID: oldVMID(r), Elsewhere: x.elsewhere(r), Pool: pool.Public(), Ignore: before.Unimportable(),
+		Alteration: r.Alteration,
 	}
 	if after, _ := r.GuestAfter().VMID(); r.Action == plan.Replace {
 		l.KeepsVMID = after == l.VMID

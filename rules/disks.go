@@ -12,7 +12,9 @@ var diskRules = []Rule{
 		ID: "pve-disk-removed", Severity: Confirm, check: diskRemoved,
 		Summary: "An update takes a disk from a guest",
 		Explanation: "The engine shows an update in place and counts nothing as destroyed, but the guest loses the disk at once. " +
-			"Disks are matched by slot, so moving one to another slot removes it too. No policy can lower this, " +
+			"Disks are matched by slot, so moving one to another slot removes it too. A slot also loses its disk when it gets " +
+			"another volume or a CD-ROM drive. The EFI disk and the TPM state count as disks: other keys, another type or " +
+			"another format make an empty one. No policy can lower this, " +
 			"except for the warning that is given when the disks are known only after the apply.",
 	},
 	{
@@ -24,10 +26,13 @@ var diskRules = []Rule{
 }
 
 // diskAttributes are where the guest types keep their disks.
-var diskAttributes = []string{"disk", "disks", "delete", "mount_point", "mountpoint", "mount", "mounts", "rootfs", "root_mount"}
+var diskAttributes = []string{
+	"disk", "disks", "delete", "mount_point", "mountpoint", "mount", "mounts", "rootfs", "root_mount",
+	"efi_disk", "efidisk", "tpm_state",
+}
 
 func diskChanges(r *plan.Resource) plan.DiskChanges {
-	if len(r.DisksLost) == 0 && !touches(r, diskAttributes...) {
+	if len(r.DisksLost) == 0 && r.Type != telmateDisk && !touches(r, diskAttributes...) {
 		return plan.DiskChanges{}
 	}
 	return r.DiskChanges()
@@ -49,6 +54,16 @@ func diskRemoved(rv *review) (findings []Finding) {
 		if len(disks.Removed) > 0 {
 			findings = append(findings, loss(r, "loses its", DescribeDisks(disks.Removed...)+",", "although the engine calls this an update in place.").
 				fix("To keep a disk, leave it in the code, in the same slot."))
+		}
+		if len(disks.Swapped) > 0 {
+			f := loss(r, "loses its", DescribeDisks(disks.Swapped...)+":", "something else is put in the same slot.")
+			findings = append(findings, f.on(diskAttribute(r)).
+				fix("To keep a disk, leave its volume as it is, and give the new volume or drive a free slot."))
+		}
+		if len(disks.Blanked) > 0 {
+			f := loss(r, "loses its", DescribeDisks(disks.Blanked...)+":", "the new settings need an empty one.",
+				"Boot entries and keys that are stored there are lost.")
+			findings = append(findings, f.on(diskAttribute(r)).fix("To keep it, undo the change to its settings."))
 		}
 		if len(disks.Uncertain) > 0 {
 			findings = append(findings, about(r, "may lose its", DescribeDisks(disks.Uncertain...)+":", "its disks are known only after the apply.").

@@ -1,8 +1,25 @@
 package rules
 
-import "github.com/planwarden/planwarden/internal/plan"
+import (
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/plan"
+)
 
 var guestRules = []Rule{
+	{
+		ID: "pve-to-template", Severity: Confirm, Lowest: Confirm, check: eachChange(toTemplate),
+		Summary: "An update turns a guest into a template",
+		Explanation: "The guest is stopped, its disks become read-only, and Proxmox cannot turn it back. " +
+			"The service backs it up first.",
+	},
+	{
+		ID: "pve-import-hardware", Severity: Confirm, Lowest: Confirm, check: eachChange(importRewires),
+		Summary: "An import also changes a guest's firmware or hardware",
+		Explanation: "An import reads all that the guest has, also what it inherited from its template. " +
+			"The provider then resets whatever the code leaves out, so a UEFI VM can become a BIOS one that does not boot. " +
+			"The service backs the guest up first.",
+	},
 	{
 		ID: "pve-protected", Severity: Warn, check: eachChange(protected),
 		Summary: "The plan destroys a guest that is protected",
@@ -15,6 +32,33 @@ var guestRules = []Rule{
 		Explanation: "With Telmate's `force_create` (`force` on `proxmox_lxc`), a guest that already has the VMID is stopped and overwritten, " +
 			"while the plan shows a plain create.",
 	},
+}
+
+func toTemplate(_ *review, r *plan.Resource) Finding {
+	if r.Alteration != plan.BecomesTemplate {
+		return Finding{}
+	}
+	return loss(r, "is stopped and turned into a template. That cannot be undone.").on("template").
+		fix("To keep", noun(r)+", leave `template` off, and make the template from a clone of it.")
+}
+
+func importRewires(rv *review, r *plan.Resource) Finding {
+	if r.Alteration != plan.ImportRewires {
+		return Finding{}
+	}
+	var shown []plan.Attribute
+	var blocks []string
+	for _, e := range r.HardwareEdits() {
+		shown = append(shown, e.Shown())
+		blocks = append(blocks, e.Top)
+	}
+	blocks = slices.Compact(blocks)
+	f := loss(r, "is imported, and then its firmware or hardware is changed:", differences(shown)+".")
+	f.Stake = stakeOf(shown)
+	return f.on(blocks[0]).
+		fix("To leave", noun(r), "as it is, write the values that it has into the code, or add",
+			some(blocks, code), "to `lifecycle.ignore_changes`.").
+		paste(inside(r, rv.ignoreChanges(r, blocks)))
 }
 
 func protected(_ *review, r *plan.Resource) Finding {

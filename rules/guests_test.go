@@ -107,7 +107,7 @@ func TestIdentity(t *testing.T) {
 		"the VMID of a forgotten guest": {resources: []string{forgotten, create("VE_vm.b", vm("b", 1))}, want: []string{"block pve-vmid-conflict | keeps running"}},
 		"a move between providers":      {resources: []string{forgotten, change("VE_vm.b", "no-op", vm("b", 1), vm("b", 1), "'importing':{'id':'1'}")}},
 		"a destroyed guest's VMID":      {resources: []string{remove("VE_vm.a", vm("a", 1)), create("VE_container.b", "{'vm_id':1}")}, want: []string{"destroy", "warn pve-vmid-conflict"}},
-		"addresses that are swapped":    {resources: []string{edit("proxmox_lxc.a", "update", "{'network':[{'ip':'10.0.0.1/8'}]}", ".1/", ".2/"), edit("proxmox_lxc.b", "update", "{'network':[{'ip':'10.0.0.2/8'}]}", ".2/", ".1/")}},
+		"addresses that are swapped":    {resources: []string{edit("proxmox_lxc.a", "update", "{'network':[{'ip':'10.0.0.1/8'}]}", ".1/", ".2/"), edit("proxmox_lxc.b", "update", "{'network':[{'ip':'10.0.0.2/8'}]}", ".2/", ".1/")}, want: []string{"pve-network-change", "pve-network-change"}},
 		"force_create":                  {resources: []string{create("proxmox_vm_qemu.a", "{'force_create':true}"), keep("proxmox_vm_qemu.b", "{'force_create':true}")}, want: []string{"warn pve-force-create proxmox_vm_qemu.a"}},
 		"protection comes off too late": {
 			resources: []string{edit("proxmox_lxc.a", replace, "{'protection':true}", "true", "false", byTaint)},
@@ -134,7 +134,7 @@ func TestRanges(t *testing.T) {
 			policy: ranges, resources: []string{create("proxmox_vm_qemu.a", "{'vmid':100,'ipconfig2':'ip=10.7.7.7/24'}", "'after_sensitive':{'ipconfig2':true}")},
 			want: []string{"pve-ip-range"}, never: "10.7.7.7",
 		},
-		"leaving the pool":      {policy: pools, resources: []string{edit("proxmox_lxc.a", "update", "{'pool':'tf'}", "tf", "prod")}, want: []string{"block pve-pool | `prod`"}},
+		"leaving the pool":      {policy: pools, resources: []string{edit("proxmox_lxc.a", "update", "{'pool':'tf'}", "tf", "prod")}, want: []string{"block pve-pool | `prod`", "warn pve-backup-reduced"}},
 		"a type without a pool": {policy: pools, resources: []string{create("proxmox_vm.a", "{}")}, want: []string{"pve-pool | `proxmox_pool_membership`"}},
 		"an unknown pool":       {policy: pools, resources: []string{create("VE_vm.a", "{}", "'after_unknown':{'pool_id':true}")}},
 		"a membership by reference": {
@@ -188,7 +188,7 @@ func TestCluster(t *testing.T) {
 		"backup storage":          {resources: []string{acl("PVEDatastoreAdmin", "/storage/pbs-local")}, want: []string{"warn pve-broad-acl | delete backups"}},
 		"other storage":           {resources: []string{acl("PVEDatastoreAdmin", "/storage/local")}},
 		"a custom role":           {resources: []string{keep("VE_role.r", role("Sys.Modify")), acl("R", "/")}, want: []string{"pve-broad-acl proxmox_acl.a | datacenter"}},
-		"a role that gains power": {resources: []string{change("VE_role.r", "update", role("a"), role("Sys.Modify"))}, want: []string{"pve-broad-acl VE_role.r | `Sys.Modify`"}},
+		"a role that gains power": {resources: []string{change("VE_role.r", "update", role("a"), role("Sys.Modify"))}, want: []string{"pve-access-lost", "pve-broad-acl VE_role.r | `Sys.Modify`"}},
 		"a role on one node":      {resources: []string{create("VE_role.r", role("Sys.Modify")), acl("R", "/nodes/pve01")}},
 		"a user's own ACL":        {resources: []string{create("VE_user.u", "{'acl':[{'path':'/','role_id':'PVEAdmin','propagate':true}]}")}, want: []string{"pve-broad-acl VE_user.u"}},
 		"a Ceph pool goes":        {resources: []string{guest, remove("proxmox_ceph_pool.p", "{'name':'ceph'}")}, want: []string{"block pve-storage-destroy | data in the pool is lost | used by web (VM 1", "confirm destroy"}},

@@ -23,6 +23,8 @@ type review struct {
 	// changed leaves out what is untouched or disposable; guests has every guest.
 	changed, guests []*plan.Resource
 	drifted         map[string]*plan.Resource
+	// edits caches the edits of each update.
+	edits map[*plan.Resource][]plan.Edit
 	// live is nil outside an Inspection.
 	live *Inspection
 
@@ -36,7 +38,7 @@ type review struct {
 
 func newReview(in Input) *review {
 	in.Plan, in.Root = cmp.Or(in.Plan, &plan.Plan{}), path.Clean(in.Root)
-	rv := &review{Input: in, drifted: map[string]*plan.Resource{}}
+	rv := &review{Input: in, drifted: map[string]*plan.Resource{}, edits: map[*plan.Resource][]plan.Edit{}}
 	rv.code = source.Load(in.Source, in.Root, rv.variable)
 	for r := range rv.resources() {
 		if r.Action != plan.NoOp && !r.Disposable {

@@ -55,7 +55,8 @@ type Rule struct {
 func All() []Rule {
 	return slices.Concat(
 		lossRules, cascadeRules, renameRules, driftRules, stateRules, providerRules, secretRules,
-		diskRules, rebootRules, guestRules, cloudInitRules, rangeRules, conflictRules, connectionRules, accessRules, clusterRules,
+		codeRules, diskRules, rebootRules, updateRules, guestRules, cloudInitRules, rangeRules, conflictRules,
+		connectionRules, accessRules, clusterRules,
 		backupRules, liveRules,
 	)
 }

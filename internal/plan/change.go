@@ -28,8 +28,8 @@ type Change struct {
 	Address string `json:"address"`
 	Type    string `json:"type,omitempty"`
 	Action  Action `json:"action"`
-	// Destructive is set for a delete, a replace, an unknown action and an
-	// update that takes a disk from a guest, unless the object is Disposable.
+	// Destructive is set for a delete, a replace, an unknown action, and an update
+	// that takes a disk from a guest or has an Alteration, unless the object is Disposable.
 	Destructive bool `json:"destructive"`
 	Disposable  bool `json:"disposable,omitempty"`
 	// ForcedBy lists the attribute paths that force a replace, sorted.
@@ -49,6 +49,7 @@ type Change struct {
 	MovedFrom  string      `json:"moved_from,omitempty"`
 	Guest      *Guest      `json:"guest,omitempty"`
 	DisksLost  []Disk      `json:"disks_lost,omitempty"`
+	Alteration Alteration  `json:"alteration,omitempty"`
 	Diff       []Attribute `json:"diff,omitempty"`
 }
 

@@ -33,7 +33,8 @@ func slotIn(prefix string, keys ...string) func(Value) string {
 	}
 }
 
-func (d *differ) walkSlots(path string, before, after map[string]Value) {
+// slotsOf returns the slots of both sides, sorted.
+func slotsOf(before, after map[string]Value) []string {
 	var slots []string
 	for _, side := range []map[string]Value{before, after} {
 		for slot := range side {
@@ -41,7 +42,11 @@ func (d *differ) walkSlots(path string, before, after map[string]Value) {
 		}
 	}
 	slices.Sort(slots)
-	for _, slot := range slices.Compact(slots) {
+	return slices.Compact(slots)
+}
+
+func (d *differ) walkSlots(path string, before, after map[string]Value) {
+	for _, slot := range slotsOf(before, after) {
 		at := path + "[" + slot + "]"
 		d.walk(at, before[slot], after[slot], nil)
 		// bpg carries this computed name over by position, so it only seems to change.

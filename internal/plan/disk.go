@@ -22,7 +22,7 @@ type Disk struct {
 	// These are unredacted, to compare and to sum.
 	slot, datastore, volume string
 	bytes                   int64
-	unsaved                 bool
+	unsaved, passedThrough  bool
 }
 
 // Unsaved reports whether the plan says that a backup of the guest leaves the disk out.
@@ -64,7 +64,9 @@ func (d Disk) Size() string {
 // DiskChanges is what an update does to a guest's disks, matched by slot.
 type DiskChanges struct {
 	Removed []Disk
-	Shrunk  []Shrink
+	// Swapped disks have their slot given to another volume, and Blanked ones to an empty volume.
+	Swapped, Blanked []Disk
+	Shrunk           []Shrink
 	// Uncertain holds the disks whose fate is known only after the apply.
 	Uncertain []Disk
 }
@@ -76,9 +78,12 @@ type Shrink struct {
 	Erases bool
 }
 
-// DiskChanges is empty for anything but the update of a guest.
+// DiskChanges is empty for anything but the update of a guest or of a container's mount point.
 func (r Resource) DiskChanges() DiskChanges {
 	var changes DiskChanges
+	if r.Type == telmateMount && r.Action == Update {
+		return r.mountChanges()
+	}
 	t, ok := guestTypes[r.Type]
 	if !ok || r.Action != Update {
 		return changes
@@ -91,6 +96,9 @@ func (r Resource) DiskChanges() DiskChanges {
 		}
 		switch {
 		case slices.Contains(after.deleted, old.slot):
+		case slices.Contains(after.drives, old.slot) && !slices.Contains(before.drives, old.slot),
+			present && before.swapped(old, current):
+			changes.Swapped = append(changes.Swapped, old)
 		case present && 0 < current.bytes && current.bytes < old.bytes:
 			changes.Shrunk = append(changes.Shrunk, Shrink{old, current, t.shrinkErases && old.slot != rootSlot})
 		case present || after.partial || slices.Contains(after.ignored, old.slot):
@@ -107,6 +115,7 @@ func (r Resource) DiskChanges() DiskChanges {
 			changes.Removed = append(changes.Removed, Disk{Slot: r.After.redactor.String(slot), slot: slot})
 		}
 	}
+	r.sideDiskChanges(&changes)
 	return changes
 }
 
@@ -115,13 +124,13 @@ func (r Resource) disksLost() []Disk {
 		own := slices.DeleteFunc(t.disks(r.Before).disks, func(d Disk) bool { return d.Borrowed })
 		return append(own, sideDisks(r.Before)...)
 	}
-	if r.Type == "proxmox_lxc_disk" && (r.Action == Delete || r.Action == Replace) {
+	if r.Type == telmateMount && (r.Action == Delete || r.Action == Replace) {
 		var l diskList
 		l.addTelmateMount(r.Before, Value{})
 		return l.disks
 	}
 	changes := r.DiskChanges()
-	lost := changes.Removed
+	lost := slices.Concat(changes.Removed, changes.Swapped, changes.Blanked)
 	for _, shrink := range changes.Shrunk {
 		if shrink.Erases {
 			lost = append(lost, shrink.From)
@@ -130,13 +139,20 @@ func (r Resource) disksLost() []Disk {
 	return lost
 }
 
-const rootSlot = "rootfs"
+const (
+	rootSlot     = "rootfs"
+	telmateMount = "proxmox_lxc_disk"
+)
 
 // diskList is what one side of a change says about a guest's disks.
 type diskList struct {
 	disks []Disk
 	// ignored slots are left as they are; deleted ones are removed by name.
 	ignored, deleted []string
+	// drives are the slots of CD-ROM and cloud-init drives, which push out a disk that is there.
+	drives []string
+	// obeysVolume is set where the provider attaches whichever volume the plan names.
+	obeysVolume bool
 	// partial is set when a disk that is not listed stays; unknown when one may.
 	partial, unknown bool
 	// positional is set where a slot is only a mount's path, which may change under the same volume.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -22,18 +23,29 @@ func onHost(volume Value) bool { return strings.HasPrefix(volume.Text(), "/") }
 
 func noDisks(Value) diskList { return diskList{} }
 
-// sideDisks returns the volumes that go with a VM, though they are in no disk
-// slot. Without its TPM state, a VM cannot unlock what it has encrypted.
+// sideBlocks describe the volumes that go with a VM, though they are in no disk slot.
+// Without its TPM state, a VM cannot unlock what it has encrypted.
+var sideBlocks = []struct {
+	block, slot string
+	// fixed are the settings that only a new, empty volume can have otherwise.
+	fixed []string
+}{
+	{"efi_disk", "efidisk0", []string{"file_format", "pre_enrolled_keys", "type"}},
+	{"efidisk", "efidisk0", []string{"efitype", "pre_enrolled_keys"}},
+	{"tpm_state", "tpmstate0", []string{"version"}},
+}
+
+func (l *diskList) addSideDisks(blocks Value, slot string) {
+	for _, d := range blocks.List() {
+		l.add(literal(slot), Value{}, firstSet(d.Get("datastore_id"), d.Get("storage")), false)
+	}
+}
+
+// sideDisks returns a VM's EFI disk, TPM state and unused disks.
 func sideDisks(vm Value) []Disk {
 	var l diskList
-	for _, side := range [...]struct{ block, slot string }{{"efi_disk", "efidisk0"}, {"efidisk", "efidisk0"}, {"tpm_state", "tpmstate0"}} {
-		for _, d := range vm.Get(side.block).List() {
-			datastore := d.Get("datastore_id")
-			if datastore.Null() {
-				datastore = d.Get("storage")
-			}
-			l.add(literal(side.slot), Value{}, datastore, false)
-		}
+	for _, side := range sideBlocks {
+		l.addSideDisks(vm.Get(side.block), side.slot)
 	}
 	for _, d := range vm.Get("unused_disk").List() {
 		l.add(literal("unused"+d.Get("slot").Public()), Value{}, d.Get("storage"), false)
@@ -48,17 +60,23 @@ func bpgVMDisks(vm Value) (l diskList) {
 		l.attach(d.Get("interface"), d.Get("size"), d.Get("datastore_id"), d.Get("path_in_datastore"), vm.Get("vm_id"))
 		l.saved(n, d.Get("backup"), true)
 	}
+	l.drives = []string{vm.Get("cdrom", "interface").Text(), vm.Get("initialization", "interface").Text()}
+	l.drives = slices.DeleteFunc(l.drives, func(slot string) bool { return slot == "" })
 	return l
 }
 
 // A key that leaves cloned_vm's disk map is only no longer managed; delete.disk removes a disk.
 func bpgCloneDisks(vm Value) diskList {
-	l := diskList{partial: true}
+	l := diskList{partial: true, obeysVolume: true, drives: vm.Get("cdrom").Keys()}
 	for _, slot := range vm.Get("disk").Keys() {
-		if d := vm.Get("disk", slot); d.Get("media").Text() != "cdrom" {
-			l.add(literal(slot), d.Get("size_gb"), d.Get("datastore_id"), false)
-			l.saved(len(l.disks)-1, d.Get("backup"), true)
+		d := vm.Get("disk", slot)
+		if d.Get("media").Text() == "cdrom" {
+			l.drives = append(l.drives, slot)
+			continue
 		}
+		l.add(literal(slot), d.Get("size_gb"), d.Get("datastore_id"), false)
+		l.saved(len(l.disks)-1, d.Get("backup"), true)
+		l.disks[len(l.disks)-1].volume = d.Get("file").Text()
 	}
 	for _, slot := range vm.Get("delete", "disk").List() {
 		l.deleted = append(l.deleted, slot.Text())
@@ -145,13 +163,15 @@ func (l *diskList) addTelmateSlots(slots Value) {
 func (l *diskList) addPassthrough(slot, disk, file Value) {
 	if l.add(slot, disk.Get("size"), disk.Get("storage"), true); !slot.Unknown() {
 		l.disks[len(l.disks)-1].volume = file.Text()
+		l.disks[len(l.disks)-1].passedThrough = true
 	}
 }
 
 func telmateLXCDisks(ct Value) diskList {
-	l := diskList{ignored: []string{rootSlot}}
+	l := diskList{ignored: []string{rootSlot}, obeysVolume: true}
 	for _, d := range ct.Get("rootfs").List() {
 		l.add(literal(rootSlot), d.Get("size"), d.Get("storage"), false)
+		l.disks[len(l.disks)-1].volume = d.Get("volume").Text()
 	}
 	for _, m := range l.blocks(ct.Get("mountpoint")) {
 		l.addTelmateMount(m, ct.Get("vmid"))

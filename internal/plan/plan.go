@@ -97,7 +97,7 @@ func (p *Plan) addDrift(changes []*tfjson.ResourceChange, disposable, unstable p
 			continue
 		}
 		r := newResource(withoutUnstable(rc, unstable), p.redactor, disposable)
-		r.Destructive, r.DisksLost = false, nil
+		r.Destructive, r.DisksLost, r.Alteration = false, nil, ""
 		if !r.Disposable && (r.Action == Delete || len(r.Diff) > 0) {
 			p.Drift = append(p.Drift, r)
 		}

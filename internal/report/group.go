@@ -79,7 +79,7 @@ func (g findingGroup) likeness() string {
 func kindOf(c plan.Change) string {
 	kind := c.Type + " " + string(c.Action)
 	if c.Destructive {
-		kind += " destructive"
+		kind += " destructive " + string(c.Alteration)
 	}
 	return kind
 }

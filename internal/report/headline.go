@@ -124,34 +124,36 @@ func (s Summary) losses() []news {
 }
 
 func lossWords(roots []Root, t tense) string {
-	byAction := map[plan.Action][]plan.Change{}
+	byKind := map[lossKind][]plan.Change{}
 	for _, r := range roots {
 		for _, c := range r.review().Destructive() {
-			byAction[c.Action] = append(byAction[c.Action], c)
+			byKind[lossKindOf(c)] = append(byKind[lossKindOf(c)], c)
 		}
 	}
 	replaced := "destroyed and created again"
-	if len(byAction) > 1 {
+	if len(byKind) > 1 {
 		replaced = "replaced"
 	}
 	if t == uncertain {
 		// The delete of a replace may be all that happened.
-		byAction[plan.Delete], byAction[plan.Replace] = append(byAction[plan.Delete], byAction[plan.Replace]...), nil
+		byKind[destroyed], byKind[rebuilt] = append(byKind[destroyed], byKind[rebuilt]...), nil
 	}
 	var clauses []string
-	add := func(action plan.Action, verb [2]string, rest string) {
-		if changes := byAction[action]; len(changes) > 0 {
+	add := func(kind lossKind, verb [2]string, rest string) {
+		if changes := byKind[kind]; len(changes) > 0 {
 			clauses = append(clauses, subjects(changes)+" "+verb[min(len(changes)-1, 1)]+" "+rest)
 		}
 	}
-	add(plan.Delete, t.be, "destroyed")
-	add(plan.Replace, t.be, replaced)
+	add(destroyed, t.be, "destroyed")
+	add(rebuilt, t.be, replaced)
 	disks := 0
-	for _, c := range byAction[plan.Update] {
+	for _, c := range byKind[losesDisk] {
 		disks += len(c.DisksLost)
 	}
-	add(plan.Update, t.lose, wording.Count(disks, "disk"))
-	add(plan.Unknown, t.be, "changed in an unknown way")
+	add(losesDisk, t.lose, wording.Count(disks, "disk"))
+	add(madeTemplate, t.be, "turned into a template")
+	add(rewired, t.be, "imported with other hardware")
+	add(unknownLoss, t.be, "changed in an unknown way")
 	return strings.Join(clauses, ", ")
 }
 

@@ -83,20 +83,12 @@ func (g findingGroup) fix() string {
 	return g.Fix
 }
 
-// lossVerbs has the present and the past.
-var lossVerbs = map[plan.Action][2]string{
-	plan.Delete:  {"is destroyed", "was destroyed"},
-	plan.Replace: {"is replaced", "was replaced"},
-	plan.Update:  {"loses a disk", "lost a disk"},
-	plan.Unknown: {"has an unknown action", "had an unknown action"},
-}
-
 // lossItem words destructive changes of one kind without their findings.
 func (s section) lossItem(alike []plan.Change) item {
 	c := alike[0]
-	verb := lossVerbs[c.Action][0]
+	verb := lossVerbs[lossKindOf(c)].present
 	if s.State == Applied {
-		verb = lossVerbs[c.Action][1]
+		verb = lossVerbs[lossKindOf(c)].past
 	}
 	it := item{brief: boldSubject(alike) + " " + verb + "."}
 	it.message = it.brief

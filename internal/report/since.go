@@ -26,6 +26,10 @@ func differences(previous, current rules.Review) (losses, others []string) {
 		delete(old, object{c.Address, c.Deposed})
 		switch {
 		case c.Disposable:
+		case c.Alteration != "" && c.Alteration != was.Alteration:
+			losses = append(losses, shortName(c)+" is now "+lossVerbs[alterations[c.Alteration]].brief)
+		case was.Alteration != "" && !c.Destructive:
+			others = append(others, shortName(c)+" is no longer "+lossVerbs[alterations[was.Alteration]].brief)
 		case c.Destructive && c.Action == plan.Update && !was.Destructive:
 			losses = append(losses, shortName(c)+" now loses a disk")
 		case c.Destructive && was.Action != c.Action:

@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
-// Loss is a guest that an apply destroys, replaces or takes a disk from. As JSON it holds no secret.
+// Loss is a guest that an apply destroys, replaces, takes a disk from or alters for good. As JSON it holds no secret.
 type Loss struct {
 	Address string      `json:"address"`
 	Deposed string      `json:"deposed,omitempty"`
@@ -29,6 +29,8 @@ type Loss struct {
 	// Disks are the slots that a guest which stays loses. Unsaved are the lost slots that no backup holds.
 	Disks   []string `json:"disks,omitempty"`
 	Unsaved []string `json:"unsaved,omitempty"`
+	// Alteration is set for a guest that stays and is changed for good. Disks may then be empty.
+	Alteration plan.Alteration `json:"alteration,omitempty"`
 	// Latest is its newest backup as the plan was made.
 	Latest Archive `json:"latest,omitzero"`
 	// Pool and Datastore are where a restore puts it.

@@ -1,0 +1,209 @@
+package rules
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+)
+
+var updateRules = []Rule{
+	{
+		ID: "pve-data-expiry", Severity: Confirm, check: harming(expiryHarms),
+		Summary: "An update makes Proxmox delete backups or other data",
+		Explanation: "Reported are a shorter retention on a backup job or a storage, another encryption key for backups, " +
+			"a Ceph pool that keeps only one copy, and a realm sync that removes users. " +
+			"The apply looks harmless, and the data goes later, such as with that night's backup job.",
+	},
+	{
+		ID: "pve-stop", Severity: Warn, check: harming(stopHarms),
+		Summary: "An update stops a guest",
+		Explanation: "Reported are the guest's own power state, its requested state in HA, " +
+			"and the move of a container or of one of its volumes.",
+	},
+	{
+		ID: "pve-boot", Severity: Warn, check: harming(bootHarms),
+		Summary: "After an update, a guest may not start again",
+		Explanation: "Reported are another firmware, architecture, disk controller or hook script, a lost boot device, " +
+			"container features and device mappings that go, and a guest that no longer starts with its node. " +
+			"Stopped guests count too, since the fault shows only at the next start.",
+	},
+	{
+		ID: "pve-backup-reduced", Severity: Warn, check: harming(backupHarms),
+		Summary: "An update stops or reduces backups or replication",
+		Explanation: "Reported are a job that is turned off, runs less often or covers less, a disk that is left out, " +
+			"and a guest that leaves its pool, since jobs often select guests by pool.",
+	},
+	{
+		ID: "pve-storage-change", Severity: Warn, check: harming(storageHarms),
+		Summary: "An update cuts guests off from a storage, a mount or a device",
+		Explanation: "Reported are a storage that is disabled, loses a node or a content type, or points elsewhere; " +
+			"a Ceph pool with fewer copies; and a guest's disk, mount or device that goes, moves or becomes read-only.",
+	},
+	{
+		ID: "pve-network-change", Severity: Warn, check: harming(networkHarms),
+		Summary: "An update can cut the network of a guest or a node",
+		Explanation: "Reported are changes to a running guest's interfaces, to bridges, bonds, VLANs and SDN objects, " +
+			"to a node's name resolution, and firewall changes that let less through. " +
+			"What only adds, such as an interface, a port, a node or an `ACCEPT` rule, is not reported.",
+	},
+	{
+		ID: "pve-safeguard-off", Severity: Warn, check: harming(safeguardHarms),
+		Summary: "An update takes a safeguard away",
+		Explanation: "Reported are a guest's `protection`, its place in HA, the nodes on which HA may run it, " +
+			"and a firewall that is turned off.",
+	},
+	{
+		ID: "pve-access-lost", Severity: Warn, check: harming(accessHarms),
+		Summary: "An update locks out a user or a token",
+		Explanation: "Backups, monitoring or this pipeline may depend on it. Reported are a user that is disabled, " +
+			"an earlier expiry, privileges, groups and ACLs that go, and a realm that asks another server.",
+	},
+}
+
+// harm is one row of a table of harmful updates. Its lists have spaces between their words.
+type harm struct {
+	// kinds are patterns of what kind returns. "guest" is any guest, "running" one that is not
+	// stopped, "container" any container, and "datastore" any storage definition.
+	kinds string
+	// blocks and names select the attributes. With blocks, each attribute of those names within
+	// the blocks is judged alone, at any depth. Without, the top-level attributes are judged whole.
+	blocks, names string
+	// except stands in for names: it selects all other top-level attributes, also those of later providers.
+	except string
+	when   func(setting) bool
+	// created is set when a new resource counts too, since it only sets options of something that exists.
+	created bool
+	// effect follows the resource's label in the finding.
+	effect string
+}
+
+// setting is a value that changes, and its resource.
+type setting struct {
+	plan.Edit
+	of *plan.Resource
+}
+
+// effect is what an update does, and the differences that do it.
+type effect struct {
+	text   string
+	causes []plan.Attribute
+}
+
+// harming makes a rule of a table.
+func harming(table []harm) func(*review) []Finding {
+	return func(rv *review) (findings []Finding) {
+		for _, r := range rv.changed {
+			for _, e := range rv.harmsTo(r, table) {
+				f := about(r, e.text+":", differences(e.causes)+".").on(e.causes[0].Path)
+				f.Stake = stakeOf(e.causes)
+				findings = append(findings, f)
+			}
+		}
+		return findings
+	}
+}
+
+// stakeOf makes a confirmation hold for these very values.
+func stakeOf(attributes []plan.Attribute) string {
+	return hashing.Sum(fmt.Sprint(attributes))[:16]
+}
+
+// harmsTo returns the effects that a table finds in r's change, each once.
+func (rv *review) harmsTo(r *plan.Resource, table []harm) (effects []effect) {
+	for _, h := range table {
+		applies := r.Action == plan.Update || r.Action == plan.Create && h.created
+		if !applies || !h.covers(r) {
+			continue
+		}
+		causes := rv.causesOf(h, r)
+		if i := slices.IndexFunc(effects, func(e effect) bool { return e.text == h.effect }); i >= 0 {
+			effects[i].causes = append(effects[i].causes, causes...)
+		} else if len(causes) > 0 {
+			effects = append(effects, effect{h.effect, causes})
+		}
+	}
+	return effects
+}
+
+func (h harm) covers(r *plan.Resource) bool {
+	for pattern := range strings.FieldsSeq(h.kinds) {
+		var matches bool
+		switch pattern {
+		case "guest":
+			matches = r.Guest != nil
+		case "running":
+			matches = r.Guest != nil && !stopped(r.After)
+		case "container":
+			matches = r.Guest != nil && r.Guest.Kind == plan.Container
+		case "datastore":
+			matches = isStorage(r) && strings.HasPrefix(kind(r), "storage_")
+		default:
+			matches, _ = path.Match(pattern, kind(r)) // the patterns are constants
+		}
+		if matches {
+			return true
+		}
+	}
+	return false
+}
+
+func (rv *review) causesOf(h harm, r *plan.Resource) (causes []plan.Attribute) {
+	if h.blocks != "" {
+		for _, e := range rv.editsOf(r) {
+			if hasWord(h.blocks, e.Top) && hasWord(h.names, e.Name) && rv.harmful(h, setting{e, r}) {
+				causes = append(causes, e.Shown())
+			}
+		}
+		return causes
+	}
+	for _, e := range r.TopEdits() {
+		selected := hasWord(h.names, e.Top) || h.except != "" && !hasWord(h.except, e.Top)
+		if selected && rv.harmful(h, setting{e, r}) {
+			causes = append(causes, linesOf(r, e)...)
+		}
+	}
+	return causes
+}
+
+// linesOf returns the lines of r's diff that show a top-level edit.
+func linesOf(r *plan.Resource, e plan.Edit) []plan.Attribute {
+	lines := slices.DeleteFunc(slices.Clone(r.Diff), func(a plan.Attribute) bool { return topName(a.Path) != e.Top })
+	if len(lines) == 0 {
+		// A diff leaves out a map's key whose value is null.
+		return []plan.Attribute{e.Shown()}
+	}
+	return lines
+}
+
+// harmful judges one setting. Providers plan many values that they compute as unknown,
+// so an unknown value counts only when the code takes it from somewhere else.
+func (rv *review) harmful(h harm, s setting) bool {
+	if s.New.Unknown() {
+		declared := rv.declared()[plan.WithoutKeys(s.of.Address)]
+		names := slices.Compact([]string{s.Top, s.Name})
+		return !s.Old.Empty() && declared != nil && len(referencesAt(declared.Expressions, names)) > 0
+	}
+	return (!s.Old.Unset() || !s.New.Unset() || s.New.Text() == "false") && h.when(s)
+}
+
+func (rv *review) editsOf(r *plan.Resource) []plan.Edit {
+	edits, found := rv.edits[r]
+	if !found {
+		edits = r.Edits()
+		rv.edits[r] = edits
+	}
+	return edits
+}
+
+func hasWord(list, word string) bool {
+	for listed := range strings.FieldsSeq(list) {
+		if listed == word {
+			return true
+		}
+	}
+	return false
+}
