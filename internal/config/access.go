@@ -2,11 +2,7 @@ package config
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"unicode/utf8"
 )
@@ -31,16 +27,10 @@ type Contact struct {
 // LoadContact reads only those keys of the server's configuration, so that it
 // works in a shell that lacks the service's other variables.
 func LoadContact(path string) (Contact, error) {
-	data, err := os.ReadFile(path)
+	s, l, err := decodeServer(path)
 	if err != nil {
-		return Contact{}, fmt.Errorf("read the configuration: %w", err)
+		return Contact{}, err
 	}
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return Contact{}, fmt.Errorf("find the configuration's folder: %w", err)
-	}
-	s, l := &Server{}, loader{problems: newProblems(path), folder: folder(dir)}
-	decode(data, s, l.problems, l.expand)
 	l.found = slices.DeleteFunc(l.found, func(e *Error) bool {
 		return !slices.Contains([]string{"", "listen", "data_dir", "admin_token"}, e.Key)
 	})
@@ -54,7 +44,11 @@ func LoadContact(path string) (Contact, error) {
 
 // HasDashboard reports whether there are pages to link to.
 func (s *Server) HasDashboard() bool {
-	return s.PublicURL != "" && (s.AdminToken != "" || slices.ContainsFunc(slices.Collect(maps.Values(s.Forges)), func(f Forge) bool { return f.OAuth != nil }))
+	canSignIn := s.AdminToken != ""
+	for _, forge := range s.Forges {
+		canSignIn = canSignIn || forge.OAuth != nil
+	}
+	return s.PublicURL != "" && canSignIn
 }
 
 // BasePath is the escaped path of public_url, such as "/planwarden", or "".
@@ -73,16 +67,17 @@ func (l loader) access(s *Server) {
 	}
 	for name, f := range s.Forges {
 		if f.OAuth != nil {
-			l.oauth(child("forges", shown(name))+".oauth", f.OAuth, s.PublicURL)
+			l.oauth(child("forges", keyName(name))+".oauth", f.OAuth, s.PublicURL)
 		}
 	}
 }
 
 func (l loader) oauth(key string, app *OAuth, publicURL string) {
-	app.ClientID, app.ClientSecret = l.token(key+".client_id", app.ClientID), l.token(key+".client_secret", app.ClientSecret)
+	app.ClientID = l.token(key+".client_id", app.ClientID)
+	app.ClientSecret = l.token(key+".client_secret", app.ClientSecret)
 	l.require(key+".client_id", app.ClientID, "give the ID of an OAuth application on the forge")
 	l.require(key+".client_secret", app.ClientSecret, "give that application's secret")
-	if publicURL == "" && !l.unread["public_url"] {
+	if publicURL == "" && !l.unreadable["public_url"] {
 		l.add(key, "needs public_url, the address to which the forge sends people back")
 	}
 }

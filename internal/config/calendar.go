@@ -20,10 +20,16 @@ func (d *Days) UnmarshalText(text []byte) error {
 	if !isRange {
 		last = first
 	}
-	if d.First, d.Last = weekday(first), weekday(last); d.First < 0 || d.Last < 0 {
+	d.First, d.Last = weekday(first), weekday(last)
+	if d.First < 0 || d.Last < 0 {
 		return errors.New("expected a day in English or a range, such as sat or mon-fri")
 	}
 	return nil
+}
+
+func (d Days) contains(day time.Weekday) bool {
+	sinceFirst := func(day time.Weekday) time.Weekday { return (day - d.First + 7) % 7 }
+	return sinceFirst(day) <= sinceFirst(d.Last)
 }
 
 func (d Days) String() string {
@@ -84,8 +90,8 @@ func (z Zone) Location() *time.Location {
 	return z.location
 }
 
-// dawn returns the first instant of a date, also where daylight saving skips its midnight.
-func (z Zone) dawn(date time.Time) time.Time {
+// startOfDay returns the first instant of a date, also where daylight saving skips its midnight.
+func (z Zone) startOfDay(date time.Time) time.Time {
 	t := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, z.Location())
 	if t.Day() != date.Day() {
 		_, t = t.ZoneBounds()

@@ -71,7 +71,10 @@ func (l loader) chats(key string, chats []Chat) {
 		l.chatEvents(at+".on", chat.On)
 		if chat.Kind == "" {
 			l.require(at+".kind", "", "give one of "+strings.Join(ChatKinds, ", "))
-		} else if l.oneOf(at+".kind", chat.Kind, ChatKinds...); slices.Contains(ChatKinds, chat.Kind) {
+			continue
+		}
+		l.oneOf(at+".kind", chat.Kind, ChatKinds...)
+		if slices.Contains(ChatKinds, chat.Kind) {
 			l.chat(at, chat)
 		}
 	}
@@ -87,7 +90,9 @@ func (l loader) chatEvents(key string, events []string) {
 }
 
 func (l loader) chat(key string, c *Chat) {
-	c.URL, c.Room, c.Token = strings.TrimSpace(c.URL), strings.TrimSpace(c.Room), l.token(key+".token", c.Token)
+	c.URL = strings.TrimSpace(c.URL)
+	c.Room = strings.TrimSpace(c.Room)
+	c.Token = l.token(key+".token", c.Token)
 	switch c.Kind {
 	case Telegram:
 		l.telegram(key, c)
@@ -102,7 +107,8 @@ func (l loader) chat(key string, c *Chat) {
 		}
 	}
 	if c.Room != "" && !c.hasRooms() {
-		l.add(key+".room", "only telegram and matrix take a room, and elsewhere the url says where messages go: remove it")
+		l.add(key+".room",
+			"only telegram and matrix take a room, and elsewhere the url says where messages go: remove it")
 	}
 	if c.Secret != "" && c.Kind != Webhook {
 		l.add(key+".secret", "only the kind webhook is signed: remove it")
@@ -112,14 +118,17 @@ func (l loader) chat(key string, c *Chat) {
 func (l loader) telegram(key string, c *Chat) {
 	c.URL = l.site(key+".url", cmp.Or(c.URL, "https://api.telegram.org"))
 	if address, err := url.Parse(c.URL); err == nil && strings.Contains(address.Path, ":") {
-		l.add(key+".url", "seems to hold the bot's token: give that as token, and leave url out unless you run a Bot API server")
+		l.add(key+".url",
+			"seems to hold the bot's token: give that as token, and leave url out unless you run a Bot API server")
 	}
 	// Telegram's addresses put "bot" before the token, and people copy it along.
-	if c.Token = strings.TrimPrefix(c.Token, "bot"); !telegramToken.MatchString(c.Token) {
+	c.Token = strings.TrimPrefix(c.Token, "bot")
+	if !telegramToken.MatchString(c.Token) {
 		l.add(key+".token", "expected the token that @BotFather gave: digits, a colon, then letters and digits")
 	}
 	if !telegramRoom.MatchString(c.Room) {
-		l.add(key+".room", `expected the chat's ID, such as -1001234567890 or "@channel", with /TOPIC after it for a topic`)
+		l.add(key+".room",
+			`expected the chat's ID, such as -1001234567890 or "@channel", with /TOPIC after it for a topic`)
 	}
 }
 
@@ -130,7 +139,8 @@ func (l loader) matrix(key string, c *Chat) {
 	}
 	l.require(key+".token", c.Token, "give the access token of the account that posts")
 	if !matrixRoom.MatchString(c.Room) {
-		l.add(key+".room", `expected the room's ID in quotes, such as "!abc:example.org", and not an alias: it is in the room's advanced settings`)
+		l.add(key+".room", `expected the room's ID in quotes, such as "!abc:example.org", and not an alias: `+
+			`it is in the room's advanced settings`)
 	}
 }
 
@@ -138,7 +148,8 @@ func (l loader) ntfy(key string, c *Chat) {
 	c.URL = strings.TrimRight(c.URL, "/")
 	address := l.webAddress(key+".url", c.URL)
 	if address != nil && !ntfyTopic.MatchString(address.Path) {
-		l.add(key+".url", "expected the topic's address, such as https://ntfy.example.com/infra; a topic has up to 64 letters, digits, - and _")
+		l.add(key+".url", "expected the topic's address, such as https://ntfy.example.com/infra; "+
+			"a topic has up to 64 letters, digits, - and _")
 	}
 	if address != nil && address.User != nil && c.Token != "" {
 		l.add(key+".token", "the url has a login already: give one of the two")

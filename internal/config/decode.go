@@ -124,7 +124,7 @@ func (d *decoder) entries(n *yaml.Node, key string) (entries []entry) {
 				entries = append(entries, entry{name, value})
 			case own:
 				first := seen[name.Value].Line
-				d.at(name.Line, child(key, shown(name.Value)), "is given twice, first on line %d: keep one", first)
+				d.at(name.Line, child(key, keyName(name.Value)), "is given twice, first on line %d: keep one", first)
 			}
 		}
 		for _, source := range merged {
@@ -154,12 +154,12 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, key string) {
 }
 
 func (d *decoder) unknown(e entry, known []string, key string) {
-	name, line := shown(e.name.Value), e.name.Line
+	name, line := keyName(e.name.Value), e.name.Line
 	near, isTypo := nearest(name, known)
 	switch {
 	case isTypo:
 		d.at(line, child(key, name), "unknown key; did you mean %q?", near)
-		d.unread[child(key, near)] = true // Or it would be reported as missing too.
+		d.unreadable[child(key, near)] = true // Or it would be reported as missing too.
 	case isNull(e.value) && d.expand != nil:
 		// The key is not shown: within { }, it may be what follows a comma in a password.
 		d.at(line, key, "unknown key without a value; if it is part of a value with a comma, %s", quoteRemedy)
@@ -177,7 +177,7 @@ func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, key string) {
 			d.at(e.name.Line, key, `a key has no value: write "" for an empty one, and quote a value with a comma`)
 			continue
 		}
-		at := child(key, shown(e.name.Value))
+		at := child(key, keyName(e.name.Value))
 		d.lines[at] = e.name.Line
 		d.value(e.value, value, at)
 		v.SetMapIndex(reflect.ValueOf(e.name.Value), value)
@@ -193,7 +193,7 @@ func (d *decoder) slice(n *yaml.Node, v reflect.Value, key string) {
 		at := item(key, i)
 		d.lines[at] = value.Line
 		d.value(value, v.Index(i), at)
-		if isNull(value) && !d.unread[at] {
+		if isNull(value) && !d.unreadable[at] {
 			d.at(value.Line, at, "the item is empty: remove it")
 		}
 	}

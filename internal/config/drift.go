@@ -20,7 +20,7 @@ type Drift struct {
 	Zone     Zone   `yaml:"time_zone"`
 }
 
-// Line is equal for equal schedules, and empty where there is none.
+// Line returns the schedule and its zone as one text, to compare schedules by. It is empty without one.
 func (d *Drift) Line() string {
 	if d == nil || d.Schedule == never {
 		return ""
@@ -56,8 +56,9 @@ func parseSchedule(line string) (cron.Schedule, error) {
 // sundayLast matches weekdays that end on Sunday, which crontab also calls 7 and the library only 0.
 var sundayLast = regexp.MustCompile(`(?i)^(?:(\w+)-(?:7|sun)|7)$`)
 
-// spelled returns a schedule as the library reads it. YAML takes no bare "@", so people leave that out.
-func spelled(line string) string {
+// normalizeSchedule returns a schedule in the cron library's syntax.
+// People leave out the "@" of "@daily", since YAML allows it only in quotes.
+func normalizeSchedule(line string) string {
 	fields := strings.Fields(line)
 	line = strings.Join(fields, " ")
 	if _, err := time.ParseDuration(line); err == nil {
@@ -86,8 +87,9 @@ func (l loader) drift(key string, drift *Drift) {
 	if drift == nil {
 		return
 	}
-	drift.Schedule = spelled(drift.Schedule)
-	if l.require(key+".schedule", drift.Schedule, remedy); drift.Schedule == "" || drift.Schedule == never {
+	drift.Schedule = normalizeSchedule(drift.Schedule)
+	l.require(key+".schedule", drift.Schedule, remedy)
+	if drift.Schedule == "" || drift.Schedule == never {
 		return
 	}
 	if schedule, err := parseSchedule(drift.Schedule); err != nil {

@@ -14,7 +14,8 @@ import (
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-	errReference = errors.New("${ must start ${NAME}, ${NAME:-default} or ${file:PATH}; write $${ for the characters themselves")
+	errReference = errors.New("${ must start ${NAME}, ${NAME:-default} or ${file:PATH}; " +
+		"write $${ for the characters themselves")
 )
 
 // folder is the absolute folder of the server's file, which its paths start from.
@@ -40,7 +41,8 @@ func (l loader) expand(text string) (string, error) {
 		if !found {
 			return out.String() + text, nil
 		}
-		if out.WriteString(before); strings.HasSuffix(before, "$") {
+		out.WriteString(before)
+		if strings.HasSuffix(before, "$") {
 			out.WriteByte('{')
 			text = rest
 			continue
@@ -97,7 +99,8 @@ func closingBrace(text string) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}

@@ -30,7 +30,7 @@ type ITop struct {
 
 // TicketClass is how one kind of ticket is filed in iTop.
 type TicketClass struct {
-	// Class, when empty, is UserRequest, or for an incident Incident where the site has that class.
+	// Class defaults to UserRequest. For an incident it defaults to Incident, if the site has that class.
 	Class   string `yaml:"class"`
 	Impact  int    `yaml:"impact"`
 	Urgency int    `yaml:"urgency"`
@@ -45,19 +45,20 @@ func (l loader) itops(s *Server) {
 	l.itop("itop", s.ITop)
 	for i, repo := range s.Repos {
 		key := item("repos", i) + ".itop"
-		if _, ownSite := l.lines[key+".url"]; repo.ITop != nil && s.ITop != nil && !ownSite {
-			l.customer(key, repo.ITop, *s.ITop)
+		if repo.ITop != nil && s.ITop != nil && !l.given(key+".url") {
+			l.inheritITop(key, repo.ITop, *s.ITop)
 		} else {
 			l.itop(key, repo.ITop)
 		}
 	}
 }
 
-// customer completes a section that names no site. One that does inherits
+// inheritITop completes a section that has no url from the top-level one. A section with a url inherits
 // nothing, so that a login never goes to a site that it was not meant for.
-func (l loader) customer(key string, site *ITop, shared ITop) {
-	given := func(name string) bool { _, ok := l.lines[child(key, name)]; return ok }
-	site.URL, site.Runbook = shared.URL, cmp.Or(site.Runbook, shared.Runbook)
+func (l loader) inheritITop(key string, site *ITop, shared ITop) {
+	given := func(name string) bool { return l.given(child(key, name)) }
+	site.URL = shared.URL
+	site.Runbook = cmp.Or(site.Runbook, shared.Runbook)
 	if given("org") {
 		l.require(key+".org", site.Org, orgRemedy)
 	} else {
@@ -96,7 +97,7 @@ func (l loader) itopLogin(key string, site *ITop) {
 	site.Token = l.token(key+".token", site.Token)
 	if site.Token != "" && site.Password != "" {
 		l.add(key+".token", "give either token, or user and password")
-	} else if site.Token == "" && !l.unread[key+".token"] {
+	} else if site.Token == "" && !l.unreadable[key+".token"] {
 		l.require(key+".user", site.User, "give user and password, or token")
 		l.require(key+".password", site.Password, "give user and password, or token")
 	}
@@ -106,8 +107,9 @@ func (l loader) ticketClass(key string, class TicketClass) {
 	if class.Class != "" && !className.MatchString(class.Class) {
 		l.add(key+".class", "expected the code of a class, such as Incident or UserRequest")
 	}
-	for name, level := range map[string]int{"impact": class.Impact, "urgency": class.Urgency, "priority": class.Priority} {
-		if _, given := l.lines[child(key, name)]; given && level < 1 {
+	levels := map[string]int{"impact": class.Impact, "urgency": class.Urgency, "priority": class.Priority}
+	for name, level := range levels {
+		if l.given(child(key, name)) && level < 1 {
 			l.add(child(key, name), "expected iTop's code for it, 1 or more")
 		}
 	}

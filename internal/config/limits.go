@@ -30,8 +30,15 @@ type Limits struct {
 
 // DefaultLimits are those of a configuration that names none.
 var DefaultLimits = Limits{
-	CommandsPerMinute: 30, Roots: 500, PlanSize: 256 << 20, LogSize: 64 << 20,
-	PlanTime: time.Hour, ApplyTime: 6 * time.Hour, Grace: 2 * time.Minute, Drain: 30 * time.Minute, KeepDays: 90,
+	CommandsPerMinute: 30,
+	Roots:             500,
+	PlanSize:          256 << 20,
+	LogSize:           64 << 20,
+	PlanTime:          time.Hour,
+	ApplyTime:         6 * time.Hour,
+	Grace:             2 * time.Minute,
+	Drain:             30 * time.Minute,
+	KeepDays:          90,
 }
 
 // Keep is KeepDays as a duration.
@@ -39,6 +46,8 @@ func (l Limits) Keep() time.Duration { return time.Duration(l.KeepDays) * 24 * t
 
 // Size is a number of bytes, written as 500KB, 64MB or 1GB.
 type Size int64
+
+var sizeUnits = map[string]Size{"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
 var sizeForm = regexp.MustCompile(`^(?i)\s*(\d{1,9})\s*([kmg])i?b?\s*$`)
 
@@ -49,7 +58,7 @@ func (s *Size) UnmarshalText(text []byte) error {
 		return errors.New("expected a whole number with a unit, such as 500KB, 64MB or 1GB")
 	}
 	number, err := strconv.ParseInt(parts[1], 10, 64)
-	*s = Size(number << (10 * (1 + strings.Index("kmg", strings.ToLower(parts[2])))))
+	*s = Size(number) * sizeUnits[strings.ToLower(parts[2])]
 	return err
 }
 
@@ -63,9 +72,14 @@ func (s Size) String() string {
 func (l loader) limits(limits Limits) {
 	const century = 36500
 	for name, value := range map[string]int64{
-		"commands_per_minute": int64(limits.CommandsPerMinute), "roots": int64(limits.Roots), "keep_days": int64(limits.KeepDays),
-		"plan_size": int64(limits.PlanSize), "log_size": int64(limits.LogSize),
-		"plan_time": int64(limits.PlanTime), "apply_time": int64(limits.ApplyTime), "grace": int64(limits.Grace),
+		"commands_per_minute": int64(limits.CommandsPerMinute),
+		"roots":               int64(limits.Roots),
+		"keep_days":           int64(limits.KeepDays),
+		"plan_size":           int64(limits.PlanSize),
+		"log_size":            int64(limits.LogSize),
+		"plan_time":           int64(limits.PlanTime),
+		"apply_time":          int64(limits.ApplyTime),
+		"grace":               int64(limits.Grace),
 	} {
 		if value <= 0 {
 			l.add("limits."+name, "must be more than 0")

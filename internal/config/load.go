@@ -29,19 +29,13 @@ var (
 
 // Load reads the server's configuration. Its error joins an *Error for each mistake.
 func Load(path string) (*Server, error) {
-	data, err := os.ReadFile(path)
+	server, l, err := decodeServer(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read the configuration: %w; write one with `planwarden setup`, or name it with --config", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("read the configuration: %w", err)
+		return nil, fmt.Errorf("%w; write one with `planwarden setup`, or name it with --config", err)
 	}
-	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
-		return nil, fmt.Errorf("find the configuration's folder: %w", err)
+		return nil, err
 	}
-	server, l := &Server{}, loader{problems: newProblems(path), folder: folder(dir)}
-	server.File = filepath.Join(dir, filepath.Base(path))
-	decode(data, server, l.problems, l.expand)
 	l.server(server)
 	if err := l.err(); err != nil {
 		return nil, err
@@ -49,14 +43,37 @@ func Load(path string) (*Server, error) {
 	return server, nil
 }
 
-func (s *Server) setDefaults() {
-	s.Poll, s.Lease, s.MaxPlanAge, s.ParallelPlans = 5*time.Minute, 30*time.Second, 24*time.Hour, 8
-	s.WarmCheckouts, s.Limits = 64, DefaultLimits
+// decodeServer reads the server's file without checking its values. The loader has the mistakes found so far.
+func decodeServer(path string) (*Server, loader, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, loader{}, fmt.Errorf("read the configuration: %w", err)
+	}
+	file, err := filepath.Abs(path)
+	if err != nil {
+		return nil, loader{}, fmt.Errorf("find the configuration's folder: %w", err)
+	}
+	server := &Server{File: file}
+	l := loader{problems: newProblems(path), folder: folder(filepath.Dir(file))}
+	decode(data, server, l.problems, l.expand)
+	return server, l, nil
 }
 
-func (r *Repo) setDefaults() { r.Approvals, r.PlanDrafts = 1, true }
+func (s *Server) setDefaults() {
+	s.Poll = 5 * time.Minute
+	s.Lease = 30 * time.Second
+	s.MaxPlanAge = 24 * time.Hour
+	s.ParallelPlans = 8
+	s.WarmCheckouts = 64
+	s.Limits = DefaultLimits
+}
 
-// loader checks a decoded server file, and completes it.
+func (r *Repo) setDefaults() {
+	r.Approvals = 1
+	r.PlanDrafts = true
+}
+
+// loader checks a decoded server file, and completes it. Each method takes the part that it is named after.
 type loader struct {
 	*problems
 	folder
@@ -75,7 +92,7 @@ func (l loader) server(s *Server) {
 		s.CAFile = l.existingFile("ca_file", s.CAFile)
 	}
 	l.store(s)
-	l.pace(s)
+	l.scheduling(s)
 	l.limits(s.Limits)
 	l.log(&s.Log)
 	for i := range s.Engines {
@@ -102,7 +119,7 @@ func (l loader) server(s *Server) {
 	l.sandbox(s)
 }
 
-func (l loader) pace(s *Server) {
+func (l loader) scheduling(s *Server) {
 	if s.Poll <= 0 {
 		l.add("poll", "must be longer than 0s")
 	}
@@ -121,7 +138,8 @@ func (l loader) pace(s *Server) {
 }
 
 func (l loader) forge(name string, f Forge) Forge {
-	key, kinds := child("forges", shown(name)), []string{GitLab, GitHub, Gitea}
+	key := child("forges", keyName(name))
+	kinds := []string{GitLab, GitHub, Gitea}
 	if !forgeName.MatchString(name) {
 		l.add(key, "the name is part of /webhooks/NAME: use letters, digits, dots, dashes and underscores")
 	}
@@ -132,7 +150,8 @@ func (l loader) forge(name string, f Forge) Forge {
 		f.Kind = cmp.Or(f.Kind, name)
 		l.oneOf(key+".kind", f.Kind, kinds...)
 	}
-	if f.URL = cmp.Or(f.URL, publicURLs[f.Kind]); f.URL != "" || f.Kind == Gitea {
+	f.URL = cmp.Or(f.URL, publicURLs[f.Kind])
+	if f.URL != "" || f.Kind == Gitea {
 		f.URL = l.site(key+".url", f.URL)
 	}
 	if f.App != nil {
@@ -152,12 +171,13 @@ func (l loader) app(key string, f Forge) {
 		l.add(key+".app", "give either token or app")
 	case f.App.ID < 1:
 		l.add(key+".app.id", "expected the App ID from the App's settings page")
-	case !strings.Contains(f.App.PrivateKey, "PRIVATE KEY-----") && !l.unread[key+".app.private_key"]:
+	case !strings.Contains(f.App.PrivateKey, "PRIVATE KEY-----") && !l.unreadable[key+".app.private_key"]:
 		l.add(key+".app.private_key", "expected the key in PEM form: write ${file:PATH}")
 	}
 }
 
-func (l loader) habits(key string, r *Repo) {
+// workflow checks who may apply, and how a merge request is labelled and merged.
+func (l loader) workflow(key string, r *Repo) {
 	if r.Appliers != nil && len(r.Appliers.Users)+len(r.Appliers.Groups) == 0 {
 		l.add(key+".appliers", "names nobody: list users or groups, or remove it to let every writer apply")
 	}
@@ -188,12 +208,13 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 	for i, glob := range r.Branches {
 		l.glob(item(key+".branches", i), glob)
 	}
-	l.habits(key, r)
-	r.StateToken, r.StateReadToken = l.token(key+".state_token", r.StateToken), l.token(key+".state_read_token", r.StateReadToken)
+	l.workflow(key, r)
+	r.StateToken = l.token(key+".state_token", r.StateToken)
+	r.StateReadToken = l.token(key+".state_read_token", r.StateReadToken)
 	l.env(key+".env", r.Env)
 	l.env(key+".apply_env", r.ApplyEnv)
 	r.Files = l.files(key+".files", r.Files)
-	l.running(key, r)
+	l.execution(key, r)
 	l.chats(key+".chat", r.Chat)
 	l.proxmox(key+".proxmox", r.Proxmox)
 	l.drift(key+".drift", r.Drift)
@@ -203,9 +224,9 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 func (l loader) env(key string, variables map[string]string) {
 	for name, value := range variables {
 		if name == "" || strings.ContainsAny(name, "= \t\n\x00") {
-			l.add(child(key, shown(name)), `is not a variable's name: write "NAME: value"`)
+			l.add(child(key, keyName(name)), `is not a variable's name: write "NAME: value"`)
 		} else if strings.ContainsRune(value, 0) {
-			l.add(child(key, shown(name)), "holds a NUL byte, which no variable can: pass binary data under files")
+			l.add(child(key, keyName(name)), "holds a NUL byte, which no variable can: pass binary data under files")
 		}
 	}
 }
@@ -216,7 +237,7 @@ func (l loader) files(key string, files map[string]string) map[string]string {
 	}
 	resolved := map[string]string{}
 	for target, source := range files {
-		at := child(key, shown(target))
+		at := child(key, keyName(target))
 		rest, inHome := strings.CutPrefix(target, "~/")
 		clean := path.Clean(rest)
 		if !filepath.IsLocal(clean) || clean == "." || !inHome && strings.HasPrefix(clean, "~") {

@@ -20,11 +20,18 @@ type LogLevel slog.Level
 // Level makes it a slog.Leveler.
 func (l LogLevel) Level() slog.Level { return slog.Level(l) }
 
+var logLevels = map[string]slog.Level{
+	"debug":   slog.LevelDebug,
+	"":        slog.LevelInfo,
+	"info":    slog.LevelInfo,
+	"warn":    slog.LevelWarn,
+	"warning": slog.LevelWarn,
+	"error":   slog.LevelError,
+}
+
 // UnmarshalText reads a level's name, in any letter case.
 func (l *LogLevel) UnmarshalText(text []byte) error {
-	level, known := map[string]slog.Level{
-		"debug": slog.LevelDebug, "": slog.LevelInfo, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn, "error": slog.LevelError,
-	}[strings.ToLower(strings.TrimSpace(string(text)))]
+	level, known := logLevels[strings.ToLower(strings.TrimSpace(string(text)))]
 	if !known {
 		return errors.New("must be one of debug, info, warn, error")
 	}

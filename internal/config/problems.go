@@ -36,35 +36,39 @@ type problems struct {
 	found []*Error
 	// lines has the line of each key that was read.
 	lines map[string]int
-	// unread has the keys whose values could not be read, and so are not judged.
-	unread map[string]bool
+	// unreadable has the keys whose values could not be read, and so get no further error.
+	unreadable map[string]bool
 	// included has the other files that values were read from.
 	included []string
 }
 
 func newProblems(file string) *problems {
-	return &problems{file: file, lines: map[string]int{}, unread: map[string]bool{}}
+	return &problems{file: file, lines: map[string]int{}, unreadable: map[string]bool{}}
 }
 
 // at notes that what stands on a line could not be read.
 func (p *problems) at(line int, key, format string, args ...any) {
-	p.unread[key] = true
+	p.unreadable[key] = true
 	p.found = append(p.found, &Error{File: p.file, Line: line, Key: key, Message: fmt.Sprintf(format, args...)})
 }
 
 // add notes a wrong value. A missing one gets the line of the section that lacks it.
 func (p *problems) add(key, format string, args ...any) {
 	line := 0
-	for above := key; ; above = above[:max(strings.LastIndexAny(above, ".["), 0)] {
-		if p.unread[above] {
+	for above := key; ; above = parent(above) {
+		if p.unreadable[above] {
 			return
 		}
-		if line = cmp.Or(line, p.lines[above]); above == "" {
+		line = cmp.Or(line, p.lines[above])
+		if above == "" {
 			break
 		}
 	}
 	p.found = append(p.found, &Error{File: p.file, Line: max(line, 1), Key: key, Message: fmt.Sprintf(format, args...)})
 }
+
+// given reports whether the file has a key.
+func (p *problems) given(key string) bool { return p.lines[key] != 0 }
 
 func (p *problems) require(key, value, remedy string) {
 	if strings.TrimSpace(value) == "" {
@@ -80,7 +84,9 @@ func (p *problems) oneOf(key, value string, choices ...string) {
 }
 
 func (p *problems) err() error {
-	slices.SortStableFunc(p.found, func(a, b *Error) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Key, b.Key)) })
+	slices.SortStableFunc(p.found, func(a, b *Error) int {
+		return cmp.Or(a.Line-b.Line, strings.Compare(a.Key, b.Key))
+	})
 	var errs []error
 	for _, problem := range p.found[:min(len(p.found), maxProblems)] {
 		errs = append(errs, problem)
@@ -91,8 +97,8 @@ func (p *problems) err() error {
 	return errors.Join(errs...)
 }
 
-// nearest returns the choice most like word, and whether word looks like a slip for it.
-func nearest(word string, choices []string) (choice string, slip bool) {
+// nearest returns the choice most like word, and whether word looks like a typo of it.
+func nearest(word string, choices []string) (choice string, isTypo bool) {
 	word = strings.ToLower(word)
 	distance := func(choice string) int {
 		d := levenshtein.Distance(word, choice, nil)
@@ -108,6 +114,8 @@ func nearest(word string, choices []string) (choice string, slip bool) {
 	return choice, distance(choice) <= 2
 }
 
+func parent(key string) string { return key[:max(strings.LastIndexAny(key, ".["), 0)] }
+
 func child(key, name string) string { return strings.TrimPrefix(key+"."+name, ".") }
 
 func item(key string, index int) string { return fmt.Sprintf("%s[%d]", key, index) }
@@ -117,8 +125,9 @@ const maxShown = 128
 
 var plainName = regexp.MustCompile(`^[\pL\pN_.~/-]*`)
 
-// shown cuts a key at its first odd character, since `token:abc` and `TOKEN=abc` are keys to YAML.
-func shown(name string) string {
+// keyName returns a key as an error may show it: cut at its first unusual character,
+// since YAML takes `token:abc` and `TOKEN=abc` for keys.
+func keyName(name string) string {
 	plain := plainName.FindString(strings.TrimSpace(name[:min(len(name), maxShown)]))
 	if plain != name {
 		return plain + "…"

@@ -85,7 +85,8 @@ func (p Project) Ignores(name string) bool {
 
 // matchesFolder keeps "*" and ".*" from matching the repository's top by its name ".".
 func matchesFolder(glob, name string) bool {
-	if glob = path.Clean(glob); name == "." {
+	glob = path.Clean(glob)
+	if name == "." {
 		return glob == "." || glob == "**"
 	}
 	return matches(glob, name)

@@ -42,7 +42,7 @@ func (p *problems) root(key string, root Root) {
 	if !filepath.IsLocal(root.Path) {
 		root.Path = "." // or each path that starts from it would be reported too
 	}
-	p.running(key, root)
+	p.execution(key, root)
 	if root.Workspace != "" && !workspaceName.MatchString(root.Workspace) {
 		p.add(key+".workspace", "expected letters, digits, dots, dashes and underscores, and no dot or dash first")
 	}
@@ -114,7 +114,7 @@ func (p *problems) policy(err error) {
 	if !strings.HasPrefix(key, "rules") || message == "" {
 		key, message = "rules", err.Error()
 	}
-	if name := quotedName.FindStringSubmatch(message); name != nil && p.lines[child(key, name[1])] != 0 {
+	if name := quotedName.FindStringSubmatch(message); name != nil && p.given(child(key, name[1])) {
 		key = child(key, name[1])
 	}
 	p.add(key, "%s", message)

@@ -63,6 +63,7 @@ func TestProjectMistakes(t *testing.T) {
 		"roots:\n  - path: a/../..":                                                               "2: roots[0].path: leaves the repository",
 		"roots:\n  - &a {path: a, <<: *a}":                                                        "2: with its aliases expanded",
 		"roots:\n  - {path: a, <<: b}":                                                            "2: roots[0]: expected keys with values",
+		"roots:\n  - path:\u00a0a\n    lock: b":                                                   "2: not valid YAML (mapping values are not allowed in this context): replace the no-break",
 		"ignore:\n  -\n  - a":                                                                     "2: ignore[0]: the item is empty",
 		"ignore: []\nrules\nroots: []":                                                            "2: not valid YAML (could not find expected ':')",
 		"ignore:\n  - 'a\n  - b\n":                                                                "2: not valid YAML",

@@ -79,14 +79,16 @@ func (l loader) engine(key string, e *Engine) {
 	}
 }
 
-func (l loader) running(key string, r *Repo) {
+func (l loader) execution(key string, r *Repo) {
 	if r.StateReadToken != "" && r.StateToken == "" {
 		l.add(key+".state_read_token", "needs state_token beside it, with which applies lock and write")
 	}
 	for i := range r.ModuleTokens {
 		at, m := item(key+".module_tokens", i), &r.ModuleTokens[i]
 		l.require(at+".token", m.Token, "give a token that can only read these repositories")
-		m.URL, m.User, m.Token = l.site(at+".url", m.URL), cmp.Or(m.User, "planwarden"), l.token(at+".token", m.Token)
+		m.URL = l.site(at+".url", m.URL)
+		m.User = cmp.Or(m.User, "planwarden")
+		m.Token = l.token(at+".token", m.Token)
 	}
 	named := map[string]bool{}
 	for i := range r.Hooks {
@@ -115,7 +117,8 @@ func (l loader) hook(key string, hook *Hook) {
 	l.env(key+".env", hook.Env)
 	for target := range hook.Files {
 		if !strings.HasPrefix(target, "~/") {
-			l.add(child(key+".files", shown(target)), `must be "~/PATH": a hook's files stay out of the checkout, where a plan could read them`)
+			l.add(child(key+".files", keyName(target)),
+				`must be "~/PATH": a hook's files stay out of the checkout, where a plan could read them`)
 		}
 	}
 	hook.Files = l.files(key+".files", hook.Files)
@@ -123,8 +126,8 @@ func (l loader) hook(key string, hook *Hook) {
 
 var stateName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
 
-// running checks the settings that say how a root is run.
-func (p *problems) running(key string, root Root) {
+// execution checks the settings that say how a root is run.
+func (p *problems) execution(key string, root Root) {
 	if root.Engine != "" {
 		p.oneOf(key+".engine", root.Engine, engineNames...)
 	}
@@ -148,7 +151,7 @@ func (p *problems) running(key string, root Root) {
 	}
 }
 
-// states keeps two roots from one GitLab state, and a root from a state that was guessed.
+// states checks that each root with a GitLab-managed state names it, and that no two roots share one.
 func (p *problems) states(project Project) {
 	owners := map[string]string{}
 	for i, entry := range project.Roots {
@@ -156,20 +159,23 @@ func (p *problems) states(project Project) {
 		if entry.State != "" {
 			p.oneOf(key+".state", entry.State, GitLab)
 		}
-		several := strings.ContainsAny(entry.Path, "*?{")
+		isGlob := strings.ContainsAny(entry.Path, "*?{")
 		switch owner := owners[entry.StateName]; {
 		case entry.StateName == "":
-			if entry.State == GitLab && !several && root.StateName == "" {
-				p.add(key+".state_name", "is required with `state: gitlab`, since a wrong guess would plan every resource as new")
+			if entry.State == GitLab && !isGlob && root.StateName == "" {
+				p.add(key+".state_name",
+					"is required with `state: gitlab`, since a wrong guess would plan every resource as new")
 			}
 		case !stateName.MatchString(entry.StateName):
 			p.add(key+".state_name", "expected letters, digits, dots, dashes and underscores, and no dot or dash first")
-		case several:
-			p.add(key+".state_name", "would give one state to every root that the glob matches: name each root's in an entry of its own")
+		case isGlob:
+			p.add(key+".state_name",
+				"would give one state to every root that the glob matches: name each root's in an entry of its own")
 		case root.State == "":
 			p.add(key+".state_name", "needs `state: gitlab` beside it")
 		case owner != "" && owner != root.Path:
-			p.add(key+".state_name", "is the state of %s too, and each would destroy the other's resources", shown(owner))
+			p.add(key+".state_name",
+				"is the state of %s too, and each would destroy the other's resources", keyName(owner))
 		default:
 			owners[entry.StateName] = root.Path
 		}

@@ -12,7 +12,8 @@ import (
 const minUnnamedSecret = 8
 
 var (
-	secretName = regexp.MustCompile(`(?i)secret|token|passw|passphrase|credential|apikey|(^|_)(key|pass|pwd|pw|pin|otp|auth)($|_)`)
+	secretName = regexp.MustCompile(`(?i)secret|token|passw|passphrase|credential|apikey` +
+		`|(^|_)(key|pass|pwd|pw|pin|otp|auth)($|_)`)
 	// A base64 secret may start with a slash too, so a plain path also has a lower-case first folder.
 	plainPath = regexp.MustCompile(`^/([a-z0-9._-]+|Users|Library)(/[\pL\pN._@ -]*)*$`)
 	pathName  = regexp.MustCompile(`(?i)_(file|path|dir|sock)$`)
@@ -44,7 +45,8 @@ func (s *Server) Secrets() []string {
 		for _, variables := range environments {
 			for name, value := range variables {
 				if isSecret(name, value) {
-					secrets = append(append(secrets, value), passwordsIn(value)...)
+					secrets = append(secrets, value)
+					secrets = append(secrets, passwordsIn(value)...)
 				}
 			}
 		}
@@ -61,7 +63,9 @@ func isSecret(name, value string) bool {
 		return named && !pathName.MatchString(name) && strings.Count(value, "/") == 1
 	}
 	if u, err := url.Parse(value); err == nil && u.Scheme != "" && u.Host != "" {
-		return u.User != nil || u.RawQuery != "" || named && !urlName.MatchString(name) || strings.Contains(strings.ToLower(name), "hook")
+		hasCredential := u.User != nil || u.RawQuery != ""
+		isWebhook := strings.Contains(strings.ToLower(name), "hook")
+		return hasCredential || isWebhook || named && !urlName.MatchString(name)
 	}
 	return named || utf8.RuneCountInString(value) >= minUnnamedSecret
 }

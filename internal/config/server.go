@@ -100,7 +100,7 @@ type Repo struct {
 	// Appliers is nil when every writer may apply.
 	Appliers   *People `yaml:"appliers"`
 	PlanDrafts bool    `yaml:"plan_drafts"`
-	// DestroyLabel, unless empty, is kept on the merge requests by which something is lost.
+	// DestroyLabel, unless empty, is kept on the merge requests whose plan destroys something.
 	DestroyLabel    string `yaml:"destroy_label"`
 	MergeAfterApply bool   `yaml:"merge_after_apply"`
 	ApplyAfterMerge bool   `yaml:"apply_after_merge"`
@@ -130,10 +130,13 @@ type Repo struct {
 // case. Where the entry leaves out what the top level has too, it gets that.
 func (s *Server) Repo(forgeName, path string) (Repo, bool) {
 	for _, repo := range s.Repos {
-		if repo.Forge != "" && repo.Forge != forgeName || !matches(strings.ToLower(repo.Match), strings.ToLower(path)) {
+		otherForge := repo.Forge != "" && repo.Forge != forgeName
+		if otherForge || !matches(strings.ToLower(repo.Match), strings.ToLower(path)) {
 			continue
 		}
-		repo.ITop, repo.Proxmox, repo.Drift = cmp.Or(repo.ITop, s.ITop), cmp.Or(repo.Proxmox, s.Proxmox), cmp.Or(repo.Drift, s.Drift)
+		repo.ITop = cmp.Or(repo.ITop, s.ITop)
+		repo.Proxmox = cmp.Or(repo.Proxmox, s.Proxmox)
+		repo.Drift = cmp.Or(repo.Drift, s.Drift)
 		if repo.AllowProviders == nil {
 			repo.AllowProviders = s.AllowProviders
 		}

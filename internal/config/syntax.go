@@ -76,13 +76,18 @@ func explainSyntax(err error, lines []string, p *problems) {
 	number, message := 1, "it cannot be parsed"
 	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
 		number, message = syntax.Mark.Line, syntax.Message
-		if strings.HasSuffix(syntax.ContextMsg, "simple key") || strings.HasSuffix(syntax.ContextMsg, "quoted scalar") {
+		during := syntax.ContextMsg
+		if strings.HasSuffix(during, "simple key") || strings.HasSuffix(during, "quoted scalar") {
 			number = syntax.ContextMark.Line // The line that lacks a colon or a closing quote.
 		}
 		number = max(min(number, len(lines)), 1)
 	}
+	if number > 1 && strings.Contains(lines[number-2], ":\u00a0") {
+		number-- // That line is no key to the parser, which notices only in the next one.
+	}
 	if strings.HasPrefix(message, "unknown anchor") {
-		message = "no anchor above has the name of this alias" // The parser gives the name, which may be a password.
+		// The parser's message has the name, which may be a password that starts with *.
+		message = "no anchor above has the name of this alias"
 	}
 	remedy := "check the indentation and the colons near this line, and quote values that hold punctuation"
 	for _, known := range syntaxRemedies {

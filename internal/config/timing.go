@@ -35,11 +35,12 @@ func (w Window) Contains(t time.Time) bool {
 	if w.From < w.To {
 		return w.opensOn(today) && w.From <= now && now < w.To
 	}
-	return w.opensOn(today) && w.From <= now || w.opensOn((today+6)%7) && now < w.To
+	yesterday := (today + 6) % 7
+	return w.opensOn(today) && w.From <= now || w.opensOn(yesterday) && now < w.To
 }
 
 func (w Window) opensOn(day time.Weekday) bool {
-	return len(w.Days) == 0 || slices.ContainsFunc(w.Days, func(d Days) bool { return (day-d.First+7)%7 <= (d.Last-d.First+7)%7 })
+	return len(w.Days) == 0 || slices.ContainsFunc(w.Days, func(d Days) bool { return d.contains(day) })
 }
 
 // String returns such words as "Mon–Thu, Sat 22:00–04:00 (Europe/Paris)".
@@ -91,7 +92,7 @@ func (l loader) window(key string, w Window) {
 	}
 	if w.From == endOfDay {
 		l.add(key+".from", "24:00 is the end of a day: write 00:00, on the next day")
-	} else if w.From == w.To && !l.unread[key+".from"] {
+	} else if w.From == w.To && !l.unreadable[key+".from"] {
 		l.add(key+".to", "is the same as from: leave both out for whole days")
 	}
 	if w.Zone.location == nil {
@@ -102,15 +103,18 @@ func (l loader) window(key string, w Window) {
 
 func (l loader) freeze(key string, f *Freeze) {
 	l.require(key+".reason", f.Reason, "say why, for the refusal")
-	f.Start, f.End = l.instant(key, "from", f.From, f.Zone, 0), l.instant(key, "until", f.Until, f.Zone, 1)
+	f.Start = l.freezeBound(key, "from", f.From, f.Zone, 0)
+	f.End = l.freezeBound(key, "until", f.Until, f.Zone, 1)
 	if !f.End.IsZero() && !f.End.After(f.Start) {
 		l.add(key+".until", "must be later than from")
 	}
 }
 
-// instant reads an end of a freeze. A date alone stands for the midnight that is so many days after its start.
-func (l loader) instant(key, name, text string, zone Zone, days int) time.Time {
-	if text = strings.Join(strings.Fields(strings.ToUpper(text)), "T"); text == "" {
+// freezeBound parses the start or the end of a freeze. A date without a time stands for
+// the start of that day, or with days = 1 for the start of the next.
+func (l loader) freezeBound(key, name, text string, zone Zone, days int) time.Time {
+	text = strings.Join(strings.Fields(strings.ToUpper(text)), "T")
+	if text == "" {
 		return time.Time{}
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
@@ -128,7 +132,7 @@ func (l loader) instant(key, name, text string, zone Zone, days int) time.Time {
 		}
 		if layout == time.DateOnly {
 			day, _ := time.Parse(layout, text) // it was read above
-			return zone.dawn(day.AddDate(0, 0, days))
+			return zone.startOfDay(day.AddDate(0, 0, days))
 		}
 		return t
 	}

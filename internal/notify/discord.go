@@ -11,11 +11,11 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-var discord = service{request: discordRequest, pause: time.Second, accepted: noPage, explain: explainDiscord}
+var discord = service{request: discordRequest, pause: time.Second, accepted: notHTML, explain: explainDiscord}
 
 const (
-	// discordRoom is the limit of 2,000 characters, less the fence and the count of lines left out.
-	discordRoom       = 1950
+	// discordLimit is the limit of 2,000 characters, less the fence and the count of lines left out.
+	discordLimit      = 1950
 	discordNoPreviews = 4
 	// Discord blocks an address that keeps calling a hook after these error codes.
 	discordUnknownHook, discordWrongToken = 10015, 50027
@@ -44,24 +44,28 @@ func discordRequest(chat config.Chat, m Message) (*http.Request, error) {
 	query.Set("wait", "true")
 	address.RawQuery = query.Encode()
 
-	plain := func(s string) string { return discordMarkup.ReplaceAllString(inert(s), `\$0`) }
+	plain := func(s string) string { return discordMarkup.ReplaceAllString(breakAll(s), `\$0`) }
 	title := "**" + plain(m.title()) + "**"
 	links := m.linkLine(func(l link) string { return plain(l.label) + ": <" + l.url + ">" })
 	// Discord knows no longer fence than three backticks.
-	code := func(s string) string { return strings.ReplaceAll(unmentioned(s), "`", "`"+gap) }
-	lines := m.text(discordRoom-len(utf16.Encode([]rune(title+links))), code)
+	code := func(s string) string { return strings.ReplaceAll(breakMentions(s), "`", "`"+zeroWidthSpace) }
+	lines := m.text(discordLimit-len(utf16.Encode([]rune(title+links))), code)
 	return newRequest(http.MethodPost, address.String(), discordBody{
-		Content: stacked(title, around("```\n", lines, "\n```"), links), Mentions: discordMentions{Parse: []string{}}, Flags: discordNoPreviews,
+		Content:  joinLines(title, wrap("```\n", lines, "\n```"), links),
+		Mentions: discordMentions{Parse: []string{}},
+		Flags:    discordNoPreviews,
 	})
 }
 
-func explainDiscord(_ int, answer []byte) trouble {
+func explainDiscord(_ int, answer []byte) explanation {
 	refusal := decoded[struct {
 		Code       int
 		RetryAfter float64 `json:"retry_after"`
 	}](answer)
 	if refusal.Code == discordUnknownHook || refusal.Code == discordWrongToken {
-		return trouble{gone: true, remedy: "Discord has no such webhook: copy one from the channel's Integrations into the chat's url, and restart"}
+		return explanation{disable: true, remedy: "Discord has no such webhook: " +
+			"copy one from the channel's Integrations into the chat's url, and restart"}
 	}
-	return trouble{wait: seconds(refusal.RetryAfter), remedy: "check that the chat's url is a webhook's; that of a forum channel needs ?thread_id=ID"}
+	return explanation{wait: seconds(refusal.RetryAfter), remedy: "check that the chat's url is a webhook's; " +
+		"that of a forum channel needs ?thread_id=ID"}
 }

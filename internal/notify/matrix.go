@@ -31,15 +31,17 @@ type matrixAnswer struct {
 // matrixRequest sends m.text, since a default push rule silences m.notice.
 func matrixRequest(chat config.Chat, m Message) (*http.Request, error) {
 	title, lines, links := m.html()
-	body := matrixBody{Type: "m.text", Format: "org.matrix.custom.html", HTML: "<p>" + title + "</p>" + lines + around("<p>", links, "</p>")}
-	body.Plain = stacked(
-		inert(m.title()),
-		m.text(linesLimit, func(s string) string { return unmentioned(unlinked(s)) }),
-		m.linkLine(func(l link) string { return inert(l.label) + ": " + l.url }),
+	body := matrixBody{Type: "m.text", Format: "org.matrix.custom.html"}
+	body.HTML = "<p>" + title + "</p>" + lines + wrap("<p>", links, "</p>")
+	body.Plain = joinLines(
+		breakAll(m.title()),
+		m.text(linesLimit, func(s string) string { return breakMentions(breakLinks(s)) }),
+		m.linkLine(func(l link) string { return breakAll(l.label) + ": " + l.url }),
 	)
 	// A repeated transaction posts nothing. Older servers know it by the token alone, so it names the room.
 	transaction := sha256.Sum256([]byte(cmp.Or(m.ID, rand.Text()) + "\n" + chat.Room))
-	address := fmt.Sprintf("%s/_matrix/client/v3/rooms/%s/send/m.room.message/%x", chat.URL, url.PathEscape(chat.Room), transaction[:16])
+	address := fmt.Sprintf("%s/_matrix/client/v3/rooms/%s/send/m.room.message/%x",
+		chat.URL, url.PathEscape(chat.Room), transaction[:16])
 	request, err := newRequest(http.MethodPut, address, body)
 	if err == nil {
 		request.Header.Set("Authorization", "Bearer "+chat.Token)
@@ -49,13 +51,14 @@ func matrixRequest(chat config.Chat, m Message) (*http.Request, error) {
 
 func matrixAccepted(answer []byte) bool { return decoded[matrixAnswer](answer).EventID != "" }
 
-func explainMatrix(status int, answer []byte) trouble {
+func explainMatrix(status int, answer []byte) explanation {
 	switch status {
 	case http.StatusUnauthorized:
-		return trouble{remedy: "set the chat's token to a current access token; logging out ends one"}
+		return explanation{remedy: "set the chat's token to a current access token; logging out ends one"}
 	case http.StatusForbidden:
-		return trouble{remedy: "check the chat's room, and that the token's account has joined it and may post"}
+		return explanation{remedy: "check the chat's room, and that the token's account has joined it and may post"}
 	}
 	wait := seconds(decoded[matrixAnswer](answer).RetryAfterMS / 1000)
-	return trouble{wait: wait, remedy: "check the chat's room, and that its url is the homeserver's own, not a web client's"}
+	return explanation{wait: wait, remedy: "check the chat's room, " +
+		"and that its url is the homeserver's own, not a web client's"}
 }

@@ -22,7 +22,7 @@ const (
 	Emergency       Event = "emergency"
 )
 
-// Message is one piece of news. All its text is plain and untrusted.
+// Message is one notification. All its text is plain and untrusted.
 type Message struct {
 	// ID is the same on every try, so that a webhook can drop a repeat.
 	ID    string   `json:"id"`
@@ -36,12 +36,12 @@ type Message struct {
 	URL       string    `json:"url,omitempty"`
 	TicketURL string    `json:"ticket_url,omitempty"`
 	Time      time.Time `json:"time,omitzero"`
-	// Routine marks news that can wait, of an event that otherwise cannot. A webhook is not sent it.
+	// Routine marks a message that can wait, although its Event is an urgent one. Webhooks do not get this field.
 	Routine bool `json:"routine,omitempty"`
 }
 
-// grave reports whether someone should look at once.
-func (m Message) grave() bool {
+// urgent reports whether someone should look at once.
+func (m Message) urgent() bool {
 	return !m.Routine && (m.Event == Failed || m.Event == Ticket || m.Event == Emergency)
 }
 
@@ -65,15 +65,15 @@ type service struct {
 	// accepted, unless nil, tells the service's own success from that of some other server.
 	accepted func(answer []byte) bool
 	// explain reads an answer that is no success.
-	explain func(status int, answer []byte) trouble
+	explain func(status int, answer []byte) explanation
 }
 
-// trouble is what a service's refusal means.
-type trouble struct {
+// explanation is what a service's refusal means.
+type explanation struct {
 	// remedy matters for a refusal that a retry cannot overcome.
 	remedy string
 	// wait is what the service asks for by other means than Retry-After.
 	wait time.Duration
-	// gone is true when the address must not be called again.
-	gone bool
+	// disable is true when the address must not be called again.
+	disable bool
 }

@@ -118,7 +118,7 @@ func TestAdvice(t *testing.T) {
 		asked  string
 		final  bool
 		wait   time.Duration
-	}{{429, "7", false, 7 * time.Second}, {429, "999999999", false, longestWait}, {503, "", false, 0}, {410, "", true, 0}, {302, "", true, 0}} {
+	}{{429, "7", false, 7 * time.Second}, {429, "999999999", false, maxWait}, {503, "", false, 0}, {410, "", true, 0}, {302, "", true, 0}} {
 		server.Fail(c.status, c.asked)
 		for _, kind := range chat.Kinds {
 			if err := send(t, server.Config(kind), news); err == nil || retry.IsFinal(err) != c.final || retry.Wait(err) != c.wait {
@@ -242,7 +242,7 @@ func TestASilentChatHoldsUpOnlyAFewCallers(t *testing.T) {
 	}))
 	defer silent.Close()
 	const messages = 40
-	for chats, held := range map[int]int{1: mostPerChat, messages: mostInAll} {
+	for chats, held := range map[int]int{1: maxQueuedPerChat, messages: maxQueued} {
 		sender, results := NewSender(nil), make(chan error, messages)
 		ctx, cancel := context.WithCancel(t.Context())
 		for i := range messages {
@@ -250,7 +250,7 @@ func TestASilentChatHoldsUpOnlyAFewCallers(t *testing.T) {
 			go func() { results <- sender.Send(ctx, to, news) }()
 		}
 		for range messages - held {
-			if err := <-results; retry.Wait(err) != crowdedWait {
+			if err := <-results; retry.Wait(err) != queueFullWait {
 				t.Errorf("one too many got %v", err)
 			}
 		}

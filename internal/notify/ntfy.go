@@ -47,14 +47,14 @@ func ntfyRequest(chat config.Chat, m Message) (*http.Request, error) {
 		return nil, errAddress
 	}
 	// ntfy passes these on as headers, and decodes =?UTF-8?…?= in them.
-	plain := func(s string) string { return strings.ReplaceAll(unlinked(s), "=?", "="+gap+"?") }
-	body := ntfyBody{Title: plain(m.title()), Message: m.text(linesLimit, unlinked)}
+	plain := func(s string) string { return strings.ReplaceAll(breakLinks(s), "=?", "="+zeroWidthSpace+"?") }
+	body := ntfyBody{Title: plain(m.title()), Message: m.text(linesLimit, breakLinks)}
 	address.Path, body.Topic = path.Split(address.Path)
 	if body.Message == "" {
 		// An empty message would read "triggered".
 		body.Title, body.Message = "", body.Title
 	}
-	if m.grave() {
+	if m.urgent() {
 		body.Priority = ntfyHighPriority
 	}
 	for _, l := range m.links() {
@@ -70,14 +70,14 @@ func ntfyRequest(chat config.Chat, m Message) (*http.Request, error) {
 
 func ntfyAccepted(answer []byte) bool { return decoded[ntfyAnswer](answer).ID != "" }
 
-func explainNtfy(status int, answer []byte) trouble {
+func explainNtfy(status int, answer []byte) explanation {
 	switch {
 	case decoded[ntfyAnswer](answer).Code == ntfyDailyLimit:
-		return trouble{wait: ntfyDailyWait}
+		return explanation{wait: ntfyDailyWait}
 	case status == http.StatusTooManyRequests:
-		return trouble{wait: ntfyRefill}
+		return explanation{wait: ntfyRefill}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return trouble{remedy: "set the chat's token to that of a user who may write to the topic"}
+		return explanation{remedy: "set the chat's token to that of a user who may write to the topic"}
 	}
-	return trouble{remedy: "check that the chat's url is a topic's, such as https://ntfy.example.com/infra"}
+	return explanation{remedy: "check that the chat's url is a topic's, such as https://ntfy.example.com/infra"}
 }

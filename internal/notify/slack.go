@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-var slack = service{request: slackRequest, pause: time.Second, accepted: noPage, explain: explainHook}
+var slack = service{request: slackRequest, pause: time.Second, accepted: notHTML, explain: explainHook}
 
 type slackBody struct {
 	// Text is what notifications show.
@@ -30,12 +30,12 @@ type slackText struct {
 }
 
 // Slack reads <!channel> nowhere in plain text, but whatever relays the message might.
-var slackPlain = strings.NewReplacer("<!", "<"+gap+"!", "<@", "<"+gap+"@")
+var slackPlain = strings.NewReplacer("<!", "<"+zeroWidthSpace+"!", "<@", "<"+zeroWidthSpace+"@")
 
 // slackRequest puts untrusted text in plain_text objects, since Slack's markup has no escape.
 func slackRequest(chat config.Chat, m Message) (*http.Request, error) {
-	body := slackBody{Text: htmlEscaper.Replace(unlinked(m.title())), Parse: "none"}
-	plain := func(s string) string { return slackPlain.Replace(unlinked(s)) }
+	body := slackBody{Text: htmlEscaper.Replace(breakLinks(m.title())), Parse: "none"}
+	plain := func(s string) string { return slackPlain.Replace(breakLinks(s)) }
 	links := m.linkLine(func(l link) string { return "<" + htmlEscaper.Replace(l.url+"|"+l.label) + ">" })
 	for _, text := range []slackText{
 		{Type: "plain_text", Text: plain(m.title())},

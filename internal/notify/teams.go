@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-var teams = service{request: teamsRequest, pause: time.Second, accepted: noPage, explain: explainTeams}
+var teams = service{request: teamsRequest, pause: time.Second, accepted: notHTML, explain: explainTeams}
 
 type teamsBody struct {
 	Type        string            `json:"type"`
@@ -49,13 +49,13 @@ type teamsAction struct {
 const teamsLines = 50
 
 // A card expands {{DATE(…)}}, and <at> starts a mention.
-var teamsPlain = strings.NewReplacer("{", "{"+gap, "<", "<"+gap)
+var teamsPlain = strings.NewReplacer("{", "{"+zeroWidthSpace, "<", "<"+zeroWidthSpace)
 
 // teamsRequest puts untrusted text in TextRuns, the one element that renders no Markdown.
 func teamsRequest(chat config.Chat, m Message) (*http.Request, error) {
-	plain := func(s string) string { return teamsPlain.Replace(unlinked(s)) }
+	plain := func(s string) string { return teamsPlain.Replace(breakLinks(s)) }
 	runs := []teamsRun{{Text: plain(m.title()), Weight: "Bolder"}}
-	if m.grave() {
+	if m.urgent() {
 		runs[0].Color = "Attention"
 	}
 	for _, line := range strings.SplitN(m.text(linesLimit, plain), "\n", teamsLines) {
@@ -63,7 +63,8 @@ func teamsRequest(chat config.Chat, m Message) (*http.Request, error) {
 	}
 	card := teamsCard{Type: "AdaptiveCard", Version: "1.2"}
 	for _, run := range runs {
-		if run.Type = "TextRun"; run.Text != "" {
+		run.Type = "TextRun"
+		if run.Text != "" {
 			card.Body = append(card.Body, teamsBlock{Type: "RichTextBlock", Inlines: []teamsRun{run}})
 		}
 	}
@@ -71,12 +72,15 @@ func teamsRequest(chat config.Chat, m Message) (*http.Request, error) {
 		card.Actions = append(card.Actions, teamsAction{Type: "Action.OpenUrl", Title: plain(l.label), URL: l.url})
 	}
 	attachment := teamsAttachment{ContentType: "application/vnd.microsoft.card.adaptive", Content: card}
-	return newRequest(http.MethodPost, chat.URL, teamsBody{Type: "message", Attachments: []teamsAttachment{attachment}})
+	body := teamsBody{Type: "message", Attachments: []teamsAttachment{attachment}}
+	return newRequest(http.MethodPost, chat.URL, body)
 }
 
-func explainTeams(status int, _ []byte) trouble {
+func explainTeams(status int, _ []byte) explanation {
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return trouble{remedy: "copy the workflow's whole address into the chat's url, with its sig, and let anyone trigger the workflow"}
+		return explanation{remedy: "copy the workflow's whole address into the chat's url, with its sig, " +
+			"and let anyone trigger the workflow"}
 	}
-	return trouble{remedy: "check that the chat's url is a workflow's, and that the workflow is on and still has its owner"}
+	return explanation{remedy: "check that the chat's url is a workflow's, " +
+		"and that the workflow is on and still has its owner"}
 }

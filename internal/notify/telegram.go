@@ -11,7 +11,12 @@ import (
 )
 
 // A Telegram group takes 20 messages a minute.
-var telegram = service{request: telegramRequest, pause: 3 * time.Second, accepted: telegramAccepted, explain: explainTelegram}
+var telegram = service{
+	request:  telegramRequest,
+	pause:    3 * time.Second,
+	accepted: telegramAccepted,
+	explain:  explainTelegram,
+}
 
 type telegramBody struct {
 	Chat      string          `json:"chat_id"`
@@ -35,20 +40,22 @@ type telegramAnswer struct {
 
 func telegramRequest(chat config.Chat, m Message) (*http.Request, error) {
 	room, topic, _ := strings.Cut(chat.Room, "/")
-	body := telegramBody{Chat: room, Text: stacked(m.html()), ParseMode: "HTML", Preview: telegramPreview{Disabled: true}}
+	body := telegramBody{Chat: room, Text: joinLines(m.html()), ParseMode: "HTML"}
+	body.Preview.Disabled = true
 	body.Topic, _ = strconv.Atoi(topic) // zero without a topic
 	return newRequest(http.MethodPost, chat.URL+"/bot"+chat.Token+"/sendMessage", body)
 }
 
 func telegramAccepted(answer []byte) bool { return decoded[telegramAnswer](answer).OK }
 
-func explainTelegram(status int, answer []byte) trouble {
+func explainTelegram(status int, answer []byte) explanation {
 	parameters := decoded[telegramAnswer](answer).Parameters
 	switch {
 	case parameters.MovedTo != 0:
-		return trouble{remedy: fmt.Sprintf("the group has a new ID: set the chat's room to %d", parameters.MovedTo)}
+		return explanation{remedy: fmt.Sprintf("the group has a new ID: set the chat's room to %d", parameters.MovedTo)}
 	case status == http.StatusUnauthorized, status == http.StatusNotFound:
-		return trouble{remedy: "set the chat's token to the one that @BotFather shows for the bot"}
+		return explanation{remedy: "set the chat's token to the one that @BotFather shows for the bot"}
 	}
-	return trouble{wait: seconds(parameters.RetryAfter), remedy: "check the chat's room, and that the bot is in it and may post; a person must write to the bot first"}
+	return explanation{wait: seconds(parameters.RetryAfter), remedy: "check the chat's room, " +
+		"and that the bot is in it and may post; a person must write to the bot first"}
 }

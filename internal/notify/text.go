@@ -19,8 +19,8 @@ const (
 	linkLimit  = 400
 )
 
-// gap is a zero-width space, which breaks what no escape does.
-const gap = "\u200b"
+// zeroWidthSpace is invisible, and breaks the markup for which a service has no escape.
+const zeroWidthSpace = "\u200b"
 
 var (
 	webAddress = regexp.MustCompile(`(?i)://|www\.`)
@@ -29,25 +29,28 @@ var (
 	urlEscaper = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "|", "%7C", `"`, "%22", "`", "%60", `\`, "%5C")
 )
 
-// unlinked breaks web addresses, and leaves resource addresses fit for copying.
-func unlinked(s string) string {
-	return webAddress.ReplaceAllStringFunc(s, func(start string) string { return start[:1] + gap + start[1:] })
+// breakLinks breaks web addresses, and leaves resource addresses fit for copying.
+func breakLinks(s string) string {
+	return webAddress.ReplaceAllStringFunc(s, func(start string) string {
+		return start[:1] + zeroWidthSpace + start[1:]
+	})
 }
 
-// unmentioned breaks every @name.
-func unmentioned(s string) string { return strings.ReplaceAll(s, "@", "@"+gap) }
+// breakMentions breaks every @name.
+func breakMentions(s string) string { return strings.ReplaceAll(s, "@", "@"+zeroWidthSpace) }
 
-// inert is for text outside a code block, where clients find the most.
-func inert(s string) string {
-	s = unmentioned(unlinked(s))
+// breakAll breaks links, mentions, commands and tags. It is for text outside a code block.
+func breakAll(s string) string {
+	s = breakMentions(breakLinks(s))
 	for range 2 { // Matches can overlap, as in a.b.com.
-		s = autolink.ReplaceAllString(s, "$1"+gap+"$2")
+		s = autolink.ReplaceAllString(s, "$1"+zeroWidthSpace+"$2")
 	}
 	return s
 }
 
 func (m Message) title() string {
-	return markdown.Cut(cmp.Or(strings.TrimSpace(markdown.Line(m.Title)), "planwarden: "+string(m.Event)), titleLimit)
+	title := strings.TrimSpace(markdown.Line(m.Title))
+	return markdown.Cut(cmp.Or(title, "planwarden: "+string(m.Event)), titleLimit)
 }
 
 // text returns as many lines as fit in room bytes once escaped, and then the number of the rest.
@@ -55,7 +58,8 @@ func (m Message) text(room int, escape func(string) string) string {
 	var lines []string
 	for i, line := range m.Lines {
 		line = escape(markdown.Cut(markdown.Line(line), lineLimit))
-		if room -= len(line) + 1; room < 0 {
+		room -= len(line) + 1
+		if room < 0 {
 			lines = append(lines, fmt.Sprintf("… and %d more", len(m.Lines)-i))
 			break
 		}
@@ -64,7 +68,7 @@ func (m Message) text(room int, escape func(string) string) string {
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
-// link has a plain label, and a web address that ends no markup.
+// link has a plain label, and a URL that is escaped so that it cannot close any markup.
 type link struct{ label, url string }
 
 func (m Message) links() (links []link) {
@@ -74,7 +78,8 @@ func (m Message) links() (links []link) {
 	}
 	for _, l := range []link{{subject, m.URL}, {"Ticket", m.TicketURL}} {
 		l.url = urlEscaper.Replace(markdown.Line(l.url))
-		if len(l.url) <= linkLimit && (strings.HasPrefix(l.url, "https://") || strings.HasPrefix(l.url, "http://")) {
+		isWeb := strings.HasPrefix(l.url, "https://") || strings.HasPrefix(l.url, "http://")
+		if isWeb && len(l.url) <= linkLimit {
 			links = append(links, l)
 		}
 	}
@@ -93,28 +98,29 @@ func (m Message) linkLine(write func(link) string) string {
 // html returns the title, lines and links in the tags that Telegram and Matrix
 // both know. Their clients find no link in code.
 func (m Message) html() (title, lines, links string) {
-	title = "<b>" + htmlEscaper.Replace(inert(m.title())) + "</b>"
-	lines = around("<pre><code>", m.text(linesLimit, func(s string) string { return htmlEscaper.Replace(unmentioned(s)) }), "</code></pre>")
+	title = "<b>" + htmlEscaper.Replace(breakAll(m.title())) + "</b>"
+	escape := func(s string) string { return htmlEscaper.Replace(breakMentions(s)) }
+	lines = wrap("<pre><code>", m.text(linesLimit, escape), "</code></pre>")
 	links = m.linkLine(func(l link) string {
-		return `<a href="` + html.EscapeString(l.url) + `">` + htmlEscaper.Replace(unmentioned(l.label)) + "</a>"
+		return `<a href="` + html.EscapeString(l.url) + `">` + escape(l.label) + "</a>"
 	})
 	return title, lines, links
 }
 
 var htmlEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-// around wraps text, unless it is empty.
-func around(before, text, after string) string {
+// wrap puts text between before and after, unless it is empty.
+func wrap(before, text, after string) string {
 	if text == "" {
 		return ""
 	}
 	return before + text + after
 }
 
-// stacked puts each part that is not empty on a line of its own.
-func stacked(parts ...string) (text string) {
+// joinLines puts each part that is not empty on a line of its own.
+func joinLines(parts ...string) (text string) {
 	for _, part := range parts {
-		text += around("", part, "\n")
+		text += wrap("", part, "\n")
 	}
 	return strings.TrimSuffix(text, "\n")
 }

@@ -43,6 +43,6 @@ func webhookRequest(chat config.Chat, m Message) (*http.Request, error) {
 	return request, nil
 }
 
-func explainWebhook(int, []byte) trouble {
-	return trouble{remedy: "check the chat's url, and that the receiver has the same secret"}
+func explainWebhook(int, []byte) explanation {
+	return explanation{remedy: "check the chat's url, and that the receiver has the same secret"}
 }

@@ -144,7 +144,8 @@ func (e event) asError(r *redact.Redactor) (Diagnostic, bool) {
 
 // asWarning passes over deprecations, which every apply of the same code repeats.
 func (e event) asWarning(r *redact.Redactor) (Diagnostic, bool) {
-	if d := e.Diagnostic; d.Severity != tfjson.DiagnosticSeverityWarning || strings.Contains(strings.ToLower(d.Summary), "deprecated") {
+	d := e.Diagnostic
+	if d.Severity != tfjson.DiagnosticSeverityWarning || strings.Contains(strings.ToLower(d.Summary), "deprecated") {
 		return Diagnostic{}, false
 	}
 	return e.redacted(r), true

@@ -46,7 +46,8 @@ func TestAnyChunkingGivesWhatOneReadGives(t *testing.T) {
 
 func TestASecretStaysHiddenWhileItIsWritten(t *testing.T) {
 	l := NewApplyLog(nil, redact.New("CANARY-one"))
-	log := "with CANARY-one\n-----BEGIN PRIVATE KEY-----\nCANARY\n-----END PRIVATE KEY-----\npassword: |\n  CANARY\nend\n"
+	log := "with CANARY-one\n-----BEGIN PRIVATE KEY-----\nCANARY\n-----END PRIVATE KEY-----\n" +
+		"password: |\n  CANARY\nend\n"
 	for i := range len(log) {
 		writeLog(t, l, log[i:i+1])
 		if shown := fmt.Sprint(l.Ledger(), l.Transcript()); strings.Contains(shown, "CAN") {
@@ -102,5 +103,5 @@ func TestALineOverTheLimitIsLeftOut(t *testing.T) {
 	same(t, "bytes held", len(l.lines.unfinished), maxLine+1)
 	writeLog(t, l, "\"}\n"+log)
 	same(t, "ledger", fates(l.Ledger()), "dns01 done gone, web01 done gone, web02 done, web03 done; destructive")
-	same(t, "errors", l.Ledger().Errors, []Diagnostic{{Summary: "The engine reported an error of over 8 MiB, which is left out"}})
+	same(t, "errors", l.Ledger().Errors, []Diagnostic{{Summary: "An error of over 8 MiB is left out"}})
 }

@@ -8,7 +8,7 @@ const maxLine = 8 << 20
 // These stand in for a line over maxLine. Showing its start could show half a secret.
 var (
 	longLine  = []byte(`{"@level":"warn","@message":"(a line of over 8 MiB is left out)"}` + "\n")
-	longError = []byte(`{"@level":"error","@message":"The engine reported an error of over 8 MiB, which is left out"}` + "\n")
+	longError = []byte(`{"@level":"error","@message":"An error of over 8 MiB is left out"}` + "\n")
 )
 
 // lineWriter is an io.Writer that passes each complete line, with its newline, to handle.

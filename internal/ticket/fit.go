@@ -15,13 +15,13 @@ const (
 	bodyLimit = 60_000
 	// entryLimit keeps a log short enough to be read back.
 	entryLimit = 20_000
-	// proseFloor is how much of a text or an item stays before whole items are dropped.
-	proseFloor = 500
-	linkLimit  = 2000
+	// minProse is how much of a text or an item stays before whole items are dropped.
+	minProse  = 500
+	linkLimit = 2000
 )
 
-// allowance is how much of a ticket is shown.
-type allowance struct {
+// limits is how much of a ticket is shown.
+type limits struct {
 	pre, prose      int // bytes of each
 	items, sections int
 }
@@ -29,11 +29,11 @@ type allowance struct {
 // fit renders a ticket in under limit bytes. It gives up as little as it
 // can of each kind of content in turn, and the result says what is missing.
 func fit(t Ticket, limit int, render func(Ticket) string) string {
-	allowed := allowance{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}
+	allowed := limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}
 	steps := []struct {
 		amount *int
 		floor  int
-	}{{&allowed.pre, 0}, {&allowed.prose, proseFloor}, {&allowed.items, 1}, {&allowed.sections, 0}}
+	}{{&allowed.pre, 0}, {&allowed.prose, minProse}, {&allowed.items, 1}, {&allowed.sections, 0}}
 
 	body := render(allowed.cut(t))
 	for _, step := range steps {
@@ -50,7 +50,7 @@ func fit(t Ticket, limit int, render func(Ticket) string) string {
 	return body
 }
 
-func (a allowance) cut(t Ticket) Ticket {
+func (a limits) cut(t Ticket) Ticket {
 	if len(t.Link) > linkLimit {
 		t.Link = ""
 	}
@@ -70,7 +70,7 @@ func (a allowance) cut(t Ticket) Ticket {
 	return t
 }
 
-func (a allowance) cutItems(items []string) []string {
+func (a limits) cutItems(items []string) []string {
 	var kept []string
 	for _, item := range items[:min(a.items, len(items))] {
 		kept = append(kept, cutProse(item, a.prose))
@@ -93,7 +93,8 @@ func cutMiddle(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	head, tail := strings.ToValidUTF8(s[:limit/2], ""), strings.ToValidUTF8(s[len(s)-limit/2:], "")
+	head := strings.ToValidUTF8(s[:limit/2], "")
+	tail := strings.ToValidUTF8(s[len(s)-limit/2:], "")
 	note := fmt.Sprintf("\n… %d bytes of output are left out for length …\n", len(s)-len(head)-len(tail))
 	return strings.Trim(head+note+tail, "\n")
 }

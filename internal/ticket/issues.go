@@ -32,9 +32,9 @@ func NewIssues(tracker Tracker, repo string) Desk {
 	return issues{tracker: tracker, repo: repo}
 }
 
-// Forges notify those whom a title mentions. And a request that is made from the drift
-// issue has that issue's title, by which its ticket would be taken for it and overwritten.
-var inertTitle = strings.NewReplacer("@", "@\u200b", "[planwarden", "[\u200bplanwarden")
+// titleEscaper breaks mentions, which notify people, and the drift issue's tag. A merge request that is
+// made from the drift issue inherits its title, so its ticket would be mistaken for that issue and overwritten.
+var titleEscaper = strings.NewReplacer("@", "@\u200b", "[planwarden", "[\u200bplanwarden")
 
 func (d issues) Open(ctx context.Context, t Ticket) (Receipt, error) {
 	if err := t.check(); err != nil {
@@ -42,7 +42,7 @@ func (d issues) Open(ctx context.Context, t Ticket) (Receipt, error) {
 	}
 	issue, err := d.tracker.FindIssue(ctx, d.repo, t.Marker)
 	if errors.Is(err, forge.ErrNotFound) {
-		t.Title = inertTitle.Replace(t.Title)
+		t.Title = titleEscaper.Replace(t.Title)
 		issue, err = d.tracker.CreateIssue(ctx, d.repo, t.taggedTitle(), fit(t, bodyLimit, renderMarkdown))
 	}
 	if errors.Is(err, forge.ErrNotFound) {
@@ -70,8 +70,9 @@ func (d issues) Closed(ctx context.Context, r Receipt) (bool, error) {
 	}
 	issue, err := d.tracker.Issue(ctx, d.repo, number)
 	if errors.Is(err, forge.ErrNotFound) {
-		// A proxy says the same while the forge restarts, but a search is sure.
-		if issue, err = d.tracker.FindIssue(ctx, d.repo, r.Marker); errors.Is(err, forge.ErrNotFound) {
+		// A proxy may answer 404 while the forge restarts, so a search must confirm it.
+		issue, err = d.tracker.FindIssue(ctx, d.repo, r.Marker)
+		if errors.Is(err, forge.ErrNotFound) {
 			return true, nil
 		}
 	}
@@ -101,7 +102,8 @@ func (d issues) comment(ctx context.Context, r Receipt, name, body string) error
 	}
 	marker := "\n" + forge.Marker(name)
 	comments, err := d.tracker.IssueComments(ctx, d.repo, number)
-	if err == nil && !slices.ContainsFunc(comments, func(c forge.Comment) bool { return strings.Contains(c.Body, marker) }) {
+	hasMarker := func(c forge.Comment) bool { return strings.Contains(c.Body, marker) }
+	if err == nil && !slices.ContainsFunc(comments, hasMarker) {
 		_, err = d.tracker.CommentIssue(ctx, d.repo, number, strings.TrimSpace(body)+"\n"+marker)
 	}
 	if err != nil {

@@ -26,8 +26,8 @@ type itop struct{ rest }
 // NewITop returns a desk that opens tickets in iTop.
 func NewITop(site config.ITop, client *http.Client) Desk { return itop{newREST(site, client)} }
 
-// filing is how a kind of ticket is filed, with the defaults filled in.
-type filing struct {
+// ticketSettings says how one kind of ticket is created, with the defaults filled in.
+type ticketSettings struct {
 	config.TicketClass
 	// key is where the configuration sets it.
 	key string
@@ -37,33 +37,39 @@ type filing struct {
 	fallback bool
 }
 
-// filingOf has the impact and urgency from which iTop's stock matrix computes P2 and P4.
-func filingOf(site config.ITop, kind Kind) filing {
-	f := filing{TicketClass: site.Incident, key: "itop.incident", fallback: site.Incident.Class == ""}
-	usual := config.TicketClass{Class: incidentClass, Impact: 2, Urgency: 2, Priority: 2}
+// settingsFor defaults to the impact and urgency from which iTop's standard matrix computes P2 and P4.
+func settingsFor(site config.ITop, kind Kind) ticketSettings {
+	settings := ticketSettings{TicketClass: site.Incident, key: "itop.incident", fallback: site.Incident.Class == ""}
+	defaults := config.TicketClass{Class: incidentClass, Impact: 2, Urgency: 2, Priority: 2}
 	if kind == Review {
-		f = filing{TicketClass: site.Request, key: "itop.request"}
-		usual = config.TicketClass{Class: requestClass, Impact: 3, Urgency: 4, Priority: 4}
+		settings = ticketSettings{TicketClass: site.Request, key: "itop.request"}
+		defaults = config.TicketClass{Class: requestClass, Impact: 3, Urgency: 4, Priority: 4}
 	}
 	// A priority alone asks for that priority, which for the impact "service" is the urgency.
-	if f.Impact == 0 && f.Urgency == 0 && f.Priority != usual.Priority && 1 <= f.Priority && f.Priority <= 4 {
-		f.Impact, f.Urgency = 2, f.Priority
+	onlyPriority := settings.Impact == 0 && settings.Urgency == 0
+	if onlyPriority && settings.Priority != defaults.Priority && 1 <= settings.Priority && settings.Priority <= 4 {
+		settings.Impact, settings.Urgency = 2, settings.Priority
 	}
-	f.Class, f.Priority = cmp.Or(f.Class, usual.Class), cmp.Or(f.Priority, usual.Priority)
-	f.Impact, f.Urgency = cmp.Or(f.Impact, usual.Impact), cmp.Or(f.Urgency, usual.Urgency)
-	if kind == Review && f.Class == requestClass {
-		f.requestType = "service_request"
+	settings.Class = cmp.Or(settings.Class, defaults.Class)
+	settings.Priority = cmp.Or(settings.Priority, defaults.Priority)
+	settings.Impact = cmp.Or(settings.Impact, defaults.Impact)
+	settings.Urgency = cmp.Or(settings.Urgency, defaults.Urgency)
+	if kind == Review && settings.Class == requestClass {
+		settings.requestType = "service_request"
 	}
-	return f
+	return settings
 }
 
-// find returns the tickets that have a tag, and changes f to suit the site's model.
-func (r rest) find(ctx context.Context, f *filing, tag, fields string) ([]object, error) {
-	found, err := r.get(ctx, f.Class, fmt.Sprintf("SELECT %s WHERE title LIKE '%%%s%%'", f.Class, tag), fields)
-	if f.fallback && refusedFor(err, incidentClass) {
+// find returns the tickets that have a tag, and changes settings to suit the site's model.
+func (r rest) find(ctx context.Context, settings *ticketSettings, tag, fields string) ([]object, error) {
+	query := fmt.Sprintf("SELECT %s WHERE title LIKE '%%%s%%'", settings.Class, tag)
+	found, err := r.get(ctx, settings.Class, query, fields)
+	if settings.fallback && refusedFor(err, incidentClass) {
 		// iTop's default setup has no Incident class, and files incidents as requests.
-		f.Class, f.requestType, f.fallback = requestClass, "incident", false
-		return r.find(ctx, f, tag, fields)
+		settings.Class = requestClass
+		settings.requestType = "incident"
+		settings.fallback = false
+		return r.find(ctx, settings, tag, fields)
 	}
 	return found, err
 }
@@ -72,41 +78,44 @@ func (d itop) Open(ctx context.Context, t Ticket) (Receipt, error) {
 	if err := t.check(); err != nil {
 		return Receipt{}, err
 	}
-	f := filingOf(d.site, t.Kind)
-	found, err := d.find(ctx, &f, t.tag(), outputFields)
+	settings := settingsFor(d.site, t.Kind)
+	found, err := d.find(ctx, &settings, t.tag(), outputFields)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("look for the ticket in iTop: %w", err)
 	}
 	if len(found) > 0 {
-		return d.receipt(f, t, found[0]), nil
+		return d.receipt(settings, t, found[0]), nil
 	}
-	receipt, err := d.file(ctx, f, t)
+	receipt, err := d.createTicket(ctx, settings, t)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("create the ticket in iTop: %w", err)
 	}
 	return receipt, nil
 }
 
-func (d itop) file(ctx context.Context, f filing, t Ticket) (Receipt, error) {
-	ours := map[string]any{
-		"org_id": map[string]string{"name": d.site.Org}, "title": t.taggedTitle(), "description": fit(t, bodyLimit, renderHTML),
-		"impact": strconv.Itoa(f.Impact), "urgency": strconv.Itoa(f.Urgency),
+func (d itop) createTicket(ctx context.Context, settings ticketSettings, t Ticket) (Receipt, error) {
+	required := map[string]any{
+		"org_id":      map[string]string{"name": d.site.Org},
+		"title":       t.taggedTitle(),
+		"description": fit(t, bodyLimit, renderHTML),
+		"impact":      strconv.Itoa(settings.Impact),
+		"urgency":     strconv.Itoa(settings.Urgency),
 	}
-	if f.requestType != "" {
-		ours["request_type"] = f.requestType
+	if settings.requestType != "" {
+		required["request_type"] = settings.requestType
 	}
-	all := maps.Clone(ours)
-	for name, value := range f.Fields {
+	all := maps.Clone(required)
+	for name, value := range settings.Fields {
 		all[name] = value
 	}
 
-	created, err := d.create(ctx, f.Class, all, outputFields)
+	created, err := d.create(ctx, settings.Class, all, outputFields)
 	var warning string
-	// A caller who has left, or a renamed team, must not cost the ticket.
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == codeInvalid && len(f.Fields) > 0 {
-		if bare, bareErr := d.create(ctx, f.Class, ours, outputFields); bareErr == nil {
+	// The ticket must open even if a configured field is stale, such as a caller who has left.
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == codeInvalid && len(settings.Fields) > 0 {
+		if bare, bareErr := d.create(ctx, settings.Class, required, outputFields); bareErr == nil {
 			created, err = bare, nil
-			warning = "The ticket lacks " + f.key + ".fields, which iTop refused: " + refused.message
+			warning = "The ticket lacks " + settings.key + ".fields, which iTop refused: " + refused.message
 		} else if !refusedFor(bareErr, "") {
 			err = bareErr
 		}
@@ -117,17 +126,24 @@ func (d itop) file(ctx context.Context, f filing, t Ticket) (Receipt, error) {
 	if len(created) == 0 {
 		return Receipt{}, errors.New("the answer names no ticket")
 	}
-	receipt := d.receipt(f, t, created[0])
+	receipt := d.receipt(settings, t, created[0])
 	receipt.Warning = strings.TrimSpace(receipt.Warning + " " + warning)
 	return receipt, nil
 }
 
-func (d itop) receipt(f filing, t Ticket, o object) Receipt {
+func (d itop) receipt(settings ticketSettings, t Ticket, o object) Receipt {
 	id := o.Key.String()
-	receipt := Receipt{Name: cmp.Or(markdown.Line(o.Fields.Ref), o.Class+" "+id), URL: d.page(o.Class, id), Class: o.Class, ID: id, Marker: t.Marker}
-	if got := string(o.Fields.Priority); got != strconv.Itoa(f.Priority) {
-		receipt.Warning = fmt.Sprintf("iTop gave the ticket priority %s, not %d: set %s.impact and urgency to suit the site's matrix.",
-			cmp.Or(got, "none"), f.Priority, f.key)
+	receipt := Receipt{
+		Name:   cmp.Or(markdown.Line(o.Fields.Ref), o.Class+" "+id),
+		URL:    d.page(o.Class, id),
+		Class:  o.Class,
+		ID:     id,
+		Marker: t.Marker,
+	}
+	if got := string(o.Fields.Priority); got != strconv.Itoa(settings.Priority) {
+		receipt.Warning = fmt.Sprintf("iTop gave the ticket priority %s, not %d: "+
+			"set %s.impact and urgency to suit the site's matrix.",
+			cmp.Or(got, "none"), settings.Priority, settings.key)
 	}
 	return receipt
 }

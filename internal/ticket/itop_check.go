@@ -34,10 +34,11 @@ func (c ITopCheck) Organizations(ctx context.Context) (int, error) {
 // Class returns the class in which a kind of ticket is filed, once it is known
 // to be readable and to have a log and the configured fields.
 func (c ITopCheck) Class(ctx context.Context, kind Kind) (string, error) {
-	f := filingOf(c.rest.site, kind)
-	fields := append([]string{outputFields, "operational_status", "public_log"}, slices.Sorted(maps.Keys(f.Fields))...)
-	_, err := c.rest.find(ctx, &f, "[pw:000000000000]", strings.Join(fields, ","))
-	return f.Class, err
+	settings := settingsFor(c.rest.site, kind)
+	fields := []string{outputFields, "operational_status", "public_log"}
+	fields = append(fields, slices.Sorted(maps.Keys(settings.Fields))...)
+	_, err := c.rest.find(ctx, &settings, "[pw:000000000000]", strings.Join(fields, ","))
+	return settings.Class, err
 }
 
 // Attachments returns an error unless the site has attachments, and the account may read them.

@@ -17,8 +17,8 @@ const (
 	linkClass       = "lnkFunctionalCIToTicket"
 )
 
-// look returns some fields of a ticket. A ticket that was deleted has no Key.
-func (d itop) look(ctx context.Context, r Receipt, fields string) (object, error) {
+// readTicket returns some fields of a ticket. A ticket that was deleted has no Key.
+func (d itop) readTicket(ctx context.Context, r Receipt, fields string) (object, error) {
 	// On another site the same id is someone else's ticket.
 	if r.URL != d.page(r.Class, r.ID) {
 		return object{}, retry.Final(ErrOtherDesk)
@@ -34,20 +34,24 @@ func (d itop) look(ctx context.Context, r Receipt, fields string) (object, error
 }
 
 func (d itop) Closed(ctx context.Context, r Receipt) (bool, error) {
-	found, err := d.look(ctx, r, "operational_status")
-	return err == nil && (found.Key == "" || found.Fields.Status == "resolved" || found.Fields.Status == "closed"), err
+	found, err := d.readTicket(ctx, r, "operational_status")
+	if err != nil {
+		return false, err
+	}
+	deleted := found.Key == ""
+	return deleted || found.Fields.Status == "resolved" || found.Fields.Status == "closed", nil
 }
 
 func (d itop) Log(ctx context.Context, r Receipt, e Entry) error {
-	return d.append(ctx, r, e.ticket(), entryLimit)
+	return d.appendLog(ctx, r, e.ticket(), entryLimit)
 }
 
-// append reads the log first, since iTop takes the same entry twice.
-func (d itop) append(ctx context.Context, r Receipt, entry Ticket, limit int) error {
+// appendLog reads the log first, since iTop would accept the same entry twice.
+func (d itop) appendLog(ctx context.Context, r Receipt, entry Ticket, limit int) error {
 	if err := entry.check(); err != nil {
 		return err
 	}
-	found, err := d.look(ctx, r, "public_log")
+	found, err := d.readTicket(ctx, r, "public_log")
 	if err != nil {
 		return err
 	}
@@ -68,46 +72,53 @@ func (d itop) append(ctx context.Context, r Receipt, entry Ticket, limit int) er
 }
 
 func (d itop) Attach(ctx context.Context, r Receipt, f File) (string, error) {
-	found, err := d.look(ctx, r, "org_id")
+	found, err := d.readTicket(ctx, r, "org_id")
 	if err != nil {
 		return "", err
 	}
-	if err = d.attach(ctx, r, found.Fields.Org, f); err == nil {
+	err = d.attach(ctx, r, found.Fields.Org, f)
+	if err == nil {
 		return "", nil
 	}
-	reason := declined(err)
+	reason := deniedReason(err)
 	if reason == "" {
 		return "", fmt.Errorf("attach %s to %s in iTop: %w", f.Name, r.Name, err)
 	}
 	// Read-only mode looks like a lack of rights, but fails here too, so that all is tried again.
-	if err := d.append(ctx, r, Ticket{Marker: r.Marker, Sections: []Section{{Heading: f.Name, Pre: f.Markdown}}}, bodyLimit); err != nil {
+	entry := Ticket{Marker: r.Marker, Sections: []Section{{Heading: f.Name, Pre: f.Markdown}}}
+	if err := d.appendLog(ctx, r, entry, bodyLimit); err != nil {
 		return "", err
 	}
 	return "iTop refused the attachment, so its text is in the ticket's log: " + reason, nil
 }
 
 func (d itop) attach(ctx context.Context, r Receipt, org scalar, f File) error {
-	// Others may attach files too, and only its contents tell a file's name.
+	// Others may attach files too, and a file's name is only in its field "contents".
 	attached, err := d.get(ctx, attachmentClass, criteria{"item_class": r.Class, "item_id": r.ID}, "id,contents")
-	if err != nil || slices.ContainsFunc(attached, func(o object) bool { return o.Fields.Contents.Filename == f.Name }) {
+	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(attached, func(o object) bool { return o.Fields.Contents.Filename == f.Name }) {
+		return nil
+	}
+	data := base64.StdEncoding.EncodeToString([]byte(f.Markdown))
 	_, err = d.create(ctx, attachmentClass, map[string]any{
 		"item_class": r.Class, "item_id": json.Number(r.ID), "item_org_id": json.Number(org),
-		"contents": map[string]string{"filename": f.Name, "mimetype": "text/plain", "data": base64.StdEncoding.EncodeToString([]byte(f.Markdown))},
+		"contents": map[string]string{"filename": f.Name, "mimetype": "text/plain", "data": data},
 	}, "id")
 	return err
 }
 
 func (d itop) Link(ctx context.Context, r Receipt, machine string) (string, error) {
-	found, err := d.look(ctx, r, "org_id")
+	found, err := d.readTicket(ctx, r, "org_id")
 	if err != nil {
 		return "", err
 	}
 	whyNot, err := d.link(ctx, r, found.Fields.Org, machine)
-	if reason := declined(err); reason != "" {
+	if reason := deniedReason(err); reason != "" {
 		return "iTop refused: " + reason, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("link %s to %s in iTop: %w", r.Name, machine, err)
 	}
 	return whyNot, nil
@@ -122,11 +133,14 @@ func (d itop) link(ctx context.Context, r Receipt, org scalar, machine string) (
 	if len(named) != 1 {
 		return fmt.Sprintf("the ticket's organization has %d virtual machines of that name", len(named)), nil
 	}
-	_, err = d.create(ctx, linkClass, map[string]any{"ticket_id": json.Number(r.ID), "functionalci_id": named[0].Key, "impact_code": "manual"}, "id")
+	machineID := named[0].Key
+	fields := map[string]any{"ticket_id": json.Number(r.ID), "functionalci_id": machineID, "impact_code": "manual"}
+	_, err = d.create(ctx, linkClass, fields, "id")
 	if refusedFor(err, "") {
 		// A link that is there already is refused with the same code as any other.
-		there, lookErr := d.get(ctx, linkClass, criteria{"ticket_id": r.ID, "functionalci_id": named[0].Key.String()}, "id")
-		if lookErr == nil && len(there) > 0 {
+		sameLink := criteria{"ticket_id": r.ID, "functionalci_id": machineID.String()}
+		existing, getErr := d.get(ctx, linkClass, sameLink, "id")
+		if getErr == nil && len(existing) > 0 {
 			return "", nil
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/httpclient"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/retry"
 	"github.com/planwarden/planwarden/internal/support/textfile"
@@ -34,7 +35,7 @@ const (
 	codeDataTooLong  = 1406
 )
 
-// errSlowWrite comes with a wait, since a look for what was written would not find it yet, and it would be written twice.
+// errSlowWrite comes with a wait. A retry at once would not find the write yet, and would repeat it.
 var errSlowWrite = errors.New("iTop did not answer in time, and may still be at work on it")
 
 // rest calls iTop's webservices/rest.php.
@@ -94,7 +95,8 @@ type refusal struct {
 func (r *refusal) Error() string {
 	remedy := "check itop.org, itop.incident and itop.request against the site's data model"
 	if r.code == codeUnauthorized {
-		remedy = "check the login under itop, that the account has the profiles REST Services User and Support Agent, " +
+		remedy = "check the login under itop, " +
+			"that the account has the profiles REST Services User and Support Agent, " +
 			"that the site allows token logins if you use one, and that it is not read-only"
 	} else if r.code != codeInvalid {
 		remedy = "see log/error.log on the iTop server"
@@ -102,14 +104,15 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("code %d, %s: %s", r.code, r.message, remedy)
 }
 
-// refusedFor reports whether iTop found a call invalid and named subject. Its other words are translated.
+// refusedFor reports whether iTop found a call invalid, in a message that contains subject.
+// Only names can be searched for, because iTop translates its messages.
 func refusedFor(err error, subject string) bool {
 	refused, ok := errors.AsType[*refusal](err)
 	return ok && refused.code == codeInvalid && strings.Contains(refused.message, subject)
 }
 
-// declined returns iTop's words when it lacks a class or denies us a right, and else "".
-func declined(err error) string {
+// deniedReason returns iTop's message when it lacks a class or denies a permission, and otherwise "".
+func deniedReason(err error) string {
 	if refused, ok := errors.AsType[*refusal](err); ok && (refused.code == codeUnauthorized || retry.IsFinal(err)) {
 		return cmp.Or(refused.message, "no reason given")
 	}
@@ -118,13 +121,10 @@ func declined(err error) string {
 
 func newREST(site config.ITop, client *http.Client) rest {
 	site.URL = strings.TrimRight(site.URL, "/")
-	// A redirect would carry the login to wherever it points.
-	direct := *cmp.Or(client, http.DefaultClient)
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return rest{site: site, client: &direct}
+	return rest{site: site, client: httpclient.WithoutRedirects(client)}
 }
 
-// author is what an object's history says of our changes.
+// author is the comment under which our changes appear in an object's history.
 const author = "planwarden"
 
 func (r rest) get(ctx context.Context, class string, key any, output string) ([]object, error) {
@@ -132,7 +132,8 @@ func (r rest) get(ctx context.Context, class string, key any, output string) ([]
 }
 
 func (r rest) create(ctx context.Context, class string, fields map[string]any, output string) ([]object, error) {
-	return r.call(ctx, operation{Operation: "core/create", Class: class, Comment: author, Fields: fields, OutputFields: output})
+	op := operation{Operation: "core/create", Class: class, Comment: author, Fields: fields, OutputFields: output}
+	return r.call(ctx, op)
 }
 
 // call returns the objects of the answer, oldest first.
@@ -147,7 +148,10 @@ func (r rest) call(ctx context.Context, op operation) ([]object, error) {
 	if err == nil {
 		defer func() { _ = response.Body.Close() }()
 	}
-	if op.Fields != nil && (errors.Is(err, context.DeadlineExceeded) || err == nil && response.StatusCode == http.StatusGatewayTimeout) {
+	timedOut := errors.Is(err, context.DeadlineExceeded) ||
+		err == nil && response.StatusCode == http.StatusGatewayTimeout
+	isWrite := op.Fields != nil
+	if isWrite && timedOut {
 		return nil, retry.After(callTimeout, errSlowWrite)
 	}
 	if err != nil {
@@ -176,7 +180,8 @@ func (r rest) request(ctx context.Context, op operation) (*http.Request, error) 
 		form.Set("auth_user", r.site.User)
 		form.Set("auth_pwd", r.site.Password)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.site.URL+"/webservices/rest.php", strings.NewReader(form.Encode()))
+	address := r.site.URL + "/webservices/rest.php"
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form.Encode()))
 	if err != nil {
 		return nil, err
 	}
@@ -191,11 +196,12 @@ func (r rest) decode(body []byte) ([]object, error) {
 		Objects map[string]object `json:"objects"`
 	}
 	if err := json.Unmarshal(textfile.ToUTF8(body), &answer); err != nil || answer.Code == nil {
-		return nil, errors.New("the answer is not from iTop's REST service: check itop.url, and that no login page stands before it")
+		return nil, errors.New("the answer is not from iTop's REST service: " +
+			"check itop.url, and that no login page stands before it")
 	}
 	if code := *answer.Code; code != 0 {
 		err := &refusal{code: code, message: r.quote(answer.Message)}
-		// Read-only mode looks like a lack of rights, and a database's trouble may pass.
+		// Read-only mode looks like a lack of rights, and a database error may be temporary.
 		if code == codeUnauthorized || code > codeInvalid && code != codeDataTooLong {
 			return nil, err
 		}
@@ -217,16 +223,19 @@ func (r rest) quote(message string) string {
 }
 
 func statusError(response *http.Response) error {
-	status, wait := response.StatusCode, retry.HeaderWait(response.Header)
+	status := response.StatusCode
+	wait := retry.HeaderWait(response.Header)
 	switch {
 	case status == http.StatusServiceUnavailable:
 		return retry.After(wait, errors.New("HTTP 503: iTop is down, or in maintenance mode"))
-	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+	case retry.TemporaryStatus(status):
 		return retry.After(wait, fmt.Errorf("HTTP %d %s", status, http.StatusText(status)))
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
-		return fmt.Errorf("HTTP %d: the login is not sent after a redirect, so set itop.url to the site's final address", status)
+		return fmt.Errorf("HTTP %d: the login is not sent after a redirect, "+
+			"so set itop.url to the site's final address", status)
 	default:
-		// These come from a web server or a proxy before iTop, which can be put right while we wait.
-		return fmt.Errorf("HTTP %d %s: check that itop.url is the site's address and that this host may reach it", status, http.StatusText(status))
+		// These come from a web server or a proxy before iTop, which can be fixed between retries.
+		return fmt.Errorf("HTTP %d %s: check that itop.url is the site's "+
+			"address and that this host may reach it", status, http.StatusText(status))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/web/api"
 )
 
-// Holder finds the holder that is given by its name, its address or its ID.
+// Holder returns the merge request that holds one of the locks and has the given name, URL or ID.
 func Holder(locks []api.Lock, given string) (api.Request, error) {
 	found := map[string]api.Request{}
 	for _, lock := range locks {
@@ -27,7 +27,8 @@ func Holder(locks []api.Lock, given string) (api.Request, error) {
 	ids := slices.Sorted(maps.Keys(found))
 	switch len(ids) {
 	case 0:
-		return api.Request{}, fmt.Errorf("%q holds nothing: name a merge request that `planwarden locks` lists, such as 'infra/prod!12'", given)
+		return api.Request{}, fmt.Errorf("%q holds nothing: "+
+			"name a merge request that `planwarden locks` lists, such as 'infra/prod!12'", given)
 	case 1:
 		return found[ids[0]], nil
 	}
@@ -43,21 +44,25 @@ const (
 	Ahead Direction = 1
 )
 
-// Moment reads a time, which without a zone is in now's, or a duration such as 90m or 7d. Nothing gives the zero time.
+// Moment parses a time, or a duration from now such as 90m or 7d. A time without a zone
+// is in the zone of now. An empty text gives the zero time.
 func Moment(text string, now time.Time, direction Direction) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04", "2006-01-02 15:04", time.DateTime, time.DateOnly} {
+	layouts := []string{time.RFC3339, "2006-01-02T15:04", "2006-01-02 15:04", time.DateTime, time.DateOnly}
+	for _, layout := range layouts {
 		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
 			return at, nil
 		}
 	}
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+	number, inDays := strings.CutSuffix(text, "d")
+	if days, err := strconv.ParseUint(number, 10, 16); err == nil && inDays {
 		return now.AddDate(0, 0, int(days)*int(direction)), nil
 	}
 	if span, err := time.ParseDuration(text); err == nil && span > 0 {
 		return now.Add(span * time.Duration(direction)), nil
 	}
-	return time.Time{}, fmt.Errorf("%q is neither a time, such as 2026-01-31 or '2026-01-31 18:00', nor a duration, such as 4h or 7d", text)
+	return time.Time{}, fmt.Errorf("%q is neither a time, "+
+		"such as 2026-01-31 or '2026-01-31 18:00', nor a duration, such as 4h or 7d", text)
 }

@@ -20,17 +20,18 @@ func (c *Client) Status(ctx context.Context) (api.Status, error) {
 
 // Locks returns all locks that are held or wanted.
 func (c *Client) Locks(ctx context.Context) ([]api.Lock, error) {
-	return all[api.Lock](ctx, c, "locks")
+	return allPages[api.Lock](ctx, c, "locks")
 }
 
 // Release ends the holds of the merge request with an ID. by is for the audit log.
 func (c *Client) Release(ctx context.Context, id, by string) error {
-	return c.copy(ctx, io.Discard, request{method: http.MethodDelete, path: "locks", query: url.Values{"request": {id}, "by": {by}}})
+	query := url.Values{"request": {id}, "by": {by}}
+	return c.copy(ctx, io.Discard, request{method: http.MethodDelete, path: "locks", query: query})
 }
 
 // Freezes returns those in force.
 func (c *Client) Freezes(ctx context.Context) ([]api.Freeze, error) {
-	return all[api.Freeze](ctx, c, "freeze")
+	return allPages[api.Freeze](ctx, c, "freeze")
 }
 
 // Freeze stops new applies.
@@ -62,7 +63,8 @@ func (c *Client) Audit(ctx context.Context, w io.Writer, q AuditQuery) error {
 
 // CheckDrift has the service look for drift in the repositories that a glob matches. It can take minutes.
 func (c *Client) CheckDrift(ctx context.Context, glob string) ([]api.Drift, error) {
-	page, err := call[api.Page[api.Drift]](ctx, c, request{method: http.MethodPost, path: "drift", query: url.Values{"repo": {glob}}})
+	query := url.Values{"repo": {glob}}
+	page, err := call[api.Page[api.Drift]](ctx, c, request{method: http.MethodPost, path: "drift", query: query})
 	return page.Items, err
 }
 
@@ -83,11 +85,14 @@ func (c *Client) copy(ctx context.Context, w io.Writer, r request) error {
 	return nil
 }
 
-func all[T any](ctx context.Context, c *Client, path string) ([]T, error) {
-	items, query := []T{}, url.Values{"limit": {strconv.Itoa(api.MaxLimit)}}
+// allPages returns the items of every page of a list.
+func allPages[T any](ctx context.Context, c *Client, path string) ([]T, error) {
+	items := []T{}
+	query := url.Values{"limit": {strconv.Itoa(api.MaxLimit)}}
 	for {
 		page, err := call[api.Page[T]](ctx, c, request{method: http.MethodGet, path: path, query: query})
-		if items = append(items, page.Items...); err != nil || page.Next == "" {
+		items = append(items, page.Items...)
+		if err != nil || page.Next == "" {
 			return items, err
 		}
 		query.Set("cursor", page.Next)

@@ -48,7 +48,8 @@ func call[T any](ctx context.Context, c *Client, r request) (answer T, err error
 
 // open returns the body of a successful answer.
 func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
-	sent, err := http.NewRequestWithContext(ctx, r.method, c.base+api.Prefix+"/"+r.path+"?"+r.query.Encode(), bytes.NewReader(r.body))
+	address := c.base + api.Prefix + "/" + r.path + "?" + r.query.Encode()
+	sent, err := http.NewRequestWithContext(ctx, r.method, address, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/httpclient"
 	"github.com/planwarden/planwarden/internal/web/api"
 )
 
@@ -31,7 +32,8 @@ type Target struct {
 
 // File returns the configuration file that Connect reads, and false when it goes by an address instead.
 func (t Target) File() (file string, local bool) {
-	return cmp.Or(t.Config, "planwarden.yaml"), t.URL == "" && (t.Config != "" || os.Getenv(urlVariable) == "")
+	local = t.URL == "" && (t.Config != "" || os.Getenv(urlVariable) == "")
+	return cmp.Or(t.Config, "planwarden.yaml"), local
 }
 
 // Connect returns a client, and sends nothing. It, or the client's first call, may return ErrNoService.
@@ -51,7 +53,8 @@ func (t Target) Connect() (*Client, error) {
 }
 
 func remote(address string) (*Client, error) {
-	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
 		return nil, errors.New("the service's address must start with https:// or http://, and hold no login")
 	}
 	token := strings.TrimSpace(os.Getenv(tokenVariable))
@@ -82,7 +85,8 @@ func local(contact config.Contact) (*Client, error) {
 func hostToken(dataDir string) (string, error) {
 	data, err := os.ReadFile(api.TokenFile(dataDir))
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%w with data_dir %s: start `planwarden serve`, or if it has an admin_token, set that here too", ErrNoService, dataDir)
+		return "", fmt.Errorf("%w with data_dir %s: "+
+			"start `planwarden serve`, or if it has an admin_token, set that here too", ErrNoService, dataDir)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%w; run this as the service's user", err)
@@ -91,7 +95,5 @@ func hostToken(dataDir string) (string, error) {
 }
 
 func newClient(base, token string, transport http.RoundTripper) *Client {
-	// A redirect would turn a POST into a GET, which succeeds and does nothing.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{base: base, token: token, http: &http.Client{Transport: transport, CheckRedirect: stay}}
+	return &Client{base: base, token: token, http: httpclient.WithoutRedirects(&http.Client{Transport: transport})}
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/planwarden/planwarden/internal/web/api"
 )
 
-// StatusText words a status for a terminal, with what needs a person first.
+// StatusText formats a status for a terminal, with what needs a person first.
 func StatusText(s api.Status) string {
 	var held, drift [][]string
 	for _, h := range s.Held {
 		for _, root := range h.Roots {
-			held = append(held, []string{h.Request.Name, root, holdWords(h.Hold)})
+			held = append(held, []string{h.Request.Name, root, describeHold(h.Hold)})
 		}
 	}
 	for _, repo := range s.Drift {
@@ -29,41 +29,47 @@ func StatusText(s api.Status) string {
 			if root.Failed {
 				what = "the plan failed"
 			}
-			drift = append(drift, []string{repo.Repo, root.Path, what, "since " + moment(root.Since)})
+			drift = append(drift, []string{repo.Repo, root.Path, what, "since " + formatTime(root.Since)})
 		}
 	}
 	sections := []string{
 		section("Failed applies", rows(s.Failed, runRow)),
-		section("Open tickets", rows(s.Tickets, func(t api.Ticket) []string { return []string{t.Name, t.Title, t.URL} })),
+		section("Open tickets", rows(s.Tickets, ticketRow)),
 		section("Running", rows(s.Running, runRow)),
 		section("Waiting", rows(s.Waiting, runRow)),
 		section("Held roots", held),
 		section("Drift", drift),
 		section("Freezes", rows(s.Freezes, freezeRow)),
 	}
-	return cmp.Or(strings.TrimPrefix(strings.Join(sections, ""), "\n"), "Nothing needs attention, and nothing is running.\n")
+	text := strings.TrimPrefix(strings.Join(sections, ""), "\n")
+	return cmp.Or(text, "Nothing needs attention, and nothing is running.\n")
 }
 
-// LocksText words locks for a terminal.
+// LocksText formats locks for a terminal.
 func LocksText(locks []api.Lock) string {
 	if len(locks) == 0 {
 		return "Nothing is held or wanted.\n"
 	}
-	return table("", append([][]string{{"KIND", "NAME", "HELD BY", "IN LINE"}}, rows(locks, func(l api.Lock) []string {
-		holder := "-"
-		if l.Hold != nil {
-			holder = strings.TrimSpace(l.Hold.Request.Name + " " + holdWords(*l.Hold))
-		}
-		return []string{l.Kind, l.Name, holder, cmp.Or(strings.Join(l.Line, ", "), "-")}
-	})...))
+	header := [][]string{{"KIND", "NAME", "HELD BY", "IN LINE"}}
+	return table("", append(header, rows(locks, lockRow)...))
 }
 
-// FreezesText words freezes for a terminal.
+func lockRow(l api.Lock) []string {
+	holder := "-"
+	if l.Hold != nil {
+		holder = strings.TrimSpace(l.Hold.Request.Name + " " + describeHold(*l.Hold))
+	}
+	return []string{l.Kind, l.Name, holder, cmp.Or(strings.Join(l.Line, ", "), "-")}
+}
+
+func ticketRow(t api.Ticket) []string { return []string{t.Name, t.Title, t.URL} }
+
+// FreezesText formats freezes for a terminal.
 func FreezesText(freezes []api.Freeze) string {
 	return cmp.Or(table("", rows(freezes, freezeRow)), "No freeze is in force.\n")
 }
 
-// link matches one in Markdown, and captures its label.
+// link matches a Markdown link, and captures its label.
 var link = regexp.MustCompile(`\[([^\]]*)\]\([^)]*\)`)
 
 func runRow(r api.Run) []string {
@@ -73,17 +79,18 @@ func runRow(r api.Run) []string {
 	} else if r.WaitsFor != "" {
 		phase = "waits for " + strings.ReplaceAll(link.ReplaceAllString(r.WaitsFor, "$1"), `\`, "")
 	}
-	return []string{r.Request.Name, strings.Join(r.Roots, ", "), "by " + r.Actor, moment(cmp.Or(r.Ended, r.Started, r.Received)), phase}
+	at := cmp.Or(r.Ended, r.Started, r.Received)
+	return []string{r.Request.Name, strings.Join(r.Roots, ", "), "by " + r.Actor, formatTime(at), phase}
 }
 
-func holdWords(h api.Hold) string {
+func describeHold(h api.Hold) string {
 	switch {
 	case h.Unknown:
 		return "(its apply may still be running)"
 	case h.Since.IsZero():
 		return ""
 	}
-	return "since " + moment(h.Since)
+	return "since " + formatTime(h.Since)
 }
 
 func freezeRow(f api.Freeze) []string {
@@ -92,7 +99,7 @@ func freezeRow(f api.Freeze) []string {
 		scope += " on " + f.Forge
 	}
 	if !f.Until.IsZero() {
-		until = "until " + moment(f.Until)
+		until = "until " + formatTime(f.Until)
 	}
 	if f.Configured {
 		return []string{scope, until, "in the configuration", f.Reason}
@@ -100,7 +107,7 @@ func freezeRow(f api.Freeze) []string {
 	return []string{scope, until, "by " + f.By, f.Reason}
 }
 
-func moment(at time.Time) string { return at.Local().Format("2006-01-02 15:04 MST") }
+func formatTime(at time.Time) string { return at.Local().Format("2006-01-02 15:04 MST") }
 
 func rows[T any](items []T, row func(T) []string) (all [][]string) {
 	for _, item := range items {
@@ -124,7 +131,8 @@ func table(margin string, rows [][]string) string {
 		for i := range row {
 			row[i] = markdown.Line(row[i])
 		}
-		_, _ = fmt.Fprintln(w, margin+strings.TrimRight(strings.Join(row, "\t"), "\t")) // A Builder takes everything.
+		line := strings.TrimRight(strings.Join(row, "\t"), "\t")
+		_, _ = fmt.Fprintln(w, margin+line) // Writing to a Builder cannot fail.
 	}
 	_ = w.Flush()
 	return out.String()

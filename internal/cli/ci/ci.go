@@ -58,7 +58,7 @@ type run struct {
 	secrets []string
 }
 
-// Run tells of whatever it could plan, even when it returns an error. The
+// Run reports whatever it could plan, even when it returns an error. The
 // boolean reports whether a finding is at or above FailOn.
 func Run(ctx context.Context, o Options) (findings bool, err error) {
 	if err := o.check(); err != nil {
@@ -71,7 +71,7 @@ func Run(ctx context.Context, o Options) (findings bool, err error) {
 	defer func() {
 		_ = scratch.Remove(r.dir) // The job's files end with it.
 		if err != nil {
-			err = errors.New(r.explain(err))
+			err = errors.New(r.redactError(err))
 		}
 	}()
 	r.mirror = git.New(filepath.Join(r.dir, "mirrors"), o.Job.CAFile).Repo(o.Job.Request.Repo)
@@ -83,7 +83,12 @@ func Run(ctx context.Context, o Options) (findings bool, err error) {
 	findings = slices.ContainsFunc(summary.Roots, func(root report.Root) bool {
 		return root.Review != nil && review.Result{Review: *root.Review}.Fails(o.FailOn)
 	})
-	return findings, errors.Join(failure(summary), r.writeSummary(summary), r.writeReport(summary), r.comment(ctx, summary))
+	return findings, errors.Join(
+		planFailure(summary),
+		r.writeSummary(summary),
+		r.writeReport(summary),
+		r.comment(ctx, summary),
+	)
 }
 
 func (o Options) check() error {
@@ -91,9 +96,11 @@ func (o Options) check() error {
 	case o.Name != "" && !nameForm.MatchString(o.Name):
 		return errors.New("--name may have up to 60 letters, digits, dots, slashes, underscores and single dashes")
 	case o.Job.Privileged && request.Fork && len(o.Plans) == 0:
-		return errors.New("a plan would run a fork's code with this repository's secrets: use `on: pull_request`, not pull_request_target")
+		return errors.New("a plan would run a fork's code with this repository's secrets: " +
+			"use `on: pull_request`, not pull_request_target")
 	case o.Forge == nil && !o.NoComment && !request.Fork:
-		return errors.New("CI_JOB_TOKEN cannot comment: set the masked CI variable PLANWARDEN_TOKEN to an access token with the scope api, " +
+		return errors.New("CI_JOB_TOKEN cannot comment: " +
+			"set the masked CI variable PLANWARDEN_TOKEN to an access token with the scope api, " +
 			"and do not protect it, or else add --no-comment")
 	}
 	return nil
@@ -109,8 +116,10 @@ func (r *run) summarize(ctx context.Context) (summary report.Summary, err error)
 	} else {
 		summary, err = r.planMerge(ctx, tip)
 	}
-	summary.Commit, summary.Target, summary.FullURL = r.Job.Request.Head, r.Job.Request.Target, r.Job.Page
-	summary.Next = next(summary)
+	summary.Commit = r.Job.Request.Head
+	summary.Target = r.Job.Request.Target
+	summary.FullURL = r.Job.Page
+	summary.Next = nextStep(summary)
 	return summary, err
 }
 
@@ -128,7 +137,7 @@ func (r *run) fetch(ctx context.Context) (tip string, err error) {
 	if len(r.Plans) > 0 {
 		request.Head = ""
 	}
-	err = persist(ctx, func() (time.Duration, error) {
+	err = withRetries(ctx, func() (time.Duration, error) {
 		tip, err = r.mirror.Fetch(ctx, remote, request.Target, request.Head)
 		if errors.Is(err, git.ErrNoCommit) {
 			return time.Second, fmt.Errorf("%w; if it was pushed over, the newer commit's job plans that", err)
@@ -150,12 +159,12 @@ func (r *run) remote(ctx context.Context) (forge.Remote, error) {
 	}, nil
 }
 
-// persist repeats try a few times, for as long as it fails and names a pause.
-func persist(ctx context.Context, try func() (pause time.Duration, err error)) error {
-	const tries, longestPause = 4, 2 * time.Minute
+// withRetries calls try up to four times, for as long as it fails and returns a pause.
+func withRetries(ctx context.Context, try func() (pause time.Duration, err error)) error {
+	const tries, maxPause = 4, 2 * time.Minute
 	for n := 1; ; n++ {
 		pause, err := try()
-		if err == nil || pause == 0 || pause > longestPause || n == tries {
+		if err == nil || pause == 0 || pause > maxPause || n == tries {
 			return err
 		}
 		if !retry.Sleep(ctx, max(pause, time.Duration(n)*time.Second)) {
@@ -164,8 +173,8 @@ func persist(ctx context.Context, try func() (pause time.Duration, err error)) e
 	}
 }
 
-// failure says what could not be planned, or returns nil.
-func failure(s report.Summary) error {
+// planFailure says what could not be planned, or returns nil.
+func planFailure(s report.Summary) error {
 	var failed []string
 	for _, root := range s.Roots {
 		if root.State == report.PlanFailed {
@@ -174,22 +183,28 @@ func failure(s report.Summary) error {
 	}
 	if i := slices.IndexFunc(s.Notices, func(n report.Notice) bool { return n.Grave }); i >= 0 {
 		return errors.New(s.Notices[i].Title)
-	} else if len(failed) > 0 {
+	}
+	if len(failed) > 0 {
 		return fmt.Errorf("there is no plan of %s", markdown.Line(strings.Join(failed, ", ")))
 	}
 	return nil
 }
 
-func (r *run) explain(err error) string { return redact.New(r.secrets...).String(err.Error()) }
+func (r *run) redactError(err error) string { return redact.New(r.secrets...).String(err.Error()) }
 
-func (r *run) say(format string, args ...any) {
-	_, _ = fmt.Fprintf(r.Log, format+"\n", args...) // The comment and the exit code tell, too.
+func (r *run) logf(format string, args ...any) {
+	_, _ = fmt.Fprintf(r.Log, format+"\n", args...) // The comment and the exit code carry the result too.
 }
 
 func (r *run) repo() planner.Repo {
-	repo := planner.Repo{Mirror: r.mirror, Path: r.Job.Request.Repo, Config: config.Repo{Env: r.Env.forEngine(r.Job.Token), Files: r.Files}}
+	repo := planner.Repo{
+		Mirror: r.mirror,
+		Path:   r.Job.Request.Repo,
+		Config: config.Repo{Env: r.Env.forEngine(r.Job.Token), Files: r.Files},
+	}
 	if r.Job.Kind == config.GitLab {
-		repo.GitLabURL, repo.Config.StateToken = r.Job.URL, repo.Config.Env[stateTokenVariable]
+		repo.GitLabURL = r.Job.URL
+		repo.Config.StateToken = repo.Config.Env[stateTokenVariable]
 	}
 	// Only a root with `state: gitlab` gets it.
 	delete(repo.Config.Env, stateTokenVariable)

@@ -19,8 +19,8 @@ import (
 // nameForm has no "--", which would end the marker.
 var nameForm = regexp.MustCompile(`^(-?[\w./]){1,60}$`)
 
-// refusal matches how the adapters word a token that is turned away.
-var refusal = regexp.MustCompile(`HTTP 40[13]:`)
+// accessDenied matches the forge adapters' error for a token that is refused.
+var accessDenied = regexp.MustCompile(`HTTP 40[13]:`)
 
 func (r *run) marker() string {
 	return forge.Marker(strings.TrimSuffix("ci:"+r.Name, ":"))
@@ -34,9 +34,9 @@ func (r *run) comment(ctx context.Context, s report.Summary) error {
 	}
 	err := errors.New("the job has no PLANWARDEN_TOKEN")
 	if r.Forge != nil {
-		err = persist(ctx, func() (time.Duration, error) {
+		err = withRetries(ctx, func() (time.Duration, error) {
 			err := r.putComment(ctx, s)
-			if err == nil || retry.Wait(err) == 0 && (retry.IsFinal(err) || errors.Is(err, forge.ErrNotFound) || refusal.MatchString(err.Error())) {
+			if err == nil || !worthRetrying(err) {
 				return 0, err
 			}
 			return max(retry.Wait(err), time.Second), err
@@ -46,7 +46,7 @@ func (r *run) comment(ctx context.Context, s report.Summary) error {
 	case err == nil:
 		return nil
 	case r.Job.Request.Fork:
-		r.say("\nNo comment, as is usual for a fork; see the job's summary. (%s)", r.explain(err))
+		r.logf("\nNo comment, as is usual for a fork; see the job's summary. (%s)", r.redactError(err))
 		return nil
 	case r.Job.Kind == config.GitLab:
 		return fmt.Errorf("%w\nto comment, PLANWARDEN_TOKEN needs the scope api and the role Reporter or higher", err)
@@ -54,14 +54,21 @@ func (r *run) comment(ctx context.Context, s report.Summary) error {
 	return fmt.Errorf("%w\nto comment, the job needs `permissions: {contents: read, pull-requests: write}`", err)
 }
 
-// putComment looks before it creates, so a try whose answer was lost is not doubled by the next.
+func worthRetrying(err error) bool {
+	if retry.Wait(err) > 0 {
+		return true
+	}
+	return !retry.IsFinal(err) && !errors.Is(err, forge.ErrNotFound) && !accessDenied.MatchString(err.Error())
+}
+
+// putComment looks for the comment before it creates one, so a retry after a lost answer posts no duplicate.
 func (r *run) putComment(ctx context.Context, s report.Summary) error {
 	request, err := r.Forge.Request(ctx, r.Job.Request.Repo, r.Job.Request.Number)
 	if err != nil {
 		return err
 	}
 	if request.Head != s.Commit {
-		r.say("\nNo comment: the head is now %s, whose own job writes it.", message.Short(request.Head))
+		r.logf("\nNo comment: the head is now %s, whose own job writes it.", message.Short(request.Head))
 		return nil
 	}
 	self, err := r.Forge.Self(ctx)
@@ -85,7 +92,7 @@ func (r *run) putComment(ctx context.Context, s report.Summary) error {
 		_, err = r.Forge.EditComment(ctx, request, comments[ours].ID, body)
 	}
 	if err == nil {
-		r.say("\nThe comment is on %s", request.URL)
+		r.logf("\nThe comment is on %s", request.URL)
 	}
 	return err
 }

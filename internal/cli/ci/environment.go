@@ -15,8 +15,9 @@ var (
 		"PLANWARDEN_TOKEN", "PLANWARDEN_SOURCE", "GITHUB_TOKEN", "GITEA_TOKEN", "ACTIONS_RUNTIME_TOKEN",
 		"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY",
 	}
-	// mayBeSecret narrows a job's many variables, most of which are plain facts such as a branch's name.
-	mayBeSecret = regexp.MustCompile(`(?i)secret|token|passw|passphrase|credential|apikey|(^|_)(key|pass|pw|pin|otp|jwt)($|_)|_(url|uri|dsn|proxy|conn_str)$`)
+	// mayBeSecret matches the names of variables that may hold a secret. Most of a job's are plain facts.
+	mayBeSecret = regexp.MustCompile(`(?i)secret|token|passw|passphrase|credential|apikey` +
+		`|(^|_)(key|pass|pw|pin|otp|jwt)($|_)|_(url|uri|dsn|proxy|conn_str)$`)
 )
 
 // Withheld lists the variables that no engine may get: the forge's own, and any other that holds its token.

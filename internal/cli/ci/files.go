@@ -30,7 +30,7 @@ func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summa
 		return summary, err
 	}
 	if _, err := config.ParseProject(config.ProjectFile, rules); err != nil {
-		return stopped(message.BadTargetProject(r.explain(err))), nil
+		return obstacleSummary(message.BadTargetProject(r.redactError(err))), nil
 	}
 	// An empty file still keeps the request's own from being read.
 	if err := errors.Join(os.WriteFile(policy, rules, 0o600), git.NewCheckout(base).Sync(ctx, tree)); err != nil {
@@ -39,10 +39,13 @@ func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summa
 	for _, argument := range r.Plans {
 		dir, file := splitPlan(argument)
 		root := report.Root{Path: filepath.ToSlash(file), State: report.Planned}
-		result, err := review.Run(ctx, review.Options{Plan: file, Stdin: os.Stdin, Dir: dir, Base: base, Config: policy, Secrets: r.secrets})
-		if root.Review = &result.Review; err != nil {
+		options := review.Options{Plan: file, Stdin: os.Stdin, Dir: dir, Base: base, Config: policy, Secrets: r.secrets}
+		result, err := review.Run(ctx, options)
+		root.Review = &result.Review
+		sameRoot := func(other report.Root) bool { return other.Path == result.Root }
+		if err != nil {
 			root = r.failedRoot(root.Path, err)
-		} else if dir != "" && !slices.ContainsFunc(summary.Roots, func(other report.Root) bool { return other.Path == result.Root }) {
+		} else if dir != "" && !slices.ContainsFunc(summary.Roots, sameRoot) {
 			root.Path = result.Root
 		}
 		summary.Roots = append(summary.Roots, root)
@@ -79,7 +82,8 @@ func ParseFiles(arguments []string) (map[string]string, error) {
 			source = filepath.Join(os.Getenv("HOME"), rest)
 		}
 		if !filepath.IsLocal(strings.TrimPrefix(dest, "~/")) {
-			return nil, fmt.Errorf(`--file %s must be a path within the repository, or "~/PATH" in quotes for the engine's home`, dest)
+			return nil, fmt.Errorf(`--file %s must be a path within the repository, `+
+				`or "~/PATH" in quotes for the engine's home`, dest)
 		}
 		// The source is not repeated, in case a file's contents were given in its place.
 		source, err := filepath.Abs(source)

@@ -33,7 +33,7 @@ type Job struct {
 	Kind, URL, APIURL string
 	// Token may be empty on GitLab, where JobToken can fetch but not comment.
 	Token, JobToken string
-	// Login is whose token it is, should the forge not tell.
+	// Login is the token's user, for a forge that does not say.
 	Login string
 	// Request has Repo, Number, URL, Head, Target and Fork.
 	Request forge.Request
@@ -55,13 +55,15 @@ func Detect(env Environment) (Job, error) {
 	case env["GITHUB_ACTIONS"] == "true":
 		return actionsJob(env, config.GitHub, "github-actions[bot]")
 	}
-	return Job{}, errors.New("this is no job of GitLab CI, GitHub Actions or Gitea Actions; elsewhere, use `planwarden review PLAN`")
+	return Job{}, errors.New("this is no job of GitLab CI, GitHub Actions or Gitea Actions; " +
+		"elsewhere, use `planwarden review PLAN`")
 }
 
 func (env Environment) require(names ...string) error {
 	for _, name := range names {
 		if env[name] == "" {
-			return fmt.Errorf("the job lacks the variable %s; if planwarden runs in a container of its own, pass the job's variables on", name)
+			return fmt.Errorf("the job lacks the variable %s; "+
+				"if planwarden runs in a container of its own, pass the job's variables on", name)
 		}
 	}
 	return nil
@@ -70,18 +72,27 @@ func (env Environment) require(names ...string) error {
 func gitLabJob(env Environment) (Job, error) {
 	number, err := strconv.ParseInt(env["CI_MERGE_REQUEST_IID"], 10, 64)
 	if err != nil {
-		return Job{}, errors.New(`this pipeline is not a merge request's: give the job the rule if: $CI_PIPELINE_SOURCE == "merge_request_event"`)
+		return Job{}, errors.New(`this pipeline is not a merge request's: ` +
+			`give the job the rule if: $CI_PIPELINE_SOURCE == "merge_request_event"`)
 	}
+	sourceProject := env["CI_MERGE_REQUEST_SOURCE_PROJECT_ID"]
 	job := Job{
-		Kind: config.GitLab, URL: strings.TrimRight(env["CI_SERVER_URL"], "/"), APIURL: env["CI_API_V4_URL"],
-		Token: strings.TrimSpace(cmp.Or(env["PLANWARDEN_TOKEN"], env["GITLAB_TOKEN"])), JobToken: env["CI_JOB_TOKEN"], Page: env["CI_JOB_URL"],
-		SummaryFile: "planwarden-summary.md", ReportFile: "planwarden-terraform.json", CAFile: env["CI_SERVER_TLS_CA_FILE"],
+		Kind:        config.GitLab,
+		URL:         strings.TrimRight(env["CI_SERVER_URL"], "/"),
+		APIURL:      env["CI_API_V4_URL"],
+		Token:       strings.TrimSpace(cmp.Or(env["PLANWARDEN_TOKEN"], env["GITLAB_TOKEN"])),
+		JobToken:    env["CI_JOB_TOKEN"],
+		Page:        env["CI_JOB_URL"],
+		SummaryFile: "planwarden-summary.md",
+		ReportFile:  "planwarden-terraform.json",
+		CAFile:      env["CI_SERVER_TLS_CA_FILE"],
 		Request: forge.Request{
 			// A fork's pipeline runs in the fork, and a merged-results pipeline on a commit of GitLab's making.
-			Repo: cmp.Or(env["CI_MERGE_REQUEST_PROJECT_PATH"], env["CI_PROJECT_PATH"]), Number: number,
+			Repo:   cmp.Or(env["CI_MERGE_REQUEST_PROJECT_PATH"], env["CI_PROJECT_PATH"]),
+			Number: number,
 			Head:   cmp.Or(env["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"], env["CI_COMMIT_SHA"]),
 			Target: env["CI_MERGE_REQUEST_TARGET_BRANCH_NAME"],
-			Fork:   cmp.Or(env["CI_MERGE_REQUEST_SOURCE_PROJECT_ID"], env["CI_MERGE_REQUEST_PROJECT_ID"]) != env["CI_MERGE_REQUEST_PROJECT_ID"],
+			Fork:   sourceProject != "" && sourceProject != env["CI_MERGE_REQUEST_PROJECT_ID"],
 		},
 	}
 	job.Request.URL = fmt.Sprintf("%s/%s/-/merge_requests/%d", job.URL, job.Request.Repo, number)
@@ -113,19 +124,27 @@ func actionsJob(env Environment, kind, login string) (Job, error) {
 	}
 	pull := event.Request
 	if pull.Number == 0 || pull.Head.SHA == "" {
-		return Job{}, fmt.Errorf("the event %q is not a pull request's: run the workflow `on: pull_request`", env["GITHUB_EVENT_NAME"])
+		return Job{}, fmt.Errorf("the event %q is not a pull request's: "+
+			"run the workflow `on: pull_request`", env["GITHUB_EVENT_NAME"])
 	}
 	job := Job{
-		Kind: kind, URL: strings.TrimRight(env["GITHUB_SERVER_URL"], "/"), APIURL: env["GITHUB_API_URL"], Login: login,
-		Token:      strings.TrimSpace(cmp.Or(env["PLANWARDEN_TOKEN"], env["GITHUB_TOKEN"], env["GITEA_TOKEN"])),
-		Privileged: env["GITHUB_EVENT_NAME"] == "pull_request_target", SummaryFile: env["GITHUB_STEP_SUMMARY"],
+		Kind:        kind,
+		URL:         strings.TrimRight(env["GITHUB_SERVER_URL"], "/"),
+		APIURL:      env["GITHUB_API_URL"],
+		Login:       login,
+		Token:       strings.TrimSpace(cmp.Or(env["PLANWARDEN_TOKEN"], env["GITHUB_TOKEN"], env["GITEA_TOKEN"])),
+		Privileged:  env["GITHUB_EVENT_NAME"] == "pull_request_target",
+		SummaryFile: env["GITHUB_STEP_SUMMARY"],
 		Request: forge.Request{
 			Repo: env["GITHUB_REPOSITORY"], Number: pull.Number, URL: pull.URL,
 			Head: pull.Head.SHA, Target: pull.Base.Ref, Fork: pull.Head.Repo.ID != pull.Base.Repo.ID,
 		},
 	}
-	// Gitea's pages count runs by repository.
-	if run := env[map[string]string{config.GitHub: "GITHUB_RUN_ID", config.Gitea: "GITHUB_RUN_NUMBER"}[kind]]; run != "" {
+	run := env["GITHUB_RUN_ID"]
+	if kind == config.Gitea {
+		run = env["GITHUB_RUN_NUMBER"] // Gitea's pages count runs by repository.
+	}
+	if run != "" {
 		job.Page = job.URL + "/" + job.Request.Repo + "/actions/runs/" + run
 	}
 	if job.Token == "" {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/report"
@@ -16,20 +15,20 @@ import (
 // summaryLimit stays under the mebibyte that GitHub takes from a step.
 const summaryLimit = 1_000_000
 
-// next says what people should do now.
-func next(s report.Summary) string {
-	var stuck []string
+// nextStep says what people should do now.
+func nextStep(s report.Summary) string {
+	var blocked []string
 	changes := false
 	for _, root := range s.Roots {
-		if root.Review == nil || slices.ContainsFunc(root.Review.Findings, func(f rules.Finding) bool { return f.Severity == rules.Block }) {
-			stuck = append(stuck, root.Path)
+		if root.Review == nil || rules.Worst(root.Review.Findings) == rules.Block {
+			blocked = append(blocked, root.Path)
 		}
 		changes = changes || root.Review != nil && !root.Review.Empty()
 	}
 	const service = "this CI job only plans. Applying stays with the planwarden service"
 	switch {
-	case len(stuck) > 0:
-		return "resolve what stops " + markdown.Codes(stuck) + ", then push; " + service
+	case len(blocked) > 0:
+		return "resolve what stops " + markdown.Codes(blocked) + ", then push; " + service
 	case changes:
 		return "review the changes; " + service + ", whose own comment gives the command"
 	case len(s.Notices) > 0:
@@ -41,12 +40,12 @@ func next(s report.Summary) string {
 // print writes the job's log, which has all that a comment may have to leave out.
 func (r *run) print(s report.Summary) {
 	for _, root := range s.Roots {
-		r.say("\n── %s ──", markdown.Line(root.Path))
+		r.logf("\n── %s ──", markdown.Line(root.Path))
 		if root.Review != nil {
-			r.say("%s", strings.TrimRight(report.Text(root.Path, *root.Review, report.Terminal{}), "\n"))
+			r.logf("%s", strings.TrimRight(report.Text(root.Path, *root.Review, report.Terminal{}), "\n"))
 			continue
 		}
-		r.say("The plan failed:")
+		r.logf("The plan failed:")
 		for _, d := range root.Errors {
 			if d.File != "" {
 				d.Summary += fmt.Sprintf(" (%s:%d)", d.File, d.Line)
@@ -55,20 +54,20 @@ func (r *run) print(s report.Summary) {
 		}
 	}
 	for _, notice := range s.Notices {
-		r.say("\n%s:", notice.Title)
+		r.logf("\n%s:", notice.Title)
 		r.quote(notice.Body)
 	}
 	if len(s.Roots)+len(s.Notices) == 0 {
-		r.say("No root is touched, so there is nothing to plan.")
+		r.logf("No root is touched, so there is nothing to plan.")
 	} else if len(s.Roots) > 1 {
-		r.say("\nIn all: %s", s.Headline())
+		r.logf("\nIn all: %s", s.Headline())
 	}
 }
 
 // quote keeps a line of foreign text from being read as a command to the runner.
 func (r *run) quote(text string) {
 	for line := range strings.Lines(strings.TrimSpace(markdown.Clean(text))) {
-		r.say("│ %s", strings.TrimRight(line, "\n"))
+		r.logf("│ %s", strings.TrimRight(line, "\n"))
 	}
 }
 
@@ -91,7 +90,7 @@ func (r *run) writeSummary(s report.Summary) error {
 // writeReport writes GitLab's Terraform report, in which a replace is a create
 // and a delete. After a failure it writes none, since its counts would be too low.
 func (r *run) writeReport(s report.Summary) error {
-	if r.Job.ReportFile == "" || failure(s) != nil {
+	if r.Job.ReportFile == "" || planFailure(s) != nil {
 		return nil
 	}
 	var total struct {

@@ -17,8 +17,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// atOnce is how many roots are planned at a time.
-const atOnce = 4
+// parallelPlans is how many roots are planned at a time.
+const parallelPlans = 4
 
 // planMerge plans the roots that the request touches, on its merge with the tip.
 func (r *run) planMerge(ctx context.Context, tip string) (summary report.Summary, err error) {
@@ -26,32 +26,36 @@ func (r *run) planMerge(ctx context.Context, tip string) (summary report.Summary
 	if err != nil {
 		return summary, err
 	}
-	repo, source := r.repo(), record.Source{Tip: tip, Head: r.Job.Request.Head}
+	repo := r.repo()
+	source := record.Source{Tip: tip, Head: r.Job.Request.Head}
 	survey, err := p.Survey(ctx, repo, source)
-	if obstacle := message.SourceFault(err, r.explain); obstacle != nil {
-		return stopped(obstacle), nil
-	} else if err != nil {
+	if obstacle := message.SourceFault(err, r.redactError); obstacle != nil {
+		return obstacleSummary(obstacle), nil
+	}
+	if err != nil {
 		return summary, err
 	}
 	for _, path := range slices.Sorted(maps.Keys(survey.Removed)) {
-		summary.Notices = append(summary.Notices, removal(path, survey.Removed[path]))
+		summary.Notices = append(summary.Notices, removalNotice(path, survey.Removed[path]))
 	}
 	if len(survey.Touched) > 0 {
-		r.say("Planning %s, on the merge of %s into %s.", markdown.Line(strings.Join(survey.Touched, ", ")), message.Short(source.Head), r.Job.Request.Target)
+		roots := markdown.Line(strings.Join(survey.Touched, ", "))
+		r.logf("Planning %s, on the merge of %s into %s.", roots, message.Short(source.Head), r.Job.Request.Target)
 	}
 	for _, name := range r.Env.Withheld(r.Job.Token) {
 		if !slices.Contains(forgeVariables, name) {
-			r.say("The engine does not get %s, which holds the token that comments. If it needs that, give it another token.", name)
+			r.logf("The engine does not get %s, "+
+				"which holds the token that comments. If it needs that, give it another token.", name)
 		}
 	}
 
 	summary.Roots = make([]report.Root, len(survey.Touched))
 	var group sync.WaitGroup
-	turns := make(chan struct{}, atOnce)
+	slots := make(chan struct{}, parallelPlans)
 	for i, path := range survey.Touched {
-		turns <- struct{}{}
+		slots <- struct{}{}
 		group.Go(func() {
-			defer func() { <-turns }()
+			defer func() { <-slots }()
 			summary.Roots[i] = r.planRoot(ctx, p, planner.Job{Repo: repo, Owner: "ci", Source: source, Root: path})
 		})
 	}
@@ -64,27 +68,35 @@ func (r *run) planRoot(ctx context.Context, p *planner.Planner, job planner.Job)
 	if err != nil {
 		return r.failedRoot(job.Root, err)
 	}
-	made := result.Plan
-	root := report.Root{Path: job.Root, State: report.Planned, Engine: made.Engine, Review: made.Review, Errors: made.Errors}
-	if made.Review == nil {
+	planned := result.Plan
+	root := report.Root{
+		Path:   job.Root,
+		State:  report.Planned,
+		Engine: planned.Engine,
+		Review: planned.Review,
+		Errors: planned.Errors,
+	}
+	if planned.Review == nil {
 		root.State = report.PlanFailed
 		if len(root.Errors) > 0 && strings.Contains(root.Errors[0].Summary, "state_token") {
-			root.Errors[0].Detail = "In a CI job, set the variable " + stateTokenVariable + " instead. The role Developer is enough for a plan."
+			root.Errors[0].Detail = "In a CI job, set the variable " + stateTokenVariable + " instead. " +
+				"The role Developer is enough for a plan."
 		}
-	} else if len(made.Mocked) > 0 {
-		root.Note = "uses mock outputs of " + markdown.Cell(strings.Join(made.Mocked, ", "))
+	} else if len(planned.Mocked) > 0 {
+		root.Note = "uses mock outputs of " + markdown.Cell(strings.Join(planned.Mocked, ", "))
 	}
 	return root
 }
 
 func (r *run) failedRoot(path string, err error) report.Root {
-	return report.Root{Path: path, State: report.PlanFailed, Errors: []plan.Diagnostic{{Summary: r.explain(err)}}}
+	return report.Root{Path: path, State: report.PlanFailed, Errors: []plan.Diagnostic{{Summary: r.redactError(err)}}}
 }
 
-func stopped(o *record.Obstacle) report.Summary {
+func obstacleSummary(o *record.Obstacle) report.Summary {
 	return report.Summary{Notices: []report.Notice{{Title: o.Title, Body: o.Remedy, Grave: true}}}
 }
 
-func removal(path string, root survey.Root) report.Notice {
-	return message.Removed(record.Removal{Path: path, Resources: root.Resources, Heirs: root.Heirs, Moved: root.Moved}, "Destroy that before the code goes.")
+func removalNotice(path string, root survey.Root) report.Notice {
+	removal := record.Removal{Path: path, Resources: root.Resources, Heirs: root.Heirs, Moved: root.Moved}
+	return message.Removed(removal, "Destroy that before the code goes.")
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/support/httpclient"
 )
 
 // Options say what to check.
@@ -104,9 +105,7 @@ func (d doctor) status(ctx context.Context, method, url, authorization string) (
 	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
-	direct := *d.Client
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := direct.Do(request)
+	response, err := httpclient.WithoutRedirects(d.Client).Do(request)
 	if err != nil {
 		return 0, err
 	}

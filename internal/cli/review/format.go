@@ -25,7 +25,8 @@ var allFormats = []Format{Text, Markdown, JSON, SARIF}
 
 // Set implements pflag.Value.
 func (f *Format) Set(name string) error {
-	if *f = Format(strings.ToLower(name)); !slices.Contains(allFormats, *f) {
+	*f = Format(strings.ToLower(name))
+	if !slices.Contains(allFormats, *f) {
 		return fmt.Errorf("use %s, %s, %s or %s", Text, Markdown, JSON, SARIF)
 	}
 	return nil
@@ -51,7 +52,7 @@ func (r Result) Write(w io.Writer, o Output) (err error) {
 	case JSON:
 		return report.WriteJSON(w, r.Root, r.Review)
 	case SARIF:
-		return report.WriteSARIF(w, r.Root, r.placed(), o.Version)
+		return report.WriteSARIF(w, r.Root, r.withFiles(), o.Version)
 	case Markdown:
 		_, err = io.WriteString(w, report.Markdown(r.Root, r.Review))
 	default:
@@ -60,9 +61,9 @@ func (r Result) Write(w io.Writer, o Output) (err error) {
 	return err
 }
 
-// placed gives every finding a file. Code scanning takes no result without one,
+// withFiles gives every finding a file. Code scanning takes no result without one,
 // and a resource that is gone from the code has none.
-func (r Result) placed() rules.Review {
+func (r Result) withFiles() rules.Review {
 	review := r.Review
 	review.Findings = slices.Clone(review.Findings)
 	for i, f := range review.Findings {
@@ -81,8 +82,13 @@ const never = "never"
 
 // Set implements pflag.Value.
 func (t *Threshold) Set(name string) error {
+	name = strings.ToLower(name)
+	if name == never {
+		*t = Threshold(rules.Off)
+		return nil
+	}
 	var severity rules.Severity
-	if name = strings.ToLower(name); name != never && (severity.UnmarshalText([]byte(name)) != nil || severity == rules.Off) {
+	if err := severity.UnmarshalText([]byte(name)); err != nil || severity == rules.Off {
 		return fmt.Errorf("use %s, %s, %s, %s or %s", rules.Info, rules.Warn, rules.Confirm, rules.Block, never)
 	}
 	*t = Threshold(severity)

@@ -29,7 +29,7 @@ type reader struct {
 func (r reader) read(ctx context.Context) (*plan.Plan, error) {
 	if r.Plan == "-" {
 		p, err := r.fromStream(ctx, r.Stdin)
-		return p, about("standard input", err)
+		return p, withName("standard input", err)
 	}
 	file, err := os.Open(r.Plan)
 	if err != nil {
@@ -37,10 +37,10 @@ func (r reader) read(ctx context.Context) (*plan.Plan, error) {
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	p, err := r.fromFile(ctx, file)
-	return p, about(r.Plan, err)
+	return p, withName(r.Plan, err)
 }
 
-func about(name string, err error) error {
+func withName(name string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -100,35 +100,40 @@ func (r reader) show(ctx context.Context, name string) (*plan.Plan, error) {
 	for _, engine := range engines {
 		var stdout, stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, engine, "show", "-json", "-no-color", name)
-		cmd.Dir, cmd.Stdout, cmd.Stderr = r.workDir(), &stdout, &stderr
+		cmd.Dir = r.engineDir()
+		cmd.Stdout, cmd.Stderr = &stdout, &stderr
 		cmd.Env = append(cmd.Environ(), "CHECKPOINT_DISABLE=1")
-		if err := cmd.Run(); err == nil {
+		err := cmd.Run()
+		if err == nil {
 			return plan.Read(&stdout, r.options)
-		} else if !errors.Is(err, exec.ErrNotFound) {
-			failures = append(failures, fmt.Sprintf("%s: %s", engine, r.complaint(stderr.String(), err)))
+		}
+		if !errors.Is(err, exec.ErrNotFound) {
+			failures = append(failures, fmt.Sprintf("%s: %s", engine, r.engineError(stderr.String(), err)))
 		}
 	}
 	if len(failures) == 0 {
 		return nil, errors.New("this is a saved plan file, and neither tofu nor terraform is on the PATH to read it: " +
 			"install the one that made it, or give the output of its `show -json`")
 	}
-	return nil, fmt.Errorf("no engine could read this saved plan file: use the version that made it, and give as --dir the root in which `init` ran\n%s",
+	return nil, fmt.Errorf("no engine could read this saved plan file: "+
+		"use the version that made it, and give as --dir the root in which `init` ran\n%s",
 		strings.Join(failures, "\n"))
 }
 
-// workDir is where the engine finds the providers, whose schemas it needs.
-func (r reader) workDir() string {
+// engineDir is where the engine finds the providers, whose schemas it needs.
+func (r reader) engineDir() string {
 	if beside := filepath.Dir(r.Plan); r.Dir == "" && exists(filepath.Join(beside, ".terraform")) {
 		return beside
 	}
 	return r.Dir
 }
 
-func (r reader) complaint(stderr string, err error) string {
-	const most = 1000
-	text := strings.Join(strings.Fields(markdown.Clean(redact.New(r.Secrets...).String(stderr))), " ")
+func (r reader) engineError(stderr string, err error) string {
+	const limit = 1000
+	text := markdown.Clean(redact.New(r.Secrets...).String(stderr))
+	text = strings.Join(strings.Fields(text), " ")
 	if text == "" {
 		return err.Error()
 	}
-	return markdown.Cut(text, most)
+	return markdown.Cut(text, limit)
 }

@@ -51,7 +51,8 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	}
 	options := project.Rules.PlanOptions()
 	options.Secrets = o.Secrets
-	p, err := reader{Options: o, engine: project.Root(at.root()).Engine, options: options}.read(ctx)
+	engine := project.Root(at.root()).Engine
+	p, err := reader{Options: o, engine: engine, options: options}.read(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -59,11 +60,11 @@ func Run(ctx context.Context, o Options) (Result, error) {
 }
 
 func check(p *plan.Plan, policy rules.Policy, at location, base string) rules.Review {
-	wide := at.reaching(p.Config)
-	in := rules.Input{Plan: p, Policy: policy, Root: wide.root(), Source: wide.source(), Base: wide.base(base)}
+	widened := at.includingModules(p.Config)
+	in := rules.Input{Plan: p, Policy: policy, Root: widened.root(), Source: widened.source(), Base: widened.base(base)}
 	findings := rules.Check(in)
 	for i, f := range findings {
-		findings[i].File = at.fromTop(wide, f.File)
+		findings[i].File = at.fromTop(widened, f.File)
 	}
 	return rules.NewReview(p, findings)
 }

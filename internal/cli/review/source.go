@@ -13,6 +13,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 // location is where a root lies on this machine. Its paths are absolute.
@@ -25,8 +26,8 @@ type location struct {
 	hasSource bool
 }
 
-// locate takes for the top the nearest git checkout, so that paths and the
-// fingerprint are the service's. Outside one, the configuration's folder is the top.
+// locate takes the nearest git checkout as the repository's top, so that paths and the fingerprint
+// match the service's. Outside a checkout, the top is the folder of the nearest .planwarden.yaml.
 func locate(given string) (location, error) {
 	if err := checkFolder("--dir", given); err != nil {
 		return location{}, err
@@ -105,12 +106,12 @@ func (l location) mainFile() string {
 	return ""
 }
 
-// fromTop takes a path from the top of wide, and returns it from the top of l.
-func (l location) fromTop(wide location, file string) string {
-	if file == "" || wide.top == l.top {
+// fromTop converts a path that is relative to widened.top into one relative to l.top.
+func (l location) fromTop(widened location, file string) string {
+	if file == "" || widened.top == l.top {
 		return file
 	}
-	return relative(l.top, filepath.Join(wide.top, file))
+	return relative(l.top, filepath.Join(widened.top, file))
 }
 
 func relative(from, to string) string {
@@ -118,13 +119,13 @@ func relative(from, to string) string {
 	return filepath.ToSlash(rel)
 }
 
-// reaching returns l with its top raised above every local module that the root calls.
-func (l location) reaching(c *tfjson.Config) location {
+// includingModules returns l with its top raised above every local module that the root calls.
+func (l location) includingModules(c *tfjson.Config) location {
 	if c == nil || !l.hasSource {
 		return l
 	}
 	for _, module := range localModules(".", c.RootModule) {
-		for !filepath.IsLocal(relative(l.top, filepath.Join(l.dir, module))) && l.top != filepath.Dir(l.top) {
+		for !paths.Within(l.top, filepath.Join(l.dir, module)) && l.top != filepath.Dir(l.top) {
 			l.top = filepath.Dir(l.top)
 		}
 	}
@@ -138,7 +139,8 @@ func localModules(dir string, module *tfjson.ConfigModule) (dirs []string) {
 	for _, call := range module.ModuleCalls {
 		if call != nil && (strings.HasPrefix(call.Source, "./") || strings.HasPrefix(call.Source, "../")) {
 			callee := path.Join(dir, call.Source)
-			dirs = append(append(dirs, callee), localModules(callee, call.Module)...)
+			dirs = append(dirs, callee)
+			dirs = append(dirs, localModules(callee, call.Module)...)
 		}
 	}
 	return dirs
@@ -151,7 +153,7 @@ func (l location) source() fs.FS {
 	return os.DirFS(l.top)
 }
 
-// base returns the target branch laid out as source is.
+// base returns the target branch's files, under the same paths as source has them.
 func (l location) base(given string) fs.FS {
 	if given == "" {
 		return nil
@@ -159,13 +161,13 @@ func (l location) base(given string) fs.FS {
 	if exists(filepath.Join(given, l.root())) {
 		return os.DirFS(given)
 	}
-	return rootedAt{root: l.root(), dir: given}
+	return singleRootFS{root: l.root(), dir: given}
 }
 
-// rootedAt is a repository of which only the place of one root is known.
-type rootedAt struct{ root, dir string }
+// singleRootFS presents dir, the folder of one root module, at the path root of a repository.
+type singleRootFS struct{ root, dir string }
 
-func (r rootedAt) Open(name string) (fs.File, error) {
+func (r singleRootFS) Open(name string) (fs.File, error) {
 	if !fs.ValidPath(name) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}

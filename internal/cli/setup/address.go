@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/httpclient"
 )
 
 const probeTimeout = 5 * time.Second
@@ -107,15 +108,14 @@ func (a address) sites() []string {
 // identify finds the first of urls at which a forge's API asks for a login. It
 // sends no token. The error is the network's; finding no forge is none.
 func identify(ctx context.Context, client *http.Client, urls []string) (site, error) {
-	direct := *client
+	direct := httpclient.WithoutRedirects(client)
 	direct.Timeout = probeTimeout
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	for _, base := range urls {
 		if kind := hosted[strings.TrimPrefix(base, "https://")]; kind != "" {
 			return site{kind, base}, nil
 		}
 		for _, p := range probes {
-			if found, err := p.try(ctx, &direct, base); err != nil {
+			if found, err := p.try(ctx, direct, base); err != nil {
 				return site{}, err
 			} else if found {
 				return site{p.kind, base}, nil

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// Write is os.WriteFile, but that readers never see half a file. It replaces a
+// Write is like os.WriteFile, but readers never see half a file. It replaces a
 // link at path, and does not follow it.
 func Write(path string, content []byte, mode fs.FileMode) error {
 	draft, err := Draft(filepath.Dir(path), content, mode)
@@ -21,7 +21,7 @@ func Write(path string, content []byte, mode fs.FileMode) error {
 	return nil
 }
 
-// Draft puts content on disk in a new hidden file, which the caller renames or removes.
+// Draft writes and syncs a hidden temporary file in dir, which the caller renames or removes.
 func Draft(dir string, content []byte, mode fs.FileMode) (path string, err error) {
 	file, err := os.CreateTemp(dir, ".planwarden-")
 	if err != nil {
@@ -34,7 +34,7 @@ func Draft(dir string, content []byte, mode fs.FileMode) (path string, err error
 	return file.Name(), nil
 }
 
-// Replace renames a file that is on disk already, so that a power cut cannot undo that.
+// Replace renames a synced file and syncs its folder, so that a power cut cannot undo the rename.
 func Replace(draft, path string) error {
 	if err := os.Rename(draft, path); err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package hashing names a list of strings by its content.
+// Package hashing hashes a list of strings.
 package hashing
 
 import (

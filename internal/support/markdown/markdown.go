@@ -83,7 +83,8 @@ var (
 	opening         = regexp.MustCompile(`^([/+=-]|\d+[.)]( |$))`)
 	escaper         = strings.NewReplacer(
 		`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`,
-		"#", `\#`, "$", `\$`, "{", `\{`, "<", "&lt;", ">", "&gt;", "&", "&amp;", "://", ":\u200b//", "www.", "www\u200b.",
+		"#", `\#`, "$", `\$`, "{", `\{`, "<", "&lt;", ">", "&gt;", "&", "&amp;",
+		"://", ":\u200b//", "www.", "www\u200b.",
 	)
 )
 
@@ -101,12 +102,16 @@ func Text(s string) string {
 	return s
 }
 
+var urlEscaper = strings.NewReplacer(
+	"(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C",
+)
+
 // Link returns a link with label as plain words, or the label alone when url is not a web address.
 func Link(label, url string) string {
 	if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
 		return Text(label)
 	}
-	url = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "|", "%7C", `\`, "%5C").Replace(Line(url))
+	url = urlEscaper.Replace(Line(url))
 	// Inside a link nothing is a reference, so the label keeps its characters.
 	return "[" + escaper.Replace(Line(label)) + "](" + url + ")"
 }
@@ -114,7 +119,8 @@ func Link(label, url string) string {
 func longestTicks(s string) int {
 	longest, run := 0, 0
 	for _, b := range []byte(s) {
-		if run++; b != '`' {
+		run++
+		if b != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

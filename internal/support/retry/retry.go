@@ -21,7 +21,7 @@ func (a advice) Unwrap() error { return a.error }
 // Final marks err as one that the same call will always get.
 func Final(err error) error { return advice{error: err, final: true} }
 
-// After marks err as one whose sender asked us to wait.
+// After marks err as one after which the service wants a pause.
 func After(wait time.Duration, err error) error { return advice{error: err, wait: wait} }
 
 // Always takes the final mark off err, for work that must not be given up. It keeps nil.
@@ -38,10 +38,17 @@ func IsFinal(err error) bool {
 	return ok && a.final
 }
 
-// Wait returns how long err's sender asked us to wait, or zero.
+// Wait returns the pause that After gave err, or zero.
 func Wait(err error) time.Duration {
 	a, _ := errors.AsType[advice](err)
 	return a.wait
+}
+
+// TemporaryStatus reports whether an HTTP status says that the same request may work later.
+func TemporaryStatus(status int) bool {
+	return status >= http.StatusInternalServerError ||
+		status == http.StatusTooManyRequests ||
+		status == http.StatusRequestTimeout
 }
 
 // HeaderWait reads Retry-After in both of its forms. It is zero when the

@@ -10,7 +10,7 @@ import (
 )
 
 // Stamp differs once a file was written, replaced or given another mode. It
-// holds the inode's time of change, which no program can set back.
+// holds the inode's change time (ctime), which no program can set back.
 type Stamp struct {
 	Mode                    uint32
 	inode                   uint64
@@ -24,10 +24,17 @@ func StampOf(path string) (Stamp, error) {
 		return Stamp{}, &fs.PathError{Op: "lstat", Path: path, Err: err}
 	}
 	mode := uint32(stat.Mode) //nolint:unconvert // It is narrower on macOS.
-	return Stamp{Mode: mode, inode: stat.Ino, size: stat.Size, modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano()}, nil
+	return Stamp{
+		Mode:     mode,
+		inode:    stat.Ino,
+		size:     stat.Size,
+		modified: stat.Mtim.Nano(),
+		changed:  stat.Ctim.Nano(),
+	}, nil
 }
 
-// Seal returns a text that differs once anything in the folders was added, altered or removed.
+// Seal returns a hash of the files' stamps. It differs once
+// anything in the folders was added, altered or removed.
 func Seal(dirs ...string) (string, error) {
 	sum := sha256.New()
 	for _, dir := range dirs {
