@@ -66,6 +66,7 @@ type budget struct {
 	minor         int // warnings and information
 	quietRoots    int
 	explained     int // losses with their cause and remedy
+	listed        int // lines of the list under the headline
 	major         int // losses, and findings that stop an apply
 	loudRoots     int
 }
@@ -73,7 +74,7 @@ type budget struct {
 func (b *budget) leastNeededFirst() []*int {
 	return []*int{
 		&b.why, &b.drift, &b.nameLines, &b.harmlessDiffs, &b.harmless, &b.lossDiffs,
-		&b.errorBytes, &b.minor, &b.quietRoots, &b.explained, &b.major, &b.loudRoots,
+		&b.errorBytes, &b.minor, &b.quietRoots, &b.explained, &b.listed, &b.major, &b.loudRoots,
 	}
 }
 
@@ -81,6 +82,8 @@ func (b *budget) leastNeededFirst() []*int {
 type comment struct {
 	Summary
 	heading, footer string
+	// losses are the lines of the list under the heading.
+	losses []string
 	// loud roots have a loss, a failure or a finding that stops an apply.
 	loud, quiet []section
 	shortened   bool
@@ -88,7 +91,7 @@ type comment struct {
 
 func newComment(s Summary) comment {
 	icon, text := s.headline()
-	c := comment{Summary: s, heading: "### " + icon + " " + markdown.Text(text), footer: footer(s)}
+	c := comment{Summary: s, heading: "### " + icon + " " + markdown.Text(text), footer: footer(s), losses: s.Losses()}
 	roots := slices.Clone(s.Roots)
 	slices.SortStableFunc(roots, func(a, b Root) int { return cmp.Compare(b.urgency(), a.urgency()) })
 	for _, r := range roots {
@@ -132,17 +135,30 @@ func (c comment) render(b budget) string {
 	loud, moreLoud := take(c.loud, b.loudRoots)
 	quiet, moreQuiet := take(c.quiet, b.quietRoots)
 	shown := slices.Concat(loud, quiet)
-	blocks := append([]string{c.heading}, c.notices()...)
-	blocks = append(blocks, table(shown), omittedRoots(slices.Concat(moreLoud, moreQuiet)))
-	for _, part := range []func(section, budget) string{section.majorFindings, section.errors, section.minorFindings, section.hookNotes, section.foldedDiff, section.foldedDrift} {
-		for _, s := range shown {
-			blocks = append(blocks, part(s, b))
+	leading, notices := c.notices()
+	blocks := append([]string{c.heading, leading, c.lossList(b), c.next()}, notices...)
+	add := func(parts ...func(section, budget) string) {
+		for _, part := range parts {
+			for _, s := range shown {
+				blocks = append(blocks, part(s, b))
+			}
 		}
 	}
+	add(section.majorFindings)
+	blocks = append(blocks, table(shown), omittedRoots(slices.Concat(moreLoud, moreQuiet)))
+	add(section.errors, section.minorFindings, section.hookNotes, section.foldedDiff, section.foldedDrift)
 	if c.shortened {
 		blocks = append(blocks, c.shortenedNote())
 	}
-	return paragraphs(append(blocks, c.next(), c.footer)...)
+	return paragraphs(append(blocks, c.footer)...)
+}
+
+// lossList is shown whole or not at all, since a part of it would read as all that is lost.
+func (c comment) lossList(b budget) string {
+	if len(c.losses) == 0 || b.listed < len(c.losses) {
+		return ""
+	}
+	return "- " + strings.Join(c.losses, "\n- ")
 }
 
 // bare is for a limit that not even the counts fit into.
@@ -155,8 +171,9 @@ func (c comment) bare(limit int) string {
 	return markdown.Cut(c.heading, limit)
 }
 
-func (c comment) notices() []string {
-	var blocks []string
+// notices returns the body of the notice that the heading names, and the other notices as boxes.
+func (c comment) notices() (leading string, blocks []string) {
+	first := true
 	for _, grave := range []bool{true, false} {
 		for _, n := range c.Notices {
 			if n.Grave != grave {
@@ -166,14 +183,15 @@ func (c comment) notices() []string {
 			if grave {
 				kind = "CAUTION"
 			}
-			if len(blocks) == 0 && strings.Contains(c.heading, title) {
-				blocks = append(blocks, n.Body)
+			if first && strings.Contains(c.heading, title) {
+				leading = n.Body
 			} else {
 				blocks = append(blocks, alert(kind, paragraphs("**"+title+"**", n.Body)))
 			}
+			first = false
 		}
 	}
-	return blocks
+	return leading, blocks
 }
 
 func (c comment) shortenedNote() string {

@@ -63,10 +63,9 @@ func TestWholeComment(t *testing.T) {
 	}, 65536)
 	want := `### 🛑 1 VM will be destroyed and created again
 
-| Root | Add | Change | Replace | Destroy | |
-|---|--:|--:|--:|--:|---|
-| 'prod/web' | | | **1** | | needs confirmation |
-| 'prod/dns' | | | | | no changes |
+- **web01** (VM 1201) in 'prod/web': replaced
+
+**Next:** '/apply'
 
 > [!CAUTION]
 > In 'prod/web':
@@ -81,6 +80,11 @@ func TestWholeComment(t *testing.T) {
 > }
 > '''
 
+| Root | Add | Change | Replace | Destroy | |
+|---|--:|--:|--:|--:|---|
+| 'prod/web' | | | **1** | | needs confirmation |
+| 'prod/dns' | | | | | no changes |
+
 <details><summary><code>prod/web</code>: 1 change</summary>
 
 '''diff
@@ -91,12 +95,39 @@ func TestWholeComment(t *testing.T) {
 
 </details>
 
-**Next:** '/apply'
-
 <sub>Commit 1a2b3c4 on main · OpenTofu 1.11.5 · since the last plan: web01 is now replaced</sub>`
 	if strings.ReplaceAll(got, "`", "'") != want {
 		t.Errorf("got:\n%s", got)
 	}
+}
+
+func TestTheListUnderTheHeadline(t *testing.T) {
+	root := func(path string, state RootState, name string) Root {
+		return Root{Path: path, State: state, Review: corpusReview(t, name)}
+	}
+	update := func(name string) Root {
+		return Root{State: Planned, Review: reviewOf(t, string(corpus.File(t, "updates", name+".json")), rules.Input{})}
+	}
+	for want, roots := range map[string][]Root{
+		"":                                     {root("a", Planned, "bpg-tag-change")},
+		"**web01** (VM 1201): made a template": {update("bpg-to-template")},
+		"**web01** (VM 1201): loses disk `tpmstate0`":  {update("bpg-tpm-removed")},
+		"**web01** (VM 1201): may have been destroyed": {root("a", ApplyFailed, "bpg-tainted")},
+		"**web01** (VM 1201) in `b`: loses disk `scsi1`; **web01** (VM 1201) in `a`: was replaced": {
+			root("a", Applied, "bpg-tainted"), root("b", Planned, "bpg-disk-removed"),
+		},
+	} {
+		if got := strings.Join(Summary{Roots: roots}.Losses(), "; "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	mustSay(t, Headline(*update("bpg-to-template").Review), "1 VM will be turned into a template")
+
+	resources := append(manyChanges(4, "delete,create"), corpus.Resource("z.other", "delete", ""),
+		corpus.Resource("proxmox_lxc.z", "delete", `"before":{"hostname":"db01","vmid":7}`))
+	mustSay(t, Comment(plannedRoot(reviewOf(t, corpus.Plan(resources...), rules.Input{})), 0),
+		"\n\n- **db01** (container 7): destroyed\n- **`z.other`**: destroyed\n- **`a.delete,create[0]`**: replaced\n",
+		"[2]`**: replaced\n- and 1 more\n\n")
 }
 
 func TestCorpusComments(t *testing.T) {
@@ -159,7 +190,7 @@ func TestOnlyAGraveNoticeLeadsALoss(t *testing.T) {
 	s.Roots[0].State, s.Notices[1].Title = ApplyFailed, "The apply failed"
 	mustSay(t, Comment(s, 0), "### 🚨 The apply failed; 1 VM may have been destroyed\n")
 	s.Roots[0].State, s.Notices = Planned, s.Notices[:1]
-	mustSay(t, Comment(s, 0), "### 🛑 1 VM will be destroyed and created again\n\n> [!WARNING]\n> **A root was removed**")
+	mustSay(t, Comment(s, 0), "### 🛑 1 VM will be destroyed and created again\n\n- **web01** (VM 1201): replaced\n\n> [!WARNING]\n> **A root was removed**")
 }
 
 func TestAppliedLossesArePast(t *testing.T) {
@@ -210,8 +241,8 @@ func TestABigPlanKeepsItsDestroy(t *testing.T) {
 		if len(text) > limit || !utf8.ValidString(text) || strings.Count(text, "```")%2 != 0 {
 			t.Errorf("limit %d: %d bytes, or a broken comment", limit, len(text))
 		}
-		mustSay(t, text[:400], "**`z.last`** is destroyed")
-		mustSay(t, text, "| 2000 |", "left out", "For the whole plan", "**Next:** confirm")
+		mustSay(t, text[:400], "**`z.last`**", "**Next:** confirm")
+		mustSay(t, text, "| 2000 |", "left out", "For the whole plan", "**`z.last`** is destroyed")
 	}
 }
 
@@ -229,7 +260,7 @@ func TestNothingIsDroppedInSilence(t *testing.T) {
 			continue
 		}
 		mustSay(t, text, "60 resources will be destroyed", "⛔", "**Error:** Bad")
-		if named := strings.Count(text, "`a.delete["); named < losses {
+		if named := strings.Count(text[strings.Index(text, "[!CAUTION]"):], "`a.delete["); named < losses {
 			mustSay(t, text, fmt.Sprintf("Not shown: %d of 61", losses-named))
 		}
 		if !regexp.MustCompile(`cannot shrink|1 lesser finding|1 finding`).MatchString(text) {
