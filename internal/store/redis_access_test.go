@@ -33,6 +33,14 @@ func leastUser(t *testing.T, server *redis.Server) string {
 	return "redis://planwarden:PASSWORD@" + server.Addr() + "/1"
 }
 
+// leastSentinelUser returns a group's URL for a user who has only the rights on the sentinels that the manual gives.
+func leastSentinelUser(t *testing.T, group *redis.Group) string {
+	for _, sentinel := range group.Sentinels {
+		sentinel.Do(documentedUser(t, "planwarden-sentinel")...)
+	}
+	return strings.Replace(group.URL(), ":"+group.Sentinels[0].Password(), "planwarden-sentinel:PASSWORD", 1)
+}
+
 func TestInspectRedisNamesWhatTheUserMayNotRun(t *testing.T) {
 	t.Parallel()
 	server := redis.Start(t)

@@ -121,7 +121,8 @@ func TestAFailoverLosesNoAcknowledgedCommit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			group := redis.StartGroup(t, c.sentinels, c.downAfter)
-			s, promoted := openRedis(t, group.URL()), openRedis(t, group.Replica.URL())
+			s := openRedis(t, leastSentinelUser(t, group))
+			promoted := openRedis(t, group.Replica.URL())
 			s.wake("k", 0)
 			claim := s.claims("k", long)
 

@@ -19,9 +19,12 @@ const (
 	sentinelTimeout = 2 * time.Second
 )
 
-// primary has the client of the Redis that takes writes. It asks all sentinels
-// itself, because go-redis's failover client keeps to one, even one that hangs
-// or is behind the others.
+// primary has the client of the Redis that takes writes.
+//
+// It polls all sentinels itself. go-redis's failover client listens to only one,
+// and needs SUBSCRIBE there, which the documented ACL does not grant. With it,
+// TestAFailoverLosesNoAcknowledgedCommit loses a commit to the former primary;
+// given that right too, it still stalls for 40 seconds when its sentinel hangs.
 type primary struct {
 	at address
 	// asked is closed once the sentinels have had their first chance to answer.
