@@ -33,7 +33,8 @@ func backupCommand() *cobra.Command {
 		if err := saveBackup(args[0], func(w io.Writer) error { return takeBackup(ctx, *target, w) }); err != nil {
 			return err
 		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Saved the store to %s.\nIt holds no key: also keep secret_key, or secret.key in data_dir, and the configuration.\n", args[0])
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Saved the store to %s.\n"+
+			"It holds no key: also keep secret_key, or secret.key in data_dir, and the configuration.\n", args[0])
 		return err
 	}
 	return cmd
@@ -53,27 +54,40 @@ func takeBackup(ctx context.Context, target admin.Target, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(cfg.StoreFile())
-	missing := errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0
-	if missing && cfg.RedisURL == "" {
-		return fmt.Errorf("there is no store at %s: check data_dir, and that the service has run", cfg.StoreFile())
+	if cfg.RedisURL != "" {
+		return backUpRedis(ctx, cfg, w)
 	}
-	s, err := openStore(cfg)
+	return backUpEmbedded(ctx, cfg.StoreFile(), w)
+}
+
+func backUpEmbedded(ctx context.Context, file string, w io.Writer) error {
+	if info, err := os.Stat(file); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+		return fmt.Errorf("there is no store at %s: check data_dir, and that the service has run", file)
+	}
+	s, err := store.OpenEmbedded(file)
 	if errors.Is(err, store.ErrInUse) {
-		return errors.New("the store is in use, but no service answers at `listen`: give the service's address with --url, or stop it")
-	} else if err != nil {
+		return errors.New("the store is in use, but no service answers at `listen`: " +
+			"give the service's address with --url, or stop it")
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(store.Backup(ctx, s, w), s.Close())
+}
+
+func backUpRedis(ctx context.Context, cfg *config.Server, w io.Writer) error {
+	s, err := openStore(cfg)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = s.Close() }() // Nothing was written.
-	if cfg.RedisURL != "" {
-		// An empty backup would replace a good one, while the records may still be in the embedded store.
-		empty, err := store.IsEmpty(ctx, s)
-		if err != nil {
-			return err
-		}
-		if empty {
-			return errors.New("there are no records in Redis: check redis_url, and that the service has run with it")
-		}
+	empty, err := store.IsEmpty(ctx, s)
+	if err != nil {
+		return err
+	}
+	// An empty backup would replace a good one, while the records may still be in the embedded store.
+	if empty {
+		return errors.New("there are no records in Redis: check redis_url, and that the service has run with it")
 	}
 	return store.Backup(ctx, s, w)
 }
@@ -88,7 +102,8 @@ func saveBackup(path string, take func(io.Writer) error) error {
 		return fmt.Errorf("%w; choose a file in a folder that you may write", err)
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
-	if err = take(draft); err == nil {
+	err = take(draft)
+	if err == nil {
 		err = errors.Join(store.CheckBackup(draft), draft.Sync())
 	}
 	if err = errors.Join(err, draft.Close()); err != nil {
@@ -150,7 +165,8 @@ func restoreReport(cfg *config.Server, done store.Restored) string {
 	if _, err := os.Stat(keyFile(cfg)); cfg.SecretKey == "" && err != nil {
 		text += "Put " + keyFile(cfg) + " back before the start, or else the saved plans must be made again.\n"
 	}
-	return text + "No command written before now is carried out. Holds and freezes made since the backup are forgotten.\n"
+	return text + "No command written before now is carried out. " +
+		"Holds and freezes made since the backup are forgotten.\n"
 }
 
 // requireEmptyRedis checks that the next start can move a restored store to Redis.

@@ -26,7 +26,8 @@ func keyFile(cfg *config.Server) string { return filepath.Join(cfg.DataDir, "sec
 func newBox(cfg *config.Server) (box *seal.Box, err error) {
 	key := cfg.SecretKey
 	if key == "" {
-		if key, err = seal.KeyFile(keyFile(cfg)); err != nil {
+		key, err = seal.KeyFile(keyFile(cfg))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -35,7 +36,8 @@ func newBox(cfg *config.Server) (box *seal.Box, err error) {
 		old, err := seal.OldKeyFile(path)
 		if err != nil {
 			return nil, err
-		} else if old != "" && old != key {
+		}
+		if old != "" && old != key {
 			older = append(older, old)
 		}
 	}
@@ -75,7 +77,8 @@ func checkRedis(ctx context.Context, cfg *config.Server, log *slog.Logger) error
 		return fmt.Errorf("redis_url (%s): %w", facts.Addr, unsafe)
 	}
 	if err == nil && facts.Info == nil {
-		log.Warn("Redis refuses INFO, so its maxmemory-policy cannot be checked: allow INFO, or make sure that it is noeviction")
+		log.Warn("Redis refuses INFO, so its maxmemory-policy cannot be checked: " +
+			"allow INFO, or make sure that it is noeviction")
 	}
 	return nil
 }

@@ -16,8 +16,8 @@ import (
 
 var redisPath = regexp.MustCompile(`^/?\d*$`)
 
-const needsPassword = "needs a password or a client certificate, on this host too, since any plan can connect to Redis: " +
-	"set `requirepass` in Redis and in any sentinel, and write %s"
+const needsPassword = "needs a password or a client certificate, on this host too, " +
+	"since any plan can connect to Redis: set `requirepass` in Redis and in any sentinel, and write %s"
 
 func (l loader) store(s *Server) {
 	const remedy = "make one with `openssl rand -hex 32`"

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -72,13 +71,20 @@ func openEmbedded(path string) (*embedded, error) {
 
 func openFile(path string) (*bbolt.DB, error) {
 	before, _ := os.Stat(path)
-	// Growing the file and writing the list of free pages both keep deliveries waiting for the disk.
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType, InitialMmapSize: 16 << 20, NoFreelistSync: true})
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+		Timeout:      lockWait,
+		FreelistType: bbolt.FreelistMapType,
+		// Growing the file and writing the list of free pages both keep deliveries waiting for the disk.
+		InitialMmapSize: 16 << 20,
+		NoFreelistSync:  true,
+	})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("the store %s is %w: stop that one, choose another data_dir, or set redis_url to run several", path, ErrInUse)
+		return nil, fmt.Errorf("the store %s is %w: "+
+			"stop that one, choose another data_dir, or set redis_url to run several", path, ErrInUse)
 	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
-		return nil, fmt.Errorf("the store %s is damaged (%w): put a backup in its place with `planwarden restore`", path, err)
+		return nil, fmt.Errorf("the store %s is damaged (%w): "+
+			"put a backup in its place with `planwarden restore`", path, err)
 	case err != nil:
 		return nil, fmt.Errorf("open the store %s: %w", path, err)
 	}
@@ -126,8 +132,10 @@ func (s *embedded) Page(ctx context.Context, span Span) ([]Record, error) {
 		if span.Backward {
 			next = cursor.Prev
 		}
-		for key, stored := first(cursor, span); key != nil && bytes.HasPrefix(key, []byte(span.Prefix)); key, stored = next() {
-			if records = append(records, embeddedRecord(string(key), stored)); len(records) == span.Limit {
+		prefix := []byte(span.Prefix)
+		for key, stored := seekSpan(cursor, span); key != nil && bytes.HasPrefix(key, prefix); key, stored = next() {
+			records = append(records, embeddedRecord(string(key), stored))
+			if len(records) == span.Limit {
 				break
 			}
 		}
@@ -136,18 +144,25 @@ func (s *embedded) Page(ctx context.Context, span Span) ([]Record, error) {
 	return records, err
 }
 
-// first moves the cursor to where a span starts.
-func first(cursor *bbolt.Cursor, span Span) (key, stored []byte) {
-	from, past := pastPrefix(span.Prefix), span.After != "" && strings.HasPrefix(span.After, span.Prefix)
+// seekSpan moves the cursor to where a span starts.
+func seekSpan(cursor *bbolt.Cursor, span Span) (key, stored []byte) {
 	switch {
-	case past && !span.Backward:
+	case span.Backward && span.continues():
+		return seekBefore(cursor, span.After)
+	case span.Backward:
+		return seekBefore(cursor, pastPrefix(span.Prefix))
+	case span.continues():
 		return cursor.Seek([]byte(span.After + "\x00"))
-	case !span.Backward:
-		return cursor.Seek([]byte(span.Prefix))
-	case past:
-		from = span.After
 	}
-	if key, _ := cursor.Seek([]byte(from)); key == nil || from == "" {
+	return cursor.Seek([]byte(span.Prefix))
+}
+
+// seekBefore moves the cursor to the last key before end, or to the last of all if end is empty.
+func seekBefore(cursor *bbolt.Cursor, end string) (key, stored []byte) {
+	if end == "" {
+		return cursor.Last()
+	}
+	if key, _ := cursor.Seek([]byte(end)); key == nil {
 		return cursor.Last()
 	}
 	return cursor.Prev()
@@ -164,7 +179,7 @@ func (s *embedded) Commit(ctx context.Context, change Change) error {
 				return ErrConflict
 			}
 		}
-		if err := write(records, change); err != nil {
+		if err := writeRecords(records, change); err != nil {
 			return err
 		}
 		return wakeAll(tx, change.Wake)
@@ -173,7 +188,7 @@ func (s *embedded) Commit(ctx context.Context, change Change) error {
 
 // Ping tries the disk with a file of its own, since the store's can have room for one write and none for the next.
 func (s *embedded) Ping(ctx context.Context) error {
-	err := probe(filepath.Dir(s.db.Path()))
+	err := probeDisk(filepath.Dir(s.db.Path()))
 	if err == nil {
 		err = s.writer.check(ctx)
 	}
@@ -183,12 +198,13 @@ func (s *embedded) Ping(ctx context.Context) error {
 	return err
 }
 
-func probe(dir string) error {
+func probeDisk(dir string) error {
 	file, err := os.CreateTemp(dir, ".probe-*")
 	if err != nil {
 		return err
 	}
-	if err = os.Remove(file.Name()); err == nil {
+	err = os.Remove(file.Name())
+	if err == nil {
 		_, err = file.Write(make([]byte, probeSize))
 	}
 	return errors.Join(err, file.Close())
@@ -206,7 +222,7 @@ func (s *embedded) view(ctx context.Context, read func(*bbolt.Tx) error) error {
 	return s.db.View(read)
 }
 
-func write(records *bbolt.Bucket, change Change) error {
+func writeRecords(records *bbolt.Bucket, change Change) error {
 	version, err := records.NextSequence()
 	if err != nil {
 		return err

@@ -10,22 +10,22 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// mostBatched bounds the memory of one transaction.
-const mostBatched = 128
+// maxBatch bounds the memory of one transaction.
+const maxBatch = 128
 
 // errNothingToWrite ends an update that has found nothing to do.
 var errNothingToWrite = errors.New("nothing to write")
 
-// writer makes the updates that came during one transaction in the next, so that
-// they share its two syncs. Unlike bbolt's Batch it never waits for company, and
-// an update that is refused costs the others nothing.
+// writer collects the updates that arrive during one transaction, and commits them
+// together in the next, so that they share its two disk syncs. Unlike bbolt's Batch
+// it adds no delay, and a refused update does not make the others run again.
 type writer struct {
 	db      *bbolt.DB
 	updates chan *update
 	stopped chan struct{}
 	stop    func()
-	// failed is true when the last transaction could not be written. Only the writer's goroutine uses it.
-	failed bool
+	// lastFailed is true when the last transaction could not be written. Only the writer's goroutine uses it.
+	lastFailed bool
 }
 
 type update struct {
@@ -34,7 +34,8 @@ type update struct {
 	result chan error
 }
 
-func refusal(err error) bool {
+// isRefusal reports whether an update ended without writing, so that its transaction can go on.
+func isRefusal(err error) bool {
 	return errors.Is(err, ErrConflict) || errors.Is(err, ErrClaimLost) || errors.Is(err, errNothingToWrite)
 }
 
@@ -49,7 +50,7 @@ func startWriter(db *bbolt.DB) *writer {
 	return w
 }
 
-// update heeds ctx only until its turn comes, so that its result is certain.
+// update stops for ctx only until the writer has taken the change, so that the result is always known.
 func (w *writer) update(ctx context.Context, change func(*bbolt.Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -65,15 +66,15 @@ func (w *writer) update(ctx context.Context, change func(*bbolt.Tx) error) error
 	}
 }
 
-// check takes a turn, and writes only if the last write failed.
+// check reports whether the writer works. It writes only if the last write failed.
 func (w *writer) check(ctx context.Context) error {
 	err := w.update(ctx, func(tx *bbolt.Tx) error {
-		if !w.failed {
+		if !w.lastFailed {
 			return errNothingToWrite
 		}
-		return write(tx.Bucket([]byte(recordsBucket)), Change{})
+		return writeRecords(tx.Bucket([]byte(recordsBucket)), Change{})
 	})
-	if refusal(err) {
+	if isRefusal(err) {
 		return nil
 	}
 	return err
@@ -83,7 +84,7 @@ func (w *writer) run() {
 	for {
 		select {
 		case first := <-w.updates:
-			w.serve(w.gather(first))
+			w.commitBatch(w.gather(first))
 		case <-w.stopped:
 			return
 		}
@@ -92,7 +93,7 @@ func (w *writer) run() {
 
 func (w *writer) gather(first *update) []*update {
 	batch := []*update{first}
-	for len(batch) < mostBatched {
+	for len(batch) < maxBatch {
 		select {
 		case next := <-w.updates:
 			batch = append(batch, next)
@@ -103,7 +104,7 @@ func (w *writer) gather(first *update) []*update {
 	return batch
 }
 
-func (w *writer) serve(batch []*update) {
+func (w *writer) commitBatch(batch []*update) {
 	refusals, err := w.transact(batch)
 	for i, u := range batch {
 		switch {
@@ -113,11 +114,12 @@ func (w *writer) serve(batch []*update) {
 			u.result <- err
 		default:
 			// The fault may be one update's, such as a value too large for the disk.
-			w.serve(batch[i : i+1])
+			w.commitBatch(batch[i : i+1])
 		}
 	}
 }
 
+// transact runs a batch in one transaction. It returns, for each update, nil or its refusal.
 func (w *writer) transact(batch []*update) (refusals []error, err error) {
 	tx, err := w.db.Begin(true)
 	if err != nil {
@@ -126,14 +128,14 @@ func (w *writer) transact(batch []*update) (refusals []error, err error) {
 	defer func() { _ = tx.Rollback() }() // After a commit it does nothing.
 	for _, u := range batch {
 		err := u.change(tx)
-		if err != nil && !refusal(err) {
+		if err != nil && !isRefusal(err) {
 			return nil, err
 		}
 		refusals = append(refusals, err)
 	}
 	if slices.Contains(refusals, nil) {
 		err = tx.Commit()
-		w.failed = err != nil
+		w.lastFailed = err != nil
 	}
 	return refusals, err
 }

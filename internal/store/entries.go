@@ -24,12 +24,14 @@ type entry struct {
 type entries func(visit func(entry) error) error
 
 // commitAll writes records and wake-ups to a store, in as many commits as it takes.
-func commitAll(ctx context.Context, s Store, contents entries) error {
+// It returns the number of records.
+func commitAll(ctx context.Context, s Store, contents entries) (records int, err error) {
 	batch := Change{Put: map[string][]byte{}}
 	size := 0
-	err := contents(func(e entry) error {
+	err = contents(func(e entry) error {
 		if e.Queue == "" {
 			batch.Put[string(e.Key)] = bytes.Clone(e.Value)
+			records++
 		} else {
 			batch.Wake = append(batch.Wake, Wake{Queue: e.Queue, Key: string(e.Key), At: e.Due})
 		}
@@ -43,7 +45,7 @@ func commitAll(ctx context.Context, s Store, contents entries) error {
 		return s.Commit(ctx, full)
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return s.Commit(ctx, batch)
+	return records, s.Commit(ctx, batch)
 }

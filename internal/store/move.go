@@ -98,7 +98,7 @@ func (s *redisStore) receive(ctx context.Context, id string, records int, conten
 	case answer[0] == "finished":
 		return nil
 	}
-	if err := commitAll(ctx, &mover, contents); err != nil {
+	if _, err := commitAll(ctx, &mover, contents); err != nil {
 		return err
 	}
 	_, err = mover.write(ctx, finishMoveScript, []string{indexKey}, records)

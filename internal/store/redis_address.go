@@ -28,8 +28,8 @@ const (
 )
 
 // The parsers' own errors quote the address, and so its password.
-var errAddress = errors.New("redis_url is not of the form redis://:password@host:6379/0, or has an option that docs/operations.md does not list; " +
-	"percent-encode any punctuation in a password")
+var errAddress = errors.New("redis_url is not of the form redis://:password@host:6379/0, " +
+	"or has an option that docs/operations.md does not list; percent-encode any punctuation in a password")
 
 // The client would print each failure that it also returns.
 var silenceClient = sync.OnceFunc(logging.Disable)
@@ -42,48 +42,62 @@ type address struct {
 	sentinels  []redis.Options
 }
 
+// ownOptions are those of redis_url that redis.ParseURL does not know.
+var ownOptions = []string{"master_name", "addr", "username", "password", "client_cert", "client_key"}
+
 // parseAddress reads go-redis's URLs, those for Sentinel too, and adds client certificates.
 func parseAddress(text string, caFiles []string) (address, error) {
 	u, err := url.Parse(text)
 	if err != nil {
 		return address{}, errAddress
 	}
-	ours, err := url.ParseQuery(u.RawQuery)
+	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
 		return address{}, errAddress
 	}
-	theirs := u.Query()
-	for _, name := range []string{"master_name", "addr", "username", "password", "client_cert", "client_key"} {
-		theirs.Del(name)
-	}
-	u.RawQuery = theirs.Encode()
-	options, err := redis.ParseURL(u.String())
+	options, err := redis.ParseURL(withoutOwnOptions(*u))
 	if err != nil {
 		return address{}, errAddress
 	}
 	tune(options)
 	if options.TLSConfig != nil {
-		if options.TLSConfig, err = tlsConfig(caFiles, ours.Get("client_cert"), ours.Get("client_key")); err != nil {
+		options.TLSConfig, err = tlsConfig(caFiles, query.Get("client_cert"), query.Get("client_key"))
+		if err != nil {
 			return address{}, err
 		}
 	}
 
-	at := address{options: *options, masterName: ours.Get("master_name")}
-	if at.masterName != "" {
-		for _, host := range append([]string{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), sentinelPort))}, ours["addr"]...) {
+	parsed := address{options: *options, masterName: query.Get("master_name")}
+	if parsed.masterName != "" {
+		first := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), sentinelPort))
+		for _, addr := range append([]string{first}, query["addr"]...) {
 			sentinel := *options
-			sentinel.Addr, sentinel.DB, sentinel.PoolSize = host, 0, 1
-			at.sentinels = append(at.sentinels, sentinel)
+			sentinel.Addr = addr
+			sentinel.DB = 0
+			sentinel.PoolSize = 1
+			parsed.sentinels = append(parsed.sentinels, sentinel)
 		}
 	}
-	if ours.Has("password") {
-		at.options.Username, at.options.Password = ours.Get("username"), ours.Get("password")
+	// The login before the host is then only the sentinels'.
+	if query.Has("password") {
+		parsed.options.Username = query.Get("username")
+		parsed.options.Password = query.Get("password")
 	}
-	return at, nil
+	return parsed, nil
+}
+
+func withoutOwnOptions(u url.URL) string {
+	query := u.Query()
+	for _, name := range ownOptions {
+		query.Del(name)
+	}
+	u.RawQuery = query.Encode()
+	return u.String()
 }
 
 func tune(options *redis.Options) {
 	silenceClient()
+	// A commit that was sent again would conflict with itself.
 	options.MaxRetries = -1
 	options.DialerRetries = 1
 	options.MinIdleConns = 0
@@ -91,7 +105,8 @@ func tune(options *redis.Options) {
 	options.ContextTimeoutEnabled = true
 	options.PoolSize = cmp.Or(options.PoolSize, poolSize)
 	options.ConnMaxLifetime = cmp.Or(options.ConnMaxLifetime, connectionLifetime)
-	options.ReadBufferSize, options.WriteBufferSize = bufferSize, bufferSize
+	options.ReadBufferSize = bufferSize
+	options.WriteBufferSize = bufferSize
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, transferTimeout)
 	options.WriteTimeout = cmp.Or(options.WriteTimeout, transferTimeout)
 	// Both would need commands that the user's ACL does not have.

@@ -32,5 +32,5 @@ func (s *redisStore) wrap(action string, err error) error {
 			break
 		}
 	}
-	return fmt.Errorf("%s in Redis at %s: %w", action, s.primary.address(), err)
+	return fmt.Errorf("%s in Redis at %s: %w", action, s.primary.addr(), err)
 }

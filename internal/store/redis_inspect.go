@@ -2,24 +2,29 @@ package store
 
 import (
 	"context"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 )
 
 // redisCommands are all that the store needs on the keys planwarden:*, as an ACL names them.
-const redisCommands = "eval evalsha select time info wait del hdel hget hmget hset zadd zcard zrange zrangebylex zrangebyscore zrem zrevrangebylex zscore"
+var redisCommands = []any{
+	"eval", "evalsha", "select", "time", "info", "wait", "del",
+	"hdel", "hget", "hmget", "hset",
+	"zadd", "zcard", "zrange", "zrangebylex", "zrangebyscore", "zrem", "zrevrangebylex", "zscore",
+}
 
-// RedisFacts are what a Redis tells of itself.
+// RedisFacts are what a Redis reports about itself.
 type RedisFacts struct {
 	// Addr is the primary's.
 	Addr string
 	// Sentinels counts those in the URL.
 	Sentinels int
-	// Denied lists those of redisCommands that the user may not run. A Redis before 7 does not tell.
+	// Denied lists the commands that the store needs and the user may not run. Redis before 7 reports none.
 	Denied []string
-	// Empty is true if Redis has no records, and HalfMoved while a MoveToRedis is not finished.
-	Empty, HalfMoved bool
+	// Empty is true if Redis has no records.
+	Empty bool
+	// HalfMoved is true while a MoveToRedis is not finished.
+	HalfMoved bool
 	// Info has the sections of INFO, and is nil where that is refused.
 	Info map[string]map[string]string
 }
@@ -32,19 +37,18 @@ func InspectRedis(ctx context.Context, url string, caFiles ...string) (RedisFact
 	}
 	defer func() { _ = s.Close() }()
 	client, err := s.primary.client(ctx)
-	facts := RedisFacts{Addr: s.primary.address(), Sentinels: len(s.primary.at.sentinels)}
+	facts := RedisFacts{Addr: s.primary.addr(), Sentinels: len(s.primary.address.sentinels)}
 	if err != nil {
 		return facts, err
 	}
-	var commands []any
-	for command := range strings.FieldsSeq(redisCommands) {
-		commands = append(commands, command)
-	}
-	if facts.Denied, err = deniedScript.Run(ctx, client, []string{heartbeatKey}, commands...).StringSlice(); err != nil {
+	facts.Denied, err = deniedScript.Run(ctx, client, []string{heartbeatKey}, redisCommands...).StringSlice()
+	if err != nil {
 		return facts, err
 	}
+	// Any other error here comes from a denied command, or shows again below.
 	facts.Empty, err = IsEmpty(ctx, s)
 	facts.HalfMoved = redis.HasErrorPrefix(err, "MOVING")
+
 	facts.Info, err = readInfo(client.InfoMap(ctx))
 	return facts, err
 }

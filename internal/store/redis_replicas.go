@@ -12,7 +12,7 @@ import (
 const (
 	// sentinelFailoverTime is ample for the sentinels to tell of a replica that they have promoted.
 	sentinelFailoverTime = 10 * time.Second
-	// waitRound is how often a write that waits looks whether its replicas still count.
+	// waitRound is how often a waiting write checks how many replicas it still needs.
 	waitRound = 250 * time.Millisecond
 )
 

@@ -20,18 +20,22 @@ func (d doctor) checkRedis(ctx context.Context) []Result {
 	unsafe, isUnsafe := errors.AsType[*store.UnsafeError](err)
 	switch {
 	case facts.Addr == "":
-		return []Result{redisSubject.Fail("redis_url cannot be used", "docs/operations.md lists its forms.").Because(err)}
+		return []Result{redisSubject.Fail("redis_url cannot be used",
+			"docs/operations.md lists its forms.").Because(err)}
 	case isUnsafe:
 		return []Result{redisSubject.Fail(facts.Addr+" "+unsafe.Problem, unsafe.Remedy)}
 	case err != nil:
-		remedy := "Check the password and database in redis_url, and master_name for Sentinel. Its user must be allowed scripts, and the keys planwarden:*."
+		remedy := "Check the password and database in redis_url, and master_name for Sentinel. " +
+			"Its user must be allowed scripts, and the keys planwarden:*."
 		return []Result{redisSubject.Fail(facts.Addr+" cannot be used", Remedy(err, remedy)).Because(err)}
 	}
-	results := slices.Concat([]Result{redisSubject.OK("%s accepts the login and runs scripts", facts.Addr)}, judgeRedisAccess(facts))
+	results := []Result{redisSubject.OK("%s accepts the login and runs scripts", facts.Addr)}
+	results = append(results, judgeRedisAccess(facts)...)
 	results = append(results, judgeMove(facts, d.Config.StoreFile())...)
 	// Hosted services refuse CONFIG, but mostly allow INFO.
 	if facts.Info == nil {
-		return append(results, redisSubject.Skip("does not tell its settings", "See for yourself that appendonly is yes, and maxmemory-policy is noeviction."))
+		return append(results, redisSubject.Skip("does not tell its settings",
+			"See for yourself that appendonly is yes, and maxmemory-policy is noeviction."))
 	}
 	return slices.Concat(results, judgeRedis(facts.Info), judgeSentinel(facts))
 }
@@ -42,7 +46,8 @@ func judgeRedisAccess(facts store.RedisFacts) []Result {
 	}
 	remedy := "Add +" + strings.Join(facts.Denied, " +") + " and ~planwarden:* to its ACL rules."
 	if facts.Sentinels == 0 && slices.Equal(facts.Denied, []string{"info"}) {
-		return []Result{redisSubject.Warn("refuses INFO, so no write waits for a replica, and eviction is not checked", remedy)}
+		return []Result{redisSubject.Warn(
+			"refuses INFO, so no write waits for a replica, and eviction is not checked", remedy)}
 	}
 	return []Result{redisSubject.Fail("does not let the user run "+strings.Join(facts.Denied, ", "), remedy)}
 }
@@ -59,7 +64,8 @@ func judgeMove(facts store.RedisFacts, file string) []Result {
 	case facts.Empty:
 		return []Result{redisSubject.OK("is empty, so the next start moves the records of %s there", file)}
 	}
-	return []Result{redisSubject.Warn("is not empty, so the records of "+file+" are not moved there", store.NotEmptyRemedy)}
+	return []Result{redisSubject.Warn("is not empty, so the records of "+file+" are not moved there",
+		store.NotEmptyRemedy)}
 }
 
 func judgeSentinel(facts store.RedisFacts) (results []Result) {
@@ -67,13 +73,16 @@ func judgeSentinel(facts store.RedisFacts) (results []Result) {
 		return nil
 	}
 	if facts.Sentinels == 1 {
-		results = append(results, redisSubject.Warn("is found through one sentinel, whose loss would hide a failover", "Add each of the others to redis_url, as &addr=HOST:PORT."))
+		results = append(results, redisSubject.Warn("is found through one sentinel, whose loss would hide a failover",
+			"Add each of the others to redis_url, as &addr=HOST:PORT."))
 	}
 	switch replication := facts.Info["Replication"]; {
 	case replication["connected_slaves"] == "0":
-		results = append(results, redisSubject.Warn("has no replica to fail over to", "Start one, and see that it connects."))
+		results = append(results, redisSubject.Warn("has no replica to fail over to",
+			"Start one, and see that it connects."))
 	case replication["min_slaves_good_slaves"] == "":
-		results = append(results, redisSubject.Warn("goes on taking writes when it is cut off, which a failover then loses",
+		results = append(results, redisSubject.Warn(
+			"goes on taking writes when it is cut off, which a failover then loses",
 			"With two replicas or more, set `min-replicas-to-write 1` in each redis.conf."))
 	}
 	return results
@@ -82,13 +91,17 @@ func judgeSentinel(facts store.RedisFacts) (results []Result) {
 // judgeRedis takes the sections of INFO.
 func judgeRedis(info map[string]map[string]string) (results []Result) {
 	if info["Replication"]["role"] == "slave" {
-		results = append(results, redisSubject.Fail("is a replica, which takes no writes", "Point redis_url at the primary, or at the sentinels."))
+		results = append(results, redisSubject.Fail("is a replica, which takes no writes",
+			"Point redis_url at the primary, or at the sentinels."))
 	}
 	if info["Cluster"]["cluster_enabled"] == "1" {
-		results = append(results, redisSubject.Fail("is a Redis Cluster, which is not supported", "Point redis_url at a single Redis."))
+		results = append(results, redisSubject.Fail("is a Redis Cluster, which is not supported",
+			"Point redis_url at a single Redis."))
 	}
 	if info["Persistence"]["aof_enabled"] != "1" {
-		results = append(results, redisSubject.Warn("keeps no append-only file, so a crash loses locks and the records of applies", "Set `appendonly yes` in redis.conf."))
+		results = append(results, redisSubject.Warn(
+			"keeps no append-only file, so a crash loses locks and the records of applies",
+			"Set `appendonly yes` in redis.conf."))
 	}
 	policy := info["Memory"]["maxmemory_policy"]
 	if unsafe := store.Eviction(info["Memory"]); unsafe != nil {

@@ -10,9 +10,11 @@ if key then
 end
 
 -- Only claimed keys are passed over, so one more than their number is enough.
-local woken = redis.call('ZRANGEBYSCORE', due, '-inf', digits(since), 'LIMIT', 0, redis.call('ZCARD', leases) + 1)
+local limit = redis.call('ZCARD', leases) + 1
+local woken = redis.call('ZRANGEBYSCORE', due, '-inf', digits(since), 'LIMIT', 0, limit)
 for _, candidate in ipairs(woken) do
-  if tonumber(redis.call('ZSCORE', leases, candidate) or leaseNow) <= leaseNow then
+  local leaseEnd = redis.call('ZSCORE', leases, candidate)
+  if not leaseEnd or tonumber(leaseEnd) <= leaseNow then
     key = candidate
     break
   end
@@ -23,6 +25,7 @@ end
 
 setLease(leases, key, lease)
 redis.call('HSET', tokens, key, token)
+-- A key whose lease ran out may have a wake-up that is not due yet.
 if tonumber(redis.call('ZSCORE', due, key) or 0) <= now then
   redis.call('ZREM', due, key)
 end

@@ -1,3 +1,4 @@
+-- Renews a claim. Answers 0 if another worker has the key.
 local _, leases, tokens = unpack(KEYS)
 local key, token, lease = unpack(ARGV)
 

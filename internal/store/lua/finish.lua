@@ -1,3 +1,4 @@
+-- Ends a claim. Answers 0 if another worker has the key.
 local due, leases, tokens = unpack(KEYS)
 local key, token, again = unpack(ARGV)
 

@@ -1,2 +1,3 @@
+-- Makes the smallest write.
 saveHeartbeat()
 return {digits(replicas)}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
 // KeyFile returns the secret in the file at path. Where there is no file it
@@ -51,15 +53,13 @@ func generate(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".key-*")
+	draft, err := atomicfile.Draft(filepath.Dir(path), []byte(rand.Text()+rand.Text()+"\n"), 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = draft.WriteString(rand.Text() + rand.Text() + "\n")
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		if err = os.Link(draft.Name(), path); errors.Is(err, fs.ErrExist) {
-			err = nil
-		}
+	err = os.Link(draft, path)
+	if errors.Is(err, fs.ErrExist) {
+		err = nil
 	}
-	return errors.Join(err, os.Remove(draft.Name()))
+	return errors.Join(err, os.Remove(draft))
 }

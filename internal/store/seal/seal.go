@@ -58,7 +58,8 @@ func New(secret string, older ...string) (*Box, error) {
 
 func derive(secret string) (*Box, error) {
 	if utf8.RuneCountInString(secret) < MinSecretLength {
-		return nil, fmt.Errorf("secret_key needs %d characters or more: make one with `openssl rand -hex 32`", MinSecretLength)
+		return nil, fmt.Errorf("secret_key needs %d characters or more: "+
+			"make one with `openssl rand -hex 32`", MinSecretLength)
 	}
 	derived, err := hkdf.Key(sha256.New, []byte(secret), nil, "planwarden seal 1", keySize+keyIDSize)
 	if err != nil {

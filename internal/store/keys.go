@@ -26,7 +26,8 @@ func sortedSet(keys []string) []string {
 // pastPrefix is the first key after all that start with prefix, or "" if there is none.
 func pastPrefix(prefix string) string {
 	for end := []byte(prefix); len(end) > 0; end = end[:len(end)-1] {
-		if last := len(end) - 1; end[last] < 0xff {
+		last := len(end) - 1
+		if end[last] < 0xff {
 			end[last]++
 			return string(end)
 		}
