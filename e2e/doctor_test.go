@@ -15,14 +15,15 @@ import (
 func TestDoctorPassesAndSendsNothingUnlessAsked(t *testing.T) {
 	t.Parallel()
 	w, node := quietWorld(t, setup{}), proxmox.New(t, "9.0.3")
+	tokens := node.DocumentedTokens(t, proxmox.EngineRoles, proxmox.BPGRoles)
 	w.setup.top = "ca_file: " + node.CAFile()
 	w.setup.repo = fmt.Sprintf("state_token: %s\nenv: {PROXMOX_VE_ENDPOINT: %q, PROXMOX_VE_API_TOKEN: %q}\napply_env: {PROXMOX_VE_API_TOKEN: %q}",
 		w.forge.Token(fakeforge.Admin), node.URL(),
-		node.AddToken("svc@pve!plan", proxmox.Grants{"/": proxmox.Reading}), node.AddToken("svc@pve!apply", proxmox.Grants{"/pool/terraform": proxmox.Writing}))
+		tokens["plan"], tokens["apply"])
 	w.service.configure(w.config())
 
 	exits(t, w.inFolder("", "", "doctor"), 0, "0 failed", "ok    git", "OpenTofu v", "runs scripts", "as planwarden", "may not see webhooks", "state_token may lock",
-		`organization "Demo"`, "filed as Incident", "chat mattermost", "svc@pve!plan has the privileges", "svc@pve!apply has the privileges")
+		`organization "Demo"`, "filed as Incident", "chat mattermost", "!plan has the privileges", "!apply has the privileges")
 	if n := w.forgeWrites() + len(w.itop.Tickets()) + len(w.chat.Messages()); n > 0 {
 		t.Fatalf("doctor wrote %d times", n)
 	}

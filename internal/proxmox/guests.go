@@ -70,6 +70,17 @@ func (c *Client) Storages(ctx context.Context) (storages []cluster.Storage, err 
 	return storages, err
 }
 
+// SnippetStorages returns the storages that hold nothing but snippets, among those that the token may see.
+func (c *Client) SnippetStorages(ctx context.Context) (names []string, err error) {
+	rows, err := c.resources(ctx, "storage", "storage")
+	for _, row := range rows {
+		if row.Content == "snippets" {
+			names = append(names, row.Storage)
+		}
+	}
+	return names, err
+}
+
 // Nodes returns whether each node is online. Any token sees them all.
 func (c *Client) Nodes(ctx context.Context) (map[string]bool, error) {
 	rows, err := c.resources(ctx, "node", "node")

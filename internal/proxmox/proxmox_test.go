@@ -21,46 +21,65 @@ func permissions(login proxmox.Login) (proxmox.Permissions, error) {
 
 func TestJudge(t *testing.T) {
 	node := fake.New(t, "9.0.3")
-	plans, applies, both := proxmox.Use{Plans: true}, proxmox.Use{Applies: true}, proxmox.Use{Plans: true, Applies: true}
-	const pool = "/pool/terraform"
-	without := func(privilege string) fake.Grants {
-		return fake.Grants{pool: strings.Replace(fake.Writing, privilege, "", 1)}
-	}
+	plans, applies := proxmox.Use{Plans: true}, proxmox.Use{Applies: true}
+	both := proxmox.Use{Plans: true, Applies: true}
+	const bpg, telmate = proxmox.BPG, proxmox.Telmate
+	// with returns the grants of a reader that has a role on a pool and on the bridges.
+	with := func(role string) fake.Grants { return fake.Grants{"/vms": "VM.Audit", "/pool/tf": role, "/sdn": role} }
+	without := func(privilege string) fake.Grants { return with(strings.Replace(fake.Writing, privilege, "", 1)) }
+	const planning = fake.Reading + " VM.Config.Disk"
 	for name, c := range map[string]struct {
-		grants  fake.Grants
-		version proxmox.Version
-		use     proxmox.Use
-		want    []string // with "!" before the fatal
+		provider proxmox.Provider
+		grants   fake.Grants
+		version  proxmox.Version
+		use      proxmox.Use
+		// want has the start of each concern, with "!" before a fatal one and "~" before a notable one.
+		want []string
 	}{
-		"a reader plans":     {fake.Grants{"/": fake.Reading}, "9.0.3", plans, nil},
-		"a writer applies":   {fake.Grants{pool: fake.Writing}, "9.0.3", applies, nil},
-		"no agent on 8":      {without("VM.GuestAgent.Audit"), "8.4.1", applies, nil},
-		"no agent on 9":      {without("VM.GuestAgent.Audit"), "9.0.3", applies, []string{"!lacks VM.GuestAgent.Audit"}},
-		"no clone":           {without("VM.Clone"), "9.0.3", applies, []string{"lacks VM.Clone"}},
-		"no allocation":      {without("VM.Allocate"), "9.0.3", applies, []string{"!lacks VM.Allocate"}},
-		"on the wrong path":  {fake.Grants{"/storage/local": fake.Reading}, "8.4.1", plans, []string{"!lacks VM.Audit"}},
-		"separated":          {nil, "9.0.3", plans, []string{"!has no privilege"}},
-		"a writer plans":     {fake.Grants{pool: fake.Writing}, "9.0.3", both, []string{"can change guests"}},
-		"a reader does both": {fake.Grants{pool: fake.Reading}, "9.0.3", both, []string{"can only read"}},
+		"Telmate plans":     {telmate, with(fake.Reading), "9.0.3", plans, nil},
+		"bpg plans":         {bpg, with(planning), "9.0.3", plans, []string{"~has VM.Config.Disk"}},
+		"bpg only audits":   {bpg, with(fake.Reading), "9.0.3", plans, []string{"lacks VM.Config.Disk"}},
+		"Telmate has disks": {telmate, with(planning), "9.0.3", plans, []string{"can change guests"}},
+		"bpg applies":       {bpg, with(fake.Writing), "9.0.3", applies, nil},
+		"Telmate applies":   {telmate, with(fake.Writing), "9.0.3", applies, []string{"!lacks Sys.Audit on /"}},
+		"no agent on 8":     {bpg, without("VM.GuestAgent.Audit"), "8.4.1", applies, nil},
+		"no agent on 9":     {bpg, without("VM.GuestAgent.Audit"), "9.0.3", applies, []string{"!lacks VM.GuestAgent"}},
+		"no clone":          {bpg, without("VM.Clone"), "9.0.3", applies, []string{"lacks VM.Clone"}},
+		"no allocation":     {bpg, without("VM.Allocate"), "9.0.3", applies, []string{"!lacks VM.Allocate"}},
+		"no storage":        {bpg, without("Datastore.Audit"), "9.0.3", applies, []string{"lacks Datastore.Audit"}},
+		"no bridge on 7":    {bpg, without("SDN.Use"), "7.4.1", applies, nil},
+		"separated":         {bpg, nil, "9.0.3", plans, []string{"!has no privilege"}},
+		"a writer plans":    {bpg, with(fake.Writing), "9.0.3", both, []string{"can change guests"}},
+		"a planner applies": {bpg, with(planning), "9.0.3", both, []string{"can only read", "~has VM.Config.Disk"}},
+		"a pool holds no bridge": {
+			bpg, fake.Grants{"/pool/tf": fake.Writing}, "8.4.1", applies, []string{"!lacks SDN.Use"},
+		},
+		"bpg sees only the pool": {
+			bpg, fake.Grants{"/pool/tf": planning}, "9.0.3", plans, []string{"lacks VM.Audit on /vms", "~has VM.Config"},
+		},
+		"on the wrong path": {
+			telmate, fake.Grants{"/storage/local": fake.Reading}, "8.4.1", plans, []string{"!lacks VM.Audit"},
+		},
 		"too broad": {
-			fake.Grants{"/": fake.Writing + " Sys.Modify", "/storage/pbs": "Datastore.Allocate"}, "9.0.3", applies,
-			[]string{"has Sys.Modify", "has Datastore.Allocate on /storage/pbs", "can destroy any guest"},
+			bpg, fake.Grants{"/": fake.Writing + " Sys.Modify", "/storage/pbs": "Datastore.Allocate"}, "9.0.3", applies,
+			[]string{"has Sys.Modify", "can destroy any guest", "has Datastore.Allocate on /storage/pbs"},
 		},
 	} {
-		login := proxmox.Logins(map[string]string{
-			"PROXMOX_VE_ENDPOINT": node.URL() + "/", "PROXMOX_VE_API_TOKEN": node.AddToken("svc@pve!ci", c.grants), "PM_VE_INSECURE": "true",
-		})[0]
+		login := proxmox.Login{Provider: c.provider, URL: node.URL(), Token: node.AddToken("svc@pve!ci", c.grants)}
+		login.Insecure = true
 		held, err := permissions(login)
 		if err != nil {
 			t.Fatal(err)
 		}
-		concerns := proxmox.Judge(login, c.version, held, c.use)
+		concerns := proxmox.EngineToken{Login: login, Use: c.use, Version: c.version, Permissions: held}.Judge()
 		if len(concerns) != len(c.want) {
 			t.Errorf("%s: got %+v, want %q", name, concerns, c.want)
 			continue
 		}
+		marks := map[proxmox.Weight]string{proxmox.Fatal: "!", proxmox.Notable: "~"}
 		for i, got := range concerns {
-			if text, fatal := strings.CutPrefix(c.want[i], "!"); got.Fatal != fatal || !strings.HasPrefix(got.Text, text) || got.Remedy == "" {
+			unexplained := got.Remedy == "" && got.Weight != proxmox.Notable
+			if !strings.HasPrefix(marks[got.Weight]+got.Text, c.want[i]) || unexplained {
 				t.Errorf("%s: got %+v, want %q", name, got, c.want[i])
 			}
 		}

@@ -39,7 +39,7 @@ func (d doctor) checkAddresses(ctx context.Context, subject Subject, pve *config
 	var checks []check
 	for _, address := range pve.URLs {
 		checks = append(checks, func(ctx context.Context) []Result {
-			_, _, err := d.askProxmox(ctx, proxmox.Login{URL: address, Token: pve.Token})
+			_, err := d.askProxmox(ctx, proxmox.Login{URL: address, Token: pve.Token})
 			switch {
 			case errors.Is(err, proxmox.ErrRefused):
 				return []Result{subject.Fail(address+" refuses the token", "List only the nodes of one cluster in proxmox.url.")}

@@ -59,39 +59,51 @@ func (d doctor) checkProxmox(ctx context.Context, subject Subject, login proxmox
 	if login.URL = cmp.Or(login.URL, d.ProxmoxURL); login.URL == "" {
 		return []Result{subject.Skip(login.Name()+" has no endpoint beside it", "Set "+endpoint+" under env, or add --proxmox-url.")}
 	}
-	version, permissions, err := d.askProxmox(ctx, login)
+	found, err := d.askProxmox(ctx, login)
 	if errors.Is(err, proxmox.ErrRefused) {
 		return []Result{subject.Fail(login.Name()+" is refused", "Check "+token+", and that neither the token nor its user is expired or disabled.")}
 	} else if err != nil {
 		return []Result{subject.Fail(login.Name()+" cannot be tried", Remedy(err, "Check "+endpoint+" and "+token+".")).Because(err)}
 	}
-	results = judged(subject, login, version, proxmox.Judge(login, version, permissions, use))
+	found.Use = use
+	results = judged(subject, login, found.Version, found.Judge())
 	if login.Insecure {
 		results = append(results, subject.Warn("TLS verification is turned off", "Name the cluster's authority as ca_file, and turn it on."))
 	}
 	return results
 }
 
-func judged(subject Subject, login proxmox.Login, version proxmox.Version, concerns []proxmox.Concern) (results []Result) {
-	for _, concern := range concerns {
-		verdict := subject.Warn
-		if concern.Fatal {
-			verdict = subject.Fail
-		}
-		results = append(results, verdict(login.Name()+" "+concern.Text, concern.Remedy))
-	}
-	if len(results) == 0 {
+// judged turns concerns, of which the heaviest is first, into results.
+func judged(subject Subject, login proxmox.Login, version proxmox.Version, concerns []proxmox.Concern) []Result {
+	var results []Result
+	if len(concerns) == 0 || concerns[0].Weight == proxmox.Notable {
 		results = append(results, subject.OK("%s has the privileges that it needs on PVE %s", login.Name(), version))
+	}
+	for _, concern := range concerns {
+		switch text := login.Name() + " " + concern.Text; concern.Weight {
+		case proxmox.Fatal:
+			results = append(results, subject.Fail(text, concern.Remedy))
+		case proxmox.Doubtful:
+			results = append(results, subject.Warn(text, concern.Remedy))
+		case proxmox.Notable:
+			results = append(results, subject.OK("%s", text))
+		}
 	}
 	return results
 }
 
-func (d doctor) askProxmox(ctx context.Context, login proxmox.Login) (proxmox.Version, proxmox.Permissions, error) {
+func (d doctor) askProxmox(ctx context.Context, login proxmox.Login) (proxmox.EngineToken, error) {
+	token := proxmox.EngineToken{Login: login}
 	client, err := proxmox.New(login, d.Client)
 	if err != nil {
-		return "", nil, err
+		return token, err
 	}
-	return askPrivileges(ctx, client)
+	token.Version, token.Permissions, err = askPrivileges(ctx, client)
+	if err != nil {
+		return token, err
+	}
+	token.SnippetStorages, err = client.SnippetStorages(ctx)
+	return token, err
 }
 
 func askPrivileges(ctx context.Context, client *proxmox.Client) (proxmox.Version, proxmox.Permissions, error) {

@@ -12,19 +12,25 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/testbed"
+	"github.com/planwarden/planwarden/internal/testbed/proxmox"
 )
 
 // Provider is a release of a Proxmox provider.
 type Provider struct {
 	Source, Version string
+	// Roles names the manual's block of the roles that only this provider needs.
+	Roles string
 	// settings are the lines of its provider block.
 	settings string
 }
 
 // The releases that the tests run.
 var (
-	BPG     = Provider{Source: "bpg/proxmox", Version: "0.111.1"}
-	Telmate = Provider{Source: "Telmate/proxmox", Version: "3.0.2-rc09", settings: "pm_minimum_permission_check = false"}
+	BPG     = Provider{Source: "bpg/proxmox", Version: "0.111.1", Roles: proxmox.BPGRoles}
+	Telmate = Provider{
+		Source: "Telmate/proxmox", Version: "3.0.2-rc09", Roles: proxmox.TelmateRoles,
+		settings: "pm_minimum_permission_check = false",
+	}
 )
 
 // requirement is an entry of required_providers.

@@ -17,9 +17,10 @@ func TestInstall(t *testing.T) { providers.Mirror(t) }
 type lab struct {
 	*providers.Root
 	providers.Example
-	t     *testing.T
-	pve   *proxmox.Server
-	token string
+	t   *testing.T
+	pve *proxmox.Server
+	// token applies. Both have the roles that the manual gives.
+	token, planToken string
 }
 
 func onEveryExample(t *testing.T, test func(*testing.T, lab)) {
@@ -28,10 +29,9 @@ func onEveryExample(t *testing.T, test func(*testing.T, lab)) {
 		t.Run(example.Name, func(t *testing.T) {
 			t.Parallel()
 			pve := providers.NewCluster(t)
-			grants := proxmox.Grants{"/": proxmox.Writing + " SDN.Use Sys.Audit Sys.Console Pool.Allocate"}
-			token := pve.AddToken("svc@pve!apply", grants)
-			l := lab{providers.NewRoot(t, pve, example.Files()), example, t, pve, token}
-			l.Must(token, "apply", "-auto-approve")
+			tokens := pve.DocumentedTokens(t, proxmox.EngineRoles, example.Provider.Roles)
+			l := lab{providers.NewRoot(t, pve, example.Files()), example, t, pve, tokens["apply"], tokens["plan"]}
+			l.Must(l.token, "apply", "-auto-approve")
 			g := l.guest()
 			for _, slot := range example.Slots {
 				g.Data[slot] = "the data of " + slot
@@ -49,13 +49,6 @@ func (l lab) guest() proxmox.Guest {
 		l.t.Fatalf("there is no guest %d", l.VMID)
 	}
 	return g
-}
-
-func (l lab) wantFailure(reason string, args ...string) {
-	l.t.Helper()
-	if output, err := l.Run(l.token, args...); err == nil || !strings.Contains(err.Error(), reason) {
-		l.t.Fatalf("want a failure with %q, got %v\n%s", reason, err, output)
-	}
 }
 
 func TestAGuestIsCreatedUpdatedReplacedAndDestroyed(t *testing.T) {
@@ -93,7 +86,7 @@ func TestAReplaceWhoseCreateFailsLosesTheGuest(t *testing.T) {
 	t.Parallel()
 	onEveryExample(t, func(t *testing.T, l lab) {
 		l.pve.Fail(proxmox.Creating, l.VMID, "no space left on device")
-		l.wantFailure("no space left on device", "apply", "-auto-approve", "-var=release=13")
+		l.WantFailure(l.token, "no space left on device", "apply", "-auto-approve", "-var=release=13")
 		if g, exists := l.pve.Guest(l.VMID); exists {
 			t.Errorf("there is still %+v", g)
 		}
@@ -109,7 +102,7 @@ func TestAReplacementThatCannotStartIsLeftHalfMade(t *testing.T) {
 			// proxmox_lxc does not wait for the start, so it misses the failure.
 			l.Must(l.token, "apply", "-auto-approve", "-var=release=13")
 		} else {
-			l.wantFailure("cannot allocate memory", "apply", "-auto-approve", "-var=release=13")
+			l.WantFailure(l.token, "cannot allocate memory", "apply", "-auto-approve", "-var=release=13")
 			l.WantPlan(l.token, "is tainted", "-var=release=13")
 		}
 		if g := l.guest(); g.Running || len(g.Data) > 0 {
@@ -124,7 +117,7 @@ func TestProtectionStopsADestroyAndAPurgeFollowsOne(t *testing.T) {
 		g := l.guest()
 		g.Config["protection"] = "1"
 		l.pve.Put(g)
-		l.wantFailure("protect", "destroy", "-auto-approve")
+		l.WantFailure(l.token, "protect", "destroy", "-auto-approve")
 		if kept := l.guest(); !maps.Equal(kept.Data, g.Data) {
 			t.Errorf("there is %+v", kept)
 		}
@@ -135,8 +128,12 @@ func TestProtectionStopsADestroyAndAPurgeFollowsOne(t *testing.T) {
 		l.pve.AddEntries(proxmox.BackupJobs, proxmox.Entry{"id": "nightly", "vmid": "100," + strconv.Itoa(l.VMID)})
 		if l.Name == "bpg-container" {
 			// bpg purges only VMs.
-			l.wantFailure("used in HA resources", "destroy", "-auto-approve")
+			l.WantFailure(l.token, "used in HA resources", "destroy", "-auto-approve")
 			return
+		}
+		if l.Provider == providers.Telmate {
+			l.WantFailure(l.token, "(/, Sys.Console)", "destroy", "-auto-approve")
+			l.token = l.pve.AddToken("svc@pve!ha", proxmox.Grants{"/": proxmox.Writing + " Sys.Audit Sys.Console"})
 		}
 		l.Must(l.token, "destroy", "-auto-approve")
 		ha, job := l.pve.Entries(proxmox.HAResources), l.pve.Entries(proxmox.BackupJobs)["nightly"]

@@ -76,3 +76,11 @@ func (r *Root) WantPlan(token, text string, args ...string) {
 		r.t.Fatalf("the plan lacks %q:\n%s", text, output)
 	}
 }
+
+// WantFailure fails the test unless a command fails with a reason.
+func (r *Root) WantFailure(token, reason string, args ...string) {
+	r.t.Helper()
+	if output, err := r.Run(token, args...); err == nil || !strings.Contains(err.Error(), reason) {
+		r.t.Fatalf("want a failure with %q, got %v\n%s", reason, err, output)
+	}
+}

@@ -17,7 +17,8 @@ const (
 	Reading = "VM.Audit VM.GuestAgent.Audit Pool.Audit Datastore.Audit"
 	// Writing suits an apply.
 	Writing = Reading + " VM.Allocate VM.Clone VM.Config.CDROM VM.Config.CPU VM.Config.Cloudinit VM.Config.Disk" +
-		" VM.Config.HWType VM.Config.Memory VM.Config.Network VM.Config.Options VM.PowerMgmt Datastore.AllocateSpace"
+		" VM.Config.HWType VM.Config.Memory VM.Config.Network VM.Config.Options VM.PowerMgmt" +
+		" Datastore.AllocateSpace SDN.Use"
 	// BackingUp suits planwarden's own token.
 	BackingUp = Reading + " VM.Backup Datastore.AllocateSpace"
 )

@@ -1,0 +1,41 @@
+package proxmox
+
+// JudgeBackupToken lists what is wrong with the privileges of planwarden's own token, the fatal first.
+// storage is where backups go, or "".
+func JudgeBackupToken(version Version, p Permissions, storage string) (concerns []Concern) {
+	add := func(concern Concern) { concerns = append(concerns, concern) }
+	if !p.has("VM.Audit") {
+		add(lacks(Fatal, "VM.Audit", "the guests", "it cannot find any"))
+	}
+	if !p.has("Datastore.Audit") {
+		add(lacks(Doubtful, "Datastore.Audit", "the storages", "datastores and their space are not checked"))
+	}
+	if !p.has("Pool.Audit") {
+		add(lacks(Doubtful, "Pool.Audit", "the pools", "a guest's pool is not checked after an apply"))
+	}
+	if version.major() >= 9 && !p.asksAgents() {
+		add(lacks(Doubtful, "VM.GuestAgent.Audit", "the guests", "their agents are not checked after an apply"))
+	}
+	if storage != "" {
+		concerns = append(concerns, judgeBackups(p, storage)...)
+	}
+	if p.has("VM.Allocate") {
+		add(Concern{Doubtful, "can destroy guests", "Give planwarden a token of its own, which only reads and backs up."})
+	}
+	return heaviestFirst(concerns)
+}
+
+func judgeBackups(p Permissions, storage string) (concerns []Concern) {
+	at := "/storage/" + storage
+	if !p.has("VM.Backup") {
+		concerns = append(concerns, lacks(Fatal, "VM.Backup", "the guests", "every apply that loses one is refused"))
+	}
+	if !p.on(at, "Datastore.AllocateSpace") {
+		concerns = append(concerns, lacks(Fatal, "Datastore.AllocateSpace", at, "no backup can be written or listed"))
+	}
+	if p.on(at, "Datastore.Allocate") {
+		text := "has Datastore.Allocate on " + storage + ", so it can delete any backup there"
+		concerns = append(concerns, Concern{Doubtful, text, takeItOut})
+	}
+	return concerns
+}
