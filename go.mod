@@ -39,6 +39,8 @@ require (
 	golang.org/x/tools v0.49.0
 )
 
+require github.com/hmarr/codeowners v1.2.1
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	github.com/42wim/httpsig v1.2.4 // indirect

@@ -59,7 +59,8 @@ func detours(t *testing.T, s scene) {
 	id := must(bot.CreateComment(ctx, r, "A plan"))(t).ID
 	must(bot.CanWrite(ctx, r.Repo, author))(t)
 	// GitLab is also asked for the project's merge checks, and whether a pipeline appeared beside the status.
-	wantCalls := map[string]int64{"gitea": 8, "github": 8, "gitlab": 10}
+	// GitHub is also asked for a merge queue, and for the texts of reviews.
+	wantCalls := map[string]int64{"gitea": 8, "github": 10, "gitlab": 10}
 	g.calls.Store(0)
 	must(bot.Request(ctx, r.Repo, r.Number))(t)
 	must(bot.Comments(ctx, r))(t)

@@ -54,7 +54,7 @@ type Reader interface {
 	OpenRequests(ctx context.Context, repo string) ([]Request, error)
 	Request(ctx context.Context, repo string, number int64) (Request, error)
 	// Comments lists what people and bots wrote on a request, oldest first,
-	// without the forge's own system notes.
+	// without the forge's own system notes. On GitHub the texts of reviews are among them.
 	Comments(ctx context.Context, request Request) ([]Comment, error)
 	// CanWrite reports whether user may push to the repository.
 	CanWrite(ctx context.Context, repo string, user User) (bool, error)
@@ -106,7 +106,8 @@ type Writer interface {
 	// Merge merges request.Head and no other commit, by a method that the
 	// repository allows. A request that is merged already is no error. The error is
 	// final when the head has moved, the request is closed or the token may not
-	// merge; "not yet" is worth another try.
+	// merge; "not yet" is worth another try. Where the target has a merge queue, the
+	// request is put into that, and stays open for a while.
 	Merge(ctx context.Context, request Request) error
 }
 

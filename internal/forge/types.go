@@ -48,9 +48,10 @@ type Request struct {
 	// tells what a merged request changed, and may be empty.
 	Base string `json:"base,omitempty"`
 	// Pipeline identifies where the forge looks for Head's statuses before a merge,
-	// or is 0. On GitLab it is the request's pipeline. A status that is on another
-	// one must be set again: a lower number can replace a higher one. It changes
-	// without moving Updated, and a list has it only where it may have changed.
+	// or is 0. On GitLab it is the request's pipeline, and on GitHub it stands for its
+	// commit in a merge queue. A status that is on another one must be set again: a
+	// lower number can replace a higher one. It changes without moving Updated, and a
+	// list has it only where it may have changed.
 	Pipeline int64 `json:"pipeline,omitempty"`
 	// NoOpenThread is true when an open thread would hold back the merge, and there
 	// is none. Unless GateStatus is a success, it must then be set again.

@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	sdk "github.com/google/go-github/v60/github"
 
@@ -19,6 +20,21 @@ func convertComment(c *sdk.IssueComment) forge.Comment {
 }
 
 func (a *adapter) Comments(ctx context.Context, r forge.Request) ([]forge.Comment, error) {
+	comments, err := a.issueComments(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	reviews, err := a.reviewTexts(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	// The two kinds have ids of their own, so only their times give an order.
+	comments = append(comments, reviews...)
+	slices.SortStableFunc(comments, func(a, b forge.Comment) int { return a.Created.Compare(b.Created) })
+	return comments, nil
+}
+
+func (a *adapter) issueComments(ctx context.Context, r forge.Request) ([]forge.Comment, error) {
 	owner, name := split(r.Repo)
 	comments, err := list(a, "list the comments of "+subject(r), func(page sdk.ListOptions) ([]*sdk.IssueComment, *sdk.Response, error) {
 		return a.client(r.Repo).Issues.ListComments(ctx, owner, name, int(r.Number), &sdk.IssueListCommentsOptions{ListOptions: page})
@@ -39,6 +55,9 @@ func (a *adapter) EditComment(ctx context.Context, r forge.Request, id int64, bo
 }
 
 func (a *adapter) React(ctx context.Context, r forge.Request, commentID int64) error {
+	if commentID > reviewIDs {
+		return nil // The REST API has no reactions to a review.
+	}
 	owner, name := split(r.Repo)
 	_, response, err := a.client(r.Repo).Reactions.CreateIssueCommentReaction(ctx, owner, name, commentID, "eyes")
 	return a.explain(fmt.Sprintf("react to comment %d of %s", commentID, subject(r)), response, err)

@@ -32,6 +32,8 @@ type adapter struct {
 	// Either user or app is set.
 	user *sdk.Client
 	app  *app
+	// hasQueue holds, by repository and branch, whether there may be a merge queue.
+	hasQueue rest.Memo[bool]
 }
 
 // New returns the GitHub at options.URL, or github.com when that is empty.

@@ -62,7 +62,7 @@ func (a *adapter) EditIssue(ctx context.Context, repo string, number int64, edit
 
 // IssueComments and CommentIssue rest on GitHub's keeping a pull request's comments as an issue's.
 func (a *adapter) IssueComments(ctx context.Context, repo string, number int64) ([]forge.Comment, error) {
-	comments, err := a.Comments(ctx, forge.Request{Repo: repo, Number: number})
+	comments, err := a.issueComments(ctx, forge.Request{Repo: repo, Number: number})
 	return comments, deleted(err)
 }
 

@@ -18,10 +18,11 @@ import (
 // the branch can forbid a method that the repository allows, which shows only by trying.
 func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 	action := "merge " + subject(r)
-	now, err := a.Request(ctx, r.Repo, r.Number)
+	pr, err := a.pull(ctx, r)
 	if err != nil {
 		return err
 	}
+	now := convertRequest(r.Repo, pr)
 	if todo, err := rest.ToMerge(action, now, r); !todo {
 		return err
 	}
@@ -42,7 +43,7 @@ func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 		case rest.Refused(err), rest.Status(err) == http.StatusNotFound, says("not authorized"):
 			return rest.MayNotMerge(action, "let it write Contents, and push to "+now.Target)
 		case says("merge queue"):
-			return retry.Final(fmt.Errorf("%s: %s takes merges only from its queue: add the pull request to that", action, now.Target))
+			return a.enqueue(ctx, now, pr.GetNodeID())
 		case !says("are not allowed") && !says("merge method") && !says("must not contain merge commits"):
 			return err
 		}

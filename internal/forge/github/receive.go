@@ -26,6 +26,10 @@ func hint(kind string, payload []byte) forge.Hint {
 	}
 	repo := forge.Repo{ID: e.Repository.ID, Path: e.Repository.FullName}
 	switch {
+	case kind == "push" && queuedRequest(e.Ref) != 0:
+		return rest.RequestHint(repo, queuedRequest(e.Ref))
+	case kind == "merge_group":
+		return rest.RequestHint(repo, queuedRequest(e.MergeGroup.Ref))
 	case kind == "push":
 		return rest.BranchHint(repo, e.Ref)
 	case kind == "issue_comment" && e.Issue.PullRequest != nil && e.Action != "deleted":

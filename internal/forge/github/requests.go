@@ -51,7 +51,8 @@ func convertRequests(repo string, pulls []*sdk.PullRequest, err error) ([]forge.
 // Recent asks for short pages, since GitHub cannot filter this list by time.
 func (a *adapter) Recent(ctx context.Context, repo string, since time.Time) ([]forge.Request, error) {
 	owner, name := split(repo)
-	return rest.Since(since, func(page int) ([]forge.Request, int, error) {
+	var seen []forge.Request
+	recent, err := rest.Since(since, func(page int) ([]forge.Request, int, error) {
 		pulls, response, err := a.client(repo).PullRequests.List(ctx, owner, name, &sdk.PullRequestListOptions{
 			State: "all", Sort: "updated", Direction: "desc", ListOptions: sdk.ListOptions{Page: page, PerPage: 30},
 		})
@@ -59,8 +60,13 @@ func (a *adapter) Recent(ctx context.Context, repo string, since time.Time) ([]f
 			return nil, 0, a.explain("list the pull requests of "+repo, response, err)
 		}
 		requests, err := convertRequests(repo, pulls, nil)
+		seen = append(seen, requests...)
 		return requests, response.NextPage, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return a.withQueued(ctx, repo, recent, seen)
 }
 
 func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge.Request, error) {
@@ -68,7 +74,13 @@ func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge
 	if err != nil {
 		return forge.Request{}, err
 	}
-	return convertRequest(repo, pr), nil
+	r := convertRequest(repo, pr)
+	commits, err := a.queued(ctx, repo, r)
+	if err != nil {
+		return forge.Request{}, err
+	}
+	r.Pipeline = commits.pipeline(number)
+	return r, nil
 }
 
 func (a *adapter) pull(ctx context.Context, r forge.Request) (*sdk.PullRequest, error) {
@@ -91,11 +103,16 @@ func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User,
 	return objectors, err
 }
 
-func (a *adapter) verdicts(ctx context.Context, r forge.Request) ([]rest.Verdict, error) {
+func (a *adapter) reviews(ctx context.Context, r forge.Request) ([]*sdk.PullRequestReview, error) {
 	owner, name := split(r.Repo)
-	reviews, err := list(a, "list the reviews of "+subject(r), func(page sdk.ListOptions) ([]*sdk.PullRequestReview, *sdk.Response, error) {
+	action := "list the reviews of " + subject(r)
+	return list(a, action, func(page sdk.ListOptions) ([]*sdk.PullRequestReview, *sdk.Response, error) {
 		return a.client(r.Repo).PullRequests.ListReviews(ctx, owner, name, int(r.Number), &page)
 	})
+}
+
+func (a *adapter) verdicts(ctx context.Context, r forge.Request) ([]rest.Verdict, error) {
+	reviews, err := a.reviews(ctx, r)
 	var verdicts []rest.Verdict
 	for _, review := range reviews {
 		state := review.GetState()
@@ -117,17 +134,11 @@ func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, erro
 		return forge.User{}, nil
 	}
 	action := "read who pushed to " + subject(r)
-	owner, name := split(r.Repo)
-	query := url.Values{"ref": {"refs/heads/" + r.Source}}
-	request, err := a.client(r.Repo).NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s/activity?%s", owner, name, query.Encode()), nil)
-	if err != nil {
-		return forge.User{}, a.explain(action, nil, err)
-	}
 	var pushes []struct {
 		After string    `json:"after"`
 		Actor *sdk.User `json:"actor"`
 	}
-	response, err := a.client(r.Repo).Do(ctx, request, &pushes)
+	response, err := a.get(ctx, r.Repo, "activity", url.Values{"ref": {"refs/heads/" + r.Source}}, &pushes)
 	if err = a.explain(action, response, err); rest.Unavailable(err) {
 		return forge.User{}, nil
 	}

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
+	"regexp"
 	"sync"
 )
 
@@ -42,9 +42,12 @@ func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// revalidator is a transport that keeps the first page of each list of pull
-// requests and asks whether it has changed. A sweep reads those again and again,
-// and GitHub does not count a "no" against the hourly limit.
+// polled matches the paths that a sweep reads again and again.
+var polled = regexp.MustCompile(
+	`/(pulls|user/repos|app/installations|installation/repositories|git/(ref|matching-refs)/.+)$`)
+
+// revalidator is a transport that keeps the answers which a sweep reads, and asks
+// whether they have changed. GitHub does not count a "no" against the hourly limit.
 type revalidator struct {
 	next http.RoundTripper
 	// pages holds a keptPage for each address.
@@ -57,7 +60,7 @@ type keptPage struct {
 }
 
 func (v *revalidator) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet || !strings.HasSuffix(request.URL.Path, "/pulls") || request.URL.Query().Get("page") != "1" {
+	if request.Method != http.MethodGet || !polled.MatchString(request.URL.Path) {
 		return v.next.RoundTrip(request)
 	}
 	stored, _ := v.pages.Load(request.URL.String())

@@ -2,6 +2,7 @@ package fakeforge
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,6 +74,11 @@ func (s *Server) Handle(pattern string, handler Handler) {
 				}
 				call.Status, reply = refusal.Status, s.protocol.ErrorBody(refusal)
 			}
+			if err == nil && call.unchanged(reply) {
+				w.WriteHeader(http.StatusNotModified)
+				return
+			}
+			s.charged.Add(1)
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(call.Status)
 			if reply != nil {
@@ -115,6 +121,16 @@ func (c *Call) run(handler Handler) (any, error) {
 	return handler(c)
 }
 
+// unchanged sets a reply's ETag, and reports whether the caller has that reply already.
+func (c *Call) unchanged(reply any) bool {
+	encoded, err := json.Marshal(reply)
+	if err != nil || !c.Server.protocol.Conditional || !c.Reads() {
+		return false
+	}
+	c.Header.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(encoded)))
+	return c.http.Header.Get("If-None-Match") == c.Header.Get("ETag")
+}
+
 func (c *Call) limited() time.Duration {
 	if c.Repo == nil {
 		return c.Server.limitLeft()
@@ -134,11 +150,13 @@ func (c *Call) Redirect(status int, from, to string) error {
 // Has reports whether the JSON body has a field.
 func (c *Call) Has(name string) bool { return c.body[name] != nil }
 
-// Field returns a text within an object of the JSON body, or "".
+// Field returns a value within an object of the JSON body as text, or "".
 func (c *Call) Field(object, name string) string {
 	fields, _ := c.body[object].(map[string]any)
-	text, _ := fields[name].(string)
-	return text
+	if fields[name] == nil {
+		return ""
+	}
+	return fmt.Sprint(fields[name])
 }
 
 // List returns a list of the JSON body.

@@ -110,13 +110,13 @@ func (d *Driver) Push(login, branch string, files testbed.Files) (sha string) {
 // NewBranch starts a branch at the tip of another.
 func (d *Driver) NewBranch(login, branch, from string) {
 	d.t.Helper()
-	d.As(login, func(user *User) error { return d.repo.newBranch(user, branch, from) })
+	d.As(login, func(user *User) error { return d.repo.SetBranch(user, branch, d.repo.Branch(from)) })
 }
 
 // DeleteBranch deletes a branch, and closes the open requests that use it.
 func (d *Driver) DeleteBranch(login, branch string) {
 	d.t.Helper()
-	d.As(login, func(user *User) error { return d.repo.deleteBranch(user, branch) })
+	d.As(login, func(user *User) error { return d.repo.SetBranch(user, branch, "") })
 }
 
 // Open opens a request from branch to target.

@@ -75,5 +75,5 @@ func (r *Repo) mergeAndDeleteBranch(user *User, request *Request) error {
 			return err
 		}
 	}
-	return r.deleteBranch(user, request.Source)
+	return r.SetBranch(user, request.Source, "")
 }

@@ -1,6 +1,7 @@
 package fakeforge
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"regexp"
@@ -128,18 +129,21 @@ func (r *Repo) push(user *User, branch string, files testbed.Files) (string, err
 	return sha, r.branchMoved(user, branch, sha)
 }
 
-func (r *Repo) newBranch(user *User, branch, from string) error {
-	if err := r.git.setRef("refs/heads/"+branch, r.branches[from]); err != nil {
+// SetBranch points a branch at a commit or, given "", deletes it.
+func (r *Repo) SetBranch(user *User, branch, sha string) error {
+	if err := r.git.setRef("refs/heads/"+branch, cmp.Or(sha, NoCommit)); err != nil {
 		return err
 	}
-	return r.branchMoved(user, branch, r.branches[from])
+	return r.branchMoved(user, branch, sha)
 }
 
-func (r *Repo) deleteBranch(user *User, branch string) error {
-	if err := r.git.setRef("refs/heads/"+branch, NoCommit); err != nil {
-		return err
-	}
-	return r.branchMoved(user, branch, "")
+// Branches lists the branches' names.
+func (r *Repo) Branches() []string { return slices.Sorted(maps.Keys(r.branches)) }
+
+// ChangedFiles lists the paths that a request changes.
+func (r *Repo) ChangedFiles(request *Request) ([]string, error) {
+	paths, err := r.git.run("", "diff", "--no-renames", "--name-only", "-z", request.Latest().Base, request.Head())
+	return strings.FieldsFunc(paths, func(c rune) bool { return c == 0 }), err
 }
 
 // followBranches catches up with what a git client has pushed.

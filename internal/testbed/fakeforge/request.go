@@ -68,6 +68,10 @@ type Approval struct {
 	At     time.Time
 	// Objects makes it a request for changes. Only GitHub keeps those, and dismissed ones, among its reviews.
 	Objects, Dismissed bool
+	// Body is the text of a review on GitHub. One that is Neutral neither approves nor objects.
+	Body    string
+	Neutral bool
+	Edited  time.Time
 }
 
 // Latest returns the newest version.
@@ -151,13 +155,13 @@ func (r *Repo) SetDraft(user *User, request *Request, draft bool) error {
 }
 
 // Approve records an approval of the head. The rules on who may give one are the caller's.
-func (r *Repo) Approve(user *User, request *Request) { r.Review(user, request, false) }
+func (r *Repo) Approve(user *User, request *Request) { r.Review(request, &Approval{User: user}) }
 
-// Review records an approval of the head, or a request for changes.
-func (r *Repo) Review(user *User, request *Request, objects bool) {
-	approval := &Approval{ID: r.Server.NextID(), User: user, Commit: request.Head(), At: r.Server.Now(), Objects: objects}
+// Review records a review of the head, and fills in its id, commit and time.
+func (r *Repo) Review(request *Request, approval *Approval) {
+	approval.ID, approval.Commit, approval.At = r.Server.NextID(), request.Head(), r.Server.Now()
 	request.Approvals = append(request.Approvals, approval)
-	r.emit(Event{Kind: Approved, Actor: user, Request: request, Approval: approval})
+	r.emit(Event{Kind: Approved, Actor: approval.User, Request: request, Approval: approval})
 }
 
 // SetLabel puts a label on a request, or takes it off.

@@ -63,6 +63,8 @@ type Protocol struct {
 	ErrorBody func(*Refusal) Object
 	// Limited is the answer of a rate limit.
 	Limited Refusal
+	// Conditional gives each read an ETag, and answers 304 to a call that names the current one.
+	Conditional bool
 	// Accounts are those that only this forge has.
 	Accounts []User
 	// Description is the file with the forge's OpenAPI description, whose paths lack Prefix.
@@ -84,6 +86,7 @@ type Server struct {
 	dir      string
 	users    []*User
 	ids      atomic.Int64
+	charged  atomic.Int64
 
 	running    context.Context
 	deliveries sync.WaitGroup
@@ -125,6 +128,9 @@ func NewServer(t testing.TB, protocol Protocol) *Server {
 	})
 	return s
 }
+
+// Charged counts the API calls that GitHub's hourly limit would: all but those answered with 304.
+func (s *Server) Charged() int64 { return s.charged.Load() }
 
 // URL returns the site's address, without a final slash.
 func (s *Server) URL() string { return s.http.URL }

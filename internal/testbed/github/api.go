@@ -15,6 +15,7 @@ const pageSize = 30
 type call = fakeforge.Call
 
 func (s *Server) route() {
+	s.Handle("POST /api/graphql", graphQL)
 	s.handle("GET /user", getSelf)
 	s.handle("GET /users/{user}", getUser)
 	s.handle("GET /user/repos", listRepos)
@@ -24,37 +25,42 @@ func (s *Server) route() {
 
 	const comment = "/issues/comments/{comment}"
 	for route, handler := range map[string]func(*repository, *call) (any, error){
-		"GET ":                                   (*repository).get,
-		"GET /hooks":                             (*repository).listHooks,
-		"POST /hooks":                            (*repository).saveHook,
-		"PATCH /hooks/{hook}":                    (*repository).saveHook,
-		"GET /git/ref/heads/{branch...}":         (*repository).getRef,
-		"PUT /pulls/{number}/merge":              (*repository).mergePull,
-		"POST /issues/{number}/labels":           (*repository).addLabels,
-		"DELETE /issues/{number}/labels/{label}": (*repository).removeLabel,
-		"GET /activity":                          (*repository).listActivity,
-		"GET /branches/{branch...}":              (*repository).getBranch,
-		"GET /rules/branches/{branch...}":        (*repository).listRules,
-		"GET /collaborators/{user}/permission":   (*repository).getPermission,
-		"POST /statuses/{ref}":                   (*repository).createStatus,
-		"GET /commits/{ref}/status":              (*repository).getCombinedStatus,
-		"GET /commits/{ref}/statuses":            (*repository).listStatuses,
-		"GET /commits/{ref}/check-runs":          (*repository).listCheckRuns,
-		"POST /check-runs":                       (*repository).createCheckRun,
-		"GET /pulls":                             (*repository).listPulls,
-		"GET /pulls/{number}":                    (*repository).getPull,
-		"GET /pulls/{number}/reviews":            (*repository).listReviews,
-		"GET /issues":                            (*repository).listIssues,
-		"POST /issues":                           (*repository).createIssue,
-		"GET /issues/{first}/{second}":           (*repository).readComments,
-		"GET /issues/{issue}":                    (*repository).getIssue,
-		"PATCH /issues/{issue}":                  (*repository).editIssue,
-		"POST /pulls":                            (*repository).createPull,
-		"POST /issues/{issue}/comments":          (*repository).createComment,
-		"PATCH " + comment:                       (*repository).editComment,
-		"DELETE " + comment:                      (*repository).deleteComment,
-		"GET " + comment + "/reactions":          (*repository).listReactions,
-		"POST " + comment + "/reactions":         (*repository).createReaction,
+		"GET ":                                     (*repository).get,
+		"GET /hooks":                               (*repository).listHooks,
+		"POST /hooks":                              (*repository).saveHook,
+		"PATCH /hooks/{hook}":                      (*repository).saveHook,
+		"GET /git/ref/heads/{branch...}":           (*repository).getRef,
+		"PUT /pulls/{number}/merge":                (*repository).mergePull,
+		"POST /issues/{number}/labels":             (*repository).addLabels,
+		"DELETE /issues/{number}/labels/{label}":   (*repository).removeLabel,
+		"GET /git/matching-refs/heads/{prefix...}": (*repository).listMatchingRefs,
+		"GET /contents/{path...}":                  (*repository).getContents,
+		"GET /pulls/{number}/files":                (*repository).listFiles,
+		"GET /actions/runs":                        (*repository).listWorkflowRuns,
+		"GET /actions/runs/{run}/jobs":             (*repository).listJobs,
+		"GET /activity":                            (*repository).listActivity,
+		"GET /branches/{branch...}":                (*repository).getBranch,
+		"GET /rules/branches/{branch...}":          (*repository).listRules,
+		"GET /collaborators/{user}/permission":     (*repository).getPermission,
+		"POST /statuses/{ref}":                     (*repository).createStatus,
+		"GET /commits/{ref}/status":                (*repository).getCombinedStatus,
+		"GET /commits/{ref}/statuses":              (*repository).listStatuses,
+		"GET /commits/{ref}/check-runs":            (*repository).listCheckRuns,
+		"POST /check-runs":                         (*repository).createCheckRun,
+		"GET /pulls":                               (*repository).listPulls,
+		"GET /pulls/{number}":                      (*repository).getPull,
+		"GET /pulls/{number}/reviews":              (*repository).listReviews,
+		"GET /issues":                              (*repository).listIssues,
+		"POST /issues":                             (*repository).createIssue,
+		"GET /issues/{first}/{second}":             (*repository).readComments,
+		"GET /issues/{issue}":                      (*repository).getIssue,
+		"PATCH /issues/{issue}":                    (*repository).editIssue,
+		"POST /pulls":                              (*repository).createPull,
+		"POST /issues/{issue}/comments":            (*repository).createComment,
+		"PATCH " + comment:                         (*repository).editComment,
+		"DELETE " + comment:                        (*repository).deleteComment,
+		"GET " + comment + "/reactions":            (*repository).listReactions,
+		"POST " + comment + "/reactions":           (*repository).createReaction,
 	} {
 		serve := func(c *call) (any, error) {
 			if asked := c.Path("owner") + "/" + c.Path("name"); asked != "/" && asked != c.Repo.Path() {
@@ -104,7 +110,7 @@ func (r *repository) get(c *call) (any, error) {
 
 func (r *repository) getRef(c *call) (any, error) {
 	if name := c.Path("branch"); r.Branch(name) != "" {
-		return object{"ref": "refs/heads/" + name, "object": object{"type": "commit", "sha": r.Branch(name)}}, nil
+		return r.refJSON(name), nil
 	}
 	return nil, fakeforge.ErrNotFound
 }
@@ -137,9 +143,6 @@ func (r *repository) getBranch(c *call) (any, error) {
 		},
 	}, nil
 }
-
-// listRules is empty, since Protect stands for a branch protection and not for a ruleset.
-func (*repository) listRules(*call) (any, error) { return []object{}, nil }
 
 func (r *repository) getPermission(c *call) (any, error) {
 	if c.User.Role < fakeforge.Writer {
@@ -189,7 +192,28 @@ func (r *repository) listStatuses(c *call) (any, error) {
 	return page(c, statuses, r.statusJSON), err
 }
 
+var errNoPermission = fakeforge.Refuse(http.StatusForbidden, "Resource not accessible by personal access token")
+
+func (r *repository) listWorkflowRuns(c *call) (any, error) {
+	if slices.Contains(r.hidden, "actions") {
+		return nil, errNoPermission
+	}
+	runs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool { return run.workflow != 0 && c.Allows("head_sha", run.sha) })
+	slices.Reverse(runs)
+	return object{"total_count": len(runs), "workflow_runs": page(c, runs, func(run *checkRun) object {
+		return object{"id": run.id, "workflow_id": run.workflow, "check_suite_id": run.id, "event": "pull_request"}
+	})}, nil
+}
+
+func (r *repository) listJobs(c *call) (any, error) {
+	jobs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool { return run.id == c.PathID("run") })
+	return object{"total_count": len(jobs), "jobs": page(c, jobs, checkRunJSON)}, nil
+}
+
 func (r *repository) listCheckRuns(c *call) (any, error) {
+	if slices.Contains(r.hidden, "checks") {
+		return nil, errNoPermission
+	}
 	sha, err := r.pathCommit(c)
 	runs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool { return run.sha == sha && c.Allows("check_name", run.name) })
 	slices.Reverse(runs)
@@ -239,6 +263,8 @@ func (r *repository) mergePull(c *call) (any, error) {
 	switch method := cmp.Or(c.Param("merge_method"), "merge"); {
 	case c.User.Role < fakeforge.Writer:
 		return nil, fakeforge.ErrNotFound
+	case r.rules.MergeQueue:
+		return nil, fakeforge.Refuse(http.StatusMethodNotAllowed, "Changes must be made through the merge queue")
 	case !r.allows(method):
 		return nil, fakeforge.Refuse(http.StatusMethodNotAllowed, "%s commits are not allowed on this repository.", method)
 	case !c.Allows("sha", c.Request.Head()):

@@ -89,17 +89,24 @@ type checkRun struct {
 	// state is pending, or the conclusion.
 	state   string
 	started time.Time
+	// workflow is 0 for another App's. Else the id is also that of the workflow's run, and of its suite.
+	workflow int64
 }
 
-func (r *repository) setCheckRun(sha, name, state string) error {
+func (r *repository) addCheckRun(run *checkRun) error {
+	sha, state := run.sha, run.state
 	if !r.HasCommit(sha) {
 		return invalid("No commit found for SHA: %s", sha)
 	}
 	if !slices.Contains([]string{pending, success, failure, "neutral", "skipped", "cancelled", "timed_out", "action_required"}, state) {
 		return invalid("%q is not a conclusion", state)
 	}
-	r.checkRuns = slices.DeleteFunc(r.checkRuns, func(c *checkRun) bool { return c.sha == sha && c.name == name })
-	r.checkRuns = append(r.checkRuns, &checkRun{id: r.Server.NextID(), sha: sha, name: name, state: state, started: r.Server.Now()})
+	// Only within one suite does a run take the place of an older one.
+	r.checkRuns = slices.DeleteFunc(r.checkRuns, func(c *checkRun) bool {
+		return c.sha == sha && c.name == run.name && c.workflow == 0 && run.workflow == 0
+	})
+	run.id, run.started = r.Server.NextID(), r.Server.Now()
+	r.checkRuns = append(r.checkRuns, run)
 	return nil
 }
 
@@ -110,11 +117,23 @@ func (r *repository) passed(sha string) map[string]bool {
 		passed[strings.ToLower(s.context)] = s.state == success
 	}
 	for _, c := range r.checkRuns {
+		superseded := slices.ContainsFunc(r.checkRuns, func(other *checkRun) bool {
+			return other.sha == c.sha && other.name == c.name && other.workflow == c.workflow && other.id > c.id
+		})
+		if superseded {
+			continue
+		}
 		if ok, seen := passed[strings.ToLower(c.name)]; c.sha == sha && (ok || !seen) {
 			passed[strings.ToLower(c.name)] = slices.Contains([]string{success, "neutral", "skipped"}, c.state)
 		}
 	}
 	return passed
+}
+
+func (r *repository) missesRequired(sha string) bool {
+	passed := r.passed(sha)
+	required := slices.Concat(r.Required, r.rules.Checks)
+	return slices.ContainsFunc(required, func(name string) bool { return !passed[strings.ToLower(name)] })
 }
 
 // mergeableState gives no reason for "blocked", as GitHub gives none.
@@ -128,8 +147,7 @@ func (r *repository) mergeableState(request *fakeforge.Request) (string, error) 
 		return "dirty", nil
 	case request.Draft:
 		return "draft", nil
-	case request.Target == fakeforge.MainBranch &&
-		slices.ContainsFunc(r.Required, func(name string) bool { return !passed[strings.ToLower(name)] }):
+	case request.Target == fakeforge.MainBranch && (r.missesRequired(request.Head()) || r.missesReview(request)):
 		return "blocked", nil
 	}
 	for _, ok := range passed {

@@ -33,8 +33,9 @@ func New(t testing.TB) *Server {
 	s.SetTokenLife(time.Hour)
 	s.Server = fakeforge.NewServer(t, fakeforge.Protocol{
 		TokenPrefix: "ghp_", Token: s.token, ErrorBody: errorBody, Description: "github-openapi.json", Prefix: "/api/v3",
-		Limited:  fakeforge.Refusal{Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit."},
-		Accounts: []fakeforge.User{{Login: AppBot, Role: fakeforge.Writer}, {Login: Actions, Role: fakeforge.Writer}, {Login: appItself}},
+		Conditional: true,
+		Limited:     fakeforge.Refusal{Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit."},
+		Accounts:    []fakeforge.User{{Login: AppBot, Role: fakeforge.Writer}, {Login: Actions, Role: fakeforge.Writer}, {Login: appItself}},
 	})
 	s.routeApp()
 	s.route()
@@ -103,6 +104,9 @@ type repository struct {
 	activity  []activity
 	// methods are the allowed merge methods, or nil for all.
 	methods []string
+	rules   Rules
+	// hidden holds the permissions that the token lacks: "checks" or "actions".
+	hidden []string
 }
 
 func (*repository) HeadRef(number int64) string { return fmt.Sprintf("refs/pull/%d/head", number) }
@@ -137,8 +141,24 @@ func (r *Repo) review(login string, number int64, objects bool) {
 		if user == request.Author {
 			return invalid("Can not approve your own pull request")
 		}
-		r.repository.Review(user, request, objects)
+		r.repository.Review(request, &fakeforge.Approval{User: user, Objects: objects})
 		return nil
+	})
+}
+
+// WriteReview submits a review that is only a text.
+func (r *Repo) WriteReview(login string, number int64, body string) {
+	r.On(login, number, func(user *fakeforge.User, request *fakeforge.Request) error {
+		r.repository.Review(request, &fakeforge.Approval{User: user, Body: body, Neutral: true})
+		return nil
+	})
+}
+
+// EditReview replaces the text of the newest review, as any writer may. It sends no delivery.
+func (r *Repo) EditReview(number int64, body string) {
+	r.With(number, func(request *fakeforge.Request) {
+		review := request.Approvals[len(request.Approvals)-1]
+		review.Body, review.Edited = body, r.repository.Server.Now()
 	})
 }
 
@@ -193,8 +213,20 @@ func (r *Repo) Statuses(sha string) map[string]testbed.Status {
 	return statuses
 }
 
-// SetCheckRun sets a check run as an App would. The state is "pending", or a
-// conclusion such as "success", "failure" or "skipped".
-func (r *Repo) SetCheckRun(sha, name, state string) {
-	r.As(fakeforge.Admin, func(*fakeforge.User) error { return r.repository.setCheckRun(sha, name, state) })
+// SetCheckRun sets a check run as an App other than Actions would. The state is
+// "pending", or a conclusion such as "success", "failure" or "skipped".
+func (r *Repo) SetCheckRun(sha, name, state string) { r.RunWorkflow(sha, 0, name, state) }
+
+// RunWorkflow is SetCheckRun for a new run of a workflow with one job. Each run has a check suite of its own.
+func (r *Repo) RunWorkflow(sha string, workflow int64, job, state string) {
+	r.As(fakeforge.Admin, func(*fakeforge.User) error {
+		return r.repository.addCheckRun(&checkRun{sha: sha, name: job, state: state, workflow: workflow})
+	})
+}
+
+// Hide takes permissions from every token: "checks", which no fine-grained token has, or "actions".
+func (r *Repo) Hide(permissions ...string) {
+	r.repository.Lock()
+	defer r.repository.Unlock()
+	r.repository.hidden = permissions
 }

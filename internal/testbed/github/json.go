@@ -65,7 +65,8 @@ func (r *repository) listedPullJSON(q *fakeforge.Request) object {
 		return object{"label": owner + ":" + branch, "ref": branch, "sha": sha, "repo": repoJSON(r.Repo, fork)}
 	}
 	pull := object{
-		"id": q.ID, "number": q.Number, "title": q.Title, "body": fakeforge.OrNull(q.Body), "state": stateName(q.State), "draft": q.Draft, "locked": false,
+		"id": q.ID, "node_id": pullNodeID(r.Repo, q.Number),
+		"number": q.Number, "title": q.Title, "body": fakeforge.OrNull(q.Body), "state": stateName(q.State), "draft": q.Draft, "locked": false,
 		"user": userJSON(r.Server, q.Author), "html_url": r.pullURL(q.Number), "labels": labelsJSON(q),
 		"head": end(q.Source, q.Head(), q.Fork), "base": end(q.Target, q.Latest().Start, nil),
 		"merge_commit_sha": fakeforge.OrNull(q.MergeCommit), "merged_at": nil,
@@ -129,6 +130,8 @@ func reviewState(a *fakeforge.Approval) string {
 	switch {
 	case a.Dismissed:
 		return "DISMISSED"
+	case a.Neutral:
+		return "COMMENTED"
 	case a.Objects:
 		return "CHANGES_REQUESTED"
 	}
@@ -137,9 +140,13 @@ func reviewState(a *fakeforge.Approval) string {
 
 func (r *repository) reviewJSON(q *fakeforge.Request, a *fakeforge.Approval, state string) object {
 	return object{
-		"id": a.ID, "state": state, "body": "", "user": userJSON(r.Server, a.User), "commit_id": a.Commit,
-		"submitted_at": apiTime(a.At), "html_url": fmt.Sprint(r.pullURL(q.Number), "#pullrequestreview-", a.ID),
+		"id": a.ID, "state": state, "body": a.Body, "user": userJSON(r.Server, a.User), "commit_id": a.Commit,
+		"submitted_at": apiTime(a.At), "html_url": r.reviewURL(q, a),
 	}
+}
+
+func (r *repository) reviewURL(q *fakeforge.Request, a *fakeforge.Approval) string {
+	return fmt.Sprint(r.pullURL(q.Number), "#pullrequestreview-", a.ID)
 }
 
 func (r *repository) statusJSON(s *status) object {
@@ -152,6 +159,7 @@ func (r *repository) statusJSON(s *status) object {
 
 func checkRunJSON(c *checkRun) object {
 	run := object{"id": c.id, "name": c.name, "head_sha": c.sha, "status": "completed", "conclusion": c.state, "started_at": apiTime(c.started)}
+	run["check_suite"] = object{"id": c.id}
 	if c.state == pending {
 		run["status"], run["conclusion"] = "in_progress", nil
 	}

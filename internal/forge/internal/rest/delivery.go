@@ -81,6 +81,9 @@ type Event struct {
 		ID   int64  `json:"id"`
 		Body string `json:"body"`
 	} `json:"comment"`
+	MergeGroup struct {
+		Ref string `json:"head_ref"`
+	} `json:"merge_group"`
 	Repository struct {
 		ID       int64  `json:"id"`
 		FullName string `json:"full_name"`

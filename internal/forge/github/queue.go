@@ -1,0 +1,123 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	sdk "github.com/google/go-github/v60/github"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/forge/internal/rest"
+)
+
+// A merge queue builds each pull request on a branch of its own, and waits for the
+// required statuses on that branch's commit.
+const queueBranches = "heads/gh-readonly-queue/"
+
+// queueRef matches such a branch, and gives the target and the request's number.
+var queueRef = regexp.MustCompile(`^refs/` + queueBranches + `(.+)/pr-(\d+)-[0-9a-f]+$`)
+
+// queueSettingAge is how soon a new merge queue is noticed.
+const queueSettingAge = 10 * time.Minute
+
+// queuedRequest returns the number of the request that a ref of a merge queue is for, or 0.
+func queuedRequest(ref string) int64 {
+	match := queueRef.FindStringSubmatch(ref)
+	if match == nil {
+		return 0
+	}
+	number, _ := strconv.ParseInt(match[2], 10, 64) // A number that is too long names no request.
+	return number
+}
+
+// queueCommits holds the commits of a repository's merge queues, by request.
+type queueCommits map[int64][]string
+
+// pipeline stands for a request's commits in forge.Request.Pipeline.
+func (q queueCommits) pipeline(number int64) int64 {
+	if len(q[number]) == 0 {
+		return 0
+	}
+	hash := fnv.New64a()
+	_, _ = fmt.Fprint(hash, q[number]) // A hash takes any write.
+	return int64(hash.Sum64()&math.MaxInt64) | 1
+}
+
+// queued lists what is in the merge queues, unless no open request's target has one.
+func (a *adapter) queued(ctx context.Context, repo string, requests ...forge.Request) (queueCommits, error) {
+	mayWait := func(r forge.Request) bool {
+		return r.State == forge.Open && r.Target != "" && a.mayHaveQueue(ctx, repo, r.Target)
+	}
+	if !slices.ContainsFunc(requests, mayWait) {
+		return nil, nil
+	}
+	return a.listQueues(ctx, repo)
+}
+
+func (a *adapter) listQueues(ctx context.Context, repo string) (queueCommits, error) {
+	var refs []*sdk.Reference
+	response, err := a.get(ctx, repo, "git/matching-refs/"+queueBranches, nil, &refs)
+	if err = a.explain("list the merge queue of "+repo, response, err); rest.Unavailable(err) {
+		return nil, nil
+	}
+	commits := queueCommits{}
+	for _, ref := range refs {
+		if number := queuedRequest(ref.GetRef()); number != 0 {
+			commits[number] = append(commits[number], ref.GetObject().GetSHA())
+		}
+	}
+	return commits, err
+}
+
+// mayHaveQueue is false only where GitHub says that a branch has no merge queue.
+func (a *adapter) mayHaveQueue(ctx context.Context, repo, branch string) bool {
+	const query = `query($owner: String!, $name: String!, $branch: String!) {
+		repository(owner: $owner, name: $name) { mergeQueue(branch: $branch) { id } }
+	}`
+	may, _ := a.hasQueue.Recall(repo+":"+branch, queueSettingAge, func() (bool, error) {
+		var data struct {
+			Repository struct{ MergeQueue *struct{} }
+		}
+		err := a.graphQL(ctx, "look for a merge queue", repo, query, repoVariables(repo, variables{"branch": branch}), &data)
+		return err != nil || data.Repository.MergeQueue != nil, ctx.Err()
+	})
+	return may
+}
+
+// withQueued adds the requests in a merge queue to the recent ones. Their
+// commit there changes with the requests ahead of them, which does not update them.
+func (a *adapter) withQueued(ctx context.Context, repo string, recent, seen []forge.Request) ([]forge.Request, error) {
+	commits, err := a.queued(ctx, repo, seen...)
+	if err != nil || len(commits) == 0 {
+		return recent, err
+	}
+	open, err := a.OpenRequests(ctx, repo)
+	var waiting []forge.Request
+	for _, r := range open {
+		if r.Pipeline = commits.pipeline(r.Number); r.Pipeline != 0 {
+			waiting = append(waiting, r)
+		}
+	}
+	return rest.Overlay(recent, waiting), err
+}
+
+// enqueue puts a request's head into its target's merge queue.
+func (a *adapter) enqueue(ctx context.Context, r forge.Request, nodeID string) error {
+	const mutation = `mutation($id: ID!, $head: GitObjectID!) {
+		enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId }
+	}`
+	action := "add " + subject(r) + " to the merge queue"
+	err := a.graphQL(ctx, action, r.Repo, mutation, variables{"id": nodeID, "head": r.Head}, &struct{}{})
+	if errors.Is(err, errQueryRefused) && strings.Contains(err.Error(), "already") {
+		return nil
+	}
+	return err
+}
