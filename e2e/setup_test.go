@@ -96,13 +96,14 @@ func TestSetupLeadsToAFirstComment(t *testing.T) {
 			}
 		}
 		exits(t, w.inFolder(testbed.Bot, fakeforge.Admin, append(args, "--no-plan")...), 0, "is unchanged", "/webhooks/"+kind+" already")
-		exits(t, w.inFolder("", "", "setup", "--no-plan"), 0, "is unchanged")
+		exits(t, w.inFolder("", "", "setup", "--no-plan"), 0, "is unchanged", "nothing gates a merge")
 		if now := folderContents(t, w.service.dir); !maps.Equal(now, files) || w.forgeWrites() != writes {
 			t.Fatalf("running again made %d writes to the forge, and turned %q into %q", w.forgeWrites()-writes, files, now)
 		}
 
 		// The poll is five minutes, so only the webhook can bring this.
 		w.service.start()
+		w.repo.Protect("planwarden/apply")
 		exits(t, w.inFolder("", fakeforge.Admin, "doctor"), 0, "the webhook sends every event", w.service.url("")+" answers", "0 failed, 0 with a warning")
 		w.open(testbed.Files{"web/main.tf": vm("web01", "small", "debian")}).planned("**Next:** `/apply`")
 	})

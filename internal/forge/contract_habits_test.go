@@ -127,6 +127,16 @@ func settingUp(t *testing.T, s scene) {
 	final(t, "a writer's webhook", err, "that takes")
 	equal(t, "ErrNotAdmin", errors.Is(err, forge.ErrNotAdmin), true)
 
+	ungated := must(s.bot.MergeGate(ctx, repo))(t)
+	equal(t, "gated at first, and has a remedy", []bool{ungated.By != "", ungated.Remedy != ""}, []bool{false, true})
+	for required, want := range map[string]bool{
+		forge.GateStatus: true, "ci/lint": s.server.Kind() == "gitlab", "plan*": s.server.Kind() != "github",
+	} {
+		s.repo.Protect(required)
+		equal(t, "gated by requiring "+required, must(s.bot.MergeGate(ctx, repo))(t).By != "", want)
+	}
+	equal(t, "the expiry of a token without one", must(s.bot.TokenExpiry(ctx))(t), time.Time{})
+
 	only := func(url string) int64 {
 		t.Helper()
 		hooks := must(admin.Webhooks(ctx, repo))(t)

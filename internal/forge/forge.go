@@ -115,6 +115,11 @@ type Writer interface {
 type Admin interface {
 	// Access says what the token may do in a repository. It changes nothing.
 	Access(ctx context.Context, repo string) (Access, error)
+	// MergeGate says what keeps an unapplied request out of a repository's default branch.
+	MergeGate(ctx context.Context, repo string) (MergeGate, error)
+	// TokenExpiry returns when the token stops working. It is zero for a token that
+	// does not expire, and where the forge does not tell.
+	TokenExpiry(ctx context.Context) (time.Time, error)
 	// Webhooks lists a repository's webhooks or, for a GitHub App, the App's one.
 	// Without Access.Admin it returns ErrNotAdmin.
 	Webhooks(ctx context.Context, repo string) ([]Webhook, error)

@@ -186,6 +186,19 @@ type Access struct {
 	MissingScopes []string
 }
 
+// MergeGate is how a repository's settings hold back a merge until GateStatus is a success.
+type MergeGate struct {
+	// By names the settings that do so. It is empty when nothing does.
+	By string
+	// Remedy says what to switch on. Beside By, it says how to close a remaining gap.
+	Remedy string
+	// HiddenChecks, unless empty, says what the token needs for Mergeability to see check runs.
+	HiddenChecks string
+}
+
+// ExpiryNotice is how long before a token expires that is announced.
+const ExpiryNotice = 14 * 24 * time.Hour
+
 // Webhook is a webhook on the forge. No forge shows its secret.
 type Webhook struct {
 	ID     int64

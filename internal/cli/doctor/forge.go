@@ -73,6 +73,7 @@ func (d doctor) logIn(ctx context.Context, s *site) []Result {
 		return []Result{subject.Fail("no login at "+s.config.URL, Remedy(err, remedy)).Because(err)}
 	}
 	results := []Result{subject.OK("logged in at %s as %s", s.config.URL, self.Login)}
+	results = append(results, checkExpiry(ctx, s.forge, subject, "forges."+s.name+".token")...)
 	results = append(results, d.findRepos(ctx, s, subject, remedy)...)
 	if s.config.WebhookSecret == "" {
 		results = append(results, d.withoutWebhook(subject, s.name))
@@ -127,14 +128,15 @@ func (d doctor) unmatched(sites []*site) (results []Result) {
 }
 
 func (d doctor) checkRepo(ctx context.Context, s *site, path string) []Result {
+	repo, _ := d.Config.Repo(s.name, path)
 	results := []Result{Rights(ctx, s.forge, s.config.Kind, path)}
 	if results[0].Status == OK {
 		results = append(results, d.checkClone(ctx, s, path)...)
+		results = append(results, MergeGate(ctx, s.forge, path, repo)...)
 	}
 	if s.config.WebhookSecret != "" {
 		results = append(results, d.checkWebhook(ctx, s, path))
 	}
-	repo, _ := d.Config.Repo(s.name, path)
 	results = append(results, leakedToken(s.config.Token, path, repo)...)
 	if s.config.Kind == config.GitLab {
 		results = append(results, d.checkStateTokens(ctx, s, path, repo)...)
@@ -207,10 +209,16 @@ func (d doctor) checkStateTokens(ctx context.Context, s *site, path string, repo
 		if err == nil {
 			access, err = f.Access(ctx, path)
 		}
-		if err != nil || !t.enough(access) {
-			results = append(results, subject.Fail(fmt.Sprintf("%s may not %s state", t.key, t.may), Remedy(err, remedy)).Because(err))
-		} else {
+		switch {
+		case errors.Is(err, forge.ErrNotFound):
+			text := t.key + " cannot see the project, so the engine would take its states for empty ones"
+			results = append(results, subject.Fail(text, remedy))
+		case err != nil || !t.enough(access):
+			text := fmt.Sprintf("%s may not %s state", t.key, t.may)
+			results = append(results, subject.Fail(text, Remedy(err, remedy)).Because(err))
+		default:
 			results = append(results, subject.OK("%s may %s state", t.key, t.may))
+			results = append(results, checkExpiry(ctx, f, subject, t.key)...)
 		}
 	}
 	return results

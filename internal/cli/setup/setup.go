@@ -75,7 +75,10 @@ type session struct {
 func Run(ctx context.Context, o Options) error {
 	s := &session{Options: o, out: o.Printer}
 	s.hide(o.Token, o.AdminToken)
-	for _, step := range []func(context.Context) error{s.read, s.findRepo, s.logIn, s.askHabits, s.write, s.setWebhook, s.try} {
+	steps := []func(context.Context) error{
+		s.read, s.findRepo, s.logIn, s.askHabits, s.write, s.setWebhook, s.checkMergeGate, s.try,
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -94,6 +97,13 @@ func Run(ctx context.Context, o Options) error {
 	}
 	s.out.Say(fmt.Sprintf("Next: %sstart `planwarden serve%s`, and open a %s that changes a root.", first, command, s.forge.Dialect().Noun))
 	s.out.Say(fmt.Sprintf("After any change to %s, `planwarden doctor%s` checks it.", o.File, command))
+	return nil
+}
+
+// checkMergeGate changes no setting: those are the team's to choose.
+func (s *session) checkMergeGate(ctx context.Context) error {
+	repo, _ := s.after.Repo(s.name, s.path)
+	s.out.Print(doctor.MergeGate(ctx, s.forge, s.path, repo)...)
 	return nil
 }
 

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -46,6 +49,35 @@ func (a *adapter) Access(ctx context.Context, repo string) (forge.Access, error)
 	}
 	return access, nil
 }
+
+// MergeGate reads the branch, since its protection rule is hidden from a writer.
+func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, error) {
+	branch, err := a.DefaultBranch(ctx, repo)
+	if err != nil {
+		return forge.MergeGate{}, err
+	}
+	var found struct {
+		Checked  bool     `json:"enable_status_check"`
+		Patterns []string `json:"status_check_contexts"`
+	}
+	response, err := a.get(ctx, repo, "branches/"+(&url.URL{Path: branch}).EscapedPath(), &found)
+	if err != nil {
+		return forge.MergeGate{}, a.explain("read the protection of "+branch+" in "+repo, response, err)
+	}
+	// Without a pattern, every status must succeed.
+	required := found.Checked && (len(found.Patterns) == 0 || slices.ContainsFunc(found.Patterns, matchesGate))
+	return rest.StatusGate(branch, required), nil
+}
+
+// matchesGate lets a wildcard match a slash, as Gitea does.
+func matchesGate(pattern string) bool {
+	flatten := strings.NewReplacer("/", " ")
+	matches, _ := path.Match(flatten.Replace(pattern), flatten.Replace(forge.GateStatus)) // A bad pattern matches nothing.
+	return matches
+}
+
+// TokenExpiry is zero: Gitea's tokens do not expire.
+func (a *adapter) TokenExpiry(context.Context) (time.Time, error) { return time.Time{}, nil }
 
 func lacksScope(err error) bool {
 	return rest.Status(err) == http.StatusForbidden && strings.Contains(err.Error(), "required scope")

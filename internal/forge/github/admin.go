@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/google/go-github/v60/github"
 
@@ -67,6 +68,18 @@ func (p *app) access(ctx context.Context, repo string) (forge.Access, error) {
 		}
 	}
 	return access, nil
+}
+
+// TokenExpiry is zero for an App, whose key does not expire.
+func (a *adapter) TokenExpiry(ctx context.Context) (time.Time, error) {
+	if a.app != nil {
+		return time.Time{}, nil
+	}
+	_, response, err := a.user.Users.Get(ctx, "")
+	if err != nil {
+		return time.Time{}, a.explain("read when the token expires", response, err)
+	}
+	return response.TokenExpiration.Time, nil
 }
 
 func convertHook(h *sdk.Hook) forge.Webhook {

@@ -2,9 +2,12 @@ package github
 
 import (
 	"context"
+	"net/http"
+	"net/url"
 
 	sdk "github.com/google/go-github/v60/github"
 
+	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
@@ -56,4 +59,37 @@ func (a *adapter) requiredChecks(ctx context.Context, repo, branch string) (name
 		}
 	}
 	return names, err
+}
+
+func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, error) {
+	branch, err := a.DefaultBranch(ctx, repo)
+	if err != nil {
+		return forge.MergeGate{}, err
+	}
+	required, err := a.requiredChecks(ctx, repo, branch)
+	if err != nil {
+		return forge.MergeGate{}, err
+	}
+	gate := rest.StatusGate(branch, containsFold(required, forge.GateStatus))
+	gate.HiddenChecks, err = a.hiddenChecks(ctx, repo, branch)
+	return gate, err
+}
+
+// hiddenChecks tries to read a branch's check runs. A token may read Actions in their place.
+func (a *adapter) hiddenChecks(ctx context.Context, repo, branch string) (remedy string, err error) {
+	paths := []string{"commits/" + escapeBranch(branch) + "/check-runs"}
+	if a.app == nil {
+		paths = append(paths, "actions/runs")
+	}
+	for _, path := range paths {
+		response, err := a.get(ctx, repo, path, url.Values{"per_page": {"1"}}, nil)
+		err = a.explain("read the check runs of "+repo, response, err)
+		if !rest.Unavailable(err) {
+			return "", err
+		}
+		if rest.Status(err) != http.StatusForbidden {
+			return "", nil // This GitHub has no such checks.
+		}
+	}
+	return a.checksRemedy(), nil
 }

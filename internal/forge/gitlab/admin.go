@@ -27,19 +27,40 @@ func (a *adapter) Access(ctx context.Context, repo string) (forge.Access, error)
 		return forge.Access{}, err
 	}
 	access := forge.Access{Write: role >= sdk.DeveloperPermissions, Admin: role >= sdk.MaintainerPermissions}
-	type details struct {
-		Scopes   []string `json:"scopes"`
-		Granular bool     `json:"granular"`
-	}
-	token, err := one[details](ctx, a, call{action: "read the token's scopes", path: "personal_access_tokens/self"})
-	switch {
-	case err == nil && !token.Granular:
-		access.MissingScopes = rest.Missing([]string{"api"}, token.Scopes)
-	case err != nil && !rest.Unavailable(err) && !rest.Refused(err) && !retry.IsFinal(err):
-		// Old versions do not tell, and none does for an OAuth token.
+	token, err := a.token(ctx)
+	if err != nil {
 		return forge.Access{}, err
 	}
+	if token != nil && !token.Granular {
+		access.MissingScopes = rest.Missing([]string{"api"}, token.Scopes)
+	}
 	return access, nil
+}
+
+type tokenDetails struct {
+	Scopes   []string `json:"scopes"`
+	Granular bool     `json:"granular"`
+	Expires  string   `json:"expires_at"`
+}
+
+// token returns nil where GitLab does not tell: on old versions, and for an OAuth token.
+func (a *adapter) token(ctx context.Context) (*tokenDetails, error) {
+	token, err := one[*tokenDetails](ctx, a, call{action: "read the token's details", path: "personal_access_tokens/self"})
+	if rest.Unavailable(err) || rest.Refused(err) || retry.IsFinal(err) {
+		return nil, nil
+	}
+	return token, err
+}
+
+// TokenExpiry is midnight UTC at the start of the token's date.
+func (a *adapter) TokenExpiry(ctx context.Context) (time.Time, error) {
+	token, err := a.token(ctx)
+	if err != nil || token == nil || token.Expires == "" {
+		return time.Time{}, err
+	}
+	date, _, _ := strings.Cut(token.Expires, "T")
+	expiry, err := time.Parse(time.DateOnly, date)
+	return expiry, a.site.Explain("read when the token expires", nil, err)
 }
 
 // ownRole knows that an administrator of the instance need not be a member.

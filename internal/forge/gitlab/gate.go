@@ -36,6 +36,26 @@ func (a *adapter) settings(ctx context.Context, repo string, maxAge time.Duratio
 	})
 }
 
+func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, error) {
+	const (
+		pipelines = `"Pipelines must succeed"`
+		threads   = `"All threads must be resolved"`
+		where     = " under Settings, Merge requests, Merge checks."
+	)
+	p, err := a.project(ctx, repo)
+	switch {
+	case err != nil:
+		return forge.MergeGate{}, err
+	case p.PipelinesMustSucceed && p.ThreadsMustResolve:
+		return forge.MergeGate{By: pipelines + " and " + threads}, nil
+	case p.PipelinesMustSucceed:
+		return forge.MergeGate{By: pipelines, Remedy: "To cover a fork's pipeline too, switch on " + threads + where}, nil
+	case p.ThreadsMustResolve:
+		return forge.MergeGate{By: threads}, nil
+	}
+	return forge.MergeGate{Remedy: "Switch on " + pipelines + " and " + threads + where}, nil
+}
+
 // posting is a status in GitLab's terms. Without a state, nothing is posted.
 type posting struct {
 	forge.Status

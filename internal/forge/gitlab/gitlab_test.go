@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -286,4 +287,10 @@ func TestAnAdministratorNeedNotBeAMember(t *testing.T) {
 		access, err := f.Access(t.Context(), request.Repo)
 		expect(t, "access", access, err, forge.Access{Write: admin, Admin: admin})
 	}
+}
+
+func TestATokenExpiresAtTheStartOfItsDate(t *testing.T) {
+	f, _ := play(t, canned.Script{"/self": canned.JSON(`{"expires_at":"2027-03-01"}`)})
+	expiry, err := f.TokenExpiry(t.Context())
+	expect(t, "expiry", expiry, err, time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC))
 }

@@ -91,10 +91,11 @@ type Server struct {
 	running    context.Context
 	deliveries sync.WaitGroup
 
-	mu     sync.Mutex
-	repos  []*Repo
-	grants map[string]Grant
-	clock  time.Time
+	mu       sync.Mutex
+	repos    []*Repo
+	grants   map[string]Grant
+	expiries map[string]time.Time
+	clock    time.Time
 }
 
 // NewServer starts a server that lasts as long as the test.
@@ -141,6 +142,23 @@ func (s *Server) Token(login string) string {
 		return user.token
 	}
 	return ""
+}
+
+// SetTokenExpiry sets the expiry that the API reports for an account's token. The token goes on working.
+func (s *Server) SetTokenExpiry(login string, at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.expiries == nil {
+		s.expiries = map[string]time.Time{}
+	}
+	s.expiries[login] = at.UTC()
+}
+
+// TokenExpiry returns what SetTokenExpiry set, or the zero time.
+func (s *Server) TokenExpiry(user *User) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.expiries[user.Login]
 }
 
 // User finds an account by login, or returns nil.

@@ -12,6 +12,9 @@ func getSelf(c *call) (any, error) {
 	if isBot(c.User) {
 		return nil, errNotForApps
 	}
+	if at := c.Server.TokenExpiry(c.User); !at.IsZero() {
+		c.Header.Set("GitHub-Authentication-Token-Expiration", at.Format("2006-01-02 15:04:05 MST"))
+	}
 	return userJSON(c.Server, c.User), nil
 }
 

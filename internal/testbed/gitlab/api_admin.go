@@ -4,13 +4,22 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
 func getToken(c *call) (any, error) {
-	return object{"id": c.User.ID, "user_id": c.User.ID, "name": "planwarden", "active": true, "revoked": false, "scopes": []string{"api"}}, nil
+	token := object{
+		"id": c.User.ID, "user_id": c.User.ID, "name": "planwarden", "active": true, "revoked": false,
+		"scopes": []string{"api"}, "expires_at": nil,
+	}
+	if at := c.Server.TokenExpiry(c.User); !at.IsZero() {
+		// GitLab's description has a time here, and its documentation a date.
+		token["expires_at"] = apiTime(at.Truncate(24 * time.Hour))
+	}
+	return token, nil
 }
 
 func getGroup(c *call) (any, error) {

@@ -30,3 +30,13 @@ func HeadMoved(action string) error {
 func MayNotMerge(action, remedy string) error {
 	return retry.Final(fmt.Errorf("%s: the token may not merge: %s", action, remedy))
 }
+
+// StatusGate is the gate of a forge that can require a status by name.
+func StatusGate(branch string, required bool) forge.MergeGate {
+	if required {
+		return forge.MergeGate{By: "the required status " + forge.GateStatus}
+	}
+	return forge.MergeGate{
+		Remedy: fmt.Sprintf("Require the status %s in the branch protection of %s.", forge.GateStatus, branch),
+	}
+}
