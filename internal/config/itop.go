@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"strings"
 )
 
 // DefaultRunbook is the runbook that a ticket names unless itop.runbook is set.
@@ -10,6 +12,11 @@ const DefaultRunbook = "RB-12"
 
 var (
 	className = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	// personalField matches a link, which a custom data model can point at anyone, and the words for people.
+	personalField = regexp.MustCompile(
+		`(?i)_(id|list)$|caller|agent|team|contact|person|approver|manager|owner|assignee|mail|phone`)
+	// personalValue matches an OQL query, and an email address.
+	personalValue = regexp.MustCompile(`(?i)^\s*SELECT\s|\w@\w`)
 	// itopPage is what people copy along with the site's address.
 	itopPage = regexp.MustCompile(`/(webservices/rest|pages/UI|index)\.php$`)
 )
@@ -71,12 +78,28 @@ func (l loader) inheritITop(key string, site *ITop, shared ITop) {
 	}
 	l.ticketClass(key+".incident", site.Incident)
 	l.ticketClass(key+".request", site.Request)
+	if !strings.EqualFold(site.Org, shared.Org) {
+		shared.Incident, shared.Request = shared.Incident.impersonal(), shared.Request.impersonal()
+	}
 	if !given("incident") {
 		site.Incident = shared.Incident
 	}
 	if !given("request") {
 		site.Request = shared.Request
 	}
+}
+
+// impersonal returns the class without the fields that may name a person or a team.
+// iTop takes a caller from another organization, and mails them the ticket.
+func (c TicketClass) impersonal() TicketClass {
+	c.Fields = maps.Clone(c.Fields)
+	maps.DeleteFunc(c.Fields, func(name, value string) bool {
+		if name == "service_id" || name == "servicesubcategory_id" {
+			return false // One provider's services are sold to many organizations.
+		}
+		return personalField.MatchString(name) || personalValue.MatchString(value)
+	})
+	return c
 }
 
 const orgRemedy = "give the name of the organization that tickets belong to"

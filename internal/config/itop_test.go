@@ -41,3 +41,23 @@ func TestITopMistakes(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPersonOrTeamCrossesOrganizations(t *testing.T) {
+	const fields = `{fields: {caller_id: "7", team_id: "8", agent_id: "9", contacts_list: x, escalate_to: "SELECT Team",
+    notify: ops@acme.example, on_call_phone: "112", origin: monitoring, service_id: "3"}}`
+	top := strings.Replace(customers, "request: {urgency: 3}", "incident: "+fields+", request: "+fields, 1)
+
+	cfg := mustLoad(t, top+"{org: Beta}")
+	beta, _ := cfg.Repo("gitlab", "a/b")
+	want := map[string]string{"origin": "monitoring", "service_id": "3"}
+	same(t, want, beta.ITop.Incident.Fields)
+	same(t, want, beta.ITop.Request.Fields)
+	same(t, "7", cfg.ITop.Incident.Fields["caller_id"])
+
+	for section, caller := range map[string]string{
+		`{runbook: RB-2}`: "7", `{org: acme}`: "7", `{org: Beta, incident: {fields: {caller_id: "12"}}}`: "12",
+	} {
+		repo, _ := mustLoad(t, top+section).Repo("gitlab", "a/b")
+		same(t, caller, repo.ITop.Incident.Fields["caller_id"])
+	}
+}
