@@ -35,6 +35,9 @@ type Options struct {
 	// AdminToken, unless empty, lists the webhooks on the forge named AdminForge,
 	// which a configuration with one forge need not name.
 	AdminToken, AdminForge string
+	// Repo, unless empty, limits the checks of iTop, chat and Proxmox to the entry
+	// under repos that serves this path.
+	Repo string
 	// ProxmoxURL is the endpoint for tokens whose environment names none.
 	ProxmoxURL string
 	// SendMessage posts to each chat, and OpenTicket opens a ticket in each iTop.
@@ -59,6 +62,9 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 		return nil, fmt.Errorf("say with --admin-forge which forge the administrator's token is for: %s", strings.Join(names, ", "))
 	}
 	d := doctor{o}
+	if err := d.checkScope(); err != nil {
+		return nil, err
+	}
 	host := []check{d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox, d.timed(d.checkRedis)}
 	forges := []check{d.checkForges, d.timed(d.checkPublicURL)}
 	return together(ctx, slices.Concat(host, forges, d.runningChecks(), d.itopChecks(), d.chatChecks(), d.proxmoxChecks(), d.clusterChecks())), nil
@@ -118,11 +124,6 @@ func of(thing string, repo config.Repo) Subject {
 		return Subject(thing)
 	}
 	return Subject(fmt.Sprintf("%s of %s", thing, repo.Match))
-}
-
-// entries returns the entries under repos, after one without Match that stands for the top level.
-func (d doctor) entries() []config.Repo {
-	return append([]config.Repo{{ITop: d.Config.ITop, Chat: d.Config.Chat, Proxmox: d.Config.Proxmox}}, d.Config.Repos...)
 }
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +20,11 @@ import (
 const testTitle = "Test by planwarden doctor: nothing is wrong"
 
 func (d doctor) itopChecks() (checks []check) {
+	var seen []*config.ITop
 	for _, entry := range d.entries() {
-		if entry.ITop != nil {
+		repeated := slices.ContainsFunc(seen, func(site *config.ITop) bool { return reflect.DeepEqual(site, entry.ITop) })
+		if entry.ITop != nil && !repeated {
+			seen = append(seen, entry.ITop)
 			checks = append(checks, d.timed(func(ctx context.Context) []Result { return d.checkITop(ctx, of("iTop", entry), *entry.ITop) }))
 		}
 	}

@@ -1,0 +1,75 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/proxmox"
+)
+
+// repos returns the entries under repos that the Repo option selects.
+func (d doctor) repos() []config.Repo {
+	if d.Repo == "" {
+		return d.Config.Repos
+	}
+	var selected []config.Repo
+	for _, name := range sortedKeys(d.Config.Forges) {
+		// A path may be served by another entry on each forge. FORGE/PATH says which is meant.
+		entry, served := d.Config.Repo(name, d.Repo)
+		if path, named := strings.CutPrefix(d.Repo, name+"/"); named && !served {
+			entry, served = d.Config.Repo(name, path)
+		}
+		if served && !slices.ContainsFunc(selected, func(other config.Repo) bool { return sameEntry(other, entry) }) {
+			selected = append(selected, entry)
+		}
+	}
+	return selected
+}
+
+func sameEntry(a, b config.Repo) bool { return a.Match == b.Match && a.Forge == b.Forge }
+
+// entries is repos, after one without Match that stands for the top level unless an entry is selected.
+func (d doctor) entries() []config.Repo {
+	if d.Repo != "" {
+		return d.repos()
+	}
+	top := config.Repo{ITop: d.Config.ITop, Chat: d.Config.Chat, Proxmox: d.Config.Proxmox}
+	return append([]config.Repo{top}, d.Config.Repos...)
+}
+
+// checkScope refuses options that would reach more than one customer.
+func (d doctor) checkScope() error {
+	if selected := d.repos(); d.Repo != "" && len(selected) == 0 {
+		return fmt.Errorf("--repo: no entry under repos serves %s: give a repository's path, such as infra/prod", d.Repo)
+	} else if d.Repo != "" && len(selected) > 1 {
+		return fmt.Errorf("--repo: %s is served on several forges: put the forge's name first, as in NAME/%[1]s", d.Repo)
+	}
+	sites := distinct(d.entries(), func(entry config.Repo) *config.ITop { return entry.ITop })
+	if d.OpenTicket && sites > 1 {
+		return errors.New("--open-ticket would alert several iTop organizations: choose one with --repo PATH")
+	}
+	logins := distinct(d.repos(), func(entry config.Repo) []proxmox.Login {
+		return slices.Concat(proxmox.Logins(entry.Env), proxmox.Logins(applyEnv(entry)))
+	})
+	if d.ProxmoxURL != "" && logins > 1 {
+		return errors.New("--proxmox-url could get the tokens of another cluster: say whose it is with --repo PATH")
+	}
+	return nil
+}
+
+// distinct counts the different values, other than nil, that the entries have.
+func distinct[T any](entries []config.Repo, valueOf func(config.Repo) T) int {
+	var none T
+	seen := []T{none}
+	for _, entry := range entries {
+		value := valueOf(entry)
+		if !slices.ContainsFunc(seen, func(other T) bool { return reflect.DeepEqual(other, value) }) {
+			seen = append(seen, value)
+		}
+	}
+	return len(seen) - 1
+}
