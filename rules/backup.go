@@ -13,6 +13,13 @@ import (
 
 var backupRules = []Rule{
 	{
+		ID: AlsoLost, Severity: Warn, check: eachHarmed((*Inspection).alsoLost),
+		Summary: "More goes with a guest than its plan shows",
+		Explanation: "A destroy erases the guest's snapshots, and the disks that the code does not list. It also takes the guest " +
+			"out of HA, and out of the replication and backup jobs that name its VMID. A replacement gets none of these back. " +
+			"A comment shows this with the loss. Reading backup jobs needs `Sys.Audit` on `/`.",
+	},
+	{
 		ID: "pve-no-backup", Severity: Warn, check: eachHarmed((*Inspection).noBackup),
 		Summary: "A guest is lost, and no backup will be taken",
 		Explanation: "The service backs a guest up before an apply destroys it, replaces it, takes a disk from it, " +

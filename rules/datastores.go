@@ -38,7 +38,7 @@ func nodeAfter(r *plan.Resource) string { return cmp.Or(newNode(r), r.GuestAfter
 
 func (x *Inspection) datastoreMissing(r *plan.Resource) Finding {
 	node := nodeAfter(r)
-	if x.down(node) {
+	if x.snapshot.Down(node) {
 		return Finding{}
 	}
 	var faults []string
@@ -50,7 +50,7 @@ func (x *Inspection) datastoreMissing(r *plan.Resource) Finding {
 			x.skip("whether the datastore " + x.quote(name) + " exists and has room")
 		case enabled && !storage.Active:
 			faults = append(faults, x.quote(name)+", which is not active on its node")
-		case enabled || anywhere && node == "" || x.builds("storage_", "ceph_pool", "node_disk_"):
+		case enabled || anywhere && node == "" || x.buildsStorage():
 		case anywhere:
 			faults = append(faults, x.quote(name)+", which its node does not have")
 		default:
@@ -60,37 +60,42 @@ func (x *Inspection) datastoreMissing(r *plan.Resource) Finding {
 	if len(faults) == 0 {
 		return Finding{}
 	}
-	return about(r, "needs the datastore", strings.Join(faults, ", and ")+".", fails(r)).fix("Name a datastore that `pvesm status` shows as active on that node.")
+	return failing(r, "needs the datastore", strings.Join(faults, ", and ")+".").
+		fix("Name a datastore that `pvesm status` shows as active on that node.")
 }
 
 // demand is what a plan does to one datastore.
 type demand struct {
 	storage cluster.Storage
-	bytes   int64
+	// bytes is all that the plan adds, and byReplaces the part of the replaces that destroy first.
+	bytes, byReplaces int64
 }
 
 func (x *Inspection) demands() (demands []*demand) {
-	add := func(node string, g plan.GuestConfig, sign int64) {
+	add := func(r *plan.Resource, node string, g plan.GuestConfig, sign int64) {
 		for name, bytes := range sizes(g) {
-			i := slices.IndexFunc(x.snapshot.Storages, func(s cluster.Storage) bool { return s.Name == name && s.Active && (s.Shared || s.Node == node) })
-			if i < 0 {
+			storage, found := x.snapshot.ActiveStorage(node, name)
+			if !found {
 				continue
 			}
-			storage := x.snapshot.Storages[i]
-			if i = slices.IndexFunc(demands, func(d *demand) bool { return d.storage == storage }); i < 0 {
+			i := slices.IndexFunc(demands, func(d *demand) bool { return d.storage == storage })
+			if i < 0 {
 				i, demands = len(demands), append(demands, &demand{storage: storage})
 			}
 			demands[i].bytes += sign * bytes
+			if destroysFirst(r) {
+				demands[i].byReplaces += sign * bytes
+			}
 		}
 	}
 	for _, r := range x.changed {
 		if r.Guest == nil || x.elsewhere(r) || r.Action == plan.Forget || r.GuestAfter().Origin().Linked {
 			continue
 		}
-		add(nodeAfter(r), r.GuestAfter(), 1)
+		add(r, nodeAfter(r), r.GuestAfter(), 1)
 		// An old guest that is still there while the new one is made frees nothing in time.
 		if !r.CreateFirst && !r.ForgetsOld {
-			add(r.GuestBefore().Node().Text(), r.GuestBefore(), -1)
+			add(r, r.GuestBefore().Node().Text(), r.GuestBefore(), -1)
 		}
 	}
 	slices.SortFunc(demands, func(a, b *demand) int {
@@ -101,8 +106,10 @@ func (x *Inspection) demands() (demands []*demand) {
 
 func (x *Inspection) space() (findings []Finding) {
 	for _, d := range x.demands() {
-		free := max(0, d.storage.Size-d.storage.Used)
-		if d.storage.Size == 0 || d.bytes <= free {
+		free := d.storage.Free()
+		// Nothing orders a replace after the destroys that would make room for it.
+		d.bytes = max(d.bytes, d.byReplaces)
+		if d.storage.Fits(d.bytes) {
 			continue
 		}
 		name := x.quote(d.storage.Name)
@@ -111,6 +118,10 @@ func (x *Inspection) space() (findings []Finding) {
 		}
 		const gb = 1 << 30
 		f := Finding{Message: fmt.Sprintf("The datastore %s has too little space: this plan takes %d GB more, and %d GB are free.", name, (d.bytes+gb-1)/gb, free/gb), Stake: name}
+		if !d.storage.Fits(d.byReplaces) {
+			f = f.as(Block)
+			f.Message += " The apply would destroy a guest, and then find no room for the new one."
+		}
 		findings = append(findings, f.fix("Make room there, or use another datastore. A thin one takes the disks, and stops its guests when it fills."))
 	}
 	return findings

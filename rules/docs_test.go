@@ -18,7 +18,7 @@ const rulesIntroduction = `# Rules
 <!-- Generated from the rules: go generate ./rules -->
 
 Every review runs these rules. Those that begin with "pve-" know bpg/proxmox and Telmate/proxmox; the others work with any provider.
-From "pve-no-backup" down, they run only in the service, and most of them need its [Proxmox cluster](proxmox.md).
+From "pve-also-lost" down, they run only in the service, and most of them need its [Proxmox cluster](proxmox.md).
 [Policy](policy.md) says what the severities mean and how to change them, and [Adding a rule](../CONTRIBUTING.md#adding-a-rule) how to write one.
 
 | Rule | Severity | Finds |

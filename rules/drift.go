@@ -22,8 +22,9 @@ func (rv *review) vanished(r *plan.Resource) bool {
 
 func drift(rv *review, r *plan.Resource) Finding {
 	found := rv.drifted[r.Address]
+	_, unlisted := rv.unlistedSnippet(r)
 	switch {
-	case found == nil || !built(r) && r.Action != plan.Update:
+	case found == nil || unlisted || !built(r) && r.Action != plan.Update:
 		return Finding{}
 	case found.Action == plan.Delete && r.Guest != nil:
 		return about(r, "has vanished: the state has it, but Proxmox did not find it. The plan creates an empty one in its place.").

@@ -41,6 +41,8 @@ type Verdict struct {
 	Doubts   []cluster.Doubt
 	Wishes   []cluster.Wish
 	Claims   []cluster.Claim
+	// Needs are to be asked again just before the apply.
+	Needs []cluster.Need
 }
 
 // Inspect prepares the rules that only the service runs.
@@ -65,6 +67,9 @@ func (x *Inspection) Questions() (q cluster.Questions, needed bool) {
 		vmid := oldVMID(r)
 		q.VMIDs, q.Configs, q.Backups = append(q.VMIDs, vmid), append(q.Configs, vmid), append(q.Backups, vmid)
 		q.Storages = append(q.Storages, x.site.BackupStorage)
+		if r.Guest != nil && torn(r) {
+			q.Destroyed = append(q.Destroyed, vmid)
+		}
 	}
 	for _, r := range x.touched {
 		if rewiresDisks(r) {
@@ -78,11 +83,14 @@ func (x *Inspection) Questions() (q cluster.Questions, needed bool) {
 		origin := r.GuestAfter().Origin()
 		template, _ := origin.VMID.Int()
 		q.VMIDs, q.Templates = append(q.VMIDs, newVMID(r), x.vanishedVMID(r), template), append(q.Templates, origin.Name.Text())
-		if volume := templateVolume(r); volume.ID != "" && !slices.Contains(q.Volumes, volume) {
-			q.Volumes = append(q.Volumes, volume)
+		for _, volume := range append(x.unlistedSnippetsOf(r), templateVolume(r)) {
+			if volume.ID != "" && !slices.Contains(q.Volumes, volume) {
+				q.Volumes = append(q.Volumes, volume)
+			}
 		}
 	}
 	q.VMIDs, q.Configs, q.Backups, q.Storages, q.Templates = set(q.VMIDs), set(q.Configs), set(q.Backups), set(q.Storages), set(q.Templates)
+	q.Destroyed = set(q.Destroyed)
 	q.BackupStorage = x.site.BackupStorage
 	return q, x.site.URL != "" && (needed || len(q.VMIDs)+len(q.Configs)+len(q.Storages)+len(q.Templates)+len(q.Volumes) > 0)
 }
@@ -102,7 +110,10 @@ func (x *Inspection) Judge(snapshot *cluster.Snapshot) Verdict {
 			x.harmed = append(x.harmed, r)
 		}
 	}
-	return Verdict{Findings: x.run(slices.Concat(backupRules, liveRules)), Losses: x.losses(), Doubts: x.doubts(), Wishes: x.wishes(), Claims: x.claims()}
+	return Verdict{
+		Findings: x.run(slices.Concat(backupRules, liveRules)),
+		Losses:   x.losses(), Doubts: x.doubts(), Wishes: x.wishes(), Claims: x.claims(), Needs: x.needs(),
+	}
 }
 
 // inspecting makes a rule of a check that needs the service. Elsewhere it finds nothing.

@@ -13,12 +13,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
+const blocksReplace = " In a replace the old guest would be gone by then, so there the finding blocks."
+
 var liveRules = []Rule{
 	{
 		ID: "pve-vmid-taken", Severity: Warn, check: eachTouched((*Inspection).occupied),
 		Summary: "A guest in the cluster has the VMID already",
-		Explanation: "The create fails, in a replace after the old guest is gone. With Telmate's `force_create` the other guest is overwritten instead, " +
-			"and the finding blocks. Guests that the token cannot see count too.",
+		Explanation: "The create fails." + blocksReplace + " With Telmate's `force_create` the other guest is overwritten instead, " +
+			"and the finding blocks too. Guests that the token cannot see count too.",
 	},
 	{
 		ID: "pve-guest-moved", Severity: Warn, check: eachTouched((*Inspection).moved),
@@ -29,24 +31,31 @@ var liveRules = []Rule{
 	{
 		ID: "pve-template-missing", Severity: Warn, check: eachTouched((*Inspection).templateMissing),
 		Summary: "The template of a new guest is not there",
-		Explanation: "The create fails, in a replace after the old guest is gone. Both a guest to clone and a container's template file are looked for, " +
+		Explanation: "The create fails." + blocksReplace + " A guest to clone, a container's template file and a disk's image are looked for, " +
 			"unless the same plan may make them. bpg/proxmox also needs to be told the template's node.",
 	},
 	{
 		ID: "pve-node-missing", Severity: Warn, check: eachTouched((*Inspection).nodeMissing),
 		Summary:     "A guest's node does not exist, or is offline",
-		Explanation: "The create or the migration fails, in a replace after the old guest is gone.",
+		Explanation: "The create or the migration fails." + blocksReplace,
 	},
 	{
 		ID: "pve-datastore-missing", Severity: Warn, check: eachTouched((*Inspection).datastoreMissing),
 		Summary:     "A disk's datastore is not on the guest's node, or is not active",
-		Explanation: "The apply fails, in a replace after the old guest is gone. A datastore that the token may not see is never called missing.",
+		Explanation: "The apply fails." + blocksReplace + " A datastore that the token may not see is never called missing.",
 	},
 	{
 		ID: "pve-datastore-space", Severity: Warn, check: inspecting((*Inspection).space),
 		Summary: "A datastore has less free space than the plan takes",
 		Explanation: "New and grown disks are added up at their full size, less those that the plan destroys. A thin datastore accepts them, " +
-			"and stops its guests when it fills. Linked clones, and disks that the code does not list, are not counted.",
+			"and stops its guests when it fills. Linked clones, and disks that the code does not list, are not counted. " +
+			"The finding blocks when the replaces alone do not fit.",
+	},
+	{
+		ID: "pve-snippet-hidden", Severity: Block, check: eachTouched((*Inspection).snippetHidden),
+		Summary: "A VM is replaced because the plan's token cannot see its snippet",
+		Explanation: "This is `pve-snippet-unlisted` where the cluster can tell: planwarden's own token finds the snippet, " +
+			"or the plan's token is known to lack `Datastore.Allocate` on its storage.",
 	},
 	// It comes last, to tell what the others have skipped.
 	{
@@ -55,14 +64,6 @@ var liveRules = []Rule{
 		Explanation: "The cluster did not answer within a few seconds, or planwarden's token may not see something. " +
 			"When the cluster is silent and a backup is due, this is a warning: the apply will need it.",
 	},
-}
-
-// fails says what comes of a create that Proxmox refuses.
-func fails(r *plan.Resource) string {
-	if r.Action == plan.Replace && !r.CreateFirst {
-		return "The apply will destroy the old one, and then fail."
-	}
-	return "The apply will fail."
 }
 
 // managed reports whether a guest of the root has a VMID now, which other rules then judge.
@@ -98,11 +99,12 @@ func (x *Inspection) occupied(r *plan.Resource) Finding {
 	} else if listed {
 		holder = "another guest"
 	}
-	outcome, severity := fails(r), Warn
+	conflict := paragraph("needs the VMID", shown+", which is taken by", holder+".")
+	f := failing(r, conflict)
 	if forceCreate(nil, r).Message != "" {
-		outcome, severity = "The apply would overwrite that guest.", Block
+		f = about(r, conflict, "The apply would overwrite that guest.").as(Block)
 	}
-	return about(r, "needs the VMID", shown+", which is taken by", holder+".", outcome).as(severity).on(after.VMIDAttribute()).fix(remedy)
+	return f.on(after.VMIDAttribute()).fix(remedy)
 }
 
 // vanishedVMID returns the VMID of a guest that is created again because the provider did not find it, or 0.
@@ -146,9 +148,13 @@ func (x *Inspection) builds(prefixes ...string) bool {
 	})
 }
 
+func (x *Inspection) buildsFile() bool { return x.builds("file", "download_file", "oci_image") }
+
+func (x *Inspection) buildsStorage() bool { return x.builds("storage_", "ceph_pool", "node_disk_") }
+
 func templateVolume(r *plan.Resource) cluster.Volume {
 	volume := cluster.Volume{Node: r.GuestAfter().Node().Text(), ID: r.GuestAfter().Origin().Volume}
-	if volume.Node == "" || !strings.Contains(volume.ID, ":vztmpl/") {
+	if volume.Node == "" || !hasWord("vztmpl iso import", volume.Content()) {
 		return cluster.Volume{}
 	}
 	return volume
@@ -167,13 +173,16 @@ func (x *Inspection) templateMissing(r *plan.Resource) Finding {
 		taken, asked := x.snapshot.Taken[vmid]
 		missing, known, name = !taken, asked, origin.VMID.Plain()
 		if g, listed := x.snapshot.Guests[vmid]; listed && origin.Node.Text() != "" && origin.Node.Text() != g.Node {
-			return about(r, "looks for its template", name, "on", code(origin.Node.Plain())+", but that is on", x.quote(g.Node)+".", fails(r)).
+			return failing(r, "looks for its template", name, "on", code(origin.Node.Plain())+", but that is on", x.quote(g.Node)+".").
 				on("clone").fix("Name the template's node in the `clone` block.")
+		} else if listed && x.snapshot.Down(g.Node) && g.Node != nodeAfter(r) {
+			return failing(r, "is made from the template", name+", whose node", x.quote(g.Node), "is offline.").
+				on("clone").fix("Bring that node up first.")
 		}
 	case origin.Name.Text() != "":
-		missing = !slices.ContainsFunc(slices.Collect(maps.Values(x.snapshot.Guests)), func(g cluster.Guest) bool { return g.Name == origin.Name.Text() })
+		missing = !x.snapshot.HasGuestNamed(origin.Name.Text())
 		known, name = !missing || x.snapshot.SeesAll, code(origin.Name.Plain())
-	case volume.ID != "" && !x.down(volume.Node) && !x.builds("file", "download_file", "oci_image"):
+	case volume.ID != "" && !x.snapshot.Down(volume.Node) && !x.buildsFile():
 		there, asked := x.snapshot.Volumes[volume]
 		missing, known, name = !there, asked, x.quote(volume.ID)
 	}
@@ -182,7 +191,7 @@ func (x *Inspection) templateMissing(r *plan.Resource) Finding {
 	} else if !missing {
 		return Finding{}
 	}
-	return about(r, "is made from the template", name+", which does not exist.", fails(r)).on("clone").fix("Name a template that exists, or make this one first.")
+	return failing(r, "is made from the template", name+", which does not exist.").on("clone").fix("Name a template that exists, or make this one first.")
 }
 
 // makesTemplate reports whether the plan itself creates the guest with a VMID or a name.
@@ -204,11 +213,6 @@ func newNode(r *plan.Resource) string {
 	return cmp.Or(r.After.Get("target_node").Text(), r.GuestAfter().Node().Text())
 }
 
-// down reports whether a node is known to be missing or offline, so that nothing on it is worth telling.
-func (x *Inspection) down(node string) bool {
-	return node != "" && x.snapshot.Online != nil && !x.snapshot.Online[node]
-}
-
 func (x *Inspection) nodeMissing(r *plan.Resource) Finding {
 	node := newNode(r)
 	switch online, exists := x.snapshot.Online[node]; {
@@ -217,9 +221,9 @@ func (x *Inspection) nodeMissing(r *plan.Resource) Finding {
 	case x.snapshot.Online == nil:
 		return x.skip("whether the nodes exist")
 	case exists:
-		return about(r, "is meant for the node", x.quote(node)+", which is offline.", fails(r)).fix("Bring that node up first, or choose another.")
+		return failing(r, "is meant for the node", x.quote(node)+", which is offline.").fix("Bring that node up first, or choose another.")
 	}
-	return about(r, "is meant for the node", x.quote(node)+", which does not exist.", fails(r)).
+	return failing(r, "is meant for the node", x.quote(node)+", which does not exist.").
 		fix("Choose from", some(slices.Sorted(maps.Keys(x.snapshot.Online)), x.quote)+".")
 }
 

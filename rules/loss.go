@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
 var lossRules = []Rule{
@@ -49,7 +51,7 @@ func destroyed(rv *review, r *plan.Resource) Finding {
 	if r.Deposed != "" {
 		return loss(r, "is destroyed: an earlier replace left this old object behind.", rv.disksLost(r))
 	}
-	f := loss(r, "is destroyed"+deleteReasons[r.Reason]+".", rv.disksLost(r))
+	f := loss(r, "is destroyed"+deleteReasons[r.Reason]+".", rv.guardRemoved(r), rv.disksLost(r))
 	_, stillDeclared := rv.declared()[plan.WithoutKeys(r.Address)]
 	switch to := rv.renames()[r]; {
 	case to != nil && to.Action == plan.Create:
@@ -63,6 +65,15 @@ func destroyed(rv *review, r *plan.Resource) Finding {
 	// A removed block cannot name one instance.
 	return f.fix("If only its address changed, add a `moved` block from", code(r.Address)+".",
 		"To keep", noun(r), "but stop managing it, run", command("state rm", r)+".")
+}
+
+// guardRemoved says so when the target branch forbids r's destroy. The engine sees only the request's code.
+func (rv *review) guardRemoved(r *plan.Resource) string {
+	calls, name := splitAddress(cmp.Or(r.MovedFrom, r.Address))
+	if source.First(rv.base().Child(calls...).Named(name)).Text("lifecycle", "prevent_destroy") != "true" {
+		return ""
+	}
+	return "The target branch guards it with `prevent_destroy`, and this request removes that guard."
 }
 
 func unknownAction(_ *review, r *plan.Resource) Finding {

@@ -24,7 +24,7 @@ func replaced(rv *review, r *plan.Resource) Finding {
 	case r.CreateFirst:
 		what = "is replaced; the new one is created first."
 	}
-	f := loss(r, what, rv.disksLost(r), replaceReason(r), rv.replaceOrigin(r))
+	f := loss(r, what, rv.guardRemoved(r), rv.disksLost(r), replaceReason(r), rv.replaceOrigin(r))
 	if r.Reason == byTriggers {
 		f = f.on("lifecycle.replace_triggered_by")
 	} else if len(r.ForcedBy) > 0 {
@@ -91,7 +91,10 @@ func fate(r *plan.Resource) string {
 
 // outsideCause explains a replace that no edit of the code asked for.
 func (rv *review) outsideCause(r *plan.Resource) string {
+	_, unlisted := rv.unlistedSnippet(r)
 	switch {
+	case unlisted:
+		return "The provider did not find that snippet. It was deleted, or the token lacks `Datastore.Allocate` to list it."
 	case newUpstreamImage(r):
 		return "The size of the file at its URL no longer matches the download: this request did not cause that."
 	case rv.forcedByDrift(r):
@@ -138,6 +141,11 @@ func (rv *review) wayOut(r *plan.Resource) (fix, snippet string) {
 	ignore := "add " + some(ignored, code) + " to `lifecycle.ignore_changes`."
 	snippet = inside(r, rv.ignoreChanges(r, ignored))
 	chain := rv.causes().chain(r)
+	if len(chain) > 0 {
+		if file, unlisted := rv.unlistedSnippet(chain[len(chain)-1]); unlisted {
+			return paragraph(rv.grantSnippets(file), "If the snippet is really gone,", ignore), snippet
+		}
+	}
 	switch {
 	case r.Imported:
 		return keep + "make the code match what is imported, or " + ignore, snippet

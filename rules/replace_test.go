@@ -184,6 +184,7 @@ func TestDrift(t *testing.T) {
 		"what Telmate reads back": {
 			resources: []string{change("proxmox_vm_qemu.a", "update", "{'vm_state':'running'}", "{}")},
 			top:       drifted(change("proxmox_vm_qemu.a", "update", "{}", "{'vm_state':'running'}")),
+			want:      []string{"info pve-never-settles"},
 		},
 	})
 }

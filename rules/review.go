@@ -28,6 +28,8 @@ type review struct {
 	// live is nil outside an Inspection.
 	live *Inspection
 
+	// base is the root on the target branch, and nil without Base.
+	base      func() *source.Module
 	backend   func() source.Backend
 	providers func() []*provider
 	declared  func() map[string]*tfjson.ConfigResource
@@ -51,6 +53,7 @@ func newReview(in Input) *review {
 	for i := range in.Plan.Drift {
 		rv.drifted[in.Plan.Drift[i].Address] = &in.Plan.Drift[i]
 	}
+	rv.base = sync.OnceValue(func() *source.Module { return source.Load(in.Base, in.Root, nil) })
 	rv.backend = sync.OnceValue(rv.code.Backend)
 	rv.providers = sync.OnceValue(rv.findProviders)
 	rv.declared = sync.OnceValue(rv.findDeclared)

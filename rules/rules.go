@@ -55,8 +55,8 @@ type Rule struct {
 func All() []Rule {
 	return slices.Concat(
 		lossRules, cascadeRules, renameRules, driftRules, stateRules, providerRules, secretRules,
-		codeRules, diskRules, rebootRules, updateRules, guestRules, cloudInitRules, rangeRules, conflictRules,
-		connectionRules, accessRules, clusterRules,
+		codeRules, diskRules, rebootRules, updateRules, guestRules, cloudInitRules, fileRules, unsettledRules,
+		rangeRules, conflictRules, connectionRules, accessRules, clusterRules,
 		backupRules, liveRules,
 	)
 }

@@ -95,7 +95,7 @@ func (rv *review) upgrades() (upgrades []upgrade) {
 	if rv.code == nil || rv.Base == nil {
 		return nil
 	}
-	base := source.Load(rv.Base, rv.Root, nil)
+	base := rv.base()
 	wasLocked, wasRequired, locked, required := base.Locked(), base.Required(), rv.code.Locked(), rv.code.Required()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(locked)), maps.Keys(required))
 	slices.Sort(names)

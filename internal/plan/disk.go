@@ -186,7 +186,7 @@ func (l *diskList) add(slot, size, datastore Value, borrowed bool) {
 		l.unknown = true
 		return
 	}
-	d := Disk{Slot: slot.Plain(), Datastore: datastore.Public(), Borrowed: borrowed, slot: slot.Text(), bytes: parseSize(size.Text())}
+	d := Disk{Slot: slot.Plain(), Datastore: datastore.Public(), Borrowed: borrowed, slot: slot.Text(), bytes: ParseSize(size.Text())}
 	d.datastore = datastore.Text()
 	if size.Plain() != redact.Mask {
 		d.Bytes = d.bytes
@@ -203,8 +203,8 @@ func (l *diskList) saved(n int, setting Value, byDefault bool) {
 	}
 }
 
-// parseSize reads 40, "40G", "20480M" or "1.5T", and returns 0 for anything else. A bare number is in GiB.
-func parseSize(s string) int64 {
+// ParseSize reads 40, "40G", "20480M" or "1.5T", and returns 0 for anything else. A bare number is in GiB.
+func ParseSize(s string) int64 {
 	s = strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(s)), "B"), "I")
 	shift := 30
 	if n := len(s); n > 0 {

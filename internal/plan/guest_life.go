@@ -27,7 +27,8 @@ type Origin struct {
 	Node Value
 	// Linked is set for a clone that shares its template's disks.
 	Linked bool
-	// Volume is a container's template, such as "local:vztmpl/debian.tar.zst". It is unredacted.
+	// Volume is a container's template, such as "local:vztmpl/debian.tar.zst", or the image of a VM's
+	// first imported disk. It is unredacted.
 	Volume string
 }
 
@@ -52,6 +53,9 @@ func (g GuestConfig) Origin() (o Origin) {
 	o.Name, o.Volume = Value{}, cmp.Or(v.Get("operating_system", "template_file_id").Text(), v.Get("ostemplate").Text())
 	if storage, file := v.Get("template", "storage").Text(), v.Get("template", "file").Text(); storage != "" && file != "" {
 		o.Volume = storage + ":vztmpl/" + strings.TrimPrefix(file, "/")
+	}
+	for _, d := range v.Get("disk").List() {
+		o.Volume = cmp.Or(o.Volume, d.Get("import_from").Text(), d.Get("file_id").Text())
 	}
 	return o
 }

@@ -19,8 +19,8 @@ import (
 
 // resource is a row of /cluster/resources, of any type.
 type resource struct {
-	Type, Node, Name, Pool, Status, Storage, Content string
-	VMID, Shared, Disk, MaxDisk                      number
+	Type, Node, Name, Pool, Status, Storage, Content, HAState string
+	VMID, Shared, Disk, MaxDisk                               number
 }
 
 func (c *Client) resources(ctx context.Context, kind string, types ...string) ([]resource, error) {
@@ -37,6 +37,7 @@ func (c *Client) Guests(ctx context.Context) (map[int64]cluster.Guest, error) {
 	guests := map[int64]cluster.Guest{}
 	for _, row := range rows {
 		g := cluster.Guest{VMID: int64(row.VMID), Kind: plan.VM, Name: row.Name, Node: row.Node, Pool: row.Pool, Status: row.Status}
+		g.InHA = row.HAState != ""
 		if row.Type == "lxc" {
 			g.Kind = plan.Container
 		}
@@ -141,6 +142,7 @@ func readDisk(vmid int64, slot, setting string) (disk cluster.Disk, own bool) {
 	volume := cmp.Or(options["volume"], options["file"])
 	datastore, _, stored := strings.Cut(volume, ":")
 	disk = cluster.Disk{Slot: slot, Path: options["mp"], Datastore: datastore, Saved: !strings.HasPrefix(slot, "mp") && !strings.HasPrefix(slot, "unused")}
+	disk.Bytes = plan.ParseSize(options["size"])
 	if flag, set := options["backup"]; set {
 		disk.Saved = slices.Contains([]string{"1", "on", "yes", "true"}, flag)
 	}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -40,7 +40,7 @@ type survey struct {
 func (c *Client) Survey(ctx context.Context, q cluster.Questions) *cluster.Snapshot {
 	s := &survey{Client: c, slots: make(chan struct{}, mostCalls), Snapshot: cluster.Snapshot{
 		At: time.Now(), Taken: map[int64]bool{}, Configs: map[int64]cluster.Config{}, Latest: map[int64]cluster.Archive{},
-		Visible: map[string]bool{}, Volumes: map[cluster.Volume]bool{},
+		Visible: map[string]bool{}, Volumes: map[cluster.Volume]bool{}, Snapshots: map[int64][]string{},
 	}}
 	ask(s, func() (map[int64]cluster.Guest, error) { return c.Guests(ctx) }, func(g map[int64]cluster.Guest) { s.Snapshot.Guests = g })
 	ask(s, func() (map[string]bool, error) { return c.Nodes(ctx) }, func(nodes map[string]bool) { s.Online = nodes })
@@ -49,6 +49,7 @@ func (c *Client) Survey(ctx context.Context, q cluster.Questions) *cluster.Snaps
 		return &cluster.Snapshot{At: s.At, Trouble: s.Trouble}
 	}
 	s.askOfGuests(ctx, q)
+	s.askOfLosses(ctx, q)
 	// Every cluster has a storage, so an empty list proves nothing.
 	if len(s.Snapshot.Storages) > 0 {
 		s.askOfStorages(ctx, q)
@@ -152,9 +153,14 @@ func (s *survey) askOfStorages(ctx context.Context, q cluster.Questions) {
 
 func (s *survey) askOfVolumes(ctx context.Context, q cluster.Questions) {
 	for _, volume := range q.Volumes {
-		storage, _, _ := strings.Cut(volume.ID, ":")
 		list := func() (*[]content, error) {
-			rows, err := get[[]content](ctx, s.Client, contentPath(volume.Node, storage)+"?content=vztmpl")
+			if volume.Content() == "snippets" {
+				if can, err := s.listsSnippets(ctx, volume.Storage()); !can {
+					return nil, err
+				}
+			}
+			query := "?content=" + url.QueryEscape(volume.Content())
+			rows, err := get[[]content](ctx, s.Client, contentPath(volume.Node, volume.Storage())+query)
 			if hasStatus(err, http.StatusForbidden) {
 				return nil, nil
 			}

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	everywhere = fake.Grants{"/": fake.BackingUp}
+	everywhere = fake.Grants{"/": fake.BackingUp + " Sys.Audit"}
 	inPool     = fake.Grants{"/pool/terraform": fake.BackingUp, "/storage/pbs": "Datastore.AllocateSpace"}
 
 	templates = []fake.Guest{{VMID: 9000, Name: "debian12-tpl"}, {VMID: 9001, Name: "debian13-tpl"}}
@@ -116,7 +116,7 @@ func TestPlansAgainstTheCluster(t *testing.T) {
 		},
 		"no template, no datastore": {
 			plan: "bpg-clone-source-replace", bare: true, guests: []fake.Guest{web01}, storages: []fake.Storage{pbs},
-			want: []string{"warn pve-template-missing | 9001, which does not exist | destroy the old one, and then fail", "warn pve-datastore-missing | `ceph-vm`, which does not exist", saved},
+			want: []string{"block pve-template-missing | 9001, which does not exist | destroy the old one, and then fail", "block pve-datastore-missing | `ceph-vm`, which does not exist", saved},
 		},
 		"no template of that name": {plan: "telmate-lxc-guest-range", bare: true, storages: []fake.Storage{ceph, {Name: "local"}}, want: []string{"warn pve-template-missing | local:vztmpl/debian-12"}},
 		"template on another node": {plan: "bpg-drift-deleted-in-gui", guests: []fake.Guest{{VMID: 9000, Node: "pve02"}}, want: []string{"warn pve-template-missing | but that is on `pve02`"}},
@@ -144,7 +144,7 @@ func TestPlansAgainstTheCluster(t *testing.T) {
 					"scsi4": "/dev/sdb,backup=0", "scsi5": "ceph-vm:vm-77-disk-0,backup=0", "ide2": "local:iso/a.iso,media=cdrom", "scsihw": "virtio-scsi-pci",
 				}
 			}),
-			want: []string{"warn pve-backup-excluded | out: disk `scsi3` on `ceph-vm` and disk `unused0` on `ceph-vm`.", "warn pve-running", saved + " | 3 days before"},
+			want: []string{"warn pve-also-lost | its disk `scsi3` on `ceph-vm` and disk `unused0` on `ceph-vm`, which", "warn pve-backup-excluded | out: disk `scsi3` on `ceph-vm` and disk `unused0` on `ceph-vm`.", "warn pve-running", saved + " | 3 days before"},
 		},
 		"a mount point is left out": {
 			plan: "telmate-lxc-mountpoint-removed", guests: []fake.Guest{{VMID: 1260, Container: true, Running: true}},

@@ -37,8 +37,9 @@ func groupFindings(r rules.Review) []findingGroup {
 			changes[object{c.Address, c.Deposed}] = &list[i]
 		}
 	}
-	singles := make([]findingGroup, len(r.Findings))
-	for i, f := range r.Findings {
+	findings := withWholeLosses(r.Findings, changes)
+	singles := make([]findingGroup, len(findings))
+	for i, f := range findings {
 		singles[i] = findingGroup{Finding: f}
 		if c := changes[object{f.Address, f.Deposed}]; c != nil {
 			singles[i].change = *c
@@ -64,6 +65,25 @@ func groupFindings(r rules.Review) []findingGroup {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(min(len(a.Address), 1), min(len(b.Address), 1)))
 	})
 	return groups
+}
+
+// withWholeLosses joins what the cluster knows of a lost guest to the finding of its destroy or replace.
+func withWholeLosses(findings []rules.Finding, changes map[object]*plan.Change) []rules.Finding {
+	var joined []rules.Finding
+	losses := map[object]int{}
+	for _, f := range findings {
+		subject := object{f.Address, f.Deposed}
+		i, lost := losses[subject]
+		if f.Rule == rules.AlsoLost && lost && f.Severity <= joined[i].Severity && changes[subject] != nil {
+			joined[i].Message += " It" + strings.TrimPrefix(f.Message, changes[subject].Label())
+			continue
+		}
+		if f.Rule == "destroy" || f.Rule == "replace" {
+			losses[subject] = len(joined)
+		}
+		joined = append(joined, f)
+	}
+	return joined
 }
 
 // likeness is equal for findings that differ only in their subject.

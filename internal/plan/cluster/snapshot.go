@@ -18,7 +18,9 @@ import (
 type Questions struct {
 	// VMIDs are asked whether they are taken, Configs for their disks, and Backups for their archives.
 	VMIDs, Configs, Backups []int64
-	// Templates are guests by name, and Volumes are containers' templates.
+	// Destroyed guests are asked for their snapshots and jobs.
+	Destroyed []int64
+	// Templates are guests by name. Volumes are containers' templates, disk images and snippets.
 	Templates []string
 	Volumes   []Volume
 	// Storages are asked whether the token would see them.
@@ -28,7 +30,22 @@ type Questions struct {
 }
 
 // Volume is a file, such as "local:vztmpl/debian.tar.zst", as one node sees it.
-type Volume struct{ Node, ID string }
+type Volume struct {
+	Node string `json:"node"`
+	ID   string `json:"id"`
+}
+
+// Storage returns the name of the volume's storage.
+func (v Volume) Storage() string {
+	storage, _, _ := strings.Cut(v.ID, ":")
+	return storage
+}
+
+// Content returns the content type of a file, such as "vztmpl".
+func (v Volume) Content() string {
+	content, _, _ := strings.Cut(strings.TrimPrefix(v.ID, v.Storage()+":"), "/")
+	return content
+}
 
 // Snapshot is what a cluster told one token. What a map lacks is not known.
 type Snapshot struct {
@@ -50,6 +67,26 @@ type Snapshot struct {
 	Storages []Storage
 	Visible  map[string]bool
 	Volumes  map[Volume]bool
+	// ProviderLists says by storage whether the token with which the provider plans may list snippets.
+	ProviderLists map[string]bool
+
+	// Snapshots has the names of each guest's.
+	Snapshots map[int64][]string
+	// Replications and BackupJobs have the IDs of the jobs that name each guest. They are nil when not known.
+	Replications, BackupJobs map[int64][]string
+}
+
+// Down reports whether a node is known to be missing or offline.
+func (s *Snapshot) Down(node string) bool { return node != "" && s.Online != nil && !s.Online[node] }
+
+// HasGuestNamed reports whether the token sees a guest with this name.
+func (s *Snapshot) HasGuestNamed(name string) bool {
+	for _, g := range s.Guests {
+		if g.Name == name {
+			return true
+		}
+	}
+	return false
 }
 
 // Guest is a VM or a container as the cluster lists it.
@@ -60,6 +97,7 @@ type Guest struct {
 	Name, Node, Pool string
 	// Status is "running", "stopped", or "unknown" while its node is silent.
 	Status string
+	InHA   bool
 }
 
 // Running is a Guest's Status.
@@ -93,6 +131,8 @@ func (c Config) Unmanaged(slots []string) []Disk {
 type Disk struct {
 	// Slot is such as "scsi1", "mp0" or "unused0". Path is a mount point's.
 	Slot, Path, Datastore string
+	// Bytes is 0 when unknown.
+	Bytes int64
 	// Saved is true when a backup includes it.
 	Saved bool
 }
@@ -116,6 +156,22 @@ func (s *Snapshot) Storage(node, name string) (Storage, bool) {
 	}
 	return Storage{}, false
 }
+
+// ActiveStorage returns an active storage as a node sees it. One that is shared is the same for all nodes.
+func (s *Snapshot) ActiveStorage(node, name string) (Storage, bool) {
+	for _, storage := range s.Storages {
+		if storage.Name == name && storage.Active && (storage.Shared || storage.Node == node) {
+			return storage, true
+		}
+	}
+	return Storage{}, false
+}
+
+// Free returns the bytes that are not used.
+func (s Storage) Free() int64 { return max(0, s.Size-s.Used) }
+
+// Fits reports whether so many more bytes fit, as far as is known.
+func (s Storage) Fits(bytes int64) bool { return s.Size == 0 || bytes <= s.Free() }
 
 // Archive is a backup.
 type Archive struct {

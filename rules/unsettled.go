@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+)
+
+var unsettledRules = []Rule{{
+	ID: "pve-never-settles", Severity: Warn, check: eachChange(neverSettles),
+	Summary: "The code makes every later plan show a change",
+	Explanation: "Proxmox stores SSH keys one to a line, without the final newline that `file()` keeps. bpg/proxmox then " +
+		"plans to set them again, and reboots the VM each time. Telmate/proxmox plans to clear some settings that " +
+		"the code leaves out, to no effect; that is reported as information.",
+}}
+
+func neverSettles(_ *review, r *plan.Resource) Finding {
+	switch {
+	case r.Type == bpgVM && (built(r) || r.Action == plan.Update):
+		return untrimmedKeys(r)
+	case r.Type == telmateVM && r.Action == plan.Update:
+		return unsetInTelmate(r)
+	}
+	return Finding{}
+}
+
+func untrimmedKeys(r *plan.Resource) Finding {
+	keys := texts(r.After.Get("initialization", "user_account", "keys"))
+	var fault, remedy string
+	switch {
+	case slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(strings.TrimSpace(key), "\n") }):
+		fault = "has several SSH keys in one entry of `keys`."
+		remedy = "Give each key its own entry: `keys = split(\"\\n\", trimspace(file(…)))`."
+	case slices.ContainsFunc(keys, func(key string) bool { return strings.HasSuffix(key, "\n") }),
+		len(keys) > 0 && strings.Join(keys, "\n") != strings.TrimSpace(strings.Join(keys, "\n")):
+		fault = "has an SSH key with a newline or a space around it, which Proxmox drops."
+		remedy = "Wrap the key in `trimspace()`: `keys = [trimspace(file(…))]`."
+	default:
+		return Finding{}
+	}
+	return about(r, fault, "Every plan will show a change, and every apply can reboot the VM.").
+		on("initialization.user_account.keys").fix(remedy)
+}
+
+func unsetInTelmate(r *plan.Resource) Finding {
+	var names, settings []string
+	for _, e := range r.TopEdits() {
+		if !slices.Contains(unmanaged, e.Top) || e.Old.Empty() || !e.New.Empty() {
+			continue
+		}
+		names = append(names, e.Top)
+		settings = append(settings, asSetting(e.Top, e.Old))
+	}
+	if len(names) == 0 {
+		return Finding{}
+	}
+	f := about(r, "shows a change in every plan, since the code leaves out", some(names, code)+".").
+		as(Info).fix("Set them to the values that the VM has.")
+	if snippet := strings.Join(settings, "\n"); !strings.Contains(snippet, redact.Mask) {
+		f = f.paste(inside(r, snippet))
+	}
+	return f
+}
+
+// asSetting writes a plain attribute, or a block of them, as HCL.
+func asSetting(name string, value plan.Value) string {
+	block := value.Index(0)
+	if len(block.Keys()) == 0 {
+		return name + " = " + templateSigns.Replace(value.String())
+	}
+	text := name + " {\n"
+	for _, key := range block.Keys() {
+		if member := block.Get(key); !member.Empty() {
+			text += "  " + key + " = " + templateSigns.Replace(member.String()) + "\n"
+		}
+	}
+	return text + "}"
+}
