@@ -32,7 +32,8 @@ const takeItOut = "Take it out of the role."
 func (t EngineToken) Judge() []Concern {
 	for _, held := range t.Permissions {
 		if len(held) > 0 {
-			return heaviestFirst(slices.Concat(t.forReading(), t.forPlans(), t.forApplies(), t.tooBroad(), t.onStorages()))
+			concerns := slices.Concat(t.forReading(), t.forPlans(), t.forApplies(), t.tooBroad(), t.onStorages())
+			return heaviestFirst(concerns)
 		}
 	}
 	const remedy = "A token with privilege separation gets only what both it and its user are granted:" +
@@ -86,7 +87,7 @@ func (t EngineToken) forPlans() (concerns []Concern) {
 		const remedy = "Move it to apply_env. The manual's page on Proxmox has the roles of a token for plans."
 		concerns = append(concerns, Concern{Doubtful, "can change guests, and any unreviewed plan can use it", remedy})
 	case t.Provider == BPG && p.has("VM.Config.Disk"):
-		const text = "has VM.Config.Disk, which bpg needs: any unreviewed plan can detach a disk with it, but not erase one"
+		const text = "has VM.Config.Disk, which bpg needs: any unreviewed plan can detach a disk, but not erase it"
 		concerns = append(concerns, Concern{Weight: Notable, Text: text})
 	case t.Provider == BPG:
 		const effect = "bpg cannot plan a VM that has a disk on LVM, ZFS or Ceph"
@@ -125,7 +126,8 @@ func (t EngineToken) tooBroad() (concerns []Concern) {
 	p := t.Permissions
 	warn := func(text, remedy string) { concerns = append(concerns, Concern{Doubtful, text, remedy}) }
 	if strings.HasPrefix(t.Token, "root@pam!") {
-		warn("belongs to root@pam", "Make a user for automation, such as svc-terraform@pve, and use a token of that user.")
+		const remedy = "Make a user for automation, such as tf-apply@pve, and use a token of that user."
+		warn("belongs to root@pam", remedy)
 	}
 	if p.on("/", "Sys.Modify") {
 		remedy := takeItOut

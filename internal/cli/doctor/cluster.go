@@ -42,7 +42,8 @@ func (d doctor) checkAddresses(ctx context.Context, subject Subject, pve *config
 			_, err := d.askProxmox(ctx, proxmox.Login{URL: address, Token: pve.Token})
 			switch {
 			case errors.Is(err, proxmox.ErrRefused):
-				return []Result{subject.Fail(address+" refuses the token", "List only the nodes of one cluster in proxmox.url.")}
+				const remedy = "List only the nodes of one cluster in proxmox.url."
+				return []Result{subject.Fail(address+" refuses the token", remedy)}
 			case err != nil:
 				return []Result{subject.Warn(address+" cannot be used", Remedy(err, "Check proxmox.url.")).Because(err)}
 			}

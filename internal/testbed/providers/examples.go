@@ -52,10 +52,11 @@ func (e Example) Files() testbed.Files {
 func NewCluster(t testing.TB) *proxmox.Server {
 	t.Helper()
 	pve := proxmox.New(t, "9.0.3")
+	images := []string{"debian-12.tar.zst", "debian-13.tar.zst"}
 	pve.AddStorage(
 		proxmox.Storage{Name: "ceph-vm", Content: "images,rootdir", FreeGB: 900},
 		proxmox.Storage{Name: "local-lvm", Node: "pve01", Content: "images,rootdir", FreeGB: 900},
-		proxmox.Storage{Name: "local", Content: "vztmpl", Templates: []string{"debian-12.tar.zst", "debian-13.tar.zst"}},
+		proxmox.Storage{Name: "local", Content: "vztmpl", Templates: images},
 		proxmox.Storage{Name: "pbs-local", Content: "backup", FreeGB: 900, KeepDaily: 7},
 	)
 	pve.Put(template(9000, "debian12-tpl"), template(9001, "debian13-tpl"))

@@ -94,7 +94,8 @@ func (s *Server) permissions(c call) (any, *failure) {
 	if at := c.FormValue("path"); at != "" {
 		return row{at: s.flags(c, at)}, nil
 	}
-	asked := slices.AppendSeq([]string{"/", "/access", "/nodes", "/pool", "/sdn", "/storage", "/vms"}, maps.Keys(c.grants))
+	asked := []string{"/", "/access", "/nodes", "/pool", "/sdn", "/storage", "/vms"}
+	asked = slices.AppendSeq(asked, maps.Keys(c.grants))
 	for _, g := range s.guests {
 		if g.Pool != "" {
 			asked = append(asked, g.path())

@@ -16,8 +16,8 @@ var (
 	cardKey    = regexp.MustCompile(`^net\d+$`)
 	macAddress = regexp.MustCompile(`(?i)([0-9a-f]{2}:){5}[0-9a-f]{2}`)
 	// numberKeys are the settings that the API gives as JSON numbers.
-	numberKeys = strings.Fields("acpi autostart balloon ciupgrade console cores cpuunits keephugepages kvm numa onboot" +
-		" protection sockets swap tablet template tty unprivileged vcpus")
+	numberKeys = strings.Fields("acpi autostart balloon ciupgrade console cores cpuunits keephugepages kvm numa" +
+		" onboot protection sockets swap tablet template tty unprivileged vcpus")
 	configPrivileges = []string{
 		"VM.Config.Disk", "VM.Config.CDROM", "VM.Config.CPU", "VM.Config.Memory", "VM.Config.Network",
 		"VM.Config.HWType", "VM.Config.Options", "VM.Config.Cloudinit",
