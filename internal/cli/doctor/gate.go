@@ -21,7 +21,8 @@ func MergeGate(ctx context.Context, f forge.Admin, path string, repo config.Repo
 		held.Remedy = gate.Remedy
 		results = append(results, held)
 	case !repo.ApplyAfterMerge:
-		results = append(results, subject.Warn("nothing gates a merge, so a change can be merged unapplied", gate.Remedy))
+		const text = "nothing gates a merge, so a change can be merged unapplied"
+		results = append(results, subject.Warn(text, gate.Remedy))
 	}
 	if gate.HiddenChecks == "" {
 		return results

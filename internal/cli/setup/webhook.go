@@ -99,7 +99,8 @@ func (s *session) manualWebhook() doctor.Result {
 	form := map[string]struct{ page, kind, events string }{
 		config.GitLab: {"/-/hooks", "", "Push events, Comments, Merge request events, Pipeline events"},
 		config.GitHub: {"/settings/hooks/new", "\n  Type    application/json", "Pushes, Pull requests, Pull request reviews, Issue comments"},
-		config.Gitea:  {"/settings/hooks/gitea/new", "", "Push, Delete, Pull Request, Pull Request Comment, Pull Request Reviewed, Pull Request Synchronized"},
+		config.Gitea: {"/settings/hooks/gitea/new", "", "Push, Delete, Pull Request, Pull Request Comment, " +
+			"Pull Request Reviewed, Pull Request Synchronized"},
 	}[s.site.kind]
 	return webhook.Warn(fmt.Sprintf("the bot's token may not see or set it; without one, the sweep finds work every %s", s.after.Poll),
 		fmt.Sprintf("Run setup again with an administrator's token in PLANWARDEN_FORGE_ADMIN_TOKEN, or add it by hand:\n  Page    %s/%s%s\n  URL     %s%s\n  Secret  %s\n  Events  %s",

@@ -20,7 +20,9 @@ import (
 const adminRights = "admin access to the repository, and the scope write:repository"
 
 // events are the fewest that we need. Gitea takes "pull_request" for all the events of a request.
-var events = []string{"delete", "pull_request", "pull_request_comment", "pull_request_review", "pull_request_sync", "push"}
+var events = []string{
+	"delete", "pull_request", "pull_request_comment", "pull_request_review", "pull_request_sync", "push",
+}
 
 // Access learns the scopes from refusals, since a token cannot read its own.
 // The writes are to request 0 and comment 0, which never exist.
@@ -72,8 +74,8 @@ func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, 
 // matchesGate lets a wildcard match a slash, as Gitea does.
 func matchesGate(pattern string) bool {
 	flatten := strings.NewReplacer("/", " ")
-	matches, _ := path.Match(flatten.Replace(pattern), flatten.Replace(forge.GateStatus)) // A bad pattern matches nothing.
-	return matches
+	matches, err := path.Match(flatten.Replace(pattern), flatten.Replace(forge.GateStatus))
+	return err == nil && matches
 }
 
 // TokenExpiry is zero: Gitea's tokens do not expire.

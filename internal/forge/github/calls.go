@@ -40,7 +40,8 @@ type variables map[string]any
 // graphQL runs a query or a mutation with a repository's client, and decodes its data.
 func (a *adapter) graphQL(ctx context.Context, action, repo, query string, vars variables, data any) error {
 	// Enterprise Server has it at /api/graphql, beside /api/v3.
-	request, err := a.client(repo).NewRequest(http.MethodPost, "../graphql", variables{"query": query, "variables": vars})
+	body := variables{"query": query, "variables": vars}
+	request, err := a.client(repo).NewRequest(http.MethodPost, "../graphql", body)
 	if err != nil {
 		return a.explain(action, nil, err)
 	}

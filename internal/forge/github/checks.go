@@ -78,8 +78,8 @@ func (a *adapter) checksWithoutTheirAPI(
 	known := slices.Concat(ignore, rest.Map(slices.Concat(statuses, jobs), func(c check) string { return c.name }))
 	for _, name := range required {
 		if !containsFold(known, name) {
-			unseen = append(unseen, fmt.Sprintf(
-				"the required check %s has not started, or is an App's, which takes a classic token or checks: read", name))
+			unseen = append(unseen, "the required check "+name+" has not started, or is an App's, "+
+				"which takes a classic token or checks: read")
 		}
 	}
 	return jobs, unseen, err

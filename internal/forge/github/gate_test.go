@@ -77,7 +77,8 @@ func TestAFineGrainedTokenReadsActionsInPlaceOfChecks(t *testing.T) {
 
 	g.SetRules(githubbed.Rules{Ruleset: true, Checks: []string{"sonar"}})
 	g.SetCheckRun(g.request.Head, "sonar", "failure")
-	g.expectObstacles("the required check sonar has not started, or is an App's, which takes a classic token or checks: read")
+	g.expectObstacles("the required check sonar has not started, or is an App's, " +
+		"which takes a classic token or checks: read")
 	g.Hide("checks", "actions")
 	g.expectObstacles("its check runs are hidden: a fine-grained token needs to read Actions")
 }
@@ -110,6 +111,10 @@ func TestAMergeQueueGetsOurStatus(t *testing.T) {
 	for range 2 {
 		expect(t, "state after Merge", g.State(1), g.bot.Merge(ctx, g.request), "open")
 	}
+	g.AwaitDeliveries()
+	if len(hints) == 0 {
+		t.Fatal("the request was not queued")
+	}
 	expect(t, "the request that the queue's push names", (<-hints).Number, nil, 1)
 	g.SetWebhook("", "")
 	first, err := g.bot.Request(ctx, g.request.Repo, 1)
@@ -140,15 +145,18 @@ func TestTheTextOfAReviewIsAComment(t *testing.T) {
 	expectTexts := func(want ...text) []forge.Comment {
 		t.Helper()
 		comments, err := g.bot.Comments(t.Context(), g.request)
-		expect(t, "comments", rest.Map(comments, func(c forge.Comment) text { return text{c.Author.Login, c.Body, c.Edited} }), err, want)
+		got := rest.Map(comments, func(c forge.Comment) text { return text{c.Author.Login, c.Body, c.Edited} })
+		expect(t, "comments", got, err, want)
 		return comments
 	}
 	g.Comment(testbed.Author, 1, "Ready")
 	g.Approve(testbed.Reviewer, 1)
 	g.WriteReview(testbed.Operator, 1, "/plan")
 	comments := expectTexts(text{testbed.Author, "Ready", false}, text{testbed.Operator, "/plan", false})
-	if err := g.bot.React(t.Context(), g.request, comments[1].ID); err != nil {
-		t.Errorf("a reaction to a review: %v", err)
+	for _, comment := range comments {
+		if err := g.bot.React(t.Context(), g.request, comment.ID); err != nil {
+			t.Errorf("a reaction to %q: %v", comment.Body, err)
+		}
 	}
 	g.EditReview(1, "/apply")
 	expectTexts(text{testbed.Author, "Ready", false}, text{testbed.Operator, "/apply", true})

@@ -127,11 +127,14 @@ func TestMergeability(t *testing.T) {
 		runs canned.Answer
 		want forge.Mergeability
 	}{
-		"still looking":    {`"mergeable":null`, none, forge.Mergeability{Checking: true}},
-		"blocked by ours":  {blocked, none, obstacles()},
-		"behind":           {`"mergeable":true,"mergeable_state":"behind"`, none, obstacles("it is behind its target branch")},
-		"no checks API":    {blocked, canned.Answer{Status: 404}, obstacles()},
-		"hidden checks":    {blocked, canned.Answer{Status: 403}, obstacles("its check runs are hidden: a fine-grained token needs to read Actions")},
+		"still looking":   {`"mergeable":null`, none, forge.Mergeability{Checking: true}},
+		"blocked by ours": {blocked, none, obstacles()},
+		"behind":          {`"mergeable":true,"mergeable_state":"behind"`, none, obstacles("it is behind its target branch")},
+		"no checks API":   {blocked, canned.Answer{Status: 404}, obstacles()},
+		"hidden checks": {
+			blocked, canned.Answer{Status: 403},
+			obstacles("its check runs are hidden: a fine-grained token needs to read Actions"),
+		},
 		"hidden but clean": {`"mergeable":true,"mergeable_state":"clean"`, canned.Answer{Status: 403}, obstacles()},
 		"check runs": {
 			blocked,
@@ -141,7 +144,8 @@ func TestMergeability(t *testing.T) {
 		},
 	} {
 		got, err := play(t, canned.Script{
-			"/pulls/7": canned.JSON(`{"number":7,"state":"open",` + tc.pull + "}"), "/check-runs": {tc.runs}, "/actions/runs": {tc.runs},
+			"/pulls/7":    canned.JSON(`{"number":7,"state":"open",` + tc.pull + "}"),
+			"/check-runs": {tc.runs}, "/actions/runs": {tc.runs},
 			"/status": canned.JSON(`{"state":"pending","statuses":[{"context":"OURS","state":"pending"}]}`),
 		}).Mergeability(t.Context(), request, []string{"ours"})
 		expect(t, name, got, err, tc.want)

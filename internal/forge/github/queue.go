@@ -86,7 +86,8 @@ func (a *adapter) mayHaveQueue(ctx context.Context, repo, branch string) bool {
 		var data struct {
 			Repository struct{ MergeQueue *struct{} }
 		}
-		err := a.graphQL(ctx, "look for a merge queue", repo, query, repoVariables(repo, variables{"branch": branch}), &data)
+		vars := repoVariables(repo, variables{"branch": branch})
+		err := a.graphQL(ctx, "look for a merge queue", repo, query, vars, &data)
 		return err != nil || data.Repository.MergeQueue != nil, ctx.Err()
 	})
 	return may

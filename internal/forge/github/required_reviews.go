@@ -56,7 +56,8 @@ func (a *adapter) unmetRules(ctx context.Context, r forge.Request) ([]string, er
 	case err != nil:
 		return nil, err
 	case len(approvers) < needed:
-		return []string{fmt.Sprintf("it has %d of the %d approvals that a ruleset requires", len(approvers), needed)}, nil
+		obstacle := fmt.Sprintf("it has %d of the %d approvals that a ruleset requires", len(approvers), needed)
+		return []string{obstacle}, nil
 	case !byOwners:
 		return nil, nil
 	}

@@ -45,7 +45,10 @@ type tokenDetails struct {
 
 // token returns nil where GitLab does not tell: on old versions, and for an OAuth token.
 func (a *adapter) token(ctx context.Context) (*tokenDetails, error) {
-	token, err := one[*tokenDetails](ctx, a, call{action: "read the token's details", path: "personal_access_tokens/self"})
+	token, err := one[*tokenDetails](ctx, a, call{
+		action: "read the token's details",
+		path:   "personal_access_tokens/self",
+	})
 	if rest.Unavailable(err) || rest.Refused(err) || retry.IsFinal(err) {
 		return nil, nil
 	}

@@ -90,8 +90,8 @@ func datedByNotes(u user, notes []note) approver {
 		switch {
 		case n.says(u, approvedNote):
 			at = n.Created
-		case n.says(u, unapprovedNote), n.says(u, objectedNote),
-			n.names(u, "reset approvals from"), n.names(u, "requested review from") && strings.Contains(n.Body, "removed approval"):
+		case n.says(u, unapprovedNote), n.says(u, objectedNote), n.names(u, "reset approvals from"),
+			n.names(u, "requested review from") && strings.Contains(n.Body, "removed approval"):
 			at, lastEnd = time.Time{}, n.ID
 		}
 	}

@@ -49,7 +49,8 @@ func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, 
 	case p.PipelinesMustSucceed && p.ThreadsMustResolve:
 		return forge.MergeGate{By: pipelines + " and " + threads}, nil
 	case p.PipelinesMustSucceed:
-		return forge.MergeGate{By: pipelines, Remedy: "To cover a fork's pipeline too, switch on " + threads + where}, nil
+		remedy := "To cover a fork's pipeline too, switch on " + threads + where
+		return forge.MergeGate{By: pipelines, Remedy: remedy}, nil
 	case p.ThreadsMustResolve:
 		return forge.MergeGate{By: threads}, nil
 	}

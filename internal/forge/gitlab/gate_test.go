@@ -66,7 +66,8 @@ func (g *gated) read() forge.Request {
 func (g *gated) set(state forge.StatusState, want string) {
 	g.t.Helper()
 	var err error
-	g.on, err = g.bot.SetStatus(g.t.Context(), g.read(), forge.Status{Name: forge.GateStatus, State: state, Pipeline: g.on})
+	status := forge.Status{Name: forge.GateStatus, State: state, Pipeline: g.on}
+	g.on, err = g.bot.SetStatus(g.t.Context(), g.read(), status)
 	expect(g.t, "merge status after "+string(state), g.MergeStatus(g.number), err, want)
 }
 
@@ -78,7 +79,8 @@ func (g *gated) expectObstacles(want ...string) {
 
 func TestEveryKindOfPipelineHoldsTheMergeWheneverItAppears(t *testing.T) {
 	for name, kind := range map[string]gitlabbed.PipelineKind{
-		"branch": gitlabbed.BranchPipeline, "request": gitlabbed.RequestPipeline, "merged results": gitlabbed.MergedResultsPipeline,
+		"branch": gitlabbed.BranchPipeline, "request": gitlabbed.RequestPipeline,
+		"merged results": gitlabbed.MergedResultsPipeline,
 	} {
 		ci := gitlabbed.CI{Kind: kind, Test: "success"}
 		for when, start := range map[string]func(*gated){
@@ -172,7 +174,8 @@ func TestAThreadHoldsTheMerge(t *testing.T) {
 	const held = "discussions_not_resolved"
 	g := newGated(t, byThread)
 	g.LoseNextReply(http.MethodPost, "/discussions")
-	if _, err := g.bot.SetStatus(t.Context(), g.read(), forge.Status{Name: forge.GateStatus, State: forge.Pending}); err == nil {
+	pending := forge.Status{Name: forge.GateStatus, State: forge.Pending}
+	if _, err := g.bot.SetStatus(t.Context(), g.read(), pending); err == nil {
 		t.Error("a lost reply was no error")
 	}
 	g.set(forge.Pending, held)
@@ -214,7 +217,8 @@ func TestWhereOnlyAThreadGatesThePipelineEnds(t *testing.T) {
 	g := newGated(t, byThread)
 	g.NewPipeline(g.number)
 	g.set(forge.Pending, "discussions_not_resolved")
-	expect(t, "jobs", g.Pipelines(g.Head(g.number))[0].Jobs, nil, map[string]string{"test": "success", forge.GateStatus: "skipped"})
+	want := map[string]string{"test": "success", forge.GateStatus: "skipped"}
+	expect(t, "jobs", g.Pipelines(g.Head(g.number))[0].Jobs, nil, want)
 }
 
 func TestANewPipelineIsNoticed(t *testing.T) {

@@ -165,7 +165,8 @@ func TestCanWrite(t *testing.T) {
 
 // withPipeline is the request as the API shows it.
 func withPipeline(id int64) []canned.Answer {
-	return canned.JSON(fmt.Sprintf(`{"iid":7,"state":"opened","sha":%q,"head_pipeline":{"id":%d,"sha":%[1]q}}`, request.Head, id))
+	return canned.JSON(fmt.Sprintf(
+		`{"iid":7,"state":"opened","sha":%q,"head_pipeline":{"id":%d,"sha":%[1]q}}`, request.Head, id))
 }
 
 func TestSetStatusChoosesItsPipeline(t *testing.T) {

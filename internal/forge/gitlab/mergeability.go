@@ -109,7 +109,9 @@ func (a *adapter) ciObstacles(ctx context.Context, r forge.Request, m mergeReque
 		return nil, err
 	}
 	// The commit may be on other branches and requests too.
-	jobs = slices.DeleteFunc(jobs, func(j job) bool { return j.Ref != r.Source && j.Ref != headRef(r.Number) && j.Ref != "" })
+	jobs = slices.DeleteFunc(jobs, func(j job) bool {
+		return j.Ref != r.Source && j.Ref != headRef(r.Number) && j.Ref != ""
+	})
 
 	p := m.Pipeline
 	mergedResults := p.Ref == mergeRef(r.Number) && p.SHA != m.SHA

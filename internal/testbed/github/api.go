@@ -198,7 +198,9 @@ func (r *repository) listWorkflowRuns(c *call) (any, error) {
 	if slices.Contains(r.hidden, "actions") {
 		return nil, errNoPermission
 	}
-	runs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool { return run.workflow != 0 && c.Allows("head_sha", run.sha) })
+	runs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool {
+		return run.workflow != 0 && c.Allows("head_sha", run.sha)
+	})
 	slices.Reverse(runs)
 	return object{"total_count": len(runs), "workflow_runs": page(c, runs, func(run *checkRun) object {
 		return object{"id": run.id, "workflow_id": run.workflow, "check_suite_id": run.id, "event": "pull_request"}

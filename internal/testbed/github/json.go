@@ -66,7 +66,8 @@ func (r *repository) listedPullJSON(q *fakeforge.Request) object {
 	}
 	pull := object{
 		"id": q.ID, "node_id": pullNodeID(r.Repo, q.Number),
-		"number": q.Number, "title": q.Title, "body": fakeforge.OrNull(q.Body), "state": stateName(q.State), "draft": q.Draft, "locked": false,
+		"number": q.Number, "title": q.Title, "body": fakeforge.OrNull(q.Body),
+		"state": stateName(q.State), "draft": q.Draft, "locked": false,
 		"user": userJSON(r.Server, q.Author), "html_url": r.pullURL(q.Number), "labels": labelsJSON(q),
 		"head": end(q.Source, q.Head(), q.Fork), "base": end(q.Target, q.Latest().Start, nil),
 		"merge_commit_sha": fakeforge.OrNull(q.MergeCommit), "merged_at": nil,

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -90,7 +89,9 @@ func (r *repository) listFiles(c *call) (any, error) {
 }
 
 func (r *repository) listMatchingRefs(c *call) (any, error) {
-	matching := fakeforge.Filter(r.Branches(), func(name string) bool { return strings.HasPrefix(name, c.Path("prefix")) })
+	matching := fakeforge.Filter(r.Branches(), func(name string) bool {
+		return strings.HasPrefix(name, c.Path("prefix"))
+	})
 	return fakeforge.Render(matching, r.refJSON), nil
 }
 
@@ -112,7 +113,7 @@ func (r *repository) queueBranch(request *fakeforge.Request) string {
 func (r *repository) enqueue(user *fakeforge.User, request *fakeforge.Request) error {
 	obstacle, err := r.Obstacle(request)
 	if err != nil || obstacle != "" || !r.rules.MergeQueue {
-		return cmp.Or(err, fakeforge.Refuse(http.StatusUnprocessableEntity, "Pull request cannot be queued: %s", obstacle))
+		return cmp.Or(err, invalid("Pull request cannot be queued: %s", obstacle))
 	}
 	if earlier := r.queueBranch(request); earlier != "" {
 		if err := r.SetBranch(user, earlier, ""); err != nil {

@@ -140,7 +140,8 @@ func (p *project) headPipeline(request *fakeforge.Request) *pipeline {
 func (p *project) shownPipeline(request *fakeforge.Request) *pipeline {
 	newestFirst := slices.Clone(p.pipelines)
 	slices.Reverse(newestFirst)
-	return cmp.Or(p.headPipeline(request), fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.request == request }))
+	earlier := fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.request == request })
+	return cmp.Or(p.headPipeline(request), earlier)
 }
 
 // posting is a request to set a commit status.
