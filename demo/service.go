@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
@@ -62,6 +63,9 @@ func newService(dir, giteaURL, token string) (*service, error) {
 		ended:         make(chan struct{}),
 	}
 	text := fmt.Appendf(nil, configuration, "127.0.0.1:"+port, s.url, s.adminToken, giteaURL, token, s.webhookSecret)
+	if sandbox.Support() != nil {
+		text = append(text, "sandbox: {mode: off}\n"...) // The demo plans only its own code.
+	}
 	return s, os.WriteFile(s.config, text, 0o600)
 }
 

@@ -42,7 +42,17 @@ func TestARestartTakesNothingFromAnApply(t *testing.T) {
 			t.Errorf("%s deletes files when the service ends", name)
 		}
 	}
-	for _, call := range []string{"landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self"} {
+}
+
+func TestTheUnitAllowsTheSandbox(t *testing.T) {
+	unit := settings(t, "systemd/planwarden.service")
+	if unit["RestrictNamespaces"] != "user mnt pid" {
+		t.Error("the sandbox needs user, mount and PID namespaces, and no others")
+	}
+	for _, call := range []string{
+		"landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self", "seccomp",
+		"mount", "mount_setattr", "move_mount", "open_tree",
+	} {
 		if !slices.Contains(strings.Fields(unit["SystemCallFilter"]), call) {
 			t.Errorf("the sandbox needs %s", call)
 		}

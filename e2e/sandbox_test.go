@@ -13,7 +13,7 @@ import (
 
 func needSandbox(t *testing.T) {
 	t.Helper()
-	if _, err := sandbox.Support(); err != nil {
+	if err := sandbox.Support(); err != nil {
 		t.Skip(err)
 	}
 }
@@ -31,6 +31,15 @@ const cachedRoot = `terraform {
 func TestPlansAndAppliesStayInTheirSandbox(t *testing.T) {
 	t.Parallel()
 	needSandbox(t)
+	for name, namespaces := range map[string]bool{"namespaces": true, "Landlock alone": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			stayInTheSandbox(t, namespaces)
+		})
+	}
+}
+
+func stayInTheSandbox(t *testing.T, namespaces bool) {
 	host, shown, diary := t.TempDir(), t.TempDir(), newDiary(t)
 	must(t, os.MkdirAll(host+"/mirror/example.com/acme/local", 0o700))
 	for path, content := range map[string]string{
@@ -42,7 +51,7 @@ func TestPlansAndAppliesStayInTheirSandbox(t *testing.T) {
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 	}
 	w := newWorld(t, setup{
-		roots: []string{"other", "web"}, top: fmt.Sprintf("sandbox: {mode: required, read: [%q]}\nallow_providers: [example.com/acme/*]", shown),
+		roots: []string{"other", "web"}, top: fmt.Sprintf("sandbox: {namespaces: %t, read: [%q]}\nallow_providers: [example.com/acme/*]", namespaces, shown),
 		repo: fmt.Sprintf(`files: {~/.tofurc: %s/rc}
 hooks:
   - {name: early, when: before_plan, command: "sh ../try.sh plan"}
@@ -62,14 +71,18 @@ hooks:
 	script := fmt.Sprintf(`try() { if (eval "$2") >/dev/null 2>&1; then printf ' %%s' "$1"; fi; }
 all() {
   printf %%s: "$1"
-  for file in %s; do try "$file" "cat $file"; done
+  for file in %s; do
+    for action in cat 'chmod 777' 'touch -cd 2001-01-01' 'chown $(id -u)' 'truncate -s 0'; do
+      try "$action $file" "test -e $file && $action $file"
+    done
+  done
   try memory 'exec </proc/%d/mem'
   try list 'ls %s'
-  try poison 'chmod u+w %s; echo >>%[4]s'
+  try poison 'chmod u+w %s || echo >>%[4]s'
   try plant 'touch %s/new'
   try alter 'echo >>%s'
   try scribble 'echo >>%s/motd'
-  try own 'echo >$TMPDIR/a && mv $TMPDIR/a a && rm a'
+  try own 'echo >$TMPDIR/a && mv $TMPDIR/a a && chmod 700 a && touch a && rm a'
   try cache 'head -c1 %[4]s'
   try listed 'cat %[7]s/motd /etc/hosts'
   echo

@@ -30,14 +30,14 @@ func newEngines(cfg *config.Server, dir string) (*engine.Engines, error) {
 
 // checkSandbox says in the log what keeps plans from the service's secrets, and fails if the configuration gives one away.
 func checkSandbox(cfg *config.Server, log *slog.Logger) error {
-	warning, err := engine.CheckSandbox(cfg)
+	status, err := engine.CheckSandbox(cfg)
 	if err != nil {
 		return err
 	}
-	if warning != "" {
-		log.Warn(warning)
+	if status.Weak {
+		log.Warn(status.Summary)
 	} else {
-		log.Info("plans and applies run in a Landlock sandbox")
+		log.Info(status.Summary)
 	}
 	return sandbox.Conceal()
 }

@@ -73,7 +73,7 @@ func TestDefaultsHoweverTheFileIsSaved(t *testing.T) {
 	} {
 		got := mustLoad(t, text)
 		same(t, &Server{
-			File: abs(t, "p.yaml"), Limits: DefaultLimits, Log: Log{Format: "text"}, Sandbox: Sandbox{Mode: "auto"},
+			File: abs(t, "p.yaml"), Limits: DefaultLimits, Log: Log{Format: "text"}, Sandbox: Sandbox{Mode: "required"},
 			Listen: "127.0.0.1:4141", DataDir: abs(t, "planwarden-data"), ParallelPlans: 8, WarmCheckouts: 64,
 			Poll: 5 * time.Minute, Lease: 30 * time.Second, MaxPlanAge: 24 * time.Hour,
 			Forges: map[string]Forge{"gitlab": {Kind: GitLab, URL: "https://gitlab.com", Token: "hunter2"}},

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"os"
 	"path"
 	"regexp"
@@ -11,24 +10,32 @@ import (
 // The modes of the sandbox.
 const (
 	SandboxRequired = "required"
-	SandboxAuto     = "auto"
 	SandboxOff      = "off"
+	// sandboxAuto is an older name, and is read as SandboxRequired.
+	sandboxAuto = "auto"
 )
 
 // Sandbox says how engines and hooks are confined.
 type Sandbox struct {
-	// Mode is "required", "auto" or "off".
+	// Mode is "required" or "off". "auto" is read as "required".
 	Mode string `yaml:"mode"`
+	// Namespaces, unless false, gives plans their own mount and PID namespaces where the kernel grants them.
+	Namespaces *bool `yaml:"namespaces"`
 	// Read lists further paths that an engine may read.
 	Read []string `yaml:"read"`
 }
+
+// UsesNamespaces is true by default.
+func (s Sandbox) UsesNamespaces() bool { return s.Namespaces == nil || *s.Namespaces }
 
 var providerGlob = regexp.MustCompile(`^([\pL\pN.:*?\[\]-]+/)?[\pL\pN_*?\[\]-]+/[\pL\pN_*?\[\]-]+$`)
 
 func (l loader) sandbox(s *Server) {
 	s.Included = slices.Compact(slices.Sorted(slices.Values(l.included)))
-	s.Sandbox.Mode = cmp.Or(s.Sandbox.Mode, SandboxAuto)
-	l.oneOf("sandbox.mode", s.Sandbox.Mode, SandboxRequired, SandboxAuto, SandboxOff)
+	if s.Sandbox.Mode == "" || s.Sandbox.Mode == sandboxAuto {
+		s.Sandbox.Mode = SandboxRequired
+	}
+	l.oneOf("sandbox.mode", s.Sandbox.Mode, SandboxRequired, SandboxOff)
 	for i, given := range s.Sandbox.Read {
 		s.Sandbox.Read[i] = l.resolve(given)
 		if _, err := os.Stat(s.Sandbox.Read[i]); err != nil || given == "" {

@@ -100,11 +100,12 @@ func writable(dir, storeFile string) error {
 
 func (d doctor) checkSandbox(context.Context) []Result {
 	const subject = Subject("sandbox")
-	warning, err := engine.CheckSandbox(d.Config)
-	if err != nil {
+	status, err := engine.CheckSandbox(d.Config)
+	switch {
+	case err != nil:
 		return []Result{subject.Fail("keeps the service from starting", "").Because(err)}
-	} else if warning != "" {
-		return []Result{subject.Warn(warning, "See docs/security.md.")}
+	case status.Weak:
+		return []Result{subject.Warn(status.Summary, "See docs/security.md.")}
 	}
-	return []Result{subject.OK("plans and applies run under Landlock")}
+	return []Result{subject.OK("%s", status.Summary)}
 }

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
@@ -49,6 +50,9 @@ var ErrAlreadyStarted = errors.New("an apply was already started in this folder"
 // A plan file inside the checkout is moved out of it, so that functions such
 // as fileset see what they saw when the plan was made.
 func (s *Session) StartApply(planFile, dir string, env map[string]string) error {
+	if s.unmonitored {
+		return sandbox.ErrUnmonitored
+	}
 	runner := s.engines.opts.Runner
 	if len(runner) == 0 {
 		return errors.New("no runner is configured for applies")
@@ -105,7 +109,7 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	args := slices.Concat([]string{"apply", "-json", "-input=false", "-lock-timeout=" + stateLockTimeout}, s.applyFlags(ctx), []string{planFile})
 	apply := s.command(extra, args...)
 	if s.isUnit() {
-		if err := s.writeShim(ctx, dir); err != nil {
+		if err := s.writeShim(dir); err != nil {
 			return nil, err
 		}
 	}
@@ -114,11 +118,18 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 		[]step{{Dir: apply.dir, Args: apply.args, Env: apply.env, Wrapped: s.isUnit()}},
 		s.hookSteps(config.AfterApply, extra),
 	)
-	for i, st := range steps {
-		var err error
-		if steps[i].Confinement, err = s.confine(st.Env, st.Args[0], s.applyRules(dir, st)...); err != nil {
+	var protection sandbox.Protection
+	var err error
+	if host := s.engines.opts.Sandbox; host != nil {
+		if protection, err = host.Protection(); err != nil {
 			return nil, err
 		}
+	}
+	for i, st := range steps {
+		if steps[i].Confinement, err = s.confine(st.Env, st.Args[0], nil, s.applyRules(dir, st)...); err != nil {
+			return nil, err
+		}
+		steps[i].Confinement.Supervised = protection.Supervisor
 	}
 	return json.Marshal(steps)
 }

@@ -28,6 +28,9 @@ func TestAwaitAfterAPowerCut(t *testing.T) {
 // A test cannot cut the power, so this one reads the order of the runner's system calls.
 func TestTheStartIsOnDiskBeforeAStepRuns(t *testing.T) {
 	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("the runner hides its memory from all but root")
+	}
 	strace, err := exec.LookPath("strace")
 	if err != nil || exec.CommandContext(t.Context(), strace, "true").Run() != nil {
 		t.Skip("strace is not installed, or may not trace")

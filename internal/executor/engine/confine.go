@@ -19,15 +19,17 @@ type confinement struct {
 	// Sockets, unless empty, is where it gets a folder with a short path,
 	// since that of its temporary folder is too long for a socket's.
 	Sockets string
-	// tracked asks whether it leaves a process behind.
-	tracked bool
+	// Supervised has the runner guard the metadata of files against a step of an apply.
+	Supervised bool
 }
 
 // confine returns the confinement of a process of the job, given its variables and any further rules.
+// It may read all of the job's folders, and write those in writable, or all of them if that is nil.
 //
 // It may write in the scratch folder's subfolders, but not beside them. So it
 // cannot put a link in the place of one, or of a file that the service reads there.
-func (s *Session) confine(env []string, program string, more ...sandbox.Rule) (c confinement, err error) {
+func (s *Session) confine(env []string, program string, writable []string, more ...sandbox.Rule) (confinement, error) {
+	var c confinement
 	if len(s.tmpDir()) > maxSocketDir {
 		if c.Sockets = os.TempDir(); len(c.Sockets) > maxSocketDir-len("/planwarden-4294967295/t") {
 			c.Sockets = "/tmp"
@@ -37,8 +39,11 @@ func (s *Session) confine(env []string, program string, more ...sandbox.Rule) (c
 	if host == nil {
 		return c, nil
 	}
-	own := []string{s.job.Tree, s.home(), s.tmpDir(), s.pluginDir(), filepath.Join(s.job.Scratch, "data"), s.note("")}
-	var read []string
+	own := []string{s.job.Tree, s.home(), s.tmpDir(), s.pluginDir(), s.scratchData(), s.note("")}
+	if writable == nil {
+		writable = own
+	}
+	read := slices.Clone(own)
 	if cache := s.providerCache(); cache.shared != "" {
 		shelf, err := cache.shelf()
 		if err != nil {
@@ -46,7 +51,7 @@ func (s *Session) confine(env []string, program string, more ...sandbox.Rule) (c
 		}
 		read = append(read, shelf)
 	}
-	for _, dir := range slices.Concat(own, read) {
+	for _, dir := range read {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return c, err
 		}
@@ -61,8 +66,11 @@ func (s *Session) confine(env []string, program string, more ...sandbox.Rule) (c
 			read = append(read, filepath.Join(s.job.Scratch, entry.Name()))
 		}
 	}
-	c.Rules = slices.Concat(host.Base(), host.OnPath(valueOf(env, "PATH")), host.Programs(program, s.program.Path, s.wrapper.Path),
-		s.sourceRules, namedRules(host, env), sandbox.Allow(sandbox.Read, read...), sandbox.Allow(sandbox.Write, own...), more)
+	c.Rules = slices.Concat(
+		host.Base(), host.OnPath(valueOf(env, "PATH")), host.Programs(program, s.program.Path, s.wrapper.Path),
+		s.sourceRules, namedRules(host, env), sandbox.Allow(sandbox.Read, read...), sandbox.Allow(sandbox.Write, writable...),
+		more,
+	)
 	return c, nil
 }
 

@@ -60,14 +60,14 @@ func TestTheSandboxRefusesToGiveASecretAway(t *testing.T) {
 		"a file of the hook h":       func(s *config.Server) { s.Repos = hook(open + "/key") },
 		"a source of providers":      func(s *config.Server) { s.Repos = []config.Repo{{Files: map[string]string{"~/.tofurc": shut + "/rc"}}} },
 	} {
-		cfg := config.Server{File: shut + "/p.yaml", DataDir: shut + "/data", Sandbox: config.Sandbox{Mode: config.SandboxAuto, Read: []string{open}}}
+		cfg := config.Server{File: shut + "/p.yaml", DataDir: shut + "/data", Sandbox: config.Sandbox{Mode: config.SandboxRequired, Read: []string{open}}}
 		spoil(&cfg)
 		if _, err := CheckSandbox(&cfg); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		cfg.Sandbox.Mode = config.SandboxOff
-		if warning, err := CheckSandbox(&cfg); err != nil || !strings.Contains(warning, "WITHOUT A SANDBOX") {
-			t.Errorf("turned off, got %q and %v", warning, err)
+		if status, err := CheckSandbox(&cfg); err != nil || !status.Weak || !strings.Contains(status.Summary, "WITHOUT A SANDBOX") {
+			t.Errorf("turned off, got %+v and %v", status, err)
 		}
 	}
 }
@@ -100,9 +100,12 @@ func TestAnApplyCannotWriteItsOutcome(t *testing.T) {
 	needSandbox(t)
 	t.Parallel()
 	dir := t.TempDir()
-	s := scripted(t, fmt.Sprintf("echo said >>/dev/stderr; cd %s; rm started; echo {} >bounds.json; ln -s cancel stop; exit 2", dir), func(*config.Limits) {})
+	s := scripted(t, fmt.Sprintf("echo said >>/dev/stderr; cd %s; rm started; chmod 0 apply.log engine.lock .; echo {} >bounds.json; ln -s cancel stop; exit 2", dir), func(*config.Limits) {})
 	must(t, s.StartApply(planFile, dir, nil))
 	wantExit(t, dir, Exit{Started: true, Known: true, Code: 2})
+	if info, err := os.Stat(LogPath(dir)); err != nil || info.Mode() != 0o600 {
+		t.Errorf("the log's mode was changed: %v, %v", info, err)
+	}
 	if log := read(LogPath(dir)); !strings.HasPrefix(log, "said") || read(filepath.Join(dir, boundsFile)) == "{}" {
 		t.Errorf("the bounds were altered, or the log is %q", log)
 	}
@@ -118,24 +121,23 @@ func TestTheServiceFollowsNoLinkOutOfAJob(t *testing.T) {
 	s.job.Engine = terragrunt
 	write(t, s.note("dir"), other)
 	must(t, os.Mkdir(s.dataDir(), 0o700))
-	for _, path := range []string{s.note("shown"), s.backendRecord(), s.workspaceFile(), s.fromRoot(lockFileName)} {
+	for _, path := range []string{s.backendRecord(), s.workspaceFile(), s.fromRoot(LockFile)} {
 		must(t, os.Symlink(other+"/file", path))
 	}
-	_, unshown := s.shownOfUnit()
 	_, unread := s.readBackend()
 	must(t, s.selectWorkspace())
-	if unshown == nil || unread == nil || s.workDir() != s.rootDir() || s.read(s.fromRoot(lockFileName)) != nil || read(other+"/file") != foreign {
-		t.Errorf("a link was followed: %v, %v, %s", unshown, unread, s.workDir())
+	if unread == nil || s.notedDir() != "" || s.read(s.fromRoot(LockFile)) != nil || read(other+"/file") != foreign {
+		t.Errorf("a link was followed: %v, %s", unread, s.notedDir())
 	}
 
 	write(t, filepath.Join(dir, startedFile), s.rootDir())
 	must(t, errors.Join(os.RemoveAll(s.rootDir()), os.Symlink(other, s.rootDir())))
-	if s.replace(s.fromRoot(lockFileName), nil, 0o600) == nil || ErroredState(dir) != "" {
+	if s.replace(s.fromRoot(LockFile), nil, 0o600) == nil || ErroredState(dir) != "" {
 		t.Error("a link in the root's place was followed")
 	}
 }
 
-func TestTheCacheTakesNoLinkAndMendsModes(t *testing.T) {
+func TestTheCacheTakesNoLink(t *testing.T) {
 	t.Parallel()
 	cache, outside := providerCache{shared: t.TempDir(), private: t.TempDir()}, t.TempDir()
 	plain, linked := filepath.Join("h/n/plain/1", platform), filepath.Join("h/n/linked/1", platform)
@@ -146,10 +148,5 @@ func TestTheCacheTakesNoLinkAndMendsModes(t *testing.T) {
 	shared, _ := filepath.Glob(cache.shared + "/providers/*/p")
 	if len(shared) != 1 || read(shared[0]) != "plain" {
 		t.Fatalf("the cache holds %q", shared)
-	}
-	cache.private = t.TempDir()
-	must(t, errors.Join(os.Chmod(shared[0], 0), os.Chmod(filepath.Dir(shared[0]), 0), cache.link(plain, filepath.Dir(shared[0]))))
-	if info, err := os.Stat(shared[0]); err != nil || info.Mode() != 0o500 {
-		t.Errorf("the provider stays unusable: %v, %v", info, err)
 	}
 }

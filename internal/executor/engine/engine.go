@@ -116,8 +116,19 @@ type Session struct {
 	// warmth is what Init made, or found still good. reused tells which.
 	warmth *Warmth
 	reused bool
-	// planned is true once a plan has run the author's code, and strays once a process may have outlived its command.
-	planned, strays bool
+	// planned is true once a plan has run the author's code.
+	planned bool
+	// needsInit is true when the last plan asked for an init.
+	needsInit bool
+	// unmonitored is true once a process may have outlived its command.
+	unmonitored bool
+	// installed is what the providers and modules were when the last plan began.
+	installed installation
+	// unitDir is where Terragrunt ran init, and unitVariables are those that it added for the last plan.
+	unitDir       string
+	unitVariables environment
+	// rendered is the unit's configuration, once Mocked could read it.
+	rendered *renderedUnit
 	// outputs are those that Terragrunt last read, by the dependency's path from the top.
 	outputs map[string]outputs
 }
@@ -165,8 +176,10 @@ func (s *Session) dataDir() string {
 	if s.isUnit() {
 		return filepath.Join(s.workDir(), ".terraform")
 	}
-	return filepath.Join(s.job.Scratch, "data")
+	return s.scratchData()
 }
+
+func (s *Session) scratchData() string { return filepath.Join(s.job.Scratch, "data") }
 
 // fromRoot resolves a path as the engine would.
 func (s *Session) fromRoot(path string) string {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/testbed/httpstate"
 )
 
@@ -69,27 +70,40 @@ func scriptAsTofu(t *testing.T, script string) {
 }
 
 func TestChildrenEnd(t *testing.T) {
-	scriptAsTofu(t, "trap 'echo once >>interrupts' INT; sleep 100 & echo $! >pid; wait; wait")
-	t.Run("when cancelled", func(t *testing.T) {
-		s, err := newEngines().Open(newJob(t, tofu, ""))
-		must(t, err)
-		s.engines.opts.Grace *= 4
-		ctx, cancel := context.WithCancel(t.Context())
-		result := make(chan error)
-		go func() { result <- s.Plan(ctx, PlanOptions{File: planFile}) }()
-		child := awaitPID(t, s.fromRoot("pid"))
-		cancel()
-		if err := <-result; !errors.Is(err, context.Canceled) || read(s.fromRoot("interrupts")) != "once" {
-			t.Errorf("Plan = %v, after interrupts %q", err, read(s.fromRoot("interrupts")))
-		}
-		awaitDeath(t, child)
-	})
+	scriptAsTofu(t, "trap 'echo once >>interrupts' INT; exec 5>lock; flock 5; sleep 100 & touch ready; wait; wait")
+	for name, confined := range map[string]*sandbox.Host{"in the sandbox": host(), "without one": nil} {
+		t.Run("when cancelled "+name, func(t *testing.T) {
+			s, err := newEngines().Open(newJob(t, tofu, ""))
+			must(t, err)
+			s.engines.opts.Sandbox = confined
+			s.engines.opts.Grace *= 4
+			ctx, cancel := context.WithCancel(t.Context())
+			result := make(chan error)
+			go func() { result <- s.Plan(ctx, PlanOptions{File: planFile}) }()
+			eventually(t, "the child", func() bool { return exists(s.fromRoot("ready")) })
+			cancel()
+			if err := <-result; !errors.Is(err, context.Canceled) || read(s.fromRoot("interrupts")) != "once" {
+				t.Errorf("Plan = %v, after interrupts %q", err, read(s.fromRoot("interrupts")))
+			}
+			awaitUnlocked(t, s.fromRoot("lock"))
+		})
+	}
 	t.Run("with the service", func(t *testing.T) {
 		job := newJob(t, tofu, "")
 		kill := startService(t, job, t.TempDir())
-		child := awaitPID(t, filepath.Join(job.Tree, "r", "pid"))
+		eventually(t, "the child", func() bool { return exists(filepath.Join(job.Tree, "r", "ready")) })
 		kill()
-		awaitDeath(t, child)
+		awaitUnlocked(t, filepath.Join(job.Tree, "r", "lock"))
+	})
+}
+
+// awaitUnlocked waits for the end of the processes that hold a lock. In a PID namespace, their IDs would tell nothing.
+func awaitUnlocked(t *testing.T, path string) {
+	t.Helper()
+	eventually(t, "the processes to end", func() bool {
+		locked, err := probe(path, flocked)
+		must(t, err)
+		return !locked
 	})
 }
 

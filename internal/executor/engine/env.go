@@ -38,6 +38,8 @@ func (s *Session) buildEnv() error {
 		// The target's shell expands it. Left alone, a task on localhost would write in the home of the service's user.
 		s.env["ANSIBLE_REMOTE_TMP"] = "$HOME/.ansible/tmp"
 	}
+	// Python's caches would count as files that the plan added, and differ from one checkout to the next.
+	s.env["PYTHONDONTWRITEBYTECODE"] = "1"
 	if caFile := s.engines.opts.CAFile; caFile != "" {
 		bundle := filepath.Join(s.job.Scratch, "ca.pem")
 		if err := cabundle.Write(bundle, caFile); err != nil {

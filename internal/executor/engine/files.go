@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,13 @@ import (
 )
 
 func (s *Session) placeFiles() error { return placeAll(s.job.Files, s.job.Tree, s.home()) }
+
+// homeFiles returns those of the files that go into a home folder.
+func homeFiles(files map[string]string) map[string]string {
+	files = maps.Clone(files)
+	maps.DeleteFunc(files, func(destination, _ string) bool { return !strings.HasPrefix(destination, "~/") })
+	return files
+}
 
 func placeAll(files map[string]string, tree, home string) error {
 	for destination, source := range files {

@@ -11,47 +11,71 @@ import (
 	"github.com/planwarden/planwarden/internal/support/keyfile"
 )
 
-// dataFolders are the parts of data_dir that sandbox.read may not name either.
-var dataFolders = []string{"work", "runs", "mirrors", "planwarden.db", "secret.key"}
+var (
+	// jobFolders are the parts of data_dir that hold other jobs' code, plans and logs.
+	jobFolders = []string{"work", "runs", "mirrors"}
+	// dataFolders are the parts of data_dir that sandbox.read may not name either.
+	dataFolders = append([]string{"planwarden.db", "secret.key"}, jobFolders...)
+)
 
-// NewSandbox returns the sandbox that a server's configuration asks for. It is
-// nil if that is none, or if the kernel has none and none is required. It fails
-// if a secret of the service lies where an engine may read.
+// NewSandbox returns the sandbox that a server's configuration asks for, or nil if it asks for none. It fails
+// if the kernel cannot keep a plan from the service's files, or if a secret lies where an engine may read.
 func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
-	if cfg.Sandbox.Mode != config.SandboxRequired && cfg.Sandbox.Mode != config.SandboxAuto {
+	if cfg.Sandbox.Mode != config.SandboxRequired {
 		return nil, nil
 	}
-	if _, lacking := sandbox.Support(); lacking != nil {
-		if cfg.Sandbox.Mode == config.SandboxRequired {
-			return nil, fmt.Errorf("sandbox.mode is required, but %w: use a host that has it, or set sandbox.mode to auto", lacking)
+	opts := sandbox.Options{Read: cfg.Sandbox.Read, Secrets: secretsOf(cfg), Namespaces: cfg.Sandbox.UsesNamespaces()}
+	for _, name := range jobFolders {
+		dir, err := filepath.Abs(filepath.Join(cfg.DataDir, name))
+		if err != nil {
+			return nil, err
 		}
-		return nil, nil
+		opts.Hidden = append(opts.Hidden, dir)
 	}
-	host, err := sandbox.New(cfg.Sandbox.Read, secretsOf(cfg))
+	host, err := sandbox.New(opts)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := host.Protection(); err != nil {
+		return nil, fmt.Errorf("plans need a sandbox, but %w. Use a host that has one (see docs/security.md). "+
+			"Or set `sandbox.mode: off`, if everyone who can have a plan made may read all of the service's secrets", err)
+	}
 	for _, repo := range cfg.Repos {
-		if err == nil {
-			_, err = sourceRules(host, readSources(repo.Env, repo.Files))
+		if _, err := sourceRules(host, readSources(repo.Env, repo.Files)); err != nil {
+			return nil, err
 		}
 	}
-	return host, err
+	return host, nil
 }
 
-// CheckSandbox returns NewSandbox's error, or else what an operator should
-// know of how plans are confined. That is "" when all is well.
-func CheckSandbox(cfg *config.Server) (warning string, err error) {
-	const exposed = "any plan can read the service's configuration, its data and other checkouts"
-	if _, err := NewSandbox(cfg); err != nil {
-		return "", err
+// SandboxStatus says how plans are confined.
+type SandboxStatus struct {
+	// Summary is a sentence for the operator.
+	Summary string
+	// Weak is true when there is no sandbox, or the kernel leaves gaps in it.
+	Weak bool
+}
+
+// CheckSandbox returns NewSandbox's error, or else what an operator should know of the sandbox.
+func CheckSandbox(cfg *config.Server) (SandboxStatus, error) {
+	host, err := NewSandbox(cfg)
+	if err != nil {
+		return SandboxStatus{}, err
 	}
-	switch gaps, lacking := sandbox.Support(); {
-	case cfg.Sandbox.Mode == config.SandboxOff:
-		return "PLANS RUN WITHOUT A SANDBOX, since sandbox.mode is off: " + exposed, nil
-	case lacking != nil:
-		return fmt.Sprintf("PLANS RUN WITHOUT A SANDBOX, since %v: %s", lacking, exposed), nil
-	case len(gaps) > 0:
-		return "under this kernel's older Landlock, a plan can still " + strings.Join(gaps, ", and "), nil
+	if host == nil {
+		const summary = "PLANS RUN WITHOUT A SANDBOX, since sandbox.mode is off: " +
+			"any plan can read and change the service's configuration, its data and other checkouts"
+		return SandboxStatus{Summary: summary, Weak: true}, nil
 	}
-	return "", nil
+	protection, err := host.Protection()
+	summary := "plans and applies run in a Landlock sandbox, without namespaces"
+	if protection.Namespaces {
+		summary = "plans and applies run in a Landlock sandbox, and plans in their own mount and PID namespaces"
+	}
+	if len(protection.Gaps) > 0 {
+		summary += "; on this host " + strings.Join(protection.Gaps, ", and ")
+	}
+	return SandboxStatus{Summary: summary, Weak: len(protection.Gaps) > 0}, err
 }
 
 func secretsOf(cfg *config.Server) []sandbox.Secret {

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/support/scratch"
@@ -58,10 +58,16 @@ func (s *Session) hookSteps(when string, extra environment) (steps []step) {
 		files := map[string]string{}
 		maps.Copy(files, s.job.Files)
 		maps.Copy(files, hook.Files)
-		maps.DeleteFunc(files, func(destination, _ string) bool { return !strings.HasPrefix(destination, "~/") })
-		steps = append(steps, step{Dir: s.rootDir(), Args: []string{"/bin/sh", "-ec", hook.Command}, Env: env.list(), Hook: hook.Name, Home: home, Files: files})
+		steps = append(steps, step{
+			Dir: s.rootDir(), Args: []string{"/bin/sh", "-ec", hook.Command}, Env: env.list(),
+			Hook: hook.Name, Home: home, Files: homeFiles(files),
+		})
 	}
 	return steps
+}
+
+func (s *Session) hasPlanHooks() bool {
+	return slices.ContainsFunc(s.job.Hooks, func(hook config.Hook) bool { return hook.When == config.BeforePlan })
 }
 
 // atHome calls run while the step's home exists.
@@ -81,7 +87,11 @@ func (st step) atHome(run func() error) error {
 func (s *Session) BeforePlan(ctx context.Context) error {
 	for _, hook := range s.hookSteps(config.BeforePlan, nil) {
 		err := hook.atHome(func() error {
-			return s.execute(ctx, call{step: "hook " + hook.Hook, dir: hook.Dir, args: hook.Args, env: hook.Env, rules: s.hookRules()})
+			return s.execute(ctx, call{
+				step: "hook " + hook.Hook, dir: hook.Dir, args: hook.Args, env: hook.Env, rules: s.hookRules(),
+				// Not the engine's home, whose settings decide where providers and modules come from.
+				writable: []string{s.job.Tree, s.pluginDir(), s.scratchData()},
+			})
 		})
 		if failure, ok := errors.AsType[*Error](err); ok {
 			return &HookError{Name: hook.Hook, Log: failure.Log}

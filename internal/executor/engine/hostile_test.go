@@ -2,34 +2,13 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/testbed"
 )
-
-func TestAProcessLeftRunningEndsTheWarmth(t *testing.T) {
-	needSandbox(t)
-	t.Parallel()
-	// Without a session of its own, it is killed with the plan.
-	for prefix, stays := range map[string]bool{"": false, testbed.Tool(t, "setsid"): true} {
-		s := scripted(t, fmt.Sprintf(`[ $1 = plan ] || exit 0
-%s sh -c 'echo $$ >pid; exec sleep 100' >/dev/null 2>&1 &
-until [ -s pid ]; do sleep 0.01; done`, prefix), func(*config.Limits) {})
-		must(t, errors.Join(s.Init(t.Context()), s.Plan(t.Context(), PlanOptions{File: planFile})))
-		if stays {
-			must(t, syscall.Kill(awaitPID(t, s.fromRoot("pid")), syscall.SIGKILL))
-		}
-		if warmth, err := s.Rest(); (err != nil) != stays || (warmth == nil) != stays {
-			t.Errorf("with %q, Rest gave %v and %v", prefix, warmth, err)
-		}
-	}
-}
 
 // The engine stands in for whatever ran in its course, and plants a package.
 func TestNoJobNamesAPackageThatItsAuthorCouldPlant(t *testing.T) {
@@ -72,7 +51,7 @@ func TestCostlyFilesAreLeftToTheEngine(t *testing.T) {
 	for _, value := range []string{strings.Repeat("(", 1<<20), loops} {
 		s := scripted(t, "", func(*config.Limits) {})
 		write(t, s.fromRoot("main.tf"), "module \"m\" {\nsource = "+value+"\n}")
-		write(t, s.fromRoot(lockFileName), "provider \"a/b/c\" {\nversion = "+value+"\n}")
+		write(t, s.fromRoot(LockFile), "provider \"a/b/c\" {\nversion = "+value+"\n}")
 		if must(t, s.Init(t.Context())); !s.warmth.Remote() {
 			t.Error("a module that was not read counts as local")
 		}

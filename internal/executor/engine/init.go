@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-const lockFileName = ".terraform.lock.hcl"
+// LockFile is the name of the file in which init records the providers that it chose.
+const LockFile = ".terraform.lock.hcl"
 
 // wantsInit matches the errors by which an engine asks for init.
 var wantsInit = regexp.MustCompile(`(tofu|terraform) init|Required plugins are not installed|Failed to load plugin schemas`)
@@ -35,8 +35,9 @@ func (s *Session) Init(ctx context.Context) error {
 		return err
 	}
 	s.code = code
-	s.warmth = &Warmth{key: s.initKey(ctx, code), remote: code.remote, lockFile: s.read(s.fromRoot(lockFileName))}
-	if was := s.job.Warmth; was != nil && was.key == s.warmth.key {
+	s.warmth = &Warmth{key: s.initKey(ctx, code), remote: code.remote, lockFile: s.read(s.fromRoot(LockFile))}
+	// A hook may have altered the folders since Open looked at them.
+	if was := s.job.Warmth; was != nil && was.key == s.warmth.key && (!s.hasPlanHooks() || s.untouched(was)) {
 		if err := s.resume(was); err != nil {
 			return err
 		}
@@ -57,8 +58,8 @@ func (s *Session) initAfresh(ctx context.Context) error {
 	if err := errors.Join(s.checkWorkspace(found), s.job.Managed.check(found)); err != nil {
 		return err
 	}
-	if modules := filepath.Join(s.dataDir(), "modules"); exists(modules) {
-		if err := scratch.Protect(modules); err != nil {
+	if exists(s.modulesDir()) {
+		if err := scratch.Protect(s.modulesDir()); err != nil {
 			return err
 		}
 	}
@@ -103,7 +104,7 @@ func (s *Session) install(ctx context.Context) error {
 
 // authorRan reports whether, by the end of init, a program of the author's may have run in the job's folders.
 func (s *Session) authorRan() bool {
-	return s.isUnit() || s.planned || s.code.calls || len(s.hookSteps(config.BeforePlan, nil)) > 0 ||
+	return s.isUnit() || s.planned || s.code.calls || s.hasPlanHooks() ||
 		slices.ContainsFunc(s.job.BackendConfig, func(setting string) bool {
 			return callsProgram.MatchString(setting) || callsProgram.Match(s.read(s.fromRoot(setting)))
 		})

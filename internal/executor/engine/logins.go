@@ -19,8 +19,8 @@ type ManagedState struct {
 	PlanToken, ApplyToken string
 }
 
-// backendOverride gives an http backend to a root that declares none.
-const backendOverride = "planwarden_override.tf"
+// BackendOverride gives an http backend to a root that declares none.
+const BackendOverride = "planwarden_override.tf"
 
 func (m *ManagedState) env() environment {
 	if m == nil {
@@ -51,7 +51,7 @@ func (s *Session) pointAtManagedState(code *needs) error {
 	if s.job.Managed == nil || code.backend || s.isUnit() {
 		return nil
 	}
-	return s.replace(s.fromRoot(backendOverride), []byte("terraform {\n  backend \"http\" {}\n}\n"), 0o644)
+	return s.replace(s.fromRoot(BackendOverride), []byte("terraform {\n  backend \"http\" {}\n}\n"), 0o644)
 }
 
 // check notices a backend whose own settings win over the environment.

@@ -69,7 +69,10 @@ func startService(t *testing.T, job Job, dir string) (kill func()) {
 
 // host is nil where the kernel has no sandbox.
 var host = sync.OnceValue(func() *sandbox.Host {
-	host, err := NewSandbox(&config.Server{Sandbox: config.Sandbox{Mode: config.SandboxAuto}})
+	if sandbox.Support() != nil {
+		return nil
+	}
+	host, err := NewSandbox(&config.Server{Sandbox: config.Sandbox{Mode: config.SandboxRequired}})
 	if err != nil {
 		panic(err)
 	}

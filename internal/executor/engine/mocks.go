@@ -71,13 +71,11 @@ func (s *Session) Mocked(ctx context.Context, suspects []string) []string {
 	if !s.isUnit() {
 		return nil
 	}
-	var unit struct {
-		Dependency map[string]dependency `json:"dependency"`
+	s.rendered = s.render(ctx)
+	if s.rendered == nil {
+		return s.mocked(nil, suspects)
 	}
-	if rendered, err := s.output(ctx, "render", "--json"); err != nil || json.Unmarshal(rendered, &unit) != nil {
-		unit.Dependency = nil
-	}
-	return s.mocked(unit.Dependency, suspects)
+	return s.mocked(s.rendered.Dependency, suspects)
 }
 
 // mocked judges the rendered blocks by their settings. Terragrunt renders none

@@ -11,14 +11,14 @@ import (
 	"os"
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 // PlanOptions says what to plan.
 type PlanOptions struct {
 	// File is where the plan is saved, in the checkout or the scratch folder. Like
-	// every plan file here, it is an absolute path or one from the root.
+	// every plan file here, it is an absolute path or one from the root. Only
+	// directly in the scratch folder is it safe from the plan's own code.
 	File string
 	// Replace lists the addresses to replace.
 	Replace []string
@@ -39,49 +39,77 @@ func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 	for _, address := range opts.Replace {
 		args = append(args, "-replace="+address)
 	}
-	err := s.planInto(ctx, file, args)
-	if s.reused && logMatches(err, wantsInit) {
-		if err = s.initAfresh(ctx); err == nil {
-			err = s.planInto(ctx, file, args)
-		}
+	var env environment
+	if s.isUnit() {
+		env = environment{"PLANWARDEN_PLAN": file} // Without it, the shim leaves the plan out.
 	}
+	err := s.planInto(ctx, file, s.command(env, args...))
+	s.needsInit = s.reused && logMatches(err, wantsInit)
 	return err
 }
 
-// planInto leaves no file unless the engine saved a plan.
-func (s *Session) planInto(ctx context.Context, file string, args []string) (err error) {
-	run, c := s.execute, s.command(nil, args...)
-	if s.isUnit() {
-		run, c = s.planUnit, s.command(environment{"PLANWARDEN_PLAN": file}, args...)
+// NeedsInit reports whether Plan failed because the init that was reused no longer fits. The
+// plan's code has had the job's folders by then, so try again only in a fresh checkout.
+func (s *Session) NeedsInit() bool { return s.needsInit }
+
+// planInto leaves no file unless the engine saved a plan, and nothing tampered with it.
+func (s *Session) planInto(ctx context.Context, file string, c call) (err error) {
+	if s.installed, err = s.stampInstallation(); err != nil {
+		return err
 	}
+	c.writable = []string{s.job.Tree, s.home(), s.tmpDir(), s.note("")}
+	if !s.isUnit() { // A unit's modules are in the checkout.
+		c.writable = append(c.writable, s.modulesDir())
+	}
+	checkWrites := func() error { return nil }
 	if paths.Within(s.job.Tree, file) {
 		// The engine would write through a link that the checkout has there.
 		err = s.inside(file, (*os.Root).RemoveAll)
 	} else {
-		// A rule needs a file that exists, and lets nothing be put in its place.
-		err, c.rules = s.replace(file, nil, 0o600), sandbox.Allow(sandbox.Write, file)
+		checkWrites, err = s.writeOnce(&c, file, "the saved plan")
 	}
 	if err != nil {
-		return fmt.Errorf("make room for the plan: %w", err)
+		return fmt.Errorf("prepare the file for the plan: %w", err)
 	}
-	err, s.planned = run(ctx, c), true
-	if info, missing := os.Lstat(file); missing == nil && info.Size() == 0 {
-		return cmp.Or(err, s.inside(file, (*os.Root).Remove))
-	} else if missing == nil && info.Size() > int64(s.engines.opts.Limits.PlanSize) {
-		return errors.Join(s.tooLarge("plan"), s.inside(file, (*os.Root).Remove))
+
+	s.planned = true
+	if s.isUnit() {
+		err = s.planUnit(ctx, file, c)
+	} else {
+		err = s.execute(ctx, c)
 	}
-	return err
+
+	_, uninstalled := s.AddedToModules()
+	rejection := cmp.Or(checkWrites(), uninstalled)
+	info, missing := os.Lstat(file)
+	switch {
+	case missing != nil:
+		return cmp.Or(rejection, err)
+	case info.Size() > int64(s.engines.opts.Limits.PlanSize):
+		rejection = s.tooLarge("plan")
+	case rejection == nil && !isTampering(err) && info.Size() > 0:
+		return err
+	}
+	unremoved := s.inside(file, (*os.Root).Remove)
+	return cmp.Or(rejection, err, unremoved)
 }
 
-// Show returns a saved plan as JSON, with its secrets in clear.
+// Show returns a saved plan as JSON, with its secrets in clear. It runs the engine
+// alone, also for a unit, and lets it write neither the plan nor the checkout.
 func (s *Session) Show(ctx context.Context, planFile string) ([]byte, error) {
-	if _, err := os.Stat(s.fromRoot(planFile)); err != nil {
+	planFile = s.fromRoot(planFile)
+	if _, err := os.Stat(planFile); err != nil {
 		return nil, fmt.Errorf("find the saved plan: %w", err)
 	}
-	if s.isUnit() {
-		return s.shownOfUnit()
+	if err := s.resetHome(); err != nil {
+		return nil, err
 	}
-	return s.output(ctx, slices.Concat([]string{"show", "-json", "-no-color"}, s.readingFlags(ctx), []string{s.fromRoot(planFile)})...)
+	args := []string{s.program.Path, "show", "-json", "-no-color"}
+	return s.output(ctx, call{
+		step: "show", dir: s.workDir(), env: s.environ(s.unitVariables),
+		args:     slices.Concat(args, s.readingFlags(ctx), []string{planFile}),
+		writable: []string{s.home(), s.tmpDir()}, privateStdout: true,
+	})
 }
 
 // snapshot identifies one version of a state. It is zero before the first write.
@@ -98,7 +126,7 @@ func (s *Session) Stale(ctx context.Context, planFile string) (bool, error) {
 	if !ok {
 		return false, nil
 	}
-	state, err := s.output(ctx, append([]string{"state", "pull"}, s.readingFlags(ctx)...)...)
+	state, err := s.output(ctx, s.command(nil, append([]string{"state", "pull"}, s.readingFlags(ctx)...)...))
 	if err != nil {
 		return false, err
 	}

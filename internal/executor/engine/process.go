@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -35,6 +34,10 @@ type call struct {
 	args, env []string
 	// stdout, if nil, is the log.
 	stdout io.Writer
+	// privateStdout keeps the program's children from writing there.
+	privateStdout bool
+	// writable are those of the job's folders that it may write. If nil, it may write them all.
+	writable []string
 	// rules add to those of the job's sandbox.
 	rules []sandbox.Rule
 }
@@ -45,62 +48,63 @@ func (s *Session) command(env environment, args ...string) call {
 	return call{step: args[0], dir: s.rootDir(), args: append([]string{program}, args...), env: s.environ(env)}
 }
 
+// execute runs a call. In a sandbox, every process that it started has ended when it returns,
+// or else the session is marked as unmonitored and runs nothing more.
 func (s *Session) execute(ctx context.Context, c call) error {
-	confined, err := s.confine(c.env, c.args[0], c.rules...)
+	if s.unmonitored {
+		return sandbox.ErrUnmonitored
+	}
+	confined, err := s.confine(c.env, c.args[0], c.writable, c.rules...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.step, err)
 	}
-	group, err := newGroup(ctx)
-	if err != nil {
-		return fmt.Errorf("%s: %w", c.step, err)
-	}
-
 	var log tail
 	if c.stdout == nil {
 		c.stdout = &log
 	}
-	cmd := exec.CommandContext(ctx, c.args[0], c.args[1:]...)
-	cmd.Dir, cmd.Env = c.dir, c.env
-	cmd.Stdout, cmd.Stderr = c.stdout, &log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group.id()}
-	cmd.Cancel = func() error { return syscall.Kill(-group.id(), syscall.SIGINT) }
-	cmd.WaitDelay = s.engines.opts.Grace
+	status, err := s.run(ctx, confined, sandbox.Command{
+		Args: c.args, Env: c.env, Dir: c.dir, Stdout: c.stdout, Stderr: &log,
+		PrivateStdout: c.privateStdout, Grace: s.engines.opts.Grace,
+	})
+	s.unmonitored = errors.Is(err, sandbox.ErrUnmonitored)
 
-	confined.tracked = !s.strays
-	tidy, err := confined.start(cmd)
-	if err == nil {
-		err = cmd.Wait()
-	}
-	if group.end(); tidy != nil && tidy() {
-		s.strays = true
-	}
-	var exit *exec.ExitError
+	program := filepath.Base(c.args[0])
 	switch {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay): // A straggler held the pipe.
-		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s: %w", c.step, ctx.Err())
-	case errors.As(err, &exit):
-		if !exit.Exited() {
-			_, _ = fmt.Fprintf(&log, "Error: %s ended early (%s)\n", filepath.Base(c.args[0]), exit)
-		}
-		_, _ = log.Write(confined.denial(log.bytes()))
-		return &Error{Step: c.step, Log: log.bytes()}
-	default:
-		return fmt.Errorf("run %s %s: %w", filepath.Base(c.args[0]), c.step, err)
+	case err != nil:
+		return fmt.Errorf("run %s %s: %w", program, c.step, confined.explain(err))
+	case status.Signaled():
+		_, _ = fmt.Fprintf(&log, "Error: %s ended early (signal: %s)\n", program, status.Signal())
+	case status.ExitStatus() == 0:
+		return nil
 	}
+	_, _ = log.Write(confined.denial(log.bytes()))
+	return &Error{Step: c.step, Log: log.bytes()}
+}
+
+func (s *Session) run(ctx context.Context, confined confinement, cmd sandbox.Command) (syscall.WaitStatus, error) {
+	env, rules, cleanUp, err := confined.prepare(cmd.Env)
+	if err != nil {
+		return 0, err
+	}
+	defer cleanUp()
+	cmd.Env, cmd.Rules = env, rules
+	if host := s.engines.opts.Sandbox; host != nil {
+		return host.Run(ctx, cmd)
+	}
+	return runUnconfined(ctx, cmd)
 }
 
 // output runs a command that prints one JSON object, or nothing.
-func (s *Session) output(ctx context.Context, args ...string) ([]byte, error) {
+func (s *Session) output(ctx context.Context, c call) ([]byte, error) {
 	out := document{limit: int64(s.engines.opts.Limits.PlanSize)}
-	c := s.command(nil, args...)
 	c.stdout = &out
 	err := s.execute(ctx, c)
 	if out.overflowed {
-		return nil, s.tooLarge(args[0])
+		return nil, s.tooLarge(c.step)
 	}
-	if failure := (*Error)(nil); errors.As(err, &failure) && len(failure.Log) == 0 {
+	if failure, ok := errors.AsType[*Error](err); ok && len(failure.Log) == 0 {
 		failure.Log = lastLines(out.data)
 	}
 	if err != nil {
@@ -110,7 +114,8 @@ func (s *Session) output(ctx context.Context, args ...string) ([]byte, error) {
 }
 
 func (s *Session) tooLarge(step string) error {
-	return fmt.Errorf("%s gave more than %s: split the root, or raise limits.plan_size in the server's file", step, s.engines.opts.Limits.PlanSize)
+	return fmt.Errorf("%s gave more than %s: split the root, or raise limits.plan_size in the server's file",
+		step, s.engines.opts.Limits.PlanSize)
 }
 
 // firstObject cuts away what surrounds a JSON object: warnings about the CLI
@@ -123,28 +128,6 @@ func firstObject(data []byte) []byte {
 		return data[:end+2]
 	}
 	return data
-}
-
-// group is a process group that cannot outlive the service. Its leader waits
-// on a pipe that only the service holds, then kills the group. A parent-death
-// signal would reach the engine alone, and leave its providers running.
-type group struct{ leader *exec.Cmd }
-
-func newGroup(ctx context.Context) (group, error) {
-	leader := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", "trap '' INT; read -r _; kill -s KILL 0")
-	leader.Env = []string{}
-	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err := leader.StdinPipe(); err != nil {
-		return group{}, err
-	}
-	return group{leader}, leader.Start()
-}
-
-func (g group) id() int { return g.leader.Process.Pid }
-
-func (g group) end() {
-	_ = syscall.Kill(-g.id(), syscall.SIGKILL)
-	_ = g.leader.Wait()
 }
 
 // tail keeps the end of what is written to it, where engines put their errors.

@@ -58,7 +58,7 @@ type lockedProvider struct {
 
 // lockIn reads what it can of a folder's lock file. Faults in it are the engine's to report.
 func (s *Session) lockIn(dir string) (lock lockFile) {
-	body := parse(s.read(filepath.Join(dir, lockFileName)))
+	body := parse(s.read(filepath.Join(dir, LockFile)))
 	if body == nil {
 		return nil
 	}
@@ -83,10 +83,6 @@ func (s *Session) lockIn(dir string) (lock lockFile) {
 func (c providerCache) lend(lock lockFile) error {
 	if c.shared == "" {
 		return nil
-	}
-	if shelf, err := c.shelf(); err == nil {
-		grant(c.shared, 0o700)
-		grant(shelf, 0o700)
 	}
 	locked := map[string]bool{}
 	for _, provider := range lock {
@@ -118,7 +114,6 @@ func (c providerCache) link(name, pkg string) error {
 	if !filepath.IsLocal(name) || !exists(pkg) || exists(filepath.Join(c.private, name)) {
 		return nil
 	}
-	mend(pkg)
 	private, err := os.OpenRoot(c.private)
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func openWith(t *testing.T, engines *Engines, engine, rc, lock string) *Session 
 	job := newJob(t, engine, usesLocal)
 	job.Circle, job.Env = "repo", map[string]string{"TF_CLI_CONFIG_FILE": rc}
 	if lock != "" {
-		write(t, filepath.Join(job.Tree, "r", lockFileName), lock)
+		write(t, filepath.Join(job.Tree, "r", LockFile), lock)
 	}
 	s, err := engines.Open(job)
 	must(t, err)
@@ -73,7 +73,7 @@ func TestParallelInitsShareOneProvider(t *testing.T) {
 	rc, _ := mirrorOf(t, testbed.LocalProviderZip(t))
 	apart := openWith(t, New(Options{}), tofu, rc, "")
 	must(t, apart.Init(t.Context()))
-	locks, engines := []string{"", read(apart.fromRoot(lockFileName))}, New(Options{CacheDir: t.TempDir(), Sandbox: host()})
+	locks, engines := []string{"", read(apart.fromRoot(LockFile))}, New(Options{CacheDir: t.TempDir(), Sandbox: host()})
 
 	sessions, first := make([]*Session, 20), ""
 	var running sync.WaitGroup
@@ -119,7 +119,7 @@ func TestACachedProviderIsNotFetchedAgain(t *testing.T) {
 		must(t, first.Init(t.Context()))
 
 		write(t, pkg, string(stubPackage(t, "second")))
-		for _, lock := range []string{"", read(first.fromRoot(lockFileName))} {
+		for _, lock := range []string{"", read(first.fromRoot(LockFile))} {
 			s := openWith(t, engines, engine, rc, lock)
 			must(t, s.Init(t.Context()))
 			if used := providerOf(t, s); used != providerOf(t, first) || read(used+"/terraform-provider-local_v2.9.0") != "first" {
@@ -141,7 +141,7 @@ func TestADamagedProviderIsFetchedAgain(t *testing.T) {
 		first := openWith(t, engines, engine, rc, "")
 		must(t, first.Init(t.Context()))
 		program := providerOf(t, first) + "/terraform-provider-local_v2.9.0"
-		for _, lock := range []string{"", read(first.fromRoot(lockFileName))} {
+		for _, lock := range []string{"", read(first.fromRoot(LockFile))} {
 			must(t, errors.Join(os.Remove(program), os.WriteFile(program, nil, 0o500)))
 			// With a lock file, an engine may mend the package by itself.
 			err := openWith(t, engines, engine, rc, lock).Init(t.Context())

@@ -148,11 +148,11 @@ func (s supervisor) run(next step) (code int, err error) {
 	cmd.Env, cmd.Stdout, cmd.Stderr = next.Env, log, log
 	cmd.ExtraFiles = []*os.File{s.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	tidy, err := next.Confinement.start(cmd)
+	cleanUp, err := next.Confinement.start(cmd)
 	if err != nil {
 		return 0, err
 	}
-	defer tidy()
+	defer cleanUp()
 	s.wait(cmd)
 	if code = cmd.ProcessState.ExitCode(); code > 0 {
 		_, _ = log.Write(next.Confinement.denial(logEnd(logPath))) // The outcome matters more.

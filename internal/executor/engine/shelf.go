@@ -52,25 +52,6 @@ func copyOut(from *os.Root, name, dir string) error {
 	return errors.Join(err, file.Close())
 }
 
-// mend gives a shared package its modes back. Landlock does not cover them, so any job can take them away.
-func mend(pkg string) {
-	_ = filepath.WalkDir(pkg, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			grant(path, 0o700)
-		} else if err == nil {
-			grant(path, 0o500)
-		}
-		return nil
-	})
-}
-
-// grant adds to a mode. Where it cannot, the engine says what it cannot reach.
-func grant(path string, mode fs.FileMode) {
-	if info, err := os.Stat(path); err == nil && info.Mode()&mode != mode {
-		_ = os.Chmod(path, info.Mode().Perm()|mode)
-	}
-}
-
 // publish copies files to pkg, and makes room by removing the packages that have long been unused.
 func publish(from *os.Root, files []string, pkg string) error {
 	shelf := filepath.Dir(pkg)

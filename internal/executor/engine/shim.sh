@@ -29,10 +29,11 @@ init)
 	;;
 plan)
 	[ -n "$PLANWARDEN_PLAN" ] || exit 0
+	# At most once, whatever Terragrunt would retry: a second write of the plan counts as tampering.
+	[ ! -e "$notes/planned" ] || exit 1
+	added_variables >"$variables" || exit
 	"$engine" "$@"
 	code=$?
-	# Shown here, where the unit's inputs are set and its mock outputs allowed.
-	[ ! -s "$PLANWARDEN_PLAN" ] || show "$PLANWARDEN_PLAN" >"$notes/shown" || code=1
 	printf %s $code >"$notes/planned"
 	exit $code
 	;;

@@ -14,46 +14,54 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// start starts cmd. Once that has ended, the caller calls tidy, which reports
-// whether a tracked process may have left another running.
-func (c confinement) start(cmd *exec.Cmd) (tidy func() (strays bool), err error) {
-	rules, short, strays := c.Rules, "", func() bool { return false }
-	if c.Sockets != "" {
-		if short, err = shorten(cmd, c.Sockets); err != nil {
-			return nil, fmt.Errorf("make a folder for the providers' sockets: %w", err)
-		}
-		rules = append(slices.Clip(rules), sandbox.Rule{Path: short, Access: sandbox.Write})
+// start starts a step of an apply. The caller calls cleanUp once that has ended.
+func (c confinement) start(cmd *exec.Cmd) (cleanUp func(), err error) {
+	env, rules, cleanUp, err := c.prepare(cmd.Env)
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case c.Rules == nil:
+	cmd.Env = env
+	if c.Rules == nil {
 		err = cmd.Start()
-	case c.tracked:
-		strays, err = sandbox.StartTracked(cmd, rules)
-	default:
-		err = sandbox.Start(cmd, rules)
+	} else {
+		err = sandbox.Start(cmd, rules, c.Supervised)
 	}
-	remove := func() { _ = scratch.Remove(short) } // It holds only a link and dead sockets.
-	if err == nil {
-		return func() bool { remove(); return strays() }, nil
+	if err != nil {
+		cleanUp()
+		return nil, c.explain(err)
 	}
-	if remove(); c.Rules != nil && errors.Is(err, os.ErrPermission) {
-		err = fmt.Errorf("%w; if it needs files outside the sandbox, list them in sandbox.read", err)
-	}
-	return nil, err
+	return cleanUp, nil
 }
 
-// shorten makes a folder in parent, and has cmd reach its temporary folder by a link there.
-// Older providers know no other place for their socket. Ansible resolves links, so it gets the folder itself.
-func shorten(cmd *exec.Cmd, parent string) (dir string, err error) {
-	if dir, err = os.MkdirTemp(parent, "planwarden-"); err != nil {
-		return "", err
+// prepare returns the variables and the rules to start a process with.
+//
+// Where the temporary folder's path is too long for a socket, it makes a short link to that folder, since
+// older providers know no other place for their socket. Ansible resolves links, so it gets the link's folder.
+func (c confinement) prepare(env []string) (_ []string, rules []sandbox.Rule, cleanUp func(), err error) {
+	if c.Sockets == "" {
+		return env, c.Rules, func() {}, nil
 	}
+	dir, err := os.MkdirTemp(c.Sockets, "planwarden-")
+	if err != nil {
+		return nil, nil, nil, fmt.Errorf("make a folder for the providers' sockets: %w", err)
+	}
+	cleanUp = func() { _ = scratch.Remove(dir) } // It holds only a link and dead sockets.
 	link := filepath.Join(dir, "t")
-	if err := os.Symlink(valueOf(cmd.Env, "TMPDIR"), link); err != nil {
-		return "", errors.Join(err, os.Remove(dir))
+	if err := os.Symlink(valueOf(env, "TMPDIR"), link); err != nil {
+		cleanUp()
+		return nil, nil, nil, fmt.Errorf("make a folder for the providers' sockets: %w", err)
 	}
-	cmd.Env = slices.Concat([]string{"ANSIBLE_SSH_CONTROL_PATH_DIR=" + dir}, cmd.Env, []string{"TMPDIR=" + link}) // The last of a name counts.
-	return dir, nil
+	env = slices.Concat([]string{"ANSIBLE_SSH_CONTROL_PATH_DIR=" + dir}, env, []string{"TMPDIR=" + link}) // The last of a name counts.
+	rules = slices.Concat(c.Rules, sandbox.Allow(sandbox.Write, dir))
+	return env, rules, cleanUp, nil
+}
+
+// explain adds the likely remedy to the error of a process that would not start.
+func (c confinement) explain(err error) error {
+	if c.Rules != nil && errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w; if it needs files outside the sandbox, list them in sandbox.read", err)
+	}
+	return err
 }
 
 // denial returns what to add to the log of a process that failed, if the sandbox

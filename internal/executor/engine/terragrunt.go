@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/planwarden/planwarden/internal/support/paths"
 	"github.com/planwarden/planwarden/internal/support/scratch"
@@ -33,24 +35,30 @@ func (s *Session) isUnit() bool { return s.job.Engine == terragrunt }
 // note returns the path of a file that the shim writes or reads.
 func (s *Session) note(name string) string { return filepath.Join(s.job.Scratch, "unit", name) }
 
+// shimPath and variablesPath lie directly in the scratch folder, where no program of the job can replace them.
+func (s *Session) shimPath() string      { return filepath.Join(s.job.Scratch, s.program.Name) }
+func (s *Session) variablesPath() string { return filepath.Join(s.job.Scratch, "variables") }
+
 // workDir is where the engine runs. For a unit, that is known after init.
-func (s *Session) workDir() string {
-	if !s.isUnit() {
-		return s.rootDir()
-	}
-	// The unit's code can write the note too.
+func (s *Session) workDir() string { return cmp.Or(s.unitDir, s.rootDir()) }
+
+// notedDir returns the folder in which the shim ran init, or "". The unit's code
+// can write the note too, so it must name a real folder of the checkout.
+func (s *Session) notedDir() string {
 	noted := string(s.read(s.note("dir")))
-	if tree, err := filepath.EvalSymlinks(s.job.Tree); err == nil && paths.Within(tree, noted) {
-		if resolved, err := filepath.EvalSymlinks(noted); err == nil && resolved == noted {
-			return s.job.Tree + noted[len(tree):]
-		}
+	tree, err := filepath.EvalSymlinks(s.job.Tree)
+	if err != nil || !paths.Within(tree, noted) {
+		return ""
 	}
-	return s.rootDir()
+	if resolved, err := filepath.EvalSymlinks(noted); err != nil || resolved != noted {
+		return ""
+	}
+	return s.job.Tree + noted[len(tree):]
 }
 
 func (s *Session) unitEnv() environment {
 	return environment{
-		"TG_TF_PATH":           s.note(s.program.Name),
+		"TG_TF_PATH":           s.shimPath(),
 		"TG_NON_INTERACTIVE":   "true",
 		"TG_TF_FORWARD_STDOUT": "true",
 		"TG_NO_COLOR":          "true",
@@ -69,13 +77,14 @@ func (s *Session) unitEnv() environment {
 
 // writeShim makes the program that Terragrunt takes for the engine. Only with
 // the folder of an apply will it run one.
-func (s *Session) writeShim(ctx context.Context, applyDir string) error {
+func (s *Session) writeShim(applyDir string) error {
 	unit, err := filepath.EvalSymlinks(s.rootDir())
 	if err != nil {
 		return err
 	}
 	variables := map[string]string{
-		"engine": s.program.Path, "unit": unit, "notes": s.note(""), "workspace": s.workspace, "apply_exit": "", "unit_only": "",
+		"engine": s.program.Path, "unit": unit, "notes": s.note(""), "variables": s.variablesPath(),
+		"workspace": s.workspace, "apply_exit": "", "unit_only": "",
 	}
 	if s.job.Managed != nil {
 		variables["unit_only"] = "TF_HTTP_ADDRESS TF_HTTP_LOCK_ADDRESS TF_HTTP_UNLOCK_ADDRESS"
@@ -88,13 +97,17 @@ func (s *Session) writeShim(ctx context.Context, applyDir string) error {
 		script = fmt.Appendf(script, "%s=%s\n", name, shell.Quote(variables[name]))
 	}
 	script = fmt.Appendf(script, "initialize() { \"$engine\" \"$@\" %s; }\n", shell.Quote(s.initFlags()...))
-	script = fmt.Appendf(script, "show() { \"$engine\" show -json -no-color %s \"$@\"; }\n", shell.Quote(s.readingFlags(ctx)...))
+	var known []string
+	for _, name := range slices.Sorted(maps.Keys(s.variables(nil))) {
+		known = append(known, "-u", name)
+	}
+	script = fmt.Appendf(script, "added_variables() { env -0 %s; }\n", shell.Quote(known...))
 	script = fmt.Appendf(script, "become() { %s %s . \"$@\"; }\n", shell.Quote(s.engines.opts.Runner...), shell.Quote(becomeStage, filepath.Join(applyDir, wrappedLock)))
-	return withoutForks(func() error { return s.replace(s.note(s.program.Name), append(script, shim...), 0o700) })
+	return withoutForks(func() error { return s.replace(s.shimPath(), append(script, shim...), 0o700) })
 }
 
 func (s *Session) initUnit(ctx context.Context, env environment) error {
-	if err := errors.Join(scratch.Empty(s.note("")), s.writeShim(ctx, "")); err != nil {
+	if err := errors.Join(scratch.Empty(s.note("")), s.writeShim("")); err != nil {
 		return err
 	}
 	err := s.runUnit(ctx, s.command(env, "init"))
@@ -103,26 +116,49 @@ func (s *Session) initUnit(ctx context.Context, env environment) error {
 		// initializes on its way to a plan, which the shim then leaves out.
 		err = s.runUnit(ctx, s.command(env, "plan"))
 	}
-	if err == nil && !exists(s.note("dir")) {
+	s.unitDir = s.notedDir()
+	if err == nil && s.unitDir == "" {
 		return errNotRun
 	}
 	return err
 }
 
-func (s *Session) planUnit(ctx context.Context, plan call) error {
-	if err := errors.Join(os.RemoveAll(s.note("planned")), os.RemoveAll(s.note("shown"))); err != nil {
+func (s *Session) planUnit(ctx context.Context, file string, plan call) error {
+	if err := os.RemoveAll(s.note("planned")); err != nil {
 		return err
 	}
-	if err := s.runUnit(ctx, plan); err != nil {
+	checkWrites, err := s.writeOnce(&plan, s.variablesPath(), "the record of the unit's variables")
+	if err != nil {
 		return err
+	}
+	failure := s.runUnit(ctx, plan)
+	if err := errors.Join(checkWrites(), s.takeVariables()); err != nil {
+		return err
+	}
+	if failure != nil {
+		return failure
 	}
 	switch string(s.read(s.note("planned"))) {
 	case "":
 		return errNotRun
 	case "0":
-		return nil
+		return s.checkSavedCode(file)
 	}
 	return errors.New("the plan failed, and the unit's `errors` block made Terragrunt ignore that: remove it to see the cause")
+}
+
+// takeVariables reads and removes the shim's record of the variables that Terragrunt added for
+// the plan. Show needs them, since an input may be the key of an encrypted plan.
+func (s *Session) takeVariables() error {
+	s.unitVariables = environment{}
+	for variable := range strings.SplitSeq(string(s.read(s.variablesPath())), "\x00") {
+		name, value, found := strings.Cut(variable, "=")
+		// These would change what the engine does.
+		if found && !strings.HasPrefix(name, "TF_CLI_ARGS") && !strings.HasPrefix(name, "LD_") {
+			s.unitVariables[name] = value
+		}
+	}
+	return os.Remove(s.variablesPath())
 }
 
 // runUnit runs Terragrunt, and keeps the outputs that it read of dependencies.
@@ -134,17 +170,6 @@ func (s *Session) runUnit(ctx context.Context, c call) error {
 		return err
 	}
 	return s.readOutputs()
-}
-
-func (s *Session) shownOfUnit() ([]byte, error) {
-	var shown []byte
-	err := s.inside(s.note("shown"), into(&shown, int64(s.engines.opts.Limits.PlanSize)))
-	if errors.Is(err, errOversized) {
-		return nil, s.tooLarge("show")
-	} else if err != nil {
-		return nil, fmt.Errorf("find the plan's JSON: %w", err)
-	}
-	return firstObject(shown), nil
 }
 
 // RanInCopy reports whether Terragrunt made a copy of the unit to run in, as 1.x always does.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
@@ -32,7 +33,7 @@ func (s *Session) initKey(ctx context.Context, code *needs) string {
 		varFiles = append(varFiles, hashOf(s.read(s.fromRoot(file))))
 	}
 	parts := slices.Concat(code.summary(varFiles), s.initFlags(), s.environ(nil), []string{
-		s.program.Path, s.Version(ctx), s.workspace, hashOf(s.read(s.fromRoot(lockFileName))), s.cliConfigHash(),
+		s.program.Path, s.Version(ctx), s.workspace, hashOf(s.read(s.fromRoot(LockFile))), s.cliConfigHash(),
 	})
 	for _, setting := range s.job.BackendConfig {
 		parts = append(parts, hashOf(s.read(s.fromRoot(setting))))
@@ -64,8 +65,13 @@ func (s *Session) keep(w *Warmth) bool {
 			err = errors.Join(err, scratch.Remove(path))
 		}
 	}
-	seal, unsealed := s.seal()
-	return err == nil && unsealed == nil && seal == w.seal
+	return err == nil && s.untouched(w)
+}
+
+// untouched reports whether the folders that init made are still as w has them.
+func (s *Session) untouched(w *Warmth) bool {
+	seal, err := s.seal()
+	return err == nil && seal == w.seal
 }
 
 // seal takes away the engine's record of the backend, and hashes the rest.
@@ -80,7 +86,7 @@ func (s *Session) backendRecord() string { return filepath.Join(s.dataDir(), "te
 
 func (s *Session) noteWarmth() (err error) {
 	w := s.warmth
-	w.backendRecord, w.lockFile = s.read(s.backendRecord()), s.read(s.fromRoot(lockFileName))
+	w.backendRecord, w.lockFile = s.read(s.backendRecord()), s.read(s.fromRoot(LockFile))
 	if s.isUnit() {
 		return nil // What Terragrunt generates is known only by running it.
 	}
@@ -96,7 +102,7 @@ func (s *Session) resume(was *Warmth) (err error) {
 		err = s.replace(s.backendRecord(), was.backendRecord, 0o600)
 	}
 	if !slices.Equal(was.lockFile, s.warmth.lockFile) {
-		err = errors.Join(err, s.replace(s.fromRoot(lockFileName), was.lockFile, 0o644))
+		err = errors.Join(err, s.replace(s.fromRoot(LockFile), was.lockFile, 0o644))
 	}
 	if err != nil {
 		return fmt.Errorf("resume from the last init: %w", err)
@@ -113,9 +119,9 @@ func (s *Session) Reused() bool { return s.reused }
 // scratch folder, and returns what the next job there can start from, or nil.
 // After an error, the checkout's folder must be removed too.
 func (s *Session) Rest() (*Warmth, error) {
-	if s.strays {
+	if s.unmonitored {
 		// Its access is to these very folders, where it could alter a later commit's plan.
-		return nil, errors.Join(errors.New("the job left a process running"), scratch.Remove(s.job.Scratch))
+		return nil, errors.Join(sandbox.ErrUnmonitored, scratch.Remove(s.job.Scratch))
 	}
 	if s.keep(s.warmth) {
 		return s.warmth, nil

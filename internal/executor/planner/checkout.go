@@ -33,8 +33,13 @@ type Checkout struct {
 	secrets []string
 	// footing is what a staged plan was made on.
 	footing string
-	// made is the plan that was reviewed.
-	made *plan.Plan
+	// made is the plan that was reviewed, and savedPlan the bytes that it was read from.
+	made      *plan.Plan
+	savedPlan []byte
+	writes    writes
+	// carried are the written files that go with the plan to its apply, from the top of
+	// the tree. carriedInModules are those in downloaded modules, from the slot's folder.
+	carried, carriedInModules []string
 }
 
 // reserve finds a job's root and waits for its slot. The caller lets go of it.
@@ -68,6 +73,8 @@ func (co *Checkout) fill(ctx context.Context) error {
 	}
 	return s.kept.files.Sync(ctx, co.from.tree)
 }
+
+func (co *Checkout) isUnit() bool { return co.root.Engine == "terragrunt" }
 
 // planPath lies outside the tree, where functions such as fileset would see it.
 func (co *Checkout) planPath() string { return filepath.Join(co.slot.scratch(), "saved.tfplan") }
@@ -116,22 +123,38 @@ func (co *Checkout) inTime(ctx context.Context, what string, work func(context.C
 // plan makes a plan and reads it. Its secrets join the checkout's, even when it fails.
 func (co *Checkout) plan(ctx context.Context, replace []string) (*plan.Plan, error) {
 	failure := co.engine.Plan(ctx, engine.PlanOptions{File: co.planPath(), Replace: replace, Destroy: co.job.Destroy})
-	shown, err := co.engine.Show(ctx, co.planPath())
 	if failure != nil {
 		// A plan that fails halfway is saved too, and knows what is sensitive.
-		co.secrets = append(co.secrets, plan.SecretsIn(shown)...)
+		printed, _ := co.engine.Show(ctx, co.planPath())
+		co.secrets = append(co.secrets, plan.SecretsIn(printed)...)
 		return nil, failure
 	}
+	printed, err := co.sealAndShow(ctx)
 	if err != nil {
 		return nil, err
 	}
 	options := co.code.target.Rules.PlanOptions()
 	options.Secrets = co.secrets
-	made, err := plan.Read(bytes.NewReader(shown), options)
+	made, err := plan.Read(bytes.NewReader(printed), options)
 	if err == nil {
 		co.secrets = append(co.secrets, made.Secrets()...)
 	}
 	return made, err
+}
+
+// sealAndShow takes the saved plan's bytes for the bundle, and then returns the plan as JSON.
+func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error) {
+	if co.savedPlan, err = os.ReadFile(co.planPath()); err != nil {
+		return nil, fmt.Errorf("find the saved plan: %w", err)
+	}
+	if printed, err = co.engine.Show(ctx, co.planPath()); err != nil {
+		return nil, err
+	}
+	// Only without a sandbox can anything still write the file.
+	if now, err := os.ReadFile(co.planPath()); err != nil || !bytes.Equal(now, co.savedPlan) {
+		return nil, errors.New("the saved plan changed while it was read: find the process that the plan left running")
+	}
+	return printed, nil
 }
 
 // Redactor hides every secret that is known of the root so far.

@@ -44,7 +44,7 @@ func ending(text string) string {
 // Diagnose returns what went wrong in the checkout, without any secret.
 func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
 	found := Diagnose(err, co.Redactor())
-	if failed, ok := errors.AsType[*engine.Error](err); ok && co.root.Engine == "terragrunt" {
+	if failed, ok := errors.AsType[*engine.Error](err); ok && co.isUnit() {
 		return append(co.explainUnit(failed.Log), found...)
 	}
 	return found

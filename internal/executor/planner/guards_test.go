@@ -28,7 +28,8 @@ func TestWhatAPlanDoesToTheCommitIsSeen(t *testing.T) {
 	})
 	digests := map[string]bool{}
 	for _, step := range [][2]string{
-		{"echo 1 >run.sh; echo '#' >.terraform.lock.hcl; ln -s notes harmless", ""},
+		{"echo 1 >run.sh", ""},
+		{"echo '#' >.terraform.lock.hcl", "no diff shows: `r/.terraform.lock.hcl`."},
 		{"echo 2 >run.sh", "no diff shows: `r/run.sh`."},
 		{"echo 3 >run.sh", "no diff shows: `r/run.sh`."},
 		{"truncate -s 1T run.sh", "no diff shows: `r/run.sh`."},

@@ -2,22 +2,16 @@ package planner
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
-	"os"
+	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/repo/roots"
-	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -115,15 +109,15 @@ func withOwed(hooks, owed []rules.Hook) []rules.Hook {
 
 // reviewHooks says how the root's hooks differ from the target's. It also returns
 // all that they are and read, for the digest: an approval is for that too.
-func (co *Checkout) reviewHooks() (shown []rules.Hook, terms []string, err error) {
-	var changed, written []string
+func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
+	var changed []string
 	if len(co.root.Settings.Hooks) > 0 {
 		changed = changedFiles(co.code.base.blobs, co.from.blobs)
-		written, err = co.written()
 	}
+	written := slices.Sorted(maps.Keys(co.writes.afterPlan))
 	for _, h := range withOwed(co.code.compareHooks(co.root, changed), co.job.Owed) {
 		if h.Dropped {
-			shown, terms = append(shown, h), append(terms, "without "+h.Name)
+			hooks, terms = append(hooks, h), append(terms, "without "+h.Name)
 			continue
 		}
 		hook, _ := co.code.repo.Config.Hook(h.Name) // Only those that exist are compared.
@@ -139,26 +133,7 @@ func (co *Checkout) reviewHooks() (shown []rules.Hook, terms []string, err error
 				h.Written, contents[name] = append(h.Written, name), co.hashWritten(name)
 			}
 		}
-		shown, terms = append(shown, h), append(terms, fmt.Sprintf("%q %q %q %q", hook.Name, hook.When, hook.Command, contents))
+		hooks, terms = append(hooks, h), append(terms, fmt.Sprintf("%q %q %q %q", hook.Name, hook.When, hook.Command, contents))
 	}
-	return shown, terms, err
-}
-
-// hashWritten hashes a file of the tree, or a link's own text.
-func (co *Checkout) hashWritten(name string) string {
-	file := filepath.Join(co.slot.tree(), name)
-	if target, err := os.Readlink(file); err == nil {
-		return hashing.Sum("link", target)
-	}
-	// The plan chose the file, which may be a pipe, or lie behind a link that leads out.
-	sum := sha256.New()
-	if tree, err := os.OpenRoot(co.slot.tree()); err == nil {
-		defer func() { _ = tree.Close() }()
-		if opened, err := tree.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-			// What cannot be read, or is larger, cannot be bundled either.
-			_, _ = io.Copy(sum, io.LimitReader(opened, int64(co.planner.opts.Limits.PlanSize)+1))
-			_ = opened.Close()
-		}
-	}
-	return hex.EncodeToString(sum.Sum(nil))
+	return hooks, terms
 }

@@ -32,6 +32,17 @@ type Result struct {
 // Plan plans and reviews one root. What the engine refuses is in the plan's
 // Errors; an error is worth another try.
 func (p *Planner) Plan(ctx context.Context, job Job) (Result, error) {
+	result, err := p.planOnce(ctx, job)
+	if errors.Is(err, errNeedsInit) {
+		return p.planOnce(ctx, job)
+	}
+	return result, err
+}
+
+// errNeedsInit means that a warm checkout would not do, and was removed.
+var errNeedsInit = errors.New("the engine asks for init")
+
+func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 	co, err := p.reserve(ctx, job)
 	if err != nil {
 		return Result{}, err
@@ -47,6 +58,9 @@ func (p *Planner) Plan(ctx context.Context, job Job) (Result, error) {
 	}
 	kept.inputs = inputs
 	result, err := co.result(ctx)
+	if co.engine != nil && co.engine.NeedsInit() {
+		return Result{}, errors.Join(errNeedsInit, co.Close())
+	}
 	if err = errors.Join(err, co.rest(), ctx.Err()); err != nil {
 		return Result{}, err
 	}
@@ -104,6 +118,9 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := co.writeWishes(ctx); err != nil {
 		return err
 	}
+	if err := co.recordInit(); err != nil {
+		return err
+	}
 	made, err := co.plan(ctx, co.job.Replace)
 	if err != nil {
 		return err
@@ -116,10 +133,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err != nil {
 		return err
 	}
-	hooks, terms, err := co.reviewHooks()
-	if err != nil {
-		return err
-	}
+	hooks, terms := co.reviewHooks()
 	findings := append(altered, rules.Check(rules.Input{
 		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Source: co.from.tree, Base: co.code.base.tree,
 		InService: true, LocalState: state.Local, SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),
@@ -139,7 +153,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 func (co *Checkout) prepare(ctx context.Context) (engine.State, error) {
 	err := co.start()
 	if err == nil {
-		err = co.engine.BeforePlan(ctx)
+		err = co.recordHooks(func() error { return co.engine.BeforePlan(ctx) })
 	}
 	if err == nil {
 		err = co.engine.Init(ctx)

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
@@ -18,40 +16,31 @@ import (
 // Bundle is all that applying a plan needs beside its source. It holds secrets in clear.
 type Bundle struct {
 	Plan []byte `json:"plan"`
-	// Archive has the lock file and whatever else planning wrote. It may be nil.
-	Archive []byte   `json:"archive,omitempty"`
-	Secrets []string `json:"secrets"`
+	// Archive has the lock file and whatever else planning wrote in the tree. It may be nil.
+	Archive []byte `json:"archive,omitempty"`
+	// ModuleFiles has what planning added to downloaded modules. It may be nil.
+	ModuleFiles []byte   `json:"module_files,omitempty"`
+	Secrets     []string `json:"secrets"`
 	// Footing is the engine's account of what the plan was made on.
 	Footing string `json:"footing"`
 }
 
-// written lists the files that planning wrote, and that staging would not make again.
-func (co *Checkout) written() ([]string, error) {
-	names, err := co.slot.kept.files.Written(co.from.tree)
-	return slices.DeleteFunc(names, func(name string) bool { return !co.bundles(name) }), err
-}
-
-// bundles reports whether a written file goes with the plan to its apply.
-func (co *Checkout) bundles(name string) bool {
-	_, placed := co.job.Repo.Config.Files[name]
-	folders := strings.Split(path.Dir(name), "/")
-	if placed || slices.Contains(folders, ".terraform") || slices.Contains(folders, ".git") {
-		return false
-	}
-	return !slices.Contains(folders, engine.UnitCache) || strings.HasPrefix(name, path.Join(co.root.Path, engine.UnitCache)+"/")
-}
-
 func (co *Checkout) pack() (saved *Bundle, err error) {
-	saved = &Bundle{Secrets: co.secrets, Footing: co.footing}
-	written, err := co.written()
-	if size, most := sizeOf("", []string{co.planPath()})+sizeOf(co.slot.tree(), written), co.planner.opts.Limits.PlanSize; size > int64(most) {
-		return nil, fmt.Errorf("%w over %s: have less written while planning, split the root, or raise limits.plan_size", errTooLarge, most)
+	// All that was written counts, since the digest has hashes only for as much as the limit allows.
+	written := slices.Collect(maps.Keys(co.writes.afterPlan))
+	size := int64(len(co.savedPlan)) + sizeOf(co.slot.tree(), written) + sizeOf(co.slot.dir, co.carriedInModules)
+	if limit := co.planner.opts.Limits.PlanSize; size > int64(limit) {
+		return nil, fmt.Errorf("%w over %s: have less written while planning, split the root, or raise limits.plan_size",
+			errTooLarge, limit)
 	}
-	if err == nil {
-		saved.Plan, err = os.ReadFile(co.planPath())
+	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Footing: co.footing}
+	if len(co.carried) > 0 {
+		if saved.Archive, err = git.Pack(co.slot.tree(), co.carried); err != nil {
+			return nil, err
+		}
 	}
-	if len(written) > 0 && err == nil {
-		saved.Archive, err = git.Pack(co.slot.tree(), written)
+	if len(co.carriedInModules) > 0 {
+		saved.ModuleFiles, err = git.Pack(co.slot.dir, co.carriedInModules)
 	}
 	return saved, err
 }
@@ -83,7 +72,15 @@ func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 	if err := co.start(); err != nil {
 		return co, err
 	}
-	return co, errors.Join(co.inTime(ctx, "preparing the apply", co.engine.Init), os.WriteFile(co.planPath(), saved.Plan, 0o600))
+	if err := co.inTime(ctx, "preparing the apply", co.engine.Init); err != nil {
+		return co, err
+	}
+	if saved.ModuleFiles != nil {
+		if err := git.Unpack(saved.ModuleFiles, co.slot.dir); err != nil {
+			return co, err
+		}
+	}
+	return co, os.WriteFile(co.planPath(), saved.Plan, 0o600)
 }
 
 // fresh returns a checkout that holds the job's source and nothing else.

@@ -55,12 +55,13 @@ func TestUnitsAndMockOutputs(t *testing.T) {
 			}
 			return result
 		}
-		wantMocked("a")
+		wantOnlyThePlan(t, wantMocked("a"))
 		b.deploy("a")
 		result := wantMocked()
 		if !strings.Contains(result.Plan.Engine, "under Terragrunt") || len(result.Plan.Locks) != 1 {
 			t.Errorf("the plan is %+v", result.Plan)
 		}
+		wantOnlyThePlan(t, result)
 		b.wantNowhere("\"real\"}")
 		b.apply(b.job("b"), result.Bundle)
 		b.wantLive("b", "terraform_data.a", "real")

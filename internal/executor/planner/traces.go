@@ -2,61 +2,168 @@ package planner
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 
-// mostNamed is how many altered files a finding lists.
+// mostNamed is how many files a finding lists.
 const mostNamed = 20
 
-// reviewTraces judges what planning did to the commit, since the apply gets the
-// tree as the plan left it. It also returns the alterations, for the digest.
+// fileReport lists files for a finding, and has a term of the digest for each.
+type fileReport struct{ names, terms []string }
+
+func (r *fileReport) add(name, note, term string) {
+	r.names = append(r.names, markdown.Code(unitCopyFolders.ReplaceAllString(name, "$1/…/"))+note)
+	r.terms = append(r.terms, term)
+}
+
+// unitCopyFolders matches the two hashes in the path of a unit's copy.
+var unitCopyFolders = regexp.MustCompile(`(` + regexp.QuoteMeta(engine.UnitCache) + `)/[\w-]{27}/[\w-]{27}/`)
+
+// reviewTraces judges what planning did to the checkout, and chooses the files that go to the apply.
+// It also returns terms for the digest, which cover all of those but what init is expected to make.
 //
-// An altered file is a warning and no failure: a generate block or an
-// archive_file may rewrite one, and a plan can pass its own work off as theirs.
+// A written file is a warning and no failure: a generate block or an
+// archive_file may write one, and a plan can pass its own work off as theirs.
 func (co *Checkout) reviewTraces() (findings []rules.Finding, terms []string, err error) {
+	inModules, err := co.engine.AddedToModules()
+	if err != nil {
+		return nil, nil, err
+	}
 	traces, err := co.slot.kept.files.Traces(co.from.tree)
 	if err != nil {
 		return nil, nil, err
 	}
 	if len(traces.Displaced) > 0 {
-		return nil, nil, fmt.Errorf("planning put a file or a link in place of the committed folder %s, so the apply would not run what was reviewed: "+
+		return nil, nil, fmt.Errorf("planning put a file or a link in place of the committed folder %s, "+
+			"so the apply would not run what was reviewed: "+
 			"have the data source or before_plan hook that does it write elsewhere", traces.Displaced[0])
 	}
 	if err := co.checkLinks(traces.Links); err != nil {
 		return nil, nil, err
 	}
-	var named []string
-	for _, name := range slices.DeleteFunc(traces.Altered, co.mayAlter) {
-		named, terms = append(named, "`"+name+"`"), append(terms, fmt.Sprintf("altered %q %s", name, co.hashWritten(name)))
+	written, err := co.written()
+	if err != nil {
+		return nil, nil, err
 	}
-	for _, name := range slices.DeleteFunc(traces.Removed, co.mayAlter) {
-		named, terms = append(named, "`"+name+"` (removed)"), append(terms, fmt.Sprintf("removed %q", name))
+	co.writes.afterPlan = co.statesOf(written)
+
+	classifier := co.newClassifier()
+	altered := co.reportAltered(traces, classifier)
+	added := co.reportAdded(written, classifier)
+	if err := co.reportModuleFiles(&added, inModules); err != nil {
+		return nil, nil, err
 	}
-	if len(named) == 0 {
-		return nil, nil, nil
-	}
-	named = wording.AtMost(named, mostNamed)
-	return []rules.Finding{{
-		Rule: "altered-files", Severity: rules.Warn,
-		Message: "Planning altered committed files, and the apply gets what it wrote, which no diff shows: " + strings.Join(named, ", ") + ".",
-		Fix:     "Find the data source, hook or `generate` block that does it. If a file is meant to be generated, take it out of git.",
-	}}, terms, nil
+	co.reportTransient(&added)
+
+	findings = slices.Concat(
+		co.warn("altered-files", altered,
+			"Planning altered committed files, and the apply gets what it wrote, which no diff shows",
+			"Find the data source, hook or `generate` block that does it. "+
+				"If a file is meant to be generated, take it out of git."),
+		co.warn("added-files", added,
+			"Planning added files that are in no commit, and the apply can read and run them",
+			"Check the data source, hook or `run_cmd` that writes them. "+
+				"If their content differs in the next plan, that plan needs a new approval."),
+	)
+	return findings, slices.Concat(altered.terms, added.terms), nil
 }
 
-// mayAlter reports whether a file is init's or the server's to write.
-func (co *Checkout) mayAlter(name string) bool {
-	_, placed := co.job.Repo.Config.Files[name]
-	return placed || path.Base(name) == ".terraform.lock.hcl"
+func (co *Checkout) warn(rule string, files fileReport, message, fix string) []rules.Finding {
+	if len(files.names) == 0 {
+		return nil
+	}
+	names := co.Redactor().String(strings.Join(wording.AtMost(files.names, mostNamed), ", "))
+	return []rules.Finding{{Rule: rule, Severity: rules.Warn, Message: message + ": " + names + ".", Fix: fix}}
+}
+
+// reportAltered lists the committed files that were altered or removed, and carries the altered ones.
+func (co *Checkout) reportAltered(traces git.Traces, c *classifier) (report fileReport) {
+	for _, name := range traces.Altered {
+		if co.isPlaced(name) {
+			continue
+		}
+		treat := shown
+		if path.Base(name) == engine.LockFile {
+			treat = c.treatmentOf(name)
+		}
+		if treat != rebuilt && co.mayBundle(name) {
+			co.carried = append(co.carried, name)
+		}
+		if treat == shown {
+			report.add(name, "", fmt.Sprintf("altered %q %s", name, co.hashWritten(name)))
+		}
+	}
+	for _, name := range traces.Removed {
+		if !co.isPlaced(name) && path.Base(name) != engine.LockFile {
+			report.add(name, " (removed)", fmt.Sprintf("removed %q", name))
+		}
+	}
+	return report
+}
+
+// reportAdded lists the written files that the commit does not have, and carries them.
+func (co *Checkout) reportAdded(written []string, c *classifier) (report fileReport) {
+	for _, name := range written {
+		if _, committed := co.from.blobs[name]; committed {
+			continue
+		}
+		treat := c.treatmentOf(name)
+		if treat != rebuilt {
+			co.carried = append(co.carried, name)
+		}
+		if treat == shown {
+			report.add(name, "", fmt.Sprintf("added %q %v", name, co.writes.afterPlan[name]))
+		}
+	}
+	return report
+}
+
+// reportModuleFiles lists the files that were added to downloaded modules, and carries them.
+func (co *Checkout) reportModuleFiles(report *fileReport, files []engine.ModuleFile) error {
+	slot, err := filepath.Abs(co.slot.dir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		name, err := filepath.Rel(slot, file.Path)
+		if err != nil {
+			return err
+		}
+		co.carriedInModules = append(co.carriedInModules, name)
+	}
+	states := co.statesUnder(slot, co.carriedInModules)
+	for i, file := range files {
+		report.add(file.Name, "", fmt.Sprintf("added to a module %q %v", file.Name, states[co.carriedInModules[i]]))
+	}
+	return nil
+}
+
+// reportTransient lists what the hooks wrote and the plan then changed or removed. The engine may have
+// read such a file as code or as variables, which the saved plan then holds.
+func (co *Checkout) reportTransient(report *fileReport) {
+	for _, name := range slices.Sorted(maps.Keys(co.writes.afterHooks)) {
+		before := co.writes.afterHooks[name]
+		after, remains := co.writes.afterPlan[name]
+		completedByInit := remains && path.Base(name) == engine.LockFile && after == co.writes.afterInit[name]
+		if after != before && !completedByInit {
+			report.add(name, " (only while planning)", fmt.Sprintf("planned with %q %v", name, before))
+		}
+	}
 }
 
 // checkLinks refuses a written link that would have an apply hook read something other than the digest covers.
@@ -68,7 +175,7 @@ func (co *Checkout) checkLinks(links []string) error {
 		}
 		reads := co.from.readBy(hook, co.root.Path)
 		for _, link := range links {
-			if !co.bundles(link) {
+			if !co.mayBundle(link) {
 				continue
 			}
 			target, err := os.Readlink(filepath.Join(co.slot.tree(), link))

@@ -58,12 +58,12 @@ func TestNothingOfAPlanSurvives(t *testing.T) {
 		b.wantNowhere(text)
 	}
 
-	b.push(testbed.Files{"r/litter.txt": testbed.Deleted, "r/poison.txt": ""})
+	b.push(testbed.Files{"r/litter.txt": testbed.Deleted})
 	result := b.plan("r")
 	if wantAll(t, fmt.Sprint(result.Plan.Review.Changes), "clean false"); !result.Warm {
 		t.Error("litter in the tree cost an init")
 	}
-	b.push(testbed.Files{"r/poison.txt": testbed.Deleted})
+	b.push(testbed.Files{"r/poison.txt": ""})
 	if b.plan("r").Warm || exists(b.slotDir("r")+"/scratch/data/poison") {
 		t.Error("what init made was altered, and used again")
 	}

@@ -18,8 +18,9 @@ const (
 )
 
 // refusal matches what programs say of a path that they could not open. Git takes it for no repository.
-var refusal = regexp.MustCompile(namedPath + `[^/]{0,40}?(?:[Pp]ermission\s+denied|does\s+not\s+appear\s+to\s+be\s+a\s+git|cannot\s+be\s+read)` +
-	`|Permission denied: b?\\?['"](/[^'"\\]+)`)
+var refusal = regexp.MustCompile(namedPath + `[^/]{0,40}?(?:[Pp]ermission\s+denied|[Rr]ead-only\s+file\s+system` +
+	`|does\s+not\s+appear\s+to\s+be\s+a\s+git|cannot\s+be\s+read)` +
+	`|(?:Permission denied|Read-only file system): b?\\?['"](/[^'"\\]+)`)
 
 // Denied returns the path that a failed process complains of in its log, if the
 // rules are what kept it from there, or else "". That is a file or folder which

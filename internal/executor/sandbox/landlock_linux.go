@@ -67,24 +67,22 @@ var thisKernel = sync.OnceValues(func() (landlock, error) {
 	return landlockOf(abi, errata), nil
 })
 
-// Support returns what an older kernel leaves a confined process free to do, or why there is no sandbox here.
-func Support() (gaps []string, err error) {
-	l, err := thisKernel()
-	if err != nil {
-		return nil, err
-	}
-	return l.gaps(), nil
+// Support returns why this kernel has no Landlock, or nil.
+func Support() error {
+	_, err := thisKernel()
+	return err
 }
 
-func (l landlock) gaps() (gaps []string) {
-	if l.files&unix.LANDLOCK_ACCESS_FS_TRUNCATE == 0 {
-		gaps = append(gaps, "empty the service's files")
+// gaps lists what this kernel leaves a confined process free to do.
+func (l landlock) gaps(p Protection) (gaps []string) {
+	if !p.Supervisor {
+		gaps = append(gaps, "an approved apply can change the modes of the service's files")
 	}
-	if l.scopes&unix.LANDLOCK_SCOPE_SIGNAL == 0 {
-		gaps = append(gaps, "signal the service's processes")
+	if l.scopes&unix.LANDLOCK_SCOPE_SIGNAL == 0 && !p.Namespaces {
+		gaps = append(gaps, "a plan can signal the service's processes")
 	}
 	if l.files&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX == 0 {
-		gaps = append(gaps, "connect to the host's Unix sockets")
+		gaps = append(gaps, "a plan can connect to the host's Unix sockets")
 	}
 	return gaps
 }
@@ -98,24 +96,42 @@ func Conceal() error {
 }
 
 // Start is cmd.Start for a process that, with all its descendants, has only the rules' access.
+// If it is supervised, this process decides which files it may change the metadata of.
 //
-// Landlock binds a thread and what it forks. So one thread is confined, starts
-// the process and ends, which costs far less than a program in between. For that
-// moment the two are in one sandbox, and only Conceal keeps them apart.
-func Start(cmd *exec.Cmd, rules []Rule) error { return confined(rules, cmd.Start) }
+// Landlock and seccomp bind a thread and what it forks. So one thread is confined, starts the
+// process and ends. For that moment the two are in one sandbox, and only Conceal keeps them apart.
+func Start(cmd *exec.Cmd, rules []Rule, supervised bool) error {
+	l, err := thisKernel()
+	if err != nil {
+		return err
+	}
+	return l.start(cmd, rules, supervised)
+}
 
-// confined calls start on a thread that has only the rules' access.
-func confined(rules []Rule, start func() error) error {
-	ruleset, err := newRuleset(rules)
+func (l landlock) start(cmd *exec.Cmd, rules []Rule, supervised bool) error {
+	filter, err := newFilter(l, supervised)
+	if err != nil {
+		return err
+	}
+	ruleset, err := l.newRuleset(rules)
 	if err != nil {
 		return fmt.Errorf("make the sandbox: %w", err)
 	}
 	defer func() { _ = unix.Close(ruleset) }()
+	// The folders are resolved now, before the process can change a link.
+	folders := changeableFolders(rules)
 	return onSpareThread(func() error {
-		if err := errors.Join(Conceal(), confine(ruleset)); err != nil {
+		if err := errors.Join(Conceal(), dropCapabilities(), restrict(ruleset)); err != nil {
 			return fmt.Errorf("enter the sandbox: %w", err)
 		}
-		return start()
+		listener, err := installFilter(filter, supervised)
+		if err != nil {
+			return fmt.Errorf("enter the sandbox: %w", err)
+		}
+		if supervised {
+			go supervisor{listener: listener, folders: folders}.run() // It gets a thread that is not confined.
+		}
+		return cmd.Start()
 	})
 }
 
@@ -135,20 +151,24 @@ func onSpareThread(work func() error) error {
 	return <-done
 }
 
-// confine binds the calling thread. Of root's powers it keeps only that over
-// files' modes, which the rules bound: several others reach past Landlock.
-func confine(ruleset int) error {
-	header, sets := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
+// dropCapabilities leaves the calling thread only root's power to ignore files' modes,
+// which the rules bound. Several other capabilities reach past Landlock.
+func dropCapabilities() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
 	if err := unix.Capget(&header, &sets[0]); err != nil {
 		return err
 	}
-	if sets != [2]unix.CapUserData{} { // A service manager may forbid the call to those who have no use for it.
-		kept := sets[0].Effective & (1 << unix.CAP_DAC_OVERRIDE)
-		sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
-		if err := unix.Capset(&header, &sets[0]); err != nil {
-			return err
-		}
+	if sets == [2]unix.CapUserData{} {
+		return nil // A service manager may forbid capset to those who have no use for it.
 	}
+	kept := sets[0].Effective & (1 << unix.CAP_DAC_OVERRIDE)
+	sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
+	return unix.Capset(&header, &sets[0])
+}
+
+// restrict binds the calling thread to a ruleset.
+func restrict(ruleset int) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
@@ -158,11 +178,7 @@ func confine(ruleset int) error {
 	return nil
 }
 
-func newRuleset(rules []Rule) (int, error) {
-	l, err := thisKernel()
-	if err != nil {
-		return 0, err
-	}
+func (l landlock) newRuleset(rules []Rule) (int, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: l.files, Scoped: l.scopes}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {

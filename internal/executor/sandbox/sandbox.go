@@ -1,5 +1,8 @@
-// Package sandbox starts processes that can reach only the files they are
-// given. It rests on Landlock: https://docs.kernel.org/userspace-api/landlock.html.
+// Package sandbox starts processes that can reach only the files they are given.
+//
+// Landlock (https://docs.kernel.org/userspace-api/landlock.html) decides what they can read and write.
+// It does not cover a file's mode, owner or times. Those are protected by read-only mounts where the
+// kernel grants mount and PID namespaces, and by a seccomp supervisor elsewhere.
 package sandbox
 
 import (
@@ -58,17 +61,42 @@ type Host struct {
 	base    []Rule
 	// covered has the folders and files that base lets be read, with links resolved.
 	covered []string
+	// namespaces and hidden are those of Options.
+	namespaces bool
+	hidden     []string
 
 	mu sync.Mutex
 	// searched has the rules for each value of PATH.
 	searched map[string][]Rule
 }
 
-// New allows the system's files and those in read. It fails if that would give a secret away.
-func New(read []string, secrets []Secret) (*Host, error) {
-	h := &Host{searched: map[string][]Rule{}}
-	for _, secret := range secrets {
-		if secret.Path = resolve(secret.Path); secret.Mild {
+// Options are what a Host is made from.
+type Options struct {
+	// Read are the paths that every process may read, beside the system's.
+	Read    []string
+	Secrets []Secret
+	// Namespaces has Run use mount and PID namespaces, where the kernel grants them.
+	Namespaces bool
+	// Hidden are folders in which a command with namespaces sees only what its rules name.
+	Hidden []string
+}
+
+// Protection says which mechanisms work on a host, beside Landlock.
+type Protection struct {
+	// Namespaces is true if Run uses mount and PID namespaces.
+	Namespaces bool
+	// Supervisor is true if a process can be started with a seccomp supervisor.
+	Supervisor bool
+	// Gaps has a sentence for each thing that the kernel leaves a confined process free to do.
+	Gaps []string
+}
+
+// New fails if the paths that every process may read would give a secret away.
+func New(opts Options) (*Host, error) {
+	h := &Host{searched: map[string][]Rule{}, namespaces: opts.Namespaces, hidden: opts.Hidden}
+	for _, secret := range opts.Secrets {
+		secret.Path = resolve(secret.Path)
+		if secret.Mild {
 			h.mild = append(h.mild, secret.Path)
 		} else {
 			h.secrets = append(h.secrets, secret)
@@ -80,10 +108,10 @@ func New(read []string, secrets []Secret) (*Host, error) {
 			return nil, err
 		}
 	}
-	if err := h.Check("is in sandbox.read", read...); err != nil {
+	if err := h.Check("is in sandbox.read", opts.Read...); err != nil {
 		return nil, err
 	}
-	h.base = append(system, Allow(Connect, read...)...)
+	h.base = append(system, Allow(Connect, opts.Read...)...)
 	for _, rule := range h.base {
 		h.covered = append(h.covered, resolve(rule.Path))
 	}
@@ -131,6 +159,30 @@ func resolve(path string) string {
 		return filepath.Join(resolve(parent), filepath.Base(path))
 	}
 	return path
+}
+
+// existing returns those of the paths that exist, with links resolved.
+func existing(candidates []string) (found []string) {
+	for _, path := range candidates {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			found = append(found, resolved)
+		}
+	}
+	return found
+}
+
+// pathsWith returns the paths of the rules that give one of the kinds of access.
+func pathsWith(rules []Rule, kinds ...Access) (found []string) {
+	for _, rule := range rules {
+		if slices.Contains(kinds, rule.Access) {
+			found = append(found, rule.Path)
+		}
+	}
+	return found
+}
+
+func withinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return paths.Within(dir, path) })
 }
 
 func exists(path string) bool {

@@ -46,7 +46,7 @@ func TestNoSecretLiesUnderAnAllowedPath(t *testing.T) {
 		{top + "/keys/token", top + "/alias", "alias is in sandbox.read"},
 		{top + "/alias/not/made/yet", top + "/keys", "keys is in sandbox.read"},
 	} {
-		_, err := New([]string{tt.read}, []Secret{{What: "it", Path: tt.secret}})
+		_, err := New(Options{Read: []string{tt.read}, Secrets: []Secret{{What: "it", Path: tt.secret}}})
 		if (err == nil) != (tt.want == "") || !strings.Contains(fmt.Sprint(err), tt.want) {
 			t.Errorf("%+v: %v", tt, err)
 		}
@@ -61,7 +61,7 @@ func TestWhatProgramsOnPathNeed(t *testing.T) {
 		"asdf/shims/tofu", "asdf/installs/tofu", "asdf/notes",
 		"service/hook", "service/planwarden.yaml", "user/tool", "user/.ssh/key")
 	must(t, os.Chmod(top+"/service/planwarden.yaml", 0o600))
-	host, err := New(nil, []Secret{{Path: top + "/service/planwarden.yaml"}, {Path: top + "/user", Mild: true}})
+	host, err := New(Options{Secrets: []Secret{{Path: top + "/service/planwarden.yaml"}, {Path: top + "/user", Mild: true}}})
 	must(t, err)
 	var got []string
 	for _, rule := range host.OnPath(strings.ReplaceAll("@/home/bin:@/asdf/shims:@/service:@:@/user:@/absent:.:", "@", top)) {
@@ -83,7 +83,7 @@ func TestAWrapperMayRunWhatItNames(t *testing.T) {
 	} {
 		must(t, os.WriteFile(top+name, []byte(strings.ReplaceAll(script, "@", top)), 0o700))
 	}
-	host, err := New(nil, []Secret{{Path: top + "/d/secret"}})
+	host, err := New(Options{Secrets: []Secret{{Path: top + "/d/secret"}}})
 	must(t, err)
 	if got := host.Programs(top + "/a/tofu"); !slices.Equal(got, Allow(Read, top+"/a/tofu", top+"/b/inner", top+"/c/tofu")) {
 		t.Errorf("allowed are %v", got)
@@ -97,6 +97,7 @@ func TestWhichDenialsAreTheSandboxs(t *testing.T) {
 		`{"detail":"open @/hidden/a: permission denied."}`:                                  "@/hidden/a",
 		"Error: x\n\nopen\n@/own/link: permission\ndenied":                                  "@/hidden/a",
 		"touch: cannot touch ‘@/shown/CANARY’: Permission denied":                           "@/shown",
+		"open @/hidden/a: read-only file system":                                            "@/hidden/a",
 		"PermissionError: [Errno 13] Permission denied: '@/hidden/a'":                       "@/hidden/a",
 		"fatal: '@/hidden' does not appear to be a git\nrepository":                         "@/hidden",
 		"sh: 1: @/own/a: Permission denied":                                                 "",

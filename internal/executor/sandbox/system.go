@@ -47,5 +47,7 @@ func systemRules() []Rule {
 // Semaphores returns what Python's multiprocessing needs, and so Ansible.
 func (h *Host) Semaphores() []Rule { return h.Spare(Rule{"/dev/shm", Share}) }
 
+const terminals = "/dev/pts"
+
 // Terminals returns what sshpass and expect need. It covers the user's other terminals too.
-func (h *Host) Terminals() []Rule { return Allow(Write, "/dev/ptmx", "/dev/pts", "/dev/tty") }
+func (h *Host) Terminals() []Rule { return Allow(Write, "/dev/ptmx", terminals, "/dev/tty") }

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+)
+
+// remoteSource matches a `terraform.source` that is no path: a URL, a forced getter, an SSH address or a host's name.
+var remoteSource = regexp.MustCompile(`://|::|^[^/]+@|^[^./][^/]*\.[^/]+/`)
+
+// renderedUnit is a unit's configuration, as `terragrunt render` prints it.
+type renderedUnit struct {
+	Dependency  map[string]dependency    `json:"dependency"`
+	Generate    map[string]generatedFile `json:"generate"`
+	RemoteState struct {
+		Generate generatedFile `json:"generate"`
+	} `json:"remote_state"`
+	Terraform struct {
+		Source string `json:"source"`
+	} `json:"terraform"`
+}
+
+type generatedFile struct {
+	Path string `json:"path"`
+}
+
+// render returns nil if Terragrunt cannot render the unit.
+func (s *Session) render(ctx context.Context) (unit *renderedUnit) {
+	c := s.command(nil, "render", "--json")
+	c.writable = []string{s.job.Tree, s.home(), s.tmpDir(), s.note("")}
+	printed, err := s.output(ctx, c)
+	if err != nil || json.Unmarshal(printed, &unit) != nil {
+		return nil
+	}
+	return unit
+}
+
+// UnitLayout says which files Terragrunt makes for a unit. Its paths start from the top of the checkout.
+type UnitLayout struct {
+	// WorkDir is where the engine runs.
+	WorkDir string
+	// Rendered is true if Terragrunt could render the unit. Otherwise the rest is unknown.
+	Rendered bool
+	// Generated are the files of its generate blocks and of remote_state.
+	Generated []string
+	// LocalSource is true if the unit's code is copied from the checkout, and not downloaded.
+	LocalSource bool
+}
+
+// UnitLayout follows Mocked. For a root that is no unit, it has only WorkDir.
+func (s *Session) UnitLayout() UnitLayout {
+	fromTop := func(path string) string {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(s.workDir(), path)
+		}
+		relative, _ := filepath.Rel(s.job.Tree, path) // Both are absolute.
+		return relative
+	}
+	layout := UnitLayout{WorkDir: fromTop(".")}
+	if s.rendered == nil {
+		return layout
+	}
+	layout.Rendered = true
+	layout.LocalSource = !remoteSource.MatchString(s.rendered.Terraform.Source)
+	layout.Generated = []string{fromTop(s.rendered.RemoteState.Generate.Path)}
+	for _, file := range s.rendered.Generate {
+		layout.Generated = append(layout.Generated, fromTop(file.Path))
+	}
+	return layout
+}

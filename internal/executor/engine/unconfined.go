@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"os/exec"
+	"syscall"
+
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
+)
+
+// runUnconfined runs a command without a sandbox, and then kills its process group.
+// A process that has left that group goes on.
+func runUnconfined(ctx context.Context, c sandbox.Command) (syscall.WaitStatus, error) {
+	group, err := newGroup(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer group.end()
+
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Dir, cmd.Env = c.Dir, c.Env
+	cmd.Stdout, cmd.Stderr = c.Stdout, c.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group.id()}
+	cmd.Cancel = func() error { return syscall.Kill(-group.id(), syscall.SIGINT) }
+	cmd.WaitDelay = c.Grace
+	err = cmd.Run()
+	if cmd.ProcessState == nil {
+		return 0, err
+	}
+	return cmd.ProcessState.Sys().(syscall.WaitStatus), nil
+}
+
+// group is a process group that cannot outlive the service. Its leader waits
+// on a pipe that only the service holds, then kills the group. A parent-death
+// signal would reach the engine alone, and leave its providers running.
+type group struct{ leader *exec.Cmd }
+
+func newGroup(ctx context.Context) (group, error) {
+	leader := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", "trap '' INT; read -r _; kill -s KILL 0")
+	leader.Env = []string{}
+	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err := leader.StdinPipe(); err != nil {
+		return group{}, err
+	}
+	return group{leader}, leader.Start()
+}
+
+func (g group) id() int { return g.leader.Process.Pid }
+
+func (g group) end() {
+	_ = syscall.Kill(-g.id(), syscall.SIGKILL)
+	_ = g.leader.Wait()
+}

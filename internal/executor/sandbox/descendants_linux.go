@@ -1,0 +1,67 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// killDescendants returns when this process has no child left. It must be a subreaper: the children of
+// a killed process then become its own, and are killed in the next round. Only children are signalled,
+// since their IDs cannot pass to another process before they are reaped here.
+func killDescendants() {
+	for {
+		reaped, err := syscall.Wait4(-1, nil, syscall.WNOHANG|syscall.WALL, nil)
+		if errors.Is(err, syscall.ECHILD) {
+			return
+		}
+		if reaped > 0 {
+			continue
+		}
+		for _, pid := range children() {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// children lists this process's children. It may miss one that is just starting or being adopted.
+func children() (pids []int) {
+	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	if len(lists) == 0 {
+		return searchChildren()
+	}
+	for _, list := range lists {
+		text, _ := os.ReadFile(list) // The thread may have ended.
+		for _, word := range strings.Fields(string(text)) {
+			if pid, err := strconv.Atoi(word); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+// searchChildren reads the parent of every process, for kernels without CONFIG_PROC_CHILDREN.
+func searchChildren() (pids []int) {
+	self := strconv.Itoa(os.Getpid())
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// The line is "PID (NAME) STATE PARENT …", and the name may hold any character.
+		stat, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "stat"))
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) > 1 && fields[1] == self {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

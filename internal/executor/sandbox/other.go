@@ -1,0 +1,36 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"syscall"
+)
+
+var errNotLinux = errors.New("only Linux has Landlock")
+
+// Support returns why there is no sandbox here.
+func Support() error { return errNotLinux }
+
+// Protection returns why there is no sandbox here.
+func (h *Host) Protection() (Protection, error) { return Protection{}, errNotLinux }
+
+// Conceal has nothing to do here.
+func Conceal() error { return nil }
+
+// Start starts nothing.
+func Start(*exec.Cmd, []Rule, bool) error { return errNotLinux }
+
+// Run runs nothing.
+func (h *Host) Run(context.Context, Command) (syscall.WaitStatus, error) { return 0, errNotLinux }
+
+// WriteCounter counts nothing here.
+type WriteCounter struct{}
+
+// CountWrites returns why there is no sandbox here.
+func CountWrites(string) (*WriteCounter, error) { return nil, errNotLinux }
+
+// Stop has nothing to stop.
+func (*WriteCounter) Stop() (int, error) { return 0, errNotLinux }

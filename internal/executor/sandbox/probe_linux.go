@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A kernel, a container and a service manager can each withhold a part of a mechanism.
+// So each mechanism is tried once, on a command that stands for a plan.
+var (
+	probeNamespaces = sync.OnceValue(func() error { return probe(true) })
+	probeSupervisor = sync.OnceValue(func() error { return probe(false) })
+)
+
+const probeTime = time.Minute
+
+func probe(namespaces bool) error {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTime)
+	defer cancel()
+	rules := append(systemRules(), Rule{ownProgram, Read})
+	c := Command{Args: []string{ownProgram}, Env: []string{}, Dir: "/", Rules: rules, name: probeName}
+	status, err := runMonitored(ctx, c, namespaces, nil)
+	if err == nil && status != 0 {
+		return errors.New("planwarden may not read the memory of its child processes (see kernel.yama.ptrace_scope)")
+	}
+	return err
+}
+
+// probeMain changes the mode of a file that cannot exist. A supervisor knows that only if it can read the path.
+func probeMain() (exitCode int) {
+	if errors.Is(unix.Chmod(os.DevNull+"/probe", 0o600), unix.ENOTDIR) {
+		return 0
+	}
+	return 1
+}
+
+func (h *Host) usesNamespaces() bool { return h.namespaces && probeNamespaces() == nil }
+
+// Protection returns how the host confines commands, or why it cannot keep them from the service's files.
+func (h *Host) Protection() (Protection, error) {
+	l, err := thisKernel()
+	if err != nil {
+		return Protection{}, err
+	}
+	unsupervised := probeSupervisor()
+	p := Protection{Namespaces: h.usesNamespaces(), Supervisor: unsupervised == nil}
+	if !p.Namespaces && !p.Supervisor {
+		noNamespaces := errors.New("sandbox.namespaces is false")
+		if h.namespaces {
+			noNamespaces = probeNamespaces()
+		}
+		return p, fmt.Errorf("a plan could change the modes of the service's files: "+
+			"there are no namespaces (%w), and no seccomp supervisor (%w)", noNamespaces, unsupervised)
+	}
+	p.Gaps = l.gaps(p)
+	return p, nil
+}

@@ -1,0 +1,211 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// supervisor answers the system calls that change a file's mode, owner, times or size, which Landlock
+// does not cover. See seccomp_unotify(2).
+//
+// It never lets such a call go on, since the caller could swap the path after the check. It opens the
+// file itself, checks where that lies, and makes the change through its own descriptor.
+type supervisor struct {
+	listener int
+	// folders are those in which files may be changed, with links resolved.
+	folders []string
+}
+
+// notification is struct seccomp_notif.
+type notification struct {
+	id     uint64
+	thread uint32
+	_      uint32 // flags
+	number uint32
+	_      uint32 // architecture
+	_      uint64 // instruction pointer
+	args   [6]uint64
+}
+
+// response is struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	_     int64 // return value
+	errno int32
+	_     uint32 // flags
+}
+
+// changeableFolders returns the folders in which the rules let a process make files.
+// A single file that it may write, such as its log, stays the service's.
+func changeableFolders(rules []Rule) (folders []string) {
+	for _, path := range existing(pathsWith(rules, Write, Share)) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() && path != terminals {
+			folders = append(folders, path)
+		}
+	}
+	return folders
+}
+
+// run answers calls until no process has the listener's filter, and then closes the listener.
+// If it fails, the kernel refuses those calls.
+func (s supervisor) run() {
+	defer func() { _ = unix.Close(s.listener) }()
+	_ = onSpareThread(func() error {
+		// It must not do for a process what that could not do by itself, such as giving a file away.
+		if err := dropCapabilities(); err != nil {
+			return err
+		}
+		for s.awaitCall() {
+			s.answer()
+		}
+		return nil
+	})
+}
+
+// awaitCall returns false once there can be no further call.
+func (s supervisor) awaitCall() bool {
+	for {
+		fds := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}}
+		_, err := unix.Poll(fds, -1)
+		if err != nil && !errors.Is(err, unix.EINTR) || fds[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
+			return false
+		}
+		if fds[0].Revents&unix.POLLIN != 0 {
+			return true
+		}
+	}
+}
+
+func (s supervisor) answer() {
+	var call notification
+	if s.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call)) != nil {
+		return // The caller was killed meanwhile.
+	}
+	reply := response{id: call.id}
+	if err := s.perform(&call); err != nil {
+		errno, known := errors.AsType[unix.Errno](err)
+		if !known {
+			errno = unix.EACCES
+		}
+		reply.errno = -int32(errno)
+	}
+	for errors.Is(s.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)), unix.EINTR) {
+		continue // Any other error means that the caller is gone.
+	}
+}
+
+func (s supervisor) perform(call *notification) error {
+	c, err := openCaller(call.thread)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.memory.Close() }()
+	kind := supervisedCalls[call.number]
+	fd, err := c.openTarget(kind, call.args)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	// While the call is pending, the thread's ID cannot have passed to another process.
+	if err := s.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&call.id)); errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	file := fmt.Sprint("/proc/self/fd/", fd)
+	if location, err := os.Readlink(file); err != nil || !withinAny(s.folders, location) {
+		return unix.EACCES
+	}
+	return kind.change(file, c, call.args[kind.values:])
+}
+
+func (s supervisor) ioctl(request uintptr, argument unsafe.Pointer) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(s.listener), request, uintptr(argument)); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// caller is a thread that waits in a system call.
+type caller struct {
+	// proc is its folder in /proc.
+	proc   string
+	memory *os.File
+}
+
+func openCaller(thread uint32) (*caller, error) {
+	proc := fmt.Sprint("/proc/", thread)
+	memory, err := os.Open(proc + "/mem")
+	if err != nil {
+		return nil, unix.EACCES
+	}
+	return &caller{proc: proc, memory: memory}, nil
+}
+
+// read fills buffer as far as the caller has memory at address, and returns how far that is.
+func (c *caller) read(buffer []byte, address uint64) int {
+	n, _ := unix.Pread(int(c.memory.Fd()), buffer, int64(address))
+	return max(n, 0)
+}
+
+func (c *caller) readPath(address uint64) (string, error) {
+	buffer := make([]byte, unix.PathMax)
+	path, _, complete := bytes.Cut(buffer[:c.read(buffer, address)], []byte{0})
+	if !complete {
+		return "", unix.EFAULT
+	}
+	return string(path), nil
+}
+
+// openTarget opens, with O_PATH, the file that a call's arguments name.
+func (c *caller) openTarget(kind supervisedCall, args [6]uint64) (int, error) {
+	const openFlags = unix.O_PATH | unix.O_CLOEXEC
+	start := c.proc + "/cwd"
+	hasFD := kind.fd != none && int32(args[kind.fd]) != unix.AT_FDCWD
+	if hasFD {
+		start = fmt.Sprint(c.proc, "/fd/", int32(args[kind.fd]))
+	}
+	if kind.path == none || args[kind.path] == 0 {
+		if !hasFD {
+			return 0, unix.EFAULT
+		}
+		return unix.Open(start, openFlags, 0)
+	}
+
+	path, err := c.readPath(args[kind.path])
+	if err != nil {
+		return 0, err
+	}
+	var flags uint64
+	if kind.flags != none {
+		flags = args[kind.flags]
+	}
+	switch {
+	case path == "" && flags&unix.AT_EMPTY_PATH != 0:
+		return unix.Open(start, openFlags, 0)
+	case path == "":
+		return 0, unix.ENOENT
+	case strings.HasPrefix(path, "/"):
+		path = c.translate(path)
+	default:
+		path = start + "/" + path
+	}
+	if kind.noFollow || flags&unix.AT_SYMLINK_NOFOLLOW != 0 {
+		return unix.Open(path, openFlags|unix.O_NOFOLLOW, 0)
+	}
+	return unix.Open(path, openFlags, 0)
+}
+
+// translate rewrites a path that starts at the caller's own folder in /proc, as C libraries use them.
+func (c *caller) translate(path string) string {
+	own := []string{"/proc/self/", "/proc/thread-self/"}
+	if i := slices.IndexFunc(own, func(prefix string) bool { return strings.HasPrefix(path, prefix) }); i >= 0 {
+		return c.proc + "/" + path[len(own[i]):]
+	}
+	return path
+}
