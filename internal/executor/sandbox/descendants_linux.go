@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -49,19 +50,27 @@ func children() (pids []int) {
 
 // searchChildren reads the parent of every process, for kernels without CONFIG_PROC_CHILDREN.
 func searchChildren() (pids []int) {
-	self := strconv.Itoa(os.Getpid())
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if err != nil {
 			continue
 		}
-		// The line is "PID (NAME) STATE PARENT …", and the name may hold any character.
-		stat, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "stat"))
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(fields) > 1 && fields[1] == self {
+		if parent, _ := parentOf(pid); parent == os.Getpid() {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+// parentOf returns the parent of a process, or of the process that a thread belongs to.
+func parentOf(pid int) (parent int, exists bool) {
+	// The line is "PID (NAME) STATE PARENT …", and the name may hold any character.
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) < 2 {
+		return 0, false
+	}
+	parent, err := strconv.Atoi(fields[1])
+	return parent, err == nil
 }

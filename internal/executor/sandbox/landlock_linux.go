@@ -78,9 +78,6 @@ func (l landlock) gaps(p Protection) (gaps []string) {
 	if !p.Supervisor {
 		gaps = append(gaps, "an approved apply can change the modes of the service's files")
 	}
-	if l.scopes&unix.LANDLOCK_SCOPE_SIGNAL == 0 && !p.Namespaces {
-		gaps = append(gaps, "a plan can signal the service's processes")
-	}
 	if l.files&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX == 0 {
 		gaps = append(gaps, "a plan can connect to the host's Unix sockets")
 	}
@@ -105,11 +102,15 @@ func Start(cmd *exec.Cmd, rules []Rule, supervised bool) error {
 	if err != nil {
 		return err
 	}
-	return l.start(cmd, rules, supervised)
+	if supervised {
+		return l.start(cmd, rules, superviseFiles)
+	}
+	return l.start(cmd, rules, superviseNothing)
 }
 
-func (l landlock) start(cmd *exec.Cmd, rules []Rule, supervised bool) error {
-	filter, err := newFilter(l, supervised)
+func (l landlock) start(cmd *exec.Cmd, rules []Rule, level supervision) error {
+	supervised := level != superviseNothing
+	filter, err := newFilter(l, level)
 	if err != nil {
 		return err
 	}

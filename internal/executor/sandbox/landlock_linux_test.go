@@ -10,8 +10,8 @@ func TestOlderKernelsNameTheirGaps(t *testing.T) {
 		files       uint64
 		gaps        int
 	}{
-		{1, 0, supervised, 0x1fff, 2}, {2, 0, supervised, 0x3fff, 2}, {2, 0, both, 0x3fff, 1}, {4, 0, supervised, 0x7fff, 2},
-		{6, 0, supervised, 0xffff, 2}, {6, 2, supervised, 0xffff, 1}, {9, 7, supervised, 0x1ffff, 0},
+		{1, 0, supervised, 0x1fff, 1}, {2, 0, both, 0x3fff, 1}, {4, 0, supervised, 0x7fff, 1},
+		{6, 2, supervised, 0xffff, 1}, {9, 7, supervised, 0x1ffff, 0},
 		{9, 7, Protection{Namespaces: true}, 0x1ffff, 1}, {99, 7, both, 0x1ffff, 0},
 	} {
 		l := landlockOf(tt.abi, tt.errata)

@@ -89,7 +89,13 @@ func monitor(control *json.Decoder) (syscall.WaitStatus, error) {
 	if err := control.Decode(&job); err != nil {
 		return 0, fmt.Errorf("read what to run: %w", err)
 	}
+	kernel, err := thisKernel()
+	if err != nil {
+		return 0, err
+	}
+	level := superviseAll
 	if job.Namespaces {
+		level = superviseNothing // The namespaces do the supervisor's work.
 		if err := prepareNamespaces(job); err != nil {
 			return 0, fmt.Errorf("prepare the sandbox's namespaces: %w", err)
 		}
@@ -104,8 +110,7 @@ func monitor(control *json.Decoder) (syscall.WaitStatus, error) {
 	cmd := &exec.Cmd{Path: job.Path, Args: job.Args, Env: job.Env, Dir: job.Dir}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	// Read-only mounts do the supervisor's work.
-	if err := Start(cmd, job.Rules, !job.Namespaces); err != nil {
+	if err := kernel.start(cmd, job.Rules, level); err != nil {
 		return 0, err
 	}
 	return awaitCommand(cmd.Process.Pid, childEnded, readSignals(control)), nil

@@ -97,16 +97,13 @@ func TestAConfinedProcess(t *testing.T) {
 			"cat hidden/a", "ls hidden", "cat own/link", "cat jobs/other/a", "ls jobs",
 			"echo >>shown/a", "echo >>jobs/note", "rm shown/a", "ln shown/a own/hard", "mv own other",
 			"cat /proc/$TEST/environ", "cat /proc/$TEST/cmdline", "cat /proc/$PPID/root/$PWD/hidden/a",
-			"unshare --user true",
+			"kill -0 $TEST", "prlimit --pid $TEST --core=0", "unshare --user true",
 			// A program cannot take control of another, even of its own child.
 			fmt.Sprintf(`sleep 9 & perl -e "syscall(%d, %d, $!, 0, 0) == 0 or die"`, unix.SYS_PTRACE, unix.PTRACE_SEIZE),
 		)
 		b.want(!b.host.usesNamespaces(), "test -e jobs/other/a")
 		if !strings.Contains(b.gaps, "connect") {
 			b.want(false, "curl -s --noproxy '*' --unix-socket hidden/s http://localhost/")
-		}
-		if !strings.Contains(b.gaps, "signal") {
-			b.want(false, "kill -0 $TEST")
 		}
 
 		// Even with all of /proc, and as root.
@@ -165,7 +162,27 @@ func TestAnOlderLandlockCannotTruncateEither(t *testing.T) {
 	} {
 		cmd := exec.CommandContext(t.Context(), "perl", "-MFcntl", "-e", script)
 		cmd.Dir = b.top
-		must(t, landlockOf(1, 0).start(cmd, b.rules, true))
+		must(t, landlockOf(1, 0).start(cmd, b.rules, superviseFiles))
+		if err := cmd.Wait(); (err == nil) != works {
+			t.Errorf("%s: %v", script, err)
+		}
+	}
+}
+
+func TestAnOlderLandlockCannotSignalEither(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, false)
+	// Signal 0 only asks for the right. The test's process stands for the service: it is no descendant of itself.
+	for script, works := range map[string]bool{
+		`kill 0, getppid or die`: false,
+		`$pid = fork or exec "sleep", 9; kill "TERM", $pid or die; wait; $? == 15 or die`:      true,
+		`setpgrp; kill 0, -$$ or die; kill 0, 0 or die`:                                        true,
+		`pipe R, W; fcntl R, F_SETOWN, getppid or die`:                                         false,
+		`pipe R, W; fcntl R, F_SETFL, O_NONBLOCK or die`:                                       true,
+		fmt.Sprintf(`$pid = getppid; syscall(%d, $pid, $pid, 0) == 0 or die`, unix.SYS_TGKILL): false,
+	} {
+		cmd := exec.CommandContext(t.Context(), "perl", "-MFcntl=:DEFAULT,F_SETOWN", "-e", script)
+		must(t, landlockOf(5, 0).start(cmd, b.rules, superviseAll))
 		if err := cmd.Wait(); (err == nil) != works {
 			t.Errorf("%s: %v", script, err)
 		}

@@ -29,30 +29,45 @@ const setFileAttributes = 0x401c5820
 // program is a piece of a seccomp filter.
 type program = []unix.SockFilter
 
+// supervision says which calls go to a supervisor.
+type supervision int
+
+const (
+	superviseNothing supervision = iota
+	// superviseFiles is for the calls that change a file's metadata.
+	superviseFiles
+	// superviseAll adds signals, where Landlock does not cover them. The supervisor must be a subreaper.
+	superviseAll
+)
+
 // newFilter returns the seccomp filter of a sandboxed process.
 //
 // Every filter keeps a process from taking control of another, such as a provider of its engine,
 // and from making a user namespace, in which it would reach much more of the kernel.
-// A supervised one also sends the calls that change a file's metadata to the supervisor, and
-// refuses the ways around that.
-func newFilter(l landlock, supervised bool) (program, error) {
+// A supervised one also sends some calls to the supervisor, and refuses the ways around that.
+func newFilter(l landlock, level supervision) (program, error) {
 	arch, known := architectures[runtime.GOARCH]
 	if !known {
 		return nil, fmt.Errorf("the sandbox does not support %s processors", runtime.GOARCH)
 	}
 	noUserNamespace := slices.Concat(loadArgument(0), when(unix.BPF_JSET, unix.CLONE_NEWUSER, fail(unix.EPERM)), allow())
+	ownLimitsOnly := slices.Concat(loadArgument(0), unless(unix.BPF_JEQ, 0, fail(unix.EPERM)), allow())
 	filter := slices.Concat(
 		load(archOffset), unless(unix.BPF_JEQ, arch, fail(unix.ENOSYS)),
 		load(numberOffset), when(unix.BPF_JGT, newestCall, fail(unix.ENOSYS)),
 		onCalls(fail(unix.EPERM), unix.SYS_PTRACE, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PIDFD_GETFD),
+		onCalls(ownLimitsOnly, unix.SYS_PRLIMIT64), // A low limit kills a process as a signal does.
 		onCalls(noUserNamespace, unix.SYS_CLONE, unix.SYS_UNSHARE),
 		onCalls(fail(unix.ENOSYS), unix.SYS_CLONE3), // A filter cannot read its flags. C libraries then use clone.
 	)
-	if supervised {
+	if level >= superviseFiles {
 		filter = append(filter, metadataFilter()...)
 	}
-	if supervised && l.files&unix.LANDLOCK_ACCESS_FS_TRUNCATE == 0 {
+	if level >= superviseFiles && l.files&unix.LANDLOCK_ACCESS_FS_TRUNCATE == 0 {
 		filter = append(filter, truncationFilter()...)
+	}
+	if level == superviseAll && l.scopes&unix.LANDLOCK_SCOPE_SIGNAL == 0 {
+		filter = append(filter, signalFilter()...)
 	}
 	return append(filter, allow()...), nil
 }
@@ -66,18 +81,12 @@ func metadataFilter() (filter program) {
 		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
 	)...)
-	noChattr := slices.Concat(
-		loadArgument(1),
-		when(unix.BPF_JEQ, unix.FS_IOC_SETFLAGS, fail(unix.EOPNOTSUPP)),
-		when(unix.BPF_JEQ, setFileAttributes, fail(unix.EOPNOTSUPP)),
-		allow(),
-	)
 	// If the supervisor died, a process could answer its own calls through a listener of its own.
 	noListener := slices.Concat(
 		loadArgument(1), when(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, fail(unix.EBUSY)), allow(),
 	)
 	return slices.Concat(filter,
-		onCalls(noChattr, unix.SYS_IOCTL),
+		onArgument(unix.SYS_IOCTL, 1, fail(unix.EOPNOTSUPP), unix.FS_IOC_SETFLAGS, setFileAttributes),
 		onCalls(noListener, unix.SYS_SECCOMP),
 		onCalls(fail(unix.ENOSYS), unix.SYS_IO_URING_SETUP), // No filter sees the operations of a ring.
 		onCalls(fail(unix.ENOSYS), obsoleteTimeCalls...),
@@ -104,6 +113,15 @@ func onCalls(then program, numbers ...uint32) (filter program) {
 		filter = append(filter, when(unix.BPF_JEQ, number, then)...)
 	}
 	return filter
+}
+
+// onArgument runs then for a system call whose argument has one of the values. Otherwise the filter goes on.
+func onArgument(number, index uint32, then program, values ...uint32) program {
+	checks := loadArgument(index)
+	for _, value := range values {
+		checks = append(checks, when(unix.BPF_JEQ, value, then)...)
+	}
+	return when(unix.BPF_JEQ, number, append(checks, load(numberOffset)...))
 }
 
 // when runs then if the loaded value passes a comparison with value.

@@ -39,7 +39,7 @@ type response struct {
 	id    uint64
 	_     int64 // return value
 	errno int32
-	_     uint32 // flags
+	flags uint32
 }
 
 // changeableFolders returns the folders in which the rules let a process make files.
@@ -89,7 +89,16 @@ func (s supervisor) answer() {
 		return // The caller was killed meanwhile.
 	}
 	reply := response{id: call.id}
-	if err := s.perform(&call); err != nil {
+	var err error
+	if _, isSignal := signalCalls[call.number]; isSignal {
+		err = checkSignal(int(int32(call.args[0])))
+		if err == nil {
+			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+		}
+	} else {
+		err = s.perform(&call)
+	}
+	if err != nil {
 		errno, known := errors.AsType[unix.Errno](err)
 		if !known {
 			errno = unix.EACCES
