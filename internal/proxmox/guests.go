@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/plan"
@@ -143,6 +144,10 @@ func readDisk(vmid int64, slot, setting string) (disk cluster.Disk, own bool) {
 	datastore, _, stored := strings.Cut(volume, ":")
 	disk = cluster.Disk{Slot: slot, Path: options["mp"], Datastore: datastore, Saved: !strings.HasPrefix(slot, "mp") && !strings.HasPrefix(slot, "unused")}
 	disk.Bytes = plan.ParseSize(options["size"])
+	// Without a unit, Proxmox means bytes, where the providers mean GiB.
+	if bytes, err := strconv.ParseInt(options["size"], 10, 64); err == nil {
+		disk.Bytes = bytes
+	}
 	if flag, set := options["backup"]; set {
 		disk.Saved = slices.Contains([]string{"1", "on", "yes", "true"}, flag)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/proxmox"
 	fake "github.com/planwarden/planwarden/internal/testbed/proxmox"
 )
@@ -108,5 +109,16 @@ func TestLoginsThatFail(t *testing.T) {
 	}
 	if err := try(id, secret, ""); err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("an unknown authority: %v", err)
+	}
+}
+
+func TestADisksSizeWithoutAUnitIsInBytes(t *testing.T) {
+	pve := fake.New(t, "9.0.3")
+	pve.Put(fake.Guest{VMID: 100, Config: map[string]string{
+		"scsi0": "nfs:100/vm-100-disk-0.raw,size=2G", "scsi1": "nfs:100/vm-100-disk-1.raw,size=5000192",
+	}})
+	config, err := connect(t, pve, everywhere).Config(t.Context(), cluster.Guest{VMID: 100, Node: "pve01"})
+	if err != nil || len(config.Disks) != 2 || config.Disks[0].Bytes != 2<<30 || config.Disks[1].Bytes != 5000192 {
+		t.Errorf("got %+v, %v", config, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 )
@@ -105,7 +106,7 @@ func (s *Server) onGuest(handle func(call, *Guest) (any, *failure), privileges .
 			folder := (&Guest{Container: c.aboutContainer()}).pick("qemu-server", "lxc")
 			return nil, broken("Configuration file 'nodes/%s/%s/%s.conf' does not exist", c.node(), folder, vmid)
 		}
-		if lock := g.Config["lock"]; lock != "" && c.Method != "GET" {
+		if lock := g.Config["lock"]; lock != "" && c.Method != http.MethodGet {
 			return nil, broken("%s is locked (%s)", g.pick("VM", "CT"), lock)
 		}
 		return handle(c, g)
