@@ -170,6 +170,23 @@ func TestTheMergedResultOfAnEarlierCommitIsLeftAlone(t *testing.T) {
 	expect(t, "joined the earlier pipeline", g.on == earlier, nil, false)
 }
 
+func TestAnAbandonedStatusEndsInAMergedResultsPipeline(t *testing.T) {
+	for name, settings := range map[string]gitlabbed.Settings{"gated": byPipeline, "ungated": {}} {
+		t.Run(name, func(t *testing.T) {
+			g := newGated(t, settings)
+			g.RunCI(g.number, gitlabbed.CI{Kind: gitlabbed.MergedResultsPipeline, Test: "success"})
+			status := forge.Status{Name: forge.GateStatus, State: forge.Pending}
+			var err error
+			status.Pipeline, err = g.bot.SetStatus(t.Context(), g.read(), status)
+			g.check(err)
+			status.State = forge.Abandoned
+			_, err = g.bot.SetStatus(t.Context(), g.read(), status)
+			g.Configure(byPipeline)
+			expect(t, "merge status", g.MergeStatus(g.number), err, "ci_must_pass")
+		})
+	}
+}
+
 func TestAThreadHoldsTheMerge(t *testing.T) {
 	const held = "discussions_not_resolved"
 	g := newGated(t, byThread)

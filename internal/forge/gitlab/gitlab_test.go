@@ -188,7 +188,7 @@ func TestSetStatusChoosesItsPipeline(t *testing.T) {
 		"not a fork's branch":  {forge.Success, 0, true, answers{posted}, "[refs/merge-requests/7/head] 30"},
 		"full":                 {forge.Success, 20, false, answers{{Status: 422}, posted}, "[20 change] 30"},
 		"gone":                 {forge.Success, 20, false, answers{gone, posted}, "[20 change] 30"},
-		"nothing to cancel":    {forge.Abandoned, 20, false, answers{gone}, "[] 20"},
+		"nothing to cancel":    {forge.Abandoned, 20, false, answers{gone}, "[20] 20"},
 		"a repeat":             {forge.Pending, 20, false, answers{repeat}, "[20] 20"},
 		"a repeat on a branch": {forge.Pending, 0, false, answers{repeat}, "[change] 40"},
 	} {

@@ -47,7 +47,7 @@ func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.S
 
 	if status.State == forge.Abandoned {
 		was := cmp.Or(status.Pipeline, r.Pipeline)
-		return was, a.cancelJob(ctx, r, status, was)
+		return was, a.abandon(ctx, r, status, was)
 	}
 	t, err := a.findTarget(ctx, r, status)
 	if err != nil {
@@ -140,6 +140,22 @@ func (a *adapter) postJob(ctx context.Context, t target, status forge.Status) (i
 		return a.postJob(ctx, t, status)
 	}
 	return on, err
+}
+
+// abandon is cancelJob for each push. Where no merge check is on, a job too many
+// does no harm, so it spares the calls that look for the job first.
+func (a *adapter) abandon(ctx context.Context, r forge.Request, status forge.Status, pipelineID int64) error {
+	s, err := a.settings(ctx, r.Repo, rest.Briefly)
+	if err != nil || pipelineID == 0 {
+		return err
+	}
+	if !s.PipelinesMustSucceed && !s.ThreadsMustResolve {
+		_, err := a.send(ctx, r, posting{Status: status, state: sdk.Canceled}, pipeline{ID: pipelineID})
+		if !misfit(err) {
+			return err
+		}
+	}
+	return a.cancelJob(ctx, r, status, pipelineID)
 }
 
 // cancelJob ends a status that is pending in a pipeline, which would otherwise run for ever.
