@@ -61,8 +61,8 @@ func (s *Session) refuse(sources []string) error {
 		"or ask the operator to add it in the server's file", strings.Join(slices.Sorted(maps.Keys(refused)), ", "))
 }
 
-// vetCode comes before init, and refuses what the checkout plainly asks for.
-func (s *Session) vetCode(code *needs) error {
+// checkProvidersInCode comes before init, and refuses what the checkout plainly asks for.
+func (s *Session) checkProvidersInCode(code *initInputs) error {
 	if s.job.AllowProviders == nil {
 		return nil
 	}
@@ -73,9 +73,9 @@ func (s *Session) vetCode(code *needs) error {
 	return s.refuse(code.providers(!s.isUnit()))
 }
 
-// vetInstalled follows init, which runs no provider. It has then found those of
+// checkInstalledProviders follows init, which runs no provider. It has then found those of
 // remote modules and of the state too, and an engine runs none that it has not installed.
-func (s *Session) vetInstalled() error {
+func (s *Session) checkInstalledProviders() error {
 	if s.job.AllowProviders == nil {
 		return nil
 	}
@@ -86,8 +86,8 @@ func (s *Session) vetInstalled() error {
 	return errors.Join(err, s.refuse(installed))
 }
 
-// vetOverrides asks the engine what it needs, since it runs those in dev_overrides without installing them.
-func (s *Session) vetOverrides(ctx context.Context) error {
+// checkOverriddenProviders asks the engine what it needs, since it runs those in dev_overrides without installing them.
+func (s *Session) checkOverriddenProviders(ctx context.Context) error {
 	if s.job.AllowProviders == nil || s.refuse(s.sources.overridden) == nil {
 		return nil
 	}

@@ -31,7 +31,7 @@ func TestWhatTheCodeAsksForIsRefusedBeforeInit(t *testing.T) {
 			write(t, filepath.Join(job.Tree, "r", tt.file), "{}")
 		}
 		s := &Session{job: job, program: config.Engine{Name: tofu}}
-		if err := s.vetCode(readNeeds(job.Tree, s.rootDir())); (err == nil) != (tt.want == "") || !strings.Contains(fmt.Sprint(err), tt.want) {
+		if err := s.checkProvidersInCode(readInitInputs(job.Tree, s.rootDir())); (err == nil) != (tt.want == "") || !strings.Contains(fmt.Sprint(err), tt.want) {
 			t.Errorf("%+v: %v", tt, err)
 		}
 	}

@@ -31,7 +31,7 @@ const (
 	logFile       = "apply.log"
 	erroredFile   = "errored.tfstate"
 	boundsFile    = "bounds.json"
-	reserveFile   = "reserve"      // room for the outcome, should the disk fill up
+	reserveFile   = "reserve"      // disk space for the outcome, should the disk fill up
 	stopMark      = "stop"         // why the apply was asked to end
 	interruptMark = "interrupted-" // and the id of a group that had its interrupt
 )
@@ -85,7 +85,7 @@ func (s *Session) StartApply(planFile, dir string, env map[string]string) error 
 	if err != nil {
 		return err
 	}
-	if err := s.furnish(dir, planFile); err != nil {
+	if err := s.prepareRunFolder(dir, planFile); err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, runner[0], slices.Concat(runner[1:], []string{superviseStage, dir, workDir})...)
@@ -106,7 +106,8 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	extra := environment{}
 	maps.Copy(extra, env)
 	maps.Copy(extra, s.job.Managed.applyEnv())
-	args := slices.Concat([]string{"apply", "-json", "-input=false", "-lock-timeout=" + stateLockTimeout}, s.applyFlags(ctx), []string{planFile})
+	flags := []string{"apply", "-json", "-input=false", "-lock-timeout=" + stateLockTimeout}
+	args := slices.Concat(flags, s.applyFlags(ctx), []string{planFile})
 	apply := s.command(extra, args...)
 	if s.isUnit() {
 		if err := s.writeShim(dir); err != nil {
@@ -160,7 +161,9 @@ func (s *Session) tidyForApply(planFile string) (string, error) {
 		return "", fmt.Errorf("find the saved plan: %w", err)
 	}
 	// One that came with the checkout must not pass for this apply's.
-	err := s.inside(filepath.Join(s.workDir(), erroredFile), func(root *os.Root, name string) error { return root.Rename(name, name+".old") })
+	err := s.inside(filepath.Join(s.workDir(), erroredFile), func(root *os.Root, name string) error {
+		return root.Rename(name, name+".old")
+	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}

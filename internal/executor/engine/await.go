@@ -54,7 +54,7 @@ func Await(ctx context.Context, dir string) (Exit, error) {
 		}
 	}
 	watch.sweep()
-	release(dir)
+	releaseReserve(dir)
 	exit, err := readExit(dir)
 	if exit.Started && !exit.Known {
 		_ = keepErroredState(dir) // If it stays in the root, ErroredState finds it there.

@@ -45,11 +45,11 @@ func (s *Session) confine(env []string, program string, writable []string, more 
 	}
 	read := slices.Clone(own)
 	if cache := s.providerCache(); cache.shared != "" {
-		shelf, err := cache.shelf()
+		packages, err := cache.packagesDir()
 		if err != nil {
 			return c, err
 		}
-		read = append(read, shelf)
+		read = append(read, packages)
 	}
 	for _, dir := range read {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -68,7 +68,8 @@ func (s *Session) confine(env []string, program string, writable []string, more 
 	}
 	c.Rules = slices.Concat(
 		host.Base(), host.OnPath(valueOf(env, "PATH")), host.Programs(program, s.program.Path, s.wrapper.Path),
-		s.sourceRules, namedRules(host, env), sandbox.Allow(sandbox.Read, read...), sandbox.Allow(sandbox.Write, writable...),
+		s.sourceRules, namedRules(host, env),
+		sandbox.Allow(sandbox.Read, read...), sandbox.Allow(sandbox.Write, writable...),
 		more,
 	)
 	return c, nil
@@ -85,19 +86,21 @@ func (s *Session) findSources() (err error) {
 
 func sourceRules(host *sandbox.Host, sources providerSources) ([]sandbox.Rule, error) {
 	paths := sources.paths()
-	return sandbox.Allow(sandbox.Read, paths...), host.Check("is the engines' CLI configuration, or a source of providers in it", paths...)
+	err := host.Check("is the engines' CLI configuration, or a source of providers in it", paths...)
+	return sandbox.Allow(sandbox.Read, paths...), err
 }
 
 // namedRules allows the authorities and the SSH agent that the operator's variables name.
 func namedRules(host *sandbox.Host, env []string) (rules []sandbox.Rule) {
 	for _, name := range append([]string{"SSL_CERT_DIR", "SSH_AUTH_SOCK"}, bundleVariables...) {
 		for _, path := range filepath.SplitList(valueOf(env, name)) {
-			if rule := (sandbox.Rule{Path: path, Access: sandbox.Connect}); filepath.IsAbs(path) && !slices.Contains(rules, rule) {
+			rule := sandbox.Rule{Path: path, Access: sandbox.Connect}
+			if filepath.IsAbs(path) && !slices.Contains(rules, rule) {
 				rules = append(rules, rule)
 			}
 		}
 	}
-	return host.Spare(rules...)
+	return host.WithoutSecrets(rules...)
 }
 
 // hookRules are what a hook gets beyond a plan's.
@@ -115,12 +118,14 @@ func (s *Session) applyRules(dir string, st step) []sandbox.Rule {
 	if host == nil {
 		return nil
 	}
-	rules := slices.Concat(host.Terminals(), host.Programs(s.engines.opts.Runner[0]), sandbox.Allow(sandbox.Write, filepath.Join(dir, engineLock)))
+	lock := sandbox.Allow(sandbox.Write, filepath.Join(dir, engineLock))
+	rules := slices.Concat(host.Terminals(), host.Programs(s.engines.opts.Runner[0]), lock)
 	if st.Hook != "" {
 		return slices.Concat(rules, s.hookRules(), sandbox.Allow(sandbox.Write, HookLogPath(dir, st.Hook)))
 	}
 	if st.Wrapped {
-		rules = append(rules, sandbox.Allow(sandbox.Write, filepath.Join(dir, wrappedLock), filepath.Join(dir, wrappedExit))...)
+		wrapped := sandbox.Allow(sandbox.Write, filepath.Join(dir, wrappedLock), filepath.Join(dir, wrappedExit))
+		rules = append(rules, wrapped...)
 	}
 	return slices.Concat(rules, host.Semaphores(), sandbox.Allow(sandbox.Write, LogPath(dir)))
 }

@@ -71,15 +71,15 @@ type Job struct {
 	Tree string
 	// Root is the root's path from the top of Tree.
 	Root string
-	// Scratch is emptied of all that Warmth does not vouch for. It holds the engine's
+	// Scratch is emptied, but for what InitCache covers. It holds the engine's
 	// home, temporary files and data, and lies outside Tree.
 	Scratch string
-	// Warmth, unless nil, is what the last session in Scratch left.
-	Warmth *Warmth
-	// Circle names the jobs that may rely on each other's downloads where no
-	// lock file vouches for them, such as those of one repository.
-	Circle    string
-	Workspace string
+	// InitCache, unless nil, is what the last session in Scratch left.
+	InitCache *InitCache
+	// CacheScope names the jobs that may use each other's downloaded providers
+	// without a lock file's checksum, such as the jobs of one repository.
+	CacheScope string
+	Workspace  string
 	// VarFiles are paths from the root.
 	VarFiles []string
 	// Env is added to the variables that the engine inherits.
@@ -110,12 +110,12 @@ type Session struct {
 	sources          providerSources
 	sourceRules      []sandbox.Rule
 	// code is what Init read of the root.
-	code *needs
+	code *initInputs
 	// backend is nil until Init has succeeded.
 	backend *backend
-	// warmth is what Init made, or found still good. reused tells which.
-	warmth *Warmth
-	reused bool
+	// initCache is what Init made, or found still good. reused tells which.
+	initCache *InitCache
+	reused    bool
 	// planned is true once a plan has run the author's code.
 	planned bool
 	// needsInit is true when the last plan asked for an init.
@@ -137,7 +137,10 @@ type Session struct {
 func (e *Engines) Open(job Job) (*Session, error) {
 	s := &Session{engines: e, job: job}
 	s.workspace = cmp.Or(job.Workspace, job.Env["TF_WORKSPACE"], defaultWorkspace)
-	for _, step := range []func() error{s.findPrograms, s.checkFolders, s.findSources, s.makeScratch, s.placeFiles, s.linkMirrors, s.buildEnv} {
+	steps := []func() error{
+		s.findPrograms, s.checkFolders, s.findSources, s.makeScratch, s.placeFiles, s.linkMirrors, s.buildEnv,
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -20,7 +20,9 @@ var inherited = []string{
 }
 
 // bundleVariables each name the file of authorities for some program that an engine may start.
-var bundleVariables = []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE"}
+var bundleVariables = []string{
+	"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE",
+}
 
 type environment map[string]string
 

@@ -38,7 +38,7 @@ func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 	}
 	if _, err := host.Protection(); err != nil {
 		return nil, fmt.Errorf("plans need a sandbox, but %w. Use a host that has one (see docs/security.md). "+
-			"Or set `sandbox.mode: off`, if everyone who can have a plan made may read all of the service's secrets", err)
+			"Or set `sandbox.mode: off`, if everyone who can have a plan made may read the service's secrets", err)
 	}
 	for _, repo := range cfg.Repos {
 		if _, err := sourceRules(host, readSources(repo.Env, repo.Files)); err != nil {
@@ -79,12 +79,15 @@ func CheckSandbox(cfg *config.Server) (SandboxStatus, error) {
 }
 
 func secretsOf(cfg *config.Server) []sandbox.Secret {
-	secrets := []sandbox.Secret{{What: "the server's configuration", Path: cfg.File}, {What: "data_dir", Path: cfg.DataDir}}
+	secrets := []sandbox.Secret{
+		{What: "the server's configuration", Path: cfg.File},
+		{What: "data_dir", Path: cfg.DataDir},
+	}
 	for _, name := range dataFolders {
 		secrets = append(secrets, sandbox.Secret{What: "a part of data_dir", Path: filepath.Join(cfg.DataDir, name)})
 	}
 	if home, err := os.UserHomeDir(); err == nil {
-		secrets = append(secrets, sandbox.Secret{Path: home, Mild: true})
+		secrets = append(secrets, sandbox.Secret{Path: home, AllowByName: true})
 	}
 	add := func(what, path string) {
 		if !keyfile.IsPublic(path, readRegular(path)) {
@@ -100,7 +103,7 @@ func secretsOf(cfg *config.Server) []sandbox.Secret {
 	for _, repo := range cfg.Repos {
 		for _, path := range repo.Files {
 			if !keyfile.IsPublic(path, readRegular(path)) {
-				secrets = append(secrets, sandbox.Secret{Path: path, Mild: true})
+				secrets = append(secrets, sandbox.Secret{Path: path, AllowByName: true})
 			}
 		}
 		for _, hook := range repo.Hooks {

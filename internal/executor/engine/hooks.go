@@ -50,7 +50,8 @@ func (s *Session) hookSteps(when string, extra environment) (steps []step) {
 		maps.Copy(own, hook.Env)
 		home, env := s.hookHome(), s.variables(own)
 		maps.Copy(env, environment{
-			"HOME": home, "TMPDIR": filepath.Join(home, "tmp"), "PLANWARDEN_TOP": s.job.Tree, "PLANWARDEN_ROOT": s.job.Root,
+			"HOME": home, "TMPDIR": filepath.Join(home, "tmp"),
+			"PLANWARDEN_TOP": s.job.Tree, "PLANWARDEN_ROOT": s.job.Root,
 		})
 		if when == config.BeforePlan {
 			delete(env, "TG_TF_PATH") // Init makes it.
@@ -70,12 +71,16 @@ func (s *Session) hasPlanHooks() bool {
 	return slices.ContainsFunc(s.job.Hooks, func(hook config.Hook) bool { return hook.When == config.BeforePlan })
 }
 
-// atHome calls run while the step's home exists.
-func (st step) atHome(run func() error) error {
+// withHome calls run while the step's home exists.
+func (st step) withHome(run func() error) error {
 	if st.Home == "" {
 		return run()
 	}
-	err := errors.Join(scratch.Empty(st.Home), os.Mkdir(filepath.Join(st.Home, "tmp"), 0o700), placeAll(st.Files, "", st.Home))
+	err := errors.Join(
+		scratch.Empty(st.Home),
+		os.Mkdir(filepath.Join(st.Home, "tmp"), 0o700),
+		placeAll(st.Files, "", st.Home),
+	)
 	if err == nil {
 		err = run()
 	}
@@ -86,7 +91,7 @@ func (st step) atHome(run func() error) error {
 // Init, so that they may write what init reads.
 func (s *Session) BeforePlan(ctx context.Context) error {
 	for _, hook := range s.hookSteps(config.BeforePlan, nil) {
-		err := hook.atHome(func() error {
+		err := hook.withHome(func() error {
 			return s.execute(ctx, call{
 				step: "hook " + hook.Hook, dir: hook.Dir, args: hook.Args, env: hook.Env, rules: s.hookRules(),
 				// Not the engine's home, whose settings decide where providers and modules come from.

@@ -33,11 +33,11 @@ func TestNoJobNamesAPackageThatItsAuthorCouldPlant(t *testing.T) {
 		"own mirror":   {func(s *Session) { s.sources = readSources(environment{"TF_CLI_CONFIG_FILE": "rc"}, nil) }, false},
 	} {
 		s := scripted(t, plant, func(*config.Limits) {})
-		s.engines.opts.CacheDir, s.job.Circle = t.TempDir(), "repo"
+		s.engines.opts.CacheDir, s.job.CacheScope = t.TempDir(), "repo"
 		tt.prepare(s)
 		must(t, s.Init(t.Context()))
 		if named, _ := filepath.Glob(s.engines.opts.CacheDir + "/names/*/h"); (len(named) > 0) != tt.named {
-			t.Errorf("%s: other jobs would be lent %q", name, named)
+			t.Errorf("%s: other jobs would get %q", name, named)
 		}
 	}
 }
@@ -52,7 +52,7 @@ func TestCostlyFilesAreLeftToTheEngine(t *testing.T) {
 		s := scripted(t, "", func(*config.Limits) {})
 		write(t, s.fromRoot("main.tf"), "module \"m\" {\nsource = "+value+"\n}")
 		write(t, s.fromRoot(LockFile), "provider \"a/b/c\" {\nversion = "+value+"\n}")
-		if must(t, s.Init(t.Context())); !s.warmth.Remote() {
+		if must(t, s.Init(t.Context())); !s.initCache.Remote() {
 			t.Error("a module that was not read counts as local")
 		}
 	}

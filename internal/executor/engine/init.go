@@ -17,17 +17,18 @@ import (
 const LockFile = ".terraform.lock.hcl"
 
 // wantsInit matches the errors by which an engine asks for init.
-var wantsInit = regexp.MustCompile(`(tofu|terraform) init|Required plugins are not installed|Failed to load plugin schemas`)
+var wantsInit = regexp.MustCompile(
+	`(tofu|terraform) init|Required plugins are not installed|Failed to load plugin schemas`)
 
 // Init installs the root's modules and providers, and connects to its backend,
-// unless the job's warmth has all that. A workspace that the backend lacks is
+// unless the job's InitCache has all that. A workspace that the backend lacks is
 // an error, and is not created.
 func (s *Session) Init(ctx context.Context) error {
-	code := readNeeds(s.job.Tree, s.rootDir())
+	code := readInitInputs(s.job.Tree, s.rootDir())
 	if err := s.choosePrograms(ctx, code); err != nil {
 		return err
 	}
-	if err := s.vetCode(code); err != nil {
+	if err := s.checkProvidersInCode(code); err != nil {
 		return err
 	}
 	// The CLI configuration depends on the choice.
@@ -35,19 +36,19 @@ func (s *Session) Init(ctx context.Context) error {
 		return err
 	}
 	s.code = code
-	s.warmth = &Warmth{key: s.initKey(ctx, code), remote: code.remote, lockFile: s.read(s.fromRoot(LockFile))}
+	s.initCache = &InitCache{key: s.initKey(ctx, code), remote: code.remote, lockFile: s.read(s.fromRoot(LockFile))}
 	// A hook may have altered the folders since Open looked at them.
-	if was := s.job.Warmth; was != nil && was.key == s.warmth.key && (!s.hasPlanHooks() || s.untouched(was)) {
+	if was := s.job.InitCache; was != nil && was.key == s.initCache.key && (!s.hasPlanHooks() || s.untouched(was)) {
 		if err := s.resume(was); err != nil {
 			return err
 		}
-		return s.vetOverrides(ctx) // The state may have come to need one.
+		return s.checkOverriddenProviders(ctx) // The state may have come to need one.
 	}
 	return s.initAfresh(ctx)
 }
 
 func (s *Session) initAfresh(ctx context.Context) error {
-	s.reused, s.backend, s.warmth.seal = false, nil, ""
+	s.reused, s.backend, s.initCache.stamp = false, nil, ""
 	if err := s.install(ctx); err != nil {
 		return err
 	}
@@ -64,17 +65,17 @@ func (s *Session) initAfresh(ctx context.Context) error {
 		}
 	}
 	s.backend = found
-	return s.noteWarmth()
+	return s.recordInitCache()
 }
 
 func (s *Session) install(ctx context.Context) error {
 	cache := s.providerCache()
-	if err := errors.Join(scratch.Empty(s.pluginDir()), cache.lend(s.lockIn(s.rootDir()))); err != nil {
+	if err := errors.Join(scratch.Empty(s.pluginDir()), cache.linkCached(s.lockIn(s.rootDir()))); err != nil {
 		return fmt.Errorf("read the provider cache: %w", err)
 	}
 	env := moduleEnv(s.job.ModuleTokens, s.env)
 	// Without it, no cached provider is used unless the lock file has its checksum.
-	// Only those that the lock file does not name are lent without one.
+	// Only those that the lock file does not name are linked without one.
 	env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = "1"
 	var err error
 	if s.isUnit() {
@@ -87,10 +88,10 @@ func (s *Session) install(ctx context.Context) error {
 	if err := cmp.Or(cache.verify(lock, err == nil), err); err != nil {
 		return err
 	}
-	if err := s.vetInstalled(); err != nil {
+	if err := s.checkInstalledProviders(); err != nil {
 		return err
 	}
-	if err := s.vetOverrides(ctx); err != nil {
+	if err := s.checkOverriddenProviders(ctx); err != nil {
 		return err
 	}
 	if s.authorRan() {
@@ -120,7 +121,7 @@ func (s *Session) initRoot(ctx context.Context, env environment) error {
 
 var (
 	overridden    = regexp.MustCompile(`(?m)^ - (\S+/\S+) in `)
-	unmetProvider = regexp.MustCompile(`^Failed to (query available|resolve) provider packages|^Failed to install provider`)
+	unmetProvider = regexp.MustCompile(`^Failed to ((query available|resolve) provider packages|install provider)`)
 )
 
 // onlyOverridesFailed reports whether init's errors are all about providers in
@@ -176,7 +177,8 @@ func (s *Session) checkWorkspace(b *backend) error {
 		return s.selectWorkspace()
 	}
 	return &Error{Step: "init", Log: fmt.Appendf(nil,
-		"Error: Workspace %q does not exist\n\nA plan does not create one. Check its name, or run `%s workspace new %s` once.\n",
+		"Error: Workspace %q does not exist\n\n"+
+			"A plan does not create one. Check its name, or run `%s workspace new %s` once.\n",
 		s.workspace, s.program.Name, s.workspace)}
 }
 

@@ -144,7 +144,8 @@ func (s *Session) checkSavedCode(planFile string) error {
 	}
 	for _, saved := range archive.File {
 		folder, name := path.Split(saved.Name)
-		if dir, isCode := dirs[folder]; isCode && !s.hasContent(filepath.Join(dir, name), readZipped(archive, saved.Name)) {
+		dir, isCode := dirs[folder]
+		if isCode && !s.hasContent(filepath.Join(dir, name), readZipped(archive, saved.Name)) {
 			return &tamperingError{fmt.Sprintf("changed or removed %q after the engine had read it", name)}
 		}
 	}

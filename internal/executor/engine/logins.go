@@ -46,7 +46,7 @@ func (m *ManagedState) applyEnv() environment {
 	return env
 }
 
-func (s *Session) pointAtManagedState(code *needs) error {
+func (s *Session) pointAtManagedState(code *initInputs) error {
 	// A unit may yet generate a backend.
 	if s.job.Managed == nil || code.backend || s.isUnit() {
 		return nil

@@ -95,7 +95,7 @@ func (e *Engines) first(names ...string) (config.Engine, error) {
 }
 
 // choosePrograms settles on the releases that the job's version and the code's required_version allow.
-func (s *Session) choosePrograms(ctx context.Context, code *needs) (err error) {
+func (s *Session) choosePrograms(ctx context.Context, code *initInputs) (err error) {
 	asked := []string{s.job.Version}
 	if s.isUnit() {
 		if s.wrapper, err = s.choose(ctx, []string{terragrunt}, map[string][]string{"": asked}); err != nil {

@@ -25,7 +25,7 @@ const platform = runtime.GOOS + "_" + runtime.GOARCH
 //
 // Engines rewrite a cached provider in place, even while another job runs it.
 // So each job has a cache of its own, with links to those shared packages that
-// its lock file vouches for, which the engine has no cause to fetch again.
+// its lock file has checksums for, which the engine has no cause to fetch again.
 // Shared packages are named by their checksum, appear whole, and never change.
 type providerCache struct {
 	shared, private string
@@ -43,8 +43,8 @@ const packagePattern = "*/*/*/*/" + platform
 func (s *Session) providerCache() providerCache {
 	cache := providerCache{shared: s.engines.opts.CacheDir, private: s.pluginDir()}
 	// The author fills a mirror in the checkout, which is what engines take a terraform.d in the root for.
-	if cache.shared != "" && s.job.Circle != "" && !s.sources.inCheckout && !exists(s.fromRoot("terraform.d")) {
-		cache.index = filepath.Join(cache.shared, "names", hashing.Sum(s.job.Circle, s.cliConfigHash())[:32])
+	if cache.shared != "" && s.job.CacheScope != "" && !s.sources.inCheckout && !exists(s.fromRoot("terraform.d")) {
+		cache.index = filepath.Join(cache.shared, "names", hashing.Sum(s.job.CacheScope, s.cliConfigHash())[:32])
 	}
 	return cache
 }
@@ -78,9 +78,9 @@ func (s *Session) lockIn(dir string) (lock lockFile) {
 	return lock
 }
 
-// lend links into the job's cache the packages that the lock file names, and
+// linkCached links into the job's cache the packages that the lock file names, and
 // every known version of the providers that it does not.
-func (c providerCache) lend(lock lockFile) error {
+func (c providerCache) linkCached(lock lockFile) error {
 	if c.shared == "" {
 		return nil
 	}
@@ -102,7 +102,8 @@ func (c providerCache) lend(lock lockFile) error {
 	}
 	names, err := fs.Glob(os.DirFS(c.index), packagePattern)
 	for _, name := range names {
-		if pkg, unlinked := os.Readlink(filepath.Join(c.index, name)); unlinked == nil && !locked[filepath.Dir(filepath.Dir(name))] {
+		provider := filepath.Dir(filepath.Dir(name))
+		if pkg, unlinked := os.Readlink(filepath.Join(c.index, name)); unlinked == nil && !locked[provider] {
 			err = errors.Join(err, c.link(name, pkg))
 		}
 	}
@@ -174,14 +175,15 @@ func (c providerCache) share(private *os.Root, name string) error {
 	}
 	if c.index != "" {
 		entry := filepath.Join(c.index, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(entry), 0o700), os.Symlink(pkg, entry)); err != nil && !exists(entry) {
+		err := errors.Join(os.MkdirAll(filepath.Dir(entry), 0o700), os.Symlink(pkg, entry))
+		if err != nil && !exists(entry) {
 			return err
 		}
 	}
 	return errors.Join(private.RemoveAll(name), c.link(name, pkg))
 }
 
-// verify follows an init. It evicts the lent packages that no longer have the
+// verify follows an init. It evicts the linked packages that no longer have the
 // checksum that names them, and then returns an error. Hashing is slow, so after
 // an init that succeeded it takes the lock file's word, which the engine checked.
 func (c providerCache) verify(lock lockFile, succeeded bool) (err error) {
@@ -192,14 +194,14 @@ func (c providerCache) verify(lock lockFile, succeeded bool) (err error) {
 	for _, provider := range lock {
 		locked[filepath.Join(provider.Address, provider.Version, platform)] = provider.Hashes
 	}
-	shelf, err := c.shelf()
+	packages, err := c.packagesDir()
 	if err != nil {
 		return err
 	}
 	names, err := fs.Glob(os.DirFS(c.private), packagePattern)
 	for _, name := range names {
 		pkg, unlinked := os.Readlink(filepath.Join(c.private, name))
-		if unlinked != nil || filepath.Dir(pkg) != shelf || !exists(pkg) {
+		if unlinked != nil || filepath.Dir(pkg) != packages || !exists(pkg) {
 			continue
 		}
 		isItsName := func(hash string) bool { return packageName(hash) == filepath.Base(pkg) }
@@ -207,19 +209,21 @@ func (c providerCache) verify(lock lockFile, succeeded bool) (err error) {
 			continue
 		}
 		if hash, unread := dirhash.HashDir(pkg, "", dirhash.Hash1); unread != nil || !isItsName(hash) {
-			err = errors.Join(err, fmt.Errorf("the cached provider %s was damaged: plan again to fetch it afresh", filepath.Dir(name)), evict(pkg))
+			damaged := fmt.Errorf("the cached provider %s was damaged: plan again to fetch it afresh",
+				filepath.Dir(name))
+			err = errors.Join(err, damaged, evict(pkg))
 		}
 	}
 	return err
 }
 
-func (c providerCache) shelf() (string, error) {
+func (c providerCache) packagesDir() (string, error) {
 	return filepath.Abs(filepath.Join(c.shared, "providers"))
 }
 
 func (c providerCache) packageDir(hash string) (string, error) {
-	shelf, err := c.shelf()
-	return filepath.Join(shelf, packageName(hash)), err
+	packages, err := c.packagesDir()
+	return filepath.Join(packages, packageName(hash)), err
 }
 
 func packageName(hash string) string {

@@ -51,7 +51,7 @@ func stubPackage(t *testing.T, content string) []byte {
 func openWith(t *testing.T, engines *Engines, engine, rc, lock string) *Session {
 	t.Helper()
 	job := newJob(t, engine, usesLocal)
-	job.Circle, job.Env = "repo", map[string]string{"TF_CLI_CONFIG_FILE": rc}
+	job.CacheScope, job.Env = "repo", map[string]string{"TF_CLI_CONFIG_FILE": rc}
 	if lock != "" {
 		write(t, filepath.Join(job.Tree, "r", LockFile), lock)
 	}
@@ -127,7 +127,7 @@ func TestACachedProviderIsNotFetchedAgain(t *testing.T) {
 			}
 		}
 		stranger := openWith(t, engines, engine, rc, "")
-		stranger.job.Circle = "another repo"
+		stranger.job.CacheScope = "another repo"
 		if must(t, stranger.Init(t.Context())); providerOf(t, stranger) == providerOf(t, first) {
 			t.Error("with no lock file, another repository's package was trusted")
 		}
@@ -143,7 +143,7 @@ func TestADamagedProviderIsFetchedAgain(t *testing.T) {
 		program := providerOf(t, first) + "/terraform-provider-local_v2.9.0"
 		for _, lock := range []string{"", read(first.fromRoot(LockFile))} {
 			must(t, errors.Join(os.Remove(program), os.WriteFile(program, nil, 0o500)))
-			// With a lock file, an engine may mend the package by itself.
+			// With a lock file, an engine may repair the package by itself.
 			err := openWith(t, engines, engine, rc, lock).Init(t.Context())
 			if (err != nil || lock == "") && !strings.Contains(fmt.Sprint(err), "example.com/acme/local/2.9.0 was damaged") {
 				t.Errorf("with the lock file %q, init gave %v", lock, err)
@@ -198,7 +198,7 @@ func TestTheReleaseIsChosenAmongThoseInstalled(t *testing.T) {
 		s, err := engines.Open(job)
 		must(t, err)
 		var got string
-		if err := s.choosePrograms(t.Context(), readNeeds(job.Tree, s.rootDir())); err != nil {
+		if err := s.choosePrograms(t.Context(), readInitInputs(job.Tree, s.rootDir())); err != nil {
 			got = err.Error()
 		} else {
 			got = s.Version(t.Context())

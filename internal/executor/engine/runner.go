@@ -20,7 +20,7 @@ import (
 // children, of the second, become the hooks and the engine, one at a time.
 const (
 	superviseStage = "supervise"
-	becomeStage    = "become"
+	execStage      = "become"
 )
 
 const (
@@ -30,8 +30,8 @@ const (
 	cannotRun = 126
 	// killed stands for the exit code of a program that a signal ended.
 	killed = -1
-	// heldBack is the shell's exit code after an interrupt, for a step that was not started.
-	heldBack = 130
+	// notStarted is the shell's exit code after an interrupt, for a step that was not started.
+	notStarted = 130
 	// watchInterval is how often the runner looks at its bounds.
 	watchInterval = 50 * time.Millisecond
 )
@@ -44,8 +44,8 @@ func RunnerMain(args []string) int {
 	switch {
 	case len(args) == 3 && args[0] == superviseStage:
 		err = supervise(args[1], args[2])
-	case len(args) > 3 && args[0] == becomeStage:
-		err = become(args[1], args[2], args[3:])
+	case len(args) > 3 && args[0] == execStage:
+		err = execStep(args[1], args[2], args[3:])
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error: planwarden runner:", err)
@@ -89,7 +89,7 @@ func supervise(dir, workDir string) error {
 		return fmt.Errorf("record the start of the apply: %w", err)
 	}
 	code, err := s.runAll(steps)
-	release(dir)
+	releaseReserve(dir)
 	return errors.Join(err, keepErroredState(dir), os.Stdout.Sync(), writeCode(filepath.Join(dir, exitFile), code))
 }
 
@@ -106,14 +106,15 @@ func markStarted(dir, workDir string) error {
 func (s supervisor) runAll(steps []step) (code int, err error) {
 	for _, next := range steps {
 		if next.Hook != "" {
-			if err := withRoom(s.dir, func() error { return writeDurably(filepath.Join(s.dir, hookFile), []byte(next.Hook)) }); err != nil {
+			markHook := func() error { return writeDurably(filepath.Join(s.dir, hookFile), []byte(next.Hook)) }
+			if err := retryIfDiskFull(s.dir, markHook); err != nil {
 				return cannotRun, err
 			}
 		}
 		if len(s.signals) > 0 || stopped(s.dir) != "" {
-			return heldBack, nil
+			return notStarted, nil
 		}
-		if err := next.atHome(func() (err error) { code, err = s.run(next); return err }); err != nil {
+		if err := next.withHome(func() (err error) { code, err = s.run(next); return err }); err != nil {
 			return cannotRun, err
 		}
 		if code != 0 {
@@ -144,7 +145,8 @@ func (s supervisor) run(next step) (code int, err error) {
 		defer func() { _ = log.Close() }()
 	}
 	reenter := os.Args[1:max(1, len(os.Args)-3)]
-	cmd := exec.CommandContext(context.Background(), self, slices.Concat(reenter, []string{becomeStage, filepath.Join(s.dir, engineLock), next.Dir}, next.Args)...)
+	args := slices.Concat(reenter, []string{execStage, filepath.Join(s.dir, engineLock), next.Dir}, next.Args)
+	cmd := exec.CommandContext(context.Background(), self, args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = next.Env, log, log
 	cmd.ExtraFiles = []*os.File{s.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -201,12 +203,12 @@ func wrappedOutcome(dir string, wrapper int) (int, error) {
 	return code, nil
 }
 
-// become trades the runner's lock for the one at lockPath, and turns into a program.
+// execStep trades the runner's lock for the one at lockPath, and turns into a program.
 //
 // That is a POSIX record lock, which survives exec but does not pass to
 // children. So it lasts exactly as long as the program, whatever providers or
 // daemons that leaves behind.
-func become(lockPath, dir string, program []string) error {
+func execStep(lockPath, dir string, program []string) error {
 	// Whoever holds the lock leads a group, even under Terragrunt.
 	if syscall.Getpgrp() != os.Getpid() {
 		if err := syscall.Setpgid(0, 0); err != nil {

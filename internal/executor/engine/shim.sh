@@ -41,7 +41,7 @@ apply)
 	# At most once, whatever Terragrunt would retry, and to a file in place of its pipe.
 	[ -n "$apply_exit" ] && [ -z "$(tr -d ' ' <"$apply_exit")" ] && printf %s -1 1<>"$apply_exit" || exit 1
 	trap : INT TERM HUP
-	become "$engine" "$@" >>"$apply_log" 2>&1
+	with_lock "$engine" "$@" >>"$apply_log" 2>&1
 	code=$?
 	printf %-4s $code 1<>"$apply_exit"
 	exit $code

@@ -51,7 +51,8 @@ func (c confinement) prepare(env []string) (_ []string, rules []sandbox.Rule, cl
 		cleanUp()
 		return nil, nil, nil, fmt.Errorf("make a folder for the providers' sockets: %w", err)
 	}
-	env = slices.Concat([]string{"ANSIBLE_SSH_CONTROL_PATH_DIR=" + dir}, env, []string{"TMPDIR=" + link}) // The last of a name counts.
+	// The last value of a name counts.
+	env = slices.Concat([]string{"ANSIBLE_SSH_CONTROL_PATH_DIR=" + dir}, env, []string{"TMPDIR=" + link})
 	rules = slices.Concat(c.Rules, sandbox.Allow(sandbox.Write, dir))
 	return env, rules, cleanUp, nil
 }
@@ -75,12 +76,14 @@ func (c confinement) denial(log []byte) []byte {
 		return nil
 	}
 	summary := "The sandbox denies access to " + path + " on planwarden's host"
-	const detail = "To read a file there, have the operator add it to `sandbox.read`, or to the repository's `files`, in the server's file. " +
+	const detail = "To read a file there, have the operator add it to `sandbox.read`, " +
+		"or to the repository's `files`, in the server's file. " +
 		"To write one, use a path in the checkout or in $TMPDIR."
 	switch {
 	case bytes.Contains(log, []byte(`{"@level":"error"`)):
 		quoted, _ := json.Marshal(summary) // A string cannot fail.
-		return fmt.Appendf(nil, "\n"+`{"@level":"error","type":"diagnostic","diagnostic":{"severity":"error","summary":%s,"detail":%q}}`+"\n", quoted, detail)
+		const line = `{"@level":"error","type":"diagnostic","diagnostic":{"severity":"error","summary":%s,"detail":%q}}`
+		return fmt.Appendf(nil, "\n"+line+"\n", quoted, detail)
 	case bytes.Contains(log, []byte("\nError: ")):
 		return fmt.Appendf(nil, "\nError: %s\n\n%s\n", summary, detail)
 	}

@@ -61,7 +61,7 @@ func Stop(dir, why string) error {
 // mark leaves a word under a name, and reports whether it was the first to. A
 // link appears whole, has one maker, and needs no block of a full disk.
 func mark(dir, name, word string) (first bool, err error) {
-	err = withRoom(dir, func() error { return os.Symlink(word, filepath.Join(dir, name)) })
+	err = retryIfDiskFull(dir, func() error { return os.Symlink(word, filepath.Join(dir, name)) })
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
 	}

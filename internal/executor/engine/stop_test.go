@@ -46,7 +46,7 @@ func TestStoppingAnApply(t *testing.T) {
 		want   Exit
 	}{
 		"it winds down":      {polite + "exit 1", long, false, Exit{Started: true, Known: true, Code: 1}},
-		"no hook follows":    {polite + "exit 0", long, false, Exit{Started: true, Known: true, Code: heldBack, Hook: "after"}},
+		"no hook follows":    {polite + "exit 0", long, false, Exit{Started: true, Known: true, Code: notStarted, Hook: "after"}},
 		"it is killed":       {deaf, short, false, Exit{Started: true}},
 		"orphaned, it winds": {polite + "exit 1", long, true, Exit{Started: true}},
 		"orphaned and deaf":  {deaf, short, true, Exit{Started: true}},

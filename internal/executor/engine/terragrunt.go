@@ -25,7 +25,8 @@ const UnitCache = ".terragrunt-cache"
 var shim string
 
 var (
-	errNotRun = errors.New("the engine was not run by Terragrunt: remove the unit's skip, exclude or download_dir, or list the unit under `ignore`")
+	errNotRun = errors.New("the engine was not run by Terragrunt: " +
+		"remove the unit's skip, exclude or download_dir, or list the unit under `ignore`")
 	// lacksOutputs matches Terragrunt's complaint about a dependency that was never applied.
 	lacksOutputs = regexp.MustCompile(`detected no outputs|has no outputs`)
 )
@@ -102,7 +103,8 @@ func (s *Session) writeShim(applyDir string) error {
 		known = append(known, "-u", name)
 	}
 	script = fmt.Appendf(script, "added_variables() { env -0 %s; }\n", shell.Quote(known...))
-	script = fmt.Appendf(script, "become() { %s %s . \"$@\"; }\n", shell.Quote(s.engines.opts.Runner...), shell.Quote(becomeStage, filepath.Join(applyDir, wrappedLock)))
+	runner := slices.Concat(s.engines.opts.Runner, []string{execStage, filepath.Join(applyDir, wrappedLock), "."})
+	script = fmt.Appendf(script, "with_lock() { %s \"$@\"; }\n", shell.Quote(runner...))
 	return withoutForks(func() error { return s.replace(s.shimPath(), append(script, shim...), 0o700) })
 }
 
@@ -144,7 +146,8 @@ func (s *Session) planUnit(ctx context.Context, file string, plan call) error {
 	case "0":
 		return s.checkSavedCode(file)
 	}
-	return errors.New("the plan failed, and the unit's `errors` block made Terragrunt ignore that: remove it to see the cause")
+	return errors.New("the plan failed, and the unit's `errors` block made Terragrunt ignore that: " +
+		"remove it to see the cause")
 }
 
 // takeVariables reads and removes the shim's record of the variables that Terragrunt added for

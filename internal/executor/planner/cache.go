@@ -21,9 +21,9 @@ const (
 
 // sourceKey holds all that an opened source is made from.
 type sourceKey struct {
-	mirror  *git.Repo
-	serving string
-	source  record.Source
+	mirror     *git.Repo
+	configHash string
+	source     record.Source
 }
 
 // opening is a source that is being opened, until done is closed.
@@ -43,8 +43,8 @@ func (o *opening) finished() bool {
 	}
 }
 
-// spoilt reports a failure of git's, which another try may not meet.
-func (o *opening) spoilt() bool {
+// worthRetrying reports whether git failed, which may not happen again.
+func (o *opening) worthRetrying() bool {
 	if !o.finished() {
 		return false
 	}
@@ -64,7 +64,7 @@ type sources struct {
 }
 
 func (p *Planner) open(ctx context.Context, repo Repo, source record.Source) (*code, error) {
-	o, isNew := p.sources.find(sourceKey{mirror: repo.Mirror, serving: repo.serving(), source: source})
+	o, isNew := p.sources.find(sourceKey{mirror: repo.Mirror, configHash: repo.configHash(), source: source})
 	if isNew {
 		// Others may be waiting for it, and it reaches no network.
 		o.code, o.err = p.openCode(context.WithoutCancel(ctx), repo, source, p.sources.sameTip(o.key))
@@ -82,7 +82,7 @@ func (p *Planner) open(ctx context.Context, repo Repo, source record.Source) (*c
 func (s *sources) find(key sourceKey) (o *opening, isNew bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.recent = slices.DeleteFunc(s.recent, (*opening).spoilt)
+	s.recent = slices.DeleteFunc(s.recent, (*opening).worthRetrying)
 	i := slices.IndexFunc(s.recent, func(o *opening) bool { return o.key == key })
 	if i < 0 {
 		o = &opening{key: key, done: make(chan struct{})}

@@ -41,7 +41,8 @@ type classifier struct {
 }
 
 func (co *Checkout) newClassifier() *classifier {
-	c := &classifier{co: co, unit: co.engine.UnitLayout(), originals: map[string][]string{}, hashes: map[string]string{}}
+	c := &classifier{co: co, unit: co.engine.UnitLayout()}
+	c.originals, c.hashes = map[string][]string{}, map[string]string{}
 	if co.isUnit() {
 		for _, name := range slices.Concat(slices.Collect(maps.Keys(co.from.blobs)), co.placedFiles(), co.ownFiles()) {
 			c.originals[path.Base(name)] = append(c.originals[path.Base(name)], name)

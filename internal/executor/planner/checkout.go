@@ -31,8 +31,8 @@ type Checkout struct {
 	slot    *slot
 	engine  *engine.Session
 	secrets []string
-	// footing is what a staged plan was made on.
-	footing string
+	// dependencyHash is that of the plan's bundle.
+	dependencyHash string
 	// made is the plan that was reviewed, and savedPlan the bytes that it was read from.
 	made      *plan.Plan
 	savedPlan []byte
@@ -57,7 +57,8 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 		return nil, fmt.Errorf("%s is no longer a root", job.Root)
 	}
 	hooks, _ := job.Repo.hooksOf(co.root.Settings) // An unknown one is start's error.
-	co.secrets = slices.Concat(p.opts.Secrets, hookSecrets(hooks), job.Repo.homeSecrets(), roots.SensitiveValues(co.from.tree, co.root, job.Repo.Config.Env))
+	sensitive := roots.SensitiveValues(co.from.tree, co.root, job.Repo.Config.Env)
+	co.secrets = slices.Concat(p.opts.Secrets, hookSecrets(hooks), job.Repo.homeSecrets(), sensitive)
 	co.slot, err = p.slots.take(ctx, job.Owner, job.Root)
 	return co, err
 }
@@ -82,7 +83,8 @@ func (co *Checkout) planPath() string { return filepath.Join(co.slot.scratch(), 
 // start opens the engine's session. It runs nothing.
 func (co *Checkout) start() error {
 	if err := co.code.policyErr; err != nil {
-		return fmt.Errorf("no plan can be reviewed until a merge request that touches no root mends the target branch's %s: %w", config.ProjectFile, err)
+		return fmt.Errorf("no plan can be reviewed until a merge request that touches no root "+
+			"fixes the target branch's %s: %w", config.ProjectFile, err)
 	}
 	if co.root.Declined != "" {
 		return errors.New(co.root.Declined)
@@ -98,9 +100,12 @@ func (co *Checkout) start() error {
 	}
 	co.engine, err = co.planner.opts.Engines.Open(engine.Job{
 		Engine: co.root.Engine, Version: settings.Version, Wrapped: cmp.Or(settings.TerragruntEngine, co.root.Wrapped),
-		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(), Warmth: co.slot.kept.warmth, Circle: repo.Path,
-		Workspace: settings.Workspace, VarFiles: settings.VarFiles, BackendConfig: settings.BackendConfig, Managed: managed,
-		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens, Hooks: hooks, AllowProviders: repo.Config.AllowProviders,
+		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(),
+		InitCache: co.slot.kept.initCache, CacheScope: repo.Path,
+		Workspace: settings.Workspace, VarFiles: settings.VarFiles,
+		BackendConfig: settings.BackendConfig, Managed: managed,
+		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens,
+		Hooks: hooks, AllowProviders: repo.Config.AllowProviders,
 	})
 	if err != nil {
 		return err
@@ -115,7 +120,8 @@ func (co *Checkout) inTime(ctx context.Context, what string, work func(context.C
 	defer cancel()
 	err := work(limited)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s was stopped after %s: look for a provider, a data source, a backend or a registry that does not answer, or raise limits.plan_time", what, limit)
+		return fmt.Errorf("%s was stopped after %s: look for a provider, a data source, a backend "+
+			"or a registry that does not answer, or raise limits.plan_time", what, limit)
 	}
 	return err
 }
@@ -160,9 +166,9 @@ func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error)
 // Redactor hides every secret that is known of the root so far.
 func (co *Checkout) Redactor() *redact.Redactor { return redact.New(co.secrets...) }
 
-// rest lets go of the checkout and keeps it warm: with the commit's own files
+// keepWarm releases the checkout and keeps it warm: with the commit's own files
 // and what init installed, and with nothing that the plan wrote.
-func (co *Checkout) rest() (err error) {
+func (co *Checkout) keepWarm() (err error) {
 	s := co.slot
 	if co.engine == nil || co.planner.opts.Warm == 0 {
 		return co.Close()
@@ -174,12 +180,12 @@ func (co *Checkout) rest() (err error) {
 		}
 	}
 	if err == nil {
-		s.kept.warmth, err = co.engine.Rest()
+		s.kept.initCache, err = co.engine.Finish()
 	}
 	if err != nil || s.kept.files.Clean(co.from.tree) != nil {
 		return co.Close()
 	}
-	co.letGo()
+	co.release()
 	return co.planner.slots.trim()
 }
 
@@ -188,7 +194,7 @@ func (co *Checkout) Close() error {
 	if co.slot == nil {
 		return nil
 	}
-	defer co.letGo()
+	defer co.release()
 	return co.slot.wipe()
 }
 
@@ -197,7 +203,7 @@ func (co *Checkout) Leave() {
 	_ = co.Close() // What an apply needs, or cannot be removed, is met again by Discard and Sweep.
 }
 
-func (co *Checkout) letGo() {
+func (co *Checkout) release() {
 	co.planner.slots.give(co.slot)
 	co.slot = nil
 }

@@ -69,7 +69,7 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 	c.base.discover(options, c.target)
 	c.merged.discover(options, project)
 	policy, _ := json.Marshal(c.target.Rules) // Plain data cannot fail.
-	c.terms, c.survey = hashing.Sum(string(policy), repo.serving()), sync.OnceValues(c.compare)
+	c.terms, c.survey = hashing.Sum(string(policy), repo.configHash()), sync.OnceValues(c.compare)
 	return c, c.err()
 }
 

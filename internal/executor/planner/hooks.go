@@ -46,7 +46,8 @@ type globs []string
 
 func (g globs) match(name string) bool {
 	return slices.ContainsFunc(g, func(glob string) bool {
-		return glob == name || doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(path.Join(glob, "**"), name)
+		return glob == name || doublestar.MatchUnvalidated(glob, name) ||
+			doublestar.MatchUnvalidated(path.Join(glob, "**"), name)
 	})
 }
 
@@ -59,7 +60,8 @@ func (s *side) readBy(hook config.Hook, root string) (reads globs) {
 	for grown := true; grown; {
 		grown = false
 		for link, target := range links {
-			if reads.match(link) || slices.ContainsFunc(reads, func(glob string) bool { return strings.HasPrefix(glob, link+"/") }) {
+			goesThrough := func(glob string) bool { return strings.HasPrefix(glob, link+"/") }
+			if reads.match(link) || slices.ContainsFunc(reads, goesThrough) {
 				reads, grown = append(reads, link, target), true
 				delete(links, link)
 			}
@@ -86,7 +88,10 @@ func (c *code) compareHooks(root roots.Root, changed []string) (hooks []rules.Ho
 		}
 	}
 	for _, hook := range picked {
-		hooks = append(hooks, rules.Hook{Name: hook.Name, When: hook.When, Added: !slices.Contains(before.Hooks, hook.Name), Files: c.changedFor(hook, root.Path, changed)})
+		hooks = append(hooks, rules.Hook{
+			Name: hook.Name, When: hook.When,
+			Added: !slices.Contains(before.Hooks, hook.Name), Files: c.changedFor(hook, root.Path, changed),
+		})
 	}
 	return hooks
 }
@@ -101,7 +106,9 @@ func withOwed(hooks, owed []rules.Hook) []rules.Hook {
 			dropped = append(dropped, o)
 		case i >= 0 && !hooks[i].Dropped:
 			h := &hooks[i]
-			h.Added, h.Unfinished, h.Files = h.Added || o.Added, h.Unfinished || o.Unfinished, append(h.Files, o.Files...)
+			h.Added = h.Added || o.Added
+			h.Unfinished = h.Unfinished || o.Unfinished
+			h.Files = append(h.Files, o.Files...)
 		}
 	}
 	return append(dropped, hooks...)
@@ -133,7 +140,8 @@ func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 				h.Written, contents[name] = append(h.Written, name), co.hashWritten(name)
 			}
 		}
-		hooks, terms = append(hooks, h), append(terms, fmt.Sprintf("%q %q %q %q", hook.Name, hook.When, hook.Command, contents))
+		hooks = append(hooks, h)
+		terms = append(terms, fmt.Sprintf("%q %q %q %q", hook.Name, hook.When, hook.Command, contents))
 	}
 	return hooks, terms
 }

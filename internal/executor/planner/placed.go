@@ -79,7 +79,7 @@ func fileSecrets(files map[string]string) (secrets []string) {
 // which unlike the commit has the server's files.
 func (co *Checkout) learnPlacedSecrets() error {
 	repo := co.job.Repo.Config
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(repo.Files)), func(destination string) bool { return !strings.HasPrefix(destination, "~/") }) {
+	if len(co.placedFiles()) == 0 {
 		return nil
 	}
 	tree, err := os.OpenRoot(co.slot.tree())

@@ -49,8 +49,8 @@ func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 	}
 	// The same inputs are planned again when someone asks, and a module's branch may have moved.
 	kept, inputs := &co.slot.kept, co.code.inputs(co.from, co.root)
-	if kept.inputs == inputs && kept.warmth.Remote() {
-		kept.warmth = nil
+	if kept.inputs == inputs && kept.initCache.Remote() {
+		kept.initCache = nil
 	}
 	if err := co.fill(ctx); err != nil {
 		co.Leave()
@@ -61,7 +61,7 @@ func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 	if co.engine != nil && co.engine.NeedsInit() {
 		return Result{}, errors.Join(errNeedsInit, co.Close())
 	}
-	if err = errors.Join(err, co.rest(), ctx.Err()); err != nil {
+	if err = errors.Join(err, co.keepWarm(), ctx.Err()); err != nil {
 		return Result{}, err
 	}
 	return result, nil
@@ -128,7 +128,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := checkWishes(made, co.job.Wishes); err != nil {
 		return err
 	}
-	co.footing, p.Mocked = co.engine.Footing(ctx), co.engine.Mocked(ctx, co.root.Mocked)
+	co.dependencyHash, p.Mocked = co.engine.DependencyHash(ctx), co.engine.Mocked(ctx, co.root.Mocked)
 	altered, alterations, err := co.reviewTraces()
 	if err != nil {
 		return err
@@ -136,7 +136,8 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	hooks, terms := co.reviewHooks()
 	findings := append(altered, rules.Check(rules.Input{
 		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Source: co.from.tree, Base: co.code.base.tree,
-		InService: true, LocalState: state.Local, SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),
+		InService: true, LocalState: state.Local,
+		SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),
 	})...)
 	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	co.job.advise(findings, made.Changes)

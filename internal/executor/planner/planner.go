@@ -58,10 +58,12 @@ type Repo struct {
 	Path string
 }
 
-// serving hashes the configuration that discovery and plans depend on.
-func (r Repo) serving() string {
+// configHash hashes the configuration that discovery and plans depend on.
+func (r Repo) configHash() string {
 	c := r.Config
-	return hashing.Sum(fmt.Sprintf("%q %q %q %q %q %t %d", c.AllowProviders, c.Env, c.Files, r.placedContents(), c.Hooks, c.StateToken != "", len(c.ModuleTokens)), r.GitLabURL, r.Path)
+	settings := fmt.Sprintf("%q %q %q %q %q %t %d",
+		c.AllowProviders, c.Env, c.Files, r.placedContents(), c.Hooks, c.StateToken != "", len(c.ModuleTokens))
+	return hashing.Sum(settings, r.GitLabURL, r.Path)
 }
 
 // Job is one root of a source.

@@ -26,12 +26,16 @@ func (p *Planner) Open(ctx context.Context, job Job) (co *Checkout, lock string,
 
 // Untaint marks a resource as sound, with the credentials of an apply.
 func (co *Checkout) Untaint(ctx context.Context, address string) error {
-	return co.inTime(ctx, "untaint", func(ctx context.Context) error { return co.engine.Untaint(ctx, co.job.Repo.Config.ApplyEnv, address) })
+	return co.inTime(ctx, "untaint", func(ctx context.Context) error {
+		return co.engine.Untaint(ctx, co.job.Repo.Config.ApplyEnv, address)
+	})
 }
 
 // ForceUnlock frees the state's lock if it has this ID, with the credentials of an apply.
 func (co *Checkout) ForceUnlock(ctx context.Context, id string) error {
-	return co.inTime(ctx, "force-unlock", func(ctx context.Context) error { return co.engine.ForceUnlock(ctx, co.job.Repo.Config.ApplyEnv, id) })
+	return co.inTime(ctx, "force-unlock", func(ctx context.Context) error {
+		return co.engine.ForceUnlock(ctx, co.job.Repo.Config.ApplyEnv, id)
+	})
 }
 
 // StateLock returns the ID of the lock on the root's state, or "" when it is free.

@@ -26,21 +26,21 @@ var errOccupied = errors.New("an earlier apply still needs the root's checkout: 
 // apply, since plans can hold absolute paths.
 type slot struct {
 	dir, owner string
-	// turn has room for the one user that may touch the folder, and kept.
+	// turn is a lock on the folder and on kept. A channel lets a waiter give up.
 	turn chan struct{}
 	kept kept
 
 	// The pool's lock guards the rest. users counts those who have or await the turn.
 	users int
-	// rested is when the slot was last left warm, or zero.
-	rested time.Time
+	// lastUsed is when the slot was last left warm, or zero.
+	lastUsed time.Time
 }
 
 // kept is what a plan leaves for the next one. It is zero in a cold slot.
 type kept struct {
-	files  *git.Checkout
-	warmth *engine.Warmth
-	inputs string
+	files     *git.Checkout
+	initCache *engine.InitCache
+	inputs    string
 }
 
 func (s *slot) tree() string    { return filepath.Join(s.dir, "tree") }
@@ -93,15 +93,15 @@ func (p *pool) take(ctx context.Context, owner, root string) (*slot, error) {
 func (p *pool) give(s *slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.rested = (time.Time{}); s.kept.files != nil {
-		s.rested = time.Now()
+	if s.lastUsed = (time.Time{}); s.kept.files != nil {
+		s.lastUsed = time.Now()
 	}
 	<-s.turn
 	p.leave(s)
 }
 
 func (p *pool) leave(s *slot) {
-	if s.users--; s.users == 0 && s.rested.IsZero() {
+	if s.users--; s.users == 0 && s.lastUsed.IsZero() {
 		delete(p.slots, s.dir)
 	}
 }
@@ -115,7 +115,7 @@ func (p *pool) evict(choose func(idle []*slot) []*slot) (err error) {
 			idle = append(idle, s)
 		}
 	}
-	slices.SortFunc(idle, func(a, b *slot) int { return a.rested.Compare(b.rested) })
+	slices.SortFunc(idle, func(a, b *slot) int { return a.lastUsed.Compare(b.lastUsed) })
 	chosen := choose(idle)
 	for _, s := range chosen {
 		s.users++

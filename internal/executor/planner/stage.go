@@ -21,8 +21,8 @@ type Bundle struct {
 	// ModuleFiles has what planning added to downloaded modules. It may be nil.
 	ModuleFiles []byte   `json:"module_files,omitempty"`
 	Secrets     []string `json:"secrets"`
-	// Footing is the engine's account of what the plan was made on.
-	Footing string `json:"footing"`
+	// DependencyHash covers the engine, the providers and the dependencies' outputs that the plan was made with.
+	DependencyHash string `json:"footing"`
 }
 
 func (co *Checkout) pack() (saved *Bundle, err error) {
@@ -30,10 +30,11 @@ func (co *Checkout) pack() (saved *Bundle, err error) {
 	written := slices.Collect(maps.Keys(co.writes.afterPlan))
 	size := int64(len(co.savedPlan)) + sizeOf(co.slot.tree(), written) + sizeOf(co.slot.dir, co.carriedInModules)
 	if limit := co.planner.opts.Limits.PlanSize; size > int64(limit) {
-		return nil, fmt.Errorf("%w over %s: have less written while planning, split the root, or raise limits.plan_size",
+		return nil, fmt.Errorf("%w over %s: have less written while planning, split the root, "+
+			"or raise limits.plan_size",
 			errTooLarge, limit)
 	}
-	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Footing: co.footing}
+	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, DependencyHash: co.dependencyHash}
 	if len(co.carried) > 0 {
 		if saved.Archive, err = git.Pack(co.slot.tree(), co.carried); err != nil {
 			return nil, err
@@ -63,7 +64,7 @@ func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 	if err != nil {
 		return nil, err
 	}
-	co.secrets, co.footing = append(co.secrets, saved.Secrets...), saved.Footing
+	co.secrets, co.dependencyHash = append(co.secrets, saved.Secrets...), saved.DependencyHash
 	if saved.Archive != nil {
 		if err := git.Unpack(saved.Archive, co.slot.tree()); err != nil {
 			return co, err
@@ -101,7 +102,7 @@ func (p *Planner) fresh(ctx context.Context, job Job) (*Checkout, error) {
 // outputs have moved since the staged plan was made.
 func (co *Checkout) Stale(ctx context.Context) (stale bool, err error) {
 	err = co.inTime(ctx, "preparing the apply", func(ctx context.Context) (err error) {
-		if stale = co.engine.Footing(ctx) != co.footing; !stale {
+		if stale = co.engine.DependencyHash(ctx) != co.dependencyHash; !stale {
 			stale, err = co.engine.Stale(ctx, co.planPath())
 		}
 		return err

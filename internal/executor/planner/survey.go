@@ -48,7 +48,7 @@ func (c *code) compare() (*survey.Survey, error) {
 		return nil, &ProjectError{error: err}
 	}
 	v.Touched = slices.DeleteFunc(ordered, func(path string) bool { return len(v.Roots[path].Why) == 0 })
-	// Without the target's rules nothing can be reviewed, but the request that mends them must pass.
+	// Without the target's rules nothing can be reviewed, but the request that fixes them must pass.
 	if c.policyErr != nil && len(v.Touched) > 0 {
 		return nil, &ProjectError{error: c.policyErr, OnTarget: true}
 	}

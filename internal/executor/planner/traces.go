@@ -182,8 +182,10 @@ func (co *Checkout) checkLinks(links []string) error {
 			if err != nil {
 				return err
 			}
-			if reads.match(link) || reads.passThrough(link) || !path.IsAbs(target) && reads.match(path.Join(path.Dir(link), target)) {
-				return fmt.Errorf("planning made the symbolic link %s, which is among or leads to the files that the hook %s reads: "+
+			leadsToRead := !path.IsAbs(target) && reads.match(path.Join(path.Dir(link), target))
+			if reads.match(link) || reads.passThrough(link) || leadsToRead {
+				return fmt.Errorf("planning made the symbolic link %s, "+
+					"which is among or leads to the files that the hook %s reads: "+
 					"commit the link, or have a plain file written", link, hook.Name)
 			}
 		}
@@ -196,7 +198,8 @@ func (g globs) passThrough(name string) bool {
 	for _, glob := range g {
 		for dir := path.Dir(glob); dir != "." && dir != "/"; dir = path.Dir(dir) {
 			pattern := dir
-			if strings.Count(dir, "{") > strings.Count(dir, "}") { // Cut within alternatives, it may stand for anything.
+			// Cut within alternatives, it may stand for anything.
+			if strings.Count(dir, "{") > strings.Count(dir, "}") {
 				pattern = dir[:strings.Index(dir, "{")] + "*/**"
 			}
 			if dir == name || doublestar.MatchUnvalidated(pattern, name) {

@@ -70,7 +70,9 @@ func (co *Checkout) inUnitCopy(name string) bool {
 // ownFiles are the files that init and planwarden write in any root.
 func (co *Checkout) ownFiles() []string {
 	root := co.root.Path
-	return []string{path.Join(root, engine.LockFile), path.Join(root, engine.BackendOverride), path.Join(root, wishesFile)}
+	return []string{
+		path.Join(root, engine.LockFile), path.Join(root, engine.BackendOverride), path.Join(root, wishesFile),
+	}
 }
 
 // recordHooks calls run, which runs the before_plan hooks, and records what they wrote.

@@ -34,7 +34,8 @@ func Denied(log []byte, rules []Rule) string {
 		covers := func(rule Rule) bool { return paths.Within(resolve(rule.Path), path) }
 		switch {
 		case slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Access == Write && covers(rule) }):
-		case unix.Access(path, unix.W_OK) == nil, !made && unix.Access(path, unix.R_OK) == nil && !slices.ContainsFunc(rules, covers):
+		case unix.Access(path, unix.W_OK) == nil,
+			!made && unix.Access(path, unix.R_OK) == nil && !slices.ContainsFunc(rules, covers):
 			return path
 		}
 	}

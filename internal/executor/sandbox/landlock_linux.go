@@ -13,10 +13,12 @@ import (
 
 const (
 	readRights  = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
-	shareRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE |
+	shareRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
+		unix.LANDLOCK_ACCESS_FS_TRUNCATE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE
 	// fileRights are those that a rule may give on what is no folder.
-	fileRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
+	fileRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE |
+		unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
 		unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_IOCTL_DEV | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	// threadSignals is the erratum without which a confined thread cannot signal
 	// the others of its process, as Go's scheduler does.
@@ -36,7 +38,10 @@ type landlock struct{ files, scopes uint64 }
 func landlockOf(abi, errata uintptr) landlock {
 	l := landlock{files: unix.LANDLOCK_ACCESS_FS_REFER - 1}
 	for since, right := range map[uintptr]uint64{
-		2: unix.LANDLOCK_ACCESS_FS_REFER, 3: unix.LANDLOCK_ACCESS_FS_TRUNCATE, 5: unix.LANDLOCK_ACCESS_FS_IOCTL_DEV, 9: unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX,
+		2: unix.LANDLOCK_ACCESS_FS_REFER,
+		3: unix.LANDLOCK_ACCESS_FS_TRUNCATE,
+		5: unix.LANDLOCK_ACCESS_FS_IOCTL_DEV,
+		9: unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX,
 	} {
 		if abi >= since {
 			l.files |= right
@@ -58,7 +63,8 @@ var thisKernel = sync.OnceValues(func() (landlock, error) {
 	case unix.EOPNOTSUPP:
 		return landlock{}, errors.New("this kernel has Landlock turned off (add landlock to its lsm= parameter)")
 	default:
-		return landlock{}, fmt.Errorf("this kernel lacks Landlock, which came with Linux 5.13, or a seccomp profile hides it (%w)", errno)
+		return landlock{}, fmt.Errorf("this kernel lacks Landlock, which came with Linux 5.13, "+
+			"or a seccomp profile hides it (%w)", errno)
 	}
 	errata, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_ERRATA)
 	if errno != 0 {
@@ -181,7 +187,8 @@ func restrict(ruleset int) error {
 
 func (l landlock) newRuleset(rules []Rule) (int, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: l.files, Scoped: l.scopes}
-	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET,
+		uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return 0, errno
 	}
@@ -209,7 +216,9 @@ func addRule(ruleset uintptr, path string, allowed uint64) error {
 		allowed &= fileRights
 	}
 	attr := unix.LandlockPathBeneathAttr{Allowed_access: allowed, Parent_fd: int32(fd)}
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0); errno != 0 {
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,
+		ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
+	if errno != 0 {
 		return errno
 	}
 	return nil

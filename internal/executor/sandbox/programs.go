@@ -77,8 +77,9 @@ func (s *search) allow(path string) bool {
 	if s.covers(path) {
 		return true
 	}
-	holds := func(mild string) bool { return paths.Within(resolve(path), mild) }
-	if !exists(path) || len(s.host.Spare(Rule{path, Read})) == 0 || !isProgram(path) && slices.ContainsFunc(s.host.mild, holds) {
+	holds := func(private string) bool { return paths.Within(resolve(path), private) }
+	holdsSecret := len(s.host.WithoutSecrets(Rule{path, Read})) == 0
+	if !exists(path) || holdsSecret || !isProgram(path) && slices.ContainsFunc(s.host.private, holds) {
 		return false
 	}
 	s.covered, s.rules = append(s.covered, path), append(s.rules, Rule{path, Read})
@@ -147,7 +148,8 @@ func (s *search) prefix(bin string) {
 	if !slices.Contains(binNames, filepath.Base(bin)) || s.covers(top) {
 		return
 	}
-	if slices.ContainsFunc(prefixMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) }) && s.allow(top) {
+	onlySoftware := slices.ContainsFunc(prefixMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) })
+	if onlySoftware && s.allow(top) {
 		s.program(filepath.Join(bin, "python")) // A virtualenv's lies elsewhere.
 		return
 	}

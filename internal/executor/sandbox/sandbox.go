@@ -49,15 +49,16 @@ func Allow(access Access, paths ...string) []Rule {
 type Secret struct {
 	// What names it for people, such as "data_dir".
 	What, Path string
-	// Mild is true for what may be allowed by name, but not for lying beside programs.
-	Mild bool
+	// AllowByName is true if the operator may allow it. It is still never allowed for lying beside programs.
+	AllowByName bool
 }
 
 // Host knows what every process on this machine is given, and what none is.
 // It is safe for concurrent use.
 type Host struct {
 	secrets []Secret
-	mild    []string
+	// private are the secrets that may be allowed by name.
+	private []string
 	base    []Rule
 	// covered has the folders and files that base lets be read, with links resolved.
 	covered []string
@@ -96,8 +97,8 @@ func New(opts Options) (*Host, error) {
 	h := &Host{searched: map[string][]Rule{}, namespaces: opts.Namespaces, hidden: opts.Hidden}
 	for _, secret := range opts.Secrets {
 		secret.Path = resolve(secret.Path)
-		if secret.Mild {
-			h.mild = append(h.mild, secret.Path)
+		if secret.AllowByName {
+			h.private = append(h.private, secret.Path)
 		} else {
 			h.secrets = append(h.secrets, secret)
 		}
@@ -125,15 +126,16 @@ func (h *Host) Base() []Rule { return slices.Clone(h.base) }
 func (h *Host) Check(reason string, paths ...string) error {
 	for _, path := range paths {
 		if secret, found := h.secretUnder(path); found {
-			return fmt.Errorf("every plan could read %s, %s, since %s %s: keep the two apart, as the sandbox cannot leave out part of a folder",
+			return fmt.Errorf("every plan could read %s, %s, since %s %s: "+
+				"keep the two apart, as the sandbox cannot leave out part of a folder",
 				secret.What, secret.Path, path, reason)
 		}
 	}
 	return nil
 }
 
-// Spare returns those rules that give no secret away. It is for access that nobody asked for by name.
-func (h *Host) Spare(rules ...Rule) []Rule {
+// WithoutSecrets returns those rules that give no secret away. It is for access that nobody asked for by name.
+func (h *Host) WithoutSecrets(rules ...Rule) []Rule {
 	return slices.DeleteFunc(rules, func(rule Rule) bool {
 		_, found := h.secretUnder(rule.Path)
 		return found

@@ -61,7 +61,7 @@ func TestWhatProgramsOnPathNeed(t *testing.T) {
 		"asdf/shims/tofu", "asdf/installs/tofu", "asdf/notes",
 		"service/hook", "service/planwarden.yaml", "user/tool", "user/.ssh/key")
 	must(t, os.Chmod(top+"/service/planwarden.yaml", 0o600))
-	host, err := New(Options{Secrets: []Secret{{Path: top + "/service/planwarden.yaml"}, {Path: top + "/user", Mild: true}}})
+	host, err := New(Options{Secrets: []Secret{{Path: top + "/service/planwarden.yaml"}, {Path: top + "/user", AllowByName: true}}})
 	must(t, err)
 	var got []string
 	for _, rule := range host.OnPath(strings.ReplaceAll("@/home/bin:@/asdf/shims:@/service:@:@/user:@/absent:.:", "@", top)) {

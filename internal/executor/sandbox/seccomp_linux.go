@@ -50,7 +50,9 @@ func newFilter(l landlock, level supervision) (program, error) {
 	if !known {
 		return nil, fmt.Errorf("the sandbox does not support %s processors", runtime.GOARCH)
 	}
-	noUserNamespace := slices.Concat(loadArgument(0), when(unix.BPF_JSET, unix.CLONE_NEWUSER, fail(unix.EPERM)), allow())
+	noUserNamespace := slices.Concat(
+		loadArgument(0), when(unix.BPF_JSET, unix.CLONE_NEWUSER, fail(unix.EPERM)), allow(),
+	)
 	ownLimitsOnly := slices.Concat(loadArgument(0), unless(unix.BPF_JEQ, 0, fail(unix.EPERM)), allow())
 	filter := slices.Concat(
 		load(archOffset), unless(unix.BPF_JEQ, arch, fail(unix.ENOSYS)),
@@ -150,7 +152,8 @@ func installFilter(filter program, supervised bool) (listener int, err error) {
 	install := func(flags uintptr) (int, error) {
 		header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 		flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP,
+			unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
 		if errno != 0 {
 			return 0, fmt.Errorf("install a seccomp filter: %w", errno)
 		}

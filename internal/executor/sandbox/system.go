@@ -45,7 +45,7 @@ func systemRules() []Rule {
 }
 
 // Semaphores returns what Python's multiprocessing needs, and so Ansible.
-func (h *Host) Semaphores() []Rule { return h.Spare(Rule{"/dev/shm", Share}) }
+func (h *Host) Semaphores() []Rule { return h.WithoutSecrets(Rule{"/dev/shm", Share}) }
 
 const terminals = "/dev/pts"
 

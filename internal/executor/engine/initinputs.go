@@ -25,8 +25,8 @@ var (
 	callsProgram = regexp.MustCompile(`\b(external|exec|state_store)(["\s{=/#]|$)|shared_|\\[uU]`)
 )
 
-// needs is the part of a root's code that init acts on.
-type needs struct {
+// initInputs is the part of a root's code that init acts on.
+type initInputs struct {
 	tree string
 	// facts differ whenever init would have something else to do.
 	facts map[string]bool
@@ -43,20 +43,23 @@ type needs struct {
 	// versions holds each required_version, under the engine that alone reads its file, or else "".
 	versions map[string][]string
 	visited  map[string]bool
-	// wanted is by the module's folder.
-	wanted map[string]*wanted
+	// providerUses are by the module's folder.
+	providerUses map[string]*providerUse
 }
 
-// readNeeds reads a root and its local modules. Faults in them are the engine's to report.
-func readNeeds(tree, root string) *needs {
-	n := &needs{facts: map[string]bool{}, versions: map[string][]string{}, visited: map[string]bool{}, wanted: map[string]*wanted{}}
+// readInitInputs reads a root and its local modules. Faults in them are the engine's to report.
+func readInitInputs(tree, root string) *initInputs {
+	n := &initInputs{
+		facts: map[string]bool{}, versions: map[string][]string{},
+		visited: map[string]bool{}, providerUses: map[string]*providerUse{},
+	}
 	n.tree, _ = filepath.EvalSymlinks(tree)
 	n.root, _ = filepath.EvalSymlinks(root)
 	n.module(root)
 	return n
 }
 
-func (n *needs) module(dir string) {
+func (n *initInputs) module(dir string) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil || !paths.Within(n.tree, dir) || n.visited[dir] {
 		return
@@ -73,8 +76,8 @@ func (n *needs) module(dir string) {
 	}
 }
 
-func (n *needs) file(path string) {
-	source, inRoot, providers := n.read(path), filepath.Dir(path) == n.root, n.wantedIn(filepath.Dir(path))
+func (n *initInputs) file(path string) {
+	source, inRoot, providers := n.read(path), filepath.Dir(path) == n.root, n.providerUseIn(filepath.Dir(path))
 	body := parse(source)
 	if body == nil || source == nil || strings.HasSuffix(path, ".json") {
 		n.calls = n.calls || inRoot && (source == nil || callsProgram.Match(source))
@@ -98,7 +101,9 @@ func (n *needs) file(path string) {
 		case "terraform":
 			note(text)
 			n.computed = n.computed || strings.Contains(text, "var.") || strings.Contains(text, "local.")
-			n.backend = n.backend || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == "backend" || b.Type == "cloud" })
+			n.backend = n.backend || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool {
+				return b.Type == "backend" || b.Type == "cloud"
+			})
 			n.calls = n.calls || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool {
 				return b.Type != "required_providers" && callsProgram.Match(b.Range().SliceBytes(source))
 			})
@@ -117,9 +122,10 @@ func (n *needs) file(path string) {
 	}
 }
 
-func (n *needs) call(dir string, block *hclsyntax.Block) {
+func (n *initInputs) call(dir string, block *hclsyntax.Block) {
 	source := literal(block, "source")
-	n.computed = n.computed || source == "" || block.Body.Attributes["version"] != nil && literal(block, "version") == ""
+	computedVersion := block.Body.Attributes["version"] != nil && literal(block, "version") == ""
+	n.computed = n.computed || source == "" || computedVersion
 	if strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") {
 		n.module(filepath.Join(dir, source))
 	} else {
@@ -127,7 +133,7 @@ func (n *needs) call(dir string, block *hclsyntax.Block) {
 	}
 }
 
-func (n *needs) version(path, constraint string) {
+func (n *initInputs) version(path, constraint string) {
 	reader := ""
 	if strings.HasSuffix(path, ".tofu") {
 		reader = tofu
@@ -140,7 +146,7 @@ func (n *needs) version(path, constraint string) {
 }
 
 // summary lists all that init would act on, given the hashes of further variable files.
-func (n *needs) summary(varFiles []string) []string {
+func (n *initInputs) summary(varFiles []string) []string {
 	facts := slices.Sorted(maps.Keys(n.facts))
 	if n.computed {
 		facts = slices.Concat(facts, n.values, varFiles)
@@ -169,7 +175,7 @@ func literal(block *hclsyntax.Block, name string) string {
 }
 
 // read returns nil for what is no regular file of the checkout.
-func (n *needs) read(path string) (content []byte) {
+func (n *initInputs) read(path string) (content []byte) {
 	_ = under(n.tree, path, into(&content, maxSource))
 	return content
 }

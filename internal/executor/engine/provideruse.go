@@ -11,24 +11,24 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// wanted is what one module says of providers, by their local names.
-type wanted struct {
+// providerUse is what one module says of providers, by their local names.
+type providerUse struct {
 	sources map[string]string
 	used    map[string]bool
 	// unread is true when some of the module could not be read, so that a source may be missing.
 	unread bool
 }
 
-func (n *needs) wantedIn(dir string) *wanted {
-	if n.wanted[dir] == nil {
-		n.wanted[dir] = &wanted{sources: map[string]string{}, used: map[string]bool{}}
+func (n *initInputs) providerUseIn(dir string) *providerUse {
+	if n.providerUses[dir] == nil {
+		n.providerUses[dir] = &providerUse{sources: map[string]string{}, used: map[string]bool{}}
 	}
-	return n.wanted[dir]
+	return n.providerUses[dir]
 }
 
 // providers lists the sources that the code names and, if asked, those implied by the names that have none.
-func (n *needs) providers(implied bool) (sources []string) {
-	for _, w := range n.wanted {
+func (n *initInputs) providers(implied bool) (sources []string) {
+	for _, w := range n.providerUses {
 		sources = slices.AppendSeq(sources, maps.Values(w.sources))
 		for name := range w.used {
 			if implied && !w.unread && w.sources[name] == "" && name != "terraform" {
@@ -39,7 +39,7 @@ func (n *needs) providers(implied bool) (sources []string) {
 	return sources
 }
 
-func (w *wanted) note(block *hclsyntax.Block) {
+func (w *providerUse) note(block *hclsyntax.Block) {
 	switch block.Type {
 	case "terraform":
 		for _, inner := range block.Body.Blocks {
@@ -59,7 +59,7 @@ func (w *wanted) note(block *hclsyntax.Block) {
 }
 
 // require reads the source alone, since configuration_aliases beside it has no value.
-func (w *wanted) require(name string, requirement hcl.Expression) {
+func (w *providerUse) require(name string, requirement hcl.Expression) {
 	w.used[name] = true
 	pairs, _ := hcl.ExprMap(requirement) // A bare version has none.
 	for _, pair := range pairs {

@@ -14,20 +14,20 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// Warmth vouches for what init left in a scratch folder. It stays in memory,
+// InitCache lets a later session reuse what init left in a scratch folder. It stays in memory,
 // where no plan can alter it, and holds the files that may have secrets.
-type Warmth struct {
-	// key is the hash of all that init acted on, and seal that of what it made.
-	key, seal string
-	remote    bool
+type InitCache struct {
+	// key is the hash of all that init acted on, and stamp that of what it made.
+	key, stamp string
+	remote     bool
 
 	backendRecord, lockFile []byte
 }
 
 // Remote reports whether init fetched modules, which may since have moved on.
-func (w *Warmth) Remote() bool { return w != nil && w.remote }
+func (w *InitCache) Remote() bool { return w != nil && w.remote }
 
-func (s *Session) initKey(ctx context.Context, code *needs) string {
+func (s *Session) initKey(ctx context.Context, code *initInputs) string {
 	var varFiles []string
 	for _, file := range s.job.VarFiles {
 		varFiles = append(varFiles, hashOf(s.read(s.fromRoot(file))))
@@ -45,8 +45,8 @@ func (s *Session) initKey(ctx context.Context, code *needs) string {
 }
 
 func (s *Session) makeScratch() error {
-	if !s.keep(s.job.Warmth) {
-		s.job.Warmth = nil
+	if !s.keepInit(s.job.InitCache) {
+		s.job.InitCache = nil
 		if err := scratch.Empty(s.job.Scratch); err != nil {
 			return err
 		}
@@ -54,14 +54,16 @@ func (s *Session) makeScratch() error {
 	return errors.Join(os.Mkdir(s.home(), 0o700), os.Mkdir(s.tmpDir(), 0o700))
 }
 
-// keep clears the scratch folder of all but what init made, and reports whether that is untouched.
-func (s *Session) keep(w *Warmth) bool {
-	if info, err := os.Lstat(s.job.Scratch); w == nil || w.seal == "" || s.isUnit() || err != nil || !info.IsDir() {
+// keepInit clears the scratch folder of all but what init made, and reports whether that is untouched.
+func (s *Session) keepInit(w *InitCache) bool {
+	if info, err := os.Lstat(s.job.Scratch); w == nil || w.stamp == "" || s.isUnit() || err != nil || !info.IsDir() {
 		return false
 	}
 	entries, err := os.ReadDir(s.job.Scratch)
 	for _, entry := range entries {
-		if path := filepath.Join(s.job.Scratch, entry.Name()); !entry.IsDir() || path != s.dataDir() && path != s.pluginDir() {
+		path := filepath.Join(s.job.Scratch, entry.Name())
+		madeByInit := entry.IsDir() && (path == s.dataDir() || path == s.pluginDir())
+		if !madeByInit {
 			err = errors.Join(err, scratch.Remove(path))
 		}
 	}
@@ -69,13 +71,13 @@ func (s *Session) keep(w *Warmth) bool {
 }
 
 // untouched reports whether the folders that init made are still as w has them.
-func (s *Session) untouched(w *Warmth) bool {
-	seal, err := s.seal()
-	return err == nil && seal == w.seal
+func (s *Session) untouched(w *InitCache) bool {
+	stamp, err := s.stampInit()
+	return err == nil && stamp == w.stamp
 }
 
-// seal takes away the engine's record of the backend, and hashes the rest.
-func (s *Session) seal() (string, error) {
+// stampInit takes away the engine's record of the backend, and hashes the rest.
+func (s *Session) stampInit() (string, error) {
 	if err := os.RemoveAll(s.backendRecord()); err != nil {
 		return "", err
 	}
@@ -84,30 +86,30 @@ func (s *Session) seal() (string, error) {
 
 func (s *Session) backendRecord() string { return filepath.Join(s.dataDir(), "terraform.tfstate") }
 
-func (s *Session) noteWarmth() (err error) {
-	w := s.warmth
+func (s *Session) recordInitCache() (err error) {
+	w := s.initCache
 	w.backendRecord, w.lockFile = s.read(s.backendRecord()), s.read(s.fromRoot(LockFile))
 	if s.isUnit() {
 		return nil // What Terragrunt generates is known only by running it.
 	}
-	if w.seal, err = s.seal(); err != nil || w.backendRecord == nil {
+	if w.stamp, err = s.stampInit(); err != nil || w.backendRecord == nil {
 		return err
 	}
 	return s.replace(s.backendRecord(), w.backendRecord, 0o600)
 }
 
-// resume puts back the files that the warmth took away.
-func (s *Session) resume(was *Warmth) (err error) {
+// resume puts back the files that were kept in memory.
+func (s *Session) resume(was *InitCache) (err error) {
 	if was.backendRecord != nil {
 		err = s.replace(s.backendRecord(), was.backendRecord, 0o600)
 	}
-	if !slices.Equal(was.lockFile, s.warmth.lockFile) {
+	if !slices.Equal(was.lockFile, s.initCache.lockFile) {
 		err = errors.Join(err, s.replace(s.fromRoot(LockFile), was.lockFile, 0o644))
 	}
 	if err != nil {
 		return fmt.Errorf("resume from the last init: %w", err)
 	}
-	s.warmth, s.reused = was, true
+	s.initCache, s.reused = was, true
 	s.backend, err = s.readBackend()
 	return err
 }
@@ -115,23 +117,23 @@ func (s *Session) resume(was *Warmth) (err error) {
 // Reused reports whether Init found nothing to do.
 func (s *Session) Reused() bool { return s.reused }
 
-// Rest ends a session that has started no apply. It leaves no secret in the
+// Finish ends a session that has started no apply. It leaves no secret in the
 // scratch folder, and returns what the next job there can start from, or nil.
 // After an error, the checkout's folder must be removed too.
-func (s *Session) Rest() (*Warmth, error) {
+func (s *Session) Finish() (*InitCache, error) {
 	if s.unmonitored {
 		// Its access is to these very folders, where it could alter a later commit's plan.
 		return nil, errors.Join(sandbox.ErrUnmonitored, scratch.Remove(s.job.Scratch))
 	}
-	if s.keep(s.warmth) {
-		return s.warmth, nil
+	if s.keepInit(s.initCache) {
+		return s.initCache, nil
 	}
 	return nil, scratch.Remove(s.job.Scratch)
 }
 
-// Footing differs when a saved plan would now meet another engine, other
+// DependencyHash differs when a saved plan would now meet another engine, other
 // providers, or other outputs of a unit's dependencies. It follows Init or Plan.
-func (s *Session) Footing(ctx context.Context) string {
+func (s *Session) DependencyHash(ctx context.Context) string {
 	parts := []string{s.Version(ctx), fmt.Sprint(s.outputs)}
 	for _, provider := range s.lockIn(s.workDir()) {
 		parts = append(parts, provider.Address, provider.Version)

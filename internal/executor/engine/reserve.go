@@ -19,17 +19,21 @@ import (
 const (
 	// blankCode holds the place of an exit code, which is then written over it.
 	blankCode = "    "
-	// minReserve is also how little room counts as a full disk.
+	// minReserve is also how little free space counts as a full disk.
 	minReserve = 1 << 20
 	maxReserve = 64 << 20
 )
 
-// furnish makes, before an apply starts, every file that its end needs, and
-// sets room aside for its log and for a state that it cannot save.
-func (s *Session) furnish(dir, planFile string) error {
+// prepareRunFolder makes, before an apply starts, every file that its end needs, and
+// reserves disk space for its log and for a state that it cannot save.
+func (s *Session) prepareRunFolder(dir, planFile string) error {
 	limits := s.engines.opts.Limits
-	encoded, err := json.Marshal(bounds{Deadline: time.Now().Add(limits.ApplyTime), LogSize: int64(limits.LogSize), Grace: limits.Grace})
-	for name, content := range map[string]string{boundsFile: string(encoded), exitFile: blankCode, wrappedExit: blankCode, engineLock: "", wrappedLock: ""} {
+	deadline := time.Now().Add(limits.ApplyTime)
+	encoded, err := json.Marshal(bounds{Deadline: deadline, LogSize: int64(limits.LogSize), Grace: limits.Grace})
+	files := map[string]string{
+		boundsFile: string(encoded), exitFile: blankCode, wrappedExit: blankCode, engineLock: "", wrappedLock: "",
+	}
+	for name, content := range files {
 		if err == nil {
 			err = os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)
 		}
@@ -38,8 +42,8 @@ func (s *Session) furnish(dir, planFile string) error {
 		err = reserve(dir, min(minReserve+2*unpackedSize(planFile), maxReserve))
 	}
 	if err != nil {
-		release(dir)
-		return fmt.Errorf("make room for the apply's outcome: %w", err)
+		releaseReserve(dir)
+		return fmt.Errorf("reserve disk space for the apply's outcome: %w", err)
 	}
 	return nil
 }
@@ -57,7 +61,7 @@ func unpackedSize(planFile string) (size int64) {
 	return size
 }
 
-// reserve writes noise, since a file system that compresses keeps no room for zeros.
+// reserve writes noise, since a file system that compresses keeps no space for zeros.
 func reserve(dir string, size int64) error {
 	file, err := os.OpenFile(filepath.Join(dir, reserveFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -67,26 +71,26 @@ func reserve(dir string, size int64) error {
 	return errors.Join(err, file.Close())
 }
 
-// release gives the reserve back, and reports whether there was one.
-func release(dir string) bool { return os.Remove(filepath.Join(dir, reserveFile)) == nil }
+// releaseReserve gives the reserve back, and reports whether there was one.
+func releaseReserve(dir string) bool { return os.Remove(filepath.Join(dir, reserveFile)) == nil }
 
 func releaseIfFull(dir string) {
 	var disk syscall.Statfs_t
 	if syscall.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minReserve {
-		release(dir)
+		releaseReserve(dir)
 	}
 }
 
-// withRoom repeats a write that found the disk full, once the reserve is released.
-func withRoom(dir string, write func() error) error {
+// retryIfDiskFull repeats a write that found the disk full, once the reserve is released.
+func retryIfDiskFull(dir string, write func() error) error {
 	err := write()
-	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && release(dir) {
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && releaseReserve(dir) {
 		return write()
 	}
 	return err
 }
 
-// writeCode writes in place, which takes no further room.
+// writeCode writes in place, which takes no further space.
 func writeCode(path string, code int) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {

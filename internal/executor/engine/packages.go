@@ -52,19 +52,19 @@ func copyOut(from *os.Root, name, dir string) error {
 	return errors.Join(err, file.Close())
 }
 
-// publish copies files to pkg, and makes room by removing the packages that have long been unused.
+// publish copies files to pkg, and removes the packages that have long been unused.
 func publish(from *os.Root, files []string, pkg string) error {
-	shelf := filepath.Dir(pkg)
-	if err := os.MkdirAll(shelf, 0o700); err != nil {
+	packages := filepath.Dir(pkg)
+	if err := os.MkdirAll(packages, 0o700); err != nil {
 		return err
 	}
-	entries, _ := os.ReadDir(shelf)
+	entries, _ := os.ReadDir(packages)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unusedLimit {
-			_ = evict(filepath.Join(shelf, entry.Name())) // What stays is tried again next time.
+			_ = evict(filepath.Join(packages, entry.Name())) // What stays is tried again next time.
 		}
 	}
-	partial, err := os.MkdirTemp(shelf, ".partial-")
+	partial, err := os.MkdirTemp(packages, ".partial-")
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func publish(from *os.Root, files []string, pkg string) error {
 	if err := os.Rename(partial, pkg); err != nil && !exists(pkg) {
 		return err
 	}
-	return syncPath(shelf)
+	return syncPath(packages)
 }
 
 // syncAll keeps a power cut from leaving a package with its name and without its content.
@@ -98,7 +98,7 @@ func syncAll(dir string) error {
 	})
 }
 
-// evict renames a package first, so that nobody is lent half of it.
+// evict renames a package first, so that nobody links half of it.
 func evict(pkg string) error {
 	doomed := filepath.Join(filepath.Dir(pkg), ".old-"+filepath.Base(pkg))
 	if err := errors.Join(scratch.Remove(doomed), os.Rename(pkg, doomed)); err != nil && exists(pkg) {
