@@ -35,6 +35,8 @@ type Input struct {
 	SameState []string
 	// StateChange, when not empty, says how the root now points at another backend or workspace.
 	StateChange string
+	// Warnings are those that the engine logged during the plan.
+	Warnings []plan.Diagnostic
 }
 
 // Rule is one check and its documentation.
@@ -55,7 +57,8 @@ type Rule struct {
 func All() []Rule {
 	return slices.Concat(
 		lossRules, cascadeRules, renameRules, driftRules, stateRules, providerRules, secretRules,
-		codeRules, diskRules, rebootRules, updateRules, guestRules, cloudInitRules, fileRules, unsettledRules,
+		codeRules, warningRules,
+		diskRules, rebootRules, updateRules, guestRules, cloudInitRules, fileRules, unsettledRules,
 		rangeRules, conflictRules, connectionRules, accessRules, clusterRules,
 		backupRules, liveRules,
 	)

@@ -79,7 +79,7 @@ func TestProviders(t *testing.T) {
 		"pinned by the lock":  {top: open, files: map[string]string{"a.tf": remote, ".terraform.lock.hcl": "provider 'registry.opentofu.org/bpg/proxmox' {\n version = '0.1.0'\n}"}},
 		"another constraint":  {files: map[string]string{"a.tf": remote + requires("0.2.0")}, base: map[string]string{"a.tf": requires("0.1.0")}, want: []string{"provider-upgrade | a.tf:6"}},
 		"another spelling":    {files: map[string]string{"a.tf": remote + requires("= 0.1.0")}, base: map[string]string{"a.tf": requires("0.1.0")}},
-		"a new root":          {files: map[string]string{"a.tf": remote + requires("0.1.0")}, base: map[string]string{}},
+		"a new root":          {files: map[string]string{"a.tf": remote + requires("0.1.0")}, base: map[string]string{}, want: []string{"info new-code"}},
 		"root's token":        {top: fromVariable("api_token", "t", "'root@pam!ci=CANARY-1234'"), want: []string{"warn pve-root-auth"}, never: "CANARY"},
 		"another realm":       {top: fromVariable("username", "u", "'root@pve'")},
 		"root through locals": {top: fromVariable("username", "who", "'root'"), files: provider("username = local.pve.user"), want: []string{"pve-root-auth | a.tf:8"}},

@@ -226,7 +226,7 @@ func TestSecrets(t *testing.T) {
 		ITop: &ITop{User: "planwarden", Password: "itop"}, Chat: []Chat{{URL: "https://chat.example.com/x", Secret: "signing"}},
 		Repos: []Repo{{ITop: &ITop{Token: "own"}, ApplyEnv: map[string]string{"PM_PASS": "short", "PASSWORD": "/slash"}, Env: map[string]string{
 			"TF_LOG": "info", "KEYMAP": "fr", "TOKEN_FILE": "/run/token", "CONFIG": "/etc/terraformrc", "OS_AUTH_URL": "https://pve.example.com:8006/",
-			"LONG": "12345678", "BLOB": "/Xk3/9aZq1", "CONN": "postgres://u:pw@db/x",
+			"PM_API_TOKEN_ID": "svc@pve!ci", "LONG": "12345678", "BLOB": "/Xk3/9aZq1", "CONN": "postgres://u:pw@db/x",
 		}}},
 	}
 	want := strings.Fields("p%40ss p@ss key token hook itop https://chat.example.com/x signing own short /slash 12345678 /Xk3/9aZq1 postgres://u:pw@db/x pw")

@@ -58,6 +58,10 @@ func (s *Server) Secrets() []string {
 // isSecret lets a name win over a value's looks: a PASSWORD may start with a
 // slash, while a TOKEN_FILE or an AUTH_URL only says where something is.
 func isSecret(name, value string) bool {
+	// A Proxmox token's ID is no secret, unless the secret was pasted after it.
+	if strings.HasSuffix(strings.ToUpper(name), "API_TOKEN_ID") && !strings.Contains(value, "=") {
+		return false
+	}
 	named := secretName.MatchString(name)
 	if plainPath.MatchString(value) {
 		return named && !pathName.MatchString(name) && strings.Count(value, "/") == 1

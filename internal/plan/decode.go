@@ -114,6 +114,8 @@ func (d *document) field(s stream, key string) error {
 		return appendChanges(s, &d.ResourceDrift)
 	case "deferred_changes":
 		return appendEach(s, &d.DeferredChanges)
+	case "checks":
+		return s.Decode(&d.Checks)
 	case "action_invocations":
 		return appendEach(s, &d.ActionInvocations)
 	case "prior_state", "planned_values":

@@ -56,7 +56,9 @@ func (l Ledger) DestructiveBegun() bool {
 type ledgerBuilder struct {
 	trackers []tracker
 	// byAddress has the indexes in trackers of the changes at each address. It never changes.
-	byAddress    map[string][]int
+	byAddress map[string][]int
+	// hidden has the addresses with an alias for a key. It never changes.
+	hidden       []string
 	failures     failureLog
 	warnings     []Diagnostic
 	began, ended bool
@@ -70,6 +72,9 @@ func newLedgerBuilder(changes []Change, r *redact.Redactor) *ledgerBuilder {
 	for i, c := range changes {
 		b.trackers = append(b.trackers, newTracker(c))
 		b.byAddress[c.Address] = append(b.byAddress[c.Address], i)
+		if HasHiddenKey(c.Address) {
+			b.hidden = append(b.hidden, c.Address)
+		}
 	}
 	return b
 }
@@ -84,10 +89,29 @@ func (b *ledgerBuilder) clone() *ledgerBuilder {
 }
 
 func (b *ledgerBuilder) trackersAt(address string) (found []*tracker) {
-	for _, i := range b.byAddress[address] {
+	indexes, listed := b.byAddress[address]
+	if !listed {
+		indexes = b.byAddress[b.shownAs(address)]
+	}
+	for _, i := range indexes {
 		found = append(found, &b.trackers[i])
 	}
 	return found
+}
+
+// shownAs returns the address with hidden keys that stands for one in the log, or "".
+func (b *ledgerBuilder) shownAs(address string) string {
+	if len(b.hidden) == 0 {
+		return ""
+	}
+	// An apply usually knows the same secrets as its plan.
+	if shown := hideKeys(address, b.failures.secrets); b.byAddress[shown] != nil {
+		return shown
+	}
+	if i := slices.IndexFunc(b.hidden, func(shown string) bool { return Names(shown, address) }); i >= 0 {
+		return b.hidden[i]
+	}
+	return ""
 }
 
 func (b *ledgerBuilder) addEvent(e event) {

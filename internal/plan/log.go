@@ -155,7 +155,7 @@ func (e event) redacted(r *redact.Redactor) Diagnostic {
 	d := e.Diagnostic
 	return Diagnostic{
 		Summary: foreign(d.Summary, r, maxSummary), Detail: foreign(d.Detail, r, maxDetail),
-		Address: d.Address, File: d.Range.Filename, Line: d.Range.Start.Line,
+		Address: hideKeys(d.Address, r), File: d.Range.Filename, Line: d.Range.Start.Line,
 	}
 }
 

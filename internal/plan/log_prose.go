@@ -12,6 +12,9 @@ import (
 var (
 	blockStart = regexp.MustCompile(`(?m)^(Error|Warning|panic|fatal error): `)
 	frame      = regexp.MustCompile(`(?m)^[╷│╵] ?`)
+	// engineWarning is a warning as engines print it: in a frame, or as a title and a paragraph.
+	engineWarning = regexp.MustCompile(`(?m)^There are some problems with the CLI configuration:\n|` +
+		`^╷\n│ Warning: .*\n(?:│.*\n)*╵$|^Warning: .*\n\n(?:.+\n?)+`)
 	// In prose, the engine quotes numbered source lines and then the values that they use.
 	snippet = regexp.MustCompile(`(?m)^ +(\d+:( |$)|[├│]).*\n?|^\d{4,}: .*\n?`)
 	// origin opens the detail of an error that has a place in the source.
@@ -19,23 +22,34 @@ var (
 )
 
 // proseDiagnostics reads what the engine prints for people: one diagnostic for
-// each error, or one for the whole text when it names none.
+// each error, or one for the whole text, less the engine's warnings, when it names none.
 func proseDiagnostics(text string, r *redact.Redactor) (found []Diagnostic) {
-	text = frame.ReplaceAllString(markdown.Clean(r.String(text)), "")
-	text = strings.TrimSpace(r.String(snippet.ReplaceAllString(text, "")))
+	text = markdown.Clean(r.String(text))
+	withoutWarnings := engineWarning.ReplaceAllString(text, "")
+	text = unframed(text, r)
 	// What comes before the first block is progress.
 	starts := append(blockStart.FindAllStringIndex(text, -1), []int{len(text)})
 	seen := map[Diagnostic]bool{}
 	for i, start := range starts[:len(starts)-1] {
 		block := text[start[0]:starts[i+1][0]]
 		if d := proseDiagnostic(block); !strings.HasPrefix(block, "Warning") && !seen[d] {
-			seen[d], found = true, append(found, d)
+			seen[d] = true
+			d.Address = hideKeys(d.Address, r)
+			found = append(found, d)
 		}
 	}
-	if found == nil && text != "" {
-		return []Diagnostic{proseDiagnostic(text)}
+	if found != nil {
+		return found
 	}
-	return found
+	if rest := unframed(withoutWarnings, r); rest != "" {
+		return []Diagnostic{proseDiagnostic(rest)}
+	}
+	return nil
+}
+
+// unframed takes the frames and the source snippets out of the engine's prose, and redacts what that joins.
+func unframed(text string, r *redact.Redactor) string {
+	return strings.TrimSpace(r.String(snippet.ReplaceAllString(frame.ReplaceAllString(text, ""), "")))
 }
 
 func proseDiagnostic(block string) Diagnostic {

@@ -39,6 +39,8 @@ type Plan struct {
 	Invocations []string
 	// Deferred are the addresses that the engine cannot plan before an apply.
 	Deferred []string
+	// FailedChecks has the check blocks that fail.
+	FailedChecks []Diagnostic
 
 	// Resources has every managed object, changed or not, with its values.
 	Resources []Resource `json:"-"`
@@ -69,11 +71,12 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	p.addDrift(doc.ResourceDrift, disposable, unstable)
 	p.addOutputs(doc.OutputChanges)
 	for _, invocation := range doc.ActionInvocations {
-		p.Invocations = append(p.Invocations, invocation.Address)
+		p.Invocations = append(p.Invocations, hideKeys(invocation.Address, p.redactor))
 	}
 	for _, deferred := range doc.DeferredChanges {
-		p.Deferred = append(p.Deferred, deferred.ResourceChange.Address)
+		p.Deferred = append(p.Deferred, hideKeys(deferred.ResourceChange.Address, p.redactor))
 	}
+	p.FailedChecks = failedChecks(doc.Checks, p.redactor)
 	p.digest = sync.OnceValue(func() string { return digest(doc, unstable) })
 	return p, nil
 }

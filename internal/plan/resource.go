@@ -61,6 +61,7 @@ func newResource(rc *tfjson.ResourceChange, redactor *redact.Redactor, disposabl
 	lost := r.Action == Delete || r.Action == Replace || r.Action == Unknown || len(r.DisksLost) > 0 || r.Alteration != ""
 	r.Destructive = lost && !r.Disposable
 	r.Diff = r.diff(rc.Change.ReplacePaths)
+	r.hideKeys(redactor)
 	return r
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/plan"
@@ -12,8 +13,9 @@ import (
 
 // Diagnostics renders the engine's errors as Markdown, each known one under its cause
 // and remedy, in at most limit bytes; 0 means no limit. To fit, it shortens the
-// details, then counts the later errors.
-func Diagnostics(errs []plan.Diagnostic, limit int) string {
+// details, then counts the later errors. Errors that differ only in their place are shown as one.
+func Diagnostics(all []plan.Diagnostic, limit int) string {
+	errs := gather(all, errorLikeness, 2)
 	if limit <= 0 {
 		limit = unlimited
 	}
@@ -40,11 +42,19 @@ func Diagnostics(errs []plan.Diagnostic, limit int) string {
 	return ""
 }
 
+// errorLikeness is equal for errors that differ only in their place.
+func errorLikeness(d plan.Diagnostic) string {
+	if d.Address == "" && d.File == "" {
+		return ""
+	}
+	return d.Summary + "\x00" + d.Detail
+}
+
 // explanations has one for each error, or "". Errors in a row that share one have it once.
-func explanations(errs []plan.Diagnostic) []string {
+func explanations(errs [][]plan.Diagnostic) []string {
 	causes, last := make([]string, len(errs)), ""
-	for i, d := range errs[:min(len(errs), mostExplained)] {
-		explanation, _ := explain.Error(d)
+	for i, alike := range errs[:min(len(errs), mostExplained)] {
+		explanation, _ := explain.Error(alike[0])
 		if explanation.Markdown != last {
 			causes[i] = explanation.Markdown
 		}
@@ -56,23 +66,43 @@ func explanations(errs []plan.Diagnostic) []string {
 // mostExplained bounds the search, which is repeated for each size that a comment tries.
 const mostExplained = 20
 
-func diagnosticList(errs []plan.Diagnostic, causes []string, n, summaryBytes, detailBytes int) string {
+func diagnosticList(errs [][]plan.Diagnostic, causes []string, n, summaryBytes, detailBytes int) string {
 	var blocks []string
 	shown, omitted := take(errs, n)
-	for i, d := range shown {
+	for i, alike := range shown {
+		d := alike[0]
 		title := "**Error:** " + markdown.Text(markdown.Cut(d.Summary, summaryBytes))
 		if place := diagnosticPlace(d); place != "" {
 			title += " (" + place + ")"
 		}
-		blocks = append(blocks, causes[i], title)
+		blocks = append(blocks, causes[i], title+otherPlaces(alike[1:], detailBytes > 0))
 		if detail := markdown.Clean(markdown.Cut(d.Detail, detailBytes)); strings.TrimSpace(detail) != "" {
 			blocks = append(blocks, fence("text", wrapDetail(detail)))
 		}
 	}
 	if len(omitted) > 0 {
-		blocks = append(blocks, "Not shown: "+wording.Count(len(omitted), "error")+".")
+		blocks = append(blocks, "Not shown: "+wording.Count(len(slices.Concat(omitted...)), "error")+".")
 	}
 	return paragraphs(blocks...)
+}
+
+// otherPlaces tells of the errors that repeat one, and names the first few of their resources if there is room.
+func otherPlaces(others []plan.Diagnostic, named bool) string {
+	const mostNamed = 20
+	if len(others) == 0 {
+		return ""
+	}
+	var addresses []string
+	for _, d := range others {
+		if named && d.Address != "" {
+			addresses = append(addresses, markdown.Code(d.Address))
+		}
+	}
+	text := lineBreak + "The same error occurred " + wording.Count(len(others), "more time")
+	if len(addresses) > 0 {
+		text += ": " + strings.Join(wording.AtMost(addresses, mostNamed), ", ")
+	}
+	return text + "."
 }
 
 func diagnosticPlace(d plan.Diagnostic) string {

@@ -107,11 +107,27 @@ func otherRules(previous, current rules.Review) (words []string) {
 		}
 	}
 	for _, id := range before {
-		if !slices.Contains(after, id) {
+		if !slices.Contains(after, id) && stillJudged(id, previous, current) {
 			words = append(words, shortCode(id)+" is resolved")
 		}
 	}
 	return words
+}
+
+// stillJudged reports whether the current plan still does the same to what a rule found fault with.
+// Most rules pass over an object that does not change, so their silence about one resolves nothing.
+func stillJudged(rule string, previous, current rules.Review) bool {
+	changes := func(r rules.Review) map[string]plan.Action {
+		actions := map[string]plan.Action{}
+		for _, c := range r.Changes {
+			actions[c.Address] = c.Action
+		}
+		return actions
+	}
+	before, after := changes(previous), changes(current)
+	return !slices.ContainsFunc(previous.Findings, func(f rules.Finding) bool {
+		return f.Rule == rule && before[f.Address] != after[f.Address]
+	})
 }
 
 func rulesBesideLosses(r rules.Review) (ids []string) {

@@ -57,6 +57,21 @@ func TestSinceTheLastPlan(t *testing.T) {
 	}
 }
 
+func TestOnlyAFaultThatIsJudgedAgainIsResolved(t *testing.T) {
+	review := func(actions, values string) *rules.Review {
+		change := `"before":` + values + `,"after":` + values
+		return reviewOf(t, corpus.Plan(corpus.Resource("proxmox_vm_qemu.a", actions, change)), rules.Input{})
+	}
+	const driveless = `{"os_type":"cloud-init"}`
+	previous := review("delete,create", driveless)
+	for current, want := range map[*rules.Review]bool{review("no-op", driveless): false, review("delete,create", "{}"): true} {
+		text := Comment(Summary{Roots: []Root{{State: Planned, Review: current, Previous: previous}}}, 0)
+		if strings.Contains(text, "`pve-cloudinit-drive` is resolved") != want {
+			t.Errorf("resolved must be %t in:\n%s", want, text)
+		}
+	}
+}
+
 func TestTextFromAPlanCannotDriveTheTerminal(t *testing.T) {
 	const hostile = "x\x1b]0;title\x07\x1b[2J\r\u009b\u202e\nconfirm y"
 	q := corpus.Quote(hostile)
