@@ -13,15 +13,16 @@ var codeRules = []Rule{
 	{
 		ID: "new-code", Severity: Info, check: newCode,
 		Summary: "The request adds or changes code that runs during a plan or an apply",
-		Explanation: "Reported are `external` programs, provisioners, Terragrunt's `run_cmd` and hooks, new providers, and a new " +
-			"or changed remote module that has such code. They run with the root's credentials, and no plan shows what they do. " +
-			"An edit to a script that such code calls is not reported. This rule needs the target branch.",
+		Explanation: "Reported are `external` programs, provisioners, Terragrunt's `run_cmd` and hooks, new " +
+			"providers, and a new or changed remote module that has such code. They run with the root's credentials, " +
+			"and no plan shows what they do. An edit to a script that such code calls is not reported. This rule " +
+			"needs the target branch.",
 	},
 	{
 		ID: "provider-action", Severity: Warn, check: providerActions,
 		Summary: "The apply runs a provider's action",
-		Explanation: "An action can run a playbook, stop a machine or call any API, and the plan does not show what it does. " +
-			"Read the `action` block before approving.",
+		Explanation: "An action can run a playbook, stop a machine or call any API, and the plan does not show what " +
+			"it does. Read the `action` block before approving.",
 	},
 }
 
@@ -54,7 +55,10 @@ func newCode(rv *review) (findings []Finding) {
 	}
 	for _, program := range rv.code.Programs() {
 		if !known[program.Identity] {
-			f := Finding{Message: code(program.Name) + " " + programWords[program.Kind], Stake: hashing.Sum(program.Identity)}
+			f := Finding{
+				Message: code(program.Name) + " " + programWords[program.Kind],
+				Stake:   hashing.Sum(program.Identity),
+			}
 			findings = append(findings, f.at(program.Place))
 		}
 	}
@@ -101,7 +105,8 @@ func (rv *review) newRemoteCode() (findings []Finding) {
 		call := source.First(rv.code.Child(calls[:local]...).Named(name))
 		old := source.First(rv.base().Child(calls[:local]...).Named(name))
 		module := joinAddress(calls[:local], name)
-		if reported[module] || call.Text("source") == old.Text("source") && call.Text("version") == old.Text("version") {
+		if reported[module] ||
+			call.Text("source") == old.Text("source") && call.Text("version") == old.Text("version") {
 			continue
 		}
 		reported[module] = true

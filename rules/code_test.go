@@ -27,16 +27,21 @@ func TestNewCodeIsPointedOut(t *testing.T) {
 			base: root(""), files: root(external),
 			want: []string{"info new-code | `data.external.hash` | main.tf:4", "info new-code | `hashicorp/external`"},
 		},
-		"only moved down":  {base: root(external + provisioned("a")), files: root("\n# note\n" + provisioned("a") + external)},
+		"only moved down": {
+			base:  root(external + provisioned("a")),
+			files: root("\n# note\n" + provisioned("a") + external),
+		},
 		"no target branch": {files: root(external)},
 		"another command": {
 			base: root(provisioned("a")), files: root(provisioned("b")),
 			want: []string{"info new-code | `terraform_data.a` has a new or changed provisioner"},
 		},
 		"run_cmd and a hook": {
-			base:  unit("locals {\n a = run_cmd('date')\n}\n"),
-			files: unit("locals {\n a = run_cmd('date')\n b = upper(run_cmd('id'))\n}\nterraform {\n before_hook 'x' {\n execute = ['x']\n}\n}\n"),
-			want:  []string{"`run_cmd` | terragrunt.hcl:3", "`x` is a new or changed Terragrunt hook"},
+			base: unit("locals {\n a = run_cmd('date')\n}\n"),
+			files: unit(
+				"locals {\n a = run_cmd('date')\n b = upper(run_cmd('id'))\n}\nterraform {\n before_hook 'x' {\n execute = ['x']\n}\n}\n",
+			),
+			want: []string{"`run_cmd` | terragrunt.hcl:3", "`x` is a new or changed Terragrunt hook"},
 		},
 		"a provider from another source": {
 			base:  root("terraform {\n required_providers {\n p = { source = 'good/p' }\n}\n}\n"),

@@ -11,11 +11,11 @@ var diskRules = []Rule{
 	{
 		ID: "pve-disk-removed", Severity: Confirm, check: diskRemoved,
 		Summary: "An update takes a disk from a guest",
-		Explanation: "The engine shows an update in place and counts nothing as destroyed, but the guest loses the disk at once. " +
-			"Disks are matched by slot, so moving one to another slot removes it too. A slot also loses its disk when it gets " +
-			"another volume or a CD-ROM drive. The EFI disk and the TPM state count as disks: other keys, another type or " +
-			"another format make an empty one. No policy can lower this, " +
-			"except for the warning that is given when the disks are known only after the apply.",
+		Explanation: "The engine shows an update in place and counts nothing as destroyed, but the guest loses the " +
+			"disk at once. Disks are matched by slot, so moving one to another slot removes it too. A slot also " +
+			"loses its disk when it gets another volume or a CD-ROM drive. The EFI disk and the TPM state count as " +
+			"disks: other keys, another type or another format make an empty one. No policy can lower this, except " +
+			"for the warning that is given when the disks are known only after the apply.",
 	},
 	{
 		ID: "pve-disk-shrink", Severity: Warn, check: diskShrink,

@@ -16,21 +16,22 @@ var guestRules = []Rule{
 	{
 		ID: "pve-import-hardware", Severity: Confirm, Lowest: Confirm, check: eachChange(importRewires),
 		Summary: "An import also changes a guest's firmware or hardware",
-		Explanation: "An import reads all that the guest has, also what it inherited from its template. " +
-			"The provider then resets whatever the code leaves out, so a UEFI VM can become a BIOS one that does not boot. " +
-			"The service backs the guest up first.",
+		Explanation: "An import reads all that the guest has, also what it inherited from its template. The provider " +
+			"then resets whatever the code leaves out, so a UEFI VM can become a BIOS one that does not boot. The " +
+			"service backs the guest up first.",
 	},
 	{
 		ID: "pve-protected", Severity: Warn, check: eachChange(protected),
 		Summary: "The plan destroys a guest that is protected",
-		Explanation: "Proxmox refuses to remove it, so the apply fails halfway. bpg/proxmox shuts the guest down first, and it stays off. " +
-			"Turning `protection` off in the same plan does not help, since the destroy comes first.",
+		Explanation: "Proxmox refuses to remove it, so the apply fails halfway. bpg/proxmox shuts the guest down " +
+			"first, and it stays off. Turning `protection` off in the same plan does not help, since the destroy " +
+			"comes first.",
 	},
 	{
 		ID: "pve-force-create", Severity: Warn, check: eachChange(forceCreate),
 		Summary: "A new guest may take over an existing one",
-		Explanation: "With Telmate's `force_create` (`force` on `proxmox_lxc`), a guest that already has the VMID is stopped and overwritten, " +
-			"while the plan shows a plain create.",
+		Explanation: "With Telmate's `force_create` (`force` on `proxmox_lxc`), a guest that already has the VMID is " +
+			"stopped and overwritten, while the plan shows a plain create.",
 	},
 }
 

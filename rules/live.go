@@ -19,8 +19,9 @@ var liveRules = []Rule{
 	{
 		ID: "pve-vmid-taken", Severity: Warn, check: eachTouched((*Inspection).occupied),
 		Summary: "A guest in the cluster has the VMID already",
-		Explanation: "The create fails." + blocksReplace + " With Telmate's `force_create` the other guest is overwritten instead, " +
-			"and the finding blocks too. Guests that the token cannot see count too.",
+		Explanation: "The create fails." + blocksReplace +
+			" With Telmate's `force_create` the other guest is overwritten instead, and the finding blocks too. " +
+			"Guests that the token cannot see count too.",
 	},
 	{
 		ID: "pve-guest-moved", Severity: Warn, check: eachTouched((*Inspection).moved),
@@ -31,8 +32,9 @@ var liveRules = []Rule{
 	{
 		ID: "pve-template-missing", Severity: Warn, check: eachTouched((*Inspection).templateMissing),
 		Summary: "The template of a new guest is not there",
-		Explanation: "The create fails." + blocksReplace + " A guest to clone, a container's template file and a disk's image are looked for, " +
-			"unless the same plan may make them. bpg/proxmox also needs to be told the template's node.",
+		Explanation: "The create fails." + blocksReplace +
+			" A guest to clone, a container's template file and a disk's image are looked for, unless the same plan " +
+			"may make them. bpg/proxmox also needs to be told the template's node.",
 	},
 	{
 		ID: "pve-node-missing", Severity: Warn, check: eachTouched((*Inspection).nodeMissing),
@@ -41,21 +43,22 @@ var liveRules = []Rule{
 	},
 	{
 		ID: "pve-datastore-missing", Severity: Warn, check: eachTouched((*Inspection).datastoreMissing),
-		Summary:     "A disk's datastore is not on the guest's node, or is not active",
-		Explanation: "The apply fails." + blocksReplace + " A datastore that the token may not see is never called missing.",
+		Summary: "A disk's datastore is not on the guest's node, or is not active",
+		Explanation: "The apply fails." + blocksReplace +
+			" A datastore that the token may not see is never called missing.",
 	},
 	{
 		ID: "pve-datastore-space", Severity: Warn, check: inspecting((*Inspection).space),
 		Summary: "A datastore has less free space than the plan takes",
-		Explanation: "New and grown disks are added up at their full size, less those that the plan destroys. A thin datastore accepts them, " +
-			"and stops its guests when it fills. Linked clones, and disks that the code does not list, are not counted. " +
-			"The finding blocks when the replaces alone do not fit.",
+		Explanation: "New and grown disks are added up at their full size, less those that the plan destroys. A thin " +
+			"datastore accepts them, and stops its guests when it fills. Linked clones, and disks that the code does " +
+			"not list, are not counted. The finding blocks when the replaces alone do not fit.",
 	},
 	{
 		ID: "pve-snippet-hidden", Severity: Block, check: eachTouched((*Inspection).snippetHidden),
 		Summary: "A VM is replaced because the plan's token cannot see its snippet",
-		Explanation: "This is `pve-snippet-unlisted` where the cluster can tell: planwarden's own token finds the snippet, " +
-			"or the plan's token is known to lack `Datastore.Allocate` on its storage.",
+		Explanation: "This is `pve-snippet-unlisted` where the cluster can tell: planwarden's own token finds the " +
+			"snippet, or the plan's token is known to lack `Datastore.Allocate` on its storage.",
 	},
 	// It comes last, to tell what the others have skipped.
 	{
@@ -173,7 +176,8 @@ func (x *Inspection) templateMissing(r *plan.Resource) Finding {
 		taken, asked := x.snapshot.Taken[vmid]
 		missing, known, name = !taken, asked, origin.VMID.Plain()
 		if g, listed := x.snapshot.Guests[vmid]; listed && origin.Node.Text() != "" && origin.Node.Text() != g.Node {
-			return failing(r, "looks for its template", name, "on", code(origin.Node.Plain())+", but that is on", x.quote(g.Node)+".").
+			return failing(r, "looks for its template", name, "on",
+				code(origin.Node.Plain())+", but that is on", x.quote(g.Node)+".").
 				on("clone").fix("Name the template's node in the `clone` block.")
 		} else if listed && x.snapshot.Down(g.Node) && g.Node != nodeAfter(r) {
 			return failing(r, "is made from the template", name+", whose node", x.quote(g.Node), "is offline.").
@@ -191,7 +195,8 @@ func (x *Inspection) templateMissing(r *plan.Resource) Finding {
 	} else if !missing {
 		return Finding{}
 	}
-	return failing(r, "is made from the template", name+", which does not exist.").on("clone").fix("Name a template that exists, or make this one first.")
+	return failing(r, "is made from the template", name+", which does not exist.").
+		on("clone").fix("Name a template that exists, or make this one first.")
 }
 
 // makesTemplate reports whether the plan itself creates the guest with a VMID or a name.
@@ -221,7 +226,8 @@ func (x *Inspection) nodeMissing(r *plan.Resource) Finding {
 	case x.snapshot.Online == nil:
 		return x.skip("whether the nodes exist")
 	case exists:
-		return failing(r, "is meant for the node", x.quote(node)+", which is offline.").fix("Bring that node up first, or choose another.")
+		return failing(r, "is meant for the node", x.quote(node)+", which is offline.").
+			fix("Bring that node up first, or choose another.")
 	}
 	return failing(r, "is meant for the node", x.quote(node)+", which does not exist.").
 		fix("Choose from", some(slices.Sorted(maps.Keys(x.snapshot.Online)), x.quote)+".")

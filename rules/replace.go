@@ -94,7 +94,8 @@ func (rv *review) outsideCause(r *plan.Resource) string {
 	_, unlisted := rv.unlistedSnippet(r)
 	switch {
 	case unlisted:
-		return "The provider did not find that snippet. It was deleted, or the token lacks `Datastore.Allocate` to list it."
+		return "The provider did not find that snippet. " +
+			"It was deleted, or the token lacks `Datastore.Allocate` to list it."
 	case newUpstreamImage(r):
 		return "The size of the file at its URL no longer matches the download: this request did not cause that."
 	case rv.forcedByDrift(r):

@@ -16,8 +16,9 @@ var fileRules = []Rule{
 	{
 		ID: "pve-snippet-unlisted", Severity: Warn, check: eachChange(snippetUnlisted),
 		Summary: "A snippet seems deleted, and may only be hidden from the plan's token",
-		Explanation: "Proxmox lists snippets only to a token with `Datastore.Allocate` on their storage. Any other gets " +
-			"a list without them, so bpg/proxmox uploads the file again in every plan, and replaces each VM that uses it.",
+		Explanation: "Proxmox lists snippets only to a token with `Datastore.Allocate` on their storage. Any other " +
+			"gets a list without them, so bpg/proxmox uploads the file again in every plan, and replaces each VM " +
+			"that uses it.",
 	},
 	{
 		ID: "pve-file-edit-unseen", Severity: Warn, check: fileEditUnseen,
@@ -37,8 +38,11 @@ func (rv *review) unlistedSnippet(r *plan.Resource) (cluster.Volume, bool) {
 }
 
 func (rv *review) grantSnippets(snippet cluster.Volume) string {
-	return paragraph("Grant the token that plans `Datastore.Allocate` on", code(rv.Plan.Redact("/storage/"+snippet.Storage()))+",",
-		"and plan again. That privilege also deletes, so keep snippets on a storage of their own.")
+	return paragraph(
+		"Grant the token that plans `Datastore.Allocate` on",
+		code(rv.Plan.Redact("/storage/"+snippet.Storage()))+",",
+		"and plan again. That privilege also deletes, so keep snippets on a storage of their own.",
+	)
 }
 
 func snippetUnlisted(rv *review, r *plan.Resource) Finding {
@@ -46,8 +50,11 @@ func snippetUnlisted(rv *review, r *plan.Resource) Finding {
 	if !unlisted {
 		return Finding{}
 	}
-	return about(r, "was not found, and the plan uploads it again. It may still be there:",
-		"Proxmox hides snippets from a token that lacks `Datastore.Allocate` on their storage.").fix(rv.grantSnippets(snippet))
+	return about(
+		r,
+		"was not found, and the plan uploads it again. It may still be there:",
+		"Proxmox hides snippets from a token that lacks `Datastore.Allocate` on their storage.",
+	).fix(rv.grantSnippets(snippet))
 }
 
 // unlistedSnippetsOf returns the snippets that a replaced guest uses, and that the provider did not find.
@@ -78,8 +85,13 @@ func (x *Inspection) snippetHidden(r *plan.Resource) Finding {
 		mayList, asked := x.snapshot.ProviderLists[snippet.Storage()]
 		switch {
 		case there:
-			return about(r, "is replaced for no reason: its snippet", x.quote(snippet.ID), "is still there, but the token",
-				"that plans lacks `Datastore.Allocate`, and cannot see it.").fix(x.grantSnippets(snippet))
+			return about(
+				r,
+				"is replaced for no reason: its snippet",
+				x.quote(snippet.ID),
+				"is still there, but the token",
+				"that plans lacks `Datastore.Allocate`, and cannot see it.",
+			).fix(x.grantSnippets(snippet))
 		case !listed && asked && !mayList:
 			return about(r, "would be replaced in every plan: the token that plans lacks `Datastore.Allocate`,",
 				"and cannot see its snippet", x.quote(snippet.ID)+".").fix(x.grantSnippets(snippet))
@@ -121,7 +133,7 @@ func contentSum(fsys fs.FS, name string) []byte {
 	if err != nil {
 		return nil
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	hash := sha256.New()
 	if _, err := io.Copy(hash, file); err != nil {
 		return nil

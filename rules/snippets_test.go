@@ -17,7 +17,8 @@ func TestASnippetThatSeemsDeleted(t *testing.T) {
 		t.Fatalf("got %+v", findings)
 	}
 	for _, f := range findings {
-		if !strings.Contains(f.Fix, "`Datastore.Allocate` on `/storage/local`") || strings.Contains(f.Message, "outside the code") {
+		if !strings.Contains(f.Fix, "`Datastore.Allocate` on `/storage/local`") ||
+			strings.Contains(f.Message, "outside the code") {
 			t.Errorf("the cause is missing from %+v", f)
 		}
 	}
@@ -44,27 +45,52 @@ func TestPlansThatNeverSettle(t *testing.T) {
 		return []string{create("VE_vm.a", "{'initialization':[{'user_account':[{'keys':["+keys+"]}]}]}")}
 	}
 	play(t, map[string]scene{
-		"a key from a file": {resources: withKeys(`'ssh-ed25519 A\n'`), want: []string{"warn pve-never-settles | trimspace()"}},
-		"two in one file":   {resources: withKeys(`'ssh-ed25519 A\nssh-rsa B\n'`), want: []string{"warn pve-never-settles | split("}},
-		"trimmed keys":      {resources: withKeys(`'ssh-ed25519 A','ssh-rsa B'`)},
+		"a key from a file": {
+			resources: withKeys(`'ssh-ed25519 A\n'`),
+			want:      []string{"warn pve-never-settles | trimspace()"},
+		},
+		"two in one file": {
+			resources: withKeys(`'ssh-ed25519 A\nssh-rsa B\n'`),
+			want:      []string{"warn pve-never-settles | split("},
+		},
+		"trimmed keys": {resources: withKeys(`'ssh-ed25519 A','ssh-rsa B'`)},
 		"Telmate": {
-			resources: []string{updateOf("proxmox_vm_qemu", "'vm_state':<'running'|null>,'startup_shutdown':[<{'order':-1}|>]")},
-			want:      []string{"info pve-never-settles | vm_state = 'running' | startup_shutdown {\n  order = -1\n}"},
+			resources: []string{
+				updateOf("proxmox_vm_qemu", "'vm_state':<'running'|null>,'startup_shutdown':[<{'order':-1}|>]"),
+			},
+			want: []string{"info pve-never-settles | vm_state = 'running' | startup_shutdown {\n  order = -1\n}"},
 		},
 	})
 }
 
 func TestARemovedGuardIsNamed(t *testing.T) {
 	guarded := func(value string) map[string]string {
-		return map[string]string{"main.tf": remote + "resource 'a' 'b' {\n lifecycle {\n prevent_destroy = " + value + "\n}\n}"}
+		return map[string]string{
+			"main.tf": remote + "resource 'a' 'b' {\n lifecycle {\n prevent_destroy = " + value + "\n}\n}",
+		}
 	}
 	gone, empty := []string{remove("a.b[0]", "{}")}, map[string]string{"main.tf": remote}
 	play(t, map[string]scene{
-		"destroyed": {resources: gone, base: guarded("true"), files: empty, want: []string{"confirm destroy | removes that guard"}},
-		"replaced": {
-			resources: []string{change("a.b", "delete,create", "{}", "{}")}, base: guarded("true"), files: guarded("false"),
-			want: []string{"confirm replace | `prevent_destroy`"},
+		"destroyed": {
+			resources: gone,
+			base:      guarded("true"),
+			files:     empty,
+			want:      []string{"confirm destroy | removes that guard"},
 		},
-		"never guarded": {resources: gone, base: guarded("false"), files: empty, want: []string{"destroy"}, never: "guard"},
+		"replaced": {
+			resources: []string{
+				change("a.b", "delete,create", "{}", "{}"),
+			},
+			base:  guarded("true"),
+			files: guarded("false"),
+			want:  []string{"confirm replace | `prevent_destroy`"},
+		},
+		"never guarded": {
+			resources: gone,
+			base:      guarded("false"),
+			files:     empty,
+			want:      []string{"destroy"},
+			never:     "guard",
+		},
 	})
 }

@@ -11,9 +11,9 @@ import (
 var unsettledRules = []Rule{{
 	ID: "pve-never-settles", Severity: Warn, check: eachChange(neverSettles),
 	Summary: "The code makes every later plan show a change",
-	Explanation: "Proxmox stores SSH keys one to a line, without the final newline that `file()` keeps. bpg/proxmox then " +
-		"plans to set them again, and reboots the VM each time. Telmate/proxmox plans to clear some settings that " +
-		"the code leaves out, to no effect; that is reported as information.",
+	Explanation: "Proxmox stores SSH keys one to a line, without the final newline that `file()` keeps. bpg/proxmox " +
+		"then plans to set them again, and reboots the VM each time. Telmate/proxmox plans to clear some settings " +
+		"that the code leaves out, to no effect; that is reported as information.",
 }}
 
 func neverSettles(_ *review, r *plan.Resource) Finding {

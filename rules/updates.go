@@ -14,9 +14,9 @@ var updateRules = []Rule{
 	{
 		ID: "pve-data-expiry", Severity: Confirm, check: harming(expiryHarms),
 		Summary: "An update makes Proxmox delete backups or other data",
-		Explanation: "Reported are a shorter retention on a backup job or a storage, another encryption key for backups, " +
-			"a Ceph pool that keeps only one copy, and a realm sync that removes users. " +
-			"The apply looks harmless, and the data goes later, such as with that night's backup job.",
+		Explanation: "Reported are a shorter retention on a backup job or a storage, another encryption key for " +
+			"backups, a Ceph pool that keeps only one copy, and a realm sync that removes users. The apply looks " +
+			"harmless, and the data goes later, such as with that night's backup job.",
 	},
 	{
 		ID: "pve-stop", Severity: Warn, check: harming(stopHarms),
@@ -27,15 +27,15 @@ var updateRules = []Rule{
 	{
 		ID: "pve-boot", Severity: Warn, check: harming(bootHarms),
 		Summary: "After an update, a guest may not start again",
-		Explanation: "Reported are another firmware, architecture, disk controller or hook script, a lost boot device, " +
-			"container features and device mappings that go, and a guest that no longer starts with its node. " +
-			"Stopped guests count too, since the fault shows only at the next start.",
+		Explanation: "Reported are another firmware, architecture, disk controller or hook script, a lost boot " +
+			"device, container features and device mappings that go, and a guest that no longer starts with its " +
+			"node. Stopped guests count too, since the fault shows only at the next start.",
 	},
 	{
 		ID: "pve-backup-reduced", Severity: Warn, check: harming(backupHarms),
 		Summary: "An update stops or reduces backups or replication",
-		Explanation: "Reported are a job that is turned off, runs less often or covers less, a disk that is left out, " +
-			"and a guest that leaves its pool, since jobs often select guests by pool.",
+		Explanation: "Reported are a job that is turned off, runs less often or covers less, a disk that is left " +
+			"out, and a guest that leaves its pool, since jobs often select guests by pool.",
 	},
 	{
 		ID: "pve-storage-change", Severity: Warn, check: harming(storageHarms),
@@ -46,9 +46,9 @@ var updateRules = []Rule{
 	{
 		ID: "pve-network-change", Severity: Warn, check: harming(networkHarms),
 		Summary: "An update can cut the network of a guest or a node",
-		Explanation: "Reported are changes to a running guest's interfaces, to bridges, bonds, VLANs and SDN objects, " +
-			"to a node's name resolution, and firewall changes that let less through. " +
-			"What only adds, such as an interface, a port, a node or an `ACCEPT` rule, is not reported.",
+		Explanation: "Reported are changes to a running guest's interfaces, to bridges, bonds, VLANs and SDN " +
+			"objects, to a node's name resolution, and firewall changes that let less through. What only adds, such " +
+			"as an interface, a port, a node or an `ACCEPT` rule, is not reported.",
 	},
 	{
 		ID: "pve-safeguard-off", Severity: Warn, check: harming(safeguardHarms),

@@ -56,7 +56,10 @@ var stopHarms = []harm{
 		effect: "makes HA shut its guest down",
 	},
 	{kinds: "container", names: "target_node", when: isReplaced, effect: "is stopped to move it to another node"},
-	{kinds: "container", blocks: mountBlocks, names: "storage", when: isReplaced, effect: "must be stopped to move a volume"},
+	{
+		kinds: "container", blocks: mountBlocks, names: "storage",
+		when: isReplaced, effect: "must be stopped to move a volume",
+	},
 	{kinds: "lxc_disk", names: "storage", when: isReplaced, effect: "can be moved only while its container is stopped"},
 }
 
@@ -81,13 +84,19 @@ var bootHarms = []harm{
 }
 
 var backupHarms = []harm{
-	{kinds: "backup_job", names: "enabled", when: turnsOff, effect: "is turned off, so its guests are no longer backed up"},
+	{
+		kinds: "backup_job", names: "enabled",
+		when: turnsOff, effect: "is turned off, so its guests are no longer backed up",
+	},
 	{kinds: "backup_job", names: "all", when: ends, effect: coversLess},
 	{kinds: "backup_job", names: "vmid pool", when: losesGuests, effect: coversLess},
 	{kinds: "backup_job", names: "node", when: isSet, effect: coversLess},
 	{kinds: "backup_job", names: "exclude exclude_path", when: gains, effect: coversLess},
 	{kinds: "backup_job", names: "storage", when: departs, effect: "no longer writes its backups where it did"},
-	{kinds: "backup_job", names: "mode", when: becomes("stop", "suspend"), effect: "interrupts its guests for each backup"},
+	{
+		kinds: "backup_job", names: "mode",
+		when: becomes("stop", "suspend"), effect: "interrupts its guests for each backup",
+	},
 	{kinds: "backup_job", names: "script", when: isSet, effect: "runs a script that can make each backup fail"},
 	{kinds: "backup_job", names: "protected", when: ends, effect: "no longer protects its backups from pruning"},
 	{
@@ -95,13 +104,19 @@ var backupHarms = []harm{
 		effect: "falls back to the retention of its storage, which may be shorter",
 	},
 	{kinds: "backup_job replication", names: "schedule", when: mayRunLessOften, effect: runsLessOften},
-	{kinds: "replication", names: "disable", when: turnsOn, effect: "is turned off, so the copy of its guest grows stale"},
+	{
+		kinds: "replication", names: "disable",
+		when: turnsOn, effect: "is turned off, so the copy of its guest grows stale",
+	},
 	{
 		kinds: "datastore", blocks: "backups", names: "max_protected_backups", when: limitFalls,
 		effect: "allows fewer protected backups, so new ones may fail",
 	},
 	{kinds: "guest", blocks: diskBlocks, names: "backup", when: turnsOff, effect: "has a disk left out of its backups"},
-	{kinds: "guest", blocks: diskBlocks, names: "replicate", when: turnsOff, effect: "has a disk left out of replication"},
+	{
+		kinds: "guest", blocks: diskBlocks, names: "replicate",
+		when: turnsOff, effect: "has a disk left out of replication",
+	},
 	{kinds: "lxc_disk", names: "backup replicate", when: ends, effect: "is left out of backups or replication"},
 	{
 		kinds: "guest", names: "pool pool_id", when: departs,
@@ -142,8 +157,14 @@ var storageHarms = []harm{
 }
 
 var networkHarms = []harm{
-	{kinds: "running", blocks: interfaceBlocks, names: "bridge", when: either(departs, isRemoved), effect: losesNetwork},
-	{kinds: "running", blocks: interfaceBlocks, names: "mtu tag vlan_id vlan_native", when: retags, effect: losesNetwork},
+	{
+		kinds: "running", blocks: interfaceBlocks, names: "bridge",
+		when: either(departs, isRemoved), effect: losesNetwork,
+	},
+	{
+		kinds: "running", blocks: interfaceBlocks, names: "mtu tag vlan_id vlan_native",
+		when: retags, effect: losesNetwork,
+	},
 	{kinds: "running", blocks: interfaceBlocks, names: "trunks", when: loses, effect: losesNetwork},
 	{
 		kinds: "running", blocks: interfaceBlocks, names: "hwaddr mac mac_address macaddr model name",
@@ -154,11 +175,17 @@ var networkHarms = []harm{
 		names: "address dhcp gateway gw gw6 ip ip6 ipv4_address ipv4_dhcp ipv4_gateway " +
 			"ipv6_address ipv6_dhcp ipv6_gateway slaac",
 	},
-	{kinds: "running", blocks: interfaceBlocks, names: "disconnected firewall link_down", when: turnsOn, effect: losesNetwork},
+	{
+		kinds: "running", blocks: interfaceBlocks, names: "disconnected firewall link_down",
+		when: turnsOn, effect: losesNetwork,
+	},
 	{kinds: "running", blocks: interfaceBlocks, names: "connected enabled", when: turnsOff, effect: losesNetwork},
 	{kinds: "cloned_vm", blocks: "delete", names: "network", when: gains, effect: losesNetwork},
 
-	{kinds: "network_* sdn_*", names: "exit_nodes interface_names peers ports slaves vids", when: loses, effect: cutsNetwork},
+	{
+		kinds: "network_* sdn_*", names: "exit_nodes interface_names peers ports slaves vids",
+		when: loses, effect: cutsNetwork,
+	},
 	{kinds: "network_* sdn_*", names: "autostart", when: turnsOff, effect: cutsNetwork},
 	{
 		kinds: "network_* sdn_*", when: departs, effect: cutsNetwork,
@@ -167,7 +194,8 @@ var networkHarms = []harm{
 	{kinds: "sdn_*", names: "nodes", when: narrows, effect: cutsNetwork},
 	{
 		kinds: "network_* sdn_*", when: changes, effect: cutsNetwork,
-		except: "address address6 advertise_subnets alias autostart comment dhcp dhcp_dns_server dhcp_range dns dns_zone " +
+		except: "address address6 advertise_subnets alias autostart comment " +
+			"dhcp dhcp_dns_server dhcp_range dns dns_zone " +
 			"dns_zone_prefix exit_nodes gateway gateway6 id interface_names ip ip6 nodes on_create on_destroy peers " +
 			"pending ports reverse_dns slaves snat state timeout_reload vids",
 	},
@@ -175,16 +203,28 @@ var networkHarms = []harm{
 	{kinds: "cluster_options", names: "migration_cidr", when: isSet, effect: "may cut off migrations and replication"},
 
 	{kinds: "cluster_firewall", names: "enabled", when: turnsOn, created: true, effect: blocksTraffic},
-	{kinds: "firewall_options node_firewall", names: "enabled ipfilter macfilter", when: turnsOn, effect: blocksTraffic},
+	{
+		kinds: "firewall_options node_firewall", names: "enabled ipfilter macfilter",
+		when: turnsOn, effect: blocksTraffic,
+	},
 	{kinds: "firewall_options node_firewall", names: "dhcp ndp radv", when: ends, effect: blocksTraffic},
 	{kinds: "node_firewall", names: "nftables", when: changes, effect: blocksTraffic},
-	{kinds: "node_firewall", names: "nf_conntrack_max nf_conntrack_tcp_timeout_established", when: falls, effect: blocksTraffic},
+	{
+		kinds: "node_firewall", names: "nf_conntrack_max nf_conntrack_tcp_timeout_established",
+		when: falls, effect: blocksTraffic,
+	},
 	{
 		kinds: "cluster_firewall firewall_options", names: "forward_policy input_policy output_policy",
 		when: becomes("DROP", "REJECT"), effect: blocksTraffic,
 	},
-	{kinds: "firewall_rules cluster_firewall_security_group", names: "rule", when: letsLessThrough, effect: blocksTraffic},
-	{kinds: "firewall_alias firewall_ipset cluster_firewall_security_group", names: "cidr name", when: loses, effect: blocksTraffic},
+	{
+		kinds: "firewall_rules cluster_firewall_security_group", names: "rule",
+		when: letsLessThrough, effect: blocksTraffic,
+	},
+	{
+		kinds: "firewall_alias firewall_ipset cluster_firewall_security_group", names: "cidr name",
+		when: loses, effect: blocksTraffic,
+	},
 }
 
 var safeguardHarms = []harm{

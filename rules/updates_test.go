@@ -239,11 +239,18 @@ func TestUpdatesInPlace(t *testing.T) {
 func TestUpdatesThatAreHiddenOrUnknown(t *testing.T) {
 	const bridge = "proxmox_network_linux_bridge"
 	unknown := []string{change(bridge+".a", "update", "{'mtu':9000}", "{}", "'after_unknown':{'mtu':true}")}
-	fromCode := configured("", "'resources':[{'address':'"+bridge+".a','expressions':{'mtu':{'references':['data.a.b']}}}]")
+	fromCode := configured(
+		"",
+		"'resources':[{'address':'"+bridge+".a','expressions':{'mtu':{'references':['data.a.b']}}}]",
+	)
 	marks := "'before_sensitive':{'network_device':true},'after_sensitive':{'network_device':true}"
 	play(t, map[string]scene{
 		"computed by the provider": {resources: unknown},
-		"taken from elsewhere":     {resources: unknown, top: fromCode, want: []string{"warn pve-network-change | known after"}},
+		"taken from elsewhere": {
+			resources: unknown,
+			top:       fromCode,
+			want:      []string{"warn pve-network-change | known after"},
+		},
 		"in a sensitive block": {
 			resources: []string{updateOf("VE_vm", "'network_device':[{'bridge':<'hidden0'|'hidden1'>}]", marks)},
 			want:      []string{"warn pve-network-change"}, never: "hidden",
@@ -263,7 +270,9 @@ func TestAnImportThatChangesHardware(t *testing.T) {
 	play(t, map[string]scene{
 		"what a clone inherited": {
 			resources: rewired,
-			want:      []string{"confirm pve-import-hardware | `machine`: `'q35'` → `null` | ignore_changes = [machine, serial_device]"},
+			want: []string{
+				"confirm pve-import-hardware | `machine`: `'q35'` → `null` | ignore_changes = [machine, serial_device]",
+			},
 		},
 		"defaults and remarks": {
 			resources: imported("'timeout_clone':<null|1800>,'tags':[<|'a'>],'cpu':[{'units':<null|1024>}]"),

@@ -123,7 +123,8 @@ func losesBootDevice(s setting) bool {
 		return all
 	}
 	before, after := devices(s.Old), devices(s.New)
-	return len(after) > 0 && slices.ContainsFunc(before, func(device string) bool { return !slices.Contains(after, device) })
+	return len(after) > 0 &&
+		slices.ContainsFunc(before, func(device string) bool { return !slices.Contains(after, device) })
 }
 
 // losesNarrowPrivilege passes over the privileges that pve-broad-acl asks to remove.
@@ -180,10 +181,16 @@ var (
 	interval  = regexp.MustCompile(`^\*/(\d+)$`)
 )
 
-// mayRunLessOften is false for a schedule that only gets another time of day, becomes daily, or gets a shorter interval.
+// mayRunLessOften is false for a schedule that only gets another time of day,
+// becomes daily, or gets a shorter interval.
 func mayRunLessOften(s setting) bool {
 	before, after := s.Old.Text(), s.New.Text()
-	if old, current := interval.FindStringSubmatch(before), interval.FindStringSubmatch(after); old != nil && current != nil {
+	if old, current := interval.FindStringSubmatch(
+		before,
+	), interval.FindStringSubmatch(
+		after,
+	); old != nil &&
+		current != nil {
 		oldMinutes, _ := strconv.Atoi(old[1]) // too long a number reads as the largest
 		minutes, _ := strconv.Atoi(current[1])
 		return minutes > oldMinutes
@@ -209,7 +216,10 @@ func letsLessThrough(s setting) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(after, func(rule firewallRule) bool { return rule.refuses && !slices.Contains(before, rule) })
+	return slices.ContainsFunc(
+		after,
+		func(rule firewallRule) bool { return rule.refuses && !slices.Contains(before, rule) },
+	)
 }
 
 type firewallRule struct {
@@ -220,7 +230,10 @@ type firewallRule struct {
 func activeRules(list plan.Value) (active []firewallRule) {
 	for _, rule := range list.List() {
 		if action := rule.Get("action").Text(); rule.Get("enabled").Text() != "false" {
-			active = append(active, firewallRule{identity(rule), action != "DROP" && action != "REJECT", action != "ACCEPT"})
+			active = append(
+				active,
+				firewallRule{identity(rule), action != "DROP" && action != "REJECT", action != "ACCEPT"},
+			)
 		}
 	}
 	return active

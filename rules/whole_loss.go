@@ -24,7 +24,10 @@ func (x *Inspection) alsoLost(r *plan.Resource) Finding {
 	case !known:
 		x.skip("the snapshots of a guest that is lost")
 	case len(snapshots) > 0:
-		lost = append(lost, wording.Count(len(snapshots), "snapshot")+" that no backup holds ("+some(snapshots, x.quote)+")")
+		lost = append(
+			lost,
+			wording.Count(len(snapshots), "snapshot")+" that no backup holds ("+some(snapshots, x.quote)+")",
+		)
 	}
 	places := x.placesLost(r)
 	if len(places) > 0 {

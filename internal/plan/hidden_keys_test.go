@@ -32,10 +32,17 @@ func TestASecretKeyIsHiddenAndStillFollowed(t *testing.T) {
 	const event = `{"@level":"info","type":%q,"hook":{"resource":{"addr":%q},"action":"delete"}}` + "\n"
 	log := fmt.Sprintf(event, "apply_start", first) + fmt.Sprintf(event, "apply_complete", first) +
 		fmt.Sprintf(event, "apply_start", second) +
-		fmt.Sprintf(`{"@level":"error","type":"diagnostic","diagnostic":{"severity":"error","summary":"No","address":%q}}`, second)
+		fmt.Sprintf(
+			`{"@level":"error","type":"diagnostic","diagnostic":{"severity":"error","summary":"No","address":%q}}`,
+			second,
+		)
 	// The apply no longer knows the first secret.
 	ledger := plan.ReadLedger(read.Changes, strings.NewReader(log), redact.New("CANARY-two"))
-	if got := fmt.Sprintln(ledger.Entries[0].Status, ledger.Entries[1].Status, ledger.Entries[2].Status); got != "done failed not_started\n" {
+	if got := fmt.Sprintln(
+		ledger.Entries[0].Status,
+		ledger.Entries[1].Status,
+		ledger.Entries[2].Status,
+	); got != "done failed not_started\n" {
 		t.Errorf("got %s", got)
 	}
 	if stored, err := json.Marshal([]any{read, ledger}); err != nil || strings.Contains(string(stored), "CANARY") {

@@ -58,7 +58,8 @@ func newResource(rc *tfjson.ResourceChange, redactor *redact.Redactor, disposabl
 	r.Disposable = r.Guest == nil && disposable.match(r.Type, r.Address, WithoutKeys(r.Address))
 	r.DisksLost = r.disksLost()
 	r.Alteration = r.alteration()
-	lost := r.Action == Delete || r.Action == Replace || r.Action == Unknown || len(r.DisksLost) > 0 || r.Alteration != ""
+	lost := r.Action == Delete || r.Action == Replace || r.Action == Unknown ||
+		len(r.DisksLost) > 0 || r.Alteration != ""
 	r.Destructive = lost && !r.Disposable
 	r.Diff = r.diff(rc.Change.ReplacePaths)
 	r.hideKeys(redactor)

@@ -15,14 +15,26 @@ import (
 func (s *survey) askOfLosses(ctx context.Context, q cluster.Questions) {
 	for _, vmid := range q.Destroyed {
 		if g, listed := s.Snapshot.Guests[vmid]; listed {
-			ask(s, func() ([]string, error) { return s.snapshots(ctx, g) }, func(names []string) { s.Snapshots[vmid] = names })
+			ask(
+				s,
+				func() ([]string, error) { return s.snapshots(ctx, g) },
+				func(names []string) { s.Snapshots[vmid] = names },
+			)
 		}
 	}
 	if len(q.Destroyed) == 0 {
 		return
 	}
-	ask(s, func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/replication") }, func(jobs jobsByGuest) { s.Replications = jobs })
-	ask(s, func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/backup") }, func(jobs jobsByGuest) { s.BackupJobs = jobs })
+	ask(
+		s,
+		func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/replication") },
+		func(jobs jobsByGuest) { s.Replications = jobs },
+	)
+	ask(
+		s,
+		func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/backup") },
+		func(jobs jobsByGuest) { s.BackupJobs = jobs },
+	)
 }
 
 func (s *survey) snapshots(ctx context.Context, g cluster.Guest) (names []string, err error) {

@@ -34,12 +34,19 @@ func TestTheCommentNamesTheWholeLoss(t *testing.T) {
 	}})
 	pve.AddEntries(fake.HAResources, fake.Entry{"sid": "vm:1201"})
 	pve.AddEntries(fake.Replications, fake.Entry{"id": "1201-0", "target": "pve02"})
-	pve.AddEntries(fake.BackupJobs, fake.Entry{"id": "nightly", "vmid": "100,1201"}, fake.Entry{"id": "other", "vmid": "12010"})
+	pve.AddEntries(
+		fake.BackupJobs,
+		fake.Entry{"id": "nightly", "vmid": "100,1201"},
+		fake.Entry{"id": "other", "vmid": "12010"},
+	)
 	comment := func(grants fake.Grants) string {
 		read, x := inspection(t, corpus.Load(t, "bpg-clone-source-replace").JSON, pve)
 		questions, _ := x.Questions()
 		verdict := x.Judge(connect(t, pve, grants).Survey(t.Context(), questions))
-		return report.Markdown(".", rules.NewReview(read, append(rules.Check(rules.Input{Plan: read}), verdict.Findings...)))
+		return report.Markdown(
+			".",
+			rules.NewReview(read, append(rules.Check(rules.Input{Plan: read}), verdict.Findings...)),
+		)
 	}
 	const want = "`9001`. It also loses its 200 GB disk `scsi1` on `ceph-vm`, which the code does not list. " +
 		"It loses 1 snapshot that no backup holds (`pre-upgrade`). " +
@@ -96,7 +103,10 @@ func TestAReplaceThatCannotSucceed(t *testing.T) {
 
 		questions, _ := x.Questions()
 		findings := x.Judge(client.Survey(t.Context(), questions)).Findings
-		if !slices.ContainsFunc(findings, func(f rules.Finding) bool { return f.Rule == c.rule && f.Severity == rules.Block }) {
+		if !slices.ContainsFunc(
+			findings,
+			func(f rules.Finding) bool { return f.Rule == c.rule && f.Severity == rules.Block },
+		) {
 			t.Errorf("%s does not block in %+v", c.rule, findings)
 		}
 	}
@@ -133,7 +143,11 @@ func TestAHiddenSnippetBlocksTheReplace(t *testing.T) {
 		"nobody can tell":            {[]string{"u.yaml"}, everywhere, nil, false},
 	} {
 		pve := fake.New(t, "9.0.3")
-		pve.AddStorage(pbs, fake.Storage{Name: "local-lvm", FreeGB: 90}, fake.Storage{Name: "local", Snippets: c.snippets})
+		pve.AddStorage(
+			pbs,
+			fake.Storage{Name: "local-lvm", FreeGB: 90},
+			fake.Storage{Name: "local", Snippets: c.snippets},
+		)
 		_, x := inspection(t, corpus.File(t, "updates", "hidden-snippet", "plan.json"), pve)
 		questions, _ := x.Questions()
 		snapshot := connect(t, pve, c.own).Survey(t.Context(), questions)

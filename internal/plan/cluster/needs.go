@@ -19,7 +19,8 @@ type Need struct {
 	TemplateName string `json:"template_name,omitempty"`
 	TemplateNode string `json:"template_node,omitempty"`
 	TemplateFile Volume `json:"template_file,omitzero"`
-	// Datastores must be active on DiskNode. Bytes is what the replace adds to each, and is negative where it frees some.
+	// Datastores must be active on DiskNode.
+	// Bytes is what the replace adds to each, and is negative where it frees some.
 	DiskNode   string           `json:"disk_node,omitempty"`
 	Datastores []string         `json:"datastores,omitempty"`
 	Bytes      map[string]int64 `json:"bytes,omitempty"`
@@ -102,7 +103,11 @@ func (s *Snapshot) storageFaults(n Need, taken map[Storage]int64) (faults []stri
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.Bytes)) {
-		if storage, found := s.ActiveStorage(n.DiskNode, name); found && n.Bytes[name] > 0 && !storage.Fits(taken[storage]) {
+		if storage, found := s.ActiveStorage(
+			n.DiskNode,
+			name,
+		); found && n.Bytes[name] > 0 &&
+			!storage.Fits(taken[storage]) {
 			faults = append(faults, "the datastore "+name+" has too little space")
 		}
 	}

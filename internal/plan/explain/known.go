@@ -17,8 +17,10 @@ var known = []failure{
 		remedy:  "Wait for that run to end, and try again. If you are sure that it is dead, free the lock in the backend itself.",
 	},
 	{
-		pattern: `(?i)HTTP 401|\b401 (?:authentication failure|invalid token|no such token|no ticket|permission denied)`,
-		cause:   "Proxmox does not accept the provider's token or password. It is mistyped, expired or deleted, or its user is disabled.",
+		pattern: `(?i)HTTP 401|` +
+			`\b401 (?:authentication failure|invalid token|no such token|no ticket|permission denied)`,
+		cause: "Proxmox does not accept the provider's token or password. " +
+			"It is mistyped, expired or deleted, or its user is disabled.",
 		remedy: "Check the token in the repository's `env` and `apply_env`: bpg needs `USER@REALM!NAME=SECRET`, " +
 			"and Telmate the ID and the secret apart. `planwarden doctor` tries each token.",
 	},

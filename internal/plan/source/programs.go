@@ -39,7 +39,10 @@ func (m *Module) Programs() []Program {
 	add := func(kind ProgramKind, name string, place Place, shape string) {
 		if !seen[place] {
 			seen[place] = true
-			programs = append(programs, Program{kind, name, place, fmt.Sprintln(kind, path.Dir(place.File), name, shape)})
+			programs = append(
+				programs,
+				Program{kind, name, place, fmt.Sprintln(kind, path.Dir(place.File), name, shape)},
+			)
 		}
 	}
 	for _, module := range m.All() {
@@ -132,7 +135,8 @@ func eachPart(expr hclsyntax.Expression, see func(hclsyntax.Node)) {
 	})
 }
 
-// Providers returns, by ProviderName, those that the root and its local modules require, or use without naming their source.
+// Providers returns, by ProviderName, those that the root and its local modules require,
+// or use without naming their source.
 func (m *Module) Providers() map[string]Place {
 	providers := map[string]Place{}
 	for name, versions := range m.Required() {
