@@ -1,32 +1,26 @@
 package bot
 
 import (
-	"cmp"
-	"crypto/rand"
-	"fmt"
+	"context"
+	"errors"
 	"log/slog"
-	"net/http"
-	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/planwarden/planwarden/bot/apply"
+	"github.com/planwarden/planwarden/bot/deliver"
+	"github.com/planwarden/planwarden/bot/intake"
+	"github.com/planwarden/planwarden/bot/reconcile"
+	"github.com/planwarden/planwarden/bot/upkeep"
+	"github.com/planwarden/planwarden/bot/work"
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/executor/engine"
-	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/metrics"
-	"github.com/planwarden/planwarden/internal/notify"
-	"github.com/planwarden/planwarden/internal/plan/redact"
-	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/migrate"
+	"github.com/planwarden/planwarden/internal/lifecycle/recovery"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/store/queue"
-	"github.com/planwarden/planwarden/internal/store/seal"
+	"github.com/planwarden/planwarden/internal/ticket"
 )
 
 // Options are what a Bot is made from. All are required.
@@ -34,98 +28,104 @@ type Options struct {
 	Config  *config.Server
 	Store   store.Store
 	Forges  map[string]forge.Forge
-	Engines *engine.Engines
-	Box     *seal.Box
-	// Client reaches iTop and chat.
-	Client *http.Client
-	// Secrets hides those of Config.
-	Secrets *redact.Redactor
+	Host    executor.Host
+	Tickets func(ticket.Target) ticket.System
+	Chat    deliver.Chat
+	Marks   upkeep.Marks
+	// BackUp saves a copy of the store, before it is migrated.
+	BackUp func(context.Context) error
+	// Hide takes the secrets of Config out of a text.
+	Hide    func(string) string
 	Log     *slog.Logger
-	Metrics *metrics.Metrics
+	Metrics work.Metrics
 }
 
 // Bot is one replica of the service.
 type Bot struct {
-	opts    Options
+	env     *work.Env
+	backUp  func(context.Context) error
 	born    time.Time
-	host    string
-	mirrors *git.Mirrors
-	planner *planner.Planner
-	chat    *notify.Sender
-	workers *queue.Pool
-	memo    record.Memo
-	// Once stopping is set no run starts, and the shutdown waits until none is applying.
-	// Once overdue is set, those are interrupted.
-	stopping, overdue atomic.Bool
-	applying          atomic.Int32
-	// turns counts those on a request's keys that have begun, and working those that have not ended.
-	turns, working atomic.Int64
-	// unspawned has the folder of each step that this process may have committed as started, and has not spawned.
-	unspawned sync.Map
+	pool    *queue.Pool
+	guard   *upkeep.Guard
+	intake  *intake.Worker
+	apply   *apply.Worker
+	deliver *deliver.Worker
+	// ready is closed once the store has the current format.
+	ready chan struct{}
 }
 
 // New makes a Bot. It touches no network.
 func New(opts Options) (*Bot, error) {
-	host, err := hostID(filepath.Join(opts.Config.DataDir, "host-id"))
+	guard, err := upkeep.NewGuard(opts.Marks)
 	if err != nil {
-		return nil, fmt.Errorf("identifying data_dir: %w", err)
+		return nil, err
 	}
-	opts.Metrics.Watch(opts.Store, metrics.Queues{Runs: runQueue, Effects: effectQueue}, opts.Log)
-	return &Bot{
-		opts:    opts,
-		born:    time.Now(),
-		host:    host,
-		mirrors: git.New(filepath.Join(opts.Config.DataDir, "mirrors"), opts.Config.CAFile),
-		planner: newPlanner(opts),
-		chat:    notify.NewSender(opts.Client),
-		workers: queue.NewPool(opts.Store, opts.Config.Lease, opts.Log),
-	}, nil
+	b := &Bot{
+		backUp: opts.BackUp, born: time.Now(), guard: guard, ready: make(chan struct{}),
+		pool: queue.NewPool(opts.Store, opts.Config.Lease, opts.Log),
+	}
+	service := &lifecycle.Service{
+		Store: opts.Store, Config: opts.Config, Now: time.Now, Hide: opts.Hide, Observer: opts.Metrics, Log: opts.Log,
+		Committed: b.committed, Mark: guard.Mark,
+	}
+	b.env = &work.Env{Service: service, Forges: opts.Forges, Host: opts.Host, Tickets: opts.Tickets, Metrics: opts.Metrics}
+	b.intake = &intake.Worker{Env: b.env}
+	b.apply = &apply.Worker{Reconcile: reconcile.BeforeGates, Checkpoint: b.CheckStore}
+	b.deliver = &deliver.Worker{Chat: opts.Chat}
+	return b, nil
 }
 
-func newPlanner(opts Options) *planner.Planner {
-	p := planner.New(planner.Options{
-		Dir: filepath.Join(opts.Config.DataDir, "work"), Engines: opts.Engines, Warm: opts.Config.WarmCheckouts, Secrets: opts.Config.Secrets(), Limits: opts.Config.Limits,
-	})
-	if err := p.Sweep(); err != nil {
-		opts.Log.Warn("starting with old checkouts on disk", "error", err)
-	}
-	return p
+func (b *Bot) committed(queues ...string) {
+	b.guard.NoteCommit()
+	b.pool.Nudge(queues...)
 }
 
-// hostID names a data folder, which is where a run's outcome is found after a
-// restart. A host name would not do: containers change theirs.
-func hostID(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if id := strings.TrimSpace(string(data)); id != "" || err != nil && !os.IsNotExist(err) {
-		return id, err
+// Open makes the store ready for work: it migrates it, checks it for lost records, and wakes what should not wait.
+// It is called until it succeeds, and no more.
+func (b *Bot) Open(ctx context.Context) error {
+	if err := migrate.Run(ctx, b.env.Service, b.backUp); err != nil {
+		return err
 	}
-	id := rand.Text()
-	return id, os.WriteFile(path, []byte(id+"\n"), 0o600)
+	if err := b.CheckStore(ctx); err != nil {
+		return err
+	}
+	if err := recovery.Resume(ctx, b.env.Service, b.born); err != nil {
+		return err
+	}
+	close(b.ready)
+	return nil
 }
 
-// page returns the address of a dashboard page, or "" when there is no dashboard.
-func (b *Bot) page(kind, key string) string {
-	if !b.opts.Config.HasDashboard() {
-		return ""
+// CheckStore notices a store that has lost records, and makes it safe.
+func (b *Bot) CheckStore(ctx context.Context) error { return b.guard.Check(ctx, b.env.Service) }
+
+// readyWait is how long a caller waits for Open.
+const readyWait = 3 * time.Second
+
+var errNotReady = errors.New("planwarden is still waiting for its store, or migrating it")
+
+// awaitReady keeps callers from writing to a store that is not migrated yet.
+func (b *Bot) awaitReady(ctx context.Context) error {
+	select {
+	case <-b.ready:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(readyWait):
+		return errNotReady
 	}
-	return b.opts.Config.PublicURL + (&url.URL{Path: "/" + kind + "/" + key}).EscapedPath()
 }
 
-// setMember returns list with or without item.
-func setMember[T comparable](list []T, item T, member bool) []T {
-	if !member {
-		return slices.DeleteFunc(slices.Clone(list), func(other T) bool { return other == item })
+// Restored makes a store from a backup safe to serve.
+func Restored(ctx context.Context, s store.Store) error {
+	service := lifecycle.Offline(s, &config.Server{}, time.Now)
+	// The backup that it comes from is its copy.
+	if err := migrate.Run(ctx, service, func(context.Context) error { return nil }); err != nil {
+		return err
 	}
-	if slices.Contains(list, item) {
-		return list
+	since, err := recovery.Restored(ctx, service)
+	if err == nil {
+		time.Sleep(time.Until(since))
 	}
-	return append(list, item)
-}
-
-// since keeps the time at which a condition began, for as long as it holds.
-func since(began time.Time, holds bool) time.Time {
-	if !holds {
-		return time.Time{}
-	}
-	return cmp.Or(began, time.Now())
+	return err
 }

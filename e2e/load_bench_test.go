@@ -95,7 +95,7 @@ func lostEdits(b *testing.B, w *world, requests []*request) int {
 	must(b, err)
 	defer func() { must(b, s.Close()) }()
 	lost, err := record.View(b.Context(), s, func(tx *record.Tx) (lost int) {
-		repo := tx.Identify(onGitLab, forge.Repo{Path: w.repo.Path()})
+		repo := tx.Identify(onGitLab, forge.Repo{Path: w.repo.Path()}, time.Now())
 		for i := range *loadDeliveries {
 			if !*tx.Edited(repo.With(requests[i%len(requests)].number), noComment+int64(i)) {
 				lost++

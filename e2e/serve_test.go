@@ -20,7 +20,7 @@ func TestServiceStartsWhileTheForgeIsDown(t *testing.T) {
 	forge.SetDown(true)
 	w.service.start()
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
-	eventually(t, "a try at the request", func() bool { return strings.Contains(w.service.log(), "queue=requests") })
+	eventually(t, "a try at the request", func() bool { return strings.Contains(w.service.log(), "queue=reconcile") })
 	if status, body := w.service.call(http.MethodGet, "/healthz", nil, nil); status != http.StatusOK {
 		t.Fatalf("/healthz: %d %s", status, body)
 	}

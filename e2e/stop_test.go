@@ -149,7 +149,7 @@ func TestEngineThatDiesWithTheService(t *testing.T) {
 	must(t, os.Truncate(logs[0], 0))
 	w.service.start()
 
-	r.outcome(command, "interrupted after a destructive step began", "**Gone**", "**Begun and not finished**", "still locked")
+	r.outcome(command, "interrupted after a destructive step began", "**Gone**", "**Outcome unknown**", "still locked")
 	unlock := unlockOf.FindString(r.reply(command, "I-000001"))
 	w.wantTickets(1)
 	r.outcome(r.say(testbed.Operator, "/force-unlock 1234"), "failed", strings.Fields(unlock)[1])
@@ -234,7 +234,7 @@ func TestAFullDiskAndALostAnswerOfRedisLoseNothing(t *testing.T) {
 	l.open()
 	w := quietWorld(t, setup{roots: []string{"web"}, repo: "emergency: {users: [operator]}"})
 	// The hold is first written by the commit that marks the step as started.
-	proxy, lost := loseAnswer(t, w.redis.Addr(), `"holder":{`)
+	proxy, lost := loseAnswer(t, w.redis.Addr(), `"held_by":{`)
 	w.service.configure(strings.Replace(w.config(), w.redis.Addr(), proxy, 1))
 	w.service.start()
 

@@ -14,13 +14,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planwarden/planwarden/bot"
 	"github.com/planwarden/planwarden/internal/cli/admin"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/scratch"
 	"github.com/planwarden/planwarden/internal/web/api"
+	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
 // driftFound has the exit code of errFindings.
@@ -81,29 +81,33 @@ func checkDriftAlone(ctx context.Context, cfg *config.Server, glob string) (foun
 	if err := git.CheckGit(ctx); err != nil {
 		return nil, err
 	}
+	dataDir, storeFile := cfg.DataDir, cfg.StoreFile()
 	if cfg.RedisURL != "" {
-		if err = os.MkdirAll(cfg.DataDir, 0o700); err == nil {
-			cfg.DataDir, err = os.MkdirTemp(cfg.DataDir, "drift-")
+		if _, err := os.Stat(storeFile); err == nil {
+			return nil, fmt.Errorf("%s has not been moved to Redis: start the service first", storeFile)
+		}
+		if err = os.MkdirAll(dataDir, 0o700); err == nil {
+			cfg.DataDir, err = os.MkdirTemp(dataDir, "drift-")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
 		}
 		defer func() { err = errors.Join(err, scratch.Remove(cfg.DataDir)) }()
 	}
-	opts, err := wire(cfg)
+	s, err := wire(cfg)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = opts.Store.Close() }() // Every commit is durable already.
-	warden, err := bot.New(opts)
+	defer func() { _ = s.store.Close() }() // Every commit is durable already.
+	warden, _, err := s.newBot(dataDir)
 	if err != nil {
 		return nil, err
 	}
-	checks, err := warden.CheckDriftAlone(ctx, glob)
-	for _, check := range checks {
-		found = append(found, api.NewDrift(check))
+	checked, err := warden.CheckDriftAlone(ctx, glob)
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	return api.Checked(ctx, s.source().For(overview.Operator{}), checked)
 }
 
 // driftVerdict puts drift before failure: it is certain, whatever else could not be checked.

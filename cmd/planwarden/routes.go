@@ -6,39 +6,37 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/planwarden/planwarden/bot"
-	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/web"
 	"github.com/planwarden/planwarden/internal/web/api"
-	"github.com/planwarden/planwarden/internal/web/overview"
 	"github.com/planwarden/planwarden/internal/web/signin"
 	"github.com/planwarden/planwarden/webhooks"
 )
 
-func routes(opts bot.Options, warden *bot.Bot) http.Handler {
+func (s *service) routes(warden *bot.Bot, host executor.Host) http.Handler {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	receivers := map[string]webhooks.Receiver{}
-	source := overview.Source{Store: opts.Store, Config: opts.Config, Dialects: map[string]forge.Dialect{}}
-	for name, f := range opts.Forges {
-		receivers[name], source.Dialects[name] = f, f.Dialect()
+	for name, f := range s.forges {
+		receivers[name] = f
 	}
-	webhooks.Routes(router.Group("", opts.Metrics.Deliveries), receivers, warden.Wake, opts.Log)
-	web.Health(router, opts.Store, warden.CheckDisk)
-	router.GET("/metrics", gin.WrapH(opts.Metrics.Handler()))
+	webhooks.Routes(router.Group("", s.metrics.Deliveries), receivers, warden.Wake, s.log)
+	web.Health(router, s.store, host.CheckDisk)
+	router.GET("/metrics", gin.WrapH(s.metrics.Handler()))
 
-	door := signin.New(signin.Options{Config: opts.Config, Box: opts.Box, Client: opts.Client, HostToken: hostToken(opts)})
-	return web.Mount(router, api.Options{Source: source, Door: door, Warden: warden, Secrets: opts.Secrets, Log: opts.Log})
+	door := signin.New(signin.Options{Config: s.config, Box: s.box, Client: s.client, HostToken: s.hostToken()})
+	return web.Mount(router, api.Options{Source: s.source(), Door: door, Warden: warden, Secrets: s.secrets, Log: s.log})
 }
 
 // hostToken lets the commands on this host work without an admin_token.
-func hostToken(opts bot.Options) string {
-	if opts.Config.AdminToken != "" {
+func (s *service) hostToken() string {
+	if s.config.AdminToken != "" {
 		return ""
 	}
-	token, err := seal.KeyFile(api.TokenFile(opts.Config.DataDir))
+	token, err := seal.KeyFile(api.TokenFile(s.config.DataDir))
 	if err != nil {
-		opts.Log.Warn("status, backup and the like will not work: delete the file, or set admin_token", "file", api.TokenFile(opts.Config.DataDir), "error", err)
+		s.log.Warn("status, backup and the like will not work: delete the file, or set admin_token", "file", api.TokenFile(s.config.DataDir), "error", err)
 	}
 	return token
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planwarden/planwarden/bot"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
@@ -42,35 +41,36 @@ func serve(ctx context.Context, cfg *config.Server) error {
 	if err := git.CheckGit(ctx); err != nil {
 		return err
 	}
-	opts, err := wire(cfg)
+	s, err := wire(cfg)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = opts.Store.Close() }() // Every commit is durable already.
-	if err := checkSandbox(cfg, opts.Log); err != nil {
+	defer func() { _ = s.store.Close() }() // Every commit is durable already.
+	if err := checkSandbox(cfg, s.log); err != nil {
 		return err
 	}
-	if err := prepareStore(ctx, cfg, opts.Store, opts.Log); err != nil {
+	if err := prepareStore(ctx, cfg, s.store, s.log); err != nil {
 		return err
 	}
-	warden, err := bot.New(opts)
+	warden, host, err := s.newBot(cfg.DataDir)
 	if err != nil {
 		return err
 	}
+	s.metrics.Watch(s.store, s.log)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with `listen`", err)
 	}
 	server := &http.Server{
-		Handler:           routes(opts, warden),
+		Handler:           s.routes(warden, host),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	go func() { fail(server.Serve(listener)) }()
-	opts.Log.Info("listening", "address", listener.Addr().String(), "version", versionText())
+	s.log.Info("listening", "address", listener.Addr().String(), "version", versionText())
 
 	// Deliveries are stored for as long as applies are waited for.
 	warden.Run(ctx)

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -12,39 +14,95 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/bot"
+	"github.com/planwarden/planwarden/bot/upkeep"
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/executor/local"
 	"github.com/planwarden/planwarden/internal/executor/planner"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/gitea"
 	"github.com/planwarden/planwarden/internal/forge/github"
 	"github.com/planwarden/planwarden/internal/forge/gitlab"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/metrics"
+	"github.com/planwarden/planwarden/internal/notify"
 	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/support/cabundle"
+	"github.com/planwarden/planwarden/internal/ticket"
+	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// wire makes the bot's parts from the configuration. The caller closes the store.
-func wire(cfg *config.Server) (opts bot.Options, err error) {
-	opts = bot.Options{Config: cfg, Secrets: redact.New(cfg.Secrets()...)}
-	opts.Log = newLogger(cfg.Log, opts.Secrets)
-	opts.Metrics = metrics.New(metrics.Options{Version: versionText(), Forges: slices.Collect(maps.Keys(cfg.Forges)), Poll: cfg.Poll})
+// service is the parts of a running planwarden.
+type service struct {
+	config  *config.Server
+	store   store.Store
+	forges  map[string]forge.Forge
+	box     *seal.Box
+	client  *http.Client
+	secrets *redact.Redactor
+	log     *slog.Logger
+	metrics *metrics.Metrics
+	engines *engine.Engines
+}
+
+// wire makes the parts from the configuration. The caller closes the store.
+func wire(cfg *config.Server) (s *service, err error) {
+	s = &service{config: cfg, secrets: redact.New(cfg.Secrets()...)}
+	s.log = newLogger(cfg.Log, s.secrets)
+	s.metrics = metrics.New(metrics.Options{Version: versionText(), Forges: slices.Collect(maps.Keys(cfg.Forges)), Poll: cfg.Poll})
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
-		return opts, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
+		return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
 	}
-	if opts.Client, err = newClient(cfg.CAFile); err != nil {
-		return opts, err
+	if s.client, err = newClient(cfg.CAFile); err != nil {
+		return nil, err
 	}
-	if opts.Forges, err = newForges(cfg, opts.Client, opts.Log); err != nil {
-		return opts, err
+	if s.forges, err = newForges(cfg, s.client, s.log); err != nil {
+		return nil, err
 	}
-	if opts.Box, err = newBox(cfg); err != nil {
-		return opts, err
+	if s.box, err = newBox(cfg); err != nil {
+		return nil, err
 	}
-	if opts.Engines, err = newEngines(cfg, cfg.DataDir); err != nil {
-		return opts, err
+	if s.engines, err = newEngines(cfg, cfg.DataDir); err != nil {
+		return nil, err
 	}
-	opts.Store, err = openStore(cfg)
-	return opts, err
+	s.store, err = openStore(cfg)
+	return s, err
+}
+
+// newBot returns the bot, and this machine as its executor. backupDir gets the store's copy before a migration.
+func (s *service) newBot(backupDir string) (*bot.Bot, executor.Host, error) {
+	host, err := local.New(local.Options{
+		Config: s.config, Engines: s.engines, Box: s.box, Client: s.client, Secrets: s.secrets, Log: s.log,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	warden, err := bot.New(bot.Options{
+		Config: s.config, Store: s.store, Forges: s.forges, Host: host, Chat: notify.NewSender(s.client),
+		Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
+		Marks:   upkeep.MarkFile(filepath.Join(s.config.DataDir, "store-mark.json")),
+		BackUp:  func(ctx context.Context) error { return s.backUpBeforeMigration(ctx, backupDir) },
+		Hide:    s.secrets.String, Log: s.log, Metrics: s.metrics,
+	})
+	return warden, host, err
+}
+
+func (s *service) backUpBeforeMigration(ctx context.Context, dir string) error {
+	path := filepath.Join(dir, fmt.Sprintf("before-format-%d.backup", record.Format))
+	s.log.Info("migrating the store", "backup", path)
+	return saveBackup(path, func(w io.Writer) error { return store.Backup(ctx, s.store, w) })
+}
+
+// source is what the dashboard and the API read from.
+func (s *service) source() overview.Source {
+	source := overview.Source{Store: s.store, Config: s.config, Dialects: map[string]forge.Dialect{}}
+	for name, f := range s.forges {
+		source.Dialects[name] = f.Dialect()
+	}
+	return source
 }
 
 // newPlanner returns a planner for one command, with all its files in dir.

@@ -7,12 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
 )
-
-// Queues names those that hold the keys of unfinished runs and effects.
-type Queues struct{ Runs, Effects string }
 
 // census is what the store holds at one time. Taking it reads nothing that is
 // over, so it does not slow down as history grows.
@@ -25,9 +23,9 @@ type census struct {
 	runs, effects []string
 }
 
-func takeCensus(ctx context.Context, s store.Store, queues Queues, last census) (c census, err error) {
-	runs, runsErr := s.Waiting(ctx, queues.Runs)
-	effects, effectsErr := s.Waiting(ctx, queues.Effects)
+func takeCensus(ctx context.Context, s store.Store, last census) (c census, err error) {
+	runs, runsErr := s.Waiting(ctx, lifecycle.RunQueue)
+	effects, effectsErr := s.Waiting(ctx, lifecycle.OutboxQueue)
 	inLine, locksErr := c.countLocks(ctx, s)
 	_, viewErr := record.View(ctx, s, func(tx *record.Tx) *census {
 		c.countRuns(tx, union(runs, inLine, last.runs))
@@ -47,10 +45,10 @@ func (c *census) countLocks(ctx context.Context, s store.Store) (runs []string, 
 		if err != nil {
 			return nil, err
 		}
-		runs = append(runs, lock.Record.Line...)
-		if holder := lock.Record.Holder; holder != nil && strings.HasPrefix(lock.Key, record.RootLockPrefix) {
+		runs = append(runs, lock.Record.Queue...)
+		if hold := lock.Record.Hold(); hold != nil && strings.HasPrefix(lock.Key, record.RootLockPrefix) {
 			c.held++
-			if holder.Unknown {
+			if hold.Kind == record.HoldUnknown {
 				c.unknown++
 			}
 		}
@@ -76,11 +74,16 @@ func (c *census) countEffects(tx *record.Tx, keys []string) {
 	for _, key := range keys {
 		if effect := tx.Effect(key); effect.Pending() {
 			c.effects = append(c.effects, key)
-			if effect.Want.Ticket != nil {
+			if work := effect.Want.Ticket; work != nil && unopened(tx, key, work.ID) {
 				c.undeliveredTickets++
 			}
 		}
 	}
+}
+
+func unopened(tx *record.Tx, effectKey string, id int64) bool {
+	ref, _, _ := record.ParseKey(effectKey) // It was read from the outbox.
+	return tx.Ticket(record.TicketKey(ref, id)).Opened.IsZero()
 }
 
 func (c *census) countFreezes(tx *record.Tx) {

@@ -21,14 +21,13 @@ const (
 var storeUp = prometheus.NewDesc("planwarden_store_up", "1 when this replica can read the store.", nil, nil)
 
 // Watch adds the gauges that are read from the store, and so are the same on every replica.
-func (m *Metrics) Watch(s store.Store, queues Queues, log *slog.Logger) {
-	m.registry.MustRegister(&gauges{store: s, queues: queues, log: log})
+func (m *Metrics) Watch(s store.Store, log *slog.Logger) {
+	m.registry.MustRegister(&gauges{store: s, log: log})
 }
 
 type gauges struct {
-	store  store.Store
-	queues Queues
-	log    *slog.Logger
+	store store.Store
+	log   *slog.Logger
 
 	mu    sync.Mutex
 	taken time.Time
@@ -60,7 +59,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	send("planwarden_open_tickets", c.openTickets, "Tickets of ours that were open when last asked.")
 	send("planwarden_drifted_roots", c.drifted, "Roots in which the last drift check found changes.")
 	send("planwarden_unchecked_roots", c.unchecked, "Roots that the last drift check could not plan.")
-	send("planwarden_freezes", c.freezes, "Freezes in force that were set through the API.")
+	send("planwarden_freezes", c.freezes, "Freezes in force that were set through the API, or after a loss of records.")
 }
 
 func (g *gauges) census() (c census, up bool) {
@@ -71,7 +70,7 @@ func (g *gauges) census() (c census, up bool) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), censusTimeout)
 	defer cancel()
-	c, err := takeCensus(ctx, g.store, g.queues, g.last)
+	c, err := takeCensus(ctx, g.store, g.last)
 	if g.taken, g.up = time.Now(), err == nil; g.up {
 		g.last = c
 	} else {

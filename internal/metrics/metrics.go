@@ -90,8 +90,7 @@ func (m *Metrics) startAtZero() {
 
 // Handler serves the metrics.
 func (m *Metrics) Handler() http.Handler {
-	// A compressor would take more memory than the few kilobytes that it saves.
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 16})
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 16})
 }
 
 // Deliveries is the middleware for the webhook route, whose parameter "name" is the forge.
@@ -131,7 +130,7 @@ func (m *Metrics) DestructiveFailure() { m.destructive.Inc() }
 func (m *Metrics) EffectFailed(want record.Want) {
 	kind := "other"
 	switch {
-	case want.Comment != nil:
+	case want.Summary != nil || want.Reply != nil:
 		kind = "comment"
 	case want.Statuses != nil:
 		kind = "status"

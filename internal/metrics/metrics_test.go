@@ -14,14 +14,14 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/rules"
 )
 
 var (
-	queues = Queues{Runs: "runs", Effects: "effects"}
-	ref    = record.Ref{Forge: "gitlab", Repo: "canary/repo", Number: 1}
+	ref = record.Ref{Forge: "gitlab", Repo: "canary/repo", Number: 1}
 )
 
 func watching(t *testing.T) (*Metrics, store.Store) {
@@ -31,7 +31,7 @@ func watching(t *testing.T) (*Metrics, store.Store) {
 	}
 	t.Cleanup(func() { _ = s.Close() })
 	m := New(Options{Version: "1.2.3", Forges: []string{"gitlab"}, Poll: time.Minute})
-	m.Watch(s, queues, slog.New(slog.DiscardHandler))
+	m.Watch(s, slog.New(slog.DiscardHandler))
 	return m, s
 }
 
@@ -71,7 +71,7 @@ func TestEventsAreCounted(t *testing.T) {
 	m.RunEnded(&record.Run{Phase: record.Unknown, Started: now.Add(-time.Minute), Ended: now})
 	m.RunEnded(&record.Run{Phase: record.Failed, Started: now.Add(-time.Minute), Ended: now})
 	m.DestructiveFailure()
-	m.EffectFailed(record.Want{Ticket: &record.Ticket{}})
+	m.EffectFailed(record.Want{Ticket: &record.TicketWork{}})
 	m.EffectFailed(record.Want{Merge: "canary"})
 	m.Swept("gitlab")
 	page := scrape(t, m, `plans_total{outcome="succeeded"} 1`, `plans_total{outcome="failed"} 1`, "plan_duration_seconds_sum 2",
@@ -98,24 +98,24 @@ func TestGaugesCountWhatIsUnfinished(t *testing.T) {
 	now := time.Now()
 	update(t, s, func(tx *record.Tx) {
 		tx.Run("started").Phase, tx.Run("in line").Phase, tx.Run("early").Phase, tx.Run("over").Phase = record.Started, record.Queued, record.Queued, record.Failed
-		*tx.Lock(record.RootLock(ref, "a")) = record.Lock{Line: []string{"started", "in line"}, Holder: &record.Holder{Ref: ref}}
-		*tx.Lock(record.StateLock("a")) = record.Lock{Line: []string{"started"}, Holder: &record.Holder{Ref: ref}}
-		tx.Lock(record.RootLock(ref, "b")).Holder = &record.Holder{Ref: ref, Unknown: true}
+		*tx.Lock(record.RootLock(ref, "a")) = record.Lock{Queue: []string{"started", "in line"}, State: record.LockApplying, Holder: ref}
+		*tx.Lock(record.StateLock("a")) = record.Lock{Queue: []string{"started"}, State: record.LockApplying, Holder: ref}
+		tx.Lock(record.RootLock(ref, "b")).Become(record.LockUnknown, ref)
 		tx.Lock(record.RootLock(ref, "c")).Changed = now
-		*tx.Effect("ticket") = record.Effect{Want: record.Want{Ticket: &record.Ticket{}}, Revision: 1}
+		*tx.Effect("ticket") = record.Effect{Want: record.Want{Ticket: &record.TicketWork{}}, Revision: 1}
 		tx.Effect("comment").Revision = 1
 		*tx.Effect("delivered") = record.Effect{Revision: 1, Done: 1}
 		for _, key := range []string{"early", "in line", "over"} {
-			tx.Wake(queues.Runs, key)
+			tx.Wake(lifecycle.RunQueue, key)
 		}
 		for _, key := range []string{"ticket", "comment", "delivered"} {
-			tx.Wake(queues.Effects, key)
+			tx.Wake(lifecycle.OutboxQueue, key)
 		}
 		tx.Drift(ref).Roots = []record.DriftedRoot{{Path: "canary"}, {Path: "b"}, {Path: "c", Failed: true}}
 		*tx.Drift(record.Ref{Forge: ref.Forge, Repo: "unreached"}) = record.Drift{Clean: 3, Trouble: "HTTP 502"}
 		*tx.Freezes() = []record.Freeze{{Match: "canary/**"}, {Until: now.Add(time.Hour)}, {Until: now.Add(-time.Hour)}}
-		tx.AddCase(record.Case{Ref: ref, ID: 1, Opened: now})
-		tx.AddCase(record.Case{Ref: ref, ID: 2})
+		tx.AddTicket(record.Ticket{Ref: ref, ID: 1, Opened: now})
+		tx.AddTicket(record.Ticket{Ref: ref, ID: 2})
 	})
 	scrape(t, m, "store_up 1", "running_applies 1", "waiting_applies 2", "held_roots 2", "unknown_outcomes 1", "undelivered_effects 2",
 		"undelivered_tickets 1", "open_tickets 1", "drifted_roots 2", "unchecked_roots 4", "freezes 2")
@@ -127,16 +127,16 @@ func TestATicketCountsWhileAWorkerTriesIt(t *testing.T) {
 	want := func(tickets int) {
 		t.Helper()
 		var err error
-		if last, err = takeCensus(t.Context(), s, queues, last); err != nil || last.undeliveredTickets != tickets {
+		if last, err = takeCensus(t.Context(), s, last); err != nil || last.undeliveredTickets != tickets {
 			t.Fatalf("got %d undelivered tickets (%v), want %d", last.undeliveredTickets, err, tickets)
 		}
 	}
 	update(t, s, func(tx *record.Tx) {
-		*tx.Effect("ticket") = record.Effect{Want: record.Want{Ticket: &record.Ticket{}}, Revision: 1}
-		tx.Wake(queues.Effects, "ticket")
+		*tx.Effect("ticket") = record.Effect{Want: record.Want{Ticket: &record.TicketWork{}}, Revision: 1}
+		tx.Wake(lifecycle.OutboxQueue, "ticket")
 	})
 	want(1)
-	if _, ok, err := s.Claim(t.Context(), queues.Effects, time.Hour); !ok {
+	if _, ok, err := s.Claim(t.Context(), lifecycle.OutboxQueue, time.Hour); !ok {
 		t.Fatal("nothing to claim:", err)
 	}
 	want(1)
@@ -146,7 +146,7 @@ func TestATicketCountsWhileAWorkerTriesIt(t *testing.T) {
 
 func TestACensusServesForAWhileAndThenALostStoreGivesNoCounts(t *testing.T) {
 	_, s := watching(t)
-	m, g := New(Options{}), &gauges{store: s, queues: queues, log: slog.New(slog.DiscardHandler)}
+	m, g := New(Options{}), &gauges{store: s, log: slog.New(slog.DiscardHandler)}
 	m.registry.MustRegister(g)
 	scrape(t, m, "store_up 1")
 	if err := s.Close(); err != nil {

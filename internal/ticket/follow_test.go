@@ -19,7 +19,7 @@ var (
 	entry  = ticket.Entry{Marker: "0123456789ab", Sections: incident.Sections, Link: incident.Link}
 )
 
-func onBothModels(t *testing.T, test func(*testing.T, *itop.Server, ticket.Desk)) {
+func onBothModels(t *testing.T, test func(*testing.T, *itop.Server, ticket.System)) {
 	for _, model := range []string{"ITIL", "simple"} {
 		t.Run(model, func(t *testing.T) {
 			s := itop.New(t)
@@ -46,7 +46,7 @@ func despiteALostReply(t *testing.T, s *itop.Server, call func() (remark string,
 }
 
 func TestAReviewIsAP4RequestWithOneAttachment(t *testing.T) {
-	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.Desk) {
+	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.System) {
 		receipt := open(t, desk, review)
 		if _, err := desk.Attach(t.Context(), receipt, ticket.File{Name: "theirs.md"}); err != nil {
 			t.Fatal(err)
@@ -94,7 +94,7 @@ func TestWithoutAttachmentsTheFileGoesIntoTheLog(t *testing.T) {
 }
 
 func TestLogsEachEntryOnceUntilResolved(t *testing.T) {
-	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.Desk) {
+	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.System) {
 		receipt := open(t, desk, incident)
 		long := ticket.Entry{Marker: "bbbbbbbbbbbb", Sections: []ticket.Section{{Text: "second", Pre: strings.Repeat("я", 100_000)}}}
 		for _, e := range []ticket.Entry{entry, long} {
@@ -115,11 +115,11 @@ func TestLogsEachEntryOnceUntilResolved(t *testing.T) {
 
 func TestAReceiptWorksAtItsOwnDeskOnly(t *testing.T) {
 	first, second, f := itop.New(t), itop.New(t), &tracker{}
-	desks := []ticket.Desk{ticket.NewITop(site(first), nil), ticket.NewITop(site(second), nil), ticket.NewIssues(f, "infra/prod")}
+	desks := []ticket.System{ticket.NewITop(site(first), nil), ticket.NewITop(site(second), nil), ticket.NewIssues(f, "infra/prod")}
 	for i, desk := range desks {
 		receipt := open(t, desk, incident)
 		for _, other := range slices.Delete(slices.Clone(desks), i, i+1) {
-			if err := other.Log(t.Context(), receipt, entry); !errors.Is(err, ticket.ErrOtherDesk) {
+			if err := other.Log(t.Context(), receipt, entry); !errors.Is(err, ticket.ErrOtherSystem) {
 				t.Errorf("desk %d: got %v", i, err)
 			}
 		}
@@ -128,7 +128,7 @@ func TestAReceiptWorksAtItsOwnDeskOnly(t *testing.T) {
 
 func TestLinksTheOneMachineOfItsOrganization(t *testing.T) {
 	const odd = `it's' OR 1=1 \ 100%`
-	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.Desk) {
+	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.System) {
 		for _, name := range []string{"web01", odd, "twin", "twin"} {
 			s.AddMachine(itop.Org, name)
 		}

@@ -28,7 +28,7 @@ type issues struct {
 }
 
 // NewIssues returns a desk that opens issues in a repository.
-func NewIssues(tracker Tracker, repo string) Desk {
+func NewIssues(tracker Tracker, repo string) System {
 	return issues{tracker: tracker, repo: repo}
 }
 
@@ -58,7 +58,7 @@ func (d issues) Open(ctx context.Context, t Ticket) (Receipt, error) {
 func issueNumber(r Receipt) (int64, error) {
 	number, err := strconv.ParseInt(r.ID, 10, 64)
 	if err != nil || r.Class != "" {
-		return 0, retry.Final(ErrOtherDesk)
+		return 0, retry.Final(ErrOtherSystem)
 	}
 	return number, nil
 }
@@ -86,9 +86,11 @@ func (d issues) Log(ctx context.Context, r Receipt, e Entry) error {
 	return d.comment(ctx, r, "log:"+e.Marker, fit(e.ticket(), entryLimit, renderMarkdown))
 }
 
+func (issues) FileLimit() int { return bodyLimit }
+
 // Attach posts the file as a comment, since not every forge's API takes files.
 func (d issues) Attach(ctx context.Context, r Receipt, f File) (string, error) {
-	return "", d.comment(ctx, r, "file:"+r.Marker, markdown.Cut(f.Markdown, IssueFileLimit))
+	return "", d.comment(ctx, r, "file:"+r.Marker, markdown.Cut(f.Markdown, bodyLimit))
 }
 
 // Link does nothing: a forge has no CMDB.

@@ -24,7 +24,7 @@ const (
 type itop struct{ rest }
 
 // NewITop returns a desk that opens tickets in iTop.
-func NewITop(site config.ITop, client *http.Client) Desk { return itop{newREST(site, client)} }
+func NewITop(site config.ITop, client *http.Client) System { return itop{newREST(site, client)} }
 
 // ticketSettings says how one kind of ticket is created, with the defaults filled in.
 type ticketSettings struct {
@@ -151,3 +151,6 @@ func (d itop) receipt(settings ticketSettings, t Ticket, o object) Receipt {
 func (d itop) page(class, id string) string {
 	return d.site.URL + "/pages/UI.php?operation=details&class=" + url.QueryEscape(class) + "&id=" + url.QueryEscape(id)
 }
+
+// FileLimit keeps a file, once encoded, within the 1 MB that web servers commonly take.
+func (itop) FileLimit() int { return 400_000 }

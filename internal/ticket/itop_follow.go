@@ -21,7 +21,7 @@ const (
 func (d itop) readTicket(ctx context.Context, r Receipt, fields string) (object, error) {
 	// On another site the same id is someone else's ticket.
 	if r.URL != d.page(r.Class, r.ID) {
-		return object{}, retry.Final(ErrOtherDesk)
+		return object{}, retry.Final(ErrOtherSystem)
 	}
 	found, err := d.get(ctx, r.Class, json.Number(r.ID), fields)
 	if err != nil {

@@ -24,7 +24,7 @@ func site(s *itop.Server) config.ITop {
 	return config.ITop{URL: s.URL(), User: itop.User, Password: itop.Password, Org: itop.Org}
 }
 
-func open(t *testing.T, desk ticket.Desk, what ticket.Ticket) ticket.Receipt {
+func open(t *testing.T, desk ticket.System, what ticket.Ticket) ticket.Receipt {
 	t.Helper()
 	receipt, err := desk.Open(t.Context(), what)
 	if err != nil {

@@ -12,9 +12,9 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// Desk is where tickets go. Every call may be repeated, and then adds nothing,
+// System is where tickets go. Every call may be repeated, and then adds nothing,
 // but calls for one ticket must not overlap. Errors carry the advice of package retry.
-type Desk interface {
+type System interface {
 	// Open returns the ticket with this marker, and creates it if there is none.
 	Open(ctx context.Context, ticket Ticket) (Receipt, error)
 	// Closed reports whether a ticket was resolved, closed or deleted.
@@ -23,12 +23,14 @@ type Desk interface {
 	Log(ctx context.Context, ticket Receipt, entry Entry) error
 	// Attach gives a ticket its one file. A warning says where the file went instead.
 	Attach(ctx context.Context, ticket Receipt, file File) (warning string, err error)
+	// FileLimit is the most bytes of a File that are sure to arrive.
+	FileLimit() int
 	// Link links a ticket to the machine of a name in the CMDB, or says why it can't.
 	Link(ctx context.Context, ticket Receipt, machine string) (whyNot string, err error)
 }
 
-// ErrOtherDesk is the answer to a receipt from before the configuration named this desk.
-var ErrOtherDesk = errors.New("the ticket is not in the iTop that is configured now")
+// ErrOtherSystem is the answer to a receipt from before the configuration named this desk.
+var ErrOtherSystem = errors.New("the ticket is not in the iTop that is configured now")
 
 // Kind is what a ticket asks of the desk.
 type Kind string
@@ -65,13 +67,6 @@ type File struct {
 	Name     string `json:"name"`
 	Markdown string `json:"markdown"`
 }
-
-// The most bytes of a File that are sure to arrive. For iTop it must fit, once
-// encoded, in the 1 MB that web servers commonly take.
-const (
-	ITopFileLimit  = 400_000
-	IssueFileLimit = bodyLimit
-)
 
 // Section is a part of a ticket. Its fields are shown in order, unless empty.
 type Section struct {

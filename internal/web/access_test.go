@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -74,7 +75,7 @@ func TestANewRepositoryAtAnOldPathInheritsNothing(t *testing.T) {
 	t.Parallel()
 	site, heir := sample.New(t, sample.Setup{}), forge.Repo{ID: 9, Path: sample.Payroll.Path}
 	site.Update(func(tx *record.Tx) {
-		ref := tx.Identify("gitlab", heir).With(7)
+		ref := tx.Identify("gitlab", heir, time.Now()).With(7)
 		tx.Request(ref).Reads = 1
 		addRun(tx, ref, 70, "fresh")
 	})

@@ -81,7 +81,7 @@ func TestEveryLinkLeadsToAPageUnderASubPath(t *testing.T) {
 	for path, words := range map[string][]string{
 		"/": {
 			"2 failed applies need attention", "2 Open tickets", "2 Running", "1 Waiting", "4 Held roots", "2 Drifted roots",
-			"Gone: web01 (VM 1201 on pve01)", "It needs 1 approval", "Applies to infra/lab are frozen", "Waits for the apply that payroll-admin asked for in acme/payroll!7",
+			"Gone: web01 (VM 1201 on pve01)", "This plan needs 1 approval", "Applies to infra/lab are frozen", "Waits for the apply that payroll-admin asked for in acme/payroll!7",
 		},
 		"/runs/" + sample.FailedRun: {
 			"The apply failed after a destructive step began", "Ticket I-000118", "RB-12", "replace: the old one is gone",
@@ -89,7 +89,7 @@ func TestEveryLinkLeadsToAPageUnderASubPath(t *testing.T) {
 		},
 		"/runs/" + sample.RunningRun:         {"The apply is running", "3 of 4 done", "live, with secrets hidden"},
 		"/runs/" + sample.WaitingRun:         {"The apply is waiting", "prod/dns", "1 to change"},
-		"/runs/" + sample.RefusedRun:         {"The apply was refused", "It needs 1 approval, and has none. Ask someone"},
+		"/runs/" + sample.RefusedRun:         {"The apply was refused", "This plan needs 1 approval and has 0. Ask someone"},
 		"/requests/" + sample.PlannedRequest: {"1 VM and 1 container will be destroyed", "stale: held by acme/payroll!7", "4096 → 8192", "claimed by acme/payroll!7", "--confirm "},
 		"/roots/" + sample.FailedRoot:        {"Held by infra/prod!41", "Grow the disk of web01", "1 added, 1 changed", "by author approved by reviewer infra/prod!38"},
 		"/roots/" + sample.DriftedRoot:       {"Drifted: 1 to change", "update proxmox_vm_qemu.runner[0]"},
@@ -119,9 +119,9 @@ func TestAFailureIsNewsUntilItIsMended(t *testing.T) {
 	}{
 		"pushed to, and still held": {func(tx *record.Tx) { tx.Request(ref).Facts.Head = "new" }, true},
 		"held for a month":          {func(tx *record.Tx) { tx.Lock(lock).Changed = time.Now().AddDate(0, -1, 0) }, true},
-		"closed as it was":          {func(tx *record.Tx) { tx.Lock(lock).Holder = nil }, true},
+		"closed as it was":          {func(tx *record.Tx) { tx.Lock(lock).State = record.LockFree }, true},
 		"closed a month ago":        {func(tx *record.Tx) { *tx.Lock(lock) = record.Lock{Changed: time.Now().AddDate(0, -1, 0)} }, false},
-		"pushed to and merged":      {func(tx *record.Tx) { tx.Lock(lock).Holder, tx.Request(ref).Facts.Head = nil, "new" }, false},
+		"pushed to and merged":      {func(tx *record.Tx) { tx.Lock(lock).State, tx.Request(ref).Facts.Head = record.LockFree, "new" }, false},
 		"applied again":             {func(tx *record.Tx) { addRun(tx, ref, 411, "prod/web") }, false},
 		"applied in another root":   {func(tx *record.Tx) { addRun(tx, ref, 411, "prod/other") }, true},
 		"repaired":                  {func(tx *record.Tx) { addRun(tx, ref, 411, "prod/web").Repair = &record.Repair{Command: "untaint"} }, true},
@@ -148,7 +148,7 @@ func TestLongListsArePagedAndOutliveTheirRecords(t *testing.T) {
 	t.Parallel()
 	site := sample.New(t, sample.Setup{Empty: true})
 	site.Update(func(tx *record.Tx) {
-		ref := tx.Identify("gitlab", sample.Prod).With(1)
+		ref := tx.Identify("gitlab", sample.Prod, time.Now()).With(1)
 		for id := range int64(500) {
 			if run := addRun(tx, ref, id+1, "."); id%5 > 0 {
 				tx.Delete(record.RunPrefix + run.Key())
@@ -202,7 +202,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	const hostile = "\"'><img src=x onerror=alert(1)> ![a](https://evil.example/a) [b](javascript:alert(1))\u202e\x1b[31m`\n</pre><script>?#%"
 	site := sample.New(t, sample.Setup{Empty: true})
 	site.Update(func(tx *record.Tx) {
-		ref, who := tx.Identify("gitlab", sample.Prod).With(1), forge.User{Login: hostile}
+		ref, who := tx.Identify("gitlab", sample.Prod, time.Now()).With(1), forge.User{Login: hostile}
 		change := plan.Change{Address: hostile, Action: plan.Delete, Destructive: true, Diff: []plan.Attribute{{Path: hostile, Before: hostile}}}
 		errors := []plan.Diagnostic{{Summary: hostile, Detail: hostile, Address: hostile, File: hostile}}
 		tx.AddPlan(&record.Plan{ID: "p", Engine: hostile, Review: &rules.Review{
@@ -219,10 +219,10 @@ func TestHostileTextStaysText(t *testing.T) {
 			Errors: errors, Entries: []plan.Entry{{Address: hostile, Label: hostile, Destructive: true, Gone: true, Status: plan.Failed}},
 		}}
 		tx.SetLog(run.Key(), hostile, record.Log{Text: hostile})
-		tx.Lock(record.RootLock(ref, hostile)).Holder = &record.Holder{Ref: ref}
+		*tx.Lock(record.RootLock(ref, hostile)) = record.Lock{State: record.LockHeld, Holder: ref}
 		*tx.Freezes() = []record.Freeze{{Match: hostile, Reason: hostile}}
 		*tx.Drift(ref) = record.Drift{Repo: ref.With(0), Trouble: hostile, Roots: []record.DriftedRoot{{Path: hostile, Failed: true, Error: hostile}}}
-		tx.Audit(record.Audit{Ref: ref, Actor: hostile, Event: "command", Detail: hostile})
+		tx.Audit(record.Audit{Ref: ref, Actor: hostile, Event: "command", Detail: hostile}, time.Now())
 	})
 	shown := 0
 	for path, a := range crawl(t, site, site.Admin()) {

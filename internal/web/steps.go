@@ -26,7 +26,7 @@ type fate struct {
 func ledger(step *record.Step) []fate {
 	fates := make([]fate, len(step.Ledger.Entries))
 	for i, entry := range step.Ledger.Entries {
-		fates[i] = newFate(step.Phase, entry)
+		fates[i] = newFate(step, entry)
 	}
 	if step.Phase != record.Started {
 		order := []plan.Status{plan.Failed, plan.Begun, plan.NotStarted, plan.Done}
@@ -35,14 +35,14 @@ func ledger(step *record.Step) []fate {
 	return fates
 }
 
-func newFate(phase record.Phase, entry plan.Entry) fate {
+func newFate(step *record.Step, entry plan.Entry) fate {
 	f := fate{Entry: entry, Badge: map[plan.Status]badge{
 		plan.Done: {good, "Done"}, plan.Failed: {bad, "Failed"}, plan.Begun: {bad, "Unfinished"}, plan.NotStarted: {quiet, "Not started"},
 	}[entry.Status]}
 	switch {
-	case phase == record.Unknown && entry.Status != plan.Done:
+	case step.Uncertain() && entry.Status != plan.Done && entry.Status != plan.Failed:
 		f.Badge = badge{bad, "Unknown"}
-	case phase == record.Started && entry.Status == plan.Begun:
+	case step.Phase == record.Started && entry.Status == plan.Begun:
 		f.Badge = badge{busy, "Running"}
 	}
 	switch {

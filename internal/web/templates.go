@@ -32,7 +32,7 @@ func newTemplates(l links) templates {
 			"to": l.to, "runLink": l.run, "requestLink": l.request, "rootLink": l.root, "asset": l.asset,
 			"prose": prose, "phrase": phrase, "clean": markdown.Clean, "short": message.Short, "join": strings.Join, "counted": counted,
 			"ago": ago, "moment": moment, "stamp": stamp, "took": took,
-			"runTitle": runTitle, "runBadge": runBadge, "runWords": message.Words, "consent": consent, "losses": losses,
+			"runTitle": runTitle, "runBadge": runBadge, "consent": consent, "losses": losses,
 			"stepBadge": stepBadge, "stepNotes": stepNotes, "stepReview": stepReview, "ledger": ledger, "plans": newPlans,
 			"stateBadge": stateBadge, "severityBadge": severityBadge, "eventBadge": eventBadge, "sign": sign,
 			"diagnostics": report.Diagnostics, "headline": report.Headline,

@@ -6,7 +6,6 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/report"
-	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/web/overview"
 	"github.com/planwarden/planwarden/rules"
 )
@@ -92,7 +91,7 @@ func runTitle(run overview.Run) string {
 	}
 	switch {
 	case run.Repair == nil:
-		return message.Words(run.Run).Outcome
+		return run.Words.Outcome
 	case run.Phase == record.Succeeded:
 		return subject + " is done"
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/planwarden/planwarden/internal/cli/review"
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/report"
-	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // reviewFiles reviews plans that the job made itself, by the rules of the target's tip.
@@ -30,7 +30,7 @@ func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summa
 		return summary, err
 	}
 	if _, err := config.ParseProject(config.ProjectFile, rules); err != nil {
-		return obstacleSummary(message.BadTargetProject(r.redactError(err))), nil
+		return obstacleSummary(&record.Obstacle{Kind: record.BadTargetProject, Cause: r.redactError(err)}), nil
 	}
 	// An empty file still keeps the request's own from being read.
 	if err := errors.Join(os.WriteFile(policy, rules, 0o600), git.NewCheckout(base).Sync(ctx, tree)); err != nil {

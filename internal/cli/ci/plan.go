@@ -29,7 +29,7 @@ func (r *run) planMerge(ctx context.Context, tip string) (summary report.Summary
 	repo := r.repo()
 	source := record.Source{Tip: tip, Head: r.Job.Request.Head}
 	survey, err := p.Survey(ctx, repo, source)
-	if obstacle := message.SourceFault(err, r.redactError); obstacle != nil {
+	if obstacle := planner.Obstacle(err, r.redactError); obstacle != nil {
 		return obstacleSummary(obstacle), nil
 	}
 	if err != nil {
@@ -93,7 +93,7 @@ func (r *run) failedRoot(path string, err error) report.Root {
 }
 
 func obstacleSummary(o *record.Obstacle) report.Summary {
-	return report.Summary{Notices: []report.Notice{{Title: o.Title, Body: o.Remedy, Grave: true}}}
+	return report.Summary{Notices: []report.Notice{message.Obstacle(o)}}
 }
 
 func removalNotice(path string, root survey.Root) report.Notice {

@@ -125,7 +125,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err != nil {
 		return err
 	}
-	if err := checkWishes(made, co.job.Wishes); err != nil {
+	if err := checkWishes(made, co.job.PlanOptions); err != nil {
 		return err
 	}
 	co.dependencyHash, p.Mocked = co.engine.DependencyHash(ctx), co.engine.Mocked(ctx, co.root.Mocked)

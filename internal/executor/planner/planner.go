@@ -76,8 +76,8 @@ type Job struct {
 	// Destroy plans the end of all that the root manages. If the source removes
 	// the root, the code is that of the source's tip.
 	Destroy bool
-	// Wishes are what was asked for. The caller of a rollback picks its Source and Destroy.
-	record.Wishes
+	// PlanOptions are what was asked for. The caller of a rollback picks its Source and Destroy.
+	record.PlanOptions
 	// Commands is true where people can answer the review with a comment command.
 	Commands bool
 	// Owed are the hooks that need an apply though the source does not show it:

@@ -20,7 +20,7 @@ import (
 const wishesFile = "planwarden_recovery.tf"
 
 // wishBlocks returns HCL. Every address in wishes is an engine's, or has passed address.Parse.
-func wishBlocks(wishes record.Wishes, sayDestroy bool) (text []byte) {
+func wishBlocks(wishes record.PlanOptions, sayDestroy bool) (text []byte) {
 	keep := ""
 	if sayDestroy {
 		keep = "  lifecycle {\n    destroy = false\n  }\n"
@@ -38,7 +38,7 @@ func wishBlocks(wishes record.Wishes, sayDestroy bool) (text []byte) {
 }
 
 func (co *Checkout) writeWishes(ctx context.Context) error {
-	blocks := wishBlocks(co.job.Wishes, co.engine.SaysDestroy(ctx))
+	blocks := wishBlocks(co.job.PlanOptions, co.engine.SaysDestroy(ctx))
 	if blocks == nil {
 		return nil
 	}
@@ -56,7 +56,7 @@ func (co *Checkout) writeWishes(ctx context.Context) error {
 }
 
 // checkWishes catches the mistyped addresses that engines pass over in silence.
-func checkWishes(made *plan.Plan, wishes record.Wishes) error {
+func checkWishes(made *plan.Plan, wishes record.PlanOptions) error {
 	for _, address := range wishes.Replace {
 		if !slices.ContainsFunc(made.Changes, func(c plan.Change) bool { return c.Address == address && c.Action == plan.Replace }) {
 			return fmt.Errorf("--replace %s names no existing resource of this root; give its whole address, with module and index, or comment /plan without it", address)

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 )
 
 func TestCommands(t *testing.T) {
@@ -53,51 +55,26 @@ func TestCommentsThatAreNoCommand(t *testing.T) {
 	}
 }
 
-func TestMistakesNameTheirCause(t *testing.T) {
-	for body, want := range map[string]string{
-		"/apply --force":                    "no flag `--force`",
-		"/apply --replace a.b":              "no flag `--replace`",
-		"/apply --destroy":                  "no flag `--destroy`",
-		"/apply --confirm":                  "needs a value",
-		"/apply --confirm 7f3a91":           "not a fingerprint",
-		"/plan --replace --destroy":         "needs a value",
-		"/plan --destroy --replace a.b":     "rule each other out",
-		"/release web":                      "takes no argument",
-		"/aply":                             "Did you mean `/apply`",
-		"/planwarden frobnicate":            "no command `frobnicate`",
-		"/apply --emergency":                "needs a reason",
-		"/apply --emergency --no-backup":    "needs a reason",
-		"/apply --no-backup=no":             "takes no value",
-		"/import vm.a":                      "lacks an argument",
-		"/forget":                           "lacks an argument",
-		"/untaint vm.a vm.b":                "too many arguments",
-		"/force-unlock 1 --root a --root b": "too many arguments",
-	} {
-		got, ok := Parse(body)
-		if !ok || !strings.Contains(got.Mistake, want) {
-			t.Errorf("%q: got %+v, want a mistake with %q", body, got, want)
+func TestEachCommandHasItsRights(t *testing.T) {
+	want := map[Name]gate.Access{
+		Help: gate.ReadAccess,
+		// Its gates ask, as TestStep and TestApply show.
+		Apply: gate.ReadAccess,
+		Plan:  gate.WriteAccess, Rollback: gate.WriteAccess, Forget: gate.WriteAccess, Import: gate.WriteAccess,
+		Review: gate.WriteAccess, Incident: gate.WriteAccess,
+		Cancel: gate.ApplyAccess, Release: gate.ApplyAccess, Untaint: gate.ApplyAccess, ForceUnlock: gate.ApplyAccess,
+	}
+	for _, spec := range Table {
+		access, listed := want[spec.Name]
+		if !listed || spec.Rights.Needs() != access || spec.handle == nil || spec.Does == "" {
+			t.Errorf("/%s needs access %d, and has the row %+v", spec.Name, access, spec)
+		}
+		if !strings.HasPrefix(spec.Usage, "/"+string(spec.Name)) {
+			t.Errorf("the usage of /%s is %q", spec.Name, spec.Usage)
 		}
 	}
-}
-
-func TestResolve(t *testing.T) {
-	known := []string{".", "Lab", "lab", "prod/web"}
-	got, mistake := Resolve([]string{"./Prod/Web/", "prod/web,", "lab", "./"}, known)
-	if diff := cmp.Diff([]string{"prod/web", "lab", "."}, got); diff != "" || mistake != "" {
-		t.Error(mistake, diff)
-	}
-	for _, name := range []string{"LAB", "prod", "../prod/web"} {
-		if got, mistake := Resolve([]string{name}, known); got != nil || !strings.Contains(mistake, "`prod/web`") {
-			t.Errorf("%q: got %q and %q", name, got, mistake)
-		}
-	}
-}
-
-func TestLinesThatWeSuggestReadBack(t *testing.T) {
-	roots := []string{"web", "zone b", "l'usine"}
-	got, _ := Parse(ApplyLine(roots, "7f3a91c25be0"))
-	if diff := cmp.Diff(Command{Name: Apply, Roots: roots, Confirm: "7f3a91c25be0"}, got); diff != "" {
-		t.Error(diff)
+	if got := (Spec{}).Rights.Needs(); got != gate.ApplyAccess {
+		t.Errorf("a row that names no rights needs only access %d", got)
 	}
 }
 
@@ -106,7 +83,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("/apply --confirm \"\r/close")
 	f.Fuzz(func(t *testing.T, body string) {
 		got, _ := Parse(body)
-		if strings.ContainsAny(got.Mistake, "\r\n") || got.Confirm != "" && !fingerprint.MatchString(got.Confirm) {
+		if got.Mistake != nil && got.Mistake.Kind == "" || got.Confirm != "" && !fingerprint.MatchString(got.Confirm) {
 			t.Errorf("%q gave %+v", body, got)
 		}
 	})

@@ -1,9 +1,6 @@
 package command
 
 import (
-	"fmt"
-	"path"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -18,7 +15,8 @@ func firstLine(body string) string {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		if strings.HasPrefix(line, "    ") || strings.HasPrefix(strings.TrimLeft(line, " "), "\t") || strings.HasPrefix(strings.TrimSpace(line), "`") {
+		indented := strings.HasPrefix(line, "    ") || strings.HasPrefix(strings.TrimLeft(line, " "), "\t")
+		if indented || strings.HasPrefix(strings.TrimSpace(line), "`") {
 			return ""
 		}
 		return line
@@ -53,55 +51,4 @@ func unquote(word string) string {
 		word = word[1 : n-1]
 	}
 	return strings.ReplaceAll(word, `\"`, `"`)
-}
-
-// Resolve matches the roots that someone named against the known ones. The
-// mistake, unless empty, says in Markdown which name fits none.
-func Resolve(named, known []string) (roots []string, mistake string) {
-	for _, name := range named {
-		clean := path.Clean(strings.TrimSuffix(name, ","))
-		matches := []string{clean}
-		if !slices.Contains(known, clean) {
-			matches = slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.EqualFold(k, clean) })
-		}
-		if len(matches) != 1 {
-			return nil, fmt.Sprintf("There is no root %s here. %s", quote(name), choices(known))
-		}
-		if !slices.Contains(roots, matches[0]) {
-			roots = append(roots, matches[0])
-		}
-	}
-	return roots, ""
-}
-
-func choices(known []string) string {
-	if len(known) == 0 {
-		return "There is none to choose from."
-	}
-	return "Choose from " + markdown.Codes(known) + "."
-}
-
-// ApplyLine writes the /apply of some roots, or of all when none is named.
-func ApplyLine(roots []string, fingerprint string) string {
-	if fingerprint == "" {
-		return line(Apply, roots)
-	}
-	return line(Apply, roots) + " --confirm " + fingerprint
-}
-
-// DestroyLine writes the /plan that destroys a root.
-func DestroyLine(root string) string { return line(Plan, []string{root}) + " --destroy" }
-
-// UnlockLine writes the /force-unlock of a root's state.
-func UnlockLine(id, root string) string { return line(ForceUnlock, []string{id, "--root", root}) }
-
-func line(name Name, roots []string) string {
-	words := []string{"/" + string(name)}
-	for _, root := range roots {
-		if strings.ContainsFunc(root, unicode.IsSpace) || strings.ContainsAny(root, "'`") {
-			root = `"` + root + `"`
-		}
-		words = append(words, root)
-	}
-	return strings.Join(words, " ")
 }

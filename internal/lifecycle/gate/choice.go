@@ -1,75 +1,95 @@
 package gate
 
 import (
+	"path"
 	"slices"
+	"strings"
 
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// choose returns the named roots, or all, that have something left to apply.
-func (f Facts) choose() ([]Root, *record.Refusal) {
-	named, mistake := command.Resolve(f.Run.Roots, f.Request.Paths())
-	if mistake != "" {
-		return nil, &record.Refusal{Reason: mistake, Remedy: "A root that the summary does not list needs `/plan ROOT` first."}
+// Resolve matches the roots that someone named against the known ones. A name that fits
+// none is refused with the kind that the caller gives.
+func Resolve(named, known []string, kind record.RefusalKind) (roots []string, refusals []record.Refusal) {
+	for _, name := range named {
+		clean := path.Clean(strings.TrimSuffix(name, ","))
+		matches := []string{clean}
+		if !slices.Contains(known, clean) {
+			// An accent can be a character of its own or part of its letter, and both look the same.
+			typed := norm.NFC.String(clean)
+			matches = sets.Filter(known, func(k string) bool { return strings.EqualFold(norm.NFC.String(k), typed) })
+		}
+		if len(matches) != 1 {
+			return nil, []record.Refusal{{Kind: kind, Subject: name, Roots: known}}
+		}
+		roots = sets.Add(roots, matches[0])
 	}
+	return roots, nil
+}
+
+// choose returns the named roots, or all, that have something left to apply.
+func (f Facts) choose() ([]Root, []record.Refusal) {
+	named, refusals := Resolve(f.Run.Roots, f.Request.Paths(), record.RefuseUnlistedRoot)
+	if len(refusals) > 0 {
+		return nil, refusals
+	}
+	inPlay := sets.Index(Paths(f.Roots))
 	for _, path := range named {
-		if !slices.ContainsFunc(f.Roots, func(r Root) bool { return r.Path == path }) {
-			return nil, &record.Refusal{Reason: markdown.Code(path) + " is no part of the rollback on show.", Remedy: "Apply the rollback first, or drop it with `/plan`."}
+		if !inPlay[path] {
+			return nil, []record.Refusal{{Kind: record.RefuseOutsideRollback, Root: path}}
 		}
 	}
-	chosen := slices.DeleteFunc(slices.Clone(f.Roots), func(r Root) bool {
-		return r.Done() || len(named) > 0 && !slices.Contains(named, r.Path)
+	chosen := sets.Filter(f.Roots, func(r Root) bool {
+		return !r.Done() && (len(named) == 0 || slices.Contains(named, r.Path))
 	})
 	switch {
 	case len(f.Roots) == 0:
-		return nil, &record.Refusal{Reason: "There is nothing to apply: this " + f.Dialect.Noun + " touches no root.", Remedy: "To plan one all the same, comment `/plan ROOT`."}
+		return nil, record.Refuse(record.RefuseNoRootToApply)
 	case len(chosen) == 0:
-		return nil, &record.Refusal{Reason: "There is nothing to apply: each plan is applied already or has no changes.", Remedy: "To look again, comment `/plan`."}
+		return nil, record.Refuse(record.RefuseNothingToApply)
 	}
 	return chosen, nil
 }
 
-func (f Facts) wait(chosen []Root) string {
-	var planning []string
+func (f Facts) wait(chosen []Root) *record.Wait {
+	needed := sets.Index(Paths(chosen))
 	for _, root := range chosen {
-		if root.Busy != 0 && root.Busy != f.Run.ID {
-			return "an earlier apply of " + markdown.Code(root.Path) + " in this " + f.Dialect.Noun
+		if root.Reserved() && root.Run != f.Run.ID {
+			return &record.Wait{Kind: record.WaitEarlierApply, Roots: []string{root.Path}}
 		}
-	}
-	for _, root := range f.Roots {
 		// A root that a chosen one comes after may turn out to have nothing to apply.
-		needed := slices.ContainsFunc(chosen, func(r Root) bool { return r.Path == root.Path || slices.Contains(r.After, root.Path) })
-		if needed && (root.Planned == nil || root.Outdated) {
-			planning = append(planning, root.Path)
+		for _, path := range root.After {
+			needed[path] = true
 		}
 	}
+	planning := sets.Filter(f.Roots, func(r Root) bool { return needed[r.Path] && r.AwaitsPlan() })
 	switch {
 	case len(planning) > 0:
-		return "the plan of " + markdown.Codes(planning)
-	case f.Merge.Checking && !f.Impatient:
-		return "the forge to tell whether this " + f.Dialect.Noun + " can be merged"
+		return &record.Wait{Kind: record.WaitPlan, Roots: Paths(planning)}
+	case f.awaitsMergeability():
+		return &record.Wait{Kind: record.WaitMergeability}
 	}
-	return ""
+	return nil
 }
 
 func (f Facts) dependencies(chosen []Root) (refusals []record.Refusal) {
+	included := sets.Index(Paths(chosen))
 	for _, root := range chosen {
 		for _, path := range f.unappliedDependencies(root) {
-			if !slices.ContainsFunc(chosen, func(r Root) bool { return r.Path == path }) {
-				refusals = append(refusals, refuse(markdown.Code(root.Path)+" comes after "+markdown.Code(path)+", which is not applied.", "Apply that root first.")...)
+			if !included[path] {
+				refusals = append(refusals, record.Refusal{Kind: record.RefuseDependency, Root: root.Path, Subject: path})
 			}
 		}
 	}
 	return refusals
 }
 
-func (f Facts) unappliedDependencies(root Root) (paths []string) {
-	for _, other := range f.Roots {
-		if !other.Done() && slices.Contains(root.After, other.Path) {
-			paths = append(paths, other.Path)
-		}
+func (f Facts) unappliedDependencies(root Root) []string {
+	if len(root.After) == 0 {
+		return nil
 	}
-	return paths
+	return Paths(sets.Filter(f.Roots, func(r Root) bool { return slices.Contains(root.After, r.Path) && !r.Done() }))
 }

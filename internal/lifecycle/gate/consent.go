@@ -1,17 +1,13 @@
 package gate
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/support/markdown"
-	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -29,76 +25,64 @@ func (f Facts) shown(roots []Root) []record.Refusal {
 		return nil
 	}
 	slices.Sort(unseen)
-	return refuse(
-		"The current plan of "+markdown.Codes(slices.Compact(unseen))+" had not been shown when this command was written.",
-		"Read it in the summary, then comment `/apply` again.",
-	)
+	return []record.Refusal{{Kind: record.RefuseNotShown, Roots: slices.Compact(unseen)}}
 }
 
 // approvals returns who approved these plans, and a refusal if they are too few.
 func (f Facts) approvals(roots []Root) (approvers []forge.User, refusals []record.Refusal) {
-	var flaws []string
-	remedy := "Ask someone with write access, other than the author and whoever pushed last, to approve."
-	repeatable := false
+	shortfall := &record.ApprovalShortfall{Required: f.Repo.Approvals, Merged: f.Request.Facts.State == forge.Merged}
 	for _, approval := range f.Approvals {
-		flaw := f.ineligible(approval)
-		if flaw == "" {
-			flaw = f.outdated(approval, roots)
-			repeatable = repeatable || flaw != ""
+		ignored := record.IgnoredApproval{User: approval.User.Login, Flaw: f.ineligible(approval)}
+		if ignored.Flaw == "" {
+			ignored.Flaw, ignored.Roots = f.outdated(approval, roots)
 		}
-		if flaw == "" {
+		if ignored.Flaw == "" {
 			approvers = append(approvers, approval.User)
 		} else {
-			flaws = append(flaws, fmt.Sprintf(" That of %s does not count: %s.", markdown.Code(approval.User.Login), flaw))
+			shortfall.Ignored = append(shortfall.Ignored, ignored)
 		}
 	}
-	if len(approvers) >= f.Required || f.Run.Emergency != "" && f.MayEmergency {
+	shortfall.Given = len(approvers)
+	if shortfall.Given >= shortfall.Required || f.Run.Emergency != "" && f.MayEmergency {
 		return approvers, nil
 	}
-	if repeatable {
-		remedy += " " + f.Dialect.Reapprove
-	}
-	if f.Request.Facts.State == forge.Merged {
-		remedy = "If the forge takes no approval after a merge, open a new " + f.Dialect.Noun + " and comment `/plan ROOT` there."
-	}
-	reason := fmt.Sprintf("This plan needs %s and has %d.", wording.Count(f.Required, "approval"), len(approvers))
-	return approvers, refuse(reason+strings.Join(flaws, ""), remedy)
+	return approvers, []record.Refusal{{Kind: record.RefuseApprovals, Approvals: shortfall}}
 }
 
-// ineligible says why the giver may not approve this commit at all.
-func (f Facts) ineligible(a Approval) string {
+// ineligible returns why the giver may not approve this commit at all, or "".
+func (f Facts) ineligible(a Approval) record.ApprovalFlaw {
 	switch {
 	case a.User.ID == f.Request.Facts.Author.ID:
-		return "it is the author's own"
+		return record.ByAuthor
 	case slices.ContainsFunc(f.Pushers, func(u forge.User) bool { return u.ID == a.User.ID }):
-		return "they pushed the last commit"
+		return record.ByPusher
 	case a.User.ID == f.Reverter.ID && a.User.ID != 0:
-		return "they asked for this revert"
+		return record.ByReverter
 	case a.User.Bot:
-		return "it is a bot's"
+		return record.ByBot
 	case !a.Writer:
-		return "they have no write access"
+		return record.ByReader
 	}
 	return ""
 }
 
-// outdated says why an approval is for something other than these plans.
-func (f Facts) outdated(a Approval, roots []Root) string {
+// outdated returns why an approval is for something other than these plans, or "", and the roots that it misses.
+func (f Facts) outdated(a Approval, roots []Root) (record.ApprovalFlaw, []string) {
 	if !a.OfHead {
-		return "it is for an earlier commit"
+		return record.OfEarlierCommit, nil
 	}
 	if len(roots) == 0 {
-		return ""
+		return "", nil
 	}
 	offer := approved(f.Request.Showings, a)
 	if unseen := uncovered(offer, roots); len(unseen) > 0 {
-		return "it came before the current plan of " + markdown.Codes(unseen) + " was shown"
+		return record.BeforePlan, unseen
 	}
 	_, afterAPlan := onShow(f.Request.Showings, a.At, a.ID)
 	if a.Movable && (offer.Head != f.Request.Facts.Head || !afterAPlan && a.At.Before(f.Request.Pushed)) {
-		return "it came before the plan of this commit was shown"
+		return record.BeforeCommitPlan, nil
 	}
-	return ""
+	return "", nil
 }
 
 // approved returns the plans that an approval is for: those on show. Where there
@@ -138,23 +122,21 @@ func uncovered(offer record.Offer, roots []Root) (paths []string) {
 }
 
 func (f Facts) confirmation(roots []Root) []record.Refusal {
-	want := Fingerprint(roots)
-	unconfirmed := func(r Root) bool { own := Fingerprint([]Root{r}); return own != "" && own != f.Run.Confirmed[r.Path] }
-	if want == f.Run.Confirm || !slices.ContainsFunc(roots, unconfirmed) {
+	unconfirmed := func(r Root) bool {
+		own := Fingerprint([]Root{r})
+		return own != "" && own != f.Run.Confirmed[r.Path]
+	}
+	refusal := record.Refusal{Kind: record.RefuseUnconfirmed, Subject: f.Run.Confirm, Fingerprint: Fingerprint(roots)}
+	if refusal.Fingerprint == f.Run.Confirm || !slices.ContainsFunc(roots, unconfirmed) {
 		return nil
 	}
-	var losses, named []string
 	for _, root := range roots {
-		for _, finding := range root.with(rules.Confirm) {
-			losses = append(losses, strings.TrimSpace(finding.Rule+" "+finding.Address))
-		}
-		if len(f.Run.Roots) > 0 {
-			named = append(named, root.Path)
+		for _, finding := range root.findings(rules.Confirm) {
+			refusal.Names = append(refusal.Names, strings.TrimSpace(finding.Rule+" "+finding.Address))
 		}
 	}
-	reason := "This plan needs confirmation for " + markdown.Codes(losses) + "."
-	if f.Run.Confirm != "" {
-		reason = "The fingerprint " + markdown.Code(f.Run.Confirm) + " is not this plan's. " + reason
+	if len(f.Run.Roots) > 0 {
+		refusal.Roots = Paths(roots)
 	}
-	return refuse(reason, "Read in the summary what is lost, then comment "+markdown.Code(command.ApplyLine(named, want))+".")
+	return []record.Refusal{refusal}
 }

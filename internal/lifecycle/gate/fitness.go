@@ -1,76 +1,52 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/rules"
 )
 
 // fitness lists why a root's plan can't be applied, whoever approves it.
 func (f Facts) fitness(root Root) (refusals []record.Refusal) {
-	name := markdown.Code(root.Path)
-	others := ""
-	if len(f.Roots) > 1 {
-		others = " `/apply ROOT` applies another root alone."
-	}
-	// Either may come of what it depends on being unapplied, and it is planned again after that.
-	if deferred := len(f.unappliedDependencies(root)) > 0; deferred && (root.Failed() || root.Mocked()) {
+	others := len(f.Roots) > 1
+	deferred := len(f.unappliedDependencies(root)) > 0
+	switch {
+	case deferred && (root.Failed() || root.Mocked()):
+		// Either may come of what it depends on being unapplied, and it is planned again after that.
 		return nil
+	case root.heldAs(record.HoldUnsaved) && root.Hold.By == f.Request.Ref:
+		return []record.Refusal{{Kind: record.RefuseUnsaved, Root: root.Path}}
+	case root.Mocked():
+		mocked := root.Planned.Mocked
+		return []record.Refusal{{Kind: record.RefuseMocked, Root: root.Path, Roots: mocked, OtherRoots: others}}
+	case root.Failed():
+		return []record.Refusal{{Kind: record.RefusePlanFailed, Root: root.Path, OtherRoots: others}}
 	}
-	if root.Unsaved {
-		return refuse("The state of the last apply to "+name+" did not reach its backend, so this plan would do its work again.", "Push that state as its reply says, then comment `/plan`.")
+
+	if ids := root.blockingRules(); len(ids) > 0 {
+		refusals = []record.Refusal{{Kind: record.RefuseBlocked, Root: root.Path, Names: ids, OtherRoots: others}}
 	}
-	if root.Mocked() {
-		return refuse(name+" was planned with mock outputs of "+markdown.Codes(root.Planned.Mocked)+".", "Apply that first: `/plan ROOT` adds a root that is not touched."+others)
+	// A holder whose run has the lock is waited for: it may be merged by then.
+	waits := root.Contended && (root.heldAs(record.HoldApplying) || root.heldAs(record.HoldUnmerged))
+	if root.Hold != nil && !root.heldAs(record.HoldUnknown) && !waits {
+		refusals = append(refusals, root.held())
 	}
-	if root.Failed() {
-		return refuse(name+" could not be planned.", "The summary shows the error: push a fix, or comment `/plan`."+others)
-	}
-	if root.Blocked() {
-		var ids []string
-		for _, finding := range root.with(rules.Block) {
-			ids = append(ids, finding.Rule)
-		}
-		slices.Sort(ids)
-		refusals = refuse(name+" is blocked by "+markdown.Codes(slices.Compact(ids))+".", "The summary says how to resolve it."+others)
-	}
-	// While its apply runs, a holder is waited for: it may be merged by then.
-	if holder := root.Holder; holder != nil && !holder.Unknown && !root.Contended {
-		refusals = append(refusals, Held(name, holder))
-	}
-	for _, variable := range f.ApplyVariables {
-		if slices.Contains(root.Planned.Fixed, variable) {
-			refusals = append(refusals, record.Refusal{
-				Reason: fmt.Sprintf("The server's `apply_env` changes %s, but the saved plan of %s fixes that variable's value.", markdown.Code("TF_VAR_"+variable), name),
-				Remedy: "Declare the variable with `ephemeral = true`, or give the value through the provider's own environment variable.",
-			})
+	for _, variable := range root.Planned.Fixed {
+		value, overridden := f.Repo.ApplyEnv["TF_VAR_"+variable]
+		if overridden && value != f.Repo.Env["TF_VAR_"+variable] {
+			refusals = append(refusals, record.Refusal{Kind: record.RefuseFixedVariable, Root: root.Path, Subject: variable})
 		}
 	}
 	return refusals
 }
 
-// Held is the refusal of a root, named in Markdown, that another apply keeps from us.
-func Held(name string, holder *record.Holder) record.Refusal {
-	link := markdown.Link(holder.Name, holder.URL)
-	if holder.Unknown {
-		return record.Refusal{
-			Reason: fmt.Sprintf("%s is held by %s, whose apply has an unknown outcome and may still be running.", name, link),
-			Remedy: "Make sure that it has stopped, then comment `/release` there.",
-		}
+func (r Root) blockingRules() (ids []string) {
+	for _, finding := range r.findings(rules.Block) {
+		ids = append(ids, finding.Rule)
 	}
-	if holder.Unsaved {
-		return record.Refusal{
-			Reason: fmt.Sprintf("%s is held by %s, whose apply could not save its state.", name, link),
-			Remedy: "Push that state as the reply there says, then comment `/release` there.",
-		}
-	}
-	return record.Refusal{
-		Reason: fmt.Sprintf("%s is held by %s, which was applied and is not merged yet. This plan would undo its work.", name, link),
-		Remedy: "Merge or close that one, or comment `/release` on it. This one is then planned again.",
-	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // backups refuses to skip a backup where the server forbids that.
@@ -87,5 +63,5 @@ func (f Facts) backups(roots []Root) []record.Refusal {
 	if len(guests) == 0 {
 		return nil
 	}
-	return refuse("The server's `require_backup` forbids `--no-backup`, and this plan needs a backup of "+markdown.Codes(guests)+".", "Give the command without that flag.")
+	return []record.Refusal{{Kind: record.RefuseBackupRequired, Names: guests}}
 }

@@ -1,9 +1,9 @@
-// Package gate decides whether an /apply may go ahead. It is pure: facts in, verdict out.
+// Package gate decides whether an apply may go ahead. It is pure: facts in, verdict out.
 //
 // Apply asks whether the request and the commenter may apply at all (standing.go),
 // which roots are meant (choice.go), whether their plans can be applied (fitness.go),
 // whether people have seen, approved and confirmed them (consent.go), and whether
-// this is the time (timing.go).
+// this is the time (timing.go). Step asks again as each root's turn comes.
 package gate
 
 import (
@@ -13,49 +13,47 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
+
+// ForgeFacts are those that only the forge has.
+type ForgeFacts struct {
+	// Head and State are the request's, as the other facts were asked for.
+	Head  string
+	State forge.State
+	// Access is the commenter's.
+	Access Access
+	// MayEmergency is true when the server names the commenter for emergencies.
+	MayEmergency bool
+	// Objectors are the writers whose request for changes stands.
+	Objectors []forge.User
+	Approvals []Approval
+	// Pushers may have pushed the head.
+	Pushers []forge.User
+	// Merge is the zero value unless the repository requires a mergeable request.
+	Merge forge.Mergeability
+}
 
 // Facts are all that the decision rests on.
 type Facts struct {
+	ForgeFacts
 	Run     *record.Run
 	Request *record.Request
 	// Last is the request's last run that started, or nil.
-	Last    *record.Run
-	Roots   []Root
-	Dialect forge.Dialect
-	Repo    config.Repo
-	Now     time.Time
-	// Freezes are those that were set through the API and cover the repository now.
+	Last  *record.Run
+	Roots []Root
+	Repo  config.Repo
+	Now   time.Time
+	// Freezes are those in the store that cover the repository now.
 	Freezes []record.Freeze
-	// Barred lists why the commenter may not apply at all.
-	Barred []record.Refusal
-	// Objectors are the writers whose request for changes stands.
-	Objectors []forge.User
-
-	// MayEmergency is true when the server names the commenter for emergencies.
-	MayEmergency bool
-
-	Required  int
-	Approvals []Approval
-	Pushers   []forge.User
 	// Reverter asked for the request, if it is a revert that we opened.
 	Reverter forge.User
-
-	// Merge is the zero value unless the repository requires a mergeable request.
-	Merge forge.Mergeability
-	// Impatient is true once the forge has had time enough to check mergeability.
-	Impatient bool
-	// ApplyVariables lists the variables to which apply_env gives another value than env.
-	ApplyVariables []string
 }
 
 // Verdict is exactly one of: wait, refuse, or apply Roots.
 type Verdict struct {
-	// Wait says in Markdown what must end before there can be a decision.
-	Wait string
-	// Checking is true during a wait in which the forge cannot tell about mergeability.
-	Checking bool
+	// Wait, unless nil, must end before there can be a decision.
+	Wait     *record.Wait
 	Refusals []record.Refusal
 
 	Roots []Root
@@ -65,33 +63,37 @@ type Verdict struct {
 	Approvers []forge.User
 }
 
+// Passed reports whether the roots may be applied now.
+func (v Verdict) Passed() bool { return v.Wait == nil && len(v.Refusals) == 0 }
+
 // Apply decides on an /apply. A refusal lists every unmet condition.
 func Apply(f Facts) Verdict {
 	f.Roots = InPlay(f.Roots)
 	refusals := f.standing()
-	if f.Request.Obstacle != nil || f.Request.Facts.State == forge.Closed {
+	if len(Standing(f.Request)) > 0 {
 		return Verdict{Refusals: refusals}
 	}
 	chosen, unchosen := f.choose()
-	if unchosen != nil {
-		return Verdict{Refusals: append(refusals, *unchosen)}
+	if len(unchosen) > 0 {
+		return Verdict{Refusals: append(refusals, unchosen...)}
 	}
 	for _, root := range chosen {
-		if root.Holder != nil && root.Holder.Unknown {
-			refusals = append(refusals, Held(markdown.Code(root.Path), root.Holder))
+		if root.heldAs(record.HoldUnknown) {
+			refusals = append(refusals, root.held())
 		}
 	}
-	if wait := f.wait(chosen); wait != "" && len(refusals) == 0 {
-		return Verdict{Wait: wait, Checking: f.Merge.Checking}
+	if wait := f.wait(chosen); wait != nil && len(refusals) == 0 {
+		return Verdict{Wait: wait}
 	}
 
-	chosen = slices.DeleteFunc(chosen, func(r Root) bool { return r.Planned == nil })
+	chosen = sets.Filter(chosen, func(r Root) bool { return r.Planned != nil })
 	for _, root := range chosen {
 		refusals = append(refusals, f.fitness(root)...)
 	}
-	planned := slices.DeleteFunc(slices.Clone(chosen), Root.Failed)
+	planned := sets.Filter(chosen, func(r Root) bool { return !r.Failed() })
 	approvers, unapproved := f.approvals(planned)
-	refusals = slices.Concat(refusals, f.shown(planned), unapproved, f.confirmation(planned), f.mergeability(), f.dependencies(chosen), f.timing(planned), f.backups(planned))
+	refusals = slices.Concat(refusals, f.shown(planned), unapproved, f.confirmation(planned),
+		f.mergeability(), f.dependencies(chosen), f.timing(planned), f.backups(planned))
 	if len(refusals) > 0 {
 		return Verdict{Refusals: refusals}
 	}
@@ -107,6 +109,29 @@ func Apply(f Facts) Verdict {
 	return verdict
 }
 
-func refuse(reason, remedy string) []record.Refusal {
-	return []record.Refusal{{Reason: reason, Remedy: remedy}}
+// Step decides whether a step of a started run may begin. Much can change while earlier
+// roots are applied, so it asks again all that does not follow from the plan alone.
+func Step(f Facts, step *record.Step) Verdict {
+	refusals := f.standing()
+	if len(Standing(f.Request)) > 0 {
+		return Verdict{Refusals: refusals}
+	}
+	roots := sets.Filter(f.Roots, func(r Root) bool {
+		return r.State == record.RootReserved && r.Run == f.Run.ID && r.Plan == step.Plan
+	})
+	if len(roots) == 0 {
+		return Verdict{Refusals: append(refusals, record.Refusal{Kind: record.RefusePlanChanged, Root: step.Root})}
+	}
+	if f.awaitsMergeability() && len(refusals) == 0 {
+		return Verdict{Wait: &record.Wait{Kind: record.WaitMergeability}}
+	}
+	if roots[0].Hold != nil {
+		refusals = append(refusals, roots[0].held())
+	}
+	approvers, unapproved := f.approvals(roots)
+	refusals = slices.Concat(refusals, f.shown(roots), unapproved, f.mergeability(), f.timing(roots))
+	if len(refusals) > 0 {
+		return Verdict{Refusals: refusals}
+	}
+	return Verdict{Roots: roots, Approvers: approvers}
 }

@@ -13,9 +13,13 @@ import (
 func Sequence(roots []*record.Root, dependsOn func(path string) []string) {
 	reach := map[string][]string{}
 	for _, root := range roots {
-		reach[root.Path], root.After = reachable(root.Path, dependsOn), nil
+		reach[root.Path] = reachable(root.Path, dependsOn)
+		root.After = nil
 	}
 	for _, root := range roots {
+		if len(reach[root.Path]) == 0 {
+			continue
+		}
 		for _, needed := range roots {
 			switch {
 			case !slices.Contains(reach[root.Path], needed.Path):
@@ -46,7 +50,8 @@ func reachable(from string, dependsOn func(string) []string) []string {
 	for i := 0; i < len(found); i++ {
 		for _, next := range dependsOn(found[i]) {
 			if !seen[next] {
-				found, seen[next] = append(found, next), true
+				found = append(found, next)
+				seen[next] = true
 			}
 		}
 	}

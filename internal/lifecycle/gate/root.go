@@ -1,27 +1,73 @@
 package gate
 
 import (
-	"slices"
-
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Root is a root of the request, with its plan and whoever holds it.
+// Root is a root of the request, with its plan and what its locks say.
 type Root struct {
 	*record.Root
 	// Planned is nil while the plan is being made.
 	Planned *record.Plan
-	// Holder, unless nil, keeps this request from applying the root.
-	Holder *record.Holder
-	// Contended is true while another run has one of the root's locks.
+	// Locks are those that applying the root takes, as far as they are known.
+	Locks []string
+	// Hold, unless nil, keeps this request from applying the root.
+	Hold *record.Hold
+	// Overtaken is true when another request has changed the root's state since its plan was asked for.
+	Overtaken bool
+	// Unreliable is true while the state is being changed by another request, may be, or lacks an apply.
+	Unreliable bool
+	// Contended is true while another run has the lock of the root or its state. Only a run's facts set it.
 	Contended bool
 }
 
-// Done reports whether nothing is left to apply. A plan on a state that lacks an apply cannot tell.
+// Join gives each of a request's roots its plan and its locks.
+func Join(tx *record.Tx, ref record.Ref, roots []*record.Root) []Root {
+	tx.Prefetch(ref, roots)
+	joined := make([]Root, len(roots))
+	for i, root := range roots {
+		joined[i] = join(tx, ref, root)
+	}
+	return joined
+}
+
+func join(tx *record.Tx, ref record.Ref, root *record.Root) Root {
+	r := Root{Root: root, Planned: tx.AdoptedPlan(root)}
+	r.Locks = record.LocksOf(ref, root.Path, r.Planned)
+	for _, name := range r.Locks {
+		lock := tx.Lock(name)
+		hold := lock.HoldAgainst(ref)
+		r.Hold = record.Graver(r.Hold, hold)
+		if record.IsGroupLock(name) {
+			continue
+		}
+		r.Overtaken = r.Overtaken || lock.ChangedBy != ref && lock.Changed.After(root.Since)
+		r.Unreliable = r.Unreliable || hold != nil && hold.Kind != record.HoldUnmerged
+	}
+	return r
+}
+
+// Done reports whether nothing is left to apply.
 func (r Root) Done() bool {
-	empty := r.Planned != nil && r.Planned.Review != nil && r.Planned.Review.Empty() && !r.Mocked()
-	return !r.Outdated && !r.Unsaved && (r.Applied || empty)
+	switch r.State {
+	case record.RootApplied, record.RootFinished:
+		return true
+	case record.RootPlanned, record.RootReserved:
+		return r.Empty() && !r.Blind()
+	}
+	return false
+}
+
+// Empty reports whether the root's plan has no changes, and rests on real values.
+func (r Root) Empty() bool {
+	return r.Planned != nil && r.Planned.Review != nil && r.Planned.Review.Empty() && !r.Mocked()
+}
+
+// Blind reports whether the plan is empty, but on a state that has moved on or is about to. It then proves nothing.
+func (r Root) Blind() bool {
+	return r.State == record.RootPlanned && r.Empty() && (r.Overtaken || r.Unreliable)
 }
 
 // Findings are those of the root's plan.
@@ -39,10 +85,16 @@ func (r Root) Failed() bool { return r.Planned != nil && r.Planned.Review == nil
 func (r Root) Mocked() bool { return r.Planned != nil && len(r.Planned.Mocked) > 0 }
 
 // Blocked reports whether the root's plan has a block finding.
-func (r Root) Blocked() bool { return len(r.with(rules.Block)) > 0 }
+func (r Root) Blocked() bool { return len(r.findings(rules.Block)) > 0 }
 
-func (r Root) with(severity rules.Severity) []rules.Finding {
-	return slices.DeleteFunc(slices.Clone(r.Findings()), func(f rules.Finding) bool { return f.Severity != severity })
+func (r Root) findings(severity rules.Severity) []rules.Finding {
+	return sets.Filter(r.Findings(), func(f rules.Finding) bool { return f.Severity == severity })
+}
+
+func (r Root) heldAs(kind record.HoldKind) bool { return r.Hold != nil && r.Hold.Kind == kind }
+
+func (r Root) held() record.Refusal {
+	return record.Refusal{Kind: record.RefuseHeld, Root: r.Path, Hold: r.Hold}
 }
 
 func (r Root) disruptive() bool { return len(r.disruptions()) > 0 }
@@ -59,6 +111,15 @@ func (r Root) disruptions() (addresses []string) {
 	return append(addresses, r.Planned.Interrupts...)
 }
 
+// Paths lists those of some roots.
+func Paths(roots []Root) []string {
+	paths := make([]string, len(roots))
+	for i, root := range roots {
+		paths[i] = root.Path
+	}
+	return paths
+}
+
 // Fingerprint is what confirms the losses of these roots, or "" when there are none.
 func Fingerprint(roots []Root) string {
 	byRoot := map[string][]rules.Finding{}
@@ -71,27 +132,8 @@ func Fingerprint(roots []Root) string {
 // InPlay returns the roots that an /apply is about. A rollback goes alone, so
 // that undoing one root never applies another.
 func InPlay(roots []Root) []Root {
-	if back := slices.DeleteFunc(slices.Clone(roots), func(r Root) bool { return r.Rollback == 0 }); len(back) > 0 {
+	if back := sets.Filter(roots, func(r Root) bool { return r.Rollback != 0 }); len(back) > 0 {
 		return back
 	}
 	return roots
-}
-
-// Join gives a request's root its plan, and whoever holds it against that request.
-func Join(tx *record.Tx, ref record.Ref, root *record.Root) Root {
-	joined := Root{Root: root, Planned: tx.Plan(root.Plan)}
-	for _, name := range joined.LocksIn(ref) {
-		if lock := tx.Lock(name); lock.Stops(ref) {
-			joined.Holder = lock.Holder
-		}
-	}
-	return joined
-}
-
-// LocksIn names the locks of a request's root. Its state's is known only once it is planned.
-func (r Root) LocksIn(ref record.Ref) []string {
-	if r.Planned == nil {
-		return []string{record.RootLock(ref, r.Path)}
-	}
-	return r.Planned.Locks
 }

@@ -2,11 +2,11 @@ package gate
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // schedule says when an apply of certain roots may start.
@@ -31,9 +31,10 @@ func scheduleOf(repo config.Repo, set []record.Freeze, roots []Root) schedule {
 	if len(repo.Windows) > 0 {
 		s.zone = repo.Windows[0].Zone.Location()
 	}
-	special := slices.DeleteFunc(slices.Clone(repo.Windows), func(w config.Window) bool { return w.Covers != config.CoversDisruptive })
+	special := sets.Filter(repo.Windows, func(w config.Window) bool { return w.Covers == config.CoversDisruptive })
 	if len(special) > 0 && slices.ContainsFunc(roots, Root.disruptive) {
-		s.windows, s.disruptive = special, true
+		s.windows = special
+		s.disruptive = true
 	} else if len(special) < len(repo.Windows) {
 		s.windows = repo.Windows
 	}
@@ -41,11 +42,11 @@ func scheduleOf(repo config.Repo, set []record.Freeze, roots []Root) schedule {
 }
 
 func (s schedule) frozen(at time.Time) []config.Freeze {
-	return slices.DeleteFunc(slices.Clone(s.freezes), func(f config.Freeze) bool { return !f.Contains(at) })
+	return sets.Filter(s.freezes, func(f config.Freeze) bool { return f.Contains(at) })
 }
 
-// within reports whether the windows admit a time, and gives it in the zone of the one that does.
-func (s schedule) within(at time.Time) (time.Time, bool) {
+// admits reports whether the windows admit a time, and gives it in the zone of the one that does.
+func (s schedule) admits(at time.Time) (time.Time, bool) {
 	for _, window := range s.windows {
 		if window.Contains(at) {
 			return at.In(window.Zone.Location()), true
@@ -55,16 +56,17 @@ func (s schedule) within(at time.Time) (time.Time, bool) {
 }
 
 // next returns the first time, from now on, that is in a window and in no
-// freeze. There is none when a freeze without an end comes first.
-func (s schedule) next(now time.Time) (time.Time, bool) {
+// freeze. It is zero when a freeze without an end comes first.
+func (s schedule) next(now time.Time) time.Time {
 	// Asking the wall clock minute by minute leaves daylight saving no special case.
 	for at := now; ; {
 		if i := slices.IndexFunc(s.freezes, func(f config.Freeze) bool { return f.Contains(at) }); i >= 0 {
-			if at = s.end(s.freezes[i]); at.IsZero() {
-				return at, false
+			at = s.end(s.freezes[i])
+			if at.IsZero() {
+				return at
 			}
-		} else if local, open := s.within(at); open {
-			return local, true
+		} else if local, open := s.admits(at); open {
+			return local
 		} else {
 			at = at.Truncate(time.Minute).Add(time.Minute)
 		}
@@ -79,10 +81,13 @@ func (s schedule) end(f config.Freeze) time.Time {
 	return f.End.In(s.zone)
 }
 
-func (s schedule) hours() string {
-	words := make([]string, len(s.windows))
-	for i, window := range s.windows {
-		words[i] = window.String()
+func (s schedule) active(f config.Freeze) record.ActiveFreeze {
+	return record.ActiveFreeze{Reason: f.Reason, Until: record.Local(s.end(f))}
+}
+
+func (s schedule) hours() (windows []string) {
+	for _, window := range s.windows {
+		windows = append(windows, window.String())
 	}
-	return strings.Join(words, " or ")
+	return windows
 }

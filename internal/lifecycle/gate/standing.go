@@ -2,55 +2,88 @@ package gate
 
 import (
 	"slices"
+	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Standing lists why a request cannot be planned or applied at all.
-func Standing(request *record.Request, dialect forge.Dialect) []record.Refusal {
+// mergeCheckLimit is how long a forge may take to tell whether a request can be merged.
+const mergeCheckLimit = 30 * time.Second
+
+// Access is what a user may do in a repository. Each level includes those before it.
+type Access int
+
+// The levels of access.
+const (
+	ReadAccess Access = iota
+	// WriteAccess is that of someone who may push.
+	WriteAccess
+	// ApplyAccess is that of a writer whom the server's `appliers` names, or of any writer if it is not set.
+	ApplyAccess
+)
+
+// Barred returns why a user with some access may not give a command that needs another.
+func Barred(user forge.User, has, needs Access, appliers *config.People) []record.Refusal {
 	switch {
-	case request.Facts.State == forge.Closed:
-		return refuse("This "+dialect.Noun+" is closed.", "Reopen it first.")
+	case has >= needs:
+		return nil
+	case has == ReadAccess || appliers == nil:
+		return []record.Refusal{{Kind: record.RefuseNotWriter, User: user.Login}}
+	}
+	return []record.Refusal{{Kind: record.RefuseNotApplier, User: user.Login, Names: names(appliers)}}
+}
+
+func names(people *config.People) []string { return slices.Concat(people.Users, people.Groups) }
+
+// Standing lists why a request cannot be planned or applied at all.
+func Standing(request *record.Request) []record.Refusal {
+	switch {
+	case request.Closed():
+		return record.Refuse(record.RefuseClosed)
 	case request.Obstacle != nil:
-		return refuse(markdown.Text(request.Obstacle.Title)+".", request.Obstacle.Remedy)
+		return []record.Refusal{{Kind: record.RefuseObstacle, Obstacle: request.Obstacle}}
 	}
 	return nil
 }
 
-func (f Facts) standing() (refusals []record.Refusal) {
-	refusals = slices.Concat(f.Barred, f.emergency())
+func (f Facts) standing() []record.Refusal {
+	refusals := slices.Concat(Barred(f.Run.Actor, f.Access, ApplyAccess, f.Repo.Appliers), f.emergency())
 	for _, user := range f.Objectors {
-		refusals = append(refusals, refuse(markdown.Code(user.Login)+" has asked for changes.", "Have them approve, or dismiss their review.")...)
+		refusals = append(refusals, record.Refusal{Kind: record.RefuseChangesRequested, User: user.Login})
 	}
 	if last := f.Last; last != nil && last.WentWrong() && f.Run.Received.Before(last.Ended) {
-		refusals = append(refusals, refuse("An earlier apply went wrong after this command was written.", "Read its reply, and ask again if you mean to retry.")...)
+		refusals = append(refusals, record.Refusal{Kind: record.RefuseEarlierFailure})
 	}
 	if f.Request.Facts.Draft && f.Request.Facts.State == forge.Open {
-		refusals = append(refusals, refuse("This "+f.Dialect.Noun+" is a draft.", "Mark it as ready.")...)
+		refusals = append(refusals, record.Refusal{Kind: record.RefuseDraft})
 	}
-	return append(refusals, Standing(f.Request, f.Dialect)...)
+	return append(refusals, Standing(f.Request)...)
 }
 
 // emergency refuses --emergency to those whom the server does not name.
 func (f Facts) emergency() []record.Refusal {
-	switch people := f.Repo.Emergency; {
+	switch {
 	case f.Run.Emergency == "" || f.MayEmergency:
 		return nil
-	case people == nil:
-		return refuse("Nobody may use `--emergency` in this repository.", "Leave it out, or have `emergency` set in the server's configuration.")
-	default:
-		return refuse(markdown.Code(f.Run.Actor.Login)+" may not use `--emergency` here.", "Leave it out, or ask one of "+markdown.Codes(slices.Concat(people.Users, people.Groups))+".")
+	case f.Repo.Emergency == nil:
+		return record.Refuse(record.RefuseNoEmergencies)
 	}
+	return []record.Refusal{{Kind: record.RefuseNotForEmergency, User: f.Run.Actor.Login, Names: names(f.Repo.Emergency)}}
+}
+
+// awaitsMergeability reports whether the forge is still checking, and has not had time enough yet.
+func (f Facts) awaitsMergeability() bool {
+	return f.Merge.Checking && (f.Run.Checking.IsZero() || f.Now.Sub(f.Run.Checking) <= mergeCheckLimit)
 }
 
 func (f Facts) mergeability() (refusals []record.Refusal) {
 	if f.Merge.Checking && len(f.Merge.Obstacles) == 0 {
-		return refuse("The forge has not told whether this "+f.Dialect.Noun+" can be merged.", "Ask again when its checks have ended.")
+		return record.Refuse(record.RefuseMergeUnknown)
 	}
 	for _, obstacle := range f.Merge.Obstacles {
-		refusals = append(refusals, refuse("This "+f.Dialect.Noun+" cannot be merged: "+markdown.Text(obstacle)+".", "This repository applies only what can be merged, so resolve that first.")...)
+		refusals = append(refusals, record.Refusal{Kind: record.RefuseUnmergeable, Cause: obstacle})
 	}
 	return refusals
 }

@@ -1,4 +1,4 @@
-package gate
+package gate_test
 
 import (
 	"fmt"
@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
 // utc reads a time of 2026, in which 6 June is a Saturday.
@@ -96,7 +98,7 @@ func TestTiming(t *testing.T) {
 		if f.Now, f.Run.Received = utc(c.now), utc(c.now); c.change != nil {
 			c.change(f)
 		}
-		got := describe(Apply(*f))
+		got := describe(gate.Apply(f.Facts))
 		wrong := func(word string) bool {
 			word, lacks := strings.CutPrefix(word, "!")
 			return strings.Contains(got, word) == lacks
@@ -107,12 +109,12 @@ func TestTiming(t *testing.T) {
 	}
 }
 
-func TestClosed(t *testing.T) {
+func TestLimits(t *testing.T) {
 	f := passing()
 	f.Repo.Windows = []config.Window{windowOf("sat 22:00 04:00 UTC disruptive")}
 	want := func(now, words string) {
 		t.Helper()
-		if got := Closed(f.Repo, f.Freezes, f.Roots, utc(now)); got != words {
+		if got := message.Limits(gate.LimitsOn(f.Repo, f.Freezes, f.Roots, utc(now))); got != words {
 			t.Errorf("at %s: got %q, want %q", now, got, words)
 		}
 	}
@@ -145,17 +147,21 @@ func TestTheNextOpeningIsTheFirstThatPasses(t *testing.T) {
 			start := now.Add(quarters(300) - 24*time.Hour)
 			f.Repo.Freezes = append(f.Repo.Freezes, config.Freeze{Start: start, End: start.Add(quarters(300))})
 		}
-		s := scheduleOf(f.Repo, nil, f.Roots)
-		next, _ := s.next(now)
+		verdictAt := func(at time.Time, roots ...string) gate.Verdict {
+			f.Now, f.Run.Roots = at, roots
+			return gate.Apply(f.Facts)
+		}
+		next := now
+		if refusals := verdictAt(now).Refusals; len(refusals) > 0 {
+			next = refusals[len(refusals)-1].Timing.Next.At.Time
+		}
 		for at := now; at.Before(next); at = at.Add(15 * time.Minute) {
-			if _, open := s.within(at); open && len(s.frozen(at)) == 0 {
+			inWindow := slices.ContainsFunc(f.Repo.Windows, func(w config.Window) bool { return w.Contains(at) })
+			if inWindow && verdictAt(at).Passed() {
 				t.Fatalf("%v with %v is open at %v, before %v", f.Repo.Windows, f.Repo.Freezes, at, next)
 			}
 		}
-		if f.Now = now; !next.Equal(now) && !strings.Contains(describe(Apply(*f)), "opens on "+moment(next)) {
-			t.Fatalf("at %v, %s does not name %v", now, describe(Apply(*f)), next)
-		}
-		if f.Now = next; f.timing(f.Roots) != nil || f.timing(f.Roots[:1]) != nil {
+		if !verdictAt(next).Passed() || !verdictAt(next, "dns").Passed() {
 			t.Fatalf("%v with %v refuses the plan, or its harmless part, at %v", f.Repo.Windows, f.Repo.Freezes, next)
 		}
 	}

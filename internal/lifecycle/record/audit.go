@@ -2,7 +2,11 @@ package record
 
 import (
 	"crypto/rand"
+	"fmt"
+	"slices"
 	"time"
+
+	"github.com/planwarden/planwarden/internal/plan"
 )
 
 // The events of the audit log, beside the phases of a run.
@@ -18,7 +22,7 @@ const (
 	EventUnfreeze  = "unfreeze"
 )
 
-// Audit is one entry of the append-only audit log.
+// Audit is one entry of the append-only audit log. It outlasts the records that it tells of.
 type Audit struct {
 	At    time.Time `json:"at"`
 	Ref   Ref       `json:"ref"`
@@ -26,15 +30,64 @@ type Audit struct {
 	// Event is one of the Event constants, or the Phase that a run has reached.
 	Event string `json:"event"`
 	// Comment is the ID of the command's comment, which is also its run's.
-	Comment int64  `json:"comment,omitempty"`
-	Detail  string `json:"detail,omitempty"`
+	Comment int64 `json:"comment,omitempty"`
+
+	// At most one of these is set. Detail is a plain value, such as a command or a reason.
+	// In an entry from format 1 it is a sentence, and for a refusal Markdown.
+	Detail   string      `json:"detail,omitempty"`
+	Refusals []Refusal   `json:"refusals,omitempty"`
+	Apply    *AuditApply `json:"apply,omitempty"`
+	Repair   *Repair     `json:"repair,omitempty"`
 }
 
-// Audit appends to the audit log.
-func (tx *Tx) Audit(entry Audit) {
-	entry.At = time.Now().UTC()
-	put(tx, AuditPrefix+sortable(entry.At)+"-"+rand.Text()[:8], &entry)
+// AuditApply is what a run applies, and on whose word.
+type AuditApply struct {
+	Head      string      `json:"head"`
+	Approvers []string    `json:"approvers,omitempty"`
+	Emergency string      `json:"emergency,omitempty"`
+	Roots     []AuditRoot `json:"roots"`
 }
+
+// AuditRoot is the size of one root's plan.
+type AuditRoot struct {
+	Path   string      `json:"path"`
+	Counts plan.Counts `json:"counts"`
+}
+
+// Audit appends to the audit log. The entries of one transaction keep their order.
+func (tx *Tx) Audit(entry Audit, now time.Time) {
+	entry.At = now.UTC()
+	tx.audits++
+	name := fmt.Sprintf("%s-%04d%s", sortable(now), tx.audits, rand.Text()[:8])
+	put(tx, AuditPrefix+name, &entry)
+	tx.IndexAudit(AuditPrefix+name, entry.Ref)
+}
+
+// IndexAudit enters the audit entry with a whole key in the index of its repository, if it has one.
+func (tx *Tx) IndexAudit(key string, ref Ref) {
+	if ref.Forge != "" {
+		put(tx, auditIndexKey(key, ref), &key)
+	}
+}
+
+// DropAudit deletes the audit entry with a whole key.
+func (tx *Tx) DropAudit(key string, ref Ref) { tx.Delete(key, auditIndexKey(key, ref)) }
+
+// AuditEntries returns the entries with these whole keys. One that has expired is nil.
+func (tx *Tx) AuditEntries(keys []string) []*Audit {
+	tx.prefetch(slices.Clone(keys))
+	entries := make([]*Audit, len(keys))
+	for i, key := range keys {
+		entries[i] = immutable[Audit](tx, key)
+	}
+	return entries
+}
+
+// AuditIndexPrefix holds the whole keys of a repository's audit entries. Each is
+// under this prefix followed by that key, so the index has the order of the log.
+func AuditIndexPrefix(repo Ref) string { return auditIndexPrefix + repo.RepoKey() + "\n" }
+
+func auditIndexKey(key string, ref Ref) string { return AuditIndexPrefix(ref) + key }
 
 // AuditKeyBefore is the key after which the audit entries from a time on follow.
 func AuditKeyBefore(at time.Time) string { return AuditPrefix + sortable(at) }

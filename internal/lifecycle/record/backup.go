@@ -47,3 +47,48 @@ type Backup struct {
 	Archive  string `json:"archive,omitempty"`
 	Warnings string `json:"warnings,omitempty"`
 }
+
+// BackupFreshness is how long a run that was held up may rest on its backups.
+const BackupFreshness = time.Hour
+
+// Due reports whether the backup has yet to end.
+func (b *Backup) Due() bool { return b.State == BackupWaiting || b.State == BackupRunning }
+
+// Recent reports whether the backup shows that its run has not lain idle since. The backups
+// before it are then as fresh as a run of many backups can have them. A task may take timeout.
+func (b *Backup) Recent(now time.Time, timeout time.Duration) bool {
+	if b.State == BackupRunning {
+		return now.Sub(b.Asked) < timeout+BackupFreshness
+	}
+	return b.State == BackupDone && now.Sub(b.Ended) < BackupFreshness
+}
+
+// BackupFaultKind is why a guest has no backup.
+type BackupFaultKind string
+
+// The kinds of fault.
+const (
+	// BackupFailed is a task that Proxmox refused, or that ended badly.
+	BackupFailed     BackupFaultKind = "failed"
+	BackupTimedOut   BackupFaultKind = "timed-out"
+	BackupNoArchive  BackupFaultKind = "no-archive"
+	BackupUnanswered BackupFaultKind = "unanswered"
+	BackupNoVMID     BackupFaultKind = "no-vmid"
+	BackupHidden     BackupFaultKind = "hidden"
+	BackupElsewhere  BackupFaultKind = "elsewhere"
+	BackupOtherGuest BackupFaultKind = "other-guest"
+)
+
+// BackupFault is why a backup was given up.
+type BackupFault struct {
+	Kind BackupFaultKind `json:"kind,omitempty"`
+	// Guest is the guest's label, and Node where it was found.
+	Guest string `json:"guest"`
+	Node  string `json:"node,omitempty"`
+	// Cause is redacted text from the cluster, or "".
+	Cause string `json:"cause,omitempty"`
+	// Storage, Timeout and Required are the settings that the backup was taken with.
+	Storage  string        `json:"storage,omitempty"`
+	Timeout  time.Duration `json:"timeout,omitempty"`
+	Required bool          `json:"required,omitempty"`
+}

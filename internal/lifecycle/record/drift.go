@@ -1,23 +1,20 @@
 package record
 
 import (
-	"context"
-	"slices"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/notify"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Drift is the last look at a repository's default branch.
+// Drift is the last check of a repository's default branch.
 type Drift struct {
 	// Repo has no number. Path is what the repository was called then.
 	Repo Ref    `json:"repo"`
 	Path string `json:"path,omitempty"`
-	// Checked is when the look began.
+	// Checked is when the check began.
 	Checked time.Time `json:"checked,omitzero"`
 	Branch  string    `json:"branch,omitempty"`
 	Commit  string    `json:"commit,omitempty"`
@@ -26,12 +23,10 @@ type Drift struct {
 	// Roots lists those that have drifted or could not be planned.
 	Roots   []DriftedRoot `json:"roots,omitempty"`
 	LeftOut []LeftOutRoot `json:"left_out,omitempty"`
-	// Trouble, unless empty, is why the last try could look at no root. The rest is then from the look before.
+	// Trouble, unless empty, is why the last try could check no root. The rest is from the check before.
 	Trouble string `json:"trouble,omitempty"`
 	// IssueURL is empty while there is nothing to report.
 	IssueURL string `json:"issue_url,omitempty"`
-	// Undelivered, unless empty, is why the issue or a chat is not up to date. Only the answer to a check has it.
-	Undelivered string `json:"-"`
 }
 
 // DriftedRoot is a root whose plan on the default branch is not empty.
@@ -52,15 +47,31 @@ type DriftedChange struct {
 	Action  plan.Action `json:"action"`
 }
 
+// LeftOutKind is why a root's plan would say nothing about drift.
+type LeftOutKind string
+
+// The reasons to leave a root out, each with the fields of LeftOutRoot that it sets.
+const (
+	LeftOutLocal      LeftOutKind = "local"
+	LeftOutHeld       LeftOutKind = "held" // By
+	LeftOutApplying   LeftOutKind = "applying"
+	LeftOutChanged    LeftOutKind = "changed"
+	LeftOutNewOutputs LeftOutKind = "new-outputs" // By, Dependency
+)
+
 // LeftOutRoot is a root whose plan would say nothing about drift.
 type LeftOutRoot struct {
-	Path   string `json:"path"`
-	Reason string `json:"reason"`
+	Path       string      `json:"path"`
+	Kind       LeftOutKind `json:"kind,omitempty"`
+	By         Ref         `json:"by,omitzero"`
+	Dependency string      `json:"dependency,omitempty"`
+	// Reason is the text from format 1, which has no kind.
+	Reason string `json:"reason,omitempty"`
 }
 
 // DropDrift deletes a repository's drift, schedule and report.
 func (tx *Tx) DropDrift(repo Ref) {
-	tx.Delete(DriftPrefix+repo.RepoKey(), driftSchedulePrefix+repo.RepoKey(), driftReportPrefix+repo.RepoKey())
+	tx.Delete(DriftPrefix+repo.RepoKey(), driftSchedulePrefix+repo.RepoKey(), DriftReportPrefix+repo.RepoKey())
 }
 
 // Drift returns a repository's drift.
@@ -84,18 +95,13 @@ type DriftReport struct {
 	// Obstacle, unless empty, is what lastingly keeps every root from being checked.
 	Obstacle string `json:"obstacle,omitempty"`
 
-	// Title and Body are the issue's. State is empty once the issue was given it,
+	// Reported is true once the issue has been wanted.
+	Reported bool `json:"reported,omitempty"`
+	// State is what the issue should be. It is empty once the issue was given it,
 	// so that whoever closes the issue is not overruled until there is news.
-	Title string      `json:"title,omitempty"`
-	Body  string      `json:"body,omitempty"`
 	State forge.State `json:"state,omitempty"`
 	// News waits for the first try at the issue, in the hope of linking it.
-	News *notify.Message `json:"news,omitempty"`
-	// Revision counts the changes of the above, and Done is the last that was delivered.
-	Revision int64 `json:"revision"`
-	Done     int64 `json:"done"`
-	// Trouble is the last try's error.
-	Trouble string `json:"trouble,omitempty"`
+	News *News `json:"unsent,omitempty"`
 
 	// Issue is the number of the repository's one issue, or 0 while none is known.
 	Issue int64  `json:"issue,omitempty"`
@@ -115,17 +121,50 @@ type DriftFinding struct {
 
 // DriftReport returns a repository's report.
 func (tx *Tx) DriftReport(repo Ref) *DriftReport {
-	return mutable[DriftReport](tx, driftReportPrefix+repo.RepoKey())
+	return mutable[DriftReport](tx, DriftReportPrefix+repo.RepoKey())
 }
 
 // Open reports whether there is something to tell.
 func (r *DriftReport) Open() bool { return len(r.Findings) > 0 || r.Obstacle != "" }
 
-// Pending reports whether the issue still has to be written.
-func (r *DriftReport) Pending() bool { return r.Done != r.Revision }
+// DriftNews is a repository's drift at the time that it appeared, changed or went.
+type DriftNews struct {
+	// Path is the repository's, and URL that of its issue, if it has one.
+	Path     string          `json:"path"`
+	URL      string          `json:"url,omitempty"`
+	Obstacle string          `json:"obstacle,omitempty"`
+	Roots    []DriftNewsRoot `json:"roots,omitempty"`
+}
 
-// PendingNews lists the undelivered effects that belong to a repository, and to none of its requests.
-func PendingNews(ctx context.Context, s store.Store, repo Ref) ([]Listed[Effect], error) {
-	effects, err := List[Effect](ctx, s, store.Span{Prefix: effectPrefix + repo.With(0).Key() + ":"})
-	return slices.DeleteFunc(effects, func(e Listed[Effect]) bool { return !e.Record.Pending() }), err
+// DriftNewsRoot is a root that has drifted, could not be checked, or both.
+type DriftNewsRoot struct {
+	Path      string      `json:"path"`
+	Drifted   bool        `json:"drifted,omitempty"`
+	Unchecked bool        `json:"unchecked,omitempty"`
+	Counts    plan.Counts `json:"counts,omitzero"`
+	// Losses counts what the next apply would destroy, and FirstLoss is the label of the first.
+	Losses    int    `json:"losses,omitempty"`
+	FirstLoss string `json:"first_loss,omitempty"`
+}
+
+// Outline returns the report without its reviews, for a repository at a path.
+func (r *DriftReport) Outline(path string) DriftNews {
+	news := DriftNews{Path: path, Obstacle: r.Obstacle}
+	for _, finding := range r.Findings {
+		root := DriftNewsRoot{Path: finding.Path, Drifted: finding.Review != nil, Unchecked: len(finding.Errors) > 0}
+		if root.Drifted {
+			root.Counts = finding.Review.Counts
+			if lost := finding.Review.Destructive(); len(lost) > 0 {
+				root.Losses = len(lost)
+				root.FirstLoss = lost[0].Label()
+			}
+		}
+		news.Roots = append(news.Roots, root)
+	}
+	return news
+}
+
+// RepositoryEffects is the span of the effects that belong to a repository, and to none of its requests.
+func RepositoryEffects(repo Ref) store.Span {
+	return store.Span{Prefix: EffectPrefix + repo.With(0).Child("")}
 }

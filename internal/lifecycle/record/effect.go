@@ -1,24 +1,34 @@
 package record
 
 import (
+	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/notify"
+	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// Effect is something that we want another service to have. Its key is derived
-// from what it is about, so wanting it twice changes nothing.
+// Effect is an entry of the outbox: something that we want another service to have. Its key
+// is derived from what it is about, so wanting it twice changes nothing.
 type Effect struct {
-	Want Want `json:"want"`
-	// Revision counts the changes of Want, and Done is the last that needs no more tries.
+	Want Want `json:"wanted"`
+	// Revision counts the times that Want was set, and Done is the last that needs no more tries.
 	Revision int64   `json:"revision"`
 	Done     int64   `json:"done"`
 	Receipt  Receipt `json:"receipt"`
-	// Sent is true once the service may have it, though we have no receipt.
+
+	// Sent is true once the service may have the comment, though we have no receipt.
 	Sent bool `json:"sent,omitempty"`
+	// Writing is the hash of the text that is on its way to the forge, until there is a receipt.
+	// Writes counts those texts.
+	Writing string `json:"writing,omitempty"`
+	Writes  int64  `json:"writes,omitempty"`
+	// Unconfirmed is the showing that such a text would be, if it shows other plans than the last one.
+	Unconfirmed *Showing `json:"unconfirmed,omitempty"`
 	// Earlier is the summary's latest look at the request's approvals.
 	Earlier *Approvals `json:"earlier,omitempty"`
+
 	// NotBefore is set when the service asked us to wait.
 	NotBefore time.Time `json:"not_before,omitzero"`
 	// Trouble is the last try's error.
@@ -33,18 +43,46 @@ type Approvals struct {
 
 // Want is the latest that is wanted of an effect. Exactly one of its kinds is set.
 type Want struct {
-	Comment  *Comment  `json:"comment,omitempty"`
-	Reaction int64     `json:"reaction,omitempty"`
-	Statuses *Statuses `json:"statuses,omitempty"`
-	Ticket   *Ticket   `json:"ticket,omitempty"`
-	Chat     *Chat     `json:"chat,omitempty"`
-	Label    *Label    `json:"label,omitempty"`
-	Revert   *Revert   `json:"revert,omitempty"`
+	Summary  *Summary    `json:"summary,omitempty"`
+	Statuses *Statuses   `json:"statuses,omitempty"`
+	Reply    *Reply      `json:"reply,omitempty"`
+	Ticket   *TicketWork `json:"ticket,omitempty"`
+	Chat     *Chat       `json:"chat,omitempty"`
+	Label    *Label      `json:"label,omitempty"`
+	Revert   *Revert     `json:"revert,omitempty"`
+	// Reaction is the ID of the comment to react to.
+	Reaction int64 `json:"reaction,omitempty"`
 	// Merge is the head to merge.
 	Merge string `json:"merge,omitempty"`
+	// DriftIssue asks that the repository's drift issue say what its DriftReport does.
+	DriftIssue bool `json:"drift_issue,omitempty"`
 
 	// After names the request's effects that a final status, or a merge, follows.
 	After []string `json:"after,omitempty"`
+}
+
+// Summary asks that the request's one comment show its view.
+type Summary struct {
+	// View is the digest of that view, and Offer the plans that it shows.
+	View  string `json:"view"`
+	Offer Offer  `json:"offer"`
+}
+
+// Statuses asks that a commit have our statuses. Once the commit is no longer
+// the head of a live request, those that are pending are abandoned.
+type Statuses struct {
+	Commit string `json:"commit"`
+	// View is the digest of the view that they tell of.
+	View string `json:"view,omitempty"`
+	// Pipeline is the GitLab pipeline that the request shows, and that they must be on.
+	Pipeline int64 `json:"pipeline,omitempty"`
+}
+
+// TicketWork asks that a ticket exist, and have all that its record says it is owed.
+type TicketWork struct {
+	ID int64 `json:"case"`
+	// Text is the unopened ticket of format 1.
+	Text json.RawMessage `json:"ticket,omitempty"`
 }
 
 // Label is a label that the request should have, or not.
@@ -53,40 +91,43 @@ type Label struct {
 	On   bool   `json:"on"`
 }
 
-// Comment is one of our comments. Its marker ends its body.
-type Comment struct {
-	Marker string `json:"marker"`
-	Body   string `json:"body"`
-	// Offer is set for the summary.
-	Offer *Offer `json:"offer,omitempty"`
-}
-
-// Statuses are our statuses on one commit.
-type Statuses struct {
-	Commit string         `json:"commit"`
-	List   []forge.Status `json:"list"`
-	// Pipeline is the GitLab pipeline that the request shows, and that they must be on.
-	Pipeline int64 `json:"pipeline,omitempty"`
-}
-
-// Chat is a message to one destination, which is named by a hash since its URL is a secret.
-type Chat struct {
-	To      string         `json:"to"`
-	Message notify.Message `json:"message"`
-}
-
 // Receipt is what the service is known to have.
 type Receipt struct {
 	CommentID int64  `json:"comment_id,omitempty"`
 	URL       string `json:"url,omitempty"`
-	// BodyHash is of the comment as the forge stored it.
+	// TextHash is of the comment as we sent it, and BodyHash as the forge stored it.
+	TextHash string `json:"text_hash,omitempty"`
 	BodyHash string `json:"body_hash,omitempty"`
 	// Statuses are the last that were set, by name.
 	Statuses map[string]forge.Status `json:"statuses,omitempty"`
 }
 
+// UnknownText is in Effect.Writing when the forge may have any text, so that the comment must be written again.
+const UnknownText = "unknown"
+
+// BodyHash returns the hash of a comment's text, which is the same after a forge has stored it.
+func BodyHash(body string) string { return hashing.Sum(forge.Normalized(body)) }
+
 // Effect returns the effect with a key, which starts with its request's.
-func (tx *Tx) Effect(key string) *Effect { return mutable[Effect](tx, effectPrefix+key) }
+func (tx *Tx) Effect(key string) *Effect { return mutable[Effect](tx, EffectPrefix+key) }
 
 // Pending reports whether the effect still has to be delivered.
 func (e *Effect) Pending() bool { return e.Done != e.Revision }
+
+// The names of effects. An effect's key is its request's key, a colon and its name.
+// A comment's name is also in its marker.
+const (
+	SummaryEffect    = "summary"
+	LabelEffect      = "label"
+	RevertEffect     = "revert"
+	DriftIssueEffect = "drift-issue"
+)
+
+// ReplyEffect names the one answer to a command.
+func ReplyEffect(comment int64) string { return fmt.Sprint("reply:", comment) }
+
+// StatusesEffect names our statuses on a commit.
+func StatusesEffect(commit string) string { return "statuses:" + commit }
+
+// TicketEffect names the work on a ticket.
+func TicketEffect(id int64) string { return fmt.Sprint("ticket:", id) }

@@ -18,6 +18,8 @@ type Freeze struct {
 	Since  time.Time `json:"since"`
 	// Until is zero for a freeze that lasts until it is lifted.
 	Until time.Time `json:"until,omitzero"`
+	// StoreLost marks the freeze that follows a loss of records. Lifting it begins a new generation.
+	StoreLost bool `json:"store_lost,omitempty"`
 }
 
 // Freezes returns those that were set through the API.

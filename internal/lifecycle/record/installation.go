@@ -1,8 +1,6 @@
 package record
 
-import (
-	"time"
-)
+import "time"
 
 // Installation is made by the first start on a store.
 type Installation struct {
@@ -21,8 +19,66 @@ func (i *Installation) Since() time.Time {
 }
 
 // Installation returns the store's installation.
-func (tx *Tx) Installation() *Installation { return mutable[Installation](tx, installationKey) }
+func (tx *Tx) Installation() *Installation { return mutable[Installation](tx, InstallationKey) }
 
-// Restored returns when the store was last made from a backup, or the zero
+// Restored returns when the store was last made from a backup or lost records, or the zero
 // time. Such a store does not know all that was sent from it.
 func (tx *Tx) Restored() *time.Time { return mutable[time.Time](tx, restoredKey) }
+
+// Generation is an unbroken history of the store. Each replica keeps a copy of its ID and
+// counter in data_dir, and so notices a store that was emptied or put back from an older copy.
+type Generation struct {
+	ID      string    `json:"id"`
+	Counter int64     `json:"counter"`
+	Began   time.Time `json:"began"`
+	// Vouched is true when an operator began the generation, by a restore or by lifting the
+	// freeze after a loss. It then replaces every generation that began earlier.
+	Vouched bool `json:"vouched,omitempty"`
+	// Lost is when a replica noticed that records are missing. It is zero again in the next generation.
+	Lost time.Time `json:"lost,omitzero"`
+	// Recovering is true until the runs from before that loss have been ended.
+	Recovering bool `json:"recovering,omitempty"`
+}
+
+// Generation returns the store's generation. Its ID is empty if it has none.
+func (tx *Tx) Generation() *Generation { return mutable[Generation](tx, generationKey) }
+
+// PeekGeneration reads the store's generation afresh, and does not make the commit depend on it.
+func (tx *Tx) PeekGeneration() *Generation {
+	stored, err := tx.store.Get(tx.ctx, generationKey)
+	tx.fail(err)
+	generation := new(Generation)
+	decode(tx, stored, generation)
+	return generation
+}
+
+// Mark is the furthest that one replica has seen the store come. The zero value has seen nothing.
+type Mark struct {
+	ID      string    `json:"id"`
+	Counter int64     `json:"counter"`
+	Began   time.Time `json:"began"`
+}
+
+// Mark returns the mark of a replica that has seen the generation as it is.
+func (g *Generation) Mark() Mark { return Mark{ID: g.ID, Counter: g.Counter, Began: g.Began} }
+
+// Continues reports whether a replica with a mark may use the store. It may when the store
+// has all that the replica has seen, or when the loss of some of it has been dealt with.
+func (g *Generation) Continues(mark Mark) bool {
+	whole := mark.ID == "" || g.ID == mark.ID && g.Counter >= mark.Counter
+	noticed := g.Lost.After(mark.Began)
+	replaced := g.Vouched && g.ID != mark.ID && g.Began.After(mark.Began)
+	return !g.Recovering && (whole || noticed || replaced)
+}
+
+// Migration is how far the store has come from format 1.
+type Migration struct {
+	BackedUp bool `json:"backed_up"`
+	Finished bool `json:"finished"`
+	// Running lists the keys of the runs that had started before it, and that
+	// a replica of the earlier release may still follow.
+	Running []string `json:"running,omitempty"`
+}
+
+// Migration returns the state of the migration.
+func (tx *Tx) Migration() *Migration { return mutable[Migration](tx, migrationKey) }

@@ -3,9 +3,7 @@ package record
 // The prefixes of the records that other packages list.
 const (
 	RepositoryPrefix = "repository/"
-	DriftPrefix      = "drift/"
 	RequestPrefix    = "request/"
-	RunPrefix        = "run/"
 	LockPrefix       = "lock/"
 	RootLockPrefix   = LockPrefix + rootLock
 	AuditPrefix      = "audit/"
@@ -15,29 +13,34 @@ const (
 	PacePrefix = "pace/"
 )
 
-// These and RunPrefix are followed by a request's key and a colon. EstateOf must find each.
+// These are followed by a request's key and a colon. InventoryOf must find each.
 const (
-	planPrefix   = "plan/"
-	bundlePrefix = "bundle/"
-	ticketPrefix = "ticket/"
-	effectPrefix = "effect/"
-	logPrefix    = "log/"
-	pusherPrefix = "pusher/"
-	editedPrefix = "edited/"
+	RunPrefix     = "run/"
+	TicketPrefix  = "ticket/"
+	EffectPrefix  = "effect/"
+	planPrefix    = "plan/"
+	planJobPrefix = "plan-job/"
+	bundlePrefix  = "bundle/"
+	logPrefix     = "log/"
+	pusherPrefix  = "pusher/"
+	editedPrefix  = "edited/"
 )
 
 // These are followed by a request's key alone.
 const (
-	claimedPrefix  = "claimed/"
-	reversalPrefix = "reversal/"
+	claimedPrefix      = "claimed/"
+	reversalPrefix     = "reversal/"
+	planJobCountPrefix = "plan-jobs/"
 )
 
 // These are followed by a repository's key.
 const (
+	DriftPrefix         = "drift/"
+	DriftReportPrefix   = "drift-report/"
 	driftSchedulePrefix = "drift-schedule/"
-	driftReportPrefix   = "drift-report/"
 	liveTicketPrefix    = "live-tickets/"
 	rootHistoryPrefix   = "root-history/"
+	auditIndexPrefix    = "audit-of/"
 )
 
 // These are indexes: from a repository's ID or path to its name in a Ref, and from a claim to its claimants.
@@ -49,7 +52,9 @@ const (
 
 // The keys of the records of which a store has one.
 const (
-	installationKey = "installation"
+	InstallationKey = "installation"
+	generationKey   = "generation"
+	migrationKey    = "migration"
 	restoredKey     = "restored"
 	freezesKey      = "freezes"
 )

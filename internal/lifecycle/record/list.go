@@ -7,6 +7,9 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
+// pageSize is how many records All reads at a time.
+const pageSize = 100
+
 // Listed is a record and its whole key.
 type Listed[T any] struct {
 	Key    string
@@ -14,37 +17,49 @@ type Listed[T any] struct {
 }
 
 // List returns a span of records, which must all be of one type.
-func List[T any](ctx context.Context, s store.Store, span store.Span) ([]Listed[T], error) {
-	stored, err := s.Page(ctx, span)
+func List[T any](ctx context.Context, s store.Store, span store.Span) (found []Listed[T], err error) {
+	page, err := s.Page(ctx, span)
 	if err != nil {
 		return nil, err
 	}
-	return View(ctx, s, func(tx *Tx) (found []Listed[T]) {
-		for _, one := range stored {
-			found = append(found, Listed[T]{Key: one.Key, Record: new(T)})
-			decode(tx, one, found[len(found)-1].Record)
+	for _, stored := range page {
+		one, err := decodeListed[T](ctx, s, stored)
+		if err != nil {
+			return nil, err
 		}
-		return found
-	})
+		found = append(found, one)
+	}
+	return found, nil
 }
 
-// All goes through a span a page at a time, whatever its Limit. It ends after an error.
+// All goes through a span a page at a time, whatever its Limit. It yields the error of a record
+// that cannot be read, and goes on. It ends after an error of the store.
 func All[T any](ctx context.Context, s store.Store, span store.Span) iter.Seq2[Listed[T], error] {
+	span.Limit = pageSize
 	return func(yield func(Listed[T], error) bool) {
-		for span.Limit = 100; ; {
-			page, err := List[T](ctx, s, span)
+		for {
+			page, err := s.Page(ctx, span)
 			if err != nil {
 				yield(Listed[T]{}, err)
 				return
 			}
-			for _, one := range page {
-				if span.After = one.Key; !yield(one, nil) {
+			for _, stored := range page {
+				span.After = stored.Key
+				if !yield(decodeListed[T](ctx, s, stored)) {
 					return
 				}
 			}
-			if len(page) < span.Limit {
+			if len(page) < pageSize {
 				return
 			}
 		}
 	}
+}
+
+func decodeListed[T any](ctx context.Context, s store.Store, stored store.Record) (Listed[T], error) {
+	return View(ctx, s, func(tx *Tx) Listed[T] {
+		one := Listed[T]{Key: stored.Key, Record: new(T)}
+		decode(tx, stored, one.Record)
+		return one
+	})
 }

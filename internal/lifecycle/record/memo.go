@@ -20,7 +20,8 @@ type Memo struct{ records sync.Map }
 // When change finds nothing to commit, it runs again on fresh records.
 func (m *Memo) Update(ctx context.Context, s store.Store, change func(*Tx) error) (woken []string, err error) {
 	view := &memoView{Store: s, memo: m}
-	if woken, err = Update(ctx, view, change); !view.unchecked {
+	woken, err = Update(ctx, view, change)
+	if !view.unchecked {
 		return woken, err
 	}
 	view.fresh = true
@@ -48,6 +49,7 @@ func (v *memoView) Get(ctx context.Context, key string) (store.Record, error) {
 }
 
 func (v *memoView) Commit(ctx context.Context, change store.Change) error {
-	v.fresh, v.unchecked = true, false
+	v.fresh = true
+	v.unchecked = false
 	return v.Store.Commit(ctx, change)
 }

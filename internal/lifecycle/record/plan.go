@@ -14,7 +14,7 @@ type PlanKind string
 const (
 	// Change is the plan of a merge request's code.
 	Change PlanKind = "change"
-	// Destroy ends all that a root manages.
+	// Destroy destroys every resource in a root.
 	Destroy PlanKind = "destroy"
 	// Rollback returns a root to the target branch's code.
 	Rollback PlanKind = "rollback"
@@ -47,7 +47,7 @@ type Plan struct {
 	Review *rules.Review     `json:"review,omitempty"`
 }
 
-// Plan returns the plan with an ID, or nil while it is being made.
+// Plan returns the plan with an ID, or nil.
 func (tx *Tx) Plan(id string) *Plan {
 	if id == "" {
 		return nil
@@ -55,11 +55,50 @@ func (tx *Tx) Plan(id string) *Plan {
 	return immutable[Plan](tx, planPrefix+id)
 }
 
+// Prefetch reads the plans of a request's roots, and the locks that those take, in two calls to the store.
+func (tx *Tx) Prefetch(ref Ref, roots []*Root) {
+	tx.PrefetchPlans(roots)
+	var locks []string
+	for _, root := range roots {
+		for _, name := range LocksOf(ref, root.Path, tx.AdoptedPlan(root)) {
+			locks = append(locks, LockPrefix+name)
+		}
+	}
+	tx.prefetch(locks)
+}
+
+// PrefetchPlans reads the plans of some roots in one call to the store.
+func (tx *Tx) PrefetchPlans(roots []*Root) {
+	var keys []string
+	for _, root := range roots {
+		if root.Plan != "" {
+			keys = append(keys, planPrefix+root.Plan)
+		}
+	}
+	tx.prefetch(keys)
+}
+
+// AdoptedPlan returns a root's last plan, or nil while it is planning or has had none.
+func (tx *Tx) AdoptedPlan(root *Root) *Plan {
+	if root.State == RootPlanning {
+		return nil
+	}
+	return tx.Plan(root.Plan)
+}
+
+// LocksOf names the locks of a root with a plan, which may be nil. Only a plan tells the lock of its state.
+func LocksOf(ref Ref, root string, p *Plan) []string {
+	if p == nil {
+		return []string{RootLock(ref, root)}
+	}
+	return p.Locks
+}
+
 // AddPlan stores a plan and, unless it is nil, its sealed bundle.
 func (tx *Tx) AddPlan(p *Plan, bundle []byte) {
 	put(tx, planPrefix+p.ID, p)
 	if bundle != nil {
-		tx.change.Put[bundlePrefix+p.ID] = bundle
+		tx.writes.Put[bundlePrefix+p.ID] = bundle
 	}
 }
 
@@ -67,7 +106,7 @@ func (tx *Tx) AddPlan(p *Plan, bundle []byte) {
 func (tx *Tx) Bundle(id string) []byte { return tx.get(bundlePrefix + id).Value }
 
 // DropBundle deletes the bundle of a plan that can no longer be applied.
-func (tx *Tx) DropBundle(id string) { tx.change.Delete = append(tx.change.Delete, bundlePrefix+id) }
+func (tx *Tx) DropBundle(id string) { tx.Delete(bundlePrefix + id) }
 
 // Binding is what a plan's bundle is sealed to, so that it opens for no other record.
 func (p *Plan) Binding() string { return p.ID + "\n" + p.Inputs + "\n" + p.Digest }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/store"
@@ -47,20 +48,20 @@ func TestOnlyChangedRecordsAreWrittenAndEachHasItsFormat(t *testing.T) {
 		tx.Request(ref).Reads++
 	})
 	stored, err := s.List(t.Context(), "")
-	if err != nil || len(stored) != 1 || !strings.HasPrefix(string(stored[0].Value), `{"format":1,`) {
+	if err != nil || len(stored) != 1 || !strings.HasPrefix(string(stored[0].Value), `{"format":2,`) {
 		t.Errorf("got %v, %v", stored, err)
 	}
 }
 
 func TestUnreadableRecordCommitsNothing(t *testing.T) {
-	for value, want := range map[string]string{`{"format":2,"record":{"reads":"x"}}`: "upgrade planwarden", `{"format":1,"rec`: "request/gitlab:infra/a/prod:12"} {
+	for value, want := range map[string]string{`{"format":3,"record":{"reads":"x"}}`: "upgrade planwarden", `{"format":1,"rec`: "request/gitlab:infra/a/prod:12"} {
 		s := newStore(t)
 		if err := s.Commit(t.Context(), store.Change{Put: map[string][]byte{"request/" + ref.Key(): []byte(value)}}); err != nil {
 			t.Fatal(err)
 		}
 		_, err := Update(t.Context(), s, func(tx *Tx) error {
 			tx.Request(ref).Reads++
-			tx.Audit(Audit{Ref: ref})
+			tx.Audit(Audit{Ref: ref}, time.Now())
 			return nil
 		})
 		stored, _ := s.List(t.Context(), "")
@@ -92,7 +93,7 @@ func TestRepositoryKeepsItsRecordsThroughARename(t *testing.T) {
 		{forge.Repo{ID: 2, Path: "infra/old"}, "infra/old~2"},
 	} {
 		update(t, s, func(tx *Tx) {
-			if got := tx.Identify("gitlab", step.repo); got.Repo != step.want || tx.Repository(got).Path != step.repo.Path {
+			if got := tx.Identify("gitlab", step.repo, time.Now()); got.Repo != step.want || tx.Repository(got).Path != step.repo.Path {
 				t.Errorf("%+v: got %+v at %s", step.repo, got, tx.Repository(got).Path)
 			}
 		})

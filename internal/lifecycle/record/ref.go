@@ -21,7 +21,10 @@ func (r Ref) With(number int64) Ref {
 
 // Key is the request's key in the store and its queues. The keys of the
 // request's other records go on after it, behind a colon.
-func (r Ref) Key() string { return fmt.Sprintf("%s:%s:%d", r.Forge, r.Repo, r.Number) }
+func (r Ref) Key() string { return r.RepoKey() + ":" + strconv.FormatInt(r.Number, 10) }
+
+// Child returns the key of something that belongs to the request.
+func (r Ref) Child(name string) string { return r.Key() + ":" + name }
 
 // RepoKey is the part of Key that names the repository.
 func (r Ref) RepoKey() string { return r.Forge + ":" + r.Repo }
@@ -34,6 +37,12 @@ func ParseKey(key string) (ref Ref, rest string, err error) {
 		return Ref{}, "", fmt.Errorf("%q is not the key of a merge request", key)
 	}
 	return Ref{Forge: parts[0], Repo: parts[1], Number: number}, parts[3], nil
+}
+
+// ParseRepoKey undoes RepoKey.
+func ParseRepoKey(key string) Ref {
+	forgeName, repo, _ := strings.Cut(key, ":")
+	return Ref{Forge: forgeName, Repo: repo}
 }
 
 // RootKey names a root of a repository.

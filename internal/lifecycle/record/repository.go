@@ -22,6 +22,8 @@ type Repository struct {
 	Open []int64 `json:"open,omitempty"`
 	// Swept is the newest change that the sweep has seen, on the forge's clock.
 	Swept time.Time `json:"swept,omitzero"`
+	// RollCalled is when the sweep last listed all open requests.
+	RollCalled time.Time `json:"roll_called,omitzero"`
 	// Tips holds, by target branch, the commit that the sweep last saw.
 	Tips map[string]string `json:"tips,omitempty"`
 }
@@ -34,7 +36,7 @@ func (tx *Tx) Repository(ref Ref) *Repository {
 // Identify returns the Ref, without a number, under which a repository's
 // records are kept, and notes its current path. The Ref keeps the path under
 // which we first met the repository, so that its holds outlast a rename.
-func (tx *Tx) Identify(forgeName string, repo forge.Repo) Ref {
+func (tx *Tx) Identify(forgeName string, repo forge.Repo, now time.Time) Ref {
 	ref := Ref{Forge: forgeName, Repo: cmp.Or(*tx.nameAt(forgeName, repo.Path), strings.ToLower(repo.Path))}
 	if repo.ID != 0 {
 		name := mutable[string](tx, fmt.Sprintf("%s%s:%d", repositoryIDPrefix, forgeName, repo.ID))
@@ -50,7 +52,7 @@ func (tx *Tx) Identify(forgeName string, repo forge.Repo) Ref {
 	known := tx.Repository(ref)
 	if known.Path == "" {
 		// The event that makes us meet it came a little earlier.
-		known.Met = time.Now().Add(-time.Minute)
+		known.Met = now.Add(-time.Minute)
 	}
 	if repo.ID != 0 || known.Path == "" {
 		tx.Rename(ref, repo.Path)
@@ -60,7 +62,8 @@ func (tx *Tx) Identify(forgeName string, repo forge.Repo) Ref {
 
 // Rename notes a repository's current path.
 func (tx *Tx) Rename(ref Ref, path string) {
-	tx.Repository(ref).Path, *tx.nameAt(ref.Forge, path) = path, ref.Repo
+	tx.Repository(ref).Path = path
+	*tx.nameAt(ref.Forge, path) = ref.Repo
 }
 
 // nameAt returns the name in the Ref of the repository that was last seen at a path.

@@ -21,6 +21,8 @@ type Request struct {
 	Bygone bool `json:"bygone,omitempty"`
 	// Missing is since when the forge has denied that the request exists.
 	Missing time.Time `json:"missing,omitzero"`
+	// Deleted is true once that is believed. Facts then say that the request is closed, unless it was merged.
+	Deleted bool `json:"deleted,omitempty"`
 	// Seen lists the comments that were looked at, so that none is a command twice.
 	Seen []int64 `json:"seen,omitempty"`
 
@@ -56,7 +58,7 @@ type Request struct {
 	NewOutputs []string `json:"new_outputs,omitempty"`
 	// AppliedFrom holds, for each of Changed, the code of its last apply.
 	AppliedFrom map[string]Source `json:"applied_from,omitempty"`
-	// Holds lists the locks that the request holds.
+	// Holds lists the locks that the request holds, or on which it has left an unsaved state.
 	Holds []string `json:"holds,omitempty"`
 }
 
@@ -66,29 +68,14 @@ type Source struct {
 	Head string `json:"head,omitempty"`
 }
 
-// Obstacle is something that keeps a whole request from being planned.
-type Obstacle struct {
-	Kind ObstacleKind `json:"kind"`
-	// Title is plain text, and Remedy is Markdown.
-	Title  string `json:"title"`
-	Remedy string `json:"remedy"`
-}
-
-// ObstacleKind says how an obstacle is reported.
-type ObstacleKind string
-
-// The kinds of obstacle.
-const (
-	// Broken is a fault in the request, such as a merge conflict.
-	Broken ObstacleKind = "broken"
-	// Awaiting passes without a change to the request.
-	Awaiting ObstacleKind = "awaiting"
-	// Foreign is a request that is none of our business, so we don't speak first.
-	Foreign ObstacleKind = "foreign"
-)
-
 // Request returns a request's record. One that is new has no Reads.
 func (tx *Tx) Request(ref Ref) *Request { return mutable[Request](tx, RequestPrefix+ref.Key()) }
+
+// Closed reports whether the request can no longer be planned or applied, unless it is reopened.
+func (r *Request) Closed() bool { return r.Facts.State == forge.Closed || r.Deleted }
+
+// Ended reports whether the request is known to be merged or closed.
+func (r *Request) Ended() bool { return r.Facts.State == forge.Merged || r.Closed() }
 
 // Trusted reports whether the head's code may run.
 func (r *Request) Trusted() bool {

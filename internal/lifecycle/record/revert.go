@@ -1,12 +1,15 @@
 package record
 
 import (
+	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// Revert is a wish for the request that undoes a merged one.
+// Revert asks for the request that undoes a merged one.
 type Revert struct {
 	// Comment is the ID of the command that asked for it.
 	Comment int64 `json:"comment"`
@@ -28,3 +31,18 @@ type Reversal struct {
 
 // Reversal returns the state of a merged request's revert.
 func (tx *Tx) Reversal(ref Ref) *Reversal { return mutable[Reversal](tx, reversalPrefix+ref.Key()) }
+
+const revertBranchPrefix = "planwarden-revert-"
+
+// RevertBranch names the branch that undoes a merged request.
+func RevertBranch(number int64) string { return fmt.Sprint(revertBranchPrefix, number) }
+
+// Reverter returns who asked for a request, if it is one of our reverts. They are its true author.
+func (tx *Tx) Reverter(r *Request) forge.User {
+	suffix, ours := strings.CutPrefix(r.Facts.Source, revertBranchPrefix)
+	number, err := strconv.ParseInt(suffix, 10, 64)
+	if !ours || err != nil || r.Facts.Fork {
+		return forge.User{}
+	}
+	return tx.Reversal(r.Ref.With(number)).Asker
+}

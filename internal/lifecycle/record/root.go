@@ -7,47 +7,168 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Root is one root's part in a request.
+// RootState is where a root stands in one request.
+type RootState string
+
+// The states of a root.
+const (
+	// RootStale needs a new plan, which has not been asked for yet.
+	RootStale RootState = "stale"
+	// RootPlanning waits for its plan.
+	RootPlanning RootState = "planning"
+	// RootPlanned has its plan, which may have failed.
+	RootPlanned RootState = "planned"
+	// RootReserved belongs to a run, which uses its checkout.
+	RootReserved RootState = "reserved"
+	// RootOutdated is reserved, and needs a new plan once the run lets go of it.
+	RootOutdated RootState = "outdated"
+	// RootApplied had its plan applied in full.
+	RootApplied RootState = "applied"
+	// RootFinished is merged with nothing left to apply. What others merge later is not its concern.
+	RootFinished RootState = "finished"
+)
+
+// RootTransitions are those of a root.
+var RootTransitions = Transitions[RootState]{
+	RootStale:    {RootPlanning},
+	RootPlanning: {RootPlanned, RootStale},
+	RootPlanned:  {RootReserved, RootFinished, RootStale},
+	RootReserved: {RootPlanned, RootApplied, RootOutdated, RootStale},
+	RootOutdated: {RootReserved, RootStale},
+	RootApplied:  {RootFinished, RootStale},
+	RootFinished: {RootStale},
+}
+
+// Result is what came of applying a root's plan in full. It is empty until then.
+type Result string
+
+// The results.
+const (
+	// Settled means that no change is known to remain.
+	Settled Result = "settled"
+	// Unsettled means that the plan after the apply was not empty.
+	Unsettled Result = "unsettled"
+)
+
+// Root is one root module's part in a request.
 type Root struct {
-	Path string `json:"path"`
-	// Plan is the ID of the wanted plan, which is being made until its record
-	// exists. Previous is the last good plan before it.
+	Path  string    `json:"path"`
+	State RootState `json:"state"`
+	// Run is the ID of the run that has reserved the root, or 0.
+	Run int64 `json:"run,omitempty"`
+
+	// Plan is the ID of the last plan that was asked for. Previous is the last good plan before it.
 	Plan     string `json:"plan"`
 	Previous string `json:"previous,omitempty"`
-	// Inputs is the hash of what Plan is made from. Emptying it asks for a new plan.
+	Result   Result `json:"result,omitempty"`
+	// Inputs is the hash of what Plan is made from. It is empty once the plan was invalidated.
 	Inputs string `json:"inputs"`
 	// Since is when Plan was asked for, and Head the newest head that it is good for.
 	Since time.Time `json:"since"`
 	Head  string    `json:"head"`
-	Wishes
+
+	PlanOptions
 	// After lists the request's roots that must be applied before this one.
 	After []string `json:"after,omitempty"`
-	// Destroy asks for a plan that ends all that the root manages. It is made from
+	// Destroy asks for a plan that destroys every resource in the root. It is made from
 	// the target's code when the root is Gone from the request's.
 	Destroy bool `json:"destroy,omitempty"`
 	Gone    bool `json:"gone,omitempty"`
-	// Why says in plain words which changed files the root reads.
+	// Why lists the first few changed files that the root reads, and what each is to it.
 	Why []string `json:"why,omitempty"`
 	// Hooks says how the request changes the root's hooks, until that is applied.
 	// After the merge, the target's code no longer tells.
 	Hooks []rules.Hook `json:"hooks,omitempty"`
-	// Unfinished names the after_apply hooks that the root's last apply still owes.
+	// Unfinished names the after_apply hooks that the root's last apply did not finish.
 	Unfinished []string `json:"unfinished,omitempty"`
-
-	// Busy is the run that uses the root's checkout. A plan that is Outdated meanwhile waits for it.
-	Busy     int64 `json:"busy,omitempty"`
-	Outdated bool  `json:"outdated,omitempty"`
-	// Applied is true once Plan was applied in full.
-	Applied bool `json:"applied,omitempty"`
-	// Unsaved is true from an apply whose state did not reach the backend until someone asks for a plan.
-	Unsaved bool `json:"unsaved,omitempty"`
-	// Unsettled is true when the plan after that apply was not empty.
-	Unsettled bool `json:"unsettled,omitempty"`
 }
 
-// Wishes are what people have asked of a root's plan. They last until an apply or a /plan,
+// NewRoot returns a root that has no plan yet.
+func NewRoot(path string) *Root { return &Root{Path: path, State: RootStale} }
+
+func (r *Root) become(state RootState) { RootTransitions.move("the root "+r.Path, &r.State, state) }
+
+// Reserved reports whether a run has the root.
+func (r *Root) Reserved() bool { return r.State == RootReserved || r.State == RootOutdated }
+
+// AwaitsPlan reports whether the root's next plan is still to come.
+func (r *Root) AwaitsPlan() bool {
+	return r.State == RootStale || r.State == RootPlanning || r.State == RootOutdated
+}
+
+// WasApplied reports whether Plan was applied in full.
+func (r *Root) WasApplied() bool { return r.Result != "" }
+
+// Invalidated reports whether Invalidate was called since Plan was asked for.
+func (r *Root) Invalidated() bool { return r.Inputs == "" }
+
+// Invalidate has the root planned again, even if its code stays the same.
+func (r *Root) Invalidate() {
+	r.Inputs = ""
+	r.Outdate()
+}
+
+// Outdate notes that the plan no longer fits the code or the state.
+func (r *Root) Outdate() {
+	if r.Reserved() {
+		r.become(RootOutdated)
+	} else {
+		r.become(RootStale)
+	}
+}
+
+// KeepPlan notes that the plan is good for a head.
+func (r *Root) KeepPlan(head string) {
+	r.Head = head
+	if r.State == RootOutdated {
+		r.become(RootReserved)
+	}
+}
+
+// AskForPlan notes that the plan with an ID is being made.
+func (r *Root) AskForPlan(id, inputs, head string, now time.Time) {
+	r.become(RootPlanning)
+	r.Plan = id
+	r.Result = ""
+	r.Inputs = inputs
+	r.Head = head
+	r.Since = now
+}
+
+// AdoptPlan notes that the plan has been made, and may be shown.
+func (r *Root) AdoptPlan() { r.become(RootPlanned) }
+
+// Reserve gives the root to a run.
+func (r *Root) Reserve(run int64) {
+	r.become(RootReserved)
+	r.Run = run
+}
+
+// Unreserve takes the root from a run that has not applied its plan in full.
+func (r *Root) Unreserve() { r.leaveRun(RootPlanned) }
+
+// MarkApplied takes the root from a run that has applied its plan in full.
+func (r *Root) MarkApplied(result Result) {
+	r.leaveRun(RootApplied)
+	r.Result = result
+	r.Hooks = nil
+	r.Unfinished = nil
+}
+
+func (r *Root) leaveRun(next RootState) {
+	if r.State == RootOutdated {
+		next = RootStale
+	}
+	r.become(next)
+	r.Run = 0
+}
+
+// Finish notes that the root of a merged request has nothing left to apply.
+func (r *Root) Finish() { r.become(RootFinished) }
+
+// PlanOptions are what people have asked of a root's plan. They last until an apply or a /plan,
 // and Forget outlasts an apply that fails.
-type Wishes struct {
+type PlanOptions struct {
 	Replace []string         `json:"replace,omitempty"`
 	Forget  []address.Forget `json:"forget,omitempty"`
 	Import  []Import         `json:"import,omitempty"`
@@ -55,9 +176,9 @@ type Wishes struct {
 	Rollback int64 `json:"rollback,omitempty"`
 }
 
-// Wished reports whether the plan is another than the request's code alone gives.
-func (w Wishes) Wished() bool {
-	return len(w.Replace)+len(w.Forget)+len(w.Import) > 0 || w.Rollback != 0
+// Special reports whether the plan differs from the one that the request's code alone gives.
+func (o PlanOptions) Special() bool {
+	return len(o.Replace)+len(o.Forget)+len(o.Import) > 0 || o.Rollback != 0
 }
 
 // Import is something that exists, and is to be managed at an address.

@@ -6,26 +6,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/plan"
-)
-
-// Phase is how far a run, or one of its steps, has come.
-type Phase string
-
-// The phases. Queued and Preparing are safe to redo. A step is committed as
-// Started before its engine is spawned, and is never redone.
-const (
-	Queued      Phase = "queued"
-	Preparing   Phase = "preparing"
-	Refused     Phase = "refused"
-	Cancelled   Phase = "cancelled"
-	Started     Phase = "started"
-	Succeeded   Phase = "succeeded"
-	Failed      Phase = "failed"
-	Interrupted Phase = "interrupted"
-	// Unknown means that the host of a started run stopped answering.
-	Unknown Phase = "unknown"
 )
 
 // Run is one /apply or one repair, from its comment to its outcome.
@@ -49,10 +30,10 @@ type Run struct {
 	Received time.Time `json:"received"`
 
 	Phase Phase `json:"phase"`
-	// Waiting says in Markdown what a run that has not started waits for.
-	Waiting  string    `json:"waiting,omitempty"`
+	// Wait, unless nil, is why a run that has not started cannot yet.
+	Wait     *Wait     `json:"wait,omitempty"`
 	Refusals []Refusal `json:"refusals,omitempty"`
-	// Locks are those in whose line the run stands.
+	// Locks are those in whose queues the run stands.
 	Locks []string `json:"locks,omitempty"`
 	// Failing is since when errors have kept the run from being judged, and
 	// NotBefore is when to try again.
@@ -73,8 +54,9 @@ type Run struct {
 	// Host is the data folder's ID: only there can the engine's outcome be read.
 	Host  string  `json:"host,omitempty"`
 	Steps []*Step `json:"steps,omitempty"`
-	// Deferred lists the chosen roots that come after one of Steps. They are planned
-	// again once those are applied, and the run is queued again for them.
+	// Deferred lists the chosen roots that have no step. Those that come after one of Steps
+	// are planned again once that is applied, and the run is queued again for them.
+	// In a run that has ended, they are the roots that were not applied.
 	Deferred []string `json:"deferred,omitempty"`
 	// Confirmed holds, by deferred root, the fingerprint that Confirm covered.
 	Confirmed map[string]string `json:"confirmed,omitempty"`
@@ -88,7 +70,7 @@ type Run struct {
 
 // Repair is a change to a root's state that no plan can make.
 type Repair struct {
-	// Command is "untaint" or "force-unlock", and Subject its address or lock ID.
+	// Command is Untaint or ForceUnlock, and Subject its address or lock ID.
 	Command string `json:"command"`
 	Subject string `json:"subject"`
 	Root    string `json:"root"`
@@ -97,19 +79,19 @@ type Repair struct {
 	Errors []plan.Diagnostic `json:"errors,omitempty"`
 }
 
+// The commands that repair a state.
+const (
+	Untaint     = "untaint"
+	ForceUnlock = "force-unlock"
+)
+
 // Untaints tells an /untaint from a /force-unlock.
-func (r *Repair) Untaints() bool { return r.Command == string(command.Untaint) }
+func (r *Repair) Untaints() bool { return r.Command == Untaint }
 
 // OnMerge is the ID of the run that a merge starts, which has no comment.
 const OnMerge int64 = -1
 
-// Refusal is one unmet condition and its remedy, both in Markdown.
-type Refusal struct {
-	Reason string `json:"reason"`
-	Remedy string `json:"remedy,omitempty"`
-}
-
-// RunKey is a run's key in the store, its queue and a lock's line.
+// RunKey is a run's key in the store, its queue and a lock's queue.
 func RunKey(ref Ref, id int64) string { return fmt.Sprintf("%s:%d", ref.Key(), id) }
 
 // Key is RunKey of the run.
@@ -126,6 +108,22 @@ func (r *Run) Current() *Step {
 	return nil
 }
 
+// Step returns the run's step on a root, or nil.
+func (r *Run) Step(root string) *Step {
+	if i := slices.IndexFunc(r.Steps, func(s *Step) bool { return s.Root == root }); i >= 0 {
+		return r.Steps[i]
+	}
+	return nil
+}
+
+// ApproverLogins lists those on whose approval the run started.
+func (r *Run) ApproverLogins() (logins []string) {
+	for _, user := range r.Approvers {
+		logins = append(logins, user.Login)
+	}
+	return logins
+}
+
 // Cancelled reports whether someone has asked the run to stop.
 func (r *Run) Cancelled() bool { return r.CancelledBy != forge.User{} }
 
@@ -133,18 +131,13 @@ func (r *Run) Cancelled() bool { return r.CancelledBy != forge.User{} }
 func (r *Run) Pending() bool { return r.Phase == Queued || r.Phase == Preparing }
 
 // WentWrong reports whether the run started and did not end well.
-func (r *Run) WentWrong() bool {
-	return r.Phase == Failed || r.Phase == Interrupted || r.Phase == Unknown
-}
+func (r *Run) WentWrong() bool { return r.Phase.wentWrong() }
 
-// DestructiveFailure reports whether the run went wrong after a destructive step began, or may have.
+// DestructiveFailure reports whether a step went wrong, in a run that destroyed something or may have.
+// A run that was stopped between two roots has no such step: what it destroyed was meant to go.
 func (r *Run) DestructiveFailure() bool {
-	return r.WentWrong() && slices.ContainsFunc(r.Steps, func(s *Step) bool {
-		if s.Phase == Unknown {
-			return slices.ContainsFunc(s.Ledger.Entries, func(e plan.Entry) bool { return e.Destructive })
-		}
-		return s.Ledger.DestructiveBegun()
-	})
+	failed := slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Phase.wentWrong() })
+	return r.WentWrong() && failed && r.Destroyed()
 }
 
 // Touched lists the roots that a run has started on.

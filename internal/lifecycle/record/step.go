@@ -12,8 +12,10 @@ type Step struct {
 	Counts plan.Counts `json:"counts"`
 	Ledger plan.Ledger `json:"ledger"`
 	Kind   PlanKind    `json:"kind,omitempty"`
-	// Stopped is why the engine was interrupted, as one of its StoppedBy words.
-	Stopped string `json:"stopped,omitempty"`
+	// Stopped is why the engine was interrupted, if that was our doing.
+	Stopped StopReason `json:"stopped,omitempty"`
+	// Died is true when the engine ended without an exit code. Its log may then lack its end.
+	Died bool `json:"died,omitempty"`
 	// StateLock is the ID of the lock that a killed engine left on its state.
 	StateLock string `json:"state_lock,omitempty"`
 	// LockUnchecked is true when the backend did not tell whether it left one.
@@ -26,9 +28,46 @@ type Step struct {
 	Check *Check `json:"check,omitempty"`
 }
 
+// Uncertain reports whether the engine may have done more than the ledger says.
+func (s *Step) Uncertain() bool { return s.Phase == Unknown || s.Died }
+
 // Hit reports whether an entry of the step's ledger destroyed something, or may have.
 func (s *Step) Hit(e plan.Entry) bool {
-	return e.Destructive && (s.Phase == Unknown || e.Status != plan.NotStarted && !e.Spared)
+	return e.Destructive && (s.Uncertain() || e.Status != plan.NotStarted && !e.Spared)
+}
+
+// StopReason is why planwarden interrupted an engine.
+type StopReason string
+
+// The reasons to stop an engine.
+const (
+	StoppedByCancel   StopReason = "cancel"
+	StoppedByShutdown StopReason = "shutdown"
+	StoppedByTimeout  StopReason = "timeout"
+	StoppedByLog      StopReason = "log"
+)
+
+// Progress is how far a step's engine has come.
+type Progress struct {
+	Ledger plan.Ledger
+	Log    Log
+}
+
+// Outcome is how a step's engine ended, as its host tells it.
+type Outcome struct {
+	Progress
+	// Spawned is false when the engine certainly never ran.
+	Spawned bool
+	// Exited is false when there is no exit code: the engine or its runner was killed.
+	Exited   bool
+	ExitCode int
+	// Hook names the hook at which the step stopped, if any.
+	Hook    string
+	Stopped StopReason
+	// These are as in Step.
+	StateLock     string
+	LockUnchecked bool
+	ErroredState  string
 }
 
 // Check is what the plan after an apply found.

@@ -2,52 +2,78 @@ package record
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/store"
-	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// Case is one of our tickets, from the moment that it is wanted.
-type Case struct {
+// TicketKind is what a ticket asks for.
+type TicketKind string
+
+// The kinds of ticket.
+const (
+	IncidentTicket TicketKind = "incident"
+	ReviewTicket   TicketKind = "review"
+)
+
+// Ticket is one of our tickets, from the moment that it is wanted.
+type Ticket struct {
 	Ref Ref `json:"ref"`
 	// ID is that of the command's comment: the /apply, /incident or /review.
-	ID int64 `json:"id"`
+	ID   int64      `json:"id"`
+	Kind TicketKind `json:"kind"`
 	// Run is the run whose failure opened the ticket, or 0 for one opened by hand.
-	Run   int64       `json:"run,omitempty"`
-	Kind  ticket.Kind `json:"kind"`
-	Title string      `json:"title"`
-	// Receipt and Opened are zero until the ticket exists.
-	Receipt ticket.Receipt `json:"receipt,omitzero"`
-	Opened  time.Time      `json:"opened,omitzero"`
+	Run int64 `json:"run,omitempty"`
+	// Command is the one that opened the ticket by hand, or nil.
+	Command *TicketCommand `json:"order,omitempty"`
+	// Losses are the request's runs that had destroyed something by the time of an /incident.
+	Losses []int64 `json:"losses,omitempty"`
+	// AwaitsPlans is true while a review waits for its plans.
+	AwaitsPlans bool `json:"awaiting,omitempty"`
+	// Roots are those whose later runs go into an incident's log, from any request of the repository.
+	Roots []string `json:"roots,omitempty"`
+
+	// Title, Receipt and Opened are zero until the ticket exists.
+	Title   string        `json:"title"`
+	Receipt TicketReceipt `json:"receipt,omitzero"`
+	Opened  time.Time     `json:"opened,omitzero"`
 	// Closed is when we saw it resolved, closed or deleted.
 	Closed time.Time `json:"closed,omitzero"`
 	// Dropped is when we stopped asking about a ticket that was never seen closed.
 	Dropped time.Time `json:"dropped,omitzero"`
 
-	// Order is the command that opened the ticket by hand, or nil.
-	Order *TicketOrder `json:"order,omitempty"`
-	// Awaiting is true while a review waits for its plans.
-	Awaiting bool `json:"awaiting,omitempty"`
-	// Roots are those whose later runs go into an incident's log, from any request of the repository.
-	Roots []string `json:"roots,omitempty"`
 	// Told names all that the ticket has been told or is owed, so that nothing is entered twice.
 	Told []string `json:"told,omitempty"`
-
-	// Log, File and Unlinked are what the ticket is still owed: entries, oldest
-	// first, the review, and the names of machines. Trouble is why.
-	Log      []LogEntry   `json:"log,omitempty"`
-	File     *ticket.File `json:"file,omitempty"`
-	Unlinked []string     `json:"unlinked,omitempty"`
-	Trouble  string       `json:"trouble,omitempty"`
+	// Log, Unattached and Unlinked are what the ticket is still owed: entries, oldest
+	// first, the review as a file, and the names of machines. Trouble is why.
+	Log        []LogEntry `json:"log,omitempty"`
+	Unattached bool       `json:"unattached,omitempty"`
+	Unlinked   []string   `json:"unlinked,omitempty"`
+	Trouble    string     `json:"trouble,omitempty"`
 	// FileWarning says where the file went, if it could not be attached.
 	FileWarning string `json:"file_warning,omitempty"`
+	// FileText is the unattached file of format 1.
+	FileText json.RawMessage `json:"file,omitempty"`
 }
 
-// TicketOrder is a /review or an /incident.
-type TicketOrder struct {
+// TicketReceipt names a ticket that exists. It converts to and from ticket.Receipt.
+type TicketReceipt struct {
+	// Name is what people call it: "I-000011" or "#12".
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	// Class is the iTop class, or empty for an issue.
+	Class  string `json:"class,omitempty"`
+	ID     string `json:"id"`
+	Marker string `json:"marker,omitempty"`
+	// Warning says how the ticket differs from what was asked for.
+	Warning string `json:"warning,omitempty"`
+}
+
+// TicketCommand is a /review or an /incident.
+type TicketCommand struct {
 	// ID and URL are those of the comment.
 	ID       int64     `json:"id"`
 	URL      string    `json:"url,omitempty"`
@@ -56,74 +82,84 @@ type TicketOrder struct {
 	Received time.Time `json:"received"`
 }
 
-// LogEntry is an entry for a ticket's log, and the /incident that it comes from, or nil.
+// LogEntry is an entry for a ticket's log: a run's outcome, or another /incident.
 type LogEntry struct {
-	Entry ticket.Entry `json:"entry"`
-	Order *TicketOrder `json:"order,omitempty"`
+	// Marker is how the entry is found again in the log.
+	Marker string `json:"marker"`
+	// Run is the key of a run, and Phase the one that it had reached.
+	Run   string `json:"run,omitempty"`
+	Phase Phase  `json:"phase,omitempty"`
+	// Command is the /incident, and Losses the request's runs whose losses are news to the ticket.
+	Command *TicketCommand `json:"order,omitempty"`
+	Losses  []int64        `json:"losses,omitempty"`
+	// Text is an entry from format 1.
+	Text json.RawMessage `json:"entry,omitempty"`
 }
 
-// CaseKey is a case's key under ticketPrefix, and in its queue.
-func CaseKey(ref Ref, id int64) string { return fmt.Sprintf("%s:%d", ref.Key(), id) }
+// TicketKey is a ticket's key in the store and in its queue.
+func TicketKey(ref Ref, id int64) string { return fmt.Sprintf("%s:%d", ref.Key(), id) }
 
-// Key is CaseKey of the case.
-func (c *Case) Key() string { return CaseKey(c.Ref, c.ID) }
+// Key is TicketKey of the ticket.
+func (t *Ticket) Key() string { return TicketKey(t.Ref, t.ID) }
 
-// Case returns the case with a key. Its ID is 0 if there is none.
-func (tx *Tx) Case(key string) *Case { return mutable[Case](tx, ticketPrefix+key) }
+// Ticket returns the ticket with a key. Its ID is 0 if there is none.
+func (tx *Tx) Ticket(key string) *Ticket { return mutable[Ticket](tx, TicketPrefix+key) }
 
 // Open reports whether the ticket exists, and was open when we last asked.
-func (c *Case) Open() bool { return !c.Opened.IsZero() && c.Live() }
+func (t *Ticket) Open() bool { return !t.Opened.IsZero() && t.Live() }
 
 // Live reports whether the ticket is open or about to be. Its records must not expire until then.
-func (c *Case) Live() bool { return c.ID != 0 && c.Closed.IsZero() && c.Dropped.IsZero() }
+func (t *Ticket) Live() bool { return t.ID != 0 && t.Closed.IsZero() && t.Dropped.IsZero() }
 
-// Owed reports whether the ticket still lacks something.
-func (c *Case) Owed() bool { return len(c.Log)+len(c.Unlinked) > 0 || c.File != nil }
+// Owed reports whether an open ticket still lacks something.
+func (t *Ticket) Owed() bool { return len(t.Log)+len(t.Unlinked) > 0 || t.Unattached }
 
 // Tell reports whether name is news to the ticket, and notes that it no longer is.
-func (c *Case) Tell(name string) bool {
-	if slices.Contains(c.Told, name) {
+func (t *Ticket) Tell(name string) bool {
+	if slices.Contains(t.Told, name) {
 		return false
 	}
-	c.Told = append(c.Told, name)
+	t.Told = append(t.Told, name)
 	return true
 }
 
 // Follows reports whether a run belongs in the ticket's log.
-func (c *Case) Follows(run *Run) bool {
-	shared := slices.ContainsFunc(run.Touched(), func(root string) bool { return slices.Contains(c.Roots, root) })
-	return c.Kind == ticket.Incident && (run.Ref == c.Ref || shared)
+func (t *Ticket) Follows(run *Run) bool {
+	shared := slices.ContainsFunc(run.Touched(), func(root string) bool { return slices.Contains(t.Roots, root) })
+	return t.Kind == IncidentTicket && (run.Ref == t.Ref || shared)
 }
 
-func (tx *Tx) liveCases(ref Ref) *[]string {
+func (tx *Tx) liveTicketKeys(ref Ref) *[]string {
 	return mutable[[]string](tx, liveTicketPrefix+ref.RepoKey())
 }
 
-// AddCase stores a new case, and returns it.
-func (tx *Tx) AddCase(fresh Case) *Case {
-	c, live := tx.Case(fresh.Key()), tx.liveCases(fresh.Ref)
-	*c, *live = fresh, append(*live, fresh.Key())
-	return c
+// AddTicket stores a new ticket, and returns it.
+func (tx *Tx) AddTicket(fresh Ticket) *Ticket {
+	stored := tx.Ticket(fresh.Key())
+	*stored = fresh
+	live := tx.liveTicketKeys(fresh.Ref)
+	*live = append(*live, fresh.Key())
+	return stored
 }
 
-// RetireCase notes that a case is no longer live.
-func (tx *Tx) RetireCase(c *Case) {
-	live := tx.liveCases(c.Ref)
-	*live = slices.DeleteFunc(*live, func(key string) bool { return key == c.Key() })
+// RetireTicket notes that a ticket is no longer live.
+func (tx *Tx) RetireTicket(t *Ticket) {
+	live := tx.liveTicketKeys(t.Ref)
+	*live = slices.DeleteFunc(*live, func(key string) bool { return key == t.Key() })
 }
 
-// LiveCases returns the live cases of a request's whole repository, oldest first.
-func (tx *Tx) LiveCases(ref Ref) (cases []*Case) {
-	for _, key := range *tx.liveCases(ref) {
-		if c := tx.Case(key); c.Live() {
-			cases = append(cases, c)
+// LiveTickets returns the live tickets of a request's whole repository, oldest first.
+func (tx *Tx) LiveTickets(ref Ref) (tickets []*Ticket) {
+	for _, key := range *tx.liveTicketKeys(ref) {
+		if t := tx.Ticket(key); t.Live() {
+			tickets = append(tickets, t)
 		}
 	}
-	return cases
+	return tickets
 }
 
 // OpenTickets lists the open tickets of all repositories, without reading those that have ended.
-func OpenTickets(ctx context.Context, s store.Store) ([]*Case, error) {
+func OpenTickets(ctx context.Context, s store.Store) ([]*Ticket, error) {
 	var keys []string
 	for live, err := range All[[]string](ctx, s, store.Span{Prefix: liveTicketPrefix}) {
 		if err != nil {
@@ -131,27 +167,20 @@ func OpenTickets(ctx context.Context, s store.Store) ([]*Case, error) {
 		}
 		keys = append(keys, *live.Record...)
 	}
-	return View(ctx, s, func(tx *Tx) (open []*Case) {
+	return View(ctx, s, func(tx *Tx) (open []*Ticket) {
 		for _, key := range keys {
-			if c := tx.Case(key); c.Open() {
-				open = append(open, c)
+			if t := tx.Ticket(key); t.Open() {
+				open = append(open, t)
 			}
 		}
 		return open
 	})
 }
 
-// Incident is the ticket of a destructive failure.
+// Incident is what a run knows of the ticket for its destructive failure.
 type Incident struct {
 	Runbook string `json:"runbook"`
 	// Receipt is nil until the ticket exists. Trouble is why it doesn't yet.
-	Receipt *ticket.Receipt `json:"receipt,omitempty"`
-	Trouble string          `json:"trouble,omitempty"`
-}
-
-// Ticket is the opening of a ticket.
-type Ticket struct {
-	// Case is the ID of its Case.
-	Case   int64         `json:"case"`
-	Ticket ticket.Ticket `json:"ticket"`
+	Receipt *TicketReceipt `json:"receipt,omitempty"`
+	Trouble string         `json:"trouble,omitempty"`
 }

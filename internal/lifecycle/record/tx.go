@@ -3,39 +3,34 @@ package record
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// format is the version of every record's layout.
-const format = 1
-
-type envelope[T any] struct {
-	Format int `json:"format"`
-	Record T   `json:"record"`
-}
-
 // Tx hands out records to read and change in place, and commits those that
 // changed. After a failed read it hands out empty records and commits nothing,
 // so callers need not check each read.
 type Tx struct {
-	ctx    context.Context
-	store  store.Store
-	loaded map[string]*entry
-	change store.Change
+	ctx   context.Context
+	store store.Store
+	// fetched has the records as the store gave them, and loaded as they were handed out.
+	fetched map[string]store.Record
+	loaded  map[string]*entry
+	// writes is nil in a transaction that only reads.
+	writes *store.Change
+	// audits counts the entries that were added to the audit log.
+	audits int
 	err    error
 	after  []func()
 }
 
 type entry struct {
 	value any
-	// was is the value's encoding when it was read. It is nil for an immutable record.
+	// was is the encoding that the value is compared with at the commit. It is nil for an immutable record.
 	was []byte
 }
 
@@ -45,39 +40,56 @@ type entry struct {
 func Update(ctx context.Context, s store.Store, change func(*Tx) error) (woken []string, err error) {
 	for try := 1; ; try++ {
 		tx := begin(ctx, s)
-		err := change(tx)
-		if tx.err != nil {
-			return nil, tx.err
-		}
-		if err == nil {
-			err = tx.commit()
-		}
-		if err == nil {
-			for _, then := range tx.after {
-				then()
-			}
-		}
+		tx.writes = &store.Change{Expect: map[string]int64{}, Put: map[string][]byte{}}
+		err := tx.run(change)
 		if !errors.Is(err, store.ErrConflict) {
-			for _, wake := range tx.change.Wake {
+			for _, wake := range tx.writes.Wake {
 				woken = append(woken, wake.Queue)
 			}
 			return woken, err
 		}
-		if !retry.Sleep(ctx, rand.N(time.Duration(min(try, 25))*4*time.Millisecond)) {
+		if !retry.Backoff(ctx, time.Duration(min(try, 25))*4*time.Millisecond) {
 			return nil, ctx.Err()
 		}
 	}
 }
 
 // View returns what read finds, and commits nothing.
-func View[T any](ctx context.Context, s store.Store, read func(*Tx) T) (T, error) {
+func View[T any](ctx context.Context, s store.Store, read func(*Tx) T) (found T, err error) {
 	tx := begin(ctx, s)
-	found := read(tx)
+	defer tx.excusePanic(&err)
+	found = read(tx)
 	return found, tx.err
 }
 
 func begin(ctx context.Context, s store.Store) *Tx {
-	return &Tx{ctx: ctx, store: s, loaded: map[string]*entry{}, change: store.Change{Expect: map[string]int64{}, Put: map[string][]byte{}}}
+	return &Tx{ctx: ctx, store: s, fetched: map[string]store.Record{}, loaded: map[string]*entry{}}
+}
+
+func (tx *Tx) run(change func(*Tx) error) (err error) {
+	defer tx.excusePanic(&err)
+	err = change(tx)
+	if tx.err != nil {
+		return tx.err
+	}
+	if err != nil {
+		return err
+	}
+	if err := tx.commit(); err != nil {
+		return err
+	}
+	for _, then := range tx.after {
+		then()
+	}
+	return nil
+}
+
+// excusePanic turns a panic after a failed read into that read's error. The empty records
+// that such a transaction hands out are in no valid state, so code may well trip over them.
+func (tx *Tx) excusePanic(err *error) {
+	if tx.err != nil && recover() != nil {
+		*err = tx.err
+	}
 }
 
 func (tx *Tx) commit() error {
@@ -86,13 +98,15 @@ func (tx *Tx) commit() error {
 			continue
 		}
 		if now := tx.encode(e.value); !bytes.Equal(now, e.was) {
-			tx.change.Put[key] = now
+			tx.writes.Put[key] = now
 		}
 	}
-	if c := tx.change; tx.err != nil || len(c.Put)+len(c.Delete)+len(c.Wake) == 0 {
+	// A record that was deleted and then made again stays.
+	tx.writes.Delete = slices.DeleteFunc(tx.writes.Delete, func(key string) bool { return tx.writes.Put[key] != nil })
+	if tx.err != nil || len(tx.writes.Put)+len(tx.writes.Delete)+len(tx.writes.Wake) == 0 {
 		return tx.err
 	}
-	return tx.store.Commit(tx.ctx, tx.change)
+	return tx.store.Commit(tx.ctx, *tx.writes)
 }
 
 // Then has a function called once the transaction has committed.
@@ -102,8 +116,10 @@ func (tx *Tx) Then(do func()) { tx.after = append(tx.after, do) }
 func (tx *Tx) Delete(keys ...string) {
 	for _, key := range keys {
 		delete(tx.loaded, key)
+		delete(tx.writes.Put, key)
+		tx.fetched[key] = store.Record{Key: key}
 	}
-	tx.change.Delete = append(tx.change.Delete, keys...)
+	tx.writes.Delete = append(tx.writes.Delete, keys...)
 }
 
 // Wake makes a key due when the transaction commits.
@@ -111,7 +127,7 @@ func (tx *Tx) Wake(queue, key string) { tx.WakeAt(queue, key, time.Time{}) }
 
 // WakeAt makes a key due at a time, unless it is due sooner.
 func (tx *Tx) WakeAt(queue, key string, at time.Time) {
-	tx.change.Wake = append(tx.change.Wake, store.Wake{Queue: queue, Key: key, At: at})
+	tx.writes.Wake = append(tx.writes.Wake, store.Wake{Queue: queue, Key: key, At: at})
 }
 
 // mutable returns the record under key, empty if there is none, and watches it for changes.
@@ -119,9 +135,15 @@ func mutable[T any](tx *Tx, key string) *T {
 	if e, ok := tx.loaded[key]; ok {
 		return e.value.(*T)
 	}
-	value := new(T)
-	decode(tx, tx.get(key), value)
-	tx.loaded[key] = &entry{value: value, was: tx.encode(value)}
+	value, stored := new(T), tx.get(key)
+	e := &entry{value: value}
+	tx.loaded[key] = e
+	switch {
+	case decode(tx, stored, value):
+		e.was = stored.Value
+	case tx.writes != nil:
+		e.was = emptyRecord[T](tx)
+	}
 	return value
 }
 
@@ -140,38 +162,42 @@ func immutable[T any](tx *Tx, key string) *T {
 
 func put[T any](tx *Tx, key string, value *T) {
 	tx.loaded[key] = &entry{value: value}
-	tx.change.Put[key] = tx.encode(value)
+	tx.writes.Put[key] = tx.encode(value)
 }
 
+// get reads a record, and makes the commit depend on its version.
 func (tx *Tx) get(key string) store.Record {
-	if tx.err != nil {
-		return store.Record{}
+	stored, ok := tx.fetched[key]
+	if ok || tx.err != nil {
+		return stored
 	}
 	stored, err := tx.store.Get(tx.ctx, key)
 	tx.fail(err)
-	tx.change.Expect[key] = stored.Version
+	tx.remember(key, stored)
 	return stored
 }
 
-func (tx *Tx) encode(value any) []byte {
-	data, err := json.Marshal(envelope[any]{Format: format, Record: value})
+// prefetch reads several records in one call to the store.
+func (tx *Tx) prefetch(keys []string) {
+	keys = slices.DeleteFunc(keys, func(key string) bool {
+		_, ok := tx.fetched[key]
+		return ok
+	})
+	if len(keys) < 2 || tx.err != nil {
+		return
+	}
+	records, err := tx.store.GetMany(tx.ctx, keys)
 	tx.fail(err)
-	return data
+	for i, stored := range records {
+		tx.remember(keys[i], stored)
+	}
 }
 
-func decode[T any](tx *Tx, stored store.Record, into *T) (found bool) {
-	if stored.Version == 0 {
-		return false
+func (tx *Tx) remember(key string, stored store.Record) {
+	tx.fetched[key] = stored
+	if tx.writes != nil {
+		tx.writes.Expect[key] = stored.Version
 	}
-	e := envelope[*T]{Record: into}
-	err := json.Unmarshal(stored.Value, &e)
-	if e.Format > format {
-		err = fmt.Errorf("it has format %d and this planwarden reads up to %d: upgrade planwarden", e.Format, format)
-	}
-	if err != nil {
-		tx.fail(fmt.Errorf("reading the record %s: %w", stored.Key, err))
-	}
-	return err == nil
 }
 
 func (tx *Tx) fail(err error) {

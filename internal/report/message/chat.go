@@ -2,59 +2,102 @@ package message
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/notify"
 	"github.com/planwarden/planwarden/internal/plan/explain"
 	"github.com/planwarden/planwarden/internal/report"
-	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/wording"
-	"github.com/planwarden/planwarden/internal/ticket"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // mostChatLines keeps a chat message to a glance.
 const mostChatLines = 10
 
-// DestructivePlan is the chat's news of unapplied plans by which something is lost.
-func DestructivePlan(v View) (notify.Message, bool) {
-	var losses []string
-	for _, root := range v.Unapplied() {
-		if root.Planned == nil || root.Failed() {
-			continue
-		}
-		for _, change := range root.Planned.Review.Destructive() {
-			losses = append(losses, fmt.Sprintf("%s in %s: %s", change.Label(), root.Path, change.Action))
-		}
+// Chat returns a chat message. It has no title if later news has replaced it.
+func (t Thread) Chat(chat *record.Chat) (m notify.Message) {
+	news := chat.News
+	switch {
+	case news.Text != nil:
+		_ = json.Unmarshal(news.Text, &m) // It was stored from this type.
+	case news.Drift != nil:
+		m = driftNews(*news.Drift)
+	default:
+		facts := t.Records.Request(t.Ref).Facts
+		m = t.requestNews(news)
+		m.Repo = facts.Repo
+		m.Number = facts.Number
+		m.URL = facts.URL
 	}
-	facts := v.Request.Facts
-	return notify.Message{
-		Event: notify.DestructivePlan, Title: report.Headline(reviews(v.Unapplied())...),
-		Lines: append([]string{fmt.Sprintf("%s by %s: %s", Name(facts, v.Dialect), facts.Author.Login, facts.Title)}, wording.AtMost(losses, mostChatLines)...),
-	}, len(losses) > 0
+	m.Event = cmp.Or(m.Event, notify.Event(news.Event))
+	m.ID = chat.ID
+	m.Time = chat.Time
+	return m
 }
 
-// Outcome is the chat's news of a run that has ended.
-func Outcome(run *record.Run, request forge.Request, dialect forge.Dialect) notify.Message {
-	m := notify.Message{Event: notify.Applied, Title: outcomeTitle(run), Lines: []string{Name(request, dialect) + ": " + request.Title, Consent(run)}}
-	var lines []string
-	if run.WentWrong() {
-		m.Event = notify.Failed
-		m.Lines = append(m.Lines, whatFailed(run)...)
-		for _, g := range ledgerGroups(run) {
-			for _, line := range g.lines(asIs) {
-				lines = append(lines, g.heading+": "+line)
-			}
+func (t Thread) requestNews(news record.News) notify.Message {
+	facts := t.Records.Request(t.Ref).Facts
+	request := Name(facts, t.Dialect) + ": " + facts.Title
+	switch {
+	case news.Event == record.ChatDestructivePlan:
+		return t.destructivePlan(news.Plans)
+	case news.Event == record.ChatTicket:
+		opened := t.ticket(news.Ticket)
+		return notify.Message{
+			Title: "Ticket " + opened.Receipt.Name + " is open", Lines: []string{opened.Title},
+			TicketURL: opened.Receipt.URL, Routine: opened.Kind == record.ReviewTicket,
 		}
-	} else {
+	case news.Event == record.ChatEmergency:
+		run := t.run(news.Run)
+		return notify.Message{Title: "Emergency apply by " + run.Actor.Login, Lines: []string{request, "Reason: " + run.Emergency}}
+	case news.Callout != nil:
+		roots := strings.Join(wording.AtMost(news.Callout.Roots, mostChatLines), ", ")
+		differ := "The target branch and the infrastructure now differ: " + roots
+		return notify.Message{Title: calloutNotice(news.Callout).Title, Lines: []string{request, differ}}
+	}
+	run := t.run(news.Run)
+	if run.Phase != news.Phase {
+		return notify.Message{}
+	}
+	return notify.Message{Title: outcomeTitle(run), Lines: append([]string{request, Consent(run)}, outcomeLines(run)...)}
+}
+
+// destructivePlan is the news of unapplied plans by which something is lost.
+func (t Thread) destructivePlan(ids []string) notify.Message {
+	var all []rules.Review
+	var losses []string
+	for _, id := range ids {
+		p := t.Records.Plan(id)
+		if p == nil || p.Review == nil {
+			continue
+		}
+		all = append(all, *p.Review)
+		for _, change := range p.Review.Destructive() {
+			losses = append(losses, fmt.Sprintf("%s in %s: %s", change.Label(), p.Root, change.Action))
+		}
+	}
+	facts := t.Records.Request(t.Ref).Facts
+	request := fmt.Sprintf("%s by %s: %s", Name(facts, t.Dialect), facts.Author.Login, facts.Title)
+	return notify.Message{Title: report.Headline(all...), Lines: append([]string{request}, wording.AtMost(losses, mostChatLines)...)}
+}
+
+func outcomeLines(run *record.Run) []string {
+	var lines []string
+	if !run.WentWrong() {
 		for _, step := range run.Steps {
 			lines = append(lines, step.Root+": "+step.Counts.Past())
 		}
+		return wording.AtMost(lines, mostChatLines)
 	}
-	m.Lines = append(m.Lines, wording.AtMost(lines, mostChatLines)...)
-	return m
+	for _, g := range ledgerGroups(run) {
+		for _, line := range g.lines(asIs) {
+			lines = append(lines, g.heading+": "+line)
+		}
+	}
+	return append(whatFailed(run), wording.AtMost(lines, mostChatLines)...)
 }
 
 // whatFailed names each root that went wrong, with the cause or else the words of its first error.
@@ -72,66 +115,4 @@ func whatFailed(run *record.Run) (lines []string) {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// Emergency is the chat's news of an apply that starts as an emergency.
-func Emergency(run *record.Run, request forge.Request, dialect forge.Dialect) notify.Message {
-	return notify.Message{
-		Event: notify.Emergency, Title: "Emergency apply by " + run.Actor.Login,
-		Lines: []string{Name(request, dialect) + ": " + request.Title, "Reason: " + run.Emergency},
-	}
-}
-
-// TicketOpened is the chat's news of a ticket.
-func TicketOpened(t ticket.Ticket, receipt ticket.Receipt) notify.Message {
-	return notify.Message{
-		Event: notify.Ticket, Title: "Ticket " + receipt.Name + " is open", Lines: []string{t.Title}, TicketURL: receipt.URL, Routine: t.Kind == ticket.Review,
-	}
-}
-
-// Callout is news that code and infrastructure have parted, for the request and for chat.
-type Callout struct {
-	Comment string
-	Chat    notify.Message
-}
-
-// CallOut reports a request that ended with its code and the infrastructure at odds.
-func CallOut(v View) (Callout, bool) {
-	notice, ok := v.callOut()
-	facts := v.Request.Facts
-	roots := v.Request.Changed
-	if facts.State == forge.Merged {
-		roots = paths(v.Unapplied())
-	}
-	return Callout{
-		Comment: "### ⚠️ " + notice.Title + "\n\n" + notice.Body,
-		Chat: notify.Message{Event: notify.Failed, Title: notice.Title, Lines: []string{
-			Name(facts, v.Dialect) + ": " + facts.Title,
-			"The target branch and the infrastructure now differ: " + strings.Join(wording.AtMost(roots, mostChatLines), ", "),
-		}},
-	}, ok
-}
-
-func (v View) callOut() (report.Notice, bool) {
-	r := v.Request
-	target := markdown.Code(r.Facts.Target)
-	switch {
-	case len(r.Runs) > 0:
-	case r.Facts.State == forge.Closed && len(r.Changed) > 0:
-		return report.Notice{
-			Title: "Closed after an apply, and never merged", Grave: true,
-			Body: fmt.Sprintf("What was applied to %s is live, but %s does not have its code, so the next plan there will undo it. "+
-				"To keep it, reopen and merge this. To undo it now, reopen this and comment `/rollback`.", markdown.Codes(r.Changed), target),
-		}, true
-	case r.Facts.State != forge.Merged:
-	case r.Obstacle != nil && r.Obstacle.Kind == record.Broken:
-		return report.Notice{Title: "Merged, but never applied", Grave: true, Body: target + " has code that could not be planned. The summary says why."}, true
-	case r.Obstacle == nil && !v.Planning() && len(v.Unapplied()) > 0:
-		return report.Notice{
-			Title: "Merged, but never applied", Grave: true,
-			Body: fmt.Sprintf("%s has changes to %s that are not live, and the next apply there would carry them along. `/apply` still works here.",
-				target, markdown.Codes(paths(v.Unapplied()))),
-		}, true
-	}
-	return report.Notice{}, false
 }

@@ -1,11 +1,14 @@
-// Package message words what the bot says about a merge request. It is pure.
+// Package message turns the facts in the records into text for a reader. It is pure, and decides nothing.
 //
-//	view.go    how a request stands, from which the next two are made
+//	reader.go  who reads, and so which other requests may be named
+//	request.go how a request stands, from which the next two are made
 //	summary*   the request's one comment
 //	status.go  the commit statuses
 //	run*       the reply to an /apply or a repair
-//	reply*     the replies to other commands, and refusals
+//	reply*     the replies to other commands
+//	refusal*   why a command was not carried out
 //	ticket*    tickets, their logs and their recovery steps
-//	chat.go    chat messages, and the comments that call a request out
+//	chat.go    chat messages
 //	drift.go   the drift issue and its news
+//	audit.go   the audit log's entries
 package message

@@ -24,14 +24,14 @@ type DriftView struct {
 	Dialect forge.Dialect
 }
 
-// headline holds no text from a plan or a repository.
-func (v DriftView) headline() string {
-	drifted, unchecked := v.count()
+// driftHeadline holds no text from a plan or a repository.
+func driftHeadline(news record.DriftNews) string {
+	drifted, unchecked := countDrift(news)
 	var clauses []string
 	if drifted > 0 {
 		clauses = append(clauses, "Drift in "+wording.Count(drifted, "root"))
 	}
-	if v.Report.Obstacle != "" {
+	if news.Obstacle != "" {
 		clauses = append(clauses, "the repository could not be checked")
 	} else if unchecked > 0 {
 		clauses = append(clauses, wording.Count(unchecked, "root")+" could not be checked")
@@ -46,16 +46,22 @@ func (v DriftView) headline() string {
 	}
 }
 
-func (v DriftView) count() (drifted, unchecked int) {
-	for _, f := range v.Report.Findings {
-		if f.Review != nil {
+func countDrift(news record.DriftNews) (drifted, unchecked int) {
+	for _, root := range news.Roots {
+		if root.Drifted {
 			drifted++
 		}
-		if len(f.Errors) > 0 {
+		if root.Unchecked {
 			unchecked++
 		}
 	}
 	return drifted, unchecked
+}
+
+func (v DriftView) headline() string { return driftHeadline(v.Report.Outline(v.Check.Path)) }
+
+func (v DriftView) count() (drifted, unchecked int) {
+	return countDrift(v.Report.Outline(v.Check.Path))
 }
 
 // DriftIssue words the issue, within the forge's limit for a comment.
@@ -105,7 +111,7 @@ func (v DriftView) advice() string {
 			"**If it differs in every plan**, list it under `rules.unstable` or `rules.disposable` in `.planwarden.yaml`.")
 	}
 	if unchecked > 0 || v.Report.Obstacle != "" {
-		items = append(items, "**What is unchecked may have drifted.** Mend the error, or list the root under `ignore` in `.planwarden.yaml`.")
+		items = append(items, "**What is unchecked may have drifted.** Fix the error, or list the root under `ignore` in `.planwarden.yaml`.")
 	}
 	return "- " + strings.Join(items, "\n- ") + "\n\nThis issue is rewritten when the drift changes, and closed when it is gone. `planwarden drift` checks at once."
 }
@@ -117,23 +123,40 @@ func (v DriftView) footer() string {
 	return "<sub>As of " + v.Check.Checked.UTC().Format("2006-01-02 15:04 MST") + " · commit " + markdown.Text(Short(v.Check.Commit)) + "</sub>"
 }
 
-// DriftNews is the chat's news of drift that has appeared, changed or gone.
-func DriftNews(v DriftView) notify.Message {
+// driftNews is the chat's news of drift that has appeared, changed or gone.
+func driftNews(news record.DriftNews) notify.Message {
 	var lines []string
-	if v.Report.Obstacle != "" {
-		lines = append(lines, markdown.Cut(markdown.Line(v.Report.Obstacle), 300))
+	if news.Obstacle != "" {
+		lines = append(lines, markdown.Cut(markdown.Line(news.Obstacle), 300))
 	}
-	for _, f := range v.Report.Findings {
-		if f.Review == nil {
-			lines = append(lines, f.Path+": unchecked, since its plan failed")
-			continue
-		}
-		line := f.Path + ": " + f.Review.Counts.String()
-		if lost := f.Review.Destructive(); len(lost) > 0 {
-			line += "; the next apply would be destructive for " + lost[0].Label()
-			line += wording.AndMore(len(lost) - 1)
+	for _, root := range news.Roots {
+		line := root.Path + ": " + root.Counts.String()
+		if !root.Drifted {
+			line = root.Path + ": unchecked, since its plan failed"
+		} else if root.Losses > 0 {
+			line += "; the next apply would be destructive for " + root.FirstLoss + wording.AndMore(root.Losses-1)
 		}
 		lines = append(lines, line)
 	}
-	return notify.Message{Event: notify.Drift, Title: v.Check.Path + ": " + v.headline(), Lines: wording.AtMost(lines, mostChatLines), Repo: v.Check.Path}
+	return notify.Message{
+		Title: news.Path + ": " + driftHeadline(news), Lines: wording.AtMost(lines, mostChatLines),
+		Repo: news.Path, URL: news.URL,
+	}
+}
+
+// LeftOut says in plain text why a drift check left a root out.
+func (r Reader) LeftOut(root record.LeftOutRoot) string {
+	switch root.Kind {
+	case record.LeftOutLocal:
+		return "its state is in a local file"
+	case record.LeftOutHeld:
+		return "it is held by " + r.name(root.By)
+	case record.LeftOutApplying:
+		return "an apply is under way"
+	case record.LeftOutChanged:
+		return "it was applied to or released during the check"
+	case record.LeftOutNewOutputs:
+		return "it reads outputs of " + root.Dependency + " that " + r.name(root.By) + " has changed"
+	}
+	return root.Reason
 }

@@ -6,23 +6,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // Run is the one reply to an /apply, as it should read now.
-func Run(run *record.Run) string {
+func (r Reader) Run(run *record.Run) string {
 	switch {
 	case run.Phase == record.Cancelled:
 		return "### 🚫 Cancelled\n\n" + markdown.Code(run.CancelledBy.Login) + " stopped this before it started. Nothing was changed."
 	case run.Repair != nil:
-		return repair(run)
+		return r.repair(run)
 	case run.Phase == record.Refused:
-		return Refusal(command.Apply, run.Refusals)
+		return r.refused(string(command.Apply), run.Refusals)
 	case run.Pending() && len(run.Steps) == 0:
-		return "### ⏳ The apply is waiting\n\nIt waits for " + run.Waiting + ", and then goes on by itself." + strings.TrimRight("\n\n"+backupNote(run), "\n")
+		return "### ⏳ The apply is waiting\n\nIt waits for " + r.Wait(run.Wait) + ", and then goes on by itself." + strings.TrimRight("\n\n"+backupNote(run), "\n")
 	}
 	blocks := []string{runHeading(run), incidentNote(run)}
 	if run.WentWrong() {
@@ -34,7 +33,7 @@ func Run(run *record.Run) string {
 	for _, step := range run.Steps {
 		blocks = append(blocks, stepNotes(step)...)
 	}
-	blocks = append(blocks, afterRun(run), runFooter(run))
+	blocks = append(blocks, r.afterRun(run), runFooter(run))
 	return strings.Join(slices.DeleteFunc(blocks, func(b string) bool { return b == "" }), "\n\n")
 }
 
@@ -89,7 +88,7 @@ func unsettled(run *record.Run) bool {
 	return slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.Check.Unsettled() })
 }
 
-func afterRun(run *record.Run) string {
+func (r Reader) afterRun(run *record.Run) string {
 	switch {
 	case run.Phase == record.Unknown:
 		return "**Next:** the host of this apply stopped answering, and the engine may still be running there. If it comes back, the true outcome appears here. Otherwise make sure that the engine has stopped, then comment `/release`."
@@ -97,15 +96,15 @@ func afterRun(run *record.Run) string {
 		return "**Next:** push that state, then comment `/plan`. Until then the summary's plan is wrong, and cannot be applied."
 	case run.DestructiveFailure():
 		return "**Next:** to get back what is gone, follow the ticket's recovery steps before any `/apply`, since the new plan would create it empty. " +
-			"Otherwise check what was begun, mend the cause, and read the new plan in the summary. Nothing is retried by itself."
+			"Otherwise check what was begun, fix the cause, and read the new plan in the summary. Nothing is retried by itself."
 	case run.Phase == record.Interrupted:
 		return "**Next:** check for resources that were begun and are in no state, then read the new plan in the summary. Nothing is retried by itself."
 	case run.Phase == record.Failed:
-		return "**Next:** mend the cause, read the new plan in the summary, and `/apply` that. Nothing is retried by itself."
+		return "**Next:** fix the cause, read the new plan in the summary, and `/apply` that. Nothing is retried by itself."
 	case run.Pending():
-		return "The rest waits for " + run.Waiting + "."
+		return "The rest waits for " + r.Wait(run.Wait) + "."
 	case run.Phase == record.Succeeded && len(run.Deferred) > 0:
-		return "**Not applied:** " + markdown.Codes(run.Deferred) + ", which had to be planned again after the above.\n" + refusalList(run.Refusals)
+		return "**Not applied:** " + markdown.Codes(run.Deferred) + ".\n" + r.refusalList(run.Refusals)
 	}
 	return ""
 }
@@ -113,7 +112,7 @@ func afterRun(run *record.Run) string {
 func runFooter(run *record.Run) string {
 	parts := []string{"Commit " + markdown.Code(Short(run.Head)), "asked for by " + markdown.Code(run.Actor.Login)}
 	if len(run.Approvers) > 0 {
-		parts = append(parts, "approved by "+markdown.Codes(logins(run)))
+		parts = append(parts, "approved by "+markdown.Codes(run.ApproverLogins()))
 	}
 	if run.Emergency != "" {
 		parts = append(parts, "**as an emergency:** "+markdown.Text(run.Emergency))
@@ -127,44 +126,51 @@ func runFooter(run *record.Run) string {
 	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
 }
 
-func logins(run *record.Run) (names []string) {
-	for _, user := range run.Approvers {
-		names = append(names, user.Login)
-	}
-	return names
-}
-
 // Consent says in plain text who wanted a run.
-func Consent(run *record.Run) string { return "Applied by " + consent(run) }
-
-// Trail is a run's entry in the audit log, which outlasts the run's own record.
-func Trail(run *record.Run) string {
-	var text string
-	for _, step := range run.Steps {
-		text += step.Root + ": " + step.Counts.String() + ". "
-	}
-	return text + "Asked for by " + consent(run)
+func Consent(run *record.Run) string {
+	return "Applied by " + consent(run.Actor.Login, run.Head, run.ApproverLogins(), run.Emergency)
 }
 
-func consent(run *record.Run) string {
-	approval := "No approval was needed."
-	if len(run.Approvers) > 0 {
-		approval = "Approved by " + strings.Join(logins(run), ", ") + "."
+func consent(actor, head string, approvers []string, emergency string) string {
+	sentences := []string{fmt.Sprintf("%s, at commit %s.", actor, Short(head))}
+	if len(approvers) > 0 {
+		sentences = append(sentences, "Approved by "+strings.Join(approvers, ", ")+".")
 	}
-	if run.Emergency != "" {
-		approval = strings.TrimPrefix(approval, "No approval was needed.") + " As an emergency: " + run.Emergency
+	if emergency != "" {
+		sentences = append(sentences, "As an emergency: "+emergency)
+	} else if len(approvers) == 0 {
+		sentences = append(sentences, "No approval was needed.")
 	}
-	return fmt.Sprintf("%s, at commit %s. %s", run.Actor.Login, Short(run.Head), strings.TrimSpace(approval))
+	return strings.Join(sentences, " ")
 }
 
-// Ahead says which run another waits for.
-func Ahead(run *record.Run, request forge.Request, dialect forge.Dialect) string {
-	return "the apply that " + markdown.Code(run.Actor.Login) + " asked for in " + markdown.Link(Name(request, dialect), request.URL)
-}
-
-// Retrying says that a run waits for an error to pass.
-func Retrying(cause string) string {
-	return "an error to pass: " + markdown.Code(markdown.Cut(cause, 500))
+// Wait says in Markdown what a run waits for. With nil, that is its turn.
+func (r Reader) Wait(wait *record.Wait) string {
+	if wait == nil {
+		return "its turn"
+	}
+	roots := markdown.Codes(wait.Roots)
+	switch wait.Kind {
+	case record.WaitSummary:
+		return "the summary to be updated"
+	case record.WaitPlan:
+		return "the plan of " + roots
+	case record.WaitFreshPlan:
+		return "a fresh plan of " + roots
+	case record.WaitEarlierApply:
+		return "an earlier apply of " + roots + " in this " + r.Dialect.Noun
+	case record.WaitMergeability:
+		return "the forge to tell whether this " + r.Dialect.Noun + " can be merged"
+	case record.WaitLock:
+		return r.applyOf(wait.Other, wait.User)
+	case record.WaitBackups:
+		return awaitedBackups(wait.Count)
+	case record.WaitRecheck:
+		return "a new look at the plans"
+	case record.WaitError:
+		return "an error to pass: " + errorCode(wait.Cause)
+	}
+	return wait.Cause
 }
 
 // RunWords are the parts of a run's reply that its page repeats.
@@ -175,11 +181,11 @@ type RunWords struct {
 	Backups, Next string
 }
 
-// Words returns what a run's page has in common with its reply.
-func Words(run *record.Run) RunWords {
+// RunWords returns what a run's page has in common with its reply.
+func (r Reader) RunWords(run *record.Run) RunWords {
 	words := RunWords{Outcome: outcomeTitle(run), Backups: backupNote(run)}
 	if !run.Pending() {
-		words.Next = afterRun(run)
+		words.Next = r.afterRun(run)
 	}
 	return words
 }

@@ -46,7 +46,7 @@ func ledgerGroups(run *record.Run) []group {
 			}
 			switch {
 			case lost && entry.Status == plan.Done:
-			case step.Phase == record.Unknown && entry.Status != plan.Done:
+			case step.Uncertain() && entry.Status != plan.Done && entry.Status != plan.Failed:
 				add(unknown)
 			default:
 				add(fates[entry.Status])

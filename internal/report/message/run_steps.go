@@ -84,24 +84,3 @@ func stepNotes(step *record.Step) (blocks []string) {
 func StepWords(step *record.Step) (outcome, notes string) {
 	return stepOutcome(step), strings.Join(slices.DeleteFunc(stepNotes(step), func(b string) bool { return b == "" }), "\n\n")
 }
-
-// Remains describes in plain text what a plan after an apply still wants to change.
-func Remains(after *plan.Plan) (lines []string) {
-	for _, change := range after.Changes {
-		line := string(change.Action) + " " + change.Address
-		attributes := change.ForcedBy
-		if change.Action == plan.Update {
-			for _, attribute := range change.Diff {
-				attributes = append(attributes, attribute.Path)
-			}
-		}
-		if len(attributes) > 0 {
-			line += ": " + strings.Join(attributes, ", ")
-		}
-		lines = append(lines, line)
-	}
-	for _, output := range after.Outputs {
-		lines = append(lines, string(output.Action)+" output."+output.Name)
-	}
-	return lines
-}

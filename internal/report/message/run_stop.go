@@ -1,18 +1,16 @@
 package message
 
 import (
-	"github.com/planwarden/planwarden/internal/executor/engine"
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // stops words why an engine was interrupted: in a title, and with what to do about it.
-var stops = map[string]struct{ title, note string }{
-	engine.StoppedByCancel:   {title: "The apply was cancelled"},
-	engine.StoppedByTimeout:  {"The apply ran out of time", "ran for longer than the server's `limits.apply_time`"},
-	engine.StoppedByLog:      {"The apply was stopped for its output", "printed more than the server's `limits.log_size`"},
-	engine.StoppedByShutdown: {"The apply was stopped for a shutdown", "outlasted the server's `limits.drain` while planwarden was shutting down"},
+var stops = map[record.StopReason]struct{ title, note string }{
+	record.StoppedByCancel:   {title: "The apply was cancelled"},
+	record.StoppedByTimeout:  {"The apply ran out of time", "ran for longer than the server's `limits.apply_time`"},
+	record.StoppedByLog:      {"The apply was stopped for its output", "printed more than the server's `limits.log_size`"},
+	record.StoppedByShutdown: {"The apply was stopped for a shutdown", "outlasted the server's `limits.drain` while planwarden was shutting down"},
 }
 
 func interruption(run *record.Run) string {
@@ -22,7 +20,7 @@ func interruption(run *record.Run) string {
 		}
 	}
 	if run.Cancelled() {
-		return stops[engine.StoppedByCancel].title
+		return stops[record.StoppedByCancel].title
 	}
 	return "The apply was interrupted"
 }
@@ -34,7 +32,7 @@ func interruptionNotes(step *record.Step) (blocks []string) {
 	}
 	switch {
 	case step.StateLock != "":
-		blocks = append(blocks, "**The engine died, and the state of "+root+" is still locked.** To free it, comment "+markdown.Code(command.UnlockLine(step.StateLock, step.Root))+".")
+		blocks = append(blocks, "**The engine died, and the state of "+root+" is still locked.** To free it, comment "+markdown.Code(unlockLine(step.StateLock, step.Root))+".")
 	case step.LockUnchecked:
 		blocks = append(blocks, "**The engine died, and the state of "+root+" may still be locked.** If so, the next apply names the lock, and `/force-unlock ID` frees it.")
 	}

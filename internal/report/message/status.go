@@ -5,61 +5,47 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
-	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/view"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/rules"
 )
 
-// The names of our commit statuses.
-const (
-	PlanStatus  = "planwarden/plan"
-	ApplyStatus = "planwarden/apply"
-)
+// AbandonedStatus describes a status that was pending on a commit which no longer matters.
+const AbandonedStatus = "Superseded or closed"
 
-// Statuses returns both commit statuses. Each is as bad as its worst root.
-func Statuses(v View) []forge.Status {
-	apply := forge.Status{Name: ApplyStatus, URL: cmp.Or(v.LastPage, v.Page, v.Request.Facts.URL)}
-	plan := forge.Status{Name: PlanStatus, URL: cmp.Or(v.Page, v.Request.Facts.URL)}
-	apply.State, apply.Description = v.applyStatus()
-	plan.State, plan.Description = v.planStatus()
-	return []forge.Status{apply, plan}
+var statusWords = map[view.Reason]string{
+	view.StillPlanning:        "Planning",
+	view.PlanFailed:           "The plan failed",
+	view.PlanBlocked:          "A finding blocks the apply",
+	view.NoRoots:              "No root to plan",
+	view.AppliedOnMerge:       "Applied after the merge",
+	view.NotApplied:           "Not applied yet",
+	view.DestroyInPlaceOfCode: "A destroy is planned in place of the code",
+	view.ChangesRemain:        "Applied, but changes remain",
+	view.Applied:              "Applied",
+	view.NothingToApply:       "Nothing to apply",
 }
 
-func (v View) planStatus() (forge.StatusState, string) {
-	switch obstacle := v.Request.Obstacle; {
-	case obstacle != nil && obstacle.Kind == record.Broken:
-		return forge.Failure, obstacle.Title
-	case obstacle != nil:
-		return forge.Pending, obstacle.Title
-	case v.Planning():
-		return forge.Pending, "Planning"
-	case len(v.where(gate.Root.Failed)) > 0:
-		return forge.Failure, "The plan failed"
-	case len(v.where(gate.Root.Blocked)) > 0:
-		return forge.Failure, "A finding blocks the apply"
-	case len(v.Roots) == 0:
-		return forge.Success, "No root to plan"
+// Statuses returns both commit statuses.
+func (v Standing) Statuses() []forge.Status {
+	url := cmp.Or(v.page, v.Request.Facts.URL)
+	return []forge.Status{
+		v.status(view.ApplyStatusName, v.ApplyStatus(), cmp.Or(v.lastPage, url)),
+		v.status(view.PlanStatusName, v.PlanStatus(), url),
 	}
-	return forge.Success, report.Headline(reviews(v.Roots)...)
 }
 
-func (v View) applyStatus() (forge.StatusState, string) {
-	switch {
-	case v.failed():
-		return forge.Failure, outcomeTitle(v.Last)
-	case v.appliesOnMerge() && v.Request.Obstacle == nil && !v.applying() && !v.Planning() && len(v.Unapplied()) > 0:
-		// A pending status could keep the request from the merge that applies it.
-		return forge.Success, "Applied after the merge"
-	case v.Request.Obstacle != nil || v.applying() || len(v.Unapplied()) > 0:
-		return forge.Pending, "Not applied yet"
-	case len(v.masked()) > 0:
-		return forge.Pending, "A destroy is planned in place of the code"
-	case len(v.where(func(r gate.Root) bool { return r.Unsettled })) > 0:
-		return forge.Success, "Applied, but changes remain"
-	case len(v.where(func(r gate.Root) bool { return r.Applied })) > 0:
-		return forge.Success, "Applied"
+func (v Standing) status(name string, status view.Status, url string) forge.Status {
+	words := statusWords[status.Reason]
+	switch status.Reason {
+	case view.Obstructed:
+		words = Obstacle(v.Request.Obstacle).Title
+	case view.Planned:
+		words = report.Headline(reviews(v.Roots)...)
+	case view.ApplyFailed:
+		words = outcomeTitle(v.Last)
 	}
-	return forge.Success, "Nothing to apply"
+	return forge.Status{Name: name, State: status.State, Description: words, URL: url}
 }
 
 func reviews(roots []gate.Root) (all []rules.Review) {

@@ -6,23 +6,22 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/repo/survey"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/support/markdown"
-	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
-// Summary returns a request's one comment, in at most limit bytes.
-func Summary(v View, limit int) string { return report.Comment(v.summary(), limit) }
+// Comment returns the request's one comment, in at most limit bytes.
+func (v Standing) Comment(limit int) string { return report.Comment(v.Summary(), limit) }
 
-func (v View) summary() report.Summary {
+// Summary is that comment before it is fitted to a size.
+func (v Standing) Summary() report.Summary {
 	r := v.Request
-	s := report.Summary{Commit: r.Facts.Head, Target: r.Facts.Target, Notices: v.notices(), FullURL: v.Page}
-	if r.Facts.State == forge.Merged && r.Obstacle == nil && len(v.Unapplied()) > 0 {
-		s.Commit = r.Source.Tip
-	}
+	s := report.Summary{Commit: r.Facts.Head, Target: r.Facts.Target, Notices: v.notices(), FullURL: v.page}
 	if r.Obstacle != nil {
 		return s
+	}
+	if r.Facts.State == forge.Merged && len(v.Unapplied()) > 0 {
+		s.Commit = r.Source.Tip
 	}
 	for _, root := range v.Roots {
 		s.Roots = append(s.Roots, v.row(root))
@@ -31,41 +30,44 @@ func (v View) summary() report.Summary {
 	return s
 }
 
-func (v View) row(root gate.Root) report.Root {
+func (v Standing) row(root gate.Root) report.Root {
 	row := report.Root{Path: root.Path, State: report.Planning, Why: root.Why}
-	if root.Planned == nil {
+	if root.Planned == nil || root.State == record.RootStale && !v.Request.Closed() {
 		return row
 	}
-	row.Engine, row.Review, row.Errors, row.Previous = root.Planned.Engine, root.Planned.Review, root.Planned.Errors, v.Previous[root.Path]
-	switch {
-	case root.Failed():
-		row.State = report.PlanFailed
-	case root.Applied:
-		row.State, row.Previous = report.Applied, nil
-		if root.Unsettled {
-			row.Note = "⚠️ applied, but " + markdown.Link("changes remain", v.LastReply)
-		}
-	case v.applying() && root.Busy == v.Last.ID:
-		row.State, row.Previous = report.Applying, nil
-	case v.Last != nil && v.Last.Phase == record.Unknown && root.Busy == v.Last.ID:
-		row.State, row.Note = report.ApplyFailed, "outcome unknown"
-	case root.Holder != nil && !root.Done():
-		row.State, row.Note = report.Stale, "stale: held by "+markdown.Link(root.Holder.Name, root.Holder.URL)
-	case root.Mocked():
-		row.State, row.Note = report.Planned, "uses mock outputs of "+markdown.Cell(strings.Join(root.Planned.Mocked, ", "))+"; planned again once that is applied"
-	default:
-		row.State = report.Planned
+	row.Engine = root.Planned.Engine
+	row.Review = root.Planned.Review
+	row.Errors = root.Planned.Errors
+	row.State, row.Note = v.rootState(root)
+	if row.State != report.Applied && row.State != report.Applying {
+		row.Previous = v.previous(root.Root)
 	}
 	return row
 }
 
-// Why words the reasons for which a root is touched. Past a few, it counts them.
-func Why(reasons []survey.Reason) (lines []string) {
-	for _, reason := range reasons {
-		lines = append(lines, reason.File+": "+reason.Text)
+func (v Standing) rootState(root gate.Root) (state report.RootState, note string) {
+	switch {
+	case root.Failed():
+		return report.PlanFailed, ""
+	case root.Result == record.Unsettled:
+		return report.Applied, "⚠️ applied, but " + markdown.Link("changes remain", v.lastReply())
+	case root.WasApplied():
+		return report.Applied, ""
+	case v.InLastRun(root) && v.Applying():
+		return report.Applying, ""
+	case v.InLastRun(root):
+		return report.ApplyFailed, "outcome unknown"
+	case v.ownUnsaved(root):
+		return report.Stale, "stale: its state was not saved"
+	case root.Hold != nil && !root.Done():
+		return report.Stale, "stale: held by " + v.link(root.Hold.By)
+	case root.Mocked():
+		mocked := markdown.Cell(strings.Join(root.Planned.Mocked, ", "))
+		return report.Planned, "uses mock outputs of " + mocked + "; planned again once that is applied"
 	}
-	return wording.AtMost(lines, 5)
+	return report.Planned, ""
 }
 
-// Standing is the summary before it is fitted into a comment.
-func Standing(v View) report.Summary { return v.summary() }
+func (v Standing) ownUnsaved(root gate.Root) bool {
+	return root.Hold != nil && *root.Hold == record.Hold{By: v.Request.Ref, Kind: record.HoldUnsaved}
+}

@@ -5,99 +5,124 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
+// mostNamed is how many roots an /apply in the summary may name.
+const mostNamed = 20
+
 // next says what people should do now.
-func (v View) next() string {
-	facts := v.Request.Facts
+func (v Standing) next() string {
 	v.Roots = gate.InPlay(v.Roots)
-	// What a root comes after may be all that stops it.
-	isStuck := func(r gate.Root) bool {
-		return (r.Failed() || r.Mocked()) && !v.deferred(r) || !r.Applied && r.Blocked()
-	}
-	stuck, unsaved := v.where(isStuck), v.where(func(r gate.Root) bool { return r.Unsaved })
-	held := v.where(func(r gate.Root) bool { return r.Holder != nil && !r.Done() })
-	ready := v.where(func(r gate.Root) bool { return !r.Done() && !isStuck(r) && r.Holder == nil })
+	stuck := v.Where(v.stuck)
+	unsaved := v.Where(v.ownUnsaved)
+	held := v.Where(func(r gate.Root) bool { return r.Hold != nil && !r.Done() })
+	ready := v.Where(func(r gate.Root) bool { return !r.Done() && !v.stuck(r) && r.Hold == nil })
 	switch {
-	case facts.State == forge.Closed:
+	case v.Request.Closed():
 		return ""
-	case v.applying():
+	case v.Applying():
 		return "wait for the apply to end"
 	case v.Planning():
 		return "wait for the plan"
 	case len(unsaved) > 0:
-		return "push the state that the failed apply could not save for " + markdown.Codes(paths(unsaved)) + ", as its reply says, then comment `/plan`"
+		return "push the state that the failed apply could not save for " + codes(unsaved) +
+			", as its reply says, then comment `/plan`"
 	case len(stuck) > 0:
-		return "resolve what stops " + markdown.Codes(paths(stuck)) + ", then push or comment `/plan`" + v.meanwhile(ready)
-	case len(held) > 0 && held[0].Holder.Unknown:
-		return "make sure that the apply of " + markdown.Link(held[0].Holder.Name, held[0].Holder.URL) + " has stopped, then comment `/release` there"
-	case len(held) > 0 && held[0].Holder.Unsaved:
-		return "push the state that the apply of " + markdown.Link(held[0].Holder.Name, held[0].Holder.URL) + " could not save, then comment `/release` there"
+		return "resolve what stops " + codes(stuck) + ", then push or comment `/plan`" + v.meanwhile(ready)
 	case len(held) > 0:
-		return "wait for " + markdown.Link(held[0].Holder.Name, held[0].Holder.URL) + " to be merged, closed or released; this is then planned again" + v.meanwhile(ready)
+		return v.afterHold(*held[0].Hold, ready)
 	case len(ready) > 0:
 		return v.howToApply(ready, false)
-	case facts.State == forge.Merged:
+	}
+	return v.afterApply()
+}
+
+func codes(roots []gate.Root) string { return markdown.Codes(gate.Paths(roots)) }
+
+// stuck reports whether a root needs a person. What it comes after may be all that stops it.
+func (v Standing) stuck(r gate.Root) bool {
+	return (r.Failed() || r.Mocked()) && !v.deferred(r) || !r.WasApplied() && r.Blocked()
+}
+
+func (v Standing) deferred(root gate.Root) bool {
+	return len(root.After) > 0 && v.Any(func(r gate.Root) bool { return slices.Contains(root.After, r.Path) && !r.Done() })
+}
+
+func (v Standing) afterHold(hold record.Hold, ready []gate.Root) string {
+	holder := v.link(hold.By)
+	switch hold.Kind {
+	case record.HoldUnknown:
+		return "make sure that the apply of " + holder + " has stopped, then " + v.howToRelease(hold.By)
+	case record.HoldUnsaved:
+		return "push the state that the apply of " + holder + " could not save, then " + v.howToRelease(hold.By)
+	case record.HoldApplying:
+		return "wait for the apply of " + holder + " to end, and for it to be merged; this is then planned again" +
+			v.meanwhile(ready)
+	}
+	return "wait for " + holder + " to be merged, closed or released; this is then planned again" + v.meanwhile(ready)
+}
+
+// afterApply is the next step when nothing is left to apply.
+func (v Standing) afterApply() string {
+	switch {
+	case v.Request.Facts.State == forge.Merged:
 		return ""
-	case v.failed() && v.Last.Phase == record.Unknown:
+	case v.Failed() && v.Last.Phase == record.Unknown:
 		return "check what the apply did, then push a commit to clear its status"
-	case v.failed():
+	case v.Failed():
 		return "check what the failed apply did, then comment `/plan` to clear its status"
-	case len(v.masked()) > 0:
-		return "there is nothing to destroy in " + markdown.Codes(paths(v.masked())) + ": remove its code, or comment `/plan` to plan that"
-	case len(v.unbuilt()) > 0:
-		return "remove the code of " + markdown.Codes(paths(v.unbuilt())) + ", or a later plan creates it all again; then merge"
+	case len(v.Masked()) > 0:
+		return "there is nothing to destroy in " + codes(v.Masked()) + ": remove its code, or comment `/plan` to plan that"
+	case len(v.DestroyedWithCode()) > 0:
+		return "remove the code of " + codes(v.DestroyedWithCode()) + ", or a later plan creates it all again; then merge"
 	case len(v.Request.Holds) > 0:
 		return "merge. Until then, no other " + v.Dialect.Noun + " can apply to " + markdown.Codes(v.Request.Changed)
 	}
 	return "merge; there is nothing to apply"
 }
 
-func (v View) deferred(root gate.Root) bool {
-	return slices.ContainsFunc(v.Unapplied(), func(other gate.Root) bool { return slices.Contains(root.After, other.Path) })
-}
-
-func (v View) meanwhile(ready []gate.Root) string {
-	ready = slices.DeleteFunc(ready, v.deferred)
-	if len(ready) == 0 || len(ready) > 20 {
+func (v Standing) meanwhile(ready []gate.Root) string {
+	ready = sets.Filter(ready, func(r gate.Root) bool { return !v.deferred(r) })
+	if len(ready) == 0 || len(ready) > mostNamed {
 		return ""
 	}
 	return ". For the rest: " + v.howToApply(ready, true)
 }
 
-func (v View) howToApply(roots []gate.Root, named bool) string {
+func (v Standing) howToApply(roots []gate.Root, named bool) string {
 	var first, names []string
 	if v.Request.Facts.Draft && v.Request.Facts.State == forge.Open {
 		first = append(first, "mark as ready")
 	}
 	if v.Repo.Approvals > 0 {
 		approvals := wording.Count(v.Repo.Approvals, "approval")
-		if v.failed() {
+		if v.Failed() {
 			// The forge still shows the approval of the plan that failed.
 			approvals += " of this new plan"
 		}
 		first = append(first, approvals)
 	}
 	if named {
-		names = paths(roots)
+		names = gate.Paths(roots)
 	}
-	line := markdown.Code(command.ApplyLine(names, gate.Fingerprint(roots)))
-	onMerge := v.appliesOnMerge() && !named && roots[0].Rollback == 0
-	if onMerge && gate.Fingerprint(roots) == "" {
+	fingerprint := gate.Fingerprint(roots)
+	line := markdown.Code(applyLine(names, fingerprint))
+	onMerge := v.AppliesOnMerge() && !named && roots[0].Rollback == 0
+	if onMerge && fingerprint == "" {
 		line = "merge, which applies it"
 	} else if onMerge {
 		first = append(first, "merge")
 	}
-	if closed := gate.Closed(v.Repo, v.Freezes, roots, v.Now); closed != "" {
-		line += "; " + closed
+	if limits := Limits(v.Limits(roots)); limits != "" {
+		line += "; " + limits
 	}
 	if len(first) == 0 {
 		return line
 	}
-	return strings.Join(slices.Concat(first, []string{"then " + line}), ", ")
+	return strings.Join(first, ", ") + ", then " + line
 }

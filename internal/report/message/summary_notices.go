@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/report"
@@ -12,18 +11,18 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-func (v View) notices() (notices []report.Notice) {
+func (v Standing) notices() (notices []report.Notice) {
 	r := v.Request
-	if v.failed() {
+	if v.Failed() {
 		notices = append(notices, v.failure())
 	}
-	if callout, ok := v.callOut(); ok {
-		notices = append(notices, callout)
+	if callout := v.Callout(); callout != nil {
+		notices = append(notices, calloutNotice(callout))
 	} else if r.Facts.State == forge.Closed && len(r.Changed) == 0 {
 		notices = append(notices, report.Notice{Title: "Closed without an apply", Body: "Nothing was changed."})
 	}
-	if o := r.Obstacle; o != nil {
-		return append(notices, report.Notice{Title: o.Title, Body: o.Remedy, Grave: o.Kind == record.Broken})
+	if r.Obstacle != nil {
+		return append(notices, Obstacle(r.Obstacle))
 	}
 	notices = append(notices, v.rollback()...)
 	for _, removal := range r.Removed {
@@ -31,11 +30,29 @@ func (v View) notices() (notices []report.Notice) {
 			notices = append(notices, v.removal(removal))
 		}
 	}
-	return append(notices, v.Collisions...)
+	return slices.Concat(notices, v.collisions(), v.doubleClaims())
 }
 
-func (v View) removal(removal record.Removal) report.Notice {
-	line := markdown.Code(command.DestroyLine(removal.Path))
+func calloutNotice(callout *record.Callout) report.Notice {
+	roots, target := markdown.Codes(callout.Roots), markdown.Code(callout.Target)
+	notice := report.Notice{Title: "Merged, but never applied", Grave: true}
+	switch callout.Kind {
+	case record.ClosedAfterApply:
+		notice.Title = "Closed after an apply, and never merged"
+		notice.Body = "What was applied to " + roots + " is live, but " + target + " does not have its code, " +
+			"so the next plan there will undo it. To keep it, reopen and merge this. " +
+			"To undo it now, reopen this and comment `/rollback`."
+	case record.MergedUnplanned:
+		notice.Body = target + " has code that could not be planned. The summary says why."
+	case record.MergedUnapplied:
+		notice.Body = target + " has changes to " + roots + " that are not live, " +
+			"and the next apply there would carry them along. `/apply` still works here."
+	}
+	return notice
+}
+
+func (v Standing) removal(removal record.Removal) report.Notice {
+	line := markdown.Code(destroyLine(removal.Path))
 	if v.Request.Facts.State == forge.Open && removal.OnTarget {
 		return Removed(removal, "To destroy that, comment "+line+", which plans from the target branch's code.")
 	}
@@ -69,9 +86,9 @@ func inherited(removal record.Removal) report.Notice {
 	}
 }
 
-func (v View) failure() report.Notice {
+func (v Standing) failure() report.Notice {
 	notice := report.Notice{Title: outcomeTitle(v.Last), Grave: true}
-	notice.Body = markdown.Link("The reply to the apply", v.LastReply) + " lists what was done and what was not."
+	notice.Body = markdown.Link("The reply to the apply", v.lastReply()) + " lists what was done and what was not."
 	if v.Last.Incident != nil && v.Last.Incident.Receipt != nil {
 		notice.Body += " Ticket: " + markdown.Link(v.Last.Incident.Receipt.Name, v.Last.Incident.Receipt.URL) + "."
 	}
@@ -82,12 +99,12 @@ func (v View) failure() report.Notice {
 }
 
 // rollback says that the plans on show are not those of the request's code.
-func (v View) rollback() []report.Notice {
-	roots := v.where(func(r gate.Root) bool { return r.Rollback != 0 })
+func (v Standing) rollback() []report.Notice {
+	roots := v.Where(func(r gate.Root) bool { return r.Rollback != 0 })
 	if len(roots) == 0 {
 		return nil
 	}
-	body := "The plan of " + markdown.Codes(paths(roots)) + " undoes what was applied from here, and returns to the code of " + markdown.Code(v.Request.Facts.Target) + "."
+	body := "The plan of " + codes(roots) + " undoes what was applied from here, and returns to the code of " + markdown.Code(v.Request.Facts.Target) + "."
 	if slices.ContainsFunc(reviews(roots), func(r rules.Review) bool { return r.Counts.Create+r.Counts.Replace > 0 }) {
 		body += " " + emptyDisks
 	}

@@ -10,16 +10,16 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// Review is the ticket of a /review.
-func (d Desk) Review(order record.TicketOrder, v View) ticket.Ticket {
+// review is the ticket of a /review.
+func (d ticketWords) review(command record.TicketCommand, v Standing) ticket.Ticket {
 	t := ticket.Ticket{Kind: ticket.Review, Title: "Review " + d.name() + ": " + d.Request.Title, Link: d.Request.URL}
-	t.Sections = []ticket.Section{{Text: fmt.Sprintf("%s asks for a review of %s, at commit %s.", order.Actor, d.place(), Short(d.Request.Head))}}
-	if order.Text != "" {
-		t.Sections = append(t.Sections, ticket.Section{Text: order.Text})
+	t.Sections = []ticket.Section{{Text: fmt.Sprintf("%s asks for a review of %s, at commit %s.", command.Actor, d.place(), Short(d.Request.Head))}}
+	if command.Text != "" {
+		t.Sections = append(t.Sections, ticket.Section{Text: command.Text})
 	}
 	plans := ticket.Section{Heading: "The plan", Text: "This " + d.Dialect.Noun + " touches no root."}
 	if obstacle := v.Request.Obstacle; obstacle != nil {
-		plans.Text = "There is none. " + obstacle.Title
+		plans.Text = "There is none. " + Obstacle(obstacle).Title
 	} else if len(v.Roots) > 0 {
 		plans.Text = "The whole review comes with this ticket."
 		if made := reviews(v.Roots); len(made) == len(v.Roots) {
@@ -43,62 +43,59 @@ func planState(p *record.Plan) string {
 	return stepWork(&record.Step{Counts: p.Review.Counts})
 }
 
-// ReviewFile is the summary as a file for a ticket, in at most limit bytes.
-func ReviewFile(v View, limit int) ticket.File {
-	facts := v.Request.Facts
-	return ticket.File{Name: fmt.Sprintf("review-%d-%s.md", facts.Number, Short(facts.Head)), Markdown: Summary(v, limit)}
-}
-
-// Filed is the reply to the /review or /incident that opens a ticket.
-func Filed(k *record.Case) string {
+// filed is the reply to the /review or /incident that opens a ticket.
+func filed(t *record.Ticket) string {
 	switch {
-	case k.Awaiting:
+	case t.AwaitsPlans:
 		return "### ⏳ The ticket waits for the plan\n\nIt is opened as soon as there is a review to attach."
-	case k.Opened.IsZero():
-		return unopened(k)
+	case t.Opened.IsZero():
+		return unopened(t)
 	}
-	heading, note := "### 🎫 Ticket "+ticketLink(k.Receipt)+" is open", "Later applies and repairs go into its log, and so does another `/incident`."
+	heading := "### 🎫 Ticket " + ticketLink(t.Receipt) + " is open"
+	note := "Later applies and repairs go into its log, and so does another `/incident`."
 	switch {
-	case k.Kind == ticket.Incident:
-	case k.File != nil && !k.Live():
-		heading, note = "### ⚠️ Ticket "+ticketLink(k.Receipt)+" ended before the review could be attached", "To open another, comment `/review` again."
-	case k.File != nil:
-		heading, note = "### ⏳ Ticket "+ticketLink(k.Receipt)+" is open", "The review is being attached. "+stillTrying(k.Trouble)
-	case k.Receipt.Class == "":
+	case t.Kind == record.IncidentTicket:
+	case t.Unattached && !t.Live():
+		heading = "### ⚠️ Ticket " + ticketLink(t.Receipt) + " ended before the review could be attached"
+		note = "To open another, comment `/review` again."
+	case t.Unattached:
+		heading = "### ⏳ Ticket " + ticketLink(t.Receipt) + " is open"
+		note = "The review is being attached. " + stillTrying(t.Trouble)
+	case t.Receipt.Class == "":
 		note = "The review is in its first comment."
 	default:
 		note = "The review is attached."
 	}
-	if k.FileWarning != "" {
-		note = markdown.Text(k.FileWarning)
+	if t.FileWarning != "" {
+		note = markdown.Text(t.FileWarning)
 	}
-	return strings.TrimSpace(heading + "\n\n" + note + " " + markdown.Text(k.Receipt.Warning))
+	return strings.TrimSpace(heading + "\n\n" + note + " " + markdown.Text(t.Receipt.Warning))
 }
 
-func unopened(k *record.Case) string {
+func unopened(t *record.Ticket) string {
 	switch {
-	case k.Trouble == "":
+	case t.Trouble == "":
 		return "### ⏳ A ticket is being opened"
-	case k.Kind == ticket.Incident:
-		return "### ⏳ The ticket could not be opened yet\n\n**Tell whoever is on call.** " + stillTrying(k.Trouble)
+	case t.Kind == record.IncidentTicket:
+		return "### ⏳ The ticket could not be opened yet\n\n**Tell whoever is on call.** " + stillTrying(t.Trouble)
 	}
-	return "### ⏳ The ticket could not be opened yet\n\n" + stillTrying(k.Trouble)
+	return "### ⏳ The ticket could not be opened yet\n\n" + stillTrying(t.Trouble)
 }
 
-// Remarking is the reply to an /incident that waits to go into the log of an earlier ticket.
-func Remarking(k *record.Case) string {
-	if k.Opened.IsZero() {
-		return unopened(k) + "\n\nAn incident was reported here already, so this goes into that ticket's log."
+// logPending is the reply to an /incident that waits to go into the log of an earlier ticket.
+func logPending(t *record.Ticket) string {
+	if t.Opened.IsZero() {
+		return unopened(t) + "\n\nAn incident was reported here already, so this goes into that ticket's log."
 	}
-	return strings.TrimSpace("### ⏳ This is being added to the log of " + ticketLink(k.Receipt) + "\n\n" + stillTrying(k.Trouble))
+	return strings.TrimSpace("### ⏳ This is being added to the log of " + ticketLink(t.Receipt) + "\n\n" + stillTrying(t.Trouble))
 }
 
-// Remarked is that reply once the entry is in the log.
-func Remarked(k *record.Case) string {
-	return "### 🎫 Added to the log of " + ticketLink(k.Receipt) + "\n\nThat incident is still open, so no second one was opened."
+// logged is that reply once the entry is in the log.
+func logged(t *record.Ticket) string {
+	return "### 🎫 Added to the log of " + ticketLink(t.Receipt) + "\n\nThat incident is still open, so no second one was opened."
 }
 
-func ticketLink(r ticket.Receipt) string { return markdown.Link(r.Name, r.URL) }
+func ticketLink(r record.TicketReceipt) string { return markdown.Link(r.Name, r.URL) }
 
 func stillTrying(trouble string) string {
 	if trouble == "" {

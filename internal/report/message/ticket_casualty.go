@@ -2,12 +2,12 @@ package message
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/shell"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
@@ -26,7 +26,7 @@ func casualties(run *record.Run) (hit []casualty) {
 			if b.Root != step.Root || i < 0 {
 				continue
 			}
-			if e := step.Ledger.Entries[i]; step.Phase == record.Unknown || e.Status != plan.NotStarted && !e.Spared {
+			if e := step.Ledger.Entries[i]; step.Uncertain() || e.Status != plan.NotStarted && !e.Spared {
 				hit = append(hit, casualty{Backup: b, entry: e, doubtful: !e.Gone && e.Status != plan.Done})
 			}
 		}
@@ -83,7 +83,7 @@ func (c casualty) restore(run *record.Run) ticket.Section {
 	if archive == "" {
 		commands = append(commands, "pvesm list STORAGE --content backup --vmid "+c.vmid())
 	}
-	archive = shellWord(cmp.Or(archive, "ARCHIVE"))
+	archive = shell.Quote(cmp.Or(archive, "ARCHIVE"))
 	heading, vmid := "Restore "+c.Label, c.vmid()
 	switch occupied := c.replaced() && c.KeepsVMID; {
 	case !c.Whole():
@@ -126,14 +126,5 @@ func option(name, value string) string {
 	if value == "" {
 		return ""
 	}
-	return " --" + name + " " + shellWord(value)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@=+-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return " --" + name + " " + shell.Quote(value)
 }

@@ -15,24 +15,28 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// Desk words what a ticket is told of one merge request. Its tickets and entries lack their markers.
-type Desk struct {
+// ticketWords words what a ticket is told of one merge request.
+type ticketWords struct {
 	Request forge.Request
 	Dialect forge.Dialect
 	Runbook string
 }
 
-func (d Desk) name() string { return Name(d.Request, d.Dialect) }
+func (d ticketWords) name() string { return Name(d.Request, d.Dialect) }
 
-func (d Desk) place() string {
+func (d ticketWords) place() string {
 	return fmt.Sprintf("%s %s (%s)", d.Dialect.Noun, d.name(), d.Request.Title)
 }
 
 func utc(at time.Time) string { return at.UTC().Format(time.DateTime + " UTC") }
 
-// Failure is the ticket of a destructive failure.
-func (d Desk) Failure(run *record.Run) ticket.Ticket {
+// failure is the ticket of a destructive failure.
+func (d ticketWords) failure(run *record.Run) ticket.Ticket {
 	title := "Failed apply"
+	if !run.WentWrong() {
+		// The ticket system could not be reached for as long as the outcome was unknown.
+		title = "Apply that succeeded after its outcome was unknown"
+	}
 	if hit := worstHit(ledgerGroups(run)); hit != "" {
 		title += ": " + hit
 	}
@@ -42,7 +46,7 @@ func (d Desk) Failure(run *record.Run) ticket.Ticket {
 	}
 }
 
-func (d Desk) lead(run *record.Run) ticket.Section {
+func (d ticketWords) lead(run *record.Run) ticket.Section {
 	title := outcomeTitle(run)
 	if run.Phase == record.Started || run.Pending() {
 		title = "An apply is under way"
@@ -64,14 +68,14 @@ func runErrors(run *record.Run) (sections []ticket.Section) {
 	return sections
 }
 
-// Incident is the ticket of an /incident. losses are the request's runs that destroyed something, oldest first.
-func (d Desk) Incident(order record.TicketOrder, losses []*record.Run) ticket.Ticket {
+// incident is the ticket of an /incident. losses are the request's runs that destroyed something, oldest first.
+func (d ticketWords) incident(command record.TicketCommand, losses []*record.Run) ticket.Ticket {
 	var groups []group
 	for _, run := range losses {
 		groups = append(groups, lossGroups(run)...)
 	}
-	t := ticket.Ticket{Kind: ticket.Incident, Link: d.Request.URL, Sections: d.Remark(order, losses).Sections}
-	what := cmp.Or(worstHit(groups), firstWords(order.Text), d.Request.Title)
+	t := ticket.Ticket{Kind: ticket.Incident, Link: d.Request.URL, Sections: d.remark(command, losses).Sections}
+	what := cmp.Or(worstHit(groups), firstWords(command.Text), d.Request.Title)
 	t.Title = "Incident: " + what + " (" + d.name() + ")"
 	if len(losses) == 0 {
 		t.Sections = append(t.Sections, ticket.Section{
@@ -81,11 +85,11 @@ func (d Desk) Incident(order record.TicketOrder, losses []*record.Run) ticket.Ti
 	return t
 }
 
-// Remark is the log entry of an /incident, with the losses that the ticket does not tell how to restore.
-func (d Desk) Remark(order record.TicketOrder, losses []*record.Run) ticket.Entry {
-	sections := []ticket.Section{{Text: order.Actor + " reports an incident in " + d.place() + "."}}
-	if order.Text != "" {
-		sections = append(sections, ticket.Section{Text: order.Text})
+// remark is the log entry of an /incident, with the losses that the ticket does not tell how to restore.
+func (d ticketWords) remark(command record.TicketCommand, losses []*record.Run) ticket.Entry {
+	sections := []ticket.Section{{Text: command.Actor + " reports an incident in " + d.place() + "."}}
+	if command.Text != "" {
+		sections = append(sections, ticket.Section{Text: command.Text})
 	}
 	if len(losses) > 1 {
 		sections = append(sections, ticket.Section{Text: "Several applies destroyed something. They follow oldest first: where a guest was hit twice, the first backup has its original data."})
@@ -93,11 +97,11 @@ func (d Desk) Remark(order record.TicketOrder, losses []*record.Run) ticket.Entr
 	for _, run := range losses {
 		sections = slices.Concat(sections, []ticket.Section{d.lead(run)}, groupSections(lossGroups(run)), recovery(run, d.Dialect, d.Runbook))
 	}
-	return ticket.Entry{Sections: sections, Link: cmp.Or(order.URL, d.Request.URL)}
+	return ticket.Entry{Sections: sections, Link: cmp.Or(command.URL, d.Request.URL)}
 }
 
-// Outcome is the log entry of an apply or a repair that has ended. own is true in the log of the run's own ticket.
-func (d Desk) Outcome(run *record.Run, own bool) ticket.Entry {
+// outcome is the log entry of an apply or a repair that has ended. own is true in the log of the run's own ticket.
+func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
 	entry := ticket.Entry{Link: cmp.Or(run.URL, d.Request.URL)}
 	if repair := run.Repair; repair != nil {
 		text := fmt.Sprintf("%s asked for /%s %s in %s, from %s. Outcome: %s.", run.Actor.Login, repair.Command, repair.Subject, repair.Root, d.place(), run.Phase)

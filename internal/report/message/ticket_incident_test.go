@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/report"
 )
 
-var testDesk = Desk{Request: forge.Request{Repo: "infra", Number: 7, Title: "Tidy"}, Dialect: forge.Dialect{Noun: "merge request", Sigil: "!"}, Runbook: "RB-12"}
+var testWords = ticketWords{Request: forge.Request{Repo: "infra", Number: 7, Title: "Tidy"}, Dialect: forge.Dialect{Noun: "merge request", Sigil: "!"}, Runbook: "RB-12"}
 
 func wantInOrder(t *testing.T, got any, words ...string) {
 	t.Helper()
@@ -35,7 +35,7 @@ func TestAnIncidentListsTheLossesOfEveryRun(t *testing.T) {
 	second := runWith(record.Failed,
 		plan.Entry{Address: "vm.b", Label: "db01", Action: plan.Replace, Destructive: true, Status: plan.Failed, Gone: true},
 		plan.Entry{Address: "vm.harmless2", Action: plan.Delete, Destructive: true, Status: plan.NotStarted})
-	got := testDesk.Incident(record.TicketOrder{Actor: "ana", Text: "Wrong VM"}, []*record.Run{first, second})
+	got := testWords.incident(record.TicketCommand{Actor: "ana", Text: "Wrong VM"}, []*record.Run{first, second})
 	wantInOrder(t, got, "Incident: web01 destroyed (infra!7)", "ana reports", "Wrong VM", "oldest first", "web01, vm.a, in web: destroyed", "RB-12", "db01, vm.b", "RB-12")
 	if strings.Contains(fmt.Sprint(got), "harmless") {
 		t.Errorf("lists what was not lost: %+v", got)
@@ -46,7 +46,7 @@ func TestARepairInTheLog(t *testing.T) {
 	run := &record.Run{Phase: record.Failed, Actor: forge.User{Login: "ana"}, Repair: &record.Repair{
 		Command: "untaint", Subject: "vm.a", Root: "web", Errors: []plan.Diagnostic{{Summary: "HTTP remote state already locked: ID=abc"}},
 	}}
-	wantInOrder(t, testDesk.Outcome(run, false), "ana asked for /untaint vm.a in web", "infra!7", "failed", "/force-unlock abc", "already locked")
+	wantInOrder(t, testWords.outcome(run, false), "ana asked for /untaint vm.a in web", "infra!7", "failed", "/force-unlock abc", "already locked")
 }
 
 func TestACauseStandsAboveItsError(t *testing.T) {
@@ -54,7 +54,7 @@ func TestACauseStandsAboveItsError(t *testing.T) {
 	errors := []plan.Diagnostic{{Summary: "Mystery"}, locked, locked}
 	run := runWith(record.Failed)
 	run.Steps[0].Ledger.Errors = errors
-	for _, got := range []any{testDesk.Failure(run), Run(run), report.Diagnostics(errors, 0)} {
+	for _, got := range []any{testWords.failure(run), testReader.Run(run), report.Diagnostics(errors, 0)} {
 		wantInOrder(t, got, "Mystery", "Cause:", "Remedy:", "qm unlock", locked.Summary, locked.Summary)
 		if n := strings.Count(fmt.Sprint(got), "Cause:"); n != 1 {
 			t.Errorf("%d causes in %v", n, got)
@@ -70,7 +70,7 @@ func TestACauseStandsAboveItsError(t *testing.T) {
 func TestOnlyKnownWarningsReachTheReply(t *testing.T) {
 	run := runWith(record.Succeeded)
 	run.Steps[0].Ledger.Warnings = []plan.Diagnostic{{Summary: "Chatter"}, {Summary: "timeout while waiting for the QEMU agent"}}
-	reply := Run(run)
+	reply := testReader.Run(run)
 	wantInOrder(t, reply, "Applied", "Warnings in `web`", "qemu-guest-agent", "timeout while waiting")
 	if strings.Contains(reply, "Chatter") {
 		t.Error(reply)
@@ -81,6 +81,6 @@ func TestChatHearsWhereAnApplyFailedAndWhy(t *testing.T) {
 	for summary, want := range map[string]string{"VM is locked (backup)": "Cause: The guest is locked", "The hook bridge failed": "Error: The hook bridge failed"} {
 		run := runWith(record.Failed)
 		run.Steps[0].Ledger.Errors = []plan.Diagnostic{{Summary: summary}}
-		wantInOrder(t, Outcome(run, testDesk.Request, testDesk.Dialect).Lines, "web: failed", want)
+		wantInOrder(t, outcomeLines(run), "web: failed", want)
 	}
 }

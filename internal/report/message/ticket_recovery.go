@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/shell"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
@@ -62,7 +62,7 @@ func foldedRecovery(run *record.Run) string {
 
 func unlockSteps(run *record.Run) (steps []ticket.Section) {
 	for _, step := range run.Steps {
-		section := ticket.Section{Heading: "Free the state lock of " + step.Root, Items: []string{command.UnlockLine(cmp.Or(step.StateLock, "ID"), step.Root)}}
+		section := ticket.Section{Heading: "Free the state lock of " + step.Root, Items: []string{unlockLine(cmp.Or(step.StateLock, "ID"), step.Root)}}
 		switch {
 		case step.Phase == record.Succeeded || step.Phase == record.Queued:
 			continue
@@ -84,7 +84,7 @@ func pushSteps(run *record.Run) (steps []ticket.Section) {
 		if step.ErroredState != "" {
 			steps = append(steps, ticket.Section{
 				Heading: "Push the state of " + step.Root, Text: "The new state did not reach its backend. The file is on planwarden's host. In that root:",
-				Items: []string{"tofu state push " + shellWord(step.ErroredState)},
+				Items: []string{"tofu state push " + shell.Quote(step.ErroredState)},
 			})
 		}
 	}
@@ -115,7 +115,7 @@ func adoptSteps(restored []casualty) (steps []ticket.Section) {
 	for _, c := range restored {
 		root := " --root " + commandWord(c.Root)
 		step := ticket.Section{Heading: "Import " + c.Label, Items: []string{"/import " + c.Address + " " + plan.ImportID(c.Type, c.node(), c.vmid()) + root}}
-		remove := "tofu state rm " + shellWord(c.Address)
+		remove := "tofu state rm " + shell.Quote(c.Address)
 		switch done := c.entry.Status == plan.Done; {
 		case c.replaced() && done && c.KeepsVMID:
 			last.Text += " The state has the VMID of " + c.Label + " already, so that needs no import."
@@ -134,11 +134,4 @@ func adoptSteps(restored []casualty) (steps []ticket.Section) {
 		steps = append(steps, step)
 	}
 	return append(steps, last)
-}
-
-func commandWord(word string) string {
-	if strings.ContainsAny(word, " \t'`") {
-		return `"` + word + `"`
-	}
-	return word
 }

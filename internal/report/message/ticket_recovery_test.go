@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -73,8 +72,8 @@ func TestRecoveryCommands(t *testing.T) {
 		for _, section := range recovery(run, forge.Dialect{Noun: "merge request"}, "RB-12") {
 			for _, item := range section.Items {
 				got += item + "; "
-				if cmd, ok := command.Parse(item); strings.HasPrefix(item, "/") && (!ok || cmd.Mistake != "") {
-					t.Errorf("%s: %q is no command: %s", name, item, cmd.Mistake)
+				if cmd, ok := command.Parse(item); strings.HasPrefix(item, "/") && (!ok || cmd.Mistake != nil) {
+					t.Errorf("%s: %q is no command: %+v", name, item, cmd.Mistake)
 				}
 			}
 		}
@@ -95,7 +94,7 @@ func TestABackupsCauseChoosesItsRemedy(t *testing.T) {
 		`Get "https://pve/nodes/a/storage/pbs/content": connection refused`:      "Read the task's log",
 		`Get "https://pve/cluster": tls: failed to verify certificate: x509: no`: "ca_file",
 	} {
-		if got := BackupRefusal(&record.Backup{}, BackupFault{Cause: cause}, &config.Proxmox{}); !strings.Contains(got.Remedy, want) || !strings.Contains(got.Reason, cause) {
+		if got := backupRefusal(&record.BackupFault{Kind: record.BackupFailed, Cause: cause}); !strings.Contains(got.Remedy, want) || !strings.Contains(got.Reason, cause) {
 			t.Errorf("%s: got %+v, want %q", cause, got, want)
 		}
 	}

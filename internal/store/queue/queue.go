@@ -32,10 +32,12 @@ type Task struct {
 	Key string
 	// Failures counts the turns in a row that failed in this process.
 	Failures int
+	// Refusals counts the last of those that all ended in a final error.
+	Refusals int
 }
 
 // LastTry reports whether the key is dropped if this turn ends in err.
-func (t Task) LastTry(err error) bool { return retry.IsFinal(err) && t.Failures+1 >= finalTries }
+func (t Task) LastTry(err error) bool { return retry.IsFinal(err) && t.Refusals+1 >= finalTries }
 
 // Work does a task. It may ask to be woken again after a time. Its context ends
 // when the claim is lost or the pool stops.
@@ -57,10 +59,10 @@ type Pool struct {
 	lease time.Duration
 	log   *slog.Logger
 
-	mu       sync.Mutex
-	nudges   map[string]chan struct{}
-	failures map[turn]int
-	active   map[turn]chan struct{}
+	mu     sync.Mutex
+	nudges map[string]chan struct{}
+	tasks  map[turn]Task
+	active map[turn]chan struct{}
 }
 
 type turn struct{ queue, key string }
@@ -69,7 +71,7 @@ type turn struct{ queue, key string }
 func NewPool(s store.Store, lease time.Duration, log *slog.Logger) *Pool {
 	return &Pool{
 		store: s, lease: lease, log: log,
-		nudges: map[string]chan struct{}{}, failures: map[turn]int{}, active: map[turn]chan struct{}{},
+		nudges: map[string]chan struct{}{}, tasks: map[turn]Task{}, active: map[turn]chan struct{}{},
 	}
 }
 
@@ -126,39 +128,46 @@ func (p *Pool) take(ctx context.Context, claim store.Claim, queue Queue) {
 	keeper.Go(func() { p.keep(claimed, claim, lose) })
 
 	id := turn{claim.Queue, claim.Key}
-	next, failures := p.try(claimed, queue, Task{Key: claim.Key, Failures: p.enter(id)})
-	for queue.Sticky && failures > 0 && time.Until(next) <= longestStickyPause {
-		if !retry.Sleep(claimed, time.Until(next)) {
-			break
-		}
-		next, failures = p.try(claimed, queue, Task{Key: claim.Key, Failures: failures})
+	next, task := Try(claimed, queue, p.enter(id), p.log)
+	for queue.KeepsClaim(task, next) && retry.Sleep(claimed, time.Until(next)) {
+		next, task = Try(claimed, queue, task, p.log)
 	}
 	lose()
 	keeper.Wait()
-	p.leave(id, failures)
+	p.leave(id, task)
 	p.finish(ctx, claim, next)
 }
 
-// try takes one turn. It returns when the next is due, if any, and the failures in a row.
-func (p *Pool) try(ctx context.Context, queue Queue, task Task) (next time.Time, failures int) {
+// KeepsClaim reports whether a task that Try has returned is tried again under the same claim.
+func (q Queue) KeepsClaim(task Task, next time.Time) bool {
+	return q.Sticky && task.Failures > 0 && time.Until(next) <= longestStickyPause
+}
+
+// Try takes one turn. It returns when the next is due, or the zero time, and the task of that turn.
+func Try(ctx context.Context, queue Queue, task Task, log *slog.Logger) (next time.Time, following Task) {
 	again, err := guard(ctx, queue.Work, task)
+	following = Task{Key: task.Key}
 	switch {
 	case ctx.Err() != nil:
-		return time.Now(), 0
+		return time.Now(), following
 	case task.LastTry(err):
-		p.log.Error("giving up", "queue", queue.Name, "key", task.Key, "error", err)
+		log.Error("giving up", "queue", queue.Name, "key", task.Key, "error", err)
 	case err != nil:
 		pause := min(firstPause<<min(task.Failures, 10), longestPause)
 		if queue.Sticky {
 			pause = min(pause, longestStickyPause)
 		}
 		pause = max(pause, retry.Wait(err))
-		p.log.Warn("will try again", "queue", queue.Name, "key", task.Key, "in", pause, "error", err)
-		return time.Now().Add(pause), task.Failures + 1
+		log.Warn("will try again", "queue", queue.Name, "key", task.Key, "in", pause, "error", err)
+		following.Failures = task.Failures + 1
+		if retry.IsFinal(err) {
+			following.Refusals = task.Refusals + 1
+		}
+		return time.Now().Add(pause), following
 	case again > 0:
-		return time.Now().Add(again), 0
+		return time.Now().Add(again), following
 	}
-	return time.Time{}, 0
+	return time.Time{}, following
 }
 
 // finish outlasts an outage of the store, so that the key need not wait for its
@@ -188,7 +197,8 @@ func (p *Pool) keep(ctx context.Context, claim store.Claim, lose func()) {
 		extending, cancel := context.WithTimeout(ctx, p.lease/4)
 		err := p.store.Extend(extending, claim, p.lease)
 		cancel()
-		if pause = p.lease / 4; errors.Is(err, store.ErrClaimLost) {
+		pause = p.lease / 4
+		if errors.Is(err, store.ErrClaimLost) {
 			lose()
 		} else if err != nil {
 			pause = min(pause, pollInterval)
@@ -197,8 +207,8 @@ func (p *Pool) keep(ctx context.Context, claim store.Claim, lose func()) {
 }
 
 // enter waits until no other turn of this process is on the key, as one whose
-// claim ran out may be, and returns the key's failures.
-func (p *Pool) enter(id turn) int {
+// claim ran out may be, and returns the key's task.
+func (p *Pool) enter(id turn) Task {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for done := p.active[id]; done != nil; done = p.active[id] {
@@ -207,16 +217,19 @@ func (p *Pool) enter(id turn) int {
 		p.mu.Lock()
 	}
 	p.active[id] = make(chan struct{})
-	return p.failures[id]
+	task := p.tasks[id]
+	task.Key = id.key
+	return task
 }
 
-func (p *Pool) leave(id turn, failures int) {
+func (p *Pool) leave(id turn, task Task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(p.active[id])
 	delete(p.active, id)
-	if p.failures[id] = failures; failures == 0 {
-		delete(p.failures, id)
+	p.tasks[id] = task
+	if task.Failures == 0 {
+		delete(p.tasks, id)
 	}
 }
 

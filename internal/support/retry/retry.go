@@ -73,3 +73,9 @@ func Sleep(ctx context.Context, pause time.Duration) bool {
 		return true
 	}
 }
+
+// Backoff is Sleep for a part of limit, so that rivals do not try again at the same moment.
+// The part comes from the clock, which keeps a run on a virtual clock repeatable.
+func Backoff(ctx context.Context, limit time.Duration) bool {
+	return Sleep(ctx, time.Duration(time.Now().Nanosecond())*7919%limit)
+}

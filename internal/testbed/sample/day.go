@@ -9,7 +9,6 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/support/markdown"
-	"github.com/planwarden/planwarden/internal/ticket"
 )
 
 // Secret is in every name and text that belongs to Payroll, and in no other.
@@ -52,13 +51,15 @@ func (d day) write() {
 			Action: plan.Replace, Guest: *d.tx.Plan(failed.Steps[0].Plan).Review.Changes[0].Guest,
 		},
 	}}
-	d.incident(failed, "web01 was destroyed, and creating it again failed", ticket.Receipt{Name: "I-000118", URL: TicketURL})
+	d.incident(failed, "web01 was destroyed, and creating it again failed", record.TicketReceipt{Name: "I-000118", URL: TicketURL})
 
 	running := d.run(d.request(Prod, 44, "Give the database servers more memory", forge.Open), 440, "author", 95*time.Second)
 	d.apply(running, "prod/db", "bpg-success", record.Started)
 
 	d.drift(Lab, "runners").LeftOut = []record.LeftOutRoot{
-		{Path: "dns", Reason: "it is held by acme/payroll!7"}, {Path: "ci", Reason: "it is held by infra/lab!12"},
+		{Path: "dns", Kind: record.LeftOutHeld, By: record.Ref{Forge: "gitlab", Repo: Payroll.Path, Number: 7}},
+		{Path: "ci", Kind: record.LeftOutHeld, By: record.Ref{Forge: "gitlab", Repo: Lab.Path, Number: 12}},
+		{Path: "mail", Reason: "it is held by acme/payroll!7"}, // As format 1 has it.
 	}
 	*d.tx.Freezes() = []record.Freeze{
 		{Match: "infra/lab", Reason: "Ceph upgrade on the lab cluster", By: "admin token (reviewer)", Since: d.now, Until: d.now.Add(5 * time.Hour)},
@@ -80,13 +81,13 @@ func (d day) shared() {
 	secret := d.request(Payroll, 7, "Rebuild the payroll database", forge.Open)
 	failed := d.run(secret, 70, "payroll-admin", 3*time.Hour)
 	d.apply(failed, "payroll-db", "telmate-replace-create-fails", record.Failed)
-	d.incident(failed, "The payroll database is gone", ticket.Receipt{Name: "I-payroll", URL: "https://itop.example.com/payroll"})
+	d.incident(failed, "The payroll database is gone", record.TicketReceipt{Name: "I-payroll", URL: "https://itop.example.com/payroll"})
 	ahead := d.run(secret, 71, "payroll-admin", time.Minute)
 	d.apply(ahead, "payroll-app", "telmate-success", record.Started)
 	d.drift(Payroll, "payroll-dns")
 	*d.tx.Freezes() = append(*d.tx.Freezes(), record.Freeze{Match: "acme/{payroll,hr}", Reason: "payroll day", By: "admin token", Since: d.now})
-	d.tx.Audit(record.Audit{Actor: "admin token", Event: "freeze", Detail: "acme/{payroll,hr}: payroll day"})
-	d.tx.Lock(record.StateLock("s3-payroll")).Holder = holder(secret)
+	d.audit(record.Audit{Actor: "admin token", Event: "freeze", Detail: "acme/{payroll,hr}: payroll day"})
+	d.hold(record.StateLock("s3-payroll"), secret)
 
 	waiting := d.request(Prod, 45, "Tag the DNS servers", forge.Open)
 	d.plan(waiting, "prod/dns", "plans/bpg-tag-change")
@@ -99,24 +100,26 @@ func (d day) shared() {
 	network := d.plan(stale, "network", "plans/bpg-tag-change")
 	network.Locks = append(network.Locks, record.StateLock("http-5f1c"))
 	d.tx.AddPlan(network, nil)
-	d.tx.Lock(record.StateLock("http-5f1c")).Holder = holder(secret)
+	d.hold(record.StateLock("http-5f1c"), secret)
 	d.tx.SetClaimed(stale.Ref, []string{"1201"})
 	d.tx.SetClaimants("1201", []record.Claimant{
 		{Ref: stale.Ref, Claim: cluster.Claim{What: "VMID", Value: "1201", Label: "web01"}},
 		{Ref: secret.Ref, Claim: cluster.Claim{What: "VMID", Value: "1201", Label: "payroll01"}},
 	})
 	d.refuse(d.run(stale, 460, "operator", 12*time.Minute),
-		record.Refusal{Reason: "`network` is held by " + markdown.Link(holder(secret).Name, secret.Facts.URL) + ".", Remedy: "Merge or close that one."},
-		record.Refusal{Reason: "It needs 1 approval, and has none.", Remedy: "Ask someone with write access to approve."})
+		record.Refusal{Kind: record.RefuseHeld, Root: "network", Hold: &record.Hold{By: secret.Ref, Kind: record.HoldUnmerged}},
+		// As format 1 has it.
+		record.Refusal{Reason: "`dns` is held by " + markdown.Link("acme/payroll!7", secret.Facts.URL) + "."},
+		record.Refusal{Kind: record.RefuseApprovals, Approvals: &record.ApprovalShortfall{Required: 1}})
 }
 
-func (d day) incident(run *record.Run, title string, receipt ticket.Receipt) {
+func (d day) incident(run *record.Run, title string, receipt record.TicketReceipt) {
 	run.Incident = &record.Incident{Runbook: "RB-12", Receipt: &receipt}
-	d.tx.AddCase(record.Case{Ref: run.Ref, ID: run.ID, Run: run.ID, Kind: ticket.Incident, Title: title, Receipt: receipt, Opened: run.Ended})
+	d.tx.AddTicket(record.Ticket{Ref: run.Ref, ID: run.ID, Run: run.ID, Kind: record.IncidentTicket, Title: title, Receipt: receipt, Opened: run.Ended})
 }
 
 func (d day) drift(repo forge.Repo, root string) *record.Drift {
-	ref := d.tx.Identify("gitlab", repo)
+	ref := d.tx.Identify("gitlab", repo, d.now)
 	*d.tx.Drift(ref) = record.Drift{
 		Repo: ref, Path: repo.Path, Checked: d.now, IssueURL: fmt.Sprintf("https://gitlab.example.com/%s/-/issues/3", repo.Path),
 		Roots: []record.DriftedRoot{{

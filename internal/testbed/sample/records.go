@@ -29,7 +29,7 @@ type day struct {
 }
 
 func (d day) request(repo forge.Repo, number int64, title string, state forge.State) *record.Request {
-	ref := d.tx.Identify("gitlab", repo).With(number)
+	ref := d.tx.Identify("gitlab", repo, d.now).With(number)
 	r := d.tx.Request(ref)
 	*r = record.Request{Ref: ref, Reads: 1, Facts: forge.Request{
 		Repo: repo.Path, Number: number, Title: title, State: state, Author: forge.User{ID: 1, Login: "author"},
@@ -50,7 +50,7 @@ func (d day) plan(r *record.Request, root, folder string) *record.Plan {
 		Locks: []string{record.RootLock(r.Ref, root)}, Review: new(rules.NewReview(read, rules.Check(rules.Input{Plan: read}))),
 	}
 	d.tx.AddPlan(p, nil)
-	r.Roots = append(r.Roots, &record.Root{Path: root, Plan: p.ID, Why: []string{root + "/main.tf: in the root"}})
+	r.Roots = append(r.Roots, &record.Root{Path: root, State: record.RootPlanned, Inputs: folder, Since: d.now, Plan: p.ID, Why: []string{root + "/main.tf: in the root"}})
 	d.tx.Lock(p.Locks[0]).Watchers = []record.Ref{r.Ref}
 	return p
 }
@@ -59,7 +59,7 @@ func (d day) run(r *record.Request, id int64, actor string, age time.Duration) *
 	run := d.tx.Run(record.RunKey(r.Ref, id))
 	*run = record.Run{Ref: r.Ref, ID: id, URL: fmt.Sprint(r.Facts.URL, "#note_", id), Actor: forge.User{Login: actor}, Received: d.now.Add(-age), Phase: record.Queued}
 	d.tx.NoteRun(run)
-	d.tx.Audit(record.Audit{Ref: r.Ref, Actor: actor, Event: "command", Comment: id, Detail: "/apply"})
+	d.audit(record.Audit{Ref: r.Ref, Actor: actor, Event: "command", Comment: id, Detail: "/apply"})
 	return run
 }
 
@@ -77,34 +77,50 @@ func (d day) apply(run *record.Run, root, name string, phase record.Phase) {
 	d.tx.NoteRoot(run, root)
 	d.tx.SetLog(run.Key(), root, record.Log{Text: messages(log)})
 	lock := d.tx.Lock(p.Locks[0])
-	if lock.Changed = run.Started; r.Facts.State == forge.Open {
-		lock.Holder = holder(r)
+	lock.Changed = run.Started
+	if r.Facts.State == forge.Open {
+		d.hold(p.Locks[0], r)
 	}
 	switch phase {
 	case record.Started:
-		lock.Line, r.Runs, r.Root(root).Busy = []string{run.Key()}, []int64{run.ID}, run.ID
+		lock.Queue = []string{run.Key()}
+		r.Runs = []int64{run.ID}
+		r.Root(root).Reserve(run.ID)
 	case record.Succeeded:
-		step.Check, r.Root(root).Applied = &record.Check{}, true
+		step.Check = &record.Check{}
+		r.Root(root).Reserve(run.ID)
+		r.Root(root).MarkApplied(record.Settled)
 		fallthrough
 	default:
 		run.Ended, run.EndHead = run.Started.Add(74*time.Second), run.Head
 	}
-	d.tx.Audit(record.Audit{Ref: run.Ref, Actor: run.Actor.Login, Event: string(phase), Comment: run.ID, Detail: message.Consent(run)})
+	d.audit(record.Audit{Ref: run.Ref, Actor: run.Actor.Login, Event: string(phase), Comment: run.ID, Detail: message.Consent(run)})
 }
 
 func (d day) refuse(run *record.Run, refusals ...record.Refusal) {
 	run.Phase, run.Refusals, run.Ended = record.Refused, refusals, run.Received
-	d.tx.Audit(record.Audit{Ref: run.Ref, Actor: run.Actor.Login, Event: "refused", Comment: run.ID, Detail: message.Reasons(refusals)})
+	for _, refusal := range refusals {
+		// Format 1 has a refusal's text as the entry's detail.
+		entry := record.Audit{Ref: run.Ref, Actor: run.Actor.Login, Event: "refused", Comment: run.ID, Detail: refusal.Reason}
+		if refusal.Kind != "" {
+			entry.Refusals = []record.Refusal{refusal}
+		}
+		d.audit(entry)
+	}
 }
 
 func (d day) wait(run, ahead *record.Run, lock string) {
-	run.Waiting = message.Ahead(ahead, d.tx.Request(ahead.Ref).Facts, dialect)
-	d.tx.Lock(lock).Line = []string{ahead.Key(), run.Key()}
+	run.Wait = &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login}
+	d.tx.Lock(lock).Queue = []string{ahead.Key(), run.Key()}
 }
 
-func holder(r *record.Request) *record.Holder {
-	return &record.Holder{Ref: r.Ref, Name: message.Name(r.Facts, dialect), URL: r.Facts.URL}
+func (d day) hold(name string, r *record.Request) {
+	lock := d.tx.Lock(name)
+	lock.State = record.LockHeld
+	lock.Holder = r.Ref
 }
+
+func (d day) audit(entry record.Audit) { d.tx.Audit(entry, time.Now()) }
 
 func messages(log []byte) string {
 	var text strings.Builder

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -16,6 +17,9 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/drift"
+	"github.com/planwarden/planwarden/internal/lifecycle/freezes"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/store"
@@ -39,8 +43,28 @@ type Setup struct {
 	Path string
 	// Empty leaves the store so. Closed configures no way to sign in, which leaves HostToken.
 	Empty, Closed bool
-	Warden        api.Warden
+	Warden        Warden
 	Repos         []config.Repo
+}
+
+// Warden is the part of api.Warden that a test stands in for.
+type Warden interface {
+	Release(ctx context.Context, ref record.Ref, actor string) error
+	CheckDrift(ctx context.Context, glob string) ([]drift.Checked, error)
+}
+
+// warden adds the real freezes.
+type warden struct {
+	Warden
+	service *lifecycle.Service
+}
+
+func (w warden) SetFreeze(ctx context.Context, f record.Freeze) error {
+	return freezes.Set(ctx, w.service, f)
+}
+
+func (w warden) LiftFreeze(ctx context.Context, f record.Freeze) error {
+	return freezes.Lift(ctx, w.service, f)
 }
 
 // Site is a dashboard and its API, whose forge "gitlab" is a fake.
@@ -79,7 +103,8 @@ func New(t testing.TB, setup Setup) *Site {
 	cfg.Forges = map[string]config.Forge{"gitlab": gitlab}
 	server.Config.Handler = web.Mount(s.Router, api.Options{
 		Source: overview.Source{Store: s.Store, Config: cfg, Dialects: map[string]forge.Dialect{"gitlab": dialect}},
-		Door:   signin.New(door), Warden: setup.Warden, Secrets: redact.New(cfg.Secrets()...), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Door:   signin.New(door), Warden: warden{setup.Warden, lifecycle.Offline(s.Store, cfg, time.Now)},
+		Secrets: redact.New(cfg.Secrets()...), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	server.Start()
 	return s

@@ -1,9 +1,11 @@
 package api
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/support/markdown"
@@ -30,12 +32,12 @@ func (c call) release() error {
 	if !known {
 		return refusal{http.StatusNotFound, "no merge request has that id: see " + Prefix + "/locks"}
 	}
-	no, err := c.Warden.Release(c.ctx, ref, actor(c.gin.Query("by")))
+	err = c.Warden.Release(c.ctx, ref, actor(c.gin.Query("by")))
+	if _, refused := errors.AsType[command.ReleaseError](err); refused {
+		return refusal{http.StatusConflict, err.Error()}
+	}
 	if err != nil {
 		return err
-	}
-	if no != "" {
-		return refusal{http.StatusConflict, no}
 	}
 	c.gin.Status(http.StatusNoContent)
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/goccy/go-yaml"
 
+	"github.com/planwarden/planwarden/internal/lifecycle/drift"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/web/overview"
@@ -31,8 +32,10 @@ func TokenFile(dataDir string) string { return filepath.Join(dataDir, "admin.tok
 
 // Warden is the part of the bot that the admin token can set to work.
 type Warden interface {
-	Release(ctx context.Context, ref record.Ref, actor string) (refusal string, err error)
-	CheckDrift(ctx context.Context, glob string) ([]record.Drift, error)
+	Release(ctx context.Context, ref record.Ref, actor string) error
+	SetFreeze(context.Context, record.Freeze) error
+	LiftFreeze(context.Context, record.Freeze) error
+	CheckDrift(ctx context.Context, glob string) ([]drift.Checked, error)
 }
 
 // Options are what the API is served from. All are required.

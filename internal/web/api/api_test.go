@@ -16,6 +16,8 @@ import (
 
 	"github.com/planwarden/planwarden/internal/cli/admin"
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/drift"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/testbed/sample"
@@ -25,21 +27,21 @@ import (
 // warden refuses to release any request but sample.HeldRequest, and finds drift only in infra/*.
 type warden struct{}
 
-func (warden) Release(_ context.Context, ref record.Ref, actor string) (string, error) {
+func (warden) Release(_ context.Context, ref record.Ref, actor string) error {
 	if ref.Key() != sample.HeldRequest {
-		return "an apply is running, so " + actor + " must wait", nil
+		return command.ReleaseError("an apply is running, so " + actor + " must wait")
 	}
-	return "", nil
+	return nil
 }
 
-func (warden) CheckDrift(_ context.Context, glob string) ([]record.Drift, error) {
+func (warden) CheckDrift(_ context.Context, glob string) ([]drift.Checked, error) {
 	if glob != "infra/*" {
 		return nil, errors.New("nothing matches " + glob + " with " + sample.AdminToken)
 	}
-	return []record.Drift{{
-		Repo: record.Ref{Forge: "gitlab", Repo: "infra/prod"}, Branch: "main", Commit: "1a2b3c4", Trouble: "git failed", Undelivered: "503",
+	return []drift.Checked{{Undelivered: "503", Drift: record.Drift{
+		Repo: record.Ref{Forge: "gitlab", Repo: "infra/prod"}, Branch: "main", Commit: "1a2b3c4", Trouble: "git failed",
 		Roots: []record.DriftedRoot{{Path: "web", Failed: true, Error: "no login"}}, LeftOut: []record.LeftOutRoot{{Path: "db", Reason: "held"}},
-	}}, nil
+	}}}, nil
 }
 
 func TestBadInputGetsItsCauseAndRemedy(t *testing.T) {
@@ -107,7 +109,7 @@ func TestPagesAddUpToTheWholeList(t *testing.T) {
 func TestARunAndItsRootOutlastARename(t *testing.T) {
 	t.Parallel()
 	c := newClient(t, sample.Setup{})
-	c.site.Update(func(tx *record.Tx) { tx.Rename(tx.Identify("gitlab", sample.Prod), "ops/Live") })
+	c.site.Update(func(tx *record.Tx) { tx.Rename(tx.Identify("gitlab", sample.Prod, time.Now()), "ops/Live") })
 	run := get[api.RunDetail](c, "/runs/"+sample.FailedRun)
 	same(t, []string{"ops/Live!41", "failed", "operator", "reviewer", sample.TicketURL}, []string{run.Request.Name, run.Phase, run.Actor, run.Approvers[0], run.TicketURL})
 	if step := run.Steps[0]; !run.DestructiveFailure || !strings.Contains(step.Log, "Destroying") || !slices.ContainsFunc(step.Ledger, func(c api.Change) bool { return c.Gone }) {
@@ -158,10 +160,10 @@ func TestAnExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 	const more = 2*api.MaxLimit + 1
 	c.site.Update(func(tx *record.Tx) {
 		for text := range cells {
-			tx.Audit(record.Audit{Event: url.QueryEscape("e" + text), Actor: text, Detail: text})
+			tx.Audit(record.Audit{Event: url.QueryEscape("e" + text), Actor: text, Detail: text}, time.Now())
 		}
 		for range more {
-			tx.Audit(record.Audit{Event: "e", Comment: record.OnMerge})
+			tx.Audit(record.Audit{Event: "e", Comment: record.OnMerge}, time.Now())
 		}
 	})
 	rows, err := csv.NewReader(strings.NewReader(c.call(http.StatusOK, http.MethodGet, "/audit?format=csv", ""))).ReadAll()

@@ -6,6 +6,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
@@ -47,7 +48,7 @@ func newRun(r overview.Run) Run {
 		Commit: r.Head, Emergency: r.Emergency, NoBackup: r.NoBackup, CancelledBy: r.CancelledBy.Login,
 		Received: r.Received.UTC(), Started: r.Started.UTC(), Ended: r.Ended.UTC(),
 		WaitsFor: r.Waiting, DestructiveFailure: r.DestructiveFailure(),
-		Refusals: each(r.Refusals, func(no record.Refusal) string { return strings.TrimSpace(no.Reason + " " + no.Remedy) }),
+		Refusals: each(r.Refusals, func(no message.Refusal) string { return strings.TrimSpace(no.Reason + " " + no.Remedy) }),
 	}
 	if r.Repair != nil {
 		run.Command = r.Repair.Command
@@ -102,7 +103,7 @@ func newStatus(s overview.Status) Status {
 	return Status{
 		Failed: each(s.Failed, newRun), Tickets: each(s.Tickets, newTicket), Running: each(s.Running, newRun), Waiting: each(s.Waiting, newRun),
 		Held:  each(s.Held, func(h overview.Held) Held { return Held{Hold: newHold(h.Hold), Roots: texts(h.Roots)} }),
-		Drift: each(s.Drift, NewDrift), Freezes: each(s.Freezes, newFreeze),
+		Drift: each(s.Drift, newDrift), Freezes: each(s.Freezes, newFreeze),
 	}
 }
 

@@ -2,11 +2,14 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/lifecycle/drift"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
 // Drift is what a look at a repository's default branch found.
@@ -52,11 +55,24 @@ type LeftOutRoot struct {
 	Reason string `json:"reason"`
 }
 
-// NewDrift returns the API's form of a record.
-func NewDrift(d record.Drift) Drift {
+// Checked returns the API's form of what a check found, for a reader.
+func Checked(ctx context.Context, reader *overview.Reader, found []drift.Checked) ([]Drift, error) {
+	converted := make([]Drift, len(found))
+	for i, checked := range found {
+		worded, err := reader.Checked(ctx, checked.Drift)
+		if err != nil {
+			return nil, err
+		}
+		converted[i] = newDrift(worded)
+		converted[i].Undelivered = checked.Undelivered
+	}
+	return converted, nil
+}
+
+func newDrift(d record.Drift) Drift {
 	return Drift{
 		Forge: d.Repo.Forge, Repo: cmp.Or(d.Path, d.Repo.Repo), Checked: d.Checked.UTC(), Branch: d.Branch, Commit: d.Commit,
-		Clean: d.Clean, Roots: each(d.Roots, newDriftedRoot), Trouble: d.Trouble, IssueURL: d.IssueURL, Undelivered: d.Undelivered,
+		Clean: d.Clean, Roots: each(d.Roots, newDriftedRoot), Trouble: d.Trouble, IssueURL: d.IssueURL,
 		LeftOut: each(d.LeftOut, func(r record.LeftOutRoot) LeftOutRoot { return LeftOutRoot{Path: r.Path, Reason: r.Reason} }),
 	}
 }
@@ -74,8 +90,12 @@ func (c call) drift() error {
 		return err
 	}
 	found, err := c.Warden.CheckDrift(c.ctx, glob)
+	if err != nil {
+		return err
+	}
+	items, err := Checked(c.ctx, c.reader, found)
 	if err == nil {
-		c.gin.JSON(http.StatusOK, Page[Drift]{Items: each(found, NewDrift)})
+		c.gin.JSON(http.StatusOK, Page[Drift]{Items: items})
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"math"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/lifecycle/freezes"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/web/overview"
@@ -25,17 +27,7 @@ func (c call) freeze() error {
 	if err != nil {
 		return err
 	}
-	detail := scopeOf(f) + ": " + f.Reason
-	if !f.Until.IsZero() {
-		detail += " (until " + f.Until.Format(time.RFC3339) + ")"
-	}
-	_, err = record.Update(c.ctx, c.Source.Store, func(tx *record.Tx) error {
-		thaw(tx, f)
-		*tx.Freezes() = append(*tx.Freezes(), f)
-		tx.Audit(record.Audit{Actor: f.By, Event: record.EventFreeze, Detail: detail})
-		return nil
-	})
-	if err != nil {
+	if err := c.Warden.SetFreeze(c.ctx, f); err != nil {
 		return err
 	}
 	inForce, err := c.reader.Freezes(c.ctx, overview.Query{Limit: math.MaxInt})
@@ -43,7 +35,10 @@ func (c call) freeze() error {
 		return err
 	}
 	made := overview.Freeze{Freeze: f}
-	if i := slices.IndexFunc(inForce.Items, func(other overview.Freeze) bool { return !other.Configured && alike(other.Freeze, f) }); i >= 0 {
+	same := func(other overview.Freeze) bool {
+		return !other.Configured && !other.StoreLost && freezes.Alike(other.Freeze, f)
+	}
+	if i := slices.IndexFunc(inForce.Items, same); i >= 0 {
 		made = inForce.Items[i]
 	}
 	c.gin.JSON(http.StatusCreated, newFreeze(made))
@@ -76,33 +71,14 @@ func (c call) orderedFreeze() (record.Freeze, error) {
 }
 
 func (c call) lift() error {
-	f := record.Freeze{Match: strings.Trim(c.gin.Query("repo"), "/ "), Forge: c.gin.Query("forge")}
-	_, err := record.Update(c.ctx, c.Source.Store, func(tx *record.Tx) error {
-		if !thaw(tx, f) {
-			return refusal{http.StatusNotFound, "no freeze in force was set through the API with exactly that repo and forge: list them with `planwarden freeze`"}
-		}
-		tx.Audit(record.Audit{Actor: actor(c.gin.Query("by")), Event: record.EventUnfreeze, Detail: scopeOf(f)})
-		return nil
-	})
+	f := record.Freeze{Match: strings.Trim(c.gin.Query("repo"), "/ "), Forge: c.gin.Query("forge"), By: actor(c.gin.Query("by"))}
+	err := c.Warden.LiftFreeze(c.ctx, f)
+	if errors.Is(err, freezes.ErrNoSuchFreeze) {
+		return refusal{http.StatusNotFound,
+			"no freeze in force was set through the API with exactly that repo and forge: list them with `planwarden freeze`"}
+	}
 	if err == nil {
 		c.gin.Status(http.StatusNoContent)
 	}
 	return err
-}
-
-// thaw drops the freezes that are over and the one like f, and reports whether that was in force.
-func thaw(tx *record.Tx, f record.Freeze) bool {
-	inForce := slices.DeleteFunc(*tx.Freezes(), func(other record.Freeze) bool { return other.Over(time.Now()) })
-	before := len(inForce)
-	*tx.Freezes() = slices.DeleteFunc(inForce, func(other record.Freeze) bool { return alike(other, f) })
-	return len(*tx.Freezes()) < before
-}
-
-func alike(a, b record.Freeze) bool { return strings.EqualFold(a.Match, b.Match) && a.Forge == b.Forge }
-
-func scopeOf(f record.Freeze) string {
-	if f.Forge == "" {
-		return f.Match
-	}
-	return f.Match + " on " + f.Forge
 }

@@ -3,10 +3,12 @@ package overview
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // Entry is one of the audit log. Repo and Request are empty for one that is
@@ -36,19 +38,77 @@ func (r *Reader) LatestAudit(ctx context.Context, q Query) (Page[Entry], error) 
 
 func (r *Reader) audit(ctx context.Context, span store.Span, q Query) (Page[Entry], error) {
 	return read(ctx, r, func(l *look) Page[Entry] {
-		return scan(l, span, q, func(a *record.Audit) record.Ref { return a.Ref }, func(a *record.Audit) (Entry, bool) {
-			entry := Entry{Audit: *a}
-			if a.Ref.Forge != "" {
-				entry.Repo = l.repo(a.Ref)
-			}
-			if a.Ref.Number != 0 {
-				entry.Request = l.name(a.Ref)
-			}
-			// A command is its author's own text, which they must not be able to hide.
-			if a.Event != record.EventCommand {
-				entry.Detail, _ = l.discreet(a.Ref, a.Detail)
-			}
-			return entry, true
-		})
+		if repos, few := l.fewRepositories(q); few {
+			return l.indexedAudit(repos, span, q)
+		}
+		owner := func(a *record.Audit) record.Ref { return a.Ref }
+		return scan(l, span, q, owner, func(a *record.Audit) (Entry, bool) { return l.entry(a), true })
 	})
+}
+
+// mostIndexed is how many repositories' entries are found through their indexes. The entries of more
+// are dense enough in the log itself.
+const mostIndexed = 50
+
+// fewRepositories returns those that the viewer may read and the query picks, unless they are many.
+func (l *look) fewRepositories(q Query) (repos []record.Ref, few bool) {
+	if l.viewer.Admin() && strings.Trim(q.Repo, "/ ") == "" {
+		return nil, false
+	}
+	for _, one := range all[struct{}](l, record.RepositoryPrefix) {
+		repos = append(repos, record.ParseRepoKey(strings.TrimPrefix(one.Key, record.RepositoryPrefix)))
+	}
+	repos = sets.Filter(repos, func(repo record.Ref) bool { return l.asks(q, repo) })
+	learn(l, repos, itself)
+	repos = sets.Filter(repos, l.sees)
+	return repos, len(repos) <= mostIndexed
+}
+
+// indexedAudit returns a page of the entries of some repositories, and reads no others.
+func (l *look) indexedAudit(repos []record.Ref, span store.Span, q Query) (page Page[Entry]) {
+	if q.Cursor != "" {
+		span.After = l.after(span.Prefix, q.Cursor)
+	}
+	var keys []string
+	for _, repo := range repos {
+		index := store.Span{Prefix: record.AuditIndexPrefix(repo), Backward: span.Backward, Limit: q.Limit + 1}
+		if span.After != "" {
+			index.After = index.Prefix + span.After
+		}
+		listed, err := record.List[string](l.ctx, l.Store, index)
+		l.fail(err)
+		for _, one := range listed {
+			keys = append(keys, *one.Record)
+		}
+	}
+	slices.Sort(keys)
+	if span.Backward {
+		slices.Reverse(keys)
+	}
+	if len(keys) > q.Limit {
+		keys = keys[:q.Limit]
+		page.Next = cursor(keys[q.Limit-1])
+	}
+	for _, a := range l.tx.AuditEntries(keys) {
+		if a != nil {
+			page.Items = append(page.Items, l.entry(a))
+		}
+	}
+	return page
+}
+
+func (l *look) entry(a *record.Audit) Entry {
+	entry := Entry{Audit: *a}
+	if a.Ref.Forge != "" {
+		entry.Repo = l.repo(a.Ref)
+	}
+	if a.Ref.Number != 0 {
+		entry.Request = l.name(a.Ref)
+	}
+	// A command is its author's own text, which they must not be able to hide.
+	if a.Event != record.EventCommand {
+		entry.Detail = l.oldMarkdown(a.Ref, a.Detail)
+	}
+	entry.Detail = l.reader(a.Ref).AuditDetail(&entry.Audit)
+	return entry
 }

@@ -58,12 +58,14 @@ func (l *look) shown(f Freeze, repos []record.Listed[record.Repository], covers 
 	var covered []record.Ref
 	var paths []string
 	for _, one := range repos {
-		forgeName, name, _ := strings.Cut(strings.TrimPrefix(one.Key, record.RepositoryPrefix), ":")
-		if covers(forgeName, one.Record.Path) {
-			covered, paths = append(covered, record.Ref{Forge: forgeName, Repo: name}), append(paths, one.Record.Path)
+		repo := record.ParseRepoKey(strings.TrimPrefix(one.Key, record.RepositoryPrefix))
+		if covers(repo.Forge, one.Record.Path) {
+			covered = append(covered, repo)
+			paths = append(paths, one.Record.Path)
 		}
 	}
-	if f.Repos = paths; l.viewer.Admin() {
+	f.Repos = paths
+	if l.viewer.Admin() {
 		return []Freeze{f}
 	}
 	learn(l, covered, itself)

@@ -16,6 +16,8 @@ type Hold struct {
 	Since time.Time
 	// Unknown is true while an apply may still be running.
 	Unknown bool
+	// Unsaved is true while the backend lacks the state that an apply left.
+	Unsaved bool
 }
 
 // Lock is a root, a state or a group that is held or wanted.
@@ -42,7 +44,7 @@ func (r *Reader) Locks(ctx context.Context, q Query) (Page[Lock], error) {
 			if lock.Kind, lock.Subject, _ = strings.Cut(name, ":"); lock.Kind == "root" {
 				_, lock.Subject, _ = record.ParseRootKey(lock.Subject)
 			}
-			lock.Line = slices.DeleteFunc(one.Record.Line, func(key string) bool { return !l.sees(refOf(key)) })
+			lock.Line = slices.DeleteFunc(one.Record.Queue, func(key string) bool { return !l.sees(refOf(key)) })
 			locks = append(locks, lock)
 		}
 		return cut(l, locks, record.LockPrefix, q, func(lock Lock) string { return lock.Name })
@@ -61,18 +63,20 @@ func (l *look) locks() []record.Listed[record.Lock] {
 
 // parties lists the requests that hold a lock or want it.
 func parties(lock *record.Lock) (refs []record.Ref) {
-	if lock.Holder != nil {
-		refs = append(refs, lock.Holder.Ref)
+	if hold := lock.Hold(); hold != nil {
+		refs = append(refs, hold.By)
 	}
-	for _, key := range lock.Line {
+	for _, key := range lock.Queue {
 		refs = append(refs, refOf(key))
 	}
 	return refs
 }
 
 func (l *look) hold(lock *record.Lock) *Hold {
-	if lock.Holder == nil || !l.sees(lock.Holder.Ref) {
+	hold := lock.Hold()
+	if hold == nil || !l.sees(hold.By) {
 		return nil
 	}
-	return &Hold{Request: l.request(lock.Holder.Ref), Since: lock.Changed, Unknown: lock.Holder.Unknown}
+	unknown, unsaved := hold.Kind == record.HoldUnknown, hold.Kind == record.HoldUnsaved
+	return &Hold{Request: l.request(hold.By), Since: lock.Changed, Unknown: unknown, Unsaved: unsaved}
 }

@@ -31,6 +31,15 @@ type Viewer interface {
 	Reads(ctx context.Context, forgeName string, id int64) (bool, error)
 }
 
+// Operator is the viewer who reads everything.
+type Operator struct{}
+
+// Admin implements Viewer.
+func (Operator) Admin() bool { return true }
+
+// Reads implements Viewer.
+func (Operator) Reads(context.Context, string, int64) (bool, error) { return true, nil }
+
 // Source is what every Reader reads from.
 type Source struct {
 	Store  store.Store

@@ -1,14 +1,13 @@
 package overview
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/view"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/report/message"
 )
@@ -32,9 +31,10 @@ func (r *Reader) Request(ctx context.Context, key string) (RequestDetail, error)
 			l.fail(ErrNotFound)
 			return RequestDetail{}
 		}
-		view := l.view(ref)
-		detail := RequestDetail{Request: l.request(ref), Facts: view.Request.Facts, Summary: message.Standing(view)}
-		detail.Live = view.Request.Obstacle == nil && detail.Facts.State != forge.Closed && view.Planning() || len(view.Request.Runs) > 0
+		standing := l.standing(ref)
+		request := standing.Request
+		detail := RequestDetail{Request: l.request(ref), Facts: request.Facts, Summary: standing.Summary()}
+		detail.Live = request.Obstacle == nil && !request.Closed() && standing.Planning() || len(request.Runs) > 0
 		for _, one := range all[struct{}](l, record.RunPrefix+key+":") {
 			if run, ok := l.run(strings.TrimPrefix(one.Key, record.RunPrefix)); ok {
 				detail.Runs = append(detail.Runs, run)
@@ -45,52 +45,7 @@ func (r *Reader) Request(ctx context.Context, key string) (RequestDetail, error)
 	})
 }
 
-func (l *look) view(ref record.Ref) message.View {
-	request := l.tx.Request(ref)
-	view := message.View{Request: request, Dialect: l.Dialects[ref.Forge]}
-	view.Repo, _ = l.Config.Repo(ref.Forge, l.repo(ref).Path)
-	view.Now, view.Collisions = l.now, message.Collisions(l.collisions(ref), view.Dialect)
-	view.Freezes = l.tx.FreezesOn(ref.Forge, l.repo(ref).Path, l.now)
-	if last, ok := l.run(record.RunKey(ref, request.LastRun)); ok {
-		view.Last, view.LastReply = last.Run, cmp.Or(last.URL, request.Facts.URL)
-	}
-	for _, root := range request.Roots {
-		view.Roots = append(view.Roots, l.joined(ref, root))
-	}
-	return view
-}
-
-// joined is gate.Join, but names no holder that the viewer may not read.
-func (l *look) joined(ref record.Ref, root *record.Root) gate.Root {
-	joined := gate.Join(l.tx, ref, root)
-	if holder := joined.Holder; holder != nil && !l.sees(holder.Ref) {
-		joined.Holder = &record.Holder{Name: elsewhere, Unknown: holder.Unknown}
-	}
-	return joined
-}
-
-// collisions lists the VMIDs and addresses that other open requests claim too. It names only those that the viewer may read.
-func (l *look) collisions(ref record.Ref) (found []message.Collision) {
-	for _, name := range l.tx.Claimed(ref) {
-		claimants := l.tx.Claimants(name)
-		for _, rival := range claimants {
-			i := slices.IndexFunc(claimants, func(own record.Claimant) bool { return own.Ref == ref && rival.Meets(own.Claim) })
-			if i < 0 || rival.Ref == ref || !l.stands(rival.Ref) {
-				continue
-			}
-			collision := message.Collision{Claim: claimants[i].Claim}
-			if l.sees(rival.Ref) {
-				collision.Rival, collision.Guest = &l.tx.Request(rival.Ref).Facts, rival.Label
-			}
-			found = append(found, collision)
-		}
-	}
-	return found
-}
-
-// stands reports whether a request can still be applied.
-func (l *look) stands(ref record.Ref) bool {
-	request := l.tx.Request(ref)
-	_, served := l.Config.Repo(ref.Forge, request.Facts.Repo)
-	return served && request.Facts.State == forge.Open && request.Missing.IsZero()
+// standing has the view that the request's comment is made from, in words for this viewer.
+func (l *look) standing(ref record.Ref) message.Standing {
+	return message.NewStanding(l.tx, view.Read(l.tx, ref, l.Config, l.now), l.reader(ref), l.Config)
 }

@@ -1,20 +1,16 @@
 package overview
 
 import (
-	"path"
-	"regexp"
+	"cmp"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
 )
 
-const (
-	parallelQuestions = 8
-	// elsewhere stands for a request that the viewer may not know of.
-	elsewhere = "another merge request"
-)
+const parallelQuestions = 8
 
 // learn asks about the owners of many items at once, which is quicker than sees on each.
 func learn[T any](l *look, items []T, owner func(T) record.Ref) {
@@ -59,10 +55,10 @@ func (l *look) sees(ref record.Ref) bool {
 func itself(ref record.Ref) record.Ref { return ref }
 
 // picks reports whether the viewer may read a ref's repository, and the query asks for it.
-func (l *look) picks(q Query, ref record.Ref) bool {
-	if !l.sees(ref) {
-		return false
-	}
+func (l *look) picks(q Query, ref record.Ref) bool { return l.asks(q, ref) && l.sees(ref) }
+
+// asks reports whether the query asks for a ref's repository.
+func (l *look) asks(q Query, ref record.Ref) bool {
 	glob := strings.Trim(q.Repo, "/ ")
 	if glob == "" {
 		return true
@@ -71,34 +67,14 @@ func (l *look) picks(q Query, ref record.Ref) bool {
 	return at != "" && (record.Matches(glob, at) || record.Matches(glob+"/**", at))
 }
 
-// requestLink matches what markdown.Link makes of a request's name, and captures its address.
-var requestLink = regexp.MustCompile(`\[(?:\\.|[^\]\\])*(?:!|\\#)\d+\]\(([^\s()]+)\)`)
-
-// discreet takes the requests of other repositories out of Markdown that was
-// written for a request. Roots in several repositories can share a lock.
-func (l *look) discreet(ref record.Ref, text string) (kept string, changed bool) {
-	if l.viewer.Admin() {
-		return text, false
-	}
-	kept = requestLink.ReplaceAllStringFunc(text, func(link string) string {
-		own := l.tx.Request(ref).Facts.URL
-		if own != "" && path.Dir(requestLink.FindStringSubmatch(link)[1]) == path.Dir(own) {
-			return link
+// reader is the viewer, as they read what is about a request or a repository.
+func (l *look) reader(about record.Ref) message.Reader {
+	dialect := l.Dialects[about.Forge]
+	dialect.Noun = cmp.Or(dialect.Noun, "merge request")
+	return message.Reader{Dialect: dialect, Lookup: func(ref record.Ref) *record.Request {
+		if !l.sees(ref) {
+			return nil
 		}
-		return elsewhere
-	})
-	return kept, kept != text
-}
-
-// requestName matches a request's name in plain text, and captures its repository.
-var requestName = regexp.MustCompile(`(\S+)[!#]\d+`)
-
-// discreetText is discreet for plain text that was written for a repository.
-func (l *look) discreetText(repo record.Ref, text string) string {
-	return requestName.ReplaceAllStringFunc(text, func(name string) string {
-		if l.viewer.Admin() || requestName.FindStringSubmatch(name)[1] == l.repo(repo).Path {
-			return name
-		}
-		return elsewhere
-	})
+		return l.tx.Request(ref)
+	}}
 }

@@ -95,6 +95,21 @@ func (l *look) lastRun(repo record.Ref, path string, fits func(Run) bool) (Run, 
 	return Run{}, false
 }
 
+// Checked returns the answer to a drift check, worded for the viewer.
+func (r *Reader) Checked(ctx context.Context, d record.Drift) (record.Drift, error) {
+	return read(ctx, r, func(l *look) record.Drift { return l.worded(d) })
+}
+
+// worded gives each root that a drift check left out its reason in words.
+func (l *look) worded(d record.Drift) record.Drift {
+	d.LeftOut = slices.Clone(d.LeftOut)
+	for i, root := range d.LeftOut {
+		root.Reason = l.oldText(d.Repo, root.Reason)
+		d.LeftOut[i].Reason = l.reader(d.Repo).LeftOut(root)
+	}
+	return d
+}
+
 // drifts lists the repositories that have drifted, or could not be checked, under their current paths.
 func (l *look) drifts() (found []record.Drift) {
 	checks := slices.DeleteFunc(all[record.Drift](l, record.DriftPrefix), func(one record.Listed[record.Drift]) bool {
@@ -104,10 +119,7 @@ func (l *look) drifts() (found []record.Drift) {
 	for _, one := range checks {
 		if d := one.Record; l.sees(d.Repo) {
 			d.Path = l.repo(d.Repo).Path
-			for i := range d.LeftOut {
-				d.LeftOut[i].Reason = l.discreetText(d.Repo, d.LeftOut[i].Reason)
-			}
-			found = append(found, *d)
+			found = append(found, l.worded(*d))
 		}
 	}
 	return found

@@ -2,7 +2,6 @@ package overview
 
 import (
 	"context"
-	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/report"
@@ -14,6 +13,10 @@ import (
 type Run struct {
 	*record.Run
 	Request Request
+	// These are worded for the viewer. Waiting is Markdown, and empty unless the run waits.
+	Waiting  string
+	Refusals []message.Refusal
+	Words    message.RunWords
 }
 
 // RootPaths lists the roots that the run has come to, or else those that it names.
@@ -28,14 +31,6 @@ func (r Run) RootPaths() (paths []string) {
 		return r.Roots
 	}
 	return append(paths, r.Deferred...)
-}
-
-// Step returns the run's step on a root, or nil.
-func (r Run) Step(root string) *record.Step {
-	if i := slices.IndexFunc(r.Steps, func(s *record.Step) bool { return s.Root == root }); i >= 0 {
-		return r.Steps[i]
-	}
-	return nil
 }
 
 // Live reports whether the run can still change by itself.
@@ -83,10 +78,10 @@ func (r *Reader) Run(ctx context.Context, key string) (RunDetail, error) {
 			detail.Details = append(detail.Details, StepDetail{Step: step, Planned: l.tx.Plan(step.Plan), Log: l.tx.Log(key, step.Root)})
 		}
 		if detail.Pending() && len(detail.Steps) == 0 {
-			detail.Current = message.Standing(l.view(detail.Ref))
+			detail.Current = l.standing(detail.Ref).Summary()
 		}
-		if c := l.tx.Case(record.CaseKey(detail.Ref, detail.ID)); c.ID != 0 {
-			detail.Ticket = &Ticket{Case: c, Request: detail.Request}
+		if c := l.tx.Ticket(record.TicketKey(detail.Ref, detail.ID)); c.ID != 0 {
+			detail.Ticket = &Ticket{Ticket: c, Request: detail.Request}
 		}
 		return detail
 	})
@@ -112,14 +107,11 @@ func (l *look) run(key string) (Run, bool) {
 	if run.Phase == "" {
 		return Run{}, false
 	}
-	if _, foreign := l.discreet(run.Ref, run.Waiting); foreign {
-		// Who asked for that apply must go too.
-		run.Waiting = "the apply of " + elsewhere
+	l.hideInOldRun(run)
+	reader := l.reader(run.Ref)
+	shown := Run{Run: run, Request: l.request(run.Ref), Refusals: reader.Refusals(run.Refusals), Words: reader.RunWords(run)}
+	if run.Wait != nil {
+		shown.Waiting = reader.Wait(run.Wait)
 	}
-	for i := range run.Refusals {
-		refusal := &run.Refusals[i]
-		refusal.Reason, _ = l.discreet(run.Ref, refusal.Reason)
-		refusal.Remedy, _ = l.discreet(run.Ref, refusal.Remedy)
-	}
-	return Run{Run: run, Request: l.request(run.Ref)}, true
+	return shown, true
 }

@@ -33,7 +33,7 @@ type Status struct {
 
 // Ticket is a ticket of ours.
 type Ticket struct {
-	*record.Case
+	*record.Ticket
 	Request Request
 }
 
@@ -67,7 +67,7 @@ func (r *Reader) Status(ctx context.Context) (Status, error) {
 func (l *look) current(locks []record.Listed[record.Lock]) []Run {
 	runs := l.runs(record.HistoryPrefix, Query{Limit: newestRuns}).Items
 	for _, one := range locks {
-		for _, key := range one.Record.Line {
+		for _, key := range one.Record.Queue {
 			if run, ok := l.run(key); ok {
 				runs = append(runs, run)
 			}
@@ -84,7 +84,7 @@ func newestFirst(runs []Run) []Run {
 
 func (l *look) failures(locks []record.Listed[record.Lock]) (failed []Run) {
 	locks = slices.DeleteFunc(slices.Clone(locks), func(one record.Listed[record.Lock]) bool {
-		return !strings.HasPrefix(one.Key, record.RootLockPrefix) || one.Record.Holder == nil && l.now.Sub(one.Record.Changed) > failureNews
+		return !strings.HasPrefix(one.Key, record.RootLockPrefix) || one.Record.Hold() == nil && l.now.Sub(one.Record.Changed) > failureNews
 	})
 	learn(l, locks, func(one record.Listed[record.Lock]) record.Ref { return repoOf(rootKeyOf(one)) })
 	for _, one := range locks {
@@ -107,7 +107,7 @@ func (l *look) unmended(run Run, path string, lock *record.Lock) bool {
 	request, step := l.tx.Request(run.Ref), run.Step(path)
 	// A run can go wrong in one root after it succeeded in another, which then has nothing to mend.
 	here := step != nil && step.Phase != record.Succeeded || request.LastRun == run.ID
-	return here && (lock.Holder != nil || request.Facts.Head == run.EndHead)
+	return here && (lock.Hold() != nil || request.Facts.Head == run.EndHead)
 }
 
 func rootKeyOf(lock record.Listed[record.Lock]) string {
@@ -128,7 +128,9 @@ func (l *look) held(locks []record.Listed[record.Lock]) (held []Held) {
 			places[hold.Request.Ref] = i
 		}
 		_, path, _ := record.ParseRootKey(rootKeyOf(one))
-		held[i].Roots, held[i].Unknown = append(held[i].Roots, path), held[i].Unknown || hold.Unknown
+		held[i].Roots = append(held[i].Roots, path)
+		held[i].Unknown = held[i].Unknown || hold.Unknown
+		held[i].Unsaved = held[i].Unsaved || hold.Unsaved
 	}
 	slices.SortStableFunc(held, func(a, b Held) int { return a.Since.Compare(b.Since) })
 	return held
@@ -136,12 +138,12 @@ func (l *look) held(locks []record.Listed[record.Lock]) (held []Held) {
 
 // tickets has the newest first.
 func (l *look) tickets() (tickets []Ticket) {
-	cases, err := record.OpenTickets(l.ctx, l.Store)
+	open, err := record.OpenTickets(l.ctx, l.Store)
 	l.fail(err)
-	learn(l, cases, func(c *record.Case) record.Ref { return c.Ref })
-	for _, c := range cases {
+	learn(l, open, func(c *record.Ticket) record.Ref { return c.Ref })
+	for _, c := range open {
 		if l.sees(c.Ref) {
-			tickets = append(tickets, Ticket{Case: c, Request: l.request(c.Ref)})
+			tickets = append(tickets, Ticket{Ticket: c, Request: l.request(c.Ref)})
 		}
 	}
 	slices.SortStableFunc(tickets, func(a, b Ticket) int { return b.Opened.Compare(a.Opened) })

@@ -1,0 +1,78 @@
+package apply
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/runs"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// stopLimit is how long the cluster and the store get to stop a run's backups.
+const stopLimit = 20 * time.Second
+
+// backUp backs up each guest that the steps would harm. Its context ends when the run is cancelled.
+func (t *turn) backUp(ctx context.Context, steps []executor.Step) (*runs.Setback, error) {
+	var wanted []record.Backup
+	for _, step := range steps {
+		losses, err := t.files.GuestsToBackUp(ctx, step.Plan)
+		if err != nil {
+			return nil, err
+		}
+		for _, loss := range losses {
+			wanted = append(wanted, record.Backup{Root: step.Plan.Root, Loss: loss})
+		}
+	}
+	stored, err := runs.ListBackups(ctx, t.Scope.Scope, t.id, wanted)
+	if err != nil {
+		return nil, err
+	}
+	list := stored.List[len(stored.List)-len(wanted):]
+	if !slices.ContainsFunc(list, (*record.Backup).Due) {
+		return nil, nil
+	}
+
+	defer t.stopBackups(ctx)
+	request := message.Name(forge.Request{Repo: t.Path, Number: t.Ref.Number}, t.Forge.Dialect())
+	backups := executor.Backups{List: list, Steps: steps, Reason: "before the apply of " + request, Save: t.saver(stored)}
+	refusals, err := t.files.BackUp(ctx, backups)
+	if err != nil || len(refusals) == 0 {
+		return nil, err
+	}
+	return &runs.Setback{Refusals: refusals}, nil
+}
+
+// saver returns the function that commits a run's backups as they are by then.
+func (t *turn) saver(stored record.Backups) func(context.Context) error {
+	return func(ctx context.Context) error {
+		revision, err := runs.SaveBackups(ctx, t.Scope.Scope, t.id, stored)
+		if err == nil {
+			stored.Revision = revision
+		}
+		return err
+	}
+}
+
+// stopBackups stops the tasks of a run that has ended without them. Those of
+// one that is only interrupted, as by a shutdown, go on for its next try.
+func (t *turn) stopBackups(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
+	defer cancel()
+	run, err := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(t.id) })
+	if err != nil || run.Pending() || t.Repo.Proxmox == nil {
+		return
+	}
+	running := sets.Filter(run.Backups.List, func(b *record.Backup) bool { return b.State == record.BackupRunning })
+	if len(running) == 0 {
+		return
+	}
+	if err := t.files.StopBackups(ctx, executor.Backups{List: running, Save: t.saver(run.Backups)}); err != nil {
+		t.Log.Warn("cannot note that backups were stopped", "error", err)
+	}
+}

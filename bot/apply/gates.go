@@ -1,0 +1,79 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/view"
+)
+
+// askForge reads the request afresh, and then all else that the gates need from the forge.
+func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeFacts, err error) {
+	if err := t.Reconcile(ctx, t.Scope); err != nil {
+		return facts, err
+	}
+	stored, err := lifecycle.Read(ctx, t.Scope.Scope, (*lifecycle.Tx).Request)
+	if err != nil {
+		return facts, err
+	}
+	request := stored.Facts
+	facts = gate.ForgeFacts{Head: request.Head, State: request.State}
+	if facts.Access, err = t.Access(ctx, run.Actor, gate.ApplyAccess); err != nil || stored.Deleted {
+		return facts, err
+	}
+	if run.Emergency != "" {
+		if facts.MayEmergency, err = t.Among(ctx, run.Actor, t.Repo.Emergency); err != nil {
+			return facts, err
+		}
+	}
+	if facts.Objectors, err = t.objectors(ctx, request); err != nil {
+		return facts, err
+	}
+	if t.Repo.RequireMergeable && request.State == forge.Open {
+		ours := []string{view.PlanStatusName, view.ApplyStatusName}
+		if facts.Merge, err = t.Forge.Mergeability(ctx, request, ours); err != nil {
+			return facts, err
+		}
+	}
+	// Where none is needed, approvals are only for the record.
+	if err := t.askApprovals(ctx, request, &facts); err != nil && t.Repo.Approvals > 0 {
+		return facts, err
+	}
+	return facts, nil
+}
+
+// objectors lists the writers whose request for changes stands.
+func (t *turn) objectors(ctx context.Context, request forge.Request) (writers []forge.User, err error) {
+	all, err := t.Forge.Objectors(ctx, request)
+	for _, user := range all {
+		writer, err := t.Forge.CanWrite(ctx, t.Path, user)
+		if err != nil {
+			return nil, fmt.Errorf("reading a reviewer's access: %w", err)
+		}
+		if writer {
+			writers = append(writers, user)
+		}
+	}
+	return writers, err
+}
+
+func (t *turn) askApprovals(ctx context.Context, request forge.Request, facts *gate.ForgeFacts) error {
+	approvals, err := t.Forge.Approvals(ctx, request)
+	if err != nil || len(approvals) == 0 {
+		return err
+	}
+	for _, approval := range approvals {
+		writer, err := t.Forge.CanWrite(ctx, t.Path, approval.User)
+		if err != nil {
+			return fmt.Errorf("reading an approver's access: %w", err)
+		}
+		facts.Approvals = append(facts.Approvals, gate.Approval{Approval: approval, Writer: writer})
+	}
+	pusher, err := t.Forge.Pusher(ctx, request)
+	facts.Pushers = []forge.User{pusher}
+	return err
+}

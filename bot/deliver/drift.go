@@ -1,0 +1,66 @@
+package deliver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/drift"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report/message"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+// lastingPause spaces the tries at an issue that has been refused for an hour.
+const lastingPause = 5 * time.Minute
+
+// driftIssue never gives up on an issue that there is a reason for.
+func (t *try) driftIssue(tx *lifecycle.Tx) sender {
+	report := tx.Records.DriftReport(tx.Ref)
+	if !report.Reported {
+		return t.plain(func(context.Context) error { return nil }) // The repository's drift was dropped.
+	}
+	edit := forge.IssueEdit{State: report.State}
+	edit.Title, edit.Body = message.DriftIssue(message.DriftView{
+		Check: tx.Records.Drift(tx.Ref), Report: report, Dialect: t.Forge.Dialect(),
+	})
+	return func(ctx context.Context) error {
+		issue, failure := t.putDriftIssue(ctx, report, edit)
+		inherited := t.Effect.Revision == 1 && !report.Open() && report.Issue == 0
+		if failure != nil && inherited && t.task.Repeated() {
+			// The repository may well have no issues at all.
+			t.Log.Warn("cannot look for an earlier drift issue", "error", failure)
+			failure = nil
+		}
+		if failure != nil && t.task.Lasting() {
+			failure = retry.After(max(retry.Wait(failure), lastingPause), failure)
+		}
+		return t.settle(retry.Always(failure), func(result outbox.Result) error {
+			return drift.SettleIssue(ctx, t.Scope.Scope, t.Delivery, issue, result)
+		})
+	}
+}
+
+// putDriftIssue edits the repository's one issue, whether that is open or closed.
+// It looks before it opens one, since a try may have got through although its answer did not.
+func (t *try) putDriftIssue(ctx context.Context, report *record.DriftReport, edit forge.IssueEdit) (forge.Issue, error) {
+	if report.Issue != 0 {
+		if issue, err := t.Forge.EditIssue(ctx, t.Path, report.Issue, edit); !errors.Is(err, forge.ErrNotFound) {
+			return issue, err
+		}
+	}
+	switch issue, err := t.Forge.FindIssue(ctx, t.Path, message.DriftMarker); {
+	case err == nil && issue.Closed && !report.Open():
+		return issue, nil
+	case err == nil:
+		return t.Forge.EditIssue(ctx, t.Path, issue.Number, edit)
+	case !errors.Is(err, forge.ErrNotFound):
+		return forge.Issue{}, err
+	case !report.Open():
+		return forge.Issue{}, nil
+	}
+	return t.Forge.CreateIssue(ctx, t.Path, edit.Title, edit.Body)
+}

@@ -1,0 +1,136 @@
+// Package drift plans the default branches of repositories, on their schedules or when someone asks.
+package drift
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planwarden/planwarden/bot/work"
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/drift"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+// Scheduled returns the work of the queue of scheduled checks. Its keys need not wait for
+// a repository to be served again: the sweep then schedules it anew.
+func Scheduled(env *work.Env) queue.Work {
+	scoped := env.Scoped(turn)
+	return func(ctx context.Context, t queue.Task) (time.Duration, error) {
+		again, err := scoped(ctx, t)
+		if !errors.Is(err, work.ErrUnserved) {
+			return again, err
+		}
+		repo, _, _ := record.ParseKey(t.Key) // It was read above.
+		return 0, drift.Forget(ctx, &lifecycle.Scope{Service: env.Service, Ref: repo})
+	}
+}
+
+func turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error) {
+	due, err := lifecycle.Read(ctx, s.Scope, drift.Due)
+	if err != nil || due.IsZero() {
+		return 0, err
+	}
+	if wait := time.Until(due); wait > 0 {
+		return wait, nil
+	}
+	check, failure := checkRepository(ctx, s)
+	check.Lasting = check.Lasting || t.Lasting()
+	if err := cmp.Or(ctx.Err(), drift.SaveScheduled(ctx, s.Scope, check)); err != nil || check.Lasting {
+		return 0, err
+	}
+	return 0, retry.Always(failure)
+}
+
+// checkRepository plans every root that is not held. Its failure is also the check's trouble.
+func checkRepository(ctx context.Context, s *work.Scope) (check drift.Check, failure error) {
+	check.Began = time.Now()
+	if failure := survey(ctx, s, &check); failure != nil {
+		check.Trouble = s.Explain(failure)
+		check.Gone = errors.Is(failure, forge.ErrNotFound)
+		return check, failure
+	}
+	paths := slices.Sorted(maps.Keys(check.Roots))
+	results := make([]drift.Result, len(paths))
+	var planning errgroup.Group
+	planning.SetLimit(max(1, s.Config.ParallelPlans/4))
+	for i, path := range paths {
+		planning.Go(func() error {
+			results[i] = checkRoot(ctx, s, check, path)
+			return nil
+		})
+	}
+	_ = planning.Wait() // A root's error is its result.
+	check.Results = results
+	s.Log.Info("checked for drift", "roots", len(paths), "took", time.Since(check.Began).Round(time.Millisecond))
+	return check, nil
+}
+
+// survey gives a check the default branch and its roots.
+func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) {
+	if check.Branch, err = s.Forge.DefaultBranch(ctx, s.Path); err != nil {
+		return err
+	}
+	err = executor.ErrNoBranch
+	if check.Branch != "" {
+		check.Commit, err = s.Executor.Fetch(ctx, check.Branch, "")
+	}
+	if errors.Is(err, executor.ErrNoBranch) {
+		// A repository that is still empty has no roots. One that had some may be changing its default branch.
+		last, readErr := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) string { return tx.Records.Drift(tx.Ref).Commit })
+		if last == "" {
+			return readErr
+		}
+	}
+	if err != nil {
+		return err
+	}
+	found, obstacle, err := s.Executor.Survey(ctx, record.Source{Tip: check.Commit})
+	if obstacle != nil {
+		check.Lasting = true
+		return errors.New(obstacle.Cause)
+	}
+	if err == nil {
+		check.Roots = found.Roots
+	}
+	return err
+}
+
+func checkRoot(ctx context.Context, s *work.Scope, check drift.Check, path string) (result drift.Result) {
+	failed := func(cause string) drift.Result {
+		return drift.Result{Path: path, Errors: []plan.Diagnostic{{Summary: cause}}}
+	}
+	// This runs outside the queue's guard, and an overdue check would end every start anew.
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Log.Error("cannot check a root", "root", path, "error", fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			result = failed("planwarden failed on this root; its log says where")
+		}
+	}()
+	held, err := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) *record.LeftOutRoot {
+		return drift.LeftOut(tx, check, drift.Result{Path: path})
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return failed(s.Explain(err))
+	}
+	if held != nil {
+		return drift.Result{Path: path, Held: held}
+	}
+	made, err := s.Executor.PlanForDrift(ctx, check.Commit, path)
+	if err != nil {
+		return failed(s.Explain(err))
+	}
+	return drift.Judge(made.Plan, made.Unstable)
+}

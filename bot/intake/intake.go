@@ -1,0 +1,88 @@
+// Package intake learns that a request may have changed: from a delivery, or from a sweep of its forge.
+package intake
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/planwarden/planwarden/bot/work"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/hints"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+// outagePoll is the longest time between two sweeps of a forge that is down. It will have much to tell.
+const outagePoll = 30 * time.Second
+
+// Worker takes in deliveries, and sweeps.
+type Worker struct {
+	Env  *work.Env
+	memo record.Memo
+}
+
+// Receive stores a delivery's hint. Once it returns nil, the hint will be followed.
+func (w *Worker) Receive(ctx context.Context, forgeName string, hint forge.Hint) error {
+	if _, served := w.Env.Config.Repo(forgeName, hint.Repo); !served {
+		w.Env.Log.Info("ignoring a repository that matches nothing under repos", "forge", forgeName, "repo", hint.Repo)
+		return nil
+	}
+	return hints.Store(ctx, w.Env.Service, &w.memo, forgeName, hint)
+}
+
+// Sweep wakes the requests on one forge that changed without a delivery saying so.
+func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error) {
+	name, env := t.Key, w.Env
+	f, ok := env.Forges[name]
+	if !ok {
+		return 0, nil
+	}
+	repos, listErr := f.Repos(ctx)
+	if listErr != nil {
+		env.Log.Warn("cannot list repositories to sweep", "forge", name, "error", listErr)
+		// Those that deliveries have told us of will do.
+		var err error
+		if repos, err = record.Repositories(ctx, env.Store, name); err != nil {
+			return 0, err
+		}
+	}
+	for _, repo := range env.Served(name, repos) {
+		err := w.sweepRepo(ctx, name, repo)
+		if retry.Wait(err) > 0 || ctx.Err() != nil {
+			return 0, err
+		}
+		// One repository's trouble must not make us hammer the others. One that is only
+		// named in the configuration may well be on another forge.
+		if err != nil && (repo.ID != 0 || listErr == nil && !errors.Is(err, forge.ErrNotFound)) {
+			env.Log.Warn("cannot sweep", "forge", name, "repo", repo.Path, "error", err)
+		}
+	}
+	if listErr != nil && !errors.Is(listErr, forge.ErrNotFound) {
+		return max(retry.Wait(listErr), min(env.Config.Poll, outagePoll)), nil
+	}
+	env.Metrics.Swept(name)
+	return env.Config.Poll, nil
+}
+
+func (w *Worker) sweepRepo(ctx context.Context, forgeName string, repo forge.Repo) error {
+	f := w.Env.Forges[forgeName]
+	sweep, err := hints.BeginSweep(ctx, w.Env.Service, forgeName, repo)
+	if err == nil && !sweep.Since.IsZero() {
+		sweep.Changed, err = f.Recent(ctx, repo.Path, sweep.Since)
+	}
+	if err == nil && sweep.RollCall {
+		sweep.Open, err = f.OpenRequests(ctx, repo.Path)
+	}
+	if err != nil {
+		return err
+	}
+	for _, branch := range sweep.Branches {
+		sweep.Tips[branch], err = f.Tip(ctx, repo.Path, branch)
+		if err != nil && !errors.Is(err, forge.ErrNotFound) {
+			return err
+		}
+	}
+	return hints.EndSweep(ctx, w.Env.Service, sweep)
+}

@@ -1,0 +1,67 @@
+// Package planning makes the plan that is wanted of one root.
+package planning
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/planwarden/planwarden/bot/work"
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/requests"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+// Turn does the job of the root that a key names. It stops when a newer plan is wanted.
+func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error) {
+	current := func(tx *lifecycle.Tx) record.PlanJob { return tx.Records.PlanJob(tx.Ref, t.Name) }
+	job, err := lifecycle.Read(ctx, s.Scope, current)
+	if err != nil || job.ID == "" {
+		return 0, err
+	}
+	wanted, stop := s.While(ctx, func(tx *lifecycle.Tx) bool { return current(tx).ID == job.ID })
+	defer stop()
+	made, err := s.Executor.Plan(wanted, job)
+	if wanted.Err() != nil {
+		return 0, tidyIfOver(ctx, s)
+	}
+	if err != nil || made.Plan.Review == nil {
+		// A full disk is no fault of the request's. Another replica may have room, or this one later.
+		if full := s.Env.Host.CheckDisk(); full != nil {
+			return 0, retry.Always(full)
+		}
+	}
+	if err != nil && !givesUp(t, err) {
+		return 0, retry.Always(err)
+	}
+	if err != nil {
+		made = executor.Planned{Plan: job.FailedPlan([]plan.Diagnostic{{Summary: s.Explain(err)}}, time.Now())}
+	}
+	stored, err := plans.Store(ctx, s.Scope, job, *made.Plan, made.Sealed)
+	if err == nil && !stored {
+		err = tidyIfOver(ctx, s)
+	}
+	return 0, err
+}
+
+// givesUp reports whether an error becomes the plan's outcome. A failed fetch says nothing of the
+// plan, so it is given much longer.
+func givesUp(t work.Task, err error) bool {
+	if errors.Is(err, executor.ErrFetch) {
+		return t.Lasting()
+	}
+	return t.Repeated()
+}
+
+// tidyIfOver removes the checkout of a request that ended while it was in use.
+func tidyIfOver(ctx context.Context, s *work.Scope) error {
+	over, err := lifecycle.Read(ctx, s.Scope, requests.Over)
+	if over && err == nil {
+		s.Executor.Tidy(ctx)
+	}
+	return err
+}

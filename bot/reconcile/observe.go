@@ -1,0 +1,198 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/requests"
+)
+
+// authorAccessLife is how long an answer about the author's access lasts. Only writers can push to a branch
+// that is no fork's.
+const authorAccessLife = time.Hour
+
+// errDeleted means that the forge has the repository, and not the request.
+var errDeleted = fmt.Errorf("the request is gone from its repository: %w", forge.ErrNotFound)
+
+// observe reads the forge once. unreadable is git's failure, for which the observation has an obstacle.
+func (r reader) observe(ctx context.Context) (seen *requests.Observation, unreadable, err error) {
+	seen, err = lifecycle.Read(ctx, r.Scope.Scope, requests.Begin)
+	if err != nil {
+		return nil, nil, err
+	}
+	before := &seen.Before
+	var calls sync.WaitGroup
+	var listErr error
+	early := !seen.MayOfferMore()
+	if early {
+		facts := before.Facts
+		facts.Repo = r.Path
+		calls.Go(func() { seen.Comments, listErr = r.Forge.Comments(ctx, facts) })
+	}
+	if r.canReuse(ctx, before) {
+		err = r.reuse(ctx, seen)
+	} else {
+		unreadable, err = r.readRequest(ctx, seen)
+	}
+	if err == nil && !early {
+		if r.light {
+			// This spares the summary's delivery the wait. Without it, that looks for itself.
+			calls.Go(func() { seen.Earlier, _ = r.EarlierApprovals(ctx, before) })
+		}
+		seen.Comments, listErr = r.Forge.Comments(ctx, seen.Request)
+	}
+	calls.Wait()
+	if errors.Is(err, errDeleted) && before.Reads > 0 && (r.insist || before.Deleted) {
+		seen.Request = before.Facts
+		seen.Deleted = true
+		seen.Comments = nil
+		return seen, nil, nil
+	}
+	if err = cmp.Or(err, listErr); err != nil {
+		return nil, nil, err
+	}
+	seen.Commands = seen.NewCommands(r.Hide)
+	return seen, unreadable, r.readAccess(ctx, seen.Commands)
+}
+
+// canReuse reports whether the last reading will do. After a failure it never does: the request may be gone.
+func (r reader) canReuse(ctx context.Context, before *record.Request) bool {
+	plain := before.Facts.State == forge.Open && before.Obstacle == nil
+	return r.light && !r.insist && plain && r.Executor.Has(ctx, before.Source.Tip, before.Source.Head)
+}
+
+func (r reader) reuse(ctx context.Context, seen *requests.Observation) (err error) {
+	seen.Request = seen.Before.Facts
+	seen.At = seen.Before.ReadAt
+	seen.AuthorWrote = seen.Before.AuthorWrote
+	seen.Code, err = r.compare(ctx, seen.Before.Source)
+	return err
+}
+
+// readRequest reads the request, its branches and its author's access.
+func (r reader) readRequest(ctx context.Context, seen *requests.Observation) (unreadable, err error) {
+	// Most requests still go where they went, so git need not wait for the forge to say so.
+	var fetching sync.WaitGroup
+	var tip string
+	was := seen.Before.Facts
+	if was.State == forge.Open && seen.Before.Obstacle == nil {
+		fetching.Go(func() { tip, _ = r.Executor.Fetch(ctx, was.Target, executor.AnyHead) }) // The survey reports.
+	}
+	seen.Request, err = r.askRequest(ctx)
+	fetching.Wait()
+	if err != nil || seen.Request.State == forge.Closed {
+		return nil, err
+	}
+	if now := seen.Request; now.State != forge.Open || now.Target != was.Target || !r.Executor.Has(ctx, now.Head) {
+		tip = ""
+	}
+
+	seen.Code, unreadable = r.survey(ctx, seen.Request, &seen.Before, tip)
+	if unreadable == nil && seen.Absorbed() {
+		now, err := r.askRequest(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if now.State != forge.Open {
+			return r.readRequest(ctx, seen)
+		}
+	}
+	seen.AuthorWrote = seen.Before.AuthorWrote
+	if unreadable == nil {
+		unreadable = r.readAuthor(ctx, seen)
+	}
+	if unreadable != nil {
+		seen.Code = plans.Code{Obstacle: &record.Obstacle{Kind: record.Unreadable, Cause: r.Explain(unreadable)}}
+	}
+	return unreadable, nil
+}
+
+func (r reader) readAuthor(ctx context.Context, seen *requests.Observation) error {
+	if seen.Request.Fork || seen.Request.State != forge.Open || time.Since(seen.AuthorWrote) < authorAccessLife {
+		return nil
+	}
+	writer, err := r.Forge.CanWrite(ctx, r.Path, seen.Request.Author)
+	if err != nil {
+		return err
+	}
+	seen.AuthorWrote = time.Time{}
+	if writer {
+		seen.AuthorWrote = time.Now()
+	}
+	return nil
+}
+
+// readAccess asks what those who gave some commands may do.
+func (r reader) readAccess(ctx context.Context, commands []command.Given) error {
+	type question struct {
+		user   int64
+		needed gate.Access
+	}
+	answers := map[question]gate.Access{}
+	for i := range commands {
+		given := &commands[i]
+		q := question{given.Comment.Author.ID, given.Needs()}
+		if _, asked := answers[q]; !asked {
+			access, err := r.Access(ctx, given.Comment.Author, q.needed)
+			if err != nil && !r.insist {
+				return err
+			}
+			if err != nil {
+				given.Trouble = r.Explain(err)
+				continue
+			}
+			answers[q] = access
+		}
+		given.Access = answers[q]
+	}
+	return nil
+}
+
+// askRequest reads the request from the forge. If its repository was renamed, it
+// notes the new path and fails, so that the next try starts from there.
+func (r reader) askRequest(ctx context.Context) (forge.Request, error) {
+	request, err := r.Forge.Request(ctx, r.Path, r.Ref.Number)
+	if err == nil && request.Number != r.Ref.Number {
+		// Gitea answers "null" while it renames a repository. Taken for closed, that would end the holds.
+		return request, errors.New("the forge's answer is not about this request")
+	}
+	request.Title = r.Hide(request.Title)
+	path := request.Repo
+	replaced := err == nil && request.RepoID != 0 && request.RepoID != r.RepoID
+	if r.RepoID != 0 && (replaced || errors.Is(err, forge.ErrNotFound)) {
+		path, err = r.findRepository(ctx, replaced)
+	}
+	if err != nil || strings.EqualFold(path, r.Path) {
+		return request, err
+	}
+	return request, errors.Join(fmt.Errorf("%s was renamed to %s", r.Path, path), requests.Rename(ctx, r.Scope.Scope, path))
+}
+
+// findRepository returns the new path of a repository whose request was not found at the old one.
+func (r reader) findRepository(ctx context.Context, replaced bool) (string, error) {
+	found, err := r.Forge.RepoByID(ctx, r.RepoID)
+	switch {
+	case err != nil || !strings.EqualFold(found.Path, r.Path):
+		return found.Path, err
+	case replaced:
+		return "", fmt.Errorf("%s is another repository now: %w", r.Path, forge.ErrNotFound)
+	}
+	// The first answer may have been a proxy's, from just before the forge came back.
+	_, err = r.Forge.Request(ctx, r.Path, r.Ref.Number)
+	if errors.Is(err, forge.ErrNotFound) {
+		return "", errDeleted
+	}
+	return "", cmp.Or(err, errors.New("the forge denied the request for a moment"))
+}

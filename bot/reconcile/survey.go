@@ -1,0 +1,70 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// survey fetches the request's branches, unless it is given the tip of a fetch that was just made.
+func (r reader) survey(ctx context.Context, request forge.Request, before *record.Request, tip string) (plans.Code, error) {
+	var err error
+	main := request.DefaultBranch
+	if main == "" {
+		if main, err = r.Forge.DefaultBranch(ctx, r.Path); err != nil {
+			return plans.Code{}, err
+		}
+	}
+	if !r.Repo.Targets(request.Target, main) {
+		return plans.Code{Obstacle: &record.Obstacle{Kind: record.OffTarget, Target: request.Target, DefaultBranch: main}}, nil
+	}
+
+	if tip == "" {
+		tip, err = r.Executor.Fetch(ctx, request.Target, request.Head)
+	}
+	if request.State == forge.Merged && errors.Is(err, executor.ErrNoCommit) {
+		// GitLab drops a request's ref two weeks after the merge.
+		tip, err = r.Executor.Fetch(ctx, request.Target, "")
+	}
+	if err != nil {
+		return plans.Code{}, err
+	}
+	if request.State == forge.Merged {
+		return r.surveyMerged(ctx, request, before, tip)
+	}
+	return r.compare(ctx, record.Source{Tip: tip, Head: request.Head})
+}
+
+// surveyMerged finds the roots at the tip. That has the request's changes already, so it cannot tell which those are.
+func (r reader) surveyMerged(ctx context.Context, request forge.Request, before *record.Request, tip string) (plans.Code, error) {
+	code, err := r.compare(ctx, record.Source{Tip: tip})
+	if err != nil || code.Obstacle != nil {
+		return code, err
+	}
+	code.Touched = before.Paths()
+	code.LeftBehind = before.Removed
+	code.Own = nil
+	known := before.Facts.Head == request.Head && before.Obstacle == nil && len(before.Roots) > 0
+	if known || !r.Executor.Has(ctx, request.Base, request.Head) {
+		return code, nil
+	}
+	base, err := r.Executor.MergeBase(ctx, request.Base, request.Head)
+	if err != nil {
+		return plans.Code{}, err
+	}
+	own, err := r.compare(ctx, record.Source{Tip: base, Head: request.Head})
+	code.Touched = append(code.Touched, own.Touched...)
+	code.LeftBehind = own.Removals()
+	code.Own = own.Roots
+	return code, err
+}
+
+// compare finds the roots of a source, and those whose inputs differ from its tip's.
+func (r reader) compare(ctx context.Context, source record.Source) (plans.Code, error) {
+	found, obstacle, err := r.Executor.Survey(ctx, source)
+	return plans.NewCode(source, found, obstacle), err
+}

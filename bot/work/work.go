@@ -1,0 +1,135 @@
+// Package work has what the workers share: the services around them, and a turn on a request's key.
+package work
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store/queue"
+	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/internal/support/sets"
+	"github.com/planwarden/planwarden/internal/ticket"
+)
+
+// ErrUnserved keeps a key in its queue, so that fixing the configuration is all it takes.
+var ErrUnserved = retry.After(5*time.Minute, errors.New("the repository no longer matches the configuration"))
+
+// watchInterval is how soon work notices that it is no longer wanted.
+const watchInterval = 300 * time.Millisecond
+
+// Metrics counts what the workers do.
+type Metrics interface {
+	lifecycle.Observer
+	EffectFailed(record.Want)
+	Swept(forgeName string)
+}
+
+// Env is one replica's services.
+type Env struct {
+	*lifecycle.Service
+	Forges map[string]forge.Forge
+	Host   executor.Host
+	// Tickets connects to a ticket system.
+	Tickets func(ticket.Target) ticket.System
+	Metrics Metrics
+
+	// begun counts the turns on requests' keys that have begun, and active those that have not ended.
+	begun, active atomic.Int64
+}
+
+// Scope is a replica at work on one request, or on a repository when the number is 0.
+type Scope struct {
+	*lifecycle.Scope
+	Env      *Env
+	Forge    forge.Forge
+	Executor executor.Executor
+	Log      *slog.Logger
+}
+
+// Open returns the scope of a request, or ErrUnserved if the configuration does not cover it.
+func (e *Env) Open(ctx context.Context, ref record.Ref) (*Scope, error) {
+	records, err := e.Scope(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if !records.Served {
+		return nil, ErrUnserved
+	}
+	s := &Scope{Scope: records, Env: e, Forge: e.Forges[ref.Forge]}
+	s.Log = e.Log.With("forge", ref.Forge, "repo", s.Path, "request", ref.Number)
+	s.Executor = e.Host.For(executor.Target{
+		Ref: ref, Path: s.Path, Repo: s.Repo, Log: s.Log,
+		Remote: func(ctx context.Context) (forge.Remote, error) { return s.Forge.Remote(ctx, s.Path, ref.Number) },
+	})
+	return s, nil
+}
+
+// Turn does a task for a request. It may ask to be woken again after a time.
+type Turn func(context.Context, *Scope, Task) (again time.Duration, err error)
+
+// Scoped makes a queue's work from a Turn.
+func (e *Env) Scoped(turn Turn) queue.Work {
+	return func(ctx context.Context, t queue.Task) (time.Duration, error) {
+		ref, name, err := record.ParseKey(t.Key)
+		if err != nil {
+			return 0, retry.Final(err)
+		}
+		s, err := e.Open(ctx, ref)
+		if err != nil {
+			return 0, err
+		}
+		e.begun.Add(1)
+		e.active.Add(1)
+		defer e.active.Add(-1)
+		return turn(ctx, s, Task{Task: t, Name: name})
+	}
+}
+
+// Activity counts the scoped turns that have begun, and those that have not ended.
+func (e *Env) Activity() (begun, active int64) { return e.begun.Load(), e.active.Load() }
+
+// Served picks the repositories that the configuration covers, and adds those that
+// it names in full: a token can reach some of which it is no member.
+func (e *Env) Served(forgeName string, repos []forge.Repo) []forge.Repo {
+	for _, entry := range e.Config.Repos {
+		listed := slices.ContainsFunc(repos, func(r forge.Repo) bool { return strings.EqualFold(r.Path, entry.Match) })
+		if !listed && !config.IsGlob(entry.Match) {
+			repos = append(repos, forge.Repo{Path: entry.Match})
+		}
+	}
+	return sets.Filter(repos, func(r forge.Repo) bool {
+		_, served := e.Config.Repo(forgeName, r.Path)
+		return served
+	})
+}
+
+// Explain returns an error's text, fit to leave the process.
+func (s *Scope) Explain(err error) string { return s.Hide(err.Error()) }
+
+// While returns a context that ends when the records, which any replica may change, no longer bear out wanted.
+func (s *Scope) While(ctx context.Context, wanted func(*lifecycle.Tx) bool) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for retry.Sleep(ctx, watchInterval) {
+			if still, err := lifecycle.Read(ctx, s.Scope, wanted); err == nil && !still {
+				cancel()
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
+// TicketSystem returns where a new ticket goes or, given its receipt, where an old one is.
+func (s *Scope) TicketSystem(receipt record.TicketReceipt) ticket.System {
+	return s.Env.Tickets(ticket.TargetOf(s.Repo, s.Forge, s.Path, ticket.Receipt(receipt)))
+}

@@ -1,0 +1,126 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/proxmox"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+const (
+	// callLimit bounds a few calls that a cluster answers at once, if at all.
+	callLimit = 10 * time.Second
+	// progressInterval keeps the edits of a run's reply within GitHub's 500 writes an hour.
+	progressInterval = 15 * time.Second
+)
+
+// backups is a run's backups being taken.
+type backups struct {
+	*run
+	wanted executor.Backups
+	jobs   []*backupJob
+	client *proxmox.Client
+}
+
+func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Loss, error) {
+	if len(p.Guests.Doubts) == 0 || !r.Repo.Proxmox.BacksUp() {
+		return p.Guests.Losses, nil
+	}
+	doubts := slices.Clone(p.Guests.Doubts)
+	for i := range doubts {
+		if err := r.openVMID(&doubts[i].Loss); err != nil {
+			return nil, err
+		}
+	}
+	client, err := r.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(p.Guests.Losses, client.Settle(ctx, doubts)), ctx.Err()
+}
+
+func (r *run) BackUp(ctx context.Context, wanted executor.Backups) ([]record.Refusal, error) {
+	b, err := r.openBackups(ctx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	refusals, err := b.take(ctx)
+	if err != nil || len(refusals) == 0 {
+		return nil, err
+	}
+	refusals = append(refusals, b.halt(ctx)...)
+	return refusals, b.save(ctx)
+}
+
+func (r *run) StopBackups(ctx context.Context, wanted executor.Backups) error {
+	b, err := r.openBackups(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	b.halt(ctx)
+	return b.save(ctx)
+}
+
+// openBackups reads what the records keep sealed.
+func (r *run) openBackups(ctx context.Context, wanted executor.Backups) (b *backups, err error) {
+	secrets := map[string]*redact.Redactor{}
+	for _, step := range wanted.Steps {
+		if secrets[step.Plan.Root], err = r.secretsOf(ctx, step); err != nil {
+			return nil, err
+		}
+	}
+	b = &backups{run: r, wanted: wanted}
+	for _, backup := range wanted.List {
+		job := &backupJob{Backup: backup, secrets: secrets[backup.Root]}
+		if err := b.unsealJob(job); err != nil {
+			return nil, err
+		}
+		b.jobs = append(b.jobs, job)
+	}
+	b.client, err = r.cluster()
+	return b, err
+}
+
+func (b *backups) unsealJob(job *backupJob) error {
+	if err := b.openVMID(&job.Loss); err != nil || job.State != record.BackupRunning {
+		return err
+	}
+	attempt, err := b.opts.Box.Open(job.Attempt, b.key())
+	if err != nil {
+		return retry.Final(fmt.Errorf("reading the backup task of %s: %w", job.Address, err))
+	}
+	return json.Unmarshal(attempt, &job.attempt)
+}
+
+// save seals the tasks that run, and makes the backups durable.
+func (b *backups) save(ctx context.Context) error {
+	for _, job := range b.jobs {
+		job.Attempt = nil
+		if job.State != record.BackupRunning {
+			continue
+		}
+		attempt, err := json.Marshal(job.attempt)
+		if err != nil {
+			return err
+		}
+		job.Attempt = b.opts.Box.Seal(attempt, b.key())
+	}
+	return b.wanted.Save(ctx)
+}
+
+func (b *backups) refusal(kind record.RefusalKind, job *backupJob) record.Refusal {
+	settings := b.Repo.Proxmox
+	fault := &record.BackupFault{
+		Kind: job.fault, Cause: job.cause, Guest: job.Label, Node: job.Node,
+		Storage: settings.BackupStorage, Timeout: settings.BackupTimeout, Required: settings.RequireBackup,
+	}
+	return record.Refusal{Kind: kind, Backup: fault}
+}

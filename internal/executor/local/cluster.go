@@ -1,0 +1,94 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/proxmox"
+	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// surveyLimit is how long a cluster may hold a plan up.
+const surveyLimit = 5 * time.Second
+
+// vmidBinding is what a secret VMID is sealed to.
+const vmidBinding = "vmid"
+
+// cluster must not be called for a repository that has none.
+func (w *worksite) cluster() (*proxmox.Client, error) {
+	return proxmox.ForConfig(w.Repo.Proxmox, w.opts.Client)
+}
+
+func (w *worksite) site() rules.Site {
+	env := w.Repo.Env
+	site := rules.Site{Endpoint: cmp.Or(env["PROXMOX_VE_ENDPOINT"], env["PM_VE_ENDPOINT"], env["PM_API_URL"])}
+	if pve := w.Repo.Proxmox; pve != nil {
+		site.URL = pve.URL
+		site.BackupStorage = pve.BackupStorage
+		site.RequireBackup = pve.RequireBackup
+	}
+	return site
+}
+
+// inspect notes what a new plan means for the guests, and adds the findings of the live cluster.
+func (w *worksite) inspect(ctx context.Context, result planner.Result) {
+	p := result.Plan
+	if p.Review == nil {
+		return
+	}
+	inspection := rules.Inspect(rules.Input{Plan: result.Read, Policy: result.Policy, Root: p.Root, InService: true}, w.site())
+	var snapshot *cluster.Snapshot
+	if questions, needed := inspection.Questions(); needed {
+		snapshot = w.surveyCluster(ctx, questions)
+	}
+	verdict := inspection.Judge(snapshot)
+	for i := range verdict.Losses {
+		w.sealVMID(&verdict.Losses[i])
+	}
+	for i := range verdict.Doubts {
+		w.sealVMID(&verdict.Doubts[i].Loss)
+	}
+	p.Guests = record.Guests{Losses: verdict.Losses, Doubts: verdict.Doubts, Wishes: verdict.Wishes, Claims: verdict.Claims}
+	p.Review.Findings = append(p.Review.Findings, verdict.Findings...)
+	slices.SortStableFunc(p.Review.Findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+}
+
+func (w *worksite) sealVMID(loss *cluster.Loss) {
+	if loss.Guest.VMID == "" && loss.VMID != 0 {
+		loss.Sealed = w.opts.Box.Seal(strconv.AppendInt(nil, loss.VMID, 10), vmidBinding)
+	}
+}
+
+// openVMID gives a stored loss its VMID again.
+func (w *worksite) openVMID(loss *cluster.Loss) (err error) {
+	vmid := []byte(loss.Guest.VMID)
+	if loss.Sealed != nil {
+		if vmid, err = w.opts.Box.Open(loss.Sealed, vmidBinding); err != nil {
+			return retry.Final(fmt.Errorf("reading the VMID of %s, which /plan stores anew: %w", loss.Address, err))
+		}
+	}
+	loss.VMID, _ = strconv.ParseInt(string(vmid), 10, 64) // 0 stands for unknown
+	return nil
+}
+
+func (w *worksite) surveyCluster(ctx context.Context, questions cluster.Questions) *cluster.Snapshot {
+	client, err := w.cluster()
+	if err != nil {
+		return &cluster.Snapshot{Trouble: err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
+	defer cancel()
+	snapshot := client.Survey(ctx, questions)
+	if snapshot.Trouble != nil {
+		w.Log.Warn("cannot check a plan against the cluster", "error", snapshot.Trouble)
+	}
+	return snapshot
+}

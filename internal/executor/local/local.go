@@ -1,0 +1,96 @@
+// Package local executes on this machine, with its files in data_dir.
+package local
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/store/seal"
+)
+
+// Options are what a Host is made from. All are required.
+type Options struct {
+	Config  *config.Server
+	Engines *engine.Engines
+	Box     *seal.Box
+	// Client reaches Proxmox.
+	Client *http.Client
+	// Secrets hides those of Config.
+	Secrets *redact.Redactor
+	Log     *slog.Logger
+}
+
+// Host is this machine.
+type Host struct {
+	opts    Options
+	id      string
+	mirrors *git.Mirrors
+	planner *planner.Planner
+}
+
+// New returns the Host, without the checkouts of an earlier process. It touches no network.
+func New(opts Options) (*Host, error) {
+	cfg := opts.Config
+	id, err := hostID(filepath.Join(cfg.DataDir, "host-id"))
+	if err != nil {
+		return nil, fmt.Errorf("identifying data_dir: %w", err)
+	}
+	p := planner.New(planner.Options{
+		Dir: filepath.Join(cfg.DataDir, "work"), Engines: opts.Engines,
+		Warm: cfg.WarmCheckouts, Secrets: cfg.Secrets(), Limits: cfg.Limits,
+	})
+	if err := p.Sweep(); err != nil {
+		opts.Log.Warn("starting with old checkouts on disk", "error", err)
+	}
+	return &Host{opts: opts, id: id, mirrors: git.New(filepath.Join(cfg.DataDir, "mirrors"), cfg.CAFile), planner: p}, nil
+}
+
+// hostID names a data folder. A host name would not do: containers change theirs.
+func hostID(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if id := strings.TrimSpace(string(data)); id != "" {
+		return id, nil
+	}
+	id := rand.Text()
+	return id, os.WriteFile(path, []byte(id+"\n"), 0o600)
+}
+
+// ID implements executor.Host.
+func (h *Host) ID() string { return h.id }
+
+// For implements executor.Host.
+func (h *Host) For(target executor.Target) executor.Executor {
+	return &worksite{Host: h, Target: target, mirror: h.mirrors.Repo(target.Ref.Forge + "/" + target.Ref.Repo)}
+}
+
+// worksite is the host at work on one target.
+type worksite struct {
+	*Host
+	executor.Target
+	mirror *git.Repo
+}
+
+// explain returns an error's text, fit to leave the process.
+func (w *worksite) explain(err error) string { return w.opts.Secrets.String(err.Error()) }
+
+func (w *worksite) warnUnremoved(err error) {
+	if err != nil {
+		w.Log.Warn("cannot remove a checkout", "error", err)
+	}
+}

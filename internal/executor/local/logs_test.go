@@ -1,0 +1,52 @@
+package local
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+)
+
+func TestALogIsReadOnceAndItsLedgerOutlastsRedaction(t *testing.T) {
+	dir := t.TempDir()
+	changes := []plan.Change{{Address: "vm.CANARY-name", Action: plan.Create}}
+	line := `{"type":"apply_complete","hook":{"resource":{"addr":"vm.CANARY-name"},"action":"create"}}` + "\n"
+	logs := newStepLogs(dir, changes, nil)
+	for _, written := range []string{line[:30], line} {
+		must(t, os.WriteFile(engine.LogPath(dir), []byte(written), 0o600))
+		must(t, logs.readOn())
+	}
+	first := logs.final("").Ledger
+	if logs.size != int64(len(line)) || first.Entries[0].Status != plan.Done {
+		t.Fatalf("%d bytes of %d were read, and gave %+v", logs.size, len(line), first)
+	}
+
+	// Without the plan's secrets, those of the configuration are still taken out.
+	must(t, logs.close(first, redact.New("CANARY-name")))
+	log, err := os.ReadFile(engine.LogPath(dir))
+	must(t, err)
+	if strings.Contains(string(log), "CANARY") || !strings.Contains(string(log), "apply_complete") {
+		t.Errorf("the log is %s", log)
+	}
+	restarted := newStepLogs(dir, changes, nil)
+	must(t, restarted.readOn())
+	if again := restarted.final("").Ledger; !reflect.DeepEqual(first, again) {
+		t.Errorf("the ledger was %+v, and is %+v", first, again)
+	}
+}
+
+func TestTheEngineAndTheRecordsAgreeOnWhyAnApplyIsStopped(t *testing.T) {
+	for ours, engines := range map[record.StopReason]string{
+		record.StoppedByCancel: engine.StoppedByCancel, record.StoppedByShutdown: engine.StoppedByShutdown,
+		record.StoppedByTimeout: engine.StoppedByTimeout, record.StoppedByLog: engine.StoppedByLog,
+	} {
+		if string(ours) != engines {
+			t.Errorf("%q is not %q", ours, engines)
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package command
+
+import (
+	"cmp"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/runs"
+	"github.com/planwarden/planwarden/internal/plan/address"
+)
+
+func (g Given) run(tx *lifecycle.Tx) record.Run {
+	return record.Run{Ref: tx.Ref, ID: g.Comment.ID, URL: g.Comment.URL, Written: g.Comment.Created, Actor: g.Comment.Author}
+}
+
+func handleApply(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
+	run := g.run(tx)
+	run.Roots = g.Roots
+	run.Confirm = g.Confirm
+	run.NoBackup = g.NoBackup
+	run.Emergency = g.Emergency
+	runs.Enqueue(tx, run)
+	return nil
+}
+
+func handleCancel(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
+	by := g.Comment.Author
+	stopped := runs.Cancel(tx, by)
+	stopped.Plans = plans.Cancel(tx, by.Login)
+	if stopped.Waiting+stopped.Running+stopped.Unknown+len(stopped.Plans) == 0 {
+		return record.Refuse(record.RefuseNothingToCancel)
+	}
+	tx.Audit(record.Audit{Actor: by.Login, Comment: g.Comment.ID, Event: record.EventCancel})
+	g.reply(tx, record.Reply{Kind: record.ReplyCancelled, Stopped: &stopped})
+	return nil
+}
+
+func handleUntaint(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
+	parsed, ok := address.Parse(g.Subjects[0])
+	if !ok {
+		return []record.Refusal{{Kind: record.RefuseNotAnAddress, Subject: g.Subjects[0]}}
+	}
+	return enqueueRepair(tx, g, record.Repair{Command: record.Untaint, Subject: parsed})
+}
+
+func handleForceUnlock(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
+	return enqueueRepair(tx, g, record.Repair{Command: record.ForceUnlock, Subject: g.Subjects[0]})
+}
+
+// enqueueRepair queues a repair. The engine then gets the credentials of an apply, so it runs
+// code that has passed the gates: what this request applied, or else the target's.
+func enqueueRepair(tx *lifecycle.Tx, g Given, repair record.Repair) []record.Refusal {
+	root, refusals := rootFor(tx, g)
+	if len(refusals) > 0 {
+		return refusals
+	}
+	r := tx.Request()
+	repair.Root = root.Path
+	repair.Source = cmp.Or(r.AppliedFrom[root.Path], record.Source{Tip: r.Source.Tip})
+	run := g.run(tx)
+	run.Roots = []string{root.Path}
+	run.Repair = &repair
+	if refusals := runs.RepairBars(tx, &run, root.Locks); len(refusals) > 0 {
+		return refusals
+	}
+	runs.Enqueue(tx, run)
+	return nil
+}

@@ -1,0 +1,116 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// Given is a command that has not been handled yet.
+type Given struct {
+	Command
+	Comment forge.Comment
+	// Access is the commenter's, as far as Needs asks. Trouble, unless empty, is why the forge did not tell.
+	Access  gate.Access
+	Trouble string
+}
+
+// Reading is what else was seen, as the commands were.
+type Reading struct {
+	At   time.Time
+	Code plans.Code
+	// Pushed is true when the head is new in this reading.
+	Pushed bool
+}
+
+// Read returns the command in a comment, if it has one. hide takes secrets out of the parts that are only repeated.
+func Read(comment forge.Comment, hide func(string) string) (Given, bool) {
+	cmd, ok := Parse(comment.Body)
+	if cmd.Emergency != "" || cmd.Mistake != nil {
+		// The first reading may have cut a secret short, and it could then no longer be found.
+		hidden, _ := Parse(hide(comment.Body))
+		if cmd.Mistake != nil {
+			cmd.Mistake = cmp.Or(hidden.Mistake, cmd.Mistake)
+		} else {
+			cmd.Emergency = cmp.Or(hidden.Emergency, hide(cmd.Emergency))
+		}
+	}
+	return Given{Command: cmd, Comment: comment}, ok
+}
+
+// Needs returns the access that the commenter must have.
+func (g Given) Needs() gate.Access {
+	if g.Mistake != nil {
+		return gate.ReadAccess
+	}
+	spec, _ := Lookup(g.Name)
+	return spec.Rights.Needs()
+}
+
+// Handle carries a command out, or answers why not.
+func Handle(tx *lifecycle.Tx, g Given, seen Reading) {
+	id, author := g.Comment.ID, g.Comment.Author.Login
+	excess := countCommand(tx, g)
+	if excess > 1 {
+		return
+	}
+	outbox.Want(tx, fmt.Sprint("reaction:", id), record.Want{Reaction: id})
+	tx.Audit(record.Audit{Actor: author, Comment: id, Event: record.EventCommand, Detail: Written(tx.Hide(g.Comment.Body))})
+	refusals := []record.Refusal{{Kind: record.RefuseTooFast, User: author, Limit: tx.Config.Limits.CommandsPerMinute}}
+	if excess < 1 {
+		refusals = carryOut(tx, g, seen)
+	}
+	if len(refusals) > 0 {
+		outbox.Refuse(tx, author, id, string(g.Name), refusals)
+	}
+}
+
+// countCommand returns by how many a command is past its author's limit for a minute. It goes
+// by when commands were written, so catching up after an outage is no flood.
+func countCommand(tx *lifecycle.Tx, g Given) (excess int) {
+	if g.Name == Cancel && g.Mistake == nil && g.Access >= g.Needs() {
+		return 0
+	}
+	limit := tx.Config.Limits.CommandsPerMinute
+	written := tx.Records.Commands(tx.Ref.Forge, g.Comment.Author)
+	*written = slices.DeleteFunc(*written, func(at time.Time) bool { return g.Comment.Created.Sub(at).Abs() >= time.Minute })
+	count := len(*written) + 1
+	if count <= limit+1 {
+		*written = append(*written, g.Comment.Created)
+	}
+	return count - limit
+}
+
+func carryOut(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
+	switch {
+	case g.Comment.Edited || *tx.Records.Edited(tx.Ref, g.Comment.ID):
+		// It may be someone else's edit. On GitLab it may also be no more than an emoji.
+		return record.Refuse(record.RefuseEdited)
+	case g.Mistake != nil:
+		return []record.Refusal{*g.Mistake}
+	case seen.At.Sub(g.Comment.Created) > lifecycle.Lateness:
+		return record.Refuse(record.RefuseLate)
+	case g.Trouble != "":
+		return []record.Refusal{{Kind: record.RefuseError, Cause: g.Trouble}}
+	}
+	if barred := gate.Barred(g.Comment.Author, g.Access, g.Needs(), tx.Repo.Appliers); len(barred) > 0 {
+		return barred
+	}
+	spec, _ := Lookup(g.Name)
+	return spec.handle(tx, g, seen)
+}
+
+func (g Given) reply(tx *lifecycle.Tx, reply record.Reply) { outbox.Reply(tx, g.Comment.ID, reply) }
+
+func handleHelp(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
+	g.reply(tx, record.Reply{Kind: record.ReplyHelp})
+	return nil
+}

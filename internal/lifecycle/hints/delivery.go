@@ -1,0 +1,76 @@
+// Package hints turns deliveries and sweeps into wake-ups. Neither is believed any further:
+// the request is read from the forge.
+package hints
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// retargetChecks are the times after which a stacked request is read again. Gitea gives it a
+// new target a moment after its last delivery, and sends none for that.
+var retargetChecks = []time.Duration{2 * time.Second, 6 * time.Second, 20 * time.Second}
+
+// Store commits a delivery's hint. Once it returns nil, the hint will be followed.
+func Store(ctx context.Context, s *lifecycle.Service, memo *record.Memo, forgeName string, hint forge.Hint) error {
+	woken, err := memo.Update(ctx, s.Store, func(tx *record.Tx) error {
+		ref := tx.Identify(forgeName, forge.Repo{ID: hint.RepoID, Path: hint.Repo}, s.Now()).With(hint.Number)
+		if hint.Number == 0 {
+			WakeTargeting(tx, ref, hint.Branch, s.Now())
+			return nil
+		}
+		if isEcho(tx, ref, hint.Marked) {
+			return nil
+		}
+		if hint.Head != "" && hint.Pusher.ID != 0 {
+			*tx.Pusher(ref, hint.Head) = hint.Pusher
+		}
+		if hint.Edited != 0 {
+			*tx.Edited(ref, hint.Edited) = true
+		}
+		tx.Wake(lifecycle.ReconcileQueue, ref.Key())
+		return nil
+	})
+	s.Committed(woken...)
+	return err
+}
+
+// isEcho reports whether text is what we last wrote in one of our comments, so that
+// the delivery which carries it tells nothing new.
+func isEcho(tx *record.Tx, ref record.Ref, text string) bool {
+	i := strings.LastIndex(text, forge.MarkerPrefix)
+	if i < 0 {
+		return false
+	}
+	name, _, _ := strings.Cut(text[i+len(forge.MarkerPrefix):], " ")
+	effect, hash := tx.Effect(ref.Child(name)), record.BodyHash(text)
+	return hash == effect.Writing || hash == effect.Receipt.BodyHash
+}
+
+// WakeTargeting wakes a repository's open requests into a branch that has moved, or is gone.
+func WakeTargeting(tx *record.Tx, repo record.Ref, branch string, now time.Time) {
+	for _, r := range targeting(tx, repo, branch) {
+		tx.Wake(lifecycle.ReconcileQueue, r.Ref.Key())
+		if r.Obstacle == nil || r.Obstacle.Kind != record.OffTarget {
+			continue
+		}
+		for i, delay := range retargetChecks {
+			tx.WakeAt(lifecycle.ReconcileQueue, r.Ref.Child(fmt.Sprint("retarget-", i)), now.Add(delay))
+		}
+	}
+}
+
+func targeting(tx *record.Tx, repo record.Ref, branch string) (requests []*record.Request) {
+	for _, number := range tx.Repository(repo).Open {
+		if r := tx.Request(repo.With(number)); r.Facts.Target == branch {
+			requests = append(requests, r)
+		}
+	}
+	return requests
+}

@@ -1,0 +1,153 @@
+// Package migrate brings a store of format 1 to the current format.
+//
+// Package record can read each old record. This package rewrites all that can change, moves
+// the facts that now live elsewhere, and wakes unfinished work in the queues of today.
+//
+// Every record keeps its key. A replica of the earlier release refuses a record of a newer
+// format, so it stops applying, and can never take a held lock for a free one.
+// Each step is one commit and is safe to repeat, so a migration that is cut off just runs again.
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store"
+)
+
+// The queues of format 1 that matter.
+const (
+	oldRequestQueue = "requests"
+	// OldRunQueue is where a replica of the earlier release holds its claim on a run that it follows.
+	OldRunQueue = "runs"
+)
+
+// batch is how many records one commit rewrites.
+const batch = 100
+
+// Run migrates the store, unless that is done. It calls backUp before the first change to one that has records.
+func Run(ctx context.Context, s *lifecycle.Service, backUp func(context.Context) error) error {
+	state, err := record.View(ctx, s.Store, (*record.Tx).Migration)
+	if err != nil || state.Finished {
+		return err
+	}
+	old, err := hasFormat1(ctx, s.Store)
+	if err != nil {
+		return err
+	}
+	if old && !state.BackedUp {
+		if err := backUp(ctx); err != nil {
+			return fmt.Errorf("backing the store up before its migration: %w", err)
+		}
+	}
+	if old || state.BackedUp {
+		if err := rewriteAll(ctx, s); err != nil {
+			return fmt.Errorf("migrating the store to format %d: %w", record.Format, err)
+		}
+	}
+	return s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
+		tx.Migration().Finished = true
+		return nil
+	})
+}
+
+// hasFormat1 looks at the records that every store in use has.
+func hasFormat1(ctx context.Context, s store.Store) (bool, error) {
+	for _, prefix := range []string{record.InstallationKey, record.RepositoryPrefix} {
+		page, err := s.Page(ctx, store.Span{Prefix: prefix, Limit: 1})
+		if err != nil || len(page) > 0 && record.FormatOf(page[0]) == 1 {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func rewriteAll(ctx context.Context, s *lifecycle.Service) error {
+	// A transaction rewrites each old record that it reads. The earlier release reads the
+	// installation before it judges any apply, so that goes first.
+	err := s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
+		tx.Installation()
+		tx.Migration().BackedUp = true
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, kind := range kinds {
+		if err := rewriteKind(ctx, s, kind); err != nil {
+			return err
+		}
+	}
+	waiting, err := s.Store.Waiting(ctx, oldRequestQueue)
+	if err != nil {
+		return err
+	}
+	return s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
+		for _, key := range waiting {
+			if ref, _, err := record.ParseKey(key); err == nil {
+				tx.Wake(lifecycle.ReconcileQueue, ref.Key())
+			}
+		}
+		return nil
+	})
+}
+
+func rewriteKind(ctx context.Context, s *lifecycle.Service, kind kind) error {
+	span := store.Span{Prefix: kind.prefix, Limit: batch}
+	for {
+		page, err := s.Store.Page(ctx, span)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		span.After = page[len(page)-1].Key
+		if err := rewrite(ctx, s, kind, page); err != nil {
+			return err
+		}
+	}
+}
+
+// rewrite commits some records at once. If one of them is damaged, it leaves that one as it is.
+func rewrite(ctx context.Context, s *lifecycle.Service, kind kind, page []store.Record) error {
+	err := s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
+		for _, stored := range page {
+			name := strings.TrimPrefix(stored.Key, kind.prefix)
+			ref, _, _ := record.ParseKey(name) // Not every kind belongs to a request.
+			kind.rewrite((&lifecycle.Scope{Service: s, Ref: ref}).Within(tx), name)
+		}
+		return nil
+	})
+	if !errors.Is(err, record.ErrUnreadable) {
+		return err
+	}
+	if len(page) == 1 {
+		s.Log.Error("leaving a damaged record out of the migration", "error", err)
+		return nil
+	}
+	for i := range page {
+		if err := rewrite(ctx, s, kind, page[i:i+1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// StillRunning reports whether a run that started before the migration has not ended.
+// OldRunQueue must be served for as long as one has not.
+func StillRunning(ctx context.Context, s *lifecycle.Service) (bool, error) {
+	return record.View(ctx, s.Store, func(tx *record.Tx) bool {
+		return slices.ContainsFunc(tx.Migration().Running, func(key string) bool { return tx.Run(key).Phase == record.Started })
+	})
+}
+
+// TakeRun moves a key of OldRunQueue to the queue of today. The earlier release has let go of it.
+func TakeRun(ctx context.Context, s *lifecycle.Service, key string) error {
+	return s.Update(ctx, func(tx *record.Tx) error {
+		tx.Wake(lifecycle.RunQueue, key)
+		return nil
+	})
+}

@@ -1,0 +1,67 @@
+package plans
+
+import (
+	"context"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+)
+
+// Finished plans wait for the request's other roots before they are shown without them. The wait grows
+// with the roots that are left, so that a large request is not summarized anew every minute.
+const (
+	stragglerWait        = time.Minute
+	stragglerWaitPerRoot = time.Second
+)
+
+// Store commits the plan that a job has made, with its sealed bundle, and reports whether that job was still wanted.
+func Store(ctx context.Context, s *lifecycle.Scope, job record.PlanJob, made record.Plan, sealed []byte) (bool, error) {
+	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (bool, error) {
+		if tx.Records.PlanJob(tx.Ref, job.Root).ID != job.ID {
+			return false, nil
+		}
+		p := finishJob(tx, job, made, sealed)
+		tx.Observe(func(o lifecycle.Observer) { o.Planned(p, job.Asked) })
+		var at time.Time
+		if left := tx.Records.PlanJobsLeft(tx.Ref); left > 0 {
+			at = tx.Now().Add(stragglerWait + time.Duration(left)*stragglerWaitPerRoot)
+		}
+		tx.Records.WakeAt(lifecycle.ReconcileQueue, tx.Ref.Child(lifecycle.OwnNews), at)
+		return true, nil
+	})
+}
+
+func finishJob(tx *lifecycle.Tx, job record.PlanJob, p record.Plan, sealed []byte) *record.Plan {
+	p.ID = job.ID
+	p.Inputs = job.Inputs
+	p.Locks = append([]string{record.RootLock(tx.Ref, job.Root)}, p.Locks...)
+	tx.Records.AddPlan(&p, sealed)
+	tx.Records.DropPlanJob(tx.Ref, job.Root)
+	return &p
+}
+
+// AdoptFinished gives the roots the plans that have been made for them. Only from then on is a plan shown.
+func AdoptFinished(tx *lifecycle.Tx) {
+	tx.Records.PrefetchPlans(tx.Request().Roots)
+	for _, root := range tx.Request().Roots {
+		if root.State == record.RootPlanning && tx.Records.Plan(root.Plan) != nil {
+			root.AdoptPlan()
+		}
+	}
+}
+
+// Cancel fails the plans that are being made, at which whoever makes them stops. It returns their roots.
+func Cancel(tx *lifecycle.Tx, by string) (paths []string) {
+	cause := []plan.Diagnostic{{Summary: "The plan was cancelled by " + by, Detail: "Comment /plan to make it again."}}
+	for _, root := range tx.Request().Roots {
+		if root.State == record.RootPlanning {
+			job := jobFor(tx.Request(), root)
+			finishJob(tx, job, *job.FailedPlan(cause, tx.Now()), nil)
+			root.AdoptPlan()
+			paths = append(paths, root.Path)
+		}
+	}
+	return paths
+}

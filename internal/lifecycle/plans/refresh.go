@@ -1,0 +1,127 @@
+package plans
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/survey"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/wording"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// mostReasons is how many of the changed files that a root reads are named.
+const mostReasons = 5
+
+// refresh asks for a new plan of a root, unless the one it has is still good.
+func refresh(tx *lifecycle.Tx, root gate.Root, code Code) {
+	facts := tx.Request().Facts
+	inputs := followCode(tx, root.Root, code)
+	// What others merge later is not this request's to apply.
+	finished := facts.State == forge.Merged && root.Head == facts.Head && root.Done()
+	current := isCurrent(root, inputs)
+	if code.Own != nil && (!root.WasApplied() || !finished && !current) {
+		root.Hooks = code.Own[root.Path].Hooks
+	}
+	switch {
+	case finished && !root.Reserved():
+		root.Finish()
+	case current:
+		root.KeepPlan(facts.Head)
+	case root.Reserved():
+		root.Outdate()
+	default:
+		replan(tx, root, inputs)
+	}
+}
+
+// followCode notes what the code says of a root, and returns the hash of what its plan must be made from.
+func followCode(tx *lifecycle.Tx, root *record.Root, code Code) (inputs string) {
+	_, exists := code.Roots[root.Path]
+	if exists && root.Gone {
+		root.Destroy = false
+		root.Invalidate()
+	}
+	root.Gone = !exists
+	found := code.Root(root.Path)
+	if tx.Request().Facts.State == forge.Open || len(root.Why) == 0 {
+		root.Why = why(found, tx.Request().NewOutputs)
+	}
+	if root.Rollback == 0 {
+		return found.Inputs
+	}
+	root.Destroy = found.OnTarget == ""
+	return hashing.Sum("rollback", cmp.Or(found.OnTarget, found.Inputs))
+}
+
+// isCurrent reports whether a root's plan, made or not, still fits its code and its state.
+func isCurrent(root gate.Root, inputs string) bool {
+	switch {
+	case root.State == record.RootStale || root.Invalidated() || root.Inputs != inputs:
+		return false
+	case root.State == record.RootPlanning:
+		return true
+	case root.Hold == nil:
+		return !root.Overtaken
+	case root.WasApplied():
+		// Someone else has applied here since our release, and may have undone our work.
+		return false
+	}
+	// A held root is planned again when the hold ends. Only a plan that would pass
+	// for "no changes" meanwhile cannot wait for that.
+	return !root.Overtaken || !root.Empty() || root.Unreliable
+}
+
+// why says what brings a root into the request.
+func why(root survey.Root, newOutputs []string) []string {
+	var lines []string
+	for _, reason := range root.Why {
+		lines = append(lines, reason.File+": "+reason.Text)
+	}
+	for _, path := range root.DependsOn {
+		if len(root.Why) == 0 && slices.Contains(newOutputs, path) {
+			lines = append(lines, path+": a dependency whose outputs were changed")
+		}
+	}
+	return wording.AtMost(lines, mostReasons)
+}
+
+func replan(tx *lifecycle.Tx, root gate.Root, inputs string) {
+	r := tx.Request()
+	switch {
+	case root.WasApplied():
+		root.Previous = ""
+	case root.Planned != nil && !root.Failed():
+		root.Previous = root.Plan
+	}
+	if root.Plan != "" {
+		tx.Records.DropBundle(root.Plan)
+	}
+	r.Plans++
+	root.Outdate()
+	root.AskForPlan(tx.Ref.Child(fmt.Sprint(r.Plans)), inputs, r.Facts.Head, tx.Now())
+	tx.Records.PutPlanJob(tx.Ref, jobFor(r, root.Root))
+	tx.Records.Wake(lifecycle.PlanQueue, tx.Ref.Child(root.Path))
+}
+
+func jobFor(r *record.Request, root *record.Root) record.PlanJob {
+	job := record.PlanJob{
+		ID: root.Plan, Root: root.Path, Inputs: root.Inputs, Asked: root.Since,
+		Source: r.Source, Target: r.Facts.Target, Destroy: root.Destroy, Options: root.PlanOptions,
+	}
+	if root.Rollback != 0 && !root.Destroy {
+		job.Source.Head = ""
+	}
+	if job.Source.Head == "" {
+		job.Hooks = slices.Clone(root.Hooks)
+	}
+	for _, name := range root.Unfinished {
+		job.Hooks = append(job.Hooks, rules.Hook{Name: name, Unfinished: true})
+	}
+	return job
+}

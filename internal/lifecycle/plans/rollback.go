@@ -1,0 +1,57 @@
+package plans
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/locks"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// settleRollbacks drops the rollbacks that a push or the request's end has
+// overtaken, and ends those that turn out to have nothing to do.
+func settleRollbacks(tx *lifecycle.Tx) {
+	r := tx.Request()
+	rollsBack := func(path string) bool { return r.Root(path) != nil && r.Root(path).Rollback != 0 }
+	for _, root := range Roots(tx) {
+		switch {
+		case root.Rollback == 0 || root.Reserved():
+		case r.Facts.State != forge.Open || root.Head != r.Facts.Head:
+			dropRollback(root.Root)
+		case root.Done() && !slices.ContainsFunc(root.After, rollsBack):
+			name := fmt.Sprint("rolled-back:", root.Rollback, ":", hashing.Sum(root.Path)[:8])
+			reply := record.Reply{Kind: record.ReplyNothingToRollBack, Roots: []string{root.Path}, Target: r.Facts.Target}
+			outbox.Comment(tx, name, reply)
+			RolledBack(tx, root.Root, root.Locks)
+		}
+	}
+}
+
+func dropRollback(root *record.Root) {
+	root.PlanOptions = record.PlanOptions{}
+	root.Destroy = false
+	root.Invalidate()
+}
+
+// RolledBack makes the root one that the request has not applied: its locks are free,
+// and its changes are planned anew.
+func RolledBack(tx *lifecycle.Tx, root *record.Root, names []string) {
+	r := tx.Request()
+	dropRollback(root)
+	root.Result = ""
+	r.Changed = sets.Remove(r.Changed, root.Path)
+	delete(r.AppliedFrom, root.Path)
+	for _, other := range Roots(tx) {
+		if slices.Contains(r.Changed, other.Path) {
+			names = sets.Filter(names, func(name string) bool { return !slices.Contains(other.Locks, name) })
+		}
+	}
+	if locks.Release(tx, names) {
+		tx.Audit(record.Audit{Event: record.EventRelease, Detail: root.Path + " is rolled back"})
+	}
+}

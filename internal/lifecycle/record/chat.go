@@ -1,0 +1,44 @@
+package record
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// ChatEvent is what a chat message is about. A chat's `on` lists these.
+type ChatEvent string
+
+// The events, each with the field of News that it sets.
+const (
+	ChatDestructivePlan ChatEvent = "destructive-plan" // Plans
+	ChatApplied         ChatEvent = "applied"          // Run, Phase
+	ChatFailed          ChatEvent = "failed"           // Run and Phase, or Callout
+	ChatEmergency       ChatEvent = "emergency"        // Run
+	ChatTicket          ChatEvent = "ticket"           // Ticket
+	ChatDrift           ChatEvent = "drift"            // Drift
+)
+
+// News is the facts of a chat message.
+type News struct {
+	Event ChatEvent `json:"event,omitempty"`
+	// Run and Ticket are IDs within the request. Phase is the one that the run had reached.
+	Run    int64 `json:"run,omitempty"`
+	Phase  Phase `json:"phase,omitempty"`
+	Ticket int64 `json:"ticket,omitempty"`
+	// Plans are the IDs of the unapplied plans.
+	Plans   []string   `json:"plans,omitempty"`
+	Callout *Callout   `json:"callout,omitempty"`
+	Drift   *DriftNews `json:"drift,omitempty"`
+	// Text is a message from format 1.
+	Text json.RawMessage `json:"text,omitempty"`
+}
+
+// Chat is a message to one destination.
+type Chat struct {
+	// To is a hash of the destination, since its URL is a secret.
+	To string `json:"to"`
+	// ID is the same on every try, so that a webhook can drop a repeat.
+	ID   string    `json:"id"`
+	Time time.Time `json:"time"`
+	News News      `json:"news"`
+}

@@ -1,0 +1,54 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/planwarden/planwarden/internal/store"
+)
+
+// Format is the version of every record's layout. A release refuses a record of a newer format.
+const Format = 2
+
+// ErrUnreadable means that the store answered, with a record that is damaged or of a newer format.
+var ErrUnreadable = errors.New("a record cannot be read")
+
+type envelope[T any] struct {
+	Format int `json:"format"`
+	Record T   `json:"record"`
+}
+
+// FormatOf returns the format of a stored record, or 0 if it has none.
+func FormatOf(stored store.Record) int {
+	var e envelope[json.RawMessage]
+	_ = json.Unmarshal(stored.Value, &e) // What is no envelope has no format.
+	return e.Format
+}
+
+func (tx *Tx) encode(value any) []byte {
+	data, err := json.Marshal(envelope[any]{Format: Format, Record: value})
+	tx.fail(err)
+	return data
+}
+
+// emptyRecord returns the encoding of a record that nothing has changed.
+func emptyRecord[T any](tx *Tx) []byte { return tx.encode(new(T)) }
+
+func decode[T any](tx *Tx, stored store.Record, into *T) (found bool) {
+	if stored.Version == 0 {
+		return false
+	}
+	e := envelope[*T]{Record: into}
+	err := json.Unmarshal(stored.Value, &e)
+	if e.Format > Format {
+		err = fmt.Errorf("it has format %d and this planwarden reads up to %d: upgrade planwarden", e.Format, Format)
+	}
+	if old, changed := any(into).(upgrader); changed && err == nil && e.Format == 1 {
+		err = old.upgrade(tx, stored.Value)
+	}
+	if err != nil {
+		tx.fail(fmt.Errorf("%w: %s: %w", ErrUnreadable, stored.Key, err))
+	}
+	return err == nil
+}

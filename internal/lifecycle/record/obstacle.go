@@ -1,0 +1,47 @@
+package record
+
+import "slices"
+
+// ObstacleKind is what keeps a whole request from being planned.
+type ObstacleKind string
+
+// The kinds of obstacle, each with the fields of Obstacle that it sets.
+const (
+	MergeConflict    ObstacleKind = "merge-conflict"     // Files, Cause
+	BadProject       ObstacleKind = "bad-project"        // Cause
+	BadTargetProject ObstacleKind = "bad-target-project" // Cause
+	TooManyRoots     ObstacleKind = "too-many-roots"     // Roots, Limit
+	Unreadable       ObstacleKind = "unreadable"         // Cause
+	UntrustedAuthor  ObstacleKind = "untrusted-author"   // Commit
+	UntrustedFork    ObstacleKind = "untrusted-fork"     // Commit
+	OffTarget        ObstacleKind = "off-target"         // Target, DefaultBranch
+	UnplannedDraft   ObstacleKind = "draft"
+)
+
+// Obstacle is something that keeps a whole request from being planned.
+type Obstacle struct {
+	Kind  ObstacleKind `json:"kind"`
+	Files []string     `json:"files,omitempty"`
+	// Cause is an error's text, without secrets.
+	Cause         string `json:"cause,omitempty"`
+	Commit        string `json:"commit,omitempty"`
+	Target        string `json:"target,omitempty"`
+	DefaultBranch string `json:"default_branch,omitempty"`
+	Roots         int    `json:"roots,omitempty"`
+	Limit         int    `json:"limit,omitempty"`
+
+	// Title and Remedy are the text of an obstacle from format 1.
+	Title  string `json:"title,omitempty"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Broken reports whether the obstacle, which may be nil, is a fault in the request.
+func (o *Obstacle) Broken() bool {
+	return o.is(MergeConflict, BadProject, BadTargetProject, TooManyRoots, brokenInFormat1)
+}
+
+// Foreign reports whether the obstacle, which may be nil, makes the request none of our
+// business. planwarden is then not the first to comment.
+func (o *Obstacle) Foreign() bool { return o.is(OffTarget, UnplannedDraft, foreignInFormat1) }
+
+func (o *Obstacle) is(kinds ...ObstacleKind) bool { return o != nil && slices.Contains(kinds, o.Kind) }

@@ -1,0 +1,118 @@
+package record
+
+// RefusalKind is which condition is unmet. Each constant lists the fields of Refusal that it sets.
+type RefusalKind string
+
+// A command is mistyped. Each sets Command.
+const (
+	RefuseUnknownCommand    RefusalKind = "unknown-command"     // Subject
+	RefuseMisspeltApply     RefusalKind = "misspelt-apply"      // Subject
+	RefuseUnknownFlag       RefusalKind = "unknown-flag"        // Subject
+	RefuseFlagLacksValue    RefusalKind = "flag-lacks-value"    // Subject
+	RefuseFlagTakesNoValue  RefusalKind = "flag-takes-no-value" // Subject
+	RefuseTakesNoArgument   RefusalKind = "takes-no-argument"   // Subject
+	RefuseLacksArgument     RefusalKind = "lacks-argument"
+	RefuseTooManyArguments  RefusalKind = "too-many-arguments"
+	RefuseDestroyAndReplace RefusalKind = "destroy-and-replace"
+	RefuseNoEmergencyReason RefusalKind = "no-emergency-reason"
+	RefuseBadFingerprint    RefusalKind = "bad-fingerprint" // Subject
+)
+
+// Any command can meet these.
+const (
+	RefuseEdited     RefusalKind = "edited"
+	RefuseLate       RefusalKind = "late"
+	RefuseTooFast    RefusalKind = "too-fast"    // User, Limit
+	RefuseNotWriter  RefusalKind = "not-writer"  // User
+	RefuseNotApplier RefusalKind = "not-applier" // User, Names
+	RefuseError      RefusalKind = "error"       // Cause
+	RefuseClosed     RefusalKind = "closed"
+	RefuseObstacle   RefusalKind = "obstacle" // Obstacle
+)
+
+// A command names no root, or the wrong one.
+const (
+	RefuseUnknownRoot   RefusalKind = "unknown-root"   // Subject, Roots
+	RefuseUnlistedRoot  RefusalKind = "unlisted-root"  // Subject, Roots
+	RefuseUnappliedRoot RefusalKind = "unapplied-root" // Subject, Roots
+	RefuseAmbiguousRoot RefusalKind = "ambiguous-root" // Roots
+	RefuseNoRootPlanned RefusalKind = "no-root-planned"
+	RefuseTouchesNoRoot RefusalKind = "touches-no-root"
+)
+
+// The gates of /apply give these.
+const (
+	RefuseDraft            RefusalKind = "draft"
+	RefuseChangesRequested RefusalKind = "changes-requested" // User
+	RefuseEarlierFailure   RefusalKind = "earlier-failure"
+	RefuseNoEmergencies    RefusalKind = "no-emergencies"
+	RefuseNotForEmergency  RefusalKind = "not-for-emergency" // User, Names
+	RefuseMergeUnknown     RefusalKind = "merge-unknown"
+	RefuseUnmergeable      RefusalKind = "unmergeable" // Cause
+	RefuseNoRootToApply    RefusalKind = "no-root-to-apply"
+	RefuseNothingToApply   RefusalKind = "nothing-to-apply"
+	RefuseOutsideRollback  RefusalKind = "outside-rollback" // Root
+	RefuseDependency       RefusalKind = "dependency"       // Root, Subject
+	RefuseUnsaved          RefusalKind = "unsaved"          // Root
+	RefuseMocked           RefusalKind = "mocked"           // Root, Roots, OtherRoots
+	RefusePlanFailed       RefusalKind = "plan-failed"      // Root, OtherRoots
+	RefuseBlocked          RefusalKind = "blocked"          // Root, Names, OtherRoots
+	RefuseHeld             RefusalKind = "held"             // Root, Hold
+	RefuseFixedVariable    RefusalKind = "fixed-variable"   // Root, Subject
+	RefuseNotShown         RefusalKind = "not-shown"        // Roots
+	RefuseApprovals        RefusalKind = "approvals"        // Approvals
+	RefuseUnconfirmed      RefusalKind = "unconfirmed"      // Names, Roots, Subject, Fingerprint
+	RefuseFrozen           RefusalKind = "frozen"           // Timing
+	RefuseOutsideWindow    RefusalKind = "outside-window"   // Timing
+	RefuseBackupRequired   RefusalKind = "backup-required"  // Names
+	RefusePlanChanged      RefusalKind = "plan-changed"     // Root
+)
+
+// A run that has passed the gates can still meet these.
+const (
+	RefuseBadSavedPlan    RefusalKind = "bad-saved-plan"   // Root, Cause
+	RefuseUnprepared      RefusalKind = "unprepared"       // Root, Errors
+	RefuseStateMoves      RefusalKind = "state-moves"      // Roots
+	RefuseBackupFailed    RefusalKind = "backup-failed"    // Backup
+	RefuseBackupUnstopped RefusalKind = "backup-unstopped" // Backup
+	RefuseOldBackups      RefusalKind = "old-backups"      // Root
+	RefuseRestCancelled   RefusalKind = "rest-cancelled"   // User
+)
+
+// The commands that ask for plans give these.
+const (
+	RefuseUnreadCommit     RefusalKind = "unread-commit" // Subject
+	RefuseUnvouched        RefusalKind = "unvouched"
+	RefuseSharedDestroy    RefusalKind = "shared-destroy" // Root, Roots
+	RefuseRootMoved        RefusalKind = "root-moved"     // Root, Roots
+	RefuseRootRemoved      RefusalKind = "root-removed"   // Root
+	RefuseDestroyNeedsRoot RefusalKind = "destroy-needs-root"
+	RefuseReplaceNeedsRoot RefusalKind = "replace-needs-root" // Roots
+	RefuseNotAnAddress     RefusalKind = "not-an-address"     // Subject
+	RefuseDestroysRoot     RefusalKind = "destroys-root"      // Root
+	RefuseRootInUse        RefusalKind = "root-in-use"        // Root
+	RefuseNoPlanToForget   RefusalKind = "no-plan-to-forget"  // Root
+	RefuseForgetReplaced   RefusalKind = "forget-replaced"    // Subject
+	RefuseNotDestroyed     RefusalKind = "not-destroyed"      // Root, Subject
+)
+
+// /cancel, /release and the repairs give these.
+const (
+	RefuseNothingToCancel RefusalKind = "nothing-to-cancel"
+	RefuseApplyRunning    RefusalKind = "apply-running"
+	RefuseHoldsNothing    RefusalKind = "holds-nothing"
+	RefuseStateInUse      RefusalKind = "state-in-use"     // Root, Other, User
+	RefuseRepairElsewhere RefusalKind = "repair-elsewhere" // Root, Other
+	RefuseOtherState      RefusalKind = "other-state"      // Root
+)
+
+// /rollback gives these.
+const (
+	RefuseNothingToRollBack RefusalKind = "nothing-to-roll-back"
+	RefuseNoCodeToRollBack  RefusalKind = "no-code-to-roll-back" // Root
+	RefusePartialRevert     RefusalKind = "partial-revert"
+	RefuseRevertConflict    RefusalKind = "revert-conflict"   // Subject, Names
+	RefuseNothingToRevert   RefusalKind = "nothing-to-revert" // Subject
+	RefuseBranchTaken       RefusalKind = "branch-taken"      // Subject
+	RefuseRevertFailed      RefusalKind = "revert-failed"     // Cause
+)

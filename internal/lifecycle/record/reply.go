@@ -1,0 +1,78 @@
+package record
+
+import "github.com/planwarden/planwarden/internal/forge"
+
+// ReplyKind is what a comment of ours, other than the summary, tells.
+type ReplyKind string
+
+// The kinds of reply, each with the fields of Reply that it sets.
+const (
+	ReplyHelp              ReplyKind = "help"
+	ReplyRefused           ReplyKind = "refused"              // Command, Refusals
+	ReplyRun               ReplyKind = "run"                  // Run
+	ReplyCancelled         ReplyKind = "cancelled"            // Stopped
+	ReplyReleased          ReplyKind = "released"             // Roots
+	ReplyReleasedByAPI     ReplyKind = "released-by-api"      // Roots
+	ReplyRollingBack       ReplyKind = "rolling-back"         // Roots, Target
+	ReplyNothingToRollBack ReplyKind = "nothing-to-roll-back" // Roots, Target
+	ReplyForgetting        ReplyKind = "forgetting"           // Roots, Addresses
+	ReplyImporting         ReplyKind = "importing"            // Roots, Addresses
+	ReplyNotMerged         ReplyKind = "not-merged"           // Cause
+	ReplyDropped           ReplyKind = "dropped"              // User
+	ReplyCallout           ReplyKind = "callout"              // Callout
+	ReplyRevertOpened      ReplyKind = "revert-opened"        // Revert
+	ReplyRevertExists      ReplyKind = "revert-exists"        // Revert
+	ReplyRevertDelayed     ReplyKind = "revert-delayed"       // Cause
+	ReplyTicket            ReplyKind = "ticket"               // Ticket
+	ReplyLogPending        ReplyKind = "log-pending"          // Ticket
+	ReplyLogged            ReplyKind = "logged"               // Ticket
+	// ReplyText is a comment from format 1, with its Markdown in Text.
+	ReplyText ReplyKind = "text"
+)
+
+// Reply is the facts of a comment. One about a run or a ticket tells how that stands at delivery.
+type Reply struct {
+	Kind     ReplyKind `json:"kind"`
+	Command  string    `json:"command,omitempty"`
+	Refusals []Refusal `json:"refusals,omitempty"`
+	// Run and Ticket are IDs within the request.
+	Run       int64    `json:"run,omitempty"`
+	Ticket    int64    `json:"ticket,omitempty"`
+	Roots     []string `json:"roots,omitempty"`
+	Addresses []string `json:"addresses,omitempty"`
+	// Target is the request's target branch.
+	Target  string         `json:"target,omitempty"`
+	User    string         `json:"user,omitempty"`
+	Cause   string         `json:"cause,omitempty"`
+	Stopped *Stopped       `json:"stopped,omitempty"`
+	Callout *Callout       `json:"callout,omitempty"`
+	Revert  *forge.Request `json:"revert,omitempty"`
+	Text    string         `json:"text,omitempty"`
+}
+
+// Stopped is what a /cancel has reached.
+type Stopped struct {
+	// Waiting, Running and Unknown count runs.
+	Waiting int `json:"waiting,omitempty"`
+	Running int `json:"running,omitempty"`
+	Unknown int `json:"unknown,omitempty"`
+	// Plans are the roots whose plans were being made.
+	Plans []string `json:"plans,omitempty"`
+}
+
+// CalloutKind is how a request ended with its code and the infrastructure at odds.
+type CalloutKind string
+
+// The kinds of callout.
+const (
+	ClosedAfterApply CalloutKind = "closed-after-apply"
+	MergedUnplanned  CalloutKind = "merged-unplanned"
+	MergedUnapplied  CalloutKind = "merged-unapplied"
+)
+
+// Callout is the news that the target branch and the infrastructure differ in some roots.
+type Callout struct {
+	Kind   CalloutKind `json:"kind"`
+	Roots  []string    `json:"roots,omitempty"`
+	Target string      `json:"target"`
+}

@@ -1,0 +1,30 @@
+package record
+
+// WaitKind is what a run waits for.
+type WaitKind string
+
+// The kinds of wait, each with the fields of Wait that it sets.
+const (
+	WaitSummary      WaitKind = "summary"
+	WaitPlan         WaitKind = "plan"          // Roots
+	WaitFreshPlan    WaitKind = "fresh-plan"    // Roots
+	WaitEarlierApply WaitKind = "earlier-apply" // Roots
+	WaitMergeability WaitKind = "mergeability"
+	WaitLock         WaitKind = "lock"    // Other, User
+	WaitBackups      WaitKind = "backups" // Count
+	WaitRecheck      WaitKind = "recheck"
+	WaitError        WaitKind = "error" // Cause
+	// WaitText is a wait from format 1, with its Markdown in Cause.
+	WaitText WaitKind = "text"
+)
+
+// Wait is why a run cannot go on yet.
+type Wait struct {
+	Kind  WaitKind `json:"kind"`
+	Roots []string `json:"roots,omitempty"`
+	// Other is the request of the run that is ahead, and User who asked for that run.
+	Other Ref    `json:"other,omitzero"`
+	User  string `json:"user,omitempty"`
+	Count int    `json:"count,omitempty"`
+	Cause string `json:"cause,omitempty"`
+}

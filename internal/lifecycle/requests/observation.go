@@ -1,0 +1,79 @@
+// Package requests takes in a reading of the forge, and commits all that follows from it.
+package requests
+
+import (
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// Observation is one reading of the forge.
+type Observation struct {
+	// Before is our record from when the reading began, and summary that of its comment.
+	Before  record.Request
+	summary record.Effect
+	// installed is how far back the records reach, and met when we began to serve this repository.
+	installed, met time.Time
+
+	At      time.Time
+	Request forge.Request
+	// Deleted is true when the forge no longer has the request. Request is then as it was last read.
+	Deleted  bool
+	Code     plans.Code
+	Comments []forge.Comment
+	Commands []command.Given
+	// Earlier, unless nil, are the approvals that came before the next summary.
+	Earlier *record.Approvals
+	// AuthorWrote is when the author was last known to have write access, or zero.
+	AuthorWrote time.Time
+}
+
+// Begin returns an observation that has our own records, and nothing of the forge yet.
+func Begin(tx *lifecycle.Tx) *Observation {
+	return &Observation{
+		Before: *tx.Request(), summary: *tx.Effect(record.SummaryEffect), At: tx.Now(),
+		installed: tx.Records.Installation().Since(), met: tx.Records.Repository(tx.Ref).Met,
+	}
+}
+
+// MayOfferMore reports whether a plan may be ready that the summary does not offer yet. Comments must
+// then be listed last, so that a command written meanwhile is known to be older than that plan.
+func (o *Observation) MayOfferMore() bool {
+	return o.Before.Reads == 0 || o.Before.Obstacle != nil || slices.ContainsFunc(o.Before.Roots, (*record.Root).AwaitsPlan)
+}
+
+// NewCommands picks those among the comments. None of ours is among them, since none starts like a command.
+func (o *Observation) NewCommands(hide func(string) string) (commands []command.Given) {
+	seen := sets.Index(o.Before.Seen)
+	for _, comment := range o.Comments {
+		if seen[comment.ID] || comment.Created.Before(o.installed) {
+			continue
+		}
+		if given, ok := command.Read(comment, hide); ok {
+			commands = append(commands, given)
+		}
+	}
+	return commands
+}
+
+// Absorbed reports whether the target has moved and now has all of the request's
+// changes, as it does when the request was merged while we were reading it.
+func (o *Observation) Absorbed() bool {
+	moved := o.Request.State == forge.Open && o.Code.Obstacle == nil && o.Code.Source.Tip != o.Before.Source.Tip
+	return moved && len(o.Before.Roots) > 0 && len(o.Code.Touched)+len(o.Code.Removed) == 0
+}
+
+// bygone reports whether the request was over before we knew it.
+func (o *Observation) bygone() bool {
+	at := o.Request.MergedAt
+	mergedEarlier := o.Request.State == forge.Merged && !at.IsZero() && (at.Before(o.installed) || at.Before(o.met))
+	return o.Before.Reads == 0 && (o.Request.State == forge.Closed || mergedEarlier)
+}
+
+func (o *Observation) pushed() bool { return o.Before.Facts.Head != o.Request.Head }

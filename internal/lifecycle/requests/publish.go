@@ -1,0 +1,149 @@
+package requests
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/tickets"
+	"github.com/planwarden/planwarden/internal/lifecycle/view"
+)
+
+// quickPlan is how long a plan may take before the summary says that it is being made.
+const quickPlan = 3 * time.Second
+
+// View returns how the request stands.
+func View(tx *lifecycle.Tx) view.View { return view.Read(tx.Records, tx.Ref, tx.Config, tx.Now()) }
+
+// publish wants the summary, the statuses and all else that tells how the request stands.
+func publish(tx *lifecycle.Tx, seen *Observation) {
+	updateClaims(tx)
+	v := View(tx)
+	digest := v.Digest()
+	wantSummary(tx, v, digest)
+	if seen.pushed() && seen.Before.Reads > 0 {
+		abandonStatuses(tx, seen.Before.Facts.Head)
+	}
+	wantStatuses(tx, v, digest)
+	wantLabel(tx, v)
+	wantMerge(tx, v)
+	announceDestructivePlan(tx, v)
+	callOut(tx, v)
+	tickets.OpenReviews(tx, v)
+
+	// The summary names the freezes in force.
+	if next := gate.NextFreezeChange(v.Repo, v.Freezes, v.Now); !next.IsZero() && !v.Request.Ended() {
+		tx.Records.WakeAt(lifecycle.ReconcileQueue, tx.Ref.Child("freeze"), next)
+	}
+}
+
+// wantSummary also notes the changes that the summary is about to show.
+func wantSummary(tx *lifecycle.Tx, v view.View, digest string) {
+	r := tx.Request()
+	offered := r.Offer
+	r.Offer = v.Offer()
+	if !outbox.EverWanted(tx, record.SummaryEffect) && !v.WorthAComment() {
+		return
+	}
+	var at time.Time
+	if r.Obstacle == nil && !r.Closed() && v.Planning() && offered.Equal(r.Offer) {
+		at = tx.Now().Add(quickPlan)
+	}
+	outbox.WantAt(tx, record.SummaryEffect, record.Want{Summary: &record.Summary{View: digest, Offer: r.Offer}}, at)
+}
+
+func wantStatuses(tx *lifecycle.Tx, v view.View, digest string) {
+	r := v.Request
+	name := record.StatusesEffect(r.Facts.Head)
+	if r.Closed() {
+		abandonStatuses(tx, r.Facts.Head)
+		return
+	}
+	if r.Obstacle.Foreign() && !outbox.EverWanted(tx, name) {
+		return
+	}
+	after := []string{record.SummaryEffect}
+	if r.LastRun != 0 {
+		after = append(after, record.ReplyEffect(r.LastRun))
+	}
+	statuses := &record.Statuses{Commit: r.Facts.Head, View: digest, Pipeline: r.Facts.Pipeline}
+	outbox.Want(tx, name, record.Want{Statuses: statuses, After: after})
+}
+
+// abandonStatuses ends our pending statuses on a commit that no longer matters.
+func abandonStatuses(tx *lifecycle.Tx, commit string) {
+	if name := record.StatusesEffect(commit); outbox.EverWanted(tx, name) {
+		outbox.Want(tx, name, record.Want{Statuses: &record.Statuses{Commit: commit}})
+	}
+}
+
+// wantLabel keeps the repository's destroy_label on the requests by which something is lost.
+func wantLabel(tx *lifecycle.Tx, v view.View) {
+	r := v.Request
+	if tx.Repo.DestroyLabel == "" || r.Obstacle != nil || r.Facts.State != forge.Open || v.Planning() {
+		return
+	}
+	if on := view.Destructive(v.Roots); on || outbox.EverWanted(tx, record.LabelEffect) {
+		outbox.Want(tx, record.LabelEffect, record.Want{Label: &record.Label{Name: tx.Repo.DestroyLabel, On: on}})
+	}
+}
+
+// wantMerge wants the merge of a head once all of it is applied.
+func wantMerge(tx *lifecycle.Tx, v view.View) {
+	if head := v.Request.Facts.Head; MayMerge(v, head) {
+		want := record.Want{Merge: head, After: []string{record.StatusesEffect(head)}}
+		outbox.Want(tx, fmt.Sprint("merge:", v.Last.ID), want)
+	}
+}
+
+// MayMerge reports whether planwarden is to merge a head.
+func MayMerge(v view.View, head string) bool {
+	return v.Repo.MergeAfterApply && v.Request.Facts.Head == head && v.Complete()
+}
+
+// SettleMerge commits how a try at a merge went. One that was not tried, since MayMerge no longer
+// held, is wanted anew once it holds again.
+func SettleMerge(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, tried bool, result outbox.Result) error {
+	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
+		outbox.Note(tx, d, result)
+		switch {
+		case !tried:
+			tx.Effect(d.Name).Want.After = nil
+			wantMerge(tx, View(tx))
+		case result.GivenUp:
+			outbox.Comment(tx, "un"+d.Name, record.Reply{Kind: record.ReplyNotMerged, Cause: result.Trouble})
+		case result.Delivered():
+			tx.WakeRequest()
+		}
+		return nil
+	})
+}
+
+func announceDestructivePlan(tx *lifecycle.Tx, v view.View) {
+	unapplied := v.Unapplied()
+	if v.Request.Obstacle != nil || v.Request.Closed() || v.Planning() || !view.Destructive(unapplied) {
+		return
+	}
+	news := record.News{Event: record.ChatDestructivePlan}
+	for _, root := range unapplied {
+		news.Plans = append(news.Plans, root.Plan)
+	}
+	outbox.Announce(tx, "destructive:"+gate.Fingerprint(unapplied), news)
+}
+
+// callOut tells, once, of a request that has ended with its code and the infrastructure at odds.
+func callOut(tx *lifecycle.Tx, v view.View) {
+	name := fmt.Sprintf("callout:%s:%d", v.Request.Facts.State, v.Request.LastRun)
+	if v.Request.Facts.State == forge.Merged {
+		name = "callout:merged"
+	}
+	if callout := v.Callout(); callout != nil && !outbox.EverWanted(tx, name) {
+		outbox.Comment(tx, name, record.Reply{Kind: record.ReplyCallout, Callout: callout})
+		outbox.Announce(tx, name, record.News{Event: record.ChatFailed, Callout: callout})
+	}
+}

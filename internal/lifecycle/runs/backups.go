@@ -1,0 +1,120 @@
+package runs
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// ListBackups notes in a run each backup that it needs, and keeps what an earlier try has done for it.
+// The wanted ones end the list. Before them come those of the roots that the run has applied already.
+func ListBackups(ctx context.Context, s *lifecycle.Scope, id int64, wanted []record.Backup) (record.Backups, error) {
+	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (record.Backups, error) {
+		run := tx.Run(id)
+		if !run.Pending() {
+			return record.Backups{}, lifecycle.ErrOvertaken
+		}
+		list, earlier := splitBackups(tx, run)
+		var skipped []string
+		for _, backup := range wanted {
+			backup.State = firstBackupState(run, tx.Repo.Proxmox)
+			i := slices.IndexFunc(earlier, func(e *record.Backup) bool { return continues(&backup, e) })
+			if i >= 0 {
+				backup = resume(backup, *earlier[i])
+			} else if backup.State == record.BackupSkipped {
+				skipped = append(skipped, backup.Label)
+			}
+			list = append(list, &backup)
+		}
+		if len(skipped) > 0 {
+			audit(tx, run, record.EventNoBackup, record.Audit{Detail: strings.Join(skipped, ", ")})
+		}
+		if len(list)+len(run.Backups.List) > 0 {
+			run.Backups = record.Backups{Revision: run.Backups.Revision + 1, List: list}
+		}
+		return run.Backups, nil
+	})
+}
+
+// splitBackups returns the backups of the roots that were applied, and those of an earlier try that can still be used.
+func splitBackups(tx *lifecycle.Tx, run *record.Run) (applied, earlier []*record.Backup) {
+	for _, backup := range run.Backups.List {
+		if run.Step(backup.Root) != nil {
+			applied = append(applied, backup)
+		} else {
+			earlier = append(earlier, backup)
+		}
+	}
+	if !anyRecent(tx, earlier) {
+		earlier = sets.Filter(earlier, func(b *record.Backup) bool { return b.State != record.BackupDone })
+	}
+	return applied, earlier
+}
+
+func anyRecent(tx *lifecycle.Tx, backups []*record.Backup) bool {
+	var timeout time.Duration
+	if tx.Repo.Proxmox != nil {
+		timeout = tx.Repo.Proxmox.BackupTimeout
+	}
+	return slices.ContainsFunc(backups, func(b *record.Backup) bool { return b.Recent(tx.Now(), timeout) })
+}
+
+func firstBackupState(run *record.Run, cluster *config.Proxmox) record.BackupState {
+	switch {
+	// The gate refuses the flag only for the losses that a plan shows.
+	case run.NoBackup && (cluster == nil || !cluster.RequireBackup):
+		return record.BackupSkipped
+	case !cluster.BacksUp():
+		return record.BackupUnconfigured
+	}
+	return record.BackupWaiting
+}
+
+// continues reports whether an earlier try's backup stands for a wanted one.
+func continues(wanted, earlier *record.Backup) bool {
+	same := wanted.Root == earlier.Root && wanted.Address == earlier.Address && wanted.Deposed == earlier.Deposed
+	// Each plan seals a secret VMID anew, so only the same plan is known to mean the same guest.
+	same = same && wanted.Guest.VMID == earlier.Guest.VMID && slices.Equal(wanted.Sealed, earlier.Sealed)
+	begun := earlier.State == record.BackupRunning || earlier.State == record.BackupDone
+	return same && (earlier.State == wanted.State || begun && wanted.State == record.BackupWaiting)
+}
+
+// resume returns an earlier try's backup, with what the new plan says of the loss.
+func resume(wanted, earlier record.Backup) record.Backup {
+	if earlier.State != record.BackupWaiting {
+		wanted.Unsaved = earlier.Unsaved
+	}
+	earlier.Loss = wanted.Loss
+	return earlier
+}
+
+// SaveBackups commits how far a run's backups have come, together with the reply that shows them, and
+// returns their new revision. It fails if someone else has changed them, so no task is started twice.
+func SaveBackups(ctx context.Context, s *lifecycle.Scope, id int64, backups record.Backups) (revision int, err error) {
+	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (int, error) {
+		run := tx.Run(id)
+		if run.Backups.Revision != backups.Revision {
+			return 0, lifecycle.ErrOvertaken
+		}
+		run.Backups = record.Backups{Revision: backups.Revision + 1, List: backups.List}
+		if run.Pending() {
+			ahead := sets.Filter(backups.List, func(b *record.Backup) bool { return run.Step(b.Root) == nil })
+			run.Wait = &record.Wait{Kind: record.WaitBackups, Count: len(ahead)}
+			outbox.ReplyToRun(tx, run)
+		}
+		return run.Backups.Revision, nil
+	})
+}
+
+// backupsLapsed reports whether a step would start on old backups, after its run has lain idle.
+func backupsLapsed(tx *lifecycle.Tx, run *record.Run, step *record.Step) bool {
+	taken := func(b *record.Backup) bool { return b.Root == step.Root && b.State == record.BackupDone }
+	return slices.ContainsFunc(run.Backups.List, taken) && !anyRecent(tx, run.Backups.List)
+}

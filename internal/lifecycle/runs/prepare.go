@@ -1,0 +1,200 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/locks"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+const (
+	// quietWait is how long a run may wait before its reply says so.
+	quietWait = 5 * time.Second
+	// recheck is how often a waiting run looks again without being woken.
+	recheck = 15 * time.Second
+	// MergeRecheck is how often it does while the forge works out whether the request can be merged.
+	MergeRecheck = 2 * time.Second
+	// mostReplans ends the chase after a state that never stands still.
+	mostReplans = 3
+)
+
+// Setback is why a run does not start now: it waits, or it is refused.
+type Setback struct {
+	Wait     *record.Wait
+	Refusals []record.Refusal
+	// Replan lists the roots whose plans are no good.
+	Replan []string
+	// Pause is set after an error: no wake-up starts another try sooner.
+	Pause time.Duration
+}
+
+// Preparation is what a run that has its locks is about to apply.
+type Preparation struct {
+	Run   record.Run
+	Plans []*record.Plan
+	// Source is the request's, and Target its target branch.
+	Source record.Source
+	Target string
+	// Setback, unless nil, stands in for all the rest.
+	Setback *Setback
+}
+
+// facts joins what the forge has said with what the records do. They must be about the same head.
+func facts(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Facts, error) {
+	r, now := tx.Request(), tx.Now()
+	if r.Facts.Head != asked.Head || r.Facts.State != asked.State {
+		return gate.Facts{}, lifecycle.ErrOvertaken
+	}
+	f := gate.Facts{
+		ForgeFacts: asked, Run: run, Request: r, Roots: plans.Roots(tx), Repo: tx.Repo, Now: now,
+		Freezes: tx.Records.FreezesOn(tx.Ref.Forge, tx.Path, now), Reverter: tx.Records.Reverter(r),
+	}
+	f.Pushers = append(slices.Clip(asked.Pushers), *tx.Records.Pusher(tx.Ref, r.Facts.Head))
+	if r.LastRun != 0 {
+		f.Last = tx.Run(r.LastRun)
+	}
+	for i, root := range f.Roots {
+		f.Roots[i].Contended = locks.Ahead(tx, run, root.Locks) != nil
+	}
+	return f, nil
+}
+
+// judge puts a run that has not started through the gates.
+func judge(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Verdict, error) {
+	if !run.Pending() {
+		return gate.Verdict{}, lifecycle.ErrOvertaken
+	}
+	r, summary := tx.Request(), tx.Effect(record.SummaryEffect)
+	if summary.Pending() && (!r.IsShown(r.Offer) || summary.Unconfirmed != nil) {
+		// Until then we can't tell what was on show when.
+		return gate.Verdict{Wait: &record.Wait{Kind: record.WaitSummary}}, nil
+	}
+	f, err := facts(tx, run, asked)
+	if err != nil {
+		return gate.Verdict{}, err
+	}
+	return gate.Apply(f), nil
+}
+
+// Acquire puts a run through the gates, and queues it for its roots' locks. Once it has
+// them all, it reserves the roots. It is safe to redo.
+func Acquire(ctx context.Context, s *lifecycle.Scope, id int64, asked gate.ForgeFacts) (Preparation, error) {
+	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (Preparation, error) {
+		run := tx.Run(id)
+		verdict, err := judge(tx, run, asked)
+		if err != nil || !verdict.Passed() {
+			return Preparation{Setback: &Setback{Wait: verdict.Wait, Refusals: verdict.Refusals}}, err
+		}
+		var names []string
+		for _, root := range verdict.Roots {
+			names = append(names, root.Locks...)
+		}
+		slices.Sort(names)
+		if ahead := locks.Enqueue(tx, run, slices.Compact(names)); ahead != nil {
+			wait := &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login}
+			return Preparation{Setback: &Setback{Wait: wait}}, nil
+		}
+
+		run.Become(record.Preparing)
+		run.Wait = nil
+		// An earlier try may have chosen other roots.
+		for _, root := range reserved(tx, run) {
+			root.Unreserve()
+		}
+		prepared := Preparation{Run: *run, Source: tx.Request().Source, Target: tx.Request().Facts.Target}
+		for _, root := range verdict.Roots {
+			root.Reserve(run.ID)
+			prepared.Plans = append(prepared.Plans, root.Planned)
+		}
+		return prepared, nil
+	})
+}
+
+// TooOld reports whether a plan must be made again before a run applies it. One that was made
+// for this very run never is.
+func TooOld(p *record.Plan, run *record.Run, maxAge time.Duration, now time.Time) bool {
+	return p.Made.Before(run.Received) && now.Sub(p.Made) > maxAge
+}
+
+// AfterStalePlans returns the setback of a run whose plans of some roots no longer fit their states.
+func AfterStalePlans(run *record.Run, roots []string) *Setback {
+	if run.Replans >= mostReplans {
+		return &Setback{Refusals: []record.Refusal{{Kind: record.RefuseStateMoves, Roots: roots}}, Replan: roots}
+	}
+	return &Setback{Wait: &record.Wait{Kind: record.WaitFreshPlan, Roots: roots}, Replan: roots}
+}
+
+// AfterError turns an error into a pause, and one that lasts into a refusal:
+// whoever asked is no longer watching, and others may be waiting for the locks.
+func AfterError(s *lifecycle.Scope, run *record.Run, err error) *Setback {
+	if errors.Is(err, lifecycle.ErrOvertaken) {
+		return &Setback{Wait: &record.Wait{Kind: record.WaitRecheck}, Pause: 200 * time.Millisecond}
+	}
+	now, cause := s.Now(), s.Hide(err.Error())
+	failing := now.Sub(cmp.Or(run.Failing, now))
+	if failing > lifecycle.Lateness || retry.IsFinal(err) && failing > quietWait {
+		return &Setback{Refusals: []record.Refusal{{Kind: record.RefuseError, Cause: cause}}}
+	}
+	pause := max(retry.Wait(err), min(time.Second+failing, recheck))
+	return &Setback{Wait: &record.Wait{Kind: record.WaitError, Cause: cause}, Pause: pause}
+}
+
+// SetBack leaves a run waiting, with its place in the queues, or refuses it. Its checkouts must be gone.
+func SetBack(ctx context.Context, s *lifecycle.Scope, id int64, back *Setback) error {
+	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
+		run := tx.Run(id)
+		if run.Phase == record.Started {
+			// The commit that started it was made, though its answer was lost.
+			tx.Records.Wake(lifecycle.RunQueue, run.Key())
+		}
+		if !run.Pending() {
+			return nil
+		}
+		for _, root := range reserved(tx, run) {
+			if slices.Contains(back.Replan, root.Path) {
+				root.Invalidate()
+			}
+		}
+		unreserve(tx, run)
+		if len(back.Refusals) > 0 {
+			refuse(tx, run, back.Refusals)
+		} else {
+			wait(tx, run, back)
+		}
+		return nil
+	})
+}
+
+func wait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
+	if len(back.Replan) > 0 {
+		run.Replans++
+	}
+	noteWait(tx, run, back)
+	run.Wait = back.Wait
+	run.NotBefore = tx.Now().Add(back.Pause)
+
+	again := quietWait
+	if back.Wait.Kind == record.WaitLock || tx.Now().Sub(run.Received) >= quietWait {
+		outbox.ReplyToRun(tx, run)
+		again = recheck
+	}
+	if back.Wait.Kind == record.WaitMergeability {
+		again = MergeRecheck
+	}
+	tx.Records.WakeAt(lifecycle.RunQueue, run.Key(), tx.Now().Add(cmp.Or(back.Pause, again)))
+}
+
+// noteWait keeps since when a run has waited for what must not last.
+func noteWait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
+	run.Failing = tx.Since(run.Failing, back.Pause > 0)
+	run.Checking = tx.Since(run.Checking, back.Wait.Kind == record.WaitMergeability)
+}

@@ -1,0 +1,122 @@
+// Package runs takes an /apply or a repair from its comment to its outcome.
+//
+//	runs.go      a run is queued, and ends
+//	prepare.go   the gates and the locks, or a setback
+//	backups.go   which guests are backed up
+//	start.go     the run commits to its plans
+//	steps.go     each root's turn
+//	outcome.go   what follows from the steps
+//	cancel.go    /cancel, and runs that cannot go on
+//	repair.go    /untaint and /force-unlock
+package runs
+
+import (
+	"fmt"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/locks"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/tickets"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// Enqueue stores the run that a command, or a merge, asks for.
+func Enqueue(tx *lifecycle.Tx, asked record.Run) {
+	r := tx.Request()
+	asked.Ref = tx.Ref
+	asked.Offer = r.Offer
+	asked.Received = tx.Now()
+	asked.Phase = record.Queued
+	run := tx.Run(asked.ID)
+	*run = asked
+	tx.Records.NoteRun(run)
+	r.Runs = append(r.Runs, run.ID)
+	tx.Records.Wake(lifecycle.RunQueue, run.Key())
+}
+
+// reserved lists the roots that a run has.
+func reserved(tx *lifecycle.Tx, run *record.Run) []*record.Root {
+	return sets.Filter(tx.Request().Roots, func(root *record.Root) bool { return root.Run == run.ID })
+}
+
+// unreserve gives back the roots that a run has not started on.
+func unreserve(tx *lifecycle.Tx, run *record.Run) {
+	for _, root := range reserved(tx, run) {
+		root.Unreserve()
+		tx.WakeRequest()
+	}
+}
+
+// refuse ends a run. One that has applied some roots has succeeded as far as it went.
+func refuse(tx *lifecycle.Tx, run *record.Run, refusals []record.Refusal) {
+	run.Refusals = tx.Redact(refusals)
+	refused := record.Audit{Refusals: run.Refusals}
+	if len(run.Steps) == 0 {
+		run.Become(record.Refused)
+		end(tx, run, refused)
+		return
+	}
+	audit(tx, run, string(record.Refused), refused)
+	for _, root := range plans.Roots(tx) {
+		if root.Done() {
+			run.Deferred = sets.Remove(run.Deferred, root.Path)
+		}
+	}
+	announce(tx, run, record.Succeeded)
+}
+
+// announce ends a run that has applied something, or tried to, and tells everyone.
+func announce(tx *lifecycle.Tx, run *record.Run, phase record.Phase) {
+	run.Become(phase)
+	if run.DestructiveFailure() && run.Incident == nil {
+		tickets.OpenIncident(tx, run)
+		tx.Observe(lifecycle.Observer.DestructiveFailure)
+	}
+	end(tx, run, record.Audit{Apply: auditApply(run)})
+	tickets.LogRun(tx, run)
+	news := record.News{Event: record.ChatApplied, Run: run.ID, Phase: phase}
+	if run.WentWrong() {
+		news.Event = record.ChatFailed
+	}
+	outbox.Announce(tx, fmt.Sprintf("run:%d:%s", run.ID, phase), news)
+}
+
+// end commits a run that has reached its last phase, together with its reply.
+func end(tx *lifecycle.Tx, run *record.Run, entry record.Audit) {
+	retire(tx, run, entry)
+	tx.Observe(func(o lifecycle.Observer) { o.RunEnded(run) })
+	outbox.ReplyToRun(tx, run)
+}
+
+// retire takes a run that has reached its last phase out of its request and its locks' queues.
+func retire(tx *lifecycle.Tx, run *record.Run, entry record.Audit) {
+	r := tx.Request()
+	run.Wait = nil
+	run.Ended = tx.Now()
+	run.EndHead = r.Facts.Head
+	if len(run.Backups.List) > 0 {
+		tx.Records.Wake(lifecycle.RunQueue, run.Key()) // Some may still have to be stopped.
+	}
+	locks.Dequeue(tx, run)
+	r.Runs = sets.Remove(r.Runs, run.ID)
+	audit(tx, run, string(run.Phase), entry)
+	locks.ReleaseIfEnded(tx)
+	tx.WakeRequest()
+}
+
+func audit(tx *lifecycle.Tx, run *record.Run, event string, entry record.Audit) {
+	entry.Actor = run.Actor.Login
+	entry.Comment = run.ID
+	entry.Event = event
+	tx.Audit(entry)
+}
+
+func auditApply(run *record.Run) *record.AuditApply {
+	apply := &record.AuditApply{Head: run.Head, Approvers: run.ApproverLogins(), Emergency: run.Emergency}
+	for _, step := range run.Steps {
+		apply.Roots = append(apply.Roots, record.AuditRoot{Path: step.Root, Counts: step.Counts})
+	}
+	return apply
+}

@@ -1,0 +1,71 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+)
+
+// Start puts a prepared run through the gates again, and commits it to its plans on a host.
+// From there on nothing of it is done twice. It returns a setback if the run does not start.
+func Start(ctx context.Context, s *lifecycle.Scope, p Preparation, asked gate.ForgeFacts, host string) (*Setback, error) {
+	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (*Setback, error) {
+		run := tx.Run(p.Run.ID)
+		verdict, err := judge(tx, run, asked)
+		if err != nil || !verdict.Passed() {
+			return &Setback{Wait: verdict.Wait, Refusals: verdict.Refusals}, err
+		}
+		prepared := func(root gate.Root, staged *record.Plan) bool { return root.Plan == staged.ID && root.Run == run.ID }
+		if run.Phase != record.Preparing || !slices.EqualFunc(verdict.Roots, p.Plans, prepared) {
+			return nil, lifecycle.ErrOvertaken
+		}
+		start(tx, run, verdict, host)
+		return nil, nil
+	})
+}
+
+func start(tx *lifecycle.Tx, run *record.Run, verdict gate.Verdict, host string) {
+	for _, root := range verdict.Roots {
+		review := root.Planned.Review
+		run.Steps = append(run.Steps, &record.Step{
+			Root: root.Path, Plan: root.Plan, Kind: root.Planned.Kind, Phase: record.Queued,
+			Counts: review.Counts, Ledger: plan.ReadLedger(review.Changes, strings.NewReader(""), nil),
+		})
+	}
+	run.Become(record.Started)
+	run.Host = host
+	run.Head = tx.Request().Facts.Head
+	run.Source = tx.Request().Source
+	run.Approvers = verdict.Approvers
+	run.Started = tx.Since(run.Started, true)
+	run.Wait = nil
+	run.Failing = time.Time{}
+
+	run.Deferred = gate.Paths(verdict.Deferred)
+	run.Confirmed = map[string]string{}
+	for _, root := range verdict.Deferred {
+		run.Confirmed[root.Path] = gate.Fingerprint([]gate.Root{root})
+	}
+	recordConsent(tx, run)
+	outbox.ReplyToRun(tx, run)
+}
+
+// recordConsent tells the audit log, and in an emergency chat, on whose word a run starts.
+func recordConsent(tx *lifecycle.Tx, run *record.Run) {
+	for _, approver := range run.ApproverLogins() {
+		tx.Audit(record.Audit{Actor: approver, Comment: run.ID, Event: record.EventApproval, Detail: "of commit " + run.Head})
+	}
+	if run.Emergency != "" {
+		audit(tx, run, record.EventEmergency, record.Audit{Detail: run.Emergency})
+		outbox.Announce(tx, fmt.Sprint("emergency:", run.ID), record.News{Event: record.ChatEmergency, Run: run.ID})
+	}
+	audit(tx, run, string(record.Started), record.Audit{Apply: auditApply(run)})
+}

@@ -1,0 +1,107 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store"
+)
+
+var (
+	// ErrOvertaken means that the records moved on since the caller read them. It reads them again.
+	ErrOvertaken = errors.New("the merge request changed meanwhile")
+	// ErrStoreLost means that the store lacks records which this replica has seen in it.
+	// Nothing is committed until package recovery has made that safe.
+	ErrStoreLost = errors.New("the store has lost records")
+)
+
+// Observer counts what was committed.
+type Observer interface {
+	Planned(p *record.Plan, asked time.Time)
+	RunEnded(run *record.Run)
+	DestructiveFailure()
+}
+
+// Service is what all transactions of one replica share. All fields are required.
+type Service struct {
+	Store  store.Store
+	Config *config.Server
+	Now    func() time.Time
+	// Hide takes the secrets of Config out of a text.
+	Hide     func(string) string
+	Observer Observer
+	Log      *slog.Logger
+	// Committed is told of each commit, with the queues in which it woke keys.
+	Committed func(queues ...string)
+	// Mark returns what this replica knows of the store's generation.
+	Mark func() record.Mark
+}
+
+// Update commits a change that is about no single request. Only the lifecycle's packages call it.
+func (s *Service) Update(ctx context.Context, change func(*record.Tx) error) error {
+	return s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
+		mark := s.Mark()
+		err := change(tx)
+		if !tx.PeekGeneration().Continues(mark) {
+			return ErrStoreLost
+		}
+		return err
+	})
+}
+
+// UpdateUnguarded is Update on a store that may have lost records.
+func (s *Service) UpdateUnguarded(ctx context.Context, change func(*record.Tx) error) error {
+	woken, err := record.Update(ctx, s.Store, change)
+	if err == nil {
+		s.Committed(woken...)
+	}
+	return err
+}
+
+// Scope is the service at work on one request, or on a repository when the number is 0.
+type Scope struct {
+	*Service
+	Ref record.Ref
+	// Path and RepoID are the repository's on the forge today.
+	Path   string
+	RepoID int64
+	// Repo is the repository's configuration. It is empty unless Served is true.
+	Repo   config.Repo
+	Served bool
+}
+
+// Scope looks a request's repository up.
+func (s *Service) Scope(ctx context.Context, ref record.Ref) (*Scope, error) {
+	known, err := record.View(ctx, s.Store, func(tx *record.Tx) *record.Repository { return tx.Repository(ref) })
+	if err != nil {
+		return nil, err
+	}
+	scope := &Scope{Service: s, Ref: ref, Path: known.Path, RepoID: known.ID}
+	if _, configured := s.Config.Forges[ref.Forge]; configured && known.Path != "" {
+		scope.Repo, scope.Served = s.Config.Repo(ref.Forge, known.Path)
+	}
+	return scope, nil
+}
+
+// Commit runs change, perhaps several times, and stores what it changed. Only the lifecycle's packages call it.
+func (s *Scope) Commit(ctx context.Context, change func(*Tx) error) error {
+	return s.Update(ctx, func(records *record.Tx) error { return change(s.Within(records)) })
+}
+
+// Read returns what read finds in the records.
+func Read[T any](ctx context.Context, s *Scope, read func(*Tx) T) (T, error) {
+	return record.View(ctx, s.Store, func(records *record.Tx) T { return read(s.Within(records)) })
+}
+
+// Decide is Commit for a change that also has an answer for its caller.
+func Decide[T any](ctx context.Context, s *Scope, change func(*Tx) (T, error)) (answer T, err error) {
+	err = s.Commit(ctx, func(tx *Tx) (err error) {
+		answer, err = change(tx)
+		return err
+	})
+	return answer, err
+}

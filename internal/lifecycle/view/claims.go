@@ -1,0 +1,78 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+)
+
+// Collision is a claim to a VMID or an address that another open request makes too.
+type Collision struct {
+	Own   cluster.Claim
+	Rival record.Claimant
+}
+
+// DoubleClaim is a VMID or an address that two roots of one request take.
+type DoubleClaim struct {
+	Claims [2]cluster.Claim
+	Roots  [2]string
+}
+
+// Claims returns those of an open request, by name, and those that two of its
+// roots make. While a root has no plan, its last one stands.
+func Claims(tx *record.Tx, ref record.Ref) (claims map[string][]cluster.Claim, twice []DoubleClaim) {
+	request := tx.Request(ref)
+	if request.Facts.State != forge.Open {
+		return nil, nil
+	}
+	claims = map[string][]cluster.Claim{}
+	roots := map[string][]string{}
+	for _, root := range request.Roots {
+		for _, claim := range lastGoodPlan(tx, root).Guests.Claims {
+			// A repository that names no cluster shares it with no other.
+			name := hashing.Sum(cmp.Or(claim.Cluster, ref.RepoKey()), claim.What, claim.Value)[:32]
+			// Within one root, the rules tell.
+			if i := slices.IndexFunc(claims[name], claim.Meets); i >= 0 && roots[name][i] != root.Path {
+				twice = append(twice, DoubleClaim{
+					Claims: [2]cluster.Claim{claims[name][i], claim},
+					Roots:  [2]string{roots[name][i], root.Path},
+				})
+			}
+			claims[name] = append(claims[name], claim)
+			roots[name] = append(roots[name], root.Path)
+		}
+	}
+	return claims, twice
+}
+
+func lastGoodPlan(tx *record.Tx, root *record.Root) *record.Plan {
+	if p := tx.AdoptedPlan(root); p != nil && p.Review != nil {
+		return p
+	}
+	return cmp.Or(tx.Plan(root.Previous), &record.Plan{})
+}
+
+func collisions(tx *record.Tx, ref record.Ref, cfg *config.Server) (found []Collision) {
+	for _, name := range tx.Claimed(ref) {
+		claimants := tx.Claimants(name)
+		for _, rival := range claimants {
+			meets := func(own record.Claimant) bool { return own.Ref == ref && rival.Meets(own.Claim) }
+			if i := slices.IndexFunc(claimants, meets); i >= 0 && rival.Ref != ref && canApply(tx, rival.Ref, cfg) {
+				found = append(found, Collision{Own: claimants[i].Claim, Rival: rival})
+			}
+		}
+	}
+	return found
+}
+
+// canApply reports whether a request can still be applied. One that is no longer served never withdraws its claims.
+func canApply(tx *record.Tx, ref record.Ref, cfg *config.Server) bool {
+	request := tx.Request(ref)
+	_, served := cfg.Repo(ref.Forge, request.Facts.Repo)
+	return served && request.Facts.State == forge.Open && request.Missing.IsZero()
+}

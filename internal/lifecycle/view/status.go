@@ -1,0 +1,81 @@
+package view
+
+import (
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// The names of our commit statuses.
+const (
+	PlanStatusName  = "planwarden/plan"
+	ApplyStatusName = "planwarden/apply"
+)
+
+// Reason is why a commit status has its state.
+type Reason int
+
+// The reasons of the plan's status, and then those of the apply's.
+const (
+	Obstructed Reason = iota
+	StillPlanning
+	PlanFailed
+	PlanBlocked
+	NoRoots
+	Planned
+
+	ApplyFailed
+	AppliedOnMerge
+	NotApplied
+	DestroyInPlaceOfCode
+	ChangesRemain
+	Applied
+	NothingToApply
+)
+
+// Status is a commit status. Each is as bad as its worst root.
+type Status struct {
+	State  forge.StatusState
+	Reason Reason
+}
+
+// PlanStatus says whether the request's plans are there, and can be applied.
+func (v View) PlanStatus() Status {
+	switch obstacle := v.Request.Obstacle; {
+	case obstacle.Broken():
+		return Status{forge.Failure, Obstructed}
+	case obstacle != nil:
+		return Status{forge.Pending, Obstructed}
+	case v.Planning():
+		return Status{forge.Pending, StillPlanning}
+	case v.Any(gate.Root.Failed):
+		return Status{forge.Failure, PlanFailed}
+	case v.Any(gate.Root.Blocked):
+		return Status{forge.Failure, PlanBlocked}
+	case len(v.Roots) == 0:
+		return Status{forge.Success, NoRoots}
+	}
+	return Status{forge.Success, Planned}
+}
+
+// ApplyStatus says whether the request may be merged, as far as planwarden is concerned.
+func (v View) ApplyStatus() Status {
+	unapplied := len(v.Unapplied()) > 0
+	undecided := v.Request.Obstacle != nil || v.Applying() || v.Planning()
+	switch {
+	case v.Failed():
+		return Status{forge.Failure, ApplyFailed}
+	case unapplied && !undecided && v.AppliesOnMerge():
+		// A pending status could keep the request from the merge that applies it.
+		return Status{forge.Success, AppliedOnMerge}
+	case unapplied || undecided:
+		return Status{forge.Pending, NotApplied}
+	case len(v.Masked()) > 0:
+		return Status{forge.Pending, DestroyInPlaceOfCode}
+	case v.Any(func(r gate.Root) bool { return r.Result == record.Unsettled }):
+		return Status{forge.Success, ChangesRemain}
+	case v.Any(gate.Root.WasApplied):
+		return Status{forge.Success, Applied}
+	}
+	return Status{forge.Success, NothingToApply}
+}

@@ -1,0 +1,193 @@
+// Package view says how a merge request stands. Its comment, its commit statuses and its
+// page are all made from one View, so they cannot disagree.
+package view
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// View is how a merge request stands.
+type View struct {
+	Request *record.Request
+	Roots   []gate.Root
+	// Last is the last run that started an engine, or nil.
+	Last *record.Run
+	// Collisions and DoubleClaims are the VMIDs and addresses that are claimed twice.
+	Collisions   []Collision
+	DoubleClaims []DoubleClaim
+	// Freezes are those in the store that cover the repository Now.
+	Freezes []record.Freeze
+	Now     time.Time
+	Repo    config.Repo
+}
+
+// Read returns a request's view at a time.
+func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View {
+	path := tx.Repository(ref).Path
+	v := View{Request: tx.Request(ref), Now: now, Freezes: tx.FreezesOn(ref.Forge, path, now)}
+	v.Repo, _ = cfg.Repo(ref.Forge, path)
+	v.Roots = gate.Join(tx, ref, v.Request.Roots)
+	if v.Request.LastRun != 0 {
+		v.Last = tx.Run(record.RunKey(ref, v.Request.LastRun))
+	}
+	v.Collisions = collisions(tx, ref, cfg)
+	_, v.DoubleClaims = Claims(tx, ref)
+	return v
+}
+
+// Digest is equal for two views that give the same summary and statuses.
+func (v View) Digest() string {
+	r := v.Request
+	facts := []any{
+		r.Facts.Head, r.Facts.Target, r.Facts.State, r.Facts.Draft, r.Facts.URL, r.Deleted, r.Obstacle, r.Source.Tip,
+		r.Removed, r.Changed, len(r.Holds) > 0, v.Collisions, v.DoubleClaims, v.Callout(), v.Applying(), v.Failed(),
+		v.Limits(v.Roots), v.Repo.Approvals, v.Repo.ApplyAfterMerge,
+	}
+	for _, root := range v.Roots {
+		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
+			root.Destroy, root.Gone, root.Hold, root.AwaitsPlan(), root.Planned == nil, root.Done(), v.InLastRun(root))
+	}
+	if last := v.Last; last != nil {
+		facts = append(facts, last.ID, last.WentWrong(), last.Phase == record.Unknown, last.Incident)
+	}
+	data, _ := json.Marshal(facts) // Records always encode.
+	return hashing.Sum(string(data))
+}
+
+// Where returns the roots for which keep is true.
+func (v View) Where(keep func(gate.Root) bool) []gate.Root { return sets.Filter(v.Roots, keep) }
+
+// Any reports whether is is true for a root.
+func (v View) Any(is func(gate.Root) bool) bool { return slices.ContainsFunc(v.Roots, is) }
+
+// Planning reports whether a root's plan is still being made.
+func (v View) Planning() bool { return v.Any(gate.Root.AwaitsPlan) }
+
+// Unapplied lists the roots that have something left to apply, or may have.
+func (v View) Unapplied() []gate.Root { return v.Where(func(r gate.Root) bool { return !r.Done() }) }
+
+// Limits returns what limits the time of an apply of some roots.
+func (v View) Limits(roots []gate.Root) gate.Limits {
+	return gate.LimitsOn(v.Repo, v.Freezes, roots, v.Now)
+}
+
+// WorthAComment reports whether there is enough to tell for a first comment.
+func (v View) WorthAComment() bool {
+	switch r := v.Request; {
+	case r.Closed():
+		return false
+	case r.Obstacle != nil:
+		return !r.Obstacle.Foreign()
+	default:
+		return len(r.Removed) > 0 || v.Any(func(r gate.Root) bool { return r.Planned != nil })
+	}
+}
+
+// Destructive reports whether something is lost, or was, by the plan of one of some roots.
+func Destructive(roots []gate.Root) bool {
+	return slices.ContainsFunc(roots, func(r gate.Root) bool {
+		return r.Planned != nil && !r.Failed() && len(r.Planned.Review.Destructive()) > 0
+	})
+}
+
+// Complete reports whether an apply has left nothing of an open request's head to do.
+// A rollback never has, since it undoes the request.
+func (v View) Complete() bool {
+	r, last := v.Request, v.Last
+	if last == nil || last.Phase != record.Succeeded || last.Head != r.Facts.Head {
+		return false
+	}
+	rolledBack := slices.ContainsFunc(last.Steps, func(s *record.Step) bool { return s.Kind == record.Rollback })
+	left := len(r.Runs) + len(v.Unapplied()) + len(v.DestroyedWithCode())
+	return !rolledBack && r.Facts.State == forge.Open && r.Obstacle == nil && left == 0
+}
+
+// Offer returns the changes that the summary of this view shows.
+func (v View) Offer() record.Offer {
+	r := v.Request
+	if r.Obstacle != nil {
+		return r.Offer
+	}
+	offer := record.Offer{Head: r.Offer.Head, Digests: map[string]string{}, Foreseeable: !r.Bygone && len(r.Asked) == 0}
+	for _, root := range v.Roots {
+		offer.Foreseeable = offer.Foreseeable && !root.Special()
+		offer.Digests[root.Path] = r.Offer.Digests[root.Path]
+		if root.Planned != nil {
+			offer.Digests[root.Path] = root.Planned.Digest
+		}
+	}
+	maps.DeleteFunc(offer.Digests, func(_, digest string) bool { return digest == "" })
+	if !v.Planning() {
+		offer.Head = r.Facts.Head
+	}
+	return offer
+}
+
+// DestroyedWithCode lists the roots of an open request that are planned as a destroy, though their code stays.
+func (v View) DestroyedWithCode() []gate.Root {
+	open := v.Request.Facts.State == forge.Open
+	return v.Where(func(r gate.Root) bool { return open && r.Destroy && !r.Gone && r.Rollback == 0 })
+}
+
+// Masked lists those of them with nothing to destroy. Such a plan says nothing of what their code would do.
+func (v View) Masked() []gate.Root {
+	return sets.Filter(v.DestroyedWithCode(), func(r gate.Root) bool { return r.Done() && !r.WasApplied() })
+}
+
+// AppliesOnMerge reports whether the way on is to merge first.
+func (v View) AppliesOnMerge() bool {
+	return v.Repo.ApplyAfterMerge && v.Request.Facts.State == forge.Open
+}
+
+// Applying reports whether the last run is under way.
+func (v View) Applying() bool { return v.Last != nil && v.Last.Phase == record.Started }
+
+// InLastRun reports whether the last run has the root, and is under way or may be.
+func (v View) InLastRun(root gate.Root) bool {
+	return v.Last != nil && root.Run == v.Last.ID && (v.Applying() || v.Last.Phase == record.Unknown)
+}
+
+// Failed reports whether the last apply went wrong, with no push since, and
+// nobody has had a plan show that nothing is left of it.
+func (v View) Failed() bool {
+	if v.Last == nil || !v.Last.WentWrong() || v.Last.EndHead != v.Request.Facts.Head {
+		return false
+	}
+	return v.Last.Phase == record.Unknown || v.Request.Rechecked.Before(v.Last.Ended) || len(v.Unapplied()) > 0
+}
+
+// Callout returns how the request has ended with its code and the infrastructure at odds, or nil.
+func (v View) Callout() *record.Callout {
+	r := v.Request
+	callout := &record.Callout{Target: r.Facts.Target}
+	switch {
+	case len(r.Runs) > 0:
+		return nil
+	case r.Facts.State == forge.Closed && len(r.Changed) > 0:
+		callout.Kind = record.ClosedAfterApply
+		callout.Roots = r.Changed
+		return callout
+	case r.Facts.State != forge.Merged || r.Deleted:
+		return nil
+	}
+	callout.Roots = gate.Paths(v.Unapplied())
+	switch {
+	case r.Obstacle.Broken():
+		callout.Kind = record.MergedUnplanned
+	case r.Obstacle == nil && !v.Planning() && v.Any(func(r gate.Root) bool { return !r.Done() && !r.Blind() }):
+		callout.Kind = record.MergedUnapplied
+	default:
+		return nil
+	}
+	return callout
+}

@@ -1,0 +1,30 @@
+package message
+
+import (
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// AuditDetail words an entry of the audit log. It is Markdown for a refusal, and else plain text.
+func (r Reader) AuditDetail(entry *record.Audit) string {
+	switch {
+	case len(entry.Refusals) > 0:
+		var reasons []string
+		for _, refusal := range r.Refusals(entry.Refusals) {
+			reasons = append(reasons, refusal.Reason)
+		}
+		return strings.Join(reasons, "\n")
+	case entry.Apply != nil:
+		var sizes string
+		for _, root := range entry.Apply.Roots {
+			sizes += root.Path + ": " + root.Counts.String() + ". "
+		}
+		return sizes + "Asked for by " + consent(entry.Actor, entry.Apply.Head, entry.Apply.Approvers, entry.Apply.Emergency)
+	case entry.Repair != nil && len(entry.Repair.Errors) > 0:
+		return entry.Repair.Command + " " + entry.Repair.Subject + ": " + entry.Repair.Errors[0].Summary
+	case entry.Repair != nil:
+		return repaired(entry.Repair, asIs)
+	}
+	return entry.Detail
+}

@@ -1,0 +1,38 @@
+package message
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+)
+
+// applyLine writes the /apply of some roots, or of all when none is named.
+func applyLine(roots []string, fingerprint string) string {
+	if fingerprint == "" {
+		return commandLine(command.Apply, roots...)
+	}
+	return commandLine(command.Apply, roots...) + " --confirm " + fingerprint
+}
+
+// destroyLine writes the /plan that destroys a root.
+func destroyLine(root string) string { return commandLine(command.Plan, root, "--destroy") }
+
+// unlockLine writes the /force-unlock of a root's state.
+func unlockLine(id, root string) string { return commandLine(command.ForceUnlock, id, "--root", root) }
+
+func commandLine(name command.Name, words ...string) string {
+	line := "/" + string(name)
+	for _, word := range words {
+		line += " " + commandWord(word)
+	}
+	return line
+}
+
+// commandWord quotes a word that a command would otherwise split.
+func commandWord(word string) string {
+	if strings.ContainsFunc(word, unicode.IsSpace) || strings.ContainsAny(word, "'`") {
+		return `"` + word + `"`
+	}
+	return word
+}

@@ -1,0 +1,78 @@
+package message
+
+import (
+	"net/url"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+)
+
+// Reader is who a text is for. Roots in several repositories can share a state or a cluster,
+// and those who read one repository must not learn of another.
+type Reader struct {
+	Dialect forge.Dialect
+	// Lookup returns the record of a request that the reader may know of, or nil.
+	Lookup func(record.Ref) *record.Request
+}
+
+// ReadersOf stands for all who can read a repository, and perhaps no other.
+func ReadersOf(tx *record.Tx, repo record.Ref, dialect forge.Dialect) Reader {
+	return Reader{Dialect: dialect, Lookup: func(ref record.Ref) *record.Request {
+		if ref.RepoKey() != repo.RepoKey() {
+			return nil
+		}
+		return tx.Request(ref)
+	}}
+}
+
+func (r Reader) known(ref record.Ref) *record.Request {
+	if request := r.Lookup(ref); request != nil && request.Reads > 0 {
+		return request
+	}
+	return nil
+}
+
+// name writes a request in plain text.
+func (r Reader) name(ref record.Ref) string {
+	if request := r.known(ref); request != nil {
+		return Name(request.Facts, r.Dialect)
+	}
+	return "another " + r.Dialect.Noun
+}
+
+// link writes a request in Markdown.
+func (r Reader) link(ref record.Ref) string {
+	if request := r.known(ref); request != nil {
+		return markdown.Link(r.name(ref), request.Facts.URL)
+	}
+	return r.name(ref)
+}
+
+// howToRelease says how the holds of a request are ended, after the word "then".
+func (r Reader) howToRelease(ref record.Ref) string {
+	switch request := r.known(ref); {
+	case request == nil:
+		return "have whoever runs planwarden release it: `planwarden locks` shows which one it is"
+	case request.Deleted:
+		return "run " + markdown.Code("planwarden release "+ref.Key()) + ", since that " + r.Dialect.Noun + " was deleted"
+	}
+	return "comment `/release` there"
+}
+
+// applyOf names the run that a user asked for in a request.
+func (r Reader) applyOf(ref record.Ref, user string) string {
+	if r.known(ref) == nil {
+		return "the apply of " + r.name(ref)
+	}
+	return "the apply that " + markdown.Code(user) + " asked for in " + r.link(ref)
+}
+
+// pageURL returns the address of a dashboard page, or "" when there is no dashboard.
+func pageURL(cfg *config.Server, kind, key string) string {
+	if !cfg.HasDashboard() {
+		return ""
+	}
+	return cfg.PublicURL + (&url.URL{Path: "/" + kind + "/" + key}).EscapedPath()
+}

@@ -1,0 +1,62 @@
+package message
+
+import (
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+)
+
+// Refusal is one unmet condition and its remedy, both in Markdown.
+type Refusal struct{ Reason, Remedy string }
+
+// Refusals words some refusals.
+func (r Reader) Refusals(refusals []record.Refusal) []Refusal {
+	worded := make([]Refusal, len(refusals))
+	for i, refusal := range refusals {
+		worded[i] = r.refusal(refusal)
+	}
+	return worded
+}
+
+func (r Reader) refusal(no record.Refusal) Refusal {
+	families := []func(record.Refusal) Refusal{
+		mistake, r.commandRefusal, r.rootRefusal, r.standingRefusal, r.fitnessRefusal, r.consentRefusal,
+		runRefusal, planRefusal, r.repairRefusal, r.rollbackRefusal,
+	}
+	for _, family := range families {
+		if words := family(no); words.Reason != "" {
+			return words
+		}
+	}
+	return Refusal{Reason: no.Reason, Remedy: no.Remedy}
+}
+
+// refused is the reply to a command that was not carried out.
+func (r Reader) refused(name string, refusals []record.Refusal) string {
+	reply := "### ⛔ " + markdown.Code(markdown.Cut("/"+name, 40)) + " was refused\n" + r.refusalList(refusals)
+	if name == string(command.Apply) {
+		reply += "\n\nNothing was changed."
+	}
+	return reply
+}
+
+func (r Reader) refusalList(refusals []record.Refusal) string {
+	var b strings.Builder
+	for _, refusal := range r.Refusals(refusals) {
+		separator := " "
+		if strings.HasPrefix(refusal.Remedy, "```") || strings.Contains(refusal.Reason, "\n") {
+			separator = "\n\n"
+		}
+		item := strings.TrimSpace(refusal.Reason + separator + refusal.Remedy)
+		b.WriteString("\n- " + strings.ReplaceAll(item, "\n", "\n  "))
+	}
+	return b.String()
+}
+
+// typed quotes what someone wrote.
+func typed(word string) string { return markdown.Code(markdown.Cut(word, 200)) }
+
+// errorCode quotes an error within a sentence.
+func errorCode(cause string) string { return markdown.Code(markdown.Cut(cause, 500)) }

@@ -1,0 +1,84 @@
+package message
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+)
+
+// backupRemedies are found by words in what Proxmox says.
+var backupRemedies = []struct {
+	words  []string
+	remedy string
+}{
+	{[]string{"max backup limit"}, "planwarden never prunes: remove an old backup of this guest, or raise the storage's retention."},
+	{[]string{"permission check failed"}, "Grant planwarden's token `VM.Backup` on the guest and `Datastore.AllocateSpace` on the storage; `planwarden doctor` checks both."},
+	{[]string{"the token is refused"}, "Check `proxmox.token` in the server's configuration with `planwarden doctor`."},
+	{[]string{"no space left", "quota exceeded", "disk full"}, "Make room on the backup storage."},
+	{[]string{"is locked"}, "Wait for the task that has locked the guest. If none runs, free it with `qm unlock` or `pct unlock`."},
+	{[]string{"storage"}, "Check with `pvesm status` that `backup_storage` is active on the guest's node and takes backups."},
+	{[]string{"certificate"}, "Name the cluster's authority as `ca_file` in the server's configuration."},
+}
+
+func backupRemedy(cause, otherwise string) string {
+	// The address of a call names a storage, whatever went wrong.
+	if _, reason, answered := strings.Cut(cause, ": HTTP "); answered {
+		cause = reason
+	} else if _, reason, called := strings.Cut(cause, `": `); called {
+		cause = reason
+	}
+	for _, known := range backupRemedies {
+		if slices.ContainsFunc(known.words, func(word string) bool { return strings.Contains(strings.ToLower(cause), word) }) {
+			return known.remedy
+		}
+	}
+	return otherwise
+}
+
+// backupRefusal is the refusal of an apply for which a guest could not be backed up.
+func backupRefusal(fault *record.BackupFault) Refusal {
+	const wrongCluster = "If it was deleted or renamed, comment `/plan`. If it lives in another cluster, give this repository that cluster's `proxmox` section."
+	cause, storage := errorCode(fault.Cause), markdown.Code(fault.Storage)
+	readLog := "Read the task's log on " + markdown.Code(cmp.Or(fault.Node, "its node")) + ", and fix the cause."
+	var reason, remedy string
+	switch fault.Kind {
+	case record.BackupFailed:
+		reason = "failed: " + cause
+		remedy = backupRemedy(fault.Cause, readLog)
+	case record.BackupTimedOut:
+		reason = "timed out after " + fault.Timeout.String()
+		remedy = "See what holds the node or the storage up, or raise `backup_timeout` in the server's configuration."
+		if fault.Cause != "" {
+			reason += " (" + markdown.Text(fault.Cause) + ")"
+		}
+	case record.BackupNoArchive:
+		reason = "ended, and " + storage + " lists no new archive"
+		remedy = readLog + " If the archive is there, check the token with `planwarden doctor`."
+		if fault.Cause != "" {
+			reason = "ended with a warning, and " + storage + " lists no new archive: " + cause
+		}
+	case record.BackupUnanswered:
+		reason = "could not be taken: " + cause
+		remedy = backupRemedy(fault.Cause, "See that the cluster is up; `planwarden doctor` tries it.")
+	case record.BackupNoVMID:
+		reason = "cannot be taken: the plan does not tell its VMID"
+		remedy = "Look the guest up in the cluster."
+	case record.BackupHidden:
+		reason = "cannot be taken: planwarden's token cannot see the guest"
+		remedy = "Grant that token `VM.Audit` and `VM.Backup` on the guest's pool."
+	case record.BackupElsewhere:
+		reason = "cannot be taken: the guest is not in planwarden's cluster"
+		remedy = wrongCluster
+	case record.BackupOtherGuest:
+		reason = "cannot be taken: in planwarden's cluster another guest has its VMID"
+		remedy = wrongCluster
+	}
+	remedy += " Then give the `/apply` again"
+	if !fault.Required {
+		remedy += ", or add `--no-backup` to go without"
+	}
+	return Refusal{Reason: "The backup of " + markdown.Text(fault.Guest) + " " + reason + ".", Remedy: remedy + "."}
+}

@@ -1,0 +1,45 @@
+package message
+
+import (
+	"cmp"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/view"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// Standing words a request's view for a reader.
+type Standing struct {
+	view.View
+	Reader
+	tx *record.Tx
+	// page and lastPage are the dashboard's for the request and for its last run, or "".
+	page, lastPage string
+}
+
+// NewStanding returns the words of a view. They can be used for as long as the transaction lasts.
+func NewStanding(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) Standing {
+	s := Standing{View: v, Reader: reader, tx: tx, page: pageURL(cfg, "requests", v.Request.Ref.Key())}
+	if v.Last != nil {
+		s.lastPage = pageURL(cfg, "runs", v.Last.Key())
+	}
+	return s
+}
+
+// lastReply links to the reply of the last run or, until that exists, to its command.
+func (v Standing) lastReply() string {
+	if v.Last == nil {
+		return ""
+	}
+	reply := v.tx.Effect(v.Request.Ref.Child(record.ReplyEffect(v.Last.ID)))
+	return cmp.Or(reply.Receipt.URL, v.Last.URL)
+}
+
+// previous returns the review before a root's current one, or nil.
+func (v Standing) previous(root *record.Root) *rules.Review {
+	if p := v.tx.Plan(root.Previous); p != nil {
+		return p.Review
+	}
+	return nil
+}
