@@ -63,9 +63,11 @@ func (t *try) putStatuses(ctx context.Context, request forge.Request, list []for
 	var pending, final []forge.Status
 	for _, status := range list {
 		last := t.Effect.Receipt.Statuses[status.Name]
-		onPipeline := last.Pipeline == 0 || last.Pipeline >= request.Pipeline
+		same := last.State == status.State && last.Description == status.Description
+		onPipeline := request.Pipeline == 0 || last.Pipeline == request.Pipeline
+		threadResolved := request.NoOpenThread && status.Name == forge.GateStatus && status.State != forge.Success
 		switch {
-		case last.State == status.State && last.Description == status.Description && onPipeline:
+		case same && onPipeline && !threadResolved:
 		case status.State == forge.Pending:
 			pending = append(pending, status)
 		default:

@@ -128,7 +128,7 @@ func (r reader) readAuthor(ctx context.Context, seen *requests.Observation) erro
 		return err
 	}
 	seen.AuthorWrote = time.Time{}
-	if writer {
+	if writer || r.Repo.TrustsBot(seen.Request.Author.Login) {
 		seen.AuthorWrote = time.Now()
 	}
 	return nil

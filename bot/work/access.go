@@ -58,10 +58,10 @@ func (s *Scope) Among(ctx context.Context, user forge.User, people *config.Peopl
 }
 
 // EarlierApprovals lists the approvals that were given before anyone could read the next
-// summary. A forge whose clock is finer than seconds tells that by itself, and is not asked.
+// summary. A forge's own times do not tell: they may be in whole seconds, or those of a later note.
 func (s *Scope) EarlierApprovals(ctx context.Context, r *record.Request) (*record.Approvals, error) {
 	earlier := &record.Approvals{}
-	if n := len(r.Showings); s.Repo.Approvals == 0 || n == 0 || r.Showings[n-1].At.Nanosecond() != 0 {
+	if s.Repo.Approvals == 0 || len(r.Showings) == 0 {
 		return earlier, nil
 	}
 	approvals, err := s.Forge.Approvals(ctx, r.Facts)

@@ -100,6 +100,8 @@ type Repo struct {
 	// Appliers is nil when every writer may apply.
 	Appliers   *People `yaml:"appliers"`
 	PlanDrafts bool    `yaml:"plan_drafts"`
+	// TrustedBots are the logins whose requests are planned although the forge reports no write access for them.
+	TrustedBots []string `yaml:"trusted_bots"`
 	// DestroyLabel, unless empty, is kept on the merge requests whose plan destroys something.
 	DestroyLabel    string `yaml:"destroy_label"`
 	MergeAfterApply bool   `yaml:"merge_after_apply"`
@@ -124,6 +126,11 @@ type Repo struct {
 	Freezes []Freeze `yaml:"freezes"`
 	// Emergency names who may apply without approvals and outside a window. It is nil when nobody may.
 	Emergency *People `yaml:"emergency"`
+}
+
+// TrustsBot reports whether trusted_bots names a login.
+func (r Repo) TrustsBot(login string) bool {
+	return slices.ContainsFunc(r.TrustedBots, func(name string) bool { return strings.EqualFold(name, login) })
 }
 
 // Repo returns the first entry that matches a repository, whatever the letter

@@ -21,6 +21,10 @@ var retargetChecks = []time.Duration{2 * time.Second, 6 * time.Second, 20 * time
 func Store(ctx context.Context, s *lifecycle.Service, memo *record.Memo, forgeName string, hint forge.Hint) error {
 	woken, err := memo.Update(ctx, s.Store, func(tx *record.Tx) error {
 		ref := tx.Identify(forgeName, forge.Repo{ID: hint.RepoID, Path: hint.Repo}, s.Now()).With(hint.Number)
+		if hint.Source != "" {
+			wakeFrom(tx, ref, hint.Source)
+			return nil
+		}
 		if hint.Number == 0 {
 			WakeTargeting(tx, ref, hint.Branch, s.Now())
 			return nil
@@ -62,6 +66,15 @@ func WakeTargeting(tx *record.Tx, repo record.Ref, branch string, now time.Time)
 		}
 		for i, delay := range retargetChecks {
 			tx.WakeAt(lifecycle.ReconcileQueue, r.Ref.Child(fmt.Sprint("retarget-", i)), now.Add(delay))
+		}
+	}
+}
+
+// wakeFrom wakes a repository's open requests from a branch.
+func wakeFrom(tx *record.Tx, repo record.Ref, branch string) {
+	for _, number := range tx.Repository(repo).Open {
+		if r := tx.Request(repo.With(number)); r.Facts.Source == branch {
+			tx.Wake(lifecycle.ReconcileQueue, r.Ref.Key())
 		}
 	}
 }

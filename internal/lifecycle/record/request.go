@@ -113,6 +113,7 @@ func (r *Request) Behind(now forge.Request, since time.Time) bool {
 	was := r.Facts
 	// Two changes within one second can have the same time.
 	fresh := now.Updated.Add(2 * time.Second).After(r.ReadAt)
-	return fresh || !now.Updated.Equal(was.Updated) || now.Notes != was.Notes ||
+	newPipeline := now.Pipeline != 0 && now.Pipeline != was.Pipeline
+	return fresh || newPipeline || !now.Updated.Equal(was.Updated) || now.Notes != was.Notes ||
 		now.Head != was.Head || now.Target != was.Target || now.Draft != was.Draft || now.State != was.State
 }

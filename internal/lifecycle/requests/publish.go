@@ -72,7 +72,13 @@ func wantStatuses(tx *lifecycle.Tx, v view.View, digest string) {
 		after = append(after, record.ReplyEffect(r.LastRun))
 	}
 	statuses := &record.Statuses{Commit: r.Facts.Head, View: digest, Pipeline: r.Facts.Pipeline}
-	outbox.Want(tx, name, record.Want{Statuses: statuses, After: after})
+	want := record.Want{Statuses: statuses, After: after}
+	if r.Facts.NoOpenThread && v.ApplyStatus().State != forge.Success {
+		// Someone has resolved the thread that holds back the merge. Setting the status opens it again.
+		outbox.Refresh(tx, name, want)
+		return
+	}
+	outbox.Want(tx, name, want)
 }
 
 // abandonStatuses ends our pending statuses on a commit that no longer matters.

@@ -8,8 +8,8 @@ import (
 
 // The names of our commit statuses.
 const (
-	PlanStatusName  = "planwarden/plan"
-	ApplyStatusName = "planwarden/apply"
+	PlanStatusName  = forge.StatusPrefix + "plan"
+	ApplyStatusName = forge.GateStatus
 )
 
 // Reason is why a commit status has its state.
