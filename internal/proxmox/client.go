@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/httpclient"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
@@ -86,9 +87,7 @@ func newClient(endpoints []string, token string, client *http.Client) (*Client, 
 		return nil, errors.New("the cluster has no address")
 	}
 	// A redirect would carry the token to wherever it points.
-	direct := *client
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	c := &Client{token: token, http: &direct}
+	c := &Client{token: token, http: httpclient.WithoutRedirects(client)}
 	for _, endpoint := range endpoints {
 		address, err := url.Parse(endpoint)
 		if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {

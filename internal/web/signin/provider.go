@@ -15,6 +15,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/httpclient"
 )
 
 const (
@@ -36,9 +37,7 @@ type provider struct {
 
 func newProvider(f config.Forge, callback string, client *http.Client) *provider {
 	// A redirect, as to a proxy's login page, must not pass for the forge's yes.
-	direct := *client
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	p := &provider{kind: f.Kind, client: &direct, oauth: oauth2.Config{
+	p := &provider{kind: f.Kind, client: httpclient.WithoutRedirects(client), oauth: oauth2.Config{
 		ClientID: f.OAuth.ClientID, ClientSecret: f.OAuth.ClientSecret, RedirectURL: callback,
 		Endpoint: oauth2.Endpoint{AuthURL: f.URL + "/login/oauth/authorize", TokenURL: f.URL + "/login/oauth/access_token", AuthStyle: oauth2.AuthStyleInParams},
 	}}
