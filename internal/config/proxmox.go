@@ -19,6 +19,8 @@ type Proxmox struct {
 	BackupStorage string `yaml:"backup_storage"`
 	// BackupTimeout bounds each guest's backup.
 	BackupTimeout time.Duration `yaml:"backup_timeout"`
+	// BackupProtection is how long a backup stays protected from pruning, unless it is still needed then.
+	BackupProtection time.Duration `yaml:"backup_protection"`
 	// RequireBackup forbids /apply --no-backup.
 	RequireBackup bool `yaml:"require_backup"`
 	// BootWait is how long a guest may take after an apply to run, and its agent to answer.
@@ -31,7 +33,9 @@ var (
 )
 
 func (cluster *Proxmox) setDefaults() {
-	cluster.BackupTimeout, cluster.BootWait = 2*time.Hour, time.Minute
+	cluster.BackupTimeout = 2 * time.Hour
+	cluster.BackupProtection = 30 * 24 * time.Hour
+	cluster.BootWait = time.Minute
 }
 
 // BacksUp reports whether guests are backed up before an apply loses them.
@@ -55,6 +59,9 @@ func (l loader) proxmox(key string, cluster *Proxmox) {
 	}
 	if cluster.BackupTimeout <= 0 {
 		l.add(key+".backup_timeout", "must be longer than 0s")
+	}
+	if cluster.BackupProtection < 24*time.Hour {
+		l.add(key+".backup_protection", "must be at least 24h, or that night's pruning may remove the backup")
 	}
 	if cluster.BootWait < 0 {
 		l.add(key+".boot_wait", "must be 0s or longer")

@@ -31,6 +31,8 @@ type Backup struct {
 	VMID    int64  `json:"vmid"`
 	Node    string `json:"node"`
 	Storage string `json:"storage"`
+	// Type is "qemu" or "lxc". It is empty in a backup that an earlier release has stored.
+	Type string `json:"type,omitempty"`
 	// Mark is a word that no other backup has. It goes into the archive's notes, and so into the task's log.
 	Mark string `json:"mark"`
 	// Earlier lists the archives that were there before, none of which can be this backup's.
@@ -40,8 +42,8 @@ type Backup struct {
 }
 
 type content struct {
-	VolID, Notes string
-	VMID, CTime  number
+	VolID, Notes, Subtype  string
+	VMID, CTime, Protected number
 }
 
 func contentPath(node, storage string) string {
@@ -71,7 +73,7 @@ func (c *Client) TryStorage(ctx context.Context, node, storage string) error {
 
 // Prepare returns a backup that is not started.
 func (c *Client) Prepare(ctx context.Context, g cluster.Guest, storage, mark string) (Backup, error) {
-	b := Backup{VMID: g.VMID, Node: g.Node, Storage: storage, Mark: mark}
+	b := Backup{VMID: g.VMID, Node: g.Node, Storage: storage, Type: guestType(g.Kind), Mark: mark}
 	earlier, err := c.archives(ctx, b.Node, storage, b.VMID)
 	for _, archive := range earlier {
 		b.Earlier = append(b.Earlier, archive.ID)
@@ -80,15 +82,18 @@ func (c *Client) Prepare(ctx context.Context, g cluster.Guest, storage, mark str
 }
 
 // unfitForNotes has what vzdump would read as a variable or an escape, among others.
-var unfitForNotes = regexp.MustCompile(`[^\w !#./:-]`)
+var unfitForNotes = regexp.MustCompile(`[^\w !#./:@-]`)
 
 // Start returns the UPID of a backup's task. The reason goes into the archive's notes.
+// The archive is protected, so it does not count against the storage's retention, and no job prunes it.
 func (c *Client) Start(ctx context.Context, b Backup, reason string) (string, error) {
+	notes := notePrefix + b.Mark + ": " + unfitForNotes.ReplaceAllString(reason, "_") + c.protectionNote()
 	task, err := call[string](ctx, c, http.MethodPost, nodePath(b.Node)+"/vzdump", url.Values{
 		"vmid": {fmt.Sprint(b.VMID)}, "storage": {b.Storage}, "mode": {"snapshot"}, "compress": {"zstd"},
 		// By default vzdump prunes the guest's older backups.
 		"remove":         {"0"},
-		"notes-template": {notePrefix + b.Mark + ": " + unfitForNotes.ReplaceAllString(reason, "_")},
+		"protected":      {"1"},
+		"notes-template": {notes},
 	})
 	if err == nil && !strings.HasPrefix(task, "UPID:") {
 		return "", ErrWrongNode
@@ -103,9 +108,8 @@ func (c *Client) Find(ctx context.Context, b Backup) (string, error) {
 	if Final(err) {
 		return "", nil
 	}
-	user, _, _ := strings.Cut(c.token, "=")
 	for _, task := range tasks {
-		if !strings.HasSuffix(task.UPID, fmt.Sprintf(":vzdump:%d:%s:", b.VMID, user)) {
+		if !strings.HasSuffix(task.UPID, fmt.Sprintf(":vzdump:%d:%s:", b.VMID, c.tokenID())) {
 			continue
 		}
 		b.Task = task.UPID

@@ -57,7 +57,8 @@ func hasStatus(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, refusal.Status)
 }
 
-// Client changes nothing but by starting and stopping backups. Its errors never show the token's secret.
+// Client changes nothing but backups: it starts and stops them, and lifts its own protection.
+// Its errors never show the token's secret.
 type Client struct {
 	// addresses are those of one cluster's nodes, with the API's root. preferred is the one that answered last.
 	addresses []string
@@ -100,6 +101,12 @@ func newClient(endpoints []string, token string, client *http.Client) (*Client, 
 		return nil, errors.New("the token is not of the form USER@REALM!NAME=SECRET")
 	}
 	return c, nil
+}
+
+// tokenID reads USER@REALM!NAME.
+func (c *Client) tokenID() string {
+	id, _, _ := strings.Cut(c.token, "=")
+	return id
 }
 
 // Version is a release of Proxmox VE, such as "9.0.3".

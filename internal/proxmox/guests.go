@@ -98,12 +98,16 @@ func (c *Client) Nodes(ctx context.Context) (map[string]bool, error) {
 
 func nodePath(node string) string { return "/nodes/" + url.PathEscape(node) }
 
-func guestPath(g cluster.Guest) string {
-	kind := "qemu"
-	if g.Kind == plan.Container {
-		kind = "lxc"
+// guestType is the API's word for a kind of guest.
+func guestType(kind plan.GuestKind) string {
+	if kind == plan.Container {
+		return "lxc"
 	}
-	return fmt.Sprintf("%s/%s/%d", nodePath(g.Node), kind, g.VMID)
+	return "qemu"
+}
+
+func guestPath(g cluster.Guest) string {
+	return fmt.Sprintf("%s/%s/%d", nodePath(g.Node), guestType(g.Kind), g.VMID)
 }
 
 var diskSlot = regexp.MustCompile(`^((ide|sata|scsi|virtio|efidisk|tpmstate|mp|unused)\d+|rootfs)$`)

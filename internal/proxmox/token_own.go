@@ -29,6 +29,10 @@ func judgeBackups(p Permissions, storage string) (concerns []Concern) {
 	at := "/storage/" + storage
 	if !p.has("VM.Backup") {
 		concerns = append(concerns, lacks(Fatal, "VM.Backup", "the guests", "every apply that loses one is refused"))
+	} else if !p.on("/vms", "VM.Backup") {
+		// A guest that is gone is in no pool, and Proxmox then hides its backups.
+		const effect = "the backups of a destroyed guest stay protected until a person lifts that"
+		concerns = append(concerns, lacks(Doubtful, "VM.Backup", "/vms", effect))
 	}
 	if !p.on(at, "Datastore.AllocateSpace") {
 		concerns = append(concerns, lacks(Fatal, "Datastore.AllocateSpace", at, "no backup can be written or listed"))

@@ -21,7 +21,7 @@ func TestBackupTokenAndStorage(t *testing.T) {
 		storage string
 		want    []string
 	}{
-		{proxmox.Grants{"/": proxmox.Reading, "/pool/tf": "VM.Backup", "/storage/pbs": "Datastore.AllocateSpace"}, "pbs", []string{"ok has the privileges", "ok answers on pve01, pve02"}},
+		{proxmox.Grants{"/": proxmox.Reading, "/pool/tf": "VM.Backup", "/storage/pbs": "Datastore.AllocateSpace"}, "pbs", []string{"warn lacks VM.Backup on /vms", "ok answers on pve01, pve02"}},
 		{proxmox.Grants{"/": proxmox.Reading}, "pbs", []string{"FAIL lacks VM.Backup", "FAIL lacks Datastore.AllocateSpace on /storage/pbs", "ok answers"}},
 		{proxmox.Grants{"/": proxmox.BackingUp + " Datastore.Allocate VM.Allocate"}, "pbs", []string{"warn can delete any backup", "warn can destroy guests", "ok answers"}},
 		{good, "usb", []string{"ok has", "warn on pve02 cannot be backed up", "ok answers on pve01"}},

@@ -65,6 +65,13 @@ func (s *Server) Protect(id, notes string) {
 	a.protected, a.notes = true, notes
 }
 
+// Notes returns an archive's notes.
+func (s *Server) Notes(id string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.archive(id).notes
+}
+
 // Archives lists the IDs of a guest's backups, in the order in which they were added.
 func (s *Server) Archives(vmid int) []string {
 	return s.archiveIDs(func(a *archive) bool { return a.guest.VMID == vmid })

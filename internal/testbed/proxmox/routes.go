@@ -24,6 +24,7 @@ func (s *Server) routes() map[string]handler {
 		"PUT /pools":        s.updatePool,
 		"PUT /pools/{pool}": s.updatePool,
 
+		"GET /storage":                                            s.listDefinitions,
 		"GET /nodes/{node}/storage":                               s.listStorages,
 		"GET /nodes/{node}/storage/{storage}/status":              s.storageStatus,
 		"GET /nodes/{node}/storage/{storage}/content":             s.content,

@@ -99,6 +99,21 @@ func (s *Server) listStorages(c call) (any, *failure) {
 	return rows, nil
 }
 
+// listDefinitions gives the storages as they are configured for the whole cluster.
+func (s *Server) listDefinitions(c call) (any, *failure) {
+	rows := []row{}
+	for _, storage := range s.storages {
+		r := row{"storage": storage.Name, "type": storage.plugin(), "content": storage.Content}
+		if storage.MaxProtected != 0 {
+			r["max-protected-backups"] = storage.MaxProtected
+		}
+		if s.checkStorage(c, storage.Name) == nil {
+			rows = append(rows, r)
+		}
+	}
+	return rows, nil
+}
+
 func (s *Server) storageStatus(c call) (any, *failure) {
 	storage, missing := s.storageAt(c.node(), c.PathValue("storage"))
 	return storage.status(), cmp.Or(s.checkStorage(c, c.PathValue("storage")), missing)
@@ -202,7 +217,7 @@ func (s *Server) readVolume(c call) (any, *failure) {
 	return v.details, nil
 }
 
-// updateVolume sets or lifts an archive's protection.
+// updateVolume sets or lifts an archive's protection, and changes its notes.
 func (s *Server) updateVolume(c call) (any, *failure) {
 	v, refusal := s.volumeOf(c)
 	if refusal != nil {
@@ -211,6 +226,9 @@ func (s *Server) updateVolume(c call) (any, *failure) {
 	a := s.archive(v.id)
 	if a == nil || !c.Form.Has("protected") {
 		return notImplemented(c)
+	}
+	if c.Form.Has("notes") {
+		a.notes = c.FormValue("notes")
 	}
 	if reason := s.overCap(c.node(), a); c.flag("protected") && !a.protected && reason != "" {
 		return nil, broken("%s", reason)
