@@ -153,7 +153,7 @@ func (c *Client) Progress(ctx context.Context, b Backup) (Progress, error) {
 func (p Progress) Succeeded() bool { return p.Exit == "OK" || strings.HasPrefix(p.Exit, "WARNINGS") }
 
 var (
-	percent     = regexp.MustCompile(`^INFO: +(?:status: )?(\d{1,3}%) \(`)
+	percent     = regexp.MustCompile(`^(?:INFO: +(?:status: )?|progress )(\d{1,3}%) \(`)
 	failure     = regexp.MustCompile(`Backup of VM \d+ failed - (.*)`)
 	errorLine   = regexp.MustCompile(`^(?:TASK )?ERROR: (.*)`)
 	warningLine = regexp.MustCompile(`^WARN(?:ING)?: (.*)`)

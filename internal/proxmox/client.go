@@ -1,4 +1,5 @@
-// Package proxmox looks at a Proxmox VE cluster, backs its guests up, and judges what a token may do there.
+// Package proxmox looks at a Proxmox VE cluster, backs its guests up and restores them,
+// and judges what a token may do there.
 package proxmox
 
 import (
@@ -57,8 +58,7 @@ func hasStatus(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, refusal.Status)
 }
 
-// Client changes nothing but backups: it starts and stops them, and lifts its own protection.
-// Its errors never show the token's secret.
+// Client reads, backs up and restores. It never deletes a backup. Its errors never show the token's secret.
 type Client struct {
 	// addresses are those of one cluster's nodes, with the API's root. preferred is the one that answered last.
 	addresses []string

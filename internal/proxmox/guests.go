@@ -37,18 +37,23 @@ func (c *Client) Guests(ctx context.Context) (map[int64]cluster.Guest, error) {
 	}
 	guests := map[int64]cluster.Guest{}
 	for _, row := range rows {
-		g := cluster.Guest{VMID: int64(row.VMID), Kind: plan.VM, Name: row.Name, Node: row.Node, Pool: row.Pool, Status: row.Status}
-		g.InHA = row.HAState != ""
-		if row.Type == "lxc" {
-			g.Kind = plan.Container
-		}
-		// A guest without a name is listed as "VM 100" or "CT100".
-		if standIn := strings.ReplaceAll(g.Name, " ", ""); standIn == fmt.Sprint("VM", g.VMID) || standIn == fmt.Sprint("CT", g.VMID) {
-			g.Name = ""
-		}
-		guests[g.VMID] = g
+		guests[int64(row.VMID)] = row.guest()
 	}
 	return guests, nil
+}
+
+func (r resource) guest() cluster.Guest {
+	g := cluster.Guest{VMID: int64(r.VMID), Kind: plan.VM, Name: r.Name, Node: r.Node, Pool: r.Pool, Status: r.Status}
+	g.InHA = r.HAState != ""
+	if r.Type == "lxc" {
+		g.Kind = plan.Container
+	}
+	// A guest without a name is listed as "VM 100" or "CT100".
+	standIn := strings.ReplaceAll(g.Name, " ", "")
+	if standIn == fmt.Sprint("VM", g.VMID) || standIn == fmt.Sprint("CT", g.VMID) {
+		g.Name = ""
+	}
+	return g
 }
 
 // Taken reports whether any guest has a VMID, also one that the token may not see.
@@ -116,18 +121,13 @@ var macAddress = regexp.MustCompile(`(?i)=((?:[0-9a-f]{2}:){5}[0-9a-f]{2})(?:,|$
 
 // Config reads a guest's configuration.
 func (c *Client) Config(ctx context.Context, g cluster.Guest) (config cluster.Config, err error) {
-	settings, err := get[map[string]json.RawMessage](ctx, c, guestPath(g)+"/config")
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		var setting string
-		if json.Unmarshal(settings[key], &setting) != nil {
-			continue
-		}
-		if disk, own := readDisk(g.VMID, key, setting); own && diskSlot.MatchString(key) {
+	s, err := c.settings(ctx, g)
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if disk, own := readDisk(g.VMID, key, s[key]); own && diskSlot.MatchString(key) {
 			config.Disks = append(config.Disks, disk)
-		} else if mac := macAddress.FindStringSubmatch(setting); mac != nil && strings.HasPrefix(key, "net") {
-			config.MACs = append(config.MACs, strings.ToLower(mac[1]))
 		}
 	}
+	config.MACs = s.macs()
 	return config, err
 }
 

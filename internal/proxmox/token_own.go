@@ -1,5 +1,7 @@
 package proxmox
 
+import "slices"
+
 // JudgeBackupToken lists what is wrong with the privileges of planwarden's own token, the fatal first.
 // storage is where backups go, or "".
 func JudgeBackupToken(version Version, p Permissions, storage string) (concerns []Concern) {
@@ -17,10 +19,9 @@ func JudgeBackupToken(version Version, p Permissions, storage string) (concerns 
 		add(lacks(Doubtful, "VM.GuestAgent.Audit", "the guests", "their agents are not checked after an apply"))
 	}
 	if storage != "" {
-		concerns = append(concerns, judgeBackups(p, storage)...)
-	}
-	if p.has("VM.Allocate") {
-		add(Concern{Doubtful, "can destroy guests", "Give planwarden a token of its own, which only reads and backs up."})
+		concerns = slices.Concat(concerns, judgeBackups(p, storage), judgeRestores(version, p, storage))
+	} else if p.has("VM.Allocate") {
+		add(Concern{Doubtful, "can destroy guests", "Without a backup_storage, planwarden's token only needs to read."})
 	}
 	return heaviestFirst(concerns)
 }

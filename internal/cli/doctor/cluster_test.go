@@ -11,6 +11,8 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/proxmox"
 )
 
+const noRestore = "ok cannot restore a guest, since it lacks VM.Allocate"
+
 func TestBackupTokenAndStorage(t *testing.T) {
 	pve := proxmox.New(t, "9.0.3")
 	pve.AddStorage(proxmox.Storage{Name: "pbs", Content: "backup"}, proxmox.Storage{Name: "usb", Node: "pve01", Content: "backup"}, proxmox.Storage{Name: "ceph", Content: "images"})
@@ -21,12 +23,12 @@ func TestBackupTokenAndStorage(t *testing.T) {
 		storage string
 		want    []string
 	}{
-		{proxmox.Grants{"/": proxmox.Reading, "/pool/tf": "VM.Backup", "/storage/pbs": "Datastore.AllocateSpace"}, "pbs", []string{"warn lacks VM.Backup on /vms", "ok answers on pve01, pve02"}},
-		{proxmox.Grants{"/": proxmox.Reading}, "pbs", []string{"FAIL lacks VM.Backup", "FAIL lacks Datastore.AllocateSpace on /storage/pbs", "ok answers"}},
-		{proxmox.Grants{"/": proxmox.BackingUp + " Datastore.Allocate VM.Allocate"}, "pbs", []string{"warn can delete any backup", "warn can destroy guests", "ok answers"}},
-		{good, "usb", []string{"ok has", "warn on pve02 cannot be backed up", "ok answers on pve01"}},
-		{good, "typo", []string{"ok has", "warn on pve01", "warn on pve02", "FAIL no node can use"}},
-		{good, "ceph", []string{"ok has", "FAIL does not take backups"}},
+		{proxmox.Grants{"/": proxmox.Reading, "/pool/tf": "VM.Backup", "/storage/pbs": "Datastore.AllocateSpace"}, "pbs", []string{"warn lacks VM.Backup on /vms", noRestore, "ok answers on pve01, pve02"}},
+		{proxmox.Grants{"/": proxmox.Reading}, "pbs", []string{"FAIL lacks VM.Backup", "FAIL lacks Datastore.AllocateSpace on /storage/pbs", noRestore, "ok answers"}},
+		{proxmox.Grants{"/": proxmox.BackingUp + " Datastore.Allocate VM.Allocate"}, "pbs", []string{"warn can delete any backup", "warn can destroy guests but cannot restore", "ok answers"}},
+		{good, "usb", []string{"ok has", noRestore, "warn on pve02 cannot be backed up", "ok answers on pve01"}},
+		{good, "typo", []string{"ok has", noRestore, "warn on pve01", "warn on pve02", "FAIL no node can use"}},
+		{good, "ceph", []string{"ok has", noRestore, "FAIL does not take backups"}},
 		{good, "", []string{"ok has", "warn no backup_storage"}},
 	} {
 		results := d.checkCluster(t.Context(), "Proxmox", &config.Proxmox{URLs: config.Addresses{pve.URL()}, Token: pve.AddToken("pw@pve!b", c.grants), BackupStorage: c.storage})
@@ -47,7 +49,7 @@ func TestEachAddressOfAClusterIsTried(t *testing.T) {
 		BackupStorage: "pbs",
 	}
 	wantResults(t, trustingDoctor().checkCluster(t.Context(), "Proxmox", section),
-		"ok has the privileges", "skip pve01 is offline", "ok answers on pve02",
+		"ok has the privileges", noRestore, "skip pve01 is offline", "ok answers on pve02",
 		"warn "+section.URLs[0]+" cannot be used", "ok "+section.URLs[1]+" answers", "FAIL "+other.URL()+" refuses")
 }
 

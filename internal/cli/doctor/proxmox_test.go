@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"maps"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -26,5 +27,26 @@ func TestTheTokensOfTheManualPass(t *testing.T) {
 	wantResults(t, check(proxmox.Telmate, tokens["apply"], applies), fine)
 
 	own := &config.Proxmox{URLs: config.Addresses{pve.URL()}, Token: tokens["backup"], BackupStorage: "pbs-local"}
-	wantResults(t, d.checkCluster(t.Context(), "Proxmox", own), fine, "ok answers on pve01, pve02")
+	wantResults(t, d.checkCluster(t.Context(), "Proxmox", own), fine, noRestore, "ok answers on pve01, pve02")
+
+	own.Token = pve.DocumentedTokens(t, fake.OwnRoles, fake.RestoreRoles)["backup"]
+	wantResults(t, d.checkCluster(t.Context(), "Proxmox", own),
+		fine, "ok can restore guests", "ok back into HA (Sys.Console on /), backup jobs", "ok answers")
+}
+
+func TestWhatARestoreLacksIsNamed(t *testing.T) {
+	pve := fake.New(t, "9.0.3")
+	pve.AddStorage(fake.Storage{Name: "pbs", Content: "backup"})
+	const restoring = fake.Reading + " VM.Allocate VM.Config.Disk VM.PowerMgmt"
+	check := func(more fake.Grants, want ...string) {
+		t.Helper()
+		grants := fake.Grants{"/": fake.Reading, "/vms": fake.BackingUp, "/storage/pbs": fake.BackingUp}
+		maps.Copy(grants, more)
+		own := &config.Proxmox{URLs: config.Addresses{pve.URL()}, BackupStorage: "pbs"}
+		own.Token = pve.AddToken("pw@pve!b", grants)
+		wantResults(t, trustingDoctor().checkCluster(t.Context(), "Proxmox", own), append(want, "ok answers")...)
+	}
+	check(fake.Grants{"/pool/tf": restoring}, "warn lacks Datastore.AllocateSpace on the disks' storages, SDN.Use")
+	check(fake.Grants{"/pool/tf": restoring, "/storage/ceph": fake.BackingUp, "/sdn": "SDN.Use"},
+		"warn lacks Sys.Audit on /", "ok can restore")
 }

@@ -28,6 +28,8 @@ type Guest struct {
 	Backup Outcome
 
 	pings int
+	// stopping counts the looks at its status that it takes for HA to stop it.
+	stopping int
 }
 
 func (g *Guest) path() string { return fmt.Sprint("/vms/", g.VMID) }
@@ -90,6 +92,7 @@ func (s *Server) Remove(vmid int) {
 	if g := s.guests[vmid]; g != nil {
 		s.purge(g)
 		delete(s.guests, vmid)
+		s.addTask(g.Node, "root@pam", g.pick("qmdestroy", "vzdestroy"), vmid).end("")
 	}
 }
 

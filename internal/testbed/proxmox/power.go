@@ -9,6 +9,10 @@ import (
 var agentPrivileges = []string{"VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted"}
 
 func (s *Server) status(c call, g *Guest) (any, *failure) {
+	if g.stopping > 0 {
+		g.stopping--
+		g.Running = g.stopping > 0
+	}
 	r := s.guestRow(c, g)
 	r["qmpstatus"] = r["status"]
 	r["cpus"] = 1
@@ -28,7 +32,11 @@ func (s *Server) power(c call, g *Guest) (any, *failure) {
 		}
 		return s.start(c, g), nil
 	case "stop", "shutdown":
-		g.Running = false
+		if s.entry(HAResources, g.ServiceID()) != nil && g.Running {
+			g.stopping = 2 // The call only files a request.
+		} else {
+			g.Running = false
+		}
 		s.requestState(g, "stopped")
 	case "reboot":
 		if !g.Running {

@@ -52,6 +52,8 @@ func matches(words, form []string) bool {
 const (
 	// OwnRoles make the token "backup".
 	OwnRoles = "role add PlanwardenBackup"
+	// RestoreRoles add to them.
+	RestoreRoles = "role add PlanwardenRestore"
 	// EngineRoles make the tokens "plan" and "apply". The others add to them.
 	EngineRoles  = "role add TerraformWrite"
 	BPGRoles     = "role add TerraformDisks"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -16,7 +17,21 @@ func (s *Server) RestoreByHand(archiveID, pool string) {
 	g := a.unpack(a.guest.VMID, "", nil)
 	g.Pool = pool
 	s.guests[g.VMID] = g
-	s.addTask(g.Node, "root@pam", g.pick("qmrestore", "vzrestore"), g.VMID).exit = "OK"
+	s.addTask(g.Node, "root@pam", g.pick("qmrestore", "vzrestore"), g.VMID).end("")
+}
+
+func (s *Server) extractConfig(c call) (any, *failure) {
+	v, refusal := s.volumeAt(c.node(), c.FormValue("volume"))
+	if refusal != nil {
+		return nil, refusal
+	}
+	settings := s.archive(v.id).guest.settings()
+	delete(settings, "digest")
+	text := ""
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		text += fmt.Sprintf("%s: %v\n", key, settings[key])
+	}
+	return text, s.checkVolume(c, v)
 }
 
 // restore starts a task that makes g from an archive. Until that ends, g is locked and in no pool.
@@ -34,13 +49,12 @@ func (s *Server) restore(c call, g *Guest, settings map[string]string) (any, *fa
 	}
 	restored := a.unpack(g.VMID, storage, settings)
 	restored.Node = g.Node
-	restored.Pool = g.Pool
 	old := s.guests[g.VMID]
 	if old == nil {
 		old = (&Guest{VMID: g.VMID, Container: g.Container, Node: g.Node}).copied()
 		s.guests[g.VMID] = old
 	}
-	restored.Pool = cmp.Or(old.Pool, g.Pool)
+	restored.Pool = cmp.Or(g.Pool, old.Pool)
 	old.Config["lock"] = "create"
 	t := s.addTask(g.Node, c.user, g.pick("qmrestore", "vzrestore"), g.VMID)
 	t.log = []string{"progress 42% (read 18038862643 bytes, duration 3 sec)"}

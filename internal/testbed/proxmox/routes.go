@@ -31,7 +31,8 @@ func (s *Server) routes() map[string]handler {
 		"GET /nodes/{node}/storage/{storage}/content/{volume...}": s.readVolume,
 		"PUT /nodes/{node}/storage/{storage}/content/{volume...}": s.updateVolume,
 
-		"POST /nodes/{node}/vzdump": s.vzdump,
+		"POST /nodes/{node}/vzdump":              s.vzdump,
+		"GET /nodes/{node}/vzdump/extractconfig": s.extractConfig,
 
 		ListTasks:                            s.listTasks,
 		TaskStatus:                           s.onTask(taskStatus),

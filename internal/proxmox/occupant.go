@@ -1,0 +1,160 @@
+package proxmox
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+)
+
+// Occupancy is what has the VMID that a restore needs.
+type Occupancy string
+
+// The occupancies. A restore goes ahead with the first three, and overwrites the next two only when it is told to.
+const (
+	// Vacant includes the empty configuration that a failed restore leaves.
+	Vacant Occupancy = "vacant"
+	// Restoring means that a restore of that VMID runs, planwarden's or a person's.
+	Restoring Occupancy = "restoring"
+	// Restored means that the original is back, by planwarden or by hand.
+	Restored Occupancy = "restored"
+	// Replacement is the guest that the state has in the original's place.
+	Replacement Occupancy = "replacement"
+	// Intact is the original, which was never destroyed. It may have lost a disk.
+	Intact Occupancy = "intact"
+	// Stranger is neither the original nor the state's guest.
+	Stranger Occupancy = "stranger"
+	// Hidden is a guest that the token may not see.
+	Hidden Occupancy = "hidden"
+	// Locked is a guest that some other task is making or destroying, or that such a task has left locked.
+	Locked Occupancy = "locked"
+	// Uncertain may be the restored original as well as the state's guest, as when the code sets the MAC address.
+	// The nodes' tasks tell which, if the token has Sys.Audit and all nodes are online.
+	Uncertain Occupancy = "uncertain"
+)
+
+// Occupant is what is found at a VMID. Guest is zero where nothing can be seen.
+type Occupant struct {
+	Occupancy Occupancy
+	Guest     cluster.Guest
+	// task is the UPID of the restore that runs.
+	task      string
+	protected bool
+}
+
+// Occupant tells what a restore would find at the original's VMID. It only reads.
+func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
+	o := r.Original
+	guests, err := c.Guests(ctx)
+	if err != nil {
+		return Occupant{}, err
+	}
+	g, listed := guests[o.VMID]
+	if !listed {
+		if taken, err := c.Taken(ctx, o.VMID); !taken {
+			return Occupant{Occupancy: Vacant}, err
+		}
+	}
+	// The settings are read first. A restore that ends between the two reads then counts as locked, not as replaced.
+	var s settings
+	if listed {
+		if s, err = c.settings(ctx, g); err != nil {
+			return Occupant{}, err
+		}
+	}
+	past, err := c.historyOf(ctx, o)
+	if err != nil {
+		return Occupant{}, err
+	}
+	found := Occupant{Guest: g, task: past.restoring, protected: s["protection"] == "1"}
+	switch {
+	case past.restoring != "":
+		found.Occupancy = Restoring
+	case !listed:
+		found.Occupancy = Hidden
+	case slices.Contains([]string{"create", "clone", "destroyed"}, s["lock"]):
+		found.Occupancy = Locked
+	case len(s) == 0:
+		found.Occupancy = Vacant
+	default:
+		found.Occupancy = identify(o.matches(g, s), r.Current != nil && r.Current.matches(g, s), past)
+	}
+	return found, nil
+}
+
+// identify decides between a guest's likeness to the original and to the state's guest, by what the tasks tell.
+func identify(likeOriginal, likeCurrent bool, past history) Occupancy {
+	switch {
+	case likeOriginal && past.restored:
+		return Restored
+	case likeOriginal && !likeCurrent && !past.destroyed:
+		return Restored
+	case !likeCurrent:
+		return Stranger
+	case past.restored:
+		// Someone has restored something else here, which the state may not know.
+		return Uncertain
+	case !likeOriginal:
+		return Replacement
+	case !past.complete:
+		return Uncertain
+	case past.destroyed:
+		return Replacement
+	}
+	return Intact
+}
+
+// history is what the nodes' tasks tell of a VMID, since its original was described.
+type history struct {
+	// restoring is the UPID of a restore that runs.
+	restoring string
+	// restored and destroyed say which of the two has happened last. Only a complete history says destroyed.
+	restored, destroyed bool
+	// complete is true when every user's tasks on every node could be read.
+	complete bool
+}
+
+func (c *Client) historyOf(ctx context.Context, o Original) (history, error) {
+	tasks, complete, err := c.tasksEverywhere(ctx, o.VMID)
+	past := history{complete: complete}
+	slices.SortStableFunc(tasks, func(a, b listedTask) int { return cmp.Compare(b.StartTime, a.StartTime) })
+	for _, task := range slices.Backward(tasks) {
+		restore := strings.HasSuffix(task.Type, "restore")
+		switch {
+		case int64(task.StartTime) <= o.Since.Unix():
+		case restore && task.running():
+			past.restoring = task.UPID
+		case !task.succeeded():
+		case restore:
+			past.restored, past.destroyed = true, false
+		case strings.HasSuffix(task.Type, "destroy"):
+			past.restored, past.destroyed = false, complete
+		}
+	}
+	return past, err
+}
+
+func (c *Client) tasksEverywhere(ctx context.Context, vmid int64) (tasks []listedTask, complete bool, err error) {
+	nodes, err := c.Nodes(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	complete = len(nodes) > 0
+	for node, online := range nodes {
+		if !online {
+			complete = false
+			continue
+		}
+		audits, auditErr := c.Can(ctx, "/nodes/"+node, "Sys.Audit")
+		listed, listErr := c.tasksOf(ctx, node, vmid)
+		err := cmp.Or(listErr, auditErr)
+		if err != nil && !Final(err) {
+			return nil, false, err
+		}
+		tasks = append(tasks, listed...)
+		complete = complete && audits && err == nil
+	}
+	return tasks, complete, nil
+}

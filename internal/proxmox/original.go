@@ -1,0 +1,162 @@
+package proxmox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+)
+
+// Identity tells a guest from another that has its VMID. An empty name and no MAC addresses match any.
+type Identity struct {
+	VMID int64          `json:"vmid"`
+	Kind plan.GuestKind `json:"kind"`
+	Name string         `json:"name,omitempty"`
+	// MACs are in lower case.
+	MACs []string `json:"macs,omitempty"`
+}
+
+// matches reports whether a guest with these settings can be this one.
+// The name is read from the settings, since the cluster's list has a new guest's name only after some seconds.
+func (i Identity) matches(g cluster.Guest, s settings) bool {
+	g.Name = s.name()
+	named := g.Is(plan.Guest{Kind: i.Kind, Name: i.Name})
+	return g.VMID == i.VMID && named && !cluster.Config{MACs: s.macs()}.Contradicts(i.MACs)
+}
+
+// Original is what a restore needs to know of a guest, and what a destroy takes that no archive holds.
+// Any of it may be one of a plan's secrets, so it is stored sealed.
+type Original struct {
+	Identity
+	Node    string `json:"node"`
+	Pool    string `json:"pool,omitempty"`
+	Running bool   `json:"running,omitempty"`
+	// Mounts has the settings of a container's rootfs and mount points. Without it, they are read from the archive.
+	Mounts      map[string]string `json:"mounts,omitempty"`
+	Memberships []Membership      `json:"memberships,omitempty"`
+	// Unread are the kinds of membership that the token could not list.
+	Unread []MembershipKind `json:"unread,omitempty"`
+	// Since is a time at which the guest still existed. Only later tasks can have destroyed or restored it.
+	Since time.Time `json:"since"`
+}
+
+// Describe reads a guest while it still exists. It is called after the guest's backup, and before the apply.
+func (c *Client) Describe(ctx context.Context, vmid int64) (Original, error) {
+	guests, err := c.Guests(ctx)
+	if err != nil {
+		return Original{}, err
+	}
+	g, listed := guests[vmid]
+	if !listed {
+		return Original{}, errUnlisted(vmid)
+	}
+	s, err := c.settings(ctx, g)
+	if err != nil {
+		return Original{}, err
+	}
+	o := Original{Identity: Identity{vmid, g.Kind, s.name(), s.macs()}, Node: g.Node, Pool: g.Pool, Mounts: s.mounts()}
+	if o.Running, err = c.isRunning(ctx, g); err != nil {
+		return Original{}, err
+	}
+	if o.Since, err = c.lastTaskTime(ctx, g); err != nil {
+		return Original{}, err
+	}
+	err = c.readMemberships(ctx, &o, g.InHA)
+	return o, err
+}
+
+// lastTaskTime returns when the guest's newest task, such as its backup, began. That is by the cluster's own clock,
+// which may differ from ours. Where no task can be seen, it returns the present.
+func (c *Client) lastTaskTime(ctx context.Context, g cluster.Guest) (time.Time, error) {
+	tasks, err := c.tasksOf(ctx, g.Node, g.VMID)
+	if len(tasks) > 0 {
+		return time.Unix(int64(tasks[0].StartTime), 0), nil
+	}
+	if Final(err) {
+		err = nil
+	}
+	return time.Now(), err
+}
+
+func errUnlisted(vmid int64) error {
+	return fmt.Errorf("the cluster lists no guest %d that the token may see", vmid)
+}
+
+// settings is a guest's configuration, without its digest.
+type settings map[string]string
+
+func (c *Client) settings(ctx context.Context, g cluster.Guest) (settings, error) {
+	raw, err := get[map[string]json.RawMessage](ctx, c, guestPath(g)+"/config")
+	s := settings{}
+	for key, value := range raw {
+		s[key] = strings.Join(formValues(value), ",")
+	}
+	delete(s, "digest")
+	return s, err
+}
+
+// archivedSettings reads the configuration in an archive. That takes VM.Backup on the guest's VMID.
+func (c *Client) archivedSettings(ctx context.Context, node, archive string) (settings, error) {
+	text, err := get[string](ctx, c, nodePath(node)+"/vzdump/extractconfig?volume="+url.QueryEscape(archive))
+	// Sections such as [pve:pending] follow the configuration itself.
+	text, _, _ = strings.Cut(text, "\n[")
+	s := settings{}
+	for line := range strings.Lines(text) {
+		if key, value, found := strings.Cut(line, ":"); found {
+			s[key] = strings.TrimSpace(value)
+		}
+	}
+	return s, err
+}
+
+func (s settings) name() string { return cmp.Or(s["name"], s["hostname"]) }
+
+func (s settings) macs() (macs []string) {
+	for key, value := range s {
+		if mac := macAddress.FindStringSubmatch(value); mac != nil && strings.HasPrefix(key, "net") {
+			macs = append(macs, strings.ToLower(mac[1]))
+		}
+	}
+	slices.Sort(macs)
+	return macs
+}
+
+var mountSlot = regexp.MustCompile(`^(rootfs|mp\d+)$`)
+
+func (s settings) mounts() map[string]string {
+	mounts := maps.Clone(s)
+	maps.DeleteFunc(mounts, func(key, _ string) bool { return !mountSlot.MatchString(key) })
+	return mounts
+}
+
+// formValues writes a value of the API's answers as the API takes it: an object as "a=1,b=2", a list item by item.
+func formValues(raw json.RawMessage) []string {
+	var text string
+	var list []json.RawMessage
+	var object map[string]json.RawMessage
+	var parts []string
+	switch {
+	case json.Unmarshal(raw, &text) == nil:
+		return []string{text}
+	case json.Unmarshal(raw, &list) == nil:
+		for _, item := range list {
+			parts = append(parts, formValues(item)...)
+		}
+		return parts
+	case json.Unmarshal(raw, &object) == nil:
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			parts = append(parts, key+"="+strings.Join(formValues(object[key]), ";"))
+		}
+		return []string{strings.Join(parts, ",")}
+	}
+	return []string{string(raw)}
+}

@@ -1,0 +1,87 @@
+package proxmox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+)
+
+// powerLimit bounds a start or a stop. For a guest in HA, the call only files a request, which takes a while.
+const powerLimit = 3 * time.Minute
+
+// ErrOtherGuest means that another guest than the one meant has the VMID. Nothing was changed.
+var ErrOtherGuest = errors.New("another guest has the VMID")
+
+// StartGuest starts a guest wherever it is now, and waits until it runs. It leaves one alone that runs already.
+func (c *Client) StartGuest(ctx context.Context, id Identity) error {
+	g, _, err := c.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	return c.setPower(ctx, g, "start", nil)
+}
+
+// ShutDownGuest shuts a guest down, by force after a minute, and waits until it is off.
+// It does nothing for one that is off, or whose VMID is free.
+func (c *Client) ShutDownGuest(ctx context.Context, id Identity) error {
+	if taken, err := c.Taken(ctx, id.VMID); !taken {
+		return err
+	}
+	g, _, err := c.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	return c.setPower(ctx, g, "shutdown", url.Values{"forceStop": {"1"}, "timeout": {"60"}})
+}
+
+// find returns the guest that has an identity, with its settings.
+func (c *Client) find(ctx context.Context, id Identity) (cluster.Guest, settings, error) {
+	guests, err := c.Guests(ctx)
+	if err != nil {
+		return cluster.Guest{}, nil, err
+	}
+	g, listed := guests[id.VMID]
+	if !listed {
+		return g, nil, errUnlisted(id.VMID)
+	}
+	s, err := c.settings(ctx, g)
+	if err == nil && !id.matches(g, s) {
+		err = ErrOtherGuest
+	}
+	return g, s, err
+}
+
+// isRunning asks the guest's node, since the cluster's list lags behind.
+func (c *Client) isRunning(ctx context.Context, g cluster.Guest) (bool, error) {
+	current, err := get[struct{ Status string }](ctx, c, guestPath(g)+"/status/current")
+	return current.Status == cluster.Running, err
+}
+
+// setPower does "start", "stop" or "shutdown" unless the guest is so already, and waits until it is.
+func (c *Client) setPower(ctx context.Context, g cluster.Guest, action string, form url.Values) error {
+	ctx, cancel := context.WithTimeout(ctx, powerLimit)
+	defer cancel()
+	done := func() (bool, error) {
+		running, err := c.isRunning(ctx, g)
+		return err == nil && running == (action == "start"), err
+	}
+	if already, err := done(); already || err != nil {
+		return err
+	}
+	err := c.runTask(ctx, http.MethodPost, guestPath(g)+"/status/"+action, form, nil)
+	if err == nil {
+		err = pollUntil(ctx, done)
+	} else if meanwhile, _ := done(); meanwhile {
+		// HA or a person was faster.
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("the %s of the guest: %w", action, err)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package proxmox
+
+import (
+	"slices"
+	"strings"
+)
+
+// lackingForRestore lists what keeps a token from restoring a guest into a free VMID and starting it.
+func lackingForRestore(version Version, p Permissions, backupStorage string) []string {
+	lacking := p.lacking("VM.Allocate", "VM.Config.Disk", "VM.PowerMgmt")
+	forDisks := func(at string) bool { return at != "/storage/"+backupStorage }
+	if !slices.ContainsFunc(p.where("Datastore.AllocateSpace", trees["Datastore"]...), forDisks) {
+		lacking = append(lacking, "Datastore.AllocateSpace on the disks' storages")
+	}
+	if version.major() >= 8 {
+		lacking = append(lacking, p.lacking("SDN.Use")...)
+	}
+	return lacking
+}
+
+// judgeRestores says whether planwarden's token can restore, and what it then leaves to a person.
+func judgeRestores(version Version, p Permissions, backupStorage string) (concerns []Concern) {
+	add := func(weight Weight, text, remedy string) { concerns = append(concerns, Concern{weight, text, remedy}) }
+	if lacking := lackingForRestore(version, p, backupStorage); len(lacking) > 0 {
+		text := "cannot restore a guest, since it lacks " + strings.Join(lacking, ", ")
+		if !p.has("VM.Allocate") {
+			add(Notable, text+": tickets give the steps by hand", "")
+		} else {
+			add(Doubtful, "can destroy guests but "+text, "Grant those too, or take VM.Allocate out of the role.")
+		}
+		return concerns
+	}
+	add(Notable, "can restore guests, and so it could also destroy them", "")
+	if p.on("/vms", "VM.Allocate") {
+		add(Doubtful, "can destroy any guest of the cluster", "Grant VM.Allocate on a pool, and not on / or /vms.")
+	}
+	if !p.on("/", "Sys.Audit") {
+		const effect = "a guest's place in HA and in backup jobs is not kept"
+		return append(concerns, lacks(Doubtful, "Sys.Audit", "/", effect))
+	}
+	var byHand []string
+	if !p.on("/", "Sys.Console") {
+		byHand = append(byHand, "HA (Sys.Console on /)")
+	}
+	if !p.has("VM.Replicate") {
+		byHand = append(byHand, "replication (VM.Replicate)")
+	}
+	if !p.on("/", "Sys.Modify") || !p.has("Datastore.Allocate") {
+		byHand = append(byHand, "backup jobs (Sys.Modify on /, and Datastore.Allocate)")
+	}
+	if len(byHand) > 0 {
+		add(Notable, "leaves it to a person to put a restored guest back into "+strings.Join(byHand, ", "), "")
+	}
+	return concerns
+}
