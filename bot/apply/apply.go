@@ -67,6 +67,8 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 		return 0, retry.Always(t.execute(ctx))
 	case wait > 0 || w.stopping.Load():
 		return max(wait, time.Second), nil
+	case run.Restore != nil:
+		return 0, t.restore(ctx, run)
 	case run.Repair != nil:
 		return 0, t.repair(ctx, *run.Repair)
 	}

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,6 +30,11 @@ func (t *turn) backUp(ctx context.Context, steps []executor.Step) (*runs.Setback
 			wanted = append(wanted, record.Backup{Root: step.Plan.Root, Loss: loss})
 		}
 	}
+	return t.takeBackups(ctx, wanted, steps, "apply")
+}
+
+// takeBackups returns once the wanted backups are done. before is what they come before: an apply or a restore.
+func (t *turn) takeBackups(ctx context.Context, wanted []record.Backup, steps []executor.Step, before string) (*runs.Setback, error) {
 	stored, err := runs.ListBackups(ctx, t.Scope.Scope, t.id, wanted)
 	if err != nil {
 		return nil, err
@@ -40,12 +46,37 @@ func (t *turn) backUp(ctx context.Context, steps []executor.Step) (*runs.Setback
 
 	defer t.stopBackups(ctx)
 	request := message.Name(forge.Request{Repo: t.Path, Number: t.Ref.Number}, t.Forge.Dialect())
-	backups := executor.Backups{List: list, Steps: steps, Reason: "before the apply of " + request, Save: t.saver(stored)}
-	refusals, err := t.files.BackUp(ctx, backups)
+	refusals, err := t.files.BackUp(ctx, executor.Backups{
+		List: list, Steps: steps, Reason: "before the " + before + " of " + request,
+		Needed: t.Env.NeededArchives, Save: t.saver(stored),
+	})
 	if err != nil || len(refusals) == 0 {
 		return nil, err
 	}
 	return &runs.Setback{Refusals: refusals}, nil
+}
+
+// keepSnapshots stores a copy of each state in which a step destroys something.
+func (t *turn) keepSnapshots(ctx context.Context, steps []executor.Step) error {
+	run, err := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(t.id) })
+	if err != nil {
+		return err
+	}
+	for _, step := range steps {
+		root := step.Plan.Root
+		taken := sets.Filter(run.Backups.List, func(b *record.Backup) bool { return b.Root == root && b.State == record.BackupDone })
+		if len(taken)+len(step.Plan.Review.Destructive()) == 0 {
+			continue
+		}
+		sealed, err := t.files.Snapshot(ctx, step, taken)
+		if err != nil {
+			return fmt.Errorf("copying the state of %s: %w", root, err)
+		}
+		if err := runs.SaveSnapshot(ctx, t.Scope.Scope, t.id, root, sealed); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // saver returns the function that commits a run's backups as they are by then.

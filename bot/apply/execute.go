@@ -117,6 +117,12 @@ func (t *turn) begin(ctx context.Context, at position) (*runs.Setback, error) {
 		// What was staged in part must not be taken for whole.
 		t.files.Clear(ctx)
 	}
+	if err == nil {
+		// The backups may have taken hours.
+		if back := t.checkNeeds(ctx, at.step); back != nil {
+			return back, nil
+		}
+	}
 	if err == nil && facts == nil {
 		facts = new(gate.ForgeFacts)
 		*facts, err = t.askForge(ctx, at.Run)

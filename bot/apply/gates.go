@@ -40,7 +40,7 @@ func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeF
 		}
 	}
 	// Where none is needed, approvals are only for the record.
-	if err := t.askApprovals(ctx, request, &facts); err != nil && t.Repo.Approvals > 0 {
+	if facts.Approvals, facts.Pushers, err = t.Approvals(ctx, request); err != nil && t.Repo.Approvals > 0 {
 		return facts, err
 	}
 	return facts, nil
@@ -59,21 +59,4 @@ func (t *turn) objectors(ctx context.Context, request forge.Request) (writers []
 		}
 	}
 	return writers, err
-}
-
-func (t *turn) askApprovals(ctx context.Context, request forge.Request, facts *gate.ForgeFacts) error {
-	approvals, err := t.Forge.Approvals(ctx, request)
-	if err != nil || len(approvals) == 0 {
-		return err
-	}
-	for _, approval := range approvals {
-		writer, err := t.Forge.CanWrite(ctx, t.Path, approval.User)
-		if err != nil {
-			return fmt.Errorf("reading an approver's access: %w", err)
-		}
-		facts.Approvals = append(facts.Approvals, gate.Approval{Approval: approval, Writer: writer})
-	}
-	pusher, err := t.Forge.Pusher(ctx, request)
-	facts.Pushers = []forge.User{pusher}
-	return err
 }

@@ -62,8 +62,26 @@ func (t *turn) prepare(ctx context.Context, run *record.Run) (p runs.Preparation
 	if p.Setback != nil || err != nil {
 		return p, err
 	}
+	for _, step := range steps {
+		if p.Setback = t.checkNeeds(ctx, step); p.Setback != nil {
+			return p, nil
+		}
+	}
 	p.Setback, err = t.backUp(ctx, steps)
-	return p, err
+	if p.Setback != nil || err != nil {
+		return p, err
+	}
+	return p, t.keepSnapshots(ctx, steps)
+}
+
+// checkNeeds refuses a step that would destroy a guest, and then certainly fail to create it again.
+func (t *turn) checkNeeds(ctx context.Context, step executor.Step) *runs.Setback {
+	unmet := t.files.Unmet(ctx, step.Plan)
+	if len(unmet) == 0 {
+		return nil
+	}
+	refusal := record.Refusal{Kind: record.RefuseCreateMustFail, Root: step.Plan.Root, Names: unmet}
+	return &runs.Setback{Refusals: []record.Refusal{refusal}, Replan: []string{step.Plan.Root}}
 }
 
 // stageAll stages every root before any is applied, so that one bad plan stops them all.

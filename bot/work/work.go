@@ -14,6 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store/queue"
 	"github.com/planwarden/planwarden/internal/support/retry"
@@ -111,6 +112,11 @@ func (e *Env) Served(forgeName string, repos []forge.Repo) []forge.Repo {
 		_, served := e.Config.Repo(forgeName, r.Path)
 		return served
 	})
+}
+
+// NeededArchives implements executor.NeededArchives.
+func (e *Env) NeededArchives(ctx context.Context) ([]string, error) {
+	return missing.NeededArchives(ctx, e.Service)
 }
 
 // Explain returns an error's text, fit to leave the process.

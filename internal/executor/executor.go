@@ -45,6 +45,8 @@ type Host interface {
 	CheckDisk() error
 	// Prune removes the files of the applies that ended before a time, and are no longer needed.
 	Prune(ctx context.Context, before time.Time) error
+	// LiftProtection ends planwarden's protection of the backups that are past their time and not needed, in every cluster.
+	LiftProtection(context.Context, NeededArchives) error
 }
 
 // Target is a request, or a repository when the number is 0.

@@ -20,11 +20,16 @@ type Step struct {
 // Run is the checkouts, the backups and the engines of one run. One goroutine uses it.
 // An engine outlives the process that started it, and any later Run on its host can follow it.
 type Run interface {
+	Restorer
+
 	// Stage makes a fresh checkout that holds a step's saved plan, unless it has one. It reports
 	// whether the state, the engine or the providers have moved since the plan was made.
 	// The errors that another try would not change are ErrSavedPlan and *Failure.
 	Stage(context.Context, Step) (stale bool, err error)
 
+	// Unmet asks the cluster again what a plan's replaces need, and says in plain text what it lacks.
+	// A cluster that does not answer lacks nothing.
+	Unmet(context.Context, *record.Plan) []string
 	// GuestsToBackUp returns the guests that a plan destroys, and those that the cluster shows would lose a disk.
 	GuestsToBackUp(context.Context, *record.Plan) ([]cluster.Loss, error)
 	// BackUp returns once every backup is done, or with the refusals of those that cannot be. It is safe to redo.
@@ -60,10 +65,11 @@ type Run interface {
 // Backups are those of a run. They are changed in place.
 type Backups struct {
 	List []*record.Backup
-	// Steps are those whose guests they are of.
+	// Steps are those whose guests they are of. A restore has none, and has examined the guests.
 	Steps []Step
 	// Reason goes into each archive's notes.
 	Reason string
+	Needed NeededArchives
 	// Save makes List durable. No task is started before it has returned nil.
 	Save func(context.Context) error
 }

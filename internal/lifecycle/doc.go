@@ -8,9 +8,10 @@
 //	view        how a request stands: the one source of its comment, statuses and page
 //	outbox      what other services are owed, and how a delivery went
 //	locks       the queue for a lock, and holds
+//	missing     the resources that are gone, and should not be
 //	plans       which roots a request has, and which need a plan
 //	tickets     incidents and reviews
-//	runs        an /apply or a repair, from its comment to its outcome
+//	runs        an /apply, a repair or a /restore, from its comment to its outcome
 //	command     the table of comment commands
 //	requests    one reading of the forge, taken in as a whole
 //	hints       deliveries and sweeps, which only wake requests

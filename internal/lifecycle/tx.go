@@ -65,6 +65,17 @@ func (tx *Tx) Ticket(id int64) *record.Ticket { return tx.Records.Ticket(record.
 // Effect returns one of the request's effects.
 func (tx *Tx) Effect(name string) *record.Effect { return tx.Records.Effect(tx.Ref.Child(name)) }
 
+// PastRuns returns the request's runs that have started, oldest first.
+func (tx *Tx) PastRuns() (runs []*record.Run) {
+	for _, id := range append([]int64{record.OnMerge}, tx.Request().Seen...) {
+		if run := tx.Run(id); !run.Started.IsZero() {
+			runs = append(runs, run)
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b *record.Run) int { return a.Started.Compare(b.Started) })
+	return runs
+}
+
 // Applying reports whether one of the request's runs has started, and not ended.
 func (tx *Tx) Applying() bool {
 	return slices.ContainsFunc(tx.Request().Runs, func(id int64) bool { return tx.Run(id).Phase == record.Started })

@@ -23,6 +23,7 @@ const lockWait = 30 * time.Second
 // run implements executor.Run.
 type run struct {
 	*worksite
+	unimplemented
 	id int64
 	// checkouts and logs are by root.
 	checkouts map[string]*planner.Checkout

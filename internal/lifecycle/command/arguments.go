@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// longestReason is how many bytes of an emergency's reason are kept.
+// longestReason is how many bytes of a reason are kept.
 const longestReason = 500
 
 var fingerprint = regexp.MustCompile(`^[0-9a-f]{12}$`)
@@ -27,8 +27,10 @@ func (s Spec) parse(args []string) Command {
 		wrong = mistake(record.RefuseDestroyAndReplace, "")
 	case s.takes == subjects && len(c.Subjects) < max(s.count, 1):
 		wrong = mistake(record.RefuseLacksArgument, "")
-	case s.takes == subjects && (s.count > 0 && len(c.Subjects) > s.count || len(c.Roots) > 1):
+	case s.takes != rootNames && (s.count > 0 && len(c.Subjects) > s.count || len(c.Roots) > 1):
 		wrong = mistake(record.RefuseTooManyArguments, "")
+	case slices.Contains(s.flags, "reason") && c.Reason == "":
+		wrong = mistake(record.RefuseNoReason, "")
 	default:
 		return c
 	}
@@ -50,7 +52,7 @@ func (s Spec) take(c *Command, args []string) (rest []string, wrong *record.Refu
 	case s.takes == rootNames:
 		c.Roots = append(c.Roots, word)
 		return rest, nil
-	case s.takes == subjects:
+	case s.takes == subjects || s.takes == optionalSubjects:
 		c.Subjects = append(c.Subjects, word)
 		return rest, nil
 	default:
@@ -71,7 +73,13 @@ func (s Spec) take(c *Command, args []string) (rest []string, wrong *record.Refu
 		c.NoBackup = true
 		return rest, nil
 	case flag == "emergency":
-		return c.takeReason(unquote(value), rest)
+		if c.Emergency, rest = takeReason(unquote(value), rest); c.Emergency == "" {
+			return nil, mistake(record.RefuseNoEmergencyReason, "")
+		}
+		return rest, nil
+	case flag == "reason":
+		c.Reason, rest = takeReason(unquote(value), rest)
+		return rest, nil
 	case !joined && len(rest) > 0:
 		value = rest[0]
 		rest = rest[1:]
@@ -80,7 +88,7 @@ func (s Spec) take(c *Command, args []string) (rest []string, wrong *record.Refu
 }
 
 // takeReason reads the words up to the next flag. An apostrophe among them is no quote.
-func (c *Command) takeReason(start string, args []string) (rest []string, wrong *record.Refusal) {
+func takeReason(start string, args []string) (reason string, rest []string) {
 	rest = strings.Fields(strings.Join(append([]string{start}, args...), " "))
 	end := slices.IndexFunc(rest, func(word string) bool {
 		flag, isFlag := flagIn(word)
@@ -89,11 +97,7 @@ func (c *Command) takeReason(start string, args []string) (rest []string, wrong 
 	if end < 0 {
 		end = len(rest)
 	}
-	c.Emergency = markdown.Cut(strings.Join(rest[:end], " "), longestReason)
-	if c.Emergency == "" {
-		return nil, mistake(record.RefuseNoEmergencyReason, "")
-	}
-	return rest[end:], nil
+	return markdown.Cut(strings.Join(rest[:end], " "), longestReason), rest[end:]
 }
 
 // set takes a flag's value, or says what is wrong with it.

@@ -20,6 +20,8 @@ type Command struct {
 	// Emergency is the reason that follows that flag.
 	Emergency string
 
+	// Reason is why a resource is dismissed.
+	Reason string
 	// Subjects are the addresses and IDs that a recovery command names, in order.
 	Subjects []string
 	// Text is all that follows /review or /incident.

@@ -34,13 +34,14 @@ type Reading struct {
 // Read returns the command in a comment, if it has one. hide takes secrets out of the parts that are only repeated.
 func Read(comment forge.Comment, hide func(string) string) (Given, bool) {
 	cmd, ok := Parse(comment.Body)
-	if cmd.Emergency != "" || cmd.Mistake != nil {
+	if cmd.Emergency != "" || cmd.Reason != "" || cmd.Mistake != nil {
 		// The first reading may have cut a secret short, and it could then no longer be found.
 		hidden, _ := Parse(hide(comment.Body))
 		if cmd.Mistake != nil {
 			cmd.Mistake = cmp.Or(hidden.Mistake, cmd.Mistake)
 		} else {
 			cmd.Emergency = cmp.Or(hidden.Emergency, hide(cmd.Emergency))
+			cmd.Reason = cmp.Or(hidden.Reason, hide(cmd.Reason))
 		}
 	}
 	return Given{Command: cmd, Comment: comment}, ok

@@ -20,6 +20,8 @@ const (
 	Cancel      Name = "cancel"
 	Release     Name = "release"
 	Rollback    Name = "rollback"
+	Restore     Name = "restore"
+	Dismiss     Name = "dismiss"
 	Forget      Name = "forget"
 	Import      Name = "import"
 	Untaint     Name = "untaint"
@@ -74,6 +76,7 @@ const (
 	nothing arguments = iota
 	rootNames
 	subjects
+	optionalSubjects
 	freeText
 )
 
@@ -107,6 +110,18 @@ var Table = []Spec{
 		takes: rootNames,
 		Usage: "/rollback [ROOT…]",
 		Does:  "Plans the way back to the target branch's code. After a merge, it opens a revert.",
+	},
+	{
+		Name: Restore, Rights: Appliers, handle: handleRestore,
+		takes: optionalSubjects, flags: []string{"root", "confirm"},
+		Usage: "/restore [ADDRESS…] [--root ROOT] [--confirm FINGERPRINT]",
+		Does:  "Brings missing guests back from their backups, and puts them back in the state.",
+	},
+	{
+		Name: Dismiss, Rights: Appliers, handle: handleDismiss,
+		takes: subjects, flags: []string{"root", "reason"},
+		Usage: "/dismiss ADDRESS… [--root ROOT] --reason TEXT",
+		Does:  "Gives a missing resource up.",
 	},
 	{
 		Name: Forget, Rights: Writers, handle: handleForget,

@@ -85,7 +85,7 @@ func (p pass) lock(ctx context.Context, listed record.Listed[struct{}]) error {
 		lock := tx.Lock(strings.TrimPrefix(listed.Key, record.LockPrefix))
 		lock.Watchers = sets.Filter(lock.Watchers, func(ref record.Ref) bool { return tx.Request(ref).Reads > 0 })
 		listsRoot := strings.HasPrefix(listed.Key, record.RootLockPrefix) && !lock.Changed.IsZero()
-		unused := lock.Hold() == nil && len(lock.Queue)+len(lock.Watchers) == 0
+		unused := lock.Hold() == nil && len(lock.Queue)+len(lock.Watchers)+len(lock.Missing) == 0
 		if !listsRoot && unused && lock.Changed.Before(p.horizon) {
 			tx.Delete(listed.Key)
 		}

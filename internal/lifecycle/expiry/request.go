@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -29,7 +30,8 @@ func (p pass) request(ctx context.Context, listed record.Listed[record.Request])
 		if r.Reads != was.Reads || len(r.Runs) > 0 || slices.ContainsFunc(r.Roots, (*record.Root).Reserved) {
 			return nil // It is in use, and its records may be others by now.
 		}
-		expired := r.Ended() && len(r.Holds) == 0 && !inventory.Owed && r.ReadAt.Before(p.horizon) && !hasOpenRevert(tx)
+		needed := len(r.Holds) > 0 || inventory.Owed || hasOpenRevert(tx) || len(gate.LostBy(tx.Records, r)) > 0
+		expired := r.Ended() && !needed && r.ReadAt.Before(p.horizon)
 		unused := sets.Index(inventory.Unused)
 		for _, root := range plans.Roots(tx) {
 			delete(unused, root.Plan)

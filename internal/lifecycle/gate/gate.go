@@ -4,6 +4,7 @@
 // which roots are meant (choice.go), whether their plans can be applied (fitness.go),
 // whether people have seen, approved and confirmed them (consent.go), and whether
 // this is the time (timing.go). Step asks again as each root's turn comes.
+// Restore decides on a /restore (restore.go).
 package gate
 
 import (
@@ -127,6 +128,11 @@ func Step(f Facts, step *record.Step) Verdict {
 	}
 	if roots[0].Hold != nil {
 		refusals = append(refusals, roots[0].held())
+	}
+	unconfirmed := func(address string) bool { return !slices.Contains(step.Recreates, address) }
+	if slices.ContainsFunc(roots[0].Recreates(), unconfirmed) {
+		// An /incident has come since the run started.
+		refusals = append(refusals, record.Refusal{Kind: record.RefusePlanChanged, Root: step.Root})
 	}
 	approvers, unapproved := f.approvals(roots)
 	refusals = slices.Concat(refusals, f.shown(roots), unapproved, f.mergeability(), f.timing(roots))

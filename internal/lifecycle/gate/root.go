@@ -13,6 +13,8 @@ type Root struct {
 	Planned *record.Plan
 	// Locks are those that applying the root takes, as far as they are known.
 	Locks []string
+	// Missing lists the resources that are missing from its state.
+	Missing []record.Missing
 	// Hold, unless nil, keeps this request from applying the root.
 	Hold *record.Hold
 	// Overtaken is true when another request has changed the root's state since its plan was asked for.
@@ -36,8 +38,11 @@ func Join(tx *record.Tx, ref record.Ref, roots []*record.Root) []Root {
 func join(tx *record.Tx, ref record.Ref, root *record.Root) Root {
 	r := Root{Root: root, Planned: tx.AdoptedPlan(root)}
 	r.Locks = record.LocksOf(ref, root.Path, r.Planned)
+	r.Missing = tx.MissingUnder(r.Locks)
+	var spent []string
 	for _, name := range r.Locks {
 		lock := tx.Lock(name)
+		spent = append(spent, lock.Spent...)
 		hold := lock.HoldAgainst(ref)
 		r.Hold = record.Graver(r.Hold, hold)
 		if record.IsGroupLock(name) {
@@ -45,6 +50,9 @@ func join(tx *record.Tx, ref record.Ref, root *record.Root) Root {
 		}
 		r.Overtaken = r.Overtaken || lock.ChangedBy != ref && lock.Changed.After(root.Since)
 		r.Unreliable = r.Unreliable || hold != nil && hold.Kind != record.HoldUnmerged
+	}
+	if !root.WasApplied() {
+		r.Planned = inContext(r.Planned, r.Missing, spent)
 	}
 	return r
 }

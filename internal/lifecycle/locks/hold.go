@@ -105,3 +105,14 @@ func changed(tx *lifecycle.Tx, name string) {
 	r.Holds = sets.Set(r.Holds, name, lock.HeldBy(tx.Ref) || lock.UnsavedBy(tx.Ref))
 	Touch(tx, name)
 }
+
+// Spend notes that a fingerprint, which may be "", has destroyed something under these locks.
+func Spend(tx *lifecycle.Tx, names []string, fingerprint string) {
+	const kept = 200
+	for _, name := range names {
+		if lock := tx.Records.Lock(name); fingerprint != "" && !record.IsGroupLock(name) {
+			lock.Spent = sets.Add(lock.Spent, fingerprint)
+			lock.Spent = lock.Spent[max(0, len(lock.Spent)-kept):]
+		}
+	}
+}

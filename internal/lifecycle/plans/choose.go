@@ -51,7 +51,7 @@ func Update(tx *lifecycle.Tx, code Code) {
 		refresh(tx, root, code)
 		if moved && root.State == record.RootPlanning {
 			// The plan stays the same, but the commits that it was asked for on may be gone.
-			tx.Records.PutPlanJob(tx.Ref, jobFor(r, root.Root))
+			tx.Records.PutPlanJob(tx.Ref, jobFor(tx, root.Root))
 		}
 	}
 	gate.Sequence(r.Roots, func(path string) []string { return code.Root(path).DependsOn })

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 )
@@ -23,6 +24,7 @@ func Store(ctx context.Context, s *lifecycle.Scope, job record.PlanJob, made rec
 			return false, nil
 		}
 		p := finishJob(tx, job, made, sealed)
+		missing.AfterPlan(tx, job, p)
 		tx.Observe(func(o lifecycle.Observer) { o.Planned(p, job.Asked) })
 		var at time.Time
 		if left := tx.Records.PlanJobsLeft(tx.Ref); left > 0 {
@@ -57,7 +59,7 @@ func Cancel(tx *lifecycle.Tx, by string) (paths []string) {
 	cause := []plan.Diagnostic{{Summary: "The plan was cancelled by " + by, Detail: "Comment /plan to make it again."}}
 	for _, root := range tx.Request().Roots {
 		if root.State == record.RootPlanning {
-			job := jobFor(tx.Request(), root)
+			job := jobFor(tx, root)
 			finishJob(tx, job, *job.FailedPlan(cause, tx.Now()), nil)
 			root.AdoptPlan()
 			paths = append(paths, root.Path)

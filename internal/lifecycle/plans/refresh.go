@@ -105,11 +105,12 @@ func replan(tx *lifecycle.Tx, root gate.Root, inputs string) {
 	r.Plans++
 	root.Outdate()
 	root.AskForPlan(tx.Ref.Child(fmt.Sprint(r.Plans)), inputs, r.Facts.Head, tx.Now())
-	tx.Records.PutPlanJob(tx.Ref, jobFor(r, root.Root))
+	tx.Records.PutPlanJob(tx.Ref, jobFor(tx, root.Root))
 	tx.Records.Wake(lifecycle.PlanQueue, tx.Ref.Child(root.Path))
 }
 
-func jobFor(r *record.Request, root *record.Root) record.PlanJob {
+func jobFor(tx *lifecycle.Tx, root *record.Root) record.PlanJob {
+	r := tx.Request()
 	job := record.PlanJob{
 		ID: root.Plan, Root: root.Path, Inputs: root.Inputs, Asked: root.Since,
 		Source: r.Source, Target: r.Facts.Target, Destroy: root.Destroy, Options: root.PlanOptions,
@@ -122,6 +123,11 @@ func jobFor(r *record.Request, root *record.Root) record.PlanJob {
 	}
 	for _, name := range root.Unfinished {
 		job.Hooks = append(job.Hooks, rules.Hook{Name: name, Unfinished: true})
+	}
+	for _, m := range tx.Records.Lock(record.RootLock(tx.Ref, root.Path)).Missing {
+		if m.Cause == record.MayBeGone {
+			job.Doubted = append(job.Doubted, m.Address)
+		}
 	}
 	return job
 }

@@ -17,6 +17,7 @@ const (
 	EventNoBackup  = "no-backup"
 	EventCancel    = "cancel"
 	EventRelease   = "release"
+	EventDismiss   = "dismiss"
 	EventRevert    = "revert"
 	EventFreeze    = "freeze"
 	EventUnfreeze  = "unfreeze"
@@ -34,10 +35,18 @@ type Audit struct {
 
 	// At most one of these is set. Detail is a plain value, such as a command or a reason.
 	// In an entry from format 1 it is a sentence, and for a refusal Markdown.
-	Detail   string      `json:"detail,omitempty"`
-	Refusals []Refusal   `json:"refusals,omitempty"`
-	Apply    *AuditApply `json:"apply,omitempty"`
-	Repair   *Repair     `json:"repair,omitempty"`
+	Detail   string       `json:"detail,omitempty"`
+	Refusals []Refusal    `json:"refusals,omitempty"`
+	Apply    *AuditApply  `json:"apply,omitempty"`
+	Repair   *Repair      `json:"repair,omitempty"`
+	Restore  []AuditGuest `json:"restore,omitempty"`
+}
+
+// AuditGuest is how far the restore of one guest has come.
+type AuditGuest struct {
+	Label   string       `json:"label"`
+	Archive string       `json:"archive"`
+	Stage   RestoreStage `json:"stage"`
 }
 
 // AuditApply is what a run applies, and on whose word.

@@ -48,7 +48,7 @@ func InventoryOf(ctx context.Context, s store.Store, ref Ref) (Inventory, error)
 		}),
 		collect(ctx, s, &all, under(TicketPrefix), func(ticket *Ticket) { all.Owed = all.Owed || ticket.Live() }),
 	)
-	for _, prefix := range []string{planJobPrefix, logPrefix, pusherPrefix, editedPrefix} {
+	for _, prefix := range []string{planJobPrefix, snapshotPrefix, logPrefix, pusherPrefix, editedPrefix} {
 		err = errors.Join(err, collect(ctx, s, &all, under(prefix), func(*json.RawMessage) {}))
 	}
 	return all, err

@@ -10,6 +10,8 @@ type Guests struct {
 	Doubts []cluster.Doubt `json:"doubts,omitempty"`
 	Wishes []cluster.Wish  `json:"wishes,omitempty"`
 	Claims []cluster.Claim `json:"claims,omitempty"`
+	// Needs are what the creates of its replaces need of the cluster.
+	Needs []cluster.Need `json:"needs,omitempty"`
 }
 
 // GuestChecks is how the guests were found after an apply.

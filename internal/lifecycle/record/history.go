@@ -29,5 +29,8 @@ func (r *Run) historyRoots() (roots []string) {
 	if r.Repair != nil {
 		roots = append(roots, r.Repair.Root)
 	}
+	if r.Restore != nil {
+		roots = append(roots, r.Restore.Roots()...)
+	}
 	return roots
 }

@@ -15,15 +15,16 @@ const (
 
 // These are followed by a request's key and a colon. InventoryOf must find each.
 const (
-	RunPrefix     = "run/"
-	TicketPrefix  = "ticket/"
-	EffectPrefix  = "effect/"
-	planPrefix    = "plan/"
-	planJobPrefix = "plan-job/"
-	bundlePrefix  = "bundle/"
-	logPrefix     = "log/"
-	pusherPrefix  = "pusher/"
-	editedPrefix  = "edited/"
+	RunPrefix      = "run/"
+	TicketPrefix   = "ticket/"
+	EffectPrefix   = "effect/"
+	planPrefix     = "plan/"
+	planJobPrefix  = "plan-job/"
+	bundlePrefix   = "bundle/"
+	snapshotPrefix = "snapshot/"
+	logPrefix      = "log/"
+	pusherPrefix   = "pusher/"
+	editedPrefix   = "edited/"
 )
 
 // These are followed by a request's key alone.

@@ -37,6 +37,10 @@ type Lock struct {
 	// Unsaved lists the applies whose new state did not reach the backend. While there is
 	// one, nobody applies here, whatever State is. Only a command clears it.
 	Unsaved []UnsavedState `json:"unsaved,omitempty"`
+	// Missing lists the resources that are gone from here, and should not be.
+	Missing []Missing `json:"missing,omitempty"`
+	// Spent lists the fingerprints of the latest plans that have destroyed something here.
+	Spent []string `json:"spent,omitempty"`
 	// Queue lists the keys of the runs that want the lock, in order. The first has it.
 	Queue []string `json:"line,omitempty"`
 	// Changed is when an apply or a hold last began or ended here, which outdates every

@@ -41,6 +41,11 @@ type Plan struct {
 	Ends   bool   `json:"ends,omitempty"`
 	Guests Guests `json:"guests,omitzero"`
 
+	// Intact lists those of its job's Doubted addresses that the state has, neither tainted nor moved there.
+	Intact []string `json:"intact,omitempty"`
+	// FormerAddresses holds, for an address that it creates, those that `moved` blocks lead there from.
+	FormerAddresses map[string][]string `json:"former_addresses,omitempty"`
+
 	// A plan that failed has Errors in place of Digest and Review.
 	Errors []plan.Diagnostic `json:"errors,omitempty"`
 	Digest string            `json:"digest,omitempty"`

@@ -20,6 +20,8 @@ type PlanJob struct {
 	Target  string      `json:"target"`
 	Destroy bool        `json:"destroy,omitempty"`
 	Options PlanOptions `json:"options"`
+	// Doubted lists the addresses of the resources that may be gone.
+	Doubted []string `json:"doubted,omitempty"`
 	// Hooks are those that need an apply though the source does not show it.
 	Hooks []rules.Hook `json:"hooks,omitempty"`
 }

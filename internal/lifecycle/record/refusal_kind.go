@@ -15,6 +15,7 @@ const (
 	RefuseTooManyArguments  RefusalKind = "too-many-arguments"
 	RefuseDestroyAndReplace RefusalKind = "destroy-and-replace"
 	RefuseNoEmergencyReason RefusalKind = "no-emergency-reason"
+	RefuseNoReason          RefusalKind = "no-reason"
 	RefuseBadFingerprint    RefusalKind = "bad-fingerprint" // Subject
 )
 
@@ -76,6 +77,7 @@ const (
 	RefuseBackupFailed    RefusalKind = "backup-failed"    // Backup
 	RefuseBackupUnstopped RefusalKind = "backup-unstopped" // Backup
 	RefuseOldBackups      RefusalKind = "old-backups"      // Root
+	RefuseCreateMustFail  RefusalKind = "create-must-fail" // Root, Names
 	RefuseRestCancelled   RefusalKind = "rest-cancelled"   // User
 )
 
@@ -104,6 +106,19 @@ const (
 	RefuseStateInUse      RefusalKind = "state-in-use"     // Root, Other, User
 	RefuseRepairElsewhere RefusalKind = "repair-elsewhere" // Root, Other
 	RefuseOtherState      RefusalKind = "other-state"      // Root
+)
+
+// /restore and /dismiss give these. Names are the addresses that the command could have named.
+const (
+	RefuseNothingMissing  RefusalKind = "nothing-missing"   // Names
+	RefuseNotLost         RefusalKind = "not-lost"          // Subject, Names
+	RefuseNoLongerMissing RefusalKind = "no-longer-missing" // Subject
+	RefuseLostElsewhere   RefusalKind = "lost-elsewhere"    // Root, Subject
+	RefuseNoGuest         RefusalKind = "no-guest"          // Root, Subject
+	RefuseNoArchive       RefusalKind = "no-archive"        // Root, Subject
+	RefuseNoSnapshot      RefusalKind = "no-snapshot"       // Root, Subject
+	// RefuseOverwrite is about the guests that the run's Restore displaces. Approvals is set when they are too few.
+	RefuseOverwrite RefusalKind = "overwrite" // Subject, Fingerprint, Approvals
 )
 
 // /rollback gives these.

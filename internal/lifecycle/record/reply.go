@@ -17,6 +17,7 @@ const (
 	ReplyNothingToRollBack ReplyKind = "nothing-to-roll-back" // Roots, Target
 	ReplyForgetting        ReplyKind = "forgetting"           // Roots, Addresses
 	ReplyImporting         ReplyKind = "importing"            // Roots, Addresses
+	ReplyDismissed         ReplyKind = "dismissed"            // Dismissal
 	ReplyNotMerged         ReplyKind = "not-merged"           // Cause
 	ReplyDropped           ReplyKind = "dropped"              // User
 	ReplyCallout           ReplyKind = "callout"              // Callout
@@ -41,13 +42,14 @@ type Reply struct {
 	Roots     []string `json:"roots,omitempty"`
 	Addresses []string `json:"addresses,omitempty"`
 	// Target is the request's target branch.
-	Target  string         `json:"target,omitempty"`
-	User    string         `json:"user,omitempty"`
-	Cause   string         `json:"cause,omitempty"`
-	Stopped *Stopped       `json:"stopped,omitempty"`
-	Callout *Callout       `json:"callout,omitempty"`
-	Revert  *forge.Request `json:"revert,omitempty"`
-	Text    string         `json:"text,omitempty"`
+	Target    string         `json:"target,omitempty"`
+	User      string         `json:"user,omitempty"`
+	Cause     string         `json:"cause,omitempty"`
+	Stopped   *Stopped       `json:"stopped,omitempty"`
+	Dismissal *Dismissal     `json:"dismissal,omitempty"`
+	Callout   *Callout       `json:"callout,omitempty"`
+	Revert    *forge.Request `json:"revert,omitempty"`
+	Text      string         `json:"text,omitempty"`
 }
 
 // Stopped is what a /cancel has reached.

@@ -53,7 +53,11 @@ type Request struct {
 	Rechecked time.Time `json:"rechecked,omitzero"`
 	// Changed lists the roots on which an apply has ever started.
 	Changed []string `json:"changed,omitempty"`
-	// NewOutputs lists those of them whose plans changed outputs. The roots that
+	// Destroyed lists those of them in which it destroyed something, or may have. A rollback takes none out.
+	Destroyed []string `json:"destroyed,omitempty"`
+	// Restores lists the runs of its /restore commands.
+	Restores []int64 `json:"restores,omitempty"`
+	// NewOutputs lists those of Changed whose plans changed outputs. The roots that
 	// depend on one join the request.
 	NewOutputs []string `json:"new_outputs,omitempty"`
 	// AppliedFrom holds, for each of Changed, the code of its last apply.

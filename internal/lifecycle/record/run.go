@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Run is one /apply or one repair, from its comment to its outcome.
+// Run is one /apply, repair or /restore, from its comment to its outcome.
 type Run struct {
 	Ref Ref `json:"ref"`
 	// ID, URL and Written are those of the command's comment.
@@ -25,6 +25,8 @@ type Run struct {
 	NoBackup bool `json:"no_backup,omitempty"`
 	// Repair, unless nil, is what the run does in place of applying plans.
 	Repair *Repair `json:"repair,omitempty"`
+	// Restore is that for a /restore.
+	Restore *Restore `json:"restore,omitempty"`
 	// Offer is the most that the summary can have shown when we first saw the command.
 	Offer    Offer     `json:"offer"`
 	Received time.Time `json:"received"`
@@ -116,6 +118,16 @@ func (r *Run) Step(root string) *Step {
 	return nil
 }
 
+// BackupOf returns the finished backup of the guest at an address, or nil.
+func (r *Run) BackupOf(root, address string) *Backup {
+	for _, backup := range r.Backups.List {
+		if backup.Root == root && backup.Address == address && backup.Deposed == "" && backup.State == BackupDone {
+			return backup
+		}
+	}
+	return nil
+}
+
 // ApproverLogins lists those on whose approval the run started.
 func (r *Run) ApproverLogins() (logins []string) {
 	for _, user := range r.Approvers {
@@ -144,6 +156,9 @@ func (r *Run) DestructiveFailure() bool {
 func (r *Run) Touched() (roots []string) {
 	if r.Repair != nil {
 		return []string{r.Repair.Root}
+	}
+	if r.Restore != nil {
+		return r.Restore.Roots()
 	}
 	for _, step := range r.Steps {
 		if step.Phase != Queued {

@@ -12,6 +12,12 @@ type Step struct {
 	Counts plan.Counts `json:"counts"`
 	Ledger plan.Ledger `json:"ledger"`
 	Kind   PlanKind    `json:"kind,omitempty"`
+	// Fingerprint is that of its plan alone, or "".
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Recreates lists the addresses at which it was confirmed to create a missing resource.
+	Recreates []string `json:"recreates,omitempty"`
+	// Recovered lists the addresses that it has lost, and that are back or were given up.
+	Recovered []string `json:"recovered,omitempty"`
 	// Stopped is why the engine was interrupted, if that was our doing.
 	Stopped StopReason `json:"stopped,omitempty"`
 	// Died is true when the engine ended without an exit code. Its log may then lack its end.

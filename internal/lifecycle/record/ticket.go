@@ -82,7 +82,7 @@ type TicketCommand struct {
 	Received time.Time `json:"received"`
 }
 
-// LogEntry is an entry for a ticket's log: a run's outcome, or another /incident.
+// LogEntry is an entry for a ticket's log: a run's outcome, another /incident, or a /dismiss.
 type LogEntry struct {
 	// Marker is how the entry is found again in the log.
 	Marker string `json:"marker"`
@@ -90,8 +90,9 @@ type LogEntry struct {
 	Run   string `json:"run,omitempty"`
 	Phase Phase  `json:"phase,omitempty"`
 	// Command is the /incident, and Losses the request's runs whose losses are news to the ticket.
-	Command *TicketCommand `json:"order,omitempty"`
-	Losses  []int64        `json:"losses,omitempty"`
+	Command   *TicketCommand `json:"order,omitempty"`
+	Losses    []int64        `json:"losses,omitempty"`
+	Dismissal *Dismissal     `json:"dismissal,omitempty"`
 	// Text is an entry from format 1.
 	Text json.RawMessage `json:"entry,omitempty"`
 }

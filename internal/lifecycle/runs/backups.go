@@ -46,7 +46,7 @@ func ListBackups(ctx context.Context, s *lifecycle.Scope, id int64, wanted []rec
 // splitBackups returns the backups of the roots that were applied, and those of an earlier try that can still be used.
 func splitBackups(tx *lifecycle.Tx, run *record.Run) (applied, earlier []*record.Backup) {
 	for _, backup := range run.Backups.List {
-		if run.Step(backup.Root) != nil {
+		if run.Step(backup.Root) != nil || restoredOver(run, backup) {
 			applied = append(applied, backup)
 		} else {
 			earlier = append(earlier, backup)
@@ -56,6 +56,13 @@ func splitBackups(tx *lifecycle.Tx, run *record.Run) (applied, earlier []*record
 		earlier = sets.Filter(earlier, func(b *record.Backup) bool { return b.State != record.BackupDone })
 	}
 	return applied, earlier
+}
+
+// restoredOver reports whether a backup is of a guest that the run's restore has erased.
+func restoredOver(run *record.Run, backup *record.Backup) bool {
+	return run.Restore != nil && slices.ContainsFunc(run.Restore.Guests, func(g *record.GuestRestore) bool {
+		return g.Lost.Root == backup.Root && g.Lost.Address == backup.Address && g.Displaces() == nil
+	})
 }
 
 func anyRecent(tx *lifecycle.Tx, backups []*record.Backup) bool {
@@ -68,6 +75,8 @@ func anyRecent(tx *lifecycle.Tx, backups []*record.Backup) bool {
 
 func firstBackupState(run *record.Run, cluster *config.Proxmox) record.BackupState {
 	switch {
+	case run.Restore != nil:
+		// Nothing is overwritten without one.
 	// The gate refuses the flag only for the losses that a plan shows.
 	case run.NoBackup && (cluster == nil || !cluster.RequireBackup):
 		return record.BackupSkipped
@@ -117,4 +126,14 @@ func SaveBackups(ctx context.Context, s *lifecycle.Scope, id int64, backups reco
 func backupsLapsed(tx *lifecycle.Tx, run *record.Run, step *record.Step) bool {
 	taken := func(b *record.Backup) bool { return b.Root == step.Root && b.State == record.BackupDone }
 	return slices.ContainsFunc(run.Backups.List, taken) && !anyRecent(tx, run.Backups.List)
+}
+
+// BackupsBeforeRestore lists those of the guests that a restore is about to erase.
+func BackupsBeforeRestore(restore *record.Restore) (wanted []record.Backup) {
+	for _, guest := range restore.Guests {
+		if displaced := guest.Displaces(); displaced != nil && !displaced.OtherVMID {
+			wanted = append(wanted, record.Backup{Root: guest.Lost.Root, Loss: displaced.Loss})
+		}
+	}
+	return wanted
 }

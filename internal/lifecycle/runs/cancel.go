@@ -28,6 +28,10 @@ func Cancel(tx *lifecycle.Tx, by forge.User) (stopped record.Stopped) {
 		switch run := tx.Run(id); {
 		case run.Repair != nil && run.Phase == record.Preparing:
 			// It is over in a moment, and may have taken effect.
+		case run.Pending() && run.Restore != nil && run.Restore.Begun():
+			// A guest that is half restored is worse than either, so only those after it are spared.
+			stopped.Running++
+			askToStop(tx, run, by)
 		case run.Pending():
 			stopped.Waiting++
 			run.CancelledBy = by

@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
+	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/sets"
@@ -58,6 +59,7 @@ func learnLate(tx *lifecycle.Tx, at Position) {
 	if root != nil && root.Run == at.Run.ID {
 		return
 	}
+	missing.AfterStep(tx, at.Run, at.Step)
 	locks.Touch(tx, at.Plan.Locks...)
 	if at.Step.ErroredState != "" {
 		locks.MarkUnsaved(tx, at.Step.Root, at.Plan.Locks)
@@ -121,6 +123,9 @@ func settleRoots(tx *lifecycle.Tx, run *record.Run) {
 		if root == nil || root.Run != run.ID {
 			continue
 		}
+		if step.Phase != record.Queued {
+			noteLosses(tx, run, step, applied)
+		}
 		if len(step.Unfinished) > 0 {
 			root.Unfinished = step.Unfinished
 		}
@@ -133,6 +138,15 @@ func settleRoots(tx *lifecycle.Tx, run *record.Run) {
 	}
 	// This comes last, since other steps may share these locks.
 	locks.LoseTrack(tx, unknown)
+}
+
+// noteLosses notes on a step's state what it has destroyed there.
+func noteLosses(tx *lifecycle.Tx, run *record.Run, step *record.Step, applied *record.Plan) {
+	if slices.ContainsFunc(step.Ledger.Entries, step.Hit) {
+		tx.Request().Destroyed = sets.Add(tx.Request().Destroyed, step.Root)
+		locks.Spend(tx, applied.Locks, step.Fingerprint)
+	}
+	missing.AfterStep(tx, run, step)
 }
 
 func settleRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied *record.Plan) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
+	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/tickets"
@@ -75,6 +76,7 @@ func EndRepair(ctx context.Context, s *lifecycle.Scope, id int64, errors []plan.
 		} else {
 			run.Become(record.Succeeded)
 			tx.Request().Rechecked = tx.Now()
+			acceptUntainted(tx, run)
 		}
 		// Even a repair that failed may have changed the state.
 		locks.Touch(tx, run.Locks...)
@@ -85,4 +87,13 @@ func EndRepair(ctx context.Context, s *lifecycle.Scope, id int64, errors []plan.
 		tickets.LogRun(tx, run)
 		return nil
 	})
+}
+
+// acceptUntainted takes an /untaint for the word that a half-made replacement will do.
+func acceptUntainted(tx *lifecycle.Tx, run *record.Run) {
+	for _, m := range tx.Records.MissingUnder(run.Locks) {
+		if run.Repair.Untaints() && m.Address == run.Repair.Subject && m.Cause != record.Mistaken {
+			missing.Clear(tx, m)
+		}
+	}
 }

@@ -1,4 +1,4 @@
-// Package runs takes an /apply or a repair from its comment to its outcome.
+// Package runs takes an /apply, a repair or a /restore from its comment to its outcome.
 //
 //	runs.go      a run is queued, and ends
 //	prepare.go   the gates and the locks, or a setback
@@ -8,6 +8,7 @@
 //	outcome.go   what follows from the steps
 //	cancel.go    /cancel, and runs that cannot go on
 //	repair.go    /untaint and /force-unlock
+//	restore.go   /restore
 package runs
 
 import (
@@ -53,6 +54,11 @@ func unreserve(tx *lifecycle.Tx, run *record.Run) {
 func refuse(tx *lifecycle.Tx, run *record.Run, refusals []record.Refusal) {
 	run.Refusals = tx.Redact(refusals)
 	refused := record.Audit{Refusals: run.Refusals}
+	if run.Restore != nil && run.Restore.Begun() {
+		audit(tx, run, string(record.Refused), refused)
+		concludeRestore(tx, run)
+		return
+	}
 	if len(run.Steps) == 0 {
 		run.Become(record.Refused)
 		end(tx, run, refused)

@@ -37,6 +37,7 @@ func start(tx *lifecycle.Tx, run *record.Run, verdict gate.Verdict, host string)
 		review := root.Planned.Review
 		run.Steps = append(run.Steps, &record.Step{
 			Root: root.Path, Plan: root.Plan, Kind: root.Planned.Kind, Phase: record.Queued,
+			Fingerprint: gate.Fingerprint([]gate.Root{root}), Recreates: root.Recreates(),
 			Counts: review.Counts, Ledger: plan.ReadLedger(review.Changes, strings.NewReader(""), nil),
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
@@ -36,7 +37,8 @@ func OpenIncident(tx *lifecycle.Tx, run *record.Run) {
 func ReportIncident(tx *lifecycle.Tx, command record.TicketCommand) {
 	for _, t := range slices.Backward(tx.Records.LiveTickets(tx.Ref)) {
 		if t.Ref == tx.Ref && t.Kind == record.IncidentTicket {
-			entry := record.LogEntry{Command: &command, Losses: tellLosses(tx, t, pastRuns(tx))}
+			entry := record.LogEntry{Command: &command, Losses: tellLosses(tx, t, tx.PastRuns())}
+			missing.CallMistaken(tx, entry.Losses, t.ID)
 			addEntry(tx, t, fmt.Sprint("incident:", command.ID), entry)
 			outbox.Reply(tx, command.ID, record.Reply{Kind: record.ReplyLogPending, Ticket: t.ID})
 			return
@@ -49,20 +51,10 @@ func ReportIncident(tx *lifecycle.Tx, command record.TicketCommand) {
 	t := tx.Records.AddTicket(record.Ticket{
 		Ref: tx.Ref, ID: command.ID, Kind: record.IncidentTicket, Command: &command, Roots: slices.Clone(roots),
 	})
-	t.Losses = tellLosses(tx, t, pastRuns(tx))
+	t.Losses = tellLosses(tx, t, tx.PastRuns())
+	missing.CallMistaken(tx, t.Losses, t.ID)
 	Deliver(tx, t)
 	answer(tx, t)
-}
-
-// pastRuns returns the request's runs that have started, oldest first.
-func pastRuns(tx *lifecycle.Tx) (runs []*record.Run) {
-	for _, id := range append([]int64{record.OnMerge}, tx.Request().Seen...) {
-		if run := tx.Run(id); !run.Started.IsZero() {
-			runs = append(runs, run)
-		}
-	}
-	slices.SortStableFunc(runs, func(a, b *record.Run) int { return a.Started.Compare(b.Started) })
-	return runs
 }
 
 // tellLosses returns the IDs of the runs whose losses are news to a ticket, and has it link their guests.
@@ -95,5 +87,12 @@ func LogRun(tx *lifecycle.Tx, run *record.Run) {
 		if t.Follows(run) {
 			addEntry(tx, t, outcomeNews(run), record.LogEntry{Run: run.Key(), Phase: run.Phase})
 		}
+	}
+}
+
+// LogDismissal enters a /dismiss in the log of the incident of a resource that it gives up.
+func LogDismissal(tx *lifecycle.Tx, lost record.Missing, comment int64, dismissal *record.Dismissal) {
+	if t := tx.Records.Ticket(record.TicketKey(lost.Ref, lost.Ticket)); t.Live() {
+		addEntry(tx, t, fmt.Sprint("dismiss:", comment), record.LogEntry{Dismissal: dismissal})
 	}
 }

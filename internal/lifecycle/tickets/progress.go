@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/sets"
@@ -14,8 +16,8 @@ import (
 const (
 	// followFor is how long we ask about a ticket that nobody closes.
 	followFor = 90 * 24 * time.Hour
-	// longestPause is the most time between two such questions.
-	longestPause = 6 * time.Hour
+	// longestPause is the most time between two such questions, unless the poll is slower.
+	longestPause = 5 * time.Minute
 )
 
 // NextCheck returns when to ask again about an open ticket of an age, or 0 for never.
@@ -23,7 +25,7 @@ func NextCheck(age, poll time.Duration) time.Duration {
 	if age > followFor {
 		return 0
 	}
-	return min(max(age/20, poll), longestPause)
+	return max(min(age/20, longestPause), poll)
 }
 
 func change(ctx context.Context, s *lifecycle.Scope, id int64, do func(*lifecycle.Tx, *record.Ticket)) error {
@@ -45,6 +47,10 @@ func Opened(ctx context.Context, s *lifecycle.Scope, id int64, title string, rec
 		outbox.Announce(tx, record.TicketEffect(id), record.News{Event: record.ChatTicket, Ticket: id})
 		tx.Records.WakeAt(lifecycle.TicketQueue, t.Key(), tx.Now().Add(NextCheck(0, tx.Config.Poll)))
 		tx.WakeRequest()
+		// Each summary that tells of a missing resource links its incident.
+		for _, m := range gate.LostBy(tx.Records, tx.Request()) {
+			missing.Announce(tx, m)
+		}
 	})
 }
 

@@ -25,6 +25,8 @@ const (
 	Planned
 
 	ApplyFailed
+	// SomethingMissing keeps only the request that lost it from its merge.
+	SomethingMissing
 	AppliedOnMerge
 	NotApplied
 	DestroyInPlaceOfCode
@@ -65,6 +67,8 @@ func (v View) ApplyStatus() Status {
 	switch {
 	case v.Failed():
 		return Status{forge.Failure, ApplyFailed}
+	case len(v.Lost()) > 0:
+		return Status{forge.Pending, SomethingMissing}
 	case unapplied && !undecided && v.AppliesOnMerge():
 		// A pending status could keep the request from the merge that applies it.
 		return Status{forge.Success, AppliedOnMerge}
@@ -72,6 +76,8 @@ func (v View) ApplyStatus() Status {
 		return Status{forge.Pending, NotApplied}
 	case len(v.Masked()) > 0:
 		return Status{forge.Pending, DestroyInPlaceOfCode}
+	case len(v.Missing) > 0:
+		return Status{forge.Success, SomethingMissing}
 	case v.Any(func(r gate.Root) bool { return r.Result == record.Unsettled }):
 		return Status{forge.Success, ChangesRemain}
 	case v.Any(gate.Root.WasApplied):

@@ -22,6 +22,8 @@ type View struct {
 	Roots   []gate.Root
 	// Last is the last run that started an engine, or nil.
 	Last *record.Run
+	// Missing lists the resources that are missing from its roots' states, and all that it has lost.
+	Missing []Missing
 	// Collisions and DoubleClaims are the VMIDs and addresses that are claimed twice.
 	Collisions   []Collision
 	DoubleClaims []DoubleClaim
@@ -29,6 +31,12 @@ type View struct {
 	Freezes []record.Freeze
 	Now     time.Time
 	Repo    config.Repo
+}
+
+// Missing is a missing resource, and its incident as far as that is opened.
+type Missing struct {
+	record.Missing
+	Incident record.TicketReceipt
 }
 
 // Read returns a request's view at a time.
@@ -39,6 +47,9 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 	v.Roots = gate.Join(tx, ref, v.Request.Roots)
 	if v.Request.LastRun != 0 {
 		v.Last = tx.Run(record.RunKey(ref, v.Request.LastRun))
+	}
+	for _, m := range gate.MissingFor(tx, v.Request, v.Roots) {
+		v.Missing = append(v.Missing, Missing{Missing: m, Incident: tx.Ticket(record.TicketKey(m.Ref, m.Ticket)).Receipt})
 	}
 	v.Collisions = collisions(tx, ref, cfg)
 	_, v.DoubleClaims = Claims(tx, ref)
@@ -51,7 +62,7 @@ func (v View) Digest() string {
 	facts := []any{
 		r.Facts.Head, r.Facts.Target, r.Facts.State, r.Facts.Draft, r.Facts.URL, r.Deleted, r.Obstacle, r.Source.Tip,
 		r.Removed, r.Changed, len(r.Holds) > 0, v.Collisions, v.DoubleClaims, v.Callout(), v.Applying(), v.Failed(),
-		v.Limits(v.Roots), v.Repo.Approvals, v.Repo.ApplyAfterMerge,
+		v.Limits(v.Roots), v.Repo.Approvals, v.Repo.ApplyAfterMerge, v.Missing, gate.Fingerprint(v.Roots),
 	}
 	for _, root := range v.Roots {
 		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
@@ -69,6 +80,11 @@ func (v View) Where(keep func(gate.Root) bool) []gate.Root { return sets.Filter(
 
 // Any reports whether is is true for a root.
 func (v View) Any(is func(gate.Root) bool) bool { return slices.ContainsFunc(v.Roots, is) }
+
+// Lost lists the missing resources that the request's own applies have lost.
+func (v View) Lost() []Missing {
+	return sets.Filter(v.Missing, func(m Missing) bool { return m.Ref == v.Request.Ref })
+}
 
 // Planning reports whether a root's plan is still being made.
 func (v View) Planning() bool { return v.Any(gate.Root.AwaitsPlan) }
@@ -108,7 +124,7 @@ func (v View) Complete() bool {
 		return false
 	}
 	rolledBack := slices.ContainsFunc(last.Steps, func(s *record.Step) bool { return s.Kind == record.Rollback })
-	left := len(r.Runs) + len(v.Unapplied()) + len(v.DestroyedWithCode())
+	left := len(r.Runs) + len(v.Unapplied()) + len(v.DestroyedWithCode()) + len(v.Lost())
 	return !rolledBack && r.Facts.State == forge.Open && r.Obstacle == nil && left == 0
 }
 

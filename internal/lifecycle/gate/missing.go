@@ -1,0 +1,81 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// inContext returns a plan with what its state's past adds to its findings. That can change
+// while the plan stays the same, so it is never stored.
+func inContext(p *record.Plan, missing []record.Missing, spent []string) *record.Plan {
+	if p == nil || p.Review == nil || len(missing)+len(spent) == 0 {
+		return p
+	}
+	review := *p.Review
+	review.Findings = slices.Concat(recreations(p, missing), review.Findings)
+	slices.SortStableFunc(review.Findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	// A fingerprint that has destroyed something here confirms nothing again: what it names is another object by now.
+	for slices.Contains(spent, review.Fingerprint(p.Root)) {
+		for i := range review.Findings {
+			review.Findings[i].Stake += "+"
+		}
+	}
+	seen := *p
+	seen.Review = &review
+	return &seen
+}
+
+func recreations(p *record.Plan, missing []record.Missing) (findings []rules.Finding) {
+	for _, m := range missing {
+		for _, change := range p.Review.Changes {
+			if m.CreatedBy(change, p) {
+				findings = append(findings, rules.Recreation(change, m.Archive != "", m.RunKey()))
+			}
+		}
+	}
+	return findings
+}
+
+// Recreates lists the addresses at which the root's plan creates a missing resource.
+func (r Root) Recreates() (addresses []string) {
+	for _, finding := range r.Findings() {
+		if finding.Rule == rules.RecreateEmpty {
+			addresses = append(addresses, finding.Address)
+		}
+	}
+	return addresses
+}
+
+// MissingFor lists what is missing from the states of a request's roots, and all that the request has lost.
+func MissingFor(tx *record.Tx, request *record.Request, roots []Root) []record.Missing {
+	var all []record.Missing
+	note := func(m record.Missing) {
+		if !slices.ContainsFunc(all, m.Same) {
+			all = append(all, m)
+		}
+	}
+	for _, root := range roots {
+		for _, m := range root.Missing {
+			note(m)
+		}
+	}
+	for _, m := range LostBy(tx, request) {
+		note(m)
+	}
+	return all
+}
+
+// LostBy lists the missing resources that a request's applies have lost.
+func LostBy(tx *record.Tx, request *record.Request) (lost []record.Missing) {
+	for _, path := range request.Destroyed {
+		for _, m := range tx.Lock(record.RootLock(request.Ref, path)).Missing {
+			if m.Ref == request.Ref {
+				lost = append(lost, m)
+			}
+		}
+	}
+	return lost
+}

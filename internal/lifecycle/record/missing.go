@@ -1,0 +1,90 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/plan"
+)
+
+// MissingCause is why a resource counts as missing.
+type MissingCause string
+
+// The causes.
+const (
+	// NotReplaced means that an apply destroyed it, and its replacement is not complete.
+	NotReplaced MissingCause = "not-replaced"
+	// MayBeGone means that nobody knows how far its destroy came. It ends once a plan shows the resource intact.
+	MayBeGone MissingCause = "may-be-gone"
+	// Mistaken means that an /incident calls its destroy a mistake.
+	Mistaken MissingCause = "mistaken"
+)
+
+// Missing is a resource that is gone, and should not be. It is a fact about a state, so it is
+// kept on the locks of that state and its root, and outlasts the request that lost it.
+type Missing struct {
+	Address string `json:"address"`
+	Label   string `json:"label"`
+	// Guest is nil for a resource that is no VM or container.
+	Guest *plan.Guest  `json:"guest,omitempty"`
+	Cause MissingCause `json:"cause"`
+	Since time.Time    `json:"since"`
+
+	// Ref, Run and Root name the step that lost it. Ticket is the ID of its incident in that request.
+	Ref    Ref    `json:"ref"`
+	Run    int64  `json:"run"`
+	Root   string `json:"root"`
+	Ticket int64  `json:"ticket"`
+	// Archive is the backup that was taken before that step, or "".
+	Archive string `json:"archive,omitempty"`
+	// Locks are those that have this entry.
+	Locks []string `json:"locks"`
+}
+
+// RunKey is that of the run which lost the resource.
+func (m Missing) RunKey() string { return RunKey(m.Ref, m.Run) }
+
+// Same reports whether two entries are about one loss.
+func (m Missing) Same(other Missing) bool {
+	return m.Ref == other.Ref && m.Run == other.Run && m.Root == other.Root && m.Address == other.Address
+}
+
+// CreatedBy reports whether a change of a plan makes the resource anew: at its address, at one
+// that it was moved to, or as a guest with its VMID and name.
+func (m Missing) CreatedBy(change plan.Change, in *Plan) bool {
+	if change.Action != plan.Create && change.Action != plan.Replace || change.Deposed != "" {
+		return false
+	}
+	moved := change.MovedFrom == m.Address || slices.Contains(in.FormerAddresses[change.Address], m.Address)
+	return change.Address == m.Address || moved || sameGuest(m.Guest, change.Guest)
+}
+
+// sameGuest goes by the name alone where Proxmox is left to choose the new VMID.
+func sameGuest(lost, created *plan.Guest) bool {
+	if lost == nil || created == nil || lost.Name != created.Name {
+		return false
+	}
+	if created.VMID == "" {
+		return lost.Name != ""
+	}
+	return lost.VMID == created.VMID
+}
+
+// MissingUnder lists what is missing under some locks, each loss once.
+func (tx *Tx) MissingUnder(locks []string) (all []Missing) {
+	for _, name := range locks {
+		for _, m := range tx.Lock(name).Missing {
+			if !slices.ContainsFunc(all, m.Same) {
+				all = append(all, m)
+			}
+		}
+	}
+	return all
+}
+
+// Dismissal is a person's word that some missing resources are given up.
+type Dismissal struct {
+	User   string   `json:"user"`
+	Reason string   `json:"reason"`
+	Labels []string `json:"labels"`
+}

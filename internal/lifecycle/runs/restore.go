@@ -1,0 +1,212 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/locks"
+	"github.com/planwarden/planwarden/internal/lifecycle/missing"
+	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
+	"github.com/planwarden/planwarden/internal/lifecycle/plans"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/tickets"
+)
+
+// SaveSnapshot commits the sealed copy of a root's state that a run keeps before it destroys something there.
+func SaveSnapshot(ctx context.Context, s *lifecycle.Scope, id int64, root string, sealed []byte) error {
+	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
+		run := tx.Run(id)
+		if !run.Pending() {
+			return lifecycle.ErrOvertaken
+		}
+		tx.Records.SetSnapshot(run.Key(), root, sealed)
+		return nil
+	})
+}
+
+// changeRestore commits a change to a restore that has not ended.
+func changeRestore[T any](ctx context.Context, s *lifecycle.Scope, id int64, do func(*lifecycle.Tx, *record.Run) T) (T, error) {
+	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (answer T, err error) {
+		run := tx.Run(id)
+		if !run.Pending() {
+			return answer, lifecycle.ErrOvertaken
+		}
+		return do(tx, run), nil
+	})
+}
+
+// AcquireRestore queues a restore for the locks of its states. It returns a setback until it has them all.
+func AcquireRestore(ctx context.Context, s *lifecycle.Scope, id int64) (*Setback, error) {
+	return changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) *Setback {
+		var names []string
+		for _, guest := range run.Restore.Guests {
+			names = append(names, guest.Lost.Locks...)
+		}
+		slices.Sort(names)
+		if ahead := locks.Enqueue(tx, run, slices.Compact(names)); ahead != nil {
+			return &Setback{Wait: &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login}}
+		}
+		if run.Phase == record.Queued {
+			if refusals := restoreBars(tx, run); len(refusals) > 0 {
+				return &Setback{Refusals: refusals}
+			}
+		}
+		run.Become(record.Preparing)
+		run.Wait = nil
+		outbox.ReplyToRun(tx, run)
+		return nil
+	})
+}
+
+// restoreBars lists why a restore that has its locks cannot go on. Another request's hold is no reason:
+// a restore puts back one resource, and leaves the rest of the state as it is.
+func restoreBars(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) {
+	for _, guest := range run.Restore.Guests {
+		lost := guest.Lost
+		var hold *record.Hold
+		for _, name := range lost.Locks {
+			hold = record.Graver(hold, tx.Records.Lock(name).Hold())
+		}
+		switch {
+		case hold != nil && hold.Kind == record.HoldUnsaved && hold.By == tx.Ref:
+			return []record.Refusal{{Kind: record.RefuseUnsaved, Root: lost.Root}}
+		case hold != nil && hold.Kind != record.HoldUnmerged:
+			return []record.Refusal{{Kind: record.RefuseHeld, Root: lost.Root, Hold: hold}}
+		case lost.Cause != "" && !slices.ContainsFunc(tx.Records.MissingUnder(lost.Locks), lost.Same):
+			refusals = append(refusals, record.Refusal{Kind: record.RefuseNoLongerMissing, Subject: lost.Address})
+		}
+	}
+	return refusals
+}
+
+// ClearRestore commits what was found where each guest belongs, and puts the restore through its gate.
+// It returns a setback if a guest in the way must stay.
+func ClearRestore(ctx context.Context, s *lifecycle.Scope, examined *record.Run, approvals []gate.Approval) (*Setback, error) {
+	return changeRestore(ctx, s, examined.ID, func(tx *lifecycle.Tx, run *record.Run) *Setback {
+		restore := run.Restore
+		for i, guest := range examined.Restore.Guests {
+			restore.Guests[i].Site = guest.Site
+			if guest.Stage == record.RestoreFailed {
+				restore.Guests[i].RestoreProgress = guest.RestoreProgress
+			}
+		}
+		// Only the guest that the first look found is ever displaced, so one confirmation lasts.
+		if restore.Cleared {
+			return nil
+		}
+		restore.Fingerprint = gate.RestoreFingerprint(restore)
+		restore.Approvals = nil
+		for _, approval := range approvals {
+			restore.Approvals = append(restore.Approvals, approval.ID)
+		}
+		facts := gate.RestoreFacts{Run: run, Required: tx.Repo.Approvals, Approvals: approvals, Earlier: refusedBefore(tx, run)}
+		approvers, refusals := gate.Restore(facts)
+		if len(refusals) > 0 {
+			return &Setback{Refusals: refusals}
+		}
+		restore.Cleared = restore.Fingerprint != ""
+		run.Approvers = append(run.Approvers, approvers...)
+		for _, approver := range approvers {
+			entry := record.Audit{Actor: approver.Login, Comment: run.ID, Event: record.EventApproval}
+			entry.Detail = "of the restore " + restore.Fingerprint
+			tx.Audit(entry)
+		}
+		return nil
+	})
+}
+
+// refusedBefore lists the request's restores that were refused with a run's fingerprint, oldest first.
+func refusedBefore(tx *lifecycle.Tx, run *record.Run) (refused []*record.Run) {
+	for _, id := range tx.Request().Restores {
+		if earlier := tx.Run(id); earlier.Phase == record.Refused && earlier.Restore.Fingerprint == run.Restore.Fingerprint {
+			refused = append(refused, earlier)
+		}
+	}
+	return refused
+}
+
+// BeginGuest commits that the restore of a guest begins, and reports whether it may: a /cancel spares those that have not.
+func BeginGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int) (bool, error) {
+	return changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
+		guest := run.Restore.Guests[index]
+		if guest.Stage != record.RestoreWaiting {
+			return !guest.Over()
+		}
+		if run.Cancelled() {
+			return false
+		}
+		if run.Started.IsZero() {
+			run.Started = tx.Now()
+			audit(tx, run, string(record.Started), record.Audit{Restore: auditRestore(run)})
+		}
+		guest.Stage = record.RestoringArchive
+		run.Wait = nil
+		run.Failing = time.Time{}
+		tx.Records.NoteRoot(run, guest.Lost.Root)
+		locks.Touch(tx, guest.Lost.Locks...)
+		outbox.ReplyToRun(tx, run)
+		return true
+	})
+}
+
+// SaveGuest commits how far the restore of a guest has come. Once it is done, the guest is no longer missing.
+func SaveGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int, progress record.RestoreProgress) error {
+	_, err := changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
+		guest := run.Restore.Guests[index]
+		guest.RestoreProgress = progress
+		if progress.Stage == record.RestoreDone {
+			missing.Clear(tx, guest.Lost)
+		}
+		outbox.ReplyToRun(tx, run)
+		return true
+	})
+	return err
+}
+
+// EndRestore commits a restore's outcome.
+func EndRestore(ctx context.Context, s *lifecycle.Scope, id int64) error {
+	_, err := changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
+		concludeRestore(tx, run)
+		return true
+	})
+	return err
+}
+
+// concludeRestore ends a restore that may have changed something, and has its roots planned again.
+func concludeRestore(tx *lifecycle.Tx, run *record.Run) {
+	news := record.News{Event: record.ChatApplied, Run: run.ID, Phase: record.Succeeded}
+	if slices.ContainsFunc(run.Restore.Guests, func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }) {
+		news.Event = record.ChatFailed
+		news.Phase = record.Failed
+	}
+	run.Become(news.Phase)
+	replanRestored(tx, run)
+	end(tx, run, record.Audit{Restore: auditRestore(run)})
+	tickets.LogRun(tx, run)
+	outbox.Announce(tx, fmt.Sprintf("run:%d:%s", run.ID, run.Phase), news)
+}
+
+// replanRestored outdates the plans of the states that a restore may have changed.
+func replanRestored(tx *lifecycle.Tx, run *record.Run) {
+	locks.Touch(tx, run.Locks...)
+	r := tx.Request()
+	r.Rechecked = tx.Now()
+	for _, root := range plans.Roots(tx) {
+		restored := slices.ContainsFunc(root.Locks, func(name string) bool { return slices.Contains(run.Locks, name) })
+		// To plan a merged change again would offer to destroy what has just come back.
+		if restored && (!r.Ended() || !root.Done()) {
+			root.Invalidate()
+		}
+	}
+}
+
+func auditRestore(run *record.Run) (guests []record.AuditGuest) {
+	for _, guest := range run.Restore.Guests {
+		guests = append(guests, record.AuditGuest{Label: guest.Lost.Label, Archive: guest.Lost.Archive, Stage: guest.Stage})
+	}
+	return guests
+}

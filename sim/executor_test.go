@@ -1,0 +1,278 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/address"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/repo/survey"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// executorHost is a process's executor.
+type executorHost struct{ *process }
+
+func (h executorHost) ID() string                           { return h.name }
+func (executorHost) CheckDisk() error                       { return nil }
+func (executorHost) Prune(context.Context, time.Time) error { return nil }
+func (h executorHost) For(t executor.Target) executor.Executor {
+	return checkout{process: h.process, ref: t.Ref}
+}
+
+// checkout is the executor at work on one request. What the workers never call here is left nil.
+type checkout struct {
+	executor.Executor
+	*process
+	ref record.Ref
+}
+
+func (c checkout) Fetch(ctx context.Context, _, _ string) (string, error) {
+	return ask(ctx, c.process, "a fetch", func() (string, error) { return c.forge.tip, nil })
+}
+
+func (checkout) Has(context.Context, ...string) bool { return true }
+
+func (checkout) MergeBase(_ context.Context, base, _ string) (string, error) { return base, nil }
+
+func (checkout) Tidy(context.Context) {}
+
+func (c checkout) PushRevert(ctx context.Context, revert executor.Revert) (*record.Refusal, error) {
+	return nil, revert.Save(ctx, "revert")
+}
+
+func (c checkout) Survey(_ context.Context, source record.Source) (*survey.Survey, *record.Obstacle, error) {
+	tip, merged := c.forge.commits[source.Tip], c.forge.codeOf(source)
+	found := &survey.Survey{Roots: map[string]survey.Root{}, Touched: merged.touched(tip)}
+	for _, name := range rootNames {
+		found.Roots[name] = survey.Root{Inputs: fmt.Sprint(merged[name]), OnTarget: fmt.Sprint(tip[name]), DependsOn: dependsOn[name]}
+	}
+	return found, nil, nil
+}
+
+func (c checkout) Plan(ctx context.Context, job record.PlanJob) (executor.Planned, error) {
+	saved, err := ask(ctx, c.process, "a plan", func() (*savedPlan, error) { return c.makePlan(job), nil })
+	if err == nil {
+		// The state can change between its reading and the plan's end.
+		err = c.call(ctx, "the end of a plan", func() error { return nil })
+	}
+	if err != nil {
+		return executor.Planned{}, fmt.Errorf("%w: %w", executor.ErrFetch, err)
+	}
+	made := executor.Planned{Plan: saved.Plan}
+	if !saved.Review.Empty() {
+		made.Sealed = []byte(saved.key())
+	}
+	return made, nil
+}
+
+// key tells apart two tries at one job, of which only one is stored.
+func (p *savedPlan) key() string { return fmt.Sprint(p.ID, "@", p.serial) }
+
+func (c checkout) makePlan(job record.PlanJob) *savedPlan {
+	root := c.cluster.roots[job.Root]
+	p := &savedPlan{Plan: job.FailedPlan(nil, time.Now()), serial: root.serial}
+	if !job.Destroy {
+		p.wanted = c.forge.codeOf(job.Source)[job.Root]
+	}
+	p.ID = job.ID
+	p.Locks = []string{record.StateLock(job.Root)}
+	if job.Root != "net" {
+		p.Locks = append(p.Locks, record.GroupLock("cluster"))
+	}
+	changes := diff(root.state, p.wanted, job.Options.Replace)
+	for i, change := range changes {
+		forgotten := func(f address.Forget) bool { return f.Address == change.Address }
+		if change.Action == plan.Delete && slices.ContainsFunc(job.Options.Forget, forgotten) {
+			changes[i].Action = plan.Forget
+			changes[i].Destructive = false
+		}
+	}
+	p.Review = &rules.Review{Changes: changes, Counts: plan.Count(changes)}
+	p.Digest = digestOf(root.state, p.wanted, changes)
+	p.Engine = "engine" + job.Root + "x" + p.Digest
+	if job.Root == "net" && len(changes) > 0 {
+		p.Review.Outputs = []plan.Output{{Name: "network", Action: plan.Update}}
+	}
+	for _, lost := range p.Review.Destructive() {
+		stake := fmt.Sprint(lost.Action, root.state[slotOf(lost.Address)])
+		finding := rules.Finding{Rule: string(lost.Action), Severity: rules.Confirm, Address: lost.Address, Stake: stake}
+		p.Review.Findings = append(p.Review.Findings, finding)
+		p.Guests.Losses = append(p.Guests.Losses, cluster.Loss{Address: lost.Address, Label: lost.Address, Action: lost.Action})
+	}
+	if c.cluster.plans[p.key()] == nil {
+		c.cluster.plans[p.key()] = p
+	}
+	c.note("    %s plans %s for #%d: %s %s", c.name, job.Root, c.ref.Number, p.Digest, p.Review.Counts)
+	return p
+}
+
+// digestOf covers each change, with the values before and after it.
+func digestOf(state, wanted guests, changes []plan.Change) string {
+	parts := []string{"plan"}
+	for _, change := range changes {
+		slot := slotOf(change.Address)
+		parts = append(parts, fmt.Sprint(slot, change.Action, state[slot], wanted[slot]))
+	}
+	return hashing.Sum(parts...)[:8]
+}
+
+func (c checkout) Run(id int64) executor.Run {
+	return &runFiles{process: c.process, ref: c.ref, id: id, staged: map[string]*savedPlan{}}
+}
+
+// runFiles implements executor.Run.
+type runFiles struct {
+	*process
+	ref record.Ref
+	id  int64
+	// staged is by the plan's ID.
+	staged map[string]*savedPlan
+}
+
+func (r *runFiles) truth() *runTruth { return r.cluster.run(record.RunKey(r.ref, r.id)) }
+
+func (r *runFiles) Stage(ctx context.Context, step executor.Step) (stale bool, err error) {
+	if r.staged[step.Plan.ID] != nil {
+		return false, nil
+	}
+	sealed, err := step.Sealed(ctx)
+	if err != nil {
+		return false, err
+	}
+	if sealed == nil {
+		return false, executor.ErrSavedPlan
+	}
+	return ask(ctx, r.process, "staging", func() (bool, error) {
+		saved, truth := r.cluster.plans[string(sealed)], r.truth()
+		r.staged[step.Plan.ID] = saved
+		truth.host = r.host
+		truth.destructive = truth.destructive || len(saved.Review.Destructive()) > 0
+		truth.gatesFrom = time.Now()
+		return saved.serial != r.cluster.roots[saved.Root].serial, nil
+	})
+}
+
+func (*runFiles) GuestsToBackUp(_ context.Context, p *record.Plan) ([]cluster.Loss, error) {
+	return p.Guests.Losses, nil
+}
+
+func (r *runFiles) BackUp(ctx context.Context, backups executor.Backups) ([]record.Refusal, error) {
+	for _, backup := range backups.List {
+		if !backup.Due() {
+			continue
+		}
+		backup.State = record.BackupRunning
+		backup.Asked = time.Now()
+		if err := backups.Save(ctx); err != nil {
+			return nil, err
+		}
+		err := r.call(ctx, "a backup", func() error {
+			r.happened["a guest is backed up"] = true
+			r.cluster.roots[backup.Root].backedUp[slotOf(backup.Address)] = true
+			r.truth().gatesFrom = time.Now()
+			return nil
+		})
+		if errors.Is(err, errFault) {
+			backup.State = record.BackupStopped
+			fault := &record.BackupFault{Kind: record.BackupFailed, Guest: backup.Label}
+			return []record.Refusal{{Kind: record.RefuseBackupFailed, Backup: fault}}, backups.Save(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		backup.State = record.BackupDone
+		backup.Ended = time.Now()
+	}
+	return nil, backups.Save(ctx)
+}
+
+func (*runFiles) StopBackups(ctx context.Context, backups executor.Backups) error {
+	for _, backup := range backups.List {
+		backup.State = record.BackupStopped
+	}
+	return backups.Save(ctx)
+}
+
+// Start follows a commit with no other call in between, so it still has the world to itself.
+func (r *runFiles) Start(step executor.Step) error {
+	if !r.dead() {
+		r.startEngine(r.forge.requests[r.ref.Number-1], r.id, r.staged[step.Plan.ID])
+	}
+	return nil
+}
+
+// engineOf returns a step's engine on this host, or nil if none was spawned.
+func (r *runFiles) engineOf(step executor.Step) *engine {
+	i := slices.IndexFunc(r.engines, func(e *engine) bool { return e.plan.ID == step.Plan.ID && e.run == r.id })
+	if i < 0 {
+		return nil
+	}
+	return r.engines[i]
+}
+
+func (r *runFiles) Await(ctx context.Context, step executor.Step) error {
+	if e := r.engineOf(step); e != nil {
+		select {
+		case <-e.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (r *runFiles) Progress(_ context.Context, step executor.Step) (record.Progress, int64, error) {
+	e := r.engineOf(step)
+	return e.progress(), e.version, nil
+}
+
+func (r *runFiles) Stop(step executor.Step, why record.StopReason) error {
+	if e := r.engineOf(step); !e.ended {
+		e.outcome.Stopped = why
+	}
+	return nil
+}
+
+func (r *runFiles) Outcome(ctx context.Context, step executor.Step) (record.Outcome, error) {
+	return ask(ctx, r.process, "reading an outcome", func() (record.Outcome, error) {
+		e := r.engineOf(step)
+		if e == nil {
+			ledger := emptyLedger(&savedPlan{Plan: step.Plan})
+			return record.Outcome{Progress: record.Progress{Ledger: ledger}}, nil
+		}
+		outcome := e.outcome
+		outcome.Progress = e.progress()
+		return outcome, nil
+	})
+}
+
+func (r *runFiles) Check(ctx context.Context, _ executor.Step) (record.Check, error) {
+	// A plan takes a while, and people may act meanwhile.
+	retry.Sleep(ctx, 400*time.Millisecond)
+	return record.Check{}, r.call(ctx, "the plan after an apply", func() error { return nil })
+}
+
+func (r *runFiles) OpenState(ctx context.Context, repair record.Repair, _ string) (string, error) {
+	return ask(ctx, r.process, "opening a state", func() (string, error) { return record.StateLock(repair.Root), nil })
+}
+
+func (r *runFiles) Repair(ctx context.Context, repair record.Repair) error {
+	return r.call(ctx, "a repair", func() error {
+		r.happened["a state is repaired"] = true
+		r.checkAlone(repair.Root, "a repair")
+		return nil
+	})
+}
+
+func (r *runFiles) Clear(context.Context, ...string) { clear(r.staged) }
+
+func (*runFiles) Leave() {}

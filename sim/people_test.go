@@ -1,0 +1,291 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/view"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// applyLine finds the command that a summary offers.
+var applyLine = regexp.MustCompile("`(/apply[^`]*)`")
+
+// improvise has people do a dozen or so things, at any moment.
+func (w *world) improvise() {
+	for range 8 + w.rng.IntN(10) {
+		w.act()
+		switch w.rng.IntN(4) {
+		case 0:
+			w.runFor(time.Duration(w.rng.IntN(60)) * time.Millisecond)
+		case 1, 2:
+			w.runFor(time.Duration(w.rng.IntN(2500)) * time.Millisecond)
+		default:
+			w.runFor(time.Duration(4+w.rng.IntN(8)) * time.Second)
+		}
+	}
+}
+
+// act does one thing. Half the time that is the next step which the summary names, so that requests get somewhere.
+func (w *world) act() {
+	alive := sets.Filter(w.forge.requests, func(r *request) bool { return !r.deleted })
+	open := sets.Filter(alive, func(r *request) bool { return r.State == forge.Open })
+	if len(open) == 0 || len(open) < 3 && w.chance(0.25) {
+		w.open(w.randomPatch())
+		return
+	}
+	r := pick(w, open)
+	if w.chance(0.2) {
+		r = pick(w, alive)
+	}
+	// People are drawn to a request on which something is happening.
+	for _, h := range w.hosts {
+		if e := h.running(); e != nil && !e.request.deleted && w.chance(0.6) {
+			w.meddle(e.request)
+			return
+		}
+	}
+	if w.chance(0.6) {
+		w.proceed(r)
+	} else {
+		w.meddle(r)
+	}
+}
+
+func (w *world) randomPatch() patch {
+	p := patch{}
+	for range 1 + w.rng.IntN(3) {
+		at := place{pick(w, rootNames), w.rng.IntN(2)}
+		p[at] = pick(w, []guest{{}, {1, 2}, {1, 3}, {2, 1}, {3, 1}})
+	}
+	return p
+}
+
+func (w *world) proceed(r *request) {
+	line := applyLine.FindStringSubmatch(r.text(record.SummaryEffect))
+	switch {
+	case r.State == forge.Open && w.status(r).State == forge.Success:
+		w.merge(r)
+	case line == nil:
+		w.meddle(r)
+	default:
+		if w.approvals > 0 {
+			w.approve(r, reviewer)
+		}
+		w.say(r, operator, line[1])
+	}
+}
+
+func (w *world) meddle(r *request) {
+	root, guest := pick(w, rootNames), addressOf(w.rng.IntN(2))
+	say := func(lines ...string) func() { return func() { w.say(r, operator, pick(w, lines)) } }
+	ifOpen := func(do func(*request)) func() {
+		return func() {
+			if r.State == forge.Open {
+				do(r)
+			} else if r.State == forge.Closed {
+				w.reopen(r)
+			}
+		}
+	}
+	pick(w, []func(){
+		ifOpen(func(r *request) { w.push(r, w.randomPatch()) }),
+		ifOpen(func(r *request) { w.push(r, w.randomPatch()) }),
+		ifOpen(w.close),
+		ifOpen(w.close),
+		ifOpen(w.merge),
+		ifOpen(pick(w, []func(*request){w.toggleDraft, w.toggleObjection, w.withdrawApprovals, w.delete})),
+		func() { w.approve(r, pick(w, []forge.User{reviewer, reviewer, author, stranger})) },
+		func() { w.say(r, stranger, pick(w, []string{"/apply", "/release", "/cancel"})) },
+		say("/apply", "/apply "+root, "/apply --no-backup --confirm "+w.fingerprint(r), "/apply --confirm 0123456789ab"),
+		say("/plan", "/plan", "/plan "+root, "/plan "+root+" --destroy", "/plan "+root+" --replace "+guest),
+		say("/cancel"),
+		say("/cancel"),
+		say("/release"),
+		say("/rollback"),
+		say("/forget "+guest+" --root "+root, "/import "+guest+" 100 --root "+root, "/help", "/review", "/incident"),
+		say("/untaint "+guest+" --root "+root, "/force-unlock 1 --root "+root),
+		pick(w, []func(){w.toggleFreeze, w.closeTicket, func() { w.tamper(r) }, func() { w.releaseByAPI(r) }}),
+	})()
+}
+
+func (w *world) fingerprint(r *request) string {
+	_, rest, found := strings.Cut(r.text(record.SummaryEffect), "--confirm ")
+	if !found {
+		return "0123456789ab"
+	}
+	return rest[:12]
+}
+
+// status returns the apply's status on a request's head.
+func (w *world) status(r *request) forge.Status {
+	return w.forge.statuses[r.Head][view.ApplyStatusName]
+}
+
+func (w *world) open(p patch) *request {
+	r := w.forge.open(author, fmt.Sprint("change-", len(w.forge.requests)), p)
+	w.note("author opens #%d: %v", r.Number, p)
+	return r
+}
+
+func (w *world) push(r *request, p patch) {
+	w.note("author pushes to #%d: %v", r.Number, p)
+	w.forge.push(r, p)
+}
+
+func (w *world) merge(r *request) {
+	w.note("operator merges #%d", r.Number)
+	w.forge.merge(r, operator)
+}
+
+func (w *world) close(r *request) {
+	w.note("author closes #%d", r.Number)
+	r.State = forge.Closed
+	r.closed.set(true)
+	w.forge.changed(r)
+}
+
+func (w *world) reopen(r *request) {
+	w.note("author reopens #%d", r.Number)
+	r.State = forge.Open
+	r.closed.set(false)
+	r.letGo = time.Now()
+	w.forge.changed(r)
+}
+
+func (w *world) delete(r *request) {
+	w.note("operator deletes #%d", r.Number)
+	w.happened["a request is deleted"] = true
+	r.State = forge.Closed
+	r.deleted = true
+	r.closed.set(true)
+	// Only some forges send a delivery for that.
+	if w.chance(0.5) {
+		w.forge.changed(r)
+	}
+}
+
+func (w *world) toggleDraft(r *request) {
+	r.draft.set(!r.draft.on())
+	w.note("#%d is a draft: %t", r.Number, r.draft.on())
+	w.forge.changed(r)
+}
+
+func (w *world) toggleObjection(r *request) {
+	r.objected.set(!r.objected.on())
+	w.note("reviewer asks for changes to #%d: %t", r.Number, r.objected.on())
+	w.forge.changed(r)
+}
+
+func (w *world) approve(r *request, by forge.User) {
+	w.note("%s approves #%d", by.Login, r.Number)
+	for _, earlier := range r.approvals {
+		if earlier.User == by {
+			earlier.end()
+		}
+	}
+	given := forge.Approval{ID: fmt.Sprint(w.forge.id()), User: by, At: w.forge.now()}
+	r.approvals = append(r.approvals, &approval{Approval: given, head: r.Head, shown: maps.Clone(r.shown)})
+	w.forge.changed(r)
+}
+
+func (w *world) withdrawApprovals(r *request) {
+	w.note("the approvals of #%d are withdrawn", r.Number)
+	for _, a := range r.approvals {
+		a.end()
+	}
+	w.forge.changed(r)
+}
+
+// say writes a comment, and returns its ID.
+func (w *world) say(r *request, by forge.User, body string) int64 {
+	if by != stranger && (body == "/release" || strings.HasPrefix(body, "/plan")) {
+		w.vouch(r, body == "/release")
+	}
+	c := w.forge.addComment(r, by, body)
+	w.note("%s writes on #%d, as comment %d: %s", by.Login, r.Number, c.ID, body)
+	w.forge.changed(r)
+	return c.ID
+}
+
+// vouch does what planwarden takes a /plan or a /release to say: the state that could not be saved
+// has been pushed and, for a release, no engine is running on a host that stopped answering.
+func (w *world) vouch(r *request, releases bool) {
+	r.vouched = time.Now()
+	if releases {
+		r.letGo = time.Now()
+	}
+	for _, h := range w.hosts {
+		for _, e := range h.engines {
+			if releases && e.request == r && e.orphaned && !e.ended {
+				e.die(false)
+			}
+		}
+	}
+	for _, name := range rootNames {
+		if root := w.cluster.roots[name]; root.unsaved != nil && root.unsaved.request == r {
+			w.note("operator pushes the state of %s", name)
+			root.pushState()
+		}
+	}
+}
+
+// tamper edits the summary, which anyone who may write can do.
+func (w *world) tamper(r *request) {
+	for _, summary := range r.ours(record.SummaryEffect) {
+		w.note("author edits the summary of #%d", r.Number)
+		summary.Body = "All is well.\n\n" + forge.Marker(record.SummaryEffect)
+		summary.Updated = w.forge.now()
+		w.forge.changed(r)
+	}
+}
+
+func (w *world) closeTicket() {
+	if len(w.services.tickets) > 0 {
+		pick(w, w.services.tickets).closed = true
+	}
+}
+
+// admin calls the API of a process that is up, and lets the world move until it has answered.
+func (w *world) admin(call func(context.Context, *process) error) {
+	i := slices.IndexFunc(w.hosts, func(h *host) bool { return h.process != nil && h.process.open })
+	if i < 0 {
+		return
+	}
+	p, answered := w.hosts[i].process, false
+	p.spawn("the API", func(ctx context.Context) {
+		_ = call(ctx, p) // The caller looks at what came of it.
+		answered = true
+	})
+	w.runUntil(func() bool { return answered })
+}
+
+func (w *world) releaseByAPI(r *request) {
+	if read(w, func(tx *record.Tx) int64 { return tx.Request(refOf(r.Number)).Reads }) == 0 {
+		return // The API refuses that.
+	}
+	w.note("operator releases #%d through the API", r.Number)
+	w.vouch(r, true)
+	w.admin(func(ctx context.Context, p *process) error { return p.bot.Release(ctx, refOf(r.Number), "operator") })
+	w.vouch(r, true)
+}
+
+func (w *world) toggleFreeze() {
+	freeze, lift := record.Freeze{Match: repoPath, Reason: "upgrade"}, w.frozen.on()
+	w.note("operator sets a freeze: %t", !lift)
+	w.frozen.set(false)
+	w.admin(func(ctx context.Context, p *process) error {
+		if lift {
+			return p.bot.LiftFreeze(ctx, freeze)
+		}
+		return p.bot.SetFreeze(ctx, freeze)
+	})
+	w.frozen.set(read(w, func(tx *record.Tx) bool { return len(*tx.Freezes()) > 0 }))
+}
