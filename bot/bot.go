@@ -32,6 +32,7 @@ type Options struct {
 	Tickets func(ticket.Target) ticket.System
 	Chat    deliver.Chat
 	Marks   upkeep.Marks
+	Tokens  []upkeep.Token
 	// BackUp saves a copy of the store, before it is migrated.
 	BackUp func(context.Context) error
 	// Hide takes the secrets of Config out of a text.
@@ -44,6 +45,7 @@ type Options struct {
 type Bot struct {
 	env     *work.Env
 	backUp  func(context.Context) error
+	tokens  []upkeep.Token
 	born    time.Time
 	pool    *queue.Pool
 	guard   *upkeep.Guard
@@ -61,7 +63,7 @@ func New(opts Options) (*Bot, error) {
 		return nil, err
 	}
 	b := &Bot{
-		backUp: opts.BackUp, born: time.Now(), guard: guard, ready: make(chan struct{}),
+		backUp: opts.BackUp, tokens: opts.Tokens, born: time.Now(), guard: guard, ready: make(chan struct{}),
 		pool: queue.NewPool(opts.Store, opts.Config.Lease, opts.Log),
 	}
 	service := &lifecycle.Service{

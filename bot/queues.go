@@ -25,7 +25,7 @@ func (b *Bot) Queues() (untilShutdown, untilDrained []queue.Queue) {
 		{Name: lifecycle.SweepQueue, Parallel: 4, Work: b.intake.Sweep},
 		{Name: lifecycle.DriftQueue, Parallel: 1, Work: drift.Scheduled(env)},
 		{Name: lifecycle.TicketQueue, Parallel: 8, Work: env.Scoped(upkeep.CheckTicket)},
-		{Name: lifecycle.ExpiryQueue, Parallel: 1, Work: upkeep.Expire(env)},
+		{Name: lifecycle.ExpiryQueue, Parallel: 1, Work: upkeep.Expire(env, b.tokens)},
 	}
 	untilDrained = []queue.Queue{
 		{Name: lifecycle.ReconcileQueue, Parallel: 8, Work: env.Scoped(reconcile.Turn)},

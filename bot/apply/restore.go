@@ -92,7 +92,7 @@ func (t *turn) examine(ctx context.Context) (*record.Run, []executor.Restoration
 }
 
 // overwriteApprovals asks the forge only for a restore that may need them: it must work while the forge does not.
-func (t *turn) overwriteApprovals(ctx context.Context, restore *record.Restore) ([]gate.Approval, error) {
+func (t *turn) overwriteApprovals(ctx context.Context, restore *record.Restore) ([]record.Approval, error) {
 	if t.Repo.Approvals == 0 || restore.Cleared || gate.RestoreFingerprint(restore) == "" {
 		return nil, nil
 	}

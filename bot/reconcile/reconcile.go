@@ -22,13 +22,13 @@ type reader struct {
 	// insist is set once reading has failed a few times. A failure is then also told to
 	// the request, and a request that the forge denies is taken for deleted.
 	insist bool
-	// wakeRuns has the runs that wait look at the gates again.
-	wakeRuns bool
+	// beforeGates is true for the reading of a run, which then asks about approvals itself, and wakes no other run.
+	beforeGates bool
 }
 
 // Turn reconciles the request that a key names.
 func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error) {
-	r := reader{Scope: s, light: t.Name == lifecycle.OwnNews, insist: t.Repeated(), wakeRuns: true}
+	r := reader{Scope: s, light: t.Name == lifecycle.OwnNews, insist: t.Repeated()}
 	seen, err := r.reconcile(ctx)
 	if errors.Is(err, errDeleted) && r.insist {
 		return 0, nil // It was deleted before we ever read it, so it has no records.
@@ -50,7 +50,7 @@ func BeforeGates(ctx context.Context, s *work.Scope) error {
 		err = errors.Join(err, checkHolder(ctx, s.Env, ref))
 	}
 	if err == nil {
-		_, err = reader{Scope: s}.reconcile(ctx)
+		_, err = reader{Scope: s, beforeGates: true}.reconcile(ctx)
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func (r reader) reconcile(ctx context.Context) (*requests.Observation, error) {
 		case unreadable != nil && !r.insist:
 			return nil, unreadable
 		}
-		err = requests.Advance(ctx, r.Scope.Scope, seen, r.wakeRuns)
+		err = requests.Advance(ctx, r.Scope.Scope, seen, !r.beforeGates)
 		if !errors.Is(err, lifecycle.ErrOvertaken) {
 			return seen, errors.Join(err, unreadable)
 		}

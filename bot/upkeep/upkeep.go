@@ -20,12 +20,13 @@ import (
 const day = 24 * time.Hour
 
 // Expire returns the work that ends, once a day, the records and the protection of backups that are past their time.
-func Expire(env *work.Env) queue.Work {
+// It also asks when the tokens expire.
+func Expire(env *work.Env, tokens []Token) queue.Work {
 	return func(ctx context.Context, _ queue.Task) (time.Duration, error) {
 		if err := env.Host.LiftProtection(ctx, env.NeededArchives); err != nil {
 			env.Log.Warn("cannot lift the protection of old backups", "error", env.Hide(err.Error()))
 		}
-		return day, expiry.Run(ctx, env.Service)
+		return day, errors.Join(checkTokens(ctx, env, tokens), expiry.Run(ctx, env.Service))
 	}
 }
 

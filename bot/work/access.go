@@ -76,7 +76,7 @@ func (s *Scope) EarlierApprovals(ctx context.Context, r *record.Request) (*recor
 }
 
 // Approvals returns a request's approvals and, if it has any, who may have pushed its head.
-func (s *Scope) Approvals(ctx context.Context, request forge.Request) (approvals []gate.Approval, pushers []forge.User, err error) {
+func (s *Scope) Approvals(ctx context.Context, request forge.Request) (approvals []record.Approval, pushers []forge.User, err error) {
 	request.Repo = s.Path
 	given, err := s.Forge.Approvals(ctx, request)
 	if err != nil || len(given) == 0 {
@@ -87,7 +87,7 @@ func (s *Scope) Approvals(ctx context.Context, request forge.Request) (approvals
 		if err != nil {
 			return nil, nil, fmt.Errorf("reading an approver's access: %w", err)
 		}
-		approvals = append(approvals, gate.Approval{Approval: approval, Writer: writer})
+		approvals = append(approvals, record.Approval{Approval: approval, Writer: writer})
 	}
 	pusher, err := s.Forge.Pusher(ctx, request)
 	return approvals, []forge.User{pusher}, err

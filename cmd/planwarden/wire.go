@@ -80,12 +80,16 @@ func (s *service) newBot(backupDir string) (*bot.Bot, executor.Host, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	tokens, err := s.expiringTokens()
+	if err != nil {
+		return nil, nil, err
+	}
 	warden, err := bot.New(bot.Options{
 		Config: s.config, Store: s.store, Forges: s.forges, Host: host, Chat: notify.NewSender(s.client),
 		Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
 		Marks:   upkeep.MarkFile(filepath.Join(s.config.DataDir, "store-mark.json")),
 		BackUp:  func(ctx context.Context) error { return s.backUpBeforeMigration(ctx, backupDir) },
-		Hide:    s.secrets.String, Log: s.log, Metrics: s.metrics,
+		Hide:    s.secrets.String, Log: s.log, Metrics: s.metrics, Tokens: tokens,
 	})
 	return warden, host, err
 }

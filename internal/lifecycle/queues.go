@@ -1,6 +1,6 @@
 package lifecycle
 
-// The queues whose keys are a request's, or start with one. No queue shares its name with one of
+// The queues whose keys are a request's, or start with one. None shares its name with one of
 // format 1, so that a replica of an earlier release takes no work that it cannot do.
 const (
 	ReconcileQueue = "reconcile"

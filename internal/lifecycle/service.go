@@ -74,8 +74,17 @@ type Scope struct {
 	Served bool
 }
 
+// ForgeScope is that of what belongs to a forge as a whole. It has the operator's own chats.
+func (s *Service) ForgeScope(name string) *Scope {
+	_, configured := s.Config.Forges[name]
+	return &Scope{Service: s, Ref: record.Ref{Forge: name}, Repo: config.Repo{Chat: s.Config.Chat}, Served: configured}
+}
+
 // Scope looks a request's repository up.
 func (s *Service) Scope(ctx context.Context, ref record.Ref) (*Scope, error) {
+	if ref.Repo == "" {
+		return s.ForgeScope(ref.Forge), nil
+	}
 	known, err := record.View(ctx, s.Store, func(tx *record.Tx) *record.Repository { return tx.Repository(ref) })
 	if err != nil {
 		return nil, err

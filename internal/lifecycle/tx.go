@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"log/slog"
 	"slices"
 	"time"
 
@@ -119,6 +118,6 @@ func (tx *Tx) Observe(tell func(Observer)) { tx.Records.Then(func() { tell(tx.se
 
 // Log writes a line to the service's log, once the transaction has committed.
 func (tx *Tx) Log(message string, args ...any) {
-	request := slog.String("request", tx.Ref.Key())
-	tx.Records.Then(func() { tx.service.Log.With(request).Info(message, args...) })
+	log := tx.service.Log.With("forge", tx.Ref.Forge, "repo", tx.Path, "request", tx.Ref.Number)
+	tx.Records.Then(func() { log.Info(message, args...) })
 }

@@ -20,6 +20,7 @@ const (
 	Drift           Event = "drift"
 	Ticket          Event = "ticket"
 	Emergency       Event = "emergency"
+	Token           Event = "token"
 )
 
 // Message is one notification. All its text is plain and untrusted.

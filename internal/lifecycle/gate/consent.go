@@ -6,15 +6,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Approval is an approval and its giver's access.
-type Approval struct {
-	forge.Approval
-	Writer bool
+// ApprovalsLacking returns how many more approvals the plans of some roots need, as of the last look at them.
+func ApprovalsLacking(tx *record.Tx, request *record.Request, repo config.Repo, roots []Root) int {
+	f := Facts{Run: &record.Run{}, Request: request, Repo: repo, Reverter: tx.Reverter(request)}
+	f.Approvals = request.Consent.Approvals
+	f.Pushers = append(slices.Clip(request.Consent.Pushers), *tx.Pusher(request.Ref, request.Facts.Head))
+	approvers, _ := f.approvals(sets.Filter(roots, func(r Root) bool { return r.Planned != nil && !r.Failed() }))
+	return max(0, repo.Approvals-len(approvers))
 }
 
 // shown refuses changes that the commenter cannot have read.
@@ -50,7 +55,7 @@ func (f Facts) approvals(roots []Root) (approvers []forge.User, refusals []recor
 }
 
 // ineligible returns why the giver may not approve this commit at all, or "".
-func (f Facts) ineligible(a Approval) record.ApprovalFlaw {
+func (f Facts) ineligible(a record.Approval) record.ApprovalFlaw {
 	switch {
 	case a.User.ID == f.Request.Facts.Author.ID:
 		return record.ByAuthor
@@ -67,7 +72,7 @@ func (f Facts) ineligible(a Approval) record.ApprovalFlaw {
 }
 
 // outdated returns why an approval is for something other than these plans, or "", and the roots that it misses.
-func (f Facts) outdated(a Approval, roots []Root) (record.ApprovalFlaw, []string) {
+func (f Facts) outdated(a record.Approval, roots []Root) (record.ApprovalFlaw, []string) {
 	if !a.OfHead {
 		return record.OfEarlierCommit, nil
 	}
@@ -87,7 +92,7 @@ func (f Facts) outdated(a Approval, roots []Root) (record.ApprovalFlaw, []string
 
 // approved returns the plans that an approval is for: those on show. Where there
 // was none yet it is for the first, unless someone has asked for special ones.
-func approved(showings []record.Showing, a Approval) record.Offer {
+func approved(showings []record.Showing, a record.Approval) record.Offer {
 	seen, shown := onShow(showings, a.At, a.ID)
 	partial := seen.Head == "" && len(seen.Digests) > 0
 	i := slices.IndexFunc(showings, func(s record.Showing) bool { return s.Offer.Head != "" })

@@ -28,7 +28,7 @@ type ForgeFacts struct {
 	MayEmergency bool
 	// Objectors are the writers whose request for changes stands.
 	Objectors []forge.User
-	Approvals []Approval
+	Approvals []record.Approval
 	// Pushers may have pushed the head.
 	Pushers []forge.User
 	// Merge is the zero value unless the repository requires a mergeable request.

@@ -48,7 +48,7 @@ func passing() *Facts {
 		Repo:  config.Repo{Approvals: 1},
 		ForgeFacts: gate.ForgeFacts{
 			Access:    gate.ApplyAccess,
-			Approvals: []gate.Approval{{Approval: forge.Approval{ID: "a1", User: reviewer, At: second(20), OfHead: true}, Writer: true}},
+			Approvals: []record.Approval{{Approval: forge.Approval{ID: "a1", User: reviewer, At: second(20), OfHead: true}, Writer: true}},
 		},
 	}}
 }

@@ -30,7 +30,7 @@ type RestoreFacts struct {
 	Run *record.Run
 	// Required is how many approvals the repository asks for, and Approvals are the request's.
 	Required  int
-	Approvals []Approval
+	Approvals []record.Approval
 	// Earlier are the request's restores that were refused with the same fingerprint, oldest first.
 	Earlier []*record.Run
 }

@@ -64,12 +64,16 @@ func Settle(ctx context.Context, s *lifecycle.Scope, d Delivery, result Result) 
 // Note is Settle within a transaction that also commits what follows from the try.
 func Note(tx *lifecycle.Tx, d Delivery, result Result) {
 	effect := tx.Effect(d.Name)
+	// The summary links the reply of a run that has ended.
+	reply := effect.Want.Reply
+	linkable := reply != nil && reply.Run != 0 && effect.Receipt.URL != d.Effect.Receipt.URL
+	linked := linkable && reply.Run == tx.Request().LastRun && !tx.Applying()
 	effect.Receipt = d.Effect.Receipt
 	effect.Trouble = result.Trouble
 	if result.Pause > 0 {
 		effect.NotBefore = tx.Now().Add(result.Pause)
 	}
-	if result.StaleView {
+	if result.StaleView || linked {
 		tx.Records.Wake(lifecycle.ReconcileQueue, tx.Ref.Child(lifecycle.OwnNews))
 	}
 	// The receipt of statuses also tells of those that were set before the rest had to wait.
@@ -109,6 +113,10 @@ func SettleSummary(ctx context.Context, s *lifecycle.Scope, d Delivery, showing 
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		tx.Request().Show(showing)
 		tx.Effect(d.Name).Unconfirmed = nil
+		if len(tx.Request().Consent.Approvals) > 0 {
+			// An approval from before the first plan counts from now on.
+			tx.Records.Wake(lifecycle.ReconcileQueue, tx.Ref.Child(lifecycle.OwnNews))
+		}
 		Note(tx, d, Result{})
 		return nil
 	})

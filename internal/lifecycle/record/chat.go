@@ -16,6 +16,7 @@ const (
 	ChatEmergency       ChatEvent = "emergency"        // Run
 	ChatTicket          ChatEvent = "ticket"           // Ticket
 	ChatDrift           ChatEvent = "drift"            // Drift
+	ChatToken           ChatEvent = "token"            // Token
 )
 
 // News is the facts of a chat message.
@@ -26,9 +27,10 @@ type News struct {
 	Phase  Phase `json:"phase,omitempty"`
 	Ticket int64 `json:"ticket,omitempty"`
 	// Plans are the IDs of the unapplied plans.
-	Plans   []string   `json:"plans,omitempty"`
-	Callout *Callout   `json:"callout,omitempty"`
-	Drift   *DriftNews `json:"drift,omitempty"`
+	Plans   []string     `json:"plans,omitempty"`
+	Callout *Callout     `json:"callout,omitempty"`
+	Drift   *DriftNews   `json:"drift,omitempty"`
+	Token   *TokenExpiry `json:"token,omitempty"`
 	// Text is a message from format 1.
 	Text json.RawMessage `json:"text,omitempty"`
 }

@@ -53,11 +53,12 @@ const (
 
 // The keys of the records of which a store has one.
 const (
-	InstallationKey = "installation"
-	generationKey   = "generation"
-	migrationKey    = "migration"
-	restoredKey     = "restored"
-	freezesKey      = "freezes"
+	InstallationKey  = "installation"
+	generationKey    = "generation"
+	migrationKey     = "migration"
+	restoredKey      = "restored"
+	tokenExpiriesKey = "token-expiries"
+	freezesKey       = "freezes"
 )
 
 // A lock's name starts with its kind.

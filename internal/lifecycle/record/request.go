@@ -46,6 +46,9 @@ type Request struct {
 	Offer    Offer     `json:"offer"`
 	Showings []Showing `json:"showings,omitempty"`
 
+	// Consent is only for the summary. The gates ask the forge afresh.
+	Consent Consent `json:"consent,omitzero"`
+
 	// Runs lists the runs that have not ended, and LastRun is the last that started.
 	Runs    []int64 `json:"runs,omitempty"`
 	LastRun int64   `json:"last_run,omitempty"`
@@ -64,6 +67,18 @@ type Request struct {
 	AppliedFrom map[string]Source `json:"applied_from,omitempty"`
 	// Holds lists the locks that the request holds, or on which it has left an unsaved state.
 	Holds []string `json:"holds,omitempty"`
+}
+
+// Consent is who had approved a request's head, and who may have pushed it, when it was last read.
+type Consent struct {
+	Approvals []Approval   `json:"approvals,omitempty"`
+	Pushers   []forge.User `json:"pushers,omitempty"`
+}
+
+// Approval is an approval and its giver's access.
+type Approval struct {
+	forge.Approval
+	Writer bool
 }
 
 // Source is the code that is planned: the merge of Head into Tip, or Tip alone.

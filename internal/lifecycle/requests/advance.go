@@ -61,6 +61,11 @@ func noteFacts(tx *lifecycle.Tx, seen *Observation) {
 	if seen.pushed() && seen.Before.Reads > 0 {
 		r.Pushed = seen.At
 	}
+	if seen.Consent != nil {
+		r.Consent = *seen.Consent
+	} else if seen.pushed() {
+		r.Consent = record.Consent{}
+	}
 	repository := tx.Records.Repository(tx.Ref)
 	repository.Open = sets.Set(repository.Open, tx.Ref.Number, !r.Ended())
 	if seen.Earlier != nil {

@@ -30,6 +30,8 @@ type Observation struct {
 	Commands []command.Given
 	// Earlier, unless nil, are the approvals that came before the next summary.
 	Earlier *record.Approvals
+	// Consent, unless nil, was read with the request.
+	Consent *record.Consent
 	// AuthorWrote is when the author was last known to have write access, or zero.
 	AuthorWrote time.Time
 }
@@ -60,6 +62,13 @@ func (o *Observation) NewCommands(hide func(string) string) (commands []command.
 		}
 	}
 	return commands
+}
+
+// NeedsConsent reports whether the summary may have to say that an approval has come or gone.
+// A head that was just pushed has none.
+func (o *Observation) NeedsConsent() bool {
+	unapplied := slices.ContainsFunc(o.Before.Roots, func(root *record.Root) bool { return !root.WasApplied() })
+	return o.Request.State == forge.Open && !o.pushed() && unapplied
 }
 
 // Absorbed reports whether the target has moved and now has all of the request's

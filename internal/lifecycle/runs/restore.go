@@ -85,7 +85,7 @@ func restoreBars(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) 
 
 // ClearRestore commits what was found where each guest belongs, and puts the restore through its gate.
 // It returns a setback if a guest in the way must stay.
-func ClearRestore(ctx context.Context, s *lifecycle.Scope, examined *record.Run, approvals []gate.Approval) (*Setback, error) {
+func ClearRestore(ctx context.Context, s *lifecycle.Scope, examined *record.Run, approvals []record.Approval) (*Setback, error) {
 	return changeRestore(ctx, s, examined.ID, func(tx *lifecycle.Tx, run *record.Run) *Setback {
 		restore := run.Restore
 		for i, guest := range examined.Restore.Guests {

@@ -1,7 +1,6 @@
 package tickets
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,12 +13,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Runbook names the one that a repository's incidents cite.
+// Runbook names the one that a repository's incidents cite, or "".
 func Runbook(repo config.Repo) string {
 	if repo.ITop == nil {
-		return config.DefaultRunbook
+		return ""
 	}
-	return cmp.Or(repo.ITop.Runbook, config.DefaultRunbook)
+	return repo.ITop.Runbook
 }
 
 // OpenIncident wants the one ticket of a destructive failure.

@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -22,6 +23,8 @@ type View struct {
 	Roots   []gate.Root
 	// Last is the last run that started an engine, or nil.
 	Last *record.Run
+	// LastReply links to that run's reply or, until there is one, to its command.
+	LastReply string
 	// Missing lists the resources that are missing from its roots' states, and all that it has lost.
 	Missing []Missing
 	// Collisions and DoubleClaims are the VMIDs and addresses that are claimed twice.
@@ -31,6 +34,8 @@ type View struct {
 	Freezes []record.Freeze
 	Now     time.Time
 	Repo    config.Repo
+
+	records *record.Tx
 }
 
 // Missing is a missing resource, and its incident as far as that is opened.
@@ -42,11 +47,12 @@ type Missing struct {
 // Read returns a request's view at a time.
 func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View {
 	path := tx.Repository(ref).Path
-	v := View{Request: tx.Request(ref), Now: now, Freezes: tx.FreezesOn(ref.Forge, path, now)}
+	v := View{records: tx, Request: tx.Request(ref), Now: now, Freezes: tx.FreezesOn(ref.Forge, path, now)}
 	v.Repo, _ = cfg.Repo(ref.Forge, path)
 	v.Roots = gate.Join(tx, ref, v.Request.Roots)
 	if v.Request.LastRun != 0 {
 		v.Last = tx.Run(record.RunKey(ref, v.Request.LastRun))
+		v.LastReply = cmp.Or(tx.Effect(ref.Child(record.ReplyEffect(v.Last.ID))).Receipt.URL, v.Last.URL)
 	}
 	for _, m := range gate.MissingFor(tx, v.Request, v.Roots) {
 		v.Missing = append(v.Missing, Missing{Missing: m, Incident: tx.Ticket(record.TicketKey(m.Ref, m.Ticket)).Receipt})
@@ -63,6 +69,7 @@ func (v View) Digest() string {
 		r.Facts.Head, r.Facts.Target, r.Facts.State, r.Facts.Draft, r.Facts.URL, r.Deleted, r.Obstacle, r.Source.Tip,
 		r.Removed, r.Changed, len(r.Holds) > 0, v.Collisions, v.DoubleClaims, v.Callout(), v.Applying(), v.Failed(),
 		v.Limits(v.Roots), v.Repo.Approvals, v.Repo.ApplyAfterMerge, v.Missing, gate.Fingerprint(v.Roots),
+		r.Consent, v.ApprovalsLacking(v.Unapplied()),
 	}
 	for _, root := range v.Roots {
 		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
@@ -70,6 +77,9 @@ func (v View) Digest() string {
 	}
 	if last := v.Last; last != nil {
 		facts = append(facts, last.ID, last.WentWrong(), last.Phase == record.Unknown, last.Incident)
+		if !v.Applying() {
+			facts = append(facts, v.LastReply)
+		}
 	}
 	data, _ := json.Marshal(facts) // Records always encode.
 	return hashing.Sum(string(data))
@@ -95,6 +105,14 @@ func (v View) Unapplied() []gate.Root { return v.Where(func(r gate.Root) bool { 
 // Limits returns what limits the time of an apply of some roots.
 func (v View) Limits(roots []gate.Root) gate.Limits {
 	return gate.LimitsOn(v.Repo, v.Freezes, roots, v.Now)
+}
+
+// ApprovalsLacking returns how many more approvals an apply of some roots needs.
+func (v View) ApprovalsLacking(roots []gate.Root) int {
+	if len(v.Request.Consent.Approvals) == 0 {
+		return v.Repo.Approvals
+	}
+	return gate.ApprovalsLacking(v.records, v.Request, v.Repo, roots)
 }
 
 // WorthAComment reports whether there is enough to tell for a first comment.

@@ -1,8 +1,6 @@
 package message
 
 import (
-	"cmp"
-
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/view"
@@ -25,15 +23,6 @@ func NewStanding(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) 
 		s.lastPage = pageURL(cfg, "runs", v.Last.Key())
 	}
 	return s
-}
-
-// lastReply links to the reply of the last run or, until that exists, to its command.
-func (v Standing) lastReply() string {
-	if v.Last == nil {
-		return ""
-	}
-	reply := v.tx.Effect(v.Request.Ref.Child(record.ReplyEffect(v.Last.ID)))
-	return cmp.Or(reply.Receipt.URL, v.Last.URL)
 }
 
 // previous returns the review before a root's current one, or nil.

@@ -50,7 +50,7 @@ func (v Standing) rootState(root gate.Root) (state report.RootState, note string
 	case root.Failed():
 		return report.PlanFailed, ""
 	case root.Result == record.Unsettled:
-		return report.Applied, "⚠️ applied, but " + markdown.Link("changes remain", v.lastReply())
+		return report.Applied, "⚠️ applied, but " + markdown.Link("changes remain", v.LastReply)
 	case root.WasApplied():
 		return report.Applied, ""
 	case v.InLastRun(root) && v.Applying():

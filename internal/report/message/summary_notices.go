@@ -88,7 +88,7 @@ func inherited(removal record.Removal) report.Notice {
 
 func (v Standing) failure() report.Notice {
 	notice := report.Notice{Title: outcomeTitle(v.Last), Grave: true}
-	notice.Body = markdown.Link("The reply to the apply", v.lastReply()) + " lists what was done and what was not."
+	notice.Body = markdown.Link("The reply to the apply", v.LastReply) + " lists what was done and what was not."
 	if v.Last.Incident != nil && v.Last.Incident.Receipt != nil {
 		notice.Body += " Ticket: " + markdown.Link(v.Last.Incident.Receipt.Name, v.Last.Incident.Receipt.URL) + "."
 	}
