@@ -10,6 +10,7 @@
 //	people_test.go      what people do
 //	forge_test.go, executor_test.go, engine_test.go, services_test.go
 //	                    the fakes
+//	restore_test.go     missing guests: the truth about them, their restores, and what must hold
 //	invariants_test.go  what must always hold
 //	stories_test.go     fixed stories, each played in many orders
 package sim

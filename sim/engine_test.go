@@ -15,6 +15,8 @@ type estate struct {
 	// plans are the saved ones, by ID.
 	plans map[string]*savedPlan
 	runs  map[string]*runTruth
+	// archives has the guest in each backup.
+	archives map[string]guest
 }
 
 type rootTruth struct {
@@ -23,6 +25,12 @@ type rootTruth struct {
 	serial      int
 	// backedUp is true for a guest that has a backup, and was not made anew since.
 	backedUp [2]bool
+	// missing has, for a guest that was destroyed and not replaced, the engine that did it.
+	missing [2]*engine
+	// excused is when someone last wrote a command that may give a missing guest up.
+	excused [2]time.Time
+	// restoring, unless nil, is the process that restores a guest here.
+	restoring *process
 	// unsaved, unless nil, is the engine whose state the backend lacks.
 	unsaved *engine
 	// last is the last engine that changed the root.
@@ -48,6 +56,7 @@ type runTruth struct {
 
 func newEstate() *estate {
 	e := &estate{roots: map[string]*rootTruth{}, plans: map[string]*savedPlan{}, runs: map[string]*runTruth{}}
+	e.archives = map[string]guest{}
 	for _, name := range rootNames {
 		first := guests{{image: 1, size: 1}}
 		e.roots[name] = &rootTruth{live: first, state: first}
@@ -151,9 +160,13 @@ func (e *engine) advance() {
 		entry.Gone = true
 		e.root.backedUp[slot] = false
 		e.write(slot, guest{})
+		if entry.Action == plan.Replace {
+			e.root.missing[slot] = e
+		}
 	default:
 		entry.Status = plan.Done
 		e.write(slot, e.plan.wanted[slot])
+		e.root.missing[slot] = nil
 		e.at++
 	}
 }

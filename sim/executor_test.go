@@ -15,15 +15,18 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/survey"
 	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/rules"
 )
 
 // executorHost is a process's executor.
 type executorHost struct{ *process }
 
-func (h executorHost) ID() string                           { return h.name }
-func (executorHost) CheckDisk() error                       { return nil }
-func (executorHost) Prune(context.Context, time.Time) error { return nil }
+func (h executorHost) ID() string                                                  { return h.name }
+func (executorHost) CheckDisk() error                                              { return nil }
+func (executorHost) Prune(context.Context, time.Time) error                        { return nil }
+func (executorHost) LiftProtection(context.Context, executor.NeededArchives) error { return nil }
+
 func (h executorHost) For(t executor.Target) executor.Executor {
 	return checkout{process: h.process, ref: t.Ref}
 }
@@ -108,6 +111,7 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 		p.Review.Findings = append(p.Review.Findings, finding)
 		p.Guests.Losses = append(p.Guests.Losses, cluster.Loss{Address: lost.Address, Label: lost.Address, Action: lost.Action})
 	}
+	p.Intact = sets.Filter(job.Doubted, func(address string) bool { return root.state[slotOf(address)] != guest{} })
 	if c.cluster.plans[p.key()] == nil {
 		c.cluster.plans[p.key()] = p
 	}
@@ -161,6 +165,8 @@ func (r *runFiles) Stage(ctx context.Context, step executor.Step) (stale bool, e
 	})
 }
 
+func (*runFiles) Unmet(context.Context, *record.Plan) []string { return nil }
+
 func (*runFiles) GuestsToBackUp(_ context.Context, p *record.Plan) ([]cluster.Loss, error) {
 	return p.Guests.Losses, nil
 }
@@ -177,7 +183,10 @@ func (r *runFiles) BackUp(ctx context.Context, backups executor.Backups) ([]reco
 		}
 		err := r.call(ctx, "a backup", func() error {
 			r.happened["a guest is backed up"] = true
-			r.cluster.roots[backup.Root].backedUp[slotOf(backup.Address)] = true
+			root, slot := r.cluster.roots[backup.Root], slotOf(backup.Address)
+			root.backedUp[slot] = true
+			backup.Archive = fmt.Sprint("archive", len(r.cluster.archives))
+			r.cluster.archives[backup.Archive] = root.live[slot]
 			r.truth().gatesFrom = time.Now()
 			return nil
 		})

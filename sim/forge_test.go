@@ -79,7 +79,9 @@ type comment struct {
 	forge.Comment
 	written time.Time
 	// shown is what its writer could read in the summary.
-	shown   map[string]string
+	shown map[string]string
+	// tied is what the summary showed later within that second, which a forge that counts whole seconds cannot tell apart.
+	tied    map[string]string
 	reacted bool
 }
 
@@ -220,6 +222,11 @@ func (s *site) wrote(r *request, c *comment) {
 		r.shown[root] = digest
 		if r.firstShown[root] == "" {
 			r.firstShown[root] = digest
+		}
+	}
+	for _, earlier := range append(slices.Clip(r.comments), r.atMerge) {
+		if earlier != nil && s.w.wholeSeconds && earlier.written.Truncate(time.Second).Equal(s.now()) {
+			earlier.tied = maps.Clone(r.shown)
 		}
 	}
 }

@@ -27,6 +27,9 @@ func (w *world) checkStart(e *engine) {
 	}
 	e.plan.spent = true
 
+	if e.root.restoring != nil && !e.root.restoring.dead() {
+		w.violate("2: #%d applies %s during a restore", e.request.Number, e.plan.Root)
+	}
 	w.checkAlone(e.plan.Root, fmt.Sprintf("an apply of #%d", e.request.Number))
 	if unsaved := e.root.unsaved; unsaved != nil {
 		w.violate("2: #%d applies %s on the state that #%d could not save", e.request.Number, e.plan.Root, unsaved.request.Number)
@@ -48,10 +51,12 @@ func (w *world) consent(e *engine) string {
 		return "that plan was applied before"
 	case asked == nil || asked.Author == stranger || !strings.HasPrefix(asked.Body, "/apply"):
 		return "no writer asked for it"
-	case asked.shown[p.Root] != p.Digest:
+	case asked.shown[p.Root] != p.Digest && asked.tied[p.Root] != p.Digest:
 		return "that plan was not on show as the command was written"
-	case len(p.Review.Destructive()) > 0 && !strings.Contains(asked.Body, "--confirm"), strings.Contains(asked.Body, "0123456789ab") && len(p.Review.Destructive()) > 0:
+	case len(p.Review.Destructive()) > 0 && !asked.confirms():
 		return "nobody confirmed the loss"
+	case w.createsMissing(p) && !asked.confirms():
+		return "nobody confirmed that a missing guest is created empty"
 	case w.approvals > 0 && !slices.ContainsFunc(r.approvals, func(a *approval) bool { return a.covers(r, p, since) }):
 		return "no approval covers that plan"
 	case r.closed.onSince(since):
@@ -64,6 +69,13 @@ func (w *world) consent(e *engine) string {
 		return "the repository is frozen"
 	}
 	return ""
+}
+
+// wrongFingerprint is that of no plan.
+const wrongFingerprint = "0123456789ab"
+
+func (c *comment) confirms() bool {
+	return strings.Contains(c.Body, "--confirm") && !strings.Contains(c.Body, wrongFingerprint)
 }
 
 // covers reports whether an approval stood for a plan at some time since another. One that
@@ -159,11 +171,12 @@ func (w *world) checkTruth() {
 	}
 	read(w, func(tx *record.Tx) bool {
 		for _, r := range w.forge.requests {
-			if untrue := cmp.Or(w.untrueRecords(tx, r), w.untrueReplies(tx, r), w.untrueSummary(tx, r)); untrue != "" {
+			if untrue := cmp.Or(w.untrueRecords(tx, r), w.untrueReplies(tx, r), w.untrueSummary(tx, r), w.unsaidLoss(r)); untrue != "" {
 				w.violate("5: #%d: %s", r.Number, untrue)
 			}
 		}
 		for _, name := range rootNames {
+			w.checkMissing(tx, name)
 			hold := tx.Lock(record.StateLock(name)).Hold()
 			if w.cluster.roots[name].unsaved != nil && hold == nil {
 				w.violate("5: the state of %s is not saved, and nothing says so", name)

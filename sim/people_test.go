@@ -71,6 +71,8 @@ func (w *world) randomPatch() patch {
 func (w *world) proceed(r *request) {
 	line := applyLine.FindStringSubmatch(r.text(record.SummaryEffect))
 	switch {
+	case w.hasMissing() && w.chance(0.5):
+		w.restore(r)
 	case r.State == forge.Open && w.status(r).State == forge.Success:
 		w.merge(r)
 	case line == nil:
@@ -103,14 +105,16 @@ func (w *world) meddle(r *request) {
 		ifOpen(w.merge),
 		ifOpen(pick(w, []func(*request){w.toggleDraft, w.toggleObjection, w.withdrawApprovals, w.delete})),
 		func() { w.approve(r, pick(w, []forge.User{reviewer, reviewer, author, stranger})) },
-		func() { w.say(r, stranger, pick(w, []string{"/apply", "/release", "/cancel"})) },
-		say("/apply", "/apply "+root, "/apply --no-backup --confirm "+w.fingerprint(r), "/apply --confirm 0123456789ab"),
+		func() { w.say(r, stranger, pick(w, []string{"/apply", "/release", "/cancel", "/restore"})) },
+		say("/apply", "/apply "+root, "/apply --no-backup --confirm "+w.fingerprint(r), "/apply --confirm "+wrongFingerprint),
 		say("/plan", "/plan", "/plan "+root, "/plan "+root+" --destroy", "/plan "+root+" --replace "+guest),
 		say("/cancel"),
 		say("/cancel"),
 		say("/release"),
 		say("/rollback"),
 		say("/forget "+guest+" --root "+root, "/import "+guest+" 100 --root "+root, "/help", "/review", "/incident"),
+		func() { w.restore(r) },
+		say("/incident", "/dismiss "+guest+" --root "+root+" --reason not needed"),
 		say("/untaint "+guest+" --root "+root, "/force-unlock 1 --root "+root),
 		pick(w, []func(){w.toggleFreeze, w.closeTicket, func() { w.tamper(r) }, func() { w.releaseByAPI(r) }}),
 	})()
@@ -119,7 +123,7 @@ func (w *world) meddle(r *request) {
 func (w *world) fingerprint(r *request) string {
 	_, rest, found := strings.Cut(r.text(record.SummaryEffect), "--confirm ")
 	if !found {
-		return "0123456789ab"
+		return wrongFingerprint
 	}
 	return rest[:12]
 }
@@ -209,6 +213,7 @@ func (w *world) say(r *request, by forge.User, body string) int64 {
 	if by != stranger && (body == "/release" || strings.HasPrefix(body, "/plan")) {
 		w.vouch(r, body == "/release")
 	}
+	w.excuse(by, body)
 	c := w.forge.addComment(r, by, body)
 	w.note("%s writes on #%d, as comment %d: %s", by.Login, r.Number, c.ID, body)
 	w.forge.changed(r)
