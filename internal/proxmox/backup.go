@@ -39,6 +39,8 @@ type Backup struct {
 	Earlier []string `json:"earlier,omitempty"`
 	// Task is the UPID, once it is known.
 	Task string `json:"task,omitempty"`
+	// Archive is the volume's ID, once the task has made it.
+	Archive string `json:"archive,omitempty"`
 }
 
 type content struct {

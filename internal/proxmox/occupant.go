@@ -3,6 +3,7 @@ package proxmox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -39,6 +40,10 @@ const (
 type Occupant struct {
 	Occupancy Occupancy
 	Guest     cluster.Guest
+	// Ours is true when this token has asked for the restore that runs, or that was the last.
+	Ours bool
+	// Marks differ between two guests that have had one VMID and one name: its UUID, time of creation and MAC addresses.
+	Marks string
 	// task is the UPID of the restore that runs.
 	task      string
 	protected bool
@@ -68,7 +73,7 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 	if err != nil {
 		return Occupant{}, err
 	}
-	found := Occupant{Guest: g, task: past.restoring, protected: s["protection"] == "1"}
+	found := Occupant{Guest: g, Ours: past.ours, Marks: s.marks(), task: past.restoring, protected: s["protection"] == "1"}
 	switch {
 	case past.restoring != "":
 		found.Occupancy = Restoring
@@ -82,6 +87,21 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 		found.Occupancy = identify(o.matches(g, s), r.Current != nil && r.Current.matches(g, s), past)
 	}
 	return found, nil
+}
+
+// Lookup tells what has the VMID of a replacement that is not the original's: Replacement, Vacant, Stranger or Hidden.
+func (c *Client) Lookup(ctx context.Context, replacement Identity) (Occupant, error) {
+	if taken, err := c.Taken(ctx, replacement.VMID); !taken {
+		return Occupant{Occupancy: Vacant}, err
+	}
+	g, s, err := c.find(ctx, replacement)
+	switch {
+	case errors.Is(err, ErrUnlisted):
+		return Occupant{Occupancy: Hidden}, nil
+	case errors.Is(err, ErrOtherGuest):
+		return Occupant{Occupancy: Stranger, Guest: g}, nil
+	}
+	return Occupant{Occupancy: Replacement, Guest: g, Marks: s.marks()}, err
 }
 
 // identify decides between a guest's likeness to the original and to the state's guest, by what the tasks tell.
@@ -112,6 +132,8 @@ type history struct {
 	restoring string
 	// restored and destroyed say which of the two has happened last. Only a complete history says destroyed.
 	restored, destroyed bool
+	// ours is true when the last restore is this token's.
+	ours bool
 	// complete is true when every user's tasks on every node could be read.
 	complete bool
 }
@@ -122,13 +144,16 @@ func (c *Client) historyOf(ctx context.Context, o Original) (history, error) {
 	slices.SortStableFunc(tasks, func(a, b listedTask) int { return cmp.Compare(b.StartTime, a.StartTime) })
 	for _, task := range slices.Backward(tasks) {
 		restore := strings.HasSuffix(task.Type, "restore")
+		ours := strings.HasSuffix(task.UPID, ":"+c.tokenID()+":")
 		switch {
 		case int64(task.StartTime) <= o.Since.Unix():
 		case restore && task.running():
 			past.restoring = task.UPID
+			past.ours = ours
 		case !task.succeeded():
 		case restore:
 			past.restored, past.destroyed = true, false
+			past.ours = ours
 		case strings.HasSuffix(task.Type, "destroy"):
 			past.restored, past.destroyed = false, complete
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -87,8 +88,14 @@ func (c *Client) lastTaskTime(ctx context.Context, g cluster.Guest) (time.Time, 
 	return time.Now(), err
 }
 
-func errUnlisted(vmid int64) error {
-	return fmt.Errorf("the cluster lists no guest %d that the token may see", vmid)
+// ErrUnlisted means that a guest is gone, or that the token may not see it.
+var ErrUnlisted = errors.New("the cluster lists no such guest that the token may see")
+
+func errUnlisted(vmid int64) error { return fmt.Errorf("VMID %d: %w", vmid, ErrUnlisted) }
+
+// Undescribed is an Original for a guest that Describe could not read. A restore then lists its memberships as unknown.
+func Undescribed(id Identity, node string, since time.Time) Original {
+	return Original{Identity: id, Node: node, Since: since, Unread: []MembershipKind{InHA, InReplication, InBackupJob}}
 }
 
 // settings is a guest's configuration, without its digest.
@@ -129,6 +136,8 @@ func (s settings) macs() (macs []string) {
 	slices.Sort(macs)
 	return macs
 }
+
+func (s settings) marks() string { return fmt.Sprint(s["smbios1"], s["meta"], s.macs()) }
 
 var mountSlot = regexp.MustCompile(`^(rootfs|mp\d+)$`)
 

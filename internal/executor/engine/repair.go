@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/planwarden/planwarden/internal/plan/explain"
 )
@@ -13,16 +16,47 @@ import (
 // lockProbe is an address that no state has. Untainting it takes the lock and writes nothing.
 const lockProbe = "terraform_data.planwarden_lock_probe"
 
-// alter runs a command that takes or frees the state's lock, with the credentials of an apply.
-func (s *Session) alter(ctx context.Context, applyEnv environment, command string, args ...string) error {
+// stateCommand is a call such as "untaint" or "state push", with the credentials of an apply.
+func (s *Session) stateCommand(ctx context.Context, applyEnv environment, command string, args ...string) call {
 	env := environment{}
 	maps.Copy(env, applyEnv)
 	maps.Copy(env, s.job.Managed.applyEnv())
-	args = slices.Concat([]string{command, "-no-color"}, s.readingFlags(ctx), args)
+	args = slices.Concat(strings.Fields(command), []string{"-no-color"}, s.readingFlags(ctx), args)
 	if s.isUnit() {
 		args = append([]string{"run", "--"}, args...) // Terragrunt has shortcuts for the common commands only.
 	}
-	return s.execute(ctx, s.command(env, args...))
+	c := s.command(env, args...)
+	c.step = command
+	return c
+}
+
+// alter runs a command that takes or frees the state's lock.
+func (s *Session) alter(ctx context.Context, applyEnv environment, command string, args ...string) error {
+	return s.execute(ctx, s.stateCommand(ctx, applyEnv, command, args...))
+}
+
+// PullState returns the state, decrypted and with its secrets in clear. It may be empty before the first apply.
+func (s *Session) PullState(ctx context.Context, applyEnv map[string]string) ([]byte, error) {
+	return s.output(ctx, s.stateCommand(ctx, applyEnv, "state pull"))
+}
+
+// PushState stores a state, under its lock. The engine refuses one of another lineage, and one that is not newer.
+func (s *Session) PushState(ctx context.Context, applyEnv map[string]string, state []byte) error {
+	// Directly in the scratch folder, no program of the job can change it.
+	file := filepath.Join(s.job.Scratch, "pushed.tfstate")
+	if err := s.replace(file, state, 0o600); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file) }() // It goes with the checkout at the latest.
+	return s.alter(ctx, applyEnv, "state push", file)
+}
+
+// HeldLock returns the ID of the state's lock that has made a command fail, or "".
+func HeldLock(err error) string {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return explain.LockID(string(failure.Log))
+	}
+	return ""
 }
 
 // Untaint marks a resource as sound.
@@ -33,10 +67,8 @@ func (s *Session) Untaint(ctx context.Context, applyEnv map[string]string, addre
 // StateLock returns the ID of the lock on the state, or "" when it is free.
 func (s *Session) StateLock(ctx context.Context, applyEnv map[string]string) (string, error) {
 	err := s.alter(ctx, applyEnv, "untaint", "-allow-missing", lockProbe)
-	if failure, ok := errors.AsType[*Error](err); ok {
-		if id := explain.LockID(string(failure.Log)); id != "" {
-			return id, nil
-		}
+	if id := HeldLock(err); id != "" {
+		return id, nil
 	}
 	return "", err
 }

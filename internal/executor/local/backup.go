@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/executor"
@@ -80,7 +81,10 @@ func (r *run) openBackups(ctx context.Context, wanted executor.Backups) (b *back
 	b = &backups{run: r, wanted: wanted}
 	for _, backup := range wanted.List {
 		job := &backupJob{Backup: backup, secrets: secrets[backup.Root]}
-		if err := b.unsealJob(job); err != nil {
+		if co := r.checkouts[backup.Root]; co != nil && job.secrets == nil {
+			job.secrets = co.Redactor() // A restore has no step.
+		}
+		if err := r.unsealJob(job); err != nil {
 			return nil, err
 		}
 		b.jobs = append(b.jobs, job)
@@ -89,22 +93,23 @@ func (r *run) openBackups(ctx context.Context, wanted executor.Backups) (b *back
 	return b, err
 }
 
-func (b *backups) unsealJob(job *backupJob) error {
-	if err := b.openVMID(&job.Loss); err != nil || job.State != record.BackupRunning {
+func (r *run) unsealJob(job *backupJob) error {
+	if err := r.openVMID(&job.Loss); err != nil || job.Attempt == nil {
 		return err
 	}
-	attempt, err := b.opts.Box.Open(job.Attempt, b.key())
+	attempt, err := r.opts.Box.Open(job.Attempt, r.key())
 	if err != nil {
 		return retry.Final(fmt.Errorf("reading the backup task of %s: %w", job.Address, err))
 	}
 	return json.Unmarshal(attempt, &job.attempt)
 }
 
-// save seals the tasks that run, and makes the backups durable.
+// save makes the backups durable. It seals the tasks that run, and those whose archive or node has a secret in its name.
 func (b *backups) save(ctx context.Context) error {
 	for _, job := range b.jobs {
 		job.Attempt = nil
-		if job.State != record.BackupRunning {
+		masked := job.State == record.BackupDone && strings.Contains(job.Archive+job.Node, redact.Mask)
+		if job.State != record.BackupRunning && !masked {
 			continue
 		}
 		attempt, err := json.Marshal(job.attempt)

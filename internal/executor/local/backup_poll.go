@@ -67,6 +67,7 @@ func (b *backups) collect(ctx context.Context, job *backupJob, progress proxmox.
 	case err != nil:
 		return err
 	default:
+		job.attempt.Archive = archive
 		job.Archive = job.hide(archive)
 		job.Warnings = job.hide(progress.Warnings())
 		job.end(record.BackupDone)

@@ -73,6 +73,7 @@ func (b *backups) begin(ctx context.Context) error {
 		twin := slices.IndexFunc(b.jobs, func(j *backupJob) bool { return j.VMID == job.VMID && j.State == record.BackupDone })
 		if twin >= 0 {
 			job.Node = job.hide(job.guest.Node)
+			job.attempt = b.jobs[twin].attempt
 			job.Archive = job.hide(b.jobs[twin].Archive)
 			job.end(record.BackupDone)
 		} else if err := b.request(ctx, job); err != nil {
@@ -157,6 +158,9 @@ func (b *backups) request(ctx context.Context, job *backupJob) (err error) {
 	job.countCall(err)
 	if err != nil || job.failed() {
 		return nil
+	}
+	if err := b.makeRoom(ctx, job); err != nil {
+		return err
 	}
 	job.State = record.BackupRunning
 	job.Asked = time.Now()

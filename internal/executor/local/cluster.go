@@ -56,7 +56,9 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 	for i := range verdict.Doubts {
 		w.sealVMID(&verdict.Doubts[i].Loss)
 	}
-	p.Guests = record.Guests{Losses: verdict.Losses, Doubts: verdict.Doubts, Wishes: verdict.Wishes, Claims: verdict.Claims}
+	p.Guests = record.Guests{
+		Losses: verdict.Losses, Doubts: verdict.Doubts, Wishes: verdict.Wishes, Claims: verdict.Claims, Needs: verdict.Needs,
+	}
 	p.Review.Findings = append(p.Review.Findings, verdict.Findings...)
 	slices.SortStableFunc(p.Review.Findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 }
@@ -91,4 +93,15 @@ func (w *worksite) surveyCluster(ctx context.Context, questions cluster.Question
 		w.Log.Warn("cannot check a plan against the cluster", "error", snapshot.Trouble)
 	}
 	return snapshot
+}
+
+func (r *run) Unmet(ctx context.Context, p *record.Plan) []string {
+	if r.Repo.Proxmox == nil {
+		return nil
+	}
+	client, err := r.cluster()
+	if err != nil {
+		return nil
+	}
+	return client.Unmet(ctx, p.Guests.Needs)
 }

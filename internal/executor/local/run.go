@@ -23,17 +23,23 @@ const lockWait = 30 * time.Second
 // run implements executor.Run.
 type run struct {
 	*worksite
-	unimplemented
 	id int64
 	// checkouts and logs are by root.
 	checkouts map[string]*planner.Checkout
 	logs      map[string]*stepLogs
+	// opened says, by root, what a restore has made its checkout from.
+	opened map[string]openedRoot
+	// restoring lists the archives that a restore has examined.
+	restoring []string
 }
 
 func (w *worksite) Run(id int64) executor.Run {
 	site := *w
 	site.Log = w.Log.With("run", id)
-	return &run{worksite: &site, id: id, checkouts: map[string]*planner.Checkout{}, logs: map[string]*stepLogs{}}
+	return &run{
+		worksite: &site, id: id,
+		checkouts: map[string]*planner.Checkout{}, logs: map[string]*stepLogs{}, opened: map[string]openedRoot{},
+	}
 }
 
 func (r *run) key() string { return record.RunKey(r.Ref, r.id) }

@@ -42,6 +42,9 @@ type Checkout struct {
 	carried, carriedInModules []string
 }
 
+// ErrNoRoot means that a job's source lacks its root.
+var ErrNoRoot = errors.New("no longer a root")
+
 // reserve finds a job's root and waits for its slot. The caller lets go of it.
 func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 	c, err := p.open(ctx, job.Repo, job.Source)
@@ -54,7 +57,7 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 	}
 	var exists bool
 	if co.root, exists = co.from.roots[job.Root]; !exists {
-		return nil, fmt.Errorf("%s is no longer a root", job.Root)
+		return nil, fmt.Errorf("%s is %w", job.Root, ErrNoRoot)
 	}
 	hooks, _ := job.Repo.hooksOf(co.root.Settings) // An unknown one is start's error.
 	sensitive := roots.SensitiveValues(co.from.tree, co.root, job.Repo.Config.Env)
@@ -165,6 +168,11 @@ func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error)
 
 // Redactor hides every secret that is known of the root so far.
 func (co *Checkout) Redactor() *redact.Redactor { return redact.New(co.secrets...) }
+
+// Hide adds to the secrets that are known of the root.
+func (co *Checkout) Hide(secrets ...string) {
+	co.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(co.secrets, secrets))))
+}
 
 // keepWarm releases the checkout and keeps it warm: with the commit's own files
 // and what init installed, and with nothing that the plan wrote.

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/state"
 )
 
 // Open makes a fresh, initialized tree in which a root's state can be repaired,
@@ -15,8 +17,9 @@ func (p *Planner) Open(ctx context.Context, job Job) (co *Checkout, lock string,
 		return nil, "", err
 	}
 	err = co.inTime(ctx, "preparing the root", func(ctx context.Context) error {
-		state, err := co.prepare(ctx)
-		if lock = record.StateLock(state.Key); state.Local {
+		backend, err := co.prepare(ctx)
+		lock = record.StateLock(backend.Key)
+		if backend.Local {
 			return errors.New("the root keeps its state in a local file, which planwarden does not have")
 		}
 		return err
@@ -41,4 +44,31 @@ func (co *Checkout) ForceUnlock(ctx context.Context, id string) error {
 // StateLock returns the ID of the lock on the root's state, or "" when it is free.
 func (co *Checkout) StateLock(ctx context.Context) (string, error) {
 	return co.engine.StateLock(ctx, co.job.Repo.Config.ApplyEnv)
+}
+
+// PullState returns the root's state and its text, with the credentials of an apply. Its secrets join the checkout's.
+func (co *Checkout) PullState(ctx context.Context) (pulled *state.State, text []byte, err error) {
+	err = co.inTime(ctx, "reading the state", func(ctx context.Context) (err error) {
+		text, err = co.engine.PullState(ctx, co.job.Repo.Config.ApplyEnv)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if pulled, err = state.Parse(text); err != nil {
+		return nil, nil, err
+	}
+	co.Hide(plan.SecretsOfState(pulled)...)
+	return pulled, text, nil
+}
+
+// PushState stores a state that was pulled and changed, unless someone else has written it since.
+func (co *Checkout) PushState(ctx context.Context, changed *state.State) error {
+	text, err := changed.Next()
+	if err != nil {
+		return err
+	}
+	return co.inTime(ctx, "writing the state", func(ctx context.Context) error {
+		return co.engine.PushState(ctx, co.job.Repo.Config.ApplyEnv, text)
+	})
 }

@@ -1,0 +1,133 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/proxmox"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+)
+
+const (
+	thenAgain     = "Then comment /restore again."
+	restoreByHand = "Restore the guest by hand from its archive, and take it into the state with /import."
+)
+
+// fault is why a restore cannot go on until a person acts. Its texts are not redacted yet.
+type fault struct {
+	summary, remedy string
+	// cause may be nil. command is for root on a node, or "".
+	cause   error
+	command string
+}
+
+func (f *fault) Error() string { return f.summary }
+
+var errOtherInTheWay = &fault{
+	summary: "Another guest is in the way than when this restore began",
+	remedy:  "It was left as it is. Comment /restore again to see which one it is.",
+}
+
+func stateLocked(id string) *fault {
+	return &fault{
+		summary: "The state is locked",
+		remedy:  fmt.Sprintf("Make sure that whoever holds the lock has stopped, and comment `/force-unlock %s`. %s", id, thenAgain),
+	}
+}
+
+func needsRoot(action string, cause error, node, command string) *fault {
+	return &fault{
+		summary: "The token may not " + action, cause: cause, command: command,
+		remedy: fmt.Sprintf("Run the command as root on the node %s. %s", node, thenAgain),
+	}
+}
+
+var occupiedRemedies = map[proxmox.Occupancy]string{
+	proxmox.Stranger:  "planwarden never overwrites such a guest. Move it to another VMID, or remove it. ",
+	proxmox.Hidden:    "If it is the restored guest, put it back into its pool. If not, move it to another VMID. ",
+	proxmox.Locked:    "Look at its tasks in Proxmox. ",
+	proxmox.Uncertain: "Give the token Sys.Audit on /nodes and bring every node online, or remove that guest. ",
+}
+
+// asFault returns the fault that an error stands for, or nil for an error that may pass.
+func asFault(err error) *fault {
+	if known, ok := errors.AsType[*fault](err); ok {
+		return known
+	}
+	if id := engine.HeldLock(err); id != "" {
+		return stateLocked(id)
+	}
+	if occupied, ok := errors.AsType[*proxmox.OccupiedError](err); ok {
+		return &fault{summary: "The guest's VMID is not free", cause: err, remedy: occupiedRemedies[occupied.Occupancy] + thenAgain}
+	}
+	lasting := proxmox.Final(err)
+	for _, known := range []error{proxmox.ErrTaskFailed, proxmox.ErrProtected, proxmox.ErrOtherGuest} {
+		lasting = lasting || errors.Is(err, known)
+	}
+	switch {
+	case lasting:
+		return &fault{summary: "Proxmox cannot do it", cause: err, remedy: "Fix the cause. " + thenAgain}
+	case errors.Is(err, proxmox.ErrUnlisted):
+		return &fault{summary: "The guest cannot be found", cause: err, remedy: "Put it into a pool that the token may see. " + thenAgain}
+	}
+	return nil
+}
+
+// conclude turns what has stopped a restore into a fault, or into an error that is worth another try.
+// Neither holds a secret.
+func (g *recovery) conclude(ctx context.Context, err error) (*record.RestoreFault, error) {
+	if err == nil {
+		return nil, nil
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	f := asFault(err)
+	if f == nil {
+		return nil, errors.New(g.cause(err))
+	}
+	shown := &record.RestoreFault{Stage: g.progress.Stage, Command: g.hide(f.command)}
+	if shown.Stage == record.RestoreWaiting {
+		shown.Stage = record.RestoringArchive
+	}
+	detail := g.hide(f.remedy)
+	if f.cause != nil {
+		detail = g.cause(f.cause) + "\n\n" + detail
+	}
+	if strings.Contains(shown.Command, redact.Mask) {
+		detail += " In the command, put the real value in place of each " + redact.Mask + "."
+	}
+	shown.Errors = []plan.Diagnostic{{Summary: g.hide(f.summary), Detail: detail}}
+	return shown, nil
+}
+
+// cause returns an error's text, or what a failed engine has said.
+func (g *recovery) cause(err error) string {
+	var lines []string
+	for _, diagnostic := range g.diagnose(g.co, err) {
+		lines = append(lines, strings.TrimSuffix(diagnostic.Summary+": "+diagnostic.Detail, ": "))
+	}
+	return markdown.Cut(g.hide(strings.Join(lines, "\n")), 2000)
+}
+
+// hide takes the secrets out of a text. A VMID may be too short for the redactor.
+func (g *recovery) hide(text string) string {
+	text = g.opts.Secrets.String(text)
+	if g.co != nil {
+		text = g.co.Redactor().String(text)
+	}
+	if lost := g.wanted.Lost.Guest; lost != nil {
+		text = cluster.Loss{Guest: *lost, VMID: g.Original.VMID}.Hide(text)
+	}
+	if g.current != nil {
+		text = cluster.Loss{Guest: g.current.Shown, VMID: g.current.Identity.VMID}.Hide(text)
+	}
+	return text
+}

@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/plan/state"
+)
+
+// Stored returns an instance of a state as a resource to which nothing happens. Its values are in Before.
+func Stored(instance *state.Instance, redactor *redact.Redactor) Resource {
+	r := Resource{Change: Change{Address: instance.Address, Type: instance.Type, Action: NoOp, Deposed: instance.Deposed}}
+	r.Before = storedValue(instance)
+	r.Before.redactor = redactor
+	r.Guest = r.guest()
+	r.hideKeys(redactor)
+	return r
+}
+
+// SecretsOfState returns the values that a state marks, and those under names such as "password".
+func SecretsOfState(s *state.State) []string {
+	secrets := secretSet{}
+	for _, instance := range s.Instances() {
+		value := storedValue(instance)
+		secrets.add("", value.raw, value.marks)
+	}
+	return slices.Sorted(maps.Keys(secrets))
+}
+
+// pathStep is {"type": "get_attr", "value": NAME} or {"type": "index", "value": {"value": KEY}}.
+type pathStep struct{ Value any }
+
+func storedValue(instance *state.Instance) (v Value) {
+	attributes := json.NewDecoder(bytes.NewReader(instance.Attributes))
+	attributes.UseNumber()
+	_ = attributes.Decode(&v.raw) // An instance without attributes is null.
+	var paths [][]pathStep
+	if len(instance.SensitivePaths) > 0 && json.Unmarshal(instance.SensitivePaths, &paths) != nil {
+		v.marks = true
+		return v
+	}
+	for _, path := range paths {
+		v.marks = withMark(v.marks, v.raw, path)
+	}
+	return v
+}
+
+// withMark adds a mark at a path of a value. Where the path leads nowhere, it marks all that it has reached.
+func withMark(marks, value any, path []pathStep) any {
+	if len(path) == 0 || marks == true {
+		return true
+	}
+	key := path[0].Value
+	if index, ok := key.(map[string]any); ok {
+		key = index["value"]
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		if name, ok := key.(string); ok {
+			members, _ := marks.(map[string]any)
+			if members == nil {
+				members = map[string]any{}
+			}
+			members[name] = withMark(members[name], value[name], path[1:])
+			return members
+		}
+	case []any:
+		if i, ok := key.(float64); ok && i >= 0 && i < float64(len(value)) {
+			elements, _ := marks.([]any)
+			if elements == nil {
+				elements = make([]any, len(value))
+			}
+			elements[int(i)] = withMark(elements[int(i)], value[int(i)], path[1:])
+			return elements
+		}
+	}
+	return true
+}
