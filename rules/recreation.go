@@ -10,8 +10,8 @@ const RecreateEmpty = "recreate-empty"
 func Recreation(change plan.Change, backedUp bool, loss string) Finding {
 	finding := Finding{
 		Rule: RecreateEmpty, Severity: Confirm, Address: change.Address, Stake: loss,
-		Message: "It is missing since an earlier apply, and this plan creates it again **empty**, without its data.",
-		Fix:     "To get the data back, follow the incident's ticket first.",
+		Message: "An earlier apply lost it. This plan creates it again empty, without its data.",
+		Fix:     "To get the data back, follow the steps in the incident first.",
 	}
 	if backedUp {
 		finding.Fix = "To get it back from its backup, comment `/restore` instead."

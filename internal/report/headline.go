@@ -80,7 +80,7 @@ func (s Summary) leadingNotice(loss bool) (Notice, bool) {
 
 func (n Notice) icon(loss bool) string {
 	switch {
-	case n.Grave && loss:
+	case n.Grave && (loss || n.Loss):
 		return "🚨"
 	case n.Grave:
 		return "❌"

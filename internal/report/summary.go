@@ -26,6 +26,8 @@ type Notice struct {
 	// Body is trusted Markdown.
 	Body  string
 	Grave bool
+	// Loss is true for a grave notice that itself tells of a loss.
+	Loss bool
 }
 
 // RootState is how far a root has come.

@@ -21,6 +21,8 @@ func (r Reader) AuditDetail(entry *record.Audit) string {
 			sizes += root.Path + ": " + root.Counts.String() + ". "
 		}
 		return sizes + "Asked for by " + consent(entry.Actor, entry.Apply.Head, entry.Apply.Approvers, entry.Apply.Emergency)
+	case len(entry.Restore) > 0:
+		return auditedRestore(entry.Restore)
 	case entry.Repair != nil && len(entry.Repair.Errors) > 0:
 		return entry.Repair.Command + " " + entry.Repair.Subject + ": " + entry.Repair.Errors[0].Summary
 	case entry.Repair != nil:

@@ -85,6 +85,9 @@ func (t Thread) destructivePlan(ids []string) notify.Message {
 }
 
 func outcomeLines(run *record.Run) []string {
+	if run.Restore != nil {
+		return wording.AtMost(restoreLines(run), mostChatLines)
+	}
 	var lines []string
 	if !run.WentWrong() {
 		for _, step := range run.Steps {

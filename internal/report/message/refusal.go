@@ -23,7 +23,7 @@ func (r Reader) Refusals(refusals []record.Refusal) []Refusal {
 func (r Reader) refusal(no record.Refusal) Refusal {
 	families := []func(record.Refusal) Refusal{
 		mistake, r.commandRefusal, r.rootRefusal, r.standingRefusal, r.fitnessRefusal, r.consentRefusal,
-		runRefusal, planRefusal, r.repairRefusal, r.rollbackRefusal,
+		runRefusal, planRefusal, r.repairRefusal, r.rollbackRefusal, r.restoreRefusal,
 	}
 	for _, family := range families {
 		if words := family(no); words.Reason != "" {
@@ -35,24 +35,28 @@ func (r Reader) refusal(no record.Refusal) Refusal {
 
 // refused is the reply to a command that was not carried out.
 func (r Reader) refused(name string, refusals []record.Refusal) string {
-	reply := "### ⛔ " + markdown.Code(markdown.Cut("/"+name, 40)) + " was refused\n" + r.refusalList(refusals)
+	reply := paragraphs(refusedHeading(name), bulletRefusals(r.Refusals(refusals)))
 	if name == string(command.Apply) {
 		reply += "\n\nNothing was changed."
 	}
 	return reply
 }
 
-func (r Reader) refusalList(refusals []record.Refusal) string {
-	var b strings.Builder
-	for _, refusal := range r.Refusals(refusals) {
+func refusedHeading(name string) string {
+	return "### ⛔ " + markdown.Code(markdown.Cut("/"+name, 40)) + " was refused"
+}
+
+func bulletRefusals(refusals []Refusal) string {
+	var items []string
+	for _, refusal := range refusals {
 		separator := " "
 		if strings.HasPrefix(refusal.Remedy, "```") || strings.Contains(refusal.Reason, "\n") {
 			separator = "\n\n"
 		}
 		item := strings.TrimSpace(refusal.Reason + separator + refusal.Remedy)
-		b.WriteString("\n- " + strings.ReplaceAll(item, "\n", "\n  "))
+		items = append(items, "- "+strings.ReplaceAll(item, "\n", "\n  "))
 	}
-	return b.String()
+	return strings.Join(items, "\n")
 }
 
 // typed quotes what someone wrote.

@@ -129,7 +129,7 @@ func (r Reader) tooFewApprovals(short *record.ApprovalShortfall) Refusal {
 		repeatable = repeatable || ignored.Flaw.Outdated()
 	}
 	if repeatable {
-		remedy += " " + r.Dialect.Reapprove
+		remedy += " Someone who approved too early can approve again: " + r.Dialect.Reapprove + "."
 	}
 	if short.Merged {
 		remedy = "If the forge takes no approval after a merge, open a new " + r.Dialect.Noun + " and comment `/plan ROOT` there."
@@ -159,6 +159,13 @@ func runRefusal(no record.Refusal) Refusal {
 	case record.RefuseOldBackups:
 		return Refusal{"planwarden was interrupted before the turn of " + root + ", and its backups are over an hour old.",
 			"Comment `/apply` again to have new ones taken."}
+	case record.RefuseCreateMustFail:
+		var causes []string
+		for _, cause := range no.Names {
+			causes = append(causes, markdown.Text(markdown.Cut(cause, 500)))
+		}
+		return Refusal{list("The plan of "+root+" would destroy a guest, and then fail to create it again:", causes),
+			"Fix that in the cluster or in the code. Then read the new plan in the summary, and comment `/apply` again."}
 	case record.RefuseRestCancelled:
 		return Refusal{Reason: markdown.Code(no.User) + " cancelled the rest."}
 	}

@@ -14,7 +14,8 @@ var backupRemedies = []struct {
 	words  []string
 	remedy string
 }{
-	{[]string{"max backup limit"}, "planwarden never prunes: remove an old backup of this guest, or raise the storage's retention."},
+	{[]string{"protected backups per guest is limited"}, "The storage allows no more protected backups of this guest. " +
+		"Remove the protection from an old one, or raise the storage's `max-protected-backups`."},
 	{[]string{"permission check failed"}, "Grant planwarden's token `VM.Backup` on the guest and `Datastore.AllocateSpace` on the storage; `planwarden doctor` checks both."},
 	{[]string{"the token is refused"}, "Check `proxmox.token` in the server's configuration with `planwarden doctor`."},
 	{[]string{"no space left", "quota exceeded", "disk full"}, "Make room on the backup storage."},

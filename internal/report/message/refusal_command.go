@@ -32,6 +32,8 @@ func mistake(no record.Refusal) Refusal {
 		reason = "`--destroy` and `--replace` rule each other out."
 	case record.RefuseNoEmergencyReason:
 		reason = "`--emergency` needs a reason, which chat and the audit log get."
+	case record.RefuseNoReason:
+		reason = fmt.Sprintf("`/%s` needs `--reason`, which goes into the incident and the audit log.", no.Command)
 	case record.RefuseBadFingerprint:
 		reason = typed(no.Subject) + " is not a fingerprint: copy the 12 hex digits from the summary."
 	}

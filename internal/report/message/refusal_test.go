@@ -66,6 +66,7 @@ func TestEveryKindOfRefusalHasWords(t *testing.T) {
 		refusal := record.Refusal{
 			Kind: record.RefusalKind(kind[1]), Obstacle: &record.Obstacle{Kind: record.UnplannedDraft}, Hold: &record.Hold{},
 			Approvals: &record.ApprovalShortfall{}, Timing: &record.Timing{}, Backup: &record.BackupFault{},
+			Names: []string{"web"},
 		}
 		if testReader.refusal(refusal).Reason == "" {
 			t.Errorf("%s has no words", kind[1])

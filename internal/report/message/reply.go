@@ -52,6 +52,8 @@ func (t Thread) Reply(reply *record.Reply) string {
 		return planningAgain(roots, "leave "+markdown.Codes(reply.Addresses)+" running, no longer managed")
 	case record.ReplyImporting:
 		return planningAgain(roots, "adopt "+markdown.Codes(reply.Addresses))
+	case record.ReplyDismissed:
+		return dismissed(reply.Dismissal)
 	case record.ReplyNotMerged:
 		return "### ⚠️ Applied, but not merged\n\nThe forge answered " + errorCode(reply.Cause) +
 			". Merge it by hand: its roots are held until then."
@@ -106,7 +108,8 @@ func cancelled(s *record.Stopped) string {
 	var lines []string
 	if s.Running > 0 {
 		lines = append(lines, "The running engine is interrupted once, so that it saves its state, "+
-			"and is killed if it does not end. The apply's reply will say how far it got.")
+			"and is killed if it does not end. A restore finishes the guest that it has begun. "+
+			"The reply to that command will say how far it got.")
 	}
 	if s.Unknown > 0 {
 		lines = append(lines, "**An apply whose outcome is unknown may still be running.** "+

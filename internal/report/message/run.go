@@ -11,13 +11,15 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Run is the one reply to an /apply, as it should read now.
+// Run is the one reply to an /apply, a repair or a /restore, as it should read now.
 func (r Reader) Run(run *record.Run) string {
 	switch {
 	case run.Phase == record.Cancelled:
 		return "### 🚫 Cancelled\n\n" + markdown.Code(run.CancelledBy.Login) + " stopped this before it started. Nothing was changed."
 	case run.Repair != nil:
 		return r.repair(run)
+	case run.Restore != nil:
+		return r.restore(run)
 	case run.Phase == record.Refused:
 		return r.refused(string(command.Apply), run.Refusals)
 	case run.Pending() && len(run.Steps) == 0:
@@ -34,7 +36,7 @@ func (r Reader) Run(run *record.Run) string {
 		blocks = append(blocks, stepNotes(step)...)
 	}
 	blocks = append(blocks, r.afterRun(run), runFooter(run))
-	return strings.Join(slices.DeleteFunc(blocks, func(b string) bool { return b == "" }), "\n\n")
+	return paragraphs(blocks...)
 }
 
 func runHeading(run *record.Run) string {
@@ -57,6 +59,9 @@ func runHeading(run *record.Run) string {
 
 // outcomeTitle says in plain text how a run ended.
 func outcomeTitle(run *record.Run) string {
+	if run.Restore != nil {
+		return restoreTitle(run)
+	}
 	title := "The apply failed"
 	switch run.Phase {
 	case record.Succeeded:
@@ -90,6 +95,8 @@ func unsettled(run *record.Run) bool {
 
 func (r Reader) afterRun(run *record.Run) string {
 	switch {
+	case run.Restore != nil:
+		return r.afterRestore(run)
 	case run.Phase == record.Unknown:
 		return "**Next:** the host of this apply stopped answering, and the engine may still be running there. If it comes back, the true outcome appears here. Otherwise make sure that the engine has stopped, then comment `/release`."
 	case slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.ErroredState != "" }):
@@ -104,13 +111,16 @@ func (r Reader) afterRun(run *record.Run) string {
 	case run.Pending():
 		return "The rest waits for " + r.Wait(run.Wait) + "."
 	case run.Phase == record.Succeeded && len(run.Deferred) > 0:
-		return "**Not applied:** " + markdown.Codes(run.Deferred) + ".\n" + r.refusalList(run.Refusals)
+		return "**Not applied:** " + markdown.Codes(run.Deferred) + ".\n\n" + bulletRefusals(r.Refusals(run.Refusals))
 	}
 	return ""
 }
 
 func runFooter(run *record.Run) string {
 	parts := []string{"Commit " + markdown.Code(Short(run.Head)), "asked for by " + markdown.Code(run.Actor.Login)}
+	if run.Restore != nil {
+		parts = []string{"Asked for by " + markdown.Code(run.Actor.Login)}
+	}
 	if len(run.Approvers) > 0 {
 		parts = append(parts, "approved by "+markdown.Codes(run.ApproverLogins()))
 	}
@@ -120,7 +130,7 @@ func runFooter(run *record.Run) string {
 	if run.Cancelled() {
 		parts = append(parts, "cancelled by "+markdown.Code(run.CancelledBy.Login))
 	}
-	if !run.Ended.IsZero() {
+	if !run.Started.IsZero() && !run.Ended.IsZero() {
 		parts = append(parts, max(run.Ended.Sub(run.Started).Round(time.Second), time.Second).String())
 	}
 	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
@@ -128,6 +138,13 @@ func runFooter(run *record.Run) string {
 
 // Consent says in plain text who wanted a run.
 func Consent(run *record.Run) string {
+	if run.Restore != nil {
+		words := "Asked for by " + run.Actor.Login + "."
+		if len(run.Approvers) > 0 {
+			words += " Approved by " + strings.Join(run.ApproverLogins(), ", ") + "."
+		}
+		return words
+	}
 	return "Applied by " + consent(run.Actor.Login, run.Head, run.ApproverLogins(), run.Emergency)
 }
 

@@ -2,7 +2,6 @@ package message
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -82,5 +81,5 @@ func stepNotes(step *record.Step) (blocks []string) {
 
 // StepWords returns a step's outcome in plain text, and in Markdown its errors and what was found afterwards.
 func StepWords(step *record.Step) (outcome, notes string) {
-	return stepOutcome(step), strings.Join(slices.DeleteFunc(stepNotes(step), func(b string) bool { return b == "" }), "\n\n")
+	return stepOutcome(step), paragraphs(stepNotes(step)...)
 }

@@ -45,7 +45,25 @@ func (v Standing) status(name string, status view.Status, url string) forge.Stat
 	case view.ApplyFailed:
 		words = outcomeTitle(v.Last)
 	}
+	if len(v.Missing) > 0 {
+		words = v.statusWhileMissing(status.Reason, words)
+	}
 	return forge.Status{Name: name, State: status.State, Description: words, URL: url}
+}
+
+// statusWhileMissing leads with what is missing, and leaves out words that would say that all is well.
+func (v Standing) statusWhileMissing(reason view.Reason, words string) string {
+	switch reason {
+	case view.SomethingMissing, view.NoRoots:
+		return v.missingTitle()
+	case view.Planned:
+		s := report.Summary{Notices: []report.Notice{v.missingNotice()}}
+		for _, root := range v.Roots {
+			s.Roots = append(s.Roots, v.row(root))
+		}
+		return s.Headline()
+	}
+	return v.missingTitle() + ". " + words
 }
 
 func reviews(roots []gate.Root) (all []rules.Review) {

@@ -17,6 +17,12 @@ func (v Standing) Comment(limit int) string { return report.Comment(v.Summary(),
 func (v Standing) Summary() report.Summary {
 	r := v.Request
 	s := report.Summary{Commit: r.Facts.Head, Target: r.Facts.Target, Notices: v.notices(), FullURL: v.page}
+	if r.Obstacle == nil {
+		s.Next = v.next()
+	}
+	if len(v.Missing) > 0 {
+		s.Next = v.nextWhileMissing(s.Next)
+	}
 	if r.Obstacle != nil {
 		return s
 	}
@@ -26,7 +32,6 @@ func (v Standing) Summary() report.Summary {
 	for _, root := range v.Roots {
 		s.Roots = append(s.Roots, v.row(root))
 	}
-	s.Next = v.next()
 	return s
 }
 

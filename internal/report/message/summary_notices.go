@@ -13,12 +13,15 @@ import (
 
 func (v Standing) notices() (notices []report.Notice) {
 	r := v.Request
+	if len(v.Missing) > 0 {
+		notices = append(notices, v.missingNotice())
+	}
 	if v.Failed() {
 		notices = append(notices, v.failure())
 	}
 	if callout := v.Callout(); callout != nil {
 		notices = append(notices, calloutNotice(callout))
-	} else if r.Facts.State == forge.Closed && len(r.Changed) == 0 {
+	} else if r.Facts.State == forge.Closed && len(r.Changed)+len(v.Lost()) == 0 {
 		notices = append(notices, report.Notice{Title: "Closed without an apply", Body: "Nothing was changed."})
 	}
 	if r.Obstacle != nil {
@@ -89,7 +92,7 @@ func inherited(removal record.Removal) report.Notice {
 func (v Standing) failure() report.Notice {
 	notice := report.Notice{Title: outcomeTitle(v.Last), Grave: true}
 	notice.Body = markdown.Link("The reply to the apply", v.LastReply) + " lists what was done and what was not."
-	if v.Last.Incident != nil && v.Last.Incident.Receipt != nil {
+	if len(v.Lost()) == 0 && v.Last.Incident != nil && v.Last.Incident.Receipt != nil {
 		notice.Body += " Ticket: " + markdown.Link(v.Last.Incident.Receipt.Name, v.Last.Incident.Receipt.URL) + "."
 	}
 	if v.Last.Phase != record.Unknown && v.Request.Facts.State != forge.Closed {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
@@ -23,7 +24,14 @@ func list(heading string, items []string) string {
 	if len(items) == 0 {
 		return ""
 	}
-	return heading + "\n\n- " + strings.Join(wording.AtMost(items, mostListed), "\n- ")
+	return heading + "\n\n" + bullets(wording.AtMost(items, mostListed))
+}
+
+func bullets(items []string) string { return "- " + strings.Join(items, "\n- ") }
+
+// paragraphs joins the blocks that are not empty.
+func paragraphs(blocks ...string) string {
+	return strings.Join(sets.Filter(blocks, func(b string) bool { return b != "" }), "\n\n")
 }
 
 func asIs(s string) string { return s }

@@ -108,6 +108,10 @@ func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
 		entry.Sections = append([]ticket.Section{{Text: text}}, errorSections(repair.Root, repair.Errors)...)
 		return entry
 	}
+	if run.Restore != nil {
+		entry.Sections = d.restoreSections(run)
+		return entry
+	}
 	lead := d.lead(run)
 	for _, step := range run.Steps {
 		root := step.Root
@@ -128,6 +132,37 @@ func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
 	}
 	entry.Sections = slices.Concat([]ticket.Section{lead}, groupSections(ledgerGroups(run)), steps, runErrors(run))
 	return entry
+}
+
+func (d ticketWords) restoreSections(run *record.Run) []ticket.Section {
+	lead := fmt.Sprintf("%s, in %s. %s", restoreTitle(run), d.place(), Consent(run))
+	sections := []ticket.Section{{Text: lead, Items: restoreLines(run)}}
+	for _, g := range run.Restore.Guests {
+		if g.Fault != nil {
+			sections = append(sections, errorSections(g.Lost.Root, g.Fault.Errors)...)
+		}
+		if g.Fault != nil && g.Fault.Command != "" {
+			sections = append(sections, ticket.Section{Text: asRoot(g.Lost, asIs), Items: []string{g.Fault.Command}})
+		}
+		for _, left := range g.Leftovers {
+			if left.Command != "" {
+				text := "To give " + shortName(g.Lost) + " back " + left.What + ", run as root on a node:"
+				sections = append(sections, ticket.Section{Text: text, Items: []string{left.Command}})
+			}
+		}
+	}
+	if left := unrestored(run.Restore); len(left) > 0 {
+		text := "When the cause is fixed, comment on the " + d.Dialect.Noun + ":"
+		sections = append(sections, ticket.Section{Text: text, Items: []string{restoreLine(left)}})
+	}
+	return sections
+}
+
+func dismissalEntry(d *record.Dismissal) ticket.Entry {
+	return ticket.Entry{Sections: []ticket.Section{
+		{Text: d.User + " gave up the following with /dismiss. It no longer counts as missing.", Items: d.Labels},
+		{Text: "Reason: " + d.Reason},
+	}}
 }
 
 func firstWords(text string) string {

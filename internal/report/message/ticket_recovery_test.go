@@ -86,7 +86,7 @@ func TestRecoveryCommands(t *testing.T) {
 func TestABackupsCauseChoosesItsRemedy(t *testing.T) {
 	const call = "GET https://pve/api2/json/nodes/a/storage/pbs/content: HTTP "
 	for cause, want := range map[string]string{
-		"There is a max backup limit of 3 enforced by the target storage": "never prunes",
+		"The number of protected backups per guest is limited to 5 on storage 'pbs'": "max-protected-backups",
 		"VM is locked (snapshot)": "qm unlock",
 		call + "403 Permission check failed (/storage/pbs, Datastore.Audit)":     "Grant planwarden's token",
 		call + "500 storage 'pbs' does not exist":                                "pvesm status",

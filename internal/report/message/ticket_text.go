@@ -41,6 +41,8 @@ func (t Thread) LogEntry(stored *record.Ticket, entry record.LogEntry) (text tic
 	switch {
 	case entry.Text != nil:
 		_ = json.Unmarshal(entry.Text, &text) // It was stored from this type.
+	case entry.Dismissal != nil:
+		text = dismissalEntry(entry.Dismissal)
 	case entry.Command != nil:
 		text = t.ticketWords(t.Ref).remark(*entry.Command, t.runs(entry.Losses))
 	default:

@@ -109,7 +109,7 @@ func (l *look) run(key string) (Run, bool) {
 	}
 	l.hideInOldRun(run)
 	reader := l.reader(run.Ref)
-	shown := Run{Run: run, Request: l.request(run.Ref), Refusals: reader.Refusals(run.Refusals), Words: reader.RunWords(run)}
+	shown := Run{Run: run, Request: l.request(run.Ref), Refusals: reader.RunRefusals(run), Words: reader.RunWords(run)}
 	if run.Wait != nil {
 		shown.Waiting = reader.Wait(run.Wait)
 	}

@@ -1,0 +1,314 @@
+package message
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/command"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
+	"github.com/planwarden/planwarden/internal/support/wording"
+)
+
+// restoreWork says what each stage of a restore does.
+var restoreWork = map[record.RestoreStage]string{
+	record.RestoringArchive: "restoring its backup",
+	record.RestoringPlaces:  "putting it back in its pool, HA and jobs",
+	record.RestoringState:   "putting it back in the state",
+	record.StartingGuest:    "starting it",
+}
+
+// restore is the one reply to a /restore.
+func (r Reader) restore(run *record.Run) string {
+	restore := run.Restore
+	switch {
+	case run.Phase == record.Refused:
+		return paragraphs(
+			refusedHeading(string(command.Restore)), "Nothing was changed.",
+			list("**In the way**", displacedLines(restore)), bulletRefusals(r.RunRefusals(run)), r.skipped(restore),
+		)
+	case run.Phase == record.Queued && !restore.Begun():
+		return "### ⏳ The restore is waiting\n\nIt waits for " + r.Wait(run.Wait) + ", and then goes on by itself."
+	}
+	var lines []string
+	for _, g := range restore.Guests {
+		lines = append(lines, restoreIcon(g, run)+" "+markdown.Code(markdown.Cut(g.Lost.Label, 200))+": "+
+			markdown.Text(guestProgress(g, run)))
+	}
+	blocks := []string{restoreHeading(run), bullets(wording.AtMost(lines, mostListed)), r.afterRestore(run)}
+	if len(run.Refusals) > 0 {
+		blocks = append(blocks, "**Why it stopped**", bulletRefusals(r.RunRefusals(run)))
+	}
+	blocks = append(blocks, faultNotes(restore)...)
+	blocks = append(blocks, leftoverNote(restore), r.skipped(restore))
+	if note := backupNote(run); note != "" {
+		blocks = append(blocks, "A guest that is in the way is backed up before it is erased:", note)
+	}
+	return paragraphs(append(blocks, runFooter(run))...)
+}
+
+func lossesOf(guests []*record.GuestRestore) (lost []record.Missing) {
+	for _, g := range guests {
+		lost = append(lost, g.Lost)
+	}
+	return lost
+}
+
+// unrestored lists the guests that are not wholly back.
+func unrestored(restore *record.Restore) []record.Missing {
+	return lossesOf(sets.Filter(restore.Guests, func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }))
+}
+
+func hasLeftovers(restore *record.Restore) bool {
+	return slices.ContainsFunc(restore.Guests, func(g *record.GuestRestore) bool { return len(g.Leftovers) > 0 })
+}
+
+func restoreHeading(run *record.Run) string {
+	icon := "✅"
+	switch {
+	case run.Pending():
+		icon = "⏳"
+	case run.Phase != record.Succeeded:
+		icon = "❌"
+	case hasLeftovers(run.Restore) || len(run.Restore.Skipped) > 0:
+		icon = "⚠️"
+	}
+	return "### " + icon + " " + markdown.Text(restoreTitle(run))
+}
+
+// restoreTitle says in plain text how a restore stands.
+func restoreTitle(run *record.Run) string {
+	all, left := lossesOf(run.Restore.Guests), unrestored(run.Restore)
+	switch {
+	case run.Pending():
+		return "Restoring " + fewNames(all)
+	case len(left) > 0 && len(left) < len(all):
+		return "Restored in part: " + fewNames(left) + byNumber(len(left), " is", " are") + " not restored"
+	case len(left) > 0:
+		return "The restore of " + fewNames(left) + " failed"
+	case len(run.Restore.Skipped) > 0:
+		return "Restored " + fewNames(all) + ", but something else is still missing"
+	case hasLeftovers(run.Restore):
+		return "Restored " + fewNames(all) + ", with steps left to do by hand"
+	}
+	return "Restored " + fewNames(all)
+}
+
+func restoreIcon(g *record.GuestRestore, run *record.Run) string {
+	switch {
+	case g.Stage == record.RestoreDone:
+		return "✅"
+	case g.Stage == record.RestoreFailed || !run.Pending():
+		return "❌"
+	}
+	return "⏳"
+}
+
+// guestProgress says in plain text how far the restore of a guest has come.
+func guestProgress(g *record.GuestRestore, run *record.Run) string {
+	switch {
+	case g.Stage == record.RestoreDone:
+		return restoredGuest(g)
+	case g.Stage == record.RestoreFailed && g.Fault != nil && restoreWork[g.Fault.Stage] != "":
+		return "failed while " + restoreWork[g.Fault.Stage]
+	case g.Stage == record.RestoreFailed:
+		return "failed"
+	case g.Stage == record.RestoreWaiting && run.Pending() && !run.Cancelled():
+		return "waiting"
+	case g.Stage == record.RestoreWaiting:
+		return "not started"
+	case !run.Pending():
+		return "stopped while " + restoreWork[g.Stage]
+	case g.Detail != "":
+		return restoreWork[g.Stage] + " (" + markdown.Cut(g.Detail, 200) + ")"
+	}
+	return restoreWork[g.Stage]
+}
+
+func restoredGuest(g *record.GuestRestore) string {
+	words := "restored from its backup."
+	if g.ByHand {
+		words = "someone had restored it by hand, and it is back in the state now."
+	}
+	if g.Running {
+		words += " It is running."
+	} else {
+		words += " It was not started."
+	}
+	if g.Site != nil && g.Site.Displaced != nil && g.Site.Displaced.OtherVMID {
+		words += " Its replacement " + g.Site.Displaced.Label + " is stopped and no longer managed: " +
+			"delete it by hand when you do not need it."
+	}
+	return words
+}
+
+func displacedLines(restore *record.Restore) (lines []string) {
+	for _, g := range restore.Guests {
+		displaced := g.Displaces()
+		if displaced == nil {
+			continue
+		}
+		what := "the replacement"
+		if displaced.Tainted {
+			what = "the half-made replacement"
+		}
+		fate := "It would be backed up, and then **erased** with all data that was written to it."
+		if displaced.OtherVMID {
+			fate = "It has another VMID. It would be **shut down**, and no longer be managed."
+		}
+		lines = append(lines, fmt.Sprintf("%s is %s of %s. %s",
+			markdown.Code(markdown.Cut(displaced.Label, 200)), what, markdown.Text(shortName(g.Lost)), fate))
+	}
+	return lines
+}
+
+func faultNotes(restore *record.Restore) (blocks []string) {
+	const mostShown, errorBytes = 10, 2000
+	for _, g := range restore.Guests {
+		if g.Fault == nil {
+			continue
+		}
+		note := paragraphs("**Why "+markdown.Text(shortName(g.Lost))+" failed**", report.Diagnostics(g.Fault.Errors, errorBytes))
+		if g.Fault.Command != "" {
+			note = paragraphs(note, asRoot(g.Lost, markdown.Code), markdown.Fence("sh", g.Fault.Command))
+		}
+		blocks = append(blocks, note)
+	}
+	return wording.AtMost(blocks, mostShown)
+}
+
+// asRoot introduces the command that does a stage which the token may not.
+func asRoot(lost record.Missing, quote func(string) string) string {
+	node := "its node"
+	if lost.Guest != nil && lost.Guest.Node != "" {
+		node = quote(lost.Guest.Node)
+	}
+	return "planwarden's token may not do this step. Run it as root on " + node + ":"
+}
+
+func leftoverNote(restore *record.Restore) string {
+	var lines []string
+	for _, g := range restore.Guests {
+		for _, left := range g.Leftovers {
+			line := markdown.Text(leftoverWords(g, left))
+			if left.Command != "" {
+				line += " Run as root on a node: " + markdown.Code(left.Command)
+			}
+			lines = append(lines, line)
+		}
+	}
+	return list("**Left to do by hand**", lines)
+}
+
+func leftoverWords(g *record.GuestRestore, left record.Leftover) string {
+	reason := strings.TrimRight(markdown.Cut(left.Reason, 500), ".")
+	return shortName(g.Lost) + " did not get back " + left.What + ": " + reason + "."
+}
+
+func (r Reader) skipped(restore *record.Restore) string {
+	if len(restore.Skipped) == 0 {
+		return ""
+	}
+	shown := restore.Skipped[:min(len(restore.Skipped), mostListed)]
+	heading := "**Still missing, and not part of this restore**"
+	if len(shown) < len(restore.Skipped) {
+		heading += fmt.Sprintf(" (the first %d of %d)", len(shown), len(restore.Skipped))
+	}
+	return paragraphs(heading, bulletRefusals(r.Refusals(shown)))
+}
+
+// afterRestore says what comes next, in Markdown.
+func (r Reader) afterRestore(run *record.Run) string {
+	left := unrestored(run.Restore)
+	switch {
+	case run.Pending() && run.Cancelled():
+		return "This restore was cancelled. A guest that was begun is finished, and no other is started."
+	case run.Pending() && run.Wait != nil:
+		return "It waits for " + r.Wait(run.Wait) + ", and then goes on by itself."
+	case run.Pending():
+		return "This reply shows the progress. You do not need to do anything yet."
+	case run.Phase == record.Refused || run.Phase == record.Cancelled:
+		return ""
+	case len(left) > 0:
+		return "**Next:** " + beforeRetry(run) + "comment " + markdown.Code(restoreLine(left)) +
+			". It does not repeat what is done."
+	}
+	check := "check that " + byNumber(len(run.Restore.Guests), "the guest works. ", "the guests work. ")
+	if hasLeftovers(run.Restore) {
+		check = "do the steps below, and " + check
+	}
+	return "**Next:** " + check + r.codeAfterRestore(run)
+}
+
+func beforeRetry(run *record.Run) string {
+	hasFault := func(g *record.GuestRestore) bool { return g.Fault != nil }
+	hasCommand := func(g *record.GuestRestore) bool { return g.Fault != nil && g.Fault.Command != "" }
+	switch {
+	case slices.ContainsFunc(run.Restore.Guests, hasCommand):
+		return "run the command below as root, then "
+	case slices.ContainsFunc(run.Restore.Guests, hasFault) || len(run.Refusals) > 0:
+		return "fix the cause below, then "
+	}
+	return "to restore the rest, "
+}
+
+// codeAfterRestore says how to keep the code that destroyed a guest from doing so again.
+func (r Reader) codeAfterRestore(run *record.Run) string {
+	first := run.Restore.Guests[0]
+	target, where := markdown.Code(first.Target), "here"
+	if first.Lost.Ref != run.Ref {
+		where = "on " + r.link(first.Lost.Ref)
+	}
+	switch loser := r.known(first.Lost.Ref); {
+	case loser != nil && loser.Facts.State == forge.Merged:
+		return target + " still has the change, so the next apply there would destroy what you restored. " +
+			"Comment `/rollback` " + where + " to open a revert, and merge that."
+	case loser != nil && loser.Closed():
+		return "The change was never merged, so " + target + " has the code that fits. " +
+			"If other parts of it were applied, reopen it and comment `/rollback` " + where + "."
+	}
+	return "The branch still has the change, so its new plan would destroy what you restored. " +
+		"To go back, comment `/rollback` " + where + ", or push the earlier code. " +
+		"To try the change again, fix the cause first."
+}
+
+// restoreLines tell in plain text how each guest of a restore stands.
+func restoreLines(run *record.Run) (lines []string) {
+	for _, g := range run.Restore.Guests {
+		line := g.Lost.Label + ": " + guestProgress(g, run)
+		if g.Fault != nil && len(g.Fault.Errors) > 0 {
+			line += ". Error: " + g.Fault.Errors[0].Summary
+		}
+		lines = append(lines, line)
+		for _, left := range g.Leftovers {
+			lines = append(lines, leftoverWords(g, left))
+		}
+	}
+	for _, no := range run.Restore.Skipped {
+		lines = append(lines, no.Subject+": still missing")
+	}
+	return lines
+}
+
+// auditedRestore words the guests of an entry in the audit log.
+func auditedRestore(guests []record.AuditGuest) string {
+	var parts []string
+	for _, g := range guests {
+		part := g.Label + " from " + g.Archive
+		switch g.Stage {
+		case record.RestoreWaiting:
+		case record.RestoreDone:
+			part += ": restored"
+		case record.RestoreFailed:
+			part += ": failed"
+		default:
+			part += ": not finished"
+		}
+		parts = append(parts, part)
+	}
+	return "Restore of " + strings.Join(parts, "; ")
+}
