@@ -2,11 +2,14 @@ package main
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/planwarden/planwarden/bot"
 	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/sessions"
 	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/web"
 	"github.com/planwarden/planwarden/internal/web/api"
@@ -25,7 +28,11 @@ func (s *service) routes(warden *bot.Bot, host executor.Host) http.Handler {
 	web.Health(router, s.store, host.CheckDisk)
 	router.GET("/metrics", gin.WrapH(s.metrics.Handler()))
 
-	door := signin.New(signin.Options{Config: s.config, Box: s.box, Client: s.client, HostToken: s.hostToken()})
+	door := signin.New(signin.Options{
+		Config: s.config, Box: s.box, Client: s.client, HostToken: s.hostToken(), Log: s.log,
+		// A sign-out wakes no worker, so it need not wait for the bot.
+		Sessions: sessions.Register{Service: lifecycle.Offline(s.store, s.config, time.Now)},
+	})
 	return web.Mount(router, api.Options{Source: s.source(), Door: door, Warden: warden, Secrets: s.secrets, Log: s.log})
 }
 

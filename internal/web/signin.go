@@ -66,6 +66,15 @@ func (d *dashboard) turnAway(c *gin.Context, err error) {
 		redirect(c, d.signInAt(lapsed.Forge, next))
 		return
 	}
+	if errors.Is(err, signin.ErrTooManyTries) {
+		d.tooManyTries(c, next)
+		return
+	}
+	if errors.Is(err, signin.ErrStore) {
+		status, p := d.explain(c, err)
+		d.render(c, status, p)
+		return
+	}
 	if errors.Is(err, signin.ErrNobody) {
 		// Not a redirect, which a script would follow to a 200.
 		c.Header("WWW-Authenticate", signin.Challenge)
@@ -76,16 +85,26 @@ func (d *dashboard) turnAway(c *gin.Context, err error) {
 	d.signInPage(c, http.StatusBadGateway, next, "The forge does not answer, and it decides what you may read. Load this page again in a moment.")
 }
 
+const wrongToken = "That is not the admin token. It is admin_token in the service's configuration."
+
+func (d *dashboard) tooManyTries(c *gin.Context, next string) {
+	c.Header("Retry-After", signin.RetryAfter)
+	d.signInPage(c, http.StatusTooManyRequests, next, wrongToken+" There were too many wrong tries.")
+}
+
 func (d *dashboard) offerSignIn(c *gin.Context) { d.signInPage(c, http.StatusOK, c.Query("next"), "") }
 
 func (d *dashboard) signInWithToken(c *gin.Context) {
 	c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, maxFormBytes)
-	if !d.Door.EnterWithToken(c.Writer, c.PostForm("token")) {
-		d.Log.Warn("refused a sign-in with a wrong admin token", "from", c.Request.RemoteAddr)
-		d.signInPage(c, http.StatusForbidden, c.PostForm("next"), "That is not the admin token. It is admin_token in the service's configuration.")
-		return
+	next := c.PostForm("next")
+	switch err := d.Door.EnterWithToken(c.Writer, c.Request, c.PostForm("token")); {
+	case err == nil:
+		redirect(c, d.base+destination(next))
+	case errors.Is(err, signin.ErrTooManyTries):
+		d.tooManyTries(c, next)
+	default:
+		d.signInPage(c, http.StatusForbidden, next, wrongToken)
 	}
-	redirect(c, d.base+destination(c.PostForm("next")))
 }
 
 func (d *dashboard) beginSignIn(c *gin.Context) {
@@ -112,6 +131,12 @@ func (d *dashboard) finishSignIn(c *gin.Context) {
 }
 
 func (d *dashboard) signOut(c *gin.Context) {
-	d.Door.Leave(c.Writer)
+	if err := d.Door.Leave(c.Writer, c.Request); err != nil {
+		d.warn(c, "could not store a sign-out", err)
+		const remedy = "The store did not take the sign-out. Try again in a moment. " +
+			"If you must leave this browser now, delete its cookies."
+		d.render(c, http.StatusServiceUnavailable, trouble("You are still signed in", remedy))
+		return
+	}
 	redirect(c, d.base+"/login")
 }

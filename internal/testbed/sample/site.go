@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -21,6 +22,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/drift"
 	"github.com/planwarden/planwarden/internal/lifecycle/freezes"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/sessions"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/store/seal"
@@ -45,6 +47,10 @@ type Setup struct {
 	Empty, Closed bool
 	Warden        Warden
 	Repos         []config.Repo
+	// Log, unless nil, gets the site's log.
+	Log io.Writer
+	// ReplicaOf, unless nil, is the site whose store this one shares.
+	ReplicaOf *Site
 }
 
 // Warden is the part of api.Warden that a test stands in for.
@@ -85,10 +91,15 @@ func New(t testing.TB, setup Setup) *Site {
 	server := httptest.NewUnstartedServer(nil)
 	s := &Site{t: t, URL: "http://" + server.Listener.Addr().String() + setup.Path, Router: gin.New()}
 	s.Forge = oauth.New(t, "gitlab", s.URL+"/login/gitlab/callback")
-	var err error
-	s.Store, err = store.OpenEmbedded(filepath.Join(t.TempDir(), "store"))
-	s.must(err)
-	t.Cleanup(func() { server.Close(); _ = s.Store.Close() })
+	if setup.ReplicaOf != nil {
+		s.Store = setup.ReplicaOf.Store
+	} else {
+		opened, err := store.OpenEmbedded(filepath.Join(t.TempDir(), "store"))
+		s.must(err)
+		s.Store = opened
+		t.Cleanup(func() { _ = opened.Close() })
+	}
+	t.Cleanup(server.Close)
 	if !setup.Empty {
 		s.Update(func(tx *record.Tx) { day{t, tx, time.Now()}.write() })
 	}
@@ -96,15 +107,20 @@ func New(t testing.TB, setup Setup) *Site {
 	s.must(err)
 	gitlab := config.Forge{Kind: config.GitLab, URL: s.Forge.URL}
 	cfg := &config.Server{PublicURL: s.URL, Repos: append(setup.Repos, config.Repo{Match: "**", Approvals: 1})}
-	door := signin.Options{Config: cfg, Box: box, Client: http.DefaultClient, HostToken: HostToken}
+	service := lifecycle.Offline(s.Store, cfg, time.Now)
+	log := slog.New(slog.NewTextHandler(cmp.Or(setup.Log, t.Output()), nil))
+	door := signin.Options{
+		Config: cfg, Box: box, Client: http.DefaultClient, HostToken: HostToken,
+		Sessions: sessions.Register{Service: service}, Log: log,
+	}
 	if !setup.Closed {
 		cfg.AdminToken, door.HostToken, gitlab.OAuth = AdminToken, "", &config.OAuth{ClientID: oauth.ClientID, ClientSecret: oauth.ClientSecret}
 	}
 	cfg.Forges = map[string]config.Forge{"gitlab": gitlab}
 	server.Config.Handler = web.Mount(s.Router, api.Options{
 		Source: overview.Source{Store: s.Store, Config: cfg, Dialects: map[string]forge.Dialect{"gitlab": dialect}},
-		Door:   signin.New(door), Warden: warden{setup.Warden, lifecycle.Offline(s.Store, cfg, time.Now)},
-		Secrets: redact.New(cfg.Secrets()...), Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Door:   signin.New(door), Warden: warden{setup.Warden, service},
+		Secrets: redact.New(cfg.Secrets()...), Log: log,
 	})
 	server.Start()
 	return s

@@ -116,12 +116,7 @@ var errForge = refusal{http.StatusBadGateway, "the forge could not be asked what
 
 // reading takes the admin token, or a dashboard's session.
 func (o Options) reading(handle func(call) error) gin.HandlerFunc {
-	return o.serve(handle, func(r *http.Request) (signin.Visitor, error) {
-		if visitor, err := o.Door.Script(r); err == nil {
-			return visitor, nil
-		}
-		return o.Door.Session(r)
-	})
+	return o.serve(handle, o.Door.ScriptOrSession)
 }
 
 // acting takes no cookie, so that no page, ours or another's, can make a browser act.
@@ -137,6 +132,11 @@ func (o Options) serve(handle func(call) error, identify func(*http.Request) (si
 		case errors.Is(err, signin.ErrNobody):
 			g.Header("WWW-Authenticate", signin.Challenge)
 			err = refusal{http.StatusUnauthorized, "the token is missing or wrong: send the service's admin_token as `Authorization: Bearer TOKEN`"}
+		case errors.Is(err, signin.ErrTooManyTries):
+			g.Header("Retry-After", signin.RetryAfter)
+			err = refusal{http.StatusTooManyRequests, "the token is wrong, after too many wrong tries: send the service's admin_token"}
+		case errors.Is(err, signin.ErrStore):
+			// It is answered as any other failure of the store.
 		case err != nil:
 			o.Log.Warn("could not check a session", "error", err)
 			err = errForge

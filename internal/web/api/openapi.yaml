@@ -246,7 +246,8 @@ components:
     Problem:
       description: >-
         400 for bad input, 401 without a good token, 404 for what is absent or
-        hidden, 409 for a refusal, 500 for a fault, 502 when the forge does not say what a user may read
+        hidden, 409 for a refusal, 429 for a wrong token after too many,
+        500 for a fault, 502 when the forge does not say what a user may read
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}

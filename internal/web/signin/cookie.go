@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store/seal"
 )
 
@@ -21,13 +22,13 @@ const (
 )
 
 type session struct {
+	record.Session
 	// Forge is empty for the admin token.
 	Forge     string    `json:"forge,omitempty"`
 	Login     string    `json:"login,omitempty"`
 	Token     string    `json:"token,omitempty"`
 	TokenEnds time.Time `json:"token_ends,omitzero"`
 	Basis     string    `json:"basis"`
-	Ends      time.Time `json:"ends"`
 }
 
 // attempt is a sign-in that has gone to the forge and not yet come back.

@@ -1,12 +1,15 @@
 // Package signin tells who is asking, and what their forge lets them read.
-// A session is a sealed cookie, so any replica can open it.
+// A session is a sealed cookie, so any replica can open it. The store lists those that were signed out.
 package signin
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"fmt"
+	"log/slog"
 	"maps"
 	"net"
 	"net/http"
@@ -16,11 +19,24 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store/seal"
 )
 
 // ErrNobody means that a request has no session, or one that has ended.
 var ErrNobody = errors.New("nobody is signed in")
+
+// ErrStore means that the store did not say whether a session was signed out.
+var ErrStore = errors.New("the store could not be read")
+
+// storeTimeout finds a silent store in seconds.
+const storeTimeout = 5 * time.Second
+
+// Sessions is the list of sign-outs that all replicas share.
+type Sessions interface {
+	SignOut(context.Context, record.Session) error
+	SignedOut(context.Context, record.Session) (bool, error)
+}
 
 // Lapsed is ErrNobody for a session whose forge token has run out. The forge
 // renews it without a question for as long as the user is signed in there.
@@ -38,6 +54,8 @@ type Options struct {
 	Client *http.Client
 	// HostToken stands in for a missing admin_token, on the API and from this host only.
 	HostToken string
+	Sessions  Sessions
+	Log       *slog.Logger
 }
 
 // Door signs people in and out.
@@ -46,6 +64,9 @@ type Door struct {
 	jar                   jar
 	providers             map[string]*provider
 	now                   func() time.Time
+	sessions              Sessions
+	tries                 tries
+	log                   *slog.Logger
 }
 
 // New makes a Door. It touches no network.
@@ -53,6 +74,7 @@ func New(opts Options) *Door {
 	d := &Door{
 		adminToken: opts.Config.AdminToken, hostToken: opts.HostToken,
 		jar: newJar(opts.Box, opts.Config), providers: map[string]*provider{}, now: time.Now,
+		sessions: opts.Sessions, log: opts.Log,
 	}
 	for name, f := range opts.Config.Forges {
 		if f.OAuth != nil {
@@ -90,22 +112,49 @@ func (v Visitor) Reads(ctx context.Context, forgeName string, id int64) (bool, e
 	return v.door.providers[v.Forge].reads(ctx, v.token, id, v.door.now())
 }
 
-// Script returns the visitor of an API call with the admin token or, from this
-// host, with the token that stands in for it. Otherwise it returns ErrNobody.
+// Script returns the visitor of an API call with the admin token or, from this host,
+// with the token that stands in for it. Otherwise it returns ErrNobody or ErrTooManyTries.
 func (d *Door) Script(r *http.Request) (Visitor, error) {
-	if token := bearer(r); same(token, d.adminToken) || same(token, d.hostToken) && fromThisHost(r) {
+	if d.opensAPI(r) {
 		return Visitor{admin: true}, nil
 	}
-	return Visitor{}, ErrNobody
+	return Visitor{}, d.refuse(r, bearer(r))
+}
+
+// ScriptOrSession is Script, and takes a session too.
+func (d *Door) ScriptOrSession(r *http.Request) (Visitor, error) {
+	if d.opensAPI(r) {
+		return Visitor{admin: true}, nil
+	}
+	return d.withoutToken(r)
 }
 
 // Browser returns the visitor of a page: by the admin token, or else by Session.
-// Any other Authorization header may be a proxy's, and is ignored.
 func (d *Door) Browser(r *http.Request) (Visitor, error) {
 	if same(bearer(r), d.adminToken) {
 		return Visitor{admin: true}, nil
 	}
-	return d.Session(r)
+	return d.withoutToken(r)
+}
+
+func (d *Door) opensAPI(r *http.Request) bool {
+	token := bearer(r)
+	return same(token, d.adminToken) || same(token, d.hostToken) && fromThisHost(r)
+}
+
+// withoutToken is Session for a request whose bearer token is absent or wrong.
+func (d *Door) withoutToken(r *http.Request) (Visitor, error) {
+	visitor, err := d.Session(r)
+	if err != nil {
+		if refusal := d.refuse(r, bearer(r)); errors.Is(refusal, ErrTooManyTries) {
+			return Visitor{}, refusal
+		}
+		return Visitor{}, err
+	}
+	if err := d.tolerate(r, bearer(r), visitor); err != nil {
+		return Visitor{}, err
+	}
+	return visitor, nil
 }
 
 // Challenge is the WWW-Authenticate header of an answer to ErrNobody.
@@ -129,11 +178,20 @@ func fromThisHost(r *http.Request) bool {
 	return peer.Addr().IsLoopback() || own != nil && own.AddrPort().Addr().Unmap() == peer.Addr()
 }
 
-// Session returns the visitor of a request's cookie. An error other than
-// ErrNobody means that the forge could not be asked whether the session stands.
+// Session returns the visitor of a request's cookie. An error other than ErrNobody
+// and ErrStore means that the forge could not be asked whether the session stands.
 func (d *Door) Session(r *http.Request) (Visitor, error) {
-	s, ok := take[session](d.jar, r, sessionCookie)
-	if !ok || d.now().After(s.Ends) || s.Basis != d.basis(s.Forge) || s.Basis == "" {
+	s, ok := d.validCookie(r)
+	if !ok {
+		return Visitor{}, ErrNobody
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
+	defer cancel()
+	signedOut, err := d.sessions.SignedOut(ctx, s.Session)
+	if err != nil {
+		return Visitor{}, fmt.Errorf("%w: %w", ErrStore, err)
+	}
+	if signedOut {
 		return Visitor{}, ErrNobody
 	}
 	if s.Forge == "" {
@@ -149,20 +207,38 @@ func (d *Door) Session(r *http.Request) (Visitor, error) {
 	return Visitor{Forge: s.Forge, Login: s.Login, token: s.Token, door: d}, nil
 }
 
-// EnterWithToken starts a session if token is the admin_token, and reports whether it was.
-func (d *Door) EnterWithToken(w http.ResponseWriter, token string) bool {
-	if !same(strings.TrimSpace(token), d.adminToken) {
-		return false
-	}
-	d.enter(w, session{})
-	return true
+// validCookie returns a request's session, unless it has expired. One without an ID could not be signed out.
+func (d *Door) validCookie(r *http.Request) (session, bool) {
+	s, ok := take[session](d.jar, r, sessionCookie)
+	return s, ok && s.ID != "" && !d.now().After(s.Ends) && s.Basis != "" && s.Basis == d.basis(s.Forge)
 }
 
-// Leave ends the browser's session.
-func (d *Door) Leave(w http.ResponseWriter) { d.jar.drop(w, sessionCookie) }
+// EnterWithToken starts a session if token is the admin_token. Otherwise it returns ErrNobody or ErrTooManyTries.
+func (d *Door) EnterWithToken(w http.ResponseWriter, r *http.Request, token string) error {
+	token = strings.TrimSpace(token)
+	if !same(token, d.adminToken) {
+		return d.refuse(r, token)
+	}
+	d.enter(w, session{})
+	return nil
+}
+
+// Leave ends a request's session on every replica. After an error the browser keeps its cookie, to try again.
+func (d *Door) Leave(w http.ResponseWriter, r *http.Request) error {
+	if s, ok := d.validCookie(r); ok {
+		ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
+		defer cancel()
+		if err := d.sessions.SignOut(ctx, s.Session); err != nil {
+			return err
+		}
+	}
+	d.jar.drop(w, sessionCookie)
+	return nil
+}
 
 func (d *Door) enter(w http.ResponseWriter, s session) {
-	s.Basis, s.Ends = d.basis(s.Forge), d.now().Add(sessionLife)
+	s.Session = record.Session{ID: rand.Text(), Ends: d.now().Add(sessionLife)}
+	s.Basis = d.basis(s.Forge)
 	keep(d.jar, w, sessionCookie, s, sessionLife)
 }
 

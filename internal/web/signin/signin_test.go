@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/testbed/oauth"
 )
@@ -32,6 +34,13 @@ type stage struct {
 	later time.Duration
 }
 
+// noSignOuts is a store in which nobody has signed out.
+type noSignOuts struct{ Sessions }
+
+func (noSignOuts) SignedOut(context.Context, record.Session) (bool, error) { return false, nil }
+
+var noLog = slog.New(slog.DiscardHandler)
+
 func newStage(t *testing.T, kind string) *stage {
 	s := &stage{t: t, forge: oauth.New(t, kind, publicURL+"/login/forge/callback")}
 	s.forge.SignIn(oauth.User{Login: "author", Reads: []int64{readable}, Guest: []int64{guestOf}})
@@ -48,7 +57,7 @@ func (s *stage) restart(key string) {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	s.Door = New(Options{Config: s.cfg, Box: box, Client: http.DefaultClient})
+	s.Door = New(Options{Config: s.cfg, Box: box, Client: http.DefaultClient, Sessions: noSignOuts{}, Log: noLog})
 	s.now = func() time.Time { return time.Now().Add(s.later) }
 }
 
@@ -162,7 +171,9 @@ func TestWhatEndsASession(t *testing.T) {
 		"no oauth":                   {func(s *stage) { clear(s.cfg.Forges); s.restart("k") }, ErrNobody, nil},
 	} {
 		s, admin := newStage(t, config.GitLab), httptest.NewRecorder()
-		s.EnterWithToken(admin, adminToken)
+		if err := s.EnterWithToken(admin, httptest.NewRequest(http.MethodPost, "/login", nil), adminToken); err != nil {
+			t.Fatal(err)
+		}
 		user := s.signIn()
 		c.change(s)
 		for who, want := range map[*httptest.ResponseRecorder]error{user: c.user, admin: c.admin} {
@@ -217,7 +228,7 @@ func TestGitHubsAPIAddress(t *testing.T) {
 
 func TestTheHostsTokenIsTakenFromThisHostOnly(t *testing.T) {
 	t.Parallel()
-	door := New(Options{Config: &config.Server{}, HostToken: "host"})
+	door := New(Options{Config: &config.Server{}, HostToken: "host", Log: noLog})
 	ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP("192.0.2.1"), Port: 4141})
 	for peer, want := range map[string]bool{"127.0.0.1:9": true, "[::1]:9": true, "192.0.2.1:9": true, "192.0.2.2:9": false, "": false} {
 		r := httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)
@@ -229,5 +240,28 @@ func TestTheHostsTokenIsTakenFromThisHostOnly(t *testing.T) {
 		if v, _ := door.Browser(r); v.Admin() {
 			t.Errorf("from %q it opens a page", peer)
 		}
+	}
+}
+
+func TestWrongTokensCountByAddressAndForAMinute(t *testing.T) {
+	s := newStage(t, config.GitLab)
+	try := func(peer string) error {
+		r := httptest.NewRequest(http.MethodGet, "/", nil)
+		r.RemoteAddr = peer
+		r.Header.Set("Authorization", "Bearer wrong")
+		_, err := s.Script(r)
+		return err
+	}
+	for port := range MaxTries {
+		if err := try(fmt.Sprint("192.0.2.1:", 1000+port)); !errors.Is(err, ErrNobody) {
+			t.Fatalf("try %d gives %v", port, err)
+		}
+	}
+	if own, other := try("192.0.2.1:9"), try("192.0.2.2:9"); !errors.Is(own, ErrTooManyTries) || !errors.Is(other, ErrNobody) {
+		t.Errorf("the next try gives %v, and another address's %v", own, other)
+	}
+	s.later = tryWindow
+	if err := try("192.0.2.1:9"); !errors.Is(err, ErrNobody) {
+		t.Errorf("a minute later it gives %v", err)
 	}
 }
