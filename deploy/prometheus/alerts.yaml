@@ -27,6 +27,18 @@ groups:
         annotations:
           summary: An apply failed after a destructive step began. Its ticket lists what is gone.
 
+      - alert: PlanwardenResourceMissing
+        expr: max by (job) (planwarden_missing_resources) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A resource is gone and should not be. The dashboard names it, and the command that brings it back.
+
+      - alert: PlanwardenStateUnsaved
+        expr: max by (job) (planwarden_unsaved_states) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The backend did not take the state of an apply. Push its errored.tfstate, then comment /plan.
+
       - alert: PlanwardenOutcomeUnknown
         expr: max by (job) (planwarden_unknown_outcomes) > 0
         for: 5m
@@ -73,6 +85,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The sweep of {{ $labels.forge }} keeps failing. Check that the forge is up and the token has not expired.
+
+      - alert: PlanwardenTokenExpiring
+        expr: min by (job, forge) (planwarden_token_expiry_timestamp_seconds) - time() <= 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: A token for {{ $labels.forge }} expires within two weeks, or has expired. planwarden status names it.
 
       - alert: PlanwardenDrift
         expr: max by (job) (planwarden_drifted_roots + planwarden_unchecked_roots) > 0

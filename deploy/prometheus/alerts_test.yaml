@@ -148,3 +148,38 @@ tests:
           - exp_labels: {job: planwarden, severity: info}
             exp_annotations:
               summary: For a day, a root has differed from its code or could not be planned. The drift issue names it.
+
+  # A missing resource and an unsaved state alert until they are put right.
+  - interval: 1m
+    input_series:
+      - {series: 'planwarden_missing_resources{job="planwarden"}', values: 0 1x60 0}
+      - {series: 'planwarden_unsaved_states{job="planwarden"}', values: 0 1x60 0}
+    alert_rule_test:
+      - {alertname: PlanwardenResourceMissing, eval_time: 0m}
+      - alertname: PlanwardenResourceMissing
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {job: planwarden, severity: critical}
+            exp_annotations:
+              summary: A resource is gone and should not be. The dashboard names it, and the command that brings it back.
+      - {alertname: PlanwardenResourceMissing, eval_time: 62m}
+      - alertname: PlanwardenStateUnsaved
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {job: planwarden, severity: critical}
+            exp_annotations:
+              summary: The backend did not take the state of an apply. Push its errored.tfstate, then comment /plan.
+      - {alertname: PlanwardenStateUnsaved, eval_time: 62m}
+
+  # A token expires two weeks and ten minutes after the start.
+  - interval: 1m
+    input_series:
+      - {series: 'planwarden_token_expiry_timestamp_seconds{job="planwarden", forge="a"}', values: 1210200x20}
+    alert_rule_test:
+      - {alertname: PlanwardenTokenExpiring, eval_time: 9m}
+      - alertname: PlanwardenTokenExpiring
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: planwarden, forge: a, severity: warning}
+            exp_annotations:
+              summary: A token for a expires within two weeks, or has expired. planwarden status names it.

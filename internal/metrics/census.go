@@ -18,6 +18,9 @@ type census struct {
 	running, waiting, held, unknown int
 	undeliveredTickets, openTickets int
 	drifted, unchecked, freezes     int
+	missing, unsaved                int
+	// tokenEnds is the earliest expiry of a token, by forge.
+	tokenEnds map[string]time.Time
 	// runs and effects are the keys of the unfinished ones. A queue does not list
 	// a key during a worker's turn on it, so the next census looks at these again.
 	runs, effects []string
@@ -31,6 +34,7 @@ func takeCensus(ctx context.Context, s store.Store, last census) (c census, err 
 		c.countRuns(tx, union(runs, inLine, last.runs))
 		c.countEffects(tx, union(effects, last.effects))
 		c.countFreezes(tx)
+		c.noteTokens(tx)
 		return &c
 	})
 	driftErr := c.countDrift(ctx, s)
@@ -46,7 +50,14 @@ func (c *census) countLocks(ctx context.Context, s store.Store) (runs []string, 
 			return nil, err
 		}
 		runs = append(runs, lock.Record.Queue...)
-		if hold := lock.Record.Hold(); hold != nil && strings.HasPrefix(lock.Key, record.RootLockPrefix) {
+		if !strings.HasPrefix(lock.Key, record.RootLockPrefix) {
+			continue
+		}
+		c.missing += len(lock.Record.Missing)
+		if len(lock.Record.Unsaved) > 0 {
+			c.unsaved++
+		}
+		if hold := lock.Record.Hold(); hold != nil {
 			c.held++
 			if hold.Kind == record.HoldUnknown {
 				c.unknown++
@@ -59,6 +70,8 @@ func (c *census) countLocks(ctx context.Context, s store.Store) (runs []string, 
 func (c *census) countRuns(tx *record.Tx, keys []string) {
 	for _, key := range keys {
 		switch run := tx.Run(key); {
+		case run.Phase == record.Preparing && !run.Started.IsZero() && (run.Repair != nil || run.Restore != nil):
+			c.running++ // These do their work in that phase.
 		case run.Pending():
 			c.waiting++
 		case run.Phase == record.Started:
@@ -90,6 +103,15 @@ func (c *census) countFreezes(tx *record.Tx) {
 	for _, freeze := range *tx.Freezes() {
 		if freeze.Until.IsZero() || time.Now().Before(freeze.Until) {
 			c.freezes++
+		}
+	}
+}
+
+func (c *census) noteTokens(tx *record.Tx) {
+	c.tokenEnds = map[string]time.Time{}
+	for _, token := range *tx.TokenExpiries() {
+		if earliest, known := c.tokenEnds[token.Forge]; !known || token.At.Before(earliest) {
+			c.tokenEnds[token.Forge] = token.At
 		}
 	}
 }

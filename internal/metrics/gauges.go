@@ -20,6 +20,10 @@ const (
 
 var storeUp = prometheus.NewDesc("planwarden_store_up", "1 when this replica can read the store.", nil, nil)
 
+// tokenExpiry has no label for the token, which would name a repository.
+var tokenExpiry = prometheus.NewDesc("planwarden_token_expiry_timestamp_seconds",
+	"When the first of the tokens for a forge expires.", []string{"forge"}, nil)
+
 // Watch adds the gauges that are read from the store, and so are the same on every replica.
 func (m *Metrics) Watch(s store.Store, log *slog.Logger) {
 	m.registry.MustRegister(&gauges{store: s, log: log})
@@ -54,12 +58,17 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	send("planwarden_waiting_applies", c.waiting, "Runs that have not started.")
 	send("planwarden_held_roots", c.held, "Roots that a merge request has applied to, and holds.")
 	send("planwarden_unknown_outcomes", c.unknown, "Roots that are held because an apply's outcome is unknown.")
+	send("planwarden_missing_resources", c.missing, "Resources that are gone, or may be, and should not be.")
+	send("planwarden_unsaved_states", c.unsaved, "Roots whose backend lacks the state that an apply left.")
 	send("planwarden_undelivered_effects", len(c.effects), "Comments, statuses, tickets and messages that are not delivered yet.")
 	send("planwarden_undelivered_tickets", c.undeliveredTickets, "Tickets that are not delivered yet.")
 	send("planwarden_open_tickets", c.openTickets, "Tickets of ours that were open when last asked.")
 	send("planwarden_drifted_roots", c.drifted, "Roots in which the last drift check found changes.")
 	send("planwarden_unchecked_roots", c.unchecked, "Roots that the last drift check could not plan.")
 	send("planwarden_freezes", c.freezes, "Freezes in force that were set through the API, or after a loss of records.")
+	for forgeName, ends := range c.tokenEnds {
+		out <- prometheus.MustNewConstMetric(tokenExpiry, prometheus.GaugeValue, float64(ends.Unix()), forgeName)
+	}
 }
 
 func (g *gauges) census() (c census, up bool) {

@@ -59,7 +59,7 @@ func New(opts Options) *Metrics {
 		deliveryTime: histogram("planwarden_delivery_duration_seconds", "The time to answer a delivery.", .005, .025, .1, .5, 2.5, 10),
 		plans:        counter("planwarden_plans_total", "Plans of one root.", "outcome"),
 		planTime:     histogram("planwarden_plan_duration_seconds", "The time from asking for a plan to having it.", 1, 2.5, 5, 10, 30, 60, 120, 300, 900),
-		runs:         counter("planwarden_runs_total", "Applies and repairs that ended, by their last phase.", "phase"),
+		runs:         counter("planwarden_runs_total", "Applies, repairs and restores that ended, by their last phase.", "phase"),
 		runTime:      histogram("planwarden_run_duration_seconds", "The time from a run's start to its outcome.", 5, 15, 60, 120, 300, 600, 1800, 3600, 7200),
 		destructive:  counter("planwarden_destructive_failures_total", "Applies that went wrong after a destructive step began, or may have.").WithLabelValues(),
 		effects:      counter("planwarden_effect_failures_total", "Failed tries to deliver a comment, status, ticket or message.", "kind"),

@@ -121,6 +121,25 @@ func TestGaugesCountWhatIsUnfinished(t *testing.T) {
 		"undelivered_tickets 1", "open_tickets 1", "drifted_roots 2", "unchecked_roots 4", "freezes 2")
 }
 
+func TestGaugesCountLossesOnceAndGiveTheFirstTokenToExpire(t *testing.T) {
+	m, s := watching(t)
+	update(t, s, func(tx *record.Tx) {
+		lock := record.Lock{
+			Missing: []record.Missing{{Address: "canary.a"}, {Address: "canary.b"}},
+			Unsaved: []record.UnsavedState{{Ref: ref}}, Queue: []string{"restore"},
+		}
+		*tx.Lock(record.RootLock(ref, "a")) = lock
+		*tx.Lock(record.StateLock("a")) = lock
+		*tx.Run("restore") = record.Run{Phase: record.Preparing, Started: time.Now(), Restore: &record.Restore{}}
+		*tx.TokenExpiries() = []record.TokenExpiry{
+			{Forge: "gitlab", Setting: "forges.gitlab.token", At: time.Unix(900, 0)},
+			{Forge: "gitlab", Setting: "state_token", Customer: "canary/**", At: time.Unix(500, 0)},
+		}
+	})
+	scrape(t, m, "missing_resources 2", "unsaved_states 1", "running_applies 1", "waiting_applies 0",
+		`token_expiry_timestamp_seconds{forge="gitlab"} 500`)
+}
+
 func TestATicketCountsWhileAWorkerTriesIt(t *testing.T) {
 	_, s := watching(t)
 	var last census
@@ -161,7 +180,8 @@ func TestACensusServesForAWhileAndThenALostStoreGivesNoCounts(t *testing.T) {
 }
 
 func TestTheAlertsAndTheManualNameWhatExists(t *testing.T) {
-	m, _ := watching(t)
+	m, s := watching(t)
+	update(t, s, func(tx *record.Tx) { *tx.TokenExpiries() = []record.TokenExpiry{{Forge: "gitlab", At: time.Now()}} })
 	page := scrape(t, m)
 	read := func(path string) string {
 		data, err := os.ReadFile(filepath.Join("..", "..", path))

@@ -50,7 +50,7 @@ func TestAUserSeesNothingOfARepositoryThatSharesLocksWithTheirs(t *testing.T) {
 			wantNone(t, path+"\n"+a.Body, sample.Secret)
 		}
 	}
-	wantAll(t, text(pages["/"]), "1 failed apply needs", "1 Open tickets", "1 Running", "2 Held roots", "1 Drifted roots", "infra/lab are frozen")
+	wantAll(t, text(pages["/"]), "web01 (VM 1201 on pve01) is missing", "1 Failed applies", "1 Open tickets", "1 Running", "2 Held roots", "1 Drifted roots", "infra/lab are frozen")
 	wantAll(t, pages["/api/v1/status"].Body, "it is held by another merge request", "it is held by infra/lab!12")
 	wantAll(t, text(pages["/requests/"+sample.PlannedRequest]), "held by another merge request", "claimed by an open merge request in another repository")
 
@@ -189,7 +189,7 @@ func TestSigningInAndOut(t *testing.T) {
 	admin := site.Admin()
 	admin.Header.Set("Sec-Fetch-Site", "cross-site")
 	wantAll(t, admin.Do(http.MethodPost, "/logout", "").Body, "That came from another site")
-	wantAll(t, admin.Get("/").Body, "failed applies need")
+	wantAll(t, admin.Get("/").Body, "resources are missing")
 	admin.Header.Del("Sec-Fetch-Site")
 	admin.Do(http.MethodPost, "/logout", "")
 	wantAll(t, admin.Get("/").Body, "Sign in with the token")
@@ -210,5 +210,5 @@ func TestWhatTheForgeDoesNotAnswerIsLeftOutAndSaidToBe(t *testing.T) {
 		t.Errorf("a run that exists answers %d: %s", some.Status, some.Body)
 	}
 	site.Forge.Fail(nil)
-	wantAll(t, user.Get("/").Body, "1 failed apply needs attention")
+	wantAll(t, user.Get("/").Body, "is missing")
 }

@@ -30,6 +30,7 @@ type overviewBody struct {
 func (v visit) overview() (page, error) {
 	s, err := v.reader.Status(v.ctx)
 	body := overviewBody{Status: s, Verdict: verdict(s), Tallies: []tally{
+		{"damage", "Missing or tainted", bad, len(s.Missing) + len(s.Tainted)},
 		{"failed", "Failed applies", bad, len(s.Failed)}, {"tickets", "Open tickets", bad, len(s.Tickets)},
 		{"running", "Running", busy, len(s.Running)}, {"waiting", "Waiting", wary, len(s.Waiting)},
 		{"held", "Held roots", wary, heldRoots(s)}, {"drift", "Drifted roots", wary, driftedRoots(s)},

@@ -80,7 +80,7 @@ func TestEveryLinkLeadsToAPageUnderASubPath(t *testing.T) {
 	pages := crawl(t, site, admin)
 	for path, words := range map[string][]string{
 		"/": {
-			"2 failed applies need attention", "2 Open tickets", "2 Running", "1 Waiting", "4 Held roots", "2 Drifted roots",
+			"2 resources are missing", "2 Failed applies", "The token state_token of acme/payroll expires on", "2 Open tickets", "2 Running", "1 Waiting", "4 Held roots", "2 Drifted roots",
 			"Gone: web01 (VM 1201 on pve01)", "This plan needs 1 approval", "Applies to infra/lab are frozen", "Waits for the apply that payroll-admin asked for in acme/payroll!7",
 		},
 		"/runs/" + sample.FailedRun: {
@@ -97,7 +97,7 @@ func TestEveryLinkLeadsToAPageUnderASubPath(t *testing.T) {
 	} {
 		wantAll(t, text(pages[path]), words...)
 		wantAll(t, pages[path].Header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
-		wantNone(t, pages[path].Body, "This one is over", "CANARY", "<no value>", " style=")
+		wantNone(t, pages[path].Body, "This one is over", "CANARY", "forges.gitlab.token", "<no value>", " style=")
 	}
 	wantAll(t, pages["/runs/"+sample.RunningRun].Body, `data-refresh="2"`)
 	wantAll(t, pages["/runs/"+sample.FailedRun].Body, `data-refresh="0"`, `href="`+sample.TicketURL)
@@ -106,7 +106,7 @@ func TestEveryLinkLeadsToAPageUnderASubPath(t *testing.T) {
 	if a := site.Stranger().Get("/login"); !strings.Contains(a.Body, `action="/tools/planwarden/login"`) {
 		t.Errorf("behind a proxy that takes the path off, /login is: %s", a.Body)
 	}
-	wantAll(t, text(admin.Get("/tools/planwarden")), "2 failed applies")
+	wantAll(t, text(admin.Get("/tools/planwarden")), "2 Failed applies")
 }
 
 func TestAFailureIsNewsUntilItIsMended(t *testing.T) {
@@ -125,9 +125,11 @@ func TestAFailureIsNewsUntilItIsMended(t *testing.T) {
 		"applied again":             {func(tx *record.Tx) { addRun(tx, ref, 411, "prod/web") }, false},
 		"applied in another root":   {func(tx *record.Tx) { addRun(tx, ref, 411, "prod/other") }, true},
 		"repaired":                  {func(tx *record.Tx) { addRun(tx, ref, 411, "prod/web").Repair = &record.Repair{Command: "untaint"} }, true},
+		"merged with an empty plan": {func(tx *record.Tx) { tx.Request(ref).Root("prod/web").State = record.RootFinished }, false},
 		"expired":                   {func(tx *record.Tx) { tx.Delete(record.RunPrefix + sample.FailedRun) }, false},
 	} {
 		site := sample.New(t, sample.Setup{})
+		site.Update(func(tx *record.Tx) { tx.Lock(lock).Missing = nil })
 		site.Update(c.change)
 		if a := site.User(sample.Prod).Get("/"); a.Status != http.StatusOK || strings.Contains(a.Body, "1 failed apply needs attention") != c.news {
 			t.Errorf("%s: want news %v, got %s", name, c.news, text(a))
@@ -219,7 +221,9 @@ func TestHostileTextStaysText(t *testing.T) {
 			Errors: errors, Entries: []plan.Entry{{Address: hostile, Label: hostile, Destructive: true, Gone: true, Status: plan.Failed}},
 		}}
 		tx.SetLog(run.Key(), hostile, record.Log{Text: hostile})
-		*tx.Lock(record.RootLock(ref, hostile)) = record.Lock{State: record.LockHeld, Holder: ref}
+		*tx.Lock(record.RootLock(ref, hostile)) = record.Lock{State: record.LockHeld, Holder: ref, Missing: []record.Missing{
+			{Address: hostile, Label: hostile, Cause: record.NotReplaced, Ref: ref, Run: 1, Root: hostile},
+		}}
 		*tx.Freezes() = []record.Freeze{{Match: hostile, Reason: hostile}}
 		*tx.Drift(ref) = record.Drift{Repo: ref.With(0), Trouble: hostile, Roots: []record.DriftedRoot{{Path: hostile, Failed: true, Error: hostile}}}
 		tx.Audit(record.Audit{Ref: ref, Actor: hostile, Event: "command", Detail: hostile}, time.Now())

@@ -23,7 +23,7 @@ type fate struct {
 
 // ledger has the worst first once a step has gone wrong. Until then it keeps
 // the plan's order, so that lines stay in place while someone watches.
-func ledger(step *record.Step) []fate {
+func ledger(step overview.StepDetail) []fate {
 	fates := make([]fate, len(step.Ledger.Entries))
 	for i, entry := range step.Ledger.Entries {
 		fates[i] = newFate(step, entry)
@@ -35,7 +35,7 @@ func ledger(step *record.Step) []fate {
 	return fates
 }
 
-func newFate(step *record.Step, entry plan.Entry) fate {
+func newFate(step overview.StepDetail, entry plan.Entry) fate {
 	f := fate{Entry: entry, Badge: map[plan.Status]badge{
 		plan.Done: {good, "Done"}, plan.Failed: {bad, "Failed"}, plan.Begun: {bad, "Unfinished"}, plan.NotStarted: {quiet, "Not started"},
 	}[entry.Status]}
@@ -46,31 +46,62 @@ func newFate(step *record.Step, entry plan.Entry) fate {
 		f.Badge = badge{busy, "Running"}
 	}
 	switch {
+	case slices.Contains(step.Recovered, entry.Address):
+		f.Note = "no longer missing"
 	case entry.Destructive && entry.Gone && entry.Status != plan.Done:
 		f.Note, f.Lost = "the old one is gone", true
 	case entry.Spared:
 		f.Note = "the old one was not touched"
 	case entry.Destructive && entry.Action == plan.Update:
-		f.Note = "removes a disk"
+		f.Note = updateLoss(step.Planned, entry.Address)
 	}
 	return f
 }
 
-// losses names the first few objects that a run has destroyed.
-func losses(run overview.Run) string {
-	const most = 3
-	var labels []string
+// updateLoss says what a destructive update takes. Only its plan tells, which may have expired.
+func updateLoss(planned *record.Plan, address string) string {
+	var change plan.Change
+	if planned != nil && planned.Review != nil {
+		if i := slices.IndexFunc(planned.Review.Changes, func(c plan.Change) bool { return c.Address == address }); i >= 0 {
+			change = planned.Review.Changes[i]
+		}
+	}
+	switch {
+	case len(change.DisksLost) > 0:
+		return "removes a disk"
+	case change.Alteration == plan.BecomesTemplate:
+		return "turns it into a template"
+	case change.Alteration == plan.ImportRewires:
+		return "gives it other hardware"
+	}
+	return "only a backup can undo it"
+}
+
+// lossList names what a run has destroyed, with what is down apart from the rest.
+type lossList struct {
+	// Down were not created again, and Doubted may be gone. Recovered are back, or were given up.
+	Down, Doubted, Recovered []string
+	// Planned were destroyed or replaced as the plan said.
+	Planned []string
+}
+
+func losses(run overview.Run) (list lossList) {
 	for _, step := range run.Steps {
 		for _, entry := range step.Ledger.Entries {
-			if entry.Destructive && entry.Gone {
-				labels = append(labels, entry.Label)
+			switch {
+			case !step.Hit(entry) || entry.Action == plan.Update:
+			case slices.Contains(step.Recovered, entry.Address):
+				list.Recovered = append(list.Recovered, entry.Label)
+			case entry.Status == plan.Done:
+				list.Planned = append(list.Planned, entry.Label)
+			case entry.Gone:
+				list.Down = append(list.Down, entry.Label)
+			default:
+				list.Doubted = append(list.Doubted, entry.Label)
 			}
 		}
 	}
-	if len(labels) > most {
-		return strings.Join(labels[:most], ", ") + " and " + counted(len(labels)-most, "other", "others")
-	}
-	return strings.Join(labels, ", ")
+	return list
 }
 
 type notes struct{ Outcome, Markdown string }

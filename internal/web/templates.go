@@ -33,6 +33,8 @@ func newTemplates(l links) templates {
 			"prose": prose, "phrase": phrase, "clean": markdown.Clean, "short": message.Short, "join": strings.Join, "counted": counted,
 			"ago": ago, "moment": moment, "stamp": stamp, "took": took,
 			"runTitle": runTitle, "runBadge": runBadge, "consent": consent, "losses": losses,
+			"runName": runName, "few": few, "mixedResults": mixedResults, "resultBadge": resultBadge,
+			"rootBadge": rootBadge, "holdBadge": holdBadge, "damageBadge": damageBadge, "guestBadge": guestBadge,
 			"stepBadge": stepBadge, "stepNotes": stepNotes, "stepReview": stepReview, "ledger": ledger, "plans": newPlans,
 			"stateBadge": stateBadge, "severityBadge": severityBadge, "eventBadge": eventBadge, "sign": sign,
 			"diagnostics": report.Diagnostics, "headline": report.Headline,

@@ -1,87 +1,26 @@
 package web
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/web/overview"
-	"github.com/planwarden/planwarden/rules"
 )
-
-// The tones, which are classes in the style sheet.
-const (
-	good  = "good"
-	bad   = "bad"
-	wary  = "wary"
-	busy  = "busy"
-	quiet = "quiet"
-)
-
-// badge says a state in a word, so that colour is never all that tells.
-type badge struct{ Tone, Word string }
-
-var phaseBadges = map[record.Phase]badge{
-	record.Queued: {wary, "Waiting"}, record.Preparing: {busy, "Preparing"}, record.Started: {busy, "Running"},
-	record.Succeeded: {good, "Applied"}, record.Refused: {quiet, "Refused"}, record.Cancelled: {quiet, "Cancelled"},
-	record.Failed: {bad, "Failed"}, record.Interrupted: {bad, "Interrupted"}, record.Unknown: {bad, "Unknown"},
-}
-
-func runBadge(run overview.Run) badge {
-	b := phaseBadges[run.Phase]
-	switch {
-	case run.Phase != record.Succeeded:
-	case run.Repair != nil:
-		b.Word = "Repaired"
-	case len(run.Deferred) > 0:
-		b = badge{wary, "In part"}
-	}
-	return b
-}
-
-func stepBadge(step *record.Step) badge {
-	if step.Phase == record.Queued {
-		return badge{quiet, "Not started"}
-	}
-	return phaseBadges[step.Phase]
-}
-
-func stateBadge(root report.Outline) badge {
-	if root.State != report.Planned {
-		return map[report.RootState]badge{
-			report.Planning: {busy, "Planning"}, report.PlanFailed: {bad, "Plan failed"}, report.Stale: {wary, "Stale"},
-			report.Applying: {busy, "Applying"}, report.Applied: {good, "Applied"}, report.ApplyFailed: {bad, "Apply failed"},
-		}[root.State]
-	}
-	switch {
-	case len(root.Findings) > 0 && root.Findings[0].Severity == rules.Block:
-		return badge{bad, "Blocked"}
-	case len(root.Findings) > 0 && root.Findings[0].Severity == rules.Confirm:
-		return badge{bad, "Needs confirmation"}
-	}
-	return badge{quiet, "Planned"}
-}
-
-func severityBadge(severity rules.Severity) badge {
-	return map[rules.Severity]badge{rules.Info: {quiet, "Info"}, rules.Warn: {wary, "Warning"}, rules.Confirm: {bad, "Confirm"}, rules.Block: {bad, "Block"}}[severity]
-}
-
-func eventBadge(event string) badge {
-	word := strings.ToUpper(event[:min(len(event), 1)]) + strings.ReplaceAll(event[min(len(event), 1):], "-", " ")
-	if slices.Contains([]string{record.EventEmergency, record.EventNoBackup, record.EventFreeze}, event) {
-		return badge{wary, word}
-	}
-	if tone := phaseBadges[record.Phase(event)].Tone; tone == good || tone == bad {
-		return badge{tone, word}
-	}
-	return badge{quiet, word}
-}
 
 func runTitle(run overview.Run) string {
 	subject := "The apply"
-	if run.Repair != nil {
+	switch {
+	case run.Repair != nil:
 		subject = "/" + run.Repair.Command
+	case run.Restore != nil && run.Running():
+		return run.Words.Outcome
+	case run.Restore != nil:
+		subject = "The restore"
+	case run.Rollback():
+		subject = "The rollback"
 	}
 	if state, ok := map[record.Phase]string{
 		record.Queued: "is waiting", record.Preparing: "is being prepared", record.Started: "is running",
@@ -96,6 +35,48 @@ func runTitle(run overview.Run) string {
 		return subject + " is done"
 	}
 	return subject + " did not succeed"
+}
+
+// runName says what a run was for, in a list.
+func runName(run overview.Run) string {
+	title := cmp.Or(run.Request.Title, run.Request.Name)
+	switch {
+	case run.Repair != nil:
+		return "/" + run.Repair.Command + " " + run.Repair.Subject
+	case run.Restore != nil:
+		var labels []string
+		for _, guest := range run.Restore.Guests {
+			labels = append(labels, guest.Lost.Label)
+		}
+		return "Restore of " + few(labels)
+	case run.Rollback():
+		return "Rollback of: " + title
+	}
+	return title
+}
+
+// few names the first few of a list, and counts the rest.
+func few(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and " + counted(len(names)-most, "other", "others")
+	}
+	return strings.Join(names, ", ")
+}
+
+// damageTitle names one resource, or counts several.
+func damageTitle(damage []overview.Damage, is, are string) string {
+	if len(damage) == 1 {
+		return damage[0].Label + " " + is
+	}
+	return fmt.Sprint(len(damage), " resources ", are)
+}
+
+func unsavedRoots(s overview.Status) (n int) {
+	for _, held := range s.Held {
+		n += len(held.UnsavedRoots)
+	}
+	return n
 }
 
 // consent says on whose approval a run started, or nothing for one that has not.
@@ -135,11 +116,24 @@ func driftedRoots(s overview.Status) (n int) {
 
 // verdict is the first page's heading: the worst news.
 func verdict(s overview.Status) string {
+	certain := slices.ContainsFunc(s.Missing, func(d overview.Damage) bool { return d.Cause != record.MayBeGone })
 	switch {
+	case certain:
+		return damageTitle(s.Missing, "is missing", "are missing")
+	case len(s.Missing) > 0:
+		return damageTitle(s.Missing, "may be gone", "may be gone")
+	case unsavedRoots(s) > 0:
+		return "The state of " + counted(unsavedRoots(s), "root", "roots") + " is not saved"
+	case len(s.Tainted) > 0:
+		return damageTitle(s.Tainted, "is tainted", "are tainted")
+	case len(s.Tokens) > 0 && s.Tokens[0].Expired:
+		return "A token has expired"
 	case len(s.Failed) > 0:
 		return counted(len(s.Failed), "failed apply needs", "failed applies need") + " attention"
 	case len(s.Tickets) > 0:
 		return counted(len(s.Tickets), "ticket is", "tickets are") + " open"
+	case len(s.Tokens) > 0:
+		return counted(len(s.Tokens), "token expires", "tokens expire") + " soon"
 	case driftedRoots(s) > 0:
 		return counted(driftedRoots(s), "root has", "roots have") + " drifted"
 	case len(s.Drift) > 0:

@@ -84,6 +84,9 @@ func TestWordsForATerminal(t *testing.T) {
 	}
 	status.Tickets[0].Title = "a\x1b[2J\nb"
 	wantAll(t, StatusText(status), "Failed applies (2)\n  infra/prod!41 ", "failed after a destructive step began", "I-000118   a b ", "Held roots (4)", "1 to change", "Ceph upgrade", "asked for in acme/payroll!7\n")
+	wantAll(t, StatusText(status), "Missing (2)\n  web01 (VM 1201 on pve01)  prod/web", "state_token acme/payroll",
+		"comment on infra/prod!41: /restore proxmox_virtual_environment_vm.web01 --root prod/web\n")
+	wantAll(t, LocksText([]api.Lock{{Hold: &api.Hold{Unsaved: true}}}), "its state is not saved")
 	wantAll(t, StatusText(api.Status{}), "Nothing needs attention")
 	wantAll(t, strings.Join(strings.Fields(LocksText(locks)), " "), "root prod/web infra/prod!41 since", "group cluster-a - gitlab:acme/payroll:7:71, "+sample.WaitingRun)
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -17,7 +18,9 @@ func StatusText(s api.Status) string {
 	var held, drift [][]string
 	for _, h := range s.Held {
 		for _, root := range h.Roots {
-			held = append(held, []string{h.Request.Name, root, describeHold(h.Hold)})
+			hold := h.Hold
+			hold.Unsaved = slices.Contains(h.UnsavedRoots, root)
+			held = append(held, []string{h.Request.Name, root, describeHold(hold)})
 		}
 	}
 	for _, repo := range s.Drift {
@@ -33,6 +36,8 @@ func StatusText(s api.Status) string {
 		}
 	}
 	sections := []string{
+		damageSection("Missing", s.Missing),
+		damageSection("Tainted", s.Tainted),
 		section("Failed applies", rows(s.Failed, runRow)),
 		section("Open tickets", rows(s.Tickets, ticketRow)),
 		section("Running", rows(s.Running, runRow)),
@@ -40,6 +45,7 @@ func StatusText(s api.Status) string {
 		section("Held roots", held),
 		section("Drift", drift),
 		section("Freezes", rows(s.Freezes, freezeRow)),
+		section("Tokens that expire", rows(s.Tokens, tokenRow)),
 	}
 	text := strings.TrimPrefix(strings.Join(sections, ""), "\n")
 	return cmp.Or(text, "Nothing needs attention, and nothing is running.\n")
@@ -62,6 +68,27 @@ func lockRow(l api.Lock) []string {
 	return []string{l.Kind, l.Name, holder, cmp.Or(strings.Join(l.Line, ", "), "-")}
 }
 
+// damageSection gives each resource a second line, for the command that puts it right.
+func damageSection(title string, damage []api.Damage) string {
+	if len(damage) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("\n%s (%d)\n", title, len(damage))
+	for _, d := range damage {
+		next := "planwarden cannot restore it: follow its ticket"
+		if d.Command != "" {
+			next = "comment on " + d.Request.Name + ": " + d.Command
+		}
+		text += table("  ", [][]string{{d.Label, d.Root, d.Cause, "since " + formatTime(d.Since), d.TicketName, d.TicketURL}})
+		text += table("    ", [][]string{{next}})
+	}
+	return text
+}
+
+func tokenRow(t api.Token) []string {
+	return []string{strings.TrimSpace(t.Setting + " " + t.Match), formatTime(t.Expires)}
+}
+
 func ticketRow(t api.Ticket) []string { return []string{t.Name, t.Title, t.URL} }
 
 // FreezesText formats freezes for a terminal.
@@ -79,14 +106,33 @@ func runRow(r api.Run) []string {
 	} else if r.WaitsFor != "" {
 		phase = "waits for " + strings.ReplaceAll(link.ReplaceAllString(r.WaitsFor, "$1"), `\`, "")
 	}
+	if r.Rollback {
+		phase = "rollback: " + phase
+	} else if r.Command != "apply" {
+		phase = r.Command + ": " + phase
+	}
 	at := cmp.Or(r.Ended, r.Started, r.Received)
-	return []string{r.Request.Name, strings.Join(r.Roots, ", "), "by " + r.Actor, formatTime(at), phase}
+	return []string{r.Request.Name, rootsOf(r), "by " + r.Actor, formatTime(at), phase}
+}
+
+// rootsOf says how each root has fared, unless all have alike.
+func rootsOf(r api.Run) string {
+	if !slices.ContainsFunc(r.Results, func(result api.Result) bool { return result.Phase != r.Results[0].Phase }) {
+		return strings.Join(r.Roots, ", ")
+	}
+	var roots []string
+	for _, result := range r.Results {
+		roots = append(roots, result.Root+" ("+result.Phase+")")
+	}
+	return strings.Join(roots, ", ")
 }
 
 func describeHold(h api.Hold) string {
 	switch {
 	case h.Unknown:
 		return "(its apply may still be running)"
+	case h.Unsaved:
+		return "(its state is not saved: push errored.tfstate, then comment /plan)"
 	case h.Since.IsZero():
 		return ""
 	}

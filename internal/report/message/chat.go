@@ -25,6 +25,8 @@ func (t Thread) Chat(chat *record.Chat) (m notify.Message) {
 		_ = json.Unmarshal(news.Text, &m) // It was stored from this type.
 	case news.Drift != nil:
 		m = driftNews(*news.Drift)
+	case news.Token != nil:
+		m = tokenNews(*news.Token, chat.Time)
 	default:
 		facts := t.Records.Request(t.Ref).Facts
 		m = t.requestNews(news)

@@ -65,6 +65,10 @@ func (d day) write() {
 		{Match: "infra/lab", Reason: "Ceph upgrade on the lab cluster", By: "admin token (reviewer)", Since: d.now, Until: d.now.Add(5 * time.Hour)},
 		{Match: "infra/prod", Reason: "This one is over", Since: d.now.Add(-2 * time.Hour), Until: d.now.Add(-time.Hour)},
 	}
+	*d.tx.TokenExpiries() = []record.TokenExpiry{
+		{Forge: "gitlab", Setting: "forges.gitlab.token", At: d.now.AddDate(0, 0, 15)},
+		{Forge: "gitlab", Setting: "state_token", Customer: Payroll.Path, At: d.now.AddDate(0, 0, 13)},
+	}
 	d.shared()
 }
 
@@ -116,6 +120,23 @@ func (d day) shared() {
 func (d day) incident(run *record.Run, title string, receipt record.TicketReceipt) {
 	run.Incident = &record.Incident{Runbook: "RB-12", Receipt: &receipt}
 	d.tx.AddTicket(record.Ticket{Ref: run.Ref, ID: run.ID, Run: run.ID, Kind: record.IncidentTicket, Title: title, Receipt: receipt, Opened: run.Ended})
+	step := run.Steps[0]
+	name := record.RootLock(run.Ref, step.Root)
+	for _, entry := range step.Ledger.Entries {
+		if !entry.Gone || entry.Status == plan.Done {
+			continue
+		}
+		lost := record.Missing{
+			Address: entry.Address, Label: entry.Label, Cause: record.NotReplaced, Since: run.Ended,
+			Ref: run.Ref, Run: run.ID, Root: step.Root, Ticket: run.ID, Locks: []string{name},
+		}
+		if backup := run.BackupOf(step.Root, entry.Address); backup != nil {
+			lost.Guest = &backup.Guest
+			lost.Archive = backup.Archive
+			d.tx.SetSnapshot(run.Key(), step.Root, []byte("CANARY-snapshot"))
+		}
+		d.tx.Lock(name).Missing = append(d.tx.Lock(name).Missing, lost)
+	}
 }
 
 func (d day) drift(repo forge.Repo, root string) *record.Drift {

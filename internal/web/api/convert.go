@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
@@ -43,20 +44,53 @@ func newRequest(r overview.Request) Request {
 
 func newRun(r overview.Run) Run {
 	run := Run{
-		ID: r.Key(), Request: newRequest(r.Request), Command: "apply", Phase: string(r.Phase), Actor: r.Actor.Login,
+		ID: r.Key(), Request: newRequest(r.Request), Command: r.Command(), Phase: string(r.Phase), Actor: r.Actor.Login,
 		Approvers: each(r.Approvers, func(u forge.User) string { return u.Login }), Roots: texts(r.RootPaths()),
 		Commit: r.Head, Emergency: r.Emergency, NoBackup: r.NoBackup, CancelledBy: r.CancelledBy.Login,
 		Received: r.Received.UTC(), Started: r.Started.UTC(), Ended: r.Ended.UTC(),
 		WaitsFor: r.Waiting, DestructiveFailure: r.DestructiveFailure(),
+		Rollback: r.Rollback(), Results: each(r.Results(), newResult),
 		Refusals: each(r.Refusals, func(no message.Refusal) string { return strings.TrimSpace(no.Reason + " " + no.Remedy) }),
 	}
-	if r.Repair != nil {
-		run.Command = r.Repair.Command
+	if r.Restore != nil {
+		run.Guests = each(r.Restore.Guests, newRestoredGuest)
 	}
 	if r.Incident != nil && r.Incident.Receipt != nil {
 		run.TicketURL = r.Incident.Receipt.URL
 	}
 	return run
+}
+
+func newResult(r overview.Result) Result {
+	return Result{Root: r.Root, Kind: string(r.Kind), Phase: string(r.Phase)}
+}
+
+func newRestoredGuest(g *record.GuestRestore) RestoredGuest {
+	lost := g.Lost
+	return RestoredGuest{
+		Root: lost.Root, Address: lost.Address, Label: lost.Label, Archive: lost.Archive, Stage: string(g.Stage),
+	}
+}
+
+func newDamage(d overview.Damage) Damage {
+	damage := Damage{
+		Root: d.Root, Address: d.Address, Label: d.Label, Cause: cmp.Or(string(d.Cause), "tainted"), Since: d.Since.UTC(),
+		Request: newRequest(d.Request), Run: record.RunKey(d.Request.Ref, d.RunID),
+		Archive: d.Archive, Command: d.Remedy.Command,
+	}
+	if d.Ticket != nil {
+		damage.TicketName = d.Ticket.Receipt.Name
+		damage.TicketURL = d.Ticket.Receipt.URL
+	}
+	return damage
+}
+
+func newToken(t overview.Token) Token {
+	return Token{Forge: t.Forge, Setting: t.Setting, Match: t.Customer, Expires: t.At.UTC()}
+}
+
+func newHeld(h overview.Held) Held {
+	return Held{Hold: newHold(h.Hold), Roots: texts(h.Roots), UnsavedRoots: h.UnsavedRoots}
 }
 
 func newStep(s overview.StepDetail) Step {
@@ -72,7 +106,7 @@ func newChange(e plan.Entry) Change {
 }
 
 func newHold(h overview.Hold) Hold {
-	return Hold{Request: newRequest(h.Request), Since: h.Since.UTC(), Unknown: h.Unknown}
+	return Hold{Request: newRequest(h.Request), Since: h.Since.UTC(), Unknown: h.Unknown, Unsaved: h.Unsaved}
 }
 
 func newLock(l overview.Lock) Lock {
@@ -80,10 +114,15 @@ func newLock(l overview.Lock) Lock {
 }
 
 func newRoot(r overview.Root) Root {
-	return Root{
+	root := Root{
 		ID: r.Key, Forge: r.Repo.Forge, Repo: r.Repo.Path, Path: r.Path, Hold: maybe(r.Hold, newHold), LastRun: maybe(r.Last, newRun),
-		Drift: maybe(r.Drift, func(d overview.Drift) DriftedRoot { return newDriftedRoot(d.DriftedRoot) }),
+		Drift:   maybe(r.Drift, func(d overview.Drift) DriftedRoot { return newDriftedRoot(d.DriftedRoot) }),
+		Missing: each(r.Missing, newDamage), Tainted: each(r.Tainted, newDamage),
 	}
+	if r.Last != nil {
+		root.LastResult = new(newResult(r.Last.Result(r.Path)))
+	}
+	return root
 }
 
 func newFreeze(f overview.Freeze) Freeze {
@@ -102,8 +141,8 @@ func newTicket(t overview.Ticket) Ticket {
 func newStatus(s overview.Status) Status {
 	return Status{
 		Failed: each(s.Failed, newRun), Tickets: each(s.Tickets, newTicket), Running: each(s.Running, newRun), Waiting: each(s.Waiting, newRun),
-		Held:  each(s.Held, func(h overview.Held) Held { return Held{Hold: newHold(h.Hold), Roots: texts(h.Roots)} }),
-		Drift: each(s.Drift, newDrift), Freezes: each(s.Freezes, newFreeze),
+		Missing: each(s.Missing, newDamage), Tainted: each(s.Tainted, newDamage), Tokens: each(s.Tokens, newToken),
+		Held: each(s.Held, newHeld), Drift: each(s.Drift, newDrift), Freezes: each(s.Freezes, newFreeze),
 	}
 }
 

@@ -40,11 +40,11 @@ type Request struct {
 	URL   string `json:"url"`
 }
 
-// Run is one apply or one repair.
+// Run is one apply, repair or restore.
 type Run struct {
 	ID      string  `json:"id"`
 	Request Request `json:"request"`
-	// Command is "apply", "untaint" or "force-unlock".
+	// Command is "apply", "restore", "untaint" or "force-unlock".
 	Command     string    `json:"command"`
 	Phase       string    `json:"phase"`
 	Actor       string    `json:"actor"`
@@ -62,6 +62,56 @@ type Run struct {
 	Refusals           []string `json:"refusals,omitempty"`
 	DestructiveFailure bool     `json:"destructive_failure"`
 	TicketURL          string   `json:"ticket_url,omitempty"`
+	// Rollback is true for an apply that returns all its roots to the target branch's code.
+	Rollback bool `json:"rollback"`
+	// Results has one for each of Roots.
+	Results []Result `json:"results"`
+	// Guests is empty unless the run is a restore.
+	Guests []RestoredGuest `json:"guests,omitempty"`
+}
+
+// Result is what a run has done to one root.
+type Result struct {
+	Root string `json:"root"`
+	// Kind is that of its plan: "change", "destroy" or "rollback".
+	Kind  string `json:"kind,omitempty"`
+	Phase string `json:"phase"`
+}
+
+// RestoredGuest is how far the restore of one guest has come.
+type RestoredGuest struct {
+	Root    string `json:"root"`
+	Address string `json:"address"`
+	Label   string `json:"label"`
+	Archive string `json:"archive"`
+	Stage   string `json:"stage"`
+}
+
+// Damage is a resource that is missing or tainted now.
+type Damage struct {
+	Root    string `json:"root"`
+	Address string `json:"address"`
+	Label   string `json:"label"`
+	// Cause is "not-replaced", "may-be-gone", "mistaken" or "tainted".
+	Cause string    `json:"cause"`
+	Since time.Time `json:"since"`
+	// Request and Run are those of the apply that caused it.
+	Request    Request `json:"request"`
+	Run        string  `json:"run"`
+	TicketName string  `json:"ticket_name,omitempty"`
+	TicketURL  string  `json:"ticket_url,omitempty"`
+	Archive    string  `json:"archive,omitempty"`
+	// Command is the comment on Request that restores or untaints it, if there is one.
+	Command string `json:"command,omitempty"`
+}
+
+// Token is a token of the configuration that expires within two weeks, or has expired.
+type Token struct {
+	Forge   string `json:"forge"`
+	Setting string `json:"setting"`
+	// Match is that of the entry under repos which has the token.
+	Match   string    `json:"match,omitempty"`
+	Expires time.Time `json:"expires"`
 }
 
 // RunDetail is a run with its steps.
@@ -98,6 +148,8 @@ type Hold struct {
 	Since   time.Time `json:"since,omitzero"`
 	// Unknown is true while an apply may still be running.
 	Unknown bool `json:"unknown"`
+	// Unsaved is true while the backend lacks the state that an apply left.
+	Unsaved bool `json:"unsaved"`
 }
 
 // Lock is a root, a state or a group that is held or wanted.
@@ -120,6 +172,10 @@ type Root struct {
 	Hold    *Hold        `json:"hold,omitempty"`
 	Drift   *DriftedRoot `json:"drift,omitempty"`
 	LastRun *Run         `json:"last_run,omitempty"`
+	// LastResult is what LastRun has done to this root.
+	LastResult *Result  `json:"last_result,omitempty"`
+	Missing    []Damage `json:"missing"`
+	Tainted    []Damage `json:"tainted"`
 }
 
 // FreezeOrder asks for a freeze.
@@ -158,10 +214,14 @@ type Ticket struct {
 type Held struct {
 	Hold
 	Roots []string `json:"roots"`
+	// UnsavedRoots are those of Roots whose state is not saved.
+	UnsavedRoots []string `json:"unsaved_roots,omitempty"`
 }
 
 // Status is what needs a person, and what is under way.
 type Status struct {
+	Missing []Damage `json:"missing"`
+	Tainted []Damage `json:"tainted"`
 	Failed  []Run    `json:"failed"`
 	Tickets []Ticket `json:"tickets"`
 	Running []Run    `json:"running"`
@@ -169,6 +229,8 @@ type Status struct {
 	Held    []Held   `json:"held"`
 	Drift   []Drift  `json:"drift"`
 	Freezes []Freeze `json:"freezes"`
+	// Tokens is empty but for the admin token.
+	Tokens []Token `json:"tokens"`
 }
 
 // AuditEntry is one entry of the audit log.

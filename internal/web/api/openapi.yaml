@@ -37,7 +37,7 @@ paths:
   /runs:
     get:
       operationId: listRuns
-      summary: Applies and repairs, the newest first
+      summary: Applies, repairs and restores, the newest first
       parameters:
         - $ref: "#/components/parameters/Repo"
         - name: root
@@ -295,15 +295,43 @@ components:
         next: {type: string, description: "Absent on the last page"}
     Status:
       type: object
-      required: [failed, tickets, running, waiting, held, drift, freezes]
+      required: [missing, tainted, failed, tickets, running, waiting, held, drift, freezes, tokens]
       properties:
-        failed: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Applies that went wrong and were not mended since"}
+        missing: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+        tainted: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+        failed: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Runs that went wrong and were not put right since"}
         tickets: {type: array, items: {$ref: "#/components/schemas/Ticket"}}
         running: {type: array, items: {$ref: "#/components/schemas/Run"}}
         waiting: {type: array, items: {$ref: "#/components/schemas/Run"}}
         held: {type: array, items: {$ref: "#/components/schemas/Held"}}
         drift: {type: array, items: {$ref: "#/components/schemas/Drift"}}
         freezes: {type: array, items: {$ref: "#/components/schemas/Freeze"}}
+        tokens: {type: array, items: {$ref: "#/components/schemas/Token"}, description: "Empty but for the admin token"}
+    Damage:
+      type: object
+      description: A resource that is missing or tainted now
+      required: [root, address, label, cause, since, request, run]
+      properties:
+        root: {type: string}
+        address: {type: string}
+        label: {type: string, description: "Such as web01 (VM 1201 on pve01)"}
+        cause: {type: string, description: "not-replaced, may-be-gone, mistaken or tainted"}
+        since: {type: string, format: date-time}
+        request: {$ref: "#/components/schemas/Request"}
+        run: {type: string, description: "The id of the apply that caused it"}
+        ticket_name: {type: string}
+        ticket_url: {type: string}
+        archive: {type: string, description: "The backup from before that apply"}
+        command: {type: string, description: "The comment on the request that restores or untaints it. Absent if none can"}
+    Token:
+      type: object
+      description: A token of the configuration that expires within two weeks, or has expired
+      required: [forge, setting, expires]
+      properties:
+        forge: {type: string}
+        setting: {type: string, description: "Such as forges.gitlab.token or state_token"}
+        match: {type: string, description: "That of the entry under repos which has the token"}
+        expires: {type: string, format: date-time}
     Request:
       type: object
       required: [id, forge, repo, number, name, title, url]
@@ -317,11 +345,11 @@ components:
         url: {type: string}
     Run:
       type: object
-      required: [id, request, command, phase, actor, approvers, roots, received, destructive_failure]
+      required: [id, request, command, phase, actor, approvers, roots, received, destructive_failure, rollback, results]
       properties:
         id: {type: string}
         request: {$ref: "#/components/schemas/Request"}
-        command: {type: string, description: "apply, untaint or force-unlock"}
+        command: {type: string, description: "apply, restore, untaint or force-unlock"}
         phase: {type: string, description: "queued, preparing, refused, cancelled, started, succeeded, failed, interrupted or unknown"}
         actor: {type: string}
         approvers: {type: array, items: {type: string}}
@@ -337,7 +365,27 @@ components:
         refusals: {type: array, items: {type: string}, description: "Markdown"}
         destructive_failure: {type: boolean}
         ticket_url: {type: string}
+        rollback: {type: boolean, description: "True for an apply that returns all its roots to the target branch's code"}
+        results: {type: array, items: {$ref: "#/components/schemas/Result"}, description: "One for each of roots"}
+        guests: {type: array, items: {$ref: "#/components/schemas/RestoredGuest"}, description: "Only for a restore"}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Only where one run is asked for"}
+    Result:
+      type: object
+      description: What a run has done to one root
+      required: [root, phase]
+      properties:
+        root: {type: string}
+        kind: {type: string, description: "That of its plan: change, destroy or rollback"}
+        phase: {type: string, description: "As a run's. queued for a root that was not started"}
+    RestoredGuest:
+      type: object
+      required: [root, address, label, archive, stage]
+      properties:
+        root: {type: string}
+        address: {type: string}
+        label: {type: string}
+        archive: {type: string}
+        stage: {type: string, description: "waiting, archive, places, state, start, done or failed"}
     Step:
       type: object
       required: [root, phase, counts, ledger, log, log_cut]
@@ -371,19 +419,22 @@ components:
         move: {type: integer, format: int64}
     Hold:
       type: object
-      required: [request, unknown]
+      required: [request, unknown, unsaved]
       properties:
         request: {$ref: "#/components/schemas/Request"}
         since: {type: string, format: date-time}
         unknown: {type: boolean, description: "True while an apply may still be running"}
+        unsaved: {type: boolean, description: "True while the backend lacks the state that an apply left"}
     Held:
       type: object
-      required: [request, unknown, roots]
+      required: [request, unknown, unsaved, roots]
       properties:
         request: {$ref: "#/components/schemas/Request"}
         since: {type: string, format: date-time}
         unknown: {type: boolean, description: "True while an apply may still be running"}
+        unsaved: {type: boolean, description: "True while the backend lacks the state that an apply left"}
         roots: {type: array, items: {type: string}}
+        unsaved_roots: {type: array, items: {type: string}, description: "Those whose state is not saved"}
     Lock:
       type: object
       required: [id, kind, name, line]
@@ -395,7 +446,7 @@ components:
         line: {type: array, items: {type: string}, description: "The ids of the runs that want it, in order"}
     Root:
       type: object
-      required: [id, forge, repo, path]
+      required: [id, forge, repo, path, missing, tainted]
       properties:
         id: {type: string}
         forge: {type: string}
@@ -404,6 +455,9 @@ components:
         hold: {$ref: "#/components/schemas/Hold"}
         drift: {$ref: "#/components/schemas/DriftedRoot"}
         last_run: {$ref: "#/components/schemas/Run"}
+        last_result: {$ref: "#/components/schemas/Result"}
+        missing: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+        tainted: {type: array, items: {$ref: "#/components/schemas/Damage"}}
     Drift:
       type: object
       required: [forge, repo, clean, roots, left_out]
@@ -478,7 +532,7 @@ components:
       required: [at, event]
       properties:
         at: {type: string, format: date-time}
-        event: {type: string, description: "command, approval, emergency, no-backup, cancel, revert, release, freeze, unfreeze, or a run's phase"}
+        event: {type: string, description: "command, approval, emergency, no-backup, cancel, dismiss, revert, release, freeze, unfreeze, or a run's phase"}
         actor: {type: string}
         forge: {type: string}
         repo: {type: string}

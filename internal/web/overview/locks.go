@@ -77,6 +77,6 @@ func (l *look) hold(lock *record.Lock) *Hold {
 	if hold == nil || !l.sees(hold.By) {
 		return nil
 	}
-	unknown, unsaved := hold.Kind == record.HoldUnknown, hold.Kind == record.HoldUnsaved
+	unknown, unsaved := hold.Kind == record.HoldUnknown, lock.UnsavedBy(hold.By)
 	return &Hold{Request: l.request(hold.By), Since: lock.Changed, Unknown: unknown, Unsaved: unsaved}
 }

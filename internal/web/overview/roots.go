@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/store"
 )
 
 // Root is a root that was planned, applied or found to have drifted.
@@ -21,6 +20,8 @@ type Root struct {
 	Drift *Drift
 	// Last is the last run that started on it, or nil.
 	Last *Run
+	// Missing and Tainted are as in Status.
+	Missing, Tainted []Damage
 }
 
 // Drift is a root whose plan on the default branch is not empty.
@@ -71,28 +72,22 @@ func repoOf(rootKey string) record.Ref {
 
 func (l *look) root(key string) Root {
 	repo, path, _ := record.ParseRootKey(key)
-	root := Root{Key: key, Repo: l.repo(repo), Path: path, Hold: l.hold(l.tx.Lock(record.RootLock(repo, path)))}
+	lock := l.tx.Lock(record.RootLock(repo, path))
+	history := l.rootHistory(repo, path, lock)
+	root := Root{
+		Key: key, Repo: l.repo(repo), Path: path, Hold: l.hold(lock), Missing: l.missing(lock), Tainted: l.tainted(history),
+	}
 	for _, drifted := range l.tx.Drift(repo).Roots {
 		if drifted.Path == path {
 			root.Drift = &Drift{DriftedRoot: drifted, IssueURL: l.tx.Drift(repo).IssueURL}
 		}
 	}
-	if last, ok := l.lastRun(repo, path, func(Run) bool { return true }); ok {
-		root.Last = &last
-	}
-	return root
-}
-
-// lastRun returns the newest of a root's last few runs that fits.
-func (l *look) lastRun(repo record.Ref, path string, fits func(Run) bool) (Run, bool) {
-	keys, err := record.List[string](l.ctx, l.Store, store.Span{Prefix: record.RootHistoryPrefix(repo, path), Backward: true, Limit: 10})
-	l.fail(err)
-	for _, key := range keys {
-		if run, ok := l.run(*key.Record); ok && fits(run) {
-			return run, true
+	if last := history.last(); last != nil {
+		if run, ok := l.run(last.Key()); ok {
+			root.Last = &run
 		}
 	}
-	return Run{}, false
+	return root
 }
 
 // Checked returns the answer to a drift check, worded for the viewer.

@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// Run is an apply or a repair, and the request in which it was asked for.
+// Run is an apply, a repair or a restore, and the request in which it was asked for.
 type Run struct {
 	*record.Run
 	Request Request
@@ -24,6 +24,9 @@ func (r Run) RootPaths() (paths []string) {
 	if r.Repair != nil {
 		return []string{r.Repair.Root}
 	}
+	if r.Restore != nil {
+		return r.Restore.Roots()
+	}
 	for _, step := range r.Steps {
 		paths = append(paths, step.Root)
 	}
@@ -36,6 +39,11 @@ func (r Run) RootPaths() (paths []string) {
 // Live reports whether the run can still change by itself.
 func (r Run) Live() bool { return r.Pending() || r.Phase == record.Started }
 
+// Running reports whether the run is at work. A repair and a restore do theirs in the phase Preparing.
+func (r Run) Running() bool {
+	return r.Phase == record.Started || r.Phase == record.Preparing && r.Command() != "apply" && !r.Started.IsZero()
+}
+
 // RunDetail is a run with all that its page shows.
 type RunDetail struct {
 	Run
@@ -44,6 +52,10 @@ type RunDetail struct {
 	Current report.Summary
 	// Ticket is nil unless the run's failure has asked for one.
 	Ticket *Ticket
+	// Missing lists what the run has lost, and is still missing.
+	Missing []Damage
+	// Restoring is empty unless the run is a restore.
+	Restoring message.RestoreWords
 }
 
 // StepDetail is a step with its plan and its log, each nil if there is none.
@@ -76,8 +88,15 @@ func (r *Reader) Run(ctx context.Context, key string) (RunDetail, error) {
 		}
 		for _, step := range detail.Steps {
 			detail.Details = append(detail.Details, StepDetail{Step: step, Planned: l.tx.Plan(step.Plan), Log: l.tx.Log(key, step.Root)})
+			for _, lost := range l.missing(l.tx.Lock(record.RootLock(detail.Ref, step.Root))) {
+				if lost.Request.Ref == detail.Ref && lost.RunID == detail.ID {
+					detail.Missing = append(detail.Missing, lost)
+				}
+			}
 		}
-		if detail.Pending() && len(detail.Steps) == 0 {
+		if detail.Restore != nil {
+			detail.Restoring = l.reader(detail.Ref).RestoreWords(detail.Run.Run)
+		} else if detail.Pending() && len(detail.Steps) == 0 {
 			detail.Current = l.standing(detail.Ref).Summary()
 		}
 		if c := l.tx.Ticket(record.TicketKey(detail.Ref, detail.ID)); c.ID != 0 {

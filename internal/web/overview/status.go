@@ -5,14 +5,11 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 const (
-	// failureNews is how long a failed apply is shown after its root was let go.
-	failureNews = 7 * 24 * time.Hour
 	// newestRuns is how many runs are looked at for those that wait in no lock's line.
 	newestRuns = 50
 	recentRuns = 8
@@ -20,13 +17,16 @@ const (
 
 // Status is what needs a person, and what is under way.
 type Status struct {
-	// Failed lists the applies that went wrong, and that nothing has mended since.
+	// Missing and Tainted have the newest first.
+	Missing, Tainted []Damage
+	// Failed lists the runs that went wrong, and that nothing has put right since.
 	Failed           []Run
 	Tickets          []Ticket
 	Running, Waiting []Run
 	Held             []Held
 	Drift            []record.Drift
 	Freezes          []Freeze
+	Tokens           []Token
 	// Recent lists the last runs that have ended.
 	Recent []Run
 }
@@ -41,16 +41,19 @@ type Ticket struct {
 type Held struct {
 	Hold
 	Roots []string
+	// UnsavedRoots are those of Roots whose state is not saved.
+	UnsavedRoots []string
 }
 
 // Status returns how things stand now.
 func (r *Reader) Status(ctx context.Context) (Status, error) {
 	return read(ctx, r, func(l *look) Status {
 		locks := l.locks()
-		s := Status{Failed: l.failures(locks), Tickets: l.tickets(), Held: l.held(locks), Drift: l.drifts(), Freezes: l.freezes()}
+		s := Status{Tickets: l.tickets(), Held: l.held(locks), Drift: l.drifts(), Freezes: l.freezes(), Tokens: l.tokens()}
+		l.addTrouble(&s, locks)
 		for _, run := range l.current(locks) {
 			switch {
-			case run.Phase == record.Started:
+			case run.Running():
 				s.Running = append(s.Running, run)
 			case run.Pending():
 				s.Waiting = append(s.Waiting, run)
@@ -82,9 +85,11 @@ func newestFirst(runs []Run) []Run {
 	return slices.CompactFunc(runs, func(a, b Run) bool { return a.Key() == b.Key() })
 }
 
-func (l *look) failures(locks []record.Listed[record.Lock]) (failed []Run) {
+// addTrouble adds what is missing, tainted and failed in the roots that the viewer may read.
+func (l *look) addTrouble(s *Status, locks []record.Listed[record.Lock]) {
 	locks = slices.DeleteFunc(slices.Clone(locks), func(one record.Listed[record.Lock]) bool {
-		return !strings.HasPrefix(one.Key, record.RootLockPrefix) || one.Record.Hold() == nil && l.now.Sub(one.Record.Changed) > failureNews
+		untouched := one.Record.Changed.IsZero() && one.Record.Hold() == nil && len(one.Record.Missing) == 0
+		return untouched || !strings.HasPrefix(one.Key, record.RootLockPrefix)
 	})
 	learn(l, locks, func(one record.Listed[record.Lock]) record.Ref { return repoOf(rootKeyOf(one)) })
 	for _, one := range locks {
@@ -92,22 +97,18 @@ func (l *look) failures(locks []record.Listed[record.Lock]) (failed []Run) {
 		if !l.sees(repo) {
 			continue
 		}
-		if run, ok := l.lastRun(repo, path, func(run Run) bool { return run.Repair == nil }); ok && l.unmended(run, path, one.Record) {
-			failed = append(failed, run)
+		root := l.rootHistory(repo, path, one.Record)
+		s.Missing = append(s.Missing, l.missing(one.Record)...)
+		s.Tainted = append(s.Tainted, l.tainted(root)...)
+		for _, failed := range l.failures(root) {
+			if run, ok := l.run(failed.Key()); ok {
+				s.Failed = append(s.Failed, run)
+			}
 		}
 	}
-	return newestFirst(failed)
-}
-
-// unmended reports whether the last apply on a root went wrong, and is still the last word there.
-func (l *look) unmended(run Run, path string, lock *record.Lock) bool {
-	if !run.WentWrong() {
-		return false
-	}
-	request, step := l.tx.Request(run.Ref), run.Step(path)
-	// A run can go wrong in one root after it succeeded in another, which then has nothing to mend.
-	here := step != nil && step.Phase != record.Succeeded || request.LastRun == run.ID
-	return here && (lock.Hold() != nil || request.Facts.Head == run.EndHead)
+	slices.SortStableFunc(s.Missing, newestDamageFirst)
+	slices.SortStableFunc(s.Tainted, newestDamageFirst)
+	s.Failed = newestFirst(s.Failed)
 }
 
 func rootKeyOf(lock record.Listed[record.Lock]) string {
@@ -130,7 +131,10 @@ func (l *look) held(locks []record.Listed[record.Lock]) (held []Held) {
 		_, path, _ := record.ParseRootKey(rootKeyOf(one))
 		held[i].Roots = append(held[i].Roots, path)
 		held[i].Unknown = held[i].Unknown || hold.Unknown
-		held[i].Unsaved = held[i].Unsaved || hold.Unsaved
+		if hold.Unsaved {
+			held[i].Unsaved = true
+			held[i].UnsavedRoots = append(held[i].UnsavedRoots, path)
+		}
 	}
 	slices.SortStableFunc(held, func(a, b Held) int { return a.Since.Compare(b.Since) })
 	return held

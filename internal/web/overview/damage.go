@@ -1,0 +1,94 @@
+package overview
+
+import (
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/report/message"
+)
+
+// taintedReason is the engine's annotation on the replace of a tainted resource.
+const taintedReason = "replace_because_tainted"
+
+// Damage is a resource that is missing or tainted now.
+type Damage struct {
+	Address, Label, Root string
+	// Cause is empty for a resource that is only tainted.
+	Cause record.MissingCause
+	Since time.Time
+	// Request and RunID name the apply that caused it.
+	Request Request
+	RunID   int64
+	// Ticket is nil unless it has an incident. That may be closed, or not opened yet.
+	Ticket  *record.Ticket
+	Archive string
+	Remedy  message.Remedy
+}
+
+// missing lists what is missing from a root, as its lock has it.
+func (l *look) missing(lock *record.Lock) (missing []Damage) {
+	for _, m := range lock.Missing {
+		if !l.sees(m.Ref) {
+			continue
+		}
+		missing = append(missing, Damage{
+			Address: m.Address, Label: m.Label, Root: m.Root, Cause: m.Cause, Since: m.Since, Archive: m.Archive,
+			Request: l.request(m.Ref), RunID: m.Run, Ticket: l.ticket(m.Ref, m.Ticket),
+			Remedy: message.MissingRemedy(m, l.tx.Snapshot(m.RunKey(), m.Root) != nil),
+		})
+	}
+	return missing
+}
+
+// tainted lists what a root's last apply has left tainted, as the newest plan since shows it.
+// It leaves out a half-made replacement, since the resource that it replaces is listed as missing.
+func (l *look) tainted(root rootHistory) (tainted []Damage) {
+	if !root.failedHere() {
+		return nil
+	}
+	newest := l.planAfter(root)
+	if newest == nil {
+		return nil
+	}
+	run := root.apply
+	for _, change := range newest.Review.Changes {
+		isMissing := slices.ContainsFunc(root.lock.Missing, func(m record.Missing) bool { return m.Address == change.Address })
+		if change.Action != plan.Replace || change.Reason != taintedReason || isMissing || root.repaired(change.Address) {
+			continue
+		}
+		tainted = append(tainted, Damage{
+			Address: change.Address, Label: change.Label(), Root: root.path, Since: run.Ended,
+			Request: l.request(run.Ref), RunID: run.ID, Ticket: l.ticket(run.Ref, run.ID),
+			Remedy: message.TaintedRemedy(change.Address, root.path),
+		})
+	}
+	return tainted
+}
+
+// planAfter returns the newest good plan of a root that was made after its last apply, or nil.
+func (l *look) planAfter(root rootHistory) (newest *record.Plan) {
+	for _, ref := range append([]record.Ref{root.apply.Ref}, root.lock.Watchers...) {
+		planned := l.tx.Request(ref).Root(root.path)
+		if planned == nil {
+			continue
+		}
+		for _, id := range []string{planned.Plan, planned.Previous} {
+			p := l.tx.Plan(id)
+			if p != nil && p.Review != nil && p.Made.After(root.apply.Ended) && (newest == nil || p.Made.After(newest.Made)) {
+				newest = p
+			}
+		}
+	}
+	return newest
+}
+
+func (l *look) ticket(ref record.Ref, id int64) *record.Ticket {
+	if ticket := l.tx.Ticket(record.TicketKey(ref, id)); ticket.ID != 0 {
+		return ticket
+	}
+	return nil
+}
+
+func newestDamageFirst(a, b Damage) int { return b.Since.Compare(a.Since) }
