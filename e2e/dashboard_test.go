@@ -146,7 +146,7 @@ func TestPeopleFollowAnApplyInABrowser(t *testing.T) {
 	b.shows("main", "History", "Held by", "1 added", "approved by "+testbed.Reviewer)
 	rootPage := b.eval("location.href")
 	b.press(".brand", "")
-	b.shows("main", "1 failed apply needs attention", "Open tickets", "Rebuild "+hostileText)
+	b.shows("main", "terraform_data.web01 is missing", "Failed applies", "Open tickets", "Rebuild "+hostileText)
 	b.wantInert()
 	b.press("#failed a.lead", "")
 	b.press("#ticket a", "")
