@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 test test-all test-providers lint soak: export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack -trimpath '-gcflags=all=-l -dwarf=false'
 test test-all test-providers lint soak: export GOGC := 300
 
-.PHONY: test-all test-providers bench-load dist check-deploy soak bench bench-review generate build test lint demo tools clean
+.PHONY: sim test-all test-providers bench-load dist check-deploy soak bench bench-review generate build test lint demo tools clean
 
 ## build: the static binary, at bin/planwarden. The tag leaves out gin's MessagePack codec, which is unused.
 build:
@@ -31,6 +31,11 @@ test-providers:
 ## soak: real processes through 500 random faults; SEED=N makes other choices
 soak: tools
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -vet=off -count 1 -v -run TestSoak -timeout 60m ./e2e -soak.faults $(or $(FAULTS),500) -soak.seed $(or $(SEED),1)
+
+## sim: 20,000 histories of the simulator; SEED=N plays one, and prints it
+sim:
+	GOGC=800 go test -count 1 -v -run TestHistories -timeout 30m ./sim \
+		$(if $(SEED),-sim.seed $(SEED),-sim.histories $(or $(HISTORIES),20000))
 
 ## lint: gofmt, go vet and golangci-lint, on tests too
 lint:

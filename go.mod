@@ -41,6 +41,8 @@ require (
 
 require github.com/hmarr/codeowners v1.2.1
 
+require github.com/go-json-experiment/json v1.27.2
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	github.com/42wim/httpsig v1.2.4 // indirect

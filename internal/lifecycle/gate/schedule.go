@@ -15,18 +15,27 @@ type schedule struct {
 	windows []config.Window
 	// disruptive is true when the windows are those kept for plans that destroy or reboot.
 	disruptive bool
-	freezes    []config.Freeze
+	freezes    []freeze
 	// zone is the one in which to name a time that comes with none.
 	zone *time.Location
+}
+
+// freeze is one of the configuration, or of the store.
+type freeze struct {
+	config.Freeze
+	storeLost bool
 }
 
 // scheduleOf keeps a disruptive plan to the windows meant for it, where there are
 // any. Other plans are free, unless a window covers all: then any window admits them.
 func scheduleOf(repo config.Repo, set []record.Freeze, roots []Root) schedule {
-	s := schedule{freezes: slices.Clone(repo.Freezes), zone: time.UTC}
-	for _, freeze := range set {
+	s := schedule{zone: time.UTC}
+	for _, configured := range repo.Freezes {
+		s.freezes = append(s.freezes, freeze{Freeze: configured})
+	}
+	for _, stored := range set {
 		// It is in force since it was stored, whatever another replica's clock made of Since.
-		s.freezes = append(s.freezes, config.Freeze{Reason: freeze.Reason, End: freeze.Until})
+		s.freezes = append(s.freezes, freeze{config.Freeze{Reason: stored.Reason, End: stored.Until}, stored.StoreLost})
 	}
 	if len(repo.Windows) > 0 {
 		s.zone = repo.Windows[0].Zone.Location()
@@ -41,8 +50,8 @@ func scheduleOf(repo config.Repo, set []record.Freeze, roots []Root) schedule {
 	return s
 }
 
-func (s schedule) frozen(at time.Time) []config.Freeze {
-	return sets.Filter(s.freezes, func(f config.Freeze) bool { return f.Contains(at) })
+func (s schedule) frozen(at time.Time) []freeze {
+	return sets.Filter(s.freezes, func(f freeze) bool { return f.Contains(at) })
 }
 
 // admits reports whether the windows admit a time, and gives it in the zone of the one that does.
@@ -60,7 +69,7 @@ func (s schedule) admits(at time.Time) (time.Time, bool) {
 func (s schedule) next(now time.Time) time.Time {
 	// Asking the wall clock minute by minute leaves daylight saving no special case.
 	for at := now; ; {
-		if i := slices.IndexFunc(s.freezes, func(f config.Freeze) bool { return f.Contains(at) }); i >= 0 {
+		if i := slices.IndexFunc(s.freezes, func(f freeze) bool { return f.Contains(at) }); i >= 0 {
 			at = s.end(s.freezes[i])
 			if at.IsZero() {
 				return at
@@ -74,15 +83,15 @@ func (s schedule) next(now time.Time) time.Time {
 }
 
 // end returns that of a freeze, in its own zone if it has one.
-func (s schedule) end(f config.Freeze) time.Time {
+func (s schedule) end(f freeze) time.Time {
 	if f.Zone != (config.Zone{}) {
 		return f.End.In(f.Zone.Location())
 	}
 	return f.End.In(s.zone)
 }
 
-func (s schedule) active(f config.Freeze) record.ActiveFreeze {
-	return record.ActiveFreeze{Reason: f.Reason, Until: record.Local(s.end(f))}
+func (s schedule) active(f freeze) record.ActiveFreeze {
+	return record.ActiveFreeze{Reason: f.Reason, Until: record.Local(s.end(f)), StoreLost: f.storeLost}
 }
 
 func (s schedule) hours() (windows []string) {

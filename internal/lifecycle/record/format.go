@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/planwarden/planwarden/internal/store"
 )
 
@@ -13,6 +16,10 @@ const Format = 2
 
 // ErrUnreadable means that the store answered, with a record that is damaged or of a newer format.
 var ErrUnreadable = errors.New("a record cannot be read")
+
+// asEncodingJSON has version 2 of that package read what version 1 does. It takes half the
+// time, and to read records is most of what a transaction does.
+var asEncodingJSON = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
 type envelope[T any] struct {
 	Format int `json:"format"`
@@ -40,7 +47,7 @@ func decode[T any](tx *Tx, stored store.Record, into *T) (found bool) {
 		return false
 	}
 	e := envelope[*T]{Record: into}
-	err := json.Unmarshal(stored.Value, &e)
+	err := jsonv2.Unmarshal(stored.Value, &e, asEncodingJSON)
 	if e.Format > Format {
 		err = fmt.Errorf("it has format %d and this planwarden reads up to %d: upgrade planwarden", e.Format, Format)
 	}

@@ -97,6 +97,8 @@ type Timing struct {
 // ActiveFreeze is a freeze in force.
 type ActiveFreeze struct {
 	Reason string `json:"reason,omitempty"`
+	// StoreLost is true for the freeze that follows a loss of records.
+	StoreLost bool `json:"store_lost,omitempty"`
 	// Until is zero for a freeze without an end.
 	Until LocalTime `json:"until,omitzero"`
 }
