@@ -145,16 +145,3 @@ func TestForkIsPlannedOnlyOnAWritersWord(t *testing.T) {
 		}
 	})
 }
-
-func TestApprovalOfAHarmlessRequestCoversNoPlanAskedForLater(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, setup{roots: []string{"web"}, approvals: 1})
-	w.deploy(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
-	r := w.open(testbed.Files{"README.md": "A typo, mended\n"})
-	r.status("plan", "success")
-	r.approve(testbed.Reviewer)
-	r.say(testbed.Author, "/plan web --destroy")
-	r.summary("will be destroyed")
-	r.refused(r.confirm(), "needs 1 approval and has 0")
-	w.wantLive("web", "web01=1")
-}

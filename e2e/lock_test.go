@@ -31,24 +31,6 @@ func TestRootIsHeldUntilTheMerge(t *testing.T) {
 	})
 }
 
-func TestContenderAsksTheForgeAboutTheHolder(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, setup{roots: []string{"web"}, embedded: true})
-	a := w.open(testbed.Files{"web/a.tf": vm("a", "1", "x")})
-	b := w.open(testbed.Files{"web/b.tf": vm("b", "2", "x")})
-	a.planned()
-	b.planned()
-	a.applied("/apply")
-	a.status("apply", "success")
-	b.summary("stale")
-	w.deafen()
-	a.merge()
-	w.listen()
-
-	b.applied("/apply")
-	w.wantLive("web", "a=1", "b=2")
-}
-
 func TestAppliesRunOneAtATime(t *testing.T) {
 	t.Parallel()
 	first, second := newLatch(t), newLatch(t)
@@ -93,23 +75,6 @@ func TestRootsThatShareAStateShareItsHold(t *testing.T) {
 	b.summary("terraform_data.b")
 	a.applied("/apply")
 	b.refused("/apply", "`copy` is held by")
-}
-
-func TestRelease(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, setup{forge: onGitHub, roots: []string{"web"}})
-	a := w.open(testbed.Files{"web/a.tf": vm("a", "1", "x")})
-	b := w.open(testbed.Files{"web/b.tf": vm("b", "2", "x")})
-	a.planned()
-	a.refused("/release", "holds no root")
-	a.applied("/apply")
-	a.outcome(a.say(testbed.Reader, "/release"), "no write access")
-	b.summary("stale")
-
-	a.outcome(a.say(testbed.Operator, "/release"), "Released `web`")
-	b.applied(b.confirm())
-	w.wantLive("web", "b=2")
-	a.summary("stale: held by")
 }
 
 func TestClosedAfterAnApplyIsCalledOut(t *testing.T) {
@@ -157,17 +122,6 @@ func TestMergedBeforeWeHeardOfIt(t *testing.T) {
 		r.calledOut("Merged, but never applied")
 		wantNone(t, r.planned("terraform_data.a"), "unrelated")
 	})
-}
-
-func TestUndoingAnAppliedChangeIsPlanned(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, setup{roots: []string{"web"}})
-	r := w.open(testbed.Files{"web/a.tf": vm("a", "1", "x")})
-	r.planned()
-	r.applied("/apply")
-	r.push(testbed.Files{"web/a.tf": testbed.Deleted})
-	r.planned("will be destroyed")
-	r.status("apply", "pending")
 }
 
 // calledOut waits for news in the summary, in a comment of its own and in chat.

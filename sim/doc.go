@@ -12,5 +12,5 @@
 //	                    the fakes
 //	restore_test.go     missing guests: the truth about them, their restores, and what must hold
 //	invariants_test.go  what must always hold
-//	stories_test.go     fixed stories, each played in many orders
+//	*_stories_test.go   fixed stories, each played in several orders, with the words of script_test.go
 package sim

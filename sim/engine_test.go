@@ -27,8 +27,8 @@ type rootTruth struct {
 	backedUp [2]bool
 	// missing has, for a guest that was destroyed and not replaced, the engine that did it.
 	missing [2]*engine
-	// excused is when someone last wrote a command that may give a missing guest up.
-	excused [2]time.Time
+	// excused is true once someone has written a command that may give a missing guest up.
+	excused [2]bool
 	// restoring, unless nil, is the process that restores a guest here.
 	restoring *process
 	// unsaved, unless nil, is the engine whose state the backend lacks.
@@ -100,6 +100,8 @@ type engine struct {
 	version int64
 	// losesState is true when the backend refuses its writes.
 	losesState bool
+	// A story can have it fail at its first create, or stand still.
+	failsToCreate, waits bool
 	// orphaned is true once the process that started it has crashed.
 	orphaned bool
 
@@ -119,6 +121,10 @@ func (h *host) startEngine(r *request, run int64, p *savedPlan) {
 	truth := h.cluster.run(record.RunKey(refOf(r.Number), run))
 	truth.engines = append(truth.engines, e)
 	e.pause()
+	if rig := h.rig; rig != nil {
+		h.rig = nil
+		rig(e)
+	}
 	if p.serial != e.root.serial {
 		e.fail("the saved plan is stale")
 	}
@@ -152,7 +158,7 @@ func (e *engine) advance() {
 			e.destroyed = true
 			e.checkBackup(e, slot)
 		}
-	case e.chance(e.failures / 2):
+	case e.failsToCreate && (entry.Gone || entry.Action == plan.Create), e.chance(e.failures / 2):
 		entry.Status = plan.Failed
 		e.happened["an apply fails"] = true
 		e.fail("the cluster refuses")

@@ -277,6 +277,7 @@ func (r *runFiles) OpenState(ctx context.Context, repair record.Repair, _ string
 func (r *runFiles) Repair(ctx context.Context, repair record.Repair) error {
 	return r.call(ctx, "a repair", func() error {
 		r.happened["a state is repaired"] = true
+		r.repairs++
 		r.checkAlone(repair.Root, "a repair")
 		return nil
 	})

@@ -136,8 +136,10 @@ func turnOf(ctx context.Context) *turn { return ctx.Value(turnKey{}).(*turn) }
 func (p *process) spawn(name string, work func(context.Context)) {
 	p.turns++
 	t := &turn{id: p.turns, name: name, process: p, began: time.Now()}
+	p.working.Add(1)
 	go func() {
 		work(context.WithValue(p.ctx, turnKey{}, t))
+		p.working.Add(-1)
 		p.stir()
 	}()
 }

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/forge"
@@ -34,14 +33,19 @@ func (w *world) restore(r *request) {
 // excuse notes the commands that may give a missing guest up.
 func (w *world) excuse(by forge.User, body string) {
 	words := strings.Fields(body)
-	if by != stranger && (words[0] == "/dismiss" || words[0] == "/untaint") {
-		w.cluster.roots[words[3]].excused[slotOf(words[1])] = time.Now()
+	if by == stranger || words[0] != "/dismiss" && words[0] != "/untaint" {
+		return
+	}
+	for name, root := range w.cluster.roots {
+		if !slices.Contains(words, "--root") || slices.Contains(words, name) {
+			root.excused[slotOf(words[1])] = true
+		}
 	}
 }
 
 // owed reports whether a guest is missing, and nobody may have given it up. A command can be read long after it was written.
 func (r *rootTruth) owed(slot int) bool {
-	return r.missing[slot] != nil && r.missing[slot].ended && r.excused[slot].IsZero()
+	return r.missing[slot] != nil && r.missing[slot].ended && !r.excused[slot]
 }
 
 func (w *world) hasMissing() bool {

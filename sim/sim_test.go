@@ -93,8 +93,10 @@ func (c *coverage) add(w *world) {
 	if c.counts == nil {
 		c.counts = map[string]int{}
 	}
-	for event := range w.happened {
-		c.counts[event]++
+	for event, happened := range w.happened {
+		if happened {
+			c.counts[event]++
+		}
 	}
 }
 

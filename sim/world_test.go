@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing/synctest"
 	"time"
 
@@ -69,9 +70,14 @@ type world struct {
 	storeDown time.Time
 	frozen    condition
 	turns     int
+	repairs   int
+	// rig, unless nil, is given the next engine that starts.
+	rig func(*engine)
 
-	mu     sync.Mutex
-	parked []*call
+	// working counts the turns that have not ended.
+	working atomic.Int32
+	mu      sync.Mutex
+	parked  []*call
 	// stirred wakes a scheduler that has nothing to do.
 	stirred    chan struct{}
 	violations []string
@@ -148,7 +154,7 @@ func (w *world) moves() (moves []func(), next time.Time) {
 			moves = append(moves, p.moves(due)...)
 		}
 		for _, e := range h.engines {
-			if !e.ended && !later(e.next) {
+			if !e.ended && !e.waits && !later(e.next) {
 				moves = append(moves, e.advance)
 			}
 		}
@@ -226,7 +232,7 @@ func (w *world) unfinished() (keys []string) {
 func (w *world) settle() {
 	w.runUntil(func() bool {
 		busy := func(h *host) bool { return h.process == nil || !h.process.open || h.running() != nil }
-		return len(w.parked)+len(w.deliveries) == 0 && !slices.ContainsFunc(w.hosts, busy) && len(w.unfinished()) == 0
+		return w.working.Load() == 0 && len(w.deliveries) == 0 && !slices.ContainsFunc(w.hosts, busy) && len(w.unfinished()) == 0
 	})
 }
 

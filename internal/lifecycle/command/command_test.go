@@ -29,13 +29,16 @@ func TestCommands(t *testing.T) {
 		"/import `vm.a` pve01/1201":                                            {Name: Import, Subjects: []string{"vm.a", "pve01/1201"}},
 		"planwarden Force-Unlock 9db5-1":                                       {Name: ForceUnlock, Subjects: []string{"9db5-1"}},
 		"/Review is --this \"ok?\r\nA second review.":                          {Name: Review, Text: "is --this \"ok?\nA second review."},
-		"/planwarden incident":                                                 {Name: Incident},
-		"/plan web --destroy":                                                  {Name: Plan, Roots: []string{"web"}, Destroy: true},
-		`/plan --replace a.b --replace=c.d[0] .`:                               {Name: Plan, Roots: []string{"."}, Replace: []string{"a.b", "c.d[0]"}},
-		`/plan --replace vm.a["x y"]`:                                          {Name: Plan, Replace: []string{`vm.a["x y"]`}},
-		`/plan --replace 'vm.a["x"]'`:                                          {Name: Plan, Replace: []string{`vm.a["x"]`}},
-		`/plan -replace="vm.a[\"x\"]"`:                                         {Name: Plan, Replace: []string{`vm.a["x"]`}},
-		`/plan —replace module.m[“Été”].vm.a[“x”]`:                             {Name: Plan, Replace: []string{`module.m["Été"].vm.a["x"]`}},
+		"/restore": {Name: Restore},
+		"/restore vm.a vm.b --confirm 7f3a91c25be0":  {Name: Restore, Subjects: []string{"vm.a", "vm.b"}, Confirm: "7f3a91c25be0"},
+		"/dismiss vm.a --reason it's old --root web": {Name: Dismiss, Subjects: []string{"vm.a"}, Reason: "it's old", Roots: []string{"web"}},
+		"/planwarden incident":                       {Name: Incident},
+		"/plan web --destroy":                        {Name: Plan, Roots: []string{"web"}, Destroy: true},
+		`/plan --replace a.b --replace=c.d[0] .`:     {Name: Plan, Roots: []string{"."}, Replace: []string{"a.b", "c.d[0]"}},
+		`/plan --replace vm.a["x y"]`:                {Name: Plan, Replace: []string{`vm.a["x y"]`}},
+		`/plan --replace 'vm.a["x"]'`:                {Name: Plan, Replace: []string{`vm.a["x"]`}},
+		`/plan -replace="vm.a[\"x\"]"`:               {Name: Plan, Replace: []string{`vm.a["x"]`}},
+		`/plan —replace module.m[“Été”].vm.a[“x”]`:   {Name: Plan, Replace: []string{`module.m["Été"].vm.a["x"]`}},
 	} {
 		got, ok := Parse(body)
 		if diff := cmp.Diff(want, got); !ok || diff != "" {
@@ -63,6 +66,7 @@ func TestEachCommandHasItsRights(t *testing.T) {
 		Plan:  gate.WriteAccess, Rollback: gate.WriteAccess, Forget: gate.WriteAccess, Import: gate.WriteAccess,
 		Review: gate.WriteAccess, Incident: gate.WriteAccess,
 		Cancel: gate.ApplyAccess, Release: gate.ApplyAccess, Untaint: gate.ApplyAccess, ForceUnlock: gate.ApplyAccess,
+		Restore: gate.ApplyAccess, Dismiss: gate.ApplyAccess,
 	}
 	for _, spec := range Table {
 		access, listed := want[spec.Name]

@@ -24,13 +24,13 @@ func (f Facts) fitness(root Root) (refusals []record.Refusal) {
 		return []record.Refusal{{Kind: record.RefusePlanFailed, Root: root.Path, OtherRoots: others}}
 	}
 
-	if ids := root.blockingRules(); len(ids) > 0 {
+	switch ids := root.blockingRules(); {
+	case root.heldAs(record.HoldUnknown):
+		// Apply has refused that already.
+	case root.barred():
+		refusals = []record.Refusal{root.held()}
+	case len(ids) > 0:
 		refusals = []record.Refusal{{Kind: record.RefuseBlocked, Root: root.Path, Names: ids, OtherRoots: others}}
-	}
-	// A holder whose run has the lock is waited for: it may be merged by then.
-	waits := root.Contended && (root.heldAs(record.HoldApplying) || root.heldAs(record.HoldUnmerged))
-	if root.Hold != nil && !root.heldAs(record.HoldUnknown) && !waits {
-		refusals = append(refusals, root.held())
 	}
 	for _, variable := range root.Planned.Fixed {
 		value, overridden := f.Repo.ApplyEnv["TF_VAR_"+variable]

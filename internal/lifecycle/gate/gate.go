@@ -93,7 +93,11 @@ func Apply(f Facts) Verdict {
 	}
 	planned := sets.Filter(chosen, func(r Root) bool { return !r.Failed() })
 	approvers, unapproved := f.approvals(planned)
-	refusals = slices.Concat(refusals, f.shown(planned), unapproved, f.confirmation(planned),
+	var unconfirmed []record.Refusal
+	if !slices.ContainsFunc(planned, Root.barred) {
+		unconfirmed = f.confirmation(planned)
+	}
+	refusals = slices.Concat(refusals, f.shown(planned), unapproved, unconfirmed,
 		f.mergeability(), f.dependencies(chosen), f.timing(planned), f.backups(planned))
 	if len(refusals) > 0 {
 		return Verdict{Refusals: refusals}

@@ -92,14 +92,21 @@ func (r Root) Failed() bool { return r.Planned != nil && r.Planned.Review == nil
 // Mocked reports whether the root's plan rests on placeholders for another root's outputs.
 func (r Root) Mocked() bool { return r.Planned != nil && len(r.Planned.Mocked) > 0 }
 
-// Blocked reports whether the root's plan has a block finding.
-func (r Root) Blocked() bool { return len(r.findings(rules.Block)) > 0 }
+// Blocked reports whether the root's plan has a block finding. That of a held root says nothing yet.
+func (r Root) Blocked() bool { return r.Hold == nil && len(r.findings(rules.Block)) > 0 }
 
 func (r Root) findings(severity rules.Severity) []rules.Finding {
 	return sets.Filter(r.Findings(), func(f rules.Finding) bool { return f.Severity == severity })
 }
 
 func (r Root) heldAs(kind record.HoldKind) bool { return r.Hold != nil && r.Hold.Kind == kind }
+
+// barred reports whether a hold refuses the root's apply. Its plan may then show only how the holder's work
+// would be undone. A holder whose run has the lock is waited for: it may be merged by then.
+func (r Root) barred() bool {
+	waits := r.Contended && (r.heldAs(record.HoldApplying) || r.heldAs(record.HoldUnmerged))
+	return r.Hold != nil && !waits
+}
 
 func (r Root) held() record.Refusal {
 	return record.Refusal{Kind: record.RefuseHeld, Root: r.Path, Hold: r.Hold}

@@ -131,7 +131,8 @@ func SettleMerge(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, tri
 }
 
 func announceDestructivePlan(tx *lifecycle.Tx, v view.View) {
-	unapplied := v.Unapplied()
+	// The plan of a held root may show only how the holder's work would be undone.
+	unapplied := v.Where(func(r gate.Root) bool { return !r.Done() && r.Hold == nil })
 	if v.Request.Obstacle != nil || v.Request.Closed() || v.Planning() || !view.Destructive(unapplied) {
 		return
 	}

@@ -1,0 +1,147 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// overwrite returns the command that confirms a /restore over another guest.
+func (w *world) overwrite(r *request, line string) string {
+	confirmed := restoreLine.FindString(w.do(r, line))
+	w.want(confirmed != "", "%s offers no fingerprint", line)
+	return cmp.Or(confirmed, line)
+}
+
+func TestAMissingGuestIsCreatedEmptyOnlyWithAConfirmation(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.broken("db")
+		w.push(r, patch{{"db", 0}: {image: 3, size: 1}})
+		w.settle()
+		w.wantRefused(r, "/apply", record.RefuseUnconfirmed)
+		w.close(r)
+		w.closeTicket()
+		next := w.planned(adding("db"))
+		w.wantSummary(next, "missing", "T1")
+		w.wantRefused(next, "/apply", record.RefuseUnconfirmed)
+		w.do(next, w.offered(next))
+		w.wantMissing("db", "")
+	})
+}
+
+func TestAMissingGuestIsRestoredWhereverItsRequestStands(t *testing.T) {
+	for name, end := range map[string]func(*world, *request){
+		"open": func(*world, *request) {}, "closed": (*world).close, "merged": (*world).merge,
+	} {
+		t.Run(name, func(t *testing.T) {
+			tell(t, settings{approvals: 1}, func(w *world) {
+				r := w.planned(replacing("db"))
+				w.approve(r, reviewer)
+				w.rig = func(e *engine) { e.failsToCreate = true }
+				spent := w.offered(r)
+				w.do(r, spent)
+				end(w, r)
+				w.toggleFreeze()
+				w.wantRefusedTo(r, stranger, "/restore", record.RefuseNotWriter)
+				w.wantRefused(r, "/restore")
+				w.wantLive("db", untouched)
+				w.wantMissing("db", "")
+				w.want(r.State == forge.Closed || w.offered(r) != spent, "the fingerprint that lost the guest is valid again")
+				w.wantRefused(r, "/restore", record.RefuseNothingMissing)
+			})
+		})
+	}
+}
+
+func TestARestoreOutlastsACrashAtAnyPoint(t *testing.T) {
+	for moves := range 30 {
+		t.Run(fmt.Sprint(moves), func(t *testing.T) {
+			tell(t, settings{}, func(w *world) {
+				r := w.broken("db")
+				w.say(r, operator, "/restore")
+				w.runUntil(func() bool { return len(w.deliveries) == 0 && w.working.Load() == 0 })
+				for range moves {
+					w.step(time.Second)
+				}
+				synctest.Wait()
+				w.hosts[0].crash(true)
+				w.settle()
+				w.wantLive("db", untouched)
+				w.wantMissing("db", "")
+			})
+		})
+	}
+}
+
+func TestAnIncidentMakesADestroyedGuestMissing(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.applied(destroying("db"))
+		w.merge(r)
+		w.wantRefused(r, "/restore", record.RefuseNothingMissing)
+		w.do(r, "/incident that was the wrong one")
+		w.wantMissing("db", record.Mistaken)
+		w.wantRefused(r, "/restore")
+		w.wantLive("db", untouched)
+		w.want(!strings.Contains(r.text(record.SummaryEffect), "never applied"), "the destroy is offered again")
+		w.closeTicket()
+		w.runFor(6 * time.Minute)
+		w.do(r, "/incident for the record")
+		w.wantMissing("db", "")
+	})
+}
+
+func TestOverwritingAHealthyGuestTakesASecondPerson(t *testing.T) {
+	for name, consent := range map[string]func(*world, *request){
+		"an approval":      func(w *world, r *request) { w.approve(r, reviewer) },
+		"the same command": (*world).merge,
+	} {
+		t.Run(name, func(t *testing.T) {
+			tell(t, settings{approvals: 1, wholeSeconds: true}, func(w *world) {
+				r := w.planned(replacing("db"))
+				w.approve(r, reviewer)
+				w.do(r, w.offered(r))
+				confirmed := w.overwrite(r, "/restore vm.g0")
+				w.wantRefused(r, confirmed, record.RefuseOverwrite)
+				w.wantRefused(r, confirmed, record.RefuseOverwrite)
+				w.wantLive("db", replaced)
+				consent(w, r)
+				by := operator
+				if r.State == forge.Merged {
+					by = reviewer
+				}
+				w.wantRefusedTo(r, by, confirmed)
+				w.wantLive("db", untouched)
+			})
+		})
+	}
+}
+
+func TestAMissingGuestIsGivenUpOnlyWithAReason(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.broken("db")
+		w.push(r, destroying("db"))
+		w.settle()
+		w.wantStatus(r, forge.Pending)
+		w.wantRefused(r, "/dismiss vm.g0 --root db", record.RefuseNoReason)
+		w.wantRefused(r, "/dismiss vm.g1 --root db --reason typo", record.RefuseNotLost)
+		w.wantRefused(r, "/dismiss vm.g0 --root db --reason it was to go anyway")
+		w.wantMissing("db", "")
+		w.wantStatus(r, forge.Success)
+	})
+}
+
+func TestAGuestWithoutABackupCannotBeRestored(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.planned(replacing("db"))
+		w.rig = func(e *engine) { e.failsToCreate = true }
+		w.do(r, w.offered(r)+" --no-backup")
+		w.wantRefused(r, "/restore", record.RefuseNoArchive)
+		w.wantMissing("db", record.NotReplaced)
+	})
+}
