@@ -58,6 +58,9 @@ func MissingFor(tx *record.Tx, request *record.Request, roots []Root) []record.M
 		}
 	}
 	for _, root := range roots {
+		if request.Closed() || request.Ended() && root.Done() {
+			continue // It will plan that state no more.
+		}
 		for _, m := range root.Missing {
 			note(m)
 		}
