@@ -118,6 +118,7 @@ type Session struct {
 	reused    bool
 	// planned is true once a plan has run the author's code.
 	planned bool
+	planLog []byte
 	// needsInit is true when the last plan asked for an init.
 	needsInit bool
 	// unmonitored is true once a process may have outlived its command.

@@ -43,10 +43,16 @@ func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 	if s.isUnit() {
 		env = environment{"PLANWARDEN_PLAN": file} // Without it, the shim leaves the plan out.
 	}
-	err := s.planInto(ctx, file, s.command(env, args...))
+	c := s.command(env, args...)
+	c.log = &tail{}
+	err := s.planInto(ctx, file, c)
+	s.planLog = c.log.bytes()
 	s.needsInit = s.reused && logMatches(err, wantsInit)
 	return err
 }
+
+// PlanLog returns the end of the last plan's log, where its warnings are. It may hold secrets.
+func (s *Session) PlanLog() []byte { return s.planLog }
 
 // NeedsInit reports whether Plan failed because the init that was reused no longer fits. The
 // plan's code has had the job's folders by then, so try again only in a fresh checkout.

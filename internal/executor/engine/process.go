@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -32,6 +34,8 @@ func (e *Error) Error() string { return e.Step + " failed" }
 type call struct {
 	step, dir string
 	args, env []string
+	// log, unless nil, gets the end of the output also when the program succeeds.
+	log *tail
 	// stdout, if nil, is the log.
 	stdout io.Writer
 	// privateStdout keeps the program's children from writing there.
@@ -40,6 +44,8 @@ type call struct {
 	writable []string
 	// rules add to those of the job's sandbox.
 	rules []sandbox.Rule
+	// locksState lets it finish if the service dies, so that it frees the state's lock.
+	locksState bool
 }
 
 // command is a call of the engine in the root, with variables added to the job's.
@@ -58,12 +64,16 @@ func (s *Session) execute(ctx context.Context, c call) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.step, err)
 	}
-	var log tail
+	log := cmp.Or(c.log, &tail{})
 	if c.stdout == nil {
-		c.stdout = &log
+		c.stdout = log
 	}
-	status, err := s.run(ctx, confined, sandbox.Command{
-		Args: c.args, Env: c.env, Dir: c.dir, Stdout: c.stdout, Stderr: &log,
+	run := s.run
+	if c.locksState {
+		run = s.runLingering
+	}
+	status, err := run(ctx, confined, sandbox.Command{
+		Args: c.args, Env: c.env, Dir: c.dir, Stdout: c.stdout, Stderr: log,
 		PrivateStdout: c.privateStdout, Grace: s.engines.opts.Grace,
 	})
 	s.unmonitored = errors.Is(err, sandbox.ErrUnmonitored)
@@ -75,7 +85,7 @@ func (s *Session) execute(ctx context.Context, c call) error {
 	case err != nil:
 		return fmt.Errorf("run %s %s: %w", program, c.step, confined.explain(err))
 	case status.Signaled():
-		_, _ = fmt.Fprintf(&log, "Error: %s ended early (signal: %s)\n", program, status.Signal())
+		_, _ = fmt.Fprintf(log, "Error: %s ended early (signal: %s)\n", program, status.Signal())
 	case status.ExitStatus() == 0:
 		return nil
 	}
@@ -94,6 +104,25 @@ func (s *Session) run(ctx context.Context, confined confinement, cmd sandbox.Com
 		return host.Run(ctx, cmd)
 	}
 	return runUnconfined(ctx, cmd)
+}
+
+// runLingering is run for a command that may outlive the service by LockLinger. Its output goes
+// through a file without a name, since a write to a dead service's pipe would kill it.
+func (s *Session) runLingering(ctx context.Context, confined confinement, cmd sandbox.Command) (syscall.WaitStatus, error) {
+	output, err := os.CreateTemp(s.job.Scratch, "output")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = output.Close() }()
+	if err := os.Remove(output.Name()); err != nil {
+		return 0, err
+	}
+	log := cmd.Stderr
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Linger = LockLinger
+	status, err := s.run(ctx, confined, cmd)
+	_, unread := io.Copy(log, io.NewSectionReader(output, 0, math.MaxInt64))
+	return status, cmp.Or(err, unread)
 }
 
 // output runs a command that prints one JSON object, or nothing.

@@ -9,12 +9,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/plan/explain"
 )
 
 // lockProbe is an address that no state has. Untainting it takes the lock and writes nothing.
 const lockProbe = "terraform_data.planwarden_lock_probe"
+
+// LockLinger is how long a command that holds the state's lock may go on after the service has died.
+const LockLinger = 30 * time.Second
 
 // stateCommand is a call such as "untaint" or "state push", with the credentials of an apply.
 func (s *Session) stateCommand(ctx context.Context, applyEnv environment, command string, args ...string) call {
@@ -32,7 +36,9 @@ func (s *Session) stateCommand(ctx context.Context, applyEnv environment, comman
 
 // alter runs a command that takes or frees the state's lock.
 func (s *Session) alter(ctx context.Context, applyEnv environment, command string, args ...string) error {
-	return s.execute(ctx, s.stateCommand(ctx, applyEnv, command, args...))
+	c := s.stateCommand(ctx, applyEnv, command, args...)
+	c.locksState = true
+	return s.execute(ctx, c)
 }
 
 // PullState returns the state, decrypted and with its secrets in clear. It may be empty before the first apply.
@@ -40,7 +46,8 @@ func (s *Session) PullState(ctx context.Context, applyEnv map[string]string) ([]
 	return s.output(ctx, s.stateCommand(ctx, applyEnv, "state pull"))
 }
 
-// PushState stores a state, under its lock. The engine refuses one of another lineage, and one that is not newer.
+// PushState stores a state, under its lock. Unless the stored one has no resource to lose,
+// the engine refuses one of another lineage, and one that is not newer.
 func (s *Session) PushState(ctx context.Context, applyEnv map[string]string, state []byte) error {
 	// Directly in the scratch folder, no program of the job can change it.
 	file := filepath.Join(s.job.Scratch, "pushed.tfstate")

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"syscall"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
 )
@@ -11,7 +13,7 @@ import (
 // runUnconfined runs a command without a sandbox, and then kills its process group.
 // A process that has left that group goes on.
 func runUnconfined(ctx context.Context, c sandbox.Command) (syscall.WaitStatus, error) {
-	group, err := newGroup(ctx)
+	group, err := newGroup(ctx, c.Linger)
 	if err != nil {
 		return 0, err
 	}
@@ -30,13 +32,14 @@ func runUnconfined(ctx context.Context, c sandbox.Command) (syscall.WaitStatus, 
 	return cmd.ProcessState.Sys().(syscall.WaitStatus), nil
 }
 
-// group is a process group that cannot outlive the service. Its leader waits
-// on a pipe that only the service holds, then kills the group. A parent-death
+// group is a process group that outlives the service only by a set time. Its leader
+// waits on a pipe that only the service holds, then kills the group. A parent-death
 // signal would reach the engine alone, and leave its providers running.
 type group struct{ leader *exec.Cmd }
 
-func newGroup(ctx context.Context) (group, error) {
-	leader := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", "trap '' INT; read -r _; kill -s KILL 0")
+func newGroup(ctx context.Context, linger time.Duration) (group, error) {
+	script := fmt.Sprintf("trap '' INT; read -r _; sleep %.0f; kill -s KILL 0", linger.Seconds())
+	leader := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", script)
 	leader.Env = []string{}
 	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := leader.StdinPipe(); err != nil {

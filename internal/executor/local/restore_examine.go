@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/proxmox"
 	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // stateGuest is a guest as a state has it. Only its Identity may hold a secret.
@@ -87,11 +90,17 @@ func (g *recovery) examine(ctx context.Context) (findings, error) {
 func (g *recovery) checkUnlocked(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stageLimit)
 	defer cancel()
-	id, err := g.co.StateLock(ctx)
-	if id != "" {
-		return stateLocked(id)
+	began := time.Now()
+	for {
+		id, err := g.co.StateLock(ctx)
+		if id == "" {
+			return err
+		}
+		// After a crash, the lock may be that of this restore's own engine, which is about to free it.
+		if g.wanted.Site == nil || time.Since(began) > engine.LockLinger || !retry.Sleep(ctx, time.Second) {
+			return g.stateLocked(id)
+		}
 	}
-	return err
 }
 
 func (g *recovery) restoreJob() proxmox.Restore {

@@ -35,10 +35,11 @@ var errOtherInTheWay = &fault{
 	remedy:  "It was left as it is. Comment /restore again to see which one it is.",
 }
 
-func stateLocked(id string) *fault {
+func (g *recovery) stateLocked(id string) *fault {
+	unlock := fmt.Sprintf("/force-unlock %s --root %s", id, g.wanted.Lost.Root)
 	return &fault{
 		summary: "The state is locked",
-		remedy:  fmt.Sprintf("Make sure that whoever holds the lock has stopped, and comment `/force-unlock %s`. %s", id, thenAgain),
+		remedy:  "Make sure that whoever holds the lock has stopped, and comment:\n\n" + unlock + "\n\n" + thenAgain,
 	}
 }
 
@@ -57,12 +58,12 @@ var occupiedRemedies = map[proxmox.Occupancy]string{
 }
 
 // asFault returns the fault that an error stands for, or nil for an error that may pass.
-func asFault(err error) *fault {
+func (g *recovery) asFault(err error) *fault {
 	if known, ok := errors.AsType[*fault](err); ok {
 		return known
 	}
 	if id := engine.HeldLock(err); id != "" {
-		return stateLocked(id)
+		return g.stateLocked(id)
 	}
 	if occupied, ok := errors.AsType[*proxmox.OccupiedError](err); ok {
 		return &fault{summary: "The guest's VMID is not free", cause: err, remedy: occupiedRemedies[occupied.Occupancy] + thenAgain}
@@ -89,7 +90,7 @@ func (g *recovery) conclude(ctx context.Context, err error) (*record.RestoreFaul
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	f := asFault(err)
+	f := g.asFault(err)
 	if f == nil {
 		return nil, errors.New(g.cause(err))
 	}

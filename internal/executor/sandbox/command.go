@@ -22,6 +22,8 @@ type Command struct {
 	PrivateStdout bool
 	// Grace is the time from interrupting a cancelled command to killing it.
 	Grace time.Duration
+	// Linger is how long the command may go on once this process is gone. It should then write to files, not to pipes.
+	Linger time.Duration
 
 	// name, unless empty, is what the program is told that it is called.
 	name string

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,6 +41,7 @@ type monitorJob struct {
 	Args, Env []string
 	Dir       string
 	Rules     []Rule
+	Linger    time.Duration
 
 	// Namespaces is true when the monitor was started in its own mount and PID namespaces.
 	Namespaces bool
@@ -113,17 +115,18 @@ func monitor(control *json.Decoder) (syscall.WaitStatus, error) {
 	if err := kernel.start(cmd, job.Rules, level); err != nil {
 		return 0, err
 	}
-	return awaitCommand(cmd.Process.Pid, childEnded, readSignals(control)), nil
+	return awaitCommand(cmd.Process.Pid, childEnded, readSignals(control, job.Linger)), nil
 }
 
-// readSignals yields the signals that the service sends, and SIGKILL once the service is gone.
-func readSignals(control *json.Decoder) <-chan syscall.Signal {
+// readSignals yields the signals that the service sends, and SIGKILL once the service has been gone for linger.
+func readSignals(control *json.Decoder, linger time.Duration) <-chan syscall.Signal {
 	signals := make(chan syscall.Signal)
 	go func() {
 		var next syscall.Signal
 		for control.Decode(&next) == nil {
 			signals <- next
 		}
+		time.Sleep(linger)
 		signals <- syscall.SIGKILL
 	}()
 	return signals

@@ -24,14 +24,15 @@ const (
 )
 
 // Run runs a command with only its rules' access, and returns how it ended. Unless the error is
-// ErrUnmonitored, every process that the command started has ended too. They also end with this process.
+// ErrUnmonitored, every process that the command started has ended too. They also end with this process,
+// or Linger after it.
 func (h *Host) Run(ctx context.Context, c Command) (syscall.WaitStatus, error) {
 	return runMonitored(ctx, c, h.usesNamespaces(), h.hidden)
 }
 
 func runMonitored(ctx context.Context, c Command, namespaces bool, hidden []string) (syscall.WaitStatus, error) {
 	job := monitorJob{
-		Path: c.Args[0], Args: slices.Clone(c.Args), Env: c.Env, Dir: c.Dir, Rules: c.Rules,
+		Path: c.Args[0], Args: slices.Clone(c.Args), Env: c.Env, Dir: c.Dir, Rules: c.Rules, Linger: c.Linger,
 		Namespaces: namespaces, Hidden: hidden, UID: os.Geteuid(), GID: os.Getegid(),
 	}
 	job.Args[0] = cmp.Or(c.name, job.Path)

@@ -182,7 +182,7 @@ func (s *State) Add(from *Instance) {
 }
 
 // Next returns the state with the next serial, for `state push`. The engine refuses
-// it if anyone else has written the state since it was pulled.
+// it if anyone else has written a state with resources since the pull.
 func (s *State) Next() ([]byte, error) {
 	resources := []map[string]any{}
 	for _, r := range s.resources {
