@@ -113,6 +113,11 @@ func (x *Inspection) excluded(r *plan.Resource) Finding {
 	if len(disks) == 0 {
 		return Finding{}
 	}
-	return about(r, "loses what a backup leaves out:", DescribeDisks(disks...)+".").
-		fix("To save that, turn the disk's `backup` on in an apply of its own, or copy its data first. An unused disk must be attached to be backed up.")
+	remedy := "To save that, turn the disk's `backup` on in an apply of its own, or copy its data first. " +
+		"An unused disk must be attached to be backed up."
+	if r.Type == "proxmox_lxc" || r.Type == "proxmox_lxc_disk" {
+		remedy = "This provider does not pass `backup = true` on. " +
+			"To save that, turn the mount point's backup on in Proxmox itself, or copy its data first."
+	}
+	return about(r, "loses what a backup leaves out:", DescribeDisks(disks...)+".").fix(remedy)
 }

@@ -189,7 +189,8 @@ func (l *diskList) addTelmateMount(m, vmid Value) {
 	}
 	n := len(l.disks)
 	l.attach(slot, m.Get("size"), m.Get("storage"), m.Get("volume"), vmid)
-	l.saved(n, m.Get("backup"), false)
+	// The provider never sends backup=1, whatever the code says, and Proxmox leaves a mount point out by default.
+	l.saved(n, Value{}, false)
 }
 
 func telmateGuestDisks(ct Value) diskList {

@@ -149,10 +149,13 @@ func (n needs) credentials() (found []need) {
 			missing = append(missing, p.variables...)
 		}
 		if len(missing) > 0 {
-			found = append(found, need{
-				fmt.Sprintf("the provider %s lacks %s", p.provider, strings.Join(missing, ", ")),
-				underEnv("Add a token that can only read to", missing...) + "\nOne that can write goes under apply_env.",
-			})
+			remedy := underEnv("Add the token for plans to", missing...) + "\nOne that can write goes under apply_env."
+			if p.provider == proxmox.BPG {
+				remedy += "\nThe token for plans needs VM.Config.Disk beside the Audit privileges, or bpg cannot read a VM's disks."
+			}
+			remedy += "\nThe roles are in docs/proxmox.md."
+			what := fmt.Sprintf("the provider %s lacks %s", p.provider, strings.Join(missing, ", "))
+			found = append(found, need{what, remedy})
 		}
 	}
 	return found
