@@ -25,6 +25,8 @@ type document struct {
 	errored bool
 	keys    map[string]bool
 	secrets secretSet
+	// tainted has the addresses of the prior state's current objects that are.
+	tainted map[string]bool
 }
 
 // decode finds the one plan in a file of at most limit bytes. On an error, it
@@ -78,7 +80,9 @@ func explain(err error) error {
 	return err
 }
 
-func newDocument() *document { return &document{keys: map[string]bool{}, secrets: secretSet{}} }
+func newDocument() *document {
+	return &document{keys: map[string]bool{}, secrets: secretSet{}, tainted: map[string]bool{}}
+}
 
 // read takes one resource at a time.
 func (d *document) read(r io.Reader) error {
@@ -124,7 +128,7 @@ func (d *document) field(s stream, key string) error {
 	return s.skip()
 }
 
-// passState takes the secrets from a state, its values or one of its modules.
+// passState takes the secrets and the taints from a state, its values or one of its modules.
 // The values of data sources are found nowhere else.
 func (d *document) passState(s stream) error {
 	return s.object(func(key string) error {
@@ -136,11 +140,17 @@ func (d *document) passState(s stream) error {
 		case "resources":
 			return s.array(func() error {
 				var r struct {
-					Values any `json:"values"`
-					Marks  any `json:"sensitive_values"`
+					Values  any    `json:"values"`
+					Marks   any    `json:"sensitive_values"`
+					Address string `json:"address"`
+					Deposed string `json:"deposed_key"`
+					Tainted bool   `json:"tainted"`
 				}
 				err := s.Decode(&r)
 				d.secrets.add("", r.Values, r.Marks)
+				if r.Tainted && r.Deposed == "" {
+					d.tainted[r.Address] = true
+				}
 				return err
 			})
 		}

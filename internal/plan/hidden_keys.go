@@ -62,8 +62,23 @@ func Names(shown, actual string) bool {
 	return true
 }
 
+// HideKeys returns an address as the plan would show it.
+func (p *Plan) HideKeys(address string) string { return hideKeys(address, p.redactor) }
+
+// Resolve returns the engine's address for one with aliases. That holds a secret, and is only for the engine.
+// Any other address, and one that names no resource of the plan, comes back as it is.
+func (p *Plan) Resolve(shown string) string {
+	for _, r := range p.Resources {
+		if r.Address == shown {
+			return r.actual
+		}
+	}
+	return shown
+}
+
 // hideKeys is the last step of reading a resource, so that patterns are matched against its real address.
 func (r *Resource) hideKeys(redactor *redact.Redactor) {
+	r.actual = r.Address
 	r.Address = hideKeys(r.Address, redactor)
 	r.Module = hideKeys(r.Module, redactor)
 	r.MovedFrom = hideKeys(r.MovedFrom, redactor)

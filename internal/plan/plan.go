@@ -67,7 +67,7 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	p := &Plan{EngineVersion: doc.TerraformVersion, Config: doc.Config, variables: doc.Variables, secrets: doc.allSecrets()}
 	p.redactor = redact.New(o.Secrets...).With(p.secrets...)
 	disposable, unstable := patterns(o.Disposable), patterns(o.Unstable)
-	p.addResources(doc.ResourceChanges, disposable)
+	p.addResources(doc, disposable)
 	p.addDrift(doc.ResourceDrift, disposable, unstable)
 	p.addOutputs(doc.OutputChanges)
 	for _, invocation := range doc.ActionInvocations {
@@ -81,12 +81,13 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	return p, nil
 }
 
-func (p *Plan) addResources(changes []*tfjson.ResourceChange, disposable patterns) {
-	for _, rc := range changes {
+func (p *Plan) addResources(doc *document, disposable patterns) {
+	for _, rc := range doc.ResourceChanges {
 		if !managed(rc) {
 			continue
 		}
 		r := newResource(rc, p.redactor, disposable)
+		r.Tainted = r.Deposed == "" && doc.tainted[rc.Address]
 		p.Resources = append(p.Resources, r)
 		if r.Action != NoOp {
 			p.Changes = append(p.Changes, r.Change)

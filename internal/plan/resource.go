@@ -20,6 +20,11 @@ type Resource struct {
 	// Actions are the engine's own words.
 	Actions       []string
 	Before, After Value
+	// Tainted is true when the state has the object as half-made.
+	Tainted bool
+
+	// actual is the engine's own address, with any secret in its keys.
+	actual string
 }
 
 func managed(rc *tfjson.ResourceChange) bool {

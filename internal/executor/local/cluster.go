@@ -92,7 +92,21 @@ func (w *worksite) surveyCluster(ctx context.Context, questions cluster.Question
 	if snapshot.Trouble != nil {
 		w.Log.Warn("cannot check a plan against the cluster", "error", snapshot.Trouble)
 	}
+	w.surveyAsProvider(ctx, questions, snapshot)
 	return snapshot
+}
+
+// surveyAsProvider adds what depends on the token with which bpg plans.
+// A login by password, or with its endpoint in the code, leaves that unknown.
+func (w *worksite) surveyAsProvider(ctx context.Context, questions cluster.Questions, snapshot *cluster.Snapshot) {
+	for _, login := range proxmox.Logins(w.Repo.Env) {
+		if login.Provider != proxmox.BPG {
+			continue
+		}
+		if client, err := proxmox.New(login, w.opts.Client); err == nil {
+			client.SurveyAsProvider(ctx, questions, snapshot)
+		}
+	}
 }
 
 func (r *run) Unmet(ctx context.Context, p *record.Plan) []string {

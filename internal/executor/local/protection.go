@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,10 +71,11 @@ func (h *Host) liftOn(ctx context.Context, section config.Proxmox, needed proxmo
 // Repositories that share all three get the longest of their times.
 func backupStorages(cfg *config.Server) (sections []config.Proxmox) {
 	for _, repo := range cfg.Repos {
-		if !repo.Proxmox.BacksUp() {
+		inForce := cmp.Or(repo.Proxmox, cfg.Proxmox)
+		if !inForce.BacksUp() {
 			continue
 		}
-		section := *repo.Proxmox
+		section := *inForce
 		same := slices.IndexFunc(sections, func(other config.Proxmox) bool {
 			return other.URL == section.URL && other.BackupStorage == section.BackupStorage && other.Token == section.Token
 		})

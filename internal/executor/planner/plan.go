@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -32,6 +33,20 @@ type Result struct {
 // Plan plans and reviews one root. What the engine refuses is in the plan's
 // Errors; an error is worth another try.
 func (p *Planner) Plan(ctx context.Context, job Job) (Result, error) {
+	// Only a plan tells what a hidden key stands for: the state lacks what is to be imported.
+	if plain, hidden := withoutHiddenKeys(job.PlanOptions); hidden {
+		first := job
+		first.PlanOptions = plain
+		result, err := p.planWithInit(ctx, first)
+		if err != nil || result.Read == nil {
+			return result, err
+		}
+		job.keysFrom = result.Read
+	}
+	return p.planWithInit(ctx, job)
+}
+
+func (p *Planner) planWithInit(ctx context.Context, job Job) (Result, error) {
 	result, err := p.planOnce(ctx, job)
 	if errors.Is(err, errNeedsInit) {
 		return p.planOnce(ctx, job)
@@ -115,13 +130,14 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	}
 	slices.Sort(p.Fixed)
 
-	if err := co.writeWishes(ctx); err != nil {
+	wishes := co.resolveWishes()
+	if err := co.writeWishes(ctx, wishes); err != nil {
 		return err
 	}
 	if err := co.recordInit(); err != nil {
 		return err
 	}
-	made, err := co.plan(ctx, co.job.Replace)
+	made, err := co.plan(ctx, wishes.Replace)
 	if err != nil {
 		return err
 	}
@@ -137,11 +153,14 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	findings := append(altered, rules.Check(rules.Input{
 		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Source: co.from.tree, Base: co.code.base.tree,
 		InService: true, LocalState: state.Local,
+		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),
 	})...)
 	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	co.job.advise(findings, made.Changes)
 	co.made, p.Interrupts = made, rules.Interruptions(made)
+	p.Intact = intact(made, co.job.Doubted)
+	p.FormerAddresses = co.formerAddresses(made)
 	review := rules.NewReview(made, findings)
 	review.Hooks, terms = hooks, append(terms, alterations...)
 	if p.Review, p.Digest = &review, made.Digest(); len(terms) > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/support/hashing"
@@ -83,4 +84,9 @@ type Job struct {
 	// Owed are the hooks that need an apply though the source does not show it:
 	// those that a merged request changed, and those that an apply left unfinished.
 	Owed []rules.Hook
+	// Doubted are the addresses of the resources that may be gone.
+	Doubted []string
+
+	// keysFrom, unless nil, is an earlier plan of the job, which knows the hidden keys in its options.
+	keysFrom *plan.Plan
 }

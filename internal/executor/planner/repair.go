@@ -29,6 +29,16 @@ func (p *Planner) Open(ctx context.Context, job Job) (co *Checkout, lock string,
 
 // Untaint marks a resource as sound, with the credentials of an apply.
 func (co *Checkout) Untaint(ctx context.Context, address string) error {
+	if plan.HasHiddenKey(address) {
+		stored, _, err := co.PullState(ctx)
+		if err != nil {
+			return err
+		}
+		if instance := stored.Find(func(actual string) bool { return plan.Names(address, actual) }); instance != nil {
+			address = instance.Address
+			co.Hide(address) // No plan has told this checkout of the secret in it.
+		}
+	}
 	return co.inTime(ctx, "untaint", func(ctx context.Context) error {
 		return co.engine.Untaint(ctx, co.job.Repo.Config.ApplyEnv, address)
 	})

@@ -14,6 +14,8 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/address"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // wishesFile is written into a root, with the blocks that /forget and /import stand for.
@@ -37,8 +39,43 @@ func wishBlocks(wishes record.PlanOptions, sayDestroy bool) (text []byte) {
 	return text
 }
 
-func (co *Checkout) writeWishes(ctx context.Context) error {
-	blocks := wishBlocks(co.job.PlanOptions, co.engine.SaysDestroy(ctx))
+// withoutHiddenKeys returns the wishes that the engine can take as they are, and whether there are others.
+func withoutHiddenKeys(wishes record.PlanOptions) (plain record.PlanOptions, hidden bool) {
+	isPlain := func(address string) bool {
+		hidden = hidden || plan.HasHiddenKey(address)
+		return !plan.HasHiddenKey(address)
+	}
+	plain = wishes
+	plain.Replace = sets.Filter(wishes.Replace, isPlain)
+	plain.Forget = sets.Filter(wishes.Forget, func(forget address.Forget) bool { return isPlain(forget.Address) })
+	plain.Import = sets.Filter(wishes.Import, func(adopt record.Import) bool { return isPlain(adopt.Address) })
+	return plain, hidden
+}
+
+// resolveWishes returns the job's wishes with the engine's own addresses, which may hold secrets.
+func (co *Checkout) resolveWishes() record.PlanOptions {
+	earlier := co.job.keysFrom
+	if earlier == nil {
+		return co.job.PlanOptions
+	}
+	co.Hide(earlier.Secrets()...)
+	var resolved record.PlanOptions
+	for _, address := range co.job.Replace {
+		resolved.Replace = append(resolved.Replace, earlier.Resolve(address))
+	}
+	for _, forget := range co.job.Forget {
+		forget.Address = earlier.Resolve(forget.Address)
+		resolved.Forget = append(resolved.Forget, forget)
+	}
+	for _, adopt := range co.job.Import {
+		adopt.Address = earlier.Resolve(adopt.Address)
+		resolved.Import = append(resolved.Import, adopt)
+	}
+	return resolved
+}
+
+func (co *Checkout) writeWishes(ctx context.Context, wishes record.PlanOptions) error {
+	blocks := wishBlocks(wishes, co.engine.SaysDestroy(ctx))
 	if blocks == nil {
 		return nil
 	}
@@ -58,12 +95,14 @@ func (co *Checkout) writeWishes(ctx context.Context) error {
 // checkWishes catches the mistyped addresses that engines pass over in silence.
 func checkWishes(made *plan.Plan, wishes record.PlanOptions) error {
 	for _, address := range wishes.Replace {
-		if !slices.ContainsFunc(made.Changes, func(c plan.Change) bool { return c.Address == address && c.Action == plan.Replace }) {
+		replaced := func(c plan.Change) bool { return c.Action == plan.Replace && plan.Names(c.Address, address) }
+		if !slices.ContainsFunc(made.Changes, replaced) {
 			return fmt.Errorf("--replace %s names no existing resource of this root; give its whole address, with module and index, or comment /plan without it", address)
 		}
 	}
 	for _, adopt := range wishes.Import {
-		if !slices.ContainsFunc(made.Changes, func(c plan.Change) bool { return c.Address == adopt.Address && c.Imported }) {
+		imported := func(c plan.Change) bool { return c.Imported && plan.Names(c.Address, adopt.Address) }
+		if !slices.ContainsFunc(made.Changes, imported) {
 			return fmt.Errorf("%s is not imported, since the state has it already or the code lacks it; comment /plan to drop the import", adopt.Address)
 		}
 	}
