@@ -84,7 +84,9 @@ func mixedResults(run overview.Run) (groups []resultGroup) {
 		return nil
 	}
 	order := []string{bad, busy, quiet, good}
-	slices.SortStableFunc(groups, func(a, b resultGroup) int { return slices.Index(order, a.Tone) - slices.Index(order, b.Tone) })
+	slices.SortStableFunc(groups, func(a, b resultGroup) int {
+		return slices.Index(order, a.Tone) - slices.Index(order, b.Tone)
+	})
 	return groups
 }
 

@@ -166,13 +166,14 @@ func TestARestoreIsListedAndItsPageHasEachGuestsStage(t *testing.T) {
 	site.Update(func(tx *record.Tx) {
 		run := addRepair(tx, 411)
 		run.Phase = record.Preparing
+		tx.Lock(webLock).Queue = []string{key}
 		healthy := record.Missing{Address: "vm.app", Label: "app", Ref: heldRef, Root: "prod/web"}
 		run.Restore = &record.Restore{Guests: []*record.GuestRestore{
 			{Lost: tx.Lock(webLock).Missing[0], RestoreProgress: record.RestoreProgress{Stage: record.RestoringArchive, Detail: "42%"}},
 			{Lost: healthy, RestoreProgress: record.RestoreProgress{Stage: record.RestoreWaiting}},
 		}}
 	})
-	wantInOrder(t, text(user.Get("/")), "2 Running", "Restore of web01 (VM 1201 on pve01), app")
+	wantInOrder(t, text(user.Get("/")), "A restore is under way", "2 Running", "Restore of web01 (VM 1201 on pve01), app")
 	wantInOrder(t, text(user.Get("/runs/"+key)), "Restoring web01 and app", "Running web01", "(42%)", "Waiting app")
 	if run := decode[api.Run](t, user.Get("/api/v1/runs/"+key)); run.Command != "restore" || run.Guests[0].Stage != "archive" {
 		t.Errorf("got %+v", run)
@@ -189,6 +190,7 @@ func TestARestoreIsListedAndItsPageHasEachGuestsStage(t *testing.T) {
 	page := text(user.Get("/runs/" + key))
 	wantInOrder(t, page, "Restored in part", "Restored web01", "Failed app", "qmrestore ARCHIVE 1202")
 	wantNone(t, page, "Nothing was applied")
+	wantAll(t, text(user.Get("/runs")), "Restore of app, web01")
 	// The guest that it failed on was not missing, so nothing else tells that it may be down.
 	if failed := decode[api.Status](t, user.Get("/api/v1/status")).Failed; len(failed) != 1 || failed[0].ID != key {
 		t.Errorf("the failed runs are %+v", failed)

@@ -62,7 +62,8 @@ func newFate(step overview.StepDetail, entry plan.Entry) fate {
 func updateLoss(planned *record.Plan, address string) string {
 	var change plan.Change
 	if planned != nil && planned.Review != nil {
-		if i := slices.IndexFunc(planned.Review.Changes, func(c plan.Change) bool { return c.Address == address }); i >= 0 {
+		i := slices.IndexFunc(planned.Review.Changes, func(c plan.Change) bool { return c.Address == address })
+		if i >= 0 {
 			change = planned.Review.Changes[i]
 		}
 	}

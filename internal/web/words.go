@@ -44,11 +44,15 @@ func runName(run overview.Run) string {
 	case run.Repair != nil:
 		return "/" + run.Repair.Command + " " + run.Repair.Subject
 	case run.Restore != nil:
-		var labels []string
+		var down, back []string
 		for _, guest := range run.Restore.Guests {
-			labels = append(labels, guest.Lost.Label)
+			if guest.Stage == record.RestoreDone {
+				back = append(back, guest.Lost.Label)
+			} else {
+				down = append(down, guest.Lost.Label)
+			}
 		}
-		return "Restore of " + few(labels)
+		return "Restore of " + few(append(down, back...))
 	case run.Rollback():
 		return "Rollback of: " + title
 	}

@@ -134,7 +134,7 @@ func (o Options) serve(handle func(call) error, identify func(*http.Request) (si
 			err = refusal{http.StatusUnauthorized, "the token is missing or wrong: send the service's admin_token as `Authorization: Bearer TOKEN`"}
 		case errors.Is(err, signin.ErrTooManyTries):
 			g.Header("Retry-After", signin.RetryAfter)
-			err = refusal{http.StatusTooManyRequests, "the token is wrong, after too many wrong tries: send the service's admin_token"}
+			err = refusal{http.StatusTooManyRequests, "too many wrong tokens: send the service's admin_token"}
 		case errors.Is(err, signin.ErrStore):
 			// It is answered as any other failure of the store.
 		case err != nil:

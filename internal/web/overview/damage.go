@@ -25,6 +25,8 @@ type Damage struct {
 	Ticket  *record.Ticket
 	Archive string
 	Remedy  message.Remedy
+	// Restoring, unless nil, is the restore that is bringing it back.
+	Restoring *record.Run
 }
 
 // missing lists what is missing from a root, as its lock has it.
@@ -36,10 +38,21 @@ func (l *look) missing(lock *record.Lock) (missing []Damage) {
 		missing = append(missing, Damage{
 			Address: m.Address, Label: m.Label, Root: m.Root, Cause: m.Cause, Since: m.Since, Archive: m.Archive,
 			Request: l.request(m.Ref), RunID: m.Run, Ticket: l.ticket(m.Ref, m.Ticket),
-			Remedy: message.MissingRemedy(m, l.tx.Snapshot(m.RunKey(), m.Root) != nil),
+			Remedy: message.MissingRemedy(m, l.tx.Snapshot(m.RunKey(), m.Root) != nil), Restoring: l.restoring(lock, m),
 		})
 	}
 	return missing
+}
+
+// restoring returns the run in a lock's queue that restores a missing resource, or nil.
+func (l *look) restoring(lock *record.Lock, m record.Missing) *record.Run {
+	atWork := func(g *record.GuestRestore) bool { return g.Lost.Same(m) && !g.Over() }
+	for _, key := range lock.Queue {
+		if run := l.tx.Run(key); run.Restore != nil && slices.ContainsFunc(run.Restore.Guests, atWork) {
+			return run
+		}
+	}
+	return nil
 }
 
 // tainted lists what a root's last apply has left tainted, as the newest plan since shows it.
@@ -54,8 +67,10 @@ func (l *look) tainted(root rootHistory) (tainted []Damage) {
 	}
 	run := root.apply
 	for _, change := range newest.Review.Changes {
-		isMissing := slices.ContainsFunc(root.lock.Missing, func(m record.Missing) bool { return m.Address == change.Address })
-		if change.Action != plan.Replace || change.Reason != taintedReason || isMissing || root.repaired(change.Address) {
+		if change.Action != plan.Replace || change.Reason != taintedReason || root.repaired(change.Address) {
+			continue
+		}
+		if slices.ContainsFunc(root.lock.Missing, func(m record.Missing) bool { return m.Address == change.Address }) {
 			continue
 		}
 		tainted = append(tainted, Damage{
@@ -69,6 +84,7 @@ func (l *look) tainted(root rootHistory) (tainted []Damage) {
 
 // planAfter returns the newest good plan of a root that was made after its last apply, or nil.
 func (l *look) planAfter(root rootHistory) (newest *record.Plan) {
+	after := root.apply.Ended
 	for _, ref := range append([]record.Ref{root.apply.Ref}, root.lock.Watchers...) {
 		planned := l.tx.Request(ref).Root(root.path)
 		if planned == nil {
@@ -76,8 +92,9 @@ func (l *look) planAfter(root rootHistory) (newest *record.Plan) {
 		}
 		for _, id := range []string{planned.Plan, planned.Previous} {
 			p := l.tx.Plan(id)
-			if p != nil && p.Review != nil && p.Made.After(root.apply.Ended) && (newest == nil || p.Made.After(newest.Made)) {
+			if p != nil && p.Review != nil && p.Made.After(after) {
 				newest = p
+				after = p.Made
 			}
 		}
 	}

@@ -133,6 +133,7 @@ func restoreBrokeOff(run *record.Run, path string) bool {
 		return false
 	}
 	return slices.ContainsFunc(run.Restore.Guests, func(g *record.GuestRestore) bool {
-		return g.Lost.Root == path && g.Lost.Cause == "" && g.Stage != record.RestoreDone && g.Stage != record.RestoreWaiting
+		halfway := g.Stage != record.RestoreDone && g.Stage != record.RestoreWaiting
+		return halfway && g.Lost.Root == path && g.Lost.Cause == ""
 	})
 }

@@ -58,7 +58,8 @@ func (r Run) restorePhase(root string) record.Phase {
 
 // Rollback reports whether all the run's plans return to the target branch's code.
 func (r Run) Rollback() bool {
-	return len(r.Steps) > 0 && !slices.ContainsFunc(r.Steps, func(s *record.Step) bool { return s.Kind != record.Rollback })
+	forward := func(s *record.Step) bool { return s.Kind != record.Rollback }
+	return len(r.Steps) > 0 && !slices.ContainsFunc(r.Steps, forward)
 }
 
 // Command is "apply", "restore", or that of a repair.

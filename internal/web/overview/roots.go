@@ -75,7 +75,8 @@ func (l *look) root(key string) Root {
 	lock := l.tx.Lock(record.RootLock(repo, path))
 	history := l.rootHistory(repo, path, lock)
 	root := Root{
-		Key: key, Repo: l.repo(repo), Path: path, Hold: l.hold(lock), Missing: l.missing(lock), Tainted: l.tainted(history),
+		Key: key, Repo: l.repo(repo), Path: path, Hold: l.hold(lock),
+		Missing: l.missing(lock), Tainted: l.tainted(history),
 	}
 	for _, drifted := range l.tx.Drift(repo).Roots {
 		if drifted.Path == path {

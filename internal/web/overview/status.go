@@ -49,7 +49,8 @@ type Held struct {
 func (r *Reader) Status(ctx context.Context) (Status, error) {
 	return read(ctx, r, func(l *look) Status {
 		locks := l.locks()
-		s := Status{Tickets: l.tickets(), Held: l.held(locks), Drift: l.drifts(), Freezes: l.freezes(), Tokens: l.tokens()}
+		s := Status{Tickets: l.tickets(), Held: l.held(locks), Drift: l.drifts(), Freezes: l.freezes()}
+		s.Tokens = l.tokens()
 		l.addTrouble(&s, locks)
 		for _, run := range l.current(locks) {
 			switch {
