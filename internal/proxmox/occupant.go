@@ -84,7 +84,10 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 	case len(s) == 0:
 		found.Occupancy = Vacant
 	default:
-		found.Occupancy = identify(o.matches(g, s), r.Current != nil && r.Current.matches(g, s), past)
+		// Without MAC addresses, Current matches the restored original too.
+		unlikeCurrent := r.NewMACs && len(o.MACs) > 0 && slices.Equal(s.macs(), o.MACs) && !past.complete
+		likeCurrent := r.Current != nil && r.Current.matches(g, s) && !unlikeCurrent
+		found.Occupancy = identify(o.matches(g, s), likeCurrent, past)
 	}
 	return found, nil
 }

@@ -23,6 +23,8 @@ type Restore struct {
 	Archive string
 	// Current is the guest that the state had at the original's address when the restore was asked for, or nil.
 	Current *Identity
+	// NewMACs is true when Proxmox chose Current's MAC addresses, and the state does not have them.
+	NewMACs bool
 	// Overwrite allows Current to be stopped and erased. The caller has backed it up.
 	Overwrite bool
 }

@@ -108,10 +108,14 @@ func (g *recovery) rejoin(ctx context.Context) error {
 	defer cancel()
 	leftovers, err := g.client.Rejoin(ctx, g.Original)
 	for _, left := range leftovers {
-		shown := record.Leftover{What: g.hide(left.What), Reason: g.hide(left.Reason), Command: g.hide(left.Command)}
-		g.progress.Leftovers = append(g.progress.Leftovers, shown)
+		g.leave(left)
 	}
 	return err
+}
+
+func (g *recovery) leave(left proxmox.Leftover) {
+	shown := record.Leftover{What: g.hide(left.What), Reason: g.hide(left.Reason), Command: g.hide(left.Command)}
+	g.progress.Leftovers = append(g.progress.Leftovers, shown)
 }
 
 func (g *recovery) start(ctx context.Context) error {
@@ -121,7 +125,9 @@ func (g *recovery) start(ctx context.Context) error {
 	err := g.client.StartGuest(ctx, o.Identity)
 	if proxmox.NeedsRoot(err) {
 		command := proxmox.PowerCommand(cluster.Guest{VMID: o.VMID, Kind: o.Kind, Node: o.Node}, "start")
-		return needsRoot("start the guest", err, o.Node, command)
+		// It is no fault, since another /restore would have nothing left to do.
+		g.leave(proxmox.Leftover{What: "its running state", Reason: "the token may not start it", Command: command})
+		return nil
 	}
 	g.progress.Running = err == nil
 	return err

@@ -107,6 +107,9 @@ func (g *recovery) restoreJob() proxmox.Restore {
 	job := proxmox.Restore{Original: g.Original, Archive: g.Archive}
 	if g.current != nil {
 		job.Current = &g.current.Identity
+		// A half-made guest's entry has only what the code sets. The copy shows that its type has them at all.
+		listsMACs := len(identityOf(plan.Stored(g.entry, nil)).MACs) > 0
+		job.NewMACs = g.current.Tainted && len(job.Current.MACs) == 0 && listsMACs
 	}
 	return job
 }

@@ -51,10 +51,11 @@ func needsRoot(action string, cause error, node, command string) *fault {
 }
 
 var occupiedRemedies = map[proxmox.Occupancy]string{
-	proxmox.Stranger:  "planwarden never overwrites such a guest. Move it to another VMID, or remove it. ",
-	proxmox.Hidden:    "If it is the restored guest, put it back into its pool. If not, move it to another VMID. ",
-	proxmox.Locked:    "Look at its tasks in Proxmox. ",
-	proxmox.Uncertain: "Give the token Sys.Audit on /nodes and bring every node online, or remove that guest. ",
+	proxmox.Stranger: "planwarden never overwrites such a guest. Move it to another VMID, or remove it. ",
+	proxmox.Hidden:   "If it is the restored guest, put it back into its pool. If not, move it to another VMID. ",
+	proxmox.Locked:   "Look at its tasks in Proxmox. ",
+	proxmox.Uncertain: "Give the token Sys.Audit on /nodes and bring every node online. " +
+		"Or, if you are sure that it is the replacement, remove it. ",
 }
 
 // asFault returns the fault that an error stands for, or nil for an error that may pass.

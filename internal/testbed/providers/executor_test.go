@@ -209,13 +209,20 @@ func (s *site) restore(r *executor.Restoration, crashAt record.RestoreStage) err
 	return err
 }
 
-// wantBack runs a new /restore to its end. It wants the guest as it was, and no change with the earlier code.
+// wantBack runs a new /restore to its end, and wants all as before.
 func (s *site) wantBack(r executor.Restoration) executor.Restoration {
 	s.t.Helper()
 	s.must(s.restore(&r, ""))
 	if r.Stage != record.RestoreDone || !r.Running {
 		s.t.Fatalf("the restore ended as %+v with %+v", r.RestoreProgress, r.Fault)
 	}
+	s.wantAsBefore()
+	return r
+}
+
+// wantAsBefore wants the guest as it was, and no change with the earlier code.
+func (s *site) wantAsBefore() {
+	s.t.Helper()
 	after := s.guest()
 	same := maps.Equal(unnumbered(after.Config), unnumbered(s.before.Config)) && after.Pool == s.before.Pool
 	if !same || !maps.Equal(after.Data, s.before.Data) || !after.Running {
@@ -225,7 +232,6 @@ func (s *site) wantBack(r executor.Restoration) executor.Restoration {
 		s.Write(name, text)
 	}
 	s.WantPlan(s.planToken, "No changes")
-	return r
 }
 
 // wantFault runs a new /restore, and wants it to fail with some words.

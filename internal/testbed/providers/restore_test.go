@@ -77,13 +77,13 @@ func TestARestoreGoesOnAfterACrashAtEachStage(t *testing.T) {
 
 func TestATokenThatMayNotRestoreGivesTheCommand(t *testing.T) {
 	for command, example := range map[string]providers.Example{
-		`^qmrestore ARCHIVE 1201 --pool terraform$`:                                                       bpgVM,
-		`^pct restore 1250 ARCHIVE --mp0 'local-lvm:\d+,.*mp=/.*' --rootfs ceph-vm:\d+ --pool terraform$`: bpgContainer,
+		`^qmrestore ARCHIVE 1201 --pool terraform --force 1$`:                                                       bpgVM,
+		`^pct restore 1250 ARCHIVE --mp0 'local-lvm:\d+,.*mp=/.*' --rootfs ceph-vm:\d+ --pool terraform --force 1$`: bpgContainer,
 	} {
 		t.Run(example.Name, func(t *testing.T) {
 			s := newSite(t, example, nil)
 			lost := s.prepareLoss(nil, nil)
-			s.applyFailing(proxmox.Creating, s.VMID)
+			s.applyFailing(proxmox.Starting, s.VMID)
 			archive := s.pve.Archives(s.VMID)[0]
 			fault := s.wantFault(lost, "may not restore", "pve01")
 			if !regexp.MustCompile(command).MatchString(strings.Replace(fault.Command, archive, "ARCHIVE", 1)) {
@@ -91,13 +91,15 @@ func TestATokenThatMayNotRestoreGivesTheCommand(t *testing.T) {
 			}
 
 			s.pve.RestoreByHand(archive, "terraform")
-			s.wantFault(lost, "may not start", "/status/start")
+			s.must(s.restore(&lost, ""))
+			toStart := strings.Contains(fmt.Sprint(lost.Leftovers), "/status/start")
+			if lost.Stage != record.RestoreDone || !lost.ByHand || lost.Running || !toStart {
+				t.Fatalf("ended as %+v with %+v", lost.RestoreProgress, lost.Fault)
+			}
 			started := s.guest()
 			started.Running = true
 			s.pve.Put(started)
-			if done := s.wantBack(lost); !done.ByHand {
-				t.Errorf("ended as %+v", done.RestoreProgress)
-			}
+			s.wantAsBefore()
 		})
 	}
 }
