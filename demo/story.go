@@ -11,8 +11,9 @@ import (
 
 // The failed apply has a root to itself, since its request goes on holding that root.
 const (
-	webRoot = "prod/web"
-	dbRoot  = "prod/db"
+	webRoot  = "prod/web"
+	dbRoot   = "prod/db"
+	dbBranch = "upgrade-db"
 )
 
 const readme = `# Demo infrastructure
@@ -72,7 +73,7 @@ func (t teller) confirmedReplace(old vm) {
 func (t teller) failedReplace(old vm) (ticket int64) {
 	t.say("\n3. db01 is destroyed, and its replacement fails")
 	next := vm{name: old.name, image: "debian-13", fault: "no space left on ceph-vm"}
-	r := t.open("upgrade-db", "Move db01 to Debian 13", testbed.Files{next.file(dbRoot): next.hcl()})
+	r := t.open(dbBranch, "Move db01 to Debian 13", testbed.Files{next.file(dbRoot): next.hcl()})
 	confirm := r.plannedLoss(next)
 	r.approve()
 	r.command(confirm, "The apply failed", "Gone", next.fault)
@@ -86,10 +87,24 @@ func (t teller) failedReplace(old vm) (ticket int64) {
 	if len(issues) > 1 {
 		t.Fatalf("one failure opened %d tickets", len(issues))
 	}
-	t.want(issues[0].Body, "Gone", next.address(), "RB-12")
+	t.want(issues[0].Body, "What is down", next.address(), "Way A: finish the change", "Way B: go back")
 	link := fmt.Sprint(t.repo.URL(), "/issues/", issues[0].Number)
 	t.await("the ticket's link in the pull request", func() bool { return strings.Contains(r.comment("summary"), link) })
 	t.did(testbed.Bot, "opens a ticket: "+link)
 	t.say("   There is no iTop here, so the ticket is an issue on Gitea. With iTop, it is a P2 incident.")
+	t.missingVM(r, old, link)
 	return issues[0].Number
+}
+
+// missingVM goes on in the request whose replace has failed.
+func (t teller) missingVM(r request, lost vm, ticket string) {
+	t.say("\n4. The cause is fixed, but db01 stays missing: the new plan would create it empty")
+	fixed := vm{name: lost.name, image: "debian-13"}
+	t.repo.Push(testbed.Author, dbBranch, testbed.Files{fixed.file(dbRoot): fixed.hcl()})
+	t.did(testbed.Author, "pushes a fix")
+	summary := r.planned(lost.address()+" is missing", ticket, "**empty**", "/apply --confirm ")
+	r.approve()
+	r.command("/apply", "was refused", "needs confirmation", confirmation.FindString(summary))
+	r.settled("pending")
+	t.say("   With Proxmox, /restore brings the VM back from the backup that was taken before the apply.")
 }

@@ -51,18 +51,19 @@ func TestReviewThenIncidentThenRecovery(t *testing.T) {
 	r.outcome(second, "Added to the log of [I-000002]")
 	w.heard("Ticket I-000002 is open")
 	incident := w.itop.Tickets()[1]
-	wantAll(t, incident.Priority+incident.Title+incident.Description, "2Incident: terraform_data.web01 destroyed", "It was in use", "<h2>Gone</h2>", "RB-12")
+	wantAll(t, incident.Priority+incident.Title+incident.Description, "2Incident: terraform_data.web01 destroyed", "It was in use", "<h2>What is down</h2>", "/dismiss terraform_data.web01")
 	r.merge()
 
 	// Of other requests, only those on its root go into the log.
 	w.deploy(testbed.Files{"dns/main.tf": vm("ns1", "1", "a")})
 	w.itop.LoseNextReply()
 	recovery := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
-	recovery.planned()
-	recovery.applied("/apply")
+	recovery.planned("terraform_data.web01 is missing", "[I-000002]")
+	recovery.refused("/apply", "needs confirmation")
+	recovery.applied(recovery.confirm())
 	log := w.logOf(1, 2)
 	wantAll(t, log[0], "operator reports an incident", "The password is")
-	wantNone(t, log[0], itop.Password, "Gone")
+	wantNone(t, log[0], itop.Password, "What is down")
 	wantAll(t, log[1], "Applied", fmt.Sprint("!", recovery.number), "terraform_data.web01 in web: create")
 
 	// Nobody reads the log of a resolved ticket.

@@ -75,12 +75,9 @@ func TestABackupOutlivesACrashAndTheTicketRestoresIt(t *testing.T) {
 	if d.applies(replace) != 1 || len(archives) != 2 || archives[0] != old {
 		t.Fatalf("the apply began with the archives %q", archives)
 	}
-	steps := []string{
-		"/force-unlock", "lacks scsi1", "half-made replacement", "qmrestore " + archives[1] + " 1201 --pool terraform",
-		"lifecycle { ignore_changes = [clone] }", "/import proxmox_virtual_environment_vm.web01 pve02/1201",
-	}
+	steps := []string{"What is down", "Bring back web01", archives[1], "lacks scsi1", "/restore", "Way A", "Way B"}
 	wantInOrder(t, html.UnescapeString(d.itop.Tickets()[0].Description), steps...)
-	wantInOrder(t, reply, slices.Concat([]string{"did not freeze", "<details>"}, steps)...)
+	wantInOrder(t, reply, "`/restore` to bring web01 back", "did not freeze")
 	wantNone(t, reply+d.service.log()+d.stored("run/"), "CANARY")
 }
 
@@ -137,7 +134,7 @@ func TestWithoutItsBackupNothingIsDestroyed(t *testing.T) {
 	}
 
 	r.reply(r.say(testbed.Operator, confirm+" --no-backup"), "`operator` gave `--no-backup`", "I-000001")
-	wantAll(t, d.itop.Tickets()[0].Description, "operator gave --no-backup", "qmrestore "+old, "[clone, full_clone]", "pve01/qemu/1210")
+	wantAll(t, d.itop.Tickets()[0].Description, "operator gave --no-backup", "qmrestore "+old, "/dismiss ")
 	if n := strings.Count(d.stored("audit/"), `"event":"no-backup"`); n != 1 || len(d.pve.Tasks(1210)) != 4 {
 		t.Fatalf("the audit log has %d skipped backups, and the cluster %q", n, d.pve.Tasks(1210))
 	}

@@ -36,15 +36,15 @@ func TestFromPushToTicket(t *testing.T) {
 
 		command = replace.say(testbed.Operator, replace.confirm())
 		replace.outcome(command, "The apply failed after a destructive step began", "**Gone**", "no space left")
-		replace.reply(command, "I-000001", "RB-12")
+		replace.reply(command, "I-000001")
 		replace.status("apply", "failure")
-		replace.summary("I-000001")
+		replace.summary("terraform_data.web01 is missing", "I-000001")
 		w.heard("The apply failed", "Gone")
 		w.heard("I-000001")
 		tickets := w.itop.Tickets()
 		if len(tickets) != 1 || tickets[0].Class != "Incident" || tickets[0].Priority != "2" {
 			t.Fatalf("want one Incident of priority 2, got %+v", tickets)
 		}
-		wantAll(t, tickets[0].Description, "Gone", "terraform_data.web01", "Applied by operator", "Approved by reviewer", "RB-12", w.forge.URL()+"/"+w.repo.Path())
+		wantAll(t, tickets[0].Description, "What is down", "terraform_data.web01", "Applied by operator", "Approved by reviewer", "Way B: go back", w.forge.URL()+"/"+w.repo.Path())
 	}, forges...)
 }

@@ -40,10 +40,10 @@ func TestTicketListsWhatIsGoneFailedAndNeverStarted(t *testing.T) {
 		heading, text, _ := strings.Cut(section, "</h2>")
 		sections[heading] = text
 	}
-	wantAll(t, sections["Gone"], "terraform_data.web01 in a", "terraform_data.old in a")
-	wantAll(t, sections["Failed"], "terraform_data.web01 in a")
+	wantAll(t, sections["What is down"], "terraform_data.web01 in a")
+	wantAll(t, sections["Replaced or destroyed as planned"], "terraform_data.old in a")
 	wantAll(t, sections["Never started"], "terraform_data.proxy in a", "terraform_data.db01 in b")
-	wantNone(t, sections["Gone"]+sections["Failed"], "proxy", "db01")
+	wantNone(t, sections["What is down"], "terraform_data.old", "proxy", "db01")
 	w.wantLive("b", "db01=1")
 
 	// A second destructive failure has its own ticket, and is news in the first.
@@ -97,7 +97,8 @@ func TestWithoutITopTheTicketIsAnIssue(t *testing.T) {
 		if len(issues) != 1 {
 			t.Fatalf("want one issue, got %+v", issues)
 		}
-		wantAll(t, issues[0].Body, "Gone", "web01", "RB-12", "operator")
+		wantAll(t, issues[0].Body, "What is down", "web01", "operator")
+		wantNone(t, issues[0].Body+reply, "runbook")
 		wantAll(t, reply, fmt.Sprintf("#%d]", issues[0].Number))
 	})
 }

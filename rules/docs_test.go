@@ -27,7 +27,7 @@ From "pve-also-lost" down, they run only in the service, and most of them need i
 
 func rulesPage() string {
 	var table, sections strings.Builder
-	for _, rule := range All() {
+	for _, rule := range append(All(), Recreating) {
 		fmt.Fprintf(&table, "| [`%s`](#%[1]s) | %s | %s |\n", rule.ID, rule.Severity, rule.Summary)
 		lowest := ""
 		if rule.Lowest > Off {

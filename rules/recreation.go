@@ -10,11 +10,20 @@ const RecreateEmpty = "recreate-empty"
 func Recreation(change plan.Change, backedUp bool, loss string) Finding {
 	finding := Finding{
 		Rule: RecreateEmpty, Severity: Confirm, Address: change.Address, Stake: loss,
-		Message: "An earlier apply lost it. This plan creates it again empty, without its data.",
+		Message: change.Label() + " is missing since an earlier apply. This plan creates it again empty, without its data.",
 		Fix:     "To get the data back, follow the steps in the incident first.",
 	}
 	if backedUp {
 		finding.Fix = "To get it back from its backup, comment `/restore` instead."
 	}
 	return finding
+}
+
+// Recreating describes RecreateEmpty. It is not among All, since no review runs it and no policy can name it.
+var Recreating = Rule{
+	ID: RecreateEmpty, Severity: Confirm, Lowest: Confirm,
+	Summary: "The plan creates a missing resource again, without its data",
+	Explanation: "An earlier apply destroyed the resource and did not replace it, or `/incident` called its destroy a " +
+		"mistake. What this plan creates is empty. To get a guest back from its backup, comment `/restore`. The rule " +
+		"also finds it under a moved address, or as a guest with the same VMID and name. No setting changes this rule.",
 }

@@ -8,8 +8,11 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
+// NeverSettles is the rule about code that makes every later plan show a change.
+const NeverSettles = "pve-never-settles"
+
 var unsettledRules = []Rule{{
-	ID: "pve-never-settles", Severity: Warn, check: eachChange(neverSettles),
+	ID: NeverSettles, Severity: Warn, check: eachChange(neverSettles),
 	Summary: "The code makes every later plan show a change",
 	Explanation: "Proxmox stores SSH keys one to a line, without the final newline that `file()` keeps. bpg/proxmox " +
 		"then plans to set them again, and reboots the VM each time. Telmate/proxmox plans to clear some settings " +

@@ -32,7 +32,7 @@ func rulesCommand() *cobra.Command {
 func listRules(out io.Writer) error {
 	var text strings.Builder
 	text.WriteString("RULE\tSEVERITY\tFINDS\n")
-	for _, rule := range rules.All() {
+	for _, rule := range append(rules.All(), rules.Recreating) {
 		fmt.Fprintf(&text, "%s\t%s\t%s\n", rule.ID, rule.Severity, rule.Summary)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
@@ -44,12 +44,19 @@ func listRules(out io.Writer) error {
 
 func explainRule(out io.Writer, id string) error {
 	rule, known := rules.Lookup(strings.ToLower(id))
+	fixed := strings.EqualFold(id, rules.RecreateEmpty)
+	if fixed {
+		rule, known = rules.Recreating, true
+	}
 	if !known {
 		return fmt.Errorf("there is no rule %q; the nearest is %q, and `planwarden rules` lists them all", id, rules.Nearest(id).ID)
 	}
 	setting := fmt.Sprintf("Severity: %s. To change it, set rules.severity.%s in .planwarden.yaml.", rule.Severity, rule.ID)
 	if rule.Lowest > rules.Off {
 		setting += fmt.Sprintf(" It cannot be lower than %s.", rule.Lowest)
+	}
+	if fixed {
+		setting = fmt.Sprintf("Severity: %s.", rule.Severity)
 	}
 	_, err := fmt.Fprintf(out, "%s: %s\n\n%s\n\n%s\n", rule.ID, rule.Summary, wrapWords(rule.Explanation), wrapWords(setting))
 	return err

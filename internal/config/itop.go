@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// DefaultRunbook is the runbook that a ticket names unless itop.runbook is set.
-const DefaultRunbook = "RB-12"
-
 var (
 	className = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// personalField matches a link, which a custom data model can point at anyone, and the words for people.
@@ -109,7 +106,6 @@ func (l loader) itop(key string, site *ITop) {
 		return
 	}
 	site.URL = itopPage.ReplaceAllString(l.site(key+".url", site.URL), "")
-	site.Runbook = cmp.Or(site.Runbook, DefaultRunbook)
 	l.require(key+".org", site.Org, orgRemedy)
 	l.itopLogin(key, site)
 	l.ticketClass(key+".incident", site.Incident)

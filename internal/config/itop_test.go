@@ -18,7 +18,7 @@ func TestACustomerInheritsTheSite(t *testing.T) {
 		`{org: Beta}`:                        func(s *ITop) { s.Org = "Beta" },
 		`{token: own, request: {impact: 2}}`: func(s *ITop) { s.User, s.Password, s.Token, s.Request = "", "", "own", TicketClass{Impact: 2} },
 		`{url: "https://b.example.com/pages/UI.php", token: own, org: Beta}`: func(s *ITop) {
-			*s = ITop{URL: "https://b.example.com", Token: "own", Org: "Beta", Runbook: DefaultRunbook}
+			*s = ITop{URL: "https://b.example.com", Token: "own", Org: "Beta"}
 		},
 	} {
 		want := shared

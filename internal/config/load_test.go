@@ -214,7 +214,7 @@ repos:
 	other, _ := s.Repo("gitlab", "infra/prod")
 	_, served := s.Repo("gitlab", "infrastructure/prod")
 	same(t, []Chat{}, own.Chat)
-	same(t, &ITop{URL: "https://itop.example.com", Token: "x", Org: "Acme", Runbook: "RB-12"}, other.ITop)
+	same(t, &ITop{URL: "https://itop.example.com", Token: "x", Org: "Acme"}, other.ITop)
 	same(t, false, served)
 	same(t, []bool{true, false, true}, []bool{other.Chat[0].Wants("failed"), other.Chat[0].Wants("applied"), Chat{}.Wants("applied")})
 	same(t, []bool{true, true, false}, []bool{own.Targets("main", "main"), own.Targets("release/1", "main"), other.Targets("release/1", "main")})

@@ -91,7 +91,12 @@ type comment struct {
 
 func newComment(s Summary) comment {
 	icon, text := s.headline()
-	c := comment{Summary: s, heading: "### " + icon + " " + markdown.Text(text), footer: footer(s), losses: s.Losses()}
+	text = markdown.Text(text)
+	for _, holder := range s.holders() {
+		// The forge makes a link of it.
+		text = strings.ReplaceAll(text, markdown.Text(holder), holder)
+	}
+	c := comment{Summary: s, heading: "### " + icon + " " + text, footer: footer(s), losses: s.Losses()}
 	roots := slices.Clone(s.Roots)
 	slices.SortStableFunc(roots, func(a, b Root) int { return cmp.Compare(b.urgency(), a.urgency()) })
 	for _, r := range roots {

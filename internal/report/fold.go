@@ -42,6 +42,9 @@ func (s section) foldedDiff(b budget) string {
 	if omitted := total - changesIn(lost) - changesIn(harmless); omitted > 0 {
 		lines = append(lines, "# Not shown: "+wording.Count(omitted, "more change"))
 	}
+	if s.Holder != "" {
+		return s.fold("a plan without the code of "+s.Holder+", which would undo its work", lines)
+	}
 	return s.fold(wording.Count(total, "change"), lines)
 }
 

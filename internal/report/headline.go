@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
@@ -192,8 +193,19 @@ func (s Summary) obstacles() []news {
 	add("❌", "the plan failed", s.in(PlanFailed))
 	add("⛔", "the apply is blocked", s.rootsWhere(func(r Root) bool { return r.State != Applied && r.worst() == rules.Block }))
 	add("⏳", "planning", s.rootsWhere(func(r Root) bool { return r.State == Planning || r.State == Planned && r.Review == nil }))
-	add("⏸️", "waiting for another merge request", s.in(Stale))
+	add("⏸️", "the plan is stale", s.rootsWhere(func(r Root) bool { return r.State == Stale && r.Holder == "" }))
+	add("⏸️", "waiting for "+wording.And(s.holders()), s.rootsWhere(func(r Root) bool { return r.Holder != "" }))
 	return all
+}
+
+// holders names the merge requests that hold a root.
+func (s Summary) holders() (names []string) {
+	for _, r := range s.Roots {
+		if r.Holder != "" {
+			names = sets.Add(names, r.Holder)
+		}
+	}
+	return names
 }
 
 // calm is the headline when nothing is lost and nothing is in the way.

@@ -37,9 +37,9 @@ var severityIcons = map[rules.Severity]string{rules.Info: "ℹ️ ", rules.Warn:
 
 func (s section) findingItem(g findingGroup) item {
 	icon := severityIcons[g.Severity]
-	it := item{message: icon + prose(g.Message), brief: icon + markdown.Code(strings.TrimSpace(g.Rule+" "+g.Address))}
+	it := item{message: icon + Prose(g.Message), brief: icon + markdown.Code(strings.TrimSpace(g.Rule+" "+g.Address))}
 	if len(g.subjects) > 0 {
-		it.message = icon + boldSubject(g.subjects) + " " + prose(g.predicate)
+		it.message = icon + boldSubject(g.subjects) + " " + Prose(g.predicate)
 	}
 	if g.File != "" {
 		it.message += " <sub>" + markdown.Code(place(g.File, g.Line)) + "</sub>"
@@ -64,10 +64,10 @@ func (g findingGroup) isLoss() bool {
 func advice(g findingGroup) string {
 	var text string
 	if fix := g.fix(); fix != "" {
-		text = lineBreak + prose(fix)
+		text = lineBreak + Prose(fix)
 	}
 	for i, step := range g.Steps {
-		text += fmt.Sprintf("\n%d. %s", i+1, prose(step))
+		text += fmt.Sprintf("\n%d. %s", i+1, Prose(step))
 	}
 	if g.Snippet != "" {
 		text += "\n\n" + fence("hcl", g.Snippet)
@@ -93,7 +93,7 @@ func (s section) lossItem(alike []plan.Change) item {
 	it := item{brief: boldSubject(alike) + " " + verb + "."}
 	it.message = it.brief
 	if len(c.DisksLost) > 0 {
-		it.message += " Lost: " + prose(rules.DescribeDisks(c.DisksLost...)) + "."
+		it.message += " Lost: " + Prose(rules.DescribeDisks(c.DisksLost...)) + "."
 	}
 	if len(alike) > 1 {
 		it.names = codeNames(alike)

@@ -9,8 +9,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// prose turns untrusted text, in which backticks enclose code, into inert Markdown.
-func prose(s string) string {
+// Prose turns untrusted text, in which backticks enclose code, into inert Markdown.
+func Prose(s string) string {
 	var out strings.Builder
 	for i, part := range strings.Split(markdown.Line(s), "`") {
 		if i%2 == 1 {

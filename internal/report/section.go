@@ -44,6 +44,10 @@ func newSection(root Root, named bool) section {
 		s.major = append(s.major, s.lossItem(alike))
 	}
 	s.lost, s.harmless = diffEntries(r)
+	if root.Holder != "" && root.Review != nil {
+		// It stays on show, since an approval can count for it once the hold has ended.
+		s.lost, s.harmless = diffEntries(*root.Review)
+	}
 	if s.State != Applied {
 		s.drift = driftEntries(r)
 	}

@@ -38,7 +38,7 @@ const (
 	Planning   RootState = "planning"
 	Planned    RootState = "planned"
 	PlanFailed RootState = "plan_failed"
-	// Stale means that another merge request holds the root.
+	// Stale means that the plan cannot be trusted, mostly since another merge request holds the root.
 	Stale       RootState = "stale"
 	Applying    RootState = "applying"
 	Applied     RootState = "applied"
@@ -51,6 +51,9 @@ type Root struct {
 	State RootState
 	// Note is one line of trusted Markdown that replaces the words in the table's last cell.
 	Note string
+	// Holder names the merge request that holds a Stale root, such as "#5". It is trusted. The plan then
+	// also undoes that one's work, so only its folded diff is shown, with no losses and no findings.
+	Holder string
 	// Engine reads like "OpenTofu 1.11.5".
 	Engine string
 	// Why has the changed files for which the root was planned, as untrusted
@@ -71,5 +74,5 @@ func (r Root) review() rules.Review {
 }
 
 func (r Root) hasPlan() bool {
-	return r.Review != nil && r.State != Planning && r.State != PlanFailed
+	return r.Review != nil && r.State != Planning && r.State != PlanFailed && r.Holder == ""
 }

@@ -44,7 +44,7 @@ func tableRow(root Root) string {
 var stateWords = map[RootState]string{
 	Planning:    "planning…",
 	PlanFailed:  "**plan failed**",
-	Stale:       "stale: another merge request holds it",
+	Stale:       "stale",
 	Applying:    "applying…",
 	Applied:     "applied",
 	ApplyFailed: "**apply failed**",

@@ -9,6 +9,7 @@
 //	refusal*   why a command was not carried out
 //	ticket*    tickets, their logs and their recovery steps
 //	missing.go the names and commands for what is missing
+//	casualty.go what a run has destroyed, and how bad that is
 //	chat.go    chat messages
 //	drift.go   the drift issue and its news
 //	audit.go   the audit log's entries

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"fmt"
 	"net/url"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -40,6 +41,14 @@ func (r Reader) name(ref record.Ref) string {
 		return Name(request.Facts, r.Dialect)
 	}
 	return "another " + r.Dialect.Noun
+}
+
+// number writes a request of the reader's own repository in short, such as "#5".
+func (r Reader) number(ref record.Ref) string {
+	if r.known(ref) == nil {
+		return r.name(ref)
+	}
+	return fmt.Sprint(r.Dialect.Sigil, ref.Number)
 }
 
 // link writes a request in Markdown.

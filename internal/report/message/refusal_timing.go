@@ -35,6 +35,12 @@ func frozen(freeze record.ActiveFreeze) string {
 	if !freeze.Until.Time.IsZero() {
 		until = moment(freeze.Until)
 	}
+	if freeze.StoreLost {
+		// Its reason is ours, and has a command that people copy.
+		return "frozen until " + until + ": planwarden's store has lost records, so it may have forgotten holds. " +
+			"An operator must check that no apply is running and that no applied request is unmerged, " +
+			"then run `planwarden freeze lift '**'`"
+	}
 	if reason := strings.TrimRight(markdown.Text(markdown.Cut(freeze.Reason, longestFreezeReason)), "."); reason != "" {
 		until += ": " + reason
 	}

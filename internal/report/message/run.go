@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,11 +9,16 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // Run is the one reply to an /apply, a repair or a /restore, as it should read now.
-func (r Reader) Run(run *record.Run) string {
+func (r Reader) Run(run *record.Run) string { return r.runWith(run, "") }
+
+// runWith puts advice, which is Markdown or "", after the notes on the run's steps.
+func (r Reader) runWith(run *record.Run, advice string) string {
 	switch {
 	case run.Phase == record.Cancelled:
 		return "### 🚫 Cancelled\n\n" + markdown.Code(run.CancelledBy.Login) + " stopped this before it started. Nothing was changed."
@@ -26,16 +32,22 @@ func (r Reader) Run(run *record.Run) string {
 		return "### ⏳ The apply is waiting\n\nIt waits for " + r.Wait(run.Wait) + ", and then goes on by itself." + strings.TrimRight("\n\n"+backupNote(run), "\n")
 	}
 	blocks := []string{runHeading(run), incidentNote(run)}
+	next := r.afterRun(run)
 	if run.WentWrong() {
-		for _, group := range ledgerGroups(run) {
+		for i, group := range ledgerGroups(run) {
 			blocks = append(blocks, list("**"+group.heading+"**", group.lines(markdown.Code)))
+			if i == 0 && run.DestructiveFailure() {
+				// Whoever reads this is in a hurry.
+				blocks = append(blocks, next)
+				next = ""
+			}
 		}
 	}
 	blocks = append(blocks, stepTable(run), backupNote(run))
 	for _, step := range run.Steps {
 		blocks = append(blocks, stepNotes(step)...)
 	}
-	blocks = append(blocks, r.afterRun(run), runFooter(run))
+	blocks = append(blocks, advice, next, runFooter(run))
 	return paragraphs(blocks...)
 }
 
@@ -74,7 +86,7 @@ func outcomeTitle(run *record.Run) string {
 		if guestsUnwell(run) {
 			return "Applied, but a guest needs a look"
 		}
-		if !slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.Kind != record.Rollback }) {
+		if rolledBack(run) {
 			return "Applied: rolled back to the target branch"
 		}
 		return "Applied"
@@ -102,8 +114,7 @@ func (r Reader) afterRun(run *record.Run) string {
 	case slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.ErroredState != "" }):
 		return "**Next:** push that state, then comment `/plan`. Until then the summary's plan is wrong, and cannot be applied."
 	case run.DestructiveFailure():
-		return "**Next:** to get back what is gone, follow the ticket's recovery steps before any `/apply`, since the new plan would create it empty. " +
-			"Otherwise check what was begun, fix the cause, and read the new plan in the summary. Nothing is retried by itself."
+		return "**Next:** " + afterLoss(run)
 	case run.Phase == record.Interrupted:
 		return "**Next:** check for resources that were begun and are in no state, then read the new plan in the summary. Nothing is retried by itself."
 	case run.Phase == record.Failed:
@@ -112,8 +123,38 @@ func (r Reader) afterRun(run *record.Run) string {
 		return "The rest waits for " + r.Wait(run.Wait) + "."
 	case run.Phase == record.Succeeded && len(run.Deferred) > 0:
 		return "**Not applied:** " + markdown.Codes(run.Deferred) + ".\n\n" + bulletRefusals(r.Refusals(run.Refusals))
+	case run.Phase == record.Succeeded && unsettled(run):
+		return "**Next:** change the code so that it has the values which the provider reads back, or every later plan " +
+			"shows these changes. `/plan` shows the values, and names the cause if planwarden knows it."
 	}
 	return ""
+}
+
+// afterLoss is the short form of a ticket's steps.
+func afterLoss(run *record.Run) string {
+	hit := casualties(run)
+	var first string
+	if chosen := sets.Filter(hit, casualty.needsRestore); len(chosen) > 0 {
+		first = "comment " + markdown.Code(restoreDownLine(hit)) + " to bring " + markdown.Text(fewNames(asLosses(chosen))) +
+			" back from " + byNumber(len(chosen), "its backup. ", "their backups. ")
+	}
+	if byHand := sets.Filter(hit, func(c casualty) bool { return c.down() && !c.needsRestore() }); len(byHand) > 0 {
+		lead := "follow"
+		if first != "" {
+			lead = "Follow"
+		}
+		first += lead + " the ticket's steps by hand for " + markdown.Text(fewNames(asLosses(byHand))) + ". "
+	}
+	finish := "fix the cause, then apply the new plan in the summary."
+	if slices.ContainsFunc(hit, func(c casualty) bool { return c.down() && c.Action == plan.Replace }) {
+		finish += " It creates what is gone **empty**, so it needs a confirmation."
+	}
+	back := "comment `/rollback`."
+	if rolledBack(run) || slices.ContainsFunc(hit, func(c casualty) bool { return !c.down() }) {
+		back = "follow way B in the ticket, which also covers what was changed as planned."
+	}
+	return cmp.Or(first, "check what was begun. ") + "Then choose one way. Nothing is retried by itself.\n\n" +
+		bullets([]string{"**Finish the change:** " + finish, "**Go back:** " + back})
 }
 
 func runFooter(run *record.Run) string {

@@ -29,9 +29,6 @@ func backupNote(run *record.Run) string {
 	if more := len(rows) - mostListed; more > 0 {
 		note += fmt.Sprintf("\n| and %d more | |", more)
 	}
-	if run.DestructiveFailure() {
-		note += "\n\n" + foldedRecovery(run)
-	}
 	return note
 }
 

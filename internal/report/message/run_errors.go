@@ -31,7 +31,7 @@ func errorSections(root string, errors []plan.Diagnostic) (sections []ticket.Sec
 		}
 	}
 	if len(sections) > 0 {
-		sections[0].Heading = "Errors in " + root
+		sections[0].Heading = "Errors in " + rootName(root, asIs)
 	}
 	return sections
 }

@@ -1,14 +1,16 @@
 package message
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-const goneHeading = "Gone"
+const (
+	goneHeading    = "Gone"
+	plannedHeading = "Replaced or destroyed as planned"
+)
 
 // group is the entries of a run's ledgers that met one fate.
 type group struct {
@@ -21,6 +23,16 @@ type rootEntry struct {
 	root string
 	// hit is true when the entry destroyed something, or may have.
 	hit bool
+	// alteration is set for an update that changes a guest for good, and takes no disk.
+	alteration plan.Alteration
+}
+
+func newRootEntry(run *record.Run, step *record.Step, entry plan.Entry) rootEntry {
+	e := rootEntry{Entry: entry, root: step.Root, hit: step.Hit(entry)}
+	if backup := backupFor(run, step, entry); backup != nil && len(backup.Disks) == 0 {
+		e.alteration = backup.Alteration
+	}
+	return e
 }
 
 // ledgerGroups sorts a run's changes by their fate, worst first.
@@ -30,22 +42,26 @@ func ledgerGroups(run *record.Run) []group {
 		unknown
 		failed
 		begun
+		planned
 		notStarted
 		done
 	)
-	groups := []group{{heading: goneHeading}, {heading: "Outcome unknown"}, {heading: "Failed"}, {heading: "Begun and not finished"}, {heading: "Never started"}, {heading: "Done"}}
+	groups := []group{
+		{heading: goneHeading}, {heading: "Outcome unknown"}, {heading: "Failed"}, {heading: "Begun and not finished"},
+		{heading: plannedHeading}, {heading: "Never started"}, {heading: "Done"},
+	}
 	fates := map[plan.Status]int{plan.Failed: failed, plan.Begun: begun, plan.NotStarted: notStarted, plan.Done: done}
 	for _, step := range run.Steps {
 		for _, entry := range step.Ledger.Entries {
 			add := func(fate int) {
-				groups[fate].entries = append(groups[fate].entries, rootEntry{entry, step.Root, step.Hit(entry)})
+				groups[fate].entries = append(groups[fate].entries, newRootEntry(run, step, entry))
 			}
-			lost := entry.Destructive && (entry.Gone || entry.Status == plan.Done)
-			if lost {
+			if entry.Destructive && entry.Gone && entry.Status != plan.Done {
 				add(gone)
 			}
 			switch {
-			case lost && entry.Status == plan.Done:
+			case entry.Destructive && entry.Status == plan.Done:
+				add(planned)
 			case step.Uncertain() && entry.Status != plan.Done && entry.Status != plan.Failed:
 				add(unknown)
 			default:
@@ -55,15 +71,6 @@ func ledgerGroups(run *record.Run) []group {
 	}
 	for _, g := range groups {
 		slices.SortStableFunc(g.entries, func(a, b rootEntry) int { return rank(b) - rank(a) })
-	}
-	return slices.DeleteFunc(groups, func(g group) bool { return len(g.entries) == 0 })
-}
-
-// lossGroups is ledgerGroups with only what a run destroyed, or may have.
-func lossGroups(run *record.Run) []group {
-	groups := ledgerGroups(run)
-	for i, g := range groups {
-		groups[i].entries = slices.DeleteFunc(g.entries, func(e rootEntry) bool { return !e.hit })
 	}
 	return slices.DeleteFunc(groups, func(g group) bool { return len(g.entries) == 0 })
 }
@@ -79,19 +86,25 @@ func rank(e rootEntry) int {
 func (g group) lines(quote func(string) string) []string {
 	lines := make([]string, len(g.entries))
 	for i, e := range g.entries {
-		name := quote(e.Address)
-		if e.Label != e.Address {
-			name = quote(e.Label) + ", " + name + ","
+		what := e.outcome()
+		if e.Action == plan.Replace && e.Gone && e.Status != plan.Done && g.heading != goneHeading {
+			what = "creating it again"
 		}
-		lines[i] = fmt.Sprintf("%s in %s: %s", name, quote(e.root), g.fate(e.Entry))
+		lines[i] = e.name(quote) + ": " + what
 	}
 	return lines
 }
 
-func (g group) fate(e plan.Entry) string {
+func (e rootEntry) name(quote func(string) string) string {
+	name := quote(e.Address)
+	if e.Label != e.Address {
+		name = quote(e.Label) + ", " + name + ","
+	}
+	return name + " in " + rootName(e.root, quote)
+}
+
+func (e rootEntry) outcome() string {
 	switch {
-	case e.Action == plan.Replace && e.Gone && g.heading != goneHeading:
-		return "creating it again"
 	case e.Action == plan.Replace && e.Status == plan.Done:
 		return "destroyed, and a new one created"
 	case e.Action == plan.Replace && e.Gone:
@@ -99,11 +112,22 @@ func (g group) fate(e plan.Entry) string {
 	case e.Action == plan.Delete && e.Gone:
 		return "destroyed"
 	case e.Action == plan.Update && e.Destructive:
-		return "update that removes a disk"
+		return e.update()
 	case e.Spared:
 		return string(e.Action) + "; the old one was not touched"
 	case e.Action == plan.Delete:
 		return "destroy"
 	}
 	return string(e.Action)
+}
+
+// update names one that cannot be undone.
+func (e rootEntry) update() string {
+	switch e.alteration {
+	case plan.BecomesTemplate:
+		return "update that turns it into a template"
+	case plan.ImportRewires:
+		return "import that changes its hardware"
+	}
+	return "update that removes a disk"
 }

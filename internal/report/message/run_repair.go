@@ -17,12 +17,12 @@ func (reader Reader) repair(run *record.Run) string {
 	case record.Succeeded:
 		return "### ✅ " + repaired(r, markdown.Code) + "\n\nThe summary will show a new plan.\n\n<sub>Asked for by " + markdown.Code(run.Actor.Login) + "</sub>"
 	}
-	return "### ⏳ Working on the state of " + markdown.Code(r.Root)
+	return "### ⏳ Working on the state of " + rootName(r.Root, markdown.Code)
 }
 
 func repaired(r *record.Repair, quote func(string) string) string {
 	if r.Untaints() {
-		return quote(r.Subject) + " in " + quote(r.Root) + " is no longer tainted"
+		return quote(r.Subject) + " in " + rootName(r.Root, quote) + " is no longer tainted"
 	}
-	return "The lock " + quote(r.Subject) + " on the state of " + quote(r.Root) + " is freed"
+	return "The lock " + quote(r.Subject) + " on the state of " + rootName(r.Root, quote) + " is freed"
 }

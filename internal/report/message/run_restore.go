@@ -167,18 +167,29 @@ func displacedLines(restore *record.Restore) (lines []string) {
 }
 
 func faultNotes(restore *record.Restore) (blocks []string) {
-	const mostShown, errorBytes = 10, 2000
+	const mostShown = 10
 	for _, g := range restore.Guests {
 		if g.Fault == nil {
 			continue
 		}
-		note := paragraphs("**Why "+markdown.Text(shortName(g.Lost))+" failed**", report.Diagnostics(g.Fault.Errors, errorBytes))
+		note := paragraphs("**Why "+markdown.Text(shortName(g.Lost))+" failed**", faultErrors(g.Fault))
 		if g.Fault.Command != "" {
 			note = paragraphs(note, asRoot(g.Lost, markdown.Code), markdown.Fence("sh", g.Fault.Command))
 		}
 		blocks = append(blocks, note)
 	}
 	return wording.AtMost(blocks, mostShown)
+}
+
+// faultErrors shows a remedy of ours as prose, since a block of output would wrap the command in it.
+func faultErrors(fault *record.RestoreFault) string {
+	const longest = 2000
+	if len(fault.Errors) == 1 {
+		if d := fault.Errors[0]; strings.Contains(d.Detail, "`") && !strings.Contains(d.Detail, "\n") {
+			return report.Prose(markdown.Cut(strings.TrimRight(d.Summary, ".")+". "+d.Detail, longest))
+		}
+	}
+	return report.Diagnostics(fault.Errors, longest)
 }
 
 // asRoot introduces the command that does a stage which the token may not.

@@ -8,6 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/rules"
 )
 
 func stepTable(run *record.Run) string {
@@ -82,4 +83,24 @@ func stepNotes(step *record.Step) (blocks []string) {
 // StepWords returns a step's outcome in plain text, and in Markdown its errors and what was found afterwards.
 func StepWords(step *record.Step) (outcome, notes string) {
 	return stepOutcome(step), paragraphs(stepNotes(step)...)
+}
+
+// settlingAdvice repeats what the applied plans said about why changes would remain, or is "".
+func (t Thread) settlingAdvice(run *record.Run) string {
+	var lines []string
+	for _, step := range run.Steps {
+		if !step.Check.Unsettled() {
+			continue
+		}
+		applied := t.Records.Plan(step.Plan)
+		if applied == nil || applied.Review == nil {
+			continue
+		}
+		for _, finding := range applied.Review.Findings {
+			if finding.Rule == rules.NeverSettles {
+				lines = append(lines, report.Prose(finding.Message+" "+finding.Fix))
+			}
+		}
+	}
+	return list("**Why changes remain** ("+markdown.Code(rules.NeverSettles)+")", lines)
 }

@@ -26,7 +26,7 @@ func interruption(run *record.Run) string {
 }
 
 func interruptionNotes(step *record.Step) (blocks []string) {
-	root := markdown.Code(step.Root)
+	root := rootName(step.Root, markdown.Code)
 	if note := stops[step.Stopped].note; note != "" {
 		blocks = append(blocks, "The apply of "+root+" "+note+".")
 	}

@@ -41,7 +41,7 @@ func (v Standing) status(name string, status view.Status, url string) forge.Stat
 	case view.Obstructed:
 		words = Obstacle(v.Request.Obstacle).Title
 	case view.Planned:
-		words = report.Headline(reviews(v.Roots)...)
+		words = v.planHeadline()
 	case view.ApplyFailed:
 		words = outcomeTitle(v.Last)
 	}
@@ -51,17 +51,37 @@ func (v Standing) status(name string, status view.Status, url string) forge.Stat
 	return forge.Status{Name: name, State: status.State, Description: words, URL: url}
 }
 
+// planHeadline is the worst news in the plans, applied or not.
+func (v Standing) planHeadline() string {
+	var s report.Summary
+	if len(v.Missing) > 0 {
+		s.Notices = []report.Notice{v.missingNotice()}
+	}
+	for _, root := range v.Roots {
+		row := report.Root{State: report.Planned}
+		switch {
+		case v.heldByAnother(root):
+			row = report.Root{State: report.Stale, Holder: v.number(root.Hold.By)}
+		case root.Planned == nil || root.Planned.Review == nil:
+			continue
+		default:
+			row.Review = root.Planned.Review
+		}
+		s.Roots = append(s.Roots, row)
+	}
+	if len(s.Roots)+len(s.Notices) == 0 {
+		return report.Headline()
+	}
+	return s.Headline()
+}
+
 // statusWhileMissing leads with what is missing, and leaves out words that would say that all is well.
 func (v Standing) statusWhileMissing(reason view.Reason, words string) string {
 	switch reason {
 	case view.SomethingMissing, view.NoRoots:
 		return v.missingTitle()
 	case view.Planned:
-		s := report.Summary{Notices: []report.Notice{v.missingNotice()}}
-		for _, root := range v.Roots {
-			s.Roots = append(s.Roots, v.row(root))
-		}
-		return s.Headline()
+		return words
 	}
 	return v.missingTitle() + ". " + words
 }

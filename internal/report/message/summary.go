@@ -29,10 +29,15 @@ func (v Standing) Summary() report.Summary {
 	if r.Facts.State == forge.Merged && len(v.Unapplied()) > 0 {
 		s.Commit = r.Source.Tip
 	}
-	for _, root := range v.Roots {
-		s.Roots = append(s.Roots, v.row(root))
-	}
+	s.Roots = v.rows()
 	return s
+}
+
+func (v Standing) rows() (rows []report.Root) {
+	for _, root := range v.Roots {
+		rows = append(rows, v.row(root))
+	}
+	return rows
 }
 
 func (v Standing) row(root gate.Root) report.Root {
@@ -44,6 +49,9 @@ func (v Standing) row(root gate.Root) report.Root {
 	row.Review = root.Planned.Review
 	row.Errors = root.Planned.Errors
 	row.State, row.Note = v.rootState(root)
+	if row.State == report.Stale && v.heldByAnother(root) {
+		row.Holder = v.number(root.Hold.By)
+	}
 	if row.State != report.Applied && row.State != report.Applying {
 		row.Previous = v.previous(root.Root)
 	}
@@ -71,6 +79,11 @@ func (v Standing) rootState(root gate.Root) (state report.RootState, note string
 		return report.Planned, "uses mock outputs of " + mocked + "; planned again once that is applied"
 	}
 	return report.Planned, ""
+}
+
+// heldByAnother reports whether a root's plan lacks the code that another request has applied there.
+func (v Standing) heldByAnother(root gate.Root) bool {
+	return root.Hold != nil && root.Hold.By != v.Request.Ref && !root.Done()
 }
 
 func (v Standing) ownUnsaved(root gate.Root) bool {

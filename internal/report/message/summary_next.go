@@ -46,7 +46,7 @@ func codes(roots []gate.Root) string { return markdown.Codes(gate.Paths(roots)) 
 
 // stuck reports whether a root needs a person. What it comes after may be all that stops it.
 func (v Standing) stuck(r gate.Root) bool {
-	return (r.Failed() || r.Mocked()) && !v.deferred(r) || !r.WasApplied() && r.Blocked()
+	return (r.Failed() || r.Mocked()) && !v.deferred(r) || !r.WasApplied() && r.Blocked() && !v.heldByAnother(r)
 }
 
 func (v Standing) deferred(root gate.Root) bool {
@@ -99,8 +99,11 @@ func (v Standing) howToApply(roots []gate.Root, named bool) string {
 	if v.Request.Facts.Draft && v.Request.Facts.State == forge.Open {
 		first = append(first, "mark as ready")
 	}
-	if v.Repo.Approvals > 0 {
-		approvals := wording.Count(v.Repo.Approvals, "approval")
+	if lacking := v.ApprovalsLacking(roots); lacking > 0 {
+		approvals := wording.Count(lacking, "approval")
+		if lacking < v.Repo.Approvals {
+			approvals = wording.Count(lacking, "more approval")
+		}
 		if v.Failed() {
 			// The forge still shows the approval of the plan that failed.
 			approvals += " of this new plan"

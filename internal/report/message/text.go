@@ -35,3 +35,11 @@ func paragraphs(blocks ...string) string {
 }
 
 func asIs(s string) string { return s }
+
+// rootName passes a root's path through quote. That of the top-level root would read as a full stop.
+func rootName(path string, quote func(string) string) string {
+	if path == "." {
+		return "the top-level root"
+	}
+	return quote(path)
+}

@@ -119,5 +119,8 @@ func incidentNote(run *record.Run) string {
 	if !run.WentWrong() {
 		return "> [!NOTE]\n> " + note + " It dates from when this outcome was unknown, and can be closed."
 	}
-	return "> [!CAUTION]\n> " + note + " To restore what is gone, follow runbook " + markdown.Text(incident.Runbook) + "."
+	if incident.Runbook != "" {
+		note += " See also runbook " + markdown.Text(incident.Runbook) + "."
+	}
+	return "> [!CAUTION]\n> " + note
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
@@ -19,7 +20,12 @@ import (
 type ticketWords struct {
 	Request forge.Request
 	Dialect forge.Dialect
+	// Runbook is "" unless one is configured.
 	Runbook string
+	// LastRun is the request's last run. An earlier one has left no state locked or unsaved.
+	LastRun int64
+	// HasSnapshot reports whether a run kept the copy of a root's state that /restore needs.
+	HasSnapshot func(run *record.Run, root string) bool
 }
 
 func (d ticketWords) name() string { return Name(d.Request, d.Dialect) }
@@ -37,13 +43,57 @@ func (d ticketWords) failure(run *record.Run) ticket.Ticket {
 		// The ticket system could not be reached for as long as the outcome was unknown.
 		title = "Apply that succeeded after its outcome was unknown"
 	}
-	if hit := worstHit(ledgerGroups(run)); hit != "" {
-		title += ": " + hit
+	hit := d.withSnapshots(casualties(run))
+	if worst := worstHit(hit); worst != "" {
+		title += ": " + worst
+	}
+	sections := slices.Concat(downSections(hit), []ticket.Section{d.lead(run)}, plannedSections(hit))
+	if run.WentWrong() {
+		sections = append(sections, d.recovery([]*record.Run{run}, hit)...)
 	}
 	return ticket.Ticket{
 		Kind: ticket.Incident, Title: title + " (" + d.name() + ")", Link: d.Request.URL,
-		Sections: slices.Concat([]ticket.Section{d.lead(run)}, groupSections(ledgerGroups(run)), recovery(run, d.Dialect, d.Runbook), runErrors(run)),
+		Sections: slices.Concat(sections, otherChanges(run), runErrors(run)),
 	}
+}
+
+// withSnapshots notes which casualties /restore cannot bring back, for lack of a copy of the state.
+func (d ticketWords) withSnapshots(hit []casualty) []casualty {
+	for i, c := range hit {
+		hit[i].restorable = c.restorable && d.HasSnapshot(c.run, c.root)
+	}
+	return hit
+}
+
+func downSections(hit []casualty) []ticket.Section {
+	return casualtySections(ticket.Section{Heading: "What is down"}, sets.Filter(hit, casualty.down))
+}
+
+func plannedSections(hit []casualty) []ticket.Section {
+	section := ticket.Section{Heading: plannedHeading, Text: "These changes succeeded. Leave them alone unless you go back."}
+	return casualtySections(section, sets.Filter(hit, func(c casualty) bool { return !c.down() }))
+}
+
+func casualtySections(section ticket.Section, hit []casualty) []ticket.Section {
+	if len(hit) == 0 {
+		return nil
+	}
+	for _, c := range hit {
+		section.Items = append(section.Items, c.line())
+	}
+	return []ticket.Section{section}
+}
+
+// otherChanges lists by their fate the changes of a run that destroyed nothing.
+func otherChanges(run *record.Run) []ticket.Section {
+	var groups []group
+	for _, g := range ledgerGroups(run) {
+		g.entries = sets.Filter(g.entries, func(e rootEntry) bool { return !e.hit })
+		if len(g.entries) > 0 {
+			groups = append(groups, g)
+		}
+	}
+	return groupSections(groups)
 }
 
 func (d ticketWords) lead(run *record.Run) ticket.Section {
@@ -51,7 +101,8 @@ func (d ticketWords) lead(run *record.Run) ticket.Section {
 	if run.Phase == record.Started || run.Pending() {
 		title = "An apply is under way"
 	}
-	return ticket.Section{Text: fmt.Sprintf("%s, in %s. It started at %s. %s", title, d.place(), utc(run.Started), Consent(run))}
+	text := fmt.Sprintf("%s, in %s. It started at %s. %s", title, d.place(), utc(run.Started), Consent(run))
+	return ticket.Section{Heading: "What happened", Text: text}
 }
 
 func groupSections(groups []group) (sections []ticket.Section) {
@@ -70,32 +121,35 @@ func runErrors(run *record.Run) (sections []ticket.Section) {
 
 // incident is the ticket of an /incident. losses are the request's runs that destroyed something, oldest first.
 func (d ticketWords) incident(command record.TicketCommand, losses []*record.Run) ticket.Ticket {
-	var groups []group
-	for _, run := range losses {
-		groups = append(groups, lossGroups(run)...)
-	}
 	t := ticket.Ticket{Kind: ticket.Incident, Link: d.Request.URL, Sections: d.remark(command, losses).Sections}
-	what := cmp.Or(worstHit(groups), firstWords(command.Text), d.Request.Title)
+	what := cmp.Or(worstHit(reported(losses)), firstWords(command.Text), d.Request.Title)
 	t.Title = "Incident: " + what + " (" + d.name() + ")"
 	if len(losses) == 0 {
-		t.Sections = append(t.Sections, ticket.Section{
-			Text: "No apply of this " + d.Dialect.Noun + " has destroyed anything, as far as planwarden's records go. To restore a guest all the same, follow runbook " + d.Runbook + ".",
-		})
+		text := "No apply of this " + d.Dialect.Noun + " has destroyed anything, as far as planwarden's records go."
+		if d.Runbook != "" {
+			text += " To restore a guest all the same, follow runbook " + d.Runbook + "."
+		}
+		t.Sections = append(t.Sections, ticket.Section{Text: text})
 	}
 	return t
 }
 
 // remark is the log entry of an /incident, with the losses that the ticket does not tell how to restore.
 func (d ticketWords) remark(command record.TicketCommand, losses []*record.Run) ticket.Entry {
-	sections := []ticket.Section{{Text: command.Actor + " reports an incident in " + d.place() + "."}}
+	hit := d.withSnapshots(reported(losses))
+	said := ticket.Section{Text: command.Actor + " reports an incident in " + d.place() + "."}
 	if command.Text != "" {
-		sections = append(sections, ticket.Section{Text: command.Text})
+		said.Text += "\n" + command.Text
 	}
-	if len(losses) > 1 {
-		sections = append(sections, ticket.Section{Text: "Several applies destroyed something. They follow oldest first: where a guest was hit twice, the first backup has its original data."})
+	if len(hit) > 0 {
+		said.Heading = "What happened"
 	}
+	sections := append(downSections(hit), said)
 	for _, run := range losses {
-		sections = slices.Concat(sections, []ticket.Section{d.lead(run)}, groupSections(lossGroups(run)), recovery(run, d.Dialect, d.Runbook))
+		sections = append(sections, ticket.Section{Text: d.lead(run).Text})
+	}
+	if len(hit) > 0 {
+		sections = slices.Concat(sections, plannedSections(hit), d.recovery(losses, hit))
 	}
 	return ticket.Entry{Sections: sections, Link: cmp.Or(command.URL, d.Request.URL)}
 }
@@ -112,7 +166,7 @@ func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
 		entry.Sections = d.restoreSections(run)
 		return entry
 	}
-	lead := d.lead(run)
+	lead := ticket.Section{Text: d.lead(run).Text}
 	for _, step := range run.Steps {
 		root := step.Root
 		if step.Kind == record.Rollback {
@@ -124,8 +178,8 @@ func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
 	switch {
 	case own:
 		lead.Text = "The true outcome is known now. " + lead.Text
-		if run.WentWrong() || len(lossGroups(run)) > 0 {
-			steps = recovery(run, d.Dialect, d.Runbook)
+		if run.WentWrong() {
+			steps = d.recovery([]*record.Run{run}, d.withSnapshots(casualties(run)))
 		}
 	case run.Incident != nil:
 		lead.Text += " This apply has a ticket of its own."
@@ -170,22 +224,25 @@ func firstWords(text string) string {
 	return markdown.Cut(line, 120)
 }
 
-// worstHit says in a few words what was lost, or may have been. It is "" when nothing was.
-func worstHit(groups []group) string {
-	for _, g := range groups {
-		hit := slices.DeleteFunc(slices.Clone(g.entries), func(e rootEntry) bool { return !e.Destructive })
-		if len(hit) == 0 {
-			continue
-		}
-		what := hit[0].Label
-		what += wording.AndMore(len(hit) - 1)
-		verb := "may be damaged"
-		if hit[0].Gone {
-			verb = "destroyed"
-		} else if hit[0].Action == plan.Update && hit[0].Status == plan.Done {
-			verb = "lost a disk"
-		}
-		return what + " " + verb
+// worstHit says in a few words what was harmed most. It is "" when nothing was.
+func worstHit(hit []casualty) string {
+	if len(hit) == 0 {
+		return ""
 	}
-	return ""
+	worst := hit[0]
+	alike := len(sets.Filter(hit, func(c casualty) bool { return c.harm == worst.harm }))
+	what := worst.Label + wording.AndMore(alike-1)
+	switch {
+	case worst.harm == notReplaced || worst.harm == stillMissing:
+		return what + byNumber(alike, " is down", " are down")
+	case worst.harm == doubtful:
+		return what + " may be down"
+	case worst.harm == asPlanned:
+		return what + " changed as planned"
+	case worst.Action == plan.Update && worst.alteration == "":
+		return what + " lost a disk"
+	case worst.Action == plan.Update:
+		return what + " changed for good"
+	}
+	return what + " destroyed"
 }

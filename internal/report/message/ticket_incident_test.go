@@ -5,13 +5,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/testbed/memory"
+	"github.com/planwarden/planwarden/rules"
 )
 
-var testWords = ticketWords{Request: forge.Request{Repo: "infra", Number: 7, Title: "Tidy"}, Dialect: forge.Dialect{Noun: "merge request", Sigil: "!"}, Runbook: "RB-12"}
+var testWords = ticketWords{
+	Request: forge.Request{Repo: "infra", Number: 7, Title: "Tidy", Target: "main"}, Dialect: testReader.Dialect,
+	HasSnapshot: func(*record.Run, string) bool { return true },
+}
 
 func wantInOrder(t *testing.T, got any, words ...string) {
 	t.Helper()
@@ -36,7 +42,7 @@ func TestAnIncidentListsTheLossesOfEveryRun(t *testing.T) {
 		plan.Entry{Address: "vm.b", Label: "db01", Action: plan.Replace, Destructive: true, Status: plan.Failed, Gone: true},
 		plan.Entry{Address: "vm.harmless2", Action: plan.Delete, Destructive: true, Status: plan.NotStarted})
 	got := testWords.incident(record.TicketCommand{Actor: "ana", Text: "Wrong VM"}, []*record.Run{first, second})
-	wantInOrder(t, got, "Incident: web01 destroyed (infra!7)", "ana reports", "Wrong VM", "oldest first", "web01, vm.a, in web: destroyed", "RB-12", "db01, vm.b", "RB-12")
+	wantInOrder(t, got, "Incident: db01 is down (infra!7)", "db01, vm.b", "web01, vm.a, in web: destroyed", "ana reports", "Wrong VM")
 	if strings.Contains(fmt.Sprint(got), "harmless") {
 		t.Errorf("lists what was not lost: %+v", got)
 	}
@@ -83,4 +89,21 @@ func TestChatHearsWhereAnApplyFailedAndWhy(t *testing.T) {
 		run.Steps[0].Ledger.Errors = []plan.Diagnostic{{Summary: summary}}
 		wantInOrder(t, outcomeLines(run), "web: failed", want)
 	}
+}
+
+func TestTheReplySaysWhyChangesRemain(t *testing.T) {
+	run := runWith(record.Succeeded)
+	run.Steps[0].Check = &record.Check{Remains: []string{"update vm.a: keys"}}
+	finding := rules.Finding{Rule: rules.NeverSettles, Message: "vm.a has a newline.", Fix: "Wrap the key in `trimspace()`."}
+	var reply string
+	_, err := record.Update(t.Context(), memory.New(), func(tx *record.Tx) error {
+		run.Steps[0].Plan = "p"
+		tx.AddPlan(&record.Plan{ID: "p", Review: &rules.Review{Findings: []rules.Finding{finding}}}, nil)
+		reply = Thread{Reader: testReader, Records: tx, Config: &config.Server{}}.runReply(run)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantInOrder(t, reply, "does not settle", "pve-never-settles", "`trimspace()`", "**Next:**")
 }

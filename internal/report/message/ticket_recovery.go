@@ -9,129 +9,192 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/support/shell"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// recovery tells whoever is on call what to do, in order.
-func recovery(run *record.Run, dialect forge.Dialect, runbook string) []ticket.Section {
-	intro := "Restore what is gone by runbook " + runbook + ". Commands that start with a slash are comments on the " + dialect.Noun + "."
-	if run.WentWrong() {
-		intro += "\nNothing is retried by itself. The " + dialect.Noun + " shows what remains to be applied."
+// recovery tells whoever is on call what to do, in order. The items of its sections are commands.
+func (d ticketWords) recovery(runs []*record.Run, hit []casualty) []ticket.Section {
+	intro := "Write each command that starts with a slash as a new comment on " + d.Dialect.Noun + " " + d.name() +
+		". Nothing is retried by itself."
+	if d.Runbook != "" {
+		intro += " See also runbook " + d.Runbook + "."
 	}
-	return append([]ticket.Section{{Heading: "What to do", Text: intro}}, recoverySteps(run)...)
-}
-
-// recoverySteps returns numbered sections, whose items are commands.
-func recoverySteps(run *record.Run) []ticket.Section {
-	hit := casualties(run)
-	steps := slices.Concat(unlockSteps(run), pushSteps(run))
-	for _, c := range hit {
-		steps = append(steps, c.restore(run))
-	}
-	restored := slices.DeleteFunc(hit, func(c casualty) bool { return !c.Whole() || c.Overwritten() || c.Deposed != "" })
-	if len(restored) > 0 {
-		steps = append(steps, keepStep(restored))
-		steps = append(steps, adoptSteps(restored)...)
-	}
-	for i := range steps {
-		steps[i].Heading = fmt.Sprintf("%d. %s", i+1, steps[i].Heading)
-	}
-	return steps
-}
-
-// foldedRecovery is the ticket's steps for a reply, where they must leave room for the errors.
-func foldedRecovery(run *record.Run) string {
-	const room = 12000
-	blocks, size := []string{"<details><summary>How to recover what is gone, before any new apply</summary>"}, 0
-	for _, step := range recoverySteps(run) {
-		number, heading, _ := strings.Cut(step.Heading, " ")
-		block := "**" + number + " " + markdown.Text(heading) + strings.TrimRight("**\n\n"+markdown.Text(step.Text), "\n")
-		for _, item := range step.Items {
-			block += "\n- " + markdown.Code(item)
+	sections := []ticket.Section{{Heading: "What to do", Text: intro}}
+	number := 0
+	add := func(steps ...ticket.Section) {
+		for _, step := range steps {
+			number++
+			step.Heading = fmt.Sprintf("%d. %s", number, step.Heading)
+			sections = append(sections, step)
 		}
-		if size += len(block); size > room {
-			blocks = append(blocks, "The ticket has the rest.")
-			break
-		}
-		blocks = append(blocks, block)
 	}
-	return strings.Join(append(blocks, "</details>"), "\n\n")
+	for _, run := range runs {
+		if run.ID == d.LastRun {
+			add(stateSteps(run)...)
+		}
+	}
+	add(lookSteps(hit)...)
+	add(d.restoreSteps(hit)...)
+	add(ticket.Section{Heading: "Choose one of these two ways"})
+	sections = append(sections, d.forward(runs, hit))
+	sections = append(sections, d.back(runs, hit)...)
+	add(stepsByHand(hit)...)
+	return sections
 }
 
-func unlockSteps(run *record.Run) (steps []ticket.Section) {
+// stateSteps make a run's states usable again. Nothing else works before them.
+func stateSteps(run *record.Run) (steps []ticket.Section) {
+	if run.Phase == record.Unknown {
+		steps = append(steps, ticket.Section{
+			Heading: "Make sure that the apply has stopped",
+			Text: "planwarden lost contact with the host of the apply, and the engine may still run there. " +
+				"If the host comes back, the true outcome appears in this ticket. If not, stop the engine there, and comment:",
+			Items: []string{"/release"},
+		})
+	}
 	for _, step := range run.Steps {
-		section := ticket.Section{Heading: "Free the state lock of " + step.Root, Items: []string{unlockLine(cmp.Or(step.StateLock, "ID"), step.Root)}}
+		root := rootName(step.Root, asIs)
+		unlock := ticket.Section{
+			Heading: "Free the state lock of " + root, Items: []string{unlockLine(cmp.Or(step.StateLock, "ID"), step.Root)},
+		}
 		switch {
-		case step.Phase == record.Succeeded || step.Phase == record.Queued:
-			continue
 		case step.StateLock != "":
-			section.Text = "The engine died, and left its state locked."
-		case step.Phase == record.Unknown:
-			section.Text = "First make sure that the engine has stopped. Then release the root, and free the lock if an apply reports one, with the ID in that error."
-			section.Items = append([]string{"/release"}, section.Items...)
-		default:
-			section.Text = "Only if an apply reports that the state is locked, with the ID in that error."
+			unlock.Text = "The engine died, and left its state locked."
+			steps = append(steps, unlock)
+		case step.LockUnchecked || step.Phase == record.Unknown:
+			unlock.Text = "Do this only if a later step says that the state is locked. Take the ID from that error."
+			steps = append(steps, unlock)
 		}
-		steps = append(steps, section)
-	}
-	return steps
-}
-
-func pushSteps(run *record.Run) (steps []ticket.Section) {
-	for _, step := range run.Steps {
 		if step.ErroredState != "" {
 			steps = append(steps, ticket.Section{
-				Heading: "Push the state of " + step.Root, Text: "The new state did not reach its backend. The file is on planwarden's host. In that root:",
-				Items: []string{"tofu state push " + shell.Quote(step.ErroredState)},
+				Heading: "Push the state of " + root,
+				Text: "The new state did not reach its backend. The file is on planwarden's host. " +
+					"Run the first command in that root, then comment the second.",
+				Items: []string{"tofu state push " + shell.Quote(step.ErroredState), "/plan"},
 			})
 		}
 	}
 	return steps
 }
 
-func keepStep(restored []casualty) ticket.Section {
+func lookSteps(hit []casualty) []ticket.Section {
+	unsure := sets.Filter(hit, func(c casualty) bool { return c.harm == doubtful && c.Action != plan.Update && c.managed() })
+	if len(unsure) == 0 {
+		return nil
+	}
 	step := ticket.Section{
-		Heading: "Keep what is restored from being replaced again",
-		Text: "Push a commit that has each guest in the code as it was, without the change that destroyed or replaced it. " +
-			"An import cannot read what a guest was made from, so a clone also needs ignore_changes = [clone].",
+		Heading: "Look for " + fewNames(asLosses(unsure)),
+		Text: "A destroy did not finish. What is still there and whole needs no restore: start it if it is stopped. " +
+			"It no longer counts as missing once a plan shows it intact.",
 	}
-	for _, c := range restored {
-		if c.Guest.Node != "" && c.node() != c.Guest.Node {
-			step.Text += " Name " + c.node() + " as the node of " + c.Label + ", which had moved there."
-		}
-		if len(c.Ignore) > 0 {
-			step.Items = append(step.Items, fmt.Sprintf("lifecycle { ignore_changes = [%s] } # in %s", strings.Join(c.Ignore, ", "), plan.WithoutKeys(c.Address)))
+	for _, c := range unsure {
+		if c.backup != nil {
+			g := guestByHand{c.backup}
+			step.Items = append(step.Items, g.tool()+" status "+g.vmid()+" # on "+g.node())
 		}
 	}
-	step.Items = slices.Compact(step.Items)
-	return step
+	step.Items = append(step.Items, "/plan")
+	return []ticket.Section{step}
 }
 
-// adoptSteps bring the state in line with what was restored.
-func adoptSteps(restored []casualty) (steps []ticket.Section) {
-	last := ticket.Section{Heading: "Apply", Text: "Read the new plan, which must neither create nor replace a restored guest, and apply it."}
-	for _, c := range restored {
-		root := " --root " + commandWord(c.Root)
-		step := ticket.Section{Heading: "Import " + c.Label, Items: []string{"/import " + c.Address + " " + plan.ImportID(c.Type, c.node(), c.vmid()) + root}}
-		remove := "tofu state rm " + shell.Quote(c.Address)
-		switch done := c.entry.Status == plan.Done; {
-		case c.replaced() && done && c.KeepsVMID:
-			last.Text += " The state has the VMID of " + c.Label + " already, so that needs no import."
-			continue
-		case c.replaced() && done:
-			step.Text, step.Items = "The state has the replacement: take it out in that root, and destroy it by hand.", append([]string{remove}, step.Items...)
-		case c.replaced() && c.KeepsVMID:
-			step.Text = "If the summary shows it as tainted, the state has the half-made replacement: give the second command in place of the first."
-			step.Items = append(step.Items, "/untaint "+c.Address+root)
-		case c.replaced():
-			step.Text = "If the summary shows it as tainted, the state has the half-made replacement: first run " + remove + " in that root, and destroy that guest by hand."
-		}
-		if c.doubtful {
-			step.Text = strings.TrimSpace("If the state still has the guest, it needs no import. " + step.Text)
-		}
-		steps = append(steps, step)
+func (d ticketWords) restoreSteps(hit []casualty) []ticket.Section {
+	chosen := sets.Filter(hit, casualty.needsRestore)
+	if len(chosen) == 0 {
+		return nil
 	}
-	return append(steps, last)
+	text := []string{
+		"planwarden made a backup just before the apply. This command restores it, repairs the state, " +
+			"and starts what was running. Its reply shows the progress.",
+	}
+	if slices.ContainsFunc(chosen, func(c casualty) bool { return c.Action != plan.Delete }) {
+		text = append(text, "If another guest is in the way, the reply names it and asks you to confirm.")
+	}
+	for _, c := range chosen {
+		line := "The backup of " + c.Label + " is " + c.backup.Archive + "."
+		if len(c.backup.Unsaved) > 0 {
+			line += " It lacks " + strings.Join(c.backup.Unsaved, ", ") + ": that data does not come back."
+		}
+		text = append(text, line)
+	}
+	return []ticket.Section{{
+		Heading: "Bring back " + fewNames(asLosses(chosen)), Text: strings.Join(text, "\n"), Items: []string{restoreDownLine(hit)},
+	}}
+}
+
+// forward is the way that keeps the change.
+func (d ticketWords) forward(runs []*record.Run, hit []casualty) ticket.Section {
+	last := runs[len(runs)-1]
+	if !last.WentWrong() {
+		way := ticket.Section{Heading: "Way A: keep the change", Text: "If the change was right after all, restore nothing."}
+		for _, c := range sets.Filter(hit, casualty.missing) {
+			way.Items = append(way.Items, dismissLine(c.Address, c.root))
+		}
+		if len(way.Items) > 0 {
+			way.Text += " Give up what it destroyed, with your reason in place of TEXT:"
+		}
+		return way
+	}
+	text := "Fix the cause of the failure. "
+	switch {
+	case d.Request.State == forge.Merged:
+		text += "If the cause is in the code, open a new " + d.Dialect.Noun + " with the fix. If not, comment /plan on this one."
+	case rolledBack(last):
+		text += d.reopen() + "Comment /rollback again."
+	default:
+		text += d.reopen() + "If the cause is in the code, push the fix. If not, comment /plan."
+	}
+	text += " Read the new plan in the summary, and comment the /apply line that it shows."
+	if slices.ContainsFunc(hit, func(c casualty) bool { return c.down() && c.Action == plan.Replace }) {
+		text += "\nWhat this creates is new and empty, so it needs a confirmation."
+	}
+	if slices.ContainsFunc(hit, casualty.needsRestore) {
+		text += " It also destroys again what you have restored. If you can fix the cause at once, you can skip the restore."
+	}
+	return ticket.Section{Heading: "Way A: finish the change", Text: text}
+}
+
+func rolledBack(run *record.Run) bool {
+	return !slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.Kind != record.Rollback })
+}
+
+func (d ticketWords) reopen() string {
+	if d.Request.State == forge.Closed {
+		return "Reopen the " + d.Dialect.Noun + ". "
+	}
+	return ""
+}
+
+// back is the way that undoes the change.
+func (d ticketWords) back(runs []*record.Run, hit []casualty) (sections []ticket.Section) {
+	planned := sets.Filter(hit, func(c casualty) bool { return !c.down() && c.restorable })
+	if len(planned) > 0 {
+		sections = append(sections, ticket.Section{
+			Text: "Only for this way, first restore the guests that were changed as planned. " +
+				"A new guest that is in the way is backed up and then erased, after you confirm that.",
+			Items: []string{restoreLine(asLosses(planned))},
+		})
+	}
+	code := ticket.Section{Items: []string{"/rollback"}}
+	switch {
+	case d.Request.State == forge.Merged:
+		code.Text = "The command below opens a revert. Read its plan, apply it if it has changes, and merge it. " +
+			"Until then, " + d.Request.Target + " still has the change."
+	case rolledBack(runs[len(runs)-1]):
+		code.Text = d.reopen() + "The command below drops the rollback, and plans the branch's code. Read that plan, and apply it."
+		code.Items = []string{"/plan"}
+	default:
+		code.Text = d.reopen() + "The command below plans the way back to the code of " + d.Request.Target + ". " +
+			"Read that plan, and apply it if it has changes. Then close the " + d.Dialect.Noun + "."
+	}
+	if slices.ContainsFunc(hit, func(c casualty) bool { return c.restorable }) {
+		code.Text += "\nThat plan must not create or replace a guest that you have restored."
+	}
+	if empty := sets.Filter(hit, func(c casualty) bool { return !c.restorable && c.managed() && c.Action != plan.Update }); len(empty) > 0 {
+		code.Text += "\nIt creates " + fewNames(asLosses(empty)) + " again empty: /restore has no backup to use."
+	}
+	sections = append(sections, code)
+	sections[0].Heading = "Way B: go back"
+	return sections
 }

@@ -6,74 +6,93 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/plan/cluster"
+)
+
+var (
+	halfReplaced = plan.Entry{Action: plan.Replace, Status: plan.Failed, Gone: true}
+	replaced     = plan.Entry{Action: plan.Replace, Status: plan.Done, Gone: true}
+	destroyed    = plan.Entry{Action: plan.Delete, Status: plan.Done, Gone: true}
+	updated      = plan.Entry{Action: plan.Update, Status: plan.Done}
 )
 
 func TestRecoveryCommands(t *testing.T) {
 	const (
-		address = `vm.web["a"]`
-		unlock  = "/force-unlock ID --root prod; "
-		restore = "qmrestore pbs:backup/x 101 --pool tf; qm start 101; "
-		keep    = "lifecycle { ignore_changes = [clone] } # in vm.web; "
-		adopt   = "/import " + address + " pve02/101 --root prod; "
+		named   = `/restore vm.all["a"] --root web; `
+		dismiss = `/dismiss vm.all["a"] --root web --reason TEXT; `
+		back    = "/rollback; "
 	)
-	failed, done := plan.Entry{Status: plan.Failed, Gone: true}, plan.Entry{Status: plan.Done, Gone: true}
+	noBackup := func(b *record.Backup) {
+		b.State = record.BackupSkipped
+		b.Latest.ID = "pbs:old"
+	}
 	for name, c := range map[string]struct {
-		action plan.Action
-		entry  plan.Entry
-		step   record.Step
-		adjust func(*record.Backup)
-		want   string
+		entry plan.Entry
+		// A step that succeeded is reported with /incident.
+		step       record.Step
+		adjust     func(*record.Backup)
+		noSnapshot bool
+		want       string
 	}{
+		"a failed replace": {entry: halfReplaced, want: "/restore; " + back},
 		"a dead engine": {
-			action: plan.Delete, entry: done, step: record.Step{Phase: record.Interrupted, StateLock: "7f3a", ErroredState: "/data/my runs/errored.tfstate"},
-			want: "/force-unlock 7f3a --root prod; tofu state push '/data/my runs/errored.tfstate'; " + restore + keep + adopt,
+			entry: halfReplaced, step: record.Step{Phase: record.Interrupted, StateLock: "7f3a", ErroredState: "/my runs/errored.tfstate"},
+			want: "/force-unlock 7f3a --root web; tofu state push '/my runs/errored.tfstate'; /plan; /restore; " + back,
 		},
-		"a destroy that succeeded": {action: plan.Delete, entry: done, step: record.Step{Phase: record.Succeeded}, want: restore + keep + adopt},
-		"a destroy that failed":    {action: plan.Delete, entry: plan.Entry{Status: plan.Failed}, want: unlock + "qm status 101; " + restore + keep + adopt},
 		"an unknown outcome": {
-			action: plan.Delete, entry: plan.Entry{Status: plan.NotStarted}, step: record.Step{Phase: record.Unknown},
-			want: "/release; " + unlock + "qm status 101; " + restore + keep + adopt,
+			entry: plan.Entry{Action: plan.Delete, Status: plan.NotStarted}, step: record.Step{Phase: record.Unknown},
+			want: "/release; /force-unlock ID --root web; qm status 101 # on pve02; /plan; /restore; " + back,
 		},
-		"never started": {action: plan.Delete, entry: plan.Entry{Status: plan.NotStarted}, want: unlock},
-		"spared":        {action: plan.Replace, entry: plan.Entry{Status: plan.Failed, Spared: true}, want: unlock},
-		"half made":     {action: plan.Replace, entry: failed, want: unlock + "qm status 101; " + restore + keep + adopt + "/untaint " + address + " --root prod; "},
-		"replaced": {
-			action: plan.Replace, entry: done, step: record.Step{Phase: record.Succeeded},
-			want: "qm stop 101; qmrestore pbs:backup/x 101 --force 1; qm start 101; " + keep,
+		"never started":        {entry: plan.Entry{Action: plan.Delete, Status: plan.NotStarted}, want: back},
+		"spared":               {entry: plan.Entry{Action: plan.Replace, Status: plan.Failed, Spared: true}, want: back},
+		"replaced as planned":  {entry: replaced, want: named + back},
+		"restored since":       {entry: halfReplaced, step: record.Step{Recovered: []string{`vm.all["a"]`}}, want: back},
+		"missing before":       {entry: halfReplaced, step: record.Step{Recreates: []string{`vm.all["a"]`}}, want: back},
+		"destroyed by mistake": {entry: destroyed, step: record.Step{Phase: record.Succeeded}, want: "/restore; " + dismiss + back},
+		"a template by mistake": {
+			entry: updated, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.Alteration = plan.BecomesTemplate },
+			want: "/restore; " + dismiss + back,
 		},
-		"replaced under another VMID": {
-			action: plan.Replace, entry: done, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.KeepsVMID = false },
-			want: restore + keep + "tofu state rm '" + address + "'; " + adopt,
+		"a disk by mistake": {
+			entry: updated, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.Disks = []string{"scsi1"} },
+			want: dismiss + back + "qm config 101; qmrestore pbs:backup/x NEWID --unique 1; " + dismiss,
 		},
-		"a disk": {action: plan.Update, entry: plan.Entry{Status: plan.Done}, want: unlock + "qm config 101; qmrestore pbs:backup/x NEWID --unique 1; "},
-		"a container with no backup": {
-			action: plan.Delete, entry: done, step: record.Step{Phase: record.Succeeded},
+		"only an older backup": {
+			entry: halfReplaced, adjust: noBackup, want: back + "qm stop 101; qmrestore pbs:old 101 --force 1; qm start 101; " + dismiss,
+		},
+		"no copy of the state": {
+			entry: halfReplaced, noSnapshot: true, want: back + "qm stop 101; qmrestore pbs:backup/x 101 --force 1; qm start 101; " + dismiss,
+		},
+		"a container with no backup, whose VMID may be another's by now": {
+			entry: halfReplaced,
 			adjust: func(b *record.Backup) {
-				b.Type, b.Guest.Kind, b.State, b.Node, b.Ignore = "proxmox_lxc", plan.Container, record.BackupUnconfigured, "", nil
+				b.Guest.Kind = plan.Container
+				b.State = record.BackupUnconfigured
+				b.KeepsVMID = false
 			},
-			want: "pvesm list STORAGE --content backup --vmid 101; pct restore 101 ARCHIVE --storage ceph --pool tf; pct start 101; /import " + address + " pve01/lxc/101 --root prod; ",
+			want: back + "pvesm list STORAGE --content backup --vmid 101; " +
+				"pct stop NEWID; pct restore NEWID ARCHIVE --storage ceph --force 1; pct start NEWID; " + dismiss,
 		},
 	} {
-		backup := &record.Backup{Root: "prod", State: record.BackupDone, Node: "pve02", Archive: "pbs:backup/x", Loss: cluster.Loss{
-			Address: address, Label: "web", Action: c.action, Guest: plan.Guest{Kind: plan.VM, VMID: "101", Node: "pve01"},
-			Pool: "tf", Datastore: "ceph", KeepsVMID: true, Ignore: []string{"clone"},
-		}}
-		if c.adjust != nil {
+		c.step.Root = "web"
+		c.step.Phase = cmp.Or(c.step.Phase, record.Failed)
+		run := &record.Run{Phase: c.step.Phase, Steps: []*record.Step{&c.step}}
+		if backup := addGuest(run, "a", c.entry); c.adjust != nil {
 			c.adjust(backup)
 		}
-		c.entry.Address, c.entry.Label = address, "web"
-		c.step.Root, c.step.Phase, c.step.Ledger.Entries = "prod", cmp.Or(c.step.Phase, record.Failed), []plan.Entry{c.entry}
-		run := &record.Run{Phase: c.step.Phase, Steps: []*record.Step{&c.step}, Backups: record.Backups{List: []*record.Backup{backup}}}
+		words := testWords
+		words.HasSnapshot = func(*record.Run, string) bool { return !c.noSnapshot }
+		hit := casualties(run)
+		if !run.WentWrong() {
+			hit = reported([]*record.Run{run})
+		}
 		got := ""
-		for _, section := range recovery(run, forge.Dialect{Noun: "merge request"}, "RB-12") {
+		for _, section := range words.recovery([]*record.Run{run}, words.withSnapshots(hit)) {
 			for _, item := range section.Items {
 				got += item + "; "
-				if cmd, ok := command.Parse(item); strings.HasPrefix(item, "/") && (!ok || cmd.Mistake != nil) {
-					t.Errorf("%s: %q is no command: %+v", name, item, cmd.Mistake)
+				if strings.HasPrefix(item, "/") {
+					wantCommand(t, item)
 				}
 			}
 		}
@@ -81,6 +100,47 @@ func TestRecoveryCommands(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
 	}
+}
+
+func TestWhatIsDownComesBeforeWhatWasReplaced(t *testing.T) {
+	run := runWith(record.Failed)
+	addGuest(run, "healthy", replaced)
+	addGuest(run, "broken", halfReplaced)
+	got := testWords.failure(run)
+	wantInOrder(t, got, "Failed apply: broken (VM 101) is down (infra!7)", "What is down", "broken", plannedHeading, "healthy",
+		"1. Bring back broken", "[/restore]", "Way A: finish", "Way B: go back", `/restore vm.all["healthy"] --root web`, "/rollback")
+	wantNone(t, got, "import", "ignore_changes", "runbook", "force-unlock", "qmrestore")
+	wantInOrder(t, testReader.Run(run), "**Gone**", "broken", "`/restore` to bring broken back", "Finish", "Go back", plannedHeading, "healthy")
+}
+
+func TestTheStepsFitWhereTheRequestStands(t *testing.T) {
+	run := runWith(record.Failed)
+	addGuest(run, "a", halfReplaced)
+	for state, c := range map[forge.State]struct{ want, not []string }{
+		forge.Open:   {[]string{"push the fix", "the code of main"}, []string{"Reopen", "revert"}},
+		forge.Closed: {[]string{"Reopen", "push the fix", "Reopen"}, []string{"revert"}},
+		forge.Merged: {[]string{"open a new merge request", "opens a revert"}, []string{"Reopen", "push"}},
+	} {
+		words := testWords
+		words.Request.State = state
+		wantInOrder(t, words.failure(run), c.want...)
+		wantNone(t, words.failure(run), c.not...)
+	}
+}
+
+func TestAnAlterationIsNoLostDisk(t *testing.T) {
+	run := runWith(record.Succeeded)
+	addGuest(run, "a", updated).Alteration = plan.BecomesTemplate
+	got := testWords.incident(record.TicketCommand{}, []*record.Run{run})
+	wantInOrder(t, got, "changed for good", "turns it into a template")
+	wantNone(t, got, "disk")
+}
+
+func TestTheTopLevelRootHasAName(t *testing.T) {
+	run := runWith(record.Interrupted)
+	run.Steps[0].Root = "."
+	run.Steps[0].StateLock = "7f3a"
+	wantInOrder(t, testWords.failure(run), "the state lock of the top-level root", "/force-unlock 7f3a --root .")
 }
 
 func TestABackupsCauseChoosesItsRemedy(t *testing.T) {

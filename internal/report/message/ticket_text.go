@@ -5,13 +5,18 @@ import (
 	"fmt"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/lifecycle/tickets"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
 // ticketWords returns the words of a ticket that is about a request of the thread's repository.
 func (t Thread) ticketWords(about record.Ref) ticketWords {
-	return ticketWords{Request: t.Records.Request(about).Facts, Dialect: t.Dialect, Runbook: tickets.Runbook(t.Repo)}
+	request := t.Records.Request(about)
+	words := ticketWords{Request: request.Facts, LastRun: request.LastRun, Dialect: t.Dialect}
+	words.HasSnapshot = func(run *record.Run, root string) bool { return t.Records.Snapshot(run.Key(), root) != nil }
+	if t.Repo.ITop != nil {
+		words.Runbook = t.Repo.ITop.Runbook
+	}
+	return words
 }
 
 func (t Thread) runs(ids []int64) (runs []*record.Run) {
