@@ -118,6 +118,7 @@ func (h *host) startEngine(r *request, run int64, p *savedPlan) {
 	h.note("  %s applies %s for #%d, comment %d: %s", h.name, p.Root, r.Number, run, p.Review.Counts)
 	h.checkStart(e)
 	h.engines = append(h.engines, e)
+	h.turning = e
 	truth := h.cluster.run(record.RunKey(refOf(r.Number), run))
 	truth.engines = append(truth.engines, e)
 	e.pause()
@@ -228,6 +229,7 @@ func (e *engine) die(losesLog bool) {
 
 func (e *engine) stop() {
 	e.ended = true
+	e.turning = e
 	e.cluster.run(record.RunKey(refOf(e.request.Number), e.run)).gatesFrom = time.Now()
 	close(e.done)
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
@@ -20,16 +21,43 @@ var applyLine = regexp.MustCompile("`(/apply[^`]*)`")
 
 // improvise has people do a dozen or so things, at any moment.
 func (w *world) improvise() {
-	for range 8 + w.rng.IntN(10) {
+	for range 7 + w.rng.IntN(8) {
 		w.act()
-		switch w.rng.IntN(4) {
+		switch w.rng.IntN(6) {
 		case 0:
 			w.runFor(time.Duration(w.rng.IntN(60)) * time.Millisecond)
 		case 1, 2:
 			w.runFor(time.Duration(w.rng.IntN(2500)) * time.Millisecond)
+		case 3, 4:
+			w.interrupt()
 		default:
 			w.runFor(time.Duration(4+w.rng.IntN(8)) * time.Second)
 		}
+	}
+}
+
+// interrupt waits for an engine to start or end, and then gets in its run's way. Chance seldom hits those moments.
+func (w *world) interrupt() {
+	w.turning = nil
+	for end := time.Now().Add(3 * time.Second); w.turning == nil && time.Now().Before(end) && len(w.violations) == 0; {
+		w.step(time.Until(end))
+		synctest.Wait()
+	}
+	if e := w.turning; e != nil && w.chance(0.5) {
+		w.runUntil(func() bool { return e.ended })
+	}
+	switch e := w.turning; {
+	case e == nil || e.request.deleted:
+	case w.chance(0.3):
+		w.say(e.request, operator, "/cancel")
+	case w.chance(0.2) && e.process != nil && w.faults > 0:
+		e.crash(w.chance(0.7))
+	case w.chance(0.3) && e.request.State == forge.Open:
+		// Another request takes back what this one is applying.
+		w.merge(e.request)
+		w.open(e.request.undo)
+	default:
+		w.meddle(e.request)
 	}
 }
 

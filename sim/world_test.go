@@ -71,6 +71,8 @@ type world struct {
 	frozen    condition
 	turns     int
 	repairs   int
+	// turning is the engine that has last started or ended.
+	turning *engine
 	// rig, unless nil, is given the next engine that starts.
 	rig func(*engine)
 

@@ -34,7 +34,9 @@ func (t *turn) backUp(ctx context.Context, steps []executor.Step) (*runs.Setback
 }
 
 // takeBackups returns once the wanted backups are done. before is what they come before: an apply or a restore.
-func (t *turn) takeBackups(ctx context.Context, wanted []record.Backup, steps []executor.Step, before string) (*runs.Setback, error) {
+func (t *turn) takeBackups(
+	ctx context.Context, wanted []record.Backup, steps []executor.Step, before string,
+) (*runs.Setback, error) {
 	stored, err := runs.ListBackups(ctx, t.Scope.Scope, t.id, wanted)
 	if err != nil {
 		return nil, err
@@ -64,7 +66,9 @@ func (t *turn) keepSnapshots(ctx context.Context, steps []executor.Step) error {
 	}
 	for _, step := range steps {
 		root := step.Plan.Root
-		taken := sets.Filter(run.Backups.List, func(b *record.Backup) bool { return b.Root == root && b.State == record.BackupDone })
+		taken := sets.Filter(run.Backups.List, func(b *record.Backup) bool {
+			return b.Root == root && b.State == record.BackupDone
+		})
 		if len(taken)+len(step.Plan.Review.Destructive()) == 0 {
 			continue
 		}

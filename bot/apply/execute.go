@@ -34,7 +34,8 @@ func (t *turn) position(tx *lifecycle.Tx) position {
 	return at
 }
 
-// execute applies a started run's roots one after another. Each move is committed, so that a restart goes on from there.
+// execute applies a started run's roots one after another.
+// Each move is committed, so that a restart goes on from there.
 func (t *turn) execute(ctx context.Context) error {
 	t.applying.Add(1)
 	defer t.applying.Add(-1)

@@ -46,7 +46,9 @@ func (t *try) driftIssue(tx *lifecycle.Tx) sender {
 
 // putDriftIssue edits the repository's one issue, whether that is open or closed.
 // It looks before it opens one, since a try may have got through although its answer did not.
-func (t *try) putDriftIssue(ctx context.Context, report *record.DriftReport, edit forge.IssueEdit) (forge.Issue, error) {
+func (t *try) putDriftIssue(
+	ctx context.Context, report *record.DriftReport, edit forge.IssueEdit,
+) (forge.Issue, error) {
 	if report.Issue != 0 {
 		if issue, err := t.Forge.EditIssue(ctx, t.Path, report.Issue, edit); !errors.Is(err, forge.ErrNotFound) {
 			return issue, err

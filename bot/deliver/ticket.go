@@ -13,7 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// ticketWork is a ticket, and the texts of all that it is owed. One turn at a time has it, which keeps its log in order.
+// ticketWork is a ticket, and the texts of all that it is owed.
+// One turn at a time has it, which keeps its log in order.
 type ticketWork struct {
 	*try
 	stored  record.Ticket

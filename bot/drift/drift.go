@@ -89,7 +89,9 @@ func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) 
 	}
 	if errors.Is(err, executor.ErrNoBranch) {
 		// A repository that is still empty has no roots. One that had some may be changing its default branch.
-		last, readErr := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) string { return tx.Records.Drift(tx.Ref).Commit })
+		last, readErr := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) string {
+			return tx.Records.Drift(tx.Ref).Commit
+		})
 		if last == "" {
 			return readErr
 		}

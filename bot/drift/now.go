@@ -66,7 +66,9 @@ func CheckNow(ctx context.Context, env *work.Env, glob string) (found []drift.Ch
 }
 
 // reposToCheck returns the served repositories that a glob matches, and those that the forges would not show.
-func reposToCheck(ctx context.Context, env *work.Env, glob string) (refs []record.Ref, unreached []drift.Checked, err error) {
+func reposToCheck(
+	ctx context.Context, env *work.Env, glob string,
+) (refs []record.Ref, unreached []drift.Checked, err error) {
 	seen := map[string]bool{}
 	var absent []drift.Checked
 	for _, name := range slices.Sorted(maps.Keys(env.Forges)) {

@@ -183,7 +183,8 @@ func (r reader) askRequest(ctx context.Context) (forge.Request, error) {
 	if err != nil || strings.EqualFold(path, r.Path) {
 		return request, err
 	}
-	return request, errors.Join(fmt.Errorf("%s was renamed to %s", r.Path, path), requests.Rename(ctx, r.Scope.Scope, path))
+	renamed := fmt.Errorf("%s was renamed to %s", r.Path, path)
+	return request, errors.Join(renamed, requests.Rename(ctx, r.Scope.Scope, path))
 }
 
 // findRepository returns the new path of a repository whose request was not found at the old one.

@@ -11,7 +11,9 @@ import (
 )
 
 // survey fetches the request's branches, unless it is given the tip of a fetch that was just made.
-func (r reader) survey(ctx context.Context, request forge.Request, before *record.Request, tip string) (plans.Code, error) {
+func (r reader) survey(
+	ctx context.Context, request forge.Request, before *record.Request, tip string,
+) (plans.Code, error) {
 	var err error
 	main := request.DefaultBranch
 	if main == "" {
@@ -20,7 +22,8 @@ func (r reader) survey(ctx context.Context, request forge.Request, before *recor
 		}
 	}
 	if !r.Repo.Targets(request.Target, main) {
-		return plans.Code{Obstacle: &record.Obstacle{Kind: record.OffTarget, Target: request.Target, DefaultBranch: main}}, nil
+		obstacle := &record.Obstacle{Kind: record.OffTarget, Target: request.Target, DefaultBranch: main}
+		return plans.Code{Obstacle: obstacle}, nil
 	}
 
 	if tip == "" {
@@ -40,7 +43,9 @@ func (r reader) survey(ctx context.Context, request forge.Request, before *recor
 }
 
 // surveyMerged finds the roots at the tip. That has the request's changes already, so it cannot tell which those are.
-func (r reader) surveyMerged(ctx context.Context, request forge.Request, before *record.Request, tip string) (plans.Code, error) {
+func (r reader) surveyMerged(
+	ctx context.Context, request forge.Request, before *record.Request, tip string,
+) (plans.Code, error) {
 	code, err := r.compare(ctx, record.Source{Tip: tip})
 	if err != nil || code.Obstacle != nil {
 		return code, err

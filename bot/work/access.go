@@ -76,7 +76,9 @@ func (s *Scope) EarlierApprovals(ctx context.Context, r *record.Request) (*recor
 }
 
 // Approvals returns a request's approvals and, if it has any, who may have pushed its head.
-func (s *Scope) Approvals(ctx context.Context, request forge.Request) (approvals []record.Approval, pushers []forge.User, err error) {
+func (s *Scope) Approvals(
+	ctx context.Context, request forge.Request,
+) (approvals []record.Approval, pushers []forge.User, err error) {
 	request.Repo = s.Path
 	given, err := s.Forge.Approvals(ctx, request)
 	if err != nil || len(given) == 0 {

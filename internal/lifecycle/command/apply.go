@@ -11,7 +11,8 @@ import (
 )
 
 func (g Given) run(tx *lifecycle.Tx) record.Run {
-	return record.Run{Ref: tx.Ref, ID: g.Comment.ID, URL: g.Comment.URL, Written: g.Comment.Created, Actor: g.Comment.Author}
+	c := g.Comment
+	return record.Run{Ref: tx.Ref, ID: c.ID, URL: c.URL, Written: c.Created, Actor: c.Author}
 }
 
 func handleApply(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {

@@ -64,7 +64,8 @@ func Handle(tx *lifecycle.Tx, g Given, seen Reading) {
 		return
 	}
 	outbox.Want(tx, fmt.Sprint("reaction:", id), record.Want{Reaction: id})
-	tx.Audit(record.Audit{Actor: author, Comment: id, Event: record.EventCommand, Detail: Written(tx.Hide(g.Comment.Body))})
+	line := Written(tx.Hide(g.Comment.Body))
+	tx.Audit(record.Audit{Actor: author, Comment: id, Event: record.EventCommand, Detail: line})
 	refusals := []record.Refusal{{Kind: record.RefuseTooFast, User: author, Limit: tx.Config.Limits.CommandsPerMinute}}
 	if excess < 1 {
 		refusals = carryOut(tx, g, seen)
@@ -82,7 +83,8 @@ func countCommand(tx *lifecycle.Tx, g Given) (excess int) {
 	}
 	limit := tx.Config.Limits.CommandsPerMinute
 	written := tx.Records.Commands(tx.Ref.Forge, g.Comment.Author)
-	*written = slices.DeleteFunc(*written, func(at time.Time) bool { return g.Comment.Created.Sub(at).Abs() >= time.Minute })
+	old := func(at time.Time) bool { return g.Comment.Created.Sub(at).Abs() >= time.Minute }
+	*written = slices.DeleteFunc(*written, old)
 	count := len(*written) + 1
 	if count <= limit+1 {
 		*written = append(*written, g.Comment.Created)

@@ -126,8 +126,8 @@ func lossesAt(written string, candidates []record.Missing) (matches []record.Mis
 	var roots []string
 	for _, m := range candidates {
 		named := address.Covers(written, m.Address) || m.Guest != nil && m.Guest.Name == written
-		listed := slices.ContainsFunc(matches, func(o record.Missing) bool { return o.Root == m.Root && o.Address == m.Address })
-		if named && !listed {
+		samePlace := func(other record.Missing) bool { return other.Root == m.Root && other.Address == m.Address }
+		if named && !slices.ContainsFunc(matches, samePlace) {
 			matches = append(matches, m)
 			roots = sets.Add(roots, m.Root)
 		}

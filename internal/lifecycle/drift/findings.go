@@ -64,7 +64,9 @@ func Compare(before, after *record.DriftReport) Difference {
 	sameDrift := func(a, b record.DriftFinding) bool { return a.Path == b.Path && a.Digest == b.Digest }
 	sameReach := func(a, b record.DriftFinding) bool { return (len(a.Errors) == 0) == (len(b.Errors) == 0) }
 	switch {
-	case (before.Obstacle == "") != (after.Obstacle == "") || !slices.EqualFunc(before.Findings, after.Findings, sameDrift):
+	case (before.Obstacle == "") != (after.Obstacle == ""):
+		return News
+	case !slices.EqualFunc(before.Findings, after.Findings, sameDrift):
 		return News
 	case !slices.EqualFunc(before.Findings, after.Findings, sameReach):
 		return Detail

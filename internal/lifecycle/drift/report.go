@@ -45,7 +45,9 @@ func linkIssue(tx *lifecycle.Tx) {
 }
 
 // SettleIssue commits how a try at the issue went. Chat does not wait for a forge that fails.
-func SettleIssue(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, issue forge.Issue, result outbox.Result) error {
+func SettleIssue(
+	ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, issue forge.Issue, result outbox.Result,
+) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		outbox.Note(tx, d, result)
 		report := tx.Records.DriftReport(tx.Ref)

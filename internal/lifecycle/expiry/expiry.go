@@ -49,7 +49,9 @@ func Run(ctx context.Context, s *lifecycle.Service) error {
 }
 
 // each calls expire for every record under a prefix.
-func each[T any](ctx context.Context, p pass, prefix string, expire func(context.Context, record.Listed[T]) error) error {
+func each[T any](
+	ctx context.Context, p pass, prefix string, expire func(context.Context, record.Listed[T]) error,
+) error {
 	for listed, err := range record.All[T](ctx, p.Store, store.Span{Prefix: prefix}) {
 		if err == nil {
 			err = expire(ctx, listed)
@@ -96,7 +98,8 @@ func (p pass) lock(ctx context.Context, listed record.Listed[struct{}]) error {
 // driftNews deletes a repository's old chat messages about drift.
 func (p pass) driftNews(ctx context.Context, listed record.Listed[struct{}]) error {
 	repo := record.ParseRepoKey(strings.TrimPrefix(listed.Key, record.RepositoryPrefix))
-	return each(ctx, p, record.RepositoryEffects(repo).Prefix, func(ctx context.Context, e record.Listed[record.Effect]) error {
+	prefix := record.RepositoryEffects(repo).Prefix
+	return each(ctx, p, prefix, func(ctx context.Context, e record.Listed[record.Effect]) error {
 		if chat := e.Record.Want.Chat; chat == nil || e.Record.Pending() || !chat.Time.Before(p.horizon) {
 			return nil
 		}

@@ -29,7 +29,8 @@ func NoteTokens(ctx context.Context, s *lifecycle.Service, answered, unanswered 
 			if left > forge.ExpiryNotice {
 				continue
 			}
-			name := fmt.Sprintf("token:%s:%d:%t", hashing.Sum(token.Setting, token.Customer)[:12], token.At.Unix(), left <= lastNotice)
+			id := hashing.Sum(token.Setting, token.Customer)[:12]
+			name := fmt.Sprintf("token:%s:%d:%t", id, token.At.Unix(), left <= lastNotice)
 			outbox.Announce(s.ForgeScope(token.Forge).Within(tx), name, record.News{Event: record.ChatToken, Token: &token})
 		}
 		return nil

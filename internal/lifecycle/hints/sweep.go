@@ -102,7 +102,9 @@ func wakeMoved(tx *record.Tx, repo record.Ref, sweep Sweep) {
 }
 
 // Identify returns the Ref under which a repository's records are kept, and makes them if need be.
-func Identify(ctx context.Context, s *lifecycle.Service, forgeName string, repo forge.Repo) (ref record.Ref, err error) {
+func Identify(
+	ctx context.Context, s *lifecycle.Service, forgeName string, repo forge.Repo,
+) (ref record.Ref, err error) {
 	err = s.Update(ctx, func(tx *record.Tx) error {
 		ref = tx.Identify(forgeName, repo, s.Now())
 		return nil

@@ -142,7 +142,8 @@ func rewrite(ctx context.Context, s *lifecycle.Service, kind kind, page []store.
 // OldRunQueue must be served for as long as one has not.
 func StillRunning(ctx context.Context, s *lifecycle.Service) (bool, error) {
 	return record.View(ctx, s.Store, func(tx *record.Tx) bool {
-		return slices.ContainsFunc(tx.Migration().Running, func(key string) bool { return tx.Run(key).Phase == record.Started })
+		started := func(key string) bool { return tx.Run(key).Phase == record.Started }
+		return slices.ContainsFunc(tx.Migration().Running, started)
 	})
 }
 

@@ -50,7 +50,8 @@ type GuestRestore struct {
 
 // RestoreSite is what stands where a guest is to be restored.
 type RestoreSite struct {
-	// Current is the guest that the state had at the address at the first look. It is sealed, and only the executor reads it.
+	// Current is the guest that the state had at the address at the first look.
+	// It is sealed, and only the executor reads it.
 	Current []byte `json:"current,omitempty"`
 	// Displaced, unless nil, is the state's guest, which the restore overwrites or stops.
 	Displaced *Displaced `json:"displaced,omitempty"`
@@ -112,7 +113,9 @@ func (g *GuestRestore) Displaces() *Displaced {
 
 // Begun reports whether the restore may have changed anything.
 func (r *Restore) Begun() bool {
-	return slices.ContainsFunc(r.Guests, func(g *GuestRestore) bool { return g.Stage != RestoreWaiting && !g.failedAtFirstLook() })
+	return slices.ContainsFunc(r.Guests, func(g *GuestRestore) bool {
+		return g.Stage != RestoreWaiting && !g.failedAtFirstLook()
+	})
 }
 
 func (g *GuestRestore) failedAtFirstLook() bool { return g.Stage == RestoreFailed && g.Site == nil }
@@ -129,7 +132,8 @@ func (r *Restore) Roots() (roots []string) {
 
 func snapshotKey(runKey, root string) string { return snapshotPrefix + runKey + ":" + root }
 
-// Snapshot returns the sealed copy of a root's state, and of how its guests were set up, from before a run. It may be nil.
+// Snapshot returns the sealed copy of a root's state, and of how its guests were set up, from before a run.
+// It may be nil.
 func (tx *Tx) Snapshot(runKey, root string) []byte {
 	if sealed := immutable[[]byte](tx, snapshotKey(runKey, root)); sealed != nil {
 		return *sealed

@@ -47,7 +47,8 @@ func Begin(tx *lifecycle.Tx) *Observation {
 // MayOfferMore reports whether a plan may be ready that the summary does not offer yet. Comments must
 // then be listed last, so that a command written meanwhile is known to be older than that plan.
 func (o *Observation) MayOfferMore() bool {
-	return o.Before.Reads == 0 || o.Before.Obstacle != nil || slices.ContainsFunc(o.Before.Roots, (*record.Root).AwaitsPlan)
+	planning := slices.ContainsFunc(o.Before.Roots, (*record.Root).AwaitsPlan)
+	return o.Before.Reads == 0 || o.Before.Obstacle != nil || planning
 }
 
 // NewCommands picks those among the comments. None of ours is among them, since none starts like a command.

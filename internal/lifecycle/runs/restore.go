@@ -29,7 +29,9 @@ func SaveSnapshot(ctx context.Context, s *lifecycle.Scope, id int64, root string
 }
 
 // changeRestore commits a change to a restore that has not ended.
-func changeRestore[T any](ctx context.Context, s *lifecycle.Scope, id int64, do func(*lifecycle.Tx, *record.Run) T) (T, error) {
+func changeRestore[T any](
+	ctx context.Context, s *lifecycle.Scope, id int64, do func(*lifecycle.Tx, *record.Run) T,
+) (T, error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (answer T, err error) {
 		run := tx.Run(id)
 		if !run.Pending() {
@@ -85,7 +87,9 @@ func restoreBars(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) 
 
 // ClearRestore commits what was found where each guest belongs, and puts the restore through its gate.
 // It returns a setback if a guest in the way must stay.
-func ClearRestore(ctx context.Context, s *lifecycle.Scope, examined *record.Run, approvals []record.Approval) (*Setback, error) {
+func ClearRestore(
+	ctx context.Context, s *lifecycle.Scope, examined *record.Run, approvals []record.Approval,
+) (*Setback, error) {
 	return changeRestore(ctx, s, examined.ID, func(tx *lifecycle.Tx, run *record.Run) *Setback {
 		restore := run.Restore
 		for i, guest := range examined.Restore.Guests {
@@ -103,8 +107,9 @@ func ClearRestore(ctx context.Context, s *lifecycle.Scope, examined *record.Run,
 		for _, approval := range approvals {
 			restore.Approvals = append(restore.Approvals, approval.ID)
 		}
-		facts := gate.RestoreFacts{Run: run, Required: tx.Repo.Approvals, Approvals: approvals, Earlier: refusedBefore(tx, run)}
-		approvers, refusals := gate.Restore(facts)
+		approvers, refusals := gate.Restore(gate.RestoreFacts{
+			Run: run, Required: tx.Repo.Approvals, Approvals: approvals, Earlier: refusedBefore(tx, run),
+		})
 		if len(refusals) > 0 {
 			return &Setback{Refusals: refusals}
 		}
@@ -129,7 +134,8 @@ func refusedBefore(tx *lifecycle.Tx, run *record.Run) (refused []*record.Run) {
 	return refused
 }
 
-// BeginGuest commits that the restore of a guest begins, and reports whether it may: a /cancel spares those that have not.
+// BeginGuest commits that the restore of a guest begins, and reports whether it may.
+// A /cancel spares those that have not.
 func BeginGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int) (bool, error) {
 	return changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
 		guest := run.Restore.Guests[index]
@@ -179,7 +185,8 @@ func EndRestore(ctx context.Context, s *lifecycle.Scope, id int64) error {
 // concludeRestore ends a restore that may have changed something, and has its roots planned again.
 func concludeRestore(tx *lifecycle.Tx, run *record.Run) {
 	news := record.News{Event: record.ChatApplied, Run: run.ID, Phase: record.Succeeded}
-	if slices.ContainsFunc(run.Restore.Guests, func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }) {
+	unrestored := func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }
+	if slices.ContainsFunc(run.Restore.Guests, unrestored) {
 		news.Event = record.ChatFailed
 		news.Phase = record.Failed
 	}

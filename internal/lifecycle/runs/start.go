@@ -16,7 +16,9 @@ import (
 
 // Start puts a prepared run through the gates again, and commits it to its plans on a host.
 // From there on nothing of it is done twice. It returns a setback if the run does not start.
-func Start(ctx context.Context, s *lifecycle.Scope, p Preparation, asked gate.ForgeFacts, host string) (*Setback, error) {
+func Start(
+	ctx context.Context, s *lifecycle.Scope, p Preparation, asked gate.ForgeFacts, host string,
+) (*Setback, error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (*Setback, error) {
 		run := tx.Run(p.Run.ID)
 		verdict, err := judge(tx, run, asked)
