@@ -23,7 +23,14 @@ func Touch(tx *lifecycle.Tx, names ...string) {
 			lock.Changed = tx.Now()
 			lock.ChangedBy = tx.Ref
 		}
-		for _, watcher := range lock.Watchers {
+	}
+	WakeWatchers(tx, names)
+}
+
+// WakeWatchers wakes the other requests that watch these locks.
+func WakeWatchers(tx *lifecycle.Tx, names []string) {
+	for _, name := range names {
+		for _, watcher := range tx.Records.Lock(name).Watchers {
 			if watcher != tx.Ref {
 				tx.Records.Wake(lifecycle.ReconcileQueue, watcher.Key())
 			}

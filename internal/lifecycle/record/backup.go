@@ -36,7 +36,7 @@ type Backup struct {
 	Root string `json:"root"`
 	cluster.Loss
 	State BackupState `json:"state"`
-	// Attempt is the sealed proxmox.Backup, while it runs.
+	// Attempt is the sealed proxmox.Backup. It is kept while that runs, and for good if Archive or Node is masked.
 	Attempt []byte    `json:"attempt,omitempty"`
 	Asked   time.Time `json:"asked,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`

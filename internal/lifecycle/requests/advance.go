@@ -133,6 +133,10 @@ func wakeOthers(tx *lifecycle.Tx, seen *Observation) {
 			tx.Records.Wake(lifecycle.ReconcileQueue, holder.Key())
 		}
 	}
+	if r.Deleted != seen.Before.Deleted {
+		// What is left of its holds can no longer be released by a comment, and their summaries say how.
+		locks.WakeWatchers(tx, r.Holds)
+	}
 	if r.Facts.State == forge.Merged && seen.Before.Facts.State == forge.Open && !r.Facts.Fork {
 		// A request that is stacked on this one is about to get another target.
 		hints.WakeTargeting(tx.Records, tx.Ref, r.Facts.Source, tx.Now())

@@ -74,6 +74,9 @@ func (v View) Digest() string {
 	for _, root := range v.Roots {
 		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
 			root.Destroy, root.Gone, root.Hold, root.AwaitsPlan(), root.Planned == nil, root.Done(), v.InLastRun(root))
+		if root.Hold != nil {
+			facts = append(facts, v.records.Request(root.Hold.By).Deleted)
+		}
 	}
 	if last := v.Last; last != nil {
 		facts = append(facts, last.ID, last.WentWrong(), last.Phase == record.Unknown, last.Incident)
