@@ -3,10 +3,10 @@ export CHECKPOINT_DISABLE := 1
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 # Tests and linters share one build, which compiles a quarter faster without inlining and debug data.
-test test-all test-providers lint soak: export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack -trimpath '-gcflags=all=-l -dwarf=false'
-test test-all test-providers lint soak: export GOGC := 300
+test test-all test-providers record-providers lint soak: export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack -trimpath '-gcflags=all=-l -dwarf=false'
+test test-all test-providers record-providers lint soak: export GOGC := 300
 
-.PHONY: sim test-all test-providers bench-load dist check-deploy soak bench bench-review generate build test lint demo tools clean
+.PHONY: sim test-all test-providers record-providers bench-load dist check-deploy soak bench bench-review generate build test lint demo tools clean
 
 ## build: the static binary, at bin/planwarden. The tag leaves out gin's MessagePack codec, which is unused.
 build:
@@ -22,11 +22,17 @@ test-all: tools
 
 ## test-providers: the real bpg and Telmate providers against the fake Proxmox. `tofu init` installs them,
 ## from the registry or from the mirror that your CLI configuration names.
-test-providers: export PLANWARDEN_TEST_PROVIDERS := 1
+test-providers record-providers: export PLANWARDEN_TEST_PROVIDERS := 1
 test-providers:
-	@scripts/tools.sh tofu
+	@scripts/tools.sh tofu redis-server
 	go test -vet=off -count 1 -run TestInstall ./internal/testbed/providers
 	go test -vet=off -count 1 -parallel 4 -timeout 20m ./internal/testbed/providers
+	go test -vet=off -count 1 -timeout 30m -run TestWithProviders ./e2e
+
+## record-providers: records anew, from the real providers, the stories that make test replays
+record-providers:
+	@scripts/tools.sh tofu redis-server
+	go test -vet=off -count 1 -timeout 30m -run TestWithProviders ./e2e -record
 
 ## soak: real processes through 500 random faults; SEED=N makes other choices
 soak: tools

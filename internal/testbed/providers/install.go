@@ -38,10 +38,13 @@ func (p Provider) requirement(name string) string {
 	return fmt.Sprintf("%s = { source = %q, version = %q }\n", name, p.Source, p.Version)
 }
 
+// Wanted reports whether the tests are to run the real providers.
+func Wanted() bool { return os.Getenv("PLANWARDEN_TEST_PROVIDERS") != "" }
+
 // Mirror returns a filesystem mirror that holds both providers. It fails the test when they cannot be installed.
 func Mirror(t testing.TB) string {
 	t.Helper()
-	if os.Getenv("PLANWARDEN_TEST_PROVIDERS") == "" {
+	if !Wanted() {
 		t.Skip("this needs the real Proxmox providers: run `make test-providers`")
 	}
 	mirror, err := installOnce()
