@@ -88,7 +88,10 @@ func (b *Bot) takeMigratedRuns(ctx context.Context) {
 		return
 	}
 	take := func(ctx context.Context, t queue.Task) (time.Duration, error) {
-		return 0, migrate.TakeRun(ctx, b.env.Service, t.Key)
+		if taken, err := migrate.TakeRun(ctx, b.env.Service, t.Key, b.env.Host.ID()); taken || err != nil {
+			return 0, err
+		}
+		return time.Second, nil
 	}
 	b.pool.Serve(ctx, queue.Queue{Name: migrate.OldRunQueue, Parallel: 1, Work: take})
 }

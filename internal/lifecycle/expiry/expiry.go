@@ -124,7 +124,7 @@ func (p pass) audit(ctx context.Context) error {
 	if p.Config.Limits.KeepAuditDays == 0 {
 		return nil
 	}
-	end := record.AuditKeyBefore(p.now.AddDate(0, 0, -int(p.Config.Limits.KeepAuditDays)))
+	end := record.AuditKeyBefore(p.now.AddDate(0, 0, -p.Config.Limits.KeepAuditDays))
 	var batch []record.Listed[record.Audit]
 	flush := func() error {
 		defer func() { batch = nil }()

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -52,6 +53,7 @@ func Run(ctx context.Context, s *lifecycle.Service, backUp func(context.Context)
 	}
 	return s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
 		tx.Migration().Finished = true
+		tx.Migration().At = s.Now()
 		return nil
 	})
 }
@@ -144,10 +146,21 @@ func StillRunning(ctx context.Context, s *lifecycle.Service) (bool, error) {
 	})
 }
 
-// TakeRun moves a key of OldRunQueue to the queue of today. The earlier release has let go of it.
-func TakeRun(ctx context.Context, s *lifecycle.Service, key string) error {
-	return s.Update(ctx, func(tx *record.Tx) error {
-		tx.Wake(lifecycle.RunQueue, key)
+// upgradeTime is how long the other replicas have to be upgraded, beside the time that each takes to stop.
+const upgradeTime = time.Hour
+
+// TakeRun moves a key of OldRunQueue to the queue of today, and reports whether it has. The earlier release
+// lets go of a run whose outcome it cannot store. Its host can still read that, once it is upgraded, so
+// another host waits for a while before it calls the outcome unknown.
+func TakeRun(ctx context.Context, s *lifecycle.Service, key, host string) (taken bool, err error) {
+	err = s.Update(ctx, func(tx *record.Tx) error {
+		run := tx.Run(key)
+		deadline := tx.Migration().At.Add(upgradeTime + s.Config.Limits.Drain + s.Config.Limits.Grace)
+		taken = run.Phase != record.Started || run.Host == host || s.Now().After(deadline)
+		if taken {
+			tx.Wake(lifecycle.RunQueue, key)
+		}
 		return nil
 	})
+	return taken, err
 }

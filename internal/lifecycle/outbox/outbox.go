@@ -39,6 +39,14 @@ func Refresh(tx *lifecycle.Tx, name string, want record.Want) {
 	tx.Records.Wake(lifecycle.OutboxQueue, tx.Ref.Child(name))
 }
 
+// Resend has an effect delivered again, whatever its receipt says, unless it was never wanted.
+func Resend(tx *lifecycle.Tx, name string) {
+	if effect := tx.Effect(name); effect.Revision > 0 {
+		effect.Writing = record.UnknownText
+		Refresh(tx, name, effect.Want)
+	}
+}
+
 // EverWanted reports whether there is an effect with a name.
 func EverWanted(tx *lifecycle.Tx, name string) bool { return tx.Effect(name).Revision > 0 }
 

@@ -75,6 +75,8 @@ func (g *Generation) Continues(mark Mark) bool {
 type Migration struct {
 	BackedUp bool `json:"backed_up"`
 	Finished bool `json:"finished"`
+	// At is when it finished.
+	At time.Time `json:"at,omitzero"`
 	// Running lists the keys of the runs that had started before it, and that
 	// a replica of the earlier release may still follow.
 	Running []string `json:"running,omitempty"`

@@ -80,6 +80,8 @@ func Disown(tx *lifecycle.Tx, why string) {
 		Withdraw(tx, run, why)
 		outbox.Comment(tx, fmt.Sprint("dropped:", id), record.Reply{Kind: record.ReplyDropped, User: run.Actor.Login})
 	}
+	// The forge may have later statuses than the store knows of.
+	outbox.Resend(tx, record.StatusesEffect(tx.Request().Facts.Head))
 	tx.WakeRequest()
 }
 
