@@ -215,12 +215,12 @@ func (rv *review) ignoreChanges(r *plan.Resource, paths []string) string {
 	}
 	setting := "ignore_changes = [" + strings.Join(append(all, paths...), ", ") + "]"
 	if lifecycle.Exists() {
-		return "# in its lifecycle block\n" + setting
+		return inLifecycle + setting
 	}
 	return "lifecycle {\n  " + setting + "\n}"
 }
 
 // inside heads lines of HCL with the block that they belong in.
 func inside(r *plan.Resource, lines string) string {
-	return "# in " + markdown.Line(plan.WithoutKeys(r.Address)) + "\n" + lines
+	return inResource + markdown.Line(plan.WithoutKeys(r.Address)) + "\n" + lines
 }

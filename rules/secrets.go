@@ -13,8 +13,11 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
+// SecretInCode is the ID of the rule whose findings point at a secret.
+const SecretInCode = "secret-in-code"
+
 var secretRules = []Rule{{
-	ID: "secret-in-code", Severity: Warn, check: secretInCode,
+	ID: SecretInCode, Severity: Warn, check: secretInCode,
 	Summary: "A password, token or private key is written in the code",
 	Explanation: "Everyone who can read the repository has it, and git keeps it after it is deleted. Reported are literals that reach an argument " +
 		"such as `password`, also through variables, locals and `.tfvars` files; values of sensitive variables; and API tokens, private keys and " +
@@ -36,6 +39,14 @@ var (
 
 func secretName(name string) bool {
 	return redact.SecretName(name) && !namesOfSecrets.MatchString(name) || name == "pw" || strings.HasSuffix(name, "_pw")
+}
+
+var codeWord = regexp.MustCompile(`\w+`)
+
+// MayHoldSecret reports whether some code names a secret, or has the shape of one.
+func MayHoldSecret(code string) bool {
+	return slices.ContainsFunc(codeWord.FindAllString(code, -1), secretName) ||
+		secretShape.MatchString(code) || redact.New().String(code) != code
 }
 
 func literalSecret(text string) bool {

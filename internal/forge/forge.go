@@ -24,6 +24,7 @@ var (
 type Forge interface {
 	Reader
 	Writer
+	Annotator
 	Admin
 	Receiver
 	// Dialect describes how the forge differs where people can see it.

@@ -232,4 +232,10 @@ type Dialect struct {
 	CommentLimit int
 	// Reapprove tells someone who has approved how to do so again.
 	Reapprove string
+	// SuggestionReach is how many lines above or below a changed line a suggestion
+	// can replace. It is 0 where the forge has no suggestions.
+	SuggestionReach int
+	// SuggestionOffsets is true where a suggestion says which lines it replaces.
+	// Elsewhere it replaces the lines that its comment is on.
+	SuggestionOffsets bool
 }

@@ -93,6 +93,10 @@ type Repo interface {
 	// Comments lists a request's comments, oldest first, without system notes.
 	Comments(number int64) []Comment
 	Reactions(number, id int64) []string
+	// LineThreads lists the threads on a request's diff, oldest first.
+	LineThreads(number int64) []LineThread
+	// ReplyOnLine replies in the thread that a comment starts.
+	ReplyOnLine(user string, number, id int64, body string)
 
 	// SetStatus sets a status as a CI system would. The state is "pending", "success" or "failure".
 	SetStatus(sha, name, state string)
@@ -111,6 +115,15 @@ type Comment struct {
 	ID     int64
 	Author string
 	Body   string
+}
+
+// LineThread is a comment on a line of the diff, as it was first placed.
+type LineThread struct {
+	Comment
+	Path string
+	// Line is the last line that it is on. That of a removed line is negative.
+	Line    int
+	Replies []string
 }
 
 // Status is a commit status. State is "pending", "success", "failure" or "canceled" on every forge.

@@ -108,11 +108,16 @@ func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User,
 	return objectors, err
 }
 
-func (a *adapter) verdicts(ctx context.Context, r forge.Request) ([]rest.Verdict, error) {
+func (a *adapter) reviews(ctx context.Context, r forge.Request) ([]*sdk.PullReview, error) {
 	owner, name := split(r.Repo)
-	reviews, err := list(a, "list the reviews of "+subject(r), func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
+	fetch := func(page sdk.ListOptions) ([]*sdk.PullReview, *sdk.Response, error) {
 		return a.client(ctx).ListPullReviews(owner, name, r.Number, sdk.ListPullReviewsOptions{ListOptions: page})
-	})
+	}
+	return list(a, "list the reviews of "+subject(r), fetch)
+}
+
+func (a *adapter) verdicts(ctx context.Context, r forge.Request) ([]rest.Verdict, error) {
+	reviews, err := a.reviews(ctx, r)
 	slices.SortFunc(reviews, func(a, b *sdk.PullReview) int { return cmp.Compare(a.ID, b.ID) })
 	var verdicts []rest.Verdict
 	for _, review := range reviews {

@@ -88,7 +88,10 @@ func (a *adapter) client(repo string) *sdk.Client {
 }
 
 func (a *adapter) Dialect() forge.Dialect {
-	return forge.Dialect{Noun: "pull request", Sigil: "#", CommentLimit: 65_536, Reapprove: "submit a new approving review"}
+	return forge.Dialect{
+		Noun: "pull request", Sigil: "#", CommentLimit: 65_536, Reapprove: "submit a new approving review",
+		SuggestionReach: diffContext,
+	}
 }
 
 func (a *adapter) Remote(ctx context.Context, repo string, number int64) (forge.Remote, error) {

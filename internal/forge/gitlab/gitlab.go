@@ -64,7 +64,8 @@ func (unlimited) Wait(context.Context) error { return nil }
 func (a *adapter) Dialect() forge.Dialect {
 	return forge.Dialect{
 		Noun: "merge request", Sigil: "!", CommentLimit: 1_000_000,
-		Reapprove: "revoke the approval, then approve again",
+		Reapprove:       "revoke the approval, then approve again",
+		SuggestionReach: 100, SuggestionOffsets: true,
 	}
 }
 

@@ -74,14 +74,15 @@ func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []st
 	return result, nil
 }
 
-// threadObstacles leaves out our own thread, and then looks for what that hides:
+// threadObstacles leaves out our own threads, and then looks for what they hide:
 // GitLab names only the first check that fails.
 func (a *adapter) threadObstacles(ctx context.Context, r forge.Request, m mergeRequest) ([]string, error) {
-	gates, others, err := a.threads(ctx, r)
+	found, err := a.threads(ctx, r)
 	switch {
 	case err != nil && !rest.Unavailable(err):
 		return nil, err
-	case len(gates) == 0 || slices.ContainsFunc(others, thread.open):
+	case len(found.gates)+len(found.lines) == 0,
+		slices.ContainsFunc(found.others, thread.open), slices.ContainsFunc(found.lines, thread.hasOpenReply):
 		return []string{obstacles[m.MergeStatus]}, nil
 	case m.HasConflicts:
 		return []string{rest.Conflict}, nil

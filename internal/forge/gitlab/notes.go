@@ -30,6 +30,8 @@ type note struct {
 	Created    time.Time `json:"created_at"`
 	Updated    time.Time `json:"updated_at"`
 	LastEdited time.Time `json:"last_edited_at"`
+	// Position is set for a note on a line of the diff.
+	Position *position `json:"position"`
 }
 
 // convert takes a later update for an edit unless GitLab sends the time of the

@@ -50,9 +50,7 @@ type mergeRequest struct {
 		Full string `json:"full"`
 	} `json:"references"`
 	// Listings have neither of the following.
-	DiffRefs struct {
-		Base string `json:"base_sha"`
-	} `json:"diff_refs"`
+	DiffRefs diffRefs `json:"diff_refs"`
 	Pipeline pipeline `json:"head_pipeline"`
 }
 

@@ -23,40 +23,46 @@ func (t thread) open() bool {
 	return slices.ContainsFunc(t.Notes, func(n note) bool { return n.Resolvable && !n.Resolved })
 }
 
-// threads lists a request's threads: those with which we hold back its merge, and the others.
-func (a *adapter) threads(ctx context.Context, r forge.Request) (gates, others []thread, err error) {
+// threadList is a request's threads: those with which we hold back its merge, ours on its lines, and the others.
+type threadList struct{ gates, lines, others []thread }
+
+func (a *adapter) threads(ctx context.Context, r forge.Request) (found threadList, err error) {
 	self, err := a.Self(ctx)
 	if err != nil {
-		return nil, nil, err
+		return found, err
 	}
 	all, err := list[thread](ctx, a, call{
 		action: "list the threads of " + subject(r),
 		path:   requestPath(r) + "/discussions",
 	})
 	for _, t := range all {
-		if len(t.Notes) > 0 && t.Notes[0].Author.ID == self.ID && t.Notes[0].convert("").Marked(gateMarker) {
-			gates = append(gates, t)
-		} else {
-			others = append(others, t)
+		ours := len(t.Notes) > 0 && t.Notes[0].Author.ID == self.ID
+		switch {
+		case ours && t.Notes[0].convert("").Marked(gateMarker):
+			found.gates = append(found.gates, t)
+		case ours && t.Notes[0].Position != nil && t.Notes[0].convert("").Marked(forge.LineMarker):
+			found.lines = append(found.lines, t)
+		default:
+			found.others = append(found.others, t)
 		}
 	}
-	return gates, others, err
+	return found, err
 }
 
 // setGateThread opens or resolves our thread. It makes one only to open it.
 func (a *adapter) setGateThread(ctx context.Context, r forge.Request, open bool) error {
-	gates, _, err := a.threads(ctx, r)
+	found, err := a.threads(ctx, r)
 	if err != nil {
 		return err
 	}
-	if open && len(gates) == 0 {
+	if open && len(found.gates) == 0 {
 		_, err := a.do(ctx, call{
 			action: "open a thread on " + subject(r), method: http.MethodPost, path: requestPath(r) + "/discussions",
 			body: map[string]string{"body": gateThreadText + "\n\n" + gateMarker},
 		}, nil)
 		return err
 	}
-	for _, t := range gates {
+	for _, t := range found.gates {
 		if t.open() == open {
 			continue
 		}

@@ -31,6 +31,10 @@ func placeOf(r hcl.Range) Place { return Place{r.Filename, r.Start.Line} }
 type node struct {
 	name  string
 	place Place
+	// lastLine is where it ends.
+	lastLine int
+	// position counts from 1 in a list, and is 0 for what is no element of one.
+	position int
 	// expr is nil for a block or an object.
 	expr    hclsyntax.Expression
 	members []*node
@@ -102,7 +106,9 @@ func fromBody(body *hclsyntax.Body) (nodes []*node) {
 			names, members = block.Labels, withContent(members)
 		}
 		for i := len(names) - 1; i >= 0; i-- {
-			members = []*node{{name: names[i], place: placeOf(block.TypeRange), members: members}}
+			members = []*node{{
+				name: names[i], place: placeOf(block.TypeRange), lastLine: block.Range().End.Line, members: members,
+			}}
 		}
 		nodes = append(nodes, members...)
 	}
@@ -122,15 +128,16 @@ func withContent(members []*node) (flat []*node) {
 }
 
 func fromExpression(name string, at Place, expr hclsyntax.Expression) (nodes []*node) {
-	n := &node{name: name, place: at}
-	switch expr := expr.(type) {
-	case nil:
+	if expr == nil {
 		return nil
+	}
+	n := &node{name: name, place: at, lastLine: expr.Range().End.Line}
+	switch expr := expr.(type) {
 	case *hclsyntax.TupleConsExpr:
 		for _, element := range expr.Exprs {
 			nodes = append(nodes, fromExpression(name, placeOf(element.Range()), element)...)
 		}
-		return nodes
+		return numbered(nodes)
 	case *hclsyntax.ObjectConsExpr:
 		for _, item := range expr.Items {
 			n.members = append(n.members, fromExpression(keyOf(item.KeyExpr), placeOf(item.KeyExpr.Range()), item.ValueExpr)...)
@@ -149,6 +156,13 @@ func fromExpression(name string, at Place, expr hclsyntax.Expression) (nodes []*
 	return []*node{n}
 }
 
+func numbered(elements []*node) []*node {
+	for i, element := range elements {
+		element.position = i + 1
+	}
+	return elements
+}
+
 func keyOf(key hclsyntax.Expression) string {
 	if word := hcl.ExprAsKeyword(key); word != "" {
 		return word
@@ -165,9 +179,9 @@ func fromJSON(name string, at Place, expr hcl.Expression) (nodes []*node) {
 		for _, element := range elements {
 			nodes = append(nodes, fromJSON(name, placeOf(element.Range()), element)...)
 		}
-		return nodes
+		return numbered(nodes)
 	}
-	n := &node{name: name, place: at}
+	n := &node{name: name, place: at, lastLine: expr.Range().End.Line}
 	if pairs, diags := hcl.ExprMap(expr); !diags.HasErrors() {
 		for _, pair := range pairs {
 			if key, _ := pair.Key.Value(nil); scalar(key) != "//" {

@@ -15,6 +15,9 @@ type Comment struct {
 	System bool
 	// Thread marks a note that starts a thread, which is open until it is Resolved.
 	Thread, Resolved bool
+	// Anchor is set for a comment on the diff, and Parent for a reply in a thread.
+	Anchor           *Anchor
+	Parent           *Comment
 	Reactions        []Reaction
 	Created, Updated time.Time
 }

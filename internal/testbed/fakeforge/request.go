@@ -33,6 +33,8 @@ type Request struct {
 	// Versions has an entry for each head, oldest first.
 	Versions []Version
 	Comments []*Comment
+	// ReviewComments are GitHub's comments on the diff. GitLab has them among its Comments.
+	ReviewComments []*Comment
 	// Approvals lists those not taken back, oldest first. A user may have several.
 	Approvals []*Approval
 	// MergeStatus, unless empty, is reported in place of the true one.

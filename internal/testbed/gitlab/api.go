@@ -36,6 +36,7 @@ func (s *Server) route() {
 		"GET " + request + "/discussions":        (*project).listThreads,
 		"POST " + request + "/discussions":       (*project).createThread,
 		"PUT " + request + "/discussions/{note}": (*project).resolveThread,
+		"PUT " + request + "/discussions/{thread}/notes/{note}": (*project).resolveNote,
 		"GET /events":                            (*project).listPushes,
 		"GET /pipelines":                         (*project).listPipelines,
 		"GET /pipelines/{pipeline}":              (*project).getPipeline,

@@ -7,7 +7,7 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
-// A thread of the fake has one note, whose id is the thread's too.
+// A thread of the fake has the id of its first note. Each of its notes is resolved by itself.
 
 func hasOpenThread(request *fakeforge.Request) bool {
 	return slices.ContainsFunc(request.Comments, func(c *fakeforge.Comment) bool { return c.Thread && !c.Resolved })
@@ -39,14 +39,26 @@ func (p *project) resolve(user *fakeforge.User, note *fakeforge.Comment, resolve
 }
 
 func (p *project) threadJSON(note *fakeforge.Comment) object {
-	return object{"id": fmt.Sprint(note.ID), "individual_note": !note.Thread, "notes": []object{p.noteJSON(note)}}
+	notes := fakeforge.Render(notesOf(note), p.noteJSON)
+	return object{"id": fmt.Sprint(note.ID), "individual_note": !note.Thread, "notes": notes}
+}
+
+// notesOf returns the notes of the thread that a note starts.
+func notesOf(first *fakeforge.Comment) []*fakeforge.Comment {
+	inThread := func(note *fakeforge.Comment) bool { return note == first || note.Parent == first }
+	return fakeforge.Filter(first.Request.Comments, inThread)
 }
 
 func (p *project) listThreads(c *call) (any, error) {
-	return paged(c, c.Request.Comments, p.threadJSON)
+	firsts := fakeforge.Filter(c.Request.Comments, func(note *fakeforge.Comment) bool { return note.Parent == nil })
+	return paged(c, firsts, p.threadJSON)
 }
 
 func (p *project) createThread(c *call) (any, error) {
+	anchor, err := p.anchor(c)
+	if err != nil {
+		return nil, err
+	}
 	note, err := p.startThread(c.User, c.Request, c.Param("body"))
 	if err != nil {
 		return nil, err
@@ -54,10 +66,21 @@ func (p *project) createThread(c *call) (any, error) {
 	if note == nil {
 		return onlyQuickActions(c)
 	}
+	note.Anchor = anchor
 	return p.threadJSON(note), nil
 }
 
 func (p *project) resolveThread(c *call) (any, error) {
+	if _, err := p.resolveNote(c); err != nil {
+		return nil, err
+	}
+	for _, note := range notesOf(pathNote(c)) {
+		p.resolve(c.User, note, c.Param("resolved") == "true")
+	}
+	return p.threadJSON(pathNote(c)), nil
+}
+
+func (p *project) resolveNote(c *call) (any, error) {
 	note := pathNote(c)
 	switch {
 	case note == nil:
@@ -66,5 +89,5 @@ func (p *project) resolveThread(c *call) (any, error) {
 		return nil, fakeforge.ErrForbidden
 	}
 	p.resolve(c.User, note, c.Param("resolved") == "true")
-	return p.threadJSON(note), nil
+	return p.noteJSON(note), nil
 }

@@ -86,7 +86,11 @@ func (p *project) requestJSON(q *fakeforge.Request) object {
 }
 
 func (p *project) noteJSON(note *fakeforge.Comment) object {
-	return p.noteOnJSON(note, "MergeRequest", note.Request.ID, note.Request.Number)
+	reply := p.noteOnJSON(note, "MergeRequest", note.Request.ID, note.Request.Number)
+	if note.Anchor != nil {
+		reply["type"], reply["position"] = "DiffNote", p.positionJSON(note)
+	}
+	return reply
 }
 
 func (p *project) noteOnJSON(note *fakeforge.Comment, kind string, id, number int64) object {
