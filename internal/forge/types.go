@@ -232,6 +232,8 @@ type Dialect struct {
 	CommentLimit int
 	// Reapprove tells someone who has approved how to do so again.
 	Reapprove string
+	// HiddenWriters, unless empty, tells the writers whom CanWrite cannot see what to do.
+	HiddenWriters string
 	// SuggestionReach is how many lines above or below a changed line a suggestion
 	// can replace. It is 0 where the forge has no suggestions.
 	SuggestionReach int

@@ -64,7 +64,9 @@ func (unlimited) Wait(context.Context) error { return nil }
 func (a *adapter) Dialect() forge.Dialect {
 	return forge.Dialect{
 		Noun: "merge request", Sigil: "!", CommentLimit: 1_000_000,
-		Reapprove:       "revoke the approval, then approve again",
+		Reapprove: "revoke the approval, then approve again",
+		HiddenWriters: "If you are an administrator, or a member through an invited group, " +
+			"ask to be added to the project as a member.",
 		SuggestionReach: 100, SuggestionOffsets: true,
 	}
 }

@@ -2,6 +2,7 @@ package message
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -53,7 +54,8 @@ func (r Reader) commandRefusal(no record.Refusal) Refusal {
 		return Refusal{fmt.Sprintf("%s has given more than %d commands in a minute.", user, no.Limit),
 			"Wait a minute, then write it again. Until then, commands other than `/cancel` get no answer."}
 	case record.RefuseNotWriter:
-		return Refusal{user + " has no write access to this repository.", "Ask someone who has it to give the command."}
+		return Refusal{user + " has no write access to this repository.",
+			strings.TrimSpace("Ask someone who has it to give the command. " + r.Dialect.HiddenWriters)}
 	case record.RefuseNotApplier:
 		return Refusal{user + " is not among those who may apply here.", "Ask one of " + markdown.Codes(no.Names) + "."}
 	case record.RefuseError:
