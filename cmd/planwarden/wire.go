@@ -107,8 +107,13 @@ func (s *service) source() overview.Source {
 
 // newPlanner returns a planner for one command, with all its files in dir.
 func newPlanner(cfg *config.Server, dir string, secrets []string) (*planner.Planner, error) {
+	client, err := newClient(cfg.CAFile)
+	if err != nil {
+		return nil, err
+	}
 	engines, err := newEngines(cfg, dir)
-	return planner.New(planner.Options{Dir: filepath.Join(dir, "work"), Engines: engines, Secrets: secrets}), err
+	options := planner.Options{Dir: filepath.Join(dir, "work"), Engines: engines, Secrets: secrets, Client: client}
+	return planner.New(options), err
 }
 
 func newLogger(cfg config.Log, secrets *redact.Redactor) *slog.Logger {

@@ -26,7 +26,7 @@ type Options struct {
 	Config  *config.Server
 	Engines *engine.Engines
 	Box     *seal.Box
-	// Client reaches Proxmox.
+	// Client reaches Proxmox and GitLab.
 	Client *http.Client
 	// Secrets hides those of Config.
 	Secrets *redact.Redactor
@@ -50,7 +50,7 @@ func New(opts Options) (*Host, error) {
 	}
 	p := planner.New(planner.Options{
 		Dir: filepath.Join(cfg.DataDir, "work"), Engines: opts.Engines,
-		Warm: cfg.WarmCheckouts, Secrets: cfg.Secrets(), Limits: cfg.Limits,
+		Warm: cfg.WarmCheckouts, Secrets: cfg.Secrets(), Limits: cfg.Limits, Client: opts.Client,
 	})
 	if err := p.Sweep(); err != nil {
 		opts.Log.Warn("starting with old checkouts on disk", "error", err)

@@ -6,6 +6,7 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
@@ -28,6 +29,8 @@ type Options struct {
 	Limits config.Limits
 	// Secrets are hidden in every review and error, beside those that a plan reveals.
 	Secrets []string
+	// Client reaches GitLab, for the states that it keeps. It is the default one if left out.
+	Client *http.Client
 }
 
 // Planner is safe for concurrent use.
@@ -41,6 +44,7 @@ type Planner struct {
 // New makes a Planner. It touches nothing.
 func New(opts Options) *Planner {
 	opts.Limits = cmp.Or(opts.Limits, config.DefaultLimits)
+	opts.Client = cmp.Or(opts.Client, http.DefaultClient)
 	return &Planner{
 		opts: opts, parses: roots.NewCache(keptParses),
 		slots: pool{dir: opts.Dir, limit: opts.Warm, slots: map[string]*slot{}},

@@ -21,6 +21,12 @@ func gitLabStates(b *bench) (url string, calls func() []string) {
 	var mu sync.Mutex
 	var seen []string
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.EscapedPath() == "/api/v4/projects/infra%2Flive" {
+			if r.Header.Get("Authorization") != "Bearer CANARY-developer" {
+				http.NotFound(w, r)
+			}
+			return
+		}
 		_, token, _ := r.BasicAuth()
 		name, found := strings.CutPrefix(r.URL.EscapedPath(), "/api/v4/projects/infra%2Flive/terraform/state/")
 		mu.Lock()
@@ -57,6 +63,8 @@ func TestStateInGitLab(t *testing.T) {
 			var calls func() []string
 			b.repo.GitLabURL, calls = gitLabStates(b)
 			b.fails("r", "needs a state_token")
+			b.repo.Config.StateToken = "CANARY-stranger"
+			b.fails("r", "the state_token cannot see the project infra/live")
 			b.repo.Config.StateToken, b.repo.Config.StateReadToken = "CANARY-maintainer", "CANARY-developer"
 			b.fails("nameless", "needs a state_name")
 			b.fails("own", "addresses of its own")
