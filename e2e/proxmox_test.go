@@ -17,13 +17,13 @@ import (
 )
 
 // stored returns the records under a prefix, as one text.
-func (d *datacenter) stored(prefix string) (text string) {
-	d.t.Helper()
-	s, err := store.OpenRedis(d.redis.URL())
-	must(d.t, err)
+func (w *world) stored(prefix string) (text string) {
+	w.t.Helper()
+	s, err := store.OpenRedis(w.redis.URL())
+	must(w.t, err)
 	defer func() { _ = s.Close() }()
-	records, err := s.List(d.t.Context(), prefix)
-	must(d.t, err)
+	records, err := s.List(w.t.Context(), prefix)
+	must(w.t, err)
 	for _, r := range records {
 		text += r.Key + " " + string(r.Value) + "\n"
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -22,7 +23,9 @@ type service struct {
 	t       testing.TB
 	address string
 	// dir has the configuration, the log, and data_dir as "data".
-	dir     string
+	dir string
+	// program, unless empty, runs in place of the built binary.
+	program string
 	process *exec.Cmd
 	ended   chan struct{}
 }
@@ -69,12 +72,19 @@ func planwarden(t testing.TB, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// command returns a command of the service's program, with its configuration.
+func (s *service) command(args ...string) *exec.Cmd {
+	cmd := planwarden(s.t, append(args, "--config", filepath.Join(s.dir, "planwarden.yaml"))...)
+	cmd.Path = cmp.Or(s.program, cmd.Path)
+	return cmd
+}
+
 // start returns once the service answers /healthz.
 func (s *service) start() {
 	s.t.Helper()
 	log, err := os.OpenFile(filepath.Join(s.dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(s.t, err)
-	process, ended := planwarden(s.t, "serve", "--config", filepath.Join(s.dir, "planwarden.yaml")), make(chan struct{})
+	process, ended := s.command("serve"), make(chan struct{})
 	process.Stdout, process.Stderr = log, log
 	must(s.t, process.Start())
 	must(s.t, log.Close())

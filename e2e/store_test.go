@@ -17,7 +17,7 @@ import (
 // storeCommand runs backup or restore on a file, and fails unless it has the exit code and says the words.
 func (s *service) storeCommand(name, file string, code int, words ...string) {
 	s.t.Helper()
-	cmd := planwarden(s.t, name, file, "--config", filepath.Join(s.dir, "planwarden.yaml"))
+	cmd := s.command(name, file)
 	out, _ := cmd.CombinedOutput()
 	if got := cmd.ProcessState.ExitCode(); got != code {
 		s.t.Fatalf("%s: exit code %d, want %d:\n%s", name, got, code, out)
