@@ -61,7 +61,11 @@ type datacenter struct {
 
 // quietDatacenter returns one whose service is configured, with further keys under `proxmox`, and not started.
 func quietDatacenter(t *testing.T, keys string, roots ...string) *datacenter {
-	d := &datacenter{world: quietWorld(t, setup{roots: roots}), pve: proxmox.New(t, "9.0.3")}
+	return quietDatacenterWith(t, setup{roots: roots}, keys)
+}
+
+func quietDatacenterWith(t *testing.T, s setup, keys string) *datacenter {
+	d := &datacenter{world: quietWorld(t, s), pve: proxmox.New(t, "9.0.3")}
 	d.pve.Put(proxmox.Guest{VMID: 9000, Name: "debian12-tpl"}, proxmox.Guest{VMID: 9001, Name: "debian13-tpl"})
 	d.pve.AddStorage(proxmox.Storage{Name: "ceph-vm", Content: "images,rootdir", FreeGB: 500}, proxmox.Storage{Name: "pbs-local", Content: "backup", FreeGB: 900})
 	engine := filepath.Join(t.TempDir(), "tofu")
