@@ -85,6 +85,8 @@ func (w *Worker) prepare(tx *lifecycle.Tx, t *try) sender {
 		return t.reply(t.thread(tx).Reply(want.Reply))
 	case want.Statuses != nil:
 		return t.statuses(tx, want.Statuses)
+	case want.Lines != "":
+		return t.lines(requests.View(tx))
 	case want.Ticket != nil:
 		return t.ticket(tx, want.Ticket)
 	case want.Chat != nil:

@@ -16,6 +16,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/repo/survey"
+	"github.com/planwarden/planwarden/rules/cause"
 )
 
 // AnyHead, given to Fetch, stands for whichever head the request has.
@@ -83,6 +84,8 @@ type Code interface {
 	// Survey finds the roots of a source that was fetched. An obstacle is a fault of that source.
 	// The survey comes with it when the fault leaves it whole.
 	Survey(context.Context, record.Source) (*survey.Survey, *record.Obstacle, error)
+	// Causes finds the changed lines behind the findings of a source's roots. It fetches from branch if it must.
+	Causes(ctx context.Context, source record.Source, branch string, roots []cause.Root) ([]cause.Cause, error)
 	// PushRevert creates the branch that undoes a merged request. A refusal says why no further try would.
 	PushRevert(context.Context, Revert) (*record.Refusal, error)
 }

@@ -130,7 +130,7 @@ func (m *Metrics) DestructiveFailure() { m.destructive.Inc() }
 func (m *Metrics) EffectFailed(want record.Want) {
 	kind := "other"
 	switch {
-	case want.Summary != nil || want.Reply != nil:
+	case want.Summary != nil || want.Reply != nil || want.Lines != "":
 		kind = "comment"
 	case want.Statuses != nil:
 		kind = "status"

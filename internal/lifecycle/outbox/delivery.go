@@ -23,7 +23,7 @@ type Delivery struct {
 func Begin(tx *lifecycle.Tx, name string) Delivery {
 	d := Delivery{Name: name, Effect: *tx.Effect(name)}
 	want := d.Effect.Want
-	if want.Summary != nil || want.Reply != nil {
+	if want.Summary != nil || want.Reply != nil || want.Lines != "" {
 		d.Effect.Sent = d.Effect.Sent || !tx.Records.Restored().IsZero()
 	}
 	d.Behind = slices.ContainsFunc(want.After, func(name string) bool {

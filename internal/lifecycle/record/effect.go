@@ -50,6 +50,8 @@ type Want struct {
 	Chat     *Chat       `json:"chat,omitempty"`
 	Label    *Label      `json:"label,omitempty"`
 	Revert   *Revert     `json:"revert,omitempty"`
+	// Lines asks that the changed lines have their comments. It is the digest of the view that they tell of.
+	Lines string `json:"lines,omitempty"`
 	// Reaction is the ID of the comment to react to.
 	Reaction int64 `json:"reaction,omitempty"`
 	// Merge is the head to merge.
@@ -118,6 +120,7 @@ func (e *Effect) Pending() bool { return e.Done != e.Revision }
 // A comment's name is also in its marker.
 const (
 	SummaryEffect    = "summary"
+	LinesEffect      = "line"
 	LabelEffect      = "label"
 	RevertEffect     = "revert"
 	DriftIssueEffect = "drift-issue"

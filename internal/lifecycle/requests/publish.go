@@ -30,6 +30,7 @@ func publish(tx *lifecycle.Tx, seen *Observation) {
 		abandonStatuses(tx, seen.Before.Facts.Head)
 	}
 	wantStatuses(tx, v, digest)
+	wantLines(tx, v, digest)
 	wantLabel(tx, v)
 	wantMerge(tx, v)
 	announceDestructivePlan(tx, v)
@@ -88,6 +89,13 @@ func abandonStatuses(tx *lifecycle.Tx, commit string) {
 	}
 }
 
+// wantLines keeps comments on the lines that cause a loss or a block, in a request that has ever had one.
+func wantLines(tx *lifecycle.Tx, v view.View, digest string) {
+	if roots, known := v.LineFindings(); known && (len(roots) > 0 || outbox.EverWanted(tx, record.LinesEffect)) {
+		outbox.Want(tx, record.LinesEffect, record.Want{Lines: digest})
+	}
+}
+
 // wantLabel keeps the repository's destroy_label on the requests by which something is lost.
 func wantLabel(tx *lifecycle.Tx, v view.View) {
 	r := v.Request
@@ -103,6 +111,10 @@ func wantLabel(tx *lifecycle.Tx, v view.View) {
 func wantMerge(tx *lifecycle.Tx, v view.View) {
 	if head := v.Request.Facts.Head; MayMerge(v, head) {
 		want := record.Want{Merge: head, After: []string{record.StatusesEffect(head)}}
+		if outbox.EverWanted(tx, record.LinesEffect) {
+			// An open thread of ours could hold back the merge.
+			want.After = append(want.After, record.LinesEffect)
+		}
 		outbox.Want(tx, fmt.Sprint("merge:", v.Last.ID), want)
 	}
 }

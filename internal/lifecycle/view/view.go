@@ -15,6 +15,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/internal/support/sets"
+	"github.com/planwarden/planwarden/rules/cause"
 )
 
 // View is how a merge request stands.
@@ -135,6 +136,22 @@ func Destructive(roots []gate.Root) bool {
 	return slices.ContainsFunc(roots, func(r gate.Root) bool {
 		return r.Planned != nil && !r.Failed() && len(r.Planned.Review.Destructive()) > 0
 	})
+}
+
+// LineFindings lists the unapplied roots with findings that belong on a changed line.
+// While that is not known, as before the head's plans are there, the comments stay as they are.
+func (v View) LineFindings() (roots []cause.Root, known bool) {
+	r := v.Request
+	if r.Ended() || r.Obstacle != nil || r.Source.Head != r.Facts.Head || v.Planning() {
+		return nil, false
+	}
+	for _, root := range v.Unapplied() {
+		byCommand := root.Rollback != 0 || root.Destroy && !root.Gone
+		if !byCommand && slices.ContainsFunc(root.Findings(), cause.Matters) {
+			roots = append(roots, cause.Root{Path: root.Path, Review: root.Planned.Review})
+		}
+	}
+	return roots, true
 }
 
 // Complete reports whether an apply has left nothing of an open request's head to do.
