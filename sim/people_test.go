@@ -99,7 +99,7 @@ func (w *world) randomPatch() patch {
 func (w *world) proceed(r *request) {
 	line := applyLine.FindStringSubmatch(r.text(record.SummaryEffect))
 	switch {
-	case w.hasMissing() && w.chance(0.5):
+	case w.hasMissing() && w.chance(0.5), w.hasDestroyed(r) && w.chance(0.3):
 		w.restore(r)
 	case r.State == forge.Open && w.status(r).State == forge.Success:
 		w.merge(r)

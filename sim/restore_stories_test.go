@@ -54,6 +54,10 @@ func TestAMissingGuestIsRestoredWhereverItsRequestStands(t *testing.T) {
 				w.wantMissing("db", "")
 				w.want(r.State == forge.Closed || w.offered(r) != spent, "the fingerprint that lost the guest is valid again")
 				w.wantRefused(r, "/restore", record.RefuseNothingMissing)
+				if r.State == forge.Open {
+					w.toggleFreeze()
+					w.wantRefused(r, w.offered(r), record.RefuseApprovals)
+				}
 			})
 		})
 	}

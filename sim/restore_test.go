@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/forge"
@@ -18,16 +19,25 @@ import (
 // restoreLine finds the command that the refusal to overwrite a guest offers.
 var restoreLine = regexp.MustCompile("/restore[^`\n]* --confirm [0-9a-f]{12}")
 
-// restore asks for guests back, or confirms the last such command, as one person or another.
+// restore asks for guests back. Where that is refused with a fingerprint, one or two people confirm it.
 func (w *world) restore(r *request) {
-	for _, c := range slices.Backward(r.comments) {
-		if line := restoreLine.FindString(c.Body); line != "" && c.Author == robot && w.chance(0.7) {
-			w.say(r, pick(w, []forge.User{operator, reviewer}), line)
-			return
+	line := "/restore"
+	if !w.hasMissing() || w.chance(0.2) {
+		line += " " + addressOf(w.rng.IntN(2)) + pick(w, []string{"", "", " --confirm " + wrongFingerprint})
+	}
+	id := w.say(r, operator, line)
+	w.runFor(time.Duration(w.rng.IntN(1000)) * time.Millisecond)
+	for _, by := range []forge.User{operator, reviewer} {
+		if confirmed := restoreLine.FindString(r.text(record.ReplyEffect(id))); confirmed != "" && w.chance(0.8) {
+			w.say(r, by, confirmed)
 		}
 	}
-	named := "/restore " + addressOf(w.rng.IntN(2))
-	w.say(r, operator, pick(w, []string{"/restore", "/restore", named, named + " --confirm " + wrongFingerprint}))
+}
+
+// hasDestroyed reports whether a request has destroyed a guest.
+func (w *world) hasDestroyed(r *request) bool {
+	destroyed := func(e *engine) bool { return e.request == r && e.destroyed }
+	return slices.ContainsFunc(w.hosts, func(h *host) bool { return slices.ContainsFunc(h.engines, destroyed) })
 }
 
 // excuse notes the commands that may give a missing guest up.

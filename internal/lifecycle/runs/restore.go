@@ -207,6 +207,8 @@ func replanRestored(tx *lifecycle.Tx, run *record.Run) {
 		// To plan a merged change again would offer to destroy what has just come back.
 		if restored && (!r.Ended() || !root.Done()) {
 			root.Invalidate()
+			// The new plan may be the very one that lost the guest. Who approved that has not approved it again.
+			r.ForgetShowings()
 		}
 	}
 }

@@ -147,7 +147,7 @@ func (v View) LineFindings() (roots []cause.Root, known bool) {
 	}
 	for _, root := range v.Unapplied() {
 		byCommand := root.Rollback != 0 || root.Destroy && !root.Gone
-		if !byCommand && slices.ContainsFunc(root.Findings(), cause.Matters) {
+		if !byCommand && root.Hold == nil && slices.ContainsFunc(root.Findings(), cause.Matters) {
 			roots = append(roots, cause.Root{Path: root.Path, Review: root.Planned.Review})
 		}
 	}
