@@ -182,7 +182,8 @@ func (w *world) step(patience time.Duration) bool {
 	} else {
 		pick(w, moves)()
 	}
-	// Each move has a time of its own.
+	// The move may draw numbers too, so it goes first. Then it gets a time of its own.
+	synctest.Wait()
 	time.Sleep(time.Duration(1+w.rng.IntN(4)) * time.Millisecond)
 	return true
 }
