@@ -202,7 +202,7 @@ func (x *Inspection) lossOf(r *plan.Resource) cluster.Loss {
 	pool, _ := before.Pool()
 	l := cluster.Loss{
 		Address: r.Address, Deposed: r.Deposed, Type: r.Type, Label: r.Label(), Action: r.Action, Guest: guestOf(r), MACs: before.MACs(),
-		VMID: oldVMID(r), Elsewhere: x.elsewhere(r), Pool: pool.Public(), Ignore: before.Unimportable(),
+		VMID: oldVMID(r), Elsewhere: x.elsewhere(r), Pool: pool.Public(),
 		Alteration: r.Alteration,
 	}
 	if after, _ := r.GuestAfter().VMID(); r.Action == plan.Replace {

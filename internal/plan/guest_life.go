@@ -89,21 +89,6 @@ func (g GuestConfig) Datastores() (names []string) {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
-// birthAttributes force a replace, and Proxmox does not keep them.
-var birthAttributes = []string{
-	"clone", "clone_id", "clone_storage", "full_clone", "ostemplate", "password", "ssh_public_keys",
-	"operating_system[0].template_file_id", "initialization[0].user_account", "template",
-}
-
-// Unimportable lists the attributes that are set and that an import cannot
-// read, so that they would replace the imported guest.
-func (g GuestConfig) Unimportable() []string {
-	return slices.DeleteFunc(slices.Clone(birthAttributes), func(path string) bool {
-		v := g.values.Get(strings.Split(path, "[0].")...)
-		return v.Empty() || v.Text() == "0" || v.Text() == "false" || path == "template" && !v.isList() || g.t.kind == VM && strings.Contains(path, ".")
-	})
-}
-
 // ImportID returns the ID by which the provider of a guest's type imports it.
 func ImportID(resourceType, node, vmid string) string {
 	switch resourceType {

@@ -17,7 +17,7 @@ import (
 
 const (
 	thenAgain     = "Then comment /restore again."
-	restoreByHand = "Restore the guest by hand from its archive, and take it into the state with /import."
+	restoreByHand = "Restore the guest by hand from its archive, and put its entry back from an earlier version of the state."
 )
 
 // fault is why a restore cannot go on until a person acts. Its texts are not redacted yet.

@@ -38,8 +38,6 @@ type Loss struct {
 	Datastore string `json:"datastore,omitempty"`
 	// KeepsVMID is true when its replacement is given the same VMID.
 	KeepsVMID bool `json:"keeps_vmid,omitempty"`
-	// Ignore lists the attributes that would replace it once it is imported.
-	Ignore []string `json:"ignore,omitempty"`
 }
 
 // Whole reports whether the guest itself goes, and not only a disk.
