@@ -85,7 +85,7 @@ func TestEveryLinkLeadsToAPageUnderASubPath(t *testing.T) {
 		},
 		"/runs/" + sample.FailedRun: {
 			"The apply failed after a destructive step began", "Ticket I-000118", "RB-12", "replace: the old one is gone",
-			"qmrestore", "pbs-local:backup/vm/1201", "Disk quota exceeded", "Destruction complete", "1 VM will be destroyed and created again", "forces the replace",
+			"/restore", "pbs-local:backup/vm/1201", "Disk quota exceeded", "Destruction complete", "1 VM will be destroyed and created again", "forces the replace",
 		},
 		"/runs/" + sample.RunningRun:         {"The apply is running", "3 of 4 done", "live, with secrets hidden"},
 		"/runs/" + sample.WaitingRun:         {"The apply is waiting", "prod/dns", "1 to change"},

@@ -27,10 +27,7 @@ func (r Reader) restore(run *record.Run) string {
 	restore := run.Restore
 	switch {
 	case run.Phase == record.Refused:
-		return paragraphs(
-			refusedHeading(string(command.Restore)), "Nothing was changed.",
-			list("**In the way**", displacedLines(restore)), bulletRefusals(r.RunRefusals(run)), r.skipped(restore),
-		)
+		return r.refusedRestore(run)
 	case run.Phase == record.Queued && !restore.Begun():
 		return "### ⏳ The restore is waiting\n\nIt waits for " + r.Wait(run.Wait) + ", and then goes on by itself."
 	}
@@ -51,6 +48,15 @@ func (r Reader) restore(run *record.Run) string {
 	return paragraphs(append(blocks, runFooter(run))...)
 }
 
+func (r Reader) refusedRestore(run *record.Run) string {
+	refusals := r.RunRefusals(run)
+	why := bulletRefusals(refusals)
+	if len(refusals) == 1 && run.Refusals[0].Kind == record.RefuseOverwrite {
+		why = paragraphs(list(refusals[0].Reason, displacedLines(run.Restore)), "**Next:** "+refusals[0].Remedy)
+	}
+	return paragraphs(refusedHeading(string(command.Restore)), "Nothing was changed.", why, r.skipped(run.Restore))
+}
+
 func lossesOf(guests []*record.GuestRestore) (lost []record.Missing) {
 	for _, g := range guests {
 		lost = append(lost, g.Lost)
@@ -60,7 +66,8 @@ func lossesOf(guests []*record.GuestRestore) (lost []record.Missing) {
 
 // unrestored lists the guests that are not wholly back.
 func unrestored(restore *record.Restore) []record.Missing {
-	return lossesOf(sets.Filter(restore.Guests, func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }))
+	notDone := func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }
+	return lossesOf(sets.Filter(restore.Guests, notDone))
 }
 
 func hasLeftovers(restore *record.Restore) bool {
@@ -282,7 +289,7 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 		return "The change was never merged, so " + target + " has the code that fits. " +
 			"If other parts of it were applied, reopen it and comment `/rollback` " + where + "."
 	}
-	return "The branch still has the change, so its new plan would destroy what you restored. " +
+	return "While the branch has the change, its plan would destroy what you restored. " +
 		"To go back, comment `/rollback` " + where + ", or push the earlier code. " +
 		"To try the change again, fix the cause first."
 }

@@ -22,6 +22,8 @@ func (v Standing) Summary() report.Summary {
 	}
 	if len(v.Missing) > 0 {
 		s.Next = v.nextWhileMissing(s.Next)
+	} else if s.Next != "" && len(v.restoredAtRisk()) > 0 {
+		s.Next = v.nextAfterRestore(s.Next)
 	}
 	if r.Obstacle != nil {
 		return s

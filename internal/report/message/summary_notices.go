@@ -16,6 +16,9 @@ func (v Standing) notices() (notices []report.Notice) {
 	if len(v.Missing) > 0 {
 		notices = append(notices, v.missingNotice())
 	}
+	if restored := v.restoredAtRisk(); len(restored) > 0 {
+		notices = append(notices, restoredNotice(restored))
+	}
 	if v.Failed() {
 		notices = append(notices, v.failure())
 	}

@@ -18,6 +18,9 @@ var (
 	foreignRef = record.Ref{Forge: "f", Repo: "payroll", Number: 2}
 )
 
+// restoreID is that of a run which has restored web01. A request has it only if a test says so.
+const restoreID = 9
+
 // summaryOf returns the summary and the statuses of a request with one planned root.
 func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summary string, statuses []forge.Status) {
 	t.Helper()
@@ -28,6 +31,7 @@ func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summ
 		}
 		root := gate.Root{Root: &record.Root{Path: "web", State: record.RootPlanned}, Planned: &record.Plan{Review: &review}}
 		v := view.View{Request: tx.Request(ownRef), Roots: []gate.Root{root}}
+		*tx.Run(record.RunKey(ownRef, restoreID)) = *restoreRun(record.Succeeded, record.RestoreProgress{Stage: record.RestoreDone})
 		adjust(&v)
 		standing := Standing{View: v, Reader: ReadersOf(tx, ownRef, testReader.Dialect), tx: tx}
 		summary, statuses = standing.Comment(0), standing.Statuses()
@@ -87,4 +91,13 @@ func TestAHeldRootIsBlamedForNothing(t *testing.T) {
 		wantInOrder(t, statuses[1], "Waiting for !5")
 		wantNone(t, []any{summary, statuses}, "destroyed", "ignore_changes", "--confirm", "block")
 	}
+}
+
+func TestAfterARestoreTheWayBackComesBeforeTheApply(t *testing.T) {
+	restored := func(v *view.View) { v.Request.Restores = []int64{restoreID} }
+	replace := plan.Change{Address: lostGuest("web01").Address, Action: plan.Replace, Destructive: true}
+	summary, _ := summaryOf(t, rules.Review{Changes: []plan.Change{replace}}, restored)
+	wantInOrder(t, summary, "web01 was restored", "destroy it again", "**Next:**", "`/rollback`", "`/apply")
+	summary, _ = summaryOf(t, rules.Review{}, restored)
+	wantNone(t, summary, "restored")
 }

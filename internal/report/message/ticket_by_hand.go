@@ -33,10 +33,12 @@ func stepsByHand(hit []casualty) (steps []ticket.Section) {
 func resourceByHand(c casualty) ticket.Section {
 	step := ticket.Section{
 		Heading: "Check " + c.Label,
-		Text:    "It is no VM or container, so planwarden has no backup of it. If it held data, put that back from your own copy.",
+		Text: "It is no VM or container, so planwarden has no backup of it. " +
+			"If it held data, put that back from your own copy.",
 	}
 	if c.missing() {
-		step.Text += " It counts as missing until a confirmed apply creates it again. If it is not needed any more, give it up:"
+		step.Text += " It counts as missing until a confirmed apply creates it again. " +
+			"If it is not needed any more, give it up:"
 		step.Items = []string{dismissLine(c.Address, c.root)}
 	}
 	return step
@@ -97,7 +99,8 @@ func (g guestByHand) overwrite(archive string) ticket.Section {
 	var text string
 	switch {
 	case g.Alteration == plan.BecomesTemplate:
-		text = "Only a restore turns a template back into a guest. If Proxmox does not overwrite the template, delete it first."
+		text = "Only a restore turns a template back into a guest. " +
+			"If Proxmox does not overwrite the template, delete it first."
 	case !g.Whole():
 		text = "Only a restore of the whole guest brings its earlier hardware back. Data written since the backup is lost."
 	default:

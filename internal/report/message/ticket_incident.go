@@ -70,7 +70,7 @@ func downSections(hit []casualty) []ticket.Section {
 }
 
 func plannedSections(hit []casualty) []ticket.Section {
-	section := ticket.Section{Heading: plannedHeading, Text: "These changes succeeded. Leave them alone unless you go back."}
+	section := ticket.Section{Heading: plannedHeading, Text: "These succeeded. Leave them alone unless you go back."}
 	return casualtySections(section, sets.Filter(hit, func(c casualty) bool { return !c.down() }))
 }
 

@@ -36,10 +36,21 @@ func (d ticketWords) recovery(runs []*record.Run, hit []casualty) []ticket.Secti
 		}
 	}
 	add(lookSteps(hit)...)
-	add(d.restoreSteps(hit)...)
-	add(ticket.Section{Heading: "Choose one of these two ways"})
-	sections = append(sections, d.forward(runs, hit))
-	sections = append(sections, d.back(runs, hit)...)
+	back := d.back(runs, hit)
+	if last := runs[len(runs)-1]; last.WentWrong() {
+		add(restoreSteps(hit)...)
+		add(ticket.Section{Heading: "Choose one of these two ways"})
+		back[0].Heading = "Way B: go back"
+		sections = append(sections, d.finish(last, hit))
+	} else {
+		// A restore may overwrite a guest that works, so the choice comes first.
+		add(keepStep(hit))
+		add(restoreSteps(hit)...)
+		back[0].Heading = "Go back"
+		add(back[0])
+		back = back[1:]
+	}
+	sections = append(sections, back...)
 	add(stepsByHand(hit)...)
 	return sections
 }
@@ -80,7 +91,7 @@ func stateSteps(run *record.Run) (steps []ticket.Section) {
 }
 
 func lookSteps(hit []casualty) []ticket.Section {
-	unsure := sets.Filter(hit, func(c casualty) bool { return c.harm == doubtful && c.Action != plan.Update && c.managed() })
+	unsure := sets.Filter(hit, func(c casualty) bool { return c.harm == doubtful && c.missing() })
 	if len(unsure) == 0 {
 		return nil
 	}
@@ -99,7 +110,7 @@ func lookSteps(hit []casualty) []ticket.Section {
 	return []ticket.Section{step}
 }
 
-func (d ticketWords) restoreSteps(hit []casualty) []ticket.Section {
+func restoreSteps(hit []casualty) []ticket.Section {
 	chosen := sets.Filter(hit, casualty.needsRestore)
 	if len(chosen) == 0 {
 		return nil
@@ -119,27 +130,33 @@ func (d ticketWords) restoreSteps(hit []casualty) []ticket.Section {
 		text = append(text, line)
 	}
 	return []ticket.Section{{
-		Heading: "Bring back " + fewNames(asLosses(chosen)), Text: strings.Join(text, "\n"), Items: []string{restoreDownLine(hit)},
+		Heading: "Bring back " + fewNames(asLosses(chosen)), Text: strings.Join(text, "\n"),
+		Items: []string{restoreDownLine(hit)},
 	}}
 }
 
-// forward is the way that keeps the change.
-func (d ticketWords) forward(runs []*record.Run, hit []casualty) ticket.Section {
-	last := runs[len(runs)-1]
-	if !last.WentWrong() {
-		way := ticket.Section{Heading: "Way A: keep the change", Text: "If the change was right after all, restore nothing."}
-		for _, c := range sets.Filter(hit, casualty.missing) {
-			way.Items = append(way.Items, dismissLine(c.Address, c.root))
-		}
-		if len(way.Items) > 0 {
-			way.Text += " Give up what it destroyed, with your reason in place of TEXT:"
-		}
-		return way
+// keepStep offers to keep a change that succeeded.
+func keepStep(hit []casualty) ticket.Section {
+	step := ticket.Section{
+		Heading: "Decide: go back, or keep the change",
+		Text:    "To go back, go on with the next step. To keep the change, skip all later steps.",
 	}
+	for _, c := range sets.Filter(hit, casualty.missing) {
+		step.Items = append(step.Items, dismissLine(c.Address, c.root))
+	}
+	if len(step.Items) > 0 {
+		step.Text += " Only if you keep it, give up what it destroyed, with your reason in place of TEXT:"
+	}
+	return step
+}
+
+// finish is the way that completes a change whose last run went wrong.
+func (d ticketWords) finish(last *record.Run, hit []casualty) ticket.Section {
 	text := "Fix the cause of the failure. "
 	switch {
 	case d.Request.State == forge.Merged:
-		text += "If the cause is in the code, open a new " + d.Dialect.Noun + " with the fix. If not, comment /plan on this one."
+		text += "If the cause is in the code, open a new " + d.Dialect.Noun + " with the fix. " +
+			"If not, comment /plan on this one."
 	case rolledBack(last):
 		text += d.reopen() + "Comment /rollback again."
 	default:
@@ -150,7 +167,8 @@ func (d ticketWords) forward(runs []*record.Run, hit []casualty) ticket.Section 
 		text += "\nWhat this creates is new and empty, so it needs a confirmation."
 	}
 	if slices.ContainsFunc(hit, casualty.needsRestore) {
-		text += " It also destroys again what you have restored. If you can fix the cause at once, you can skip the restore."
+		text += " It also destroys again what you have restored. " +
+			"You can skip the restore if you do not need the old data, and can fix the cause at once."
 	}
 	return ticket.Section{Heading: "Way A: finish the change", Text: text}
 }
@@ -166,12 +184,12 @@ func (d ticketWords) reopen() string {
 	return ""
 }
 
-// back is the way that undoes the change.
+// back is the way that undoes the change. Its sections have no heading.
 func (d ticketWords) back(runs []*record.Run, hit []casualty) (sections []ticket.Section) {
 	planned := sets.Filter(hit, func(c casualty) bool { return !c.down() && c.restorable })
 	if len(planned) > 0 {
 		sections = append(sections, ticket.Section{
-			Text: "Only for this way, first restore the guests that were changed as planned. " +
+			Text: "To go back, first restore the guests that were changed as planned. " +
 				"A new guest that is in the way is backed up and then erased, after you confirm that.",
 			Items: []string{restoreLine(asLosses(planned))},
 		})
@@ -182,7 +200,8 @@ func (d ticketWords) back(runs []*record.Run, hit []casualty) (sections []ticket
 		code.Text = "The command below opens a revert. Read its plan, apply it if it has changes, and merge it. " +
 			"Until then, " + d.Request.Target + " still has the change."
 	case rolledBack(runs[len(runs)-1]):
-		code.Text = d.reopen() + "The command below drops the rollback, and plans the branch's code. Read that plan, and apply it."
+		code.Text = d.reopen() + "The command below drops the rollback, and plans the branch's code. " +
+			"Read that plan, and apply it."
 		code.Items = []string{"/plan"}
 	default:
 		code.Text = d.reopen() + "The command below plans the way back to the code of " + d.Request.Target + ". " +
@@ -191,10 +210,9 @@ func (d ticketWords) back(runs []*record.Run, hit []casualty) (sections []ticket
 	if slices.ContainsFunc(hit, func(c casualty) bool { return c.restorable }) {
 		code.Text += "\nThat plan must not create or replace a guest that you have restored."
 	}
-	if empty := sets.Filter(hit, func(c casualty) bool { return !c.restorable && c.managed() && c.Action != plan.Update }); len(empty) > 0 {
+	comesBackEmpty := func(c casualty) bool { return !c.restorable && c.managed() && c.Action != plan.Update }
+	if empty := sets.Filter(hit, comesBackEmpty); len(empty) > 0 {
 		code.Text += "\nIt creates " + fewNames(asLosses(empty)) + " again empty: /restore has no backup to use."
 	}
-	sections = append(sections, code)
-	sections[0].Heading = "Way B: go back"
-	return sections
+	return append(sections, code)
 }

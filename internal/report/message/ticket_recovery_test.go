@@ -49,10 +49,10 @@ func TestRecoveryCommands(t *testing.T) {
 		"replaced as planned":  {entry: replaced, want: named + back},
 		"restored since":       {entry: halfReplaced, step: record.Step{Recovered: []string{`vm.all["a"]`}}, want: back},
 		"missing before":       {entry: halfReplaced, step: record.Step{Recreates: []string{`vm.all["a"]`}}, want: back},
-		"destroyed by mistake": {entry: destroyed, step: record.Step{Phase: record.Succeeded}, want: "/restore; " + dismiss + back},
+		"destroyed by mistake": {entry: destroyed, step: record.Step{Phase: record.Succeeded}, want: dismiss + "/restore; " + back},
 		"a template by mistake": {
 			entry: updated, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.Alteration = plan.BecomesTemplate },
-			want: "/restore; " + dismiss + back,
+			want: dismiss + "/restore; " + back,
 		},
 		"a disk by mistake": {
 			entry: updated, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.Disks = []string{"scsi1"} },
