@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 test test-all test-providers lint soak: export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack -trimpath '-gcflags=all=-l -dwarf=false'
 test test-all test-providers lint soak: export GOGC := 300
 
-.PHONY: test-all test-providers bench-load dist check-deploy soak bench bench-review generate build test lint demo tools clean
+.PHONY: test-all test-providers bench-load bench-roots dist check-deploy soak bench bench-review generate build test lint demo tools clean
 
 ## build: the static binary, at bin/planwarden. The tag leaves out gin's MessagePack codec, which is unused.
 build:
@@ -59,6 +59,10 @@ bench: tools
 ## bench-load: 5,000 deliveries at 200 a second, and 50 merge requests at once
 bench-load: tools
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'Load$$' -benchtime 1x -v -timeout 30m ./e2e
+
+## bench-roots: requests of 50 and 500 roots; fails when the larger costs over 12 times as much
+bench-roots: tools
+	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench ManyRoots -benchtime 1x -timeout 30m ./e2e
 
 ## bench-review: reviews of 1,000 and 10,000 VMs; fails when one misses a target
 bench-review:
