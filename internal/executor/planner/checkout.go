@@ -74,6 +74,9 @@ func (co *Checkout) fill(ctx context.Context) error {
 			return err
 		}
 		s.kept.files = git.NewCheckout(s.tree())
+		if err := co.planner.slots.handDown(s); err != nil {
+			return err
+		}
 	}
 	return s.kept.files.Sync(ctx, co.from.tree)
 }

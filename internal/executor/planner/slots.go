@@ -108,7 +108,17 @@ func (p *pool) leave(s *slot) {
 
 // evict wipes those that choose picks from the idle warm slots, which it gets oldest first.
 func (p *pool) evict(choose func(idle []*slot) []*slot) (err error) {
+	for _, s := range p.takeIdle(choose) {
+		err = errors.Join(err, s.wipe())
+		p.give(s)
+	}
+	return err
+}
+
+// takeIdle takes the turns of those that choose picks from the idle warm slots. The caller gives them back.
+func (p *pool) takeIdle(choose func(idle []*slot) []*slot) []*slot {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	var idle []*slot
 	for _, s := range p.slots {
 		if s.users == 0 {
@@ -121,10 +131,24 @@ func (p *pool) evict(choose func(idle []*slot) []*slot) (err error) {
 		s.users++
 		s.turn <- struct{}{}
 	}
-	p.mu.Unlock()
-	for _, s := range chosen {
-		err = errors.Join(err, s.wipe())
-		p.give(s)
+	return chosen
+}
+
+// handDown gives an empty slot the tree of the one that is next to be evicted, if that has the same owner.
+// Every tree has the whole repository, so a request with many roots would otherwise write it once for each.
+func (p *pool) handDown(to *slot) (err error) {
+	donors := p.takeIdle(func(idle []*slot) []*slot {
+		if len(idle) == 0 || len(idle) < p.limit || idle[0].owner != to.owner {
+			return nil
+		}
+		return idle[:1]
+	})
+	for _, donor := range donors {
+		if err = donor.kept.files.Move(to.tree()); err == nil {
+			to.kept.files = donor.kept.files
+		}
+		err = errors.Join(err, donor.wipe())
+		p.give(donor)
 	}
 	return err
 }

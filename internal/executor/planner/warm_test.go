@@ -114,6 +114,42 @@ func TestDiskIsBounded(t *testing.T) {
 	wantOnDisk("")
 }
 
+func TestATreeIsHandedDownOnlyWithinARequestAndClean(t *testing.T) {
+	b := newBench(t)
+	b.repo.Config.Hooks = []config.Hook{{Name: "litter", When: config.BeforePlan, Command: "echo litter | tee ../new >>../data.txt"}}
+	b.push(testbed.Files{
+		config.ProjectFile: "roots: [{path: a, hooks: [litter]}, {path: '[bcd]'}]", "README": "", "data.txt": "clean",
+		"a/main.tf": "", "b/main.tf": "", "d/main.tf": "", "c/main.tf": resource(`"${file("../data.txt")} ${fileexists("../new")}"`),
+	})
+	readme := func(root string) os.FileInfo {
+		// An open file keeps its inode from being used again.
+		file, err := os.Open(filepath.Join(b.slotDir(root), "tree", "README"))
+		must(t, err)
+		t.Cleanup(func() { _ = file.Close() })
+		info, err := file.Stat()
+		must(t, err)
+		return info
+	}
+	b.plan("a")
+	b.plan("b")
+	ofA, ofB := readme("a"), readme("b")
+	wantAll(t, fmt.Sprint(b.plan("c").Plan.Review.Changes), "clean false")
+	if !os.SameFile(ofA, readme("c")) {
+		t.Error("the oldest tree was not handed down")
+	}
+
+	other := b.job("d")
+	other.Owner = "another request"
+	_, err := b.Plan(t.Context(), other)
+	must(t, err)
+	trees, _ := filepath.Glob(filepath.Join(b.data, "work", "*", "tree", "README"))
+	for _, path := range trees {
+		if info, err := os.Stat(path); err != nil || os.SameFile(ofB, info) {
+			t.Errorf("another request got the tree at %s: %v", path, err)
+		}
+	}
+}
+
 func TestSurveyAndDestroy(t *testing.T) {
 	b := newBench(t)
 	b.merge(testbed.Files{

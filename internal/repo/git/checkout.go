@@ -59,6 +59,18 @@ func (c *Checkout) Sync(ctx context.Context, tree *Tree) error {
 	return fill(tree.nodes["."])
 }
 
+// Move takes the folder to a path that does not exist yet.
+func (c *Checkout) Move(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(c.dir, dir); err != nil {
+		return err
+	}
+	c.dir = filepath.Clean(dir)
+	return nil
+}
+
 // Clean removes all that was written or altered since the Sync to tree.
 func (c *Checkout) Clean(tree *Tree) error {
 	_, err := c.prune(tree)
