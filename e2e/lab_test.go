@@ -114,8 +114,8 @@ func (l *lab) configure(s labSetup) {
 	l.setup.repo = fmt.Sprintf("env: %s\napply_env: %s\n", env(tokens["plan"]), env(tokens["apply"]))
 	if providers.Wanted() {
 		file := filepath.Join(l.t.TempDir(), "tofurc")
-		text := fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", providers.Mirror(l.t))
-		must(l.t, os.WriteFile(file, text, 0o600))
+		const text = "provider_installation {\n  filesystem_mirror { path = %q }\n}\n"
+		must(l.t, os.WriteFile(file, fmt.Appendf(nil, text, providers.Mirror(l.t)), 0o600))
 		l.setup.repo += fmt.Sprintf("files: {~/.tofurc: %q}", file)
 	}
 }
@@ -255,10 +255,10 @@ func (l *lab) wantBackups(vmid, n int) {
 	}
 }
 
-// awaitPlanAfterRestore waits until an upgrade would replace the guests again.
-func (l *lab) awaitPlanAfterRestore(r *request) {
+// awaitPlanAfterRestore waits until an upgrade would replace the guests again, and returns the summary.
+func (l *lab) awaitPlanAfterRestore(r *request) string {
 	l.t.Helper()
-	r.await("summary", "a plan in which nothing is missing", func(body string) bool {
+	return r.await("summary", "a plan in which nothing is missing", func(body string) bool {
 		return holds(body, "will be destroyed", "--confirm") && !holds(body, "missing")
 	})
 }

@@ -54,7 +54,12 @@ func aFailedReplaceIsRestored(l *lab) {
 	l.wantOriginal(l.VMID)
 	wantAll(l.t, l.logOf(0, 1)[0], l.originals[l.VMID].Name)
 
-	l.awaitPlanAfterRestore(r)
+	summary := l.awaitPlanAfterRestore(r)
+	wantAll(l.t, summary, "/rollback")
+	if l.setup.approvals > 0 {
+		// The plan is the same as before the failure, but its approval is spent.
+		r.refused(confirmationOf.FindString(summary), "needs 1 approval")
+	}
 	r.outcome(r.say(testbed.Operator, l.commandIn(l.ticket(), "/rollback")), "the way back")
 	eventually(l.t, "a rollback with nothing to apply", func() bool {
 		return slices.ContainsFunc(l.repo.Comments(r.number), func(c testbed.Comment) bool {

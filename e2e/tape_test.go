@@ -198,6 +198,7 @@ func (l *lab) pushState(state []byte) error {
 	if old.Lineage != "" && (pushed.Lineage != old.Lineage || pushed.Serial <= old.Serial) {
 		return fmt.Errorf("cannot push the state %+v over %+v", pushed, old)
 	}
-	l.states.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/"+labRoot, bytes.NewReader(state)))
+	post := httptest.NewRequest(http.MethodPost, "/"+labRoot, bytes.NewReader(state))
+	l.states.ServeHTTP(httptest.NewRecorder(), post)
 	return nil
 }
