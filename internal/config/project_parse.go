@@ -26,6 +26,7 @@ func ParseProject(name string, data []byte) (Project, error) {
 	for i, root := range project.Roots {
 		p.root(item("roots", i), root)
 	}
+	p.samePaths(project)
 	p.states(project)
 	for i, glob := range project.Ignore {
 		p.repoGlob(item("ignore", i), ".", glob)
