@@ -78,7 +78,10 @@ func (co *Checkout) fill(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.kept.files.Sync(ctx, co.from.tree)
+	if err := s.kept.files.Sync(ctx, co.from.tree); err != nil {
+		return err
+	}
+	return co.dropStandIns()
 }
 
 func (co *Checkout) isUnit() bool { return co.root.Engine == "terragrunt" }
@@ -135,6 +138,9 @@ func (co *Checkout) inTime(ctx context.Context, what string, work func(context.C
 // plan makes a plan and reads it. Its secrets join the checkout's, even when it fails.
 func (co *Checkout) plan(ctx context.Context, replace []string) (*plan.Plan, error) {
 	failure := co.engine.Plan(ctx, engine.PlanOptions{File: co.planPath(), Replace: replace, Destroy: co.job.Destroy})
+	if runsRemotely(failure, nil) {
+		return nil, errRunsRemotely
+	}
 	if failure != nil {
 		// A plan that fails halfway is saved too, and knows what is sensitive.
 		printed, _ := co.engine.Show(ctx, co.planPath())
@@ -158,6 +164,9 @@ func (co *Checkout) plan(ctx context.Context, replace []string) (*plan.Plan, err
 func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error) {
 	if co.savedPlan, err = os.ReadFile(co.planPath()); err != nil {
 		return nil, fmt.Errorf("find the saved plan: %w", err)
+	}
+	if runsRemotely(nil, co.savedPlan) {
+		return nil, errRunsRemotely
 	}
 	if printed, err = co.engine.Show(ctx, co.planPath()); err != nil {
 		return nil, err

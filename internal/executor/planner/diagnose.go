@@ -44,10 +44,14 @@ func ending(text string) string {
 // Diagnose returns what went wrong in the checkout, without any secret.
 func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
 	found := Diagnose(err, co.Redactor())
-	if failed, ok := errors.AsType[*engine.Error](err); ok && co.isUnit() {
-		return append(co.explainUnit(failed.Log), found...)
+	failed, ok := errors.AsType[*engine.Error](err)
+	if !ok {
+		return found
 	}
-	return found
+	if co.isUnit() {
+		found = append(co.explainUnit(failed.Log), found...)
+	}
+	return append(co.explainStandIns(failed.Log), found...)
 }
 
 // explainUnit names the causes that Terragrunt's own words do not.

@@ -16,6 +16,7 @@ import (
 
 // Checkout is a folder that is brought from one tree to the next. Files are
 // written byte for byte: .gitattributes has no say, and nothing of git's is there.
+// A stand-in becomes a link to itself, which can be neither read nor taken for absent.
 //
 // What it knows of its files is in memory, out of reach of the code that runs
 // in the folder. A new Checkout therefore trusts nothing that it finds.
@@ -33,8 +34,9 @@ func NewCheckout(dir string) *Checkout {
 
 // Sync makes the folder hold tree and nothing else, and writes only what differs.
 func (c *Checkout) Sync(ctx context.Context, tree *Tree) error {
+	tree.StandIns() // One that git failed to read must not pass for content.
 	present, err := c.prune(tree)
-	if err != nil {
+	if err = errors.Join(err, tree.Err()); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(c.dir)
@@ -102,7 +104,8 @@ func (c *Checkout) prune(tree *Tree) (map[*node]bool, error) {
 	}
 	err := c.walk(func(name string, entry fs.DirEntry) error {
 		n := tree.nodes[name]
-		if mark, same := c.check(n); same {
+		// A change of .gitattributes alone can show a file to be a stand-in.
+		if mark, same := c.check(n); same && (tree.StandIns()[name] == "" || !entry.Type().IsRegular()) {
 			present[n], marks[mark] = true, true
 			return nil
 		}
@@ -150,6 +153,8 @@ func (c *Checkout) write(root *os.Root, tree *Tree, n *node) (err error) {
 	switch {
 	case n.IsDir():
 		err = root.Mkdir(n.path, n.Mode().Perm())
+	case tree.StandIns()[n.path] != "":
+		err = root.Symlink(n.Name(), n.path)
 	case n.gitMode == gitLink:
 		var target []byte
 		if target, err = tree.content(n); err == nil {

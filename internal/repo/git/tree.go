@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -23,6 +24,9 @@ type Tree struct {
 	nodes   map[string]*node
 	objects *objects
 	failure atomic.Pointer[error]
+
+	findStandIns sync.Once
+	standIns     map[string]Filter
 }
 
 // Tree opens a commit or tree.

@@ -18,7 +18,7 @@ type readSet struct {
 	modules  map[string]string
 	workdirs []string
 	files    map[string]string
-	// via are the links and submodules that a known path leads through.
+	// via are the links and submodules that a known path leads through, and the absent content that is needed.
 	via   map[string]string
 	areas []area
 }
@@ -30,6 +30,8 @@ type area struct {
 	// pattern is from dir: a glob, or for a guess a path with holes.
 	pattern string
 	reason  string
+	// quiet marks a guess at something whose absence raises no error, as in fileset().
+	quiet bool
 }
 
 type areaKind uint8
@@ -90,11 +92,17 @@ func (s *readSet) covers(a area, name, rel string) bool {
 	// Documents and configuration are guessed at only by a path that says so.
 	pieces := strings.Split(a.pattern, otherKeys)
 	end := "x" + pieces[len(pieces)-1]
-	if !fits(pieces, rel) && (pieces[0] != "" || !fits(pieces, "/"+rel)) ||
+	if !fitsGuess(a.pattern, rel) ||
 		isDocumentation(rel) && !isDocumentation(end) || isCode(name) && !isCode(end) || s.index.ignores(name) {
 		return false
 	}
 	return a.dir != s.root || pieces[0] != "" || !s.inNestedRoot(name)
+}
+
+// fitsGuess reports whether a path from a guess's folder fits its pattern.
+func fitsGuess(pattern, rel string) bool {
+	pieces := strings.Split(pattern, otherKeys)
+	return fits(pieces, rel) || pieces[0] == "" && fits(pieces, "/"+rel)
 }
 
 // fits reports whether name is made of pieces, with anything between them.

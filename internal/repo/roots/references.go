@@ -16,6 +16,10 @@ type origin struct {
 	// what is "file()" or an attribute's name.
 	what, file string
 	expr       hclsyntax.Expression
+	// quiet is true if an absent file raises no error.
+	quiet bool
+	// late is true if it raises one only in the apply, which may have destroyed something by then.
+	late bool
 }
 
 func (o origin) reason() string { return "read by " + o.what + " in " + o.file }
@@ -24,11 +28,13 @@ func (o origin) reason() string { return "read by " + o.what + " in " + o.file }
 func (t *tracer) site(s scope, at site, file string) {
 	s = s.bind(at.binder)
 	from := origin{what: at.name, file: file, expr: at.expr}
+	from.quiet = at.tried || slices.Contains([]string{"fileset", "fileexists", "source_dir"}, at.name)
 	switch at.kind {
 	case readerCall:
 		from.what += "()"
 		t.reader(s, at.name, at.expr.(*hclsyntax.FunctionCallExpr).Args, from)
 	case inputPath:
+		from.late = true
 		for _, name := range t.paths(s, s.eval(at.expr), from) {
 			if at.name == "source_dir" {
 				t.addArea(place{".", name}, area{kind: everything, reason: from.reason()})
@@ -85,7 +91,10 @@ func (t *tracer) paths(s scope, v value, from origin) (files []string) {
 			if holes.ReplaceAllString(path.Base(name), "") == "" && mentionsKey(from.expr) {
 				kind = keyGuess
 			}
-			if t.guess(s, name, area{kind: kind, reason: "may be " + from.reason() + ", whose path is not known before a plan"}) {
+			reason := "may be " + from.reason() + ", whose path is not known before a plan"
+			// A provider's path with no known start is commonly a URL.
+			quiet := from.quiet || from.late && !strings.HasPrefix(name, holeStart)
+			if t.guess(s, name, area{kind: kind, reason: reason, quiet: quiet}) {
 				t.cannotResolve("%s: the path for %s is %s", from.file, from.what, howFarKnown(name))
 			}
 			continue
@@ -117,6 +126,11 @@ func (t *tracer) guess(s scope, name string, a area) bool {
 		stem, rest = "", rest[up+len("../"):]
 	}
 	a.pattern = stem + otherKeys + path.Clean("x" + rest)[1:]
+	// A path that is wholly unknown and is named like a key is taken to lie in a home.
+	if a.quiet && (known != "" || a.kind != keyGuess) {
+		t.noteUnnoticed(s, known, a)
+	}
+	a.quiet = false
 	if known == "" {
 		t.guessFolders(s, a)
 		return true

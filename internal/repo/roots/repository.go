@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
 const (
@@ -27,6 +29,8 @@ type repository struct {
 	reserve int
 	// index is nil until the tree is surveyed.
 	index *index
+	// standIns are the files whose content git does not hold. Only a git tree tells of them.
+	standIns map[string]git.Filter
 
 	files     map[fileKey]*file
 	modules   map[moduleKey]*module
@@ -68,7 +72,9 @@ func (r *repository) survey() *index {
 		for _, entry := range entries {
 			switch name := path.Join(dir, entry.Name()); {
 			case slices.Contains(caches, entry.Name()):
-				x.submodules[dir] = x.submodules[dir] || entry.Name() == ".git" && dir != "."
+				if entry.Name() == ".git" && dir != "." {
+					x.submodules[dir] = true
+				}
 			case entry.IsDir():
 				walk(name)
 			case entry.Type()&fs.ModeSymlink != 0:
@@ -80,6 +86,9 @@ func (r *repository) survey() *index {
 		}
 	}
 	walk(".")
+	if tree, ok := r.fsys.(*git.Tree); ok {
+		r.standIns = tree.StandIns()
+	}
 	slices.Sort(x.files.all)
 	slices.Sort(x.links.all)
 	r.index = x

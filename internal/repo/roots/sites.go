@@ -27,6 +27,8 @@ type site struct {
 	name   string
 	expr   hclsyntax.Expression
 	binder *binder
+	// tried is true within try() or can(), which hide a failure to read.
+	tried bool
 }
 
 type siteKind uint8
@@ -104,7 +106,7 @@ func bodySites(top, block *hclsyntax.Block, body *hclsyntax.Body, loops *binder)
 		}
 		sites = append(sites, expressionSites(expr, around)...)
 		if kind, ok := attributeKind(top, block, name); ok {
-			sites = append(sites, site{kind, name, expr, loops})
+			sites = append(sites, site{kind: kind, name: name, expr: expr, binder: loops})
 		}
 	}
 	for _, inner := range body.Blocks {
@@ -149,6 +151,13 @@ type siteFinder struct {
 	sites []site
 	loops *binder
 	open  []*binder
+	// tries counts the calls of try() and can() around the node.
+	tries int
+}
+
+func hidesFailure(call *hclsyntax.FunctionCallExpr) bool {
+	name := strings.TrimPrefix(call.Name, "core::")
+	return name == "try" || name == "can"
 }
 
 func (f *siteFinder) Enter(node hclsyntax.Node) hcl.Diagnostics {
@@ -159,14 +168,20 @@ func (f *siteFinder) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		f.loops = f.open[len(f.open)-1]
 	case *hclsyntax.FunctionCallExpr:
 		if name := strings.TrimPrefix(node.Name, "core::"); slices.Contains(readers, name) {
-			f.sites = append(f.sites, site{readerCall, name, node, f.loops})
+			f.sites = append(f.sites, site{readerCall, name, node, f.loops, f.tries > 0})
+		} else if hidesFailure(node) {
+			f.tries++
 		}
 	}
 	return nil
 }
 
 func (f *siteFinder) Exit(node hclsyntax.Node) hcl.Diagnostics {
-	switch node.(type) {
+	switch node := node.(type) {
+	case *hclsyntax.FunctionCallExpr:
+		if hidesFailure(node) {
+			f.tries--
+		}
 	case *hclsyntax.ForExpr:
 		f.open = f.open[:len(f.open)-1]
 	case hclsyntax.ChildScope:

@@ -28,6 +28,8 @@ type tracer struct {
 	parents []string
 	// published are the folders of this repository that a remote source seems to name.
 	published []string
+	// unnoticed are the quiet guesses at files, and unknownSources those at modules.
+	unnoticed, unknownSources []area
 
 	areas     map[area]bool
 	visits    map[string]int
@@ -75,6 +77,7 @@ func (t *tracer) finish() Root {
 		t.reads.areas = append(t.reads.areas, area{dir: ".", kind: allButDocuments, reason: "its configuration is too costly to follow"})
 		t.unresolved = []string{"the configuration is too costly to follow, so every file but documents counts"}
 	}
+	t.declineAbsent()
 	root := t.root
 	root.reads, root.Unresolved = t.reads, t.unresolved
 	root.DependsOn = append(root.DependsOn, root.Settings.DependsOn...)
@@ -162,6 +165,9 @@ func (t *tracer) remoteCall(s scope, name string, call hclsyntax.Attributes) {
 		return strings.HasPrefix(source, holeStart) || isRelative(source)
 	}) {
 		t.cannotResolve("module %q in %s: its source is not known before a plan", name, s.module.dir)
+		for _, possible := range source.strings() {
+			t.noteUnknownSource(s.module.dir, possible)
+		}
 	}
 	s = s.bind(forEach(call, "each", nil))
 	for _, argument := range sortedKeys(call) {
@@ -201,7 +207,8 @@ func (t *tracer) addFile(at place, reason string) string {
 // addArea notes an area whose folder is at.
 func (t *tracer) addArea(at place, a area) {
 	a.dir = t.follow(at, a.reason)
-	if key := (area{a.dir, a.kind, a.pattern, ""}); a.dir != "" && !t.areas[key] && t.spend(len(t.areas)) {
+	key := area{dir: a.dir, kind: a.kind, pattern: a.pattern}
+	if a.dir != "" && !t.areas[key] && t.spend(len(t.areas)) {
 		t.areas[key] = true
 		t.reads.areas = append(t.reads.areas, a)
 	}
@@ -225,8 +232,9 @@ func (t *tracer) followLinks() {
 				continue
 			}
 			reason, isRead := t.reads.opens(link)
-			target, _ := t.repo.resolve(place{".", link})
-			isFolder := len(t.reads.index.files.under(target)) > 0
+			target, via := t.repo.resolve(place{".", link})
+			isFolder := len(t.reads.index.files.under(target)) > 0 ||
+				slices.ContainsFunc(via, func(name string) bool { return t.reads.index.submodules[name] })
 			if !isRead && isFolder {
 				reason, isRead = t.mayEnter(link)
 			}

@@ -22,6 +22,7 @@ func (t *tracer) unitRoot() (runs bool) {
 	for _, name := range unresolved {
 		t.cannotResolve("%s: a dependency's path is %s", u.config.path, howFarKnown(name))
 	}
+	t.declineAbsentDependency(u)
 	if len(u.sources()) == 0 {
 		t.root.EscapingModules = t.escaping
 	}
@@ -56,10 +57,13 @@ func (t *tracer) unitSource(u unit, source string) {
 	case local == "":
 		if strings.HasPrefix(source, holeStart) {
 			t.cannotResolve("%s: terraform.source is %s", u.config.path, howFarKnown(source))
+			t.noteUnknownSource(t.root.Path, source)
 		}
 		t.notePublished(source)
 		reason := "copied beside a module whose code is not in the repository"
 		t.addArea(place{".", path.Dir(u.config.path)}, area{kind: guess, pattern: otherKeys, reason: reason})
+		// That module may list these files, and would not miss one.
+		t.unnoticed = append(t.unnoticed, area{dir: path.Dir(u.config.path), kind: allButDocuments, reason: reason})
 	case hasHole(local):
 		t.cannotResolve("%s: terraform.source is %s", u.config.path, howFarKnown(local))
 		known, _, _ := strings.Cut(local, holeStart)

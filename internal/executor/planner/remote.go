@@ -1,0 +1,29 @@
+package planner
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+)
+
+var errRunsRemotely = errors.New("this root's `remote` or `cloud` backend runs plans and applies on its own servers, " +
+	"where planwarden cannot hold an apply to the reviewed plan: set the workspace's execution mode to Local, " +
+	"or list the folder under `ignore`")
+
+// remoteRefusal matches what the engines say only of a workspace that runs remotely.
+var remoteRefusal = regexp.MustCompile(`(Saving a generated plan is|Run variables are) currently not supported`)
+
+// runsRemotely tells from a plan's failure, or else its saved file, that the workspace runs remotely.
+// The code cannot tell: the execution mode is a setting on the backend's server.
+func runsRemotely(failure error, saved []byte) bool {
+	if failed, ok := errors.AsType[*engine.Error](failure); ok {
+		return remoteRefusal.Match(failed.Log)
+	}
+	// In place of a plan, a cloud backend saves a bookmark of the remote run.
+	var bookmark struct {
+		Format int `json:"remote_plan_format"`
+	}
+	return json.Unmarshal(saved, &bookmark) == nil && bookmark.Format > 0
+}
