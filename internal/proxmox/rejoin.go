@@ -21,6 +21,8 @@ type Leftover struct {
 	What, Reason string
 	// Command does it, as root on a node. It is empty where planwarden does not know enough.
 	Command string
+	// Unsure is true when nobody knows whether the guest ever had it.
+	Unsure bool
 }
 
 // change is one call that puts something back.
@@ -83,7 +85,7 @@ func (c *Client) Rejoin(ctx context.Context, o Original) ([]Leftover, error) {
 	}
 	for _, kind := range o.Unread {
 		what := "its place in " + strings.Replace(string(kind), "the ", "any ", 1)
-		left = append(left, Leftover{What: what, Reason: "the token could not read that before the destroy"})
+		left = append(left, Leftover{What: what, Reason: "the token could not read that before the destroy", Unsure: true})
 	}
 	return left, nil
 }

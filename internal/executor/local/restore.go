@@ -85,7 +85,7 @@ func (g *recovery) restoreArchive(ctx context.Context, found findings) error {
 		}
 	})
 	if proxmox.NeedsRoot(err) {
-		return needsRoot("restore the guest", err, g.Original.Node, g.client.RestoreCommand(ctx, job, erased))
+		return needsRoot("restore the guest", err, g.client.RestoreCommand(ctx, job, erased))
 	}
 	g.progress.ByHand = err == nil && !started && !found.occupant.Ours
 	return err
@@ -100,7 +100,7 @@ func (g *recovery) shutDown(ctx context.Context, replacement cluster.Guest) erro
 		return err
 	}
 	command := proxmox.PowerCommand(replacement, "shutdown") + " --forceStop 1"
-	return needsRoot("shut the replacement down", err, replacement.Node, command)
+	return needsRoot("shut the replacement down", err, command)
 }
 
 func (g *recovery) rejoin(ctx context.Context) error {
@@ -115,6 +115,7 @@ func (g *recovery) rejoin(ctx context.Context) error {
 
 func (g *recovery) leave(left proxmox.Leftover) {
 	shown := record.Leftover{What: g.hide(left.What), Reason: g.hide(left.Reason), Command: g.hide(left.Command)}
+	shown.Unsure = left.Unsure
 	g.progress.Leftovers = append(g.progress.Leftovers, shown)
 }
 

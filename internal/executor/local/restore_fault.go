@@ -8,7 +8,6 @@ import (
 
 	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/proxmox"
@@ -16,7 +15,7 @@ import (
 )
 
 const (
-	thenAgain     = "Then comment /restore again."
+	thenAgain     = "Then comment `/restore` again."
 	restoreByHand = "Restore the guest by hand from its archive, and put its entry back from an earlier version of the state."
 )
 
@@ -32,22 +31,19 @@ func (f *fault) Error() string { return f.summary }
 
 var errOtherInTheWay = &fault{
 	summary: "Another guest is in the way than when this restore began",
-	remedy:  "It was left as it is. Comment /restore again to see which one it is.",
+	remedy:  "It was left as it is. Comment `/restore` again to see which one it is.",
 }
 
 func (g *recovery) stateLocked(id string) *fault {
 	unlock := fmt.Sprintf("/force-unlock %s --root %s", id, g.wanted.Lost.Root)
 	return &fault{
 		summary: "The state is locked",
-		remedy:  "Make sure that whoever holds the lock has stopped, and comment:\n\n" + unlock + "\n\n" + thenAgain,
+		remedy:  "Make sure that whoever holds the lock has stopped, and comment `" + unlock + "`. " + thenAgain,
 	}
 }
 
-func needsRoot(action string, cause error, node, command string) *fault {
-	return &fault{
-		summary: "The token may not " + action, cause: cause, command: command,
-		remedy: fmt.Sprintf("Run the command as root on the node %s. %s", node, thenAgain),
-	}
+func needsRoot(action string, cause error, command string) *fault {
+	return &fault{summary: "The token may not " + action, cause: cause, command: command, remedy: thenAgain}
 }
 
 var occupiedRemedies = map[proxmox.Occupancy]string{
@@ -99,14 +95,14 @@ func (g *recovery) conclude(ctx context.Context, err error) (*record.RestoreFaul
 	if shown.Stage == record.RestoreWaiting {
 		shown.Stage = record.RestoringArchive
 	}
-	detail := g.hide(f.remedy)
+	shown.Summary = g.hide(f.summary)
+	shown.Remedy = g.hide(f.remedy)
 	if f.cause != nil {
-		detail = g.cause(f.cause) + "\n\n" + detail
+		shown.Cause = g.cause(f.cause)
 	}
 	if strings.Contains(shown.Command, redact.Mask) {
-		detail += " In the command, put the real value in place of each " + redact.Mask + "."
+		shown.Remedy += " In the command, put the real value in place of each " + redact.Mask + "."
 	}
-	shown.Errors = []plan.Diagnostic{{Summary: g.hide(f.summary), Detail: detail}}
 	return shown, nil
 }
 

@@ -42,7 +42,7 @@ func (g *recovery) open(ctx context.Context) (err error) {
 	if g.Repo.Proxmox == nil {
 		return &fault{
 			summary: "This repository has no Proxmox cluster",
-			remedy:  "Give it a `proxmox` section in the server's configuration, then comment /restore again.",
+			remedy:  "Give it a `proxmox` section in the server's configuration, then comment `/restore` again.",
 		}
 	}
 	if g.client, err = g.cluster(); err != nil {

@@ -3,7 +3,6 @@ package record
 import (
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
@@ -87,6 +86,8 @@ type Leftover struct {
 	// What is such as "its place in the backup job nightly".
 	What   string `json:"what"`
 	Reason string `json:"reason"`
+	// Unsure is true when nobody knows whether the guest ever had it.
+	Unsure bool `json:"unsure,omitempty"`
 	// Command does it, as root on a node. It may be empty.
 	Command string `json:"command,omitempty"`
 }
@@ -94,8 +95,12 @@ type Leftover struct {
 // RestoreFault is why a guest was not restored, or not wholly.
 type RestoreFault struct {
 	// Stage is the one that failed.
-	Stage  RestoreStage      `json:"stage"`
-	Errors []plan.Diagnostic `json:"errors"`
+	Stage RestoreStage `json:"stage"`
+	// Summary and Remedy are sentences of ours, in which backticks enclose code.
+	// Cause is what the cluster or the engine said, or "".
+	Summary string `json:"summary"`
+	Cause   string `json:"cause,omitempty"`
+	Remedy  string `json:"remedy"`
 	// Command, unless empty, does that stage as root on a node, where the token may not. /restore then does the rest.
 	Command string `json:"command,omitempty"`
 }

@@ -179,24 +179,16 @@ func faultNotes(restore *record.Restore) (blocks []string) {
 		if g.Fault == nil {
 			continue
 		}
-		note := paragraphs("**Why "+markdown.Text(shortName(g.Lost))+" failed**", faultErrors(g.Fault))
+		note := paragraphs("**Why "+markdown.Text(shortName(g.Lost))+" failed**", report.Prose(g.Fault.Summary+"."))
+		if g.Fault.Cause != "" {
+			note = paragraphs(note, markdown.Fence("text", g.Fault.Cause))
+		}
 		if g.Fault.Command != "" {
 			note = paragraphs(note, asRoot(g.Lost, markdown.Code), markdown.Fence("sh", g.Fault.Command))
 		}
-		blocks = append(blocks, note)
+		blocks = append(blocks, paragraphs(note, report.Prose(g.Fault.Remedy)))
 	}
 	return wording.AtMost(blocks, mostShown)
-}
-
-// faultErrors shows a remedy of ours as prose, since a block of output would wrap the command in it.
-func faultErrors(fault *record.RestoreFault) string {
-	const longest = 2000
-	if len(fault.Errors) == 1 {
-		if d := fault.Errors[0]; strings.Contains(d.Detail, "`") && !strings.Contains(d.Detail, "\n") {
-			return report.Prose(markdown.Cut(strings.TrimRight(d.Summary, ".")+". "+d.Detail, longest))
-		}
-	}
-	return report.Diagnostics(fault.Errors, longest)
 }
 
 // asRoot introduces the command that does a stage which the token may not.
@@ -205,7 +197,7 @@ func asRoot(lost record.Missing, quote func(string) string) string {
 	if lost.Guest != nil && lost.Guest.Node != "" {
 		node = quote(lost.Guest.Node)
 	}
-	return "planwarden's token may not do this step. Run it as root on " + node + ":"
+	return "Do this step as root on " + node + ":"
 }
 
 func leftoverNote(restore *record.Restore) string {
@@ -224,6 +216,9 @@ func leftoverNote(restore *record.Restore) string {
 
 func leftoverWords(g *record.GuestRestore, left record.Leftover) string {
 	reason := strings.TrimRight(markdown.Cut(left.Reason, 500), ".")
+	if left.Unsure {
+		return "Check whether " + shortName(g.Lost) + " has lost " + left.What + ": " + reason + "."
+	}
 	return shortName(g.Lost) + " did not get back " + left.What + ": " + reason + "."
 }
 
@@ -298,8 +293,8 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 func restoreLines(run *record.Run) (lines []string) {
 	for _, g := range run.Restore.Guests {
 		line := g.Lost.Label + ": " + guestProgress(g, run)
-		if g.Fault != nil && len(g.Fault.Errors) > 0 {
-			line += ". Error: " + g.Fault.Errors[0].Summary
+		if g.Fault != nil {
+			line += ". Error: " + g.Fault.Summary
 		}
 		lines = append(lines, line)
 		for _, left := range g.Leftovers {

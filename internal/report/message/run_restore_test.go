@@ -7,7 +7,6 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
@@ -40,7 +39,7 @@ func TestAfterARestoreTheNextStepFitsTheRequest(t *testing.T) {
 
 func TestAFailedRestoreGivesTheCommandsThatRemain(t *testing.T) {
 	leftover := record.Leftover{What: "its place in HA", Reason: "permission denied", Command: "ha-manager add vm:101"}
-	fault := &record.RestoreFault{Stage: record.RestoringArchive, Command: "qmrestore x 102", Errors: []plan.Diagnostic{{Summary: "only root"}}}
+	fault := &record.RestoreFault{Stage: record.RestoringArchive, Command: "qmrestore x 102", Summary: "only root"}
 	run := restoreRun(record.Failed,
 		record.RestoreProgress{Stage: record.RestoreDone, Leftovers: []record.Leftover{leftover}},
 		record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault})
@@ -77,8 +76,7 @@ func TestARestoresFailedBackupNamesNoApply(t *testing.T) {
 
 func TestACommandInAFaultsRemedyStaysWhole(t *testing.T) {
 	const line = "`/force-unlock dd53da50-0000-0000-0000-000000000000`"
-	locked := plan.Diagnostic{Summary: "The state is locked", Detail: "Make sure that whoever holds the lock has stopped, and comment " + line + "."}
-	fault := &record.RestoreFault{Stage: record.RestoringState, Errors: []plan.Diagnostic{locked}}
+	fault := &record.RestoreFault{Stage: record.RestoringState, Summary: "The state is locked", Remedy: "Comment " + line + "."}
 	reply := testReader.Run(restoreRun(record.Failed, record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault}))
 	wantInOrder(t, reply, "The state is locked.", line)
 	wantNone(t, reply, "```")

@@ -193,7 +193,7 @@ func (d ticketWords) restoreSections(run *record.Run) []ticket.Section {
 	sections := []ticket.Section{{Text: lead, Items: restoreLines(run)}}
 	for _, g := range run.Restore.Guests {
 		if g.Fault != nil {
-			sections = append(sections, errorSections(g.Lost.Root, g.Fault.Errors)...)
+			sections = append(sections, ticket.Section{Text: paragraphs(g.Fault.Summary+".", g.Fault.Cause, g.Fault.Remedy)})
 		}
 		if g.Fault != nil && g.Fault.Command != "" {
 			sections = append(sections, ticket.Section{Text: asRoot(g.Lost, asIs), Items: []string{g.Fault.Command}})

@@ -118,6 +118,7 @@ func restoreSteps(hit []casualty) []ticket.Section {
 	text := []string{
 		"planwarden made a backup just before the apply. This command restores it, repairs the state, " +
 			"and starts what was running. Its reply shows the progress.",
+		"If planwarden's token may not do a step, the reply gives the command for root, and says how to go on.",
 	}
 	if slices.ContainsFunc(chosen, func(c casualty) bool { return c.Action != plan.Delete }) {
 		text = append(text, "If another guest is in the way, the reply names it and asks you to confirm.")
