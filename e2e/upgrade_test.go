@@ -185,6 +185,7 @@ func (s *oldSite) wantAllCarriedOver() {
 
 	s.wantHoldsCarriedOver()
 
+	s.ticketed.summary("db01 is missing", "I-000001")
 	s.ticketed.push(testbed.Files{"ticketed/main.tf": vm("db01", "1", "fixed")})
 	confirm := confirmationOf.FindString(s.ticketed.planned(`"fixed"`, "--confirm"))
 	s.ticketed.approve(testbed.Reviewer)

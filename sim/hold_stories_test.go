@@ -79,6 +79,19 @@ func TestAnUnsavedStateOutlastsItsRequest(t *testing.T) {
 	})
 }
 
+func TestAClosedRequestSaysHowToClearItsUnsavedState(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.planned(replacing("db"))
+		w.rig = func(e *engine) { e.losesState, e.failsToCreate = true, true }
+		w.do(r, w.offered(r))
+		w.close(r)
+		w.runFor(5 * time.Second)
+		w.wantSummary(r, "push the state", "then comment `/release`. After that: comment `/restore`")
+		w.do(r, "/release")
+		w.wantRefused(r, "/restore")
+	})
+}
+
 func TestAnEmptyPlanOnAnUnsavedStateFreesNothing(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
 		r := w.planned(adding("db"))

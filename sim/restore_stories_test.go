@@ -126,6 +126,15 @@ func TestOverwritingAHealthyGuestTakesASecondPerson(t *testing.T) {
 	}
 }
 
+func TestTheNextStepNamesAllThatItDestroys(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.broken("db")
+		w.push(r, destroying("net"))
+		w.settle()
+		w.wantSummary(r, "again **empty**, and **destroy** g0: `/apply --confirm")
+	})
+}
+
 func TestAMissingGuestIsGivenUpOnlyWithAReason(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
 		r := w.broken("db")
@@ -145,6 +154,7 @@ func TestAGuestWithoutABackupCannotBeRestored(t *testing.T) {
 		r := w.planned(replacing("db"))
 		w.rig = func(e *engine) { e.failsToCreate = true }
 		w.do(r, w.offered(r)+" --no-backup")
+		w.wantIn(w.do(r, "/restor"), "Did you mean `/restore`?")
 		w.wantRefused(r, "/restore", record.RefuseNoArchive)
 		w.wantMissing("db", record.NotReplaced)
 	})

@@ -27,7 +27,7 @@ func (job Job) advise(findings []rules.Finding, changes []plan.Change) {
 			// No edit helps: the code is the target's, and a push drops the rollback.
 			f.Fix, f.Steps, f.Snippet = "To keep it as it is now, drop the rollback with `/plan`.", nil, ""
 		case change.Reason == "replace_because_tainted":
-			f.Fix = "If it is healthy, comment `/untaint " + f.Address + "`."
+			f.Fix = "If it is healthy, comment `/untaint " + f.Address + "`. That keeps it as it is, and brings back no data."
 		case f.Rule == "destroy" && !job.Destroy:
 			f.Fix = strings.TrimSpace(f.Fix + " To leave it running and unmanaged with no edit, comment `/forget " + f.Address + "`.")
 		}

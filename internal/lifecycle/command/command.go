@@ -54,12 +54,25 @@ func Parse(body string) (Command, bool) {
 		return Command{Name: name, Text: textAfter(body, name)}, true
 	case known:
 		return spec.parse(args), true
-	case slash && levenshtein.Distance(word, string(Apply), nil) == 1:
-		return mistyped(name, mistake(record.RefuseMisspeltApply, word)), true
+	case slash && nearest(word) != "":
+		how := mistake(record.RefuseMisspelt, word)
+		how.Names = []string{string(nearest(word))}
+		return mistyped(name, how), true
 	case first == "/planwarden":
 		return mistyped(name, mistake(record.RefuseUnknownCommand, word)), true
 	}
 	return Command{}, false
+}
+
+// nearest returns the command that a word is one letter away from, or "". Only those count
+// for which someone may wait in vain: other bots have commands too.
+func nearest(word string) Name {
+	for _, name := range []Name{Apply, Restore, Dismiss} {
+		if levenshtein.Distance(word, string(name), nil) == 1 {
+			return name
+		}
+	}
+	return ""
 }
 
 func mistake(kind record.RefusalKind, subject string) *record.Refusal {

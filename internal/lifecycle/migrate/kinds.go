@@ -97,6 +97,9 @@ func rewriteTicket(tx *lifecycle.Tx, key string) {
 	if t.AwaitsPlans {
 		tx.WakeRequest()
 	}
+	if t.Live() && t.Kind == record.IncidentTicket && t.Run != 0 {
+		noteLosses(tx, t)
+	}
 	if !t.Open() {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/sets"
@@ -62,9 +63,13 @@ func causeOf(step *record.Step, e plan.Entry) record.MissingCause {
 	return record.MayBeGone
 }
 
-// AfterStep notes what a step that has ended leaves missing, and what it has made again.
+// AfterStep notes what a step that has ended has destroyed, what it leaves missing, and what it has made again.
 func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step) {
 	applied := tx.Records.Plan(step.Plan)
+	if slices.ContainsFunc(step.Ledger.Entries, step.Hit) {
+		tx.Request().Destroyed = sets.Add(tx.Request().Destroyed, step.Root)
+		locks.Spend(tx, applied.Locks, step.Fingerprint)
+	}
 	for _, m := range tx.Records.MissingUnder(applied.Locks) {
 		if slices.ContainsFunc(step.Ledger.Entries, func(e plan.Entry) bool { return replaces(step, applied, e, m) }) {
 			Clear(tx, m)

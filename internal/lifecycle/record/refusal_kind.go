@@ -6,7 +6,7 @@ type RefusalKind string
 // A command is mistyped. Each sets Command.
 const (
 	RefuseUnknownCommand    RefusalKind = "unknown-command"     // Subject
-	RefuseMisspeltApply     RefusalKind = "misspelt-apply"      // Subject
+	RefuseMisspelt          RefusalKind = "misspelt"            // Subject, Names
 	RefuseUnknownFlag       RefusalKind = "unknown-flag"        // Subject
 	RefuseFlagLacksValue    RefusalKind = "flag-lacks-value"    // Subject
 	RefuseFlagTakesNoValue  RefusalKind = "flag-takes-no-value" // Subject

@@ -124,7 +124,7 @@ func settleRoots(tx *lifecycle.Tx, run *record.Run) {
 			continue
 		}
 		if step.Phase != record.Queued {
-			noteLosses(tx, run, step, applied)
+			missing.AfterStep(tx, run, step)
 		}
 		if len(step.Unfinished) > 0 {
 			root.Unfinished = step.Unfinished
@@ -138,15 +138,6 @@ func settleRoots(tx *lifecycle.Tx, run *record.Run) {
 	}
 	// This comes last, since other steps may share these locks.
 	locks.LoseTrack(tx, unknown)
-}
-
-// noteLosses notes on a step's state what it has destroyed there.
-func noteLosses(tx *lifecycle.Tx, run *record.Run, step *record.Step, applied *record.Plan) {
-	if slices.ContainsFunc(step.Ledger.Entries, step.Hit) {
-		tx.Request().Destroyed = sets.Add(tx.Request().Destroyed, step.Root)
-		locks.Spend(tx, applied.Locks, step.Fingerprint)
-	}
-	missing.AfterStep(tx, run, step)
 }
 
 func settleRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied *record.Plan) {

@@ -62,12 +62,26 @@ func collisions(tx *record.Tx, ref record.Ref, cfg *config.Server) (found []Coll
 		claimants := tx.Claimants(name)
 		for _, rival := range claimants {
 			meets := func(own record.Claimant) bool { return own.Ref == ref && rival.Meets(own.Claim) }
-			if i := slices.IndexFunc(claimants, meets); i >= 0 && rival.Ref != ref && canApply(tx, rival.Ref, cfg) {
+			i := slices.IndexFunc(claimants, meets)
+			if i >= 0 && rival.Ref != ref && canApply(tx, rival.Ref, cfg) && !sameGuest(tx, claimants[i], rival) {
 				found = append(found, Collision{Own: claimants[i].Claim, Rival: rival})
 			}
 		}
 	}
 	return found
+}
+
+// sameGuest reports whether two requests plan one guest of one root, as when it is missing. Only one can create it.
+func sameGuest(tx *record.Tx, a, b record.Claimant) bool {
+	rootOf := func(c record.Claimant) string {
+		for _, root := range tx.Request(c.Ref).Roots {
+			if slices.Contains(lastGoodPlan(tx, root).Guests.Claims, c.Claim) {
+				return record.RootKey(c.Ref, root.Path)
+			}
+		}
+		return c.Ref.Key()
+	}
+	return a.Claim == b.Claim && rootOf(a) == rootOf(b)
 }
 
 // canApply reports whether a request can still be applied. One that is no longer served never withdraws its claims.

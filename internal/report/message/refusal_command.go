@@ -15,8 +15,8 @@ func mistake(no record.Refusal) Refusal {
 	switch no.Kind {
 	case record.RefuseUnknownCommand:
 		return Refusal{"There is no command " + typed(no.Subject) + ".", "`/help` lists them."}
-	case record.RefuseMisspeltApply:
-		return Refusal{"There is no command " + typed("/"+no.Subject) + ".", "Did you mean `/apply`?"}
+	case record.RefuseMisspelt:
+		return Refusal{"There is no command " + typed("/"+no.Subject) + ".", "Did you mean " + typed("/"+strings.Join(no.Names, "")) + "?"}
 	case record.RefuseUnknownFlag:
 		reason = fmt.Sprintf("`/%s` has no flag %s.", no.Command, typed("--"+no.Subject))
 	case record.RefuseFlagLacksValue:

@@ -35,7 +35,9 @@ func (r Reader) restoreRefusal(no record.Refusal) Refusal {
 	case record.RefuseNoArchive:
 		return Refusal{"planwarden took no backup of " + subject + " before the apply.", byHand}
 	case record.RefuseNoSnapshot:
-		return Refusal{"planwarden has no copy of the state from before " + subject + " was lost.", byHand}
+		return Refusal{"planwarden has no copy of the state from before " + subject + " was lost.",
+			"Restore the guest from its backup in Proxmox, and put its entry back from an earlier version of the state. " +
+				"Do not import it: that can change or replace it. Then comment " + markdown.Code(dismissLine(no.Subject, no.Root)) + "."}
 	case record.RefuseOverwrite:
 		return r.overwriteRefusal(no, "the same `/restore` with "+markdown.Code("--confirm "+no.Fingerprint))
 	}

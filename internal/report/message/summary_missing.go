@@ -97,6 +97,9 @@ func (v Standing) nextWhileMissing(forPlans string) string {
 	switch {
 	case v.Last != nil && v.Last.Phase == record.Unknown && len(v.Request.Holds) > 0:
 		return "make sure that the engine has stopped, and comment `/release`. After that: " + way
+	case v.Request.Closed() && v.Any(v.ownUnsaved):
+		return "push the state that the failed apply could not save, as its reply says, then comment `/release`. " +
+			"After that: " + way
 	case forPlans == "":
 		return way
 	case v.Applying() || unsettledState && !v.Planning():
@@ -105,11 +108,30 @@ func (v Standing) nextWhileMissing(forPlans string) string {
 	case v.Planning():
 		return way + ". A new plan is being made"
 	case v.Any(func(r gate.Root) bool { return len(r.Recreates()) > 0 && !r.Done() }):
-		return way + ". To create " + byNumber(len(v.Missing), "it", "them") + " again **empty**: " + forPlans
+		return way + ". To create " + byNumber(len(v.Missing), "it", "them") + " again **empty**" + v.furtherLosses() + ": " + forPlans
 	case len(v.Unapplied()) > 0 || len(v.Lost()) == 0:
 		return way + ". For this " + v.Dialect.Noun + ": " + forPlans
 	}
 	return way
+}
+
+// furtherLosses names what an apply destroys beside the half-made replacements of what is missing.
+func (v Standing) furtherLosses() string {
+	var lost []record.Missing
+	for _, root := range v.Unapplied() {
+		if root.Planned == nil || root.Failed() || v.heldByAnother(root) {
+			continue
+		}
+		for _, change := range root.Planned.Review.Destructive() {
+			if !slices.Contains(root.Recreates(), change.Address) {
+				lost = append(lost, record.Missing{Address: change.Address, Label: change.Label(), Guest: change.Guest})
+			}
+		}
+	}
+	if len(lost) == 0 {
+		return ""
+	}
+	return ", and **destroy** " + markdown.Text(fewNames(lost))
 }
 
 func (v Standing) howToRecover() string {
