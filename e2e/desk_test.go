@@ -31,6 +31,7 @@ func TestReviewThenIncidentThenRecovery(t *testing.T) {
 
 	w.itop.LoseNextReplyTo("Attachment")
 	r := w.open(testbed.Files{"web/main.tf": "# none\n"})
+	r.planned("will be destroyed")
 	r.outcome(r.say(testbed.Operator, "/review Is <web01> unused?"), "[R-000001]", "The review is attached")
 	review := w.itop.Tickets()[0]
 	if review.Priority != "4" || review.Fields["org_name"] != itop.OtherOrg || len(review.Attachments) != 1 {

@@ -172,7 +172,9 @@ func TestGuestsAreBackedUpWhereTheyAreAndCheckedAfterwards(t *testing.T) {
 	wantNone(t, d.stored("run/")+d.stored("plan/"), "/1250/", ":1250:", `"1250"`)
 
 	r.reply(r.say(testbed.Operator, "/incident"), "I-000001")
-	wantAll(t, html.UnescapeString(d.itop.Tickets()[0].Description), "pct restore VMID ", " --storage ceph-vm --pool terraform", "qm stop 1201", " 1201 --force 1")
+	ticket := html.UnescapeString(d.itop.Tickets()[0].Description)
+	wantAll(t, ticket, "Bring back dns01 and web01", "/restore", d.pve.Archives(1201)[0], "pct restore NEWID ARCHIVE --storage ceph-vm")
+	wantNone(t, ticket, "/1250/", " 1250")
 }
 
 func TestAClusterThatFaltersAndLacksCalls(t *testing.T) {

@@ -126,6 +126,34 @@ func TestOverwritingAHealthyGuestTakesASecondPerson(t *testing.T) {
 	}
 }
 
+func TestASecondFailureStillLeadsToTheFirstBackup(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.planned(replacing("db"))
+		w.do(r, w.offered(r))
+		w.do(r, "/incident")
+		w.push(r, patch{{"db", 0}: {image: 3, size: 1}})
+		w.settle()
+		w.rig = func(e *engine) { e.failsToCreate = true }
+		w.do(r, w.offered(r))
+		w.wantTickets(2)
+		w.wantIn(fmt.Sprint(w.services.tickets[len(w.services.tickets)-1].Ticket), "is archive0", "/restore")
+		w.wantRefused(r, "/restore")
+		w.wantLive("db", untouched)
+	})
+}
+
+func TestARevertSaysHowToGetTheDataBack(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.applied(destroying("db"))
+		w.merge(r)
+		w.do(r, "/rollback")
+		revert := w.forge.requests[len(w.forge.requests)-1]
+		w.wantSummary(revert, "again empty", "`/restore vm.g0")
+		w.wantRefused(r, "/restore vm.g0")
+		w.wantStatus(revert, forge.Success)
+	})
+}
+
 func TestTheNextStepNamesAllThatItDestroys(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
 		r := w.broken("db")

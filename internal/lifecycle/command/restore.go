@@ -121,11 +121,12 @@ func chooseLosses(g Given, lost, others []record.Missing) (chosen []record.Missi
 	return chosen, refusals
 }
 
-// lossesAt returns the first of the candidates at each address that someone wrote. A guest's name will do too.
+// lossesAt returns the first of the candidates at each address that someone wrote.
+// A guest's name or VMID will do too.
 func lossesAt(written string, candidates []record.Missing) (matches []record.Missing, refusal *record.Refusal) {
 	var roots []string
 	for _, m := range candidates {
-		named := address.Covers(written, m.Address) || m.Guest != nil && m.Guest.Name == written
+		named := address.Covers(written, m.Address) || m.Guest != nil && (m.Guest.Name == written || m.Guest.VMID == written)
 		samePlace := func(other record.Missing) bool { return other.Root == m.Root && other.Address == m.Address }
 		if named && !slices.ContainsFunc(matches, samePlace) {
 			matches = append(matches, m)

@@ -49,6 +49,19 @@ func (r Root) Recreates() (addresses []string) {
 	return addresses
 }
 
+// Originals returns, by those addresses, the archives of the missing resources that have one.
+func (r Root) Originals() map[string]string {
+	archives := map[string]string{}
+	for _, m := range r.Missing {
+		for _, change := range r.Planned.Review.Changes {
+			if m.Archive != "" && m.CreatedBy(change, r.Planned) {
+				archives[change.Address] = m.Archive
+			}
+		}
+	}
+	return archives
+}
+
 // MissingFor lists what is missing from the states of a request's roots, and all that the request has lost.
 func MissingFor(tx *record.Tx, request *record.Request, roots []Root) []record.Missing {
 	var all []record.Missing

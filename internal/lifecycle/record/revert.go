@@ -37,12 +37,20 @@ const revertBranchPrefix = "planwarden-revert-"
 // RevertBranch names the branch that undoes a merged request.
 func RevertBranch(number int64) string { return fmt.Sprint(revertBranchPrefix, number) }
 
-// Reverter returns who asked for a request, if it is one of our reverts. They are its true author.
-func (tx *Tx) Reverter(r *Request) forge.User {
+// Reverts returns the number of the request that this one undoes, if it is on the branch of one of our reverts, or 0.
+func (r *Request) Reverts() int64 {
 	suffix, ours := strings.CutPrefix(r.Facts.Source, revertBranchPrefix)
 	number, err := strconv.ParseInt(suffix, 10, 64)
 	if !ours || err != nil || r.Facts.Fork {
+		return 0
+	}
+	return number
+}
+
+// Reverter returns who asked for a request, if it is one of our reverts. They are its true author.
+func (tx *Tx) Reverter(r *Request) forge.User {
+	if r.Reverts() == 0 {
 		return forge.User{}
 	}
-	return tx.Reversal(r.Ref.With(number)).Asker
+	return tx.Reversal(r.Ref.With(r.Reverts())).Asker
 }

@@ -16,6 +16,8 @@ type Step struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Recreates lists the addresses at which it was confirmed to create a missing resource.
 	Recreates []string `json:"recreates,omitempty"`
+	// Originals holds, for each of those that has one, the archive from before that earlier loss.
+	Originals map[string]string `json:"originals,omitempty"`
 	// Recovered lists the addresses that it has lost, and that are back or were given up.
 	Recovered []string `json:"recovered,omitempty"`
 	// Stopped is why the engine was interrupted, if that was our doing.

@@ -33,6 +33,8 @@ type casualty struct {
 	backup *record.Backup
 	// restorable is true when /restore can bring it back.
 	restorable bool
+	// archive is the one that /restore uses.
+	archive string
 }
 
 // casualties lists those of a run that are not back yet, worst first.
@@ -49,7 +51,15 @@ func casualties(run *record.Run) (all []casualty) {
 			c.harm = harmOf(step, entry)
 			// A backup with another action is that of the guest from which this resource takes a disk.
 			backedUp := c.backup != nil && c.backup.State == record.BackupDone && c.backup.Action == entry.Action
-			c.restorable = backedUp && c.hit && c.managed() && !slices.Contains(step.Recreates, entry.Address)
+			switch {
+			case slices.Contains(step.Recreates, entry.Address):
+				// This run's backup is of an empty replacement. The data is in that of the earlier loss.
+				c.archive = step.Originals[entry.Address]
+				c.restorable = c.archive != ""
+			case backedUp:
+				c.archive = c.backup.Archive
+				c.restorable = c.hit && c.managed()
+			}
 			all = append(all, c)
 		}
 	}

@@ -30,7 +30,7 @@ func (v Standing) notices() (notices []report.Notice) {
 	if r.Obstacle != nil {
 		return append(notices, Obstacle(r.Obstacle))
 	}
-	notices = append(notices, v.rollback()...)
+	notices = slices.Concat(notices, v.rollback(), v.emptyRevert())
 	for _, removal := range r.Removed {
 		if r.Root(removal.Path) == nil {
 			notices = append(notices, v.removal(removal))

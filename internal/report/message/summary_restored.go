@@ -8,6 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // restoredAtRisk lists the guests that were restored here since the last apply, and that a plan on show destroys again.
@@ -32,7 +33,9 @@ func (v Standing) destroys(m record.Missing) bool {
 		if r.Path != m.Root || r.Done() || r.Planned == nil || r.Failed() || v.heldByAnother(r) {
 			return false
 		}
-		return slices.ContainsFunc(r.Planned.Review.Destructive(), func(c plan.Change) bool { return c.Address == m.Address })
+		return slices.ContainsFunc(r.Planned.Review.Destructive(), func(c plan.Change) bool {
+			return c.Address == m.Address || c.MovedFrom == m.Address
+		})
 	})
 }
 
@@ -50,4 +53,38 @@ func (v Standing) nextAfterRestore(forPlans string) string {
 		back = "comment `/rollback`, and merge the revert"
 	}
 	return "to keep what was restored, " + back + ". To destroy it and make the change after all: " + forPlans
+}
+
+// emptyRevert says how to get back the guests that one of our reverts would create without their data.
+func (v Standing) emptyRevert() []report.Notice {
+	number := v.Request.Reverts()
+	if number == 0 {
+		return nil
+	}
+	reverted := v.Request.Ref.With(number)
+	var lost []record.Missing
+	for _, backup := range v.tx.Run(record.RunKey(reverted, v.tx.Request(reverted).LastRun)).Backups.List {
+		m := record.Missing{Root: backup.Root, Address: backup.Address, Label: backup.Label, Guest: &backup.Guest}
+		if backup.State == record.BackupDone && v.createsUnasked(m) {
+			lost = append(lost, m)
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return []report.Notice{{
+		Title: "This revert creates " + fewNames(lost) + " again empty", Grave: true,
+		Body: "To get the data back from the backup, first comment " + markdown.Code(restoreLine(lost)) +
+			" on " + v.link(reverted) + ". This is then planned again.",
+	}}
+}
+
+// createsUnasked reports whether a plan on show creates a resource, which does not count as missing.
+func (v Standing) createsUnasked(m record.Missing) bool {
+	return v.Any(func(r gate.Root) bool {
+		if r.Path != m.Root || r.Done() || r.Planned == nil || r.Failed() || slices.Contains(r.Recreates(), m.Address) {
+			return false
+		}
+		return slices.ContainsFunc(r.Planned.Review.Changes, func(c plan.Change) bool { return m.CreatedBy(c, r.Planned) })
+	})
 }

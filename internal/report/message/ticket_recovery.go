@@ -116,7 +116,7 @@ func restoreSteps(hit []casualty) []ticket.Section {
 		return nil
 	}
 	text := []string{
-		"planwarden made a backup just before the apply. This command restores it, repairs the state, " +
+		"planwarden made a backup just before the loss. This command restores it, repairs the state, " +
 			"and starts what was running. Its reply shows the progress.",
 		"If planwarden's token may not do a step, the reply gives the command for root, and says how to go on.",
 	}
@@ -124,8 +124,8 @@ func restoreSteps(hit []casualty) []ticket.Section {
 		text = append(text, "If another guest is in the way, the reply names it and asks you to confirm.")
 	}
 	for _, c := range chosen {
-		line := "The backup of " + c.Label + " is " + c.backup.Archive + "."
-		if len(c.backup.Unsaved) > 0 {
+		line := "The backup of " + c.Label + " is " + c.archive + "."
+		if c.backup != nil && len(c.backup.Unsaved) > 0 {
 			line += " It lacks " + strings.Join(c.backup.Unsaved, ", ") + ": that data does not come back."
 		}
 		text = append(text, line)
