@@ -118,9 +118,10 @@ func (w *world) meddle(r *request) {
 	say := func(lines ...string) func() { return func() { w.say(r, operator, pick(w, lines)) } }
 	ifOpen := func(do func(*request)) func() {
 		return func() {
-			if r.State == forge.Open {
+			switch r.State {
+			case forge.Open:
 				do(r)
-			} else if r.State == forge.Closed {
+			case forge.Closed:
 				w.reopen(r)
 			}
 		}

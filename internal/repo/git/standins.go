@@ -3,15 +3,8 @@ package git
 import (
 	"bytes"
 	"path"
-)
 
-// Filter is a program that keeps a stand-in for a file in git, and restores the content in a clone.
-type Filter string
-
-// The filters whose stand-ins are recognized.
-const (
-	LFS      Filter = "Git LFS"
-	GitCrypt Filter = "git-crypt"
+	"github.com/planwarden/planwarden/internal/repo/standin"
 )
 
 const (
@@ -23,9 +16,9 @@ const (
 
 // StandIns maps the path of each file whose blob is an LFS pointer or git-crypt's
 // ciphertext to its filter. Callers share the map. Err tells of a failure.
-func (t *Tree) StandIns() map[string]Filter {
+func (t *Tree) StandIns() map[string]standin.Filter {
 	t.findStandIns.Do(func() {
-		t.standIns = map[string]Filter{}
+		t.standIns = map[string]standin.Filter{}
 		usesLFS, usesGitCrypt := t.filtersInUse()
 		for name, n := range t.nodes {
 			mayPoint := n.size >= shortestPointer &&
@@ -37,9 +30,9 @@ func (t *Tree) StandIns() map[string]Filter {
 			_ = t.copy(&start, n)
 			switch {
 			case bytes.HasPrefix(start, []byte(gitCryptHeader)):
-				t.standIns[name] = GitCrypt
+				t.standIns[name] = standin.GitCrypt
 			case mayPoint && string(start) == lfsHeader:
-				t.standIns[name] = LFS
+				t.standIns[name] = standin.LFS
 			}
 		}
 	})

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/planwarden/planwarden/internal/repo/standin"
 )
 
 // maxLinks ends a loop of symbolic links.
@@ -26,7 +28,7 @@ type Tree struct {
 	failure atomic.Pointer[error]
 
 	findStandIns sync.Once
-	standIns     map[string]Filter
+	standIns     map[string]standin.Filter
 }
 
 // Tree opens a commit or tree.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/repo/standin"
 )
 
 // A checkout lacks the content of submodules, of files in Git LFS and of those that git-crypt encrypts.
@@ -40,8 +40,8 @@ func (t *tracer) declineAbsent() {
 }
 
 // ExplainStandIn says why a file that a filter keeps cannot be read, and what to do about it.
-func ExplainStandIn(filter git.Filter) string {
-	if filter == git.GitCrypt {
+func ExplainStandIn(filter standin.Filter) string {
+	if filter == standin.GitCrypt {
 		return "That file is encrypted by git-crypt, and planwarden has no key to it. " +
 			"Take it out of the repository, and supply its content by `env` or `files` in the server's configuration."
 	}

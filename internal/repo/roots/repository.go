@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/repo/standin"
 )
 
 const (
@@ -30,7 +30,7 @@ type repository struct {
 	// index is nil until the tree is surveyed.
 	index *index
 	// standIns are the files whose content git does not hold. Only a git tree tells of them.
-	standIns map[string]git.Filter
+	standIns map[string]standin.Filter
 
 	files     map[fileKey]*file
 	modules   map[moduleKey]*module
@@ -86,13 +86,18 @@ func (r *repository) survey() *index {
 		}
 	}
 	walk(".")
-	if tree, ok := r.fsys.(*git.Tree); ok {
+	if tree, ok := r.fsys.(filtered); ok {
 		r.standIns = tree.StandIns()
 	}
 	slices.Sort(x.files.all)
 	slices.Sort(x.links.all)
 	r.index = x
 	return x
+}
+
+// filtered is a commit's tree, which knows the files of which git has only a stand-in.
+type filtered interface {
+	StandIns() map[string]standin.Filter
 }
 
 // listing finds paths by their folder, without a look at all the others.
