@@ -43,11 +43,13 @@ func TestTheFirstPageShowsWhatIsMissingOrTaintedNow(t *testing.T) {
 
 	lost := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "b", "exit 1")})
 	lost.outcome(lost.say(testbed.Operator, lost.confirm()), "The apply failed")
-	lost.push(testbed.Files{"web/README.md": "anything"})
+	head := lost.push(testbed.Files{"web/README.md": "anything"})
+	lost.planned(head[:7], "has it as tainted")
 	w.repo.Close(testbed.Author, lost.number)
 	w.firstPage("<h1>terraform_data.web01 is missing</h1>", "<b>0</b> Held roots")
 	lost.outcome(lost.say(testbed.Operator, "/dismiss terraform_data.web01 --root web --reason unused"), "gave up")
-	w.firstPage("<b>0</b> Missing or tainted", "<b>0</b> Failed applies")
+	// Its half-made replacement is still there.
+	w.firstPage("<h1>terraform_data.web01 is tainted</h1>")
 }
 
 func TestASignedOutCookieStaysInvalidAfterARestart(t *testing.T) {

@@ -94,7 +94,8 @@ func TestApprovals(t *testing.T) {
 }
 
 func TestPublishedApprovals(t *testing.T) {
-	for file, want := range map[string]int{"approvals_ce.json": 1, "approvals_ee.json": 1, "approvals_without_approved_at.json": 1} {
+	// An approval that no note dates yet is listed too, so that it is known to be older than the next plan.
+	for file, want := range map[string]int{"approvals_ce.json": 1, "approvals_ee.json": 1, "approvals_without_approved_at.json": 2} {
 		f, _ := play(t, canned.Script{
 			"/approvals": canned.JSON(canned.Published(t, "gitlab/api/"+file)),
 			"/versions":  canned.JSON(canned.Published(t, "gitlab/api/versions.json")),
