@@ -87,8 +87,9 @@ type comment struct {
 
 type approval struct {
 	forge.Approval
-	head  string
-	shown map[string]string
+	head string
+	// shown and tied are as for a comment.
+	shown, tied map[string]string
 	// ended is when it was withdrawn, or a push made it old.
 	ended time.Time
 }
@@ -226,6 +227,11 @@ func (s *site) wrote(r *request, c *comment) {
 	}
 	for _, earlier := range append(slices.Clip(r.comments), r.atMerge) {
 		if earlier != nil && s.w.wholeSeconds && earlier.written.Truncate(time.Second).Equal(s.now()) {
+			earlier.tied = maps.Clone(r.shown)
+		}
+	}
+	for _, earlier := range r.approvals {
+		if s.w.wholeSeconds && earlier.At.Equal(s.now()) {
 			earlier.tied = maps.Clone(r.shown)
 		}
 	}

@@ -82,7 +82,7 @@ func (c *comment) confirms() bool {
 // was given before any plan of the root was shown stands for the first.
 func (a *approval) covers(r *request, p *savedPlan, since time.Time) bool {
 	stood := a.User == reviewer && (a.ended.IsZero() || a.ended.After(since))
-	return stood && cmp.Or(a.shown[p.Root], r.firstShown[p.Root]) == p.Digest
+	return stood && (cmp.Or(a.shown[p.Root], r.firstShown[p.Root]) == p.Digest || a.tied[p.Root] == p.Digest)
 }
 
 // checkAlone is the first part of invariant 2: no two applies overlap on a state.
