@@ -80,7 +80,7 @@ type comment struct {
 	written time.Time
 	// shown is what its writer could read in the summary.
 	shown map[string]string
-	// tied is what the summary showed later within that second, which a forge that counts whole seconds cannot tell apart.
+	// tied is what the summary showed later, at a time that the forge's clock cannot tell from its own.
 	tied    map[string]string
 	reacted bool
 }
@@ -167,7 +167,7 @@ func (s *site) merge(r *request, by forge.User) {
 	r.MergedAt = s.now()
 	r.MergedBy = by
 	r.draft.set(false)
-	r.atMerge = &comment{Comment: forge.Comment{Author: by, Body: "/apply"}, written: time.Now(), shown: maps.Clone(r.shown)}
+	r.atMerge = &comment{Comment: forge.Comment{Author: by, Body: "/apply", Created: s.now()}, written: time.Now(), shown: maps.Clone(r.shown)}
 	s.changed(r)
 	s.w.deliveries = append(s.w.deliveries, forge.Hint{Repo: repoPath, RepoID: 1, Branch: "main"})
 }
@@ -226,12 +226,12 @@ func (s *site) wrote(r *request, c *comment) {
 		}
 	}
 	for _, earlier := range append(slices.Clip(r.comments), r.atMerge) {
-		if earlier != nil && s.w.wholeSeconds && earlier.written.Truncate(time.Second).Equal(s.now()) {
+		if earlier != nil && earlier.Created.Equal(s.now()) {
 			earlier.tied = maps.Clone(r.shown)
 		}
 	}
 	for _, earlier := range r.approvals {
-		if s.w.wholeSeconds && earlier.At.Equal(s.now()) {
+		if earlier.At.Equal(s.now()) {
 			earlier.tied = maps.Clone(r.shown)
 		}
 	}

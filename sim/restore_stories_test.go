@@ -142,6 +142,23 @@ func TestASecondFailureStillLeadsToTheFirstBackup(t *testing.T) {
 	})
 }
 
+func TestARestoreThatWaitedForAFailedApplyUsesNoOlderBackup(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.applied(replacing("db"))
+		w.push(r, patch{{"db", 0}: {image: 3, size: 1}})
+		w.settle()
+		_, e := w.applying(r)
+		w.say(r, operator, "/restore vm.g0")
+		w.runFor(time.Second)
+		e.failsToCreate = true
+		e.waits = false
+		w.settle()
+		w.wantMissing("db", record.NotReplaced)
+		w.wantRefused(r, "/restore")
+		w.wantLive("db", replaced)
+	})
+}
+
 func TestARevertSaysHowToGetTheDataBack(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
 		r := w.applied(destroying("db"))

@@ -73,7 +73,11 @@ func restoreBars(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) 
 		for _, name := range lost.Locks {
 			hold = record.Graver(hold, tx.Records.Lock(name).Hold())
 		}
+		lostAgain := func(m record.Missing) bool { return m.Address == lost.Address && !m.Same(lost) }
 		switch {
+		case lost.Cause == "" && slices.ContainsFunc(tx.Records.MissingUnder(lost.Locks), lostAgain):
+			// The apply that it has waited for took a newer backup.
+			return record.Refuse(record.RefuseEarlierFailure)
 		case hold != nil && hold.Kind == record.HoldUnsaved && hold.By == tx.Ref:
 			return []record.Refusal{{Kind: record.RefuseUnsaved, Root: lost.Root}}
 		case hold != nil && hold.Kind != record.HoldUnmerged:
