@@ -44,6 +44,8 @@ sim:
 		$(if $(SEED),-sim.seed $(SEED),-sim.histories $(or $(HISTORIES),20000))
 
 ## lint: gofmt, go vet and golangci-lint, on tests too
+# Each checkout has its own cache: findings cached by another carry its paths, which no exclusion matches.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint:
 	@scripts/tools.sh golangci-lint
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)); \
