@@ -172,13 +172,15 @@ type PlanOptions struct {
 	Replace []string         `json:"replace,omitempty"`
 	Forget  []address.Forget `json:"forget,omitempty"`
 	Import  []Import         `json:"import,omitempty"`
+	// Target limits the plan to some addresses, and what they depend on.
+	Target []string `json:"target,omitempty"`
 	// Rollback is the ID of the comment that asked for the target's code in place of the request's.
 	Rollback int64 `json:"rollback,omitempty"`
 }
 
 // Special reports whether the plan differs from the one that the request's code alone gives.
 func (o PlanOptions) Special() bool {
-	return len(o.Replace)+len(o.Forget)+len(o.Import) > 0 || o.Rollback != 0
+	return len(o.Replace)+len(o.Forget)+len(o.Import)+len(o.Target) > 0 || o.Rollback != 0
 }
 
 // Import is something that exists, and is to be managed at an address.
