@@ -40,7 +40,7 @@ func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeF
 		}
 	}
 	// Where none is needed, approvals are only for the record.
-	if facts.Approvals, facts.Pushers, err = t.Approvals(ctx, request); err != nil && t.Repo.Approvals > 0 {
+	if facts.Approvals, facts.Pushers, err = t.Consent(ctx, request); err != nil && t.Repo.Approvals > 0 {
 		return facts, err
 	}
 	return facts, nil

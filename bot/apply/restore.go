@@ -103,8 +103,7 @@ func (t *turn) overwriteApprovals(ctx context.Context, restore *record.Restore) 
 	if err != nil || request.Deleted {
 		return nil, err
 	}
-	approvals, _, err := t.Approvals(ctx, request.Facts)
-	return approvals, err
+	return t.Approvals(ctx, request.Facts)
 }
 
 func (t *turn) restoreGuest(ctx context.Context, index int, guest executor.Restoration) error {

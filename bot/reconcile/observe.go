@@ -111,7 +111,7 @@ func (r reader) readRequest(ctx context.Context, seen *requests.Observation) (un
 	}
 	if r.Repo.Approvals > 0 && !r.beforeGates && seen.NeedsConsent() {
 		// Only the summary's next step rests on this, so a failure leaves the last answer.
-		if approvals, pushers, err := r.Approvals(ctx, seen.Request); err == nil {
+		if approvals, pushers, err := r.Consent(ctx, seen.Request); err == nil {
 			seen.Consent = &record.Consent{Approvals: approvals, Pushers: pushers}
 		}
 	}

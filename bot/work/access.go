@@ -75,22 +75,32 @@ func (s *Scope) EarlierApprovals(ctx context.Context, r *record.Request) (*recor
 	return earlier, nil
 }
 
-// Approvals returns a request's approvals and, if it has any, who may have pushed its head.
-func (s *Scope) Approvals(
+// Consent returns a request's approvals and, if it has any, who may have pushed its head.
+func (s *Scope) Consent(
 	ctx context.Context, request forge.Request,
 ) (approvals []record.Approval, pushers []forge.User, err error) {
 	request.Repo = s.Path
-	given, err := s.Forge.Approvals(ctx, request)
-	if err != nil || len(given) == 0 {
+	approvals, err = s.Approvals(ctx, request)
+	if err != nil || len(approvals) == 0 {
 		return nil, nil, err
+	}
+	pusher, err := s.Forge.Pusher(ctx, request)
+	return approvals, []forge.User{pusher}, err
+}
+
+// Approvals returns a request's approvals, each with its giver's access.
+func (s *Scope) Approvals(ctx context.Context, request forge.Request) (approvals []record.Approval, err error) {
+	request.Repo = s.Path
+	given, err := s.Forge.Approvals(ctx, request)
+	if err != nil {
+		return nil, err
 	}
 	for _, approval := range given {
 		writer, err := s.Forge.CanWrite(ctx, s.Path, approval.User)
 		if err != nil {
-			return nil, nil, fmt.Errorf("reading an approver's access: %w", err)
+			return nil, fmt.Errorf("reading an approver's access: %w", err)
 		}
 		approvals = append(approvals, record.Approval{Approval: approval, Writer: writer})
 	}
-	pusher, err := s.Forge.Pusher(ctx, request)
-	return approvals, []forge.User{pusher}, err
+	return approvals, nil
 }

@@ -74,8 +74,8 @@ func missingHere(tx *lifecycle.Tx) []record.Missing {
 func pastLosses(tx *lifecycle.Tx) (losses []record.Missing) {
 	for _, run := range slices.Backward(tx.PastRuns()) {
 		for _, step := range run.Steps {
-			for _, entry := range missing.Losses(tx, step) {
-				losses = append(losses, missing.Loss(tx, run, step, entry))
+			for _, loss := range missing.Losses(tx, run, step) {
+				losses = append(losses, loss.Missing)
 			}
 		}
 	}

@@ -2,9 +2,11 @@ package gate
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -29,14 +31,23 @@ func inContext(p *record.Plan, missing []record.Missing, spent []string) *record
 }
 
 func recreations(p *record.Plan, missing []record.Missing) (findings []rules.Finding) {
-	for _, m := range missing {
-		for _, change := range p.Review.Changes {
-			if m.CreatedBy(change, p) {
-				findings = append(findings, rules.Recreation(change, m.Archive != "", m.RunKey()))
+	for m, change := range recreated(p, missing) {
+		findings = append(findings, rules.Recreation(change, m.Archive != "", m.RunKey()))
+	}
+	return findings
+}
+
+// recreated yields each missing resource that a plan creates again, with the change that does so.
+func recreated(p *record.Plan, missing []record.Missing) iter.Seq2[record.Missing, plan.Change] {
+	return func(yield func(record.Missing, plan.Change) bool) {
+		for _, m := range missing {
+			for _, change := range p.Review.Changes {
+				if m.CreatedBy(change, p) && !yield(m, change) {
+					return
+				}
 			}
 		}
 	}
-	return findings
 }
 
 // Recreates lists the addresses at which the root's plan creates a missing resource.
@@ -52,11 +63,9 @@ func (r Root) Recreates() (addresses []string) {
 // Originals returns, by those addresses, the archives of the missing resources that have one.
 func (r Root) Originals() map[string]string {
 	archives := map[string]string{}
-	for _, m := range r.Missing {
-		for _, change := range r.Planned.Review.Changes {
-			if m.Archive != "" && m.CreatedBy(change, r.Planned) {
-				archives[change.Address] = m.Archive
-			}
+	for m, change := range recreated(r.Planned, r.Missing) {
+		if m.Archive != "" {
+			archives[change.Address] = m.Archive
 		}
 	}
 	return archives
@@ -65,23 +74,13 @@ func (r Root) Originals() map[string]string {
 // MissingFor lists what is missing from the states of a request's roots, and all that the request has lost.
 func MissingFor(tx *record.Tx, request *record.Request, roots []Root) []record.Missing {
 	var all []record.Missing
-	note := func(m record.Missing) {
-		if !slices.ContainsFunc(all, m.Same) {
-			all = append(all, m)
-		}
-	}
 	for _, root := range roots {
-		if request.Closed() || request.Ended() && root.Done() {
-			continue // It will plan that state no more.
-		}
-		for _, m := range root.Missing {
-			note(m)
+		// An ended request will plan that state no more.
+		if !request.Closed() && (!request.Ended() || !root.Done()) {
+			all = append(all, root.Missing...)
 		}
 	}
-	for _, m := range LostBy(tx, request) {
-		note(m)
-	}
-	return all
+	return record.DistinctLosses(append(all, LostBy(tx, request)...))
 }
 
 // LostBy lists the missing resources that a request's applies have lost.

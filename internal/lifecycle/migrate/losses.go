@@ -12,13 +12,13 @@ import (
 // noteLosses notes what the failed run of a live incident has left missing. Format 1 kept no such
 // fact, but its tickets list each later run on their roots, and those tell what is back.
 func noteLosses(tx *lifecycle.Tx, t *record.Ticket) {
-	failed := tx.Run(t.Run)
+	failed, since := tx.Run(t.Run), laterRuns(tx, t)
 	for _, step := range failed.Steps {
 		applied := tx.Records.Plan(step.Plan)
 		if step.Phase == record.Queued || applied == nil {
 			continue
 		}
-		for _, later := range laterRuns(tx, t) {
+		for _, later := range since {
 			step.Recovered = append(step.Recovered, putRight(later, step.Root)...)
 		}
 		step.Fingerprint = applied.Review.Fingerprint(step.Root)

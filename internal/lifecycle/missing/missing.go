@@ -14,40 +14,48 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Loss describes what an entry of a step's ledger has destroyed, or may have. It has no cause yet.
-func Loss(tx *lifecycle.Tx, run *record.Run, step *record.Step, entry plan.Entry) record.Missing {
-	applied := tx.Records.Plan(step.Plan)
-	m := record.Missing{
-		Address: entry.Address, Label: entry.Label, Since: tx.Now(), Ref: run.Ref, Run: run.ID, Root: step.Root,
-		Locks: sets.Filter(applied.Locks, func(name string) bool { return !record.IsGroupLock(name) }),
-	}
-	if change := changeAt(applied, entry.Address); change != nil {
-		m.Guest = change.Guest
-	}
-	if backup := run.BackupOf(step.Root, entry.Address); backup != nil {
-		m.Archive = backup.Archive
-	}
-	return m
+// Loss is what an entry of a step's ledger has destroyed, or may have. It has no cause yet.
+type Loss struct {
+	record.Missing
+	Entry plan.Entry
 }
 
-// changeAt returns the change to the current object at an address, or nil.
-func changeAt(p *record.Plan, address string) *plan.Change {
-	current := func(c plan.Change) bool { return c.Address == address && c.Deposed == "" }
-	if i := slices.IndexFunc(p.Review.Changes, current); i >= 0 {
-		return &p.Review.Changes[i]
+// Losses lists what a step has destroyed, and anyone could want back.
+// A deposed object is no such thing, and nor is the half-made replacement of what was missing already.
+func Losses(tx *lifecycle.Tx, run *record.Run, step *record.Step) (losses []Loss) {
+	hit := sets.Filter(step.Ledger.Entries, step.Hit)
+	if len(hit) == 0 {
+		return nil
 	}
-	return nil
+	applied := tx.Records.Plan(step.Plan)
+	changes := currentChanges(applied)
+	stateLocks := sets.Filter(applied.Locks, func(name string) bool { return !record.IsGroupLock(name) })
+	for _, entry := range hit {
+		change, planned := changes[entry.Address]
+		if !planned || change.Label() != entry.Label || slices.Contains(step.Recreates, entry.Address) {
+			continue
+		}
+		m := record.Missing{
+			Address: entry.Address, Label: entry.Label, Guest: change.Guest, Since: tx.Now(),
+			Ref: run.Ref, Run: run.ID, Root: step.Root, Locks: stateLocks,
+		}
+		if backup := run.BackupOf(step.Root, entry.Address); backup != nil {
+			m.Archive = backup.Archive
+		}
+		losses = append(losses, Loss{Missing: m, Entry: entry})
+	}
+	return losses
 }
 
-// Losses lists the entries of a step that destroyed something which anyone could want back.
-// A deposed object is none, and nor is the half-made replacement of what was missing already.
-func Losses(tx *lifecycle.Tx, step *record.Step) []plan.Entry {
-	applied := tx.Records.Plan(step.Plan)
-	return sets.Filter(step.Ledger.Entries, func(e plan.Entry) bool {
-		change := changeAt(applied, e.Address)
-		current := change != nil && change.Label() == e.Label
-		return step.Hit(e) && current && !slices.Contains(step.Recreates, e.Address)
-	})
+// currentChanges returns a plan's changes by address, without those of deposed objects.
+func currentChanges(p *record.Plan) map[string]plan.Change {
+	changes := map[string]plan.Change{}
+	for _, change := range p.Review.Changes {
+		if change.Deposed == "" {
+			changes[change.Address] = change
+		}
+	}
+	return changes
 }
 
 // causeOf returns why a loss leaves its resource missing, or "" if it does not.
@@ -70,14 +78,17 @@ func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step) {
 		tx.Request().Destroyed = sets.Add(tx.Request().Destroyed, step.Root)
 		locks.Spend(tx, applied.Locks, step.Fingerprint)
 	}
-	for _, m := range tx.Records.MissingUnder(applied.Locks) {
-		if slices.ContainsFunc(step.Ledger.Entries, func(e plan.Entry) bool { return replaces(step, applied, e, m) }) {
-			Clear(tx, m)
+	if before := tx.Records.MissingUnder(applied.Locks); len(before) > 0 {
+		done := completedChanges(step, applied)
+		for _, m := range before {
+			if slices.ContainsFunc(done, func(change plan.Change) bool { return replaces(step, applied, change, m) }) {
+				Clear(tx, m)
+			}
 		}
 	}
-	for _, entry := range Losses(tx, step) {
-		m := Loss(tx, run, step, entry)
-		m.Cause = causeOf(step, entry)
+	for _, loss := range Losses(tx, run, step) {
+		m := loss.Missing
+		m.Cause = causeOf(step, loss.Entry)
 		m.Ticket = run.ID
 		if m.Cause != "" && !slices.Contains(step.Recovered, m.Address) {
 			add(tx, m)
@@ -88,14 +99,22 @@ func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step) {
 	}
 }
 
-// replaces reports whether an entry has completed a confirmed create of a missing resource, or its import.
-func replaces(step *record.Step, applied *record.Plan, e plan.Entry, m record.Missing) bool {
-	change := changeAt(applied, e.Address)
-	if change == nil || e.Status != plan.Done && step.Phase != record.Succeeded {
-		return false
+// completedChanges lists the changes to current objects that a step has made in full.
+func completedChanges(step *record.Step, applied *record.Plan) (done []plan.Change) {
+	changes := currentChanges(applied)
+	for _, entry := range step.Ledger.Entries {
+		change, planned := changes[entry.Address]
+		if planned && (entry.Status == plan.Done || step.Phase == record.Succeeded) {
+			done = append(done, change)
+		}
 	}
-	confirmed := slices.Contains(step.Recreates, e.Address) && m.CreatedBy(*change, applied)
-	return confirmed || change.Imported && e.Address == m.Address
+	return done
+}
+
+// replaces reports whether a change is a confirmed create of a missing resource, or its import.
+func replaces(step *record.Step, applied *record.Plan, change plan.Change, m record.Missing) bool {
+	confirmed := slices.Contains(step.Recreates, change.Address) && m.CreatedBy(change, applied)
+	return confirmed || change.Imported && change.Address == m.Address
 }
 
 // CallMistaken makes missing all that some of the request's runs have destroyed, on the word of an /incident.
@@ -115,9 +134,8 @@ func CallMistaken(tx *lifecycle.Tx, runs []int64, ticket int64) {
 }
 
 func addMistaken(tx *lifecycle.Tx, run *record.Run, step *record.Step, ticket int64) {
-	for _, entry := range Losses(tx, step) {
-		if !slices.Contains(step.Recovered, entry.Address) {
-			m := Loss(tx, run, step, entry)
+	for _, loss := range Losses(tx, run, step) {
+		if m := loss.Missing; !slices.Contains(step.Recovered, m.Address) {
 			m.Cause = record.Mistaken
 			m.Ticket = ticket
 			add(tx, m)

@@ -44,9 +44,28 @@ type Missing struct {
 // RunKey is that of the run which lost the resource.
 func (m Missing) RunKey() string { return RunKey(m.Ref, m.Run) }
 
+// lossID is equal for two entries that are about one loss.
+type lossID struct {
+	ref           Ref
+	run           int64
+	root, address string
+}
+
+func (m Missing) id() lossID { return lossID{m.Ref, m.Run, m.Root, m.Address} }
+
 // Same reports whether two entries are about one loss.
-func (m Missing) Same(other Missing) bool {
-	return m.Ref == other.Ref && m.Run == other.Run && m.Root == other.Root && m.Address == other.Address
+func (m Missing) Same(other Missing) bool { return m.id() == other.id() }
+
+// DistinctLosses returns the first entry for each loss.
+func DistinctLosses(entries []Missing) (distinct []Missing) {
+	seen := map[lossID]bool{}
+	for _, m := range entries {
+		if !seen[m.id()] {
+			seen[m.id()] = true
+			distinct = append(distinct, m)
+		}
+	}
+	return distinct
 }
 
 // CreatedBy reports whether a change of a plan makes the resource anew: at its address, at one
@@ -71,15 +90,12 @@ func sameGuest(lost, created *plan.Guest) bool {
 }
 
 // MissingUnder lists what is missing under some locks, each loss once.
-func (tx *Tx) MissingUnder(locks []string) (all []Missing) {
+func (tx *Tx) MissingUnder(locks []string) []Missing {
+	var all []Missing
 	for _, name := range locks {
-		for _, m := range tx.Lock(name).Missing {
-			if !slices.ContainsFunc(all, m.Same) {
-				all = append(all, m)
-			}
-		}
+		all = append(all, tx.Lock(name).Missing...)
 	}
-	return all
+	return DistinctLosses(all)
 }
 
 // Dismissal is a person's word that some missing resources are given up.

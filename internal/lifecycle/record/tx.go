@@ -22,6 +22,8 @@ type Tx struct {
 	loaded  map[string]*entry
 	// writes is nil in a transaction that only reads.
 	writes *store.Change
+	// woken has each of its wake-ups.
+	woken map[store.Wake]bool
 	// audits counts the entries that were added to the audit log.
 	audits int
 	err    error
@@ -41,6 +43,7 @@ func Update(ctx context.Context, s store.Store, change func(*Tx) error) (woken [
 	for try := 1; ; try++ {
 		tx := begin(ctx, s)
 		tx.writes = &store.Change{Expect: map[string]int64{}, Put: map[string][]byte{}}
+		tx.woken = map[store.Wake]bool{}
 		err := tx.run(change)
 		if !errors.Is(err, store.ErrConflict) {
 			for _, wake := range tx.writes.Wake {
@@ -127,7 +130,10 @@ func (tx *Tx) Wake(queue, key string) { tx.WakeAt(queue, key, time.Time{}) }
 
 // WakeAt makes a key due at a time, unless it is due sooner.
 func (tx *Tx) WakeAt(queue, key string, at time.Time) {
-	tx.writes.Wake = append(tx.writes.Wake, store.Wake{Queue: queue, Key: key, At: at})
+	if wake := (store.Wake{Queue: queue, Key: key, At: at}); !tx.woken[wake] {
+		tx.woken[wake] = true
+		tx.writes.Wake = append(tx.writes.Wake, wake)
+	}
 }
 
 // mutable returns the record under key, empty if there is none, and watches it for changes.

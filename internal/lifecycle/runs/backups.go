@@ -16,11 +16,7 @@ import (
 // ListBackups notes in a run each backup that it needs, and keeps what an earlier try has done for it.
 // The wanted ones end the list. Before them come those of the roots that the run has applied already.
 func ListBackups(ctx context.Context, s *lifecycle.Scope, id int64, wanted []record.Backup) (record.Backups, error) {
-	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (record.Backups, error) {
-		run := tx.Run(id)
-		if !run.Pending() {
-			return record.Backups{}, lifecycle.ErrOvertaken
-		}
+	return whilePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) record.Backups {
 		list, earlier := splitBackups(tx, run)
 		var skipped []string
 		for _, backup := range wanted {
@@ -39,7 +35,7 @@ func ListBackups(ctx context.Context, s *lifecycle.Scope, id int64, wanted []rec
 		if len(list)+len(run.Backups.List) > 0 {
 			run.Backups = record.Backups{Revision: run.Backups.Revision + 1, List: list}
 		}
-		return run.Backups, nil
+		return run.Backups
 	})
 }
 

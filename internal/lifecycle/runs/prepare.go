@@ -98,10 +98,8 @@ func Acquire(ctx context.Context, s *lifecycle.Scope, id int64, asked gate.Forge
 		for _, root := range verdict.Roots {
 			names = append(names, root.Locks...)
 		}
-		slices.Sort(names)
-		if ahead := locks.Enqueue(tx, run, slices.Compact(names)); ahead != nil {
-			wait := &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login}
-			return Preparation{Setback: &Setback{Wait: wait}}, nil
+		if back := queueFor(tx, run, names); back != nil {
+			return Preparation{Setback: back}, nil
 		}
 
 		run.Become(record.Preparing)
@@ -117,6 +115,15 @@ func Acquire(ctx context.Context, s *lifecycle.Scope, id int64, asked gate.Forge
 		}
 		return prepared, nil
 	})
+}
+
+// queueFor puts a run in the queues of some locks. It returns a setback until the run is first in each.
+func queueFor(tx *lifecycle.Tx, run *record.Run, names []string) *Setback {
+	ahead := locks.Enqueue(tx, run, slices.Compact(slices.Sorted(slices.Values(names))))
+	if ahead == nil {
+		return nil
+	}
+	return &Setback{Wait: &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login}}
 }
 
 // TooOld reports whether a plan must be made again before a run applies it. One that was made

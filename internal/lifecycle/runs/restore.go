@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,44 +12,24 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/lifecycle/tickets"
 )
 
 // SaveSnapshot commits the sealed copy of a root's state that a run keeps before it destroys something there.
 func SaveSnapshot(ctx context.Context, s *lifecycle.Scope, id int64, root string, sealed []byte) error {
-	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
-		run := tx.Run(id)
-		if !run.Pending() {
-			return lifecycle.ErrOvertaken
-		}
+	return changePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) {
 		tx.Records.SetSnapshot(run.Key(), root, sealed)
-		return nil
-	})
-}
-
-// changeRestore commits a change to a restore that has not ended.
-func changeRestore[T any](
-	ctx context.Context, s *lifecycle.Scope, id int64, do func(*lifecycle.Tx, *record.Run) T,
-) (T, error) {
-	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (answer T, err error) {
-		run := tx.Run(id)
-		if !run.Pending() {
-			return answer, lifecycle.ErrOvertaken
-		}
-		return do(tx, run), nil
 	})
 }
 
 // AcquireRestore queues a restore for the locks of its states. It returns a setback until it has them all.
 func AcquireRestore(ctx context.Context, s *lifecycle.Scope, id int64) (*Setback, error) {
-	return changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) *Setback {
+	return whilePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) *Setback {
 		var names []string
 		for _, guest := range run.Restore.Guests {
 			names = append(names, guest.Lost.Locks...)
 		}
-		slices.Sort(names)
-		if ahead := locks.Enqueue(tx, run, slices.Compact(names)); ahead != nil {
-			return &Setback{Wait: &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login}}
+		if back := queueFor(tx, run, names); back != nil {
+			return back
 		}
 		if run.Phase == record.Queued {
 			if refusals := restoreBars(tx, run); len(refusals) > 0 {
@@ -94,7 +73,7 @@ func restoreBars(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) 
 func ClearRestore(
 	ctx context.Context, s *lifecycle.Scope, examined *record.Run, approvals []record.Approval,
 ) (*Setback, error) {
-	return changeRestore(ctx, s, examined.ID, func(tx *lifecycle.Tx, run *record.Run) *Setback {
+	return whilePending(ctx, s, examined.ID, func(tx *lifecycle.Tx, run *record.Run) *Setback {
 		restore := run.Restore
 		for i, guest := range examined.Restore.Guests {
 			restore.Guests[i].Site = guest.Site
@@ -141,7 +120,7 @@ func refusedBefore(tx *lifecycle.Tx, run *record.Run) (refused []*record.Run) {
 // BeginGuest commits that the restore of a guest begins, and reports whether it may.
 // A /cancel spares those that have not.
 func BeginGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int) (bool, error) {
-	return changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
+	return whilePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
 		guest := run.Restore.Guests[index]
 		if guest.Stage != record.RestoreWaiting {
 			return !guest.Over()
@@ -165,40 +144,30 @@ func BeginGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int) (b
 
 // SaveGuest commits how far the restore of a guest has come. Once it is done, the guest is no longer missing.
 func SaveGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int, progress record.RestoreProgress) error {
-	_, err := changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
+	return changePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) {
 		guest := run.Restore.Guests[index]
 		guest.RestoreProgress = progress
 		if progress.Stage == record.RestoreDone {
 			missing.Clear(tx, guest.Lost)
 		}
 		outbox.ReplyToRun(tx, run)
-		return true
 	})
-	return err
 }
 
 // EndRestore commits a restore's outcome.
 func EndRestore(ctx context.Context, s *lifecycle.Scope, id int64) error {
-	_, err := changeRestore(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
-		concludeRestore(tx, run)
-		return true
-	})
-	return err
+	return changePending(ctx, s, id, concludeRestore)
 }
 
 // concludeRestore ends a restore that may have changed something, and has its roots planned again.
 func concludeRestore(tx *lifecycle.Tx, run *record.Run) {
-	news := record.News{Event: record.ChatApplied, Run: run.ID, Phase: record.Succeeded}
-	unrestored := func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }
-	if slices.ContainsFunc(run.Restore.Guests, unrestored) {
-		news.Event = record.ChatFailed
-		news.Phase = record.Failed
+	phase := record.Succeeded
+	if slices.ContainsFunc(run.Restore.Guests, func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }) {
+		phase = record.Failed
 	}
-	run.Become(news.Phase)
+	run.Become(phase)
 	replanRestored(tx, run)
-	end(tx, run, record.Audit{Restore: auditRestore(run)})
-	tickets.LogRun(tx, run)
-	outbox.Announce(tx, fmt.Sprintf("run:%d:%s", run.ID, run.Phase), news)
+	endAndTell(tx, run, record.Audit{Restore: auditRestore(run)})
 }
 
 // replanRestored outdates the plans of the states that a restore may have changed.

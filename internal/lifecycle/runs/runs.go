@@ -12,6 +12,7 @@
 package runs
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
@@ -80,13 +81,18 @@ func announce(tx *lifecycle.Tx, run *record.Run, phase record.Phase) {
 		tickets.OpenIncident(tx, run)
 		tx.Observe(lifecycle.Observer.DestructiveFailure)
 	}
-	end(tx, run, record.Audit{Apply: auditApply(run)})
+	endAndTell(tx, run, record.Audit{Apply: auditApply(run)})
+}
+
+// endAndTell is end for a run that its roots' tickets and chat hear of.
+func endAndTell(tx *lifecycle.Tx, run *record.Run, entry record.Audit) {
+	end(tx, run, entry)
 	tickets.LogRun(tx, run)
-	news := record.News{Event: record.ChatApplied, Run: run.ID, Phase: phase}
+	news := record.News{Event: record.ChatApplied, Run: run.ID, Phase: run.Phase}
 	if run.WentWrong() {
 		news.Event = record.ChatFailed
 	}
-	outbox.Announce(tx, fmt.Sprintf("run:%d:%s", run.ID, phase), news)
+	outbox.Announce(tx, fmt.Sprintf("run:%d:%s", run.ID, run.Phase), news)
 }
 
 // end commits a run that has reached its last phase, together with its reply.
@@ -125,4 +131,26 @@ func auditApply(run *record.Run) *record.AuditApply {
 		apply.Roots = append(apply.Roots, record.AuditRoot{Path: step.Root, Counts: step.Counts})
 	}
 	return apply
+}
+
+// whilePending commits a change to a run that has neither started nor ended.
+func whilePending[T any](
+	ctx context.Context, s *lifecycle.Scope, id int64, change func(*lifecycle.Tx, *record.Run) T,
+) (T, error) {
+	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (answer T, err error) {
+		run := tx.Run(id)
+		if !run.Pending() {
+			return answer, lifecycle.ErrOvertaken
+		}
+		return change(tx, run), nil
+	})
+}
+
+// changePending is whilePending for a change that has no answer.
+func changePending(ctx context.Context, s *lifecycle.Scope, id int64, change func(*lifecycle.Tx, *record.Run)) error {
+	_, err := whilePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) struct{} {
+		change(tx, run)
+		return struct{}{}
+	})
+	return err
 }
