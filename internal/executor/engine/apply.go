@@ -119,18 +119,11 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 		[]step{{Dir: apply.dir, Args: apply.args, Env: apply.env, Wrapped: s.isUnit()}},
 		s.hookSteps(config.AfterApply, extra),
 	)
-	var protection sandbox.Protection
 	var err error
-	if host := s.engines.opts.Sandbox; host != nil {
-		if protection, err = host.Protection(); err != nil {
-			return nil, err
-		}
-	}
 	for i, st := range steps {
 		if steps[i].Confinement, err = s.confine(st.Env, st.Args[0], nil, s.applyRules(dir, st)...); err != nil {
 			return nil, err
 		}
-		steps[i].Confinement.Supervised = protection.Supervisor
 	}
 	return json.Marshal(steps)
 }

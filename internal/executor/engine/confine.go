@@ -19,8 +19,6 @@ type confinement struct {
 	// Sockets, unless empty, is where it gets a folder with a short path,
 	// since that of its temporary folder is too long for a socket's.
 	Sockets string
-	// Supervised has the runner guard the metadata of files against a step of an apply.
-	Supervised bool
 }
 
 // confine returns the confinement of a process of the job, given its variables and any further rules.

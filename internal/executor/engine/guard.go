@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
@@ -52,7 +51,7 @@ func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 type SandboxStatus struct {
 	// Summary is a sentence for the operator.
 	Summary string
-	// Weak is true when there is no sandbox, or the kernel leaves gaps in it.
+	// Weak is true when there is no sandbox.
 	Weak bool
 }
 
@@ -72,10 +71,7 @@ func CheckSandbox(cfg *config.Server) (SandboxStatus, error) {
 	if protection.Namespaces {
 		summary = "plans and applies run in a Landlock sandbox, and plans in their own mount and PID namespaces"
 	}
-	if len(protection.Gaps) > 0 {
-		summary += "; on this host " + strings.Join(protection.Gaps, ", and ")
-	}
-	return SandboxStatus{Summary: summary, Weak: len(protection.Gaps) > 0}, err
+	return SandboxStatus{Summary: summary}, err
 }
 
 func secretsOf(cfg *config.Server) []sandbox.Secret {

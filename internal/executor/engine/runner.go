@@ -178,6 +178,7 @@ func (s supervisor) wait(cmd *exec.Cmd) {
 			ended, watch.step = nil, 0
 		case <-ticker.C:
 			_ = watch.look() // What fails is tried again on the next round.
+			sandbox.ReapOrphans(cmd.Process.Pid)
 		}
 	}
 	if stopped(s.dir) != "" {

@@ -24,7 +24,7 @@ func (c confinement) start(cmd *exec.Cmd) (cleanUp func(), err error) {
 	if c.Rules == nil {
 		err = cmd.Start()
 	} else {
-		err = sandbox.Start(cmd, rules, c.Supervised)
+		err = sandbox.Start(cmd, rules)
 	}
 	if err != nil {
 		cleanUp()

@@ -27,4 +27,6 @@ type Command struct {
 
 	// name, unless empty, is what the program is told that it is called.
 	name string
+	// abi, unless 0, is an older version of Landlock to use in place of the kernel's. Tests set it.
+	abi uintptr
 }

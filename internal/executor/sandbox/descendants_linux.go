@@ -10,7 +10,29 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
+
+// adoptOrphans makes this process a subreaper, so that all that it starts stays its descendant.
+func adoptOrphans() error {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("adopt the sandbox's orphans: %w", err)
+	}
+	return nil
+}
+
+// ReapOrphans reaps the children of this process that have ended, but for the one that it started itself.
+func ReapOrphans(started int) {
+	if l, err := thisKernel(); err != nil || l.coversSignals() {
+		return // Start has adopted none.
+	}
+	for _, pid := range children() {
+		if pid != started {
+			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG|syscall.WALL, nil)
+		}
+	}
+}
 
 // killDescendants returns when this process has no child left. It must be a subreaper: the children of
 // a killed process then become its own, and are killed in the next round. Only children are signalled,

@@ -79,16 +79,8 @@ func Support() error {
 	return err
 }
 
-// gaps lists what this kernel leaves a confined process free to do.
-func (l landlock) gaps(p Protection) (gaps []string) {
-	if !p.Supervisor {
-		gaps = append(gaps, "an approved apply can change the modes of the service's files")
-	}
-	if l.files&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX == 0 {
-		gaps = append(gaps, "a plan can connect to the host's Unix sockets")
-	}
-	return gaps
-}
+func (l landlock) coversSockets() bool { return l.files&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0 }
+func (l landlock) coversSignals() bool { return l.scopes&unix.LANDLOCK_SCOPE_SIGNAL != 0 }
 
 // Conceal closes this process's memory and environment to the others of its user.
 func Conceal() error {
@@ -99,24 +91,26 @@ func Conceal() error {
 }
 
 // Start is cmd.Start for a process that, with all its descendants, has only the rules' access.
-// If it is supervised, this process decides which files it may change the metadata of.
+// This process supervises what Landlock does not cover. It may adopt orphans for that, and must call ReapOrphans.
 //
 // Landlock and seccomp bind a thread and what it forks. So one thread is confined, starts the
 // process and ends. For that moment the two are in one sandbox, and only Conceal keeps them apart.
-func Start(cmd *exec.Cmd, rules []Rule, supervised bool) error {
+func Start(cmd *exec.Cmd, rules []Rule) error {
 	l, err := thisKernel()
 	if err != nil {
 		return err
 	}
-	if supervised {
-		return l.start(cmd, rules, superviseFiles)
+	if !l.coversSignals() {
+		if err := adoptOrphans(); err != nil {
+			return err
+		}
 	}
-	return l.start(cmd, rules, superviseNothing)
+	return l.start(cmd, rules, superviseApply)
 }
 
 func (l landlock) start(cmd *exec.Cmd, rules []Rule, level supervision) error {
-	supervised := level != superviseNothing
-	filter, err := newFilter(l, level)
+	supervised := l.needsListener(level)
+	filter, err := newFilter(l, level, rules)
 	if err != nil {
 		return err
 	}
@@ -125,18 +119,20 @@ func (l landlock) start(cmd *exec.Cmd, rules []Rule, level supervision) error {
 		return fmt.Errorf("make the sandbox: %w", err)
 	}
 	defer func() { _ = unix.Close(ruleset) }()
-	// The folders are resolved now, before the process can change a link.
-	folders := changeableFolders(rules)
+	// The paths are resolved now, before the process can change a link.
+	s := &supervisor{folders: changeableFolders(rules), sockets: existing(pathsWith(rules, Write, Connect))}
 	return onSpareThread(func() error {
 		if err := errors.Join(Conceal(), dropCapabilities(), restrict(ruleset)); err != nil {
 			return fmt.Errorf("enter the sandbox: %w", err)
 		}
-		listener, err := installFilter(filter, supervised)
-		if err != nil {
+		if s.listener, err = installFilter(filter, supervised); err != nil {
 			return fmt.Errorf("enter the sandbox: %w", err)
 		}
 		if supervised {
-			go supervisor{listener: listener, folders: folders}.run() // It gets a thread that is not confined.
+			if s.ruleset, err = unix.FcntlInt(uintptr(ruleset), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+				return errors.Join(fmt.Errorf("enter the sandbox: %w", err), unix.Close(s.listener))
+			}
+			go s.run() // It gets a thread that is not confined.
 		}
 		return cmd.Start()
 	})

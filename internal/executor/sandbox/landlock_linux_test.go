@@ -2,21 +2,19 @@ package sandbox
 
 import "testing"
 
-func TestOlderKernelsNameTheirGaps(t *testing.T) {
-	supervised, both := Protection{Supervisor: true}, Protection{Supervisor: true, Namespaces: true}
+func TestWhatEachKernelCovers(t *testing.T) {
 	for _, tt := range []struct {
-		abi, errata uintptr
-		protection  Protection
-		files       uint64
-		gaps        int
+		abi, errata      uintptr
+		files            uint64
+		signals, sockets bool
 	}{
-		{1, 0, supervised, 0x1fff, 1}, {2, 0, both, 0x3fff, 1}, {4, 0, supervised, 0x7fff, 1},
-		{6, 2, supervised, 0xffff, 1}, {9, 7, supervised, 0x1ffff, 0},
-		{9, 7, Protection{Namespaces: true}, 0x1ffff, 1}, {99, 7, both, 0x1ffff, 0},
+		{1, 0, 0x1fff, false, false}, {2, 0, 0x3fff, false, false}, {4, 0, 0x7fff, false, false},
+		{6, 0, 0xffff, false, false}, {6, 2, 0xffff, true, false},
+		{9, 7, 0x1ffff, true, true}, {99, 7, 0x1ffff, true, true},
 	} {
 		l := landlockOf(tt.abi, tt.errata)
-		if gaps := l.gaps(tt.protection); l.files != tt.files || len(gaps) != tt.gaps {
-			t.Errorf("%+v: rights %#x, gaps %q", tt, l.files, gaps)
+		if l.files != tt.files || l.coversSignals() != tt.signals || l.coversSockets() != tt.sockets {
+			t.Errorf("%+v: got %+v", tt, l)
 		}
 	}
 }

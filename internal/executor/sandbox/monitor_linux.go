@@ -9,8 +9,6 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // The monitor is a short-lived copy of this program, and the parent of one sandboxed command. It
@@ -47,6 +45,8 @@ type monitorJob struct {
 	Namespaces bool
 	// Hidden are the folders to cover in the mount namespace.
 	Hidden []string
+	// ABI is that of Command.
+	ABI uintptr
 	// UID and GID are the service's.
 	UID, GID int
 }
@@ -95,15 +95,18 @@ func monitor(control *json.Decoder) (syscall.WaitStatus, error) {
 	if err != nil {
 		return 0, err
 	}
+	if job.ABI != 0 {
+		kernel = landlockOf(job.ABI, 0)
+	}
 	level := superviseAll
 	if job.Namespaces {
-		level = superviseNothing // The namespaces do the supervisor's work.
+		level = superviseSockets
 		if err := prepareNamespaces(job); err != nil {
 			return 0, fmt.Errorf("prepare the sandbox's namespaces: %w", err)
 		}
 	} else {
-		if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-			return 0, fmt.Errorf("adopt the sandbox's orphans: %w", err)
+		if err := adoptOrphans(); err != nil {
+			return 0, err
 		}
 		// In a PID namespace, the kernel does this when the monitor exits.
 		defer killDescendants()

@@ -21,7 +21,10 @@ func (h *Host) Protection() (Protection, error) { return Protection{}, errNotLin
 func Conceal() error { return nil }
 
 // Start starts nothing.
-func Start(*exec.Cmd, []Rule, bool) error { return errNotLinux }
+func Start(*exec.Cmd, []Rule) error { return errNotLinux }
+
+// ReapOrphans has none to reap.
+func ReapOrphans(int) {}
 
 // Run runs nothing.
 func (h *Host) Run(context.Context, Command) (syscall.WaitStatus, error) { return 0, errNotLinux }

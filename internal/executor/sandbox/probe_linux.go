@@ -27,7 +27,7 @@ func probe(namespaces bool) error {
 	c := Command{Args: []string{ownProgram}, Env: []string{}, Dir: "/", Rules: rules, name: probeName}
 	status, err := runMonitored(ctx, c, namespaces, nil)
 	if err == nil && status != 0 {
-		return errors.New("planwarden may not read the memory of its child processes (see kernel.yama.ptrace_scope)")
+		return errors.New("planwarden may not read the memory of its child processes")
 	}
 	return err
 }
@@ -44,20 +44,13 @@ func (h *Host) usesNamespaces() bool { return h.namespaces && probeNamespaces() 
 
 // Protection returns how the host confines commands, or why it cannot keep them from the service's files.
 func (h *Host) Protection() (Protection, error) {
-	l, err := thisKernel()
-	if err != nil {
+	if err := Support(); err != nil {
 		return Protection{}, err
 	}
-	unsupervised := probeSupervisor()
-	p := Protection{Namespaces: h.usesNamespaces(), Supervisor: unsupervised == nil}
-	if !p.Namespaces && !p.Supervisor {
-		noNamespaces := errors.New("sandbox.namespaces is false")
-		if h.namespaces {
-			noNamespaces = probeNamespaces()
-		}
-		return p, fmt.Errorf("a plan could change the modes of the service's files: "+
-			"there are no namespaces (%w), and no seccomp supervisor (%w)", noNamespaces, unsupervised)
+	if err := probeSupervisor(); err != nil {
+		return Protection{}, fmt.Errorf("the service's files and sockets cannot be protected without a seccomp listener: %w "+
+			"(it needs kernel.yama.ptrace_scope below 2, and no container that intercepts system calls, "+
+			"such as LXC with mknod=1)", err)
 	}
-	p.Gaps = l.gaps(p)
-	return p, nil
+	return Protection{Namespaces: h.usesNamespaces()}, nil
 }

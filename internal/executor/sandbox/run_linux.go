@@ -36,6 +36,7 @@ func runMonitored(ctx context.Context, c Command, namespaces bool, hidden []stri
 		Namespaces: namespaces, Hidden: hidden, UID: os.Geteuid(), GID: os.Getegid(),
 	}
 	job.Args[0] = cmp.Or(c.name, job.Path)
+	job.ABI = c.abi
 
 	cmd := exec.CommandContext(ctx, ownProgram)
 	cmd.Args, cmd.Env, cmd.Dir = []string{monitorName}, []string{"GOMAXPROCS=2"}, "/"

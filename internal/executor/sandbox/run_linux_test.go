@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -27,7 +25,8 @@ type bench struct {
 	top   string
 	host  *Host
 	rules []Rule
-	gaps  string
+	// abi is that of every command.
+	abi uintptr
 }
 
 func withAndWithoutNamespaces(t *testing.T, test func(t *testing.T, b *bench)) {
@@ -53,13 +52,13 @@ func newBench(t *testing.T, namespaces bool) *bench {
 		t.Skip(probeNamespaces())
 	}
 	rules := slices.Concat(host.Base(), Allow(Write, top+"/own", top+"/jobs/mine"), Allow(Read, top+"/jobs/note", top+"/absent"))
-	return &bench{t: t, top: top, host: host, rules: rules, gaps: fmt.Sprint(protection.Gaps)}
+	return &bench{t: t, top: top, host: host, rules: rules}
 }
 
 func (b *bench) command(script string, out *strings.Builder) Command {
 	return Command{
 		Args: []string{"/bin/sh", "-ec", script}, Env: []string{"PATH=/usr/bin:/bin", fmt.Sprint("TEST=", os.Getpid())},
-		Dir: b.top, Rules: b.rules, Stdout: out, Stderr: out, Grace: 50 * time.Millisecond,
+		Dir: b.top, Rules: b.rules, Stdout: out, Stderr: out, Grace: 50 * time.Millisecond, abi: b.abi,
 	}
 }
 
@@ -80,18 +79,10 @@ func (b *bench) want(works bool, scripts ...string) {
 
 func TestAConfinedProcess(t *testing.T) {
 	withAndWithoutNamespaces(t, func(t *testing.T, b *bench) {
-		for _, path := range []string{"/own/s", "/hidden/s"} {
-			listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", b.top+path)
-			must(t, err)
-			server := &http.Server{Handler: http.NotFoundHandler()}
-			go func() { _ = server.Serve(listener) }()
-			t.Cleanup(func() { _ = server.Close() })
-		}
 		b.want(true,
 			"cat shown/a /etc/passwd jobs/mine/a jobs/note >/dev/null; ls shown; echo >jobs/mine/b; echo >/dev/stderr",
 			"mkdir own/d; echo >own/b; mv own/b own/d; : >own/d/b; rm -r own/d",
 			"sleep 9 & kill $!",
-			"curl -s --noproxy '*' --unix-socket own/s http://localhost/",
 		)
 		b.want(false,
 			"cat hidden/a", "ls hidden", "cat own/link", "cat jobs/other/a", "ls jobs",
@@ -102,9 +93,6 @@ func TestAConfinedProcess(t *testing.T) {
 			fmt.Sprintf(`sleep 9 & perl -e "syscall(%d, %d, $!, 0, 0) == 0 or die"`, unix.SYS_PTRACE, unix.PTRACE_SEIZE),
 		)
 		b.want(!b.host.usesNamespaces(), "test -e jobs/other/a")
-		if !strings.Contains(b.gaps, "connect") {
-			b.want(false, "curl -s --noproxy '*' --unix-socket hidden/s http://localhost/")
-		}
 
 		// Even with all of /proc, and as root.
 		b.rules = append(b.rules, Rule{"/proc", Read})
@@ -162,7 +150,7 @@ func TestAnOlderLandlockCannotTruncateEither(t *testing.T) {
 	} {
 		cmd := exec.CommandContext(t.Context(), "perl", "-MFcntl", "-e", script)
 		cmd.Dir = b.top
-		must(t, landlockOf(1, 0).start(cmd, b.rules, superviseFiles))
+		must(t, landlockOf(1, 0).start(cmd, b.rules, superviseApply))
 		if err := cmd.Wait(); (err == nil) != works {
 			t.Errorf("%s: %v", script, err)
 		}
@@ -181,10 +169,12 @@ func TestAnOlderLandlockCannotSignalEither(t *testing.T) {
 		`pipe R, W; fcntl R, F_SETFL, O_NONBLOCK or die`:                                       true,
 		fmt.Sprintf(`$pid = getppid; syscall(%d, $pid, $pid, 0) == 0 or die`, unix.SYS_TGKILL): false,
 	} {
-		cmd := exec.CommandContext(t.Context(), "perl", "-MFcntl=:DEFAULT,F_SETOWN", "-e", script)
-		must(t, landlockOf(5, 0).start(cmd, b.rules, superviseAll))
-		if err := cmd.Wait(); (err == nil) != works {
-			t.Errorf("%s: %v", script, err)
+		for _, level := range []supervision{superviseAll, superviseApply} {
+			cmd := exec.CommandContext(t.Context(), "perl", "-MFcntl=:DEFAULT,F_SETOWN", "-e", script)
+			must(t, landlockOf(5, 0).start(cmd, b.rules, level))
+			if err := cmd.Wait(); (err == nil) != works {
+				t.Errorf("%s, at level %d: %v", script, level, err)
+			}
 		}
 	}
 }

@@ -86,10 +86,6 @@ type Options struct {
 type Protection struct {
 	// Namespaces is true if Run uses mount and PID namespaces.
 	Namespaces bool
-	// Supervisor is true if a process can be started with a seccomp supervisor.
-	Supervisor bool
-	// Gaps has a sentence for each thing that the kernel leaves a confined process free to do.
-	Gaps []string
 }
 
 // New fails if the paths that every process may read would give a secret away.

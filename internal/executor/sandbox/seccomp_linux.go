@@ -33,19 +33,25 @@ type program = []unix.SockFilter
 type supervision int
 
 const (
-	superviseNothing supervision = iota
-	// superviseFiles is for the calls that change a file's metadata.
-	superviseFiles
-	// superviseAll adds signals, where Landlock does not cover them. The supervisor must be a subreaper.
+	// superviseSockets is for a command in its own namespaces, which protect files and processes.
+	superviseSockets supervision = iota
+	// superviseAll adds signals, and the calls that change a file's metadata. The supervisor must be a subreaper.
 	superviseAll
+	// superviseApply is superviseAll for an engine that must keep the network if its supervisor is killed.
+	superviseApply
 )
+
+// needsListener reports whether any call goes to the supervisor. None does that Landlock covers.
+func (l landlock) needsListener(level supervision) bool {
+	return level >= superviseAll || !l.coversSockets()
+}
 
 // newFilter returns the seccomp filter of a sandboxed process.
 //
 // Every filter keeps a process from taking control of another, such as a provider of its engine,
 // and from making a user namespace, in which it would reach much more of the kernel.
 // A supervised one also sends some calls to the supervisor, and refuses the ways around that.
-func newFilter(l landlock, level supervision) (program, error) {
+func newFilter(l landlock, level supervision, rules []Rule) (program, error) {
 	arch, known := architectures[runtime.GOARCH]
 	if !known {
 		return nil, fmt.Errorf("the sandbox does not support %s processors", runtime.GOARCH)
@@ -62,14 +68,24 @@ func newFilter(l landlock, level supervision) (program, error) {
 		onCalls(noUserNamespace, unix.SYS_CLONE, unix.SYS_UNSHARE),
 		onCalls(fail(unix.ENOSYS), unix.SYS_CLONE3), // A filter cannot read its flags. C libraries then use clone.
 	)
-	if level >= superviseFiles {
+	if l.needsListener(level) {
+		filter = append(filter, bypassFilter()...)
+	}
+	if level >= superviseAll {
 		filter = append(filter, metadataFilter()...)
 	}
-	if level >= superviseFiles && l.files&unix.LANDLOCK_ACCESS_FS_TRUNCATE == 0 {
+	if level >= superviseAll && l.files&unix.LANDLOCK_ACCESS_FS_TRUNCATE == 0 {
 		filter = append(filter, truncationFilter()...)
 	}
-	if level == superviseAll && l.scopes&unix.LANDLOCK_SCOPE_SIGNAL == 0 {
+	if level >= superviseAll && !l.coversSignals() {
 		filter = append(filter, signalFilter()...)
+	}
+	switch {
+	case l.coversSockets():
+	case level == superviseApply:
+		filter = append(filter, socketFilter(internetLengths(rules))...)
+	default:
+		filter = append(filter, socketFilter(nil)...)
 	}
 	return append(filter, allow()...), nil
 }
@@ -83,15 +99,21 @@ func metadataFilter() (filter program) {
 		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
 	)...)
+	return slices.Concat(filter,
+		onArgument(unix.SYS_IOCTL, 1, fail(unix.EOPNOTSUPP), unix.FS_IOC_SETFLAGS, setFileAttributes),
+		onCalls(fail(unix.ENOSYS), obsoleteTimeCalls...),
+	)
+}
+
+// bypassFilter refuses the ways around any supervisor.
+func bypassFilter() program {
 	// If the supervisor died, a process could answer its own calls through a listener of its own.
 	noListener := slices.Concat(
 		loadArgument(1), when(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, fail(unix.EBUSY)), allow(),
 	)
-	return slices.Concat(filter,
-		onArgument(unix.SYS_IOCTL, 1, fail(unix.EOPNOTSUPP), unix.FS_IOC_SETFLAGS, setFileAttributes),
+	return slices.Concat(
 		onCalls(noListener, unix.SYS_SECCOMP),
 		onCalls(fail(unix.ENOSYS), unix.SYS_IO_URING_SETUP), // No filter sees the operations of a ring.
-		onCalls(fail(unix.ENOSYS), obsoleteTimeCalls...),
 	)
 }
 

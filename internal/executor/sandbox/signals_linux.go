@@ -8,7 +8,7 @@ import (
 )
 
 // Before Linux 6.12, Landlock lets a process signal any other of its user. Without a PID namespace,
-// a plan could then kill the service or an apply. So there the supervisor checks each signal's target.
+// a job could then kill the service or another job. So there the supervisor checks each signal's target.
 
 // signalCalls has the index of the signal for each call whose first argument is the target.
 var signalCalls = map[uint32]uint32{

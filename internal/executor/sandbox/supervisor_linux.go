@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +14,7 @@ import (
 )
 
 // supervisor answers the system calls that change a file's mode, owner, times or size, which Landlock
-// does not cover. See seccomp_unotify(2).
+// does not cover, and those on signals and Unix sockets where it is too old to. See seccomp_unotify(2).
 //
 // It never lets such a call go on, since the caller could swap the path after the check. It opens the
 // file itself, checks where that lies, and makes the change through its own descriptor.
@@ -21,6 +22,10 @@ type supervisor struct {
 	listener int
 	// folders are those in which files may be changed, with links resolved.
 	folders []string
+	// sockets are the paths at or under which sockets may be connected to, with links resolved.
+	sockets []string
+	// ruleset is that of the supervised processes.
+	ruleset int
 }
 
 // notification is struct seccomp_notif.
@@ -37,7 +42,7 @@ type notification struct {
 // response is struct seccomp_notif_resp.
 type response struct {
 	id    uint64
-	_     int64 // return value
+	value int64
 	errno int32
 	flags uint32
 }
@@ -53,10 +58,10 @@ func changeableFolders(rules []Rule) (folders []string) {
 	return folders
 }
 
-// run answers calls until no process has the listener's filter, and then closes the listener.
+// run answers calls until no process has the listener's filter, and then closes its descriptors.
 // If it fails, the kernel refuses those calls.
-func (s supervisor) run() {
-	defer func() { _ = unix.Close(s.listener) }()
+func (s *supervisor) run() {
+	defer func() { _ = errors.Join(unix.Close(s.listener), unix.Close(s.ruleset)) }()
 	_ = onSpareThread(func() error {
 		// It must not do for a process what that could not do by itself, such as giving a file away.
 		if err := dropCapabilities(); err != nil {
@@ -70,7 +75,7 @@ func (s supervisor) run() {
 }
 
 // awaitCall returns false once there can be no further call.
-func (s supervisor) awaitCall() bool {
+func (s *supervisor) awaitCall() bool {
 	for {
 		fds := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}}
 		_, err := unix.Poll(fds, -1)
@@ -83,22 +88,16 @@ func (s supervisor) awaitCall() bool {
 	}
 }
 
-func (s supervisor) answer() {
+func (s *supervisor) answer() {
 	var call notification
 	if s.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call)) != nil {
 		return // The caller was killed meanwhile.
 	}
-	reply := response{id: call.id}
-	var err error
-	if _, isSignal := signalCalls[call.number]; isSignal {
-		err = checkSignal(int(int32(call.args[0])))
-		if err == nil {
-			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-		}
-	} else {
-		err = s.perform(&call)
-	}
-	if err != nil {
+	value, err := s.decide(&call)
+	reply := response{id: call.id, value: int64(value)}
+	if errors.Is(err, errContinue) {
+		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	} else if err != nil {
 		errno, known := errors.AsType[unix.Errno](err)
 		if !known {
 			errno = unix.EACCES
@@ -110,7 +109,21 @@ func (s supervisor) answer() {
 	}
 }
 
-func (s supervisor) perform(call *notification) error {
+// decide returns the result of a call, or errContinue.
+func (s *supervisor) decide(call *notification) (int, error) {
+	if _, isSignal := signalCalls[call.number]; isSignal {
+		return 0, cmp.Or(checkSignal(int(int32(call.args[0]))), errContinue)
+	}
+	switch call.number {
+	case unix.SYS_SOCKET:
+		return s.givePlaceholder(call)
+	case unix.SYS_CONNECT, unix.SYS_BIND:
+		return 0, s.replacePlaceholder(call)
+	}
+	return 0, s.perform(call)
+}
+
+func (s *supervisor) perform(call *notification) error {
 	c, err := openCaller(call.thread)
 	if err != nil {
 		return err
@@ -126,14 +139,13 @@ func (s supervisor) perform(call *notification) error {
 	if err := s.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&call.id)); errors.Is(err, unix.ENOENT) {
 		return err
 	}
-	file := fmt.Sprint("/proc/self/fd/", fd)
-	if location, err := os.Readlink(file); err != nil || !withinAny(s.folders, location) {
+	if !liesWithin(s.folders, fd) {
 		return unix.EACCES
 	}
-	return kind.change(file, c, call.args[kind.values:])
+	return kind.change(ownDescriptor(fd), c, call.args[kind.values:])
 }
 
-func (s supervisor) ioctl(request uintptr, argument unsafe.Pointer) error {
+func (s *supervisor) ioctl(request uintptr, argument unsafe.Pointer) error {
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(s.listener), request, uintptr(argument)); errno != 0 {
 		return errno
 	}
@@ -148,7 +160,10 @@ type caller struct {
 }
 
 func openCaller(thread uint32) (*caller, error) {
-	proc := fmt.Sprint("/proc/", thread)
+	proc, err := procFolder(int(thread))
+	if err != nil {
+		return nil, unix.EACCES
+	}
 	memory, err := os.Open(proc + "/mem")
 	if err != nil {
 		return nil, unix.EACCES
