@@ -19,6 +19,8 @@ type confinement struct {
 	// Sockets, unless empty, is where it gets a folder with a short path,
 	// since that of its temporary folder is too long for a socket's.
 	Sockets string
+	// Proxies are those of its variables that need a relay, with their logins.
+	Proxies environment
 }
 
 // confine returns the confinement of a process of the job, given its variables and any further rules.
@@ -27,7 +29,7 @@ type confinement struct {
 // It may write in the scratch folder's subfolders, but not beside them. So it
 // cannot put a link in the place of one, or of a file that the service reads there.
 func (s *Session) confine(env []string, program string, writable []string, more ...sandbox.Rule) (confinement, error) {
-	var c confinement
+	c := confinement{Proxies: s.proxiesFor(env)}
 	if len(s.tmpDir()) > maxSocketDir {
 		if c.Sockets = os.TempDir(); len(c.Sockets) > maxSocketDir-len("/planwarden-4294967295/t") {
 			c.Sockets = "/tmp"
@@ -42,12 +44,9 @@ func (s *Session) confine(env []string, program string, writable []string, more 
 		writable = own
 	}
 	read := slices.Clone(own)
-	if cache := s.providerCache(); cache.shared != "" {
-		packages, err := cache.packagesDir()
-		if err != nil {
-			return c, err
-		}
-		read = append(read, packages)
+	packages, err := s.providerCache().usable()
+	if err != nil {
+		return c, err
 	}
 	for _, dir := range read {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -66,7 +65,7 @@ func (s *Session) confine(env []string, program string, writable []string, more 
 	}
 	c.Rules = slices.Concat(
 		host.Base(), host.OnPath(valueOf(env, "PATH")), host.Programs(program, s.program.Path, s.wrapper.Path),
-		s.sourceRules, namedRules(host, env),
+		s.sourceRules, namedRules(host, env), sandbox.Allow(sandbox.Read, packages...),
 		sandbox.Allow(sandbox.Read, read...), sandbox.Allow(sandbox.Write, writable...),
 		more,
 	)

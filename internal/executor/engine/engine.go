@@ -109,6 +109,8 @@ type Session struct {
 	env              environment
 	sources          providerSources
 	sourceRules      []sandbox.Rule
+	// proxies are those of env that need a login, with it.
+	proxies environment
 	// code is what Init read of the root.
 	code *initInputs
 	// backend is nil until Init has succeeded.

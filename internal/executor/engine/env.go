@@ -10,11 +10,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// inherited lists all that an engine sees of the service's environment.
+// inherited lists all that an engine sees of the service's environment, beside its proxies.
 var inherited = []string{
 	"PATH", "TZ", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE",
-	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
-	"http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"NO_PROXY", "no_proxy",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE",
 	"TF_CLI_CONFIG_FILE",
 }
@@ -32,6 +31,9 @@ func (s *Session) buildEnv() error {
 		if value := os.Getenv(name); value != "" {
 			s.env[name] = value
 		}
+	}
+	if err := s.inheritProxies(); err != nil {
+		return err
 	}
 	if config := s.cliConfig(); config != "" {
 		s.env["TF_CLI_CONFIG_FILE"] = config

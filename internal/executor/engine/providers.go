@@ -27,8 +27,11 @@ const platform = runtime.GOOS + "_" + runtime.GOARCH
 // So each job has a cache of its own, with links to those shared packages that
 // its lock file has checksums for, which the engine has no cause to fetch again.
 // Shared packages are named by their checksum, appear whole, and never change.
+// A provider may be private, so a scope gets only those that it has once fetched itself.
 type providerCache struct {
 	shared, private string
+	// fetched is a folder with an empty file for each package that the scope has fetched, under the package's name.
+	fetched string
 	// index, unless empty, is a folder of links to shared packages, laid out like
 	// a cache. It serves the providers that a lock file does not name.
 	index string
@@ -42,6 +45,7 @@ const packagePattern = "*/*/*/*/" + platform
 
 func (s *Session) providerCache() providerCache {
 	cache := providerCache{shared: s.engines.opts.CacheDir, private: s.pluginDir()}
+	cache.fetched = filepath.Join(cache.shared, "fetched", hashing.Sum(s.job.CacheScope)[:32])
 	// The author fills a mirror in the checkout, which is what engines take a terraform.d in the root for.
 	if cache.shared != "" && s.job.CacheScope != "" && !s.sources.inCheckout && !exists(s.fromRoot("terraform.d")) {
 		cache.index = filepath.Join(cache.shared, "names", hashing.Sum(s.job.CacheScope, s.cliConfigHash())[:32])
@@ -110,9 +114,26 @@ func (c providerCache) linkCached(lock lockFile) error {
 	return err
 }
 
-// link puts a shared package, if it exists, into the job's cache.
+// usable lists the shared packages that the scope has fetched. Some may have been evicted since.
+func (c providerCache) usable() (packages []string, err error) {
+	if c.shared == "" {
+		return nil, nil
+	}
+	dir, err := c.packagesDir()
+	marks, _ := os.ReadDir(c.fetched) // There is none before the first package.
+	for _, mark := range marks {
+		packages = append(packages, filepath.Join(dir, mark.Name()))
+	}
+	return packages, err
+}
+
+func (c providerCache) fetchedMark(pkg string) string {
+	return filepath.Join(c.fetched, filepath.Base(pkg))
+}
+
+// link puts a shared package into the job's cache, if it exists and the scope has fetched it.
 func (c providerCache) link(name, pkg string) error {
-	if !filepath.IsLocal(name) || !exists(pkg) || exists(filepath.Join(c.private, name)) {
+	if !filepath.IsLocal(name) || !exists(pkg) || !exists(c.fetchedMark(pkg)) || exists(filepath.Join(c.private, name)) {
 		return nil
 	}
 	private, err := os.OpenRoot(c.private)
@@ -171,6 +192,9 @@ func (c providerCache) share(private *os.Root, name string) error {
 		err = publish(fetched, files, pkg)
 	}
 	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.MkdirAll(c.fetched, 0o700), os.WriteFile(c.fetchedMark(pkg), nil, 0o600)); err != nil {
 		return err
 	}
 	if c.index != "" {

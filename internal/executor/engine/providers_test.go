@@ -134,6 +134,37 @@ func TestACachedProviderIsNotFetchedAgain(t *testing.T) {
 	})
 }
 
+func TestACachedProviderIsKeptFromOtherRepositories(t *testing.T) {
+	t.Parallel()
+	if host() == nil {
+		t.Skip("this kernel has no sandbox")
+	}
+	rc, _ := mirrorOf(t, stubPackage(t, "private"))
+	engines := New(Options{CacheDir: t.TempDir(), Sandbox: host()})
+	owner := openWith(t, engines, tofu, rc, "")
+	must(t, owner.Init(t.Context()))
+	pkg, lock := providerOf(t, owner), read(owner.fromRoot(LockFile))
+	reads := func(s *Session) bool {
+		s.job.Hooks = []config.Hook{{Name: "read", When: config.BeforePlan, Command: "cat " + pkg + "/terraform-*"}}
+		return s.BeforePlan(t.Context()) == nil
+	}
+	stranger := func(rc string) *Session {
+		s := openWith(t, engines, tofu, rc, lock)
+		s.job.CacheScope = "another repo"
+		return s
+	}
+
+	// It knows the package's checksum, and its own source has another.
+	otherRC, _ := mirrorOf(t, stubPackage(t, "other"))
+	if s := stranger(otherRC); s.Init(t.Context()) == nil || reads(s) || !reads(owner) {
+		t.Error("the package is not its owner's alone")
+	}
+	s := stranger(rc)
+	if must(t, s.Init(t.Context())); providerOf(t, s) != pkg || !reads(s) {
+		t.Error("a repository that fetched the same package does not share it")
+	}
+}
+
 func TestADamagedProviderIsFetchedAgain(t *testing.T) {
 	bothEngines(t, func(t *testing.T, engine string) {
 		rc, _ := mirrorOf(t, stubPackage(t, "sound"))

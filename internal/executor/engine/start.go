@@ -34,10 +34,24 @@ func (c confinement) start(cmd *exec.Cmd) (cleanUp func(), err error) {
 }
 
 // prepare returns the variables and the rules to start a process with.
+func (c confinement) prepare(env []string) (_ []string, rules []sandbox.Rule, cleanUp func(), err error) {
+	env, stopRelays, err := relayProxies(c.Proxies, env)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	env, rules, removeLink, err := c.shortenTemp(env)
+	if err != nil {
+		stopRelays()
+		return nil, nil, nil, err
+	}
+	return env, rules, func() { removeLink(); stopRelays() }, nil
+}
+
+// shortenTemp returns the variables and the rules for a process that makes sockets.
 //
 // Where the temporary folder's path is too long for a socket, it makes a short link to that folder, since
 // older providers know no other place for their socket. Ansible resolves links, so it gets the link's folder.
-func (c confinement) prepare(env []string) (_ []string, rules []sandbox.Rule, cleanUp func(), err error) {
+func (c confinement) shortenTemp(env []string) (_ []string, rules []sandbox.Rule, cleanUp func(), err error) {
 	if c.Sockets == "" {
 		return env, c.Rules, func() {}, nil
 	}
