@@ -22,7 +22,7 @@ func failing(r *plan.Resource, sentences ...string) Finding {
 // blocks reports whether the policy lets a rule block r's replace.
 func (x *Inspection) blocks(rule string, r *plan.Resource) bool {
 	severity, overridden := x.Policy.Severity[rule]
-	return (!overridden || severity == Block) && !x.Policy.exceptionsTo(rule, x.Root).cover(r.Address)
+	return (!overridden || severity == Block) && !x.Policy.exceptionsTo(rule, x.Name, x.Root).cover(r.Address)
 }
 
 // needs returns what the replaces need of the cluster, which may change between the plan and the apply.

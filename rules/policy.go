@@ -133,9 +133,11 @@ func (p *Policy) nearest(id string) Rule {
 
 type exceptions []Exception
 
-func (p *Policy) exceptionsTo(rule, root string) (found exceptions) {
+// exceptionsTo returns those for a root, which they select by its name or by its folder.
+func (p *Policy) exceptionsTo(rule, name, folder string) (found exceptions) {
 	for _, e := range p.Exceptions {
-		if e.Rule == rule && (e.Root == "" || doublestar.MatchUnvalidated(path.Clean(e.Root), root)) {
+		selects := func(root string) bool { return doublestar.MatchUnvalidated(path.Clean(e.Root), root) }
+		if e.Rule == rule && (e.Root == "" || selects(name) || selects(folder)) {
 			found = append(found, e)
 		}
 	}

@@ -40,6 +40,7 @@ type review struct {
 
 func newReview(in Input) *review {
 	in.Plan, in.Root = cmp.Or(in.Plan, &plan.Plan{}), path.Clean(in.Root)
+	in.Name = cmp.Or(in.Name, in.Root)
 	rv := &review{Input: in, drifted: map[string]*plan.Resource{}, edits: map[*plan.Resource][]plan.Edit{}}
 	rv.code = source.Load(in.Source, in.Root, rv.variable)
 	for r := range rv.resources() {

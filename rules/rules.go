@@ -20,6 +20,8 @@ type Input struct {
 	Policy Policy
 	// Root is the root's folder in Source and Base.
 	Root string
+	// Name is what the root is called. It is Root if left out.
+	Name string
 	// Source is the whole repository as merged. It may be nil.
 	Source fs.FS
 	// Base is the target branch. It may be nil.
@@ -81,7 +83,7 @@ func Check(in Input) []Finding { return newReview(in).run(in.Policy.rules()) }
 func (rv *review) run(rules []Rule) (findings []Finding) {
 	for _, rule := range rules {
 		severity, overridden := rv.Policy.Severity[rule.ID]
-		exceptions := rv.Policy.exceptionsTo(rule.ID, rv.Root)
+		exceptions := rv.Policy.exceptionsTo(rule.ID, rv.Name, rv.Root)
 		for _, f := range rule.check(rv) {
 			f.Rule, f.Severity = rule.ID, cmp.Or(f.Severity, rule.Severity)
 			if overridden {

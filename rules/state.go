@@ -88,7 +88,7 @@ func stateShared(rv *review) []Finding {
 		return nil
 	}
 	return []Finding{Finding{
-		Message: code(rv.Root) + " uses the same state as " + some(others, code) + doubt + ". Each root would destroy what the other manages.",
+		Message: code(rv.Name) + " uses the same state as " + some(others, code) + doubt + ". Each root would destroy what the other manages.",
 		Fix:     "Give the copy a state of its own: change the address or key in its `backend` block.",
 		Stake:   strings.Join(others, "\n"),
 	}.at(rv.backend().Place)}

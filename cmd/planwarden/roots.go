@@ -21,6 +21,7 @@ import (
 
 // listedRoot is a root as the command prints it.
 type listedRoot struct {
+	Name            string   `json:"name"`
 	Path            string   `json:"path"`
 	Engine          string   `json:"engine,omitempty"`
 	Workspace       string   `json:"workspace,omitempty"`
@@ -90,10 +91,14 @@ func listRoots(dir string, changed []string) ([]listedRoot, error) {
 	if err != nil {
 		return nil, err
 	}
+	found := roots.Discover(os.DirFS(dir), project)
+	if err := roots.CheckNames(found); err != nil {
+		return nil, err
+	}
 	listed := []listedRoot{}
-	for _, root := range roots.Discover(os.DirFS(dir), project) {
+	for _, root := range found {
 		entry := listedRoot{
-			Path: root.Path, Engine: root.Engine, Workspace: root.Settings.Workspace, Backend: root.Backend,
+			Name: root.Name, Path: root.Path, Engine: root.Engine, Workspace: root.Settings.Workspace, Backend: root.Backend,
 			DependsOn: root.DependsOn, Mocked: root.Mocked, Declined: root.Declined,
 			Unresolved: root.Unresolved, EscapingModules: root.EscapingModules,
 		}
@@ -157,13 +162,16 @@ func printRoots(w io.Writer, listed []listedRoot, filtered bool) error {
 	var lines []string
 	for _, root := range listed {
 		facts := slices.DeleteFunc([]string{root.Engine, "backend " + cmp.Or(root.Backend, "local")}, func(fact string) bool { return fact == "" })
+		if root.Name != root.Path {
+			facts = slices.Insert(facts, 0, "in "+root.Path)
+		}
 		if root.Workspace != "" {
 			facts = append(facts, "workspace "+root.Workspace)
 		}
 		if root.Declined != "" {
-			lines = append(lines, root.Path, "    not planned: "+root.Declined)
+			lines = append(lines, root.Name, "    not planned: "+root.Declined)
 		} else {
-			lines = append(lines, fmt.Sprintf("%s  (%s)", root.Path, strings.Join(facts, ", ")))
+			lines = append(lines, fmt.Sprintf("%s  (%s)", root.Name, strings.Join(facts, ", ")))
 		}
 		for _, touch := range root.TouchedBy {
 			lines = append(lines, fmt.Sprintf("    %s: %s", touch.File, touch.Reason))

@@ -21,6 +21,8 @@ type Project struct {
 
 // Root adjusts the roots whose folder matches Path.
 type Root struct {
+	// Name makes the entry a root of its own, so that one folder can be several roots.
+	Name string `yaml:"name"`
 	// Path is a glob from the repository's top, which is ".".
 	Path string `yaml:"path"`
 	// Engine is "tofu", "terraform", "terragrunt", or empty to find out.
@@ -34,7 +36,7 @@ type Root struct {
 	Lock string `yaml:"lock"`
 	// VarFiles are relative to the root.
 	VarFiles []string `yaml:"var_files"`
-	// DependsOn are roots, from the repository's top.
+	// DependsOn are the names of roots, or folders from the repository's top.
 	DependsOn []string `yaml:"depends_on"`
 	// Watch are globs for further files that the root reads, from the root or from the top.
 	Watch []string `yaml:"watch"`
@@ -45,30 +47,70 @@ type Root struct {
 	StateName string `yaml:"state_name"`
 	// Hooks are names from the server's configuration, in the order in which they run.
 	Hooks []string `yaml:"hooks"`
+	// Parallelism limits how many resources the engine works on at once. Zero leaves that to the engine.
+	Parallelism int `yaml:"parallelism"`
 }
 
-// Root returns the settings of the root in dir, with dir as its Path. Of the
-// entries that match, a later one wins for each key that it sets.
+// Root returns the settings of the unnamed root in dir, with dir as its Path. Of the
+// unnamed entries that match, a later one wins for each key that it sets.
 func (p Project) Root(dir string) Root {
 	root := Root{Path: path.Clean(dir)}
 	for _, entry := range p.Roots {
-		if !matchesFolder(entry.Path, root.Path) {
-			continue
+		if entry.Name == "" && matchesFolder(entry.Path, root.Path) {
+			root.override(entry)
 		}
-		root.Engine = cmp.Or(entry.Engine, root.Engine)
-		root.Workspace = cmp.Or(entry.Workspace, root.Workspace)
-		root.Lock = cmp.Or(entry.Lock, root.Lock)
-		root.VarFiles = listOr(entry.VarFiles, root.VarFiles)
-		root.DependsOn = listOr(entry.DependsOn, root.DependsOn)
-		root.Watch = listOr(entry.Watch, root.Watch)
-		root.Version = cmp.Or(entry.Version, root.Version)
-		root.TerragruntEngine = cmp.Or(entry.TerragruntEngine, root.TerragruntEngine)
-		root.BackendConfig = listOr(entry.BackendConfig, root.BackendConfig)
-		root.State = cmp.Or(entry.State, root.State)
-		root.StateName = cmp.Or(entry.StateName, root.StateName)
-		root.Hooks = listOr(entry.Hooks, root.Hooks)
 	}
 	return root
+}
+
+// RootsIn returns the settings of each root in dir, and there is at least one. A folder
+// with named entries has an unnamed root too only if an unnamed entry has its very path.
+func (p Project) RootsIn(dir string) []Root {
+	dir = path.Clean(dir)
+	var found []Root
+	hasUnnamed := false
+	for _, entry := range p.Roots {
+		switch {
+		case path.Clean(entry.Path) != dir:
+		case entry.Name == "":
+			hasUnnamed = true
+		default:
+			found = append(found, p.named(entry))
+		}
+	}
+	if hasUnnamed || len(found) == 0 {
+		return append([]Root{p.Root(dir)}, found...)
+	}
+	return found
+}
+
+// named returns the settings of a named entry: its own, over those of the globs that match its folder.
+func (p Project) named(entry Root) Root {
+	root := Root{Name: entry.Name, Path: path.Clean(entry.Path)}
+	for _, other := range p.Roots {
+		if isGlob(other.Path) && matchesFolder(other.Path, root.Path) {
+			root.override(other)
+		}
+	}
+	root.override(entry)
+	return root
+}
+
+// override takes each setting that entry gives.
+func (r *Root) override(entry Root) {
+	r.Engine = cmp.Or(entry.Engine, r.Engine)
+	r.Workspace = cmp.Or(entry.Workspace, r.Workspace)
+	r.Lock = cmp.Or(entry.Lock, r.Lock)
+	r.VarFiles = listOr(entry.VarFiles, r.VarFiles)
+	r.DependsOn = listOr(entry.DependsOn, r.DependsOn)
+	r.Watch = listOr(entry.Watch, r.Watch)
+	r.Version = cmp.Or(entry.Version, r.Version)
+	r.TerragruntEngine = cmp.Or(entry.TerragruntEngine, r.TerragruntEngine)
+	r.BackendConfig = listOr(entry.BackendConfig, r.BackendConfig)
+	r.State = cmp.Or(entry.State, r.State)
+	r.StateName = cmp.Or(entry.StateName, r.StateName)
+	r.Hooks = listOr(entry.Hooks, r.Hooks)
+	r.Parallelism = cmp.Or(entry.Parallelism, r.Parallelism)
 }
 
 // Ignores reports whether a path, or a folder that it lies in, is under `ignore`.

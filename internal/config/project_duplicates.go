@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// samePaths refuses entries for one path that describe different environments.
+// samePaths refuses unnamed entries for one path that describe different environments.
 // They would merge into one root, and the other environment would never be planned.
 func (p *problems) samePaths(project Project) {
 	type setting struct{ path, key string }
@@ -16,6 +16,9 @@ func (p *problems) samePaths(project Project) {
 	}
 	first := map[setting]choice{}
 	for i, entry := range project.Roots {
+		if entry.Name != "" {
+			continue
+		}
 		for _, given := range []struct{ key, value string }{
 			{"workspace", entry.Workspace},
 			{"var_files", listText(entry.VarFiles)},
@@ -29,7 +32,7 @@ func (p *problems) samePaths(project Project) {
 				first[at] = choice{i, given.value}
 			case earlier.value != given.value:
 				p.add(child(item("roots", i), given.key), "differs from that of %s, which has the same path, "+
-					"so only one would be planned: give each environment a folder of its own, or remove one entry",
+					"so only one would be planned: give each environment a `name`, or remove one entry",
 					item("roots", earlier.entry))
 			}
 		}

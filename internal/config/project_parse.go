@@ -26,6 +26,7 @@ func ParseProject(name string, data []byte) (Project, error) {
 	for i, root := range project.Roots {
 		p.root(item("roots", i), root)
 	}
+	p.names(project)
 	p.samePaths(project)
 	p.states(project)
 	for i, glob := range project.Ignore {
@@ -46,6 +47,9 @@ func (p *problems) root(key string, root Root) {
 	p.execution(key, root)
 	if root.Workspace != "" && !workspaceName.MatchString(root.Workspace) {
 		p.add(key+".workspace", "expected letters, digits, dots, dashes and underscores, and no dot or dash first")
+	}
+	if p.given(key+".parallelism") && root.Parallelism < 1 {
+		p.add(key+".parallelism", "must be 1 or more: leave it out for the engine's default")
 	}
 	for i, file := range root.VarFiles {
 		p.repoPath(item(key+".var_files", i), root.Path, file)

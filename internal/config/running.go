@@ -156,6 +156,9 @@ func (p *problems) states(project Project) {
 	owners := map[string]string{}
 	for i, entry := range project.Roots {
 		key, root := item("roots", i), project.Root(entry.Path)
+		if entry.Name != "" {
+			root = project.named(entry)
+		}
 		if entry.State != "" {
 			p.oneOf(key+".state", entry.State, GitLab)
 		}
@@ -173,11 +176,11 @@ func (p *problems) states(project Project) {
 				"would give one state to every root that the glob matches: name each root's in an entry of its own")
 		case root.State == "":
 			p.add(key+".state_name", "needs `state: gitlab` beside it")
-		case owner != "" && owner != root.Path:
+		case owner != "" && owner != cmp.Or(root.Name, root.Path):
 			p.add(key+".state_name",
 				"is the state of %s too, and each would destroy the other's resources", keyName(owner))
 		default:
-			owners[entry.StateName] = root.Path
+			owners[entry.StateName] = cmp.Or(root.Name, root.Path)
 		}
 	}
 }

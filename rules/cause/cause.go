@@ -19,10 +19,13 @@ type Code struct {
 	Diff       diff.Diff
 	// FromMerged leads to Head from the merge that was planned, in whose lines the findings count.
 	FromMerged diff.Diff
+	// Folders has the folder of each root, by its name.
+	Folders map[string]string
 }
 
 // Root is a root with the review of its plan.
 type Root struct {
+	// Path is the root's name, which is its folder too unless Code.Folders says otherwise.
 	Path   string
 	Review *rules.Review
 }
@@ -138,9 +141,10 @@ type search struct {
 }
 
 func newSearch(code Code, lines changedLines, root Root) *search {
+	folder := cmp.Or(code.Folders[root.Path], root.Path)
 	s := &search{
 		code: code, lines: lines, root: root.Path,
-		base: source.Load(code.Base, root.Path, nil), head: source.Load(code.Head, root.Path, nil),
+		base: source.Load(code.Base, folder, nil), head: source.Load(code.Head, folder, nil),
 		changes: map[string]plan.Change{}, instances: map[string][]plan.Change{}, moves: map[string]rules.Finding{},
 	}
 	for _, change := range root.Review.Changes {

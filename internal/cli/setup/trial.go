@@ -97,7 +97,7 @@ func (s *session) survey(ctx context.Context, repo planner.Repo, tip string) (st
 	var paths []string
 	byRoot := map[string][]need{}
 	for _, root := range roots.Discover(tree, project) {
-		paths, byRoot[root.Path] = append(paths, root.Path), lacking(tree, root, repo.Config)
+		paths, byRoot[root.Name] = append(paths, root.Name), lacking(tree, root, repo.Config)
 	}
 	if len(paths) == 0 {
 		s.out.Print(rootsSubject.Warn("the default branch has none, so there is nothing to try", "A root is a folder of .tf files. The first one is planned in the request that adds it."))

@@ -27,6 +27,9 @@ func (w *worksite) Causes(
 		return nil, err
 	}
 	code := cause.Code{Base: base, Head: head}
+	if code.Folders, err = w.planner.Folders(ctx, w.plannerRepo(), source); err != nil {
+		return nil, err
+	}
 	if code.Diff, err = w.mirror.Diff(ctx, mergeBase, source.Head); err != nil {
 		return nil, err
 	}

@@ -44,7 +44,9 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 	if p.Review == nil {
 		return
 	}
-	inspection := rules.Inspect(rules.Input{Plan: result.Read, Policy: result.Policy, Root: p.Root, InService: true}, w.site())
+	inspection := rules.Inspect(rules.Input{
+		Plan: result.Read, Policy: result.Policy, Root: result.Folder, Name: p.Root, InService: true,
+	}, w.site())
 	var snapshot *cluster.Snapshot
 	if questions, needed := inspection.Questions(); needed {
 		snapshot = w.surveyCluster(ctx, questions)

@@ -32,7 +32,9 @@ type code struct {
 type side struct {
 	tree  *git.Tree
 	blobs map[string]string
-	roots map[string]roots.Root
+	// roots are by name. nameErr says if two of them have the same.
+	roots   map[string]roots.Root
+	nameErr error
 	// inputs hashes each root's settings and files.
 	inputs map[string]string
 }
@@ -111,14 +113,25 @@ func (s *side) discover(options roots.Options, project config.Project) {
 		return
 	}
 	s.roots, s.inputs, options.Blobs = map[string]roots.Root{}, map[string]string{}, s.blobs
-	for _, root := range options.Discover(s.tree, project) {
-		s.roots[root.Path], s.inputs[root.Path] = root, root.Inputs(s.blobs)
+	found := options.Discover(s.tree, project)
+	s.nameErr = roots.CheckNames(found)
+	for _, root := range found {
+		s.roots[root.Name], s.inputs[root.Name] = root, root.Inputs(s.blobs)
 	}
 }
 
 // inputs hashes all that a root's plan and review are made from, but for the state.
 func (c *code) inputs(from *side, root roots.Root) string {
-	return hashing.Sum(from.inputs[root.Path], c.terms, c.group(root), c.stateChange(root))
+	return hashing.Sum(from.inputs[root.Name], c.terms, c.group(root), c.stateChange(root))
 }
 
-func (c *code) group(root roots.Root) string { return c.target.Root(root.Path).Lock }
+// group is the lock that the target gives a root. One that the target lacks joins the others of its folder.
+func (c *code) group(root roots.Root) (lock string) {
+	for _, settings := range c.target.RootsIn(root.Path) {
+		if cmp.Or(settings.Name, settings.Path) == root.Name {
+			return settings.Lock
+		}
+		lock = cmp.Or(lock, settings.Lock)
+	}
+	return lock
+}

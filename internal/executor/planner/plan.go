@@ -26,6 +26,8 @@ type Result struct {
 	// Read is the plan with its values, or nil when it failed. Policy is what it was reviewed under.
 	Read   *plan.Plan
 	Policy rules.Policy
+	// Folder is the root's.
+	Folder string
 	// Warm is true when no init was needed.
 	Warm bool
 }
@@ -107,6 +109,7 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	}
 	p.Made, result.Plan = time.Now(), p
 	result.Read, result.Policy = co.made, co.code.target.Rules
+	result.Folder = co.root.Path
 	result.Warm = co.engine != nil && co.engine.Reused()
 	return result, co.code.err()
 }
@@ -151,7 +154,8 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	}
 	hooks, terms := co.reviewHooks()
 	findings := append(altered, rules.Check(rules.Input{
-		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Source: co.from.tree, Base: co.code.base.tree,
+		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.root.Name,
+		Source: co.from.tree, Base: co.code.base.tree,
 		InService: true, LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),

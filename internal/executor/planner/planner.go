@@ -77,7 +77,8 @@ type Job struct {
 	// Owner names whom the checkout serves, such as a merge request. No two owners share one.
 	Owner  string
 	Source record.Source
-	Root   string
+	// Root is the root's name.
+	Root string
 	// Destroy plans the end of all that the root manages. If the source removes
 	// the root, the code is that of the source's tip.
 	Destroy bool

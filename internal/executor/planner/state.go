@@ -35,20 +35,20 @@ func (r Repo) managedState(root roots.Root) (*engine.ManagedState, error) {
 	}, nil
 }
 
-// sameState lists the other roots that use a root's remote state.
-func (s *side) sameState(root roots.Root) (paths []string) {
-	for path, other := range s.roots {
-		if path != root.Path && other.State == root.State && cmp.Or(root.Backend, "local") != "local" {
-			paths = append(paths, path)
+// sameState lists the other roots that use a root's state.
+func (s *side) sameState(root roots.Root) (names []string) {
+	for name, other := range s.roots {
+		if name != root.Name && other.State == root.State && other.StateID() == root.StateID() {
+			names = append(names, name)
 		}
 	}
-	slices.Sort(paths)
-	return paths
+	slices.Sort(names)
+	return names
 }
 
 // stateChange says how the request points a root at another state, if it does.
 func (c *code) stateChange(root roots.Root) string {
-	was, existed := c.base.roots[root.Path]
+	was, existed := c.base.roots[root.Name]
 	if !existed || was.State == root.State {
 		return ""
 	}

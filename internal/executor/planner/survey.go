@@ -25,29 +25,52 @@ func (p *Planner) Survey(ctx context.Context, repo Repo, source record.Source) (
 	return c.survey()
 }
 
+// Folders returns the folder of each root that a source has or removes, by the root's name.
+func (p *Planner) Folders(ctx context.Context, repo Repo, source record.Source) (map[string]string, error) {
+	c, err := p.open(ctx, repo, source)
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string]string{}
+	for _, from := range []*side{c.base, c.merged} {
+		for name, root := range from.roots {
+			folders[name] = root.Path
+		}
+	}
+	return folders, nil
+}
+
 func (c *code) compare() (*survey.Survey, error) {
-	v := &survey.Survey{Roots: map[string]survey.Root{}, Removed: map[string]survey.Root{}}
+	if c.merged.nameErr != nil {
+		return nil, &ProjectError{error: c.merged.nameErr}
+	}
+	v := &survey.Survey{
+		Roots: map[string]survey.Root{}, Removed: map[string]survey.Root{}, OnTarget: map[string]survey.Root{},
+	}
 	changed := changedFiles(c.base.blobs, c.merged.blobs)
-	for path, root := range c.merged.roots {
-		found := survey.Root{Inputs: c.inputs(c.merged, root), DependsOn: root.DependsOn, Why: c.why(root, changed)}
-		if was, existed := c.base.roots[path]; existed {
+	for name, root := range c.merged.roots {
+		found := identify(root)
+		found.Inputs, found.DependsOn, found.Why = c.inputs(c.merged, root), root.DependsOn, c.why(root, changed)
+		if was, existed := c.base.roots[name]; existed {
 			found.OnTarget = c.inputs(c.base, was)
 		}
 		if len(found.Why) > 0 {
 			found.Hooks = c.compareHooks(root, changed)
 		}
-		v.Roots[path] = found
+		v.Roots[name] = found
 	}
-	for path, root := range c.base.roots {
-		if _, kept := c.merged.roots[path]; !kept {
-			v.Removed[path] = c.removed(root)
+	for name, root := range c.base.roots {
+		v.OnTarget[name] = identify(root)
+		if _, kept := c.merged.roots[name]; !kept {
+			v.Removed[name] = c.removed(root)
 		}
 	}
-	ordered, err := roots.Order(slices.Sorted(maps.Keys(v.Roots)), func(path string) []string { return v.Roots[path].DependsOn })
+	dependsOn := func(name string) []string { return v.Roots[name].DependsOn }
+	ordered, err := roots.Order(slices.Sorted(maps.Keys(v.Roots)), dependsOn)
 	if err != nil {
 		return nil, &ProjectError{error: err}
 	}
-	v.Touched = slices.DeleteFunc(ordered, func(path string) bool { return len(v.Roots[path].Why) == 0 })
+	v.Touched = slices.DeleteFunc(ordered, func(name string) bool { return len(v.Roots[name].Why) == 0 })
 	// Without the target's rules nothing can be reviewed, but the request that fixes them must pass.
 	if c.policyErr != nil && len(v.Touched) > 0 {
 		return nil, &ProjectError{error: c.policyErr, OnTarget: true}
@@ -58,34 +81,54 @@ func (c *code) compare() (*survey.Survey, error) {
 	return v, c.checkDependencies(v)
 }
 
+func identify(root roots.Root) survey.Root {
+	return survey.Root{Folder: root.Path, Workspace: root.Settings.Workspace, State: root.StateID()}
+}
+
 // removed describes a root that the tip has and the source lacks.
 func (c *code) removed(root roots.Root) survey.Root {
-	heirs := c.merged.sameState(root)
-	return survey.Root{
-		Inputs: hashing.Sum(append([]string{c.inputs(c.base, root)}, heirs...)...), OnTarget: c.inputs(c.base, root),
-		DependsOn: root.DependsOn, Resources: roots.Resources(c.base.tree, root),
-		Heirs: heirs, Moved: len(heirs) > 0 && !slices.ContainsFunc(heirs, func(path string) bool { return c.base.roots[path].State == root.State }),
-	}
+	found := identify(root)
+	found.Heirs = c.merged.sameState(root)
+	found.OnTarget = c.inputs(c.base, root)
+	found.Inputs = hashing.Sum(append([]string{found.OnTarget}, found.Heirs...)...)
+	found.DependsOn, found.Resources = root.DependsOn, roots.Resources(c.base.tree, root)
+	sharedBefore := func(name string) bool { return c.base.roots[name].State == root.State }
+	found.Moved = len(found.Heirs) > 0 && !slices.ContainsFunc(found.Heirs, sharedBefore)
+	return found
 }
 
 // checkDependencies catches a mistyped depends_on, which would order nothing.
 func (c *code) checkDependencies(v *survey.Survey) error {
-	for _, path := range v.Touched {
-		for _, needed := range c.merged.roots[path].Settings.DependsOn {
-			_, exists := v.Roots[needed]
-			if _, removed := v.Removed[needed]; !exists && !removed && !c.target.Ignores(needed) {
+	for _, name := range v.Touched {
+		root := c.merged.roots[name]
+		for _, needed := range root.Settings.DependsOn {
+			if !c.merged.has(needed) && !c.base.has(needed) && !c.target.Ignores(needed) {
 				return &ProjectError{error: fmt.Errorf("%s: the depends_on of %s names %s, which is no root: "+
-					"give a root's path from the repository's top, as `planwarden roots` lists it", config.ProjectFile, path, needed)}
+					"give a root's name, or its path from the repository's top, as `planwarden roots` lists them",
+					config.ProjectFile, name, needed)}
 			}
 		}
 	}
 	return nil
 }
 
+// has reports whether the side has a root with this name, or in this folder.
+func (s *side) has(nameOrFolder string) bool {
+	if _, exists := s.roots[nameOrFolder]; exists {
+		return true
+	}
+	for _, root := range s.roots {
+		if root.Path == nameOrFolder {
+			return true
+		}
+	}
+	return false
+}
+
 // why lists the reasons for which a root of the merge is touched.
 func (c *code) why(root roots.Root, changed []string) (reasons []survey.Reason) {
-	was, existed := c.base.roots[root.Path]
-	if existed && c.base.inputs[root.Path] == c.merged.inputs[root.Path] {
+	was, existed := c.base.roots[root.Name]
+	if existed && c.base.inputs[root.Name] == c.merged.inputs[root.Name] {
 		return nil
 	}
 	hooks, _ := c.repo.hooksOf(root.Settings) // An unknown one is the plan's error.
@@ -107,7 +150,7 @@ func (c *code) why(root roots.Root, changed []string) (reasons []survey.Reason) 
 	switch {
 	case len(reasons) > 0:
 		return reasons
-	case !existed:
+	case !existed && root.Name == root.Path:
 		return []survey.Reason{{File: root.Path, Text: "a folder that becomes a root"}}
 	}
 	return []survey.Reason{{File: config.ProjectFile, Text: "its settings"}}

@@ -21,7 +21,7 @@ type Options struct {
 	Blobs map[string]string
 }
 
-// Discover returns the roots in order of their paths: Terragrunt's units and
+// Discover returns the roots in order of their paths and names: Terragrunt's units and
 // stacks, and the folders of configuration that nothing uses as a module. What
 // cannot be read or parsed is passed over, for the engine to report.
 func Discover(fsys fs.FS, project config.Project) []Root { return Options{}.Discover(fsys, project) }
@@ -32,8 +32,10 @@ func (o Options) Discover(fsys fs.FS, project config.Project) []Root {
 	d.survey().ignores = config.Project{Ignore: project.Ignore}.Ignores
 	// Terragrunt comes first, since it tells which folders are its modules.
 	found := slices.Concat(d.terragruntRoots(), d.plainRoots())
-	slices.SortFunc(found, func(a, b Root) int { return cmp.Compare(a.Path, b.Path) })
-	return slices.DeleteFunc(found, func(root Root) bool { return project.Ignores(root.Path) })
+	slices.SortFunc(found, func(a, b Root) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name)) })
+	found = slices.DeleteFunc(found, func(root Root) bool { return project.Ignores(root.Path) })
+	nameDependencies(found)
+	return found
 }
 
 // discovery tells roots from the other folders of configuration.
@@ -64,13 +66,31 @@ func (d *discovery) dirsWith(matches func(name string) bool) (dirs []string) {
 	return dirs
 }
 
-func (d *discovery) tracer(dir, engine string) *tracer {
-	settings, locked := d.project.Root(dir), d.lockedEngine(dir)
-	root := Root{Path: dir, Settings: settings, Engine: cmp.Or(engine, settings.Engine, locked)}
+// rootsIn returns the settings of each root that the folders would have.
+func (d *discovery) rootsIn(dirs []string) (all []config.Root) {
+	for _, dir := range dirs {
+		all = append(all, d.project.RootsIn(dir)...)
+	}
+	return all
+}
+
+func (d *discovery) tracer(settings config.Root, engine string) *tracer {
+	dir, locked := settings.Path, d.lockedEngine(settings.Path)
+	root := Root{Name: cmp.Or(settings.Name, dir), Path: dir, Settings: settings}
+	root.Engine = cmp.Or(engine, settings.Engine, locked)
 	if root.Engine == terragrunt {
 		root.Wrapped = cmp.Or(settings.TerragruntEngine, locked)
 	}
-	return d.newTracer(root)
+	t := d.newTracer(root)
+	t.reads.ofSiblings = map[string]bool{}
+	for _, sibling := range d.project.RootsIn(dir) {
+		if sibling.Name != settings.Name {
+			for _, name := range slices.Concat(sibling.VarFiles, sibling.BackendConfig) {
+				t.reads.ofSiblings[path.Join(dir, name)] = true
+			}
+		}
+	}
+	return t
 }
 
 // lockedEngine tells the engine from the registry that the lock file names.
@@ -93,12 +113,12 @@ func (d *discovery) terragruntRoots() (found []Root) {
 		return path.Base(name) == stackFile || strings.TrimSuffix(path.Base(name), ".json") == unitFile
 	})
 	parents := map[string]bool{}
-	for _, dir := range dirs {
-		engine := d.project.Root(dir).Engine
+	for _, settings := range d.rootsIn(dirs) {
+		dir, engine := settings.Path, settings.Engine
 		if engine != "" && engine != terragrunt && slices.ContainsFunc(d.list(dir), isConfiguration) {
 			continue // The settings say to run it without Terragrunt.
 		}
-		t, name, runs := d.tracer(dir, terragrunt), d.unitFileIn(dir), true
+		t, name, runs := d.tracer(settings, terragrunt), d.unitFileIn(dir), true
 		if _, isStack := slices.BinarySearch(stacks, dir); isStack {
 			name = path.Join(dir, stackFile)
 			t.stackRoot()
@@ -149,9 +169,9 @@ func (d *discovery) plainRoots() (found []Root) {
 	for _, dir := range dirs {
 		d.index.roots[dir] = true
 	}
-	for _, dir := range dirs {
-		t := d.tracer(dir, "")
-		if project, _ := terraspacePart(projects, dir); project != "" {
+	for _, settings := range d.rootsIn(dirs) {
+		t := d.tracer(settings, "")
+		if project, _ := terraspacePart(projects, settings.Path); project != "" {
 			t.terraspaceRoot(project)
 		} else if t.root.Engine == terragrunt {
 			t.unitRoot()

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// Order returns paths with each root after those it depends on, even by way of
+// Order returns names with each root after those it depends on, even by way of
 // roots that are not among them, and otherwise as given. A cycle is an error.
-func Order(paths []string, dependsOn func(path string) []string) ([]string, error) {
-	position := make(map[string]int, len(paths))
-	for i, root := range paths {
+func Order(names []string, dependsOn func(name string) []string) ([]string, error) {
+	position := make(map[string]int, len(names))
+	for i, root := range names {
 		position[root] = i + 1
 	}
 	var ordered []string
@@ -41,7 +41,7 @@ func Order(paths []string, dependsOn func(path string) []string) ([]string, erro
 		}
 		return nil
 	}
-	for _, root := range paths {
+	for _, root := range names {
 		if err := visit(root, nil); err != nil {
 			return nil, err
 		}

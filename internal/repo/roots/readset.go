@@ -18,6 +18,8 @@ type readSet struct {
 	modules  map[string]string
 	workdirs []string
 	files    map[string]string
+	// ofSiblings are the var files and backend files that the folder's other roots name.
+	ofSiblings map[string]bool
 	// via are the links and submodules that a known path leads through, and the absent content that is needed.
 	via   map[string]string
 	areas []area
@@ -59,7 +61,7 @@ func (s *readSet) opens(name string) (reason string, ok bool) {
 		return reason, true
 	}
 	if slices.Contains(s.workdirs, dir) {
-		if isVariables(name) {
+		if isVariables(name) && (isAutoLoaded(name) || !s.ofSiblings[name]) {
 			return "its var file", true
 		} else if path.Base(name) == lockFile {
 			return "its lock file", true

@@ -200,6 +200,11 @@ func isConfiguration(name string) bool {
 
 func isVariables(name string) bool { return hasSuffix(name, ".tfvars", ".tfvars.json") }
 
+// isAutoLoaded reports whether an engine loads a var file in its folder without being told to.
+func isAutoLoaded(name string) bool {
+	return hasSuffix("/"+name, "/terraform.tfvars", "/terraform.tfvars.json", ".auto.tfvars", ".auto.tfvars.json")
+}
+
 // inside returns the path of name from dir, if it is dir or lies under it.
 func inside(dir, name string) (rel string, ok bool) {
 	switch dir {

@@ -13,8 +13,10 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// Root is a folder that is planned and applied on its own.
+// Root is a folder and a state, which are planned and applied on their own.
 type Root struct {
+	// Name tells the root from all others. It is Path, unless the settings give one.
+	Name string
 	// Path is from the repository's top, which is ".".
 	Path     string
 	Settings config.Root
@@ -28,9 +30,10 @@ type Root struct {
 	State string
 	// Backend is the backend's type, "cloud", or "" for none.
 	Backend string
-	// DependsOn are the roots that the settings and Terragrunt's dependencies
-	// name, from the top. Mocked are those for which mock outputs are declared.
-	DependsOn, Mocked []string
+	// DependsOn are the names of the roots that the settings and Terragrunt's dependencies point to.
+	DependsOn []string
+	// Mocked are the folders of the dependencies for which mock outputs are declared.
+	Mocked []string
 	// Declined, unless empty, is a sentence on why the root cannot be planned.
 	Declined string
 	// Unresolved has a line for each path that could not be worked out.
@@ -40,6 +43,14 @@ type Root struct {
 	EscapingModules []string
 
 	reads *readSet
+}
+
+// StateID is equal for two roots that share a state. Unlike State, it tells local states apart by their folder.
+func (r Root) StateID() string {
+	if cmp.Or(r.Backend, "local") == "local" {
+		return r.State + ":" + r.Path
+	}
+	return r.State
 }
 
 // binary is the engine that loads the root's files.
@@ -73,11 +84,27 @@ func (r Root) Inputs(blobs map[string]string) string {
 		read = slices.AppendSeq(read, maps.Keys(r.reads.files))
 	}
 	slices.Sort(read)
-	text := fmt.Appendf(nil, "%q %q %q\n", r.Path, r.Engine, r.Settings)
+	text := r.settingsText()
 	for _, name := range slices.Compact(read) {
 		if id, ok := blobs[name]; ok && r.Reads(name) {
 			text = fmt.Appendf(text, "%q %q\n", name, id)
 		}
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))
+}
+
+// settingsText is what the settings add to Inputs. Stored plans are compared by that
+// hash, so a new setting gets a line of its own, and only where it is set.
+func (r Root) settingsText() []byte {
+	s := r.Settings
+	text := fmt.Appendf(nil, "%q %q {%q %q %q %q %q %q %q %q %q %q %q %q %q}\n", r.Path, r.Engine,
+		s.Path, s.Engine, s.Version, s.TerragruntEngine, s.Workspace, s.Lock,
+		s.VarFiles, s.DependsOn, s.Watch, s.BackendConfig, s.State, s.StateName, s.Hooks)
+	if r.Name != r.Path {
+		text = fmt.Appendf(text, "name %q\n", r.Name)
+	}
+	if s.Parallelism != 0 {
+		text = fmt.Appendf(text, "parallelism %d\n", s.Parallelism)
+	}
+	return text
 }

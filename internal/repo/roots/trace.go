@@ -80,8 +80,7 @@ func (t *tracer) finish() Root {
 	t.declineAbsent()
 	root := t.root
 	root.reads, root.Unresolved = t.reads, t.unresolved
-	root.DependsOn = append(root.DependsOn, root.Settings.DependsOn...)
-	for _, paths := range []*[]string{&root.DependsOn, &root.Mocked, &root.EscapingModules} {
+	for _, paths := range []*[]string{&root.Mocked, &root.EscapingModules} {
 		slices.Sort(*paths)
 		*paths = slices.Compact(*paths)
 	}

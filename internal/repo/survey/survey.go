@@ -4,6 +4,7 @@ package survey
 import "github.com/planwarden/planwarden/rules"
 
 // Survey is what a source would change. Its callers share it, and must not alter it.
+// Roots are listed and keyed by their names.
 type Survey struct {
 	// Roots holds every root of the source, touched or not.
 	Roots map[string]Root
@@ -11,10 +12,18 @@ type Survey struct {
 	Touched []string
 	// Removed holds the roots that the tip has and the source lacks, as the tip has them.
 	Removed map[string]Root
+	// OnTarget holds every root of the tip, with only its Folder, Workspace and State.
+	OnTarget map[string]Root
 }
 
 // Root is a root in a survey.
 type Root struct {
+	// Folder is from the repository's top, which is ".".
+	Folder string
+	// Workspace is "" unless the settings name one.
+	Workspace string
+	// State is equal for two roots that share a state, on either side. It holds no secret.
+	State string
 	// Inputs hashes all that the root's plan and review are made from, but for the state.
 	Inputs string
 	// OnTarget is Inputs as the tip has the root, or "" when it lacks it.
