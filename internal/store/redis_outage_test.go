@@ -104,6 +104,28 @@ func TestSentinelGoesOnWithoutAReplica(t *testing.T) {
 	s.is(nil, s.Finish(s.ctx, claim, time.Time{}))
 }
 
+// An instance on the small side of a split network reaches the old primary, and one sentinel of three.
+func TestNothingIsWrittenWhileMostSentinelsAreOutOfReach(t *testing.T) {
+	t.Parallel()
+	if testing.Short() {
+		t.Skip("waits for a replica to be given up")
+	}
+	group := redis.StartGroup(t, 3, long)
+	s := openRedis(t, group.URL())
+	group.Sentinels[0].Freeze()
+	s.put("with two sentinels", "v")
+
+	group.Replica.CutOff()
+	thaw := group.Sentinels[1].Freeze()
+	s.fails(s.Commit(s.ctx, putting("waiting for the replica", nil)), "fewer than half of the sentinels")
+	s.fails(s.Commit(s.ctx, putting("later", nil)), "fewer than half of the sentinels")
+	if s.get("later").Version != 0 {
+		t.Error("a refused commit was made")
+	}
+	thaw()
+	s.eventually("writes to go on", s.writable)
+}
+
 func TestAFailoverLosesNoAcknowledgedCommit(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,7 +22,12 @@ type primary struct {
 	current *redis.Client
 	// err is why there is no current client.
 	err error
+	// lastQuorum is when at least half of the sentinels last named the current primary.
+	lastQuorum time.Time
 }
+
+var errNoQuorum = errors.New("fewer than half of the sentinels name this primary, so another may have replaced it " +
+	"(start the sentinels in redis_url, or fix the network to them)")
 
 func findPrimary(address address) *primary {
 	p := &primary{address: address, ready: make(chan struct{}), stopWatching: func() {}}
@@ -53,6 +60,17 @@ func (p *primary) client(ctx context.Context) (*redis.Client, error) {
 	return p.current, nil
 }
 
+// checkQuorum fails if the sentinels could have promoted a replica without our knowing.
+// Other instances would then write there, and both sides could start an apply on one state.
+func (p *primary) checkQuorum() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.address.masterName != "" && time.Since(p.lastQuorum) > quorumLasts {
+		return errNoQuorum
+	}
+	return nil
+}
+
 // addr is the primary's host and port, or the first sentinel's until those are known.
 func (p *primary) addr() string {
 	p.mu.Lock()
@@ -83,16 +101,18 @@ func (p *primary) watch(ctx context.Context) {
 	}
 }
 
-// follow switches to the primary that the sentinels name. While none answers, the last one stays.
+// follow switches to the primary that the sentinels name. While none answers, the last one stays for reads.
 func (p *primary) follow(ctx context.Context, sentinels sentinels) {
-	addr, err := sentinels.vote(ctx, p.addr())
+	addr, quorum, err := sentinels.vote(ctx, p.addr())
 	if err == nil {
 		p.switchTo(addr)
-		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.err = err
+	if quorum {
+		p.lastQuorum = time.Now()
+	}
 }
 
 // switchTo makes addr the primary, and cuts off every call to a former one.
@@ -104,6 +124,7 @@ func (p *primary) switchTo(addr string) {
 			return
 		}
 		_ = p.current.Close()
+		p.lastQuorum = time.Time{}
 	}
 	options := p.address.options
 	options.Addr = addr

@@ -30,6 +30,9 @@ func (s *redisStore) write(ctx context.Context, script *redis.Script, keys []str
 	if err != nil {
 		return nil, err
 	}
+	if err := s.primary.checkQuorum(); err != nil {
+		return nil, err
+	}
 	if err := s.eviction.check(ctx, client); err != nil {
 		return nil, err
 	}
@@ -42,6 +45,10 @@ func (s *redisStore) write(ctx context.Context, script *redis.Script, keys []str
 	}
 	if err := s.confirm(ctx, conn, answer[0]); err != nil {
 		return nil, fmt.Errorf("a replica of Redis has not confirmed the write: %w", err)
+	}
+	// The replica that was given up meanwhile may be the primary by now.
+	if err := s.primary.checkQuorum(); err != nil {
+		return nil, err
 	}
 	return answer[1:], nil
 }

@@ -14,6 +14,8 @@ import (
 const (
 	sentinelPoll    = 250 * time.Millisecond
 	sentinelTimeout = 2 * time.Second
+	// quorumLasts is how long writes go on after the last vote that had a quorum.
+	quorumLasts = 5 * time.Second
 )
 
 // sentinels find the primary by a vote.
@@ -42,7 +44,8 @@ func (s sentinels) close() {
 }
 
 // vote returns the address that most sentinels give for the primary. In a tie, current wins.
-func (s sentinels) vote(ctx context.Context, current string) (string, error) {
+// It has a quorum if at least half of them gave it, since the rest cannot promote a replica.
+func (s sentinels) vote(ctx context.Context, current string) (addr string, quorum bool, err error) {
 	type answer struct {
 		addr string
 		err  error
@@ -68,16 +71,16 @@ func (s sentinels) vote(ctx context.Context, current string) (string, error) {
 		count := votes[answer.addr]
 		// A majority need not wait for a sentinel that hangs.
 		if count > len(s.clients)/2 {
-			return answer.addr, nil
+			return answer.addr, true, nil
 		}
 		if count > votes[leader] || count == votes[leader] && answer.addr == current {
 			leader = answer.addr
 		}
 	}
 	if leader == "" {
-		return "", fmt.Errorf("no sentinel names the primary: %w", firstErr)
+		return "", false, fmt.Errorf("no sentinel names the primary: %w", firstErr)
 	}
-	return leader, nil
+	return leader, 2*votes[leader] >= len(s.clients), nil
 }
 
 func (s sentinels) ask(ctx context.Context, client *redis.SentinelClient) (addr string, err error) {

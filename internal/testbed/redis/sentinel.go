@@ -30,6 +30,13 @@ func (s *Server) Replica() *Server {
 	return replica
 }
 
+// CutOff ends a replica's link to its primary. Clients and sentinels still reach both.
+func (s *Server) CutOff() {
+	s.t.Helper()
+	s.Do("CONFIG", "SET", "masterauth", "wrong")
+	s.Do("CLIENT", "KILL", "TYPE", "master")
+}
+
 // StartGroup returns once the sentinels could fail over. They do so by themselves
 // when the primary has been silent for downAfter.
 func StartGroup(t testing.TB, sentinels int, downAfter time.Duration) *Group {
