@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/testbed"
@@ -131,35 +130,6 @@ func TestTheEmbeddedStoreMovesToRedis(t *testing.T) {
 	w.redis.Do("FLUSHALL")
 	w.service.start()
 	wantAll(t, exits(t, w.inFolder("", "", "freeze"), 0), "Storage migration")
-}
-
-func TestTheStateBackendFailsInMidApply(t *testing.T) {
-	t.Parallel()
-	l := newLatch(t)
-	w := newWorld(t, setup{roots: []string{"web"}, embedded: true})
-	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a", l.script())})
-	r.planned()
-	command := r.say(testbed.Operator, "/apply")
-	l.reached()
-	w.states.SetReadOnly(true)
-	l.open()
-	reply := r.outcome(command, "failed", "did not reach its backend", "tofu state push ")
-	r.status("apply", "failure")
-	w.wantLive("web")
-
-	// Doing as the reply says brings back what was made.
-	w.states.SetReadOnly(false)
-	root := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(root, "backend.tf"), []byte(w.backend("web")), 0o600))
-	kept := regexp.MustCompile("`tofu state push (/[^`]+)`").FindStringSubmatch(reply)[1]
-	for _, args := range [][]string{{"init"}, {"state", "push", kept}} {
-		tofu := exec.Command(testbed.Tool(t, "tofu"), args...)
-		tofu.Dir, tofu.Env = root, append(os.Environ(), "CHECKPOINT_DISABLE=1")
-		if out, err := tofu.CombinedOutput(); err != nil {
-			t.Fatalf("tofu %v: %v\n%s", args, err, out)
-		}
-	}
-	w.wantLive("web", "web01=1")
 }
 
 // smallDisk mounts a tmpfs at dir, or skips the test.

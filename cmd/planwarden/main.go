@@ -46,7 +46,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), setupCommand(), doctorCommand(), ciCommand(), rootsCommand(), reviewCommand(), rulesCommand(), versionCommand())
-	root.AddCommand(backupCommand(), restoreCommand(), driftCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), unsealCommand(), driftCommand())
 	root.AddCommand(adminCommands()...)
 	root.SetVersionTemplate("planwarden {{.Version}}\n")
 	explainArguments(root)

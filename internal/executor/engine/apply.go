@@ -109,14 +109,15 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	flags := []string{"apply", "-json", "-input=false", "-lock-timeout=" + stateLockTimeout}
 	args := slices.Concat(flags, s.applyFlags(ctx), []string{planFile})
 	apply := s.command(extra, args...)
-	if s.isUnit() {
-		if err := s.writeShim(dir); err != nil {
-			return nil, err
-		}
+	engine := step{Dir: apply.dir, Args: apply.args, Env: apply.env, Wrapped: s.isUnit()}
+	if !s.isUnit() {
+		engine.Decrypt = s.decryptCommand()
+	} else if err := s.writeShim(dir); err != nil {
+		return nil, err
 	}
 	steps := slices.Concat(
 		s.hookSteps(config.BeforeApply, extra),
-		[]step{{Dir: apply.dir, Args: apply.args, Env: apply.env, Wrapped: s.isUnit()}},
+		[]step{engine},
 		s.hookSteps(config.AfterApply, extra),
 	)
 	var err error

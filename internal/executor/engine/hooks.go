@@ -30,6 +30,8 @@ type step struct {
 	Args, Env []string
 	// Wrapped is true for an apply through Terragrunt.
 	Wrapped bool
+	// Decrypt, unless empty, is the command to run if the step leaves an errored state.
+	Decrypt []string
 	// Confinement is set for the steps of an apply.
 	Confinement confinement
 

@@ -46,6 +46,8 @@ func RunnerMain(args []string) int {
 		err = supervise(args[1], args[2])
 	case len(args) > 3 && args[0] == execStage:
 		err = execStep(args[1], args[2], args[3:])
+	case len(args) > 1 && args[0] == decryptStage:
+		err = decryptErroredState(args[1], args[2:])
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error: planwarden runner:", err)
@@ -118,6 +120,7 @@ func (s supervisor) runAll(steps []step) (code int, err error) {
 			return cannotRun, err
 		}
 		if code != 0 {
+			decryptAfter(next)
 			return code, nil
 		}
 		if next.Hook == "" {

@@ -44,6 +44,7 @@ apply)
 	with_lock "$engine" "$@" >>"$apply_log" 2>&1
 	code=$?
 	printf %-4s $code 1<>"$apply_exit"
+	[ $code = 0 ] || [ ! -e errored.tfstate ] || decrypt_errored_state >/dev/null 2>&1
 	exit $code
 	;;
 *) exec "$engine" "$@" ;;

@@ -105,6 +105,7 @@ func (s *Session) writeShim(applyDir string) error {
 	script = fmt.Appendf(script, "added_variables() { env -0 %s; }\n", shell.Quote(known...))
 	runner := slices.Concat(s.engines.opts.Runner, []string{execStage, filepath.Join(applyDir, wrappedLock), "."})
 	script = fmt.Appendf(script, "with_lock() { %s \"$@\"; }\n", shell.Quote(runner...))
+	script = fmt.Appendf(script, "decrypt_errored_state() { %s; }\n", shell.Quote(s.decryptCommand()...))
 	return withoutForks(func() error { return s.replace(s.shimPath(), append(script, shim...), 0o700) })
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/executor/errored"
 	"github.com/planwarden/planwarden/internal/executor/planner"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
@@ -165,6 +166,11 @@ func (r *run) Outcome(ctx context.Context, step executor.Step) (record.Outcome, 
 	outcome := record.Outcome{
 		Progress: logs.final(exit.Hook), Spawned: exit.Started, Exited: exit.Known, ExitCode: exit.Code,
 		Hook: exit.Hook, Stopped: record.StopReason(exit.Stopped), ErroredState: engine.ErroredState(dir),
+	}
+	if path := outcome.ErroredState; path != "" {
+		if err := errored.Seal(path, r.opts.Box, r.opts.Config.File); err != nil {
+			r.Log.Error("cannot encrypt an errored state, which stays as it is", "path", path, "error", err)
+		}
 	}
 	// The logs are redacted now, since nothing comes back to them once the outcome is stored.
 	delete(r.logs, step.Plan.Root)

@@ -83,11 +83,16 @@ func stateSteps(run *record.Run) (steps []ticket.Section) {
 				Heading: "Push the state of " + root,
 				Text: "The new state did not reach its backend. The file is on planwarden's host. " +
 					"Run the first command in that root, then comment the second.",
-				Items: []string{"tofu state push " + shell.Quote(step.ErroredState), "/plan"},
+				Items: []string{pushLine(step), "/plan"},
 			})
 		}
 	}
 	return steps
+}
+
+// pushLine returns the command that gives the backend the state that a step could not save.
+func pushLine(step *record.Step) string {
+	return "planwarden unseal " + shell.Quote(step.ErroredState) + " | tofu state push -"
 }
 
 func lookSteps(hit []casualty) []ticket.Section {

@@ -38,7 +38,7 @@ func TestRecoveryCommands(t *testing.T) {
 		"a failed replace": {entry: halfReplaced, want: "/restore; " + back},
 		"a dead engine": {
 			entry: halfReplaced, step: record.Step{Phase: record.Interrupted, StateLock: "7f3a", ErroredState: "/my runs/errored.tfstate"},
-			want: "/force-unlock 7f3a --root web; tofu state push '/my runs/errored.tfstate'; /plan; /restore; " + back,
+			want: "/force-unlock 7f3a --root web; planwarden unseal '/my runs/errored.tfstate' | tofu state push -; /plan; /restore; " + back,
 		},
 		"an unknown outcome": {
 			entry: plan.Entry{Action: plan.Delete, Status: plan.NotStarted}, step: record.Step{Phase: record.Unknown},

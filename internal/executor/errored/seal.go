@@ -1,0 +1,52 @@
+// Package errored keeps an errored.tfstate, the state that an engine could not save to its backend, so that
+// only the service's key opens it, and `state push` can then read it.
+package errored
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/planwarden/planwarden/internal/store/seal"
+	"github.com/planwarden/planwarden/internal/support/atomicfile"
+)
+
+// A sealed file is this line, a line with the path of the server's file, and the sealed state.
+const (
+	firstLine = "This state is encrypted. Read it with `planwarden unseal`.\n"
+	binding   = "errored state"
+)
+
+// Seal encrypts the file at path in place, unless that was done. configFile is where box got its key.
+func Seal(path string, box *seal.Box, configFile string) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if sealed, ok := Parse(content); ok {
+		if _, err := sealed.Open(box); err == nil {
+			return nil
+		}
+	}
+	return atomicfile.Write(path, append([]byte(firstLine+configFile+"\n"), box.Seal(content, binding)...), 0o600)
+}
+
+// Sealed is the content of a file that Seal has encrypted.
+type Sealed struct {
+	// ConfigFile is the server's file of the service that did it.
+	ConfigFile string
+	data       []byte
+}
+
+// Parse returns false for a file that is not sealed.
+func Parse(content []byte) (Sealed, bool) {
+	rest, sealed := bytes.CutPrefix(content, []byte(firstLine))
+	configFile, data, _ := bytes.Cut(rest, []byte("\n"))
+	return Sealed{ConfigFile: string(configFile), data: data}, sealed
+}
+
+// Open returns the state.
+func (s Sealed) Open(box *seal.Box) ([]byte, error) { return box.Open(s.data, binding) }
