@@ -165,7 +165,7 @@ func (r *runFiles) Stage(ctx context.Context, step executor.Step) (stale bool, e
 	})
 }
 
-func (*runFiles) Unmet(context.Context, *record.Plan) []string { return nil }
+func (*runFiles) Unmet(context.Context, *record.Plan) ([]string, error) { return nil, nil }
 
 func (*runFiles) GuestsToBackUp(_ context.Context, p *record.Plan) ([]cluster.Loss, error) {
 	return p.Guests.Losses, nil

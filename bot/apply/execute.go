@@ -120,7 +120,7 @@ func (t *turn) begin(ctx context.Context, at position) (*runs.Setback, error) {
 	}
 	if err == nil {
 		// The backups may have taken hours.
-		if back := t.checkNeeds(ctx, at.step); back != nil {
+		if back := t.checkNeeds(ctx, at.Run, at.step); back != nil {
 			return back, nil
 		}
 	}

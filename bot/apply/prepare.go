@@ -63,7 +63,7 @@ func (t *turn) prepare(ctx context.Context, run *record.Run) (p runs.Preparation
 		return p, err
 	}
 	for _, step := range steps {
-		if p.Setback = t.checkNeeds(ctx, step); p.Setback != nil {
+		if p.Setback = t.checkNeeds(ctx, &p.Run, step); p.Setback != nil {
 			return p, nil
 		}
 	}
@@ -75,8 +75,17 @@ func (t *turn) prepare(ctx context.Context, run *record.Run) (p runs.Preparation
 }
 
 // checkNeeds refuses a step that would destroy a guest, and then certainly fail to create it again.
-func (t *turn) checkNeeds(ctx context.Context, step executor.Step) *runs.Setback {
-	unmet := t.files.Unmet(ctx, step.Plan)
+// It also refuses one whose cluster does not answer, unless --no-backup has accepted the loss.
+func (t *turn) checkNeeds(ctx context.Context, run *record.Run, step executor.Step) *runs.Setback {
+	unmet, err := t.files.Unmet(ctx, step.Plan)
+	if ctx.Err() != nil {
+		return t.afterError(run, ctx.Err())
+	}
+	// An error comes only from a repository that has a cluster.
+	if err != nil && (!run.NoBackup || t.Repo.Proxmox.RequireBackup) {
+		refusal := record.Refusal{Kind: record.RefuseClusterSilent, Root: step.Plan.Root, Cause: err.Error()}
+		return &runs.Setback{Refusals: []record.Refusal{refusal}}
+	}
 	if len(unmet) == 0 {
 		return nil
 	}

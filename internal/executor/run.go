@@ -28,8 +28,8 @@ type Run interface {
 	Stage(context.Context, Step) (stale bool, err error)
 
 	// Unmet asks the cluster again what a plan's replaces need, and says in plain text what it lacks.
-	// A cluster that does not answer lacks nothing.
-	Unmet(context.Context, *record.Plan) []string
+	// It fails if the cluster does not answer. The error holds no secret.
+	Unmet(context.Context, *record.Plan) ([]string, error)
 	// GuestsToBackUp returns the guests that a plan destroys, and those that the cluster shows would lose a disk.
 	GuestsToBackUp(context.Context, *record.Plan) ([]cluster.Loss, error)
 	// BackUp returns once every backup is done, or with the refusals of those that cannot be. It is safe to redo.

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 // askOfLosses asks for what goes with the guests that a plan destroys.
@@ -76,14 +78,20 @@ func (s *survey) jobs(ctx context.Context, path string) (jobsByGuest, error) {
 }
 
 // Unmet asks the cluster again for what the replaces of a plan need, and says why any of them would now fail.
-// A cluster that does not answer gives no reason.
-func (c *Client) Unmet(ctx context.Context, needs []cluster.Need) (reasons []string) {
-	if len(needs) == 0 {
-		return nil
+// It fails if the cluster does not even list its guests, after a few tries. What a token may not read counts as met.
+func (c *Client) Unmet(ctx context.Context, needs []cluster.Need) (reasons []string, err error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		limited, cancel := context.WithTimeout(ctx, 2*lookLimit)
+		snapshot := c.Survey(limited, cluster.QuestionsFor(needs))
+		cancel()
+		if snapshot.Guests != nil || Final(snapshot.Trouble) {
+			return snapshot.Unmet(needs), nil
+		}
+		if try == tries || !retry.Sleep(ctx, time.Second/2) {
+			return nil, snapshot.Trouble
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*lookLimit)
-	defer cancel()
-	return c.Survey(ctx, cluster.QuestionsFor(needs)).Unmet(needs)
 }
 
 // SurveyAsProvider adds to a snapshot whether c's token may list the snippets in question.

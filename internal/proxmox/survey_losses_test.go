@@ -92,12 +92,12 @@ func TestAReplaceThatCannotSucceed(t *testing.T) {
 			t.Fatal(err)
 		}
 		if c.spoil != nil {
-			if reasons := client.Unmet(t.Context(), needs); len(reasons) > 0 {
+			if reasons, err := client.Unmet(t.Context(), needs); len(reasons) > 0 || err != nil {
 				t.Errorf("%s: a sound cluster gives %q", c.rule, reasons)
 			}
 			c.spoil(pve)
 		}
-		if reasons := client.Unmet(t.Context(), needs); !strings.Contains(strings.Join(reasons, " "), c.reason) {
+		if reasons, _ := client.Unmet(t.Context(), needs); !strings.Contains(strings.Join(reasons, " "), c.reason) {
 			t.Errorf("want %q in %q", c.reason, reasons)
 		}
 

@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -111,13 +112,17 @@ func (w *worksite) surveyAsProvider(ctx context.Context, questions cluster.Quest
 	}
 }
 
-func (r *run) Unmet(ctx context.Context, p *record.Plan) []string {
-	if r.Repo.Proxmox == nil {
-		return nil
+func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
+	if r.Repo.Proxmox == nil || len(p.Guests.Needs) == 0 {
+		return nil, nil
 	}
 	client, err := r.cluster()
 	if err != nil {
-		return nil
+		return nil, errors.New(r.explain(err))
 	}
-	return client.Unmet(ctx, p.Guests.Needs)
+	reasons, err := client.Unmet(ctx, p.Guests.Needs)
+	if err != nil {
+		return nil, errors.New(r.explain(err))
+	}
+	return reasons, nil
 }

@@ -29,7 +29,7 @@ func handleCancel(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	by := g.Comment.Author
 	stopped := runs.Cancel(tx, by)
 	stopped.Plans = plans.Cancel(tx, by.Login)
-	if stopped.Waiting+stopped.Running+stopped.Unknown+len(stopped.Plans) == 0 {
+	if stopped.Waiting+stopped.Running+stopped.Restoring+stopped.Unknown+len(stopped.Plans) == 0 {
 		return record.Refuse(record.RefuseNothingToCancel)
 	}
 	tx.Audit(record.Audit{Actor: by.Login, Comment: g.Comment.ID, Event: record.EventCancel})

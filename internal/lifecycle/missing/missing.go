@@ -171,6 +171,15 @@ func Clear(tx *lifecycle.Tx, m record.Missing) {
 	remove(tx, m)
 }
 
+// Restored notes that a /restore has brought a guest back.
+func Restored(tx *lifecycle.Tx, m record.Missing) {
+	if step := tx.Records.Run(m.RunKey()).Step(m.Root); step != nil {
+		step.Restored = sets.Add(step.Restored, m.Address)
+	}
+	Clear(tx, m)
+	tx.Records.Wake(lifecycle.ReconcileQueue, m.Ref.Child(lifecycle.OwnNews))
+}
+
 // add keeps an earlier loss at the same address, whose backup has the data.
 func add(tx *lifecycle.Tx, m record.Missing) {
 	for _, name := range m.Locks {

@@ -46,6 +46,16 @@ type Backup struct {
 	// Archive is the volume's ID, and Warnings are those of the task that made it.
 	Archive  string `json:"archive,omitempty"`
 	Warnings string `json:"warnings,omitempty"`
+	// ByHand is nil unless planwarden's token may not restore the archive.
+	ByHand *ManualRestore `json:"by_hand,omitempty"`
+}
+
+// ManualRestore is how root restores a guest on its node.
+type ManualRestore struct {
+	// Command restores the archive into the guest's VMID, which must be free.
+	Command string `json:"command"`
+	// Running is true when the guest was running as it was backed up.
+	Running bool `json:"running,omitempty"`
 }
 
 // BackupFreshness is how long a run that was held up may rest on its backups.

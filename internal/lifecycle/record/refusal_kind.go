@@ -78,6 +78,7 @@ const (
 	RefuseBackupUnstopped RefusalKind = "backup-unstopped" // Backup
 	RefuseOldBackups      RefusalKind = "old-backups"      // Root
 	RefuseCreateMustFail  RefusalKind = "create-must-fail" // Root, Names
+	RefuseClusterSilent   RefusalKind = "cluster-silent"   // Root, Cause
 	RefuseRestCancelled   RefusalKind = "rest-cancelled"   // User
 )
 

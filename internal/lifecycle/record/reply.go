@@ -54,10 +54,11 @@ type Reply struct {
 
 // Stopped is what a /cancel has reached.
 type Stopped struct {
-	// Waiting, Running and Unknown count runs.
-	Waiting int `json:"waiting,omitempty"`
-	Running int `json:"running,omitempty"`
-	Unknown int `json:"unknown,omitempty"`
+	// Waiting, Running and Unknown count runs. Restoring counts the restores that have begun.
+	Restoring int `json:"restoring,omitempty"`
+	Waiting   int `json:"waiting,omitempty"`
+	Running   int `json:"running,omitempty"`
+	Unknown   int `json:"unknown,omitempty"`
 	// Plans are the roots whose plans were being made.
 	Plans []string `json:"plans,omitempty"`
 }
@@ -77,4 +78,6 @@ type Callout struct {
 	Kind   CalloutKind `json:"kind"`
 	Roots  []string    `json:"roots,omitempty"`
 	Target string      `json:"target"`
+	// Restored has the labels of the guests that a closed request destroyed, and that are back.
+	Restored []string `json:"restored,omitempty"`
 }

@@ -74,6 +74,8 @@ type RestoreProgress struct {
 	Detail string `json:"detail,omitempty"`
 	// ByHand is true when someone had restored the guest already.
 	ByHand bool `json:"by_hand,omitempty"`
+	// AlreadyBack is true when the cluster and the state both had the guest before this restore began.
+	AlreadyBack bool `json:"already_back,omitempty"`
 	// Running is true when the guest was running before its loss, and runs again.
 	Running   bool       `json:"running,omitempty"`
 	Leftovers []Leftover `json:"leftovers,omitempty"`

@@ -2,6 +2,7 @@ package record
 
 import (
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // Step is the applying of one root's plan.
@@ -20,6 +21,8 @@ type Step struct {
 	Originals map[string]string `json:"originals,omitempty"`
 	// Recovered lists the addresses that it has lost, and that are back or were given up.
 	Recovered []string `json:"recovered,omitempty"`
+	// Restored lists those of them that a /restore has brought back.
+	Restored []string `json:"restored,omitempty"`
 	// Stopped is why the engine was interrupted, if that was our doing.
 	Stopped StopReason `json:"stopped,omitempty"`
 	// Died is true when the engine ended without an exit code. Its log may then lack its end.
@@ -81,9 +84,11 @@ type Outcome struct {
 // Check is what the plan after an apply found.
 type Check struct {
 	// Remains describes each change that is still planned, in plain text.
-	Remains []string          `json:"remains,omitempty"`
-	Errors  []plan.Diagnostic `json:"errors,omitempty"`
-	Guests  GuestChecks       `json:"guests,omitzero"`
+	Remains []string `json:"remains,omitempty"`
+	// Causes are the findings that say why they remain.
+	Causes []rules.Finding   `json:"causes,omitempty"`
+	Errors []plan.Diagnostic `json:"errors,omitempty"`
+	Guests GuestChecks       `json:"guests,omitzero"`
 }
 
 // Unsettled reports whether the plan after the apply was made, and still has changes.

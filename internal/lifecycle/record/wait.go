@@ -10,7 +10,7 @@ const (
 	WaitFreshPlan    WaitKind = "fresh-plan"    // Roots
 	WaitEarlierApply WaitKind = "earlier-apply" // Roots
 	WaitMergeability WaitKind = "mergeability"
-	WaitLock         WaitKind = "lock"    // Other, User
+	WaitLock         WaitKind = "lock"    // Other, User, Restore
 	WaitBackups      WaitKind = "backups" // Count
 	WaitRecheck      WaitKind = "recheck"
 	WaitError        WaitKind = "error" // Cause
@@ -25,6 +25,8 @@ type Wait struct {
 	// Other is the request of the run that is ahead, and User who asked for that run.
 	Other Ref    `json:"other,omitzero"`
 	User  string `json:"user,omitempty"`
-	Count int    `json:"count,omitempty"`
-	Cause string `json:"cause,omitempty"`
+	// Restore is true when that run is a /restore.
+	Restore bool   `json:"restore,omitempty"`
+	Count   int    `json:"count,omitempty"`
+	Cause   string `json:"cause,omitempty"`
 }

@@ -30,7 +30,7 @@ func Cancel(tx *lifecycle.Tx, by forge.User) (stopped record.Stopped) {
 			// It is over in a moment, and may have taken effect.
 		case run.Pending() && run.Restore != nil && run.Restore.Begun():
 			// A guest that is half restored is worse than either, so only those after it are spared.
-			stopped.Running++
+			stopped.Restoring++
 			askToStop(tx, run, by)
 		case run.Pending():
 			stopped.Waiting++

@@ -123,7 +123,7 @@ func queueFor(tx *lifecycle.Tx, run *record.Run, names []string) *Setback {
 	if ahead == nil {
 		return nil
 	}
-	return &Setback{Wait: &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login}}
+	return &Setback{Wait: waitFor(ahead)}
 }
 
 // TooOld reports whether a plan must be made again before a run applies it. One that was made
@@ -204,4 +204,9 @@ func wait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
 func noteWait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
 	run.Failing = tx.Since(run.Failing, back.Pause > 0)
 	run.Checking = tx.Since(run.Checking, back.Wait.Kind == record.WaitMergeability)
+}
+
+// waitFor is the wait for a run that is ahead in a lock's queue.
+func waitFor(ahead *record.Run) *record.Wait {
+	return &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login, Restore: ahead.Restore != nil}
 }

@@ -148,7 +148,7 @@ func SaveGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int, pro
 		guest := run.Restore.Guests[index]
 		guest.RestoreProgress = progress
 		if progress.Stage == record.RestoreDone {
-			missing.Clear(tx, guest.Lost)
+			missing.Restored(tx, guest.Lost)
 		}
 		outbox.ReplyToRun(tx, run)
 	})

@@ -28,6 +28,8 @@ type View struct {
 	LastReply string
 	// Missing lists the resources that are missing from its roots' states, and all that it has lost.
 	Missing []Missing
+	// Undone is what restores have taken back of a closed request's applies.
+	Undone Undone
 	// Collisions and DoubleClaims are the VMIDs and addresses that are claimed twice.
 	Collisions   []Collision
 	DoubleClaims []DoubleClaim
@@ -58,6 +60,9 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 	for _, m := range gate.MissingFor(tx, v.Request, v.Roots) {
 		v.Missing = append(v.Missing, Missing{Missing: m, Incident: tx.Ticket(record.TicketKey(m.Ref, m.Ticket)).Receipt})
 	}
+	if v.Request.Closed() && len(v.Request.Destroyed) > 0 {
+		v.Undone = undone(tx, v.Request)
+	}
 	v.Collisions = collisions(tx, ref, cfg)
 	_, v.DoubleClaims = Claims(tx, ref)
 	return v
@@ -70,7 +75,7 @@ func (v View) Digest() string {
 		r.Facts.Head, r.Facts.Target, r.Facts.State, r.Facts.Draft, r.Facts.URL, r.Deleted, r.Obstacle, r.Source.Tip,
 		r.Removed, r.Changed, len(r.Holds) > 0, v.Collisions, v.DoubleClaims, v.Callout(), v.Applying(), v.Failed(),
 		v.Limits(v.Roots), v.Repo.Approvals, v.Repo.ApplyAfterMerge, v.Missing, gate.Fingerprint(v.Roots),
-		r.Consent, v.ApprovalsLacking(v.Unapplied()),
+		r.Consent, v.ApprovalsLacking(v.Unapplied()), v.Undone,
 	}
 	for _, root := range v.Roots {
 		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
@@ -225,11 +230,12 @@ func (v View) Callout() *record.Callout {
 	r := v.Request
 	callout := &record.Callout{Target: r.Facts.Target}
 	switch {
-	case len(r.Runs) > 0:
+	case len(r.Runs) > 0, r.Facts.State == forge.Closed && v.Undone.All:
 		return nil
 	case r.Facts.State == forge.Closed && len(r.Changed) > 0:
 		callout.Kind = record.ClosedAfterApply
 		callout.Roots = r.Changed
+		callout.Restored = v.Undone.Guests
 		return callout
 	case r.Facts.State != forge.Merged || r.Deleted:
 		return nil

@@ -70,12 +70,12 @@ func (r Reader) howToRelease(ref record.Ref) string {
 	return "comment `/release` there"
 }
 
-// applyOf names the run that a user asked for in a request.
-func (r Reader) applyOf(ref record.Ref, user string) string {
+// runOf names the run that a user asked for in a request. kind is such as "apply".
+func (r Reader) runOf(kind string, ref record.Ref, user string) string {
 	if r.known(ref) == nil {
-		return "the apply of " + r.name(ref)
+		return "the " + kind + " of " + r.name(ref)
 	}
-	return "the apply that " + markdown.Code(user) + " asked for in " + r.link(ref)
+	return "the " + kind + " that " + markdown.Code(user) + " asked for in " + r.link(ref)
 }
 
 // pageURL returns the address of a dashboard page, or "" when there is no dashboard.

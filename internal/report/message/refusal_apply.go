@@ -159,6 +159,11 @@ func runRefusal(no record.Refusal) Refusal {
 	case record.RefuseOldBackups:
 		return Refusal{"planwarden was interrupted before the turn of " + root + ", and its backups are over an hour old.",
 			"Comment `/apply` again to have new ones taken."}
+	case record.RefuseClusterSilent:
+		return Refusal{"The plan of " + root + " replaces a guest, and the Proxmox cluster does not answer: " +
+			errorCode(no.Cause) + ". So nobody knows whether the new guest can be created.",
+			"Comment `/apply` again when the cluster answers. If only that node is down, " +
+				"ask whoever runs planwarden to add another to `proxmox.url`."}
 	case record.RefuseCreateMustFail:
 		var causes []string
 		for _, cause := range no.Names {

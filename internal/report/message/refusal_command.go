@@ -166,7 +166,7 @@ func (r Reader) repairRefusal(no record.Refusal) Refusal {
 	case record.RefuseHoldsNothing:
 		return Refusal{"This " + noun + " holds no root.", "If another one is in the way, comment `/release` there."}
 	case record.RefuseStateInUse:
-		return Refusal{root + " is in use by " + r.applyOf(no.Other, no.User) + ".",
+		return Refusal{root + " is in use by " + r.runOf("apply or restore", no.Other, no.User) + ".",
 			"Wait for its outcome or `/cancel` it, then ask again."}
 	case record.RefuseRepairElsewhere:
 		return Refusal{root + " is held by " + r.link(no.Other) + ".", "Give the command there."}

@@ -108,15 +108,18 @@ func cancelled(s *record.Stopped) string {
 	var lines []string
 	if s.Running > 0 {
 		lines = append(lines, "The running engine is interrupted once, so that it saves its state, "+
-			"and is killed if it does not end. A restore finishes the guest that it has begun. "+
-			"The reply to that command will say how far it got.")
+			"and is killed if it does not end. The reply to that command will say how far it got.")
+	}
+	if s.Restoring > 0 {
+		lines = append(lines, "The restore finishes the guest that it has begun, and starts no other. "+
+			"The reply to the `/restore` will say which guests are back.")
 	}
 	if s.Unknown > 0 {
 		lines = append(lines, "**An apply whose outcome is unknown may still be running.** "+
 			"Its engine is interrupted only once its host answers again, so check that host before you `/release`.")
 	}
 	if s.Waiting > 0 {
-		lines = append(lines, "What was waiting to be applied will not start.")
+		lines = append(lines, "What was still waiting will not start.")
 	}
 	if len(s.Plans) > 0 {
 		lines = append(lines, "Planning "+markdown.Codes(s.Plans)+" has stopped. `/plan` starts it again.")

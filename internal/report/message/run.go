@@ -220,7 +220,10 @@ func (r Reader) Wait(wait *record.Wait) string {
 	case record.WaitMergeability:
 		return "the forge to tell whether this " + r.Dialect.Noun + " can be merged"
 	case record.WaitLock:
-		return r.applyOf(wait.Other, wait.User)
+		if wait.Restore {
+			return r.runOf("restore", wait.Other, wait.User)
+		}
+		return r.runOf("apply", wait.Other, wait.User)
 	case record.WaitBackups:
 		return awaitedBackups(wait.Count)
 	case record.WaitRecheck:
