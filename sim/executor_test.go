@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
@@ -56,7 +57,14 @@ func (c checkout) Survey(_ context.Context, source record.Source) (*survey.Surve
 	tip, merged := c.forge.commits[source.Tip], c.forge.codeOf(source)
 	found := &survey.Survey{Roots: map[string]survey.Root{}, Touched: merged.touched(tip)}
 	for _, name := range rootNames {
-		found.Roots[name] = survey.Root{Inputs: fmt.Sprint(merged[name]), OnTarget: fmt.Sprint(tip[name]), DependsOn: dependsOn[name]}
+		ownership := config.OwnedByItself(name)
+		if name == c.newRoot && source.Head != "" {
+			ownership = config.Ownership{Root: ownership.Root, New: true}
+		}
+		found.Roots[name] = survey.Root{
+			Folder: name, Ownership: ownership, Manual: name == c.manual,
+			Inputs: fmt.Sprint(merged[name]), OnTarget: fmt.Sprint(tip[name]), DependsOn: dependsOn[name],
+		}
 	}
 	return found, nil, nil
 }
@@ -85,6 +93,11 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 	p := &savedPlan{Plan: job.FailedPlan(nil, time.Now()), serial: root.serial}
 	if !job.Destroy {
 		p.wanted = c.forge.codeOf(job.Source)[job.Root]
+	}
+	for slot := range p.wanted {
+		if job.Options.Partial() && !slices.Contains(job.Options.Target, addressOf(slot)) {
+			p.wanted[slot] = root.state[slot]
+		}
 	}
 	p.ID = job.ID
 	p.Locks = []string{record.StateLock(job.Root)}

@@ -266,13 +266,16 @@ func (w *world) untruePlans(r *request, v view.View) string {
 	merged := w.forge.codeOf(record.Source{Tip: w.forge.tip, Head: r.Head})
 	for _, name := range w.touched(r) {
 		i := slices.IndexFunc(v.Roots, func(root gate.Root) bool { return root.Path == name })
+		if i < 0 && name == w.manual && w.status(r).State == forge.Pending {
+			continue
+		}
 		if i < 0 || v.Roots[i].AwaitsPlan() {
 			return name + " is touched, and has no plan"
 		}
 		root, truth := v.Roots[i], w.cluster.roots[name]
 		ordinary := !root.Special() && !root.Destroy
 		green := w.status(r).State == forge.Success && !w.applyAfterMerge
-		if green && ordinary && (merged[name] != truth.live || truth.unsaved != nil) {
+		if green && (ordinary || root.Partial()) && (merged[name] != truth.live || truth.unsaved != nil) {
 			return fmt.Sprintf("it is green, though %s is %v in its code and %v in the cluster", name, merged[name], truth.live)
 		}
 		current := digestOf(truth.state, merged[name], diff(truth.state, merged[name], nil))

@@ -138,7 +138,7 @@ func (w *world) meddle(r *request) {
 		say("/apply", "/apply "+root, "/apply --no-backup --confirm "+w.fingerprint(r), "/apply --confirm "+wrongFingerprint),
 		say("/plan", "/plan", "/plan "+root, "/plan "+root+" --destroy", "/plan "+root+" --replace "+guest),
 		say("/cancel"),
-		say("/cancel"),
+		say("/cancel", "/cancel", "/plan "+root+" --target "+guest),
 		say("/release"),
 		say("/rollback"),
 		say("/forget "+guest+" --root "+root, "/import "+guest+" 100 --root "+root, "/help", "/review", "/incident"),

@@ -34,6 +34,8 @@ type settings struct {
 	wholeSeconds bool
 	// mergeAfterApply and applyAfterMerge are the repository's settings.
 	mergeAfterApply, applyAfterMerge bool
+	// manual names a root that is not planned by itself, and newRoot one that the target branch lacks.
+	manual, newRoot string
 	// faults is how often a call fails, a delivery is lost or a process crashes, and
 	// failures how often an engine fails.
 	faults, failures float64

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
@@ -27,7 +28,7 @@ func (t *turn) backUp(ctx context.Context, steps []executor.Step) (*runs.Setback
 			return nil, err
 		}
 		for _, loss := range losses {
-			wanted = append(wanted, record.Backup{Root: step.Plan.Root, Loss: loss})
+			wanted = append(wanted, record.Backup{Root: step.Plan.Root, Ownership: step.Plan.Ownership, Loss: loss})
 		}
 	}
 	return t.takeBackups(ctx, wanted, steps, "apply")
@@ -48,14 +49,37 @@ func (t *turn) takeBackups(
 
 	defer t.stopBackups(ctx)
 	request := message.Name(forge.Request{Repo: t.Path, Number: t.Ref.Number}, t.Forge.Dialect())
-	refusals, err := t.files.BackUp(ctx, executor.Backups{
-		List: list, Steps: steps, Reason: "before the " + before + " of " + request,
-		Needed: t.Env.NeededArchives, Save: t.saver(stored),
-	})
-	if err != nil || len(refusals) == 0 {
-		return nil, err
+	save := t.saver(stored)
+	for _, inCluster := range t.byCluster(list) {
+		refusals, err := t.files.BackUp(ctx, executor.Backups{
+			List: inCluster, Steps: steps, Reason: "before the " + before + " of " + request,
+			Needed: t.Env.NeededArchives, Save: save,
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(refusals) > 0 {
+			return &runs.Setback{Refusals: refusals}, nil
+		}
 	}
-	return &runs.Setback{Refusals: refusals}, nil
+	return nil, nil
+}
+
+// byCluster groups backups by their roots' `proxmox` sections, and leaves out those that have none.
+func (t *turn) byCluster(backups []*record.Backup) (groups [][]*record.Backup) {
+	places := map[*config.Proxmox]int{}
+	for _, backup := range backups {
+		cluster := backup.Cluster(t.Repo)
+		if cluster == nil {
+			continue
+		}
+		if _, known := places[cluster]; !known {
+			places[cluster] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[places[cluster]] = append(groups[places[cluster]], backup)
+	}
+	return groups
 }
 
 // keepSnapshots stores a copy of each state in which a step destroys something.
@@ -100,14 +124,14 @@ func (t *turn) stopBackups(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
 	defer cancel()
 	run, err := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(t.id) })
-	if err != nil || run.Pending() || t.Repo.Proxmox == nil {
+	if err != nil || run.Pending() {
 		return
 	}
 	running := sets.Filter(run.Backups.List, func(b *record.Backup) bool { return b.State == record.BackupRunning })
-	if len(running) == 0 {
-		return
-	}
-	if err := t.files.StopBackups(ctx, executor.Backups{List: running, Save: t.saver(run.Backups)}); err != nil {
-		t.Log.Warn("cannot note that backups were stopped", "error", err)
+	save := t.saver(run.Backups)
+	for _, inCluster := range t.byCluster(running) {
+		if err := t.files.StopBackups(ctx, executor.Backups{List: inCluster, Save: save}); err != nil {
+			t.Log.Warn("cannot note that backups were stopped", "error", err)
+		}
 	}
 }

@@ -22,7 +22,7 @@ func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeF
 	}
 	request := stored.Facts
 	facts = gate.ForgeFacts{Head: request.Head, State: request.State}
-	if facts.Access, err = t.Access(ctx, run.Actor, gate.ApplyAccess); err != nil || stored.Deleted {
+	if facts.Rights, err = t.Rights(ctx, run.Actor, gate.ApplyAccess); err != nil || stored.Deleted {
 		return facts, err
 	}
 	if run.Emergency != "" {
@@ -40,7 +40,7 @@ func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeF
 		}
 	}
 	// Where none is needed, approvals are only for the record.
-	if facts.Approvals, facts.Pushers, err = t.Consent(ctx, request); err != nil && t.Repo.Approvals > 0 {
+	if facts.Approvals, facts.Pushers, err = t.Consent(ctx, request); err != nil && t.Repo.MostApprovals() > 0 {
 		return facts, err
 	}
 	return facts, nil

@@ -81,8 +81,8 @@ func (t *turn) checkNeeds(ctx context.Context, run *record.Run, step executor.St
 	if ctx.Err() != nil {
 		return t.afterError(run, ctx.Err())
 	}
-	// An error comes only from a repository that has a cluster.
-	if err != nil && (!run.NoBackup || t.Repo.Proxmox.RequireBackup) {
+	cluster := t.Repo.ForRoot(step.Plan.Ownership.Or(step.Plan.Root)).Proxmox
+	if err != nil && (!run.NoBackup || cluster != nil && cluster.RequireBackup) {
 		refusal := record.Refusal{Kind: record.RefuseClusterSilent, Root: step.Plan.Root, Cause: err.Error()}
 		return &runs.Setback{Refusals: []record.Refusal{refusal}}
 	}

@@ -96,7 +96,7 @@ func (t *turn) examine(ctx context.Context) (*record.Run, []executor.Restoration
 
 // overwriteApprovals asks the forge only for a restore that may need them: it must work while the forge does not.
 func (t *turn) overwriteApprovals(ctx context.Context, restore *record.Restore) ([]record.Approval, error) {
-	if t.Repo.Approvals == 0 || restore.Cleared || gate.RestoreFingerprint(restore) == "" {
+	if restore.Cleared || gate.ApprovalsToOverwrite(t.Repo, restore) == 0 {
 		return nil, nil
 	}
 	request, err := lifecycle.Read(ctx, t.Scope.Scope, (*lifecycle.Tx).Request)

@@ -63,7 +63,7 @@ func (r reader) observe(ctx context.Context) (seen *requests.Observation, unread
 	if err = cmp.Or(err, listErr); err != nil {
 		return nil, nil, err
 	}
-	seen.Commands = seen.NewCommands(r.Hide)
+	seen.Commands = seen.NewCommands(r.Repo, r.Hide)
 	return seen, unreadable, r.readAccess(ctx, seen.Commands)
 }
 
@@ -109,7 +109,7 @@ func (r reader) readRequest(ctx context.Context, seen *requests.Observation) (un
 			return r.readRequest(ctx, seen)
 		}
 	}
-	if r.Repo.Approvals > 0 && !r.beforeGates && seen.NeedsConsent() {
+	if r.Repo.MostApprovals() > 0 && !r.beforeGates && seen.NeedsConsent() {
 		// Only the summary's next step rests on this, so a failure leaves the last answer.
 		if approvals, pushers, err := r.Consent(ctx, seen.Request); err == nil {
 			seen.Consent = &record.Consent{Approvals: approvals, Pushers: pushers}
@@ -146,12 +146,12 @@ func (r reader) readAccess(ctx context.Context, commands []command.Given) error 
 		user   int64
 		needed gate.Access
 	}
-	answers := map[question]gate.Access{}
+	answers := map[question]gate.Rights{}
 	for i := range commands {
 		given := &commands[i]
 		q := question{given.Comment.Author.ID, given.Needs()}
 		if _, asked := answers[q]; !asked {
-			access, err := r.Access(ctx, given.Comment.Author, q.needed)
+			rights, err := r.Rights(ctx, given.Comment.Author, q.needed)
 			if err != nil && !r.insist {
 				return err
 			}
@@ -159,9 +159,9 @@ func (r reader) readAccess(ctx context.Context, commands []command.Given) error 
 				given.Trouble = r.Explain(err)
 				continue
 			}
-			answers[q] = access
+			answers[q] = rights
 		}
-		given.Access = answers[q]
+		given.Rights = answers[q]
 	}
 	return nil
 }

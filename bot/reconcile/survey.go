@@ -50,7 +50,7 @@ func (r reader) surveyMerged(
 	if err != nil || code.Obstacle != nil {
 		return code, err
 	}
-	code.Touched = before.Paths()
+	code.Touched = append(before.Paths(), before.Unplanned...)
 	code.LeftBehind = before.Removed
 	code.Own = nil
 	known := before.Facts.Head == request.Head && before.Obstacle == nil && len(before.Roots) > 0

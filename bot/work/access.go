@@ -11,28 +11,50 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// Access asks the forge what a user may do. It asks no further than needed.
-func (s *Scope) Access(ctx context.Context, user forge.User, needed gate.Access) (gate.Access, error) {
+// Rights asks the forge what a user may do. It asks no further than needed.
+func (s *Scope) Rights(ctx context.Context, user forge.User, needed gate.Access) (gate.Rights, error) {
 	if needed == gate.ReadAccess {
-		return gate.ReadAccess, nil
+		return gate.Rights{}, nil
 	}
-	switch writer, err := s.Forge.CanWrite(ctx, s.Path, user); {
-	case err != nil:
-		return gate.ReadAccess, fmt.Errorf("reading the commenter's access: %w", err)
-	case !writer:
-		return gate.ReadAccess, nil
-	case s.Repo.Appliers == nil:
-		return gate.ApplyAccess, nil
-	case needed == gate.WriteAccess:
-		return gate.WriteAccess, nil
+	writer, err := s.Forge.CanWrite(ctx, s.Path, user)
+	if err != nil {
+		return gate.Rights{}, fmt.Errorf("reading the commenter's access: %w", err)
 	}
-	named, err := s.Among(ctx, user, s.Repo.Appliers)
-	if named {
-		return gate.ApplyAccess, nil
+	if !writer {
+		return gate.Rights{}, nil
 	}
-	return gate.WriteAccess, err
+	rights := gate.Rights{Access: gate.WriteAccess}
+	if needed == gate.WriteAccess {
+		return rights, nil
+	}
+	var asked []config.People
+	for _, settings := range s.Repo.Variants() {
+		appliers := settings.Appliers
+		if appliers == nil {
+			rights.Access = gate.ApplyAccess
+			continue
+		}
+		if slices.ContainsFunc(asked, appliers.Equal) {
+			continue
+		}
+		asked = append(asked, *appliers)
+		named, err := s.Among(ctx, user, appliers)
+		if err != nil && (len(s.Repo.Roots) == 0 || !retry.IsFinal(err)) {
+			return rights, err
+		}
+		if err != nil {
+			// A mistake in one root's list must not bar the appliers of the others.
+			s.Log.Warn("cannot tell whether a user is among some appliers", "user", user.Login, "error", err)
+		}
+		if named {
+			rights.Access = gate.ApplyAccess
+			rights.Among = append(rights.Among, *appliers)
+		}
+	}
+	return rights, nil
 }
 
 // Among reports whether people, which may be nil, names a user or one of their groups.
@@ -61,7 +83,7 @@ func (s *Scope) Among(ctx context.Context, user forge.User, people *config.Peopl
 // summary. A forge's own times do not tell: they may be in whole seconds, or those of a later note.
 func (s *Scope) EarlierApprovals(ctx context.Context, r *record.Request) (*record.Approvals, error) {
 	earlier := &record.Approvals{}
-	if s.Repo.Approvals == 0 || len(r.Showings) == 0 {
+	if s.Repo.MostApprovals() == 0 || len(r.Showings) == 0 {
 		return earlier, nil
 	}
 	approvals, err := s.Forge.Approvals(ctx, r.Facts)

@@ -178,10 +178,10 @@ func (l loader) app(key string, f Forge) {
 
 // workflow checks who may apply, and how a merge request is labelled and merged.
 func (l loader) workflow(key string, r *Repo) {
-	if r.Appliers != nil && len(r.Appliers.Users)+len(r.Appliers.Groups) == 0 {
+	if r.Appliers != nil && r.Appliers.Empty() {
 		l.add(key+".appliers", "names nobody: list users or groups, or remove it to let every writer apply")
 	}
-	if r.Emergency != nil && len(r.Emergency.Users)+len(r.Emergency.Groups) == 0 {
+	if r.Emergency != nil && r.Emergency.Empty() {
 		l.add(key+".emergency", "names nobody: list users or groups, or remove it")
 	}
 	if r.MergeAfterApply && r.ApplyAfterMerge {
@@ -219,6 +219,9 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 	l.proxmox(key+".proxmox", r.Proxmox)
 	l.drift(key+".drift", r.Drift)
 	l.timing(key, r)
+	for i := range r.Roots {
+		l.rootSettings(item(key+".roots", i), &r.Roots[i])
+	}
 }
 
 func (l loader) env(key string, variables map[string]string) {

@@ -29,7 +29,11 @@ func (s *Server) Secrets() []string {
 			secrets = append(secrets, forge.App.PrivateKey)
 		}
 	}
-	for _, repo := range append([]Repo{{ITop: s.ITop, Chat: s.Chat, Proxmox: s.Proxmox}}, s.Repos...) {
+	repos := []Repo{{ITop: s.ITop, Chat: s.Chat, Proxmox: s.Proxmox}}
+	for _, repo := range s.Repos {
+		repos = append(repos, repo.Variants()...)
+	}
+	for _, repo := range repos {
 		secrets = append(secrets, repo.StateToken, repo.StateReadToken)
 		secrets = slices.Concat(secrets, repo.ITop.secrets(), repo.Proxmox.secrets())
 		for _, chat := range repo.Chat {

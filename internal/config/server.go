@@ -88,6 +88,17 @@ type People struct {
 	Groups []string `yaml:"groups"`
 }
 
+// Empty reports whether nobody is named.
+func (p People) Empty() bool { return len(p.Users)+len(p.Groups) == 0 }
+
+// Names lists the users and the groups.
+func (p People) Names() []string { return slices.Concat(p.Users, p.Groups) }
+
+// Equal reports whether two lists are written alike.
+func (p People) Equal(other People) bool {
+	return slices.Equal(p.Users, other.Users) && slices.Equal(p.Groups, other.Groups)
+}
+
 // Repo is how the repositories whose path matches a glob are served.
 type Repo struct {
 	Match string `yaml:"match"`
@@ -126,6 +137,10 @@ type Repo struct {
 	Freezes []Freeze `yaml:"freezes"`
 	// Emergency names who may apply without approvals and outside a window. It is nil when nobody may.
 	Emergency *People `yaml:"emergency"`
+	// Roots change some of these settings for some roots. The first entry that selects a root wins.
+	Roots []RootSettings `yaml:"roots"`
+	// AtlantisCommands has `atlantis plan` and `atlantis apply` taken for commands.
+	AtlantisCommands bool `yaml:"atlantis_commands"`
 }
 
 // TrustsBot reports whether trusted_bots names a login.

@@ -62,7 +62,7 @@ type Run interface {
 	Leave()
 }
 
-// Backups are those of a run. They are changed in place.
+// Backups are those of a run in one cluster. They are changed in place.
 type Backups struct {
 	List []*record.Backup
 	// Steps are those whose guests they are of. A restore has none, and has examined the guests.

@@ -14,7 +14,7 @@ import (
 
 // clusterChecks tries planwarden's own token and its backup storage, in each `proxmox` section.
 func (d doctor) clusterChecks() (checks []check) {
-	for _, entry := range d.entries() {
+	for _, entry := range withRoots(d.entries()) {
 		if entry.Proxmox != nil {
 			checks = append(checks, d.timed(func(ctx context.Context) []Result {
 				return d.checkCluster(ctx, of("Proxmox backups", entry), entry.Proxmox)

@@ -18,7 +18,7 @@ func (d doctor) proxmoxChecks() (checks []check) {
 		use   proxmox.Use
 	}
 	seen := map[usage]bool{}
-	for _, repo := range d.repos() {
+	for _, repo := range withRoots(d.repos()) {
 		planning, applying := proxmox.Logins(repo.Env), proxmox.Logins(applyEnv(repo))
 		for _, login := range slices.Concat(planning, applying) {
 			u := usage{login, proxmox.Use{Plans: slices.Contains(planning, login), Applies: slices.Contains(applying, login)}}

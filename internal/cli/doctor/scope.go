@@ -41,6 +41,21 @@ func (d doctor) entries() []config.Repo {
 	return append([]config.Repo{top}, d.Config.Repos...)
 }
 
+// withRoots adds to some entries the settings that each gives some of its roots, named after those roots.
+func withRoots(entries []config.Repo) (all []config.Repo) {
+	for _, entry := range entries {
+		all = append(all, entry)
+		for _, roots := range entry.Roots {
+			settings := entry.With(roots)
+			settings.Match = fmt.Sprintf("%s, roots %s", entry.Match, roots)
+			// The repository's own cluster is checked once.
+			settings.Proxmox = roots.Proxmox
+			all = append(all, settings)
+		}
+	}
+	return all
+}
+
 // checkScope refuses options that would reach more than one customer.
 func (d doctor) checkScope() error {
 	if selected := d.repos(); d.Repo != "" && len(selected) == 0 {
@@ -52,7 +67,7 @@ func (d doctor) checkScope() error {
 	if d.OpenTicket && sites > 1 {
 		return errors.New("--open-ticket would alert several iTop organizations: choose one with --repo PATH")
 	}
-	logins := distinct(d.repos(), func(entry config.Repo) []proxmox.Login {
+	logins := distinct(withRoots(d.repos()), func(entry config.Repo) []proxmox.Login {
 		return slices.Concat(proxmox.Logins(entry.Env), proxmox.Logins(applyEnv(entry)))
 	})
 	if d.ProxmoxURL != "" && logins > 1 {

@@ -40,8 +40,10 @@ func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 			"Or set `sandbox.mode: off`, if everyone who can have a plan made may read the service's secrets", err)
 	}
 	for _, repo := range cfg.Repos {
-		if _, err := sourceRules(host, readSources(repo.Env, repo.Files)); err != nil {
-			return nil, err
+		for _, settings := range repo.Variants() {
+			if _, err := sourceRules(host, readSources(settings.Env, settings.Files)); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return host, nil

@@ -26,6 +26,9 @@ func handleApply(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 }
 
 func handleCancel(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
+	if refusals := g.barredFrom(tx, (*record.Root).Reserved); len(refusals) > 0 {
+		return refusals
+	}
 	by := g.Comment.Author
 	stopped := runs.Cancel(tx, by)
 	stopped.Plans = plans.Cancel(tx, by.Login)
@@ -53,6 +56,9 @@ func handleForceUnlock(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 // code that has passed the gates: what this request applied, or else the target's.
 func enqueueRepair(tx *lifecycle.Tx, g Given, repair record.Repair) []record.Refusal {
 	root, refusals := rootFor(tx, g)
+	if len(refusals) == 0 {
+		refusals = g.Rights.BarredFrom(g.Comment.Author, root.Path, root.Ownership, tx.Repo)
+	}
 	if len(refusals) > 0 {
 		return refusals
 	}

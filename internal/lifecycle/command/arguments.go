@@ -25,6 +25,8 @@ func (s Spec) parse(args []string) Command {
 	case wrong != nil:
 	case c.Destroy && len(c.Replace) > 0:
 		wrong = mistake(record.RefuseDestroyAndReplace, "")
+	case c.Destroy && len(c.Target) > 0:
+		wrong = mistake(record.RefuseDestroyAndTarget, "")
 	case s.takes == subjects && len(c.Subjects) < max(s.count, 1):
 		wrong = mistake(record.RefuseLacksArgument, "")
 	case s.takes != rootNames && (s.count > 0 && len(c.Subjects) > s.count || len(c.Roots) > 1):
@@ -107,6 +109,8 @@ func (c *Command) set(flag, value string) *record.Refusal {
 		return mistake(record.RefuseFlagLacksValue, flag)
 	case flag == "replace":
 		c.Replace = append(c.Replace, value)
+	case flag == "target":
+		c.Target = append(c.Target, value)
 	case flag == "root":
 		c.Roots = append(c.Roots, value)
 	case !fingerprint.MatchString(strings.ToLower(value)):

@@ -10,9 +10,12 @@ import (
 
 // Command is a comment that is addressed to planwarden.
 type Command struct {
-	Name    Name
-	Roots   []string
+	Name  Name
+	Roots []string
+	// Place selects one more root, unless it is zero.
+	Place   Place
 	Replace []string
+	Target  []string
 	Destroy bool
 
 	Confirm  string

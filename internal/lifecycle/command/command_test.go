@@ -33,6 +33,7 @@ func TestCommands(t *testing.T) {
 		"/restore vm.a vm.b --confirm 7f3a91c25be0":  {Name: Restore, Subjects: []string{"vm.a", "vm.b"}, Confirm: "7f3a91c25be0"},
 		"/dismiss vm.a --reason it's old --root web": {Name: Dismiss, Subjects: []string{"vm.a"}, Reason: "it's old", Roots: []string{"web"}},
 		"/planwarden incident":                       {Name: Incident},
+		"/plan web --target a.b --target=module.m":   {Name: Plan, Roots: []string{"web"}, Target: []string{"a.b", "module.m"}},
 		"/plan web --destroy":                        {Name: Plan, Roots: []string{"web"}, Destroy: true},
 		`/plan --replace a.b --replace=c.d[0] .`:     {Name: Plan, Roots: []string{"."}, Replace: []string{"a.b", "c.d[0]"}},
 		`/plan --replace vm.a["x y"]`:                {Name: Plan, Replace: []string{`vm.a["x y"]`}},

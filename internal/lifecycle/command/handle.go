@@ -6,20 +6,22 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // Given is a command that has not been handled yet.
 type Given struct {
 	Command
 	Comment forge.Comment
-	// Access is the commenter's, as far as Needs asks. Trouble, unless empty, is why the forge did not tell.
-	Access  gate.Access
+	// Rights are the commenter's, as far as Needs asks. Trouble, unless empty, is why the forge did not tell.
+	Rights  gate.Rights
 	Trouble string
 }
 
@@ -32,11 +34,15 @@ type Reading struct {
 }
 
 // Read returns the command in a comment, if it has one. hide takes secrets out of the parts that are only repeated.
-func Read(comment forge.Comment, hide func(string) string) (Given, bool) {
-	cmd, ok := Parse(comment.Body)
+func Read(comment forge.Comment, repo config.Repo, hide func(string) string) (Given, bool) {
+	parse := Parse
+	if repo.AtlantisCommands {
+		parse = ParseAtlantis
+	}
+	cmd, ok := parse(comment.Body)
 	if cmd.Emergency != "" || cmd.Reason != "" || cmd.Mistake != nil {
 		// The first reading may have cut a secret short, and it could then no longer be found.
-		hidden, _ := Parse(hide(comment.Body))
+		hidden, _ := parse(hide(comment.Body))
 		if cmd.Mistake != nil {
 			cmd.Mistake = cmp.Or(hidden.Mistake, cmd.Mistake)
 		} else {
@@ -78,7 +84,7 @@ func Handle(tx *lifecycle.Tx, g Given, seen Reading) {
 // countCommand returns by how many a command is past its author's limit for a minute. It goes
 // by when commands were written, so catching up after an outage is no flood.
 func countCommand(tx *lifecycle.Tx, g Given) (excess int) {
-	if g.Name == Cancel && g.Mistake == nil && g.Access >= g.Needs() {
+	if g.Name == Cancel && g.Mistake == nil && g.Rights.Access >= g.Needs() {
 		return 0
 	}
 	limit := tx.Config.Limits.CommandsPerMinute
@@ -104,11 +110,29 @@ func carryOut(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 	case g.Trouble != "":
 		return []record.Refusal{{Kind: record.RefuseError, Cause: g.Trouble}}
 	}
-	if barred := gate.Barred(g.Comment.Author, g.Access, g.Needs(), tx.Repo.Appliers); len(barred) > 0 {
+	if barred := g.Rights.Barred(g.Comment.Author, g.Needs(), tx.Repo); len(barred) > 0 {
 		return barred
+	}
+	if refusals := gate.Standing(tx.Request()); g.Place != (Place{}) && len(refusals) > 0 {
+		return refusals
+	}
+	if g.Place != (Place{}) {
+		root, refusals := g.Place.root(seen.Code)
+		if len(refusals) > 0 {
+			return refusals
+		}
+		g.Roots = append(slices.Clip(g.Roots), root)
 	}
 	spec, _ := Lookup(g.Name)
 	return spec.handle(tx, g, seen)
+}
+
+// barredFrom returns why the commenter may not act on the states of some of the request's roots.
+func (g Given) barredFrom(tx *lifecycle.Tx, affected func(*record.Root) bool) (refusals []record.Refusal) {
+	for _, root := range sets.Filter(tx.Request().Roots, affected) {
+		refusals = append(refusals, g.Rights.BarredFrom(g.Comment.Author, root.Path, root.Ownership, tx.Repo)...)
+	}
+	return refusals
 }
 
 func (g Given) reply(tx *lifecycle.Tx, reply record.Reply) { outbox.Reply(tx, g.Comment.ID, reply) }

@@ -28,12 +28,12 @@ func handlePlan(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 	r.Vouched = r.Facts.Head
 	r.Rechecked = tx.Now()
 	for _, path := range paths {
-		if len(g.Roots) > 0 {
+		if len(g.Roots) > 0 || seen.Code.Roots[path].Manual {
 			r.Asked = sets.Add(r.Asked, path)
 		}
 		_, removed := seen.Code.Removed[path]
 		root := plans.Ensure(tx, path)
-		root.PlanOptions = record.PlanOptions{Replace: g.Replace}
+		root.PlanOptions = record.PlanOptions{Replace: g.Replace, Target: g.Target}
 		root.Destroy = g.Destroy || removed
 		root.Invalidate()
 	}
@@ -62,6 +62,9 @@ func planTargets(tx *lifecycle.Tx, cmd Command, code plans.Code) ([]string, []re
 	}
 	if len(paths) == 0 {
 		paths = plans.Chosen(tx, code)
+		for _, path := range plans.Manual(code) {
+			paths = sets.Add(paths, path)
+		}
 	}
 	switch {
 	case cmd.Destroy && len(cmd.Roots) == 0:
@@ -70,6 +73,8 @@ func planTargets(tx *lifecycle.Tx, cmd Command, code plans.Code) ([]string, []re
 		return nil, record.Refuse(record.RefuseTouchesNoRoot)
 	case len(cmd.Replace) > 0 && len(paths) > 1:
 		return nil, []record.Refusal{{Kind: record.RefuseReplaceNeedsRoot, Roots: paths}}
+	case len(cmd.Target) > 0 && len(paths) > 1:
+		return nil, []record.Refusal{{Kind: record.RefuseTargetNeedsRoot, Roots: paths}}
 	}
 	return paths, nil
 }

@@ -35,6 +35,10 @@ func handleRelease(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	if g.precedesFailure(tx) {
 		return record.Refuse(record.RefuseEarlierFailure)
 	}
+	applied := func(root *record.Root) bool { return slices.Contains(tx.Request().Changed, root.Path) }
+	if refusals := g.barredFrom(tx, applied); len(refusals) > 0 {
+		return refusals
+	}
 	if !release(tx, g.Comment.Author.Login) {
 		return record.Refuse(record.RefuseHoldsNothing)
 	}

@@ -19,6 +19,7 @@ import (
 // handleRestore queues the restore of the guests that a command names, or else of all that are missing.
 func handleRestore(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	chosen, refusals := chooseLosses(g, missingHere(tx), pastLosses(tx))
+	refusals = append(refusals, g.barredFromLosses(tx, chosen)...)
 	if len(refusals) > 0 {
 		return refusals
 	}
@@ -46,6 +47,16 @@ func handleRestore(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	run.Restore = restore
 	tx.Request().Restores = append(tx.Request().Restores, run.ID)
 	runs.Enqueue(tx, run)
+	return nil
+}
+
+// barredFromLosses returns the first reason for which the commenter may not act on some losses.
+func (g Given) barredFromLosses(tx *lifecycle.Tx, losses []record.Missing) []record.Refusal {
+	for _, lost := range losses {
+		if refusals := g.Rights.BarredFrom(g.Comment.Author, lost.Root, lost.Ownership, tx.Repo); len(refusals) > 0 {
+			return refusals
+		}
+	}
 	return nil
 }
 
@@ -145,6 +156,7 @@ func lossesAt(written string, candidates []record.Missing) (matches []record.Mis
 // handleDismiss gives missing resources up.
 func handleDismiss(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	chosen, refusals := chooseLosses(g, missingHere(tx), nil)
+	refusals = append(refusals, g.barredFromLosses(tx, chosen)...)
 	if len(refusals) > 0 {
 		return refusals
 	}

@@ -84,10 +84,10 @@ const (
 var Table = []Spec{
 	{
 		Name: Plan, Rights: Writers, handle: handlePlan,
-		takes: rootNames, flags: []string{"destroy", "replace"},
-		Usage: "/plan [ROOT…] [--destroy] [--replace ADDRESS]",
+		takes: rootNames, flags: []string{"destroy", "replace", "target"},
+		Usage: "/plan [ROOT…] [--destroy] [--replace ADDRESS] [--target ADDRESS]",
 		Does: "Plans again. Name a root to plan it alone, touched or not. " +
-			"`--replace` rebuilds one resource, and `--destroy` destroys every resource in a root.",
+			"`--replace` rebuilds one resource, `--target` plans only some, and `--destroy` destroys every resource in a root.",
 	},
 	{
 		Name: Apply, Rights: AppliersAtTheGate, handle: handleApply,

@@ -46,6 +46,8 @@ func (f Facts) choose() ([]Root, []record.Refusal) {
 		return !r.Done() && (len(named) == 0 || slices.Contains(named, r.Path))
 	})
 	switch {
+	case len(chosen) == 0 && len(named) == 0 && len(f.Request.Unplanned) > 0:
+		return nil, []record.Refusal{{Kind: record.RefuseUnplanned, Roots: f.Request.Unplanned}}
 	case len(f.Roots) == 0:
 		return nil, record.Refuse(record.RefuseNoRootToApply)
 	case len(chosen) == 0:

@@ -19,7 +19,7 @@ func ApprovalsLacking(tx *record.Tx, request *record.Request, repo config.Repo, 
 	f.Approvals = request.Consent.Approvals
 	f.Pushers = append(slices.Clip(request.Consent.Pushers), *tx.Pusher(request.Ref, request.Facts.Head))
 	approvers, _ := f.approvals(sets.Filter(roots, func(r Root) bool { return r.Planned != nil && !r.Failed() }))
-	return max(0, repo.Approvals-len(approvers))
+	return max(0, ApprovalsRequired(repo, roots)-len(approvers))
 }
 
 // shown refuses changes that the commenter cannot have read.
@@ -35,7 +35,9 @@ func (f Facts) shown(roots []Root) []record.Refusal {
 
 // approvals returns who approved these plans, and a refusal if they are too few.
 func (f Facts) approvals(roots []Root) (approvers []forge.User, refusals []record.Refusal) {
-	shortfall := &record.ApprovalShortfall{Required: f.Repo.Approvals, Merged: f.Request.Facts.State == forge.Merged}
+	shortfall := &record.ApprovalShortfall{
+		Required: ApprovalsRequired(f.Repo, roots), Merged: f.Request.Facts.State == forge.Merged,
+	}
 	for _, approval := range f.Approvals {
 		ignored := record.IgnoredApproval{User: approval.User.Login, Flaw: f.ineligible(approval)}
 		if ignored.Flaw == "" {

@@ -22,6 +22,8 @@ func (f Facts) fitness(root Root) (refusals []record.Refusal) {
 		return []record.Refusal{{Kind: record.RefuseMocked, Root: root.Path, Roots: mocked, OtherRoots: others}}
 	case root.Failed():
 		return []record.Refusal{{Kind: record.RefusePlanFailed, Root: root.Path, OtherRoots: others}}
+	case root.Partial() && root.Empty():
+		return []record.Refusal{{Kind: record.RefuseEmptyTarget, Root: root.Path, OtherRoots: others}}
 	}
 
 	switch ids := root.blockingRules(); {
@@ -32,9 +34,10 @@ func (f Facts) fitness(root Root) (refusals []record.Refusal) {
 	case len(ids) > 0:
 		refusals = []record.Refusal{{Kind: record.RefuseBlocked, Root: root.Path, Names: ids, OtherRoots: others}}
 	}
+	settings := root.Settings(f.Repo)
 	for _, variable := range root.Planned.Fixed {
-		value, overridden := f.Repo.ApplyEnv["TF_VAR_"+variable]
-		if overridden && value != f.Repo.Env["TF_VAR_"+variable] {
+		value, overridden := settings.ApplyEnv["TF_VAR_"+variable]
+		if overridden && value != settings.Env["TF_VAR_"+variable] {
 			refusals = append(refusals, record.Refusal{Kind: record.RefuseFixedVariable, Root: root.Path, Subject: variable})
 		}
 	}
@@ -51,11 +54,14 @@ func (r Root) blockingRules() (ids []string) {
 
 // backups refuses to skip a backup where the server forbids that.
 func (f Facts) backups(roots []Root) []record.Refusal {
-	if !f.Run.NoBackup || f.Repo.Proxmox == nil || !f.Repo.Proxmox.RequireBackup {
+	if !f.Run.NoBackup {
 		return nil
 	}
 	var guests []string
 	for _, root := range roots {
+		if cluster := root.Settings(f.Repo).Proxmox; cluster == nil || !cluster.RequireBackup {
+			continue
+		}
 		for _, loss := range root.Planned.Guests.Losses {
 			guests = append(guests, loss.Label)
 		}

@@ -1,6 +1,6 @@
 // Package gate decides whether an apply may go ahead. It is pure: facts in, verdict out.
 //
-// Apply asks whether the request and the commenter may apply at all (standing.go),
+// Apply asks whether the request and the commenter may apply at all (standing.go, access.go),
 // which roots are meant (choice.go), whether their plans can be applied (fitness.go),
 // whether people have seen, approved and confirmed them (consent.go), and whether
 // this is the time (timing.go). Step asks again as each root's turn comes.
@@ -22,8 +22,8 @@ type ForgeFacts struct {
 	// Head and State are the request's, as the other facts were asked for.
 	Head  string
 	State forge.State
-	// Access is the commenter's.
-	Access Access
+	// Rights are the commenter's.
+	Rights Rights
 	// MayEmergency is true when the server names the commenter for emergencies.
 	MayEmergency bool
 	// Objectors are the writers whose request for changes stands.
@@ -78,6 +78,7 @@ func Apply(f Facts) Verdict {
 	if len(unchosen) > 0 {
 		return Verdict{Refusals: append(refusals, unchosen...)}
 	}
+	refusals = append(refusals, f.appliers(chosen)...)
 	for _, root := range chosen {
 		if root.heldAs(record.HoldUnknown) {
 			refusals = append(refusals, root.held())
@@ -139,7 +140,7 @@ func Step(f Facts, step *record.Step) Verdict {
 		refusals = append(refusals, record.Refusal{Kind: record.RefusePlanChanged, Root: step.Root})
 	}
 	approvers, unapproved := f.approvals(roots)
-	refusals = slices.Concat(refusals, f.shown(roots), unapproved, f.mergeability(), f.timing(roots))
+	refusals = slices.Concat(refusals, f.appliers(roots), f.shown(roots), unapproved, f.mergeability(), f.timing(roots))
 	if len(refusals) > 0 {
 		return Verdict{Refusals: refusals}
 	}

@@ -47,7 +47,7 @@ func passing() *Facts {
 		Roots: []gate.Root{root("dns"), root("web")},
 		Repo:  config.Repo{Approvals: 1},
 		ForgeFacts: gate.ForgeFacts{
-			Access:    gate.ApplyAccess,
+			Rights:    gate.Rights{Access: gate.ApplyAccess},
 			Approvals: []record.Approval{{Approval: forge.Approval{ID: "a1", User: reviewer, At: second(20), OfHead: true}, Writer: true}},
 		},
 	}}
@@ -106,7 +106,7 @@ func TestApply(t *testing.T) {
 		{"closed", func(f *Facts) { f.Request.Facts.State = forge.Closed }, []string{"refuse", "is closed"}},
 		{"an obstacle", func(f *Facts) { f.Request.Obstacle = &record.Obstacle{Kind: record.MergeConflict} }, []string{"refuse", "conflict stops the plan.", "rebase"}},
 		{"every unmet condition at once", func(f *Facts) {
-			f.Access, f.Objectors, f.Approvals, f.Request.Facts.Draft = gate.ReadAccess, []forge.User{reviewer}, nil, true
+			f.Rights.Access, f.Objectors, f.Approvals, f.Request.Facts.Draft = gate.ReadAccess, []forge.User{reviewer}, nil, true
 			f.find(rules.Confirm, "disk")
 		}, []string{"refuse", "no write access", "asked for changes", "is a draft", "needs 1 approval", "needs confirmation"}},
 
@@ -129,7 +129,7 @@ func TestApply(t *testing.T) {
 			planning(&f.Roots[0])
 		}, []string{"wait the plan of `dns`"}},
 		{"applied, but pushed to meanwhile", func(f *Facts) { f.web().State, f.web().Result = record.RootStale, record.Settled }, []string{"wait the plan of `web`"}},
-		{"no waiting for someone who is barred", func(f *Facts) { planning(f.web()); f.Access = gate.ReadAccess }, []string{"refuse", "no write access"}},
+		{"no waiting for someone who is barred", func(f *Facts) { planning(f.web()); f.Rights.Access = gate.ReadAccess }, []string{"refuse", "no write access"}},
 		{"in use by an earlier run", func(f *Facts) { f.web().Reserve(6) }, []string{"wait an earlier apply"}},
 		{"held", func(f *Facts) { f.hold(record.HoldUnmerged) }, []string{"refuse", "held by infra/prod"}},
 		{"held by a running apply, so queued", func(f *Facts) { f.hold(record.HoldApplying); f.web().Contended = true }, both},
@@ -230,7 +230,7 @@ func TestStep(t *testing.T) {
 		"made a draft":            {func(f *Facts) { f.Request.Facts.Draft = true }, "is a draft"},
 		"changes requested":       {func(f *Facts) { f.Objectors = []forge.User{reviewer} }, "asked for changes"},
 		"approval withdrawn":      {func(f *Facts) { f.Approvals = nil }, "needs 1 approval"},
-		"access withdrawn":        {func(f *Facts) { f.Access = gate.ReadAccess }, "no write access"},
+		"access withdrawn":        {func(f *Facts) { f.Rights.Access = gate.ReadAccess }, "no write access"},
 		"frozen":                  {func(f *Facts) { f.Freezes = []record.Freeze{{Reason: "Ceph"}} }, "frozen"},
 		"pushed to":               {func(f *Facts) { f.web().Outdate() }, "went out of date"},
 		"an unsaved state":        {func(f *Facts) { f.hold(record.HoldUnsaved) }, "could not save"},

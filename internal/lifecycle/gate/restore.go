@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/hashing"
@@ -25,10 +26,20 @@ func RestoreFingerprint(restore *record.Restore) string {
 	return hashing.Sum(stakes...)[:12]
 }
 
+// ApprovalsToOverwrite returns how many approvals a restore needs to displace whole guests.
+func ApprovalsToOverwrite(repo config.Repo, restore *record.Restore) (required int) {
+	for _, guest := range restore.Guests {
+		if displacesWholeGuest(guest) {
+			required = max(required, repo.ForRoot(guest.Lost.Ownership.Or(guest.Lost.Root)).Approvals)
+		}
+	}
+	return required
+}
+
 // RestoreFacts are all that the decision on a /restore rests on.
 type RestoreFacts struct {
 	Run *record.Run
-	// Required is how many approvals the repository asks for, and Approvals are the request's.
+	// Required is what ApprovalsToOverwrite returns, and Approvals are the request's.
 	Required  int
 	Approvals []record.Approval
 	// Earlier are the request's restores that were refused with the same fingerprint, oldest first.

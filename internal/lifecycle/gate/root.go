@@ -63,7 +63,7 @@ func (r Root) Done() bool {
 	case record.RootApplied, record.RootFinished:
 		return true
 	case record.RootPlanned, record.RootReserved:
-		return r.Empty() && !r.Blind()
+		return r.Empty() && !r.Blind() && !r.Partial()
 	}
 	return false
 }

@@ -4,38 +4,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 // mergeCheckLimit is how long a forge may take to tell whether a request can be merged.
 const mergeCheckLimit = 30 * time.Second
-
-// Access is what a user may do in a repository. Each level includes those before it.
-type Access int
-
-// The levels of access.
-const (
-	ReadAccess Access = iota
-	// WriteAccess is that of someone who may push.
-	WriteAccess
-	// ApplyAccess is that of a writer whom the server's `appliers` names, or of any writer if it is not set.
-	ApplyAccess
-)
-
-// Barred returns why a user with some access may not give a command that needs another.
-func Barred(user forge.User, has, needs Access, appliers *config.People) []record.Refusal {
-	switch {
-	case has >= needs:
-		return nil
-	case has == ReadAccess || appliers == nil:
-		return []record.Refusal{{Kind: record.RefuseNotWriter, User: user.Login}}
-	}
-	return []record.Refusal{{Kind: record.RefuseNotApplier, User: user.Login, Names: names(appliers)}}
-}
-
-func names(people *config.People) []string { return slices.Concat(people.Users, people.Groups) }
 
 // Standing lists why a request cannot be planned or applied at all.
 func Standing(request *record.Request) []record.Refusal {
@@ -49,7 +23,7 @@ func Standing(request *record.Request) []record.Refusal {
 }
 
 func (f Facts) standing() []record.Refusal {
-	refusals := slices.Concat(Barred(f.Run.Actor, f.Access, ApplyAccess, f.Repo.Appliers), f.emergency())
+	refusals := slices.Concat(f.Rights.Barred(f.Run.Actor, ApplyAccess, f.Repo), f.emergency())
 	for _, user := range f.Objectors {
 		refusals = append(refusals, record.Refusal{Kind: record.RefuseChangesRequested, User: user.Login})
 	}
@@ -70,7 +44,7 @@ func (f Facts) emergency() []record.Refusal {
 	case f.Repo.Emergency == nil:
 		return record.Refuse(record.RefuseNoEmergencies)
 	}
-	return []record.Refusal{{Kind: record.RefuseNotForEmergency, User: f.Run.Actor.Login, Names: names(f.Repo.Emergency)}}
+	return []record.Refusal{{Kind: record.RefuseNotForEmergency, User: f.Run.Actor.Login, Names: f.Repo.Emergency.Names()}}
 }
 
 // awaitsMergeability reports whether the forge is still checking, and has not had time enough yet.

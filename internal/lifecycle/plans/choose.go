@@ -9,6 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/sets"
+	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
 // Roots joins the request's roots with their plans and locks.
@@ -39,6 +40,8 @@ func Update(tx *lifecycle.Tx, code Code) {
 	settleRollbacks(tx)
 	paths := Chosen(tx, code)
 	r.Removed = removals(r, code)
+	r.Unplanned = sets.Filter(Manual(code), func(path string) bool { return !slices.Contains(paths, path) })
+	r.UnreadVarFiles = wording.AtMost(code.UnreadVarFiles, mostReasons)
 	r.Obstacle = obstacle(tx, len(paths))
 	if r.Obstacle != nil {
 		return
@@ -93,16 +96,24 @@ func obstacle(tx *lifecycle.Tx, roots int) *record.Obstacle {
 // commit no longer touches it: its plan then shows how to undo the apply.
 func Chosen(tx *lifecycle.Tx, code Code) []string {
 	r := tx.Request()
-	wanted := sets.Index(code.Touched, r.Asked, r.Changed, dependents(tx, code))
+	// After the merge, only a plan tells whether the code and the infrastructure are at odds.
+	merged := r.Facts.State == forge.Merged
+	automatic := sets.Filter(code.Touched, func(path string) bool { return merged || !code.Roots[path].Manual })
+	wanted := sets.Index(automatic, r.Asked, r.Changed, dependents(tx, code))
 	paths := sets.Filter(code.Paths(), func(path string) bool { return wanted[path] })
 	for _, root := range r.Roots {
 		removed, onTarget := code.Removed[root.Path]
-		destroyed := r.Facts.State == forge.Merged && root.WasApplied() && root.Head == r.Facts.Head
+		destroyed := merged && root.WasApplied() && root.Head == r.Facts.Head
 		if root.Destroy && (onTarget && len(removed.Heirs) == 0 || destroyed) || root.Rollback != 0 && onTarget {
 			paths = sets.Add(paths, root.Path)
 		}
 	}
 	return paths
+}
+
+// Manual lists the touched roots that are planned only when someone asks.
+func Manual(code Code) []string {
+	return sets.Filter(code.Touched, func(path string) bool { return code.Roots[path].Manual })
 }
 
 // dependents lists the roots that depend directly on one whose outputs an apply

@@ -17,6 +17,8 @@ type Code struct {
 	// Roots holds every root of the source, touched or not. It is shared, and never changed.
 	Roots   map[string]survey.Root
 	Touched []string
+	// UnreadVarFiles are the changed var files that no root reads.
+	UnreadVarFiles []string
 	// Removed holds the roots that the source removes, as the tip has them, with the inputs of a destroy plan.
 	Removed map[string]survey.Root
 	// Own holds the roots as the request's own diff has them. It is nil for a
@@ -33,7 +35,7 @@ func NewCode(source record.Source, found *survey.Survey, obstacle *record.Obstac
 	}
 	return Code{
 		Obstacle: obstacle, Source: source, Roots: found.Roots, Own: found.Roots,
-		Touched: slices.Clone(found.Touched), Removed: found.Removed,
+		Touched: slices.Clone(found.Touched), Removed: found.Removed, UnreadVarFiles: found.UnreadVarFiles,
 	}
 }
 

@@ -52,6 +52,11 @@ func followCode(tx *lifecycle.Tx, root *record.Root, code Code) (inputs string) 
 	if tx.Request().Facts.State == forge.Open || len(root.Why) == 0 {
 		root.Why = why(found, tx.Request().NewOutputs)
 	}
+	if tx.Request().Facts.State == forge.Merged {
+		// The tip now has the root as the request made it. The merge must not lower what an apply needs.
+		found.Ownership = found.Ownership.After(root.Ownership).After(code.Own[root.Path].Ownership)
+	}
+	root.Ownership = found.Ownership
 	if root.Rollback == 0 {
 		return found.Inputs
 	}
@@ -125,7 +130,8 @@ func jobFor(tx *lifecycle.Tx, root *record.Root) record.PlanJob {
 		job.Hooks = append(job.Hooks, rules.Hook{Name: name, Unfinished: true})
 	}
 	for _, m := range tx.Records.Lock(record.RootLock(tx.Ref, root.Path)).Missing {
-		if m.Cause == record.MayBeGone {
+		// A partial plan does not look at the rest of the state.
+		if m.Cause == record.MayBeGone && !root.Partial() {
 			job.Doubted = append(job.Doubted, m.Address)
 		}
 	}

@@ -3,6 +3,7 @@ package record
 import (
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
@@ -34,6 +35,8 @@ const (
 // Backup is that of one guest. It holds no secret in clear.
 type Backup struct {
 	Root string `json:"root"`
+	// Ownership says in whose cluster the guest is.
+	Ownership config.Ownership `json:"ownership,omitzero"`
 	cluster.Loss
 	State BackupState `json:"state"`
 	// Attempt is the sealed proxmox.Backup. It is kept while that runs, and for good if Archive or Node is masked.
@@ -60,6 +63,11 @@ type ManualRestore struct {
 
 // BackupFreshness is how long a run that was held up may rest on its backups.
 const BackupFreshness = time.Hour
+
+// Cluster returns the guest's, or nil if its root has none.
+func (b *Backup) Cluster(repo config.Repo) *config.Proxmox {
+	return repo.ForRoot(b.Ownership.Or(b.Root)).Proxmox
+}
 
 // Due reports whether the backup has yet to end.
 func (b *Backup) Due() bool { return b.State == BackupWaiting || b.State == BackupRunning }

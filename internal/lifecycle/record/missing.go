@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
@@ -35,6 +36,8 @@ type Missing struct {
 	Run    int64  `json:"run"`
 	Root   string `json:"root"`
 	Ticket int64  `json:"ticket"`
+	// Ownership is that of the root in that step.
+	Ownership config.Ownership `json:"ownership,omitzero"`
 	// Archive is the backup that was taken before that step, or "".
 	Archive string `json:"archive,omitempty"`
 	// Locks are those that have this entry.

@@ -3,6 +3,7 @@ package record
 import (
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/rules"
 )
@@ -29,6 +30,8 @@ type Plan struct {
 	Inputs string    `json:"inputs"`
 	Made   time.Time `json:"made"`
 	Engine string    `json:"engine,omitempty"`
+	// Ownership says whose credentials and cluster it was made with.
+	Ownership config.Ownership `json:"ownership,omitzero"`
 	// Locks are those that applying it takes.
 	Locks []string `json:"locks"`
 	// Fixed lists the variables whose values the saved plan fixes.

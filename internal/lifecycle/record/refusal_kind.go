@@ -14,6 +14,9 @@ const (
 	RefuseLacksArgument     RefusalKind = "lacks-argument"
 	RefuseTooManyArguments  RefusalKind = "too-many-arguments"
 	RefuseDestroyAndReplace RefusalKind = "destroy-and-replace"
+	RefuseDestroyAndTarget  RefusalKind = "destroy-and-target"
+	RefuseProjectAndPlace   RefusalKind = "project-and-place"
+	RefuseAtlantisOnly      RefusalKind = "atlantis-only" // Subject
 	RefuseNoEmergencyReason RefusalKind = "no-emergency-reason"
 	RefuseNoReason          RefusalKind = "no-reason"
 	RefuseBadFingerprint    RefusalKind = "bad-fingerprint" // Subject
@@ -25,7 +28,7 @@ const (
 	RefuseLate       RefusalKind = "late"
 	RefuseTooFast    RefusalKind = "too-fast"    // User, Limit
 	RefuseNotWriter  RefusalKind = "not-writer"  // User
-	RefuseNotApplier RefusalKind = "not-applier" // User, Names
+	RefuseNotApplier RefusalKind = "not-applier" // User, Names, and Root where it has appliers of its own
 	RefuseError      RefusalKind = "error"       // Cause
 	RefuseClosed     RefusalKind = "closed"
 	RefuseObstacle   RefusalKind = "obstacle" // Obstacle
@@ -33,10 +36,11 @@ const (
 
 // A command names no root, or the wrong one.
 const (
-	RefuseUnknownRoot   RefusalKind = "unknown-root"   // Subject, Roots
-	RefuseUnlistedRoot  RefusalKind = "unlisted-root"  // Subject, Roots
-	RefuseUnappliedRoot RefusalKind = "unapplied-root" // Subject, Roots
-	RefuseAmbiguousRoot RefusalKind = "ambiguous-root" // Roots
+	RefuseUnknownRoot   RefusalKind = "unknown-root"     // Subject, Roots
+	RefuseUnlistedRoot  RefusalKind = "unlisted-root"    // Subject, Roots
+	RefuseUnappliedRoot RefusalKind = "unapplied-root"   // Subject, Roots
+	RefuseAmbiguousRoot RefusalKind = "ambiguous-root"   // Roots
+	RefuseNoRootAtPlace RefusalKind = "no-root-at-place" // Subject, Roots
 	RefuseNoRootPlanned RefusalKind = "no-root-planned"
 	RefuseTouchesNoRoot RefusalKind = "touches-no-root"
 )
@@ -52,6 +56,8 @@ const (
 	RefuseUnmergeable      RefusalKind = "unmergeable" // Cause
 	RefuseNoRootToApply    RefusalKind = "no-root-to-apply"
 	RefuseNothingToApply   RefusalKind = "nothing-to-apply"
+	RefuseUnplanned        RefusalKind = "unplanned"        // Roots
+	RefuseEmptyTarget      RefusalKind = "empty-target"     // Root, OtherRoots
 	RefuseOutsideRollback  RefusalKind = "outside-rollback" // Root
 	RefuseDependency       RefusalKind = "dependency"       // Root, Subject
 	RefuseUnsaved          RefusalKind = "unsaved"          // Root
@@ -91,6 +97,7 @@ const (
 	RefuseRootRemoved      RefusalKind = "root-removed"   // Root
 	RefuseDestroyNeedsRoot RefusalKind = "destroy-needs-root"
 	RefuseReplaceNeedsRoot RefusalKind = "replace-needs-root" // Roots
+	RefuseTargetNeedsRoot  RefusalKind = "target-needs-root"  // Roots
 	RefuseNotAnAddress     RefusalKind = "not-an-address"     // Subject
 	RefuseDestroysRoot     RefusalKind = "destroys-root"      // Root
 	RefuseRootInUse        RefusalKind = "root-in-use"        // Root

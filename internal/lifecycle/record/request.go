@@ -37,6 +37,10 @@ type Request struct {
 	Roots    []*Root   `json:"roots,omitempty"`
 	// Removed lists the roots whose code the request deletes.
 	Removed []Removal `json:"removed,omitempty"`
+	// Unplanned lists the roots that it touches, and that are planned only when someone asks.
+	Unplanned []string `json:"unplanned,omitempty"`
+	// UnreadVarFiles lists the var files that it changes, and that no root reads.
+	UnreadVarFiles []string `json:"unread_var_files,omitempty"`
 	// Asked lists the roots that someone named in /plan.
 	Asked []string `json:"asked,omitempty"`
 	// Plans counts the plans that were wanted, and so numbers them.

@@ -3,6 +3,7 @@ package record
 import (
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/plan/address"
 	"github.com/planwarden/planwarden/rules"
 )
@@ -52,8 +53,11 @@ const (
 
 // Root is one root module's part in a request.
 type Root struct {
+	// Path is the root's name, which is its folder unless the repository gives it another.
 	Path  string    `json:"path"`
 	State RootState `json:"state"`
+	// Ownership decides who may apply it, and on how many approvals.
+	Ownership config.Ownership `json:"ownership,omitzero"`
 	// Run is the ID of the run that has reserved the root, or 0.
 	Run int64 `json:"run,omitempty"`
 
@@ -87,6 +91,9 @@ type Root struct {
 func NewRoot(path string) *Root { return &Root{Path: path, State: RootStale} }
 
 func (r *Root) become(state RootState) { RootTransitions.move("the root "+r.Path, &r.State, state) }
+
+// Settings returns those of a repository that hold for the root.
+func (r *Root) Settings(repo config.Repo) config.Repo { return repo.ForRoot(r.Ownership.Or(r.Path)) }
 
 // Reserved reports whether a run has the root.
 func (r *Root) Reserved() bool { return r.State == RootReserved || r.State == RootOutdated }
@@ -182,6 +189,9 @@ type PlanOptions struct {
 func (o PlanOptions) Special() bool {
 	return len(o.Replace)+len(o.Forget)+len(o.Import)+len(o.Target) > 0 || o.Rollback != 0
 }
+
+// Partial reports whether the plan leaves some of the root out.
+func (o PlanOptions) Partial() bool { return len(o.Target) > 0 }
 
 // Import is something that exists, and is to be managed at an address.
 type Import struct {

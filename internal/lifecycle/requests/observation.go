@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
@@ -52,13 +53,13 @@ func (o *Observation) MayOfferMore() bool {
 }
 
 // NewCommands picks those among the comments. None of ours is among them, since none starts like a command.
-func (o *Observation) NewCommands(hide func(string) string) (commands []command.Given) {
+func (o *Observation) NewCommands(repo config.Repo, hide func(string) string) (commands []command.Given) {
 	seen := sets.Index(o.Before.Seen)
 	for _, comment := range o.Comments {
 		if seen[comment.ID] || comment.Created.Before(o.installed) {
 			continue
 		}
-		if given, ok := command.Read(comment, hide); ok {
+		if given, ok := command.Read(comment, repo, hide); ok {
 			commands = append(commands, given)
 		}
 	}

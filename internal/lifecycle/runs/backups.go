@@ -20,7 +20,7 @@ func ListBackups(ctx context.Context, s *lifecycle.Scope, id int64, wanted []rec
 		list, earlier := splitBackups(tx, run)
 		var skipped []string
 		for _, backup := range wanted {
-			backup.State = firstBackupState(run, tx.Repo.Proxmox)
+			backup.State = firstBackupState(run, backup.Cluster(tx.Repo))
 			i := slices.IndexFunc(earlier, func(e *record.Backup) bool { return continues(&backup, e) })
 			if i >= 0 {
 				backup = resume(backup, *earlier[i])
@@ -62,11 +62,13 @@ func restoredOver(run *record.Run, backup *record.Backup) bool {
 }
 
 func anyRecent(tx *lifecycle.Tx, backups []*record.Backup) bool {
-	var timeout time.Duration
-	if tx.Repo.Proxmox != nil {
-		timeout = tx.Repo.Proxmox.BackupTimeout
-	}
-	return slices.ContainsFunc(backups, func(b *record.Backup) bool { return b.Recent(tx.Now(), timeout) })
+	return slices.ContainsFunc(backups, func(b *record.Backup) bool {
+		var timeout time.Duration
+		if cluster := b.Cluster(tx.Repo); cluster != nil {
+			timeout = cluster.BackupTimeout
+		}
+		return b.Recent(tx.Now(), timeout)
+	})
 }
 
 func firstBackupState(run *record.Run, cluster *config.Proxmox) record.BackupState {
@@ -128,7 +130,7 @@ func backupsLapsed(tx *lifecycle.Tx, run *record.Run, step *record.Step) bool {
 func BackupsBeforeRestore(restore *record.Restore) (wanted []record.Backup) {
 	for _, guest := range restore.Guests {
 		if displaced := guest.Displaces(); displaced != nil && !displaced.OtherVMID {
-			wanted = append(wanted, record.Backup{Root: guest.Lost.Root, Loss: displaced.Loss})
+			wanted = append(wanted, record.Backup{Root: guest.Lost.Root, Ownership: guest.Lost.Ownership, Loss: displaced.Loss})
 		}
 	}
 	return wanted

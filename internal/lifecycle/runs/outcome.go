@@ -150,6 +150,7 @@ func settleRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied 
 		locks.MarkUnsaved(tx, root.Path, applied.Locks)
 	}
 	tx.Records.DropBundle(step.Plan)
+	partial := root.Partial()
 	// A /plan that came meanwhile has options of its own, and a rollback that failed stays on show.
 	if !root.Invalidated() && applied.Kind != record.Rollback {
 		root.PlanOptions = optionsAfter(step, root.PlanOptions)
@@ -162,6 +163,10 @@ func settleRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied 
 		root.MarkApplied(record.Unsettled)
 	default:
 		root.MarkApplied(record.Settled)
+	}
+	if partial {
+		// Only a full plan shows what is left to apply.
+		root.Invalidate()
 	}
 	if applied.Kind == record.Rollback && step.Phase == record.Succeeded {
 		plans.RolledBack(tx, root, applied.Locks)

@@ -91,7 +91,7 @@ func ClearRestore(
 			restore.Approvals = append(restore.Approvals, approval.ID)
 		}
 		approvers, refusals := gate.Restore(gate.RestoreFacts{
-			Run: run, Required: tx.Repo.Approvals, Approvals: approvals, Earlier: refusedBefore(tx, run),
+			Run: run, Required: gate.ApprovalsToOverwrite(tx.Repo, restore), Approvals: approvals, Earlier: refusedBefore(tx, run),
 		})
 		if len(refusals) > 0 {
 			return &Setback{Refusals: refusals}

@@ -21,12 +21,14 @@ const (
 	StillPlanning
 	PlanFailed
 	PlanBlocked
+	NotPlanned
 	NoRoots
 	Planned
 
 	ApplyFailed
 	// SomethingMissing keeps only the request that lost it from its merge.
 	SomethingMissing
+	PartlyPlanned
 	AppliedOnMerge
 	NotApplied
 	DestroyInPlaceOfCode
@@ -54,6 +56,8 @@ func (v View) PlanStatus() Status {
 		return Status{forge.Failure, PlanFailed}
 	case v.Any(gate.Root.Blocked):
 		return Status{forge.Failure, PlanBlocked}
+	case len(v.Request.Unplanned) > 0:
+		return Status{forge.Pending, NotPlanned}
 	case len(v.Roots) == 0:
 		return Status{forge.Success, NoRoots}
 	}
@@ -69,6 +73,10 @@ func (v View) ApplyStatus() Status {
 		return Status{forge.Failure, ApplyFailed}
 	case len(v.Lost()) > 0:
 		return Status{forge.Pending, SomethingMissing}
+	case len(v.Request.Unplanned) > 0 && v.Request.Obstacle == nil:
+		return Status{forge.Pending, NotPlanned}
+	case len(v.Partial()) > 0 && !undecided:
+		return Status{forge.Pending, PartlyPlanned}
 	case unapplied && !undecided && v.AppliesOnMerge():
 		// A pending status could keep the request from the merge that applies it.
 		return Status{forge.Success, AppliedOnMerge}

@@ -75,11 +75,12 @@ func (v View) Digest() string {
 		r.Facts.Head, r.Facts.Target, r.Facts.State, r.Facts.Draft, r.Facts.URL, r.Deleted, r.Obstacle, r.Source.Tip,
 		r.Removed, r.Changed, len(r.Holds) > 0, v.Collisions, v.DoubleClaims, v.Callout(), v.Applying(), v.Failed(),
 		v.Limits(v.Roots), v.Repo.Approvals, v.Repo.ApplyAfterMerge, v.Missing, gate.Fingerprint(v.Roots),
-		r.Consent, v.ApprovalsLacking(v.Unapplied()), v.Undone,
+		r.Consent, v.ApprovalsLacking(v.Unapplied()), v.Undone, r.Unplanned, r.UnreadVarFiles,
 	}
 	for _, root := range v.Roots {
 		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
-			root.Destroy, root.Gone, root.Hold, root.AwaitsPlan(), root.Planned == nil, root.Done(), v.InLastRun(root))
+			root.Destroy, root.Gone, root.Hold, root.AwaitsPlan(), root.Planned == nil, root.Done(), v.InLastRun(root),
+			root.Ownership)
 		if root.Hold != nil {
 			facts = append(facts, v.records.Request(root.Hold.By).Deleted)
 		}
@@ -111,6 +112,9 @@ func (v View) Planning() bool { return v.Any(gate.Root.AwaitsPlan) }
 // Unapplied lists the roots that have something left to apply, or may have.
 func (v View) Unapplied() []gate.Root { return v.Where(func(r gate.Root) bool { return !r.Done() }) }
 
+// Partial lists the roots whose plans are limited to some targets.
+func (v View) Partial() []gate.Root { return v.Where(gate.Root.Partial) }
+
 // Limits returns what limits the time of an apply of some roots.
 func (v View) Limits(roots []gate.Root) gate.Limits {
 	return gate.LimitsOn(v.Repo, v.Freezes, roots, v.Now)
@@ -119,7 +123,7 @@ func (v View) Limits(roots []gate.Root) gate.Limits {
 // ApprovalsLacking returns how many more approvals an apply of some roots needs.
 func (v View) ApprovalsLacking(roots []gate.Root) int {
 	if len(v.Request.Consent.Approvals) == 0 {
-		return v.Repo.Approvals
+		return gate.ApprovalsRequired(v.Repo, roots)
 	}
 	return gate.ApprovalsLacking(v.records, v.Request, v.Repo, roots)
 }
@@ -132,7 +136,8 @@ func (v View) WorthAComment() bool {
 	case r.Obstacle != nil:
 		return !r.Obstacle.Foreign()
 	default:
-		return len(r.Removed) > 0 || v.Any(func(r gate.Root) bool { return r.Planned != nil })
+		notices := len(r.Removed) + len(r.Unplanned) + len(r.UnreadVarFiles)
+		return notices > 0 || v.Any(func(r gate.Root) bool { return r.Planned != nil })
 	}
 }
 
@@ -167,7 +172,7 @@ func (v View) Complete() bool {
 		return false
 	}
 	rolledBack := slices.ContainsFunc(last.Steps, func(s *record.Step) bool { return s.Kind == record.Rollback })
-	left := len(r.Runs) + len(v.Unapplied()) + len(v.DestroyedWithCode()) + len(v.Lost())
+	left := len(r.Runs) + len(r.Unplanned) + len(v.Unapplied()) + len(v.DestroyedWithCode()) + len(v.Lost())
 	return !rolledBack && r.Facts.State == forge.Open && r.Obstacle == nil && left == 0
 }
 

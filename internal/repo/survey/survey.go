@@ -1,7 +1,10 @@
 // Package survey describes which roots a commit has, and which of them a change touches.
 package survey
 
-import "github.com/planwarden/planwarden/rules"
+import (
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/rules"
+)
 
 // Survey is what a source would change. Its callers share it, and must not alter it.
 // Roots are listed and keyed by their names.
@@ -14,6 +17,8 @@ type Survey struct {
 	Removed map[string]Root
 	// OnTarget holds every root of the tip, with only its Folder, Workspace and State.
 	OnTarget map[string]Root
+	// UnreadVarFiles are the changed var files that no root reads.
+	UnreadVarFiles []string
 }
 
 // Root is a root in a survey.
@@ -24,6 +29,10 @@ type Root struct {
 	Workspace string
 	// State is equal for two roots that share a state, on either side. It holds no secret.
 	State string
+	// Ownership says which of the server's settings it has.
+	Ownership config.Ownership
+	// Manual is true for a touched root that is planned only when someone asks.
+	Manual bool
 	// Inputs hashes all that the root's plan and review are made from, but for the state.
 	Inputs string
 	// OnTarget is Inputs as the tip has the root, or "" when it lacks it.

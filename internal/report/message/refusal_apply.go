@@ -53,6 +53,9 @@ func (r Reader) fitnessRefusal(no record.Refusal) Refusal {
 			"Apply that first: `/plan ROOT` adds a root that is not touched." + others}
 	case record.RefusePlanFailed:
 		return Refusal{root + " could not be planned.", "The summary shows the error: push a fix, or comment `/plan`." + others}
+	case record.RefuseEmptyTarget:
+		return Refusal{"The plan of " + root + " is limited by `--target`, and has no changes.",
+			"Comment `/plan` for the full plan." + others}
 	case record.RefuseBlocked:
 		return Refusal{root + " is blocked by " + markdown.Codes(no.Names) + ".", "The summary says how to resolve it." + others}
 	case record.RefuseHeld:

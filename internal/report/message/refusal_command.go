@@ -31,6 +31,13 @@ func mistake(no record.Refusal) Refusal {
 		reason = fmt.Sprintf("`/%s` has too many arguments.", no.Command)
 	case record.RefuseDestroyAndReplace:
 		reason = "`--destroy` and `--replace` rule each other out."
+	case record.RefuseDestroyAndTarget:
+		return Refusal{"`--destroy` and `--target` rule each other out.",
+			"To destroy one resource, take it out of the code."}
+	case record.RefuseProjectAndPlace:
+		return Refusal{"`-p` rules out `-d` and `-w`.", "Name the project, or its folder and workspace."}
+	case record.RefuseAtlantisOnly:
+		reason = "planwarden has no " + typed("atlantis "+no.Subject) + "."
 	case record.RefuseNoEmergencyReason:
 		reason = "`--emergency` needs a reason, which chat and the audit log get."
 	case record.RefuseNoReason:
@@ -59,7 +66,11 @@ func (r Reader) commandRefusal(no record.Refusal) Refusal {
 		return Refusal{user + " has no write access to this repository.",
 			strings.TrimSpace("Ask someone who has it to give the command. " + r.Dialect.HiddenWriters)}
 	case record.RefuseNotApplier:
-		return Refusal{user + " is not among those who may apply here.", "Ask one of " + markdown.Codes(no.Names) + "."}
+		where := "here"
+		if no.Root != "" {
+			where = markdown.Code(no.Root)
+		}
+		return Refusal{user + " is not among those who may apply " + where + ".", "Ask one of " + markdown.Codes(no.Names) + "."}
 	case record.RefuseError:
 		return Refusal{"An error does not pass: " + errorCode(no.Cause) + ".",
 			"Fix its cause, which may be the rights of planwarden's token, and ask again."}
@@ -87,6 +98,11 @@ func (r Reader) rootRefusal(no record.Refusal) Refusal {
 		return Refusal{noSuchRoot(no), "Only a root that was applied from here can be rolled back."}
 	case record.RefuseAmbiguousRoot:
 		return Refusal{"It is not clear which root is meant.", "Add `--root ROOT`, with one of " + markdown.Codes(no.Roots) + "."}
+	case record.RefuseNoRootAtPlace:
+		return Refusal{typed(no.Subject) + " does not select exactly one root.",
+			"Write `-p ROOT`, with one of " + markdown.Codes(no.Roots) + "."}
+	case record.RefuseUnplanned:
+		return Refusal{"There is no plan of " + markdown.Codes(no.Roots) + " yet.", "Comment `/plan` first."}
 	case record.RefuseNoRootPlanned:
 		return Refusal{"No root is planned here.", planFirst}
 	case record.RefuseTouchesNoRoot:
@@ -134,6 +150,9 @@ func planRefusal(no record.Refusal) Refusal {
 	case record.RefuseReplaceNeedsRoot:
 		return Refusal{"`--replace` needs one root, and there are " + markdown.Codes(no.Roots) + ".",
 			"Write `/plan ROOT --replace ADDRESS`."}
+	case record.RefuseTargetNeedsRoot:
+		return Refusal{"`--target` needs one root, and there are " + markdown.Codes(no.Roots) + ".",
+			"Write `/plan ROOT --target ADDRESS`."}
 	case record.RefuseNotAnAddress:
 		return Refusal{typed(no.Subject) + " is not a resource's address.", "Copy it from the summary, with its module and index."}
 	case record.RefuseDestroysRoot:

@@ -32,7 +32,7 @@ func (t Thread) Reply(reply *record.Reply) string {
 	roots, target := markdown.Codes(reply.Roots), markdown.Code(reply.Target)
 	switch reply.Kind {
 	case record.ReplyHelp:
-		return help(t.Repo.Approvals)
+		return help(t.Repo)
 	case record.ReplyRefused:
 		return t.refused(reply.Command, reply.Refusals)
 	case record.ReplyRun:
@@ -85,16 +85,22 @@ func (t Thread) runReply(run *record.Run) string {
 	return body
 }
 
-func help(approvals int) string {
+func help(repo config.Repo) string {
 	var b strings.Builder
 	b.WriteString("### planwarden's commands\n\n| Comment | What it does |\n|---|---|\n")
 	for _, spec := range command.Table {
 		fmt.Fprintf(&b, "| %s | %s |\n", markdown.Cell(spec.Usage), spec.Does)
 	}
 	b.WriteString("\nA command opens its comment, and may also be written `planwarden apply`. All but `/help` need write access.")
-	if approvals > 0 {
+	if approvals := repo.Approvals; approvals > 0 {
 		b.WriteString(" Here, `/apply` also needs " + wording.Count(approvals, "approval") +
 			" of the plan on show, by someone other than the author and whoever pushed last.")
+	}
+	if most := repo.MostApprovals(); most > repo.Approvals {
+		b.WriteString(" Some roots, and every new one, need up to " + wording.Count(most, "approval") + ".")
+	}
+	if repo.AtlantisCommands {
+		b.WriteString(" `atlantis plan` and `atlantis apply` work too, with `-p`, `-d` and `-w`.")
 	}
 	return b.String()
 }

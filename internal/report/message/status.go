@@ -17,6 +17,8 @@ var statusWords = map[view.Reason]string{
 	view.StillPlanning:        "Planning",
 	view.PlanFailed:           "The plan failed",
 	view.PlanBlocked:          "A finding blocks the apply",
+	view.NotPlanned:           "A changed root is not planned: comment /plan",
+	view.PartlyPlanned:        "The plan is limited by --target: a full plan must follow",
 	view.NoRoots:              "No root to plan",
 	view.AppliedOnMerge:       "Applied after the merge",
 	view.NotApplied:           "Not applied yet",

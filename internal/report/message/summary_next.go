@@ -22,6 +22,8 @@ func (v Standing) next() string {
 	unsaved := v.Where(v.ownUnsaved)
 	held := v.Where(func(r gate.Root) bool { return r.Hold != nil && !r.Done() })
 	ready := v.Where(func(r gate.Root) bool { return !r.Done() && !v.stuck(r) && r.Hold == nil })
+	partial := v.Partial()
+	emptyTargets := sets.Filter(partial, gate.Root.Empty)
 	switch {
 	case v.Request.Closed():
 		return ""
@@ -36,8 +38,14 @@ func (v Standing) next() string {
 		return "resolve what stops " + codes(stuck) + ", then push or comment `/plan`" + v.meanwhile(ready)
 	case len(held) > 0:
 		return v.afterHold(*held[0].Hold, ready)
+	case len(emptyTargets) > 0:
+		return "the targets in " + codes(emptyTargets) + " have no changes: comment `/plan` for the full plan"
+	case len(partial) > 0:
+		return v.howToApply(ready, false) + ". The full plan of " + codes(partial) + " follows"
 	case len(ready) > 0:
 		return v.howToApply(ready, false)
+	case len(v.Request.Unplanned) > 0:
+		return "comment `/plan` to plan " + markdown.Codes(v.Request.Unplanned)
 	}
 	return v.afterApply()
 }
@@ -101,7 +109,7 @@ func (v Standing) howToApply(roots []gate.Root, named bool) string {
 	}
 	if lacking := v.ApprovalsLacking(roots); lacking > 0 {
 		approvals := wording.Count(lacking, "approval")
-		if lacking < v.Repo.Approvals {
+		if lacking < gate.ApprovalsRequired(v.Repo, roots) {
 			approvals = wording.Count(lacking, "more approval")
 		}
 		if v.Failed() {
@@ -115,7 +123,7 @@ func (v Standing) howToApply(roots []gate.Root, named bool) string {
 	}
 	fingerprint := gate.Fingerprint(roots)
 	line := markdown.Code(applyLine(names, fingerprint))
-	onMerge := v.AppliesOnMerge() && !named && roots[0].Rollback == 0
+	onMerge := v.AppliesOnMerge() && !named && roots[0].Rollback == 0 && len(v.Partial()) == 0
 	if onMerge && fingerprint == "" {
 		line = "merge, which applies it"
 	} else if onMerge {

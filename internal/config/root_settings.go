@@ -1,0 +1,184 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// RootSettings are the server's own settings for some of a repository's root modules.
+// What an entry leaves out is as the repository has it.
+type RootSettings struct {
+	// Path is a glob for the root's folder, and Name one for its name. At least one is set.
+	Path string `yaml:"path"`
+	Name string `yaml:"name"`
+	// Env is added to the repository's.
+	Env map[string]string `yaml:"env"`
+	// ApplyEnv takes the place of the repository's as a whole, so that a root gets no other's credentials.
+	ApplyEnv  map[string]string `yaml:"apply_env"`
+	Proxmox   *Proxmox          `yaml:"proxmox"`
+	Approvals *int              `yaml:"approvals"`
+	Appliers  *People           `yaml:"appliers"`
+}
+
+// RootID is what an entry of RootSettings selects a root by.
+type RootID struct {
+	Folder string `json:"folder"`
+	Name   string `json:"name"`
+}
+
+// Ownership says whose settings a root has. A request can change a root's folder and its name,
+// so the settings follow the state.
+type Ownership struct {
+	// Root is the root as the planned code has it.
+	Root RootID `json:"root"`
+	// Owners are the target branch's roots that have its state. The first gives the credentials and the cluster.
+	Owners []RootID `json:"owners,omitempty"`
+	// New is true when the target branch had no such root while the request was open.
+	New bool `json:"new,omitempty"`
+}
+
+// OwnedByItself returns the ownership of a root without a name that the target branch has too.
+func OwnedByItself(folder string) Ownership {
+	id := RootID{Folder: folder, Name: folder}
+	return Ownership{Root: id, Owners: []RootID{id}}
+}
+
+// Or returns the ownership, or for one that was never recorded that of the root in a folder.
+func (o Ownership) Or(folder string) Ownership {
+	if o.Root == (RootID{}) {
+		return OwnedByItself(folder)
+	}
+	return o
+}
+
+// After returns the ownership of a merged root, which keeps the demands that it had before the merge.
+func (o Ownership) After(before Ownership) Ownership {
+	o.Root = cmp.Or(o.Root, before.Root)
+	o.New = o.New || before.New
+	for _, owner := range before.Owners {
+		if !slices.Contains(o.Owners, owner) {
+			o.Owners = append(slices.Clip(o.Owners), owner)
+		}
+	}
+	return o
+}
+
+// deciding lists the roots whose entries count.
+func (o Ownership) deciding() []RootID {
+	if len(o.Owners) == 0 {
+		return []RootID{o.Root}
+	}
+	return o.Owners
+}
+
+// Selects reports whether the entry is for a root.
+func (e RootSettings) Selects(id RootID) bool {
+	return (e.Path == "" || matchesFolder(e.Path, id.Folder)) && (e.Name == "" || matchesFolder(e.Name, id.Name))
+}
+
+// String names the entry by what it selects.
+func (e RootSettings) String() string {
+	if e.Path != "" && e.Name != "" {
+		return e.Name + " in " + e.Path
+	}
+	return e.Path + e.Name
+}
+
+// entryIndex returns the place in Roots of the first entry that selects a root, or -1.
+func (r Repo) entryIndex(id RootID) int {
+	return slices.IndexFunc(r.Roots, func(e RootSettings) bool { return e.Selects(id) })
+}
+
+// With returns the repository's settings as one of its entries changes them.
+func (r Repo) With(entry RootSettings) Repo {
+	r.Roots = nil
+	if len(entry.Env) > 0 {
+		env := map[string]string{}
+		maps.Copy(env, r.Env)
+		maps.Copy(env, entry.Env)
+		r.Env = env
+	}
+	if entry.ApplyEnv != nil {
+		r.ApplyEnv = entry.ApplyEnv
+	}
+	r.Proxmox = cmp.Or(entry.Proxmox, r.Proxmox)
+	r.Approvals = *cmp.Or(entry.Approvals, &r.Approvals)
+	r.Appliers = cmp.Or(entry.Appliers, r.Appliers)
+	return r
+}
+
+func (r Repo) forID(id RootID) Repo {
+	if i := r.entryIndex(id); i >= 0 {
+		return r.With(r.Roots[i])
+	}
+	return r.With(RootSettings{})
+}
+
+// ForRoot returns the settings that a root is planned and applied with.
+func (r Repo) ForRoot(o Ownership) Repo {
+	settings := r.forID(o.deciding()[0])
+	for _, owner := range o.Owners {
+		settings.Approvals = max(settings.Approvals, r.forID(owner).Approvals)
+	}
+	if o.New {
+		// The request chose its folder and name, and so its entry.
+		settings.Approvals = r.MostApprovals()
+	}
+	return settings
+}
+
+// AppliersOf returns the lists that must each name whoever applies a root.
+func (r Repo) AppliersOf(o Ownership) (lists []People) {
+	for _, id := range o.deciding() {
+		if appliers := r.forID(id).Appliers; appliers != nil {
+			lists = append(lists, *appliers)
+		}
+	}
+	return lists
+}
+
+// ChangesEntry reports whether a root gets other settings once its request is merged.
+func (r Repo) ChangesEntry(o Ownership) bool {
+	return r.entryIndex(o.Root) != r.entryIndex(o.deciding()[0])
+}
+
+// Variants lists the repository's own settings, and then those that each entry gives.
+func (r Repo) Variants() []Repo {
+	variants := []Repo{r.With(RootSettings{})}
+	for _, entry := range r.Roots {
+		variants = append(variants, r.With(entry))
+	}
+	return variants
+}
+
+// MostApprovals is how many approvals the strictest root needs.
+func (r Repo) MostApprovals() int {
+	most := r.Approvals
+	for _, entry := range r.Roots {
+		most = max(most, *cmp.Or(entry.Approvals, &most))
+	}
+	return most
+}
+
+func (l loader) rootSettings(key string, e *RootSettings) {
+	if e.Path == "" && e.Name == "" {
+		l.add(key, "selects no root: give a `path`, a `name` or both, each of which may be a glob")
+	}
+	if strings.HasPrefix(e.Path, "/") || strings.Contains(e.Path, `\`) || strings.HasPrefix(path.Clean(e.Path), "..") {
+		l.add(key+".path", "expected a folder or a glob from the repository's top, such as dr/**")
+	}
+	l.glob(key+".path", e.Path)
+	l.glob(key+".name", e.Name)
+	if e.Approvals != nil && *e.Approvals < 0 {
+		l.add(key+".approvals", "must be 0 or more")
+	}
+	if e.Appliers != nil && e.Appliers.Empty() {
+		l.add(key+".appliers", "names nobody: list users or groups, or remove it to keep the repository's")
+	}
+	l.env(key+".env", e.Env)
+	l.env(key+".apply_env", e.ApplyEnv)
+	l.proxmox(key+".proxmox", e.Proxmox)
+}
