@@ -205,7 +205,7 @@ func TestApplyEnvCannotChangeAPlannedVariable(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web"}, repo: "env: {TF_VAR_token: read}\napply_env: {TF_VAR_token: write}"})
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a"), "web/token.tf": `variable "token" {}`})
-	r.planned()
+	r.summary("TF_VAR_token", "ephemeral = true")
 	r.refused("/apply", "TF_VAR_token", "ephemeral")
 	r.planned(r.push(testbed.Files{"web/token.tf": `variable "token" { ephemeral = true }`})[:7])
 	r.applied("/apply")

@@ -37,6 +37,10 @@ type Input struct {
 	SameState []string
 	// StateChange, when not empty, says how the root now points at another backend or workspace.
 	StateChange string
+	// Targets, unless empty, are the addresses to which the plan is limited.
+	Targets []string
+	// FixedVariables are those that apply_env would change, and whose values the saved plan fixes.
+	FixedVariables []string
 	// Warnings are those that the engine logged during the plan.
 	Warnings []plan.Diagnostic
 }
@@ -59,7 +63,7 @@ type Rule struct {
 func All() []Rule {
 	return slices.Concat(
 		lossRules, cascadeRules, renameRules, driftRules, stateRules, providerRules, secretRules,
-		codeRules, warningRules,
+		codeRules, engineRules, warningRules,
 		diskRules, rebootRules, updateRules, guestRules, cloudInitRules, fileRules, unsettledRules,
 		rangeRules, conflictRules, connectionRules, accessRules, clusterRules,
 		backupRules, liveRules,

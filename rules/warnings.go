@@ -45,6 +45,9 @@ func engineWarnings(rv *review) (findings []Finding) {
 		if w.Summary == plan.CheckFailed && len(rv.Plan.FailedChecks) > 0 {
 			continue
 		}
+		if w.Summary == targetingWarning && len(rv.Targets) > 0 {
+			continue
+		}
 		if byTitle[w.Summary] == nil {
 			titles = append(titles, w.Summary)
 		}

@@ -27,6 +27,8 @@ type document struct {
 	secrets secretSet
 	// tainted has the addresses of the prior state's current objects that are.
 	tainted map[string]bool
+	// dataSources has the addresses of the prior state's.
+	dataSources []string
 }
 
 // decode finds the one plan in a file of at most limit bytes. On an error, it
@@ -143,6 +145,7 @@ func (d *document) passState(s stream) error {
 					Values  any    `json:"values"`
 					Marks   any    `json:"sensitive_values"`
 					Address string `json:"address"`
+					Mode    string `json:"mode"`
 					Deposed string `json:"deposed_key"`
 					Tainted bool   `json:"tainted"`
 				}
@@ -150,6 +153,9 @@ func (d *document) passState(s stream) error {
 				d.secrets.add("", r.Values, r.Marks)
 				if r.Tainted && r.Deposed == "" {
 					d.tainted[r.Address] = true
+				}
+				if r.Mode == string(tfjson.DataResourceMode) {
+					d.dataSources = append(d.dataSources, r.Address)
 				}
 				return err
 			})

@@ -66,11 +66,15 @@ func Names(shown, actual string) bool {
 func (p *Plan) HideKeys(address string) string { return hideKeys(address, p.redactor) }
 
 // Resolve returns the engine's address for one with aliases. That holds a secret, and is only for the engine.
-// Any other address, and one that names no resource of the plan, comes back as it is.
+// Any other address, and one that names no resource or module of the plan, comes back as it is.
 func (p *Plan) Resolve(shown string) string {
 	for _, r := range p.Resources {
-		if r.Address == shown {
-			return r.actual
+		if within(shown, r.Address) {
+			keys := textKey.FindAllString(r.actual, -1)
+			return textKey.ReplaceAllStringFunc(shown, func(string) (key string) {
+				key, keys = keys[0], keys[1:]
+				return key
+			})
 		}
 	}
 	return shown

@@ -50,10 +50,11 @@ type Plan struct {
 	// Config holds secrets in clear; pass its expressions through Evaluate. It may be nil.
 	Config *tfjson.Config `json:"-"`
 
-	variables map[string]*tfjson.PlanVariable
-	redactor  *redact.Redactor
-	secrets   []string
-	digest    func() string
+	variables   map[string]*tfjson.PlanVariable
+	dataSources []string
+	redactor    *redact.Redactor
+	secrets     []string
+	digest      func() string
 }
 
 // Read reads the output of `show -json` for a plan, also when it is gzipped, in
@@ -70,6 +71,7 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	p.addResources(doc, disposable)
 	p.addDrift(doc.ResourceDrift, disposable, unstable)
 	p.addOutputs(doc.OutputChanges)
+	p.dataSources = dataSourcesOf(doc)
 	for _, invocation := range doc.ActionInvocations {
 		p.Invocations = append(p.Invocations, hideKeys(invocation.Address, p.redactor))
 	}

@@ -220,6 +220,8 @@ func (s Summary) calm() news {
 		return news{"✅", withWork("applied", applied, plan.Counts.Past)}
 	case worst == rules.Confirm:
 		return news{"🛑", withWork("needs confirmation", pending, plan.Counts.String)}
+	case slices.ContainsFunc(pending.Findings, func(f rules.Finding) bool { return f.Rule == rules.PlanPartial }):
+		return news{"⚠️", withWork("the plan is partial", pending, plan.Counts.String)}
 	case worst == rules.Warn:
 		warnings := slices.DeleteFunc(pending.Findings, func(f rules.Finding) bool { return f.Severity != rules.Warn })
 		return news{"⚠️", work(pending, plan.Counts.String) + ", with " + wording.Count(len(warnings), "warning")}

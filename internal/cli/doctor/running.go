@@ -21,9 +21,10 @@ import (
 // path. A relative path lies in the repository, and anything else takes a shell to read.
 var firstProgram = regexp.MustCompile(`^\s*(?:\w+=[^\s'"$]*\s+)*(?:exec\s+)?(/[\w./+-]+|\w[\w.+-]*)(?:\s+[^\s(]|\s*;|\s*$)`)
 
-// runningChecks are for what the engines' hooks and module downloads are given.
+// runningChecks are for what the engines' variables, hooks and module downloads are given.
 func (d doctor) runningChecks() (checks []check) {
 	for _, repo := range d.Config.Repos {
+		checks = append(checks, func(context.Context) []Result { return checkApplyVariables(repo) })
 		for _, hook := range repo.Hooks {
 			checks = append(checks, d.timed(func(ctx context.Context) []Result { return []Result{checkHook(ctx, repo, hook)} }))
 		}
@@ -34,6 +35,21 @@ func (d doctor) runningChecks() (checks []check) {
 		}
 	}
 	return checks
+}
+
+// EphemeralRemedy is for a variable that apply_env gives another value than env does.
+const EphemeralRemedy = "Declare each such variable with `ephemeral = true`, which needs OpenTofu 1.11 or " +
+	"Terraform 1.10. Or use the provider's own environment variable, such as PROXMOX_VE_API_TOKEN."
+
+// checkApplyVariables can only warn, since doctor does not read the repositories' code.
+func checkApplyVariables(repo config.Repo) []Result {
+	names := repo.ApplyVariables()
+	if len(names) == 0 {
+		return nil
+	}
+	text := "changes TF_VAR_" + strings.Join(names, ", TF_VAR_") + ", which works only for an ephemeral variable"
+	remedy := EphemeralRemedy + " `planwarden setup` lists the roots that need this."
+	return []Result{of("apply_env", repo).Warn(text, remedy)}
 }
 
 // checkHook never runs the command, which may change guests.

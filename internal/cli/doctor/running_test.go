@@ -39,6 +39,22 @@ func TestHooksAreCheckedAndNeverRun(t *testing.T) {
 	}
 }
 
+func TestAVariableThatApplyEnvChangesIsPointedOut(t *testing.T) {
+	repo := config.Repo{
+		Env:      map[string]string{"TF_VAR_token": "CANARY-read", "TF_VAR_same": "1"},
+		ApplyEnv: map[string]string{"TF_VAR_same": "1", "PROXMOX_VE_API_TOKEN": "CANARY-write"},
+	}
+	if got := checkApplyVariables(repo); got != nil {
+		t.Errorf("got %+v", got)
+	}
+	repo.ApplyEnv["TF_VAR_token"] = "CANARY-write"
+	got := checkApplyVariables(repo)
+	if len(got) != 1 || !strings.HasPrefix(got[0].Text, "changes TF_VAR_token, which") ||
+		!strings.Contains(got[0].Remedy, "`ephemeral = true`") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestModuleTokensAreTried(t *testing.T) {
 	server := gitlab.New(t)
 	repo, good := "/"+server.NewRepo(t, nil).Path(), server.Token(testbed.Reader)

@@ -36,7 +36,7 @@ func lacking(tree fs.FS, root roots.Root, repo config.Repo) []need {
 	if root.Declined != "" {
 		return []need{{what: "cannot be planned: " + root.Declined}}
 	}
-	return slices.Concat(n.variables(), n.files(), n.credentials(), n.state())
+	return slices.Concat(n.variables(), n.fixedVariables(), n.files(), n.credentials(), n.state())
 }
 
 // underEnv words a remedy that adds variables to the repository's entry.
@@ -86,6 +86,16 @@ func (n needs) variables() []need {
 		remedy += "\n" + underFiles("Or, since git ignores terraform.tfvars, add your copy to", usual)
 	}
 	return []need{{"no value for " + strings.Join(names, ", "), remedy}}
+}
+
+// fixedVariables finds the variables that make every /apply of the root fail.
+func (n needs) fixedVariables() []need {
+	names := n.repo.ChangedForApply(roots.Fixed(n.tree, n.root))
+	if len(names) == 0 {
+		return nil
+	}
+	what := "apply_env changes " + strings.Join(names, ", ") + ", which a saved plan fixes, so no plan can be applied"
+	return []need{{what, doctor.EphemeralRemedy}}
 }
 
 func (n needs) variableFiles() []string {

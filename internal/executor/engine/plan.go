@@ -22,6 +22,8 @@ type PlanOptions struct {
 	File string
 	// Replace lists the addresses to replace.
 	Replace []string
+	// Target, unless empty, limits the plan to these addresses and what they depend on.
+	Target []string
 	// Destroy plans the end of every resource.
 	Destroy bool
 }
@@ -38,6 +40,9 @@ func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 	}
 	for _, address := range opts.Replace {
 		args = append(args, "-replace="+address)
+	}
+	for _, address := range opts.Target {
+		args = append(args, "-target="+address)
 	}
 	var env environment
 	if s.isUnit() {

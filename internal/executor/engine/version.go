@@ -82,10 +82,13 @@ func (s *Session) readingFlags(ctx context.Context) []string {
 	return nil
 }
 
+// ephemeralSince has the minor release in which each engine got ephemeral variables.
+var ephemeralSince = map[string]int{terraform: 10, tofu: 11}
+
 // applyFlags supply ephemeral variables, which a saved plan does not hold.
-// Older engines refuse variables beside a saved plan.
+// An engine without such variables refuses any beside a saved plan.
 func (s *Session) applyFlags(ctx context.Context) []string {
-	if len(s.job.VarFiles) > 0 && s.since(ctx, 10) {
+	if len(s.job.VarFiles) > 0 && s.since(ctx, ephemeralSince[s.program.Name]) {
 		return s.varFileFlags()
 	}
 	return nil

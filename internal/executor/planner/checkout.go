@@ -12,6 +12,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/repo/git"
@@ -33,6 +34,8 @@ type Checkout struct {
 	secrets []string
 	// dependencyHash is that of the plan's bundle.
 	dependencyHash string
+	// targets are the engine's own addresses to which the plan is limited, if any.
+	targets []string
 	// made is the plan that was reviewed, and savedPlan the bytes that it was read from.
 	made      *plan.Plan
 	savedPlan []byte
@@ -136,8 +139,10 @@ func (co *Checkout) inTime(ctx context.Context, what string, work func(context.C
 }
 
 // plan makes a plan and reads it. Its secrets join the checkout's, even when it fails.
-func (co *Checkout) plan(ctx context.Context, replace []string) (*plan.Plan, error) {
-	failure := co.engine.Plan(ctx, engine.PlanOptions{File: co.planPath(), Replace: replace, Destroy: co.job.Destroy})
+func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.Plan, error) {
+	failure := co.engine.Plan(ctx, engine.PlanOptions{
+		File: co.planPath(), Replace: wishes.Replace, Target: wishes.Target, Destroy: co.job.Destroy,
+	})
 	if runsRemotely(failure, nil) {
 		return nil, errRunsRemotely
 	}

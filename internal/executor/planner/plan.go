@@ -126,12 +126,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if group := co.code.group(co.root); group != "" {
 		p.Locks = append(p.Locks, record.GroupLock(group))
 	}
-	for name, ephemeral := range roots.Ephemeral(co.from.tree, co.root) {
-		if !ephemeral {
-			p.Fixed = append(p.Fixed, name)
-		}
-	}
-	slices.Sort(p.Fixed)
+	p.Fixed = roots.Fixed(co.from.tree, co.root)
 
 	wishes := co.resolveWishes()
 	if err := co.writeWishes(ctx, wishes); err != nil {
@@ -140,7 +135,8 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := co.recordInit(); err != nil {
 		return err
 	}
-	made, err := co.plan(ctx, wishes.Replace)
+	co.targets = wishes.Target
+	made, err := co.plan(ctx, wishes)
 	if err != nil {
 		return err
 	}
@@ -159,6 +155,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 		InService: true, LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),
+		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
 	})...)
 	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	co.job.advise(findings, made.Changes)

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
@@ -68,6 +69,7 @@ func (r Repo) configHash() string {
 	c := r.Config
 	settings := fmt.Sprintf("%q %q %q %q %q %t %d",
 		c.AllowProviders, c.Env, c.Files, r.placedContents(), c.Hooks, c.StateToken != "", len(c.ModuleTokens))
+	settings += strings.Join(c.ApplyVariables(), " ")
 	return hashing.Sum(settings, r.GitLabURL, r.Path)
 }
 

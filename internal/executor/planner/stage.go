@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
@@ -21,6 +22,8 @@ type Bundle struct {
 	// ModuleFiles has what planning added to downloaded modules. It may be nil.
 	ModuleFiles []byte   `json:"module_files,omitempty"`
 	Secrets     []string `json:"secrets"`
+	// Targets are the addresses to which the plan is limited, with any secret in their keys.
+	Targets []string `json:"targets,omitempty"`
 	// DependencyHash covers the engine, the providers and the dependencies' outputs that the plan was made with.
 	DependencyHash string `json:"footing"`
 }
@@ -34,7 +37,7 @@ func (co *Checkout) pack() (saved *Bundle, err error) {
 			"or raise limits.plan_size",
 			errTooLarge, limit)
 	}
-	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, DependencyHash: co.dependencyHash}
+	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Targets: co.targets, DependencyHash: co.dependencyHash}
 	if len(co.carried) > 0 {
 		if saved.Archive, err = git.Pack(co.slot.tree(), co.carried); err != nil {
 			return nil, err
@@ -65,6 +68,7 @@ func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 		return nil, err
 	}
 	co.secrets, co.dependencyHash = append(co.secrets, saved.Secrets...), saved.DependencyHash
+	co.targets = saved.Targets
 	if saved.Archive != nil {
 		if err := git.Unpack(saved.Archive, co.slot.tree()); err != nil {
 			return co, err
@@ -122,10 +126,10 @@ func (co *Checkout) StartApply(dir string) error {
 	return co.engine.StartApply(co.planPath(), dir, co.job.Repo.Config.ApplyEnv)
 }
 
-// Check plans again after an apply, to see what remains.
+// Check plans again after an apply, to see what remains of the plan that was applied.
 func (co *Checkout) Check(ctx context.Context) (after *plan.Plan, err error) {
 	err = co.inTime(ctx, "the plan", func(ctx context.Context) (err error) {
-		after, err = co.plan(ctx, nil)
+		after, err = co.plan(ctx, record.PlanOptions{Target: co.targets})
 		return err
 	})
 	return after, err

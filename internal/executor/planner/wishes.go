@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
@@ -49,6 +50,13 @@ func withoutHiddenKeys(wishes record.PlanOptions) (plain record.PlanOptions, hid
 	plain.Replace = sets.Filter(wishes.Replace, isPlain)
 	plain.Forget = sets.Filter(wishes.Forget, func(forget address.Forget) bool { return isPlain(forget.Address) })
 	plain.Import = sets.Filter(wishes.Import, func(adopt record.Import) bool { return isPlain(adopt.Address) })
+	plain.Target = nil
+	for _, target := range wishes.Target {
+		if !isPlain(target) {
+			target, _, _ = strings.Cut(target, "[") // All instances include the one that is meant.
+		}
+		plain.Target = append(plain.Target, target)
+	}
 	return plain, hidden
 }
 
@@ -62,6 +70,9 @@ func (co *Checkout) resolveWishes() record.PlanOptions {
 	var resolved record.PlanOptions
 	for _, address := range co.job.Replace {
 		resolved.Replace = append(resolved.Replace, earlier.Resolve(address))
+	}
+	for _, target := range co.job.Target {
+		resolved.Target = append(resolved.Target, earlier.Resolve(target))
 	}
 	for _, forget := range co.job.Forget {
 		forget.Address = earlier.Resolve(forget.Address)
@@ -94,6 +105,12 @@ func (co *Checkout) writeWishes(ctx context.Context, wishes record.PlanOptions) 
 
 // checkWishes catches the mistyped addresses that engines pass over in silence.
 func checkWishes(made *plan.Plan, wishes record.PlanOptions) error {
+	for _, target := range wishes.Target {
+		if !made.Covers(target) {
+			return fmt.Errorf("--target %s matches nothing in this root's code or state; "+
+				"give the whole address of a resource or a module, or comment /plan without it", target)
+		}
+	}
 	for _, address := range wishes.Replace {
 		replaced := func(c plan.Change) bool { return c.Action == plan.Replace && plan.Names(c.Address, address) }
 		if !slices.ContainsFunc(made.Changes, replaced) {

@@ -4,6 +4,7 @@ const (
 	grantAgent = "Add that privilege to the token's role. "
 	separation = "A token with privilege separation needs the role itself, as well as its user."
 	unlock     = "Let the task end, and try again. If the node's task list shows none running, free the guest there with `qm unlock VMID`, or `pct unlock VMID` for a container."
+	oneAtATime = "If this apply clones or creates several guests at once, set `parallelism: 1` for the root in `.planwarden.yaml`."
 	freeVMID   = "Choose a free VMID. If that guest is the one that you mean, adopt it with `/import ${address} ID`."
 	unprotect  = "If it is meant to go, apply `protection = false` first, and destroy it in a later apply."
 )
@@ -63,12 +64,17 @@ var known = []failure{
 	{
 		pattern: `can't lock file '[^']*/(?:lock|pve-config)-(?P<vmid>\d+)\.(?:conf|lock)'|waiting for (?:VM|container) "?(?P<vmid>\d+)"? configuration to become unlocked`,
 		cause:   "Guest ${vmid} is locked by another task in Proxmox, and the provider gave up waiting.",
-		remedy:  unlock,
+		remedy:  unlock + " " + oneAtATime,
+	},
+	{
+		pattern: `can't lock file '(?P<file>[^']*)'|cfs-lock '(?P<file>[^']*)' error: got lock request timeout`,
+		cause:   "Another task in Proxmox held the lock `${file}` for too long. Tasks on one storage wait for each other.",
+		remedy:  oneAtATime + " Otherwise let the other task end, and try again.",
 	},
 	{
 		pattern: `vm locked, could not obtain config`,
 		cause:   "The guest is locked by a task in Proxmox, often its own clone, and the provider gave up waiting.",
-		remedy:  unlock,
+		remedy:  unlock + " " + oneAtATime,
 	},
 	{
 		pattern: `timeout while waiting for the QEMU agent|QEMU guest agent is not running|QEMU Guest Agent is enabled but`,

@@ -78,6 +78,17 @@ func Ephemeral(fsys fs.FS, root Root) (declared map[string]bool) {
 	return declared
 }
 
+// Fixed lists, in order, the root's variables whose values a saved plan fixes: those that are not ephemeral.
+func Fixed(fsys fs.FS, root Root) (names []string) {
+	for name, ephemeral := range Ephemeral(fsys, root) {
+		if !ephemeral {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // SensitiveValues returns, in order, the strings and numbers given for the
 // root's sensitive variables: by default, in a file, as an input or in env,
 // overridden or not. They are for redacting a plan that failed, and so has no marks.
