@@ -42,7 +42,7 @@ type Root struct {
 	Watch []string `yaml:"watch"`
 	// BackendConfig holds "KEY=VALUE" settings, and files relative to the root.
 	BackendConfig []string `yaml:"backend_config"`
-	// State is "gitlab" for the GitLab-managed state called StateName.
+	// State is "gitlab" or "gitea" for the state called StateName, which that forge keeps.
 	State     string `yaml:"state"`
 	StateName string `yaml:"state_name"`
 	// Hooks are names from the server's configuration, in the order in which they run.

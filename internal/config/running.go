@@ -151,7 +151,7 @@ func (p *problems) execution(key string, root Root) {
 	}
 }
 
-// states checks that each root with a GitLab-managed state names it, and that no two roots share one.
+// states checks that each root whose state is in the forge names it, and that no two roots share one.
 func (p *problems) states(project Project) {
 	owners := map[string]string{}
 	for i, entry := range project.Roots {
@@ -160,14 +160,18 @@ func (p *problems) states(project Project) {
 			root = project.named(entry)
 		}
 		if entry.State != "" {
-			p.oneOf(key+".state", entry.State, GitLab)
+			p.oneOf(key+".state", entry.State, GitLab, Gitea)
 		}
 		isGlob := strings.ContainsAny(entry.Path, "*?{")
-		switch owner := owners[entry.StateName]; {
+		name := entry.StateName
+		if root.State == Gitea {
+			name = strings.ToLower(name) // Gitea ignores case.
+		}
+		switch owner := owners[name]; {
 		case entry.StateName == "":
-			if entry.State == GitLab && !isGlob && root.StateName == "" {
+			if entry.State != "" && !isGlob && root.StateName == "" {
 				p.add(key+".state_name",
-					"is required with `state: gitlab`, since a wrong guess would plan every resource as new")
+					"is required with `state: %s`, since a wrong guess would plan every resource as new", entry.State)
 			}
 		case !stateName.MatchString(entry.StateName):
 			p.add(key+".state_name", "expected letters, digits, dots, dashes and underscores, and no dot or dash first")
@@ -175,12 +179,12 @@ func (p *problems) states(project Project) {
 			p.add(key+".state_name",
 				"would give one state to every root that the glob matches: name each root's in an entry of its own")
 		case root.State == "":
-			p.add(key+".state_name", "needs `state: gitlab` beside it")
+			p.add(key+".state_name", "needs `state: gitlab` or `state: gitea` beside it")
 		case owner != "" && owner != cmp.Or(root.Name, root.Path):
 			p.add(key+".state_name",
 				"is the state of %s too, and each would destroy the other's resources", keyName(owner))
 		default:
-			owners[entry.StateName] = cmp.Or(root.Name, root.Path)
+			owners[name] = cmp.Or(root.Name, root.Path)
 		}
 	}
 }

@@ -117,7 +117,7 @@ type Repo struct {
 	DestroyLabel    string `yaml:"destroy_label"`
 	MergeAfterApply bool   `yaml:"merge_after_apply"`
 	ApplyAfterMerge bool   `yaml:"apply_after_merge"`
-	// StateToken reaches GitLab-managed state. StateReadToken, unless empty, does so for plans.
+	// StateToken reaches the states that the forge keeps. StateReadToken, unless empty, does so for plans.
 	StateToken     string            `yaml:"state_token"`
 	StateReadToken string            `yaml:"state_read_token"`
 	Env            map[string]string `yaml:"env"`

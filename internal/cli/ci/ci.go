@@ -21,6 +21,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/planner"
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/report"
@@ -201,12 +202,12 @@ func (r *run) repo() planner.Repo {
 		Mirror: r.mirror,
 		Path:   r.Job.Request.Repo,
 		Config: config.Repo{Env: r.Env.forEngine(r.Job.Token), Files: r.Files},
+		Forge:  forgestate.Site{Kind: r.Job.Kind, URL: r.Job.URL},
 	}
-	if r.Job.Kind == config.GitLab {
-		repo.GitLabURL = r.Job.URL
-		repo.Config.StateToken = repo.Config.Env[stateTokenVariable]
-	}
-	// Only a root with `state: gitlab` gets it.
+	// A job only plans, so its one token is meant for reading.
+	repo.Config.StateToken = repo.Config.Env[stateTokenVariable]
+	repo.Config.StateReadToken = repo.Config.StateToken
+	// Only a root with the setting `state` gets it.
 	delete(repo.Config.Env, stateTokenVariable)
 	return repo
 }

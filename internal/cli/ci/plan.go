@@ -3,6 +3,7 @@ package ci
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -78,9 +79,9 @@ func (r *run) planRoot(ctx context.Context, p *planner.Planner, job planner.Job)
 	}
 	if planned.Review == nil {
 		root.State = report.PlanFailed
-		if len(root.Errors) > 0 && strings.Contains(root.Errors[0].Summary, "state_token") {
+		if len(root.Errors) > 0 && stateTokenSetting.MatchString(root.Errors[0].Summary) {
 			root.Errors[0].Detail = "In a CI job, set the variable " + stateTokenVariable + " instead. " +
-				"The role Developer is enough for a plan."
+				"For a plan, it only needs to read: on GitLab with the role Developer, on Gitea with read:package."
 		}
 	} else if len(planned.Mocked) > 0 {
 		root.Note = "uses mock outputs of " + markdown.Cell(strings.Join(planned.Mocked, ", "))
@@ -100,3 +101,6 @@ func removalNotice(path string, root survey.Root) report.Notice {
 	removal := record.Removal{Path: path, Resources: root.Resources, Heirs: root.Heirs, Moved: root.Moved}
 	return message.Removed(removal, "Destroy that before the code goes.")
 }
+
+// stateTokenSetting matches the server's settings that stateTokenVariable stands in for.
+var stateTokenSetting = regexp.MustCompile(`state_(read_)?token`)

@@ -138,10 +138,7 @@ func (d doctor) checkRepo(ctx context.Context, s *site, path string) []Result {
 		results = append(results, d.checkWebhook(ctx, s, path))
 	}
 	results = append(results, leakedToken(s.config.Token, path, repo)...)
-	if s.config.Kind == config.GitLab {
-		results = append(results, d.checkStateTokens(ctx, s, path, repo)...)
-	}
-	return results
+	return append(results, d.checkStateTokens(ctx, s, path, repo)...)
 }
 
 // Rights checks that a token may do the bot's work in a repository.
@@ -186,39 +183,6 @@ func leakedToken(token, path string, repo config.Repo) (results []Result) {
 	for _, key := range sortedKeys(given) {
 		if token != "" && strings.Contains(given[key], token) {
 			results = append(results, Subject(path).Warn(key+" is the bot's own token, with which a plan could write our comments and statuses", "Give it a token of its own."))
-		}
-	}
-	return results
-}
-
-func (d doctor) checkStateTokens(ctx context.Context, s *site, path string, repo config.Repo) (results []Result) {
-	subject := Subject(path)
-	for _, t := range []struct {
-		key, token, role, may string
-		enough                func(forge.Access) bool
-	}{
-		{"state_token", repo.StateToken, "Maintainer", "lock and write", func(a forge.Access) bool { return a.Admin && len(a.MissingScopes) == 0 }},
-		{"state_read_token", repo.StateReadToken, "Developer", "read", func(a forge.Access) bool { return a.Write }},
-	} {
-		if t.token == "" {
-			continue
-		}
-		remedy := fmt.Sprintf("Give it an access token with the scope api and the role %s.", t.role)
-		var access forge.Access
-		f, err := d.NewForge(config.Forge{Kind: s.config.Kind, URL: s.config.URL, Token: t.token})
-		if err == nil {
-			access, err = f.Access(ctx, path)
-		}
-		switch {
-		case errors.Is(err, forge.ErrNotFound):
-			text := t.key + " cannot see the project, so the engine would take its states for empty ones"
-			results = append(results, subject.Fail(text, remedy))
-		case err != nil || !t.enough(access):
-			text := fmt.Sprintf("%s may not %s state", t.key, t.may)
-			results = append(results, subject.Fail(text, Remedy(err, remedy)).Because(err))
-		default:
-			results = append(results, subject.OK("%s may %s state", t.key, t.may))
-			results = append(results, checkExpiry(ctx, f, subject, t.key)...)
 		}
 	}
 	return results

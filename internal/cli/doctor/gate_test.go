@@ -123,3 +123,12 @@ func TestAStateTokenOfAnotherProject(t *testing.T) {
 	report := forgeReport(t, botOn(server), config.Repo{Match: path, StateToken: token})
 	wantLine(t, report, Failed, "state_token cannot see the project")
 }
+
+func TestAReadTokenThatMayWriteState(t *testing.T) {
+	server := gitlabbed.New(t)
+	entry := config.Repo{Match: server.NewRepo(t, nil).Path(), StateToken: server.Token(testbed.Admin)}
+	entry.StateReadToken = server.Token(testbed.Author)
+	wantLine(t, forgeReport(t, botOn(server), entry), OK, "state_read_token may read state")
+	entry.StateReadToken = entry.StateToken
+	wantLine(t, forgeReport(t, botOn(server), entry), Warning, "state_read_token may also write state")
+}

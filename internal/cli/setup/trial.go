@@ -15,6 +15,7 @@ import (
 	"github.com/planwarden/planwarden/internal/cli/doctor"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/repo/roots"
@@ -38,9 +39,7 @@ func (s *session) try(ctx context.Context) error {
 	defer func() { _ = scratch.Remove(dir) }()
 	repo := planner.Repo{Mirror: git.New(filepath.Join(dir, "mirrors"), s.after.CAFile).Repo(s.path), Path: s.path}
 	repo.Config, _ = s.after.Repo(s.name, s.path)
-	if s.site.kind == config.GitLab {
-		repo.GitLabURL = s.site.url
-	}
+	repo.Forge = forgestate.Site{Kind: s.site.kind, URL: s.site.url}
 	tip, err := s.fetch(ctx, repo.Mirror)
 	if err != nil {
 		s.out.Print(rootsSubject.Fail("the default branch cannot be fetched", "If the repository is empty, push your code first.").Because(err))

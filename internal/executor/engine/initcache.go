@@ -32,7 +32,7 @@ func (s *Session) initKey(ctx context.Context, code *initInputs) string {
 	for _, file := range s.job.VarFiles {
 		varFiles = append(varFiles, hashOf(s.read(s.fromRoot(file))))
 	}
-	parts := slices.Concat(code.summary(varFiles), s.initFlags(), s.environ(nil), []string{
+	parts := slices.Concat(code.summary(varFiles), s.initFlags(), s.environ(s.job.Managed.applyEnv()), []string{
 		s.program.Path, s.Version(ctx), s.workspace, hashOf(s.read(s.fromRoot(LockFile))), s.cliConfigHash(),
 	})
 	for _, setting := range s.job.BackendConfig {

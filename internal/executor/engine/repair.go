@@ -90,6 +90,8 @@ func (s *Session) ForceUnlock(ctx context.Context, applyEnv map[string]string, i
 		return errors.New("the state is not locked, so there is nothing to free")
 	case held != id:
 		return fmt.Errorf("the state's lock has the ID %s: make sure that whoever holds it has stopped, then name that one", held)
+	case s.job.Managed != nil:
+		return s.job.Managed.Unlock(ctx, id)
 	}
 	return s.alter(ctx, applyEnv, "force-unlock", "-force", id)
 }

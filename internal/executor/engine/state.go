@@ -32,7 +32,7 @@ func (s *Session) State() (State, error) {
 		return State{}, errors.New("the backend is not known before init")
 	}
 	local := b.Type == localBackend || b.Type == "inmem"
-	address := b.address(s.env, s.workspace)
+	address := b.address(s.variables(s.job.Managed.applyEnv()), s.workspace)
 	if local {
 		address = append(address, s.rootDir())
 	}

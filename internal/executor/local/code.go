@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/repo/survey"
@@ -55,11 +55,11 @@ func (w *worksite) obtain(ctx context.Context, source record.Source, target stri
 }
 
 func (w *worksite) plannerRepo() planner.Repo {
-	repo := planner.Repo{Mirror: w.mirror, Config: w.Repo, Path: w.Path}
-	if f := w.opts.Config.Forges[w.Ref.Forge]; f.Kind == config.GitLab {
-		repo.GitLabURL = f.URL
+	f := w.opts.Config.Forges[w.Ref.Forge]
+	return planner.Repo{
+		Mirror: w.mirror, Config: w.Repo, Path: w.Path, FirstPath: w.Ref.Repo,
+		Forge: forgestate.Site{Kind: f.Kind, URL: f.URL},
 	}
-	return repo
 }
 
 func (w *worksite) Tidy(ctx context.Context) {

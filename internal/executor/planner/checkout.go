@@ -31,6 +31,7 @@ type Checkout struct {
 	// slot is nil once the checkout was let go of.
 	slot    *slot
 	engine  *engine.Session
+	state   stateAccess
 	secrets []string
 	// dependencyHash is that of the plan's bundle.
 	dependencyHash string
@@ -106,7 +107,7 @@ func (co *Checkout) start() error {
 	if err != nil {
 		return err
 	}
-	managed, err := repo.managedState(co.root)
+	managed, err := co.openState()
 	if err != nil {
 		return err
 	}
@@ -229,6 +230,7 @@ func (co *Checkout) Leave() {
 }
 
 func (co *Checkout) release() {
+	co.state.endpoint.Close()
 	co.planner.slots.give(co.slot)
 	co.slot = nil
 }

@@ -48,6 +48,7 @@ func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
 	if !ok {
 		return found
 	}
+	found = append(co.state.explain(failed.Log), found...)
 	if co.isUnit() {
 		found = append(co.explainUnit(failed.Log), found...)
 	}

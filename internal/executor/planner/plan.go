@@ -174,7 +174,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 func (co *Checkout) prepare(ctx context.Context) (engine.State, error) {
 	err := co.start()
 	if err == nil {
-		err = co.checkStateAccess(ctx)
+		err = co.state.check(ctx)
 	}
 	if err == nil {
 		err = co.recordHooks(func() error { return co.engine.BeforePlan(ctx) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/repo/git"
@@ -31,7 +32,7 @@ type Options struct {
 	Limits config.Limits
 	// Secrets are hidden in every review and error, beside those that a plan reveals.
 	Secrets []string
-	// Client reaches GitLab, for the states that it keeps. It is the default one if left out.
+	// Client reaches the forge, for the states that it keeps. It is the default one if left out.
 	Client *http.Client
 }
 
@@ -58,10 +59,12 @@ type Repo struct {
 	// Mirror must hold the commits of every source that is asked about.
 	Mirror *git.Repo
 	Config config.Repo
-	// GitLabURL is the site that keeps the states of Path, or "" on another forge.
-	GitLabURL string
+	// Forge is where the states of roots with the setting `state` are.
+	Forge forgestate.Site
 	// Path is the repository's name on its forge.
 	Path string
+	// FirstPath, unless empty, is the name under which planwarden first knew it.
+	FirstPath string
 }
 
 // configHash hashes the configuration that discovery and plans depend on.
@@ -70,7 +73,12 @@ func (r Repo) configHash() string {
 	settings := fmt.Sprintf("%q %q %q %q %q %t %d",
 		c.AllowProviders, c.Env, c.Files, r.placedContents(), c.Hooks, c.StateToken != "", len(c.ModuleTokens))
 	settings += strings.Join(c.ApplyVariables(), " ")
-	return hashing.Sum(settings, r.GitLabURL, r.Path)
+	// Only GitLab's address counts, so that the plans of an earlier release stay valid.
+	site := ""
+	if r.Forge.Kind == config.GitLab {
+		site = r.Forge.URL
+	}
+	return hashing.Sum(settings, site, r.Path)
 }
 
 // Job is one root of a source.

@@ -77,6 +77,9 @@ func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 	if err := co.start(); err != nil {
 		return co, err
 	}
+	if err := co.state.claim(ctx); err != nil {
+		return co, err
+	}
 	if err := co.inTime(ctx, "preparing the apply", co.engine.Init); err != nil {
 		return co, err
 	}

@@ -1,43 +1,103 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"strings"
+	"regexp"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/forge/forgestate"
+	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// checkStateAccess fails when the token of a state in GitLab cannot see the project. GitLab
-// then answers as it does for a new state, and the engine would plan every resource as new.
-func (co *Checkout) checkStateAccess(ctx context.Context) error {
+// stateAccess is how a checkout reaches a state that the forge keeps. It is zero for any other state.
+type stateAccess struct {
+	// reader has the token that plans read with, and writer the one that applies get.
+	reader, writer *forgestate.State
+	// endpoint, unless nil, reads for the plans, since their token could write too.
+	endpoint *forgestate.Endpoint
+}
+
+// openState returns what the engine needs for a state in the forge, or nil for a root that keeps it elsewhere.
+func (co *Checkout) openState() (_ *engine.ManagedState, err error) {
+	if co.root.Settings.State == "" {
+		return nil, nil
+	}
+	if err := co.checkStateSettings(); err != nil {
+		return nil, err
+	}
 	repo := co.job.Repo
-	managed, err := repo.managedState(co.root)
-	if managed == nil {
-		return err
+	writer := forgestate.State{
+		Site: repo.Forge, Path: repo.Path, FirstPath: repo.FirstPath,
+		Name: co.root.Settings.StateName, Client: co.planner.opts.Client,
+		Token: forgestate.Token{Value: repo.Config.StateToken},
 	}
-	project, _, _ := strings.Cut(managed.Address, "/terraform/state/")
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, project, nil)
-	if err != nil {
-		return err
+	reader := writer
+	co.state = stateAccess{reader: &reader, writer: &writer}
+	login := engine.StateLogin{Address: writer.Address(), Username: forgestate.Username, Password: writer.Token.Value}
+	managed := &engine.ManagedState{Plan: login, Apply: login, Unlock: writer.Unlock}
+
+	if token := repo.Config.StateReadToken; token != "" {
+		reader.Token = forgestate.Token{Value: token, ForReading: true}
+		managed.Plan.Password = token
+		return managed, nil
 	}
-	request.Header.Set("Authorization", "Bearer "+managed.PlanToken)
-	response, err := co.planner.opts.Client.Do(request)
-	if err != nil {
-		return fmt.Errorf("cannot ask GitLab whether the state's token sees %s: %w", repo.Path, err)
+	if co.state.endpoint, err = reader.ServeReadOnly(); err != nil {
+		return nil, err
 	}
-	_ = response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK, http.StatusUnauthorized, http.StatusForbidden:
-		// A token that is refused for the state too gets the engine's own error.
+	managed.Plan.Address, managed.Plan.Password = co.state.endpoint.Address, co.state.endpoint.Password
+	return managed, nil
+}
+
+func (co *Checkout) checkStateSettings() error {
+	repo, settings := co.job.Repo, co.root.Settings
+	kind, brand := settings.State, forgestate.Brand(settings.State)
+	switch {
+	case repo.Forge.Kind != kind:
+		return fmt.Errorf("`state: %s` needs the repository to be on %s: "+
+			"remove it, and declare a backend in the root", kind, brand)
+	case settings.StateName == "":
+		return fmt.Errorf("`state: %s` needs a state_name for this root in .planwarden.yaml, "+
+			"since a wrong guess would plan every resource as new", kind)
+	case repo.Config.StateToken == "":
+		return fmt.Errorf("`state: %s` needs a state_token for this repository in the server's configuration: %s",
+			kind, forgestate.Token{}.Advice(kind))
+	case cmp.Or(settings.Workspace, "default") != "default":
+		return fmt.Errorf("a state in %s has no workspaces: "+
+			"remove `workspace`, and tell the states apart by state_name", brand)
+	}
+	return nil
+}
+
+// check fails if a plan would take the state for an empty one, or read another repository's.
+func (a stateAccess) check(ctx context.Context) error {
+	if a.reader == nil {
 		return nil
-	case http.StatusNotFound:
-		token := "state_token"
-		if repo.Config.StateReadToken != "" {
-			token = "state_read_token"
-		}
-		return fmt.Errorf("the %s cannot see the project %s, so the state would look empty: "+
-			"use an access token of that project, or add the token's user to it", token, repo.Path)
 	}
-	return fmt.Errorf("GitLab answered HTTP %d when asked whether the state's token sees %s: plan again later",
-		response.StatusCode, repo.Path)
+	return a.reader.Check(ctx)
+}
+
+// claim comes before an apply.
+func (a stateAccess) claim(ctx context.Context) error {
+	if a.writer == nil {
+		return nil
+	}
+	return a.writer.Claim(ctx)
+}
+
+// loginRefused is what the http backend says of a 401. The endpoint never gives one to its own plan.
+var loginRefused = regexp.MustCompile(`HTTP remote state endpoint requires auth`)
+
+// explain names the remedy for code that reads another state with the login of its own.
+func (a stateAccess) explain(log []byte) []plan.Diagnostic {
+	if a.endpoint == nil || !loginRefused.Match(log) {
+		return nil
+	}
+	return []plan.Diagnostic{{
+		Summary: "This plan's login reads only the root's own state",
+		Detail: "To let `terraform_remote_state` or a Terragrunt dependency read other states in " +
+			forgestate.Brand(a.reader.Kind) + ", add a state_read_token for this repository to the server's " +
+			"configuration. The state_token can write, so no plan gets it.",
+	}}
 }

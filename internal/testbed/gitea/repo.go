@@ -27,21 +27,21 @@ var _ testbed.Repo = (*Repo)(nil)
 // NewRepo makes a private repository of a new name. The result is a *Repo.
 func (s *Server) NewRepo(t testbed.T, files testbed.Files) testbed.Repo {
 	t.Helper()
-	return s.newRepo(t, object{"name": fmt.Sprintf("repo-%d", s.repos.Add(1)), "private": true}, files)
+	return s.newRepo(t, organization, object{"name": fmt.Sprintf("repo-%d", s.repos.Add(1)), "private": true}, files)
 }
 
 // NewPublicRepo makes "infra/NAME", which can be read without signing in.
 func (s *Server) NewPublicRepo(t testbed.T, name string, files testbed.Files) *Repo {
 	t.Helper()
-	return s.newRepo(t, object{"name": name, "private": false}, files)
+	return s.newRepo(t, organization, object{"name": name, "private": false}, files)
 }
 
-func (s *Server) newRepo(t testbed.T, options object, files testbed.Files) *Repo {
+func (s *Server) newRepo(t testbed.T, owner string, options object, files testbed.Files) *Repo {
 	t.Helper()
-	r := &Repo{t: t, server: s, path: fmt.Sprint(organization, "/", options["name"])}
+	r := &Repo{t: t, server: s, path: fmt.Sprint(owner, "/", options["name"])}
 	options["default_branch"] = mainBranch
 	options["auto_init"] = len(files) == 0
-	r.must(s.call(Admin, http.MethodPost, "/orgs/"+organization+"/repos", options, nil))
+	r.must(s.call(Admin, http.MethodPost, "/orgs/"+owner+"/repos", options, nil))
 	for user, permission := range access {
 		r.call(Admin, http.MethodPut, "/collaborators/"+user, object{"permission": permission}, nil)
 	}
