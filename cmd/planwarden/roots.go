@@ -27,6 +27,7 @@ type listedRoot struct {
 	Workspace       string   `json:"workspace,omitempty"`
 	Backend         string   `json:"backend,omitempty"`
 	DependsOn       []string `json:"depends_on,omitempty"`
+	SameState       []string `json:"same_state,omitempty"`
 	Mocked          []string `json:"mocked,omitempty"`
 	Declined        string   `json:"declined,omitempty"`
 	Unresolved      []string `json:"unresolved,omitempty"`
@@ -101,6 +102,11 @@ func listRoots(dir string, changed []string) ([]listedRoot, error) {
 			Name: root.Name, Path: root.Path, Engine: root.Engine, Workspace: root.Settings.Workspace, Backend: root.Backend,
 			DependsOn: root.DependsOn, Mocked: root.Mocked, Declined: root.Declined,
 			Unresolved: root.Unresolved, EscapingModules: root.EscapingModules,
+		}
+		for _, other := range found {
+			if other.StateID == root.StateID && other.Path == root.Path && other.Name != root.Name {
+				entry.SameState = append(entry.SameState, other.Name)
+			}
 		}
 		for _, name := range files {
 			if reason, ok := root.Why(name); ok {
@@ -178,6 +184,10 @@ func printRoots(w io.Writer, listed []listedRoot, filtered bool) error {
 		}
 		if len(root.DependsOn) > 0 {
 			lines = append(lines, "    after: "+strings.Join(root.DependsOn, ", "))
+		}
+		if len(root.SameState) > 0 {
+			lines = append(lines, "    warning: has the same state as "+strings.Join(root.SameState, ", ")+
+				": give each its own workspace, backend_config or state_name")
 		}
 		for _, line := range root.Unresolved {
 			lines = append(lines, "    unresolved: "+line)

@@ -39,6 +39,9 @@ func (r *run) planMerge(ctx context.Context, tip string) (summary report.Summary
 	for _, path := range slices.Sorted(maps.Keys(survey.Removed)) {
 		summary.Notices = append(summary.Notices, removalNotice(path, survey.Removed[path]))
 	}
+	if len(survey.UnreadVarFiles) > 0 {
+		summary.Notices = append(summary.Notices, message.UnreadVarFiles(survey.UnreadVarFiles))
+	}
 	if len(survey.Touched) > 0 {
 		roots := markdown.Line(strings.Join(survey.Touched, ", "))
 		r.logf("Planning %s, on the merge of %s into %s.", roots, message.Short(source.Head), r.Job.Request.Target)

@@ -1,17 +1,15 @@
 package engine
 
 import (
+	"github.com/planwarden/planwarden/internal/support/endpoint"
+
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"net/url"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -73,31 +71,31 @@ func (b *backend) family() string {
 func (b *backend) address(env environment, workspace string) []string {
 	switch b.family() {
 	case "http":
-		return []string{location(cmp.Or(b.get("address"), env["TF_HTTP_ADDRESS"]))}
+		return []string{endpoint.Location(cmp.Or(b.get("address"), env["TF_HTTP_ADDRESS"]))}
 	case "s3":
-		endpoint := cmp.Or(b.get("endpoints", "s3"), b.get("endpoint"),
+		server := cmp.Or(b.get("endpoints", "s3"), b.get("endpoint"),
 			env["AWS_ENDPOINT_URL_S3"], env["AWS_S3_ENDPOINT"], env["AWS_ENDPOINT_URL"])
 		key := b.get("key")
 		if workspace != defaultWorkspace {
 			key = path.Join(cmp.Or(b.get("workspace_key_prefix"), "env:"), workspace, key)
 		}
-		return []string{location(endpoint), b.get("bucket"), key}
+		return []string{endpoint.Location(server), b.get("bucket"), key}
 	case "pg":
 		return []string{
-			database(cmp.Or(b.get("conn_str"), env["PG_CONN_STR"]), env),
+			endpoint.Database(cmp.Or(b.get("conn_str"), env["PG_CONN_STR"]), env),
 			cmp.Or(b.get("schema_name"), env["PG_SCHEMA_NAME"], "terraform_remote_state"),
 			cmp.Or(b.get("table_name"), env["PG_TABLE_NAME"], "states"), workspace,
 		}
 	case "consul":
-		return []string{location(cmp.Or(b.get("address"), env["CONSUL_HTTP_ADDR"])), b.get("path"), workspace}
+		return []string{endpoint.Location(cmp.Or(b.get("address"), env["CONSUL_HTTP_ADDR"])), b.get("path"), workspace}
 	case "kubernetes":
 		return []string{
-			location(cmp.Or(b.get("host"), env["KUBE_HOST"])), cmp.Or(b.get("config_context"), env["KUBE_CTX"]),
+			endpoint.Location(cmp.Or(b.get("host"), env["KUBE_HOST"])), cmp.Or(b.get("config_context"), env["KUBE_CTX"]),
 			cmp.Or(b.get("namespace"), env["KUBE_NAMESPACE"], "default"), b.get("secret_suffix"), workspace,
 		}
 	case "remote":
 		return []string{
-			location(cmp.Or(b.get("hostname"), env["TF_CLOUD_HOSTNAME"], "app.terraform.io")),
+			endpoint.Location(cmp.Or(b.get("hostname"), env["TF_CLOUD_HOSTNAME"], "app.terraform.io")),
 			cmp.Or(b.get("organization"), env["TF_CLOUD_ORGANIZATION"]),
 			cmp.Or(b.get("workspaces", "name"), b.get("workspaces", "prefix")+workspace),
 		}
@@ -121,43 +119,4 @@ func (b *backend) get(keys ...string) string {
 	}
 	text, _ := value.(string)
 	return text
-}
-
-var credential = regexp.MustCompile(`(?i)token|secret|passw|credential|signature|^sig$|^auth|^user|(api|access)[-_]?key`)
-
-// location is a URL without its scheme, credentials and accidents of spelling.
-func location(address string) string {
-	if !strings.Contains(address, "://") {
-		address = "//" + address
-	}
-	u, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	query := u.Query()
-	maps.DeleteFunc(query, func(name string, _ []string) bool { return credential.MatchString(name) })
-	host := strings.ToLower(u.Hostname())
-	if !slices.Contains([]string{"", "80", "443"}, u.Port()) {
-		host += ":" + u.Port()
-	}
-	return host + path.Clean("/"+u.Path) + "?" + query.Encode()
-}
-
-var connectionSetting = regexp.MustCompile(`(\w+)\s*=\s*('(?:\\.|[^'])*'|\S*)`)
-
-// database reduces either form of a PostgreSQL connection string to host, port and name.
-func database(conn string, env environment) string {
-	settings := url.Values{}
-	if u, err := url.Parse(conn); err == nil && strings.HasPrefix(u.Scheme, "postgres") {
-		settings = u.Query()
-		settings.Add("host", u.Hostname())
-		settings.Add("port", u.Port())
-		settings.Add("dbname", strings.TrimPrefix(u.Path, "/"))
-	} else {
-		for _, match := range connectionSetting.FindAllStringSubmatch(conn, -1) {
-			settings.Set(match[1], strings.Trim(match[2], "'"))
-		}
-	}
-	return strings.ToLower(cmp.Or(settings.Get("host"), env["PGHOST"], "localhost")) + ":" +
-		cmp.Or(settings.Get("port"), env["PGPORT"], "5432") + "/" + cmp.Or(settings.Get("dbname"), env["PGDATABASE"])
 }

@@ -46,7 +46,7 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 		return
 	}
 	inspection := rules.Inspect(rules.Input{
-		Plan: result.Read, Policy: result.Policy, Root: result.Folder, Name: p.Root, InService: true,
+		Plan: result.Read, Policy: result.Policy, Root: result.Folder, Name: result.Name, InService: true,
 	}, w.site())
 	var snapshot *cluster.Snapshot
 	if questions, needed := inspection.Questions(); needed {

@@ -63,8 +63,9 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 	if co.root, exists = co.from.roots[job.Root]; !exists {
 		return nil, fmt.Errorf("%s is %w", job.Root, ErrNoRoot)
 	}
+	co.job.Repo.Config = job.Repo.Config.ForRoot(c.ownership(co.root))
 	hooks, _ := job.Repo.hooksOf(co.root.Settings) // An unknown one is start's error.
-	sensitive := roots.SensitiveValues(co.from.tree, co.root, job.Repo.Config.Env)
+	sensitive := roots.SensitiveValues(co.from.tree, co.root, co.job.Repo.Config.Env)
 	co.secrets = slices.Concat(p.opts.Secrets, hookSecrets(hooks), job.Repo.homeSecrets(), sensitive)
 	co.slot, err = p.slots.take(ctx, job.Owner, job.Root)
 	return co, err
@@ -101,6 +102,9 @@ func (co *Checkout) start() error {
 	}
 	if co.root.Declined != "" {
 		return errors.New(co.root.Declined)
+	}
+	if reason := co.code.twins(co.from, co.root); reason != "" {
+		return errors.New(reason)
 	}
 	repo, settings := co.job.Repo, co.root.Settings
 	hooks, err := repo.hooksOf(settings)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"sync"
 
@@ -35,6 +36,8 @@ type side struct {
 	// roots are by name. nameErr says if two of them have the same.
 	roots   map[string]roots.Root
 	nameErr error
+	// byState and byFolder have the roots by their StateID and their Path.
+	byState, byFolder map[string][]roots.Root
 	// inputs hashes each root's settings and files.
 	inputs map[string]string
 }
@@ -67,11 +70,11 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 		c.target = config.Project{Roots: project.Roots}
 	}
 	project.Ignore = c.target.Ignore
-	options := roots.Options{Watch: repo.readByHooks, Cache: p.parses}
+	options := roots.Options{Watch: repo.readByHooks, Cache: p.parses, Repository: repo.Path, Environment: repo.environmentOf}
 	c.base.discover(options, c.target)
 	c.merged.discover(options, project)
 	policy, _ := json.Marshal(c.target.Rules) // Plain data cannot fail.
-	c.terms, c.survey = hashing.Sum(string(policy), repo.configHash()), sync.OnceValues(c.compare)
+	c.terms, c.survey = hashing.Sum(string(policy), repo.sharedHash()), sync.OnceValues(c.compare)
 	return c, c.err()
 }
 
@@ -115,23 +118,24 @@ func (s *side) discover(options roots.Options, project config.Project) {
 	s.roots, s.inputs, options.Blobs = map[string]roots.Root{}, map[string]string{}, s.blobs
 	found := options.Discover(s.tree, project)
 	s.nameErr = roots.CheckNames(found)
+	s.byState, s.byFolder = map[string][]roots.Root{}, map[string][]roots.Root{}
 	for _, root := range found {
+		s.byState[root.StateID] = append(s.byState[root.StateID], root)
+		s.byFolder[root.Path] = append(s.byFolder[root.Path], root)
 		s.roots[root.Name], s.inputs[root.Name] = root, root.Inputs(s.blobs)
 	}
 }
 
 // inputs hashes all that a root's plan and review are made from, but for the state.
 func (c *code) inputs(from *side, root roots.Root) string {
-	return hashing.Sum(from.inputs[root.Name], c.terms, c.group(root), c.stateChange(root))
-}
-
-// group is the lock that the target gives a root. One that the target lacks joins the others of its folder.
-func (c *code) group(root roots.Root) (lock string) {
-	for _, settings := range c.target.RootsIn(root.Path) {
-		if cmp.Or(settings.Name, settings.Path) == root.Name {
-			return settings.Lock
-		}
-		lock = cmp.Or(lock, settings.Lock)
+	parts := []string{from.inputs[root.Name], c.terms, c.group(root), c.stateChange(root)}
+	// What follows is added only where it applies, so that stored plans stay valid without it.
+	if reason := c.twins(from, root); reason != "" {
+		parts = append(parts, reason)
 	}
-	return lock
+	if len(c.repo.Config.Roots) > 0 {
+		o := c.ownership(root)
+		parts = append(parts, fmt.Sprint(o), environmentHash(c.repo.Config.ForRoot(o)))
+	}
+	return hashing.Sum(parts...)
 }

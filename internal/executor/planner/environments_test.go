@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
@@ -35,11 +36,125 @@ func TestOneFolderIsSeveralRoots(t *testing.T) {
 	b.merge(b.environments())
 	b.push(testbed.Files{"app/prod.tfvars": `size = "huge"`})
 	b.wantTouched("prod")
-	v := b.survey()
-	if prod := v.Roots["prod"]; prod.Folder != "app" || prod.State != v.OnTarget["prod"].State ||
-		prod.State == v.OnTarget["dev"].State {
-		t.Errorf("prod is %+v, and the target has %+v", prod, v.OnTarget)
-	}
 	b.deploy("prod")
 	b.wantLive("prod", "terraform_data.a", "huge")
+}
+
+func TestNamingARootKeepsIt(t *testing.T) {
+	for _, kind := range []string{"remote", "local"} {
+		t.Run(kind, func(t *testing.T) {
+			b := newBench(t)
+			code := resource("1")
+			if kind == "remote" {
+				code += b.backend("app")
+			}
+			b.merge(testbed.Files{"app/main.tf": code, config.ProjectFile: "roots: [{path: app, lock: site}]"})
+			former := "app"
+			for _, name := range []string{"prod", "live"} {
+				b.push(testbed.Files{config.ProjectFile: "roots: [{name: " + name + ", path: app, lock: site}]"})
+				v := b.survey()
+				if gone := v.Removed[former]; !gone.Moved || !slices.Equal(gone.Heirs, []string{name}) {
+					t.Errorf("%s is taken for removed: %+v", former, gone)
+				}
+				if o := v.Roots[name].Ownership; o.New || o.Owners[0] != (config.RootID{Folder: "app", Name: former}) {
+					t.Errorf("the ownership is %+v", o)
+				}
+				b.merge(nil)
+				former = name
+			}
+		})
+	}
+}
+
+func TestANewNameEscapesNoRuleAndNoLock(t *testing.T) {
+	b := newBench(t)
+	const policy = `
+rules:
+  custom: [{id: frozen, severity: block, when: 'root == "prod"', message: no}]
+  exceptions: [{rule: frozen, root: lab, reason: a playground}]
+`
+	b.merge(testbed.Files{
+		"app/main.tf":      b.backend("app") + resource("1"),
+		config.ProjectFile: "roots: [{name: prod, path: app, lock: site}]" + policy,
+	})
+	b.push(testbed.Files{config.ProjectFile: "roots: [{name: lab, path: app}]" + policy})
+	result := b.plan("lab")
+	wantAll(t, findingOf(result, "frozen"), "block")
+	wantNoFinding(t, result, "state-changed")
+	if !slices.Contains(result.Plan.Locks, record.GroupLock("site")) {
+		t.Errorf("the locks are %q", result.Plan.Locks)
+	}
+}
+
+func TestANameThatComesWithAnotherStateNeedsAConfirmation(t *testing.T) {
+	b := newBench(t)
+	files := b.environments()
+	named := files[config.ProjectFile]
+	files[config.ProjectFile] = "roots: [{path: app, backend_config: [address=" + b.stateURL + "/old]}]"
+	b.merge(files)
+	b.push(testbed.Files{config.ProjectFile: named})
+	wantAll(t, findingOf(b.plan("prod"), "state-changed"), "confirm", "was the root `app`")
+}
+
+func TestTwoNamesOnOneStateAreDeclined(t *testing.T) {
+	b := newBench(t)
+	b.merge(b.environments())
+	b.push(testbed.Files{"app/dev.backend": "retry_max = 5\naddress = \"" + b.stateURL + "/prod/\""})
+	b.fails("dev", "dev has the same state as prod", "`workspace`")
+	if o := b.survey().Roots["dev"].Ownership; len(o.Owners) != 1 || o.Owners[0].Name != "prod" {
+		t.Errorf("the ownership is %+v", o)
+	}
+}
+
+func TestTheServersEnvTellsStatesApart(t *testing.T) {
+	b := newBench(t)
+	site := func(name, size string) config.RootSettings {
+		env := map[string]string{"TF_HTTP_ADDRESS": b.stateURL + "/" + name, "TF_VAR_size": size}
+		return config.RootSettings{Name: name, Env: env}
+	}
+	b.repo.Config.Roots = []config.RootSettings{site("prod", "large"), site("dr", "small")}
+	b.merge(testbed.Files{
+		"app/main.tf": b.environments()["app/main.tf"], config.ProjectFile: "roots: [{name: prod, path: app}]",
+	})
+	b.push(testbed.Files{config.ProjectFile: "roots: [{name: prod, path: app}, {name: dr, path: app}]"})
+	b.wantTouched("dr")
+	result := b.plan("dr")
+	if !result.Plan.Ownership.New {
+		t.Errorf("the ownership is %+v", result.Plan.Ownership)
+	}
+	b.apply(b.job("dr"), result.Bundle)
+	b.wantLive("dr", "terraform_data.a", "small")
+
+	before := b.survey().Roots
+	b.repo.Config.Roots[1] = site("dr", "medium")
+	if after := b.survey().Roots; after["dr"].Inputs == before["dr"].Inputs || after["prod"].Inputs != before["prod"].Inputs {
+		t.Error("an entry's env must outdate the plans of its own roots, and no others")
+	}
+
+	// Under a name that no entry selects, a root keeps the settings of its state.
+	b.merge(nil)
+	b.push(testbed.Files{config.ProjectFile: "roots: [{name: lab, path: app}, {name: dr, path: app}]"})
+	if o := b.survey().Roots["lab"].Ownership; len(o.Owners) != 1 || o.Owners[0].Name != "prod" {
+		t.Errorf("the ownership is %+v", o)
+	}
+}
+
+func TestAChangedVarFileThatNoRootReads(t *testing.T) {
+	b := newBench(t)
+	files := b.environments()
+	files[config.ProjectFile] += "ignore: [attic]"
+	files["app/gone.tfvars"] = "a = 1"
+	b.merge(files)
+	b.repo.Config.Env = map[string]string{"TF_CLI_ARGS_plan": "-var-file=site.tfvars"}
+	changed := testbed.Files{"app/gone.tfvars": testbed.Deleted}
+	for _, name := range []string{
+		"app/prod.tfvars", "app/a.auto.tfvars", "app/example.tfvars", "app/site.tfvars", "attic/a.tfvars",
+		"app/qa.tfvars", "app/env/terraform.tfvars",
+	} {
+		changed[name] = `size = "new"`
+	}
+	b.push(changed)
+	if unread := b.survey().UnreadVarFiles; !slices.Equal(unread, []string{"app/env/terraform.tfvars", "app/qa.tfvars"}) {
+		t.Errorf("%q are unread", unread)
+	}
 }

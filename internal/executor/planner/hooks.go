@@ -79,7 +79,8 @@ func (c *code) changedFor(hook config.Hook, root string, changed []string) []str
 // compareHooks lists the hooks that a root drops and then those that it picks,
 // each with how it differs from the target's.
 func (c *code) compareHooks(root roots.Root, changed []string) (hooks []rules.Hook) {
-	before := c.base.roots[root.Name].Settings
+	was, _ := c.before(root)
+	before := was.Settings
 	picked, _ := c.repo.hooksOf(root.Settings) // An unknown one is the plan's error.
 	had, _ := c.repo.hooksOf(before)           // One that the server lacks was not running.
 	for _, hook := range had {

@@ -26,8 +26,8 @@ type Result struct {
 	// Read is the plan with its values, or nil when it failed. Policy is what it was reviewed under.
 	Read   *plan.Plan
 	Policy rules.Policy
-	// Folder is the root's.
-	Folder string
+	// Folder and Name are those by which Policy knows the root.
+	Folder, Name string
 	// Warm is true when no init was needed.
 	Warm bool
 }
@@ -98,6 +98,7 @@ func (job Job) Blank() *record.Plan {
 
 func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	p := co.job.Blank()
+	p.Ownership = co.code.ownership(co.root)
 	if err := co.inTime(ctx, "the plan", func(ctx context.Context) error { return co.review(ctx, p) }); err != nil {
 		p.Errors = co.Diagnose(err)
 	} else if !p.Review.Empty() {
@@ -109,7 +110,7 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	}
 	p.Made, result.Plan = time.Now(), p
 	result.Read, result.Policy = co.made, co.code.target.Rules
-	result.Folder = co.root.Path
+	result.Folder, result.Name = co.root.Path, co.code.reviewedName(co.root)
 	result.Warm = co.engine != nil && co.engine.Reused()
 	return result, co.code.err()
 }
@@ -150,11 +151,11 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	}
 	hooks, terms := co.reviewHooks()
 	findings := append(altered, rules.Check(rules.Input{
-		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.root.Name,
+		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.code.reviewedName(co.root),
 		Source: co.from.tree, Base: co.code.base.tree,
 		InService: true, LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
-		SameState: co.from.sameState(co.root), StateChange: co.code.stateChange(co.root),
+		SameState: co.code.sameState(co.from, co.root), StateChange: co.code.stateChange(co.root),
 		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
 	})...)
 	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })

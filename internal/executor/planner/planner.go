@@ -67,8 +67,8 @@ type Repo struct {
 	FirstPath string
 }
 
-// configHash hashes the configuration that discovery and plans depend on.
-func (r Repo) configHash() string {
+// sharedHash hashes the configuration that discovery and every root's plan depend on.
+func (r Repo) sharedHash() string {
 	c := r.Config
 	settings := fmt.Sprintf("%q %q %q %q %q %t %d",
 		c.AllowProviders, c.Env, c.Files, r.placedContents(), c.Hooks, c.StateToken != "", len(c.ModuleTokens))

@@ -5,13 +5,16 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/repo/survey"
 	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // Survey finds the roots of a source, and those that it touches or removes. A
@@ -44,12 +47,10 @@ func (c *code) compare() (*survey.Survey, error) {
 	if c.merged.nameErr != nil {
 		return nil, &ProjectError{error: c.merged.nameErr}
 	}
-	v := &survey.Survey{
-		Roots: map[string]survey.Root{}, Removed: map[string]survey.Root{}, OnTarget: map[string]survey.Root{},
-	}
+	v := &survey.Survey{Roots: map[string]survey.Root{}, Removed: map[string]survey.Root{}}
 	changed := changedFiles(c.base.blobs, c.merged.blobs)
 	for name, root := range c.merged.roots {
-		found := identify(root)
+		found := c.identify(root)
 		found.Inputs, found.DependsOn, found.Why = c.inputs(c.merged, root), root.DependsOn, c.why(root, changed)
 		if was, existed := c.base.roots[name]; existed {
 			found.OnTarget = c.inputs(c.base, was)
@@ -60,11 +61,11 @@ func (c *code) compare() (*survey.Survey, error) {
 		v.Roots[name] = found
 	}
 	for name, root := range c.base.roots {
-		v.OnTarget[name] = identify(root)
 		if _, kept := c.merged.roots[name]; !kept {
 			v.Removed[name] = c.removed(root)
 		}
 	}
+	v.UnreadVarFiles = c.unreadVarFiles(changed)
 	dependsOn := func(name string) []string { return v.Roots[name].DependsOn }
 	ordered, err := roots.Order(slices.Sorted(maps.Keys(v.Roots)), dependsOn)
 	if err != nil {
@@ -81,18 +82,18 @@ func (c *code) compare() (*survey.Survey, error) {
 	return v, c.checkDependencies(v)
 }
 
-func identify(root roots.Root) survey.Root {
-	return survey.Root{Folder: root.Path, Workspace: root.Settings.Workspace, State: root.StateID()}
+func (c *code) identify(root roots.Root) survey.Root {
+	return survey.Root{Folder: root.Path, Workspace: root.Settings.Workspace, Ownership: c.ownership(root)}
 }
 
 // removed describes a root that the tip has and the source lacks.
 func (c *code) removed(root roots.Root) survey.Root {
-	found := identify(root)
-	found.Heirs = c.merged.sameState(root)
+	found := c.identify(root)
+	found.Heirs = c.sameState(c.merged, root)
 	found.OnTarget = c.inputs(c.base, root)
 	found.Inputs = hashing.Sum(append([]string{found.OnTarget}, found.Heirs...)...)
 	found.DependsOn, found.Resources = root.DependsOn, roots.Resources(c.base.tree, root)
-	sharedBefore := func(name string) bool { return c.base.roots[name].State == root.State }
+	sharedBefore := func(name string) bool { return c.base.roots[name].StateID == root.StateID }
 	found.Moved = len(found.Heirs) > 0 && !slices.ContainsFunc(found.Heirs, sharedBefore)
 	return found
 }
@@ -114,12 +115,24 @@ func (c *code) checkDependencies(v *survey.Survey) error {
 
 // has reports whether the side has a root with this name, or in this folder.
 func (s *side) has(nameOrFolder string) bool {
-	if _, exists := s.roots[nameOrFolder]; exists {
-		return true
-	}
-	for _, root := range s.roots {
-		if root.Path == nameOrFolder {
-			return true
+	_, exists := s.roots[nameOrFolder]
+	return exists || len(s.byFolder[nameOrFolder]) > 0
+}
+
+// unreadVarFiles picks the changed var files that are in no plan.
+func (c *code) unreadVarFiles(changed []string) []string {
+	present := sets.Filter(changed, func(name string) bool { return c.merged.blobs[name] != "" && !c.target.Ignores(name) })
+	unread := roots.UnreadVarFiles(slices.Collect(maps.Values(c.merged.roots)), present)
+	return sets.Filter(unread, func(name string) bool { return !c.repo.passesFile(name) })
+}
+
+// passesFile reports whether the server's `env` may hand a file to the engine as an argument.
+func (r Repo) passesFile(name string) bool {
+	for _, settings := range r.Config.Variants() {
+		for variable, value := range settings.Env {
+			if strings.HasPrefix(variable, "TF_CLI_ARGS") && strings.Contains(value, path.Base(name)) {
+				return true
+			}
 		}
 	}
 	return false

@@ -16,7 +16,7 @@ const (
 
 func (t *tracer) stackRoot() {
 	t.root.Declined = declinedStack
-	t.root.Backend, t.root.State = t.bare().state(null)
+	t.noteState(t.bare(), null)
 	t.addArea(place{t.root.Path, "."}, area{kind: guess, pattern: otherKeys, reason: "in the stack's folder"})
 	t.stack(t.root.Path, path.Join(t.root.Path, stackFile), null)
 }

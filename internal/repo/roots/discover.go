@@ -15,6 +15,10 @@ type Options struct {
 	// Watch returns further globs that touch a root, such as the files that its
 	// hooks read. Like the settings' own, they start from the root or from the top.
 	Watch func(settings config.Root) []string
+	// Repository is the path on the forge, by which the addresses of its own states there are known.
+	Repository string
+	// Environment, unless nil, is equal for the roots that get the same environment variables.
+	Environment func(root Root) string
 	// Cache keeps parsed files under their ids in Blobs, which maps the tree's
 	// paths to the ids of their contents.
 	Cache *Cache
@@ -35,6 +39,7 @@ func (o Options) Discover(fsys fs.FS, project config.Project) []Root {
 	slices.SortFunc(found, func(a, b Root) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name)) })
 	found = slices.DeleteFunc(found, func(root Root) bool { return project.Ignores(root.Path) })
 	nameDependencies(found)
+	o.orderByRemoteState(newGraph(found))
 	return found
 }
 
@@ -185,7 +190,7 @@ func (d *discovery) plainRoots() (found []Root) {
 
 func (t *tracer) plainRoot() {
 	top := t.plain()
-	t.root.Backend, t.root.State = top.state(null)
+	t.noteState(top.scope, null)
 	t.module(top.scope, nil)
 }
 

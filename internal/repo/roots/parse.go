@@ -131,6 +131,9 @@ func parseTemplate(source []byte) hclsyntax.Expression {
 // prune drops the bulk of a syntax tree, once its sites are known.
 func prune(body *hclsyntax.Body) {
 	for _, block := range body.Blocks {
+		if isRemoteState(block) {
+			continue
+		}
 		switch block.Type {
 		case "resource", "data", "ephemeral", "provider", "output", "check", "import", "moved":
 			each := block.Body.Attributes["for_each"]

@@ -28,9 +28,14 @@ type Root struct {
 	// State is equal in two trees when the backend and workspace are, whatever
 	// their formatting and credentials. It holds no secret.
 	State string
+	// StateID is equal for two roots that share a state. Unlike State, it goes only by where the state is.
+	StateID string
+	// StateFromEnv is true if the code leaves a part of the state's address to the environment.
+	StateFromEnv bool
 	// Backend is the backend's type, "cloud", or "" for none.
 	Backend string
-	// DependsOn are the names of the roots that the settings and Terragrunt's dependencies point to.
+	// DependsOn are the names of the roots that the settings and Terragrunt's dependencies
+	// point to, and of those whose states it reads.
 	DependsOn []string
 	// Mocked are the folders of the dependencies for which mock outputs are declared.
 	Mocked []string
@@ -42,15 +47,9 @@ type Root struct {
 	// in which Terragrunt 1.x runs a unit that sets no terraform.source.
 	EscapingModules []string
 
-	reads *readSet
-}
-
-// StateID is equal for two roots that share a state. Unlike State, it tells local states apart by their folder.
-func (r Root) StateID() string {
-	if cmp.Or(r.Backend, "local") == "local" {
-		return r.State + ":" + r.Path
-	}
-	return r.State
+	reads        *readSet
+	address      address
+	remoteStates []remoteState
 }
 
 // binary is the engine that loads the root's files.

@@ -9,15 +9,17 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
 // credential matches the backend settings that say who connects, and not where to.
 var credential = regexp.MustCompile(`^(username|password|token|credentials|(access|secret)_key|(access|sas)_token|client_secret)$`)
 
-// state names a module's backend and state. remote is Terragrunt's
+// noteState fills in the root's backend and state, from the module that it runs. remote is Terragrunt's
 // remote_state, whose settings complete the backend block's or replace it.
-func (s scope) state(remote value) (backend, state string) {
-	settings := null
+func (t *tracer) noteState(s scope, remote value) {
+	backend, settings := "", null
 	if block := s.module.backend; block != nil {
 		backend, settings = cmp.Or(label(block, 0), block.Type), s.body(block.Body)
 	}
@@ -33,12 +35,31 @@ func (s scope) state(remote value) (backend, state string) {
 		settings = merge(settings, object(map[string]value{s.root.Settings.State: text(s.root.Settings.StateName)}))
 	}
 	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%q", cmp.Or(s.root.Settings.Workspace, "default"))
-	if s.exhausted || !remote.isNull() && remote.field("config").open != "" {
+	_, _ = fmt.Fprintf(sum, "%q", cmp.Or(s.root.Settings.Workspace, defaultWorkspace))
+	isGuess := s.exhausted || !remote.isNull() && remote.field("config").open != ""
+	if isGuess {
 		_, _ = fmt.Fprintf(sum, "%q", s.root.Path) // The key most likely holds it.
 	}
 	withoutCredentials(settings).write(sum)
-	return backend, fmt.Sprintf("%s-%x", cmp.Or(backend, "local"), sum.Sum(nil)[:16])
+	root := &t.root
+	root.Backend, root.State = backend, fmt.Sprintf("%s-%x", cmp.Or(backend, localBackend), sum.Sum(nil)[:16])
+
+	possible := s.addresses(backend, settings, []string{cmp.Or(root.Settings.Workspace, defaultWorkspace)})
+	switch {
+	case root.Settings.State != "":
+		root.address = address{kind: inForge, key: root.Settings.StateName}
+	case len(possible) == 1 && !isGuess:
+		root.address = possible[0]
+	}
+	root.StateFromEnv = root.Settings.State == "" && !root.address.isComplete()
+	switch {
+	case isKnown(root.address.key) && !hasHole(root.address.store+root.address.server):
+		root.StateID = hashing.Sum(fmt.Sprintf("%q", root.address))
+	case cmp.Or(backend, localBackend) == localBackend:
+		root.StateID = hashing.Sum(root.State, root.Path)
+	default:
+		root.StateID = root.State
+	}
 }
 
 // backendConfig returns what the root's settings add to its backend: files, and KEY=VALUE.

@@ -98,6 +98,7 @@ func (t *tracer) cannotResolve(format string, args ...any) {
 func (t *tracer) module(s scope, trail []string) {
 	for _, f := range s.module.files {
 		t.file(s, f)
+		t.remoteStates(s, f)
 	}
 	if s.guessed {
 		t.guessOutside(s)

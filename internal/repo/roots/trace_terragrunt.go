@@ -14,7 +14,7 @@ func (t *tracer) unitRoot() (runs bool) {
 	t.addFile(place{t.root.Path, valuesFile}, "its values")
 
 	tops := u.tops()
-	t.root.Backend, t.root.State = tops[0].state(u.merged("remote_state"))
+	t.noteState(tops[0].scope, u.merged("remote_state"))
 	t.unit(u, tops)
 	// Only now is every file of read_terragrunt_config loaded.
 	var unresolved []string

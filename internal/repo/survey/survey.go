@@ -15,8 +15,6 @@ type Survey struct {
 	Touched []string
 	// Removed holds the roots that the tip has and the source lacks, as the tip has them.
 	Removed map[string]Root
-	// OnTarget holds every root of the tip, with only its Folder, Workspace and State.
-	OnTarget map[string]Root
 	// UnreadVarFiles are the changed var files that no root reads.
 	UnreadVarFiles []string
 }
@@ -27,8 +25,6 @@ type Root struct {
 	Folder string
 	// Workspace is "" unless the settings name one.
 	Workspace string
-	// State is equal for two roots that share a state, on either side. It holds no secret.
-	State string
 	// Ownership says which of the server's settings it has.
 	Ownership config.Ownership
 	// Manual is true for a touched root that is planned only when someone asks.
@@ -44,7 +40,7 @@ type Root struct {
 	Hooks []rules.Hook
 	// Resources are the addresses that a removed root's code declares.
 	Resources []string
-	// Heirs are the source's roots that have a removed root's remote backend, so
+	// Heirs are the source's roots that have a removed root's state, so
 	// that destroying it may destroy what they manage. Moved is true when they all
 	// come to it with this source, as in a rename.
 	Heirs []string

@@ -1,0 +1,31 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/planwarden/planwarden/internal/testbed"
+)
+
+func TestRemoteStateOrdersRootsWithNoSetting(t *testing.T) {
+	costly(t)
+	t.Parallel()
+	w := newWorld(t, setup{roots: []string{"app", "net"}})
+	net := func(bridge string) string { return fmt.Sprintf("output \"bridge\" { value = %q }\n", bridge) }
+	w.deploy(testbed.Files{"net/main.tf": net("vmbr0")})
+	app := fmt.Sprintf(`data "terraform_remote_state" "net" {
+  backend = "http"
+  config  = { address = "%s/net" }
+}
+resource "terraform_data" "app" { input = data.terraform_remote_state.net.outputs.bridge }
+`, w.stateURL)
+
+	r := w.open(testbed.Files{"net/main.tf": net("vmbr1"), "app/main.tf": app})
+	r.planned("terraform_data.app")
+	r.refused("/apply app", "`app` comes after `net`")
+	r.applied("/apply", "Applied in part", "**Not applied:** `app`", "had not been shown")
+	w.wantLive("app")
+	r.status("apply", "pending")
+	r.applied("/apply", "✅")
+	w.wantLive("app", "app=vmbr1")
+}

@@ -1,0 +1,36 @@
+package roots
+
+import (
+	"path"
+	"regexp"
+	"slices"
+)
+
+// sampleName matches the var files that are there to be copied, such as example.tfvars.
+var sampleName = regexp.MustCompile(`(?i)(^|[._-])(example|sample|template|dist)s?[._-]`)
+
+// UnreadVarFiles picks from names the var files that no root's plan reads. Samples and the files of tests are left out.
+func UnreadVarFiles(found []Root, names []string) (unread []string) {
+	for _, name := range names {
+		if !isVariables(name) || sampleName.MatchString(path.Base(name)) || liesIn(path.Dir(name), "examples", "test", "tests") {
+			continue
+		}
+		if !slices.ContainsFunc(found, func(root Root) bool { return root.loads(name) }) {
+			unread = append(unread, name)
+		}
+	}
+	return unread
+}
+
+// loads is Reads for a var file, but does not count one that only lies in the root's folder, or fits a guess.
+func (r Root) loads(name string) bool {
+	s := r.reads
+	if s.files[name] != "" || s.via[name] != "" || isAutoLoaded(name) && slices.Contains(s.workdirs, path.Dir(name)) {
+		return true
+	}
+	return slices.ContainsFunc(s.areas, func(a area) bool {
+		rel, ok := inside(a.dir, name)
+		isNamed := a.kind == byGlob || a.kind == everything || isVariables(a.pattern)
+		return ok && isNamed && s.covers(a, name, rel)
+	})
+}
