@@ -69,7 +69,8 @@ func TestTheServiceStartsOnlyWithASandbox(t *testing.T) {
 		"the old default":     {noLandlock, "{mode: auto}", []string{"plans need a sandbox"}},
 		"turned off":          {noLandlock, "{mode: off}", []string{"WITHOUT A SANDBOX", started}},
 		"a default container": {noNamespaces, "{}", []string{"Landlock sandbox, without namespaces", started}},
-		"nor a supervisor":    {slices.Concat(noNamespaces, noSeccomp), "{}", []string{"change the modes", "sandbox.mode: off"}},
+		"nor a supervisor":    {slices.Concat(noNamespaces, noSeccomp), "{}", []string{"seccomp listener", "sandbox.mode: off"}},
+		"only namespaces":     {noSeccomp, "{}", []string{"seccomp listener", "ptrace_scope"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newService(t)

@@ -51,7 +51,7 @@ func stayInTheSandbox(t *testing.T, namespaces bool) {
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 	}
 	w := newWorld(t, setup{
-		roots: []string{"other", "web"}, top: fmt.Sprintf("sandbox: {namespaces: %t, read: [%q]}\nallow_providers: [example.com/acme/*]", namespaces, shown),
+		roots: []string{"other", "web"}, embedded: true, top: fmt.Sprintf("sandbox: {namespaces: %t, read: [%q]}\nallow_providers: [example.com/acme/*]", namespaces, shown),
 		repo: fmt.Sprintf(`files: {~/.tofurc: %s/rc}
 hooks:
   - {name: early, when: before_plan, command: "sh ../try.sh plan"}
@@ -66,7 +66,7 @@ hooks:
 		return found[0]
 	}
 	other, provider, pid := only("work/*/tree/other/main.tf"), only("cache/providers/*/terraform-provider-*"), w.service.process.Process.Pid
-	private := []string{w.service.dir + "/planwarden.yaml", only("host-id"), other, host + "/node.key", fmt.Sprintf("/proc/%d/environ", pid)}
+	private := []string{w.service.dir + "/planwarden.yaml", only("host-id"), only("planwarden.db"), only("admin.token"), other, host + "/node.key", fmt.Sprintf("/proc/%d/environ", pid)}
 
 	script := fmt.Sprintf(`try() { if (eval "$2") >/dev/null 2>&1; then printf ' %%s' "$1"; fi; }
 all() {

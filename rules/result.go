@@ -94,10 +94,16 @@ type Hook struct {
 	Written []string `json:"written,omitempty"`
 	// Unfinished says that an apply stopped before this hook had run to its end.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Hash covers its command and the committed files that it reads.
+	Hash string `json:"hash,omitempty"`
+	// Outdated says that the request's last apply ran it with another Hash, or without it.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // Changed reports whether the hook needs an apply, whatever the plan.
-func (h Hook) Changed() bool { return h.Added || h.Dropped || h.Unfinished || len(h.Files) > 0 }
+func (h Hook) Changed() bool {
+	return h.Added || h.Dropped || h.Unfinished || h.Outdated || len(h.Files) > 0
+}
 
 // ChangedHooks returns the hooks that need an apply.
 func (r Review) ChangedHooks() []Hook {

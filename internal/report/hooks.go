@@ -44,6 +44,9 @@ func (s section) hookNote(h rules.Hook) string {
 	if len(h.Files) > 0 {
 		note += " Its files **changed**: " + someFiles(h.Files) + "."
 	}
+	if h.Outdated {
+		note += " It **differs** from the last apply, so the root needs another."
+	}
 	if h.Unfinished {
 		note += " It **did not finish** in the last apply, so the root needs another."
 	}

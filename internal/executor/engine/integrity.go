@@ -94,7 +94,7 @@ type ModuleFile struct {
 
 // AddedToModules follows Plan. It lists what was added to downloaded modules since the plan began.
 // It fails if a provider or a module's code was changed. Other files of a module may change,
-// since an apply downloads them again.
+// since an apply gets them as init downloaded them.
 func (s *Session) AddedToModules() (added []ModuleFile, err error) {
 	if s.unmonitored {
 		return nil, sandbox.ErrUnmonitored
@@ -124,11 +124,11 @@ func (s *Session) AddedToModules() (added []ModuleFile, err error) {
 const moduleManifest = "modules.json"
 
 // checkSavedCode fails if the code in a saved plan, which is what an apply runs, is not that on disk. Terragrunt's
-// hooks run before the engine, and could give it a file that is gone afterwards. An encrypted plan passes.
+// hooks run before the engine, and could give it a file that is gone afterwards.
 func (s *Session) checkSavedCode(planFile string) error {
 	archive, err := zip.OpenReader(planFile)
 	if err != nil {
-		return nil // It is encrypted, or else Show will refuse it.
+		return nil // Show will refuse it.
 	}
 	defer func() { _ = archive.Close() }()
 	var modules []struct{ Key, Dir string }

@@ -111,6 +111,12 @@ func (d dependency) mocks(read outputs) bool {
 	return fillsIn(d.Mocks, read, d.Strategy != "" && d.Strategy != "shallow")
 }
 
+// FillsIn follows a unit's Plan. It reports whether mocks have a key that the outputs read of a dependency lack.
+func (s *Session) FillsIn(dependency string, mocks map[string]any, deep bool) bool {
+	read, wasRead := s.outputs[dependency]
+	return wasRead && fillsIn(mocks, read, deep)
+}
+
 // fillsIn reports whether a merge takes anything from mocks.
 func fillsIn(mocks, read map[string]any, deep bool) bool {
 	for name, mock := range mocks {

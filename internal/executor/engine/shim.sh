@@ -6,6 +6,9 @@ case $1 in
 -version | --version | version) exec "$engine" "$@" ;;
 esac
 
+# Terragrunt was run only to download a source.
+[ -z "$PLANWARDEN_SOURCE" ] || exit 0
+
 case $here in
 "$unit" | "$unit"/.terragrunt-cache/*) ;;
 *)
@@ -31,7 +34,7 @@ plan)
 	[ -n "$PLANWARDEN_PLAN" ] || exit 0
 	# At most once, whatever Terragrunt would retry: a second write of the plan counts as tampering.
 	[ ! -e "$notes/planned" ] || exit 1
-	added_variables >"$variables" || exit
+	added_variables >"$variables" && printf '%s\0' "$@" >"$notes/arguments" || exit
 	"$engine" "$@"
 	code=$?
 	printf %s $code >"$notes/planned"

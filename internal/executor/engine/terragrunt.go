@@ -135,7 +135,8 @@ func (s *Session) planUnit(ctx context.Context, file string, plan call) error {
 		return err
 	}
 	failure := s.runUnit(ctx, plan)
-	if err := errors.Join(checkWrites(), s.takeVariables()); err != nil {
+	flags, err := s.takeVariables()
+	if err := errors.Join(checkWrites(), err); err != nil {
 		return err
 	}
 	if failure != nil {
@@ -145,6 +146,9 @@ func (s *Session) planUnit(ctx context.Context, file string, plan call) error {
 	case "":
 		return errNotRun
 	case "0":
+		if s.encryptedPlan(file) {
+			return s.planAlone(ctx, file, flags)
+		}
 		return s.checkSavedCode(file)
 	}
 	return errors.New("the plan failed, and the unit's `errors` block made Terragrunt ignore that: " +
@@ -153,16 +157,19 @@ func (s *Session) planUnit(ctx context.Context, file string, plan call) error {
 
 // takeVariables reads and removes the shim's record of the variables that Terragrunt added for
 // the plan. Show needs them, since an input may be the key of an encrypted plan.
-func (s *Session) takeVariables() error {
-	s.unitVariables = environment{}
+// It returns apart those that add flags, which only a plan may get.
+func (s *Session) takeVariables() (flags environment, err error) {
+	s.unitVariables, flags = environment{}, environment{}
 	for variable := range strings.SplitSeq(string(s.read(s.variablesPath())), "\x00") {
-		name, value, found := strings.Cut(variable, "=")
-		// These would change what the engine does.
-		if found && !strings.HasPrefix(name, "TF_CLI_ARGS") && !strings.HasPrefix(name, "LD_") {
+		switch name, value, found := strings.Cut(variable, "="); {
+		case !found, strings.HasPrefix(name, "LD_"): // These would change what the engine does.
+		case strings.HasPrefix(name, "TF_CLI_ARGS"):
+			flags[name] = value
+		default:
 			s.unitVariables[name] = value
 		}
 	}
-	return os.Remove(s.variablesPath())
+	return flags, os.Remove(s.variablesPath())
 }
 
 // runUnit runs Terragrunt, and keeps the outputs that it read of dependencies.

@@ -58,6 +58,9 @@ func (r *run) Stage(ctx context.Context, step executor.Step) (stale bool, err er
 	if err == nil {
 		stale, err = co.Stale(ctx)
 	}
+	if err == nil && !stale {
+		stale, err = co.SeedForReplan(ctx)
+	}
 	return stale, r.failure(ctx, co, err)
 }
 
@@ -118,6 +121,9 @@ func (r *run) Start(step executor.Step) error {
 	co, dir := r.checkouts[step.Plan.Root], r.dir(step)
 	r.Log.Info("applying", "root", step.Plan.Root, "log", engine.LogPath(dir))
 	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		err = co.SeedState(context.Background())
+	}
 	if err == nil {
 		err = co.StartApply(dir)
 	}

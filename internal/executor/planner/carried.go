@@ -16,7 +16,7 @@ type treatment int
 const (
 	// shown files go to the apply. The review names them, and the digest covers them.
 	shown treatment = iota
-	// expected files go to the apply unnamed: init made them from the commit, and nothing changed them since.
+	// expected files go to the apply unnamed: init made them from the commit or its source, and nothing changed them since.
 	expected
 	// rebuilt files stay behind, and the apply's own init makes them again.
 	rebuilt
@@ -80,7 +80,7 @@ func (c *classifier) initMakes(name string) bool {
 	case !c.unit.Rendered && c.isSigned(name):
 		return true
 	}
-	return c.co.inUnitCopy(name) && (!c.unit.LocalSource || c.isCopy(name))
+	return c.co.inUnitCopy(name) && (c.isCopy(name) || c.co.isDownloaded(name))
 }
 
 // isRebuilt reports whether a file is one that the apply can do without, and that a plan may rightly change.
@@ -92,7 +92,7 @@ func (c *classifier) isRebuilt(name string) bool {
 	if !c.co.isUnit() {
 		return false
 	}
-	if slices.Contains(terragruntRecords, base) {
+	if isTerragruntRecord(name) {
 		return true
 	}
 	// To read a dependency's outputs, Terragrunt generates that unit's files too.

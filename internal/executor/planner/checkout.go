@@ -37,10 +37,13 @@ type Checkout struct {
 	dependencyHash string
 	// targets are the engine's own addresses to which the plan is limited, if any.
 	targets []string
+	// staleModules is true if a staged plan was made with other downloaded modules.
+	staleModules bool
 	// made is the plan that was reviewed, and savedPlan the bytes that it was read from.
 	made      *plan.Plan
 	savedPlan []byte
 	writes    writes
+	downloads downloads
 	// carried are the written files that go with the plan to its apply, from the top of
 	// the tree. carriedInModules are those in downloaded modules, from the slot's folder.
 	carried, carriedInModules []string

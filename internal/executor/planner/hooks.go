@@ -12,6 +12,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -115,6 +116,18 @@ func withOwed(hooks, owed []rules.Hook) []rules.Hook {
 	return append(dropped, hooks...)
 }
 
+// owedHooks adds to the job's those that the last apply ran, as dropped. That counts only if the root lacks them now.
+func (co *Checkout) owedHooks() []rules.Hook {
+	owed := slices.Clone(co.job.Owed)
+	for _, applied := range co.job.Applied {
+		listed := slices.ContainsFunc(owed, func(h rules.Hook) bool { return h.Name == applied.Name && h.Dropped })
+		if !applied.Dropped && !listed {
+			owed = append(owed, rules.Hook{Name: applied.Name, When: applied.When, Dropped: true})
+		}
+	}
+	return owed
+}
+
 // reviewHooks says how the root's hooks differ from the target's. It also returns
 // all that they are and read, for the digest: an approval is for that too.
 func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
@@ -123,7 +136,7 @@ func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 		changed = changedFiles(co.code.base.blobs, co.from.blobs)
 	}
 	written := slices.Sorted(maps.Keys(co.writes.afterPlan))
-	for _, h := range withOwed(co.code.compareHooks(co.root, changed), co.job.Owed) {
+	for _, h := range withOwed(co.code.compareHooks(co.root, changed), co.owedHooks()) {
 		if h.Dropped {
 			hooks, terms = append(hooks, h), append(terms, "without "+h.Name)
 			continue
@@ -135,6 +148,10 @@ func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 				contents[name] = blob
 			}
 		}
+		h.Hash = hashing.Sum(hook.When, hook.Command, fmt.Sprintf("%q", contents))
+		h.Outdated = slices.ContainsFunc(co.job.Applied, func(applied rules.Hook) bool {
+			return applied.Name == h.Name && (applied.Dropped || applied.Hash != "" && applied.Hash != h.Hash)
+		})
 		// A plan runs unreviewed code, which could put a playbook of its own before a hook that has keys.
 		for _, name := range written {
 			if hook.When != config.BeforePlan && reads.match(name) {

@@ -56,6 +56,28 @@ func TestAHooksChangesNeedAnApply(t *testing.T) {
 	b.fails("r", "picks the hook brige", "it has bridge, forge")
 }
 
+func TestAHookThatGoesBackAfterAnApplyNeedsAnother(t *testing.T) {
+	b := newBench(t)
+	b.repo.Config.Hooks = []config.Hook{
+		{Name: "bridge", When: config.BeforeApply, Command: "true", Reads: []string{"site.yml"}},
+		{Name: "extra", When: config.AfterApply, Command: "true"},
+	}
+	onTarget := testbed.Files{config.ProjectFile: pick("bridge"), "r/main.tf": b.backend("r"), "site.yml": "1"}
+	b.merge(onTarget)
+	b.push(testbed.Files{config.ProjectFile: pick("bridge, extra"), "site.yml": "2"})
+	applied := b.plan("r").Plan.Review.Hooks
+
+	b.push(onTarget)
+	job := b.job("r")
+	job.Applied = applied
+	back := b.planJob(job)
+	wantAll(t, report.Markdown("r", *back.Plan.Review), "It **differs** from the last apply", "`extra` is **dropped**")
+	job.Applied = back.Plan.Review.Hooks
+	if settled := b.planJob(job); back.Bundle == nil || settled.Bundle != nil {
+		t.Errorf("the hooks are %+v, and once that is applied %+v", back.Plan.Review.Hooks, settled.Plan.Review.Hooks)
+	}
+}
+
 func TestHooksRunInOrderWithTheirOwnKeys(t *testing.T) {
 	b := newBench(t)
 	diary, key := t.TempDir()+"/diary", write(t, t.TempDir()+"/key", "CANARY-key")

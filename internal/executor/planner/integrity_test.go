@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
-	"github.com/planwarden/planwarden/internal/plan/address"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
@@ -66,6 +64,13 @@ func warning(result Result, rule string) string {
 		}
 	}
 	return ""
+}
+
+func wantNoFileNamed(t *testing.T, result Result) {
+	t.Helper()
+	if named := warning(result, "added-files") + warning(result, "altered-files"); named != "" {
+		t.Error(named)
+	}
 }
 
 // wantOnlyThePlan fails if a file is named, or if the digest covers anything but the plan's changes.
@@ -172,7 +177,8 @@ data "local_file" "a" { filename = "main.tf" }
 echo 'provider_installation {
   dev_overrides { "example.com/acme/local" = "/absent" }
 }' >~/.tofurc`})
-		wantOnlyThePlan(t, b.plan("r"))
+		untouched := b.plan("r")
+		wantNoFileNamed(t, untouched)
 
 		b.push(testbed.Files{"r/meddle.sh": "echo '#' >>.terraform.lock.hcl"})
 		wantAll(t, warning(b.plan("r"), "added-files"), "`r/.terraform.lock.hcl`")
@@ -185,7 +191,7 @@ echo 'provider_installation {
 		b.push(testbed.Files{"r/meddle.sh": inModule + "echo zip >out.zip; echo false >run.sh"})
 		result := b.plan("r")
 		wantAll(t, warning(result, "added-files"), ": `.terraform/modules/m/out.zip`.")
-		if result.Plan.Digest == result.Read.Digest() {
+		if result.Plan.Digest == untouched.Plan.Digest {
 			t.Error("the digest does not cover the module's new file")
 		}
 		b.apply(b.job("r"), result.Bundle)
@@ -254,53 +260,6 @@ func TestWhatAUnitWritesIsShown(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestADownloadedUnitKeepsItsDigest(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs Terragrunt a dozen times")
-	}
-	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
-		source := t.TempDir()
-		write(t, source+"/main.tf", runsPostScripts)
-		write(t, source+"/post.d/99.sh", "true")
-		runGit(t, source, "git init -qb main; git add -A; git commit -qm source")
-		b.push(testbed.Files{"u/terragrunt.hcl": include + fmt.Sprintf("terraform {\n source = \"git::file://%s\"\n}", source)})
-		result := b.plan("u")
-		wantOnlyThePlan(t, result)
-
-		// The apply runs the copy that was planned.
-		runGit(t, source, "echo false >post.d/99.sh; git commit -qam moved")
-		b.apply(b.job("u"), result.Bundle)
-
-		job := b.job("u")
-		job.Forget = []address.Forget{{Address: "terraform_data.gone"}}
-		wantOnlyThePlan(t, b.planJob(job))
-	})
-}
-
-func TestAUnitsInputsOpenItsEncryptedPlan(t *testing.T) {
-	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
-		b.push(testbed.Files{
-			"u/terragrunt.hcl": include + `inputs = { passphrase = "CANARY-long-enough-for-pbkdf2" }`,
-			"u/main.tf": resource("1") + `variable "passphrase" { sensitive = true }
-terraform {
-  encryption {
-    key_provider "pbkdf2" "k" {
-      passphrase = var.passphrase
-      iterations = 200000
-    }
-    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
-    plan { method = method.aes_gcm.m }
-  }
-}`,
-		})
-		result := b.plan("u")
-		if !strings.Contains(string(result.Bundle.Plan), "encrypted_data") || result.Plan.Review.Counts.Create != 1 {
-			t.Errorf("the plan is not encrypted, or was not read: %+v", result.Plan.Review)
-		}
-		wantOnlyThePlan(t, result)
-	})
 }
 
 func TestAWarmCheckoutThatNeedsInitIsMadeAgain(t *testing.T) {

@@ -136,6 +136,9 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := co.recordInit(); err != nil {
 		return err
 	}
+	if co.downloads.modules, err = co.engine.ModuleHash(); err != nil {
+		return err
+	}
 	co.targets = wishes.Target
 	made, err := co.plan(ctx, wishes)
 	if err != nil {
@@ -144,7 +147,10 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := checkWishes(made, co.job.PlanOptions); err != nil {
 		return err
 	}
-	co.dependencyHash, p.Mocked = co.engine.DependencyHash(ctx), co.engine.Mocked(ctx, co.root.Mocked)
+	co.dependencyHash, p.Mocked = co.engine.DependencyHash(ctx), co.mocked(ctx)
+	if co.downloads.source, err = co.engine.DownloadSource(ctx); err != nil {
+		return err
+	}
 	altered, alterations, err := co.reviewTraces()
 	if err != nil {
 		return err

@@ -99,6 +99,8 @@ type Job struct {
 	// Owed are the hooks that need an apply though the source does not show it:
 	// those that a merged request changed, and those that an apply left unfinished.
 	Owed []rules.Hook
+	// Applied are the hooks in the review of the plan that the request last applied to the root.
+	Applied []rules.Hook
 	// Doubted are the addresses of the resources that may be gone.
 	Doubted []string
 

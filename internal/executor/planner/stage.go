@@ -26,6 +26,10 @@ type Bundle struct {
 	Targets []string `json:"targets,omitempty"`
 	// DependencyHash covers the engine, the providers and the dependencies' outputs that the plan was made with.
 	DependencyHash string `json:"footing"`
+	// ModuleHash covers the files of its downloaded modules.
+	ModuleHash string `json:"module_hash,omitempty"`
+	// RemoteSource is true for a unit whose copy, which is in Archive, may have been downloaded.
+	RemoteSource bool `json:"remote_source,omitempty"`
 }
 
 func (co *Checkout) pack() (saved *Bundle, err error) {
@@ -38,6 +42,8 @@ func (co *Checkout) pack() (saved *Bundle, err error) {
 			errTooLarge, limit)
 	}
 	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Targets: co.targets, DependencyHash: co.dependencyHash}
+	saved.ModuleHash = co.downloads.modules
+	saved.RemoteSource = co.isUnit() && !co.engine.UnitLayout().LocalSource
 	if len(co.carried) > 0 {
 		if saved.Archive, err = git.Pack(co.slot.tree(), co.carried); err != nil {
 			return nil, err
@@ -83,6 +89,12 @@ func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 	if err := co.inTime(ctx, "preparing the apply", co.engine.Init); err != nil {
 		return co, err
 	}
+	if co.staleModules, err = co.modulesMoved(saved); err != nil {
+		return co, err
+	}
+	if err := co.restoreUnitCopy(saved); err != nil {
+		return co, err
+	}
 	if saved.ModuleFiles != nil {
 		if err := git.Unpack(saved.ModuleFiles, co.slot.dir); err != nil {
 			return co, err
@@ -105,11 +117,11 @@ func (p *Planner) fresh(ctx context.Context, job Job) (*Checkout, error) {
 	return co, nil
 }
 
-// Stale reports whether the state, the engine, the providers or a dependency's
+// Stale reports whether the state, the engine, the providers, the modules or a dependency's
 // outputs have moved since the staged plan was made.
 func (co *Checkout) Stale(ctx context.Context) (stale bool, err error) {
 	err = co.inTime(ctx, "preparing the apply", func(ctx context.Context) (err error) {
-		if stale = co.engine.DependencyHash(ctx) != co.dependencyHash; !stale {
+		if stale = co.staleModules || co.engine.DependencyHash(ctx) != co.dependencyHash; !stale {
 			stale, err = co.engine.Stale(ctx, co.planPath())
 		}
 		return err

@@ -93,6 +93,13 @@ func TestMocksThatRenderDoesNotList(t *testing.T) {
 		if mocked := b.plan("u").Plan.Mocked; !slices.Equal(mocked, []string{"off"}) {
 			t.Errorf("with real outputs, mocked = %q", mocked)
 		}
+		for mocks, want := range map[string]string{`id = "mock"`: "[off]", `id = "mock", new = "mock"`: "[hidden off]"} {
+			merging := dependency("hidden", `mock_outputs_merge_strategy_with_state = "shallow"`)
+			b.push(testbed.Files{"u/more.hcl": strings.Replace(merging, `id = "mock"`, mocks, 1)})
+			if mocked := b.plan("u").Plan.Mocked; fmt.Sprint(mocked) != want {
+				t.Errorf("with %s merged in, mocked = %q", mocks, mocked)
+			}
+		}
 	})
 }
 

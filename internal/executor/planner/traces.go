@@ -35,7 +35,7 @@ func (r *fileReport) add(name, note, term string) {
 var unitCopyFolders = regexp.MustCompile(`(` + regexp.QuoteMeta(engine.UnitCache) + `)/[\w-]{27}/[\w-]{27}/`)
 
 // reviewTraces judges what planning did to the checkout, and chooses the files that go to the apply.
-// It also returns terms for the digest, which cover all of those but what init is expected to make.
+// It also returns terms for the digest, which cover all of those but what init makes from the commit.
 //
 // A written file is a warning and no failure: a generate block or an
 // archive_file may write one, and a plan can pass its own work off as theirs.
@@ -80,7 +80,7 @@ func (co *Checkout) reviewTraces() (findings []rules.Finding, terms []string, er
 			"Check the data source, hook or `run_cmd` that writes them. "+
 				"If their content differs in the next plan, that plan needs a new approval."),
 	)
-	return findings, slices.Concat(altered.terms, added.terms), nil
+	return findings, slices.Concat(altered.terms, added.terms, co.downloadTerms()), nil
 }
 
 func (co *Checkout) warn(rule string, files fileReport, message, fix string) []rules.Finding {

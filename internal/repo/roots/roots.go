@@ -39,6 +39,8 @@ type Root struct {
 	DependsOn []string
 	// Mocked are the folders of the dependencies for which mock outputs are declared.
 	Mocked []string
+	// MergedMocks are the blocks among those that Terragrunt does not render, and that may mix mocks with outputs.
+	MergedMocks []MergedMock
 	// Declined, unless empty, is a sentence on why the root cannot be planned.
 	Declined string
 	// Unresolved has a line for each path that could not be worked out.

@@ -19,6 +19,7 @@ func (t *tracer) unitRoot() (runs bool) {
 	// Only now is every file of read_terragrunt_config loaded.
 	var unresolved []string
 	t.root.DependsOn, t.root.Mocked, unresolved = u.dependencies()
+	t.root.MergedMocks = u.mergedMocks()
 	for _, name := range unresolved {
 		t.cannotResolve("%s: a dependency's path is %s", u.config.path, howFarKnown(name))
 	}

@@ -140,18 +140,23 @@ func (u unit) arguments() value {
 	return object(map[string]value{"var_files": either(varFiles...), "others": list(others)})
 }
 
+// dependencyAt returns the folder of the unit that a config_path names, or "" if that cannot be worked out.
+func (u unit) dependencyAt(name string) (dir string) {
+	if at := u.places(name); len(at) > 0 && !hasHole(name) {
+		dir, _ = u.repo.resolve(at[0])
+	}
+	if hasSuffix(dir, ".hcl", ".hcl.json") {
+		return path.Dir(dir)
+	}
+	return dir
+}
+
 // dependencies returns the units that this one depends on, those of them for
 // which it declares mock outputs, and the paths that could not be worked out.
 func (u unit) dependencies() (all, mocked, unresolved []string) {
 	add := func(paths value, mocks bool) {
 		for _, name := range u.fromUnit(paths).texts {
-			dir := ""
-			if at := u.places(name); len(at) > 0 && !hasHole(name) {
-				dir, _ = u.repo.resolve(at[0])
-			}
-			if hasSuffix(dir, ".hcl", ".hcl.json") {
-				dir = path.Dir(dir)
-			}
+			dir := u.dependencyAt(name)
 			if dir == "" {
 				unresolved = append(unresolved, name)
 			} else if all = append(all, dir); mocks {

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// encryptedPlan reports whether a saved plan has OpenTofu's own encryption. It is then JSON, and no archive.
+func (s *Session) encryptedPlan(file string) bool {
+	var content []byte
+	_ = s.inside(file, into(&content, int64(s.engines.opts.Limits.PlanSize))) // What cannot be read is refused elsewhere.
+	return bytes.HasPrefix(content, []byte("{")) && bytes.Contains(content, []byte(`"encrypted_data"`))
+}
+
+// planAlone replaces a unit's encrypted plan, whose code cannot be compared with the unit's copy. The new one
+// is made by the engine without Terragrunt, so that no hook can give it other code than is on disk.
+func (s *Session) planAlone(ctx context.Context, file string, extra environment) error {
+	code, err := s.hashCode()
+	if err := errors.Join(err, s.resetHome()); err != nil {
+		return err
+	}
+	// The shim has noted what Terragrunt added, such as var files. Of two -out flags, the last counts.
+	noted := strings.FieldsFunc(string(s.read(s.note("arguments"))), func(r rune) bool { return r == 0 })
+	second := filepath.Join(s.job.Scratch, "second.tfplan")
+	env := maps.Clone(s.unitVariables)
+	maps.Copy(env, extra)
+	c := call{
+		step: "plan", dir: s.workDir(), env: s.environ(env),
+		args:     slices.Concat([]string{s.program.Path, "plan"}, noted[min(1, len(noted)):], []string{"-out=" + second}),
+		writable: []string{s.job.Tree, s.home(), s.tmpDir()},
+	}
+	checkWrites, err := s.writeOnce(&c, second, "the saved plan")
+	if err != nil {
+		return err
+	}
+	failure := s.execute(ctx, c)
+	if err := checkWrites(); err != nil {
+		return err
+	}
+	if failure != nil {
+		return failure
+	}
+	for _, path := range slices.Sorted(maps.Keys(code)) {
+		if hashOf(s.read(path)) != code[path] {
+			return &tamperingError{fmt.Sprintf("changed or removed %q after the engine had read it", filepath.Base(path))}
+		}
+	}
+	return os.Rename(second, file)
+}
+
+// hashCode hashes each file of code in the checkout, by its path.
+func (s *Session) hashCode() (map[string]string, error) {
+	code := map[string]string{}
+	err := filepath.WalkDir(s.job.Tree, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && configFile.MatchString(entry.Name()) {
+			code[path] = hashOf(s.read(path))
+		}
+		return err
+	})
+	return code, err
+}

@@ -1,0 +1,18 @@
+package planner
+
+import (
+	"context"
+	"slices"
+)
+
+// mocked follows a unit's plan. It lists the dependencies whose mock outputs went into it.
+func (co *Checkout) mocked(ctx context.Context) []string {
+	mocked := co.engine.Mocked(ctx, co.root.Mocked)
+	for _, mock := range co.root.MergedMocks {
+		if co.engine.FillsIn(mock.Dependency, mock.Outputs, mock.Deep) {
+			mocked = append(mocked, mock.Dependency)
+		}
+	}
+	slices.Sort(mocked)
+	return slices.Compact(mocked)
+}
