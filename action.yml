@@ -20,6 +20,9 @@ inputs:
   files:
     description: "Files that the plan needs and git lacks, one `DEST[=SOURCE]` on a line."
     default: ""
+  submodule-hosts:
+    description: "Hosts beside the forge that submodules may come from, one on a line."
+    default: ""
   name:
     description: Tells the comments of several jobs apart.
     default: ""
@@ -53,12 +56,14 @@ runs:
         PLANWARDEN_FAIL_ON: ${{ inputs.fail-on }}
         PLANWARDEN_PLANS: ${{ inputs.plans }}
         PLANWARDEN_FILES: ${{ inputs.files }}
+        PLANWARDEN_SUBMODULE_HOSTS: ${{ inputs.submodule-hosts }}
         PLANWARDEN_NAME: ${{ inputs.name }}
         PLANWARDEN_COMMENT: ${{ inputs.comment }}
       run: |
         args=(--fail-on "$PLANWARDEN_FAIL_ON" --name "$PLANWARDEN_NAME")
         [ "$PLANWARDEN_COMMENT" != false ] || args+=(--no-comment)
         while read -r file; do [ -z "$file" ] || args+=(--file "$file"); done <<<"$PLANWARDEN_FILES"
+        while read -r host; do [ -z "$host" ] || args+=(--submodule-host "$host"); done <<<"$PLANWARDEN_SUBMODULE_HOSTS"
         args+=(--)
         while read -r plan; do [ -z "$plan" ] || args+=("$plan"); done <<<"$PLANWARDEN_PLANS"
         PATH="$GITHUB_ACTION_PATH/.tools/bin:$PATH" "$GITHUB_ACTION_PATH/bin/planwarden" ci "${args[@]}"

@@ -65,7 +65,7 @@ hooks:
 		}
 		return found[0]
 	}
-	other, provider, pid := only("work/*/tree/other/main.tf"), only("cache/providers/*/terraform-provider-*"), w.service.process.Process.Pid
+	other, provider, pid := only("work/*/tree/*/other/main.tf"), only("cache/providers/*/terraform-provider-*"), w.service.process.Process.Pid
 	private := []string{w.service.dir + "/planwarden.yaml", only("host-id"), only("planwarden.db"), only("admin.token"), other, host + "/node.key", fmt.Sprintf("/proc/%d/environ", pid)}
 
 	script := fmt.Sprintf(`try() { if (eval "$2") >/dev/null 2>&1; then printf ' %%s' "$1"; fi; }

@@ -43,6 +43,8 @@ type Input struct {
 	FixedVariables []string
 	// Warnings are those that the engine logged during the plan.
 	Warnings []plan.Diagnostic
+	// Checkout is zero unless planwarden made the plan.
+	Checkout Checkout
 }
 
 // Rule is one check and its documentation.
@@ -63,7 +65,7 @@ type Rule struct {
 func All() []Rule {
 	return slices.Concat(
 		lossRules, cascadeRules, renameRules, driftRules, stateRules, providerRules, secretRules,
-		codeRules, engineRules, warningRules,
+		codeRules, engineRules, warningRules, checkoutRules,
 		diskRules, rebootRules, updateRules, guestRules, cloudInitRules, fileRules, unsettledRules,
 		rangeRules, conflictRules, connectionRules, accessRules, clusterRules,
 		backupRules, liveRules,

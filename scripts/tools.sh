@@ -17,6 +17,7 @@ package() {
 	redis-server) echo redis-server=8.8.0 ;;
 	gitea) echo gitea=1.25.5 ;;
 	ntfy) echo ntfy=2.21.0 ;;
+	git-lfs) echo git-lfs=3.7.1 ;;
 	golangci-lint) echo golangci-lint=2.12.2 ;;
 	actionlint) echo actionlint=1.7.12 ;;
 	docker-compose) echo docker-compose=5.5.1 ;;

@@ -58,6 +58,7 @@ Exit code 0: done. 1: could not plan or comment. 2: a finding at or above --fail
 	flags.SortFlags = false
 	flags.Var(&o.FailOn, "fail-on", "exit 2 on a finding of this severity or worse: info, warn, confirm, block or never")
 	flags.StringArrayVar(&files, "file", nil, "put a file of the job's in the checkout or the engine's home, as `DEST[=SOURCE]`")
+	flags.StringArrayVar(&o.SubmoduleHosts, "submodule-host", nil, "let submodules come from `HOST`, beside the forge")
 	flags.StringVar(&o.Name, "name", "", "keep a comment of this `NAME`, where several jobs comment")
 	flags.BoolVar(&o.NoComment, "no-comment", false, "write only the log, the summary and the report")
 	flags.StringVar(&summaryFile, "summary", "", "append the comment to `FILE` (default: the step's summary; on GitLab planwarden-summary.md)")

@@ -86,6 +86,7 @@ func checkDriftAlone(ctx context.Context, cfg *config.Server, glob string) (foun
 		if _, err := os.Stat(storeFile); err == nil {
 			return nil, fmt.Errorf("%s has not been moved to Redis: start the service first", storeFile)
 		}
+		cfg.ServiceDir = dataDir
 		if err = os.MkdirAll(dataDir, 0o700); err == nil {
 			cfg.DataDir, err = os.MkdirTemp(dataDir, "drift-")
 		}

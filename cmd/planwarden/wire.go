@@ -117,6 +117,7 @@ func newPlanner(cfg *config.Server, dir string, secrets []string) (*planner.Plan
 	}
 	engines, err := newEngines(cfg, dir)
 	options := planner.Options{Dir: filepath.Join(dir, "work"), Engines: engines, Secrets: secrets, Client: client}
+	options.Limits = cfg.Limits
 	return planner.New(options), err
 }
 

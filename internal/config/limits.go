@@ -15,8 +15,10 @@ type Limits struct {
 	// Roots is how many one merge request may plan.
 	Roots int `yaml:"roots"`
 	// PlanSize bounds a plan's JSON and its bundle, and LogSize an apply's output.
-	PlanSize  Size          `yaml:"plan_size"`
-	LogSize   Size          `yaml:"log_size"`
+	PlanSize Size `yaml:"plan_size"`
+	LogSize  Size `yaml:"log_size"`
+	// LFSSize bounds the Git LFS files that are fetched for one root.
+	LFSSize   Size          `yaml:"lfs_size"`
 	PlanTime  time.Duration `yaml:"plan_time"`
 	ApplyTime time.Duration `yaml:"apply_time"`
 	// Grace is the time from interrupting an apply to killing it.
@@ -34,6 +36,7 @@ var DefaultLimits = Limits{
 	Roots:             500,
 	PlanSize:          256 << 20,
 	LogSize:           64 << 20,
+	LFSSize:           8 << 30,
 	PlanTime:          time.Hour,
 	ApplyTime:         6 * time.Hour,
 	Grace:             2 * time.Minute,
@@ -77,6 +80,7 @@ func (l loader) limits(limits Limits) {
 		"keep_days":           int64(limits.KeepDays),
 		"plan_size":           int64(limits.PlanSize),
 		"log_size":            int64(limits.LogSize),
+		"lfs_size":            int64(limits.LFSSize),
 		"plan_time":           int64(limits.PlanTime),
 		"apply_time":          int64(limits.ApplyTime),
 		"grace":               int64(limits.Grace),

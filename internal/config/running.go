@@ -90,6 +90,16 @@ func (l loader) execution(key string, r *Repo) {
 		m.User = cmp.Or(m.User, "planwarden")
 		m.Token = l.token(at+".token", m.Token)
 	}
+	for i, host := range r.SubmoduleHosts {
+		if !strings.Contains(host, "://") {
+			host = "https://" + host
+		}
+		at := item(key+".submodule_hosts", i)
+		r.SubmoduleHosts[i] = l.site(at, host)
+		if strings.Count(r.SubmoduleHosts[i], "/") > 2 || strings.Contains(host, "*") {
+			l.add(at, "expected one host, such as github.com, without a path or a wildcard")
+		}
+	}
 	named := map[string]bool{}
 	for i := range r.Hooks {
 		at, hook := item(key+".hooks", i), &r.Hooks[i]

@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 )
@@ -27,6 +29,11 @@ type Sandbox struct {
 
 // UsesNamespaces is true by default.
 func (s Sandbox) UsesNamespaces() bool { return s.Namespaces == nil || *s.Namespaces }
+
+// CheckoutDir is the path at which a job with namespaces sees its own files.
+func (s *Server) CheckoutDir() string {
+	return filepath.Join(cmp.Or(s.ServiceDir, s.DataDir), "checkout")
+}
 
 var providerGlob = regexp.MustCompile(`^([\pL\pN.:*?\[\]-]+/)?[\pL\pN_*?\[\]-]+/[\pL\pN_*?\[\]-]+$`)
 

@@ -52,6 +52,8 @@ type Server struct {
 	File string `yaml:"-"`
 	// Included lists the files that ${file:PATH} has read.
 	Included []string `yaml:"-"`
+	// ServiceDir is the file's data_dir, when a command has set DataDir to a folder of its own.
+	ServiceDir string `yaml:"-"`
 }
 
 // The kinds of forge.
@@ -124,14 +126,16 @@ type Repo struct {
 	ApplyEnv       map[string]string `yaml:"apply_env"`
 	// Files maps where a file goes, "~/x" in the engine's home or else a clean
 	// path from the repository's top, to the absolute path that it comes from.
-	Files          map[string]string `yaml:"files"`
-	ModuleTokens   []ModuleToken     `yaml:"module_tokens"`
-	Hooks          []Hook            `yaml:"hooks"`
-	ITop           *ITop             `yaml:"itop"`
-	Chat           []Chat            `yaml:"chat"`
-	Proxmox        *Proxmox          `yaml:"proxmox"`
-	Drift          *Drift            `yaml:"drift"`
-	AllowProviders []string          `yaml:"allow_providers"`
+	Files        map[string]string `yaml:"files"`
+	ModuleTokens []ModuleToken     `yaml:"module_tokens"`
+	// SubmoduleHosts are the sites that submodules may come from, beside the forge's and those of ModuleTokens.
+	SubmoduleHosts []string `yaml:"submodule_hosts"`
+	Hooks          []Hook   `yaml:"hooks"`
+	ITop           *ITop    `yaml:"itop"`
+	Chat           []Chat   `yaml:"chat"`
+	Proxmox        *Proxmox `yaml:"proxmox"`
+	Drift          *Drift   `yaml:"drift"`
+	AllowProviders []string `yaml:"allow_providers"`
 	// Windows is empty when applies may start at any time.
 	Windows []Window `yaml:"windows"`
 	Freezes []Freeze `yaml:"freezes"`

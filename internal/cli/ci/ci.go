@@ -6,6 +6,7 @@
 package ci
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -40,6 +41,8 @@ type Options struct {
 	Plans []string
 	// Files are put in the engine's home or in the checkout, as config.Repo's are.
 	Files map[string]string
+	// SubmoduleHosts are where submodules may come from, beside the forge.
+	SubmoduleHosts []string
 	// Name tells the comments of several jobs on one request apart. It may be empty.
 	Name      string
 	NoComment bool
@@ -51,6 +54,9 @@ type Options struct {
 
 // stateTokenVariable stands in for the server's state_token.
 const stateTokenVariable = "PLANWARDEN_STATE_TOKEN"
+
+// submoduleTokenVariable stands in for an entry of the server's module_tokens, for the forge.
+const submoduleTokenVariable = "PLANWARDEN_SUBMODULE_TOKEN"
 
 type run struct {
 	Options
@@ -155,7 +161,7 @@ func (r *run) remote(ctx context.Context) (forge.Remote, error) {
 	}
 	return forge.Remote{
 		URL:           r.Job.URL + "/" + request.Repo + ".git",
-		Authorization: "Basic " + base64.StdEncoding.EncodeToString([]byte("gitlab-ci-token:"+r.Job.JobToken)),
+		Authorization: jobLogin(r.Job.JobToken),
 		HeadRef:       fmt.Sprintf("refs/merge-requests/%d/head", request.Number),
 	}, nil
 }
@@ -197,11 +203,32 @@ func (r *run) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(r.Log, format+"\n", args...) // The comment and the exit code carry the result too.
 }
 
+// submoduleSites never has the token that comments. GitLab's job token reads the projects that allow it.
+func (r *run) submoduleSites() (sites []git.Site) {
+	if token := cmp.Or(strings.TrimSpace(r.Env[submoduleTokenVariable]), r.Job.JobToken); token != "" {
+		sites = append(sites, git.Site{URL: r.Job.URL, Authorization: jobLogin(token)})
+	}
+	for _, host := range r.SubmoduleHosts {
+		if !strings.Contains(host, "://") {
+			host = "https://" + host
+		}
+		sites = append(sites, git.Site{URL: host})
+	}
+	return sites
+}
+
+// jobLogin returns an Authorization header. Only GitLab's job token needs this very user.
+func jobLogin(token string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte("gitlab-ci-token:"+token))
+}
+
 func (r *run) repo() planner.Repo {
 	repo := planner.Repo{
 		Mirror: r.mirror,
 		Path:   r.Job.Request.Repo,
 		Config: config.Repo{Env: r.Env.forEngine(r.Job.Token), Files: r.Files},
+		Remote: r.remote,
+		Sites:  r.submoduleSites(),
 		Forge:  forgestate.Site{Kind: r.Job.Kind, URL: r.Job.URL},
 	}
 	// A job only plans, so its one token is meant for reading.

@@ -12,7 +12,8 @@ import (
 var (
 	// forgeVariables may hold a login at the forge, or let a process steer the job's later steps.
 	forgeVariables = []string{
-		"PLANWARDEN_TOKEN", "PLANWARDEN_SOURCE", "GITHUB_TOKEN", "GITEA_TOKEN", "ACTIONS_RUNTIME_TOKEN",
+		"PLANWARDEN_TOKEN", submoduleTokenVariable, "PLANWARDEN_SOURCE",
+		"GITHUB_TOKEN", "GITEA_TOKEN", "ACTIONS_RUNTIME_TOKEN",
 		"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY",
 	}
 	// mayBeSecret matches the names of variables that may hold a secret. Most of a job's are plain facts.

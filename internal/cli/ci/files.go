@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,7 +22,7 @@ import (
 // reviewFiles reviews plans that the job made itself, by the rules of the target's tip.
 func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summary, err error) {
 	base, policy := filepath.Join(r.dir, "base"), filepath.Join(r.dir, config.ProjectFile)
-	tree, err := r.mirror.Tree(ctx, tip)
+	tree, err := r.repo().Clone(ctx, tip, http.DefaultClient, config.DefaultLimits) // Sync fetches no LFS file.
 	if err != nil {
 		return summary, err
 	}

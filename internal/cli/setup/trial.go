@@ -15,6 +15,7 @@ import (
 	"github.com/planwarden/planwarden/internal/cli/doctor"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/git"
@@ -40,6 +41,7 @@ func (s *session) try(ctx context.Context) error {
 	repo := planner.Repo{Mirror: git.New(filepath.Join(dir, "mirrors"), s.after.CAFile).Repo(s.path), Path: s.path}
 	repo.Config, _ = s.after.Repo(s.name, s.path)
 	repo.Forge = forgestate.Site{Kind: s.site.kind, URL: s.site.url}
+	repo.Remote = func(ctx context.Context) (forge.Remote, error) { return s.forge.Remote(ctx, s.path, 0) }
 	tip, err := s.fetch(ctx, repo.Mirror)
 	if err != nil {
 		s.out.Print(rootsSubject.Fail("the default branch cannot be fetched", "If the repository is empty, push your code first.").Because(err))
@@ -80,7 +82,7 @@ func (s *session) fetch(ctx context.Context, mirror *git.Repo) (tip string, err 
 
 // survey prints the roots and their needs. It returns the root to try, or "".
 func (s *session) survey(ctx context.Context, repo planner.Repo, tip string) (string, error) {
-	tree, err := repo.Mirror.Tree(ctx, tip)
+	tree, err := repo.Clone(ctx, tip, s.client, s.after.Limits)
 	if err != nil {
 		return "", err
 	}

@@ -94,6 +94,7 @@ func (s *Session) StartApply(planFile, dir string, env map[string]string) error 
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	s.job.Alias.Prepare(cmd)
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the runner: %w", err)
 	}
@@ -122,6 +123,7 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	)
 	var err error
 	for i, st := range steps {
+		steps[i].Dir = s.shown(st.Dir)
 		if steps[i].Confinement, err = s.confine(st.Env, st.Args[0], nil, s.applyRules(dir, st)...); err != nil {
 			return nil, err
 		}

@@ -67,8 +67,9 @@ func (s *Session) confine(env []string, program string, writable []string, more 
 		host.Base(), host.OnPath(valueOf(env, "PATH")), host.Programs(program, s.program.Path, s.wrapper.Path),
 		s.sourceRules, namedRules(host, env), sandbox.Allow(sandbox.Read, packages...),
 		sandbox.Allow(sandbox.Read, read...), sandbox.Allow(sandbox.Write, writable...),
-		more,
+		sandbox.Allow(sandbox.Read, s.job.Shared...), more,
 	)
+	c.Rules = s.job.Alias.Extend(c.Rules)
 	return c, nil
 }
 

@@ -74,6 +74,10 @@ type Job struct {
 	// Scratch is emptied, but for what InitCache covers. It holds the engine's
 	// home, temporary files and data, and lies outside Tree.
 	Scratch string
+	// Alias, unless zero, shows the folder that holds Tree and Scratch at another path.
+	Alias sandbox.Alias
+	// Shared are folders outside Tree that the job may read, and never write.
+	Shared []string
 	// InitCache, unless nil, is what the last session in Scratch left.
 	InitCache *InitCache
 	// CacheScope names the jobs that may use each other's downloaded providers

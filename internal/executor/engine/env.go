@@ -93,9 +93,9 @@ func (s *Session) variables(extra map[string]string) environment {
 	env := maps.Clone(s.env)
 	maps.Copy(env, extra)
 	maps.Copy(env, environment{
-		"HOME":                s.home(),
+		"HOME":                s.shown(s.home()),
 		"TMPDIR":              s.tmpDir(),
-		"TF_DATA_DIR":         s.dataDir(),
+		"TF_DATA_DIR":         s.shown(s.dataDir()),
 		"TF_PLUGIN_CACHE_DIR": s.pluginDir(),
 		"CHECKPOINT_DISABLE":  "1",
 		"TF_IN_AUTOMATION":    "1",

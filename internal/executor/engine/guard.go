@@ -31,6 +31,11 @@ func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 		}
 		opts.Hidden = append(opts.Hidden, dir)
 	}
+	aliasDir, err := filepath.Abs(cfg.CheckoutDir())
+	if err != nil {
+		return nil, err
+	}
+	opts.AliasDir = aliasDir
 	host, err := sandbox.New(opts)
 	if err != nil {
 		return nil, err

@@ -52,8 +52,8 @@ func (s *Session) hookSteps(when string, extra environment) (steps []step) {
 		maps.Copy(own, hook.Env)
 		home, env := s.hookHome(), s.variables(own)
 		maps.Copy(env, environment{
-			"HOME": home, "TMPDIR": filepath.Join(home, "tmp"),
-			"PLANWARDEN_TOP": s.job.Tree, "PLANWARDEN_ROOT": s.job.Root,
+			"HOME": s.shown(home), "TMPDIR": filepath.Join(home, "tmp"),
+			"PLANWARDEN_TOP": s.shown(s.job.Tree), "PLANWARDEN_ROOT": s.job.Root,
 		})
 		if when == config.BeforePlan {
 			delete(env, "TG_TF_PATH") // Init makes it.

@@ -137,10 +137,7 @@ func (s *Session) checkSavedCode(planFile string) error {
 	}
 	dirs := map[string]string{}
 	for _, module := range modules {
-		if !filepath.IsAbs(module.Dir) {
-			module.Dir = filepath.Join(s.workDir(), module.Dir)
-		}
-		dirs["tfconfig/m-"+module.Key+"/"] = module.Dir
+		dirs["tfconfig/m-"+module.Key+"/"] = s.moduleDir(module.Dir)
 	}
 	for _, saved := range archive.File {
 		folder, name := path.Split(saved.Name)

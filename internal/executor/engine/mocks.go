@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 // outputs are a dependency's real ones, decoded from JSON.
@@ -41,9 +39,7 @@ func (s *Session) readOutputs() error {
 
 // unitAt returns the path from the top of the unit that a folder, or a configuration file, belongs to.
 func (s *Session) unitAt(path string) string {
-	if tree, err := filepath.EvalSymlinks(s.job.Tree); err == nil && paths.Within(tree, path) {
-		path = s.job.Tree + path[len(tree):]
-	}
+	path = s.own(path)
 	unit, err := filepath.Rel(s.job.Tree, s.fromRoot(path))
 	if err != nil {
 		return path

@@ -73,7 +73,7 @@ func (s *Session) execute(ctx context.Context, c call) error {
 		run = s.runLingering
 	}
 	status, err := run(ctx, confined, sandbox.Command{
-		Args: c.args, Env: c.env, Dir: c.dir, Stdout: c.stdout, Stderr: log,
+		Args: c.args, Env: c.env, Dir: s.shown(c.dir), Alias: s.job.Alias, Stdout: c.stdout, Stderr: log,
 		PrivateStdout: c.privateStdout, Grace: s.engines.opts.Grace,
 	})
 	s.unmonitored = errors.Is(err, sandbox.ErrUnmonitored)

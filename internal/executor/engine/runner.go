@@ -77,6 +77,9 @@ func supervise(dir, workDir string) error {
 	if exists(filepath.Join(dir, startedFile)) {
 		return ErrAlreadyStarted
 	}
+	if err := sandbox.EnterAlias(); err != nil {
+		return err
+	}
 	if err := sandbox.Conceal(); err != nil { // The steps hold secrets.
 		return err
 	}

@@ -46,7 +46,7 @@ func (s *Session) workDir() string { return cmp.Or(s.unitDir, s.rootDir()) }
 // notedDir returns the folder in which the shim ran init, or "". The unit's code
 // can write the note too, so it must name a real folder of the checkout.
 func (s *Session) notedDir() string {
-	noted := string(s.read(s.note("dir")))
+	noted := s.job.Alias.Reveal(string(s.read(s.note("dir"))))
 	tree, err := filepath.EvalSymlinks(s.job.Tree)
 	if err != nil || !paths.Within(tree, noted) {
 		return ""
@@ -84,7 +84,7 @@ func (s *Session) writeShim(applyDir string) error {
 		return err
 	}
 	variables := map[string]string{
-		"engine": s.program.Path, "unit": unit, "notes": s.note(""), "variables": s.variablesPath(),
+		"engine": s.program.Path, "unit": s.shown(unit), "notes": s.note(""), "variables": s.variablesPath(),
 		"workspace": s.workspace, "apply_exit": "", "unit_only": "",
 	}
 	if s.job.Managed != nil {

@@ -58,7 +58,7 @@ func (w *worksite) plannerRepo() planner.Repo {
 	f := w.opts.Config.Forges[w.Ref.Forge]
 	return planner.Repo{
 		Mirror: w.mirror, Config: w.Repo, Path: w.Path, FirstPath: w.Ref.Repo,
-		Forge: forgestate.Site{Kind: f.Kind, URL: f.URL},
+		Forge: forgestate.Site{Kind: f.Kind, URL: f.URL}, Remote: w.Remote,
 	}
 }
 

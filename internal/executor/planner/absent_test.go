@@ -16,7 +16,7 @@ var lfsPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:" + str
 
 func moduleAt(source string) string { return "module \"m\" {\n source = " + source + "\n}\n" }
 
-func TestRootsThatReadASubmoduleAreDeclined(t *testing.T) {
+func TestRootsThatReadAMissingSubmoduleAreDeclined(t *testing.T) {
 	b := newBench(t)
 	runGit(t, b.origin, "git init -q lib/sub; git -C lib/sub commit -qm one --allow-empty; git add lib/sub")
 	b.merge(testbed.Files{
@@ -43,7 +43,7 @@ func TestRootsThatReadASubmoduleAreDeclined(t *testing.T) {
 	}
 	b.source.Head = "" // As in a drift check.
 	for _, root := range want {
-		b.fails(root, "lib/sub", "git submodule", "`git::` source")
+		b.fails(root, "lib/sub", "git submodule", "no address")
 	}
 	b.plan("other")
 }
@@ -51,7 +51,7 @@ func TestRootsThatReadASubmoduleAreDeclined(t *testing.T) {
 func TestRootsThatReadAStandInAreDeclined(t *testing.T) {
 	b := newBench(t)
 	b.push(testbed.Files{
-		".gitattributes": "*.iso filter=lfs\n*.tfvars filter=git-crypt\n",
+		".gitattributes": "*.tfvars filter=git-crypt\n",
 		"images/a.iso":   lfsPointer,
 		"upload/main.tf": "resource \"proxmox_virtual_environment_file\" \"a\" {\n" +
 			" source_file { path = \"../images/a.iso\" }\n}",

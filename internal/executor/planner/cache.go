@@ -3,11 +3,14 @@ package planner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
 const (
@@ -17,13 +20,17 @@ const (
 	keptFiles   = 40_000
 	// keptParses bounds, in bytes, the parsed files that discoveries share.
 	keptParses = 4 << 20
+	// refetchPause is the least time for which a source is kept although a fetch for it has failed.
+	refetchPause = 30 * time.Second
 )
 
 // sourceKey holds all that an opened source is made from.
 type sourceKey struct {
 	mirror     *git.Repo
 	configHash string
-	source     record.Source
+	// sites are left out of configHash, since they bear only on the roots that read a submodule.
+	sites  string
+	source record.Source
 }
 
 // opening is a source that is being opened, until done is closed.
@@ -32,6 +39,11 @@ type opening struct {
 	done chan struct{}
 	code *code
 	err  error
+	// abandoned is true when the caller who was opening it gave up.
+	abandoned bool
+	// ended is when done was closed, and took how long the opening took.
+	ended time.Time
+	took  time.Duration
 }
 
 func (o *opening) finished() bool {
@@ -43,13 +55,17 @@ func (o *opening) finished() bool {
 	}
 }
 
-// worthRetrying reports whether git failed, which may not happen again.
+// worthRetrying reports whether git or a fetch failed, which may not happen again.
 func (o *opening) worthRetrying() bool {
 	if !o.finished() {
 		return false
 	}
+	if o.abandoned {
+		return true
+	}
 	if o.err == nil {
-		return o.code.err() != nil
+		// A host that hangs may take up only a small part of the time.
+		return o.code.err() != nil || o.code.incomplete() && time.Since(o.ended) > max(refetchPause, 20*o.took)
 	}
 	_, conflict := errors.AsType[*git.ConflictError](o.err)
 	_, mistake := errors.AsType[*ProjectError](o.err)
@@ -64,19 +80,35 @@ type sources struct {
 }
 
 func (p *Planner) open(ctx context.Context, repo Repo, source record.Source) (*code, error) {
-	o, isNew := p.sources.find(sourceKey{mirror: repo.Mirror, configHash: repo.configHash(), source: source})
-	if isNew {
-		// Others may be waiting for it, and it reaches no network.
-		o.code, o.err = p.openCode(context.WithoutCancel(ctx), repo, source, p.sources.sameTip(o.key))
-		close(o.done)
-		p.sources.trim()
+	key := sourceKey{mirror: repo.Mirror, configHash: repo.configHash(), source: source}
+	key.sites = hashing.Sum(fmt.Sprintf("%q", repo.sites()))
+	for {
+		o, isNew := p.sources.find(key)
+		if isNew {
+			began := time.Now()
+			o.code, o.err = p.openCode(ctx, repo, source, p.sources.sameTip(key))
+			o.abandoned = o.err != nil && ctx.Err() != nil
+			o.ended, o.took = time.Now(), time.Since(began)
+			close(o.done)
+			p.sources.trim()
+			return o.code, o.err
+		}
+		select {
+		case <-o.done:
+			if !o.abandoned {
+				return o.code, o.err
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
-	select {
-	case <-o.done:
-		return o.code, o.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+}
+
+// forget drops an opened source, so that the next to ask for it opens it again.
+func (s *sources) forget(c *code) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.recent = slices.DeleteFunc(s.recent, func(o *opening) bool { return o.finished() && o.code == c })
 }
 
 func (s *sources) find(key sourceKey) (o *opening, isNew bool) {
@@ -100,7 +132,7 @@ func (s *sources) sameTip(key sourceKey) *code {
 	defer s.mu.Unlock()
 	for _, o := range s.recent {
 		key.source.Head = o.key.source.Head
-		if o.key == key && o.finished() && o.err == nil && o.code.policyErr == nil {
+		if o.key == key && o.finished() && o.err == nil && o.code.policyErr == nil && !o.code.base.tree.Incomplete() {
 			return o.code
 		}
 	}

@@ -12,12 +12,11 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/redact"
-	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/repo/roots"
-	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
 // Checkout is a tree in which the engine works on one root.
@@ -29,7 +28,14 @@ type Checkout struct {
 	from *side
 	root roots.Root
 	// slot is nil once the checkout was let go of.
-	slot    *slot
+	slot *slot
+	// alias shows the slot at the path that all checkouts have. It is zero where that cannot be done.
+	alias sandbox.Alias
+	// missing has the cause for each submodule and file whose content the checkout lacks.
+	missing map[string]string
+	// misplaced is true when the staged plan names the path of a checkout that is not this one's.
+	misplaced bool
+
 	engine  *engine.Session
 	state   stateAccess
 	secrets []string
@@ -42,6 +48,8 @@ type Checkout struct {
 	// made is the plan that was reviewed, and savedPlan the bytes that it was read from.
 	made      *plan.Plan
 	savedPlan []byte
+	// holdsPath is true when the plan names the checkout's path.
+	holdsPath bool
 	writes    writes
 	downloads downloads
 	// carried are the written files that go with the plan to its apply, from the top of
@@ -54,7 +62,7 @@ var ErrNoRoot = errors.New("no longer a root")
 
 // reserve finds a job's root and waits for its slot. The caller lets go of it.
 func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
-	c, err := p.open(ctx, job.Repo, job.Source)
+	c, err := p.openFor(ctx, job)
 	if err != nil {
 		return nil, err
 	}
@@ -74,24 +82,6 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 	return co, err
 }
 
-// fill brings the slot's tree to the root's source, from nothing unless the slot is warm.
-func (co *Checkout) fill(ctx context.Context) error {
-	s := co.slot
-	if s.kept.files == nil {
-		if err := s.wipe(); err != nil {
-			return err
-		}
-		s.kept.files = git.NewCheckout(s.tree())
-		if err := co.planner.slots.handDown(s); err != nil {
-			return err
-		}
-	}
-	if err := s.kept.files.Sync(ctx, co.from.tree); err != nil {
-		return err
-	}
-	return co.dropStandIns()
-}
-
 func (co *Checkout) isUnit() bool { return co.root.Engine == "terragrunt" }
 
 // planPath lies outside the tree, where functions such as fileset would see it.
@@ -103,8 +93,8 @@ func (co *Checkout) start() error {
 		return fmt.Errorf("no plan can be reviewed until a merge request that touches no root "+
 			"fixes the target branch's %s: %w", config.ProjectFile, err)
 	}
-	if co.root.Declined != "" {
-		return errors.New(co.root.Declined)
+	if declined := cmp.Or(co.root.Declined, co.root.Lacks(co.missing)); declined != "" {
+		return errors.New(declined)
 	}
 	if reason := co.code.twins(co.from, co.root); reason != "" {
 		return errors.New(reason)
@@ -121,6 +111,7 @@ func (co *Checkout) start() error {
 	co.engine, err = co.planner.opts.Engines.Open(engine.Job{
 		Engine: co.root.Engine, Version: settings.Version, Wrapped: cmp.Or(settings.TerragruntEngine, co.root.Wrapped),
 		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(),
+		Alias: co.alias, Shared: co.from.tree.SharedFolders(),
 		InitCache: co.slot.kept.initCache, CacheScope: repo.Path,
 		Workspace: settings.Workspace, VarFiles: settings.VarFiles,
 		BackendConfig: settings.BackendConfig, Managed: managed,
@@ -164,6 +155,7 @@ func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.
 	if err != nil {
 		return nil, err
 	}
+	co.holdsPath = bytes.Contains(printed, []byte(co.shown(co.slot.dir)))
 	options := co.code.target.Rules.PlanOptions()
 	options.Secrets = co.secrets
 	made, err := plan.Read(bytes.NewReader(printed), options)
@@ -206,13 +198,7 @@ func (co *Checkout) keepWarm() (err error) {
 	if co.engine == nil || co.planner.opts.Warm == 0 {
 		return co.Close()
 	}
-	entries, err := os.ReadDir(s.dir)
-	for _, entry := range entries {
-		if path := filepath.Join(s.dir, entry.Name()); path != s.tree() && path != s.scratch() {
-			err = errors.Join(err, scratch.Remove(path))
-		}
-	}
-	if err == nil {
+	if err = s.removeStrays(); err == nil {
 		s.kept.initCache, err = co.engine.Finish()
 	}
 	if err != nil || s.kept.files.Clean(co.from.tree) != nil {

@@ -31,8 +31,10 @@ type code struct {
 }
 
 type side struct {
-	tree  *git.Tree
-	blobs map[string]string
+	tree *git.Tree
+	// commit is the HEAD of a checkout: the tip, or for a merge the request's head.
+	commit string
+	blobs  map[string]string
 	// roots are by name. nameErr says if two of them have the same.
 	roots   map[string]roots.Root
 	nameErr error
@@ -54,12 +56,12 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 	c := &code{repo: repo}
 	if sibling != nil {
 		c.base, c.target = sibling.base, sibling.target
-	} else if c.base, err = openSide(ctx, repo, source.Tip); err != nil {
+	} else if c.base, err = p.openSide(ctx, repo, source.Tip, source.Tip); err != nil {
 		return nil, err
 	} else {
 		c.target, c.policyErr = readProject(c.base.tree)
 	}
-	if c.merged, err = c.merge(ctx, source); err != nil {
+	if c.merged, err = p.merge(ctx, c, source); err != nil {
 		return nil, err
 	}
 	project, err := readProject(c.merged.tree)
@@ -78,7 +80,7 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 	return c, c.err()
 }
 
-func (c *code) merge(ctx context.Context, source record.Source) (*side, error) {
+func (p *Planner) merge(ctx context.Context, c *code, source record.Source) (*side, error) {
 	if source.Head == "" {
 		return c.base, nil
 	}
@@ -86,19 +88,22 @@ func (c *code) merge(ctx context.Context, source record.Source) (*side, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openSide(ctx, c.repo, merge)
+	return p.openSide(ctx, c.repo, merge, source.Head)
 }
 
-func openSide(ctx context.Context, repo Repo, treeish string) (*side, error) {
-	tree, err := repo.Mirror.Tree(ctx, treeish)
+func (p *Planner) openSide(ctx context.Context, repo Repo, treeish, commit string) (*side, error) {
+	tree, err := repo.Clone(ctx, treeish, p.opts.Client, p.opts.Limits)
 	if err != nil {
 		return nil, err
 	}
-	return &side{tree: tree, blobs: tree.Blobs()}, nil
+	return &side{tree: tree, commit: commit, blobs: tree.Blobs()}, nil
 }
 
 // err is git's failure to read a file, which to discovery looks like a smaller repository.
 func (c *code) err() error { return cmp.Or(c.base.tree.Err(), c.merged.tree.Err()) }
+
+// incomplete reports whether a submodule or an LFS file is missing only because its fetch failed.
+func (c *code) incomplete() bool { return c.base.tree.Incomplete() || c.merged.tree.Incomplete() }
 
 func readProject(tree fs.FS) (config.Project, error) {
 	data, err := fs.ReadFile(tree, config.ProjectFile)

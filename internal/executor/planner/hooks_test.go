@@ -82,7 +82,7 @@ func TestHooksRunInOrderWithTheirOwnKeys(t *testing.T) {
 	b := newBench(t)
 	diary, key := t.TempDir()+"/diary", write(t, t.TempDir()+"/key", "CANARY-key")
 	note := func(who string) string {
-		return fmt.Sprintf(`echo %s $A $WRITE $OWN $(find ../../scratch -name key | wc -l) >>%s; test ! -e fail-%[1]s || { cat ~/key; exit 3; }`, who, diary)
+		return fmt.Sprintf(`echo %s $A $WRITE $OWN $(find ../../../scratch -name key | wc -l) >>%s; test ! -e fail-%[1]s || { cat ~/key; exit 3; }`, who, diary)
 	}
 	b.repo.Config.Env, b.repo.Config.ApplyEnv = map[string]string{"A": "a"}, map[string]string{"WRITE": "write"}
 	b.repo.Config.Hooks = []config.Hook{

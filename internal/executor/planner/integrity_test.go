@@ -28,6 +28,17 @@ exit 0
 // confine gives the bench a sandbox and the meddling engine.
 func (b *bench) confine(namespaces bool, read ...string) {
 	b.t.Helper()
+	program := filepath.Join(b.t.TempDir(), "tofu")
+	syscall.ForkLock.RLock() // A child that is forked meanwhile would keep the program busy.
+	err := os.WriteFile(program, fmt.Appendf(nil, meddlingEngine, testbed.Tool(b.t, "tofu")), 0o700)
+	syscall.ForkLock.RUnlock()
+	must(b.t, err)
+	b.confineWith(namespaces, config.Engine{Name: "tofu", Path: program, Version: "1.11.5"}, read...)
+}
+
+// confineWith gives the bench a sandbox, and a program that comes before those on PATH.
+func (b *bench) confineWith(namespaces bool, program config.Engine, read ...string) {
+	b.t.Helper()
 	if err := sandbox.Support(); err != nil {
 		b.t.Skip(err)
 	}
@@ -38,14 +49,9 @@ func (b *bench) confine(namespaces bool, read ...string) {
 	if protection, _ := host.Protection(); protection.Namespaces != namespaces {
 		b.t.Skip("this host grants no namespaces")
 	}
-	program := filepath.Join(b.t.TempDir(), "tofu")
-	syscall.ForkLock.RLock() // A child that is forked meanwhile would keep the program busy.
-	err = os.WriteFile(program, fmt.Appendf(nil, meddlingEngine, testbed.Tool(b.t, "tofu")), 0o700)
-	syscall.ForkLock.RUnlock()
-	must(b.t, err)
 	b.opts.Engines = engine.New(engine.Options{
 		CacheDir: filepath.Join(b.data, "cache"), Runner: runner(b.t), Sandbox: host,
-		Programs: []config.Engine{{Name: "tofu", Path: program, Version: "1.11.5"}},
+		Programs: []config.Engine{program},
 	})
 }
 

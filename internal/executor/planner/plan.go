@@ -69,7 +69,7 @@ func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 	if kept.inputs == inputs && kept.initCache.Remote() {
 		kept.initCache = nil
 	}
-	if err := co.fill(ctx); err != nil {
+	if err := co.fill(ctx, nil); err != nil {
 		co.Leave()
 		return Result{}, err
 	}
@@ -120,6 +120,9 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err != nil {
 		return err
 	}
+	if err := co.checkDownloadedModules(); err != nil {
+		return err
+	}
 	p.Engine = co.engine.Version(ctx)
 	if !state.Local {
 		p.Locks = append(p.Locks, record.StateLock(state.Key))
@@ -159,7 +162,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	findings := append(altered, rules.Check(rules.Input{
 		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.code.reviewedName(co.root),
 		Source: co.from.tree, Base: co.code.base.tree,
-		InService: true, LocalState: state.Local,
+		InService: true, Checkout: co.whereabouts(), LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.code.sameState(co.from, co.root), StateChange: co.code.stateChange(co.root),
 		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),

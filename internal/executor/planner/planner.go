@@ -5,12 +5,14 @@ package planner
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
@@ -32,7 +34,7 @@ type Options struct {
 	Limits config.Limits
 	// Secrets are hidden in every review and error, beside those that a plan reveals.
 	Secrets []string
-	// Client reaches the forge, for the states that it keeps. It is the default one if left out.
+	// Client reaches the forge, for LFS objects and states. It is the default one if left out.
 	Client *http.Client
 }
 
@@ -59,12 +61,16 @@ type Repo struct {
 	// Mirror must hold the commits of every source that is asked about.
 	Mirror *git.Repo
 	Config config.Repo
-	// Forge is where the states of roots with the setting `state` are.
+	// Forge is where it is, with the states of the roots that have the setting `state`.
 	Forge forgestate.Site
 	// Path is the repository's name on its forge.
 	Path string
 	// FirstPath, unless empty, is the name under which planwarden first knew it.
 	FirstPath string
+	// Remote says how its LFS objects are reached.
+	Remote func(context.Context) (forge.Remote, error)
+	// Sites are where submodules may come from, beside those of Config.
+	Sites []git.Site
 }
 
 // sharedHash hashes the configuration that discovery and every root's plan depend on.

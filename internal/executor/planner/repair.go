@@ -13,7 +13,7 @@ import (
 // and names that state's lock. It returns the checkout as soon as there is one,
 // even with an error, and the caller closes it.
 func (p *Planner) Open(ctx context.Context, job Job) (co *Checkout, lock string, err error) {
-	if co, err = p.fresh(ctx, job); err != nil {
+	if co, err = p.fresh(ctx, job, nil); err != nil {
 		return nil, "", err
 	}
 	err = co.inTime(ctx, "preparing the root", func(ctx context.Context) error {

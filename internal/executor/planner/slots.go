@@ -29,6 +29,8 @@ type slot struct {
 	// turn is a lock on the folder and on kept. A channel lets a waiter give up.
 	turn chan struct{}
 	kept kept
+	// folder is the tree's name in treeParent.
+	folder string
 
 	// The pool's lock guards the rest. users counts those who have or await the turn.
 	users int
@@ -43,8 +45,9 @@ type kept struct {
 	inputs    string
 }
 
-func (s *slot) tree() string    { return filepath.Join(s.dir, "tree") }
-func (s *slot) scratch() string { return filepath.Join(s.dir, "scratch") }
+func (s *slot) treeParent() string { return filepath.Join(s.dir, "tree") }
+func (s *slot) tree() string       { return filepath.Join(s.treeParent(), s.folder) }
+func (s *slot) scratch() string    { return filepath.Join(s.dir, "scratch") }
 
 // wipe leaves nothing of the slot on disk, unless an apply needs it.
 func (s *slot) wipe() error {
@@ -53,6 +56,24 @@ func (s *slot) wipe() error {
 		return errOccupied
 	}
 	return scratch.Remove(s.dir)
+}
+
+// removeStrays removes what lies beside the tree and the scratch folder. Only without a sandbox can there be any.
+func (s *slot) removeStrays() (err error) {
+	own := []string{s.treeParent(), s.tree(), s.scratch()}
+	for _, dir := range slices.Compact([]string{s.dir, filepath.Dir(s.tree())}) {
+		if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+			return fmt.Errorf("%s is no longer a folder", dir)
+		}
+		entries, unread := os.ReadDir(dir)
+		err = errors.Join(err, unread)
+		for _, entry := range entries {
+			if path := filepath.Join(dir, entry.Name()); !slices.Contains(own, path) {
+				err = errors.Join(err, scratch.Remove(path))
+			}
+		}
+	}
+	return err
 }
 
 func occupied(dir string) bool {

@@ -30,6 +30,10 @@ type Bundle struct {
 	ModuleHash string `json:"module_hash,omitempty"`
 	// RemoteSource is true for a unit whose copy, which is in Archive, may have been downloaded.
 	RemoteSource bool `json:"remote_source,omitempty"`
+	// Tree is the checkout's path as the engine saw it, and HoldsPath says whether the plan names it.
+	// Tree is empty in a bundle from before checkouts were named after their repository.
+	Tree      string `json:"tree,omitempty"`
+	HoldsPath bool   `json:"holds_path,omitempty"`
 }
 
 func (co *Checkout) pack() (saved *Bundle, err error) {
@@ -44,6 +48,7 @@ func (co *Checkout) pack() (saved *Bundle, err error) {
 	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Targets: co.targets, DependencyHash: co.dependencyHash}
 	saved.ModuleHash = co.downloads.modules
 	saved.RemoteSource = co.isUnit() && !co.engine.UnitLayout().LocalSource
+	saved.Tree, saved.HoldsPath = co.shown(co.slot.tree()), co.holdsPath
 	if len(co.carried) > 0 {
 		if saved.Archive, err = git.Pack(co.slot.tree(), co.carried); err != nil {
 			return nil, err
@@ -69,7 +74,7 @@ func sizeOf(dir string, names []string) (size int64) {
 // Stage makes a fresh, initialized tree that holds a saved plan. It returns the
 // checkout as soon as there is one, even with an error, and the caller closes or leaves it.
 func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout, error) {
-	co, err := p.fresh(ctx, job)
+	co, err := p.fresh(ctx, job, saved)
 	if err != nil {
 		return nil, err
 	}
@@ -103,14 +108,14 @@ func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 	return co, os.WriteFile(co.planPath(), saved.Plan, 0o600)
 }
 
-// fresh returns a checkout that holds the job's source and nothing else.
-func (p *Planner) fresh(ctx context.Context, job Job) (*Checkout, error) {
+// fresh returns a checkout that holds the job's source and nothing else. saved may be nil.
+func (p *Planner) fresh(ctx context.Context, job Job, saved *Bundle) (*Checkout, error) {
 	co, err := p.reserve(ctx, job)
 	if err != nil {
 		return nil, err
 	}
 	co.slot.kept = kept{}
-	if err := co.fill(ctx); err != nil {
+	if err := co.fill(ctx, saved); err != nil {
 		co.Leave()
 		return nil, err
 	}
@@ -120,6 +125,9 @@ func (p *Planner) fresh(ctx context.Context, job Job) (*Checkout, error) {
 // Stale reports whether the state, the engine, the providers, the modules or a dependency's
 // outputs have moved since the staged plan was made.
 func (co *Checkout) Stale(ctx context.Context) (stale bool, err error) {
+	if co.misplaced {
+		return true, nil
+	}
 	err = co.inTime(ctx, "preparing the apply", func(ctx context.Context) (err error) {
 		if stale = co.staleModules || co.engine.DependencyHash(ctx) != co.dependencyHash; !stale {
 			stale, err = co.engine.Stale(ctx, co.planPath())

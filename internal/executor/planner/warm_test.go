@@ -41,7 +41,7 @@ func TestInitNeedsACause(t *testing.T) {
 
 func TestNothingOfAPlanSurvives(t *testing.T) {
 	b := newBench(t)
-	const litter = `echo litter | tee new ../../stray ../../scratch/stray >>data.txt`
+	const litter = `echo litter | tee new ../../stray ../../../stray ../../../scratch/stray >>data.txt`
 	b.repo.Config.Env = map[string]string{"TF_VAR_password": "CANARY-backend"}
 	b.repo.Config.Files = map[string]string{"r/terraform.tfvars": write(t, t.TempDir()+"/vars", "# CANARY-vars"), "~/key": write(t, t.TempDir()+"/key", "CANARY-key")}
 	b.repo.Config.Hooks = []config.Hook{
@@ -123,7 +123,7 @@ func TestATreeIsHandedDownOnlyWithinARequestAndClean(t *testing.T) {
 	})
 	readme := func(root string) os.FileInfo {
 		// An open file keeps its inode from being used again.
-		file, err := os.Open(filepath.Join(b.slotDir(root), "tree", "README"))
+		file, err := os.Open(filepath.Join(b.slotDir(root), "tree", "live", "README"))
 		must(t, err)
 		t.Cleanup(func() { _ = file.Close() })
 		info, err := file.Stat()
@@ -142,7 +142,7 @@ func TestATreeIsHandedDownOnlyWithinARequestAndClean(t *testing.T) {
 	other.Owner = "another request"
 	_, err := b.Plan(t.Context(), other)
 	must(t, err)
-	trees, _ := filepath.Glob(filepath.Join(b.data, "work", "*", "tree", "README"))
+	trees, _ := filepath.Glob(filepath.Join(b.data, "work", "*", "tree", "live", "README"))
 	for _, path := range trees {
 		if info, err := os.Stat(path); err != nil || os.SameFile(ofB, info) {
 			t.Errorf("another request got the tree at %s: %v", path, err)

@@ -34,7 +34,10 @@ type writes struct {
 // written lists the files that planning wrote, and that staging would not make again.
 func (co *Checkout) written() ([]string, error) {
 	names, err := co.slot.kept.files.Written(co.from.tree)
-	return slices.DeleteFunc(names, func(name string) bool { return !co.mayBundle(name) }), err
+	return slices.DeleteFunc(names, func(name string) bool {
+		// Terragrunt copies a large file again for the apply.
+		return !co.mayBundle(name) || co.inUnitCopy(name) && co.slot.kept.files.IsCopyOfLarge(co.from.tree, name)
+	}), err
 }
 
 // mayBundle reports whether a written file can go with the plan to its apply.

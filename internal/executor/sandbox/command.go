@@ -15,6 +15,8 @@ type Command struct {
 	Args, Env []string
 	Dir       string
 	Rules     []Rule
+	// Alias is from Host.AliasFor, or zero.
+	Alias Alias
 
 	Stdout, Stderr io.Writer
 	// PrivateStdout keeps the program's children from writing to its standard output, unless it passes

@@ -46,7 +46,8 @@ type monitorJob struct {
 	// Hidden are the folders to cover in the mount namespace.
 	Hidden []string
 	// ABI is that of Command.
-	ABI uintptr
+	ABI   uintptr
+	Alias Alias
 	// UID and GID are the service's.
 	UID, GID int
 }

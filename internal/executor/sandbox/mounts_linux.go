@@ -39,12 +39,8 @@ func prepareNamespaces(job monitorJob) error {
 	if err := hide(hidden, binds); err != nil {
 		return err
 	}
-	if job.needsUserNamespace() {
-		for _, dir := range existing(sshIncludes) {
-			if err := coverWithCopy(dir); err != nil {
-				return err
-			}
-		}
+	if err := coverSSHIncludes(job); err != nil {
+		return err
 	}
 	if err := makeReadOnly(unix.AT_FDCWD, "/"); err != nil {
 		return fmt.Errorf("make the mounts read-only: %w", err)
@@ -56,6 +52,19 @@ func prepareNamespaces(job monitorJob) error {
 	}
 	for _, dir := range existing(pathsWith(job.Rules, Share)) {
 		if err := mountEmpty(dir); err != nil {
+			return err
+		}
+	}
+	// It comes last, and so shows the folder with the mounts that were made in it.
+	return job.Alias.mount()
+}
+
+func coverSSHIncludes(job monitorJob) error {
+	if !job.needsUserNamespace() {
+		return nil
+	}
+	for _, dir := range existing(sshIncludes) {
+		if err := coverWithCopy(dir); err != nil {
 			return err
 		}
 	}

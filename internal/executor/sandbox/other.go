@@ -29,6 +29,14 @@ func ReapOrphans(int) {}
 // Run runs nothing.
 func (h *Host) Run(context.Context, Command) (syscall.WaitStatus, error) { return 0, errNotLinux }
 
+func (h *Host) usesNamespaces() bool { return false }
+
+// Prepare has nothing to do here, where every Alias is zero.
+func (Alias) Prepare(*exec.Cmd) {}
+
+// EnterAlias has nothing to do here.
+func EnterAlias() error { return nil }
+
 // WriteCounter counts nothing here.
 type WriteCounter struct{}
 

@@ -33,7 +33,7 @@ func (h *Host) Run(ctx context.Context, c Command) (syscall.WaitStatus, error) {
 func runMonitored(ctx context.Context, c Command, namespaces bool, hidden []string) (syscall.WaitStatus, error) {
 	job := monitorJob{
 		Path: c.Args[0], Args: slices.Clone(c.Args), Env: c.Env, Dir: c.Dir, Rules: c.Rules, Linger: c.Linger,
-		Namespaces: namespaces, Hidden: hidden, UID: os.Geteuid(), GID: os.Getegid(),
+		Namespaces: namespaces, Hidden: hidden, Alias: c.Alias, UID: os.Geteuid(), GID: os.Getegid(),
 	}
 	job.Args[0] = cmp.Or(c.name, job.Path)
 	job.ABI = c.abi

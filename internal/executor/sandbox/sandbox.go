@@ -62,9 +62,10 @@ type Host struct {
 	base    []Rule
 	// covered has the folders and files that base lets be read, with links resolved.
 	covered []string
-	// namespaces and hidden are those of Options.
+	// namespaces, hidden and aliasDir are those of Options.
 	namespaces bool
 	hidden     []string
+	aliasDir   string
 
 	mu sync.Mutex
 	// searched has the rules for each value of PATH.
@@ -80,6 +81,8 @@ type Options struct {
 	Namespaces bool
 	// Hidden are folders in which a command with namespaces sees only what its rules name.
 	Hidden []string
+	// AliasDir, unless empty, is where a command with namespaces can be shown its own folder.
+	AliasDir string
 }
 
 // Protection says which mechanisms work on a host, beside Landlock.
@@ -90,7 +93,7 @@ type Protection struct {
 
 // New fails if the paths that every process may read would give a secret away.
 func New(opts Options) (*Host, error) {
-	h := &Host{searched: map[string][]Rule{}, namespaces: opts.Namespaces, hidden: opts.Hidden}
+	h := &Host{searched: map[string][]Rule{}, namespaces: opts.Namespaces, hidden: opts.Hidden, aliasDir: opts.AliasDir}
 	for _, secret := range opts.Secrets {
 		secret.Path = resolve(secret.Path)
 		if secret.AllowByName {

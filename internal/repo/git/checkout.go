@@ -14,9 +14,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// Checkout is a folder that is brought from one tree to the next. Files are
-// written byte for byte: .gitattributes has no say, and nothing of git's is there.
-// A stand-in becomes a link to itself, which can be neither read nor taken for absent.
+// Checkout is a folder that is brought from one tree to the next. A file whose content
+// is missing becomes a link to itself, which can be neither read nor taken for absent.
 //
 // What it knows of its files is in memory, out of reach of the code that runs
 // in the folder. A new Checkout therefore trusts nothing that it finds.
@@ -25,6 +24,8 @@ type Checkout struct {
 	seed maphash.Seed
 	// pristine has a mark for each file as it was written.
 	pristine map[uint64]bool
+	// supply is that of the last Sync.
+	supply Supply
 }
 
 // NewCheckout touches nothing until Sync.
@@ -33,8 +34,14 @@ func NewCheckout(dir string) *Checkout {
 }
 
 // Sync makes the folder hold tree and nothing else, and writes only what differs.
+// Files in Git LFS are left out, as missing ones are.
 func (c *Checkout) Sync(ctx context.Context, tree *Tree) error {
-	tree.StandIns() // One that git failed to read must not pass for content.
+	return c.SyncWith(ctx, tree, tree.withoutLFS())
+}
+
+// SyncWith is Sync, with the files on demand as the tree has supplied them.
+func (c *Checkout) SyncWith(ctx context.Context, tree *Tree, supply Supply) error {
+	c.supply = supply
 	present, err := c.prune(tree)
 	if err = errors.Join(err, tree.Err()); err != nil {
 		return err
@@ -80,9 +87,12 @@ func (c *Checkout) Clean(tree *Tree) error {
 }
 
 // Written lists, in order, the files and links that were written or altered
-// since the Sync to tree, whether git would ignore them or not.
+// since the Sync to tree, whether git would ignore them or not. It does not look into .git folders.
 func (c *Checkout) Written(tree *Tree) (written []string, err error) {
 	err = c.walk(func(name string, entry fs.DirEntry) error {
+		if entry.IsDir() && entry.Name() == gitFolder {
+			return fs.SkipDir
+		}
 		if _, same := c.check(tree.nodes[name]); !same && entry.Type()&^fs.ModeSymlink == 0 {
 			written = append(written, name)
 		}
@@ -104,8 +114,7 @@ func (c *Checkout) prune(tree *Tree) (map[*node]bool, error) {
 	}
 	err := c.walk(func(name string, entry fs.DirEntry) error {
 		n := tree.nodes[name]
-		// A change of .gitattributes alone can show a file to be a stand-in.
-		if mark, same := c.check(n); same && (tree.StandIns()[name] == "" || !entry.Type().IsRegular()) {
+		if mark, same := c.check(n); same {
 			present[n], marks[mark] = true, true
 			return nil
 		}
@@ -138,23 +147,23 @@ func (c *Checkout) check(n *node) (mark uint64, same bool) {
 
 func (c *Checkout) mark(n *node) (uint64, error) {
 	type file struct {
-		path, gitMode, id string
-		stamp             scratch.Stamp
+		path, gitMode, id, link string
+		stamp                   scratch.Stamp
 	}
 	stamp, err := scratch.StampOf(filepath.Join(c.dir, n.path))
 	if n.IsDir() {
 		// A folder stays itself while its entries come and go.
 		return maphash.Comparable(c.seed, file{path: n.path, stamp: scratch.Stamp{Mode: stamp.Mode}}), err
 	}
-	return maphash.Comparable(c.seed, file{n.path, n.gitMode, n.id, stamp}), err
+	return maphash.Comparable(c.seed, file{n.path, n.gitMode, n.id, c.supply.linkFor(n), stamp}), err
 }
 
 func (c *Checkout) write(root *os.Root, tree *Tree, n *node) (err error) {
 	switch {
 	case n.IsDir():
 		err = root.Mkdir(n.path, n.Mode().Perm())
-	case tree.StandIns()[n.path] != "":
-		err = root.Symlink(n.Name(), n.path)
+	case c.supply.linkFor(n) != "":
+		err = root.Symlink(c.supply.linkFor(n), n.path)
 	case n.gitMode == gitLink:
 		var target []byte
 		if target, err = tree.content(n); err == nil {
@@ -177,5 +186,6 @@ func writeFile(root *os.Root, tree *Tree, n *node) error {
 		return err
 	}
 	// Dated back, so that a write within the same tick of the clock still shows.
-	return errors.Join(tree.copy(file, n), file.Close(), root.Chtimes(n.path, time.Time{}, time.Now().Add(-2*time.Second)))
+	past := time.Now().Add(-2 * time.Second)
+	return errors.Join(tree.copy(file, n), file.Close(), root.Chtimes(n.path, time.Time{}, past))
 }

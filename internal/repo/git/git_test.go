@@ -189,7 +189,7 @@ func TestTree(t *testing.T) {
 			t.Errorf("ReadFile(%s) = %q, %v", name, got, err)
 		}
 	}
-	must(t, tree.objects.cmd.Process.Kill())
+	must(t, repo.objects.cmd.Process.Kill())
 	if _, err := tree.ReadFile("a/b/f"); err == nil || tree.Err() == nil {
 		t.Error("the loss of git went unreported")
 	}

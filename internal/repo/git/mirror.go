@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,6 +41,9 @@ type Mirrors struct {
 // New keeps mirrors in dir. The authorities in caFile, if it is given, are
 // trusted beside the system's.
 func New(dir, caFile string) *Mirrors {
+	if absolute, err := filepath.Abs(dir); err == nil { // Checkouts name paths in it.
+		dir = absolute
+	}
 	return &Mirrors{dir: dir, caFile: caFile, repos: map[string]*Repo{}}
 }
 
@@ -52,20 +56,27 @@ type Repo struct {
 	objects  objects
 	tidied   time.Time
 	tidying  sync.WaitGroup
+	files    fileStore
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
 // Repo returns the mirror for key, which may be any text. Its first fetch creates it.
 func (m *Mirrors) Repo(key string) *Repo {
+	name := fmt.Sprintf("%.60s-%s.git", unsafeInName.ReplaceAllString(key, "_"), digest(key))
+	return m.repoAt(filepath.Join(m.dir, name))
+}
+
+func (m *Mirrors) repoAt(dir string) *Repo {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.repos[key] == nil {
-		name := fmt.Sprintf("%.60s-%s.git", unsafeInName.ReplaceAllString(key, "_"), digest(key))
-		m.repos[key] = &Repo{mirrors: m, dir: filepath.Join(m.dir, name), fetching: make(chan struct{}, 1)}
-		m.repos[key].objects.repo = m.repos[key]
+	if m.repos[dir] == nil {
+		r := &Repo{mirrors: m, dir: dir, fetching: make(chan struct{}, 1)}
+		r.objects.repo = r
+		r.files.dir = filepath.Join(dir, "files")
+		m.repos[dir] = r
 	}
-	return m.repos[key]
+	return m.repos[dir]
 }
 
 func digest(text string) string {
@@ -115,10 +126,6 @@ func (r *Repo) Fetch(ctx context.Context, remote forge.Remote, branch, head stri
 		refspecs = append(refspecs, "+"+remote.HeadRef+"*:"+requestRef(remote.HeadRef)+"*")
 	}
 	err = r.fetch(ctx, remote, refspecs)
-	if err != nil && strings.Contains(err.Error(), ".lock") {
-		r.removeLocks()
-		err = r.fetch(ctx, remote, refspecs)
-	}
 	if err != nil && strings.Contains(err.Error(), "couldn't find remote ref") {
 		err = ErrNoBranch
 	}
@@ -168,10 +175,16 @@ func (r *Repo) Forget(ctx context.Context, headRef string) error {
 }
 
 func (r *Repo) fetch(ctx context.Context, remote forge.Remote, refspecs []string) error {
-	args := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", "--", remote.URL}
-	_, err := r.reach(ctx, remote, append(args, refspecs...)...)
+	args := slices.Concat(strings.Fields(fetchCommand), []string{"--", remote.URL}, refspecs)
+	_, err := r.reach(ctx, remote, args...)
+	if err != nil && strings.Contains(err.Error(), ".lock") {
+		r.removeLocks()
+		_, err = r.reach(ctx, remote, args...)
+	}
 	return err
 }
+
+const fetchCommand = "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-maintenance"
 
 // reach runs a command that talks to the forge. The credentials are in its environment alone.
 func (r *Repo) reach(ctx context.Context, remote forge.Remote, args ...string) (string, error) {
@@ -196,11 +209,13 @@ func (r *Repo) reach(ctx context.Context, remote forge.Remote, args ...string) (
 	return out, err
 }
 
+const tokenRefused = "the forge refused the token: check that it is valid and can read the repository"
+
 // explain removes credentials that a server echoed, and rewords git's complaint
 // about a prompt, which is how it reports a refusal.
 func explain(message, authorization string) string {
 	if strings.Contains(message, "could not read Username") {
-		return "the forge refused the token: check that it is valid and can read the repository"
+		return tokenRefused
 	}
 	if words := strings.Fields(authorization); len(words) > 0 {
 		return strings.ReplaceAll(message, words[len(words)-1], "***")

@@ -24,6 +24,10 @@ type node struct {
 	path, gitMode, id string
 	size              int64
 	children          []*node
+	// part is the repository that holds the content.
+	part *part
+	// inLFS is true when id and size are those of a Git LFS object.
+	inLFS bool
 }
 
 func (n *node) Name() string       { return path.Base(n.path) }

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -58,27 +57,47 @@ func (c *Checkout) Traces(tree *Tree) (t Traces, err error) {
 	return t, nil
 }
 
-// holds reports whether the file or link on disk is one that git would take for n.
+// holds reports whether the file or link on disk is as Sync would write it for n.
 func (c *Checkout) holds(tree *Tree, n *node) bool {
 	const told = fs.ModeType | 0o100
 	file := filepath.Join(c.dir, n.path)
+	if link := c.supply.linkFor(n); link != "" {
+		target, err := os.Readlink(file)
+		return err == nil && target == link
+	}
 	info, err := os.Lstat(file)
 	if err != nil || info.Mode()&told != n.Mode()&told || info.Size() != n.size {
 		return false
 	}
-	want, err := tree.content(n)
-	if err != nil {
+	if n.gitMode == gitLink {
+		want, unread := tree.content(n)
+		target, err := os.Readlink(file)
+		return unread == nil && err == nil && target == string(want)
+	}
+	return c.hasContent(n.path, n)
+}
+
+// IsCopyOfLarge reports whether a file of the folder has the base name and the content of a large file of tree.
+func (c *Checkout) IsCopyOfLarge(tree *Tree, name string) bool {
+	info, err := os.Lstat(filepath.Join(c.dir, name))
+	if err != nil || !info.Mode().IsRegular() || info.Size() <= largeFile {
 		return false
 	}
-	if n.gitMode == gitLink {
-		target, err := os.Readlink(file)
-		return err == nil && target == string(want)
+	for _, n := range tree.nodes {
+		if n.size == info.Size() && n.Name() == info.Name() && n.path != name && c.hasContent(name, n) {
+			return true
+		}
 	}
+	return false
+}
+
+// hasContent reports whether a file of the folder has the content of n.
+func (c *Checkout) hasContent(name string, n *node) bool {
 	root, err := os.OpenRoot(c.dir)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = root.Close() }()
-	var content bytes.Buffer
-	return copyRegular(&content, root, n.path, n.size) == nil && bytes.Equal(content.Bytes(), want)
+	sum := newChecksum(n)
+	return copyRegular(sum, root, name, n.size) == nil && sum.matches()
 }

@@ -13,59 +13,99 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/planwarden/planwarden/internal/repo/standin"
+	"github.com/planwarden/planwarden/internal/forge"
 )
 
 // maxLinks ends a loop of symbolic links.
 const maxLinks = 40
 
-// Tree is a git tree as a read-only file system, safe for concurrent use.
-// Links resolve only within it, and a submodule is an empty folder.
+// Tree is a git tree as a read-only file system, safe for concurrent use. Links resolve only within it.
 type Tree struct {
-	id      string
-	nodes   map[string]*node
-	objects *objects
-	failure atomic.Pointer[error]
+	nodes map[string]*node
+	// parts are the repository and its fetched submodules, parents first.
+	parts []*part
+	// missing has the cause for each submodule and file whose content cannot be had.
+	missing map[string]string
+	// access is zero unless the tree was opened by Clone.
+	access Access
 
-	findStandIns sync.Once
-	standIns     map[string]standin.Filter
+	failure    atomic.Pointer[error]
+	incomplete atomic.Bool
 }
 
-// Tree opens a commit or tree.
+// part is one repository within a Tree.
+type part struct {
+	repo *Repo
+	// dir is from the top of the Tree, tree is an object id, and commit is a submodule's.
+	dir, tree, commit string
+	// entries are its own nodes, without those in its submodules.
+	entries []*node
+	// url and remote say where it came from. They are set only in a tree from Clone.
+	url    string
+	remote func(context.Context) (forge.Remote, error)
+	// lfsDown is set once its LFS server has failed a read of the Tree.
+	lfsDown atomic.Bool
+
+	mu sync.Mutex
+	// index is git's index of tree, once a checkout has needed it.
+	index []byte
+}
+
+// Tree opens a commit or tree as git stores it: a submodule is an empty folder, and no attribute applies.
 func (r *Repo) Tree(ctx context.Context, treeish string) (*Tree, error) {
-	id, err := r.resolve(ctx, treeish+"^{tree}")
-	if err != nil {
+	t := &Tree{nodes: map[string]*node{".": {path: ".", gitMode: gitDir}}, missing: map[string]string{}}
+	top := &part{repo: r, dir: "."}
+	if err := top.list(ctx, treeish); err != nil {
 		return nil, err
 	}
-	listing, err := r.git(ctx, "ls-tree", "-r", "-t", "-l", "-z", id)
-	if err != nil {
-		return nil, fmt.Errorf("list tree %s: %w", id, err)
-	}
-	t := &Tree{id: id, nodes: map[string]*node{".": {path: ".", gitMode: gitDir}}, objects: &r.objects}
-	for _, line := range fields(listing) {
-		if err := t.add(line); err != nil {
-			return nil, err
-		}
-	}
+	t.graft(top)
 	return t, nil
 }
 
-// add takes a line of ls-tree: "MODE TYPE ID SIZE\tPATH", parents first.
-func (t *Tree) add(line string) error {
-	meta, name, _ := strings.Cut(line, "\t")
-	words, parent := strings.Fields(meta), t.nodes[path.Dir(name)]
-	if len(words) != 4 || path.Clean(name) != name || path.Base(name) == ".." || strings.EqualFold(path.Base(name), ".git") ||
-		t.nodes[name] != nil || parent == nil || !parent.IsDir() {
-		return fmt.Errorf("the commit holds a path that git would not check out: %q", name)
+// list finds the part's entries.
+func (p *part) list(ctx context.Context, treeish string) (err error) {
+	if p.tree, err = p.repo.resolve(ctx, treeish+"^{tree}"); err != nil {
+		return err
 	}
-	size, _ := strconv.ParseInt(words[3], 10, 64) // A folder has "-".
-	t.nodes[name] = &node{path: name, gitMode: words[0], id: words[2], size: size}
-	parent.children = append(parent.children, t.nodes[name])
+	listing, err := p.repo.git(ctx, "ls-tree", "-r", "-t", "-l", "-z", p.tree)
+	if err != nil {
+		return fmt.Errorf("list tree %s: %w", p.tree, err)
+	}
+	modes := map[string]string{".": gitDir}
+	for _, line := range fields(listing) {
+		meta, name, _ := strings.Cut(line, "\t") // MODE TYPE ID SIZE, and the path. Parents come first.
+		words, base := strings.Fields(meta), path.Base(name)
+		isSound := len(words) == 4 && path.Clean(name) == name && base != ".." && !strings.EqualFold(base, ".git")
+		if !isSound || modes[name] != "" || modes[path.Dir(name)] != gitDir {
+			return fmt.Errorf("the commit holds a path that git would not check out: %q", name)
+		}
+		modes[name] = words[0]
+		size, _ := strconv.ParseInt(words[3], 10, 64) // A folder has "-".
+		n := &node{path: path.Join(p.dir, name), gitMode: words[0], id: words[2], size: size, part: p}
+		p.entries = append(p.entries, n)
+	}
 	return nil
 }
 
+// own returns the path of one of the part's nodes from the part's top.
+func (p *part) own(n *node) string {
+	if p.dir == "." {
+		return n.path
+	}
+	return n.path[len(p.dir)+1:]
+}
+
+// graft puts a part's entries into its folder.
+func (t *Tree) graft(p *part) {
+	t.parts = append(t.parts, p)
+	for _, n := range p.entries {
+		parent := t.nodes[path.Dir(n.path)]
+		t.nodes[n.path], parent.children = n, append(parent.children, n)
+	}
+}
+
 // ID returns the tree's object id.
-func (t *Tree) ID() string { return t.id }
+func (t *Tree) ID() string { return t.parts[0].tree }
 
 // Blobs maps the path of every file, link and submodule to "MODE ID".
 func (t *Tree) Blobs() map[string]string {
@@ -173,7 +213,10 @@ func (t *Tree) content(n *node) ([]byte, error) {
 }
 
 func (t *Tree) copy(w io.Writer, n *node) error {
-	if _, err := t.objects.copy(w, n.id); err != nil {
+	if n.inLFS {
+		return t.copyFromLFS(w, n)
+	}
+	if _, err := n.part.repo.objects.copy(w, n.id); err != nil {
 		failure := fmt.Errorf("copy blob %s: %w", n.id, err)
 		t.failure.CompareAndSwap(nil, &failure)
 		return failure

@@ -8,45 +8,87 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/planwarden/planwarden/internal/repo/standin"
 )
 
-// A checkout lacks the content of submodules, of files in Git LFS and of those that git-crypt encrypts.
+// A checkout can lack content: a submodule or an LFS file that cannot be fetched, or a file that git-crypt encrypts.
 // A root that reads such content is declined. Where a path is only guessed at, the root is declined
 // if it would take the absence for emptiness. Otherwise it is planned, and the read fails by itself.
 
-// declineAbsent declines a root that reads content which a checkout lacks, and lets that content touch it.
+// notCheckedOut is the cause for an empty folder that is in no commit's tree, but in someone's working folder.
+const notCheckedOut = "That folder is empty, as a git submodule is until `git submodule update --init --recursive`."
+
+// declineAbsent notes which of the content that may be absent the root needs, so that this content touches it.
+// It declines the root if some of that is known to be missing.
 func (t *tracer) declineAbsent() {
-	decline := func(name, reason, cause string) {
-		t.reads.via[name] = cmp.Or(t.reads.via[name], reason)
-		if strings.HasPrefix(reason, "may be ") {
-			cause += " If the root does not read it, spell out more of that path in the code."
+	standIns := t.repo.standIns
+	for _, name := range slices.Concat(sortedKeys(standIns.Missing), standIns.OnDemand) {
+		needs := t.needsFile
+		if t.reads.index.submodules[name] {
+			needs = t.needsSubmodule
 		}
-		t.root.Declined = cmp.Or(t.root.Declined, fmt.Sprintf("This root needs %s (%s). %s", name, reason, cause))
-	}
-	for _, name := range sortedKeys(t.reads.index.submodules) {
-		if reason := t.needsSubmodule(name); reason != "" {
-			decline(name, reason, "That is a git submodule, which planwarden does not fetch, "+
-				"so it would read as empty. "+
-				"Call a module by a `git::` source, or commit the files to this repository.")
+		if reason := needs(name); reason != "" {
+			t.reads.via[name] = cmp.Or(t.reads.via[name], reason)
 		}
 	}
-	for _, name := range sortedKeys(t.repo.standIns) {
-		if reason := t.needsFile(name); reason != "" {
-			decline(name, reason, ExplainStandIn(t.repo.standIns[name]))
-		}
-	}
+	t.root.Declined = cmp.Or(t.root.Declined, t.reads.lacks(standIns.Missing))
 }
 
-// ExplainStandIn says why a file that a filter keeps cannot be read, and what to do about it.
-func ExplainStandIn(filter standin.Filter) string {
-	if filter == standin.GitCrypt {
-		return "That file is encrypted by git-crypt, and planwarden has no key to it. " +
-			"Take it out of the repository, and supply its content by `env` or `files` in the server's configuration."
+// Needs reports whether the root cannot do without one of the files that are supplied on demand.
+func (r Root) Needs(name string) bool { return r.reads != nil && r.reads.via[name] != "" }
+
+// Lacks returns why the root cannot be planned without some content, or "". missing has the cause for each path.
+func (r Root) Lacks(missing map[string]string) string {
+	if r.reads == nil {
+		return ""
 	}
-	return "That file is kept in Git LFS, which planwarden does not fetch, so only its pointer is at hand. " +
-		"Commit the file without LFS, or have the provider download it from a URL."
+	return r.reads.lacks(missing)
+}
+
+func (s *readSet) lacks(missing map[string]string) string {
+	for _, name := range sortedKeys(missing) {
+		reason := s.via[name]
+		if reason == "" {
+			continue
+		}
+		text := fmt.Sprintf("This root needs %s (%s). %s", name, reason, missing[name])
+		if strings.HasPrefix(reason, "may be ") {
+			text += " If the root does not read it, spell out more of that path in the code."
+		}
+		return text
+	}
+	return ""
+}
+
+// submoduleOf returns the innermost submodule that a folder is or lies in, or "".
+func (x *index) submoduleOf(dir string) string {
+	for ; dir != "." && dir != "/"; dir = path.Dir(dir) {
+		if x.submodules[dir] {
+			return dir
+		}
+	}
+	return ""
+}
+
+// withoutForeignRoots leaves out the folders of submodules, unless the project lists them. Those belong to
+// another repository. A listed one whose submodule is missing is added as declined, or it would count as removed.
+func (d *discovery) withoutForeignRoots(found []Root) []Root {
+	found = slices.DeleteFunc(found, func(root Root) bool {
+		return d.index.submoduleOf(root.Path) != "" && !d.listed(root.Path)
+	})
+	var unreachable []string
+	for _, listed := range d.project.Roots {
+		dir := path.Clean(listed.Path)
+		isMissing := d.standIns.Missing[d.index.submoduleOf(dir)] != ""
+		if isMissing && !strings.ContainsAny(dir, "*?[{") && !slices.Contains(unreachable, dir) {
+			unreachable = append(unreachable, dir)
+		}
+	}
+	for _, settings := range d.rootsIn(unreachable) {
+		t := d.tracer(settings, "")
+		t.follow(place{".", settings.Path}, "where its own folder is")
+		found = append(found, t.finish())
+	}
+	return found
 }
 
 // needsSubmodule returns the reason for which the root reads in a submodule, or "".

@@ -35,7 +35,7 @@ func (o Options) Discover(fsys fs.FS, project config.Project) []Root {
 	d := &discovery{repository: newRepository(fsys, o), project: project, used: map[string]bool{}, copied: map[string]bool{}}
 	d.survey().ignores = config.Project{Ignore: project.Ignore}.Ignores
 	// Terragrunt comes first, since it tells which folders are its modules.
-	found := slices.Concat(d.terragruntRoots(), d.plainRoots())
+	found := d.withoutForeignRoots(slices.Concat(d.terragruntRoots(), d.plainRoots()))
 	slices.SortFunc(found, func(a, b Root) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name)) })
 	found = slices.DeleteFunc(found, func(root Root) bool { return project.Ignores(root.Path) })
 	nameDependencies(found)

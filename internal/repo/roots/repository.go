@@ -29,8 +29,10 @@ type repository struct {
 	reserve int
 	// index is nil until the tree is surveyed.
 	index *index
-	// standIns are the files whose content git does not hold. Only a git tree tells of them.
-	standIns map[string]standin.Filter
+	// standIns tells of the content that a checkout may lack. Of a working folder, only empty submodules are known.
+	standIns standin.Report
+	// downloaded has a folder for each module that init has downloaded, by its key. It is nil in a discovery.
+	downloaded map[string]string
 
 	files     map[fileKey]*file
 	modules   map[moduleKey]*module
@@ -62,12 +64,21 @@ func (r *repository) survey() *index {
 		return r.index
 	}
 	x := &index{submodules: map[string]bool{}, roots: map[string]bool{}}
+	tree, isCommit := r.fsys.(filtered)
+	r.standIns = standin.Report{Missing: map[string]string{}}
+	if isCommit {
+		r.standIns = tree.StandIns()
+	}
 	var walk func(dir string)
 	walk = func(dir string) {
 		entries, _ := fs.ReadDir(r.fsys, dir) // One unreadable folder hides no other.
-		if len(entries) == 0 && dir != "." {  // That is how a git tree shows a submodule.
+		isEmpty := len(entries) == 0 && dir != "."
+		if isEmpty || r.standIns.Submodules[dir] {
 			x.submodules[dir] = true
 			x.files.add(dir)
+		}
+		if isEmpty && !isCommit {
+			r.standIns.Missing[dir] = notCheckedOut
 		}
 		for _, entry := range entries {
 			switch name := path.Join(dir, entry.Name()); {
@@ -86,9 +97,6 @@ func (r *repository) survey() *index {
 		}
 	}
 	walk(".")
-	if tree, ok := r.fsys.(filtered); ok {
-		r.standIns = tree.StandIns()
-	}
 	slices.Sort(x.files.all)
 	slices.Sort(x.links.all)
 	r.index = x
@@ -97,7 +105,7 @@ func (r *repository) survey() *index {
 
 // filtered is a commit's tree, which knows the files of which git has only a stand-in.
 type filtered interface {
-	StandIns() map[string]standin.Filter
+	StandIns() standin.Report
 }
 
 // listing finds paths by their folder, without a look at all the others.

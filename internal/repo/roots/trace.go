@@ -34,6 +34,8 @@ type tracer struct {
 	areas     map[area]bool
 	visits    map[string]int
 	templates []string
+	// callNames are those of the module calls that lead to the one being traced.
+	callNames []string
 	// traced counts the Terragrunt files that were gone through.
 	traced int
 }
@@ -106,7 +108,9 @@ func (t *tracer) module(s scope, trail []string) {
 	trail = append(slices.Clip(trail), s.module.dir)
 	for _, name := range sortedKeys(s.module.calls) {
 		if t.spend(4 + len(trail)) {
+			t.callNames = append(t.callNames, name)
 			t.call(s, name, trail)
+			t.callNames = t.callNames[:len(t.callNames)-1]
 		}
 	}
 }
@@ -125,7 +129,7 @@ func (t *tracer) file(s scope, f namedFile) {
 
 func (t *tracer) call(s scope, name string, trail []string) {
 	call := s.module.calls[name]
-	source := s.source(call)
+	source := t.downloadedSource(s, s.source(call))
 	if source == "" {
 		t.remoteCall(s, name, call)
 		return

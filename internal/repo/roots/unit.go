@@ -53,6 +53,9 @@ func (u unit) tops() (tops []top) {
 	}
 	if len(dirs) == 0 {
 		dirs = []string{u.config.dir}
+		if copied := u.repo.downloaded[""]; copied != "" && len(u.sources()) > 0 {
+			dirs = []string{copied}
+		}
 	}
 	slices.Sort(dirs)
 	for _, dir := range slices.Compact(dirs) {

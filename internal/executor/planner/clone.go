@@ -1,0 +1,132 @@
+package planner
+
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// Clone opens a commit or tree of the repository, with its submodules and LFS files.
+func (r Repo) Clone(ctx context.Context, treeish string, client *http.Client, limits config.Limits) (*git.Tree, error) {
+	return r.Mirror.Clone(ctx, treeish, git.Access{
+		ForgeURL: r.Forge.URL, Path: r.Path, Remote: r.Remote, Sites: r.sites(),
+		Client: client, LFSSize: int64(limits.LFSSize),
+	})
+}
+
+func (r Repo) sites() []git.Site {
+	sites := slices.Clone(r.Sites)
+	for _, module := range r.Config.ModuleTokens {
+		login := base64.StdEncoding.EncodeToString([]byte(module.User + ":" + module.Token))
+		sites = append(sites, git.Site{URL: module.URL, Authorization: "Basic " + login})
+	}
+	for _, host := range r.Config.SubmoduleHosts {
+		sites = append(sites, git.Site{URL: host})
+	}
+	return sites
+}
+
+// openFor opens a job's source. If a failed fetch may be what declines the job's root, that is tried again now.
+func (p *Planner) openFor(ctx context.Context, job Job) (*code, error) {
+	c, err := p.open(ctx, job.Repo, job.Source)
+	if err != nil || !c.incomplete() || c.merged.roots[job.Root].Declined+c.base.roots[job.Root].Declined == "" {
+		return c, err
+	}
+	p.sources.forget(c)
+	return p.open(ctx, job.Repo, job.Source)
+}
+
+// fill brings the slot's tree to the root's source, from nothing unless the slot is warm.
+// For a saved plan, which may be nil, the tree is put where that plan was made.
+func (co *Checkout) fill(ctx context.Context, saved *Bundle) error {
+	s, tree := co.slot, co.from.tree
+	co.place(saved)
+	if s.kept.files == nil {
+		if err := s.wipe(); err != nil {
+			return err
+		}
+		s.kept.files = git.NewCheckout(s.tree())
+		if err := co.planner.slots.handDown(s); err != nil {
+			return err
+		}
+	}
+	supply, err := tree.Supply(ctx, co.demandFor)
+	if err != nil {
+		return err
+	}
+	co.missing = supply.Missing
+	if err := s.kept.files.SyncWith(ctx, tree, supply); err != nil {
+		return err
+	}
+	if !saved.isUnnamed() {
+		if err := s.kept.files.AddGitFolders(ctx, tree, co.from.commit); err != nil {
+			return err
+		}
+	}
+	return co.dropStandIns()
+}
+
+// isUnnamed reports whether a bundle, which may be nil, was made in a checkout that was
+// not named after its repository. That had no git files, and no alias.
+func (b *Bundle) isUnnamed() bool { return b != nil && b.Tree == "" }
+
+// place chooses the tree's folder, and the path at which the engine sees it.
+func (co *Checkout) place(saved *Bundle) {
+	s, folder := co.slot, path.Base(co.job.Repo.Path)
+	if saved.isUnnamed() {
+		folder = "."
+	}
+	if s.folder != folder {
+		s.folder, s.kept = folder, kept{}
+	}
+	if saved.isUnnamed() || saved != nil && saved.Tree == absolute(s.tree()) {
+		co.alias = sandbox.Alias{}
+		return
+	}
+	co.alias = co.planner.opts.Engines.AliasFor(absolute(s.dir))
+	co.misplaced = saved != nil && saved.HoldsPath && saved.Tree != co.shown(s.tree())
+}
+
+func (co *Checkout) demandFor(name string) git.Demand {
+	switch {
+	case co.root.Declined != "":
+		return git.Unwanted
+	case co.root.Needs(name):
+		return git.Needed
+	case co.root.Reads(name):
+		return git.Likely
+	}
+	return git.Spare
+}
+
+// shown returns the path by which the engine knows one in the slot.
+func (co *Checkout) shown(name string) string { return co.alias.Show(absolute(name)) }
+
+// whereabouts tells the rules which paths the engine saw.
+func (co *Checkout) whereabouts() rules.Checkout {
+	where := rules.Checkout{Stable: co.alias != sandbox.Alias{}}
+	for _, dir := range []string{co.slot.tree(), co.slot.scratch()} {
+		where.Dirs = append(where.Dirs, co.shown(dir))
+		// The engine knows its working folder without the links that lead there.
+		if resolved, err := filepath.EvalSymlinks(absolute(dir)); err == nil && resolved != absolute(dir) {
+			where.Dirs = append(where.Dirs, co.shown(resolved))
+		}
+	}
+	return where
+}
+
+// absolute returns a path from the top of the file system.
+func absolute(name string) string {
+	if abs, err := filepath.Abs(name); err == nil {
+		return abs
+	}
+	return name
+}

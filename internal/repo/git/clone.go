@@ -1,0 +1,68 @@
+package git
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/repo/standin"
+)
+
+// Access says where the content that a commit only points at may be fetched from.
+type Access struct {
+	// ForgeURL is the forge's address, and Path the repository's name there.
+	ForgeURL, Path string
+	// Remote reaches the repository. Its credential is used for that repository's LFS objects, and for nothing else.
+	Remote func(context.Context) (forge.Remote, error)
+	// Sites are where submodules may be, beside the forge's host.
+	Sites []Site
+	// Client reaches LFS servers. Its Timeout does not count, since a download may take long.
+	Client *http.Client
+	// LFSSize bounds the LFS files that are fetched for one checkout.
+	LFSSize int64
+}
+
+// Clone opens a commit or tree as `git clone --recurse-submodules` would check it out. It fetches the submodules
+// that the mirror lacks. LFS objects are fetched when they are read or supplied.
+// What cannot be had is no error: StandIns tells of it.
+func (r *Repo) Clone(ctx context.Context, treeish string, access Access) (*Tree, error) {
+	t, err := r.Tree(ctx, treeish)
+	if err != nil {
+		return nil, err
+	}
+	t.access = access
+	t.parts[0].url = access.ForgeURL + (&url.URL{Path: "/" + access.Path + ".git"}).EscapedPath()
+	t.parts[0].remote = access.Remote
+	// The list grows with each submodule.
+	for i := 0; i < len(t.parts); i++ {
+		if err := t.applyAttributes(ctx, t.parts[i]); err != nil {
+			return nil, err
+		}
+		if err := t.addSubmodules(ctx, t.parts[i]); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Incomplete reports whether a fetch for the tree has failed, so that a new Clone may hold more.
+func (t *Tree) Incomplete() bool { return t.incomplete.Load() }
+
+// StandIns tells discovery of the tree's submodules, and of the content that a checkout lacks or may lack.
+func (t *Tree) StandIns() standin.Report {
+	report := standin.Report{Submodules: map[string]bool{}, Missing: t.missing}
+	for name, n := range t.nodes {
+		if n.gitMode == gitSubmodule {
+			report.Submodules[name] = true
+		} else if t.isOnDemand(n) {
+			report.OnDemand = append(report.OnDemand, name)
+		}
+	}
+	slices.Sort(report.OnDemand)
+	return report
+}
