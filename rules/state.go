@@ -16,7 +16,8 @@ var stateRules = []Rule{
 		ID: "state-local", Severity: Block, check: stateLocal,
 		Summary: "The root keeps its state in a local file",
 		Explanation: "planwarden plans in a checkout of its own. It cannot see a state file on someone's machine, so its plan " +
-			"creates everything again, and the new state would be deleted with the checkout. Move the state to a remote backend. " +
+			"creates everything again, and the new state would be deleted with the checkout. Move the state to a remote backend: " +
+			"on GitLab and Gitea, `planwarden setup --state-file` does that. " +
 			"The service never lowers this finding; `planwarden review` reads the backend from the source, and only warns.",
 	},
 	{
@@ -47,11 +48,12 @@ var stateRules = []Rule{
 
 func stateLocal(rv *review) []Finding {
 	f := Finding{
-		Fix: "Move the state to a remote backend:",
+		Fix: "Move the state to a remote backend, in one of these ways:",
 		Steps: []string{
-			"Add a `backend` block, such as `http` or `s3`, to the root's `terraform` block.",
-			"On the machine that has `terraform.tfstate`, run `tofu init -migrate-state` (or `terraform init -migrate-state`).",
-			"Commit the `backend` block, but not the state file, and push.",
+			"On GitLab or Gitea, give `terraform.tfstate` to whoever runs planwarden. `planwarden setup --root ROOT " +
+				"--state-file FILE` copies it into the forge, checks it with a plan, and says what to commit.",
+			"Or add a `backend` block, such as `s3`, and run `tofu init -migrate-state` (or `terraform init " +
+				"-migrate-state`) where the file is. Commit the block, but not the state file.",
 		},
 	}.at(rv.backend().Place)
 	switch {

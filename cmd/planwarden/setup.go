@@ -19,11 +19,12 @@ import (
 const (
 	tokenVariable      = "PLANWARDEN_TOKEN"
 	adminTokenVariable = "PLANWARDEN_FORGE_ADMIN_TOKEN"
+	stateTokenVariable = "PLANWARDEN_STATE_TOKEN"
 )
 
 func setupCommand() *cobra.Command {
 	o := setup.Options{NewClient: newClient, NewForge: newForge, NewPlanner: newPlanner}
-	var tokenFile, adminTokenFile string
+	var tokenFile, adminTokenFile, stateTokenFile string
 	var approvals int
 	cmd := &cobra.Command{
 		Use:   "setup",
@@ -34,7 +35,8 @@ Running it twice changes nothing, and a configuration that exists keeps all it h
 The bot's token is read from --token-file or ` + tokenVariable + `. A webhook takes an
 administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is not stored.`,
 		Example: `  planwarden setup
-  planwarden setup --repo https://git.example.com/infra/prod --token-file bot.token --approvals 1`,
+  planwarden setup --repo https://git.example.com/infra/prod --token-file bot.token --approvals 1
+  planwarden setup --root web --state-file web/terraform.tfstate --state-token-file state.token`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			out := cmd.OutOrStdout()
@@ -51,6 +53,12 @@ administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is
 			}
 			if o.AdminToken, err = readToken(adminTokenVariable, "--admin-token-file", adminTokenFile); err != nil {
 				return err
+			}
+			if o.StateToken, err = readToken(stateTokenVariable, "--state-token-file", stateTokenFile); err != nil {
+				return err
+			}
+			if o.StateName != "" && o.StateFile == "" {
+				return errors.New("--state-name needs --state-file")
 			}
 			if fd := int(os.Stdin.Fd()); term.IsTerminal(fd) {
 				o.Prompter = setup.Terminal{FD: fd, In: os.Stdin, Out: cmd.ErrOrStderr()}
@@ -73,9 +81,13 @@ administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is
 	flags.BoolVar(&o.ResetWebhook, "reset-webhook", false, "set the webhook even if it looks right, as after a new secret")
 	flags.StringVar(&o.CAFile, "ca-file", "", "trust the private authority in `FILE`")
 	flags.StringVar(&o.Root, "root", "", "the root to try, by its `PATH` (default: the one that lacks least)")
+	flags.StringVar(&o.StateFile, "state-file", "", "copy that root's local state in `FILE` into GitLab or Gitea")
+	flags.StringVar(&o.StateName, "state-name", "", "the state's `NAME` there (default: REPOSITORY-ROOT)")
+	flags.StringVar(&stateTokenFile, "state-token-file", "", "a token that may write states, in `FILE`")
 	flags.BoolVar(&o.NoPlan, "no-plan", false, "leave the trial plan out")
 	flags.StringVar(&o.File, "config", setup.DefaultFile, "the server's configuration `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("token", "token-file")
+	cmd.MarkFlagsMutuallyExclusive("state-file", "no-plan")
 	return cmd
 }
 

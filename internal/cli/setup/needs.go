@@ -13,6 +13,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/cli/doctor"
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/plan/source"
 	"github.com/planwarden/planwarden/internal/proxmox"
 	"github.com/planwarden/planwarden/internal/repo/roots"
@@ -178,16 +179,22 @@ func (n needs) state() []need {
 			!slices.ContainsFunc(variables, func(name string) bool { return n.repo.Env[name] != "" })
 	}
 	switch {
-	case settings.State == config.GitLab && n.repo.StateToken == "":
-		return []need{{"its state is in GitLab, and there is no state_token", "Add an access token with the scope api and the role Maintainer to the repository's entry:\n  state_token: ${GITLAB_STATE_TOKEN}"}}
-	case settings.State == config.GitLab:
+	case settings.State != "" && n.repo.StateToken == "":
+		return []need{{
+			"its state is in " + forgestate.Brand(settings.State) + ", and there is no state_token",
+			"Make " + forgestate.Token{}.Advice(settings.State) + ". Add it to the repository's entry:\n" +
+				"  state_token: ${STATE_TOKEN}",
+		}}
+	case settings.State != "":
 	case backend.Type == "local":
 		return []need{{
 			"keeps its state in a local file, so plans show everything as new and are never applied",
-			"Declare a remote backend, and run `tofu init -migrate-state` where the state file is.",
+			"On GitLab or Gitea, `planwarden setup --root ROOT --state-file FILE` copies it into the forge.\n" +
+				"Or declare a remote backend, and run `tofu init -migrate-state` where the state file is.",
 		}}
 	case backend.Type == "http" && unset("address", "TF_HTTP_ADDRESS"):
-		return []need{{"its http backend has no address", "For GitLab-managed state, give the root `state: gitlab` and `state_name` in .planwarden.yaml. Otherwise give it `backend_config` there."}}
+		return []need{{"its http backend has no address", "For a state in the forge, give the root `state` and `state_name` " +
+			"in .planwarden.yaml. Otherwise give it `backend_config` there."}}
 	case backend.Type == "http" && strings.Contains(backend.Settings.Text("address"), "/terraform/state/") && unset("password", "TF_HTTP_PASSWORD"):
 		return []need{{"its http backend has no login", underEnv("Add to", "TF_HTTP_USERNAME", "TF_HTTP_PASSWORD")}}
 	case backend.Type == "s3" && unset("access_key", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE") && n.repo.Files["~/.aws/credentials"] == "":

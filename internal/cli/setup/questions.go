@@ -131,11 +131,14 @@ func (s *session) askHabits(context.Context) (err error) {
 			missing: "say whether anyone else approves: give --approvals 1, or --approvals 0 if you work alone",
 			prompt:  "Must someone else approve before an apply?", preset: "yes",
 			accept: func(answer string) error {
-				approvals, understood := map[string]int{"y": 1, "yes": 1, "n": 0, "no": 0}[strings.ToLower(answer)]
-				if !understood {
+				yes, err := yesOrNo(answer)
+				if err != nil {
 					return errors.New("expected yes, or no if you work alone")
 				}
-				s.Approvals = &approvals
+				s.Approvals = new(0)
+				if yes {
+					s.Approvals = new(1)
+				}
 				return nil
 			},
 		})

@@ -31,6 +31,8 @@ type Answers struct {
 	// AdminToken sets the webhook, and is not stored.
 	AdminToken string
 	CAFile     string
+	// StateFile is a local state to copy into the forge, as StateName. StateToken becomes the state_token.
+	StateFile, StateName, StateToken string
 }
 
 // Options are what Run needs.
@@ -74,7 +76,7 @@ type session struct {
 // Run sets one repository up. It writes nothing before the token is known to work.
 func Run(ctx context.Context, o Options) error {
 	s := &session{Options: o, out: o.Printer}
-	s.hide(o.Token, o.AdminToken)
+	s.hide(o.Token, o.AdminToken, o.StateToken)
 	steps := []func(context.Context) error{
 		s.read, s.findRepo, s.logIn, s.askHabits, s.write, s.setWebhook, s.checkMergeGate, s.try,
 	}

@@ -30,39 +30,93 @@ const (
 	trialSubject doctor.Subject = "trial plan"
 )
 
-// try lists what the default branch's roots lack, and plans one. It works in a
-// folder of its own, since a running service owns data_dir.
+// defaultBranch is the code that setup tries.
+type defaultBranch struct {
+	// dir holds the mirror and the plans' files.
+	dir    string
+	mirror *git.Repo
+	tip    string
+	tree   fs.FS
+	// projectText is empty if the repository has no .planwarden.yaml.
+	projectText []byte
+	project     config.Project
+	roots       []roots.Root
+}
+
+func (b *defaultBranch) names() (names []string) {
+	for _, root := range b.roots {
+		names = append(names, root.Name)
+	}
+	return names
+}
+
+// try lists what the default branch's roots lack, and plans one, or those whose state it moves.
+// It works in a folder of its own, since a running service owns data_dir.
 func (s *session) try(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "planwarden-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = scratch.Remove(dir) }()
-	repo := planner.Repo{Mirror: git.New(filepath.Join(dir, "mirrors"), s.after.CAFile).Repo(s.path), Path: s.path}
-	repo.Config, _ = s.after.Repo(s.name, s.path)
-	repo.Forge = forgestate.Site{Kind: s.site.kind, URL: s.site.url}
-	repo.Remote = func(ctx context.Context) (forge.Remote, error) { return s.forge.Remote(ctx, s.path, 0) }
-	tip, err := s.fetch(ctx, repo.Mirror)
-	if err != nil {
-		s.out.Print(rootsSubject.Fail("the default branch cannot be fetched", "If the repository is empty, push your code first.").Because(err))
+	branch := &defaultBranch{dir: dir, mirror: git.New(filepath.Join(dir, "mirrors"), s.after.CAFile).Repo(s.path)}
+	if branch.tip, err = s.fetch(ctx, branch.mirror); err != nil {
+		remedy := "If the repository is empty, push your code first."
+		s.out.Print(rootsSubject.Fail("the default branch cannot be fetched", remedy).Because(err))
 		return ctx.Err()
 	}
-	root, err := s.survey(ctx, repo, tip)
+	root, err := s.survey(ctx, branch)
+	if err == nil && root == "" && s.StateFile != "" {
+		err = errors.New("--state-file: the default branch has no root that could use it")
+	}
 	if err != nil || root == "" || s.NoPlan {
 		return err
 	}
-	s.out.Say(fmt.Sprintf("      Planning %s; nothing is applied…", rootName(root)))
-	p, err := s.NewPlanner(s.after, dir, s.after.Secrets())
+	moves, err := s.chooseMoves(branch)
 	if err != nil {
 		return err
 	}
-	result, err := p.Plan(ctx, planner.Job{Repo: repo, Owner: "setup", Source: record.Source{Tip: tip}, Root: root})
+	for _, m := range moves {
+		if err := s.carryOut(ctx, branch, m); err != nil {
+			return err
+		}
+	}
+	if len(moves) > 0 {
+		return nil
+	}
+	planned, err := s.plan(ctx, branch, branch.tip, root)
+	if planned != nil {
+		s.out.Print(verdict(planned))
+	}
+	return err
+}
+
+// plan returns nil, and prints why, if not even a failed plan came of it.
+func (s *session) plan(ctx context.Context, branch *defaultBranch, commit, root string) (*record.Plan, error) {
+	s.out.Say(fmt.Sprintf("      Planning %s; nothing is applied…", rootName(root)))
+	dir, err := os.MkdirTemp(branch.dir, "plan-")
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.NewPlanner(s.after, dir, s.after.Secrets())
+	if err != nil {
+		return nil, err
+	}
+	job := planner.Job{Repo: s.plannerRepo(branch), Owner: "setup", Source: record.Source{Tip: commit}, Root: root}
+	result, err := p.Plan(ctx, job)
 	if err != nil {
 		s.out.Print(trialSubject.Fail("could not be made", "").Because(err))
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	s.out.Print(verdict(result.Plan))
-	return nil
+	return result.Plan, nil
+}
+
+func (s *session) plannerRepo(branch *defaultBranch) planner.Repo {
+	entry, _ := s.after.Repo(s.name, s.path)
+	return planner.Repo{
+		Mirror: branch.mirror, Path: s.path, Config: entry,
+		Forge:  forgestate.Site{Kind: s.site.kind, URL: s.site.url},
+		Remote: func(ctx context.Context) (forge.Remote, error) { return s.forge.Remote(ctx, s.path, 0) },
+	}
 }
 
 func (s *session) fetch(ctx context.Context, mirror *git.Repo) (tip string, err error) {
@@ -80,9 +134,9 @@ func (s *session) fetch(ctx context.Context, mirror *git.Repo) (tip string, err 
 	return mirror.Fetch(ctx, remote, branch, "")
 }
 
-// survey prints the roots and their needs. It returns the root to try, or "".
-func (s *session) survey(ctx context.Context, repo planner.Repo, tip string) (string, error) {
-	tree, err := repo.Clone(ctx, tip, s.client, s.after.Limits)
+// survey reads the branch, and prints its roots and their needs. It returns the root to try, or "".
+func (s *session) survey(ctx context.Context, branch *defaultBranch) (string, error) {
+	tree, err := s.plannerRepo(branch).Clone(ctx, branch.tip, s.client, s.after.Limits)
 	if err != nil {
 		return "", err
 	}
@@ -95,10 +149,13 @@ func (s *session) survey(ctx context.Context, repo planner.Repo, tip string) (st
 		s.out.Print(rootsSubject.Fail("cannot be found", "Correct it on the default branch.").Because(err))
 		return "", nil
 	}
-	var paths []string
-	byRoot := map[string][]need{}
-	for _, root := range roots.Discover(tree, project) {
-		paths, byRoot[root.Name] = append(paths, root.Name), lacking(tree, root, repo.Config)
+	branch.tree, branch.projectText, branch.project = tree, data, project
+	branch.roots = roots.Discover(tree, project)
+	entry, _ := s.after.Repo(s.name, s.path)
+	paths, byRoot := branch.names(), map[string][]need{}
+	for _, root := range branch.roots {
+		id := config.RootID{Folder: root.Path, Name: root.Name}
+		byRoot[root.Name] = lacking(tree, root, entry.ForRoot(config.Ownership{Root: id, Owners: []config.RootID{id}}))
 	}
 	if len(paths) == 0 {
 		s.out.Print(rootsSubject.Warn("the default branch has none, so there is nothing to try", "A root is a folder of .tf files. The first one is planned in the request that adds it."))

@@ -169,7 +169,7 @@ func (s *session) editForge() map[string]string {
 	store := func(key, secret string) {
 		file := s.name + "-" + strings.ReplaceAll(key, "_", "-")
 		secrets[file] = secret
-		fields = append(fields, field{key: key, value: scalar("${file:" + secretsDir + "/" + file + "}")})
+		fields = append(fields, field{key: key, value: secretReference(file)})
 	}
 	old, exists := s.before.Forges[s.name]
 	if !exists && s.name != s.site.kind {
@@ -198,6 +198,8 @@ func (s *session) editForge() map[string]string {
 	return secrets
 }
 
+func secretReference(file string) string { return scalar("${file:" + secretsDir + "/" + file + "}") }
+
 // pinRepos keeps the entries that were written for the only forge from matching on a second.
 func (s *session) pinRepos() {
 	names := slices.Collect(maps.Keys(s.before.Forges))
@@ -209,11 +211,16 @@ func (s *session) pinRepos() {
 	}
 }
 
-func (s *session) editRepo() {
-	i := slices.IndexFunc(s.before.Repos, func(entry config.Repo) bool {
+// entryIn returns the index of the entry under repos that serves the repository, or -1.
+func (s *session) entryIn(cfg *config.Server) int {
+	return slices.IndexFunc(cfg.Repos, func(entry config.Repo) bool {
 		_, matches := (&config.Server{Repos: []config.Repo{entry}}).Repo(s.name, s.path)
 		return matches
 	})
+}
+
+func (s *session) editRepo() {
+	i := s.entryIn(s.before)
 	approvals := field{key: "approvals", value: strconv.Itoa(*cmp.Or(s.Approvals, new(1)))}
 	switch {
 	case i < 0:

@@ -164,7 +164,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 		Source: co.from.tree, Base: co.code.base.tree,
 		InService: true, Checkout: co.whereabouts(), LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
-		SameState: co.code.sameState(co.from, co.root), StateChange: co.code.stateChange(co.root),
+		SameState: co.code.sameState(co.from, co.root), StateChange: co.stateChangeOf(made),
 		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
 	})...)
 	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })

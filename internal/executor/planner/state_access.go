@@ -101,3 +101,12 @@ func (a stateAccess) explain(log []byte) []plan.Diagnostic {
 			"configuration. The state_token can write, so no plan gets it.",
 	}}
 }
+
+// stateChangeOf leaves out the move away from a local file, once a plan without changes has proved it.
+func (co *Checkout) stateChangeOf(made *plan.Plan) string {
+	was, existed := co.code.before(co.root)
+	if existed && cmp.Or(was.Backend, "local") == "local" && len(made.Changes) == 0 {
+		return ""
+	}
+	return co.code.stateChange(co.root)
+}

@@ -66,8 +66,7 @@ func (s *StateSite) NewOwner(visibility string) string {
 	s.must(s.call(Admin, http.MethodPost, "/orgs", object{"username": name, "visibility": visibility}, nil))
 	var team struct{ ID int64 }
 	s.must(s.call(Admin, http.MethodPost, "/orgs/"+name+"/teams", object{
-		"name": "states", "permission": "read", "includes_all_repositories": true,
-		"units_map": object{"repo.code": "read", "repo.packages": "write"},
+		"name": "states", "permission": "read", "units_map": object{"repo.packages": "write"},
 	}, &team))
 	s.must(s.call(Admin, http.MethodPut, fmt.Sprintf("/teams/%d/members/%s", team.ID, testbed.Operator), nil, nil))
 	return name
@@ -97,6 +96,8 @@ func (s *StateSite) Transfer(repo, owner string) string {
 		Path string `json:"full_name"`
 	}
 	s.must(s.call(Admin, http.MethodPost, "/repos/"+repo+"/transfer", object{"new_owner": owner}, &moved))
+	// Gitea drops the collaborators who are members of the new owner.
+	s.must(s.call(Admin, http.MethodPut, "/repos/"+moved.Path+"/collaborators/"+testbed.Operator, object{}, nil))
 	return moved.Path
 }
 
