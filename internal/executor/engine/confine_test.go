@@ -139,7 +139,7 @@ func TestTheServiceFollowsNoLinkOutOfAJob(t *testing.T) {
 
 func TestTheCacheTakesNoLink(t *testing.T) {
 	t.Parallel()
-	cache, outside := providerCache{shared: t.TempDir(), private: t.TempDir()}, t.TempDir()
+	cache, outside := providerCache{fetched: t.TempDir(), shared: t.TempDir(), private: t.TempDir()}, t.TempDir()
 	plain, linked := filepath.Join("h/n/plain/1", platform), filepath.Join("h/n/linked/1", platform)
 	write(t, filepath.Join(outside, "n/foreign/1", platform, "p"), "another job's")
 	write(t, filepath.Join(cache.private, plain, "p"), "plain")

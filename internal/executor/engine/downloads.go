@@ -77,8 +77,8 @@ func (s *Session) DownloadSource(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	dir := filepath.Join(s.job.Scratch, "source")
-	err := errors.Join(s.resetHome(), scratch.Empty(dir), s.replace(filepath.Join(dir, "terragrunt.hcl"), []byte(bareUnit), 0o600))
-	if err != nil {
+	unit := filepath.Join(dir, "terragrunt.hcl")
+	if err := errors.Join(s.resetHome(), scratch.Empty(dir), s.replace(unit, []byte(bareUnit), 0o600)); err != nil {
 		return "", err
 	}
 	env := moduleEnv(s.job.ModuleTokens, s.env)
@@ -86,8 +86,9 @@ func (s *Session) DownloadSource(ctx context.Context) (string, error) {
 	c := s.command(env, "init")
 	c.dir, c.writable = dir, []string{dir, s.home(), s.tmpDir()}
 	// Terragrunt refuses a source that has only the code that the unit generates, but has downloaded it by then.
-	if _, refused := errors.AsType[*Error](s.execute(ctx, c)); !refused && ctx.Err() != nil {
-		return "", ctx.Err()
+	err := s.execute(ctx, c)
+	if _, refused := errors.AsType[*Error](err); err != nil && !refused {
+		return "", err
 	}
 	copies, _ := fs.Glob(os.DirFS(dir), UnitCache+"/*/*")
 	if len(copies) != 1 {

@@ -30,6 +30,10 @@ func (e *tamperingError) Error() string {
 		"find the data source, provider, hook or run_cmd that does it, and have it write elsewhere"
 }
 
+func changedAfterReading(file string) error {
+	return &tamperingError{fmt.Sprintf("changed or removed %q after the engine had read it", file)}
+}
+
 func isTampering(err error) bool {
 	_, found := errors.AsType[*tamperingError](err)
 	return found
@@ -143,7 +147,7 @@ func (s *Session) checkSavedCode(planFile string) error {
 		folder, name := path.Split(saved.Name)
 		dir, isCode := dirs[folder]
 		if isCode && !s.hasContent(filepath.Join(dir, name), readZipped(archive, saved.Name)) {
-			return &tamperingError{fmt.Sprintf("changed or removed %q after the engine had read it", name)}
+			return changedAfterReading(name)
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,7 +15,8 @@ import (
 // encryptedPlan reports whether a saved plan has OpenTofu's own encryption. It is then JSON, and no archive.
 func (s *Session) encryptedPlan(file string) bool {
 	var content []byte
-	_ = s.inside(file, into(&content, int64(s.engines.opts.Limits.PlanSize))) // What cannot be read is refused elsewhere.
+	limit := int64(s.engines.opts.Limits.PlanSize)
+	_ = s.inside(file, into(&content, limit)) // What cannot be read is refused elsewhere.
 	return bytes.HasPrefix(content, []byte("{")) && bytes.Contains(content, []byte(`"encrypted_data"`))
 }
 
@@ -29,12 +29,13 @@ func (s *Session) planAlone(ctx context.Context, file string, extra environment)
 	}
 	// The shim has noted what Terragrunt added, such as var files. Of two -out flags, the last counts.
 	noted := strings.FieldsFunc(string(s.read(s.note("arguments"))), func(r rune) bool { return r == 0 })
+	flags := noted[min(1, len(noted)):]
 	second := filepath.Join(s.job.Scratch, "second.tfplan")
 	env := maps.Clone(s.unitVariables)
 	maps.Copy(env, extra)
 	c := call{
 		step: "plan", dir: s.workDir(), env: s.environ(env),
-		args:     slices.Concat([]string{s.program.Path, "plan"}, noted[min(1, len(noted)):], []string{"-out=" + second}),
+		args:     slices.Concat([]string{s.program.Path, "plan"}, flags, []string{"-out=" + second}),
 		writable: []string{s.job.Tree, s.home(), s.tmpDir()},
 	}
 	checkWrites, err := s.writeOnce(&c, second, "the saved plan")
@@ -50,7 +51,7 @@ func (s *Session) planAlone(ctx context.Context, file string, extra environment)
 	}
 	for _, path := range slices.Sorted(maps.Keys(code)) {
 		if hashOf(s.read(path)) != code[path] {
-			return &tamperingError{fmt.Sprintf("changed or removed %q after the engine had read it", filepath.Base(path))}
+			return changedAfterReading(filepath.Base(path))
 		}
 	}
 	return os.Rename(second, file)

@@ -72,10 +72,9 @@ func makeLocalBackend(data, rootData string, state []byte) (block string, err er
 	workspace := cmp.Or(os.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(selected)), "default")
 	workspaces := filepath.Join(data, "workspaces")
 	file := filepath.Join(workspaces, workspace, "terraform.tfstate")
-	record, err := json.Marshal(map[string]any{
-		"version": 3,
-		"backend": map[string]any{"type": "local", "config": map[string]string{"path": file, "workspace_dir": workspaces}},
-	})
+	settings := map[string]string{"path": file, "workspace_dir": workspaces}
+	backend := map[string]any{"type": "local", "config": settings}
+	record, err := json.Marshal(map[string]any{"version": 3, "backend": backend})
 	err = errors.Join(err,
 		os.MkdirAll(filepath.Dir(file), 0o700),
 		os.WriteFile(file, state, 0o600),

@@ -16,7 +16,8 @@ type treatment int
 const (
 	// shown files go to the apply. The review names them, and the digest covers them.
 	shown treatment = iota
-	// expected files go to the apply unnamed: init made them from the commit or its source, and nothing changed them since.
+	// expected files go to the apply unnamed: init made them from the commit or its source,
+	// and nothing changed them since.
 	expected
 	// rebuilt files stay behind, and the apply's own init makes them again.
 	rebuilt

@@ -47,7 +47,8 @@ func TestAUnitsRemoteSource(t *testing.T) {
 		write(t, source+"/vm/post.d/99.sh", "true")
 		runGit(t, source, "git init -qb main; git add -A; git commit -qm source")
 		plan := func(hook string) Result {
-			b.push(testbed.Files{"u/terragrunt.hcl": include + fmt.Sprintf("terraform {\n source = \"git::file://%s//vm?ref=main\"\n%s}", source, hook)})
+			block := fmt.Sprintf("terraform {\n source = \"git::file://%s//vm?ref=main\"\n%s}", source, hook)
+			b.push(testbed.Files{"u/terragrunt.hcl": include + block})
 			return b.plan("u")
 		}
 		hooked := plan(unitHook("before_hook", "init", "echo true >post.d/50.sh"))
@@ -59,7 +60,8 @@ func TestAUnitsRemoteSource(t *testing.T) {
 		}
 
 		// With another record, the apply's init downloads the source again.
-		first := plan(unitHook("after_hook", "plan", "echo other >.terragrunt-source-version; echo other >../.terragrunt-source-version"))
+		const record = ".terragrunt-source-version"
+		first := plan(unitHook("after_hook", "plan", "echo other | tee "+record+" >../"+record))
 		runGit(t, source, "echo false | tee vm/post.d/99.sh >vm/post.d/new.sh; git add -A; git commit -qm moved")
 		moved := plan("")
 		wantNoFileNamed(t, moved)

@@ -48,8 +48,8 @@ func (h *Host) Protection() (Protection, error) {
 		return Protection{}, err
 	}
 	if err := probeSupervisor(); err != nil {
-		return Protection{}, fmt.Errorf("the service's files and sockets cannot be protected without a seccomp listener: %w "+
-			"(it needs kernel.yama.ptrace_scope below 2, and no container that intercepts system calls, "+
+		return Protection{}, fmt.Errorf("there is no seccomp listener to protect the service's files: %w "+
+			"(one needs kernel.yama.ptrace_scope below 2, and no container that intercepts system calls, "+
 			"such as LXC with mknod=1)", err)
 	}
 	return Protection{Namespaces: h.usesNamespaces()}, nil

@@ -2,7 +2,8 @@
 //
 // Landlock (https://docs.kernel.org/userspace-api/landlock.html) decides what they can read and write.
 // It does not cover a file's mode, owner or times. Those are protected by read-only mounts where the
-// kernel grants mount and PID namespaces, and by a seccomp supervisor elsewhere.
+// kernel grants mount and PID namespaces, and by a seccomp supervisor elsewhere. That supervisor also
+// covers signals and Unix sockets, where Landlock is too old to.
 package sandbox
 
 import (

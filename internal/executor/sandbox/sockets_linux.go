@@ -152,7 +152,8 @@ func (s *supervisor) connect(socket int, path string) error {
 	return unix.Connect(socket, &unix.SockaddrUnix{Name: ownDescriptor(file)})
 }
 
-// listen binds with the caller's own access to files. It listens at once, since a socket that is only bound can connect.
+// listen binds with the caller's own access to files. It listens at once,
+// since a socket that is only bound can connect.
 func (s *supervisor) listen(socket int, path string) error {
 	return onSpareThread(func() error {
 		// The socket's file takes this mode, whatever the caller's umask.
@@ -185,7 +186,10 @@ func (s *supervisor) give(descriptor newDescriptor) (int, error) {
 // readSocketPath returns the path in a Unix address, and errContinue for any other address.
 func (c *caller) readSocketPath(address uint64, length uint32) (string, error) {
 	buffer := make([]byte, min(length, unix.SizeofSockaddrUnix))
-	if length < familySize || c.read(buffer, address) < len(buffer) || binary.NativeEndian.Uint16(buffer) != unix.AF_UNIX {
+	if length < familySize || c.read(buffer, address) < len(buffer) {
+		return "", errContinue
+	}
+	if binary.NativeEndian.Uint16(buffer) != unix.AF_UNIX {
 		return "", errContinue
 	}
 	path, _, _ := bytes.Cut(buffer[familySize:], []byte{0})

@@ -60,9 +60,10 @@ func Start(upstream *url.URL) (*Relay, error) {
 		cancel()
 		return nil, fmt.Errorf("start a relay to the proxy: %w", err)
 	}
+	user := url.UserPassword("relay", rand.Text())
 	r := &Relay{
 		upstream:  upstream,
-		own:       &url.URL{Scheme: "http", User: url.UserPassword("relay", rand.Text()), Host: listener.Addr().String()},
+		own:       &url.URL{Scheme: "http", User: user, Host: listener.Addr().String()},
 		transport: &http.Transport{Proxy: http.ProxyURL(upstream), DisableCompression: true},
 		cancel:    cancel,
 	}
