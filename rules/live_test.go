@@ -153,3 +153,51 @@ func TestWhatMayBeLostIsBackedUp(t *testing.T) {
 		}
 	}
 }
+
+func TestTelmatesMountPointIsSavedOnlyIfTheClusterSaysSo(t *testing.T) {
+	const container = "{'vmid':260,'hostname':'cache','target_node':'pve01'," +
+		"'mountpoint':[{'key':'0','slot':0,'storage':'ceph','size':'8G','mp':'/srv','backup':true}]}"
+	live := func(saved bool) *cluster.Snapshot {
+		return &cluster.Snapshot{
+			Guests:  map[int64]cluster.Guest{260: {VMID: 260, Kind: plan.Container, Name: "cache", Node: "pve01"}},
+			Configs: map[int64]cluster.Config{260: {Disks: []cluster.Disk{{Slot: "mp0", Path: "/srv", Saved: saved}}}},
+		}
+	}
+	for name, c := range map[string]struct {
+		snapshot *cluster.Snapshot
+		leftOut  bool
+	}{
+		"a silent cluster":     {&cluster.Snapshot{Trouble: context.DeadlineExceeded}, true},
+		"as Telmate made it":   {live(false), true},
+		"turned on in Proxmox": {live(true), false},
+	} {
+		verdict, stored := inspect(t, expand(corpus.Plan(remove("proxmox_lxc.a", container))), site, c.snapshot)
+		warned := strings.Contains(stored, "does not pass `backup = true` on")
+		if warned != c.leftOut || (len(verdict.Losses[0].Unsaved) > 0) != c.leftOut {
+			t.Errorf("%s: got %s", name, stored)
+		}
+	}
+}
+
+func TestTheRightsOfAReplaceAreKnownOnlyForALoginByTheEnvironment(t *testing.T) {
+	guest := vm("a", 101, "'pool_id':'tf'", "'clone':[{'vm_id':9000}]")
+	replace := change("VE_vm.a", "delete,create", guest, guest)
+	const all = "[{VM.Clone [/vms/9000]} {VM.Allocate [/pool/tf /vms/101]} {Datastore.AllocateSpace [/storage/ceph]}]"
+	for name, c := range map[string]struct {
+		arguments string
+		resources []string
+		want      string
+	}{
+		"by the environment": {"", []string{replace}, all},
+		"by its own token":   {"'api_token':{'references':['var.token']}", []string{replace}, "[]"},
+		"beside a new grant": {"", []string{replace, create("VE_acl.a", "{}")}, "[]"},
+	} {
+		configuration := "'configuration':{'provider_config':{'proxmox':{'name':'proxmox'," +
+			"'full_name':'registry.opentofu.org/bpg/proxmox','expressions':{" + c.arguments + "}}}," +
+			"'root_module':{'resources':[{'address':'VE_vm.a','provider_config_key':'proxmox'}]}}"
+		verdict, _ := inspect(t, expand(corpus.PlanWith(configuration, c.resources...)), site, nil)
+		if got := fmt.Sprint(verdict.Needs[0].Rights); got != c.want {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}

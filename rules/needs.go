@@ -63,6 +63,7 @@ func (x *Inspection) needOf(r *plan.Resource) cluster.Need {
 			}
 		}
 	}
+	x.needRights(&n, r)
 	return n
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -124,5 +125,18 @@ func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
 	if err != nil {
 		return nil, errors.New(r.explain(err))
 	}
-	return reasons, nil
+	return append(reasons, r.unmetRights(ctx, p.Guests.Needs)...), nil
+}
+
+// unmetRights asks with each token that the providers find in the environment of an apply.
+func (r *run) unmetRights(ctx context.Context, needs []cluster.Need) (reasons []string) {
+	env := map[string]string{}
+	maps.Copy(env, r.Repo.Env)
+	maps.Copy(env, r.Repo.ApplyEnv)
+	for _, login := range proxmox.Logins(env) {
+		if client, err := proxmox.New(login, r.opts.Client); err == nil && login.User == "" {
+			reasons = append(reasons, client.UnmetRights(ctx, login.Provider, needs)...)
+		}
+	}
+	return reasons
 }

@@ -24,6 +24,15 @@ type Need struct {
 	DiskNode   string           `json:"disk_node,omitempty"`
 	Datastores []string         `json:"datastores,omitempty"`
 	Bytes      map[string]int64 `json:"bytes,omitempty"`
+	// Rights must be held by the token that Provider, such as "bpg/proxmox", finds in the environment of an apply.
+	Provider string  `json:"provider,omitempty"`
+	Rights   []Right `json:"rights,omitempty"`
+}
+
+// Right is a privilege that is needed on any one of some paths.
+type Right struct {
+	Privilege string   `json:"privilege"`
+	Paths     []string `json:"paths"`
 }
 
 // QuestionsFor returns what a snapshot must answer for Unmet.
