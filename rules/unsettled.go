@@ -19,6 +19,19 @@ var unsettledRules = []Rule{{
 		"that the code leaves out, to no effect; that is reported as information.",
 }}
 
+// WhyUnsettled says why a plan that was made right after an apply still has changes, as far as that is known.
+func WhyUnsettled(after *plan.Plan) (findings []Finding) {
+	for i := range after.Resources {
+		if f := neverSettles(nil, &after.Resources[i]); f.Message != "" {
+			findings = append(findings, Finding{
+				Rule: NeverSettles, Address: after.Resources[i].Address,
+				Message: after.Redact(f.Message), Fix: f.Fix, Snippet: after.Redact(f.Snippet),
+			})
+		}
+	}
+	return findings
+}
+
 func neverSettles(_ *review, r *plan.Resource) Finding {
 	switch {
 	case r.Type == bpgVM && (built(r) || r.Action == plan.Update):

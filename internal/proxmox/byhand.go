@@ -68,3 +68,8 @@ func (c *Client) mountOptions(ctx context.Context, r Restore) (words []string) {
 func PowerCommand(g cluster.Guest, action string) string {
 	return fmt.Sprintf("pvesh create %s/status/%s", shell.Quote(guestPath(g)), action)
 }
+
+// KeepOffCommand is KeepOff for root's shell on any node.
+func KeepOffCommand(g cluster.Guest) string {
+	return fmt.Sprintf("pvesh set %s/config --onboot 0", shell.Quote(guestPath(g)))
+}

@@ -2,6 +2,7 @@ package proxmox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -37,6 +38,19 @@ func (c *Client) ShutDownGuest(ctx context.Context, id Identity) error {
 		return err
 	}
 	return c.setPower(ctx, g, "shutdown", url.Values{"forceStop": {"1"}, "timeout": {"60"}})
+}
+
+// KeepOff keeps a guest from starting when its node boots. It does nothing for one whose VMID is free.
+func (c *Client) KeepOff(ctx context.Context, id Identity) error {
+	if taken, err := c.Taken(ctx, id.VMID); !taken {
+		return err
+	}
+	g, s, err := c.find(ctx, id)
+	if err != nil || s["onboot"] != "1" {
+		return err
+	}
+	_, err = call[json.RawMessage](ctx, c, http.MethodPut, guestPath(g)+"/config", url.Values{"onboot": {"0"}})
+	return err
 }
 
 // find returns the guest that has an identity, with its settings.

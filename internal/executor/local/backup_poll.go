@@ -70,6 +70,7 @@ func (b *backups) collect(ctx context.Context, job *backupJob, progress proxmox.
 		job.attempt.Archive = archive
 		job.Archive = job.hide(archive)
 		job.Warnings = job.hide(progress.Warnings())
+		job.ByHand = b.manualRestore(ctx, job)
 		job.end(record.BackupDone)
 	}
 	return nil

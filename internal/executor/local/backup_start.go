@@ -75,6 +75,7 @@ func (b *backups) begin(ctx context.Context) error {
 			job.Node = job.hide(job.guest.Node)
 			job.attempt = b.jobs[twin].attempt
 			job.Archive = job.hide(b.jobs[twin].Archive)
+			job.ByHand = b.jobs[twin].ByHand
 			job.end(record.BackupDone)
 		} else if err := b.request(ctx, job); err != nil {
 			return err

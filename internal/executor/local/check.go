@@ -12,6 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // Check plans in the checkout of the apply.
@@ -27,6 +28,7 @@ func (r *run) Check(ctx context.Context, step executor.Step) (record.Check, erro
 	check := record.Check{Guests: r.checkGuests(ctx, step.Plan, after)}
 	if err == nil {
 		check.Remains = remains(after)
+		check.Causes = rules.WhyUnsettled(after)
 	} else {
 		check.Errors = r.diagnose(co, err)
 	}

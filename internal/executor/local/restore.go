@@ -41,6 +41,9 @@ func (g *recovery) restore(ctx context.Context) error {
 	if found.displaced != nil && (g.wanted.Site == nil || g.wanted.Site.Displaced == nil) {
 		return errOtherInTheWay
 	}
+	// After a crash, it may be this restore that has brought the guest back.
+	firstTurn := g.wanted.Stage == record.RestoreWaiting
+	g.progress.AlreadyBack = g.wanted.AlreadyBack || firstTurn && found.occupant.Occupancy == proxmox.Restored && found.inState
 	g.enter(record.RestoringArchive)
 	if err := g.restoreArchive(ctx, found); err != nil {
 		return err
@@ -96,11 +99,21 @@ func (g *recovery) shutDown(ctx context.Context, replacement cluster.Guest) erro
 	ctx, cancel := context.WithTimeout(ctx, stageLimit)
 	defer cancel()
 	err := g.client.ShutDownGuest(ctx, g.current.Identity)
-	if !proxmox.NeedsRoot(err) {
-		return err
+	if proxmox.NeedsRoot(err) {
+		command := proxmox.PowerCommand(replacement, "shutdown") + " --forceStop 1"
+		return needsRoot("shut the replacement down", err, command)
 	}
-	command := proxmox.PowerCommand(replacement, "shutdown") + " --forceStop 1"
-	return needsRoot("shut the replacement down", err, command)
+	if err == nil {
+		err = g.client.KeepOff(ctx, g.current.Identity)
+	}
+	if proxmox.NeedsRoot(err) {
+		g.leave(proxmox.Leftover{
+			What: "the sole use of its IP address", Command: proxmox.KeepOffCommand(replacement),
+			Reason: "its replacement starts when the node boots, and the token may not turn that off",
+		})
+		return nil
+	}
+	return err
 }
 
 func (g *recovery) rejoin(ctx context.Context) error {

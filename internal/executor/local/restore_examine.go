@@ -28,6 +28,8 @@ type stateGuest struct {
 type findings struct {
 	// occupant is at the original's VMID.
 	occupant proxmox.Occupant
+	// inState is true when the state has the original's entry, as the copy has it.
+	inState bool
 	// displaced is nil unless the state's guest has to make way. inTheWay is then that guest as the cluster lists it.
 	displaced *record.Displaced
 	inTheWay  cluster.Guest
@@ -83,6 +85,7 @@ func (g *recovery) examine(ctx context.Context) (findings, error) {
 	if site != nil && site.Displaced != nil && found.displaced != nil && site.Displaced.Identity != found.displaced.Identity {
 		return findings{}, errOtherInTheWay
 	}
+	found.inState = entries.areOnly(g.entry)
 	return found, nil
 }
 

@@ -14,6 +14,10 @@ type rivals struct {
 	guest *stateGuest
 }
 
+func (r rivals) areOnly(entry *state.Instance) bool {
+	return len(r.instances) == 1 && r.instances[0].Equal(entry)
+}
+
 // pull reads the state anew, and finds the rivals in it.
 func (g *recovery) pull(ctx context.Context) (*state.State, rivals, error) {
 	present, _, err := g.co.PullState(ctx)
@@ -89,7 +93,7 @@ func (g *recovery) putEntryBack(ctx context.Context) error {
 	if err := g.checkUnchanged(found); err != nil {
 		return err
 	}
-	if len(found.instances) == 1 && found.instances[0].Equal(g.entry) {
+	if found.areOnly(g.entry) {
 		return nil
 	}
 	for _, instance := range found.instances {

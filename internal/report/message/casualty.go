@@ -35,6 +35,8 @@ type casualty struct {
 	restorable bool
 	// archive is the one that /restore uses.
 	archive string
+	// byRoot is the backup with that archive if planwarden's token may not restore it, and otherwise nil.
+	byRoot *record.Backup
 }
 
 // casualties lists those of a run that are not back yet, worst first.

@@ -7,6 +7,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
@@ -21,9 +22,23 @@ func shortName(m record.Missing) string {
 // fewNames names two losses in plain text, or else the first and how many more.
 func fewNames(lost []record.Missing) string {
 	if len(lost) == 2 {
-		return shortName(lost[0]) + " and " + shortName(lost[1])
+		return nameAmong(lost[0], lost) + " and " + nameAmong(lost[1], lost)
 	}
-	return shortName(lost[0]) + wording.AndMore(len(lost)-1)
+	return nameAmong(lost[0], lost) + wording.AndMore(len(lost)-1)
+}
+
+// nameAmong is a short name that tells a loss from its namesakes.
+func nameAmong(m record.Missing, all []record.Missing) string {
+	name := shortName(m)
+	namesakes := sets.Filter(all, func(other record.Missing) bool { return shortName(other) == name })
+	sameRoot := sets.Filter(namesakes, func(other record.Missing) bool { return other.Root == m.Root })
+	switch {
+	case len(namesakes) == 1:
+		return name
+	case len(sameRoot) == 1 && m.Root != "":
+		return name + " in " + markdown.Cut(rootName(m.Root, asIs), 60)
+	}
+	return markdown.Cut(m.Label, 100)
 }
 
 // byNumber chooses between the words for one thing and for several.
@@ -51,8 +66,12 @@ func restoreLine(lost []record.Missing) string {
 	var names []string
 	for _, m := range lost {
 		name := m.Address
-		if m.Guest != nil && m.Guest.Name != "" {
+		switch {
+		case m.Guest == nil:
+		case m.Guest.Name != "" && nameAmong(m, lost) == shortName(m):
 			name = commandWord(m.Guest.Name)
+		case m.Guest.VMID != "":
+			name = m.Guest.VMID
 		}
 		if slices.Contains(names, name) {
 			return line // Only the command without names can have chosen both.

@@ -16,16 +16,32 @@ type Reader struct {
 	Dialect forge.Dialect
 	// Lookup returns the record of a request that the reader may know of, or nil.
 	Lookup func(record.Ref) *record.Request
+	// Revert returns the request that /rollback has opened for a merged one, as it was opened, or nil.
+	Revert func(record.Ref) *forge.Request
 }
 
 // ReadersOf stands for all who can read a repository, and perhaps no other.
 func ReadersOf(tx *record.Tx, repo record.Ref, dialect forge.Dialect) Reader {
-	return Reader{Dialect: dialect, Lookup: func(ref record.Ref) *record.Request {
-		if ref.RepoKey() != repo.RepoKey() {
-			return nil
-		}
-		return tx.Request(ref)
-	}}
+	return NewReader(tx, dialect, func(ref record.Ref) bool { return ref.RepoKey() == repo.RepoKey() })
+}
+
+// NewReader returns a reader who may know of the requests that sees accepts.
+func NewReader(tx *record.Tx, dialect forge.Dialect, sees func(record.Ref) bool) Reader {
+	return Reader{
+		Dialect: dialect,
+		Lookup: func(ref record.Ref) *record.Request {
+			if !sees(ref) {
+				return nil
+			}
+			return tx.Request(ref)
+		},
+		Revert: func(ref record.Ref) *forge.Request {
+			if !sees(ref) {
+				return nil
+			}
+			return tx.Reversal(ref).Request
+		},
+	}
 }
 
 func (r Reader) known(ref record.Ref) *record.Request {

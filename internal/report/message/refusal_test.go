@@ -16,6 +16,7 @@ import (
 )
 
 var testReader = Reader{
+	Revert:  func(record.Ref) *forge.Request { return nil },
 	Dialect: forge.Dialect{Noun: "merge request", Sigil: "!"},
 	Lookup:  func(record.Ref) *record.Request { return nil },
 }

@@ -78,7 +78,7 @@ func (t Thread) Reply(reply *record.Reply) string {
 
 // runReply has the link to the run's page under its heading, where no shortening can take it.
 func (t Thread) runReply(run *record.Run) string {
-	body := t.runWith(run, t.settlingAdvice(run))
+	body := t.Run(run)
 	if page := pageURL(t.Config, "runs", run.Key()); page != "" && len(run.Steps) > 0 {
 		body = strings.Replace(body, "\n\n", "\n\n"+markdown.Link("The whole ledger and the log", page)+"\n\n", 1)
 	}

@@ -39,3 +39,28 @@ func (t Thread) revertReply(reply *record.Reply) string {
 	return "### ↩️ Opened a revert: " + link +
 		"\n\nNothing has been applied. Its plan is shown there, and needs `/apply` like any other.\n\n" + revertWarning
 }
+
+// revertOf returns the revert of a merged request as it stands now, or nil.
+func (r Reader) revertOf(merged record.Ref) *forge.Request {
+	opened := r.Revert(merged)
+	if opened == nil {
+		return nil
+	}
+	if revert := r.known(merged.With(opened.Number)); revert != nil {
+		return &revert.Facts
+	}
+	return opened
+}
+
+// howToRevert says how a merged request is undone. where is such as "here".
+func (r Reader) howToRevert(merged record.Ref, where string) string {
+	revert := r.revertOf(merged)
+	if revert == nil {
+		return "comment `/rollback` " + where + " to open a revert, and merge that"
+	}
+	link := markdown.Link(Name(*revert, r.Dialect), revert.URL)
+	if revert.State == forge.Closed {
+		return "reopen the revert " + link + ", and merge it"
+	}
+	return "merge the revert " + link
+}

@@ -1,6 +1,8 @@
 package message
 
 import (
+	"slices"
+
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/view"
@@ -26,7 +28,12 @@ func NewStanding(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) 
 }
 
 // previous returns the review before a root's current one, or nil.
+// It is nil after an apply of that plan too: what the apply has done was not dropped from the plan.
 func (v Standing) previous(root *record.Root) *rules.Review {
+	applied := func(step *record.Step) bool { return step.Plan == root.Previous && step.Phase != record.Queued }
+	if v.Last != nil && slices.ContainsFunc(v.Last.Steps, applied) {
+		return nil
+	}
 	if p := v.tx.Plan(root.Previous); p != nil {
 		return p.Review
 	}

@@ -15,10 +15,7 @@ import (
 )
 
 // Run is the one reply to an /apply, a repair or a /restore, as it should read now.
-func (r Reader) Run(run *record.Run) string { return r.runWith(run, "") }
-
-// runWith puts advice, which is Markdown or "", after the notes on the run's steps.
-func (r Reader) runWith(run *record.Run, advice string) string {
+func (r Reader) Run(run *record.Run) string {
 	switch {
 	case run.Phase == record.Cancelled:
 		return "### 🚫 Cancelled\n\n" + markdown.Code(run.CancelledBy.Login) + " stopped this before it started. Nothing was changed."
@@ -47,7 +44,7 @@ func (r Reader) runWith(run *record.Run, advice string) string {
 	for _, step := range run.Steps {
 		blocks = append(blocks, stepNotes(step)...)
 	}
-	blocks = append(blocks, advice, next, runFooter(run))
+	blocks = append(blocks, next, runFooter(run))
 	return paragraphs(blocks...)
 }
 

@@ -74,11 +74,22 @@ func hasLeftovers(restore *record.Restore) bool {
 	return slices.ContainsFunc(restore.Guests, func(g *record.GuestRestore) bool { return len(g.Leftovers) > 0 })
 }
 
+// onlyCancelled reports whether a /cancel is the one reason why some guests are not back.
+func onlyCancelled(run *record.Run) bool {
+	failed := func(g *record.GuestRestore) bool {
+		return g.Stage != record.RestoreDone && g.Stage != record.RestoreWaiting
+	}
+	unfinished := len(unrestored(run.Restore)) > 0
+	return run.Cancelled() && unfinished && len(run.Refusals) == 0 && !slices.ContainsFunc(run.Restore.Guests, failed)
+}
+
 func restoreHeading(run *record.Run) string {
 	icon := "✅"
 	switch {
 	case run.Pending():
 		icon = "⏳"
+	case onlyCancelled(run):
+		icon = "🚫"
 	case run.Phase != record.Succeeded:
 		icon = "❌"
 	case hasLeftovers(run.Restore) || len(run.Restore.Skipped) > 0:
@@ -93,22 +104,32 @@ func restoreTitle(run *record.Run) string {
 	switch {
 	case run.Pending():
 		return "Restoring " + fewNames(all)
+	case onlyCancelled(run):
+		return "The restore was cancelled: " + fewNames(left) + byNumber(len(left), " is", " are") + " not restored"
 	case len(left) > 0 && len(left) < len(all):
 		return "Restored in part: " + fewNames(left) + byNumber(len(left), " is", " are") + " not restored"
 	case len(left) > 0:
 		return "The restore of " + fewNames(left) + " failed"
-	case len(run.Restore.Skipped) > 0:
-		return "Restored " + fewNames(all) + ", but something else is still missing"
-	case hasLeftovers(run.Restore):
-		return "Restored " + fewNames(all) + ", with steps left to do by hand"
 	}
-	return "Restored " + fewNames(all)
+	title := fewNames(all) + byNumber(len(all), " was", " were") + " back already"
+	if restored := sets.Filter(run.Restore.Guests, func(g *record.GuestRestore) bool { return !g.AlreadyBack }); len(restored) > 0 {
+		title = "Restored " + fewNames(lossesOf(restored))
+	}
+	switch {
+	case len(run.Restore.Skipped) > 0:
+		return title + ", but something else is still missing"
+	case hasLeftovers(run.Restore):
+		return title + ", with steps left to do by hand"
+	}
+	return title
 }
 
 func restoreIcon(g *record.GuestRestore, run *record.Run) string {
 	switch {
 	case g.Stage == record.RestoreDone:
 		return "✅"
+	case g.Stage == record.RestoreWaiting && run.Cancelled():
+		return "🚫"
 	case g.Stage == record.RestoreFailed || !run.Pending():
 		return "❌"
 	}
@@ -138,12 +159,15 @@ func guestProgress(g *record.GuestRestore, run *record.Run) string {
 
 func restoredGuest(g *record.GuestRestore) string {
 	words := "restored from its backup."
-	if g.ByHand {
+	switch {
+	case g.AlreadyBack:
+		words = "it was restored earlier, so its disks and its entry in the state were left as they are."
+	case g.ByHand:
 		words = "someone had restored it by hand, and it is back in the state now."
 	}
 	if g.Running {
 		words += " It is running."
-	} else {
+	} else if !g.AlreadyBack {
 		words += " It was not started."
 	}
 	if g.Site != nil && g.Site.Displaced != nil && g.Site.Displaced.OtherVMID {
@@ -278,8 +302,11 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 	}
 	switch loser := r.known(first.Lost.Ref); {
 	case loser != nil && loser.Facts.State == forge.Merged:
+		if revert := r.revertOf(first.Lost.Ref); revert != nil && revert.State == forge.Merged {
+			return "The change is reverted, so " + target + " has the code that fits."
+		}
 		return target + " still has the change, so the next apply there would destroy what you restored. " +
-			"Comment `/rollback` " + where + " to open a revert, and merge that."
+			"To go back, " + r.howToRevert(first.Lost.Ref, where) + "."
 	case loser != nil && loser.Closed():
 		return "The change was never merged, so " + target + " has the code that fits. " +
 			"If other parts of it were applied, reopen it and comment `/rollback` " + where + "."

@@ -81,3 +81,51 @@ func TestACommandInAFaultsRemedyStaysWhole(t *testing.T) {
 	wantInOrder(t, reply, "The state is locked.", line)
 	wantNone(t, reply, "```")
 }
+
+func TestARestoreNamesTheRevertThatExists(t *testing.T) {
+	run := restoreRun(record.Succeeded, record.RestoreProgress{Stage: record.RestoreDone})
+	for state, want := range map[forge.State]string{
+		forge.Open: "merge the revert [infra!8]", forge.Closed: "reopen the revert", forge.Merged: "is reverted",
+	} {
+		reader := testReader
+		reader.Revert = func(record.Ref) *forge.Request { return &forge.Request{Number: 8} }
+		reader.Lookup = func(ref record.Ref) *record.Request {
+			if ref.Number == 8 {
+				return &record.Request{Reads: 1, Facts: forge.Request{Repo: "infra", Number: 8, URL: "https://f/8", State: state}}
+			}
+			return &record.Request{Reads: 1, Facts: forge.Request{State: forge.Merged}}
+		}
+		wantInOrder(t, reader.Run(run), want)
+		wantNone(t, reader.Run(run), "/rollback")
+	}
+}
+
+func TestACancelledRestoreHasNotFailed(t *testing.T) {
+	done, waiting := record.RestoreProgress{Stage: record.RestoreDone}, record.RestoreProgress{Stage: record.RestoreWaiting}
+	run := restoreRun(record.Failed, done, waiting)
+	run.CancelledBy = forge.User{ID: 2, Login: "bo"}
+	for _, text := range []any{testReader.Run(run), testWords.outcome(run, false)} {
+		wantInOrder(t, text, "The restore was cancelled: db 01 is not restored", "restore the rest")
+		wantNone(t, text, "cause", "failed", "❌")
+	}
+	wantNone(t, cancelled(&record.Stopped{Restoring: 1}), "engine")
+}
+
+func TestARestoreSaysWhatItWaitsFor(t *testing.T) {
+	run := restoreRun(record.Queued, record.RestoreProgress{Stage: record.RestoreWaiting})
+	run.Wait = &record.Wait{Kind: record.WaitLock, Restore: true}
+	wantInOrder(t, testReader.Run(run), "It waits for the restore")
+}
+
+func TestNamesakesAreToldApart(t *testing.T) {
+	a, b := lostGuest("web01"), lostGuest("web01")
+	b.Root = "dr"
+	b.Guest.VMID = "901"
+	wantInOrder(t, fewNames([]record.Missing{a, b}), "web01 in web and web01 in dr")
+	wantInOrder(t, restoreLine([]record.Missing{a, b}), "/restore 101 901")
+}
+
+func TestAClosedRequestSaysWhatWasRestored(t *testing.T) {
+	callout := &record.Callout{Kind: record.ClosedAfterApply, Roots: []string{"web"}, Restored: []string{"web01"}}
+	wantInOrder(t, calloutNotice(callout).Body, "`web01` was restored. What else was applied to `web` is live")
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/wording"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -77,7 +78,8 @@ func stepNotes(step *record.Step) (blocks []string) {
 	for _, line := range step.Check.Remains {
 		remains = append(remains, markdown.Code(markdown.Cut(line, 300)))
 	}
-	return append(blocks, guestNote(step), list("⚠️ "+root+" does not settle. A plan after the apply still has:", remains))
+	unsettled := list("⚠️ "+root+" does not settle. A plan after the apply still has:", remains)
+	return append(blocks, guestNote(step), unsettled, settlingAdvice(step.Check))
 }
 
 // StepWords returns a step's outcome in plain text, and in Markdown its errors and what was found afterwards.
@@ -85,22 +87,20 @@ func StepWords(step *record.Step) (outcome, notes string) {
 	return stepOutcome(step), paragraphs(stepNotes(step)...)
 }
 
-// settlingAdvice repeats what the applied plans said about why changes would remain, or is "".
-func (t Thread) settlingAdvice(run *record.Run) string {
-	var lines []string
-	for _, step := range run.Steps {
-		if !step.Check.Unsettled() {
-			continue
+// settlingAdvice says why changes remain after an apply, or is "".
+func settlingAdvice(check *record.Check) string {
+	const mostShown = 3
+	var blocks []string
+	for _, cause := range check.Causes {
+		block := report.Prose(cause.Message + " " + cause.Fix)
+		if cause.Snippet != "" {
+			block = paragraphs(block, markdown.Fence("hcl", cause.Snippet))
 		}
-		applied := t.Records.Plan(step.Plan)
-		if applied == nil || applied.Review == nil {
-			continue
-		}
-		for _, finding := range applied.Review.Findings {
-			if finding.Rule == rules.NeverSettles {
-				lines = append(lines, report.Prose(finding.Message+" "+finding.Fix))
-			}
-		}
+		blocks = append(blocks, block)
 	}
-	return list("**Why changes remain** ("+markdown.Code(rules.NeverSettles)+")", lines)
+	if len(blocks) == 0 {
+		return ""
+	}
+	heading := "**Why changes remain** (" + markdown.Code(rules.NeverSettles) + ")"
+	return paragraphs(heading, paragraphs(wording.AtMost(blocks, mostShown)...))
 }

@@ -25,7 +25,7 @@ func (v Standing) Summary() report.Summary {
 	} else if s.Next != "" && len(v.restoredAtRisk()) > 0 {
 		s.Next = v.nextAfterRestore(s.Next)
 	}
-	if r.Obstacle != nil {
+	if r.Obstacle != nil || v.closedAndUndone() {
 		return s
 	}
 	if r.Facts.State == forge.Merged && len(v.Unapplied()) > 0 {

@@ -38,6 +38,9 @@ func (v Standing) missingWorstFirst() []view.Missing {
 
 func (v Standing) missingWhere(keep func(record.Missing) bool) (lost []record.Missing) {
 	for _, m := range v.missingWorstFirst() {
+		if !v.ownRepository(m.Missing) {
+			m.Root = "" // It is another repository's folder.
+		}
 		if keep(m.Missing) {
 			lost = append(lost, m.Missing)
 		}
@@ -66,7 +69,12 @@ func (v Standing) missingTitle() string {
 func (v Standing) missingNotice() report.Notice {
 	var lines, incidents []string
 	for _, m := range v.missingWorstFirst() {
-		line := markdown.Code(markdown.Cut(m.Label, 200)) + ": " + missingCauses[m.Cause]
+		line := markdown.Code(markdown.Cut(m.Label, 200))
+		twin := func(other view.Missing) bool { return other.Label == m.Label && other.Root != m.Root }
+		if v.ownRepository(m.Missing) && slices.ContainsFunc(v.Missing, twin) {
+			line += " in " + rootName(m.Root, markdown.Code)
+		}
+		line += ": " + missingCauses[m.Cause]
 		switch {
 		case !v.ownRepository(m.Missing):
 			lines = append(lines, line+" (by an apply in another repository)")
@@ -124,7 +132,9 @@ func (v Standing) furtherLosses() string {
 		}
 		for _, change := range root.Planned.Review.Destructive() {
 			if !slices.Contains(root.Recreates(), change.Address) {
-				lost = append(lost, record.Missing{Address: change.Address, Label: change.Label(), Guest: change.Guest})
+				lost = append(lost, record.Missing{
+					Root: root.Path, Address: change.Address, Label: change.Label(), Guest: change.Guest,
+				})
 			}
 		}
 	}

@@ -13,6 +13,9 @@ import (
 
 func (v Standing) notices() (notices []report.Notice) {
 	r := v.Request
+	if v.closedAndUndone() {
+		return []report.Notice{v.undoneNotice()}
+	}
 	if len(v.Missing) > 0 {
 		notices = append(notices, v.missingNotice())
 	}
@@ -45,7 +48,11 @@ func calloutNotice(callout *record.Callout) report.Notice {
 	switch callout.Kind {
 	case record.ClosedAfterApply:
 		notice.Title = "Closed after an apply, and never merged"
-		notice.Body = "What was applied to " + roots + " is live, but " + target + " does not have its code, " +
+		notice.Body = "What was applied to "
+		if n := len(callout.Restored); n > 0 {
+			notice.Body = markdown.Codes(callout.Restored) + byNumber(n, " was", " were") + " restored. What else was applied to "
+		}
+		notice.Body += roots + " is live, but " + target + " does not have its code, " +
 			"so the next plan there will undo it. To keep it, reopen and merge this. " +
 			"To undo it now, reopen this and comment `/rollback`."
 	case record.MergedUnplanned:

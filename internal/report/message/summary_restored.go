@@ -50,7 +50,7 @@ func restoredNotice(guests []record.Missing) report.Notice {
 func (v Standing) nextAfterRestore(forPlans string) string {
 	back := "comment `/rollback`, or push the earlier code"
 	if v.Request.Facts.State == forge.Merged {
-		back = "comment `/rollback`, and merge the revert"
+		back = v.howToRevert(v.Request.Ref, "here")
 	}
 	return "to keep what was restored, " + back + ". To destroy it and make the change after all: " + forPlans
 }
@@ -87,4 +87,19 @@ func (v Standing) createsUnasked(m record.Missing) bool {
 		}
 		return slices.ContainsFunc(r.Planned.Review.Changes, func(c plan.Change) bool { return m.CreatedBy(c, r.Planned) })
 	})
+}
+
+// closedAndUndone reports whether nothing is left of a closed request's applies. Its last plans then say nothing.
+func (v Standing) closedAndUndone() bool {
+	return v.Request.Facts.State == forge.Closed && v.Undone.All && len(v.Missing) == 0
+}
+
+func (v Standing) undoneNotice() report.Notice {
+	guests := v.Undone.Guests
+	return report.Notice{
+		Title: "Closed, and what it destroyed is restored",
+		Body: markdown.Codes(guests) + byNumber(len(guests), " is back from its backup", " are back from their backups") +
+			", and no other resource was changed. So " + markdown.Code(v.Request.Facts.Target) + " has the code that fits. " +
+			markdown.Link("The reply to the apply", v.LastReply) + " says what happened.",
+	}
 }

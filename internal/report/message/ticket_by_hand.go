@@ -22,7 +22,7 @@ func stepsByHand(hit []casualty) (steps []ticket.Section) {
 				Text:    "An earlier apply lost it. Follow that apply's incident, which the summary links.",
 			})
 		case c.backup == nil:
-			steps = append(steps, resourceByHand(c))
+			steps = append(steps, resourceByHand(c)...)
 		case c.down() || c.backup.Overwritten():
 			steps = append(steps, guestByHand{c.backup}.step(c))
 		}
@@ -30,18 +30,20 @@ func stepsByHand(hit []casualty) (steps []ticket.Section) {
 	return steps
 }
 
-func resourceByHand(c casualty) ticket.Section {
-	step := ticket.Section{
-		Heading: "Check " + c.Label,
-		Text: "It is no VM or container, so planwarden has no backup of it. " +
-			"If it held data, put that back from your own copy.",
+func resourceByHand(c casualty) []ticket.Section {
+	const noBackup = "It is no VM or container, so planwarden has no backup of it. "
+	if !c.missing() {
+		text := noBackup + "If it has lost data, put that back from your own copy."
+		return []ticket.Section{{Heading: "Check " + c.Label, Text: text}}
 	}
-	if c.missing() {
-		step.Text += " It counts as missing until a confirmed apply creates it again. " +
-			"If it is not needed any more, give it up:"
-		step.Items = []string{dismissLine(c.Address, c.root)}
-	}
-	return step
+	return []ticket.Section{{
+		Heading: "Put back the data of " + c.Label,
+		Text: noBackup + "The apply of the steps above creates it again empty, if the code has it. " +
+			"The summary gives the /apply line that confirms this. If it held data, then put that back from your own copy.",
+	}, {
+		Text:  "Only if it is not to come back, give it up, with your reason in place of TEXT:",
+		Items: []string{dismissLine(c.Address, c.root)},
+	}}
 }
 
 // guestByHand writes the commands for a guest, to be run as root on its node.

@@ -26,6 +26,8 @@ type ticketWords struct {
 	LastRun int64
 	// HasSnapshot reports whether a run kept the copy of a root's state that /restore needs.
 	HasSnapshot func(run *record.Run, root string) bool
+	// EarlierBackup returns the backup with an archive, of a guest that was missing before a run's step. It may be nil.
+	EarlierBackup func(step *record.Step, archive string) *record.Backup
 }
 
 func (d ticketWords) name() string { return Name(d.Request, d.Dialect) }
@@ -57,10 +59,18 @@ func (d ticketWords) failure(run *record.Run) ticket.Ticket {
 	}
 }
 
-// withSnapshots notes which casualties /restore cannot bring back, for lack of a copy of the state.
+// withSnapshots notes which casualties /restore cannot bring back, for lack of a copy of the state,
+// and for which it needs root's help.
 func (d ticketWords) withSnapshots(hit []casualty) []casualty {
 	for i, c := range hit {
 		hit[i].restorable = c.restorable && d.HasSnapshot(c.run, c.root)
+		backup := c.backup
+		if c.archive != "" && (backup == nil || backup.Archive != c.archive) {
+			backup = d.EarlierBackup(c.run.Step(c.root), c.archive)
+		}
+		if backup != nil && backup.ByHand != nil {
+			hit[i].byRoot = backup
+		}
 	}
 	return hit
 }
@@ -207,6 +217,9 @@ func (d ticketWords) restoreSections(run *record.Run) []ticket.Section {
 	}
 	if left := unrestored(run.Restore); len(left) > 0 {
 		text := "When the cause is fixed, comment on the " + d.Dialect.Noun + ":"
+		if onlyCancelled(run) {
+			text = run.CancelledBy.Login + " cancelled it. To restore the rest, comment on the " + d.Dialect.Noun + ":"
+		}
 		sections = append(sections, ticket.Section{Text: text, Items: []string{restoreLine(left)}})
 	}
 	return sections

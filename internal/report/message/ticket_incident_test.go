@@ -5,18 +5,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/report"
-	"github.com/planwarden/planwarden/internal/testbed/memory"
 	"github.com/planwarden/planwarden/rules"
 )
 
 var testWords = ticketWords{
 	Request: forge.Request{Repo: "infra", Number: 7, Title: "Tidy", Target: "main"}, Dialect: testReader.Dialect,
-	HasSnapshot: func(*record.Run, string) bool { return true },
+	HasSnapshot:   func(*record.Run, string) bool { return true },
+	EarlierBackup: func(*record.Step, string) *record.Backup { return nil },
 }
 
 func wantInOrder(t *testing.T, got any, words ...string) {
@@ -93,17 +92,7 @@ func TestChatHearsWhereAnApplyFailedAndWhy(t *testing.T) {
 
 func TestTheReplySaysWhyChangesRemain(t *testing.T) {
 	run := runWith(record.Succeeded)
-	run.Steps[0].Check = &record.Check{Remains: []string{"update vm.a: keys"}}
-	finding := rules.Finding{Rule: rules.NeverSettles, Message: "vm.a has a newline.", Fix: "Wrap the key in `trimspace()`."}
-	var reply string
-	_, err := record.Update(t.Context(), memory.New(), func(tx *record.Tx) error {
-		run.Steps[0].Plan = "p"
-		tx.AddPlan(&record.Plan{ID: "p", Review: &rules.Review{Findings: []rules.Finding{finding}}}, nil)
-		reply = Thread{Reader: testReader, Records: tx, Config: &config.Server{}}.runReply(run)
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantInOrder(t, reply, "does not settle", "pve-never-settles", "`trimspace()`", "**Next:**")
+	cause := rules.Finding{Message: "vm.a leaves out `vm_state`.", Fix: "Set it.", Snippet: `vm_state = "running"`}
+	run.Steps[0].Check = &record.Check{Remains: []string{"update vm.a: vm_state"}, Causes: []rules.Finding{cause}}
+	wantInOrder(t, testReader.Run(run), "does not settle", "pve-never-settles", "`vm_state`", cause.Snippet, "**Next:**")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -25,8 +24,11 @@ func (d ticketWords) recovery(runs []*record.Run, hit []casualty) []ticket.Secti
 	number := 0
 	add := func(steps ...ticket.Section) {
 		for _, step := range steps {
-			number++
-			step.Heading = fmt.Sprintf("%d. %s", number, step.Heading)
+			// A section without a heading belongs to the step before it.
+			if step.Heading != "" {
+				number++
+				step.Heading = fmt.Sprintf("%d. %s", number, step.Heading)
+			}
 			sections = append(sections, step)
 		}
 	}
@@ -115,32 +117,6 @@ func lookSteps(hit []casualty) []ticket.Section {
 	return []ticket.Section{step}
 }
 
-func restoreSteps(hit []casualty) []ticket.Section {
-	chosen := sets.Filter(hit, casualty.needsRestore)
-	if len(chosen) == 0 {
-		return nil
-	}
-	text := []string{
-		"planwarden made a backup just before the loss. This command restores it, repairs the state, " +
-			"and starts what was running. Its reply shows the progress.",
-		"If planwarden's token may not do a step, the reply gives the command for root, and says how to go on.",
-	}
-	if slices.ContainsFunc(chosen, func(c casualty) bool { return c.Action != plan.Delete }) {
-		text = append(text, "If another guest is in the way, the reply names it and asks you to confirm.")
-	}
-	for _, c := range chosen {
-		line := "The backup of " + c.Label + " is " + c.archive + "."
-		if c.backup != nil && len(c.backup.Unsaved) > 0 {
-			line += " It lacks " + strings.Join(c.backup.Unsaved, ", ") + ": that data does not come back."
-		}
-		text = append(text, line)
-	}
-	return []ticket.Section{{
-		Heading: "Bring back " + fewNames(asLosses(chosen)), Text: strings.Join(text, "\n"),
-		Items: []string{restoreDownLine(hit)},
-	}}
-}
-
 // keepStep offers to keep a change that succeeded.
 func keepStep(hit []casualty) ticket.Section {
 	step := ticket.Section{
@@ -194,11 +170,7 @@ func (d ticketWords) reopen() string {
 func (d ticketWords) back(runs []*record.Run, hit []casualty) (sections []ticket.Section) {
 	planned := sets.Filter(hit, func(c casualty) bool { return !c.down() && c.restorable })
 	if len(planned) > 0 {
-		sections = append(sections, ticket.Section{
-			Text: "To go back, first restore the guests that were changed as planned. " +
-				"A new guest that is in the way is backed up and then erased, after you confirm that.",
-			Items: []string{restoreLine(asLosses(planned))},
-		})
+		sections = plannedRestoreSteps(planned)
 	}
 	code := ticket.Section{Items: []string{"/rollback"}}
 	switch {

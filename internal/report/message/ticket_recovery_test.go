@@ -27,6 +27,12 @@ func TestRecoveryCommands(t *testing.T) {
 		b.State = record.BackupSkipped
 		b.Latest.ID = "pbs:old"
 	}
+	byRoot := func(b *record.Backup) { b.ByHand = &record.ManualRestore{Command: "qmrestore x 101", Running: true} }
+	const (
+		restore   = "qmrestore x 101 # on pve02; "
+		overwrite = "qm stop 101 # on pve02; qmrestore x 101 --force 1 # on pve02; "
+		rest      = "/restore; qm start 101 # on pve02; "
+	)
 	for name, c := range map[string]struct {
 		entry plan.Entry
 		// A step that succeeded is reported with /incident.
@@ -57,6 +63,15 @@ func TestRecoveryCommands(t *testing.T) {
 		"a disk by mistake": {
 			entry: updated, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.Disks = []string{"scsi1"} },
 			want: dismiss + back + "qm config 101; qmrestore pbs:backup/x NEWID --unique 1; " + dismiss,
+		},
+		"a failed replace that root must restore": {
+			entry: halfReplaced, adjust: byRoot, want: restore + rest + "/restore; " + overwrite + rest + back,
+		},
+		"a destroy that root must restore": {
+			entry: destroyed, step: record.Step{Phase: record.Succeeded}, adjust: byRoot, want: dismiss + restore + rest + back,
+		},
+		"a replacement that root must overwrite": {
+			entry: replaced, adjust: byRoot, want: named + overwrite + named + "qm start 101 # on pve02; " + back,
 		},
 		"only an older backup": {
 			entry: halfReplaced, adjust: noBackup, want: back + "qm stop 101; qmrestore pbs:old 101 --force 1; qm start 101; " + dismiss,
@@ -158,4 +173,18 @@ func TestABackupsCauseChoosesItsRemedy(t *testing.T) {
 			t.Errorf("%s: got %+v, want %q", cause, got, want)
 		}
 	}
+}
+
+func TestAfterASecondFailureRootRestoresTheFirstBackup(t *testing.T) {
+	run := runWith(record.Failed)
+	second := addGuest(run, "a", halfReplaced)
+	first := *second
+	first.ByHand = &record.ManualRestore{Command: "qmrestore pbs:first 101"}
+	second.ByHand = &record.ManualRestore{Command: "qmrestore pbs:backup/x 101"}
+	run.Steps[0].Recreates = []string{second.Address}
+	run.Steps[0].Originals = map[string]string{second.Address: "pbs:first"}
+	words := testWords
+	words.EarlierBackup = func(*record.Step, string) *record.Backup { return &first }
+	wantInOrder(t, words.failure(run), first.ByHand.Command)
+	wantNone(t, words.failure(run), second.Archive, "qm start")
 }

@@ -13,10 +13,24 @@ func (t Thread) ticketWords(about record.Ref) ticketWords {
 	request := t.Records.Request(about)
 	words := ticketWords{Request: request.Facts, LastRun: request.LastRun, Dialect: t.Dialect}
 	words.HasSnapshot = func(run *record.Run, root string) bool { return t.Records.Snapshot(run.Key(), root) != nil }
+	words.EarlierBackup = t.earlierBackup
 	if t.Repo.ITop != nil {
 		words.Runbook = t.Repo.ITop.Runbook
 	}
 	return words
+}
+
+func (t Thread) earlierBackup(step *record.Step, archive string) *record.Backup {
+	applied := t.Records.Plan(step.Plan)
+	if applied == nil {
+		return nil
+	}
+	for _, m := range t.Records.MissingUnder(applied.Locks) {
+		if m.Archive == archive && m.Ref.RepoKey() == t.Ref.RepoKey() {
+			return t.Records.Run(m.RunKey()).BackupOf(m.Root, m.Address)
+		}
+	}
+	return nil
 }
 
 func (t Thread) runs(ids []int64) (runs []*record.Run) {

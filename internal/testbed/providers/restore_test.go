@@ -121,7 +121,7 @@ func TestAMovedReplacementUnderAnotherVMIDIsShutDown(t *testing.T) {
 
 	done := s.wantBack(lost)
 	replacement, exists := s.pve.Guest(1202)
-	if !exists || replacement.Running || !done.Site.Displaced.OtherVMID {
+	if !exists || replacement.Running || replacement.Config["onboot"] == "1" || !done.Site.Displaced.OtherVMID {
 		t.Errorf("displaced %+v, which is now %+v", done.Site.Displaced, replacement)
 	}
 	if shown := fmt.Sprintf("%+v %+v", done.GuestRestore, done.Site.Displaced); strings.Contains(shown, "CANARY") {

@@ -7,17 +7,18 @@ const (
 	ListTasks   = "GET /nodes/{node}/tasks"
 	StopTask    = "DELETE /nodes/{node}/tasks/{upid}"
 	Ping        = "POST /nodes/{node}/qemu/{vmid}/agent/ping"
+	Resources   = "GET /cluster/resources"
 	Permissions = "GET /access/permissions"
 	TaskStatus  = "GET /nodes/{node}/tasks/{upid}/status"
 )
 
 func (s *Server) routes() map[string]handler {
 	routes := map[string]handler{
-		"GET /version":           s.about,
-		Permissions:              s.permissions,
-		"GET /cluster/resources": s.resources,
-		"GET /cluster/nextid":    s.nextID,
-		"GET /nodes":             s.listNodes,
+		"GET /version":        s.about,
+		Permissions:           s.permissions,
+		Resources:             s.resources,
+		"GET /cluster/nextid": s.nextID,
+		"GET /nodes":          s.listNodes,
 
 		"GET /pools":        s.listPools,
 		"GET /pools/{pool}": s.readPool,

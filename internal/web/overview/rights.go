@@ -71,10 +71,5 @@ func (l *look) asks(q Query, ref record.Ref) bool {
 func (l *look) reader(about record.Ref) message.Reader {
 	dialect := l.Dialects[about.Forge]
 	dialect.Noun = cmp.Or(dialect.Noun, "merge request")
-	return message.Reader{Dialect: dialect, Lookup: func(ref record.Ref) *record.Request {
-		if !l.sees(ref) {
-			return nil
-		}
-		return l.tx.Request(ref)
-	}}
+	return message.NewReader(l.tx, dialect, l.sees)
 }
