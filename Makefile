@@ -29,7 +29,7 @@ test-providers:
 	go test -vet=off -count 1 -parallel 4 -timeout 20m ./internal/testbed/providers
 	go test -vet=off -count 1 -timeout 30m -run TestWithProviders ./e2e
 
-## record-providers: records anew, from the real providers, the stories that make test replays
+## record-providers: runs every story with the real providers, and records anew those that make test replays
 record-providers:
 	@scripts/tools.sh tofu redis-server
 	go test -vet=off -count 1 -timeout 30m -run TestWithProviders ./e2e -record

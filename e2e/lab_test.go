@@ -29,6 +29,8 @@ type labSetup struct {
 	approvals int
 	// mayNotRestore leaves planwarden's token without the roles for restores.
 	mayNotRestore bool
+	// redis keeps the records there. The embedded store costs a test less.
+	redis bool
 	// recorded has the story replayed where the providers are not installed. Otherwise it is skipped there.
 	recorded bool
 }
@@ -50,10 +52,7 @@ type lab struct {
 
 func newLab(t *testing.T, s labSetup) *lab {
 	t.Helper()
-	replayed := s.recorded && !providers.Wanted()
-	if *recordTapes && !s.recorded {
-		t.Skip("it has no tape")
-	}
+	replayed := s.recorded && !providers.Wanted() && !*recordTapes
 	if !replayed {
 		providers.Mirror(t)
 	}
@@ -66,13 +65,17 @@ func newLab(t *testing.T, s labSetup) *lab {
 	for i := range max(s.count, 1) {
 		l.vmids = append(l.vmids, l.VMID+i)
 	}
-	l.world = quietWorld(t, setup{approvals: s.approvals})
+	l.world = quietWorld(t, setup{approvals: s.approvals, embedded: !s.redis})
 	l.wire = newTripwire(l)
-	l.configure(s)
-	switch {
-	case replayed:
+	tokens := l.configure(s)
+	l.writeCode(s.count)
+	l.repo.Push(testbed.Operator, "main", l.code)
+	if replayed {
 		l.replayEngine()
-	case *recordTapes:
+	} else {
+		l.createGuests(tokens["apply"])
+	}
+	if *recordTapes && s.recorded {
 		l.recordEngine()
 	}
 	l.service.configure(l.config())
@@ -83,8 +86,6 @@ func newLab(t *testing.T, s labSetup) *lab {
 		}
 	})
 
-	l.writeCode(s.count)
-	l.deploy(l.code)
 	for _, vmid := range l.vmids {
 		g := l.guest(vmid)
 		for _, slot := range l.Slots {
@@ -96,7 +97,8 @@ func newLab(t *testing.T, s labSetup) *lab {
 	return l
 }
 
-func (l *lab) configure(s labSetup) {
+// configure returns the tokens that it has made, by their names.
+func (l *lab) configure(s labSetup) map[string]string {
 	roles := []string{proxmox.OwnRoles, proxmox.EngineRoles, l.Provider.Roles}
 	if !s.mayNotRestore {
 		roles = append(roles, proxmox.RestoreRoles)
@@ -118,6 +120,16 @@ func (l *lab) configure(s labSetup) {
 		must(l.t, os.WriteFile(file, fmt.Appendf(nil, text, providers.Mirror(l.t)), 0o600))
 		l.setup.repo += fmt.Sprintf("files: {~/.tofurc: %q}", file)
 	}
+	return tokens
+}
+
+// createGuests applies the code of main with the real provider, as people did before they had planwarden.
+func (l *lab) createGuests(token string) {
+	files := testbed.Files{}
+	for name, text := range l.code {
+		files[filepath.Base(name)] = text
+	}
+	providers.NewRoot(l.t, l.pve, files).Must(token, "apply", "-auto-approve")
 }
 
 func (l *lab) writeCode(count int) {
@@ -269,4 +281,40 @@ func (l *lab) goBack(r *request) {
 	l.awaitPlanAfterRestore(r)
 	r.push(l.code)
 	l.wantAllBack(r)
+}
+
+var listItem = regexp.MustCompile(`(?s)<li>(.*?)</li>`)
+
+// stepsUnder returns the commands of the ticket's first list after some words.
+func (l *lab) stepsUnder(words string) (commands []string) {
+	l.t.Helper()
+	wantAll(l.t, l.ticket(), words)
+	_, rest, _ := strings.Cut(l.ticket(), words)
+	list, _, _ := strings.Cut(rest, "</ul>")
+	for _, item := range listItem.FindAllStringSubmatch(list, -1) {
+		commands = append(commands, html.UnescapeString(item[1]))
+	}
+	return commands
+}
+
+// asRoot runs one of a ticket's commands on the node that it names.
+func (l *lab) asRoot(command string) error {
+	_, node, _ := strings.Cut(command, " # on ")
+	return l.pve.AsRoot(node, command)
+}
+
+// follow does a ticket's steps as they are written, confirms what a reply asks to, and returns the last reply.
+func (l *lab) follow(r *request, steps []string) (reply string) {
+	l.t.Helper()
+	for _, step := range steps {
+		if !strings.HasPrefix(step, "/") {
+			must(l.t, l.asRoot(step))
+			continue
+		}
+		reply = r.outcome(r.say(testbed.Operator, step))
+		if holds(reply, "was refused") {
+			reply = r.outcome(r.say(testbed.Operator, l.commandIn(reply, "/restore", "--confirm")), "as root")
+		}
+	}
+	return reply
 }

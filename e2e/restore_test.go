@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -20,21 +21,23 @@ func TestWithProviders(t *testing.T) {
 		labSetup
 		tell func(*lab)
 	}{
-		{"uefi-clone", labSetup{approvals: 1, recorded: true}, aFailedReplaceIsRestored},
-		{"container", labSetup{example: "bpg-container"}, aFailedReplaceIsRestored},
-		{"telmate-vm", labSetup{example: "telmate-vm"}, aFailedReplaceIsRestored},
+		{"uefi-clone", labSetup{approvals: 1, redis: true, recorded: true}, aFailedReplaceIsRestored},
+		{"container", labSetup{example: "bpg-container", recorded: true}, aFailedReplaceIsRestored},
+		{"telmate-vm", labSetup{example: "telmate-vm", recorded: true}, aFailedReplaceIsRestored},
 		{"telmate-container", labSetup{example: "telmate-container"}, aFailedReplaceIsRestored},
 		{"half-made", labSetup{approvals: 1, recorded: true}, aHalfMadeReplacementIsOverwritten},
-		{"one-of-nine", labSetup{count: 9}, oneOfNineReplacesFails},
+		{"one-of-nine", labSetup{count: 9, recorded: true}, oneOfNineReplacesFails},
 		{"incident", labSetup{approvals: 1, recorded: true}, anIncidentAfterTheMerge},
-		{"by-hand", labSetup{}, aGuestIsRestoredByHandFirst},
-		{"may-not-restore", labSetup{mayNotRestore: true}, theTokenMayNotRestore},
-		{"crashes", labSetup{}, aRestoreCrashesAtEachStep},
+		{"by-hand", labSetup{recorded: true}, aGuestIsRestoredByHandFirst},
+		{"may-not-restore", labSetup{mayNotRestore: true, recorded: true}, theTokenMayNotRestore},
+		{"may-not-overwrite", labSetup{example: "bpg-container", mayNotRestore: true}, theTokenMayNotOverwrite},
+		{"crashes", labSetup{recorded: true}, aRestoreCrashesAtEachStep},
 		{"closed", labSetup{}, aClosedRequestRestores},
 		{"fix", labSetup{recorded: true}, aFixCreatesNothingEmptyUnasked},
 		{"dismiss", labSetup{}, aMissingGuestIsGivenUp},
 		{"retention", labSetup{}, theBackupOutlastsTheRetention},
 		{"template-gone", labSetup{}, aTemplateVanishesBeforeTheApply},
+		{"may-not-clone", labSetup{recorded: true}, aTemplateIsOutsideThePool},
 	} {
 		t.Run(story.name, func(t *testing.T) {
 			t.Parallel()
@@ -45,8 +48,9 @@ func TestWithProviders(t *testing.T) {
 
 func aFailedReplaceIsRestored(l *lab) {
 	r := l.failUpgrade(proxmox.Creating, l.VMID)
-	wantNone(l.t, r.summary("missing", "I-000001"), "Nothing is lost")
+	wantNone(l.t, r.summary("missing", "I-000001"), "Nothing is lost", "no longer replaced")
 	wantAll(l.t, l.ticket(), l.originals[l.VMID].Name, l.pve.Protected(l.VMID)[0])
+	wantNone(l.t, l.ticket(), "as root")
 	command := l.commandIn(l.ticket(), "/restore")
 	r.outcome(r.say(testbed.Reader, command), "was refused")
 
@@ -136,30 +140,23 @@ func aGuestIsRestoredByHandFirst(l *lab) {
 	l.originals[l.VMID].Data["scsi1"] = g.Data["scsi1"]
 
 	r.restored(l.commandIn(l.ticket(), "/restore"))
+	wantNone(l.t, r.outcome(r.say(testbed.Operator, "/restore web01"), "web01 was back already"), "Restored")
 	l.goBack(r)
 }
 
 func theTokenMayNotRestore(l *lab) {
 	r := l.failUpgrade(proxmox.Creating, l.VMID)
-	reply := r.outcome(r.say(testbed.Operator, "/restore"))
-	if g, exists := l.pve.Guest(l.VMID); exists {
-		l.t.Fatalf("there is %+v", g)
-	}
-	r.summary("missing")
+	wantAll(l.t, l.follow(r, l.stepsUnder("Bring back")), "Restored", "by hand")
+	l.goBack(r)
+}
 
-	var archive, pool string
-	command := l.commandIn(reply, "qmrestore")
-	if _, err := fmt.Sscanf(command, "qmrestore %s 1201 --pool %s", &archive, &pool); err != nil {
-		l.t.Fatalf("%s: %v", command, err)
-	}
-	l.pve.RestoreByHand(strings.Trim(archive, "'"), pool)
+func theTokenMayNotOverwrite(l *lab) {
+	r := l.failUpgrade(proxmox.Starting, l.VMID)
+	err := l.asRoot(l.stepsUnder("Bring back")[0])
+	wantAll(l.t, fmt.Sprint(err), "already exists")
 
-	// The token may not start the guest either.
-	reply = r.restored(l.commandIn(reply, "/restore"))
-	l.commandIn(reply, "pvesh", "create /nodes/pve01/qemu/1201/status/start")
-	g := l.guest(l.VMID)
-	g.Running = true
-	l.pve.Put(g)
+	wantAll(l.t, l.follow(r, l.stepsUnder("already exists")), "Restored", "by hand")
+	l.wantBackups(l.VMID, 2)
 	l.goBack(r)
 }
 
@@ -205,12 +202,17 @@ func aClosedRequestRestores(l *lab) {
 	wantNone(l.t, other.planned("missing", "I-000001"), "Nothing is lost")
 	r.restored(l.commandIn(l.ticket(), "/restore"))
 	l.wantAllBack(other)
+	wantNone(l.t, r.summary("Closed, and what it destroyed is restored"), "is live", "will be destroyed", "failed")
 }
 
 func aFixCreatesNothingEmptyUnasked(l *lab) {
 	r := l.failUpgrade(proxmox.Creating, l.VMID)
-	r.push(l.code)
-	wantNone(l.t, r.planned("web01", "missing", "I-000001", "/restore"), "Nothing is lost")
+
+	// The fix has another address, and no `moved` block that planwarden can read, as in a module from a registry.
+	fix := maps.Clone(l.code)
+	fix[labRoot+"/main.tf"] = strings.Replace(fix[labRoot+"/main.tf"], `"guest"`, `"renamed"`, 1)
+	r.push(fix)
+	wantNone(l.t, r.planned("web01", "missing", "I-000001", "/restore", ".renamed"), "Nothing is lost")
 	refusal := r.refused("/apply", "needs confirmation")
 	if g, exists := l.pve.Guest(l.VMID); exists {
 		l.t.Fatalf("there is %+v", g)
@@ -261,9 +263,37 @@ func aTemplateVanishesBeforeTheApply(l *lab) {
 	r, confirm := l.upgrade()
 	state := l.states.State(labRoot)
 	l.pve.Remove(9001)
-	r.refused(confirm, "9001")
+	r.refused(confirm, "9001", "does not exist")
 	l.wantOriginal(l.VMID)
 	if !slices.Equal(l.states.State(labRoot), state) || len(l.itop.Tickets()) > 0 {
 		l.t.Fatal("the apply began")
 	}
+}
+
+func aTemplateIsOutsideThePool(l *lab) {
+	template := l.guest(9001)
+	template.Pool = ""
+	l.pve.Put(template)
+	r, confirm := l.upgrade()
+	r.refused(confirm, "the token for applies lacks VM.Clone on /vms/9001")
+	l.wantOriginal(l.VMID)
+}
+
+func TestAResourceThatIsNoGuestComesBackByHand(t *testing.T) {
+	costly(t)
+	t.Parallel()
+	w := newWorld(t, setup{roots: []string{"dns"}, embedded: true})
+	zone := vm("zone", "records", "a")
+	w.deploy(testbed.Files{"dns/main.tf": zone})
+	r := w.open(testbed.Files{"dns/main.tf": vm("zone", "", "b", "exit 1")})
+	r.reply(r.say(testbed.Operator, r.confirm()), "The apply failed", "I-000001")
+	l := &lab{world: w, t: t}
+	wantAll(t, l.ticket(), "Put back the data of terraform_data.zone", "Only if it is not to come back")
+	wantNone(t, l.ticket(), "<li>/restore", "as root")
+
+	l.follow(r, l.stepsUnder("Way B"))
+	r.applied(confirmationOf.FindString(r.summary("This is a rollback", "--confirm")), "rolled back")
+	w.repo.Close(testbed.Operator, r.number)
+	w.wantLive("dns", "zone=records")
+	wantNone(t, w.open(testbed.Files{"dns/main.tf": zone + "# A comment\n"}).planned("No changes"), "missing")
 }

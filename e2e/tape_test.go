@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -28,6 +29,9 @@ var recordTapes = flag.Bool("record", false, "write the tapes in testdata from t
 // A take is replayed only in the situation in which it was recorded: the same code, the same resources
 // in the state and the same guests. So a restore that leaves anything else behind gets no "No changes".
 type tape map[string]take
+
+// opening is the key of the take that has the state and the guests with which a story begins.
+const opening = "opening"
 
 // take is one plan or one apply.
 type take struct {
@@ -104,8 +108,14 @@ func (l *lab) useEngine(script string, handle func(verb, key string, body []byte
 
 // situation is a digest of all that a plan or an apply depends on.
 func (l *lab) situation(code []byte) string {
-	var state struct{ Resources []any }
-	_ = json.Unmarshal(l.states.State(labRoot), &state) // At first there is none.
+	var state struct{ Resources []map[string]any }
+	_ = json.Unmarshal(l.states.State(labRoot), &state) // One that cannot be read fits no take.
+	// The engine sorts the instances of a state that is pushed.
+	key := func(instance any) string { return fmt.Sprint(instance.(map[string]any)["index_key"]) }
+	for _, resource := range state.Resources {
+		instances, _ := resource["instances"].([]any)
+		slices.SortFunc(instances, func(a, b any) int { return strings.Compare(key(a), key(b)) })
+	}
 	facts, _ := json.Marshal([]any{state, l.guests()})
 	return hashing.Sum(string(code), string(facts))[:12]
 }
@@ -123,7 +133,7 @@ func (l *lab) guests() map[int]proxmox.Guest {
 
 // recordEngine writes the story's tape, if the story passes.
 func (l *lab) recordEngine() {
-	takes := tape{}
+	takes := tape{opening: {State: l.states.State(labRoot), Guests: l.guests()}}
 	l.t.Cleanup(func() {
 		if !l.t.Failed() {
 			must(l.t, os.MkdirAll(filepath.Dir(l.tapeFile()), 0o755))
@@ -157,6 +167,8 @@ func (l *lab) replayEngine() {
 	text, err := os.ReadFile(l.tapeFile())
 	must(l.t, err)
 	must(l.t, json.Unmarshal(text, &takes))
+	l.setGuests(takes[opening].Guests)
+	must(l.t, l.pushState(takes[opening].State))
 	l.useEngine(playerScript, func(verb, key string, body []byte) ([]byte, error) {
 		take, found := takes[key]
 		switch {
@@ -198,7 +210,14 @@ func (l *lab) pushState(state []byte) error {
 	if old.Lineage != "" && (pushed.Lineage != old.Lineage || pushed.Serial <= old.Serial) {
 		return fmt.Errorf("cannot push the state %+v over %+v", pushed, old)
 	}
-	post := httptest.NewRequest(http.MethodPost, "/"+labRoot, bytes.NewReader(state))
-	l.states.ServeHTTP(httptest.NewRecorder(), post)
-	return nil
+	// The backend is behind the wire, and the engine tries a write three times.
+	for range 3 {
+		answer := httptest.NewRecorder()
+		post := httptest.NewRequestWithContext(l.t.Context(), http.MethodPost, "/"+labRoot, bytes.NewReader(state))
+		l.wire.before(l, l.states)(answer, post)
+		if answer.Code == http.StatusOK {
+			return nil
+		}
+	}
+	return errors.New("the backend does not take the state")
 }
