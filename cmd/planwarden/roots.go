@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -28,6 +27,7 @@ type listedRoot struct {
 	Backend         string   `json:"backend,omitempty"`
 	DependsOn       []string `json:"depends_on,omitempty"`
 	SameState       []string `json:"same_state,omitempty"`
+	Manual          bool     `json:"manual,omitempty"`
 	Mocked          []string `json:"mocked,omitempty"`
 	Declined        string   `json:"declined,omitempty"`
 	Unresolved      []string `json:"unresolved,omitempty"`
@@ -79,13 +79,8 @@ func listRoots(dir string, changed []string) ([]listedRoot, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, fmt.Errorf("DIR must be the folder at a repository's top: %w", err)
 	}
-	var project config.Project
-	file := filepath.Join(dir, config.ProjectFile)
-	data, err := os.ReadFile(file)
-	if err == nil {
-		project, err = config.ParseProject(file, data)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	project, err := config.ReadProject(os.DirFS(dir))
+	if err != nil {
 		return nil, err
 	}
 	files, err := changedFiles(dir, changed)
@@ -113,6 +108,8 @@ func listRoots(dir string, changed []string) ([]listedRoot, error) {
 				entry.TouchedBy = append(entry.TouchedBy, touch{name, reason})
 			}
 		}
+		autoplan := root.Settings.Autoplan
+		entry.Manual = autoplan != nil && !*autoplan || len(changed) > 0 && root.WaitsForCommand(files, root)
 		if len(changed) == 0 || len(entry.TouchedBy) > 0 {
 			listed = append(listed, entry)
 		}
@@ -173,6 +170,9 @@ func printRoots(w io.Writer, listed []listedRoot, filtered bool) error {
 		}
 		if root.Workspace != "" {
 			facts = append(facts, "workspace "+root.Workspace)
+		}
+		if root.Manual {
+			facts = append(facts, "planned only on /plan")
 		}
 		if root.Declined != "" {
 			lines = append(lines, root.Name, "    not planned: "+root.Declined)

@@ -69,6 +69,8 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, key string) {
 	case isText:
 		d.scalar(n, v, key)
 	case isNull(n):
+	case v.Type() == reflect.TypeFor[*yaml.Node]():
+		v.Set(reflect.ValueOf(n))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.value(n, v.Elem(), key)

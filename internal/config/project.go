@@ -17,6 +17,11 @@ type Project struct {
 	// Ignore holds globs for the paths that are left alone, from the repository's top.
 	Ignore []string     `yaml:"ignore"`
 	Rules  rules.Policy `yaml:"rules"`
+
+	// FromAtlantis is true for a project that stands for an atlantis.yaml.
+	FromAtlantis bool `yaml:"-"`
+	// Undiscovered holds globs for the folders that are roots only if an entry lists them.
+	Undiscovered []string `yaml:"-"`
 }
 
 // Root adjusts the roots whose folder matches Path.
@@ -49,6 +54,27 @@ type Root struct {
 	Hooks []string `yaml:"hooks"`
 	// Parallelism limits how many resources the engine works on at once. Zero leaves that to the engine.
 	Parallelism int `yaml:"parallelism"`
+	// Autoplan is false for a root that is planned only when someone asks.
+	Autoplan *bool `yaml:"autoplan"`
+
+	// The rest comes only from an atlantis.yaml.
+
+	Vars []Var `yaml:"-"`
+	// WhenModified, unless nil, has globs from the top for the files whose change plans the root. "!" negates one.
+	WhenModified []string `yaml:"-"`
+	// OrderGroup has the root applied after those with a lower one.
+	OrderGroup int `yaml:"-"`
+	// Declined, unless empty, says why the root cannot be planned.
+	Declined string `yaml:"-"`
+	// Implied is true for an entry that the file does not have. It makes no root of a folder that is a module.
+	Implied bool `yaml:"-"`
+}
+
+// Var is a -var argument.
+type Var struct {
+	Name, Value string
+	// After is how many of the root's var files come before it. Of two that set a variable, the later wins.
+	After int
 }
 
 // Root returns the settings of the unnamed root in dir, with dir as its Path. Of the
@@ -56,7 +82,7 @@ type Root struct {
 func (p Project) Root(dir string) Root {
 	root := Root{Path: path.Clean(dir)}
 	for _, entry := range p.Roots {
-		if entry.Name == "" && matchesFolder(entry.Path, root.Path) {
+		if entry.Name == "" && (entry.Path == root.Path || matchesFolder(entry.Path, root.Path)) {
 			root.override(entry)
 		}
 	}
@@ -88,7 +114,7 @@ func (p Project) RootsIn(dir string) []Root {
 func (p Project) named(entry Root) Root {
 	root := Root{Name: entry.Name, Path: path.Clean(entry.Path)}
 	for _, other := range p.Roots {
-		if isGlob(other.Path) && matchesFolder(other.Path, root.Path) {
+		if other.Name == "" && isGlob(other.Path) && matchesFolder(other.Path, root.Path) {
 			root.override(other)
 		}
 	}
@@ -111,6 +137,11 @@ func (r *Root) override(entry Root) {
 	r.StateName = cmp.Or(entry.StateName, r.StateName)
 	r.Hooks = listOr(entry.Hooks, r.Hooks)
 	r.Parallelism = cmp.Or(entry.Parallelism, r.Parallelism)
+	r.Autoplan = cmp.Or(entry.Autoplan, r.Autoplan)
+	r.Vars = listOr(entry.Vars, r.Vars)
+	r.WhenModified = listOr(entry.WhenModified, r.WhenModified)
+	r.OrderGroup = cmp.Or(entry.OrderGroup, r.OrderGroup)
+	r.Declined = cmp.Or(entry.Declined, r.Declined)
 }
 
 // Ignores reports whether a path, or a folder that it lies in, is under `ignore`.
@@ -134,7 +165,7 @@ func matchesFolder(glob, name string) bool {
 	return matches(glob, name)
 }
 
-func listOr(list, otherwise []string) []string {
+func listOr[T any](list, otherwise []T) []T {
 	if list == nil {
 		return otherwise
 	}

@@ -33,7 +33,7 @@ func (b *defaultBranch) afterMove(m move, kind string) (repoChange, error) {
 	case settings.State != "":
 		return repoChange{}, nil
 	}
-	if _, err := fs.Stat(b.tree, "atlantis.yaml"); err == nil && len(b.projectText) == 0 {
+	if b.project.FromAtlantis {
 		return repoChange{}, fmt.Errorf("`state` is a setting of %s, which would take the place of atlantis.yaml: "+
 			"describe the roots there first", config.ProjectFile)
 	}

@@ -71,6 +71,9 @@ func (n needs) variables() []need {
 		data, _ := n.read(file) // files reports one that is missing.
 		maps.Copy(set, assigned(file, data))
 	}
+	for _, v := range n.root.Settings.Vars {
+		set[v.Name] = &hcl.Attribute{Name: v.Name}
+	}
 	optional := n.withDefault()
 	var names, variables []string
 	for _, name := range slices.Sorted(maps.Keys(roots.Ephemeral(n.tree, n.root))) {

@@ -140,16 +140,13 @@ func (s *session) survey(ctx context.Context, branch *defaultBranch) (string, er
 	if err != nil {
 		return "", err
 	}
-	var project config.Project
-	data, err := fs.ReadFile(tree, config.ProjectFile)
-	if err == nil {
-		project, err = config.ParseProject(config.ProjectFile, data)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	project, err := config.ReadProject(tree)
+	if err != nil {
 		s.out.Print(rootsSubject.Fail("cannot be found", "Correct it on the default branch.").Because(err))
 		return "", nil
 	}
-	branch.tree, branch.projectText, branch.project = tree, data, project
+	branch.tree, branch.project = tree, project
+	branch.projectText, _ = fs.ReadFile(tree, config.ProjectFile) // It was just read, or is absent.
 	branch.roots = roots.Discover(tree, project)
 	entry, _ := s.after.Repo(s.name, s.path)
 	paths, byRoot := branch.names(), map[string][]need{}

@@ -86,6 +86,7 @@ type Job struct {
 	Workspace  string
 	// VarFiles are paths from the root.
 	VarFiles []string
+	Vars     []config.Var
 	// Env is added to the variables that the engine inherits.
 	Env map[string]string
 	// Files maps a destination to the file copied there. "~/x" is in the

@@ -65,10 +65,17 @@ func (s *Session) since(ctx context.Context, minor int) bool {
 	return err == nil && (gotMajor > 1 || gotMajor == 1 && gotMinor >= minor)
 }
 
-func (s *Session) varFileFlags() []string {
-	flags := make([]string, len(s.job.VarFiles))
-	for i, file := range s.job.VarFiles {
-		flags[i] = "-var-file=" + s.fromRoot(file)
+// varFileFlags give the var files and the single variables, in their order.
+func (s *Session) varFileFlags() (flags []string) {
+	for i := range len(s.job.VarFiles) + 1 {
+		for _, v := range s.job.Vars {
+			if v.After == i {
+				flags = append(flags, "-var="+v.Name+"="+v.Value)
+			}
+		}
+		if i < len(s.job.VarFiles) {
+			flags = append(flags, "-var-file="+s.fromRoot(s.job.VarFiles[i]))
+		}
 	}
 	return flags
 }
@@ -76,7 +83,7 @@ func (s *Session) varFileFlags() []string {
 // readingFlags are for commands that only read. OpenTofu needs variables even
 // there, since backends, module sources and encryption may use them.
 func (s *Session) readingFlags(ctx context.Context) []string {
-	if len(s.job.VarFiles) > 0 && s.program.Name == tofu && s.since(ctx, 8) {
+	if len(s.varFileFlags()) > 0 && s.program.Name == tofu && s.since(ctx, 8) {
 		return s.varFileFlags()
 	}
 	return nil
@@ -88,7 +95,7 @@ var ephemeralSince = map[string]int{terraform: 10, tofu: 11}
 // applyFlags supply ephemeral variables, which a saved plan does not hold.
 // An engine without such variables refuses any beside a saved plan.
 func (s *Session) applyFlags(ctx context.Context) []string {
-	if len(s.job.VarFiles) > 0 && s.since(ctx, ephemeralSince[s.program.Name]) {
+	if len(s.varFileFlags()) > 0 && s.since(ctx, ephemeralSince[s.program.Name]) {
 		return s.varFileFlags()
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -91,7 +90,7 @@ func (co *Checkout) planPath() string { return filepath.Join(co.slot.scratch(), 
 func (co *Checkout) start() error {
 	if err := co.code.policyErr; err != nil {
 		return fmt.Errorf("no plan can be reviewed until a merge request that touches no root "+
-			"fixes the target branch's %s: %w", config.ProjectFile, err)
+			"fixes the target branch's settings: %w", err)
 	}
 	if declined := cmp.Or(co.root.Declined, co.root.Lacks(co.missing)); declined != "" {
 		return errors.New(declined)
@@ -113,7 +112,7 @@ func (co *Checkout) start() error {
 		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(),
 		Alias: co.alias, Shared: co.from.tree.SharedFolders(),
 		InitCache: co.slot.kept.initCache, CacheScope: repo.Path,
-		Workspace: settings.Workspace, VarFiles: settings.VarFiles,
+		Workspace: settings.Workspace, VarFiles: settings.VarFiles, Vars: settings.Vars,
 		BackendConfig: settings.BackendConfig, Managed: managed,
 		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens,
 		Hooks: hooks, AllowProviders: repo.Config.AllowProviders,

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -25,6 +23,8 @@ type code struct {
 	// rules, ignore and lock come from there. If it can't be read, policyErr says why.
 	target    config.Project
 	policyErr error
+	// projectFile names the file that the merge's settings come from.
+	projectFile string
 	// terms hashes what goes into every root's plan and review alike.
 	terms  string
 	survey func() (*survey.Survey, error)
@@ -59,19 +59,19 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 	} else if c.base, err = p.openSide(ctx, repo, source.Tip, source.Tip); err != nil {
 		return nil, err
 	} else {
-		c.target, c.policyErr = readProject(c.base.tree)
+		c.target, c.policyErr = config.ReadProject(c.base.tree)
 	}
 	if c.merged, err = p.merge(ctx, c, source); err != nil {
 		return nil, err
 	}
-	project, err := readProject(c.merged.tree)
+	project, err := config.ReadProject(c.merged.tree)
 	if err != nil {
 		return nil, cmp.Or(c.err(), error(&ProjectError{error: err}))
 	}
 	if c.policyErr != nil {
-		c.target = config.Project{Roots: project.Roots}
+		c.target = config.Project{Roots: project.Roots, Undiscovered: project.Undiscovered}
 	}
-	project.Ignore = c.target.Ignore
+	project, c.projectFile = project.Under(c.target), project.File()
 	options := roots.Options{Watch: repo.readByHooks, Cache: p.parses, Repository: repo.Path, Environment: repo.environmentOf}
 	c.base.discover(options, c.target)
 	c.merged.discover(options, project)
@@ -104,16 +104,6 @@ func (c *code) err() error { return cmp.Or(c.base.tree.Err(), c.merged.tree.Err(
 
 // incomplete reports whether a submodule or an LFS file is missing only because its fetch failed.
 func (c *code) incomplete() bool { return c.base.tree.Incomplete() || c.merged.tree.Incomplete() }
-
-func readProject(tree fs.FS) (config.Project, error) {
-	data, err := fs.ReadFile(tree, config.ProjectFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return config.Project{}, nil
-	} else if err != nil {
-		return config.Project{}, err
-	}
-	return config.ParseProject(config.ProjectFile, data)
-}
 
 // discover finds the side's roots, unless it has them already.
 func (s *side) discover(options roots.Options, project config.Project) {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/repo/survey"
@@ -57,6 +56,14 @@ func (c *code) compare() (*survey.Survey, error) {
 		}
 		if len(found.Why) > 0 {
 			found.Hooks = c.compareHooks(root, changed)
+			was, existed := c.before(root)
+			found.Manual = existed && was.WaitsForCommand(changed, root)
+		} else if len(root.OrderOnly) > 0 {
+			// Or it would join the request whenever the outputs of one of these change.
+			found.DependsOn = sets.Filter(root.DependsOn, func(name string) bool {
+				_, isOrderOnly := slices.BinarySearch(root.OrderOnly, name)
+				return !isOrderOnly
+			})
 		}
 		v.Roots[name] = found
 	}
@@ -106,7 +113,7 @@ func (c *code) checkDependencies(v *survey.Survey) error {
 			if !c.merged.has(needed) && !c.base.has(needed) && !c.target.Ignores(needed) {
 				return &ProjectError{error: fmt.Errorf("%s: the depends_on of %s names %s, which is no root: "+
 					"give a root's name, or its path from the repository's top, as `planwarden roots` lists them",
-					config.ProjectFile, name, needed)}
+					c.projectFile, name, needed)}
 			}
 		}
 	}
@@ -166,7 +173,7 @@ func (c *code) why(root roots.Root, changed []string) (reasons []survey.Reason) 
 	case !existed && root.Name == root.Path:
 		return []survey.Reason{{File: root.Path, Text: "a folder that becomes a root"}}
 	}
-	return []survey.Reason{{File: config.ProjectFile, Text: "its settings"}}
+	return []survey.Reason{{File: c.projectFile, Text: "its settings"}}
 }
 
 func changedFiles(before, after map[string]string) (changed []string) {

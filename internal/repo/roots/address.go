@@ -99,6 +99,9 @@ var (
 )
 
 func httpAddress(given string) address {
+	if strings.Contains(given, "/api/packages/") {
+		given = strings.ToLower(given) // Gitea ignores case.
+	}
 	match := forgeState.FindStringSubmatch(given)
 	if match == nil {
 		return address{"http", location(given), implied, implied}

@@ -35,11 +35,13 @@ func (o Options) Discover(fsys fs.FS, project config.Project) []Root {
 	d := &discovery{repository: newRepository(fsys, o), project: project, used: map[string]bool{}, copied: map[string]bool{}}
 	d.survey().ignores = config.Project{Ignore: project.Ignore}.Ignores
 	// Terragrunt comes first, since it tells which folders are its modules.
-	found := d.withoutForeignRoots(slices.Concat(d.terragruntRoots(), d.plainRoots()))
+	found := d.withoutForeignRoots(slices.Concat(d.terragruntRoots(), d.plainRoots(), d.withoutCode()))
 	slices.SortFunc(found, func(a, b Root) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name)) })
-	found = slices.DeleteFunc(found, func(root Root) bool { return project.Ignores(root.Path) })
+	found = slices.DeleteFunc(found, func(root Root) bool { return project.Ignores(root.Path) || project.LeavesOut(root.Path) })
 	nameDependencies(found)
-	o.orderByRemoteState(newGraph(found))
+	order := newGraph(found)
+	o.orderByRemoteState(order)
+	orderByGroup(order)
 	return found
 }
 
@@ -57,7 +59,9 @@ type discovery struct {
 
 // listed reports whether the project names the folder itself, and not by a glob.
 func (d *discovery) listed(dir string) bool {
-	return slices.ContainsFunc(d.project.Roots, func(root config.Root) bool { return path.Clean(root.Path) == dir })
+	return slices.ContainsFunc(d.project.Roots, func(root config.Root) bool {
+		return !root.Implied && path.Clean(root.Path) == dir
+	})
 }
 
 // dirsWith returns, in order, the folders that hold a file which matches.

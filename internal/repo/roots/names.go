@@ -3,8 +3,6 @@ package roots
 import (
 	"fmt"
 	"slices"
-
-	"github.com/planwarden/planwarden/internal/config"
 )
 
 // CheckNames refuses a name that is also the path of an unnamed root. It takes what Discover returned.
@@ -12,8 +10,8 @@ func CheckNames(found []Root) error {
 	folders := map[string]string{}
 	for _, root := range found {
 		if other, taken := folders[root.Name]; taken {
-			return fmt.Errorf("%s: the roots in %s and in %s are both called %s, since a root with no name "+
-				"is called by its path: give one of them another name", config.ProjectFile, other, root.Path, root.Name)
+			return fmt.Errorf("the roots in %s and in %s are both called %s, since a root with no name "+
+				"is called by its path: give one of them another name", other, root.Path, root.Name)
 		}
 		folders[root.Name] = root.Path
 	}

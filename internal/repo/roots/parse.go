@@ -32,6 +32,8 @@ type file struct {
 	template hclsyntax.Expression
 	sites    []site
 	broken   bool
+	// parsed is false if the file is broken because it is missing or too large.
+	parsed bool
 	// source is kept only if the file is broken.
 	source []byte
 }
@@ -87,6 +89,7 @@ func parseSource(source []byte, as grammar) *file {
 	switch as {
 	case native:
 		if f.broken = tooCostly(source, hclsyntax.LexConfig); !f.broken {
+			f.parsed = true
 			parsed, diags := hclsyntax.ParseConfig(source, "", hcl.InitialPos)
 			if body, ok := parsed.Body.(*hclsyntax.Body); ok && body != nil {
 				f.body = body
@@ -96,7 +99,7 @@ func parseSource(source []byte, as grammar) *file {
 	case jsonConfiguration, jsonVariables:
 		var ok bool
 		f.body, ok = parseJSON(source, as == jsonVariables)
-		f.broken = !ok
+		f.broken, f.parsed = !ok, true
 	case template:
 		f.template = parseTemplate(source)
 		f.broken = f.template == nil

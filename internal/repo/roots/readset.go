@@ -23,6 +23,8 @@ type readSet struct {
 	// via are the links and submodules that a known path leads through, and the absent content that is needed.
 	via   map[string]string
 	areas []area
+	// whenModified are further files that touch the root, although it need not read them.
+	whenModified whenModified
 }
 
 // area is a choice among the files below a folder.
@@ -51,6 +53,9 @@ const (
 func (s *readSet) why(name string) (reason string, ok bool) {
 	if reason, ok = s.opens(name); !ok {
 		reason, ok = s.via[name]
+	}
+	if !ok && s.whenModified.match(name) {
+		return "matches its when_modified", true
 	}
 	return reason, ok
 }
@@ -133,7 +138,7 @@ func (s *readSet) inNestedRoot(name string) bool {
 // candidates yields at least the paths of a listing that are read, some of them twice.
 func (s *readSet) candidates(l *listing) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		var groups [][]string
+		groups := s.whenModified.candidates(l)
 		for dir := range s.modules {
 			groups = append(groups, l.byDir[dir])
 		}
@@ -177,6 +182,7 @@ var (
 		"readme", "readme.txt", "license", "license.txt", "licence", "notice", "changelog", "codeowners",
 		".gitignore", ".gitattributes", ".editorconfig", ".pre-commit-config.yaml", ".tflint.hcl", ".terraform-docs.yml",
 		".gitlab-ci.yml", ".drone.yml", ".woodpecker.yml", "jenkinsfile", "renovate.json", ".planwarden.yaml",
+		"atlantis.yaml",
 	}
 )
 

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -44,6 +45,9 @@ func (t *tracer) site(s scope, at site, file string) {
 		t.cannotResolve("%s: an external program may read any file", file)
 		t.mention(s, at.name, s.eval(at.expr), from.reason())
 		t.guessFolders(s, area{kind: guess, pattern: otherKeys, reason: "may be read by an external program in " + file})
+		t.scripts(s, s.eval(at.expr), from.reason())
+	case command:
+		t.scripts(s, s.eval(at.expr), "named by a local-exec command in "+file)
 	case possiblePath:
 		t.mention(s, at.name, s.eval(at.expr), "named by "+at.name+" in "+file)
 	}
@@ -177,6 +181,23 @@ func (t *tracer) mention(s scope, key string, v value, reason string) {
 	v.leaves(key, func(key, text string) {
 		if t.spend(1) && (strings.ContainsAny(text, "./") || namesFolder(key) || hasSuffix(key, "file", "filename", "script", "path")) {
 			t.possible(s, text, namesFolder(key) || isRelative(text) || path.IsAbs(text), reason)
+		}
+	})
+}
+
+// scripts notes the files of the repository that a command's words name.
+func (t *tracer) scripts(s scope, command value, reason string) {
+	endsWord := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"';&|<>()=@`, r) }
+	command.leaves("", func(_, text string) {
+		for word := range strings.FieldsFuncSeq(text, endsWord) {
+			if !t.spend(1) || hasHole(word) || len(word) > maxPathLength {
+				continue
+			}
+			for _, at := range s.places(word) {
+				if resolved, _ := t.repo.resolve(at); t.reads.index.files.has(resolved) {
+					t.addFile(at, reason)
+				}
+			}
 		}
 	})
 }

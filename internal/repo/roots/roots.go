@@ -37,6 +37,8 @@ type Root struct {
 	// DependsOn are the names of the roots that the settings and Terragrunt's dependencies
 	// point to, and of those whose states it reads.
 	DependsOn []string
+	// OrderOnly are those of DependsOn that it only follows, and whose outputs it is not known to read.
+	OrderOnly []string
 	// Mocked are the folders of the dependencies for which mock outputs are declared.
 	Mocked []string
 	// MergedMocks are the blocks among those that Terragrunt does not render, and that may mix mocks with outputs.
@@ -106,6 +108,9 @@ func (r Root) settingsText() []byte {
 	}
 	if s.Parallelism != 0 {
 		text = fmt.Appendf(text, "parallelism %d\n", s.Parallelism)
+	}
+	if s.Vars != nil || s.WhenModified != nil || s.Declined != "" {
+		text = fmt.Appendf(text, "atlantis %#v %#v %q\n", s.Vars, s.WhenModified, s.Declined)
 	}
 	return text
 }

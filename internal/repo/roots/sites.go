@@ -40,6 +40,8 @@ const (
 	possiblePath
 	// program is that of an external data source, which may read anything.
 	program
+	// command is that of a local-exec provisioner.
+	command
 )
 
 // binder is a loop around a site: for_each if iterator is set, else a for expression.
@@ -125,6 +127,8 @@ func attributeKind(top, block *hclsyntax.Block, name string) (siteKind, bool) {
 		return 0, false
 	case name == "program" && label(top, 0) == "external":
 		return program, true
+	case name == "command" && block.Type == "provisioner":
+		return command, true
 	case name == "source_file", name == "source_dir", name == "path" && block.Type == "source_file",
 		name == "filename" && block == top && top.Type == "data":
 		return inputPath, true

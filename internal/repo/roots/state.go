@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
@@ -41,11 +42,14 @@ func (t *tracer) noteState(s scope, remote value) {
 		_, _ = fmt.Fprintf(sum, "%q", s.root.Path) // The key most likely holds it.
 	}
 	withoutCredentials(settings).write(sum)
+	t.declineHiddenBackend(s.module)
 	root := &t.root
 	root.Backend, root.State = backend, fmt.Sprintf("%s-%x", cmp.Or(backend, localBackend), sum.Sum(nil)[:16])
 
 	possible := s.addresses(backend, settings, []string{cmp.Or(root.Settings.Workspace, defaultWorkspace)})
 	switch {
+	case root.Settings.State == config.Gitea:
+		root.address = address{kind: inForge, key: strings.ToLower(root.Settings.StateName)}
 	case root.Settings.State != "":
 		root.address = address{kind: inForge, key: root.Settings.StateName}
 	case len(possible) == 1 && !isGuess:
@@ -59,6 +63,28 @@ func (t *tracer) noteState(s scope, remote value) {
 		root.StateID = hashing.Sum(root.State, root.Path)
 	default:
 		root.StateID = root.State
+	}
+}
+
+// maxSearched bounds the bytes of a file that is searched for a backend block.
+const maxSearched = 32 << 20
+
+// backendBlock matches one in either syntax, somewhere after the start of a terraform block.
+var backendBlock = regexp.MustCompile(
+	`(?s)terraform(\s*\{.*(\bbackend\s+"?\w+"?|\bcloud)\s*\{|"\s*:\s*[{\[].*"(backend|cloud)"\s*:\s*[{\[])`)
+
+// declineHiddenBackend declines a root whose backend may be in a file that is too large to parse.
+// A request could point it at another state, and no finding would say so.
+func (t *tracer) declineHiddenBackend(m *module) {
+	for _, f := range m.files {
+		if !f.broken || f.parsed {
+			continue
+		}
+		name, _ := t.repo.resolve(place{".", f.name})
+		if source, _ := t.repo.read(name, maxSearched); backendBlock.Match(source) {
+			t.root.Declined = cmp.Or(t.root.Declined, f.name+" is too large for planwarden to parse, and has a backend block, "+
+				"so a change of state would pass unnoticed. Move the `terraform` block to a file of its own.")
+		}
 	}
 }
 

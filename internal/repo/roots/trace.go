@@ -1,6 +1,7 @@
 package roots
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -55,6 +56,7 @@ func (r *repository) newTracer(root Root) *tracer {
 			t.addFile(place{root.Path, setting}, "its backend's configuration")
 		}
 	}
+	t.reads.whenModified = root.Settings.WhenModified
 	t.watch(root.Settings.Watch, "watched, as ")
 	if r.options.Watch != nil {
 		t.watch(r.options.Watch(root.Settings), "read by a hook, as ")
@@ -81,6 +83,7 @@ func (t *tracer) finish() Root {
 	}
 	t.declineAbsent()
 	root := t.root
+	root.Declined = cmp.Or(root.Settings.Declined, root.Declined)
 	root.reads, root.Unresolved = t.reads, t.unresolved
 	for _, paths := range []*[]string{&root.Mocked, &root.EscapingModules} {
 		slices.Sort(*paths)

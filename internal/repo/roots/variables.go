@@ -22,9 +22,15 @@ func (r *run) variableFiles(dirs ...string) (files []*file) {
 			}
 		}
 	}
-	for _, name := range r.root.Settings.VarFiles {
-		if !path.IsAbs(name) {
-			files = append(files, r.repo.parse(path.Join(r.root.Path, name)))
+	settings := r.root.Settings
+	for i := range len(settings.VarFiles) + 1 {
+		for _, v := range settings.Vars {
+			if v.After == i {
+				files = append(files, variableFile(v))
+			}
+		}
+		if i < len(settings.VarFiles) && !path.IsAbs(settings.VarFiles[i]) {
+			files = append(files, r.repo.parse(path.Join(r.root.Path, settings.VarFiles[i])))
 		}
 	}
 	return files

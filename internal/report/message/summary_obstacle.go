@@ -2,6 +2,7 @@ package message
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -26,9 +27,9 @@ func obstacleWords(o *record.Obstacle) (title, remedy string) {
 		return "A merge conflict stops the plan",
 			cause + "\n\nPlans are made on the merge, so merge the target into this branch or rebase it, and push."
 	case record.BadProject:
-		return config.ProjectFile + " has a mistake", quoted(o.Cause) + "\n\nCorrect it and push."
+		return projectFile(o) + " has a mistake", quoted(o.Cause) + "\n\nCorrect it and push."
 	case record.BadTargetProject:
-		return "The target branch's " + config.ProjectFile + " has a mistake", quoted(o.Cause) +
+		return "The target branch's " + projectFile(o) + " has a mistake", quoted(o.Cause) +
 			"\n\nThe rules of a review come from the target branch. Correct them there first, in a change that touches no root."
 	case record.Unreadable:
 		return "The repository cannot be read",
@@ -58,3 +59,11 @@ func untrusted(why, commit string) (title, remedy string) {
 }
 
 func quoted(cause string) string { return markdown.Fence("text", markdown.Cut(cause, 4000)) }
+
+// projectFile names the file whose mistake an obstacle quotes.
+func projectFile(o *record.Obstacle) string {
+	if strings.HasPrefix(o.Cause, config.AtlantisFile) {
+		return config.AtlantisFile
+	}
+	return config.ProjectFile
+}
