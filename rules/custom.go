@@ -74,7 +74,7 @@ func (c CustomRule) check(rv *review) (findings []Finding) {
 		if r.Action == plan.NoOp {
 			continue
 		}
-		switch holds, err := when.Holds(rv.Name, r); {
+		switch holds, err := when.Holds(rv.Name, rv.Root, r); {
 		case errors.Is(err, condition.ErrUnknown):
 			findings = append(findings, about(r, "cannot be judged by the custom rule", code(c.ID)+": a value that it reads is known only after the apply.").
 				as(min(Warn, c.rule().Severity)))

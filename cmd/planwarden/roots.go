@@ -57,7 +57,7 @@ func rootsCommand() *cobra.Command {
 			if len(args) > 0 {
 				dir = args[0]
 			}
-			listed, err := listRoots(dir, changed)
+			listed, err := listRoots(dir, changed, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -75,7 +75,7 @@ func rootsCommand() *cobra.Command {
 	return cmd
 }
 
-func listRoots(dir string, changed []string) ([]listedRoot, error) {
+func listRoots(dir string, changed []string, warnings io.Writer) ([]listedRoot, error) {
 	if _, err := os.ReadDir(dir); err != nil {
 		return nil, fmt.Errorf("DIR must be the folder at a repository's top: %w", err)
 	}
@@ -91,10 +91,14 @@ func listRoots(dir string, changed []string) ([]listedRoot, error) {
 	if err := roots.CheckNames(found); err != nil {
 		return nil, err
 	}
+	for _, missing := range roots.Missing(found, project) {
+		_, _ = fmt.Fprintln(warnings, "warning:", markdown.Clean(missing.Error())) // The list matters more.
+	}
 	listed := []listedRoot{}
 	for _, root := range found {
 		entry := listedRoot{
-			Name: root.Name, Path: root.Path, Engine: root.Engine, Workspace: root.Settings.Workspace, Backend: root.Backend,
+			Name: root.Name, Path: root.Path, Engine: root.Engine,
+			Workspace: root.Settings.Workspace, Backend: root.Backend,
 			DependsOn: root.DependsOn, Mocked: root.Mocked, Declined: root.Declined,
 			Unresolved: root.Unresolved, EscapingModules: root.EscapingModules,
 		}

@@ -164,7 +164,8 @@ func (r *atlantisReader) expand(projects []atlantisProject, folders []string) (a
 		case !isGlob(p.Dir):
 			all = append(all, p)
 		case p.Name != "":
-			r.add(p.key+".name", "would name every project that the glob matches: remove it, or give one folder as the dir")
+			r.add(p.key+".name",
+				"would name every project that the glob matches: remove it, or give one folder as the dir")
 		default:
 			glob := p.Dir
 			for _, p.Dir = range folders {
@@ -193,7 +194,7 @@ func (r *atlantisReader) name(projects []atlantisProject) {
 		case p.Name != "":
 			p.Name = path.Clean(p.Name)
 			if !atlantisName.MatchString(p.Name) {
-				r.add(p.key+".name", "expected letters, digits and any of . _ - ~ /, and no - or / first")
+				r.add(p.key+".name", "expected ASCII letters, digits and any of . _ - ~ /, and no - or / first")
 			}
 		case inFolder[p.Dir] > 1:
 			p.Name = p.Dir + "@" + p.Workspace
@@ -221,8 +222,8 @@ func (r *atlantisReader) root(p atlantisProject) Root {
 	root.Declined = r.followWorkflow(&root, p)
 	root.VarFiles = append(root.VarFiles, r.workspaceVarFile(p.Dir, p.Workspace)...)
 	if !slices.Contains([]string{"", "/.*/", "/^.*$/", "/.+/"}, p.Branch) {
-		root.Declined = "Its project in atlantis.yaml is for some target branches only, and planwarden does not choose " +
-			"projects by branch. Remove `branch`, and keep on each branch the projects that belong there."
+		root.Declined = "Its project in atlantis.yaml is for some target branches only, and " +
+			"planwarden does not choose projects by branch. Remove `branch`, and keep on each branch the projects that belong there."
 	}
 	return root
 }

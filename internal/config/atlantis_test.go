@@ -128,9 +128,9 @@ func TestAtlantisMistakes(t *testing.T) {
 		"version: 4":                                     "1: version: must be 2 or 3",
 		"projects: [{name: a}]":                          "2: projects[0].dir: is missing",
 		"projects: [{dir: ../a}]":                        "2: projects[0].dir: leaves the repository",
-		"projects: [{dir: a, workspce: b}]":              `2: projects[0].workspce: unknown key; did you mean "workspace"?`,
+		"projects: [{dir: a, worksapce: b}]":             `2: projects[0].worksapce: unknown key; did you mean "workspace"?`,
 		"projects: [{dir: a, workspace: -x}]":            "2: projects[0].workspace: expected letters",
-		"projects: [{dir: a, name: my app}]":             "2: projects[0].name: expected letters",
+		"projects: [{dir: a, name: my app}]":             "2: projects[0].name: expected ASCII letters",
 		"projects: [{dir: a/*, name: a}]":                "2: projects[0].name: would name every project",
 		"projects: [{dir: a}, {dir: a}]":                 "2: projects[1]: is called a@default, like projects[0]",
 		"projects: [{dir: a, terraform_version: '> 1'}]": "2: projects[0].terraform_version: expected one version",
@@ -141,7 +141,8 @@ func TestAtlantisMistakes(t *testing.T) {
 		if !strings.HasPrefix(text, "version") {
 			text = "version: 3\n" + text
 		}
-		if _, err := ReadProject(atlantisRepo(text)); err == nil || !strings.HasPrefix(err.Error(), "atlantis.yaml:"+want) {
+		_, err := ReadProject(atlantisRepo(text))
+		if err == nil || !strings.HasPrefix(err.Error(), "atlantis.yaml:"+want) {
 			t.Errorf("got  %v\nwant atlantis.yaml:%s", err, want)
 		}
 	}

@@ -42,7 +42,9 @@ type step struct {
 	command string
 }
 
-var stepKinds = []string{"init", "plan", "show", "apply", "policy_check", "import", "state_rm", "run", "env", "multienv"}
+var stepKinds = []string{
+	"init", "plan", "show", "apply", "policy_check", "import", "state_rm", "run", "env", "multienv",
+}
 
 func (r *atlantisReader) readWorkflows(defined map[string]atlantisWorkflow) {
 	r.workflows = map[string]workflow{defaultWorkflow: {plan: []step{{kind: "plan"}}, apply: []step{{kind: "apply"}}}}
@@ -107,8 +109,8 @@ func (r *atlantisReader) followWorkflow(root *Root, p atlantisProject) (declined
 	w, defined := r.workflows[p.Workflow]
 	subject := "Its workflow `" + keyName(p.Workflow) + "`"
 	if !defined {
-		return subject + " is not in atlantis.yaml, so it must be in the Atlantis server's file, which planwarden cannot see. " +
-			"Copy it into atlantis.yaml, or remove `workflow` from the project."
+		return subject + " is not in atlantis.yaml, so it must be in the Atlantis server's file, " +
+			"which planwarden cannot see. Copy it into atlantis.yaml, or remove `workflow` from the project."
 	}
 	reasons := []string{w.commands(), w.gaps()}
 	for _, s := range slices.Concat(w.plan, w.apply) {
@@ -124,7 +126,8 @@ func (r *atlantisReader) followWorkflow(root *Root, p atlantisProject) (declined
 var clearsInit = regexp.MustCompile(`^\s*rm\s+-(rf|fr)\s+(\./)?\.terraform/?\s*$`)
 
 // runsEngine matches a command that does what a built-in step does.
-var runsEngine = regexp.MustCompile(`\b(terraform|tofu|terragrunt)\S*\s+(run\s+(--\s+)?)?(init|plan|apply|show|workspace)\b`)
+var runsEngine = regexp.MustCompile(
+	`\b(terraform|tofu|terragrunt)\S*\s+(run\s+(--\s+)?)?(init|plan|apply|show|workspace)\b`)
 
 // commands says what would take the place of the workflow's commands, if it has any.
 func (w workflow) commands() string {

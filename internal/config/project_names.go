@@ -26,8 +26,8 @@ func (p *problems) names(project Project) {
 		switch owner, taken := owners[entry.Name]; {
 		case entry.Name == "":
 		case !rootName.MatchString(entry.Name):
-			p.add(key+".name", "expected letters, digits and any of . _ - @ /, with a letter, a digit or _ first, "+
-				"so that it can be typed in a comment command")
+			p.add(key+".name", "expected ASCII letters, digits and any of . _ - @ /, "+
+				"with a letter, a digit or _ first, so that it can be typed in a comment command")
 		case len(entry.Name) > maxNameLength:
 			p.add(key+".name", "is longer than %d characters: shorten it", maxNameLength)
 		case path.Clean(entry.Name) != entry.Name:

@@ -31,8 +31,8 @@ roots:
 func TestMistakesInNames(t *testing.T) {
 	const state = "state: gitlab, state_name: s"
 	for entries, want := range map[string]string{
-		"{name: my prod, path: a}":                            "roots[0].name: expected letters",
-		"{name: --all, path: a}":                              "roots[0].name: expected letters",
+		"{name: my prod, path: a}":                            "roots[0].name: expected ASCII letters",
+		"{name: --all, path: a}":                              "roots[0].name: expected ASCII letters",
 		"{name: prod/, path: a}":                              "roots[0].name: would be read as prod ",
 		"{name: prod, path: a/*}":                             "roots[0].name: would name every root",
 		"{name: p, path: a}, {name: p, path: b}":              "roots[1].name: is the name of roots[0] too",

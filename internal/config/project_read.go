@@ -39,8 +39,8 @@ func (p Project) Under(target Project) Project {
 	p.Ignore = target.Ignore
 	var kept []Root
 	for _, entry := range target.Roots {
-		nameIsTaken := slices.ContainsFunc(p.Roots, func(own Root) bool { return own.Name != "" && own.Name == entry.Name })
-		if !isGlob(entry.Path) && !nameIsTaken && p.LeavesOut(entry.Path) {
+		hasItsName := func(own Root) bool { return own.Name != "" && own.Name == entry.Name }
+		if !isGlob(entry.Path) && p.LeavesOut(entry.Path) && !slices.ContainsFunc(p.Roots, hasItsName) {
 			entry.Implied = true
 			kept = append(kept, entry)
 		}

@@ -66,8 +66,8 @@ func Compile(expression string) (*Condition, error) {
 
 // Holds reports whether the condition is true of a change in a root. One that
 // reads an attribute which the resource lacks does not hold. Errors quote no value of the plan.
-func (c *Condition) Holds(root string, r *plan.Resource) (bool, error) {
-	result, _, err := c.program.Eval(&change{root: root, Resource: r})
+func (c *Condition) Holds(root, folder string, r *plan.Resource) (bool, error) {
+	result, _, err := c.program.Eval(&change{root: root, folder: folder, Resource: r})
 	switch _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); {
 	case cancelled:
 		return false, fmt.Errorf("it takes more than %d steps", MaxCost)

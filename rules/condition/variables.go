@@ -16,6 +16,7 @@ import (
 type change struct {
 	*plan.Resource
 	root   string
+	folder string
 	values map[string]any
 }
 
@@ -49,6 +50,7 @@ var variables = map[string]struct {
 	kind  *cel.Type
 	value func(*change) any
 }{
+	"folder": {cel.StringType, func(c *change) any { return c.folder }},
 	"root":   {cel.StringType, func(c *change) any { return c.root }},
 	"before": {object, func(c *change) any { return attributes(c.Before) }},
 	"after":  {object, func(c *change) any { return attributes(c.After) }},

@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -51,20 +50,25 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	}
 	options := project.Rules.PlanOptions()
 	options.Secrets = o.Secrets
-	engine := project.Root(at.root()).Engine
-	p, err := reader{Options: o, engine: engine, options: options}.read(ctx)
+	settings := project.Root(at.root())
+	// A plan does not say which of a folder's roots it is for.
+	if inFolder := project.RootsIn(at.root()); len(inFolder) == 1 {
+		settings = inFolder[0]
+	}
+	p, err := reader{Options: o, engine: settings.Engine, options: options}.read(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Root: at.root(), Review: check(p, project.Rules, at, o.Base), mainFile: at.mainFile()}, nil
+	in := rules.Input{Plan: p, Policy: project.Rules, Name: settings.Name}
+	return Result{Root: at.root(), Review: check(in, at, o.Base), mainFile: at.mainFile()}, nil
 }
 
-func check(p *plan.Plan, policy rules.Policy, at location, base string) rules.Review {
-	widened := at.includingModules(p.Config)
-	in := rules.Input{Plan: p, Policy: policy, Root: widened.root(), Source: widened.source(), Base: widened.base(base)}
+func check(in rules.Input, at location, base string) rules.Review {
+	widened := at.includingModules(in.Plan.Config)
+	in.Root, in.Source, in.Base = widened.root(), widened.source(), widened.base(base)
 	findings := rules.Check(in)
 	for i, f := range findings {
 		findings[i].File = at.fromTop(widened, f.File)
 	}
-	return rules.NewReview(p, findings)
+	return rules.NewReview(in.Plan, findings)
 }

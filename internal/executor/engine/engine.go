@@ -84,6 +84,8 @@ type Job struct {
 	// without a lock file's checksum, such as the jobs of one repository.
 	CacheScope string
 	Workspace  string
+	// Name is the root's, which tells a hook the roots of one folder apart.
+	Name string
 	// VarFiles are paths from the root.
 	VarFiles []string
 	Vars     []config.Var

@@ -53,7 +53,7 @@ func (s *Session) hookSteps(when string, extra environment) (steps []step) {
 		home, env := s.hookHome(), s.variables(own)
 		maps.Copy(env, environment{
 			"HOME": s.shown(home), "TMPDIR": filepath.Join(home, "tmp"),
-			"PLANWARDEN_TOP": s.shown(s.job.Tree), "PLANWARDEN_ROOT": s.job.Root,
+			"PLANWARDEN_TOP": s.shown(s.job.Tree), "PLANWARDEN_ROOT": s.job.Root, "PLANWARDEN_ROOT_NAME": s.job.Name,
 		})
 		if when == config.BeforePlan {
 			delete(env, "TG_TF_PATH") // Init makes it.

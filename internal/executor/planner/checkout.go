@@ -112,7 +112,7 @@ func (co *Checkout) start() error {
 		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(),
 		Alias: co.alias, Shared: co.from.tree.SharedFolders(),
 		InitCache: co.slot.kept.initCache, CacheScope: repo.Path,
-		Workspace: settings.Workspace, VarFiles: settings.VarFiles, Vars: settings.Vars,
+		Name: co.root.Name, Workspace: settings.Workspace, VarFiles: settings.VarFiles, Vars: settings.Vars,
 		BackendConfig: settings.BackendConfig, Managed: managed,
 		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens,
 		Hooks: hooks, AllowProviders: repo.Config.AllowProviders,

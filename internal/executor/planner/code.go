@@ -38,6 +38,8 @@ type side struct {
 	// roots are by name. nameErr says if two of them have the same.
 	roots   map[string]roots.Root
 	nameErr error
+	// missing describes the entries whose folders have no root.
+	missing []roots.MissingError
 	// byState and byFolder have the roots by their StateID and their Path.
 	byState, byFolder map[string][]roots.Root
 	// inputs hashes each root's settings and files.
@@ -72,7 +74,9 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 		c.target = config.Project{Roots: project.Roots, Undiscovered: project.Undiscovered}
 	}
 	project, c.projectFile = project.Under(c.target), project.File()
-	options := roots.Options{Watch: repo.readByHooks, Cache: p.parses, Repository: repo.Path, Environment: repo.environmentOf}
+	options := roots.Options{
+		Watch: repo.readByHooks, Cache: p.parses, Repository: repo.Path, Environment: repo.environmentOf,
+	}
 	c.base.discover(options, c.target)
 	c.merged.discover(options, project)
 	policy, _ := json.Marshal(c.target.Rules) // Plain data cannot fail.
@@ -112,7 +116,7 @@ func (s *side) discover(options roots.Options, project config.Project) {
 	}
 	s.roots, s.inputs, options.Blobs = map[string]roots.Root{}, map[string]string{}, s.blobs
 	found := options.Discover(s.tree, project)
-	s.nameErr = roots.CheckNames(found)
+	s.nameErr, s.missing = roots.CheckNames(found), roots.Missing(found, project)
 	s.byState, s.byFolder = map[string][]roots.Root{}, map[string][]roots.Root{}
 	for _, root := range found {
 		s.byState[root.StateID] = append(s.byState[root.StateID], root)

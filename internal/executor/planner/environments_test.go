@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -33,7 +34,12 @@ func (b *bench) wantTouched(names ...string) {
 
 func TestOneFolderIsSeveralRoots(t *testing.T) {
 	b := newBench(t)
-	b.merge(b.environments())
+	b.repo.Config.Hooks = []config.Hook{
+		{Name: "check", When: config.BeforePlan, Command: `test "$PLANWARDEN_ROOT $PLANWARDEN_ROOT_NAME" = "app prod"`},
+	}
+	files := b.environments()
+	files[config.ProjectFile] += "  - {path: '*', hooks: [check]}"
+	b.merge(files)
 	b.push(testbed.Files{"app/prod.tfvars": `size = "huge"`})
 	b.wantTouched("prod")
 	b.deploy("prod")
@@ -70,7 +76,7 @@ func TestANewNameEscapesNoRuleAndNoLock(t *testing.T) {
 	b := newBench(t)
 	const policy = `
 rules:
-  custom: [{id: frozen, severity: block, when: 'root == "prod"', message: no}]
+  custom: [{id: frozen, severity: block, when: 'root == "prod" && folder == "app"', message: no}]
   exceptions: [{rule: frozen, root: lab, reason: a playground}]
 `
 	b.merge(testbed.Files{
@@ -157,4 +163,19 @@ func TestAChangedVarFileThatNoRootReads(t *testing.T) {
 	if unread := b.survey().UnreadVarFiles; !slices.Equal(unread, []string{"app/env/terraform.tfvars", "app/qa.tfvars"}) {
 		t.Errorf("%q are unread", unread)
 	}
+}
+
+func TestANamedEntryWithAMistypedPath(t *testing.T) {
+	b := newBench(t)
+	b.merge(testbed.Files{"app/main.tf": "", config.ProjectFile: "roots: [{name: prod, path: app}]"})
+	b.push(testbed.Files{config.ProjectFile: "roots: [{name: prod, path: app}, {name: dev, path: App}]"})
+	_, err := b.Survey(t.Context(), b.repo, b.source)
+	wantAll(t, fmt.Sprint(err), "lists the root dev, but the folder App has no")
+
+	// A folder can be deleted before its entry.
+	b.push(testbed.Files{"app/main.tf": testbed.Deleted, config.ProjectFile: "roots: [{name: prod, path: app}]"})
+	b.wantTouched()
+	b.merge(nil)
+	b.push(testbed.Files{"other/main.tf": ""})
+	b.wantTouched("other")
 }

@@ -174,7 +174,8 @@ func (c *code) stateLeftBehind(root roots.Root) string {
 	}
 	for _, was := range c.base.byFolder[root.Path] {
 		if _, kept := c.merged.roots[was.Name]; !kept && len(c.merged.byState[was.StateID]) == 0 {
-			return fmt.Sprintf("its folder was the root `%s`, and no root has that one's workspace and backend any more", was.Name)
+			return fmt.Sprintf("its folder was the root `%s`, and no root has that one's workspace and backend any more",
+				was.Name)
 		}
 	}
 	return ""

@@ -86,7 +86,7 @@ func (c *code) compare() (*survey.Survey, error) {
 	if err := c.err(); err != nil {
 		return nil, err
 	}
-	return v, c.checkDependencies(v)
+	return v, cmp.Or(c.checkEntries(), c.checkDependencies(v))
 }
 
 func (c *code) identify(root roots.Root) survey.Root {
@@ -103,6 +103,17 @@ func (c *code) removed(root roots.Root) survey.Root {
 	sharedBefore := func(name string) bool { return c.base.roots[name].StateID == root.StateID }
 	found.Moved = len(found.Heirs) > 0 && !slices.ContainsFunc(found.Heirs, sharedBefore)
 	return found
+}
+
+// checkEntries catches a new entry with a mistyped path, whose environment would never be planned.
+// One that the target has may outlive its folder.
+func (c *code) checkEntries() error {
+	for _, missing := range c.merged.missing {
+		if !slices.Contains(c.base.missing, missing) && c.base.roots[missing.Name].Path != missing.Folder {
+			return &ProjectError{error: missing}
+		}
+	}
+	return nil
 }
 
 // checkDependencies catches a mistyped depends_on, which would order nothing.
@@ -128,7 +139,9 @@ func (s *side) has(nameOrFolder string) bool {
 
 // unreadVarFiles picks the changed var files that are in no plan.
 func (c *code) unreadVarFiles(changed []string) []string {
-	present := sets.Filter(changed, func(name string) bool { return c.merged.blobs[name] != "" && !c.target.Ignores(name) })
+	present := sets.Filter(changed, func(name string) bool {
+		return c.merged.blobs[name] != "" && !c.target.Ignores(name)
+	})
 	unread := roots.UnreadVarFiles(slices.Collect(maps.Values(c.merged.roots)), present)
 	return sets.Filter(unread, func(name string) bool { return !c.repo.passesFile(name) })
 }

@@ -94,8 +94,9 @@ func addressOf(kind string, get backendSettings, workspace, dir string) address 
 
 var (
 	// forgeState matches the address of a state in GitLab, with its project, or in Gitea, with its owner.
-	forgeState = regexp.MustCompile(`^(.*?)/(?:api/v4/projects/|api/packages/|projects/)?([^/]*)/terraform/state/([^/?]+)/?$`)
-	scheme     = regexp.MustCompile(`^https?://([^/@]*@)?`)
+	forgeState = regexp.MustCompile(
+		`^(.*?)/(?:api/v4/projects/|api/packages/|projects/)?([^/]*)/terraform/state/([^/?]+)/?$`)
+	scheme = regexp.MustCompile(`^https?://([^/@]*@)?`)
 )
 
 func httpAddress(given string) address {

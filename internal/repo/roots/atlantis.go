@@ -26,7 +26,8 @@ func (w whenModified) match(name string) bool {
 			base, _ := doublestar.SplitPattern(glob)
 			glob = path.Join(base, "**")
 		}
-		if isCheap(glob) && (doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(path.Join(glob, "**"), name)) {
+		matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }
+		if isCheap(glob) && (matches(glob) || matches(path.Join(glob, "**"))) {
 			return !negated
 		}
 	}
@@ -54,13 +55,15 @@ func (r Root) WaitsForCommand(changed []string, now Root) bool {
 		return true
 	}
 	patterns := whenModified(r.Settings.WhenModified)
-	return patterns != nil && slices.Equal(r.settingsText(), now.settingsText()) && !slices.ContainsFunc(changed, patterns.match)
+	return patterns != nil && slices.Equal(r.settingsText(), now.settingsText()) &&
+		!slices.ContainsFunc(changed, patterns.match)
 }
 
 // orderByGroup has each root come after those of a lower execution_order_group.
 func orderByGroup(g *graph) {
 	group := func(root *Root) int { return root.Settings.OrderGroup }
-	sorted := slices.SortedStableFunc(slices.Values(g.roots), func(a, b *Root) int { return cmp.Compare(group(a), group(b)) })
+	sorted := slices.Clone(g.roots)
+	slices.SortStableFunc(sorted, func(a, b *Root) int { return cmp.Compare(group(a), group(b)) })
 	lower := 0
 	for i, root := range sorted {
 		if group(root) != group(sorted[lower]) {
@@ -83,7 +86,8 @@ func variableFile(v config.Var) *file {
 			return f
 		}
 	}
-	return &file{body: &hclsyntax.Body{Attributes: hclsyntax.Attributes{v.Name: {Expr: literal(cty.StringVal(v.Value))}}}}
+	attributes := hclsyntax.Attributes{v.Name: {Expr: literal(cty.StringVal(v.Value))}}
+	return &file{body: &hclsyntax.Body{Attributes: attributes}}
 }
 
 // withoutCode returns the declined projects whose folders have no configuration, since their commands make it.

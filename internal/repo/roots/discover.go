@@ -36,8 +36,12 @@ func (o Options) Discover(fsys fs.FS, project config.Project) []Root {
 	d.survey().ignores = config.Project{Ignore: project.Ignore}.Ignores
 	// Terragrunt comes first, since it tells which folders are its modules.
 	found := d.withoutForeignRoots(slices.Concat(d.terragruntRoots(), d.plainRoots(), d.withoutCode()))
-	slices.SortFunc(found, func(a, b Root) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name)) })
-	found = slices.DeleteFunc(found, func(root Root) bool { return project.Ignores(root.Path) || project.LeavesOut(root.Path) })
+	slices.SortFunc(found, func(a, b Root) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name))
+	})
+	found = slices.DeleteFunc(found, func(root Root) bool {
+		return project.Ignores(root.Path) || project.LeavesOut(root.Path)
+	})
 	nameDependencies(found)
 	order := newGraph(found)
 	o.orderByRemoteState(order)

@@ -1,8 +1,12 @@
 package roots
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
+
+	"github.com/planwarden/planwarden/internal/config"
 )
 
 // CheckNames refuses a name that is also the path of an unnamed root. It takes what Discover returned.
@@ -45,4 +49,27 @@ func nameDependencies(found []Root) {
 		slices.Sort(names)
 		found[i].DependsOn = slices.Compact(names)
 	}
+}
+
+// MissingError is a root that the settings list, and whose folder has no configuration.
+type MissingError struct{ File, Name, Folder string }
+
+func (e MissingError) Error() string {
+	return fmt.Sprintf("%s lists the root %s, but the folder %s has no .tf, .tofu or terragrunt.hcl file: "+
+		"correct its path, or remove the entry", e.File, e.Name, e.Folder)
+}
+
+// Missing returns the named entries, and the projects of an atlantis.yaml, that gave no root.
+func Missing(found []Root, project config.Project) (missing []MissingError) {
+	hasRoot := map[string]bool{}
+	for _, root := range found {
+		hasRoot[root.Path] = true
+	}
+	for _, entry := range project.Roots {
+		dir := path.Clean(entry.Path)
+		if (entry.Name != "" || project.FromAtlantis) && !entry.Implied && !hasRoot[dir] && !project.Ignores(dir) {
+			missing = append(missing, MissingError{project.File(), cmp.Or(entry.Name, dir), dir})
+		}
+	}
+	return missing
 }

@@ -19,7 +19,8 @@ func Order(names []string, dependsOn func(name string) []string) ([]string, erro
 	var visit func(root string, trail []string) error
 	visit = func(root string, trail []string) error {
 		if i := slices.Index(trail, root); i >= 0 {
-			return fmt.Errorf("depends_on goes in a circle (%s → %s): remove one of these from the roots' settings, or from Terragrunt's dependencies",
+			return fmt.Errorf("depends_on goes in a circle (%s → %s): "+
+				"remove one of these from the roots' settings, or from Terragrunt's dependencies",
 				strings.Join(trail[i:], " → "), root)
 		}
 		if done[root] {

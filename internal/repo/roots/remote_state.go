@@ -35,7 +35,8 @@ func (t *tracer) remoteStates(s scope, f namedFile) {
 		}
 		for _, kind := range given.field("backend").texts {
 			for _, found := range s.addresses(kind, given.field("config"), workspaces) {
-				if read := (remoteState{found, label(block, 1)}); t.spend(4) && !slices.Contains(t.root.remoteStates, read) {
+				read := remoteState{found, label(block, 1)}
+				if t.spend(4) && !slices.Contains(t.root.remoteStates, read) {
 					t.root.remoteStates = append(t.root.remoteStates, read)
 				}
 			}
@@ -53,11 +54,13 @@ func (o Options) orderByRemoteState(g *graph) {
 		for _, read := range reader.remoteStates {
 			owners, isSure := o.owners(read.address, reader, byKind[read.kind])
 			if !isSure {
-				reader.noteUnordered("terraform_remote_state %q may be the state of several roots: add the right one to depends_on", read.name)
+				reader.noteUnordered("terraform_remote_state %q may be the state of several roots: "+
+					"add the right one to depends_on", read.name)
 				continue
 			}
 			for _, owner := range g.addUnlessCircular(reader, owners) {
-				reader.noteUnordered("it reads the state of %s, which comes after it, so that gives no order", owner.Name)
+				reader.noteUnordered("it reads the state of %s, which comes after it, so that gives no order",
+					owner.Name)
 			}
 		}
 	}

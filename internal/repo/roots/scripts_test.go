@@ -11,12 +11,16 @@ func TestAScriptThatACommandNamesTouchesTheRoot(t *testing.T) {
 	root := files{
 		"a/m.tf": `
 resource "terraform_data" "x" {
-  provisioner "local-exec" { command = "sh ${path.module}/run.sh ${self.id} && ansible-playbook -e @../v.yml '../site.yml'" }
+  provisioner "local-exec" {
+    command = "sh ${path.module}/run.sh ${self.id} && ansible-playbook -e @../v.yml '../site.yml'"
+  }
 }
 data "external" "y" { program = ["sh", "-c", "../bin/list.sh --all"] }`,
 		"a/run.sh": "", "v.yml": "", "site.yml": "", "bin/list.sh": "", "bin/other.sh": "",
 	}.root(t, "a", config.Root{})
-	for name, want := range map[string]bool{"a/run.sh": true, "v.yml": true, "site.yml": true, "bin/list.sh": true, "bin/other.sh": false} {
+	for name, want := range map[string]bool{
+		"a/run.sh": true, "v.yml": true, "site.yml": true, "bin/list.sh": true, "bin/other.sh": false,
+	} {
 		if root.Reads(name) != want {
 			t.Errorf("Reads(%q) = %t", name, !want)
 		}

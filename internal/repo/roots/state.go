@@ -82,8 +82,9 @@ func (t *tracer) declineHiddenBackend(m *module) {
 		}
 		name, _ := t.repo.resolve(place{".", f.name})
 		if source, _ := t.repo.read(name, maxSearched); backendBlock.Match(source) {
-			t.root.Declined = cmp.Or(t.root.Declined, f.name+" is too large for planwarden to parse, and has a backend block, "+
-				"so a change of state would pass unnoticed. Move the `terraform` block to a file of its own.")
+			t.root.Declined = cmp.Or(t.root.Declined, f.name+" is too large for planwarden to parse, "+
+				"and has a backend block, so a change of state would pass unnoticed. "+
+				"Move the `terraform` block to a file of its own.")
 		}
 	}
 }

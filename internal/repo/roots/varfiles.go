@@ -12,7 +12,8 @@ var sampleName = regexp.MustCompile(`(?i)(^|[._-])(example|sample|template|dist)
 // UnreadVarFiles picks from names the var files that no root's plan reads. Samples and the files of tests are left out.
 func UnreadVarFiles(found []Root, names []string) (unread []string) {
 	for _, name := range names {
-		if !isVariables(name) || sampleName.MatchString(path.Base(name)) || liesIn(path.Dir(name), "examples", "test", "tests") {
+		isSample := sampleName.MatchString(path.Base(name)) || liesIn(path.Dir(name), "examples", "test", "tests")
+		if !isVariables(name) || isSample {
 			continue
 		}
 		if !slices.ContainsFunc(found, func(root Root) bool { return root.loads(name) }) {

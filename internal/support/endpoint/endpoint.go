@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-var credential = regexp.MustCompile(`(?i)token|secret|passw|credential|signature|^sig$|^auth|^user|(api|access)[-_]?key`)
+var credential = regexp.MustCompile(
+	`(?i)token|secret|passw|credential|signature|^sig$|^auth|^user|(api|access)[-_]?key`)
 
 // Location is a URL without its scheme, credentials and accidents of spelling.
 func Location(address string) string {
