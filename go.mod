@@ -42,7 +42,19 @@ require (
 
 require github.com/hmarr/codeowners v1.2.1
 
-require github.com/go-json-experiment/json v1.27.2
+require (
+	github.com/ProtonMail/gopenpgp/v2 v2.7.5
+	github.com/go-json-experiment/json v1.27.2
+	github.com/hashicorp/hc-install v0.10.0
+	github.com/opentofu/tofudl v0.0.1
+)
+
+require (
+	github.com/ProtonMail/go-crypto v1.5.2 // indirect
+	github.com/ProtonMail/go-mime v0.0.0-20230322103455-7d82a3887f2f // indirect
+	github.com/cloudflare/circl v1.6.3 // indirect
+	github.com/pkg/errors v0.9.1 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.1 // indirect

@@ -1,11 +1,52 @@
 package rules
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// PlanPartial is the ID of the rule that marks a plan with targets.
-const PlanPartial = "plan-partial"
+const (
+	// PlanPartial is the ID of the rule that marks a plan with targets.
+	PlanPartial     = "plan-partial"
+	engineChangedID = "engine-changed"
+)
+
+// Workspaces says how a plan that starts from an empty state relates to its backend's workspaces.
+type Workspaces struct {
+	// New, unless empty, is the root's workspace, which the backend lacks.
+	New string
+	// Others are those that exist. Without New, the root sets none, and one of these may hold its state.
+	Others []string
+}
+
+// EngineChange, unless zero, names the engine that last wrote a state and the one that would write it next.
+type EngineChange struct {
+	From, To string
+	// Setting keeps the root with From.
+	Setting string
+}
 
 var engineRules = []Rule{
+	{
+		ID: "workspace-unset", Severity: Block, Lowest: Confirm, check: workspaceUnset,
+		Summary: "The root sets no workspace, and its state may be in one",
+		Explanation: "The `default` workspace is empty, and the backend has others that no root of the repository uses. " +
+			"The plan would create a second copy of all that they manage. " +
+			"Set the root's `workspace`: to `default`, if it is really new.",
+	},
+	{
+		ID: "workspace-new", Severity: Warn, check: workspaceNew,
+		Summary: "The apply creates the root's workspace",
+		Explanation: "The backend lacks the workspace, so the plan starts from an empty state. " +
+			"If its name is mistyped, the apply creates everything a second time.",
+	},
+	{
+		ID: engineChangedID, Severity: Confirm, Lowest: Confirm, check: engineChanged,
+		Summary: "Another engine would write the state",
+		Explanation: "OpenTofu and Terraform each write their own registry and features into a state, " +
+			"and the other one may then fail to read it. The providers' addresses in the state tell which engine wrote it. " +
+			"Where they do not, the target branch's engine is compared.",
+	},
 	{
 		ID: PlanPartial, Severity: Warn, Lowest: Warn, check: planPartial,
 		Summary: "The plan covers only some addresses",
@@ -22,6 +63,52 @@ var engineRules = []Rule{
 
 // targetingWarning is the summary of the engines' own warning about a partial plan.
 const targetingWarning = "Resource targeting is in effect"
+
+func workspaceUnset(rv *review) []Finding {
+	others := rv.Workspaces.Others
+	if rv.Workspaces.New != "" || len(others) == 0 {
+		return nil
+	}
+	return []Finding{Finding{
+		Message: "This root sets no workspace, and the `default` one is empty, so the plan creates everything. " +
+			"Its state may be in another workspace. The backend has " + rv.Plan.Redact(some(others, code)) + ".",
+		Fix: "Set the root's `workspace` in `.planwarden.yaml`. If the root is really new, set `workspace: default`.",
+	}.at(rv.backend().Place)}
+}
+
+func workspaceNew(rv *review) []Finding {
+	w := rv.Workspaces
+	if w.New == "" {
+		return nil
+	}
+	message := "The workspace " + code(w.New) + " does not exist, so the plan starts from nothing. The apply creates it."
+	if len(w.Others) > 0 {
+		message += " The backend has " + some(w.Others, code) + "."
+	}
+	return []Finding{Finding{
+		Message: rv.Plan.Redact(message),
+		Fix:     "If you meant an existing one, correct the root's `workspace` in `.planwarden.yaml`.",
+	}.at(rv.backend().Place)}
+}
+
+func engineChanged(rv *review) []Finding {
+	change := rv.EngineChange
+	if change == (EngineChange{}) {
+		return nil
+	}
+	return []Finding{{
+		Message: "The engine of this root's state changes from " + change.From + " to " + change.To +
+			". After the apply, " + change.From + " may fail to read the state.",
+		Fix: "To keep " + change.From + ", set " + code(change.Setting) + " for the root in `.planwarden.yaml`. " +
+			"To go on, first keep a copy of the state, and tell everyone who runs this root.",
+		Stake: change.To,
+	}}
+}
+
+// ChangesEngine reports whether an apply would hand the state to another engine.
+func (r Review) ChangesEngine() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == engineChangedID })
+}
 
 func planPartial(rv *review) []Finding {
 	if len(rv.Targets) == 0 {

@@ -61,7 +61,7 @@ func (r Review) Fingerprint(root string) string {
 // Empty reports whether there is nothing to apply. Moves, imports, forgets,
 // outputs, provider actions and changed hooks all need an apply.
 func (r Review) Empty() bool {
-	return r.Counts == plan.Counts{} && r.Size() == 0
+	return r.Counts == plan.Counts{} && r.Size() == 0 && !r.ChangesEngine()
 }
 
 // Size counts all that an apply would do.

@@ -37,6 +37,9 @@ type Input struct {
 	SameState []string
 	// StateChange, when not empty, says how the root now points at another backend or workspace.
 	StateChange string
+	// Workspaces and EngineChange are what the backend tells beyond the plan.
+	Workspaces   Workspaces
+	EngineChange EngineChange
 	// Targets, unless empty, are the addresses to which the plan is limited.
 	Targets []string
 	// FixedVariables are those that apply_env would change, and whose values the saved plan fixes.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/download"
 	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
 )
@@ -22,9 +23,18 @@ func newEngines(cfg *config.Server, dir string) (*engine.Engines, error) {
 	if err != nil {
 		return nil, err
 	}
+	client, err := newClient(cfg.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	client.Timeout = 0 // A download has a longer limit of its own.
+	downloads, err := download.New(filepath.Join(dir, "cache", "engines"), cfg.EngineDownloads, client)
+	if err != nil {
+		return nil, err
+	}
 	return engine.New(engine.Options{
 		CacheDir: filepath.Join(dir, "cache"), CAFile: cfg.CAFile, Programs: cfg.Engines, Runner: []string{self, runnerCommand},
-		Limits: cfg.Limits, Sandbox: host,
+		Limits: cfg.Limits, Sandbox: host, Downloads: downloads,
 	}), nil
 }
 

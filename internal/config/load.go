@@ -98,6 +98,7 @@ func (l loader) server(s *Server) {
 	for i := range s.Engines {
 		l.engine(item("engines", i), &s.Engines[i])
 	}
+	l.downloads(s.EngineDownloads)
 
 	if len(s.Forges) == 0 {
 		l.add("forges", "is missing or empty: name a forge, such as gitlab, with its url and token")

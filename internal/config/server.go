@@ -31,10 +31,11 @@ type Server struct {
 	MaxPlanAge    time.Duration `yaml:"max_plan_age"`
 	ParallelPlans int           `yaml:"parallel_plans"`
 	// WarmCheckouts is how many checkouts are kept for their next plan.
-	WarmCheckouts int              `yaml:"warm_checkouts"`
-	Engines       []Engine         `yaml:"engines"`
-	Forges        map[string]Forge `yaml:"forges"`
-	Repos         []Repo           `yaml:"repos"`
+	WarmCheckouts   int              `yaml:"warm_checkouts"`
+	Engines         []Engine         `yaml:"engines"`
+	EngineDownloads EngineDownloads  `yaml:"engine_downloads"`
+	Forges          map[string]Forge `yaml:"forges"`
+	Repos           []Repo           `yaml:"repos"`
 	// ITop is nil when tickets become issues on the forge.
 	ITop *ITop  `yaml:"itop"`
 	Chat []Chat `yaml:"chat"`

@@ -266,6 +266,9 @@ func work(r rules.Review, words func(plan.Counts) string) string {
 	if hooks := r.ChangedHooks(); len(hooks) > 0 {
 		parts = append(parts, wording.Count(len(hooks), "changed hook"))
 	}
+	if r.ChangesEngine() {
+		parts = append(parts, "another engine")
+	}
 	if len(parts) == 0 {
 		return "no changes"
 	}

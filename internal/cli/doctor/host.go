@@ -46,8 +46,10 @@ func (d doctor) checkEngines(ctx context.Context) (results []Result) {
 		})
 	}
 	// Terragrunt only wraps the others.
-	if !slices.ContainsFunc(programs, func(program config.Engine) bool { return program.Name != "terragrunt" }) {
-		results = append(results, engine.Fail("neither tofu nor terraform is installed", "Put one on the service's PATH, or list it under `engines`."))
+	installed := slices.ContainsFunc(programs, func(program config.Engine) bool { return program.Name != "terragrunt" })
+	if downloads := d.Config.EngineDownloads; !installed && downloads.Tofu == nil && downloads.Terraform == nil {
+		const remedy = "Put one on the service's PATH, list it under `engines`, or allow it under `engine_downloads`."
+		results = append(results, engine.Fail("neither tofu nor terraform is installed", remedy))
 	}
 	return append(results, together(ctx, checks)...)
 }

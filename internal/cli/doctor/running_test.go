@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/gitlab"
+	"github.com/planwarden/planwarden/internal/testbed/mirror"
 )
 
 func TestHooksAreCheckedAndNeverRun(t *testing.T) {
@@ -52,6 +54,22 @@ func TestAVariableThatApplyEnvChangesIsPointedOut(t *testing.T) {
 	if len(got) != 1 || !strings.HasPrefix(got[0].Text, "changes TF_VAR_token, which") ||
 		!strings.Contains(got[0].Remedy, "`ephemeral = true`") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheMirrorOfEnginesIsAskedForItsListsAlone(t *testing.T) {
+	m := mirror.New(t)
+	m.Publish("tofu", "1.9.1", nil)
+	d := doctor{Options{
+		Config: &config.Server{EngineDownloads: m.Settings(">= 1.8")}, Client: http.DefaultClient, Timeout: time.Minute,
+	}}
+	got := together(t.Context(), d.downloadChecks())
+	terraform, terragrunt, tofu := got[0], got[1], got[2]
+	if terraform.Status != Warning || terragrunt.Status != Skipped || !strings.Contains(tofu.Text, "newest is 1.9.1") {
+		t.Errorf("got %+v", got)
+	}
+	if calls := m.Asked("/"); calls != 2 {
+		t.Errorf("the mirror got %d calls", calls)
 	}
 }
 

@@ -33,6 +33,7 @@ type needs struct {
 type need struct{ what, remedy string }
 
 func lacking(tree fs.FS, root roots.Root, repo config.Repo) []need {
+	repo = repo.ForRoot(config.Ownership{Root: config.RootID{Folder: root.Path, Name: root.Name}})
 	n := needs{tree: tree, root: root, repo: repo, module: source.Load(tree, root.Path, nil)}
 	if root.Declined != "" {
 		return []need{{what: "cannot be planned: " + root.Declined}}

@@ -53,6 +53,9 @@ func (s *Session) StartApply(planFile, dir string, env map[string]string) error 
 	if s.unmonitored {
 		return sandbox.ErrUnmonitored
 	}
+	if s.newWorkspace {
+		return fmt.Errorf("the workspace %s does not exist: plan again", s.workspace)
+	}
 	runner := s.engines.opts.Runner
 	if len(runner) == 0 {
 		return errors.New("no runner is configured for applies")
@@ -107,9 +110,9 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	extra := environment{}
 	maps.Copy(extra, env)
 	maps.Copy(extra, s.job.Managed.applyEnv())
-	flags := []string{"apply", "-json", "-input=false", "-lock-timeout=" + stateLockTimeout}
+	flags := []string{"-json", "-input=false", "-lock-timeout=" + stateLockTimeout}
 	args := slices.Concat(flags, s.applyFlags(ctx), []string{planFile})
-	apply := s.command(extra, args...)
+	apply := s.operation(extra, "apply", args...)
 	engine := step{Dir: apply.dir, Args: apply.args, Env: apply.env, Wrapped: s.isUnit()}
 	if !s.isUnit() {
 		engine.Decrypt = s.decryptCommand()

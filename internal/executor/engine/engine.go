@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/download"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
@@ -32,6 +34,8 @@ type Options struct {
 	CAFile string
 	// Programs come before those on PATH.
 	Programs []config.Engine
+	// Downloads, unless nil, gets the releases that are not installed.
+	Downloads *download.Store
 	// Runner is the command that reaches RunnerMain.
 	Runner []string
 	// Grace is the time from interrupting a cancelled command to killing it.
@@ -61,12 +65,20 @@ func New(opts Options) *Engines {
 // and Scratch, so its apply should be given the same ones.
 type Job struct {
 	// Engine is "tofu", "terraform" or "terragrunt". Left empty, it is the first
-	// of the former two that is installed and that the code allows.
+	// of the former two that is at hand and that the code allows.
 	Engine string
 	// Version is a constraint on Engine's version.
 	Version string
 	// Wrapped is what Terragrunt runs. It is chosen like Engine.
 	Wrapped string
+	// Pins are what version files say of these programs.
+	Pins []roots.Pin
+	// Modules are folders whose required_version counts beside the root's and its local modules', from the top.
+	Modules []string
+	// Releases are the versions that a saved plan was made with, by program. They are the first choice to download.
+	Releases map[string]string
+	// Parallelism, unless 0, bounds the operations that a plan or an apply runs at once.
+	Parallelism int
 	// Tree is the checkout.
 	Tree string
 	// Root is the root's path from the top of Tree.
@@ -118,6 +130,8 @@ type Session struct {
 	sourceRules      []sandbox.Rule
 	// proxies are those of env that need a login, with it.
 	proxies environment
+	// newWorkspace is true when the backend lacks workspace.
+	newWorkspace bool
 	// code is what Init read of the root.
 	code *initInputs
 	// backend is nil until Init has succeeded.

@@ -50,11 +50,9 @@ func TestEnvironmentAndFiles(t *testing.T) {
 		"overlaps":              func(j *Job) { j.Scratch = filepath.Dir(j.Tree) },
 		"not in the checkout":   func(j *Job) { j.Root = ".." },
 		"not supported":         func(j *Job) { j.Engine = "pulumi" },
-		"install it":            func(j *Job) { j.Engine = terraform },
 	} {
 		bad := job
 		spoil(&bad)
-		t.Setenv("PATH", filepath.Dir(s.program.Path))
 		if _, err := newEngines().Open(bad); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -133,20 +131,6 @@ func TestFailureAndLocalState(t *testing.T) {
 		if !errors.As(err, &failure) || !strings.Contains(string(failure.Log), "gone-prod") || err.Error() != "plan failed" {
 			must(t, err)
 			t.Error("the plan succeeded")
-		}
-	})
-}
-
-func TestMissingWorkspaceIsRefused(t *testing.T) {
-	bothEngines(t, func(t *testing.T, engine string) {
-		job := newJob(t, engine, "terraform {\n backend \"inmem\" {}\n}")
-		job.Workspace = "prod"
-		s, err := newEngines().Open(job)
-		must(t, err)
-		var failure *Error
-		if err := s.Init(t.Context()); !errors.As(err, &failure) || !strings.Contains(string(failure.Log), `"prod" does not exist`) {
-			must(t, err)
-			t.Error("init succeeded")
 		}
 	})
 }

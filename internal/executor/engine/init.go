@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,8 +20,7 @@ var wantsInit = regexp.MustCompile(
 	`(tofu|terraform) init|Required plugins are not installed|Failed to load plugin schemas`)
 
 // Init installs the root's modules and providers, and connects to its backend,
-// unless the job's InitCache has all that. A workspace that the backend lacks is
-// an error, and is not created.
+// unless the job's InitCache has all that. It creates no workspace: see NewWorkspace.
 func (s *Session) Init(ctx context.Context) error {
 	code := readInitInputs(s.job.Tree, s.rootDir())
 	if err := s.choosePrograms(ctx, code); err != nil {
@@ -42,14 +40,19 @@ func (s *Session) Init(ctx context.Context) error {
 		if err := s.resume(was); err != nil {
 			return err
 		}
-		return s.checkOverriddenProviders(ctx) // The state may have come to need one.
+		if has, err := s.stillHasWorkspace(ctx); err != nil {
+			return err
+		} else if has {
+			return s.checkOverriddenProviders(ctx) // The state may have come to need one.
+		}
 	}
 	return s.initAfresh(ctx)
 }
 
 func (s *Session) initAfresh(ctx context.Context) error {
 	s.reused, s.backend, s.initCache.stamp = false, nil, ""
-	if err := s.install(ctx); err != nil {
+	s.newWorkspace = false
+	if err := s.installInAnyWorkspace(ctx); err != nil {
 		return err
 	}
 	found, err := s.readBackend()
@@ -157,29 +160,3 @@ func logMatches(err error, pattern *regexp.Regexp) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && pattern.Match(failure.Log)
 }
-
-// selectWorkspace writes what `workspace select` would. Under TF_WORKSPACE
-// instead, init would create a missing workspace in the backend.
-func (s *Session) selectWorkspace() error {
-	return s.replace(s.workspaceFile(), []byte(s.workspace), 0o600)
-}
-
-// checkWorkspace notices that init fell back to the backend's only workspace.
-func (s *Session) checkWorkspace(b *backend) error {
-	var selected []byte
-	err := s.inside(s.workspaceFile(), into(&selected, maxSource))
-	switch {
-	case err != nil:
-		return err
-	case s.workspace == defaultWorkspace, strings.TrimSpace(string(selected)) == s.workspace:
-		return nil
-	case b.Type == localBackend:
-		return s.selectWorkspace()
-	}
-	return &Error{Step: "init", Log: fmt.Appendf(nil,
-		"Error: Workspace %q does not exist\n\n"+
-			"A plan does not create one. Check its name, or run `%s workspace new %s` once.\n",
-		s.workspace, s.program.Name, s.workspace)}
-}
-
-func (s *Session) workspaceFile() string { return filepath.Join(s.dataDir(), "environment") }

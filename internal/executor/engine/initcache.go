@@ -89,8 +89,8 @@ func (s *Session) backendRecord() string { return filepath.Join(s.dataDir(), "te
 func (s *Session) recordInitCache() (err error) {
 	w := s.initCache
 	w.backendRecord, w.lockFile = s.read(s.backendRecord()), s.read(s.fromRoot(LockFile))
-	if s.isUnit() {
-		return nil // What Terragrunt generates is known only by running it.
+	if s.isUnit() || s.newWorkspace {
+		return nil // Only another init tells what Terragrunt generates, or that the workspace has been created.
 	}
 	if w.stamp, err = s.stampInit(); err != nil || w.backendRecord == nil {
 		return err
@@ -135,6 +135,9 @@ func (s *Session) Finish() (*InitCache, error) {
 // providers, or other outputs of a unit's dependencies. It follows Init or Plan.
 func (s *Session) DependencyHash(ctx context.Context) string {
 	parts := []string{s.Version(ctx), fmt.Sprint(s.outputs)}
+	if s.newWorkspace {
+		parts = append(parts, "no workspace")
+	}
 	for _, provider := range s.lockIn(s.workDir()) {
 		parts = append(parts, provider.Address, provider.Version)
 	}

@@ -38,11 +38,9 @@ type initInputs struct {
 	// backend is true when the root itself declares one.
 	backend bool
 	// calls is true when the root may have init run a program.
-	calls bool
-	root  string
-	// versions holds each required_version, under the engine that alone reads its file, or else "".
-	versions map[string][]string
-	visited  map[string]bool
+	calls   bool
+	root    string
+	visited map[string]bool
 	// providerUses are by the module's folder.
 	providerUses map[string]*providerUse
 }
@@ -50,8 +48,7 @@ type initInputs struct {
 // readInitInputs reads a root and its local modules. Faults in them are the engine's to report.
 func readInitInputs(tree, root string) *initInputs {
 	n := &initInputs{
-		facts: map[string]bool{}, versions: map[string][]string{},
-		visited: map[string]bool{}, providerUses: map[string]*providerUse{},
+		facts: map[string]bool{}, visited: map[string]bool{}, providerUses: map[string]*providerUse{},
 	}
 	n.tree, _ = filepath.EvalSymlinks(tree)
 	n.root, _ = filepath.EvalSymlinks(root)
@@ -107,7 +104,6 @@ func (n *initInputs) file(path string) {
 			n.calls = n.calls || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool {
 				return b.Type != "required_providers" && callsProgram.Match(b.Range().SliceBytes(source))
 			})
-			n.version(path, literal(block, "required_version"))
 		case "module":
 			note(fmt.Sprintf("module %q %s %s", block.Labels, argument("source"), argument("version")))
 			n.call(filepath.Dir(path), block)
@@ -133,16 +129,14 @@ func (n *initInputs) call(dir string, block *hclsyntax.Block) {
 	}
 }
 
-func (n *initInputs) version(path, constraint string) {
-	reader := ""
-	if strings.HasSuffix(path, ".tofu") {
-		reader = tofu
-	} else if exists(strings.TrimSuffix(path, ".tf") + ".tofu") {
-		reader = terraform
+// names reports whether a terraform block spells out a provider's full address.
+func (n *initInputs) names(provider string) bool {
+	for fact := range n.facts {
+		if strings.Contains(strings.ToLower(fact), `"`+provider+`"`) {
+			return true
+		}
 	}
-	if constraint != "" {
-		n.versions[reader] = append(n.versions[reader], constraint)
-	}
+	return false
 }
 
 // summary lists all that init would act on, given the hashes of further variable files.

@@ -34,7 +34,7 @@ func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 		return errors.New("plan: no file to save it in")
 	}
 	file := s.fromRoot(opts.File)
-	args := append([]string{"plan", "-json", "-input=false", "-lock=false", "-out=" + file}, s.varFileFlags()...)
+	args := append([]string{"-json", "-input=false", "-lock=false", "-out=" + file}, s.varFileFlags()...)
 	if opts.Destroy {
 		args = append(args, "-destroy")
 	}
@@ -48,9 +48,14 @@ func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 	if s.isUnit() {
 		env = environment{"PLANWARDEN_PLAN": file} // Without it, the shim leaves the plan out.
 	}
-	c := s.command(env, args...)
+	c := s.operation(env, "plan", args...)
 	c.log = &tail{}
-	err := s.planInto(ctx, file, c)
+	var err error
+	if s.newWorkspace {
+		err = s.withoutBackend(func() error { return s.planInto(ctx, file, c) })
+	} else {
+		err = s.planInto(ctx, file, c)
+	}
 	s.planLog = c.log.bytes()
 	s.needsInit = s.reused && logMatches(err, wantsInit)
 	return err

@@ -221,7 +221,7 @@ func TestTheReleaseIsChosenAmongThoseInstalled(t *testing.T) {
 		{terraform, "", "", "Terraform 1.5.7"},
 		{terragrunt, "", "", "OpenTofu 1.9.1 under Terragrunt 1.0.6"},
 		{terragrunt, "< 1", "~> 1.10.0", "OpenTofu 1.10.2 under Terragrunt 0"},
-		{tofu, "1.6.0", "", `no installed tofu meets "1.6.0"; there is tofu 1.9.1, tofu 1.10.2, tofu 1.11.0-rc1.`},
+		{tofu, "1.6.0", "", "no installed tofu meets \"1.6.0\" in the root's `version`; there is tofu 1.9.1, tofu 1.10.2, tofu 1.11.0-rc1."},
 	} {
 		job := newJob(t, tt.engine, `module "m" { source = "../m" }`)
 		write(t, job.Tree+"/m/main.tf", fmt.Sprintf("terraform {\n required_version = %q\n}", tt.required))

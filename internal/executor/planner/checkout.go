@@ -40,6 +40,8 @@ type Checkout struct {
 	secrets []string
 	// dependencyHash is that of the plan's bundle.
 	dependencyHash string
+	// releases are the versions of the programs that made the plan.
+	releases map[string]string
 	// targets are the engine's own addresses to which the plan is limited, if any.
 	targets []string
 	// staleModules is true if a staged plan was made with other downloaded modules.
@@ -109,6 +111,7 @@ func (co *Checkout) start() error {
 	}
 	co.engine, err = co.planner.opts.Engines.Open(engine.Job{
 		Engine: co.root.Engine, Version: settings.Version, Wrapped: cmp.Or(settings.TerragruntEngine, co.root.Wrapped),
+		Pins: co.root.Pins, Modules: co.root.Modules(), Releases: co.releases, Parallelism: settings.Parallelism,
 		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(),
 		Alias: co.alias, Shared: co.from.tree.SharedFolders(),
 		InitCache: co.slot.kept.initCache, CacheScope: repo.Path,

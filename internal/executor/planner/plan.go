@@ -102,7 +102,7 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	if err := co.inTime(ctx, "the plan", func(ctx context.Context) error { return co.review(ctx, p) }); err != nil {
 		p.Errors = co.Diagnose(err)
 	} else if !p.Review.Empty() {
-		if result.Bundle, err = co.pack(); errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
+		if result.Bundle, err = co.pack(p.Digest); errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
 			p.Errors, p.Review, p.Digest, result.Bundle, co.made = co.Diagnose(err), nil, "", nil, nil
 		} else if err != nil {
 			return Result{}, err
@@ -123,7 +123,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := co.checkDownloadedModules(); err != nil {
 		return err
 	}
-	p.Engine = co.engine.Version(ctx)
+	p.Engine, co.releases = co.engine.Version(ctx), co.engine.Releases(ctx)
 	if !state.Local {
 		p.Locks = append(p.Locks, record.StateLock(state.Key))
 	}
@@ -150,6 +150,14 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := checkWishes(made, co.job.PlanOptions); err != nil {
 		return err
 	}
+	workspaces, err := co.reviewWorkspaces(ctx, made)
+	if err != nil {
+		return err
+	}
+	engineChange, err := co.engineChange(ctx, made)
+	if err != nil {
+		return err
+	}
 	co.dependencyHash, p.Mocked = co.engine.DependencyHash(ctx), co.mocked(ctx)
 	if co.downloads.source, err = co.engine.DownloadSource(ctx); err != nil {
 		return err
@@ -166,6 +174,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.code.sameState(co.from, co.root), StateChange: co.stateChangeOf(made),
 		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
+		Workspaces: workspaces, EngineChange: engineChange,
 	})...)
 	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	co.job.advise(findings, made.Changes)

@@ -24,6 +24,10 @@ type Bundle struct {
 	Secrets     []string `json:"secrets"`
 	// Targets are the addresses to which the plan is limited, with any secret in their keys.
 	Targets []string `json:"targets,omitempty"`
+	// Releases are the versions of the programs that made the plan.
+	Releases map[string]string `json:"releases,omitempty"`
+	// Preview, unless nil, stands in for Plan.
+	Preview *Preview `json:"preview,omitempty"`
 	// DependencyHash covers the engine, the providers and the dependencies' outputs that the plan was made with.
 	DependencyHash string `json:"footing"`
 	// ModuleHash covers the files of its downloaded modules.
@@ -36,7 +40,7 @@ type Bundle struct {
 	HoldsPath bool   `json:"holds_path,omitempty"`
 }
 
-func (co *Checkout) pack() (saved *Bundle, err error) {
+func (co *Checkout) pack(digest string) (saved *Bundle, err error) {
 	// All that was written counts, since the digest has hashes only for as much as the limit allows.
 	written := slices.Collect(maps.Keys(co.writes.afterPlan))
 	size := int64(len(co.savedPlan)) + sizeOf(co.slot.tree(), written) + sizeOf(co.slot.dir, co.carriedInModules)
@@ -49,6 +53,10 @@ func (co *Checkout) pack() (saved *Bundle, err error) {
 	saved.ModuleHash = co.downloads.modules
 	saved.RemoteSource = co.isUnit() && !co.engine.UnitLayout().LocalSource
 	saved.Tree, saved.HoldsPath = co.shown(co.slot.tree()), co.holdsPath
+	saved.Releases = co.releases
+	if co.engine.NewWorkspace() != "" {
+		saved.Plan, saved.Preview = nil, &Preview{Options: co.job.PlanOptions, Owed: co.job.Owed, Digest: digest}
+	}
 	if len(co.carried) > 0 {
 		if saved.Archive, err = git.Pack(co.slot.tree(), co.carried); err != nil {
 			return nil, err
@@ -74,12 +82,19 @@ func sizeOf(dir string, names []string) (size int64) {
 // Stage makes a fresh, initialized tree that holds a saved plan. It returns the
 // checkout as soon as there is one, even with an error, and the caller closes or leaves it.
 func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout, error) {
+	if saved.Preview != nil {
+		return p.stageInNewWorkspace(ctx, job, saved)
+	}
+	return p.stage(ctx, job, saved)
+}
+
+func (p *Planner) stage(ctx context.Context, job Job, saved *Bundle) (*Checkout, error) {
 	co, err := p.fresh(ctx, job, saved)
 	if err != nil {
 		return nil, err
 	}
 	co.secrets, co.dependencyHash = append(co.secrets, saved.Secrets...), saved.DependencyHash
-	co.targets = saved.Targets
+	co.targets, co.releases = saved.Targets, saved.Releases
 	if saved.Archive != nil {
 		if err := git.Unpack(saved.Archive, co.slot.tree()); err != nil {
 			return co, err

@@ -88,12 +88,10 @@ func (d *discovery) rootsIn(dirs []string) (all []config.Root) {
 }
 
 func (d *discovery) tracer(settings config.Root, engine string) *tracer {
-	dir, locked := settings.Path, d.lockedEngine(settings.Path)
+	dir := settings.Path
 	root := Root{Name: cmp.Or(settings.Name, dir), Path: dir, Settings: settings}
-	root.Engine = cmp.Or(engine, settings.Engine, locked)
-	if root.Engine == terragrunt {
-		root.Wrapped = cmp.Or(settings.TerragruntEngine, locked)
-	}
+	root.Engine = engine
+	d.choosePrograms(&root)
 	t := d.newTracer(root)
 	t.reads.ofSiblings = map[string]bool{}
 	for _, sibling := range d.project.RootsIn(dir) {

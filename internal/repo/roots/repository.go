@@ -39,13 +39,15 @@ type repository struct {
 	contents  map[string]value
 	documents map[string]value
 	generated map[fileKey]*file
+	// pins are by folder.
+	pins map[string][]Pin
 }
 
 func newRepository(fsys fs.FS, options Options) *repository {
 	return &repository{
 		fsys: fsys, options: options, reserve: fuelReserve,
 		files: map[fileKey]*file{}, modules: map[moduleKey]*module{}, generated: map[fileKey]*file{},
-		contents: map[string]value{}, documents: map[string]value{},
+		contents: map[string]value{}, documents: map[string]value{}, pins: map[string][]Pin{},
 	}
 }
 

@@ -21,10 +21,12 @@ type Root struct {
 	Path     string
 	Settings config.Root
 	// Engine comes from the settings. Otherwise it is "terragrunt" for a unit, or
-	// what the lock file's registry tells. It may be empty.
+	// what the version files and the lock file's registry tell. It may be empty.
 	Engine string
-	// Wrapped is the engine for Terragrunt to run, from the settings or the lock file. It may be empty.
+	// Wrapped is the engine for Terragrunt to run, and is found likewise. It may be empty.
 	Wrapped string
+	// Pins are what the version files that govern the root say of its programs.
+	Pins []Pin
 	// State is equal in two trees when the backend and workspace are, whatever
 	// their formatting and credentials. It holds no secret.
 	State string
@@ -32,6 +34,8 @@ type Root struct {
 	StateID string
 	// StateFromEnv is true if the code leaves a part of the state's address to the environment.
 	StateFromEnv bool
+	// BackendID is State without the workspace.
+	BackendID string
 	// Backend is the backend's type, "cloud", or "" for none.
 	Backend string
 	// DependsOn are the names of the roots that the settings and Terragrunt's dependencies
@@ -54,6 +58,8 @@ type Root struct {
 	reads        *readSet
 	address      address
 	remoteStates []remoteState
+	// pinFiles hold Pins, or are links to those. Inputs has only the pins, and not what else the files say.
+	pinFiles []string
 }
 
 // binary is the engine that loads the root's files.
@@ -72,7 +78,11 @@ func (r Root) Why(name string) (reason string, ok bool) {
 	if r.reads == nil {
 		return "", false
 	}
-	return r.reads.why(path.Clean(name))
+	name = path.Clean(name)
+	if reason, ok = r.reads.why(name); !ok && slices.Contains(r.pinFiles, name) {
+		return "its version file", true
+	}
+	return reason, ok
 }
 
 // Inputs hashes the root's settings and the files that it reads. blobs maps
@@ -89,7 +99,8 @@ func (r Root) Inputs(blobs map[string]string) string {
 	slices.Sort(read)
 	text := r.settingsText()
 	for _, name := range slices.Compact(read) {
-		if id, ok := blobs[name]; ok && r.Reads(name) {
+		id, exists := blobs[name]
+		if _, isRead := r.reads.why(name); exists && isRead {
 			text = fmt.Appendf(text, "%q %q\n", name, id)
 		}
 	}
@@ -105,6 +116,9 @@ func (r Root) settingsText() []byte {
 		s.VarFiles, s.DependsOn, s.Watch, s.BackendConfig, s.State, s.StateName, s.Hooks)
 	if r.Name != r.Path {
 		text = fmt.Appendf(text, "name %q\n", r.Name)
+	}
+	for _, pin := range r.Pins {
+		text = fmt.Appendf(text, "pin %q %q\n", pin.Program, pin.Values)
 	}
 	if s.Parallelism != 0 {
 		text = fmt.Appendf(text, "parallelism %d\n", s.Parallelism)

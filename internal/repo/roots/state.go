@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"strings"
@@ -35,8 +36,9 @@ func (t *tracer) noteState(s scope, remote value) {
 		backend = "http"
 		settings = merge(settings, object(map[string]value{s.root.Settings.State: text(s.root.Settings.StateName)}))
 	}
-	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%q", cmp.Or(s.root.Settings.Workspace, defaultWorkspace))
+	withWorkspace, withoutWorkspace := sha256.New(), sha256.New()
+	_, _ = fmt.Fprintf(withWorkspace, "%q", cmp.Or(s.root.Settings.Workspace, defaultWorkspace))
+	sum := io.MultiWriter(withWorkspace, withoutWorkspace)
 	isGuess := s.exhausted || !remote.isNull() && remote.field("config").open != ""
 	if isGuess {
 		_, _ = fmt.Fprintf(sum, "%q", s.root.Path) // The key most likely holds it.
@@ -44,7 +46,8 @@ func (t *tracer) noteState(s scope, remote value) {
 	withoutCredentials(settings).write(sum)
 	t.declineHiddenBackend(s.module)
 	root := &t.root
-	root.Backend, root.State = backend, fmt.Sprintf("%s-%x", cmp.Or(backend, localBackend), sum.Sum(nil)[:16])
+	root.Backend, root.State = backend, fmt.Sprintf("%s-%x", cmp.Or(backend, localBackend), withWorkspace.Sum(nil)[:16])
+	root.BackendID = fmt.Sprintf("%s-%x", backend, withoutWorkspace.Sum(nil)[:16])
 
 	possible := s.addresses(backend, settings, []string{cmp.Or(root.Settings.Workspace, defaultWorkspace)})
 	switch {

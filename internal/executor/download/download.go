@@ -1,0 +1,209 @@
+// Package download fetches and verifies the releases of OpenTofu, Terraform and Terragrunt
+// that the operator allows, and keeps them on disk.
+package download
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+const (
+	// keptFor is how long a release stays after its last use.
+	keptFor = 30 * 24 * time.Hour
+	// timeLimit bounds one download.
+	timeLimit = 10 * time.Minute
+)
+
+// ErrUnavailable means that the configuration rules a download out. Any other error is a download that failed.
+var ErrUnavailable = errors.New("it is not available for download")
+
+// unavailable is a sentence on why.
+type unavailable string
+
+func (u unavailable) Error() string { return string(u) }
+func (u unavailable) Unwrap() error { return ErrUnavailable }
+
+// source is where one program's releases are published.
+type source interface {
+	// list returns every version there is.
+	list(ctx context.Context) ([]*version.Version, error)
+	// fetch writes a verified release into an empty folder, as a file with the program's name.
+	fetch(ctx context.Context, release *version.Version, dir string) error
+}
+
+// Store is safe for concurrent use. A nil Store allows no download.
+type Store struct {
+	dir      string
+	programs map[string]program
+}
+
+type program struct {
+	source
+	allowed version.Constraints
+	// busy holds a value while the program's folder is being changed.
+	busy chan struct{}
+}
+
+// New returns a store that keeps its releases in dir. It touches neither the disk nor the network.
+func New(dir string, settings config.EngineDownloads, client *http.Client) (*Store, error) {
+	s := &Store{dir: dir, programs: map[string]program{}}
+	for name, setting := range settings.ByProgram() {
+		allowed, err := version.NewConstraint(setting.Versions)
+		if err != nil {
+			return nil, fmt.Errorf("engine_downloads.%s.versions: %w", name, err)
+		}
+		from := site{client: client, mirror: setting.Mirror, key: setting.PublicKey}
+		sources := map[string]source{"tofu": tofu{from}, "terraform": terraform{from}, "terragrunt": terragrunt{from}}
+		s.programs[name] = program{source: sources[name], allowed: allowed, busy: make(chan struct{}, 1)}
+	}
+	return s, nil
+}
+
+func (s *Store) program(name string) (p program, ok bool) {
+	if s != nil {
+		p, ok = s.programs[name]
+	}
+	return p, ok
+}
+
+// Allows reports whether the operator allows a release to be downloaded and used.
+func (s *Store) Allows(name string, release *version.Version) bool {
+	p, ok := s.program(name)
+	return ok && release.Metadata() == "" && (p.allowed.Check(release) || p.allowed.Check(release.Core()))
+}
+
+// Refusal says, as an ErrUnavailable, which of a program's releases may be downloaded.
+func (s *Store) Refusal(name string) error {
+	p, ok := s.program(name)
+	if !ok {
+		return unavailable("The server's `engine_downloads` allows no download of it")
+	}
+	return unavailable(fmt.Sprintf("No %s that fits is among those that `engine_downloads` allows (%s)", name, p.allowed))
+}
+
+// List asks for the stable releases that are allowed.
+func (s *Store) List(ctx context.Context, name string) ([]*version.Version, error) {
+	p, ok := s.program(name)
+	if !ok {
+		return nil, s.Refusal(name)
+	}
+	all, err := p.list(ctx)
+	if errors.Is(err, ErrUnavailable) {
+		return nil, err
+	} else if err != nil {
+		return nil, failed("list the releases of "+name, name, err)
+	}
+	return slices.DeleteFunc(all, func(v *version.Version) bool { return v.Prerelease() != "" || !s.Allows(name, v) }), nil
+}
+
+// Kept returns the allowed releases that are on disk.
+func (s *Store) Kept(name string) (kept []*version.Version) {
+	if _, ok := s.program(name); !ok {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Join(s.dir, name)) // There is no folder before the first download.
+	for _, entry := range entries {
+		if release, err := version.NewVersion(entry.Name()); err == nil && s.Allows(name, release) {
+			kept = append(kept, release)
+		}
+	}
+	return kept
+}
+
+func (s *Store) folder(name string, release *version.Version) string {
+	return filepath.Join(s.dir, name, release.String())
+}
+
+// Get returns the path of a release's program, which it downloads unless it has it.
+func (s *Store) Get(ctx context.Context, name string, release *version.Version) (string, error) {
+	if !s.Allows(name, release) {
+		return "", s.Refusal(name)
+	}
+	path := filepath.Join(s.folder(name, release), name)
+	if markUsed(path) {
+		return path, nil
+	}
+	p := s.programs[name]
+	select {
+	case p.busy <- struct{}{}:
+		defer func() { <-p.busy }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	if markUsed(path) {
+		return path, nil
+	}
+	if err := s.install(ctx, name, release); err != nil {
+		return "", failed(fmt.Sprintf("download %s %s", name, release), name, err)
+	}
+	return path, nil
+}
+
+// Discard removes a release from the disk.
+func (s *Store) Discard(name string, release *version.Version) error {
+	return scratch.Remove(s.folder(name, release))
+}
+
+// markUsed reports whether a program is there, and notes the time on its folder.
+func markUsed(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && os.Chtimes(filepath.Dir(path), time.Time{}, time.Now()) == nil
+}
+
+// install fills a temporary folder and renames it, so that no release is ever there in part.
+func (s *Store) install(ctx context.Context, name string, release *version.Version) error {
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	parent := filepath.Join(s.dir, name)
+	if err := errors.Join(os.MkdirAll(parent, 0o700), prune(parent), s.Discard(name, release)); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(parent, "partial-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Remove(dir) }() // What is left goes with a later prune.
+	if err := s.programs[name].fetch(ctx, release, dir); err != nil {
+		return err
+	}
+	if err := seal(filepath.Join(dir, name)); err != nil {
+		return err
+	}
+	return os.Rename(dir, s.folder(name, release))
+}
+
+// seal makes a program read-only, and waits until it is on the disk.
+func seal(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Chmod(0o500), file.Sync(), file.Close())
+}
+
+// prune removes the releases that no job has used for a long time.
+func prune(parent string) error {
+	entries, err := os.ReadDir(parent)
+	for _, entry := range entries {
+		if info, unread := entry.Info(); unread == nil && time.Since(info.ModTime()) > keptFor {
+			err = errors.Join(err, scratch.Remove(filepath.Join(parent, entry.Name())))
+		}
+	}
+	return err
+}
+
+func failed(action, name string, err error) error {
+	return fmt.Errorf("cannot %s: %w. Check that the release exists, and `engine_downloads.%s` in the server's file",
+		action, err, name)
+}

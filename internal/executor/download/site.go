@@ -1,0 +1,38 @@
+package download
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// maxFile is several times the size of any release.
+const maxFile = 512 << 20
+
+// site is how a program's releases are reached.
+type site struct {
+	client *http.Client
+	// mirror, unless empty, replaces the publisher's addresses, and key the publisher's public key.
+	mirror, key string
+}
+
+// get copies the file at an address.
+func (s site) get(ctx context.Context, address string, to io.Writer) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return err
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answers HTTP %d", address, response.StatusCode)
+	}
+	if _, err := io.Copy(to, http.MaxBytesReader(nil, response.Body, maxFile)); err != nil {
+		return fmt.Errorf("read %s: %w", address, err)
+	}
+	return nil
+}

@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/download"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+)
+
+// choosePrograms settles on the releases that the root's settings, version files and code allow.
+func (s *Session) choosePrograms(ctx context.Context, code *initInputs) error {
+	setting := s.job.Version
+	if s.isUnit() {
+		wanted, err := demandsOn(terragrunt, setting, s.job.Pins, nil)
+		if err != nil {
+			return err
+		}
+		if s.wrapper, err = s.choose(ctx, []string{terragrunt}, map[string]demands{terragrunt: wanted}); err != nil {
+			return err
+		}
+		setting = ""
+	}
+	required, err := s.requirements(code)
+	if err != nil {
+		return err
+	}
+	names, wanted := s.job.engineNames(), map[string]demands{}
+	for _, name := range names {
+		if wanted[name], err = demandsOn(name, setting, s.job.Pins, required[name]); err != nil {
+			return err
+		}
+	}
+	s.program, err = s.choose(ctx, names, wanted)
+	return err
+}
+
+// requirements reads the checkout, since a hook may have generated code there.
+func (s *Session) requirements(code *initInputs) (map[string][]roots.Requirement, error) {
+	tree, err := os.OpenRoot(s.job.Tree)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = tree.Close() }()
+	dirs := slices.Clone(s.job.Modules)
+	for dir := range code.visited {
+		if fromTop, err := filepath.Rel(code.tree, dir); err == nil {
+			dirs = append(dirs, fromTop)
+		}
+	}
+	return roots.Requirements(tree.FS(), dirs), nil
+}
+
+// choose returns a program with one of some names, the preferred name first. Whatever the operator
+// has installed comes before any download, so that one root's download never changes another's engine.
+func (s *Session) choose(ctx context.Context, names []string, wanted map[string]demands) (config.Engine, error) {
+	for _, name := range names {
+		if program, ok := s.chooseInstalled(ctx, name, wanted[name]); ok {
+			return program, nil
+		}
+	}
+	var reasons []string
+	for _, name := range names {
+		program, err := s.chooseDownload(ctx, name, wanted[name])
+		if !errors.Is(err, download.ErrUnavailable) {
+			return program, err
+		}
+		reasons = append(reasons, err.Error())
+	}
+	return config.Engine{}, cmp.Or(ctx.Err(), wanted[names[0]].conflict(names[0]), s.unmet(ctx, names, wanted, reasons))
+}
+
+// chooseInstalled takes a name's usual program if that will do, and else the preferred one that will.
+func (s *Session) chooseInstalled(ctx context.Context, name string, wanted demands) (config.Engine, bool) {
+	usual, ok := s.engines.usual(name)
+	if ok && (len(wanted) == 0 || wanted.order() == nil && wanted.allow(s.parsedRelease(ctx, usual))) {
+		return usual, true
+	}
+	fitting := slices.DeleteFunc(s.engines.installed(name), func(p config.Engine) bool {
+		return !wanted.allow(s.parsedRelease(ctx, p))
+	})
+	if len(fitting) == 0 {
+		return config.Engine{}, false
+	}
+	return slices.MinFunc(fitting, func(a, b config.Engine) int {
+		return wanted.compare(s.parsedRelease(ctx, a), s.parsedRelease(ctx, b))
+	}), true
+}
+
+// chooseDownload takes a release that was downloaded before if one will do, and else downloads the preferred one.
+func (s *Session) chooseDownload(ctx context.Context, name string, wanted demands) (config.Engine, error) {
+	downloads := s.engines.opts.Downloads
+	unfit := func(v *version.Version) bool { return !wanted.allow(v) || !downloads.Allows(name, v) }
+	fitting := slices.DeleteFunc(exactly(s.job.Releases[name]), unfit)
+	if len(fitting) == 0 {
+		fitting = slices.DeleteFunc(downloads.Kept(name), unfit)
+	}
+	if len(fitting) == 0 {
+		offered, err := wanted.exact(), error(nil)
+		// Where either engine would do, only the list tells whether this one has such a version.
+		if offered == nil || name != terragrunt && len(s.job.engineNames()) > 1 {
+			if offered, err = downloads.List(ctx, name); err != nil {
+				return config.Engine{}, err
+			}
+		}
+		if fitting = slices.DeleteFunc(offered, unfit); len(fitting) == 0 {
+			return config.Engine{}, downloads.Refusal(name)
+		}
+	}
+	release := slices.MinFunc(fitting, wanted.compare)
+	path, err := downloads.Get(ctx, name, release)
+	if err != nil {
+		return config.Engine{}, err
+	}
+	program := config.Engine{Name: name, Path: path, Version: release.String()}
+	return program, s.checkDownload(ctx, program, release)
+}
+
+// checkDownload asks a program for its version. A signature proves who made it, but neither
+// that it is the release that was asked for, nor that hc-install could unpack all of it.
+func (s *Session) checkDownload(ctx context.Context, p config.Engine, release *version.Version) error {
+	told := s.parsedRelease(ctx, config.Engine{Path: p.Path})
+	var fault string
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case told != nil && !told.Equal(release):
+		fault = fmt.Sprintf("is version %s: have the operator check its mirror", told)
+	case told == nil && p.Name != terragrunt: // Some builds of Terragrunt do not tell.
+		fault = "does not run: have the operator check that data_dir has room, and is not mounted noexec"
+	default:
+		return nil
+	}
+	err := fmt.Errorf("the download of %s %s %s", p.Name, release, fault)
+	return errors.Join(err, s.engines.opts.Downloads.Discard(p.Name, release))
+}
+
+// parsedRelease returns nil for a program that does not tell its version.
+func (s *Session) parsedRelease(ctx context.Context, p config.Engine) *version.Version {
+	release, _ := version.NewVersion(s.release(ctx, p))
+	return release
+}
+
+// unmet says that no program will do. reasons say why none was downloaded.
+func (s *Session) unmet(ctx context.Context, names []string, wanted map[string]demands, reasons []string) error {
+	var have []string
+	for _, name := range names {
+		for _, program := range s.engines.installed(name) {
+			have = append(have, name+" "+cmp.Or(s.release(ctx, program), "of an unknown version"))
+		}
+	}
+	either, asked := strings.Join(names, " or "), wanted[names[0]].String()
+	cause := fmt.Sprintf("no installed %s meets %s; there is %s", either, asked, strings.Join(slices.Compact(have), ", "))
+	if len(have) == 0 {
+		cause = either + " is not on the service's PATH"
+		if asked != "" {
+			cause += ", and the root asks for " + asked
+		}
+	}
+	return fmt.Errorf("%s. %s. Install a release that fits, or list it with its `version` under `engines` in the "+
+		"server's file. Or set the root's `engine` or `version` in %s",
+		cause, strings.Join(slices.Compact(reasons), ". "), config.ProjectFile)
+}
+
+// Releases maps the name of each program that Init chose to its version, for Job.Releases.
+func (s *Session) Releases(ctx context.Context) map[string]string {
+	releases := map[string]string{s.program.Name: s.release(ctx, s.program)}
+	if s.isUnit() {
+		releases[terragrunt] = s.release(ctx, s.wrapper)
+	}
+	return releases
+}
+
+// Engine is "tofu" or "terraform", also for a unit. It follows Init.
+func (s *Session) Engine() string { return s.program.Name }
+
+// EngineFor returns the engine that a root gets if nothing names one, given its `version` setting and its
+// required_version. It downloads nothing, and returns "" if no program on this host would do.
+func (s *Session) EngineFor(ctx context.Context, setting string, required map[string][]roots.Requirement) string {
+	downloaded := ""
+	for _, name := range []string{tofu, terraform} {
+		wanted, _ := demandsOn(name, setting, nil, required[name]) // Only a pin can be an error.
+		if _, ok := s.chooseInstalled(ctx, name, wanted); ok {
+			return name
+		}
+		if downloaded == "" && slices.ContainsFunc(s.engines.opts.Downloads.Kept(name), wanted.allow) {
+			downloaded = name
+		}
+	}
+	return downloaded
+}

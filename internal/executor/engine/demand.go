@@ -1,0 +1,203 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+)
+
+var (
+	wholeVersion   = regexp.MustCompile(`^=?\s*(v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)$`)
+	partialVersion = regexp.MustCompile(`^(?:latest:|prefix:)?v?(\d+(?:\.\d+)?)$`)
+	// fromGrep translates the operators of grep's basic expressions, which tfenv uses.
+	fromGrep = strings.NewReplacer(`\+`, `+`, `\?`, `?`, `\|`, `|`, `\(`, `(`, `\)`, `)`, `\{`, `{`, `\}`, `}`)
+)
+
+// longestValue bounds how much of a version file a message quotes.
+const longestValue = 60
+
+// demand is what one setting or file asks of a program's version.
+type demand struct {
+	// source quotes the demand, and says where it is written.
+	source string
+	// allows is nil if any program will do, even one that does not tell its version.
+	allows func(*version.Version) bool
+	// exact, unless empty, are the only versions that it names.
+	exact []*version.Version
+	// order, unless nil, sorts the preferred version first.
+	order func(a, b *version.Version) int
+}
+
+func newestFirst(a, b *version.Version) int { return b.Compare(a) }
+
+// demands must all be met.
+type demands []demand
+
+// constraintDemand passes over a malformed constraint, which the engine reports with its line.
+func constraintDemand(text, place string) demands {
+	constraints, err := version.NewConstraint(text)
+	if err != nil {
+		return nil
+	}
+	allows := func(v *version.Version) bool { return constraints.Check(v) || constraints.Check(v.Core()) }
+	return demands{{source: fmt.Sprintf("%q %s", text, place), allows: allows, exact: exactly(text)}}
+}
+
+func exactly(text string) []*version.Version {
+	if match := wholeVersion.FindStringSubmatch(text); match != nil {
+		if v, err := version.NewVersion(match[1]); err == nil {
+			return []*version.Version{v}
+		}
+	}
+	return nil
+}
+
+// valueDemand reads one value of a version file, as tfenv, tenv, asdf or mise would.
+func valueDemand(value string) (d demand, ok bool) {
+	if exact := exactly(value); exact != nil {
+		return demand{allows: exact[0].Equal, exact: exact}, true
+	}
+	if match := partialVersion.FindStringSubmatch(value); match != nil {
+		value = "latest:^" + regexp.QuoteMeta(match[1]+".")
+	}
+	switch word, pattern, _ := strings.Cut(value, ":"); word {
+	case "system":
+		return d, true
+	case "latest", "latest-stable", "latest-pre", "latest-allowed", "min", "min-required":
+		if d.order = newestFirst; strings.HasPrefix(word, "min") {
+			d.order = (*version.Version).Compare
+		}
+		matcher, err := regexp.Compile(fromGrep.Replace(pattern))
+		if pattern != "" {
+			d.allows = func(v *version.Version) bool { return matcher.MatchString(v.String()) }
+		}
+		return d, err == nil
+	}
+	if found := constraintDemand(value, ""); found != nil {
+		return demand{allows: found[0].allows, order: newestFirst}, true
+	}
+	return d, false
+}
+
+// pinDemand allows what any of a pin's values does, and prefers an earlier value.
+func pinDemand(pin roots.Pin) (demand, error) {
+	source := fmt.Sprintf("%q in %s", markdown.Cut(strings.Join(pin.Values, " "), longestValue), pin.File)
+	var choices demands
+	for _, value := range pin.Values {
+		if choice, ok := valueDemand(value); ok {
+			choices = append(choices, choice)
+		}
+	}
+	switch len(choices) {
+	case 0:
+		return demand{}, fmt.Errorf("%s is no version of %s: write one such as 1.9.1, a constraint, latest or "+
+			"min-required there, or set the root's `version` in %s", source, pin.Program, config.ProjectFile)
+	case 1:
+		choices[0].source = source
+		return choices[0], nil
+	}
+	rank := func(v *version.Version) int {
+		return slices.IndexFunc(choices, func(choice demand) bool { return demands{choice}.allow(v) })
+	}
+	d := demand{
+		source: source,
+		allows: func(v *version.Version) bool { return rank(v) >= 0 },
+		order:  func(a, b *version.Version) int { return cmp.Or(rank(a)-rank(b), newestFirst(a, b)) },
+	}
+	if !slices.ContainsFunc(choices, func(choice demand) bool { return choice.exact == nil }) {
+		for _, choice := range choices {
+			d.exact = append(d.exact, choice.exact...)
+		}
+	}
+	return d, nil
+}
+
+// demandsOn gathers all that is asked of one program. The root's `version` setting, unless
+// empty, overrules each pin but for one that names an exact version within it.
+func demandsOn(program, setting string, pins []roots.Pin, required []roots.Requirement) (demands, error) {
+	bySetting := constraintDemand(setting, "in the root's `version`")
+	all := slices.Clone(bySetting)
+	for _, pin := range pins {
+		if pin.Program != program {
+			continue
+		}
+		d, err := pinDemand(pin)
+		if bySetting != nil && !slices.ContainsFunc(d.exact, bySetting.allow) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, d)
+	}
+	for _, r := range required {
+		all = append(all, constraintDemand(r.Constraint, "in the required_version of "+r.File)...)
+	}
+	return all, nil
+}
+
+// allow reports whether a version meets every demand. An unknown version is nil.
+func (all demands) allow(v *version.Version) bool {
+	return !slices.ContainsFunc(all, func(d demand) bool { return d.allows != nil && (v == nil || !d.allows(v)) })
+}
+
+// order returns the first demand's that has one, or nil.
+func (all demands) order() func(a, b *version.Version) int {
+	if i := slices.IndexFunc(all, func(d demand) bool { return d.order != nil }); i >= 0 {
+		return all[i].order
+	}
+	return nil
+}
+
+// compare sorts the preferred version first, and an unknown one last.
+func (all demands) compare(a, b *version.Version) int {
+	switch order := all.order(); {
+	case a == nil && b == nil:
+		return 0
+	case a == nil:
+		return 1
+	case b == nil:
+		return -1
+	case order != nil:
+		return order(a, b)
+	}
+	return newestFirst(a, b)
+}
+
+// exact returns the only versions that can meet the demands, or nil if those are ranges.
+func (all demands) exact() []*version.Version {
+	if i := slices.IndexFunc(all, func(d demand) bool { return d.exact != nil }); i >= 0 {
+		return slices.Clone(all[i].exact)
+	}
+	return nil
+}
+
+// conflict returns an error if a demand refuses all the versions that another one names.
+func (all demands) conflict(program string) error {
+	for _, naming := range all {
+		for _, other := range all {
+			if naming.exact != nil && !slices.ContainsFunc(naming.exact, demands{other}.allow) {
+				return fmt.Errorf("two settings disagree on the version of %s: %s, and %s. Change one of them. "+
+					"The root's `version` in %s overrules a version file, and its `engine` picks the program",
+					program, naming.source, other.source, config.ProjectFile)
+			}
+		}
+	}
+	return nil
+}
+
+func (all demands) String() string {
+	var sources []string
+	for _, d := range all {
+		sources = append(sources, d.source)
+	}
+	return strings.Join(sources, " and ")
+}

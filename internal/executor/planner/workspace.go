@@ -1,0 +1,81 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// Preview describes the plan of a workspace that did not exist. That plan was made
+// without the backend, so its apply creates the workspace and makes the same plan again.
+type Preview struct {
+	Options record.PlanOptions `json:"options"`
+	Owed    []rules.Hook       `json:"owed,omitempty"`
+	// Digest is the one that was shown.
+	Digest string `json:"digest"`
+}
+
+// stageInNewWorkspace creates a preview's workspace, and stages a plan with the preview's digest.
+// If the plan comes out otherwise, the checkout that it returns is stale.
+func (p *Planner) stageInNewWorkspace(ctx context.Context, job Job, saved *Bundle) (*Checkout, error) {
+	co, err := p.stage(ctx, job, saved)
+	if err != nil {
+		return co, err
+	}
+	err = co.inTime(ctx, "creating the workspace", func(ctx context.Context) error {
+		return co.engine.CreateWorkspace(ctx, co.job.Repo.Config.ApplyEnv)
+	})
+	if err != nil {
+		return co, err
+	}
+	again := job
+	again.PlanOptions, again.Owed = saved.Preview.Options, saved.Preview.Owed
+	closed := co.Close()
+	result, err := p.Plan(ctx, again)
+	if err := errors.Join(closed, err); err != nil {
+		return nil, err
+	}
+	if result.Bundle != nil && result.Bundle.Preview == nil && result.Plan.Digest == saved.Preview.Digest {
+		saved = result.Bundle
+	}
+	return p.stage(ctx, job, saved)
+}
+
+// reviewWorkspaces finds out whether a plan that starts from nothing may have missed its state.
+func (co *Checkout) reviewWorkspaces(ctx context.Context, made *plan.Plan) (found rules.Workspaces, err error) {
+	if found.New = co.engine.NewWorkspace(); found.New != "" {
+		found.Others, err = co.engine.Workspaces(ctx)
+		return found, err
+	}
+	isSet := co.root.Settings.Workspace != "" || co.job.Repo.Config.Env["TF_WORKSPACE"] != ""
+	if isSet || len(made.Changes) == 0 || slices.ContainsFunc(made.Resources, isStored) {
+		return found, nil
+	}
+	others, err := co.engine.Workspaces(ctx)
+	if others = slices.DeleteFunc(others, co.belongsToAnotherRoot); err != nil || len(others) == 0 {
+		return found, err
+	}
+	// A plan with targets does not show all of the state.
+	stored, err := co.engine.Stored(ctx, nil)
+	if stored.Empty {
+		found.Others = others
+	}
+	return found, err
+}
+
+// isStored reports whether the state had a resource before the plan.
+func isStored(r plan.Resource) bool { return !r.Before.Null() && !r.Imported }
+
+// belongsToAnotherRoot reports whether another root of the repository uses a workspace of this root's backend.
+func (co *Checkout) belongsToAnotherRoot(workspace string) bool {
+	for _, other := range co.from.roots {
+		if other.Settings.Workspace == workspace && other.BackendID == co.root.BackendID {
+			return true
+		}
+	}
+	return false
+}

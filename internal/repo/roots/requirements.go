@@ -1,0 +1,53 @@
+package roots
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Requirement is one required_version.
+type Requirement struct {
+	// File is a path from the repository's top.
+	File       string
+	Constraint string
+}
+
+// Modules returns, in order, the folders whose configuration the root loads: its own, a unit's
+// local source, and the local modules of those.
+func (r Root) Modules() []string {
+	if r.reads == nil {
+		return nil
+	}
+	return sortedKeys(r.reads.modules)
+}
+
+// Requirements returns the required_version settings in some modules' folders, by the engine that would read them.
+func Requirements(fsys fs.FS, dirs []string) map[string][]Requirement {
+	r := newRepository(fsys, Options{})
+	byEngine := map[string][]Requirement{}
+	for _, engine := range []string{tofu, terraform} {
+		for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+			byEngine[engine] = append(byEngine[engine], r.requirementsOf(r.module(dir, engine))...)
+		}
+	}
+	return byEngine
+}
+
+func (r *repository) requirementsOf(m *module) (found []Requirement) {
+	constants := r.newRun(Root{Path: m.dir}).bare()
+	for _, f := range m.files {
+		for _, block := range blocksOf(f.body, terraform) {
+			constraint, known := constants.attribute(block.Body.Attributes, "required_version").known()
+			if !known || constraint == "" {
+				continue
+			}
+			if stem, _, _ := strings.Cut(path.Base(f.name), "."); stem == "override" || hasSuffix(stem, "_override") {
+				found = nil
+			}
+			found = append(found, Requirement{File: f.name, Constraint: constraint})
+		}
+	}
+	return found
+}
