@@ -12,7 +12,8 @@ import (
 
 // loginArguments are those of a provider's block that take the place of the environment's login.
 var loginArguments = []string{
-	"endpoint", "api_token", "username", "auth_ticket", "pm_api_url", "pm_api_token_id", "pm_api_token_secret", "pm_user",
+	"endpoint", "api_token", "username", "auth_ticket",
+	"pm_api_url", "pm_api_token_id", "pm_api_token_secret", "pm_user",
 }
 
 // accessType matches the types of resource whose change can give a token more privileges.

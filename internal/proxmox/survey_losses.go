@@ -116,8 +116,8 @@ func (c *Client) UnmetRights(ctx context.Context, provider Provider, needs []clu
 		}
 		for _, right := range n.Rights {
 			if !slices.ContainsFunc(right.Paths, func(path string) bool { return holds(right.Privilege, path) }) {
-				reasons = append(reasons, fmt.Sprintf("%s cannot be created again: the token for applies lacks %s on %s.",
-					n.Label, right.Privilege, right.Paths[0]))
+				const lacks = "%s cannot be created again: the token for applies lacks %s on %s."
+				reasons = append(reasons, fmt.Sprintf(lacks, n.Label, right.Privilege, right.Paths[0]))
 			}
 		}
 	}

@@ -23,7 +23,8 @@ func (b *backups) manualRestore(ctx context.Context, job *backupJob) *record.Man
 		original, err = b.client.Describe(ctx, job.VMID)
 	}
 	if err != nil {
-		b.Log.Warn("cannot tell whether the token may restore a guest", "guest", job.Label, "error", job.hide(err.Error()))
+		b.Log.Warn("cannot tell whether the token may restore a guest",
+			"guest", job.Label, "error", job.hide(err.Error()))
 	}
 	if err != nil || may {
 		return nil

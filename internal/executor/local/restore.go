@@ -43,7 +43,8 @@ func (g *recovery) restore(ctx context.Context) error {
 	}
 	// After a crash, it may be this restore that has brought the guest back.
 	firstTurn := g.wanted.Stage == record.RestoreWaiting
-	g.progress.AlreadyBack = g.wanted.AlreadyBack || firstTurn && found.occupant.Occupancy == proxmox.Restored && found.inState
+	back := found.occupant.Occupancy == proxmox.Restored && found.inState
+	g.progress.AlreadyBack = g.wanted.AlreadyBack || firstTurn && back
 	g.enter(record.RestoringArchive)
 	if err := g.restoreArchive(ctx, found); err != nil {
 		return err

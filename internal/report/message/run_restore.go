@@ -112,7 +112,8 @@ func restoreTitle(run *record.Run) string {
 		return "The restore of " + fewNames(left) + " failed"
 	}
 	title := fewNames(all) + byNumber(len(all), " was", " were") + " back already"
-	if restored := sets.Filter(run.Restore.Guests, func(g *record.GuestRestore) bool { return !g.AlreadyBack }); len(restored) > 0 {
+	restored := sets.Filter(run.Restore.Guests, func(g *record.GuestRestore) bool { return !g.AlreadyBack })
+	if len(restored) > 0 {
 		title = "Restored " + fewNames(lossesOf(restored))
 	}
 	switch {

@@ -91,7 +91,8 @@ func TestARestoreNamesTheRevertThatExists(t *testing.T) {
 		reader.Revert = func(record.Ref) *forge.Request { return &forge.Request{Number: 8} }
 		reader.Lookup = func(ref record.Ref) *record.Request {
 			if ref.Number == 8 {
-				return &record.Request{Reads: 1, Facts: forge.Request{Repo: "infra", Number: 8, URL: "https://f/8", State: state}}
+				facts := forge.Request{Repo: "infra", Number: 8, URL: "https://f/8", State: state}
+				return &record.Request{Reads: 1, Facts: facts}
 			}
 			return &record.Request{Reads: 1, Facts: forge.Request{State: forge.Merged}}
 		}
@@ -101,7 +102,8 @@ func TestARestoreNamesTheRevertThatExists(t *testing.T) {
 }
 
 func TestACancelledRestoreHasNotFailed(t *testing.T) {
-	done, waiting := record.RestoreProgress{Stage: record.RestoreDone}, record.RestoreProgress{Stage: record.RestoreWaiting}
+	done := record.RestoreProgress{Stage: record.RestoreDone}
+	waiting := record.RestoreProgress{Stage: record.RestoreWaiting}
 	run := restoreRun(record.Failed, done, waiting)
 	run.CancelledBy = forge.User{ID: 2, Login: "bo"}
 	for _, text := range []any{testReader.Run(run), testWords.outcome(run, false)} {

@@ -50,7 +50,8 @@ func calloutNotice(callout *record.Callout) report.Notice {
 		notice.Title = "Closed after an apply, and never merged"
 		notice.Body = "What was applied to "
 		if n := len(callout.Restored); n > 0 {
-			notice.Body = markdown.Codes(callout.Restored) + byNumber(n, " was", " were") + " restored. What else was applied to "
+			notice.Body = markdown.Codes(callout.Restored) + byNumber(n, " was", " were") +
+				" restored. What else was applied to "
 		}
 		notice.Body += roots + " is live, but " + target + " does not have its code, " +
 			"so the next plan there will undo it. To keep it, reopen and merge this. " +

@@ -98,8 +98,10 @@ func (v Standing) undoneNotice() report.Notice {
 	guests := v.Undone.Guests
 	return report.Notice{
 		Title: "Closed, and what it destroyed is restored",
-		Body: markdown.Codes(guests) + byNumber(len(guests), " is back from its backup", " are back from their backups") +
-			", and no other resource was changed. So " + markdown.Code(v.Request.Facts.Target) + " has the code that fits. " +
+		Body: markdown.Codes(guests) +
+			byNumber(len(guests), " is back from its backup", " are back from their backups") +
+			", and no other resource was changed. So " +
+			markdown.Code(v.Request.Facts.Target) + " has the code that fits. " +
 			markdown.Link("The reply to the apply", v.LastReply) + " says what happened.",
 	}
 }

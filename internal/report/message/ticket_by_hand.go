@@ -39,7 +39,8 @@ func resourceByHand(c casualty) []ticket.Section {
 	return []ticket.Section{{
 		Heading: "Put back the data of " + c.Label,
 		Text: noBackup + "The apply of the steps above creates it again empty, if the code has it. " +
-			"The summary gives the /apply line that confirms this. If it held data, then put that back from your own copy.",
+			"The summary gives the /apply line that confirms this. " +
+			"If it held data, then put that back from your own copy.",
 	}, {
 		Text:  "Only if it is not to come back, give it up, with your reason in place of TEXT:",
 		Items: []string{dismissLine(c.Address, c.root)},

@@ -68,7 +68,8 @@ func TestRecoveryCommands(t *testing.T) {
 			entry: halfReplaced, adjust: byRoot, want: restore + rest + "/restore; " + overwrite + rest + back,
 		},
 		"a destroy that root must restore": {
-			entry: destroyed, step: record.Step{Phase: record.Succeeded}, adjust: byRoot, want: dismiss + restore + rest + back,
+			entry: destroyed, step: record.Step{Phase: record.Succeeded}, adjust: byRoot,
+			want: dismiss + restore + rest + back,
 		},
 		"a replacement that root must overwrite": {
 			entry: replaced, adjust: byRoot, want: named + overwrite + named + "qm start 101 # on pve02; " + back,

@@ -82,7 +82,8 @@ func rootRestoreSteps(chosen []casualty, line string) []ticket.Section {
 		return []ticket.Section{step}
 	}
 	return []ticket.Section{step, {
-		Text:  "Only if Proxmox says that a VMID already exists, do these steps for that guest instead. " + beforeOverwrite,
+		Text: "Only if Proxmox says that a VMID already exists, do these steps for that guest instead. " +
+			beforeOverwrite,
 		Items: rootCommands(unsure, casualty.mayBeInTheWay, line),
 	}}
 }

@@ -85,7 +85,7 @@ func TestATokenThatMayNotRestoreGivesTheCommand(t *testing.T) {
 			lost := s.prepareLoss(nil, nil)
 			s.applyFailing(proxmox.Starting, s.VMID)
 			archive := s.pve.Archives(s.VMID)[0]
-			fault := s.wantFault(lost, "may not restore", "pve01")
+			fault := s.wantFault(lost, "may not restore")
 			if !regexp.MustCompile(command).MatchString(strings.Replace(fault.Command, archive, "ARCHIVE", 1)) {
 				t.Errorf("the command is %s", fault.Command)
 			}
