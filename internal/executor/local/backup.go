@@ -3,11 +3,13 @@ package local
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
@@ -28,11 +30,14 @@ type backups struct {
 	*run
 	wanted executor.Backups
 	jobs   []*backupJob
-	client *proxmox.Client
+	// section and client are those of the one cluster that has all their guests.
+	section *config.Proxmox
+	client  *proxmox.Client
 }
 
 func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Loss, error) {
-	if len(p.Guests.Doubts) == 0 || !r.Repo.Proxmox.BacksUp() {
+	section := r.settingsOf(p).Proxmox
+	if len(p.Guests.Doubts) == 0 || !section.BacksUp() {
 		return p.Guests.Losses, nil
 	}
 	doubts := slices.Clone(p.Guests.Doubts)
@@ -41,7 +46,7 @@ func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Los
 			return nil, err
 		}
 	}
-	client, err := r.cluster()
+	client, err := r.cluster(section)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +94,13 @@ func (r *run) openBackups(ctx context.Context, wanted executor.Backups) (b *back
 		}
 		b.jobs = append(b.jobs, job)
 	}
-	b.client, err = r.cluster()
+	if len(wanted.List) == 0 {
+		return b, nil
+	}
+	if b.section = wanted.List[0].Cluster(r.Repo); b.section == nil {
+		return nil, retry.Final(errors.New("the root has no `proxmox` section any more, so its guests cannot be backed up"))
+	}
+	b.client, err = r.cluster(b.section)
 	return b, err
 }
 
@@ -122,7 +133,7 @@ func (b *backups) save(ctx context.Context) error {
 }
 
 func (b *backups) refusal(kind record.RefusalKind, job *backupJob) record.Refusal {
-	settings := b.Repo.Proxmox
+	settings := b.section
 	fault := &record.BackupFault{
 		Kind: job.fault, Cause: job.cause, Guest: job.Label, Node: job.Node,
 		Storage: settings.BackupStorage, Timeout: settings.BackupTimeout, Required: settings.RequireBackup,

@@ -19,7 +19,7 @@ func (b *backups) poll(ctx context.Context) {
 		err := b.watchTask(ctx, job)
 		job.countCall(err)
 		switch {
-		case job.State != record.BackupRunning || job.failed() || job.looks > 0 || time.Since(job.Asked) <= b.Repo.Proxmox.BackupTimeout:
+		case job.State != record.BackupRunning || job.failed() || job.looks > 0 || time.Since(job.Asked) <= b.section.BackupTimeout:
 		case err != nil:
 			job.fail(record.BackupUnanswered, err.Error())
 		default:
@@ -46,7 +46,7 @@ func (b *backups) watchTask(ctx context.Context, job *backupJob) (err error) {
 	case !progress.Succeeded():
 		job.end(record.BackupStopped)
 		job.fail(record.BackupFailed, progress.Cause())
-	case !job.Recent(time.Now(), b.Repo.Proxmox.BackupTimeout):
+	case !job.Recent(time.Now(), b.section.BackupTimeout):
 		// It ended while no planwarden was running, and the guest has gone on since.
 		job.State = record.BackupWaiting
 	default:

@@ -154,7 +154,7 @@ func (b *backups) identify(ctx context.Context, job *backupJob) error {
 // request commits a backup as running, and only then asks for its task.
 func (b *backups) request(ctx context.Context, job *backupJob) (err error) {
 	if err = b.identify(ctx, job); err == nil {
-		job.attempt, err = b.client.Prepare(ctx, job.guest, b.Repo.Proxmox.BackupStorage, rand.Text()[:12])
+		job.attempt, err = b.client.Prepare(ctx, job.guest, b.section.BackupStorage, rand.Text()[:12])
 	}
 	job.countCall(err)
 	if err != nil || job.failed() {

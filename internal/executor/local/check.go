@@ -59,10 +59,11 @@ func remains(after *plan.Plan) (lines []string) {
 // checkGuests looks at the guests that a step has created or changed. The plan
 // after the apply, which may be nil, has the VMIDs that Proxmox chose.
 func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan.Plan) (checks record.GuestChecks) {
-	if r.Repo.Proxmox == nil || len(applied.Guests.Wishes) == 0 {
+	section := r.settingsOf(applied).Proxmox
+	if section == nil || len(applied.Guests.Wishes) == 0 {
 		return checks
 	}
-	client, err := r.cluster()
+	client, err := r.cluster(section)
 	if err != nil {
 		return record.GuestChecks{Trouble: r.explain(err)}
 	}
@@ -71,7 +72,7 @@ func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan
 		hide = after.Redact
 	}
 	wishes := locateWishes(applied.Guests.Wishes, after)
-	found, err := client.Examine(ctx, wishes, r.Repo.Proxmox.BootWait)
+	found, err := client.Examine(ctx, wishes, section.BootWait)
 	if err != nil {
 		return record.GuestChecks{Trouble: hide(r.explain(err))}
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/planner"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan/cluster"
@@ -24,15 +25,20 @@ const surveyLimit = 5 * time.Second
 // vmidBinding is what a secret VMID is sealed to.
 const vmidBinding = "vmid"
 
-// cluster must not be called for a repository that has none.
-func (w *worksite) cluster() (*proxmox.Client, error) {
-	return proxmox.ForConfig(w.Repo.Proxmox, w.opts.Client)
+// settingsOf returns those of a plan's root, which may have a cluster and an environment of its own.
+func (w *worksite) settingsOf(p *record.Plan) config.Repo {
+	return w.Repo.ForRoot(p.Ownership.Or(p.Root))
 }
 
-func (w *worksite) site() rules.Site {
-	env := w.Repo.Env
+// cluster must not be called for a root that has none.
+func (w *worksite) cluster(section *config.Proxmox) (*proxmox.Client, error) {
+	return proxmox.ForConfig(section, w.opts.Client)
+}
+
+func siteOf(settings config.Repo) rules.Site {
+	env := settings.Env
 	site := rules.Site{Endpoint: cmp.Or(env["PROXMOX_VE_ENDPOINT"], env["PM_VE_ENDPOINT"], env["PM_API_URL"])}
-	if pve := w.Repo.Proxmox; pve != nil {
+	if pve := settings.Proxmox; pve != nil {
 		site.URL = pve.URL
 		site.BackupStorage = pve.BackupStorage
 		site.RequireBackup = pve.RequireBackup
@@ -46,12 +52,13 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 	if p.Review == nil {
 		return
 	}
+	settings := w.settingsOf(p)
 	inspection := rules.Inspect(rules.Input{
 		Plan: result.Read, Policy: result.Policy, Root: result.Folder, Name: result.Name, InService: true,
-	}, w.site())
+	}, siteOf(settings))
 	var snapshot *cluster.Snapshot
 	if questions, needed := inspection.Questions(); needed {
-		snapshot = w.surveyCluster(ctx, questions)
+		snapshot = w.surveyCluster(ctx, settings, questions)
 	}
 	verdict := inspection.Judge(snapshot)
 	for i := range verdict.Losses {
@@ -85,8 +92,10 @@ func (w *worksite) openVMID(loss *cluster.Loss) (err error) {
 	return nil
 }
 
-func (w *worksite) surveyCluster(ctx context.Context, questions cluster.Questions) *cluster.Snapshot {
-	client, err := w.cluster()
+func (w *worksite) surveyCluster(
+	ctx context.Context, settings config.Repo, questions cluster.Questions,
+) *cluster.Snapshot {
+	client, err := w.cluster(settings.Proxmox)
 	if err != nil {
 		return &cluster.Snapshot{Trouble: err}
 	}
@@ -96,14 +105,16 @@ func (w *worksite) surveyCluster(ctx context.Context, questions cluster.Question
 	if snapshot.Trouble != nil {
 		w.Log.Warn("cannot check a plan against the cluster", "error", snapshot.Trouble)
 	}
-	w.surveyAsProvider(ctx, questions, snapshot)
+	w.surveyAsProvider(ctx, settings.Env, questions, snapshot)
 	return snapshot
 }
 
 // surveyAsProvider adds what depends on the token with which bpg plans.
 // A login by password, or with its endpoint in the code, leaves that unknown.
-func (w *worksite) surveyAsProvider(ctx context.Context, questions cluster.Questions, snapshot *cluster.Snapshot) {
-	for _, login := range proxmox.Logins(w.Repo.Env) {
+func (w *worksite) surveyAsProvider(
+	ctx context.Context, env map[string]string, questions cluster.Questions, snapshot *cluster.Snapshot,
+) {
+	for _, login := range proxmox.Logins(env) {
 		if login.Provider != proxmox.BPG {
 			continue
 		}
@@ -114,10 +125,11 @@ func (w *worksite) surveyAsProvider(ctx context.Context, questions cluster.Quest
 }
 
 func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
-	if r.Repo.Proxmox == nil || len(p.Guests.Needs) == 0 {
+	settings := r.settingsOf(p)
+	if settings.Proxmox == nil || len(p.Guests.Needs) == 0 {
 		return nil, nil
 	}
-	client, err := r.cluster()
+	client, err := r.cluster(settings.Proxmox)
 	if err != nil {
 		return nil, errors.New(r.explain(err))
 	}
@@ -125,14 +137,14 @@ func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
 	if err != nil {
 		return nil, errors.New(r.explain(err))
 	}
-	return append(reasons, r.unmetRights(ctx, p.Guests.Needs)...), nil
+	return append(reasons, r.unmetRights(ctx, settings, p.Guests.Needs)...), nil
 }
 
 // unmetRights asks with each token that the providers find in the environment of an apply.
-func (r *run) unmetRights(ctx context.Context, needs []cluster.Need) (reasons []string) {
+func (r *run) unmetRights(ctx context.Context, settings config.Repo, needs []cluster.Need) (reasons []string) {
 	env := map[string]string{}
-	maps.Copy(env, r.Repo.Env)
-	maps.Copy(env, r.Repo.ApplyEnv)
+	maps.Copy(env, settings.Env)
+	maps.Copy(env, settings.ApplyEnv)
 	for _, login := range proxmox.Logins(env) {
 		if client, err := proxmox.New(login, r.opts.Client); err == nil && login.User == "" {
 			reasons = append(reasons, client.UnmetRights(ctx, login.Provider, needs)...)

@@ -68,9 +68,13 @@ func (h *Host) liftOn(ctx context.Context, section config.Proxmox, needed proxmo
 }
 
 // backupStorages returns a section for each cluster, storage and token: a token lifts only its own protection.
-// Repositories that share all three get the longest of their times.
+// Roots that share all three get the longest of their times.
 func backupStorages(cfg *config.Server) (sections []config.Proxmox) {
+	var variants []config.Repo
 	for _, repo := range cfg.Repos {
+		variants = append(variants, repo.Variants()...)
+	}
+	for _, repo := range variants {
 		inForce := cmp.Or(repo.Proxmox, cfg.Proxmox)
 		if !inForce.BacksUp() {
 			continue

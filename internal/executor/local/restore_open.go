@@ -39,13 +39,14 @@ type openedRoot struct {
 // open reads the snapshot, and makes the checkout and the client.
 func (g *recovery) open(ctx context.Context) (err error) {
 	lost := g.wanted.Lost
-	if g.Repo.Proxmox == nil {
+	section := g.Repo.ForRoot(lost.Ownership.Or(lost.Root)).Proxmox
+	if section == nil {
 		return &fault{
-			summary: "This repository has no Proxmox cluster",
+			summary: "This root has no Proxmox cluster",
 			remedy:  "Give it a `proxmox` section in the server's configuration, then comment `/restore` again.",
 		}
 	}
-	if g.client, err = g.cluster(); err != nil {
+	if g.client, err = g.cluster(section); err != nil {
 		return err
 	}
 	var snap snapshot

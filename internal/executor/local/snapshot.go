@@ -80,7 +80,7 @@ func entryBefore(before *state.State, p *record.Plan, address string) *state.Ins
 // describe asks the cluster how a guest is set up. If it will not tell, the state and the backup say enough to
 // restore the guest, and the restore lists what is not known.
 func (r *run) describe(ctx context.Context, job *backupJob, entry *state.Instance) proxmox.Original {
-	original, err := r.askDescription(ctx, job.VMID)
+	original, err := r.askDescription(ctx, job)
 	if err == nil {
 		return original
 	}
@@ -96,15 +96,19 @@ func (r *run) describe(ctx context.Context, job *backupJob, entry *state.Instanc
 	return original
 }
 
-func (r *run) askDescription(ctx context.Context, vmid int64) (proxmox.Original, error) {
-	client, err := r.cluster()
+func (r *run) askDescription(ctx context.Context, job *backupJob) (proxmox.Original, error) {
+	section := job.Cluster(r.Repo)
+	if section == nil {
+		return proxmox.Original{}, errors.New("the root has no `proxmox` section any more")
+	}
+	client, err := r.cluster(section)
 	if err != nil {
 		return proxmox.Original{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, mostTries*callLimit)
 	defer cancel()
 	for try := 1; ; try++ {
-		original, err := client.Describe(ctx, vmid)
+		original, err := client.Describe(ctx, job.VMID)
 		lasting := proxmox.Final(err) || errors.Is(err, proxmox.ErrUnlisted)
 		if err == nil || lasting || try == mostTries || !retry.Sleep(ctx, time.Second) {
 			return original, err
