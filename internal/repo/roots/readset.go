@@ -1,6 +1,7 @@
 package roots
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"slices"
@@ -66,9 +67,12 @@ func (s *readSet) opens(name string) (reason string, ok bool) {
 		return reason, true
 	}
 	if slices.Contains(s.workdirs, dir) {
-		if isVariables(name) && (isAutoLoaded(name) || !s.ofSiblings[name]) {
+		switch {
+		case isAutoLoaded(name):
 			return "its var file", true
-		} else if path.Base(name) == lockFile {
+		case isVariables(name) && !s.ofSiblings[name]:
+			return cmp.Or(s.files[name], "a var file in its folder"), true
+		case path.Base(name) == lockFile:
 			return "its lock file", true
 		}
 	}

@@ -18,7 +18,7 @@ func (v Standing) rootNotices() (notices []report.Notice) {
 		notices = append(notices, report.Notice{
 			Title: "Changed, but not planned yet",
 			Body: "This " + v.Dialect.Noun + " changes " + markdown.Codes(r.Unplanned) +
-				". The target branch's `atlantis.yaml` does not plan that automatically. Comment `/plan` to plan it.",
+				". The target branch's settings do not plan that automatically. Comment `/plan` to plan it.",
 		})
 	}
 	if len(r.UnreadVarFiles) > 0 {
