@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/planwarden/planwarden/bot/apply"
 	"github.com/planwarden/planwarden/bot/deliver"
 	"github.com/planwarden/planwarden/bot/intake"
 	"github.com/planwarden/planwarden/bot/reconcile"
+	"github.com/planwarden/planwarden/bot/schedule"
 	"github.com/planwarden/planwarden/bot/upkeep"
 	"github.com/planwarden/planwarden/bot/work"
 	"github.com/planwarden/planwarden/internal/config"
@@ -17,6 +19,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/migrate"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/recovery"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/store/queue"
@@ -25,35 +28,52 @@ import (
 
 // Options are what a Bot is made from. All are required.
 type Options struct {
-	Config  *config.Server
-	Store   store.Store
-	Forges  map[string]forge.Forge
-	Host    executor.Host
-	Tickets func(ticket.Target) ticket.System
-	Chat    deliver.Chat
-	Marks   upkeep.Marks
-	Tokens  []upkeep.Token
+	Setup
+	Store  store.Store
+	Agents executor.Agents
+	Marks  upkeep.Marks
 	// BackUp saves a copy of the store, before it is migrated.
-	BackUp func(context.Context) error
-	// Hide takes the secrets of Config out of a text.
-	Hide    func(string) string
+	BackUp  func(context.Context) error
 	Log     *slog.Logger
 	Metrics work.Metrics
 }
 
+// Setup is a configuration, and the services that are made from it.
+type Setup struct {
+	Config  *config.Server
+	Forges  map[string]forge.Forge
+	Host    executor.Host
+	Tickets func(ticket.Target) ticket.System
+	Chat    deliver.Chat
+	Tokens  []upkeep.Token
+	// Hide takes the secrets of Config out of a text.
+	Hide func(string) string
+}
+
 // Bot is one replica of the service.
 type Bot struct {
-	env     *work.Env
-	backUp  func(context.Context) error
-	tokens  []upkeep.Token
-	born    time.Time
-	pool    *queue.Pool
-	guard   *upkeep.Guard
-	intake  *intake.Worker
-	apply   *apply.Worker
-	deliver *deliver.Worker
+	opts  Options
+	born  time.Time
+	pool  *queue.Pool
+	guard *upkeep.Guard
+	apply *apply.Worker
+	// These outlast a reload.
+	presence upkeep.Presence
+	turns    work.Turns
+	memo     record.Memo
+
+	current atomic.Pointer[workers]
 	// ready is closed once the store has the current format.
 	ready chan struct{}
+}
+
+// workers are those that belong to one Setup.
+type workers struct {
+	*work.Env
+	tokens    []upkeep.Token
+	intake    *intake.Worker
+	deliver   *deliver.Worker
+	scheduler *schedule.Scheduler
 }
 
 // New makes a Bot. It touches no network.
@@ -63,18 +83,42 @@ func New(opts Options) (*Bot, error) {
 		return nil, err
 	}
 	b := &Bot{
-		backUp: opts.BackUp, tokens: opts.Tokens, born: time.Now(), guard: guard, ready: make(chan struct{}),
+		opts: opts, born: time.Now(), guard: guard, ready: make(chan struct{}),
 		pool: queue.NewPool(opts.Store, opts.Config.Lease, opts.Log),
 	}
-	service := &lifecycle.Service{
-		Store: opts.Store, Config: opts.Config, Now: time.Now, Hide: opts.Hide, Observer: opts.Metrics, Log: opts.Log,
-		Committed: b.committed, Mark: guard.Mark,
-	}
-	b.env = &work.Env{Service: service, Forges: opts.Forges, Host: opts.Host, Tickets: opts.Tickets, Metrics: opts.Metrics}
-	b.intake = &intake.Worker{Env: b.env}
 	b.apply = &apply.Worker{Reconcile: reconcile.BeforeGates, Checkpoint: b.CheckStore}
-	b.deliver = &deliver.Worker{Chat: opts.Chat}
+	b.use(opts.Setup)
 	return b, nil
+}
+
+func (b *Bot) use(setup Setup) {
+	service := &lifecycle.Service{
+		Store: b.opts.Store, Config: setup.Config, Now: time.Now, Hide: setup.Hide, Observer: b.opts.Metrics,
+		Log: b.opts.Log, Committed: b.committed, Mark: b.guard.Mark,
+	}
+	env := &work.Env{
+		Service: service, Forges: setup.Forges, Host: setup.Host, Agents: b.opts.Agents, Presence: &b.presence,
+		Tickets: setup.Tickets, Metrics: b.opts.Metrics, Turns: &b.turns,
+	}
+	b.current.Store(&workers{
+		Env: env, tokens: setup.Tokens, intake: &intake.Worker{Env: env, Memo: &b.memo},
+		deliver: &deliver.Worker{Chat: setup.Chat}, scheduler: schedule.New(env),
+	})
+}
+
+func (b *Bot) env() *work.Env { return b.current.Load().Env }
+
+// Reload has every turn from now on use another Setup. Those under way, such as a running apply, keep theirs.
+// Its Config must have the same lease, and its Host the same ID.
+func (b *Bot) Reload(ctx context.Context, setup Setup) {
+	b.use(setup)
+	err := b.awaitReady(ctx)
+	if err == nil {
+		err = recovery.Reloaded(ctx, b.env().Service)
+	}
+	if err != nil {
+		b.opts.Log.Warn("open requests will meet the new configuration only at their next event", "error", err)
+	}
 }
 
 func (b *Bot) committed(queues ...string) {
@@ -85,13 +129,13 @@ func (b *Bot) committed(queues ...string) {
 // Open makes the store ready for work: it migrates it, checks it for lost records, and wakes what should not wait.
 // It is called until it succeeds, and no more.
 func (b *Bot) Open(ctx context.Context) error {
-	if err := migrate.Run(ctx, b.env.Service, b.backUp); err != nil {
+	if err := migrate.Run(ctx, b.env().Service, b.opts.BackUp); err != nil {
 		return err
 	}
 	if err := b.CheckStore(ctx); err != nil {
 		return err
 	}
-	if err := recovery.Resume(ctx, b.env.Service, b.born); err != nil {
+	if err := recovery.Resume(ctx, b.env().Service, b.born); err != nil {
 		return err
 	}
 	close(b.ready)
@@ -99,7 +143,7 @@ func (b *Bot) Open(ctx context.Context) error {
 }
 
 // CheckStore notices a store that has lost records, and makes it safe.
-func (b *Bot) CheckStore(ctx context.Context) error { return b.guard.Check(ctx, b.env.Service) }
+func (b *Bot) CheckStore(ctx context.Context) error { return b.guard.Check(ctx, b.env().Service) }
 
 // readyWait is how long a caller waits for Open.
 const readyWait = 3 * time.Second

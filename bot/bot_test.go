@@ -22,7 +22,7 @@ func (idleHost) Prune(context.Context, time.Time) error { return nil }
 func TestAFirstStartCountsEvenWhenItIsStoppedAtOnce(t *testing.T) {
 	s := memory.New()
 	b, err := New(Options{
-		Config: &config.Server{Lease: time.Minute, ParallelPlans: 1}, Store: s, Host: idleHost{},
+		Setup: Setup{Config: &config.Server{Lease: time.Minute, ParallelPlans: 1}, Host: idleHost{}}, Store: s,
 		Marks: upkeep.MarkFile(filepath.Join(t.TempDir(), "mark")), Log: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {

@@ -21,7 +21,7 @@ func (b *Bot) Wake(ctx context.Context, forgeName string, hint forge.Hint) error
 	if err := b.awaitReady(ctx); err != nil {
 		return err
 	}
-	return b.intake.Receive(ctx, forgeName, hint)
+	return b.current.Load().intake.Receive(ctx, forgeName, hint)
 }
 
 // Release is command.ReleaseByAPI.
@@ -29,7 +29,7 @@ func (b *Bot) Release(ctx context.Context, ref record.Ref, actor string) error {
 	if err := b.awaitReady(ctx); err != nil {
 		return err
 	}
-	scope, err := b.env.Scope(ctx, ref)
+	scope, err := b.env().Scope(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (b *Bot) SetFreeze(ctx context.Context, f record.Freeze) error {
 	if err := b.awaitReady(ctx); err != nil {
 		return err
 	}
-	return freezes.Set(ctx, b.env.Service, f)
+	return freezes.Set(ctx, b.env().Service, f)
 }
 
 // LiftFreeze is freezes.Lift.
@@ -49,7 +49,7 @@ func (b *Bot) LiftFreeze(ctx context.Context, f record.Freeze) error {
 	if err := b.awaitReady(ctx); err != nil {
 		return err
 	}
-	return freezes.Lift(ctx, b.env.Service, f)
+	return freezes.Lift(ctx, b.env().Service, f)
 }
 
 // CheckDrift checks each served repository that a glob matches, now.
@@ -57,19 +57,19 @@ func (b *Bot) CheckDrift(ctx context.Context, glob string) ([]drift.Checked, err
 	if err := b.awaitReady(ctx); err != nil {
 		return nil, err
 	}
-	return driftworker.CheckNow(ctx, b.env, glob)
+	return driftworker.CheckNow(ctx, b.env(), glob)
 }
 
 // CheckDriftAlone is CheckDrift for a Bot that does not Run. It delivers the reports,
 // and leaves all other work in the store alone.
 func (b *Bot) CheckDriftAlone(ctx context.Context, glob string) ([]drift.Checked, error) {
-	if err := migrate.Run(ctx, b.env.Service, b.backUp); err != nil {
+	if err := migrate.Run(ctx, b.env().Service, b.opts.BackUp); err != nil {
 		return nil, err
 	}
 	if err := b.CheckStore(ctx); err != nil {
 		return nil, err
 	}
-	deliver := b.env.Scoped(b.deliver.Turn)
+	deliver := b.env().Scoped(b.current.Load().deliver.Turn)
 	reports := func(ctx context.Context, t queue.Task) (time.Duration, error) {
 		if ref, _, _ := record.ParseKey(t.Key); ref.Number != 0 {
 			return time.Second, nil // It is a service's to deliver.
@@ -81,5 +81,5 @@ func (b *Bot) CheckDriftAlone(ctx context.Context, glob string) ([]drift.Checked
 	until, stop := context.WithCancel(ctx)
 	defer stop()
 	serving.Go(func() { b.pool.Serve(until, queue.Queue{Name: lifecycle.OutboxQueue, Parallel: 8, Work: reports}) })
-	return driftworker.CheckNow(ctx, b.env, glob)
+	return driftworker.CheckNow(ctx, b.env(), glob)
 }

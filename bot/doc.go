@@ -9,7 +9,7 @@
 //	apply       prepares a run, follows its engines, and carries out repairs
 //	deliver     empties the outbox
 //	drift       plans default branches
-//	upkeep      watches the store, expires records, frees the disk, and asks about tickets
+//	upkeep      watches the store and the agents, expires records, frees the disk, and asks about tickets
 //
-// Package work has what they share.
+// Package work has what they share, and package schedule chooses which due key comes next.
 package bot

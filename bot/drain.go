@@ -16,7 +16,7 @@ func (b *Bot) drain() {
 	if b.apply.Idle() {
 		return
 	}
-	limits, log := b.env.Config.Limits, b.env.Log
+	limits, log := b.env().Config.Limits, b.env().Log
 	log.Info("waiting for running applies to end", "limit", limits.Drain)
 	if !waitFor(limits.Drain, 100*time.Millisecond, b.apply.Idle) {
 		log.Warn("interrupting the applies that are still running", "grace", limits.Grace)
@@ -26,8 +26,8 @@ func (b *Bot) drain() {
 	// A second without a turn means that all is told.
 	last := int64(-1)
 	waitFor(reportWait, time.Second, func() bool {
-		begun, active := b.env.Activity()
-		quiet := active == 0 && begun == last
+		begun := b.turns.Begun.Load()
+		quiet := b.turns.Active.Load() == 0 && begun == last
 		last = begun
 		return quiet
 	})

@@ -8,30 +8,53 @@ import (
 	"github.com/planwarden/planwarden/bot/drift"
 	"github.com/planwarden/planwarden/bot/planning"
 	"github.com/planwarden/planwarden/bot/reconcile"
+	"github.com/planwarden/planwarden/bot/schedule"
 	"github.com/planwarden/planwarden/bot/upkeep"
+	"github.com/planwarden/planwarden/bot/work"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/migrate"
 	"github.com/planwarden/planwarden/internal/store/queue"
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
+// mostTurns bounds a queue whose keys the scheduler chooses. The limits that count are the scheduler's.
+const mostTurns = 4096
+
 // Queues returns each queue with its worker. A shutdown ends the first kind at once: another replica,
-// or the next start, does their work. The second goes on for the applies that have started,
-// which can still be cancelled and are still reported.
+// or the next start, does their work. The second goes on for as long as the applies that have started.
 func (b *Bot) Queues() (untilShutdown, untilDrained []queue.Queue) {
-	env := b.env
+	// Each turn takes the workers of the configuration that is in force as it begins.
+	now := b.current.Load
+	with := func(of func(*workers) queue.Work) queue.Work {
+		return func(ctx context.Context, t queue.Task) (time.Duration, error) { return of(now())(ctx, t) }
+	}
+	scoped := func(turn work.Turn) queue.Work {
+		return with(func(w *workers) queue.Work { return w.Scoped(turn) })
+	}
+	type choose = func(*schedule.Scheduler, context.Context, []string, []string) string
+	by := func(rule choose) func(context.Context, []string, []string) string {
+		return func(ctx context.Context, due, running []string) string {
+			return rule(now().scheduler, ctx, due, running)
+		}
+	}
+	sweep := with(func(w *workers) queue.Work { return w.intake.Sweep })
+	checkDrift := with(func(w *workers) queue.Work { return drift.Scheduled(w.Env) })
+	expire := with(func(w *workers) queue.Work { return upkeep.Expire(w.Env, w.tokens) })
+	deliver := with(func(w *workers) queue.Work { return w.Scoped(w.deliver.Turn) })
+	plan, apply := scoped(work.Configured(planning.Turn)), scoped(work.Configured(b.apply.Turn))
+
 	untilShutdown = []queue.Queue{
-		{Name: lifecycle.PlanQueue, Parallel: env.Config.ParallelPlans, Work: env.Scoped(planning.Turn)},
-		{Name: lifecycle.SweepQueue, Parallel: 4, Work: b.intake.Sweep},
-		{Name: lifecycle.DriftQueue, Parallel: 1, Work: drift.Scheduled(env)},
-		{Name: lifecycle.TicketQueue, Parallel: 8, Work: env.Scoped(upkeep.CheckTicket)},
-		{Name: lifecycle.ExpiryQueue, Parallel: 1, Work: upkeep.Expire(env, b.tokens)},
+		{Name: lifecycle.DriftQueue, Parallel: 1, Choose: by((*schedule.Scheduler).Drift), Work: checkDrift},
+		{Name: lifecycle.TicketQueue, Parallel: 8, Work: scoped(work.Configured(upkeep.CheckTicket))},
+		{Name: lifecycle.ExpiryQueue, Parallel: 1, Work: expire},
 	}
 	untilDrained = []queue.Queue{
-		{Name: lifecycle.ReconcileQueue, Parallel: 8, Work: env.Scoped(reconcile.Turn)},
-		{Name: lifecycle.RunQueue, Parallel: 64, Sticky: true, Work: env.Scoped(b.apply.Turn)},
-		{Name: lifecycle.OrphanQueue(env.Host.ID()), Parallel: 64, Sticky: true, Work: env.Scoped(b.apply.Turn)},
-		{Name: lifecycle.OutboxQueue, Parallel: 32, Work: env.Scoped(b.deliver.Turn)},
+		{Name: lifecycle.SweepQueue, Parallel: 4, Work: sweep},
+		{Name: lifecycle.ReconcileQueue, Parallel: 8, Work: scoped(reconcile.Turn)},
+		{Name: lifecycle.PlanQueue, Parallel: mostTurns, Choose: by((*schedule.Scheduler).Plan), Work: plan},
+		{Name: lifecycle.RunQueue, Parallel: mostTurns, Choose: by((*schedule.Scheduler).Run), Sticky: true, Work: apply},
+		{Name: lifecycle.OrphanQueue(b.env().Host.ID()), Parallel: 64, Sticky: true, Work: apply},
+		{Name: lifecycle.OutboxQueue, Parallel: 32, Work: deliver},
 	}
 	return untilShutdown, untilDrained
 }
@@ -54,8 +77,9 @@ func (b *Bot) Run(ctx context.Context) {
 	serve(ctx, untilShutdown)
 	serve(working, untilDrained)
 	all.Go(func() { upkeep.PruneDaily(ctx, b.env) })
-	all.Go(func() { b.guard.Watch(working, b.env.Service) })
+	all.Go(func() { b.guard.Watch(working, b.env().Service) })
 	all.Go(func() { b.takeMigratedRuns(ctx) })
+	all.Go(func() { b.WatchAgents(working) })
 
 	<-ctx.Done()
 	b.drain()
@@ -75,7 +99,7 @@ func (b *Bot) awaitStore(ctx context.Context) bool {
 		if err == nil {
 			return true
 		}
-		b.env.Log.Error("waiting for the store", "error", err)
+		b.env().Log.Error("waiting for the store", "error", err)
 		if !retry.Sleep(ctx, time.Second) {
 			return false
 		}
@@ -84,11 +108,11 @@ func (b *Bot) awaitStore(ctx context.Context) bool {
 
 // takeMigratedRuns takes the runs that had started before the migration, once the earlier release lets go of them.
 func (b *Bot) takeMigratedRuns(ctx context.Context) {
-	if running, err := migrate.StillRunning(ctx, b.env.Service); err == nil && !running {
+	if running, err := migrate.StillRunning(ctx, b.env().Service); err == nil && !running {
 		return
 	}
 	take := func(ctx context.Context, t queue.Task) (time.Duration, error) {
-		if taken, err := migrate.TakeRun(ctx, b.env.Service, t.Key, b.env.Host.ID()); taken || err != nil {
+		if taken, err := migrate.TakeRun(ctx, b.env().Service, t.Key, b.env().Host.ID()); taken || err != nil {
 			return 0, err
 		}
 		return time.Second, nil

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,13 +30,13 @@ func (executorHost) Prune(context.Context, time.Time) error                     
 func (executorHost) LiftProtection(context.Context, executor.NeededArchives) error { return nil }
 
 func (h executorHost) For(t executor.Target) executor.Executor {
-	return checkout{process: h.process, ref: t.Ref}
+	return checkout{link: link{process: h.process, machine: h.host}, ref: t.Ref}
 }
 
 // checkout is the executor at work on one request. What the workers never call here is left nil.
 type checkout struct {
 	executor.Executor
-	*process
+	link
 	ref record.Ref
 }
 
@@ -70,7 +71,7 @@ func (c checkout) Survey(_ context.Context, source record.Source) (*survey.Surve
 }
 
 func (c checkout) Plan(ctx context.Context, job record.PlanJob) (executor.Planned, error) {
-	saved, err := ask(ctx, c.process, "a plan", func() (*savedPlan, error) { return c.makePlan(job), nil })
+	saved, err := askMachine(ctx, c.link, "a plan", func() (*savedPlan, error) { return c.makePlan(job), nil })
 	if err == nil {
 		// The state can change between its reading and the plan's end.
 		err = c.call(ctx, "the end of a plan", func() error { return nil })
@@ -128,7 +129,7 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 	if c.cluster.plans[p.key()] == nil {
 		c.cluster.plans[p.key()] = p
 	}
-	c.note("    %s plans %s for #%d: %s %s", c.name, job.Root, c.ref.Number, p.Digest, p.Review.Counts)
+	c.note("    %s plans %s for #%d: %s %s", c.machine.name, job.Root, c.ref.Number, p.Digest, p.Review.Counts)
 	return p
 }
 
@@ -143,12 +144,12 @@ func digestOf(state, wanted guests, changes []plan.Change) string {
 }
 
 func (c checkout) Run(id int64) executor.Run {
-	return &runFiles{process: c.process, ref: c.ref, id: id, staged: map[string]*savedPlan{}}
+	return &runFiles{link: c.link, ref: c.ref, id: id, staged: map[string]*savedPlan{}}
 }
 
 // runFiles implements executor.Run.
 type runFiles struct {
-	*process
+	link
 	ref record.Ref
 	id  int64
 	// staged is by the plan's ID.
@@ -168,10 +169,10 @@ func (r *runFiles) Stage(ctx context.Context, step executor.Step) (stale bool, e
 	if sealed == nil {
 		return false, executor.ErrSavedPlan
 	}
-	return ask(ctx, r.process, "staging", func() (bool, error) {
+	return askMachine(ctx, r.link, "staging", func() (bool, error) {
 		saved, truth := r.cluster.plans[string(sealed)], r.truth()
 		r.staged[step.Plan.ID] = saved
-		truth.host = r.host
+		truth.host = r.machine
 		truth.destructive = truth.destructive || len(saved.Review.Destructive()) > 0
 		truth.gatesFrom = time.Now()
 		return saved.serial != r.cluster.roots[saved.Root].serial, nil
@@ -226,19 +227,27 @@ func (*runFiles) StopBackups(ctx context.Context, backups executor.Backups) erro
 
 // Start follows a commit with no other call in between, so it still has the world to itself.
 func (r *runFiles) Start(step executor.Step) error {
-	if !r.dead() {
-		r.startEngine(r.forge.requests[r.ref.Number-1], r.id, r.staged[step.Plan.ID])
+	if r.dead() || r.cut() != nil {
+		return r.cut()
 	}
-	return nil
+	// An agent can be cut off just before it gets the call, or just after.
+	lost := r.session != nil && r.chance(4*r.faults)
+	if !lost || r.chance(0.5) {
+		r.machine.startEngine(r.forge.requests[r.ref.Number-1], r.id, r.staged[step.Plan.ID])
+	}
+	if lost {
+		r.machine.disconnect(r.absence(), false)
+	}
+	return r.cut()
 }
 
 // engineOf returns a step's engine on this host, or nil if none was spawned.
 func (r *runFiles) engineOf(step executor.Step) *engine {
-	i := slices.IndexFunc(r.engines, func(e *engine) bool { return e.plan.ID == step.Plan.ID && e.run == r.id })
+	i := slices.IndexFunc(r.machine.engines, func(e *engine) bool { return e.plan.ID == step.Plan.ID && e.run == r.id })
 	if i < 0 {
 		return nil
 	}
-	return r.engines[i]
+	return r.machine.engines[i]
 }
 
 func (r *runFiles) Await(ctx context.Context, step executor.Step) error {
@@ -246,26 +255,29 @@ func (r *runFiles) Await(ctx context.Context, step executor.Step) error {
 		select {
 		case <-e.done:
 		case <-ctx.Done():
-			return ctx.Err()
+			return cmp.Or(r.cut(), ctx.Err())
 		}
 	}
-	return nil
+	return r.cut()
 }
 
 func (r *runFiles) Progress(_ context.Context, step executor.Step) (record.Progress, int64, error) {
 	e := r.engineOf(step)
+	if r.cut() != nil {
+		return record.Progress{}, 0, r.cut()
+	}
 	return e.progress(), e.version, nil
 }
 
 func (r *runFiles) Stop(step executor.Step, why record.StopReason) error {
-	if e := r.engineOf(step); !e.ended {
+	if e := r.engineOf(step); r.cut() == nil && !e.ended {
 		e.outcome.Stopped = why
 	}
-	return nil
+	return r.cut()
 }
 
 func (r *runFiles) Outcome(ctx context.Context, step executor.Step) (record.Outcome, error) {
-	return ask(ctx, r.process, "reading an outcome", func() (record.Outcome, error) {
+	return askMachine(ctx, r.link, "reading an outcome", func() (record.Outcome, error) {
 		e := r.engineOf(step)
 		if e == nil {
 			ledger := emptyLedger(&savedPlan{Plan: step.Plan})
@@ -284,7 +296,7 @@ func (r *runFiles) Check(ctx context.Context, _ executor.Step) (record.Check, er
 }
 
 func (r *runFiles) OpenState(ctx context.Context, repair record.Repair, _ string) (string, error) {
-	return ask(ctx, r.process, "opening a state", func() (string, error) { return record.StateLock(repair.Root), nil })
+	return askMachine(ctx, r.link, "opening a state", func() (string, error) { return record.StateLock(repair.Root), nil })
 }
 
 func (r *runFiles) Repair(ctx context.Context, repair record.Repair) error {

@@ -52,6 +52,8 @@ func (w *world) interrupt() {
 		w.say(e.request, operator, "/cancel")
 	case w.chance(0.2) && e.process != nil && w.faults > 0:
 		e.crash(w.chance(0.7))
+	case w.chance(0.3) && e.connected() != nil && w.faults > 0:
+		e.disconnect(w.absence(), w.chance(0.4))
 	case w.chance(0.3) && e.request.State == forge.Open:
 		// Another request takes back what this one is applying.
 		w.merge(e.request)

@@ -32,6 +32,9 @@ type host struct {
 	// process is nil until restart.
 	process *process
 	restart time.Time
+	// An agent's machine has no process of the service, and a session with one instead.
+	isAgent bool
+	session *session
 }
 
 func (h *host) Load() (record.Mark, error) { return h.mark, nil }
@@ -68,9 +71,12 @@ func (h *host) start() {
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.log = slog.New(alarms{p})
 	p.bot, _ = bot.New(bot.Options{ // Only a mark that cannot be read fails it.
-		Config: h.config, Store: storeClient{h.store, p}, Forges: map[string]forge.Forge{forgeName: forgeClient{process: p}},
-		Host: executorHost{p}, Tickets: func(ticket.Target) ticket.System { return ticketClient{p} }, Chat: chatClient{p},
-		Marks: h, Hide: func(text string) string { return text }, Log: p.log, Metrics: unmeasured{},
+		Setup: bot.Setup{
+			Config: h.config, Forges: map[string]forge.Forge{forgeName: forgeClient{process: p}}, Host: executorHost{p},
+			Tickets: func(ticket.Target) ticket.System { return ticketClient{p} }, Chat: chatClient{p},
+			Hide: func(text string) string { return text },
+		},
+		Store: storeClient{h.store, p}, Agents: p, Marks: h, Log: p.log, Metrics: unmeasured{},
 	})
 	untilShutdown, untilDrained := p.bot.Queues()
 	for _, q := range slices.Concat(untilShutdown, untilDrained) {
@@ -85,19 +91,33 @@ func (h *host) start() {
 			}
 		}
 		p.open = true
+		if p.agents > 0 {
+			p.working.Add(-1) // This goes on for good, and is no work to wait for.
+			defer p.working.Add(1)
+			p.stir()
+			p.bot.WatchAgents(ctx)
+		}
 	})
 }
 
 // crash ends the process. A power cut also ends its engines, and may take the end of their logs.
 func (h *host) crash(powerCut bool) {
-	away := []time.Duration{time.Second, 3 * lease}[h.rng.IntN(2)]
+	away := h.absence()
 	h.note("! %s crashes for %s (power cut: %t)", h.name, away, powerCut)
 	for claim := range h.process.claims {
 		_ = h.store.Extend(context.Background(), claim, lease) // It is the process's own.
 	}
-	h.cluster.noteCrash(h)
 	h.process.kill()
 	h.process = nil
+	h.leave(away, powerCut)
+}
+
+// absence is how long something stays away: less than a lease, or several.
+func (w *world) absence() time.Duration { return pick(w, []time.Duration{time.Second, 3 * lease}) }
+
+// leave takes a machine out of reach for a time.
+func (h *host) leave(away time.Duration, powerCut bool) {
+	h.cluster.noteCrash(h)
 	h.restart = time.Now().Add(away)
 	for _, e := range h.engines {
 		e.orphaned = true
@@ -154,7 +174,8 @@ func (w *world) stir() {
 // moves lists the keys and the delivery that the process could take.
 func (p *process) moves(due []memory.Place) (moves []func()) {
 	for _, place := range due {
-		if _, served := p.queues[place.Queue]; served {
+		q, served := p.queues[place.Queue]
+		if served && (q.Choose == nil || q.Choose(p.ctx, []string{place.Key}, nil) != "") {
 			moves = append(moves, func() { p.take(place) })
 		}
 	}

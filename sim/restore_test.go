@@ -70,12 +70,12 @@ func (w *world) createsMissing(p *savedPlan) bool {
 }
 
 func (r *runFiles) Snapshot(ctx context.Context, _ executor.Step, _ []*record.Backup) ([]byte, error) {
-	return ask(ctx, r.process, "a snapshot", func() ([]byte, error) { return []byte("state"), nil })
+	return askMachine(ctx, r.link, "a snapshot", func() ([]byte, error) { return []byte("state"), nil })
 }
 
 // Examine takes a guest that equals its backup for restored.
 func (r *runFiles) Examine(ctx context.Context, wanted executor.Restoration) (*record.RestoreSite, *record.RestoreFault, error) {
-	site, err := ask(ctx, r.process, "examining", func() (*record.RestoreSite, error) {
+	site, err := askMachine(ctx, r.link, "examining", func() (*record.RestoreSite, error) {
 		lost := wanted.Lost
 		live := r.cluster.roots[lost.Root].live[slotOf(lost.Address)]
 		site := &record.RestoreSite{}
@@ -97,7 +97,7 @@ func (r *runFiles) Restore(ctx context.Context, wanted executor.Restoration, rep
 		}
 	}()
 	err := r.call(ctx, "a restore", func() error {
-		r.note("  %s restores %s in %s for #%d", r.name, lost.Address, lost.Root, r.ref.Number)
+		r.note("  %s restores %s in %s for #%d", r.machine.name, lost.Address, lost.Root, r.ref.Number)
 		r.checkRestore(r.forge.requests[r.ref.Number-1].command(r.id), lost, original)
 		root.live[slot] = original
 		root.backedUp[slot] = false
@@ -107,7 +107,7 @@ func (r *runFiles) Restore(ctx context.Context, wanted executor.Restoration, rep
 		return record.RestoreProgress{}, err
 	}
 	report(record.RestoreProgress{Stage: record.RestoringState})
-	return ask(ctx, r.process, "pushing a state", func() (record.RestoreProgress, error) {
+	return askMachine(ctx, r.link, "pushing a state", func() (record.RestoreProgress, error) {
 		r.happened["a guest is restored"] = true
 		r.checkAlone(lost.Root, "a restore")
 		root.missing[slot] = nil

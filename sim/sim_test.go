@@ -84,7 +84,7 @@ var mustHappen = []string{
 	"an apply succeeds", "an apply fails", "an engine is stopped", "a state is not saved", "an engine dies",
 	"a guest is backed up", "an incident is opened", "an outcome is unknown", "a run is refused between roots",
 	"a request is merged", "a request is deleted", "a rollback is applied", "a state is repaired",
-	"a guest is restored", "a guest is overwritten",
+	"a guest is restored", "a guest is overwritten", "an agent is cut off",
 }
 
 func (c *coverage) add(w *world) {

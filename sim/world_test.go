@@ -28,7 +28,9 @@ const (
 
 // settings are how one world differs from another.
 type settings struct {
-	replicas  int
+	replicas int
+	// agents is the size of the pool that serves the repository, or 0.
+	agents    int
 	approvals int
 	// wholeSeconds is true for a forge whose clock is no finer.
 	wholeSeconds bool
@@ -48,6 +50,7 @@ func randomSettings(seed uint64) settings {
 		replicas: 1 + rng.IntN(2), approvals: rng.IntN(2), wholeSeconds: rng.IntN(2) == 0,
 		mergeAfterApply: way == 0, applyAfterMerge: way == 1,
 		faults: []float64{0, 0.01, 0.04}[rng.IntN(3)], failures: []float64{0, 0.2, 0.5}[rng.IntN(3)],
+		agents: max(0, rng.IntN(8)-5),
 	}
 }
 
@@ -108,8 +111,12 @@ func newWorld(seed uint64, s settings) *world {
 	w.forge = newSite(w)
 	w.note("seed %d: %+v", seed, s)
 	for i := range s.replicas {
-		h := &host{world: w, name: string(rune('A' + i))}
-		w.hosts = append(w.hosts, h)
+		w.hosts = append(w.hosts, &host{world: w, name: string(rune('A' + i))})
+	}
+	if s.agents > 0 {
+		w.addAgents()
+	}
+	for _, h := range w.hosts[:s.replicas] {
 		h.start()
 	}
 	// Commands from before the first start are ignored, by design.
@@ -143,7 +150,7 @@ func (w *world) moves() (moves []func(), next time.Time) {
 	for _, c := range w.parked {
 		moves = append(moves, func() { w.resume(c) })
 	}
-	due, next := w.store.Due()
+	due, next := w.store.AllDue()
 	later := func(at time.Time) bool {
 		if at.After(time.Now()) && (next.IsZero() || at.Before(next)) {
 			next = at
@@ -152,6 +159,10 @@ func (w *world) moves() (moves []func(), next time.Time) {
 	}
 	for _, h := range w.hosts {
 		switch p := h.process; {
+		case h.isAgent:
+			if up := w.serving(); h.connected() == nil && !later(h.restart) && len(up) > 0 {
+				moves = append(moves, func() { h.connect(up) })
+			}
 		case p == nil && !later(h.restart):
 			moves = append(moves, h.start)
 		case p != nil && p.open && !later(w.storeDown):
@@ -195,6 +206,8 @@ func (w *world) disaster() {
 	case w.chance(0.2):
 		w.storeDown = time.Now().Add(time.Duration(1+w.rng.IntN(5)) * time.Second)
 		w.note("! the store is down until %.3fs", w.storeDown.Sub(w.began).Seconds())
+	case h.connected() != nil:
+		h.disconnect(w.absence(), w.chance(0.4))
 	case h.process != nil:
 		h.crash(w.chance(0.4))
 	}
@@ -236,8 +249,12 @@ func (w *world) unfinished() (keys []string) {
 // settle lets the world move until all work is done.
 func (w *world) settle() {
 	w.runUntil(func() bool {
-		busy := func(h *host) bool { return h.process == nil || !h.process.open || h.running() != nil }
-		return w.working.Load() == 0 && len(w.deliveries) == 0 && !slices.ContainsFunc(w.hosts, busy) && len(w.unfinished()) == 0
+		busy := func(h *host) bool {
+			up := h.connected() != nil || h.process != nil && h.process.open
+			return !up || h.running() != nil
+		}
+		idle := w.working.Load() == 0 && len(w.deliveries) == 0 && !slices.ContainsFunc(w.hosts, busy)
+		return idle && len(w.unfinished()) == 0 && w.agentIsKnownOnline()
 	})
 }
 

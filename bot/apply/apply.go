@@ -24,8 +24,8 @@ type Worker struct {
 	// Checkpoint makes sure that no copy of the store from before now can pass for the store.
 	Checkpoint func(context.Context) error
 
-	stopping, overdue atomic.Bool
-	applying          atomic.Int32
+	stopping, interrupted atomic.Bool
+	applying              atomic.Int32
 	// unspawned has the plan of each step that this process may have committed as started, and has not spawned.
 	unspawned sync.Map
 }
@@ -34,7 +34,7 @@ type Worker struct {
 func (w *Worker) StopStarting() { w.stopping.Store(true) }
 
 // Interrupt has the engines that are still running save their state and end.
-func (w *Worker) Interrupt() { w.overdue.Store(true) }
+func (w *Worker) Interrupt() { w.interrupted.Store(true) }
 
 // Idle reports whether no started run is being followed.
 func (w *Worker) Idle() bool { return w.applying.Load() == 0 }
@@ -45,6 +45,7 @@ type turn struct {
 	*work.Scope
 	task  work.Task
 	id    int64
+	site  work.Site
 	files executor.Run
 	// prepared is true when the run was prepared in this turn. facts, unless nil, are
 	// those that it has just passed the gates with.
@@ -59,21 +60,46 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 		return 0, err
 	}
 	s.Log = s.Log.With("run", run.ID)
-	t := &turn{Worker: w, Scope: s, task: task, id: task.ID(), files: s.Executor.Run(task.ID())}
+	t := &turn{Worker: w, Scope: s, task: task, id: task.ID()}
+	if wait := time.Until(run.NotBefore); run.Pending() && (wait > 0 || w.stopping.Load()) {
+		return max(wait, time.Second), nil
+	}
+	var reached bool
+	if t.site, reached = siteFor(s, run); !reached {
+		return t.withoutAgent(ctx, run)
+	}
+	t.files = t.site.Run(t.id)
 	defer t.files.Leave()
-	switch wait := time.Until(run.NotBefore); {
+	if err = t.advance(ctx, run); errors.Is(err, executor.ErrDisconnected) {
+		return work.AgentRecheck, nil
+	}
+	return 0, err
+}
+
+func (t *turn) advance(ctx context.Context, run *record.Run) error {
+	switch {
 	case !run.Pending():
 		t.stopBackups(ctx)
-		return 0, retry.Always(t.execute(ctx))
-	case wait > 0 || w.stopping.Load():
-		return max(wait, time.Second), nil
+		return retry.Always(t.execute(ctx))
 	case run.Restore != nil:
-		return 0, t.restore(ctx, run)
+		return t.restore(ctx, run)
 	case run.Repair != nil:
-		return 0, t.repair(ctx, *run.Repair)
+		return t.repair(ctx, *run.Repair)
 	}
-	return 0, t.apply(ctx, run)
+	return t.apply(ctx, run)
 }
+
+// holdShutdown has a shutdown wait until release is called. It need not wait for an agent, which goes on alone.
+func (t *turn) holdShutdown() (release func()) {
+	if t.site.Remote {
+		return func() {}
+	}
+	t.applying.Add(1)
+	return func() { t.applying.Add(-1) }
+}
+
+// overdue reports whether a shutdown has waited for the turn as long as it may.
+func (t *turn) overdue() bool { return !t.site.Remote && t.interrupted.Load() }
 
 // step describes a plan to the executor.
 func (t *turn) step(p *record.Plan, source record.Source, target string) executor.Step {

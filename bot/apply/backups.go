@@ -127,7 +127,7 @@ func (t *turn) stopBackups(ctx context.Context) {
 	if err != nil || run.Pending() {
 		return
 	}
-	running := sets.Filter(run.Backups.List, func(b *record.Backup) bool { return b.State == record.BackupRunning })
+	running := sets.Filter(run.Backups.List, (*record.Backup).Running)
 	save := t.saver(run.Backups)
 	for _, inCluster := range t.byCluster(running) {
 		if err := t.files.StopBackups(ctx, executor.Backups{List: inCluster, Save: save}); err != nil {

@@ -37,20 +37,19 @@ func (t *turn) position(tx *lifecycle.Tx) position {
 // execute applies a started run's roots one after another.
 // Each move is committed, so that a restart goes on from there.
 func (t *turn) execute(ctx context.Context) error {
-	t.applying.Add(1)
-	defer t.applying.Add(-1)
+	defer t.holdShutdown()()
 	for {
 		at, err := lifecycle.Read(ctx, t.Scope.Scope, t.position)
 		if err != nil {
 			return err
 		}
-		host := runs.Host{ID: t.Env.Host.ID(), Overdue: t.overdue.Load()}
+		host := runs.Host{ID: t.site.Host, Overdue: t.overdue()}
 		if at.Step != nil {
 			_, host.Unspawned = t.unspawned.Load(at.Step.Plan)
 		}
 		action := at.Next(host)
 		if action == runs.Rest {
-			return nil
+			return t.awaitOrphan(ctx)
 		}
 		if err := t.do(ctx, action, at); err != nil && !errors.Is(err, lifecycle.ErrOvertaken) {
 			return err
@@ -62,7 +61,7 @@ func (t *turn) do(ctx context.Context, action runs.Action, at position) error {
 	records := t.Scope.Scope
 	switch action {
 	case runs.Adopt:
-		return runs.TakeOver(ctx, records, at.Position, t.Env.Host.ID())
+		return runs.TakeOver(ctx, records, at.Position, t.site.Host)
 	case runs.Conclude:
 		t.files.Clear(ctx, at.reserved...)
 		return runs.Finish(ctx, records, at.Position)
@@ -93,7 +92,11 @@ func (t *turn) launch(ctx context.Context, at position) error {
 		return t.holdBack(ctx, at, back)
 	}
 	t.unspawned.Delete(at.Step.Plan)
-	if err := t.files.Start(at.step); err != nil {
+	err = t.files.Start(at.step)
+	if errors.Is(err, executor.ErrDisconnected) {
+		return err // Whether the engine runs is for its host to tell.
+	}
+	if err != nil {
 		at.Step.Phase = record.Started
 		outcome := record.Outcome{Progress: record.Progress{Ledger: at.Step.Ledger}}
 		outcome.Ledger.Errors = t.causes(err)
@@ -111,6 +114,9 @@ func (t *turn) begin(ctx context.Context, at position) (*runs.Setback, error) {
 		refusal := record.Refusal{Kind: record.RefusePlanChanged, Root: at.Step.Root}
 		return &runs.Setback{Refusals: []record.Refusal{refusal}, Replan: []string{at.Step.Root}}, nil
 	}
+	if errors.Is(err, executor.ErrDisconnected) {
+		return nil, err
+	}
 	if err != nil {
 		if back, _ := t.afterStaging(at.step, err); back != nil {
 			return back, nil
@@ -120,8 +126,8 @@ func (t *turn) begin(ctx context.Context, at position) (*runs.Setback, error) {
 	}
 	if err == nil {
 		// The backups may have taken hours.
-		if back := t.checkNeeds(ctx, at.Run, at.step); back != nil {
-			return back, nil
+		if back, err := t.checkNeeds(ctx, at.Run, at.step); back != nil || err != nil {
+			return back, err
 		}
 	}
 	if err == nil && facts == nil {

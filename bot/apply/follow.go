@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/runs"
@@ -59,7 +60,7 @@ func (t *turn) endStep(ctx context.Context, at position, outcome record.Outcome)
 
 func (t *turn) stopIfAsked(ctx context.Context, at position) {
 	why := record.StoppedByShutdown
-	if !t.overdue.Load() {
+	if !t.overdue() {
 		why = record.StoppedByCancel
 		// A store that does not answer is asked again at the next glance.
 		cancelled, _ := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) bool { return tx.Run(t.id).Cancelled() })
@@ -67,7 +68,7 @@ func (t *turn) stopIfAsked(ctx context.Context, at position) {
 			return
 		}
 	}
-	if err := t.files.Stop(at.step, why); err != nil {
+	if err := t.files.Stop(at.step, why); err != nil && !errors.Is(err, executor.ErrDisconnected) {
 		t.Log.Error("cannot stop the engine", "root", at.Step.Root, "error", err)
 	}
 }

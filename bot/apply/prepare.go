@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -37,6 +38,9 @@ func (t *turn) apply(ctx context.Context, run *record.Run) error {
 }
 
 func (t *turn) afterError(run *record.Run, err error) *runs.Setback {
+	if errors.Is(err, executor.ErrDisconnected) {
+		return runs.WithoutAgent(t.Repo.Agent)
+	}
 	if !errors.Is(err, lifecycle.ErrOvertaken) {
 		t.Log.Warn("cannot prepare an apply", "error", err)
 	}
@@ -63,8 +67,8 @@ func (t *turn) prepare(ctx context.Context, run *record.Run) (p runs.Preparation
 		return p, err
 	}
 	for _, step := range steps {
-		if p.Setback = t.checkNeeds(ctx, &p.Run, step); p.Setback != nil {
-			return p, nil
+		if p.Setback, err = t.checkNeeds(ctx, &p.Run, step); p.Setback != nil || err != nil {
+			return p, err
 		}
 	}
 	p.Setback, err = t.backUp(ctx, steps)
@@ -76,21 +80,21 @@ func (t *turn) prepare(ctx context.Context, run *record.Run) (p runs.Preparation
 
 // checkNeeds refuses a step that would destroy a guest, and then certainly fail to create it again.
 // It also refuses one whose cluster does not answer, unless --no-backup has accepted the loss.
-func (t *turn) checkNeeds(ctx context.Context, run *record.Run, step executor.Step) *runs.Setback {
+func (t *turn) checkNeeds(ctx context.Context, run *record.Run, step executor.Step) (*runs.Setback, error) {
 	unmet, err := t.files.Unmet(ctx, step.Plan)
-	if ctx.Err() != nil {
-		return t.afterError(run, ctx.Err())
+	if ctx.Err() != nil || errors.Is(err, executor.ErrDisconnected) {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	cluster := t.Repo.ForRoot(step.Plan.Ownership.Or(step.Plan.Root)).Proxmox
 	if err != nil && (!run.NoBackup || cluster != nil && cluster.RequireBackup) {
 		refusal := record.Refusal{Kind: record.RefuseClusterSilent, Root: step.Plan.Root, Cause: err.Error()}
-		return &runs.Setback{Refusals: []record.Refusal{refusal}}
+		return &runs.Setback{Refusals: []record.Refusal{refusal}}, nil
 	}
 	if len(unmet) == 0 {
-		return nil
+		return nil, nil
 	}
 	refusal := record.Refusal{Kind: record.RefuseCreateMustFail, Root: step.Plan.Root, Names: unmet}
-	return &runs.Setback{Refusals: []record.Refusal{refusal}, Replan: []string{step.Plan.Root}}
+	return &runs.Setback{Refusals: []record.Refusal{refusal}, Replan: []string{step.Plan.Root}}, nil
 }
 
 // stageAll stages every root before any is applied, so that one bad plan stops them all.
@@ -137,7 +141,10 @@ func (t *turn) start(ctx context.Context, p runs.Preparation) (*runs.Setback, er
 	if t.stopping.Load() {
 		return nil, errors.New("planwarden is shutting down")
 	}
+	if site, reached := t.SiteOf(t.site.Host); !reached || site.Draining {
+		return nil, executor.ErrDisconnected
+	}
 	t.prepared = true
 	t.facts = &facts
-	return runs.Start(ctx, t.Scope.Scope, p, facts, t.Env.Host.ID())
+	return runs.Start(ctx, t.Scope.Scope, p, facts, t.site.Host)
 }

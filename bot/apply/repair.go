@@ -21,6 +21,9 @@ func (t *turn) repair(ctx context.Context, repair record.Repair) error {
 		return err
 	}
 	lock, failure := t.files.OpenState(ctx, repair, target)
+	if errors.Is(failure, executor.ErrDisconnected) {
+		return failure
+	}
 	if _, final := errors.AsType[*executor.Failure](failure); failure != nil && !final && !t.task.Repeated() {
 		return retry.Always(failure)
 	}
@@ -29,6 +32,9 @@ func (t *turn) repair(ctx context.Context, repair record.Repair) error {
 			return err
 		}
 		failure = t.files.Repair(ctx, repair)
+	}
+	if errors.Is(failure, executor.ErrDisconnected) {
+		return failure
 	}
 
 	// The repair is over. To do it again for a commit that failed could report it as failed,

@@ -14,8 +14,7 @@ import (
 // restore takes a /restore as far as it can go. All of it is safe to redo.
 func (t *turn) restore(ctx context.Context, run *record.Run) error {
 	// A shutdown waits for it as for an apply.
-	t.applying.Add(1)
-	defer t.applying.Add(-1)
+	defer t.holdShutdown()()
 	pending, stop := t.While(ctx, func(tx *lifecycle.Tx) bool { return tx.Run(t.id).Pending() })
 	defer stop()
 	back, err := t.restoreAll(pending)

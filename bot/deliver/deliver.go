@@ -64,6 +64,9 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 	if err != nil || send == nil {
 		return 0, err
 	}
+	if want := t.Effect.Want; s.Repo.Broken != "" && (want.Ticket != nil || want.Chat != nil || want.DriftIssue) {
+		return 0, work.ErrBrokenSettings // They would go to the operator's destinations, or to none.
+	}
 	if wait := time.Until(t.Effect.NotBefore); wait > 0 {
 		return wait, nil
 	}
@@ -146,11 +149,15 @@ func (t *try) react(ctx context.Context) error {
 
 func (t *try) chat(chat Chat, to string, m notify.Message) sender {
 	return t.plain(func(ctx context.Context) error {
-		i := slices.IndexFunc(t.Repo.Chat, func(c config.Chat) bool { return outbox.ChatID(c) == to })
+		chats := t.Repo.Chat
+		if t.Ref.Repo == "" {
+			chats = t.Config.ChatsOf(func(config.Repo) bool { return true }) // News of an agent goes to its customers too.
+		}
+		i := slices.IndexFunc(chats, func(c config.Chat) bool { return outbox.ChatID(c) == to })
 		if i < 0 || m.Title == "" {
 			return nil // The chat has left the configuration, or later news has replaced the message.
 		}
-		return chat.Send(ctx, t.Repo.Chat[i], m)
+		return chat.Send(ctx, chats[i], m)
 	})
 }
 

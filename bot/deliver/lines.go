@@ -44,7 +44,7 @@ func (t *try) lineComments(ctx context.Context, roots []cause.Root) ([]forge.Lin
 	if len(roots) == 0 {
 		return nil, nil
 	}
-	causes, err := t.Executor.Causes(ctx, t.request.Source, t.request.Facts.Target, roots)
+	causes, err := t.Code.Causes(ctx, t.request.Source, t.request.Facts.Target, roots)
 	for i, c := range causes {
 		if c.Edit == nil {
 			continue

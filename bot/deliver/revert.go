@@ -45,7 +45,7 @@ func (t *try) openRevert(ctx context.Context, reversal record.Reversal) (outcome
 		return command.RevertOutcome{Opened: &since[i]}, nil
 	}
 
-	outcome.Refusal, err = t.Executor.PushRevert(ctx, executor.Revert{
+	outcome.Refusal, err = t.Code.PushRevert(ctx, executor.Revert{
 		Merged: merged, Branch: branch, Earlier: reversal.Commit,
 		Author: self.Login, Message: message.RevertCommit(merged, reversal.Asker, dialect),
 		Save: func(ctx context.Context, commit string) error {

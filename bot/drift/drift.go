@@ -27,7 +27,7 @@ import (
 // Scheduled returns the work of the queue of scheduled checks. Its keys need not wait for
 // a repository to be served again: the sweep then schedules it anew.
 func Scheduled(env *work.Env) queue.Work {
-	scoped := env.Scoped(turn)
+	scoped := env.Scoped(work.Configured(turn))
 	return func(ctx context.Context, t queue.Task) (time.Duration, error) {
 		again, err := scoped(ctx, t)
 		if !errors.Is(err, work.ErrUnserved) {
@@ -80,12 +80,18 @@ func checkRepository(ctx context.Context, s *work.Scope) (check drift.Check, fai
 
 // survey gives a check the default branch and its roots.
 func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) {
+	if s.Repo.Broken != "" {
+		return work.ErrBrokenSettings
+	}
+	if len(s.Sites()) == 0 {
+		return errNoAgent(s)
+	}
 	if check.Branch, err = s.Forge.DefaultBranch(ctx, s.Path); err != nil {
 		return err
 	}
 	err = executor.ErrNoBranch
 	if check.Branch != "" {
-		check.Commit, err = s.Executor.Fetch(ctx, check.Branch, "")
+		check.Commit, err = s.Code.Fetch(ctx, check.Branch, "")
 	}
 	if errors.Is(err, executor.ErrNoBranch) {
 		// A repository that is still empty has no roots. One that had some may be changing its default branch.
@@ -99,7 +105,7 @@ func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) 
 	if err != nil {
 		return err
 	}
-	found, obstacle, err := s.Executor.Survey(ctx, record.Source{Tip: check.Commit})
+	found, obstacle, err := s.Code.Survey(ctx, record.Source{Tip: check.Commit})
 	if obstacle != nil {
 		check.Lasting = true
 		return errors.New(obstacle.Cause)
@@ -130,9 +136,17 @@ func checkRoot(ctx context.Context, s *work.Scope, check drift.Check, path strin
 	if held != nil {
 		return drift.Result{Path: path, Held: held}
 	}
-	made, err := s.Executor.PlanForDrift(ctx, check.Commit, path)
+	sites := s.Sites()
+	if len(sites) == 0 {
+		return failed(errNoAgent(s).Error())
+	}
+	made, err := sites[0].PlanForDrift(ctx, check.Commit, path)
 	if err != nil {
 		return failed(s.Explain(err))
 	}
 	return drift.Judge(made.Plan, made.Unstable)
+}
+
+func errNoAgent(s *work.Scope) error {
+	return fmt.Errorf("no agent %s that serves this repository is connected to this instance", s.Repo.Agent)
 }

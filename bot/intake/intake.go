@@ -20,7 +20,7 @@ const outagePoll = 30 * time.Second
 // Worker takes in deliveries, and sweeps.
 type Worker struct {
 	Env  *work.Env
-	memo record.Memo
+	Memo *record.Memo
 }
 
 // Receive stores a delivery's hint. Once it returns nil, the hint will be followed.
@@ -29,7 +29,7 @@ func (w *Worker) Receive(ctx context.Context, forgeName string, hint forge.Hint)
 		w.Env.Log.Info("ignoring a repository that matches nothing under repos", "forge", forgeName, "repo", hint.Repo)
 		return nil
 	}
-	return hints.Store(ctx, w.Env.Service, &w.memo, forgeName, hint)
+	return hints.Store(ctx, w.Env.Service, w.Memo, forgeName, hint)
 }
 
 // Sweep wakes the requests on one forge that changed without a delivery saying so.

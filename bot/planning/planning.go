@@ -23,13 +23,20 @@ func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 	if err != nil || job.ID == "" {
 		return 0, err
 	}
+	sites := s.Sites()
+	if len(sites) == 0 {
+		return work.AgentRecheck, nil
+	}
 	wanted, stop := s.While(ctx, func(tx *lifecycle.Tx) bool { return current(tx).ID == job.ID })
 	defer stop()
-	made, err := s.Executor.Plan(wanted, job)
+	made, err := sites[0].Plan(wanted, job)
 	if wanted.Err() != nil {
 		return 0, tidyIfOver(ctx, s)
 	}
-	if err != nil || made.Plan.Review == nil {
+	if errors.Is(err, executor.ErrDisconnected) {
+		return work.AgentRecheck, nil
+	}
+	if !sites[0].Remote && (err != nil || made.Plan.Review == nil) {
 		// A full disk is no fault of the request's. Another replica may have room, or this one later.
 		if full := s.Env.Host.CheckDisk(); full != nil {
 			return 0, retry.Always(full)
@@ -61,7 +68,7 @@ func givesUp(t work.Task, err error) bool {
 func tidyIfOver(ctx context.Context, s *work.Scope) error {
 	over, err := lifecycle.Read(ctx, s.Scope, requests.Over)
 	if over && err == nil {
-		s.Executor.Tidy(ctx)
+		s.Tidy(ctx)
 	}
 	return err
 }

@@ -69,8 +69,8 @@ func (r reader) observe(ctx context.Context) (seen *requests.Observation, unread
 
 // canReuse reports whether the last reading will do. After a failure it never does: the request may be gone.
 func (r reader) canReuse(ctx context.Context, before *record.Request) bool {
-	plain := before.Facts.State == forge.Open && before.Obstacle == nil
-	return r.light && !r.insist && plain && r.Executor.Has(ctx, before.Source.Tip, before.Source.Head)
+	plain := before.Facts.State == forge.Open && before.Obstacle == nil && r.Obstacle() == nil
+	return r.light && !r.insist && plain && r.Code.Has(ctx, before.Source.Tip, before.Source.Head)
 }
 
 func (r reader) reuse(ctx context.Context, seen *requests.Observation) (err error) {
@@ -88,14 +88,14 @@ func (r reader) readRequest(ctx context.Context, seen *requests.Observation) (un
 	var tip string
 	was := seen.Before.Facts
 	if was.State == forge.Open && seen.Before.Obstacle == nil {
-		fetching.Go(func() { tip, _ = r.Executor.Fetch(ctx, was.Target, executor.AnyHead) }) // The survey reports.
+		fetching.Go(func() { tip, _ = r.Code.Fetch(ctx, was.Target, executor.AnyHead) }) // The survey reports.
 	}
 	seen.Request, err = r.askRequest(ctx)
 	fetching.Wait()
 	if err != nil || seen.Request.State == forge.Closed {
 		return nil, err
 	}
-	if now := seen.Request; now.State != forge.Open || now.Target != was.Target || !r.Executor.Has(ctx, now.Head) {
+	if now := seen.Request; now.State != forge.Open || now.Target != was.Target || !r.Code.Has(ctx, now.Head) {
 		tip = ""
 	}
 

@@ -38,7 +38,7 @@ func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 	}
 	over, err := lifecycle.Read(ctx, s.Scope, requests.Over)
 	if over && err == nil {
-		s.Executor.Tidy(ctx)
+		s.Tidy(ctx)
 	}
 	return 0, err
 }

@@ -14,6 +14,10 @@ import (
 func (r reader) survey(
 	ctx context.Context, request forge.Request, before *record.Request, tip string,
 ) (plans.Code, error) {
+	obstacle := r.Obstacle()
+	if r.Repo.Broken != "" {
+		return plans.Code{Obstacle: obstacle}, nil // Not even its branches are known.
+	}
 	var err error
 	main := request.DefaultBranch
 	if main == "" {
@@ -22,16 +26,18 @@ func (r reader) survey(
 		}
 	}
 	if !r.Repo.Targets(request.Target, main) {
-		obstacle := &record.Obstacle{Kind: record.OffTarget, Target: request.Target, DefaultBranch: main}
+		obstacle = &record.Obstacle{Kind: record.OffTarget, Target: request.Target, DefaultBranch: main}
+	}
+	if obstacle != nil {
 		return plans.Code{Obstacle: obstacle}, nil
 	}
 
 	if tip == "" {
-		tip, err = r.Executor.Fetch(ctx, request.Target, request.Head)
+		tip, err = r.Code.Fetch(ctx, request.Target, request.Head)
 	}
 	if request.State == forge.Merged && errors.Is(err, executor.ErrNoCommit) {
 		// GitLab drops a request's ref two weeks after the merge.
-		tip, err = r.Executor.Fetch(ctx, request.Target, "")
+		tip, err = r.Code.Fetch(ctx, request.Target, "")
 	}
 	if err != nil {
 		return plans.Code{}, err
@@ -54,10 +60,10 @@ func (r reader) surveyMerged(
 	code.LeftBehind = before.Removed
 	code.Own = nil
 	known := before.Facts.Head == request.Head && before.Obstacle == nil && len(before.Roots) > 0
-	if known || !r.Executor.Has(ctx, request.Base, request.Head) {
+	if known || !r.Code.Has(ctx, request.Base, request.Head) {
 		return code, nil
 	}
-	base, err := r.Executor.MergeBase(ctx, request.Base, request.Head)
+	base, err := r.Code.MergeBase(ctx, request.Base, request.Head)
 	if err != nil {
 		return plans.Code{}, err
 	}
@@ -70,6 +76,6 @@ func (r reader) surveyMerged(
 
 // compare finds the roots of a source, and those whose inputs differ from its tip's.
 func (r reader) compare(ctx context.Context, source record.Source) (plans.Code, error) {
-	found, obstacle, err := r.Executor.Survey(ctx, source)
+	found, obstacle, err := r.Code.Survey(ctx, source)
 	return plans.NewCode(source, found, obstacle), err
 }

@@ -31,8 +31,9 @@ func Expire(env *work.Env, tokens []Token) queue.Work {
 }
 
 // PruneDaily removes the files of old applies, now and then once a day, until ctx ends.
-func PruneDaily(ctx context.Context, env *work.Env) {
+func PruneDaily(ctx context.Context, current func() *work.Env) {
 	for {
+		env := current()
 		if err := env.Host.Prune(ctx, time.Now().Add(-env.Config.Limits.Keep())); err != nil {
 			env.Log.Warn("cannot remove the logs of old applies", "error", err)
 		}

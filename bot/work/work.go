@@ -25,6 +25,9 @@ import (
 // ErrUnserved keeps a key in its queue, so that fixing the configuration is all it takes.
 var ErrUnserved = retry.After(5*time.Minute, errors.New("the repository no longer matches the configuration"))
 
+// ErrBrokenSettings does the same for a repository whose included file has a mistake.
+var ErrBrokenSettings = retry.After(time.Minute, errors.New("the repository's settings have a mistake"))
+
 // watchInterval is how soon work notices that it is no longer wanted.
 const watchInterval = 300 * time.Millisecond
 
@@ -35,26 +38,34 @@ type Metrics interface {
 	Swept(forgeName string)
 }
 
-// Env is one replica's services.
+// Env is one replica's services under one configuration. A turn keeps the one that it began with.
 type Env struct {
 	*lifecycle.Service
 	Forges map[string]forge.Forge
-	Host   executor.Host
+	// Host is this machine.
+	Host     executor.Host
+	Agents   executor.Agents
+	Presence Presence
 	// Tickets connects to a ticket system.
 	Tickets func(ticket.Target) ticket.System
 	Metrics Metrics
-
-	// begun counts the turns on requests' keys that have begun, and active those that have not ended.
-	begun, active atomic.Int64
+	Turns   *Turns
 }
+
+// Turns counts the turns on requests' keys that have begun, and those that have not ended.
+type Turns struct{ Begun, Active atomic.Int64 }
 
 // Scope is a replica at work on one request, or on a repository when the number is 0.
 type Scope struct {
 	*lifecycle.Scope
-	Env      *Env
-	Forge    forge.Forge
-	Executor executor.Executor
-	Log      *slog.Logger
+	Env   *Env
+	Forge forge.Forge
+	// Code is always this machine's. Sites has where the rest is done.
+	Code executor.Code
+	Log  *slog.Logger
+
+	target executor.Target
+	local  executor.Executor
 }
 
 // Open returns the scope of a request, or ErrUnserved if the configuration does not cover it.
@@ -66,13 +77,23 @@ func (e *Env) Open(ctx context.Context, ref record.Ref) (*Scope, error) {
 	if !records.Served {
 		return nil, ErrUnserved
 	}
-	s := &Scope{Scope: records, Env: e, Forge: e.Forges[ref.Forge]}
-	s.Log = e.Log.With("forge", ref.Forge, "repo", s.Path, "request", ref.Number)
-	s.Executor = e.Host.For(executor.Target{
-		Ref: ref, Path: s.Path, Repo: s.Repo, Log: s.Log,
-		Remote: func(ctx context.Context) (forge.Remote, error) { return s.Forge.Remote(ctx, s.Path, ref.Number) },
-	})
+	s := &Scope{Scope: records, Env: e, Forge: e.Forges[ref.Forge], target: e.Target(records)}
+	s.Log = s.target.Log
+	s.local = e.Host.For(s.target)
+	s.Code = s.local
 	return s, nil
+}
+
+// Target describes a scope to an executor.
+func (e *Env) Target(s *lifecycle.Scope) executor.Target {
+	ref, site := s.Ref, e.Config.Forges[s.Ref.Forge]
+	return executor.Target{
+		Ref: ref, Path: s.Path, ForgeKind: site.Kind, ForgeURL: site.URL, Repo: s.Repo,
+		Log: e.Log.With("forge", ref.Forge, "repo", s.Path, "request", ref.Number),
+		Remote: func(ctx context.Context) (forge.Remote, error) {
+			return e.Forges[ref.Forge].Remote(ctx, s.Path, ref.Number)
+		},
+	}
 }
 
 // Turn does a task for a request. It may ask to be woken again after a time.
@@ -89,15 +110,22 @@ func (e *Env) Scoped(turn Turn) queue.Work {
 		if err != nil {
 			return 0, err
 		}
-		e.begun.Add(1)
-		e.active.Add(1)
-		defer e.active.Add(-1)
+		e.Turns.Begun.Add(1)
+		e.Turns.Active.Add(1)
+		defer e.Turns.Active.Add(-1)
 		return turn(ctx, s, Task{Task: t, Name: name})
 	}
 }
 
-// Activity counts the scoped turns that have begun, and those that have not ended.
-func (e *Env) Activity() (begun, active int64) { return e.begun.Load(), e.active.Load() }
+// Configured makes a Turn wait while the repository's settings are broken.
+func Configured(turn Turn) Turn {
+	return func(ctx context.Context, s *Scope, t Task) (time.Duration, error) {
+		if s.Repo.Broken != "" {
+			return 0, ErrBrokenSettings
+		}
+		return turn(ctx, s, t)
+	}
+}
 
 // Served picks the repositories that the configuration covers, and adds those that
 // it names in full: a token can reach some of which it is no member.
@@ -116,7 +144,7 @@ func (e *Env) Served(forgeName string, repos []forge.Repo) []forge.Repo {
 
 // NeededArchives implements executor.NeededArchives.
 func (e *Env) NeededArchives(ctx context.Context) ([]string, error) {
-	return missing.NeededArchives(ctx, e.Service)
+	return missing.NeededArchives(ctx, e.Service, func(*record.Tx, record.Ref) bool { return true })
 }
 
 // Explain returns an error's text, fit to leave the process.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/planwarden/planwarden/bot"
 	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/sessions"
 	"github.com/planwarden/planwarden/internal/store/seal"
@@ -26,6 +27,7 @@ func (s *service) routes(warden *bot.Bot, host executor.Host) http.Handler {
 	}
 	webhooks.Routes(router.Group("", s.metrics.Deliveries), receivers, warden.Wake, s.log)
 	web.Health(router, s.store, host.CheckDisk)
+	router.Any(protocol.Prefix+"/*rest", gin.WrapH(s.hub.Handler(s.config, warden, s.client.Transport)))
 	router.GET("/metrics", gin.WrapH(s.metrics.Handler()))
 
 	door := signin.New(signin.Options{

@@ -74,6 +74,7 @@ func serve(ctx context.Context, cfg *config.Server) error {
 
 	// Deliveries are stored for as long as applies are waited for.
 	warden.Run(ctx)
+	s.hub.Close()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	_ = server.Shutdown(closing) // The sweep finds what a cut-off delivery was about.

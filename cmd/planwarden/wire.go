@@ -17,6 +17,7 @@ import (
 	"github.com/planwarden/planwarden/bot/upkeep"
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/agent/hub"
 	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/executor/local"
 	"github.com/planwarden/planwarden/internal/executor/planner"
@@ -46,12 +47,14 @@ type service struct {
 	log     *slog.Logger
 	metrics *metrics.Metrics
 	engines *engine.Engines
+	hub     *hub.Hub
 }
 
 // wire makes the parts from the configuration. The caller closes the store.
 func wire(cfg *config.Server) (s *service, err error) {
 	s = &service{config: cfg, secrets: redact.New(cfg.Secrets()...)}
 	s.log = newLogger(cfg.Log, s.secrets)
+	s.hub = hub.New(versionText(), s.log)
 	s.metrics = metrics.New(metrics.Options{Version: versionText(), Forges: slices.Collect(maps.Keys(cfg.Forges)), Poll: cfg.Poll})
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
@@ -85,11 +88,14 @@ func (s *service) newBot(backupDir string) (*bot.Bot, executor.Host, error) {
 		return nil, nil, err
 	}
 	warden, err := bot.New(bot.Options{
-		Config: s.config, Store: s.store, Forges: s.forges, Host: host, Chat: notify.NewSender(s.client),
-		Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
-		Marks:   upkeep.MarkFile(filepath.Join(s.config.DataDir, "store-mark.json")),
-		BackUp:  func(ctx context.Context) error { return s.backUpBeforeMigration(ctx, backupDir) },
-		Hide:    s.secrets.String, Log: s.log, Metrics: s.metrics, Tokens: tokens,
+		Setup: bot.Setup{
+			Config: s.config, Forges: s.forges, Host: host, Chat: notify.NewSender(s.client), Tokens: tokens,
+			Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
+			Hide:    s.secrets.String,
+		},
+		Store: s.store, Agents: s.hub, Log: s.log, Metrics: s.metrics,
+		Marks:  upkeep.MarkFile(filepath.Join(s.config.DataDir, "store-mark.json")),
+		BackUp: func(ctx context.Context) error { return s.backUpBeforeMigration(ctx, backupDir) },
 	})
 	return warden, host, err
 }

@@ -24,7 +24,7 @@ const (
 var ChatKinds = []string{Slack, Mattermost, Teams, Discord, Telegram, Matrix, Ntfy, Webhook}
 
 var (
-	chatEvents = []string{"destructive-plan", "applied", "failed", "drift", "ticket", "emergency", "token"}
+	chatEvents = []string{"destructive-plan", "applied", "failed", "drift", "ticket", "emergency", "token", "agent"}
 
 	telegramToken = regexp.MustCompile(`^\d+:[\w-]+$`)
 	telegramRoom  = regexp.MustCompile(`^(-?\d+|@\w+)(/[1-9]\d{0,8})?$`)

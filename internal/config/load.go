@@ -88,6 +88,27 @@ func (l loader) server(s *Server) {
 		s.PublicURL = l.site("public_url", s.PublicURL)
 	}
 	s.DataDir = l.resolve(cmp.Or(s.DataDir, defaultDataDir))
+	l.executor(s)
+	if len(s.Forges) == 0 {
+		l.add("forges", "is missing or empty: name a forge, such as gitlab, with its url and token")
+	}
+	for name, forge := range s.Forges {
+		s.Forges[name] = l.forge(name, forge)
+	}
+	l.agents(s.Agents)
+	for i := range s.Repos {
+		l.agentEntry(item("repos", i), &s.Repos[i], s.Agents)
+		l.repo(item("repos", i), &s.Repos[i], slices.Sorted(maps.Keys(s.Forges)))
+	}
+	l.itops(s)
+	l.chats("chat", s.Chat)
+	l.drift("drift", s.Drift)
+	l.access(s)
+	l.sandbox(s)
+}
+
+// executor checks the keys that an agent's file has too.
+func (l loader) executor(s *Server) {
 	if s.CAFile != "" {
 		s.CAFile = l.existingFile("ca_file", s.CAFile)
 	}
@@ -99,25 +120,10 @@ func (l loader) server(s *Server) {
 		l.engine(item("engines", i), &s.Engines[i])
 	}
 	l.downloads(s.EngineDownloads)
-
-	if len(s.Forges) == 0 {
-		l.add("forges", "is missing or empty: name a forge, such as gitlab, with its url and token")
-	}
-	for name, forge := range s.Forges {
-		s.Forges[name] = l.forge(name, forge)
-	}
 	if len(s.Repos) == 0 {
 		l.add("repos", `is missing or empty: list the repositories to serve, such as "- match: infra/**"`)
 	}
-	for i := range s.Repos {
-		l.repo(item("repos", i), &s.Repos[i], slices.Sorted(maps.Keys(s.Forges)))
-	}
-	l.itops(s)
-	l.chats("chat", s.Chat)
 	l.proxmox("proxmox", s.Proxmox)
-	l.drift("drift", s.Drift)
-	l.access(s)
-	l.sandbox(s)
 }
 
 func (l loader) scheduling(s *Server) {

@@ -87,14 +87,18 @@ func (e RootSettings) String() string {
 	return e.Path + e.Name
 }
 
-// entryIndex returns the place in Roots of the first entry that selects a root, or -1.
-func (r Repo) entryIndex(id RootID) int {
-	return slices.IndexFunc(r.Roots, func(e RootSettings) bool { return e.Selects(id) })
+// entryIndex returns the place of the first entry that selects a root, or -1.
+func entryIndex(entries []RootSettings, id RootID) int {
+	return slices.IndexFunc(entries, func(e RootSettings) bool { return e.Selects(id) })
 }
+
+// HasRootSettings reports whether some roots have settings of their own, in the server's file or in an agent's.
+func (r Repo) HasRootSettings() bool { return len(r.Roots)+len(r.ProfileRoots) > 0 }
 
 // With returns the repository's settings as one of its entries changes them.
 func (r Repo) With(entry RootSettings) Repo {
 	r.Roots = nil
+	r.ProfileRoots = nil
 	if len(entry.Env) > 0 {
 		env := map[string]string{}
 		maps.Copy(env, r.Env)
@@ -111,10 +115,13 @@ func (r Repo) With(entry RootSettings) Repo {
 }
 
 func (r Repo) forID(id RootID) Repo {
-	if i := r.entryIndex(id); i >= 0 {
-		return r.With(r.Roots[i])
+	settings := r.With(RootSettings{})
+	for _, entries := range [][]RootSettings{r.Roots, r.ProfileRoots} {
+		if i := entryIndex(entries, id); i >= 0 {
+			settings = settings.With(entries[i])
+		}
 	}
-	return r.With(RootSettings{})
+	return settings
 }
 
 // ForRoot returns the settings that a root is planned and applied with.
@@ -142,7 +149,7 @@ func (r Repo) AppliersOf(o Ownership) (lists []People) {
 
 // ChangesEntry reports whether a root gets other settings once its request is merged.
 func (r Repo) ChangesEntry(o Ownership) bool {
-	return r.entryIndex(o.Root) != r.entryIndex(o.deciding()[0])
+	return entryIndex(r.Roots, o.Root) != entryIndex(r.Roots, o.deciding()[0])
 }
 
 // Variants lists the repository's own settings, and then those that each entry gives.

@@ -23,6 +23,9 @@ var (
 // Secrets returns every configured value that must not leave the process, sorted and without repeats.
 func (s *Server) Secrets() []string {
 	secrets := append(s.storeSecrets(), s.accessSecrets()...)
+	for _, agent := range s.Agents {
+		secrets = append(secrets, agent.Token)
+	}
 	for _, forge := range s.Forges {
 		secrets = append(secrets, forge.Token, forge.WebhookSecret)
 		if forge.App != nil {

@@ -35,7 +35,9 @@ type Server struct {
 	Engines         []Engine         `yaml:"engines"`
 	EngineDownloads EngineDownloads  `yaml:"engine_downloads"`
 	Forges          map[string]Forge `yaml:"forges"`
-	Repos           []Repo           `yaml:"repos"`
+	// Agents are those that may connect, by name.
+	Agents map[string]AgentAccess `yaml:"agents"`
+	Repos  []Repo                 `yaml:"repos"`
 	// ITop is nil when tickets become issues on the forge.
 	ITop *ITop  `yaml:"itop"`
 	Chat []Chat `yaml:"chat"`
@@ -146,6 +148,16 @@ type Repo struct {
 	Roots []RootSettings `yaml:"roots"`
 	// AtlantisCommands has `atlantis plan` and `atlantis apply` taken for commands.
 	AtlantisCommands bool `yaml:"atlantis_commands"`
+	// Agent, unless empty, names the agent that plans and applies. It has the credentials.
+	Agent string `yaml:"agent"`
+
+	// File is the included file that has the entry, or "".
+	File string `yaml:"-"`
+	// Broken, unless empty, says why that file cannot be used. Nothing is then done for its repositories.
+	Broken string `yaml:"-"`
+	// Profile is what Agent has told of the repository, or nil. ProfileRoots are made from it.
+	Profile      *Profile       `yaml:"-"`
+	ProfileRoots []RootSettings `yaml:"-"`
 }
 
 // TrustsBot reports whether trusted_bots names a login.
@@ -157,23 +169,42 @@ func (r Repo) TrustsBot(login string) bool {
 // case. Where the entry leaves out what the top level has too, it gets that.
 func (s *Server) Repo(forgeName, path string) (Repo, bool) {
 	for _, repo := range s.Repos {
-		otherForge := repo.Forge != "" && repo.Forge != forgeName
-		if otherForge || !matches(strings.ToLower(repo.Match), strings.ToLower(path)) {
-			continue
+		if repo.serves(forgeName, path) {
+			return s.inherit(repo), true
 		}
-		repo.ITop = cmp.Or(repo.ITop, s.ITop)
-		repo.Proxmox = cmp.Or(repo.Proxmox, s.Proxmox)
-		repo.Drift = cmp.Or(repo.Drift, s.Drift)
-		if repo.AllowProviders == nil {
-			repo.AllowProviders = s.AllowProviders
-		}
-		// An empty list is not nil: it turns chat off for these repositories.
-		if repo.Chat == nil {
-			repo.Chat = s.Chat
-		}
-		return repo, true
 	}
 	return Repo{}, false
+}
+
+func (r Repo) serves(forgeName, path string) bool {
+	return (r.Forge == "" || r.Forge == forgeName) && matches(strings.ToLower(r.Match), strings.ToLower(path))
+}
+
+func (s *Server) inherit(repo Repo) Repo {
+	repo.ITop = cmp.Or(repo.ITop, s.ITop)
+	if repo.Agent == "" {
+		repo.Proxmox = cmp.Or(repo.Proxmox, s.Proxmox)
+	}
+	repo.Drift = cmp.Or(repo.Drift, s.Drift)
+	if repo.AllowProviders == nil {
+		repo.AllowProviders = s.AllowProviders
+	}
+	// An empty list is not nil: it turns chat off for these repositories.
+	if repo.Chat == nil {
+		repo.Chat = s.Chat
+	}
+	return repo
+}
+
+// ChatsOf lists the operator's own chats, and those of some entries. A destination may come twice.
+func (s *Server) ChatsOf(wanted func(Repo) bool) []Chat {
+	chats := slices.Clone(s.Chat)
+	for _, repo := range s.Repos {
+		if wanted(repo) {
+			chats = append(chats, repo.Chat...)
+		}
+	}
+	return chats
 }
 
 // IsGlob tells a pattern from a repository's path in full.

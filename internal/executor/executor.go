@@ -2,6 +2,7 @@
 // plans, backs up and applies. It decides nothing, and stores nothing but its own files.
 //
 // Package local implements it on this machine, with packages planner, engine and sandbox.
+// Package agent has another machine do that.
 package executor
 
 import (
@@ -55,7 +56,9 @@ type Target struct {
 	Ref record.Ref
 	// Path is the repository's on the forge today.
 	Path string
-	Repo config.Repo
+	// ForgeKind and ForgeURL are those of its forge.
+	ForgeKind, ForgeURL string
+	Repo                config.Repo
 	// Remote says how git reaches it now.
 	Remote func(context.Context) (forge.Remote, error)
 	Log    *slog.Logger
@@ -64,6 +67,11 @@ type Target struct {
 // Executor works on one target.
 type Executor interface {
 	Code
+	Worksite
+}
+
+// Worksite is the part of an Executor that needs credentials and engines. An agent does it for its repositories.
+type Worksite interface {
 	// Plan makes and reviews a plan. What the engine refuses is in the plan's Errors. An error is worth another try.
 	Plan(context.Context, record.PlanJob) (Planned, error)
 	// PlanForDrift plans a root at a commit, and keeps nothing of it.

@@ -16,7 +16,7 @@
 //	requests    one reading of the forge, taken in as a whole
 //	hints       deliveries and sweeps, which only wake requests
 //
-// Beside them, drift, freezes, expiry, sessions, migrate and recovery each own what their name says.
+// Beside them, agents, drift, freezes, expiry, sessions, migrate and recovery each own what their name says.
 //
 // A function that takes a *Tx is part of a transaction, and may run several times. A function
 // that takes a context and a *Scope commits one, and is what a worker calls.

@@ -72,6 +72,8 @@ type Scope struct {
 	// Repo is the repository's configuration. It is empty unless Served is true.
 	Repo   config.Repo
 	Served bool
+	// AgentMet is true once the repository's agent has connected.
+	AgentMet bool
 }
 
 // ForgeScope is that of what belongs to a forge as a whole. It has the operator's own chats.
@@ -85,15 +87,32 @@ func (s *Service) Scope(ctx context.Context, ref record.Ref) (*Scope, error) {
 	if ref.Repo == "" {
 		return s.ForgeScope(ref.Forge), nil
 	}
-	known, err := record.View(ctx, s.Store, func(tx *record.Tx) *record.Repository { return tx.Repository(ref) })
-	if err != nil {
-		return nil, err
+	return record.View(ctx, s.Store, func(tx *record.Tx) *Scope {
+		known := tx.Repository(ref)
+		scope := &Scope{Service: s, Ref: ref, Path: known.Path, RepoID: known.ID}
+		if _, configured := s.Config.Forges[ref.Forge]; configured && known.Path != "" {
+			scope.Repo, scope.Served = s.Config.Repo(ref.Forge, known.Path)
+		}
+		if scope.Repo.Agent != "" {
+			agent := tx.Agent(scope.Repo.Agent)
+			scope.Repo = scope.Repo.WithProfile(config.ProfileOf(agent.Repos, ref.Forge, known.Path))
+			scope.AgentMet = !agent.Told.IsZero()
+		}
+		return scope
+	})
+}
+
+// Obstacle returns what in the configuration keeps the scope's repository from being planned, or nil.
+func (s *Scope) Obstacle() *record.Obstacle {
+	switch {
+	case s.Repo.Broken != "":
+		return &record.Obstacle{Kind: record.BrokenSettings}
+	case s.Repo.Agent == "" || s.Repo.Profile != nil:
+		return nil
+	case s.AgentMet:
+		return &record.Obstacle{Kind: record.AgentLacksRepo, Agent: s.Repo.Agent}
 	}
-	scope := &Scope{Service: s, Ref: ref, Path: known.Path, RepoID: known.ID}
-	if _, configured := s.Config.Forges[ref.Forge]; configured && known.Path != "" {
-		scope.Repo, scope.Served = s.Config.Repo(ref.Forge, known.Path)
-	}
-	return scope, nil
+	return &record.Obstacle{Kind: record.UnmetAgent, Agent: s.Repo.Agent}
 }
 
 // Commit runs change, perhaps several times, and stores what it changed. Only the lifecycle's packages call it.

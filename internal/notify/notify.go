@@ -21,6 +21,7 @@ const (
 	Ticket          Event = "ticket"
 	Emergency       Event = "emergency"
 	Token           Event = "token"
+	Agent           Event = "agent"
 )
 
 // Message is one notification. All its text is plain and untrusted.

@@ -37,6 +37,7 @@ func TestConformance(t *testing.T) {
 		"keeps values of any size":                  keepsAnyValue,
 		"no update is lost":                         losesNoUpdate,
 		"claims the longest due":                    claimsLongestDue,
+		"claims a chosen key":                       claimsAChosenKey,
 		"a wake-up during a claim stays":            keepsWakeDuringClaim,
 		"finishing can wake again":                  finishWakesAgain,
 		"a lapsed claim passes on":                  lapsedClaimPassesOn,
@@ -192,6 +193,36 @@ func claimsLongestDue(s subject) {
 		s.claims(key, long)
 	}
 	s.waits("later")
+}
+
+func claimsAChosenKey(s subject) {
+	due := func(want ...string) {
+		if got, err := s.Due(s.ctx, "q"); err != nil || !slices.Equal(got, want) {
+			s.t.Errorf("%q are due, not %q: %v", got, want, err)
+		}
+	}
+	claims := func(key string, lease time.Duration, want bool) {
+		if _, ok, err := s.ClaimKey(s.ctx, "q", key, lease); err != nil || ok != want {
+			s.t.Errorf("claiming %s gives %t: %v", key, ok, err)
+		}
+	}
+	s.wake("now", 0)
+	s.wake("old", -time.Minute)
+	s.wake("later", time.Hour)
+	due("old", "now")
+	claims("now", long, true)
+	s.wake("now", 0)
+	due("old")
+	for _, key := range []string{"now", "later", "absent"} {
+		claims(key, long, false)
+	}
+	claims("old", time.Millisecond, true)
+	s.eventually("the lease has run out", func() bool {
+		keys, _ := s.Due(s.ctx, "q")
+		return len(keys) > 0
+	})
+	claims("old", long, true)
+	due()
 }
 
 func keepsWakeDuringClaim(s subject) {

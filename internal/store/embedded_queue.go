@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -19,12 +20,30 @@ func (s *embedded) Claim(ctx context.Context, name string, lease time.Duration) 
 	if err != nil || !due {
 		return Claim{}, false, err
 	}
+	return s.claim(ctx, name, lease, queue.longestDue)
+}
 
+func (s *embedded) ClaimKey(ctx context.Context, name, key string, lease time.Duration) (Claim, bool, error) {
+	return s.claim(ctx, name, lease, func(q queue, now int64) (string, bool) { return key, q.get(key).claimable(now) })
+}
+
+func (s *embedded) Due(ctx context.Context, name string) (keys []string, err error) {
+	err = s.view(ctx, func(tx *bbolt.Tx) error {
+		keys = slices.Collect(queue{tx, name}.due(time.Now().UnixMicro()))
+		return nil
+	})
+	return keys, err
+}
+
+// claim takes the key that choose returns.
+func (s *embedded) claim(
+	ctx context.Context, name string, lease time.Duration, choose func(q queue, now int64) (string, bool),
+) (Claim, bool, error) {
 	claim := Claim{Queue: name, Token: rand.Text()}
-	err = s.writer.update(ctx, func(tx *bbolt.Tx) error {
+	err := s.writer.update(ctx, func(tx *bbolt.Tx) error {
 		q := queue{tx, name}
 		now := time.Now().UnixMicro()
-		key, due := q.longestDue(now)
+		key, due := choose(q, now)
 		if !due {
 			return errNothingToWrite
 		}

@@ -33,6 +33,10 @@ var emptySlot = slot{wake: never, leaseEnd: never}
 
 func (s slot) claimed() bool { return s.token != "" }
 
+func (s slot) claimable(now int64) bool {
+	return s.dueSince() <= now && (!s.claimed() || s.leaseEnd <= now)
+}
+
 // dueSince orders the keys of a queue.
 func (s slot) dueSince() int64 { return min(s.wake, s.leaseEnd) }
 
@@ -108,24 +112,30 @@ func (q queue) put(key string, next slot) error {
 	return slots.Put([]byte(key), next.encode())
 }
 
-// longestDue returns the key to claim next. It passes over claimed keys only, so the queue's length does not matter.
+// longestDue returns the key to claim next.
 func (q queue) longestDue(now int64) (key string, ok bool) {
-	index := q.bucket(dueBucket)
-	if index == nil {
-		return "", false
-	}
-	cursor := index.Cursor()
-	for entry, _ := cursor.First(); entry != nil; entry, _ = cursor.Next() {
-		key := string(entry[timeSize:])
-		slot := q.get(key)
-		if slot.dueSince() > now {
-			break
-		}
-		if !slot.claimed() || slot.leaseEnd <= now {
-			return key, true
-		}
+	for key := range q.due(now) {
+		return key, true
 	}
 	return "", false
+}
+
+// due yields the keys that can be claimed, longest due first. It passes over claimed keys only.
+func (q queue) due(now int64) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		index := q.bucket(dueBucket)
+		if index == nil {
+			return
+		}
+		cursor := index.Cursor()
+		for entry, _ := cursor.First(); entry != nil; entry, _ = cursor.Next() {
+			key := string(entry[timeSize:])
+			slot := q.get(key)
+			if slot.dueSince() > now || slot.claimable(now) && !yield(key) {
+				return
+			}
+		}
+	}
 }
 
 // all yields the queue's slots in key order.

@@ -10,8 +10,23 @@ import (
 )
 
 func (s *redisStore) Claim(ctx context.Context, queue string, lease time.Duration) (Claim, bool, error) {
+	return s.claim(ctx, claimScript, queue, "", lease)
+}
+
+func (s *redisStore) ClaimKey(ctx context.Context, queue, key string, lease time.Duration) (Claim, bool, error) {
+	return s.claim(ctx, claimKeyScript, queue, key, lease)
+}
+
+func (s *redisStore) Due(ctx context.Context, queue string) ([]string, error) {
+	keys, err := s.run(ctx, dueScript, queueKeys(queue)).StringSlice()
+	return keys, s.wrap("list what is due in "+queue, err)
+}
+
+func (s *redisStore) claim(
+	ctx context.Context, script *redis.Script, queue, key string, lease time.Duration,
+) (Claim, bool, error) {
 	token := rand.Text()
-	keys, err := s.write(ctx, claimScript, queueKeys(queue), token, lease.Microseconds())
+	keys, err := s.write(ctx, script, queueKeys(queue), token, lease.Microseconds(), key)
 	if errors.Is(err, redis.Nil) {
 		return Claim{}, false, nil
 	}

@@ -32,6 +32,8 @@ var (
 	snapshotScript   = script("common", "guard", "snapshot")
 	commitScript     = script("common", "guard", "heartbeat", "commit")
 	claimScript      = script("common", "guard", "heartbeat", "claim")
+	claimKeyScript   = script("common", "guard", "heartbeat", "claim_key")
+	dueScript        = script("common", "guard", "heartbeat", "due")
 	extendScript     = script("common", "guard", "heartbeat", "extend")
 	finishScript     = script("common", "guard", "finish")
 	waitingScript    = script("common", "guard", "heartbeat", "waiting")

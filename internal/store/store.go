@@ -36,6 +36,10 @@ type Store interface {
 	// that is neither extended nor finished within its lease makes the key due again.
 	// In Redis, a lease does not run while no process can write.
 	Claim(ctx context.Context, queue string, lease time.Duration) (claim Claim, ok bool, err error)
+	// Due lists the keys that Claim could take now. Those that were woken come in the order of their wake-ups.
+	Due(ctx context.Context, queue string) ([]string, error)
+	// ClaimKey is Claim for one key. It is not ok unless that key is due, and nobody else has it.
+	ClaimKey(ctx context.Context, queue, key string, lease time.Duration) (claim Claim, ok bool, err error)
 	// Extend renews a claim's lease from now.
 	Extend(ctx context.Context, claim Claim, lease time.Duration) error
 	// Finish ends a claim. A wake-up that came during the claim stays. Unless

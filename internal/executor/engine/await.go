@@ -73,6 +73,12 @@ func running(dir string) (bool, error) {
 	return probe(filepath.Join(dir, wrappedLock), recordLocked)
 }
 
+// Running reports whether the apply in dir is known to be at work.
+func Running(dir string) bool {
+	alive, _ := running(dir) // A folder that cannot be read has no apply to wait for.
+	return alive
+}
+
 // Occupies reports whether the apply in dir still needs its checkout: it is
 // running, or a state that it could not save cannot be moved out of there.
 func Occupies(dir string) bool {

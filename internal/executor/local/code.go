@@ -55,10 +55,9 @@ func (w *worksite) obtain(ctx context.Context, source record.Source, target stri
 }
 
 func (w *worksite) plannerRepo() planner.Repo {
-	f := w.opts.Config.Forges[w.Ref.Forge]
 	return planner.Repo{
 		Mirror: w.mirror, Config: w.Repo, Path: w.Path, FirstPath: w.Ref.Repo,
-		Forge: forgestate.Site{Kind: f.Kind, URL: f.URL}, Remote: w.Remote,
+		Forge: forgestate.Site{Kind: w.ForgeKind, URL: w.ForgeURL}, Remote: w.Remote,
 	}
 }
 

@@ -132,7 +132,7 @@ func (c *code) inputs(from *side, root roots.Root) string {
 	if reason := c.twins(from, root); reason != "" {
 		parts = append(parts, reason)
 	}
-	if len(c.repo.Config.Roots) > 0 {
+	if c.repo.Config.HasRootSettings() {
 		o := c.ownership(root)
 		parts = append(parts, fmt.Sprint(o), environmentHash(c.repo.Config.ForRoot(o)))
 	}

@@ -31,7 +31,7 @@ func environmentHash(settings config.Repo) string {
 
 // environmentOf is equal for the roots whose own folders and names give them the same `env`.
 func (r Repo) environmentOf(root roots.Root) string {
-	if len(r.Config.Roots) == 0 {
+	if !r.Config.HasRootSettings() {
 		return ""
 	}
 	return fmt.Sprintf("%q", r.Config.ForRoot(config.Ownership{Root: idOf(root)}).Env)

@@ -107,6 +107,8 @@ func carryOut(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 		return []record.Refusal{*g.Mistake}
 	case seen.At.Sub(g.Comment.Created) > lifecycle.Lateness:
 		return record.Refuse(record.RefuseLate)
+	case tx.Repo.Broken != "" && g.Name != Cancel:
+		return []record.Refusal{{Kind: record.RefuseObstacle, Obstacle: &record.Obstacle{Kind: record.BrokenSettings}}}
 	case g.Trouble != "":
 		return []record.Refusal{{Kind: record.RefuseError, Cause: g.Trouble}}
 	}

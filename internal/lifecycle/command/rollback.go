@@ -34,6 +34,9 @@ func handleRollback(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 		switch root := r.Root(path); {
 		case seen.Code.Root(path).Inputs == "":
 			return []record.Refusal{{Kind: record.RefuseNoCodeToRollBack, Root: path}}
+		case plans.FormerName(seen.Code.Root(path)) != "":
+			former := plans.FormerName(seen.Code.Root(path))
+			return []record.Refusal{{Kind: record.RefuseRenamedRollback, Root: path, Subject: former}}
 		case root != nil && root.Reserved():
 			return []record.Refusal{{Kind: record.RefuseRootInUse, Root: path}}
 		}

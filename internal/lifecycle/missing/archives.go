@@ -9,22 +9,28 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// NeededArchives lists the backups that must stay protected, in any repository: those of
-// missing guests, and those that a run which has not ended took or restores.
-func NeededArchives(ctx context.Context, s *lifecycle.Service) ([]string, error) {
-	var needed, running []string
+// NeededArchives lists the backups that must stay protected, in the repositories for which of is true:
+// those of missing guests, and those that a run which has not ended took or restores.
+func NeededArchives(ctx context.Context, s *lifecycle.Service, of func(*record.Tx, record.Ref) bool) ([]string, error) {
+	var lost []record.Missing
+	var running []string
 	for listed, err := range record.All[record.Lock](ctx, s.Store, store.Span{Prefix: record.RootLockPrefix}) {
 		if err != nil {
 			return nil, err
 		}
-		for _, m := range listed.Record.Missing {
-			needed = append(needed, m.Archive)
-		}
+		lost = append(lost, listed.Record.Missing...)
 		running = append(running, listed.Record.Queue...)
 	}
-	return record.View(ctx, s.Store, func(tx *record.Tx) []string {
+	return record.View(ctx, s.Store, func(tx *record.Tx) (needed []string) {
+		for _, m := range lost {
+			if of(tx, m.Ref) {
+				needed = append(needed, m.Archive)
+			}
+		}
 		for _, key := range running {
-			needed = append(needed, archivesOf(tx.Run(key))...)
+			if run := tx.Run(key); of(tx, run.Ref) {
+				needed = append(needed, archivesOf(run)...)
+			}
 		}
 		return slices.DeleteFunc(needed, func(archive string) bool { return archive == "" })
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/survey"
 	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
@@ -54,4 +55,13 @@ func RolledBack(tx *lifecycle.Tx, root *record.Root, names []string) {
 	if locks.Release(tx, names) {
 		tx.Audit(record.Audit{Event: record.EventRelease, Detail: root.Path + " is rolled back"})
 	}
+}
+
+// FormerName returns the name under which the target branch has a root's state, if it lacks the root itself.
+// A rollback would take such a root for a new one, and destroy all that is in that state.
+func FormerName(root survey.Root) string {
+	if root.OnTarget != "" || len(root.Ownership.Owners) == 0 {
+		return ""
+	}
+	return root.Ownership.Owners[0].Name
 }

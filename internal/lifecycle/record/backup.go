@@ -69,6 +69,9 @@ func (b *Backup) Cluster(repo config.Repo) *config.Proxmox {
 	return repo.ForRoot(b.Ownership.Or(b.Root)).Proxmox
 }
 
+// Running reports whether its task may be at work.
+func (b *Backup) Running() bool { return b.State == BackupRunning }
+
 // Due reports whether the backup has yet to end.
 func (b *Backup) Due() bool { return b.State == BackupWaiting || b.State == BackupRunning }
 

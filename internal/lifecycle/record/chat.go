@@ -17,6 +17,7 @@ const (
 	ChatTicket          ChatEvent = "ticket"           // Ticket
 	ChatDrift           ChatEvent = "drift"            // Drift
 	ChatToken           ChatEvent = "token"            // Token
+	ChatAgent           ChatEvent = "agent"            // Agent
 )
 
 // News is the facts of a chat message.
@@ -31,6 +32,7 @@ type News struct {
 	Callout *Callout     `json:"callout,omitempty"`
 	Drift   *DriftNews   `json:"drift,omitempty"`
 	Token   *TokenExpiry `json:"token,omitempty"`
+	Agent   *AgentNews   `json:"agent,omitempty"`
 	// Text is a message from format 1.
 	Text json.RawMessage `json:"text,omitempty"`
 }

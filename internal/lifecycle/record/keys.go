@@ -58,8 +58,12 @@ const (
 	migrationKey     = "migration"
 	restoredKey      = "restored"
 	tokenExpiriesKey = "token-expiries"
+	presenceKey      = "agent-presence"
 	freezesKey       = "freezes"
 )
+
+// agentPrefix is followed by an agent's name.
+const agentPrefix = "agent/"
 
 // A lock's name starts with its kind.
 const (

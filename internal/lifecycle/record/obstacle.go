@@ -16,6 +16,11 @@ const (
 	UntrustedFork    ObstacleKind = "untrusted-fork"     // Commit
 	OffTarget        ObstacleKind = "off-target"         // Target, DefaultBranch
 	UnplannedDraft   ObstacleKind = "draft"
+	// BrokenSettings means that the server cannot use the file that has the repository's entry.
+	BrokenSettings ObstacleKind = "broken-settings"
+	// UnmetAgent has never connected, and AgentLacksRepo has no entry for the repository.
+	UnmetAgent     ObstacleKind = "unmet-agent"      // Agent
+	AgentLacksRepo ObstacleKind = "agent-lacks-repo" // Agent
 )
 
 // Obstacle is something that keeps a whole request from being planned.
@@ -24,6 +29,7 @@ type Obstacle struct {
 	Files []string     `json:"files,omitempty"`
 	// Cause is an error's text, without secrets.
 	Cause         string `json:"cause,omitempty"`
+	Agent         string `json:"agent,omitempty"`
 	Commit        string `json:"commit,omitempty"`
 	Target        string `json:"target,omitempty"`
 	DefaultBranch string `json:"default_branch,omitempty"`

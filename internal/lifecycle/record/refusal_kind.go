@@ -133,6 +133,7 @@ const (
 const (
 	RefuseNothingToRollBack RefusalKind = "nothing-to-roll-back"
 	RefuseNoCodeToRollBack  RefusalKind = "no-code-to-roll-back" // Root
+	RefuseRenamedRollback   RefusalKind = "renamed-rollback"     // Root, Subject
 	RefusePartialRevert     RefusalKind = "partial-revert"
 	RefuseRevertConflict    RefusalKind = "revert-conflict"   // Subject, Names
 	RefuseNothingToRevert   RefusalKind = "nothing-to-revert" // Subject

@@ -14,6 +14,7 @@ const (
 	WaitBackups      WaitKind = "backups" // Count
 	WaitRecheck      WaitKind = "recheck"
 	WaitError        WaitKind = "error" // Cause
+	WaitAgent        WaitKind = "agent" // Agent
 	// WaitText is a wait from format 1, with its Markdown in Cause.
 	WaitText WaitKind = "text"
 )
@@ -29,4 +30,5 @@ type Wait struct {
 	Restore bool   `json:"restore,omitempty"`
 	Count   int    `json:"count,omitempty"`
 	Cause   string `json:"cause,omitempty"`
+	Agent   string `json:"agent,omitempty"`
 }

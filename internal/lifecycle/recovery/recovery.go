@@ -11,8 +11,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/freezes"
+	"github.com/planwarden/planwarden/internal/lifecycle/hints"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/runs"
 	"github.com/planwarden/planwarden/internal/store"
@@ -146,4 +148,28 @@ func wakeUpkeep(tx *record.Tx, s *lifecycle.Service) {
 	for name := range s.Config.Forges {
 		tx.Wake(lifecycle.SweepQueue, name)
 	}
+}
+
+// Reloaded wakes what a new configuration may bear on, and what may have waited for it.
+func Reloaded(ctx context.Context, s *lifecycle.Service) error {
+	repos, err := hints.Served(ctx, s, func(config.Repo) bool { return true })
+	if err != nil {
+		return err
+	}
+	waiting := map[string][]string{}
+	for _, queue := range []string{lifecycle.PlanQueue, lifecycle.RunQueue, lifecycle.OutboxQueue} {
+		if waiting[queue], err = s.Store.Waiting(ctx, queue); err != nil {
+			return err
+		}
+	}
+	return s.Update(ctx, func(tx *record.Tx) error {
+		for queue, keys := range waiting {
+			for _, key := range keys {
+				tx.Wake(queue, key)
+			}
+		}
+		hints.WakeOpen(tx, repos)
+		wakeUpkeep(tx, s)
+		return nil
+	})
 }

@@ -15,15 +15,19 @@ import (
 // Finish ends a run that has no step left, or was cancelled between two. Its checkouts must be gone.
 func Finish(ctx context.Context, s *lifecycle.Scope, at Position) error {
 	return move(ctx, s, at, func(tx *lifecycle.Tx, at Position) error {
-		run := at.Run
-		if run.Cancelled() && (at.Step != nil || len(run.Deferred) > 0) {
-			dropUnstarted(tx, run)
-			endCancelled(tx, run)
-		} else {
-			conclude(tx, run)
-		}
+		finish(tx, at)
 		return nil
 	})
+}
+
+func finish(tx *lifecycle.Tx, at Position) {
+	run := at.Run
+	if run.Cancelled() && (at.Step != nil || len(run.Deferred) > 0) {
+		dropUnstarted(tx, run)
+		endCancelled(tx, run)
+	} else {
+		conclude(tx, run)
+	}
 }
 
 // StopForShutdown ends a run before its next step. Its checkouts must be gone.
@@ -44,12 +48,19 @@ func TakeOver(ctx context.Context, s *lifecycle.Scope, at Position, host string)
 			at.Run.Host = host
 			return nil
 		}
-		at.Step.Become(record.Unknown)
-		at.Step.Unfinished = unfinishedHooks(at.Plan, "")
-		tx.Records.Wake(lifecycle.OrphanQueue(at.Run.Host), at.Run.Key())
-		conclude(tx, at.Run)
+		loseTrack(tx, at)
 		return nil
 	})
+}
+
+// loseTrack ends a run whose engine may be at work on a host that does not answer.
+func loseTrack(tx *lifecycle.Tx, at Position) {
+	at.Step.Become(record.Unknown)
+	at.Step.Unfinished = unfinishedHooks(at.Plan, "")
+	if tx.Repo.Agent == "" {
+		tx.Records.Wake(lifecycle.OrphanQueue(at.Run.Host), at.Run.Key())
+	}
+	conclude(tx, at.Run)
 }
 
 // learnLate outdates the plans that were made since a step of unknown outcome was

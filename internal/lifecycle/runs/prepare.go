@@ -190,11 +190,11 @@ func wait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
 	run.NotBefore = tx.Now().Add(back.Pause)
 
 	again := quietWait
-	if back.Wait.Kind == record.WaitLock || tx.Now().Sub(run.Received) >= quietWait {
+	if back.Wait.Kind == record.WaitLock || back.Wait.Kind == record.WaitAgent || tx.Now().Sub(run.Received) >= quietWait {
 		outbox.ReplyToRun(tx, run)
 		again = recheck
 	}
-	if back.Wait.Kind == record.WaitMergeability {
+	if back.Wait.Kind == record.WaitMergeability || back.Wait.Kind == record.WaitAgent {
 		again = MergeRecheck
 	}
 	tx.Records.WakeAt(lifecycle.RunQueue, run.Key(), tx.Now().Add(cmp.Or(back.Pause, again)))

@@ -9,6 +9,7 @@
 //	cancel.go    /cancel, and runs that cannot go on
 //	repair.go    /untaint and /force-unlock
 //	restore.go   /restore
+//	agent.go     a run whose agent is offline
 package runs
 
 import (

@@ -18,6 +18,7 @@ type Reason int
 // The reasons of the plan's status, and then those of the apply's.
 const (
 	Obstructed Reason = iota
+	AgentOffline
 	StillPlanning
 	PlanFailed
 	PlanBlocked
@@ -50,6 +51,8 @@ func (v View) PlanStatus() Status {
 		return Status{forge.Failure, Obstructed}
 	case obstacle != nil:
 		return Status{forge.Pending, Obstructed}
+	case v.Planning() && v.AgentOffline:
+		return Status{forge.Pending, AgentOffline}
 	case v.Planning():
 		return Status{forge.Pending, StillPlanning}
 	case v.Any(gate.Root.Failed):

@@ -37,6 +37,8 @@ type View struct {
 	Freezes []record.Freeze
 	Now     time.Time
 	Repo    config.Repo
+	// AgentOffline is true while the repository's agent has no host online.
+	AgentOffline bool
 
 	records *record.Tx
 }
@@ -52,6 +54,7 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 	path := tx.Repository(ref).Path
 	v := View{records: tx, Request: tx.Request(ref), Now: now, Freezes: tx.FreezesOn(ref.Forge, path, now)}
 	v.Repo, _ = cfg.Repo(ref.Forge, path)
+	v.AgentOffline = v.Repo.Agent != "" && !tx.Agent(v.Repo.Agent).Offline.IsZero()
 	v.Roots = gate.Join(tx, ref, v.Request.Roots)
 	if v.Request.LastRun != 0 {
 		v.Last = tx.Run(record.RunKey(ref, v.Request.LastRun))
@@ -75,7 +78,7 @@ func (v View) Digest() string {
 		r.Facts.Head, r.Facts.Target, r.Facts.State, r.Facts.Draft, r.Facts.URL, r.Deleted, r.Obstacle, r.Source.Tip,
 		r.Removed, r.Changed, len(r.Holds) > 0, v.Collisions, v.DoubleClaims, v.Callout(), v.Applying(), v.Failed(),
 		v.Limits(v.Roots), v.Repo.Approvals, v.Repo.ApplyAfterMerge, v.Missing, gate.Fingerprint(v.Roots),
-		r.Consent, v.ApprovalsLacking(v.Unapplied()), v.Undone, r.Unplanned, r.UnreadVarFiles,
+		r.Consent, v.ApprovalsLacking(v.Unapplied()), v.Undone, r.Unplanned, r.UnreadVarFiles, v.AwaitsAgent(),
 	}
 	for _, root := range v.Roots {
 		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
@@ -109,6 +112,11 @@ func (v View) Lost() []Missing {
 // Planning reports whether a root's plan is still being made.
 func (v View) Planning() bool { return v.Any(gate.Root.AwaitsPlan) }
 
+// AwaitsAgent reports whether the request has work left for an agent that is offline.
+func (v View) AwaitsAgent() bool {
+	return v.AgentOffline && !v.Request.Closed() && v.Request.Obstacle == nil && len(v.Unapplied())+len(v.Missing) > 0
+}
+
 // Unapplied lists the roots that have something left to apply, or may have.
 func (v View) Unapplied() []gate.Root { return v.Where(func(r gate.Root) bool { return !r.Done() }) }
 
@@ -137,7 +145,7 @@ func (v View) WorthAComment() bool {
 		return !r.Obstacle.Foreign()
 	default:
 		notices := len(r.Removed) + len(r.Unplanned) + len(r.UnreadVarFiles)
-		return notices > 0 || v.Any(func(r gate.Root) bool { return r.Planned != nil })
+		return notices > 0 || v.AwaitsAgent() || v.Any(func(r gate.Root) bool { return r.Planned != nil })
 	}
 }
 

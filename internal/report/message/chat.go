@@ -27,6 +27,8 @@ func (t Thread) Chat(chat *record.Chat) (m notify.Message) {
 		m = driftNews(*news.Drift)
 	case news.Token != nil:
 		m = tokenNews(*news.Token, chat.Time)
+	case news.Agent != nil:
+		m = agentNews(*news.Agent)
 	default:
 		facts := t.Records.Request(t.Ref).Facts
 		m = t.requestNews(news)

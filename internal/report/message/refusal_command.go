@@ -205,6 +205,9 @@ func (r Reader) rollbackRefusal(no record.Refusal) Refusal {
 	case record.RefuseNoCodeToRollBack:
 		return Refusal{"Neither this branch nor its target has the code of " + markdown.Code(no.Root) + ".",
 			"Push that code again, then comment `/rollback`."}
+	case record.RefuseRenamedRollback:
+		return Refusal{"The target branch has the state of " + markdown.Code(no.Root) + " under the name " + branch + ".",
+			"Undo the change in this " + noun + "'s code, push, and comment `/apply`."}
 	case record.RefusePartialRevert:
 		return Refusal{"A merged " + noun + " is reverted as a whole.",
 			"Write `/rollback` without a root, and take out of the revert what should stay."}

@@ -223,6 +223,8 @@ func (r Reader) Wait(wait *record.Wait) string {
 		return r.runOf("apply", wait.Other, wait.User)
 	case record.WaitBackups:
 		return awaitedBackups(wait.Count)
+	case record.WaitAgent:
+		return "the agent " + markdown.Code(wait.Agent) + ", which is offline"
 	case record.WaitRecheck:
 		return "a new look at the plans"
 	case record.WaitError:

@@ -14,6 +14,7 @@ import (
 const AbandonedStatus = "Superseded or closed"
 
 var statusWords = map[view.Reason]string{
+	view.AgentOffline:         "Waiting for an agent that is offline",
 	view.StillPlanning:        "Planning",
 	view.PlanFailed:           "The plan failed",
 	view.PlanBlocked:          "A finding blocks the apply",

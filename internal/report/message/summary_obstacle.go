@@ -46,6 +46,17 @@ func obstacleWords(o *record.Obstacle) (title, remedy string) {
 		return fmt.Sprintf("%d roots are too many to plan at once", o.Roots),
 			fmt.Sprintf("The limit is %d. Split the change, list what is no root under `ignore` in %s, "+
 				"or raise `limits.roots` in the server's configuration.", o.Limit, markdown.Code(config.ProjectFile))
+	case record.BrokenSettings:
+		return "This repository's settings on the server have a mistake",
+			"Nothing is planned or applied until that is fixed, and this is then planned by itself. " +
+				"Ask whoever runs planwarden: `planwarden doctor` names the mistake."
+	case record.UnmetAgent:
+		return "The agent " + o.Agent + " is offline",
+			"It plans and applies this repository, and has never connected. This is planned by itself once it does. " +
+				"Ask whoever runs planwarden to start it."
+	case record.AgentLacksRepo:
+		return "The agent " + o.Agent + " does not serve this repository",
+			"Ask whoever runs the agent to add it under `repos` in the agent's file. This is then planned by itself."
 	case record.UnplannedDraft:
 		return "Drafts are not planned here", "Mark this as ready, or comment `/plan`."
 	}

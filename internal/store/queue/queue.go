@@ -13,6 +13,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/support/retry"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 const (
@@ -48,6 +49,9 @@ type Queue struct {
 	Name     string
 	Parallel int
 	Work     Work
+	// Choose, unless nil, returns which of the due keys to take next, or "" for none of them.
+	// running are those that this process is at work on.
+	Choose func(ctx context.Context, due, running []string) string
 	// Sticky keeps the claim from a failed turn to the next. It is for work that
 	// another replica would take for abandoned, such as following an apply.
 	Sticky bool
@@ -97,17 +101,20 @@ func (p *Pool) Serve(ctx context.Context, queue Queue) {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	slots := make(chan struct{}, queue.Parallel)
+	var running claims
 	healthy := true
 	for ctx.Err() == nil {
 		slots <- struct{}{}
-		claim, ok, err := p.store.Claim(ctx, queue.Name, p.lease)
+		claim, ok, err := p.claim(ctx, queue, running.list())
 		if err != nil && healthy && ctx.Err() == nil {
 			p.log.Error("cannot claim work from the store", "queue", queue.Name, "error", err)
 		}
 		healthy = err == nil
 		if ok {
+			running.add(claim)
 			tasks.Go(func() {
 				p.take(ctx, claim, queue)
+				running.remove(claim)
 				<-slots
 				p.Nudge(queue.Name)
 			})
@@ -120,6 +127,38 @@ func (p *Pool) Serve(ctx context.Context, queue Queue) {
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// claim takes a queue's next key, if it has one for this process.
+func (p *Pool) claim(ctx context.Context, queue Queue, running []string) (store.Claim, bool, error) {
+	if queue.Choose == nil {
+		return p.store.Claim(ctx, queue.Name, p.lease)
+	}
+	due, err := p.store.Due(ctx, queue.Name)
+	for len(due) > 0 && err == nil {
+		key := queue.Choose(ctx, due, running)
+		if key == "" {
+			break
+		}
+		if claim, ok, err := p.store.ClaimKey(ctx, queue.Name, key, p.lease); ok || err != nil {
+			return claim, ok, err
+		}
+		due = sets.Remove(due, key) // Another replica was quicker.
+	}
+	return store.Claim{}, false, err
+}
+
+// claims are those that a process is at work on, in one queue.
+type claims struct{ held sync.Map }
+
+func (c *claims) add(claim store.Claim)    { c.held.Store(claim, true) }
+func (c *claims) remove(claim store.Claim) { c.held.Delete(claim) }
+
+func (c *claims) list() (keys []string) {
+	for claim := range c.held.Range {
+		keys = append(keys, claim.(store.Claim).Key)
+	}
+	return keys
 }
 
 func (p *Pool) take(ctx context.Context, claim store.Claim, queue Queue) {

@@ -6,7 +6,9 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,9 +37,10 @@ var (
 
 // Box seals under one secret, and opens what that or an older one sealed. It is safe for use by many goroutines.
 type Box struct {
-	aead   cipher.AEAD
-	header []byte
-	older  []*Box
+	aead    cipher.AEAD
+	header  []byte
+	hashKey []byte
+	older   []*Box
 }
 
 // New derives a box's key from secret. The older secrets only open.
@@ -73,7 +76,18 @@ func derive(secret string) (*Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up GCM: %w", err)
 	}
-	return &Box{aead: aead, header: append([]byte{version}, derived[keySize:]...)}, nil
+	hashKey, err := hkdf.Key(sha256.New, []byte(secret), nil, "planwarden hash 1", keySize)
+	if err != nil {
+		return nil, fmt.Errorf("derive the hashing key: %w", err)
+	}
+	return &Box{aead: aead, header: append([]byte{version}, derived[keySize:]...), hashKey: hashKey}, nil
+}
+
+// Hash tells texts apart. Without the secret, nobody can check a guess at one.
+func (b *Box) Hash(text string) string {
+	mac := hmac.New(sha256.New, b.hashKey)
+	mac.Write([]byte(text))
+	return hex.EncodeToString(mac.Sum(nil))
 }
 
 // Seal encrypts plain so that it opens only with the same boundTo.

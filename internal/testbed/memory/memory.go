@@ -123,8 +123,8 @@ func (s *Store) wake(place Place, at time.Time) {
 	}
 }
 
-// Due lists the keys that can be claimed now, the longest due first, and says when the next other one can.
-func (s *Store) Due() (due []Place, next time.Time) {
+// AllDue lists the keys that can be claimed now, the longest due first, and says when the next other one can.
+func (s *Store) AllDue() (due []Place, next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -165,12 +165,30 @@ func (s *Store) Take(place Place, lease time.Duration) store.Claim {
 
 // Claim implements store.Store, for one goroutine at a time.
 func (s *Store) Claim(ctx context.Context, queue string, lease time.Duration) (store.Claim, bool, error) {
-	due, _ := s.Due()
-	i := slices.IndexFunc(due, func(p Place) bool { return p.Queue == queue })
-	if i < 0 || ctx.Err() != nil {
-		return store.Claim{}, false, ctx.Err()
+	due, err := s.Due(ctx, queue)
+	if len(due) == 0 || err != nil {
+		return store.Claim{}, false, err
 	}
-	return s.Take(due[i], lease), true, nil
+	return s.ClaimKey(ctx, queue, due[0], lease)
+}
+
+// ClaimKey implements store.Store, for one goroutine at a time.
+func (s *Store) ClaimKey(ctx context.Context, queue, key string, lease time.Duration) (store.Claim, bool, error) {
+	if due, err := s.Due(ctx, queue); !slices.Contains(due, key) || err != nil {
+		return store.Claim{}, false, err
+	}
+	return s.Take(Place{queue, key}, lease), true, nil
+}
+
+// Due implements store.Store.
+func (s *Store) Due(ctx context.Context, queue string) (keys []string, err error) {
+	due, _ := s.AllDue()
+	for _, place := range due {
+		if place.Queue == queue {
+			keys = append(keys, place.Key)
+		}
+	}
+	return keys, ctx.Err()
 }
 
 // Extend implements store.Store.

@@ -1,0 +1,73 @@
+package upkeep
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/planwarden/planwarden/bot/work"
+	"github.com/planwarden/planwarden/internal/lifecycle/agents"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// Presence tells the store which agents are connected to this replica, and remembers
+// which are connected to any. It implements work.Presence.
+type Presence struct {
+	mu      sync.Mutex
+	present record.Presence
+	// steadySince is since when every report has been made in time, and last when the last one was.
+	steadySince, last time.Time
+	lease             time.Duration
+}
+
+// ReportInterval is how often Report is to be called.
+func ReportInterval(env *work.Env) time.Duration { return env.Config.Lease / 4 }
+
+// Report commits which agents are connected now.
+func (p *Presence) Report(ctx context.Context, env *work.Env) error {
+	if len(env.Config.Agents) == 0 {
+		return nil
+	}
+	var here []agents.Connection
+	for _, m := range env.Agents.Members() {
+		here = append(here, agents.Connection{Agent: m.Agent, Host: m.Host, Version: m.Version, Since: m.Told, Repos: m.Repos})
+	}
+	p.mu.Lock()
+	steady := p.steady()
+	p.mu.Unlock()
+	present, err := agents.Report(ctx, env.Service, here, steady)
+	if err != nil {
+		return err
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lease = env.Config.Lease
+	if time.Since(p.last) > p.lease/2+ReportInterval(env) {
+		p.steadySince = time.Now()
+	}
+	p.last = time.Now()
+	p.present = present
+	return nil
+}
+
+// steady reports whether the agents have had the time to connect, and the other replicas to say so.
+// After a start, or an outage of the store, they have not.
+func (p *Presence) steady() bool {
+	return !p.last.IsZero() && time.Since(p.last) < p.lease && time.Since(p.steadySince) > p.lease*3/2
+}
+
+// Elsewhere implements work.Presence.
+func (p *Presence) Elsewhere(agent string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.present[agent]) > 0
+}
+
+// Silent implements work.Presence.
+func (p *Presence) Silent(agent, host string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, present := p.present[agent][host]
+	return p.steady() && !present
+}

@@ -1,0 +1,140 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+)
+
+// mostAgentPlans is the most that a server takes for an agent's parallel_plans.
+const mostAgentPlans = 64
+
+// Agent is the configuration of `planwarden agent`. Its keys mean what the server's do.
+type Agent struct {
+	// Server is the server's public_url, and Token the agent's under `agents` there.
+	Server string `yaml:"server"`
+	Token  string `yaml:"token"`
+
+	DataDir         string          `yaml:"data_dir"`
+	SecretKey       string          `yaml:"secret_key"`
+	OldSecretKeys   []string        `yaml:"old_secret_keys"`
+	CAFile          string          `yaml:"ca_file"`
+	ParallelPlans   int             `yaml:"parallel_plans"`
+	WarmCheckouts   int             `yaml:"warm_checkouts"`
+	Engines         []Engine        `yaml:"engines"`
+	EngineDownloads EngineDownloads `yaml:"engine_downloads"`
+	Repos           []AgentRepo     `yaml:"repos"`
+	Proxmox         *Proxmox        `yaml:"proxmox"`
+	AllowProviders  []string        `yaml:"allow_providers"`
+	Sandbox         Sandbox         `yaml:"sandbox"`
+	Limits          Limits          `yaml:"limits"`
+	Log             Log             `yaml:"log"`
+
+	executor *Server
+}
+
+// AgentRepo is what an agent has for the repositories whose path matches a glob.
+type AgentRepo struct {
+	Match          string            `yaml:"match"`
+	Forge          string            `yaml:"forge"`
+	Env            map[string]string `yaml:"env"`
+	ApplyEnv       map[string]string `yaml:"apply_env"`
+	Files          map[string]string `yaml:"files"`
+	Hooks          []Hook            `yaml:"hooks"`
+	Proxmox        *Proxmox          `yaml:"proxmox"`
+	StateToken     string            `yaml:"state_token"`
+	StateReadToken string            `yaml:"state_read_token"`
+	ModuleTokens   []ModuleToken     `yaml:"module_tokens"`
+	AllowProviders []string          `yaml:"allow_providers"`
+	Roots          []AgentRoots      `yaml:"roots"`
+}
+
+// AgentRoots is the part of RootSettings that an agent has.
+type AgentRoots struct {
+	Path     string            `yaml:"path"`
+	Name     string            `yaml:"name"`
+	Env      map[string]string `yaml:"env"`
+	ApplyEnv map[string]string `yaml:"apply_env"`
+	Proxmox  *Proxmox          `yaml:"proxmox"`
+}
+
+func (a *Agent) setDefaults() {
+	var s Server
+	s.setDefaults()
+	a.ParallelPlans = s.ParallelPlans
+	a.WarmCheckouts = s.WarmCheckouts
+	a.Limits = s.Limits
+}
+
+// Executor returns the checked and completed settings, in the form in which the executor takes a server's.
+func (a *Agent) Executor() *Server { return a.executor }
+
+// LoadAgent reads an agent's configuration. Its error joins an *Error for each mistake.
+func LoadAgent(path string) (*Agent, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the agent's configuration, which --config names: %w", err)
+	}
+	file, err := filepath.Abs(path)
+	if err != nil {
+		return nil, fmt.Errorf("find the configuration's folder: %w", err)
+	}
+	a := &Agent{}
+	l := loader{problems: newProblems(path), folder: folder(filepath.Dir(file))}
+	decode(data, a, l.problems, l.expand)
+	l.agent(a, file)
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (l loader) agent(a *Agent, file string) {
+	a.Server = l.site("server", a.Server)
+	if u, err := url.Parse(a.Server); err == nil && u.Scheme == "http" && !isLoopback(u.Hostname()) {
+		l.add("server", "must start with https://, since the token and the code pass this way. Plain HTTP is only for loopback")
+	}
+	a.Token = l.agentToken("token", a.Token)
+	if a.ParallelPlans > mostAgentPlans {
+		l.add("parallel_plans", "must be %d or less: for more, run several agents with one token", mostAgentPlans)
+	}
+
+	s := &Server{}
+	s.setDefaults()
+	s.File = file
+	s.Agents = map[string]AgentAccess{"": {Token: a.Token}} // It is one of the secrets to hide.
+	s.DataDir = l.resolve(cmp.Or(a.DataDir, defaultDataDir))
+	s.SecretKey, s.OldSecretKeys = a.SecretKey, a.OldSecretKeys
+	s.ParallelPlans, s.WarmCheckouts = a.ParallelPlans, a.WarmCheckouts
+	s.CAFile, s.Engines, s.Proxmox, s.AllowProviders = a.CAFile, a.Engines, a.Proxmox, a.AllowProviders
+	s.EngineDownloads = a.EngineDownloads
+	s.Sandbox, s.Limits, s.Log = a.Sandbox, a.Limits, a.Log
+	for _, repo := range a.Repos {
+		s.Repos = append(s.Repos, repo.asServers())
+	}
+	l.executor(s)
+	for i := range s.Repos {
+		l.repo(item("repos", i), &s.Repos[i], nil)
+	}
+	l.sandbox(s)
+	a.executor = s
+}
+
+func (r AgentRepo) asServers() Repo {
+	repo := Repo{
+		Match: r.Match, Forge: r.Forge, Env: r.Env, ApplyEnv: r.ApplyEnv, Files: r.Files, Hooks: r.Hooks,
+		Proxmox: r.Proxmox, StateToken: r.StateToken, StateReadToken: r.StateReadToken,
+		ModuleTokens: r.ModuleTokens, AllowProviders: r.AllowProviders,
+	}
+	for _, root := range r.Roots {
+		repo.Roots = append(repo.Roots, RootSettings{
+			Path: root.Path, Name: root.Name, Env: root.Env, ApplyEnv: root.ApplyEnv, Proxmox: root.Proxmox,
+		})
+	}
+	return repo
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -1,0 +1,118 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"time"
+)
+
+// Profile is what the server knows of one entry in an agent's file: enough to tell which roots
+// a change touches, when a plan is out of date, and whether guests are backed up. It holds no secret.
+type Profile struct {
+	Match string `json:"match"`
+	Forge string `json:"forge,omitempty"`
+	// Settings is a keyed hash of all that the entry puts into a plan.
+	Settings string          `json:"settings"`
+	Hooks    []HookProfile   `json:"hooks,omitempty"`
+	Cluster  *ClusterProfile `json:"cluster,omitempty"`
+	Roots    []RootProfile   `json:"roots,omitempty"`
+}
+
+// HookProfile is a hook without its command and its keys.
+type HookProfile struct {
+	Name  string   `json:"name"`
+	When  string   `json:"when"`
+	Reads []string `json:"reads,omitempty"`
+}
+
+// ClusterProfile is a `proxmox` section without its address and its token.
+type ClusterProfile struct {
+	BackupStorage string `json:"backup_storage,omitempty"`
+	BackupSeconds int64  `json:"backup_seconds"`
+	RequireBackup bool   `json:"require_backup,omitempty"`
+}
+
+// RootProfile is an entry of `roots`.
+type RootProfile struct {
+	Path    string          `json:"path,omitempty"`
+	Name    string          `json:"name,omitempty"`
+	Cluster *ClusterProfile `json:"cluster,omitempty"`
+}
+
+// Profiles describes the entries of an agent's configuration. hash is keyed, so that no secret can be guessed from it.
+func (s *Server) Profiles(hash func(text string) string) []Profile {
+	var profiles []Profile
+	for _, entry := range s.Repos {
+		repo := s.inherit(entry)
+		p := Profile{Match: repo.Match, Forge: repo.Forge, Settings: hash(repo.planSettings()), Cluster: repo.Proxmox.profile()}
+		for _, hook := range repo.Hooks {
+			p.Hooks = append(p.Hooks, HookProfile{Name: hook.Name, When: hook.When, Reads: hook.Reads})
+		}
+		for _, root := range repo.Roots {
+			p.Roots = append(p.Roots, RootProfile{Path: root.Path, Name: root.Name, Cluster: root.Proxmox.profile()})
+		}
+		profiles = append(profiles, p)
+	}
+	return profiles
+}
+
+// planSettings spells out what a plan depends on, secrets included.
+func (r Repo) planSettings() string {
+	contents := map[string][]byte{}
+	for target, source := range r.Files {
+		contents[target], _ = os.ReadFile(source) // A plan reports a file that cannot be read.
+	}
+	text := fmt.Sprintf("%q %q %q %q %q", r.AllowProviders, r.Env, r.ApplyVariables(), contents, r.Hooks)
+	for _, root := range r.Roots {
+		text += fmt.Sprintf(" %q %q %q %q", root.Path, root.Name, root.Env, r.With(root).ApplyVariables())
+	}
+	return text
+}
+
+func (cluster *Proxmox) profile() *ClusterProfile {
+	if cluster == nil {
+		return nil
+	}
+	return &ClusterProfile{
+		BackupStorage: cluster.BackupStorage, RequireBackup: cluster.RequireBackup,
+		BackupSeconds: int64(cluster.BackupTimeout.Seconds()),
+	}
+}
+
+func (p *ClusterProfile) section() *Proxmox {
+	if p == nil {
+		return nil
+	}
+	return &Proxmox{
+		BackupStorage: p.BackupStorage, RequireBackup: p.RequireBackup,
+		BackupTimeout: time.Duration(p.BackupSeconds) * time.Second,
+	}
+}
+
+// ProfileOf returns the first of some profiles that matches a repository, or nil.
+func ProfileOf(profiles []Profile, forgeName, path string) *Profile {
+	for i, p := range profiles {
+		if (Repo{Match: p.Match, Forge: p.Forge}).serves(forgeName, path) {
+			return &profiles[i]
+		}
+	}
+	return nil
+}
+
+// WithProfile returns the server's entry for an agent's repository, completed with what that agent has told.
+func (r Repo) WithProfile(p *Profile) Repo {
+	r.Profile = p
+	if p == nil {
+		return r
+	}
+	r.Proxmox = p.Cluster.section()
+	// The hash stands in for the variables among a plan's inputs.
+	r.Env = map[string]string{"settings": p.Settings}
+	for _, hook := range p.Hooks {
+		r.Hooks = append(r.Hooks, Hook{Name: hook.Name, When: hook.When, Reads: hook.Reads})
+	}
+	for _, root := range p.Roots {
+		r.ProfileRoots = append(r.ProfileRoots, RootSettings{Path: root.Path, Name: root.Name, Proxmox: root.Cluster.section()})
+	}
+	return r
+}

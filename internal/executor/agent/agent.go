@@ -1,0 +1,187 @@
+// Package agent runs the executor on another machine than the server's. It connects outward,
+// and carries out the server's calls with its own credentials, which never leave it.
+//
+// Package protocol has what the two say to each other, and package hub the server's side.
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/cookiejar"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
+	"github.com/planwarden/planwarden/internal/support/retry"
+)
+
+const (
+	day = 24 * time.Hour
+	// reconnectPause is short beside any lease, so that a server which is back does not take the agent for lost.
+	reconnectPause = 500 * time.Millisecond
+	// refusedPause is for an answer that only a person can change.
+	refusedPause = 5 * time.Second
+	connectTime  = 30 * time.Second
+)
+
+// Host is the machine that an agent runs on.
+type Host interface {
+	executor.Host
+	// Applying reports whether an engine is at work on an apply. Interrupt has each save its state and end.
+	Applying() bool
+	Interrupt() error
+}
+
+// Setup is an agent's configuration, and what is made from it.
+type Setup struct {
+	File *config.Agent
+	Host Host
+	// Transport reaches the server.
+	Transport http.RoundTripper
+	// Hash is keyed with the agent's secret_key. Hide takes the secrets of File out of a text.
+	Hash, Hide func(string) string
+	Version    string
+
+	client *http.Client
+}
+
+// Agent is one process of an agent.
+type Agent struct {
+	log      *slog.Logger
+	setup    atomic.Pointer[Setup]
+	draining atomic.Bool
+	// changed has a value when the server is to be told of a new status.
+	changed chan struct{}
+	// busy counts the runs that a shutdown waits for.
+	busy atomic.Int64
+}
+
+// New returns an Agent. It touches no network.
+func New(setup Setup, log *slog.Logger) *Agent {
+	a := &Agent{log: log, changed: make(chan struct{}, 1)}
+	a.Reload(setup)
+	return a
+}
+
+// Reload has all work from now on use another Setup, whose Host must have the same ID. A run under way keeps its own.
+func (a *Agent) Reload(setup Setup) {
+	// The jar lets a load balancer keep the agent with the replica that has its session.
+	jar, _ := cookiejar.New(nil) // It cannot fail.
+	setup.client = &http.Client{
+		Transport: setup.Transport, Jar: jar,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	a.setup.Store(&setup)
+	a.noteChange()
+}
+
+func (a *Agent) noteChange() {
+	select {
+	case a.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (a *Agent) hello() protocol.Hello {
+	s := a.setup.Load()
+	cfg := s.File.Executor()
+	status := executor.Status{Repos: cfg.Profiles(s.Hash), ParallelPlans: cfg.ParallelPlans, Draining: a.draining.Load()}
+	return protocol.Hello{Protocol: protocol.Number, Version: s.Version, Host: s.Host.ID(), KeyID: s.Hash("key"), Status: status}
+}
+
+// Check asks whether the server would take the agent, and disturbs none that is connected.
+func (a *Agent) Check(ctx context.Context) (welcome protocol.Welcome, err error) {
+	err = a.setup.Load().do(ctx, http.MethodPost, "/check", a.hello(), &welcome)
+	return welcome, err
+}
+
+// Run works until ctx ends, and then until the applies that have started are over.
+func (a *Agent) Run(ctx context.Context) {
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var all sync.WaitGroup
+	all.Go(func() { a.stayConnected(working) })
+	all.Go(func() { a.tidyDaily(ctx) })
+	<-ctx.Done()
+	a.drain()
+	stop()
+	all.Wait()
+}
+
+// stayConnected serves one session after another. No call of one is still at work when the next opens,
+// so the server never hears that an engine was not started while it may yet be.
+func (a *Agent) stayConnected(ctx context.Context) {
+	for lastTrouble := ""; ctx.Err() == nil; {
+		c, err := a.connect(ctx)
+		if err == nil {
+			lastTrouble = ""
+			a.log.Info("connected", "server", a.setup.Load().File.Server, "as", c.Agent, "version", c.Version)
+			err = c.serve()
+		}
+		if ctx.Err() == nil && err.Error() != lastTrouble {
+			lastTrouble = err.Error()
+			a.log.Error("not connected to the server, and trying again", "error", err)
+		}
+		pause := reconnectPause
+		if refusal, refused := errors.AsType[*Refusal](err); refused && !retry.TemporaryStatus(refusal.Status) {
+			pause = refusedPause
+		}
+		retry.Sleep(ctx, pause)
+	}
+}
+
+// drain waits for the applies that have started, and for the server to take their outcomes.
+// Those that take too long are interrupted, so that they save their state before a supervisor kills them.
+func (a *Agent) drain() {
+	a.draining.Store(true)
+	a.noteChange()
+	s := a.setup.Load()
+	limits := s.File.Executor().Limits
+	waitUntilIdle := func(limit time.Duration) bool {
+		for end := time.Now().Add(limit); s.Host.Applying() || a.busy.Load() > 0; time.Sleep(100 * time.Millisecond) {
+			if time.Now().After(end) {
+				return false
+			}
+		}
+		return true
+	}
+	if waitUntilIdle(0) {
+		return
+	}
+	a.log.Info("waiting for running applies to end", "limit", limits.Drain)
+	if waitUntilIdle(limits.Drain) {
+		return
+	}
+	a.log.Warn("interrupting the applies that are still running", "grace", limits.Grace)
+	if err := s.Host.Interrupt(); err != nil {
+		a.log.Error("cannot stop an engine", "error", err)
+	}
+	waitUntilIdle(limits.Grace + connectTime)
+}
+
+// tidyDaily removes the files of old applies, and lifts the protection of old backups.
+func (a *Agent) tidyDaily(ctx context.Context) {
+	for pause := time.Duration(0); retry.Sleep(ctx, pause); {
+		s := a.setup.Load()
+		if err := s.Host.Prune(ctx, time.Now().Add(-s.File.Executor().Limits.Keep())); err != nil {
+			a.log.Warn("cannot remove the logs of old applies", "error", err)
+		}
+		pause = day
+		if err := s.Host.LiftProtection(ctx, s.neededArchives); err != nil && ctx.Err() == nil {
+			a.log.Warn("cannot lift the protection of old backups", "error", err)
+			pause = time.Hour
+		}
+	}
+}
+
+// neededArchives implements executor.NeededArchives.
+func (s *Setup) neededArchives(ctx context.Context) (archives []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTime)
+	defer cancel()
+	err = s.do(ctx, http.MethodGet, "/needed-archives", nil, &archives)
+	return archives, err
+}

@@ -1,0 +1,224 @@
+package hub
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
+)
+
+const (
+	// largestStatus bounds a Hello and a Status.
+	largestStatus = 1 << 20
+	// uploadTime is how long an agent on a slow line may take to send a result.
+	uploadTime = 30 * time.Minute
+)
+
+// routes are the hub's under one configuration.
+type routes struct {
+	*Hub
+	cfg       *config.Server
+	bot       Bot
+	transport http.RoundTripper
+	// wrongTokens keeps a flood of them out of the log.
+	wrongTokens rate.Sometimes
+}
+
+// exchange is one request of an agent whose token was right.
+type exchange struct {
+	http.ResponseWriter
+	*http.Request
+	agent string
+}
+
+func (r *routes) handler() http.Handler {
+	r.wrongTokens = rate.Sometimes{First: 5, Interval: time.Minute}
+	mux := http.NewServeMux()
+	for pattern, handle := range map[string]func(exchange){
+		"POST /check":                           r.check,
+		"POST /sessions":                        r.connect,
+		"PUT /sessions/{session}":               r.inSession(r.update),
+		"DELETE /sessions/{session}":            r.inSession(disconnect),
+		"GET /sessions/{session}/calls":         r.inSession(poll),
+		"POST /sessions/{session}/calls/{call}": r.inSession(post),
+		"GET /needed-archives":                  r.neededArchives,
+		"GET /code/{source}/info/refs":          r.withCode(r.relayGit),
+		"POST /code/{source}/git-upload-pack":   r.withCode(r.relayGit),
+	} {
+		method, path, _ := strings.Cut(pattern, " ")
+		mux.HandleFunc(method+" "+protocol.Prefix+path, func(w http.ResponseWriter, request *http.Request) {
+			x := exchange{ResponseWriter: w, Request: request, agent: r.agentOf(request)}
+			if x.agent != "" {
+				handle(x)
+				return
+			}
+			r.wrongTokens.Do(func() { r.log.Warn("refused an agent with an unknown token", "from", request.RemoteAddr) })
+			x.fail(http.StatusUnauthorized, errors.New("no agent has this token: give the one under `agents` in the server's file"))
+		})
+	}
+	return mux
+}
+
+// agentOf returns the name of the agent whose token a request has, or "".
+func (r *routes) agentOf(request *http.Request) (name string) {
+	given := sha256.Sum256([]byte(request.Header.Get("Authorization")))
+	for candidate, access := range r.cfg.Agents {
+		right := sha256.Sum256([]byte("Bearer " + access.Token))
+		if subtle.ConstantTimeCompare(given[:], right[:]) == 1 && access.Token != "" {
+			name = candidate
+		}
+	}
+	return name
+}
+
+func (x exchange) answer(status int, body any) {
+	x.ResponseWriter.Header().Set("Content-Type", "application/json")
+	x.ResponseWriter.Header().Set("Cache-Control", "no-store")
+	x.WriteHeader(status)
+	_ = json.NewEncoder(x.ResponseWriter).Encode(body) // An agent that has gone asks again.
+}
+
+func (x exchange) fail(status int, err error) { x.answer(status, protocol.Problem{Error: err.Error()}) }
+
+// read decodes a body of at most limit bytes. It has answered if it returns an error.
+func (x exchange) read(limit int64, into any) error {
+	err := json.NewDecoder(http.MaxBytesReader(x.ResponseWriter, x.Body, limit)).Decode(into)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		err = fmt.Errorf("%w of %d MB", errTooLarge, limit>>20)
+		x.fail(http.StatusRequestEntityTooLarge, err)
+	} else if err != nil {
+		x.fail(http.StatusBadRequest, fmt.Errorf("the body cannot be read: %w", err))
+	}
+	return err
+}
+
+var errTooLarge = errors.New("the agent's answer is over the server's limit")
+
+// hello reads and admits a Hello. It has answered unless ok is true.
+func (r *routes) hello(x exchange) (hello protocol.Hello, welcome protocol.Welcome, ok bool) {
+	if x.read(largestStatus, &hello) != nil {
+		return hello, welcome, false
+	}
+	if err := r.admit(x.agent, hello); err != nil {
+		r.log.Warn("refused an agent", "agent", x.agent, "error", err)
+		x.fail(http.StatusConflict, err)
+		return hello, welcome, false
+	}
+	welcome = protocol.Welcome{Agent: x.agent, Version: r.version, LeaseMillis: r.cfg.Lease.Milliseconds()}
+	for _, repo := range r.cfg.Repos {
+		if repo.Agent == x.agent {
+			welcome.Matches = append(welcome.Matches, repo.Match)
+		}
+	}
+	return hello, welcome, true
+}
+
+func (r *routes) check(x exchange) {
+	if _, welcome, ok := r.hello(x); ok {
+		x.answer(http.StatusOK, welcome)
+	}
+}
+
+func (r *routes) connect(x exchange) {
+	hello, welcome, ok := r.hello(x)
+	if !ok {
+		return
+	}
+	s := r.open(x.agent, hello)
+	if err := r.bot.AgentsChanged(x.Context()); err != nil {
+		s.close("the store cannot take note of it")
+		x.fail(http.StatusServiceUnavailable, errUnavailable)
+		return
+	}
+	welcome.Session = s.id
+	x.answer(http.StatusOK, welcome)
+}
+
+// errUnavailable names no cause, which is the operator's to know.
+var errUnavailable = errors.New("the server cannot reach its store or its forge just now")
+
+// inSession finds a request's session. With Redis, that may be on another replica, which the next try can reach.
+func (r *routes) inSession(handle func(exchange, *session)) func(exchange) {
+	return func(x exchange) {
+		switch s := r.find(x.agent, x.PathValue("session")); {
+		case s != nil:
+			handle(x, s)
+		case r.cfg.RedisURL == "":
+			x.fail(http.StatusGone, errors.New("the session has ended"))
+		default:
+			x.ResponseWriter.Header().Set("Connection", "close")
+			x.fail(http.StatusMisdirectedRequest, errors.New("the session has ended, or is on another instance"))
+		}
+	}
+}
+
+func (r *routes) update(x exchange, s *session) {
+	var status executor.Status
+	if x.read(largestStatus, &status) != nil {
+		return
+	}
+	if err := verifyStatus(status); err != nil {
+		x.fail(http.StatusConflict, err)
+		return
+	}
+	s.setStatus(status)
+	if r.bot.AgentsChanged(x.Context()) != nil {
+		x.fail(http.StatusServiceUnavailable, errUnavailable)
+		return
+	}
+	x.answer(http.StatusOK, protocol.None{})
+}
+
+func disconnect(x exchange, s *session) {
+	s.close("it has said goodbye")
+	x.answer(http.StatusOK, protocol.None{})
+}
+
+func poll(x exchange, s *session) {
+	after, _ := strconv.ParseInt(x.URL.Query().Get("after"), 10, 64) // Without one, it gets all.
+	x.answer(http.StatusOK, s.poll(x.Context(), after))
+}
+
+// post takes a call's result or, with ?callback=NAME, one of its callbacks.
+func post(x exchange, s *session) {
+	id, _ := strconv.ParseInt(x.PathValue("call"), 10, 64) // No call has the ID 0.
+	p := s.awaited(id)
+	if p == nil {
+		x.answer(http.StatusOK, callIsOver)
+		return
+	}
+	if !p.reading.TryLock() {
+		x.fail(http.StatusTooManyRequests, errors.New("an earlier body for this call is still being read"))
+		return
+	}
+	defer p.reading.Unlock()
+	_ = http.NewResponseController(x.ResponseWriter).SetReadDeadline(time.Now().Add(uploadTime)) // Else the usual one holds.
+	var result protocol.Result
+	switch err := x.read(p.limit, &result); {
+	case errors.Is(err, errTooLarge):
+		p.deliver("", protocol.Result{Error: &protocol.Error{Message: err.Error(), Final: true}})
+	case err == nil:
+		x.answer(http.StatusOK, p.deliver(x.URL.Query().Get("callback"), result))
+	}
+}
+
+func (r *routes) neededArchives(x exchange) {
+	archives, err := r.bot.NeededArchivesOf(x.Context(), x.agent)
+	if err != nil {
+		r.log.Warn("cannot list the backups that an agent must keep", "agent", x.agent, "error", err)
+		x.fail(http.StatusServiceUnavailable, errUnavailable)
+		return
+	}
+	x.answer(http.StatusOK, append([]string{}, archives...))
+}

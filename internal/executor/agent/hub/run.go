@@ -1,0 +1,263 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
+)
+
+// quickCall bounds a call that an agent answers at once.
+const quickCall = time.Minute
+
+// run implements executor.Run.
+type run struct {
+	*worksite
+	// known has the IDs of the plans that the agent has for this run, and progress what it last told of each.
+	known    map[string]bool
+	progress map[string]protocol.Progressed
+}
+
+func (r *run) step(step executor.Step) protocol.Step {
+	sent := protocol.Step{PlanID: step.Plan.ID, Source: step.Source, Target: step.Target}
+	if !r.known[step.Plan.ID] {
+		sent.Plan = step.Plan
+	}
+	return sent
+}
+
+// about invokes a method for some steps, whose saved plans the agent may then ask for.
+func about[Args, Value any](
+	ctx context.Context, r *run, method protocol.Method[Args, Value], args Args, handle callbacks, steps ...executor.Step,
+) (Value, error) {
+	// The agent only hears that the store has failed, so the cause is kept here.
+	var unread error
+	on(handle, protocol.SealedPlan, func(id string) (sealed []byte, _ error) {
+		i := slices.IndexFunc(steps, func(step executor.Step) bool { return step.Plan.ID == id })
+		if i < 0 || steps[i].Sealed == nil {
+			return nil, errors.New("it is no plan of this call")
+		}
+		sealed, unread = steps[i].Sealed(ctx)
+		return sealed, unread
+	})
+	value, err := invoke(ctx, r.worksite, method, args, handle)
+	if err != nil {
+		return value, cmp.Or(unread, err)
+	}
+	for _, step := range steps {
+		r.known[step.Plan.ID] = true
+	}
+	return value, nil
+}
+
+func forStep[Value any](ctx context.Context, r *run, method protocol.Method[protocol.Step, Value], step executor.Step) (Value, error) {
+	return about(ctx, r, method, r.step(step), callbacks{}, step)
+}
+
+// quickly runs a call to its end, whatever becomes of ctx. One that takes too long counts as lost.
+func quickly(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), quickCall)
+	defer cancel()
+	err := call(ctx)
+	if err != nil && ctx.Err() != nil {
+		return executor.ErrDisconnected
+	}
+	return err
+}
+
+func (r *run) Stage(ctx context.Context, step executor.Step) (bool, error) {
+	return forStep(ctx, r, protocol.Stage, step)
+}
+
+func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
+	if len(p.Guests.Needs) == 0 {
+		return nil, nil
+	}
+	return forStep(ctx, r, protocol.Unmet, executor.Step{Plan: p})
+}
+
+func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Loss, error) {
+	if len(p.Guests.Doubts) == 0 {
+		return p.Guests.Losses, nil
+	}
+	losses, err := forStep(ctx, r, protocol.GuestsToBackUp, executor.Step{Plan: p})
+	if err == nil && len(losses) > len(p.Guests.Losses)+len(p.Guests.Doubts) {
+		return nil, invalid("more guests to back up than the plan has")
+	}
+	return losses, err
+}
+
+// withBackups invokes a method whose agent saves the backups as they go on.
+func withBackups[Value any](
+	ctx context.Context, r *run, method protocol.Method[protocol.Backups, Value], backups executor.Backups,
+) (Value, error) {
+	args := protocol.Backups{List: backups.List, Reason: backups.Reason}
+	for _, step := range backups.Steps {
+		args.Steps = append(args.Steps, r.step(step))
+	}
+	var unsaved error
+	handle := on(callbacks{}, protocol.SaveBackups, func(list []*record.Backup) (protocol.None, error) {
+		if unsaved = updateBackups(backups.List, list); unsaved == nil {
+			unsaved = backups.Save(ctx)
+		}
+		return protocol.None{}, unsaved
+	})
+	value, err := about(ctx, r, method, args, handle, backups.Steps...)
+	if err != nil && unsaved != nil {
+		return value, unsaved
+	}
+	return value, err
+}
+
+func (r *run) BackUp(ctx context.Context, backups executor.Backups) ([]record.Refusal, error) {
+	refusals, err := withBackups(ctx, r, protocol.BackUp, backups)
+	if err != nil {
+		return nil, err
+	}
+	return verifyBackedUp(backups.List, refusals)
+}
+
+func (r *run) StopBackups(ctx context.Context, backups executor.Backups) error {
+	_, err := withBackups(ctx, r, protocol.StopBackups, backups)
+	return err
+}
+
+func (r *run) Snapshot(ctx context.Context, step executor.Step, taken []*record.Backup) ([]byte, error) {
+	args := protocol.Backups{List: taken, Steps: []protocol.Step{r.step(step)}}
+	return about(ctx, r, protocol.Snapshot, args, callbacks{}, step)
+}
+
+func (r *run) Start(step executor.Step) error {
+	return quickly(context.Background(), func(ctx context.Context) error {
+		_, err := forStep(ctx, r, protocol.Start, step)
+		return err
+	})
+}
+
+// Await leaves the waiting to the agent, since the way there and back may take longer than ctx allows.
+func (r *run) Await(ctx context.Context, step executor.Step) error {
+	for ended := false; !ended; {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		err := quickly(ctx, func(ctx context.Context) (err error) {
+			ended, err = forStep(ctx, r, protocol.Await, step)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) Progress(ctx context.Context, step executor.Step) (record.Progress, int64, error) {
+	last, seen := r.progress[step.Plan.ID]
+	args := protocol.ProgressSince{Step: r.step(step), Version: -1}
+	if seen {
+		args.Version = last.Version
+	}
+	now, err := about(ctx, r, protocol.Progress, args, callbacks{}, step)
+	if err != nil {
+		return record.Progress{}, 0, err
+	}
+	if now.Progress = cmp.Or(now.Progress, last.Progress); now.Progress == nil {
+		return record.Progress{}, 0, invalid("no progress")
+	}
+	if err := verifyProgress(now.Progress, step.Plan); err != nil {
+		return record.Progress{}, 0, err
+	}
+	r.progress[step.Plan.ID] = now
+	return *now.Progress, now.Version, nil
+}
+
+func (r *run) Stop(step executor.Step, why record.StopReason) error {
+	return quickly(context.Background(), func(ctx context.Context) error {
+		_, err := about(ctx, r, protocol.Stop, protocol.StopStep{Step: r.step(step), Why: why}, callbacks{}, step)
+		return err
+	})
+}
+
+func (r *run) Outcome(ctx context.Context, step executor.Step) (record.Outcome, error) {
+	outcome, err := forStep(ctx, r, protocol.Outcome, step)
+	if err != nil {
+		return record.Outcome{}, err
+	}
+	return outcome, verifyProgress(&outcome.Progress, step.Plan)
+}
+
+func (r *run) Check(ctx context.Context, step executor.Step) (record.Check, error) {
+	return forStep(ctx, r, protocol.Check, step)
+}
+
+func (r *run) OpenState(ctx context.Context, repair record.Repair, target string) (string, error) {
+	lock, err := invoke(ctx, r.worksite, protocol.OpenState, protocol.Repair{Repair: repair, Target: target}, nil)
+	if err != nil {
+		return "", err
+	}
+	if !record.IsStateLock(lock) {
+		return "", invalid(fmt.Sprintf("%.40q for the lock of a state", lock))
+	}
+	return r.ownLock(lock)
+}
+
+func (r *run) Repair(ctx context.Context, repair record.Repair) error {
+	_, err := invoke(ctx, r.worksite, protocol.RepairState, protocol.Repair{Repair: repair}, nil)
+	return err
+}
+
+func (r *run) Examine(ctx context.Context, wanted executor.Restoration) (*record.RestoreSite, *record.RestoreFault, error) {
+	found, err := invoke(ctx, r.worksite, protocol.Examine, r.restoration(wanted), nil)
+	if err == nil {
+		err = verifyExamined(found)
+	}
+	return found.Site, found.Fault, err
+}
+
+func (r *run) Restore(
+	ctx context.Context, wanted executor.Restoration, report func(record.RestoreProgress),
+) (record.RestoreProgress, error) {
+	handle := on(callbacks{}, protocol.ReportRestore, func(progress record.RestoreProgress) (protocol.None, error) {
+		err := verifyRestoreProgress(progress, false)
+		if err == nil {
+			report(progress)
+		}
+		return protocol.None{}, err
+	})
+	progress, err := invoke(ctx, r.worksite, protocol.Restore, r.restoration(wanted), handle)
+	if err == nil {
+		err = verifyRestoreProgress(progress, true)
+	}
+	return progress, err
+}
+
+// restoration gives a loss's locks the names that the agent knows them by.
+func (r *run) restoration(wanted executor.Restoration) executor.Restoration {
+	locks := slices.Clone(wanted.Lost.Locks)
+	for i, lock := range locks {
+		locks[i] = r.agentsLock(lock)
+	}
+	wanted.Lost.Locks = locks
+	return wanted
+}
+
+// Clear waits for the agent, since a plan of the same root may follow at once.
+func (r *run) Clear(ctx context.Context, roots ...string) {
+	_ = quickly(ctx, func(ctx context.Context) error { // An agent that has gone clears them when it is back.
+		_, err := invoke(ctx, r.worksite, protocol.Clear, roots, nil)
+		return err
+	})
+}
+
+func (r *run) Leave() {
+	if r.described != nil {
+		notify(context.Background(), r.worksite, protocol.Leave, protocol.None{})
+	}
+}

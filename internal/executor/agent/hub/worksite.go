@@ -1,0 +1,120 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// largestResult bounds what an agent sends for a call, beside a saved plan or a copy of a state.
+const largestResult = 64 << 20
+
+// worksite is a session at work on one target. It implements executor.Worksite.
+type worksite struct {
+	*session
+	target executor.Target
+	// described is that target for the agent, once it was needed.
+	described *protocol.Target
+	// handle and run are set in a run's copy.
+	handle, run int64
+}
+
+func (w *worksite) describe(ctx context.Context) (protocol.Target, error) {
+	if w.described == nil {
+		remote, err := w.target.Remote(ctx)
+		if err != nil {
+			return protocol.Target{}, fmt.Errorf("%w: %w", executor.ErrFetch, err)
+		}
+		t, repo := w.target, w.target.Repo
+		w.described = &protocol.Target{
+			Ref: t.Ref, Path: t.Path, ForgeKind: t.ForgeKind, ForgeURL: t.ForgeURL, HeadRef: remote.HeadRef,
+			AllowProviders: repo.AllowProviders, ModuleTokens: repo.ModuleTokens,
+			StateToken: repo.StateToken, StateReadToken: repo.StateReadToken,
+		}
+	}
+	return *w.described, nil
+}
+
+func (w *worksite) newCall(ctx context.Context, method string, args any) (call protocol.Call, err error) {
+	call = protocol.Call{Method: method, Handle: w.handle, Run: w.run}
+	if call.Target, err = w.describe(ctx); err != nil {
+		return call, err
+	}
+	call.Args, err = json.Marshal(args)
+	return call, err
+}
+
+// invoke has the agent carry out a method.
+func invoke[Args, Value any](
+	ctx context.Context, w *worksite, method protocol.Method[Args, Value], args Args, handle callbacks,
+) (value Value, err error) {
+	call, err := w.newCall(ctx, string(method), args)
+	if err != nil {
+		return value, err
+	}
+	limit := int64(largestResult)
+	switch string(method) {
+	case string(protocol.Plan), string(protocol.Snapshot):
+		// What is sealed was encoded in base64, and is so again.
+		limit += 2 * int64(w.hub.config.Load().Limits.PlanSize)
+	}
+	result, err := w.call(ctx, call, limit, handle)
+	if err != nil {
+		return value, err
+	}
+	return method.Decode(result)
+}
+
+// notify is invoke for a method whose result nobody needs.
+func notify[Args any](ctx context.Context, w *worksite, method protocol.Method[Args, protocol.None], args Args) {
+	if call, err := w.newCall(ctx, string(method), args); err == nil {
+		w.send(call, nil)
+	}
+}
+
+// on adds a callback. The agent learns that it has failed, and no more.
+func on[Args, Value any](handle callbacks, method protocol.Method[Args, Value], do func(Args) (Value, error)) callbacks {
+	handle[string(method)] = func(sent protocol.Result) protocol.Result {
+		var args Args
+		var value Value
+		err := json.Unmarshal(sent.Value, &args)
+		if err == nil {
+			value, err = do(args)
+		}
+		return protocol.NewResult(value, err, func(string) string { return "the server could not do " + string(method) })
+	}
+	return handle
+}
+
+func (w *worksite) Plan(ctx context.Context, job record.PlanJob) (executor.Planned, error) {
+	w.plans.Add(1)
+	defer w.plans.Add(-1)
+	made, err := invoke(ctx, w, protocol.Plan, job, nil)
+	if err != nil {
+		return executor.Planned{}, err
+	}
+	return w.verifyPlan(made, job)
+}
+
+func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (executor.Planned, error) {
+	w.plans.Add(1)
+	defer w.plans.Add(-1)
+	made, err := invoke(ctx, w, protocol.PlanForDrift, protocol.DriftRoot{Commit: commit, Root: root}, nil)
+	if err != nil {
+		return executor.Planned{}, err
+	}
+	return w.verifyPlan(made, record.PlanJob{Root: root, Source: record.Source{Tip: commit}})
+}
+
+func (w *worksite) Tidy(ctx context.Context) { notify(ctx, w, protocol.Tidy, protocol.None{}) }
+
+func (w *worksite) Run(id int64) executor.Run {
+	site := *w
+	site.handle = w.handles.Add(1)
+	site.run = id
+	return &run{worksite: &site, known: map[string]bool{}, progress: map[string]protocol.Progressed{}}
+}

@@ -1,0 +1,39 @@
+package executor
+
+import (
+	"errors"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+)
+
+// ErrDisconnected means that an agent did not get a call, or that its answer was lost. Which of the two is not known.
+var ErrDisconnected = errors.New("the agent is not connected")
+
+// Agents are the executors that have connected to this replica from elsewhere.
+type Agents interface {
+	// Members lists them, the longest connected first.
+	Members() []Member
+}
+
+// Member is one process of an agent. Several with one name are a pool.
+type Member struct {
+	Agent string
+	// Host is as Host.ID.
+	Host    string
+	Version string
+	// Told is when it last sent its Status.
+	Told time.Time
+	Status
+	// Plans counts those that it is making.
+	Plans int
+	For   func(Target) Worksite
+}
+
+// Status is what a member tells of itself. It holds no secret.
+type Status struct {
+	Repos         []config.Profile `json:"repos"`
+	ParallelPlans int              `json:"parallel_plans"`
+	// Draining is true once it is shutting down, and starts no further apply.
+	Draining bool `json:"draining"`
+}
