@@ -122,6 +122,7 @@ func jobFor(tx *lifecycle.Tx, root *record.Root) record.PlanJob {
 	job := record.PlanJob{
 		ID: root.Plan, Root: root.Path, Inputs: root.Inputs, Asked: root.Since,
 		Source: r.Source, Target: r.Facts.Target, Destroy: root.Destroy, Options: root.PlanOptions,
+		AppliedHooks: root.AppliedHooks,
 	}
 	if root.Rollback != 0 && !root.Destroy {
 		job.Source.Head = ""

@@ -24,6 +24,8 @@ type PlanJob struct {
 	Doubted []string `json:"doubted,omitempty"`
 	// Hooks are those that need an apply though the source does not show it.
 	Hooks []rules.Hook `json:"hooks,omitempty"`
+	// AppliedHooks are as in Root.
+	AppliedHooks []rules.Hook `json:"applied_hooks,omitempty"`
 }
 
 // FailedPlan returns the job's outcome when no plan could be made.

@@ -83,6 +83,8 @@ type Root struct {
 	// Hooks says how the request changes the root's hooks, until that is applied.
 	// After the merge, the target's code no longer tells.
 	Hooks []rules.Hook `json:"hooks,omitempty"`
+	// AppliedHooks are the hooks as the request's last apply here had them.
+	AppliedHooks []rules.Hook `json:"applied_hooks,omitempty"`
 	// Unfinished names the after_apply hooks that the root's last apply did not finish.
 	Unfinished []string `json:"unfinished,omitempty"`
 }

@@ -58,6 +58,7 @@ func beginStep(tx *lifecycle.Tx, at Position) {
 		r.AppliedFrom = map[string]record.Source{}
 	}
 	r.AppliedFrom[at.Step.Root] = at.Plan.CodeIn(at.Run.Source)
+	r.Root(at.Step.Root).AppliedHooks = at.Plan.Review.Hooks
 	locks.BeginApply(tx, at.Plan.Locks)
 	outbox.ReplyToRun(tx, at.Run)
 	tx.Records.Wake(lifecycle.ReconcileQueue, tx.Ref.Child(lifecycle.OwnNews))
