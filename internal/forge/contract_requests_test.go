@@ -110,6 +110,14 @@ func approvals(t *testing.T, s scene) {
 	}
 }
 
+// Whoever pushed must not get to approve their own commit by having someone else open the request.
+func earlyPush(t *testing.T, s scene) {
+	s.repo.Push(testbed.Operator, "change", testbed.Files{"main.tf": "# second\n"})
+	number := s.repo.Open(testbed.Author, "change", "main", "Grow web01")
+	pusher := func() forge.User { return must(s.bot.Pusher(t.Context(), s.read(number)))(t) }
+	eventually(t, "pusher", pusher, s.user(testbed.Operator))
+}
+
 func statuses(t *testing.T, s scene) {
 	r := s.open()
 	set := func(status forge.Status) int64 { return must(s.bot.SetStatus(t.Context(), r, status))(t) }

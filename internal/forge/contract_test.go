@@ -38,7 +38,7 @@ func TestContract(t *testing.T) {
 		"requests": requests, "forks": forks, "approvals": approvals,
 		"comments": comments, "edits": edits, "long lists": longLists,
 		"statuses": statuses, "mergeability": mergeability, "deliveries": deliveries,
-		"stacks": stacks, "line comments": lineComments,
+		"stacks": stacks, "line comments": lineComments, "early push": earlyPush,
 		"sweeping": sweeping, "habits": habits, "merging": merging, "renaming": renaming, "setting up": settingUp, "detours": detours,
 	}
 	for kind, start := range servers {

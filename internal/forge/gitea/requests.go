@@ -3,8 +3,6 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -131,37 +129,4 @@ func (a *adapter) verdicts(ctx context.Context, r forge.Request) ([]rest.Verdict
 		}})
 	}
 	return verdicts, err
-}
-
-// Pusher reads the timeline, which comes whole when no page is asked for. The
-// SDK cannot decode one in which a label was set.
-func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
-	var timeline []struct {
-		Type string    `json:"type"`
-		User *sdk.User `json:"user"`
-		Body string    `json:"body"`
-	}
-	response, err := a.get(ctx, r.Repo, fmt.Sprintf("issues/%d/timeline", r.Number), &timeline)
-	if err = a.explain("read who pushed to "+subject(r), response, err); rest.Unavailable(err) {
-		return forge.User{}, nil
-	} else if err != nil {
-		return forge.User{}, err
-	}
-	for _, entry := range slices.Backward(timeline) {
-		if entry.Type == "pull_push" && pushedHead(entry.Body) == r.Head {
-			return convertUser(entry.User), nil
-		}
-	}
-	return forge.User{}, nil
-}
-
-// pushedHead returns the commit that a timeline's push ended on.
-func pushedHead(body string) string {
-	var push struct {
-		Commits []string `json:"commit_ids"`
-	}
-	if json.Unmarshal([]byte(body), &push) != nil || len(push.Commits) == 0 {
-		return ""
-	}
-	return push.Commits[len(push.Commits)-1]
 }

@@ -65,6 +65,22 @@ func TestRequiredReviewsOfARuleset(t *testing.T) {
 	g.expectObstacles()
 }
 
+func TestACodeOwnerWhoIsNamedByEmail(t *testing.T) {
+	const missing = "it lacks the approval of the code owner "
+	g := newGated(t)
+	g.SetRules(githubbed.Rules{Ruleset: true, Approvals: 1, CodeOwner: testbed.Operator})
+	g.Push(testbed.Admin, "main", testbed.Files{"CODEOWNERS": "* stranger@example.test\n"})
+	g.Approve(testbed.Reviewer, 1)
+	g.expectObstacles(missing + "stranger@example.test " +
+		"(no commit tells whose email address that is, so name them by @LOGIN in CODEOWNERS)")
+
+	owner := testbed.Operator + "@example.test"
+	g.Push(testbed.Admin, "main", testbed.Files{"CODEOWNERS": "* " + owner + "\n"})
+	g.expectObstacles(missing + owner)
+	g.Approve(testbed.Operator, 1)
+	g.expectObstacles()
+}
+
 func TestAFineGrainedTokenReadsActionsInPlaceOfChecks(t *testing.T) {
 	g := newGated(t)
 	g.Hide("checks")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 
 	sdk "github.com/google/go-github/v60/github"
@@ -105,35 +106,65 @@ func (a *adapter) missingOwners(ctx context.Context, r forge.Request, approvers 
 				continue
 			}
 			asked[names] = true
-			approved, err := a.anyIsOwner(ctx, approvers, rule.Owners)
-			if err != nil {
+			approved, err := a.anyIsOwner(ctx, r.Repo, approvers, rule.Owners)
+			obstacle := "it lacks the approval of the code owner " + names
+			switch {
+			case errors.Is(err, errUnknownEmail):
+				obstacles = append(obstacles, obstacle+" ("+err.Error()+")")
+			case err != nil:
 				return nil, err
-			}
-			if !approved {
-				obstacles = append(obstacles, "it lacks the approval of the code owner "+names)
+			case !approved:
+				obstacles = append(obstacles, obstacle)
 			}
 		}
 	}
 	return obstacles, nil
 }
 
-// anyIsOwner takes any user for an owner who is named by an email address, which the API does not resolve.
-func (a *adapter) anyIsOwner(ctx context.Context, users []forge.User, owners []codeowners.Owner) (bool, error) {
+// anyIsOwner reports whether a user is among the owners. It fails only if none is, and an owner could not be looked up.
+func (a *adapter) anyIsOwner(
+	ctx context.Context, repo string, users []forge.User, owners []codeowners.Owner,
+) (bool, error) {
 	var hidden error
 	for _, owner := range owners {
 		for _, user := range users {
-			is := owner.Type == codeowners.EmailOwner || strings.EqualFold(owner.Value, user.Login)
-			if owner.Type == codeowners.TeamOwner {
-				member, err := a.InGroup(ctx, owner.Value, user)
-				is, hidden = member, cmp.Or(hidden, err)
-			}
+			is, err := a.isOwner(ctx, repo, user, owner)
 			if is {
 				return true, nil
 			}
+			hidden = cmp.Or(hidden, err)
 		}
 	}
 	return false, hidden
 }
+
+func (a *adapter) isOwner(ctx context.Context, repo string, user forge.User, owner codeowners.Owner) (bool, error) {
+	switch owner.Type {
+	case codeowners.TeamOwner:
+		return a.InGroup(ctx, owner.Value, user)
+	case codeowners.EmailOwner:
+		id, err := a.accountOf(ctx, repo, owner.Value)
+		return err == nil && id == user.ID, err
+	}
+	return strings.EqualFold(owner.Value, user.Login), nil
+}
+
+// accountOf returns the ID of the account that has an email address. The API tells that only of a commit's author.
+func (a *adapter) accountOf(ctx context.Context, repo, email string) (int64, error) {
+	var commits []struct {
+		Author *sdk.User `json:"author"`
+	}
+	response, err := a.get(ctx, repo, "commits", url.Values{"author": {email}, "per_page": {"1"}}, &commits)
+	if err := a.explain("look for a commit by "+email, response, err); err != nil {
+		return 0, err
+	}
+	if len(commits) == 0 || commits[0].Author == nil {
+		return 0, errUnknownEmail
+	}
+	return commits[0].Author.GetID(), nil
+}
+
+var errUnknownEmail = errors.New("no commit tells whose email address that is, so name them by @LOGIN in CODEOWNERS")
 
 // codeOwners reads a branch's CODEOWNERS file. Like GitHub, it skips the lines that are invalid.
 func (a *adapter) codeOwners(ctx context.Context, repo, branch string) (codeowners.Ruleset, error) {

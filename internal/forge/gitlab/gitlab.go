@@ -65,8 +65,8 @@ func (a *adapter) Dialect() forge.Dialect {
 	return forge.Dialect{
 		Noun: "merge request", Sigil: "!", CommentLimit: 1_000_000,
 		Reapprove: "revoke the approval, then approve again",
-		HiddenWriters: "If you are an administrator, or a member through an invited group, " +
-			"ask to be added to the project as a member.",
+		HiddenWriters: "An administrator, or a member through an invited group, " +
+			"may have to be added to the project as a member.",
 		SuggestionReach: 100, SuggestionOffsets: true,
 	}
 }

@@ -122,7 +122,7 @@ var approvalFlaws = map[record.ApprovalFlaw]string{
 func (r Reader) tooFewApprovals(short *record.ApprovalShortfall) Refusal {
 	reason := fmt.Sprintf("This plan needs %s and has %d.", wording.Count(short.Required, "approval"), short.Given)
 	remedy := "Ask someone with write access, other than the author and whoever pushed last, to approve."
-	repeatable := false
+	repeatable, byReader := false, false
 	for _, ignored := range short.Ignored {
 		flaw := approvalFlaws[ignored.Flaw]
 		if ignored.Flaw == record.BeforePlan {
@@ -130,6 +130,10 @@ func (r Reader) tooFewApprovals(short *record.ApprovalShortfall) Refusal {
 		}
 		reason += fmt.Sprintf(" That of %s does not count: %s.", markdown.Code(ignored.User), flaw)
 		repeatable = repeatable || ignored.Flaw.Outdated()
+		byReader = byReader || ignored.Flaw == record.ByReader
+	}
+	if byReader && r.Dialect.HiddenWriters != "" {
+		remedy += " " + r.Dialect.HiddenWriters
 	}
 	if repeatable {
 		remedy += " Someone who approved too early can approve again: " + r.Dialect.Reapprove + "."

@@ -43,6 +43,7 @@ func (s *Server) route() {
 		"GET /rules/branches/{branch...}":          (*repository).listRules,
 		"GET /collaborators/{user}/permission":     (*repository).getPermission,
 		"POST /statuses/{ref}":                     (*repository).createStatus,
+		"GET /commits":                             (*repository).listCommits,
 		"GET /commits/{ref}/status":                (*repository).getCombinedStatus,
 		"GET /commits/{ref}/statuses":              (*repository).listStatuses,
 		"GET /commits/{ref}/check-runs":            (*repository).listCheckRuns,

@@ -83,6 +83,16 @@ func (r *repository) getContents(c *call) (any, error) {
 	}, err
 }
 
+// listCommits answers only a search by the author's email address. Every account counts as having committed.
+func (r *repository) listCommits(c *call) (any, error) {
+	login, _, _ := strings.Cut(c.Param("author"), "@")
+	author := r.Server.User(login)
+	if author == nil || author.Email() != c.Param("author") {
+		return []object{}, nil
+	}
+	return []object{{"sha": fakeforge.NoCommit, "author": userJSON(r.Server, author)}}, nil
+}
+
 func (r *repository) listFiles(c *call) (any, error) {
 	paths, err := r.ChangedFiles(c.Request)
 	return page(c, paths, func(path string) object { return object{"filename": path} }), err

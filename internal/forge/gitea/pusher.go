@@ -1,0 +1,87 @@
+package gitea
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/forge/internal/rest"
+)
+
+// maxActivityPages bounds the search for a push to the repository's newest 1,000 events.
+const maxActivityPages = 20
+
+// Pusher prefers the repository's activity, since a request's timeline also
+// shows a push for whoever opened the request or changed its target.
+func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
+	if !r.Fork {
+		if pusher, err := a.pusherInActivity(ctx, r); err != nil || pusher.ID != 0 {
+			return pusher, err
+		}
+	}
+	return a.pusherInTimeline(ctx, r)
+}
+
+func (a *adapter) pusherInActivity(ctx context.Context, r forge.Request) (forge.User, error) {
+	for page := 1; page <= maxActivityPages; page++ {
+		var events []struct {
+			Type    string    `json:"op_type"`
+			User    *sdk.User `json:"act_user"`
+			Ref     string    `json:"ref_name"`
+			Content string    `json:"content"`
+		}
+		response, err := a.get(ctx, r.Repo, fmt.Sprintf("activities/feeds?limit=50&page=%d", page), &events)
+		if err = a.explain("read who pushed to "+subject(r), response, err); err != nil && !rest.Unavailable(err) {
+			return forge.User{}, err
+		}
+		if len(events) == 0 {
+			break
+		}
+		for _, e := range events {
+			var push struct{ HeadCommit struct{ Sha1 string } }
+			isPush := e.Type == "commit_repo" && json.Unmarshal([]byte(e.Content), &push) == nil
+			if isPush && push.HeadCommit.Sha1 == r.Head && strings.TrimPrefix(e.Ref, "refs/heads/") == r.Source {
+				return convertUser(e.User), nil
+			}
+		}
+	}
+	return forge.User{}, nil
+}
+
+// pusherInTimeline reads the timeline, which comes whole when no page is asked for. The
+// SDK cannot decode one in which a label was set.
+func (a *adapter) pusherInTimeline(ctx context.Context, r forge.Request) (forge.User, error) {
+	var timeline []struct {
+		Type string    `json:"type"`
+		User *sdk.User `json:"user"`
+		Body string    `json:"body"`
+	}
+	response, err := a.get(ctx, r.Repo, fmt.Sprintf("issues/%d/timeline", r.Number), &timeline)
+	if err = a.explain("read who pushed to "+subject(r), response, err); rest.Unavailable(err) {
+		return forge.User{}, nil
+	} else if err != nil {
+		return forge.User{}, err
+	}
+	for _, entry := range slices.Backward(timeline) {
+		if entry.Type == "pull_push" && pushedHead(entry.Body) == r.Head {
+			return convertUser(entry.User), nil
+		}
+	}
+	return forge.User{}, nil
+}
+
+// pushedHead returns the commit that a timeline's push ended on.
+func pushedHead(body string) string {
+	var push struct {
+		Commits []string `json:"commit_ids"`
+	}
+	if json.Unmarshal([]byte(body), &push) != nil || len(push.Commits) == 0 {
+		return ""
+	}
+	return push.Commits[len(push.Commits)-1]
+}
