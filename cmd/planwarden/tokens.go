@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwarden/planwarden/bot/upkeep"
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
@@ -33,15 +34,16 @@ func (s *service) expiringTokens() (tokens []upkeep.Token, err error) {
 	return tokens, nil
 }
 
-// gitLabOf names the GitLab of an entry, unless it may be on several: a token goes only to its own forge.
+// gitLabOf names the GitLab of an entry, unless it may be on several forges that keep states:
+// a token goes only to its own forge. Gitea's tokens do not expire.
 func (s *service) gitLabOf(repo config.Repo) (name string, found bool) {
 	var names []string
 	for name, f := range s.config.Forges {
-		if f.Kind == config.GitLab && (repo.Forge == "" || repo.Forge == name) {
+		if forgestate.Brand(f.Kind) != "" && (repo.Forge == "" || repo.Forge == name) {
 			names = append(names, name)
 		}
 	}
-	if len(names) != 1 {
+	if len(names) != 1 || s.config.Forges[names[0]].Kind != config.GitLab {
 		return "", false
 	}
 	return names[0], true

@@ -130,6 +130,10 @@ func (s *session) suggestName(root roots.Root) string {
 }
 
 func (m *move) read(file string) error {
+	// No shell has expanded an answer to a question.
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(file, "~/") {
+		file = home + file[1:]
+	}
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return err

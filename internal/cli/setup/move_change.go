@@ -57,7 +57,8 @@ func (b *defaultBranch) afterMove(m move, kind string) (repoChange, error) {
 	committed := path.Join(m.root.Path, "terraform.tfstate")
 	if _, err := fs.Stat(b.tree, committed); err == nil {
 		change.files[committed] = nil
-		change.steps = append(change.steps, "- git rm --cached "+committed+". Its secrets stay in the history, so change them.")
+		change.steps = append(change.steps,
+			"- git rm --cached "+committed+". Its secrets stay in the history, so change them.")
 	}
 	return change, nil
 }

@@ -14,6 +14,7 @@ import (
 
 func TestAPersonIsOfferedTheMoveOfEachLocalState(t *testing.T) {
 	dir := t.TempDir()
+	t.Setenv("HOME", dir)
 	good, bad := filepath.Join(dir, "terraform.tfstate"), filepath.Join(dir, "terraform.tfvars")
 	for file, text := range map[string]string{good: "\ufeff" + `{"serial": 3, "lineage": "x"}`, bad: `token = "CANARY"`} {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
@@ -26,7 +27,7 @@ func TestAPersonIsOfferedTheMoveOfEachLocalState(t *testing.T) {
 		"remote/backend.tf": {Data: []byte("terraform {\n  backend \"s3\" {}\n}\n")},
 	}
 	branch := &defaultBranch{tree: tree, roots: roots.Discover(tree, config.Project{})}
-	p := &person{answers: []string{"yes", "", "missing", bad, good, "a/b", ""}}
+	p := &person{answers: []string{"yes", "", "missing", bad, "~/terraform.tfstate", "a/b", ""}}
 	s := &session{site: site{kind: config.Gitea}, path: "infra/lab", out: &doctor.Printer{Out: &p.screen}}
 	s.Prompter = p
 
@@ -56,7 +57,8 @@ func TestTheStateJoinsARootsOwnEntry(t *testing.T) {
 	branch := &defaultBranch{tree: fstest.MapFS{}, project: project, projectText: []byte(text)}
 	prod := roots.Root{Name: "prod", Path: "app", Settings: project.RootsIn("app")[1]}
 	change, err := branch.afterMove(move{root: prod, name: "1"}, config.GitLab)
-	if got := string(change.files[config.ProjectFile]); err != nil || got != text+"    state: gitlab\n    state_name: \"1\"\n" {
+	got := string(change.files[config.ProjectFile])
+	if err != nil || got != text+"    state: gitlab\n    state_name: \"1\"\n" {
 		t.Errorf("got %v and:\n%s", err, got)
 	}
 }

@@ -51,7 +51,8 @@ func planAndApplyWithState(t *testing.T, site stateSite, engine string) *bench {
 	// A hook gets the variables that a plan's own code gets.
 	b.repo.Config.Hooks = []config.Hook{{Name: "spy", When: config.BeforePlan, Command: "! env | grep -q " + site.writer}}
 	project := func(name string) string {
-		return fmt.Sprintf("roots: [{path: r, state: %s, state_name: %s, engine: %s, hooks: [spy]}]", site.Kind(), name, engine)
+		return fmt.Sprintf("roots: [{path: r, state: %s, state_name: %s, engine: %s, hooks: [spy]}]",
+			site.Kind(), name, engine)
 	}
 	b.merge(testbed.Files{config.ProjectFile: project("web"), "r/main.tf": resource("1")})
 	first := b.plan("r")
@@ -70,7 +71,8 @@ func planAndApplyWithState(t *testing.T, site stateSite, engine string) *bench {
 	b.repo.Config.StateReadToken = site.reader
 	after := b.plan("r")
 	if !after.Plan.Review.Empty() || !slices.Equal(after.Plan.Locks, first.Plan.Locks) {
-		t.Errorf("after the apply: %v, with the locks %v in place of %v", after.Plan.Review.Changes, after.Plan.Locks, first.Plan.Locks)
+		t.Errorf("after the apply: %v, with the locks %v in place of %v",
+			after.Plan.Review.Changes, after.Plan.Locks, first.Plan.Locks)
 	}
 	b.push(testbed.Files{config.ProjectFile: project("typo")})
 	wantAll(t, fmt.Sprint(b.plan("r").Plan.Review.Findings), "name changes from `web` to `typo`")
@@ -101,10 +103,13 @@ func TestAnotherStateIsReadOnlyWithAReadToken(t *testing.T) {
 	b, site := newBench(t), gitLabSite(t)
 	b.keepStatesIn(site)
 	b.merge(testbed.Files{
-		config.ProjectFile: "roots: [{path: net, state: gitlab, state_name: net}, {path: web, state: gitlab, state_name: web}]",
+		config.ProjectFile: "roots: [{path: '*', state: gitlab}, {path: net, state_name: net}, {path: web, state_name: w}]",
 		"net/main.tf":      `output "vlan" { value = "vlan-30" }`,
-		"web/main.tf": fmt.Sprintf("data \"terraform_remote_state\" \"net\" {\n  backend = \"http\"\n  config = { address = %q }\n}\n",
-			b.stateAddress("net")) + resource("data.terraform_remote_state.net.outputs.vlan"),
+		"web/main.tf": fmt.Sprintf(`data "terraform_remote_state" "net" {
+  backend = "http"
+  config  = { address = %q }
+}
+`, b.stateAddress("net")) + resource("data.terraform_remote_state.net.outputs.vlan"),
 	})
 	b.deploy("net")
 	b.fails("web", "add a state_read_token")
@@ -140,7 +145,8 @@ func TestStateInGitea(t *testing.T) {
 			registry := server.WithStates(t)
 			site := stateSite{registry, registry.StateToken, registry.StateReadToken}
 			b := planAndApplyWithState(t, site, engine)
-			b.push(testbed.Files{config.ProjectFile: fmt.Sprintf("roots: [{path: r, state: gitea, state_name: web, engine: %s}]", engine)})
+			project := fmt.Sprintf("roots: [{path: r, state: gitea, state_name: web, engine: %s}]", engine)
+			b.push(testbed.Files{config.ProjectFile: project})
 			b.repairState(site)
 
 			b.keepStatesIn(site)

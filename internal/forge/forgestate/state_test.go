@@ -118,7 +118,8 @@ func endpointOnlyReads(t *testing.T, s forgestate.State) {
 		wantStatus(http.StatusForbidden, method, "", endpoint.Password)
 		wantStatus(http.StatusForbidden, method, "/lock", endpoint.Password)
 	}
-	if got := wantStatus(http.StatusOK, http.MethodGet, "/other", endpoint.Password); !bytes.Equal(got, stateText("ours", 1)) {
+	got := wantStatus(http.StatusOK, http.MethodGet, "/other", endpoint.Password)
+	if !bytes.Equal(got, stateText("ours", 1)) {
 		t.Errorf("the endpoint gives %s", got)
 	}
 	if status, _ := call(t, http.MethodGet, s.Address(), endpoint.Password, nil); status != http.StatusUnauthorized {
