@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/repo/standin"
@@ -32,7 +33,7 @@ func (r *Repo) Clone(ctx context.Context, treeish string, access Access) (*Tree,
 	if err != nil {
 		return nil, err
 	}
-	t.access = access
+	t.access, t.fetchDeadline = access, time.Now().Add(submoduleTime)
 	t.parts[0].url = access.ForgeURL + (&url.URL{Path: "/" + access.Path + ".git"}).EscapedPath()
 	t.parts[0].remote = access.Remote
 	// The list grows with each submodule.

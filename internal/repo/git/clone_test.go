@@ -2,7 +2,9 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -305,4 +307,52 @@ func TestLargeFilesAreStoredOnce(t *testing.T) {
 	s.Shell(third, same+"test ! -L a.iso; test ! -L b.bin")
 	fourth, _ := s.checkOut(Spare)
 	s.Shell(fourth, same)
+}
+
+func TestADownloadOverTheLimitIsStopped(t *testing.T) {
+	s := newSite(t)
+	commit := s.Commit("lib/big", "head -c 1000000 /dev/urandom >a")
+	// This server sends half of its answer, and the rest never.
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answer := httptest.NewRecorder()
+		s.ServeHTTP(answer, r)
+		maps.Copy(w.Header(), answer.Header())
+		_, _ = w.Write(answer.Body.Next(500_000))
+		if answer.Body.Len() > 0 {
+			<-r.Context().Done()
+		}
+	}))
+	defer slow.Close()
+	err := s.repo.fetchCommit(t.Context(), forge.Remote{URL: slow.URL + "/lib/big.git"}, commit, 100_000)
+	if left, _ := filepath.Glob(s.repo.dir + "/objects/pack/*"); !errors.Is(err, errDownloadTooLarge) || len(left) > 0 {
+		t.Errorf("the fetch gave %v, and left %q", err, left)
+	}
+}
+
+func TestSubmodulesAreCountedWhetherOrNotTheyExist(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs git hundreds of times")
+	}
+	s := newSite(t)
+	s.Commit("lib/a", "")
+	s.Commit(live, "for i in $(seq 100 201); do pin m$i lib/a ../../lib/none.git; done")
+	tree, _ := s.clone()
+	if cause, calls := tree.StandIns().Missing["m201"], len(s.Calls("lib/none")); calls != mostSubmodules ||
+		!strings.Contains(cause, "more than 100") {
+		t.Errorf("after %d calls, the last one is missing with %q", calls, cause)
+	}
+}
+
+func TestWhatWasNotUsedForLongIsRemoved(t *testing.T) {
+	s := newSite(t)
+	s.Commit("lib/a", "echo a >a")
+	s.Commit(live, trackISOs+"echo 1 >a.iso; pin a lib/a ../../lib/a.git")
+	s.checkOut(Needed)
+	s.Shell(s.repo.dir, "mkdir submodules/old.git; touch -d 2001-01-01 files/old files/* submodules/*")
+	s.Shell(s.Dir, "cp -r lib/a lib/b")
+	s.Commit(live, "echo 2 >b.iso; pin b lib/b ../../lib/b.git")
+	s.checkOut(Needed)
+	if got := s.Shell(s.repo.dir, "ls files submodules | grep -c '^[0-9a-f]\\{24\\}'; ls files submodules | grep old || :"); got != "4" {
+		t.Errorf("the mirror keeps %s", got)
+	}
 }

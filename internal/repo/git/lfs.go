@@ -64,7 +64,7 @@ func (p *part) fetchLFS(ctx context.Context, client *http.Client, files []*node)
 	if len(files) == 0 {
 		return failures
 	}
-	defer store.prune()
+	defer pruneUnused(store.dir)
 	server, down := p.lfsServer(ctx, client)
 	for len(files) > 0 {
 		batch := nextBatch(files)

@@ -17,7 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// keepUnused is how long a stored file outlasts its last use.
+// keepUnused is how long a stored file or a submodule's mirror outlasts its last use.
 const keepUnused = 30 * 24 * time.Hour
 
 var errWrongContent = errors.New("the content does not match its checksum")
@@ -130,12 +130,12 @@ func (s *fileStore) turn(id string) chan struct{} {
 	return s.turns[id]
 }
 
-// prune removes the files that were not used for long. What cannot be removed is met again.
-func (s *fileStore) prune() {
-	entries, _ := os.ReadDir(s.dir)
+// pruneUnused removes the entries of dir that were not used for long. What cannot be removed is met again.
+func pruneUnused(dir string) {
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepUnused {
-			_ = os.Remove(filepath.Join(s.dir, entry.Name()))
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}
 }

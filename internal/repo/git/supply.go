@@ -93,7 +93,7 @@ func (t *Tree) Supply(ctx context.Context, demandFor func(name string) Demand) (
 		}
 		store := &n.part.repo.files
 		if !store.has(n) {
-			store.prune()
+			pruneUnused(store.dir)
 			if err := store.add(ctx, n, func(w io.Writer) error { return t.copy(w, n) }); err != nil {
 				return Supply{}, fmt.Errorf("store %s: %w", n.path, err)
 			}

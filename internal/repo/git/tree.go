@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/forge"
 )
@@ -28,6 +29,9 @@ type Tree struct {
 	missing map[string]string
 	// access is zero unless the tree was opened by Clone.
 	access Access
+	// submodules counts those that Clone has tried to fetch, which it must be done with by fetchDeadline.
+	submodules    int
+	fetchDeadline time.Time
 
 	failure    atomic.Pointer[error]
 	incomplete atomic.Bool
