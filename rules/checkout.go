@@ -19,9 +19,10 @@ type Checkout struct {
 var checkoutRules = []Rule{{
 	ID: "checkout-path", Severity: Block, Lowest: Warn, check: checkoutPath,
 	Summary: "The path of the checkout is in a resource's attribute",
-	Explanation: "`abspath()`, `path.cwd`, `get_repo_root()` and a downloaded module's `path.module` give a path on the " +
-		"machine that plans. When the state has another one, the engine sees a change. A replace or a destroy for " +
-		"that cause is blocked, unless `/plan ROOT --replace ADDRESS` asks for the replace. Otherwise this is a warning.",
+	Explanation: "`abspath()`, `path.cwd`, `get_repo_root()` and a downloaded module's `path.module` give a path " +
+		"on the machine that plans. When the state has another one, the engine sees a change. A replace or a " +
+		"destroy for that cause is blocked, unless `/plan ROOT --replace ADDRESS` asks for the replace. " +
+		"Otherwise this is a warning.",
 }}
 
 const (

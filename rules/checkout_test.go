@@ -9,7 +9,8 @@ func TestCheckoutPath(t *testing.T) {
 	const snippet = "{'id':'local:snippets/a.yaml','source_file':[{'path':'" + old + "/app/a.yaml'}]}"
 	const forced = "'replace_paths':[['source_file',0,'path']]"
 	const script = "{'id':'1','input':'sh " + old + "/run.sh'}"
-	reader := change("terraform_data.b", replace, "{'in':'x'}", "{}", "'after_unknown':{'in':true}", "'replace_paths':[['in']]")
+	reader := change("terraform_data.b", replace, "{'in':'x'}", "{}",
+		"'after_unknown':{'in':true}", "'replace_paths':[['in']]")
 	play(t, map[string]scene{
 		"only the path differs": {
 			in: unstable, resources: []string{edit("VE_file.a", replace, snippet, old, now, forced)},

@@ -136,6 +136,7 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		minimal + "engines: [{path: tofu-1}]":                                                 "5: engines[0].path: names no program",
 		minimal + "engines: [{path: /bin/sh}]":                                                "5: engines[0].name: must be one of tofu",
 		minimal + "    state_read_token: hunter2":                                             "5: repos[0].state_read_token: needs state_token",
+		minimal + "    submodule_hosts: [github.com/infra]":                                   "5: repos[0].submodule_hosts[0]: expected one host",
 		minimal + "    module_tokens: [{token: hunter2}]":                                     "5: repos[0].module_tokens[0].url: is missing",
 		minimal + "    hooks: [{name: a, when: later, command: x}]":                           "5: repos[0].hooks[0].when: must be one of before_plan",
 		minimal + "    hooks: [{name: a/b, when: after_apply, command: x}]":                   "5: repos[0].hooks[0].name: expected a hook's name",

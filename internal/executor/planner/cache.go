@@ -63,13 +63,17 @@ func (o *opening) worthRetrying() bool {
 	if o.abandoned {
 		return true
 	}
+	// A host that hangs may take up only a small part of the time.
+	mayRefetch := time.Since(o.ended) > max(refetchPause, 20*o.took)
 	if o.err == nil {
-		// A host that hangs may take up only a small part of the time.
-		return o.code.err() != nil || o.code.incomplete() && time.Since(o.ended) > max(refetchPause, 20*o.took)
+		return o.code.err() != nil || o.code.incomplete() && mayRefetch
+	}
+	if bad, ok := errors.AsType[*ProjectError](o.err); ok {
+		_, inSubmodule := errors.AsType[*git.MissingError](bad.error)
+		return inSubmodule && mayRefetch
 	}
 	_, conflict := errors.AsType[*git.ConflictError](o.err)
-	_, mistake := errors.AsType[*ProjectError](o.err)
-	return !conflict && !mistake
+	return !conflict
 }
 
 // sources keeps opened sources, the most recently used first, so that a survey

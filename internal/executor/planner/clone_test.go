@@ -176,6 +176,21 @@ func TestAModuleInASubmodule(t *testing.T) {
 	b.wantNowhere("CANARY")
 }
 
+func TestSettingsInAMissingSubmoduleAreNotTakenForNone(t *testing.T) {
+	slow(t)
+	b := newBench(t)
+	h := b.onForge()
+	h.commitTo("lib/policy", testbed.Files{"settings.yaml": "ignore: [app]"}, "")
+	h.push(testbed.Files{"app/main.tf": ""},
+		"pin policy lib/policy ../../lib/none.git; ln -s policy/settings.yaml "+config.ProjectFile)
+	_, err := b.Survey(t.Context(), b.repo, b.source)
+	wantAll(t, fmt.Sprint(err), config.ProjectFile, "it lies in policy", "`module_tokens`")
+	h.merge(nil, "pin policy lib/policy ../../lib/policy.git")
+	if roots := b.survey().Roots; len(roots) > 0 {
+		t.Errorf("the roots are %v", roots)
+	}
+}
+
 func TestARootGetsTheContentOfAnLFSFile(t *testing.T) {
 	b := newBench(t)
 	h := b.onForge()

@@ -25,6 +25,11 @@ type Access struct {
 	LFSSize int64
 }
 
+// MissingError is the error for a path in a missing submodule, of which nobody knows whether it exists.
+type MissingError struct{ Path, Cause string }
+
+func (e *MissingError) Error() string { return "it lies in " + e.Path + ". " + e.Cause }
+
 // Clone opens a commit or tree as `git clone --recurse-submodules` would check it out. It fetches the submodules
 // that the mirror lacks. LFS objects are fetched when they are read or supplied.
 // What cannot be had is no error: StandIns tells of it.

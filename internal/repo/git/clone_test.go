@@ -72,6 +72,13 @@ func (s *site) checkOut(demand Demand) (dir string, missing map[string]string) {
 	return dir, supply.Missing
 }
 
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("runs git many times")
+	}
+}
+
 func wantMissing(t *testing.T, missing, want map[string]string) {
 	t.Helper()
 	for name, words := range want {
@@ -106,7 +113,8 @@ func TestACheckoutEqualsAClone(t *testing.T) {
 	dir, missing := s.checkOut(Needed)
 	wantMissing(t, missing, nil)
 	clone := t.TempDir()
-	s.Shell(clone, "git clone -q --recurse-submodules "+strings.Replace(s.URL, "//", "//user:"+forgeToken+"@", 1)+"/infra/live.git .")
+	withLogin := strings.Replace(s.URL, "//", "//user:"+forgeToken+"@", 1)
+	s.Shell(clone, "git clone -q --recurse-submodules "+withLogin+"/infra/live.git .")
 	const describe = `find . -name .git -prune -o -printf '%y %l %p\n' | sort
 		find . -name .git -prune -o -type f -perm -100 -print | sort
 		find . -name .git -prune -o -type f -exec sha256sum {} + | sort
@@ -255,10 +263,11 @@ func TestFilesThatCannotBeHad(t *testing.T) {
 		"gone.iso": "git lfs push", "forged.iso": "checksum", "longer.iso": "checksum",
 		"untracked": "git lfs track", "a.key": "git-crypt",
 	})
-	s.Shell(dir, "cat good.iso; for name in gone.iso forged.iso untracked a.key; do test -L $name; test ! -e $name; done")
+	s.Shell(dir, "cat good.iso; for f in gone.iso forged.iso untracked a.key; do test -L $f; test ! -e $f; done")
 }
 
 func TestAnAttributeThatGitRefusesCostsOneFile(t *testing.T) {
+	slow(t)
 	s := newSite(t)
 	s.Commit(live, "echo a | tee a >b")
 	s.Shell(s.Dir+"/"+live, `id=$(printf 'a working-tree-encoding\nb eol=crlf\n' | git hash-object -w --stdin)
@@ -287,9 +296,7 @@ func TestSizesAreRefusedWithoutADownload(t *testing.T) {
 }
 
 func TestLargeFilesAreStoredOnce(t *testing.T) {
-	if testing.Short() {
-		t.Skip("writes and hashes many megabytes")
-	}
+	slow(t)
 	s := newSite(t)
 	s.Commit(live, trackISOs+"yes a | head -c 5000000 >a.iso; yes b | head -c 5000000 >b.bin")
 	same := "cmp a.iso $HOST/infra/live/a.iso; cmp b.bin $HOST/infra/live/b.bin; "
@@ -310,6 +317,7 @@ func TestLargeFilesAreStoredOnce(t *testing.T) {
 }
 
 func TestADownloadOverTheLimitIsStopped(t *testing.T) {
+	slow(t)
 	s := newSite(t)
 	commit := s.Commit("lib/big", "head -c 1000000 /dev/urandom >a")
 	// This server sends half of its answer, and the rest never.
@@ -330,9 +338,7 @@ func TestADownloadOverTheLimitIsStopped(t *testing.T) {
 }
 
 func TestSubmodulesAreCountedWhetherOrNotTheyExist(t *testing.T) {
-	if testing.Short() {
-		t.Skip("runs git hundreds of times")
-	}
+	slow(t)
 	s := newSite(t)
 	s.Commit("lib/a", "")
 	s.Commit(live, "for i in $(seq 100 201); do pin m$i lib/a ../../lib/none.git; done")
@@ -344,6 +350,7 @@ func TestSubmodulesAreCountedWhetherOrNotTheyExist(t *testing.T) {
 }
 
 func TestWhatWasNotUsedForLongIsRemoved(t *testing.T) {
+	slow(t)
 	s := newSite(t)
 	s.Commit("lib/a", "echo a >a")
 	s.Commit(live, trackISOs+"echo 1 >a.iso; pin a lib/a ../../lib/a.git")
@@ -352,7 +359,10 @@ func TestWhatWasNotUsedForLongIsRemoved(t *testing.T) {
 	s.Shell(s.Dir, "cp -r lib/a lib/b")
 	s.Commit(live, "echo 2 >b.iso; pin b lib/b ../../lib/b.git")
 	s.checkOut(Needed)
-	if got := s.Shell(s.repo.dir, "ls files submodules | grep -c '^[0-9a-f]\\{24\\}'; ls files submodules | grep old || :"); got != "4" {
-		t.Errorf("the mirror keeps %s", got)
+	// One of each was old and is used again, and one is new.
+	for _, folder := range []string{"files", "submodules"} {
+		if kept := s.Shell(s.repo.dir, "ls "+folder); len(strings.Fields(kept)) != 2 || strings.Contains(kept, "old") {
+			t.Errorf("%s holds %s", folder, kept)
+		}
 	}
 }

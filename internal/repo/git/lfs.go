@@ -76,7 +76,9 @@ func (p *part) fetchLFS(ctx context.Context, client *http.Client, files []*node)
 		for _, n := range batch {
 			err := down
 			if err == nil {
-				err = store.add(ctx, n, func(w io.Writer) error { return server.download(ctx, answers[n.id], n.size, w) })
+				err = store.add(ctx, n, func(w io.Writer) error {
+					return server.download(ctx, answers[n.id], n.size, w)
+				})
 			}
 			if errors.Is(err, errStalled) {
 				down = err

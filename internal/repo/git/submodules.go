@@ -48,7 +48,7 @@ func (t *Tree) addSubmodules(ctx context.Context, p *part) error {
 			return ctx.Err()
 		}
 		if err != nil {
-			t.missing[link.path] = "That git submodule cannot be fetched, so it would read as empty: " + err.Error() + "."
+			t.missing[link.path] = "That git submodule cannot be fetched: " + err.Error() + "."
 		}
 	}
 	return nil

@@ -238,6 +238,9 @@ func (t *Tree) find(op, name string, follow bool) (*node, error) {
 	for links := 0; len(rest) > 0; {
 		next := t.nodes[path.Join(at.path, rest[0])]
 		rest = rest[1:]
+		if next == nil && at.IsDir() && t.missing[at.path] != "" {
+			return fail(&MissingError{Path: at.path, Cause: t.missing[at.path]})
+		}
 		if next == nil || !at.IsDir() {
 			return fail(fs.ErrNotExist)
 		}

@@ -131,7 +131,8 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		r.URL.Path = "/" + repo + "/.git/" + rest
 		env := []string{"GIT_PROJECT_ROOT=" + h.Dir, "GIT_HTTP_EXPORT_ALL=1"}
-		backend := cgi.Handler{Path: testbed.Tool(h.t, "git"), Args: []string{"http-backend"}, Env: env, Stderr: io.Discard}
+		backend := cgi.Handler{Path: testbed.Tool(h.t, "git"), Args: []string{"http-backend"}, Env: env}
+		backend.Stderr = io.Discard
 		backend.ServeHTTP(w, r)
 	}
 }
