@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"net/http"
@@ -66,8 +67,12 @@ func (co *Checkout) fill(ctx context.Context, saved *Bundle) error {
 	if err := s.kept.files.SyncWith(ctx, tree, supply); err != nil {
 		return err
 	}
+	head := co.from.commit
+	if saved != nil {
+		head = cmp.Or(saved.Head, head)
+	}
 	if !saved.isUnnamed() {
-		if err := s.kept.files.AddGitFolders(ctx, tree, co.from.commit); err != nil {
+		if err := s.kept.files.AddGitFolders(ctx, tree, head); err != nil {
 			return err
 		}
 	}

@@ -117,8 +117,11 @@ func TestTerragruntFindsTheRepositorysRoot(t *testing.T) {
 				if mocked := b.plan("app").Plan.Mocked; !slices.Equal(mocked, []string{"net"}) {
 					t.Errorf("mocked: %q", mocked)
 				}
-				b.deploy("net")
-				b.wantLive("live-net", "terraform_data.a", b.source.Head)
+				// The apply has the plan's HEAD, though the plan was kept over a later push.
+				saved, head := b.plan("net").Bundle, b.source.Head
+				h.push(testbed.Files{"README.md": ""}, "")
+				b.apply(b.job("net"), saved)
+				b.wantLive("live-net", "terraform_data.a", head)
 
 				// The large file is in Terragrunt's copy of the repository, and not in the bundle.
 				b.opts.Limits.PlanSize = 1 << 20
@@ -128,7 +131,7 @@ func TestTerragruntFindsTheRepositorysRoot(t *testing.T) {
 					t.Errorf("mocked: %q, findings: %+v", p.Mocked, p.Review.Findings)
 				}
 				b.apply(b.job("app"), result.Bundle)
-				b.wantLive("live-app", "terraform_data.a", b.source.Head)
+				b.wantLive("live-app", "terraform_data.a", head)
 			})
 		})
 	}

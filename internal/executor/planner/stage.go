@@ -38,6 +38,8 @@ type Bundle struct {
 	// Tree is empty in a bundle from before checkouts were named after their repository.
 	Tree      string `json:"tree,omitempty"`
 	HoldsPath bool   `json:"holds_path,omitempty"`
+	// Head is the checkout's HEAD. A push that touches nothing of the root keeps its plan, which may name that commit.
+	Head string `json:"head,omitempty"`
 }
 
 func (co *Checkout) pack(digest string) (saved *Bundle, err error) {
@@ -52,7 +54,7 @@ func (co *Checkout) pack(digest string) (saved *Bundle, err error) {
 	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Targets: co.targets, DependencyHash: co.dependencyHash}
 	saved.ModuleHash = co.downloads.modules
 	saved.RemoteSource = co.isUnit() && !co.engine.UnitLayout().LocalSource
-	saved.Tree, saved.HoldsPath = co.shown(co.slot.tree()), co.holdsPath
+	saved.Tree, saved.HoldsPath, saved.Head = co.shown(co.slot.tree()), co.holdsPath, co.from.commit
 	saved.Releases = co.releases
 	if co.engine.NewWorkspace() != "" {
 		saved.Plan, saved.Preview = nil, &Preview{Options: co.job.PlanOptions, Owed: co.job.Owed, Digest: digest}
