@@ -30,7 +30,8 @@ var engineRules = []Rule{
 	{
 		ID: "workspace-unset", Severity: Block, Lowest: Confirm, check: workspaceUnset,
 		Summary: "The root sets no workspace, and its state may be in one",
-		Explanation: "The `default` workspace is empty, and the backend has others that no root of the repository uses. " +
+		Explanation: "The `default` workspace is empty, and the backend has others " +
+			"that no root of the repository uses. " +
 			"The plan would create a second copy of all that they manage. " +
 			"Set the root's `workspace`: to `default`, if it is really new.",
 	},
@@ -44,7 +45,8 @@ var engineRules = []Rule{
 		ID: engineChangedID, Severity: Confirm, Lowest: Confirm, check: engineChanged,
 		Summary: "Another engine would write the state",
 		Explanation: "OpenTofu and Terraform each write their own registry and features into a state, " +
-			"and the other one may then fail to read it. The providers' addresses in the state tell which engine wrote it. " +
+			"and the other one may then fail to read it. " +
+			"The providers' addresses in the state tell which engine wrote it. " +
 			"Where they do not, the target branch's engine is compared.",
 	},
 	{

@@ -89,7 +89,8 @@ func (s *Store) Refusal(name string) error {
 	if !ok {
 		return unavailable("The server's `engine_downloads` allows no download of it")
 	}
-	return unavailable(fmt.Sprintf("No %s that fits is among those that `engine_downloads` allows (%s)", name, p.allowed))
+	const text = "No %s that fits is among those that `engine_downloads` allows (%s)"
+	return unavailable(fmt.Sprintf(text, name, p.allowed))
 }
 
 // List asks for the stable releases that are allowed.
@@ -104,7 +105,8 @@ func (s *Store) List(ctx context.Context, name string) ([]*version.Version, erro
 	} else if err != nil {
 		return nil, failed("list the releases of "+name, name, err)
 	}
-	return slices.DeleteFunc(all, func(v *version.Version) bool { return v.Prerelease() != "" || !s.Allows(name, v) }), nil
+	leftOut := func(v *version.Version) bool { return v.Prerelease() != "" || !s.Allows(name, v) }
+	return slices.DeleteFunc(all, leftOut), nil
 }
 
 // Kept returns the allowed releases that are on disk.

@@ -105,7 +105,8 @@ func (s *Session) chooseDownload(ctx context.Context, name string, wanted demand
 		fitting = slices.DeleteFunc(downloads.Kept(name), unfit)
 	}
 	if len(fitting) == 0 {
-		offered, err := wanted.exact(), error(nil)
+		var err error
+		offered := wanted.exact()
 		// Where either engine would do, only the list tells whether this one has such a version.
 		if offered == nil || name != terragrunt && len(s.job.engineNames()) > 1 {
 			if offered, err = downloads.List(ctx, name); err != nil {
@@ -159,7 +160,8 @@ func (s *Session) unmet(ctx context.Context, names []string, wanted map[string]d
 		}
 	}
 	either, asked := strings.Join(names, " or "), wanted[names[0]].String()
-	cause := fmt.Sprintf("no installed %s meets %s; there is %s", either, asked, strings.Join(slices.Compact(have), ", "))
+	have = slices.Compact(have)
+	cause := fmt.Sprintf("no installed %s meets %s; there is %s", either, asked, strings.Join(have, ", "))
 	if len(have) == 0 {
 		cause = either + " is not on the service's PATH"
 		if asked != "" {

@@ -17,7 +17,8 @@ import (
 
 // telling returns a program that only tells its version.
 func telling(name, release string) string {
-	return fmt.Sprintf("#!/bin/sh\necho %s v%s\n", strings.Replace(titles[name], "Terragrunt", "terragrunt version", 1), release)
+	title := strings.Replace(titles[name], "Terragrunt", "terragrunt version", 1)
+	return fmt.Sprintf("#!/bin/sh\necho %s v%s\n", title, release)
 }
 
 // wish is a root whose pin, unless empty, is for engine.
@@ -154,7 +155,8 @@ exec %s "$@"
 	path := filepath.Join(dir, tofu, "1.7.7", tofu)
 	info, err := os.Stat(path)
 	must(t, err)
-	if s.program.Path != path || info.Mode() != 0o500 || info.Size() != int64(len(program)) || exists(dir+"/tofu/1.7.8") {
+	changed := info.Mode() != 0o500 || info.Size() != int64(len(program)) || exists(dir+"/tofu/1.7.8")
+	if s.program.Path != path || changed {
 		t.Errorf("%s ran, and the download has the mode %s and %d bytes", s.program.Path, info.Mode(), info.Size())
 	}
 }

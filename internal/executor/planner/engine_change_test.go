@@ -15,7 +15,9 @@ import (
 func TestThePinnedEngineRunsAndAChangeOfItIsConfirmed(t *testing.T) {
 	testbed.Tool(t, "terraform")
 	b := newBench(t)
-	b.merge(testbed.Files{"app/main.tf": b.backend("app") + resource("1"), "new/main.tf": b.backend("new") + resource("1")})
+	b.merge(testbed.Files{
+		"app/main.tf": b.backend("app") + resource("1"), "new/main.tf": b.backend("new") + resource("1"),
+	})
 	b.deploy("app")
 
 	b.push(testbed.Files{".terraform-version": "latest\r\n"})
@@ -32,7 +34,9 @@ func TestThePinnedEngineRunsAndAChangeOfItIsConfirmed(t *testing.T) {
 	wantNoFinding(t, b.plan("new"), "engine-changed")
 
 	// Only Terraform has such a version.
-	b.push(testbed.Files{".terraform-version": testbed.Deleted, "app/v.tf": `terraform { required_version = ">= 1.15" }`})
+	b.push(testbed.Files{
+		".terraform-version": testbed.Deleted, "app/v.tf": `terraform { required_version = ">= 1.15" }`,
+	})
 	wantAll(t, findingOf(b.plan("app"), "engine-changed"), "from OpenTofu to Terraform")
 }
 

@@ -61,6 +61,9 @@ module "m" {
 }
 
 func TestADataSourceCanBeATarget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	b := newBench(t)
 	b.push(testbed.Files{"r/main.tf": b.backend("r") + resource("1") + `
 data "terraform_remote_state" "net" {
@@ -76,7 +79,9 @@ func TestAPlanSaysThatApplyEnvNeedsAnEphemeralVariable(t *testing.T) {
 	b := newBench(t)
 	b.repo.Config.Env = map[string]string{"TF_VAR_token": "read", "TF_VAR_same": "1"}
 	b.repo.Config.ApplyEnv = map[string]string{"TF_VAR_token": "write", "TF_VAR_same": "1", "TF_VAR_undeclared": "1"}
-	b.push(testbed.Files{"r/main.tf": b.backend("r") + resource("1") + `variable "same" {}`, "r/t.tf": `variable "token" {}`})
+	b.push(testbed.Files{
+		"r/main.tf": b.backend("r") + resource("1") + `variable "same" {}`, "r/t.tf": `variable "token" {}`,
+	})
 	wantAll(t, findingOf(b.plan("r"), "variable-fixed"), "block: ", "TF_VAR_token", "`ephemeral = true`")
 	b.push(testbed.Files{"r/t.tf": `variable "token" { ephemeral = true }`})
 	wantNoFinding(t, b.plan("r"), "variable-fixed")

@@ -117,7 +117,9 @@ func TestAWorkspaceThatComesOrGoesMakesAPlanStale(t *testing.T) {
 	}
 	b := newBench(t)
 	s3 := newBucket(b)
-	b.push(testbed.Files{"app/main.tf": s3.backend + resource("1"), config.ProjectFile: "roots: [{path: app, workspace: prod}]"})
+	b.push(testbed.Files{
+		"app/main.tf": s3.backend + resource("1"), config.ProjectFile: "roots: [{path: app, workspace: prod}]",
+	})
 	preview := b.plan("app")
 	s3.wantKeys("")
 
@@ -148,7 +150,9 @@ func TestARootThatMissesItsWorkspaceIsBlocked(t *testing.T) {
 		named := "roots: [{name: app, %s}, {name: dev, workspace: dev, %[1]s}, %s]"
 		b.push(testbed.Files{config.ProjectFile: fmt.Sprintf(named, settings, "")})
 		wantAll(t, findingOf(b.plan("app"), "workspace-unset"), "The backend has `prod`.")
-		b.push(testbed.Files{config.ProjectFile: fmt.Sprintf(named, settings, "{name: p, workspace: prod, "+settings+"}")})
+		b.push(testbed.Files{
+			config.ProjectFile: fmt.Sprintf(named, settings, "{name: p, workspace: prod, "+settings+"}"),
+		})
 		wantNoFinding(t, b.plan("app"), "workspace-unset")
 
 		b.push(testbed.Files{config.ProjectFile: "roots: [{workspace: default, " + settings + "}]"})

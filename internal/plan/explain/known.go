@@ -4,9 +4,10 @@ const (
 	grantAgent = "Add that privilege to the token's role. "
 	separation = "A token with privilege separation needs the role itself, as well as its user."
 	unlock     = "Let the task end, and try again. If the node's task list shows none running, free the guest there with `qm unlock VMID`, or `pct unlock VMID` for a container."
-	oneAtATime = "If this apply clones or creates several guests at once, set `parallelism: 1` for the root in `.planwarden.yaml`."
-	freeVMID   = "Choose a free VMID. If that guest is the one that you mean, adopt it with `/import ${address} ID`."
-	unprotect  = "If it is meant to go, apply `protection = false` first, and destroy it in a later apply."
+	oneAtATime = "If this apply clones or creates several guests at once, " +
+		"set `parallelism: 1` for the root in `.planwarden.yaml`."
+	freeVMID  = "Choose a free VMID. If that guest is the one that you mean, adopt it with `/import ${address} ID`."
+	unprotect = "If it is meant to go, apply `protection = false` first, and destroy it in a later apply."
 )
 
 // known is searched in order, so a special case comes before the general one.
@@ -68,8 +69,9 @@ var known = []failure{
 	},
 	{
 		pattern: `can't lock file '(?P<file>[^']*)'|cfs-lock '(?P<file>[^']*)' error: got lock request timeout`,
-		cause:   "Another task in Proxmox held the lock `${file}` for too long. Tasks on one storage wait for each other.",
-		remedy:  oneAtATime + " Otherwise let the other task end, and try again.",
+		cause: "Another task in Proxmox held the lock `${file}` for too long. " +
+			"Tasks on one storage wait for each other.",
+		remedy: oneAtATime + " Otherwise let the other task end, and try again.",
 	},
 	{
 		pattern: `vm locked, could not obtain config`,
