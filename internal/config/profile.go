@@ -34,8 +34,10 @@ type ClusterProfile struct {
 
 // RootProfile is an entry of `roots`.
 type RootProfile struct {
-	Path    string          `json:"path,omitempty"`
-	Name    string          `json:"name,omitempty"`
+	Path string `json:"path,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Env is a keyed hash of its variables, or "". They can hold the address of a root's state.
+	Env     string          `json:"env,omitempty"`
 	Cluster *ClusterProfile `json:"cluster,omitempty"`
 }
 
@@ -49,7 +51,11 @@ func (s *Server) Profiles(hash func(text string) string) []Profile {
 			p.Hooks = append(p.Hooks, HookProfile{Name: hook.Name, When: hook.When, Reads: hook.Reads})
 		}
 		for _, root := range repo.Roots {
-			p.Roots = append(p.Roots, RootProfile{Path: root.Path, Name: root.Name, Cluster: root.Proxmox.profile()})
+			told := RootProfile{Path: root.Path, Name: root.Name, Cluster: root.Proxmox.profile()}
+			if len(root.Env) > 0 {
+				told.Env = hash(fmt.Sprintf("%q", root.Env))
+			}
+			p.Roots = append(p.Roots, told)
 		}
 		profiles = append(profiles, p)
 	}
@@ -112,7 +118,11 @@ func (r Repo) WithProfile(p *Profile) Repo {
 		r.Hooks = append(r.Hooks, Hook{Name: hook.Name, When: hook.When, Reads: hook.Reads})
 	}
 	for _, root := range p.Roots {
-		r.ProfileRoots = append(r.ProfileRoots, RootSettings{Path: root.Path, Name: root.Name, Proxmox: root.Cluster.section()})
+		entry := RootSettings{Path: root.Path, Name: root.Name, Proxmox: root.Cluster.section()}
+		if root.Env != "" {
+			entry.Env = map[string]string{"root": root.Env}
+		}
+		r.ProfileRoots = append(r.ProfileRoots, entry)
 	}
 	return r
 }

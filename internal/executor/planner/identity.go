@@ -89,7 +89,7 @@ func (c *code) reviewedName(root roots.Root) string {
 // Equal code names different states when it leaves a part of the address to an `env` that differs.
 func (c *code) sharing(in *side, root roots.Root) []roots.Root {
 	all := in.byState[root.StateID]
-	if !root.StateFromEnv || len(c.repo.Config.Roots) == 0 {
+	if !root.StateFromEnv || !c.repo.Config.HasRootSettings() {
 		return all
 	}
 	environment := func(r roots.Root) string {
