@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -78,8 +79,15 @@ func TestSetupMovesALocalStateIntoTheForge(t *testing.T) {
 		r.status("apply", "success")
 		wantNone(t, r.summary("no changes"), "another state")
 		r.repo.Merge(testbed.Operator, r.number)
-		next := w.open(testbed.Files{"web/main.tf": vm("web01", "2", "a")})
-		next.planned("1 to change")
+
+		// The moved state takes an apply, and so does a new one with each engine.
+		next := w.open(testbed.Files{
+			"web/main.tf": vm("web01", "2", "a"), "a/main.tf": vm("a01", "1", "a"), "b/main.tf": vm("b01", "1", "a"),
+			".planwarden.yaml": fmt.Sprintf("roots: [{path: web, state: %[1]s, state_name: web}, "+
+				"{path: a, state: %[1]s, state_name: a}, {path: b, state: %[1]s, state_name: b, engine: terraform}]", kind),
+		})
+		next.planned("2 to add", "1 to change")
 		next.applied("/apply")
+		next.status("apply", "success")
 	}, onGitLab, onGitea)
 }
