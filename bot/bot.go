@@ -86,7 +86,7 @@ func New(opts Options) (*Bot, error) {
 		opts: opts, born: time.Now(), guard: guard, ready: make(chan struct{}),
 		pool: queue.NewPool(opts.Store, opts.Config.Lease, opts.Log),
 	}
-	b.apply = &apply.Worker{Reconcile: reconcile.BeforeGates, Checkpoint: b.CheckStore}
+	b.apply = &apply.Worker{Reconcile: reconcile.BeforeGates, Checkpoint: b.beforeEngine}
 	b.use(opts.Setup)
 	return b, nil
 }
@@ -144,6 +144,14 @@ func (b *Bot) Open(ctx context.Context) error {
 
 // CheckStore notices a store that has lost records, and makes it safe.
 func (b *Bot) CheckStore(ctx context.Context) error { return b.guard.Check(ctx, b.env().Service) }
+
+// beforeEngine keeps an engine from starting on a commit that the store has lost, or could lose unnoticed.
+func (b *Bot) beforeEngine(ctx context.Context) error {
+	if err := b.guard.Checkpoint(ctx, b.env().Service); err != nil {
+		return err
+	}
+	return recovery.Whole(ctx, b.env().Service)
+}
 
 // readyWait is how long a caller waits for Open.
 const readyWait = 3 * time.Second

@@ -41,7 +41,11 @@ func (b *Bot) SetFreeze(ctx context.Context, f record.Freeze) error {
 	if err := b.awaitReady(ctx); err != nil {
 		return err
 	}
-	return freezes.Set(ctx, b.env().Service, f)
+	if err := freezes.Set(ctx, b.env().Service, f); err != nil {
+		return err
+	}
+	// Unlike a comment, a freeze cannot be read again from the forge if the store loses it.
+	return b.guard.Checkpoint(ctx, b.env().Service)
 }
 
 // LiftFreeze is freezes.Lift.

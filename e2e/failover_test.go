@@ -2,9 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/redis"
 )
@@ -52,4 +56,38 @@ func TestAFailoverFromAPrimaryThatWasCutOff(t *testing.T) {
 
 	group.Sentinels[0].Do("SENTINEL", "FAILOVER", redis.MasterName)
 	w.recoverFromLoss(r, l)
+}
+
+// The other instance has not seen the lost writes, and takes the store's counter past the first one's mark.
+func TestLostWritesAreNoticedAfterAnotherInstanceHasMovedOn(t *testing.T) {
+	t.Parallel()
+	w, group, _, _ := failoverWorld(t, time.Hour)
+	group.Replica.CutOff()
+	eventually(t, "a freeze that the replica lacks", func() bool {
+		return w.inFolder("", "", "freeze", "set", "**", "--reason", "maintenance").Run() == nil
+	})
+	w.service.kill()
+	lost := generationCounter(t, group.Primary)
+
+	group.Sentinels[0].Do("SENTINEL", "FAILOVER", redis.MasterName)
+	eventually(t, "the failover", func() bool {
+		return strings.Contains(group.Replica.Do("INFO", "replication"), "role:master")
+	})
+	group.Primary.Stop()
+	other := w.startReplica(w.config())
+	other.awaitReadiness(http.StatusOK)
+	eventually(t, "the counter to pass the mark", func() bool { return generationCounter(t, group.Replica) > lost })
+
+	w.service.start()
+	eventually(t, "the loss to be noticed", func() bool { return holds(w.service.log(), "the store has lost records") })
+}
+
+func generationCounter(t *testing.T, server *redis.Server) int64 {
+	t.Helper()
+	opened, err := store.OpenRedis(server.URL())
+	must(t, err)
+	defer func() { must(t, opened.Close()) }()
+	counter, err := record.View(t.Context(), opened, func(tx *record.Tx) int64 { return tx.Generation().Counter })
+	must(t, err)
+	return counter
 }

@@ -1,7 +1,9 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,6 +70,7 @@ type Guard struct {
 // NewGuard returns a Guard with the mark of the replica's last process.
 func NewGuard(marks Marks) (*Guard, error) {
 	mark, err := marks.Load()
+	mark.Replica = cmp.Or(mark.Replica, rand.Text())
 	return &Guard{marks: marks, mark: mark}, err
 }
 
@@ -91,7 +94,15 @@ func (g *Guard) Watch(ctx context.Context, s *lifecycle.Service) {
 
 // Check verifies the store, and recovers from a loss.
 func (g *Guard) Check(ctx context.Context, s *lifecycle.Service) error {
-	changed := g.changed.Swap(false)
+	return g.check(ctx, s, g.changed.Swap(false))
+}
+
+// Checkpoint is a Check that surely raises the counter, so that the loss of any earlier commit is noticed.
+func (g *Guard) Checkpoint(ctx context.Context, s *lifecycle.Service) error {
+	return g.check(ctx, s, true)
+}
+
+func (g *Guard) check(ctx context.Context, s *lifecycle.Service, changed bool) error {
 	// The guard's own commits are no reason to raise the counter again.
 	quiet := *s
 	quiet.Committed = func(...string) {}

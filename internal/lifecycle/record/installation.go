@@ -31,6 +31,9 @@ type Generation struct {
 	ID      string    `json:"id"`
 	Counter int64     `json:"counter"`
 	Began   time.Time `json:"began"`
+	// Raised has the counter as each replica last raised it, by the Replica of its mark.
+	// After a loss, other replicas can take the counter past a mark, but not this entry.
+	Raised map[string]int64 `json:"raised,omitempty"`
 	// Vouched is true when an operator began the generation, by a restore or by lifting the
 	// freeze after a loss. It then replaces every generation that began earlier.
 	Vouched bool `json:"vouched,omitempty"`
@@ -57,15 +60,29 @@ type Mark struct {
 	ID      string    `json:"id"`
 	Counter int64     `json:"counter"`
 	Began   time.Time `json:"began"`
+	// Replica is random, and Raised is its entry in the generation's Raised.
+	Replica string `json:"replica,omitempty"`
+	Raised  int64  `json:"raised,omitempty"`
 }
 
 // Mark returns the mark of a replica that has seen the generation as it is.
-func (g *Generation) Mark() Mark { return Mark{ID: g.ID, Counter: g.Counter, Began: g.Began} }
+func (g *Generation) Mark(replica string) Mark {
+	return Mark{ID: g.ID, Counter: g.Counter, Began: g.Began, Replica: replica, Raised: g.Raised[replica]}
+}
+
+// Raise raises the counter on behalf of a replica.
+func (g *Generation) Raise(replica string) {
+	if g.Raised == nil {
+		g.Raised = map[string]int64{}
+	}
+	g.Counter++
+	g.Raised[replica] = g.Counter
+}
 
 // Continues reports whether a replica with a mark may use the store. It may when the store
 // has all that the replica has seen, or when the loss of some of it has been dealt with.
 func (g *Generation) Continues(mark Mark) bool {
-	whole := mark.ID == "" || g.ID == mark.ID && g.Counter >= mark.Counter
+	whole := mark.ID == "" || g.ID == mark.ID && g.Counter >= mark.Counter && g.Raised[mark.Replica] >= mark.Raised
 	noticed := g.Lost.After(mark.Began)
 	replaced := g.Vouched && g.ID != mark.ID && g.Began.After(mark.Began)
 	return !g.Recovering && (whole || noticed || replaced)

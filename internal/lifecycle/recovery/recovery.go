@@ -42,7 +42,7 @@ func Verify(ctx context.Context, s *lifecycle.Service, advance bool) (mark recor
 		case g.ID == "":
 			*g = record.Generation{ID: rand.Text(), Began: s.Now()}
 		case advance && g.Lost.IsZero():
-			g.Counter++
+			g.Raise(mark.Replica)
 		}
 		generation = *g
 		return nil
@@ -51,9 +51,18 @@ func Verify(ctx context.Context, s *lifecycle.Service, advance bool) (mark recor
 		err = finishRecovery(ctx, s)
 	}
 	if err == nil && (generation.Lost.IsZero() || mark.ID == "") {
-		mark = generation.Mark()
+		mark = generation.Mark(mark.Replica)
 	}
 	return mark, lost, err
+}
+
+// Whole fails with lifecycle.ErrStoreLost from when a loss is noticed until its freeze is lifted.
+func Whole(ctx context.Context, s *lifecycle.Service) error {
+	lost, err := record.View(ctx, s.Store, func(tx *record.Tx) time.Time { return tx.Generation().Lost })
+	if err == nil && !lost.IsZero() {
+		return lifecycle.ErrStoreLost
+	}
+	return err
 }
 
 // noteLoss freezes every apply, and makes all that was written until now none of our business.
