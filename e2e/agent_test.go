@@ -15,30 +15,55 @@ import (
 
 const agentToken = "CANARY-agent-token-of-acme"
 
+// tokenOf returns the token of the agents with a name.
+func tokenOf(name string) string { return strings.Replace(agentToken, "acme", name, 1) }
+
+// agentsKey returns the line of the server's file that admits some agents.
+func agentsKey(names ...string) string {
+	var entries []string
+	for _, name := range names {
+		entries = append(entries, fmt.Sprintf("%s: {token: %s}", name, tokenOf(name)))
+	}
+	return "agents: {" + strings.Join(entries, ", ") + "}"
+}
+
 // agent is one `planwarden agent`. It can be stopped and started again.
 type agent struct {
-	t testing.TB
-	// dir has the configuration, the log, and data_dir as "data".
-	dir     string
-	process *exec.Cmd
+	daemon
+	// begin starts its process.
+	begin func(*exec.Cmd) error
 }
 
 // agentWorld is newWorld for a repository that the agent acme serves.
 func agentWorld(t testing.TB, s setup) *world {
-	s.top += "\nagents: {acme: {token: " + agentToken + "}}"
-	s.repo += "\nagent: acme"
-	return newWorld(t, s)
+	return newWorld(t, throughAgent(s))
 }
 
-// newAgent returns an agent of the world's service, with further lines of YAML for the repository's entry.
+// throughAgent gives a setup's repository to the agent acme.
+func throughAgent(s setup) setup {
+	s.top += "\n" + agentsKey("acme")
+	s.repo += "\nagent: acme"
+	return s
+}
+
+// newAgent returns the agent acme of the world's service, with further lines of YAML for the repository's entry.
 func (w *world) newAgent(repo string) *agent {
-	a := &agent{t: w.t, dir: w.t.TempDir()}
-	a.configure(fmt.Sprintf("server: %s\ntoken: %s\nsecret_key: %s-of-acme\nrepos:\n  - match: %s\n    %s\n",
-		w.service.url(""), agentToken, secretKey, w.repo.Path(), strings.ReplaceAll(repo, "\n", "\n    ")))
-	w.t.Cleanup(func() {
-		a.signal(syscall.SIGKILL)
-		if w.t.Failed() {
-			w.t.Logf("the agent's log:\n%s", a.log())
+	return agentOf(w.t, "acme", w.service.url(""), w.entry(repo))
+}
+
+// entry returns the `repos` key of an agent's file, with further lines of YAML for the world's repository.
+func (w *world) entry(lines string) string {
+	return fmt.Sprintf("repos:\n  - match: %s\n    %s\n", w.repo.Path(), strings.ReplaceAll(lines, "\n", "\n    "))
+}
+
+// agentOf returns an agent of the server at a URL, with further lines of YAML for its file.
+func agentOf(t testing.TB, name, server, yaml string) *agent {
+	a := &agent{daemon: daemon{t: t, dir: t.TempDir()}, begin: (*exec.Cmd).Start}
+	a.configure(fmt.Sprintf("server: %s\ntoken: %s\nsecret_key: %s-of-%s\n%s", server, tokenOf(name), secretKey, name, yaml))
+	t.Cleanup(func() {
+		a.kill()
+		if t.Failed() {
+			t.Logf("the log of the agent %s:\n%s", name, a.log())
 		}
 	})
 	return a
@@ -53,30 +78,18 @@ func (a *agent) configure(yaml string) {
 // start returns once the agent has connected.
 func (a *agent) start() {
 	a.t.Helper()
-	connections := func() int { return strings.Count(a.log(), "msg=connected") }
-	before := connections()
-	log, err := os.OpenFile(filepath.Join(a.dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	must(a.t, err)
-	a.process = planwarden(a.t, "agent", "--config", a.file())
-	a.process.Stdout, a.process.Stderr = log, log
-	must(a.t, a.process.Start())
-	must(a.t, log.Close())
-	eventually(a.t, "the agent to connect", func() bool { return connections() > before })
+	before := a.connections()
+	a.boot()
+	eventually(a.t, "the agent to connect", func() bool {
+		a.wantRunning()
+		return a.connections() > before
+	})
 }
 
-// signal sends one that ends the agent, and waits for that.
-func (a *agent) signal(signal syscall.Signal) {
-	if a.process != nil {
-		_ = a.process.Process.Signal(signal)
-		_ = a.process.Wait() // A killed process has an error.
-		a.process = nil
-	}
-}
+// boot starts the agent, whether or not it can reach the server.
+func (a *agent) boot() { a.launch(planwarden(a.t, "agent", "--config", a.file()), a.begin) }
 
-func (a *agent) log() string {
-	data, _ := os.ReadFile(filepath.Join(a.dir, "log"))
-	return string(data)
-}
+func (a *agent) connections() int { return strings.Count(a.log(), "msg=connected") }
 
 // wantNowhereIn fails if a file under a folder holds a secret.
 func wantNowhereIn(t testing.TB, dir, secret string) {

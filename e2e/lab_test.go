@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"html"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -33,6 +35,8 @@ type labSetup struct {
 	redis bool
 	// recorded has the story replayed where the providers are not installed. Otherwise it is skipped there.
 	recorded bool
+	// borrows, unless empty, names the story of TestWithProviders whose tape is replayed.
+	borrows string
 }
 
 // lab is a world in which a real provider has made guests on the fake cluster, and people have written to them.
@@ -43,6 +47,8 @@ type lab struct {
 	t    *testing.T
 	pve  *proxmox.Server
 	wire *tripwire
+	// tape names the story's, and playerURL is where the script that replays or records it calls the test.
+	tape, playerURL string
 	// code is what main has.
 	code  testbed.Files
 	vmids []int
@@ -52,7 +58,19 @@ type lab struct {
 
 func newLab(t *testing.T, s labSetup) *lab {
 	t.Helper()
-	replayed := s.recorded && !providers.Wanted() && !*recordTapes
+	if !s.recorded {
+		providers.Mirror(t) // It may skip the test.
+	}
+	l := quietLab(t, s, quietWorld(t, setup{approvals: s.approvals, embedded: !s.redis}))
+	l.service.configure(l.config())
+	l.service.start()
+	return l
+}
+
+// quietLab makes a lab of a world. It leaves its settings in the world's setup, and the service alone.
+func quietLab(t *testing.T, s labSetup, w *world) *lab {
+	t.Helper()
+	replayed := (s.recorded || s.borrows != "") && !providers.Wanted() && !*recordTapes
 	if !replayed {
 		providers.Mirror(t)
 	}
@@ -65,7 +83,8 @@ func newLab(t *testing.T, s labSetup) *lab {
 	for i := range max(s.count, 1) {
 		l.vmids = append(l.vmids, l.VMID+i)
 	}
-	l.world = quietWorld(t, setup{approvals: s.approvals, embedded: !s.redis})
+	l.world = w
+	l.tape = cmp.Or(s.borrows, path.Base(t.Name()))
 	l.wire = newTripwire(l)
 	tokens := l.configure(s)
 	l.writeCode(s.count)
@@ -78,8 +97,6 @@ func newLab(t *testing.T, s labSetup) *lab {
 	if *recordTapes && s.recorded {
 		l.recordEngine()
 	}
-	l.service.configure(l.config())
-	l.service.start()
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the cluster denied: %q\nthe tickets: %+v", l.pve.Denied(), l.itop.Tickets())

@@ -18,6 +18,7 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/gitea"
 	"github.com/planwarden/planwarden/internal/testbed/github"
 	"github.com/planwarden/planwarden/internal/testbed/gitlab"
+	"github.com/planwarden/planwarden/internal/testbed/network"
 )
 
 // The kinds of forge.
@@ -49,6 +50,7 @@ var startGitea = sync.OnceValue(func() (err error) {
 })
 
 func TestMain(m *testing.M) {
+	network.Enter()
 	// These tests mostly wait, so more of them fit than there are cores. A -parallel flag still wins.
 	_ = flag.Set("test.parallel", strconv.Itoa(max(4, runtime.NumCPU())))
 	dir, err := os.MkdirTemp("", "planwarden-e2e-")

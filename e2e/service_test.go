@@ -11,23 +11,17 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
 // service is one `planwarden serve`. It can be stopped and started again, at the same address.
 type service struct {
-	t       testing.TB
+	daemon
 	address string
-	// dir has the configuration, the log, and data_dir as "data".
-	dir string
 	// program, unless empty, runs in place of the built binary.
 	program string
-	process *exec.Cmd
-	ended   chan struct{}
 }
 
 var services atomic.Int32
@@ -41,7 +35,7 @@ func newService(t testing.TB) *service {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
 	}
 	must(t, err)
-	s := &service{t: t, address: listener.Addr().String(), dir: t.TempDir()}
+	s := &service{daemon: daemon{t: t, dir: t.TempDir()}, address: listener.Addr().String()}
 	must(t, listener.Close())
 	t.Cleanup(func() {
 		s.kill()
@@ -53,8 +47,6 @@ func newService(t testing.TB) *service {
 }
 
 func (s *service) url(path string) string { return "http://" + s.address + path }
-
-func (s *service) dataDir() string { return filepath.Join(s.dir, "data") }
 
 // configure writes the configuration, to which it adds listen and data_dir.
 func (s *service) configure(yaml string) {
@@ -82,51 +74,12 @@ func (s *service) command(args ...string) *exec.Cmd {
 // start returns once the service answers /healthz.
 func (s *service) start() {
 	s.t.Helper()
-	log, err := os.OpenFile(filepath.Join(s.dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	must(s.t, err)
-	process, ended := s.command("serve"), make(chan struct{})
-	process.Stdout, process.Stderr = log, log
-	must(s.t, process.Start())
-	must(s.t, log.Close())
-	s.process, s.ended = process, ended
-	go func() {
-		_ = process.Wait()
-		close(ended)
-	}()
+	s.launch(s.command("serve"), (*exec.Cmd).Start)
 	eventually(s.t, "the service to answer", func() bool {
-		select {
-		case <-ended:
-			s.t.Fatal("the service ended")
-		default:
-		}
+		s.wantRunning()
 		status, _ := s.call(http.MethodGet, "/healthz", nil, nil)
 		return status == http.StatusOK
 	})
-}
-
-// stop asks the service to end, and waits for it.
-func (s *service) stop() { s.signal(syscall.SIGTERM) }
-
-// kill ends the service as a crash would. An apply that it started goes on.
-func (s *service) kill() { s.signal(syscall.SIGKILL) }
-
-func (s *service) signal(signal syscall.Signal) {
-	if s.process == nil {
-		return
-	}
-	_ = s.process.Process.Signal(signal)
-	select {
-	case <-s.ended:
-	case <-time.After(deadline):
-		s.t.Errorf("the service ignored %v", signal)
-		_ = s.process.Process.Kill()
-	}
-	s.process = nil
-}
-
-func (s *service) log() string {
-	data, _ := os.ReadFile(filepath.Join(s.dir, "log"))
-	return string(data)
 }
 
 // call returns an answer's status and body, or 0 and the error.

@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -18,46 +16,6 @@ import (
 
 	"github.com/planwarden/planwarden/internal/testbed"
 )
-
-// descendants lists a process's children and theirs, parents first. It needs Linux.
-func descendants(pid int) (found []int) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, list := range lists {
-		text, _ := os.ReadFile(list)
-		for _, field := range strings.Fields(string(text)) {
-			child, _ := strconv.Atoi(field)
-			found = append(append(found, child), descendants(child)...)
-		}
-	}
-	return found
-}
-
-// runners keeps of some processes those that are this service's runners, and not strangers with a reused id.
-func (s *service) runners(pids []int) []int {
-	return slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
-		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		return !holds(string(line), filepath.Join(s.dataDir(), "runs"))
-	})
-}
-
-// loseHost kills the service and all that it has started, as a power cut would.
-// That includes the orphans of its earlier processes.
-func (s *service) loseHost(orphans ...int) {
-	if s.process == nil {
-		return
-	}
-	_ = s.process.Process.Signal(syscall.SIGSTOP)
-	started := descendants(s.process.Process.Pid)
-	for _, runner := range s.runners(orphans) {
-		started = append(append(started, runner), descendants(runner)...)
-	}
-	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
-		for _, pid := range started {
-			_ = syscall.Kill(pid, signal)
-		}
-	}
-	s.kill()
-}
 
 // slowReplace deploys a VM, and returns once its replace has reached a latch.
 func (w *world) slowReplace(slow *latch) (r *request, command int64) {

@@ -77,12 +77,14 @@ esac
 `
 )
 
-func (l *lab) tapeFile() string { return filepath.Join("testdata", l.t.Name()+".json") }
+func (l *lab) tapeFile() string {
+	return filepath.Join("testdata", "TestWithProviders", l.tape+".json")
+}
 
 // useEngine has the service run a script in place of OpenTofu. The script calls handle with a verb, a key and a body.
 func (l *lab) useEngine(script string, handle func(verb, key string, body []byte) ([]byte, error)) {
 	var mu sync.Mutex
-	address := serveScripts(l.t, func(w http.ResponseWriter, r *http.Request) {
+	l.playerURL = serveScripts(l.t, func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
 		body, err := io.ReadAll(r.Body)
@@ -102,7 +104,7 @@ func (l *lab) useEngine(script string, handle func(verb, key string, body []byte
 	})
 	file := filepath.Join(l.t.TempDir(), "tofu")
 	tofu := testbed.Tool(l.t, "tofu")
-	must(l.t, os.WriteFile(file, fmt.Appendf(nil, script, curl+address, tofu), 0o700))
+	must(l.t, os.WriteFile(file, fmt.Appendf(nil, script, curl+l.playerURL, tofu), 0o700))
 	l.setup.top += fmt.Sprintf("engines: [{name: tofu, path: %s}]\nsandbox: {read: [%q]}\n", file, tofu)
 }
 
