@@ -43,7 +43,7 @@ func TestASilentAgentsApplyIsUnknownUntilItReturns(t *testing.T) {
 			tell(t, settings{agents: agents, replicas: 2}, func(w *world) {
 				r := w.planned(adding("db"))
 				command, e := w.applying(r)
-				e.host.disconnect(10*lease, false)
+				e.disconnect(10*lease, false)
 				e.waits = false
 				w.runFor(5 * lease)
 				w.wantIn(r.text(record.ReplyEffect(command)), "unknown")
@@ -80,7 +80,7 @@ func TestACancelEndsARunThatWaitsForItsAgent(t *testing.T) {
 			step := read(w, func(tx *record.Tx) *record.Step { return tx.Run(record.RunKey(refOf(r.Number), command)).Steps[0] })
 			return step.Phase == record.Succeeded
 		})
-		e.host.disconnect(20*lease, false)
+		e.disconnect(20*lease, false)
 		w.say(r, operator, "/cancel")
 		w.runFor(6 * lease)
 		w.wantIn(r.text(record.ReplyEffect(command)), "Applied in part")

@@ -13,7 +13,7 @@ type ManagedState struct {
 	// Plan is what unreviewed code gets. Apply can lock and write the state.
 	Plan, Apply StateLogin
 	// Unlock frees the lock that has an ID.
-	Unlock func(ctx context.Context, id string) error
+	Unlock func(ctx context.Context, id string) error `json:"-"`
 }
 
 // StateLogin is one way to reach a managed state.
