@@ -106,6 +106,8 @@ type Planned struct {
 	Sealed []byte
 	// Unstable lists what the repository's rules expect to differ in every plan.
 	Unstable []string
+	// Inventory is nil for a plan that failed.
+	Inventory *plan.Inventory
 }
 
 // Revert is the commit that undoes a merged request.

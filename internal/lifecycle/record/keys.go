@@ -36,12 +36,14 @@ const (
 
 // These are followed by a repository's key.
 const (
-	DriftPrefix         = "drift/"
-	DriftReportPrefix   = "drift-report/"
-	driftSchedulePrefix = "drift-schedule/"
-	liveTicketPrefix    = "live-tickets/"
-	rootHistoryPrefix   = "root-history/"
-	auditIndexPrefix    = "audit-of/"
+	DriftPrefix          = "drift/"
+	DriftReportPrefix    = "drift-report/"
+	driftSchedulePrefix  = "drift-schedule/"
+	liveTicketPrefix     = "live-tickets/"
+	rootHistoryPrefix    = "root-history/"
+	auditIndexPrefix     = "audit-of/"
+	GuestListPrefix      = "guests/"
+	guestListIndexPrefix = "guest-lists/"
 )
 
 // These are indexes: from a repository's ID or path to its name in a Ref, and from a claim to its claimants.

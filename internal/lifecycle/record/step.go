@@ -89,6 +89,8 @@ type Check struct {
 	Causes []rules.Finding   `json:"causes,omitempty"`
 	Errors []plan.Diagnostic `json:"errors,omitempty"`
 	Guests GuestChecks       `json:"guests,omitzero"`
+	// Inventory is nil if that plan failed. It is stored in a GuestList, and not here.
+	Inventory *plan.Inventory `json:"inventory,omitempty"`
 }
 
 // Unsettled reports whether the plan after the apply was made, and still has changes.
