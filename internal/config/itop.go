@@ -30,6 +30,10 @@ type ITop struct {
 	// The zero values of Incident, and of Request for /review, stand for the defaults.
 	Incident TicketClass `yaml:"incident"`
 	Request  TicketClass `yaml:"request"`
+	// Changes is nil when no apply needs a change ticket.
+	Changes *Changes `yaml:"changes"`
+	// CMDB is nil when planwarden does not write to the CMDB.
+	CMDB *CMDB `yaml:"cmdb"`
 }
 
 // TicketClass is how one kind of ticket is filed in iTop.
@@ -75,8 +79,9 @@ func (l loader) inheritITop(key string, site *ITop, shared ITop) {
 	}
 	l.ticketClass(key+".incident", site.Incident)
 	l.ticketClass(key+".request", site.Request)
+	l.itopFeatures(key, site)
 	if !strings.EqualFold(site.Org, shared.Org) {
-		shared.Incident, shared.Request = shared.Incident.impersonal(), shared.Request.impersonal()
+		shared = shared.impersonal()
 	}
 	if !given("incident") {
 		site.Incident = shared.Incident
@@ -84,19 +89,36 @@ func (l loader) inheritITop(key string, site *ITop, shared ITop) {
 	if !given("request") {
 		site.Request = shared.Request
 	}
+	if !given("changes") {
+		site.Changes = shared.Changes
+	}
+	if !given("cmdb") {
+		site.CMDB = shared.CMDB
+	}
 }
 
-// impersonal returns the class without the fields that may name a person or a team.
+// impersonal returns the section without the fields that may name a person or a team.
 // iTop takes a caller from another organization, and mails them the ticket.
-func (c TicketClass) impersonal() TicketClass {
-	c.Fields = maps.Clone(c.Fields)
-	maps.DeleteFunc(c.Fields, func(name, value string) bool {
+func (site *ITop) impersonal() ITop {
+	copied := *site
+	copied.Incident.Fields = impersonalFields(site.Incident.Fields)
+	copied.Request.Fields = impersonalFields(site.Request.Fields)
+	if site.Changes != nil {
+		copied.Changes = new(*site.Changes)
+		copied.Changes.Fields = impersonalFields(site.Changes.Fields)
+	}
+	return copied
+}
+
+func impersonalFields(fields map[string]string) map[string]string {
+	fields = maps.Clone(fields)
+	maps.DeleteFunc(fields, func(name, value string) bool {
 		if name == "service_id" || name == "servicesubcategory_id" {
 			return false // One provider's services are sold to many organizations.
 		}
 		return personalField.MatchString(name) || personalValue.MatchString(value)
 	})
-	return c
+	return fields
 }
 
 const orgRemedy = "give the name of the organization that tickets belong to"
@@ -110,6 +132,7 @@ func (l loader) itop(key string, site *ITop) {
 	l.itopLogin(key, site)
 	l.ticketClass(key+".incident", site.Incident)
 	l.ticketClass(key+".request", site.Request)
+	l.itopFeatures(key, site)
 }
 
 func (l loader) itopLogin(key string, site *ITop) {
@@ -132,8 +155,13 @@ func (l loader) ticketClass(key string, class TicketClass) {
 			l.add(child(key, name), "expected iTop's code for it, 1 or more")
 		}
 	}
-	for _, name := range []string{"title", "description", "org_id", "impact", "urgency", "priority", "status"} {
-		if _, given := class.Fields[name]; given {
+	reserved := []string{"title", "description", "org_id", "impact", "urgency", "priority", "status"}
+	l.reservedFields(key, class.Fields, reserved)
+}
+
+func (l loader) reservedFields(key string, fields map[string]string, reserved []string) {
+	for _, name := range reserved {
+		if _, given := fields[name]; given {
 			l.add(key+".fields."+name, "is set by planwarden or by iTop: remove it from fields")
 		}
 	}

@@ -104,42 +104,61 @@ func (d itop) createTicket(ctx context.Context, settings ticketSettings, t Ticke
 	if settings.requestType != "" {
 		required["request_type"] = settings.requestType
 	}
-	all := maps.Clone(required)
+	optional := map[string]any{}
 	for name, value := range settings.Fields {
-		all[name] = value
+		optional[name] = value
 	}
+	created, refused, err := d.createLeniently(ctx, settings.Class, required, optional, outputFields)
+	if err != nil {
+		return Receipt{}, err
+	}
+	receipt := d.receipt(settings, t, created)
+	if refused != "" {
+		warning := "The ticket lacks " + settings.key + ".fields, which iTop refused: " + refused
+		receipt.Warning = strings.TrimSpace(receipt.Warning + " " + warning)
+	}
+	return receipt, nil
+}
 
-	created, err := d.create(ctx, settings.Class, all, outputFields)
-	var warning string
-	// The ticket must open even if a configured field is stale, such as a caller who has left.
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == codeInvalid && len(settings.Fields) > 0 {
-		if bare, bareErr := d.create(ctx, settings.Class, required, outputFields); bareErr == nil {
-			created, err = bare, nil
-			warning = "The ticket lacks " + settings.key + ".fields, which iTop refused: " + refused.message
+// createLeniently creates a ticket even if an optional field is stale, such as a caller who has left.
+// The ticket then has none of the optional fields, and refused is iTop's message about them.
+func (r rest) createLeniently(
+	ctx context.Context, class string, required, optional map[string]any, output string,
+) (ticket object, refused string, err error) {
+	all := maps.Clone(required)
+	maps.Copy(all, optional)
+	created, err := r.create(ctx, class, all, output)
+	if first, ok := errors.AsType[*refusal](err); ok && first.code == codeInvalid && len(optional) > 0 {
+		if bare, bareErr := r.create(ctx, class, required, output); bareErr == nil {
+			created, refused, err = bare, first.message, nil
 		} else if !refusedFor(bareErr, "") {
 			err = bareErr
 		}
 	}
 	if err != nil {
-		return Receipt{}, err
+		return object{}, "", err
 	}
 	if len(created) == 0 {
-		return Receipt{}, errors.New("the answer names no ticket")
+		return object{}, "", errors.New("the answer names no ticket")
 	}
-	receipt := d.receipt(settings, t, created[0])
-	receipt.Warning = strings.TrimSpace(receipt.Warning + " " + warning)
-	return receipt, nil
+	return created[0], refused, nil
 }
 
-func (d itop) receipt(settings ticketSettings, t Ticket, o object) Receipt {
+// receiptOf names a ticket that was read with its ref.
+func (d itop) receiptOf(t Ticket, o object) Receipt {
 	id := o.Key.String()
-	receipt := Receipt{
+	return Receipt{
 		Name:   cmp.Or(markdown.Line(o.Fields.Ref), o.Class+" "+id),
 		URL:    d.page(o.Class, id),
 		Class:  o.Class,
 		ID:     id,
 		Marker: t.Marker,
 	}
+}
+
+// receipt also warns of a priority other than the intended one.
+func (d itop) receipt(settings ticketSettings, t Ticket, o object) Receipt {
+	receipt := d.receiptOf(t, o)
 	if got := string(o.Fields.Priority); got != strconv.Itoa(settings.Priority) {
 		receipt.Warning = fmt.Sprintf("iTop gave the ticket priority %s, not %d: "+
 			"set %s.impact and urgency to suit the site's matrix.",

@@ -26,8 +26,7 @@ func (c ITopCheck) Login(ctx context.Context) error {
 
 // Organizations counts those that have the configured name. A ticket needs exactly one.
 func (c ITopCheck) Organizations(ctx context.Context) (int, error) {
-	name := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(c.rest.site.Org)
-	found, err := c.rest.get(ctx, "Organization", "SELECT Organization WHERE name = '"+name+"'", "id")
+	found, err := c.rest.get(ctx, "Organization", "SELECT Organization WHERE name = "+literal(c.rest.site.Org), "id")
 	return len(found), err
 }
 

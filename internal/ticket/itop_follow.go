@@ -17,11 +17,18 @@ const (
 	linkClass       = "lnkFunctionalCIToTicket"
 )
 
+// checkSite refuses a receipt of another site, where the same id is someone else's ticket.
+func (d itop) checkSite(r Receipt) error {
+	if r.URL != d.page(r.Class, r.ID) {
+		return retry.Final(ErrOtherSystem)
+	}
+	return nil
+}
+
 // readTicket returns some fields of a ticket. A ticket that was deleted has no Key.
 func (d itop) readTicket(ctx context.Context, r Receipt, fields string) (object, error) {
-	// On another site the same id is someone else's ticket.
-	if r.URL != d.page(r.Class, r.ID) {
-		return object{}, retry.Final(ErrOtherSystem)
+	if err := d.checkSite(r); err != nil {
+		return object{}, err
 	}
 	found, err := d.get(ctx, r.Class, json.Number(r.ID), fields)
 	if err != nil {
@@ -51,20 +58,23 @@ func (d itop) appendLog(ctx context.Context, r Receipt, entry Ticket, limit int)
 	if err := entry.check(); err != nil {
 		return err
 	}
-	found, err := d.readTicket(ctx, r, "public_log")
+	log := "public_log"
+	found, err := d.readTicket(ctx, r, log)
+	if refusedFor(err, log) {
+		// A change has only this one.
+		log = "private_log"
+		found, err = d.readTicket(ctx, r, log)
+	}
 	if err != nil {
 		return err
 	}
-	for _, logged := range found.Fields.Log.Entries {
+	for _, logged := range slices.Concat(found.Fields.Log.Entries, found.Fields.PrivateLog.Entries) {
 		if strings.Contains(logged.Message, entry.tag()) {
 			return nil
 		}
 	}
 	item := map[string]string{"message": fit(entry, limit, renderText), "format": "text"}
-	_, err = d.call(ctx, operation{
-		Operation: "core/update", Class: r.Class, Key: json.Number(r.ID), Comment: author, OutputFields: "id",
-		Fields: map[string]any{"public_log": map[string]any{"add_item": item}},
-	})
+	err = d.update(ctx, r.Class, r.ID, map[string]any{log: map[string]any{"add_item": item}})
 	if err != nil {
 		return fmt.Errorf("add to the log of %s in iTop: %w", r.Name, err)
 	}

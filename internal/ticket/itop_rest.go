@@ -51,30 +51,55 @@ type operation struct {
 	Key          any            `json:"key,omitempty"`
 	Comment      string         `json:"comment,omitempty"`
 	OutputFields string         `json:"output_fields"`
-	Fields       map[string]any `json:"fields,omitempty"`
+	Fields       map[string]any `json:"fields,omitzero"`
+	Stimulus     string         `json:"stimulus,omitempty"`
+	Relation     string         `json:"relation,omitempty"`
+	Limit        int            `json:"limit,omitempty"`
 }
 
 type object struct {
 	Class  string      `json:"class"`
 	Key    json.Number `json:"key"`
 	Fields struct {
-		Ref      string `json:"ref"`
-		Priority scalar `json:"priority"`
-		Org      scalar `json:"org_id"`
-		Status   string `json:"operational_status"`
-		Log      struct {
-			Entries []struct {
-				Message string `json:"message"`
-			} `json:"entries"`
-		} `json:"public_log"`
-		Contents struct {
+		Ref        string  `json:"ref"`
+		Priority   scalar  `json:"priority"`
+		Org        scalar  `json:"org_id"`
+		Status     string  `json:"operational_status"`
+		Log        caseLog `json:"public_log"`
+		PrivateLog caseLog `json:"private_log"`
+		Contents   struct {
 			Filename string `json:"filename"`
 		} `json:"contents"`
+		ParentChange scalar `json:"parent_change_id"`
+		// State is the attribute "status", which changes and machines have.
+		State string `json:"status"`
+
+		changeFields
+		historyFields
+		accountFields
+		itemFields
 	} `json:"fields"`
+}
+
+type caseLog struct {
+	Entries []struct {
+		Message string `json:"message"`
+	} `json:"entries"`
 }
 
 // criteria select objects by their attributes. Unlike OQL they need no quoting.
 type criteria map[string]string
+
+// literal quotes a text for OQL.
+func literal(text string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
+}
+
+// noObject is a key that finds nothing. iTop still checks the class, the output fields and the right to read.
+const noObject = json.Number("0")
+
+// noLink is the value of a link that is empty.
+const noLink = "0"
 
 // scalar is a value that comes as a string or as a number.
 type scalar string
@@ -90,6 +115,8 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 type refusal struct {
 	code    int
 	message string
+	// remedy, unless empty, suits the call better than the one for tickets in general.
+	remedy string
 }
 
 func (r *refusal) Error() string {
@@ -101,7 +128,15 @@ func (r *refusal) Error() string {
 	} else if r.code != codeInvalid {
 		remedy = "see log/error.log on the iTop server"
 	}
-	return fmt.Sprintf("code %d, %s: %s", r.code, r.message, remedy)
+	return fmt.Sprintf("code %d, %s: %s", r.code, r.message, cmp.Or(r.remedy, remedy))
+}
+
+// withRemedy gives a refusal of one code the remedy that suits the call. It returns err.
+func withRemedy(err error, code int, remedy string) error {
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == code {
+		refused.remedy = remedy
+	}
+	return err
 }
 
 // refusedFor reports whether iTop found a call invalid, in a message that contains subject.
@@ -134,6 +169,13 @@ func (r rest) get(ctx context.Context, class string, key any, output string) ([]
 func (r rest) create(ctx context.Context, class string, fields map[string]any, output string) ([]object, error) {
 	op := operation{Operation: "core/create", Class: class, Comment: author, Fields: fields, OutputFields: output}
 	return r.call(ctx, op)
+}
+
+func (r rest) update(ctx context.Context, class, id string, fields map[string]any) error {
+	_, err := r.call(ctx, operation{
+		Operation: "core/update", Class: class, Key: json.Number(id), Comment: author, Fields: fields, OutputFields: "id",
+	})
+	return err
 }
 
 // call returns the objects of the answer, oldest first.

@@ -41,3 +41,19 @@ func Connect(target Target, client *http.Client) System {
 	}
 	return NewIssues(target.Tracker, target.Repo)
 }
+
+// ConnectChanges returns nil unless a site has itop.changes. The site may be nil. It touches no network.
+func ConnectChanges(site *config.ITop, client *http.Client) Changes {
+	if site == nil || site.Changes == nil {
+		return nil
+	}
+	return itopChanges{itop{newREST(*site, client)}}
+}
+
+// ConnectCMDB returns nil unless a site has itop.cmdb. The site may be nil. It touches no network.
+func ConnectCMDB(site *config.ITop, client *http.Client) CMDB {
+	if site == nil || site.CMDB == nil {
+		return nil
+	}
+	return itopCMDB{itop{newREST(*site, client)}}
+}
