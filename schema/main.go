@@ -1,4 +1,4 @@
-// Command schema writes the JSON Schemas of both configuration files into the
+// Command schema writes the JSON Schemas of the configuration files into the
 // working directory, from the types that the files are read into.
 package main
 
@@ -28,12 +28,13 @@ type file struct {
 }
 
 var (
-	server  = file{"server.schema.json", "The configuration of planwarden serve", config.Server{}, []string{"forges", "repos"}, true}
-	project = file{"project.schema.json", "A repository's " + config.ProjectFile, config.Project{}, nil, false}
+	server   = file{"server.schema.json", "The configuration of planwarden serve", config.Server{}, []string{"forges"}, true}
+	customer = file{"customer.schema.json", "A customer's file", config.CustomerFile{}, []string{"repos"}, true}
+	project  = file{"project.schema.json", "A repository's " + config.ProjectFile, config.Project{}, nil, false}
 )
 
 func main() {
-	for _, f := range []file{server, project} {
+	for _, f := range []file{server, customer, project} {
 		text, err := f.generate()
 		if err == nil {
 			err = os.WriteFile(f.schema, text, 0o644)

@@ -22,7 +22,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestSchemasAreCurrent(t *testing.T) {
-	for _, f := range []file{server, project} {
+	for _, f := range []file{server, customer, project} {
 		want, err := f.generate()
 		must(t, err)
 		if got, err := os.ReadFile(f.schema); err != nil || !bytes.Equal(got, want) {
@@ -69,6 +69,9 @@ func TestSchemasAcceptTheExamplesInTheDocs(t *testing.T) {
 				block := strings.ReplaceAll("\n"+m[2], "\n"+m[1], "\n")
 				if key := firstKey.FindStringSubmatch(block); key == nil || s.Properties[key[1]] == nil {
 					continue
+				}
+				if strings.HasPrefix(block, "\ninclude:\n  - project:") {
+					continue // GitLab CI has that key too.
 				}
 				checked++
 				if err := validate(s, block); err != nil {

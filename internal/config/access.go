@@ -27,19 +27,34 @@ type Contact struct {
 // LoadContact reads only those keys of the server's configuration, so that it
 // works in a shell that lacks the service's other variables.
 func LoadContact(path string) (Contact, error) {
-	s, l, err := decodeServer(path)
+	s, l, err := decodeKeys(path, "listen", "data_dir", "admin_token")
 	if err != nil {
 		return Contact{}, err
 	}
-	l.found = slices.DeleteFunc(l.found, func(e *Error) bool {
-		return !slices.Contains([]string{"", "listen", "data_dir", "admin_token"}, e.Key)
-	})
 	contact := Contact{
 		Listen:     cmp.Or(s.Listen, defaultListen),
 		DataDir:    l.resolve(cmp.Or(s.DataDir, defaultDataDir)),
 		AdminToken: l.token("admin_token", s.AdminToken),
 	}
 	return contact, l.err()
+}
+
+// LoadDataDir reads only data_dir, from a server's file or from an agent's.
+func LoadDataDir(path string) (string, error) {
+	s, l, err := decodeKeys(path, "data_dir")
+	if err != nil {
+		return "", err
+	}
+	return l.resolve(cmp.Or(s.DataDir, defaultDataDir)), l.err()
+}
+
+// decodeKeys is decodeServer, without the mistakes in other keys than some.
+func decodeKeys(path string, keys ...string) (*Server, loader, error) {
+	s, l, err := decodeServer(newReading(path))
+	if err == nil {
+		l.found = slices.DeleteFunc(l.found, func(e *Error) bool { return e.Key != "" && !slices.Contains(keys, e.Key) })
+	}
+	return s, l, err
 }
 
 // HasDashboard reports whether there are pages to link to.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 )
 
@@ -49,6 +48,7 @@ type AgentRepo struct {
 	StateReadToken string            `yaml:"state_read_token"`
 	ModuleTokens   []ModuleToken     `yaml:"module_tokens"`
 	AllowProviders []string          `yaml:"allow_providers"`
+	CAFile         string            `yaml:"ca_file"`
 	Roots          []AgentRoots      `yaml:"roots"`
 }
 
@@ -74,22 +74,32 @@ func (a *Agent) Executor() *Server { return a.executor }
 
 // LoadAgent reads an agent's configuration. Its error joins an *Error for each mistake.
 func LoadAgent(path string) (*Agent, error) {
-	data, err := os.ReadFile(path)
+	s, err := loadAgent(newReading(path))
 	if err != nil {
-		return nil, fmt.Errorf("read the agent's configuration, which --config names: %w", err)
+		return nil, err
 	}
-	file, err := filepath.Abs(path)
+	return s.AgentFile(), nil
+}
+
+// loadAgent returns the file's Executor.
+func loadAgent(r *reading) (*Server, error) {
+	text := r.text(r.path)
+	if text.err != nil {
+		return nil, fmt.Errorf("read the agent's configuration, which --config names: %w", text.err)
+	}
+	file, err := filepath.Abs(r.path)
 	if err != nil {
 		return nil, fmt.Errorf("find the configuration's folder: %w", err)
 	}
 	a := &Agent{}
-	l := loader{problems: newProblems(path), folder: folder(filepath.Dir(file))}
-	decode(data, a, l.problems, l.expand)
+	l := loader{problems: newProblems(r.path), folder: folder(filepath.Dir(file)), reading: r}
+	decode([]byte(text.data), a, l.problems, l.expand)
 	l.agent(a, file)
 	if err := l.err(); err != nil {
 		return nil, err
 	}
-	return a, nil
+	a.executor.origin = &origin{reading: r, agent: a}
+	return a.executor, nil
 }
 
 func (l loader) agent(a *Agent, file string) {
@@ -118,6 +128,7 @@ func (l loader) agent(a *Agent, file string) {
 	l.executor(s)
 	for i := range s.Repos {
 		l.repo(item("repos", i), &s.Repos[i], nil)
+		l.passOnAuthorities(item("repos", i), &s.Repos[i])
 	}
 	l.sandbox(s)
 	a.executor = s
@@ -127,7 +138,7 @@ func (r AgentRepo) asServers() Repo {
 	repo := Repo{
 		Match: r.Match, Forge: r.Forge, Env: r.Env, ApplyEnv: r.ApplyEnv, Files: r.Files, Hooks: r.Hooks,
 		Proxmox: r.Proxmox, StateToken: r.StateToken, StateReadToken: r.StateReadToken,
-		ModuleTokens: r.ModuleTokens, AllowProviders: r.AllowProviders,
+		ModuleTokens: r.ModuleTokens, AllowProviders: r.AllowProviders, CAFile: r.CAFile,
 	}
 	for _, root := range r.Roots {
 		repo.Roots = append(repo.Roots, RootSettings{

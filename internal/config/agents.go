@@ -64,7 +64,8 @@ func (l loader) agentEntry(key string, r *Repo, agents map[string]AgentAccess) {
 		return
 	}
 	if _, known := agents[r.Agent]; !known && !l.unreadable["agents"] {
-		l.add(key+".agent", "names no entry under `agents`: add %q there, with a token", r.Agent)
+		l.add(key+".agent", "names no entry under `agents` of this file or of the main one: add %q there, with a token",
+			r.Agent)
 	}
 	given := map[string]bool{
 		key + ".env": len(r.Env) > 0, key + ".apply_env": len(r.ApplyEnv) > 0, key + ".files": len(r.Files) > 0,

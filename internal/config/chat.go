@@ -24,7 +24,9 @@ const (
 var ChatKinds = []string{Slack, Mattermost, Teams, Discord, Telegram, Matrix, Ntfy, Webhook}
 
 var (
-	chatEvents = []string{"destructive-plan", "applied", "failed", "drift", "ticket", "emergency", "token", "agent"}
+	chatEvents = []string{
+		"destructive-plan", "applied", "failed", "drift", "ticket", "emergency", "token", "agent", "config",
+	}
 
 	telegramToken = regexp.MustCompile(`^\d+:[\w-]+$`)
 	telegramRoom  = regexp.MustCompile(`^(-?\d+|@\w+)(/[1-9]\d{0,8})?$`)
@@ -45,6 +47,8 @@ type Chat struct {
 	Secret string `yaml:"secret"`
 	// On lists the events to send. Empty means all.
 	On []string `yaml:"on"`
+	// Authorities are the certificates of its entry's ca_file.
+	Authorities string `yaml:"-"`
 }
 
 // Wants reports whether messages about event go to this chat.

@@ -18,7 +18,7 @@ var (
 		"write $${ for the characters themselves")
 )
 
-// folder is the absolute folder of the server's file, which its paths start from.
+// folder is the absolute folder of a configuration file, which its paths start from.
 type folder string
 
 func (f folder) resolve(path string) string {
@@ -84,11 +84,14 @@ func (l loader) readFile(path string) (string, error) {
 		return "", err
 	}
 	l.included = append(l.included, l.resolve(path))
-	data, err := os.ReadFile(l.resolve(path))
-	if err != nil {
-		return "", fmt.Errorf("${file:…} cannot be read: %w", err)
+	file := l.input(input{path: l.resolve(path)})
+	if file.err != nil {
+		return "", fmt.Errorf("${file:…} cannot be read: %w", file.err)
 	}
-	return strings.TrimRight(string(textfile.ToUTF8(data)), "\r\n"), nil
+	if l.needsValues && file.blank() {
+		return "", fmt.Errorf("${file:…} is empty: write the value into %s", l.resolve(path))
+	}
+	return strings.TrimRight(string(textfile.ToUTF8([]byte(file.data))), "\r\n"), nil
 }
 
 // closingBrace returns the index of the } that matches a { just before text, or -1.

@@ -34,6 +34,8 @@ type ITop struct {
 	Changes *Changes `yaml:"changes"`
 	// CMDB is nil when planwarden does not write to the CMDB.
 	CMDB *CMDB `yaml:"cmdb"`
+	// Authorities are the certificates of its entry's ca_file.
+	Authorities string `yaml:"-"`
 }
 
 // TicketClass is how one kind of ticket is filed in iTop.
@@ -48,16 +50,13 @@ type TicketClass struct {
 	Fields map[string]string `yaml:"fields"`
 }
 
-// itops checks the top-level section, and those of the entries under repos.
-func (l loader) itops(s *Server) {
-	l.itop("itop", s.ITop)
-	for i, repo := range s.Repos {
-		key := item("repos", i) + ".itop"
-		if repo.ITop != nil && s.ITop != nil && !l.given(key+".url") {
-			l.inheritITop(key, repo.ITop, *s.ITop)
-		} else {
-			l.itop(key, repo.ITop)
-		}
+// entryITop checks the section of an entry under repos. shared is the top-level one, or nil.
+func (l loader) entryITop(key string, repo *Repo, shared *ITop) {
+	key += ".itop"
+	if repo.ITop != nil && shared != nil && !l.given(key+".url") {
+		l.inheritITop(key, repo.ITop, *shared)
+	} else {
+		l.itop(key, repo.ITop)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"net"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -27,12 +26,29 @@ var (
 	publicURLs = map[string]string{GitLab: "https://gitlab.com", GitHub: "https://github.com"}
 )
 
-// Load reads the server's configuration. Its error joins an *Error for each mistake.
+// Load reads the server's configuration. Its error joins an *Error for each mistake in that file.
+// A mistake in an included file is no error: it is listed in Faults.
 func Load(path string) (*Server, error) {
-	server, l, err := decodeServer(path)
+	server, err := loadServer(newReading(path), nil)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; write one with `planwarden setup`, or name it with --config", err)
 	}
+	return server, err
+}
+
+// LoadDraft is Load as it would be if some files had other texts. drafts has the main file under path,
+// and included ones, which need not exist yet, under their absolute paths.
+func LoadDraft(path string, drafts map[string]string) (*Server, error) {
+	r := newReading(path)
+	for file, text := range drafts {
+		r.texts[file] = content{data: text}
+	}
+	return loadServer(r, nil)
+}
+
+// loadServer takes the past from data_dir if before is nil.
+func loadServer(r *reading, before *past) (*Server, error) {
+	server, l, err := decodeServer(r)
 	if err != nil {
 		return nil, err
 	}
@@ -40,22 +56,27 @@ func Load(path string) (*Server, error) {
 	if err := l.err(); err != nil {
 		return nil, err
 	}
+	if before == nil {
+		before = &past{history: readHistory(server.DataDir)}
+	}
+	server.origin = &origin{reading: r}
+	l.include(server, before)
 	return server, nil
 }
 
 // decodeServer reads the server's file without checking its values. The loader has the mistakes found so far.
-func decodeServer(path string) (*Server, loader, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, loader{}, fmt.Errorf("read the configuration: %w", err)
+func decodeServer(r *reading) (*Server, loader, error) {
+	text := r.text(r.path)
+	if text.err != nil {
+		return nil, loader{}, fmt.Errorf("read the configuration: %w", text.err)
 	}
-	file, err := filepath.Abs(path)
+	file, err := filepath.Abs(r.path)
 	if err != nil {
 		return nil, loader{}, fmt.Errorf("find the configuration's folder: %w", err)
 	}
 	server := &Server{File: file}
-	l := loader{problems: newProblems(path), folder: folder(filepath.Dir(file))}
-	decode(data, server, l.problems, l.expand)
+	l := loader{problems: newProblems(r.path), folder: folder(filepath.Dir(file)), reading: r}
+	decode([]byte(text.data), server, l.problems, l.expand)
 	return server, l, nil
 }
 
@@ -77,6 +98,9 @@ func (r *Repo) setDefaults() {
 type loader struct {
 	*problems
 	folder
+	*reading
+	// needsValues makes an empty ${file:…} a mistake.
+	needsValues bool
 }
 
 func (l loader) server(s *Server) {
@@ -100,7 +124,12 @@ func (l loader) server(s *Server) {
 		l.agentEntry(item("repos", i), &s.Repos[i], s.Agents)
 		l.repo(item("repos", i), &s.Repos[i], slices.Sorted(maps.Keys(s.Forges)))
 	}
-	l.itops(s)
+	l.itop("itop", s.ITop)
+	for i := range s.Repos {
+		l.entryITop(item("repos", i), &s.Repos[i], s.ITop)
+		l.passOnAuthorities(item("repos", i), &s.Repos[i])
+	}
+	l.includePatterns(s.Include)
 	l.chats("chat", s.Chat)
 	l.drift("drift", s.Drift)
 	l.access(s)
@@ -109,9 +138,7 @@ func (l loader) server(s *Server) {
 
 // executor checks the keys that an agent's file has too.
 func (l loader) executor(s *Server) {
-	if s.CAFile != "" {
-		s.CAFile = l.existingFile("ca_file", s.CAFile)
-	}
+	s.CAFile, s.Authorities = l.authorities("ca_file", s.CAFile)
 	l.store(s)
 	l.scheduling(s)
 	l.limits(s.Limits)
@@ -120,7 +147,7 @@ func (l loader) executor(s *Server) {
 		l.engine(item("engines", i), &s.Engines[i])
 	}
 	l.downloads(s.EngineDownloads)
-	if len(s.Repos) == 0 {
+	if len(s.Repos) == 0 && len(s.Include) == 0 {
 		l.add("repos", `is missing or empty: list the repositories to serve, such as "- match: infra/**"`)
 	}
 	l.proxmox("proxmox", s.Proxmox)
@@ -216,6 +243,7 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 		l.glob(item(key+".branches", i), glob)
 	}
 	l.workflow(key, r)
+	r.CAFile, r.Authorities = l.authorities(key+".ca_file", r.CAFile)
 	r.StateToken = l.token(key+".state_token", r.StateToken)
 	r.StateReadToken = l.token(key+".state_read_token", r.StateReadToken)
 	l.env(key+".env", r.Env)
@@ -261,11 +289,13 @@ func (l loader) files(key string, files map[string]string) map[string]string {
 	return resolved
 }
 
-// existingFile does not repeat the path, in case a file's contents were given in its place.
+// noFile does not repeat the path, in case a file's contents were given in its place.
+const noFile = "names no file that can be read; a relative path starts from %s"
+
 func (l loader) existingFile(key, path string) string {
 	path = l.resolve(path)
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
-		l.add(key, "names no file that can be read; a relative path starts from %s", l.folder)
+	if l.input(input{path: path, presence: true}).err != nil {
+		l.add(key, noFile, l.folder)
 	}
 	return path
 }

@@ -25,6 +25,8 @@ type Proxmox struct {
 	RequireBackup bool `yaml:"require_backup"`
 	// BootWait is how long a guest may take after an apply to run, and its agent to answer.
 	BootWait time.Duration `yaml:"boot_wait"`
+	// Authorities are the certificates of its entry's ca_file.
+	Authorities string `yaml:"-"`
 }
 
 var (

@@ -21,7 +21,15 @@ var (
 )
 
 // Secrets returns every configured value that must not leave the process, sorted and without repeats.
+// After a reload, those of the earlier configurations are among them.
 func (s *Server) Secrets() []string {
+	if s.origin == nil {
+		return s.ownSecrets()
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.ownSecrets(), s.origin.retired))))
+}
+
+func (s *Server) ownSecrets() []string {
 	secrets := append(s.storeSecrets(), s.accessSecrets()...)
 	for _, agent := range s.Agents {
 		secrets = append(secrets, agent.Token)

@@ -35,6 +35,8 @@ type Server struct {
 	Engines         []Engine         `yaml:"engines"`
 	EngineDownloads EngineDownloads  `yaml:"engine_downloads"`
 	Forges          map[string]Forge `yaml:"forges"`
+	// Include has globs for the customers' files. Load adds their agents and entries to Agents and Repos.
+	Include []string `yaml:"include"`
 	// Agents are those that may connect, by name.
 	Agents map[string]AgentAccess `yaml:"agents"`
 	Repos  []Repo                 `yaml:"repos"`
@@ -53,10 +55,18 @@ type Server struct {
 
 	// File is the absolute path that the configuration was read from.
 	File string `yaml:"-"`
-	// Included lists the files that ${file:PATH} has read.
+	// Included lists the customers' files, and those that ${file:PATH} has read.
 	Included []string `yaml:"-"`
+	// Faults are the customers' files that cannot be used, and Unmatched the globs of Include that match no file.
+	Faults    []Fault  `yaml:"-"`
+	Unmatched []string `yaml:"-"`
+	// Authorities are the certificates in CAFile.
+	Authorities string `yaml:"-"`
 	// ServiceDir is the file's data_dir, when a command has set DataDir to a folder of its own.
 	ServiceDir string `yaml:"-"`
+
+	// origin is nil unless the configuration was read from a file.
+	origin *origin
 }
 
 // The kinds of forge.
@@ -150,7 +160,11 @@ type Repo struct {
 	AtlantisCommands bool `yaml:"atlantis_commands"`
 	// Agent, unless empty, names the agent that plans and applies. It has the credentials.
 	Agent string `yaml:"agent"`
+	// CAFile is trusted for these repositories alone, beside the top-level one.
+	CAFile string `yaml:"ca_file"`
 
+	// Authorities are the certificates in CAFile.
+	Authorities string `yaml:"-"`
 	// File is the included file that has the entry, or "".
 	File string `yaml:"-"`
 	// Broken, unless empty, says why that file cannot be used. Nothing is then done for its repositories.
@@ -165,15 +179,37 @@ func (r Repo) TrustsBot(login string) bool {
 	return slices.ContainsFunc(r.TrustedBots, func(name string) bool { return strings.EqualFold(name, login) })
 }
 
-// Repo returns the first entry that matches a repository, whatever the letter
+// Repo returns the entry that serves a repository, whatever the letter
 // case. Where the entry leaves out what the top level has too, it gets that.
 func (s *Server) Repo(forgeName, path string) (Repo, bool) {
-	for _, repo := range s.Repos {
-		if repo.serves(forgeName, path) {
-			return s.inherit(repo), true
+	i := s.EntryIndex(forgeName, path)
+	if i < 0 {
+		return Repo{}, false
+	}
+	return s.inherit(s.Repos[i]), true
+}
+
+// EntryIndex returns the place in Repos of the entry that serves a repository, or -1. Each file offers its
+// first entry that matches, and the narrowest of those wins. In a tie, a customer's wins over the main file's.
+func (s *Server) EntryIndex(forgeName, path string) int {
+	best := -1
+	var offered []string
+	for i := range s.Repos {
+		entry := &s.Repos[i]
+		if slices.Contains(offered, entry.File) || !entry.serves(forgeName, path) {
+			continue
+		}
+		offered = append(offered, entry.File)
+		if best < 0 || entry.winsOver(s.Repos[best], path) {
+			best = i
 		}
 	}
-	return Repo{}, false
+	return best
+}
+
+func (r Repo) winsOver(earlier Repo, path string) bool {
+	lead := r.narrowness(path) - earlier.narrowness(path)
+	return lead > 0 || lead == 0 && (earlier.File == mainFile || r.Broken != "")
 }
 
 func (r Repo) serves(forgeName, path string) bool {
