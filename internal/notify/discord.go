@@ -64,7 +64,7 @@ func explainDiscord(_ int, answer []byte) explanation {
 	}](answer)
 	if refusal.Code == discordUnknownHook || refusal.Code == discordWrongToken {
 		return explanation{disable: true, remedy: "Discord has no such webhook: " +
-			"copy one from the channel's Integrations into the chat's url, and restart"}
+			"copy one from the channel's Integrations into the chat's url, and reload planwarden"}
 	}
 	return explanation{wait: seconds(refusal.RetryAfter), remedy: "check that the chat's url is a webhook's; " +
 		"that of a forum channel needs ?thread_id=ID"}

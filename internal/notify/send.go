@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/cabundle"
 	"github.com/planwarden/planwarden/internal/support/httpclient"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/retry"
@@ -79,7 +80,7 @@ func (s *Sender) send(ctx context.Context, service service, chat config.Chat, me
 	if err := state.wait(ctx); err != nil {
 		return err
 	}
-	answer, err := s.call(ctx, request)
+	answer, err := s.call(ctx, chat, request)
 	state.pausedUntil = time.Now().Add(service.pause)
 	if err != nil {
 		return err
@@ -98,10 +99,10 @@ type answer struct {
 	body   []byte
 }
 
-func (s *Sender) call(ctx context.Context, request *http.Request) (answer, error) {
+func (s *Sender) call(ctx context.Context, chat config.Chat, request *http.Request) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	response, err := s.client.Do(request.WithContext(ctx))
+	response, err := cabundle.Trusting(s.client, chat.Authorities).Do(request.WithContext(ctx))
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return answer{}, withURL.Err // The URL may be a secret.
 	}

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/cabundle"
 	"github.com/planwarden/planwarden/internal/support/httpclient"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
@@ -70,7 +71,7 @@ type Client struct {
 // ForConfig returns a client for a `proxmox` section. It uses whichever address answers, and remembers that one.
 // It touches no network.
 func ForConfig(section *config.Proxmox, client *http.Client) (*Client, error) {
-	return newClient(section.URLs, section.Token, client)
+	return newClient(section.URLs, section.Token, cabundle.Trusting(client, section.Authorities))
 }
 
 // New returns a client for a login that has a token. It touches no network.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/cabundle"
 	"github.com/planwarden/planwarden/internal/support/httpclient"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/retry"
@@ -156,7 +157,7 @@ func deniedReason(err error) string {
 
 func newREST(site config.ITop, client *http.Client) rest {
 	site.URL = strings.TrimRight(site.URL, "/")
-	return rest{site: site, client: httpclient.WithoutRedirects(client)}
+	return rest{site: site, client: httpclient.WithoutRedirects(cabundle.Trusting(client, site.Authorities))}
 }
 
 // author is the comment under which our changes appear in an object's history.

@@ -70,6 +70,16 @@ func New(dir string, settings config.EngineDownloads, client *http.Client) (*Sto
 	return s, nil
 }
 
+// Follow has a new store take turns with an earlier one of the same folder, which may still be in use.
+func (s *Store) Follow(earlier *Store) {
+	for name, p := range s.programs {
+		if before, ok := earlier.program(name); ok {
+			p.busy = before.busy
+			s.programs[name] = p
+		}
+	}
+}
+
 func (s *Store) program(name string) (p program, ok bool) {
 	if s != nil {
 		p, ok = s.programs[name]

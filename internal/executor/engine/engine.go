@@ -61,6 +61,9 @@ func New(opts Options) *Engines {
 	return &Engines{opts: opts, versions: map[binaryID]string{}}
 }
 
+// Downloads returns those of Options.
+func (e *Engines) Downloads() *download.Store { return e.opts.Downloads }
+
 // Job says which root to run, and how. A saved plan may hold the paths of Tree
 // and Scratch, so its apply should be given the same ones.
 type Job struct {
@@ -110,6 +113,8 @@ type Job struct {
 	BackendConfig []string
 	// Managed, unless nil, is where the state is kept.
 	Managed *ManagedState
+	// Authorities are certificates in PEM form that this job trusts, beside those of Options.CAFile.
+	Authorities string
 	// ModuleTokens are given to init alone.
 	ModuleTokens []config.ModuleToken
 	// Hooks are in the order in which they run.

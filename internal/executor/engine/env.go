@@ -44,9 +44,9 @@ func (s *Session) buildEnv() error {
 	}
 	// Python's caches would count as files that the plan added, and differ from one checkout to the next.
 	s.env["PYTHONDONTWRITEBYTECODE"] = "1"
-	if caFile := s.engines.opts.CAFile; caFile != "" {
+	if caFile := s.engines.opts.CAFile; caFile != "" || s.job.Authorities != "" {
 		bundle := filepath.Join(s.job.Scratch, "ca.pem")
-		if err := cabundle.Write(bundle, caFile); err != nil {
+		if err := cabundle.Write(bundle, caFile, s.job.Authorities); err != nil {
 			return err
 		}
 		for _, name := range bundleVariables {

@@ -45,6 +45,9 @@ func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 			"Or set `sandbox.mode: off`, if everyone who can have a plan made may read the service's secrets", err)
 	}
 	for _, repo := range cfg.Repos {
+		if repo.File != "" {
+			continue // Each job makes this check too, so a customer's mistake fails that customer's plans alone.
+		}
 		for _, settings := range repo.Variants() {
 			if _, err := sourceRules(host, readSources(settings.Env, settings.Files)); err != nil {
 				return nil, err

@@ -118,7 +118,7 @@ func (w *worksite) surveyAsProvider(
 		if login.Provider != proxmox.BPG {
 			continue
 		}
-		if client, err := proxmox.New(login, w.opts.Client); err == nil {
+		if client, err := proxmox.New(login, w.client()); err == nil {
 			client.SurveyAsProvider(ctx, questions, snapshot)
 		}
 	}
@@ -146,7 +146,7 @@ func (r *run) unmetRights(ctx context.Context, settings config.Repo, needs []clu
 	maps.Copy(env, settings.Env)
 	maps.Copy(env, settings.ApplyEnv)
 	for _, login := range proxmox.Logins(env) {
-		if client, err := proxmox.New(login, r.opts.Client); err == nil && login.User == "" {
+		if client, err := proxmox.New(login, r.client()); err == nil && login.User == "" {
 			reasons = append(reasons, client.UnmetRights(ctx, login.Provider, needs)...)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/store/seal"
+	"github.com/planwarden/planwarden/internal/support/cabundle"
 )
 
 // Options are what a Host is made from. All are required.
@@ -48,14 +49,26 @@ func New(opts Options) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("identifying data_dir: %w", err)
 	}
-	p := planner.New(planner.Options{
-		Dir: filepath.Join(cfg.DataDir, "work"), Engines: opts.Engines,
-		Warm: cfg.WarmCheckouts, Secrets: cfg.Secrets(), Limits: cfg.Limits, Client: opts.Client,
-	})
+	p := planner.New(opts.forPlanner())
 	if err := p.Sweep(); err != nil {
 		opts.Log.Warn("starting with old checkouts on disk", "error", err)
 	}
 	return &Host{opts: opts, id: id, mirrors: git.New(filepath.Join(cfg.DataDir, "mirrors"), cfg.CAFile), planner: p}, nil
+}
+
+// With returns the Host for another configuration with the same data_dir.
+// It shares h's mirrors and checkouts, so the work that h has under way goes on undisturbed.
+func (h *Host) With(opts Options) *Host {
+	opts.Engines.Downloads().Follow(h.opts.Engines.Downloads())
+	h.mirrors.SetCAFile(opts.Config.CAFile)
+	return &Host{opts: opts, id: h.id, mirrors: h.mirrors, planner: h.planner.With(opts.forPlanner())}
+}
+
+func (o Options) forPlanner() planner.Options {
+	return planner.Options{
+		Dir: filepath.Join(o.Config.DataDir, "work"), Engines: o.Engines,
+		Warm: o.Config.WarmCheckouts, Secrets: o.Config.Secrets(), Limits: o.Config.Limits, Client: o.Client,
+	}
 }
 
 // hostID names a data folder. A host name would not do: containers change theirs.
@@ -85,6 +98,9 @@ type worksite struct {
 	executor.Target
 	mirror *git.Repo
 }
+
+// client trusts the target's own ca_file too.
+func (w *worksite) client() *http.Client { return cabundle.Trusting(w.opts.Client, w.Repo.Authorities) }
 
 // explain returns an error's text, fit to leave the process.
 func (w *worksite) explain(err error) string { return w.opts.Secrets.String(err.Error()) }

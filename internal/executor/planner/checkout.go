@@ -118,7 +118,7 @@ func (co *Checkout) start() error {
 		Name: co.root.Name, Workspace: settings.Workspace, VarFiles: settings.VarFiles, Vars: settings.Vars,
 		BackendConfig: settings.BackendConfig, Managed: managed,
 		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens,
-		Hooks: hooks, AllowProviders: repo.Config.AllowProviders,
+		Hooks: hooks, AllowProviders: repo.Config.AllowProviders, Authorities: repo.Config.Authorities,
 	})
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ type Options struct {
 // Planner is safe for concurrent use.
 type Planner struct {
 	opts    Options
-	slots   pool
+	slots   *pool
 	sources sources
 	parses  *roots.Cache
 }
@@ -52,8 +52,18 @@ func New(opts Options) *Planner {
 	opts.Client = cmp.Or(opts.Client, http.DefaultClient)
 	return &Planner{
 		opts: opts, parses: roots.NewCache(keptParses),
-		slots: pool{dir: opts.Dir, limit: opts.Warm, slots: map[string]*slot{}},
+		slots: &pool{dir: opts.Dir, limit: opts.Warm, slots: map[string]*slot{}},
 	}
+}
+
+// With returns a Planner with other options and the same Dir. It shares p's checkouts, so both may be at work.
+func (p *Planner) With(opts Options) *Planner {
+	next := New(opts)
+	next.slots, next.parses = p.slots, p.parses
+	p.slots.mu.Lock()
+	defer p.slots.mu.Unlock()
+	p.slots.limit = opts.Warm
+	return next
 }
 
 // Repo is a repository, and how it is served.

@@ -31,9 +31,10 @@ var ErrNoBranch = errors.New("the repository has no such branch")
 // Mirrors is a folder of mirrors, owned by one process. It and its Repos are
 // safe for concurrent use.
 type Mirrors struct {
-	dir, caFile string
+	dir string
 
 	mu       sync.Mutex
+	caFile   string
 	repos    map[string]*Repo
 	caBundle string
 }
@@ -84,13 +85,20 @@ func digest(text string) string {
 	return fmt.Sprintf("%x", sum[:12])
 }
 
+// SetCAFile replaces the one that New was given, and has it read again.
+func (m *Mirrors) SetCAFile(caFile string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.caFile, m.caBundle = caFile, ""
+}
+
 // trust returns the variables that make git trust the private authority.
 func (m *Mirrors) trust() ([]string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.caFile == "" {
 		return nil, nil
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	if m.caBundle == "" {
 		path := filepath.Join(m.dir, "ca.pem")
 		if err := cabundle.Write(path, m.caFile); err != nil {

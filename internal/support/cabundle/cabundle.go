@@ -3,10 +3,14 @@
 package cabundle
 
 import (
+	"cmp"
+	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/planwarden/planwarden/internal/support/atomicfile"
 	"github.com/planwarden/planwarden/internal/support/textfile"
@@ -31,13 +35,39 @@ func Pool(caFiles ...string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// Write saves the system's certificates and those of caFile at path, for child
-// programs that accept only one file. Readers of path never see half a file.
-func Write(path, caFile string) error {
-	private, err := read(caFile)
-	if err != nil {
-		return err
+// Trusting returns a client that is like base, and also trusts some certificates in PEM form.
+// With none, it returns base.
+func Trusting(base *http.Client, certificates string) *http.Client {
+	if certificates == "" {
+		return base
 	}
+	client := *cmp.Or(base, http.DefaultClient)
+	transport, ok := cmp.Or(client.Transport, http.DefaultTransport).(*http.Transport)
+	if !ok {
+		return base
+	}
+	transport = transport.Clone()
+	settings := cmp.Or(transport.TLSClientConfig, &tls.Config{MinVersion: tls.VersionTLS12})
+	if settings.RootCAs == nil {
+		settings.RootCAs, _ = Pool() // Without a file, it cannot fail.
+	}
+	settings.RootCAs = settings.RootCAs.Clone()
+	settings.RootCAs.AppendCertsFromPEM([]byte(certificates))
+	transport.TLSClientConfig = settings
+	client.Transport = transport
+	return &client
+}
+
+// Write saves the system's certificates, those of caFile unless it is empty, and any more in PEM form at path.
+// That is for child programs that accept only one file. Readers of path never see half a file.
+func Write(path, caFile string, more ...string) (err error) {
+	var private []byte
+	if caFile != "" {
+		if private, err = read(caFile); err != nil {
+			return err
+		}
+	}
+	private = append(private, "\n"+strings.Join(more, "\n")...)
 	if err := atomicfile.Write(path, slices.Concat(system(), []byte("\n"), private), 0o600); err != nil {
 		return fmt.Errorf("write the certificate bundle: %w", err)
 	}

@@ -1,8 +1,12 @@
 package cabundle
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -35,5 +39,23 @@ func TestPoolTrustsAFileSavedOnWindows(t *testing.T) {
 func TestPoolRefusesAFileWithoutACertificate(t *testing.T) {
 	if _, err := Pool(caFile(t, "hello")); err == nil || !strings.Contains(err.Error(), "holds no certificate") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTrustingLeavesItsBaseAlone(t *testing.T) {
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	base := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: x509.NewCertPool()}}}
+	for client, want := range map[*http.Client]bool{Trusting(base, ca): true, base: false} {
+		answer, err := client.Head(server.URL)
+		if err == nil {
+			_ = answer.Body.Close()
+		}
+		if (err == nil) != want {
+			t.Errorf("got %v, want trusted = %v", err, want)
+		}
 	}
 }
