@@ -36,6 +36,7 @@ The bot's token is read from --token-file or ` + tokenVariable + `. A webhook ta
 administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is not stored.`,
 		Example: `  planwarden setup
   planwarden setup --repo https://git.example.com/infra/prod --token-file bot.token --approvals 1
+  planwarden setup --repo https://git.example.com/acme/prod --customer acme --agent
   planwarden setup --root web --state-file web/terraform.tfstate --state-token-file state.token`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -76,10 +77,12 @@ administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is
 	flags.StringVar(&tokenFile, "token-file", "", "the bot's token, in `FILE`; - is standard input")
 	flags.StringVar(&o.Token, "token", "", "the bot's `TOKEN` itself, which other users of this host can see")
 	flags.IntVar(&approvals, "approvals", 0, "approvals by `N` others before an apply; 0 if you work alone")
+	flags.StringVar(&o.Customer, "customer", "", "put the repository in the file of the customer `NAME`")
+	flags.BoolVar(&o.Agent, "agent", false, "give that customer an agent, and make its token")
 	flags.StringVar(&o.PublicURL, "public-url", "", "the `URL` at which the forge can reach planwarden, for a webhook")
 	flags.StringVar(&adminTokenFile, "admin-token-file", "", "a token that may set the webhook, in `FILE`")
 	flags.BoolVar(&o.ResetWebhook, "reset-webhook", false, "set the webhook even if it looks right, as after a new secret")
-	flags.StringVar(&o.CAFile, "ca-file", "", "trust the private authority in `FILE`")
+	flags.StringVar(&o.CAFile, "ca-file", "", "trust the private CA in `FILE`; with --customer, for that customer alone")
 	flags.StringVar(&o.Root, "root", "", "the root to try, by its `PATH` (default: the one that lacks least)")
 	flags.StringVar(&o.StateFile, "state-file", "", "copy that root's local state in `FILE` into GitLab or Gitea")
 	flags.StringVar(&o.StateName, "state-name", "", "the state's `NAME` there (default: REPOSITORY-ROOT)")

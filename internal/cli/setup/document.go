@@ -143,23 +143,32 @@ func (d *document) setAbove(other string, f field) {
 
 // add appends a mapping to the list under a key of the top level.
 func (d *document) add(name string, fields []field) {
-	item := func(indent string) []string {
+	d.addItem(name, flowMapping(fields), func(indent string) []string {
 		lines := field{fields: fields}.block(indent)[1:]
 		lines[0] = indent + "- " + strings.TrimLeft(lines[0], " ")
 		return lines
-	}
+	})
+}
+
+// addScalar is add for a list of scalars.
+func (d *document) addScalar(name, value string) {
+	d.addItem(name, value, func(indent string) []string { return []string{indent + "- " + value} })
+}
+
+// addItem takes an item as it is written between brackets, and as lines.
+func (d *document) addItem(name, flow string, block func(indent string) []string) {
 	node := d.find(key(name))
 	switch sequence, isSequence := node.(*ast.SequenceNode); {
 	case d.err != nil:
 	case node == nil:
-		d.insertLines(len(d.lines()), append([]string{name + ":"}, item("  ")...))
+		d.insertLines(len(d.lines()), append([]string{name + ":"}, block("  ")...))
 	case !isSequence:
-		d.giveUp("- " + flowMapping(fields))
+		d.giveUp("- " + flow)
 	case sequence.IsFlowStyle:
-		d.insertBefore(sequence.End, flowMapping(fields))
+		d.insertBefore(sequence.End, flow)
 	default:
 		dash := sequence.Start.Position
-		d.insertLines(d.endOf(dash.Line, dash.Column-1), item(strings.Repeat(" ", dash.Column-1)))
+		d.insertLines(d.endOf(dash.Line, dash.Column-1), block(strings.Repeat(" ", dash.Column-1)))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/cli/doctor"
@@ -13,7 +12,7 @@ import (
 
 // findStateToken returns the token that was given, else the configured one, else asks for one.
 func (s *session) findStateToken() (token string, err error) {
-	entry := s.after.Repos[s.entryIn(s.after)]
+	entry := s.after.Repos[s.after.EntryIndex(s.name, s.path)]
 	token = cmp.Or(s.StateToken, entry.StateToken)
 	advice := forgestate.Token{}.Advice(s.site.kind)
 	if !strings.EqualFold(entry.Match, s.path) && (token == "" || token != entry.StateToken) {
@@ -38,25 +37,16 @@ func (s *session) findStateToken() (token string, err error) {
 }
 
 // keepStateToken makes a token that has worked the repository's state_token.
-func (s *session) keepStateToken(token string) (err error) {
-	i := s.entryIn(s.after)
+func (s *session) keepStateToken(token string) error {
+	i := s.after.EntryIndex(s.name, s.path)
 	if s.after.Repos[i].StateToken == token {
 		return nil
 	}
 	file := s.name + "+" + strings.ReplaceAll(s.path, "/", "+") + "-state-token"
-	s.document.set(field{key: "state_token", value: secretReference(file)}, key("repos"), index(i))
-	if s.document.err != nil {
-		return fmt.Errorf("%s: %w", s.File, s.document.err)
-	}
-	if err := writeSecrets(filepath.Join(filepath.Dir(s.File), secretsDir), map[string]string{file: token}); err != nil {
+	s.setInEntry(s.after, i, field{key: "state_token", value: s.secretReference(s.target, file)})
+	if _, err := s.save(map[string]string{file: token}); err != nil {
 		return err
 	}
-	if s.after, err = s.load(s.document.text); err != nil {
-		return fmt.Errorf("%s is left as it was, since setup's edit would not load: %w", s.File, err)
-	}
-	if err := replaceFile(s.File, s.document.text); err != nil {
-		return err
-	}
-	s.out.Print(doctor.Subject(s.File).OK("now has the state_token of %s; a running service needs a restart", s.path))
+	s.out.Print(doctor.Subject(s.shown(s.target)).OK("now has the state_token of %s; %s", s.path, reloadNote))
 	return nil
 }

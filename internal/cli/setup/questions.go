@@ -81,7 +81,12 @@ func (s *session) findSite(ctx context.Context, pasted address) (site, error) {
 	found, err := identify(ctx, s.client, candidates)
 	if err != nil {
 		remedy := doctor.Remedy(err, "Check the address.")
-		return site{}, s.explained(doctor.Subject(candidates[0]).Fail("cannot be reached", strings.Replace(remedy, "as ca_file", "with --ca-file", 1)).Because(err))
+		how := "with --ca-file"
+		if s.Customer != "" {
+			how = "as ca_file in " + s.File // The flag would make it the customer's.
+		}
+		remedy = strings.Replace(remedy, "as ca_file", how, 1)
+		return site{}, s.explained(doctor.Subject(candidates[0]).Fail("cannot be reached", remedy).Because(err))
 	}
 	if found = (site{cmp.Or(given.kind, found.kind), cmp.Or(found.url, candidates[0])}); found.kind != "" {
 		return found, nil
@@ -123,7 +128,7 @@ func (s *session) askHabits(context.Context) (err error) {
 	if s.PublicURL, err = siteURL(s.PublicURL); err != nil {
 		return fmt.Errorf("--public-url: %w", err)
 	}
-	if _, served := s.before.Repo(s.name, s.path); served {
+	if s.ownEntry() >= 0 {
 		return nil
 	}
 	if s.Approvals == nil {

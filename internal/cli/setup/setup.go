@@ -30,7 +30,11 @@ type Answers struct {
 	PublicURL string
 	// AdminToken sets the webhook, and is not stored.
 	AdminToken string
-	CAFile     string
+	// CAFile becomes the top-level ca_file or, with Customer, that customer's.
+	CAFile string
+	// Customer, unless empty, names the included file that gets the repository. With Agent, it gets an agent too.
+	Customer string
+	Agent    bool
 	// StateFile is a local state to copy into the forge, as StateName. StateToken becomes the state_token.
 	StateFile, StateName, StateToken string
 }
@@ -63,7 +67,13 @@ type session struct {
 	client *http.Client
 	// before is the configuration as it was found, and after as it is left.
 	before, after *config.Server
-	document      document
+	// dir is the absolute folder of File.
+	dir string
+	// drafts has File's text, which is document, and by their absolute paths those of customers' files.
+	drafts   map[string]*draft
+	document *document
+	// target is the key in drafts of the file that has the repository's entry, or gets it.
+	target string
 
 	site site
 	path string
@@ -75,10 +85,11 @@ type session struct {
 
 // Run sets one repository up. It writes nothing before the token is known to work.
 func Run(ctx context.Context, o Options) error {
-	s := &session{Options: o, out: o.Printer}
+	s := &session{Options: o, out: o.Printer, drafts: map[string]*draft{}}
 	s.hide(o.Token, o.AdminToken, o.StateToken)
 	steps := []func(context.Context) error{
-		s.read, s.findRepo, s.logIn, s.askHabits, s.write, s.setWebhook, s.checkMergeGate, s.try,
+		s.checkCustomerFlags, s.read, s.findRepo, s.logIn, s.chooseFile, s.askHabits, s.write,
+		s.setWebhook, s.checkMergeGate, s.try,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -97,7 +108,11 @@ func Run(ctx context.Context, o Options) error {
 	if s.out.Count(doctor.Warning) > 0 {
 		first = "see to the warnings, "
 	}
-	s.out.Say(fmt.Sprintf("Next: %sstart `planwarden serve%s`, and open a %s that changes a root.", first, command, s.forge.Dialect().Noun))
+	start := fmt.Sprintf("start `planwarden serve%s`", command)
+	if len(s.before.Forges) > 0 {
+		start = fmt.Sprintf("run `planwarden reload%s` or %s", command, start)
+	}
+	s.out.Say(fmt.Sprintf("Next: %s%s, and open a %s that changes a root.", first, start, s.forge.Dialect().Noun))
 	s.out.Say(fmt.Sprintf("After any change to %s, `planwarden doctor%s` checks it.", o.File, command))
 	return nil
 }

@@ -40,15 +40,21 @@ func (p *person) Ask(prompt string) (string, error) {
 	return answer, err
 }
 
-func converse(file string, answers ...string) (screen string, err error) {
-	p := &person{answers: answers}
-	err = Run(context.Background(), Options{
-		File: file, NoPlan: true, Prompter: p, Printer: &doctor.Printer{Out: &p.screen},
+func options(file string, screen io.Writer) Options {
+	return Options{
+		File: file, NoPlan: true, Printer: &doctor.Printer{Out: screen},
 		NewClient: func(string) (*http.Client, error) { return http.DefaultClient, nil },
 		NewForge: func(f config.Forge, client *http.Client) (forge.Forge, error) {
 			return adapter.New(forge.Options{URL: f.URL, Token: f.Token, Client: client})
 		},
-	})
+	}
+}
+
+func converse(file string, answers ...string) (screen string, err error) {
+	p := &person{answers: answers}
+	o := options(file, &p.screen)
+	o.Prompter = p
+	err = Run(context.Background(), o)
 	return p.screen.String(), err
 }
 

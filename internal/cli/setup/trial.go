@@ -53,6 +53,14 @@ func (b *defaultBranch) names() (names []string) {
 // try lists what the default branch's roots lack, and plans one, or those whose state it moves.
 // It works in a folder of its own, since a running service owns data_dir.
 func (s *session) try(ctx context.Context) error {
+	if entry, _ := s.after.Repo(s.name, s.path); entry.Agent != "" {
+		if s.StateFile != "" {
+			return errors.New("--state-file: only the agent could prove the move with a plan: " +
+				"run `tofu init -migrate-state` where the state file is")
+		}
+		s.out.Print(s.agentSteps(entry.Agent))
+		return nil
+	}
 	dir, err := os.MkdirTemp("", "planwarden-")
 	if err != nil {
 		return err

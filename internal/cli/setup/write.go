@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,25 +15,27 @@ import (
 
 	"github.com/planwarden/planwarden/internal/cli/doctor"
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/support/atomicfile"
-	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 const (
 	secretsDir = "planwarden-secrets"
 	shortPoll  = "15s"
 	header     = "# planwarden's configuration. `planwarden doctor` checks it.\n"
+
+	customerHeader = "# A customer's file. After a change, run `planwarden reload`.\n"
+	reloadNote     = "a running service needs `planwarden reload`"
 )
 
 // read loads the configuration as it is. One that lacks forges or repos is fine.
 func (s *session) read(context.Context) (err error) {
-	data, err := os.ReadFile(s.File)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if s.dir, err = filepath.Abs(filepath.Dir(s.File)); err != nil {
 		return err
 	}
-	s.document = document{text: cmp.Or(string(textfile.ToUTF8(data)), header)}
+	if s.document = s.documentAt(s.File); s.document.err != nil {
+		return s.document.err
+	}
 	s.before = &config.Server{}
-	if len(data) > 0 {
+	if s.document.text != header {
 		if s.before, err = s.loadUnfinished(); err != nil {
 			return fmt.Errorf("%w\nsetup adds only to a configuration that it can read", err)
 		}
@@ -47,24 +46,30 @@ func (s *session) read(context.Context) (err error) {
 			return err
 		}
 	}
-	s.client, err = s.NewClient(cmp.Or(s.CAFile, s.before.CAFile))
+	s.client, err = s.NewClient(s.serversCAFile())
 	return err
 }
 
-func (s *session) loadUnfinished() (*config.Server, error) {
-	cfg, err := config.Load(s.File)
-	noForges, noRepos := s.document.find(key("forges")) == nil, s.document.find(key("repos")) == nil
-	if !noForges && !noRepos {
-		return cfg, err
+// serversCAFile returns the top-level ca_file. A customer's is not trusted for the forge.
+func (s *session) serversCAFile() string {
+	if s.Customer != "" {
+		return s.before.CAFile
 	}
-	finished := s.document
+	return cmp.Or(s.CAFile, s.before.CAFile)
+}
+
+func (s *session) loadUnfinished() (*config.Server, error) {
+	noForges := s.document.find(key("forges")) == nil
+	noRepos := s.document.find(key("repos")) == nil && s.document.find(key("include")) == nil
+	finished := *s.document
 	if noForges {
 		finished.set(field{key: "forges", value: "{gitea: {url: https://example.invalid, token: none}}"})
 	}
 	if noRepos {
 		finished.set(field{key: "repos", value: "[{match: none/none}]"})
 	}
-	if cfg, err = s.load(finished.text); err != nil {
+	cfg, err := config.LoadDraft(s.File, map[string]string{s.File: finished.text})
+	if err != nil {
 		return nil, err
 	}
 	if noForges {
@@ -76,73 +81,51 @@ func (s *session) loadUnfinished() (*config.Server, error) {
 	return cfg, nil
 }
 
-// load reads a text as the service would if it were the configuration.
-func (s *session) load(text string) (*config.Server, error) {
-	draft, err := atomicfile.Draft(filepath.Dir(s.File), []byte(text), 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.Remove(draft) }()
-	cfg, err := config.Load(draft)
-	if err != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), draft, s.File))
-	}
-	return cfg, nil
-}
-
 // write makes the configuration say what was answered.
-func (s *session) write(context.Context) (err error) {
-	was := s.document.text
+func (s *session) write(context.Context) error {
 	s.editTop()
 	secrets := s.editForge()
+	s.editCustomer(secrets)
 	s.editRepo()
-	if s.document.err != nil {
-		return fmt.Errorf("%s: %w", s.File, s.document.err)
-	}
-	dir := filepath.Dir(s.File)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	edited, err := s.save(secrets)
+	if err != nil {
 		return err
 	}
-	if err := writeSecrets(filepath.Join(dir, secretsDir), secrets); err != nil {
-		return err
-	}
-	if s.after, err = s.load(s.document.text); err != nil {
-		return fmt.Errorf("%s is left as it was, since setup's edit would not load: %w", s.File, err)
-	}
-	s.hide(s.after.Secrets()...)
-	subject := doctor.Subject(s.File)
-	if s.document.text == was && len(secrets) == 0 {
-		s.out.Print(subject.OK("serves %s already, and is unchanged", s.path))
+	target := s.shown(s.target)
+	if len(edited) == 0 && len(secrets) == 0 {
+		s.out.Print(doctor.Subject(target).OK("serves %s already, and is unchanged", s.path))
 		return nil
 	}
-	if err := replaceFile(s.File, s.document.text); err != nil {
-		return err
+	for _, file := range edited {
+		if file != target {
+			s.out.Print(doctor.Subject(file).OK("updated"))
+		}
 	}
 	text := "now serves " + s.path
-	if _, wasServed := s.before.Repo(s.name, s.path); wasServed {
+	if s.ownEntry() >= 0 {
 		text = "updated"
 	}
 	if len(secrets) > 0 {
-		text += ", with its secrets in " + filepath.Join(dir, secretsDir) + "/"
+		text += ", with its secrets in " + filepath.Join(filepath.Dir(s.File), secretsDir) + "/"
 	}
 	if len(s.before.Forges) > 0 {
-		text += "; a running service needs a restart"
+		text += "; " + reloadNote
 	}
-	s.out.Print(subject.OK("%s", text))
+	s.out.Print(doctor.Subject(target).OK("%s", text))
 	return nil
 }
 
 func (s *session) publicURL() string { return cmp.Or(s.PublicURL, s.before.PublicURL) }
 
 func (s *session) editTop() {
-	d := &s.document
+	d := s.document
 	if s.PublicURL != "" && s.PublicURL != s.before.PublicURL {
 		d.setAbove("forges", field{key: "public_url", value: scalar(s.PublicURL)})
 		if listen := directListen(s.PublicURL); listen != "" && d.find(key("listen")) == nil {
 			d.setAbove("forges", field{key: "listen", value: scalar(listen)})
 		}
 	}
-	if s.CAFile != "" && s.CAFile != s.before.CAFile {
+	if s.serversCAFile() != s.before.CAFile {
 		d.setAbove("forges", field{key: "ca_file", value: scalar(s.CAFile)})
 	}
 	if s.publicURL() == "" && s.account.WebhookSecret == "" && d.find(key("poll")) == nil {
@@ -164,12 +147,12 @@ func directListen(publicURL string) string {
 
 // editForge returns the secrets that it refers to, by their files' names.
 func (s *session) editForge() map[string]string {
-	d, secrets := &s.document, map[string]string{}
+	d, secrets := s.document, map[string]string{}
 	var fields []field
 	store := func(key, secret string) {
 		file := s.name + "-" + strings.ReplaceAll(key, "_", "-")
 		secrets[file] = secret
-		fields = append(fields, field{key: key, value: secretReference(file)})
+		fields = append(fields, field{key: key, value: s.secretReference(s.File, file)})
 	}
 	old, exists := s.before.Forges[s.name]
 	if !exists && s.name != s.site.kind {
@@ -198,39 +181,57 @@ func (s *session) editForge() map[string]string {
 	return secrets
 }
 
-func secretReference(file string) string { return scalar("${file:" + secretsDir + "/" + file + "}") }
-
 // pinRepos keeps the entries that were written for the only forge from matching on a second.
 func (s *session) pinRepos() {
 	names := slices.Collect(maps.Keys(s.before.Forges))
+	if len(names) != 1 {
+		return
+	}
+	var broken []string
+	for _, fault := range s.before.Faults {
+		broken = append(broken, fault.File)
+		s.out.Print(doctor.Subject(fault.File).Warn("cannot be edited, so its entries match on the new forge too",
+			"When you fix that file, give each of its entries `forge: "+names[0]+"`."))
+	}
 	for i, entry := range s.before.Repos {
-		if len(names) == 1 && entry.Forge == "" {
-			s.document.set(field{key: "forge", value: scalar(names[0])}, key("repos"), index(i))
+		if entry.Forge == "" && !slices.Contains(broken, entry.File) {
+			s.setInEntry(s.before, i, field{key: "forge", value: scalar(names[0])})
 			s.before.Repos[i].Forge = names[0]
 		}
 	}
 }
 
-// entryIn returns the index of the entry under repos that serves the repository, or -1.
-func (s *session) entryIn(cfg *config.Server) int {
-	return slices.IndexFunc(cfg.Repos, func(entry config.Repo) bool {
-		_, matches := (&config.Server{Repos: []config.Repo{entry}}).Repo(s.name, s.path)
-		return matches
-	})
+// ownEntry returns the index of the entry that served the repository before, if the target file has it, or -1.
+func (s *session) ownEntry() int {
+	if i := s.before.EntryIndex(s.name, s.path); i >= 0 && s.pathOf(s.before.Repos[i].File) == s.target {
+		return i
+	}
+	return -1
 }
 
 func (s *session) editRepo() {
-	i := s.entryIn(s.before)
+	i := s.ownEntry()
 	approvals := field{key: "approvals", value: strconv.Itoa(*cmp.Or(s.Approvals, new(1)))}
+	agent := field{key: "agent", value: scalar(s.customersAgent())}
+	if i < 0 {
+		fields := []field{{key: "match", value: scalar(s.path)}, {key: "forge", value: scalar(s.name)}, approvals}
+		if s.customersAgent() != "" {
+			fields = append(fields, agent)
+		}
+		s.documentAt(s.target).add("repos", fields)
+		return
+	}
+	entry := s.before.Repos[i]
+	if s.Agent && entry.Agent == "" {
+		s.setInEntry(s.before, i, agent)
+	}
 	switch {
-	case i < 0:
-		s.document.add("repos", []field{{key: "match", value: scalar(s.path)}, {key: "forge", value: scalar(s.name)}, approvals})
-	case s.Approvals == nil || *s.Approvals == s.before.Repos[i].Approvals:
-	case strings.EqualFold(s.before.Repos[i].Match, s.path):
-		s.document.set(approvals, key("repos"), index(i))
+	case s.Approvals == nil || *s.Approvals == entry.Approvals:
+	case strings.EqualFold(entry.Match, s.path):
+		s.setInEntry(s.before, i, approvals)
 	default:
-		entry := s.before.Repos[i]
-		s.out.Print(doctor.Subject("approvals").Warn(fmt.Sprintf("stay at %d, since the entry %s serves other repositories too", entry.Approvals, entry.Match),
+		s.out.Print(doctor.Subject("approvals").Warn(
+			fmt.Sprintf("stay at %d, since the entry %s serves other repositories too", entry.Approvals, entry.Match),
 			fmt.Sprintf("Change that entry, or put one for %s before it.", s.path)))
 	}
 }
