@@ -54,7 +54,7 @@ Exit code 0: nothing failed, though there may be warnings. 1: something failed.`
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&file, "config", setup.DefaultFile, "the server's configuration `FILE`")
-	flags.StringVar(&o.Repo, "repo", "", "check only the iTop, chats and Proxmox of the repository at `PATH`")
+	flags.StringVar(&o.Repo, "repo", "", "check only the customer, iTop, chats and Proxmox of the repository at `PATH`")
 	flags.BoolVar(&o.SendMessage, "send-message", false, "send a test message to each chat")
 	flags.BoolVar(&o.OpenTicket, "open-ticket", false, "open a test incident in iTop, at the real priority")
 	flags.StringVar(&adminTokenFile, "admin-token-file", "", "a token that may list webhooks, in `FILE` (default: $"+adminTokenVariable+")")

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
@@ -109,6 +110,20 @@ func TestATaintedResourceIsShownUntilItIsUntainted(t *testing.T) {
 		addRepair(tx, 411).Repair = &record.Repair{Command: record.Untaint, Subject: "a.new", Root: "prod/web"}
 	})
 	wantAll(t, text(user.Get("/")), "0 Missing or tainted", "0 Failed applies")
+}
+
+func TestOnlyAnAdminSeesAStoppedCustomer(t *testing.T) {
+	t.Parallel()
+	fault := config.Fault{File: "customers/acme.yaml", Reason: "customers/acme.yaml:3: first\ncustomers/acme.yaml:4: second"}
+	site := sample.New(t, sample.Setup{Empty: true, Faults: []config.Fault{fault}})
+	wantInOrder(t, text(site.Admin().Get("/")), "1 customer is stopped", "planwarden reload", "3: first", "4: second")
+	files := decode[api.Status](t, site.Admin().Get("/api/v1/status")).BrokenFiles
+	if len(files) != 1 || files[0] != api.BrokenFile(fault) {
+		t.Errorf("got %+v", files)
+	}
+	for _, path := range []string{"/", "/api/v1/status"} {
+		wantNone(t, text(site.User(sample.Prod).Get(path)), "acme", "stopped")
+	}
 }
 
 func TestWhatIsDownIsNamedBeforeWhatWasReplaced(t *testing.T) {

@@ -130,6 +130,8 @@ func verdict(s overview.Status) string {
 		return "The state of " + counted(unsavedRoots(s), "root", "roots") + " is not saved"
 	case len(s.Tainted) > 0:
 		return damageTitle(s.Tainted, "is tainted", "are tainted")
+	case len(s.Faults) > 0:
+		return counted(len(s.Faults), "customer is", "customers are") + " stopped"
 	case len(s.Tokens) > 0 && s.Tokens[0].Expired:
 		return "A token has expired"
 	case len(s.Failed) > 0:

@@ -38,6 +38,7 @@ func StatusText(s api.Status) string {
 	sections := []string{
 		damageSection("Missing", s.Missing),
 		damageSection("Tainted", s.Tainted),
+		section("Stopped customers", brokenRows(s.BrokenFiles)),
 		section("Failed applies", rows(s.Failed, runRow)),
 		section("Open tickets", rows(s.Tickets, ticketRow)),
 		section("Running", rows(s.Running, runRow)),
@@ -49,6 +50,16 @@ func StatusText(s api.Status) string {
 	}
 	text := strings.TrimPrefix(strings.Join(sections, ""), "\n")
 	return cmp.Or(text, "Nothing needs attention, and nothing is running.\n")
+}
+
+// brokenRows has a row for each mistake. Each starts with its file's name.
+func brokenRows(files []api.BrokenFile) (lines [][]string) {
+	for _, file := range files {
+		for mistake := range strings.SplitSeq(file.Reason, "\n") {
+			lines = append(lines, []string{mistake})
+		}
+	}
+	return lines
 }
 
 // LocksText formats locks for a terminal.

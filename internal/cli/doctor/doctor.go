@@ -36,7 +36,7 @@ type Options struct {
 	// which a configuration with one forge need not name.
 	AdminToken, AdminForge string
 	// Repo, unless empty, limits the checks of iTop, chat and Proxmox to the entry
-	// under repos that serves this path.
+	// under repos that serves this path, and those of other entries to that entry's file.
 	Repo string
 	// ProxmoxURL is the endpoint for tokens whose environment names none.
 	ProxmoxURL string
@@ -65,7 +65,9 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 	if err := d.checkScope(); err != nil {
 		return nil, err
 	}
-	host := []check{d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox, d.timed(d.checkRedis)}
+	host := []check{
+		d.checkCustomers, d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox, d.timed(d.checkRedis),
+	}
 	forges := []check{d.checkForges, d.timed(d.checkPublicURL)}
 	return together(ctx, slices.Concat(host, d.downloadChecks(), forges, d.runningChecks(), d.itopChecks(), d.chatChecks(), d.proxmoxChecks(), d.clusterChecks())), nil
 }

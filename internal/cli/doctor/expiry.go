@@ -17,7 +17,7 @@ func checkExpiry(ctx context.Context, f forge.Admin, subject Subject, key string
 	case expiry.IsZero():
 		return nil
 	case time.Until(expiry) <= forge.ExpiryNotice:
-		return []Result{subject.Warn(text, "Make a new token before then, set it as "+key+", and restart planwarden.")}
+		return []Result{subject.Warn(text, "Make a new token before then, set it as "+key+", and run `planwarden reload`.")}
 	}
 	return []Result{subject.OK("%s", text)}
 }

@@ -85,7 +85,7 @@ func (d doctor) logIn(ctx context.Context, s *site) []Result {
 func (d doctor) findRepos(ctx context.Context, s *site, subject Subject, remedy string) []Result {
 	repos, err := s.forge.Repos(ctx)
 	globs := false
-	for _, entry := range d.Config.Repos {
+	for _, entry := range d.entriesInScope() {
 		switch {
 		case entry.Forge != "" && entry.Forge != s.name:
 		case config.IsGlob(entry.Match):
@@ -97,7 +97,7 @@ func (d doctor) findRepos(ctx context.Context, s *site, subject Subject, remedy 
 		}
 	}
 	for _, repo := range repos {
-		if _, served := d.Config.Repo(s.name, repo.Path); served {
+		if entry, served := d.Config.Repo(s.name, repo.Path); served && d.inScope(entry) {
 			s.repos = append(s.repos, repo.Path)
 		}
 	}
@@ -113,7 +113,7 @@ func (d doctor) findRepos(ctx context.Context, s *site, subject Subject, remedy 
 
 // unmatched finds the entries under repos that serve nothing.
 func (d doctor) unmatched(sites []*site) (results []Result) {
-	for _, entry := range d.Config.Repos {
+	for _, entry := range d.entriesInScope() {
 		alone := config.Server{Repos: []config.Repo{entry}}
 		mayServe := slices.ContainsFunc(sites, func(s *site) bool {
 			return !s.listed && (entry.Forge == "" || entry.Forge == s.name) ||

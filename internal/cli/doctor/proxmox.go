@@ -28,7 +28,9 @@ func (d doctor) proxmoxChecks() (checks []check) {
 			}
 			if !seen[u] {
 				seen[u] = true
-				checks = append(checks, d.timed(func(ctx context.Context) []Result { return d.checkProxmox(ctx, subject, u.login, u.use) }))
+				checks = append(checks, d.timed(func(ctx context.Context) []Result {
+					return d.trusting(repo.Authorities).checkProxmox(ctx, subject, u.login, u.use)
+				}))
 			}
 		}
 	}

@@ -23,16 +23,16 @@ var firstProgram = regexp.MustCompile(`^\s*(?:\w+=[^\s'"$]*\s+)*(?:exec\s+)?(/[\
 
 // runningChecks are for what the engines' variables, hooks and module downloads are given.
 func (d doctor) runningChecks() (checks []check) {
-	for _, repo := range withRoots(d.Config.Repos) {
+	for _, repo := range withRoots(d.entriesInScope()) {
 		checks = append(checks, func(context.Context) []Result { return checkApplyVariables(repo) })
 	}
-	for _, repo := range d.Config.Repos {
+	for _, repo := range d.entriesInScope() {
 		for _, hook := range repo.Hooks {
 			checks = append(checks, d.timed(func(ctx context.Context) []Result { return []Result{checkHook(ctx, repo, hook)} }))
 		}
 		for _, module := range repo.ModuleTokens {
 			checks = append(checks, d.timed(func(ctx context.Context) []Result {
-				return []Result{d.checkModuleToken(ctx, of("module_tokens", repo), module)}
+				return []Result{d.trusting(repo.Authorities).checkModuleToken(ctx, of("module_tokens", repo), module)}
 			}))
 		}
 	}

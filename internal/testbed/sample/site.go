@@ -47,6 +47,7 @@ type Setup struct {
 	Empty, Closed bool
 	Warden        Warden
 	Repos         []config.Repo
+	Faults        []config.Fault
 	// Log, unless nil, gets the site's log.
 	Log io.Writer
 	// ReplicaOf, unless nil, is the site whose store this one shares.
@@ -107,6 +108,7 @@ func New(t testing.TB, setup Setup) *Site {
 	s.must(err)
 	gitlab := config.Forge{Kind: config.GitLab, URL: s.Forge.URL}
 	cfg := &config.Server{PublicURL: s.URL, Repos: append(setup.Repos, config.Repo{Match: "**", Approvals: 1})}
+	cfg.Faults = setup.Faults
 	service := lifecycle.Offline(s.Store, cfg, time.Now)
 	log := slog.New(slog.NewTextHandler(cmp.Or(setup.Log, t.Output()), nil))
 	door := signin.Options{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
@@ -142,7 +143,8 @@ func newStatus(s overview.Status) Status {
 	return Status{
 		Failed: each(s.Failed, newRun), Tickets: each(s.Tickets, newTicket), Running: each(s.Running, newRun), Waiting: each(s.Waiting, newRun),
 		Missing: each(s.Missing, newDamage), Tainted: each(s.Tainted, newDamage), Tokens: each(s.Tokens, newToken),
-		Held: each(s.Held, newHeld), Drift: each(s.Drift, newDrift), Freezes: each(s.Freezes, newFreeze),
+		BrokenFiles: each(s.Faults, func(f config.Fault) BrokenFile { return BrokenFile(f) }),
+		Held:        each(s.Held, newHeld), Drift: each(s.Drift, newDrift), Freezes: each(s.Freezes, newFreeze),
 	}
 }
 

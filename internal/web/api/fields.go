@@ -231,6 +231,14 @@ type Status struct {
 	Freezes []Freeze `json:"freezes"`
 	// Tokens is empty but for the admin token.
 	Tokens []Token `json:"tokens"`
+	// BrokenFiles is empty but for the admin token.
+	BrokenFiles []BrokenFile `json:"broken_files"`
+}
+
+// BrokenFile is a customer's file that cannot be used.
+type BrokenFile struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
 }
 
 // AuditEntry is one entry of the audit log.

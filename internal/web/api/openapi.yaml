@@ -295,7 +295,7 @@ components:
         next: {type: string, description: "Absent on the last page"}
     Status:
       type: object
-      required: [missing, tainted, failed, tickets, running, waiting, held, drift, freezes, tokens]
+      required: [missing, tainted, failed, tickets, running, waiting, held, drift, freezes, broken_files, tokens]
       properties:
         missing: {type: array, items: {$ref: "#/components/schemas/Damage"}}
         tainted: {type: array, items: {$ref: "#/components/schemas/Damage"}}
@@ -307,6 +307,16 @@ components:
         drift: {type: array, items: {$ref: "#/components/schemas/Drift"}}
         freezes: {type: array, items: {$ref: "#/components/schemas/Freeze"}}
         tokens: {type: array, items: {$ref: "#/components/schemas/Token"}, description: "Empty but for the admin token"}
+        broken_files:
+          type: array
+          description: Customers' files that cannot be used. Empty but for the admin token
+          items: {$ref: "#/components/schemas/BrokenFile"}
+    BrokenFile:
+      type: object
+      required: [file, reason]
+      properties:
+        file: {type: string}
+        reason: {type: string, description: "A line for each mistake"}
     Damage:
       type: object
       description: A resource that is missing or tainted now

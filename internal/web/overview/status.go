@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
@@ -27,6 +28,8 @@ type Status struct {
 	Drift            []record.Drift
 	Freezes          []Freeze
 	Tokens           []Token
+	// Faults are the customers' files that cannot be used. Only an admin gets any.
+	Faults []config.Fault
 	// Recent lists the last runs that have ended.
 	Recent []Run
 }
@@ -51,6 +54,9 @@ func (r *Reader) Status(ctx context.Context) (Status, error) {
 		locks := l.locks()
 		s := Status{Tickets: l.tickets(), Held: l.held(locks), Drift: l.drifts(), Freezes: l.freezes()}
 		s.Tokens = l.tokens()
+		if l.viewer.Admin() {
+			s.Faults = l.Config.Faults
+		}
 		l.addTrouble(&s, locks)
 		for _, run := range l.current(locks) {
 			switch {
