@@ -23,7 +23,7 @@ func settings(t *testing.T, path string) map[string]string {
 
 func TestSystemdAcceptsTheUnitAndFindsItHardened(t *testing.T) {
 	// systemd wants the program to exist.
-	unit := strings.Replace(read(t, "systemd/planwarden.service"), "=/usr/bin/planwarden ", "=/bin/sh ", 1)
+	unit := strings.ReplaceAll(read(t, "systemd/planwarden.service"), "=/usr/bin/planwarden ", "=/bin/sh ")
 	path := write(t, filepath.Join(t.TempDir(), "planwarden.service"), unit)
 	// It only warns of a setting or a system call that it does not know.
 	if out := run(t, ".", "systemd-analyze", "verify", path); strings.Contains(out, "planwarden") {

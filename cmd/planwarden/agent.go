@@ -41,24 +41,53 @@ func agentCommand() *cobra.Command {
 }
 
 func runAgent(ctx context.Context, file *config.Agent) error {
+	hangups := notifyOfHangups()
 	if err := git.CheckGit(ctx); err != nil {
 		return err
 	}
 	cfg := file.Executor()
-	log := newLogger(cfg.Log, redact.New(cfg.Secrets()...))
+	log := newLog(cfg)
 	lock, err := lockDataDir(cfg.DataDir)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	if err := checkSandbox(cfg, log); err != nil {
+	if err := checkSandbox(cfg, log.Logger); err != nil {
 		return err
 	}
-	setup, err := newAgentSetup(file, log)
+	options, err := agentOptions(cfg, log.Logger)
 	if err != nil {
 		return err
 	}
-	agent.New(setup, log).Run(ctx)
+	host, err := local.New(options)
+	if err != nil {
+		return err
+	}
+	running := &runningAgent{agent: agent.New(agentSetup(options, host), log.Logger), options: options, host: host}
+	defer (&reloader{log: log, use: running.use, config: cfg}).start(ctx, hangups)()
+	running.agent.Run(ctx)
+	return nil
+}
+
+// runningAgent is what a reload changes in an agent.
+type runningAgent struct {
+	agent   *agent.Agent
+	options local.Options
+	host    *local.Host
+}
+
+// use makes all that can fail before it changes anything.
+func (r *runningAgent) use(_ context.Context, cfg *config.Server) error {
+	options, err := agentOptions(cfg, r.options.Log)
+	if err != nil {
+		return err
+	}
+	if err := recheckSandbox(r.options.Config, cfg, options.Log); err != nil {
+		return err
+	}
+	options.Box = r.options.Box // Its keys change only with a restart.
+	r.options, r.host = options, r.host.With(options)
+	r.agent.Reload(agentSetup(options, r.host))
 	return nil
 }
 
@@ -77,22 +106,21 @@ func lockDataDir(dir string) (io.Closer, error) {
 	return file, nil
 }
 
-func newAgentSetup(file *config.Agent, log *slog.Logger) (agent.Setup, error) {
-	cfg := file.Executor()
-	options := local.Options{Config: cfg, Secrets: redact.New(cfg.Secrets()...), Log: log}
-	var err error
+func agentOptions(cfg *config.Server, log *slog.Logger) (options local.Options, err error) {
+	options = local.Options{Config: cfg, Secrets: redact.New(cfg.Secrets()...), Log: log}
 	if options.Client, err = newClient(cfg.CAFile); err != nil {
-		return agent.Setup{}, err
+		return options, err
 	}
 	if options.Box, err = newBox(cfg); err != nil {
-		return agent.Setup{}, err
+		return options, err
 	}
-	if options.Engines, err = newEngines(cfg, cfg.DataDir); err != nil {
-		return agent.Setup{}, err
-	}
-	host, err := local.New(options)
+	options.Engines, err = newEngines(cfg, cfg.DataDir)
+	return options, err
+}
+
+func agentSetup(options local.Options, host *local.Host) agent.Setup {
 	return agent.Setup{
-		File: file, Host: host, Transport: options.Client.Transport,
+		File: options.Config.AgentFile(), Host: host, Transport: options.Client.Transport,
 		Hash: options.Box.Hash, Hide: options.Secrets.String, Version: versionText(),
-	}, err
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/download"
@@ -50,4 +51,12 @@ func checkSandbox(cfg *config.Server, log *slog.Logger) error {
 		log.Info(status.Summary)
 	}
 	return sandbox.Conceal()
+}
+
+// recheckSandbox is checkSandbox for a reload that changes the sandbox. newEngines has made the checks of any other.
+func recheckSandbox(before, after *config.Server, log *slog.Logger) error {
+	if reflect.DeepEqual(before.Sandbox, after.Sandbox) {
+		return nil
+	}
+	return checkSandbox(after, log)
 }

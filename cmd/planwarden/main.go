@@ -45,7 +45,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), agentCommand(), setupCommand(), doctorCommand())
+	root.AddCommand(serveCommand(), agentCommand(), reloadCommand(), setupCommand(), doctorCommand())
 	root.AddCommand(ciCommand(), rootsCommand(), reviewCommand(), rulesCommand(), versionCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), unsealCommand(), driftCommand())
 	root.AddCommand(adminCommands()...)

@@ -25,17 +25,19 @@ func (s *service) routes(warden *bot.Bot, host executor.Host) http.Handler {
 	for name, f := range s.forges {
 		receivers[name] = f
 	}
-	webhooks.Routes(router.Group("", s.metrics.Deliveries), receivers, warden.Wake, s.log)
+	webhooks.Routes(router.Group("", s.metrics.Deliveries), receivers, warden.Wake, s.log.Logger)
 	web.Health(router, s.store, host.CheckDisk)
 	router.Any(protocol.Prefix+"/*rest", gin.WrapH(s.hub.Handler(s.config, warden, s.client.Transport)))
 	router.GET("/metrics", gin.WrapH(s.metrics.Handler()))
 
 	door := signin.New(signin.Options{
-		Config: s.config, Box: s.box, Client: s.client, HostToken: s.hostToken(), Log: s.log,
+		Config: s.config, Box: s.box, Client: s.client, HostToken: s.hostToken(), Log: s.log.Logger,
 		// A sign-out wakes no worker, so it need not wait for the bot.
 		Sessions: sessions.Register{Service: lifecycle.Offline(s.store, s.config, time.Now)},
 	})
-	return web.Mount(router, api.Options{Source: s.source(), Door: door, Warden: warden, Secrets: s.secrets, Log: s.log})
+	return web.Mount(router, api.Options{
+		Source: s.source(), Door: door, Warden: warden, Secrets: s.secrets, Log: s.log.Logger,
+	})
 }
 
 // hostToken lets the commands on this host work without an admin_token.

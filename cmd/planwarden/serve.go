@@ -7,11 +7,14 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/planwarden/planwarden/bot"
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/local"
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
@@ -23,7 +26,6 @@ func serveCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// A second signal ends the process at once, and applies go on without it.
-			// So does SIGHUP, with which the systemd unit restarts it. That must stay unhandled.
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
 			cfg, err := config.Load(file)
@@ -38,6 +40,7 @@ func serveCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, cfg *config.Server) error {
+	hangups := notifyOfHangups()
 	if err := git.CheckGit(ctx); err != nil {
 		return err
 	}
@@ -46,23 +49,26 @@ func serve(ctx context.Context, cfg *config.Server) error {
 		return err
 	}
 	defer func() { _ = s.store.Close() }() // Every commit is durable already.
-	if err := checkSandbox(cfg, s.log); err != nil {
+	if err := checkSandbox(cfg, s.log.Logger); err != nil {
 		return err
 	}
-	if err := prepareStore(ctx, cfg, s.store, s.log); err != nil {
+	if err := prepareStore(ctx, cfg, s.store, s.log.Logger); err != nil {
 		return err
 	}
 	warden, host, err := s.newBot(cfg.DataDir)
 	if err != nil {
 		return err
 	}
-	s.metrics.Watch(s.store, s.log)
+	s.metrics.Watch(s.store, s.log.Logger)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with `listen`", err)
 	}
+	running := &runningServer{service: s, warden: warden, host: host}
+	running.publish()
+	defer (&reloader{log: s.log, use: running.use, config: cfg}).start(ctx, hangups)()
 	server := &http.Server{
-		Handler:           s.routes(warden, host),
+		Handler:           running,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
@@ -82,4 +88,41 @@ func serve(ctx context.Context, cfg *config.Server) error {
 		return context.Cause(ctx)
 	}
 	return nil
+}
+
+// runningServer is what a reload changes in a server. Only ServeHTTP may be called by several goroutines.
+type runningServer struct {
+	service *service
+	warden  *bot.Bot
+	host    *local.Host
+	routes  atomic.Pointer[http.Handler]
+}
+
+func (r *runningServer) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	(*r.routes.Load()).ServeHTTP(w, request)
+}
+
+// use makes all that can fail before it changes anything.
+func (r *runningServer) use(ctx context.Context, cfg *config.Server) error {
+	next, err := r.service.with(cfg)
+	if err != nil {
+		return err
+	}
+	if err := recheckSandbox(r.service.config, cfg, next.log.Logger); err != nil {
+		return err
+	}
+	r.service, r.host = next, r.host.With(next.hostOptions())
+	r.publish()
+	r.warden.Reload(ctx, next.botSetup(r.host))
+	return nil
+}
+
+// publish has the routes, the metrics and data_dir follow the configuration.
+func (r *runningServer) publish() {
+	s := r.service
+	r.routes.Store(new(s.routes(r.warden, r.host)))
+	s.metrics.Configure(metricsSettings(s.config))
+	if err := s.config.SaveHistory(); err != nil {
+		s.log.Warn("cannot note which repositories each customer's file has", "error", err)
+	}
 }

@@ -5,11 +5,11 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 
@@ -36,64 +36,106 @@ import (
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// service is the parts of a running planwarden.
+// service is the parts of a running planwarden under one configuration.
 type service struct {
-	config  *config.Server
+	// These outlast a reload.
 	store   store.Store
-	forges  map[string]forge.Forge
 	box     *seal.Box
-	client  *http.Client
-	secrets *redact.Redactor
-	log     *slog.Logger
+	log     *serviceLog
 	metrics *metrics.Metrics
-	engines *engine.Engines
 	hub     *hub.Hub
+
+	config  *config.Server
+	secrets *redact.Redactor
+	client  *http.Client
+	forges  map[string]forge.Forge
+	tokens  []upkeep.Token
+	engines *engine.Engines
 }
 
 // wire makes the parts from the configuration. The caller closes the store.
 func wire(cfg *config.Server) (s *service, err error) {
-	s = &service{config: cfg, secrets: redact.New(cfg.Secrets()...)}
-	s.log = newLogger(cfg.Log, s.secrets)
-	s.hub = hub.New(versionText(), s.log)
-	s.metrics = metrics.New(metrics.Options{Version: versionText(), Forges: slices.Collect(maps.Keys(cfg.Forges)), Poll: cfg.Poll})
+	s = &service{log: newLog(cfg), config: &config.Server{}}
+	s.hub = hub.New(versionText(), s.log.Logger)
+	s.metrics = metrics.New(metrics.Options{Version: versionText(), Settings: metricsSettings(cfg)})
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
 	}
-	if s.client, err = newClient(cfg.CAFile); err != nil {
-		return nil, err
-	}
-	if s.forges, err = newForges(cfg, s.client, s.log); err != nil {
+	if s, err = s.with(cfg); err != nil {
 		return nil, err
 	}
 	if s.box, err = newBox(cfg); err != nil {
-		return nil, err
-	}
-	if s.engines, err = newEngines(cfg, cfg.DataDir); err != nil {
 		return nil, err
 	}
 	s.store, err = openStore(cfg)
 	return s, err
 }
 
-// newBot returns the bot, and this machine as its executor. backupDir gets the store's copy before a migration.
-func (s *service) newBot(backupDir string) (*bot.Bot, executor.Host, error) {
-	host, err := local.New(local.Options{
-		Config: s.config, Engines: s.engines, Box: s.box, Client: s.client, Secrets: s.secrets, Log: s.log,
-	})
-	if err != nil {
-		return nil, nil, err
+// with returns the parts for another configuration, and leaves s as it is.
+// An adapter whose settings are the same is kept, with its connections and what it has learned.
+func (s *service) with(cfg *config.Server) (_ *service, err error) {
+	next := *s
+	next.config, next.secrets = cfg, redact.New(cfg.Secrets()...)
+	if s.client == nil || cfg.Authorities != s.config.Authorities {
+		if next.client, err = newClient(cfg.CAFile); err != nil {
+			return nil, err
+		}
 	}
-	tokens, err := s.expiringTokens()
+	next.forges = map[string]forge.Forge{}
+	for name, f := range cfg.Forges {
+		if next.client == s.client && reflect.DeepEqual(f, s.config.Forges[name]) {
+			next.forges[name] = s.forges[name]
+		} else if next.forges[name], err = next.connect(name, f); err != nil {
+			return nil, err
+		}
+	}
+	if next.tokens, err = next.expiringTokens(); err != nil {
+		return nil, err
+	}
+	if next.engines, err = newEngines(cfg, cfg.DataDir); err != nil {
+		return nil, err
+	}
+	return &next, nil
+}
+
+func (s *service) connect(name string, f config.Forge) (forge.Forge, error) {
+	adapter, err := newForge(f, s.client)
+	if err != nil {
+		return nil, fmt.Errorf("forges.%s: %w", name, err)
+	}
+	if f.WebhookSecret == "" {
+		s.log.Warn("with no webhook_secret, no delivery is accepted and only the sweep finds work",
+			"forge", name, "poll", s.config.Poll)
+	}
+	return adapter, nil
+}
+
+func metricsSettings(cfg *config.Server) metrics.Settings {
+	return metrics.Settings{Forges: slices.Collect(maps.Keys(cfg.Forges)), Poll: cfg.Poll, BrokenFiles: len(cfg.Faults)}
+}
+
+func (s *service) hostOptions() local.Options {
+	return local.Options{
+		Config: s.config, Engines: s.engines, Box: s.box, Client: s.client, Secrets: s.secrets, Log: s.log.Logger,
+	}
+}
+
+func (s *service) botSetup(host executor.Host) bot.Setup {
+	return bot.Setup{
+		Config: s.config, Forges: s.forges, Host: host, Chat: notify.NewSender(s.client), Tokens: s.tokens,
+		Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
+		Hide:    s.secrets.String,
+	}
+}
+
+// newBot returns the bot, and this machine as its executor. backupDir gets the store's copy before a migration.
+func (s *service) newBot(backupDir string) (*bot.Bot, *local.Host, error) {
+	host, err := local.New(s.hostOptions())
 	if err != nil {
 		return nil, nil, err
 	}
 	warden, err := bot.New(bot.Options{
-		Setup: bot.Setup{
-			Config: s.config, Forges: s.forges, Host: host, Chat: notify.NewSender(s.client), Tokens: tokens,
-			Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
-			Hide:    s.secrets.String,
-		},
-		Store: s.store, Agents: s.hub, Log: s.log, Metrics: s.metrics,
+		Setup: s.botSetup(host), Store: s.store, Agents: s.hub, Log: s.log.Logger, Metrics: s.metrics,
 		Marks:  upkeep.MarkFile(filepath.Join(s.config.DataDir, "store-mark.json")),
 		BackUp: func(ctx context.Context) error { return s.backUpBeforeMigration(ctx, backupDir) },
 	})
@@ -127,19 +169,6 @@ func newPlanner(cfg *config.Server, dir string, secrets []string) (*planner.Plan
 	return planner.New(options), err
 }
 
-func newLogger(cfg config.Log, secrets *redact.Redactor) *slog.Logger {
-	options := &slog.HandlerOptions{Level: cfg.Level, ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-		if err, ok := a.Value.Any().(error); ok {
-			return slog.String(a.Key, secrets.String(err.Error()))
-		}
-		return a
-	}}
-	if cfg.Format == "json" {
-		return slog.New(slog.NewJSONHandler(os.Stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(os.Stderr, options))
-}
-
 func newClient(caFile string) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if caFile != "" {
@@ -160,19 +189,4 @@ func newForge(f config.Forge, client *http.Client) (forge.Forge, error) {
 		options.AppID, options.AppKey = int64(f.App.ID), f.App.PrivateKey
 	}
 	return adapters[f.Kind](options)
-}
-
-func newForges(cfg *config.Server, client *http.Client, log *slog.Logger) (map[string]forge.Forge, error) {
-	forges := map[string]forge.Forge{}
-	for name, f := range cfg.Forges {
-		adapter, err := newForge(f, client)
-		if err != nil {
-			return nil, fmt.Errorf("forges.%s: %w", name, err)
-		}
-		if f.WebhookSecret == "" {
-			log.Warn("with no webhook_secret, no delivery is accepted and only the sweep finds work", "forge", name, "poll", cfg.Poll)
-		}
-		forges[name] = adapter
-	}
-	return forges, nil
 }

@@ -86,6 +86,13 @@ groups:
         annotations:
           summary: The sweep of {{ $labels.forge }} keeps failing. Check that the forge is up and the token has not expired.
 
+      - alert: PlanwardenCustomerStopped
+        expr: max by (job) (planwarden_broken_customer_files) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A customer's file cannot be used, so nothing is planned or applied for it. planwarden status says why.
+
       - alert: PlanwardenTokenExpiring
         expr: min by (job, forge) (planwarden_token_expiry_timestamp_seconds) - time() <= 14 * 86400
         labels: {severity: warning}

@@ -171,6 +171,21 @@ tests:
               summary: The backend did not take the state of an apply. Push its errored.tfstate, then comment /plan.
       - {alertname: PlanwardenStateUnsaved, eval_time: 62m}
 
+  # A customer's file is broken on one replica for ten minutes.
+  - interval: 1m
+    input_series:
+      - {series: 'planwarden_broken_customer_files{job="planwarden", instance="a"}', values: 1x10 0x10}
+      - {series: 'planwarden_broken_customer_files{job="planwarden", instance="b"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: PlanwardenCustomerStopped, eval_time: 4m}
+      - alertname: PlanwardenCustomerStopped
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: planwarden, severity: warning}
+            exp_annotations:
+              summary: A customer's file cannot be used, so nothing is planned or applied for it. planwarden status says why.
+      - {alertname: PlanwardenCustomerStopped, eval_time: 12m}
+
   # A token expires two weeks and ten minutes after the start.
   - interval: 1m
     input_series:

@@ -1,5 +1,5 @@
 # planwarden's configuration. Each ${NAME} comes from planwarden.env, beside this file.
-# Every key is in docs/configuration.md.
+# Every key is in docs/configuration.md. After a change, run `systemctl reload planwarden`.
 
 # For webhooks, put a TLS proxy before this address, or listen on 0.0.0.0:4141.
 listen: 127.0.0.1:4141

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -20,20 +21,28 @@ import (
 // Options describe the installation.
 type Options struct {
 	Version string
+	Settings
+}
+
+// Settings are what a reload can change.
+type Settings struct {
 	// Forges are the configuration's names for them.
 	Forges []string
 	Poll   time.Duration
+	// BrokenFiles counts the included files that cannot be used.
+	BrokenFiles int
 }
 
 // Metrics counts what one replica does. It is safe for use by many goroutines.
 type Metrics struct {
 	registry *prometheus.Registry
-	forges   []string
+	forges   atomic.Pointer[[]string]
 
 	deliveries, plans, runs, effects *prometheus.CounterVec
 	deliveryTime, planTime, runTime  prometheus.Histogram
 	destructive                      prometheus.Counter
 	swept                            *prometheus.GaugeVec
+	poll, brokenFiles                prometheus.Gauge
 }
 
 // New returns Metrics with a registry of their own.
@@ -51,10 +60,10 @@ func New(opts Options) *Metrics {
 		return add.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
 	}
 	gauge("planwarden_build_info", "Always 1, with the version as a label.", "version").WithLabelValues(opts.Version).Set(1)
-	gauge("planwarden_sweep_interval_seconds", "The time between sweeps.").WithLabelValues().Set(opts.Poll.Seconds())
 	m := &Metrics{
 		registry:     registry,
-		forges:       opts.Forges,
+		poll:         gauge("planwarden_sweep_interval_seconds", "The time between sweeps.").WithLabelValues(),
+		brokenFiles:  gauge("planwarden_broken_customer_files", "Included files that cannot be used.").WithLabelValues(),
 		deliveries:   counter("planwarden_deliveries_total", "Webhook deliveries, by the HTTP status of the answer.", "forge", "code"),
 		deliveryTime: histogram("planwarden_delivery_duration_seconds", "The time to answer a delivery.", .005, .025, .1, .5, 2.5, 10),
 		plans:        counter("planwarden_plans_total", "Plans of one root.", "outcome"),
@@ -65,18 +74,31 @@ func New(opts Options) *Metrics {
 		effects:      counter("planwarden_effect_failures_total", "Failed tries to deliver a comment, status, ticket or message.", "kind"),
 		swept:        gauge("planwarden_last_sweep_timestamp_seconds", "When this replica last swept a forge, or 0.", "forge"),
 	}
+	m.forges.Store(new([]string))
+	m.Configure(opts.Settings)
 	m.startAtZero()
 	return m
 }
 
-// startAtZero makes the series exist, since Prometheus sees no increase in a first sample.
-func (m *Metrics) startAtZero() {
-	for _, name := range m.forges {
+// Configure puts other settings in force. The counters go on.
+func (m *Metrics) Configure(settings Settings) {
+	m.poll.Set(settings.Poll.Seconds())
+	m.brokenFiles.Set(float64(settings.BrokenFiles))
+	for _, name := range *m.forges.Swap(&settings.Forges) {
+		if !slices.Contains(settings.Forges, name) {
+			m.swept.DeleteLabelValues(name) // Else it would look as if its sweeps had stalled.
+		}
+	}
+	for _, name := range settings.Forges {
 		m.swept.WithLabelValues(name)
 		for _, code := range []int{http.StatusOK, http.StatusUnauthorized, http.StatusServiceUnavailable} {
 			m.deliveries.WithLabelValues(name, strconv.Itoa(code))
 		}
 	}
+}
+
+// startAtZero makes the series exist, since Prometheus sees no increase in a first sample.
+func (m *Metrics) startAtZero() {
 	for _, outcome := range []record.Phase{record.Succeeded, record.Failed} {
 		m.plans.WithLabelValues(string(outcome))
 	}
@@ -98,7 +120,7 @@ func (m *Metrics) Deliveries(c *gin.Context) {
 	began := time.Now()
 	c.Next()
 	name := c.Param("name")
-	if !slices.Contains(m.forges, name) {
+	if !slices.Contains(*m.forges.Load(), name) {
 		name = "" // Else anyone could make series at will.
 	}
 	m.deliveries.WithLabelValues(name, strconv.Itoa(c.Writer.Status())).Inc()

@@ -30,7 +30,7 @@ func watching(t *testing.T) (*Metrics, store.Store) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() })
-	m := New(Options{Version: "1.2.3", Forges: []string{"gitlab"}, Poll: time.Minute})
+	m := New(Options{Version: "1.2.3", Settings: Settings{Forges: []string{"gitlab"}, Poll: time.Minute}})
 	m.Watch(s, slog.New(slog.DiscardHandler))
 	return m, s
 }

@@ -19,7 +19,7 @@ func TokenWords(token record.TokenExpiry, now time.Time) (title, advice string) 
 		verb = " expired on "
 	}
 	title = "The token " + name + verb + token.At.UTC().Format("2006-01-02 at 15:04 UTC")
-	return title, stops + " Make a new token, put it in the configuration, and restart planwarden."
+	return title, stops + " Make a new token, put it in the configuration, and reload planwarden."
 }
 
 func tokenNews(token record.TokenExpiry, now time.Time) notify.Message {
