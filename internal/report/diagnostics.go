@@ -77,7 +77,7 @@ func diagnosticList(errs [][]plan.Diagnostic, causes []string, n, summaryBytes, 
 		}
 		blocks = append(blocks, causes[i], title+otherPlaces(alike[1:], detailBytes > 0))
 		if detail := markdown.Clean(markdown.Cut(d.Detail, detailBytes)); strings.TrimSpace(detail) != "" {
-			blocks = append(blocks, fence("text", wrapDetail(detail)))
+			blocks = append(blocks, markdown.Fence("text", wrapDetail(detail)))
 		}
 	}
 	if len(omitted) > 0 {

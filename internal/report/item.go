@@ -70,7 +70,7 @@ func advice(g findingGroup) string {
 		text += fmt.Sprintf("\n%d. %s", i+1, Prose(step))
 	}
 	if g.Snippet != "" {
-		text += "\n\n" + fence("hcl", g.Snippet)
+		text += "\n\n" + markdown.Fence("hcl", g.Snippet)
 	}
 	return text
 }

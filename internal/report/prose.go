@@ -39,12 +39,6 @@ func boldLabel(c plan.Change) string {
 	return label
 }
 
-// fence indents a line that opens with a slash, since GitLab's search for quick
-// actions does not know every kind of fence.
-func fence(language, text string) string {
-	return markdown.Fence(language, strings.ReplaceAll("\n"+markdown.Clean(text), "\n/", "\n /")[1:])
-}
-
 // place returns "main.tf:3", or the file alone when the line is 0.
 func place(file string, line int) string {
 	if line > 0 {

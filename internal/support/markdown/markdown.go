@@ -69,9 +69,11 @@ func Cell(s string) string {
 	return strings.ReplaceAll(Code(s), "|", `\|`)
 }
 
-// Fence returns s as a fenced block, without a final newline.
+// Fence returns s as a fenced block, without a final newline. It indents a line that opens
+// with a slash, since GitLab's search for quick actions does not know every kind of fence.
 func Fence(language, s string) string {
-	s = strings.TrimRight(Clean(s), "\n")
+	s = strings.ReplaceAll("\n"+Clean(s), "\n/", "\n /")[1:]
+	s = strings.TrimRight(s, "\n")
 	ticks := strings.Repeat("`", max(3, longestTicks(s)+1))
 	return ticks + language + "\n" + s + "\n" + ticks
 }

@@ -28,7 +28,7 @@ func TestExamples(t *testing.T) {
 		{markdown.Code(`vm["a"]`), "`vm[\"a\"]`"},
 		{markdown.Code("`a``"), "``` `a`` ```"},
 		{markdown.Cell("a|b"), "`a\\|b`"},
-		{markdown.Fence("diff", "```\n/close\n\n"), "````diff\n```\n/close\n````"},
+		{markdown.Fence("diff", "```\n/close\n\n"), "````diff\n```\n /close\n````"},
 		{markdown.Text("/approve"), "\u200b/approve"},
 		{markdown.Text("@all !1"), "@\u200ball !\u200b1"},
 		{markdown.Link("#1", "https://example.com/a (b)"), `[\#1](https://example.com/a%20%28b%29)`},
