@@ -61,7 +61,9 @@ type Target struct {
 	Repo                config.Repo
 	// Remote says how git reaches it now.
 	Remote func(context.Context) (forge.Remote, error)
-	Log    *slog.Logger
+	// Relay is nil except on an agent, which gets submodules and LFS objects through its server.
+	Relay *git.Relay
+	Log   *slog.Logger
 }
 
 // Executor works on one target.

@@ -3,13 +3,13 @@ package planner
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"net/http"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/rules"
@@ -18,21 +18,16 @@ import (
 // Clone opens a commit or tree of the repository, with its submodules and LFS files.
 func (r Repo) Clone(ctx context.Context, treeish string, client *http.Client, limits config.Limits) (*git.Tree, error) {
 	return r.Mirror.Clone(ctx, treeish, git.Access{
-		ForgeURL: r.Forge.URL, Path: r.Path, Remote: r.Remote, Sites: r.sites(),
+		ForgeURL: r.Forge.URL, Path: r.Path, Remote: r.Remote, Sites: r.sites(), Relay: r.Relay,
 		Client: client, LFSSize: int64(limits.LFSSize),
 	})
 }
 
 func (r Repo) sites() []git.Site {
-	sites := slices.Clone(r.Sites)
-	for _, module := range r.Config.ModuleTokens {
-		login := base64.StdEncoding.EncodeToString([]byte(module.User + ":" + module.Token))
-		sites = append(sites, git.Site{URL: module.URL, Authorization: "Basic " + login})
+	if r.Relay != nil {
+		return r.Relay.Sites
 	}
-	for _, host := range r.Config.SubmoduleHosts {
-		sites = append(sites, git.Site{URL: host})
-	}
-	return sites
+	return slices.Concat(r.Sites, executor.SubmoduleSites(r.Config.ModuleTokens, r.Config.SubmoduleHosts))
 }
 
 // openFor opens a job's source. If a failed fetch may be what declines the job's root, that is tried again now.

@@ -81,6 +81,8 @@ type Repo struct {
 	Remote func(context.Context) (forge.Remote, error)
 	// Sites are where submodules may come from, beside those of Config.
 	Sites []git.Site
+	// Relay, unless nil, is the way to submodules and LFS objects.
+	Relay *git.Relay
 }
 
 // sharedHash hashes the configuration that discovery and every root's plan depend on.

@@ -19,6 +19,8 @@ type Access struct {
 	Remote func(context.Context) (forge.Remote, error)
 	// Sites are where submodules may be, beside the forge's host.
 	Sites []Site
+	// Relay, unless nil, is the only way to submodules and LFS objects. Remote then leads through it too.
+	Relay *Relay
 	// Client reaches LFS servers. Its Timeout does not count, since a download may take long.
 	Client *http.Client
 	// LFSSize bounds the LFS files that are fetched for one checkout.

@@ -331,7 +331,7 @@ func TestADownloadOverTheLimitIsStopped(t *testing.T) {
 		}
 	}))
 	defer slow.Close()
-	err := s.repo.fetchCommit(t.Context(), forge.Remote{URL: slow.URL + "/lib/big.git"}, commit, 100_000)
+	err := s.repo.fetchCommit(t.Context(), forge.Remote{URL: slow.URL + "/lib/big.git"}, nil, commit, 100_000)
 	if left, _ := filepath.Glob(s.repo.dir + "/objects/pack/*"); !errors.Is(err, errDownloadTooLarge) || len(left) > 0 {
 		t.Errorf("the fetch gave %v, and left %q", err, left)
 	}

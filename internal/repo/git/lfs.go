@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/planwarden/planwarden/internal/forge"
 )
 
 // This file is a client of the batch API: https://github.com/git-lfs/git-lfs/blob/main/docs/api/batch.md
@@ -57,7 +59,7 @@ type lfsAction struct {
 }
 
 // fetchLFS brings the objects of the part's files into its store. It returns the error of each file that failed.
-func (p *part) fetchLFS(ctx context.Context, client *http.Client, files []*node) map[*node]error {
+func (p *part) fetchLFS(ctx context.Context, access Access, files []*node) map[*node]error {
 	failures := map[*node]error{}
 	store := &p.repo.files
 	files = slices.DeleteFunc(slices.Clone(files), store.has)
@@ -65,18 +67,25 @@ func (p *part) fetchLFS(ctx context.Context, client *http.Client, files []*node)
 		return failures
 	}
 	defer pruneUnused(store.dir)
-	server, down := p.lfsServer(ctx, client)
+	var server lfsServer
+	remote, down := p.remote(ctx)
+	if down == nil {
+		server, down = newLFSServer(remote, access.Client.Transport)
+	}
 	for len(files) > 0 {
 		batch := nextBatch(files)
 		files = files[len(batch):]
 		var answers map[string]lfsAnswer
-		if down == nil {
+		if down == nil && access.Relay == nil {
 			answers, down = server.ask(ctx, batch)
 		}
 		for _, n := range batch {
 			err := down
 			if err == nil {
 				err = store.add(ctx, n, func(w io.Writer) error {
+					if access.Relay != nil {
+						return server.downloadRelayed(ctx, n, w)
+					}
 					return server.download(ctx, answers[n.id], n.size, w)
 				})
 			}
@@ -102,15 +111,11 @@ func nextBatch(files []*node) []*node {
 	return files
 }
 
-func (p *part) lfsServer(ctx context.Context, client *http.Client) (lfsServer, error) {
-	remote, err := p.remote(ctx)
-	if err != nil {
-		return lfsServer{}, err
-	}
+func newLFSServer(remote forge.Remote, transport http.RoundTripper) (lfsServer, error) {
 	repo, err := url.Parse(strings.TrimSuffix(remote.URL, ".git") + ".git")
 	// Redirects are followed by hand: Go would send the credential on to another port, or to a subdomain.
 	plain := &http.Client{
-		Transport:     client.Transport,
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	return lfsServer{client: plain, repo: repo, authorization: remote.Authorization}, err
@@ -129,7 +134,8 @@ func (s lfsServer) ask(ctx context.Context, files []*node) (map[string]lfsAnswer
 		header.Set("Authorization", s.authorization)
 	}
 	var text bytes.Buffer
-	batch := lfsRequest{http.MethodPost, s.repo.JoinPath("info/lfs/objects/batch"), header, body}
+	address := s.repo.JoinPath("info/lfs/objects/batch")
+	batch := lfsRequest{method: http.MethodPost, address: address, header: header, body: body}
 	if _, err := s.transfer(ctx, batch, &text, longestBatchAnswer); err != nil {
 		return nil, err
 	}
@@ -166,7 +172,8 @@ func (s lfsServer) download(ctx context.Context, answer lfsAnswer, size int64, w
 		address = s.repo.JoinPath(rest)
 	}
 	for range mostRedirects + 1 {
-		next, err := s.transfer(ctx, lfsRequest{http.MethodGet, address, s.headerFor(address, header), nil}, w, size+1)
+		get := lfsRequest{method: http.MethodGet, address: address, header: s.headerFor(address, header)}
+		next, err := s.transfer(ctx, get, w, size+1)
 		if next == nil {
 			return err
 		}
@@ -200,6 +207,8 @@ type lfsRequest struct {
 	address *url.URL
 	header  http.Header
 	body    []byte
+	// relayed is true for a request to a Relay.
+	relayed bool
 }
 
 // transfer copies up to limit bytes of an answer. For a redirect, it returns where that leads beside the error.
@@ -228,6 +237,9 @@ func (s lfsServer) transfer(ctx context.Context, r lfsRequest, w io.Writer, limi
 	if code := response.StatusCode; code != http.StatusOK {
 		if code/100 == 3 {
 			next, _ = response.Location() // Without one, it is a failure like any other.
+		}
+		if why := response.Header.Get(RelayFailureHeader); why != "" && r.relayed {
+			return nil, errors.New(why)
 		}
 		return next, fmt.Errorf("%s answered HTTP %d%s", r.address.Host, code, lfsRemedies[code])
 	}

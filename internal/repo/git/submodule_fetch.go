@@ -31,8 +31,8 @@ func (r *Repo) submoduleMirror(remote forge.Remote) *Repo {
 	return r.mirrors.repoAt(dir)
 }
 
-// fetchCommit brings a commit into the mirror, unless that has it. limit bounds the download.
-func (r *Repo) fetchCommit(ctx context.Context, remote forge.Remote, commit string, limit int64) error {
+// fetchCommit brings a commit into the mirror, unless that has it. limit bounds the download. relay may be nil.
+func (r *Repo) fetchCommit(ctx context.Context, remote forge.Remote, relay *Relay, commit string, limit int64) error {
 	if r.Has(ctx, commit) {
 		return nil
 	}
@@ -44,18 +44,18 @@ func (r *Repo) fetchCommit(ctx context.Context, remote forge.Remote, commit stri
 	ctx, stop := r.limitDownload(ctx, limit)
 	defer stop()
 	byID := []string{commit + ":refs/commits/" + commit}
-	err = r.fetch(ctx, remote, byID)
+	err = r.fetch(ctx, relay.route(remote), byID)
 	if err != nil && noAccess.MatchString(err.Error()) && remote.Authorization != "" {
 		remote.Authorization = "" // A forge can refuse a token for a repository that is public.
-		err = r.fetch(ctx, remote, byID)
+		err = r.fetch(ctx, relay.route(remote), byID)
 	}
 	if err != nil && redirect.MatchString(err.Error()) && !strings.HasSuffix(remote.URL, ".git") {
 		remote.URL += ".git" // That is where GitLab redirects to. No redirect is followed.
-		err = r.fetch(ctx, remote, byID)
+		err = r.fetch(ctx, relay.route(remote), byID)
 	}
 	if err != nil && unknownCommit.MatchString(err.Error()) {
 		// Some servers give only what a ref names.
-		err = r.fetch(ctx, remote, []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"})
+		err = r.fetch(ctx, relay.route(remote), []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"})
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

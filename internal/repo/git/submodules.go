@@ -99,11 +99,12 @@ func (t *Tree) addSubmodule(ctx context.Context, link *node, remote forge.Remote
 	sub := &part{
 		repo: t.parts[0].repo.submoduleMirror(remote),
 		dir:  link.path, commit: link.id, url: remote.URL,
-		remote: func(context.Context) (forge.Remote, error) { return remote, nil },
+		remote: func(context.Context) (forge.Remote, error) { return t.access.Relay.route(remote), nil },
 	}
 	tooLarge := fmt.Errorf("it exceeds the limits for submodules, %d MB and %d files: "+
 		"call the module by a `git::` source with `?depth=1`", mostSubmoduleBytes>>20, mostSubmoduleFiles)
-	if err := sub.repo.fetchCommit(ctx, remote, link.id, mostSubmoduleBytes); errors.Is(err, errDownloadTooLarge) {
+	err := sub.repo.fetchCommit(ctx, remote, t.access.Relay, link.id, mostSubmoduleBytes)
+	if errors.Is(err, errDownloadTooLarge) {
 		return tooLarge
 	} else if err != nil {
 		t.incomplete.Store(true)

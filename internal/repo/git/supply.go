@@ -83,7 +83,7 @@ func (t *Tree) Supply(ctx context.Context, demandFor func(name string) Demand) (
 		}
 	}
 	for p, files := range t.chooseLFS(demands, supply.Missing) {
-		for n, err := range p.fetchLFS(ctx, t.access.Client, files) {
+		for n, err := range p.fetchLFS(ctx, t.access, files) {
 			supply.Missing[n.path] = "That file is kept in Git LFS, and cannot be fetched: " + err.Error() + "."
 		}
 	}
@@ -149,7 +149,7 @@ func (t *Tree) copyFromLFS(w io.Writer, n *node) error {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), readTime) // A file system has no context.
 		defer cancel()
-		if err := n.part.fetchLFS(ctx, t.access.Client, []*node{n})[n]; err != nil {
+		if err := n.part.fetchLFS(ctx, t.access, []*node{n})[n]; err != nil {
 			t.incomplete.Store(true)
 			n.part.lfsDown.Store(ctx.Err() != nil)
 			return err
