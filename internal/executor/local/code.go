@@ -54,10 +54,22 @@ func (w *worksite) obtain(ctx context.Context, source record.Source, target stri
 	return nil
 }
 
+// obtainCommit brings a commit into the mirror. An agent's lacks what the server has surveyed.
+func (w *worksite) obtainCommit(ctx context.Context, commit string) error {
+	if w.Has(ctx, commit) {
+		return nil
+	}
+	remote, err := w.Remote(ctx)
+	if err != nil {
+		return err
+	}
+	return w.mirror.FetchCommit(ctx, remote, commit)
+}
+
 func (w *worksite) plannerRepo() planner.Repo {
 	return planner.Repo{
 		Mirror: w.mirror, Config: w.Repo, Path: w.Path, FirstPath: w.Ref.Repo,
-		Forge: forgestate.Site{Kind: w.ForgeKind, URL: w.ForgeURL}, Remote: w.Remote,
+		Forge: forgestate.Site{Kind: w.ForgeKind, URL: w.ForgeURL}, Remote: w.Remote, Relay: w.Relay,
 	}
 }
 

@@ -45,6 +45,9 @@ func (w *worksite) Plan(ctx context.Context, wanted record.PlanJob) (executor.Pl
 }
 
 func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (executor.Planned, error) {
+	if err := w.obtainCommit(ctx, commit); err != nil {
+		return executor.Planned{}, fmt.Errorf("%w: %w", executor.ErrFetch, err)
+	}
 	// The target is no request, and its checkouts would crowd out their warm ones.
 	defer func() { w.warnUnremoved(w.planner.Drop(w.Ref.Key())) }()
 	result, err := w.planner.Plan(ctx, w.job(record.Source{Tip: commit}, root, false))

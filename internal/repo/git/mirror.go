@@ -147,6 +147,23 @@ func (r *Repo) Fetch(ctx context.Context, remote forge.Remote, branch, head stri
 	return r.resolve(ctx, target+"^{commit}")
 }
 
+// FetchCommit brings a commit that a branch has, unless it is here. It is kept until the next one is fetched so.
+func (r *Repo) FetchCommit(ctx context.Context, remote forge.Remote, commit string) error {
+	leave, err := r.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if r.Has(ctx, commit) {
+		return nil
+	}
+	if err := r.fetch(ctx, remote, []string{"+" + commit + ":refs/commits/last"}); err != nil {
+		return fmt.Errorf("fetch %s from %s: %w", commit, remote.URL, err)
+	}
+	r.tidyIfDue(ctx)
+	return nil
+}
+
 // enter waits until no fetch runs, and creates the mirror if need be.
 func (r *Repo) enter(ctx context.Context) (leave func(), err error) {
 	select {
