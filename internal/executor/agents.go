@@ -2,6 +2,8 @@ package executor
 
 import (
 	"errors"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -37,3 +39,14 @@ type Status struct {
 	// Draining is true once it is shutting down, and starts no further apply.
 	Draining bool `json:"draining"`
 }
+
+// AgentsLock returns the server's name for a lock that an agent has named.
+func AgentsLock(agent, lock string) string {
+	kind, name, _ := strings.Cut(lock, ":")
+	return kind + ":@" + agent + ":" + name
+}
+
+var agentInLock = regexp.MustCompile(`^(\w+):@[^:]+:`)
+
+// HostsLock undoes AgentsLock, whichever agent it was for: a repository may have moved since. Any other name stays.
+func HostsLock(lock string) string { return agentInLock.ReplaceAllString(lock, "$1:") }

@@ -12,6 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
@@ -87,14 +88,16 @@ func (j *job) target() (executor.Target, error) {
 		repo.StateToken = t.StateToken
 		repo.StateReadToken = t.StateReadToken
 	}
-	remote := func(context.Context) (forge.Remote, error) {
+	relayed := func(submodule string, anonymous bool) forge.Remote {
 		now := j.agent.setup.Load() // A long run may outlast a token.
-		address := now.File.Server + protocol.Source{Repo: t.Ref.With(0)}.Path()
-		return forge.Remote{URL: address, Authorization: now.authorization(), HeadRef: t.HeadRef}, nil
+		source := protocol.Source{Repo: t.Ref.With(0), Submodule: submodule, Anonymous: anonymous}
+		return forge.Remote{URL: now.File.Server + source.Path(), Authorization: now.authorization(), HeadRef: t.HeadRef}
 	}
 	return executor.Target{
-		Ref: t.Ref, Path: t.Path, ForgeKind: t.ForgeKind, ForgeURL: t.ForgeURL, Repo: repo, Remote: remote,
-		Log: j.agent.log.With("forge", t.Ref.Forge, "repo", t.Path, "request", t.Ref.Number),
+		Ref: t.Ref, Path: t.Path, ForgeKind: t.ForgeKind, ForgeURL: t.ForgeURL, Repo: repo,
+		Remote: func(context.Context) (forge.Remote, error) { return relayed("", false), nil },
+		Relay:  &git.Relay{Sites: executor.SubmoduleSites(t.ModuleTokens, t.SubmoduleHosts), Remote: relayed},
+		Log:    j.agent.log.With("forge", t.Ref.Forge, "repo", t.Path, "request", t.Ref.Number),
 	}, nil
 }
 

@@ -65,7 +65,8 @@ func (g *recovery) open(ctx context.Context) (err error) {
 	if err := g.openRoot(ctx, slices.Concat(snap.Secrets, plan.SecretsOfState(g.before))); err != nil {
 		return err
 	}
-	if !slices.Contains(lost.Locks, g.opened[lost.Root].lock) {
+	isOpened := func(lock string) bool { return executor.HostsLock(lock) == g.opened[lost.Root].lock }
+	if !slices.ContainsFunc(lost.Locks, isOpened) {
 		return &fault{
 			summary: "The root's code now leads to another state than the one that lost the guest",
 			remedy:  "Put its backend settings back on the target branch and in the server's configuration. " + thenAgain,

@@ -1,14 +1,19 @@
 package hub
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
+	"strconv"
 
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/repo/git"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
 // largestFetchRequest bounds what git says that it wants and has.
@@ -20,26 +25,48 @@ type code struct {
 	remote forge.Remote
 }
 
-// withCode lets an agent read its own repositories, and no other.
+// withCode lets an agent read its own repositories, and the submodules that their entries allow.
 func (r *routes) withCode(handle func(exchange, code)) func(exchange) {
-	return func(x exchange) {
+	return r.inTurn(func(x exchange) {
 		source, unreadable := protocol.ParseSource(x.PathValue("source"))
-		target, ok, err := r.bot.TargetOf(x.Context(), x.agent, source.Repo.With(0))
-		if unreadable != nil || !ok && err == nil {
-			x.fail(http.StatusNotFound, errors.New("the server gives this agent no such repository"))
+		if unreadable != nil {
+			x.fail(http.StatusNotFound, errNoSuchCode)
 			return
 		}
-		var remote forge.Remote
-		if err == nil {
-			remote, err = target.Remote(x.Context())
-		}
-		if err != nil {
+		switch found, err := r.findCode(x.Context(), x.agent, source); {
+		case errors.Is(err, errNoSuchCode):
+			x.fail(http.StatusNotFound, err)
+		case err != nil:
 			r.log.Warn("cannot relay code to an agent", "agent", x.agent, "error", err)
 			x.fail(http.StatusServiceUnavailable, errUnavailable)
-			return
+		default:
+			handle(x, found)
 		}
-		handle(x, code{target: target, remote: remote})
+	})
+}
+
+var errNoSuchCode = errors.New("the server gives this agent no such repository")
+
+func (r *routes) findCode(ctx context.Context, agent string, source protocol.Source) (found code, err error) {
+	var served bool
+	if found.target, served, err = r.bot.TargetOf(ctx, agent, source.Repo.With(0)); err != nil {
+		return code{}, err
 	}
+	if !served {
+		return code{}, errNoSuchCode
+	}
+	if source.Submodule == "" {
+		found.remote, err = found.target.Remote(ctx)
+		return found, err
+	}
+	sites := executor.SubmoduleSites(found.target.Repo.ModuleTokens, found.target.Repo.SubmoduleHosts)
+	if found.remote, err = git.LocateSubmodule(source.Submodule, found.target.ForgeURL, sites); err != nil {
+		return code{}, errNoSuchCode
+	}
+	if source.Anonymous {
+		found.remote.Authorization = ""
+	}
+	return found, nil
 }
 
 // relayGit passes a fetch on to the forge. The agent never sees the forge's token, and cannot push.
@@ -80,4 +107,38 @@ func (r *routes) relayGit(x exchange, c code) {
 	x.ResponseWriter.Header().Set("Content-Type", response.Header.Get("Content-Type"))
 	x.ResponseWriter.Header().Set("Cache-Control", "no-store")
 	_, _ = io.Copy(x.ResponseWriter, response.Body) // git notices an answer that is cut short.
+}
+
+var objectID = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// relayLFS sends an LFS object. The agent sees neither the link to it nor that link's credential.
+func (r *routes) relayLFS(x exchange, c code) {
+	size, err := strconv.ParseInt(x.PathValue("size"), 10, 63)
+	if err != nil || size < 0 || !objectID.MatchString(x.PathValue("oid")) {
+		x.fail(http.StatusNotFound, errors.New("that names no LFS object"))
+		return
+	}
+	out := &objectWriter{to: x.ResponseWriter, size: size}
+	err = git.RelayLFS(x.Context(), r.transport, c.remote, x.PathValue("oid"), size, out)
+	if err != nil && !out.begun {
+		x.ResponseWriter.Header().Set(git.RelayFailureHeader, markdown.Line(err.Error()))
+		x.fail(http.StatusBadGateway, err)
+	}
+}
+
+// objectWriter announces an object's size with its first bytes, so that the agent notices one that is cut short.
+type objectWriter struct {
+	to    http.ResponseWriter
+	size  int64
+	begun bool
+}
+
+func (w *objectWriter) Write(data []byte) (int, error) {
+	if !w.begun {
+		w.begun = true
+		w.to.Header().Set("Content-Type", "application/octet-stream")
+		w.to.Header().Set("Content-Length", strconv.FormatInt(w.size, 10))
+		w.to.Header().Set("Cache-Control", "no-store")
+	}
+	return w.to.Write(data)
 }

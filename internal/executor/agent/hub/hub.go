@@ -1,7 +1,7 @@
 // Package hub is the server's side of agents. It keeps their sessions, and makes each an executor.Worksite.
 //
 // An agent runs on a customer's network, and is not trusted with more than that customer's repositories.
-// All that it sends is bounded, and checked in verify.go before the lifecycle sees it.
+// All that it sends is bounded (bounds.go) and checked (verify.go) before the lifecycle sees it.
 package hub
 
 import (
@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
@@ -27,6 +29,12 @@ import (
 const (
 	mostMembers       = 16
 	mostParallelPlans = 64
+	// mostUploads is how many large bodies are read at once.
+	mostUploads = 4
+	// mostReads is how many of its requests may be at work on the forge or the store at once. Others wait.
+	mostReads = 32
+	// Each connection and each new status is written to the store. After a burst, there is one a second.
+	newsBurst = 4 * mostMembers
 )
 
 // Bot is what the hub needs of the replica.
@@ -44,12 +52,37 @@ type Hub struct {
 	log     *slog.Logger
 	config  atomic.Pointer[config.Server]
 
+	// admitting lets one agent in at a time, so that each is checked against all before it.
+	admitting sync.Mutex
+
 	mu       sync.Mutex
 	sessions []*session
+	quotas   map[string]*quota
+}
+
+// quota is shared by the agents of one name.
+type quota struct {
+	news           *rate.Limiter
+	uploads, reads chan struct{}
+}
+
+func (h *Hub) quotaOf(agent string) *quota {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.quotas[agent] == nil {
+		h.quotas[agent] = &quota{
+			news:    rate.NewLimiter(1, newsBurst),
+			uploads: make(chan struct{}, mostUploads),
+			reads:   make(chan struct{}, mostReads),
+		}
+	}
+	return h.quotas[agent]
 }
 
 // New returns a Hub for a server of a version. It takes no agent before Handler is called.
-func New(version string, log *slog.Logger) *Hub { return &Hub{version: version, log: log} }
+func New(version string, log *slog.Logger) *Hub {
+	return &Hub{version: version, log: log, quotas: map[string]*quota{}}
+}
 
 // Handler puts a configuration in force, and returns the routes under protocol.Prefix.
 // transport reaches the forges. An agent that the configuration no longer has is disconnected.
@@ -90,7 +123,7 @@ var (
 )
 
 // admit says why an agent may not connect, or returns nil.
-func (h *Hub) admit(agent string, hello protocol.Hello) error {
+func (h *Hub) admit(agent string, hello *protocol.Hello) error {
 	if !versionText.MatchString(hello.Version) {
 		hello.Version = "unknown"
 	}
@@ -109,18 +142,20 @@ func (h *Hub) admit(agent string, hello protocol.Hello) error {
 		return fmt.Errorf("another agent is connected as %s with another secret_key, so neither could apply the other's plans: "+
 			"give all agents of that name the same secret_key", agent)
 	}
-	return verifyStatus(hello.Status)
+	return verifyStatus(&hello.Status)
 }
 
-// open starts a session. It ends any earlier one of the same host, whose process has given that up.
-func (h *Hub) open(agent string, hello protocol.Hello) *session {
+// open starts a session, or says why not. It ends any earlier one of the same host, whose process has given that up.
+func (h *Hub) open(agent string, hello protocol.Hello) (*session, error) {
+	h.admitting.Lock()
+	defer h.admitting.Unlock()
+	if err := h.admit(agent, &hello); err != nil {
+		return nil, err
+	}
 	s := &session{
-		hub: h, id: rand.Text(), agent: agent, host: hello.Host, keyID: hello.KeyID,
+		hub: h, id: rand.Text(), agent: agent, host: hello.Host, keyID: hello.KeyID, version: hello.Version,
 		status: hello.Status, told: time.Now(), lease: h.config.Load().Lease,
 		closed: make(chan struct{}), queued: make(chan struct{}), pending: map[int64]*pending{},
-	}
-	if versionText.MatchString(hello.Version) {
-		s.version = hello.Version
 	}
 	s.log = h.log.With("agent", agent, "host", hello.Host)
 	s.silence = time.AfterFunc(s.lease, func() { s.close("it has been silent for a lease") })
@@ -132,7 +167,7 @@ func (h *Hub) open(agent string, hello protocol.Hello) *session {
 		other.close("it has connected anew")
 	}
 	s.log.Info("an agent has connected", "version", s.version)
-	return s
+	return s, nil
 }
 
 // find returns one of an agent's sessions, or nil.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -20,7 +21,9 @@ import (
 
 const (
 	// largestStatus bounds a Hello and a Status.
-	largestStatus = 1 << 20
+	largestStatus = 256 << 10
+	// smallBody is the size up to which a result does not count as an upload.
+	smallBody = 1 << 20
 	// uploadTime is how long an agent on a slow line may take to send a result.
 	uploadTime = 30 * time.Minute
 )
@@ -42,20 +45,26 @@ type exchange struct {
 	agent string
 }
 
-func (r *routes) handler() http.Handler {
-	r.wrongTokens = rate.Sometimes{First: 5, Interval: time.Minute}
-	mux := http.NewServeMux()
-	for pattern, handle := range map[string]func(exchange){
+// table has the routes under protocol.Prefix.
+func (r *routes) table() map[string]func(exchange) {
+	return map[string]func(exchange){
 		"POST /check":                           r.check,
 		"POST /sessions":                        r.connect,
 		"PUT /sessions/{session}":               r.inSession(r.update),
 		"DELETE /sessions/{session}":            r.inSession(disconnect),
-		"GET /sessions/{session}/calls":         r.inSession(poll),
+		"GET /sessions/{session}/calls":         r.inSession(r.poll),
 		"POST /sessions/{session}/calls/{call}": r.inSession(post),
-		"GET /needed-archives":                  r.neededArchives,
+		"GET /needed-archives":                  r.inTurn(r.neededArchives),
 		"GET /code/{source}/info/refs":          r.withCode(r.relayGit),
 		"POST /code/{source}/git-upload-pack":   r.withCode(r.relayGit),
-	} {
+		"GET /code/{source}/lfs/{oid}/{size}":   r.withCode(r.relayLFS),
+	}
+}
+
+func (r *routes) handler() http.Handler {
+	r.wrongTokens = rate.Sometimes{First: 5, Interval: time.Minute}
+	mux := http.NewServeMux()
+	for pattern, handle := range r.table() {
 		method, path, _ := strings.Cut(pattern, " ")
 		mux.HandleFunc(method+" "+protocol.Prefix+path, func(w http.ResponseWriter, request *http.Request) {
 			x := exchange{ResponseWriter: w, Request: request, agent: r.agentOf(request)}
@@ -93,9 +102,17 @@ func (x exchange) fail(status int, err error) { x.answer(status, protocol.Proble
 
 // read decodes a body of at most limit bytes. It has answered if it returns an error.
 func (x exchange) read(limit int64, into any) error {
-	err := json.NewDecoder(http.MaxBytesReader(x.ResponseWriter, x.Body, limit)).Decode(into)
+	body, err := io.ReadAll(http.MaxBytesReader(x.ResponseWriter, x.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		err = fmt.Errorf("%w of %d MB", errTooLarge, limit>>20)
+		err = fmt.Errorf("%w of %d KB", errTooLarge, limit>>10)
+	}
+	if err == nil {
+		err = countElements(body)
+	}
+	if err == nil {
+		err = json.Unmarshal(body, into)
+	}
+	if errors.Is(err, errTooLarge) {
 		x.fail(http.StatusRequestEntityTooLarge, err)
 	} else if err != nil {
 		x.fail(http.StatusBadRequest, fmt.Errorf("the body cannot be read: %w", err))
@@ -105,42 +122,78 @@ func (x exchange) read(limit int64, into any) error {
 
 var errTooLarge = errors.New("the agent's answer is over the server's limit")
 
-// hello reads and admits a Hello. It has answered unless ok is true.
-func (r *routes) hello(x exchange) (hello protocol.Hello, welcome protocol.Welcome, ok bool) {
-	if x.read(largestStatus, &hello) != nil {
-		return hello, welcome, false
+// hello reads a Hello. It has answered unless ok is true.
+func (r *routes) hello(x exchange) (hello protocol.Hello, ok bool) {
+	if !r.allowsNews(x) {
+		return hello, false
 	}
-	if err := r.admit(x.agent, hello); err != nil {
-		r.log.Warn("refused an agent", "agent", x.agent, "error", err)
-		x.fail(http.StatusConflict, err)
-		return hello, welcome, false
+	// The rest of another protocol's Hello may have any form.
+	var sent struct {
+		protocol.Hello
+		Status json.RawMessage `json:"status"`
 	}
-	welcome = protocol.Welcome{Agent: x.agent, Version: r.version, LeaseMillis: r.cfg.Lease.Milliseconds()}
+	if x.read(largestStatus, &sent) != nil {
+		return hello, false
+	}
+	if sent.Protocol == protocol.Number && json.Unmarshal(sent.Status, &sent.Hello.Status) != nil {
+		x.fail(http.StatusBadRequest, errors.New("the status cannot be read"))
+		return hello, false
+	}
+	return sent.Hello, true
+}
+
+// allowsNews keeps an agent from flooding the store and the log. It has answered if it returns false.
+func (r *routes) allowsNews(x exchange) bool {
+	allowed := r.quotaOf(x.agent).news.Allow()
+	if !allowed {
+		x.fail(http.StatusTooManyRequests, errors.New("the agents with this token connect too often"))
+	}
+	return allowed
+}
+
+func (r *routes) refuse(x exchange, why error) {
+	r.log.Warn("refused an agent", "agent", x.agent, "error", why)
+	x.fail(http.StatusConflict, why)
+}
+
+func (r *routes) welcome(agent string) protocol.Welcome {
+	welcome := protocol.Welcome{Agent: agent, Version: r.version, LeaseMillis: r.cfg.Lease.Milliseconds()}
 	for _, repo := range r.cfg.Repos {
-		if repo.Agent == x.agent {
+		if repo.Agent == agent {
 			welcome.Matches = append(welcome.Matches, repo.Match)
 		}
 	}
-	return hello, welcome, true
+	return welcome
 }
 
 func (r *routes) check(x exchange) {
-	if _, welcome, ok := r.hello(x); ok {
-		x.answer(http.StatusOK, welcome)
-	}
-}
-
-func (r *routes) connect(x exchange) {
-	hello, welcome, ok := r.hello(x)
+	hello, ok := r.hello(x)
 	if !ok {
 		return
 	}
-	s := r.open(x.agent, hello)
+	if err := r.admit(x.agent, &hello); err != nil {
+		r.refuse(x, err)
+		return
+	}
+	x.answer(http.StatusOK, r.welcome(x.agent))
+}
+
+func (r *routes) connect(x exchange) {
+	hello, ok := r.hello(x)
+	if !ok {
+		return
+	}
+	s, err := r.open(x.agent, hello)
+	if err != nil {
+		r.refuse(x, err)
+		return
+	}
 	if err := r.bot.AgentsChanged(x.Context()); err != nil {
 		s.close("the store cannot take note of it")
 		x.fail(http.StatusServiceUnavailable, errUnavailable)
 		return
 	}
+	welcome := r.welcome(x.agent)
 	welcome.Session = s.id
 	x.answer(http.StatusOK, welcome)
 }
@@ -165,10 +218,10 @@ func (r *routes) inSession(handle func(exchange, *session)) func(exchange) {
 
 func (r *routes) update(x exchange, s *session) {
 	var status executor.Status
-	if x.read(largestStatus, &status) != nil {
+	if !r.allowsNews(x) || x.read(largestStatus, &status) != nil {
 		return
 	}
-	if err := verifyStatus(status); err != nil {
+	if err := verifyStatus(&status); err != nil {
 		x.fail(http.StatusConflict, err)
 		return
 	}
@@ -185,9 +238,14 @@ func disconnect(x exchange, s *session) {
 	x.answer(http.StatusOK, protocol.None{})
 }
 
-func poll(x exchange, s *session) {
+func (r *routes) poll(x exchange, s *session) {
 	after, _ := strconv.ParseInt(x.URL.Query().Get("after"), 10, 64) // Without one, it gets all.
-	x.answer(http.StatusOK, s.poll(x.Context(), after))
+	calls := s.poll(x.Context(), after)
+	// A reload may have revoked the token meanwhile, and the calls may hold the secrets that it has brought.
+	if r.config.Load().Agents[x.agent].Token != r.cfg.Agents[x.agent].Token {
+		calls = []protocol.Call{}
+	}
+	x.answer(http.StatusOK, calls)
 }
 
 // post takes a call's result or, with ?callback=NAME, one of its callbacks.
@@ -203,6 +261,16 @@ func post(x exchange, s *session) {
 		return
 	}
 	defer p.reading.Unlock()
+	if x.ContentLength < 0 || x.ContentLength > smallBody {
+		uploads := s.hub.quotaOf(s.agent).uploads
+		select {
+		case uploads <- struct{}{}:
+			defer func() { <-uploads }()
+		case <-p.over:
+			x.answer(http.StatusOK, callIsOver)
+			return
+		}
+	}
 	_ = http.NewResponseController(x.ResponseWriter).SetReadDeadline(time.Now().Add(uploadTime)) // Else the usual one holds.
 	var result protocol.Result
 	switch err := x.read(p.limit, &result); {
@@ -210,6 +278,19 @@ func post(x exchange, s *session) {
 		p.deliver("", protocol.Result{Error: &protocol.Error{Message: err.Error(), Final: true}})
 	case err == nil:
 		x.answer(http.StatusOK, p.deliver(x.URL.Query().Get("callback"), result))
+	}
+}
+
+// inTurn has a request wait while mostReads others of its agent are at work.
+func (r *routes) inTurn(handle func(exchange)) func(exchange) {
+	return func(x exchange) {
+		reads := r.quotaOf(x.agent).reads
+		select {
+		case reads <- struct{}{}:
+			defer func() { <-reads }()
+			handle(x)
+		case <-x.Context().Done():
+		}
 	}
 }
 

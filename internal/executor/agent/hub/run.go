@@ -80,7 +80,8 @@ func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
 	if len(p.Guests.Needs) == 0 {
 		return nil, nil
 	}
-	return forStep(ctx, r, protocol.Unmet, executor.Step{Plan: p})
+	unmet, err := forStep(ctx, r, protocol.Unmet, executor.Step{Plan: p})
+	return unmet, cmp.Or(err, fits(unmet, largestGuest*len(p.Guests.Needs), "what the cluster lacks"))
 }
 
 func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Loss, error) {
@@ -90,6 +91,9 @@ func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Los
 	losses, err := forStep(ctx, r, protocol.GuestsToBackUp, executor.Step{Plan: p})
 	if err == nil && len(losses) > len(p.Guests.Losses)+len(p.Guests.Doubts) {
 		return nil, invalid("more guests to back up than the plan has")
+	}
+	for _, loss := range losses {
+		err = cmp.Or(err, fits(loss, largestGuest, "a guest to back up"))
 	}
 	return losses, err
 }
@@ -131,7 +135,8 @@ func (r *run) StopBackups(ctx context.Context, backups executor.Backups) error {
 
 func (r *run) Snapshot(ctx context.Context, step executor.Step, taken []*record.Backup) ([]byte, error) {
 	args := protocol.Backups{List: taken, Steps: []protocol.Step{r.step(step)}}
-	return about(ctx, r, protocol.Snapshot, args, callbacks{}, step)
+	sealed, err := about(ctx, r, protocol.Snapshot, args, callbacks{}, step)
+	return sealed, cmp.Or(err, r.verifySealed(sealed))
 }
 
 func (r *run) Start(step executor.Step) error {
@@ -171,7 +176,7 @@ func (r *run) Progress(ctx context.Context, step executor.Step) (record.Progress
 	if now.Progress = cmp.Or(now.Progress, last.Progress); now.Progress == nil {
 		return record.Progress{}, 0, invalid("no progress")
 	}
-	if err := verifyProgress(now.Progress, step.Plan); err != nil {
+	if err := verifyLedger(&now.Progress.Ledger, step.Plan); err != nil {
 		return record.Progress{}, 0, err
 	}
 	r.progress[step.Plan.ID] = now
@@ -190,11 +195,13 @@ func (r *run) Outcome(ctx context.Context, step executor.Step) (record.Outcome, 
 	if err != nil {
 		return record.Outcome{}, err
 	}
-	return outcome, verifyProgress(&outcome.Progress, step.Plan)
+	err = verifyLedger(&outcome.Ledger, step.Plan)
+	return outcome, err
 }
 
 func (r *run) Check(ctx context.Context, step executor.Step) (record.Check, error) {
-	return forStep(ctx, r, protocol.Check, step)
+	check, err := forStep(ctx, r, protocol.Check, step)
+	return verifiedCheck(check, step.Plan), err
 }
 
 func (r *run) OpenState(ctx context.Context, repair record.Repair, target string) (string, error) {
@@ -214,7 +221,7 @@ func (r *run) Repair(ctx context.Context, repair record.Repair) error {
 }
 
 func (r *run) Examine(ctx context.Context, wanted executor.Restoration) (*record.RestoreSite, *record.RestoreFault, error) {
-	found, err := invoke(ctx, r.worksite, protocol.Examine, r.restoration(wanted), nil)
+	found, err := invoke(ctx, r.worksite, protocol.Examine, wanted, nil)
 	if err == nil {
 		err = verifyExamined(found)
 	}
@@ -231,21 +238,11 @@ func (r *run) Restore(
 		}
 		return protocol.None{}, err
 	})
-	progress, err := invoke(ctx, r.worksite, protocol.Restore, r.restoration(wanted), handle)
+	progress, err := invoke(ctx, r.worksite, protocol.Restore, wanted, handle)
 	if err == nil {
 		err = verifyRestoreProgress(progress, true)
 	}
 	return progress, err
-}
-
-// restoration gives a loss's locks the names that the agent knows them by.
-func (r *run) restoration(wanted executor.Restoration) executor.Restoration {
-	locks := slices.Clone(wanted.Lost.Locks)
-	for i, lock := range locks {
-		locks[i] = r.agentsLock(lock)
-	}
-	wanted.Lost.Locks = locks
-	return wanted
 }
 
 // Clear waits for the agent, since a plan of the same root may follow at once.

@@ -12,6 +12,9 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
 )
 
+// mostUnread is far over the calls that are made between two polls.
+const mostUnread = 4096
+
 // session is one process of an agent, for as long as it keeps polling.
 type session struct {
 	hub                             *Hub
@@ -82,6 +85,9 @@ func (s *session) close(why string) {
 func (s *session) send(call protocol.Call, p *pending) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.unread) == mostUnread {
+		go s.close("it does not take its calls")
+	}
 	s.lastID++
 	call.ID = s.lastID
 	s.unread = append(s.unread, call)

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -32,7 +33,7 @@ func (w *worksite) describe(ctx context.Context) (protocol.Target, error) {
 		t, repo := w.target, w.target.Repo
 		w.described = &protocol.Target{
 			Ref: t.Ref, Path: t.Path, ForgeKind: t.ForgeKind, ForgeURL: t.ForgeURL, HeadRef: remote.HeadRef,
-			AllowProviders: repo.AllowProviders, ModuleTokens: repo.ModuleTokens,
+			SubmoduleHosts: repo.SubmoduleHosts, AllowProviders: repo.AllowProviders, ModuleTokens: repo.ModuleTokens,
 			StateToken: repo.StateToken, StateReadToken: repo.StateReadToken,
 		}
 	}
@@ -66,7 +67,14 @@ func invoke[Args, Value any](
 	if err != nil {
 		return value, err
 	}
-	return method.Decode(result)
+	if err := bound(&result.Error); err != nil {
+		return value, err
+	}
+	told, err := method.Decode(result)
+	if err = cmp.Or(err, bound(&told)); err != nil {
+		return value, err
+	}
+	return told, nil
 }
 
 // notify is invoke for a method whose result nobody needs.
@@ -81,7 +89,7 @@ func on[Args, Value any](handle callbacks, method protocol.Method[Args, Value], 
 	handle[string(method)] = func(sent protocol.Result) protocol.Result {
 		var args Args
 		var value Value
-		err := json.Unmarshal(sent.Value, &args)
+		err := cmp.Or(json.Unmarshal(sent.Value, &args), bound(&args))
 		if err == nil {
 			value, err = do(args)
 		}
@@ -103,9 +111,14 @@ func (w *worksite) Plan(ctx context.Context, job record.PlanJob) (executor.Plann
 func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (executor.Planned, error) {
 	w.plans.Add(1)
 	defer w.plans.Add(-1)
+	// Every customer's drift check waits in one queue, so no agent may keep its turn for ever.
+	limit := w.hub.config.Load().Limits.PlanTime
+	tooSlow := fmt.Errorf("the agent has not planned it within %s: raise limits.plan_time in the server's file", limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
+	defer cancel()
 	made, err := invoke(ctx, w, protocol.PlanForDrift, protocol.DriftRoot{Commit: commit, Root: root}, nil)
 	if err != nil {
-		return executor.Planned{}, err
+		return executor.Planned{}, cmp.Or(context.Cause(ctx), err)
 	}
 	return w.verifyPlan(made, record.PlanJob{Root: root, Source: record.Source{Tip: commit}})
 }

@@ -18,6 +18,7 @@ import (
 )
 
 // Number changes whenever an agent and a server could misread each other, or disagree on a commit's roots.
+// A test notices a change to the types, but not one to their meaning.
 const Number = 1
 
 // Prefix starts the path of every request.
@@ -75,6 +76,8 @@ type Target struct {
 	ForgeKind string     `json:"forge_kind"`
 	ForgeURL  string     `json:"forge_url"`
 	HeadRef   string     `json:"head_ref"`
+	// SubmoduleHosts and ModuleTokens say which submodules the server relays.
+	SubmoduleHosts []string `json:"submodule_hosts,omitempty"`
 	// Where the agent's own entry has one of these keys, that wins.
 	AllowProviders []string             `json:"allow_providers"`
 	ModuleTokens   []config.ModuleToken `json:"module_tokens,omitempty"`
@@ -94,6 +97,8 @@ type Source struct {
 	Repo record.Ref `json:"repo"`
 	// Submodule, unless empty, is the address of one of that repository's.
 	Submodule string `json:"submodule,omitempty"`
+	// Anonymous asks for the submodule without its token. A forge can refuse one for a repository that is public.
+	Anonymous bool `json:"anonymous,omitempty"`
 }
 
 // Path is where the server has the source. git and Git LFS add their own parts.
