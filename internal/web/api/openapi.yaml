@@ -5,6 +5,7 @@ info:
   description: >-
     Reads what planwarden is doing, sets freezes and releases holds. Fields and
     the values of open lists may be added; none is removed or renamed. Times are in UTC.
+    The routes with the tag `agent` are for `planwarden agent` alone, and change with its protocol's number.
 servers:
   - url: .
 security:
@@ -214,8 +215,194 @@ paths:
             application/octet-stream:
               schema: {type: string, format: binary}
         default: {$ref: "#/components/responses/Problem"}
+  /check:
+    servers: [{url: ../../agent/v1}]
+    post:
+      operationId: agentCheck
+      tags: [agent]
+      summary: Asks whether the agent may connect, and opens no session
+      security: [{agentToken: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/AgentHello"}
+      responses:
+        "200":
+          description: It may
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AgentWelcome"}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /sessions:
+    servers: [{url: ../../agent/v1}]
+    post:
+      operationId: agentConnect
+      tags: [agent]
+      summary: Opens a session, and ends any earlier one of the same host
+      security: [{agentToken: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/AgentHello"}
+      responses:
+        "200":
+          description: The session
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AgentWelcome"}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /sessions/{session}:
+    servers: [{url: ../../agent/v1}]
+    parameters:
+      - $ref: "#/components/parameters/AgentSession"
+    put:
+      operationId: agentUpdate
+      tags: [agent]
+      summary: Tells of a changed file, or of a shutdown
+      security: [{agentToken: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/AgentStatus"}
+      responses:
+        "200":
+          description: It is noted
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/AgentProblem"}
+    delete:
+      operationId: agentDisconnect
+      tags: [agent]
+      summary: Ends the session
+      security: [{agentToken: []}]
+      responses:
+        "200":
+          description: It has ended
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /sessions/{session}/calls:
+    servers: [{url: ../../agent/v1}]
+    parameters:
+      - $ref: "#/components/parameters/AgentSession"
+    get:
+      operationId: agentPoll
+      tags: [agent]
+      summary: Waits for calls, for up to a quarter of the lease. A lease without a poll ends the session
+      security: [{agentToken: []}]
+      parameters:
+        - name: after
+          in: query
+          description: The last call that the agent has taken. Later ones are sent until a poll names them
+          schema: {type: integer, format: int64}
+      responses:
+        "200":
+          description: The calls, or none
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/AgentCall"}}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /sessions/{session}/calls/{call}:
+    servers: [{url: ../../agent/v1}]
+    parameters:
+      - $ref: "#/components/parameters/AgentSession"
+      - {name: call, in: path, required: true, schema: {type: integer, format: int64}}
+    post:
+      operationId: agentAnswer
+      tags: [agent]
+      summary: Posts a call's result, or the arguments of one of its callbacks
+      security: [{agentToken: []}]
+      parameters:
+        - {name: callback, in: query, schema: {type: string, example: sealed-plan}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/AgentResult"}
+      responses:
+        "200":
+          description: The callback's result, or an error if the call is over
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AgentResult"}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /needed-archives:
+    servers: [{url: ../../agent/v1}]
+    get:
+      operationId: agentNeededArchives
+      tags: [agent]
+      summary: The backups in the agent's repositories that must stay protected
+      security: [{agentToken: []}]
+      responses:
+        "200":
+          description: Their names
+          content:
+            application/json:
+              schema: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /code/{source}/info/refs:
+    servers: [{url: ../../agent/v1}]
+    parameters:
+      - $ref: "#/components/parameters/AgentSource"
+    get:
+      operationId: agentGitRefs
+      tags: [agent]
+      summary: The first request of a fetch in git's HTTP protocol. There is no push
+      security: [{agentToken: []}]
+      responses:
+        "200":
+          description: The forge's answer
+          content:
+            application/x-git-upload-pack-advertisement:
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /code/{source}/git-upload-pack:
+    servers: [{url: ../../agent/v1}]
+    parameters:
+      - $ref: "#/components/parameters/AgentSource"
+    post:
+      operationId: agentGitFetch
+      tags: [agent]
+      summary: The further requests of a fetch
+      security: [{agentToken: []}]
+      requestBody:
+        required: true
+        content:
+          application/x-git-upload-pack-request:
+            schema: {type: string, format: binary}
+      responses:
+        "200":
+          description: The forge's answer
+          content:
+            application/x-git-upload-pack-result:
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/AgentProblem"}
+  /code/{source}/lfs/{oid}/{size}:
+    servers: [{url: ../../agent/v1}]
+    parameters:
+      - $ref: "#/components/parameters/AgentSource"
+      - {name: oid, in: path, required: true, schema: {type: string, pattern: "^[0-9a-f]{64}$"}}
+      - {name: size, in: path, required: true, schema: {type: integer, format: int64, minimum: 0}}
+    get:
+      operationId: agentLFSObject
+      tags: [agent]
+      summary: An object of Git LFS. If it fails midway, the answer is cut short
+      security: [{agentToken: []}]
+      responses:
+        "200":
+          description: Its content
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/AgentProblem"}
 components:
   securitySchemes:
+    agentToken: {type: http, scheme: bearer, description: "One under `agents` in the server's file"}
     adminToken: {type: http, scheme: bearer}
     session:
       type: apiKey
@@ -223,6 +410,13 @@ components:
       name: planwarden_session
       description: The dashboard's. It reads what its user may read on the forge.
   parameters:
+    AgentSession: {name: session, in: path, required: true, schema: {type: string}}
+    AgentSource:
+      name: source
+      in: path
+      required: true
+      description: One of the agent's repositories, or a submodule of one, as JSON in base64url, followed by `.git`
+      schema: {type: string}
     Repo:
       name: repo
       in: query
@@ -243,6 +437,14 @@ components:
       description: A name for the audit log
       schema: {type: string}
   responses:
+    AgentProblem:
+      description: >-
+        400 for bad input, 401 without an agent's token, 404 for code that is not the agent's, 409 for an
+        agent that is refused, 410 for a session that has ended, 413 for a body over the limit, 421 for a
+        session that another instance may have, 429 for too many requests, 502 and 503 when the forge or the store fails
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Problem"}
     Problem:
       description: >-
         400 for bad input, 401 without a good token, 404 for what is absent or
@@ -252,6 +454,54 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
   schemas:
+    AgentHello:
+      type: object
+      required: [protocol, version, host, key_id, status]
+      properties:
+        protocol: {type: integer, description: "Must be the server's"}
+        version: {type: string}
+        host: {type: string, description: "Names the agent's data_dir"}
+        key_id: {type: string, description: "A hash that is keyed with the agent's secret_key"}
+        status: {$ref: "#/components/schemas/AgentStatus"}
+    AgentStatus:
+      type: object
+      required: [repos, parallel_plans, draining]
+      properties:
+        repos: {type: array, nullable: true, items: {type: object}, description: "Its file's entries, without secrets"}
+        parallel_plans: {type: integer, minimum: 1, maximum: 64}
+        draining: {type: boolean}
+    AgentWelcome:
+      type: object
+      required: [agent, version, lease_ms, matches]
+      properties:
+        session: {type: string}
+        agent: {type: string, description: "Its name in the server's file"}
+        version: {type: string, description: "The server's"}
+        lease_ms: {type: integer, format: int64}
+        matches: {type: array, nullable: true, items: {type: string}, description: "Of the entries that name the agent"}
+    AgentCall:
+      type: object
+      required: [id]
+      properties:
+        id: {type: integer, format: int64}
+        cancels: {type: integer, format: int64, description: "An earlier call whose result is no longer wanted"}
+        method: {type: string, example: plan, description: "The package internal/executor/agent/protocol lists them"}
+        target: {type: object, description: "The repository or the merge request"}
+        handle: {type: integer, format: int64, description: "Calls with one handle are carried out in order"}
+        run: {type: integer, format: int64}
+        args: {nullable: true, description: "As the method says"}
+    AgentResult:
+      type: object
+      properties:
+        value: {nullable: true, description: "As the method says"}
+        error:
+          type: object
+          required: [message]
+          properties:
+            message: {type: string}
+            kind: {type: string, enum: [fetch, saved-plan]}
+            failure: {type: array, items: {type: object}, description: "An engine's or a hook's errors"}
+            final: {type: boolean, description: "Another try would fail too"}
     Problem:
       type: object
       required: [error]

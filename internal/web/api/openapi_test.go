@@ -38,6 +38,12 @@ func newClient(t *testing.T, setup sample.Setup) *client {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// The hub serves an agent's routes, and its tests check them.
+	for path, item := range doc.Paths.Map() {
+		if len(item.Servers) > 0 {
+			doc.Paths.Delete(path)
+		}
+	}
 	// Clients are to expect new fields, but we must describe all that we send.
 	for _, schema := range doc.Components.Schemas {
 		schema.Value.AdditionalProperties.Has = new(false)
