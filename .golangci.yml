@@ -74,6 +74,44 @@ linters:
               desc: go through the interfaces of internal/executor
             - pkg: github.com/planwarden/planwarden/internal/repo/git
               desc: go through the interfaces of internal/executor
+        # An agent has no store and no forge, and what it runs must not need either.
+        agent:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/executor/agent/**"
+            - "!${base-path}/internal/executor/agent/hub/**"
+            - "!$test"
+          allow:
+            - github.com/planwarden/planwarden/internal/config
+            - github.com/planwarden/planwarden/internal/executor$
+            - github.com/planwarden/planwarden/internal/executor/agent/protocol
+            - github.com/planwarden/planwarden/internal/forge$
+            - github.com/planwarden/planwarden/internal/lifecycle/record
+            - github.com/planwarden/planwarden/internal/plan
+            - github.com/planwarden/planwarden/internal/repo/git
+            - github.com/planwarden/planwarden/internal/support
+          deny:
+            - pkg: github.com/planwarden/planwarden
+              desc: an agent knows the server through protocol, and its own machine through internal/executor
+        hub:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/executor/agent/hub/**"
+            - "!$test"
+          allow:
+            - github.com/planwarden/planwarden/internal/config
+            - github.com/planwarden/planwarden/internal/executor$
+            - github.com/planwarden/planwarden/internal/executor/agent/protocol
+            - github.com/planwarden/planwarden/internal/forge$
+            - github.com/planwarden/planwarden/internal/lifecycle/record
+            - github.com/planwarden/planwarden/internal/plan
+            - github.com/planwarden/planwarden/internal/repo/git
+            - github.com/planwarden/planwarden/internal/support
+          deny:
+            - pkg: github.com/planwarden/planwarden
+              desc: the hub takes untrusted input, so it reaches no store, key or engine but through hub.Bot
+            - pkg: os
+              desc: nothing that an agent sends may name a file or start a process
         # The commands are for their names and help, and the tickets for the runbook.
         # Without package lifecycle itself, nothing in them can be called that commits.
         report:
