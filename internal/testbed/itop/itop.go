@@ -1,5 +1,5 @@
-// Package itop is a fake of iTop's REST service. It keeps tickets, and refuses
-// what the recordings of a real iTop in testdata show it to refuse.
+// Package itop is a fake of iTop's REST service. It keeps tickets, changes and a CMDB,
+// and refuses what the recordings of a real iTop in testdata show it to refuse.
 package itop
 
 import (
@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
+	_ "time/tzdata" // The site has a zone, also on a host without a zone database.
 )
 
 // The account and the organizations that the fake knows.
@@ -34,7 +36,7 @@ type Ticket struct {
 	Priority string
 	// Fields holds every attribute, the above too.
 	Fields map[string]string
-	// Log is the public log, oldest first, in plain text.
+	// Log is the public log, or the private one of a change, oldest first, in plain text.
 	Log         []string
 	Attachments []Attachment
 	// Machines are the names of the linked virtual machines.
@@ -46,15 +48,21 @@ type Attachment struct{ Name, Type, Data string }
 
 // Server is an iTop site with the ITIL data model.
 type Server struct {
-	url string
+	People
 
 	mu      sync.Mutex
 	tickets []Ticket
 	// others holds the objects that are no tickets, by class.
 	others map[string][]row
+	// impacts has the ids of the items that depend on an item, directly or not.
+	impacts  map[string][]string
+	accounts []account
+	zone     *time.Location
 	// writes counts what was created or changed.
 	writes      int
 	refs        int
+	newTickets  int
+	newItems    int
 	simple      bool
 	maintenance bool
 	readOnly    bool
@@ -65,19 +73,48 @@ type Server struct {
 // New starts a site on loopback that ends with the test.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s, mux := &Server{others: stock(), lose: map[string]bool{}}, http.NewServeMux()
+	s := &Server{People: People{T: t}, others: stock(), accounts: stockAccounts(), lose: map[string]bool{}}
+	s.SetZone("Europe/Paris")
+	s.addStockItems()
+	s.listProfiles()
+	mux := http.NewServeMux()
 	mux.HandleFunc("POST /webservices/rest.php", s.serve)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	s.url = server.URL
+	s.Site = server.URL
 	return s
 }
 
 // URL is the value for itop.url.
-func (s *Server) URL() string { return s.url }
+func (s *Server) URL() string { return s.Site }
 
-// Tickets returns the tickets, oldest first.
-func (s *Server) Tickets() []Ticket {
+// Tickets returns the incidents and requests, oldest first.
+func (s *Server) Tickets() []Ticket { return slices.DeleteFunc(s.allTickets(), Ticket.isChange) }
+
+// Changes returns the changes, oldest first. Fields["status"] says how far each has come.
+func (s *Server) Changes() []Ticket {
+	return slices.DeleteFunc(s.allTickets(), func(t Ticket) bool { return !t.isChange() })
+}
+
+// Writes counts the calls that have created or changed something.
+func (s *Server) Writes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.writes
+}
+
+// SetZone sets the time zone of the site's dates. A new site has iTop's default, Europe/Paris.
+func (s *Server) SetZone(name string) {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.zone = zone
+}
+
+func (s *Server) allTickets() []Ticket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	tickets := slices.Clone(s.tickets)
@@ -98,7 +135,7 @@ func (s *Server) Resolve(ref string) {
 	}
 }
 
-// UseSimpleModel makes this a site of iTop's default setup, which has no Incident class.
+// UseSimpleModel makes this a site of iTop's default setup, with no Incident class and with simple changes.
 func (s *Server) UseSimpleModel() { s.set(&s.simple, true) }
 
 // SetMaintenance makes every call get HTTP 503, or ends that.
@@ -136,12 +173,16 @@ type object struct {
 }
 
 type operation struct {
-	Operation    string         `json:"operation"`
-	Class        string         `json:"class"`
-	Key          any            `json:"key"`
-	Comment      *string        `json:"comment"`
-	OutputFields string         `json:"output_fields"`
-	Fields       map[string]any `json:"fields"`
+	Operation    string  `json:"operation"`
+	Class        string  `json:"class"`
+	Key          any     `json:"key"`
+	Comment      *string `json:"comment"`
+	OutputFields string  `json:"output_fields"`
+	Fields       row     `json:"fields"`
+	Stimulus     string  `json:"stimulus"`
+	Relation     string  `json:"relation"`
+	// account is who makes the call.
+	account account
 }
 
 func refuse(code int, format string, args ...any) answer {
@@ -170,8 +211,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) answer(r *http.Request, op *operation) answer {
+	caller := s.login(r)
 	switch data := r.PostFormValue("json_data"); {
-	case !loggedIn(r):
+	case caller == nil:
 		return refuse(1, "Invalid login")
 	case r.PostFormValue("version") == "":
 		return refuse(2, "Missing parameter 'version' (e.g. '1.0')")
@@ -184,40 +226,86 @@ func (s *Server) answer(r *http.Request, op *operation) answer {
 	case op.Operation == "list_operations":
 		return answer{Message: "Operations: 7"}
 	}
+	op.account = *caller
 	return s.operate(*op)
 }
 
+var (
+	reads  = []string{"core/get", "core/get_related"}
+	writes = []string{"core/create", "core/update", "core/apply_stimulus", "core/delete"}
+)
+
 func (s *Server) operate(op operation) answer {
-	_, other := s.others[op.Class]
-	switch {
-	case op.Operation == "core/get" && op.Class == "Organization":
-		return getOrganization(op)
-	case op.Operation != "core/get" && op.Operation != "core/create" && op.Operation != "core/update":
+	isWrite := slices.Contains(writes, op.Operation)
+	switch unknown := s.unknownAttribute(op); {
+	case !isWrite && !slices.Contains(reads, op.Operation):
 		return refuse(11, "Unknown verb '%s' in version '1.3'", op.Operation)
-	case !other && op.Class != "UserRequest" && (op.Class != "Incident" || s.simple):
+	case s.attributes(op.Class) == nil:
 		return refuse(100, "class: '%s' is not a valid class'", op.Class)
-	case op.Operation == "core/get" && other:
-		return s.getOther(op)
-	case op.Operation == "core/get":
-		return s.get(op)
-	case op.Comment == nil:
+	case isWrite && op.Comment == nil:
 		return refuse(100, "Missing parameter 'comment'")
-	case s.readOnly || op.Class == machineClass:
-		return answer{Code: 1, Message: "The current user does not have enough permissions for creating data of class " + op.Class}
-	case op.Operation == "core/update":
-		return s.update(op)
+	case unknown.Code != 0:
+		return unknown
+	case !op.account.mayRead(op.Class), isWrite && (s.readOnly || !op.account.mayWrite(op.Class)):
+		return answer{Code: 1, Message: "The current user does not have enough permissions for data of class " + op.Class}
+	case op.Operation == "core/create":
+		return s.create(op)
+	case isWrite && op.Class == userClass:
+		return s.setProfiles(op)
+	}
+	found, refusal := s.find(op)
+	switch {
+	case refusal.Code != 0:
+		return refusal
+	case op.Operation == "core/get":
+		return show(op, found...)
+	case op.Operation == "core/get_related":
+		return s.related(op, found)
+	case len(found) != 1:
+		return refuse(100, "Invalid object %s::%v", op.Class, op.Key)
+	}
+	return s.write(op, found[0])
+}
+
+func (s *Server) create(op operation) answer {
+	switch {
 	case op.Class == attachmentClass:
 		return s.attach(op)
 	case op.Class == linkClass:
 		return s.link(op)
+	case slices.Contains(itemClasses, op.Class):
+		return s.writeItem(op, nil)
+	case s.changeAttributes(op.Class) != nil:
+		return s.createChange(op)
 	}
-	return s.create(op)
+	return s.createTicket(op)
 }
 
-func loggedIn(r *http.Request) bool {
-	user, password, basic := r.BasicAuth()
-	if !basic {
-		user, password = r.PostFormValue("auth_user"), r.PostFormValue("auth_pwd")
+// write updates or deletes an object that exists.
+func (s *Server) write(op operation, found row) answer {
+	if slices.Contains(itemClasses, op.Class) {
+		if op.Operation != "core/update" {
+			return refuse(1, "the fake only creates and updates items")
+		}
+		return s.writeItem(op, found)
 	}
-	return user == User && password == Password || r.Header.Get("Auth-Token") == Token || r.PostFormValue("auth_token") == Token
+	t := s.ticket(found["id"])
+	switch {
+	case t == nil || t.Class != found["finalclass"]:
+		return refuse(100, "the fake updates tickets and items alone")
+	case op.Operation == "core/delete" && !op.account.hasAny():
+		return refuse(1, "The current user does not have enough permissions for deleting data of class %s", op.Class)
+	case op.Operation == "core/delete":
+		s.tickets = slices.DeleteFunc(s.tickets, func(other Ticket) bool { return other.ID == found["id"] })
+		s.writes++
+		op.OutputFields = "id,friendlyname"
+		return show(op, found)
+	case len(op.Fields) == 1 && op.Fields[t.logName()] != nil:
+		return s.updateLog(op, t)
+	case t.isChange():
+		return s.updateChange(op, t)
+	case len(op.Fields) == 1 && op.Fields["parent_change_id"] != nil:
+		return s.tie(op, t)
+	}
+	return refuse(100, "the fake updates the public_log and the parent_change_id of a ticket alone")
 }

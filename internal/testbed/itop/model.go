@@ -8,48 +8,42 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
 var (
-	// defaults has every attribute that the fake knows.
+	// defaults has every attribute of an incident or a request that the fake knows.
 	defaults = map[string]string{
 		"id": "", "ref": "", "title": "", "description": "", "status": "new", "operational_status": "ongoing",
 		"impact": "1", "urgency": "4", "priority": "", "origin": "phone", "request_type": "",
 		"org_id": "", "org_name": Org, "caller_id": "0", "caller_name": "",
+		"parent_change_id": "0", "last_update": "",
 	}
 	// priorities is by impact, then urgency.
 	priorities = map[string]string{"1": "1124", "2": "1234", "3": "2334"}
 
-	titleQuery = regexp.MustCompile(`^SELECT (\w+) WHERE title LIKE '%([^'\\%_]*)%'( AND operational_status = 'ongoing')?$`)
+	orgIDs = map[string]string{Org: "3", OtherOrg: "2"}
+
 	openingTag = regexp.MustCompile(`<(!--|[a-zA-Z][a-zA-Z0-9]*)`)
 	keptTags   = strings.Fields("p br b code pre h1 h2 h3 h4 ul ol li table tr td th a img i em strong blockquote hr div span")
 	quotes     = strings.NewReplacer("&#34;", `"`, "&#39;", "'", "\x1b", "")
 )
 
-// get knows an id, and one query: for a text in the title.
-func (s *Server) get(op operation) answer {
-	// The fields are checked against the class, whether or not a ticket matches.
-	if refusal := show(op, Ticket{Fields: defaults}.row()); refusal.Code != 0 {
-		return refusal
-	}
-	if _, byID := op.Key.(float64); byID {
-		if t := s.ticket(op.Key); t != nil && t.Class == op.Class {
-			return show(op, t.row())
-		}
-		return show(op)
-	}
-	query := titleQuery.FindStringSubmatch(fmt.Sprint(op.Key))
-	if query == nil || query[1] != op.Class {
-		return refuse(100, "Query failed to execute: query = %v", op.Key)
-	}
-	var found []row
-	for _, t := range s.tickets {
-		if t.Class == op.Class && strings.Contains(strings.ToLower(t.Title), strings.ToLower(query[2])) {
-			found = append(found, t.row())
+// organization returns the id and the name of the organization that criteria name. Both are "" if there is none.
+func organization(link any) (id, name string) {
+	criteria, _ := link.(map[string]any)
+	for name, id := range orgIDs {
+		if strings.EqualFold(name, row(criteria).text("name")) {
+			return id, name
 		}
 	}
-	return show(op, found...)
+	return "", ""
+}
+
+func (s *Server) nextTicketID() string {
+	s.newTickets++
+	return strconv.Itoa(s.newTickets)
 }
 
 // ticket returns the ticket with an id, or nil.
@@ -60,13 +54,10 @@ func (s *Server) ticket(id any) *Ticket {
 	return nil
 }
 
-func (s *Server) create(op operation) answer {
+func (s *Server) createTicket(op operation) answer {
 	s.refs++ // a refused ticket uses up a number too
 	fields := maps.Clone(defaults)
 	for name, value := range op.Fields {
-		if _, known := fields[name]; !known {
-			return refuse(100, "%s: Unknown attribute", name)
-		}
 		fields[name] = fmt.Sprint(value)
 	}
 	if criteria, ok := op.Fields["org_id"].(map[string]any); ok {
@@ -80,19 +71,17 @@ func (s *Server) create(op operation) answer {
 	if refusal := s.check(op.Class, fields); refusal.Code != 0 {
 		return refusal
 	}
-	fields["id"] = strconv.Itoa(len(s.tickets) + 1)
+	fields["id"] = s.nextTicketID()
+	fields["last_update"] = s.date(time.Now())
 	fields["ref"] = fmt.Sprintf("%s-%06d", map[string]string{"Incident": "I", "UserRequest": "R"}[op.Class], s.refs)
 	fields["priority"] = string(priorities[fields["impact"]][fields["urgency"][0]-'1'])
 	ticket := Ticket{
 		Class: op.Class, ID: fields["id"], Ref: fields["ref"], Title: fields["title"],
 		Description: fields["description"], Priority: fields["priority"], Fields: fields,
 	}
-	reply := show(op, ticket.row())
-	if reply.Code == 0 {
-		s.writes++
-		s.tickets = append(s.tickets, ticket)
-	}
-	return reply
+	s.writes++
+	s.tickets = append(s.tickets, ticket)
+	return show(op, ticket.row())
 }
 
 func (s *Server) check(class string, fields map[string]string) answer {
@@ -137,37 +126,21 @@ func filter(html string) string {
 	return quotes.Replace(html)
 }
 
-// row is an object's attributes, as they are sent.
-type row map[string]any
+func (t Ticket) logName() string {
+	if t.isChange() {
+		return "private_log"
+	}
+	return "public_log"
+}
 
 func (t Ticket) row() row {
 	entries := []row{}
 	for _, entry := range t.Log {
 		entries = append(entries, row{"message": entry})
 	}
-	all := row{"public_log": row{"entries": entries}}
+	all := row{t.logName(): row{"entries": entries}, "finalclass": t.Class, "friendlyname": t.Ref}
 	for name, value := range t.Fields {
 		all[name] = value
 	}
 	return all
-}
-
-func show(op operation, rows ...row) answer {
-	reply := answer{Message: fmt.Sprintf("Found: %d", len(rows))}
-	for _, all := range rows {
-		shown := row{}
-		for name := range strings.FieldsFuncSeq(op.OutputFields, func(r rune) bool { return r == ',' }) {
-			value, known := all[name]
-			if !known {
-				return refuse(100, "output_fields: invalid attribute code '%s'", name)
-			}
-			shown[name] = value
-		}
-		if reply.Objects == nil {
-			reply.Objects = map[string]object{}
-		}
-		id := fmt.Sprint(all["id"])
-		reply.Objects[op.Class+"::"+id] = object{Class: op.Class, Key: id, Fields: shown}
-	}
-	return reply
 }

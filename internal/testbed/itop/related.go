@@ -11,33 +11,39 @@ import (
 )
 
 const (
-	machineClass = "VirtualMachine"
-	linkClass    = "lnkFunctionalCIToTicket"
+	linkClass = "lnkFunctionalCIToTicket"
 	// No call on this class was recorded. It follows iTop's manual and data model.
 	attachmentClass = "Attachment"
 )
 
+const itemAttributes = "id name friendlyname org_id organization_name "
+
+// attributes are those that the fake knows of the classes that are no tickets.
 var attributes = map[string][]string{
-	machineClass:    {"id", "name", "org_id", "status"},
-	linkClass:       {"id", "ticket_id", "ticket_ref", "functionalci_id", "functionalci_name", "impact_code"},
-	attachmentClass: {"id", "item_class", "item_id", "item_org_id", "creation_date", "contents"},
+	"Organization":        {"id", "name"},
+	linkClass:             {"id", "ticket_id", "ticket_ref", "functionalci_id", "functionalci_name", "impact_code"},
+	attachmentClass:       {"id", "item_class", "item_id", "item_org_id", "creation_date", "contents"},
+	userClass:             {"id", "profile_list"},
+	profileClass:          {"id", "userid", "profile"},
+	creationClass:         {"id", "objclass", "objkey", "user_id"},
+	editClass:             strings.Fields("id objclass objkey user_id user_id_friendlyname attcode oldvalue newvalue"),
+	itemClass:             strings.Fields(itemAttributes),
+	machineClass:          strings.Fields(itemAttributes + "status virtualhost_id cpu ram managementip description"),
+	"Hypervisor":          strings.Fields(itemAttributes + "status farm_id"),
+	"Farm":                strings.Fields(itemAttributes + "status"),
+	"ApplicationSolution": strings.Fields(itemAttributes + "functionalcis_list"),
 }
 
-// stock has the machines of iTop's sample data.
+// stock has the organizations, and every other class empty.
 func stock() map[string][]row {
-	others := map[string][]row{linkClass: nil, attachmentClass: nil}
-	for i := 1; i <= 4; i++ {
-		others[machineClass] = append(others[machineClass], row{"id": strconv.Itoa(20 + i), "name": fmt.Sprint("VM", i), "org_id": orgIDs[Org], "status": "production"})
+	others := map[string][]row{}
+	for class := range attributes {
+		others[class] = nil
+	}
+	for name, id := range orgIDs {
+		others["Organization"] = append(others["Organization"], row{"id": id, "name": name})
 	}
 	return others
-}
-
-// AddMachine enters a virtual machine of Org or OtherOrg in the CMDB.
-func (s *Server) AddMachine(org, name string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	id := strconv.Itoa(21 + len(s.others[machineClass]))
-	s.others[machineClass] = append(s.others[machineClass], row{"id": id, "name": name, "org_id": orgIDs[org], "status": "production"})
 }
 
 // RemoveClass makes this a site without the module of VirtualMachine or Attachment.
@@ -45,18 +51,6 @@ func (s *Server) RemoveClass(class string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.others, class)
-}
-
-// getOther knows criteria, and no OQL.
-func (s *Server) getOther(op operation) answer {
-	criteria, ok := op.Key.(map[string]any)
-	if !ok {
-		return refuse(100, "Query failed to execute: query = %v", op.Key)
-	}
-	if refusal := unknownAttribute(op.Class, criteria); refusal.Code != 0 {
-		return refusal
-	}
-	return show(op, s.matching(op.Class, criteria)...)
 }
 
 func (s *Server) matching(class string, criteria row) []row {
@@ -70,15 +64,6 @@ func (s *Server) matching(class string, criteria row) []row {
 	})
 }
 
-func unknownAttribute(class string, fields row) answer {
-	for name := range fields {
-		if !slices.Contains(attributes[class], name) {
-			return refuse(100, "%s: Unknown attribute", name)
-		}
-	}
-	return answer{}
-}
-
 func (s *Server) add(op operation) answer {
 	op.Fields["id"] = strconv.Itoa(len(s.others[op.Class]) + 1)
 	s.others[op.Class] = append(s.others[op.Class], op.Fields)
@@ -88,9 +73,7 @@ func (s *Server) add(op operation) answer {
 
 func (s *Server) link(op operation) answer {
 	t, machines := s.ticket(op.Fields["ticket_id"]), s.matching(machineClass, row{"id": op.Fields["functionalci_id"]})
-	switch refusal := unknownAttribute(op.Class, op.Fields); {
-	case refusal.Code != 0:
-		return refusal
+	switch {
 	case t == nil || len(machines) == 0:
 		return refuse(100, "Invalid object")
 	case len(s.matching(linkClass, row{"ticket_id": t.ID, "functionalci_id": machines[0]["id"]})) > 0:
@@ -104,9 +87,7 @@ func (s *Server) link(op operation) answer {
 func (s *Server) attach(op operation) answer {
 	contents, _ := op.Fields["contents"].(map[string]any)
 	data, err := base64.StdEncoding.DecodeString(fmt.Sprint(contents["data"]))
-	switch refusal := unknownAttribute(op.Class, op.Fields); {
-	case refusal.Code != 0:
-		return refusal
+	switch {
 	case op.Fields["item_class"] == nil:
 		return refuse(100, "Unexpected value for attribute (item_class) : Null not allowed")
 	case err != nil || contents["filename"] == nil || contents["mimetype"] == nil:
@@ -119,20 +100,12 @@ func (s *Server) attach(op operation) answer {
 	return s.add(op)
 }
 
-// update knows the public log alone.
-func (s *Server) update(op operation) answer {
-	t := s.ticket(op.Key)
-	if t == nil || t.Class != op.Class {
-		return refuse(100, "Invalid object %s::%v", op.Class, op.Key)
-	}
-	if len(op.Fields) != 1 || op.Fields["public_log"] == nil {
-		return refuse(100, "the fake updates public_log alone")
-	}
-	value, isObject := op.Fields["public_log"].(map[string]any)
+func (s *Server) updateLog(op operation, t *Ticket) answer {
+	value, isObject := op.Fields[t.logName()].(map[string]any)
 	items, erases := value["items"].([]any)
 	switch {
 	case !isObject:
-		items = []any{map[string]any{"message": op.Fields["public_log"]}}
+		items = []any{map[string]any{"message": op.Fields[t.logName()]}}
 	case erases:
 		t.Log = nil
 	default:
