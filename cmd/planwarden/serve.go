@@ -112,6 +112,9 @@ func (r *runningServer) use(ctx context.Context, cfg *config.Server) error {
 		return err
 	}
 	r.service, r.host = next, r.host.With(next.hostOptions())
+	for name, f := range next.switches {
+		f.Set(next.forges[name])
+	}
 	r.publish()
 	r.warden.Reload(ctx, next.botSetup(r.host))
 	return nil

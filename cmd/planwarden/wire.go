@@ -49,8 +49,10 @@ type service struct {
 	secrets *redact.Redactor
 	client  *http.Client
 	forges  map[string]forge.Forge
-	tokens  []upkeep.Token
-	engines *engine.Engines
+	// switches are the forges as the workers see them. A running apply so gets a new token too.
+	switches map[string]*forge.Switch
+	tokens   []upkeep.Token
+	engines  *engine.Engines
 }
 
 // wire makes the parts from the configuration. The caller closes the store.
@@ -81,12 +83,16 @@ func (s *service) with(cfg *config.Server) (_ *service, err error) {
 			return nil, err
 		}
 	}
-	next.forges = map[string]forge.Forge{}
+	next.forges, next.switches = map[string]forge.Forge{}, map[string]*forge.Switch{}
 	for name, f := range cfg.Forges {
 		if next.client == s.client && reflect.DeepEqual(f, s.config.Forges[name]) {
 			next.forges[name] = s.forges[name]
 		} else if next.forges[name], err = next.connect(name, f); err != nil {
 			return nil, err
+		}
+		next.switches[name] = forge.NewSwitch(next.forges[name])
+		if before, had := s.config.Forges[name]; had && before.Kind == f.Kind && before.URL == f.URL {
+			next.switches[name] = s.switches[name]
 		}
 	}
 	if next.tokens, err = next.expiringTokens(); err != nil {
@@ -121,8 +127,12 @@ func (s *service) hostOptions() local.Options {
 }
 
 func (s *service) botSetup(host executor.Host) bot.Setup {
+	forges := map[string]forge.Forge{}
+	for name, f := range s.switches {
+		forges[name] = f
+	}
 	return bot.Setup{
-		Config: s.config, Forges: s.forges, Host: host, Chat: notify.NewSender(s.client), Tokens: s.tokens,
+		Config: s.config, Forges: forges, Host: host, Chat: notify.NewSender(s.client), Tokens: s.tokens,
 		Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
 		Hide:    s.secrets.String,
 	}
