@@ -29,11 +29,26 @@ type document struct {
 	tainted map[string]bool
 	// dataSources has the addresses of the prior state's.
 	dataSources []string
+	// unplanned has the prior state's guests that have no entry among the changes, as in a targeted plan.
+	// It is filled only if keepsGuests is set.
+	unplanned   []stateResource
+	keepsGuests bool
+}
+
+// stateResource is an object in the prior state or the planned values.
+type stateResource struct {
+	Values  any    `json:"values"`
+	Marks   any    `json:"sensitive_values"`
+	Address string `json:"address"`
+	Mode    string `json:"mode"`
+	Type    string `json:"type"`
+	Deposed string `json:"deposed_key"`
+	Tainted bool   `json:"tainted"`
 }
 
 // decode finds the one plan in a file of at most limit bytes. On an error, it
 // also returns what it has read so far.
-func decode(file io.Reader, limit int64) (*document, error) {
+func decode(file io.Reader, limit int64, o Options) (*document, error) {
 	text, err := plainText(file, limit)
 	if err != nil {
 		return newDocument(), explain(err)
@@ -43,6 +58,7 @@ func decode(file io.Reader, limit int64) (*document, error) {
 	var best *document
 	for err = found.next(); err == nil; err = found.next() {
 		doc := newDocument()
+		doc.keepsGuests = o.Inventory
 		switch err := doc.read(found); {
 		case err != nil:
 			return doc, explain(err)
@@ -124,43 +140,61 @@ func (d *document) field(s stream, key string) error {
 		return s.Decode(&d.Checks)
 	case "action_invocations":
 		return appendEach(s, &d.ActionInvocations)
-	case "prior_state", "planned_values":
-		return d.passState(s)
+	case "prior_state":
+		return d.passPriorState(s)
+	case "planned_values":
+		return passState(s, d.note)
 	}
 	return s.skip()
 }
 
-// passState takes the secrets and the taints from a state, its values or one of its modules.
-// The values of data sources are found nowhere else.
-func (d *document) passState(s stream) error {
+// passState visits each object of a state, its values or one of its modules.
+func passState(s stream, visit func(stateResource)) error {
 	return s.object(func(key string) error {
 		switch key {
 		case "values", "root_module":
-			return d.passState(s)
+			return passState(s, visit)
 		case "child_modules":
-			return s.array(func() error { return d.passState(s) })
+			return s.array(func() error { return passState(s, visit) })
 		case "resources":
 			return s.array(func() error {
-				var r struct {
-					Values  any    `json:"values"`
-					Marks   any    `json:"sensitive_values"`
-					Address string `json:"address"`
-					Mode    string `json:"mode"`
-					Deposed string `json:"deposed_key"`
-					Tainted bool   `json:"tainted"`
-				}
+				var r stateResource
 				err := s.Decode(&r)
-				d.secrets.add("", r.Values, r.Marks)
-				if r.Tainted && r.Deposed == "" {
-					d.tainted[r.Address] = true
-				}
-				if r.Mode == string(tfjson.DataResourceMode) {
-					d.dataSources = append(d.dataSources, r.Address)
-				}
+				visit(r)
 				return err
 			})
 		}
 		return s.skip()
+	})
+}
+
+// note takes an object's secrets and its taint. The values of data sources are found nowhere else.
+func (d *document) note(r stateResource) {
+	d.secrets.add("", r.Values, r.Marks)
+	if r.Tainted && r.Deposed == "" {
+		d.tainted[r.Address] = true
+	}
+	if r.Mode == string(tfjson.DataResourceMode) {
+		d.dataSources = append(d.dataSources, r.Address)
+	}
+}
+
+// passPriorState keeps no guest a second time that the changes have. The engine writes those first.
+func (d *document) passPriorState(s stream) error {
+	if !d.keepsGuests {
+		return passState(s, d.note)
+	}
+	planned := map[string]bool{}
+	for _, rc := range d.ResourceChanges {
+		if rc.DeposedKey == "" {
+			planned[rc.Address] = true
+		}
+	}
+	return passState(s, func(r stateResource) {
+		d.note(r)
+		if r.Mode == string(tfjson.ManagedResourceMode) && r.Deposed == "" && IsGuestType(r.Type) && !planned[r.Address] {
+			d.unplanned = append(d.unplanned, r)
+		}
 	})
 }
 

@@ -87,18 +87,20 @@ func IsGuestType(resourceType string) bool {
 }
 
 func (r Resource) guest() *Guest {
-	t, ok := guestTypes[r.Type]
-	if !ok {
+	if !IsGuestType(r.Type) {
 		return nil
 	}
 	v := r.Before
 	if v.Null() || r.Action == Create {
 		v = r.After
 	}
-	config := r.GuestIn(v)
-	g := &Guest{Kind: t.kind, Name: config.Name().Public(), Node: config.Node().Public()}
-	if vmid, shown := config.VMID(); shown == strconv.FormatInt(vmid, 10) {
-		g.VMID = shown
+	return new(r.GuestIn(v).identity())
+}
+
+func (g GuestConfig) identity() Guest {
+	guest := Guest{Kind: g.t.kind, Name: g.Name().Public(), Node: g.Node().Public()}
+	if vmid, shown := g.VMID(); shown == strconv.FormatInt(vmid, 10) {
+		guest.VMID = shown
 	}
-	return g
+	return guest
 }

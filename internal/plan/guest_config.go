@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -73,20 +72,29 @@ func (g GuestConfig) Pool() (pool Value, path string) {
 func (g GuestConfig) Disks() []Disk { return g.t.disks(g.values).disks }
 
 // Cores returns the cores of all sockets, or 0 when the plan does not say.
-func (g GuestConfig) Cores() int64 {
-	return g.number("cores", "cpu", "cores") * max(1, g.number("sockets", "cpu", "sockets"))
-}
+func (g GuestConfig) Cores() int64 { return whole(g.coresPerSocket()) * max(1, whole(g.sockets())) }
 
 // MemoryMB returns the memory, or 0 when the plan does not say.
-func (g GuestConfig) MemoryMB() int64 {
-	return cmp.Or(g.number("memory", "memory", "dedicated"), g.number("", "memory", "size"))
+func (g GuestConfig) MemoryMB() int64 { return whole(g.memory()) }
+
+// These settings are in a block in some types, and at the top in others.
+
+func (g GuestConfig) coresPerSocket() Value {
+	return firstNumber(g.values.Get("cpu", "cores"), g.values.Get("cores"))
 }
 
-// number reads a setting that is in a block in some types, and at the top in others.
-func (g GuestConfig) number(top string, nested ...string) int64 {
-	inBlock, _ := g.values.Get(nested...).Int()
-	atTop, _ := g.values.Get(top).Int()
-	return cmp.Or(inBlock, atTop)
+func (g GuestConfig) sockets() Value {
+	return firstNumber(g.values.Get("cpu", "sockets"), g.values.Get("sockets"))
+}
+
+func (g GuestConfig) memory() Value {
+	return firstNumber(g.values.Get("memory", "dedicated"), g.values.Get("memory"), g.values.Get("memory", "size"))
+}
+
+// whole returns 0 for a value that is no whole number.
+func whole(v Value) int64 {
+	n, _ := v.Int()
+	return n
 }
 
 // Interface is a guest's network interface.

@@ -114,11 +114,11 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestEndlessInputIsRefused(t *testing.T) {
 	for opening, filler := range map[string]endless{"": 'x', " ": ' ', `{"a":`: '\n', smallPlan + "\n": 'x'} {
-		if _, err := decode(io.MultiReader(strings.NewReader(opening), filler), 1<<20); !errors.Is(err, ErrTooLarge) {
+		if _, err := decode(io.MultiReader(strings.NewReader(opening), filler), 1<<20, Options{}); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%.20q: %v", opening, err)
 		}
 	}
-	if _, err := decode(strings.NewReader(zipped(smallPlan+strings.Repeat(" ", 1<<20))), 1<<20); !errors.Is(err, ErrTooLarge) {
+	if _, err := decode(strings.NewReader(zipped(smallPlan+strings.Repeat(" ", 1<<20))), 1<<20, Options{}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("unzipping: %v", err)
 	}
 	for _, opening := range []string{`{"a":"`, `{"a":`} {

@@ -26,6 +26,8 @@ type Options struct {
 	Disposable []string
 	// Unstable holds patterns of ADDRESS.PATH or TYPE.PATH, for attributes that differ in every plan.
 	Unstable []string
+	// Inventory asks for Plan.Inventory.
+	Inventory bool
 }
 
 // Plan is a plan that succeeded.
@@ -47,6 +49,8 @@ type Plan struct {
 	// Drift has the objects that changed outside the engine: Before is the
 	// state, After what was found. It is never destructive.
 	Drift []Resource `json:"-"`
+	// Inventory is nil unless Options asked for it.
+	Inventory *Inventory `json:"-"`
 	// Config holds secrets in clear; pass its expressions through Evaluate. It may be nil.
 	Config *tfjson.Config `json:"-"`
 
@@ -61,7 +65,7 @@ type Plan struct {
 // UTF-16, or among other lines. An errored plan, and anything that is not one
 // whole plan, is an error.
 func Read(r io.Reader, o Options) (*Plan, error) {
-	doc, err := decode(r, MaxBytes)
+	doc, err := decode(r, MaxBytes, o)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +74,9 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	disposable, unstable := patterns(o.Disposable), patterns(o.Unstable)
 	p.addResources(doc, disposable)
 	p.addDrift(doc.ResourceDrift, disposable, unstable)
+	if o.Inventory {
+		p.Inventory = p.inventory(doc)
+	}
 	p.addOutputs(doc.OutputChanges)
 	p.dataSources = dataSourcesOf(doc)
 	for _, invocation := range doc.ActionInvocations {

@@ -13,7 +13,7 @@ import (
 // SecretsIn is Plan.Secrets for JSON that Read may refuse, such as an errored
 // or a truncated plan. It returns what it can find.
 func SecretsIn(planJSON []byte) []string {
-	doc, _ := decode(bytes.NewReader(planJSON), MaxBytes) // what was read before an error still counts
+	doc, _ := decode(bytes.NewReader(planJSON), MaxBytes, Options{}) // what was read before an error still counts
 	return doc.allSecrets()
 }
 

@@ -28,6 +28,7 @@ func (r *run) Check(ctx context.Context, step executor.Step) (record.Check, erro
 	check := record.Check{Guests: r.checkGuests(ctx, step.Plan, after)}
 	if err == nil {
 		check.Remains = remains(after)
+		check.Inventory = after.Inventory
 		check.Causes = rules.WhyUnsettled(after)
 	} else {
 		check.Errors = r.diagnose(co, err)

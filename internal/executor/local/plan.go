@@ -38,10 +38,10 @@ func (w *worksite) Plan(ctx context.Context, wanted record.PlanJob) (executor.Pl
 	took := p.Made.Sub(wanted.Asked).Round(time.Millisecond)
 	w.Log.Info("planned", "root", p.Root, "failed", p.Review == nil, "warm", result.Warm, "took", took)
 	if result.Bundle == nil {
-		return executor.Planned{Plan: p}, nil
+		return executor.Planned{Plan: p, Inventory: result.Inventory()}, nil
 	}
 	data, err := json.Marshal(result.Bundle)
-	return executor.Planned{Plan: p, Sealed: w.opts.Box.Seal(data, p.Binding())}, err
+	return executor.Planned{Plan: p, Sealed: w.opts.Box.Seal(data, p.Binding()), Inventory: result.Inventory()}, err
 }
 
 func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (executor.Planned, error) {
@@ -54,7 +54,8 @@ func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (execu
 	if err != nil {
 		return executor.Planned{}, err
 	}
-	return executor.Planned{Plan: result.Plan, Unstable: result.Policy.PlanOptions().Unstable}, nil
+	unstable := result.Policy.PlanOptions().Unstable
+	return executor.Planned{Plan: result.Plan, Unstable: unstable, Inventory: result.Inventory()}, nil
 }
 
 // unseal opens a step's saved plan.

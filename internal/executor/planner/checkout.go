@@ -160,6 +160,7 @@ func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.
 	co.holdsPath = bytes.Contains(printed, []byte(co.shown(co.slot.dir)))
 	options := co.code.target.Rules.PlanOptions()
 	options.Secrets = co.secrets
+	options.Inventory = true
 	made, err := plan.Read(bytes.NewReader(printed), options)
 	if err == nil {
 		co.secrets = append(co.secrets, made.Secrets()...)

@@ -32,6 +32,14 @@ type Result struct {
 	Warm bool
 }
 
+// Inventory returns the guests of the root's state, or nil when the plan failed.
+func (r Result) Inventory() *plan.Inventory {
+	if r.Read == nil {
+		return nil
+	}
+	return r.Read.Inventory
+}
+
 // Plan plans and reviews one root. What the engine refuses is in the plan's
 // Errors; an error is worth another try.
 func (p *Planner) Plan(ctx context.Context, job Job) (Result, error) {
