@@ -18,7 +18,7 @@ import (
 )
 
 func adminCommands() []*cobra.Command {
-	return []*cobra.Command{statusCommand(), locksCommand(), freezeCommand(), auditCommand()}
+	return []*cobra.Command{statusCommand(), locksCommand(), freezeCommand(), guestsCommand(), auditCommand()}
 }
 
 func statusCommand() *cobra.Command {
@@ -92,6 +92,30 @@ func freezeLiftCommand(target *admin.Target) *cobra.Command {
 	return cmd
 }
 
+func guestsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "guests [WORD...]",
+		Short:   "List the managed VMs and containers, or those that have all the words",
+		Example: "  planwarden guests pve01 10.20.0. --format csv",
+	}
+	var q admin.GuestQuery
+	cmd.Flags().StringVar(&q.Repo, "repo", "", "only the repositories that this path or `GLOB` matches")
+	cmd.Flags().StringVar(&q.Status, "status", "", "only the guests with this `STATUS`: missing or drifted")
+	format := choiceFlag(cmd, "text", "json", "csv")
+	cmd.RunE = connected(targetFlags(cmd), func(ctx context.Context, client *admin.Client, words []string) error {
+		q.Search = strings.Join(words, " ")
+		if *format == "csv" {
+			return client.ExportGuests(ctx, cmd.OutOrStdout(), q)
+		}
+		guests, err := client.Guests(ctx, q)
+		if err != nil {
+			return err
+		}
+		return show(cmd, *format, guests, admin.GuestsText)
+	})
+	return cmd
+}
+
 func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "audit", Short: "Export the audit log, the oldest entry first", Args: cobra.NoArgs}
 	repo := cmd.Flags().String("repo", "", "only the repositories that this path or `GLOB` matches")
@@ -112,12 +136,19 @@ func showing[T any](cmd *cobra.Command, target *admin.Target, get func(*admin.Cl
 	format := choiceFlag(cmd, "text", "json")
 	cmd.RunE = connected(target, func(ctx context.Context, client *admin.Client, _ []string) error {
 		found, err := get(client, ctx)
-		if err != nil || *format == "text" {
-			return done(cmd, err, text(found))
+		if err != nil {
+			return err
 		}
-		encoded, err := json.MarshalIndent(found, "", "  ")
-		return done(cmd, err, string(encoded)+"\n")
+		return show(cmd, *format, found, text)
 	})
+}
+
+func show[T any](cmd *cobra.Command, format string, found T, text func(T) string) error {
+	if format == "text" {
+		return done(cmd, nil, text(found))
+	}
+	encoded, err := json.MarshalIndent(found, "", "  ")
+	return done(cmd, err, string(encoded)+"\n")
 }
 
 func connected(target *admin.Target, run func(context.Context, *admin.Client, []string) error) func(*cobra.Command, []string) error {

@@ -17,8 +17,11 @@ import (
 )
 
 var (
-	apiLists    = []string{"/api/v1/runs", "/api/v1/locks", "/api/v1/roots", "/api/v1/freeze", "/api/v1/audit"}
-	otherLists  = []string{"/", "/runs", "/roots", "/audit", "/api/v1/status", "/api/v1/audit?format=csv", "/api/v1/audit?format=jsonl"}
+	apiLists   = []string{"/api/v1/runs", "/api/v1/locks", "/api/v1/roots", "/api/v1/freeze", "/api/v1/audit", "/api/v1/guests"}
+	otherLists = []string{
+		"/", "/runs", "/roots", "/guests", "/audit", "/api/v1/status",
+		"/api/v1/audit?format=csv", "/api/v1/audit?format=jsonl", "/api/v1/guests?format=csv",
+	}
 	secretPaths = []string{
 		"/runs/" + sample.SecretRun, "/requests/" + sample.SecretRequest, "/roots/" + sample.SecretRoot,
 		"/api/v1/runs/" + sample.SecretRun, "/api/v1/runs?root=" + sample.SecretRoot, "/api/v1/runs?repo=acme",
@@ -130,7 +133,11 @@ func TestAScriptReadsThePagesWithTheAdminTokenAndGets401Without(t *testing.T) {
 	site := sample.New(t, sample.Setup{})
 	behindProxy := site.Admin()
 	behindProxy.Header.Set("Authorization", "Basic cHJveHk6cHJveHk=")
-	for _, path := range slices.Concat(apiLists, otherLists, secretPaths) {
+	for i, path := range slices.Concat(apiLists, otherLists, secretPaths) {
+		if i == 20 {
+			// A replica answers further wrong tokens with 429.
+			site = sample.New(t, sample.Setup{ReplicaOf: site})
+		}
 		for _, v := range []*sample.Visitor{site.Script(sample.AdminToken), behindProxy} {
 			if a := v.Get(path); a.Status != http.StatusOK || !strings.Contains(a.Body, sample.Secret) {
 				t.Errorf("with %s, %s answers %d", v.Header, path, a.Status)

@@ -55,6 +55,7 @@ func (d *dashboard) routes(r gin.IRouter) {
 	pages.GET("/requests/*key", d.signedIn(visit.request))
 	pages.GET("/roots", d.signedIn(visit.roots))
 	pages.GET("/roots/*key", d.signedIn(visit.root))
+	pages.GET("/guests", d.signedIn(visit.guests))
 	pages.GET("/audit", d.signedIn(visit.audit))
 
 	pages.GET("/login", d.offerSignIn)

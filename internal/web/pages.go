@@ -53,12 +53,20 @@ type listing[T any] struct {
 	First, Next string
 }
 
-func list[T any](v visit, read func(context.Context, overview.Query) (overview.Page[T], error)) (listing[T], error) {
+// list reads one page. filters are the parameters, beside repo, that the links to other pages keep.
+func list[T any](
+	v visit, read func(context.Context, overview.Query) (overview.Page[T], error), filters ...string,
+) (listing[T], error) {
 	q := overview.Query{Repo: strings.TrimSpace(v.gin.Query("repo")), Cursor: v.gin.Query("cursor"), Limit: pageSize}
 	found, err := read(v.ctx, q)
 	l, query := listing[T]{Items: found.Items, Repo: q.Repo}, url.Values{}
 	if q.Repo != "" {
 		query.Set("repo", q.Repo)
+	}
+	for _, name := range filters {
+		if value := v.gin.Query(name); value != "" {
+			query.Set(name, value)
+		}
 	}
 	if q.Cursor != "" {
 		l.First = "?" + query.Encode()

@@ -38,7 +38,8 @@ func newTemplates(l links) templates {
 			"rootBadge": rootBadge, "holdBadge": holdBadge, "damageBadge": damageBadge, "guestBadge": guestBadge,
 			"stepBadge": stepBadge, "stepNotes": stepNotes, "stepReview": stepReview, "ledger": ledger, "plans": newPlans,
 			"stateBadge": stateBadge, "severityBadge": severityBadge, "eventBadge": eventBadge, "sign": sign,
-			"diagnostics": report.Diagnostics, "headline": report.Headline,
+			"listedGuestBadges": listedGuestBadges,
+			"diagnostics":       report.Diagnostics, "headline": report.Headline,
 		}).ParseFS(files, "templates/*.html")
 	})
 }

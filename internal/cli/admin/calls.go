@@ -20,7 +20,7 @@ func (c *Client) Status(ctx context.Context) (api.Status, error) {
 
 // Locks returns all locks that are held or wanted.
 func (c *Client) Locks(ctx context.Context) ([]api.Lock, error) {
-	return allPages[api.Lock](ctx, c, "locks")
+	return allPages[api.Lock](ctx, c, "locks", url.Values{})
 }
 
 // Release ends the holds of the merge request with an ID. by is for the audit log.
@@ -31,7 +31,7 @@ func (c *Client) Release(ctx context.Context, id, by string) error {
 
 // Freezes returns those in force.
 func (c *Client) Freezes(ctx context.Context) ([]api.Freeze, error) {
-	return allPages[api.Freeze](ctx, c, "freeze")
+	return allPages[api.Freeze](ctx, c, "freeze", url.Values{})
 }
 
 // Freeze stops new applies.
@@ -86,9 +86,9 @@ func (c *Client) copy(ctx context.Context, w io.Writer, r request) error {
 }
 
 // allPages returns the items of every page of a list.
-func allPages[T any](ctx context.Context, c *Client, path string) ([]T, error) {
+func allPages[T any](ctx context.Context, c *Client, path string, query url.Values) ([]T, error) {
 	items := []T{}
-	query := url.Values{"limit": {strconv.Itoa(api.MaxLimit)}}
+	query.Set("limit", strconv.Itoa(api.MaxLimit))
 	for {
 		page, err := call[api.Page[T]](ctx, c, request{method: http.MethodGet, path: path, query: query})
 		items = append(items, page.Items...)

@@ -70,6 +70,7 @@ func (d day) write() {
 		{Forge: "gitlab", Setting: "state_token", Customer: Payroll.Path, At: d.now.AddDate(0, 0, 13)},
 	}
 	d.shared()
+	d.guests()
 }
 
 func (d day) history() {

@@ -48,6 +48,8 @@ type Setup struct {
 	Warden        Warden
 	Repos         []config.Repo
 	Faults        []config.Fault
+	// Serves is the match of the last entry under repos, "**" by default.
+	Serves string
 	// Log, unless nil, gets the site's log.
 	Log io.Writer
 	// ReplicaOf, unless nil, is the site whose store this one shares.
@@ -107,8 +109,8 @@ func New(t testing.TB, setup Setup) *Site {
 	box, err := seal.New(strings.Repeat("k", seal.MinSecretLength))
 	s.must(err)
 	gitlab := config.Forge{Kind: config.GitLab, URL: s.Forge.URL}
-	cfg := &config.Server{PublicURL: s.URL, Repos: append(setup.Repos, config.Repo{Match: "**", Approvals: 1})}
-	cfg.Faults = setup.Faults
+	repos := append(setup.Repos, config.Repo{Match: cmp.Or(setup.Serves, "**"), Approvals: 1})
+	cfg := &config.Server{PublicURL: s.URL, Repos: repos, Faults: setup.Faults}
 	service := lifecycle.Offline(s.Store, cfg, time.Now)
 	log := slog.New(slog.NewTextHandler(cmp.Or(setup.Log, t.Output()), nil))
 	door := signin.Options{

@@ -57,6 +57,7 @@ func Routes(r gin.IRouter, opts Options) {
 	v1.GET("/runs/*id", opts.reading(call.run))
 	v1.GET("/locks", opts.reading(call.locks))
 	v1.GET("/roots", opts.reading(call.roots))
+	v1.GET("/guests", opts.reading(call.guests))
 	v1.GET("/freeze", opts.reading(call.freezes))
 	v1.GET("/audit", opts.reading(call.audit))
 

@@ -91,6 +91,7 @@ func TestPagesAddUpToTheWholeList(t *testing.T) {
 	c := newClient(t, sample.Setup{})
 	for list, n := range map[string]int{
 		"/runs?": 9, "/runs?repo=INFRA&": 7, "/runs?root=" + sample.FailedRoot + "&": 3, "/locks?": 7, "/locks?repo=infra/prod&": 3,
+		"/guests?": 8, "/guests?repo=infra&search=web01&": 2,
 		"/roots?": 11, "/roots?repo=*/lab&": 1, "/freeze?": 2, "/audit?repo=infra/lab&": 2, "/audit?since=2200-01-01T00:00:00Z&": 0,
 	} {
 		whole, paged := get[api.Page[json.RawMessage]](c, list).Items, []json.RawMessage{}

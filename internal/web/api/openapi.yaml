@@ -111,6 +111,35 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Roots"}
         default: {$ref: "#/components/responses/Problem"}
+  /guests:
+    get:
+      operationId: listGuests
+      summary: The managed VMs and containers, and those that are missing, by repository, root and name
+      parameters:
+        - $ref: "#/components/parameters/Repo"
+        - name: search
+          in: query
+          description: Words, in any letter case. Each must be a part of name, vmid, node, ips, repo, root or address
+          schema: {type: string, maxLength: 200}
+        - name: status
+          in: query
+          description: Only the guests of which this is true
+          schema: {type: string, enum: [missing, drifted]}
+        - name: format
+          in: query
+          description: csv gives all guests in one answer
+          schema: {type: string, enum: [json, csv], default: json}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page, or an export
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Guests"}
+            text/csv:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
   /freeze:
     get:
       operationId: listFreezes
@@ -525,6 +554,12 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Root"}}
         next: {type: string, description: "Absent on the last page"}
+    Guests:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Guest"}}
+        next: {type: string, description: "Absent on the last page"}
     Freezes:
       type: object
       required: [items]
@@ -718,6 +753,42 @@ components:
         last_result: {$ref: "#/components/schemas/Result"}
         missing: {type: array, items: {$ref: "#/components/schemas/Damage"}}
         tainted: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+    Guest:
+      type: object
+      description: A VM or a container. What is secret, or not in its state, is absent
+      required: [kind, ips, template, forge, repo, root, root_id, address, drifted, vanished, missing]
+      properties:
+        name: {type: string}
+        kind: {type: string, description: "VM or container"}
+        vmid: {type: integer, format: int64}
+        node: {type: string}
+        ips: {type: array, items: {type: string}, description: "The static ones, or else those that the guest reports. 16 at most"}
+        cores: {type: integer, description: "Of all sockets"}
+        memory_mb: {type: integer}
+        disk_gb: {type: integer, description: "The sum of its own disks, rounded up"}
+        template: {type: boolean}
+        forge: {type: string}
+        repo: {type: string}
+        root: {type: string}
+        root_id: {type: string}
+        address: {type: string, description: "That of its resource"}
+        seen: {type: string, format: date-time, description: "When a plan last read it from its state. Absent if the state no longer has it"}
+        last_apply: {$ref: "#/components/schemas/GuestEvent"}
+        last_backup: {$ref: "#/components/schemas/GuestEvent"}
+        archive: {type: string, description: "The volume ID of that backup"}
+        drifted: {type: boolean, description: "True when the last drift check would change it, or it has vanished"}
+        vanished: {type: boolean, description: "True when the state has it, and the cluster does not"}
+        missing: {type: boolean, description: "True when an apply has lost it"}
+        missing_cause: {type: string, description: "not-replaced, may-be-gone or mistaken"}
+        cmdb_warning: {type: string, description: "Why its item in the CMDB is not up to date"}
+    GuestEvent:
+      type: object
+      description: The last time that planwarden changed a guest, or backed it up
+      required: [at]
+      properties:
+        at: {type: string, format: date-time}
+        request: {type: string, description: "Such as infra/prod!12"}
+        run: {type: string, description: "The run's id. Absent once its record has expired"}
     Drift:
       type: object
       required: [forge, repo, clean, roots, left_out]

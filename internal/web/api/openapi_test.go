@@ -104,7 +104,7 @@ func TestTheDescriptionHasEveryRouteAndEachAnswersAsDescribed(t *testing.T) {
 	t.Parallel()
 	for _, setup := range []sample.Setup{{Warden: warden{}}, {Warden: warden{}, Empty: true}} {
 		c := newClient(t, setup)
-		for _, path := range []string{"/openapi.json", "/status", "/runs", "/locks", "/roots", "/freeze", "/audit", "/audit?format=csv", "/audit?format=jsonl", "/backup"} {
+		for _, path := range []string{"/openapi.json", "/status", "/runs", "/locks", "/roots", "/guests", "/guests?format=csv", "/freeze", "/audit", "/audit?format=csv", "/audit?format=jsonl", "/backup"} {
 			c.call(http.StatusOK, http.MethodGet, path, "")
 		}
 		if setup.Empty {

@@ -1,0 +1,143 @@
+package overview
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/hashing"
+)
+
+// lossesByLock returns what is missing, by the name of each lock that has any.
+func (l *look) lossesByLock() map[string][]record.Missing {
+	losses := map[string][]record.Missing{}
+	for _, one := range all[record.Lock](l, record.LockPrefix) {
+		if len(one.Record.Missing) > 0 {
+			losses[strings.TrimPrefix(one.Key, record.LockPrefix)] = one.Record.Missing
+		}
+	}
+	return losses
+}
+
+// guestsOf returns a repository's guests in order: those of its lists, and those that are missing from its states.
+func (l *look) guestsOf(repo record.Ref, losses map[string][]record.Missing) (guests []Guest) {
+	// rootOf has the locks whose losses are this repository's.
+	rootOf := map[string]string{}
+	for lock := range losses {
+		if root, ours := strings.CutPrefix(lock, record.RootLock(repo, "")); ours {
+			rootOf[lock] = root
+		}
+	}
+	for _, one := range all[record.GuestList](l, record.GuestListsOf(repo)) {
+		guests = append(guests, l.listed(repo, one.Record)...)
+		rootOf[one.Record.Lock] = one.Record.Root
+	}
+	// The locks of states come first, since a root may have been renamed since its loss.
+	var placed []record.Missing
+	for _, lock := range slices.Backward(slices.Sorted(maps.Keys(rootOf))) {
+		for _, lost := range losses[lock] {
+			if !slices.ContainsFunc(placed, lost.Same) {
+				placed = append(placed, lost)
+				guests = l.withLoss(guests, repo, rootOf[lock], lost)
+			}
+		}
+	}
+	slices.SortFunc(guests, func(a, b Guest) int { return strings.Compare(a.key, b.key) })
+	return guests
+}
+
+func (l *look) listed(repo record.Ref, list *record.GuestList) []Guest {
+	drifted, pending := l.driftedAddresses(repo, list.Root), pendingByListedAddress(list)
+	blank := Guest{RepoRef: repo, Repo: l.repo(repo), Root: list.Root, Seen: list.Taken}
+	state := hashing.Sum(list.Lock)[:8]
+	guests := make([]Guest, len(list.Guests))
+	for i, listed := range list.Guests {
+		g, since := blank, pending[listed.Address]
+		g.ManagedGuest = listed.ManagedGuest
+		g.LastApply = l.guestEvent(cmp.Or(since.LastApply, listed.LastApply))
+		g.LastBackup = l.guestEvent(cmp.Or(since.LastBackup, listed.LastBackup))
+		g.Archive = cmp.Or(since.Archive, listed.Archive)
+		g.Drifted = listed.Vanished || drifted[listed.Address]
+		g.CMDBWarning = listed.CMDB.Warning
+		g.setKey(state)
+		guests[i] = g
+	}
+	return guests
+}
+
+// pendingByListedAddress returns a list's pending events under the addresses that its guests still have.
+func pendingByListedAddress(list *record.GuestList) map[string]record.GuestEvents {
+	pending := map[string]record.GuestEvents{}
+	for address, events := range list.Pending {
+		if _, taken := pending[address]; events.MovedFrom != "" || !taken {
+			pending[cmp.Or(events.MovedFrom, address)] = events
+		}
+	}
+	return pending
+}
+
+// driftedAddresses returns the addresses, as the state has them, that the last drift check of a root would change.
+func (l *look) driftedAddresses(repo record.Ref, root string) map[string]bool {
+	drifted := map[string]bool{}
+	for _, finding := range l.tx.DriftReport(repo).Findings {
+		if finding.Path != root || finding.Review == nil {
+			continue
+		}
+		for _, change := range finding.Review.Changes {
+			if change.Deposed == "" {
+				drifted[cmp.Or(change.MovedFrom, change.Address)] = true
+			}
+		}
+	}
+	return drifted
+}
+
+func (l *look) guestEvent(event record.RunEvent) *GuestEvent {
+	switch {
+	case event.At.IsZero():
+		return nil
+	case !l.sees(event.Ref):
+		return &GuestEvent{At: event.At}
+	}
+	return &GuestEvent{At: event.At, Request: l.name(event.Ref), RunKey: record.RunKey(event.Ref, event.Run)}
+}
+
+// withLoss marks a guest of a root as missing, and adds it if the state no longer has it.
+// A loss that another repository has caused in a shared state adds nothing for those who may not read that one.
+func (l *look) withLoss(guests []Guest, repo record.Ref, root string, lost record.Missing) []Guest {
+	for i := range guests {
+		if g := &guests[i]; g.Root == root && isLost(&g.ManagedGuest, lost) {
+			g.Missing = lost.Cause
+			return guests
+		}
+	}
+	if lost.Guest == nil || !l.sees(lost.Ref) {
+		return guests
+	}
+	g := Guest{
+		ManagedGuest: plan.ManagedGuest{Address: lost.Address, Guest: *lost.Guest},
+		RepoRef:      repo, Repo: l.repo(repo), Root: root, Missing: lost.Cause, Archive: lost.Archive,
+	}
+	run := l.tx.Run(lost.RunKey())
+	event := record.RunEvent{Ref: lost.Ref, Run: lost.Run, At: cmp.Or(run.Ended, lost.Since)}
+	g.LastApply = l.guestEvent(event)
+	if backup := run.BackupOf(lost.Root, lost.Address); backup != nil {
+		event.At = cmp.Or(backup.Ended, event.At)
+	}
+	if lost.Archive != "" {
+		g.LastBackup = l.guestEvent(event)
+	}
+	g.setKey("")
+	return append(guests, g)
+}
+
+// isLost reports whether g is the guest that was lost, or has taken its VMID. A replacement under another VMID is not.
+func isLost(g *plan.ManagedGuest, lost record.Missing) bool {
+	if lost.Guest == nil || lost.Guest.VMID == "" || g.VMID == "" {
+		return g.Address == lost.Address
+	}
+	return g.VMID == lost.Guest.VMID && (g.Address == lost.Address || g.Name == lost.Guest.Name)
+}
