@@ -81,7 +81,8 @@ func (in inventor) fill(v reflect.Value, field string) {
 			v.SetInt(in.Int64N(int64(rules.Block) + 1))
 		}
 	case reflect.Pointer:
-		if in.IntN(4) > 0 {
+		// An invented inventory would have the whole answer refused.
+		if in.IntN(4) > 0 && !strings.HasSuffix(field, ".Inventory") {
 			v.Set(reflect.New(v.Type().Elem()))
 			in.fill(v.Elem(), field)
 		}

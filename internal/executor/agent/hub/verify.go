@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -85,8 +86,13 @@ func (s *session) verifyPlan(made executor.Planned, job record.PlanJob) (executo
 	if err := s.verifySealed(made.Sealed); err != nil {
 		return executor.Planned{}, err
 	}
+	if err := verifyInventory(made.Inventory); err != nil {
+		return executor.Planned{}, err
+	}
 	if told.Review != nil {
 		told.Review.Counts = plan.Count(told.Review.Changes)
+	} else {
+		made.Inventory = nil
 	}
 	// The agent's clock need not agree with ours.
 	asked := job.FailedPlan(nil, time.Now())
@@ -181,10 +187,16 @@ func verifyLedger(ledger *plan.Ledger, p *record.Plan) error {
 	return nil
 }
 
-// verifiedCheck turns a check that is too large into one that has failed, so that the run can end.
+// verifiedCheck turns a check that is malformed or too large into one that has failed, so that the run can end.
 func verifiedCheck(check record.Check, p *record.Plan) record.Check {
-	if err := fits(check, largestCheck+checkPerChange*len(p.Review.Changes), "the plan after the apply"); err != nil {
+	inventory := check.Inventory
+	check.Inventory = nil
+	limit := largestCheck + checkPerChange*len(p.Review.Changes)
+	if err := cmp.Or(fits(check, limit, "the plan after the apply"), verifyInventory(inventory)); err != nil {
 		return record.Check{Errors: []plan.Diagnostic{{Summary: err.Error()}}}
+	}
+	if len(check.Errors) == 0 {
+		check.Inventory = inventory
 	}
 	return check
 }
