@@ -36,6 +36,9 @@ func listedGuestBadges(g overview.Guest) (badges []badge) {
 	case g.Drifted:
 		badges = append(badges, badge{wary, "Drifted"})
 	}
+	if g.Outdated && g.Missing == "" {
+		badges = append(badges, badge{wary, "Outdated"})
+	}
 	if g.Template {
 		badges = append(badges, badge{quiet, "Template"})
 	}

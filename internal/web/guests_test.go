@@ -148,6 +148,9 @@ func TestAGuestHasTheEventsSinceItsList(t *testing.T) {
 	if expired := guests[1].LastApply; expired.Run != "" || expired.Request != "infra/prod!3" {
 		t.Errorf("an expired run is %+v", expired)
 	}
+	if !guests[0].Outdated || guests[1].Outdated {
+		t.Errorf("only the first of %+v is outdated", guests)
+	}
 	if g := guests[0]; g.LastApply.Run != sample.FailedRun || g.LastBackup.Run != sample.AppliedRun || g.Archive == "" {
 		t.Errorf("the last apply is %+v, and the last backup %+v", g.LastApply, g.LastBackup)
 	}

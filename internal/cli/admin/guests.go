@@ -64,6 +64,9 @@ func guestStatus(g api.Guest) string {
 	case g.Drifted:
 		words = append(words, "drifted")
 	}
+	if g.Outdated && !g.Missing {
+		words = append(words, "outdated")
+	}
 	if g.CMDBWarning != "" {
 		words = append(words, "CMDB: "+g.CMDBWarning)
 	}

@@ -33,6 +33,8 @@ type Guest struct {
 	Address string `json:"address"`
 	// Seen is when a plan last read it from its state.
 	Seen time.Time `json:"seen,omitzero"`
+	// Outdated is true when an apply has changed it since then.
+	Outdated bool `json:"outdated"`
 
 	LastApply  *GuestEvent `json:"last_apply,omitempty"`
 	LastBackup *GuestEvent `json:"last_backup,omitempty"`
@@ -67,7 +69,7 @@ func newGuest(g overview.Guest) Guest {
 		Name: g.Name, Kind: string(g.Kind), VMID: vmid, Node: g.Node, IPs: texts(g.IPs),
 		Cores: g.Cores, MemoryMB: g.MemoryMB, DiskGB: g.DiskGB, Template: g.Template,
 		Forge: g.Repo.Forge, Repo: g.Repo.Path, Root: g.Root, RootID: record.RootKey(g.RepoRef, g.Root),
-		Address: g.Address, Seen: g.Seen.UTC(),
+		Address: g.Address, Seen: g.Seen.UTC(), Outdated: g.Outdated,
 		LastApply: maybe(g.LastApply, newGuestEvent), LastBackup: maybe(g.LastBackup, newGuestEvent), Archive: g.Archive,
 		Drifted: g.Drifted, Vanished: g.Vanished, Missing: g.Missing != "", MissingCause: string(g.Missing),
 		CMDBWarning: g.CMDBWarning,
@@ -114,7 +116,7 @@ func (c call) exportGuests(filter overview.GuestFilter) error {
 var guestColumns = []string{
 	"name", "kind", "vmid", "node", "ips",
 	"cores", "memory_mb", "disk_gb", "template",
-	"forge", "repo", "root", "address", "seen",
+	"forge", "repo", "root", "address", "seen", "outdated",
 	"last_apply", "last_backup", "archive",
 	"drifted", "vanished", "missing",
 	"missing_cause", "cmdb_warning",
@@ -124,7 +126,7 @@ func guestRow(g Guest) []string {
 	return []string{
 		cell(g.Name), cell(g.Kind), number(g.VMID), cell(g.Node), cell(strings.Join(g.IPs, " ")),
 		number(int64(g.Cores)), number(int64(g.MemoryMB)), number(int64(g.DiskGB)), strconv.FormatBool(g.Template),
-		cell(g.Forge), cell(g.Repo), cell(g.Root), cell(g.Address), timeCell(g.Seen),
+		cell(g.Forge), cell(g.Repo), cell(g.Root), cell(g.Address), timeCell(g.Seen), strconv.FormatBool(g.Outdated),
 		eventCell(g.LastApply), eventCell(g.LastBackup), cell(g.Archive),
 		strconv.FormatBool(g.Drifted), strconv.FormatBool(g.Vanished), strconv.FormatBool(g.Missing),
 		g.MissingCause, cell(g.CMDBWarning),

@@ -756,7 +756,7 @@ components:
     Guest:
       type: object
       description: A VM or a container. What is secret, or not in its state, is absent
-      required: [kind, ips, template, forge, repo, root, root_id, address, drifted, vanished, missing]
+      required: [kind, ips, template, forge, repo, root, root_id, address, outdated, drifted, vanished, missing]
       properties:
         name: {type: string}
         kind: {type: string, description: "VM or container"}
@@ -773,6 +773,7 @@ components:
         root_id: {type: string}
         address: {type: string, description: "That of its resource"}
         seen: {type: string, format: date-time, description: "When a plan last read it from its state. Absent if the state no longer has it"}
+        outdated: {type: boolean, description: "True when an apply has changed or destroyed it since then"}
         last_apply: {$ref: "#/components/schemas/GuestEvent"}
         last_backup: {$ref: "#/components/schemas/GuestEvent"}
         archive: {type: string, description: "The volume ID of that backup"}

@@ -60,6 +60,7 @@ func (l *look) listed(repo record.Ref, list *record.GuestList) []Guest {
 		g.LastApply = l.guestEvent(cmp.Or(since.LastApply, listed.LastApply))
 		g.LastBackup = l.guestEvent(cmp.Or(since.LastBackup, listed.LastBackup))
 		g.Archive = cmp.Or(since.Archive, listed.Archive)
+		g.Outdated = !since.LastApply.At.IsZero()
 		g.Drifted = listed.Vanished || drifted[listed.Address]
 		g.CMDBWarning = listed.CMDB.Warning
 		g.setKey(state)

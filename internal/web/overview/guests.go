@@ -23,6 +23,8 @@ type Guest struct {
 	Root    string
 	// Seen is when a plan last read it from its state. It is zero for one that the state no longer has.
 	Seen time.Time
+	// Outdated is true when an apply has changed it since then.
+	Outdated bool
 	// LastApply and LastBackup are nil if planwarden has made none.
 	LastApply, LastBackup *GuestEvent
 	Archive               string
