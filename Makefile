@@ -94,7 +94,7 @@ check-deploy:
 
 ## tools: the pinned programs that tests run, in .tools
 tools:
-	@scripts/tools.sh tofu terraform terragrunt terragrunt0 terraform-provider-local ansible-playbook redis-server gitea actionlint ntfy git-lfs
+	@scripts/tools.sh tofu terraform terragrunt terragrunt0 terraform-provider-local ansible-playbook redis-server gitea actionlint ntfy git-lfs conftest
 
 clean:
 	rm -rf bin dist .tools

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/rules/condition"
 )
 
-// CustomRule is a repository's own rule.
+// CustomRule is a repository's own rule, or the operator's.
 type CustomRule struct {
 	// ID names the rule in findings, severities and exceptions.
 	ID string `yaml:"id" json:"id"`
@@ -60,10 +60,14 @@ func (c CustomRule) rule() Rule {
 // check fails closed: a condition that cannot be worked out is a finding of the
 // rule's own severity. That is for the whole root, so that it is said once.
 func (c CustomRule) check(rv *review) (findings []Finding) {
+	breaks, correct := "breaks a rule of this repository:", "Correct its `when` in `.planwarden.yaml`."
+	if rv.forOperator || !rv.Policy.hasCustom(c.ID) {
+		breaks, correct = "breaks the rule "+code(c.ID)+":", "Ask the operator to correct its `when` in the server's file."
+	}
 	broken := func(what string, err error) Finding {
 		return Finding{
 			Message: paragraph("The custom rule", code(c.ID), what+":", rv.Plan.Redact(err.Error())+"."),
-			Fix:     "Correct its `when` in `.planwarden.yaml`.",
+			Fix:     correct,
 		}
 	}
 	when, err := condition.Compile(c.When)
@@ -81,7 +85,7 @@ func (c CustomRule) check(rv *review) (findings []Finding) {
 		case err != nil:
 			return append(findings, broken("failed on "+code(r.Address), err))
 		case holds:
-			findings = append(findings, about(r, "breaks a rule of this repository:", strings.TrimSpace(c.Message)).fix(c.Fix))
+			findings = append(findings, about(r, breaks, strings.TrimSpace(c.Message)).fix(c.Fix))
 		}
 	}
 	return findings

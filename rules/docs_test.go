@@ -62,7 +62,7 @@ func TestEveryRuleIsDescribed(t *testing.T) {
 
 func TestPolicyPageHasValidExamples(t *testing.T) {
 	page, err := os.ReadFile("../docs/policy.md")
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1)
+	examples := regexp.MustCompile("(?s)```yaml\n(rules:.*?)```").FindAllSubmatch(page, -1)
 	if err != nil || len(examples) == 0 {
 		t.Fatalf("no examples: %v", err)
 	}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -65,17 +66,28 @@ type Finding struct {
 	Steps []string `json:"steps,omitempty"`
 	// Snippet is HCL that carries out Fix, ready to paste. It has no final newline.
 	Snippet string `json:"snippet,omitempty"`
+	// Output is what a check printed, redacted and shortened.
+	Output string `json:"output,omitempty"`
 	// File is a path in Input.Source, and Line counts from 1. Both are empty when the place is unknown.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 	// Stake identifies what a confirmation gives up, such as one object and its disks.
 	Stake string `json:"stake,omitempty"`
+	// Operator is true when a rule or a check in the server's file finds it.
+	Operator bool `json:"operator,omitempty"`
+	// AfterWaiver is what a waiver leaves of a Block: Warn or Confirm. It is Off when no waiver lifts the finding.
+	AfterWaiver Severity `json:"after_waiver,omitempty"`
 
 	// floor is the severity below which no policy can take this finding.
 	floor Severity
 	// subject and attribute are what Check derives Stake, File and Line from.
 	subject   *plan.Resource
 	attribute string
+}
+
+// SortFindings puts the worst first, and otherwise keeps the order.
+func SortFindings(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 }
 
 // Worst returns the highest severity among findings, or Off when there are none.

@@ -24,6 +24,8 @@ type Site struct {
 type Inspection struct {
 	*review
 	site Site
+	// operators is the inspection under the operator's policy, or nil.
+	operators *Inspection
 	// touched has the guests that the apply creates or changes, and harmed what it takes from.
 	touched, harmed []*plan.Resource
 	snapshot        *cluster.Snapshot
@@ -47,7 +49,15 @@ type Verdict struct {
 
 // Inspect prepares the rules that only the service runs.
 func Inspect(in Input, site Site) *Inspection {
-	x := &Inspection{review: newReview(in), site: site}
+	x := newInspection(newReview(in), site)
+	if operators := x.operatorsReview(); operators != nil {
+		x.operators = newInspection(operators, site)
+	}
+	return x
+}
+
+func newInspection(rv *review, site Site) *Inspection {
+	x := &Inspection{review: rv, site: site}
 	x.live = x
 	for _, r := range x.changed {
 		if r.Guest != nil && (built(r) || r.Action == plan.Update) {
@@ -63,6 +73,9 @@ func Inspect(in Input, site Site) *Inspection {
 
 // Questions returns what to ask the cluster, and whether there is any need to.
 func (x *Inspection) Questions() (q cluster.Questions, needed bool) {
+	if x.operators != nil {
+		return x.operators.Questions() // It sees every change that x sees, and perhaps more.
+	}
 	for _, r := range x.harmed {
 		vmid := oldVMID(r)
 		q.VMIDs, q.Configs, q.Backups = append(q.VMIDs, vmid), append(q.Configs, vmid), append(q.Backups, vmid)
@@ -104,16 +117,24 @@ func set[T cmp.Ordered](items []T) []T {
 
 // Judge runs the rules. The snapshot is nil when the cluster was not asked.
 func (x *Inspection) Judge(snapshot *cluster.Snapshot) Verdict {
+	findings := x.findings(snapshot)
+	if x.operators != nil {
+		findings = stricter(findings, x.operators.findings(snapshot))
+	}
+	return Verdict{
+		Findings: findings,
+		Losses:   x.losses(), Doubts: x.doubts(), Wishes: x.wishes(), Claims: x.claims(), Needs: x.needs(),
+	}
+}
+
+func (x *Inspection) findings(snapshot *cluster.Snapshot) []Finding {
 	x.snapshot, x.unchecked = cmp.Or(snapshot, &cluster.Snapshot{}), nil
 	for _, r := range x.touched {
 		if !r.Destructive && len(x.unmanaged(r)) > 0 && !slices.Contains(x.harmed, r) {
 			x.harmed = append(x.harmed, r)
 		}
 	}
-	return Verdict{
-		Findings: x.run(slices.Concat(backupRules, liveRules)),
-		Losses:   x.losses(), Doubts: x.doubts(), Wishes: x.wishes(), Claims: x.claims(), Needs: x.needs(),
-	}
+	return x.run(slices.Concat(backupRules, liveRules))
 }
 
 // inspecting makes a rule of a check that needs the service. Elsewhere it finds nothing.

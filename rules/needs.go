@@ -19,10 +19,13 @@ func failing(r *plan.Resource, sentences ...string) Finding {
 	return about(r, append(sentences, "The apply will fail.")...)
 }
 
-// blocks reports whether the policy lets a rule block r's replace.
+// blocks reports whether the repository's policy or the operator's lets a rule block r's replace.
 func (x *Inspection) blocks(rule string, r *plan.Resource) bool {
+	if x.operators != nil && x.operators.blocks(rule, r) {
+		return true
+	}
 	severity, overridden := x.Policy.Severity[rule]
-	return (!overridden || severity == Block) && !x.Policy.exceptionsTo(rule, x.Name, x.Root).cover(r.Address)
+	return x.judges(rule) && (!overridden || severity == Block) && !x.exceptionsTo(rule).cover(r.Address)
 }
 
 // needs returns what the replaces need of the cluster, which may change between the plan and the apply.

@@ -14,7 +14,8 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Policy is the rules section of .planwarden.yaml. The zero value gives the defaults.
+// Policy is the rules section of .planwarden.yaml, or of an entry in the server's file.
+// The zero value gives the defaults.
 type Policy struct {
 	// Severity overrides the default severity of rules, by their ID.
 	Severity map[string]Severity `yaml:"severity" json:"severity,omitempty"`
@@ -24,11 +25,14 @@ type Policy struct {
 	// is local_file and local_sensitive_file. A guest is never disposable.
 	Disposable []string `yaml:"disposable" json:"disposable"`
 	// Unstable lists attributes, as ADDRESS.PATH, that differ in every plan.
-	Unstable []string `yaml:"unstable" json:"unstable,omitempty"`
+	Unstable []string `yaml:"unstable" json:"unstable,omitzero"`
 	// Proxmox says which VMIDs, addresses and pools guests may take.
 	Proxmox Proxmox `yaml:"proxmox" json:"proxmox,omitzero"`
-	// Custom holds the repository's own rules.
+	// Custom holds the policy's own rules.
 	Custom []CustomRule `yaml:"custom" json:"custom,omitempty"`
+
+	// Operator, unless nil, binds this policy. Under sets it.
+	Operator *Policy `yaml:"-" json:"-"`
 }
 
 // Exception drops a rule's findings for some addresses. It cannot take a destructive change below Confirm.
@@ -88,7 +92,7 @@ func (p *Policy) validateException(m *mistakes, key string, e Exception) {
 		m.add(key, "names no rule; add `rule`, with an ID from `planwarden rules`")
 	case !known:
 		m.add(key+".rule", "there is no rule %q; the nearest is %q", e.Rule, p.nearest(e.Rule).ID)
-	case rule.Lowest > Off && p.Severity[e.Rule] <= rule.Lowest:
+	case rule.Lowest > Off && max(p.Severity[e.Rule], p.operators().Severity[e.Rule]) <= rule.Lowest:
 		m.add(key+".rule", "%s always needs a confirmation; list what may be lost freely under rules.disposable", e.Rule)
 	}
 	if strings.TrimSpace(e.Reason) == "" {
@@ -101,18 +105,37 @@ func (p *Policy) validateException(m *mistakes, key string, e Exception) {
 
 // PlanOptions returns the options with which to read a plan under this policy.
 func (p Policy) PlanOptions() plan.Options {
-	o := plan.Options{Disposable: p.Disposable, Unstable: p.Unstable}
-	if o.Disposable == nil {
-		o.Disposable = []string{"local_file", "local_sensitive_file"}
+	operator := p.operators()
+	o := plan.Options{Disposable: p.disposable(), Unstable: p.Unstable, Protected: operator.protects}
+	if p.Unstable == nil {
+		o.Unstable = operator.Unstable
+	} else {
+		o.UnstableLimit = operator.Unstable
 	}
 	return o
 }
 
-// rules returns the built-in rules, and then the policy's own.
+// disposable returns the policy's own list, or else the operator's, or else the default.
+func (p *Policy) disposable() []string {
+	switch {
+	case p.Disposable != nil:
+		return p.Disposable
+	case p.Operator != nil:
+		return p.Operator.disposable()
+	}
+	return []string{"local_file", "local_sensitive_file"}
+}
+
+// rules returns the built-in rules, the policy's own, and those of the operator's whose IDs it does not use.
 func (p *Policy) rules() []Rule {
 	all := All()
 	for _, custom := range p.Custom {
 		all = append(all, custom.rule())
+	}
+	for _, custom := range p.operators().Custom {
+		if !p.hasCustom(custom.ID) {
+			all = append(all, custom.rule())
+		}
 	}
 	return all
 }

@@ -19,6 +19,20 @@ type Proxmox struct {
 	Pools []string `yaml:"pools" json:"pools,omitempty"`
 }
 
+// or returns p, with what it leaves out taken from other.
+func (p Proxmox) or(other Proxmox) Proxmox {
+	if p.VMIDRange == "" {
+		p.VMIDRange = other.VMIDRange
+	}
+	if len(p.IPRanges) == 0 {
+		p.IPRanges = other.IPRanges
+	}
+	if len(p.Pools) == 0 {
+		p.Pools = other.Pools
+	}
+	return p
+}
+
 func (p Proxmox) validate(m *mistakes) {
 	if _, err := parseVMIDRanges(p.VMIDRange); p.VMIDRange != "" && err != nil {
 		m.add("proxmox.vmid_range", "%v", err)

@@ -40,7 +40,7 @@ func breach(r *plan.Resource, hadAlready bool) Severity {
 }
 
 func vmidRange(rv *review) (findings []Finding) {
-	allowed := rv.Policy.Proxmox.VMIDRange
+	allowed := rv.proxmox.VMIDRange
 	ranges, err := parseVMIDRanges(allowed)
 	if allowed == "" || err != nil {
 		return nil
@@ -92,7 +92,7 @@ func addressAttribute(r *plan.Resource) string {
 }
 
 func ipRangeRule(rv *review) (findings []Finding) {
-	ranges, err := parseEach(rv.Policy.Proxmox.IPRanges, parseIPRange)
+	ranges, err := parseEach(rv.proxmox.IPRanges, parseIPRange)
 	if len(ranges) == 0 || err != nil {
 		return nil
 	}
@@ -107,7 +107,7 @@ func ipRangeRule(rv *review) (findings []Finding) {
 			}
 			had := slices.ContainsFunc(addressesOf(r.GuestBefore()), func(old plan.Address) bool { return old.IP == a.IP })
 			if severity := breach(r, had); severity != Off {
-				findings = append(findings, about(r, "has the address", code(a.Shown)+", which is outside", some(rv.Policy.Proxmox.IPRanges, code)+".").
+				findings = append(findings, about(r, "has the address", code(a.Shown)+", which is outside", some(rv.proxmox.IPRanges, code)+".").
 					as(severity).on(addressAttribute(r)).fix("Give it a free address from the reserved range."))
 			}
 		}
@@ -116,7 +116,7 @@ func ipRangeRule(rv *review) (findings []Finding) {
 }
 
 func poolRule(rv *review) (findings []Finding) {
-	allowed := rv.Policy.Proxmox.Pools
+	allowed := rv.proxmox.Pools
 	if len(allowed) == 0 {
 		return nil
 	}

@@ -133,6 +133,9 @@ func (rv *review) wayOut(r *plan.Resource) (fix, snippet string) {
 		return "", ""
 	case newUpstreamImage(r):
 		return pinImage, inside(r, "overwrite = false")
+	case kind(r) == "file" && rv.protects(r):
+		return "A file is replaced whenever it changes. If that is no loss, " +
+			"ask the operator to list it under `rules.disposable` in the server's file.", ""
 	case kind(r) == "file":
 		return "A file is replaced whenever it changes. If that is no loss, list it under `rules.disposable`; what it rebuilds still needs a confirmation.", ""
 	case slices.Contains(r.ForcedBy, "node_name") && r.Guest != nil:

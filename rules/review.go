@@ -18,6 +18,11 @@ import (
 // linear in the number of resources. The functions do their work once, when first called.
 type review struct {
 	Input
+	// forOperator is true when Policy is the operator's.
+	forOperator bool
+	// proxmox is that of Policy, completed from the other policy. reserved has the address ranges of both.
+	proxmox  Proxmox
+	reserved []string
 	// code is nil without Source.
 	code *source.Module
 	// changed leaves out what is untouched or disposable; guests has every guest.
@@ -42,6 +47,9 @@ func newReview(in Input) *review {
 	in.Plan, in.Root = cmp.Or(in.Plan, &plan.Plan{}), path.Clean(in.Root)
 	in.Name = cmp.Or(in.Name, in.Root)
 	rv := &review{Input: in, drifted: map[string]*plan.Resource{}, edits: map[*plan.Resource][]plan.Edit{}}
+	operators := in.Policy.operators().Proxmox
+	rv.proxmox = in.Policy.Proxmox.or(operators)
+	rv.reserved = slices.Concat(in.Policy.Proxmox.IPRanges, operators.IPRanges)
 	rv.code = source.Load(in.Source, in.Root, rv.variable)
 	for r := range rv.resources() {
 		if r.Action != plan.NoOp && !r.Disposable {

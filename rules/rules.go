@@ -87,25 +87,46 @@ func Nearest(id string) Rule {
 
 // Check runs every rule, the policy's own included, and returns the findings with the worst first.
 // Those that need the service find nothing here: see Inspect.
-func Check(in Input) []Finding { return newReview(in).run(in.Policy.rules()) }
+func Check(in Input) []Finding {
+	rv := newReview(in)
+	findings := rv.run(rv.Policy.rules())
+	if operators := rv.operatorsReview(); operators != nil {
+		findings = stricter(findings, operators.run(operators.Policy.rules()))
+	}
+	return findings
+}
 
 func (rv *review) run(rules []Rule) (findings []Finding) {
 	for _, rule := range rules {
-		severity, overridden := rv.Policy.Severity[rule.ID]
-		exceptions := rv.Policy.exceptionsTo(rule.ID, rv.Name, rv.Root)
-		for _, f := range rule.check(rv) {
-			f.Rule, f.Severity = rule.ID, cmp.Or(f.Severity, rule.Severity)
-			if overridden {
-				f.Severity = severity
-			}
-			if exceptions.cover(f.Address) {
-				f.Severity = Off
-			}
-			if f.Severity = max(f.Severity, rule.Lowest, f.floor); f.Severity != Off {
-				findings = append(findings, rv.finish(f))
-			}
+		if rv.judges(rule.ID) {
+			findings = append(findings, rv.runOne(rule)...)
+		} else if rv.live != nil {
+			rule.check(rv) // It notes what it could not learn of the cluster, which another rule reports.
 		}
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	SortFindings(findings)
+	return findings
+}
+
+func (rv *review) runOne(rule Rule) (findings []Finding) {
+	severity, overridden := rv.Policy.Severity[rule.ID]
+	exceptions := rv.exceptionsTo(rule.ID)
+	for _, f := range rule.check(rv) {
+		unadjusted := cmp.Or(f.Severity, rule.Severity)
+		f.Rule, f.Severity = rule.ID, unadjusted
+		if overridden {
+			f.Severity = severity
+		}
+		if exceptions.cover(f.Address) {
+			f.Severity = Off
+		}
+		f.Severity = max(f.Severity, rule.Lowest, f.floor)
+		if f.Severity == Block && rv.InService {
+			f.AfterWaiver = afterWaiver(rule, unadjusted, f.floor)
+		}
+		if f.Severity != Off {
+			findings = append(findings, rv.finish(f))
+		}
+	}
 	return findings
 }

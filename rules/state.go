@@ -124,7 +124,7 @@ func stateOnCluster(rv *review) []Finding {
 	if host == "" || host == "localhost" || ip.IsLoopback() {
 		return nil
 	}
-	reserved, _ := parseEach(rv.Policy.Proxmox.IPRanges, parseIPRange) // Validate reports the mistakes
+	reserved, _ := parseEach(rv.reserved, parseIPRange) // Validate reports the mistakes
 	var what string
 	switch i := slices.IndexFunc(rv.guests, func(r *plan.Resource) bool { return answersAs(r, host, ip) }); {
 	case i >= 0:

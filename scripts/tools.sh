@@ -18,6 +18,7 @@ package() {
 	gitea) echo gitea=1.25.5 ;;
 	ntfy) echo ntfy=2.21.0 ;;
 	git-lfs) echo git-lfs=3.7.1 ;;
+	conftest) echo conftest=0.68.0 ;;
 	golangci-lint) echo golangci-lint=2.12.2 ;;
 	actionlint) echo actionlint=1.7.12 ;;
 	docker-compose) echo docker-compose=5.5.1 ;;

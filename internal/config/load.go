@@ -243,6 +243,7 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 		l.glob(item(key+".branches", i), glob)
 	}
 	l.workflow(key, r)
+	l.operatorPolicy(key, r)
 	r.CAFile, r.Authorities = l.authorities(key+".ca_file", r.CAFile)
 	r.StateToken = l.token(key+".state_token", r.StateToken)
 	r.StateReadToken = l.token(key+".state_read_token", r.StateReadToken)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/planwarden/planwarden/rules"
 )
 
 // maxAlternatives bounds what a glob stands for, since each {a,b} doubles the work of a match.
@@ -20,6 +22,11 @@ var (
 // ParseProject reads a .planwarden.yaml, whose name goes into the errors. It
 // expands no variable, since a merge request can write this file.
 func ParseProject(name string, data []byte) (Project, error) {
+	return parseProject(name, data, rules.Policy{})
+}
+
+// parseProject lets the file name the operator's custom rules.
+func parseProject(name string, data []byte, operator rules.Policy) (Project, error) {
 	var project Project
 	p := newProblems(name)
 	decode(data, &project, p, nil)
@@ -32,7 +39,8 @@ func ParseProject(name string, data []byte) (Project, error) {
 	for i, glob := range project.Ignore {
 		p.repoGlob(item("ignore", i), ".", glob)
 	}
-	p.policy(project.Rules.Validate())
+	bound := project.Rules.Under(operator)
+	p.policy("", bound.Validate())
 	if err := p.err(); err != nil {
 		return Project{}, err
 	}
@@ -105,10 +113,11 @@ func (p *problems) glob(key, glob string) {
 }
 
 // policy gives lines to the errors of rules.Policy, each of which reads "KEY: message".
-func (p *problems) policy(err error) {
+// section is the key that holds `rules`.
+func (p *problems) policy(section string, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {
-			p.policy(each)
+			p.policy(section, each)
 		}
 		return
 	}
@@ -119,6 +128,7 @@ func (p *problems) policy(err error) {
 	if !strings.HasPrefix(key, "rules") || message == "" {
 		key, message = "rules", err.Error()
 	}
+	key = child(section, key)
 	if name := quotedName.FindStringSubmatch(message); name != nil && p.given(child(key, name[1])) {
 		key = child(key, name[1])
 	}

@@ -5,13 +5,24 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+
+	"github.com/planwarden/planwarden/rules"
 )
 
 // ReadProject reads a repository's .planwarden.yaml, or if it has none its atlantis.yaml.
-func ReadProject(repo fs.FS) (Project, error) {
+func ReadProject(repo fs.FS) (Project, error) { return readProject(repo, rules.Policy{}) }
+
+// ReadProject reads the file of a repository that the entry serves. Its rules are bound by the entry's.
+func (r Repo) ReadProject(repo fs.FS) (Project, error) {
+	project, err := readProject(repo, r.Rules)
+	project.Rules = project.Rules.Under(r.Rules)
+	return project, err
+}
+
+func readProject(repo fs.FS, operator rules.Policy) (Project, error) {
 	data, err := fs.ReadFile(repo, ProjectFile)
 	if err == nil {
-		return ParseProject(ProjectFile, data)
+		return parseProject(ProjectFile, data, operator)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return Project{}, err

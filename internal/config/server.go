@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/planwarden/planwarden/rules"
 )
 
 // Server is the configuration of `planwarden serve`. Load fills in every
@@ -154,6 +156,11 @@ type Repo struct {
 	Freezes []Freeze `yaml:"freezes"`
 	// Emergency names who may apply without approvals and outside a window. It is nil when nobody may.
 	Emergency *People `yaml:"emergency"`
+	// Rules are the operator's. A repository can tighten them, and never relax them.
+	Rules  rules.Policy `yaml:"rules"`
+	Checks []Check      `yaml:"checks"`
+	// Waivers names who may lift a block finding for one plan. It is nil when nobody may.
+	Waivers *People `yaml:"waivers"`
 	// Roots change some of these settings for some roots. The first entry that selects a root wins.
 	Roots []RootSettings `yaml:"roots"`
 	// AtlantisCommands has `atlantis plan` and `atlantis apply` taken for commands.

@@ -10,14 +10,14 @@ import (
 )
 
 // digest sums each change by itself, so that their order does not count.
-func digest(doc *document, unstable patterns) string {
+func digest(doc *document, o Options) string {
 	var sums []string
 	for _, rc := range doc.ResourceChanges {
 		moved := rc.PreviousAddress != "" && rc.PreviousAddress != rc.Address
 		if rc.Change.Actions.NoOp() && !moved && rc.Change.Importing == nil {
 			continue
 		}
-		c := withoutUnstable(rc, unstable).Change
+		c := withoutUnstable(rc, o).Change
 		sums = append(sums, sum("resource", rc.Address, rc.DeposedKey, rc.PreviousAddress, c.Importing, c.Actions, c.Before, c.After, c.AfterUnknown))
 	}
 	for name, c := range doc.OutputChanges {
@@ -26,7 +26,7 @@ func digest(doc *document, unstable patterns) string {
 		}
 		stable := withoutUnstable(&tfjson.ResourceChange{Address: "output", Change: &tfjson.Change{
 			Before: map[string]any{name: c.Before}, After: map[string]any{name: c.After},
-		}}, unstable).Change
+		}}, o).Change
 		sums = append(sums, sum("output", name, c.Actions, stable.Before, stable.After, c.AfterUnknown, c.AfterSensitive))
 	}
 	for _, invocation := range doc.ActionInvocations {
@@ -61,13 +61,13 @@ func sum(values ...any) string {
 }
 
 // withoutUnstable returns a copy of rc that lacks the unstable attributes.
-func withoutUnstable(rc *tfjson.ResourceChange, unstable patterns) *tfjson.ResourceChange {
-	if len(unstable) == 0 {
+func withoutUnstable(rc *tfjson.ResourceChange, o Options) *tfjson.ResourceChange {
+	if len(o.Unstable) == 0 {
 		return rc
 	}
 	resource := WithoutKeys(rc.Address)
 	drop := func(path string) bool {
-		return unstable.match(rc.Address+"."+path, resource+"."+path, resource+"."+WithoutKeys(path), rc.Type+"."+path)
+		return o.isUnstable(rc.Address+"."+path, resource+"."+path, resource+"."+WithoutKeys(path), rc.Type+"."+path)
 	}
 	pruned, change := *rc, *rc.Change
 	change.Before, change.After = prune(change.Before, "", drop), prune(change.After, "", drop)

@@ -33,3 +33,18 @@ func (p patterns) covers(c Change, path string) bool {
 	}
 	return false
 }
+
+// UnstableIn returns the list to give Lasting for some changes: Unstable, as far as UnstableLimit allows.
+func (o Options) UnstableIn(changes []Change) (unstable []string) {
+	if o.UnstableLimit == nil {
+		return o.Unstable
+	}
+	for _, c := range changes {
+		for _, a := range c.Diff {
+			if patterns(o.Unstable).covers(c, a.Path) && patterns(o.UnstableLimit).covers(c, a.Path) {
+				unstable = append(unstable, c.Address+"."+a.Path)
+			}
+		}
+	}
+	return unstable
+}

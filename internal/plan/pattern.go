@@ -54,3 +54,8 @@ func (p patterns) match(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return Matches(pattern, name) })
 	})
 }
+
+// IsAmong reports whether the change's type or address fits one of some patterns.
+func (c Change) IsAmong(list []string) bool {
+	return patterns(list).match(c.Type, c.Address, WithoutKeys(c.Address))
+}

@@ -28,6 +28,19 @@ type Options struct {
 	Unstable []string
 	// Inventory asks for Plan.Inventory.
 	Inventory bool
+	// Protected, unless nil, tells the changes whose objects are not disposable whatever the patterns say.
+	Protected func(Change) bool
+	// UnstableLimit, unless nil, holds patterns too. Only an attribute that both lists name is then unstable.
+	UnstableLimit []string
+}
+
+func (o Options) isDisposable(c Change) bool {
+	return c.Guest == nil && c.IsAmong(o.Disposable) && (o.Protected == nil || !o.Protected(c))
+}
+
+// isUnstable takes the names that one attribute goes by.
+func (o Options) isUnstable(names ...string) bool {
+	return patterns(o.Unstable).match(names...) && (o.UnstableLimit == nil || patterns(o.UnstableLimit).match(names...))
 }
 
 // Plan is a plan that succeeded.
@@ -59,6 +72,7 @@ type Plan struct {
 	redactor    *redact.Redactor
 	secrets     []string
 	digest      func() string
+	doc         *document
 }
 
 // Read reads the output of `show -json` for a plan, also when it is gzipped, in
@@ -71,12 +85,7 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	}
 	p := &Plan{EngineVersion: doc.TerraformVersion, Config: doc.Config, variables: doc.Variables, secrets: doc.allSecrets()}
 	p.redactor = redact.New(o.Secrets...).With(p.secrets...)
-	disposable, unstable := patterns(o.Disposable), patterns(o.Unstable)
-	p.addResources(doc, disposable)
-	p.addDrift(doc.ResourceDrift, disposable, unstable)
-	if o.Inventory {
-		p.Inventory = p.inventory(doc)
-	}
+	p.doc = doc
 	p.addOutputs(doc.OutputChanges)
 	p.dataSources = dataSourcesOf(doc)
 	for _, invocation := range doc.ActionInvocations {
@@ -86,16 +95,29 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 		p.Deferred = append(p.Deferred, hideKeys(deferred.ResourceChange.Address, p.redactor))
 	}
 	p.FailedChecks = failedChecks(doc.Checks, p.redactor)
-	p.digest = sync.OnceValue(func() string { return digest(doc, unstable) })
+	p = p.With(o)
+	if o.Inventory {
+		p.Inventory = p.inventory(doc)
+	}
 	return p, nil
 }
 
-func (p *Plan) addResources(doc *document, disposable patterns) {
+// With returns the plan as it reads with other disposable objects and unstable attributes. The secrets stay.
+func (p *Plan) With(o Options) *Plan {
+	doc, other := cmp.Or(p.doc, &document{}), *p
+	other.Resources, other.Changes, other.Drift = nil, nil, nil
+	other.addResources(doc, o)
+	other.addDrift(doc.ResourceDrift, o)
+	other.digest = sync.OnceValue(func() string { return digest(doc, o) })
+	return &other
+}
+
+func (p *Plan) addResources(doc *document, o Options) {
 	for _, rc := range doc.ResourceChanges {
 		if !managed(rc) {
 			continue
 		}
-		r := newResource(rc, p.redactor, disposable)
+		r := newResource(rc, p.redactor, o)
 		r.Tainted = r.Deposed == "" && doc.tainted[rc.Address]
 		p.Resources = append(p.Resources, r)
 		if r.Action != NoOp {
@@ -104,12 +126,12 @@ func (p *Plan) addResources(doc *document, disposable patterns) {
 	}
 }
 
-func (p *Plan) addDrift(changes []*tfjson.ResourceChange, disposable, unstable patterns) {
+func (p *Plan) addDrift(changes []*tfjson.ResourceChange, o Options) {
 	for _, rc := range changes {
 		if !managed(rc) {
 			continue
 		}
-		r := newResource(withoutUnstable(rc, unstable), p.redactor, disposable)
+		r := newResource(withoutUnstable(rc, o), p.redactor, o)
 		r.Destructive, r.DisksLost, r.Alteration = false, nil, ""
 		if !r.Disposable && (r.Action == Delete || len(r.Diff) > 0) {
 			p.Drift = append(p.Drift, r)

@@ -52,7 +52,7 @@ func classify(actions tfjson.Actions) Action {
 	return Unknown
 }
 
-func newResource(rc *tfjson.ResourceChange, redactor *redact.Redactor, disposable patterns) Resource {
+func newResource(rc *tfjson.ResourceChange, redactor *redact.Redactor, o Options) Resource {
 	r := Resource{Change: newChange(rc, redactor), Module: rc.ModuleAddress, Name: rc.Name, Provider: providerSource(rc.ProviderName)}
 	for _, action := range rc.Change.Actions {
 		r.Actions = append(r.Actions, string(action))
@@ -60,7 +60,7 @@ func newResource(rc *tfjson.ResourceChange, redactor *redact.Redactor, disposabl
 	r.Before, r.After = sides(rc.Change, redactor)
 	r.ID = r.Before.Get("id").Plain()
 	r.Guest = r.guest()
-	r.Disposable = r.Guest == nil && disposable.match(r.Type, r.Address, WithoutKeys(r.Address))
+	r.Disposable = o.isDisposable(r.Change)
 	r.DisksLost = r.disksLost()
 	r.Alteration = r.alteration()
 	lost := r.Action == Delete || r.Action == Replace || r.Action == Unknown ||

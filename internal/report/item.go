@@ -72,6 +72,9 @@ func advice(g findingGroup) string {
 	if g.Snippet != "" {
 		text += "\n\n" + markdown.Fence("hcl", g.Snippet)
 	}
+	if g.Output != "" {
+		text += "\n\n" + markdown.Fence("text", g.Output)
+	}
 	return text
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -111,7 +112,7 @@ func (t Terminal) finding(g findingGroup) string {
 	for i, step := range g.Steps {
 		lines = append(lines, t.sentences(fmt.Sprintf("%s  %d. ", indent, i+1), step))
 	}
-	for line := range strings.Lines(markdown.Clean(g.Snippet)) {
+	for line := range strings.Lines(markdown.Clean(cmp.Or(g.Snippet, g.Output))) {
 		lines = append(lines, strings.TrimRight(indent+indent+indent+t.paint(cyan, strings.TrimSuffix(line, "\n")), " "))
 	}
 	return strings.Join(lines, "\n")

@@ -148,7 +148,8 @@ func (s *session) survey(ctx context.Context, branch *defaultBranch) (string, er
 	if err != nil {
 		return "", err
 	}
-	project, err := config.ReadProject(tree)
+	entry, _ := s.after.Repo(s.name, s.path)
+	project, err := entry.ReadProject(tree)
 	if err != nil {
 		s.out.Print(rootsSubject.Fail("cannot be found", "Correct it on the default branch.").Because(err))
 		return "", nil
@@ -156,7 +157,6 @@ func (s *session) survey(ctx context.Context, branch *defaultBranch) (string, er
 	branch.tree, branch.project = tree, project
 	branch.projectText, _ = fs.ReadFile(tree, config.ProjectFile) // It was just read, or is absent.
 	branch.roots = roots.Discover(tree, project)
-	entry, _ := s.after.Repo(s.name, s.path)
 	paths, byRoot := branch.names(), map[string][]need{}
 	for _, root := range branch.roots {
 		id := config.RootID{Folder: root.Path, Name: root.Name}

@@ -78,6 +78,7 @@ func (j *job) target() (executor.Target, error) {
 	if !served || !fs.ValidPath(t.Path) {
 		return executor.Target{}, retry.Final(fmt.Errorf("the agent's file has no entry under repos for %s", t.Path))
 	}
+	repo.Rules, repo.Checks = t.Rules, t.Checks
 	if repo.AllowProviders == nil {
 		repo.AllowProviders = t.AllowProviders
 	}

@@ -25,13 +25,30 @@ var bundleVariables = []string{
 
 type environment map[string]string
 
-func (s *Session) buildEnv() error {
-	s.env = environment{}
+func inheritedEnvironment() environment {
+	env := environment{}
 	for _, name := range inherited {
 		if value := os.Getenv(name); value != "" {
-			s.env[name] = value
+			env[name] = value
 		}
 	}
+	return env
+}
+
+// trust has programs trust the authorities in caFile and in a PEM text, beside the system's.
+// It writes them all to bundle.
+func (env environment) trust(bundle, caFile, authorities string) error {
+	if caFile == "" && authorities == "" {
+		return nil
+	}
+	for _, name := range bundleVariables {
+		env[name] = bundle
+	}
+	return cabundle.Write(bundle, caFile, authorities)
+}
+
+func (s *Session) buildEnv() error {
+	s.env = inheritedEnvironment()
 	if err := s.inheritProxies(); err != nil {
 		return err
 	}
@@ -44,14 +61,8 @@ func (s *Session) buildEnv() error {
 	}
 	// Python's caches would count as files that the plan added, and differ from one checkout to the next.
 	s.env["PYTHONDONTWRITEBYTECODE"] = "1"
-	if caFile := s.engines.opts.CAFile; caFile != "" || s.job.Authorities != "" {
-		bundle := filepath.Join(s.job.Scratch, "ca.pem")
-		if err := cabundle.Write(bundle, caFile, s.job.Authorities); err != nil {
-			return err
-		}
-		for _, name := range bundleVariables {
-			s.env[name] = bundle
-		}
+	if err := s.env.trust(filepath.Join(s.job.Scratch, "ca.pem"), s.engines.opts.CAFile, s.job.Authorities); err != nil {
+		return err
 	}
 	maps.Copy(s.env, s.job.Env)
 	maps.Copy(s.env, s.job.Managed.env())

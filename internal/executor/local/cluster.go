@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"time"
 
@@ -71,7 +70,8 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 		Losses: verdict.Losses, Doubts: verdict.Doubts, Wishes: verdict.Wishes, Claims: verdict.Claims, Needs: verdict.Needs,
 	}
 	p.Review.Findings = append(p.Review.Findings, verdict.Findings...)
-	slices.SortStableFunc(p.Review.Findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	rules.SortFindings(p.Review.Findings)
+	p.Digest = planner.Digest(p.Digest, result.Policy.DigestTerms(result.Read, verdict.Findings))
 }
 
 func (w *worksite) sealVMID(loss *cluster.Loss) {

@@ -50,12 +50,17 @@ func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (execu
 	}
 	// The target is no request, and its checkouts would crowd out their warm ones.
 	defer func() { w.warnUnremoved(w.planner.Drop(w.Ref.Key())) }()
-	result, err := w.planner.Plan(ctx, w.job(record.Source{Tip: commit}, root, false))
+	job := w.job(record.Source{Tip: commit}, root, false)
+	job.SkipChecks = true
+	result, err := w.planner.Plan(ctx, job)
 	if err != nil {
 		return executor.Planned{}, err
 	}
-	unstable := result.Policy.PlanOptions().Unstable
-	return executor.Planned{Plan: result.Plan, Unstable: unstable, Inventory: result.Inventory()}, nil
+	made := executor.Planned{Plan: result.Plan, Inventory: result.Inventory()}
+	if review := result.Plan.Review; review != nil {
+		made.Unstable = result.Policy.PlanOptions().UnstableIn(review.Changes)
+	}
+	return made, nil
 }
 
 // unseal opens a step's saved plan.

@@ -49,6 +49,8 @@ type Checkout struct {
 	// made is the plan that was reviewed, and savedPlan the bytes that it was read from.
 	made      *plan.Plan
 	savedPlan []byte
+	// planJSON is what made was read from. It is kept only for the operator's checks.
+	planJSON []byte
 	// holdsPath is true when the plan names the checkout's path.
 	holdsPath bool
 	writes    writes
@@ -158,6 +160,9 @@ func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.
 		return nil, err
 	}
 	co.holdsPath = bytes.Contains(printed, []byte(co.shown(co.slot.dir)))
+	if len(co.checks()) > 0 {
+		co.planJSON = printed
+	}
 	options := co.code.target.Rules.PlanOptions()
 	options.Secrets = co.secrets
 	options.Inventory = true

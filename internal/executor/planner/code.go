@@ -61,12 +61,12 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 	} else if c.base, err = p.openSide(ctx, repo, source.Tip, source.Tip); err != nil {
 		return nil, err
 	} else {
-		c.target, c.policyErr = config.ReadProject(c.base.tree)
+		c.target, c.policyErr = repo.Config.ReadProject(c.base.tree)
 	}
 	if c.merged, err = p.merge(ctx, c, source); err != nil {
 		return nil, err
 	}
-	project, err := config.ReadProject(c.merged.tree)
+	project, err := repo.Config.ReadProject(c.merged.tree)
 	if err != nil {
 		return nil, cmp.Or(c.err(), error(&ProjectError{error: err}))
 	}

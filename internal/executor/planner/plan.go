@@ -2,11 +2,9 @@ package planner
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/executor/engine"
@@ -110,7 +108,11 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	if err := co.inTime(ctx, "the plan", func(ctx context.Context) error { return co.review(ctx, p) }); err != nil {
 		p.Errors = co.Diagnose(err)
 	} else if !p.Review.Empty() {
-		if result.Bundle, err = co.pack(p.Digest); errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
+		if err := co.runChecks(ctx, p.Review); err != nil {
+			return Result{}, err
+		}
+		p.Digest = Digest(p.Digest, co.code.target.Rules.DigestTerms(co.made, p.Review.Findings))
+		if result.Bundle, err = co.pack(p); errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
 			p.Errors, p.Review, p.Digest, result.Bundle, co.made = co.Diagnose(err), nil, "", nil, nil
 		} else if err != nil {
 			return Result{}, err
@@ -184,17 +186,23 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
 		Workspaces: workspaces, EngineChange: engineChange,
 	})...)
-	slices.SortStableFunc(findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	rules.SortFindings(findings)
 	co.job.advise(findings, made.Changes)
 	co.made, p.Interrupts = made, rules.Interruptions(made)
 	p.Intact = intact(made, co.job.Doubted)
 	p.FormerAddresses = co.formerAddresses(made)
 	review := rules.NewReview(made, findings)
 	review.Hooks, terms = hooks, append(terms, alterations...)
-	if p.Review, p.Digest = &review, made.Digest(); len(terms) > 0 {
-		p.Digest = hashing.Sum(append(terms, p.Digest)...)
-	}
+	p.Review, p.Digest = &review, Digest(made.Digest(), terms)
 	return nil
+}
+
+// Digest returns a digest that also covers some terms. Without any, it stays the same.
+func Digest(digest string, terms []string) string {
+	if len(terms) == 0 {
+		return digest
+	}
+	return hashing.Sum(append(terms, digest)...)
 }
 
 // prepare does all that comes before the plan.

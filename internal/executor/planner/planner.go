@@ -90,7 +90,7 @@ func (r Repo) sharedHash() string {
 	c := r.Config
 	settings := fmt.Sprintf("%q %q %q %q %q %t %d",
 		c.AllowProviders, c.Env, c.Files, r.placedContents(), c.Hooks, c.StateToken != "", len(c.ModuleTokens))
-	settings += strings.Join(c.ApplyVariables(), " ")
+	settings += strings.Join(c.ApplyVariables(), " ") + c.PolicyHash()
 	// Only GitLab's address counts, so that the plans of an earlier release stay valid.
 	site := ""
 	if r.Forge.Kind == config.GitLab {
@@ -114,6 +114,8 @@ type Job struct {
 	record.PlanOptions
 	// Commands is true where people can answer the review with a comment command.
 	Commands bool
+	// SkipChecks leaves out the operator's checks, for a plan that nobody can apply.
+	SkipChecks bool
 	// Owed are the hooks that need an apply though the source does not show it:
 	// those that a merged request changed, and those that an apply left unfinished.
 	Owed []rules.Hook

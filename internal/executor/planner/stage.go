@@ -42,7 +42,7 @@ type Bundle struct {
 	Head string `json:"head,omitempty"`
 }
 
-func (co *Checkout) pack(digest string) (saved *Bundle, err error) {
+func (co *Checkout) pack(p *record.Plan) (saved *Bundle, err error) {
 	// All that was written counts, since the digest has hashes only for as much as the limit allows.
 	written := slices.Collect(maps.Keys(co.writes.afterPlan))
 	size := int64(len(co.savedPlan)) + sizeOf(co.slot.tree(), written) + sizeOf(co.slot.dir, co.carriedInModules)
@@ -57,7 +57,8 @@ func (co *Checkout) pack(digest string) (saved *Bundle, err error) {
 	saved.Tree, saved.HoldsPath, saved.Head = co.shown(co.slot.tree()), co.holdsPath, co.from.commit
 	saved.Releases = co.releases
 	if co.engine.NewWorkspace() != "" {
-		saved.Plan, saved.Preview = nil, &Preview{Options: co.job.PlanOptions, Owed: co.job.Owed, Digest: digest}
+		saved.Plan, saved.Preview = nil, &Preview{Options: co.job.PlanOptions, Owed: co.job.Owed, Digest: p.Digest}
+		saved.Preview.Blocks = blocksOf(p.Review)
 	}
 	if len(co.carried) > 0 {
 		if saved.Archive, err = git.Pack(co.slot.tree(), co.carried); err != nil {

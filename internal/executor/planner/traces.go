@@ -71,11 +71,11 @@ func (co *Checkout) reviewTraces() (findings []rules.Finding, terms []string, er
 	co.reportTransient(&added)
 
 	findings = slices.Concat(
-		co.warn("altered-files", altered,
+		co.warn(rules.AlteredFiles, altered,
 			"Planning altered committed files, and the apply gets what it wrote, which no diff shows",
 			"Find the data source, hook or `generate` block that does it. "+
 				"If a file is meant to be generated, take it out of git."),
-		co.warn("added-files", added,
+		co.warn(rules.AddedFiles, added,
 			"Planning added files that are in no commit, and the apply can read and run them",
 			"Check the data source, hook or `run_cmd` that writes them. "+
 				"If their content differs in the next plan, that plan needs a new approval."),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -17,6 +18,23 @@ type Preview struct {
 	Owed    []rules.Hook       `json:"owed,omitempty"`
 	// Digest is the one that was shown.
 	Digest string `json:"digest"`
+	// Blocks identify the block findings that were shown. It is applied only if they were all waived.
+	Blocks []string `json:"blocks,omitempty"`
+}
+
+func blocksOf(review *rules.Review) (blocks []string) {
+	for _, f := range review.Findings {
+		if f.Severity == rules.Block {
+			blocks = append(blocks, hashing.Sum(f.Rule, f.Address, f.Message, f.Stake))
+		}
+	}
+	return blocks
+}
+
+// showed reports whether a plan has the preview's changes, and no block finding that the preview lacks.
+func (preview *Preview) showed(p *record.Plan) bool {
+	isNew := func(block string) bool { return !slices.Contains(preview.Blocks, block) }
+	return p.Digest == preview.Digest && !slices.ContainsFunc(blocksOf(p.Review), isNew)
 }
 
 // stageInNewWorkspace creates a preview's workspace, and stages a plan with the preview's digest.
@@ -39,7 +57,7 @@ func (p *Planner) stageInNewWorkspace(ctx context.Context, job Job, saved *Bundl
 	if err := errors.Join(closed, err); err != nil {
 		return nil, err
 	}
-	if result.Bundle != nil && result.Bundle.Preview == nil && result.Plan.Digest == saved.Preview.Digest {
+	if result.Bundle != nil && result.Bundle.Preview == nil && saved.Preview.showed(result.Plan) {
 		saved = result.Bundle
 	}
 	return p.stage(ctx, job, saved)

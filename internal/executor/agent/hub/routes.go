@@ -158,9 +158,11 @@ func (r *routes) refuse(x exchange, why error) {
 
 func (r *routes) welcome(agent string) protocol.Welcome {
 	welcome := protocol.Welcome{Agent: agent, Version: r.version, LeaseMillis: r.cfg.Lease.Milliseconds()}
+	welcome.Checks = map[string][]config.Check{}
 	for _, repo := range r.cfg.Repos {
 		if repo.Agent == agent {
 			welcome.Matches = append(welcome.Matches, repo.Match)
+			welcome.Checks[repo.Match] = append(welcome.Checks[repo.Match], repo.Checks...)
 		}
 	}
 	return welcome

@@ -35,6 +35,7 @@ func (w *worksite) describe(ctx context.Context) (protocol.Target, error) {
 			Ref: t.Ref, Path: t.Path, ForgeKind: t.ForgeKind, ForgeURL: t.ForgeURL, HeadRef: remote.HeadRef,
 			SubmoduleHosts: repo.SubmoduleHosts, AllowProviders: repo.AllowProviders, ModuleTokens: repo.ModuleTokens,
 			StateToken: repo.StateToken, StateReadToken: repo.StateReadToken,
+			Rules: repo.Rules, Checks: repo.Checks,
 		}
 	}
 	return *w.described, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // Number changes whenever an agent and a server could misread each other, or disagree on a commit's roots.
@@ -44,6 +45,8 @@ type Welcome struct {
 	LeaseMillis int64 `json:"lease_ms"`
 	// Matches are those of the server's entries that name the agent.
 	Matches []string `json:"matches"`
+	// Checks are those of these entries, by Match, for doctor to try.
+	Checks map[string][]config.Check `json:"checks,omitempty"`
 }
 
 // Lease is LeaseMillis as a duration.
@@ -83,6 +86,10 @@ type Target struct {
 	ModuleTokens   []config.ModuleToken `json:"module_tokens,omitempty"`
 	StateToken     string               `json:"state_token,omitempty"`
 	StateReadToken string               `json:"state_read_token,omitempty"`
+
+	// Rules and Checks are the operator's. An agent's file has neither.
+	Rules  rules.Policy   `json:"rules,omitzero"`
+	Checks []config.Check `json:"checks,omitempty"`
 }
 
 // Result ends a call, or a callback.

@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/planwarden/planwarden/internal/testbed"
+)
+
+const noLargeVMs = `package main
+
+deny contains message if {
+	some resource in input.resource_changes
+	startswith(resource.change.after.input, "large")
+	message := sprintf("%s is %s", [resource.address, resource.change.after.input])
+}
+`
+
+// The server's file has the policy. The agent has the plan, conftest and its files.
+func TestTheOperatorsPolicyHoldsThroughAnAgent(t *testing.T) {
+	t.Parallel()
+	testbed.Tool(t, "conftest")
+	policy := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(policy, "size.rego"), []byte(noLargeVMs), 0o600))
+	w := agentWorld(t, setup{
+		roots: []string{"web"}, embedded: true, noITop: true,
+		files: testbed.Files{".planwarden.yaml": "rules: {severity: {no-test-vms: off}}"},
+		repo: fmt.Sprintf(`rules:
+  custom: [{id: no-test-vms, severity: block, when: "change.name == 'test'", message: Test in the lab.}]
+checks:
+  - {name: conftest, command: 'conftest test --policy %s "$PLANWARDEN_PLAN"'}`, policy),
+	})
+	agentOf(t, "acme", w.service.url(""), fmt.Sprintf("sandbox: {read: [%s]}\n", policy)+w.entry("")).start()
+
+	const secretSize = "resource \"terraform_data\" \"test\" {\n  input = sensitive(\"large-CANARY-size\")\n}\n"
+	r := w.open(testbed.Files{"web/main.tf": secretSize})
+	r.summary("The apply is blocked", "Test in the lab. The operator sets this rule",
+		"The operator's check `conftest` refuses this plan", "FAIL - plan.json - main - terraform_data.test is (sensitive)")
+	r.refused("/apply", "`conftest`", "`no-test-vms`")
+
+	r.push(testbed.Files{"web/main.tf": vm("web01", "small", "debian-12")})
+	r.planned("Nothing is lost")
+	r.applied("/apply")
+	w.wantLive("web", "web01=small")
+	wantNone(t, w.allSaid(), "CANARY")
+}

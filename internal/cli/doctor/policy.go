@@ -1,0 +1,72 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+)
+
+// emptyPlan is the JSON of a plan that changes nothing.
+const emptyPlan = `{"format_version": "1.2", "terraform_version": "1.9.0", "planned_values": {"root_module": {}},
+"resource_changes": [], "configuration": {"root_module": {}}, "errored": false}
+`
+
+// mostCheckOutput is how many bytes of a check's output a result quotes.
+const mostCheckOutput = 300
+
+// policyChecks try the operator's checks.
+func (d doctor) policyChecks() (checks []check) {
+	for _, repo := range d.entriesInScope() {
+		for _, tried := range repo.Checks {
+			subject := of("check "+tried.Name, repo)
+			checks = append(checks, d.timed(func(ctx context.Context) []Result {
+				if repo.Agent != "" {
+					return []Result{subject.Skip("runs on the agent "+repo.Agent, "Run `planwarden doctor --agent` on its host.")}
+				}
+				return []Result{d.tryCheck(ctx, subject, engine.CheckJob{Check: tried, Authorities: repo.Authorities})}
+			}))
+		}
+	}
+	return checks
+}
+
+// tryCheck runs a check on an empty plan, confined as it is for a real one.
+func (d doctor) tryCheck(ctx context.Context, subject Subject, tried engine.CheckJob) Result {
+	if err := shell(ctx, os.Getenv("PATH"), tried.Command, "-n"); err != nil {
+		const remedy = "Correct `command`. It may not use what only bash has."
+		return subject.Fail("/bin/sh cannot read its command", remedy).Because(err)
+	}
+	host, err := engine.NewSandbox(d.Config)
+	if err != nil {
+		return subject.Skip("was not run", "Fix the sandbox first.")
+	}
+	dir, err := os.MkdirTemp("", "planwarden-check-")
+	if err != nil {
+		return subject.Skip("was not run", "Set TMPDIR to a folder that can be written.").Because(err)
+	}
+	tried.PlanJSON, tried.Dir = []byte(emptyPlan), dir
+	engines := engine.New(engine.Options{CAFile: d.Config.CAFile, Limits: d.Config.Limits, Sandbox: host})
+	verdict, err := engines.RunCheck(ctx, tried)
+	var output error
+	if text := strings.TrimSpace(redact.New(d.Config.Secrets()...).String(verdict.Output)); text != "" {
+		output = errors.New(markdown.Cut(text, mostCheckOutput))
+	}
+	switch {
+	case err != nil:
+		return subject.Fail("did not finish", "If it is only slow, raise --timeout.").Because(err)
+	case verdict.Trouble != "":
+		const remedy = "Until this is fixed, it blocks every plan. " +
+			"Put its program on the service's PATH, and list its files under `sandbox.read`."
+		return subject.Fail(verdict.Trouble, remedy).Because(output)
+	case !verdict.Passed():
+		text := fmt.Sprintf("starts, but refuses an empty plan (exit code %d)", verdict.ExitCode)
+		return subject.Warn(text, "Unless that is meant, correct `command` or the files that it reads.").Because(output)
+	}
+	return subject.OK("runs, and accepts an empty plan")
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/support/scratch"
+)
+
+// checkGrace is the time from interrupting a check to killing it. It has nothing to save.
+const checkGrace = time.Second
+
+// The exit codes with which a shell says that it could not start a program, or that a signal ended it.
+const (
+	exitNotRunnable = 126
+	exitNotFound    = 127
+	exitSignalled   = 128
+)
+
+// CheckJob is one of the operator's checks, and the plan that it judges.
+type CheckJob struct {
+	config.Check
+	PlanJSON []byte
+	// Dir is made for the check's files, and removed again.
+	Dir string
+	// Authorities are as in Job.
+	Authorities string
+}
+
+// Verdict is how one of the operator's checks has ended.
+type Verdict struct {
+	ExitCode int
+	// Trouble, unless empty, says why the check gave no verdict, in words that follow "it".
+	Trouble string
+	// Output is the end of what it printed. It may hold secrets, and so may Trouble.
+	Output string
+}
+
+// Passed reports whether the check ran to its end, and accepts the plan.
+func (v Verdict) Passed() bool { return v.Trouble == "" && v.ExitCode == 0 }
+
+// RunCheck runs a check, which sees no checkout and none of a repository's variables.
+// An error is no fault of the check's.
+func (e *Engines) RunCheck(ctx context.Context, check CheckJob) (_ Verdict, err error) {
+	dir, err := filepath.Abs(check.Dir)
+	if err != nil {
+		return Verdict{}, err
+	}
+	defer func() { err = errors.Join(err, scratch.Remove(dir)) }()
+	cmd, err := e.prepareCheck(check, dir)
+	if err != nil {
+		return Verdict{}, fmt.Errorf("prepare the check %s: %w", check.Name, err)
+	}
+	log := &tail{}
+	cmd.Stdout, cmd.Stderr = log, log
+	run := runUnconfined
+	if host := e.opts.Sandbox; host != nil {
+		run = host.Run
+	}
+	limit := cmp.Or(check.Timeout, min(config.DefaultCheckTimeout, e.opts.Limits.PlanTime))
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	status, failure := run(limited, cmd)
+
+	verdict := verdictOf(status)
+	switch {
+	case ctx.Err() != nil:
+		return Verdict{}, ctx.Err()
+	case limited.Err() != nil:
+		verdict.Trouble = fmt.Sprintf("timed out after %s", limit)
+	case failure != nil:
+		verdict.Trouble = fmt.Sprintf("could not be run (%v)", failure)
+	case verdict.ExitCode != 0 && cmd.Rules != nil:
+		if path := sandbox.Denied(log.bytes(), cmd.Rules); path != "" {
+			verdict.Trouble = "was kept from " + path + " by the sandbox. To be read, that must be in `sandbox.read`"
+		}
+	}
+	// The folder's path differs between hosts and requests, and tells a reader nothing.
+	verdict.Output = strings.ReplaceAll(string(log.bytes()), dir+"/", "")
+	return verdict, nil
+}
+
+func verdictOf(status syscall.WaitStatus) Verdict {
+	const lastSignal = 31
+	switch code := status.ExitStatus(); {
+	case status.Signaled():
+		return Verdict{Trouble: fmt.Sprintf("crashed (signal: %s)", status.Signal())}
+	case code == exitNotFound || code == exitNotRunnable:
+		return Verdict{ExitCode: code, Trouble: fmt.Sprintf("could not start a program (exit code %d)", code)}
+	case code > exitSignalled && code <= exitSignalled+lastSignal:
+		return Verdict{ExitCode: code, Trouble: fmt.Sprintf("crashed (signal: %s)", syscall.Signal(code-exitSignalled))}
+	default:
+		return Verdict{ExitCode: code}
+	}
+}
+
+// prepareCheck fills dir. The plan lies beside the folders that the check may write, so it can only be read.
+func (e *Engines) prepareCheck(check CheckJob, dir string) (sandbox.Command, error) {
+	planFile := filepath.Join(dir, "plan.json")
+	work, home, tmp := filepath.Join(dir, "work"), filepath.Join(dir, "home"), filepath.Join(dir, "tmp")
+	err := errors.Join(
+		scratch.Empty(dir),
+		os.Mkdir(work, 0o700), os.Mkdir(home, 0o700), os.Mkdir(tmp, 0o700),
+		os.WriteFile(planFile, check.PlanJSON, 0o600),
+	)
+	if err != nil {
+		return sandbox.Command{}, err
+	}
+	env := inheritedEnvironment()
+	delete(env, "TF_CLI_CONFIG_FILE")
+	env["PLANWARDEN_PLAN"], env["HOME"], env["TMPDIR"], env["NO_COLOR"] = planFile, home, tmp, "1"
+	bundle := filepath.Join(dir, "ca.pem")
+	if err := env.trust(bundle, e.opts.CAFile, check.Authorities); err != nil {
+		return sandbox.Command{}, err
+	}
+	cmd := sandbox.Command{Args: []string{"/bin/sh", "-ec", check.Command}, Env: env.list(), Dir: work, Grace: checkGrace}
+	if host := e.opts.Sandbox; host != nil {
+		cmd.Rules = slices.Concat(
+			host.Base(), host.OnPath(env["PATH"]), host.Programs(cmd.Args[0]), namedRules(host, cmd.Env),
+			sandbox.Allow(sandbox.Read, planFile, bundle), sandbox.Allow(sandbox.Write, work, home, tmp),
+		)
+	}
+	return cmd, nil
+}

@@ -1,0 +1,45 @@
+package planner
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/engine"
+	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/rules"
+)
+
+// checks returns the operator's checks that the job runs.
+func (co *Checkout) checks() []config.Check {
+	if co.job.SkipChecks {
+		return nil
+	}
+	return co.job.Repo.Config.Checks
+}
+
+// runChecks adds a block finding for each check that does not accept the sealed plan.
+func (co *Checkout) runChecks(ctx context.Context, review *rules.Review) error {
+	for _, check := range co.checks() {
+		verdict, err := co.planner.opts.Engines.RunCheck(ctx, engine.CheckJob{
+			Check: check, PlanJSON: co.planJSON, Dir: filepath.Join(co.slot.dir, "check"),
+			Authorities: co.job.Repo.Config.Authorities,
+		})
+		if err != nil {
+			return err
+		}
+		if verdict.Passed() {
+			continue
+		}
+		// A colour code can stand in the middle of a secret, and a secret can hold a control character.
+		secrets := co.Redactor()
+		output := secrets.String(markdown.Clean(secrets.String(verdict.Output)))
+		finding := rules.CheckRefused(check.Name, verdict.ExitCode, output)
+		if verdict.Trouble != "" {
+			finding = rules.CheckBroken(check.Name, secrets.String(verdict.Trouble), output)
+		}
+		review.Findings = append(review.Findings, finding)
+	}
+	rules.SortFindings(review.Findings)
+	return nil
+}
