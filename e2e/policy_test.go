@@ -30,6 +30,7 @@ func TestTheOperatorsPolicyHoldsThroughAnAgent(t *testing.T) {
 		repo: fmt.Sprintf(`rules:
   custom: [{id: no-test-vms, severity: block, when: "change.name == 'test'", message: Test in the lab.}]
 checks:
+  - {name: sees-no-checkout, command: 'if cat ../../tree/*/README.md; then exit 1; fi'}
   - {name: conftest, command: 'conftest test --policy %s "$PLANWARDEN_PLAN"'}`, policy),
 	})
 	agentOf(t, "acme", w.service.url(""), fmt.Sprintf("sandbox: {read: [%s]}\n", policy)+w.entry("")).start()

@@ -85,8 +85,13 @@ func (e *Engines) RunCheck(ctx context.Context, check CheckJob) (_ Verdict, err 
 			verdict.Trouble = "was kept from " + path + " by the sandbox. To be read, that must be in `sandbox.read`"
 		}
 	}
+	output := string(log.bytes())
+	if limited.Err() != nil || status.Signaled() || verdict.ExitCode > exitSignalled {
+		// It may have been cut off within a line, and half a secret would escape redaction.
+		output = output[:strings.LastIndexByte(output, '\n')+1]
+	}
 	// The folder's path differs between hosts and requests, and tells a reader nothing.
-	verdict.Output = strings.ReplaceAll(string(log.bytes()), dir+"/", "")
+	verdict.Output = strings.ReplaceAll(output, dir+"/", "")
 	return verdict, nil
 }
 

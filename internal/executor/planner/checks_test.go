@@ -21,7 +21,7 @@ func TestEachWayInWhichACheckEnds(t *testing.T) {
 		{"quotes", `grep -o '.\{20\}CANARY.\{20\}' "$PLANWARDEN_PLAN"; printf 'CANARY\033[0m-value'; false`, "refuses", "(sensitive)"},
 		{"talks", `seq 500000; false`, "refuses", "\n499999\n500000"},
 		{"writes-markdown", "printf '```\\n/merge\\n@all\\n'; false", "refuses", "```\n/merge"},
-		{"crashes", `kill -s KILL $$`, "it crashed (signal: killed)", ""},
+		{"crashes", `printf 'so far\nCANARY-val'; kill -s KILL $$`, "it crashed (signal: killed)", "so far"},
 		{"is-missing", `no-such-program`, "it could not start a program", "no-such-program"},
 		{"hangs", `trap 'exit 0' INT; sleep 600`, "it timed out after 200ms", ""},
 	}

@@ -508,6 +508,7 @@ components:
         version: {type: string, description: "The server's"}
         lease_ms: {type: integer, format: int64}
         matches: {type: array, nullable: true, items: {type: string}, description: "Of the entries that name the agent"}
+        checks: {type: object, description: "The operator's checks in those entries, by `match`, for doctor to try"}
     AgentCall:
       type: object
       required: [id]
