@@ -61,6 +61,9 @@ func (l loader) agentToken(key, token string) string {
 // agentEntry refuses, in an entry that an agent serves, what belongs in that agent's file.
 func (l loader) agentEntry(key string, r *Repo, agents map[string]AgentAccess) {
 	if r.Agent == "" {
+		if l.given(key + ".agent") {
+			l.add(key+".agent", "is empty: name the agent, or remove this key to have the server plan and apply")
+		}
 		return
 	}
 	if _, known := agents[r.Agent]; !known && !l.unreadable["agents"] {

@@ -120,6 +120,7 @@ func TestABrokenFileStopsItsCustomerAloneAtAFirstStart(t *testing.T) {
 		"a wrong forge":      acmeText + "    forge: gitlub\n",
 		"a server's key":     acmeText + "listen: ':1'\n",
 		"another's agent":    acmeText + "    agent: globex\n",
+		"an empty agent":     acmeText + "    agent:\n",
 		"no YAML":            "repos:\n\t- match: \"acme/**\" # not **\n    env: [\n",
 		"no YAML, in braces": "repos: [{match: '{acme,apex}/**', approvals: 1\n",
 		"a mistyped key":     "repos:\n  - macth: acme/**\n",
