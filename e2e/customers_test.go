@@ -156,7 +156,7 @@ func TestCustomersComeAndBreakWithoutARestart(t *testing.T) {
 	r.status("apply", "pending")
 	w.open(testbed.Files{"web/main.tf": vm("own", "1", "debian-12")}).planned("terraform_data.own")
 	brokenFiles(1)
-	wantExit(t, s.command("status"), 0, "Stopped customers", "customers/acme.yaml")
+	wantExit(t, s.command("status"), 0, "Stopped customers (1)", "customers/acme.yaml")
 	wantExit(t, s.command("doctor", "--repo", acme.repo.Path()), 1, "FAIL", "acme.site")
 	wantExit(t, s.command("doctor", "--repo", w.repo.Path()), 0, "does not stop "+w.repo.Path())
 

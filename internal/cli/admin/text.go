@@ -38,7 +38,7 @@ func StatusText(s api.Status) string {
 	sections := []string{
 		damageSection("Missing", s.Missing),
 		damageSection("Tainted", s.Tainted),
-		section("Stopped customers", brokenRows(s.BrokenFiles)),
+		brokenSection(s.BrokenFiles),
 		section("Failed applies", rows(s.Failed, runRow)),
 		section("Open tickets", rows(s.Tickets, ticketRow)),
 		section("Running", rows(s.Running, runRow)),
@@ -52,14 +52,18 @@ func StatusText(s api.Status) string {
 	return cmp.Or(text, "Nothing needs attention, and nothing is running.\n")
 }
 
-// brokenRows has a row for each mistake. Each starts with its file's name.
-func brokenRows(files []api.BrokenFile) (lines [][]string) {
+// brokenSection counts the files, and has a row for each mistake. Each row starts with its file's name.
+func brokenSection(files []api.BrokenFile) string {
+	if len(files) == 0 {
+		return ""
+	}
+	var lines [][]string
 	for _, file := range files {
 		for mistake := range strings.SplitSeq(file.Reason, "\n") {
 			lines = append(lines, []string{mistake})
 		}
 	}
-	return lines
+	return fmt.Sprintf("\nStopped customers (%d)\n%s", len(files), table("  ", lines))
 }
 
 // LocksText formats locks for a terminal.
