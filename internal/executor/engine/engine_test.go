@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/httpstate"
 )
 
@@ -158,6 +159,24 @@ func TestOneStateOverTLSHasOneKey(t *testing.T) {
 			t.Errorf("states: %+v, %+v, %+v", inBlock, inEnv, other)
 		}
 	})
+}
+
+func TestACustomersCAIsTrustedInItsJobsAlone(t *testing.T) {
+	testbed.Tool(t, tofu)
+	t.Parallel()
+	server := httptest.NewTLSServer(httpstate.New())
+	defer server.Close()
+	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	engines := New(Options{})
+	for _, authorities := range []string{ca, ""} {
+		job := newJob(t, tofu, httpstate.Backend(server.URL, "a"))
+		job.Authorities, job.Env = authorities, map[string]string{"TF_HTTP_RETRY_MAX": "0"}
+		s, err := engines.Open(job)
+		must(t, err)
+		if err := s.Init(t.Context()); (err == nil) != (authorities != "") {
+			t.Errorf("with %d bytes of certificates, got %v", len(authorities), err)
+		}
+	}
 }
 
 func TestBackendAddress(t *testing.T) {
