@@ -23,7 +23,6 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/recovery"
 	"github.com/planwarden/planwarden/internal/store"
 	"github.com/planwarden/planwarden/internal/store/queue"
-	"github.com/planwarden/planwarden/internal/ticket"
 )
 
 // Options are what a Bot is made from. All are required.
@@ -43,7 +42,7 @@ type Setup struct {
 	Config  *config.Server
 	Forges  map[string]forge.Forge
 	Host    executor.Host
-	Tickets func(ticket.Target) ticket.System
+	Tickets work.Tickets
 	Chat    deliver.Chat
 	Tokens  []upkeep.Token
 	// Hide takes the secrets of Config out of a text.

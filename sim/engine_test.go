@@ -41,6 +41,7 @@ type savedPlan struct {
 	*record.Plan
 	wanted guests
 	serial int
+	found  *plan.Inventory
 	spent  bool
 }
 
@@ -49,6 +50,10 @@ type runTruth struct {
 	engines []*engine
 	// gatesFrom is the earliest time at which the gates can have been asked about the next root.
 	gatesFrom time.Time
+	// scheduled is when it began to wait for its time, if it did.
+	scheduled time.Time
+	// owesEmergency is true once it has applied, as an emergency, a plan that needs a change.
+	owesEmergency bool
 	// host has staged plans for it, which are destructive or not. crashed is true once that host crashed.
 	host                 *host
 	destructive, crashed bool

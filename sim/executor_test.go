@@ -79,7 +79,7 @@ func (c checkout) Plan(ctx context.Context, job record.PlanJob) (executor.Planne
 	if err != nil {
 		return executor.Planned{}, fmt.Errorf("%w: %w", executor.ErrFetch, err)
 	}
-	made := executor.Planned{Plan: saved.Plan}
+	made := executor.Planned{Plan: saved.Plan, Inventory: saved.found}
 	if !saved.Review.Empty() {
 		made.Sealed = []byte(saved.key())
 	}
@@ -91,7 +91,7 @@ func (p *savedPlan) key() string { return fmt.Sprint(p.ID, "@", p.serial) }
 
 func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 	root := c.cluster.roots[job.Root]
-	p := &savedPlan{Plan: job.FailedPlan(nil, time.Now()), serial: root.serial}
+	p := &savedPlan{Plan: job.FailedPlan(nil, time.Now()), serial: root.serial, found: inventoryOf(job.Root, root.state)}
 	if !job.Destroy {
 		p.wanted = c.forge.codeOf(job.Source)[job.Root]
 	}
@@ -113,7 +113,7 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 			changes[i].Destructive = false
 		}
 	}
-	p.Review = &rules.Review{Changes: changes, Counts: plan.Count(changes)}
+	p.Review = &rules.Review{Changes: changes, Counts: plan.Count(changes), Findings: c.blocks(p.wanted, changes)}
 	p.Digest = digestOf(root.state, p.wanted, changes)
 	p.Engine = "engine" + job.Root + "x" + p.Digest
 	if job.Root == "net" && len(changes) > 0 {
@@ -289,10 +289,12 @@ func (r *runFiles) Outcome(ctx context.Context, step executor.Step) (record.Outc
 	})
 }
 
-func (r *runFiles) Check(ctx context.Context, _ executor.Step) (record.Check, error) {
+func (r *runFiles) Check(ctx context.Context, step executor.Step) (record.Check, error) {
 	// A plan takes a while, and people may act meanwhile.
 	retry.Sleep(ctx, 400*time.Millisecond)
-	return record.Check{}, r.call(ctx, "the plan after an apply", func() error { return nil })
+	return askMachine(ctx, r.link, "the plan after an apply", func() (record.Check, error) {
+		return record.Check{Inventory: inventoryOf(step.Plan.Root, r.cluster.roots[step.Plan.Root].state)}, nil
+	})
 }
 
 func (r *runFiles) OpenState(ctx context.Context, repair record.Repair, _ string) (string, error) {

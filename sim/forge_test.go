@@ -69,6 +69,7 @@ type request struct {
 	// atMerge stands for the command that a merge is, and undo is the patch that reverts that merge.
 	atMerge *comment
 	undo    patch
+	pushed  time.Time
 	// letGo is when it was last closed or released. It may have no hold from before then.
 	letGo time.Time
 	// vouched is when someone last wrote a command that says that its states are saved.
@@ -140,6 +141,7 @@ func (s *site) push(r *request, p patch) {
 	maps.Copy(merged, s.patches[r.Head])
 	maps.Copy(merged, p)
 	r.Head = fmt.Sprint("head", s.id())
+	r.pushed = time.Now()
 	s.patches[r.Head] = merged
 	for _, a := range r.approvals {
 		a.end()

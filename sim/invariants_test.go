@@ -45,7 +45,9 @@ func (w *world) consent(e *engine) string {
 	r, p, asked := e.request, e.plan, e.request.command(e.run)
 	// A gate cannot be asked at the very moment of the start. It must have been open at some time
 	// after all else that comes before the start was over.
-	since := w.cluster.run(record.RunKey(refOf(r.Number), e.run)).gatesFrom
+	truth := w.cluster.run(record.RunKey(refOf(r.Number), e.run))
+	since := truth.gatesFrom
+	needsApproval := w.approvals > 0 && asked != nil && !strings.Contains(asked.Body, "--emergency")
 	switch {
 	case p.spent:
 		return "that plan was applied before"
@@ -57,7 +59,7 @@ func (w *world) consent(e *engine) string {
 		return "nobody confirmed the loss"
 	case w.createsMissing(p) && !asked.confirms():
 		return "nobody confirmed that a missing guest is created empty"
-	case w.approvals > 0 && !slices.ContainsFunc(r.approvals, func(a *approval) bool { return a.covers(r, p, since) }):
+	case needsApproval && !slices.ContainsFunc(r.approvals, func(a *approval) bool { return a.covers(r, p, since) }):
 		return "no approval covers that plan"
 	case r.closed.onSince(since):
 		return "it is closed"
@@ -68,7 +70,7 @@ func (w *world) consent(e *engine) string {
 	case w.frozen.onSince(since):
 		return "the repository is frozen"
 	}
-	return ""
+	return w.management(e, asked, truth)
 }
 
 // wrongFingerprint is that of no plan.
@@ -175,6 +177,7 @@ func (w *world) checkTruth() {
 				w.violate("5: #%d: %s", r.Number, untrue)
 			}
 		}
+		w.checkManagement(tx)
 		for _, name := range rootNames {
 			w.checkMissing(tx, name)
 			hold := tx.Lock(record.StateLock(name)).Hold()
@@ -194,10 +197,11 @@ func (w *world) checkTruth() {
 
 func (w *world) untrueRecords(tx *record.Tx, r *request) string {
 	ref := refOf(r.Number)
+	stuck := func(id int64) bool { return !w.stillWaits(r, tx.Run(record.RunKey(ref, id))) }
 	switch stored := tx.Request(ref); {
 	case slices.Contains(tx.Repository(ref).Open, r.Number) != (r.State == forge.Open):
 		return fmt.Sprintf("it is %s, and planwarden has it as %s", r.State, stored.Facts.State)
-	case len(stored.Runs) > 0:
+	case slices.ContainsFunc(stored.Runs, stuck):
 		return fmt.Sprint("the runs ", stored.Runs, " never end")
 	}
 	return ""

@@ -105,17 +105,25 @@ func (w *world) proceed(r *request) {
 		w.restore(r)
 	case r.State == forge.Open && w.status(r).State == forge.Success:
 		w.merge(r)
+	case w.manage(r):
 	case line == nil:
 		w.meddle(r)
 	default:
 		if w.approvals > 0 {
 			w.approve(r, reviewer)
 		}
+		if (w.windows || w.changesFor != "") && w.chance(0.5) {
+			line[1] += " --in-window"
+		}
 		w.say(r, operator, line[1])
 	}
 }
 
 func (w *world) meddle(r *request) {
+	if (w.windows || w.policy || w.changesFor != "") && w.chance(0.4) {
+		w.meddleWithManagement(r)
+		return
+	}
 	root, guest := pick(w, rootNames), addressOf(w.rng.IntN(2))
 	say := func(lines ...string) func() { return func() { w.say(r, operator, pick(w, lines)) } }
 	ifOpen := func(do func(*request)) func() {

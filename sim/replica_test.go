@@ -15,7 +15,6 @@ import (
 	"github.com/planwarden/planwarden/internal/store/queue"
 	"github.com/planwarden/planwarden/internal/support/retry"
 	"github.com/planwarden/planwarden/internal/testbed/memory"
-	"github.com/planwarden/planwarden/internal/ticket"
 )
 
 var (
@@ -73,7 +72,7 @@ func (h *host) start() {
 	p.bot, _ = bot.New(bot.Options{ // Only a mark that cannot be read fails it.
 		Setup: bot.Setup{
 			Config: h.config, Forges: map[string]forge.Forge{forgeName: forgeClient{process: p}}, Host: executorHost{p},
-			Tickets: func(ticket.Target) ticket.System { return ticketClient{p} }, Chat: chatClient{p},
+			Tickets: ticketSystems{p}, Chat: chatClient{p},
 			Hide: func(text string) string { return text },
 		},
 		Store: storeClient{h.store, p}, Agents: p, Marks: h, Log: p.log, Metrics: unmeasured{},
@@ -322,6 +321,9 @@ func (p *process) noteAudit(change store.Change) {
 			detail += " " + string(refusal.Kind)
 		}
 		p.note("    %s: #%d, comment %d: %s %s", p.name, entry.Ref.Number, entry.Comment, entry.Event, detail)
+		if entry.Event == record.EventScheduled {
+			p.cluster.run(record.RunKey(entry.Ref, entry.Comment)).scheduled = time.Now()
+		}
 		if entry.Event == string(record.Unknown) {
 			p.happened["an outcome is unknown"] = true
 		}

@@ -14,7 +14,12 @@ import (
 // services are the ticket system and the chat.
 type services struct {
 	tickets []*filedTicket
-	chat    []notify.Message
+	changes []*filedChange
+	// machines are the CMDB's, by name.
+	machines map[string]ticket.Machine
+	// itopDown keeps changes from being read.
+	itopDown bool
+	chat     []notify.Message
 }
 
 type filedTicket struct {
@@ -47,6 +52,10 @@ func (c ticketClient) Closed(ctx context.Context, r ticket.Receipt) (bool, error
 
 func (c ticketClient) Log(ctx context.Context, r ticket.Receipt, entry ticket.Entry) error {
 	return c.call(ctx, "a ticket's log", func() error {
+		if change := c.services.change(r.Marker); change != nil {
+			change.logChange(entry)
+			return nil
+		}
 		filed := c.services.tickets[c.find(r.Marker)]
 		filed.log = sets.Add(filed.log, entry.Marker)
 		return nil

@@ -85,6 +85,7 @@ var mustHappen = []string{
 	"a guest is backed up", "an incident is opened", "an outcome is unknown", "a run is refused between roots",
 	"a request is merged", "a request is deleted", "a rollback is applied", "a state is repaired",
 	"a guest is restored", "a guest is overwritten", "an agent is cut off",
+	"a change is closed after its apply", "a scheduled apply starts", "a waived plan is applied",
 }
 
 func (c *coverage) add(w *world) {

@@ -17,6 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/testbed/memory"
+	"github.com/planwarden/planwarden/internal/ticket"
 )
 
 const (
@@ -38,6 +39,9 @@ type settings struct {
 	mergeAfterApply, applyAfterMerge bool
 	// manual names a root that is not planned by itself, and newRoot one that the target branch lacks.
 	manual, newRoot string
+	// changesFor turns change tickets and the CMDB on, windows has disruptive plans wait, and policy blocks some.
+	changesFor      config.ChangeScope
+	windows, policy bool
 	// faults is how often a call fails, a delivery is lost or a process crashes, and
 	// failures how often an engine fails.
 	faults, failures float64
@@ -50,7 +54,9 @@ func randomSettings(seed uint64) settings {
 		replicas: 1 + rng.IntN(2), approvals: rng.IntN(2), wholeSeconds: rng.IntN(2) == 0,
 		mergeAfterApply: way == 0, applyAfterMerge: way == 1,
 		faults: []float64{0, 0.01, 0.04}[rng.IntN(3)], failures: []float64{0, 0.2, 0.5}[rng.IntN(3)],
-		agents: max(0, rng.IntN(8)-5),
+		agents:     max(0, rng.IntN(8)-5),
+		changesFor: []config.ChangeScope{0: config.ChangesForAll, 1: config.ChangesForDisruptive, 9: ""}[rng.IntN(10)],
+		windows:    rng.IntN(8) == 0, policy: rng.IntN(6) == 0,
 	}
 }
 
@@ -96,7 +102,8 @@ type world struct {
 func newWorld(seed uint64, s settings) *world {
 	w := &world{
 		settings: s, rng: rand.New(rand.NewPCG(seed, 2)), began: time.Now(), store: memory.New(),
-		stirred: make(chan struct{}, 1), happened: map[string]bool{}, cluster: newEstate(), services: &services{},
+		stirred: make(chan struct{}, 1), happened: map[string]bool{}, cluster: newEstate(),
+		services: &services{machines: map[string]ticket.Machine{}},
 	}
 	w.config = &config.Server{
 		Forges: map[string]config.Forge{forgeName: {}}, Poll: poll, Lease: lease, MaxPlanAge: 24 * time.Hour,
@@ -108,6 +115,7 @@ func newWorld(seed uint64, s settings) *world {
 		}},
 	}
 	w.config.Limits.CommandsPerMinute = 1000
+	w.configureManagement(&w.config.Repos[0])
 	w.forge = newSite(w)
 	w.note("seed %d: %+v", seed, s)
 	for i := range s.replicas {
@@ -237,8 +245,9 @@ func (w *world) runFor(d time.Duration) {
 // unfinished lists the keys that are queued, but for those that wake themselves for good.
 func (w *world) unfinished() (keys []string) {
 	periodic := []string{lifecycle.SweepQueue, lifecycle.ExpiryQueue, lifecycle.TicketQueue}
+	due, _ := w.store.AllDue()
 	for _, place := range w.store.Queued() {
-		if !slices.Contains(periodic, place.Queue) {
+		if !slices.Contains(periodic, place.Queue) && (slices.Contains(due, place) || !w.sleeps(place)) {
 			keys = append(keys, place.Queue+" "+place.Key)
 		}
 	}
@@ -268,6 +277,10 @@ func (w *world) finish() {
 	if lostDeliveries {
 		// Only every sixth sweep lists all open requests.
 		w.runFor(8 * poll)
+		w.settle()
+	} else if w.windows || w.changesFor != "" {
+		// A window opens, and the change tickets are read again.
+		w.runFor(2 * poll)
 		w.settle()
 	}
 	if len(w.violations) == 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/runs"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
@@ -63,6 +64,11 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 	t := &turn{Worker: w, Scope: s, task: task, id: task.ID()}
 	if wait := time.Until(run.NotBefore); run.Pending() && (wait > 0 || w.stopping.Load()) {
 		return max(wait, time.Second), nil
+	}
+	if run.Scheduled() && run.AwaitsOpening() {
+		if due, err := runs.AwaitOpening(ctx, s.Scope, t.id); !due || err != nil {
+			return 0, err
+		}
 	}
 	var reached bool
 	if t.site, reached = siteFor(s, run); !reached {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/view"
@@ -43,7 +44,25 @@ func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeF
 	if facts.Approvals, facts.Pushers, err = t.Consent(ctx, request); err != nil && t.Repo.MostApprovals() > 0 {
 		return facts, err
 	}
-	return facts, nil
+	facts.ChangeRead, err = t.readChange(ctx, run)
+	return facts, err
+}
+
+// readChange asks the ticket system about the request's current change. Without an answer, the gates refuse.
+// An emergency does not wait for one.
+func (t *turn) readChange(ctx context.Context, run *record.Run) (gate.ChangeReading, error) {
+	if t.Repo.Changes() == nil || run.Emergency != "" {
+		return gate.ChangeReading{}, nil
+	}
+	change, err := lifecycle.Read(ctx, t.Scope.Scope, changes.Current)
+	if err != nil || change == nil || change.Opened.IsZero() {
+		return gate.ChangeReading{}, err
+	}
+	state, failure := t.ReadChange(ctx, change.Receipt)
+	if failure != nil {
+		return gate.ChangeReading{ID: change.ID(), Trouble: t.Explain(failure)}, ctx.Err()
+	}
+	return gate.ChangeReading{ID: change.ID(), State: state}, nil
 }
 
 // objectors lists the writers whose request for changes stands.

@@ -64,7 +64,7 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 	if err != nil || send == nil {
 		return 0, err
 	}
-	if want := t.Effect.Want; s.Repo.Broken != "" && (want.Ticket != nil || want.Chat != nil || want.DriftIssue) {
+	if want := t.Effect.Want; s.Repo.Broken != "" && (want.ForTicketSystem() || want.Chat != nil || want.DriftIssue) {
 		return 0, work.ErrBrokenSettings // They would go to the operator's destinations, or to none.
 	}
 	if wait := time.Until(t.Effect.NotBefore); wait > 0 {
@@ -92,6 +92,10 @@ func (w *Worker) prepare(tx *lifecycle.Tx, t *try) sender {
 		return t.lines(requests.View(tx))
 	case want.Ticket != nil:
 		return t.ticket(tx, want.Ticket)
+	case want.Change != 0:
+		return t.change(tx, want.Change)
+	case want.CMDB:
+		return t.cmdb(tx)
 	case want.Chat != nil:
 		return t.chat(w.Chat, want.Chat.To, t.thread(tx).Chat(want.Chat))
 	case want.DriftIssue:

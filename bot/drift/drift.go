@@ -144,7 +144,9 @@ func checkRoot(ctx context.Context, s *work.Scope, check drift.Check, path strin
 	if err != nil {
 		return failed(s.Explain(err))
 	}
-	return drift.Judge(made.Plan, made.Unstable)
+	result = drift.Judge(made.Plan, made.Unstable)
+	result.Guests = made.Inventory
+	return result
 }
 
 func errNoAgent(s *work.Scope) error {

@@ -48,7 +48,8 @@ func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 	if err != nil {
 		made = executor.Planned{Plan: job.FailedPlan([]plan.Diagnostic{{Summary: s.Explain(err)}}, time.Now())}
 	}
-	stored, err := plans.Store(ctx, s.Scope, job, *made.Plan, made.Sealed)
+	made.Plan.Dependents = dependents(ctx, s, made.Plan)
+	stored, err := plans.Store(ctx, s.Scope, job, *made.Plan, made.Sealed, made.Inventory)
 	if err == nil && !stored {
 		err = tidyIfOver(ctx, s)
 	}

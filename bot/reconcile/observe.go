@@ -64,7 +64,7 @@ func (r reader) observe(ctx context.Context) (seen *requests.Observation, unread
 		return nil, nil, err
 	}
 	seen.Commands = seen.NewCommands(r.Repo, r.Hide)
-	return seen, unreadable, r.readAccess(ctx, seen.Commands)
+	return seen, unreadable, r.readAccess(ctx, seen.Request, seen.Commands)
 }
 
 // canReuse reports whether the last reading will do. After a failure it never does: the request may be gone.
@@ -141,7 +141,7 @@ func (r reader) readAuthor(ctx context.Context, seen *requests.Observation) erro
 }
 
 // readAccess asks what those who gave some commands may do.
-func (r reader) readAccess(ctx context.Context, commands []command.Given) error {
+func (r reader) readAccess(ctx context.Context, request forge.Request, commands []command.Given) error {
 	type question struct {
 		user   int64
 		needed gate.Access
@@ -162,8 +162,26 @@ func (r reader) readAccess(ctx context.Context, commands []command.Given) error 
 			answers[q] = rights
 		}
 		given.Rights = answers[q]
+		if err := r.readWaiver(ctx, request, given); err != nil && !r.insist {
+			return err
+		} else if err != nil {
+			given.Trouble = r.Explain(err)
+		}
 	}
 	return nil
+}
+
+// readWaiver asks what a command that waives needs to know of its commenter.
+func (r reader) readWaiver(ctx context.Context, request forge.Request, given *command.Given) (err error) {
+	if !given.NeedsWaiverRights() {
+		return nil
+	}
+	given.MayWaive, err = r.Among(ctx, given.Comment.Author, r.Repo.Waivers)
+	if given.MayWaive {
+		request.Repo = r.Path
+		given.Pusher, err = r.Forge.Pusher(ctx, request)
+	}
+	return err
 }
 
 // askRequest reads the request from the forge. If its repository was renamed, it

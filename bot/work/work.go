@@ -38,6 +38,14 @@ type Metrics interface {
 	Swept(forgeName string)
 }
 
+// Tickets connects to ticket systems. It touches no network.
+type Tickets interface {
+	System(ticket.Target) ticket.System
+	// Changes and CMDB return nil where a site, which may be nil, does not have that turned on.
+	Changes(*config.ITop) ticket.Changes
+	CMDB(*config.ITop) ticket.CMDB
+}
+
 // Env is one replica's services under one configuration. A turn keeps the one that it began with.
 type Env struct {
 	*lifecycle.Service
@@ -46,10 +54,9 @@ type Env struct {
 	Host     executor.Host
 	Agents   executor.Agents
 	Presence Presence
-	// Tickets connects to a ticket system.
-	Tickets func(ticket.Target) ticket.System
-	Metrics Metrics
-	Turns   *Turns
+	Tickets  Tickets
+	Metrics  Metrics
+	Turns    *Turns
 }
 
 // Turns counts the turns on requests' keys that have begun, and those that have not ended.
@@ -165,5 +172,5 @@ func (s *Scope) While(ctx context.Context, wanted func(*lifecycle.Tx) bool) (con
 
 // TicketSystem returns where a new ticket goes or, given its receipt, where an old one is.
 func (s *Scope) TicketSystem(receipt record.TicketReceipt) ticket.System {
-	return s.Env.Tickets(ticket.TargetOf(s.Repo, s.Forge, s.Path, ticket.Receipt(receipt)))
+	return s.Env.Tickets.System(ticket.TargetOf(s.Repo, s.Forge, s.Path, ticket.Receipt(receipt)))
 }

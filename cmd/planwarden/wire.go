@@ -133,7 +133,7 @@ func (s *service) botSetup(host executor.Host) bot.Setup {
 	}
 	return bot.Setup{
 		Config: s.config, Forges: forges, Host: host, Chat: notify.NewSender(s.client), Tokens: s.tokens,
-		Tickets: func(target ticket.Target) ticket.System { return ticket.Connect(target, s.client) },
+		Tickets: ticket.Connector{Client: s.client},
 		Hide:    s.secrets.String,
 	}
 }

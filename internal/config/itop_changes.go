@@ -91,3 +91,19 @@ func (l loader) changes(key string, changes *Changes) {
 	}
 	l.reservedFields(key, changes.Fields, reservedChangeFields)
 }
+
+// Changes returns how the repository's change tickets are filed, or nil if it has none.
+func (r Repo) Changes() *Changes {
+	if r.ITop == nil {
+		return nil
+	}
+	return r.ITop.Changes
+}
+
+// CMDB returns how the repository's guests are entered in the CMDB, or nil if they are not.
+func (r Repo) CMDB() *CMDB {
+	if r.ITop == nil {
+		return nil
+	}
+	return r.ITop.CMDB
+}

@@ -10,6 +10,8 @@
 //	locks       the queue for a lock, and holds
 //	missing     the resources that are gone, and should not be
 //	plans       which roots a request has, and which need a plan
+//	inventory   the guests of each state, and what the CMDB is owed
+//	changes     change tickets, and the plans that each covers
 //	tickets     incidents and reviews
 //	runs        an /apply, a repair or a /restore, from its comment to its outcome
 //	command     the table of comment commands

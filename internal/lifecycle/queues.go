@@ -9,6 +9,8 @@ const (
 	OutboxQueue    = "outbox"
 	// TicketQueue asks whether an open ticket still is.
 	TicketQueue = "ticket-status"
+	// ChangeQueue asks how a change ticket stands.
+	ChangeQueue = "change-status"
 	// DriftQueue has a repository's Ref, with the number 0.
 	DriftQueue = "drift"
 )

@@ -156,7 +156,7 @@ func (m *Metrics) EffectFailed(want record.Want) {
 		kind = "comment"
 	case want.Statuses != nil:
 		kind = "status"
-	case want.Ticket != nil:
+	case want.ForTicketSystem():
 		kind = "ticket"
 	case want.Chat != nil:
 		kind = "chat"

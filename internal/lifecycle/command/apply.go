@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
@@ -21,12 +22,18 @@ func handleApply(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	run.Confirm = g.Confirm
 	run.NoBackup = g.NoBackup
 	run.Emergency = g.Emergency
+	if g.InWindow {
+		if refusals := runs.AlreadyWaiting(tx, g.Roots); len(refusals) > 0 {
+			return refusals
+		}
+		run.Schedule = &record.Schedule{}
+	}
 	runs.Enqueue(tx, run)
 	return nil
 }
 
 func handleCancel(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
-	if refusals := g.barredFrom(tx, (*record.Root).Reserved); len(refusals) > 0 {
+	if refusals := g.barredFrom(tx, func(root *record.Root) bool { return claimed(tx, root) }); len(refusals) > 0 {
 		return refusals
 	}
 	by := g.Comment.Author
@@ -38,6 +45,14 @@ func handleCancel(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	tx.Audit(record.Audit{Actor: by.Login, Comment: g.Comment.ID, Event: record.EventCancel})
 	g.reply(tx, record.Reply{Kind: record.ReplyCancelled, Stopped: &stopped})
 	return nil
+}
+
+// claimed reports whether a run has a root, or is scheduled to apply it.
+func claimed(tx *lifecycle.Tx, root *record.Root) bool {
+	return root.Reserved() || slices.ContainsFunc(tx.Request().Runs, func(id int64) bool {
+		run := tx.Run(id)
+		return run.Scheduled() && !root.WasApplied() && (len(run.Roots) == 0 || slices.Contains(run.Roots, root.Path))
+	})
 }
 
 func handleUntaint(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {

@@ -27,9 +27,11 @@ func (s Spec) parse(args []string) Command {
 		wrong = mistake(record.RefuseDestroyAndReplace, "")
 	case c.Destroy && len(c.Target) > 0:
 		wrong = mistake(record.RefuseDestroyAndTarget, "")
+	case c.InWindow && c.Emergency != "":
+		wrong = mistake(record.RefuseEmergencyInWindow, "")
 	case s.takes == subjects && len(c.Subjects) < max(s.count, 1):
 		wrong = mistake(record.RefuseLacksArgument, "")
-	case s.takes != rootNames && (s.count > 0 && len(c.Subjects) > s.count || len(c.Roots) > 1):
+	case s.takes != rootNames && (s.count > 0 && len(c.Subjects) > s.count+s.optional || len(c.Roots) > 1):
 		wrong = mistake(record.RefuseTooManyArguments, "")
 	case slices.Contains(s.flags, "reason") && c.Reason == "":
 		wrong = mistake(record.RefuseNoReason, "")
@@ -66,13 +68,16 @@ func (s Spec) take(c *Command, args []string) (rest []string, wrong *record.Refu
 	switch {
 	case !slices.Contains(s.flags, flag):
 		return nil, mistake(record.RefuseUnknownFlag, written)
-	case joined && (flag == "destroy" || flag == "no-backup"):
+	case joined && (flag == "destroy" || flag == "no-backup" || flag == "in-window"):
 		return nil, mistake(record.RefuseFlagTakesNoValue, flag)
 	case flag == "destroy":
 		c.Destroy = true
 		return rest, nil
 	case flag == "no-backup":
 		c.NoBackup = true
+		return rest, nil
+	case flag == "in-window":
+		c.InWindow = true
 		return rest, nil
 	case flag == "emergency":
 		if c.Emergency, rest = takeReason(unquote(value), rest); c.Emergency == "" {

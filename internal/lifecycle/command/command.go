@@ -20,14 +20,15 @@ type Command struct {
 
 	Confirm  string
 	NoBackup bool
+	InWindow bool
 	// Emergency is the reason that follows that flag.
 	Emergency string
 
-	// Reason is why a resource is dismissed.
+	// Reason is why a resource is dismissed, or a finding waived.
 	Reason string
 	// Subjects are the addresses and IDs that a recovery command names, in order.
 	Subjects []string
-	// Text is all that follows /review or /incident.
+	// Text is all that follows /review, /incident or /change.
 	Text string
 	// Mistake, unless nil, is how the command is mistyped. Only Name is set beside it.
 	Mistake *record.Refusal

@@ -65,7 +65,7 @@ func TestEachCommandHasItsRights(t *testing.T) {
 		// Its gates ask, as TestStep and TestApply show.
 		Apply: gate.ReadAccess,
 		Plan:  gate.WriteAccess, Rollback: gate.WriteAccess, Forget: gate.WriteAccess, Import: gate.WriteAccess,
-		Review: gate.WriteAccess, Incident: gate.WriteAccess,
+		Review: gate.WriteAccess, Incident: gate.WriteAccess, Change: gate.WriteAccess, Waive: gate.WriteAccess,
 		Cancel: gate.ApplyAccess, Release: gate.ApplyAccess, Untaint: gate.ApplyAccess, ForceUnlock: gate.ApplyAccess,
 		Restore: gate.ApplyAccess, Dismiss: gate.ApplyAccess,
 	}

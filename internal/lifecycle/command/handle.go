@@ -23,6 +23,10 @@ type Given struct {
 	// Rights are the commenter's, as far as Needs asks. Trouble, unless empty, is why the forge did not tell.
 	Rights  gate.Rights
 	Trouble string
+	// MayWaive is true when the server names the commenter for waivers, and Pusher is who pushed the head.
+	// Both are asked only for a command of NamedWaivers.
+	MayWaive bool
+	Pusher   forge.User
 }
 
 // Reading is what else was seen, as the commands were.
@@ -60,6 +64,12 @@ func (g Given) Needs() gate.Access {
 	}
 	spec, _ := Lookup(g.Name)
 	return spec.Rights.Needs()
+}
+
+// NeedsWaiverRights reports whether MayWaive and Pusher must be known.
+func (g Given) NeedsWaiverRights() bool {
+	spec, _ := Lookup(g.Name)
+	return g.Mistake == nil && spec.Rights == NamedWaivers
 }
 
 // Handle carries a command out, or answers why not.

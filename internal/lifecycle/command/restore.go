@@ -7,6 +7,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/inventory"
 	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -171,6 +172,7 @@ func handleDismiss(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 		missing.Clear(tx, lost)
 		tickets.LogDismissal(tx, lost, g.Comment.ID, dismissal)
 	}
+	inventory.WantSync(tx)
 	detail := strings.Join(dismissal.Labels, ", ") + ": " + dismissal.Reason
 	tx.Audit(record.Audit{Actor: dismissal.User, Comment: g.Comment.ID, Event: record.EventDismiss, Detail: detail})
 	g.reply(tx, record.Reply{Kind: record.ReplyDismissed, Dismissal: dismissal})

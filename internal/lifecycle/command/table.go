@@ -5,6 +5,7 @@ package command
 import (
 	"slices"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -28,6 +29,8 @@ const (
 	ForceUnlock Name = "force-unlock"
 	Review      Name = "review"
 	Incident    Name = "incident"
+	Change      Name = "change"
+	Waive       Name = "waive"
 	Help        Name = "help"
 )
 
@@ -39,6 +42,8 @@ const (
 	Appliers Rights = iota
 	// AppliersAtTheGate is Appliers for /apply, whose gates ask the forge each time that they are passed.
 	AppliersAtTheGate
+	// NamedWaivers are the writers whom the server's `waivers` names.
+	NamedWaivers
 	Writers
 	Anyone
 )
@@ -48,7 +53,7 @@ func (r Rights) Needs() gate.Access {
 	switch r {
 	case Anyone, AppliersAtTheGate:
 		return gate.ReadAccess
-	case Writers:
+	case Writers, NamedWaivers:
 		return gate.WriteAccess
 	}
 	return gate.ApplyAccess
@@ -61,11 +66,14 @@ type Spec struct {
 	Usage  string
 	// Does is the help, in Markdown.
 	Does string
+	// Offered, unless nil, tells the repositories in whose help it appears.
+	Offered func(config.Repo) bool
 
 	// takes is what its arguments are, and count how many subjects it needs, or 0 for one or more.
-	takes arguments
-	count int
-	flags []string
+	// With a count, optional is how many more it may have.
+	takes           arguments
+	count, optional int
+	flags           []string
 	// handle carries the command out, or returns why it cannot be.
 	handle func(*lifecycle.Tx, Given, Reading) []record.Refusal
 }
@@ -91,7 +99,7 @@ var Table = []Spec{
 	},
 	{
 		Name: Apply, Rights: AppliersAtTheGate, handle: handleApply,
-		takes: rootNames, flags: []string{"confirm", "no-backup", "emergency"},
+		takes: rootNames, flags: []string{"confirm", "no-backup", "emergency", "in-window"},
 		Usage: "/apply [ROOT…] [--confirm FINGERPRINT] [--no-backup] [--emergency REASON]",
 		Does:  "Applies the plans on show. A destroy or a replace needs the fingerprint from the summary.",
 	},
@@ -158,6 +166,20 @@ var Table = []Spec{
 		takes: freeText,
 		Usage: "/incident [TEXT]",
 		Does:  "Opens an incident, for a destroy that should not have happened.",
+	},
+	{
+		Name: Change, Rights: Writers, handle: handleChange,
+		takes:   freeText,
+		Usage:   "/change [TEXT]",
+		Does:    "Opens a change ticket for the plans on show. `/apply` then needs its approval in iTop.",
+		Offered: func(repo config.Repo) bool { return repo.Changes() != nil },
+	},
+	{
+		Name: Waive, Rights: NamedWaivers, handle: handleWaive,
+		takes: subjects, count: 1, optional: 1, flags: []string{"root", "reason"},
+		Usage:   "/waive RULE [ADDRESS] [--root ROOT] --reason TEXT",
+		Does:    "Lifts one finding that blocks, for this plan only. The server names who may.",
+		Offered: func(repo config.Repo) bool { return repo.Waivers != nil },
 	},
 	{
 		Name: Help, Rights: Anyone, handle: handleHelp,

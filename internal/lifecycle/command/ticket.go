@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/tickets"
 )
@@ -19,5 +20,10 @@ func handleReview(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 
 func handleIncident(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	tickets.ReportIncident(tx, g.ticketCommand(tx))
+	return nil
+}
+
+func handleChange(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
+	changes.Ask(tx, g.ticketCommand(tx))
 	return nil
 }

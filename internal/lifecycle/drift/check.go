@@ -7,6 +7,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/inventory"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/survey"
 )
@@ -127,6 +128,7 @@ func save(tx *lifecycle.Tx, check Check) {
 			results[i].Held = LeftOut(tx, check, result)
 		}
 	}
+	listGuests(tx, check, results)
 	report.Findings = Fold(before.Findings, results, check.Began)
 	report.Obstacle = ""
 	last.Checked = check.Began
@@ -137,6 +139,21 @@ func save(tx *lifecycle.Tx, check Check) {
 	if last.Clean > 0 && !slices.ContainsFunc(results, func(r Result) bool { return r.Held != nil }) {
 		closeInheritedIssue(tx)
 	}
+}
+
+// listGuests updates the inventory from the roots that a check could judge.
+func listGuests(tx *lifecycle.Tx, check Check, results []Result) {
+	var readings []inventory.Reading
+	for _, r := range results {
+		if r.Held == nil && !r.Local {
+			readings = append(readings, inventory.Reading{Root: r.Path, Locks: r.Locks, Began: check.Began, Found: r.Guests})
+		}
+	}
+	exists := func(root string) bool {
+		_, found := check.Roots[root]
+		return found
+	}
+	inventory.AfterDriftCheck(tx, readings, exists, check.Began)
 }
 
 // Forget drops the drift of a repository that has left the configuration. No check

@@ -27,6 +27,8 @@ type Result struct {
 	// Review has the drift alone.
 	Review *rules.Review
 	Errors []plan.Diagnostic
+	// Guests are those that the plan found in the state, or nil.
+	Guests *plan.Inventory
 }
 
 // Judge reads a root's plan on the default branch.

@@ -3,7 +3,7 @@
 // Apply asks whether the request and the commenter may apply at all (standing.go, access.go),
 // which roots are meant (choice.go), whether their plans can be applied (fitness.go),
 // whether people have seen, approved and confirmed them (consent.go), and whether
-// this is the time (timing.go). Step asks again as each root's turn comes.
+// this is the time (timing.go, change.go, opening.go). Step asks again as each root's turn comes.
 // Restore decides on a /restore (restore.go).
 package gate
 
@@ -33,6 +33,8 @@ type ForgeFacts struct {
 	Pushers []forge.User
 	// Merge is the zero value unless the repository requires a mergeable request.
 	Merge forge.Mergeability
+	// ChangeRead is the ticket system's, and was asked for with them.
+	ChangeRead ChangeReading
 }
 
 // Facts are all that the decision rests on.
@@ -47,6 +49,8 @@ type Facts struct {
 	Now   time.Time
 	// Freezes are those in the store that cover the repository now.
 	Freezes []record.Freeze
+	// Change is the request's current change ticket, or nil.
+	Change *record.ChangeTicket
 	// Reverter asked for the request, if it is a revert that we opened.
 	Reverter forge.User
 }
@@ -62,6 +66,11 @@ type Verdict struct {
 	// are void once that is applied.
 	Deferred  []Root
 	Approvers []forge.User
+	// Change, unless nil, is the approved change ticket that lets the roots through.
+	Change *record.ChangeRef
+
+	// OpenChange is true when the plans lack a change ticket, and the commenter may have one opened for them.
+	OpenChange bool
 }
 
 // Passed reports whether the roots may be applied now.
@@ -93,18 +102,33 @@ func Apply(f Facts) Verdict {
 		refusals = append(refusals, f.fitness(root)...)
 	}
 	planned := sets.Filter(chosen, func(r Root) bool { return !r.Failed() })
+	refusals = append(refusals, f.shown(planned)...)
+	lacksChange := slices.ContainsFunc(f.change(planned), func(r record.Refusal) bool {
+		return r.Kind == record.RefuseNoChange
+	})
+	// Approvals and the confirmation can follow. Nobody should be asked about a plan that cannot be applied.
+	verdict := Verdict{OpenChange: lacksChange && len(refusals) == 0 && !f.Run.Scheduled()}
+
 	approvers, unapproved := f.approvals(planned)
 	var unconfirmed []record.Refusal
 	if !slices.ContainsFunc(planned, Root.barred) {
 		unconfirmed = f.confirmation(planned)
 	}
-	refusals = slices.Concat(refusals, f.shown(planned), unapproved, unconfirmed,
-		f.mergeability(), f.dependencies(chosen), f.timing(planned), f.backups(planned))
-	if len(refusals) > 0 {
-		return Verdict{Refusals: refusals}
+	wait, untimely := f.rightTime(planned)
+	verdict.Refusals = slices.Concat(refusals, unapproved, unconfirmed,
+		f.mergeability(), f.dependencies(chosen), untimely, f.backups(planned))
+	if len(verdict.Refusals) > 0 {
+		return verdict
+	}
+	if wait != nil {
+		verdict.Wait = wait
+		return verdict
 	}
 
-	verdict := Verdict{Approvers: approvers}
+	verdict.Approvers = approvers
+	if f.usesChange(planned) {
+		verdict.Change = f.changeRef()
+	}
 	for _, root := range chosen {
 		if len(f.unappliedDependencies(root)) > 0 {
 			verdict.Deferred = append(verdict.Deferred, root)
@@ -140,7 +164,8 @@ func Step(f Facts, step *record.Step) Verdict {
 		refusals = append(refusals, record.Refusal{Kind: record.RefusePlanChanged, Root: step.Root})
 	}
 	approvers, unapproved := f.approvals(roots)
-	refusals = slices.Concat(refusals, f.appliers(roots), f.shown(roots), unapproved, f.mergeability(), f.timing(roots))
+	refusals = slices.Concat(refusals, f.appliers(roots), f.shown(roots), unapproved,
+		f.mergeability(), f.change(roots), f.timing(roots))
 	if len(refusals) > 0 {
 		return Verdict{Refusals: refusals}
 	}

@@ -15,6 +15,8 @@ type Root struct {
 	Locks []string
 	// Missing lists the resources that are missing from its state.
 	Missing []record.Missing
+	// Waived are the waivers that count for its plan. Planned no longer has their findings as blocks.
+	Waived []record.Waiver
 	// Hold, unless nil, keeps this request from applying the root.
 	Hold *record.Hold
 	// Overtaken is true when another request has changed the root's state since its plan was asked for.
@@ -51,6 +53,8 @@ func join(tx *record.Tx, ref record.Ref, root *record.Root) Root {
 		r.Overtaken = r.Overtaken || lock.ChangedBy != ref && lock.Changed.After(root.Since)
 		r.Unreliable = r.Unreliable || hold != nil && hold.Kind != record.HoldUnmerged
 	}
+	r.Waived = waiversOf(root, r.Planned)
+	r.Planned = withWaivers(r.Planned, r.Waived)
 	if !root.WasApplied() {
 		r.Planned = inContext(r.Planned, r.Missing, spent)
 	}
@@ -112,7 +116,8 @@ func (r Root) held() record.Refusal {
 	return record.Refusal{Kind: record.RefuseHeld, Root: r.Path, Hold: r.Hold}
 }
 
-func (r Root) disruptive() bool { return len(r.disruptions()) > 0 }
+// Disruptive reports whether the root's plan destroys, reboots or stops something.
+func (r Root) Disruptive() bool { return len(r.disruptions()) > 0 }
 
 // disruptions lists the addresses that the plan destroys, reboots or stops. It
 // reads no finding, since the repository could turn that off.

@@ -41,7 +41,7 @@ func scheduleOf(repo config.Repo, set []record.Freeze, roots []Root) schedule {
 		s.zone = repo.Windows[0].Zone.Location()
 	}
 	special := sets.Filter(repo.Windows, func(w config.Window) bool { return w.Covers == config.CoversDisruptive })
-	if len(special) > 0 && slices.ContainsFunc(roots, Root.disruptive) {
+	if len(special) > 0 && slices.ContainsFunc(roots, Root.Disruptive) {
 		s.windows = special
 		s.disruptive = true
 	} else if len(special) < len(repo.Windows) {

@@ -46,7 +46,7 @@ func (f Facts) timing(roots []Root) (refusals []record.Refusal) {
 		s.windows = nil
 	}
 	for _, freeze := range s.frozen(f.Now) {
-		overtaken := !f.Run.Received.IsZero() && f.Run.Received.Before(freeze.Start)
+		overtaken := !f.Run.Due().IsZero() && f.Run.Due().Before(freeze.Start)
 		timing := &record.Timing{Freeze: new(s.active(freeze)), Overtaken: overtaken}
 		refusals = append(refusals, record.Refusal{Kind: record.RefuseFrozen, Timing: timing})
 	}
@@ -61,8 +61,8 @@ func (f Facts) timing(roots []Root) (refusals []record.Refusal) {
 }
 
 func (f Facts) outside(s schedule, roots []Root) *record.Timing {
-	_, wasOpen := s.admits(f.Run.Received)
-	timing := &record.Timing{Windows: s.hours(), Overtaken: wasOpen && !f.Run.Received.IsZero()}
+	_, wasOpen := s.admits(f.Run.Due())
+	timing := &record.Timing{Windows: s.hours(), Overtaken: wasOpen && !f.Run.Due().IsZero()}
 	if s.disruptive {
 		var addresses []string
 		for _, root := range roots {

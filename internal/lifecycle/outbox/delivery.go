@@ -31,7 +31,7 @@ func Begin(tx *lifecycle.Tx, name string) Delivery {
 		earlier := tx.Effect(name)
 		return earlier.Pending() && (earlier.Trouble == "" || want.Merge == "")
 	})
-	outlivesRequest := want.Ticket != nil || want.Chat != nil || want.Statuses != nil
+	outlivesRequest := want.ForTicketSystem() || want.Chat != nil || want.Statuses != nil
 	d.Pointless = tx.Request().Deleted && !outlivesRequest
 	return d
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/inventory"
 	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
@@ -18,13 +19,16 @@ const (
 )
 
 // Store commits the plan that a job has made, with its sealed bundle, and reports whether that job was still wanted.
-func Store(ctx context.Context, s *lifecycle.Scope, job record.PlanJob, made record.Plan, sealed []byte) (bool, error) {
+func Store(
+	ctx context.Context, s *lifecycle.Scope, job record.PlanJob, made record.Plan, sealed []byte, guests *plan.Inventory,
+) (bool, error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (bool, error) {
 		if tx.Records.PlanJob(tx.Ref, job.Root).ID != job.ID {
 			return false, nil
 		}
 		p := finishJob(tx, job, made, sealed)
 		missing.AfterPlan(tx, job, p)
+		inventory.AfterPlan(tx, inventory.Reading{Root: job.Root, Locks: p.Locks, Began: job.Asked, Found: guests})
 		tx.Observe(func(o lifecycle.Observer) { o.Planned(p, job.Asked) })
 		var at time.Time
 		if left := tx.Records.PlanJobsLeft(tx.Ref); left > 0 {

@@ -14,7 +14,7 @@ const (
 	ChatApplied         ChatEvent = "applied"          // Run, Phase
 	ChatFailed          ChatEvent = "failed"           // Run and Phase, or Callout
 	ChatEmergency       ChatEvent = "emergency"        // Run
-	ChatTicket          ChatEvent = "ticket"           // Ticket
+	ChatTicket          ChatEvent = "ticket"           // Ticket or Change
 	ChatDrift           ChatEvent = "drift"            // Drift
 	ChatToken           ChatEvent = "token"            // Token
 	ChatAgent           ChatEvent = "agent"            // Agent
@@ -23,10 +23,11 @@ const (
 // News is the facts of a chat message.
 type News struct {
 	Event ChatEvent `json:"event,omitempty"`
-	// Run and Ticket are IDs within the request. Phase is the one that the run had reached.
+	// Run, Ticket and Change are IDs within the request. Phase is the one that the run had reached.
 	Run    int64 `json:"run,omitempty"`
 	Phase  Phase `json:"phase,omitempty"`
 	Ticket int64 `json:"ticket,omitempty"`
+	Change int64 `json:"change,omitempty"`
 	// Plans are the IDs of the unapplied plans.
 	Plans   []string     `json:"plans,omitempty"`
 	Callout *Callout     `json:"callout,omitempty"`

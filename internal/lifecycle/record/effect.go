@@ -59,6 +59,10 @@ type Want struct {
 	// DriftIssue asks that the repository's drift issue say what its DriftReport does.
 	DriftIssue bool `json:"drift_issue,omitempty"`
 
+	// Change is the ID of a change whose ticket is to exist, and have all that its record says it is owed.
+	Change int64 `json:"change,omitempty"`
+	// CMDB asks that the CMDB be told of the repository's guests that it is owed.
+	CMDB bool `json:"cmdb,omitempty"`
 	// After names the request's effects that a final status, or a merge, follows.
 	After []string `json:"after,omitempty"`
 }
@@ -124,6 +128,7 @@ const (
 	LabelEffect      = "label"
 	RevertEffect     = "revert"
 	DriftIssueEffect = "drift-issue"
+	CMDBEffect       = "cmdb"
 )
 
 // ReplyEffect names the one answer to a command.
@@ -134,3 +139,9 @@ func StatusesEffect(commit string) string { return "statuses:" + commit }
 
 // TicketEffect names the work on a ticket.
 func TicketEffect(id int64) string { return fmt.Sprint("ticket:", id) }
+
+// ChangeEffect names the work on a change's ticket.
+func ChangeEffect(id int64) string { return fmt.Sprint("change:", id) }
+
+// ForTicketSystem reports whether what is wanted goes to the ticket system.
+func (w Want) ForTicketSystem() bool { return w.Ticket != nil || w.Change != 0 || w.CMDB }

@@ -40,6 +40,14 @@ func InventoryOf(ctx context.Context, s store.Store, ref Ref) (Inventory, error)
 				used = append(used, chat.News.Plans...)
 			}
 		}),
+		collect(ctx, s, &all, under(ChangePrefix), func(c *ChangeTicket) {
+			all.Owed = all.Owed || c.Followed
+			for _, covered := range c.Plans {
+				if c.Opened.IsZero() {
+					used = append(used, covered.Plan)
+				}
+			}
+		}),
 		collect(ctx, s, &all, under(planPrefix), func(p *struct{ ID string }) {
 			all.Keys = append(all.Keys, bundlePrefix+p.ID)
 			if !slices.Contains(used, p.ID) {

@@ -1,11 +1,11 @@
 package record
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/hashing"
-	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // GuestList is the guests of one state, as a plan of a repository last found them.
@@ -18,7 +18,7 @@ type GuestList struct {
 	// Taken is when that plan was asked for.
 	Taken  time.Time     `json:"taken"`
 	Guests []ListedGuest `json:"guests,omitempty"`
-	// Departed lists the guests that an apply has destroyed, until the CMDB knows. They are in no inventory.
+	// Departed lists the last guests that applies have destroyed, for the CMDB and for a restore.
 	Departed []ListedGuest `json:"departed,omitempty"`
 	// Pending has, by address, what applies have done since Taken. It goes into Guests with the next plan.
 	Pending map[string]GuestEvents `json:"pending,omitempty"`
@@ -44,6 +44,20 @@ type GuestEvents struct {
 	Destroyed bool `json:"destroyed,omitempty"`
 	// MovedFrom is the address that it had before that apply, if that was another.
 	MovedFrom string `json:"moved_from,omitempty"`
+}
+
+// After returns the events as some later ones leave them.
+func (e GuestEvents) After(later GuestEvents) GuestEvents {
+	if !later.LastApply.At.IsZero() {
+		e.LastApply = later.LastApply
+		e.Destroyed = later.Destroyed
+	}
+	if !later.LastBackup.At.IsZero() {
+		e.LastBackup = later.LastBackup
+		e.Archive = later.Archive
+	}
+	e.MovedFrom = cmp.Or(e.MovedFrom, later.MovedFrom)
+	return e
 }
 
 // RunEvent is something that a run did at a time. The run's record may have expired since.
@@ -73,14 +87,10 @@ func (tx *Tx) GuestList(repo Ref, lock string) *GuestList {
 
 func guestListKey(repo Ref, lock string) string { return GuestListsOf(repo) + hashing.Sum(lock)[:32] }
 
-// GuestListLocks returns the Lock of each guest list of a repository.
-func (tx *Tx) GuestListLocks(repo Ref) *[]string {
-	return mutable[[]string](tx, guestListIndexPrefix+repo.RepoKey())
+// GuestListIndex returns the Lock of each guest list of a repository, by its Root.
+func (tx *Tx) GuestListIndex(repo Ref) *map[string]string {
+	return mutable[map[string]string](tx, guestListIndexPrefix+repo.RepoKey())
 }
 
-// DropGuestList deletes the list of the state with a lock.
-func (tx *Tx) DropGuestList(repo Ref, lock string) {
-	tx.Delete(guestListKey(repo, lock))
-	locks := tx.GuestListLocks(repo)
-	*locks = sets.Remove(*locks, lock)
-}
+// DropGuestList deletes the list of the state with a lock. The caller sees to the index.
+func (tx *Tx) DropGuestList(repo Ref, lock string) { tx.Delete(guestListKey(repo, lock)) }

@@ -28,3 +28,25 @@ type GuestCheck struct {
 	Bad       []string `json:"bad,omitempty"`
 	Unchecked []string `json:"unchecked,omitempty"`
 }
+
+// Dependents is what the CMDB says depends on the guests that a plan loses.
+type Dependents struct {
+	Guests []GuestDependents `json:"guests,omitempty"`
+	// Unasked counts the lost guests past the most that are looked up.
+	Unasked int `json:"unasked,omitempty"`
+	// Trouble, unless empty, is why the CMDB did not tell about some.
+	Trouble string `json:"trouble,omitempty"`
+}
+
+// GuestDependents are the items that depend on the guest with a name.
+type GuestDependents struct {
+	Name  string     `json:"name"`
+	Items []CMDBItem `json:"items"`
+}
+
+// CMDBItem is a configuration item, such as a database server or a business process.
+type CMDBItem struct {
+	Class string `json:"class"`
+	Name  string `json:"name"`
+	URL   string `json:"url,omitempty"`
+}

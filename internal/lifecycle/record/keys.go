@@ -17,6 +17,7 @@ const (
 const (
 	RunPrefix      = "run/"
 	TicketPrefix   = "ticket/"
+	ChangePrefix   = "change/"
 	EffectPrefix   = "effect/"
 	planPrefix     = "plan/"
 	planJobPrefix  = "plan-job/"

@@ -11,6 +11,8 @@ type Offer struct {
 	// Head is the newest head of which all plans are shown.
 	Head    string            `json:"head,omitempty"`
 	Digests map[string]string `json:"digests,omitempty"`
+	// Blocks identifies, for each root that has some, the findings that could be waived. It is empty where nobody may.
+	Blocks map[string]string `json:"blocks,omitempty"`
 	// Foreseeable is true when the plans follow from the request's own changes, so
 	// that someone could approve them beforehand.
 	Foreseeable bool `json:"foreseeable,omitempty"`
@@ -18,7 +20,7 @@ type Offer struct {
 
 // Equal reports whether two offers show the same.
 func (o Offer) Equal(other Offer) bool {
-	return o.Head == other.Head && maps.Equal(o.Digests, other.Digests)
+	return o.Head == other.Head && maps.Equal(o.Digests, other.Digests) && maps.Equal(o.Blocks, other.Blocks)
 }
 
 // Showing is an offer that reached the forge.

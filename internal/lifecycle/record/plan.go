@@ -44,6 +44,8 @@ type Plan struct {
 	Ends   bool   `json:"ends,omitempty"`
 	Guests Guests `json:"guests,omitzero"`
 
+	// Dependents is zero unless the repository has a CMDB.
+	Dependents Dependents `json:"dependents,omitzero"`
 	// Intact lists those of its job's Doubted addresses that the state has, neither tainted nor moved there.
 	Intact []string `json:"intact,omitempty"`
 	// FormerAddresses holds, for an address that it creates, those that `moved` blocks lead there from.

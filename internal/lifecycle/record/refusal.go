@@ -35,6 +35,9 @@ type Refusal struct {
 	Approvals *ApprovalShortfall `json:"approvals,omitempty"`
 	Timing    *Timing            `json:"timing,omitempty"`
 	Backup    *BackupFault       `json:"backup,omitempty"`
+	Change    *ChangeRef         `json:"change,omitempty"`
+	// Findings are those that a /waive could name.
+	Findings []FindingName `json:"findings,omitempty"`
 
 	// Reason and Remedy are the Markdown of a refusal from format 1, which has no kind.
 	Reason string `json:"reason,omitempty"`

@@ -18,6 +18,7 @@ const (
 	RefuseProjectAndPlace   RefusalKind = "project-and-place"
 	RefuseAtlantisOnly      RefusalKind = "atlantis-only" // Subject
 	RefuseNoEmergencyReason RefusalKind = "no-emergency-reason"
+	RefuseEmergencyInWindow RefusalKind = "emergency-in-window"
 	RefuseNoReason          RefusalKind = "no-reason"
 	RefuseBadFingerprint    RefusalKind = "bad-fingerprint" // Subject
 )
@@ -139,4 +140,38 @@ const (
 	RefuseNothingToRevert   RefusalKind = "nothing-to-revert" // Subject
 	RefuseBranchTaken       RefusalKind = "branch-taken"      // Subject
 	RefuseRevertFailed      RefusalKind = "revert-failed"     // Cause
+)
+
+// Change tickets give these, to /apply and to /change.
+const (
+	RefuseNoChanges        RefusalKind = "no-changes"
+	RefuseNothingForChange RefusalKind = "nothing-for-change"
+	RefuseNoChange         RefusalKind = "no-change"         // Roots, and Change if it is being opened
+	RefuseChangeUnapproved RefusalKind = "change-unapproved" // Change
+	RefuseChangeRejected   RefusalKind = "change-rejected"   // Change
+	RefuseChangeUnread     RefusalKind = "change-unread"     // Change, Cause
+	RefuseChangeEarly      RefusalKind = "change-early"      // Change
+	RefuseChangeLapsed     RefusalKind = "change-lapsed"     // Change
+	RefuseChangeBackups    RefusalKind = "change-backups"    // Change
+)
+
+// An /apply --in-window can meet these.
+const (
+	RefuseAlreadyWaiting     RefusalKind = "already-waiting" // User
+	RefusePushed             RefusalKind = "pushed"          // Subject
+	RefusePlanDiffers        RefusalKind = "plan-differs"    // Roots
+	RefuseChangeEnded        RefusalKind = "change-ended"
+	RefuseChangeMissesWindow RefusalKind = "change-misses-window" // Change, Timing
+)
+
+// /waive gives these.
+const (
+	RefuseNoWaivers         RefusalKind = "no-waivers"
+	RefuseNotForWaivers     RefusalKind = "not-for-waivers"    // User, Names
+	RefuseOwnWaiver         RefusalKind = "own-waiver"         // User, Names
+	RefuseNoSuchBlock       RefusalKind = "no-such-block"      // Subject, Findings, OtherRoots
+	RefuseAmbiguousBlock    RefusalKind = "ambiguous-block"    // Subject, Findings, OtherRoots
+	RefuseWaiveConfirmation RefusalKind = "waive-confirmation" // Subject
+	RefuseGuardsState       RefusalKind = "guards-state"       // Subject
+	RefuseBlockNotShown     RefusalKind = "block-not-shown"    // Roots
 )

@@ -27,6 +27,9 @@ const (
 	ReplyTicket            ReplyKind = "ticket"               // Ticket
 	ReplyLogPending        ReplyKind = "log-pending"          // Ticket
 	ReplyLogged            ReplyKind = "logged"               // Ticket
+	ReplyChange            ReplyKind = "change"               // Change
+	ReplyChangeExists      ReplyKind = "change-exists"        // Change
+	ReplyWaived            ReplyKind = "waived"               // Roots, Waiver
 	// ReplyText is a comment from format 1, with its Markdown in Text.
 	ReplyText ReplyKind = "text"
 )
@@ -36,9 +39,10 @@ type Reply struct {
 	Kind     ReplyKind `json:"kind"`
 	Command  string    `json:"command,omitempty"`
 	Refusals []Refusal `json:"refusals,omitempty"`
-	// Run and Ticket are IDs within the request.
+	// Run, Ticket and Change are IDs within the request.
 	Run       int64    `json:"run,omitempty"`
 	Ticket    int64    `json:"ticket,omitempty"`
+	Change    int64    `json:"change,omitempty"`
 	Roots     []string `json:"roots,omitempty"`
 	Addresses []string `json:"addresses,omitempty"`
 	// Target is the request's target branch.
@@ -47,6 +51,7 @@ type Reply struct {
 	Cause     string         `json:"cause,omitempty"`
 	Stopped   *Stopped       `json:"stopped,omitempty"`
 	Dismissal *Dismissal     `json:"dismissal,omitempty"`
+	Waiver    *Waiver        `json:"waiver,omitempty"`
 	Callout   *Callout       `json:"callout,omitempty"`
 	Revert    *forge.Request `json:"revert,omitempty"`
 	Text      string         `json:"text,omitempty"`

@@ -56,6 +56,10 @@ type Request struct {
 	// Runs lists the runs that have not ended, and LastRun is the last that started.
 	Runs    []int64 `json:"runs,omitempty"`
 	LastRun int64   `json:"last_run,omitempty"`
+	// Change is the ID of the change ticket whose approval may count, or 0.
+	// AskedChanges are those of the /change commands that wait for plans.
+	Change       int64   `json:"change,omitempty"`
+	AskedChanges []int64 `json:"asked_changes,omitempty"`
 	// Rechecked is when someone last asked for a plan, or repaired a state.
 	Rechecked time.Time `json:"rechecked,omitzero"`
 	// Changed lists the roots on which an apply has ever started.

@@ -85,6 +85,8 @@ type Root struct {
 	Hooks []rules.Hook `json:"hooks,omitempty"`
 	// AppliedHooks are the hooks as the request's last apply here had them.
 	AppliedHooks []rules.Hook `json:"applied_hooks,omitempty"`
+	// Waivers are the last that were given here. Each counts only for its own plan and commit.
+	Waivers []Waiver `json:"waivers,omitempty"`
 	// Unfinished names the after_apply hooks that the root's last apply did not finish.
 	Unfinished []string `json:"unfinished,omitempty"`
 }

@@ -23,6 +23,8 @@ type Run struct {
 	Emergency string `json:"emergency,omitempty"`
 	// NoBackup is true when the command asked to skip the backups.
 	NoBackup bool `json:"no_backup,omitempty"`
+	// Schedule is nil unless the command asked to wait for the right time.
+	Schedule *Schedule `json:"schedule,omitempty"`
 	// Repair, unless nil, is what the run does in place of applying plans.
 	Repair *Repair `json:"repair,omitempty"`
 	// Restore is that for a /restore.
@@ -53,6 +55,8 @@ type Run struct {
 	Head      string       `json:"head,omitempty"`
 	Source    Source       `json:"source,omitzero"`
 	Approvers []forge.User `json:"approvers,omitempty"`
+	// Change, unless nil, is the change ticket that it has started under, or has filed in an emergency.
+	Change *ChangeRef `json:"change,omitempty"`
 	// Host is the data folder's ID: only there can the engine's outcome be read.
 	Host  string  `json:"host,omitempty"`
 	Steps []*Step `json:"steps,omitempty"`
@@ -68,6 +72,14 @@ type Run struct {
 	EndHead string `json:"end_head,omitempty"`
 
 	Incident *Incident `json:"incident,omitempty"`
+}
+
+// Schedule is how far an /apply --in-window has come.
+type Schedule struct {
+	// Head is the request's when the run passed the other gates, and began to wait. It is empty until then.
+	Head string `json:"head,omitempty"`
+	// Opened is when its time came, and it passed all gates. From then on it is like any other apply.
+	Opened time.Time `json:"opened,omitzero"`
 }
 
 // Repair is a change to a root's state that no plan can make.
@@ -141,6 +153,22 @@ func (r *Run) Cancelled() bool { return r.CancelledBy != forge.User{} }
 
 // Pending reports whether the run has neither started nor ended.
 func (r *Run) Pending() bool { return r.Phase == Queued || r.Phase == Preparing }
+
+// Scheduled reports whether the run was left to wait for its time, and has started nothing yet.
+func (r *Run) Scheduled() bool {
+	return r.Schedule != nil && r.Schedule.Head != "" && r.Pending() && len(r.Steps) == 0
+}
+
+// AwaitsOpening reports whether the run may wait for its time, in place of being refused.
+func (r *Run) AwaitsOpening() bool { return r.Schedule != nil && r.Schedule.Opened.IsZero() }
+
+// Due returns since when the run is meant to go ahead.
+func (r *Run) Due() time.Time {
+	if r.Schedule != nil && !r.Schedule.Opened.IsZero() {
+		return r.Schedule.Opened
+	}
+	return r.Received
+}
 
 // WentWrong reports whether the run started and did not end well.
 func (r *Run) WentWrong() bool { return r.Phase.wentWrong() }

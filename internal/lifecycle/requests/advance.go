@@ -7,6 +7,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/hints"
@@ -33,6 +34,8 @@ func Advance(ctx context.Context, s *lifecycle.Scope, seen *Observation, wakeRun
 		plans.AdoptFinished(tx)
 		handleCommands(tx, seen)
 		plans.Update(tx, seen.Code)
+		runs.EndOvertaken(tx)
+		changes.Update(tx)
 		applyOnMerge(tx, seen)
 		locks.ReleaseIfEnded(tx)
 		wakeOthers(tx, seen)

@@ -37,6 +37,10 @@ func publish(tx *lifecycle.Tx, seen *Observation) {
 	callOut(tx, v)
 	tickets.OpenReviews(tx, v)
 
+	if c := v.Change; c != nil && c.State.Stage == record.StageApproved && !c.State.Lapsed(v.Now) {
+		// The summary says when its planned dates have passed.
+		tx.Records.WakeAt(lifecycle.ReconcileQueue, tx.Ref.Child("change"), c.State.End.Time)
+	}
 	// The summary names the freezes in force.
 	if next := gate.NextFreezeChange(v.Repo, v.Freezes, v.Now); !next.IsZero() && !v.Request.Ended() {
 		tx.Records.WakeAt(lifecycle.ReconcileQueue, tx.Ref.Child("freeze"), next)

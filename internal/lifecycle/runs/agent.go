@@ -15,11 +15,13 @@ func WithoutAgent(name string) *Setback {
 	return &Setback{Wait: &record.Wait{Kind: record.WaitAgent, Agent: name}}
 }
 
-// Refusal returns the setback of a run that the gates refuse, or cannot judge before the summary is written. Else it is nil.
+// Refusal returns the setback of a run that the gates refuse, that waits for its time, or that
+// cannot be judged before the summary is written. Else it is nil.
 func Refusal(ctx context.Context, s *lifecycle.Scope, id int64, asked gate.ForgeFacts) (*Setback, error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (*Setback, error) {
 		verdict, err := judge(tx, tx.Run(id), asked)
-		if err != nil || len(verdict.Refusals) == 0 && (verdict.Wait == nil || verdict.Wait.Kind != record.WaitSummary) {
+		waits := verdict.Wait.ForOpening() || verdict.Wait != nil && verdict.Wait.Kind == record.WaitSummary
+		if err != nil || len(verdict.Refusals) == 0 && !waits {
 			return nil, err
 		}
 		return &Setback{Wait: verdict.Wait, Refusals: verdict.Refusals}, nil

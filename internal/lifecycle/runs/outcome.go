@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/inventory"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
@@ -57,6 +58,7 @@ func TakeOver(ctx context.Context, s *lifecycle.Scope, at Position, host string)
 func loseTrack(tx *lifecycle.Tx, at Position) {
 	at.Step.Become(record.Unknown)
 	at.Step.Unfinished = unfinishedHooks(at.Plan, "")
+	inventory.AfterStep(tx, at.Run, at.Step, at.Plan)
 	if tx.Repo.Agent == "" {
 		tx.Records.Wake(lifecycle.OrphanQueue(at.Run.Host), at.Run.Key())
 	}

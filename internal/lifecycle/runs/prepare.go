@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
@@ -50,25 +51,36 @@ type Preparation struct {
 
 // facts joins what the forge has said with what the records do. They must be about the same head.
 func facts(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Facts, error) {
-	r, now := tx.Request(), tx.Now()
+	r := tx.Request()
 	if r.Facts.Head != asked.Head || r.Facts.State != asked.State {
 		return gate.Facts{}, lifecycle.ErrOvertaken
 	}
+	if read := asked.ChangeRead; read.ID != 0 && read.Trouble == "" {
+		changes.Note(tx, tx.Records.Change(tx.Ref, read.ID), read.State)
+	}
+	f := storedFacts(tx, run)
+	f.ForgeFacts = asked
+	f.Pushers = append(slices.Clip(asked.Pushers), *tx.Records.Pusher(tx.Ref, r.Facts.Head))
+	return f, nil
+}
+
+// storedFacts returns what the records alone tell the gates.
+func storedFacts(tx *lifecycle.Tx, run *record.Run) gate.Facts {
+	r, now := tx.Request(), tx.Now()
 	f := gate.Facts{
-		ForgeFacts: asked, Run: run, Request: r, Roots: plans.Roots(tx), Repo: tx.Repo, Now: now,
+		Run: run, Request: r, Roots: plans.Roots(tx), Repo: tx.Repo, Now: now, Change: changes.Current(tx),
 		Freezes: tx.Records.FreezesOn(tx.Ref.Forge, tx.Path, now), Reverter: tx.Records.Reverter(r),
 	}
-	f.Pushers = append(slices.Clip(asked.Pushers), *tx.Records.Pusher(tx.Ref, r.Facts.Head))
 	if r.LastRun != 0 {
 		f.Last = tx.Run(r.LastRun)
 	}
 	for i, root := range f.Roots {
 		f.Roots[i].Contended = locks.Ahead(tx, run, root.Locks) != nil
 	}
-	return f, nil
+	return f
 }
 
-// judge puts a run that has not started through the gates.
+// judge puts a run that has not started through the gates, and opens the change ticket that it lacks.
 func judge(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Verdict, error) {
 	if !run.Pending() {
 		return gate.Verdict{}, lifecycle.ErrOvertaken
@@ -82,7 +94,20 @@ func judge(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Verdi
 	if err != nil {
 		return gate.Verdict{}, err
 	}
-	return gate.Apply(f), nil
+	verdict := gate.Apply(f)
+	if verdict.OpenChange {
+		changes.OpenFor(tx, run)
+		for i, refusal := range verdict.Refusals {
+			if refusal.Kind == record.RefuseNoChange && tx.Request().Change == run.ID {
+				verdict.Refusals[i].Change = &record.ChangeRef{ID: run.ID}
+			}
+		}
+	}
+	if verdict.Wait.ForOpening() && !run.Scheduled() {
+		// This is the commit in which the head is known to be the one that has passed the gates.
+		schedule(tx, run, verdict.Wait)
+	}
+	return verdict, nil
 }
 
 // Acquire puts a run through the gates, and queues it for its roots' locks. Once it has
@@ -93,6 +118,10 @@ func Acquire(ctx context.Context, s *lifecycle.Scope, id int64, asked gate.Forge
 		verdict, err := judge(tx, run, asked)
 		if err != nil || !verdict.Passed() {
 			return Preparation{Setback: &Setback{Wait: verdict.Wait, Refusals: verdict.Refusals}}, err
+		}
+		if run.AwaitsOpening() {
+			run.Schedule.Opened = tx.Now()
+			tx.Records.Wake(lifecycle.ReconcileQueue, tx.Ref.Child(lifecycle.OwnNews))
 		}
 		var names []string
 		for _, root := range verdict.Roots {
@@ -129,7 +158,7 @@ func queueFor(tx *lifecycle.Tx, run *record.Run, names []string) *Setback {
 // TooOld reports whether a plan must be made again before a run applies it. One that was made
 // for this very run never is.
 func TooOld(p *record.Plan, run *record.Run, maxAge time.Duration, now time.Time) bool {
-	return p.Made.Before(run.Received) && now.Sub(p.Made) > maxAge
+	return p.Made.Before(run.Due()) && now.Sub(p.Made) > maxAge
 }
 
 // AfterStalePlans returns the setback of a run whose plans of some roots no longer fit their states.
@@ -172,9 +201,12 @@ func SetBack(ctx context.Context, s *lifecycle.Scope, id int64, back *Setback) e
 			}
 		}
 		unreserve(tx, run)
-		if len(back.Refusals) > 0 {
+		switch {
+		case len(back.Refusals) > 0:
 			refuse(tx, run, back.Refusals)
-		} else {
+		case back.Wait.ForOpening():
+			schedule(tx, run, back.Wait)
+		default:
 			wait(tx, run, back)
 		}
 		return nil
@@ -190,7 +222,7 @@ func wait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
 	run.NotBefore = tx.Now().Add(back.Pause)
 
 	again := quietWait
-	if back.Wait.Kind == record.WaitLock || back.Wait.Kind == record.WaitAgent || tx.Now().Sub(run.Received) >= quietWait {
+	if back.Wait.Kind == record.WaitLock || back.Wait.Kind == record.WaitAgent || tx.Now().Sub(run.Due()) >= quietWait {
 		outbox.ReplyToRun(tx, run)
 		again = recheck
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/inventory"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
@@ -149,6 +150,7 @@ func SaveGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int, pro
 		guest.RestoreProgress = progress
 		if progress.Stage == record.RestoreDone {
 			missing.Restored(tx, guest.Lost)
+			inventory.AfterRestore(tx, guest.Lost)
 		}
 		outbox.ReplyToRun(tx, run)
 	})

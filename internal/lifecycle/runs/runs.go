@@ -2,6 +2,7 @@
 //
 //	runs.go      a run is queued, and ends
 //	prepare.go   the gates and the locks, or a setback
+//	schedule.go  an /apply --in-window waits for its time
 //	backups.go   which guests are backed up
 //	start.go     the run commits to its plans
 //	steps.go     each root's turn
@@ -17,6 +18,7 @@ import (
 	"fmt"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
@@ -101,6 +103,7 @@ func end(tx *lifecycle.Tx, run *record.Run, entry record.Audit) {
 	retire(tx, run, entry)
 	tx.Observe(func(o lifecycle.Observer) { o.RunEnded(run) })
 	outbox.ReplyToRun(tx, run)
+	announceUnstarted(tx, run)
 }
 
 // retire takes a run that has reached its last phase out of its request and its locks' queues.
@@ -115,6 +118,7 @@ func retire(tx *lifecycle.Tx, run *record.Run, entry record.Audit) {
 	locks.Dequeue(tx, run)
 	r.Runs = sets.Remove(r.Runs, run.ID)
 	audit(tx, run, string(run.Phase), entry)
+	changes.AfterRun(tx, run)
 	locks.ReleaseIfEnded(tx)
 	tx.WakeRequest()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -57,6 +58,12 @@ func start(tx *lifecycle.Tx, run *record.Run, verdict gate.Verdict, host string)
 	for _, root := range verdict.Deferred {
 		run.Confirmed[root.Path] = gate.Fingerprint([]gate.Root{root})
 	}
+	if verdict.Change != nil {
+		run.Change = verdict.Change
+	}
+	if run.Emergency != "" {
+		changes.FileEmergency(tx, run, slices.Concat(verdict.Roots, verdict.Deferred))
+	}
 	recordConsent(tx, run)
 	outbox.ReplyToRun(tx, run)
 }
@@ -65,6 +72,10 @@ func start(tx *lifecycle.Tx, run *record.Run, verdict gate.Verdict, host string)
 func recordConsent(tx *lifecycle.Tx, run *record.Run) {
 	for _, approver := range run.ApproverLogins() {
 		tx.Audit(record.Audit{Actor: approver, Comment: run.ID, Event: record.EventApproval, Detail: "of commit " + run.Head})
+	}
+	if change := run.Change; change != nil && run.Emergency == "" {
+		detail := "of the change " + change.Receipt.Name
+		tx.Audit(record.Audit{Actor: change.State.Approver, Comment: run.ID, Event: record.EventApproval, Detail: detail})
 	}
 	if run.Emergency != "" {
 		audit(tx, run, record.EventEmergency, record.Audit{Detail: run.Emergency})

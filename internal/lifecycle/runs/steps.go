@@ -8,7 +8,9 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
+	"github.com/planwarden/planwarden/internal/lifecycle/inventory"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
@@ -117,6 +119,10 @@ func EndStep(ctx context.Context, s *lifecycle.Scope, at Position, outcome recor
 	return move(ctx, s, at, func(tx *lifecycle.Tx, at Position) error {
 		endStep(at.Step, at.Plan, outcome)
 		tx.Records.SetLog(at.Run.Key(), at.Step.Root, outcome.Log)
+		inventory.AfterStep(tx, at.Run, at.Step, at.Plan)
+		if at.Step.Phase == record.Succeeded {
+			changes.AfterStep(tx, at.Run, at.Plan)
+		}
 		if at.GoesOn(outcome) {
 			outbox.ReplyToRun(tx, at.Run)
 			return nil
@@ -185,7 +191,10 @@ func unfinishedHooks(p *record.Plan, stoppedAt string) (names []string) {
 // SaveCheck commits what the plan after a step's apply has found.
 func SaveCheck(ctx context.Context, s *lifecycle.Scope, at Position, check record.Check) error {
 	return move(ctx, s, at, func(tx *lifecycle.Tx, at Position) error {
-		at.Step.Check = &check
+		found := inventory.Reading{Root: at.Step.Root, Locks: at.Plan.Locks, Began: tx.Now(), Found: check.Inventory}
+		inventory.AfterApply(tx, found)
+		at.Step.Check = new(check)
+		at.Step.Check.Inventory = nil
 		outbox.ReplyToRun(tx, at.Run)
 		return nil
 	})

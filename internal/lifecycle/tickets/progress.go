@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/changes"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/missing"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
@@ -44,6 +45,7 @@ func Opened(ctx context.Context, s *lifecycle.Scope, id int64, title string, rec
 		t.Opened = tx.Now()
 		t.Trouble = ""
 		answer(tx, t)
+		changes.TieIncident(tx, t)
 		outbox.Announce(tx, record.TicketEffect(id), record.News{Event: record.ChatTicket, Ticket: id})
 		tx.Records.WakeAt(lifecycle.TicketQueue, t.Key(), tx.Now().Add(NextCheck(0, tx.Config.Poll)))
 		tx.WakeRequest()

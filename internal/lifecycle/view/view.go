@@ -39,6 +39,10 @@ type View struct {
 	Repo    config.Repo
 	// AgentOffline is true while the repository's agent has no host online.
 	AgentOffline bool
+	// Change is the current change ticket, or nil.
+	Change *record.ChangeTicket
+	// Scheduled lists the runs that wait for their time.
+	Scheduled []*record.Run
 
 	records *record.Tx
 }
@@ -66,6 +70,12 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 	if v.Request.Closed() && len(v.Request.Destroyed) > 0 {
 		v.Undone = undone(tx, v.Request)
 	}
+	v.Change = tx.CurrentChange(v.Request)
+	for _, id := range v.Request.Runs {
+		if run := tx.Run(record.RunKey(ref, id)); run.Scheduled() {
+			v.Scheduled = append(v.Scheduled, run)
+		}
+	}
 	v.Collisions = collisions(tx, ref, cfg)
 	_, v.DoubleClaims = Claims(tx, ref)
 	return v
@@ -83,10 +93,17 @@ func (v View) Digest() string {
 	for _, root := range v.Roots {
 		facts = append(facts, root.Path, root.Plan, root.Previous, root.Result, root.After, root.Why, root.Rollback,
 			root.Destroy, root.Gone, root.Hold, root.AwaitsPlan(), root.Planned == nil, root.Done(), v.InLastRun(root),
-			root.Ownership)
+			root.Ownership, root.Waived)
 		if root.Hold != nil {
 			facts = append(facts, v.records.Request(root.Hold.By).Deleted)
 		}
+	}
+	facts = append(facts, gate.Paths(v.NeedingChange(v.Roots)), v.Repo.Waivers != nil)
+	if v.Change != nil {
+		facts = append(facts, v.Change.ID(), v.Change.Receipt, v.Change.State, v.Change.State.Lapsed(v.Now))
+	}
+	for _, run := range v.Scheduled {
+		facts = append(facts, run.ID, run.Schedule)
 	}
 	if last := v.Last; last != nil {
 		facts = append(facts, last.ID, last.WentWrong(), last.Phase == record.Unknown, last.Incident)
@@ -126,6 +143,11 @@ func (v View) Partial() []gate.Root { return v.Where(gate.Root.Partial) }
 // Limits returns what limits the time of an apply of some roots.
 func (v View) Limits(roots []gate.Root) gate.Limits {
 	return gate.LimitsOn(v.Repo, v.Freezes, roots, v.Now)
+}
+
+// NeedingChange returns those of some roots whose plans need an approved change ticket.
+func (v View) NeedingChange(roots []gate.Root) []gate.Root {
+	return gate.NeedingChange(v.Repo, v.Change, roots)
 }
 
 // ApprovalsLacking returns how many more approvals an apply of some roots needs.
@@ -198,11 +220,26 @@ func (v View) Offer() record.Offer {
 			offer.Digests[root.Path] = root.Planned.Digest
 		}
 	}
+	offer.Blocks = v.blocks()
 	maps.DeleteFunc(offer.Digests, func(_, digest string) bool { return digest == "" })
 	if !v.Planning() {
 		offer.Head = r.Facts.Head
 	}
 	return offer
+}
+
+// blocks identifies the findings on show that could be waived, by root.
+func (v View) blocks() map[string]string {
+	if v.Repo.Waivers == nil {
+		return nil
+	}
+	blocks := map[string]string{}
+	for _, root := range v.Roots {
+		if id := gate.BlocksID(v.records.AdoptedPlan(root.Root)); id != "" {
+			blocks[root.Path] = id
+		}
+	}
+	return blocks
 }
 
 // DestroyedWithCode lists the roots of an open request that are planned as a destroy, though their code stays.

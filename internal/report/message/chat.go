@@ -48,6 +48,10 @@ func (t Thread) requestNews(news record.News) notify.Message {
 	switch {
 	case news.Event == record.ChatDestructivePlan:
 		return t.destructivePlan(news.Plans)
+	case news.Change != 0:
+		opened := t.Records.Change(t.Ref, news.Change).Receipt
+		title := "Change " + opened.Name + " needs an approval"
+		return notify.Message{Title: title, Lines: []string{request}, TicketURL: opened.URL, Routine: true}
 	case news.Event == record.ChatTicket:
 		opened := t.ticket(news.Ticket)
 		return notify.Message{
@@ -65,6 +69,9 @@ func (t Thread) requestNews(news record.News) notify.Message {
 	run := t.run(news.Run)
 	if run.Phase != news.Phase {
 		return notify.Message{}
+	}
+	if run.Schedule != nil && len(run.Steps) == 0 {
+		return unstartedNews(run, request)
 	}
 	return notify.Message{Title: outcomeTitle(run), Lines: append([]string{request, Consent(run)}, outcomeLines(run)...)}
 }

@@ -24,6 +24,7 @@ func (r Reader) refusal(no record.Refusal) Refusal {
 	families := []func(record.Refusal) Refusal{
 		mistake, r.commandRefusal, r.rootRefusal, r.standingRefusal, r.fitnessRefusal, r.consentRefusal,
 		runRefusal, planRefusal, r.repairRefusal, r.rollbackRefusal, r.restoreRefusal,
+		r.changeRefusal, scheduleRefusal, r.waiverRefusal,
 	}
 	for _, family := range families {
 		if words := family(no); words.Reason != "" {

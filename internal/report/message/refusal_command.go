@@ -40,8 +40,10 @@ func mistake(no record.Refusal) Refusal {
 		reason = "planwarden has no " + typed("atlantis "+no.Subject) + "."
 	case record.RefuseNoEmergencyReason:
 		reason = "`--emergency` needs a reason, which chat and the audit log get."
+	case record.RefuseEmergencyInWindow:
+		return Refusal{"`--emergency` and `--in-window` rule each other out.", "Write one of them."}
 	case record.RefuseNoReason:
-		reason = fmt.Sprintf("`/%s` needs `--reason`, which goes into the incident and the audit log.", no.Command)
+		reason = fmt.Sprintf("`/%s` needs `--reason`, which goes into the audit log.", no.Command)
 	case record.RefuseBadFingerprint:
 		reason = typed(no.Subject) + " is not a fingerprint: copy the 12 hex digits from the summary."
 	}

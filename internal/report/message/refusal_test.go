@@ -36,6 +36,11 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		"/apply --emergency":                "needs a reason",
 		"/apply --emergency --no-backup":    "needs a reason",
 		"/apply --no-backup=no":             "takes no value",
+		"/apply --in-window --emergency no": "rule each other out",
+		"/apply --in-window=sat":            "takes no value",
+		"/waive conftest":                   "needs `--reason`",
+		"/waive --reason fine":              "lacks an argument",
+		"/waive a b c --reason fine":        "too many arguments",
 		"/import vm.a":                      "lacks an argument",
 		"/forget":                           "lacks an argument",
 		"/untaint vm.a vm.b":                "too many arguments",
@@ -66,8 +71,8 @@ func TestEveryKindOfRefusalHasWords(t *testing.T) {
 	for _, kind := range kinds {
 		refusal := record.Refusal{
 			Kind: record.RefusalKind(kind[1]), Obstacle: &record.Obstacle{Kind: record.UnplannedDraft}, Hold: &record.Hold{},
-			Approvals: &record.ApprovalShortfall{}, Timing: &record.Timing{}, Backup: &record.BackupFault{},
-			Names: []string{"web"},
+			Approvals: &record.ApprovalShortfall{}, Timing: &record.Timing{Next: &record.NextStart{}},
+			Backup: &record.BackupFault{}, Names: []string{"web"},
 		}
 		if testReader.refusal(refusal).Reason == "" {
 			t.Errorf("%s has no words", kind[1])

@@ -71,15 +71,16 @@ func timingRefusal(t *record.Timing) (no Refusal) {
 
 func whenToAsk(next *record.NextStart) string {
 	const again = ": comment `/apply` again then."
+	const orWait = " Or add `--in-window` now, and it starts by itself."
 	switch {
 	case next.At.Time.IsZero():
 		return "Ask whoever runs planwarden to lift the freeze, which has no end, then comment `/apply` again."
 	case !next.Window:
 		return "Applies can start again on " + moment(next.At) + again
 	case next.SkipsFreeze:
-		return "The next window outside a freeze opens on " + moment(next.At) + again
+		return "The next window outside a freeze opens on " + moment(next.At) + again + orWait
 	}
-	return "The next window opens on " + moment(next.At) + again
+	return "The next window opens on " + moment(next.At) + again + orWait
 }
 
 // sooner names the ways that need no waiting.

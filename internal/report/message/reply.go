@@ -68,6 +68,12 @@ func (t Thread) Reply(reply *record.Reply) string {
 		return t.revertReply(reply)
 	case record.ReplyTicket:
 		return filed(t.ticket(reply.Ticket))
+	case record.ReplyChange:
+		return changeComment(t.Records.Change(t.Ref, reply.Change))
+	case record.ReplyChangeExists:
+		return changeExists(t.Records.Change(t.Ref, reply.Change))
+	case record.ReplyWaived:
+		return waived(reply.Waiver, reply.Roots[0])
 	case record.ReplyLogPending:
 		return logPending(t.ticket(reply.Ticket))
 	case record.ReplyLogged:
@@ -89,7 +95,9 @@ func help(repo config.Repo) string {
 	var b strings.Builder
 	b.WriteString("### planwarden's commands\n\n| Comment | What it does |\n|---|---|\n")
 	for _, spec := range command.Table {
-		fmt.Fprintf(&b, "| %s | %s |\n", markdown.Cell(spec.Usage), spec.Does)
+		if spec.Offered == nil || spec.Offered(repo) {
+			fmt.Fprintf(&b, "| %s | %s |\n", markdown.Cell(spec.Usage), spec.Does)
+		}
 	}
 	b.WriteString("\nA command opens its comment, and may also be written `planwarden apply`. All but `/help` need write access.")
 	if approvals := repo.Approvals; approvals > 0 {
@@ -98,6 +106,9 @@ func help(repo config.Repo) string {
 	}
 	if most := repo.MostApprovals(); most > repo.Approvals {
 		b.WriteString(" Some roots, and every new one, need up to " + wording.Count(most, "approval") + ".")
+	}
+	if len(repo.Windows) > 0 || repo.Changes() != nil {
+		b.WriteString(" With `--in-window`, an `/apply` waits until it is allowed to start, and then starts by itself.")
 	}
 	if repo.AtlantisCommands {
 		b.WriteString(" `atlantis plan` and `atlantis apply` work too, with `-p`, `-d` and `-w`.")

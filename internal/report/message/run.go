@@ -25,6 +25,8 @@ func (r Reader) Run(run *record.Run) string {
 		return r.restore(run)
 	case run.Phase == record.Refused:
 		return r.refused(string(command.Apply), run.Refusals)
+	case run.Scheduled() && run.Wait.ForOpening():
+		return scheduled(run)
 	case run.Pending() && len(run.Steps) == 0:
 		return "### ⏳ The apply is waiting\n\nIt waits for " + r.Wait(run.Wait) + ", and then goes on by itself." + strings.TrimRight("\n\n"+backupNote(run), "\n")
 	}
@@ -162,6 +164,9 @@ func runFooter(run *record.Run) string {
 	if len(run.Approvers) > 0 {
 		parts = append(parts, "approved by "+markdown.Codes(run.ApproverLogins()))
 	}
+	if run.Change != nil && run.Change.Receipt.Name != "" {
+		parts = append(parts, changeName(run.Change.Receipt))
+	}
 	if run.Emergency != "" {
 		parts = append(parts, "**as an emergency:** "+markdown.Text(run.Emergency))
 	}
@@ -225,6 +230,8 @@ func (r Reader) Wait(wait *record.Wait) string {
 		return awaitedBackups(wait.Count)
 	case record.WaitAgent:
 		return "the agent " + markdown.Code(wait.Agent) + ", which is offline"
+	case record.WaitWindow, record.WaitChange:
+		return opening(wait)
 	case record.WaitRecheck:
 		return "a new look at the plans"
 	case record.WaitError:

@@ -35,9 +35,11 @@ func (v Standing) next() string {
 		return "push the state that the failed apply could not save for " + codes(unsaved) +
 			", as its reply says, then comment `/plan`"
 	case len(stuck) > 0:
-		return "resolve what stops " + codes(stuck) + ", then push or comment `/plan`" + v.meanwhile(ready)
+		return "resolve what stops " + codes(stuck) + ", then push or comment `/plan`" + v.orWaive(stuck) + v.meanwhile(ready)
 	case len(held) > 0:
 		return v.afterHold(*held[0].Hold, ready)
+	case len(v.Scheduled) > 0:
+		return v.afterScheduling()
 	case len(emptyTargets) > 0:
 		return "the targets in " + codes(emptyTargets) + " have no changes: comment `/plan` for the full plan"
 	case len(partial) > 0:
@@ -118,6 +120,10 @@ func (v Standing) howToApply(roots []gate.Root, named bool) string {
 		}
 		first = append(first, approvals)
 	}
+	changeFirst, changeLimit := v.changeSteps(roots)
+	if changeFirst != "" {
+		first = append(first, changeFirst)
+	}
 	if named {
 		names = gate.Paths(roots)
 	}
@@ -128,6 +134,9 @@ func (v Standing) howToApply(roots []gate.Root, named bool) string {
 		line = "merge, which applies it"
 	} else if onMerge {
 		first = append(first, "merge")
+	}
+	if changeLimit != "" {
+		line += "; " + changeLimit
 	}
 	if limits := Limits(v.Limits(roots)); limits != "" {
 		line += "; " + limits

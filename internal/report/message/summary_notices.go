@@ -33,7 +33,8 @@ func (v Standing) notices() (notices []report.Notice) {
 	if r.Obstacle != nil {
 		return append(notices, Obstacle(r.Obstacle))
 	}
-	notices = slices.Concat(notices, v.agentNotice(), v.rollback(), v.emptyRevert(), v.rootNotices())
+	notices = slices.Concat(notices, v.dependentsNotices(), v.waiverNotices(),
+		v.agentNotice(), v.rollback(), v.emptyRevert(), v.rootNotices())
 	for _, removal := range r.Removed {
 		if r.Root(removal.Path) == nil {
 			notices = append(notices, v.removal(removal))

@@ -17,10 +17,11 @@ func TestDrawingsMatchTheTransitionTables(t *testing.T) {
 		t.Fatal(err)
 	}
 	tables := map[string][]string{
-		"Root": tableArrows(record.RootTransitions),
-		"Run":  tableArrows(record.RunTransitions),
-		"Step": tableArrows(record.StepTransitions),
-		"Lock": tableArrows(record.LockTransitions),
+		"Root":          tableArrows(record.RootTransitions),
+		"Run":           tableArrows(record.RunTransitions),
+		"Step":          tableArrows(record.StepTransitions),
+		"Change ticket": tableArrows(record.ChangeTransitions),
+		"Lock":          tableArrows(record.LockTransitions),
 	}
 	for heading, allowed := range tables {
 		drawn := drawnArrows(string(page), heading)

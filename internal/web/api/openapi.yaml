@@ -865,7 +865,7 @@ components:
       required: [at, event]
       properties:
         at: {type: string, format: date-time}
-        event: {type: string, description: "command, approval, emergency, no-backup, cancel, dismiss, revert, release, freeze, unfreeze, or a run's phase"}
+        event: {type: string, description: "command, approval, emergency, no-backup, waive, change, scheduled, cancel, dismiss, revert, release, freeze, unfreeze, or a run's phase"}
         actor: {type: string}
         forge: {type: string}
         repo: {type: string}

@@ -1,0 +1,115 @@
+package gate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// rightTime decides on the windows, the freezes and the change ticket. Where those would
+// refuse an /apply --in-window only for now, it waits. With neither result, the time is right.
+func (f Facts) rightTime(roots []Root) (*record.Wait, []record.Refusal) {
+	changeRefusals := f.change(roots)
+	refusals := slices.Concat(changeRefusals, f.timing(roots))
+	if len(refusals) == 0 || !f.Run.AwaitsOpening() {
+		return nil, refusals
+	}
+
+	from := f.Now
+	for _, refusal := range changeRefusals {
+		switch refusal.Kind {
+		case record.RefuseChangeEarly:
+			from = refusal.Change.State.Start.Time
+		case record.RefuseChangeUnapproved, record.RefuseChangeUnread:
+			return &record.Wait{Kind: record.WaitChange, Change: refusal.Change, Cause: refusal.Cause}, nil
+		case record.RefuseNoChange:
+			if !f.Run.Scheduled() {
+				return &record.Wait{Kind: record.WaitChange}, nil // This command opens it.
+			}
+			return nil, []record.Refusal{{Kind: record.RefuseChangeEnded}}
+		default:
+			return nil, changeRefusals
+		}
+	}
+
+	wait := &record.Wait{Kind: record.WaitWindow, At: record.Local(scheduleOf(f.Repo, f.Freezes, roots).next(from))}
+	if wait.At.Time.IsZero() && !f.Run.Scheduled() {
+		return nil, f.endlessFreeze(roots)
+	}
+	if f.usesChange(roots) {
+		wait.Change = f.changeRef()
+		if !wait.At.Time.IsZero() && !wait.At.Time.Before(wait.Change.State.End.Time) {
+			timing := &record.Timing{Next: &record.NextStart{At: wait.At}}
+			return nil, []record.Refusal{{Kind: record.RefuseChangeMissesWindow, Change: wait.Change, Timing: timing}}
+		}
+		if wait.At.Time.Equal(from) && from.After(f.Now) {
+			wait.At = wait.Change.State.Start
+		}
+	}
+	return wait, nil
+}
+
+// endlessFreeze refuses to wait for a time that a freeze without an end keeps from coming.
+func (f Facts) endlessFreeze(roots []Root) []record.Refusal {
+	s := scheduleOf(f.Repo, f.Freezes, roots)
+	i := slices.IndexFunc(s.freezes, func(f freeze) bool { return f.End.IsZero() })
+	timing := &record.Timing{Freeze: new(s.active(s.freezes[i])), Next: &record.NextStart{}}
+	return []record.Refusal{{Kind: record.RefuseFrozen, Timing: timing}}
+}
+
+// Opening says whether the time of a scheduled run has come. It needs no facts of the forge, since the
+// other gates count only then. A verdict that passes means that the run is to be put through all of them.
+func Opening(f Facts) Verdict {
+	f.Roots = InPlay(f.Roots)
+	chosen, _ := f.choose() // Overtaken ends a run that has nothing to choose.
+	if f.Request.Obstacle != nil || slices.ContainsFunc(chosen, Root.AwaitsPlan) {
+		// Which windows apply is known only with the plans. The last answer stands until then.
+		if was := f.Run.Wait; was.ForOpening() && (was.At.Time.IsZero() || was.At.Time.After(f.Now)) {
+			return Verdict{Wait: was}
+		}
+		return Verdict{}
+	}
+	wait, refusals := f.rightTime(chosen)
+	return Verdict{Wait: wait, Refusals: refusals}
+}
+
+// Overtaken returns why a scheduled run can never apply what it was asked to.
+func Overtaken(run *record.Run, request *record.Request, roots []Root) []record.Refusal {
+	switch {
+	case request.Closed():
+		return record.Refuse(record.RefuseClosed)
+	case request.Facts.Head != run.Schedule.Head:
+		return []record.Refusal{{Kind: record.RefusePushed, Subject: request.Facts.Head}}
+	case request.Obstacle != nil:
+		return nil // It may pass, and the roots are as they were before it.
+	}
+	chosen, refusals := Facts{Run: run, Request: request, Roots: InPlay(roots)}.choose()
+	differing := uncovered(run.Offer, sets.Filter(chosen, func(r Root) bool { return !r.AwaitsPlan() }))
+	if len(differing) > 0 {
+		return []record.Refusal{{Kind: record.RefusePlanDiffers, Roots: differing}}
+	}
+	return refusals
+}
+
+// NextWindow returns the next time in which the windows and freezes let an apply of some roots start.
+// Both times are zero where no window applies, or none is in sight.
+func NextWindow(repo config.Repo, freezes []record.Freeze, roots []Root, now time.Time) (start, end time.Time) {
+	s := scheduleOf(repo, freezes, roots)
+	if len(s.windows) == 0 {
+		return start, end
+	}
+	start = s.next(now)
+	if start.IsZero() {
+		return start, end
+	}
+	// Windows that join up to the whole week have no end.
+	const longest = 7 * 24 * time.Hour
+	end = start.Truncate(time.Minute)
+	for s.next(end).Equal(end) && end.Sub(start) < longest {
+		end = end.Add(time.Minute)
+	}
+	return start, end
+}

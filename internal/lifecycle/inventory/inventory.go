@@ -1,0 +1,226 @@
+// Package inventory keeps the list of each state's guests, and decides what the CMDB is told of them.
+//
+// A list is replaced by what a plan finds in the state. Unreviewed code can make a plan say anything,
+// so a request's plan counts only for a state that has no list yet, or that this request has just applied to.
+package inventory
+
+import (
+	"slices"
+	"time"
+
+	"github.com/planwarden/planwarden/internal/lifecycle"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/sets"
+)
+
+// mostDeparted is how many destroyed guests a list remembers once the CMDB knows of them.
+const mostDeparted = 200
+
+// Reading is the guests that a plan found in a root's state.
+type Reading struct {
+	Root string
+	// Locks are those of the root's plan.
+	Locks []string
+	// Began is before the plan read the state.
+	Began time.Time
+	// Found is nil if the plan failed.
+	Found *plan.Inventory
+}
+
+// lockOf names the lock that stands for a root's state.
+func lockOf(ref record.Ref, root string, locks []string) string {
+	if i := slices.IndexFunc(locks, record.IsStateLock); i >= 0 {
+		return locks[i]
+	}
+	return record.RootLock(ref, root)
+}
+
+func (r Reading) lock(tx *lifecycle.Tx) string { return lockOf(tx.Ref, r.Root, r.Locks) }
+
+// AfterPlan takes in the plan of a request, if it can be believed and tells something new.
+func AfterPlan(tx *lifecycle.Tx, r Reading) {
+	if r.Found == nil {
+		return
+	}
+	list := tx.Records.GuestList(tx.Ref, r.lock(tx))
+	first := list.Lock == "" && len(r.Found.Guests) > 0
+	if !first && !list.Applied {
+		return
+	}
+	lock := tx.Records.Lock(r.lock(tx))
+	hold := lock.Hold()
+	if lock.Changed.After(r.Began) || hold != nil && hold.Kind != record.HoldUnmerged {
+		return
+	}
+	if first && (*tx.Records.GuestListIndex(tx.Ref))[r.Root] == "" || !first && lock.ChangedBy == tx.Ref {
+		take(tx, r)
+	}
+}
+
+// AfterApply takes in the plan that follows a successful apply.
+func AfterApply(tx *lifecycle.Tx, r Reading) {
+	if r.Found != nil {
+		take(tx, r)
+	}
+}
+
+// AfterDriftCheck takes in the plans of a default branch, and drops the lists of the roots that it no longer has.
+// The readings must be of states that nothing has changed since the check began.
+func AfterDriftCheck(tx *lifecycle.Tx, readings []Reading, exists func(root string) bool, began time.Time) {
+	for _, r := range readings {
+		if r.Found != nil {
+			take(tx, r)
+		}
+	}
+	index := tx.Records.GuestListIndex(tx.Ref)
+	for root, name := range *index {
+		if exists(root) {
+			continue
+		}
+		lock, list := tx.Records.Lock(name), tx.Records.GuestList(tx.Ref, name)
+		inUse := lock.Hold() != nil || lock.Changed.After(began) || len(lock.Missing) > 0
+		if !inUse && !slices.ContainsFunc(list.Departed, owed) {
+			tx.Records.DropGuestList(tx.Ref, name)
+			delete(*index, root)
+		}
+	}
+}
+
+// listFor returns the list of a root's state. A root that has moved to another state takes its list along.
+func listFor(tx *lifecycle.Tx, root, lock string) *record.GuestList {
+	list := tx.Records.GuestList(tx.Ref, lock)
+	if list.Root == root {
+		return list
+	}
+	index := tx.Records.GuestListIndex(tx.Ref)
+	if *index == nil {
+		*index = map[string]string{}
+	}
+	if former := (*index)[root]; former != "" {
+		if list.Lock == "" {
+			*list = *tx.Records.GuestList(tx.Ref, former)
+		}
+		tx.Records.DropGuestList(tx.Ref, former)
+	}
+	delete(*index, list.Root)
+	(*index)[root] = lock
+	list.Repo = tx.Ref.With(0)
+	list.Root = root
+	list.Lock = lock
+	return list
+}
+
+// take replaces a state's list with a reading, and keeps what we know of each guest's past.
+func take(tx *lifecycle.Tx, r Reading) {
+	if len(r.Found.Guests) == 0 && tx.Records.GuestList(tx.Ref, r.lock(tx)).Lock == "" {
+		return
+	}
+	list := listFor(tx, r.Root, r.lock(tx))
+	if r.Began.Before(list.Taken) {
+		return
+	}
+	before := map[string]record.ListedGuest{}
+	for _, guest := range list.Guests {
+		before[guest.Address] = guest
+	}
+	sync := list.Applied && tx.Repo.CMDB() != nil
+
+	guests := make([]record.ListedGuest, len(r.Found.Guests))
+	for i, found := range r.Found.Guests {
+		guest := pastOf(list, before, found)
+		guest.ManagedGuest = found
+		guest.GuestEvents = guest.After(list.Pending[found.Address])
+		guest.Destroyed = false
+		guest.MovedFrom = ""
+		guest.CMDB.Owed = guest.CMDB.Owed || sync
+		guests[i] = guest
+	}
+	for _, guest := range list.Guests {
+		_, absent := before[guest.Address]
+		// One that was only forgotten still runs, so its item in the CMDB stays as it is.
+		if events := list.Pending[guest.Address]; absent && events.Destroyed {
+			guest.GuestEvents = guest.After(events)
+			guest.CMDB.Owed = sync
+			list.Departed = append(list.Departed, guest)
+		}
+	}
+	for len(list.Departed) > mostDeparted && !owed(list.Departed[0]) {
+		list.Departed = list.Departed[1:]
+	}
+	list.Guests = guests
+	list.Taken = r.Began
+	list.Pending = nil
+	list.Applied = false
+	if sync {
+		WantSync(tx)
+	}
+}
+
+// pastOf returns the entry that a guest had, or a zero one, and takes it out of before or of the departed.
+func pastOf(list *record.GuestList, before map[string]record.ListedGuest, found plan.ManagedGuest) record.ListedGuest {
+	for _, address := range []string{list.Pending[found.Address].MovedFrom, found.Address} {
+		if guest, listed := before[address]; listed {
+			delete(before, address)
+			return guest
+		}
+	}
+	same := func(g record.ListedGuest) bool { return g.Address == found.Address && g.Name == found.Name }
+	i := slices.IndexFunc(list.Departed, same)
+	if i < 0 {
+		return record.ListedGuest{}
+	}
+	guest := list.Departed[i]
+	list.Departed = slices.Delete(list.Departed, i, i+1)
+	return guest
+}
+
+// AfterStep notes what a step that has ended has done to guests, until a plan shows what they are now.
+func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step, applied *record.Plan) {
+	lock := lockOf(tx.Ref, step.Root, applied.Locks)
+	changes := sets.Filter(applied.Review.Changes, func(c plan.Change) bool { return c.Guest != nil && c.Deposed == "" })
+	if len(changes) == 0 && tx.Records.GuestList(tx.Ref, lock).Lock == "" {
+		return
+	}
+	list := listFor(tx, step.Root, lock)
+	list.Applied = true
+	if list.Pending == nil {
+		list.Pending = map[string]record.GuestEvents{}
+	}
+	begun := map[string]bool{}
+	for _, entry := range step.Ledger.Entries {
+		begun[entry.Address] = begun[entry.Address] || entry.Status != plan.NotStarted
+	}
+	for _, change := range changes {
+		events := record.GuestEvents{MovedFrom: change.MovedFrom}
+		if backup := run.BackupOf(step.Root, change.Address); backup != nil {
+			events.LastBackup = record.RunEvent{Ref: run.Ref, Run: run.ID, At: backup.Ended}
+			events.Archive = backup.Archive
+		}
+		if begun[change.Address] || step.Phase == record.Succeeded || step.Uncertain() {
+			events.LastApply = record.RunEvent{Ref: run.Ref, Run: run.ID, At: tx.Now()}
+			events.Destroyed = change.Action == plan.Delete || change.Action == plan.Replace && !change.ForgetsOld
+		}
+		list.Pending[change.Address] = list.Pending[change.Address].After(events)
+	}
+}
+
+// AfterRestore lists a guest again that a /restore has brought back. No plan need follow that.
+func AfterRestore(tx *lifecycle.Tx, lost record.Missing) {
+	list := tx.Records.GuestList(tx.Ref, lockOf(tx.Ref, lost.Root, lost.Locks))
+	if list.Lock == "" {
+		return
+	}
+	list.Applied = true
+	at := func(g record.ListedGuest) bool { return g.Address == lost.Address }
+	for i, guest := range slices.Backward(list.Departed) {
+		if at(guest) && !slices.ContainsFunc(list.Guests, at) {
+			guest.Destroyed = false
+			guest.CMDB.Owed = tx.Repo.CMDB() != nil
+			list.Guests = append(list.Guests, guest)
+			list.Departed = slices.Delete(list.Departed, i, i+1)
+			WantSync(tx)
+			return
+		}
+	}
+}
