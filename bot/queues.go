@@ -44,7 +44,7 @@ func (b *Bot) Queues() (untilShutdown, untilDrained []queue.Queue) {
 	plan, apply := scoped(work.Configured(planning.Turn)), scoped(work.Configured(b.apply.Turn))
 
 	untilShutdown = []queue.Queue{
-		{Name: lifecycle.DriftQueue, Parallel: 1, Choose: by((*schedule.Scheduler).Drift), Work: checkDrift},
+		{Name: lifecycle.DriftQueue, Parallel: mostTurns, Choose: by((*schedule.Scheduler).Drift), Work: checkDrift},
 		{Name: lifecycle.TicketQueue, Parallel: 8, Work: scoped(work.Configured(upkeep.CheckTicket))},
 		{Name: lifecycle.ChangeQueue, Parallel: 8, Work: scoped(work.Configured(upkeep.CheckChange))},
 		{Name: lifecycle.ExpiryQueue, Parallel: 1, Work: expire},

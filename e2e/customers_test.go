@@ -157,12 +157,14 @@ func TestCustomersComeAndBreakWithoutARestart(t *testing.T) {
 	w.open(testbed.Files{"web/main.tf": vm("own", "1", "debian-12")}).planned("terraform_data.own")
 	brokenFiles(1)
 	wantExit(t, s.command("status"), 0, "Stopped customers (1)", "customers/acme.yaml")
+	w.heard("customers/acme.yaml has a mistake", "TF_VAR_site")
 	wantExit(t, s.command("doctor", "--repo", acme.repo.Path()), 1, "FAIL", "acme.site")
 	wantExit(t, s.command("doctor", "--repo", w.repo.Path()), 0, "does not stop "+w.repo.Path())
 
 	writeIn(t, s.dir, "customers/acme.site", "lab\n")
 	r.planned("terraform_data.web01")
 	brokenFiles(0)
+	w.heard("customers/acme.yaml no longer stops")
 
 	// What the file had is known after a restart, though the file no longer tells.
 	s.stop()

@@ -31,7 +31,8 @@ func TestTheOperatorsPolicyHoldsThroughAnAgent(t *testing.T) {
   custom: [{id: no-test-vms, severity: block, when: "change.name == 'test'", message: Test in the lab.}]
 checks:
   - {name: sees-no-checkout, command: 'if cat ../../tree/*/README.md; then exit 1; fi'}
-  - {name: conftest, command: 'conftest test --policy %s "$PLANWARDEN_PLAN"'}`, policy),
+  - {name: conftest, command: 'conftest test --policy %s "$PLANWARDEN_PLAN"'}
+waivers: {users: [%s, %s]}`, policy, testbed.Author, testbed.Reviewer),
 	})
 	agentOf(t, "acme", w.service.url(""), fmt.Sprintf("sandbox: {read: [%s]}\n", policy)+w.entry("")).start()
 
@@ -41,9 +42,12 @@ checks:
 		"The operator's check `conftest` refuses this plan", "FAIL - plan.json - main - terraform_data.test is (sensitive)")
 	r.refused("/apply", "`conftest`", "`no-test-vms`")
 
-	r.push(testbed.Files{"web/main.tf": vm("web01", "small", "debian-12")})
-	r.planned("Nothing is lost")
+	r.outcome(r.say(testbed.Author, "/waive conftest --reason mine"), "was refused", "cannot waive")
+	r.outcome(r.say(testbed.Reviewer, "/waive conftest --reason The customer pays for it"), "Waived")
+	wantNone(t, r.refused("/apply", "`no-test-vms`"), "`conftest`")
+	r.outcome(r.say(testbed.Reviewer, "/waive no-test-vms terraform_data.test --reason The lab is down"), "Waived")
+	r.summary("Waived for this plan", "The customer pays for it", "The lab is down", "`/apply`")
+	r.status("plan", "success")
 	r.applied("/apply")
-	w.wantLive("web", "web01=small")
 	wantNone(t, w.allSaid(), "CANARY")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planwarden/planwarden/bot/work"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // memoryTime is how long a repository's owner is remembered. A rename can change it.
@@ -101,9 +102,18 @@ func (s *Scheduler) Run(ctx context.Context, due, _ []string) string {
 	return s.first(ctx, due, func(agent string) bool { return !s.env.Presence.Elsewhere(agent) })
 }
 
-// Drift chooses a repository that can be planned from here.
-func (s *Scheduler) Drift(ctx context.Context, due, _ []string) string {
-	return s.first(ctx, due, func(string) bool { return false })
+// Drift chooses a repository that can be planned from here. The server, and each agent, checks one at a time.
+func (s *Scheduler) Drift(ctx context.Context, due, running []string) string {
+	busy := map[string]bool{}
+	for _, key := range running {
+		o, _ := s.ownerOf(ctx, key)
+		busy[o.agent] = true
+	}
+	free := sets.Filter(due, func(key string) bool {
+		o, _ := s.ownerOf(ctx, key)
+		return !busy[o.agent]
+	})
+	return s.first(ctx, free, func(string) bool { return false })
 }
 
 // first returns the first key whose work is the server's, that of an agent

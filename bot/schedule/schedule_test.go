@@ -19,8 +19,7 @@ type members []executor.Member
 
 func (m members) Members() []executor.Member { return m }
 
-// started returns the keys that are being planned once the scheduler takes no more, as some arrive after others.
-func started(t *testing.T, entries []config.Repo, connected members, arrivals ...[]string) (running []string) {
+func newScheduler(t *testing.T, entries []config.Repo, connected members) *Scheduler {
 	cfg := &config.Server{ParallelPlans: 4, Forges: map[string]config.Forge{"f": {}}, Repos: entries}
 	env := &work.Env{Service: lifecycle.Offline(memory.New(), cfg, time.Now), Agents: connected}
 	for _, path := range []string{"acme/a", "beta/a", "gamma/a"} {
@@ -28,7 +27,12 @@ func started(t *testing.T, entries []config.Repo, connected members, arrivals ..
 			t.Fatal(err)
 		}
 	}
-	scheduler := New(env)
+	return New(env)
+}
+
+// started returns the keys that are being planned once the scheduler takes no more, as some arrive after others.
+func started(t *testing.T, entries []config.Repo, connected members, arrivals ...[]string) (running []string) {
+	scheduler := newScheduler(t, entries, connected)
 	var due []string
 	for _, keys := range arrivals {
 		due = append(due, keys...)
@@ -70,5 +74,17 @@ func TestWhichPlansStart(t *testing.T) {
 		if !slices.Equal(c.got, c.want) {
 			t.Errorf("%s: %v start, not %v", name, c.got, c.want)
 		}
+	}
+}
+
+func TestAnAgentsDriftCheckDelaysNoOther(t *testing.T) {
+	customers := []config.Repo{{Match: "acme/*"}, {Match: "beta/*"}, {Match: "gamma/*", Agent: "gamma"}}
+	scheduler := newScheduler(t, customers, members{{Agent: "gamma"}})
+	const acme, beta, gamma = "f:acme/a:0", "f:beta/a:0", "f:gamma/a:0"
+	if got := scheduler.Drift(t.Context(), []string{acme, beta}, []string{gamma}); got != acme {
+		t.Errorf("beside an agent's check, %q starts", got)
+	}
+	if got := scheduler.Drift(t.Context(), []string{beta, gamma}, []string{acme}); got != gamma {
+		t.Errorf("beside a check of the server's, %q starts", got)
 	}
 }

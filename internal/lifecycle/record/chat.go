@@ -18,6 +18,7 @@ const (
 	ChatDrift           ChatEvent = "drift"            // Drift
 	ChatToken           ChatEvent = "token"            // Token
 	ChatAgent           ChatEvent = "agent"            // Agent
+	ChatConfig          ChatEvent = "config"           // File
 )
 
 // News is the facts of a chat message.
@@ -34,6 +35,7 @@ type News struct {
 	Drift   *DriftNews   `json:"drift,omitempty"`
 	Token   *TokenExpiry `json:"token,omitempty"`
 	Agent   *AgentNews   `json:"agent,omitempty"`
+	File    *FileNews    `json:"file,omitempty"`
 	// Text is a message from format 1.
 	Text json.RawMessage `json:"text,omitempty"`
 }

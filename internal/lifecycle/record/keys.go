@@ -62,6 +62,7 @@ const (
 	restoredKey      = "restored"
 	tokenExpiriesKey = "token-expiries"
 	presenceKey      = "agent-presence"
+	brokenFilesKey   = "broken-files"
 	freezesKey       = "freezes"
 )
 

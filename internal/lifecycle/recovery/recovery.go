@@ -147,6 +147,7 @@ func Resume(ctx context.Context, s *lifecycle.Service, started time.Time) error 
 			tx.Wake(lifecycle.OutboxQueue, key)
 		}
 		wakeUpkeep(tx, s)
+		announceFaults(tx, s)
 		return nil
 	})
 }
@@ -179,6 +180,7 @@ func Reloaded(ctx context.Context, s *lifecycle.Service) error {
 		}
 		hints.WakeOpen(tx, repos)
 		wakeUpkeep(tx, s)
+		announceFaults(tx, s)
 		return nil
 	})
 }

@@ -29,6 +29,8 @@ func (t Thread) Chat(chat *record.Chat) (m notify.Message) {
 		m = tokenNews(*news.Token, chat.Time)
 	case news.Agent != nil:
 		m = agentNews(*news.Agent)
+	case news.File != nil:
+		m = fileNews(*news.File)
 	default:
 		facts := t.Records.Request(t.Ref).Facts
 		m = t.requestNews(news)

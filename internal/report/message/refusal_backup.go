@@ -17,11 +17,11 @@ var backupRemedies = []struct {
 	{[]string{"protected backups per guest is limited"}, "The storage allows no more protected backups of this guest. " +
 		"Remove the protection from an old one, or raise the storage's `max-protected-backups`."},
 	{[]string{"permission check failed"}, "Grant planwarden's token `VM.Backup` on the guest and `Datastore.AllocateSpace` on the storage; `planwarden doctor` checks both."},
-	{[]string{"the token is refused"}, "Check `proxmox.token` in the server's configuration with `planwarden doctor`."},
+	{[]string{"the token is refused"}, "Check `proxmox.token` in planwarden's configuration with `planwarden doctor`."},
 	{[]string{"no space left", "quota exceeded", "disk full"}, "Make room on the backup storage."},
 	{[]string{"is locked"}, "Wait for the task that has locked the guest. If none runs, free it with `qm unlock` or `pct unlock`."},
 	{[]string{"storage"}, "Check with `pvesm status` that `backup_storage` is active on the guest's node and takes backups."},
-	{[]string{"certificate"}, "Name the cluster's authority as `ca_file` in the server's configuration."},
+	{[]string{"certificate"}, "Name the cluster's authority as `ca_file` in planwarden's configuration."},
 }
 
 func backupRemedy(cause, otherwise string) string {
@@ -51,7 +51,7 @@ func backupRefusal(fault *record.BackupFault) Refusal {
 		remedy = backupRemedy(fault.Cause, readLog)
 	case record.BackupTimedOut:
 		reason = "timed out after " + fault.Timeout.String()
-		remedy = "See what holds the node or the storage up, or raise `backup_timeout` in the server's configuration."
+		remedy = "See what holds the node or the storage up, or raise `backup_timeout` in planwarden's configuration."
 		if fault.Cause != "" {
 			reason += " (" + markdown.Text(fault.Cause) + ")"
 		}

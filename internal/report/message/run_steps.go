@@ -65,7 +65,7 @@ func stepNotes(step *record.Step) (blocks []string) {
 	}
 	if step.ErroredState != "" {
 		blocks = append(blocks, "**The new state of "+root+" did not reach its backend.** Before anything else, push it from that root with "+
-			markdown.Code(pushLine(step))+"; the file is on planwarden's host.")
+			markdown.Code(pushLine(step))+"; the file is on the host that ran the apply.")
 	}
 	blocks = append(blocks, warningNote(step))
 	if step.Check == nil {

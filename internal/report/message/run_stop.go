@@ -8,8 +8,8 @@ import (
 // stops words why an engine was interrupted: in a title, and with what to do about it.
 var stops = map[record.StopReason]struct{ title, note string }{
 	record.StoppedByCancel:   {title: "The apply was cancelled"},
-	record.StoppedByTimeout:  {"The apply ran out of time", "ran for longer than the server's `limits.apply_time`"},
-	record.StoppedByLog:      {"The apply was stopped for its output", "printed more than the server's `limits.log_size`"},
+	record.StoppedByTimeout:  {"The apply ran out of time", "ran for longer than planwarden's `limits.apply_time`"},
+	record.StoppedByLog:      {"The apply was stopped for its output", "printed more than planwarden's `limits.log_size`"},
 	record.StoppedByShutdown: {"The apply was stopped for a shutdown", "outlasted the server's `limits.drain` while planwarden was shutting down"},
 }
 

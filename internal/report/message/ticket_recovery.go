@@ -83,7 +83,7 @@ func stateSteps(run *record.Run) (steps []ticket.Section) {
 		if step.ErroredState != "" {
 			steps = append(steps, ticket.Section{
 				Heading: "Push the state of " + root,
-				Text: "The new state did not reach its backend. The file is on planwarden's host. " +
+				Text: "The new state did not reach its backend. The file is on the host that ran the apply. " +
 					"Run the first command in that root, then comment the second.",
 				Items: []string{pushLine(step), "/plan"},
 			})
