@@ -43,6 +43,8 @@ type View struct {
 	Change *record.ChangeTicket
 	// Scheduled lists the runs that wait for their time.
 	Scheduled []*record.Run
+	// Restoring is true while a restore has begun. The plans on show are from before it.
+	Restoring bool
 
 	records *record.Tx
 }
@@ -72,9 +74,11 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 	}
 	v.Change = tx.CurrentChange(v.Request)
 	for _, id := range v.Request.Runs {
-		if run := tx.Run(record.RunKey(ref, id)); run.Scheduled() {
+		run := tx.Run(record.RunKey(ref, id))
+		if run.Scheduled() {
 			v.Scheduled = append(v.Scheduled, run)
 		}
+		v.Restoring = v.Restoring || run.Restore != nil && run.Restore.Begun()
 	}
 	v.Collisions = collisions(tx, ref, cfg)
 	_, v.DoubleClaims = Claims(tx, ref)
@@ -98,7 +102,7 @@ func (v View) Digest() string {
 			facts = append(facts, v.records.Request(root.Hold.By).Deleted)
 		}
 	}
-	facts = append(facts, gate.Paths(v.NeedingChange(v.Roots)), v.Repo.Waivers != nil)
+	facts = append(facts, gate.Paths(v.NeedingChange(v.Roots)), v.Repo.Waivers != nil, v.Restoring)
 	if v.Change != nil {
 		facts = append(facts, v.Change.ID(), v.Change.Receipt, v.Change.State, v.Change.State.Lapsed(v.Now))
 	}

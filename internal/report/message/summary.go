@@ -20,9 +20,12 @@ func (v Standing) Summary() report.Summary {
 	if r.Obstacle == nil {
 		s.Next = v.next()
 	}
-	if len(v.Missing) > 0 {
+	switch {
+	case len(v.Missing) > 0:
 		s.Next = v.nextWhileMissing(s.Next)
-	} else if s.Next != "" && len(v.restoredAtRisk()) > 0 {
+	case v.Restoring:
+		s.Next = "wait for the restore to end"
+	case s.Next != "" && len(v.restoredAtRisk()) > 0:
 		s.Next = v.nextAfterRestore(s.Next)
 	}
 	if r.Obstacle != nil || v.closedAndUndone() {
