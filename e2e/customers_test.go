@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/testbed"
@@ -176,9 +175,8 @@ func TestCustomersComeAndBreakWithoutARestart(t *testing.T) {
 	wantAll(t, s.log(), "a customer's file cannot be used", "not valid YAML")
 
 	writeIn(t, s.dir, "customers/acme.yaml", entry+"    approvals: 0\n")
-	s.send(syscall.SIGHUP)
-	r.planned("terraform_data.web01")
 	wantNone(t, wantExit(t, s.command("reload"), 0, "now uses"), "STOPPED")
+	r.planned("terraform_data.web01")
 	r.applied("/apply")
 	w.wantLive("acme", "web01=lab")
 }
@@ -219,8 +217,6 @@ func TestAnAgentIsReloaded(t *testing.T) {
 	writeIn(t, a.dir, "agent.yaml", strings.Replace(string(text), "secret_key: ", "secret_key: new-", 1))
 	wantExit(t, reload(), 1, "secret_key needs a restart")
 	writeIn(t, a.dir, "agent.yaml", strings.Replace(string(text), "TF_VAR_site: one", "TF_VAR_site: two", 1))
-	a.send(syscall.SIGHUP)
-	eventually(t, "the signal to reload it", func() bool { return holds(a.log(), "reloaded the configuration") })
 	wantExit(t, reload(), 0, "now uses")
 	writeIn(t, a.dir, "deploy", "CANARY-deploy-2")
 	eventually(t, "the secret to be read", func() bool { return holds(a.log(), "read the changed secrets") })

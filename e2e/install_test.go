@@ -5,9 +5,11 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/testbed"
@@ -83,7 +85,10 @@ func TestInstalledFromThePackage(t *testing.T) {
 	wantPackaged(t, name+".deb", root)
 	serveFrom(t, filepath.Join(root, "usr", "bin", "planwarden"))
 
+	// Under nohup the service would inherit that SIGHUP is ignored. It inherits no handler.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	w := newWorld(t, setup{roots: []string{"web"}, embedded: true})
+	signal.Reset(syscall.SIGHUP)
 	latch := newLatch(t)
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "small", "debian-12", latch.script())})
 	r.planned("Nothing is lost", "terraform_data.web01")
@@ -92,8 +97,8 @@ func TestInstalledFromThePackage(t *testing.T) {
 
 	// An upgrade replaces the binary, and restarts the service as the unit says.
 	unpack()
-	wantAll(t, shell(t, root, "cat usr/lib/systemd/system/planwarden.service"), "\nRestartKillSignal=SIGKILL\n")
-	w.service.kill()
+	wantAll(t, shell(t, root, "cat usr/lib/systemd/system/planwarden.service"), "\nRestartKillSignal=SIGHUP\n")
+	w.service.signal(syscall.SIGHUP)
 	w.service.start()
 	latch.open()
 	r.outcome(command, "✅ Applied")

@@ -41,7 +41,6 @@ func agentCommand() *cobra.Command {
 }
 
 func runAgent(ctx context.Context, file *config.Agent) error {
-	hangups := notifyOfHangups()
 	if err := git.CheckGit(ctx); err != nil {
 		return err
 	}
@@ -64,7 +63,7 @@ func runAgent(ctx context.Context, file *config.Agent) error {
 		return err
 	}
 	running := &runningAgent{agent: agent.New(agentSetup(options, host), log.Logger), options: options, host: host}
-	defer (&reloader{log: log, use: running.use, config: cfg}).start(ctx, hangups)()
+	defer (&reloader{log: log, use: running.use, config: cfg}).start(ctx)()
 	running.agent.Run(ctx)
 	return nil
 }

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/cli/control"
@@ -31,7 +29,7 @@ const (
 )
 
 // reloader changes the configuration of a running server or agent:
-// on `planwarden reload`, on SIGHUP, and when a secret's file changes.
+// on `planwarden reload`, and when a secret's file changes.
 type reloader struct {
 	log *serviceLog
 	// use puts a configuration in force. After an error, nothing has changed.
@@ -42,18 +40,10 @@ type reloader struct {
 	config *config.Server
 }
 
-// notifyOfHangups is called first of all, so that a SIGHUP during the start waits, and does not end the process.
-func notifyOfHangups() <-chan os.Signal {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	return hangups
-}
-
 // start works until stop is called. So a secret can be renewed while a shutdown waits for applies.
-func (r *reloader) start(ctx context.Context, hangups <-chan os.Signal) (stop func()) {
+func (r *reloader) start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	r.logFaults(nil)
-	file := r.config.File
 	stopListening, err := control.Listen(r.config.DataDir, func(request control.Request) control.Answer {
 		return r.reload(ctx, request)
 	})
@@ -63,16 +53,6 @@ func (r *reloader) start(ctx context.Context, hangups <-chan os.Signal) (stop fu
 	}
 	var watching sync.WaitGroup
 	watching.Go(func() { r.watchSecrets(ctx) })
-	watching.Go(func() {
-		for {
-			select {
-			case <-hangups:
-				r.reload(ctx, control.Request{File: file}) // The log has its answer.
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
 	return func() {
 		cancel()
 		stopListening()

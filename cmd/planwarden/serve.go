@@ -26,6 +26,7 @@ func serveCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// A second signal ends the process at once, and applies go on without it.
+			// So does SIGHUP, with which the systemd unit restarts it. That must stay unhandled.
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
 			cfg, err := config.Load(file)
@@ -40,7 +41,6 @@ func serveCommand() *cobra.Command {
 }
 
 func serve(ctx context.Context, cfg *config.Server) error {
-	hangups := notifyOfHangups()
 	if err := git.CheckGit(ctx); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func serve(ctx context.Context, cfg *config.Server) error {
 	}
 	running := &runningServer{service: s, warden: warden, host: host}
 	running.publish()
-	defer (&reloader{log: s.log, use: running.use, config: cfg}).start(ctx, hangups)()
+	defer (&reloader{log: s.log, use: running.use, config: cfg}).start(ctx)()
 	server := &http.Server{
 		Handler:           running,
 		ReadHeaderTimeout: 10 * time.Second,
