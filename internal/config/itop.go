@@ -90,6 +90,8 @@ func (l loader) inheritITop(key string, site *ITop, shared ITop) {
 	}
 	if !given("changes") {
 		site.Changes = shared.Changes
+	} else if site.Changes != nil && shared.Changes != nil {
+		site.Changes.TimeZone = cmp.Or(site.Changes.TimeZone, shared.Changes.TimeZone)
 	}
 	if !given("cmdb") {
 		site.CMDB = shared.CMDB

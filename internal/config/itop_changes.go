@@ -55,7 +55,7 @@ type CMDB struct {
 var reservedChangeFields = []string{
 	"title", "description", "org_id", "finalclass", "status", "impact", "outage", "fallback", "fallback_plan",
 	"start_date", "end_date", "approval_date", "approval_comment", "acceptance_date", "acceptance_comment",
-	"functionalcis_list",
+	"functionalcis_list", "last_update",
 }
 
 // itopFeatures checks the sections changes and cmdb, and removes those that are disabled.

@@ -61,3 +61,49 @@ func TestNoPersonOrTeamCrossesOrganizations(t *testing.T) {
 		same(t, caller, repo.ITop.Incident.Fields["caller_id"])
 	}
 }
+
+func TestChangesAndTheCMDBAreInherited(t *testing.T) {
+	top := strings.Replace(customers, "request: {urgency: 3}",
+		`changes: {time_zone: Asia/Tokyo, fields: {caller_id: "7", category: system}}, cmdb: {farm: pve}`, 1)
+	site := func(section string) *ITop {
+		repo, _ := mustLoad(t, top+section).Repo("gitlab", "a/b")
+		return repo.ITop
+	}
+	beta := site("{org: Beta}")
+	same(t, ChangesForDisruptive, beta.Changes.For)
+	same(t, "Asia/Tokyo", beta.Changes.Location().String())
+	same(t, map[string]string{"category": "system"}, beta.Changes.Fields)
+	same(t, "pve", beta.CMDB.Farm)
+	same(t, "7", mustLoad(t, top+"{org: Beta}").ITop.Changes.Fields["caller_id"])
+
+	own := site("{changes: {for: all}, cmdb: {}}")
+	same(t, ChangesForAll, own.Changes.For)
+	same(t, CMDB{}, *own.CMDB)
+	// The zone is the site's, so a customer who has other settings still needs it.
+	same(t, "Asia/Tokyo", own.Changes.Location().String())
+
+	for _, section := range []string{
+		"{changes: {disabled: true}, cmdb: {disabled: true}}", `{url: "https://b.example.com", token: t, org: Beta}`,
+	} {
+		if got := site(section); got.Changes != nil || got.CMDB != nil {
+			t.Errorf("%s: got %+v", section, got)
+		}
+	}
+}
+
+func TestMistakesInChangesAndTheCMDB(t *testing.T) {
+	for text, want := range map[string]string{
+		`{changes: }`:                               "itop.changes: is empty",
+		`{cmdb: }`:                                  "itop.cmdb: is empty",
+		`{changes: {for: some}}`:                    "itop.changes.for",
+		`{changes: {class: RoutineChange}}`:         "itop.changes.class",
+		`{changes: {emergency_class: "A B"}}`:       "itop.changes.emergency_class",
+		`{changes: {time_zone: Paris}}`:             "itop.changes.time_zone",
+		`{changes: {fields: {status: approved}}}`:   "itop.changes.fields.status",
+		`{changes: {fields: {approval_date: "1"}}}`: "itop.changes.fields.approval_date",
+	} {
+		if _, err := load(t, customers+text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}

@@ -18,7 +18,6 @@ type Changes interface {
 	// A warning says what a person must do instead.
 	AdvanceChange(ctx context.Context, change Receipt, to Progress) (warning string, err error)
 	// TieIncident makes a change the parent of an incident, or warns why it can't.
-	// iTop refuses a change that is closed, so call it before the change is Finished.
 	TieIncident(ctx context.Context, incident, change Receipt) (warning string, err error)
 }
 

@@ -179,12 +179,15 @@ func TestAnIncidentIsTiedToItsChange(t *testing.T) {
 		s.Approve(r.Name, hour(0), hour(2))
 		tie(failure, r, "")
 		tie(failure, r, "")
-		tie(failure, s.open(second), "has another parent change")
+		other := s.open(second)
+		tie(failure, other, "has another parent change")
 		s.expectFields(failure.Class, json.Number(failure.ID), map[string]string{"parent_change_id": r.ID})
 
 		s.advance(r, ticket.Finished, "")
-		tie(failure, r, "")
-		tie(open(t, desk, late), r, "may be closed")
+		s.Delete(other.Name)
+		afterClosing := open(t, desk, late)
+		tie(afterClosing, other, "iTop refused")
+		tie(afterClosing, r, "")
 	})
 }
 
@@ -372,5 +375,39 @@ func TestFeaturesThatAreOffHaveNoAdapter(t *testing.T) {
 		if ticket.ConnectChanges(site, nil) != nil || ticket.ConnectCMDB(site, nil) != nil {
 			t.Errorf("%+v has an adapter", site)
 		}
+	}
+}
+
+func TestChecksOfChangesAndTheCMDB(t *testing.T) {
+	inBothModels(t, func(t *testing.T, s *shop, model string) {
+		ctx, check := t.Context(), ticket.NewITopCheck(s.site, nil)
+		want := map[string]string{itil: "NormalChange EmergencyChange", simple: "Change Change"}[model]
+		if class, emergency, err := check.ChangeClasses(ctx); class+" "+emergency != want || err != nil {
+			t.Errorf("got %s, %s, %v", class, emergency, err)
+		}
+		if hosts, err := check.Hosts(ctx); strings.Join(hosts, " ") != "ESX1 ESX2 ESX3" || err != nil {
+			t.Errorf("got %q, %v", hosts, err)
+		}
+		written := open(t, ticket.NewITop(s.site, nil), incident)
+		if err := errors.Join(check.MachinesWritable(ctx), check.Clock(ctx, written)); err != nil {
+			t.Error(err)
+		}
+		s.SetProfiles("Support Agent", "planwarden Changes", "Change Approver")
+		if got, err := check.ApproverProfiles(ctx); !slices.Equal(got, []string{"Change Approver"}) || err != nil {
+			t.Errorf("got %q, %v", got, err)
+		}
+		s.SetProfiles("Support Agent")
+		if _, _, err := check.ChangeClasses(ctx); err == nil || check.MachinesWritable(ctx) == nil {
+			t.Error("an account that may not write passes")
+		}
+	})
+}
+
+func TestAnAbstractClassIsExplained(t *testing.T) {
+	s := newShop(t, itil)
+	s.site.Changes.Class = "Change"
+	if _, err := s.changes().OpenChange(t.Context(), change); !retry.IsFinal(err) ||
+		!strings.Contains(err.Error(), "remove itop.changes.class") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
 const (
@@ -47,11 +48,21 @@ func (d itopChanges) model(ctx context.Context) (changeModel, error) {
 		class := cmp.Or(settings.Class, changeClass)
 		return changeModel{class: class, emergencyClass: cmp.Or(settings.EmergencyClass, class)}, nil
 	}
+	if err != nil {
+		return changeModel{}, err
+	}
+	// iTop answers the creation of an abstract class with HTTP 500, which would be retried without end.
+	for _, class := range []string{changeClass, "ApprovedChange"} {
+		if class == settings.Class || class == settings.EmergencyClass {
+			return changeModel{}, retry.Final(fmt.Errorf("in the site's ITIL model, the class %s is abstract: "+
+				"remove itop.changes.class and emergency_class, or name a subclass", class))
+		}
+	}
 	return changeModel{
 		itil:           true,
 		class:          cmp.Or(settings.Class, "NormalChange"),
 		emergencyClass: cmp.Or(settings.EmergencyClass, "EmergencyChange"),
-	}, err
+	}, nil
 }
 
 // changeError says what could not be done, with the remedy that suits changes.
@@ -106,12 +117,8 @@ func (d itopChanges) OpenChange(ctx context.Context, c Change) (Receipt, error) 
 
 // ticket returns what a change's title and description are made of.
 func (c Change) ticket() Ticket {
-	var sections []Section
-	for _, section := range []Section{{Heading: "Impact", Text: c.Impact}, {Heading: "Fallback plan", Text: c.Fallback}} {
-		if section.Text != "" {
-			sections = append(sections, section)
-		}
-	}
+	sections := []Section{{Heading: "Impact", Text: c.Impact}, {Heading: "Fallback plan", Text: c.Fallback}}
+	sections = slices.DeleteFunc(sections, func(section Section) bool { return section.Text == "" })
 	return Ticket{Marker: c.Marker, Title: c.Title, Sections: append(sections, c.Sections...), Link: c.Link}
 }
 
@@ -251,7 +258,7 @@ func (d itopChanges) TieIncident(ctx context.Context, incident, change Receipt) 
 		err = d.update(ctx, incident.Class, incident.ID, map[string]any{"parent_change_id": json.Number(change.ID)})
 	}
 	if refusedFor(err, "") {
-		return notTied + ", which may be closed. iTop refused: " + deniedReason(err), nil
+		return notTied + ", since iTop refused: " + deniedReason(err), nil
 	}
 	if err != nil {
 		return "", fmt.Errorf("tie %s to %s in iTop: %w", incident.Name, change.Name, err)

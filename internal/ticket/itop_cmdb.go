@@ -250,7 +250,8 @@ func (d itopCMDB) dependents(ctx context.Context, name string) ([]Item, error) {
 		return nil, err
 	}
 	related = related[:min(len(related), maxRelated)]
-	query := fmt.Sprintf("SELECT %s WHERE id IN %s AND organization_name = %s", itemClass, idList(related), literal(d.site.Org))
+	query := fmt.Sprintf("SELECT %s WHERE id IN %s AND organization_name = %s",
+		itemClass, idList(related), literal(d.site.Org))
 	own, err := d.get(ctx, itemClass, query, "friendlyname")
 	var items []Item
 	for _, o := range own {

@@ -174,7 +174,8 @@ func (r rest) create(ctx context.Context, class string, fields map[string]any, o
 
 func (r rest) update(ctx context.Context, class, id string, fields map[string]any) error {
 	_, err := r.call(ctx, operation{
-		Operation: "core/update", Class: class, Key: json.Number(id), Comment: author, Fields: fields, OutputFields: "id",
+		Operation: "core/update", Class: class, Key: json.Number(id), Comment: author,
+		Fields: fields, OutputFields: "id",
 	})
 	return err
 }

@@ -53,10 +53,23 @@ func (d doctor) checkITop(ctx context.Context, subject Subject, site config.ITop
 		results = append(results, subject.OK("knows the organization %q", site.Org))
 	}
 	results = append(results, itopModel(ctx, subject, probe)...)
-	if !d.OpenTicket {
-		return append(results, subject.Skip("no ticket was opened", "Only a ticket proves the right to create one and to write its log, and its priority: add --open-ticket."))
+	var opened ticket.Receipt
+	if d.OpenTicket {
+		var result Result
+		opened, result = d.openTicket(ctx, subject, site)
+		results = append(results, result)
+	} else {
+		results = append(results, subject.Skip("no ticket was opened",
+			"Only a ticket proves the right to create one and to write its log, and its priority: add --open-ticket."))
 	}
-	return append(results, d.openTicket(ctx, subject, site))
+	if site.Changes != nil {
+		results = append(results, itopChanges(ctx, subject, probe)...)
+		results = append(results, itopZone(ctx, subject, probe, *site.Changes, opened))
+	}
+	if site.CMDB != nil {
+		results = append(results, itopCMDB(ctx, subject, probe, *site.CMDB)...)
+	}
+	return results
 }
 
 // itopModel only warns of what an incident can do without.
@@ -84,15 +97,20 @@ func itopModel(ctx context.Context, subject Subject, probe ticket.ITopCheck) (re
 	return append(results, subject.OK("has virtual machines in its CMDB"))
 }
 
-func (d doctor) openTicket(ctx context.Context, subject Subject, site config.ITop) Result {
+func (d doctor) openTicket(ctx context.Context, subject Subject, site config.ITop) (ticket.Receipt, Result) {
 	desk := ticket.NewITop(site, d.Client)
 	receipt, err := desk.Open(ctx, ticket.Ticket{
 		Marker: randomHex(6), Title: testTitle,
 		Sections: []ticket.Section{{Text: "Someone ran planwarden doctor --open-ticket. Please close this ticket."}},
 	})
 	if err != nil {
-		return subject.Fail("no ticket can be opened", Remedy(err, "")).Because(err)
+		return ticket.Receipt{}, subject.Fail("no ticket can be opened", Remedy(err, "")).Because(err)
 	}
+	return receipt, followTicket(ctx, subject, desk, receipt)
+}
+
+// followTicket tries the log and an attachment of the test ticket.
+func followTicket(ctx context.Context, subject Subject, desk ticket.System, receipt ticket.Receipt) Result {
 	opened := fmt.Sprintf("opened %s, for you to close: %s", receipt.Name, receipt.URL)
 	if err := desk.Log(ctx, receipt, ticket.Entry{Marker: randomHex(6), Sections: []ticket.Section{{Text: testTitle}}}); err != nil {
 		return subject.Fail(opened+", but its log cannot be written", Remedy(err, "")).Because(err)

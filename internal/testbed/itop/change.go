@@ -3,6 +3,7 @@ package itop
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,7 +96,7 @@ func (s *Server) date(instant time.Time) string { return instant.In(s.zone).Form
 
 func (s *Server) createChange(op operation) answer {
 	if op.Class == changeClass && !s.simple {
-		return refuse(100, "Cannot instantiate abstract class Change")
+		panic(http.ErrAbortHandler) // The class is abstract, and PHP dies of that.
 	}
 	fields := map[string]string{}
 	for _, name := range s.changeAttributes(op.Class) {
@@ -201,8 +202,10 @@ func (s *Server) applyStimulus(class, stimulus string, fields map[string]string)
 	if len(missing) > 0 {
 		return refuse(100, "Missing mandatory attribute(s) for applying the stimulus: %s.", strings.Join(missing, ", "))
 	}
-	fields["status"] = step.to
+	fields["status"], fields["operational_status"] = step.to, "ongoing"
 	switch {
+	case step.to == "rejected":
+		fields["operational_status"] = "closed"
 	case step.to == "closed":
 		fields["close_date"], fields["operational_status"] = s.date(time.Now()), "closed"
 	case step.to == "approved" && s.simple:
@@ -221,11 +224,11 @@ func (s *Server) record(class string, by account, change Ticket, entry row) {
 	s.others[class] = append(s.others[class], entry)
 }
 
-// tie sets the parent change of an incident or a request.
+// tie sets the parent change of an incident or a request. Unlike the console, REST takes a closed one.
 func (s *Server) tie(op operation, t *Ticket) answer {
 	change := s.byID(changeClass, op.Fields["parent_change_id"])
-	if change == nil || change["status"] == "closed" {
-		return refuse(100, "Unexpected value for attribute (parent_change_id) : Value not allowed")
+	if change == nil {
+		return refuse(100, "parent_change_id: Invalid object Change::%v", op.Fields["parent_change_id"])
 	}
 	t.Fields["parent_change_id"] = change.text("id")
 	s.writes++

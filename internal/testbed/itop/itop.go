@@ -247,7 +247,7 @@ func (s *Server) operate(op operation) answer {
 	case unknown.Code != 0:
 		return unknown
 	case !op.account.mayRead(op.Class), isWrite && (s.readOnly || !op.account.mayWrite(op.Class)):
-		return answer{Code: 1, Message: "The current user does not have enough permissions for data of class " + op.Class}
+		return refuse(1, "The current user does not have enough permissions for data of class %s", op.Class)
 	case op.Operation == "core/create":
 		return s.create(op)
 	case isWrite && op.Class == userClass:

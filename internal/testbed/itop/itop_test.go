@@ -132,14 +132,19 @@ func unnumbered(r reply) reply {
 		for _, name := range []string{"ref", "ticket_ref"} {
 			o.Fields[name] = strings.TrimRight(fmt.Sprint(o.Fields[name]), "0123456789")
 		}
-		if log, ok := o.Fields["public_log"].(map[string]any); ok {
-			var messages []any
-			for _, entry := range log["entries"].([]any) {
-				messages = append(messages, entry.(map[string]any)["message"])
-			}
-			o.Fields["public_log"] = messages
-		}
+		keepMessages(o.Fields, "public_log")
 		objects[o.Class] = object{Fields: o.Fields}
 	}
 	return reply{Code: r.Code, Objects: objects}
+}
+
+// keepMessages replaces a log, if the fields have it, with the messages of its entries.
+func keepMessages(fields row, name string) {
+	if log, ok := fields[name].(map[string]any); ok {
+		var messages []any
+		for _, entry := range log["entries"].([]any) {
+			messages = append(messages, entry.(map[string]any)["message"])
+		}
+		fields[name] = messages
+	}
 }

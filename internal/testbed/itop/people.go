@@ -188,7 +188,8 @@ func (p People) SetProfiles(profiles ...string) {
 // AddMachine enters a virtual machine of Org or OtherOrg in the CMDB, on the farm Cluster1. It returns its id.
 func (p People) AddMachine(org, name string) json.Number {
 	p.T.Helper()
-	return p.Create(Configurator, machineClass, Fields{"org_id": Fields{"name": org}, "name": name, "virtualhost_id": 16})
+	fields := Fields{"org_id": Fields{"name": org}, "name": name, "virtualhost_id": 16}
+	return p.Create(Configurator, machineClass, fields)
 }
 
 // AddHypervisor enters a hypervisor of Org or OtherOrg in the CMDB. A new site has ESX1 to ESX3, in Org.
