@@ -53,6 +53,8 @@ nfpms:
       - {src: deploy/systemd/planwarden.yaml, dst: /etc/planwarden/planwarden.yaml, type: config, file_info: &private {mode: 0640, group: planwarden}}
       - {src: deploy/systemd/planwarden.env, dst: /etc/planwarden/planwarden.env, type: config, file_info: *private}
       - {src: deploy/systemd/planwarden.service, dst: /usr/lib/systemd/system/planwarden.service, file_info: &public {mode: 0644}}
+      - {src: deploy/systemd/agent.yaml, dst: /etc/planwarden/agent.yaml, type: config, file_info: *private}
+      - {src: deploy/systemd/planwarden-agent.service, dst: /usr/lib/systemd/system/planwarden-agent.service, file_info: *public}
       - {src: bin/completions/planwarden.bash, dst: /usr/share/bash-completion/completions/planwarden, file_info: *public}
       - {src: bin/completions/planwarden.zsh, dst: /usr/share/zsh/vendor-completions/_planwarden, file_info: *public}
       - {src: bin/completions/planwarden.fish, dst: /usr/share/fish/vendor_completions.d/planwarden.fish, file_info: *public}

@@ -19,7 +19,8 @@ FROM alpine:3.22
 RUN apk add --no-cache 'git>=2.38' ca-certificates openssh-client tini \
     && addgroup -g 10001 planwarden \
     && adduser -D -u 10001 -G planwarden -h /var/lib/planwarden planwarden \
-    && chmod 0700 /var/lib/planwarden
+    && chmod 0700 /var/lib/planwarden \
+    && install -d -m 0700 -o planwarden -g planwarden /var/lib/planwarden-agent
 COPY --from=engines /engines/ /usr/local/bin/
 COPY --from=build /planwarden /usr/local/bin/planwarden
 USER 10001:10001
@@ -28,5 +29,6 @@ VOLUME /var/lib/planwarden
 EXPOSE 4141
 # The configuration must set `listen: :4141` and `data_dir: /var/lib/planwarden`.
 # tini signals planwarden alone, so a stop lets running applies end.
+# For an agent, give the command `agent --config FILE`.
 ENTRYPOINT ["/sbin/tini", "--", "planwarden"]
 CMD ["serve", "--config", "/etc/planwarden/planwarden.yaml"]

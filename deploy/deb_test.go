@@ -18,15 +18,17 @@ invoke() { echo systemctl "$@"; }
 `
 
 func TestThePackagesScriptsStopTheServiceOnlyToRemoveItAndKeepItsData(t *testing.T) {
+	const units = "planwarden.service planwarden-agent.service\n"
 	for _, c := range []struct{ call, want, never string }{
 		{"preinst install", "adduser --quiet --system --group", "systemctl"},
 		{"postinst configure", "systemctl enable --now", "systemctl start"},
 		{"prerm upgrade 2.0", "", "systemctl"},
 		{"postrm upgrade 2.0", "", "systemctl"},
-		{"postinst configure 1.0", "systemctl daemon-reload\nsystemctl try-restart planwarden.service\n", "install"},
-		{"prerm remove", "systemctl stop planwarden.service\nsystemctl --quiet disable", "restart"},
+		{"postinst configure 1.0", "systemctl daemon-reload\nsystemctl try-restart " + units, "install"},
+		{"prerm remove", "systemctl stop " + units + "systemctl --quiet disable " + units, "restart"},
 		{"postrm remove", "systemctl daemon-reload", "Kept"},
-		{"postrm purge", "Kept", "systemctl"},
+		{"postrm purge", "audit log", "systemctl"},
+		{"postrm purge", "the agent's key", "systemctl"},
 	} {
 		args, data := strings.Fields(c.call), t.TempDir()
 		state := filepath.Join(data, "errored.tfstate")
@@ -37,7 +39,8 @@ func TestThePackagesScriptsStopTheServiceOnlyToRemoveItAndKeepItsData(t *testing
 		if err != nil {
 			t.Fatal(err)
 		}
-		here := strings.NewReplacer("/var/lib/planwarden", data, "/run/systemd/system", data, "deb-systemd-invoke", "invoke")
+		here := strings.NewReplacer("/var/lib/planwarden-agent", data, "/var/lib/planwarden", data,
+			"/run/systemd/system", data, "deb-systemd-invoke", "invoke")
 		out, err := exec.Command("/bin/sh", append([]string{"-c", host + here.Replace(string(script))}, args...)...).CombinedOutput()
 		if err != nil || !strings.Contains(string(out), c.want) || strings.Contains(string(out), c.never) {
 			t.Errorf("%s: got %v and %q, want %q and no %q", c.call, err, out, c.want, c.never)

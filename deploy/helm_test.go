@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -28,6 +29,7 @@ type object struct {
 				Security struct {
 					NonRoot bool `yaml:"runAsNonRoot"`
 				} `yaml:"securityContext"`
+				Containers []map[string]any
 			}
 		}
 	}
@@ -35,6 +37,43 @@ type object struct {
 
 func documentedValues(t *testing.T) string {
 	return write(t, filepath.Join(t.TempDir(), "values.yaml"), documented(t, "existingSecret:"))
+}
+
+// render lints the chart with some arguments, and returns its objects by kind.
+func render(t *testing.T, args ...string) map[string]object {
+	run(t, ".", "helm", append([]string{"lint", "--strict"}, args...)...)
+	objects := map[string]object{}
+	for _, text := range strings.Split(run(t, ".", "helm", append([]string{"template"}, args...)...), "---\n")[1:] {
+		var o object
+		must(t, yaml.Unmarshal([]byte(text), &o))
+		objects[o.Kind] = o
+	}
+	return objects
+}
+
+func TestHelmRunsAnAgent(t *testing.T) {
+	values := write(t, filepath.Join(t.TempDir(), "values.yaml"), documented(t, "mode: agent"))
+	objects := render(t, chart, "--values", values)
+	pod := objects["StatefulSet"].Spec.Template.Spec
+	cfg := wantAgent(t, objects["ConfigMap"].Data["agent.yaml"], time.Duration(pod.Stop)*time.Second)
+	container := pod.Containers[0]
+	if fmt.Sprint(container["args"]) != "[agent --config /etc/planwarden/agent.yaml]" ||
+		container["livenessProbe"] != nil || container["readinessProbe"] != nil ||
+		len(objects) != 2 || cfg.DataDir != "/var/lib/planwarden" {
+		t.Errorf("got %+v", objects)
+	}
+	render(t, chart, "--values", values, "--set", "replicas=2,config.secret_key=$\\{KEY\\}")
+	for set, want := range map[string]string{
+		"replicas=2":                 "several agents need config.secret_key",
+		"config.token=in-full":       "token",
+		"config.server=":             "an agent needs config.server",
+		"ingress.host=a.example.com": "leave out ingress.host",
+	} {
+		out, err := try(t, ".", "helm", "template", chart, "--values", values, "--set", set)
+		if err == nil || !strings.Contains(out, want) {
+			t.Errorf("%s: got %v, want an error with %q:\n%s", set, err, want, out)
+		}
+	}
 }
 
 func TestHelmRendersAConfigurationThatLoads(t *testing.T) {
@@ -56,13 +95,7 @@ func TestHelmRendersAConfigurationThatLoads(t *testing.T) {
 			"extraEnv[0].name=TZ,extraVolumes[0].name=a,extraVolumeMounts[0].name=a,persistence.storageClass=fast", 3, 2 * time.Hour, 5},
 	} {
 		args := []string{chart, "--values", documentedValues(t), "--set", c.set}
-		run(t, ".", "helm", append([]string{"lint", "--strict"}, args...)...)
-		objects := map[string]object{}
-		for _, text := range strings.Split(run(t, ".", "helm", append([]string{"template"}, args...)...), "---\n")[1:] {
-			var o object
-			must(t, yaml.Unmarshal([]byte(text), &o))
-			objects[o.Kind] = o
-		}
+		objects := render(t, args...)
 		set := objects["StatefulSet"].Spec
 		path := write(t, filepath.Join(t.TempDir(), "planwarden.yaml"), objects["ConfigMap"].Data["planwarden.yaml"])
 		cfg := wantServable(t, path, ":4141", time.Duration(set.Template.Spec.Stop)*time.Second)
@@ -96,6 +129,7 @@ func TestHelmRefusesValuesThatWouldDoHarm(t *testing.T) {
 		"replicas=2":                         "several replicas need config.redis_url",
 		"config.redis_url=$\\{REDIS_URL\\}":  "needs config.secret_key",
 		"config.forges.gitlab.token=in-full": "token",
+		"config.agents.acme.token=in-full":   "token",
 		"config.itop.password=in-full":       "password",
 		"config.limits.drain=2h":             "set drainSeconds",
 		"config.data_dir=/tmp":               "the chart sets",

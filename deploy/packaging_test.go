@@ -79,6 +79,37 @@ func wantServable(t *testing.T, path, listen string, stop time.Duration) *config
 	return cfg
 }
 
+// wantAgent loads an agent's file, and checks that it fits a container or unit which is given so long to stop.
+func wantAgent(t *testing.T, text string, stop time.Duration) *config.Server {
+	t.Helper()
+	dir := t.TempDir()
+	for _, secret := range regexp.MustCompile(`\$\{file:([\w.]+)}`).FindAllStringSubmatch(text, -1) {
+		write(t, filepath.Join(dir, secret[1]), "planwarden@pve!test="+strings.Repeat("k", 32))
+	}
+	file, err := config.LoadAgent(write(t, filepath.Join(dir, "agent.yaml"), text))
+	must(t, err)
+	cfg := file.Executor()
+	if needs := cfg.Limits.Drain + cfg.Limits.Grace + farewell; stop < needs {
+		t.Errorf("a stop may take %s, and is given %s", needs, stop)
+	}
+	return cfg
+}
+
+func TestTheImageRunsTheDocumentedAgent(t *testing.T) {
+	command := documented(t, "planwarden agent --config")
+	stop, err := time.ParseDuration(regexp.MustCompile(`--stop-timeout (\d+)`).FindStringSubmatch(command)[1] + "s")
+	must(t, err)
+	data := wantAgent(t, testbed.Documented(t, "docs/agents.md", "server: https"), stop).DataDir
+	dockerfile := read(t, "../Dockerfile")
+	// A new volume gets the owner that its folder has in the image.
+	if !strings.Contains(command, ":"+data+" ") || !strings.Contains(dockerfile, "-o planwarden -g planwarden "+data+"\n") {
+		t.Errorf("%s is no volume that the image's user can write", data)
+	}
+	if !strings.Contains(dockerfile, `ENTRYPOINT ["/sbin/tini", "--", "planwarden"]`) {
+		t.Error("the image does not take `agent` for its command")
+	}
+}
+
 func TestPromtoolAcceptsAndTestsEveryAlert(t *testing.T) {
 	run(t, "prometheus", "promtool", "check", "rules", "alerts.yaml")
 	run(t, "prometheus", "promtool", "test", "rules", "alerts_test.yaml")

@@ -3,11 +3,14 @@
 package deploy
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 // settings returns the NAME=VALUE lines of a unit or an environment file.
@@ -22,14 +25,16 @@ func settings(t *testing.T, path string) map[string]string {
 }
 
 func TestSystemdAcceptsTheUnitAndFindsItHardened(t *testing.T) {
-	// systemd wants the program to exist.
-	unit := strings.ReplaceAll(read(t, "systemd/planwarden.service"), "=/usr/bin/planwarden ", "=/bin/sh ")
-	path := write(t, filepath.Join(t.TempDir(), "planwarden.service"), unit)
-	// It only warns of a setting or a system call that it does not know.
-	if out := run(t, ".", "systemd-analyze", "verify", path); strings.Contains(out, "planwarden") {
-		t.Error(out)
+	for _, name := range []string{"planwarden.service", "planwarden-agent.service"} {
+		// systemd wants the program to exist.
+		unit := strings.ReplaceAll(read(t, "systemd/"+name), "=/usr/bin/planwarden ", "=/bin/sh ")
+		path := write(t, filepath.Join(t.TempDir(), name), unit)
+		// It only warns of a setting or a system call that it does not know.
+		if out := run(t, ".", "systemd-analyze", "verify", path); strings.Contains(out, "planwarden") {
+			t.Error(out)
+		}
+		run(t, ".", "systemd-analyze", "security", "--offline=true", "--threshold=25", path)
 	}
-	run(t, ".", "systemd-analyze", "security", "--offline=true", "--threshold=25", path)
 }
 
 func TestARestartTakesNothingFromAnApply(t *testing.T) {
@@ -67,5 +72,24 @@ func TestThePackagesConfigurationFitsTheUnit(t *testing.T) {
 	must(t, err)
 	if cfg := wantServable(t, "systemd/planwarden.yaml", "127.0.0.1:4141", stop); cfg.Forges["gitlab"].WebhookSecret != "" {
 		t.Error("the package has a webhook secret that anyone can look up")
+	}
+}
+
+func TestTheAgentsUnitIsTheServersWithFilesOfItsOwn(t *testing.T) {
+	unit, want := settings(t, "systemd/planwarden-agent.service"), settings(t, "systemd/planwarden.service")
+	stop, err := time.ParseDuration(strings.TrimSuffix(unit["TimeoutStopSec"], "in"))
+	must(t, err)
+	data := wantAgent(t, read(t, "systemd/agent.yaml"), stop).DataDir
+	maps.Copy(want, map[string]string{
+		"Description":      unit["Description"],
+		"After":            "network-online.target",
+		"EnvironmentFile":  "-/etc/planwarden/agent.env",
+		"ExecStart":        "/usr/bin/planwarden agent --config /etc/planwarden/agent.yaml",
+		"ExecReload":       "/usr/bin/planwarden reload --config /etc/planwarden/agent.yaml",
+		"StateDirectory":   strings.TrimPrefix(data, "/var/lib/"),
+		"WorkingDirectory": data,
+	})
+	if diff := cmp.Diff(want, unit); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -113,6 +113,7 @@ func wantPackaged(t *testing.T, deb, root string) {
 	listing := shell(t, root, `dpkg-deb --contents "$DEB" | awk '{print $1, $2, $6}'`, "DEB="+deb)
 	wantAll(t, listing, "drwxr-x--- root/planwarden ./etc/planwarden/\n", "-rw-r----- root/planwarden ./etc/planwarden/planwarden.env\n",
 		"-rwxr-xr-x root/root ./usr/bin/planwarden\n", "vendor-completions/_planwarden\n", "planwarden.fish\n", "/docs/install.md\n")
+	wantAll(t, listing, "-rw-r----- root/planwarden ./etc/planwarden/agent.yaml\n", "/system/planwarden-agent.service\n")
 	wantNone(t, listing, "/var/lib") // dpkg removes what a package lists.
 	wantAll(t, shell(t, root, `dpkg-deb --info "$DEB" conffiles; usr/bin/planwarden version
 		for script in preinst postinst prerm postrm; do dpkg-deb --info "$DEB" $script | sh -n; done`, "DEB="+deb),

@@ -5,11 +5,15 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# More than one needs config.redis_url and config.secret_key.
+# `server`, or `agent` for one that works for a server elsewhere. An agent has no Service and no Ingress.
+mode: server
+
+# Several servers need config.redis_url and config.secret_key. Several agents need config.secret_key.
 replicas: 1
 
-# planwarden.yaml, which needs `forges` and `repos`. It becomes a ConfigMap, so write each
-# secret as a reference. The chart sets listen, data_dir, limits.drain and limits.grace.
+# planwarden.yaml, which needs `forges` and `repos`, or agent.yaml, which needs `server`,
+# `token` and `repos`. It becomes a ConfigMap, so write each secret as a reference.
+# The chart sets listen, data_dir, limits.drain and limits.grace.
 # Quote the values under `env`: Helm turns 1.10 into 1.1, and off into false.
 config: {}
 
@@ -37,7 +41,7 @@ ingress:
   className: ""
   tlsSecret: ""
   annotations: {}
-  # [/webhooks] publishes nothing else.
+  # [/webhooks] publishes nothing else. Agents need /agent.
   paths: [/]
 
 # The engines and their providers run in the pod. A memory limit that is reached kills an apply.

@@ -3,5 +3,5 @@ kind: ConfigMap
 metadata:
   {{- include "planwarden.metadata" . | nindent 2 }}
 data:
-  planwarden.yaml: |
+  {{ include "planwarden.file" . }}: |
     {{- include "planwarden.config" . | nindent 4 }}

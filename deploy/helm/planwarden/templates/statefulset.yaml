@@ -39,8 +39,6 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          ports:
-            - {name: http, containerPort: 4141}
           envFrom:
             - secretRef:
                 name: {{ quote .Values.existingSecret }}
@@ -48,6 +46,11 @@ spec:
           env:
             {{- toYaml . | nindent 12 }}
           {{- end }}
+          {{- if eq .Values.mode "agent" }}
+          args: [agent, --config, /etc/planwarden/agent.yaml]
+          {{- else }}
+          ports:
+            - {name: http, containerPort: 4141}
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 10
@@ -58,6 +61,7 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 10
             failureThreshold: 10
+          {{- end }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           volumeMounts:
