@@ -117,7 +117,10 @@ func (s *service) connect(name string, f config.Forge) (forge.Forge, error) {
 }
 
 func metricsSettings(cfg *config.Server) metrics.Settings {
-	return metrics.Settings{Forges: slices.Collect(maps.Keys(cfg.Forges)), Poll: cfg.Poll, BrokenFiles: len(cfg.Faults)}
+	return metrics.Settings{
+		Forges: slices.Collect(maps.Keys(cfg.Forges)), Poll: cfg.Poll, BrokenFiles: len(cfg.Faults),
+		Agents: slices.Collect(maps.Keys(cfg.Agents)),
+	}
 }
 
 func (s *service) hostOptions() local.Options {

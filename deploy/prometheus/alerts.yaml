@@ -93,6 +93,13 @@ groups:
         annotations:
           summary: A customer's file cannot be used, so nothing is planned or applied for it. planwarden status says why.
 
+      - alert: PlanwardenAgentOffline
+        expr: max by (job) (planwarden_offline_agents) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An agent is offline, so its repositories are not planned, applied or restored. planwarden status names it.
+
       - alert: PlanwardenTokenExpiring
         expr: min by (job, forge) (planwarden_token_expiry_timestamp_seconds) - time() <= 14 * 86400
         labels: {severity: warning}

@@ -186,6 +186,21 @@ tests:
               summary: A customer's file cannot be used, so nothing is planned or applied for it. planwarden status says why.
       - {alertname: PlanwardenCustomerStopped, eval_time: 12m}
 
+  # An agent is offline for ten minutes.
+  - interval: 1m
+    input_series:
+      - {series: 'planwarden_offline_agents{job="planwarden", instance="a"}', values: 1x10 0x10}
+      - {series: 'planwarden_offline_agents{job="planwarden", instance="b"}', values: 1x10 0x10}
+    alert_rule_test:
+      - {alertname: PlanwardenAgentOffline, eval_time: 4m}
+      - alertname: PlanwardenAgentOffline
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: planwarden, severity: warning}
+            exp_annotations:
+              summary: An agent is offline, so its repositories are not planned, applied or restored. planwarden status names it.
+      - {alertname: PlanwardenAgentOffline, eval_time: 12m}
+
   # A token expires two weeks and ten minutes after the start.
   - interval: 1m
     input_series:

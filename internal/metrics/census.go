@@ -10,6 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // census is what the store holds at one time. Taking it reads nothing that is
@@ -18,6 +19,7 @@ type census struct {
 	running, waiting, held, unknown int
 	undeliveredTickets, openTickets int
 	drifted, unchecked, freezes     int
+	offlineAgents                   int
 	missing, unsaved                int
 	// tokenEnds is the earliest expiry of a token, by forge.
 	tokenEnds map[string]time.Time
@@ -26,7 +28,7 @@ type census struct {
 	runs, effects []string
 }
 
-func takeCensus(ctx context.Context, s store.Store, last census) (c census, err error) {
+func takeCensus(ctx context.Context, s store.Store, agents []string, last census) (c census, err error) {
 	runs, runsErr := s.Waiting(ctx, lifecycle.RunQueue)
 	effects, effectsErr := s.Waiting(ctx, lifecycle.OutboxQueue)
 	inLine, locksErr := c.countLocks(ctx, s)
@@ -34,6 +36,7 @@ func takeCensus(ctx context.Context, s store.Store, last census) (c census, err 
 		c.countRuns(tx, union(runs, inLine, last.runs))
 		c.countEffects(tx, union(effects, last.effects))
 		c.countFreezes(tx)
+		c.countOffline(tx, agents)
 		c.noteTokens(tx)
 		return &c
 	})
@@ -105,6 +108,10 @@ func (c *census) countFreezes(tx *record.Tx) {
 			c.freezes++
 		}
 	}
+}
+
+func (c *census) countOffline(tx *record.Tx, agents []string) {
+	c.offlineAgents = len(sets.Filter(agents, func(name string) bool { return !tx.Agent(name).Offline.IsZero() }))
 }
 
 func (c *census) noteTokens(tx *record.Tx) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,12 +27,14 @@ var tokenExpiry = prometheus.NewDesc("planwarden_token_expiry_timestamp_seconds"
 
 // Watch adds the gauges that are read from the store, and so are the same on every replica.
 func (m *Metrics) Watch(s store.Store, log *slog.Logger) {
-	m.registry.MustRegister(&gauges{store: s, log: log})
+	m.registry.MustRegister(&gauges{store: s, agents: &m.agents, log: log})
 }
 
 type gauges struct {
 	store store.Store
-	log   *slog.Logger
+	// agents names those that the configuration has now. The store also has earlier ones.
+	agents *atomic.Pointer[[]string]
+	log    *slog.Logger
 
 	mu    sync.Mutex
 	taken time.Time
@@ -66,6 +69,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	send("planwarden_drifted_roots", c.drifted, "Roots in which the last drift check found changes.")
 	send("planwarden_unchecked_roots", c.unchecked, "Roots that the last drift check could not plan.")
 	send("planwarden_freezes", c.freezes, "Freezes in force that were set through the API, or after a loss of records.")
+	send("planwarden_offline_agents", c.offlineAgents, "Agents of which no host is online.")
 	for forgeName, ends := range c.tokenEnds {
 		out <- prometheus.MustNewConstMetric(tokenExpiry, prometheus.GaugeValue, float64(ends.Unix()), forgeName)
 	}
@@ -79,7 +83,7 @@ func (g *gauges) census() (c census, up bool) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), censusTimeout)
 	defer cancel()
-	c, err := takeCensus(ctx, g.store, g.last)
+	c, err := takeCensus(ctx, g.store, *g.agents.Load(), g.last)
 	if g.taken, g.up = time.Now(), err == nil; g.up {
 		g.last = c
 	} else {

@@ -31,12 +31,15 @@ type Settings struct {
 	Poll   time.Duration
 	// BrokenFiles counts the included files that cannot be used.
 	BrokenFiles int
+	// Agents are the configuration's names for them.
+	Agents []string
 }
 
 // Metrics counts what one replica does. It is safe for use by many goroutines.
 type Metrics struct {
 	registry *prometheus.Registry
 	forges   atomic.Pointer[[]string]
+	agents   atomic.Pointer[[]string]
 
 	deliveries, plans, runs, effects *prometheus.CounterVec
 	deliveryTime, planTime, runTime  prometheus.Histogram
@@ -82,6 +85,7 @@ func New(opts Options) *Metrics {
 
 // Configure puts other settings in force. The counters go on.
 func (m *Metrics) Configure(settings Settings) {
+	m.agents.Store(&settings.Agents)
 	m.poll.Set(settings.Poll.Seconds())
 	m.brokenFiles.Set(float64(settings.BrokenFiles))
 	for _, name := range *m.forges.Swap(&settings.Forges) {

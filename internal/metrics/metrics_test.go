@@ -140,13 +140,23 @@ func TestGaugesCountLossesOnceAndGiveTheFirstTokenToExpire(t *testing.T) {
 		`token_expiry_timestamp_seconds{forge="gitlab"} 500`)
 }
 
+func TestOnlyAConfiguredAgentCountsAsOffline(t *testing.T) {
+	m, s := watching(t)
+	m.Configure(Settings{Agents: []string{"canary-offline", "canary-online"}})
+	update(t, s, func(tx *record.Tx) {
+		tx.Agent("canary-offline").Offline = time.Now()
+		tx.Agent("canary-retired").Offline = time.Now()
+	})
+	scrape(t, m, "offline_agents 1")
+}
+
 func TestATicketCountsWhileAWorkerTriesIt(t *testing.T) {
 	_, s := watching(t)
 	var last census
 	want := func(tickets int) {
 		t.Helper()
 		var err error
-		if last, err = takeCensus(t.Context(), s, last); err != nil || last.undeliveredTickets != tickets {
+		if last, err = takeCensus(t.Context(), s, nil, last); err != nil || last.undeliveredTickets != tickets {
 			t.Fatalf("got %d undelivered tickets (%v), want %d", last.undeliveredTickets, err, tickets)
 		}
 	}
@@ -165,7 +175,8 @@ func TestATicketCountsWhileAWorkerTriesIt(t *testing.T) {
 
 func TestACensusServesForAWhileAndThenALostStoreGivesNoCounts(t *testing.T) {
 	_, s := watching(t)
-	m, g := New(Options{}), &gauges{store: s, log: slog.New(slog.DiscardHandler)}
+	m := New(Options{})
+	g := &gauges{store: s, agents: &m.agents, log: slog.New(slog.DiscardHandler)}
 	m.registry.MustRegister(g)
 	scrape(t, m, "store_up 1")
 	if err := s.Close(); err != nil {

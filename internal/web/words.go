@@ -132,6 +132,8 @@ func verdict(s overview.Status) string {
 		return damageTitle(s.Tainted, "is tainted", "are tainted")
 	case len(s.Faults) > 0:
 		return counted(len(s.Faults), "customer is", "customers are") + " stopped"
+	case len(s.OfflineAgents) > 0:
+		return counted(len(s.OfflineAgents), "agent is", "agents are") + " offline"
 	case len(s.Tokens) > 0 && s.Tokens[0].Expired:
 		return "A token has expired"
 	case len(s.Failed) > 0:

@@ -39,6 +39,7 @@ func StatusText(s api.Status) string {
 		damageSection("Missing", s.Missing),
 		damageSection("Tainted", s.Tainted),
 		brokenSection(s.BrokenFiles),
+		section("Offline agents", rows(s.OfflineAgents, agentRow)),
 		section("Failed applies", rows(s.Failed, runRow)),
 		section("Open tickets", rows(s.Tickets, ticketRow)),
 		section("Running", rows(s.Running, runRow)),
@@ -98,6 +99,10 @@ func damageSection(title string, damage []api.Damage) string {
 		text += table("    ", [][]string{{next}})
 	}
 	return text
+}
+
+func agentRow(a api.OfflineAgent) []string {
+	return []string{a.Name, "since " + formatTime(a.Since), "on its host, run: planwarden doctor --agent"}
 }
 
 func tokenRow(t api.Token) []string {

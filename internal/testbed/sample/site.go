@@ -111,6 +111,12 @@ func New(t testing.TB, setup Setup) *Site {
 	gitlab := config.Forge{Kind: config.GitLab, URL: s.Forge.URL}
 	repos := append(setup.Repos, config.Repo{Match: cmp.Or(setup.Serves, "**"), Approvals: 1})
 	cfg := &config.Server{PublicURL: s.URL, Repos: repos, Faults: setup.Faults}
+	cfg.Agents = map[string]config.AgentAccess{}
+	for _, repo := range setup.Repos {
+		if repo.Agent != "" {
+			cfg.Agents[repo.Agent] = config.AgentAccess{}
+		}
+	}
 	service := lifecycle.Offline(s.Store, cfg, time.Now)
 	log := slog.New(slog.NewTextHandler(cmp.Or(setup.Log, t.Output()), nil))
 	door := signin.Options{

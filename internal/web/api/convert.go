@@ -139,12 +139,17 @@ func newTicket(t overview.Ticket) Ticket {
 	return ticket
 }
 
+func newOfflineAgent(a overview.OfflineAgent) OfflineAgent {
+	return OfflineAgent{Name: a.Name, Since: a.Since.UTC()}
+}
+
 func newStatus(s overview.Status) Status {
 	return Status{
 		Failed: each(s.Failed, newRun), Tickets: each(s.Tickets, newTicket), Running: each(s.Running, newRun), Waiting: each(s.Waiting, newRun),
 		Missing: each(s.Missing, newDamage), Tainted: each(s.Tainted, newDamage), Tokens: each(s.Tokens, newToken),
 		BrokenFiles: each(s.Faults, func(f config.Fault) BrokenFile { return BrokenFile(f) }),
 		Held:        each(s.Held, newHeld), Drift: each(s.Drift, newDrift), Freezes: each(s.Freezes, newFreeze),
+		OfflineAgents: each(s.OfflineAgents, newOfflineAgent),
 	}
 }
 

@@ -220,15 +220,16 @@ type Held struct {
 
 // Status is what needs a person, and what is under way.
 type Status struct {
-	Missing []Damage `json:"missing"`
-	Tainted []Damage `json:"tainted"`
-	Failed  []Run    `json:"failed"`
-	Tickets []Ticket `json:"tickets"`
-	Running []Run    `json:"running"`
-	Waiting []Run    `json:"waiting"`
-	Held    []Held   `json:"held"`
-	Drift   []Drift  `json:"drift"`
-	Freezes []Freeze `json:"freezes"`
+	Missing       []Damage       `json:"missing"`
+	Tainted       []Damage       `json:"tainted"`
+	Failed        []Run          `json:"failed"`
+	Tickets       []Ticket       `json:"tickets"`
+	Running       []Run          `json:"running"`
+	Waiting       []Run          `json:"waiting"`
+	Held          []Held         `json:"held"`
+	Drift         []Drift        `json:"drift"`
+	Freezes       []Freeze       `json:"freezes"`
+	OfflineAgents []OfflineAgent `json:"offline_agents"`
 	// Tokens is empty but for the admin token.
 	Tokens []Token `json:"tokens"`
 	// BrokenFiles is empty but for the admin token.
@@ -239,6 +240,12 @@ type Status struct {
 type BrokenFile struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
+}
+
+// OfflineAgent is an agent of which no host is online.
+type OfflineAgent struct {
+	Name  string    `json:"name"`
+	Since time.Time `json:"since"`
 }
 
 // AuditEntry is one entry of the audit log.

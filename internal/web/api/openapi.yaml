@@ -581,7 +581,7 @@ components:
         next: {type: string, description: "Absent on the last page"}
     Status:
       type: object
-      required: [missing, tainted, failed, tickets, running, waiting, held, drift, freezes, broken_files, tokens]
+      required: [missing, tainted, failed, tickets, running, waiting, held, drift, freezes, offline_agents, broken_files, tokens]
       properties:
         missing: {type: array, items: {$ref: "#/components/schemas/Damage"}}
         tainted: {type: array, items: {$ref: "#/components/schemas/Damage"}}
@@ -592,6 +592,7 @@ components:
         held: {type: array, items: {$ref: "#/components/schemas/Held"}}
         drift: {type: array, items: {$ref: "#/components/schemas/Drift"}}
         freezes: {type: array, items: {$ref: "#/components/schemas/Freeze"}}
+        offline_agents: {type: array, items: {$ref: "#/components/schemas/OfflineAgent"}}
         tokens: {type: array, items: {$ref: "#/components/schemas/Token"}, description: "Empty but for the admin token"}
         broken_files:
           type: array
@@ -603,6 +604,13 @@ components:
       properties:
         file: {type: string}
         reason: {type: string, description: "A line for each mistake"}
+    OfflineAgent:
+      type: object
+      description: An agent of which no host is online. A user gets those that serve a repository which they may read
+      required: [name, since]
+      properties:
+        name: {type: string}
+        since: {type: string, format: date-time}
     Damage:
       type: object
       description: A resource that is missing or tainted now

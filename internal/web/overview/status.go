@@ -28,6 +28,7 @@ type Status struct {
 	Drift            []record.Drift
 	Freezes          []Freeze
 	Tokens           []Token
+	OfflineAgents    []OfflineAgent
 	// Faults are the customers' files that cannot be used. Only an admin gets any.
 	Faults []config.Fault
 	// Recent lists the last runs that have ended.
@@ -54,6 +55,7 @@ func (r *Reader) Status(ctx context.Context) (Status, error) {
 		locks := l.locks()
 		s := Status{Tickets: l.tickets(), Held: l.held(locks), Drift: l.drifts(), Freezes: l.freezes()}
 		s.Tokens = l.tokens()
+		s.OfflineAgents = l.offlineAgents()
 		if l.viewer.Admin() {
 			s.Faults = l.Config.Faults
 		}
