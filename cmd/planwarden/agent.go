@@ -19,6 +19,8 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
+const agentFile = "agent.yaml"
+
 func agentCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
@@ -36,7 +38,7 @@ func agentCommand() *cobra.Command {
 			return runAgent(ctx, cfg)
 		},
 	}
-	cmd.Flags().StringVar(&file, "config", "agent.yaml", "the agent's configuration `FILE`")
+	cmd.Flags().StringVar(&file, "config", agentFile, "the agent's configuration `FILE`")
 	return cmd
 }
 

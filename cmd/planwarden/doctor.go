@@ -1,7 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,11 +16,13 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/store/seal"
 )
 
 func doctorCommand() *cobra.Command {
 	var o doctor.Options
 	var file, adminTokenFile string
+	var forAgent bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try everything that is configured, and say how to mend what fails",
@@ -23,13 +30,20 @@ func doctorCommand() *cobra.Command {
 it as the service's user, with the service's environment; the service may be running.
 It opens no ticket and sends no message unless asked.
 
+With --agent, try an agent's file, its way to the server, and its own host instead.
+
 Exit code 0: nothing failed, though there may be warnings. 1: something failed.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if o.Config, err = config.Load(file); err != nil {
-				return err
+			if forAgent {
+				if !cmd.Flags().Changed("config") {
+					file = defaultAgentFile()
+				}
+				err = loadForAgent(&o, file)
+			} else {
+				err = loadForServer(&o, file, adminTokenFile)
 			}
-			if o.AdminToken, err = readToken(adminTokenVariable, "--admin-token-file", adminTokenFile); err != nil {
+			if err != nil {
 				return err
 			}
 			if o.Client, err = newClient(o.Config.CAFile); err != nil {
@@ -53,7 +67,8 @@ Exit code 0: nothing failed, though there may be warnings. 1: something failed.`
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&file, "config", setup.DefaultFile, "the server's configuration `FILE`")
+	flags.StringVar(&file, "config", setup.DefaultFile, "the server's configuration `FILE`, or the agent's")
+	flags.BoolVar(&forAgent, "agent", false, "check the agent on this host, from agent.yaml here or in /etc/planwarden")
 	flags.StringVar(&o.Repo, "repo", "", "check only the customer, iTop, chats and Proxmox of the repository at `PATH`")
 	flags.BoolVar(&o.SendMessage, "send-message", false, "send a test message to each chat")
 	flags.BoolVar(&o.OpenTicket, "open-ticket", false, "open a test incident in iTop, at the real priority")
@@ -61,5 +76,44 @@ Exit code 0: nothing failed, though there may be warnings. 1: something failed.`
 	flags.StringVar(&o.AdminForge, "admin-forge", "", "the `NAME` of the forge that this token is for, if there are several")
 	flags.StringVar(&o.ProxmoxURL, "proxmox-url", "", "the Proxmox endpoint's `URL`, if only the provider's block names it")
 	flags.DurationVar(&o.Timeout, "timeout", 15*time.Second, "how long each check may take")
+	for _, serverOnly := range []string{"send-message", "open-ticket", "admin-token-file", "admin-forge"} {
+		cmd.MarkFlagsMutuallyExclusive("agent", serverOnly)
+	}
 	return cmd
+}
+
+func loadForServer(o *doctor.Options, file, adminTokenFile string) (err error) {
+	if o.Config, err = config.Load(file); err != nil {
+		return err
+	}
+	o.AdminToken, err = readToken(adminTokenVariable, "--admin-token-file", adminTokenFile)
+	return err
+}
+
+func loadForAgent(o *doctor.Options, path string) error {
+	file, err := config.LoadAgent(path)
+	if err != nil {
+		return err
+	}
+	o.Config = file.Executor()
+	o.Agent = &doctor.Agent{Version: versionText(), Key: func() (func(string) string, error) {
+		stored, err := seal.OldKeyFile(keyFile(o.Config))
+		if err != nil {
+			return nil, err
+		}
+		// An agent that has no key yet will make one that no other has.
+		box, err := seal.New(cmp.Or(o.Config.SecretKey, stored, rand.Text()+rand.Text()))
+		return box.Hash, err
+	}}
+	return nil
+}
+
+// defaultAgentFile is the one in the working folder, or else where the package, the image and the chart have it.
+func defaultAgentFile() string {
+	installed := filepath.Join("/etc/planwarden", agentFile)
+	_, notHere := os.Stat(agentFile)
+	if _, err := os.Stat(installed); notHere != nil && !errors.Is(err, fs.ErrNotExist) {
+		return installed
+	}
+	return agentFile
 }

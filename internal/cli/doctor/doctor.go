@@ -26,6 +26,8 @@ import (
 // Options say what to check.
 type Options struct {
 	Config *config.Server
+	// Agent is nil for a server.
+	Agent  *Agent
 	Client *http.Client
 	// NewForge is called for each token that is tried on a forge.
 	NewForge func(config.Forge) (forge.Forge, error)
@@ -64,6 +66,9 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 	d := doctor{o}
 	if err := d.checkScope(); err != nil {
 		return nil, err
+	}
+	if o.Agent != nil {
+		return together(ctx, d.agentChecks()), nil
 	}
 	host := []check{
 		d.checkCustomers, d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox, d.timed(d.checkRedis),

@@ -17,7 +17,7 @@ func (d doctor) repos() []config.Repo {
 		return d.Config.Repos
 	}
 	var selected []config.Repo
-	for _, name := range sortedKeys(d.Config.Forges) {
+	for _, name := range d.forgeNames() {
 		// A path may be served by another entry on each forge. FORGE/PATH says which is meant.
 		entry, served := d.Config.Repo(name, d.Repo)
 		if path, named := strings.CutPrefix(d.Repo, name+"/"); named && !served {
@@ -28,6 +28,17 @@ func (d doctor) repos() []config.Repo {
 		}
 	}
 	return selected
+}
+
+// forgeNames are those of the server's file. An agent's has one only where an entry names it.
+func (d doctor) forgeNames() (names []string) {
+	if d.Agent == nil {
+		return sortedKeys(d.Config.Forges)
+	}
+	for _, entry := range d.Config.Repos {
+		names = append(names, entry.Forge)
+	}
+	return names
 }
 
 func sameEntry(a, b config.Repo) bool { return a.Match == b.Match && a.Forge == b.Forge }

@@ -87,16 +87,20 @@ func (a *Agent) noteChange() {
 	}
 }
 
-func (a *Agent) hello() protocol.Hello {
+func (a *Agent) hello() protocol.Hello { return a.helloAs(a.setup.Load().Host.ID()) }
+
+func (a *Agent) helloAs(host string) protocol.Hello {
 	s := a.setup.Load()
 	cfg := s.File.Executor()
 	status := executor.Status{Repos: cfg.Profiles(s.Hash), ParallelPlans: cfg.ParallelPlans, Draining: a.draining.Load()}
-	return protocol.Hello{Protocol: protocol.Number, Version: s.Version, Host: s.Host.ID(), KeyID: s.Hash("key"), Status: status}
+	return protocol.Hello{Protocol: protocol.Number, Version: s.Version, Host: host, KeyID: s.Hash("key"), Status: status}
 }
 
-// Check asks whether the server would take the agent, and disturbs none that is connected.
-func (a *Agent) Check(ctx context.Context) (welcome protocol.Welcome, err error) {
-	err = a.setup.Load().do(ctx, http.MethodPost, "/check", a.hello(), &welcome)
+// Check asks whether the server would take an agent on the host with an ID, and disturbs none that is connected.
+// It does not use the Setup's Host.
+func Check(ctx context.Context, setup Setup, host string) (welcome protocol.Welcome, err error) {
+	a := New(setup, nil)
+	err = a.setup.Load().do(ctx, http.MethodPost, "/check", a.helloAs(host), &welcome)
 	return welcome, err
 }
 

@@ -45,7 +45,7 @@ type Host struct {
 // New returns the Host, without the checkouts of an earlier process. It touches no network.
 func New(opts Options) (*Host, error) {
 	cfg := opts.Config
-	id, err := hostID(filepath.Join(cfg.DataDir, "host-id"))
+	id, err := hostID(cfg.DataDir)
 	if err != nil {
 		return nil, fmt.Errorf("identifying data_dir: %w", err)
 	}
@@ -71,17 +71,25 @@ func (o Options) forPlanner() planner.Options {
 	}
 }
 
+const hostIDFile = "host-id"
+
+// StoredID returns the ID of the Host that has used a data folder, or "".
+func StoredID(dataDir string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(dataDir, hostIDFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return strings.TrimSpace(string(data)), err
+}
+
 // hostID names a data folder. A host name would not do: containers change theirs.
-func hostID(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+func hostID(dataDir string) (string, error) {
+	id, err := StoredID(dataDir)
+	if id != "" || err != nil {
+		return id, err
 	}
-	if id := strings.TrimSpace(string(data)); id != "" {
-		return id, nil
-	}
-	id := rand.Text()
-	return id, os.WriteFile(path, []byte(id+"\n"), 0o600)
+	id = rand.Text()
+	return id, os.WriteFile(filepath.Join(dataDir, hostIDFile), []byte(id+"\n"), 0o600)
 }
 
 // ID implements executor.Host.

@@ -1,0 +1,100 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/agent"
+	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
+	"github.com/planwarden/planwarden/internal/executor/local"
+	"github.com/planwarden/planwarden/internal/lifecycle/record"
+)
+
+// Agent is the agent to check. The Config option is then its file's Executor.
+type Agent struct {
+	Version string
+	// Key returns the hash that its secret_key gives, and creates no key.
+	Key func() (hash func(string) string, err error)
+}
+
+// agentChecks are all that an agent's host gets. The forge, the store, iTop and chat are the server's.
+func (d doctor) agentChecks() []check {
+	own := []check{
+		d.checkAgentFile, d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox,
+		d.checkProxy, d.timed(d.checkServer),
+	}
+	return slices.Concat(own, d.downloadChecks(), d.runningChecks(), d.proxmoxChecks(), d.clusterChecks())
+}
+
+func (d doctor) checkAgentFile(context.Context) []Result {
+	return []Result{Subject("file").OK("%s has no mistake", d.Config.File)}
+}
+
+// checkProxy only says which way is taken. checkServer tries it.
+func (d doctor) checkProxy(ctx context.Context) []Result {
+	const subject Subject = "proxy"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, d.Config.AgentFile().Server, nil)
+	if err != nil {
+		return nil
+	}
+	switch proxy, err := http.ProxyFromEnvironment(request); {
+	case err != nil:
+		// The error would repeat the proxy's password.
+		return []Result{subject.Fail("its address cannot be read", "Set HTTPS_PROXY to http://HOST:PORT.")}
+	case proxy == nil:
+		return []Result{subject.OK("none is used for the server")}
+	default:
+		return []Result{subject.OK("%s is used for the server", proxy.Host)}
+	}
+}
+
+func (d doctor) checkServer(ctx context.Context) []Result {
+	const subject Subject = "server"
+	file := d.Config.AgentFile()
+	hash, keyErr := d.Agent.Key()
+	host, hostErr := local.StoredID(d.Config.DataDir)
+	if err := cmp.Or(keyErr, hostErr); err != nil {
+		return []Result{subject.Fail("was not asked", "Run this as the agent's user.").Because(err)}
+	}
+	setup := agent.Setup{File: file, Transport: d.Client.Transport, Hash: hash, Version: d.Agent.Version}
+	welcome, err := agent.Check(ctx, setup, cmp.Or(host, rand.Text()))
+	if _, refused := errors.AsType[*agent.Refusal](err); refused {
+		// The reason has its remedy.
+		return []Result{subject.Fail(file.Server+" does not take the agent", "").Because(err)}
+	}
+	if err != nil {
+		remedy := Remedy(err, "Check `server`, and any proxy (HTTPS_PROXY, NO_PROXY) with its login.")
+		return []Result{subject.Fail(file.Server+" cannot be reached", remedy).Because(err)}
+	}
+	taken := subject.OK("%s takes the token as that of %s; it has version %s, and both speak protocol %d",
+		file.Server, welcome.Agent, welcome.Version, protocol.Number)
+	return append([]Result{taken}, checkMatches(welcome, d.Config.Repos)...)
+}
+
+// checkMatches compares the globs of both files. It can only warn, since it has no list of repositories.
+func checkMatches(welcome protocol.Welcome, own []config.Repo) (results []Result) {
+	const subject Subject = "repos"
+	if len(welcome.Matches) == 0 {
+		remedy := "Set `agent: " + welcome.Agent + "` in an entry under repos in the server's file."
+		return []Result{subject.Warn("the server gives the agent no repository", remedy)}
+	}
+	for _, given := range welcome.Matches {
+		if !slices.ContainsFunc(own, func(entry config.Repo) bool { return overlap(given, entry.Match) }) {
+			text := "the server gives the agent " + given + ", which no entry in the agent's file seems to match"
+			results = append(results, subject.Warn(text, "Add it under repos in the agent's file."))
+		}
+	}
+	if len(results) == 0 {
+		return []Result{subject.OK("the server gives the agent %s", strings.Join(welcome.Matches, ", "))}
+	}
+	return results
+}
+
+// overlap reports whether one of two globs matches the other's text.
+func overlap(a, b string) bool { return record.Matches(a, b) || record.Matches(b, a) }
