@@ -36,7 +36,7 @@ func unsealCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&configFile, "config", "", "the server's configuration `FILE`, if it has moved since")
+	cmd.Flags().StringVar(&configFile, "config", "", "the server's or the agent's configuration `FILE`, if it has moved since")
 	return cmd
 }
 
@@ -44,7 +44,7 @@ func unsealCommand() *cobra.Command {
 func unseal(path, configFile string) ([]byte, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; run this on planwarden's host, as its user or as root", err)
+		return nil, fmt.Errorf("%w; run this on the host of the server or agent that applied, as its user or as root", err)
 	}
 	sealed, ok := errored.Parse(content)
 	if !ok {
@@ -64,7 +64,7 @@ func unseal(path, configFile string) ([]byte, error) {
 	if state, err := open(&config.Server{DataDir: filepath.Join(path, "..", "..", "..")}); err == nil {
 		return state, nil
 	}
-	cfg, err := config.Load(cmp.Or(configFile, sealed.ConfigFile))
+	cfg, err := config.LoadEither(cmp.Or(configFile, sealed.ConfigFile))
 	if err != nil {
 		return nil, fmt.Errorf("read secret_key: %w; give this command the service's variables, or use --config", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"path/filepath"
+	"slices"
 )
 
 // mostAgentPlans is the most that a server takes for an agent's parallel_plans.
@@ -79,6 +80,15 @@ func LoadAgent(path string) (*Agent, error) {
 		return nil, err
 	}
 	return s.AgentFile(), nil
+}
+
+// LoadEither reads a server's file, or the Executor of an agent's. Only an agent's has the key `server`.
+func LoadEither(path string) (*Server, error) {
+	_, l, err := decodeServer(newReading(path))
+	if err == nil && slices.ContainsFunc(l.found, func(unknown *Error) bool { return unknown.Key == "server" }) {
+		return loadAgent(newReading(path))
+	}
+	return Load(path)
 }
 
 // loadAgent returns the file's Executor.

@@ -36,7 +36,7 @@ func Seal(path string, box *seal.Box, configFile string) error {
 
 // Sealed is the content of a file that Seal has encrypted.
 type Sealed struct {
-	// ConfigFile is the server's file of the service that did it.
+	// ConfigFile is the file of the server or the agent that did it.
 	ConfigFile string
 	data       []byte
 }
