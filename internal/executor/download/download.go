@@ -216,6 +216,6 @@ func prune(parent string) error {
 }
 
 func failed(action, name string, err error) error {
-	return fmt.Errorf("cannot %s: %w. Check that the release exists, and `engine_downloads.%s` in the server's file",
+	return fmt.Errorf("cannot %s: %w. Check that the release exists, and `engine_downloads.%s` in the server's or agent's file",
 		action, err, name)
 }

@@ -58,7 +58,7 @@ func (s *Session) refuse(sources []string) error {
 		return nil
 	}
 	return fmt.Errorf("allow_providers does not list %s, which the root, a module or the state needs: do without it, "+
-		"or ask the operator to add it in the server's file", strings.Join(slices.Sorted(maps.Keys(refused)), ", "))
+		"or ask the operator to add it in the server's or agent's file", strings.Join(slices.Sorted(maps.Keys(refused)), ", "))
 }
 
 // checkProvidersInCode comes before init, and refuses what the checkout plainly asks for.

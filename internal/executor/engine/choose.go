@@ -169,7 +169,7 @@ func (s *Session) unmet(ctx context.Context, names []string, wanted map[string]d
 		}
 	}
 	return fmt.Errorf("%s. %s. Install a release that fits, or list it with its `version` under `engines` in the "+
-		"server's file. Or set the root's `engine` or `version` in %s",
+		"server's or agent's file. Or set the root's `engine` or `version` in %s",
 		cause, strings.Join(slices.Compact(reasons), ". "), config.ProjectFile)
 }
 

@@ -143,7 +143,7 @@ func (s *Session) output(ctx context.Context, c call) ([]byte, error) {
 }
 
 func (s *Session) tooLarge(step string) error {
-	return fmt.Errorf("%s gave more than %s: split the root, or raise limits.plan_size in the server's file",
+	return fmt.Errorf("%s gave more than %s: split the root, or raise limits.plan_size in the server's or agent's file",
 		step, s.engines.opts.Limits.PlanSize)
 }
 

@@ -91,7 +91,7 @@ func (c confinement) denial(log []byte) []byte {
 	}
 	summary := "The sandbox denies access to " + path + " on planwarden's host"
 	const detail = "To read a file there, have the operator add it to `sandbox.read`, " +
-		"or to the repository's `files`, in the server's file. " +
+		"or to the repository's `files`, in the server's or agent's file. " +
 		"To write one, use a path in the checkout or in $TMPDIR."
 	switch {
 	case bytes.Contains(log, []byte(`{"@level":"error"`)):

@@ -43,7 +43,7 @@ func (g *recovery) open(ctx context.Context) (err error) {
 	if section == nil {
 		return &fault{
 			summary: "This root has no Proxmox cluster",
-			remedy:  "Give it a `proxmox` section in the server's configuration, then comment `/restore` again.",
+			remedy:  "Give it a `proxmox` section in the server's or agent's file, then comment `/restore` again.",
 		}
 	}
 	if g.client, err = g.cluster(section); err != nil {
@@ -69,7 +69,7 @@ func (g *recovery) open(ctx context.Context) (err error) {
 	if !slices.ContainsFunc(lost.Locks, isOpened) {
 		return &fault{
 			summary: "The root's code now leads to another state than the one that lost the guest",
-			remedy:  "Put its backend settings back on the target branch and in the server's configuration. " + thenAgain,
+			remedy:  "Put its backend settings back on the target branch and in the server's or agent's file. " + thenAgain,
 		}
 	}
 	return nil
