@@ -30,11 +30,12 @@ type file struct {
 var (
 	server   = file{"server.schema.json", "The configuration of planwarden serve", config.Server{}, []string{"forges"}, true}
 	customer = file{"customer.schema.json", "A customer's file", config.CustomerFile{}, []string{"repos"}, true}
+	agent    = file{"agent.schema.json", "An agent's file", config.Agent{}, []string{"server", "token", "repos"}, true}
 	project  = file{"project.schema.json", "A repository's " + config.ProjectFile, config.Project{}, nil, false}
 )
 
 func main() {
-	for _, f := range []file{server, customer, project} {
+	for _, f := range []file{server, customer, agent, project} {
 		text, err := f.generate()
 		if err == nil {
 			err = os.WriteFile(f.schema, text, 0o644)

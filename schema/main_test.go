@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
 
@@ -22,7 +23,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestSchemasAreCurrent(t *testing.T) {
-	for _, f := range []file{server, customer, project} {
+	for _, f := range []file{server, customer, agent, project} {
 		want, err := f.generate()
 		must(t, err)
 		if got, err := os.ReadFile(f.schema); err != nil || !bytes.Equal(got, want) {
@@ -82,6 +83,17 @@ func TestSchemasAcceptTheExamplesInTheDocs(t *testing.T) {
 		if checked == 0 {
 			t.Errorf("the docs have no example for %s", f.schema)
 		}
+	}
+}
+
+func TestTheAgentsSchemaAcceptsItsExamplesAndNoKeyOfTheServers(t *testing.T) {
+	packaged, err := os.ReadFile("../deploy/systemd/agent.yaml")
+	must(t, err)
+	s := compiled(t, agent)
+	must(t, validate(s, string(packaged)))
+	must(t, validate(s, testbed.Documented(t, "docs/agents.md", "server: https")))
+	if validate(s, string(packaged)+"    approvals: 0\n") == nil {
+		t.Error("it accepts approvals")
 	}
 }
 
