@@ -100,3 +100,21 @@ func TestAnAgentsErroredStateIsUnsealedOnItsHost(t *testing.T) {
 	newOnCall(t, "").types(line, 0, `"web01"`)
 	newOnCall(t, "").types(line+" --config "+filepath.Join(w.service.dir, "planwarden.yaml"), 1, "another secret_key")
 }
+
+func TestAnOpenRequestMovesToAnAgent(t *testing.T) {
+	costly(t)
+	t.Parallel()
+	w := newWorld(t, setup{roots: []string{"web"}, embedded: true, top: agentsKey("acme"), repo: "env: {TF_VAR_size: s}"})
+	r := w.open(testbed.Files{"web/main.tf": "variable \"size\" {}\n" + vm("web01", "${var.size}", "debian-12")})
+	r.planned("terraform_data.web01")
+
+	a := w.newAgent("env: {TF_VAR_size: s}")
+	a.start()
+	w.setup.repo = "agent: acme"
+	w.service.configure(w.config())
+	wantExit(t, w.service.command("reload"), 0, "now uses")
+	eventually(t, "the agent to plan it", func() bool { return strings.Contains(a.log(), "msg=planned") })
+	r.planned("terraform_data.web01")
+	r.applied("/apply")
+	w.wantLive("web", "web01=s")
+}
