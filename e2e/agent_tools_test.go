@@ -104,7 +104,10 @@ func TestAnAgentsErroredStateIsUnsealedOnItsHost(t *testing.T) {
 func TestAnOpenRequestMovesToAnAgent(t *testing.T) {
 	costly(t)
 	t.Parallel()
-	w := newWorld(t, setup{roots: []string{"web"}, embedded: true, top: agentsKey("acme"), repo: "env: {TF_VAR_size: s}"})
+	w := newWorld(
+		t,
+		setup{roots: []string{"web"}, embedded: true, top: agentsKey("acme"), repo: "env: {TF_VAR_size: s}"},
+	)
 	r := w.open(testbed.Files{"web/main.tf": "variable \"size\" {}\n" + vm("web01", "${var.size}", "debian-12")})
 	r.planned("terraform_data.web01")
 

@@ -92,8 +92,18 @@ func (a *Agent) hello() protocol.Hello { return a.helloAs(a.setup.Load().Host.ID
 func (a *Agent) helloAs(host string) protocol.Hello {
 	s := a.setup.Load()
 	cfg := s.File.Executor()
-	status := executor.Status{Repos: cfg.Profiles(s.Hash), ParallelPlans: cfg.ParallelPlans, Draining: a.draining.Load()}
-	return protocol.Hello{Protocol: protocol.Number, Version: s.Version, Host: host, KeyID: s.Hash("key"), Status: status}
+	status := executor.Status{
+		Repos:         cfg.Profiles(s.Hash),
+		ParallelPlans: cfg.ParallelPlans,
+		Draining:      a.draining.Load(),
+	}
+	return protocol.Hello{
+		Protocol: protocol.Number,
+		Version:  s.Version,
+		Host:     host,
+		KeyID:    s.Hash("key"),
+		Status:   status,
+	}
 }
 
 // Check asks whether the server would take an agent on the host with an ID, and disturbs none that is connected.

@@ -121,7 +121,13 @@ func (c *connection) take(call protocol.Call) {
 func (j *job) guarded(ctx context.Context) (value any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			j.agent.log.Error("a call has failed", "method", j.Method, "error", fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			j.agent.log.Error(
+				"a call has failed",
+				"method",
+				j.Method,
+				"error",
+				fmt.Errorf("panic: %v\n%s", cause, debug.Stack()),
+			)
 			err = errors.New("the agent has failed on this: its log says where")
 		}
 	}()
@@ -142,7 +148,12 @@ func (j *job) answer(ctx context.Context, result protocol.Result) {
 }
 
 // callBack has the server carry out one of a call's callbacks.
-func callBack[Args, Value any](ctx context.Context, j *job, method protocol.Method[Args, Value], args Args) (value Value, err error) {
+func callBack[Args, Value any](
+	ctx context.Context,
+	j *job,
+	method protocol.Method[Args, Value],
+	args Args,
+) (value Value, err error) {
 	var result protocol.Result
 	path := fmt.Sprintf("/calls/%d?callback=%s", j.ID, method)
 	if err := j.persist(ctx, http.MethodPost, path, protocol.NewResult(args, nil, j.setup.Hide), &result); err != nil {

@@ -92,7 +92,11 @@ func (j *job) target() (executor.Target, error) {
 	relayed := func(submodule string, anonymous bool) forge.Remote {
 		now := j.agent.setup.Load() // A long run may outlast a token.
 		source := protocol.Source{Repo: t.Ref.With(0), Submodule: submodule, Anonymous: anonymous}
-		return forge.Remote{URL: now.File.Server + source.Path(), Authorization: now.authorization(), HeadRef: t.HeadRef}
+		return forge.Remote{
+			URL:           now.File.Server + source.Path(),
+			Authorization: now.authorization(),
+			HeadRef:       t.HeadRef,
+		}
 	}
 	return executor.Target{
 		Ref: t.Ref, Path: t.Path, ForgeKind: t.ForgeKind, ForgeURL: t.ForgeURL, Repo: repo,

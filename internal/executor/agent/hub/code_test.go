@@ -122,7 +122,8 @@ func TestSubmodulesAndLFSObjectsComeThroughTheServer(t *testing.T) {
 	must(t, err)
 
 	for name, want := range map[string]string{
-		"own.iso": "own\n", "large.iso": strings.Repeat("y\n", 1_500_000), "lib/disk.iso": "private\n", "lib/nested/main.tf": "nested\n",
+		"own.iso": "own\n", "large.iso": strings.Repeat("y\n", 1_500_000),
+		"lib/disk.iso": "private\n", "lib/nested/main.tf": "nested\n",
 	} {
 		if got, err := fs.ReadFile(tree, name); string(got) != want {
 			t.Errorf("%s has %.40q, %v, %s", name, got, err, supply.Missing[name])
@@ -160,7 +161,9 @@ func TestTheRelayGivesOnlyWhatTheEntryAllows(t *testing.T) {
 		t.Errorf("the forge got %+v", calls)
 	}
 	before := len(host.Calls(""))
-	for _, address := range []string{host.URL + "/lib/private.git", "file://" + host.Dir, "../x", r.forgeURL + "/a%3Fb"} {
+	for _, address := range []string{
+		host.URL + "/lib/private.git", "file://" + host.Dir, "../x", r.forgeURL + "/a%3Fb",
+	} {
 		acme.want(http.MethodGet, refs("acme", address), nil, http.StatusNotFound)
 	}
 	own := path(repoOf("acme"), "")
@@ -175,7 +178,16 @@ func TestTheRelayGivesOnlyWhatTheEntryAllows(t *testing.T) {
 	acme.want(http.MethodGet, own+"/lfs/"+oid+"/4", nil, http.StatusOK, "own\n")
 	must(t, os.WriteFile(host.Object("acme/infra", oid)+".new", []byte("CANARY-page"), 0o600))
 	must(t, os.Rename(host.Object("acme/infra", oid)+".new", host.Object("acme/infra", oid)))
-	if got := acme.want(http.MethodGet, own+"/lfs/"+oid+"/11", nil, http.StatusBadGateway, "other content"); strings.Contains(got, "CANARY") {
+	if got := acme.want(
+		http.MethodGet,
+		own+"/lfs/"+oid+"/11",
+		nil,
+		http.StatusBadGateway,
+		"other content",
+	); strings.Contains(
+		got,
+		"CANARY",
+	) {
 		t.Errorf("the agent got %s", got)
 	}
 }

@@ -95,7 +95,12 @@ func (r *replica) as(agent string) *script { return &script{replica: r, token: t
 // send takes a body that is text as it is, and encodes any other.
 func (s *script) send(method, path string, body any) (status int, answer string) {
 	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+protocol.Prefix+path, bytes.NewReader(encode(s.t, body)))
+	request, err := http.NewRequestWithContext(
+		s.t.Context(),
+		method,
+		s.url+protocol.Prefix+path,
+		bytes.NewReader(encode(s.t, body)),
+	)
 	must(s.t, err)
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	response, err := http.DefaultClient.Do(request)
@@ -118,7 +123,11 @@ func (s *script) want(method, path string, body any, status int, words ...string
 
 func hello(host string) protocol.Hello {
 	return protocol.Hello{
-		Protocol: protocol.Number, Version: "2.0.0", Host: host, KeyID: "key", Status: executor.Status{ParallelPlans: 2},
+		Protocol: protocol.Number,
+		Version:  "2.0.0",
+		Host:     host,
+		KeyID:    "key",
+		Status:   executor.Status{ParallelPlans: 2},
 	}
 }
 

@@ -129,7 +129,8 @@ func (h *Hub) admit(agent string, hello *protocol.Hello) error {
 	}
 	if hello.Protocol != protocol.Number {
 		return fmt.Errorf("the agent's version, %s, speaks protocol %d, and the server's, %s, protocol %d: "+
-			"install the server's version on the agent's host", hello.Version, hello.Protocol, h.version, protocol.Number)
+			"install the server's version on the agent's host",
+			hello.Version, hello.Protocol, h.version, protocol.Number)
 	}
 	if !hostID.MatchString(hello.Host) {
 		return fmt.Errorf("the file host-id in the agent's data_dir is damaged: delete it")
@@ -139,8 +140,11 @@ func (h *Hub) admit(agent string, hello *protocol.Hello) error {
 		return fmt.Errorf("%d agents are connected as %s already, which is the most for one name", len(pool), agent)
 	}
 	if slices.ContainsFunc(pool, func(s *session) bool { return s.keyID != hello.KeyID }) {
-		return fmt.Errorf("another agent is connected as %s with another secret_key, so neither could apply the other's plans: "+
-			"give all agents of that name the same secret_key", agent)
+		return fmt.Errorf(
+			"another agent is connected as %s with another secret_key, so neither could apply the other's plans: "+
+				"give all agents of that name the same secret_key",
+			agent,
+		)
 	}
 	return verifyStatus(&hello.Status)
 }
@@ -160,8 +164,9 @@ func (h *Hub) open(agent string, hello protocol.Hello) (*session, error) {
 	s.log = h.log.With("agent", agent, "host", hello.Host)
 	s.silence = time.AfterFunc(s.lease, func() { s.close("it has been silent for a lease") })
 	h.mu.Lock()
-	earlier := sets.Filter(h.sessions, func(other *session) bool { return other.agent == agent && other.host == s.host })
-	h.sessions = append(sets.Filter(h.sessions, func(other *session) bool { return !slices.Contains(earlier, other) }), s)
+	sameHost := func(other *session) bool { return other.agent == agent && other.host == s.host }
+	earlier := sets.Filter(h.sessions, sameHost)
+	h.sessions = append(sets.Filter(h.sessions, func(other *session) bool { return !sameHost(other) }), s)
 	h.mu.Unlock()
 	for _, other := range earlier {
 		other.close("it has connected anew")

@@ -26,7 +26,9 @@ func TestTheDescriptionHasEveryRouteAndField(t *testing.T) {
 		if len(item.Servers) == 0 {
 			continue
 		}
-		if at, _ := (&url.URL{Path: api.Prefix + "/openapi.json"}).Parse(item.Servers[0].URL); at.Path != protocol.Prefix {
+		if at, _ := (&url.URL{Path: api.Prefix + "/openapi.json"}).Parse(
+			item.Servers[0].URL,
+		); at.Path != protocol.Prefix {
 			t.Errorf("%s is described under %s", path, at)
 		}
 		for method := range item.Operations() {

@@ -40,12 +40,36 @@ type inventor struct {
 
 // vocabulary has the values of the fields and types that are no free text.
 var vocabulary = map[string][]string{
-	"Action":           {"create", "update", "replace", "replace", "delete", "forget", "import", "move", "unknown", "no-op", "", "odd"},
-	"Alteration":       {"", "", "template", "imported_hardware", "odd"},
-	"GuestKind":        {"VM", "container", "", "odd"},
-	"Status":           {"done", "failed", "begun", "not_started", "", "odd"},
-	"StopReason":       {"", "", "cancel", "shutdown", "timeout", "log", "odd"},
-	"BackupFaultKind":  {"failed", "timed-out", "no-archive", "unanswered", "no-vmid", "hidden", "elsewhere", "other-guest", "", "odd"},
+	"Action": {
+		"create",
+		"update",
+		"replace",
+		"replace",
+		"delete",
+		"forget",
+		"import",
+		"move",
+		"unknown",
+		"no-op",
+		"",
+		"odd",
+	},
+	"Alteration": {"", "", "template", "imported_hardware", "odd"},
+	"GuestKind":  {"VM", "container", "", "odd"},
+	"Status":     {"done", "failed", "begun", "not_started", "", "odd"},
+	"StopReason": {"", "", "cancel", "shutdown", "timeout", "log", "odd"},
+	"BackupFaultKind": {
+		"failed",
+		"timed-out",
+		"no-archive",
+		"unanswered",
+		"no-vmid",
+		"hidden",
+		"elsewhere",
+		"other-guest",
+		"",
+		"odd",
+	},
 	"RestoreStage":     {"waiting", "archive", "places", "state", "start", "done", "failed", "", "odd"},
 	"Attribute.Syntax": {"", "JSON", "YAML", "odd"},
 	"Claim.What":       {"VMID", "address", "odd"},
@@ -144,10 +168,15 @@ func (s *story) apply(ctx context.Context) {
 	backups := executor.Backups{Save: func(context.Context) error { return nil }}
 	var told []record.Backup
 	for _, address := range s.addresses {
-		backups.List = append(backups.List, &record.Backup{Root: job.Root, Loss: cluster.Loss{Address: address}, State: record.BackupWaiting})
+		backups.List = append(
+			backups.List,
+			&record.Backup{Root: job.Root, Loss: cluster.Loss{Address: address}, State: record.BackupWaiting},
+		)
 		backup := invent[record.Backup](s.inventor)
 		backup.Address = address
-		backup.State = []record.BackupState{record.BackupDone, record.BackupDone, record.BackupRunning, record.BackupStopped}[s.IntN(4)]
+		backup.State = []record.BackupState{
+			record.BackupDone, record.BackupDone, record.BackupRunning, record.BackupStopped,
+		}[s.IntN(4)]
 		told = append(told, backup)
 	}
 	refusal := record.Refusal{
@@ -155,8 +184,12 @@ func (s *story) apply(ctx context.Context) {
 		Backup: invent[*record.BackupFault](s.inventor), Reason: s.text("Refusal.Reason"),
 	}
 	refused := s.addRun(record.Refused)
-	refused.Refusals, _ = answering(s.agent, []record.Refusal{refusal},
-		func() ([]record.Refusal, error) { return s.run.BackUp(ctx, backups) }, callback{string(protocol.SaveBackups), told})
+	refused.Refusals, _ = answering(
+		s.agent,
+		[]record.Refusal{refusal},
+		func() ([]record.Refusal, error) { return s.run.BackUp(ctx, backups) },
+		callback{string(protocol.SaveBackups), told},
+	)
 	refused.Refusals = append(refused.Refusals, s.unprepared(ctx, step)...)
 	refused.Backups.List = backups.List
 	s.addRun(record.Preparing).Backups.List = backups.List
@@ -171,11 +204,24 @@ func (s *story) apply(ctx context.Context) {
 		return
 	}
 	s.log = outcome.Log
-	check, err := answering(s.agent, invent[record.Check](s.inventor), func() (record.Check, error) { return s.run.Check(ctx, step) })
-	for _, phase := range []record.Phase{record.Started, record.Succeeded, record.Interrupted, record.Unknown, record.Failed} {
+	check, err := answering(
+		s.agent,
+		invent[record.Check](s.inventor),
+		func() (record.Check, error) { return s.run.Check(ctx, step) },
+	)
+	for _, phase := range []record.Phase{
+		record.Started, record.Succeeded, record.Interrupted, record.Unknown, record.Failed,
+	} {
 		applied := &record.Step{
-			Root: job.Root, Plan: s.plan.ID, Phase: phase, Counts: s.plan.Review.Counts, Ledger: outcome.Ledger, Stopped: outcome.Stopped,
-			StateLock: outcome.StateLock, ErroredState: outcome.ErroredState, LockUnchecked: outcome.LockUnchecked,
+			Root:          job.Root,
+			Plan:          s.plan.ID,
+			Phase:         phase,
+			Counts:        s.plan.Review.Counts,
+			Ledger:        outcome.Ledger,
+			Stopped:       outcome.Stopped,
+			StateLock:     outcome.StateLock,
+			ErroredState:  outcome.ErroredState,
+			LockUnchecked: outcome.LockUnchecked,
 		}
 		for _, hook := range s.plan.Review.Hooks {
 			applied.Unfinished = append(applied.Unfinished, hook.Name)
@@ -195,11 +241,17 @@ func (s *story) unprepared(ctx context.Context, step executor.Step) (refusals []
 	if failure, ok := errors.AsType[*executor.Failure](err); ok {
 		refusals = append(refusals, record.Refusal{Kind: record.RefuseUnprepared, Errors: failure.Errors})
 	}
-	for _, kind := range []record.RefusalKind{record.RefuseError, record.RefuseBadSavedPlan, record.RefuseClusterSilent} {
+	for _, kind := range []record.RefusalKind{
+		record.RefuseError, record.RefuseBadSavedPlan, record.RefuseClusterSilent,
+	} {
 		refusals = append(refusals, record.Refusal{Kind: kind, Cause: err.Error()})
 	}
 	if len(s.plan.Guests.Needs) > 0 {
-		unmet, _ := answering(s.agent, invent[[]string](s.inventor), func() ([]string, error) { return s.run.Unmet(ctx, s.plan) })
+		unmet, _ := answering(
+			s.agent,
+			invent[[]string](s.inventor),
+			func() ([]string, error) { return s.run.Unmet(ctx, s.plan) },
+		)
 		refusals = append(refusals, record.Refusal{Kind: record.RefuseCreateMustFail, Names: unmet})
 	}
 	for _, variable := range s.plan.Fixed {
@@ -243,8 +295,15 @@ func (s *story) restore(ctx context.Context, lost record.Missing) {
 func (s *story) losses(ref record.Ref) (lost []record.Missing) {
 	for _, change := range s.plan.Review.Changes {
 		lost = append(lost, record.Missing{
-			Address: change.Address, Label: change.Label(), Guest: change.Guest, Ref: ref, Run: int64(len(s.runs)), Root: job.Root,
-			Cause: record.NotReplaced, Archive: s.runs[0].Backups.List[0].Archive, Locks: s.plan.Locks,
+			Address: change.Address,
+			Label:   change.Label(),
+			Guest:   change.Guest,
+			Ref:     ref,
+			Run:     int64(len(s.runs)),
+			Root:    job.Root,
+			Cause:   record.NotReplaced,
+			Archive: s.runs[0].Backups.List[0].Archive,
+			Locks:   s.plan.Locks,
 		})
 	}
 	return lost[:s.IntN(len(lost)+1)]
@@ -254,8 +313,11 @@ func (s *story) store(tx *record.Tx, ref record.Ref, lost []record.Missing, last
 	s.plan.Locks = append(s.plan.Locks, record.RootLock(ref, job.Root))
 	tx.AddPlan(s.plan, nil)
 	*tx.Request(ref) = record.Request{
-		Ref: ref, Reads: 1, Facts: forge.Request{Repo: ref.Repo, Number: ref.Number, State: forge.Open}, LastRun: lastRun,
-		Roots: []*record.Root{{Path: job.Root, State: record.RootPlanned, Plan: s.plan.ID}},
+		Ref:     ref,
+		Reads:   1,
+		Facts:   forge.Request{Repo: ref.Repo, Number: ref.Number, State: forge.Open},
+		LastRun: lastRun,
+		Roots:   []*record.Root{{Path: job.Root, State: record.RootPlanned, Plan: s.plan.ID}},
 	}
 	tx.Lock(record.RootLock(ref, job.Root)).Missing = lost
 	for _, run := range s.runs {
@@ -264,7 +326,12 @@ func (s *story) store(tx *record.Tx, ref record.Ref, lost []record.Missing, last
 		tx.NoteRun(run)
 		tx.NoteRoot(run, job.Root)
 		tx.SetLog(run.Key(), job.Root, s.log)
-		*tx.Ticket(record.TicketKey(ref, run.ID)) = record.Ticket{Ref: ref, ID: run.ID, Run: run.ID, Kind: record.IncidentTicket}
+		*tx.Ticket(record.TicketKey(ref, run.ID)) = record.Ticket{
+			Ref:  ref,
+			ID:   run.ID,
+			Run:  run.ID,
+			Kind: record.IncidentTicket,
+		}
 	}
 }
 
@@ -276,10 +343,14 @@ func (s *story) comments(tx *record.Tx, ref record.Ref) []string {
 	standing := message.NewStanding(tx, view.Read(tx, ref, cfg, time.Now()), reader, cfg)
 	thread := message.Thread{Reader: reader, Records: tx, Ref: ref, Config: cfg}
 	result := drift.Judge(s.plan, nil)
-	report := record.DriftReport{Findings: []record.DriftFinding{{Path: job.Root, Review: result.Review, Errors: result.Errors}}}
+	report := record.DriftReport{
+		Findings: []record.DriftFinding{{Path: job.Root, Review: result.Review, Errors: result.Errors}},
+	}
 	comments := []string{standing.Comment(0), standing.Comment(2000)}
 	if result.Review != nil || len(result.Errors) > 0 {
-		_, issue := message.DriftIssue(message.DriftView{Check: &record.Drift{}, Report: &report, Dialect: forge.Dialect{CommentLimit: 65536}})
+		_, issue := message.DriftIssue(
+			message.DriftView{Check: &record.Drift{}, Report: &report, Dialect: forge.Dialect{CommentLimit: 65536}},
+		)
 		comments = append(comments, issue)
 	}
 	standing.Statuses()
@@ -332,7 +403,8 @@ func TestWhateverPassesIsRenderedAsText(t *testing.T) {
 		made.Plan.ID = fmt.Sprint("plan", seed)
 		var ref record.Ref
 		site.Update(func(tx *record.Tx) {
-			ref = tx.Identify("gitlab", forge.Repo{ID: int64(seed + 1), Path: fmt.Sprint("acme/r", seed)}, time.Now()).With(1)
+			ref = tx.Identify("gitlab", forge.Repo{ID: int64(seed + 1), Path: fmt.Sprint("acme/r", seed)}, time.Now()).
+				With(1)
 		})
 		s := &story{inventor: in, agent: agent, run: r.site("acme").Run(1), plan: made.Plan}
 		var lost []record.Missing

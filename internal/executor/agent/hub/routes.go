@@ -72,8 +72,13 @@ func (r *routes) handler() http.Handler {
 				handle(x)
 				return
 			}
-			r.wrongTokens.Do(func() { r.log.Warn("refused an agent with an unknown token", "from", request.RemoteAddr) })
-			x.fail(http.StatusUnauthorized, errors.New("no agent has this token: give the one under `agents` in the server's file"))
+			r.wrongTokens.Do(
+				func() { r.log.Warn("refused an agent with an unknown token", "from", request.RemoteAddr) },
+			)
+			x.fail(
+				http.StatusUnauthorized,
+				errors.New("no agent has this token: give the one under `agents` in the server's file"),
+			)
 		})
 	}
 	return mux
@@ -273,7 +278,8 @@ func post(x exchange, s *session) {
 			return
 		}
 	}
-	_ = http.NewResponseController(x.ResponseWriter).SetReadDeadline(time.Now().Add(uploadTime)) // Else the usual one holds.
+	// If this fails, the usual deadline holds.
+	_ = http.NewResponseController(x.ResponseWriter).SetReadDeadline(time.Now().Add(uploadTime))
 	var result protocol.Result
 	switch err := x.read(p.limit, &result); {
 	case errors.Is(err, errTooLarge):

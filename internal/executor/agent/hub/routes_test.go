@@ -21,7 +21,17 @@ func TestEveryRouteRefusesAWrongToken(t *testing.T) {
 	session := r.as("acme").connect("a").session
 	source := strings.TrimPrefix(protocol.Source{Repo: repoOf("acme")}.Path(), protocol.Prefix+"/code/")
 	filled := strings.NewReplacer(
-		"/sessions/{session}", session, "{call}", "1", "{source}", source, "{oid}", strings.Repeat("a", 64), "{size}", "1")
+		"/sessions/{session}",
+		session,
+		"{call}",
+		"1",
+		"{source}",
+		source,
+		"{oid}",
+		strings.Repeat("a", 64),
+		"{size}",
+		"1",
+	)
 	for pattern := range (&routes{}).table() {
 		method, path, _ := strings.Cut(pattern, " ")
 		for _, token := range []string{"", "wrong", tokenOf("acme") + "x"} {
@@ -50,15 +60,41 @@ func TestATokenOpensNothingOfAnotherAgents(t *testing.T) {
 	rival.want(http.MethodPut, acme.session, hello("a").Status, http.StatusGone)
 	rival.want(http.MethodDelete, acme.session, nil, http.StatusGone)
 	rival.want(http.MethodPost, call, forged, http.StatusGone)
-	rival.want(http.MethodPost, strings.Replace(call, acme.session, rival.session, 1), forged, http.StatusOK, "no longer waits")
+	rival.want(
+		http.MethodPost,
+		strings.Replace(call, acme.session, rival.session, 1),
+		forged,
+		http.StatusOK,
+		"no longer waits",
+	)
 	code := strings.TrimPrefix(protocol.Source{Repo: repoOf("acme")}.Path(), protocol.Prefix)
-	for _, path := range []string{code + "/info/refs", code + "/lfs/" + strings.Repeat("a", 64) + "/1", "/code/junk/info/refs"} {
+	for _, path := range []string{
+		code + "/info/refs", code + "/lfs/" + strings.Repeat("a", 64) + "/1", "/code/junk/info/refs",
+	} {
 		rival.want(http.MethodGet, path, nil, http.StatusNotFound, "no such repository")
 	}
-	if archives := rival.want(http.MethodGet, "/needed-archives", nil, http.StatusOK, "rival"); strings.Contains(archives, "acme") {
+	if archives := rival.want(
+		http.MethodGet,
+		"/needed-archives",
+		nil,
+		http.StatusOK,
+		"rival",
+	); strings.Contains(
+		archives,
+		"acme",
+	) {
 		t.Errorf("rival gets %s", archives)
 	}
-	if welcome := rival.want(http.MethodPost, "/check", hello("b"), http.StatusOK, "rival/**"); strings.Contains(welcome, "acme") {
+	if welcome := rival.want(
+		http.MethodPost,
+		"/check",
+		hello("b"),
+		http.StatusOK,
+		"rival/**",
+	); strings.Contains(
+		welcome,
+		"acme",
+	) {
 		t.Errorf("rival gets %s", welcome)
 	}
 
@@ -69,7 +105,10 @@ func TestATokenOpensNothingOfAnotherAgents(t *testing.T) {
 func TestACallOpensOnlyItsOwnSavedPlan(t *testing.T) {
 	r := newReplica(t)
 	acme := r.as("acme").connect("a")
-	step := executor.Step{Plan: &record.Plan{ID: "own"}, Sealed: func(context.Context) ([]byte, error) { return []byte("abc"), nil }}
+	step := executor.Step{
+		Plan:   &record.Plan{ID: "own"},
+		Sealed: func(context.Context) ([]byte, error) { return []byte("abc"), nil },
+	}
 	run, staged := r.site("acme").Run(1), make(chan error)
 	go func() {
 		_, err := run.Stage(t.Context(), step)

@@ -35,7 +35,12 @@ func (r *run) step(step executor.Step) protocol.Step {
 
 // about invokes a method for some steps, whose saved plans the agent may then ask for.
 func about[Args, Value any](
-	ctx context.Context, r *run, method protocol.Method[Args, Value], args Args, handle callbacks, steps ...executor.Step,
+	ctx context.Context,
+	r *run,
+	method protocol.Method[Args, Value],
+	args Args,
+	handle callbacks,
+	steps ...executor.Step,
 ) (Value, error) {
 	// The agent only hears that the store has failed, so the cause is kept here.
 	var unread error
@@ -57,7 +62,12 @@ func about[Args, Value any](
 	return value, nil
 }
 
-func forStep[Value any](ctx context.Context, r *run, method protocol.Method[protocol.Step, Value], step executor.Step) (Value, error) {
+func forStep[Value any](
+	ctx context.Context,
+	r *run,
+	method protocol.Method[protocol.Step, Value],
+	step executor.Step,
+) (Value, error) {
 	return about(ctx, r, method, r.step(step), callbacks{}, step)
 }
 
@@ -220,7 +230,10 @@ func (r *run) Repair(ctx context.Context, repair record.Repair) error {
 	return err
 }
 
-func (r *run) Examine(ctx context.Context, wanted executor.Restoration) (*record.RestoreSite, *record.RestoreFault, error) {
+func (r *run) Examine(
+	ctx context.Context,
+	wanted executor.Restoration,
+) (*record.RestoreSite, *record.RestoreFault, error) {
 	found, err := invoke(ctx, r.worksite, protocol.Examine, wanted, nil)
 	if err == nil {
 		err = verifyExamined(found)

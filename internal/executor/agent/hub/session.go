@@ -123,7 +123,12 @@ func (s *session) poll(ctx context.Context, after int64) []protocol.Call {
 }
 
 // call sends a call, handles its callbacks on this goroutine, and returns its result.
-func (s *session) call(ctx context.Context, call protocol.Call, limit int64, handle callbacks) (protocol.Result, error) {
+func (s *session) call(
+	ctx context.Context,
+	call protocol.Call,
+	limit int64,
+	handle callbacks,
+) (protocol.Result, error) {
 	p := &pending{limit: limit, events: make(chan event), over: make(chan struct{})}
 	id := s.send(call, p)
 	defer func() {
@@ -145,7 +150,7 @@ func (s *session) call(ctx context.Context, call protocol.Call, limit int64, han
 				e.answer <- protocol.Result{}
 				return e.result, nil
 			case handle[e.callback] == nil:
-				e.answer <- protocol.Result{Error: &protocol.Error{Message: "this call has no such callback", Final: true}}
+				e.answer <- noSuchCallback
 			default:
 				e.answer <- handle[e.callback](e.result)
 			}
@@ -171,3 +176,5 @@ func (p *pending) deliver(callback string, result protocol.Result) protocol.Resu
 }
 
 var callIsOver = protocol.Result{Error: &protocol.Error{Message: "the server no longer waits for this call"}}
+
+var noSuchCallback = protocol.Result{Error: &protocol.Error{Message: "this call has no such callback", Final: true}}

@@ -57,7 +57,10 @@ func verifyStatus(status *executor.Status) error {
 		}
 	}
 	if patterns > mostPatterns {
-		return fmt.Errorf("the globs in the agent's file stand for over %d patterns: use * in place of braces", mostPatterns)
+		return fmt.Errorf(
+			"the globs in the agent's file stand for over %d patterns: use * in place of braces",
+			mostPatterns,
+		)
 	}
 	return bound(status)
 }
@@ -98,7 +101,10 @@ func (s *session) verifyPlan(made executor.Planned, job record.PlanJob) (executo
 	asked := job.FailedPlan(nil, time.Now())
 	told.ID, told.Inputs, told.Made = job.ID, job.Inputs, asked.Made
 	told.Root, told.Source, told.Kind, told.Ends = asked.Root, asked.Source, asked.Kind, asked.Ends
-	told.Intact = slices.DeleteFunc(told.Intact, func(address string) bool { return !slices.Contains(job.Doubted, address) })
+	told.Intact = slices.DeleteFunc(
+		told.Intact,
+		func(address string) bool { return !slices.Contains(job.Doubted, address) },
+	)
 	for i, lock := range told.Locks {
 		var err error
 		if told.Locks[i], err = s.ownLock(lock); err != nil {
@@ -117,7 +123,12 @@ func (s *session) verifyPlan(made executor.Planned, job record.PlanJob) (executo
 func (s *session) verifySealed(sealed []byte) error {
 	// What was sealed has its files in base64.
 	if limit := int64(s.hub.config.Load().Limits.PlanSize); int64(len(sealed)) > limit*3/2+largestGuest {
-		return invalid(fmt.Sprintf("a saved plan or a state of over %d MB: raise limits.plan_size in the server's file", limit>>20))
+		return invalid(
+			fmt.Sprintf(
+				"a saved plan or a state of over %d MB: raise limits.plan_size in the server's file",
+				limit>>20,
+			),
+		)
 	}
 	return nil
 }
@@ -158,7 +169,8 @@ func updateBackups(backups, told []*record.Backup) error {
 // verifyBackedUp lets no apply go on while a backup is still due.
 func verifyBackedUp(backups []*record.Backup, told []record.Refusal) (refusals []record.Refusal, err error) {
 	for _, refusal := range told[:min(len(told), 2*len(backups))] {
-		if refusal.Backup == nil || refusal.Kind != record.RefuseBackupFailed && refusal.Kind != record.RefuseBackupUnstopped {
+		if refusal.Backup == nil ||
+			refusal.Kind != record.RefuseBackupFailed && refusal.Kind != record.RefuseBackupUnstopped {
 			return nil, invalid("a refusal that is not about a backup")
 		}
 		if err := fits(refusal.Backup, largestGuest, "a failed backup"); err != nil {
@@ -209,7 +221,12 @@ func verifyExamined(found protocol.Examined) error {
 }
 
 func verifyRestoreProgress(progress record.RestoreProgress, last bool) error {
-	stages := []record.RestoreStage{record.RestoringArchive, record.RestoringPlaces, record.RestoringState, record.StartingGuest}
+	stages := []record.RestoreStage{
+		record.RestoringArchive,
+		record.RestoringPlaces,
+		record.RestoringState,
+		record.StartingGuest,
+	}
 	if last {
 		stages = []record.RestoreStage{record.RestoreDone, record.RestoreFailed}
 	}

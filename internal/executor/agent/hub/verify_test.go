@@ -33,6 +33,7 @@ func reviewed(review string) string { return `{"Plan": {"digest": "d", "review":
 func TestAMalformedOrOversizedPlanIsRefused(t *testing.T) {
 	acme := newReplica(t).as("acme").connect("a")
 	list := func(item string, count int) string { return "[" + strings.Repeat(item+",", count) + item + "]" }
+	const oddTime = `{"latest": {"made": "2026-01-01T00:00:00+24:00"}}`
 	cases := map[string]string{
 		"cannot be read":             `[1]`,
 		"not a severity":             reviewed(`{"findings": [{"severity": "@all"}]}`),
@@ -41,7 +42,7 @@ func TestAMalformedOrOversizedPlanIsRefused(t *testing.T) {
 		"too many locks":             `{"Plan": {"errors": [{}], "locks": ` + list(`"state:a"`, mostLocks) + `}}`,
 		"Change.Action":              reviewed(`{"changes": [{"action": "x\n/close"}]}`),
 		"Attribute.Lines":            reviewed(`{"changes": [{"diff": [{"lines": [""]}]}]}`),
-		"no valid time":              `{"Plan": {"errors": [{}], "guests": {"losses": [{"latest": {"made": "2026-01-01T00:00:00+24:00"}}]}}}`,
+		"no valid time":              `{"Plan": {"errors": [{}], "guests": {"losses": [` + oddTime + `]}}}`,
 		"entries in Review.Changes":  reviewed(`{"changes": ` + list(`{}`, longestList) + `}`),
 		"limit of 500000 entries":    reviewed(`{"changes": ` + list(`null`, mostElements) + `}`),
 		"raise limits.plan_size":     `{"Plan": {"errors": [{}]}, "Sealed": "` + strings.Repeat("AAAA", 600_000) + `"}`,
@@ -125,7 +126,8 @@ func TestAnOutcomeIsShortenedAndNotRefused(t *testing.T) {
 	must(t, fits(got, 2*largestErrors, "the outcome"))
 	kept := got.Ledger.Errors
 	wantWords(t, kept[len(kept)-1].Summary, fmt.Sprint(100-len(kept)+1, " more are left out"))
-	if e := got.Ledger.Entries[0]; e.Address != "vm.a" || !e.Destructive || e.Status != plan.Failed || got.ExitCode != 1 {
+	if e := got.Ledger.Entries[0]; e.Address != "vm.a" || !e.Destructive || e.Status != plan.Failed ||
+		got.ExitCode != 1 {
 		t.Errorf("the entry is %.200v", e)
 	}
 
@@ -148,13 +150,14 @@ func TestNoApplyFollowsABackupThatIsNotDone(t *testing.T) {
 	r := newReplica(t)
 	acme := r.as("acme").connect("a")
 	run := r.site("acme").Run(1)
+	large := strings.Repeat("AAAA", largestGuest/4)
 	for saved, want := range map[string]string{
-		`[{"address": "vm.a", "state": "done"}]`:    "<nil>",
-		`[{"address": "vm.a", "state": "running"}]`: "no reason for a backup that is not done",
-		`[{"address": "vm.a", "state": "skipped"}]`: "no reason",
-		`[{"address": "vm.b", "state": "done"}]`:    "no reason",
-		`[null]`:                                    "no reason",
-		`[{"address": "vm.a", "state": "done", "sealed": "` + strings.Repeat("AAAA", largestGuest/4) + `"}]`: "no reason",
+		`[{"address": "vm.a", "state": "done"}]`:                            "<nil>",
+		`[{"address": "vm.a", "state": "running"}]`:                         "no reason for a backup that is not done",
+		`[{"address": "vm.a", "state": "skipped"}]`:                         "no reason",
+		`[{"address": "vm.b", "state": "done"}]`:                            "no reason",
+		`[null]`:                                                            "no reason",
+		`[{"address": "vm.a", "state": "done", "sealed": "` + large + `"}]`: "no reason",
 	} {
 		backups := executor.Backups{
 			List: []*record.Backup{{Loss: cluster.Loss{Address: "vm.a"}, State: record.BackupWaiting}},

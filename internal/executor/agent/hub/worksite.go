@@ -86,7 +86,11 @@ func notify[Args any](ctx context.Context, w *worksite, method protocol.Method[A
 }
 
 // on adds a callback. The agent learns that it has failed, and no more.
-func on[Args, Value any](handle callbacks, method protocol.Method[Args, Value], do func(Args) (Value, error)) callbacks {
+func on[Args, Value any](
+	handle callbacks,
+	method protocol.Method[Args, Value],
+	do func(Args) (Value, error),
+) callbacks {
 	handle[string(method)] = func(sent protocol.Result) protocol.Result {
 		var args Args
 		var value Value
@@ -94,7 +98,11 @@ func on[Args, Value any](handle callbacks, method protocol.Method[Args, Value], 
 		if err == nil {
 			value, err = do(args)
 		}
-		return protocol.NewResult(value, err, func(string) string { return "the server could not do " + string(method) })
+		return protocol.NewResult(
+			value,
+			err,
+			func(string) string { return "the server could not do " + string(method) },
+		)
 	}
 	return handle
 }

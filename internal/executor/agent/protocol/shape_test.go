@@ -69,8 +69,12 @@ func TestTheNumberChangesWithTheTypes(t *testing.T) {
 	}
 	sum := sha256.Sum256([]byte(strings.Join(all, "\n")))
 	if got := fmt.Sprintf("%x", sum[:8]); got != shapes[Number] {
-		t.Errorf("a type that server and agent exchange has changed, so one of them could misread the other: raise Number, "+
-			"and give it the shape %q. If protocol %d was never released, replace its shape instead", got, Number)
+		t.Errorf(
+			"a type that server and agent exchange has changed, so one of them could misread the other: raise Number, "+
+				"and give it the shape %q. If protocol %d was never released, replace its shape instead",
+			got,
+			Number,
+		)
 	}
 }
 
