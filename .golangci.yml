@@ -90,6 +90,7 @@ linters:
             - github.com/planwarden/planwarden/internal/plan
             - github.com/planwarden/planwarden/internal/repo/git
             - github.com/planwarden/planwarden/internal/support
+            - github.com/planwarden/planwarden/rules
           deny:
             - pkg: github.com/planwarden/planwarden
               desc: an agent knows the server through protocol, and its own machine through internal/executor
@@ -107,6 +108,7 @@ linters:
             - github.com/planwarden/planwarden/internal/plan
             - github.com/planwarden/planwarden/internal/repo/git
             - github.com/planwarden/planwarden/internal/support
+            - github.com/planwarden/planwarden/rules
           deny:
             - pkg: github.com/planwarden/planwarden
               desc: the hub takes untrusted input, so it reaches no store, key or engine but through hub.Bot

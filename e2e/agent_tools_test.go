@@ -27,11 +27,13 @@ func TestDoctorChecksAnAgentFromItsHost(t *testing.T) {
 	t.Parallel()
 	node := proxmox.New(t, "9.0.3")
 	tokens := node.DocumentedTokens(t, proxmox.EngineRoles, proxmox.BPGRoles)
-	w, running := servedWorld(t, setup{embedded: true}, fmt.Sprintf(
+	const checks = `checks: [{name: shape, command: 'grep -q resource_changes "$PLANWARDEN_PLAN"'}]`
+	w, running := servedWorld(t, setup{embedded: true, repo: checks}, fmt.Sprintf(
 		"ca_file: %s\nenv: {PROXMOX_VE_ENDPOINT: %q, PROXMOX_VE_API_TOKEN: %q}\napply_env: {PROXMOX_VE_API_TOKEN: %q}",
 		node.CAFile(), node.URL(), tokens["plan"], tokens["apply"]))
 	running.doctor(t, nil, 0, "0 failed", "ok    git", "OpenTofu v", "sandbox", "none is used for the server",
-		"takes the token as that of acme", "gives the agent "+w.repo.Path(), "!plan has the privileges")
+		"takes the token as that of acme", "gives the agent "+w.repo.Path(), "!plan has the privileges",
+		"ok    check shape")
 	if running.connections() != 1 {
 		t.Errorf("doctor has disturbed the agent:\n%s", running.log())
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/agent"
 	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
+	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/executor/local"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
@@ -27,7 +28,7 @@ type Agent struct {
 func (d doctor) agentChecks() []check {
 	own := []check{
 		d.checkAgentFile, d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox,
-		d.checkProxy, d.timed(d.checkServer),
+		d.checkProxy, d.checkServer,
 	}
 	return slices.Concat(own, d.downloadChecks(), d.runningChecks(), d.proxmoxChecks(), d.clusterChecks())
 }
@@ -63,7 +64,9 @@ func (d doctor) checkServer(ctx context.Context) []Result {
 		return []Result{subject.Fail("was not asked", "Run this as the agent's user.").Because(err)}
 	}
 	setup := agent.Setup{File: file, Transport: d.Client.Transport, Hash: hash, Version: d.Agent.Version}
-	welcome, err := agent.Check(ctx, setup, cmp.Or(host, rand.Text()))
+	asking, cancel := context.WithTimeout(ctx, d.Timeout)
+	defer cancel()
+	welcome, err := agent.Check(asking, setup, cmp.Or(host, rand.Text()))
 	if _, refused := errors.AsType[*agent.Refusal](err); refused {
 		// The reason has its remedy.
 		return []Result{subject.Fail(file.Server+" does not take the agent", "").Because(err)}
@@ -74,7 +77,27 @@ func (d doctor) checkServer(ctx context.Context) []Result {
 	}
 	taken := subject.OK("%s takes the token as that of %s; it has version %s, and both speak protocol %d",
 		file.Server, welcome.Agent, welcome.Version, protocol.Number)
-	return append([]Result{taken}, checkMatches(welcome, d.Config.Repos)...)
+	tried := together(ctx, d.serversChecks(welcome))
+	return slices.Concat([]Result{taken}, checkMatches(welcome, d.Config.Repos), tried)
+}
+
+// serversChecks try the operator's checks, which are in the server's file and run on this host.
+func (d doctor) serversChecks(welcome protocol.Welcome) (checks []check) {
+	own := d.repos()
+	for _, match := range sortedKeys(welcome.Checks) {
+		i := slices.IndexFunc(own, func(entry config.Repo) bool { return overlap(match, entry.Match) })
+		if i < 0 {
+			continue
+		}
+		for _, tried := range welcome.Checks[match] {
+			subject := of("check "+tried.Name, config.Repo{Match: match})
+			job := engine.CheckJob{Check: tried, Authorities: own[i].Authorities}
+			checks = append(checks, d.timed(func(ctx context.Context) []Result {
+				return []Result{d.tryCheck(ctx, subject, job)}
+			}))
+		}
+	}
+	return checks
 }
 
 // checkMatches compares the globs of both files. It can only warn, since it has no list of repositories.
