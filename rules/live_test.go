@@ -182,7 +182,7 @@ func TestTelmatesMountPointIsSavedOnlyIfTheClusterSaysSo(t *testing.T) {
 func TestTheRightsOfAReplaceAreKnownOnlyForALoginByTheEnvironment(t *testing.T) {
 	guest := vm("a", 101, "'pool_id':'tf'", "'clone':[{'vm_id':9000}]")
 	replace := change("VE_vm.a", "delete,create", guest, guest)
-	const all = "[{VM.Clone [/vms/9000]} {VM.Allocate [/pool/tf /vms/101]} {Datastore.AllocateSpace [/storage/ceph]}]"
+	const all = "[{VM.Clone [/vms/9000]  } {VM.Allocate [/pool/tf /vms]  } {Datastore.AllocateSpace [/storage/ceph]  }]"
 	for name, c := range map[string]struct {
 		arguments string
 		resources []string

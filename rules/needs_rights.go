@@ -35,17 +35,63 @@ func (x *Inspection) needRights(n *cluster.Need, r *plan.Resource) {
 	if n.TemplateVMID != 0 {
 		need("VM.Clone", "/vms/"+strconv.FormatInt(n.TemplateVMID, 10))
 	}
-	pool, _ := r.GuestAfter().Pool()
-	switch vmid := planned(r).VMID; {
-	case vmid == "" || pool.Unknown() || pool.Public() != pool.Text():
-	case pool.Text() == "":
-		need("VM.Allocate", "/vms/"+vmid)
-	default:
-		need("VM.Allocate", "/pool/"+pool.Text(), "/vms/"+vmid)
+	guest := r.GuestAfter()
+	// What the token has on a VMID through the old guest's pool, or by name, goes with that guest.
+	own := "/vms"
+	if vmid := planned(r).VMID; vmid != "" && vmid != r.Guest.VMID {
+		own += "/" + vmid
 	}
-	for _, name := range slices.Sorted(maps.Keys(sizes(r.GuestAfter()))) {
+	switch pool, _ := guest.Pool(); {
+	case pool.Unknown() || pool.Public() != pool.Text():
+	case pool.Text() == "":
+		need("VM.Allocate", own)
+	default:
+		need("VM.Allocate", "/pool/"+pool.Text(), own)
+	}
+	for _, name := range slices.Sorted(maps.Keys(sizes(guest))) {
 		if slices.Contains(n.Datastores, name) {
 			need("Datastore.AllocateSpace", "/storage/"+name)
 		}
 	}
+	n.Rights = slices.Concat(n.Rights, x.bridgeRights(guest), settingRights(guest, r.Guest.Kind, own))
+	if !guest.IsClone() {
+		n.RootOnly = guest.RootOnlySetting()
+	}
+}
+
+// bridgeRights has a right for each bridge, or VLAN of one, that a guest is on.
+func (x *Inspection) bridgeRights(guest plan.GuestConfig) (rights []cluster.Right) {
+	seen := map[string]bool{}
+	for _, card := range guest.Interfaces() {
+		at := cluster.LocalZone + "/" + card.Bridge
+		if card.VLAN > 0 {
+			at += "/" + strconv.FormatInt(card.VLAN, 10)
+		}
+		if card.Bridge != "" && !card.Uncertain && !seen[at] && x.Plan.Redact(at) == at {
+			seen[at] = true
+			rights = append(rights, cluster.Right{Privilege: "SDN.Use", Paths: []string{at}, Since: "8.0"})
+		}
+	}
+	return rights
+}
+
+// tagsCheckedSince has the release from which Proxmox checks the tags of a new guest.
+var tagsCheckedSince = map[plan.GuestKind]string{plan.Container: "7.3", plan.VM: "9.2"}
+
+// settingRights has the rights that no grant on a pool gives. own is the path of the new guest.
+func settingRights(guest plan.GuestConfig, kind plan.GuestKind, own string) (rights []cluster.Right) {
+	need := func(privilege, path, setting, since string) {
+		rights = append(rights, cluster.Right{Privilege: privilege, Paths: []string{path}, For: setting, Since: since})
+	}
+	// Proxmox checks tags before a new guest joins its pool. A clone gets them afterwards.
+	if guest.HasTags() && !guest.IsClone() {
+		need("VM.Config.Options", own, "its tags", tagsCheckedSince[kind])
+	}
+	if guest.IsPrivileged() && !guest.IsClone() {
+		need("Sys.Modify", "/", "a privileged container", "9.0")
+	}
+	if guest.HasStartupOrder() && kind == plan.VM {
+		need("Sys.Modify", "/", "its startup order", "")
+	}
+	return rights
 }

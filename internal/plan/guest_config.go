@@ -102,6 +102,8 @@ type Interface struct {
 	// Bridge and VLAN are unredacted, and empty or 0 where the plan does not say.
 	Bridge string
 	VLAN   int64
+	// Uncertain is set where the bridge or the VLAN is a secret or not yet known.
+	Uncertain bool
 	// Addresses are the static ones.
 	Addresses []Address
 }
@@ -124,6 +126,7 @@ func (g GuestConfig) Interfaces() []Interface {
 func newInterface(bridge, vlan Value, addresses ...Value) Interface {
 	tag, _ := vlan.Int()
 	i := Interface{Bridge: bridge.Text(), VLAN: max(0, tag)}
+	i.Uncertain = vlan.Unknown() || bridge.Public() != bridge.Text() || vlan.Public() != vlan.Text()
 	for _, address := range addresses {
 		i.add(address.Text(), address)
 	}

@@ -3,7 +3,6 @@ package proxmox
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -93,35 +92,6 @@ func (c *Client) Unmet(ctx context.Context, needs []cluster.Need) (reasons []str
 			return nil, snapshot.Trouble
 		}
 	}
-}
-
-// UnmetRights says for which of a provider's replaces c's token lacks a privilege.
-// c has the token with which that provider applies. What the cluster does not tell counts as held.
-func (c *Client) UnmetRights(ctx context.Context, provider Provider, needs []cluster.Need) (reasons []string) {
-	ctx, cancel := context.WithTimeout(ctx, 2*lookLimit)
-	defer cancel()
-	// Many guests have one template and one datastore.
-	answers := map[[2]string]bool{}
-	holds := func(privilege, path string) bool {
-		key := [2]string{privilege, path}
-		if _, asked := answers[key]; !asked {
-			can, err := c.Can(ctx, path, privilege)
-			answers[key] = can || err != nil
-		}
-		return answers[key]
-	}
-	for _, n := range needs {
-		if n.Provider != string(provider) {
-			continue
-		}
-		for _, right := range n.Rights {
-			if !slices.ContainsFunc(right.Paths, func(path string) bool { return holds(right.Privilege, path) }) {
-				const lacks = "%s cannot be created again: the token for applies lacks %s on %s."
-				reasons = append(reasons, fmt.Sprintf(lacks, n.Label, right.Privilege, right.Paths[0]))
-			}
-		}
-	}
-	return reasons
 }
 
 // SurveyAsProvider adds to a snapshot whether c's token may list the snippets in question.

@@ -27,12 +27,21 @@ type Need struct {
 	// Rights must be held by the token that Provider, such as "bpg/proxmox", finds in the environment of an apply.
 	Provider string  `json:"provider,omitempty"`
 	Rights   []Right `json:"rights,omitempty"`
+	// RootOnly names a setting that no token may make, such as "a bind mount".
+	RootOnly string `json:"root_only,omitempty"`
 }
+
+// LocalZone is the path under which privileges on the nodes' own bridges are granted.
+const LocalZone = "/sdn/zones/localnetwork"
 
 // Right is a privilege that is needed on any one of some paths.
 type Right struct {
 	Privilege string   `json:"privilege"`
 	Paths     []string `json:"paths"`
+	// For names the setting that needs it, where the privilege does not tell.
+	For string `json:"for,omitempty"`
+	// Since is the first release of Proxmox VE that asks for it, such as "9.2". If it is empty, all do.
+	Since string `json:"since,omitempty"`
 }
 
 // QuestionsFor returns what a snapshot must answer for Unmet.
