@@ -82,7 +82,7 @@ func (e *Engines) RunCheck(ctx context.Context, check CheckJob) (_ Verdict, err 
 		verdict.Trouble = fmt.Sprintf("could not be run (%v)", failure)
 	case verdict.ExitCode != 0 && cmd.Rules != nil:
 		if path := sandbox.Denied(log.bytes(), cmd.Rules); path != "" {
-			verdict.Trouble = "was kept from " + path + " by the sandbox. To be read, that must be in `sandbox.read`"
+			verdict.Trouble = "was denied access to " + path + ", which is not in `sandbox.read`"
 		}
 	}
 	output := string(log.bytes())
