@@ -209,7 +209,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		errors := []plan.Diagnostic{{Summary: hostile, Detail: hostile, Address: hostile, File: hostile}}
 		tx.AddPlan(&record.Plan{ID: "p", Engine: hostile, Review: &rules.Review{
 			Changes:  []plan.Change{change},
-			Findings: []rules.Finding{{Rule: hostile, Severity: rules.Confirm, Message: hostile, Fix: hostile, Snippet: hostile, File: hostile}},
+			Findings: []rules.Finding{{Rule: hostile, Severity: rules.Confirm, Message: hostile, Fix: hostile, Snippet: hostile, Output: hostile, File: hostile}},
 		}}, nil)
 		*tx.Request(ref) = record.Request{
 			Ref: ref, Reads: 1, Roots: []*record.Root{{Path: hostile, Plan: "p", Why: []string{hostile}}},
