@@ -38,7 +38,8 @@ func (p *Policy) ValidateCheckName(name string) error {
 // The output must be redacted.
 func CheckRefused(name string, exitCode int, output string) Finding {
 	return checkFinding(name, fmt.Sprintf("refuses this plan (exit code %d).", exitCode), output).
-		fix("Change the code so that the check passes. If the check is wrong, ask the operator: a repository cannot change it.")
+		fix("Change the code so that the check passes.",
+			"If the check is wrong, ask the operator: a repository cannot change it.")
 }
 
 // CheckBroken is the finding of an operator's check that gave no verdict. how continues "it".

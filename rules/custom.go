@@ -62,7 +62,8 @@ func (c CustomRule) rule() Rule {
 func (c CustomRule) check(rv *review) (findings []Finding) {
 	breaks, correct := "breaks a rule of this repository:", "Correct its `when` in `.planwarden.yaml`."
 	if rv.forOperator || !rv.Policy.hasCustom(c.ID) {
-		breaks, correct = "breaks the rule "+code(c.ID)+":", "Ask the operator to correct its `when` in the server's file."
+		breaks = "breaks the rule " + code(c.ID) + ":"
+		correct = "Ask the operator to correct its `when` in the server's file."
 	}
 	broken := func(what string, err error) Finding {
 		return Finding{

@@ -27,7 +27,8 @@ func (d doctor) policyChecks() (checks []check) {
 			subject := of("check "+tried.Name, repo)
 			checks = append(checks, d.timed(func(ctx context.Context) []Result {
 				if repo.Agent != "" {
-					return []Result{subject.Skip("runs on the agent "+repo.Agent, "Run `planwarden doctor --agent` on its host.")}
+					const remedy = "Run `planwarden doctor --agent` on its host."
+					return []Result{subject.Skip("runs on the agent "+repo.Agent, remedy)}
 				}
 				return []Result{d.tryCheck(ctx, subject, engine.CheckJob{Check: tried, Authorities: repo.Authorities})}
 			}))

@@ -128,7 +128,9 @@ func (e *Engines) prepareCheck(check CheckJob, dir string) (sandbox.Command, err
 	if err := env.trust(bundle, e.opts.CAFile, check.Authorities); err != nil {
 		return sandbox.Command{}, err
 	}
-	cmd := sandbox.Command{Args: []string{"/bin/sh", "-ec", check.Command}, Env: env.list(), Dir: work, Grace: checkGrace}
+	cmd := sandbox.Command{
+		Args: []string{"/bin/sh", "-ec", check.Command}, Env: env.list(), Dir: work, Grace: checkGrace,
+	}
 	if host := e.opts.Sandbox; host != nil {
 		cmd.Rules = slices.Concat(
 			host.Base(), host.OnPath(env["PATH"]), host.Programs(cmd.Args[0]), namedRules(host, cmd.Env),
