@@ -53,8 +53,10 @@ func aFailedReplaceIsRestored(l *lab) {
 	wantNone(l.t, l.ticket(), "as root")
 	command := l.commandIn(l.ticket(), "/restore")
 	r.outcome(r.say(testbed.Reader, command), "was refused")
+	l.wantListedAsMissing()
 
 	r.restored(command)
+	l.wantListed()
 	l.wantOriginal(l.VMID)
 	wantAll(l.t, l.logOf(0, 1)[0], l.originals[l.VMID].Name)
 
@@ -114,8 +116,10 @@ func anIncidentAfterTheMerge(l *lab) {
 	r, confirm := l.upgrade()
 	r.applied(confirm)
 	r.status("apply", "success")
+	l.wantListed()
 	r.merge()
 	r.outcome(r.say(testbed.Operator, "/incident The data is gone"), "I-000001")
+	l.wantListedAsMissing()
 
 	// The replacement is whole, so it takes a second person to overwrite it.
 	overwrite := l.commandIn(r.refused(l.commandIn(l.ticket(), "/restore")), "/restore", "--confirm")
@@ -125,6 +129,7 @@ func anIncidentAfterTheMerge(l *lab) {
 	}
 	r.outcome(r.say(testbed.Reviewer, overwrite), "Restored")
 	l.wantBackups(l.VMID, 2)
+	l.wantListed()
 
 	r.outcome(r.say(testbed.Operator, l.commandIn(l.ticket(), "/rollback")), "Opened a revert")
 	l.wantAllBack(l.revert())

@@ -56,10 +56,11 @@ func (l *look) listed(repo record.Ref, list *record.GuestList) []Guest {
 	guests := make([]Guest, len(list.Guests))
 	for i, listed := range list.Guests {
 		g, since := blank, pending[listed.Address]
+		events := listed.After(since)
 		g.ManagedGuest = listed.ManagedGuest
-		g.LastApply = l.guestEvent(cmp.Or(since.LastApply, listed.LastApply))
-		g.LastBackup = l.guestEvent(cmp.Or(since.LastBackup, listed.LastBackup))
-		g.Archive = cmp.Or(since.Archive, listed.Archive)
+		g.LastApply = l.guestEvent(events.LastApply)
+		g.LastBackup = l.guestEvent(events.LastBackup)
+		g.Archive = events.Archive
 		g.Outdated = !since.LastApply.At.IsZero()
 		g.Drifted = listed.Vanished || drifted[listed.Address]
 		g.CMDBWarning = listed.CMDB.Warning
