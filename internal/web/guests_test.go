@@ -118,6 +118,12 @@ func TestAMissingGuestIsListedOnce(t *testing.T) {
 	step(func(_ *record.Tx, list *record.GuestList) { list.Guests[0].VMID = "1300" }, missing, "web01 1300")
 	// The root has a new name, and the same state.
 	step(func(_ *record.Tx, list *record.GuestList) { list.Root, list.Guests = "prod/web2", nil }, missing)
+	// It is still found by the IP address that it had.
+	step(func(_ *record.Tx, list *record.GuestList) {
+		list.Departed = []record.ListedGuest{listed(web01, listedWeb01)}
+		list.Departed[0].IPs = []string{"10.9.9.9"}
+	}, missing)
+	wantGuests(t, user, "search=10.9.9.9", missing)
 	// Another repository has lost it. That is not named, and no guest passes for sound.
 	step(func(tx *record.Tx, list *record.GuestList) {
 		tx.Lock(webLock).Missing = nil

@@ -31,17 +31,24 @@ func (l *look) guestsOf(repo record.Ref, losses map[string][]record.Missing) (gu
 			rootOf[lock] = root
 		}
 	}
+	departed := map[string][]record.ListedGuest{}
 	for _, one := range all[record.GuestList](l, record.GuestListsOf(repo)) {
 		guests = append(guests, l.listed(repo, one.Record)...)
 		rootOf[one.Record.Lock] = one.Record.Root
+		departed[one.Record.Root] = one.Record.Departed
 	}
 	// The locks of states come first, since a root may have been renamed since its loss.
 	var placed []record.Missing
 	for _, lock := range slices.Backward(slices.Sorted(maps.Keys(rootOf))) {
 		for _, lost := range losses[lock] {
-			if !slices.ContainsFunc(placed, lost.Same) {
-				placed = append(placed, lost)
-				guests = l.withLoss(guests, repo, rootOf[lock], lost)
+			if slices.ContainsFunc(placed, lost.Same) {
+				continue
+			}
+			placed = append(placed, lost)
+			root := rootOf[lock]
+			// Another repository may have lost it from a shared state. Then only that one's readers get a new row.
+			if !markMissing(guests, root, lost) && lost.Guest != nil && l.sees(lost.Ref) {
+				guests = append(guests, l.unlisted(repo, root, lost, departed[root]))
 			}
 		}
 	}
@@ -107,22 +114,26 @@ func (l *look) guestEvent(event record.RunEvent) *GuestEvent {
 	return &GuestEvent{At: event.At, Request: l.name(event.Ref), RunKey: record.RunKey(event.Ref, event.Run)}
 }
 
-// withLoss marks a guest of a root as missing, and adds it if the state no longer has it.
-// A loss that another repository has caused in a shared state adds nothing for those who may not read that one.
-func (l *look) withLoss(guests []Guest, repo record.Ref, root string, lost record.Missing) []Guest {
+// markMissing marks the guest of a root that was lost, and reports whether there is one.
+func markMissing(guests []Guest, root string, lost record.Missing) bool {
 	for i := range guests {
 		if g := &guests[i]; g.Root == root && isLost(&g.ManagedGuest, lost) {
 			g.Missing = lost.Cause
-			return guests
+			return true
 		}
 	}
-	if lost.Guest == nil || !l.sees(lost.Ref) {
-		return guests
+	return false
+}
+
+// unlisted returns a missing guest that its state no longer has. Its size and IP addresses are those that it last had.
+func (l *look) unlisted(repo record.Ref, root string, lost record.Missing, departed []record.ListedGuest) Guest {
+	g := Guest{RepoRef: repo, Repo: l.repo(repo), Root: root, Missing: lost.Cause, Archive: lost.Archive}
+	for _, was := range departed {
+		if isLost(&was.ManagedGuest, lost) {
+			g.ManagedGuest = was.ManagedGuest
+		}
 	}
-	g := Guest{
-		ManagedGuest: plan.ManagedGuest{Address: lost.Address, Guest: *lost.Guest},
-		RepoRef:      repo, Repo: l.repo(repo), Root: root, Missing: lost.Cause, Archive: lost.Archive,
-	}
+	g.Address, g.Guest, g.Vanished = lost.Address, *lost.Guest, false
 	run := l.tx.Run(lost.RunKey())
 	event := record.RunEvent{Ref: lost.Ref, Run: lost.Run, At: cmp.Or(run.Ended, lost.Since)}
 	g.LastApply = l.guestEvent(event)
@@ -133,7 +144,7 @@ func (l *look) withLoss(guests []Guest, repo record.Ref, root string, lost recor
 		g.LastBackup = l.guestEvent(event)
 	}
 	g.setKey("")
-	return append(guests, g)
+	return g
 }
 
 // isLost reports whether g is the guest that was lost, or has taken its VMID. A replacement under another VMID is not.
