@@ -20,7 +20,8 @@ func guestsIn(t *testing.T, planJSON string, secrets ...string) []ManagedGuest {
 // describe returns each guest on one line.
 func describe(guests []ManagedGuest) (lines []string) {
 	for _, g := range guests {
-		line := fmt.Sprintf("%s %s (%s) %v %d/%d/%d", g.Address, g.Name, g.place(), g.IPs, g.Cores, g.MemoryMB, g.DiskGB)
+		line := fmt.Sprintf("%s %s (%s) %v %d/%d/%d",
+			g.Address, g.Name, g.place(), g.IPs, g.Cores, g.MemoryMB, g.DiskGB)
 		if g.Vanished {
 			line += " vanished"
 		}
@@ -39,7 +40,8 @@ func TestInventoryOfRealPlans(t *testing.T) {
 	)
 	want := map[string][]string{
 		"bpg-create-clean": nil, "bpg-import-block": nil, "bpg-import-then-replace": nil,
-		"bpg-moved-block": {web01}, "bpg-tainted": {web01}, "bpg-disk-grow": {web01}, "bpg-rename-without-move": {web01},
+		"bpg-moved-block": {web01}, "bpg-tainted": {web01}, "bpg-disk-grow": {web01},
+		"bpg-rename-without-move":  {web01},
 		"bpg-drift-deleted-in-gui": {web01 + " vanished"},
 		"bpg-noop":                 {"container.dns01 dns01 (container 1250 on pve01) [10.20.0.150] 0/512/8", web01},
 		"bpg-removed-block":        {"vm.db01 db01 (VM 1202 on pve01) [10.20.0.122] 2/4096/40", web01},
@@ -54,7 +56,9 @@ func TestInventoryOfRealPlans(t *testing.T) {
 		"telmate-drift": {
 			"proxmox_vm_qemu.app01 app01 (VM 1210 on pve01) [10.20.0.130] 2/8192/40", app02 + " vanished",
 		},
-		"telmate-lxc-mountpoint-removed": {"proxmox_lxc.cache01 cache01 (container 1260 on pve01) [10.20.0.160] 0/512/58"},
+		"telmate-lxc-mountpoint-removed": {
+			"proxmox_lxc.cache01 cache01 (container 1260 on pve01) [10.20.0.160] 0/512/58",
+		},
 	}
 	corpus.Each(t, func(t *testing.T, c corpus.Case) {
 		guests := guestsIn(t, string(c.JSON))
@@ -66,7 +70,8 @@ func TestInventoryOfRealPlans(t *testing.T) {
 				t.Errorf("%+v lacks its VMID, node or name", g)
 			}
 		}
-		if slices.ContainsFunc(c.Secrets, func(secret string) bool { return strings.Contains(stored(t, guests), secret) }) {
+		shown := func(secret string) bool { return strings.Contains(stored(t, guests), secret) }
+		if slices.ContainsFunc(c.Secrets, shown) {
 			t.Errorf("a secret is in %+v", guests)
 		}
 	})
@@ -110,9 +115,11 @@ func TestInventoryHasTheStateBeforeThePlan(t *testing.T) {
 
 func TestInventoryOfEachTypeHasNoSecret(t *testing.T) {
 	const (
-		static = `"initialization":[{"ip_config":[{"ipv4":[{"address":"10.0.0.5/24"}]}]}],"ipv4_addresses":[["10.0.0.5"]]`
-		sized  = `"name":"web","vm_id":1201,"node_name":"n","template":true,"cpu":[{"cores":2,"sockets":2}],` +
-			`"memory":[{"dedicated":4096}],"disk":[{"interface":"scsi0","size":8},{"interface":"scsi1","size":2}],` + static
+		static = `"initialization":[{"ip_config":[{"ipv4":[{"address":"10.0.0.5/24"}]}]}],` +
+			`"ipv4_addresses":[["10.0.0.5"]]`
+		sized = `"name":"web","vm_id":1201,"node_name":"n","template":true,"cpu":[{"cores":2,"sockets":2}],` +
+			`"memory":[{"dedicated":4096}],"disk":[{"interface":"scsi0","size":8},{"interface":"scsi1","size":2}],` +
+			static
 	)
 	for _, c := range []struct{ kind, values, marks, secret, want string }{
 		{bpgVM, sized, "{}", "", "web (VM 1201 on n) [10.0.0.5] 4/4096/10 template"},
@@ -123,14 +130,15 @@ func TestInventoryOfEachTypeHasNoSecret(t *testing.T) {
 		{bpgVM, sized, "{}", "10.0.0.5", "web (VM 1201 on n) [] 4/4096/10 template"},
 		{bpgVM, `"network_device":[{"mac_address":"BC:24:11:00:00:01"}],` +
 			`"mac_addresses":["00:00:00:00:00:00","bc:24:11:00:00:01","02:42:00:00:00:01"],` +
-			`"ipv4_addresses":[["127.0.0.1"],["10.0.0.7"],["172.17.0.1"]],"ipv6_addresses":[["::1"],["fe80::1","fd00::7"],[]]`,
+			`"ipv4_addresses":[["127.0.0.1"],["10.0.0.7"],["172.17.0.1"]],` +
+			`"ipv6_addresses":[["::1"],["fe80::1","fd00::7"],[]]`,
 			"{}", "", " (VM) [10.0.0.7 fd00::7] 0/0/0"},
 		{"proxmox_vm", `"id":7,"name":"a","cpu":{"cores":3}`, "{}", "", "a (VM 7) [] 3/0/0"},
 		{"proxmox_virtual_environment_vm2", `"id":7,"template":true`, "{}", "", " (VM 7) [] 0/0/0 template"},
-		{"proxmox_virtual_environment_cloned_vm", `"id":7,"memory":{"size":512},"disk":{"scsi0":{"size_gb":4}}`, "{}", "",
-			" (VM 7) [] 0/512/4"},
-		{"proxmox_vm_qemu", `"vmid":7,"cores":2,"sockets":2,"ipconfig0":"ip=dhcp","default_ipv4_address":"10.0.0.8"`, "{}", "",
-			" (VM 7) [10.0.0.8] 4/0/0"},
+		{"proxmox_virtual_environment_cloned_vm", `"id":7,"memory":{"size":512},"disk":{"scsi0":{"size_gb":4}}`,
+			"{}", "", " (VM 7) [] 0/512/4"},
+		{"proxmox_vm_qemu", `"vmid":7,"cores":2,"sockets":2,"ipconfig0":"ip=dhcp","default_ipv4_address":"10.0.0.8"`,
+			"{}", "", " (VM 7) [10.0.0.8] 4/0/0"},
 		{"proxmox_lxc_guest", `"guest_id":7,"memory":256,"cpu":[{"cores":1}],"template":[{"file":"f"}],` +
 			`"root_mount":[{"size":"512M"}],"network":[{"ipv4_address":"10.0.0.9/24"}]`, "{}", "",
 			" (container 7) [10.0.0.9] 1/256/1"},

@@ -76,7 +76,8 @@ func TestGuestsAreListedAndSearched(t *testing.T) {
 	user := site.User(sample.Prod, sample.Lab)
 	page := user.Get("/guests")
 	wantInOrder(t, text(page),
-		"app01 Drifted VM 1210 on pve01 10.20.0.130 2 cores 8 GB RAM 40 GB disk runners in infra/lab proxmox_vm_qemu.app01",
+		"app01 Drifted VM 1210 on pve01 10.20.0.130 2 cores 8 GB RAM 40 GB disk",
+		"runners in infra/lab proxmox_vm_qemu.app01",
 		"app02 Not in the cluster", "CMDB: iTop has two", "web01 Missing")
 	wantAll(t, page.Body, `href="/runs/`+sample.AppliedRun, `href="/runs/`+sample.FailedRun)
 	wantNone(t, page.Body, "infra/prod:3:30")
@@ -89,7 +90,8 @@ func TestGuestsAreListedAndSearched(t *testing.T) {
 	wantGuests(t, user, "search="+sample.Secret)
 	wantAll(t, text(user.Get("/guests?search=nothing")), "No guest matches")
 	wantAll(t, text(site.User().Get("/guests")), "after its first plan, apply or drift check")
-	for query, want := range map[string]string{"status=up": "missing or drifted", "search=" + strings.Repeat("a", 201): "200"} {
+	refused := map[string]string{"status=up": "missing or drifted", "search=" + strings.Repeat("a", 201): "200"}
+	for query, want := range refused {
 		a := user.Get("/api/v1/guests?" + query)
 		if a.Status != http.StatusBadRequest {
 			t.Errorf("%s answers %d", query, a.Status)

@@ -70,7 +70,8 @@ func newGuest(g overview.Guest) Guest {
 		Cores: g.Cores, MemoryMB: g.MemoryMB, DiskGB: g.DiskGB, Template: g.Template,
 		Forge: g.Repo.Forge, Repo: g.Repo.Path, Root: g.Root, RootID: record.RootKey(g.RepoRef, g.Root),
 		Address: g.Address, Seen: g.Seen.UTC(), Outdated: g.Outdated,
-		LastApply: maybe(g.LastApply, newGuestEvent), LastBackup: maybe(g.LastBackup, newGuestEvent), Archive: g.Archive,
+		LastApply: maybe(g.LastApply, newGuestEvent), LastBackup: maybe(g.LastBackup, newGuestEvent),
+		Archive: g.Archive,
 		Drifted: g.Drifted, Vanished: g.Vanished, Missing: g.Missing != "", MissingCause: string(g.Missing),
 		CMDBWarning: g.CMDBWarning,
 	}
