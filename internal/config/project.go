@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -157,12 +159,13 @@ func (p Project) Ignores(name string) bool {
 }
 
 // matchesFolder keeps "*" and ".*" from matching the repository's top by its name ".".
+// An accent matches whether it is one character with its letter, or follows it.
 func matchesFolder(glob, name string) bool {
 	glob = path.Clean(glob)
 	if name == "." {
 		return glob == "." || glob == "**"
 	}
-	return matches(glob, name)
+	return matches(norm.NFC.String(glob), norm.NFC.String(name))
 }
 
 func listOr[T any](list, otherwise []T) []T {

@@ -49,3 +49,16 @@ func TestMistakesInNames(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAccentInAFolderMatchesInEitherForm(t *testing.T) {
+	const composed, combining = "caf\u00e9", "cafe\u0301"
+	for written, folder := range map[string]string{composed: combining, combining: composed} {
+		project := Project{Roots: []Root{{Path: written, Workspace: "prod"}}, Ignore: []string{written + "/old"}}
+		if project.Root(folder).Workspace != "prod" || !project.Ignores(folder+"/old") {
+			t.Errorf("the repository's settings for %+q miss the folder %+q", written, folder)
+		}
+		if !(RootSettings{Path: written + "/**"}).Selects(RootID{Folder: folder, Name: folder}) {
+			t.Errorf("the server's settings for %+q miss the folder %+q", written, folder)
+		}
+	}
+}
