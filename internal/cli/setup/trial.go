@@ -168,6 +168,7 @@ func (s *session) survey(ctx context.Context, branch *defaultBranch) (string, er
 	}
 	s.out.Print(rootsSubject.OK("found %d: %s", len(paths), fewOf(paths)))
 	s.out.Print(listNeeds(paths, byRoot)...)
+	s.out.Print(unusedSettings(entry, branch.roots)...)
 	if s.Root != "" && !slices.Contains(paths, path.Clean(s.Root)) {
 		return "", fmt.Errorf("--root %s is none of the roots: %s", s.Root, fewOf(paths))
 	}
