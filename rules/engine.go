@@ -42,6 +42,12 @@ var engineRules = []Rule{
 			"If its name is mistyped, the apply creates everything a second time.",
 	},
 	{
+		ID: "atlantis-replaced", Severity: Warn, check: atlantisReplaced,
+		Summary: "A new `.planwarden.yaml` lacks projects of `atlantis.yaml`",
+		Explanation: "Only one of the two files is read. " +
+			"A project that the new file does not list loses its workspace, backend settings and variables.",
+	},
+	{
 		ID: engineChangedID, Severity: Confirm, Lowest: Confirm, check: engineChanged,
 		Summary: "Another engine would write the state",
 		Explanation: "OpenTofu and Terraform each write their own registry and features into a state, " +
@@ -91,6 +97,18 @@ func workspaceNew(rv *review) []Finding {
 		Message: rv.Plan.Redact(message),
 		Fix:     "If you meant an existing one, correct the root's `workspace` in `.planwarden.yaml`.",
 	}.at(rv.backend().Place)}
+}
+
+func atlantisReplaced(rv *review) []Finding {
+	if len(rv.LostProjects) == 0 {
+		return nil
+	}
+	return []Finding{{
+		Message: "With the new `.planwarden.yaml`, `atlantis.yaml` is no longer read. " +
+			"These projects lose their state or their variables: " + some(rv.LostProjects, code) + ".",
+		Fix: "List each under `roots`, with its `name`, `workspace`, `var_files` and `backend_config`. " +
+			"Or remove `.planwarden.yaml` again.",
+	}}
 }
 
 func engineChanged(rv *review) []Finding {

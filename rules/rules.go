@@ -40,6 +40,8 @@ type Input struct {
 	// Workspaces and EngineChange are what the backend tells beyond the plan.
 	Workspaces   Workspaces
 	EngineChange EngineChange
+	// LostProjects are those of an atlantis.yaml that a new .planwarden.yaml does not take over.
+	LostProjects []string
 	// Targets, unless empty, are the addresses to which the plan is limited.
 	Targets []string
 	// FixedVariables are those that apply_env would change, and whose values the saved plan fixes.

@@ -111,3 +111,22 @@ projects:
 		t.Errorf("b is not touched, and would be planned for the outputs of %q", needs)
 	}
 }
+
+func TestARemedyDoesNotSwitchTheAtlantisProjectsOff(t *testing.T) {
+	b := newBench(t)
+	b.push(atlantis(`
+projects:
+  - {dir: app, name: web}
+  - {dir: old, terraform_version: 0.12.31}
+`))
+	b.merge(testbed.Files{
+		"app/main.tf":            b.backend("app") + "variable \"a\" { default = 1 }\n" + resource("var.a"),
+		"app/env/default.tfvars": "a = 2", "old/main.tf": b.backend("old"),
+	})
+	b.fails("old", "`version` in .planwarden.yaml", "`terraform_version`", "would replace that file")
+
+	b.push(testbed.Files{config.ProjectFile: "roots: [{path: app, parallelism: 1}]"})
+	wantAll(t, findingOf(b.plan("app"), "atlantis-replaced"), "warn: ", "their variables: `web`.")
+	b.push(testbed.Files{config.ProjectFile: "roots: [{path: app, name: web, var_files: [env/default.tfvars]}]"})
+	wantNoFinding(t, b.plan("web"), "atlantis-replaced")
+}

@@ -17,7 +17,9 @@ const mostHookOutput = 2000
 
 var (
 	unreadableModule = regexp.MustCompile(`Unreadable module directory`)
-	missingBucket    = regexp.MustCompile(`(?i)creation of remote state bucket|bucket.* does not exist|NoSuchBucket`)
+	missingOutput    = regexp.MustCompile(
+		`Unable to find remote state|Unsupported attribute.*data\.terraform_remote_state\.`)
+	missingBucket = regexp.MustCompile(`(?i)creation of remote state bucket|bucket.* does not exist|NoSuchBucket`)
 )
 
 // Diagnose returns what went wrong, without the secrets.
@@ -49,10 +51,23 @@ func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
 		return found
 	}
 	found = append(co.state.explain(failed.Log), found...)
+	found = append(co.explainRemoteState(failed.Log), found...)
 	if co.isUnit() {
 		found = append(co.explainUnit(failed.Log), found...)
 	}
 	return append(co.explainStandIns(failed.Log), found...)
+}
+
+// explainRemoteState says that a failure may be only for now, since an output comes with another root's apply.
+func (co *Checkout) explainRemoteState(log []byte) []plan.Diagnostic {
+	if len(co.root.DependsOn) == 0 || !missingOutput.Match(log) {
+		return nil
+	}
+	return []plan.Diagnostic{{
+		Summary: "This root reads an output that another root's state does not have",
+		Detail: "It comes after " + strings.Join(co.root.DependsOn, ", ") + ". If the output is new there, " +
+			"apply that first: this root is then planned again. Otherwise correct the output's name.",
+	}}
 }
 
 // explainUnit names the causes that Terragrunt's own words do not.

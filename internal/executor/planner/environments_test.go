@@ -179,3 +179,18 @@ func TestANamedEntryWithAMistypedPath(t *testing.T) {
 	b.push(testbed.Files{"other/main.tf": ""})
 	b.wantTouched("other")
 }
+
+func TestARootThatReadsAnOutputStillToComeIsToldTheOrder(t *testing.T) {
+	b := newBench(t)
+	b.push(testbed.Files{
+		"net/main.tf": b.backend("net") + resource("1"),
+		"app/main.tf": b.backend("app") + resource("data.terraform_remote_state.net.outputs.bridge") + fmt.Sprintf(`
+data "terraform_remote_state" "net" {
+  backend = "http"
+  config  = { address = "%s/net" }
+}`, b.stateURL),
+	})
+	b.fails("app", "It comes after net.", "Unable to find remote state")
+	b.deploy("net")
+	b.fails("app", "It comes after net.", "Unsupported attribute")
+}

@@ -118,6 +118,7 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 			return Result{}, err
 		}
 	}
+	co.code.adviseAtlantis(p)
 	p.Made, result.Plan = time.Now(), p
 	result.Read, result.Policy = co.made, co.code.target.Rules
 	result.Folder, result.Name = co.root.Path, co.code.reviewedName(co.root)
@@ -184,7 +185,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.code.sameState(co.from, co.root), StateChange: co.stateChangeOf(made),
 		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
-		Workspaces: workspaces, EngineChange: engineChange,
+		Workspaces: workspaces, EngineChange: engineChange, LostProjects: co.code.lostProjects(),
 	})...)
 	rules.SortFindings(findings)
 	co.job.advise(findings, made.Changes)

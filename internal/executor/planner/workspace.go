@@ -66,7 +66,9 @@ func (p *Planner) stageInNewWorkspace(ctx context.Context, job Job, saved *Bundl
 // reviewWorkspaces finds out whether a plan that starts from nothing may have missed its state.
 func (co *Checkout) reviewWorkspaces(ctx context.Context, made *plan.Plan) (found rules.Workspaces, err error) {
 	if found.New = co.engine.NewWorkspace(); found.New != "" {
-		found.Others, err = co.engine.Workspaces(ctx)
+		listed, err := co.engine.Workspaces(ctx)
+		// Another root's terraform_remote_state may have created it, empty, since init.
+		found.Others = slices.DeleteFunc(listed, func(name string) bool { return name == found.New })
 		return found, err
 	}
 	isSet := co.root.Settings.Workspace != "" || co.job.Repo.Config.Env["TF_WORKSPACE"] != ""

@@ -5,7 +5,7 @@ const (
 	separation = "A token with privilege separation needs the role itself, as well as its user."
 	unlock     = "Let the task end, and try again. If the node's task list shows none running, free the guest there with `qm unlock VMID`, or `pct unlock VMID` for a container."
 	oneAtATime = "If this apply clones or creates several guests at once, " +
-		"set `parallelism: 1` for the root in `.planwarden.yaml`."
+		"set `parallelism: 1` for the root in `.planwarden.yaml`, or in an `atlantis.yaml` pass `-parallelism=1`."
 	freeVMID  = "Choose a free VMID. If that guest is the one that you mean, adopt it with `/import ${address} ID`."
 	unprotect = "If it is meant to go, apply `protection = false` first, and destroy it in a later apply."
 )
