@@ -66,25 +66,35 @@ type fault struct {
 	// subject is shared by the faults that cannot overlap.
 	subject     string
 	cause, mend func()
+	// mendable, unless nil, puts off the mending for as long as it returns false.
+	mendable func() bool
+	// silences is true if nothing is heard from the replica or agent until it is mended.
+	silences bool
 }
 
 // faults lists all that can go wrong in a soak.
 func (s *soak) faults() []fault {
 	forge := s.forge.(*gitlab.Server)
+	down := func(name string, set func(down bool)) fault {
+		return fault{name: name + " down", subject: name, cause: func() { set(true) }, mend: func() { set(false) }}
+	}
+	failChat := func() { s.chat.Fail(http.StatusServiceUnavailable, "") }
 	faults := []fault{
-		{"forge down", "forge", func() { forge.SetDown(true) }, func() { forge.SetDown(false) }},
-		{"iTop down", "itop", func() { s.itop.SetMaintenance(true) }, func() { s.itop.SetMaintenance(false) }},
-		{"chat down", "chat", func() { s.chat.Fail(http.StatusServiceUnavailable, "") }, func() { s.chat.Fail(0, "") }},
+		down("forge", forge.SetDown),
+		down("iTop", s.itop.SetMaintenance),
+		{name: "chat down", subject: "chat", cause: failChat, mend: func() { s.chat.Fail(0, "") }},
 	}
 	if s.redis != nil {
-		faults = append(faults, fault{"Redis down", "redis", s.redis.Stop, s.redis.Restart})
+		faults = append(faults, fault{name: "Redis down", subject: "redis", cause: s.redis.Stop, mend: s.redis.Restart})
 	}
 	for i, replica := range s.courier.replicas {
 		name := fmt.Sprint("replica ", i)
-		faults = append(faults,
-			fault{name + " killed", name, func() { s.crash(replica) }, replica.start},
-			fault{name + " killed with its engines", name, func() { replica.loseHost(s.orphans...) }, replica.start},
-		)
+		faults = append(faults, s.kills(name, &replica.daemon, replica.start)...)
+	}
+	for i, m := range s.pool {
+		name := fmt.Sprint("agent ", i)
+		// An agent that returns may find no replica, so nothing waits for it to connect.
+		faults = slices.Concat(faults, s.kills(name, &m.daemon, m.boot), m.faults(name))
 	}
 	for _, mishap := range []string{"lost", "late", "repeated"} {
 		faults = append(faults, fault{name: "a delivery " + mishap, cause: func() { s.courier.mishandle(mishap) }})
@@ -95,35 +105,51 @@ func (s *soak) faults() []fault {
 	)
 }
 
-// crash kills a replica alone, and notes the runners that outlive it.
-func (s *soak) crash(replica *service) {
-	s.orphans = append(s.orphans, freeze(replica)...)
-	replica.kill()
+// kills lists the ways in which a replica or an agent can die.
+func (s *soak) kills(name string, host *daemon, restart func()) []fault {
+	crash := func() { s.crash(host) }
+	loseHost := func() { host.loseHost(s.orphans...) }
+	return []fault{
+		{name: name + " killed", subject: name, cause: crash, mend: restart, silences: true},
+		{name: name + " killed with its engines", subject: name, cause: loseHost, mend: restart, silences: true},
+	}
 }
 
-// freeze stops a replica where it is, and returns the runners that it has started.
-func freeze(replica *service) []int {
-	_ = replica.process.Process.Signal(syscall.SIGSTOP)
-	return replica.runners(descendants(replica.process.Process.Pid))
+// crash kills a process alone, and notes the runners that outlive it.
+func (s *soak) crash(host *daemon) {
+	s.orphans = append(s.orphans, freeze(host)...)
+	host.kill()
 }
 
-// strand kills the replica whose engine is at work, and keeps it away until another
-// has called that apply's outcome unknown. It reports whether there was one.
+// freeze stops a process where it is, and returns the runners that it has started.
+func freeze(host *daemon) []int {
+	host.send(syscall.SIGSTOP)
+	return host.runners(descendants(host.process.Process.Pid))
+}
+
+// strand silences the replica or the agent whose engine is at work, and keeps it
+// away until that apply's outcome has been called unknown. It reports whether there was one.
 func (s *soak) strand(errands []*errand) bool {
-	if len(s.courier.replicas) < 2 || slices.ContainsFunc(s.outages, func(o outage) bool { return holds(o.name, "killed") }) {
+	hosts, kind := s.hosts()
+	if len(hosts) < 2 || slices.ContainsFunc(s.outages, func(o outage) bool { return holds(o.subject, kind) }) {
 		return false
 	}
-	for i, replica := range s.courier.replicas {
-		if len(freeze(replica)) == 0 {
-			_ = replica.process.Process.Signal(syscall.SIGCONT)
-			continue
+	for i, host := range hosts {
+		if len(freeze(host)) > 0 {
+			name := fmt.Sprint(kind, i)
+			ways := slices.DeleteFunc(s.faults(), func(f fault) bool { return f.subject != name || !f.silences })
+			way := ways[s.dice.IntN(len(ways))]
+			way.name += ", for over a lease"
+			s.strike(way, 0)
+			s.outages[len(s.outages)-1].over = func() bool {
+				return slices.ContainsFunc(errands, func(e *errand) bool { return e.unknown })
+			}
+			if holds(way.name, "cut off") {
+				host.send(syscall.SIGCONT) // Only its line is down.
+			}
+			return true
 		}
-		name := fmt.Sprint("replica ", i)
-		kill := slices.DeleteFunc(s.faults(), func(f fault) bool { return f.subject != name })[s.dice.IntN(2)]
-		kill.name += ", for over a lease"
-		s.strike(kill, 0)
-		s.outages[len(s.outages)-1].over = func() bool { return slices.ContainsFunc(errands, func(e *errand) bool { return e.unknown }) }
-		return true
+		host.send(syscall.SIGCONT)
 	}
 	return false
 }
@@ -150,7 +176,7 @@ func (s *soak) strike(f fault, lasting time.Duration) {
 
 func (s *soak) mendDue() {
 	s.outages = slices.DeleteFunc(s.outages, func(o outage) bool {
-		due := o.over()
+		due := o.over() && (o.mendable == nil || o.mendable())
 		if due {
 			o.mend()
 			s.diary = append(s.diary, time.Now().Format("15:04:05.000 mended: ")+o.name)

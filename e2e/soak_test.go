@@ -19,11 +19,21 @@ import (
 )
 
 var (
-	soakFaults = flag.Int("soak.faults", 12, "how many faults TestSoak causes in all")
+	soakFaults = flag.Int("soak.faults", 18, "how many faults TestSoak causes in all")
 	soakSeed   = flag.Uint64("soak.seed", 1, "the seed of TestSoak's choices")
 )
 
 var soakRoots = []string{"a", "b"}
+
+// soakLayout says which processes a soak has. Without the embedded store, it has two replicas.
+type soakLayout struct{ embedded, agents bool }
+
+// soakLayouts each get an equal share of the faults.
+var soakLayouts = map[string]soakLayout{
+	"two replicas on Redis": {},
+	"the embedded store":    {embedded: true},
+	"a pool of two agents":  {agents: true},
+}
 
 // soak takes merge requests through plan, approval and apply in rounds, while things break at random.
 type soak struct {
@@ -33,7 +43,9 @@ type soak struct {
 	witness    *witness
 	witnessURL string
 	outages    []outage
-	// orphans are the runners that have outlived their replica.
+	// pool is empty where the replicas plan and apply.
+	pool []*member
+	// orphans are the runners that have outlived their replica or agent.
 	orphans []int
 	// stranded is true once an apply has been left to end as unknown. The first that can be, is.
 	stranded bool
@@ -62,10 +74,13 @@ func TestSoak(t *testing.T) {
 		t.Skip("finds the engines through /proc")
 	}
 	testbed.Tool(t, "curl")
-	for name, embedded := range map[string]bool{"two replicas on Redis": false, "the embedded store": true} {
+	for name, layout := range soakLayouts {
 		t.Run(name, func(t *testing.T) {
+			if layout.agents {
+				costly(t)
+			}
 			t.Parallel()
-			s := newSoak(t, embedded)
+			s := newSoak(t, layout)
 			for round := 1; s.left > 0; round++ {
 				s.round(round)
 			}
@@ -74,9 +89,10 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-func newSoak(t *testing.T, embedded bool) *soak {
+func newSoak(t *testing.T, layout soakLayout) *soak {
 	s := &soak{
-		dice: rand.New(rand.NewPCG(*soakSeed, uint64(len(t.Name())))), left: *soakFaults / 2,
+		dice:    rand.New(rand.NewPCG(*soakSeed, uint64(len(t.Name())))),
+		left:    (*soakFaults-1)/len(soakLayouts) + 1,
 		courier: &courier{}, witness: &witness{states: httpstate.New()}, struck: map[string]int{}, outcomes: map[string]int{},
 	}
 	s.witness.notes()
@@ -88,14 +104,21 @@ func newSoak(t *testing.T, embedded bool) *soak {
 	for _, root := range soakRoots {
 		files[root+"/backend.tf"] = httpstate.Backend(witness.URL, root)
 	}
-	s.world = quietWorld(t, setup{files: files, approvals: 1, embedded: embedded, top: "poll: 2s"})
+	wanted := setup{files: files, approvals: 1, embedded: layout.embedded, top: "poll: 2s"}
+	if layout.agents {
+		wanted = throughAgent(wanted)
+	}
+	s.world = quietWorld(t, wanted)
 	s.states, s.courier.replicas = s.witness.states, []*service{s.service}
-	if !embedded {
+	if !layout.embedded {
 		s.courier.replicas = append(s.courier.replicas, newService(t))
 	}
 	for _, replica := range s.courier.replicas {
 		replica.configure(strings.Replace(s.config(), "lease: 4s", "lease: 2s", 1))
 		replica.start()
+	}
+	if layout.agents {
+		s.startPool(t)
 	}
 	s.repo.SetWebhook(courier.URL+"/webhooks/gitlab", webhookSecret)
 	s.deploy(testbed.Files{"a/main.tf": vm("vm", "first", "first"), "b/main.tf": vm("vm", "first", "first")})
@@ -155,12 +178,15 @@ func (e *errand) advance() bool {
 func (s *soak) round(n int) {
 	s.diary = nil
 	faults, floor := s.faults(), max(s.left-8, 0)
-	grave := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !holds(f.name, "killed") && f.subject != "redis" })
+	grave := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool {
+		return !holds(f.subject, "replica") && !holds(f.subject, "agent") && f.subject != "redis"
+	})
 	var errands []*errand
 	for i := range 3 {
 		errands = append(errands, s.newErrand(fmt.Sprintf("round-%d-%d-", n, i)))
 	}
-	if long := n/5 - 1; n%5 == 0 && long < 4 {
+	// In every third round, the next of the forge, iTop, chat and Redis is down for a minute.
+	if long := n/3 - 1; n%3 == 0 && long < 4 {
 		s.strike(faults[long], time.Minute)
 	}
 	next, limit := time.Now(), time.Now().Add(time.Minute+2*deadline)
