@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 test test-all test-providers record-providers lint soak: export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack -trimpath '-gcflags=all=-l -dwarf=false'
 test test-all test-providers record-providers lint soak: export GOGC := 300
 
-.PHONY: sim test-all test-providers record-providers bench-load bench-roots dist check-deploy soak bench bench-review generate build test lint demo tools clean
+.PHONY: sim test-all test-providers record-providers bench-agents bench-load bench-roots dist check-deploy soak bench bench-review generate build test lint demo tools clean
 
 ## build: the static binary, at bin/planwarden. The tag leaves out gin's MessagePack codec, which is unused.
 build:
@@ -68,6 +68,11 @@ generate:
 bench: tools
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'Push|Discovery' -skip Calls -benchtime 9x -timeout 30m ./e2e
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'FirstPlan|Calls' -benchtime 3x -timeout 30m ./e2e
+
+## bench-agents: 50 agents and 200 repositories on one server; fails when an agent adds over 20 % to a push
+bench-agents: tools
+	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench ManyAgents -benchtime 1x -timeout 30m ./e2e
+	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench AgentDelay -benchtime 21x -timeout 30m ./e2e
 
 ## bench-load: 5,000 deliveries at 200 a second, and 50 merge requests at once
 bench-load: tools

@@ -25,6 +25,14 @@ show) cat "$last";;
 esac
 `
 
+// stubEngineKey writes that script, and returns the line of a configuration that has it for its engine.
+func stubEngineKey(b *testing.B) string {
+	engine := filepath.Join(b.TempDir(), "tofu")
+	plan := corpus.Plan(corpus.Resource("terraform_data.vm", "create", ""))
+	must(b, os.WriteFile(engine, fmt.Appendf(nil, stubEngine, plan), 0o700))
+	return fmt.Sprintf("engines: [{name: tofu, path: %s}]", engine)
+}
+
 // cost is what the service has used.
 type cost struct {
 	// calls are round trips to the store, and reads those of single records within them.
@@ -55,11 +63,8 @@ func BenchmarkManyRoots(b *testing.B) {
 // planningCost has a new service plan a request that changes n of a repository's roots.
 // It measures from the push until the summary has every plan.
 func planningCost(b *testing.B, n, of int) cost {
-	engine := filepath.Join(b.TempDir(), "tofu")
-	plan := corpus.Plan(corpus.Resource("terraform_data.vm", "create", ""))
-	must(b, os.WriteFile(engine, fmt.Appendf(nil, stubEngine, plan), 0o700))
 	roots := manyRoots(of)
-	w := newWorld(b, setup{roots: roots, top: fmt.Sprintf("poll: 1h\nengines: [{name: tofu, path: %s}]", engine)})
+	w := newWorld(b, setup{roots: roots, top: "poll: 1h\n" + stubEngineKey(b)})
 	defer w.service.stop()
 	eventually(b, "the workers to start", func() bool {
 		return holds(w.redis.Do("INFO", "commandstats"), "cmdstat_zcard")
