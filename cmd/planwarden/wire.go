@@ -135,7 +135,8 @@ func (s *service) botSetup(host executor.Host) bot.Setup {
 		forges[name] = f
 	}
 	return bot.Setup{
-		Config: s.config, Forges: forges, Host: host, Chat: notify.NewSender(s.client), Tokens: s.tokens,
+		Config: s.config, Forges: forges, Chat: notify.NewSender(s.client), Tokens: s.tokens,
+		Host:    s.hub.WithPrefetch(host),
 		Tickets: ticket.Connector{Client: s.client},
 		Hide:    s.secrets.String,
 	}

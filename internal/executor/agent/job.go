@@ -24,7 +24,7 @@ type job struct {
 	// open is nil unless the call is on a run.
 	open *openRun
 	// site is set for any other call.
-	site executor.Worksite
+	site executor.Executor
 }
 
 // handlers carry out the calls, by method.
@@ -46,6 +46,7 @@ var siteHandlers = func() handlers {
 	all := handlers{}
 	handle(all, protocol.Plan, (*job).plan)
 	handle(all, protocol.PlanForDrift, (*job).planForDrift)
+	handle(all, protocol.Prefetch, (*job).prefetch)
 	handle(all, protocol.Tidy, (*job).tidy)
 	return all
 }()
@@ -135,6 +136,11 @@ func (j *job) planForDrift(ctx context.Context, root protocol.DriftRoot) (execut
 		return executor.Planned{}, err
 	}
 	return j.site.PlanForDrift(ctx, root.Commit, root.Root)
+}
+
+func (j *job) prefetch(ctx context.Context, branch string) (protocol.None, error) {
+	_, err := j.site.Fetch(ctx, branch, executor.AnyHead)
+	return protocol.None{}, err
 }
 
 func (j *job) tidy(ctx context.Context, none protocol.None) (protocol.None, error) {

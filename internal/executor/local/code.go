@@ -8,6 +8,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/executor/planner"
+	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/git"
@@ -17,12 +18,17 @@ import (
 // fewRequests is the number below which a repository has few refs. Each request that there has ever been leaves one or two.
 const fewRequests = 1000
 
-func (w *worksite) Fetch(ctx context.Context, branch, head string) (tip string, err error) {
+func (w *worksite) remoteToFetch(ctx context.Context) (forge.Remote, error) {
 	remote, err := w.Remote(ctx)
+	remote.FewRefs = w.Ref.Number < fewRequests
+	return remote, err
+}
+
+func (w *worksite) Fetch(ctx context.Context, branch, head string) (tip string, err error) {
+	remote, err := w.remoteToFetch(ctx)
 	if err != nil {
 		return "", err
 	}
-	remote.FewRefs = w.Ref.Number < fewRequests
 	return w.mirror.Fetch(ctx, remote, branch, head)
 }
 
@@ -48,7 +54,11 @@ func (w *worksite) obtain(ctx context.Context, source record.Source, target stri
 	if w.Has(ctx, commits...) {
 		return nil
 	}
-	if _, err := w.Fetch(ctx, target, source.Head); err != nil && !w.Has(ctx, commits...) {
+	remote, err := w.remoteToFetch(ctx)
+	if err == nil {
+		err = w.mirror.FetchMissing(ctx, remote, target, source.Tip, source.Head)
+	}
+	if err != nil && !w.Has(ctx, commits...) {
 		return fmt.Errorf("%w: %w", executor.ErrFetch, err)
 	}
 	return nil

@@ -128,6 +128,24 @@ func TestAForgottenRequestLeavesNoObjects(t *testing.T) {
 	}
 }
 
+func TestFetchMissingWaitsForTheFetchThatRuns(t *testing.T) {
+	dir, _ := origin(t, "echo 1 >a")
+	repo := mirrorOf(t, dir)
+	tip := sh(t, dir, "echo 2 >a"+commit)
+	nowhere := forge.Remote{URL: filepath.Join(t.TempDir(), "nowhere")}
+	if repo.FetchMissing(t.Context(), nowhere, "main", tip, "") == nil {
+		t.Fatal("a missing commit was not fetched")
+	}
+
+	leave, err := repo.enter(t.Context())
+	must(t, err)
+	second := make(chan error)
+	go func() { second <- repo.FetchMissing(t.Context(), nowhere, "main", tip, "") }()
+	_, err = repo.fetchBranch(t.Context(), forge.Remote{URL: dir}, "main", "")
+	leave()
+	must(t, errors.Join(err, <-second))
+}
+
 func TestFetchClearsTheLockOfAKilledGit(t *testing.T) {
 	dir, _ := origin(t, "echo 1 >a")
 	repo := mirrorOf(t, dir)

@@ -3,6 +3,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -116,15 +117,34 @@ const AnyHead = "any"
 // already here, the same fetch brings remote.HeadRef; if head is missing even
 // then, the error is ErrNoCommit.
 func (r *Repo) Fetch(ctx context.Context, remote forge.Remote, branch, head string) (tip string, err error) {
-	if branch == "" || strings.ContainsAny(branch+remote.HeadRef, ":* \n") {
-		return "", fmt.Errorf("%q and %q are not both names of refs", branch, remote.HeadRef)
-	}
 	leave, err := r.enter(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer leave()
+	return r.fetchBranch(ctx, remote, branch, head)
+}
 
+// FetchMissing is Fetch for one who needs only tip and head. It does nothing if an earlier fetch,
+// which may still be running, brings them.
+func (r *Repo) FetchMissing(ctx context.Context, remote forge.Remote, branch, tip, head string) error {
+	leave, err := r.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if r.Has(ctx, tip, cmp.Or(head, tip)) {
+		return nil
+	}
+	_, err = r.fetchBranch(ctx, remote, branch, head)
+	return err
+}
+
+// fetchBranch is Fetch for a caller that has entered the mirror.
+func (r *Repo) fetchBranch(ctx context.Context, remote forge.Remote, branch, head string) (tip string, err error) {
+	if branch == "" || strings.ContainsAny(branch+remote.HeadRef, ":* \n") {
+		return "", fmt.Errorf("%q and %q are not both names of refs", branch, remote.HeadRef)
+	}
 	// Local names are digests, so that branch "a/b" may follow a deleted "a".
 	target := "refs/targets/" + digest(branch)
 	refspecs := []string{"+refs/heads/" + branch + ":" + target}

@@ -26,6 +26,8 @@ type session struct {
 	closing                         sync.Once
 	// plans counts those under way, and handles the runs that were opened.
 	plans, handles atomic.Int64
+	// planned has the record.Ref of each request that it was asked to plan, until that is tidied.
+	planned sync.Map
 
 	mu     sync.Mutex
 	status executor.Status

@@ -110,6 +110,7 @@ func on[Args, Value any](
 func (w *worksite) Plan(ctx context.Context, job record.PlanJob) (executor.Planned, error) {
 	w.plans.Add(1)
 	defer w.plans.Add(-1)
+	w.planned.Store(w.target.Ref, true)
 	made, err := invoke(ctx, w, protocol.Plan, job, nil)
 	if err != nil {
 		return executor.Planned{}, err
@@ -132,7 +133,10 @@ func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (execu
 	return w.verifyPlan(made, record.PlanJob{Root: root, Source: record.Source{Tip: commit}})
 }
 
-func (w *worksite) Tidy(ctx context.Context) { notify(ctx, w, protocol.Tidy, protocol.None{}) }
+func (w *worksite) Tidy(ctx context.Context) {
+	w.planned.Delete(w.target.Ref)
+	notify(ctx, w, protocol.Tidy, protocol.None{})
+}
 
 func (w *worksite) Run(id int64) executor.Run {
 	site := *w

@@ -19,6 +19,9 @@ const (
 	Tidy         Method[None, None]                       = "tidy"
 )
 
+// Prefetch takes a request's target branch. The agent fetches that and the request's head, since a plan may follow.
+const Prefetch Method[string, None] = "prefetch"
+
 // The methods of executor.Run.
 const (
 	Stage          Method[Step, bool]                                   = "stage"

@@ -16,7 +16,7 @@ import (
 
 // shapes has the hash of what each Number puts on the wire. The line of a Number that was released never changes.
 var shapes = map[int]string{
-	1: "ef64937f5f7aeff7",
+	1: "9d300bba3990e895",
 }
 
 func (m Method[Args, Value]) shape() string {
@@ -27,7 +27,7 @@ var methods = []string{
 	Plan.shape(), PlanForDrift.shape(), Tidy.shape(), Stage.shape(), Unmet.shape(), GuestsToBackUp.shape(),
 	BackUp.shape(), StopBackups.shape(), Snapshot.shape(), Start.shape(), Await.shape(), Progress.shape(), Stop.shape(),
 	Outcome.shape(), Check.shape(), OpenState.shape(), RepairState.shape(), Examine.shape(), Restore.shape(),
-	Clear.shape(), Leave.shape(), SealedPlan.shape(), SaveBackups.shape(), ReportRestore.shape(),
+	Clear.shape(), Leave.shape(), SealedPlan.shape(), SaveBackups.shape(), ReportRestore.shape(), Prefetch.shape(),
 }
 
 // shapeOf spells out a type as JSON has it. Neither Go's names nor the order of fields count.

@@ -1,0 +1,40 @@
+package hub
+
+import (
+	"context"
+
+	"github.com/planwarden/planwarden/internal/executor"
+	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
+)
+
+// WithPrefetch returns the server's own host, changed so that agents fetch a request at the same time as it does.
+// Otherwise the plan of a push would wait for two fetches, one after the other.
+//
+// Only an agent that has planned the request before is told. So no agent gets a request that nobody allowed a plan of.
+func (h *Hub) WithPrefetch(host executor.Host) executor.Host { return prefetchHost{Host: host, hub: h} }
+
+type prefetchHost struct {
+	executor.Host
+	hub *Hub
+}
+
+func (h prefetchHost) For(target executor.Target) executor.Executor {
+	return prefetcher{Executor: h.Host.For(target), hub: h.hub, target: target}
+}
+
+type prefetcher struct {
+	executor.Executor
+	hub    *Hub
+	target executor.Target
+}
+
+func (p prefetcher) Fetch(ctx context.Context, branch, head string) (tip string, err error) {
+	for _, s := range p.hub.list() {
+		_, planned := s.planned.Load(p.target.Ref)
+		// A reload may have given the repository to another agent.
+		if planned && s.agent == p.target.Repo.Agent && head == executor.AnyHead {
+			notify(ctx, &worksite{session: s, target: p.target}, protocol.Prefetch, branch)
+		}
+	}
+	return p.Executor.Fetch(ctx, branch, head)
+}
