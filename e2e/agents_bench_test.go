@@ -23,7 +23,7 @@ import (
 
 var (
 	benchAgents = flag.Int("agents.count", 50, "how many agents BenchmarkManyAgents runs")
-	benchPause  = flag.Duration("agents.pause", 500*time.Millisecond, "the time between its merge requests")
+	benchPause  = flag.Duration("agents.pause", time.Second, "the time between its merge requests")
 )
 
 const (
