@@ -165,3 +165,23 @@ func TestARootThatMissesItsWorkspaceIsBlocked(t *testing.T) {
 		wantNoFinding(t, b.planJob(job), "workspace-unset")
 	})
 }
+
+func TestANewWorkspaceIsNotAmongThoseThatExist(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	b := newBench(t)
+	s3 := newBucket(b)
+	// With credentials that may write, terraform_remote_state creates the workspace that it reads.
+	b.repo.Config.Env["AWS_ACCESS_KEY_ID"] = "writer"
+	_, settings, _ := strings.Cut(s3.backend, `backend "s3"`)
+	reads := "data \"terraform_remote_state\" \"prod\" {\n backend = \"s3\"\n workspace = \"prod\"\n config =" + settings
+	b.push(testbed.Files{
+		"app/main.tf": s3.backend + reads + resource("1"), config.ProjectFile: "roots: [{path: app, workspace: prod}]",
+	})
+	finding := findingOf(b.plan("app"), "workspace-new")
+	s3.wantKeys("env:/prod/app")
+	if !strings.Contains(finding, "`prod` does not exist") || strings.Contains(finding, "The backend has") {
+		t.Errorf("the finding is %q", finding)
+	}
+}
