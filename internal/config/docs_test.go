@@ -33,7 +33,7 @@ var (
 	yamlBlock = regexp.MustCompile("(?ms)^( *)```yaml\n(.*?)^ *```")
 	firstKey  = regexp.MustCompile(`(?m)^\w+`)
 	// Those of GitLab CI, Helm and Prometheus have tests of their own, in deploy.
-	foreignKeys = []string{"planwarden", "include", "image", "scrape_configs"}
+	foreignKeys = []string{"planwarden", "include", "image", "mode", "scrape_configs"}
 )
 
 func TestDocumentedExamplesLoad(t *testing.T) {
@@ -47,6 +47,8 @@ func TestDocumentedExamplesLoad(t *testing.T) {
 				continue
 			case slices.Contains([]string{"roots", "rules", "ignore"}, key):
 				_, err = ParseProject(ProjectFile, []byte(text))
+			case key == "server":
+				err = loadAgentExample(t, text)
 			default:
 				err = loadExample(t, text)
 			}
@@ -58,6 +60,22 @@ func TestDocumentedExamplesLoad(t *testing.T) {
 	if loaded < 30 {
 		t.Errorf("only %d examples were found", loaded)
 	}
+}
+
+// loadAgentExample loads an agent's file, with a token in each file that it names.
+func loadAgentExample(t *testing.T, text string) error {
+	dir := t.TempDir()
+	files := map[string]string{"agent.yaml": text}
+	for _, file := range regexp.MustCompile(`\$\{file:([\w.]+)\}`).FindAllStringSubmatch(text, -1) {
+		files[file[1]] = "backup@pve!planwarden=" + strings.Repeat("0", 36)
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	_, err := LoadAgent(filepath.Join(dir, "agent.yaml"))
+	return err
 }
 
 // loadExample loads a part of a server's file, with the variables, files and sections that it leaves to the reader.
