@@ -12,7 +12,7 @@ func TestATargetedApplyLeavesTheRequestPendingUntilTheFullPlanIsApplied(t *testi
 	tell(t, settings{}, func(w *world) {
 		r := w.planned(both(replacing("db"), adding("db")))
 		w.do(r, "/plan db --target "+addressOf(1))
-		w.wantIn(w.do(r, "/apply"), "Applied")
+		w.wantIn(w.do(r, "/apply"), "done for the targets only")
 		w.wantLive("db", grown)
 		w.wantStatus(r, forge.Pending)
 		w.wantSummary(r, "/apply --confirm")
@@ -97,5 +97,14 @@ func TestAMergeDoesNotLowerTheApprovalsOfANewRoot(t *testing.T) {
 		w.merge(r)
 		w.settle()
 		w.wantRefused(r, "/apply", record.RefuseApprovals)
+	})
+}
+
+func TestARootWithAnotherStateIsNotRolledBack(t *testing.T) {
+	// The target has a root called web too, but not its state.
+	tell(t, settings{newRoot: "web"}, func(w *world) {
+		r := w.planned(adding("web"))
+		w.wantIn(w.do(r, "/apply"), "Applied")
+		w.wantRefused(r, "/rollback", record.RefuseMovedRollback)
 	})
 }

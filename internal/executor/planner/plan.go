@@ -2,6 +2,7 @@ package planner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -105,6 +106,7 @@ func (job Job) Blank() *record.Plan {
 func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	p := co.job.Blank()
 	p.Ownership = co.code.ownership(co.root)
+	p.Workspace = cmp.Or(co.root.Settings.Workspace, co.job.Repo.Config.Env["TF_WORKSPACE"])
 	if err := co.inTime(ctx, "the plan", func(ctx context.Context) error { return co.review(ctx, p) }); err != nil {
 		p.Errors = co.Diagnose(err)
 	} else if !p.Review.Empty() {

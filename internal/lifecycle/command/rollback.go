@@ -37,6 +37,8 @@ func handleRollback(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 		case plans.FormerName(seen.Code.Root(path)) != "":
 			former := plans.FormerName(seen.Code.Root(path))
 			return []record.Refusal{{Kind: record.RefuseRenamedRollback, Root: path, Subject: former}}
+		case plans.HasAnotherState(seen.Code.Root(path)):
+			return []record.Refusal{{Kind: record.RefuseMovedRollback, Root: path}}
 		case root != nil && root.Reserved():
 			return []record.Refusal{{Kind: record.RefuseRootInUse, Root: path}}
 		}

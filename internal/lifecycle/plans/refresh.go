@@ -57,7 +57,7 @@ func followCode(tx *lifecycle.Tx, root *record.Root, code Code) (inputs string) 
 		found.Ownership = found.Ownership.After(root.Ownership).After(code.Own[root.Path].Ownership)
 	}
 	root.Ownership = found.Ownership
-	if root.Rollback != 0 && FormerName(found) != "" {
+	if root.Rollback != 0 && (FormerName(found) != "" || HasAnotherState(found)) {
 		dropRollback(root) // The target has moved since it was asked for.
 	}
 	if root.Rollback == 0 {

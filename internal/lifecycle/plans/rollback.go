@@ -65,3 +65,10 @@ func FormerName(root survey.Root) string {
 	}
 	return root.Ownership.Owners[0].Name
 }
+
+// HasAnotherState reports whether the target branch has a root of the same name, with another state. A rollback
+// would plan that state, which the request never applied to, on the approvals and appliers of the request's.
+func HasAnotherState(root survey.Root) bool {
+	o := root.Ownership
+	return root.OnTarget != "" && (o.New || len(o.Owners) > 0 && o.Owners[0].Name != o.Root.Name)
+}

@@ -30,6 +30,8 @@ type Plan struct {
 	Inputs string    `json:"inputs"`
 	Made   time.Time `json:"made"`
 	Engine string    `json:"engine,omitempty"`
+	// Workspace is empty unless the root or its `env` sets one.
+	Workspace string `json:"workspace,omitempty"`
 	// Ownership says whose credentials and cluster it was made with.
 	Ownership config.Ownership `json:"ownership,omitzero"`
 	// Locks are those that applying it takes.

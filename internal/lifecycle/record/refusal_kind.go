@@ -135,6 +135,7 @@ const (
 	RefuseNothingToRollBack RefusalKind = "nothing-to-roll-back"
 	RefuseNoCodeToRollBack  RefusalKind = "no-code-to-roll-back" // Root
 	RefuseRenamedRollback   RefusalKind = "renamed-rollback"     // Root, Subject
+	RefuseMovedRollback     RefusalKind = "moved-rollback"       // Root
 	RefusePartialRevert     RefusalKind = "partial-revert"
 	RefuseRevertConflict    RefusalKind = "revert-conflict"   // Subject, Names
 	RefuseNothingToRevert   RefusalKind = "nothing-to-revert" // Subject

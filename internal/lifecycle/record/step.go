@@ -13,6 +13,11 @@ type Step struct {
 	Counts plan.Counts `json:"counts"`
 	Ledger plan.Ledger `json:"ledger"`
 	Kind   PlanKind    `json:"kind,omitempty"`
+	// Folder and Workspace are its plan's. They tell people where an ErroredState belongs.
+	Folder    string `json:"folder,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+	// Partial is true for a plan that was limited by --target.
+	Partial bool `json:"partial,omitempty"`
 	// Fingerprint is that of its plan alone, or "".
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Recreates lists the addresses at which it was confirmed to create a missing resource.

@@ -40,6 +40,8 @@ func start(tx *lifecycle.Tx, run *record.Run, verdict gate.Verdict, host string)
 		review := root.Planned.Review
 		run.Steps = append(run.Steps, &record.Step{
 			Root: root.Path, Plan: root.Plan, Kind: root.Planned.Kind, Phase: record.Queued,
+			Folder: root.Planned.Ownership.Root.Folder, Workspace: root.Planned.Workspace,
+			Partial:     len(root.Target) > 0,
 			Fingerprint: gate.Fingerprint([]gate.Root{root}), Recreates: root.Recreates(), Originals: root.Originals(),
 			Counts: review.Counts, Ledger: plan.ReadLedger(review.Changes, strings.NewReader(""), nil),
 		})

@@ -210,6 +210,11 @@ func (r Reader) rollbackRefusal(no record.Refusal) Refusal {
 	case record.RefuseRenamedRollback:
 		return Refusal{"The target branch has the state of " + markdown.Code(no.Root) + " under the name " + branch + ".",
 			"Undo the change in this " + noun + "'s code, push, and comment `/apply`."}
+	case record.RefuseMovedRollback:
+		return Refusal{"On the target branch " + markdown.Code(no.Root) + " has another state, " +
+			"so a rollback would not reach what was applied from here.",
+			"Keep the root's backend and workspace, and undo the rest of the change in this " + noun + "'s code. " +
+				"Then push, and comment `/apply`."}
 	case record.RefusePartialRevert:
 		return Refusal{"A merged " + noun + " is reverted as a whole.",
 			"Write `/rollback` without a root, and take out of the revert what should stay."}

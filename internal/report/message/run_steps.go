@@ -53,6 +53,8 @@ func stepOutcome(step *record.Step) string {
 		return "done; not checked"
 	case step.Check.Unsettled():
 		return "done; changes remain"
+	case step.Partial:
+		return "done for the targets only"
 	}
 	return "done; nothing remains"
 }
@@ -65,7 +67,8 @@ func stepNotes(step *record.Step) (blocks []string) {
 	}
 	if step.ErroredState != "" {
 		blocks = append(blocks, "**The new state of "+root+" did not reach its backend.** Before anything else, push it from that root with "+
-			markdown.Code(pushLine(step))+"; the file is on the host that ran the apply.")
+			markdown.Code(pushLine(step))+"; the file is on the host that ran the apply."+
+			pushPlace(step, markdown.Code))
 	}
 	blocks = append(blocks, warningNote(step))
 	if step.Check == nil {

@@ -90,7 +90,7 @@ func (v Standing) afterApply() string {
 		return "there is nothing to destroy in " + codes(v.Masked()) + ": remove its code, or comment `/plan` to plan that"
 	case len(v.DestroyedWithCode()) > 0:
 		return "remove the code of " + codes(v.DestroyedWithCode()) + ", or a later plan creates it all again; then merge"
-	case len(v.Request.Holds) > 0:
+	case len(v.Request.Holds) > 0 && len(v.Request.Changed) > 0:
 		return "merge. Until then, no other " + v.Dialect.Noun + " can apply to " + markdown.Codes(v.Request.Changed)
 	}
 	return "merge; there is nothing to apply"

@@ -84,7 +84,7 @@ func stateSteps(run *record.Run) (steps []ticket.Section) {
 			steps = append(steps, ticket.Section{
 				Heading: "Push the state of " + root,
 				Text: "The new state did not reach its backend. The file is on the host that ran the apply. " +
-					"Run the first command in that root, then comment the second.",
+					"Run the first command in that root, then comment the second." + pushPlace(step, asIs),
 				Items: []string{pushLine(step), "/plan"},
 			})
 		}
@@ -94,7 +94,20 @@ func stateSteps(run *record.Run) (steps []ticket.Section) {
 
 // pushLine returns the command that gives the backend the state that a step could not save.
 func pushLine(step *record.Step) string {
-	return "planwarden unseal " + shell.Quote(step.ErroredState) + " | tofu state push -"
+	push := "tofu state push -"
+	if step.Workspace != "" {
+		push = "TF_WORKSPACE=" + shell.Quote(step.Workspace) + " " + push
+	}
+	return "planwarden unseal " + shell.Quote(step.ErroredState) + " | " + push
+}
+
+// pushPlace tells where to run the pushLine of a named root, whose folder may have other states too.
+func pushPlace(step *record.Step, quote func(string) string) string {
+	if step.Folder == "" || step.Folder == step.Root {
+		return ""
+	}
+	return " The root's folder is " + quote(step.Folder) + ": initialize it with the backend settings of " +
+		quote(step.Root) + " first."
 }
 
 func lookSteps(hit []casualty) []ticket.Section {

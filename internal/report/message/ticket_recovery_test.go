@@ -46,6 +46,10 @@ func TestRecoveryCommands(t *testing.T) {
 			entry: halfReplaced, step: record.Step{Phase: record.Interrupted, StateLock: "7f3a", ErroredState: "/my runs/errored.tfstate"},
 			want: "/force-unlock 7f3a --root web; planwarden unseal '/my runs/errored.tfstate' | tofu state push -; /plan; /restore; " + back,
 		},
+		"an unsaved state in a workspace": {
+			entry: halfReplaced, step: record.Step{Phase: record.Failed, ErroredState: "/e", Workspace: "live"},
+			want: "planwarden unseal /e | TF_WORKSPACE=live tofu state push -; /plan; /restore; " + back,
+		},
 		"an unknown outcome": {
 			entry: plan.Entry{Action: plan.Delete, Status: plan.NotStarted}, step: record.Step{Phase: record.Unknown},
 			want: "/release; /force-unlock ID --root web; qm status 101 # on pve02; /plan; /restore; " + back,
