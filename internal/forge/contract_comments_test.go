@@ -3,6 +3,7 @@ package forge_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,6 +52,10 @@ func edits(t *testing.T, s scene) {
 	for _, comment := range must(s.bot.Comments(ctx, r))(t) {
 		got[comment.Body] = comment.Edited
 	}
+	all := must(s.bot.Comments(ctx, r))(t)
+	since := must(s.bot.CommentsSince(ctx, r, all[1].Updated))(t)
+	equal(t, "an edit at the time asked for is listed", slices.Contains(since, all[1]), true)
+	equal(t, "count", s.read(r.Number).CommentCount, map[string]int{"github": 3, "gitlab": 3}[s.server.Kind()])
 	// GitLab's answer need not tell a reaction from an edit.
 	equal(t, "edited", got, map[string]bool{"untouched": false, "after": true, "liked": got["liked"] && s.server.Kind() == "gitlab"})
 }

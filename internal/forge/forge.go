@@ -29,6 +29,9 @@ type Forge interface {
 	Receiver
 	// Dialect describes how the forge differs where people can see it.
 	Dialect() Dialect
+	// PollPause says how long to wait before polling a repository, so that a part of the
+	// rate limit is left for other work. With "" it is about Repos. It makes no call.
+	PollPause(repo string) time.Duration
 	// Remote says how git reaches a repository and a request's head. Ask for
 	// each fetch: the credentials may last only minutes. Git follows no rename, so
 	// repo must be the current path.
@@ -57,6 +60,9 @@ type Reader interface {
 	// Comments lists what people and bots wrote on a request, oldest first,
 	// without the forge's own system notes. On GitHub the texts of reviews are among them.
 	Comments(ctx context.Context, request Request) ([]Comment, error)
+	// CommentsSince is Comments for those that were written or edited at or after a
+	// time. It may list earlier ones too.
+	CommentsSince(ctx context.Context, request Request, since time.Time) ([]Comment, error)
 	// CanWrite reports whether user may push to the repository.
 	CanWrite(ctx context.Context, repo string, user User) (bool, error)
 	// Approvals lists the approvals that stand, at most one for each user. It

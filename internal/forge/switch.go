@@ -30,6 +30,11 @@ func (s *Switch) Dialect() Dialect {
 	return s.adapter().Dialect()
 }
 
+// PollPause implements Forge.
+func (s *Switch) PollPause(repo string) time.Duration {
+	return s.adapter().PollPause(repo)
+}
+
 // Remote implements Forge.
 func (s *Switch) Remote(ctx context.Context, repo string, number int64) (Remote, error) {
 	return s.adapter().Remote(ctx, repo, number)
@@ -78,6 +83,11 @@ func (s *Switch) Request(ctx context.Context, repo string, number int64) (Reques
 // Comments implements Forge.
 func (s *Switch) Comments(ctx context.Context, request Request) ([]Comment, error) {
 	return s.adapter().Comments(ctx, request)
+}
+
+// CommentsSince implements Forge.
+func (s *Switch) CommentsSince(ctx context.Context, request Request, since time.Time) ([]Comment, error) {
+	return s.adapter().CommentsSince(ctx, request, since)
 }
 
 // CanWrite implements Forge.

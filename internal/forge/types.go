@@ -61,6 +61,9 @@ type Request struct {
 	Updated time.Time `json:"updated"`
 	// Notes is the number of comments on GitLab, and 0 elsewhere.
 	Notes int `json:"notes,omitempty"`
+	// CommentCount is the number of comments that are no Review. It is 0 in a list of
+	// requests, and on Gitea, which sends any number of comments in one answer.
+	CommentCount int `json:"comment_count,omitempty"`
 	// MergedAt is when a merged request was merged.
 	MergedAt time.Time `json:"merged_at,omitzero"`
 	// MergeCommit is the newest commit that the merge put on the target: a merge
@@ -80,6 +83,8 @@ type Comment struct {
 	Updated time.Time
 	// Edited is true when Body may differ from what Author first wrote.
 	Edited bool
+	// Review is true for the text of a review on GitHub.
+	Review bool
 }
 
 // Approval is a user's standing approval of a request.

@@ -3,6 +3,7 @@ package gitea
 import (
 	"context"
 	"fmt"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -19,9 +20,14 @@ func convertComment(c *sdk.Comment) forge.Comment {
 
 // Comments takes one call: Gitea sends them all, whatever page is asked for.
 func (a *adapter) Comments(ctx context.Context, r forge.Request) ([]forge.Comment, error) {
+	return a.CommentsSince(ctx, r, time.Time{})
+}
+
+func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time.Time) ([]forge.Comment, error) {
 	owner, name := split(r.Repo)
 	comments, err := list(a, "list the comments of "+subject(r), func(page sdk.ListOptions) ([]*sdk.Comment, *sdk.Response, error) {
-		return a.client(ctx).ListIssueComments(owner, name, r.Number, sdk.ListIssueCommentOptions{ListOptions: page})
+		options := sdk.ListIssueCommentOptions{ListOptions: page, Since: since}
+		return a.client(ctx).ListIssueComments(owner, name, r.Number, options)
 	})
 	return rest.OldestFirst(rest.Map(comments, convertComment)), err
 }

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -52,6 +53,9 @@ func New(options forge.Options) (forge.Forge, error) {
 func (a *adapter) Dialect() forge.Dialect {
 	return forge.Dialect{Noun: "pull request", Sigil: "#", CommentLimit: 250_000, Reapprove: "submit a new approving review"}
 }
+
+// PollPause is always 0: Gitea has no rate limit.
+func (*adapter) PollPause(string) time.Duration { return 0 }
 
 func (a *adapter) Remote(_ context.Context, repo string, number int64) (forge.Remote, error) {
 	return a.site.Remote(repo, "oauth2", a.site.Token, fmt.Sprintf("refs/pull/%d/head", number)), nil

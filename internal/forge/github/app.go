@@ -29,10 +29,12 @@ type app struct {
 	id      int64
 	key     *rsa.PrivateKey
 	// client signs in as the App itself, which can do little but get those tokens.
-	client *sdk.Client
+	client *client
 
 	mu     sync.Mutex
 	grants map[string]*grant
+	// installedOn holds the installation of each repository, as they were last listed.
+	installedOn map[string]int64
 }
 
 func newApp(a *adapter, id int64, pemKey string) (*app, error) {
@@ -67,7 +69,7 @@ func (p *app) explain(action string, response *sdk.Response, err error) error {
 
 // grant is an installation's token, kept fresh, and the client that uses it.
 type grant struct {
-	client *sdk.Client
+	client *client
 	mint   func(context.Context) (*sdk.InstallationToken, error)
 	// minting is a lock that a cancelled caller can stop waiting for.
 	minting chan struct{}
@@ -148,6 +150,21 @@ func (p *app) onInstallation(id int64) *grant {
 	})
 }
 
+// forPolling returns a grant that can only read, and is never given to git. One serves all of an
+// installation's repositories: a token for each would take two calls an hour for each.
+func (p *app) forPolling(repo string) *grant {
+	p.mu.Lock()
+	id, listed := p.installedOn[repo]
+	p.mu.Unlock()
+	if !listed {
+		return p.onRepo(repo)
+	}
+	return p.grant(fmt.Sprint("polling ", id), func(ctx context.Context) (*sdk.InstallationToken, error) {
+		permissions := &sdk.InstallationPermissions{Contents: new("read"), PullRequests: new("read")}
+		return p.mint(ctx, id, sdk.InstallationTokenOptions{Permissions: permissions})
+	})
+}
+
 // onTeams returns a grant that can only read an organization's members.
 func (p *app) onTeams(org string) *grant {
 	return p.grant("organization "+org, func(ctx context.Context) (*sdk.InstallationToken, error) {
@@ -165,11 +182,11 @@ func (p *app) onTeams(org string) *grant {
 // installations leaves out the suspended ones, which get no token.
 func (p *app) installations(ctx context.Context) ([]*sdk.Installation, error) {
 	all, err := rest.Pages(func(page int) ([]*sdk.Installation, int, error) {
-		found, response, err := p.client.Apps.ListInstallations(ctx, &sdk.ListOptions{Page: page, PerPage: 100})
+		found, response, err := p.client.Apps.ListInstallations(ctx, &sdk.ListOptions{Page: page, PerPage: fullPage})
 		if err != nil {
 			return nil, 0, p.explain("list the App's installations", response, err)
 		}
-		return found, response.NextPage, nil
+		return found, nextPage(response, page, len(found)), nil
 	})
 	return slices.DeleteFunc(all, func(i *sdk.Installation) bool { return i.SuspendedAt != nil }), err
 }
@@ -180,6 +197,7 @@ func (p *app) repos(ctx context.Context) ([]*sdk.Repository, error) {
 		return nil, err
 	}
 	var all []*sdk.Repository
+	installedOn := map[string]int64{}
 	for _, installation := range installations {
 		repos, err := list(p.adapter, "list the App's repositories", func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
 			found, response, err := p.onInstallation(installation.GetID()).client.Apps.ListRepos(ctx, &page)
@@ -192,7 +210,13 @@ func (p *app) repos(ctx context.Context) ([]*sdk.Repository, error) {
 			return nil, err
 		}
 		all = append(all, repos...)
+		for _, repo := range repos {
+			installedOn[repo.GetFullName()] = installation.GetID()
+		}
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.installedOn = installedOn
 	return all, nil
 }
 

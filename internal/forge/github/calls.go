@@ -17,13 +17,17 @@ import (
 
 // get reads a path below a repository, where go-github has no method or a faulty one.
 func (a *adapter) get(ctx context.Context, repo, path string, query url.Values, answer any) (*sdk.Response, error) {
+	return a.client(repo).get(ctx, repo, path, query, answer)
+}
+
+func (c *client) get(ctx context.Context, repo, path string, query url.Values, answer any) (*sdk.Response, error) {
 	owner, name := split(repo)
 	address := fmt.Sprintf("repos/%s/%s/%s?%s", owner, name, path, query.Encode())
-	request, err := a.client(repo).NewRequest(http.MethodGet, address, nil)
+	request, err := c.NewRequest(http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	return a.client(repo).Do(ctx, request, answer)
+	return c.Do(ctx, request, answer)
 }
 
 func pageQuery(page sdk.ListOptions) url.Values {

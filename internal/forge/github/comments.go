@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	sdk "github.com/google/go-github/v60/github"
 
@@ -20,7 +21,12 @@ func convertComment(c *sdk.IssueComment) forge.Comment {
 }
 
 func (a *adapter) Comments(ctx context.Context, r forge.Request) ([]forge.Comment, error) {
-	comments, err := a.issueComments(ctx, r)
+	return a.CommentsSince(ctx, r, time.Time{})
+}
+
+// CommentsSince lists the texts of all reviews, which GitHub cannot filter.
+func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time.Time) ([]forge.Comment, error) {
+	comments, err := a.issueComments(ctx, r, since)
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +40,16 @@ func (a *adapter) Comments(ctx context.Context, r forge.Request) ([]forge.Commen
 	return comments, nil
 }
 
-func (a *adapter) issueComments(ctx context.Context, r forge.Request) ([]forge.Comment, error) {
+func (a *adapter) issueComments(ctx context.Context, r forge.Request, since time.Time) ([]forge.Comment, error) {
 	owner, name := split(r.Repo)
+	var options sdk.IssueListCommentsOptions
+	if !since.IsZero() {
+		// GitHub documents this filter as "after", and counts in whole seconds.
+		options.Since = new(since.Add(-time.Second).UTC())
+	}
 	comments, err := list(a, "list the comments of "+subject(r), func(page sdk.ListOptions) ([]*sdk.IssueComment, *sdk.Response, error) {
-		return a.client(r.Repo).Issues.ListComments(ctx, owner, name, int(r.Number), &sdk.IssueListCommentsOptions{ListOptions: page})
+		options.ListOptions = page
+		return a.client(r.Repo).Issues.ListComments(ctx, owner, name, int(r.Number), &options)
 	})
 	return rest.OldestFirst(rest.Map(comments, convertComment)), err
 }

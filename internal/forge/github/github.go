@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	sdk "github.com/google/go-github/v60/github"
@@ -21,7 +21,9 @@ import (
 
 const (
 	publicSite = "https://github.com"
-	rights     = "write access to the repository, and the scope repo (fine-grained: read Contents; write Pull requests, Issues and Commit statuses)"
+	// cloudCallsPerMinute is a secondary rate limit. Unlike the hourly one, it counts unchanged answers too.
+	cloudCallsPerMinute = 900
+	rights              = "write access to the repository, and the scope repo (fine-grained: read Contents; write Pull requests, Issues and Commit statuses)"
 )
 
 type adapter struct {
@@ -30,10 +32,19 @@ type adapter struct {
 	secret string
 	login  string
 	// Either user or app is set.
-	user *sdk.Client
-	app  *app
+	user  *client
+	app   *app
+	cache *pageCache
 	// hasQueue holds, by repository and branch, whether there may be a merge queue.
 	hasQueue rest.Memo[bool]
+	// noQueue has the same keys. For a branch without a merge queue, it holds when that was last checked.
+	noQueue sync.Map
+}
+
+// client makes calls with one credential.
+type client struct {
+	*sdk.Client
+	quota *rest.Quota
 }
 
 // New returns the GitHub at options.URL, or github.com when that is empty.
@@ -43,7 +54,7 @@ func New(options forge.Options) (forge.Forge, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &adapter{site: site, secret: options.WebhookSecret, login: options.Login}
+	a := &adapter{site: site, secret: options.WebhookSecret, login: options.Login, cache: newPageCache(cacheSize)}
 	if a.api, err = apiRoot(site); err != nil {
 		return nil, fmt.Errorf("set up the client for %s: %w", site.URL, err)
 	}
@@ -65,26 +76,48 @@ func apiRoot(site *rest.Site) (*url.URL, error) {
 		return nil, err
 	}
 	host := strings.TrimPrefix(strings.ToLower(root.Host), "www.")
-	if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+	if inCloud(host) {
 		return &url.URL{Scheme: "https", Host: "api." + host, Path: "/"}, nil
 	}
 	return url.Parse(site.URL + "/api/v3/")
 }
 
-func (a *adapter) newClient(c credential) *sdk.Client {
+// inCloud reports whether a site is run by GitHub, as opposed to an Enterprise Server.
+func inCloud(host string) bool { return host == "github.com" || strings.HasSuffix(host, ".ghe.com") }
+
+func (a *adapter) newClient(c credential) *client {
 	signedIn := *a.site.Client
-	signedIn.Transport = bearer{c, rest.Brake(&revalidator{next: cmp.Or(signedIn.Transport, http.DefaultTransport)})}
-	client := sdk.NewClient(&signedIn)
-	client.BaseURL = a.api
-	return client
+	quota := &rest.Quota{Next: signedIn.Transport}
+	if inCloud(strings.TrimPrefix(a.api.Host, "api.")) {
+		quota.PerMinute = cloudCallsPerMinute
+	}
+	signedIn.Transport = bearer{c, rest.Brake(revalidator{next: quota, cache: a.cache})}
+	made := &client{Client: sdk.NewClient(&signedIn), quota: quota}
+	made.BaseURL = a.api
+	return made
 }
 
 // client returns the client for calls about a repository.
-func (a *adapter) client(repo string) *sdk.Client {
+func (a *adapter) client(repo string) *client {
 	if a.app == nil {
 		return a.user
 	}
 	return a.app.onRepo(repo).client
+}
+
+// poller returns the client for the calls that a sweep makes about a repository.
+func (a *adapter) poller(repo string) *client {
+	if a.app == nil {
+		return a.user
+	}
+	return a.app.forPolling(repo).client
+}
+
+func (a *adapter) PollPause(repo string) time.Duration {
+	if repo == "" && a.app != nil {
+		return 0 // Each installation has a limit of its own.
+	}
+	return a.poller(repo).quota.Pause()
 }
 
 func (a *adapter) Dialect() forge.Dialect {
@@ -135,10 +168,22 @@ func (a *adapter) explain(action string, response *sdk.Response, err error) erro
 
 func list[T any](a *adapter, action string, fetch func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, error) {
 	return rest.Pages(func(page int) ([]T, int, error) {
-		items, response, err := fetch(sdk.ListOptions{Page: page, PerPage: 100})
+		items, response, err := fetch(sdk.ListOptions{Page: page, PerPage: fullPage})
 		if err != nil {
 			return nil, 0, a.explain(action, response, err)
 		}
-		return items, response.NextPage, nil
+		return items, nextPage(response, page, len(items)), nil
 	})
+}
+
+// fullPage is the most items that GitHub puts on a page.
+const fullPage = 100
+
+// nextPage returns the number of the page after one with some items, or 0.
+// An ETag covers only the body, so a full page that is unchanged may no longer be the last.
+func nextPage(response *sdk.Response, page, items int) int {
+	if items == fullPage && response.Header.Get(unchangedHeader) != "" {
+		return page + 1
+	}
+	return response.NextPage
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	sdk "github.com/google/go-github/v60/github"
 
@@ -62,7 +63,7 @@ func (a *adapter) EditIssue(ctx context.Context, repo string, number int64, edit
 
 // IssueComments and CommentIssue rest on GitHub's keeping a pull request's comments as an issue's.
 func (a *adapter) IssueComments(ctx context.Context, repo string, number int64) ([]forge.Comment, error) {
-	comments, err := a.issueComments(ctx, forge.Request{Repo: repo, Number: number})
+	comments, err := a.issueComments(ctx, forge.Request{Repo: repo, Number: number}, time.Time{})
 	return comments, deleted(err)
 }
 

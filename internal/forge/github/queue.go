@@ -7,7 +7,6 @@ import (
 	"hash/fnv"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,20 +50,47 @@ func (q queueCommits) pipeline(number int64) int64 {
 	return int64(hash.Sum64()&math.MaxInt64) | 1
 }
 
-// queued lists what is in the merge queues, unless no open request's target has one.
-func (a *adapter) queued(ctx context.Context, repo string, requests ...forge.Request) (queueCommits, error) {
-	mayWait := func(r forge.Request) bool {
-		return r.State == forge.Open && r.Target != "" && a.mayHaveQueue(ctx, repo, r.Target)
-	}
-	if !slices.ContainsFunc(requests, mayWait) {
+func mayWait(r forge.Request) bool { return r.State == forge.Open && r.Target != "" }
+
+func branchKey(repo, branch string) string { return repo + ":" + branch }
+
+// queued lists what is in the merge queues, unless a request cannot be in one.
+func (a *adapter) queued(ctx context.Context, repo string, r forge.Request) (queueCommits, error) {
+	if !mayWait(r) || !a.mayHaveQueue(ctx, repo, r.Target) {
 		return nil, nil
 	}
 	return a.listQueues(ctx, repo)
 }
 
+// pollQueues is queued for a sweep. It never asks for the setting: that takes GraphQL, where every
+// call counts against a limit. Where there was no queue, it only lists the queues less often.
+func (a *adapter) pollQueues(ctx context.Context, repo string, requests []forge.Request) (queueCommits, error) {
+	var due []string
+	for _, r := range requests {
+		key := branchKey(repo, r.Target)
+		checked, none := a.noQueue.Load(key)
+		if mayWait(r) && (!none || time.Since(checked.(time.Time)) >= queueSettingAge) {
+			due = append(due, key)
+		}
+	}
+	if len(due) == 0 {
+		return nil, nil
+	}
+	commits, err := a.listQueues(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range due {
+		if checked, none := a.noQueue.Load(key); none && len(commits) == 0 {
+			a.noQueue.CompareAndSwap(key, checked, time.Now())
+		}
+	}
+	return commits, nil
+}
+
 func (a *adapter) listQueues(ctx context.Context, repo string) (queueCommits, error) {
 	var refs []*sdk.Reference
-	response, err := a.get(ctx, repo, "git/matching-refs/"+queueBranches, nil, &refs)
+	response, err := a.poller(repo).get(ctx, repo, "git/matching-refs/"+queueBranches, nil, &refs)
 	if err = a.explain("list the merge queue of "+repo, response, err); rest.Unavailable(err) {
 		return nil, nil
 	}
@@ -82,13 +108,19 @@ func (a *adapter) mayHaveQueue(ctx context.Context, repo, branch string) bool {
 	const query = `query($owner: String!, $name: String!, $branch: String!) {
 		repository(owner: $owner, name: $name) { mergeQueue(branch: $branch) { id } }
 	}`
-	may, _ := a.hasQueue.Recall(repo+":"+branch, queueSettingAge, func() (bool, error) {
+	key := branchKey(repo, branch)
+	may, _ := a.hasQueue.Recall(key, queueSettingAge, func() (bool, error) {
 		var data struct {
 			Repository struct{ MergeQueue *struct{} }
 		}
 		vars := repoVariables(repo, variables{"branch": branch})
 		err := a.graphQL(ctx, "look for a merge queue", repo, query, vars, &data)
-		return err != nil || data.Repository.MergeQueue != nil, ctx.Err()
+		if err != nil || data.Repository.MergeQueue != nil {
+			a.noQueue.Delete(key)
+			return true, ctx.Err()
+		}
+		a.noQueue.Store(key, time.Now())
+		return false, nil
 	})
 	return may
 }
@@ -96,7 +128,7 @@ func (a *adapter) mayHaveQueue(ctx context.Context, repo, branch string) bool {
 // withQueued adds the requests in a merge queue to the recent ones. Their
 // commit there changes with the requests ahead of them, which does not update them.
 func (a *adapter) withQueued(ctx context.Context, repo string, recent, seen []forge.Request) ([]forge.Request, error) {
-	commits, err := a.queued(ctx, repo, seen...)
+	commits, err := a.pollQueues(ctx, repo, seen)
 	if err != nil || len(commits) == 0 {
 		return recent, err
 	}

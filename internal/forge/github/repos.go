@@ -35,7 +35,7 @@ func (a *adapter) Self(ctx context.Context) (forge.User, error) {
 	})
 }
 
-func (a *adapter) account(ctx context.Context, client *sdk.Client, login string) (forge.User, error) {
+func (a *adapter) account(ctx context.Context, client *client, login string) (forge.User, error) {
 	user, response, err := client.Users.Get(ctx, url.PathEscape(login))
 	return convertUser(user), a.explain("read the user "+login, response, err)
 }
@@ -80,7 +80,7 @@ func (a *adapter) DefaultBranch(ctx context.Context, repo string) (string, error
 
 func (a *adapter) Tip(ctx context.Context, repo, branch string) (string, error) {
 	owner, name := split(repo)
-	ref, response, err := a.client(repo).Git.GetRef(ctx, owner, name, "heads/"+branch)
+	ref, response, err := a.poller(repo).Git.GetRef(ctx, owner, name, "heads/"+branch)
 	return ref.GetObject().GetSHA(), rest.Hidden(a.explain(fmt.Sprintf("read the branch %s of %s", branch, repo), response, err))
 }
 

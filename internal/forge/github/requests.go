@@ -38,7 +38,7 @@ func convertRequest(repo string, pr *sdk.PullRequest) forge.Request {
 func (a *adapter) OpenRequests(ctx context.Context, repo string) ([]forge.Request, error) {
 	owner, name := split(repo)
 	pulls, err := list(a, "list the pull requests of "+repo, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return a.client(repo).PullRequests.List(ctx, owner, name, &sdk.PullRequestListOptions{State: "open", ListOptions: page})
+		return a.poller(repo).PullRequests.List(ctx, owner, name, &sdk.PullRequestListOptions{State: "open", ListOptions: page})
 	})
 	return convertRequests(repo, pulls, err)
 }
@@ -53,7 +53,7 @@ func (a *adapter) Recent(ctx context.Context, repo string, since time.Time) ([]f
 	owner, name := split(repo)
 	var seen []forge.Request
 	recent, err := rest.Since(since, func(page int) ([]forge.Request, int, error) {
-		pulls, response, err := a.client(repo).PullRequests.List(ctx, owner, name, &sdk.PullRequestListOptions{
+		pulls, response, err := a.poller(repo).PullRequests.List(ctx, owner, name, &sdk.PullRequestListOptions{
 			State: "all", Sort: "updated", Direction: "desc", ListOptions: sdk.ListOptions{Page: page, PerPage: 30},
 		})
 		if err != nil {
@@ -75,6 +75,7 @@ func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge
 		return forge.Request{}, err
 	}
 	r := convertRequest(repo, pr)
+	r.CommentCount = pr.GetComments()
 	commits, err := a.queued(ctx, repo, r)
 	if err != nil {
 		return forge.Request{}, err

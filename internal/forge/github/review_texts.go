@@ -26,7 +26,7 @@ func (a *adapter) reviewTexts(ctx context.Context, r forge.Request) ([]forge.Com
 		at := review.GetSubmittedAt().Time
 		comments = append(comments, forge.Comment{
 			ID: reviewIDs + review.GetID(), Author: convertUser(review.GetUser()), Body: review.GetBody(),
-			URL: review.GetHTMLURL(), Created: at, Updated: at,
+			URL: review.GetHTMLURL(), Created: at, Updated: at, Review: true,
 		})
 	}
 	if len(comments) == 0 {

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	sdk "gitlab.com/gitlab-org/api/client-go"
 
@@ -26,6 +27,7 @@ type adapter struct {
 	receiver
 	site   *rest.Site
 	client *sdk.Client
+	quota  *rest.Quota
 	// bots holds, by user id, whether an account is a bot's. That never changes.
 	bots    sync.Map
 	commits commitLocks
@@ -43,7 +45,8 @@ func New(options forge.Options) (forge.Forge, error) {
 	if err != nil {
 		return nil, err
 	}
-	site.Client.Transport = rest.Brake(site.Client.Transport)
+	quota := &rest.Quota{Next: site.Client.Transport}
+	site.Client.Transport = rest.Brake(quota)
 	receiver, err := newReceiver(options.WebhookSecret)
 	if err != nil {
 		return nil, err
@@ -53,7 +56,7 @@ func New(options forge.Options) (forge.Forge, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up the client for %s: %w", site.URL, err)
 	}
-	return &adapter{receiver: receiver, site: site, client: client, commits: newCommitLocks()}, nil
+	return &adapter{receiver: receiver, site: site, client: client, quota: quota, commits: newCommitLocks()}, nil
 }
 
 // unlimited keeps client-go from pausing by itself: a rate limit is the caller's to wait out.
@@ -70,6 +73,8 @@ func (a *adapter) Dialect() forge.Dialect {
 		SuggestionReach: 100, SuggestionOffsets: true,
 	}
 }
+
+func (a *adapter) PollPause(string) time.Duration { return a.quota.Pause() }
 
 func (a *adapter) Remote(_ context.Context, repo string, number int64) (forge.Remote, error) {
 	return a.site.Remote(repo, "oauth2", a.site.Token, headRef(number)), nil

@@ -71,6 +71,27 @@ func (a *adapter) Comments(ctx context.Context, r forge.Request) ([]forge.Commen
 	return written(notes, r.URL), err
 }
 
+// CommentsSince reads from the last change backwards, since GitLab cannot filter notes by time.
+func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time.Time) ([]forge.Comment, error) {
+	notes, err := a.newestNotes(ctx, r, "updated_at", func(n note) bool { return n.Updated.Before(since) })
+	return written(notes, r.URL), err
+}
+
+// newestNotes lists a request's notes, newest first by a field, until a page has one that is enough.
+func (a *adapter) newestNotes(ctx context.Context, r forge.Request, by string, enough func(note) bool) ([]note, error) {
+	fetch := pages[note](ctx, a, call{
+		action: "list the comments of " + subject(r), path: requestPath(r) + "/notes",
+		query: url.Values{"order_by": {by}, "sort": {"desc"}},
+	})
+	return rest.Pages(func(page int) ([]note, int, error) {
+		notes, next, err := fetch(page)
+		if slices.ContainsFunc(notes, enough) {
+			next = 0
+		}
+		return notes, next, err
+	})
+}
+
 // written returns the notes of a page that are not the system's.
 func written(notes []note, page string) []forge.Comment {
 	notes = slices.DeleteFunc(notes, func(n note) bool { return n.System })

@@ -1,6 +1,7 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"regexp"
@@ -19,7 +20,7 @@ var pushNote = regexp.MustCompile(`^added \d+ (new )?commits?\b`)
 // Pusher reads the system note that a push to an open request leaves. A push
 // before the request was opened leaves none, and is among the project's events.
 func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
-	notes, err := a.notes(ctx, r)
+	notes, err := a.newestNotes(ctx, r, "created_at", note.isPush)
 	if err != nil && !rest.Unavailable(err) {
 		return forge.User{}, err
 	}
@@ -29,9 +30,12 @@ func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, erro
 	return a.pusherInEvents(ctx, r)
 }
 
+func (n note) isPush() bool { return n.System && pushNote.MatchString(n.Body) }
+
 func notedPusher(notes []note, head string) forge.User {
+	slices.SortFunc(notes, func(a, b note) int { return cmp.Compare(a.ID, b.ID) })
 	for _, n := range slices.Backward(notes) {
-		if !n.System || !pushNote.MatchString(n.Body) {
+		if !n.isPush() {
 			continue
 		}
 		// The note may trail the push, and a push that only removes commits leaves none.

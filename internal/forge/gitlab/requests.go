@@ -116,6 +116,7 @@ func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge
 		return forge.Request{}, err
 	}
 	r := m.convert(repo)
+	r.CommentCount = m.Notes
 	if r.State == forge.Open && m.ThreadsResolved {
 		s, err := a.settings(ctx, repo, rest.Briefly)
 		if err != nil {

@@ -79,6 +79,7 @@ func (s *Server) Handle(pattern string, handler Handler) {
 				return
 			}
 			s.charged.Add(1)
+			call.spend(1)
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(call.Status)
 			if reply != nil {
@@ -97,6 +98,8 @@ func (c *Call) run(handler Handler) (any, error) {
 	case wait > 0:
 		c.Header.Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
 		return nil, &c.Server.protocol.Limited
+	case c.spend(0):
+		return nil, &c.Server.protocol.Exhausted
 	case !reaches:
 		return nil, ErrNotFound
 	}
@@ -122,13 +125,16 @@ func (c *Call) run(handler Handler) (any, error) {
 }
 
 // unchanged sets a reply's ETag, and reports whether the caller has that reply already.
+// As on GitHub, the ETag is a hash of the call's Accept and Authorization headers and of the body.
 func (c *Call) unchanged(reply any) bool {
 	encoded, err := json.Marshal(reply)
 	if err != nil || !c.Server.protocol.Conditional || !c.Reads() {
 		return false
 	}
-	c.Header.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(encoded)))
-	return c.http.Header.Get("If-None-Match") == c.Header.Get("ETag")
+	hashed := fmt.Appendf(nil, "%s:%s:%s\n", c.http.Header.Get("Accept"), c.http.Header.Get("Authorization"), encoded)
+	tag := fmt.Sprintf(`"%x"`, sha256.Sum256(hashed))
+	c.Header.Set("ETag", "W/"+tag)
+	return strings.TrimPrefix(c.http.Header.Get("If-None-Match"), "W/") == tag
 }
 
 func (c *Call) limited() time.Duration {

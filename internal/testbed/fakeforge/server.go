@@ -63,6 +63,9 @@ type Protocol struct {
 	ErrorBody func(*Refusal) Object
 	// Limited is the answer of a rate limit.
 	Limited Refusal
+	// Exhausted is the answer once the calls of SetQuota are used up, and TellUsage sets that limit's headers.
+	Exhausted Refusal
+	TellUsage func(http.Header, Usage)
 	// Conditional gives each read an ETag, and answers 304 to a call that names the current one.
 	Conditional bool
 	// Accounts are those that only this forge has.
@@ -87,6 +90,7 @@ type Server struct {
 	users    []*User
 	ids      atomic.Int64
 	charged  atomic.Int64
+	quota    quota
 
 	running    context.Context
 	deliveries sync.WaitGroup
@@ -132,6 +136,21 @@ func NewServer(t testing.TB, protocol Protocol) *Server {
 
 // Charged counts the API calls that GitHub's hourly limit would: all but those answered with 304.
 func (s *Server) Charged() int64 { return s.charged.Load() }
+
+// Client returns a client that calls the server without a network, so that both can run on a virtual clock.
+func (s *Server) Client() *http.Client { return &http.Client{Transport: direct{s.mux}} }
+
+type direct struct{ http.Handler }
+
+func (d direct) RoundTrip(request *http.Request) (*http.Response, error) {
+	received := httptest.NewRequestWithContext(request.Context(), request.Method, request.URL.RequestURI(), request.Body)
+	received.Header = request.Header
+	recorder := httptest.NewRecorder()
+	d.ServeHTTP(recorder, received)
+	response := recorder.Result()
+	response.Request = request
+	return response, nil
+}
 
 // URL returns the site's address, without a final slash.
 func (s *Server) URL() string { return s.http.URL }

@@ -33,9 +33,10 @@ func New(t testing.TB) *Server {
 	s.SetTokenLife(time.Hour)
 	s.Server = fakeforge.NewServer(t, fakeforge.Protocol{
 		TokenPrefix: "ghp_", Token: s.token, ErrorBody: errorBody, Description: "github-openapi.json", Prefix: "/api/v3",
-		Conditional: true,
-		Limited:     fakeforge.Refusal{Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit."},
-		Accounts:    []fakeforge.User{{Login: AppBot, Role: fakeforge.Writer}, {Login: Actions, Role: fakeforge.Writer}, {Login: appItself}},
+		Conditional: true, TellUsage: tellUsage,
+		Exhausted: fakeforge.Refusal{Status: http.StatusForbidden, Message: "API rate limit exceeded"},
+		Limited:   fakeforge.Refusal{Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit."},
+		Accounts:  []fakeforge.User{{Login: AppBot, Role: fakeforge.Writer}, {Login: Actions, Role: fakeforge.Writer}, {Login: appItself}},
 	})
 	s.routeApp()
 	s.route()
@@ -51,6 +52,14 @@ func (s *Server) token(header http.Header) string {
 		return s.Token(appItself)
 	}
 	return token
+}
+
+func tellUsage(header http.Header, usage fakeforge.Usage) {
+	header.Set("X-RateLimit-Limit", fmt.Sprint(usage.Limit))
+	header.Set("X-RateLimit-Used", fmt.Sprint(usage.Used))
+	header.Set("X-RateLimit-Remaining", fmt.Sprint(usage.Remaining()))
+	header.Set("X-RateLimit-Reset", fmt.Sprint(usage.Reset.Unix()))
+	header.Set("X-RateLimit-Resource", usage.Resource)
 }
 
 func errorBody(refusal *fakeforge.Refusal) object {

@@ -33,8 +33,10 @@ func New(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{Server: fakeforge.NewServer(t, fakeforge.Protocol{
 		TokenPrefix: "glpat-", Token: token, ErrorBody: errorBody, Description: "gitlab-openapi.json",
-		Accounts: []fakeforge.User{{Login: Root}},
-		Limited:  fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
+		Accounts:  []fakeforge.User{{Login: Root}},
+		Limited:   fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
+		Exhausted: fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
+		TellUsage: tellUsage,
 	})}
 	s.SetVersion("18.4.0-ee")
 	s.route()
@@ -50,6 +52,13 @@ func token(header http.Header) string {
 		bearer = ""
 	}
 	return cmp.Or(header.Get("Private-Token"), bearer)
+}
+
+func tellUsage(header http.Header, usage fakeforge.Usage) {
+	header.Set("RateLimit-Limit", fmt.Sprint(usage.Limit))
+	header.Set("RateLimit-Observed", fmt.Sprint(usage.Used))
+	header.Set("RateLimit-Remaining", fmt.Sprint(usage.Remaining()))
+	header.Set("RateLimit-Reset", fmt.Sprint(usage.Reset.Unix()))
 }
 
 func errorBody(refusal *fakeforge.Refusal) object {

@@ -115,7 +115,7 @@ func (s *Site) Explain(action string, response *http.Response, err error) error 
 func rateLimit(response *http.Response, reason string) (time.Duration, bool) {
 	header := response.Header
 	asked := retry.HeaderWait(header)
-	remaining := cmp.Or(header.Get("X-RateLimit-Remaining"), header.Get("RateLimit-Remaining"))
+	remaining := limitHeader(header, "Remaining")
 	hinted := asked > 0 || remaining == "0" || strings.Contains(strings.ToLower(reason), "rate limit")
 	if response.StatusCode != http.StatusTooManyRequests && (response.StatusCode != http.StatusForbidden || !hinted) {
 		return 0, false
@@ -124,7 +124,7 @@ func rateLimit(response *http.Response, reason string) (time.Duration, bool) {
 		return asked, true
 	}
 	// With calls to spare, the reset is that of another limit than the one we met.
-	reset, err := strconv.ParseInt(cmp.Or(header.Get("X-RateLimit-Reset"), header.Get("RateLimit-Reset")), 10, 64)
+	reset, err := strconv.ParseInt(limitHeader(header, "Reset"), 10, 64)
 	if err != nil || (remaining != "" && remaining != "0") {
 		return 0, true
 	}
