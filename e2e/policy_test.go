@@ -46,7 +46,7 @@ waivers: {users: [%s, %s]}`, policy, testbed.Author, testbed.Reviewer),
 	r.outcome(r.say(testbed.Reviewer, "/waive conftest --reason The customer pays for it"), "Waived")
 	wantNone(t, r.refused("/apply", "`no-test-vms`"), "`conftest`")
 	r.outcome(r.say(testbed.Reviewer, "/waive no-test-vms terraform_data.test --reason The lab is down"), "Waived")
-	r.summary("Waived for this plan", "The customer pays for it", "The lab is down", "`/apply`")
+	r.summary("2 findings are waived for this plan", "The customer pays for it", "The lab is down", "`/apply`")
 	r.status("plan", "success")
 	r.applied("/apply")
 	wantNone(t, w.allSaid(), "CANARY")

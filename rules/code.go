@@ -9,9 +9,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
+// NewCodeRule is the ID of the rule that reports new programs, such as provisioners.
+const NewCodeRule = "new-code"
+
 var codeRules = []Rule{
 	{
-		ID: "new-code", Severity: Info, check: newCode,
+		ID: NewCodeRule, Severity: Info, check: newCode,
 		Summary: "The request adds or changes code that runs during a plan or an apply",
 		Explanation: "Reported are `external` programs, provisioners, Terragrunt's `run_cmd` and hooks, new " +
 			"providers, and a new or changed remote module that has such code. They run with the root's credentials, " +

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -45,6 +46,7 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 
 		w.approveChange(c, time.Minute, time.Minute)
 		w.wantRefused(r, w.offered(r), record.RefuseChangeEarly)
+		w.wantSummary(r, "is approved from Sat 1 Jan 2000 01:01 until Sat 1 Jan 2000 01:02 (Europe/Paris)")
 		w.runFor(time.Minute)
 		w.wantRefused(r, w.offered(r)+" --no-backup", record.RefuseChangeBackups)
 		w.services.itopDown = true
@@ -52,6 +54,9 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 		w.services.itopDown = false
 		w.wantIn(w.do(r, w.offered(r)), "Applied", "C-"+c.Marker)
 		w.want(w.lastChange(r, 1).state.Stage == ticket.Closed, "the change is %s", c.state.Stage)
+		log := strings.Join(c.log, "")
+		w.wantIn(log, "The change C-"+c.Marker+" was approved")
+		w.want(!strings.Contains(log, "No approval was needed"), "the log denies the approval: %s", log)
 	})
 }
 
@@ -68,6 +73,21 @@ func TestAnApprovalOfAChangeCountsForItsPlanAlone(t *testing.T) {
 		w.settle()
 		w.wantRefused(r, w.offered(r), record.RefuseNoChange)
 		w.lastChange(r, 2)
+		w.wantLive("db", untouched)
+	})
+}
+
+func TestAnApprovalOfAChangeCoversNoFurtherProvisioner(t *testing.T) {
+	tell(t, disruptiveChanges, func(w *world) {
+		w.provisioner = "echo ready"
+		r, first := w.approvedChange(replacing("db"))
+		w.wantIn(fmt.Sprint(first.Sections), "A provisioner")
+		w.do(r, "/plan")
+		w.want(first.voided.IsZero(), "the same provisioner has ended the change")
+		w.provisioner = "wipe the backups"
+		w.do(r, "/plan")
+		w.wantRefused(r, w.offered(r), record.RefuseNoChange)
+		w.want(!first.voided.IsZero(), "the ticket does not say that the plan differs")
 		w.wantLive("db", untouched)
 	})
 }
@@ -103,6 +123,21 @@ func TestAChangeIsAskedAgainForEachRoot(t *testing.T) {
 		w.wantLive("db", grown)
 		w.wantLive("web", untouched)
 		w.wantIn(strings.Join(c.log, ""), "Applied in part")
+	})
+}
+
+func TestARollbackGetsItsChangeWhileAnotherRootIsUnapplied(t *testing.T) {
+	tell(t, settings{changesFor: config.ChangesForAll}, func(w *world) {
+		r, _ := w.approvedChange(both(adding("db"), adding("web")))
+		w.wantIn(w.do(r, "/apply db"), "Applied")
+		w.do(r, "/rollback")
+		w.do(r, "/change")
+		c := w.lastChange(r, 2)
+		w.want(c.voided.IsZero(), "the rollback's change is void as soon as it is opened")
+		w.approveChange(c, 0, time.Hour)
+		w.runFor(2 * poll)
+		w.wantIn(w.do(r, applyLine.FindStringSubmatch(r.text(record.SummaryEffect) + "`/apply`")[1]), "Applied")
+		w.wantLive("db", untouched)
 	})
 }
 

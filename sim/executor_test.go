@@ -55,6 +55,9 @@ func (c checkout) PushRevert(ctx context.Context, revert executor.Revert) (*reco
 }
 
 func (c checkout) Survey(_ context.Context, source record.Source) (*survey.Survey, *record.Obstacle, error) {
+	if c.conflicting != "" && source.Head == c.conflicting {
+		return nil, &record.Obstacle{Kind: record.MergeConflict, Files: []string{"main.tf"}}, nil
+	}
 	tip, merged := c.forge.commits[source.Tip], c.forge.codeOf(source)
 	found := &survey.Survey{Roots: map[string]survey.Root{}, Touched: merged.touched(tip)}
 	for _, name := range rootNames {
@@ -114,6 +117,10 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 		}
 	}
 	p.Review = &rules.Review{Changes: changes, Counts: plan.Count(changes), Findings: c.blocks(p.wanted, changes)}
+	if c.provisioner != "" {
+		found := rules.Finding{Rule: rules.NewCodeRule, Severity: rules.Info, Message: "A provisioner", Stake: c.provisioner}
+		p.Review.Findings = append(p.Review.Findings, found)
+	}
 	p.Digest = digestOf(root.state, p.wanted, changes)
 	p.Engine = "engine" + job.Root + "x" + p.Digest
 	if job.Root == "net" && len(changes) > 0 {

@@ -55,6 +55,7 @@ func TestAScheduledApplyStartsWhenItsWindowOpens(t *testing.T) {
 func TestAScheduledApplyMustPassTheOtherGatesFirst(t *testing.T) {
 	tell(t, settings{windows: true, approvals: 1}, func(w *world) {
 		r := w.planned(replacing("db"))
+		w.wantIn(w.do(r, "/apply --in window"), "Did you mean `--in-window`?")
 		w.wantRefused(r, "/apply --in-window", record.RefuseApprovals, record.RefuseUnconfirmed)
 		w.approve(r, reviewer)
 		w.toggleFreeze()
@@ -135,6 +136,59 @@ func TestAScheduledApplyEndsWithItsChange(t *testing.T) {
 				w.runFor(2 * poll)
 				w.wantIn(reply(), want, "Nothing was changed")
 				w.wantToldOfNoStart()
+			})
+		})
+	}
+}
+
+// The plan needs no change by the configuration. Someone has still asked for one, and the apply waits for it.
+func TestAScheduledApplyDoesNotStartBecauseItsChangeIsClosed(t *testing.T) {
+	tell(t, disruptiveChanges, func(w *world) {
+		r := w.planned(adding("db"))
+		w.do(r, "/change")
+		command := w.say(r, operator, "/apply --in-window")
+		w.settle()
+		w.lastChange(r, 1).become(ticket.Closed)
+		w.runFor(2 * poll)
+		w.wantLive("db", untouched)
+		w.wantIn(r.text(record.ReplyEffect(command)), "no longer counts", "Nothing was changed")
+		w.wantToldOfNoStart()
+	})
+}
+
+func TestAConflictDoesNotKeepAScheduledApplyWaitingPastItsTime(t *testing.T) {
+	for name, c := range map[string]struct {
+		settings
+		before, after func(*world, *request)
+	}{
+		"its change is approved": {
+			disruptiveChanges,
+			func(*world, *request) {},
+			func(w *world, r *request) { w.approveChange(w.lastChange(r, 1), 0, time.Hour) },
+		},
+		"a freeze is lifted": {
+			settings{windows: true},
+			func(w *world, _ *request) { w.toggleFreeze() },
+			func(w *world, _ *request) { w.toggleFreeze() },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tell(t, c.settings, func(w *world) {
+				other := w.applied(adding("web"))
+				r, reply := w.scheduled()
+				c.before(w, r)
+				w.settle()
+				w.conflicting = r.Head
+				w.merge(other)
+				w.runFor(2 * poll)
+				w.wantSummary(r, "conflict")
+				w.wantIn(reply(), "The apply is scheduled")
+
+				c.after(w, r)
+				w.runFor(3 * poll)
+				w.wantIn(reply(), "conflict", "Nothing was changed")
+				w.wantToldOfNoStart()
+				w.close(r)
 			})
 		})
 	}

@@ -13,7 +13,8 @@ func oversized(root string, slot int) patch { return patch{{root, slot}: {image:
 func TestAWaiverLiftsOneBlockOfOnePlan(t *testing.T) {
 	tell(t, settings{policy: true}, func(w *world) {
 		r := w.planned(both(oversized("db", 0), oversized("db", 1)))
-		w.wantSummary(r, "`/waive RULE --reason TEXT`")
+		w.wantSummary(r, "ask `reviewer` to comment `/waive RULE --reason TEXT`")
+		w.wantIn(w.doAs(r, author, waive), "Ask `reviewer`.")
 		w.wantRefusedTo(r, operator, waive, record.RefuseNotForWaivers)
 		w.wantRefusedTo(r, author, waive, record.RefuseOwnWaiver)
 		w.wantRefusedTo(r, reviewer, "/waive too-small --reason no", record.RefuseNoSuchBlock)
@@ -21,9 +22,10 @@ func TestAWaiverLiftsOneBlockOfOnePlan(t *testing.T) {
 
 		waiveBoth := func() {
 			w.wantIn(w.doAs(r, reviewer, "/waive too-big vm.g0 --reason agreed"), "Waived")
+			w.wantRefusedTo(r, reviewer, "/waive too-big vm.g0 --reason again", record.RefuseAlreadyWaived)
 			w.wantRefused(r, "/apply", record.RefuseBlocked)
 			w.doAs(r, reviewer, "/waive too-big vm.g1 --reason agreed")
-			w.wantSummary(r, "Waived for this plan", "`reviewer`: agreed")
+			w.wantSummary(r, "2 findings are waived for this plan", "`reviewer`: agreed")
 		}
 		waiveBoth()
 		w.push(r, patch{})

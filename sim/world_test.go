@@ -84,6 +84,10 @@ type world struct {
 	repairs   int
 	// turning is the engine that has last started or ended.
 	turning *engine
+	// conflicting, unless empty, is a head that conflicts with the target.
+	conflicting string
+	// provisioner, unless empty, is a new one that plans find in their code.
+	provisioner string
 	// rig, unless nil, is given the next engine that starts.
 	rig func(*engine)
 

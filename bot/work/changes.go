@@ -39,8 +39,10 @@ func (s *Scope) ReadChange(ctx context.Context, receipt record.TicketReceipt) (r
 	if errors.Is(err, ticket.ErrOtherSystem) {
 		return record.ChangeState{Stage: record.StageClosed}, nil
 	}
+	// People compare the dates with those that iTop shows them.
+	zone := s.Repo.Changes().Location()
 	return record.ChangeState{
 		Stage: stages[state.Stage], Status: state.Status, Approver: state.Approver, Reason: s.Hide(state.Reason),
-		Start: record.Local(state.Start), End: record.Local(state.End),
+		Start: record.Local(state.Start.In(zone)), End: record.Local(state.End.In(zone)),
 	}, err
 }

@@ -16,7 +16,8 @@ import (
 // census is what the store holds at one time. Taking it reads nothing that is
 // over, so it does not slow down as history grows.
 type census struct {
-	running, waiting, held, unknown int
+	running, waiting, scheduled     int
+	held, unknown                   int
 	undeliveredTickets, openTickets int
 	drifted, unchecked, freezes     int
 	offlineAgents                   int
@@ -75,6 +76,8 @@ func (c *census) countRuns(tx *record.Tx, keys []string) {
 		switch run := tx.Run(key); {
 		case run.Phase == record.Preparing && !run.Started.IsZero() && (run.Repair != nil || run.Restore != nil):
 			c.running++ // These do their work in that phase.
+		case run.Scheduled() && run.AwaitsOpening():
+			c.scheduled++
 		case run.Pending():
 			c.waiting++
 		case run.Phase == record.Started:
@@ -90,16 +93,20 @@ func (c *census) countEffects(tx *record.Tx, keys []string) {
 	for _, key := range keys {
 		if effect := tx.Effect(key); effect.Pending() {
 			c.effects = append(c.effects, key)
-			if work := effect.Want.Ticket; work != nil && unopened(tx, key, work.ID) {
+			if opensTicket(tx, key, effect.Want) {
 				c.undeliveredTickets++
 			}
 		}
 	}
 }
 
-func unopened(tx *record.Tx, effectKey string, id int64) bool {
+// opensTicket reports whether an effect is about a ticket or a change that does not exist yet.
+func opensTicket(tx *record.Tx, effectKey string, want record.Want) bool {
 	ref, _, _ := record.ParseKey(effectKey) // It was read from the outbox.
-	return tx.Ticket(record.TicketKey(ref, id)).Opened.IsZero()
+	if want.Change != 0 {
+		return tx.Change(ref, want.Change).Opened.IsZero()
+	}
+	return want.Ticket != nil && tx.Ticket(record.TicketKey(ref, want.Ticket.ID)).Opened.IsZero()
 }
 
 func (c *census) countFreezes(tx *record.Tx) {

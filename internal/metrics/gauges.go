@@ -58,7 +58,8 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, float64(value))
 	}
 	send("planwarden_running_applies", c.running, "Runs that have started and not ended.")
-	send("planwarden_waiting_applies", c.waiting, "Runs that have not started.")
+	send("planwarden_waiting_applies", c.waiting, "Runs that are due, and have not started.")
+	send("planwarden_scheduled_applies", c.scheduled, "Applies that wait for a window or an approved change.")
 	send("planwarden_held_roots", c.held, "Roots that a merge request has applied to, and holds.")
 	send("planwarden_unknown_outcomes", c.unknown, "Roots that are held because an apply's outcome is unknown.")
 	send("planwarden_missing_resources", c.missing, "Resources that are gone, or may be, and should not be.")

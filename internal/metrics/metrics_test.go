@@ -150,6 +150,23 @@ func TestOnlyAConfiguredAgentCountsAsOffline(t *testing.T) {
 	scrape(t, m, "offline_agents 1")
 }
 
+func TestAScheduledApplyIsNotWaitingAndAnUnopenedChangeIsUndelivered(t *testing.T) {
+	m, s := watching(t)
+	update(t, s, func(tx *record.Tx) {
+		*tx.Run("saturday") = record.Run{Phase: record.Queued, Schedule: &record.Schedule{Head: "abc"}}
+		*tx.Run("due") = record.Run{Phase: record.Queued, Schedule: &record.Schedule{Head: "abc", Opened: time.Now()}}
+		tx.WakeAt(lifecycle.RunQueue, "saturday", time.Now().Add(time.Hour))
+		tx.Wake(lifecycle.RunQueue, "due")
+		tx.Change(ref, 2).Opened = time.Now()
+		for _, id := range []int64{1, 2} {
+			key := ref.Child(record.ChangeEffect(id))
+			*tx.Effect(key) = record.Effect{Want: record.Want{Change: id}, Revision: 1}
+			tx.Wake(lifecycle.OutboxQueue, key)
+		}
+	})
+	scrape(t, m, "scheduled_applies 1", "waiting_applies 1", "undelivered_effects 2", "undelivered_tickets 1")
+}
+
 func TestATicketCountsWhileAWorkerTriesIt(t *testing.T) {
 	_, s := watching(t)
 	var last census

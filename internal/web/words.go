@@ -96,6 +96,8 @@ func consent(run overview.Run) string {
 		return ""
 	case run.Emergency != "":
 		return "emergency, without approval"
+	case run.Change != nil:
+		return "under an approved change"
 	}
 	return "no approval needed"
 }

@@ -74,7 +74,7 @@ func open(tx *lifecycle.Tx, c *record.ChangeTicket, roots []gate.Root) {
 	c.Head = tx.Request().Facts.Head
 	c.Followed = true
 	for _, root := range roots {
-		c.Plans = append(c.Plans, record.CoveredPlan{Root: root.Path, Plan: root.Plan, Digest: root.Planned.Digest})
+		c.Plans = append(c.Plans, record.Cover(root.Planned))
 	}
 	deliver(tx, c)
 	answer(tx, c)
@@ -126,7 +126,8 @@ func differs(tx *lifecycle.Tx, c *record.ChangeTicket) bool {
 	settled := sets.Filter(roots, func(r gate.Root) bool {
 		return !r.AwaitsPlan() && !r.Failed() && !r.Reserved() && r.Hold == nil && !r.Blind()
 	})
-	needed := sets.Index(gate.Paths(gate.NeedingChange(tx.Repo, c, settled)))
+	// A rollback goes alone, so its change need not cover the other roots.
+	needed := sets.Index(gate.Paths(gate.NeedingChange(tx.Repo, c, gate.InPlay(roots))))
 	return slices.ContainsFunc(settled, func(r gate.Root) bool {
 		return (needed[r.Path] || c.Unapplied(r.Path) != nil) && !c.Covers(r.Planned)
 	})

@@ -20,6 +20,11 @@ type placed struct {
 	root gate.Root
 }
 
+func (f placed) waived() bool {
+	lifts := func(w record.Waiver) bool { return w.Rule == f.Rule && w.Address == f.Address }
+	return slices.ContainsFunc(f.root.Waived, lifts)
+}
+
 func handleWaive(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	if refusals := slices.Concat(g.mayWaive(tx), gate.Standing(tx.Request())); len(refusals) > 0 {
 		return refusals
@@ -50,15 +55,19 @@ func handleWaive(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 func (g Given) mayWaive(tx *lifecycle.Tx) []record.Refusal {
 	r, user := tx.Request(), g.Comment.Author
 	involved := []forge.User{r.Facts.Author, g.Pusher, *tx.Records.Pusher(tx.Ref, r.Facts.Head), tx.Records.Reverter(r)}
-	switch {
-	case tx.Repo.Waivers == nil:
+	if tx.Repo.Waivers == nil {
 		return record.Refuse(record.RefuseNoWaivers)
-	case !g.MayWaive:
-		return []record.Refusal{{Kind: record.RefuseNotForWaivers, User: user.Login, Names: tx.Repo.Waivers.Names()}}
-	case slices.ContainsFunc(involved, func(u forge.User) bool { return u.ID == user.ID }):
-		return []record.Refusal{{Kind: record.RefuseOwnWaiver, User: user.Login, Names: tx.Repo.Waivers.Names()}}
 	}
-	return nil
+	refusal := record.Refusal{User: user.Login, Names: gate.WhoMayWaive(tx.Repo, involved...)}
+	switch {
+	case !g.MayWaive:
+		refusal.Kind = record.RefuseNotForWaivers
+	case slices.ContainsFunc(involved, func(u forge.User) bool { return u.ID == user.ID }):
+		refusal.Kind = record.RefuseOwnWaiver
+	default:
+		return nil
+	}
+	return []record.Refusal{refusal}
 }
 
 // findingsToWaive returns what a /waive names: the block findings of one rule, at one address of one root.
@@ -85,6 +94,8 @@ func findingsToWaive(tx *lifecycle.Tx, g Given) ([]placed, []record.Refusal) {
 	blocks := sets.Filter(meant, func(f placed) bool { return f.Severity == rules.Block })
 	refusal := record.Refusal{Subject: strings.Join(g.Subjects, " ")}
 	switch {
+	case len(blocks) == 0 && slices.ContainsFunc(meant, placed.waived):
+		refusal.Kind = record.RefuseAlreadyWaived
 	case len(blocks) == 0 && slices.ContainsFunc(meant, func(f placed) bool { return f.Severity == rules.Confirm }):
 		refusal.Kind = record.RefuseWaiveConfirmation
 	case len(blocks) == 0:

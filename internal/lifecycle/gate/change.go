@@ -58,6 +58,10 @@ func (f Facts) changeRef() *record.ChangeRef {
 // change refuses plans that a person has not approved in the ticket system, for this time.
 func (f Facts) change(roots []Root) []record.Refusal {
 	if !f.usesChange(roots) {
+		if len(roots) > 0 && f.Run.Scheduled() && f.Run.Schedule.UnderChange {
+			// The plans need none any more, but the end of a ticket is not the approval that the run waited for.
+			return record.Refuse(record.RefuseChangeEnded)
+		}
 		return nil
 	}
 	needing := NeedingChange(f.Repo, f.Change, roots)

@@ -65,15 +65,30 @@ func (f Facts) endlessFreeze(roots []Root) []record.Refusal {
 func Opening(f Facts) Verdict {
 	f.Roots = InPlay(f.Roots)
 	chosen, _ := f.choose() // Overtaken ends a run that has nothing to choose.
-	if f.Request.Obstacle != nil || slices.ContainsFunc(chosen, Root.AwaitsPlan) {
-		// Which windows apply is known only with the plans. The last answer stands until then.
-		if was := f.Run.Wait; was.ForOpening() && (was.At.Time.IsZero() || was.At.Time.After(f.Now)) {
-			return Verdict{Wait: was}
-		}
+	planning := slices.ContainsFunc(chosen, Root.AwaitsPlan)
+	if (planning || f.Request.Obstacle != nil) && f.stillAwaits(f.Run.Wait) {
+		// Which windows apply is known only with current plans. The last answer stands until then.
+		return Verdict{Wait: f.Run.Wait}
+	}
+	if planning {
 		return Verdict{}
 	}
 	wait, refusals := f.rightTime(chosen)
 	return Verdict{Wait: wait, Refusals: refusals}
+}
+
+// stillAwaits reports whether what a scheduled run was last waiting for has yet to happen.
+func (f Facts) stillAwaits(wait *record.Wait) bool {
+	switch {
+	case !wait.ForOpening():
+		return false
+	case wait.Kind == record.WaitChange:
+		decided := []record.ChangeStage{record.StageApproved, record.StageRejected}
+		return f.Change != nil && !slices.Contains(decided, f.Change.State.Stage)
+	case wait.At.Time.IsZero():
+		return scheduleOf(f.Repo, f.Freezes, nil).next(f.Now).IsZero()
+	}
+	return wait.At.Time.After(f.Now)
 }
 
 // Overtaken returns why a scheduled run can never apply what it was asked to.

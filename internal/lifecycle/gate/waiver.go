@@ -3,7 +3,9 @@ package gate
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/support/hashing"
@@ -15,6 +17,13 @@ import (
 // complaint then does not cover another complaint of that check, or its crash.
 func FindingID(f rules.Finding) string {
 	return hashing.Sum(f.Rule, f.Address, f.Deposed, f.Stake, f.Message)
+}
+
+// WhoMayWaive lists the users and groups that `waivers` names, without those who are involved in the request.
+func WhoMayWaive(repo config.Repo, involved ...forge.User) []string {
+	return sets.Filter(repo.Waivers.Names(), func(name string) bool {
+		return !slices.ContainsFunc(involved, func(u forge.User) bool { return strings.EqualFold(u.Login, name) })
+	})
 }
 
 // waiversOf returns those of a root's waivers that are for its plan and its commit.

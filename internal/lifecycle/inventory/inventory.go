@@ -213,8 +213,12 @@ func AfterRestore(tx *lifecycle.Tx, lost record.Missing) {
 	}
 	list.Applied = true
 	at := func(g record.ListedGuest) bool { return g.Address == lost.Address }
+	if i := slices.IndexFunc(list.Guests, at); i >= 0 {
+		list.Guests[i].Vanished = false // The state had kept its entry.
+		return
+	}
 	for i, guest := range slices.Backward(list.Departed) {
-		if at(guest) && !slices.ContainsFunc(list.Guests, at) {
+		if at(guest) {
 			guest.Destroyed = false
 			guest.CMDB.Owed = tx.Repo.CMDB() != nil
 			list.Guests = append(list.Guests, guest)

@@ -54,10 +54,12 @@ type AuditGuest struct {
 
 // AuditApply is what a run applies, and on whose word.
 type AuditApply struct {
-	Head      string      `json:"head"`
-	Approvers []string    `json:"approvers,omitempty"`
-	Emergency string      `json:"emergency,omitempty"`
-	Roots     []AuditRoot `json:"roots"`
+	Head      string   `json:"head"`
+	Approvers []string `json:"approvers,omitempty"`
+	Emergency string   `json:"emergency,omitempty"`
+	// Change, unless empty, names the approved change ticket that let it through.
+	Change string      `json:"change,omitempty"`
+	Roots  []AuditRoot `json:"roots"`
 }
 
 // AuditRoot is the size of one root's plan.

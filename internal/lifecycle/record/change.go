@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // ChangePhase is how far planwarden has come with a change ticket. ChangeStage is where the ticket system has it.
@@ -74,12 +77,29 @@ type ChangeTicket struct {
 	Warning  string         `json:"warning,omitempty"`
 }
 
-// CoveredPlan is one root's plan in a change ticket. Any plan with its digest is covered, until one was applied.
+// CoveredPlan is one root's plan in a change ticket. Any plan with its digest and no further
+// program is covered, until one was applied.
 type CoveredPlan struct {
-	Root    string `json:"root"`
-	Plan    string `json:"plan"`
-	Digest  string `json:"digest"`
-	Applied bool   `json:"applied,omitempty"`
+	Root   string `json:"root"`
+	Plan   string `json:"plan"`
+	Digest string `json:"digest"`
+	// Programs identifies the new code that the plan runs, such as provisioners. No digest covers that.
+	Programs []string `json:"programs,omitempty"`
+	Applied  bool     `json:"applied,omitempty"`
+}
+
+// Cover returns what a change ticket keeps of a plan.
+func Cover(p *Plan) CoveredPlan {
+	covered := CoveredPlan{Root: p.Root, Plan: p.ID, Digest: p.Digest}
+	if p.Review == nil {
+		return covered
+	}
+	for _, finding := range p.Review.Findings {
+		if finding.Rule == rules.NewCodeRule {
+			covered.Programs = append(covered.Programs, hashing.Sum(finding.Message, finding.Stake))
+		}
+	}
+	return covered
 }
 
 // ChangeStage is where the ticket system has a change.
@@ -179,7 +199,11 @@ func (c *ChangeTicket) Unapplied(root string) *CoveredPlan {
 // Covers reports whether a plan is one that the change describes, and that has yet to be applied.
 func (c *ChangeTicket) Covers(p *Plan) bool {
 	covered := c.Unapplied(p.Root)
-	return covered != nil && covered.Digest == p.Digest
+	if covered == nil || covered.Digest != p.Digest {
+		return false
+	}
+	further := func(program string) bool { return !slices.Contains(covered.Programs, program) }
+	return !slices.ContainsFunc(Cover(p).Programs, further)
 }
 
 // ChangeRef is what a refusal, a wait or a run knows of a change ticket.

@@ -171,6 +171,7 @@ const (
 	RefuseNotForWaivers     RefusalKind = "not-for-waivers"    // User, Names
 	RefuseOwnWaiver         RefusalKind = "own-waiver"         // User, Names
 	RefuseNoSuchBlock       RefusalKind = "no-such-block"      // Subject, Findings, OtherRoots
+	RefuseAlreadyWaived     RefusalKind = "already-waived"     // Subject
 	RefuseAmbiguousBlock    RefusalKind = "ambiguous-block"    // Subject, Findings, OtherRoots
 	RefuseWaiveConfirmation RefusalKind = "waive-confirmation" // Subject
 	RefuseGuardsState       RefusalKind = "guards-state"       // Subject

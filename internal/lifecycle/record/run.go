@@ -78,6 +78,8 @@ type Run struct {
 type Schedule struct {
 	// Head is the request's when the run passed the other gates, and began to wait. It is empty until then.
 	Head string `json:"head,omitempty"`
+	// UnderChange is true once it has waited for a change ticket's approval or dates.
+	UnderChange bool `json:"under_change,omitempty"`
 	// Opened is when its time came, and it passed all gates. From then on it is like any other apply.
 	Opened time.Time `json:"opened,omitzero"`
 }
@@ -146,6 +148,14 @@ func (r *Run) ApproverLogins() (logins []string) {
 		logins = append(logins, user.Login)
 	}
 	return logins
+}
+
+// ApprovedChange returns the change ticket whose approval let the run start, or nil.
+func (r *Run) ApprovedChange() *ChangeRef {
+	if r.Emergency != "" {
+		return nil
+	}
+	return r.Change
 }
 
 // Cancelled reports whether someone has asked the run to stop.

@@ -132,6 +132,9 @@ func audit(tx *lifecycle.Tx, run *record.Run, event string, entry record.Audit) 
 
 func auditApply(run *record.Run) *record.AuditApply {
 	apply := &record.AuditApply{Head: run.Head, Approvers: run.ApproverLogins(), Emergency: run.Emergency}
+	if change := run.ApprovedChange(); change != nil {
+		apply.Change = change.Receipt.Name
+	}
 	for _, step := range run.Steps {
 		apply.Roots = append(apply.Roots, record.AuditRoot{Path: step.Root, Counts: step.Counts})
 	}

@@ -28,6 +28,9 @@ func schedule(tx *lifecycle.Tx, run *record.Run, wait *record.Wait) {
 		audit(tx, run, record.EventScheduled, record.Audit{Detail: "commit " + run.Schedule.Head})
 		tx.Records.Wake(lifecycle.ReconcileQueue, tx.Ref.Child(lifecycle.OwnNews))
 	}
+	if wait.Kind == record.WaitChange || wait.Change != nil {
+		run.Schedule.UnderChange = true
+	}
 	// The first cause stays, so that the reply is not edited at each try.
 	stillUnread := wait.Cause != "" && run.Wait.ForOpening() && run.Wait.Cause != ""
 	if !stillUnread && !wait.Same(run.Wait) {

@@ -75,7 +75,7 @@ func recordConsent(tx *lifecycle.Tx, run *record.Run) {
 	for _, approver := range run.ApproverLogins() {
 		tx.Audit(record.Audit{Actor: approver, Comment: run.ID, Event: record.EventApproval, Detail: "of commit " + run.Head})
 	}
-	if change := run.Change; change != nil && run.Emergency == "" {
+	if change := run.ApprovedChange(); change != nil {
 		detail := "of the change " + change.Receipt.Name
 		tx.Audit(record.Audit{Actor: change.State.Approver, Comment: run.ID, Event: record.EventApproval, Detail: detail})
 	}

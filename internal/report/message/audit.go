@@ -20,7 +20,7 @@ func (r Reader) AuditDetail(entry *record.Audit) string {
 		for _, root := range entry.Apply.Roots {
 			sizes += root.Path + ": " + root.Counts.String() + ". "
 		}
-		return sizes + "Asked for by " + consent(entry.Actor, entry.Apply.Head, entry.Apply.Approvers, entry.Apply.Emergency)
+		return sizes + "Asked for by " + consent(entry.Actor, *entry.Apply)
 	case len(entry.Restore) > 0:
 		return auditedRestore(entry.Restore)
 	case entry.Repair != nil && len(entry.Repair.Errors) > 0:

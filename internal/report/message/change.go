@@ -151,7 +151,7 @@ func (r Reader) changeRefusal(no record.Refusal) Refusal {
 			"Leave the flag out. Or close that ticket in iTop and write this command again, which opens one without backups."}
 	case record.RefuseChangeEnded:
 		return Refusal{"The change ticket that this apply waited for no longer counts.",
-			"Write the command again, which opens a new one."}
+			"Read the summary, and write the command again if you still want it."}
 	case record.RefuseChangeMissesWindow:
 		return Refusal{
 			capital(name) + " is approved " + plannedDates(state) + ", but the maintenance windows and freezes " +

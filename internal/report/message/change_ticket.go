@@ -149,6 +149,9 @@ func planSection(p *record.Plan) ticket.Section {
 		if finding.Severity == rules.Block {
 			findings = append(findings, strings.TrimSpace("Blocked, unless it is waived: "+finding.Rule+" "+finding.Address))
 		}
+		if finding.Rule == rules.NewCodeRule {
+			findings = append(findings, strings.ReplaceAll(finding.Message, "`", ""))
+		}
 	}
 	return ticket.Section{
 		Heading: "The plan of " + rootName(p.Root, asIs),

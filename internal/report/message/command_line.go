@@ -1,6 +1,7 @@
 package message
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -29,9 +30,13 @@ func commandLine(name command.Name, words ...string) string {
 	return line
 }
 
+var quotedKey = regexp.MustCompile(`\["[^"]*"\]`)
+
 // commandWord quotes a word that a command would otherwise split.
 func commandWord(word string) string {
-	if strings.ContainsFunc(word, unicode.IsSpace) || strings.ContainsAny(word, "'`") {
+	// A command keeps the quotes of a key as in vm["web 1"], and splits nothing between them.
+	bare := quotedKey.ReplaceAllString(word, "")
+	if strings.ContainsFunc(bare, unicode.IsSpace) || strings.ContainsAny(bare, "'`") {
 		return `"` + word + `"`
 	}
 	return word

@@ -19,6 +19,11 @@ func mistake(no record.Refusal) Refusal {
 		return Refusal{"There is no command " + typed("/"+no.Subject) + ".", "Did you mean " + typed("/"+strings.Join(no.Names, "")) + "?"}
 	case record.RefuseUnknownFlag:
 		reason = fmt.Sprintf("`/%s` has no flag %s.", no.Command, typed("--"+no.Subject))
+		// The usage leaves this flag out, since most repositories have no use for it.
+		flag := strings.ToLower(no.Subject)
+		if no.Command == string(command.Apply) && (flag == "in" || strings.Contains(flag, "window")) {
+			return Refusal{reason, "Did you mean `--in-window`?"}
+		}
 	case record.RefuseFlagLacksValue:
 		reason = typed("--"+no.Subject) + " needs a value."
 	case record.RefuseFlagTakesNoValue:

@@ -188,17 +188,24 @@ func Consent(run *record.Run) string {
 		}
 		return words
 	}
-	return "Applied by " + consent(run.Actor.Login, run.Head, run.ApproverLogins(), run.Emergency)
+	apply := record.AuditApply{Head: run.Head, Approvers: run.ApproverLogins(), Emergency: run.Emergency}
+	if change := run.ApprovedChange(); change != nil {
+		apply.Change = change.Receipt.Name
+	}
+	return "Applied by " + consent(run.Actor.Login, apply)
 }
 
-func consent(actor, head string, approvers []string, emergency string) string {
-	sentences := []string{fmt.Sprintf("%s, at commit %s.", actor, Short(head))}
-	if len(approvers) > 0 {
-		sentences = append(sentences, "Approved by "+strings.Join(approvers, ", ")+".")
+func consent(actor string, apply record.AuditApply) string {
+	sentences := []string{fmt.Sprintf("%s, at commit %s.", actor, Short(apply.Head))}
+	if len(apply.Approvers) > 0 {
+		sentences = append(sentences, "Approved by "+strings.Join(apply.Approvers, ", ")+".")
 	}
-	if emergency != "" {
-		sentences = append(sentences, "As an emergency: "+emergency)
-	} else if len(approvers) == 0 {
+	switch {
+	case apply.Emergency != "":
+		sentences = append(sentences, "As an emergency: "+apply.Emergency)
+	case apply.Change != "":
+		sentences = append(sentences, "The change "+apply.Change+" was approved.")
+	case len(apply.Approvers) == 0:
 		sentences = append(sentences, "No approval was needed.")
 	}
 	return strings.Join(sentences, " ")

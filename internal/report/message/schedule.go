@@ -85,6 +85,8 @@ func unstartedNews(run *record.Run, request string) notify.Message {
 		why = "The plan is now different."
 	case kind == record.RefuseChangeRejected:
 		why = "Its change ticket is rejected."
+	case kind == record.RefuseChangeEnded:
+		why = "Its change ticket no longer counts."
 	case kind == record.RefuseClosed:
 		why = "The request was closed."
 	case kind == record.RefuseNothingToApply:

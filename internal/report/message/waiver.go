@@ -41,7 +41,8 @@ func (v Standing) waiverNotices() []report.Notice {
 	if len(items) == 0 {
 		return nil
 	}
-	return []report.Notice{{Title: "Waived for this plan", Body: bullets(wording.AtMost(items, mostListed))}}
+	title := wording.Count(len(items), "finding") + byNumber(len(items), " is", " are") + " waived for this plan"
+	return []report.Notice{{Title: title, Body: bullets(wording.AtMost(items, mostListed))}}
 }
 
 // orWaive is the other way past the findings that stop some roots, or "" where there is none.
@@ -50,7 +51,27 @@ func (v Standing) orWaive(stuck []gate.Root) string {
 	if v.Repo.Waivers == nil || !slices.ContainsFunc(stuck, waivable) {
 		return ""
 	}
-	return ", or ask one of " + markdown.Codes(v.Repo.Waivers.Names()) + " to comment `/waive RULE --reason TEXT`"
+	names := gate.WhoMayWaive(v.Repo, v.Request.Facts.Author)
+	if len(names) == 0 {
+		return ""
+	}
+	return ", or ask " + oneOf(names) + " to comment `/waive RULE --reason TEXT`"
+}
+
+// oneOf writes a choice among some users and groups.
+func oneOf(names []string) string {
+	if len(names) == 1 {
+		return markdown.Code(names[0])
+	}
+	return "one of " + markdown.Codes(names)
+}
+
+// askForWaiver says whom to ask, of those who may waive a finding of this request.
+func askForWaiver(names []string) string {
+	if len(names) == 0 {
+		return "Nobody else may. An operator can add people to `waivers`."
+	}
+	return "Ask " + oneOf(names) + "."
 }
 
 // waiveLines lists the commands that would waive some findings.
@@ -73,15 +94,17 @@ func (r Reader) waiverRefusal(no record.Refusal) Refusal {
 	case record.RefuseNoWaivers:
 		return Refusal{"Nobody may waive a finding in this repository.", "An operator names who may with `waivers`."}
 	case record.RefuseNotForWaivers:
-		return Refusal{user + " may not waive a finding here.", "Ask one of " + markdown.Codes(no.Names) + "."}
+		return Refusal{user + " may not waive a finding here.", askForWaiver(no.Names)}
 	case record.RefuseOwnWaiver:
 		return Refusal{user + " opened this " + r.Dialect.Noun + " or pushed its last commit, and so cannot waive its findings.",
-			"Ask someone else of " + markdown.Codes(no.Names) + "."}
+			askForWaiver(no.Names)}
 	case record.RefuseNoSuchBlock:
 		if len(no.Findings) == 0 {
 			return Refusal{"No finding " + subject + " blocks this plan.", "The summary shows none that can be waived."}
 		}
 		return Refusal{"No finding " + subject + " blocks this plan. These can be waived:", waiveLines(no)}
+	case record.RefuseAlreadyWaived:
+		return Refusal{subject + " is already waived for this plan.", "The summary says what is still needed."}
 	case record.RefuseAmbiguousBlock:
 		return Refusal{subject + " fits several findings, and a waiver lifts one. Write one of these in a comment:", waiveLines(no)}
 	case record.RefuseWaiveConfirmation:

@@ -50,6 +50,7 @@ func newRun(r overview.Run) Run {
 		Commit: r.Head, Emergency: r.Emergency, NoBackup: r.NoBackup, CancelledBy: r.CancelledBy.Login,
 		Received: r.Received.UTC(), Started: r.Started.UTC(), Ended: r.Ended.UTC(),
 		WaitsFor: r.Waiting, DestructiveFailure: r.DestructiveFailure(),
+		ChangeName: r.ChangeTicket().Name, ChangeURL: r.ChangeTicket().URL,
 		Rollback: r.Rollback(), Results: each(r.Results(), newResult),
 		Refusals: each(r.Refusals, func(no message.Refusal) string { return strings.TrimSpace(no.Reason + " " + no.Remedy) }),
 	}

@@ -62,6 +62,9 @@ type Run struct {
 	Refusals           []string `json:"refusals,omitempty"`
 	DestructiveFailure bool     `json:"destructive_failure"`
 	TicketURL          string   `json:"ticket_url,omitempty"`
+	// ChangeName and ChangeURL are those of the change ticket that it has started under, has filed, or waits for.
+	ChangeName string `json:"change_name,omitempty"`
+	ChangeURL  string `json:"change_url,omitempty"`
 	// Rollback is true for an apply that returns all its roots to the target branch's code.
 	Rollback bool `json:"rollback"`
 	// Results has one for each of Roots.

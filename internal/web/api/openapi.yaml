@@ -669,6 +669,8 @@ components:
         refusals: {type: array, items: {type: string}, description: "Markdown"}
         destructive_failure: {type: boolean}
         ticket_url: {type: string}
+        change_name: {type: string, description: "The change ticket that it has started under, has filed, or waits for"}
+        change_url: {type: string}
         rollback: {type: boolean, description: "True for an apply that returns all its roots to the target branch's code"}
         results: {type: array, items: {$ref: "#/components/schemas/Result"}, description: "One for each of roots"}
         guests: {type: array, items: {$ref: "#/components/schemas/RestoredGuest"}, description: "Only for a restore"}

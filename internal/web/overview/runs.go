@@ -36,6 +36,17 @@ func (r Run) RootPaths() (paths []string) {
 	return append(paths, r.Deferred...)
 }
 
+// ChangeTicket returns the change that the run has started under or waits for. It is zero until one exists.
+func (r Run) ChangeTicket() record.TicketReceipt {
+	switch {
+	case r.Change != nil:
+		return r.Change.Receipt
+	case r.Wait != nil && r.Wait.Change != nil:
+		return r.Wait.Change.Receipt
+	}
+	return record.TicketReceipt{}
+}
+
 // Live reports whether the run can still change by itself.
 func (r Run) Live() bool { return r.Pending() || r.Phase == record.Started }
 

@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
 const (
-	// newestRuns is how many runs are looked at for those that wait in no lock's line.
+	// newestRuns is how many runs are looked at for those that are in no line and no queue.
 	newestRuns = 50
 	recentRuns = 8
 )
@@ -75,14 +76,19 @@ func (r *Reader) Status(ctx context.Context) (Status, error) {
 	})
 }
 
-// current returns the newest runs, and all that stand in a line, the newest first.
+// current returns the newest runs, all that stand in a line and all that wait for their time, the newest first.
 func (l *look) current(locks []record.Listed[record.Lock]) []Run {
 	runs := l.runs(record.HistoryPrefix, Query{Limit: newestRuns}).Items
+	// An /apply --in-window stands in no line, and can wait for days.
+	keys, err := l.Store.Waiting(l.ctx, lifecycle.RunQueue)
+	l.fail(err)
+	learn(l, keys, refOf)
 	for _, one := range locks {
-		for _, key := range one.Record.Queue {
-			if run, ok := l.run(key); ok {
-				runs = append(runs, run)
-			}
+		keys = append(keys, one.Record.Queue...)
+	}
+	for _, key := range keys {
+		if run, ok := l.run(key); ok && run.Live() {
+			runs = append(runs, run)
 		}
 	}
 	return newestFirst(runs)
