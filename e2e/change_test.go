@@ -16,6 +16,7 @@ import (
 
 // inBothModels tells a story against each of iTop's change models. With -short, only against one.
 // The site is a fake, unless PLANWARDEN_TEST_ITOP_ITIL or _SIMPLE has the address of a real one with the fake's accounts.
+// Put a real site back to its sample data before each run: a second machine of the same name is left alone.
 func inBothModels(t *testing.T, short string, s setup, story func(*testing.T, *world, itop.People)) {
 	t.Parallel()
 	for _, model := range []string{"itil", "simple"} {
@@ -59,7 +60,7 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 	inBothModels(t, "simple", s, func(t *testing.T, w *world, people itop.People) {
 		w.startWithChanges(people)
 		w.deploy(testbed.Files{"web/main.tf": vm("web01", "small", "debian-12")})
-		r := w.open(testbed.Files{"web/main.tf": vm("web01", "small", "debian-13")})
+		r := w.open(testbed.Files{"web/main.tf": vm("web01", "large", "debian-13")})
 		r.summary("`/change` and its approval in iTop")
 		command := r.say(testbed.Author, "/change <b>Debian 13</b>, as agreed")
 		first := r.changeToApprove("")
@@ -67,7 +68,8 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 		people.Approve(first, time.Now().Add(-time.Minute), time.Now().Add(time.Hour))
 		r.reply(command, first, "is approved")
 
-		r.push(testbed.Files{"web/main.tf": vm("web01", "large", "debian-13")})
+		// The plan is the same, but its apply would run a provisioner that the approver has not seen.
+		r.push(testbed.Files{"web/main.tf": vm("web01", "large", "debian-13", "true")})
 		r.reply(command, "no longer counts")
 		r.planned("`/change` and its approval in iTop")
 		waiting := r.say(testbed.Operator, r.confirm()+" --in-window")
@@ -84,7 +86,9 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 		})
 		wantAll(t, people.Read("Change", itop.Fields{"ref": second}, "status")["status"], "closed")
 		wantAll(t, people.Read("Change", itop.Fields{"ref": first}, "description")["description"],
-			"&lt;b&gt;Debian 13", "terraform_data.web01 is destroyed")
+			"<h2>The request</h2>", "author adds: &lt;b&gt;Debian 13", "terraform_data.web01 is destroyed")
+		wantAll(t, people.Read("Change", itop.Fields{"ref": second}, "description")["description"],
+			"terraform_data.web01 has a new or changed provisioner")
 	})
 }
 
@@ -118,8 +122,8 @@ func TestAFailedChangeIsTiedToItsIncident(t *testing.T) {
 		r.summary("missing", "`/restore")
 		r.restored("/restore")
 		eventually(t, "the CMDB to have the guest as it is", func() bool {
-			item := people.Read("VirtualMachine", machine, "status,cpu")
-			return item["status"] == "production" && item["cpu"] != ""
+			item := people.Read("VirtualMachine", machine, "status,ram,managementip")
+			return item["status"] == "production" && item["ram"] == "2048" && item["managementip"] == "10.20.0.121"
 		})
 	})
 }

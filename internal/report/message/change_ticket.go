@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,9 +45,9 @@ func (t Thread) ChangeTicket(c *record.ChangeTicket, freezes []record.Freeze, no
 		request = fmt.Sprintf("%s started to apply %s, at commit %s, without waiting for an approval. The reason: %s",
 			c.Command.Actor, words.place(), Short(c.Head), c.Emergency)
 	}
-	text.Sections = []ticket.Section{{Text: request}}
+	text.Sections = []ticket.Section{{Heading: "The request", Text: request}}
 	if c.Command.Text != "" {
-		text.Sections = append(text.Sections, ticket.Section{Text: c.Command.Text})
+		text.Sections = append(text.Sections, ticket.Section{Text: c.Command.Actor + " adds: " + c.Command.Text})
 	}
 	text.Sections = append(text.Sections, does.sections()...)
 	for _, p := range plans {
@@ -128,16 +129,16 @@ func (e effects) sections() (sections []ticket.Section) {
 func planSection(p *record.Plan) ticket.Section {
 	var first, rest, findings []string
 	for _, change := range p.Review.Changes {
-		var paths []string
+		var edits []string
 		for _, attribute := range change.Diff {
-			paths = append(paths, attribute.Path)
+			edits = append(edits, attributeEdit(attribute))
 		}
 		line := string(change.Action) + " " + change.Label()
 		switch {
 		case len(change.ForcedBy) > 0:
 			line += ", because of " + wording.And(wording.AtMost(change.ForcedBy, 5))
-		case change.Action == plan.Update && len(paths) > 0:
-			line += ": " + strings.Join(wording.AtMost(paths, 5), ", ")
+		case change.Action == plan.Update && len(edits) > 0:
+			line += ": " + strings.Join(wording.AtMost(edits, 5), ", ")
 		}
 		if change.Destructive {
 			first = append(first, line)
@@ -158,6 +159,15 @@ func planSection(p *record.Plan) ticket.Section {
 		Text:    p.Review.Counts.String() + ". Planned with " + p.Engine + ".",
 		Items:   wording.AtMost(slices.Concat(first, findings, rest), mostChangeItems),
 	}
+}
+
+// attributeEdit names an attribute that changes, with its values if they are short. They are redacted already.
+func attributeEdit(a plan.Attribute) string {
+	const longest = 120
+	if size := len(a.Before) + len(a.After); size == 0 || size > longest {
+		return a.Path
+	}
+	return a.Path + " from " + cmp.Or(a.Before, "nothing") + " to " + cmp.Or(a.After, "nothing")
 }
 
 // fallback says how what some plans do can be undone.
