@@ -52,10 +52,10 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 		w.services.itopDown = true
 		w.wantRefused(r, w.offered(r), record.RefuseChangeUnread)
 		w.services.itopDown = false
-		w.wantIn(w.do(r, w.offered(r)), "Applied", "C-"+c.Marker)
+		w.wantIn(w.do(r, w.offered(r)), "Applied", c.name)
 		w.want(w.lastChange(r, 1).state.Stage == ticket.Closed, "the change is %s", c.state.Stage)
 		log := strings.Join(c.log, "")
-		w.wantIn(log, "The change C-"+c.Marker+" was approved")
+		w.wantIn(log, "The change "+c.name+" was approved")
 		w.want(!strings.Contains(log, "No approval was needed"), "the log denies the approval: %s", log)
 	})
 }

@@ -15,6 +15,8 @@ import (
 // filedChange is a change ticket, and the truth about it.
 type filedChange struct {
 	ticket.Change
+	// name is its number. Its marker is not the same in each play of a seed.
+	name string
 	// describes has the digest of each root's plan in its text.
 	describes map[string]string
 	state     ticket.ChangeState
@@ -59,7 +61,7 @@ func (w *world) approveChange(c *filedChange, delay, length time.Duration) {
 	if c.state.Stage == ticket.Closed || c.state.Stage == ticket.Gone {
 		return
 	}
-	w.note("a person approves the change %s, from in %s and for %s", c.Marker, delay, length)
+	w.note("a person approves the change %s, from in %s and for %s", c.name, delay, length)
 	c.become(ticket.Pending)
 	start := time.Now().Add(delay)
 	c.state = ticket.ChangeState{Stage: ticket.Approved, Start: start, End: start.Add(length), Approver: "Manager"}
@@ -79,7 +81,7 @@ func (w *world) meddleWithChange(r *request) {
 		w.approveChange(c, pick(w, delays), pick(w, lengths))
 	} else if c.state.Stage != ticket.Closed && c.state.Stage != ticket.Gone {
 		c.become(pick(w, []ticket.Stage{ticket.Pending, ticket.Rejected, ticket.Closed, ticket.Gone}))
-		w.note("a person makes the change %s %s", c.Marker, c.state.Stage)
+		w.note("a person makes the change %s %s", c.name, c.state.Stage)
 	}
 }
 
@@ -116,14 +118,16 @@ func (c itopClient) OpenChange(ctx context.Context, change ticket.Change) (ticke
 	return ask(ctx, c.process, "opening a change", func() (ticket.Receipt, error) {
 		if c.services.change(change.Marker) == nil {
 			filed := &filedChange{Change: change, describes: map[string]string{}}
+			filed.name = fmt.Sprint("C-", len(c.services.changes)+1)
 			filed.become(ticket.Pending)
 			for _, token := range planToken.FindAllStringSubmatch(fmt.Sprint(change.Sections), -1) {
 				filed.describes[token[1]] = token[2]
 			}
-			c.note("    the change %s is opened for %v", change.Marker, filed.describes)
+			c.note("    the change %s is opened for %v", filed.name, filed.describes)
 			c.services.changes = append(c.services.changes, filed)
 		}
-		return ticket.Receipt{Name: "C-" + change.Marker, ID: change.Marker, Marker: change.Marker, Class: "Change"}, nil
+		name := c.services.change(change.Marker).name
+		return ticket.Receipt{Name: name, ID: change.Marker, Marker: change.Marker, Class: "Change"}, nil
 	})
 }
 
