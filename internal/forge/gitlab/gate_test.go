@@ -1,6 +1,7 @@
 package gitlab_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -211,6 +212,16 @@ func TestAThreadHoldsTheMerge(t *testing.T) {
 	g.StartThread(testbed.Reviewer, g.number, "Why?")
 	g.expectObstacles("it has unresolved threads")
 	g.set(forge.Success, held)
+}
+
+func TestHoldingTheMergeReadsOnePageOfThreads(t *testing.T) {
+	g := newGated(t, byThread)
+	g.set(forge.Pending, "discussions_not_resolved")
+	g.AddOldComments(testbed.Reader, g.number, 200)
+	before := len(g.Calls())
+	g.set(forge.Failure, "discussions_not_resolved")
+	expect(t, "listings", strings.Count(fmt.Sprint(g.Calls()[before:]), "/discussions"), nil, 1)
+	g.set(forge.Success, "mergeable")
 }
 
 func TestTheSuccessOfAnEarlierCommitResolvesNoThread(t *testing.T) {

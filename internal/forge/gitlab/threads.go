@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
 const gateThreadText = "planwarden keeps this thread open while this merge request has changes that are not applied, " +
@@ -26,16 +27,38 @@ func (t thread) open() bool {
 // threadList is a request's threads: those with which we hold back its merge, ours on its lines, and the others.
 type threadList struct{ gates, lines, others []thread }
 
-func (a *adapter) threads(ctx context.Context, r forge.Request) (found threadList, err error) {
+func (a *adapter) threads(ctx context.Context, r forge.Request) (threadList, error) {
+	return a.threadsUntil(ctx, r, func(threadList) bool { return false })
+}
+
+// threadsUntil lists threads, oldest first, and stops after the page with which it has enough.
+func (a *adapter) threadsUntil(
+	ctx context.Context, r forge.Request, enough func(threadList) bool,
+) (found threadList, err error) {
 	self, err := a.Self(ctx)
 	if err != nil {
 		return found, err
 	}
-	all, err := list[thread](ctx, a, call{
+	fetch := pages[thread](ctx, a, call{
 		action: "list the threads of " + subject(r),
 		path:   requestPath(r) + "/discussions",
 	})
-	for _, t := range all {
+	_, err = rest.Pages(func(page int) ([]thread, int, error) {
+		listed, next, err := fetch(page)
+		found.add(listed, self)
+		if enough(found) {
+			next = 0
+		}
+		return nil, next, err
+	})
+	if err != nil {
+		return threadList{}, err
+	}
+	return found, nil
+}
+
+func (found *threadList) add(threads []thread, self forge.User) {
+	for _, t := range threads {
 		ours := len(t.Notes) > 0 && t.Notes[0].Author.ID == self.ID
 		switch {
 		case ours && t.Notes[0].convert("").Marked(gateMarker):
@@ -46,12 +69,12 @@ func (a *adapter) threads(ctx context.Context, r forge.Request) (found threadLis
 			found.others = append(found.others, t)
 		}
 	}
-	return found, err
 }
 
 // setGateThread opens or resolves our thread. It makes one only to open it.
 func (a *adapter) setGateThread(ctx context.Context, r forge.Request, open bool) error {
-	found, err := a.threads(ctx, r)
+	// One open thread holds the merge, but each must be resolved to release it.
+	found, err := a.threadsUntil(ctx, r, func(found threadList) bool { return open && len(found.gates) > 0 })
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/testbed"
 )
@@ -251,6 +252,19 @@ func (d *Driver) Comment(login string, number int64, body string) (id int64) {
 		return err
 	})
 	return id
+}
+
+// AddOldComments adds remarks that were written a minute apart, until now. It sends no delivery.
+func (d *Driver) AddOldComments(login string, number int64, count int) {
+	d.On(login, number, func(user *User, request *Request) error {
+		for i := range count {
+			at := time.Now().UTC().Add(-time.Duration(count-i) * time.Minute)
+			request.Comments = append(request.Comments, &Comment{
+				ID: d.repo.Server.NextID(), Request: request, Author: user, Body: "A remark.", Created: at, Updated: at,
+			})
+		}
+		return nil
+	})
 }
 
 // EditComment replaces a comment's text.
