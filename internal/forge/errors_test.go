@@ -95,7 +95,8 @@ func TestNoReadMistakesAnOutageForAnAnswer(t *testing.T) {
 func TestPusherIsUnknownWhereTheForgeDoesNotTell(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, newForge func(forge.Options) (forge.Forge, error)) {
 		for _, answer := range []canned.Answer{{Status: 403}, {Status: 404}, {Body: "[]"}} {
-			f := must(newForge(canned.Serve(t, canned.Script{"": {answer}}).Options))(t)
+			script := canned.Script{"": {answer}, someRequest.Head: {{Status: answer.Status, Body: `{"committer":null}`}}}
+			f := must(newForge(canned.Serve(t, script).Options))(t)
 			equal(t, "pusher", must(f.Pusher(t.Context(), someRequest))(t), forge.User{})
 		}
 	})

@@ -16,7 +16,9 @@ import (
 func TestAgainstGitea(t *testing.T) {
 	t.Parallel()
 	server := giteabed.New(t)
-	for name, test := range map[string]func(site){"teams": teams, "own repository": ownRepository, "reviews": reviews, "scopes": scopes} {
+	for name, test := range map[string]func(site){
+		"teams": teams, "own repository": ownRepository, "reviews": reviews, "scopes": scopes, "private pusher": privatePusher,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(site{t, server})
@@ -191,4 +193,26 @@ func reviews(s site) {
 	if pusher, err := bot.Pusher(s.t.Context(), r); err != nil || pusher.Login != testbed.Author {
 		s.t.Errorf("pusher of a labelled request: %+v, %v", pusher, err)
 	}
+}
+
+// Gitea leaves such a user's pushes out of the repository's activity.
+func privatePusher(s site) {
+	s.ok(s.client(testbed.Reviewer).UpdateUserSettings(sdk.UserSettingsOptions{HideActivity: new(true)}))
+	repo := s.NewRepo(s.t, nil)
+	repo.Push(testbed.Author, "release", testbed.Files{"b.tf": "\n"})
+	repo.Push(testbed.Reviewer, "change", testbed.Files{"a.tf": "\n"})
+	number := repo.Open(testbed.Author, "change", "main", "Change")
+	expect := func(when string) {
+		s.t.Helper()
+		bot := s.adapter(testbed.Bot)
+		r, err := bot.Request(s.t.Context(), repo.Path(), number)
+		s.ok(err)
+		if pusher, err := bot.Pusher(s.t.Context(), r); err != nil || pusher.Login != testbed.Reviewer {
+			s.t.Errorf("%s: the pusher is %+v, %v", when, pusher, err)
+		}
+	}
+	expect("another has opened the request")
+	name := strings.TrimPrefix(repo.Path(), "infra/")
+	s.ok(s.client(testbed.Operator).EditPullRequest("infra", name, number, sdk.EditPullRequestOption{Base: "release"}))
+	expect("a third has changed its target")
 }

@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,13 +19,31 @@ const maxActivityPages = 20
 
 // Pusher prefers the repository's activity, since a request's timeline also
 // shows a push for whoever opened the request or changed its target.
+// The activity leaves out private users. Where neither tells, the head's committer is taken.
 func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
 	if !r.Fork {
 		if pusher, err := a.pusherInActivity(ctx, r); err != nil || pusher.ID != 0 {
 			return pusher, err
 		}
 	}
-	return a.pusherInTimeline(ctx, r)
+	pusher, err := a.pusherInTimeline(ctx, r)
+	if err != nil || pusher.ID != 0 && pusher.ID != r.Author.ID {
+		return pusher, err
+	}
+	committer, err := a.committer(ctx, r)
+	return cmp.Or(committer, pusher), err
+}
+
+// committer returns the account that has the email address of the head's committer, if one does.
+func (a *adapter) committer(ctx context.Context, r forge.Request) (forge.User, error) {
+	var commit struct {
+		Committer *sdk.User `json:"committer"`
+	}
+	response, err := a.get(ctx, r.Repo, "git/commits/"+r.Head+"?stat=false&files=false&verification=false", &commit)
+	if err = a.explain("read who committed to "+subject(r), response, err); rest.Unavailable(err) {
+		return forge.User{}, nil
+	}
+	return convertUser(commit.Committer), err
 }
 
 func (a *adapter) pusherInActivity(ctx context.Context, r forge.Request) (forge.User, error) {
@@ -67,8 +86,9 @@ func (a *adapter) pusherInTimeline(ctx context.Context, r forge.Request) (forge.
 	} else if err != nil {
 		return forge.User{}, err
 	}
-	for _, entry := range slices.Backward(timeline) {
-		if entry.Type == "pull_push" && pushedHead(entry.Body) == r.Head {
+	for i, entry := range slices.Backward(timeline) {
+		retargeted := i > 0 && timeline[i-1].Type == "change_target_branch"
+		if entry.Type == "pull_push" && !retargeted && pushedHead(entry.Body) == r.Head {
 			return convertUser(entry.User), nil
 		}
 	}

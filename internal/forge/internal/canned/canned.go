@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -30,6 +29,7 @@ type Answer struct {
 }
 
 // Script maps how a call's path ends to its answers. They are given in turn, and the last repeats.
+// The longest ending wins.
 type Script map[string][]Answer
 
 // JSON is a script's entry that always succeeds with body.
@@ -67,8 +67,9 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	s.bodies = append(s.bodies, string(body))
 	answer := Answer{Status: http.StatusNotFound, Body: `{"message":"Not Found"}`}
-	for ending, answers := range s.script {
-		if strings.HasSuffix(r.URL.Path, ending) {
+	for start := range len(r.URL.Path) + 1 {
+		ending := r.URL.Path[start:]
+		if answers, scripted := s.script[ending]; scripted {
 			answer = answers[min(s.played[ending], len(answers)-1)]
 			s.played[ending]++
 			break
