@@ -238,3 +238,14 @@ func TestSecrets(t *testing.T) {
 	slices.Sort(want)
 	same(t, want, s.Secrets())
 }
+
+func TestAValueThatIsOnlyLongIsHiddenInItsOwnRepository(t *testing.T) {
+	own := Repo{
+		Env:   map[string]string{"TF_VAR_datastore": "local-lvm", "PM_PASS": "short", "TF_VAR_pve_token_id": "svc@pve!ci"},
+		Roots: []RootSettings{{ApplyEnv: map[string]string{"PM_API_TOKEN_ID": "svc@pve!ci=pasted", "ZONE": "recovery"}}},
+	}
+	s := Server{Repos: []Repo{own, {Env: map[string]string{"PASSWORD": "we@home!1"}}}}
+	same(t, []string{"short", "svc@pve!ci=pasted", "we@home!1"}, s.SharedSecrets())
+	got := slices.Compact(slices.Sorted(slices.Values(own.VariableSecrets())))
+	same(t, []string{"local-lvm", "recovery", "short", "svc@pve!ci=pasted"}, got)
+}

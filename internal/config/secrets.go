@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -18,18 +19,40 @@ var (
 	plainPath = regexp.MustCompile(`^/([a-z0-9._-]+|Users|Library)(/[\pL\pN._@ -]*)*$`)
 	pathName  = regexp.MustCompile(`(?i)_(file|path|dir|sock)$`)
 	urlName   = regexp.MustCompile(`(?i)_(url|uri|endpoint|addr|address)$`)
+	// proxmoxTokenID is USER@REALM!NAME, without the =SECRET that may follow it.
+	proxmoxTokenID = regexp.MustCompile(`^[\w.@-]+@[\w.-]+![\w.-]+$`)
+	idName         = regexp.MustCompile(`(?i)token_?(id|name)$`)
 )
 
 // Secrets returns every configured value that must not leave the process, sorted and without repeats.
 // After a reload, those of the earlier configurations are among them.
-func (s *Server) Secrets() []string {
-	if s.origin == nil {
-		return s.ownSecrets()
+func (s *Server) Secrets() []string { return s.withRetired(s.ownSecrets()) }
+
+// SharedSecrets returns those that the plans and applies of every repository hide. It leaves out the variables
+// that count only by their length: one customer's "local-lvm" must not vanish from another's plans and tickets.
+func (s *Server) SharedSecrets() []string { return s.withRetired(s.secrets(isSecret)) }
+
+// VariableSecrets returns what the repository's plans and applies hide beside the SharedSecrets.
+func (r Repo) VariableSecrets() (secrets []string) {
+	for _, variant := range r.Variants() {
+		secrets = append(secrets, variant.variables(mayBeSecret)...)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.ownSecrets(), s.origin.retired))))
+	return secrets
 }
 
-func (s *Server) ownSecrets() []string {
+func (s *Server) withRetired(secrets []string) []string {
+	if s.origin == nil {
+		return secrets
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(secrets, s.origin.retired))))
+}
+
+func (s *Server) ownSecrets() []string { return s.secrets(mayBeSecret) }
+
+// variableTest tells whether an environment variable is to be hidden.
+type variableTest func(name, value string) bool
+
+func (s *Server) secrets(hidden variableTest) []string {
 	secrets := append(s.storeSecrets(), s.accessSecrets()...)
 	for _, agent := range s.Agents {
 		secrets = append(secrets, agent.Token)
@@ -53,40 +76,61 @@ func (s *Server) ownSecrets() []string {
 		for _, module := range repo.ModuleTokens {
 			secrets = append(secrets, module.Token)
 		}
-		environments := []map[string]string{repo.Env, repo.ApplyEnv}
-		for _, hook := range repo.Hooks {
-			environments = append(environments, hook.Env)
-		}
-		for _, variables := range environments {
-			for name, value := range variables {
-				if isSecret(name, value) {
-					secrets = append(secrets, value)
-					secrets = append(secrets, passwordsIn(value)...)
-				}
-			}
-		}
+		secrets = append(secrets, repo.variables(hidden)...)
 	}
 	slices.Sort(secrets)
 	return slices.DeleteFunc(slices.Compact(secrets), func(secret string) bool { return secret == "" })
 }
 
+// variables returns the values to hide from the environments of the engine and the hooks.
+func (r Repo) variables(hidden variableTest) (secrets []string) {
+	environments := []map[string]string{r.Env, r.ApplyEnv}
+	for _, hook := range r.Hooks {
+		environments = append(environments, hook.Env)
+	}
+	for _, variables := range environments {
+		for _, name := range slices.Sorted(maps.Keys(variables)) {
+			if value := variables[name]; hidden(name, value) {
+				secrets = append(secrets, value)
+				secrets = append(secrets, passwordsIn(value)...)
+			}
+		}
+	}
+	return secrets
+}
+
 // isSecret lets a name win over a value's looks: a PASSWORD may start with a
 // slash, while a TOKEN_FILE or an AUTH_URL only says where something is.
 func isSecret(name, value string) bool {
-	// A Proxmox token's ID is no secret, unless the secret was pasted after it.
-	if strings.HasSuffix(strings.ToUpper(name), "API_TOKEN_ID") && !strings.Contains(value, "=") {
-		return false
-	}
 	named := secretName.MatchString(name)
-	if plainPath.MatchString(value) {
+	switch u, isURL := parseAddress(value); {
+	case isTokenID(name, value):
+		return false
+	case plainPath.MatchString(value):
 		return named && !pathName.MatchString(name) && strings.Count(value, "/") == 1
-	}
-	if u, err := url.Parse(value); err == nil && u.Scheme != "" && u.Host != "" {
+	case isURL:
 		hasCredential := u.User != nil || u.RawQuery != ""
 		isWebhook := strings.Contains(strings.ToLower(name), "hook")
 		return hasCredential || isWebhook || named && !urlName.MatchString(name)
 	}
-	return named || utf8.RuneCountInString(value) >= minUnnamedSecret
+	return named
+}
+
+// mayBeSecret also takes any long value that is not plainly something else.
+func mayBeSecret(name, value string) bool {
+	_, isURL := parseAddress(value)
+	isPlain := isURL || plainPath.MatchString(value) || isTokenID(name, value)
+	return isSecret(name, value) || !isPlain && utf8.RuneCountInString(value) >= minUnnamedSecret
+}
+
+// isTokenID reports whether a variable holds the ID of a Proxmox token, and no secret after it.
+func isTokenID(name, value string) bool {
+	return idName.MatchString(name) && proxmoxTokenID.MatchString(value)
+}
+
+func parseAddress(value string) (*url.URL, bool) {
+	u, err := url.Parse(value)
+	return u, err == nil && u.Scheme != "" && u.Host != ""
 }
 
 // passwordsIn returns the password of an address, decoded and as it is written.

@@ -68,7 +68,7 @@ func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan
 	if err != nil {
 		return record.GuestChecks{Trouble: r.explain(err)}
 	}
-	hide := r.opts.Secrets.String
+	hide := r.secrets().String
 	if after != nil {
 		hide = after.Redact
 	}

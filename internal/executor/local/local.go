@@ -29,7 +29,7 @@ type Options struct {
 	Box     *seal.Box
 	// Client reaches Proxmox and GitLab.
 	Client *http.Client
-	// Secrets hides those of Config.
+	// Secrets hides all those of Config, in work that is for no one repository.
 	Secrets *redact.Redactor
 	Log     *slog.Logger
 }
@@ -40,6 +40,8 @@ type Host struct {
 	id      string
 	mirrors *git.Mirrors
 	planner *planner.Planner
+	// shared hides the secrets that no repository's work may show.
+	shared *redact.Redactor
 }
 
 // New returns the Host, without the checkouts of an earlier process. It touches no network.
@@ -53,7 +55,11 @@ func New(opts Options) (*Host, error) {
 	if err := p.Sweep(); err != nil {
 		opts.Log.Warn("starting with old checkouts on disk", "error", err)
 	}
-	return &Host{opts: opts, id: id, mirrors: git.New(filepath.Join(cfg.DataDir, "mirrors"), cfg.CAFile), planner: p}, nil
+	return newHost(opts, id, git.New(filepath.Join(cfg.DataDir, "mirrors"), cfg.CAFile), p), nil
+}
+
+func newHost(opts Options, id string, mirrors *git.Mirrors, p *planner.Planner) *Host {
+	return &Host{opts: opts, id: id, mirrors: mirrors, planner: p, shared: redact.New(opts.Config.SharedSecrets()...)}
 }
 
 // With returns the Host for another configuration with the same data_dir.
@@ -61,13 +67,13 @@ func New(opts Options) (*Host, error) {
 func (h *Host) With(opts Options) *Host {
 	opts.Engines.Downloads().Follow(h.opts.Engines.Downloads())
 	h.mirrors.SetCAFile(opts.Config.CAFile)
-	return &Host{opts: opts, id: h.id, mirrors: h.mirrors, planner: h.planner.With(opts.forPlanner())}
+	return newHost(opts, h.id, h.mirrors, h.planner.With(opts.forPlanner()))
 }
 
 func (o Options) forPlanner() planner.Options {
 	return planner.Options{
 		Dir: filepath.Join(o.Config.DataDir, "work"), Engines: o.Engines,
-		Warm: o.Config.WarmCheckouts, Secrets: o.Config.Secrets(), Limits: o.Config.Limits, Client: o.Client,
+		Warm: o.Config.WarmCheckouts, Secrets: o.Config.SharedSecrets(), Limits: o.Config.Limits, Client: o.Client,
 	}
 }
 
@@ -110,8 +116,11 @@ type worksite struct {
 // client trusts the target's own ca_file too.
 func (w *worksite) client() *http.Client { return cabundle.Trusting(w.opts.Client, w.Repo.Authorities) }
 
+// secrets hides the service's secrets and the target's own variables.
+func (w *worksite) secrets() *redact.Redactor { return w.shared.With(w.Repo.VariableSecrets()...) }
+
 // explain returns an error's text, fit to leave the process.
-func (w *worksite) explain(err error) string { return w.opts.Secrets.String(err.Error()) }
+func (w *worksite) explain(err error) string { return w.secrets().String(err.Error()) }
 
 func (w *worksite) warnUnremoved(err error) {
 	if err != nil {

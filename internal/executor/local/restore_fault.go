@@ -117,7 +117,7 @@ func (g *recovery) cause(err error) string {
 
 // hide takes the secrets out of a text. A VMID may be too short for the redactor.
 func (g *recovery) hide(text string) string {
-	text = g.opts.Secrets.String(text)
+	text = g.secrets().String(text)
 	if g.co != nil {
 		text = g.co.Redactor().String(text)
 	}

@@ -97,7 +97,7 @@ func (r *run) failure(ctx context.Context, co *planner.Checkout, err error) erro
 // diagnose returns what went wrong, in a checkout unless that is nil.
 func (r *run) diagnose(co *planner.Checkout, err error) []plan.Diagnostic {
 	if co == nil {
-		return planner.Diagnose(err, r.opts.Secrets)
+		return planner.Diagnose(err, r.secrets())
 	}
 	return co.Diagnose(err)
 }
@@ -114,7 +114,7 @@ func (r *run) secretsOf(ctx context.Context, step executor.Step) (*redact.Redact
 	if err != nil {
 		return nil, err
 	}
-	return r.opts.Secrets.With(saved.Secrets...), nil
+	return r.secrets().With(saved.Secrets...), nil
 }
 
 func (r *run) Start(step executor.Step) error {
@@ -180,7 +180,7 @@ func (r *run) Outcome(ctx context.Context, step executor.Step) (record.Outcome, 
 	}
 	// The logs are redacted now, since nothing comes back to them once the outcome is stored.
 	delete(r.logs, step.Plan.Root)
-	if err := logs.close(outcome.Ledger, r.opts.Secrets); err != nil {
+	if err := logs.close(outcome.Ledger, r.secrets()); err != nil {
 		r.Log.Error("cannot redact an apply's log", "path", dir, "error", err)
 	}
 	if exit.Started && !exit.Known && exit.Hook == "" {

@@ -80,7 +80,8 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 	co.job.Repo.Config = job.Repo.Config.ForRoot(c.ownership(co.root))
 	hooks, _ := job.Repo.hooksOf(co.root.Settings) // An unknown one is start's error.
 	sensitive := roots.SensitiveValues(co.from.tree, co.root, co.job.Repo.Config.Env)
-	co.secrets = slices.Concat(p.opts.Secrets, hookSecrets(hooks), job.Repo.homeSecrets(), sensitive)
+	variables := job.Repo.Config.VariableSecrets()
+	co.secrets = slices.Concat(p.opts.Secrets, variables, hookSecrets(hooks), job.Repo.homeSecrets(), sensitive)
 	co.slot, err = p.slots.take(ctx, job.Owner, job.Root)
 	return co, err
 }

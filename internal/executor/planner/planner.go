@@ -32,7 +32,7 @@ type Options struct {
 	Warm int
 	// Limits bound each plan. Left zero, they are the defaults.
 	Limits config.Limits
-	// Secrets are hidden in every review and error, beside those that a plan reveals.
+	// Secrets are hidden in every review and error, beside the job's variables and those that a plan reveals.
 	Secrets []string
 	// Client reaches the forge, for LFS objects and states. It is the default one if left out.
 	Client *http.Client
