@@ -1,11 +1,13 @@
 package lifecycle
 
+import "github.com/planwarden/planwarden/internal/lifecycle/record"
+
 // The queues whose keys are a request's, or start with one. None shares its name with one of
 // format 1, so that a replica of an earlier release takes no work that it cannot do.
 const (
 	ReconcileQueue = "reconcile"
 	PlanQueue      = "planning"
-	RunQueue       = "apply"
+	RunQueue       = record.RunQueue
 	OutboxQueue    = "outbox"
 	// TicketQueue asks whether an open ticket still is.
 	TicketQueue = "ticket-status"

@@ -107,6 +107,9 @@ func (r *Repair) Untaints() bool { return r.Command == Untaint }
 // OnMerge is the ID of the run that a merge starts, which has no comment.
 const OnMerge int64 = -1
 
+// RunQueue has the key of each run that waits for a turn. It is named here for those who only read the store.
+const RunQueue = "apply"
+
 // RunKey is a run's key in the store, its queue and a lock's queue.
 func RunKey(ref Ref, id int64) string { return fmt.Sprintf("%s:%d", ref.Key(), id) }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
-	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
@@ -80,7 +79,7 @@ func (r *Reader) Status(ctx context.Context) (Status, error) {
 func (l *look) current(locks []record.Listed[record.Lock]) []Run {
 	runs := l.runs(record.HistoryPrefix, Query{Limit: newestRuns}).Items
 	// An /apply --in-window stands in no line, and can wait for days.
-	keys, err := l.Store.Waiting(l.ctx, lifecycle.RunQueue)
+	keys, err := l.Store.Waiting(l.ctx, record.RunQueue)
 	l.fail(err)
 	learn(l, keys, refOf)
 	for _, one := range locks {
