@@ -22,6 +22,8 @@ type DriftView struct {
 	Check   *record.Drift
 	Report  *record.DriftReport
 	Dialect forge.Dialect
+	// OperatorsLists is true where the server's rules set what is unstable or disposable, which a repository cannot widen.
+	OperatorsLists bool
 }
 
 // driftHeadline holds no text from a plan or a repository.
@@ -104,11 +106,15 @@ func (v DriftView) summary() (s report.Summary) {
 func (v DriftView) advice() string {
 	var items []string
 	drifted, unchecked := v.count()
+	listIt := "list it under `rules.unstable` or `rules.disposable` in `.planwarden.yaml`."
+	if v.OperatorsLists {
+		listIt = "ask planwarden's operator to list it under the server's `rules.unstable` or `rules.disposable`."
+	}
 	if drifted > 0 {
 		items = append(items,
 			"**To adopt a change**, write it into the code in a "+v.Dialect.Noun+", or add its attribute to `lifecycle.ignore_changes`.",
 			"**To undo it**, comment `/plan ROOT` on an open "+v.Dialect.Noun+", read the plan, and comment `/apply` there.",
-			"**If it differs in every plan**, list it under `rules.unstable` or `rules.disposable` in `.planwarden.yaml`.")
+			"**If it differs in every plan**, "+listIt)
 	}
 	if unchecked > 0 || v.Report.Obstacle != "" {
 		items = append(items, "**What is unchecked may have drifted.** Fix the error, or list the root under `ignore` in `.planwarden.yaml`.")

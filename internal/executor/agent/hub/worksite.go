@@ -121,7 +121,7 @@ func (w *worksite) Plan(ctx context.Context, job record.PlanJob) (executor.Plann
 func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (executor.Planned, error) {
 	w.plans.Add(1)
 	defer w.plans.Add(-1)
-	// Every customer's drift check waits in one queue, so no agent may keep its turn for ever.
+	// An agent checks one repository at a time, so no root may keep its turn for ever.
 	limit := w.hub.config.Load().Limits.PlanTime
 	tooSlow := fmt.Errorf("the agent has not planned it within %s: raise limits.plan_time in the server's file", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
