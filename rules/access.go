@@ -12,9 +12,9 @@ import (
 
 var accessRules = []Rule{{
 	ID: "pve-broad-acl", Severity: Warn, check: broadACL,
-	Summary: "A role or an ACL gives more than a pipeline should have",
-	Explanation: "Reported are `Sys.Modify` and `Permissions.Modify` on the datacenter, the right to delete every guest, and the right to delete from " +
-		"a storage that may hold backups. A role that gains such a privilege is reported too, unless the plan shows that it is granted only on narrow paths.",
+	Summary: "A role or an ACL grants more than a pipeline needs",
+	Explanation: "This covers `Sys.Modify` and `Permissions.Modify` on the datacenter, the right to delete every " +
+		"guest, and the right to delete from a storage that may hold backups.",
 }}
 
 // builtinRoles has those privileges of Proxmox's own roles that matter here.

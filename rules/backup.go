@@ -14,43 +14,38 @@ import (
 var backupRules = []Rule{
 	{
 		ID: AlsoLost, Severity: Warn, check: eachHarmed((*Inspection).alsoLost),
-		Summary: "More goes with a guest than its plan shows",
-		Explanation: "A destroy erases the guest's snapshots, and the disks that the code does not list. It also " +
-			"takes the guest out of HA, and out of the replication and backup jobs that name its VMID. A replacement " +
-			"gets none of these back. A comment shows this with the loss. Reading backup jobs needs `Sys.Audit` on " +
-			"`/`.",
+		Summary: "Destroying a guest removes more than the plan shows",
+		Explanation: "Its snapshots and unlisted disks are erased. It also leaves HA, replication and the backup " +
+			"jobs that name its VMID. A replacement gets none of these back. Reading backup jobs needs `Sys.Audit` " +
+			"on `/`.",
 	},
 	{
 		ID: "pve-no-backup", Severity: Warn, check: eachHarmed((*Inspection).noBackup),
-		Summary: "A guest is lost, and no backup will be taken",
-		Explanation: "The service backs a guest up before an apply destroys it, replaces it, takes a disk from it, " +
-			"makes it a template, or imports it with other hardware. That needs `proxmox` with a `backup_storage` in " +
-			"the server's configuration, a VMID in the plan, and a token that sees the guest. Where a backup is due " +
-			"and cannot be taken, the apply is refused.",
+		Summary: "A guest or its data will be lost without a backup",
+		Explanation: "A backup needs `proxmox.backup_storage` in the server's configuration file, a VMID in the " +
+			"plan, and a token that can see the guest. If a required backup cannot be taken, the apply is refused.",
 	},
 	{
 		ID: "pve-backup-excluded", Severity: Warn, check: eachHarmed((*Inspection).excluded),
-		Summary: "A disk is lost that the backup leaves out",
-		Explanation: "vzdump skips a disk with `backup = false`, a container's mount point without `backup = true`, " +
-			"and every unused disk. The guest's live configuration is read, so disks that the code does not know " +
-			"count too.",
+		Summary: "The backup leaves out a disk that will be lost",
+		Explanation: "vzdump skips disks with `backup = false`, container mount points without `backup = true`, and " +
+			"unused disks. Disks that are not in the code are checked too.",
 	},
 	{
 		ID: "pve-unmanaged-disk", Severity: Warn, check: eachTouched((*Inspection).detached),
 		Summary: "A disk that is not in the code is detached",
-		Explanation: "bpg/proxmox does not show a disk that was attached by hand, and detaches it with the next " +
-			"change to any `disk` block. The volume stays as an unused disk, and the VM is backed up first.",
+		Explanation: "bpg/proxmox detaches a disk that was added by hand when any `disk` block changes. The volume " +
+			"stays as an unused disk, and the VM is backed up first.",
 	},
 	{
 		ID: "pve-running", Severity: Warn, check: eachHarmed((*Inspection).running),
-		Summary:     "A guest to be destroyed is running",
-		Explanation: "Something may still depend on it, and whatever it writes between its backup and its end is lost.",
+		Summary:     "A guest that will be destroyed is running",
+		Explanation: "Something may still depend on it. Data that it writes after its backup is lost.",
 	},
 	{
 		ID: "pve-last-backup", Severity: Info, check: eachHarmed((*Inspection).lastBackup),
-		Summary: "The age of the last backup of a guest that is lost",
-		Explanation: "It is the newest archive on `backup_storage`, and on any other storage whose backups the token " +
-			"may list.",
+		Summary:     "The age of the last backup of a guest that will be lost",
+		Explanation: "This is the newest backup on `backup_storage`, or on any other storage that the token can list.",
 	},
 }
 

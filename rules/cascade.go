@@ -13,15 +13,14 @@ const massReplace = 3
 var cascadeRules = []Rule{
 	{
 		ID: "replace-cascade", Severity: Warn, check: replaceCascade,
-		Summary: "One change rebuilds several other objects",
-		Explanation: "When a snippet, an image or a template is replaced, its ID is unknown until the apply, and whatever refers to it " +
-			"is replaced too. The finding stands at the source, and names what it takes along.",
+		Summary: "One change replaces several other resources",
+		Explanation: "When a snippet, an image or a template is replaced, everything that refers to its ID is " +
+			"replaced too. The finding lists those resources.",
 	},
 	{
 		ID: "replace-mass", Severity: Warn, check: replaceMass,
-		Summary: "One attribute forces the replace of three or more objects",
-		Explanation: "That is seldom meant. The usual causes are a shared variable or module, and a provider version " +
-			"that reads an attribute in a new way.",
+		Summary:     "One attribute forces three or more resources to be replaced",
+		Explanation: "This is rarely intended. Look for a changed shared variable, module or provider version.",
 	},
 }
 

@@ -18,11 +18,9 @@ type Checkout struct {
 
 var checkoutRules = []Rule{{
 	ID: "checkout-path", Severity: Block, Lowest: Warn, check: checkoutPath,
-	Summary: "The path of the checkout is in a resource's attribute",
-	Explanation: "`abspath()`, `path.cwd`, `get_repo_root()` and a downloaded module's `path.module` give a path " +
-		"on the machine that plans. When the state has another one, the engine sees a change. A replace or a " +
-		"destroy for that cause is blocked, unless `/plan ROOT --replace ADDRESS` asks for the replace. " +
-		"Otherwise this is a warning.",
+	Summary: "An attribute contains the path of the checkout",
+	Explanation: "Values such as `abspath()` and `path.cwd` depend on where the plan runs. A replace or destroy for " +
+		"this reason is blocked, unless you ask for it with `/plan ROOT --replace ADDRESS`. Other cases are warnings.",
 }}
 
 const (

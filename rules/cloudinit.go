@@ -12,20 +12,20 @@ import (
 var cloudInitRules = []Rule{
 	{
 		ID: "pve-cloudinit-drive", Severity: Warn, check: cloudInitDrive,
-		Summary: "A Telmate VM has cloud-init settings and no cloud-init drive",
-		Explanation: "The apply succeeds, but the VM never sees its user, keys or address. Version 3 of the provider needs a `cloudinit` disk, " +
-			"and version 2 `cloudinit_cdrom_storage`. A `proxmox_cloud_init_disk` in a CD-ROM drive serves too. bpg/proxmox adds the drive itself.",
+		Summary: "A Telmate VM has cloud-init settings but no cloud-init drive",
+		Explanation: "The VM never gets its user, keys or address. Add a `cloudinit` disk (provider version 3), " +
+			"`cloudinit_cdrom_storage` (version 2), or a `proxmox_cloud_init_disk` in a CD-ROM drive.",
 	},
 	{
 		ID: "pve-windows-cloudinit", Severity: Info, check: eachChange(windowsCloudInit),
-		Summary:     "A Windows guest is given cloud-init settings",
-		Explanation: "Windows reads them only when its image has cloudbase-init, which a plan cannot show.",
+		Summary:     "A Windows guest has cloud-init settings",
+		Explanation: "Windows reads them only if its image has cloudbase-init.",
 	},
 	{
 		ID: "pve-snippets-ssh", Severity: Warn, check: snippetsSSH,
-		Summary: "A snippet is uploaded, and the provider may have no way to do it",
-		Explanation: "The Proxmox API cannot take snippets, so bpg/proxmox copies them over SSH, and an API token cannot sign in there. " +
-			"The storage must also allow `snippets` content. SSH can be set wholly through `PROXMOX_VE_SSH_*`; turn the rule off if yours is.",
+		Summary: "The provider may be unable to upload a snippet",
+		Explanation: "bpg/proxmox uploads snippets over SSH, where an API token does not work. The storage must also " +
+			"allow `snippets` content. If you configure SSH only through `PROXMOX_VE_SSH_*`, turn this rule off.",
 	},
 }
 

@@ -15,20 +15,20 @@ var clusterRules = []Rule{
 	{
 		ID: "pve-storage-destroy", Severity: Block, check: storageDestroy,
 		Summary: "A datastore is destroyed or replaced",
-		Explanation: "Datastores, above all those with backups, are not for automation to delete. Removing a storage's definition leaves the data, " +
-			"but cuts off every guest that uses it; destroying a Ceph or ZFS pool erases it. Do it by hand, or make an exception for the address.",
+		Explanation: "Removing a storage's definition disconnects every guest that uses it. Destroying a Ceph or ZFS " +
+			"pool erases its data. Do it by hand, or add an exception for the address.",
 	},
 	{
 		ID: "pve-network-destroy", Severity: Warn, check: networkDestroy,
 		Summary: "A bridge, bond, VLAN or SDN object is destroyed or replaced",
-		Explanation: "Every guest on it is cut off, and so is the node if its own address is there. The finding names the guests of this root that use it; " +
-			"the plan cannot show others.",
+		Explanation: "Every guest on it is disconnected, and so is a node that has its address there. The finding " +
+			"can list only this root's guests.",
 	},
 	{
 		ID: "pve-day-zero", Severity: Warn, check: eachChange(dayZero),
 		Summary: "The code builds Ceph or the cluster itself",
-		Explanation: "Quorum is not a cloud resource: a half-done apply, or a later replace, can take the cluster down. Reported are new Ceph resources, " +
-			"and provisioners that run `pvecm` or `pveceph` to change something.",
+		Explanation: "A partial apply or a later replace can take the cluster down. The rule reports new Ceph " +
+			"resources, and provisioners that make changes with `pvecm` or `pveceph`.",
 	},
 }
 

@@ -15,17 +15,16 @@ const NewCodeRule = "new-code"
 var codeRules = []Rule{
 	{
 		ID: NewCodeRule, Severity: Info, check: newCode,
-		Summary: "The request adds or changes code that runs during a plan or an apply",
-		Explanation: "Reported are `external` programs, provisioners, Terragrunt's `run_cmd` and hooks, new " +
-			"providers, and a new or changed remote module that has such code. They run with the root's credentials, " +
-			"and no plan shows what they do. An edit to a script that such code calls is not reported. This rule " +
-			"needs the target branch.",
+		Summary: "The merge request adds or changes code that runs during a plan or an apply",
+		Explanation: "This covers `external` programs, provisioners, Terragrunt's `run_cmd` and hooks, new " +
+			"providers, and remote modules with such code. They run with the root's credentials, and no plan shows " +
+			"what they do. Edits to the scripts that they call are not reported. The rule needs the target branch.",
 	},
 	{
 		ID: "provider-action", Severity: Warn, check: providerActions,
 		Summary: "The apply runs a provider's action",
-		Explanation: "An action can run a playbook, stop a machine or call any API, and the plan does not show what " +
-			"it does. Read the `action` block before approving.",
+		Explanation: "An action can run a playbook, stop a machine or call any API. The plan does not show its " +
+			"effect, so read the `action` block before you approve.",
 	},
 }
 

@@ -11,15 +11,16 @@ import (
 var conflictRules = []Rule{
 	{
 		ID: "pve-vmid-conflict", Severity: Block, check: vmidConflict,
-		Summary: "Two guests have one VMID",
-		Explanation: "The second create fails, or overwrites the first guest. A replace with `create_before_destroy` and a fixed VMID collides with itself. " +
-			"Taking the VMID of a guest that the same plan destroys is a warning, since nothing orders the two. Only guests of this root are compared.",
+		Summary: "Two guests in one root module have the same VMID",
+		Explanation: "The second create fails, or overwrites the first guest. This includes `create_before_destroy` " +
+			"with a fixed VMID. Reusing a VMID that the same plan frees is a warning, because the order is not " +
+			"guaranteed.",
 	},
 	{
 		ID: "pve-ip-conflict", Severity: Warn, check: ipConflict,
-		Summary: "Two guests have one static address",
-		Explanation: "The apply succeeds, and both guests lose traffic. Guests on different bridges, VLANs or clusters do not collide, and templates never run. " +
-			"Only guests of this root are compared.",
+		Summary: "Two guests in one root module have the same static address",
+		Explanation: "The apply succeeds, but both guests lose traffic. Templates, and guests on different bridges, " +
+			"VLANs or clusters, are not reported.",
 	},
 }
 

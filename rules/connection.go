@@ -11,19 +11,19 @@ var connectionRules = []Rule{
 	{
 		ID: "pve-root-auth", Severity: Warn, check: rootAuth,
 		Summary: "The provider signs in as `root@pam`",
-		Explanation: "With root's password or one of its tokens, one mistargeted destroy can reach any VM. Use a token of a user that is limited to a pool, " +
-			"such as `svc-terraform@pve!ci`. Credentials that the provider takes from the environment are not in the plan, and are not judged.",
+		Explanation: "One wrong destroy can then reach any VM. Use the token of a user that is limited to a pool. " +
+			"Credentials from the environment are not checked.",
 	},
 	{
 		ID: "pve-insecure-tls", Severity: Warn, check: insecureTLS,
-		Summary:     "The provider does not verify the cluster's certificate",
-		Explanation: "Whoever can come between the engine and the cluster gets the token. Trust the cluster's authority instead; the service has `ca_file` for that.",
+		Summary: "The provider does not verify the cluster's certificate",
+		Explanation: "Anyone who intercepts the connection gets the token. Trust the cluster's certificate authority " +
+			"(CA) instead, with `ca_file`.",
 	},
 	{
 		ID: "pve-mixed-providers", Severity: Warn, check: mixedProviders,
-		Summary: "One state uses both bpg/proxmox and Telmate/proxmox",
-		Explanation: "Neither provider knows what the other is about to create, so they can take the same VMID. " +
-			"A plan that removes the last resource of one of them is not reported.",
+		Summary:     "One state uses both bpg/proxmox and Telmate/proxmox",
+		Explanation: "Neither provider knows what the other will create, so both can choose the same VMID.",
 	},
 }
 

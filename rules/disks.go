@@ -10,18 +10,16 @@ import (
 var diskRules = []Rule{
 	{
 		ID: "pve-disk-removed", Severity: Confirm, check: diskRemoved,
-		Summary: "An update takes a disk from a guest",
-		Explanation: "The engine shows an update in place and counts nothing as destroyed, but the guest loses the " +
-			"disk at once. Disks are matched by slot, so moving one to another slot removes it too. A slot also " +
-			"loses its disk when it gets another volume or a CD-ROM drive. The EFI disk and the TPM state count as " +
-			"disks: other keys, another type or another format make an empty one. No policy can lower this, except " +
-			"for the warning that is given when the disks are known only after the apply.",
+		Summary: "An update removes a disk from a guest",
+		Explanation: "The plan shows only an update, but the guest loses the disk. This includes moving a disk to " +
+			"another slot, putting another volume or a CD-ROM in its slot, and recreating the EFI disk or TPM state. " +
+			"No policy can lower this finding. If the disks are unknown until the apply, it is a warning.",
 	},
 	{
 		ID: "pve-disk-shrink", Severity: Warn, check: diskShrink,
 		Summary: "An update makes a disk smaller",
-		Explanation: "Proxmox cannot shrink a disk. bpg/proxmox fails during the apply, and the data stays. " +
-			"Telmate/proxmox puts a blank disk in the slot, which needs a confirmation under any policy.",
+		Explanation: "Proxmox cannot shrink a disk. With bpg/proxmox, the apply fails and the data stays. " +
+			"Telmate/proxmox swaps in an empty disk, which always needs a confirmation.",
 	},
 }
 

@@ -17,25 +17,28 @@ const rulesIntroduction = `# Rules
 
 <!-- Generated from the rules: go generate ./rules -->
 
-Every review runs these rules. Those that begin with "pve-" know bpg/proxmox and Telmate/proxmox; the others work with any provider.
-From "pve-also-lost" down, they run only in the service, and most of them need its [Proxmox cluster](proxmox.md).
-[Policy](policy.md) says what the severities mean and how to change them, and [Adding a rule](../CONTRIBUTING.md#adding-a-rule) how to write one.
+Every review runs these rules. For a short list, run ` + "`planwarden rules`" + `.
+[Policy](policy.md) explains the severities and how to change them.
+You can also [add a rule](../CONTRIBUTING.md#adding-a-rule).
 
-| Rule | Severity | Finds |
-|---|---|---|
+Rules that start with "pve-" are for bpg/proxmox and Telmate/proxmox. A *guest* is a VM or a container.
+The rules from [pve-also-lost](#pve-also-lost) on run only in the service.
+Most of those need [access to the cluster](proxmox.md).
 `
 
 func rulesPage() string {
-	var table, sections strings.Builder
+	var page strings.Builder
+	page.WriteString(rulesIntroduction)
 	for _, rule := range append(All(), Recreating) {
-		fmt.Fprintf(&table, "| [`%s`](#%[1]s) | %s | %s |\n", rule.ID, rule.Severity, rule.Summary)
-		lowest := ""
-		if rule.Lowest > Off {
-			lowest = fmt.Sprintf(", and never lower than `%s`", rule.Lowest)
+		severity := fmt.Sprintf("`%s`", rule.Severity)
+		if rule.Lowest == rule.Severity {
+			severity += ", never lower"
+		} else if rule.Lowest > Off {
+			severity += fmt.Sprintf(", never lower than `%s`", rule.Lowest)
 		}
-		fmt.Fprintf(&sections, "\n## %s\n\n%s. Severity: `%s`%s.\n\n%s\n", rule.ID, rule.Summary, rule.Severity, lowest, rule.Explanation)
+		fmt.Fprintf(&page, "\n## %s\n\n%s. Severity: %s.\n\n%s\n", rule.ID, rule.Summary, severity, rule.Explanation)
 	}
-	return rulesIntroduction + table.String() + sections.String()
+	return page.String()
 }
 
 func TestRulesPageIsCurrent(t *testing.T) {

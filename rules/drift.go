@@ -10,8 +10,8 @@ import (
 var driftRules = []Rule{{
 	ID: "drift", Severity: Warn, check: eachChange(drift),
 	Summary: "The plan undoes a change that was made outside the code",
-	Explanation: "Someone edited or deleted the object in the GUI, or another tool did, and applying overwrites that. " +
-		"An outside edit that the code has taken over, or ignores, is not reported.",
+	Explanation: "Someone edited or deleted the resource by hand or with another tool. To keep that change, write it " +
+		"into the code.",
 }}
 
 // vanished reports whether the state has r, and the provider could not find it.

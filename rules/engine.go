@@ -29,43 +29,40 @@ type EngineChange struct {
 var engineRules = []Rule{
 	{
 		ID: "workspace-unset", Severity: Block, Lowest: Confirm, check: workspaceUnset,
-		Summary: "The root sets no workspace, and its state may be in one",
-		Explanation: "The `default` workspace is empty, and the backend has others " +
-			"that no root of the repository uses. " +
-			"The plan would create a second copy of all that they manage. " +
-			"Set the root's `workspace`: to `default`, if it is really new.",
+		Summary: "The root module sets no workspace, but its state may be in one",
+		Explanation: "The `default` workspace is empty, and the backend has others that no root uses. The plan could " +
+			"create everything a second time. Set the root's `workspace`. If the root is really new, set it to " +
+			"`default`.",
 	},
 	{
 		ID: "workspace-new", Severity: Warn, check: workspaceNew,
-		Summary: "The apply creates the root's workspace",
-		Explanation: "The backend lacks the workspace, so the plan starts from an empty state. " +
-			"If its name is mistyped, the apply creates everything a second time.",
+		Summary: "The apply creates a workspace",
+		Explanation: "The plan starts from an empty state. Check the workspace's name: with a typo, the apply " +
+			"creates everything a second time.",
 	},
 	{
 		ID: "atlantis-replaced", Severity: Warn, check: atlantisReplaced,
 		Summary: "A new `.planwarden.yaml` lacks projects of `atlantis.yaml`",
-		Explanation: "Only one of the two files is read. " +
-			"A project that the new file does not list loses its workspace, backend settings and variables.",
+		Explanation: "Only one of the two files is read. List every project in the new file, or it loses its " +
+			"workspace, backend settings and variables.",
 	},
 	{
 		ID: engineChangedID, Severity: Confirm, Lowest: Confirm, check: engineChanged,
-		Summary: "Another engine would write the state",
-		Explanation: "OpenTofu and Terraform each write their own registry and features into a state, " +
-			"and the other one may then fail to read it. " +
-			"The providers' addresses in the state tell which engine wrote it. " +
-			"Where they do not, the target branch's engine is compared.",
+		Summary: "The state changes between OpenTofu and Terraform",
+		Explanation: "The previous program may be unable to read the state afterwards. planwarden detects this from " +
+			"the providers' registry in the state, or else from the target branch. It can miss a state with only " +
+			"built-in resources, or with registries written out in the code.",
 	},
 	{
 		ID: PlanPartial, Severity: Warn, Lowest: Warn, check: planPartial,
-		Summary: "The plan covers only some addresses",
-		Explanation: "`/plan ROOT --target ADDRESS` leaves out every change that its targets do not depend on. " +
-			"After its apply, the root may still differ from its code.",
+		Summary:     "The plan covers only some addresses",
+		Explanation: "The plan was made with `--target`. After its apply, the root may still differ from its code.",
 	},
 	{
 		ID: "variable-fixed", Severity: Block, Lowest: Block, check: variableFixed,
-		Summary: "`apply_env` changes a variable that the saved plan fixes",
-		Explanation: "A saved plan holds the value of every variable that is not ephemeral. " +
-			"So the apply cannot use another value, such as a token that may write.",
+		Summary: "`apply_env` changes a variable whose value is stored in the plan",
+		Explanation: "The apply cannot use the new value, such as a token with write access. Declare the variable " +
+			"with `ephemeral = true`.",
 	},
 }
 

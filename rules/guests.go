@@ -10,28 +10,26 @@ var guestRules = []Rule{
 	{
 		ID: "pve-to-template", Severity: Confirm, Lowest: Confirm, check: eachChange(toTemplate),
 		Summary: "An update turns a guest into a template",
-		Explanation: "The guest is stopped, its disks become read-only, and Proxmox cannot turn it back. " +
-			"The service backs it up first.",
+		Explanation: "The guest is stopped and its disks become read-only. Proxmox cannot undo this. The service " +
+			"backs the guest up first.",
 	},
 	{
 		ID: "pve-import-hardware", Severity: Confirm, Lowest: Confirm, check: eachChange(importRewires),
 		Summary: "An import also changes a guest's firmware or hardware",
-		Explanation: "An import reads all that the guest has, also what it inherited from its template. The provider " +
-			"then resets whatever the code leaves out, so a UEFI VM can become a BIOS one that does not boot. The " +
-			"service backs the guest up first.",
+		Explanation: "The provider resets every setting that the code leaves out. For example, a UEFI VM can become " +
+			"a BIOS VM that does not boot. The service backs the guest up first.",
 	},
 	{
 		ID: "pve-protected", Severity: Warn, check: eachChange(protected),
-		Summary: "The plan destroys a guest that is protected",
-		Explanation: "Proxmox refuses to remove it, so the apply fails halfway. bpg/proxmox shuts the guest down " +
-			"first, and it stays off. Turning `protection` off in the same plan does not help, since the destroy " +
-			"comes first.",
+		Summary: "The plan destroys a protected guest",
+		Explanation: "Proxmox refuses, so the apply fails partway, and bpg/proxmox leaves the guest shut down. Turn " +
+			"`protection` off in a separate apply first.",
 	},
 	{
 		ID: "pve-force-create", Severity: Warn, check: eachChange(forceCreate),
-		Summary: "A new guest may take over an existing one",
-		Explanation: "With Telmate's `force_create` (`force` on `proxmox_lxc`), a guest that already has the VMID is " +
-			"stopped and overwritten, while the plan shows a plain create.",
+		Summary: "A new guest may overwrite an existing one",
+		Explanation: "With Telmate's `force_create` (`force` on `proxmox_lxc`), an existing guest with the same VMID " +
+			"is stopped and overwritten. The plan shows only a create.",
 	},
 }
 

@@ -13,59 +13,59 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-const blocksReplace = " In a replace the old guest would be gone by then, so there the finding blocks."
+const blocksReplace = " For a replace, the finding blocks, because the old guest would already be gone."
 
 var liveRules = []Rule{
 	{
 		ID: "pve-vmid-taken", Severity: Warn, check: eachTouched((*Inspection).occupied),
-		Summary: "A guest in the cluster has the VMID already",
-		Explanation: "The create fails." + blocksReplace +
-			" With Telmate's `force_create` the other guest is overwritten instead, and the finding blocks too. " +
-			"Guests that the token cannot see count too.",
+		Summary: "Another guest in the cluster already has the VMID",
+		Explanation: "The create will fail." + blocksReplace +
+			" It also blocks with Telmate's `force_create`, which overwrites the other guest. Guests that the token " +
+			"cannot see are found too.",
 	},
 	{
 		ID: "pve-guest-moved", Severity: Warn, check: eachTouched((*Inspection).moved),
 		Summary: "A guest that seems deleted is still in the cluster",
-		Explanation: "The provider did not find the guest where the state has it, so the plan creates it again. " +
-			"It was migrated, by hand or by HA, or has left the pool that the provider's token can see.",
+		Explanation: "The provider cannot find the guest, so the plan creates it again. The guest was migrated, or " +
+			"has left the pool that the provider's token can see.",
 	},
 	{
 		ID: "pve-template-missing", Severity: Warn, check: eachTouched((*Inspection).templateMissing),
-		Summary: "The template of a new guest is not there",
-		Explanation: "The create fails." + blocksReplace +
-			" A guest to clone, a container's template file and a disk's image are looked for, unless the same plan " +
-			"may make them. bpg/proxmox also needs to be told the template's node.",
+		Summary: "The template of a new guest does not exist",
+		Explanation: "The create will fail." + blocksReplace +
+			" The rule checks clone sources, container templates and disk images. With bpg/proxmox, also check the " +
+			"template's node.",
 	},
 	{
 		ID: "pve-node-missing", Severity: Warn, check: eachTouched((*Inspection).nodeMissing),
 		Summary:     "A guest's node does not exist, or is offline",
-		Explanation: "The create or the migration fails." + blocksReplace,
+		Explanation: "The create or the migration will fail." + blocksReplace,
 	},
 	{
 		ID: "pve-datastore-missing", Severity: Warn, check: eachTouched((*Inspection).datastoreMissing),
-		Summary: "A disk's datastore is not on the guest's node, or is not active",
-		Explanation: "The apply fails." + blocksReplace +
-			" A datastore that the token may not see is never called missing.",
+		Summary: "A disk's datastore is missing or inactive on the guest's node",
+		Explanation: "The apply will fail." + blocksReplace +
+			" Datastores that the token cannot see are not reported.",
 	},
 	{
 		ID: "pve-datastore-space", Severity: Warn, check: inspecting((*Inspection).space),
-		Summary: "A datastore has less free space than the plan takes",
-		Explanation: "New and grown disks are added up at their full size, less those that the plan destroys. A thin " +
-			"datastore accepts them, and stops its guests when it fills. Linked clones, and disks that the code does " +
-			"not list, are not counted. The finding blocks when the replaces alone do not fit.",
+		Summary: "A datastore has less free space than the plan needs",
+		Explanation: "Disks count at their full size, because a thin datastore stops its guests when it is full. " +
+			"Linked clones and disks that are not in the code do not count. The finding blocks if the replaces alone " +
+			"do not fit.",
 	},
 	{
 		ID: "pve-snippet-hidden", Severity: Block, check: eachTouched((*Inspection).snippetHidden),
 		Summary: "A VM is replaced because the plan's token cannot see its snippet",
-		Explanation: "This is `pve-snippet-unlisted` where the cluster can tell: planwarden's own token finds the " +
-			"snippet, or the plan's token is known to lack `Datastore.Allocate` on its storage.",
+		Explanation: "This is a case of `pve-snippet-unlisted` that the cluster confirms. The plan's token needs " +
+			"`Datastore.Allocate` on the snippet's storage.",
 	},
 	// It comes last, to tell what the others have skipped.
 	{
 		ID: "pve-unchecked", Severity: Info, check: inspecting((*Inspection).notChecked),
-		Summary: "A plan was not held against the live cluster, or only in part",
-		Explanation: "The cluster did not answer within a few seconds, or planwarden's token may not see something. " +
-			"When the cluster is silent and a backup is due, this is a warning: the apply will need it.",
+		Summary: "The plan was not fully checked against the cluster",
+		Explanation: "The cluster did not answer in time, or planwarden's token cannot see something. If the cluster " +
+			"does not answer and the apply needs a backup, this is a warning.",
 	},
 }
 

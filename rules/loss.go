@@ -11,21 +11,20 @@ import (
 var lossRules = []Rule{
 	{
 		ID: "destroy", Severity: Confirm, Lowest: Confirm, check: eachDestructive(plan.Delete, destroyed),
-		Summary: "An object is destroyed",
-		Explanation: "A guest's disks are erased with it, also those that another guest has attached. A `moved` block keeps an object " +
-			"under a new name, and a `removed` block leaves it running, no longer managed.",
+		Summary: "A resource is destroyed",
+		Explanation: "A guest's disks are erased with it, even those attached to another guest. To rename a " +
+			"resource, add a `moved` block. To stop managing it, add a `removed` block.",
 	},
 	{
 		ID: "replace", Severity: Confirm, Lowest: Confirm, check: eachDestructive(plan.Replace, replaced),
-		Summary: "An object is destroyed and created again",
-		Explanation: "The new object has none of the old one's data. The finding names the attribute that forces the replace, " +
-			"or the engine's reason, and the resource or outside edit that the change comes from. " +
-			"Undo that change, ignore it with `lifecycle.ignore_changes`, or confirm the loss.",
+		Summary: "A resource is destroyed and created again",
+		Explanation: "The new resource has none of the old data. The finding names the cause. Undo that change, add " +
+			"it to `lifecycle.ignore_changes`, or confirm the loss.",
 	},
 	{
 		ID: "unknown-action", Severity: Confirm, Lowest: Confirm, check: eachDestructive(plan.Unknown, unknownAction),
 		Summary:     "The plan has an action that planwarden does not know",
-		Explanation: "Newer engines add actions. One that cannot be judged counts as destructive: read the engine's own plan before confirming.",
+		Explanation: "An unknown action counts as destructive. Read the plan itself before you confirm.",
 	},
 }
 

@@ -10,21 +10,21 @@ import (
 var rangeRules = []Rule{
 	{
 		ID: "pve-vmid-range", Severity: Block, check: vmidRange,
-		Summary: "A guest takes a VMID outside `rules.proxmox.vmid_range`",
-		Explanation: "The other VMIDs belong to people, or to other roots. A guest that has its VMID already is left alone, and gets a warning when it is " +
-			"imported or replaced. A VMID that Proxmox is left to choose is reported as information.",
+		Summary: "A guest gets a VMID outside `rules.proxmox.vmid_range`",
+		Explanation: "Choose a VMID in the range. A guest that already has its VMID only gets a warning, when it is " +
+			"imported or replaced. If Proxmox chooses the VMID, the severity is `info`.",
 	},
 	{
 		ID: "pve-ip-range", Severity: Block, check: ipRangeRule,
-		Summary: "A guest takes an address outside `rules.proxmox.ip_ranges`",
-		Explanation: "The other addresses may be in use. Only static addresses are judged, and only of a family (IPv4 or IPv6) for which a range is set. " +
-			"A guest that has its address already is left alone, and gets a warning when it is imported or replaced.",
+		Summary: "A guest gets an address outside `rules.proxmox.ip_ranges`",
+		Explanation: "Only static addresses are checked, and only for a family (IPv4 or IPv6) that has a range. A " +
+			"guest that already has its address only gets a warning, when it is imported or replaced.",
 	},
 	{
 		ID: "pve-pool", Severity: Block, check: poolRule,
-		Summary: "A guest is put outside `rules.proxmox.pools`",
-		Explanation: "A token that is limited to a pool cannot manage a guest outside it. A pool membership resource counts as the guest's pool. " +
-			"A guest that stays where it is is left alone, and gets a warning when it is imported or replaced.",
+		Summary: "A guest is placed outside `rules.proxmox.pools`",
+		Explanation: "A token that is limited to a pool cannot manage other guests. Pool membership resources count " +
+			"too. A guest that stays where it is only gets a warning, when it is imported or replaced.",
 	},
 }
 

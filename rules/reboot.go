@@ -11,15 +11,15 @@ import (
 var rebootRules = []Rule{
 	{
 		ID: "pve-reboot", Severity: Warn, check: eachChange(reboot),
-		Summary: "An update in place restarts a running guest",
-		Explanation: "Both providers restart a guest by default when a setting cannot change while it runs, and the plan does not say so. " +
-			"Stopped guests, templates and changes that the guest's `hotplug` setting allows are not reported.",
+		Summary: "An update restarts a running guest",
+		Explanation: "Both providers restart a guest when a setting cannot change while it runs. The plan does not " +
+			"show this. Changes that `hotplug` allows are not reported.",
 	},
 	{
 		ID: "pve-reboot-pending", Severity: Warn, check: eachChange(rebootPending),
-		Summary: "An update needs a restart, and automatic restarts are off",
-		Explanation: "With `reboot_after_update = false` (bpg) the change stays pending until someone restarts the VM. " +
-			"With `automatic_reboot = false` (Telmate) the apply fails, unless `automatic_reboot_severity` is `warning`.",
+		Summary: "An update needs a restart, but automatic restarts are off",
+		Explanation: "With `reboot_after_update = false` (bpg), the change waits until you restart the VM. With " +
+			"`automatic_reboot = false` (Telmate), the apply fails, unless `automatic_reboot_severity` is `warning`.",
 	},
 }
 

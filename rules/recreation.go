@@ -23,7 +23,6 @@ func Recreation(change plan.Change, backedUp bool, loss string) Finding {
 var Recreating = Rule{
 	ID: RecreateEmpty, Severity: Confirm, Lowest: Confirm,
 	Summary: "The plan creates a missing resource again, without its data",
-	Explanation: "An earlier apply destroyed the resource and did not replace it, or `/incident` called its destroy a " +
-		"mistake. What this plan creates is empty. To get a guest back from its backup, comment `/restore`. The rule " +
-		"also finds it under a moved address, or as a guest with the same VMID and name. No setting changes this rule.",
+	Explanation: "An earlier apply destroyed the resource and did not replace it, or `/incident` marked the destroy " +
+		"as a mistake. To get a guest back from its backup, comment `/restore` instead. No setting changes this rule.",
 }

@@ -12,10 +12,9 @@ import (
 
 var renameRules = []Rule{{
 	ID: "rename-without-move", Severity: Warn, check: renameWithoutMove,
-	Summary: "An object changes its address, and no `moved` block says so",
-	Explanation: "The engine knows objects by their addresses. After a rename it destroys the old one and creates a new one; " +
-		"after an item leaves a `count` list, each later guest is rebuilt or rewritten as its neighbour. " +
-		"Guests are recognised by name or VMID, and other objects by having the same values. The finding gives the `moved` blocks.",
+	Summary: "A resource changes its address without a `moved` block",
+	Explanation: "A renamed resource is destroyed and created again. Removing an item from a `count` list also " +
+		"changes the address of every later item. Add the `moved` blocks that the finding shows.",
 }}
 
 // renames pairs each object that leaves its address with the address that takes on its identity.

@@ -19,10 +19,9 @@ const SecretInCode = "secret-in-code"
 var secretRules = []Rule{{
 	ID: SecretInCode, Severity: Warn, check: secretInCode,
 	Summary: "A password, token or private key is written in the code",
-	Explanation: "Everyone who can read the repository has it, and git keeps it after it is deleted. Reported are literals that reach an argument " +
-		"such as `password`, also through variables, locals and `.tfvars` files; values of sensitive variables; and API tokens, private keys and " +
-		"cloud-init passwords within longer text. The finding never repeats the secret. Files that git ignores are passed over. " +
-		"The `.tfvars` files are those beside the code, and in a folder such as `env/` below it.",
+	Explanation: "Everyone who can read the repository can see it, and git keeps it after you delete it. The rule " +
+		"checks arguments, variables, locals, `.tfvars` files and cloud-init text. It skips files that git ignores, " +
+		"and never shows the secret.",
 }}
 
 var (

@@ -15,16 +15,15 @@ import (
 var fileRules = []Rule{
 	{
 		ID: "pve-snippet-unlisted", Severity: Warn, check: eachChange(snippetUnlisted),
-		Summary: "A snippet seems deleted, and may only be hidden from the plan's token",
-		Explanation: "Proxmox lists snippets only to a token with `Datastore.Allocate` on their storage. Any other " +
-			"gets a list without them, so bpg/proxmox uploads the file again in every plan, and replaces each VM " +
-			"that uses it.",
+		Summary: "A snippet seems deleted, but may only be hidden from the plan's token",
+		Explanation: "Proxmox lists snippets only for a token with `Datastore.Allocate` on their storage. Without " +
+			"it, bpg/proxmox plans to upload the file again, and to replace each VM that uses it.",
 	},
 	{
 		ID: "pve-file-edit-unseen", Severity: Warn, check: fileEditUnseen,
-		Summary: "The request edits a file that the provider will not upload again",
-		Explanation: "bpg/proxmox compares the path of a `source_file`, not its content. The plan shows no change, " +
-			"and the cluster keeps the old file. This rule needs the target branch.",
+		Summary: "The merge request edits a file that the provider will not upload again",
+		Explanation: "bpg/proxmox compares the path of a `source_file`, not its content, so the cluster keeps the " +
+			"old file. The rule needs the target branch.",
 	},
 }
 

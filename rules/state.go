@@ -14,35 +14,34 @@ import (
 var stateRules = []Rule{
 	{
 		ID: "state-local", Severity: Block, check: stateLocal,
-		Summary: "The root keeps its state in a local file",
-		Explanation: "planwarden plans in a checkout of its own. It cannot see a state file on someone's machine, so its plan " +
-			"creates everything again, and the new state would be deleted with the checkout. Move the state to a remote backend: " +
-			"on GitLab and Gitea, `planwarden setup --state-file` does that. " +
-			"The service never lowers this finding; `planwarden review` reads the backend from the source, and only warns.",
+		Summary: "The root module keeps its state in a local file",
+		Explanation: "planwarden cannot see that file, so the plan creates everything again, and the new state would " +
+			"be lost. Move the state to a remote backend, for example with `planwarden setup --state-file`. The " +
+			"service never lowers this finding. `planwarden review` only warns.",
 	},
 	{
 		ID: "state-changed", Severity: Confirm, Lowest: Confirm, check: stateChanged,
-		Summary: "The root points at another backend or workspace",
-		Explanation: "The plan is made against another state. An empty one creates everything a second time, " +
-			"and another root's destroys what that root manages.",
+		Summary: "The root module uses a different backend or workspace",
+		Explanation: "With an empty state, the plan creates everything a second time. With another root's state, it " +
+			"destroys that root's resources.",
 	},
 	{
 		ID: "state-shared", Severity: Warn, check: stateShared,
-		Summary: "Two roots use one state",
-		Explanation: "This happens when a folder is copied with its `backend` block. Each root then plans to destroy what the other manages. " +
-			"Only backends that name their state in the source are compared.",
+		Summary: "Two root modules use the same state",
+		Explanation: "Each one plans to destroy the other's resources. This often happens when a folder is copied " +
+			"with its `backend` block. Only backends that name their state in the code are compared.",
 	},
 	{
 		ID: "state-unlocked", Severity: Warn, check: stateUnlocked,
 		Summary: "The backend does not lock the state",
-		Explanation: "planwarden runs its own applies one at a time, but an apply from someone's machine can still overwrite the state. " +
-			"A backend whose settings are given to `init`, or in the environment, is not judged.",
+		Explanation: "An apply from someone's own machine can overwrite the state. Backend settings that are passed " +
+			"to `init` or set in the environment are not checked.",
 	},
 	{
 		ID: "state-on-cluster", Severity: Warn, check: stateOnCluster,
 		Summary: "The state is stored on the cluster that it describes",
-		Explanation: "A dead cluster takes its state along, just when the state is needed to rebuild it. The backend's host is compared with " +
-			"the provider's endpoint, the names and addresses of the root's guests, and `rules.proxmox.ip_ranges`.",
+		Explanation: "If the cluster fails, you lose the state that you need to rebuild it. The backend's host is " +
+			"compared with the provider's endpoint, the root's guests and `rules.proxmox.ip_ranges`.",
 	},
 }
 

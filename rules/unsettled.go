@@ -14,9 +14,9 @@ const NeverSettles = "pve-never-settles"
 var unsettledRules = []Rule{{
 	ID: NeverSettles, Severity: Warn, check: eachChange(neverSettles),
 	Summary: "The code makes every later plan show a change",
-	Explanation: "Proxmox stores SSH keys one to a line, without the final newline that `file()` keeps. bpg/proxmox " +
-		"then plans to set them again, and reboots the VM each time. Telmate/proxmox plans to clear some settings " +
-		"that the code leaves out, to no effect; that is reported as information.",
+	Explanation: "Proxmox removes the final newline that `file()` keeps in an SSH key. bpg/proxmox then sets the key " +
+		"again and reboots the VM in every apply. Telmate/proxmox keeps trying to clear some omitted settings, which " +
+		"is reported as `info`.",
 }}
 
 // WhyUnsettled says why a plan that was made right after an apply still has changes, as far as that is known.

@@ -14,53 +14,52 @@ var updateRules = []Rule{
 	{
 		ID: "pve-data-expiry", Severity: Confirm, check: harming(expiryHarms),
 		Summary: "An update makes Proxmox delete backups or other data",
-		Explanation: "Reported are a shorter retention on a backup job or a storage, another encryption key for " +
-			"backups, a Ceph pool that keeps only one copy, and a realm sync that removes users. The apply looks " +
-			"harmless, and the data goes later, such as with that night's backup job.",
+		Explanation: "This covers a shorter backup retention, a different backup encryption key, a Ceph pool with " +
+			"only one copy, and a realm sync that removes users. The data is lost later, for example in the next " +
+			"backup job.",
 	},
 	{
 		ID: "pve-stop", Severity: Warn, check: harming(stopHarms),
 		Summary: "An update stops a guest",
-		Explanation: "Reported are the guest's own power state, its requested state in HA, " +
-			"and the move of a container or of one of its volumes.",
+		Explanation: "This covers the guest's power state, its requested state in HA, and moving a container or one " +
+			"of its volumes.",
 	},
 	{
 		ID: "pve-boot", Severity: Warn, check: harming(bootHarms),
-		Summary: "After an update, a guest may not start again",
-		Explanation: "Reported are another firmware, architecture, disk controller or hook script, a lost boot " +
-			"device, container features and device mappings that go, and a guest that no longer starts with its " +
-			"node. Stopped guests count too, since the fault shows only at the next start.",
+		Summary: "A guest may not start after an update",
+		Explanation: "This covers a different firmware, architecture, disk controller or hook script, and a removed " +
+			"boot device, container feature or device mapping. It also covers a guest that no longer starts with its " +
+			"node. Stopped guests are checked too.",
 	},
 	{
 		ID: "pve-backup-reduced", Severity: Warn, check: harming(backupHarms),
 		Summary: "An update stops or reduces backups or replication",
-		Explanation: "Reported are a job that is turned off, runs less often or covers less, a disk that is left " +
-			"out, and a guest that leaves its pool, since jobs often select guests by pool.",
+		Explanation: "A job is turned off, runs less often or covers less, or a disk is excluded. A guest that " +
+			"leaves its pool counts too, because jobs often select guests by pool.",
 	},
 	{
 		ID: "pve-storage-change", Severity: Warn, check: harming(storageHarms),
-		Summary: "An update cuts guests off from a storage, a mount or a device",
-		Explanation: "Reported are a storage that is disabled, loses a node or a content type, or points elsewhere; " +
-			"a Ceph pool with fewer copies; and a guest's disk, mount or device that goes, moves or becomes read-only.",
+		Summary: "An update disconnects guests from a storage, a mount or a device",
+		Explanation: "A storage is disabled, points elsewhere, or loses a node, a content type or Ceph copies. Or a " +
+			"guest's disk, mount or device is removed, moved or made read-only.",
 	},
 	{
 		ID: "pve-network-change", Severity: Warn, check: harming(networkHarms),
-		Summary: "An update can cut the network of a guest or a node",
-		Explanation: "Reported are changes to a running guest's interfaces, to bridges, bonds, VLANs and SDN " +
-			"objects, to a node's name resolution, and firewall changes that let less through. What only adds, such " +
-			"as an interface, a port, a node or an `ACCEPT` rule, is not reported.",
+		Summary: "An update can disconnect a guest or a node from the network",
+		Explanation: "This covers a running guest's interfaces, bridges, bonds, VLANs, SDN objects, a node's name " +
+			"resolution, and stricter firewall settings. Additions, such as a new interface or `ACCEPT` rule, are " +
+			"not reported.",
 	},
 	{
 		ID: "pve-safeguard-off", Severity: Warn, check: harming(safeguardHarms),
-		Summary: "An update takes a safeguard away",
-		Explanation: "Reported are a guest's `protection`, its place in HA, the nodes on which HA may run it, " +
-			"and a firewall that is turned off.",
+		Summary:     "An update removes a safeguard",
+		Explanation: "This covers a guest's `protection`, its HA membership and HA nodes, and turning off a firewall.",
 	},
 	{
 		ID: "pve-access-lost", Severity: Warn, check: harming(accessHarms),
 		Summary: "An update locks out a user or a token",
-		Explanation: "Backups, monitoring or this pipeline may depend on it. Reported are a user that is disabled, " +
-			"an earlier expiry, privileges, groups and ACLs that go, and a realm that asks another server.",
+		Explanation: "This covers a disabled user, an earlier expiry, removed privileges, groups or ACLs, and a " +
+			"different server for a realm. Check whether backups, monitoring or this pipeline need that access.",
 	},
 }
 

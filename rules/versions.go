@@ -13,16 +13,16 @@ import (
 var providerRules = []Rule{
 	{
 		ID: "provider-unpinned", Severity: Warn, check: providerUnpinned,
-		Summary: "Nothing holds a provider to a version",
-		Explanation: "Both Proxmox providers change between minor versions, and a new one can replace guests whose code has not changed. " +
-			"A lock file pins a provider, and so does a constraint in any module that keeps it within one minor version (one major version from 1.0 on). " +
-			"Other providers than Proxmox's are reported as information, and only when the source is given.",
+		Summary: "A provider's version is not pinned",
+		Explanation: "A new version can replace guests whose code has not changed. Commit a lock file, or allow only " +
+			"one minor version (one major version from 1.0 on). For providers other than Proxmox's, the severity is " +
+			"`info`.",
 	},
 	{
 		ID: "provider-upgrade", Severity: Warn, check: providerUpgrade,
-		Summary: "The request changes a provider's version",
-		Explanation: "The lock file, or else the constraint, is compared with the target branch. Read the release notes and try the version in the lab first. " +
-			"Other providers than Proxmox's are reported as information.",
+		Summary: "The merge request changes a provider's version",
+		Explanation: "Read the release notes, and test the version first. For providers other than Proxmox's, the " +
+			"severity is `info`.",
 	},
 }
 

@@ -11,15 +11,14 @@ import (
 var warningRules = []Rule{
 	{
 		ID: "check-failed", Severity: Warn, check: checkFailed,
-		Summary: "A `check` block fails",
-		Explanation: "The engine only warns of a failed check, and applies all the same. " +
-			"To stop the apply, raise this rule to `block`.",
+		Summary:     "A `check` block fails",
+		Explanation: "OpenTofu and Terraform only warn about this. To prevent the apply, raise this rule to `block`.",
 	},
 	{
 		ID: "engine-warning", Severity: Info, check: engineWarnings,
-		Summary: "The engine or a provider warned during the plan",
-		Explanation: "Warnings with the same title are shown as one. Deprecations are left out. " +
-			"A plan's JSON does not hold these warnings, so `planwarden review` cannot show them.",
+		Summary: "OpenTofu, Terraform or a provider printed a warning",
+		Explanation: "Deprecations are left out. `planwarden review` cannot show these warnings, because they are " +
+			"not in the plan's JSON.",
 	},
 }
 
