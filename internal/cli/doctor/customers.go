@@ -32,6 +32,29 @@ func (d doctor) checkCustomers(context.Context) (results []Result) {
 	return results
 }
 
+// checkDelegated names the agents, whose work no check on the server tries.
+func (d doctor) checkDelegated(context.Context) (results []Result) {
+	served := map[string][]string{}
+	for _, entry := range d.repos() {
+		if entry.Agent != "" && entry.Broken == "" {
+			served[entry.Agent] = append(served[entry.Agent], entry.Match)
+		}
+	}
+	const remedy = "Run `planwarden doctor --agent` on its host. `planwarden status` says if it is offline."
+	for _, name := range sortedKeys(served) {
+		text := "has the engines, hooks and Proxmox tokens of " + strings.Join(served[name], ", ")
+		results = append(results, Subject("agent "+name).Skip(text, remedy))
+	}
+	return results
+}
+
+// worksHere reports whether this host may plan a selected repository: one that has no agent, and is not stopped.
+func (d doctor) worksHere() bool {
+	entries := d.repos()
+	here := func(entry config.Repo) bool { return entry.Agent == "" && entry.Broken == "" }
+	return len(entries) == 0 || slices.ContainsFunc(entries, here)
+}
+
 // inScope reports whether an entry is checked: with the Repo option, only those of that repository's file are.
 func (d doctor) inScope(entry config.Repo) bool {
 	sameFile := func(selected config.Repo) bool { return selected.File == entry.File }

@@ -74,7 +74,10 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 		d.checkCustomers, d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox, d.timed(d.checkRedis),
 	}
 	forges := []check{d.checkForges, d.timed(d.checkPublicURL)}
-	return together(ctx, slices.Concat(host, d.downloadChecks(), forges, d.runningChecks(), d.policyChecks(), d.itopChecks(), d.chatChecks(), d.proxmoxChecks(), d.clusterChecks())), nil
+	return together(ctx, slices.Concat(
+		host, d.downloadChecks(), forges, d.runningChecks(), d.policyChecks(), d.itopChecks(), d.chatChecks(),
+		d.proxmoxChecks(), d.clusterChecks(), []check{d.checkDelegated},
+	)), nil
 }
 
 func together(ctx context.Context, checks []check) []Result {

@@ -47,7 +47,8 @@ func (d doctor) checkEngines(ctx context.Context) (results []Result) {
 	}
 	// Terragrunt only wraps the others.
 	installed := slices.ContainsFunc(programs, func(program config.Engine) bool { return program.Name != "terragrunt" })
-	if downloads := d.Config.EngineDownloads; !installed && downloads.Tofu == nil && downloads.Terraform == nil {
+	downloadable := d.Config.EngineDownloads.Tofu != nil || d.Config.EngineDownloads.Terraform != nil
+	if !installed && !downloadable && d.worksHere() {
 		const remedy = "Put one on the service's PATH, list it under `engines`, or allow it under `engine_downloads`."
 		results = append(results, engine.Fail("neither tofu nor terraform is installed", remedy))
 	}

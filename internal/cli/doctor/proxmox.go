@@ -34,7 +34,7 @@ func (d doctor) proxmoxChecks() (checks []check) {
 			}
 		}
 	}
-	if len(checks) == 0 {
+	if len(checks) == 0 && d.worksHere() {
 		return []check{func(context.Context) []Result {
 			return []Result{Subject("Proxmox").Skip("no token was found under env or apply_env",
 				"The providers read PROXMOX_VE_API_TOKEN (bpg), or PM_API_TOKEN_ID and PM_API_TOKEN_SECRET (Telmate).")}
