@@ -149,6 +149,8 @@ func (s *session) agentSteps(agent string) doctor.Result {
 	return trialSubject.Warn(text+", and is not installed yet", fmt.Sprintf(
 		"Copy %s to a host in the customer's network, as agent.token. Write this agent.yaml beside it:\n"+
 			"  server: %s\n  token: ${file:agent.token}\n  repos:\n    - match: %s\n"+
-			"Add the cluster's credentials to it, as docs/agents.md says, and run `planwarden agent`.",
+			"For the .deb or the image, add `data_dir: /var/lib/planwarden-agent`.\n"+
+			"Add the cluster's credentials, as docs/agents.md says. Run `planwarden reload` here.\n"+
+			"Then run `planwarden doctor --agent` and `planwarden agent` there.",
 		filepath.Join(filepath.Dir(s.File), secretsDir, s.agentTokenFile()), server, scalar(s.path)))
 }

@@ -26,7 +26,7 @@ func TestACustomerIsAdded(t *testing.T) {
 	first, second := site.NewRepo(t, code).Path(), site.NewRepo(t, code).Path()
 	put(t, file, "forges:\n  gitlab: {url: "+site.URL()+", token: "+site.Token(testbed.Bot)+"}\n"+
 		"repos: [{match: '**', approvals: 2}]\n", 0o640)
-	run := func(answers Answers, approvals int, words string) {
+	run := func(answers Answers, approvals int, words ...string) {
 		t.Helper()
 		answers.Approvals = &approvals
 		var screen strings.Builder
@@ -35,8 +35,10 @@ func TestACustomerIsAdded(t *testing.T) {
 		if err := Run(t.Context(), o); err != nil {
 			screen.WriteString(err.Error())
 		}
-		if !strings.Contains(screen.String(), words) {
-			t.Fatalf("%q is missing from:\n%s", words, &screen)
+		for _, want := range words {
+			if !strings.Contains(screen.String(), want) {
+				t.Fatalf("%q is missing from:\n%s", want, &screen)
+			}
 		}
 	}
 	wantEntry := func(path string, approvals int) {
@@ -54,7 +56,8 @@ func TestACustomerIsAdded(t *testing.T) {
 
 	run(Answers{Repo: first, Customer: "../acme"}, 0, "expected a name")
 	run(Answers{Repo: first, Customer: "acme", CAFile: file}, 0, "holds no certificate")
-	run(Answers{Repo: first, Customer: "acme", Agent: true}, 0, "agent-acme-token to a host")
+	run(Answers{Repo: first, Customer: "acme", Agent: true}, 0,
+		"agent-acme-token to a host", "data_dir: /var/lib/planwarden-agent", "doctor --agent")
 	wantEntry(first, 0)
 	run(Answers{Repo: first, Customer: "acme", Agent: true}, 0, "is unchanged")
 	run(Answers{Repo: first, Customer: "globex"}, 0, "acme.yaml serves this repository")
