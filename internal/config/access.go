@@ -27,10 +27,14 @@ type Contact struct {
 // LoadContact reads only those keys of the server's configuration, so that it
 // works in a shell that lacks the service's other variables.
 func LoadContact(path string) (Contact, error) {
-	s, l, err := decodeKeys(path, "listen", "data_dir", "admin_token")
+	s, l, err := decodeServer(newReading(path))
 	if err != nil {
 		return Contact{}, err
 	}
+	if err := l.refuseAgentsFile(s); err != nil {
+		return Contact{}, err
+	}
+	l.keepMistakesIn("listen", "data_dir", "admin_token")
 	contact := Contact{
 		Listen:     cmp.Or(s.Listen, defaultListen),
 		DataDir:    l.resolve(cmp.Or(s.DataDir, defaultDataDir)),
@@ -41,20 +45,17 @@ func LoadContact(path string) (Contact, error) {
 
 // LoadDataDir reads only data_dir, from a server's file or from an agent's.
 func LoadDataDir(path string) (string, error) {
-	s, l, err := decodeKeys(path, "data_dir")
+	s, l, err := decodeServer(newReading(path))
 	if err != nil {
 		return "", err
 	}
+	l.keepMistakesIn("data_dir")
 	return l.resolve(cmp.Or(s.DataDir, defaultDataDir)), l.err()
 }
 
-// decodeKeys is decodeServer, without the mistakes in other keys than some.
-func decodeKeys(path string, keys ...string) (*Server, loader, error) {
-	s, l, err := decodeServer(newReading(path))
-	if err == nil {
-		l.found = slices.DeleteFunc(l.found, func(e *Error) bool { return e.Key != "" && !slices.Contains(keys, e.Key) })
-	}
-	return s, l, err
+// keepMistakesIn forgets the mistakes found in other keys than some.
+func (l loader) keepMistakesIn(keys ...string) {
+	l.found = slices.DeleteFunc(l.found, func(e *Error) bool { return e.Key != "" && !slices.Contains(keys, e.Key) })
 }
 
 // HasDashboard reports whether there are pages to link to.

@@ -85,10 +85,24 @@ func LoadAgent(path string) (*Agent, error) {
 // LoadEither reads a server's file, or the Executor of an agent's. Only an agent's has the key `server`.
 func LoadEither(path string) (*Server, error) {
 	_, l, err := decodeServer(newReading(path))
-	if err == nil && slices.ContainsFunc(l.found, func(unknown *Error) bool { return unknown.Key == "server" }) {
+	if err == nil && l.foundUnknown("server") {
 		return loadAgent(newReading(path))
 	}
 	return Load(path)
+}
+
+// foundUnknown reports whether decoding has met a top-level key of the other kind of file.
+func (l loader) foundUnknown(key string) bool {
+	return slices.ContainsFunc(l.found, func(unknown *Error) bool { return unknown.Key == key })
+}
+
+// refuseAgentsFile returns an error if what was decoded as a server's file is an agent's.
+func (l loader) refuseAgentsFile(s *Server) error {
+	if len(s.Forges) > 0 || !l.foundUnknown("server") {
+		return nil
+	}
+	return fmt.Errorf("%s is an agent's file, since it has the key `server`: name the server's file with --config. "+
+		"For an agent, run `planwarden agent` or `planwarden doctor --agent`", l.path)
 }
 
 // loadAgent returns the file's Executor.
@@ -104,6 +118,10 @@ func loadAgent(r *reading) (*Server, error) {
 	a := &Agent{}
 	l := loader{problems: newProblems(r.path), folder: folder(filepath.Dir(file)), reading: r}
 	decode([]byte(text.data), a, l.problems, l.expand)
+	if a.Server == "" && l.foundUnknown("forges") {
+		return nil, fmt.Errorf("%s is a server's file, since it has the key `forges`: "+
+			"name the agent's file with --config", r.path)
+	}
 	l.agent(a, file)
 	if err := l.err(); err != nil {
 		return nil, err

@@ -52,6 +52,9 @@ func loadServer(r *reading, before *past) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := l.refuseAgentsFile(server); err != nil {
+		return nil, err
+	}
 	l.server(server)
 	if err := l.err(); err != nil {
 		return nil, err
