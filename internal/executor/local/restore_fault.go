@@ -11,6 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/proxmox"
+	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
@@ -40,6 +41,18 @@ func (g *recovery) stateLocked(id string) *fault {
 		summary: "The state is locked",
 		remedy:  "Make sure that whoever holds the lock has stopped, and comment `" + unlock + "`. " + thenAgain,
 	}
+}
+
+// unopenedSnapshot is the fault for a copy of the state that cannot be decrypted or read.
+func unopenedSnapshot(cause error) *fault {
+	f := &fault{summary: "The copy of the state cannot be opened", cause: cause, remedy: restoreByHand}
+	if errors.Is(cause, seal.ErrOtherKey) {
+		f.remedy = "If the repository has moved between the server and an agent since that apply, " +
+			"move it back for the restore. Never give an agent the server's key. " +
+			"If `secret_key` was changed, add the earlier one to `old_secret_keys`, and restart. " + thenAgain +
+			" If the key is lost, only one way is left. " + restoreByHand
+	}
+	return f
 }
 
 func needsRoot(action string, cause error, command string) *fault {

@@ -51,7 +51,7 @@ func (g *recovery) open(ctx context.Context) (err error) {
 	}
 	var snap snapshot
 	if err := g.openCompressed(g.wanted.Snapshot, g.binding("snapshot", lost.Root), &snap); err != nil {
-		return &fault{summary: "The copy of the state cannot be opened", cause: err, remedy: restoreByHand}
+		return unopenedSnapshot(err)
 	}
 	if g.before, err = state.Parse(snap.State); err != nil {
 		return err
