@@ -19,6 +19,8 @@ type HookError struct {
 	Name string
 	// Log is the end of its output. It may hold secrets.
 	Log []byte
+	// Stopped means that it did not end by itself: the apply was cancelled, or reached a limit.
+	Stopped bool
 }
 
 // Error leaves out the log, which must be redacted before anyone sees it.

@@ -129,23 +129,24 @@ func (l *stepLogs) transcript() record.Log {
 	return record.Log{Text: text, Cut: true}
 }
 
-// final returns the progress of a step that has ended, at a hook unless that is "".
-func (l *stepLogs) final(hook string) record.Progress {
+// final returns the progress of a step that has ended.
+func (l *stepLogs) final(exit engine.Exit) record.Progress {
 	progress := l.progress()
 	if kept, ok := keptLedger(l.dir); ok {
 		progress.Ledger = kept
-	} else if hook != "" {
-		progress.Ledger.Errors = append(progress.Ledger.Errors, l.hookFailure(hook)...)
+	} else if exit.Hook != "" {
+		progress.Ledger.Errors = append(progress.Ledger.Errors, l.hookFailure(exit)...)
 	}
 	return progress
 }
 
-func (l *stepLogs) hookFailure(hook string) []plan.Diagnostic {
+func (l *stepLogs) hookFailure(exit engine.Exit) []plan.Diagnostic {
+	hook := exit.Hook
 	log := []byte("Its output cannot be redacted without the saved plan; read it in " + engine.HookLogPath(l.dir, hook))
 	if l.secrets != nil {
 		log = engine.HookLog(l.dir, hook)
 	}
-	return planner.Diagnose(&engine.HookError{Name: hook, Log: log}, l.secrets)
+	return planner.Diagnose(&engine.HookError{Name: hook, Log: log, Stopped: exit.Stopped != ""}, l.secrets)
 }
 
 func keptLedger(dir string) (ledger plan.Ledger, ok bool) {

@@ -21,7 +21,7 @@ func TestALogIsReadOnceAndItsLedgerOutlastsRedaction(t *testing.T) {
 		must(t, os.WriteFile(engine.LogPath(dir), []byte(written), 0o600))
 		must(t, logs.readOn())
 	}
-	first := logs.final("").Ledger
+	first := logs.final(engine.Exit{}).Ledger
 	if logs.size != int64(len(line)) || first.Entries[0].Status != plan.Done {
 		t.Fatalf("%d bytes of %d were read, and gave %+v", logs.size, len(line), first)
 	}
@@ -35,7 +35,7 @@ func TestALogIsReadOnceAndItsLedgerOutlastsRedaction(t *testing.T) {
 	}
 	restarted := newStepLogs(dir, changes, nil)
 	must(t, restarted.readOn())
-	if again := restarted.final("").Ledger; !reflect.DeepEqual(first, again) {
+	if again := restarted.final(engine.Exit{}).Ledger; !reflect.DeepEqual(first, again) {
 		t.Errorf("the ledger was %+v, and is %+v", first, again)
 	}
 }

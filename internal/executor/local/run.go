@@ -170,7 +170,7 @@ func (r *run) Outcome(ctx context.Context, step executor.Step) (record.Outcome, 
 		return record.Outcome{}, err
 	}
 	outcome := record.Outcome{
-		Progress: logs.final(exit.Hook), Spawned: exit.Started, Exited: exit.Known, ExitCode: exit.Code,
+		Progress: logs.final(exit), Spawned: exit.Started, Exited: exit.Known, ExitCode: exit.Code,
 		Hook: exit.Hook, Stopped: record.StopReason(exit.Stopped), ErroredState: engine.ErroredState(dir),
 	}
 	if path := outcome.ErroredState; path != "" {

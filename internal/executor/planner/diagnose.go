@@ -25,7 +25,11 @@ var (
 // Diagnose returns what went wrong, without the secrets.
 func Diagnose(err error, secrets *redact.Redactor) []plan.Diagnostic {
 	if failed, ok := errors.AsType[*engine.HookError](err); ok {
-		return []plan.Diagnostic{{Summary: fmt.Sprintf("The hook %s failed", failed.Name), Detail: ending(secrets.String(string(failed.Log)))}}
+		summary := fmt.Sprintf("The hook %s failed", failed.Name)
+		if failed.Stopped {
+			summary = fmt.Sprintf("The hook %s was stopped before its end", failed.Name)
+		}
+		return []plan.Diagnostic{{Summary: summary, Detail: ending(secrets.String(string(failed.Log)))}}
 	}
 	if failed, ok := errors.AsType[*engine.Error](err); ok {
 		if found := plan.ReadDiagnostics(bytes.NewReader(failed.Log), secrets); len(found) > 0 {
