@@ -71,7 +71,13 @@ func (r Review) Size() int {
 
 // Destructive returns the changes by which something is lost.
 func (r Review) Destructive() []plan.Change {
-	var lost []plan.Change
+	count := 0
+	for _, c := range r.Changes {
+		if c.Destructive {
+			count++
+		}
+	}
+	lost := slices.Grow([]plan.Change(nil), count)
 	for _, c := range r.Changes {
 		if c.Destructive {
 			lost = append(lost, c)

@@ -28,8 +28,8 @@ type review struct {
 	// changed leaves out what is untouched or disposable; guests has every guest.
 	changed, guests []*plan.Resource
 	drifted         map[string]*plan.Resource
-	// edits caches the edits of each update.
-	edits map[*plan.Resource][]plan.Edit
+	// edits and topEdits cache those of each resource.
+	edits, topEdits map[*plan.Resource][]plan.Edit
 	// live is nil outside an Inspection.
 	live *Inspection
 
@@ -46,7 +46,8 @@ type review struct {
 func newReview(in Input) *review {
 	in.Plan, in.Root = cmp.Or(in.Plan, &plan.Plan{}), path.Clean(in.Root)
 	in.Name = cmp.Or(in.Name, in.Root)
-	rv := &review{Input: in, drifted: map[string]*plan.Resource{}, edits: map[*plan.Resource][]plan.Edit{}}
+	rv := &review{Input: in, drifted: map[string]*plan.Resource{}}
+	rv.edits, rv.topEdits = map[*plan.Resource][]plan.Edit{}, map[*plan.Resource][]plan.Edit{}
 	operators := in.Policy.operators().Proxmox
 	rv.proxmox = in.Policy.Proxmox.or(operators)
 	rv.reserved = slices.Concat(in.Policy.Proxmox.IPRanges, operators.IPRanges)

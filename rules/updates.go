@@ -159,7 +159,7 @@ func (rv *review) causesOf(h harm, r *plan.Resource) (causes []plan.Attribute) {
 		}
 		return causes
 	}
-	for _, e := range r.TopEdits() {
+	for _, e := range rv.topEditsOf(r) {
 		selected := hasWord(h.names, e.Top) || h.except != "" && !hasWord(h.except, e.Top)
 		if selected && rv.harmful(h, setting{e, r}) {
 			causes = append(causes, linesOf(r, e)...)
@@ -194,6 +194,15 @@ func (rv *review) editsOf(r *plan.Resource) []plan.Edit {
 	if !found {
 		edits = r.Edits()
 		rv.edits[r] = edits
+	}
+	return edits
+}
+
+func (rv *review) topEditsOf(r *plan.Resource) []plan.Edit {
+	edits, found := rv.topEdits[r]
+	if !found {
+		edits = r.TopEdits()
+		rv.topEdits[r] = edits
 	}
 	return edits
 }

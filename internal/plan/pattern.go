@@ -11,6 +11,7 @@ func WithoutKeys(address string) string {
 		return address
 	}
 	var out strings.Builder
+	out.Grow(len(address))
 	inKey, inString := false, false
 	for i := 0; i < len(address); i++ {
 		switch c := address[i]; {

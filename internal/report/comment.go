@@ -15,7 +15,10 @@ import (
 // limit. To fit, harmless detail goes first, and whatever is left out is counted.
 func Comment(s Summary, limit int) string {
 	c := newComment(s)
-	var b budget
+	b := budget{bytes: unlimited}
+	if limit > 0 {
+		b.bytes = limit
+	}
 	for _, allowance := range b.leastNeededFirst() {
 		*allowance = unlimited
 	}
@@ -69,6 +72,9 @@ type budget struct {
 	listed        int // lines of the list under the headline
 	major         int // losses, and findings that stop an apply
 	loudRoots     int
+
+	// bytes is the comment's limit. A text that passes it is of no use, and may be left unfinished.
+	bytes int
 }
 
 func (b *budget) leastNeededFirst() []*int {
@@ -142,10 +148,16 @@ func (c comment) render(b budget) string {
 	shown := slices.Concat(loud, quiet)
 	leading, notices := c.notices()
 	blocks := append([]string{c.heading, leading, c.lossList(b), c.next()}, notices...)
+	size := 0
 	add := func(parts ...func(section, budget) string) {
 		for _, part := range parts {
 			for _, s := range shown {
-				blocks = append(blocks, part(s, b))
+				if size > b.bytes {
+					return
+				}
+				block := part(s, b)
+				blocks = append(blocks, block)
+				size += len(block)
 			}
 		}
 	}

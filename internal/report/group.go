@@ -48,8 +48,9 @@ func groupFindings(r rules.Review) []findingGroup {
 			}
 		}
 	}
-	var groups []findingGroup
-	for _, alike := range gather(singles, findingGroup.likeness, leastGroup) {
+	gathered := gather(singles, findingGroup.likeness, leastGroup)
+	groups := make([]findingGroup, 0, len(gathered))
+	for _, alike := range gathered {
 		g := alike[0]
 		for _, other := range alike[1:] {
 			g.subjects = append(g.subjects, other.change)
@@ -69,7 +70,7 @@ func groupFindings(r rules.Review) []findingGroup {
 
 // withWholeLosses joins what the cluster knows of a lost guest to the finding of its destroy or replace.
 func withWholeLosses(findings []rules.Finding, changes map[object]*plan.Change) []rules.Finding {
-	var joined []rules.Finding
+	joined := make([]rules.Finding, 0, len(findings))
 	losses := map[object]int{}
 	for _, f := range findings {
 		subject := object{f.Address, f.Deposed}

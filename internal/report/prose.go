@@ -50,11 +50,15 @@ func place(file string, line int) string {
 // alert returns paragraphs as a coloured box. kind is NOTE, WARNING or CAUTION.
 func alert(kind string, paragraphs ...string) string {
 	var out strings.Builder
-	out.WriteString("> [!" + kind + "]")
-	for line := range strings.SplitSeq(strings.Join(paragraphs, "\n\n"), "\n") {
+	text := strings.Join(paragraphs, "\n\n")
+	opening := "> [!" + kind + "]"
+	out.Grow(len(opening) + len(text) + len("\n> ")*(strings.Count(text, "\n")+1))
+	out.WriteString(opening)
+	for line := range strings.SplitSeq(text, "\n") {
 		out.WriteString("\n>")
 		if line != "" {
-			out.WriteString(" " + line)
+			out.WriteByte(' ')
+			out.WriteString(line)
 		}
 	}
 	return out.String()

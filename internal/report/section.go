@@ -68,11 +68,13 @@ func (s section) majorFindings(b budget) string {
 	}
 	blocks, left := []string{lead}, b.major
 	var briefs []string
+	size := 0
 	for i, it := range s.major {
-		if left <= 0 {
+		if left <= 0 || size > b.bytes {
 			break
 		} else if i < b.explained {
 			blocks = append(blocks, it.whole(left))
+			size += len(blocks[len(blocks)-1])
 		} else {
 			briefs = append(briefs, "- "+it.brief+it.listing(" ", left))
 		}

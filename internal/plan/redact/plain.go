@@ -46,15 +46,26 @@ var patterns = []struct {
 
 // SecretName reports whether a key or variable with this name plainly holds a secret.
 func SecretName(name string) bool {
-	// Every value of a plan is asked about, so the last letter is compared first.
+	// Every value of a plan is asked about, so only the words with the right last letter are compared.
 	const lowerCase = 0x20
-	for _, word := range secretWords {
-		if start := len(name) - len(word); start >= 0 && name[len(name)-1]|lowerCase == word[len(word)-1] && strings.EqualFold(name[start:], word) {
+	if name == "" {
+		return false
+	}
+	for _, word := range secretWordsByEnd[name[len(name)-1]|lowerCase] {
+		if start := len(name) - len(word); start >= 0 && strings.EqualFold(name[start:], word) {
 			return true
 		}
 	}
 	return false
 }
+
+var secretWordsByEnd = func() (byEnd [256][]string) {
+	for _, word := range secretWords {
+		last := word[len(word)-1]
+		byEnd[last] = append(byEnd[last], word)
+	}
+	return byEnd
+}()
 
 var flag = regexp.MustCompile(`^(?i:true|false|null|yes|no)\s*$`)
 

@@ -30,6 +30,8 @@ type Redactor struct {
 	// lengths indexes forms by their first bytes, so that the cost of a search
 	// does not grow with the number of secrets.
 	lengths map[string][]int
+	// opens has the first byte of each form, to pass over most of a text without a lookup.
+	opens [256]bool
 	// spaced is set when a form has a space in it.
 	spaced bool
 }
@@ -58,6 +60,7 @@ func (r *Redactor) add(form string) {
 		return
 	}
 	r.forms[form], r.spaced = true, r.spaced || strings.Contains(form, " ")
+	r.opens[form[0]] = true
 	if start := form[:minLength]; !slices.Contains(r.lengths[start], len(form)) {
 		r.lengths[start] = append(r.lengths[start], len(form))
 	}
@@ -109,6 +112,9 @@ type span struct{ start, end int }
 func (r *Redactor) find(s string) []span {
 	var spans []span
 	for i := 0; i+minLength <= len(s); i++ {
+		if !r.opens[s[i]] {
+			continue
+		}
 		for _, n := range r.lengths[s[i:i+minLength]] {
 			end := i + n
 			if end <= len(s) && r.forms[s[i:end]] && (n >= anywhereLength || wordEdge(s, i) && wordEdge(s, end)) {

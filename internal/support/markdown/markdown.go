@@ -14,6 +14,9 @@ var terminalEscape = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n
 // Clean removes terminal escapes, control characters other than newline and
 // tab, and the characters that reorder text on screen.
 func Clean(s string) string {
+	if isClean(s) {
+		return s
+	}
 	s = terminalEscape.ReplaceAllString(strings.ToValidUTF8(s, "\uFFFD"), "")
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -21,16 +24,30 @@ func Clean(s string) string {
 			return r
 		case r == '\u2028' || r == '\u2029':
 			return '\n'
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+		case isControl(r):
 			return -1
 		}
 		return r
 	}, s)
 }
 
+func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// isClean is a quick check for text in which Clean has nothing to change.
+func isClean(s string) bool {
+	for _, r := range s {
+		switch {
+		case ' ' <= r && r <= '~', r == '\n', r == '\t':
+		case r == utf8.RuneError, r == '\u2028', r == '\u2029', isControl(r):
+			return false
+		}
+	}
+	return true
+}
+
 // Line is Clean on one line.
 func Line(s string) string {
-	return strings.NewReplacer("\n", " ", "\t", " ").Replace(Clean(s))
+	return strings.ReplaceAll(strings.ReplaceAll(Clean(s), "\n", " "), "\t", " ")
 }
 
 // Cut shortens s to at most limit bytes, on a character's edge, and marks the cut.
@@ -78,9 +95,11 @@ func Fence(language, s string) string {
 	return ticks + language + "\n" + s + "\n" + ticks
 }
 
+const referenceSigns = "@#!~%&$"
+
 var (
 	// A zero-width space breaks mentions and references, which a backslash does not.
-	reference       = regexp.MustCompile(`([@#!~%&$])([\pL\pN"_])`)
+	reference       = regexp.MustCompile(`([` + referenceSigns + `])([\pL\pN"_])`)
 	innerUnderscore = regexp.MustCompile(`([a-zA-Z0-9])\\_([a-zA-Z0-9])`)
 	opening         = regexp.MustCompile(`^([/+=-]|\d+[.)]( |$))`)
 	escaper         = strings.NewReplacer(
@@ -93,12 +112,18 @@ var (
 // Text returns s as plain words on one line. Prefer Code for anything that
 // people copy, since Text may add zero-width spaces.
 func Text(s string) string {
-	s = escaper.Replace(reference.ReplaceAllString(strings.TrimSpace(Line(s)), "$1\u200b$2"))
+	s = strings.TrimSpace(Line(s))
+	if strings.ContainsAny(s, referenceSigns) {
+		s = reference.ReplaceAllString(s, "$1\u200b$2")
+	}
+	s = escaper.Replace(s)
 	// An underscore inside a word is no markup, and names are easier to search for without the backslash.
 	for range 2 { // Matches can overlap, as in a_b_c.
-		s = innerUnderscore.ReplaceAllString(s, "${1}_$2")
+		if strings.Contains(s, "_") {
+			s = innerUnderscore.ReplaceAllString(s, "${1}_$2")
+		}
 	}
-	if opening.MatchString(s) {
+	if s != "" && !unicode.IsLetter(rune(s[0])) && opening.MatchString(s) {
 		return "\u200b" + s
 	}
 	return s
