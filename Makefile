@@ -64,8 +64,8 @@ demo:
 generate:
 	go generate ./...
 
-## bench: speed and forge calls against a real Gitea; fails when one misses its target
-bench: tools
+## bench: bench-review, then speed and forge calls against a real Gitea; fails when one misses its target
+bench: tools bench-review
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'Push|Discovery' -skip Calls -benchtime 9x -timeout 30m ./e2e
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'FirstPlan|Calls' -benchtime 3x -timeout 30m ./e2e
 	go test -run TestQuietRepositories -v -timeout 30m ./internal/forge/github -quiet.repos 1000 -quiet.poll 5m
@@ -83,7 +83,7 @@ bench-load: tools
 bench-roots: tools
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench ManyRoots -benchtime 1x -timeout 30m ./e2e
 
-## bench-review: reviews of 1,000 and 10,000 VMs; fails when one misses a target
+## bench-review: reviews of 10,000 VMs, of a long list and of a plan past the limit; fails when one misses a target
 bench-review:
 	go test -run '^$$' -bench BenchmarkReview -benchtime 3x -timeout 30m ./internal/cli/review
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"compress/flate"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,13 +36,13 @@ type document struct {
 
 // stateResource is an object in the prior state or the planned values.
 type stateResource struct {
-	Values  any    `json:"values"`
-	Marks   any    `json:"sensitive_values"`
-	Address string `json:"address"`
-	Mode    string `json:"mode"`
-	Type    string `json:"type"`
-	Deposed string `json:"deposed_key"`
-	Tainted bool   `json:"tainted"`
+	Values  any      `json:"values"`
+	Marks   markTree `json:"sensitive_values"`
+	Address string   `json:"address"`
+	Mode    string   `json:"mode"`
+	Type    string   `json:"type"`
+	Deposed string   `json:"deposed_key"`
+	Tainted bool     `json:"tainted"`
 }
 
 // decode finds the one plan in a file of at most limit bytes. On an error, it
@@ -61,7 +60,7 @@ func decode(file io.Reader, limit int64, o Options) (*document, error) {
 		doc.keepsGuests = o.Inventory
 		switch err := doc.read(found); {
 		case err != nil:
-			return doc, explain(err)
+			return doc, explain(cmp.Or(found.failure, err))
 		case best != nil && best.isPlan() && doc.isPlan():
 			return best, errors.New("the file holds more than one plan: review each by itself")
 		case best == nil || doc.isPlan():
@@ -80,16 +79,17 @@ func decode(file io.Reader, limit int64, o Options) (*document, error) {
 }
 
 func explain(err error) error {
-	_, syntax := errors.AsType[*json.SyntaxError](err)
-	member, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	syntax := syntaxError(err)
+	member, mistyped := mistypedMember(err)
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the plan stops halfway: export it again")
-	case syntax:
-		return fmt.Errorf("the plan is not valid JSON, or stops halfway (%w): %s", err, howToExport)
+	case syntax != nil:
+		return fmt.Errorf("the plan is not valid JSON, or stops halfway (%w): %s", syntax, howToExport)
 	case mistyped:
-		return fmt.Errorf("this JSON is not a plan (%s has another type): %s, unedited", cmp.Or(member.Field, "a member"), howToExport)
+		return fmt.Errorf("this JSON is not a plan (%s has another type): %s, unedited",
+			cmp.Or(member, "a member"), howToExport)
 	case errors.Is(err, errShape):
 		return fmt.Errorf("this JSON is not a plan (%w): %s", err, howToExport)
 	case corrupt, errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader):
@@ -104,8 +104,7 @@ func newDocument() *document {
 
 // read takes one resource at a time.
 func (d *document) read(r io.Reader) error {
-	s := stream{json.NewDecoder(r)}
-	s.UseNumber()
+	s := newStream(r)
 	return s.object(func(key string) error {
 		d.keys[key] = true
 		return d.field(s, key)
@@ -119,17 +118,17 @@ func (d *document) isPlan() bool {
 func (d *document) field(s stream, key string) error {
 	switch key {
 	case "format_version":
-		return s.Decode(&d.FormatVersion)
+		return s.decode(&d.FormatVersion)
 	case "terraform_version":
-		return s.Decode(&d.TerraformVersion)
+		return s.decode(&d.TerraformVersion)
 	case "errored":
-		return s.Decode(&d.errored)
+		return s.decode(&d.errored)
 	case "variables":
-		return s.Decode(&d.Variables)
+		return s.decode(&d.Variables)
 	case "configuration":
-		return s.Decode(&d.Config)
+		return s.decode(&d.Config)
 	case "output_changes":
-		return s.Decode(&d.OutputChanges)
+		return s.decode(&d.OutputChanges)
 	case "resource_changes":
 		return appendChanges(s, &d.ResourceChanges)
 	case "resource_drift":
@@ -137,7 +136,7 @@ func (d *document) field(s stream, key string) error {
 	case "deferred_changes":
 		return appendEach(s, &d.DeferredChanges)
 	case "checks":
-		return s.Decode(&d.Checks)
+		return s.decode(&d.Checks)
 	case "action_invocations":
 		return appendEach(s, &d.ActionInvocations)
 	case "prior_state":
@@ -145,7 +144,7 @@ func (d *document) field(s stream, key string) error {
 	case "planned_values":
 		return passState(s, d.note)
 	}
-	return s.skip()
+	return s.SkipValue()
 }
 
 // passState visits each object of a state, its values or one of its modules.
@@ -159,18 +158,18 @@ func passState(s stream, visit func(stateResource)) error {
 		case "resources":
 			return s.array(func() error {
 				var r stateResource
-				err := s.Decode(&r)
+				err := s.decodeOnce(&r)
 				visit(r)
 				return err
 			})
 		}
-		return s.skip()
+		return s.SkipValue()
 	})
 }
 
 // note takes an object's secrets and its taint. The values of data sources are found nowhere else.
 func (d *document) note(r stateResource) {
-	d.secrets.add("", r.Values, r.Marks)
+	d.secrets.add("", r.Values, r.Marks.set)
 	if r.Tainted && r.Deposed == "" {
 		d.tainted[r.Address] = true
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"reflect"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -66,21 +65,8 @@ func (d *differ) walkKeys(path string, before, after Value, forcing [][]Value) {
 
 // differingKeys returns the sorted keys under which two objects are not Equal.
 func differingKeys(before, after Value) []string {
-	old, _ := before.raw.(map[string]any)
-	current, _ := after.raw.(map[string]any)
-	unknown, _ := after.unknown.(map[string]any)
-	var keys []string
-	for key, member := range old {
-		if !reflect.DeepEqual(member, current[key]) {
-			keys = append(keys, key)
-		}
-	}
-	for key, member := range current {
-		if _, compared := old[key]; !compared && member != nil {
-			keys = append(keys, key)
-		}
-	}
-	for key, marks := range unknown {
+	keys := keysThatDiffer(objectIn(before.raw), objectIn(after.raw))
+	for key, marks := range objectIn(after.unknown).members {
 		if anyMark(marks) {
 			keys = append(keys, key)
 		}
@@ -104,14 +90,17 @@ func (d *differ) walkBlocks(path string, before, after Value, forcing [][]Value)
 			return
 		}
 	}
-	for i := range max(len(before.List()), len(after.List())) {
+	for i := range max(before.length(), after.length()) {
 		d.walk(indexPath(path, i), before.Index(i), after.Index(i), follow(forcing, strconv.Itoa(i)))
 	}
 }
 
 // remounted reports whether a container's volumes stay, and one gets another path.
 func remounted(path string, before, after Value) bool {
-	return path == "mount_point" && len(before.List()) == len(after.List()) && slices.ContainsFunc(before.List(), func(old Value) bool {
+	if path != "mount_point" || before.length() != after.length() {
+		return false
+	}
+	return slices.ContainsFunc(before.List(), func(old Value) bool {
 		return !slices.ContainsFunc(after.List(), func(m Value) bool { return m.Get("path").Equal(old.Get("path")) })
 	})
 }

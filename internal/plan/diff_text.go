@@ -49,8 +49,9 @@ func changedElements(before, after Value) []string {
 	const lineBytes = 100
 	var texts [2]strings.Builder
 	for i, list := range []Value{before, after} {
-		for _, element := range list.List() {
-			texts[i].WriteString(element.String() + "\n")
+		for j := range list.length() {
+			texts[i].WriteString(list.Index(j).String())
+			texts[i].WriteByte('\n')
 		}
 	}
 	if max(texts[0].Len(), texts[1].Len()) <= lineBytes {
@@ -74,6 +75,7 @@ func changedLines(old, current string) []string {
 		if i > 0 {
 			lines = append(lines, "#…")
 		}
+		lines = slices.Grow(lines, len(hunk.Lines))
 		for _, line := range hunk.Lines {
 			lines = append(lines, signs[line.Kind]+strings.TrimSuffix(line.Content, "\n"))
 		}
@@ -95,7 +97,7 @@ func changedKeys(old, current string, r *redact.Redactor) (lines []string, synta
 		return nil, ""
 	}
 	// Parsing undoes escapes, so the values are redacted once more.
-	a, b := Value{raw: before, redactor: r}, Value{raw: after, redactor: r}
+	a, b := Value{raw: asTree(before), redactor: r}, Value{raw: asTree(after), redactor: r}
 	if a.Equal(b) && syntax == "JSON" {
 		return []string{"#only the layout changes"}, syntax
 	}

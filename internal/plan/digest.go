@@ -25,7 +25,7 @@ func digest(doc *document, o Options) string {
 			continue
 		}
 		stable := withoutUnstable(&tfjson.ResourceChange{Address: "output", Change: &tfjson.Change{
-			Before: map[string]any{name: c.Before}, After: map[string]any{name: c.After},
+			Before: objectOf(map[string]any{name: c.Before}), After: objectOf(map[string]any{name: c.After}),
 		}}, o).Change
 		sums = append(sums, sum("output", name, c.Actions, stable.Before, stable.After, c.AfterUnknown, c.AfterSensitive))
 	}
@@ -42,16 +42,16 @@ func digest(doc *document, o Options) string {
 // Stake identifies what is given up with this change: the existing object, by
 // its id or else by all its values, and the disks lost.
 func (r Resource) Stake() string {
-	object := r.Before.Get("id")
-	if object.Empty() {
-		object = r.Before
+	existing := r.Before.Get("id")
+	if existing.Empty() {
+		existing = r.Before
 	}
 	var disks []string
 	for _, d := range r.DisksLost {
 		disks = append(disks, d.identity())
 	}
 	slices.Sort(disks)
-	return sum(object.raw, disks)[:16]
+	return sum(existing.raw, disks)[:16]
 }
 
 func sum(values ...any) string {
@@ -78,14 +78,14 @@ func withoutUnstable(rc *tfjson.ResourceChange, o Options) *tfjson.ResourceChang
 
 func prune(value any, path string, drop func(path string) bool) any {
 	switch value := value.(type) {
-	case map[string]any:
-		kept := make(map[string]any, len(value))
-		for key, member := range value {
+	case *jsonObject:
+		kept := make(map[string]any, len(value.keys))
+		for key, member := range value.members {
 			if at := keyPath(path, key); !drop(at) {
 				kept[key] = prune(member, at, drop)
 			}
 		}
-		return kept
+		return objectOf(kept)
 	case []any:
 		kept := make([]any, len(value))
 		for i, element := range value {

@@ -90,7 +90,7 @@ func (w *editWalk) walkBlocks(list Edit) {
 			return
 		}
 	}
-	for i := range max(len(list.Old.List()), len(list.New.List())) {
+	for i := range max(list.Old.length(), list.New.length()) {
 		block.Old, block.New, block.path = list.Old.Index(i), list.New.Index(i), indexPath(list.path, i)
 		w.walk(block)
 	}

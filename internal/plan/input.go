@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/planwarden/planwarden/internal/support/capped"
 	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
@@ -30,7 +31,10 @@ var (
 	errTooDeep = fmt.Errorf("the plan nests deeper than the limit of %d levels: %s", maxDepth, howToExport)
 )
 
-const bufferBytes = 64 << 10
+const (
+	bufferBytes = 64 << 10
+	gzipMagic   = "\x1f\x8b"
+)
 
 // Saved reports whether r begins as the engine's own plan file, a zip archive, does.
 func Saved(r *bufio.Reader) bool { return opensWith(r, "PK\x03\x04") }
@@ -40,15 +44,70 @@ func opensWith(r *bufio.Reader, magic string) bool {
 	return string(head) == magic
 }
 
+// withinLimit returns a reader of all that file has, or ErrTooLarge if that is over limit bytes after unzipping.
+// The size is checked before anything is decoded, because decoded JSON can take eight times its text.
+func withinLimit(file io.Reader, limit int64) (io.Reader, error) {
+	if seeker, ok := file.(io.ReadSeeker); ok {
+		// A pipe has the method too, and fails here.
+		if start, err := seeker.Seek(0, io.SeekCurrent); err == nil {
+			return seeker, checkFileSize(seeker, start, limit)
+		}
+	}
+	held := &capped.Buffer{Limit: limit}
+	err := checkSize(io.TeeReader(file, held), limit)
+	if held.Overflowed() {
+		return nil, ErrTooLarge
+	}
+	return held, err
+}
+
+// checkFileSize is checkSize for a file that is at start, and leaves it there.
+func checkFileSize(file io.ReadSeeker, start, limit int64) error {
+	isZipped := opensWith(bufio.NewReader(file), gzipMagic)
+	end, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if end-start > limit {
+		return ErrTooLarge
+	}
+	if _, err := file.Seek(start, io.SeekStart); err != nil || !isZipped {
+		return err
+	}
+	if err := checkSize(file, limit); err != nil {
+		return err
+	}
+	_, err = file.Seek(start, io.SeekStart)
+	return err
+}
+
+// checkSize reads a file to its end, or until it has given more than limit bytes after unzipping.
+func checkSize(file io.Reader, limit int64) error {
+	r, err := unzipped(file)
+	if err == nil {
+		_, err = io.Copy(io.Discard, &bounded{r, limit})
+	}
+	return err
+}
+
+// unzipped returns a file's contents, whether it is gzipped or not.
+func unzipped(file io.Reader) (*bufio.Reader, error) {
+	r := bufio.NewReaderSize(file, bufferBytes)
+	if !opensWith(r, gzipMagic) {
+		return r, nil
+	}
+	contents, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, err
+	}
+	return bufio.NewReaderSize(contents, bufferBytes), nil
+}
+
 // plainText returns a file's contents unzipped and in UTF-8, failing beyond limit bytes.
 func plainText(file io.Reader, limit int64) (*bufio.Reader, error) {
-	r := bufio.NewReaderSize(file, bufferBytes)
-	if opensWith(r, "\x1f\x8b") {
-		unzipped, err := gzip.NewReader(r)
-		if err != nil {
-			return nil, err
-		}
-		r = bufio.NewReaderSize(unzipped, bufferBytes)
+	r, err := unzipped(file)
+	if err != nil {
+		return nil, err
 	}
 	if Saved(r) {
 		return nil, ErrSaved

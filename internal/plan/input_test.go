@@ -122,8 +122,31 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		t.Errorf("unzipping: %v", err)
 	}
 	for _, opening := range []string{`{"a":"`, `{"a":`} {
-		if _, err := Read(io.MultiReader(strings.NewReader(opening), endless(' ')), Options{}); !errors.Is(err, errLongRun) {
+		_, err := decode(io.MultiReader(strings.NewReader(opening), endless(' ')), MaxBytes, Options{})
+		if !errors.Is(err, errLongRun) {
 			t.Errorf("%s: %v", opening, err)
+		}
+	}
+}
+
+func TestSizeIsCheckedBeforeDecoding(t *testing.T) {
+	text := smallPlan + strings.Repeat(" ", 3*bufferBytes)
+	size := int64(len(text))
+	for name, file := range map[string]string{"plain": text, "gzipped": zipped(text)} {
+		for kind, open := range map[string]func() io.Reader{
+			"file": func() io.Reader { return strings.NewReader(file) },
+			"pipe": func() io.Reader { return iotest.HalfReader(strings.NewReader(file)) },
+		} {
+			if _, err := withinLimit(open(), size-1); !errors.Is(err, ErrTooLarge) {
+				t.Errorf("a %s %s one byte past the limit: %v", name, kind, err)
+			}
+			r, err := withinLimit(open(), size)
+			if err != nil {
+				t.Fatalf("a %s %s at the limit: %v", name, kind, err)
+			}
+			if all, err := io.ReadAll(r); err != nil || string(all) != file {
+				t.Errorf("a %s %s has changed: %v", name, kind, err)
+			}
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (p *Plan) inventory(doc *document) *Inventory {
 		}
 	}
 	for _, r := range doc.unplanned {
-		add(p.HideKeys(r.Address), r.Type, Value{raw: r.Values, marks: r.Marks, redactor: p.redactor}, false)
+		add(p.HideKeys(r.Address), r.Type, Value{raw: r.Values, marks: r.Marks.set, redactor: p.redactor}, false)
 	}
 	for _, r := range p.Resources {
 		if r.Deposed == "" && !r.Imported {

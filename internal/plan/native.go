@@ -9,17 +9,17 @@ func (v Value) Native(unknown any) any {
 	case v.Unknown():
 		return unknown
 	case v.isObject():
-		object := map[string]any{}
+		members := map[string]any{}
 		for _, key := range v.Keys() {
 			if member := v.Get(key); !member.Null() {
-				object[key] = member.Native(unknown)
+				members[key] = member.Native(unknown)
 			}
 		}
-		return object
+		return members
 	case v.isList():
-		list := []any{}
-		for _, element := range v.List() {
-			list = append(list, element.Native(unknown))
+		list := make([]any, v.length())
+		for i := range list {
+			list[i] = v.Index(i).Native(unknown)
 		}
 		return list
 	}

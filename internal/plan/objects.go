@@ -15,8 +15,10 @@ type objects struct {
 	text *bufio.Reader
 	// passedText is set once a line that is not blank has been passed over.
 	passedText bool
+	// failure is the last error of Read, without the words that a JSON decoder adds to it.
+	failure error
 
-	// run is the length of the current string or run of blanks.
+	// run is the length of the latest string or run of blanks.
 	depth, run                      int
 	inString, escaped, blank, ended bool
 }
@@ -93,8 +95,13 @@ func (o *objects) buffered() ([]byte, error) {
 	return o.text.Peek(o.text.Buffered())
 }
 
-// Read gives each run of blanks as one, since a JSON decoder buffers them all.
 func (o *objects) Read(p []byte) (n int, err error) {
+	n, o.failure = o.read(p)
+	return n, o.failure
+}
+
+// read gives each run of blanks as one, since a JSON decoder buffers them all.
+func (o *objects) read(p []byte) (n int, err error) {
 	for n == 0 && len(p) > 0 {
 		if o.ended {
 			return 0, io.EOF
@@ -103,13 +110,8 @@ func (o *objects) Read(p []byte) (n int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		used := 0
-		for ; used < len(chunk) && n < len(p) && !o.ended && o.depth <= maxDepth; used++ {
-			if o.keeps(chunk[used]) {
-				p[n] = chunk[used]
-				n++
-			}
-		}
+		var used int
+		used, n = o.scan(chunk[:min(len(chunk), len(p))], p)
 		if o.depth > maxDepth {
 			return 0, errTooDeep
 		} else if o.run > maxRunBytes {
@@ -122,29 +124,51 @@ func (o *objects) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// keeps follows one byte of JSON, and reports whether the decoder needs it.
-func (o *objects) keeps(c byte) bool {
-	if o.inString {
-		o.run++
-		o.inString, o.escaped = o.escaped || c != '"', !o.escaped && c == '\\'
-		return true
+// scan follows JSON text until it ends, its object ends or it nests too deep.
+// It copies what the decoder needs to out, which must be as long as text.
+func (o *objects) scan(text, out []byte) (used, copied int) {
+	// text[pending:used] is still to be copied.
+	pending := 0
+	for used < len(text) && !o.ended && o.depth <= maxDepth {
+		if o.inString {
+			used += o.scanString(text[used:])
+			continue
+		}
+		c := text[used]
+		wasBlank := o.blank
+		o.blank = c == ' ' || c == '\t' || c == '\r' || c == '\n'
+		switch {
+		case wasBlank && o.blank:
+			o.run++
+			copied += copy(out[copied:], text[pending:used])
+			pending = used + 1
+		case o.blank:
+			o.run = 0
+		case c == '"':
+			o.inString, o.run = true, 0
+		case c == '{' || c == '[':
+			o.depth++
+		case c == '}' || c == ']':
+			o.depth--
+			o.ended = o.depth == 0
+		}
+		used++
 	}
-	wasBlank := o.blank
-	if o.blank = false; wasBlank {
-		o.run++
-	} else {
-		o.run = 0
+	return used, copied + copy(out[copied:], text[pending:used])
+}
+
+// scanString follows a string to its closing quote or the end of text, and returns how many bytes that is.
+func (o *objects) scanString(text []byte) (used int) {
+	escaped := o.escaped
+	for _, c := range text {
+		used++
+		if c == '"' && !escaped {
+			o.inString = false
+			break
+		}
+		escaped = c == '\\' && !escaped
 	}
-	switch c {
-	case '"':
-		o.inString, o.run = true, 0
-	case '{', '[':
-		o.depth++
-	case '}', ']':
-		o.depth--
-		o.ended = o.depth == 0
-	case ' ', '\t', '\r', '\n':
-		o.blank = true
-	}
-	return !wasBlank || !o.blank
+	o.escaped = escaped
+	o.run += used
+	return used
 }

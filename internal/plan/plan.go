@@ -77,8 +77,12 @@ type Plan struct {
 
 // Read reads the output of `show -json` for a plan, also when it is gzipped, in
 // UTF-16, or among other lines. An errored plan, and anything that is not one
-// whole plan, is an error.
+// whole plan, is an error. A reader that cannot seek is first read into memory.
 func Read(r io.Reader, o Options) (*Plan, error) {
+	r, err := withinLimit(r, MaxBytes)
+	if err != nil {
+		return nil, explain(err)
+	}
 	doc, err := decode(r, MaxBytes, o)
 	if err != nil {
 		return nil, err
@@ -113,6 +117,7 @@ func (p *Plan) With(o Options) *Plan {
 }
 
 func (p *Plan) addResources(doc *document, o Options) {
+	p.Resources = slices.Grow(p.Resources, len(doc.ResourceChanges))
 	for _, rc := range doc.ResourceChanges {
 		if !managed(rc) {
 			continue
@@ -179,5 +184,5 @@ func (p *Plan) Evaluate(e *tfjson.Expression) Value {
 	case len(e.References) > 0 || len(e.NestedBlocks) > 0:
 		return Value{unknown: true}
 	}
-	return Value{raw: e.ConstantValue, redactor: p.redactor}
+	return Value{raw: asTree(e.ConstantValue), redactor: p.redactor}
 }

@@ -57,13 +57,13 @@ type secretSet map[string]bool
 // add collects the leaves of value that are marked, or stand under a secret's name.
 func (s secretSet) add(name string, value, marks any) {
 	switch value := value.(type) {
-	case map[string]any:
-		for key, member := range value {
+	case *jsonObject:
+		for key, member := range value.members {
 			s.add(key, member, markAt(marks, key))
 		}
 		// Lists of settings read {name = "DB_PASSWORD", value = "…"}.
-		if label, ok := value["name"].(string); ok && redact.SecretName(label) {
-			s.add(label, value["value"], nil)
+		if label, ok := value.get("name").(string); ok && redact.SecretName(label) {
+			s.add(label, value.get("value"), nil)
 		}
 	case []any:
 		for i, element := range value {
@@ -90,7 +90,7 @@ func (s secretSet) addModule(module *tfjson.ConfigModule) {
 	}
 	for name, variable := range module.Variables {
 		if variable != nil {
-			s.add(name, variable.Default, variable.Sensitive)
+			s.add(name, asTree(variable.Default), variable.Sensitive)
 		}
 	}
 	for _, resource := range module.Resources {
@@ -112,7 +112,7 @@ func (s secretSet) addExpressions(expressions map[string]*tfjson.Expression, cal
 		if e == nil || e.ExpressionData == nil {
 			continue
 		}
-		s.add(name, e.ConstantValue, declaredSensitive(callee, name))
+		s.add(name, asTree(e.ConstantValue), declaredSensitive(callee, name))
 		for _, block := range e.NestedBlocks {
 			s.addExpressions(block, nil)
 		}

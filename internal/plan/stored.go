@@ -33,19 +33,19 @@ func SecretsOfState(s *state.State) []string {
 // pathStep is {"type": "get_attr", "value": NAME} or {"type": "index", "value": {"value": KEY}}.
 type pathStep struct{ Value any }
 
-func storedValue(instance *state.Instance) (v Value) {
+func storedValue(instance *state.Instance) Value {
+	var raw, marks any
 	attributes := json.NewDecoder(bytes.NewReader(instance.Attributes))
 	attributes.UseNumber()
-	_ = attributes.Decode(&v.raw) // An instance without attributes is null.
+	_ = attributes.Decode(&raw) // An instance without attributes is null.
 	var paths [][]pathStep
 	if len(instance.SensitivePaths) > 0 && json.Unmarshal(instance.SensitivePaths, &paths) != nil {
-		v.marks = true
-		return v
+		return Value{raw: asTree(raw), marks: true}
 	}
 	for _, path := range paths {
-		v.marks = withMark(v.marks, v.raw, path)
+		marks = withMark(marks, raw, path)
 	}
-	return v
+	return Value{raw: asTree(raw), marks: asTree(marks)}
 }
 
 // withMark adds a mark at a path of a value. Where the path leads nowhere, it marks all that it has reached.

@@ -4,52 +4,99 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
+	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	tfjson "github.com/hashicorp/terraform-json"
 )
 
 var errShape = errors.New("a member has another type")
 
 // stream steps through JSON, so that no large value is buffered whole.
-type stream struct{ *json.Decoder }
+type stream struct{ *jsontext.Decoder }
+
+// newStream reads JSON as encoding/json does, except that each field of type any gets a tree.
+func newStream(r io.Reader) stream {
+	trees := newTreeDecoder()
+	withTrees := jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
+		jsonv2.UnmarshalFromFunc(trees.readTree),
+		jsonv2.UnmarshalFromFunc(trees.readMarks),
+	))
+	return stream{jsontext.NewDecoder(r, jsonv1.DefaultOptionsV1(), withTrees)}
+}
+
+func (s stream) decode(into any) error { return jsonv2.UnmarshalDecode(s.Decoder, into) }
+
+// decodeOnce is decode without a first pass to check the syntax.
+// It fails on tfjson.Change, which has a field tag that only decode tolerates.
+func (s stream) decodeOnce(into any) error {
+	return jsonv2.UnmarshalDecode(s.Decoder, into, jsonv1.ReportErrorsWithLegacySemantics(false))
+}
 
 func (s stream) object(field func(key string) error) error {
-	return s.each('{', func() error {
-		token, err := s.Token()
+	return s.each('{', '}', func() error {
+		key, err := s.ReadToken()
 		if err != nil {
 			return err
 		}
-		key, _ := token.(string)
-		return field(key)
+		return field(key.String())
 	})
 }
 
-func (s stream) array(element func() error) error { return s.each('[', element) }
+func (s stream) array(element func() error) error { return s.each('[', ']', element) }
 
 // each calls next for every member of an object or array. Null has no members.
-func (s stream) each(open json.Delim, next func() error) error {
-	token, err := s.Token()
-	if err != nil || token == nil {
+func (s stream) each(opening, closing jsontext.Kind, next func() error) error {
+	token, err := s.ReadToken()
+	if err != nil || token.Kind() == 'n' {
 		return err
 	}
-	if token != open {
-		return fmt.Errorf("%w: expected %q", errShape, open.String())
+	if token.Kind() != opening {
+		return fmt.Errorf("%w: expected %q", errShape, opening.String())
 	}
-	for s.More() {
+	for s.PeekKind() != closing {
 		if err := next(); err != nil {
 			return err
 		}
 	}
-	_, err = s.Token()
+	_, err = s.ReadToken()
 	return err
 }
 
-func (s stream) skip() error { return s.Decode(new(json.RawMessage)) }
+// syntaxError returns what is wrong with a stream's text, or nil if err is about something else.
+func syntaxError(err error) error {
+	if inToken, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return inToken.Err // The outer error names the keys around the fault, and a key can be a secret.
+	}
+	if inValue, ok := errors.AsType[*jsonv1.SyntaxError](err); ok {
+		return inValue
+	}
+	return nil
+}
+
+// mistypedMember reports whether err is about a member of the wrong type, and returns its path, which may be empty.
+func mistypedMember(err error) (path string, mistyped bool) {
+	if member, ok := errors.AsType[*jsonv1.UnmarshalTypeError](err); ok {
+		return member.Field, true
+	}
+	if member, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
+		return strings.Join(slices.Collect(member.JSONPointer.Tokens()), "."), true
+	}
+	// terraform-json decodes the configuration by itself.
+	if member, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return member.Field, true
+	}
+	return "", false
+}
 
 func appendEach[T any](s stream, list *[]*T) error {
 	return s.array(func() error {
 		element := new(T)
-		if err := s.Decode(element); err != nil {
+		if err := s.decode(element); err != nil {
 			return err
 		}
 		*list = append(*list, element)
@@ -62,15 +109,20 @@ func appendEach[T any](s stream, list *[]*T) error {
 // before and after only once.
 func appendChanges(s stream, list *[]*tfjson.ResourceChange) error {
 	return s.array(func() error {
-		rc := new(tfjson.ResourceChange)
-		if err := s.Decode(rc); err != nil {
+		var entry changeEntry
+		if err := s.decodeOnce(&entry); err != nil {
 			return err
 		}
-		if c := rc.Change; c != nil {
-			c.BeforeSensitive, c.AfterSensitive = setMarks(c.BeforeSensitive), setMarks(c.AfterSensitive)
-			c.After, _ = share(c.Before, c.After)
+		rc := entry.ResourceChange
+		if c := entry.Change; c != nil {
+			after, _ := share(c.Before, c.After)
+			rc.Change = &tfjson.Change{
+				Actions: c.Actions, Before: c.Before, After: after, AfterUnknown: c.AfterUnknown.all,
+				BeforeSensitive: c.BeforeSensitive.set, AfterSensitive: c.AfterSensitive.set,
+				Importing: c.Importing, ReplacePaths: c.ReplacePaths,
+			}
 		}
-		*list = append(*list, rc)
+		*list = append(*list, &rc)
 		return nil
 	})
 }
@@ -81,48 +133,31 @@ func setMarks(marks any) any {
 		return nil
 	}
 	switch marks := marks.(type) {
-	case map[string]any:
+	case *jsonObject:
 		kept := map[string]any{}
-		for key, member := range marks {
+		for key, member := range marks.members {
 			if member = setMarks(member); member != nil {
 				kept[key] = member
 			}
 		}
-		return kept
+		return objectOf(kept)
 	case []any:
-		for i := range marks {
-			marks[i] = setMarks(marks[i])
-		}
+		return convertEach(marks, setMarks)
 	}
 	return marks
 }
 
-// share returns after, made of before's own parts wherever the two are equal.
-func share(before, after any) (shared any, equal bool) {
-	switch current := after.(type) {
-	case map[string]any:
-		old, isObject := before.(map[string]any)
-		equal = isObject && len(old) == len(current)
-		for key, member := range old {
-			_, same := current[key]
-			if same {
-				current[key], same = share(member, current[key])
-			}
-			equal = equal && same
-		}
-	case []any:
-		old, isList := before.([]any)
-		equal = isList && len(old) == len(current)
-		for i := range min(len(old), len(current)) {
-			var same bool
-			current[i], same = share(old[i], current[i])
-			equal = equal && same
-		}
-	default:
-		equal = before == after
-	}
-	if equal {
-		return before, true
-	}
-	return after, false
+// changeEntry is a tfjson.ResourceChange with the members of its change that we use.
+type changeEntry struct {
+	tfjson.ResourceChange
+	Change *struct {
+		Actions         tfjson.Actions    `json:"actions"`
+		Before          any               `json:"before"`
+		After           any               `json:"after"`
+		AfterUnknown    markTree          `json:"after_unknown"`
+		BeforeSensitive markTree          `json:"before_sensitive"`
+		AfterSensitive  markTree          `json:"after_sensitive"`
+		Importing       *tfjson.Importing `json:"importing"`
+		ReplacePaths    []any             `json:"replace_paths"`
+	} `json:"change"`
 }

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"encoding/json"
-	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +20,7 @@ const NotKnown = "(known after apply)"
 // Text, Int, Bool and Keys give raw contents, for deciding. Only String and
 // Plain may be shown.
 type Value struct {
-	// unknown and marks mirror raw's shape, with true where they apply.
+	// All three are trees. unknown and marks mirror raw's shape, with true where they apply.
 	raw, unknown, marks any
 	redactor            *redact.Redactor
 }
@@ -39,8 +37,7 @@ func (v Value) Get(keys ...string) Value {
 		if v.isList() {
 			v = v.Index(0)
 		}
-		object, _ := v.raw.(map[string]any)
-		v = Value{object[key], markAt(v.unknown, key), markAt(v.marks, key), v.redactor}.named(key)
+		v = Value{objectIn(v.raw).get(key), markAt(v.unknown, key), markAt(v.marks, key), v.redactor}.named(key)
 	}
 	return v
 }
@@ -64,26 +61,32 @@ func (v Value) Index(i int) Value {
 
 // List returns the elements of a list or a set.
 func (v Value) List() []Value {
-	list, _ := v.raw.([]any)
-	elements := make([]Value, len(list))
-	for i := range list {
+	elements := make([]Value, v.length())
+	for i := range elements {
 		elements[i] = v.Index(i)
 	}
 	return elements
 }
 
+// length is that of a list, and 0 for anything else.
+func (v Value) length() int {
+	list, _ := v.raw.([]any)
+	return len(list)
+}
+
 // Keys returns the sorted keys of an object, those of unknown members included.
 func (v Value) Keys() []string {
-	object, _ := v.raw.(map[string]any)
-	keys := slices.Collect(maps.Keys(object))
-	unknown, _ := v.unknown.(map[string]any)
-	for key, mark := range unknown {
-		if _, listed := object[key]; !listed && mark == true {
+	var keys []string
+	if known := objectIn(v.raw); known != nil {
+		keys = append(keys, known.keys...)
+	}
+	for key, mark := range objectIn(v.unknown).members {
+		if mark == true {
 			keys = append(keys, key)
 		}
 	}
 	slices.Sort(keys)
-	return keys
+	return slices.Compact(keys)
 }
 
 // Unknown reports whether the whole value is known only after the apply.
@@ -102,15 +105,15 @@ func (v Value) Empty() bool {
 		return raw == ""
 	case []any:
 		return len(raw) == 0
-	case map[string]any:
-		return len(raw) == 0 && len(v.Keys()) == 0
+	case *jsonObject:
+		return len(raw.keys) == 0 && len(v.Keys()) == 0
 	}
 	return v.Null()
 }
 
 // Equal reports whether both values are wholly known, and the same.
 func (v Value) Equal(other Value) bool {
-	return !anyMark(v.unknown) && !anyMark(other.unknown) && reflect.DeepEqual(v.raw, other.raw)
+	return !anyMark(v.unknown) && !anyMark(other.unknown) && equalTrees(v.raw, other.raw)
 }
 
 // Text returns a string, number or boolean as unredacted text, and "" for anything else.
@@ -150,7 +153,6 @@ func (v Value) Plain() string {
 
 // String returns the value redacted, on one line, much as HCL writes it.
 func (v Value) String() string {
-	var members []string
 	switch {
 	case v.Null():
 		return "null"
@@ -159,21 +161,29 @@ func (v Value) String() string {
 	case v.Sensitive():
 		return redact.Mask
 	case v.isList():
-		for _, element := range v.List() {
-			members = append(members, element.String())
-		}
-		return "[" + strings.Join(members, ", ") + "]"
+		return "[" + joined(v.length(), func(i int) string { return v.Index(i).String() }) + "]"
 	case v.isObject():
-		for _, key := range v.Keys() {
-			members = append(members, v.redactor.String(key)+" = "+v.Get(key).String())
-		}
-		return "{" + strings.Join(members, ", ") + "}"
+		keys := v.Keys()
+		member := func(i int) string { return v.redactor.String(keys[i]) + " = " + v.Get(keys[i]).String() }
+		return "{" + joined(len(keys), member) + "}"
 	}
 	text := v.redactor.String(v.Text())
 	if _, isString := v.raw.(string); isString && text != redact.Mask {
 		return strconv.QuoteToGraphic(text)
 	}
 	return text
+}
+
+// joined puts commas between n texts, without holding them all at once.
+func joined(n int, text func(i int) string) string {
+	var out strings.Builder
+	for i := range n {
+		if i > 0 {
+			out.WriteString(", ")
+		}
+		out.WriteString(text(i))
+	}
+	return out.String()
 }
 
 // Public returns the value's text when all of it is known and may be shown, else "".
@@ -185,12 +195,12 @@ func (v Value) Public() string {
 }
 
 func (v Value) isList() bool   { _, ok := v.raw.([]any); return ok }
-func (v Value) isObject() bool { _, ok := v.raw.(map[string]any); return ok }
+func (v Value) isObject() bool { return objectIn(v.raw) != nil }
 
 // markAt returns the marks of an object's member. A mark on the whole holds for each part.
 func markAt(marks any, key string) any {
-	if object, ok := marks.(map[string]any); ok {
-		return object[key]
+	if members := objectIn(marks); members != nil {
+		return members.get(key)
 	}
 	return marks == true
 }
@@ -206,12 +216,8 @@ func anyMark(marks any) bool {
 	switch marks := marks.(type) {
 	case []any:
 		return slices.ContainsFunc(marks, anyMark)
-	case map[string]any:
-		for _, member := range marks {
-			if anyMark(member) {
-				return true
-			}
-		}
+	case *jsonObject:
+		return slices.ContainsFunc(marks.values, anyMark)
 	}
 	return marks == true
 }

@@ -5,8 +5,10 @@ package review
 import (
 	"bufio"
 	"cmp"
+	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +22,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
@@ -61,6 +64,13 @@ var jobs = map[string]func(file string) error{
 		report.Comment(report.Summary{Roots: []report.Root{{Path: result.Root, State: report.Planned, Review: &result.Review}}}, 65536)
 		return result.Write(io.Discard, Output{Format: Text})
 	},
+	"refuse": func(file string) error {
+		_, err := Run(context.Background(), Options{Plan: file, Stdin: os.Stdin})
+		if !errors.Is(err, plan.ErrTooLarge) {
+			return errors.Join(errors.New("the plan was not refused for its size"), err)
+		}
+		return nil
+	},
 }
 
 type cost struct {
@@ -69,7 +79,12 @@ type cost struct {
 }
 
 func measure(b *testing.B, job, file string) cost {
-	cmd := exec.CommandContext(b.Context(), os.Args[0], measureCommand, job, file)
+	return costOf(b, exec.CommandContext(b.Context(), os.Args[0], measureCommand, job, file))
+}
+
+// costOf runs a job with the garbage collector's default settings, which are the product's.
+func costOf(b *testing.B, cmd *exec.Cmd) cost {
+	cmd.Env = append(cmd.Environ(), "GOGC=100", "GOMEMLIMIT=off")
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -104,10 +119,80 @@ func BenchmarkReview(b *testing.B) {
 			b.Logf("CPU: 1,000 VMs %.2f s, 10,000 VMs %.2f s, bare decode %.2f s; file %d MiB, peak memory %d MiB",
 				median(small).Seconds(), median(large).Seconds(), median(bare).Seconds(), size>>20, peak>>20)
 			target(b, "x-1000-VMs", float64(median(large))/float64(median(small)), 12)
-			target(b, "x-bare-decode", float64(median(large))/float64(median(bare)), 2)
-			target(b, "x-file-in-memory", float64(peak)/float64(size), 8)
+			target(b, "x-bare-decode", float64(median(large))/float64(median(bare)), 0.5)
+			target(b, "x-file-in-memory", float64(peak)/float64(size), 2)
 		})
 	}
+}
+
+// BenchmarkReviewLongList fails when a 4 MB plan with one list of two million numbers takes over 150 MB.
+// It leaves out a change from one list to another, whose diff by lines takes more.
+func BenchmarkReviewLongList(b *testing.B) {
+	list := "[" + strings.Repeat("0,1,2,3,4,5,6,7,8,9,", 200_000-1) + "0,1,2,3,4,5,6,7,8,9]"
+	for _, c := range []struct{ action, change string }{
+		{"create", `"after":{"input":` + list + "}"},
+		{"update", `"before":{"input":null},"after":{"input":` + list + "}"},
+		{"delete", `"before":{"input":` + list + "}"},
+	} {
+		b.Run(c.action, func(b *testing.B) {
+			file := filepath.Join(b.TempDir(), "plan.json")
+			text := corpus.Plan(corpus.Resource("terraform_data.a", c.action, c.change))
+			must(b, os.WriteFile(file, []byte(text), 0o600))
+			var peak int64
+			for b.Loop() {
+				peak = max(peak, measure(b, "review", file).peak)
+			}
+			b.ReportMetric(0, "ns/op")
+			target(b, "MB", float64(peak)/1e6, 150)
+		})
+	}
+}
+
+// BenchmarkReviewTooLarge fails unless a plan past the size limit is refused quickly, within 2 GB of address space.
+func BenchmarkReviewTooLarge(b *testing.B) {
+	plain, zipped := writeTooLarge(b)
+	for _, c := range []struct{ name, file, script string }{
+		{"file", plain, `exec "$0" "$1" refuse "$2"`},
+		{"gzipped-file", zipped, `exec "$0" "$1" refuse "$2"`},
+		{"pipe", plain, `cat "$2" | "$0" "$1" refuse -`},
+		{"gzipped-pipe", zipped, `cat "$2" | "$0" "$1" refuse -`},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			script := fmt.Sprintf("ulimit -v %d && %s", 2_000_000_000/1024, c.script)
+			var costs []cost
+			var peak int64
+			for b.Loop() {
+				cmd := exec.CommandContext(b.Context(), "sh", "-c", script, os.Args[0], measureCommand, c.file)
+				latest := costOf(b, cmd)
+				costs, peak = append(costs, latest), max(peak, latest.peak)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(peak)/1e6, "MB")
+			target(b, "CPU-seconds", median(costs).Seconds(), 5)
+		})
+	}
+}
+
+// writeTooLarge writes a plan just past the limit, as it is and gzipped. It
+// has one list of digits, which takes the most memory when it is decoded.
+func writeTooLarge(b *testing.B) (plain, zipped string) {
+	plain = filepath.Join(b.TempDir(), "plan.json")
+	zipped = plain + ".gz"
+	plainFile, err := os.Create(plain)
+	must(b, err)
+	zippedFile, err := os.Create(zipped)
+	must(b, err)
+	zipper := gzip.NewWriter(zippedFile)
+	w := bufio.NewWriter(io.MultiWriter(plainFile, zipper))
+	opening, closing, _ := strings.Cut(corpus.Plan(corpus.Resource("a.b", "create", `"after":{"a":[…0]}`)), "…")
+	digits := strings.Repeat("0,", 1<<19)
+	_, _ = w.WriteString(opening) // Flush has the error
+	for range plan.MaxBytes / len(digits) {
+		_, _ = w.WriteString(digits)
+	}
+	_, _ = w.WriteString(closing)
+	must(b, errors.Join(w.Flush(), zipper.Close(), zippedFile.Close(), plainFile.Close()))
+	return plain, zipped
 }
 
 func target(b *testing.B, unit string, got, most float64) {

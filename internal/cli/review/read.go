@@ -15,6 +15,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/support/capped"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
@@ -55,8 +56,6 @@ func (r reader) fromFile(ctx context.Context, file *os.File) (*plan.Plan, error)
 		return nil, errors.New("this is a folder: give a plan file, and the root's folder as --dir")
 	case !info.Mode().IsRegular():
 		return r.fromStream(ctx, file)
-	case info.Size() > plan.MaxBytes:
-		return nil, plan.ErrTooLarge
 	}
 	p, err := plan.Read(file, r.options)
 	if errors.Is(err, plan.ErrSaved) {
@@ -98,12 +97,16 @@ func (r reader) show(ctx context.Context, name string) (*plan.Plan, error) {
 	}
 	var failures []string
 	for _, engine := range engines {
-		var stdout, stderr bytes.Buffer
+		stdout := capped.Buffer{Limit: plan.MaxBytes}
+		var stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, engine, "show", "-json", "-no-color", name)
 		cmd.Dir = r.engineDir()
 		cmd.Stdout, cmd.Stderr = &stdout, &stderr
 		cmd.Env = append(cmd.Environ(), "CHECKPOINT_DISABLE=1")
 		err := cmd.Run()
+		if stdout.Overflowed() {
+			return nil, plan.ErrTooLarge
+		}
 		if err == nil {
 			return plan.Read(&stdout, r.options)
 		}

@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/capped"
 )
 
 // registries are each engine's own. A glob that names no host stands for both.
@@ -95,13 +97,13 @@ func (s *Session) checkOverriddenProviders(ctx context.Context) error {
 	if s.isUnit() {
 		args = append([]string{"run", "--"}, args...)
 	}
-	c, out := s.command(nil, args...), document{limit: maxSource}
+	c, out := s.command(nil, args...), capped.Buffer{Limit: maxSource}
 	c.step, c.stdout = "providers", &out
 	if err := s.execute(ctx, c); err != nil {
 		return err
 	}
 	var needed []string
-	for _, match := range listedProvider.FindAllSubmatch(out.data, -1) {
+	for _, match := range listedProvider.FindAllSubmatch(out.Bytes(), -1) {
 		needed = append(needed, string(match[1]))
 	}
 	return s.refuse(needed)

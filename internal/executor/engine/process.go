@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/support/capped"
 )
 
 const maxLog = 1 << 20
@@ -127,19 +128,19 @@ func (s *Session) runLingering(ctx context.Context, confined confinement, cmd sa
 
 // output runs a command that prints one JSON object, or nothing.
 func (s *Session) output(ctx context.Context, c call) ([]byte, error) {
-	out := document{limit: int64(s.engines.opts.Limits.PlanSize)}
+	out := capped.Buffer{Limit: int64(s.engines.opts.Limits.PlanSize)}
 	c.stdout = &out
 	err := s.execute(ctx, c)
-	if out.overflowed {
+	if out.Overflowed() {
 		return nil, s.tooLarge(c.step)
 	}
 	if failure, ok := errors.AsType[*Error](err); ok && len(failure.Log) == 0 {
-		failure.Log = lastLines(out.data)
+		failure.Log = lastLines(out.Bytes())
 	}
 	if err != nil {
 		return nil, err
 	}
-	return firstObject(out.data), nil
+	return firstObject(out.Bytes()), nil
 }
 
 func (s *Session) tooLarge(step string) error {
@@ -183,20 +184,4 @@ func lastLines(data []byte) []byte {
 		_, data, _ = bytes.Cut(data[len(data)-maxLog-1:], []byte("\n"))
 	}
 	return data
-}
-
-// document is a buffer that refuses to grow past its limit.
-type document struct {
-	data       []byte
-	limit      int64
-	overflowed bool
-}
-
-func (d *document) Write(p []byte) (int, error) {
-	if int64(len(d.data)+len(p)) > d.limit {
-		d.overflowed = true
-		return 0, io.ErrShortWrite
-	}
-	d.data = append(d.data, p...)
-	return len(p), nil
 }

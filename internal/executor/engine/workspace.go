@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/capped"
 )
 
 var (
@@ -103,12 +105,12 @@ func (s *Session) Workspaces(ctx context.Context) (names []string, err error) {
 	if slices.Contains([]string{localBackend, "http", "remote"}, s.backend.family()) {
 		return nil, nil // These have none, or none that a plan could miss in silence.
 	}
-	c, out := s.inspection(ctx, "workspace list"), document{limit: maxSource}
+	c, out := s.inspection(ctx, "workspace list"), capped.Buffer{Limit: maxSource}
 	c.stdout = &out
 	if err := s.execute(ctx, c); err != nil {
 		return nil, err
 	}
-	for _, match := range listedWorkspace.FindAllSubmatch(out.data, -1) {
+	for _, match := range listedWorkspace.FindAllSubmatch(out.Bytes(), -1) {
 		if name := string(match[1]); name != defaultWorkspace {
 			names = append(names, name)
 		}
