@@ -46,7 +46,7 @@ func TestDoctorChecksAnAgentFromItsHost(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(other.dir, "data")); err == nil {
 		t.Error("doctor has made data_dir")
 	}
-	agentOf(t, "stranger", server, w.entry("")).doctor(t, nil, 1, "no agent has this token")
+	agentOf(t, "stranger", server, w.entry("")).doctor(t, nil, 1, "no agent has this token", "planwarden status")
 	agentOf(t, "acme", server+"/elsewhere", w.entry("")).doctor(t, nil, 1, "public_url")
 
 	out := newWayOut(t, w.service)

@@ -77,7 +77,8 @@ func (r *routes) handler() http.Handler {
 			)
 			x.fail(
 				http.StatusUnauthorized,
-				errors.New("no agent has this token: give the one under `agents` in the server's file"),
+				errors.New("no agent has this token: give the one under `agents` in the server's file. "+
+					"If you did, run `planwarden status` on the server, which may be unable to read its copy"),
 			)
 		})
 	}
