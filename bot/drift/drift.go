@@ -150,5 +150,6 @@ func checkRoot(ctx context.Context, s *work.Scope, check drift.Check, path strin
 }
 
 func errNoAgent(s *work.Scope) error {
-	return fmt.Errorf("no agent %s that serves this repository is connected to this instance", s.Repo.Agent)
+	return fmt.Errorf("no agent %s that serves this repository is connected to this instance: "+
+		"run `planwarden doctor --agent` on its host, or with several instances try again", s.Repo.Agent)
 }
