@@ -24,7 +24,7 @@ func TestWorkWaitsForAnAgentThatIsOffline(t *testing.T) {
 		unplanned := w.open(adding("web"))
 		refused := w.say(planned, stranger, "/apply")
 		w.runFor(5 * lease)
-		w.wantIn(planned.text(record.ReplyEffect(command)), "the agent `site`, which is offline")
+		w.wantIn(planned.text(record.ReplyEffect(command)), "the agent `site`, which is offline or does not serve")
 		w.wantIn(planned.text(record.ReplyEffect(refused)), "no write access")
 		w.wantSummary(unplanned, "The agent site is offline")
 		w.wantChat("The agent site is offline")

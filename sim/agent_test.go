@@ -110,7 +110,7 @@ func askMachine[T any](ctx context.Context, l link, what string, do func() (T, e
 
 // addAgents gives the repository to a pool of agents.
 func (w *world) addAgents() {
-	w.config.Agents = map[string]config.AgentAccess{agentName: {}}
+	w.config.Agents = map[string]config.AgentAccess{agentName: {Token: "token"}}
 	w.config.Repos[0].Agent = agentName
 	for i := range w.agents {
 		w.hosts = append(w.hosts, &host{world: w, name: fmt.Sprint("agent-", i+1), isAgent: true})

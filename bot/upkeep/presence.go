@@ -1,11 +1,13 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"github.com/planwarden/planwarden/bot/work"
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/agents"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
@@ -18,6 +20,8 @@ type Presence struct {
 	// steadySince is since when every report has been made in time, and last when the last one was.
 	steadySince, last time.Time
 	lease             time.Duration
+	// admitted has since when the configuration has had each agent's token.
+	admitted map[string]time.Time
 }
 
 // ReportInterval is how often Report is to be called.
@@ -48,7 +52,19 @@ func (p *Presence) Report(ctx context.Context, env *work.Env) error {
 	}
 	p.last = time.Now()
 	p.present = present
+	p.noteAdmitted(env.Config.Agents)
 	return nil
+}
+
+// noteAdmitted notes which agents can connect. One of a stopped customer cannot, if its token is unknown.
+func (p *Presence) noteAdmitted(configured map[string]config.AgentAccess) {
+	admitted := map[string]time.Time{}
+	for name, access := range configured {
+		if access.Token != "" {
+			admitted[name] = cmp.Or(p.admitted[name], time.Now())
+		}
+	}
+	p.admitted = admitted
 }
 
 // steady reports whether the agents have had the time to connect, and the other replicas to say so.
@@ -69,5 +85,6 @@ func (p *Presence) Silent(agent, host string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_, present := p.present[agent][host]
-	return p.steady() && !present
+	since, admitted := p.admitted[agent]
+	return p.steady() && admitted && time.Since(since) > p.lease*3/2 && !present
 }

@@ -236,7 +236,7 @@ func (r Reader) Wait(wait *record.Wait) string {
 	case record.WaitBackups:
 		return awaitedBackups(wait.Count)
 	case record.WaitAgent:
-		return "the agent " + markdown.Code(wait.Agent) + ", which is offline"
+		return "the agent " + markdown.Code(wait.Agent) + ", which is offline or does not serve this repository"
 	case record.WaitWindow, record.WaitChange:
 		return opening(wait)
 	case record.WaitRecheck:
