@@ -68,7 +68,7 @@ generate:
 bench: tools bench-review
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'Push|Discovery' -skip Calls -benchtime 9x -timeout 30m ./e2e
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'FirstPlan|Calls' -benchtime 3x -timeout 30m ./e2e
-	go test -run TestQuietRepositories -v -timeout 30m ./internal/forge/github -quiet.repos 1000 -quiet.poll 5m
+	go test -run TestQuietRepositories -v -timeout 30m ./internal/forge/github -quiet.repos 1000 -quiet.poll 15m
 
 ## bench-agents: 50 agents and 200 repositories on one server; fails when an agent adds over 20 % to a push
 bench-agents: tools

@@ -39,12 +39,13 @@ func report(b *testing.B, unit string, figure, target float64) {
 // until all is quiet, those caused by the echoes of our own writes included.
 func BenchmarkCallsPerPush(b *testing.B) {
 	for _, kind := range []string{onGitea, onGitLab, onGitHub} {
-		for _, n := range []int{1, 20} {
-			b.Run(fmt.Sprintf("%s/roots=%d", kind, n), func(b *testing.B) {
-				roots := manyRoots(n)
+		for _, size := range []struct{ roots, comments int }{{1, 0}, {20, 0}, {1, 1000}} {
+			b.Run(fmt.Sprintf("%s/roots=%d/comments=%d", kind, size.roots, size.comments), func(b *testing.B) {
+				roots := manyRoots(size.roots)
 				w, calls, _ := tappedWorld(b, setup{forge: kind, roots: roots, approvals: 1})
 				r := w.open(change(roots, "first"))
 				r.planned()
+				r.discuss(size.comments)
 				calls.quiet(b, 2*time.Second)
 				most := 0
 				for i := 0; b.Loop(); i++ {

@@ -132,6 +132,9 @@ func (s *site) open(by forge.User, branch string, p patch) *request {
 		State: forge.Open, Source: branch, Target: "main", DefaultBranch: "main", Base: s.tip,
 	}}
 	s.requests = append(s.requests, r)
+	for range s.w.chatter {
+		s.addComment(r, stranger, "A remark.")
+	}
 	s.push(r, p)
 	return r
 }
@@ -247,6 +250,8 @@ type forgeClient struct {
 
 func (forgeClient) Dialect() forge.Dialect { return dialect }
 
+func (forgeClient) PollPause(string) time.Duration { return 0 }
+
 func (forgeClient) Self(context.Context) (forge.User, error) { return robot, nil }
 
 // ask is a call about the repository.
@@ -309,13 +314,29 @@ func (f forgeClient) OpenRequests(ctx context.Context, _ string) ([]forge.Reques
 }
 
 func (f forgeClient) Request(ctx context.Context, _ string, number int64) (forge.Request, error) {
-	return about(ctx, f, "Request", number, func(r *request) (forge.Request, error) { return r.facts(), nil })
+	return about(ctx, f, "Request", number, func(r *request) (forge.Request, error) {
+		facts := r.facts()
+		facts.CommentCount = len(r.comments)
+		return facts, nil
+	})
 }
 
 func (f forgeClient) Comments(ctx context.Context, of forge.Request) ([]forge.Comment, error) {
 	return about(ctx, f, "Comments", of.Number, func(r *request) (list []forge.Comment, err error) {
 		for _, c := range r.comments {
 			list = append(list, c.Comment)
+		}
+		return list, nil
+	})
+}
+
+func (f forgeClient) CommentsSince(ctx context.Context, of forge.Request, since time.Time) ([]forge.Comment, error) {
+	return about(ctx, f, "CommentsSince", of.Number, func(r *request) (list []forge.Comment, err error) {
+		f.forge.w.happened["only the changed comments are listed"] = true
+		for _, c := range r.comments {
+			if !c.Updated.Before(since) {
+				list = append(list, c.Comment)
+			}
 		}
 		return list, nil
 	})
@@ -359,6 +380,9 @@ func (f forgeClient) CreateComment(ctx context.Context, on forge.Request, body s
 func (f forgeClient) EditComment(ctx context.Context, on forge.Request, id int64, body string) (forge.Comment, error) {
 	return about(ctx, f, "EditComment", on.Number, func(r *request) (forge.Comment, error) {
 		c := r.command(id)
+		if c == nil || c.ID != id {
+			return forge.Comment{}, errNotFound
+		}
 		c.Body = body
 		c.Updated = f.forge.now()
 		f.forge.wrote(r, c)

@@ -86,6 +86,7 @@ var mustHappen = []string{
 	"a request is merged", "a request is deleted", "a rollback is applied", "a state is repaired",
 	"a guest is restored", "a guest is overwritten", "an agent is cut off",
 	"a change is closed after its apply", "a scheduled apply starts", "a waived plan is applied",
+	"only the changed comments are listed",
 }
 
 func (c *coverage) add(w *world) {

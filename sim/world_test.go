@@ -35,6 +35,8 @@ type settings struct {
 	approvals int
 	// wholeSeconds is true for a forge whose clock is no finer.
 	wholeSeconds bool
+	// chatter is how many comments each request has from the start.
+	chatter int
 	// mergeAfterApply and applyAfterMerge are the repository's settings.
 	mergeAfterApply, applyAfterMerge bool
 	// manual names a root that is not planned by itself, and newRoot one that the target branch lacks.
@@ -57,6 +59,7 @@ func randomSettings(seed uint64) settings {
 		agents:     max(0, rng.IntN(8)-5),
 		changesFor: []config.ChangeScope{0: config.ChangesForAll, 1: config.ChangesForDisruptive, 9: ""}[rng.IntN(10)],
 		windows:    rng.IntN(8) == 0, policy: rng.IntN(6) == 0,
+		chatter: []int{0, 0, 50}[rng.IntN(3)],
 	}
 }
 

@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -118,6 +119,10 @@ func (t *try) write(ctx context.Context, body string) (forge.Comment, error) {
 		if found.ID != 0 {
 			return t.Forge.EditComment(ctx, request, found.ID, body)
 		}
+	}
+	if t.Name == record.SummaryEffect && t.Effect.Receipt.CommentID != 0 && t.request.HasShown() {
+		// The next try writes it as a new showing.
+		return forge.Comment{}, cmp.Or(outbox.NoteSummaryDeleted(ctx, t.Scope.Scope), errStaleView)
 	}
 	return t.Forge.CreateComment(ctx, request, body)
 }

@@ -4,6 +4,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/planwarden/planwarden/bot/work"
@@ -33,25 +34,43 @@ func (w *Worker) Receive(ctx context.Context, forgeName string, hint forge.Hint)
 }
 
 // Sweep wakes the requests on one forge that changed without a delivery saying so.
+// It pauses before it uses up a rate limit, and then goes on where it stopped.
 func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error) {
 	name, env := t.Key, w.Env
 	f, ok := env.Forges[name]
 	if !ok {
 		return 0, nil
 	}
+	pass, err := hints.BeginPass(ctx, env.Service, name)
+	if err != nil {
+		return 0, err
+	}
+	if pause := f.PollPause(""); pause > 0 {
+		pass.PostponeAll(pause)
+		return w.endPass(ctx, name, pass, nil)
+	}
 	repos, listErr := f.Repos(ctx)
 	if listErr != nil {
 		env.Log.Warn("cannot list repositories to sweep", "forge", name, "error", listErr)
 		// Those that deliveries have told us of will do.
-		var err error
 		if repos, err = record.Repositories(ctx, env.Store, name); err != nil {
 			return 0, err
 		}
 	}
-	for _, repo := range env.Served(name, repos) {
+	due := pass.Due(env.Served(name, repos))
+	for i, repo := range due {
+		if pause := f.PollPause(repo.Path); pause > 0 {
+			pass.Postpone(pause, repo)
+			continue
+		}
 		err := w.sweepRepo(ctx, name, repo)
-		if retry.Wait(err) > 0 || ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return 0, err
+		}
+		if retry.Wait(err) > 0 {
+			// This repository goes last, in case it is the only one for which the forge refuses.
+			pass.Postpone(0, slices.Concat(due[i+1:], due[i:i+1])...)
+			return 0, errors.Join(err, hints.EndPass(ctx, env.Service, pass))
 		}
 		// One repository's trouble must not make us hammer the others. One that is only
 		// named in the configuration may well be on another forge.
@@ -59,10 +78,30 @@ func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error)
 			env.Log.Warn("cannot sweep", "forge", name, "repo", repo.Path, "error", err)
 		}
 	}
+	return w.endPass(ctx, name, pass, listErr)
+}
+
+// endPass returns how soon the next pass is due. listErr is why the forge did not list its repositories, or nil.
+func (w *Worker) endPass(ctx context.Context, name string, pass *hints.Pass, listErr error) (time.Duration, error) {
+	env := w.Env
+	if err := hints.EndPass(ctx, env.Service, pass); err != nil {
+		return 0, err
+	}
+	switch {
+	case pass.Slowed() && !pass.Before.Slowed:
+		env.Log.Warn("the poll slows down to keep a fifth of the forge's rate limit for comments and statuses; "+
+			"if this happens often, raise poll and use a webhook", "forge", name, "pause", pass.Pause.Round(time.Second))
+	case !pass.Slowed() && pass.Before.Slowed:
+		env.Log.Info("the poll is back at its full speed", "forge", name)
+	}
 	if listErr != nil && !errors.Is(listErr, forge.ErrNotFound) {
 		return max(retry.Wait(listErr), min(env.Config.Poll, outagePoll)), nil
 	}
+	// A pause is no stall. So that the alert sees this, even a long one is cut into polls.
 	env.Metrics.Swept(name)
+	if pass.Pause > 0 {
+		return min(pass.Pause, env.Config.Poll), nil
+	}
 	return env.Config.Poll, nil
 }
 

@@ -39,9 +39,10 @@ func (r reader) observe(ctx context.Context) (seen *requests.Observation, unread
 	if early {
 		facts := before.Facts
 		facts.Repo = r.Path
-		calls.Go(func() { seen.Comments, listErr = r.Forge.Comments(ctx, facts) })
+		calls.Go(func() { listErr = r.listComments(ctx, seen, facts) })
 	}
-	if r.canReuse(ctx, before) {
+	reused := r.canReuse(ctx, before)
+	if reused {
 		err = r.reuse(ctx, seen)
 	} else {
 		unreadable, err = r.readRequest(ctx, seen)
@@ -51,20 +52,40 @@ func (r reader) observe(ctx context.Context) (seen *requests.Observation, unread
 			// This spares the summary's delivery the wait. Without it, that looks for itself.
 			calls.Go(func() { seen.Earlier, _ = r.EarlierApprovals(ctx, before) })
 		}
-		seen.Comments, listErr = r.Forge.Comments(ctx, seen.Request)
+		listErr = r.listComments(ctx, seen, seen.Request)
 	}
 	calls.Wait()
 	if errors.Is(err, errDeleted) && before.Reads > 0 && (r.insist || before.Deleted) {
 		seen.Request = before.Facts
 		seen.Deleted = true
 		seen.Comments = nil
+		seen.Partial = false
 		return seen, nil, nil
 	}
 	if err = cmp.Or(err, listErr); err != nil {
 		return nil, nil, err
 	}
+	// A reading that is reused has an old count. It handles no command, and the next one that does checks the count.
+	if seen.Partial && !reused && !seen.CommentsAddUp() {
+		seen.Partial = false
+		if seen.Comments, err = r.Forge.Comments(ctx, seen.Request); err != nil {
+			return nil, nil, err
+		}
+	}
 	seen.Commands = seen.NewCommands(r.Repo, r.Hide)
 	return seen, unreadable, r.readAccess(ctx, seen.Request, seen.Commands)
+}
+
+// listComments lists only what has changed in a long conversation. Before an apply it lists every comment.
+func (r reader) listComments(ctx context.Context, seen *requests.Observation, request forge.Request) (err error) {
+	since := seen.CommentsSince()
+	seen.Partial = !since.IsZero() && !r.beforeGates
+	if seen.Partial {
+		seen.Comments, err = r.Forge.CommentsSince(ctx, request, since)
+	} else {
+		seen.Comments, err = r.Forge.Comments(ctx, request)
+	}
+	return err
 }
 
 // canReuse reports whether the last reading will do. After a failure it never does: the request may be gone.

@@ -58,7 +58,11 @@ func TestQuietRepositories(t *testing.T) {
 			charged := server.Charged() - warm
 			t.Logf("with %s, %d calls count in the first sweep and %d in the next hour", name, warm-start, charged)
 			// An App renews one token for listing the repositories, and one for polling them.
-			expect(t, "calls that count with "+name, charged, nil, map[string]int64{"an App": 2}[name])
+			want := map[string]int64{"an App": 2}[name]
+			if *quietRepos%100 == 0 {
+				want++ // The page after a full one is read once.
+			}
+			expect(t, "calls that count with "+name, charged, nil, want)
 		})
 	}
 }

@@ -135,3 +135,12 @@ func Confirm(ctx context.Context, s *lifecycle.Scope, shown time.Time) error {
 		return nil
 	})
 }
+
+// NoteSummaryDeleted commits that the summary was deleted before a reading noticed it.
+// Nobody can tell what it said until then, so its changes count as shown anew.
+func NoteSummaryDeleted(ctx context.Context, s *lifecycle.Scope) error {
+	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
+		tx.Request().ForgetShowings()
+		return nil
+	})
+}

@@ -69,6 +69,9 @@ const (
 // agentPrefix is followed by an agent's name.
 const agentPrefix = "agent/"
 
+// sweepPrefix is followed by a forge's name.
+const sweepPrefix = "sweep/"
+
 // A lock's name starts with its kind.
 const (
 	rootLock  = "root:"

@@ -49,5 +49,10 @@ func (r *Request) Show(showing Showing) {
 	}
 }
 
+// HasShown reports whether a showing was noted, and not forgotten since.
+func (r *Request) HasShown() bool {
+	return len(r.Showings) > 0 && !r.Showings[len(r.Showings)-1].At.IsZero()
+}
+
 // ForgetShowings notes that we can't tell what people have been reading until now.
 func (r *Request) ForgetShowings() { r.Showings = []Showing{{}} }

@@ -25,6 +25,8 @@ type Request struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// Seen lists the comments that were looked at, so that none is a command twice.
 	Seen []int64 `json:"seen,omitempty"`
+	// Listed lets the next reading of a long conversation list only what has changed.
+	Listed ListedComments `json:"listed,omitzero"`
 
 	// Vouched is the last head of which a writer asked for a plan.
 	Vouched string `json:"vouched,omitempty"`
@@ -75,6 +77,14 @@ type Request struct {
 	AppliedFrom map[string]Source `json:"applied_from,omitempty"`
 	// Holds lists the locks that the request holds, or on which it has left an unsaved state.
 	Holds []string `json:"holds,omitempty"`
+}
+
+// ListedComments is how far a request's comments have been read. The texts of reviews are left out.
+type ListedComments struct {
+	// Count is how many comments the request had.
+	Count int `json:"count"`
+	// Until is the forge's time of the last change to one of them. When it is zero, all must be listed.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Consent is who had approved a request's head, and who may have pushed it, when it was last read.

@@ -12,7 +12,6 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
 	"github.com/planwarden/planwarden/internal/lifecycle/hints"
 	"github.com/planwarden/planwarden/internal/lifecycle/locks"
-	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/plans"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/runs"
@@ -30,6 +29,7 @@ func Advance(ctx context.Context, s *lifecycle.Scope, seen *Observation, wakeRun
 			return nil
 		}
 		noteFacts(tx, seen)
+		noteListed(tx, seen)
 		guardSummary(tx, seen)
 		plans.AdoptFinished(tx)
 		handleCommands(tx, seen)
@@ -87,30 +87,6 @@ func handleCommands(tx *lifecycle.Tx, seen *Observation) {
 	}
 	for _, given := range seen.Commands {
 		command.Handle(tx, given, command.Reading{At: seen.At, Code: seen.Code, Pushed: seen.pushed()})
-	}
-}
-
-// guardSummary has the summary written again when someone edited or deleted it.
-// Nobody can tell what it said meanwhile, so its changes count as shown anew.
-func guardSummary(tx *lifecycle.Tx, seen *Observation) {
-	was, effect := seen.summary, tx.Effect(record.SummaryEffect)
-	isSummary := func(c forge.Comment) bool { return c.Marked(forge.Marker(record.SummaryEffect)) }
-	if was.Revision == 0 && slices.ContainsFunc(seen.Comments, isSummary) {
-		// An earlier installation may have written it.
-		effect.Sent = true
-	}
-	ourEdit := was.Writing != "" || effect.Writes != was.Writes
-	if ourEdit || was.Receipt.CommentID == 0 || seen.Deleted {
-		return
-	}
-	intact := func(c forge.Comment) bool {
-		return c.ID == was.Receipt.CommentID && record.BodyHash(c.Body) == was.Receipt.BodyHash
-	}
-	if !slices.ContainsFunc(seen.Comments, intact) {
-		tx.Request().ForgetShowings()
-		effect.Writing = record.UnknownText
-		effect.Writes++
-		outbox.Refresh(tx, record.SummaryEffect, effect.Want)
 	}
 }
 

@@ -21,6 +21,8 @@ type Observation struct {
 	summary record.Effect
 	// installed is how far back the records reach, and met when we began to serve this repository.
 	installed, met time.Time
+	// began is when the reading began. Unlike At, it is never that of a reading which is reused.
+	began time.Time
 
 	At      time.Time
 	Request forge.Request
@@ -28,6 +30,8 @@ type Observation struct {
 	Deleted  bool
 	Code     plans.Code
 	Comments []forge.Comment
+	// Partial is true when Comments may lack those that have not changed since CommentsSince.
+	Partial  bool
 	Commands []command.Given
 	// Earlier, unless nil, are the approvals that came before the next summary.
 	Earlier *record.Approvals
@@ -40,7 +44,7 @@ type Observation struct {
 // Begin returns an observation that has our own records, and nothing of the forge yet.
 func Begin(tx *lifecycle.Tx) *Observation {
 	return &Observation{
-		Before: *tx.Request(), summary: *tx.Effect(record.SummaryEffect), At: tx.Now(),
+		Before: *tx.Request(), summary: *tx.Effect(record.SummaryEffect), At: tx.Now(), began: tx.Now(),
 		installed: tx.Records.Installation().Since(), met: tx.Records.Repository(tx.Ref).Met,
 	}
 }
