@@ -12,6 +12,8 @@ import (
 
 	"github.com/hashicorp/go-version"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // AtlantisFile is the name of a repository's configuration for Atlantis.
@@ -140,8 +142,7 @@ func configurationFolders(repo fs.FS) (dirs []string) {
 		if entry.IsDir() && slices.Contains([]string{".git", ".terraform", ".terragrunt-cache"}, entry.Name()) {
 			return fs.SkipDir
 		}
-		extension := path.Ext(strings.TrimSuffix(name, ".json"))
-		if !entry.IsDir() && (extension == ".tf" || extension == ".tofu" || entry.Name() == terragruntFile) {
+		if !entry.IsDir() && (hclfile.IsConfiguration(name) || entry.Name() == terragruntFile) {
 			dirs = append(dirs, path.Dir(name))
 		}
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/report"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // reviewFiles reviews plans that the job made itself, by the rules of the target's tip.
@@ -63,8 +64,7 @@ func splitPlan(argument string) (dir, file string) {
 	}
 	entries, _ := os.ReadDir(filepath.Dir(argument))
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		extension := filepath.Ext(strings.TrimSuffix(entry.Name(), ".json"))
-		return extension == ".tf" || extension == ".tofu" || entry.Name() == "terragrunt.hcl"
+		return hclfile.IsConfiguration(entry.Name()) || entry.Name() == "terragrunt.hcl"
 	}) {
 		return filepath.Dir(argument), argument
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/source"
 	"github.com/planwarden/planwarden/internal/proxmox"
 	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
@@ -104,15 +105,10 @@ func (n needs) fixedVariables() []need {
 }
 
 func (n needs) variableFiles() []string {
-	names := slices.Collect(maps.Keys(n.repo.Files))
-	entries, _ := fs.ReadDir(n.tree, n.root.Path)
-	for _, entry := range entries {
-		names = append(names, path.Join(n.root.Path, entry.Name()))
-	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		base := strings.TrimSuffix(path.Base(name), ".json")
-		return path.Dir(name) != n.root.Path || base != "terraform.tfvars" && !strings.HasSuffix(base, ".auto.tfvars")
-	})
+	names := slices.AppendSeq(hclfile.List(n.tree, n.root.Path), maps.Keys(n.repo.Files))
+	slices.Sort(names)
+	names = slices.DeleteFunc(names, func(name string) bool { return path.Dir(name) != n.root.Path })
+	names = hclfile.AutoLoaded(names)
 	for _, name := range n.root.Settings.VarFiles {
 		names = append(names, path.Join(n.root.Path, name))
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/planwarden/planwarden/internal/plan/source"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 var (
@@ -23,23 +23,13 @@ var (
 	guards = []string{"try", "can", "fileexists"}
 )
 
-// parse passes over mistakes, which are for the engine to report.
-func parse(name string, data []byte) hcl.Body {
-	if path.Ext(name) == ".json" {
-		file, _ := hcljson.Parse(data, name)
-		return file.Body
-	}
-	file, _ := hclsyntax.ParseConfig(data, name, hcl.InitialPos)
-	return file.Body
-}
-
 // bodies returns the files of a module.
 func (n needs) bodies(module *source.Module) map[string]hcl.Body {
 	bodies := map[string]hcl.Body{}
 	for _, block := range module.Top().Members() {
 		if name := block.Place().File; bodies[name] == nil {
 			data, _ := fs.ReadFile(n.tree, name) // The module was read from it.
-			bodies[name] = parse(name, data)
+			bodies[name] = hclfile.Body(name, data)
 		}
 	}
 	return bodies
@@ -61,7 +51,7 @@ func (n needs) withDefault() map[string]bool {
 
 // assigned returns the variables that a .tfvars file sets.
 func assigned(name string, data []byte) hcl.Attributes {
-	attributes, _ := parse(name, data).JustAttributes()
+	attributes, _ := hclfile.Body(name, data).JustAttributes()
 	return attributes
 }
 

@@ -9,17 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/planwarden/planwarden/internal/repo/roots"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
 var (
-	configFile    = regexp.MustCompile(`^[^.].*\.(tf|tofu)(\.json)?$`)
 	unreadBackend = regexp.MustCompile(`"(backend|cloud)"\s*:\s*[{[]|(?m)^\s*(backend\s+"?\w+"?|cloud)\s*\{`)
-	variablesFile = regexp.MustCompile(`\.tfvars(\.json)?$`)
 	// callsProgram matches the settings of a state by which init runs a program: an external key provider or method,
 	// Kubernetes' exec, a store's provider, AWS files with their credential_process, or an escape that may spell those.
 	callsProgram = regexp.MustCompile(`\b(external|exec|state_store)(["\s{=/#]|$)|shared_|\\[uU]`)
@@ -45,7 +42,8 @@ type initInputs struct {
 	providerUses map[string]*providerUse
 }
 
-// readInitInputs reads a root and its local modules. Faults in them are the engine's to report.
+// readInitInputs reads a root and its local modules, with the files of both engines.
+// Faults in them are the engine's to report.
 func readInitInputs(tree, root string) *initInputs {
 	n := &initInputs{
 		facts: map[string]bool{}, visited: map[string]bool{}, providerUses: map[string]*providerUse{},
@@ -65,9 +63,9 @@ func (n *initInputs) module(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		switch path := filepath.Join(dir, entry.Name()); {
-		case variablesFile.MatchString(path):
+		case hclfile.IsVariables(path):
 			n.values = append(n.values, path, hashOf(n.read(path)))
-		case configFile.MatchString(entry.Name()):
+		case hclfile.IsConfiguration(entry.Name()):
 			n.file(path)
 		}
 	}
@@ -75,8 +73,8 @@ func (n *initInputs) module(dir string) {
 
 func (n *initInputs) file(path string) {
 	source, inRoot, providers := n.read(path), filepath.Dir(path) == n.root, n.providerUseIn(filepath.Dir(path))
-	body := parse(source)
-	if body == nil || source == nil || strings.HasSuffix(path, ".json") {
+	body, err := hclfile.Parse(path, source, hclfile.Quick)
+	if err != nil || source == nil || hclfile.IsJSON(path) {
 		n.calls = n.calls || inRoot && (source == nil || callsProgram.Match(source))
 		n.facts[path+" "+hashOf(source)], n.computed, n.remote, providers.unread = true, true, true, true
 		n.backend = n.backend || inRoot && unreadBackend.Match(source)
@@ -98,9 +96,7 @@ func (n *initInputs) file(path string) {
 		case "terraform":
 			note(text)
 			n.computed = n.computed || strings.Contains(text, "var.") || strings.Contains(text, "local.")
-			n.backend = n.backend || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool {
-				return b.Type == "backend" || b.Type == "cloud"
-			})
+			n.backend = n.backend || inRoot && slices.ContainsFunc(block.Body.Blocks, hclfile.IsBackend)
 			n.calls = n.calls || inRoot && slices.ContainsFunc(block.Body.Blocks, func(b *hclsyntax.Block) bool {
 				return b.Type != "required_providers" && callsProgram.Match(b.Range().SliceBytes(source))
 			})
@@ -119,11 +115,11 @@ func (n *initInputs) file(path string) {
 }
 
 func (n *initInputs) call(dir string, block *hclsyntax.Block) {
-	source := literal(block, "source")
-	computedVersion := block.Body.Attributes["version"] != nil && literal(block, "version") == ""
+	source := hclfile.Argument(block, "source")
+	computedVersion := block.Body.Attributes["version"] != nil && hclfile.Argument(block, "version") == ""
 	n.computed = n.computed || source == "" || computedVersion
-	if strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") {
-		n.module(filepath.Join(dir, source))
+	if called, isLocal := hclfile.LocalSource(source); isLocal {
+		n.module(filepath.Join(dir, called))
 	} else {
 		n.remote = true
 	}
@@ -146,26 +142,6 @@ func (n *initInputs) summary(varFiles []string) []string {
 		facts = slices.Concat(facts, n.values, varFiles)
 	}
 	return facts
-}
-
-// parse returns nil for what has a fault, or would overflow the parser's stack and so end the service.
-func parse(source []byte) *hclsyntax.Body {
-	if roots.TooCostly(source) {
-		return nil
-	}
-	file, diags := hclsyntax.ParseConfig(source, "", hcl.InitialPos)
-	if diags.HasErrors() {
-		return nil
-	}
-	return file.Body.(*hclsyntax.Body)
-}
-
-// literal returns a block's argument if it is a constant string, or else "".
-func literal(block *hclsyntax.Block, name string) string {
-	if attribute := block.Body.Attributes[name]; attribute != nil {
-		return constant(attribute.Expr)
-	}
-	return ""
 }
 
 // read returns nil for what is no regular file of the checkout.

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 	"github.com/planwarden/planwarden/internal/support/paths"
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
@@ -117,7 +118,7 @@ func (s *Session) AddedToModules() (added []ModuleFile, err error) {
 			return nil, &tamperingError{"changed the installed providers"}
 		case !existed:
 			added = append(added, ModuleFile{Path: file, Name: ".terraform" + file[len(s.dataDir()):]})
-		case configFile.MatchString(name) || name == moduleManifest:
+		case hclfile.IsConfiguration(name) || name == moduleManifest:
 			return nil, &tamperingError{"changed the code of a downloaded module"}
 		}
 	}

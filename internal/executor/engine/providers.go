@@ -17,6 +17,7 @@ import (
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 const platform = runtime.GOOS + "_" + runtime.GOARCH
@@ -62,19 +63,20 @@ type lockedProvider struct {
 
 // lockIn reads what it can of a folder's lock file. Faults in it are the engine's to report.
 func (s *Session) lockIn(dir string) (lock lockFile) {
-	body := parse(s.read(filepath.Join(dir, LockFile)))
-	if body == nil {
+	body, err := hclfile.Parse(LockFile, s.read(filepath.Join(dir, LockFile)), hclfile.Quick)
+	if err != nil {
 		return nil
 	}
-	for _, block := range body.Blocks {
-		if block.Type != "provider" || len(block.Labels) != 1 {
+	for _, block := range hclfile.Blocks(body, "provider") {
+		if len(block.Labels) != 1 {
 			continue
 		}
-		provider := lockedProvider{Address: block.Labels[0], Version: literal(block, "version")}
+		provider := lockedProvider{Address: block.Labels[0], Version: hclfile.Argument(block, "version")}
 		if hashes := block.Body.Attributes["hashes"]; hashes != nil {
 			list, _ := hcl.ExprList(hashes.Expr)
 			for _, hash := range list {
-				provider.Hashes = append(provider.Hashes, constant(hash))
+				text, _ := hclfile.Literal(hash)
+				provider.Hashes = append(provider.Hashes, text)
 			}
 		}
 		lock = append(lock, provider)

@@ -1,14 +1,14 @@
 package engine
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // providerUse is what one module says of providers, by their local names.
@@ -42,11 +42,9 @@ func (n *initInputs) providers(implied bool) (sources []string) {
 func (w *providerUse) note(block *hclsyntax.Block) {
 	switch block.Type {
 	case "terraform":
-		for _, inner := range block.Body.Blocks {
-			if inner.Type == "required_providers" {
-				for name, attribute := range inner.Body.Attributes {
-					w.require(name, attribute.Expr)
-				}
+		for _, required := range hclfile.Blocks(block.Body, "required_providers") {
+			for name, attribute := range required.Body.Attributes {
+				w.require(name, attribute.Expr)
 			}
 		}
 	case "resource", "data", "ephemeral":
@@ -63,22 +61,8 @@ func (w *providerUse) require(name string, requirement hcl.Expression) {
 	w.used[name] = true
 	pairs, _ := hcl.ExprMap(requirement) // A bare version has none.
 	for _, pair := range pairs {
-		if source := constant(pair.Value); constant(pair.Key) == "source" && source != "" {
+		if source, _ := hclfile.Literal(pair.Value); hclfile.Key(pair.Key) == "source" && source != "" {
 			w.sources[name] = source
 		}
 	}
-}
-
-// constant returns the value of a plain string or name, or else "". It computes
-// nothing, since a few nested for expressions would take all memory.
-func constant(expr hcl.Expression) string {
-	if key, ok := expr.(*hclsyntax.ObjectConsKeyExpr); ok {
-		return cmp.Or(hcl.ExprAsKeyword(key), constant(key.Wrapped))
-	}
-	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
-		if value, _ := template.Value(nil); value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
-			return value.AsString()
-		}
-	}
-	return ""
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // encryptedPlan reports whether a saved plan has OpenTofu's own encryption. It is then JSON, and no archive.
@@ -61,7 +63,7 @@ func (s *Session) planAlone(ctx context.Context, file string, extra environment)
 func (s *Session) hashCode() (map[string]string, error) {
 	code := map[string]string{}
 	err := filepath.WalkDir(s.job.Tree, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && configFile.MatchString(entry.Name()) {
+		if err == nil && !entry.IsDir() && hclfile.IsConfiguration(entry.Name()) {
 			code[path] = hashOf(s.read(path))
 		}
 		return err

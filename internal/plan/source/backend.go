@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // maxEntries bounds the search for other roots.
@@ -91,7 +93,7 @@ func (m *Module) SameState() (dirs []string) {
 	}
 	seen := map[string]bool{m.dir: true}
 	_ = fs.WalkDir(m.repo.fsys, ".", func(name string, entry fs.DirEntry, err error) error { // what cannot be read is passed over
-		dir, kind := path.Dir(name), extension(name)
+		dir := path.Dir(name)
 		switch entries++; {
 		case entries > maxEntries:
 			return fs.SkipAll
@@ -99,7 +101,7 @@ func (m *Module) SameState() (dirs []string) {
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
 			return fs.SkipDir
 		case seen[dir]:
-		case entry.Name() == terragruntFile, (kind == ".tf" || kind == ".tofu") && m.repo.mentions(name, hint):
+		case entry.Name() == terragruntFile, hclfile.IsConfiguration(name) && m.repo.mentions(name, hint):
 			seen[dir] = true
 			if other := (&Module{folder: m.repo.folder(dir), repo: m.repo}); other.complete && other.Backend().State() == state {
 				dirs = append(dirs, dir)

@@ -1,12 +1,13 @@
 package source
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // Edit replaces the lines of a file from First to Last.
@@ -27,7 +28,7 @@ type Editor struct {
 
 // Editor returns nil unless the place is in a block of a file in the native syntax.
 func (m *Module) Editor(at Place) *Editor {
-	if kind := path.Ext(at.File); m == nil || kind != ".tf" && kind != ".tofu" {
+	if m == nil || !hclfile.IsConfiguration(at.File) || hclfile.IsJSON(at.File) {
 		return nil
 	}
 	text, _ := m.repo.read(at.File)
@@ -41,14 +42,11 @@ func (m *Module) Editor(at Place) *Editor {
 
 // parseBlocks returns nil for a text with an error.
 func parseBlocks(text []byte) hclsyntax.Blocks {
-	if tooDeep(text) {
+	body, err := hclfile.Parse("", text, hclfile.Thorough)
+	if err != nil {
 		return nil
 	}
-	file, diags := hclsyntax.ParseConfig(text, "", hcl.InitialPos)
-	if body, ok := file.Body.(*hclsyntax.Body); ok && !diags.HasErrors() {
-		return body.Blocks
-	}
-	return nil
+	return body.Blocks
 }
 
 func linesOf(r hcl.Range) Span { return Span{r.Filename, r.Start.Line, r.End.Line} }

@@ -12,9 +12,11 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
+	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
 // maxRepeated bounds the nodes of modules that a walk meets again, since
@@ -61,11 +63,7 @@ func Load(fsys fs.FS, dir string, given Given) *Module {
 }
 
 func (r *repository) read(name string) ([]byte, bool) {
-	if info, err := fs.Stat(r.fsys, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
-		return nil, false
-	}
-	text, err := fs.ReadFile(r.fsys, name)
-	return text, err == nil
+	return hclfile.Read(r.fsys, name, hclfile.MaxSize)
 }
 
 func (r *repository) parse(name string) ([]*node, bool) {
@@ -80,22 +78,26 @@ func (r *repository) folder(dir string) *folder {
 	if r.folders[dir] != nil {
 		return r.folders[dir]
 	}
-	entries, _ := fs.ReadDir(r.fsys, dir) // a missing folder is an empty one
-	names := configurationFiles(entries)
+	files := hclfile.List(r.fsys, dir)
+	primary, overrides := hclfile.LoadOrder(files, hclfile.OpenTofu)
+	// The first setting that is found counts, so the strongest file goes first.
+	slices.Reverse(overrides)
+	names := slices.Concat(overrides, primary)
 	complete := len(names) > 0
 	var nodes []*node
 	for _, name := range names {
-		parsed, ok := r.parse(path.Join(dir, name))
+		parsed, ok := r.parse(name)
 		nodes, complete = append(nodes, parsed...), complete && ok
 	}
 	f := newFolder(dir, nodes, complete)
-	f.variableFiles = r.variableFiles(dir, entries)
+	f.variableFiles = r.variableFiles(files)
+	entries, _ := fs.ReadDir(r.fsys, dir) // a missing folder is an empty one
 	// A folder such as env/ holds the root's values, unless it has code of its own.
 	for _, entry := range entries {
 		if entry.IsDir() && !notValues.MatchString(entry.Name()) {
-			below := path.Join(dir, entry.Name())
-			if inner, _ := fs.ReadDir(r.fsys, below); len(configurationFiles(inner)) == 0 {
-				f.variableFiles = append(f.variableFiles, r.variableFiles(below, inner)...)
+			below := hclfile.List(r.fsys, path.Join(dir, entry.Name()))
+			if !slices.ContainsFunc(below, hclfile.IsConfiguration) {
+				f.variableFiles = append(f.variableFiles, r.variableFiles(below)...)
 			}
 		}
 	}
@@ -105,39 +107,16 @@ func (r *repository) folder(dir string) *folder {
 
 var notValues = regexp.MustCompile(`(?i)^(\.|(example|sample|test|doc)s?$)`)
 
-func (r *repository) variableFiles(dir string, entries []fs.DirEntry) (files []*node) {
-	for _, entry := range entries {
-		if name := path.Join(dir, entry.Name()); extension(name) == ".tfvars" {
-			parsed, _ := r.parse(name)
+// variableFiles also reads UTF-16, which engines refuse: a secret in such a file has been committed all the same.
+func (r *repository) variableFiles(names []string) (files []*node) {
+	for _, name := range names {
+		if hclfile.IsVariables(name) {
+			text, _ := r.read(name)
+			parsed, _ := parse(name, textfile.ToUTF8(text))
 			files = append(files, &node{name: name, members: parsed})
 		}
 	}
 	return files
-}
-
-func extension(name string) string { return path.Ext(strings.TrimSuffix(name, ".json")) }
-
-// configurationFiles puts override files first, so that their settings are found first.
-func configurationFiles(entries []fs.DirEntry) []string {
-	present := map[string]bool{}
-	for _, entry := range entries {
-		present[entry.Name()] = true
-	}
-	var overrides, others []string
-	for _, entry := range entries {
-		name, kind := entry.Name(), extension(entry.Name())
-		cut := strings.LastIndex(name, kind)
-		switch stem := name[:cut]; {
-		case kind != ".tf" && kind != ".tofu", strings.HasPrefix(name, "."):
-		case kind == ".tf" && present[stem+".tofu"+name[cut+len(kind):]]:
-		case stem == "override" || strings.HasSuffix(stem, "_override"):
-			overrides = append(overrides, name)
-		default:
-			others = append(others, name)
-		}
-	}
-	slices.Reverse(overrides)
-	return append(overrides, others...)
 }
 
 func newFolder(dir string, nodes []*node, complete bool) *folder {
@@ -203,8 +182,8 @@ func (m *Module) Child(calls ...string) *Module {
 }
 
 func (m *Module) load(call Value) *Module {
-	from := call.Get("source").Text()
-	if !strings.HasPrefix(from, "./") && !strings.HasPrefix(from, "../") {
+	from, isLocal := hclfile.LocalSource(call.Get("source").Text())
+	if !isLocal {
 		return nil
 	}
 	return &Module{folder: m.repo.folder(path.Join(m.dir, from)), repo: m.repo, call: call}

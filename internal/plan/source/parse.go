@@ -1,20 +1,11 @@
 package source
 
 import (
-	"strings"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/planwarden/planwarden/internal/support/textfile"
-)
-
-// The parser recurses, and a stack overflow cannot be recovered from.
-const (
-	maxFileSize = 2 << 20
-	maxNesting  = 1000
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // Place is a line of a file. The zero value stands for an unknown place.
@@ -50,13 +41,9 @@ func (n *node) size() int {
 
 // parse returns what can be read of a file, and whether that is all of it.
 func parse(name string, text []byte) (nodes []*node, ok bool) {
-	text = textfile.ToUTF8(text)
-	if len(text) > maxFileSize || tooDeep(text) {
-		return nil, false
-	}
-	if strings.HasSuffix(name, ".json") {
-		expr, diags := hcljson.ParseExpression(text, name)
-		if diags.HasErrors() {
+	if hclfile.IsJSON(name) {
+		expr := hclfile.ParseJSON(name, text)
+		if expr == nil {
 			return nil, false
 		}
 		for _, top := range fromJSON("", Place{}, expr) {
@@ -64,33 +51,8 @@ func parse(name string, text []byte) (nodes []*node, ok bool) {
 		}
 		return nodes, true
 	}
-	file, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
-	body, _ := file.Body.(*hclsyntax.Body)
-	return fromBody(body), !diags.HasErrors()
-}
-
-// tooDeep overestimates how far the parser would recurse.
-func tooDeep(text []byte) bool {
-	depth, signs, choices := 0, 0, 0
-	for _, c := range text {
-		switch c {
-		case '(', '[', '{':
-			depth++
-		case ')', ']', '}':
-			depth = max(0, depth-1)
-		case '!', '-':
-			signs++
-		case '?':
-			choices++
-		case ' ', '\t', '\r', '\n':
-		default:
-			signs = 0
-		}
-		if depth+signs+choices/10 > maxNesting {
-			return true
-		}
-	}
-	return false
+	body, err := hclfile.Parse(name, text, hclfile.Thorough)
+	return fromBody(body), err == nil
 }
 
 func fromBody(body *hclsyntax.Body) (nodes []*node) {
@@ -140,7 +102,8 @@ func fromExpression(name string, at Place, expr hclsyntax.Expression) (nodes []*
 		return numbered(nodes)
 	case *hclsyntax.ObjectConsExpr:
 		for _, item := range expr.Items {
-			n.members = append(n.members, fromExpression(keyOf(item.KeyExpr), placeOf(item.KeyExpr.Range()), item.ValueExpr)...)
+			key := hclfile.Key(item.KeyExpr)
+			n.members = append(n.members, fromExpression(key, placeOf(item.KeyExpr.Range()), item.ValueExpr)...)
 		}
 	case *hclsyntax.FunctionCallExpr:
 		// The objects given to such functions as merge and yamlencode stay in sight.
@@ -163,17 +126,6 @@ func numbered(elements []*node) []*node {
 	return elements
 }
 
-func keyOf(key hclsyntax.Expression) string {
-	if word := hcl.ExprAsKeyword(key); word != "" {
-		return word
-	}
-	if wrapper, ok := key.(*hclsyntax.ObjectConsKeyExpr); ok {
-		key = wrapper.Wrapped
-	}
-	text, _ := constant(key)
-	return text
-}
-
 func fromJSON(name string, at Place, expr hcl.Expression) (nodes []*node) {
 	if elements, diags := hcl.ExprList(expr); !diags.HasErrors() {
 		for _, element := range elements {
@@ -192,8 +144,9 @@ func fromJSON(name string, at Place, expr hcl.Expression) (nodes []*node) {
 	}
 	value, _ := expr.Value(nil)
 	n.expr = &hclsyntax.LiteralValueExpr{Val: value, SrcRange: expr.Range()}
-	if value.Type() == cty.String && !tooDeep([]byte(scalar(value))) {
-		if template, diags := hclsyntax.ParseTemplate([]byte(scalar(value)), at.File, expr.Range().Start); !diags.HasErrors() {
+	if value.Type() == cty.String {
+		template := hclfile.ParseTemplate(at.File, []byte(scalar(value)), expr.Range().Start, hclfile.Thorough)
+		if template != nil {
 			n.expr = template
 		}
 	}

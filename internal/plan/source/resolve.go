@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // Gap stands in a text for a part that cannot be worked out.
@@ -105,7 +107,7 @@ func (r *resolver) text(v Value, keys []string) string {
 func (r *resolver) template(v Value, template *hclsyntax.TemplateExpr) string {
 	var text strings.Builder
 	for _, part := range template.Parts {
-		piece, ok := constant(part)
+		piece, ok := hclfile.Literal(part)
 		if !ok {
 			piece = r.text(v.part(part), nil)
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 func load(files map[string]string) *Module {
@@ -87,6 +89,31 @@ func TestWorkIsBounded(t *testing.T) {
 	}
 }
 
+func TestWhatEnginesLoadIsRead(t *testing.T) {
+	const backend = "terraform {\n backend \"s3\" {}\n}\n"
+	for name, files := range map[string]map[string]string{
+		"a long rule in a comment":   {"root/a.tf": "# " + strings.Repeat("-", 2000) + "\n" + backend},
+		"brackets in a string":       {"root/a.tf": `locals { a = "` + strings.Repeat("(", 2000) + "\" }\n" + backend},
+		"many tokens":                {"root/a.tf": "# " + strings.Repeat("a ", int(hclfile.Quick)) + "\n" + backend},
+		"a folder named like a file": {"root/a.tf": backend, "root/a.tofu/README": ""},
+	} {
+		if got := load(files).Backend().Type; got != "s3" {
+			t.Errorf("%s: the backend is %q", name, got)
+		}
+	}
+	m := load(map[string]string{"root/a.tf": `module "m" { source = "..\\m" }`, "m/a.tf": `locals { a = "b" }`})
+	if got := First(m.Child("m").Named("local.a")).Text(); got != "b" {
+		t.Errorf("a module behind a backslash gives %q", got)
+	}
+}
+
+func TestVariablesInUTF16AreRead(t *testing.T) {
+	m := load(map[string]string{"root/a.tfvars": "\xff\xfea\x00=\x001\x00"})
+	if got := First(m.VariableFiles()).Text("a"); got != "1" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestIgnored(t *testing.T) {
 	m := load(map[string]string{".gitignore": "# a.tf\n*.tfvars\r\n!keep.tfvars\n/top.tf\nprivate/\n", "root/.gitignore": "!own.tfvars\n"})
 	for name, want := range map[string]bool{
@@ -122,7 +149,7 @@ func FuzzLoad(f *testing.F) {
 
 func visit(t *testing.T, v Value) {
 	for _, member := range v.Members() {
-		if member.Place().Line < 1 || len(member.Text()) > maxFileSize {
+		if member.Place().Line < 1 || len(member.Text()) > hclfile.MaxSize {
 			t.Errorf("%q at %v has %d bytes", member.Name(), member.Place(), len(member.Text()))
 		}
 		member.Origins()

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 const terragruntFile = "terragrunt.hcl"
@@ -74,7 +76,7 @@ func (m *Module) terragruntPath(call *hclsyntax.FunctionCallExpr) string {
 	case "find_in_parent_folders":
 		name := terragruntFile
 		if len(call.Args) > 0 {
-			name, _ = constant(call.Args[0])
+			name, _ = hclfile.Literal(call.Args[0])
 		}
 		for dir := m.dir; name != "" && dir != path.Dir(dir); {
 			dir = path.Dir(dir)

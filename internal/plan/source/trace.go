@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // maxTraceSteps bounds one trace, as maxSteps does one question.
@@ -68,7 +70,8 @@ func (t *tracer) value(s scope, v Value, keys []string) {
 	if t.steps < 0 || !v.Exists() {
 		return
 	}
-	if _, isConstant := constant(v.node.expr); v.node.position > 0 && len(keys) > 0 && (isConstant || v.Listed()) {
+	_, isConstant := hclfile.Literal(v.node.expr)
+	if v.node.position > 0 && len(keys) > 0 && (isConstant || v.Listed()) {
 		if !v.isElement(keys[0]) {
 			return
 		}
@@ -95,7 +98,7 @@ func (t *tracer) value(s scope, v Value, keys []string) {
 // isElement reports whether a key picks this element of a list: by its index, its text or its name.
 func (v Value) isElement(key string) bool {
 	says := func(v Value) bool {
-		text, ok := constant(v.node.expr)
+		text, ok := hclfile.Literal(v.node.expr)
 		return ok && text == key
 	}
 	return key == Gap || key == strconv.Itoa(v.node.position-1) || says(v) || slices.ContainsFunc(v.Members(), says)

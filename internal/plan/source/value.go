@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // Value is a block, an object or an expression. What is missing reads as the
@@ -143,7 +145,7 @@ func (v Value) Written() string {
 	}
 	var text strings.Builder
 	for _, part := range template.Parts {
-		if literal, ok := constant(part); ok {
+		if literal, ok := hclfile.Literal(part); ok {
 			text.WriteString(literal)
 		} else {
 			text.WriteString(Gap)
@@ -152,39 +154,10 @@ func (v Value) Written() string {
 	return text.String()
 }
 
-// constant returns the text of a literal, or of a string without interpolations.
-func constant(expr hclsyntax.Expression) (string, bool) {
-	switch expr := expr.(type) {
-	case *hclsyntax.LiteralValueExpr:
-		return scalar(expr.Val), true
-	case *hclsyntax.TemplateExpr:
-		var text strings.Builder
-		for _, part := range expr.Parts {
-			literal, ok := constant(part)
-			if !ok {
-				return "", false
-			}
-			text.WriteString(literal)
-		}
-		return text.String(), true
-	}
-	return "", false
-}
-
+// scalar returns a value as text, or Gap if it is unknown or a collection.
 func scalar(v cty.Value) string {
-	switch {
-	case !v.IsKnown():
-		return Gap
-	case v.IsNull():
-		return ""
-	case v.Type() == cty.String:
-		return v.AsString()
-	case v.Type() == cty.Bool:
-		return strconv.FormatBool(v.True())
-	case v.Type() == cty.Number:
-		// Through a float64, since 1e999999999 has that many digits.
-		number, _ := v.AsBigFloat().Float64()
-		return strconv.FormatFloat(number, 'f', -1, 64)
+	if text, ok := hclfile.Scalar(v); ok {
+		return text
 	}
 	return Gap
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // A checkout can lack content: a submodule or an LFS file that cannot be fetched, or a file that git-crypt encrypts.
@@ -138,10 +140,10 @@ func (t *tracer) needsFile(name string) string {
 		return reason
 	}
 	dir, base := path.Dir(name), strings.TrimSuffix(path.Base(name), ".json")
-	if reason := t.reads.modules[dir]; reason != "" && isConfiguration(name) {
+	if reason := t.reads.modules[dir]; reason != "" && hclfile.IsConfiguration(name) {
 		return reason
 	}
-	isAutomatic := base == lockFile || base == "terraform.tfvars" || strings.HasSuffix(base, ".auto.tfvars")
+	isAutomatic := base == lockFile || hclfile.IsAutoLoaded(name)
 	if isAutomatic && slices.Contains(t.reads.workdirs, dir) {
 		return "loaded by the engine"
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/goccy/go-yaml"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // maxContent bounds a file whose content goes into an expression.
@@ -47,7 +49,7 @@ func (s scope) content(name string) value {
 	v, ok := s.repo.contents[name]
 	if !ok {
 		v = unknownFrom(name)
-		if source, ok := s.repo.read(name, maxContent); ok {
+		if source, ok := hclfile.Read(s.repo.fsys, name, maxContent); ok {
 			v = text(string(source))
 		}
 		s.repo.contents[name] = v
@@ -116,7 +118,7 @@ func (s scope) decode(document string, isYAML bool) value {
 // isTameYAML turns away what would take the decoder more than linear time.
 func isTameYAML(document string) bool {
 	return len(yamlAlias.FindAllStringIndex(document, 17)) <= 16 && !yamlNesting.MatchString(document) &&
-		strings.Count(document, "[")+strings.Count(document, "{") <= maxNesting
+		strings.Count(document, "[")+strings.Count(document, "{") <= hclfile.MaxNesting
 }
 
 func decodeYAML(document string, data *any) (ok bool) {

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 const (
@@ -31,7 +33,7 @@ func (t *tracer) stack(dir, name string, values value) {
 		}
 		attributes := block.Body.Attributes
 		target, _ := s.attribute(attributes, "path").known()
-		target = path.Join(dir, ".terragrunt-stack", path.Clean("/"+cmp.Or(target, label(block, 0))))
+		target = path.Join(dir, ".terragrunt-stack", path.Clean("/"+cmp.Or(target, hclfile.Label(block, 0))))
 		for _, source := range s.attribute(attributes, "source").texts {
 			template := s.locate(s.localSource(source))
 			if template == "" { // In a stack that is itself a template, it may start from there.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // Options are what a service adds to discovery. The zero value adds nothing.
@@ -108,7 +109,7 @@ func (d *discovery) tracer(settings config.Root, engine string) *tracer {
 func (r *repository) lockedEngine(dir string) string {
 	engine := ""
 	for _, block := range r.parse(path.Join(dir, lockFile)).body.Blocks {
-		switch host, _, _ := strings.Cut(label(block, 0), "/"); host {
+		switch host, _, _ := strings.Cut(hclfile.Label(block, 0), "/"); host {
 		case "registry.opentofu.org":
 			return "tofu"
 		case "registry.terraform.io":
@@ -126,7 +127,7 @@ func (d *discovery) terragruntRoots() (found []Root) {
 	parents := map[string]bool{}
 	for _, settings := range d.rootsIn(dirs) {
 		dir, engine := settings.Path, settings.Engine
-		if engine != "" && engine != terragrunt && slices.ContainsFunc(d.list(dir), isConfiguration) {
+		if engine != "" && engine != terragrunt && slices.ContainsFunc(d.list(dir), hclfile.IsConfiguration) {
 			continue // The settings say to run it without Terragrunt.
 		}
 		t, name, runs := d.tracer(settings, terragrunt), d.unitFileIn(dir), true
@@ -169,7 +170,7 @@ func (d *discovery) plainRoots() (found []Root) {
 		}
 	}
 	projects := d.terraspaceProjects()
-	dirs := d.dirsWith(isConfiguration)
+	dirs := d.dirsWith(hclfile.IsConfiguration)
 	called := d.calledAmong(dirs)
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 		if project, stack := terraspacePart(projects, dir); project != "" {
@@ -236,7 +237,7 @@ func (r *repository) callees(dir string) (callees []string) {
 				}
 			}
 		}
-		if !slices.ContainsFunc(r.list(dir), func(name string) bool { return hasSuffix(name, ".tofu", ".tofu.json") }) {
+		if !slices.ContainsFunc(r.list(dir), hclfile.IsTofu) {
 			break
 		}
 	}
@@ -257,15 +258,16 @@ func (d *discovery) isSupport(dir string) bool {
 	}
 	isTest := func(name string) bool { return hasSuffix(name, ".tftest.hcl", ".tofutest.hcl") }
 	for above := path.Dir(dir); m.backend == nil && above != "."; above = path.Dir(above) {
-		if names := d.list(above); slices.ContainsFunc(names, isTest) && !slices.ContainsFunc(names, isConfiguration) {
+		names := d.list(above)
+		if slices.ContainsFunc(names, isTest) && !slices.ContainsFunc(names, hclfile.IsConfiguration) {
 			return true
 		}
 	}
 	hasOwn := func(is func(name string) bool) bool {
 		return slices.ContainsFunc(d.list(dir), func(name string) bool { return is(name) && !d.copied[name] })
 	}
-	isRun := m.backend != nil && hasOwn(isVariables) || hasOwn(func(name string) bool {
+	isRun := m.backend != nil && hasOwn(hclfile.IsVariables) || hasOwn(func(name string) bool {
 		return path.Base(name) == lockFile || path.Base(name) == "terraform.tfvars"
 	})
-	return !hasOwn(isConfiguration) && (!m.declares() || !isRun)
+	return !hasOwn(hclfile.IsConfiguration) && (!m.declares() || !isRun)
 }

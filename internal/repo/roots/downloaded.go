@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // downloadFolder is where the engine keeps downloaded modules. No tree's index has that folder.
@@ -40,7 +42,7 @@ func (o Options) LacksWithModules(fsys fs.FS, root Root, modules map[string]fs.F
 func (r *repository) addCode(dir string, folder fs.FS) {
 	source := newRepository(folder, Options{})
 	for _, name := range source.list(".") {
-		if isConfiguration(name) {
+		if hclfile.IsConfiguration(name) {
 			shown := path.Join(dir, name)
 			r.index.files.add(shown)
 			r.files[fileKey{shown, grammarOf(name)}] = source.parse(name)

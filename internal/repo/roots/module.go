@@ -9,6 +9,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // module is the configuration in one folder, as one engine sees it.
@@ -29,18 +31,21 @@ type namedFile struct {
 }
 
 type moduleKey struct {
-	dir       string
-	terraform bool
+	dir     string
+	dialect hclfile.Dialect
 }
 
 // localSource finds module calls in a file that does not parse.
 var localSource = regexp.MustCompile(`\bsource"?\s*[=:]\s*"(\.\.?/[^"$\n]*)"`)
 
 func (r *repository) module(dir, engine string) *module {
-	key := moduleKey{dir, engine == terraform}
+	key := moduleKey{dir, hclfile.OpenTofu}
+	if engine == terraform {
+		key.dialect = hclfile.Terraform
+	}
 	if r.modules[key] == nil {
 		var files []namedFile
-		for _, name := range loadOrder(r.list(dir), key.terraform) {
+		for _, name := range slices.Concat(hclfile.LoadOrder(r.list(dir), key.dialect)) {
 			files = append(files, namedFile{name, r.parse(name)})
 		}
 		r.modules[key] = newModule(dir, files...)
@@ -68,7 +73,7 @@ func newModule(dir string, files ...namedFile) *module {
 // add lets a later block override an earlier one's attributes.
 func (m *module) add(block *hclsyntax.Block) {
 	merge := func(into map[string]hclsyntax.Attributes) {
-		name := label(block, 0)
+		name := hclfile.Label(block, 0)
 		if into[name] == nil {
 			into[name] = hclsyntax.Attributes{}
 		}
@@ -82,10 +87,10 @@ func (m *module) add(block *hclsyntax.Block) {
 	case "module":
 		merge(m.calls)
 	case "resource":
-		m.resources = append(m.resources, label(block, 0)+"."+label(block, 1))
+		m.resources = append(m.resources, hclfile.Label(block, 0)+"."+hclfile.Label(block, 1))
 	case terraform:
 		for _, inner := range block.Body.Blocks {
-			if inner.Type == "backend" || inner.Type == "cloud" {
+			if hclfile.IsBackend(inner) {
 				m.backend = inner
 			}
 		}
@@ -100,8 +105,8 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 // source returns the path that a module call names, or "" if it is not local.
 func (s scope) source(call hclsyntax.Attributes) string {
 	source, _ := s.attribute(call, "source").known()
-	if source = strings.ReplaceAll(source, `\`, "/"); isRelative(source) {
-		return source
+	if dir, isLocal := hclfile.LocalSource(source); isLocal || dir == "." || dir == ".." {
+		return dir
 	}
 	return ""
 }
@@ -134,23 +139,4 @@ func (s scope) enter(dir string, call hclsyntax.Attributes) scope {
 		}
 		return caller.attribute(call, name), true
 	})
-}
-
-// loadOrder picks from sorted names those that the engine loads, override files last.
-// Terraform ignores x.tofu, which for OpenTofu takes the place of x.tf.
-func loadOrder(names []string, forTerraform bool) []string {
-	var primary, overrides []string
-	for _, name := range names {
-		native := strings.TrimSuffix(name, ".json")
-		stem, isTofu := strings.TrimSuffix(native, path.Ext(native)), path.Ext(native) == ".tofu"
-		_, replaced := slices.BinarySearch(names, stem+".tofu"+name[len(native):])
-		switch {
-		case !isConfiguration(name), forTerraform && isTofu, !forTerraform && !isTofu && replaced:
-		case path.Base(stem) == "override", strings.HasSuffix(stem, "_override"):
-			overrides = append(overrides, name)
-		default:
-			primary = append(primary, name)
-		}
-	}
-	return append(primary, overrides...)
 }

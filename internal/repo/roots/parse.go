@@ -2,15 +2,14 @@ package roots
 
 import (
 	"bytes"
-	"io/fs"
-	"slices"
+	"errors"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-)
 
-const maxFileSize = 2 << 20
+	"github.com/planwarden/planwarden/internal/support/hclfile"
+)
 
 // grammar is the way in which a file is parsed.
 type grammar uint8
@@ -32,8 +31,8 @@ type file struct {
 	template hclsyntax.Expression
 	sites    []site
 	broken   bool
-	// parsed is false if the file is broken because it is missing or too large.
-	parsed bool
+	// withinLimits is false if the file is missing, too large or too deeply nested.
+	withinLimits bool
 	// source is kept only if the file is broken.
 	source []byte
 }
@@ -47,9 +46,9 @@ type fileKey struct {
 
 func grammarOf(name string) grammar {
 	switch {
-	case !strings.HasSuffix(name, ".json"):
+	case !hclfile.IsJSON(name):
 		return native
-	case isConfiguration(name), strings.HasSuffix(name, ".hcl.json"):
+	case hclfile.IsConfiguration(name), strings.HasSuffix(name, ".hcl.json"):
 		return jsonConfiguration
 	}
 	return jsonVariables
@@ -67,7 +66,7 @@ func (r *repository) parseAs(name string, as grammar) *file {
 	f := r.options.Cache.get(blob)
 	if f == nil {
 		f = unreadable
-		if source, ok := r.read(name, maxFileSize); ok {
+		if source, ok := hclfile.Read(r.fsys, name, hclfile.MaxSize); ok {
 			f = parseSource(source, as)
 			r.options.Cache.put(blob, f)
 		}
@@ -76,30 +75,19 @@ func (r *repository) parseAs(name string, as grammar) *file {
 	return f
 }
 
-func (r *repository) read(name string, limit int64) ([]byte, bool) {
-	if info, err := fs.Stat(r.fsys, name); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, false
-	}
-	source, err := fs.ReadFile(r.fsys, name)
-	return source, err == nil
-}
-
 func parseSource(source []byte, as grammar) *file {
 	f := &file{body: &hclsyntax.Body{}}
 	switch as {
 	case native:
-		if f.broken = tooCostly(source, hclsyntax.LexConfig); !f.broken {
-			f.parsed = true
-			parsed, diags := hclsyntax.ParseConfig(source, "", hcl.InitialPos)
-			if body, ok := parsed.Body.(*hclsyntax.Body); ok && body != nil {
-				f.body = body
-			}
-			f.broken = diags.HasErrors()
-		}
+		var err error
+		f.body, err = hclfile.Parse("", source, hclfile.Quick)
+		f.broken = err != nil
+		f.withinLimits = !errors.Is(err, hclfile.ErrLimit)
 	case jsonConfiguration, jsonVariables:
 		var ok bool
 		f.body, ok = parseJSON(source, as == jsonVariables)
-		f.broken, f.parsed = !ok, true
+		f.broken = !ok
+		f.withinLimits = hclfile.JSONWithinLimits(source)
 	case template:
 		f.template = parseTemplate(source)
 		f.broken = f.template == nil
@@ -113,7 +101,6 @@ func parseSource(source []byte, as grammar) *file {
 	if f.broken {
 		f.source = source
 	}
-	f.body.Blocks = slices.DeleteFunc(f.body.Blocks, func(block *hclsyntax.Block) bool { return block.Body == nil })
 	f.sites = bodySites(nil, nil, f.body, nil)
 	prune(f.body)
 	return f
@@ -121,14 +108,7 @@ func parseSource(source []byte, as grammar) *file {
 
 // parseTemplate returns nil for what is not a template.
 func parseTemplate(source []byte) hclsyntax.Expression {
-	if tooCostly(source, hclsyntax.LexTemplate) {
-		return nil
-	}
-	expr, diags := hclsyntax.ParseTemplate(source, "", hcl.InitialPos)
-	if diags.HasErrors() {
-		return nil
-	}
-	return expr
+	return hclfile.ParseTemplate("", source, hcl.InitialPos, hclfile.Quick)
 }
 
 // prune drops the bulk of a syntax tree, once its sites are known.
@@ -148,21 +128,4 @@ func prune(body *hclsyntax.Body) {
 			delete(block.Body.Attributes, "description")
 		}
 	}
-}
-
-func label(block *hclsyntax.Block, i int) string {
-	if i < len(block.Labels) {
-		return block.Labels[i]
-	}
-	return ""
-}
-
-// blocksOf returns a body's blocks of one type.
-func blocksOf(body *hclsyntax.Body, blockType string) (blocks []*hclsyntax.Block) {
-	for _, block := range body.Blocks {
-		if block.Type == blockType && block.Body != nil {
-			blocks = append(blocks, block)
-		}
-	}
-	return blocks
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
@@ -77,7 +78,8 @@ func (r *repository) pinsIn(dir string) []Pin {
 // pinLines returns a file's lines without comments, blanks and what editors add.
 func (r *repository) pinLines(name string) (lines []string) {
 	resolved, _ := r.resolve(place{".", name})
-	data, _ := r.read(resolved, maxFileSize) // Version managers pass over a file that they cannot read.
+	// Version managers pass over a file that they cannot read.
+	data, _ := hclfile.Read(r.fsys, resolved, hclfile.MaxSize)
 	isLineEnd := func(c rune) bool { return c == '\n' || c == '\r' }
 	for line := range strings.FieldsFuncSeq(string(textfile.ToUTF8(data)), isLineEnd) {
 		line, _, _ = strings.Cut(line, "#")
@@ -155,7 +157,7 @@ func (r *repository) onlyForTofu(dir string) string {
 	for _, name := range names {
 		stem, isTofu := strings.CutSuffix(strings.TrimSuffix(name, ".json"), ".tofu")
 		hasTwin := isTofu && (slices.Contains(names, stem+".tf") || slices.Contains(names, stem+".tf.json"))
-		if isTofu && isConfiguration(name) && !hasTwin {
+		if isTofu && hclfile.IsConfiguration(name) && !hasTwin {
 			return name
 		}
 	}

@@ -114,3 +114,13 @@ func TestRequirementsAreThoseThatEachEngineReads(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestOnlyAnOverrideFileReplacesARequirement(t *testing.T) {
+	const first, second = `terraform { required_version = "1" }`, `terraform { required_version = "2" }`
+	for name, want := range map[string]int{"override.old.tf": 2, "v1.2_override.tf": 1} {
+		got := Requirements(files{"r/a.tf": first, "r/" + name: second}.fs(), []string{"r"})[tofu]
+		if len(got) != want {
+			t.Errorf("beside %s, the requirements are %v", name, got)
+		}
+	}
+}

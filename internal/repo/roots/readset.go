@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // readSet describes the paths that a root reads, present or not, each with the reason.
@@ -63,14 +65,14 @@ func (s *readSet) why(name string) (reason string, ok bool) {
 
 func (s *readSet) opens(name string) (reason string, ok bool) {
 	dir := path.Dir(name)
-	if reason, ok := s.modules[dir]; ok && isConfiguration(name) {
+	if reason, ok := s.modules[dir]; ok && hclfile.IsConfiguration(name) {
 		return reason, true
 	}
 	if slices.Contains(s.workdirs, dir) {
 		switch {
-		case isAutoLoaded(name):
+		case hclfile.IsAutoLoaded(name):
 			return "its var file", true
-		case isVariables(name) && !s.ofSiblings[name]:
+		case hclfile.IsVariables(name) && !s.ofSiblings[name]:
 			return cmp.Or(s.files[name], "a var file in its folder"), true
 		case path.Base(name) == lockFile:
 			return "its lock file", true
@@ -171,7 +173,7 @@ func (s *readSet) candidates(l *listing) iter.Seq[string] {
 }
 
 func isCode(name string) bool {
-	return isConfiguration(name) || slices.Contains([]string{unitFile, stackFile, lockFile}, path.Base(name))
+	return hclfile.IsConfiguration(name) || slices.Contains([]string{unitFile, stackFile, lockFile}, path.Base(name))
 }
 
 func looksLikeKey(name string) bool {

@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 func isRemoteState(block *hclsyntax.Block) bool {
-	return block.Type == "data" && label(block, 0) == "terraform_remote_state"
+	return block.Type == "data" && hclfile.Label(block, 0) == "terraform_remote_state"
 }
 
 // remoteState is a state that a terraform_remote_state block may read.
@@ -35,7 +37,7 @@ func (t *tracer) remoteStates(s scope, f namedFile) {
 		}
 		for _, kind := range given.field("backend").texts {
 			for _, found := range s.addresses(kind, given.field("config"), workspaces) {
-				read := remoteState{found, label(block, 1)}
+				read := remoteState{found, hclfile.Label(block, 1)}
 				if t.spend(4) && !slices.Contains(t.root.remoteStates, read) {
 					t.root.remoteStates = append(t.root.remoteStates, read)
 				}

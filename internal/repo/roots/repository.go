@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/repo/standin"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 const (
@@ -144,14 +145,7 @@ func (r *repository) list(dir string) []string {
 	if r.index != nil {
 		return r.index.files.byDir[dir]
 	}
-	entries, _ := fs.ReadDir(r.fsys, dir)
-	var names []string
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			names = append(names, path.Join(dir, entry.Name()))
-		}
-	}
-	return names
+	return hclfile.List(r.fsys, dir)
 }
 
 // exists reports whether there is a file or a folder at a resolved path.
@@ -202,17 +196,6 @@ func (r *repository) readLink(name string) (string, bool) {
 
 func hasSuffix(name string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
-}
-
-func isConfiguration(name string) bool {
-	return hasSuffix(name, ".tf", ".tofu", ".tf.json", ".tofu.json") && !strings.HasPrefix(path.Base(name), ".")
-}
-
-func isVariables(name string) bool { return hasSuffix(name, ".tfvars", ".tfvars.json") }
-
-// isAutoLoaded reports whether an engine loads a var file in its folder without being told to.
-func isAutoLoaded(name string) bool {
-	return hasSuffix("/"+name, "/terraform.tfvars", "/terraform.tfvars.json", ".auto.tfvars", ".auto.tfvars.json")
 }
 
 // inside returns the path of name from dir, if it is dir or lies under it.

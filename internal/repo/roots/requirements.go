@@ -2,9 +2,9 @@ package roots
 
 import (
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // Requirement is one required_version.
@@ -38,12 +38,12 @@ func Requirements(fsys fs.FS, dirs []string) map[string][]Requirement {
 func (r *repository) requirementsOf(m *module) (found []Requirement) {
 	constants := r.newRun(Root{Path: m.dir}).bare()
 	for _, f := range m.files {
-		for _, block := range blocksOf(f.body, terraform) {
+		for _, block := range hclfile.Blocks(f.body, terraform) {
 			constraint, known := constants.attribute(block.Body.Attributes, "required_version").known()
 			if !known || constraint == "" {
 				continue
 			}
-			if stem, _, _ := strings.Cut(path.Base(f.name), "."); stem == "override" || hasSuffix(stem, "_override") {
+			if hclfile.IsOverride(f.name) {
 				found = nil
 			}
 			found = append(found, Requirement{File: f.name, Constraint: constraint})

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 func TestAScriptThatACommandNamesTouchesTheRoot(t *testing.T) {
@@ -28,12 +29,15 @@ data "external" "y" { program = ["sh", "-c", "../bin/list.sh --all"] }`,
 }
 
 func TestABackendInAFileThatIsTooLarge(t *testing.T) {
-	padding := strings.Repeat(" ", maxFileSize)
+	padding := strings.Repeat(" ", hclfile.MaxSize)
+	nested := strings.Repeat("[", hclfile.MaxNesting) + strings.Repeat("]", hclfile.MaxNesting)
 	found := files{
 		"hidden/m.tf": padding + s3, "json/m.tf.json": padding + `{"terraform": {"backend": {"s3": {}}}}`,
 		"apart/m.tf": padding, "apart/backend.tf": s3, "typo/m.tf": s3 + "{",
+		"deep/m.tf.json": `{"terraform": {"backend": {"s3": {}}}, "locals": {"a": ` + nested + "}}",
 	}.discover(t, "")
-	for name, want := range map[string]bool{"hidden": true, "json": true, "apart": false, "typo": false} {
+	declined := map[string]bool{"hidden": true, "json": true, "deep": true, "apart": false, "typo": false}
+	for name, want := range declined {
 		if got := found[name].Declined; strings.Contains(got, "a file of its own") != want {
 			t.Errorf("%s: %q", name, got)
 		}

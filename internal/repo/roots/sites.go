@@ -8,6 +8,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // readers are the functions that read what their first argument names.
@@ -97,7 +99,7 @@ func bodySites(top, block *hclsyntax.Block, body *hclsyntax.Body, loops *binder)
 		return nil
 	}
 	if block != nil && block.Type == "dynamic" {
-		loops = forEach(body.Attributes, label(block, 0), loops)
+		loops = forEach(body.Attributes, hclfile.Label(block, 0), loops)
 	} else if block != nil && block == top {
 		loops = forEach(body.Attributes, "each", loops)
 	}
@@ -114,7 +116,7 @@ func bodySites(top, block *hclsyntax.Block, body *hclsyntax.Body, loops *binder)
 	for _, inner := range body.Blocks {
 		named := inner
 		if block != nil && block.Type == "dynamic" && inner.Type == "content" {
-			named = &hclsyntax.Block{Type: label(block, 0)}
+			named = &hclsyntax.Block{Type: hclfile.Label(block, 0)}
 		}
 		sites = append(sites, bodySites(cmp.Or(top, inner), named, inner.Body, loops)...)
 	}
@@ -125,7 +127,7 @@ func attributeKind(top, block *hclsyntax.Block, name string) (siteKind, bool) {
 	switch {
 	case top == nil || !slices.Contains([]string{"resource", "data", "ephemeral", "provider", "check"}, top.Type):
 		return 0, false
-	case name == "program" && label(top, 0) == "external":
+	case name == "program" && hclfile.Label(top, 0) == "external":
 		return program, true
 	case name == "command" && block.Type == "provisioner":
 		return command, true

@@ -13,6 +13,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // credential matches the backend settings that say who connects, and not where to.
@@ -23,7 +24,7 @@ var credential = regexp.MustCompile(`^(username|password|token|credentials|(acce
 func (t *tracer) noteState(s scope, remote value) {
 	backend, settings := "", null
 	if block := s.module.backend; block != nil {
-		backend, settings = cmp.Or(label(block, 0), block.Type), s.body(block.Body)
+		backend, settings = cmp.Or(hclfile.Label(block, 0), block.Type), s.body(block.Body)
 	}
 	if !remote.isNull() {
 		name, known := remote.field("backend").known()
@@ -80,11 +81,11 @@ var backendBlock = regexp.MustCompile(
 // A request could point it at another state, and no finding would say so.
 func (t *tracer) declineHiddenBackend(m *module) {
 	for _, f := range m.files {
-		if !f.broken || f.parsed {
+		if f.withinLimits {
 			continue
 		}
 		name, _ := t.repo.resolve(place{".", f.name})
-		if source, _ := t.repo.read(name, maxSearched); backendBlock.Match(source) {
+		if source, _ := hclfile.Read(t.repo.fsys, name, maxSearched); backendBlock.Match(source) {
 			t.root.Declined = cmp.Or(t.root.Declined, f.name+" is too large for planwarden to parse, "+
 				"and has a backend block, so a change of state would pass unnoticed. "+
 				"Move the `terraform` block to a file of its own.")

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 const (
@@ -67,7 +69,7 @@ func (s scope) includes() []include {
 		return s.config.includes
 	}
 	s.config.includes = []include{}
-	for _, block := range blocksOf(s.config.body, "include") {
+	for _, block := range hclfile.Blocks(s.config.body, "include") {
 		for _, name := range s.fromUnit(s.attribute(block.Body.Attributes, "path")).texts {
 			found := s.locate(name)
 			if found == "" {
@@ -76,7 +78,7 @@ func (s scope) includes() []include {
 			config := terragruntFile{path: found, dir: s.config.dir, original: s.config.original, included: true, values: s.config.values}
 			if parent, ok := s.load(config); ok {
 				merged := !s.attribute(block.Body.Attributes, "merge_strategy").is("no_merge")
-				s.config.includes = append(s.config.includes, include{label(block, 0), merged, parent})
+				s.config.includes = append(s.config.includes, include{hclfile.Label(block, 0), merged, parent})
 			}
 		}
 	}
@@ -154,7 +156,7 @@ func (s scope) terragruntMember(owner, name string) value {
 }
 
 func (s scope) evalSection(name string) value {
-	blocks := blocksOf(s.config.body, name)
+	blocks := hclfile.Blocks(s.config.body, name)
 	fields := map[string]value{}
 	switch {
 	case name == "locals":
@@ -165,7 +167,8 @@ func (s scope) evalSection(name string) value {
 		return s.attribute(s.config.body.Attributes, name)
 	case name == "generate", name == "dependency":
 		for _, block := range blocks {
-			fields[label(block, 0)] = merge(s.body(block.Body), object(map[string]value{"outputs": unknownFrom(label(block, 0))}))
+			label := hclfile.Label(block, 0)
+			fields[label] = merge(s.body(block.Body), object(map[string]value{"outputs": unknownFrom(label)}))
 		}
 	case name == terraform: // Its nested blocks share their types, and are read on their own.
 		return s.body(&hclsyntax.Body{Attributes: blocks[0].Body.Attributes})

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // unitRoot traces a root that Terragrunt runs, and reports whether it has anything to run.
@@ -104,7 +106,7 @@ func (t *tracer) configs() {
 			t.parents = append(t.parents, parent.config.path)
 			t.reads.files[parent.config.path] = "included by " + s.config.path
 		}
-		for _, block := range blocksOf(s.config.body, "include") {
+		for _, block := range hclfile.Blocks(s.config.body, "include") {
 			name := s.attribute(block.Body.Attributes, "path")
 			found := t.paths(s, s.fromUnit(name), origin{what: "an include", file: s.config.path})
 			if !slices.ContainsFunc(found, t.repo.exists) && !slices.ContainsFunc(name.strings(), hasHole) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // unit is a folder that Terragrunt runs an engine in. Its scope is that of its terragrunt.hcl.
@@ -81,19 +83,19 @@ func (u unit) topIn(dir string) top {
 		_, exists := files[name]
 		switch {
 		case block.field("disable").is("true"), exists && block.field("if_exists").is("skip"):
-		case isConfiguration(name):
+		case hclfile.IsConfiguration(name):
 			files[name] = namedFile{"the generated " + name, u.generated(name, block.field("contents"))}
-		case isVariables(name):
+		case hclfile.IsVariables(name):
 			varFiles = append(varFiles, u.generated(name, block.field("contents")))
 		}
 	}
 	for _, name := range u.arguments().fields["var_files"].texts {
-		if found := u.locate(u.abspath(name)); isVariables(found) {
+		if found := u.locate(u.abspath(name)); hclfile.IsVariables(found) {
 			varFiles = append(varFiles, u.repo.parse(found))
 		}
 	}
 	var loaded []namedFile
-	for _, name := range loadOrder(sortedKeys(files), false) {
+	for _, name := range slices.Concat(hclfile.LoadOrder(sortedKeys(files), hclfile.OpenTofu)) {
 		loaded = append(loaded, files[name])
 		u.spend(len(files[name].body.Blocks))
 	}
@@ -126,7 +128,7 @@ func (u unit) generated(name string, contents value) *file {
 func (u unit) arguments() value {
 	var varFiles, others []value
 	for _, layer := range u.layers() {
-		for _, settings := range blocksOf(layer.config.body, terraform) {
+		for _, settings := range hclfile.Blocks(layer.config.body, terraform) {
 			for _, block := range settings.Body.Blocks {
 				layer.body(block.Body).leaves("", func(key, argument string) {
 					if file, ok := strings.CutPrefix(strings.TrimLeft(argument, "-"), "var-file="); ok {
@@ -193,7 +195,7 @@ func (u unit) dependencies() (all, mocked, unresolved []string) {
 
 // isParentOnly reports whether the file has nothing to run, and so is there to be included.
 func (u unit) isParentOnly(t top) bool {
-	return !u.config.broken && len(blocksOf(u.config.body, "include")) == 0 && len(u.sources()) == 0 &&
+	return !u.config.broken && len(hclfile.Blocks(u.config.body, "include")) == 0 && len(u.sources()) == 0 &&
 		!t.module.declares() && len(u.repo.module(u.config.dir, "").files) == 0
 }
 

@@ -4,6 +4,8 @@ import (
 	"path"
 	"regexp"
 	"slices"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // sampleName matches the var files that are there to be copied, such as example.tfvars.
@@ -13,7 +15,7 @@ var sampleName = regexp.MustCompile(`(?i)(^|[._-])(example|sample|template|dist)
 func UnreadVarFiles(found []Root, names []string) (unread []string) {
 	for _, name := range names {
 		isSample := sampleName.MatchString(path.Base(name)) || liesIn(path.Dir(name), "examples", "test", "tests")
-		if !isVariables(name) || isSample {
+		if !hclfile.IsVariables(name) || isSample {
 			continue
 		}
 		if !slices.ContainsFunc(found, func(root Root) bool { return root.loads(name) }) {
@@ -26,12 +28,13 @@ func UnreadVarFiles(found []Root, names []string) (unread []string) {
 // loads is Reads for a var file, but does not count one that only lies in the root's folder, or fits a guess.
 func (r Root) loads(name string) bool {
 	s := r.reads
-	if s.files[name] != "" || s.via[name] != "" || isAutoLoaded(name) && slices.Contains(s.workdirs, path.Dir(name)) {
+	isAutoLoaded := hclfile.IsAutoLoaded(name) && slices.Contains(s.workdirs, path.Dir(name))
+	if s.files[name] != "" || s.via[name] != "" || isAutoLoaded {
 		return true
 	}
 	return slices.ContainsFunc(s.areas, func(a area) bool {
 		rel, ok := inside(a.dir, name)
-		isNamed := a.kind == byGlob || a.kind == everything || isVariables(a.pattern)
+		isNamed := a.kind == byGlob || a.kind == everything || hclfile.IsVariables(a.pattern)
 		return ok && isNamed && s.covers(a, name, rel)
 	})
 }

@@ -8,18 +8,16 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
 // variableFiles returns the files in dirs that set variables by themselves, and
 // then those of the settings: the strongest last.
 func (r *run) variableFiles(dirs ...string) (files []*file) {
 	for _, dir := range dirs {
-		for _, suffixes := range [][]string{{"/terraform.tfvars", "/terraform.tfvars.json"}, {".auto.tfvars", ".auto.tfvars.json"}} {
-			for _, name := range r.repo.list(dir) {
-				if hasSuffix("/"+name, suffixes...) {
-					files = append(files, r.repo.parse(name))
-				}
-			}
+		for _, name := range hclfile.AutoLoaded(r.repo.list(dir)) {
+			files = append(files, r.repo.parse(name))
 		}
 	}
 	settings := r.root.Settings

@@ -1,4 +1,4 @@
-package roots
+package hclfile
 
 import (
 	"strings"
@@ -8,12 +8,24 @@ import (
 )
 
 const (
-	// The parser recurses, and a stack overflow cannot be recovered from.
-	maxNesting = 1000
-	// Each token takes the parser hundreds of bytes. Words in strings count too.
-	maxTokens  = 200_000
+	// MaxSize is the most bytes that are parsed.
+	MaxSize = 2 << 20
+	// MaxNesting is the most levels that are parsed. The parser recurses, and a stack overflow ends the process.
+	MaxNesting = 1000
+	// The parser takes quadratic time for a long number, and for a string of many pieces.
 	maxDigits  = 1000
 	maxCopying = 1 << 29
+)
+
+// TokenLimit is the most tokens that are parsed, counting words in strings and comments too.
+// Each token takes the parser hundreds of bytes.
+type TokenLimit int
+
+const (
+	// Quick is for readers that see many files, and that have a safe way to do without one.
+	Quick TokenLimit = 200_000
+	// Thorough is for readers that would miss a finding. It admits every file of up to MaxSize.
+	Thorough TokenLimit = MaxSize
 )
 
 type lexer func(source []byte, name string, start hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
@@ -26,7 +38,10 @@ var closers = map[hclsyntax.TokenType]hclsyntax.TokenType{
 
 // tooCostly reports whether source is unfit for the parser. It is lexed only if
 // a count of its bytes leaves that open.
-func tooCostly(source []byte, lex lexer) bool {
+func tooCostly(source []byte, lex lexer, limit TokenLimit) bool {
+	if len(source) > MaxSize {
+		return true
+	}
 	var words, nesting, pieces, digits int
 	inWord := false
 	for _, c := range source {
@@ -35,9 +50,12 @@ func tooCostly(source []byte, lex lexer) bool {
 		if c != ' ' && (!isWord || !inWord) {
 			words++
 		}
-		if inWord, digits = isWord, digits+1; !isDigit {
+		inWord = isWord
+		digits++
+		if !isDigit {
 			digits = 0
-		} else if digits > maxDigits {
+		}
+		if digits > maxDigits || words > int(limit) {
 			return true
 		}
 		if strings.IndexByte("([{?!-+*/%<>=&|", c) >= 0 {
@@ -47,11 +65,33 @@ func tooCostly(source []byte, lex lexer) bool {
 			pieces += 2
 		}
 	}
-	if words > maxTokens || nesting <= maxNesting && pieces*(len(source)+16*pieces) <= maxCopying {
-		return words > maxTokens
+	if nesting <= MaxNesting && pieces*(len(source)+16*pieces) <= maxCopying {
+		return false
 	}
 	tokens, _ := lex(source, "", hcl.InitialPos)
-	return depthOf(tokens) > maxNesting || copyingOf(tokens) > maxCopying
+	return depthOf(tokens) > MaxNesting || copyingOf(tokens) > maxCopying
+}
+
+// JSONWithinLimits reports whether JSON text keeps to MaxSize and MaxNesting. Brackets in strings do not count.
+func JSONWithinLimits(text []byte) bool {
+	if len(text) > MaxSize {
+		return false
+	}
+	depth, inString := 0, false
+	for i := 0; i < len(text) && depth <= MaxNesting; i++ {
+		switch c := text[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth = max(0, depth-1)
+		}
+	}
+	return depth <= MaxNesting
 }
 
 // copyingOf estimates the bytes that are moved to join the pieces of each
