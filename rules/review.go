@@ -51,7 +51,7 @@ func newReview(in Input) *review {
 	operators := in.Policy.operators().Proxmox
 	rv.proxmox = in.Policy.Proxmox.or(operators)
 	rv.reserved = slices.Concat(in.Policy.Proxmox.IPRanges, operators.IPRanges)
-	rv.code = source.Load(in.Source, in.Root, rv.variable)
+	rv.code = source.Load(in.Source, in.Root, in.Engine, rv.variable)
 	for r := range rv.resources() {
 		if r.Action != plan.NoOp && !r.Disposable {
 			rv.changed = append(rv.changed, r)
@@ -63,7 +63,7 @@ func newReview(in Input) *review {
 	for i := range in.Plan.Drift {
 		rv.drifted[in.Plan.Drift[i].Address] = &in.Plan.Drift[i]
 	}
-	rv.base = sync.OnceValue(func() *source.Module { return source.Load(in.Base, in.Root, nil) })
+	rv.base = sync.OnceValue(func() *source.Module { return source.Load(in.Base, in.Root, in.Engine, nil) })
 	rv.backend = sync.OnceValue(rv.code.Backend)
 	rv.providers = sync.OnceValue(rv.findProviders)
 	rv.declared = sync.OnceValue(rv.findDeclared)

@@ -22,6 +22,8 @@ type Input struct {
 	Root string
 	// Name is what the root is called. It is Root if left out.
 	Name string
+	// Engine is "tofu" or "terraform", and decides whether .tofu files count. If it is left out, they do.
+	Engine string
 	// Source is the whole repository as merged. It may be nil.
 	Source fs.FS
 	// Base is the target branch. It may be nil.

@@ -144,7 +144,7 @@ func newSearch(code Code, lines changedLines, root Root) *search {
 	folder := cmp.Or(code.Folders[root.Path], root.Path)
 	s := &search{
 		code: code, lines: lines, root: root.Path,
-		base: source.Load(code.Base, folder, nil), head: source.Load(code.Head, folder, nil),
+		base: source.Load(code.Base, folder, "", nil), head: source.Load(code.Head, folder, "", nil),
 		changes: map[string]plan.Change{}, instances: map[string][]plan.Change{}, moves: map[string]rules.Finding{},
 	}
 	for _, change := range root.Review.Changes {

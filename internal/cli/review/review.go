@@ -59,7 +59,7 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	in := rules.Input{Plan: p, Policy: project.Rules, Name: settings.Name}
+	in := rules.Input{Plan: p, Policy: project.Rules, Name: settings.Name, Engine: settings.Engine}
 	return Result{Root: at.root(), Review: check(in, at, o.Base), mainFile: at.mainFile()}, nil
 }
 

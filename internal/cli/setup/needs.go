@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -35,7 +36,8 @@ type need struct{ what, remedy string }
 
 func lacking(tree fs.FS, root roots.Root, repo config.Repo) []need {
 	repo = repo.ForRoot(config.Ownership{Root: config.RootID{Folder: root.Path, Name: root.Name}})
-	n := needs{tree: tree, root: root, repo: repo, module: source.Load(tree, root.Path, nil)}
+	module := source.Load(tree, root.Path, cmp.Or(root.Wrapped, root.Engine), nil)
+	n := needs{tree: tree, root: root, repo: repo, module: module}
 	if root.Declined != "" {
 		return []need{{what: "cannot be planned: " + root.Declined}}
 	}

@@ -39,7 +39,7 @@ func (co *Checkout) formerAddresses(made *plan.Plan) (byAddress map[string][]str
 			continue
 		}
 		if moves == nil {
-			moves = source.Load(co.from.tree, co.root.Path, nil).Moves(made.HideKeys)
+			moves = source.Load(co.from.tree, co.root.Path, co.engine.Engine(), nil).Moves(made.HideKeys)
 			byAddress = map[string][]string{}
 		}
 		if former := moves.Former(change.Address); len(former) > 0 {

@@ -182,7 +182,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	hooks, terms := co.reviewHooks()
 	findings := append(altered, rules.Check(rules.Input{
 		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.code.reviewedName(co.root),
-		Source: co.from.tree, Base: co.code.base.tree,
+		Engine: co.engine.Engine(), Source: co.from.tree, Base: co.code.base.tree,
 		InService: true, Checkout: co.whereabouts(), LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.code.sameState(co.from, co.root), StateChange: co.stateChangeOf(made),

@@ -50,15 +50,17 @@ type folder struct {
 
 type repository struct {
 	fsys    fs.FS
+	dialect hclfile.Dialect
 	folders map[string]*folder
 }
 
-// Load reads the root in dir. It returns nil when fsys is nil; given may be nil.
-func Load(fsys fs.FS, dir string, given Given) *Module {
+// Load reads the files that an engine loads for the root in dir. An engine of "" is taken for OpenTofu.
+// It returns nil when fsys is nil; given may be nil.
+func Load(fsys fs.FS, dir, engine string, given Given) *Module {
 	if fsys == nil {
 		return nil
 	}
-	repo := &repository{fsys: fsys, folders: map[string]*folder{}}
+	repo := &repository{fsys: fsys, dialect: hclfile.DialectOf(engine), folders: map[string]*folder{}}
 	return &Module{folder: repo.folder(path.Clean(dir)), repo: repo, given: given}
 }
 
@@ -79,7 +81,7 @@ func (r *repository) folder(dir string) *folder {
 		return r.folders[dir]
 	}
 	files := hclfile.List(r.fsys, dir)
-	primary, overrides := hclfile.LoadOrder(files, hclfile.OpenTofu)
+	primary, overrides := hclfile.LoadOrder(files, r.dialect)
 	// The first setting that is found counts, so the strongest file goes first.
 	slices.Reverse(overrides)
 	names := slices.Concat(overrides, primary)

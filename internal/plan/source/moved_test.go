@@ -17,7 +17,7 @@ func TestFormerAddresses(t *testing.T) {
 		"main.tf":      {Data: []byte(root)},
 		"more.tf.json": {Data: []byte(`{"moved": [{"from": "vm.was[\"x\"]", "to": "vm.json"}]}`)},
 		"app/main.tf":  {Data: []byte(moved("vm.old", "vm.new"))},
-	}, ".", nil).Moves(func(address string) string { return address })
+	}, ".", "", nil).Moves(func(address string) string { return address })
 
 	for address, want := range map[string][]string{
 		`vm.third["k"]`:  {`vm.first["k"]`, `vm.second["k"]`},

@@ -14,7 +14,7 @@ func load(files map[string]string) *Module {
 	for name, text := range files {
 		fsys[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	return Load(fsys, "root", func(name string, _ []string) (string, bool) { return "planned", name == "given" })
+	return Load(fsys, "root", "", func(name string, _ []string) (string, bool) { return "planned", name == "given" })
 }
 
 func TestText(t *testing.T) {
@@ -104,6 +104,18 @@ func TestWhatEnginesLoadIsRead(t *testing.T) {
 	m := load(map[string]string{"root/a.tf": `module "m" { source = "..\\m" }`, "m/a.tf": `locals { a = "b" }`})
 	if got := First(m.Child("m").Named("local.a")).Text(); got != "b" {
 		t.Errorf("a module behind a backslash gives %q", got)
+	}
+}
+
+func TestOnlyOpenTofuLetsATofuFileHideATfFile(t *testing.T) {
+	fsys := fstest.MapFS{
+		"a.tf":   {Data: []byte(`module "m" { source = "./m" }`)},
+		"m/a.tf": {Data: []byte(`data "external" "a" {}`)}, "m/a.tofu": {},
+	}
+	for engine, want := range map[string]int{"terraform": 1, "tofu": 0} {
+		if got := Load(fsys, ".", engine, nil).Programs(); len(got) != want {
+			t.Errorf("%s runs %v", engine, got)
+		}
 	}
 }
 

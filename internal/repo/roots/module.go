@@ -39,10 +39,7 @@ type moduleKey struct {
 var localSource = regexp.MustCompile(`\bsource"?\s*[=:]\s*"(\.\.?/[^"$\n]*)"`)
 
 func (r *repository) module(dir, engine string) *module {
-	key := moduleKey{dir, hclfile.OpenTofu}
-	if engine == terraform {
-		key.dialect = hclfile.Terraform
-	}
+	key := moduleKey{dir, hclfile.DialectOf(engine)}
 	if r.modules[key] == nil {
 		var files []namedFile
 		for _, name := range slices.Concat(hclfile.LoadOrder(r.list(dir), key.dialect)) {

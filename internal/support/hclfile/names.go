@@ -19,6 +19,14 @@ const (
 	Terraform
 )
 
+// DialectOf returns the dialect of an engine, by its program's name. An unknown engine is taken for OpenTofu.
+func DialectOf(engine string) Dialect {
+	if engine == "terraform" {
+		return Terraform
+	}
+	return OpenTofu
+}
+
 // IsJSON reports whether a file is in the JSON syntax.
 func IsJSON(name string) bool { return strings.HasSuffix(name, ".json") }
 
