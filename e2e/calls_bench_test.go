@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -75,14 +76,17 @@ func BenchmarkCallsPerSweep(b *testing.B) {
 				w.open(change(roots, fmt.Sprint(i))).planned()
 			}
 			time.Sleep(5 * time.Second) // Our own comments are news for a sweep or two.
-			most := 0
+			var counts []int
 			for b.Loop() {
 				this := calls.first(b, time.Now(), listing)
 				next := calls.first(b, this.ended.Add(500*time.Millisecond), listing)
 				_, name, _ := strings.Cut(w.repo.Path(), "/")
-				most = max(most, len(calls.since(this.began, name))-len(calls.since(next.began, name)))
+				counts = append(counts, len(calls.since(this.began, name))-len(calls.since(next.began, name)))
 			}
-			report(b, "calls/sweep", float64(most), 2)
+			// Every sixth sweep also lists all open requests, so the highest count would be a matter of chance.
+			b.Log("calls in each sweep:", counts)
+			slices.Sort(counts)
+			report(b, "calls/sweep", float64(counts[len(counts)/2]), 2)
 		})
 	}
 }
