@@ -28,9 +28,15 @@ func TestOneCustomersSlowRootsDoNotDelayAnothersPlan(t *testing.T) {
 			t.Parallel()
 			roots, slow := manyRoots(40), newOutside(t, "1")
 			top := places + agentsKey("acme", "globex")
-			w := quietWorld(t, setup{roots: roots, embedded: true, top: top, repo: fmt.Sprintf("agent: %q", c.busy)})
+			agentKey := func(name string) string {
+				if name == "" {
+					return ""
+				}
+				return "agent: " + name
+			}
+			w := quietWorld(t, setup{roots: roots, embedded: true, top: top, repo: agentKey(c.busy)})
 			other := w.neighbour(testbed.Files{"web/backend.tf": w.backend("web")})
-			entry := fmt.Sprintf("  - {match: %s, agent: %q, approvals: 0}\n", other.repo.Path(), c.other)
+			entry := fmt.Sprintf("  - {match: %s, approvals: 0, %s}\n", other.repo.Path(), agentKey(c.other))
 			w.service.configure(withEntries(patient(w.config()), entry))
 			w.service.start()
 			for agent := range map[string]bool{c.busy: true, c.other: true} {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // RestoreByHand does what root does with qmrestore or pct restore, in place of any guest with the archive's VMID.
@@ -135,7 +137,12 @@ func (a *archive) unpack(vmid int, storage string, settings map[string]string) *
 	if settings["rootfs"] != "" {
 		maps.DeleteFunc(g.Config, func(key, _ string) bool { return diskKey.MatchString(key) })
 	}
-	for key, value := range settings {
+	// Volumes are numbered as they are made, and Proxmox makes the rootfs first.
+	for _, key := range slices.Concat([]string{"rootfs"}, sets.Remove(slices.Sorted(maps.Keys(settings)), "rootfs")) {
+		value, given := settings[key]
+		if !given {
+			continue
+		}
 		if diskKey.MatchString(key) {
 			g.setDisk(key, value)
 		} else {
