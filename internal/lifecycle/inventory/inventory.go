@@ -212,6 +212,7 @@ func AfterRestore(tx *lifecycle.Tx, lost record.Missing) {
 		return
 	}
 	list.Applied = true
+	list.Taken = tx.Now() // A plan that began earlier may not have found the guest.
 	at := func(g record.ListedGuest) bool { return g.Address == lost.Address }
 	if i := slices.IndexFunc(list.Guests, at); i >= 0 {
 		list.Guests[i].Vanished = false // The state had kept its entry.

@@ -19,8 +19,11 @@ func TestARestoredGuestIsInTheClusterAgain(t *testing.T) {
 		found := &plan.Inventory{Guests: []plan.ManagedGuest{
 			{Address: "vm.a", Vanished: true}, {Address: "vm.b", Vanished: true},
 		}}
-		inventory.AfterApply(tx, inventory.Reading{Root: "db", Locks: []string{lock}, Began: tx.Now(), Found: found})
+		before := inventory.Reading{Root: "db", Locks: []string{lock}, Began: tx.Now().Add(-time.Second), Found: found}
+		inventory.AfterApply(tx, before)
 		inventory.AfterRestore(tx, record.Missing{Root: "db", Locks: []string{lock}, Address: "vm.a"})
+		// A plan that began before the restore ends after it.
+		inventory.AfterDriftCheck(tx, []inventory.Reading{before}, func(string) bool { return true }, before.Began)
 		if guests := tx.Records.GuestList(ref, lock).Guests; len(guests) != 2 || guests[0].Vanished || !guests[1].Vanished {
 			t.Errorf("got %+v", guests)
 		}

@@ -15,7 +15,7 @@ type GuestList struct {
 	Root string `json:"root"`
 	// Lock names the lock of the state, or that of the root if the state has none.
 	Lock string `json:"lock"`
-	// Taken is when that plan was asked for.
+	// Taken is when that plan was asked for, or when a restore has brought a guest back since.
 	Taken  time.Time     `json:"taken"`
 	Guests []ListedGuest `json:"guests,omitempty"`
 	// Departed lists the last guests that applies have destroyed, for the CMDB and for a restore.
