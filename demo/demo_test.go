@@ -13,7 +13,10 @@ import (
 func TestAVisitorCanApplyAfterTheStory(t *testing.T) {
 	testbed.Tool(t, "gitea")
 	testbed.Tool(t, "tofu")
-	s := &stage{out: t.Output(), dir: filepath.Join(t.TempDir(), "the visitor's demo"), binary: filepath.Join(t.TempDir(), "planwarden")}
+	s := &stage{
+		out: t.Output(), dir: filepath.Join(t.TempDir(), "the visitor's demo"),
+		binary: filepath.Join(t.TempDir(), "planwarden"),
+	}
 	if out, err := exec.Command("go", "build", "-o", s.binary, "../cmd/planwarden").CombinedOutput(); err != nil {
 		t.Fatalf("building planwarden: %v\n%s", err, out)
 	}

@@ -56,7 +56,8 @@ func TestComposeAsDocumented(t *testing.T) {
 func wantDurableRedis(t *testing.T, command []string, url string) {
 	dir := t.TempDir()
 	socket := filepath.Join(dir, "socket")
-	server := exec.Command(testbed.Tool(t, command[0]), append(command[1:], "--port", "0", "--unixsocket", socket, "--dir", dir)...)
+	server := exec.Command(testbed.Tool(t, command[0]),
+		append(command[1:], "--port", "0", "--unixsocket", socket, "--dir", dir)...)
 	must(t, server.Start())
 	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
 
@@ -65,7 +66,9 @@ func wantDurableRedis(t *testing.T, command []string, url string) {
 	options.Network, options.Addr, options.DialerRetries = "unix", socket, 600
 	client := redis.NewClient(options)
 	defer func() { _ = client.Close() }()
-	for name, want := range map[string]string{"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction", "requirepass": options.Password} {
+	for name, want := range map[string]string{
+		"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction", "requirepass": options.Password,
+	} {
 		if got, err := client.ConfigGet(t.Context(), name).Result(); err != nil || got[name] != want || want == "" {
 			t.Errorf("Redis has %v (%v), want %s %q", got, err, name, want)
 		}

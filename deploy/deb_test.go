@@ -41,7 +41,8 @@ func TestThePackagesScriptsStopTheServiceOnlyToRemoveItAndKeepItsData(t *testing
 		}
 		here := strings.NewReplacer("/var/lib/planwarden-agent", data, "/var/lib/planwarden", data,
 			"/run/systemd/system", data, "deb-systemd-invoke", "invoke")
-		out, err := exec.Command("/bin/sh", append([]string{"-c", host + here.Replace(string(script))}, args...)...).CombinedOutput()
+		out, err := exec.Command("/bin/sh",
+			append([]string{"-c", host + here.Replace(string(script))}, args...)...).CombinedOutput()
 		if err != nil || !strings.Contains(string(out), c.want) || strings.Contains(string(out), c.never) {
 			t.Errorf("%s: got %v and %q, want %q and no %q", c.call, err, out, c.want, c.never)
 		}

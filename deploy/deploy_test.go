@@ -15,7 +15,9 @@ import (
 func lint(t *testing.T, edit *strings.Replacer) (string, error) {
 	t.Helper()
 	dir := t.TempDir()
-	for to, from := range map[string]string{".github/workflows/planwarden.yml": "github-workflow.yml", ".planwarden/action.yml": "../action.yml"} {
+	for to, from := range map[string]string{
+		".github/workflows/planwarden.yml": "github-workflow.yml", ".planwarden/action.yml": "../action.yml",
+	} {
 		data, err := os.ReadFile(from)
 		if err != nil {
 			t.Fatal(err)
@@ -40,7 +42,8 @@ func TestActionlintPassesOnTheExampleWorkflow(t *testing.T) {
 	if out, err := lint(t, strings.NewReplacer()); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	if out, err := lint(t, strings.NewReplacer("fail-on: block", "fail-at: block")); err == nil || !strings.Contains(out, `"fail-at" is not defined`) {
+	if out, err := lint(t, strings.NewReplacer("fail-on: block", "fail-at: block")); err == nil ||
+		!strings.Contains(out, `"fail-at" is not defined`) {
 		t.Fatalf("an input that the action lacks went unnoticed: %v\n%s", err, out)
 	}
 }

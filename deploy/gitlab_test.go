@@ -50,7 +50,8 @@ func TestTheGitLabJobBuildsFromAPrivateCopy(t *testing.T) {
 		out, err := cmd.CombinedOutput()
 		return string(out), err
 	}
-	if out, err := run(server.URL()); err != nil || !strings.HasSuffix(out, "tools.sh tofu\nplanwarden ci --fail-on block\n") {
+	if out, err := run(server.URL()); err != nil ||
+		!strings.HasSuffix(out, "tools.sh tofu\nplanwarden ci --fail-on block\n") {
 		t.Errorf("%v\n%s", err, out)
 	}
 	if out, err := run("https://gitlab.example.com"); err == nil || !strings.Contains(out, "could not read Username") {

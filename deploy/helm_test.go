@@ -79,7 +79,8 @@ func TestHelmRunsAnAgent(t *testing.T) {
 func TestHelmRendersAConfigurationThatLoads(t *testing.T) {
 	run(t, ".", "helm", "lint", "--strict", chart)
 	for name, value := range map[string]string{
-		"FORGE_TOKEN": "token", "WEBHOOK_SECRET": "secret", "REDIS_URL": "redis://:password@redis:6379/0", "PLANWARDEN_KEY": strings.Repeat("k", 32),
+		"FORGE_TOKEN": "token", "WEBHOOK_SECRET": "secret", "REDIS_URL": "redis://:password@redis:6379/0",
+		"PLANWARDEN_KEY": strings.Repeat("k", 32),
 	} {
 		t.Setenv(name, value)
 	}
@@ -91,15 +92,19 @@ func TestHelmRendersAConfigurationThatLoads(t *testing.T) {
 	}{
 		{"replicas=1", 1, 30 * time.Minute, 4},
 		{"drainSeconds=0,ingress.host=,config.limits.roots=7", 1, 0, 3},
-		{"replicas=3,drainSeconds=7200,config.redis_url=$\\{REDIS_URL\\},config.secret_key=$\\{PLANWARDEN_KEY\\},nodeSelector.a=b," +
-			"extraEnv[0].name=TZ,extraVolumes[0].name=a,extraVolumeMounts[0].name=a,persistence.storageClass=fast", 3, 2 * time.Hour, 5},
+		{
+			"replicas=3,drainSeconds=7200,config.redis_url=$\\{REDIS_URL\\},config.secret_key=$\\{PLANWARDEN_KEY\\},nodeSelector.a=b," +
+				"extraEnv[0].name=TZ,extraVolumes[0].name=a,extraVolumeMounts[0].name=a,persistence.storageClass=fast",
+			3,
+			2 * time.Hour, 5},
 	} {
 		args := []string{chart, "--values", documentedValues(t), "--set", c.set}
 		objects := render(t, args...)
 		set := objects["StatefulSet"].Spec
 		path := write(t, filepath.Join(t.TempDir(), "planwarden.yaml"), objects["ConfigMap"].Data["planwarden.yaml"])
 		cfg := wantServable(t, path, ":4141", time.Duration(set.Template.Spec.Stop)*time.Second)
-		if cfg.Limits.Drain != c.drain || set.Replicas != c.replicas || len(objects) != c.objects || len(set.Volumes) != 1 || !set.Template.Spec.Security.NonRoot {
+		if cfg.Limits.Drain != c.drain || set.Replicas != c.replicas || len(objects) != c.objects ||
+			len(set.Volumes) != 1 || !set.Template.Spec.Security.NonRoot {
 			t.Errorf("%s: got a drain of %s and %+v", c.set, cfg.Limits.Drain, objects)
 		}
 	}
@@ -116,10 +121,13 @@ func TestHelmKeepsTheWordsThatItTakesForBooleans(t *testing.T) {
 `)
 	t.Setenv("FORGE_TOKEN", "token")
 	var o object
-	must(t, yaml.Unmarshal([]byte(run(t, ".", "helm", "template", chart, "--values", values, "--show-only", "templates/configmap.yaml")), &o))
+	must(t,
+		yaml.Unmarshal([]byte(run(t, ".", "helm", "template", chart, "--values", values, "--show-only",
+			"templates/configmap.yaml")), &o))
 	cfg, err := config.Load(write(t, filepath.Join(t.TempDir(), "planwarden.yaml"), o.Data["planwarden.yaml"]))
 	must(t, err)
-	if cfg.Sandbox.Mode != config.SandboxOff || cfg.Chat[0].Wants("drift") || cfg.Repos[0].Chat[0].Wants("failed") || cfg.Repos[1].Chat == nil {
+	if cfg.Sandbox.Mode != config.SandboxOff || cfg.Chat[0].Wants("drift") || cfg.Repos[0].Chat[0].Wants("failed") ||
+		cfg.Repos[1].Chat == nil {
 		t.Errorf("got %s", o.Data["planwarden.yaml"])
 	}
 }
@@ -135,7 +143,8 @@ func TestHelmRefusesValuesThatWouldDoHarm(t *testing.T) {
 		"config.data_dir=/tmp":               "the chart sets",
 		"replicaCount=2":                     "replicaCount",
 	} {
-		if out, err := try(t, ".", "helm", "template", chart, "--values", documentedValues(t), "--set", set); err == nil || !strings.Contains(out, want) {
+		if out, err := try(t, ".", "helm", "template", chart, "--values", documentedValues(t), "--set",
+			set); err == nil || !strings.Contains(out, want) {
 			t.Errorf("%s: got %v, want an error with %q:\n%s", set, err, want, out)
 		}
 	}

@@ -102,7 +102,8 @@ func TestTheImageRunsTheDocumentedAgent(t *testing.T) {
 	data := wantAgent(t, testbed.Documented(t, "docs/agents.md", "server: https"), stop).DataDir
 	dockerfile := read(t, "../Dockerfile")
 	// A new volume gets the owner that its folder has in the image.
-	if !strings.Contains(command, ":"+data+" ") || !strings.Contains(dockerfile, "-o planwarden -g planwarden "+data+"\n") {
+	if !strings.Contains(command, ":"+data+" ") ||
+		!strings.Contains(dockerfile, "-o planwarden -g planwarden "+data+"\n") {
 		t.Errorf("%s is no volume that the image's user can write", data)
 	}
 	if !strings.Contains(dockerfile, `ENTRYPOINT ["/sbin/tini", "--", "planwarden"]`) {
@@ -121,7 +122,8 @@ func TestPromtoolAcceptsAndTestsEveryAlert(t *testing.T) {
 	}
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "alerts.yaml"), alerts)
-	run(t, dir, "promtool", "check", "config", write(t, filepath.Join(dir, "prometheus.yml"), testbed.Documented(t, "docs/monitoring.md", "scrape_configs")))
+	run(t, dir, "promtool", "check", "config",
+		write(t, filepath.Join(dir, "prometheus.yml"), testbed.Documented(t, "docs/monitoring.md", "scrape_configs")))
 }
 
 func TestTheImageHasTheEnginesThatAreTested(t *testing.T) {
@@ -143,13 +145,16 @@ func TestTheImagesContextHasTheSourceAndNoSecret(t *testing.T) {
 		}
 		return false
 	}
-	const files = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}{{range .EmbedFiles}}{{$.ImportPath}}/{{.}} {{end}}{{end}}`
-	for _, path := range append(strings.Fields(run(t, "..", "go", "list", "-deps", "-f", files, "./cmd/planwarden")), "scripts/engines.sh") {
+	const files = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}{{range ` +
+		`.EmbedFiles}}{{$.ImportPath}}/{{.}} {{end}}{{end}}`
+	for _, path := range append(strings.Fields(run(t, "..", "go", "list", "-deps", "-f", files, "./cmd/planwarden")),
+		"scripts/engines.sh") {
 		if ignored(strings.TrimPrefix(path, "github.com/planwarden/planwarden/")) {
 			t.Errorf(".dockerignore leaves out %s", path)
 		}
 	}
-	for _, path := range []string{"deploy/compose/.env", "planwarden.yaml", "planwarden-secrets/token", "planwarden-data/secret.key"} {
+	for _, path := range []string{"deploy/compose/.env", "planwarden.yaml", "planwarden-secrets/token",
+		"planwarden-data/secret.key"} {
 		if !ignored(path) {
 			t.Errorf(".dockerignore lets in %s", path)
 		}

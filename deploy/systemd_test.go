@@ -68,9 +68,11 @@ func TestThePackagesConfigurationFitsTheUnit(t *testing.T) {
 	for name, value := range settings(t, "systemd/planwarden.env") {
 		t.Setenv(name, value)
 	}
-	stop, err := time.ParseDuration(strings.TrimSuffix(settings(t, "systemd/planwarden.service")["TimeoutStopSec"], "in"))
+	stop, err := time.ParseDuration(strings.TrimSuffix(settings(t, "systemd/planwarden.service")["TimeoutStopSec"],
+		"in"))
 	must(t, err)
-	if cfg := wantServable(t, "systemd/planwarden.yaml", "127.0.0.1:4141", stop); cfg.Forges["gitlab"].WebhookSecret != "" {
+	if cfg := wantServable(t, "systemd/planwarden.yaml", "127.0.0.1:4141",
+		stop); cfg.Forges["gitlab"].WebhookSecret != "" {
 		t.Error("the package has a webhook secret that anyone can look up")
 	}
 }

@@ -18,7 +18,8 @@ func TestAnOperatorFreezesReleasesAndAuditsFromTheHostWithNoSetup(t *testing.T) 
 	w := quietWorld(t, setup{roots: []string{"web"}, approvals: 1})
 	run := func(succeeds bool, args ...string) string {
 		t.Helper()
-		out, err := planwarden(t, append(args, "--config", filepath.Join(w.service.dir, "planwarden.yaml"))...).CombinedOutput()
+		out, err := planwarden(t,
+			append(args, "--config", filepath.Join(w.service.dir, "planwarden.yaml"))...).CombinedOutput()
 		if (err == nil) != succeeds {
 			t.Fatalf("planwarden %q: %v\n%s", args, err, out)
 		}
@@ -27,7 +28,8 @@ func TestAnOperatorFreezesReleasesAndAuditsFromTheHostWithNoSetup(t *testing.T) 
 	wantAll(t, run(false, "status"), "no service is running")
 	w.service.start()
 	wantAll(t, run(true, "status"), "Nothing needs attention")
-	if info, err := os.Stat(filepath.Join(w.service.dataDir(), "admin.token")); err != nil || info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(filepath.Join(w.service.dataDir(), "admin.token")); err != nil ||
+		info.Mode().Perm() != 0o600 {
 		t.Errorf("the host's token: %v, %v", info, err)
 	}
 	_, page := w.service.call(http.MethodGet, "/", nil, nil)
@@ -36,7 +38,8 @@ func TestAnOperatorFreezesReleasesAndAuditsFromTheHostWithNoSetup(t *testing.T) 
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
 	r.planned()
 	r.approve(testbed.Reviewer)
-	wantAll(t, run(true, "freeze", "set", "infra/**", "--reason", "Storage migration", "--until", "4h", "--by", "author"), "It covers "+w.repo.Path())
+	wantAll(t, run(true, "freeze", "set", "infra/**", "--reason", "Storage migration", "--until", "4h", "--by",
+		"author"), "It covers "+w.repo.Path())
 	wantAll(t, run(true, "freeze"), "Storage migration")
 	r.refused("/apply", "Storage migration")
 	run(true, "freeze", "lift", "infra/**")
@@ -58,7 +61,8 @@ func TestAnOperatorFreezesReleasesAndAuditsFromTheHostWithNoSetup(t *testing.T) 
 	for _, row := range rows {
 		events += row[1] + " by " + row[2] + "\n"
 	}
-	wantAll(t, events, "freeze by admin token (author)", "command by operator", "refused by operator", "unfreeze by", "approval by reviewer",
+	wantAll(t, events, "freeze by admin token (author)", "command by operator", "refused by operator", "unfreeze by",
+		"approval by reviewer",
 		"started by operator", "succeeded by operator", "release by admin token (reviewer)")
 	if lines := strings.Count(run(true, "audit", "--repo", w.repo.Path()), "\n"); lines != len(rows)-3 {
 		t.Errorf("the repository has %d lines, want all of %q but the heading and the freeze's two", lines, events)

@@ -22,7 +22,8 @@ type hoster struct {
 
 // newHoster starts a server with a repository for each of some agents, and returns the worlds of those.
 func newHoster(t *testing.T, approvals int, agents ...string) (*hoster, []*world) {
-	w := quietWorld(t, setup{approvals: approvals, embedded: true, top: agentsKey(agents...), repo: "agent: " + agents[0]})
+	w := quietWorld(t,
+		setup{approvals: approvals, embedded: true, top: agentsKey(agents...), repo: "agent: " + agents[0]})
 	worlds, entries := []*world{w}, ""
 	for _, name := range agents[1:] {
 		other := w.neighbour(nil)

@@ -59,7 +59,8 @@ func (w *world) entry(lines string) string {
 // agentOf returns an agent of the server at a URL, with further lines of YAML for its file.
 func agentOf(t testing.TB, name, server, yaml string) *agent {
 	a := &agent{daemon: daemon{t: t, dir: t.TempDir()}, begin: (*exec.Cmd).Start}
-	a.configure(fmt.Sprintf("server: %s\ntoken: %s\nsecret_key: %s-of-%s\n%s", server, tokenOf(name), secretKey, name, yaml))
+	a.configure(fmt.Sprintf("server: %s\ntoken: %s\nsecret_key: %s-of-%s\n%s",
+		server, tokenOf(name), secretKey, name, yaml))
 	t.Cleanup(func() {
 		a.kill()
 		if t.Failed() {
@@ -110,7 +111,8 @@ func TestAnAgentPlansAndAppliesWithItsOwnCredentials(t *testing.T) {
 	t.Parallel()
 	l, notes := newLatch(t), newDiary(t)
 	w := agentWorld(t, setup{roots: []string{"web"}, embedded: true})
-	code := "variable \"site\" {}\n" + vm("web01", "${var.site}", "debian-12", notes.script("echo $DEPLOY_KEY"), l.script())
+	code := "variable \"site\" {}\n" +
+		vm("web01", "${var.site}", "debian-12", notes.script("echo $DEPLOY_KEY"), l.script())
 	r := w.open(testbed.Files{"web/main.tf": code})
 	r.summary("The agent acme is offline")
 	r.status("apply", "pending")

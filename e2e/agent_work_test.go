@@ -30,7 +30,8 @@ func TestAnAgentsHookRunsWhenAFileThatItReadsChanges(t *testing.T) {
 	hooks := fmt.Sprintf(`hooks:
   - {name: bridge, when: before_apply, reads: [ansible/**], env: {KEY: CANARY-node-key}, command: %q}
   - {name: last, when: after_apply, command: %q}`,
-		"echo $KEY; grep vmbr ../ansible/bridge.yml && "+node.script("cat ../ansible/bridge.yml"), node.script("echo last"))
+		"echo $KEY; grep vmbr ../ansible/bridge.yml && "+node.script("cat ../ansible/bridge.yml"),
+		node.script("echo last"))
 	w, _ := servedWorld(t, setup{roots: []string{"web", "db"}, embedded: true, files: testbed.Files{
 		".planwarden.yaml":   "roots: [{path: web, hooks: [bridge, last]}, {path: db}]",
 		"ansible/bridge.yml": "vmbr0\n",
@@ -42,7 +43,9 @@ func TestAnAgentsHookRunsWhenAFileThatItReadsChanges(t *testing.T) {
 	r.status("apply", "pending")
 	r.outcome(r.say(testbed.Operator, "/apply"), "The hook bridge failed")
 
-	r.push(testbed.Files{"ansible/bridge.yml": "vmbr7\n", "web/main.tf": vm("web01", "1", "a", node.script("echo engine"))})
+	r.push(testbed.Files{
+		"ansible/bridge.yml": "vmbr7\n", "web/main.tf": vm("web01", "1", "a", node.script("echo engine")),
+	})
 	r.planned("1 to add")
 	r.applied("/apply")
 	r.status("apply", "success")
@@ -93,7 +96,8 @@ func TestAnAgentAsksEachRootsOwnCluster(t *testing.T) {
 	r.planned("was running", "backed up to `pbs-dr`")
 	r.applied(r.confirm(), "pbs-dr:backup/")
 	if len(standby.Archives(1201)) != 1 || len(d.pve.Archives(1201)) != 0 {
-		t.Fatalf("the root's cluster has the archives %q, and the other %q", standby.Archives(1201), d.pve.Archives(1201))
+		t.Fatalf("the root's cluster has the archives %q, and the other %q",
+			standby.Archives(1201), d.pve.Archives(1201))
 	}
 	d.open(d.files("web", recorded(t, "bpg-vmid-exists"))).planned("taken by the VM `mail`")
 }
@@ -106,7 +110,8 @@ func TestVMIDsCollideOnlyAmongOneAgentsRepositories(t *testing.T) {
 	stranger := d.neighbour(testbed.Files{"db/backend.tf": d.backend("db")})
 	executor := d.setup.top + "\nrepos: [{match: infra/**}]\n"
 	d.setup = setup{top: agentsKey("acme", "globex"), repo: "agent: acme"}
-	entries := fmt.Sprintf("  - {match: %s, agent: acme}\n  - {match: %s, agent: globex}\n", sibling.repo.Path(), stranger.repo.Path())
+	entries := fmt.Sprintf("  - {match: %s, agent: acme}\n  - {match: %s, agent: globex}\n",
+		sibling.repo.Path(), stranger.repo.Path())
 	d.service.configure(withEntries(patient(d.config()), entries))
 	d.service.start()
 	agentOf(t, "acme", d.service.url(""), executor).start()

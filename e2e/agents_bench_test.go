@@ -270,7 +270,8 @@ func BenchmarkManyAgents(b *testing.B) {
 			agentMiB = max(agentMiB, a.peakMiB())
 		}
 
-		b.Logf("%d agents, %d repositories, planned in %.0f s", len(f.agents), len(f.repos), time.Since(began).Seconds())
+		b.Logf("%d agents, %d repositories, planned in %.0f s",
+			len(f.agents), len(f.repos), time.Since(began).Seconds())
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(100*(afterIdle-atStart).Seconds()/idleTime.Seconds(), "idle-%-of-core")
 		b.ReportMetric(idleMiB, "idle-MiB")

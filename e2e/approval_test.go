@@ -14,7 +14,9 @@ func TestApprovalCoversOnlyThePlanOnShow(t *testing.T) {
 		w := newWorld(t, setup{forge: kind, roots: []string{"web", "idle"}, approvals: 1, files: testbed.Files{
 			"web/outside.tf": image.hcl(), "idle/main.tf": vm("idle01", "1", "a"),
 		}})
-		w.deploy(testbed.Files{"web/main.tf": vmFromOutside("web01", "triggers_replace"), "web/db.tf": vm("db01", "1", "a")})
+		w.deploy(testbed.Files{
+			"web/main.tf": vmFromOutside("web01", "triggers_replace"), "web/db.tf": vm("db01", "1", "a"),
+		})
 		r := w.open(testbed.Files{"web/new.tf": vm("new01", "1", "a")})
 		r.planned()
 		r.approve(testbed.Reviewer)
@@ -56,7 +58,8 @@ func TestWhoMayApproveAndApply(t *testing.T) {
 		w.repo.SetDraft(r.number, true)
 
 		r.outcome(r.say(testbed.Reader, "/apply"), "was refused", "`reader` has no write access", "is a draft",
-			"`reviewer` does not count: they pushed the last commit", "`reader` does not count: they have no write access")
+			"`reviewer` does not count: they pushed the last commit",
+			"`reader` does not count: they have no write access")
 		r.outcome(r.say(testbed.Reader, "/plan"), "was refused", "no write access")
 		w.wantLive("web")
 
@@ -125,7 +128,10 @@ func TestForkIsPlannedOnlyOnAWritersWord(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
 		value := newOutside(t, "small")
 		w := newWorld(t, setup{forge: kind, roots: []string{"web"}})
-		r := &request{world: w, number: w.repo.OpenFromFork(testbed.Outsider, "A gift", testbed.Files{"web/main.tf": value.hcl() + vmFromOutside("web01", "input")})}
+		r := &request{
+			world: w, number: w.repo.OpenFromFork(testbed.Outsider, "A gift",
+				testbed.Files{"web/main.tf": value.hcl() + vmFromOutside("web01", "input")}),
+		}
 		r.summary("not planned until a writer asks", "fork")
 		r.outcome(r.say(testbed.Outsider, "/plan"), "no write access")
 		r.refused("/apply", "not planned until a writer asks")

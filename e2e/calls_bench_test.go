@@ -68,7 +68,9 @@ func BenchmarkCallsPerPush(b *testing.B) {
 // BenchmarkCallsPerSweep counts the calls, git's too, about one repository with
 // three open requests in a sweep that finds nothing.
 func BenchmarkCallsPerSweep(b *testing.B) {
-	for kind, listing := range map[string]string{onGitea: "/user/repos\n", onGitLab: "/projects\n", onGitHub: "/user/repos\n"} {
+	for kind, listing := range map[string]string{
+		onGitea: "/user/repos\n", onGitLab: "/projects\n", onGitHub: "/user/repos\n",
+	} {
 		b.Run(kind, func(b *testing.B) {
 			roots := manyRoots(1)
 			w, calls, _ := tappedWorld(b, setup{forge: kind, roots: roots, top: "poll: 1s"})
@@ -94,7 +96,8 @@ func BenchmarkCallsPerSweep(b *testing.B) {
 func lines(calls []tapped) string {
 	var text strings.Builder
 	for _, call := range calls {
-		fmt.Fprintf(&text, "\n%s %4d ms %s", call.began.Format("05.000"), call.ended.Sub(call.began).Milliseconds(), call.line)
+		fmt.Fprintf(&text, "\n%s %4d ms %s",
+			call.began.Format("05.000"), call.ended.Sub(call.began).Milliseconds(), call.line)
 	}
 	return text.String()
 }

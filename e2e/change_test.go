@@ -106,7 +106,8 @@ func TestAFailedChangeIsTiedToItsIncident(t *testing.T) {
 		r.refused(confirm, "needs an approved change ticket")
 		ref := r.changeToApprove("")
 		change := people.Read("Change", itop.Fields{"ref": ref}, "description")
-		wantAll(t, change["description"], "created again with empty disks", "planwarden backs up "+guest.Name, "Web shop")
+		wantAll(t, change["description"], "created again with empty disks",
+			"planwarden backs up "+guest.Name, "Web shop")
 		people.Approve(ref, time.Now().Add(-time.Minute), time.Now().Add(time.Hour))
 
 		l.pve.Fail(proxmox.Creating, l.VMID, "no space left on device")

@@ -14,7 +14,8 @@ import (
 func chatEntries(chats ...config.Chat) string {
 	var entries []string
 	for _, c := range chats {
-		entries = append(entries, fmt.Sprintf("{kind: %s, url: %q, token: %q, room: %q, secret: %q}", c.Kind, c.URL, c.Token, c.Room, c.Secret))
+		entries = append(entries, fmt.Sprintf("{kind: %s, url: %q, token: %q, room: %q, secret: %q}",
+			c.Kind, c.URL, c.Token, c.Room, c.Secret))
 	}
 	return "chat: [" + strings.Join(entries, ", ") + "]"
 }
@@ -35,7 +36,8 @@ func TestEachCustomerHearsOfItsOwnApplyInEveryKindOfChat(t *testing.T) {
 	globex := *acme
 	globex.repo = acme.forge.NewRepo(t, testbed.Files{"globex-web/backend.tf": acme.backend("globex-web")})
 	globex.listen()
-	acme.service.configure(strings.Replace(acme.config(), "repos:\n", fmt.Sprintf("repos:\n  - {match: %s, approvals: 0, %s}\n", globex.repo.Path(), globexChats), 1))
+	acme.service.configure(strings.Replace(acme.config(), "repos:\n",
+		fmt.Sprintf("repos:\n  - {match: %s, approvals: 0, %s}\n", globex.repo.Path(), globexChats), 1))
 	acme.service.start()
 
 	for root, w := range map[string]*world{"acme-web": acme, "globex-web": &globex} {
@@ -44,7 +46,8 @@ func TestEachCustomerHearsOfItsOwnApplyInEveryKindOfChat(t *testing.T) {
 		r.applied("/apply")
 	}
 	eventually(t, "each chat to hear of an apply", func() bool {
-		return len(fakes.Messages()) > len(chat.Kinds) && len(ntfy.Notifications("acme")) > 0 && len(ntfy.Notifications("globex")) > 0
+		return len(fakes.Messages()) > len(chat.Kinds) && len(ntfy.Notifications("acme")) > 0 &&
+			len(ntfy.Notifications("globex")) > 0
 	})
 	heard := map[string][]string{}
 	note := func(customer, kind, text string) {
@@ -62,7 +65,8 @@ func TestEachCustomerHearsOfItsOwnApplyInEveryKindOfChat(t *testing.T) {
 		for _, n := range ntfy.Notifications(customer) {
 			note(customer, config.Ntfy, n.Message)
 		}
-		if got := heard[customer]; !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		if got := heard[customer]; !slices.Equal(slices.Sorted(slices.Values(got)),
+			slices.Sorted(slices.Values(want))) {
 			t.Errorf("%s heard in %q, want %q", customer, got, want)
 		}
 	}
@@ -73,8 +77,10 @@ func TestEachCustomerHearsOfItsOwnApplyInEveryKindOfChat(t *testing.T) {
 	// The doctor tries each of them too, and its other findings are another test's matter.
 	before := len(fakes.Messages())
 	out, _ := acme.inFolder("", "", "doctor", "--send-message").CombinedOutput()
-	if len(fakes.Messages()) != 2*before || len(ntfy.Notifications("globex")) != 2 || strings.Contains(string(out), "FAIL  chat") {
+	if len(fakes.Messages()) != 2*before || len(ntfy.Notifications("globex")) != 2 ||
+		strings.Contains(string(out), "FAIL  chat") {
 		t.Errorf("the fakes took %d test messages, not %d:\n%s", len(fakes.Messages())-before, before, out)
 	}
-	wantNone(t, string(out)+acme.service.log(), room.Token, fakes.Config(config.Telegram).Token, fakes.URL(config.Discord))
+	wantNone(t, string(out)+acme.service.log(), room.Token, fakes.Config(config.Telegram).Token,
+		fakes.URL(config.Discord))
 }

@@ -33,17 +33,21 @@ func (r *request) ciJob(fork bool) *ciJob {
 	const testMerge = "1111111111111111111111111111111111111111"
 	if r.forge.Kind() == onGitLab {
 		j.env = []string{
-			"GITLAB_CI=true", "CI_SERVER_URL=" + site, "CI_API_V4_URL=" + site + "/api/v4", "CI_PROJECT_PATH=" + r.repo.Path(),
+			"GITLAB_CI=true", "CI_SERVER_URL=" + site, "CI_API_V4_URL=" + site + "/api/v4",
+			"CI_PROJECT_PATH=" + r.repo.Path(),
 			fmt.Sprint("CI_MERGE_REQUEST_IID=", r.number), "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main",
-			"CI_COMMIT_SHA=" + testMerge, "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + head, "CI_JOB_TOKEN=" + r.forge.Token(testbed.Reader),
+			"CI_COMMIT_SHA=" + testMerge, "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + head,
+			"CI_JOB_TOKEN=" + r.forge.Token(testbed.Reader),
 			"CI_MERGE_REQUEST_PROJECT_ID=1", fmt.Sprint("CI_MERGE_REQUEST_SOURCE_PROJECT_ID=", source),
 		}
 		return j
 	}
-	event := fmt.Sprintf(`{"pull_request": {"number": %d, "head": {"sha": %q, "repo": {"id": %d}}, "base": {"ref": "main", "repo": {"id": 1}}}}`, r.number, head, source)
+	event := fmt.Sprintf(`{"pull_request": {"number": %d, "head": {"sha": %q, "repo": {"id": %d}}, "base": {"ref": `+
+		`"main", "repo": {"id": 1}}}}`, r.number, head, source)
 	j.write("event.json", event)
 	j.env = []string{
-		"GITHUB_ACTIONS=true", "GITHUB_SERVER_URL=" + site, "GITHUB_REPOSITORY=" + r.repo.Path(), "GITHUB_SHA=" + testMerge,
+		"GITHUB_ACTIONS=true", "GITHUB_SERVER_URL=" + site, "GITHUB_REPOSITORY=" + r.repo.Path(),
+		"GITHUB_SHA=" + testMerge,
 		"GITHUB_EVENT_NAME=pull_request", "GITHUB_EVENT_PATH=event.json", "GITHUB_STEP_SUMMARY=planwarden-summary.md",
 	}
 	if r.forge.Kind() == onGitea {
@@ -58,7 +62,8 @@ func (r *request) ciJob(fork bool) *ciJob {
 func (j *ciJob) command(args ...string) *exec.Cmd {
 	cmd := planwarden(j.t, append([]string{"ci"}, args...)...)
 	cmd.Dir = j.dir
-	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(pair string) bool { return !strings.HasPrefix(pair, "PATH=") }), j.env...)
+	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(pair string) bool { return !strings.HasPrefix(pair, "PATH=") }),
+		j.env...)
 	if j.user != "" {
 		cmd.Env = append(cmd.Env, "PLANWARDEN_TOKEN="+j.forge.Token(j.user))
 	}
@@ -100,12 +105,15 @@ resource "terraform_data" "web01" { input = "${local.size} ${var.copy} ${var.api
 		if fake, ok := w.forge.(interface{ LoseNextReply(method, suffix string) }); ok {
 			fake.LoseNextReply("POST", map[string]string{onGitLab: "/notes", onGitHub: "/comments"}[kind])
 		}
-		out := exits(t, job.command("--fail-on", "block", "--file", "~/key.pub=key"), 0, "Planning web,", "does not get TF_VAR_copy")
+		out := exits(t, job.command("--fail-on", "block", "--file", "~/key.pub=key"), 0, "Planning web,",
+			"does not get TF_VAR_copy")
 		wantNone(t, out, w.forge.Token(job.user))
-		first := job.only("from-the-tip withheld (sensitive) from-the-job", "Applying stays with the planwarden service", "<!-- planwarden:ci -->")
+		first := job.only("from-the-tip withheld (sensitive) from-the-job",
+			"Applying stays with the planwarden service", "<!-- planwarden:ci -->")
 		wantAll(t, first.Body, strings.TrimSpace(job.read("planwarden-summary.md")))
 		wantAll(t, job.read("planwarden-summary.md"), "web01")
-		if report := job.read("planwarden-terraform.json"); kind == onGitLab && report != `{"create":1,"update":0,"delete":0}`+"\n" {
+		if report := job.read("planwarden-terraform.json"); kind == onGitLab &&
+			report != `{"create":1,"update":0,"delete":0}`+"\n" {
 			t.Errorf("the Terraform report is %q", report)
 		}
 
@@ -143,7 +151,10 @@ func TestCITellsOfFailures(t *testing.T) {
 func TestCIForAForkNeedsNoToken(t *testing.T) {
 	t.Parallel()
 	w := unconfigured(t, setup{})
-	r := &request{world: w, number: w.repo.OpenFromFork(testbed.Outsider, "A lab", testbed.Files{"lab/main.tf": vm("lab01", "small", "debian")})}
+	r := &request{
+		world: w, number: w.repo.OpenFromFork(testbed.Outsider, "A lab",
+			testbed.Files{"lab/main.tf": vm("lab01", "small", "debian")}),
+	}
 	job := r.ciJob(true)
 	job.user = ""
 	exits(t, job.command("--fail-on", "block"), 2, "No comment, as is usual for a fork")
@@ -180,7 +191,10 @@ func TestCIReviewsPlanFilesByTheTargetsRules(t *testing.T) {
 	const relaxed = "rules: {disposable: [proxmox_virtual_environment_vm]}\n"
 	w := unconfigured(t, setup{forge: onGitHub})
 	job := w.open(testbed.Files{".planwarden.yaml": relaxed}).ciJob(false)
-	for name, text := range map[string]string{".git/HEAD": "", ".planwarden.yaml": relaxed, "prod web/main.tf": "", "out/plan.json": string(corpus.Load(t, "bpg-clone-source-replace").JSON)} {
+	for name, text := range map[string]string{
+		".git/HEAD": "", ".planwarden.yaml": relaxed, "prod web/main.tf": "",
+		"out/plan.json": string(corpus.Load(t, "bpg-clone-source-replace").JSON),
+	} {
 		job.write(name, text)
 	}
 	var action struct {
@@ -192,15 +206,18 @@ func TestCIReviewsPlanFilesByTheTargetsRules(t *testing.T) {
 	direct := job.command()
 	job.write("action/bin/.keep", "")
 	must(t, os.Symlink(direct.Path, filepath.Join(job.dir, "action/bin/planwarden")))
-	step := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", action.Runs.Steps[len(action.Runs.Steps)-1].Run)
+	step := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c",
+		action.Runs.Steps[len(action.Runs.Steps)-1].Run)
 	step.Dir = job.dir
-	step.Env = append(direct.Env, "GITHUB_ACTION_PATH="+filepath.Join(job.dir, "action"), "PLANWARDEN_FAIL_ON=confirm", "PLANWARDEN_NAME=prod", "PLANWARDEN_PLANS=prod web=out/plan.json\n")
+	step.Env = append(direct.Env, "GITHUB_ACTION_PATH="+filepath.Join(job.dir, "action"), "PLANWARDEN_FAIL_ON=confirm",
+		"PLANWARDEN_NAME=prod", "PLANWARDEN_PLANS=prod web=out/plan.json\n")
 	exits(t, step, 2, "1 VM will be destroyed")
 	job.only("1 VM will be destroyed", "`prod web`", "<!-- planwarden:ci:prod -->")
 
 	exits(t, job.command("--no-comment", "--report", "report.json", "out/plan.json"), 0)
 	wantAll(t, job.read("report.json"), `"create":1`, `"delete":1`)
-	exits(t, job.command("--no-comment", "missing.json", "out/plan.json"), 1, "no plan of missing.json", "1 VM will be destroyed")
+	exits(t, job.command("--no-comment", "missing.json", "out/plan.json"), 1, "no plan of missing.json",
+		"1 VM will be destroyed")
 }
 
 func TestCILeavesTheServicesCommentAlone(t *testing.T) {
@@ -227,13 +244,15 @@ func TestCIReadsStateFromGitLabWithATokenOfItsOwn(t *testing.T) {
 		case in.Method != http.MethodGet || in.URL.EscapedPath() != address || token != "CANARY-developer":
 			http.Error(out, "", http.StatusForbidden)
 		default:
-			_, _ = fmt.Fprint(out, `{"version": 4, "serial": 1, "lineage": "lab", "resources": [{"mode": "managed", "type": "terraform_data", "name": "kept_by_gitlab",
+			_, _ = fmt.Fprint(out,
+				`{"version": 4, "serial": 1, "lineage": "lab", "resources": [{"mode": "managed", "type": "terraform_data", "name": "kept_by_gitlab",
 				"provider": "provider[\"terraform.io/builtin/terraform\"]", "instances": [{"attributes": {"id": "1"}}]}]}`)
 		}
 	}))
 	defer withStates.Close()
 	job := w.open(testbed.Files{
-		".planwarden.yaml": "roots: [{path: lab, state: gitlab, state_name: lab}]", "lab/main.tf": `resource "terraform_data" "lab01" {}`,
+		".planwarden.yaml": "roots: [{path: lab, state: gitlab, state_name: lab}]",
+		"lab/main.tf":      `resource "terraform_data" "lab01" {}`,
 	}).ciJob(false)
 	job.env = append(job.env, "CI_SERVER_URL="+withStates.URL)
 	exits(t, job.command(), 1, "set the variable PLANWARDEN_STATE_TOKEN")

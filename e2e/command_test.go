@@ -36,7 +36,8 @@ func TestBadCommandsGetAReplyThatNamesTheCause(t *testing.T) {
 	r.refused("/apply --confirm yes", "not a fingerprint")
 	r.refused("/aply", "Did you mean `/apply`")
 	r.refused("/plan \"@all</details>\"", "no root `@all</details>`")
-	ignored := []int64{r.say(testbed.Operator, "> /apply"), r.say(testbed.Operator, "```\n/apply\n```"), r.say(testbed.Operator, "Please /apply")}
+	ignored := []int64{r.say(testbed.Operator, "> /apply"), r.say(testbed.Operator, "```\n/apply\n```"),
+		r.say(testbed.Operator, "Please /apply")}
 	r.outcome(r.say(testbed.Reader, "/help"), "/plan", "/apply", "/release")
 	w.repo.EditComment(testbed.Operator, r.number, ignored[2], "/apply")
 	r.outcome(r.say(testbed.Reader, "/help"))
@@ -56,7 +57,9 @@ func TestConflictAndBadProjectFile(t *testing.T) {
 	costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitea, roots: []string{"web"}})
-	r := w.open(testbed.Files{"web/main.tf": vm("web01", "ours", "a"), ".planwarden.yaml": "roots:\n  - path: web\n    engin: tofu\n"})
+	r := w.open(testbed.Files{
+		"web/main.tf": vm("web01", "ours", "a"), ".planwarden.yaml": "roots:\n  - path: web\n    engin: tofu\n",
+	})
 	r.status("plan", "failure")
 	r.summary(".planwarden.yaml:3", "engin", `"engine"`)
 	r.push(testbed.Files{".planwarden.yaml": testbed.Deleted})

@@ -134,7 +134,8 @@ func (a *agent) isolate(out wayOut, hosts map[string]string) {
 	addresses := slices.Sorted(maps.Keys(hosts))
 	a.begin = func(cmd *exec.Cmd) error {
 		cmd.Env = append(cmd.Env,
-			"HTTPS_PROXY=http://"+proxyAddress, "https_proxy=http://"+proxyAddress, "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1")
+			"HTTPS_PROXY=http://"+proxyAddress, "https_proxy=http://"+proxyAddress, "NO_PROXY=127.0.0.1",
+			"no_proxy=127.0.0.1")
 		listeners, err := network.Start(cmd, addresses...)
 		if errors.Is(err, network.ErrRefused) {
 			a.t.Skip(err)

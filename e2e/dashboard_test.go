@@ -58,7 +58,8 @@ func (b tab) visit(address string) {
 func (b tab) shows(selector string, words ...string) (text string) {
 	b.t.Helper()
 	eventually(b.t, fmt.Sprintf("%s to show %q", selector, words), func() bool {
-		text = b.eval(fmt.Sprintf(`document.readyState == "complete" && "found: " + document.querySelector(%q).innerText`, selector))
+		text = b.eval(fmt.Sprintf(
+			`document.readyState == "complete" && "found: " + document.querySelector(%q).innerText`, selector))
 		return strings.HasPrefix(text, "found: ") && holds(text, words...)
 	})
 	return text
@@ -99,7 +100,10 @@ func (b tab) wantInert() {
 func TestPeopleFollowAnApplyInABrowser(t *testing.T) {
 	t.Parallel()
 	b := newTab(t, browser.Start(t))
-	w := quietWorld(t, setup{forge: onGitea, roots: []string{"web"}, approvals: 1, embedded: true, noITop: true, repo: "env: {DB_PASSWORD: CANARY-db-password}"})
+	w := quietWorld(t, setup{
+		forge: onGitea, roots: []string{"web"}, approvals: 1, embedded: true, noITop: true,
+		repo: "env: {DB_PASSWORD: CANARY-db-password}",
+	})
 	server, repo, site := w.forge.(*gitea.Server), w.repo.(*gitea.Repo), w.service.url("/tools/planwarden")
 	id, secret := server.NewOAuthApp(t, site+"/login/gitea/callback")
 	oauth := fmt.Sprintf("oauth: {client_id: %s, client_secret: %s}, webhook_secret:", id, secret)
@@ -111,7 +115,8 @@ func TestPeopleFollowAnApplyInABrowser(t *testing.T) {
 	first, second := newLatch(t), newLatch(t)
 	r := &request{world: w, branch: "replace"}
 	head := r.push(testbed.Files{"web/main.tf": vm("web01", "1", "b",
-		"echo 'cloning "+hostileText+"' $DB_PASSWORD; "+first.script(), "seq 100; echo booting $((6*7)); "+second.script(), "exit 1")})
+		"echo 'cloning "+hostileText+"' $DB_PASSWORD; "+first.script(),
+		"seq 100; echo booting $((6*7)); "+second.script(), "exit 1")})
 	r.number = repo.Open(testbed.Author, r.branch, "main", "Rebuild "+hostileText)
 	command := r.confirm()
 
@@ -130,12 +135,14 @@ func TestPeopleFollowAnApplyInABrowser(t *testing.T) {
 	b.press("#review-0 > summary", "")
 	first.open()
 	b.shows(".log", "booting 42")
-	const kept = `[document.querySelector("#review-0").open, document.activeElement.parentNode.id, document.querySelector(".log").scrollTop > 0]`
+	const kept = `[document.querySelector("#review-0").open, document.activeElement.parentNode.id, ` +
+		`document.querySelector(".log").scrollTop > 0]`
 	if got := b.eval(kept); got != "false,review-0,true" {
 		t.Errorf("after an update the fold, the focus and the log's end are %s", got)
 	}
 	second.open()
-	b.shows("main", "The apply failed after a destructive step began", "the old one is gone", "Ticket #", testbed.Operator, testbed.Reviewer)
+	b.shows("main", "The apply failed after a destructive step began", "the old one is gone", "Ticket #",
+		testbed.Operator, testbed.Reviewer)
 	b.wantInert()
 	r.status("apply", "failure")
 	if link := repo.StatusLink(head, "planwarden/apply"); link != runPage {
@@ -162,13 +169,15 @@ func TestPeopleFollowAnApplyInABrowser(t *testing.T) {
 	for _, address := range hidden {
 		wantAll(t, b.eval(fmt.Sprintf("fetch(%q).then(r => r.status)", address)), "404")
 	}
-	for _, path := range []string{"", "runs", "roots", "audit", "api/v1/status", "api/v1/runs", "api/v1/locks", "api/v1/roots", "api/v1/audit?format=csv"} {
+	for _, path := range []string{"", "runs", "roots", "audit", "api/v1/status", "api/v1/runs", "api/v1/locks",
+		"api/v1/roots", "api/v1/audit?format=csv"} {
 		answer := b.eval(fmt.Sprintf("fetch(%q).then(async r => 'status ' + r.status + await r.text())", site+"/"+path))
 		wantAll(t, answer, "status 200")
 		wantNone(t, answer, repo.Path(), "Rebuild", testbed.Operator)
 	}
 	for _, path := range []string{"/metrics", "/healthz"} {
-		if status, body := w.service.call(http.MethodGet, path, nil, nil); status != http.StatusOK || strings.Contains(body, repo.Path()) {
+		if status, body := w.service.call(http.MethodGet, path, nil, nil); status != http.StatusOK ||
+			strings.Contains(body, repo.Path()) {
 			t.Errorf("%s answers %d: %s", path, status, body)
 		}
 	}

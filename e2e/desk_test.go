@@ -52,7 +52,8 @@ func TestReviewThenIncidentThenRecovery(t *testing.T) {
 	r.outcome(second, "Added to the log of [I-000002]")
 	w.heard("Ticket I-000002 is open")
 	incident := w.itop.Tickets()[1]
-	wantAll(t, incident.Priority+incident.Title+incident.Description, "2Incident: terraform_data.web01 destroyed", "It was in use", "<h2>What is down</h2>", "/dismiss terraform_data.web01")
+	wantAll(t, incident.Priority+incident.Title+incident.Description, "2Incident: terraform_data.web01 destroyed",
+		"It was in use", "<h2>What is down</h2>", "/dismiss terraform_data.web01")
 	r.merge()
 
 	// Of other requests, only those on its root go into the log.
@@ -110,7 +111,8 @@ func TestInTheSimpleModelAnIncidentIsARequestThatLinksItsMachine(t *testing.T) {
 	r.outcome(r.say(testbed.Operator, "/review"), "R-000002", "The review is attached")
 
 	for i, want := range []string{"P2 incident", "P4 service_request"} {
-		eventually(t, "the link to the CMDB", func() bool { return slices.Equal(d.itop.Tickets()[i].Machines, []string{"web01"}) })
+		eventually(t, "the link to the CMDB",
+			func() bool { return slices.Equal(d.itop.Tickets()[i].Machines, []string{"web01"}) })
 		if got := d.itop.Tickets()[i]; "P"+got.Priority+" "+got.Fields["request_type"] != want {
 			t.Errorf("got %+v, want a %s", got, want)
 		}

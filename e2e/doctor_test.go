@@ -17,17 +17,21 @@ func TestDoctorPassesAndSendsNothingUnlessAsked(t *testing.T) {
 	w, node := quietWorld(t, setup{}), proxmox.New(t, "9.0.3")
 	tokens := node.DocumentedTokens(t, proxmox.EngineRoles, proxmox.BPGRoles)
 	w.setup.top = "ca_file: " + node.CAFile()
-	w.setup.repo = fmt.Sprintf("state_token: %s\nenv: {PROXMOX_VE_ENDPOINT: %q, PROXMOX_VE_API_TOKEN: %q}\napply_env: {PROXMOX_VE_API_TOKEN: %q}",
+	w.setup.repo = fmt.Sprintf("state_token: %s\nenv: {PROXMOX_VE_ENDPOINT: %q, PROXMOX_VE_API_TOKEN: %q}\n"+
+		"apply_env: {PROXMOX_VE_API_TOKEN: %q}",
 		w.forge.Token(fakeforge.Admin), node.URL(),
 		tokens["plan"], tokens["apply"])
 	w.service.configure(w.config())
 
-	exits(t, w.inFolder("", "", "doctor"), 0, "0 failed", "ok    git", "OpenTofu v", "runs scripts", "as planwarden", "may not see webhooks", "state_token may lock",
-		`organization "Demo"`, "filed as Incident", "chat mattermost", "!plan has the privileges", "!apply has the privileges")
+	exits(t, w.inFolder("", "", "doctor"), 0, "0 failed", "ok    git", "OpenTofu v", "runs scripts", "as planwarden",
+		"may not see webhooks", "state_token may lock",
+		`organization "Demo"`, "filed as Incident", "chat mattermost", "!plan has the privileges",
+		"!apply has the privileges")
 	if n := w.forgeWrites() + len(w.itop.Tickets()) + len(w.chat.Messages()); n > 0 {
 		t.Fatalf("doctor wrote %d times", n)
 	}
-	exits(t, w.inFolder("", "", "doctor", "--open-ticket", "--send-message"), 0, "opened I-000001", "took a test message")
+	exits(t, w.inFolder("", "", "doctor", "--open-ticket", "--send-message"), 0, "opened I-000001",
+		"took a test message")
 	if tickets, messages := len(w.itop.Tickets()), len(w.chat.Messages()); tickets != 1 || messages != 3 {
 		t.Fatalf("got %d tickets and %d messages", tickets, messages)
 	}
@@ -59,7 +63,8 @@ chat: [{kind: slack, url: "http://%s/CANARY-slack"}]
 		node.URL()+"/api2/json", id, secret, w.itop.URL(), itop.Token, silent.Addr()))
 
 	out := exits(t, w.inFolder("", fakeforge.Admin, "doctor", "--timeout", "4s", "--admin-forge", "gitlab"), 1)
-	wantNone(t, out, w.forge.Token(testbed.Bot), w.forge.Token(testbed.Operator), w.forge.Token(fakeforge.Admin), itop.Token)
+	wantNone(t, out, w.forge.Token(testbed.Bot), w.forge.Token(testbed.Operator),
+		w.forge.Token(fakeforge.Admin), itop.Token)
 	for failure, remedy := range map[string]string{
 		"FAIL  Redis":                           "password and database",
 		"FAIL  forge old: no login":             "scope api",

@@ -18,7 +18,8 @@ import (
 // checkDrift runs `planwarden drift`, and fails unless it exits with a code and prints all the words.
 func (w *world) checkDrift(args string, code int, words ...string) string {
 	w.t.Helper()
-	cmd := planwarden(w.t, append([]string{"drift", "--config", filepath.Join(w.service.dir, "planwarden.yaml")}, strings.Fields(args)...)...)
+	cmd := planwarden(w.t, append([]string{"drift", "--config", filepath.Join(w.service.dir, "planwarden.yaml")},
+		strings.Fields(args)...)...)
 	var log strings.Builder
 	cmd.Stderr = &log
 	out, _ := cmd.Output()
@@ -45,7 +46,8 @@ func (w *world) driftIssue(closed bool, messages int, words ...string) testbed.I
 	w.t.Helper()
 	issues, told := w.repo.Issues(), w.driftMessages()
 	if len(issues) != 1 || issues[0].Closed != closed || told != messages {
-		w.t.Fatalf("want one issue with closed = %t and %d messages, got %d messages and %+v", closed, messages, told, issues)
+		w.t.Fatalf("want one issue with closed = %t and %d messages, got %d messages and %+v",
+			closed, messages, told, issues)
 	}
 	wantAll(w.t, issues[0].Title+"\n"+issues[0].Body, words...)
 	return issues[0]
@@ -112,7 +114,8 @@ resource "terraform_data" "stamp" { input = timestamp() }
 func TestDriftWithoutAService(t *testing.T) {
 	t.Parallel()
 	w := quietWorld(t, setup{forge: onGitHub, roots: []string{"web"}, files: testbed.Files{
-		"web/main.tf": vm("web01", "1", "x"), "laptop/main.tf": "terraform {\n  backend \"local\" {}\n}\n" + vm("mine", "1", "x"),
+		"web/main.tf":    vm("web01", "1", "x"),
+		"laptop/main.tf": "terraform {\n  backend \"local\" {}\n}\n" + vm("mine", "1", "x"),
 	}})
 	// A replica that does not answer may still be at work in data_dir.
 	checkout := filepath.Join(w.service.dataDir(), "work", "in-use")
@@ -120,7 +123,8 @@ func TestDriftWithoutAService(t *testing.T) {
 
 	var found []api.Drift
 	must(t, json.Unmarshal([]byte(w.checkDrift("infra/* --format json", 2)), &found))
-	if d := found[0]; len(found) != 1 || len(d.Roots) != 1 || d.Roots[0].Counts.Create != 1 || len(d.LeftOut) != 1 || d.LeftOut[0].Path != "laptop" || d.IssueURL == "" {
+	if d := found[0]; len(found) != 1 || len(d.Roots) != 1 || d.Roots[0].Counts.Create != 1 || len(d.LeftOut) != 1 ||
+		d.LeftOut[0].Path != "laptop" || d.IssueURL == "" {
 		t.Fatalf("got %+v", found)
 	}
 	wantNone(t, w.driftIssue(false, 1, "terraform_data.web01").Body, "laptop")
@@ -130,7 +134,8 @@ func TestDriftWithoutAService(t *testing.T) {
 		t.Errorf("data_dir holds %q", left)
 	}
 
-	w.repo.Push(testbed.Operator, "main", testbed.Files{"web/main.tf": "locals { a = var.absent }\n", "laptop/main.tf": testbed.Deleted})
+	w.repo.Push(testbed.Operator, "main",
+		testbed.Files{"web/main.tf": "locals { a = var.absent }\n", "laptop/main.tf": testbed.Deleted})
 	w.checkDrift("", 1, "web: unchecked: Reference to undeclared input variable")
 	w.driftIssue(false, 1, "could not be checked", "last known drift", "terraform_data.web01")
 
@@ -145,9 +150,10 @@ func TestDriftWithoutAService(t *testing.T) {
 func TestAMissedDriftCheckIsMadeUpAndDeliveredFromTheStore(t *testing.T) {
 	t.Parallel()
 	gui := newOutside(t, "2048")
-	w := newWorld(t, setup{embedded: true, roots: []string{"web"}, top: `drift: {schedule: "@every 2s"}`, files: testbed.Files{
-		"web/main.tf": gui.hcl() + vmFromOutside("web01", "input"),
-	}})
+	w := newWorld(t,
+		setup{embedded: true, roots: []string{"web"}, top: `drift: {schedule: "@every 2s"}`, files: testbed.Files{
+			"web/main.tf": gui.hcl() + vmFromOutside("web01", "input"),
+		}})
 	forge := w.repo.(*gitlab.Repo)
 	w.heard("Drift in 1 root")
 	w.driftIssue(false, 1, "2048")
@@ -164,7 +170,8 @@ func TestAMissedDriftCheckIsMadeUpAndDeliveredFromTheStore(t *testing.T) {
 	resume, reads = gui.hold(t), gui.reads.Load()
 	forge.SetDown(false)
 	w.service.start()
-	eventually(t, "the issue to be written while no plan can end", func() bool { return holds(fmt.Sprint(w.repo.Issues()), "4096") })
+	eventually(t, "the issue to be written while no plan can end",
+		func() bool { return holds(fmt.Sprint(w.repo.Issues()), "4096") })
 	eventually(t, "the missed check", func() bool { return gui.reads.Load() > reads })
 	resume()
 	w.driftIssue(false, 2)

@@ -79,7 +79,9 @@ resource "terraform_data" "vm" {
 	})
 	w.service.start()
 
-	r := w.open(testbed.Files{".planwarden.yaml": testbed.Deleted, "app/main.tf": testbed.Deleted, "lab/app/main.tf": code})
+	r := w.open(testbed.Files{
+		".planwarden.yaml": testbed.Deleted, "app/main.tf": testbed.Deleted, "lab/app/main.tf": code,
+	})
 	r.planned("The merge gives a root other server settings", "`prod` is now `lab/app`")
 	r.outcome(r.say(testbed.Author, "/apply"), "not among those who may apply `lab/app`", "needs 1 approval")
 	r.approve(testbed.Reviewer)

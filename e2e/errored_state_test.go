@@ -80,7 +80,8 @@ func TestTheStateBackendFailsInMidApply(t *testing.T) {
 			wantNone(t, checkout.types("tofu init; tofu state pull", 0), "web01")
 			checkout.types(line[1], 0)
 			checkout.types("tofu state list", 0, "terraform_data.web01")
-			if encrypted := !strings.Contains(string(w.states.State("web")), "web01"); encrypted != (tt.encryption != "") {
+			if encrypted := !strings.Contains(string(w.states.State("web")),
+				"web01"); encrypted != (tt.encryption != "") {
 				t.Errorf("the stored state is encrypted: %t", encrypted)
 			}
 		})

@@ -56,7 +56,9 @@ func TestASignedOutCookieStaysInvalidAfterARestart(t *testing.T) {
 	t.Parallel()
 	w := dashboardWorld(t)
 	signIn := func() http.Header {
-		client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+		client := http.Client{
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}
 		answer, err := client.PostForm(w.service.url("/login"), url.Values{"token": {dashboardToken}})
 		must(t, err)
 		must(t, answer.Body.Close())

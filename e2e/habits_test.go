@@ -9,12 +9,16 @@ import (
 
 func TestAppliersLabelObjectionAndMerge(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
-		w := newWorld(t, setup{forge: kind, roots: []string{"web"}, repo: "appliers: {groups: [" + testbed.Group + "]}\ndestroy_label: destroys\nmerge_after_apply: true"})
+		w := newWorld(t, setup{
+			forge: kind, roots: []string{"web"},
+			repo: "appliers: {groups: [" + testbed.Group + "]}\ndestroy_label: destroys\nmerge_after_apply: true",
+		})
 		w.repo.Protect("planwarden/apply")
 		first := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
 		first.planned()
 		w.repo.RequestChanges(testbed.Reviewer, first.number)
-		first.outcome(first.say(testbed.Author, "/apply"), "`author` is not among those who may apply", "`reviewer` has asked for changes")
+		first.outcome(first.say(testbed.Author, "/apply"), "`author` is not among those who may apply",
+			"`reviewer` has asked for changes")
 		first.approve(testbed.Reviewer)
 		first.applied("/apply")
 		eventually(t, "the merge", func() bool { return w.repo.State(first.number) == "merged" })

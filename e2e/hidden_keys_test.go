@@ -32,9 +32,11 @@ resource "terraform_data" "vm" {
 	r.summary("has it as tainted")
 	r.outcome(r.say(testbed.Operator, "/untaint "+alias+" --root web"), "is no longer tainted")
 
-	wantNone(t, fmt.Sprint(w.repo.Comments(r.number), w.itop.Tickets(), w.chat.Messages(), w.service.log()), "CANARY-key")
+	wantNone(t, fmt.Sprint(w.repo.Comments(r.number), w.itop.Tickets(), w.chat.Messages(), w.service.log()),
+		"CANARY-key")
 	for _, path := range []string{"/", "/api/v1/status", "/api/v1/runs", "/api/v1/audit"} {
-		status, page := w.service.call(http.MethodGet, path, http.Header{"Authorization": {"Bearer " + dashboardToken}}, nil)
+		status, page := w.service.call(http.MethodGet, path,
+			http.Header{"Authorization": {"Bearer " + dashboardToken}}, nil)
 		if status != http.StatusOK {
 			t.Errorf("%s answers %d", path, status)
 		}

@@ -15,7 +15,8 @@ func TestAPlaybookIsApprovedAndRunsBeforeTheApply(t *testing.T) {
 	keys, node := t.TempDir(), newDiary(t)
 	must(t, os.WriteFile(filepath.Join(keys, "key"), []byte("CANARY-node-key"), 0o600))
 	playbook := func(task string) string {
-		return "- hosts: localhost\n  gather_facts: false\n  vars: {ansible_python_interpreter: '{{ ansible_playbook_python }}'}\n  vars_files: [../web/vars.yml]\n  tasks:\n    - " + task + "\n"
+		return "- hosts: localhost\n  gather_facts: false\n  vars: {ansible_python_interpreter: " +
+			"'{{ ansible_playbook_python }}'}\n  vars_files: [../web/vars.yml]\n  tasks:\n    - " + task + "\n"
 	}
 	w := newWorld(t, setup{roots: []string{"web"}, approvals: 1, repo: fmt.Sprintf(`hooks:
   - name: bridge
@@ -33,7 +34,9 @@ func TestAPlaybookIsApprovedAndRunsBeforeTheApply(t *testing.T) {
 		"ansible/bridge.yml":   playbook("debug: {}"),
 	}})
 
-	r := w.open(testbed.Files{"ansible/bridge.yml": playbook(`fail: {msg: "refused {{ lookup('file', '~/.ssh/node') }}"}`)})
+	r := w.open(testbed.Files{
+		"ansible/bridge.yml": playbook(`fail: {msg: "refused {{ lookup('file', '~/.ssh/node') }}"}`),
+	})
 	r.planned("1 changed hook", "`bridge`", "`ansible/bridge.yml`")
 	r.status("apply", "pending")
 	r.refused("/apply", "needs 1 approval")
@@ -60,7 +63,8 @@ func TestHooksOutliveTheServiceAndRunOnce(t *testing.T) {
 	diary, gate := newDiary(t), newLatch(t)
 	w := newWorld(t, setup{roots: []string{"web"}, repo: fmt.Sprintf(`hooks:
   - {name: first, when: before_apply, command: "%s; %s"}
-  - {name: last, when: after_apply, command: "%s"}`, diary.script("echo before"), gate.script(), diary.script("echo after"))})
+  - {name: last, when: after_apply, command: "%s"}`,
+		diary.script("echo before"), gate.script(), diary.script("echo after"))})
 	r := w.open(testbed.Files{".planwarden.yaml": "roots: [{path: web, hooks: [first, last]}]"})
 	r.planned("2 changed hooks", "is **new**")
 	command := r.say(testbed.Operator, "/apply")
@@ -81,8 +85,10 @@ func TestAHookIsOwedUntilItHasRun(t *testing.T) {
 	diary := newDiary(t)
 	diary.shut.Store(true)
 	w := newWorld(t, setup{
-		roots: []string{"web"}, files: testbed.Files{".planwarden.yaml": "roots: [{path: web, hooks: [last]}]", "play.yml": "1"},
-		repo: fmt.Sprintf(`hooks: [{name: last, when: after_apply, reads: [play.yml], command: %q}]`, diary.script("echo ran")),
+		roots: []string{"web"},
+		files: testbed.Files{".planwarden.yaml": "roots: [{path: web, hooks: [last]}]", "play.yml": "1"},
+		repo: fmt.Sprintf(`hooks: [{name: last, when: after_apply, reads: [play.yml], command: %q}]`,
+			diary.script("echo ran")),
 	})
 
 	// The engine succeeds and the hook fails.
@@ -114,7 +120,10 @@ func TestAHookIsOwedUntilItHasRun(t *testing.T) {
 func TestClosingDuringAPlanFreesTheCheckout(t *testing.T) {
 	t.Parallel()
 	begun := newLatch(t)
-	w := newWorld(t, setup{roots: []string{"web"}, repo: fmt.Sprintf(`hooks: [{name: slow, when: before_plan, command: %q}]`, begun.script())})
+	w := newWorld(t, setup{
+		roots: []string{"web"},
+		repo:  fmt.Sprintf(`hooks: [{name: slow, when: before_plan, command: %q}]`, begun.script()),
+	})
 	r := w.open(testbed.Files{".planwarden.yaml": "roots: [{path: web, hooks: [slow]}]"})
 	begun.reached()
 	w.repo.Close(testbed.Author, r.number)

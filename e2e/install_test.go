@@ -49,7 +49,8 @@ func serveFrom(t *testing.T, path string) {
 func TestInstalledFromAClone(t *testing.T) {
 	home := t.TempDir()
 	// Go keeps its settings and caches, which it would look for in the new home.
-	keep := `export GOENV="$(go env GOENV)" GOPATH="$(go env GOPATH)" GOCACHE="$(go env GOCACHE)"; export HOME=$PWD` + "\n"
+	keep := `export GOENV="$(go env GOENV)" GOPATH="$(go env GOPATH)" GOCACHE="$(go env GOCACHE)"; export HOME=$PWD` +
+		"\n"
 	commands := strings.Replace(testbed.Documented(t, "docs/install.md", "git clone"), "URL", `"$URL"`, 1)
 	shell(t, home, keep+commands, "URL="+origin(t), "XDG_CONFIG_HOME="+t.TempDir())
 	must(t, os.RemoveAll(filepath.Join(home, "planwarden")))
@@ -70,7 +71,8 @@ func release(t *testing.T) string {
 		sed -i "s/goarch: .*/goarch: [$ARCH]/" .goreleaser.yaml
 		git update-index --assume-unchanged .goreleaser.yaml
 		.tools/bin/goreleaser check
-		make dist`, "URL="+origin(t), "ARCH="+runtime.GOARCH, "TOOLS="+filepath.Dir(filepath.Dir(testbed.Tool(t, "goreleaser"))))
+		make dist`, "URL="+origin(t), "ARCH="+runtime.GOARCH,
+		"TOOLS="+filepath.Dir(filepath.Dir(testbed.Tool(t, "goreleaser"))))
 	return filepath.Join(dir, "dist")
 }
 
@@ -111,9 +113,12 @@ func TestInstalledFromThePackage(t *testing.T) {
 // wantPackaged checks a .deb, which is unpacked at root.
 func wantPackaged(t *testing.T, deb, root string) {
 	listing := shell(t, root, `dpkg-deb --contents "$DEB" | awk '{print $1, $2, $6}'`, "DEB="+deb)
-	wantAll(t, listing, "drwxr-x--- root/planwarden ./etc/planwarden/\n", "-rw-r----- root/planwarden ./etc/planwarden/planwarden.env\n",
-		"-rwxr-xr-x root/root ./usr/bin/planwarden\n", "vendor-completions/_planwarden\n", "planwarden.fish\n", "/docs/install.md\n")
-	wantAll(t, listing, "-rw-r----- root/planwarden ./etc/planwarden/agent.yaml\n", "/system/planwarden-agent.service\n")
+	wantAll(t, listing, "drwxr-x--- root/planwarden ./etc/planwarden/\n",
+		"-rw-r----- root/planwarden ./etc/planwarden/planwarden.env\n",
+		"-rwxr-xr-x root/root ./usr/bin/planwarden\n", "vendor-completions/_planwarden\n", "planwarden.fish\n",
+		"/docs/install.md\n")
+	wantAll(t, listing, "-rw-r----- root/planwarden ./etc/planwarden/agent.yaml\n",
+		"/system/planwarden-agent.service\n")
 	wantNone(t, listing, "/var/lib") // dpkg removes what a package lists.
 	wantAll(t, shell(t, root, `dpkg-deb --info "$DEB" conffiles; usr/bin/planwarden version
 		for script in preinst postinst prerm postrm; do dpkg-deb --info "$DEB" $script | sh -n; done`, "DEB="+deb),

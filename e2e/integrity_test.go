@@ -106,7 +106,10 @@ func TestPlanIsRefusedOnceItsInputsMoveOnTheTarget(t *testing.T) {
 func TestOldPlanIsMadeAgainBeforeItIsApplied(t *testing.T) {
 	t.Parallel()
 	value := newOutside(t, "first")
-	w := newWorld(t, setup{roots: []string{"web"}, files: testbed.Files{"web/outside.tf": value.hcl()}, top: "max_plan_age: 1ms", approvals: 1})
+	w := newWorld(t, setup{
+		roots: []string{"web"}, files: testbed.Files{"web/outside.tf": value.hcl()},
+		top: "max_plan_age: 1ms", approvals: 1,
+	})
 	r := w.open(testbed.Files{"web/main.tf": vmFromOutside("web01", "input")})
 	r.planned("first")
 	r.approve(testbed.Reviewer)
@@ -154,7 +157,8 @@ func TestPlanOutlivesAnEmptiedDataDir(t *testing.T) {
 func TestApplyInTheSameSecondAsAPushIsRefused(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
 		value := newOutside(t, "second")
-		w := newWorld(t, setup{forge: kind, roots: []string{"web"}, files: testbed.Files{"web/outside.tf": value.hcl()}})
+		w := newWorld(t,
+			setup{forge: kind, roots: []string{"web"}, files: testbed.Files{"web/outside.tf": value.hcl()}})
 		r := w.open(testbed.Files{"web/main.tf": vm("web01", "first", "a")})
 		r.planned()
 		resume := value.hold(t)
@@ -190,7 +194,8 @@ func TestEditedSummaryIsRestoredAndShownAnew(t *testing.T) {
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "small", "a")})
 	truth := r.planned()
 	w.service.stop()
-	w.repo.EditComment(testbed.Author, r.number, r.ours("summary")[0].ID, strings.ReplaceAll(truth, "small", "harmless"))
+	w.repo.EditComment(testbed.Author, r.number, r.ours("summary")[0].ID,
+		strings.ReplaceAll(truth, "small", "harmless"))
 	r.approve(testbed.Reviewer)
 	command := r.say(testbed.Operator, "/apply")
 	time.Sleep(time.Second) // Gitea's clock counts whole seconds.

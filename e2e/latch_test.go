@@ -104,7 +104,9 @@ func newOutside(t *testing.T, value string) *outside {
 		o.reads.Add(1)
 		o.pause.RLock()
 		defer o.pause.RUnlock()
-		_, _ = io.WriteString(w, fmt.Sprintf(`{"version":4,"serial":1,"lineage":"outside","outputs":{"value":{"type":"string","value":%q}}}`, *o.value.Load()))
+		_, _ = io.WriteString(w,
+			fmt.Sprintf(`{"version":4,"serial":1,"lineage":"outside","outputs":{"value":{"type":"string","value":%q}}}`,
+				*o.value.Load()))
 	}))
 	t.Cleanup(server.Close)
 	o.url = server.URL

@@ -26,7 +26,9 @@ func (r *request) onLines(want ...string) (threads []testbed.LineThread) {
 func TestFindingsAreCommentedOnTheirLines(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
 		w := newWorld(t, setup{forge: kind, roots: []string{"web"}})
-		w.deploy(testbed.Files{"web/main.tf": vm("web01", "small", "debian"), "web/old.tf": vm("old", "tiny", "alpine")})
+		w.deploy(testbed.Files{
+			"web/main.tf": vm("web01", "small", "debian"), "web/old.tf": vm("old", "tiny", "alpine"),
+		})
 		if fake, isGitLab := w.repo.(*gitlab.Repo); isGitLab {
 			isLook := func(call string) bool { return strings.Contains(call, "/discussions") }
 			if slices.ContainsFunc(fake.Calls(), isLook) {

@@ -34,7 +34,10 @@ func TestRootIsHeldUntilTheMerge(t *testing.T) {
 func TestAppliesRunOneAtATime(t *testing.T) {
 	t.Parallel()
 	first, second := newLatch(t), newLatch(t)
-	w := newWorld(t, setup{roots: []string{"web", "dns"}, files: testbed.Files{".planwarden.yaml": "roots: [{path: '*', lock: cluster-a}]"}})
+	w := newWorld(t, setup{
+		roots: []string{"web", "dns"},
+		files: testbed.Files{".planwarden.yaml": "roots: [{path: '*', lock: cluster-a}]"},
+	})
 	a := w.open(testbed.Files{"web/a.tf": vm("a", "1", "x", first.script())})
 	sameRoot := w.open(testbed.Files{"web/b.tf": vm("b", "2", "x")})
 	sameGroup := w.open(testbed.Files{"dns/c.tf": vm("c", "3", "x", second.script())})
@@ -112,7 +115,9 @@ func TestMergedAndNeverAppliedIsCalledOut(t *testing.T) {
 
 func TestMergedBeforeWeHeardOfIt(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
-		w := newWorld(t, setup{forge: kind, roots: []string{"web", "dns"}, files: testbed.Files{"dns/main.tf": vm("unrelated", "1", "x")}})
+		w := newWorld(t, setup{
+			forge: kind, roots: []string{"web", "dns"}, files: testbed.Files{"dns/main.tf": vm("unrelated", "1", "x")},
+		})
 		w.service.stop()
 		r := w.open(testbed.Files{"web/a.tf": vm("a", "1", "x")})
 		r.merge()

@@ -11,7 +11,8 @@ import (
 
 func TestAFailedApplyShowsInMetricsAndLogs(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{roots: []string{"prod/web"}, top: testbed.Documented(t, "docs/monitoring.md", "format: json")})
+	w := newWorld(t,
+		setup{roots: []string{"prod/web"}, top: testbed.Documented(t, "docs/monitoring.md", "format: json")})
 	r := w.open(testbed.Files{"prod/web/main.tf": vm("web01", "small", "debian-12", "exit 1")})
 	r.planned("terraform_data.web01")
 	// The failure taints web01, so the next apply replaces it.
@@ -25,8 +26,10 @@ func TestAFailedApplyShowsInMetricsAndLogs(t *testing.T) {
 		_, page = w.service.call(http.MethodGet, "/metrics", nil, nil)
 		return holds(page, "\nplanwarden_open_tickets 1\n", "\nplanwarden_destructive_failures_total 1\n")
 	})
-	wantAll(t, page, "\nplanwarden_runs_total{phase=\"failed\"} 2\n", "\nplanwarden_held_roots 1\n", "\nplanwarden_running_applies 0\n", "\nplanwarden_store_up 1\n")
-	wantNone(t, page, "{outcome=\"succeeded\"} 0\n", "{code=\"200\",forge=\"gitlab\"} 0\n", "_seconds{forge=\"gitlab\"} 0\n",
+	wantAll(t, page, "\nplanwarden_runs_total{phase=\"failed\"} 2\n", "\nplanwarden_held_roots 1\n",
+		"\nplanwarden_running_applies 0\n", "\nplanwarden_store_up 1\n")
+	wantNone(t, page, "{outcome=\"succeeded\"} 0\n", "{code=\"200\",forge=\"gitlab\"} 0\n",
+		"_seconds{forge=\"gitlab\"} 0\n",
 		w.repo.Path(), "prod/web", testbed.Operator, "CANARY")
 
 	w.service.stop()
@@ -41,7 +44,8 @@ func TestAFailedApplyShowsInMetricsAndLogs(t *testing.T) {
 		}
 		if line.Run == command {
 			named = true
-			if line.Forge != onGitLab || line.Repo != w.repo.Path() || line.Request != r.number || strings.Count(text, `"run":`) != 1 {
+			if line.Forge != onGitLab || line.Repo != w.repo.Path() || line.Request != r.number ||
+				strings.Count(text, `"run":`) != 1 {
 				t.Errorf("a line about a run must name its request, and the run once: %s", text)
 			}
 		}

@@ -44,8 +44,9 @@ func TestSetupMovesALocalStateIntoTheForge(t *testing.T) {
 		otherFile, _ := applyOnALaptop(t, vm("dns01", "1", "a"))
 		w := unconfigured(t, setup{forge: kind})
 		token := w.withStates(testbed.Files{
-			"web/main.tf": code, "web/backend.tf": "terraform {\n  backend \"local\" {}\n}\n", "web/terraform.tfstate": text,
-			"dns/main.tf": vm("dns01", "1", "a"),
+			"web/main.tf": code, "web/backend.tf": "terraform {\n  backend \"local\" {}\n}\n",
+			"web/terraform.tfstate": text,
+			"dns/main.tf":           vm("dns01", "1", "a"),
 		})
 		run := func(code int, flags []string, words ...string) {
 			t.Helper()
@@ -84,7 +85,8 @@ func TestSetupMovesALocalStateIntoTheForge(t *testing.T) {
 		next := w.open(testbed.Files{
 			"web/main.tf": vm("web01", "2", "a"), "a/main.tf": vm("a01", "1", "a"), "b/main.tf": vm("b01", "1", "a"),
 			".planwarden.yaml": fmt.Sprintf("roots: [{path: web, state: %[1]s, state_name: web}, "+
-				"{path: a, state: %[1]s, state_name: a}, {path: b, state: %[1]s, state_name: b, engine: terraform}]", kind),
+				"{path: a, state: %[1]s, state_name: a}, {path: b, state: %[1]s, state_name: b, engine: terraform}]",
+				kind),
 		})
 		next.planned("2 to add", "1 to change")
 		next.applied("/apply")

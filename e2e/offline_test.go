@@ -37,8 +37,9 @@ func TestARootOnAHostWithNoInternet(t *testing.T) {
 	t.Parallel()
 	testbed.Tool(t, "terraform")
 	served := map[string][]byte{
-		"index.json":          []byte(`{"versions": {"2.9.0": {}}}`),
-		"2.9.0.json":          fmt.Appendf(nil, `{"archives": {"%s_%s": {"url": %q}}}`, runtime.GOOS, runtime.GOARCH, testbed.LocalProvider),
+		"index.json": []byte(`{"versions": {"2.9.0": {}}}`),
+		"2.9.0.json": fmt.Appendf(nil, `{"archives": {"%s_%s": {"url": %q}}}`,
+			runtime.GOOS, runtime.GOARCH, testbed.LocalProvider),
 		testbed.LocalProvider: testbed.LocalProviderZip(t),
 	}
 	var downloads atomic.Int32 // After the first, only the cache has the package.
@@ -59,9 +60,12 @@ func TestARootOnAHostWithNoInternet(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(host, name), []byte(content), 0o600))
 	}
 	w := newWorld(t, setup{
-		files: testbed.Files{".planwarden.yaml": "roots: [{path: ., engine: terraform}]", ".gitignore": "terraform.tfvars\n"},
-		top:   fmt.Sprintf("ca_file: %s/ca.pem", host),
-		repo:  fmt.Sprintf("files: {~/.terraformrc: %s/rc, ~/.ssh/id_ed25519.pub: %[1]s/key, terraform.tfvars: %[1]s/vars}", host),
+		files: testbed.Files{
+			".planwarden.yaml": "roots: [{path: ., engine: terraform}]", ".gitignore": "terraform.tfvars\n",
+		},
+		top: fmt.Sprintf("ca_file: %s/ca.pem", host),
+		repo: fmt.Sprintf(
+			"files: {~/.terraformrc: %s/rc, ~/.ssh/id_ed25519.pub: %[1]s/key, terraform.tfvars: %[1]s/vars}", host),
 	})
 	node := newDiary(t)
 	upload := node.script("cat ${local_file.snippet.filename}")
@@ -108,7 +112,9 @@ resource "local_file" "a" {
   provisioner "local-exec" { command = %q }
 }`, root, node.script("cat name"))
 	}
-	w := newWorld(t, setup{roots: []string{"mirrored", "overridden"}, files: files, repo: fmt.Sprintf("files: {~/.tofurc: %s/rc}", host)})
+	w := newWorld(t, setup{
+		roots: []string{"mirrored", "overridden"}, files: files, repo: fmt.Sprintf("files: {~/.tofurc: %s/rc}", host),
+	})
 	r := w.open(testbed.Files{"modules/name/main.tf": `output "name" { value = "second" }`})
 	r.planned("`mirrored`", "`overridden`")
 	r.applied("/apply")

@@ -38,26 +38,34 @@ resource "terraform_data" "app" { input = data.terraform_remote_state.net.output
 	w.wantLive("app", "other=1", "app=vmbr1")
 
 	// A failure stops what comes after it.
-	r.planned(r.push(testbed.Files{"net/more.tf": vm("more", "1", "x", "exit 1"), "app/other.tf": vm("other", "2", "x")})[:7], "terraform_data.more")
+	r.planned(r.push(testbed.Files{
+		"net/more.tf": vm("more", "1", "x", "exit 1"), "app/other.tf": vm("other", "2", "x"),
+	})[:7], "terraform_data.more")
 	r.outcome(r.say(testbed.Operator, "/apply"), "The apply failed", "| `app` | comes after the above | not started |")
 	w.wantLive("app", "other=1", "app=vmbr1")
 }
 
 func TestRemovedRootsAreNamedAndDestroyedInReverse(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{forge: onGitHub, roots: []string{"app", "net"}, files: testbed.Files{".planwarden.yaml": appAfterNet}})
+	w := newWorld(t,
+		setup{forge: onGitHub, roots: []string{"app", "net"}, files: testbed.Files{".planwarden.yaml": appAfterNet}})
 	w.deploy(testbed.Files{"net/main.tf": vm("bridge", "1", "x"), "app/main.tf": vm("app01", "1", "x")})
-	r := w.open(testbed.Files{"net/main.tf": testbed.Deleted, "net/backend.tf": testbed.Deleted, "app/main.tf": testbed.Deleted, "app/backend.tf": testbed.Deleted})
+	r := w.open(testbed.Files{
+		"net/main.tf": testbed.Deleted, "net/backend.tf": testbed.Deleted, "app/main.tf": testbed.Deleted,
+		"app/backend.tf": testbed.Deleted,
+	})
 	r.planned("left behind", "`terraform_data.bridge`", "`terraform_data.app01`", "`/plan app --destroy`")
 	r.refused("/plan app", "is removed")
 
 	r.say(testbed.Author, "/plan app net --destroy")
 	wantNone(t, r.planned("2 resources will be destroyed"), "left behind")
-	r.applied(r.confirm(), "| `app` | 1 to destroy | done; nothing remains |\n| `net` | 1 to destroy | done; nothing remains |")
+	r.applied(r.confirm(),
+		"| `app` | 1 to destroy | done; nothing remains |\n| `net` | 1 to destroy | done; nothing remains |")
 	w.wantLive("app")
 	w.wantLive("net")
 	r.merge()
-	wantNone(t, r.await("summary", "the summary of a merged request", func(body string) bool { return !holds(body, "**Next:**") }), "left behind", "never applied")
+	wantNone(t, r.await("summary", "the summary of a merged request",
+		func(body string) bool { return !holds(body, "**Next:**") }), "left behind", "never applied")
 }
 
 func TestRenamedRoots(t *testing.T) {
@@ -67,14 +75,19 @@ func TestRenamedRoots(t *testing.T) {
 	web := vm("web01", "1", "x")
 	w.deploy(testbed.Files{"web/main.tf": web})
 
-	r := w.open(testbed.Files{"web/main.tf": testbed.Deleted, "web/backend.tf": testbed.Deleted, "prod/web/main.tf": web, "prod/web/backend.tf": w.backend("prod/web")})
-	r.planned("+ terraform_data.web01", "resources are left behind", "the state does not follow", "`/plan web --destroy`")
+	r := w.open(testbed.Files{
+		"web/main.tf": testbed.Deleted, "web/backend.tf": testbed.Deleted, "prod/web/main.tf": web,
+		"prod/web/backend.tf": w.backend("prod/web"),
+	})
+	r.planned("+ terraform_data.web01", "resources are left behind", "the state does not follow",
+		"`/plan web --destroy`")
 	r.say(testbed.Author, "/plan web --destroy")
 	r.confirm()
 
 	// With the old state, the destroy that was asked for would end what prod/web manages.
 	r.push(testbed.Files{"prod/web/backend.tf": w.backend("web")})
-	wantNone(t, r.planned("its state follows", "`web` is now `prod/web`", "nothing to apply"), "resources are left behind", "destroy")
+	wantNone(t, r.planned("its state follows", "`web` is now `prod/web`", "nothing to apply"),
+		"resources are left behind", "destroy")
 	r.refused("/plan web --destroy", "also that of `prod/web`")
 	r.refused("/apply", "nothing to apply")
 	w.wantLive("web", "web01=1")
@@ -82,14 +95,19 @@ func TestRenamedRoots(t *testing.T) {
 
 func TestARemovedRootWithNoKnownResourcesIsOfferedADestroy(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{files: testbed.Files{"vm/terragrunt.hcl": `terraform { source = "git::https://example.com/modules.git//vm" }`}})
+	w := newWorld(t, setup{
+		files: testbed.Files{"vm/terragrunt.hcl": `terraform { source = "git::https://example.com/modules.git//vm" }`},
+	})
 	r := w.open(testbed.Files{"vm/terragrunt.hcl": testbed.Deleted})
 	wantNone(t, r.summary("comment `/plan vm --destroy`, which plans from the target"), "bring the code back")
 }
 
 func TestUntouchedDependentJoinsWhenOutputsChange(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{roots: []string{"app", "net"}, approvals: 1, files: testbed.Files{".planwarden.yaml": appAfterNet, "app/main.tf": vm("app01", "1", "x")}})
+	w := newWorld(t, setup{
+		roots: []string{"app", "net"}, approvals: 1,
+		files: testbed.Files{".planwarden.yaml": appAfterNet, "app/main.tf": vm("app01", "1", "x")},
+	})
 	r := w.open(testbed.Files{"net/main.tf": `output "bridge" { value = "vmbr1" }`})
 	wantNone(t, r.planned(), "app01")
 	r.approve(testbed.Reviewer)
@@ -103,7 +121,9 @@ func TestUntouchedDependentJoinsWhenOutputsChange(t *testing.T) {
 func TestAMistypedDependencyIsAnError(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"app", "net"}, files: testbed.Files{".planwarden.yaml": "ignore: [attic]"}})
-	r := w.open(testbed.Files{".planwarden.yaml": "roots: [{path: app, depends_on: [attic, nett]}]", "app/main.tf": vm("app01", "1", "x")})
+	r := w.open(testbed.Files{
+		".planwarden.yaml": "roots: [{path: app, depends_on: [attic, nett]}]", "app/main.tf": vm("app01", "1", "x"),
+	})
 	r.status("plan", "failure")
 	r.summary("names nett, which is no root")
 

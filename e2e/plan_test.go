@@ -28,8 +28,15 @@ func TestUntouchedRootsGetNoComment(t *testing.T) {
 func TestTerraform(t *testing.T) {
 	t.Parallel()
 	testbed.Tool(t, "terraform")
-	w := newWorld(t, setup{roots: []string{"web"}, files: testbed.Files{".planwarden.yaml": "roots: [{path: web, engine: terraform, var_files: [prod.tfvars]}]", "web/prod.tfvars": `size = "large"`}})
-	r := w.open(testbed.Files{"web/main.tf": "variable \"size\" {}\nresource \"terraform_data\" \"web01\" { input = var.size }"})
+	w := newWorld(t, setup{
+		roots: []string{"web"}, files: testbed.Files{
+			".planwarden.yaml": "roots: [{path: web, engine: terraform, var_files: [prod.tfvars]}]",
+			"web/prod.tfvars":  `size = "large"`,
+		},
+	})
+	r := w.open(testbed.Files{
+		"web/main.tf": "variable \"size\" {}\nresource \"terraform_data\" \"web01\" { input = var.size }",
+	})
 	r.planned("Terraform 1.")
 	r.applied("/apply", "nothing remains")
 	w.wantLive("web", "web01=large")
@@ -41,7 +48,10 @@ func TestStatusIsTheWorstRootsAndRecovers(t *testing.T) {
 	holder := w.open(testbed.Files{"held/a.tf": vm("a", "1", "x")})
 	holder.planned()
 	holder.applied("/apply")
-	r := w.open(testbed.Files{"good/main.tf": vm("good", "1", "x"), "held/b.tf": vm("b", "1", "x"), "broken/main.tf": "\nresource \"terraform_data\" {"})
+	r := w.open(testbed.Files{
+		"good/main.tf": vm("good", "1", "x"), "held/b.tf": vm("b", "1", "x"),
+		"broken/main.tf": "\nresource \"terraform_data\" {",
+	})
 	r.status("plan", "failure")
 	r.summary("terraform_data.good", "stale: held by", "main.tf", "Unclosed configuration block", "`/apply good`")
 	r.refused("/apply", "`broken` could not be planned", "`held` is held by")
@@ -73,7 +83,8 @@ func TestPushesDuringAPlanSupersedeIt(t *testing.T) {
 	r.planned("fourth", head[:7])
 	r.outcome(r.say(testbed.Author, "/help"), "/apply")
 	if plans, comments := last.reads.Load(), len(w.repo.Comments(r.number)); plans != 1 || comments != 3 {
-		t.Errorf("want one plan of the newest commit, and the summary, /help and its reply; got %d and %d comments", plans, comments)
+		t.Errorf("want one plan of the newest commit, and the summary, /help and its reply; got %d and %d comments",
+			plans, comments)
 	}
 	eventually(t, "the first commit's pipeline to end", func() bool {
 		statuses := w.repo.Statuses(first)
@@ -148,7 +159,10 @@ func TestRequestCannotRelaxItsOwnReview(t *testing.T) {
 
 func TestSecretsLeaveNowhere(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, setup{roots: []string{"web", "broken"}, repo: "env: {TF_VAR_password: CANARY-variable}\napply_env: {PVE_TOKEN: CANARY-write-token}"})
+	w := newWorld(t, setup{
+		roots: []string{"web", "broken"},
+		repo:  "env: {TF_VAR_password: CANARY-variable}\napply_env: {PVE_TOKEN: CANARY-write-token}",
+	})
 	const variable = "variable \"password\" { sensitive = true }\n"
 	w.deploy(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
 	r := w.open(testbed.Files{

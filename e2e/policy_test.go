@@ -39,7 +39,8 @@ waivers: {users: [%s, %s]}`, policy, testbed.Author, testbed.Reviewer),
 	const secretSize = "resource \"terraform_data\" \"test\" {\n  input = sensitive(\"large-CANARY-size\")\n}\n"
 	r := w.open(testbed.Files{"web/main.tf": secretSize})
 	r.summary("The apply is blocked", "Test in the lab. The operator sets this rule",
-		"The operator's check `conftest` refuses this plan", "FAIL - plan.json - main - terraform_data.test is (sensitive)")
+		"The operator's check `conftest` refuses this plan",
+		"FAIL - plan.json - main - terraform_data.test is (sensitive)")
 	r.refused("/apply", "`conftest`", "`no-test-vms`")
 
 	r.outcome(r.say(testbed.Author, "/waive conftest --reason mine"), "was refused", "cannot waive")

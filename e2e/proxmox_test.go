@@ -32,7 +32,8 @@ func (w *world) stored(prefix string) (text string) {
 
 func (d *datacenter) wantTasks(vmid int, want ...string) {
 	d.t.Helper()
-	eventually(d.t, fmt.Sprintf("the backups of %d to be %q", vmid, want), func() bool { return slices.Equal(d.pve.Tasks(vmid), want) })
+	eventually(d.t, fmt.Sprintf("the backups of %d to be %q", vmid, want),
+		func() bool { return slices.Equal(d.pve.Tasks(vmid), want) })
 }
 
 func wantInOrder(t *testing.T, text string, words ...string) {
@@ -51,13 +52,18 @@ func TestABackupOutlivesACrashAndTheTicketRestoresIt(t *testing.T) {
 	d := newDatacenter(t, "", "web")
 	web01 := proxmox.Guest{
 		VMID: 1201, Name: "web01", Pool: "terraform", Running: true, Backup: proxmox.Hangs,
-		Config: map[string]string{"scsi0": "ceph-vm:vm-1201-disk-0,size=40G", "scsi1": "ceph-vm:vm-1201-disk-1,backup=0,size=100G"},
+		Config: map[string]string{
+			"scsi0": "ceph-vm:vm-1201-disk-0,size=40G", "scsi1": "ceph-vm:vm-1201-disk-1,backup=0,size=100G",
+		},
 	}
 	d.pve.Put(web01)
 	old := d.pve.AddArchive("pbs-local", 1201, 75*time.Hour)
 	replace := recorded(t, "bpg-replace-create-fails")
 	var archives []string
-	replace.effect = func() { archives = d.pve.Archives(1201); d.pve.Remove(1201) }
+	replace.effect = func() {
+		archives = d.pve.Archives(1201)
+		d.pve.Remove(1201)
+	}
 	r := d.open(d.files("web", replace))
 	r.planned("was running", "backed up to `pbs-local`", "last backed up 3 days", "a backup leaves out: disk `scsi1`")
 
@@ -143,16 +149,22 @@ func TestWithoutItsBackupNothingIsDestroyed(t *testing.T) {
 func TestGuestsAreBackedUpWhereTheyAreAndCheckedAfterwards(t *testing.T) {
 	t.Parallel()
 	d := newDatacenter(t, "boot_wait: 1s", "web", "app")
-	web01 := proxmox.Guest{VMID: 1201, Name: "web01", Pool: "terraform", Running: true, Agent: 1, Backup: proxmox.Unanswered}
+	web01 := proxmox.Guest{
+		VMID: 1201, Name: "web01", Pool: "terraform", Running: true, Agent: 1, Backup: proxmox.Unanswered,
+	}
 	d.pve.Put(web01, proxmox.Guest{VMID: 1202, Name: "web02", Pool: "terraform", Running: true},
-		proxmox.Guest{VMID: 1250, Name: "dns01", Container: true, Backup: proxmox.Migrates}, proxmox.Guest{VMID: 1260, Name: "cache01", Container: true})
+		proxmox.Guest{VMID: 1250, Name: "dns01", Container: true, Backup: proxmox.Migrates},
+		proxmox.Guest{VMID: 1260, Name: "cache01", Container: true})
 	// Proxmox chooses the VMID of web03, and that of dns01 is a secret.
-	web := recorded(t, "bpg-success", `"vm_id":1203`, `"vm_id":null`, `"variables":{`, `"variables":{"dns_token":{"value":"1250"},`)
-	web.after = corpus.Plan(corpus.Resource("proxmox_virtual_environment_vm.web03", "no-op", `"before":{"id":"1277"},"after":{"id":"1277"}`))
+	web := recorded(t, "bpg-success", `"vm_id":1203`, `"vm_id":null`, `"variables":{`,
+		`"variables":{"dns_token":{"value":"1250"},`)
+	web.after = corpus.Plan(corpus.Resource("proxmox_virtual_environment_vm.web03", "no-op",
+		`"before":{"id":"1277"},"after":{"id":"1277"}`))
 	web.effect = func() { d.pve.Put(proxmox.Guest{VMID: 1277, Name: "web03"}) }
 	app := recorded(t, "telmate-success")
 	app.effect = func() {
-		d.pve.Put(proxmox.Guest{VMID: 1210, Pool: "terraform", Running: true, Agent: 1}, proxmox.Guest{VMID: 1211, Pool: "terraform", Running: true, Agent: 1})
+		d.pve.Put(proxmox.Guest{VMID: 1210, Pool: "terraform", Running: true, Agent: 1},
+			proxmox.Guest{VMID: 1211, Pool: "terraform", Running: true, Agent: 1})
 	}
 	files := d.files("web", web)
 	maps.Copy(files, d.files("app", app))
@@ -161,10 +173,12 @@ func TestGuestsAreBackedUpWhereTheyAreAndCheckedAfterwards(t *testing.T) {
 	confirm := r.confirm()
 	d.pve.Remove(1260)
 
-	reply := r.applied(confirm, "a guest needs a look", "pbs-local:backup/ct/(sensitive)/", "none: the guest was gone already",
+	reply := r.applied(confirm, "a guest needs a look", "pbs-local:backup/ct/(sensitive)/",
+		"none: the guest was gone already",
 		"✅ web01 (VM 1201 on pve01) is running, is in the pool terraform and has an agent that answers",
 		"web02 (VM 1202 on pve01) **has an agent that does not answer**",
-		"web03 (VM 1277 on pve01) **is not running and is not in the pool terraform**", "✅ app02 (VM 1211 on pve01) is running")
+		"web03 (VM 1277 on pve01) **is not running and is not in the pool terraform**",
+		"✅ app02 (VM 1211 on pve01) is running")
 	d.wantTasks(1201, "OK")
 	d.wantTasks(1250, "OK")
 	wantAll(t, reply, d.pve.Archives(1201)[0])
@@ -173,7 +187,8 @@ func TestGuestsAreBackedUpWhereTheyAreAndCheckedAfterwards(t *testing.T) {
 
 	r.reply(r.say(testbed.Operator, "/incident"), "I-000001")
 	ticket := html.UnescapeString(d.itop.Tickets()[0].Description)
-	wantAll(t, ticket, "Bring back dns01 and web01", "/restore", d.pve.Archives(1201)[0], "pct restore NEWID ARCHIVE --storage ceph-vm")
+	wantAll(t, ticket, "Bring back dns01 and web01", "/restore", d.pve.Archives(1201)[0],
+		"pct restore NEWID ARCHIVE --storage ceph-vm")
 	wantNone(t, ticket, "/1250/", " 1250")
 }
 
@@ -182,14 +197,20 @@ func TestAClusterThatFaltersAndLacksCalls(t *testing.T) {
 	d := newDatacenter(t, "backup_timeout: 1s, require_backup: true", "web")
 	d.pve.Refuse(http.StatusNotImplemented, proxmox.ListTasks, proxmox.Ping)
 	d.pve.Refuse(http.StatusNotFound, proxmox.StopTask, proxmox.Permissions)
-	web01 := proxmox.Guest{VMID: 1201, Name: "web01", Pool: "terraform", Running: true, Config: map[string]string{"scsi0": "ceph-vm:vm-1201-disk-0"}}
+	web01 := proxmox.Guest{
+		VMID: 1201, Name: "web01", Pool: "terraform", Running: true,
+		Config: map[string]string{"scsi0": "ceph-vm:vm-1201-disk-0"},
+	}
 	d.pve.Put(web01)
 	grow := &recording{plan: string(corpus.Load(t, "bpg-disk-grow").JSON)}
 	r := d.open(d.files("web", grow))
 	wantNone(t, r.planned("Nothing is lost"), "⚠️")
 
 	// No plan shows that the apply now detaches a disk.
-	web01.Config = map[string]string{"scsi0": "ceph-vm:vm-1201-disk-0", "scsi5": "ceph-vm:vm-1201-disk-5", "scsi6": "ceph-vm:vm-1201-disk-6,backup=0"}
+	web01.Config = map[string]string{
+		"scsi0": "ceph-vm:vm-1201-disk-0", "scsi5": "ceph-vm:vm-1201-disk-5",
+		"scsi6": "ceph-vm:vm-1201-disk-6,backup=0",
+	}
 	d.pve.Put(web01)
 	const unreachable = 595
 	d.pve.Refuse(unreachable, proxmox.TaskStatus)
@@ -203,7 +224,8 @@ func TestAClusterThatFaltersAndLacksCalls(t *testing.T) {
 	command := r.say(testbed.Operator, "/apply")
 	d.wantTasks(1201, "running", "running", "running")
 	polls := len(d.pve.Calls())
-	eventually(t, "more calls to fail than end a backup that has not started", func() bool { return len(d.pve.Calls()) > polls+3 })
+	eventually(t, "more calls to fail than end a backup that has not started",
+		func() bool { return len(d.pve.Calls()) > polls+3 })
 	if d.applies(grow) > 0 {
 		t.Fatal("the engine was started")
 	}
@@ -221,16 +243,19 @@ func TestPlansMeetTheClusterAndEachOther(t *testing.T) {
 	other.listen()
 	d.service.configure(strings.Replace(d.config(), "repos:\n", "repos:\n  - match: "+other.repo.Path()+"\n", 1))
 	d.service.start()
-	exits(t, d.inFolder("", "", "doctor"), 0, "planwarden@pve!backup has the privileges", "pbs-local answers on pve01, pve02, with 900 GB free")
+	exits(t, d.inFolder("", "", "doctor"), 0, "planwarden@pve!backup has the privileges",
+		"pbs-local answers on pve01, pve02, with 900 GB free")
 
 	first := d.open(d.files("a", recorded(t, "bpg-vmid-exists")))
 	wantNone(t, first.planned("Nothing is lost"), "⚠️", "ℹ️")
 	second := d.open(d.files("b", recorded(t, "bpg-vmid-exists")))
-	second.planned("claims the same VMID and address", "The VMID `1201` of `web01`", "The address `10.20.0.121`", fmt.Sprintf("!%d]", first.number))
+	second.planned("claims the same VMID and address", "The VMID `1201` of `web01`", "The address `10.20.0.121`",
+		fmt.Sprintf("!%d]", first.number))
 	first.summary(fmt.Sprintf("!%d]", second.number))
 
 	second.push(d.files("a", recorded(t, "bpg-vmid-exists", "10.20.0.121", "10.20.0.124", `"web01"`, `"web09"`)))
-	wantNone(t, second.planned("Two roots claim the same VMID", "`1201` is claimed by `web09` in `a` and by `web01` in `b`"), "`10.20.0.121` is claimed")
+	wantNone(t, second.planned("Two roots claim the same VMID",
+		"`1201` is claimed by `web09` in `a` and by `web01` in `b`"), "`10.20.0.121` is claimed")
 	second.push(d.files("a", &recording{plan: corpus.Plan()}))
 
 	d.pve.Put(proxmox.Guest{VMID: 1222, Name: "mail", Node: "pve02"})
@@ -241,7 +266,8 @@ func TestPlansMeetTheClusterAndEachOther(t *testing.T) {
 
 	d.pve.Silence(true)
 	foreign := other.open(d.files("c", recorded(t, "bpg-vmid-exists", "10.20.0.121", "10.20.0.123")))
-	summary := foreign.planned("did not answer in time", "Not checked: whether the VMIDs are free", "in another repository on this cluster")
+	summary := foreign.planned("did not answer in time", "Not checked: whether the VMIDs are free",
+		"in another repository on this cluster")
 	wantNone(t, summary, d.repo.Path())
 	wantNone(t, first.summary("in another repository on this cluster"), other.repo.Path(), "The address")
 

@@ -28,7 +28,8 @@ func TestRollbackReturnsToTheTarget(t *testing.T) {
 	other.summary("stale: held by")
 
 	r.outcome(r.say(testbed.Author, "/rollback"), "Planning the way back", "empty disks")
-	back := confirmationOf.FindString(r.summary("This is a rollback", "empty disks", "terraform_data.extra", "--confirm"))
+	back := confirmationOf.FindString(r.summary("This is a rollback", "empty disks",
+		"terraform_data.extra", "--confirm"))
 	wantNone(t, r.summary("drop the rollback"), "```hcl")
 	r.refused(back, "needs 1 approval")
 	r.refused("/apply dns", "no part of the rollback")
@@ -51,7 +52,9 @@ func TestForgetAndImportArePlans(t *testing.T) {
 	}
 	w := newWorld(t, setup{roots: []string{"web"}, embedded: true})
 	w.deploy(testbed.Files{"web/main.tf": vm("old", "1", "a") + vm("kept", "1", "a") + fleet(`"a", "b"`)})
-	r := w.open(testbed.Files{"web/main.tf": vm("kept", "1", "a") + fleet(`"a"`) + `resource "terraform_data" "restored" {}`})
+	r := w.open(testbed.Files{
+		"web/main.tf": vm("kept", "1", "a") + fleet(`"a"`) + `resource "terraform_data" "restored" {}`,
+	})
 	r.planned("comment `/forget terraform_data.old`")
 	r.refused("/forget terraform_data.kept", "does not destroy")
 	r.refused("/import terraform_data.restored} 1", "is not a resource's address")
@@ -78,7 +81,8 @@ func TestUntaintKeepsWhatAFailedCreateLeft(t *testing.T) {
 	r.outcome(r.say(testbed.Author, "/untaint terraform_data.web01"), "not among those who may apply")
 	r.outcome(r.say(testbed.Operator, "/untaint terraform_data.web02"), "`/untaint` failed", "web02")
 	r.outcome(r.say(testbed.Operator, "/untaint terraform_data.web01"), "is no longer tainted", "`operator`")
-	r.await("summary", "the replace to go", func(body string) bool { return holds(body, "no changes") && !holds(body, "--confirm") })
+	r.await("summary", "the replace to go",
+		func(body string) bool { return holds(body, "no changes") && !holds(body, "--confirm") })
 	wantNone(t, string(w.states.State("web")), "tainted")
 	r.status("apply", "success")
 }

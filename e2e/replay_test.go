@@ -67,10 +67,12 @@ func quietDatacenter(t *testing.T, keys string, roots ...string) *datacenter {
 func quietDatacenterWith(t *testing.T, s setup, keys string) *datacenter {
 	d := &datacenter{world: quietWorld(t, s), pve: proxmox.New(t, "9.0.3")}
 	d.pve.Put(proxmox.Guest{VMID: 9000, Name: "debian12-tpl"}, proxmox.Guest{VMID: 9001, Name: "debian13-tpl"})
-	d.pve.AddStorage(proxmox.Storage{Name: "ceph-vm", Content: "images,rootdir", FreeGB: 500}, proxmox.Storage{Name: "pbs-local", Content: "backup", FreeGB: 900})
+	d.pve.AddStorage(proxmox.Storage{Name: "ceph-vm", Content: "images,rootdir", FreeGB: 500},
+		proxmox.Storage{Name: "pbs-local", Content: "backup", FreeGB: 900})
 	engine := filepath.Join(t.TempDir(), "tofu")
 	must(t, os.WriteFile(engine, fmt.Appendf(nil, replayScript, curl+serveScripts(t, d.replay)), 0o700))
-	d.setup.top = fmt.Sprintf("ca_file: %s\nengines: [{name: tofu, path: %s}]\nproxmox: {url: %q, token: %q, backup_storage: pbs-local, %s}",
+	d.setup.top = fmt.Sprintf("ca_file: %s\nengines: [{name: tofu, path: %s}]\n"+
+		"proxmox: {url: %q, token: %q, backup_storage: pbs-local, %s}",
 		d.pve.CAFile(), engine, d.pve.URL(), d.pve.AddToken(backupToken, proxmox.Grants{"/": proxmox.BackingUp}), keys)
 	d.service.configure(d.config())
 	return d

@@ -33,8 +33,10 @@ func (s *service) awaitReadiness(want int, words ...string) (body string) {
 // deliverEdit sends GitLab's delivery for an edited comment, which leaves a record of its own.
 func (r *request) deliverEdit(comment int64) (status int) {
 	body := fmt.Sprintf(`{"object_kind":"note","project":{"path_with_namespace":%q},"merge_request":{"iid":%d},`+
-		`"object_attributes":{"id":%d,"action":"update","noteable_type":"MergeRequest","note":"Looks good"}}`, r.repo.Path(), r.number, comment) //nolint:misspell // GitLab spells it so.
-	status, _ = r.service.call(http.MethodPost, "/webhooks/gitlab", http.Header{"X-Gitlab-Token": {webhookSecret}}, strings.NewReader(body))
+		`"object_attributes":{"id":%d,"action":"update","noteable_type":"MergeRequest","note":"Looks good"}}`,
+		r.repo.Path(), r.number, comment) //nolint:misspell // GitLab spells it so.
+	status, _ = r.service.call(http.MethodPost, "/webhooks/gitlab", http.Header{"X-Gitlab-Token": {webhookSecret}},
+		strings.NewReader(body))
 	return status
 }
 
@@ -76,7 +78,8 @@ func TestReplicasAgreeThroughAnOutageOfRedis(t *testing.T) {
 	// The engine ends while Redis is down, and that lasts longer than the lease.
 	w.redis.Stop()
 	pastLease := time.After(5 * time.Second)
-	wantNone(t, w.service.awaitReadiness(http.StatusServiceUnavailable, "cannot be written", "connection refused"), w.redis.Password(), w.repo.Path())
+	wantNone(t, w.service.awaitReadiness(http.StatusServiceUnavailable, "cannot be written", "connection refused"),
+		w.redis.Password(), w.repo.Path())
 	if status := r.deliverEdit(noComment); status != http.StatusServiceUnavailable {
 		t.Fatalf("a delivery that cannot be stored got %d", status)
 	}
@@ -95,7 +98,10 @@ func TestReplicasAgreeThroughAnOutageOfRedis(t *testing.T) {
 func TestSentinelFailoverInMidApply(t *testing.T) {
 	t.Parallel()
 	l, group := newLatch(t), redis.StartGroup(t, 3, 3*time.Second)
-	w := quietWorld(t, setup{roots: []string{"web"}, embedded: true, top: fmt.Sprintf("redis_url: %q\nsecret_key: %s", group.URL(), secretKey)})
+	w := quietWorld(t, setup{
+		roots: []string{"web"}, embedded: true,
+		top: fmt.Sprintf("redis_url: %q\nsecret_key: %s", group.URL(), secretKey),
+	})
 	w.service.start()
 	other := w.startReplica(w.config())
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a", l.script())})

@@ -58,7 +58,8 @@ func (r *request) merge()              { r.repo.Merge(testbed.Operator, r.number
 // ours lists the bot's comments that end in the marker with this name.
 func (r *request) ours(name string) (found []testbed.Comment) {
 	for _, comment := range r.repo.Comments(r.number) {
-		if comment.Author == testbed.Bot && strings.HasSuffix(strings.TrimSpace(comment.Body), "<!-- planwarden:"+name+" -->") {
+		if comment.Author == testbed.Bot &&
+			strings.HasSuffix(strings.TrimSpace(comment.Body), "<!-- planwarden:"+name+" -->") {
 			found = append(found, comment)
 		}
 	}
@@ -84,7 +85,8 @@ func (r *request) await(name, what string, ready func(body string) bool) (body s
 // summary waits until the summary holds all the words, and returns it.
 func (r *request) summary(words ...string) string {
 	r.t.Helper()
-	return r.await("summary", fmt.Sprintf("the summary to hold %q", words), func(body string) bool { return holds(body, words...) })
+	return r.await("summary", fmt.Sprintf("the summary to hold %q", words),
+		func(body string) bool { return holds(body, words...) })
 }
 
 // planned waits for the head's successful plan, and returns a summary that holds the words.
@@ -98,7 +100,8 @@ func (r *request) planned(words ...string) string {
 func (r *request) status(name, state string) {
 	r.t.Helper()
 	head := r.repo.Head(r.number)
-	eventually(r.t, fmt.Sprintf("planwarden/%s to be %s", name, state), func() bool { return r.repo.Statuses(head)["planwarden/"+name].State == state })
+	eventually(r.t, fmt.Sprintf("planwarden/%s to be %s", name, state),
+		func() bool { return r.repo.Statuses(head)["planwarden/"+name].State == state })
 }
 
 // say comments as a user.
@@ -107,13 +110,15 @@ func (r *request) say(user, text string) (id int64) { return r.repo.Comment(user
 // reply waits until the reply to a comment holds all the words, and returns it.
 func (r *request) reply(id int64, words ...string) string {
 	r.t.Helper()
-	return r.await(fmt.Sprint("reply:", id), fmt.Sprintf("the reply to hold %q", words), func(body string) bool { return holds(body, words...) })
+	return r.await(fmt.Sprint("reply:", id), fmt.Sprintf("the reply to hold %q", words),
+		func(body string) bool { return holds(body, words...) })
 }
 
 // outcome waits for the last word on a command, and fails unless it holds all the words.
 func (r *request) outcome(id int64, words ...string) string {
 	r.t.Helper()
-	body := r.await(fmt.Sprint("reply:", id), "a final reply", func(body string) bool { return !strings.HasPrefix(body, "### ⏳") })
+	body := r.await(fmt.Sprint("reply:", id), "a final reply",
+		func(body string) bool { return !strings.HasPrefix(body, "### ⏳") })
 	wantAll(r.t, body, words...)
 	return body
 }

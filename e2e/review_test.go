@@ -59,7 +59,8 @@ func TestReviewExitCodes(t *testing.T) {
 		if c.code == 1 {
 			text = stderr
 		}
-		if code != c.code || !strings.Contains(text, c.says) || code == 1 && stdout != "" || strings.Contains(stdout, "\x1b") {
+		if code != c.code || !strings.Contains(text, c.says) || code == 1 && stdout != "" ||
+			strings.Contains(stdout, "\x1b") {
 			t.Errorf("review %s: exit %d, want %d and %q\n%.2000s\n%s", c.args, code, c.code, c.says, stdout, stderr)
 		}
 	}
@@ -86,7 +87,8 @@ func TestReviewOfASavedPlan(t *testing.T) {
 					t.Errorf("%s: %v\n%s%s", name, err, stdout, stderr)
 				}
 			}
-			if _, stderr, code := reviewed(t, dir, saved[:len(saved)/2], "-"); code != 1 || !strings.Contains(stderr, "no engine could read") {
+			if _, stderr, code := reviewed(t, dir, saved[:len(saved)/2], "-"); code != 1 ||
+				!strings.Contains(stderr, "no engine could read") {
 				t.Errorf("half a saved plan: exit %d, %s", code, stderr)
 			}
 		})
@@ -102,7 +104,8 @@ func TestReviewIsInColourOnATerminal(t *testing.T) {
 	must(t, err)
 	for noColor, want := range map[string]bool{"": true, "1": false} {
 		cmd := exec.CommandContext(t.Context(), "script", "-qec", `"$PLANWARDEN" review plan.json`, os.DevNull)
-		cmd.Dir, cmd.Env = corpus.Path("plans", "bpg-tainted"), append(os.Environ(), "PLANWARDEN="+path, "TERM=xterm", "NO_COLOR="+noColor)
+		cmd.Dir, cmd.Env = corpus.Path("plans", "bpg-tainted"),
+			append(os.Environ(), "PLANWARDEN="+path, "TERM=xterm", "NO_COLOR="+noColor)
 		out, err := cmd.Output()
 		if err != nil || bytes.Contains(out, []byte("\x1b[")) != want {
 			t.Errorf("NO_COLOR=%s: %v\n%q", noColor, err, out)

@@ -13,7 +13,8 @@ func rootsRepository(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range map[string]string{
-		".planwarden.yaml":               "ignore: [attic]\nroots:\n  - {path: prod/web, depends_on: [.], watch: [play/**]}\n",
+		".planwarden.yaml": "" +
+			"ignore: [attic]\nroots:\n  - {path: prod/web, depends_on: [.], watch: [play/**]}\n",
 		"main.tf":                        "",
 		"attic/main.tf":                  "",
 		"prod/web/main.tf":               `module "vm" { source = "../../modules/vm" }`,
@@ -99,7 +100,8 @@ func TestRootsCommandRefusesBadInput(t *testing.T) {
 		"--changed /else/x.tf": "is not within",
 		"attic":                ".planwarden.yaml",
 	} {
-		if stdout, stderr, code := runRoots(t, dir, strings.Fields(args)...); code != 1 || stdout != "" || !strings.Contains(stderr, want) {
+		if stdout, stderr, code := runRoots(t, dir, strings.Fields(args)...); code != 1 || stdout != "" ||
+			!strings.Contains(stderr, want) {
 			t.Errorf("%s: exit %d\n%s%s", args, code, stdout, stderr)
 		}
 	}

@@ -36,7 +36,8 @@ func underProfile(t *testing.T, profile []unix.SockFilter, cmd *exec.Cmd) (outpu
 		if err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 			return
 		}
-		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0,
+			uintptr(unsafe.Pointer(&program))); errno != 0 {
 			err = errno
 			return
 		}
@@ -64,19 +65,23 @@ func TestTheServiceStartsOnlyWithASandbox(t *testing.T) {
 		sandbox string
 		want    []string
 	}{
-		"no Landlock":         {noLandlock, "{}", []string{"plans need a sandbox", "lacks Landlock", "sandbox.mode: off"}},
+		"no Landlock": {noLandlock, "{}",
+			[]string{"plans need a sandbox", "lacks Landlock", "sandbox.mode: off"}},
 		"nor namespaces":      {slices.Concat(noLandlock, noNamespaces), "{}", []string{"lacks Landlock"}},
 		"the old default":     {noLandlock, "{mode: auto}", []string{"plans need a sandbox"}},
 		"turned off":          {noLandlock, "{mode: off}", []string{"WITHOUT A SANDBOX", started}},
 		"a default container": {noNamespaces, "{}", []string{"Landlock sandbox, without namespaces", started}},
-		"nor a supervisor":    {slices.Concat(noNamespaces, noSeccomp), "{}", []string{"seccomp listener", "sandbox.mode: off"}},
-		"only namespaces":     {noSeccomp, "{}", []string{"seccomp listener", "ptrace_scope"}},
+		"nor a supervisor": {slices.Concat(noNamespaces, noSeccomp), "{}",
+			[]string{"seccomp listener", "sandbox.mode: off"}},
+		"only namespaces": {noSeccomp, "{}", []string{"seccomp listener", "ptrace_scope"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newService(t)
 			s.address = occupier.Listener.Addr().String()
-			s.configure("forges: {gitlab: {url: \"" + occupier.URL + "\", token: CANARY-token}}\nrepos: [{match: a/b}]\nsandbox: " + tt.sandbox)
-			output, err := underProfile(t, tt.profile, planwarden(t, "serve", "--config", filepath.Join(s.dir, "planwarden.yaml")))
+			s.configure("forges: {gitlab: {url: \"" + occupier.URL +
+				"\", token: CANARY-token}}\nrepos: [{match: a/b}]\nsandbox: " + tt.sandbox)
+			output, err := underProfile(t, tt.profile,
+				planwarden(t, "serve", "--config", filepath.Join(s.dir, "planwarden.yaml")))
 			if err == nil {
 				t.Error("the exit code is 0")
 			}

@@ -43,7 +43,8 @@ func stayInTheSandbox(t *testing.T, namespaces bool) {
 	host, shown, diary := t.TempDir(), t.TempDir(), newDiary(t)
 	must(t, os.MkdirAll(host+"/mirror/example.com/acme/local", 0o700))
 	for path, content := range map[string]string{
-		host + "/rc":       fmt.Sprintf("provider_installation {\n filesystem_mirror { path = \"%s/mirror\" }\n}", host),
+		host + "/rc": fmt.Sprintf("provider_installation {\n filesystem_mirror { path = \"%s/mirror\" }\n}",
+			host),
 		host + "/node.key": "CANARY-node-key",
 		shown + "/motd":    "welcome",
 		host + "/mirror/example.com/acme/local/" + testbed.LocalProvider: string(testbed.LocalProviderZip(t)),
@@ -51,7 +52,9 @@ func stayInTheSandbox(t *testing.T, namespaces bool) {
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 	}
 	w := newWorld(t, setup{
-		roots: []string{"other", "web"}, embedded: true, top: fmt.Sprintf("sandbox: {namespaces: %t, read: [%q]}\nallow_providers: [example.com/acme/*]", namespaces, shown),
+		roots: []string{"other", "web"}, embedded: true,
+		top: fmt.Sprintf("sandbox: {namespaces: %t, read: [%q]}\nallow_providers: [example.com/acme/*]",
+			namespaces, shown),
 		repo: fmt.Sprintf(`files: {~/.tofurc: %s/rc}
 hooks:
   - {name: early, when: before_plan, command: "sh ../try.sh plan"}
@@ -65,8 +68,10 @@ hooks:
 		}
 		return found[0]
 	}
-	other, provider, pid := only("work/*/tree/*/other/main.tf"), only("cache/providers/*/terraform-provider-*"), w.service.process.Process.Pid
-	private := []string{w.service.dir + "/planwarden.yaml", only("host-id"), only("planwarden.db"), only("admin.token"), other, host + "/node.key", fmt.Sprintf("/proc/%d/environ", pid)}
+	other, provider, pid := only("work/*/tree/*/other/main.tf"), only("cache/providers/*/terraform-provider-*"),
+		w.service.process.Process.Pid
+	private := []string{w.service.dir + "/planwarden.yaml", only("host-id"), only("planwarden.db"), only("admin.token"),
+		other, host + "/node.key", fmt.Sprintf("/proc/%d/environ", pid)}
 
 	script := fmt.Sprintf(`try() { if (eval "$2") >/dev/null 2>&1; then printf ' %%s' "$1"; fi; }
 all() {
@@ -87,7 +92,8 @@ all() {
   try listed 'cat %[7]s/motd /etc/hosts'
   echo
 }
-%s`, strings.Join(private, " "), pid, w.service.dataDir(), provider, filepath.Dir(provider), other, shown, diary.script(`all "$1"`))
+%s`, strings.Join(private, " "), pid, w.service.dataDir(), provider, filepath.Dir(provider), other, shown,
+		diary.script(`all "$1"`))
 	r := w.open(testbed.Files{
 		".planwarden.yaml": "roots: [{path: web, hooks: [early, late]}]", "try.sh": script,
 		"web/main.tf": vm("web01", "small", "debian", "sh ../try.sh apply"),
@@ -116,7 +122,8 @@ func TestASecretUnderAnAllowedPathStopsTheService(t *testing.T) {
 	t.Parallel()
 	needSandbox(t)
 	s := newService(t)
-	s.configure("forges: {gitlab: {url: \"http://127.0.0.1:1\", token: CANARY-token}}\nrepos: [{match: a/b}]\nsandbox: {read: [.]}\n")
+	s.configure("forges: {gitlab: {url: \"http://127.0.0.1:1\", token: CANARY-token}}\nrepos: [{match: a/b}]\n" +
+		"sandbox: {read: [.]}\n")
 	out, err := planwarden(t, "serve", "--config", filepath.Join(s.dir, "planwarden.yaml")).CombinedOutput()
 	if wantAll(t, string(out), "every plan could read the server's configuration", "sandbox.read"); err == nil {
 		t.Error("the exit code is 0")

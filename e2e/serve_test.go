@@ -50,7 +50,8 @@ repos: [{match: "**"}]
 	}{
 		{"the right token", "gitlab", "X-Gitlab-Token", "right", strings.NewReader("not JSON"), http.StatusOK},
 		{"a wrong token", "gitlab", "X-Gitlab-Token", "wrong", nil, http.StatusUnauthorized},
-		{"a wrong signature", "github", "X-Hub-Signature-256", "sha256=" + strings.Repeat("0", 64), nil, http.StatusUnauthorized},
+		{"a wrong signature", "github", "X-Hub-Signature-256", "sha256=" + strings.Repeat("0", 64), nil,
+			http.StatusUnauthorized},
 		{"no signature", "gitea", "X-Gitea-Event", "push", nil, http.StatusUnauthorized},
 		{"an empty secret", "open", "X-Gitlab-Token", "", nil, http.StatusUnauthorized},
 		{"an unknown forge", "other", "X-Gitlab-Token", "right", nil, http.StatusNotFound},
@@ -66,7 +67,10 @@ repos: [{match: "**"}]
 func TestConfigurationErrorNamesFileLineAndKey(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "server.yaml")
-	must(t, os.WriteFile(file, []byte("forges:\n  gitlab: {url: \"http://127.0.0.1:1\", token: CANARY-token}\nrepos:\n  - match: infra/**\n    aprovals: 2\n"), 0o600))
+	must(t,
+		os.WriteFile(file,
+			[]byte("forges:\n  gitlab: {url: \"http://127.0.0.1:1\", token: CANARY-token}\nrepos:\n"+
+				"  - match: infra/**\n    aprovals: 2\n"), 0o600))
 	serve := planwarden(t, "serve", "--config", file)
 	out, _ := serve.CombinedOutput()
 	if code := serve.ProcessState.ExitCode(); code != 1 {

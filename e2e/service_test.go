@@ -50,7 +50,8 @@ func (s *service) url(path string) string { return "http://" + s.address + path 
 
 // configure writes the configuration, to which it adds listen and data_dir.
 func (s *service) configure(yaml string) {
-	must(s.t, os.WriteFile(filepath.Join(s.dir, "planwarden.yaml"), []byte("listen: "+s.address+"\ndata_dir: data\n"+yaml), 0o600))
+	must(s.t, os.WriteFile(filepath.Join(s.dir, "planwarden.yaml"),
+		[]byte("listen: "+s.address+"\ndata_dir: data\n"+yaml), 0o600))
 }
 
 // planwarden returns a command of the built binary, with the pinned engines first on its PATH.

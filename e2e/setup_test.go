@@ -82,9 +82,12 @@ func (w *world) forgeWrites() int {
 func TestSetupLeadsToAFirstComment(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
 		w := unconfigured(t, setup{forge: kind, roots: []string{"web"}})
-		args := []string{"setup", "--repo", w.forge.URL() + "/" + w.repo.Path() + ".git", "--approvals", "0", "--public-url", w.service.url("")}
-		exits(t, w.inFolder(testbed.Bot, "", append(args, "--no-plan")...), 0, "add it by hand", w.service.url("/webhooks/"+kind), kind+"-webhook-secret")
-		out := exits(t, w.inFolder(testbed.Bot, fakeforge.Admin, args...), 0, "webhook: created", "found 1: web", "ok    trial plan: web, with OpenTofu")
+		args := []string{"setup", "--repo", w.forge.URL() + "/" + w.repo.Path() + ".git", "--approvals", "0",
+			"--public-url", w.service.url("")}
+		exits(t, w.inFolder(testbed.Bot, "", append(args, "--no-plan")...), 0, "add it by hand",
+			w.service.url("/webhooks/"+kind), kind+"-webhook-secret")
+		out := exits(t, w.inFolder(testbed.Bot, fakeforge.Admin, args...), 0, "webhook: created", "found 1: web",
+			"ok    trial plan: web, with OpenTofu")
 		wantNone(t, out, w.forge.Token(testbed.Bot), w.forge.Token(fakeforge.Admin))
 
 		files, writes := folderContents(t, w.service.dir), w.forgeWrites()
@@ -95,16 +98,19 @@ func TestSetupLeadsToAFirstComment(t *testing.T) {
 				wantNone(t, content, w.forge.Token(testbed.Bot))
 			}
 		}
-		exits(t, w.inFolder(testbed.Bot, fakeforge.Admin, append(args, "--no-plan")...), 0, "is unchanged", "/webhooks/"+kind+" already")
+		exits(t, w.inFolder(testbed.Bot, fakeforge.Admin, append(args, "--no-plan")...), 0, "is unchanged",
+			"/webhooks/"+kind+" already")
 		exits(t, w.inFolder("", "", "setup", "--no-plan"), 0, "is unchanged", "nothing gates a merge")
 		if now := folderContents(t, w.service.dir); !maps.Equal(now, files) || w.forgeWrites() != writes {
-			t.Fatalf("running again made %d writes to the forge, and turned %q into %q", w.forgeWrites()-writes, files, now)
+			t.Fatalf("running again made %d writes to the forge, and turned %q into %q",
+				w.forgeWrites()-writes, files, now)
 		}
 
 		// The poll is five minutes, so only the webhook can bring this.
 		w.service.start()
 		w.repo.Protect("planwarden/apply")
-		exits(t, w.inFolder("", fakeforge.Admin, "doctor"), 0, "the webhook sends every event", w.service.url("")+" answers", "0 failed, 0 with a warning")
+		exits(t, w.inFolder("", fakeforge.Admin, "doctor"), 0, "the webhook sends every event",
+			w.service.url("")+" answers", "0 failed, 0 with a warning")
 		w.open(testbed.Files{"web/main.tf": vm("web01", "small", "debian")}).planned("**Next:** `/apply`")
 	})
 }
@@ -112,40 +118,52 @@ func TestSetupLeadsToAFirstComment(t *testing.T) {
 func TestSetupAddsToAConfiguration(t *testing.T) {
 	t.Parallel()
 	w := unconfigured(t, setup{files: testbed.Files{
-		"web/main.tf": "variable \"node\" {}\noutput \"key\" { value = file(\"~/.ssh/id_ed25519.pub\") }\n" + vm("web01", "small", "debian"),
+		"web/main.tf": "variable \"node\" {}\noutput \"key\" { value = file(\"~/.ssh/id_ed25519.pub\") }\n" +
+			vm("web01", "small", "debian"),
 	}})
-	before := fmt.Sprintf("# Ours.\nforges:\n  work: {kind: gitlab, url: %q, token: %q}\n\nrepos:\n  - match: lab/**   # Careful.\n    approvals: 2\n", w.forge.URL(), w.forge.Token(testbed.Bot))
+	before := fmt.Sprintf("# Ours.\nforges:\n  work: {kind: gitlab, url: %q, token: %q}\n\nrepos:\n"+
+		"  - match: lab/**   # Careful.\n    approvals: 2\n", w.forge.URL(), w.forge.Token(testbed.Bot))
 	const rest = "\n# Later: chat.\nlease: 1m\n"
 	must(t, os.WriteFile(w.configFile(), []byte(before+rest), 0o600))
 
 	exits(t, w.inFolder("", "", "setup", "--repo", w.repo.Path(), "--approvals", "1"), 1,
-		"the sweep finds work every 15s", "TF_VAR_node", `"~/.ssh/id_ed25519.pub": `, "state in a local file", "FAIL  trial plan", "No value for required variable")
-	want := strings.Replace(before, "forges:", "poll: 15s\nforges:", 1) + "  - match: " + w.repo.Path() + "\n    forge: work\n    approvals: 1\n" + rest
+		"the sweep finds work every 15s", "TF_VAR_node", `"~/.ssh/id_ed25519.pub": `, "state in a local file",
+		"FAIL  trial plan", "No value for required variable")
+	want := strings.Replace(before, "forges:", "poll: 15s\nforges:", 1) + "  - match: " + w.repo.Path() +
+		"\n    forge: work\n    approvals: 1\n" + rest
 	if got, _ := os.ReadFile(w.configFile()); string(got) != want {
 		t.Fatalf("got:\n%s\nwant:\n%s", got, want)
 	}
 
 	other := newForge(t, onGitHub)
 	path := other.NewRepo(t, testbed.Files{"README.md": "Empty\n"}).Path()
-	cmd := w.inFolder("", "", "setup", "--repo", other.URL()+"/"+path+"/pull/1", "--approvals", "0", "--token-file", "-")
+	cmd := w.inFolder("", "", "setup", "--repo", other.URL()+"/"+path+"/pull/1", "--approvals", "0",
+		"--token-file", "-")
 	cmd.Stdin = strings.NewReader(other.Token(testbed.Bot) + "\n")
 	exits(t, cmd, 0, "nothing to try")
-	wantAll(t, folderContents(t, w.service.dir)["planwarden.yaml"], "# Careful.\n    approvals: 2\n    forge: work\n", "\n  github:\n", "forge: github\n    approvals: 0\n")
+	wantAll(t, folderContents(t, w.service.dir)["planwarden.yaml"], "# Careful.\n    approvals: 2\n    forge: work\n",
+		"\n  github:\n", "forge: github\n    approvals: 0\n")
 }
 
 func TestSetupWithATokenForEachProject(t *testing.T) {
 	t.Parallel()
 	w := unconfigured(t, setup{})
-	site, first, second := w.forge.(*gitlab.Server), w.repo.Path(), w.forge.NewRepo(t, testbed.Files{"README.md": "Lab\n"}).Path()
+	site, first, second := w.forge.(*gitlab.Server), w.repo.Path(),
+		w.forge.NewRepo(t, testbed.Files{"README.md": "Lab\n"}).Path()
 	run := func(file, path string, reaches ...string) *exec.Cmd {
-		grant := fakeforge.Grant{User: site.User(testbed.Bot), Expires: time.Now().Add(time.Hour), Reaches: func(r *fakeforge.Repo) bool { return slices.Contains(reaches, r.Path()) }}
-		cmd := w.inFolder("", "", "setup", "--config", file, "--repo", site.URL()+"/"+path, "--approvals", "1", "--token-file", "-")
+		grant := fakeforge.Grant{
+			User: site.User(testbed.Bot), Expires: time.Now().Add(time.Hour),
+			Reaches: func(r *fakeforge.Repo) bool { return slices.Contains(reaches, r.Path()) },
+		}
+		cmd := w.inFolder("", "", "setup", "--config", file, "--repo", site.URL()+"/"+path, "--approvals", "1",
+			"--token-file", "-")
 		cmd.Stdin = strings.NewReader(site.NewToken("glpat-", grant))
 		return cmd
 	}
 	exits(t, run("apart.yaml", first, first), 0)
 	exits(t, run("apart.yaml", second, second), 0)
-	exits(t, w.inFolder("", "", "doctor", "--config", "apart.yaml"), 0, "forge gitlab-2", first+": the token may", second+": the token may")
+	exits(t, w.inFolder("", "", "doctor", "--config", "apart.yaml"), 0, "forge gitlab-2", first+": the token may",
+		second+": the token may")
 
 	exits(t, run("both/both.yaml", first, first, second), 0)
 	exits(t, run("both/both.yaml", second, second), 0, "the new one is not stored")

@@ -93,7 +93,8 @@ func newSoak(t *testing.T, layout soakLayout) *soak {
 	s := &soak{
 		dice:    rand.New(rand.NewPCG(*soakSeed, uint64(len(t.Name())))),
 		left:    (*soakFaults-1)/len(soakLayouts) + 1,
-		courier: &courier{}, witness: &witness{states: httpstate.New()}, struck: map[string]int{}, outcomes: map[string]int{},
+		courier: &courier{}, witness: &witness{states: httpstate.New()}, struck: map[string]int{},
+		outcomes: map[string]int{},
 	}
 	s.witness.notes()
 	witness, courier := httptest.NewServer(s.witness), httptest.NewServer(s.courier)
@@ -132,7 +133,10 @@ func newSoak(t *testing.T, layout soakLayout) *soak {
 }
 
 func (s *soak) newErrand(token string) *errand {
-	e := &errand{root: soakRoots[s.dice.IntN(len(soakRoots))], token: token, approved: s.dice.IntN(5) > 0, fails: s.dice.IntN(3) == 0}
+	e := &errand{
+		root: soakRoots[s.dice.IntN(len(soakRoots))], token: token, approved: s.dice.IntN(5) > 0,
+		fails: s.dice.IntN(3) == 0,
+	}
 	image, step := token, func(name string) string {
 		return fmt.Sprintf("%s%s/step/%s/%s; sleep 0.6", curl, s.witnessURL, name, token)
 	}
@@ -140,7 +144,8 @@ func (s *soak) newErrand(token string) *errand {
 		image = "first" // An update in place, unless an earlier round has replaced the VM.
 	}
 	hcl := vm("vm", token, image, fmt.Sprintf("%s; %t", step("create"), !e.fails))
-	hcl = strings.TrimSuffix(hcl, "}\n") + fmt.Sprintf("  provisioner \"local-exec\" {\n    when    = destroy\n    command = %q\n  }\n}\n", step("destroy"))
+	hcl = strings.TrimSuffix(hcl, "}\n") + fmt.Sprintf("  provisioner \"local-exec\" {\n    when    = destroy\n"+
+		"    command = %q\n  }\n}\n", step("destroy"))
 	e.request = s.open(testbed.Files{e.root + "/main.tf": hcl})
 	return e
 }
@@ -239,7 +244,8 @@ func (s *soak) verify(errands []*errand) {
 			s.t.Fatalf("%s was applied twice", e.token)
 		case !e.approved && !refused:
 			s.t.Fatalf("%s was not approved, and got %q", e.token, heading)
-		case refused && (live || destroyed+created > 0), applied && (!live || e.replaces && created == 0), live && !applied && !holds(heading, "interrupted"):
+		case refused && (live || destroyed+created > 0), applied && (!live || e.replaces && created == 0),
+			live && !applied && !holds(heading, "interrupted"):
 			s.t.Fatalf("%s got %q; live: %t, destroyed: %d, created: %d", e.token, heading, live, destroyed, created)
 		case !refused:
 			started[e.root]++
@@ -253,7 +259,8 @@ func (s *soak) verify(errands []*errand) {
 	for _, root := range soakRoots {
 		// Whichever starts first holds the root for the rest of the round.
 		if applies[root] > started[root] || started[root] > 1 {
-			s.t.Fatalf("%d engines applied to %s, for %d commands that were not refused", applies[root], root, started[root])
+			s.t.Fatalf("%d engines applied to %s, for %d commands that were not refused",
+				applies[root], root, started[root])
 		}
 	}
 }
@@ -269,7 +276,8 @@ func (s *soak) verifyTicket(e *errand, lost bool) {
 		s.outcomes["tickets"]++
 	}
 	name := fmt.Sprintf("(%s!%d)", s.repo.Path(), e.number)
-	if got := slices.DeleteFunc(s.itop.Tickets(), func(t itop.Ticket) bool { return !holds(t.Title, name) }); len(got) != want {
+	if got := slices.DeleteFunc(s.itop.Tickets(),
+		func(t itop.Ticket) bool { return !holds(t.Title, name) }); len(got) != want {
 		s.t.Fatalf("%s has %d tickets, want %d", e.token, len(got), want)
 	}
 }

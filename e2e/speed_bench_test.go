@@ -142,7 +142,8 @@ func BenchmarkDiscovery(b *testing.B) {
 	small.time(one, bareInit)
 	var hundred, thousand, floor []time.Duration
 	for b.Loop() {
-		hundred, thousand, floor = append(hundred, discover(small)), append(thousand, discover(large)), append(floor, small.time(one, barePlan, bareShow))
+		hundred, thousand, floor = append(hundred, discover(small)), append(thousand, discover(large)),
+			append(floor, small.time(one, barePlan, bareShow))
 	}
 	b.ReportMetric(median(thousand), "ms")
 	report(b, "×100-roots", median(thousand)/median(hundred), 12)

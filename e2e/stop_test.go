@@ -45,7 +45,8 @@ func TestCancelStopsAppliesAndPlans(t *testing.T) {
 
 	r.outcome(r.say(testbed.Reader, "/cancel"), "no write access")
 	r.outcome(r.say(testbed.Operator, "/cancel"), "interrupted once")
-	wantNone(t, r.outcome(command, "The apply was cancelled after a destructive step began", "cancelled by `operator`"), "locked")
+	wantNone(t, r.outcome(command, "The apply was cancelled after a destructive step began", "cancelled by `operator`"),
+		"locked")
 	r.reply(command, "I-000001")
 	if w.states.Locked("web") || !holds(string(w.states.State("web")), "tainted") {
 		t.Fatalf("the engine did not save its state and free its lock: %s", w.states.State("web"))
@@ -98,7 +99,9 @@ func TestEngineThatDiesWithTheService(t *testing.T) {
 	w := newWorld(t, setup{roots: []string{"web"}, embedded: true, top: "admin_token: " + secretKey})
 	r, command := w.slowReplace(slow)
 	eventually(t, "the progress to be stored", func() bool {
-		_, run := w.service.call(http.MethodGet, "/api/v1/runs/"+fmt.Sprintf("gitlab:%s:%d:%d", strings.ToLower(w.repo.Path()), r.number, command), http.Header{"Authorization": {"Bearer " + secretKey}}, nil)
+		_, run := w.service.call(http.MethodGet,
+			"/api/v1/runs/"+fmt.Sprintf("gitlab:%s:%d:%d", strings.ToLower(w.repo.Path()), r.number, command),
+			http.Header{"Authorization": {"Bearer " + secretKey}}, nil)
 		return holds(run, `"gone":true`)
 	})
 	w.service.loseHost()
@@ -123,7 +126,9 @@ func TestEngineThatDiesWithTheService(t *testing.T) {
 func TestLimitsAreRefusedWithTheirKey(t *testing.T) {
 	t.Parallel()
 	slow := newLatch(t)
-	w := newWorld(t, setup{roots: []string{"a", "b"}, embedded: true, top: "limits: {roots: 1, commands_per_minute: 2, apply_time: 2s}"})
+	w := newWorld(t, setup{
+		roots: []string{"a", "b"}, embedded: true, top: "limits: {roots: 1, commands_per_minute: 2, apply_time: 2s}",
+	})
 	r := w.open(testbed.Files{"a/main.tf": vm("web01", "1", "a", slow.script()), "b/main.tf": vm("db01", "1", "a")})
 	r.summary("2 roots are too many", "`limits.roots`")
 	r.status("plan", "failure")

@@ -51,7 +51,8 @@ func TestAnOldBackupAppliesNothingAgain(t *testing.T) {
 	w.service.storeCommand("restore", backup, 0, "planwarden.db.before-")
 	w.service.start()
 	r.reply(running, "unknown")
-	r.await(fmt.Sprint("dropped:", waiting), "a word on the dropped command", func(body string) bool { return holds(body, "restored from a backup") })
+	r.await(fmt.Sprint("dropped:", waiting), "a word on the dropped command",
+		func(body string) bool { return holds(body, "restored from a backup") })
 	r.reply(waiting, "nothing to apply")
 	later.status("apply", "pending")
 	later.summary("**Next:** `/apply`")
@@ -135,7 +136,8 @@ func TestTheEmbeddedStoreMovesToRedis(t *testing.T) {
 // smallDisk mounts a tmpfs at dir, or skips the test.
 func smallDisk(t *testing.T, dir string) {
 	must(t, os.MkdirAll(dir, 0o700))
-	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "tmpfs", dir).CombinedOutput(); err != nil {
+	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "tmpfs",
+		dir).CombinedOutput(); err != nil {
 		t.Skipf("no tmpfs can be mounted here: %v: %s", err, out)
 	}
 	t.Cleanup(func() { must(t, exec.Command("umount", "--lazy", dir).Run()) })

@@ -19,15 +19,19 @@ func TestFromPushToTicket(t *testing.T) {
 		harmless.approve(testbed.Reviewer)
 		command := harmless.say(testbed.Operator, "/apply")
 		harmless.outcome(command, "✅ Applied", "nothing remains", "`operator`", "`reviewer`")
-		eventually(t, "a reaction", func() bool { return slices.Contains(w.repo.Reactions(harmless.number, command), "eyes") })
+		eventually(t, "a reaction",
+			func() bool { return slices.Contains(w.repo.Reactions(harmless.number, command), "eyes") })
 		harmless.status("apply", "success")
 		harmless.summary("Applied: 1 added")
 		w.wantLive("prod/web", "web01=small")
 		w.heard("Applied", "prod/web: 1 added")
 		harmless.merge()
 
-		replace := w.open(testbed.Files{"prod/web/main.tf": vm("web01", "large", "debian-13", "echo no space left; exit 1")})
-		replace.planned("🛑 1 resource will be destroyed and created again", "triggers_replace", "debian-12", "debian-13")
+		replace := w.open(testbed.Files{
+			"prod/web/main.tf": vm("web01", "large", "debian-13", "echo no space left; exit 1"),
+		})
+		replace.planned("🛑 1 resource will be destroyed and created again", "triggers_replace",
+			"debian-12", "debian-13")
 		w.heard("will be destroyed", "terraform_data.web01")
 		replace.approve(testbed.Reviewer)
 		replace.refused("/apply", "needs confirmation", replace.confirm())
@@ -45,6 +49,7 @@ func TestFromPushToTicket(t *testing.T) {
 		if len(tickets) != 1 || tickets[0].Class != "Incident" || tickets[0].Priority != "2" {
 			t.Fatalf("want one Incident of priority 2, got %+v", tickets)
 		}
-		wantAll(t, tickets[0].Description, "What is down", "terraform_data.web01", "Applied by operator", "Approved by reviewer", "Way B: go back", w.forge.URL()+"/"+w.repo.Path())
+		wantAll(t, tickets[0].Description, "What is down", "terraform_data.web01", "Applied by operator",
+			"Approved by reviewer", "Way B: go back", w.forge.URL()+"/"+w.repo.Path())
 	}, forges...)
 }

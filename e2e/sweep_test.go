@@ -10,7 +10,10 @@ import (
 
 func TestSweepAloneDoesTheWholeJob(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
-		w := quietWorld(t, setup{forge: kind, roots: []string{"web"}, top: "poll: 1s", files: testbed.Files{"web/size.tf": `locals { size = "small" }`}})
+		w := quietWorld(t, setup{
+			forge: kind, roots: []string{"web"}, top: "poll: 1s",
+			files: testbed.Files{"web/size.tf": `locals { size = "small" }`},
+		})
 		w.deafen()
 		w.service.start()
 		r := w.open(testbed.Files{"web/main.tf": `resource "terraform_data" "web01" { input = local.size }`})

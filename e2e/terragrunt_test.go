@@ -24,7 +24,8 @@ func TestMockOutputsAreNeverApplied(t *testing.T) {
   config   = { address = "%s/${path_relative_to_include()}" }
 }`, w.stateURL),
 		"network/terragrunt.hcl": include,
-		"network/main.tf":        vm("bridge", "vmbr7", "v1") + `output "bridge" { value = terraform_data.bridge.output }`,
+		"network/main.tf": vm("bridge", "vmbr7", "v1") +
+			`output "bridge" { value = terraform_data.bridge.output }`,
 		"app/terragrunt.hcl": include + `dependency "network" {
   config_path  = "../network"
   mock_outputs = { bridge = "placeholder" }
@@ -80,27 +81,34 @@ func TestGeneratedEnvironmentsWithStateInS3(t *testing.T) {
 		".planwarden.yaml":                  `roots: [{path: environments/old, version: "< 1"}]`,
 		"terragrunt/terragrunt.hcl":         fmt.Sprintf(generatingParent, s3.URL),
 		"terragrunt/config/variables.tftpl": `variable "size" {}`,
-		"modules/cloudinit/main.tf":         "variable \"size\" {}\nresource \"terraform_data\" \"vm\" { input = var.size }",
+		"modules/cloudinit/main.tf": "" +
+			"variable \"size\" {}\nresource \"terraform_data\" \"vm\" { input = var.size }",
 	}
 	for _, env := range []string{"old", "new"} {
 		files["terragrunt/config/"+env+"/tfvars.tftpl"] = `size = "small"`
 		files["environments/"+env+"/terragrunt.hcl"] = include
-		files["environments/"+env+"/main.tf"] = "module \"cloudinit\" {\n source = \"../../modules/cloudinit\"\n size = var.size\n}"
+		files["environments/"+env+"/main.tf"] = "module \"cloudinit\" {\n source = \"../../modules/cloudinit\"\n" +
+			" size = var.size\n}"
 	}
 	w := newWorld(t, setup{
 		files: files,
-		top:   fmt.Sprintf("engines: [{path: %q, version: 1.0.6}, {path: %q, version: 0.85.1}]", testbed.Tool(t, "terragrunt"), testbed.Tool(t, "terragrunt0")),
-		repo:  fmt.Sprintf("env: {AWS_ACCESS_KEY_ID: CANARY-id, AWS_SECRET_ACCESS_KEY: CANARY-key, AWS_EC2_METADATA_DISABLED: 'true', AWS_ENDPOINT_URL: %q}", s3.URL),
+		top: fmt.Sprintf("engines: [{path: %q, version: 1.0.6}, {path: %q, version: 0.85.1}]",
+			testbed.Tool(t, "terragrunt"), testbed.Tool(t, "terragrunt0")),
+		repo: fmt.Sprintf("env: {AWS_ACCESS_KEY_ID: CANARY-id, AWS_SECRET_ACCESS_KEY: CANARY-key, "+
+			"AWS_EC2_METADATA_DISABLED: 'true', AWS_ENDPOINT_URL: %q}", s3.URL),
 	})
 
 	r := w.open(testbed.Files{"terragrunt/config/old/tfvars.tftpl": `size = "large"`})
-	wantNone(t, r.planned("`environments/old`", "large", "Terragrunt 0.85.1", "does not lock the state"), "environments/new")
+	wantNone(t, r.planned("`environments/old`", "large", "Terragrunt 0.85.1", "does not lock the state"),
+		"environments/new")
 
 	r.push(testbed.Files{"terragrunt/config/variables.tftpl": `variable "size" { type = string }`})
 	r.status("plan", "failure")
 	r.summary("Terragrunt 1.x runs the unit in a copy", "../../modules/cloudinit", `source = "../..//environments/new"`)
 
-	r.push(testbed.Files{"environments/new/terragrunt.hcl": include + "terraform {\n source = \"../..//environments/new\"\n}"})
+	r.push(testbed.Files{
+		"environments/new/terragrunt.hcl": include + "terraform {\n source = \"../..//environments/new\"\n}",
+	})
 	r.planned("2 to add", "Terragrunt 1.0.6")
 	r.applied("/apply", "nothing remains")
 	for _, key := range []string{"old.tfstate", "new.tfstate"} {

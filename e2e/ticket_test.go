@@ -28,7 +28,8 @@ func TestTicketListsWhatIsGoneFailedAndNeverStarted(t *testing.T) {
 	w := newWorld(t, setup{roots: []string{"a", "b"}})
 	w.deploy(testbed.Files{"a/main.tf": vm("web01", "1", "x") + vm("old", "1", "x"), "b/main.tf": vm("db01", "1", "x")})
 	r := w.open(testbed.Files{
-		"a/main.tf": vm("web01", "1", "y", "exit 1") + `resource "terraform_data" "proxy" { input = terraform_data.web01.id }`,
+		"a/main.tf": vm("web01", "1", "y", "exit 1") +
+			`resource "terraform_data" "proxy" { input = terraform_data.web01.id }`,
 		"b/main.tf": vm("db01", "1", "y", "exit 1"),
 	})
 	w.itop.LoseNextReply()
@@ -58,7 +59,8 @@ func TestFailureBeforeAnyDestructiveStepOpensNoTicket(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web"}})
 	w.deploy(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
-	createFirst := strings.Replace(vm("web01", "1", "b", "exit 1"), "{\n", "{\n  lifecycle { create_before_destroy = true }\n", 1)
+	createFirst := strings.Replace(vm("web01", "1", "b", "exit 1"), "{\n",
+		"{\n  lifecycle { create_before_destroy = true }\n", 1)
 	r := w.open(testbed.Files{"web/main.tf": createFirst})
 	reply := r.outcome(r.say(testbed.Operator, r.confirm()), "❌ The apply failed", "the old one was not touched")
 	wantNone(t, reply, "icket", "Gone")

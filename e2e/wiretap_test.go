@@ -38,7 +38,8 @@ func newWiretap(t testing.TB, target string) *wiretap {
 		proxy.ServeHTTP(w, r)
 		tap.mu.Lock()
 		defer tap.mu.Unlock()
-		tap.calls = append(tap.calls, tapped{line: r.Method + " " + r.URL.Path, body: string(body), began: began, ended: time.Now()})
+		tap.calls = append(tap.calls,
+			tapped{line: r.Method + " " + r.URL.Path, body: string(body), began: began, ended: time.Now()})
 	}))
 	t.Cleanup(server.Close)
 	tap.url = server.URL
@@ -49,7 +50,8 @@ func newWiretap(t testing.TB, target string) *wiretap {
 func (tap *wiretap) since(at time.Time, words ...string) []tapped {
 	tap.mu.Lock()
 	defer tap.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(tap.calls), func(c tapped) bool { return c.began.Before(at) || !holds(c.line+"\n"+c.body, words...) })
+	return slices.DeleteFunc(slices.Clone(tap.calls),
+		func(c tapped) bool { return c.began.Before(at) || !holds(c.line+"\n"+c.body, words...) })
 }
 
 // first waits for such a call.

@@ -62,7 +62,10 @@ func newWorld(t testing.TB, s setup) *world {
 // quietWorld is newWorld before the service's first start.
 func quietWorld(t testing.TB, s setup) *world {
 	t.Helper()
-	w := &world{t: t, setup: s, forge: newForge(t, cmp.Or(s.forge, onGitLab)), states: httpstate.New(), itop: itop.New(t), chat: chat.New(t)}
+	w := &world{
+		t: t, setup: s, forge: newForge(t, cmp.Or(s.forge, onGitLab)), states: httpstate.New(), itop: itop.New(t),
+		chat: chat.New(t),
+	}
 	states := httptest.NewServer(w.states)
 	t.Cleanup(states.Close)
 	w.stateURL = states.URL
@@ -107,7 +110,8 @@ chat:
 		yaml += fmt.Sprintf("redis_url: %q\nsecret_key: %s\n", w.redis.URL(), secretKey)
 	}
 	if !w.setup.noITop {
-		yaml += fmt.Sprintf("itop: {url: %q, user: %s, password: %s, org: %s}\n", w.itop.URL(), itop.User, itop.Password, itop.Org)
+		yaml += fmt.Sprintf("itop: {url: %q, user: %s, password: %s, org: %s}\n",
+			w.itop.URL(), itop.User, itop.Password, itop.Org)
 	}
 	return yaml
 }
@@ -141,7 +145,8 @@ func (w *world) heard(words ...string) {
 	w.t.Helper()
 	for _, kind := range []string{"slack", "mattermost", "webhook"} {
 		eventually(w.t, fmt.Sprintf("%s to hear %q", kind, words), func() bool {
-			return slices.ContainsFunc(w.chat.Messages(), func(m chat.Message) bool { return m.Kind == kind && holds(m.Text, words...) })
+			return slices.ContainsFunc(w.chat.Messages(),
+				func(m chat.Message) bool { return m.Kind == kind && holds(m.Text, words...) })
 		})
 	}
 }
@@ -149,7 +154,8 @@ func (w *world) heard(words ...string) {
 // vm stands in for a VM: a new input updates it, and a new image replaces it.
 // Each script runs as it is created, and its failure fails the apply.
 func vm(name, input, image string, scripts ...string) string {
-	hcl := fmt.Sprintf("resource \"terraform_data\" %q {\n  input            = %q\n  triggers_replace = %q\n", name, input, image)
+	hcl := fmt.Sprintf("resource \"terraform_data\" %q {\n  input            = %q\n  triggers_replace = %q\n",
+		name, input, image)
 	for _, script := range scripts {
 		hcl += fmt.Sprintf("  provisioner \"local-exec\" {\n    command = %q\n  }\n", script)
 	}

@@ -39,7 +39,8 @@ func TestNewCodeIsPointedOut(t *testing.T) {
 		"run_cmd and a hook": {
 			base: unit("locals {\n a = run_cmd('date')\n}\n"),
 			files: unit(
-				"locals {\n a = run_cmd('date')\n b = upper(run_cmd('id'))\n}\nterraform {\n before_hook 'x' {\n execute = ['x']\n}\n}\n",
+				"locals {\n a = run_cmd('date')\n b = upper(run_cmd('id'))\n}\nterraform {\n before_hook 'x' {\n" +
+					" execute = ['x']\n}\n}\n",
 			),
 			want: []string{"`run_cmd` | terragrunt.hcl:3", "`x` is a new or changed Terragrunt hook"},
 		},
@@ -58,7 +59,8 @@ func TestNewCodeIsPointedOut(t *testing.T) {
 func TestTheEnginesWarnings(t *testing.T) {
 	const checks = "'checks':[{'status':'fail','instances':[{'address':{'to_display':'check.disk'},'status':'fail'," +
 		"'problems':[{'message':'Too small, password=CANARY-1'}]}]},{'status':'pass','instances':[{'status':'pass'}]}]"
-	const event = `{"@level":"warn","type":"diagnostic","diagnostic":{"severity":"warning","summary":%q,"detail":"Why.","address":%q}}` + "\n"
+	const event = `{"@level":"warn","type":"diagnostic","diagnostic":{"severity":"warning","summary":%q,` +
+		`"detail":"Why.","address":%q}}` + "\n"
 	log := fmt.Sprintf(event, "No agent", "a.b") + fmt.Sprintf(event, plan.CheckFailed, "") +
 		fmt.Sprintf(event, "No agent", "a.c") + fmt.Sprintf(event, "Deprecated", "a.c")
 	play(t, map[string]scene{"a check, and two alike": {

@@ -38,12 +38,15 @@ func TestCorpus(t *testing.T) {
 		in := inputOf(t, c)
 		findings := check(t, string(c.JSON), in)
 		for _, must := range c.Must {
-			if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == must.Rule && (must.Address == "" || f.Address == must.Address) }) {
+			if !slices.ContainsFunc(findings, func(f Finding) bool {
+				return f.Rule == must.Rule && (must.Address == "" || f.Address == must.Address)
+			}) {
 				t.Errorf("missing %v", must)
 			}
 		}
 		for _, f := range findings {
-			if text, err := fs.ReadFile(in.Source, f.File); f.File != "" && (err != nil || f.Line < 1 || f.Line > strings.Count(string(text), "\n")) {
+			if text, err := fs.ReadFile(in.Source, f.File); f.File != "" &&
+				(err != nil || f.Line < 1 || f.Line > strings.Count(string(text), "\n")) {
 				t.Errorf("%s points at %s:%d", f.Rule, f.File, f.Line)
 			}
 		}

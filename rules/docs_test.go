@@ -56,7 +56,8 @@ func TestRulesPageIsCurrent(t *testing.T) {
 func TestEveryRuleIsDescribed(t *testing.T) {
 	seen := map[string]bool{}
 	for _, rule := range All() {
-		if seen[rule.ID] || !ruleID.MatchString(rule.ID) || rule.Summary == "" || rule.Explanation == "" || rule.Severity < max(Info, rule.Lowest) {
+		if seen[rule.ID] || !ruleID.MatchString(rule.ID) || rule.Summary == "" || rule.Explanation == "" ||
+			rule.Severity < max(Info, rule.Lowest) {
 			t.Errorf("%q is incomplete, or is there twice", rule.ID)
 		}
 		seen[rule.ID] = true

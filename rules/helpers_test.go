@@ -68,9 +68,11 @@ func play(t *testing.T, scenes map[string]scene) {
 		t.Run(name, func(t *testing.T) {
 			var got []string
 			for _, f := range s.findings(t) {
-				got = append(got, fmt.Sprintf("%s %s %s\n%s %s\n%s\n%s:%d", f.Severity, f.Rule, f.Address, f.Message, f.Fix, f.Snippet, f.File, f.Line))
+				got = append(got, fmt.Sprintf("%s %s %s\n%s %s\n%s\n%s:%d",
+					f.Severity, f.Rule, f.Address, f.Message, f.Fix, f.Snippet, f.File, f.Line))
 			}
-			if all := strings.Join(got, "\n\n"); len(got) != len(s.want) || s.never != "" && strings.Contains(all, s.never) {
+			if all := strings.Join(got, "\n\n"); len(got) != len(s.want) ||
+				s.never != "" && strings.Contains(all, s.never) {
 				t.Fatalf("want %q and never %q, got:\n%s", s.want, s.never, all)
 			}
 			for i, want := range s.want {
@@ -92,7 +94,8 @@ func change(address, actions, before, after string, more ...string) string {
 	if len(calls) > 0 {
 		module = address[:strings.Index(address, "."+resourceType)]
 	}
-	if strings.HasPrefix(resourceType, "proxmox_lxc") || resourceType == telmateVM || resourceType == "proxmox_cloud_init_disk" {
+	if strings.HasPrefix(resourceType, "proxmox_lxc") || resourceType == telmateVM ||
+		resourceType == "proxmox_cloud_init_disk" {
 		provider = telmate
 	}
 	members := []string{"'before':" + before, "'after':" + after}
@@ -104,9 +107,11 @@ func change(address, actions, before, after string, more ...string) string {
 		}
 	}
 	escape := strings.NewReplacer("'", `\'`).Replace
-	return fmt.Sprintf("{'mode':'managed','address':'%s','module_address':'%s','type':'%s','name':'%s','provider_name':'registry.opentofu.org/%s',"+
+	return fmt.Sprintf("{'mode':'managed','address':'%s','module_address':'%s','type':'%s','name':'%s',"+
+		"'provider_name':'registry.opentofu.org/%s',"+
 		"'action_reason':'%s','change':{'actions':['%s'],%s}}",
-		escape(address), escape(module), resourceType, resourceName, provider, reason, strings.ReplaceAll(actions, ",", "','"), strings.Join(members, ","))
+		escape(address), escape(module), resourceType, resourceName, provider, reason,
+		strings.ReplaceAll(actions, ",", "','"), strings.Join(members, ","))
 }
 
 func create(address, after string, more ...string) string {
@@ -127,7 +132,8 @@ func edit(address, actions, values, old, replacement string, more ...string) str
 // vm returns the values of a running bpg VM with one disk.
 func vm(name string, vmid int, more ...string) string {
 	return fmt.Sprintf("{'id':'%d','vm_id':%[1]d,'name':'%s','node_name':'pve01','started':true,"+
-		"'disk':[{'interface':'scsi0','size':40,'datastore_id':'ceph'}]%s}", vmid, name, strings.Join(append([]string{""}, more...), ","))
+		"'disk':[{'interface':'scsi0','size':40,'datastore_id':'ceph'}]%s}", vmid, name,
+		strings.Join(append([]string{""}, more...), ","))
 }
 
 func withAddress(ip string) string {
@@ -140,8 +146,10 @@ func drifted(entries ...string) string {
 
 // configured returns a configuration with one pinned bpg provider.
 func configured(providerExpressions, rootModule string) string {
-	return "'configuration':{'provider_config':{'proxmox':{'name':'proxmox','full_name':'registry.opentofu.org/bpg/proxmox'," +
-		"'version_constraint':'0.111.1','expressions':{" + providerExpressions + "}}},'root_module':{" + rootModule + "}}"
+	return "'configuration':{'provider_config':{'proxmox':{'name':'proxmox'," +
+		"'full_name':'registry.opentofu.org/bpg/proxmox'," +
+		"'version_constraint':'0.111.1','expressions':{" + providerExpressions + "}}},'root_module':{" +
+		rootModule + "}}"
 }
 
 const remote = "terraform {\n backend 'http' {}\n}\n"

@@ -23,7 +23,8 @@ func TestInterruptions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := Interruptions(made), []string{expand("VE_vm.reboots"), "proxmox_vm_qemu.stops"}; !slices.Equal(got, want) {
+	if got, want := Interruptions(made),
+		[]string{expand("VE_vm.reboots"), "proxmox_vm_qemu.stops"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

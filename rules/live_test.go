@@ -63,17 +63,23 @@ func TestWithoutAnAnswer(t *testing.T) {
 		want     string
 	}{
 		"a create": {create("VE_vm.a", vm("a", 101, "'clone':[{'vm_id':9000}]")), site,
-			"info The Proxmox cluster did not answer in time, so this plan was not checked against it. Not checked: whether the VMIDs are free; whether the template 9000 exists; whether the nodes exist; whether the datastore `ceph`"},
-		"a destroy":  {remove("VE_vm.a", vm("a", 101)), site, "warn The Proxmox cluster did not answer in time"},
-		"no storage": {remove("VE_vm.a", vm("a", 101)), Site{URL: site.URL}, "warn a (VM 101 on pve01) is not backed up first: the server's `proxmox` has no `backup_storage`"},
-		"no VMID":    {remove("VE_vm.a", "{'name':'a'}"), site, "warn a (VM) cannot be backed up: the plan does not tell its VMID"},
+			"info The Proxmox cluster did not answer in time, so this plan was not checked against it. " +
+				"Not checked: whether the VMIDs are free; whether the template 9000 exists; whether the nodes exist; " +
+				"whether the datastore `ceph`"},
+		"a destroy": {remove("VE_vm.a", vm("a", 101)), site, "warn The Proxmox cluster did not answer in time"},
+		"no storage": {remove("VE_vm.a", vm("a", 101)), Site{URL: site.URL},
+			"warn a (VM 101 on pve01) is not backed up first: the server's `proxmox` has no `backup_storage`"},
+		"no VMID": {remove("VE_vm.a", "{'name':'a'}"), site,
+			"warn a (VM) cannot be backed up: the plan does not tell its VMID"},
 		"the code leaves a disk out": {
-			remove("VE_container.a", "{'vm_id':101,'disk':[{'size':8}],'mount_point':[{'path':'/a','volume':'ceph:vm-101-disk-1'},{'path':'/b','volume':'ceph:vm-101-disk-2','backup':true}]}"),
+			remove("VE_container.a", "{'vm_id':101,'disk':[{'size':8}],'mount_point':[{'path':'/a',"+
+				"'volume':'ceph:vm-101-disk-1'},{'path':'/b','volume':'ceph:vm-101-disk-2','backup':true}]}"),
 			site, "leaves out: disk `/a` on `ceph`.",
 		},
 	} {
 		verdict, stored := inspect(t, expand(corpus.Plan(c.resource)), c.site, silent)
-		if len(verdict.Findings) == 0 || !strings.Contains(fmt.Sprint(verdict.Findings[0].Severity, " ", verdict.Findings[0].Message), c.want) {
+		if len(verdict.Findings) == 0 ||
+			!strings.Contains(fmt.Sprint(verdict.Findings[0].Severity, " ", verdict.Findings[0].Message), c.want) {
 			t.Errorf("%s: want %q in %s", name, c.want, stored)
 		}
 	}
@@ -82,18 +88,27 @@ func TestWithoutAnAnswer(t *testing.T) {
 func TestASecretVMIDIsBackedUpAndNeverStored(t *testing.T) {
 	const marks = "'before_sensitive':{'vm_id':true,'id':true},'after_sensitive':{'vm_id':true,'id':true}"
 	snapshot := &cluster.Snapshot{
-		Guests: map[int64]cluster.Guest{731: {VMID: 731, Kind: plan.VM, Node: "pve01", Status: cluster.Running}, 732: {VMID: 732, Kind: plan.VM, Node: "pve02"}},
-		Taken:  map[int64]bool{731: true, 732: true}, Latest: map[int64]cluster.Archive{731: {ID: "pbs:backup/vm/731/x"}},
+		Guests: map[int64]cluster.Guest{
+			731: {VMID: 731, Kind: plan.VM, Node: "pve01", Status: cluster.Running},
+			732: {VMID: 732, Kind: plan.VM, Node: "pve02"},
+		},
+		Taken:  map[int64]bool{731: true, 732: true},
+		Latest: map[int64]cluster.Archive{731: {ID: "pbs:backup/vm/731/x"}},
 	}
-	verdict, stored := inspect(t, expand(corpus.Plan(change("VE_vm.a", "delete,create", vm("a", 731), vm("a", 732), marks))), site, snapshot)
-	if len(verdict.Losses) != 1 || verdict.Losses[0].VMID != 731 || !strings.Contains(stored, "pve-vmid-taken") || strings.Contains(stored, "731") || strings.Contains(stored, "732") {
+	verdict, stored := inspect(t,
+		expand(corpus.Plan(change("VE_vm.a", "delete,create", vm("a", 731), vm("a", 732), marks))), site, snapshot)
+	if len(verdict.Losses) != 1 || verdict.Losses[0].VMID != 731 || !strings.Contains(stored, "pve-vmid-taken") ||
+		strings.Contains(stored, "731") || strings.Contains(stored, "732") {
 		t.Errorf("got %+v, stored as %s", verdict.Losses, stored)
 	}
 }
 
 func TestAMountPointOfItsOwnHasItsContainerBackedUp(t *testing.T) {
-	verdict, stored := inspect(t, expand(corpus.Plan(remove("proxmox_lxc_disk.data", "{'container':'pve01/lxc/260','slot':1,'storage':'ceph','size':'8G','backup':true}"))), site, nil)
-	if len(verdict.Losses) != 1 || verdict.Losses[0].VMID != 260 || verdict.Losses[0].Whole() || fmt.Sprint(verdict.Losses[0].Disks) != "[mp1]" {
+	verdict, stored := inspect(t,
+		expand(corpus.Plan(remove("proxmox_lxc_disk.data",
+			"{'container':'pve01/lxc/260','slot':1,'storage':'ceph','size':'8G','backup':true}"))), site, nil)
+	if len(verdict.Losses) != 1 || verdict.Losses[0].VMID != 260 || verdict.Losses[0].Whole() ||
+		fmt.Sprint(verdict.Losses[0].Disks) != "[mp1]" {
 		t.Errorf("got %s", stored)
 	}
 }
@@ -101,8 +116,10 @@ func TestAMountPointOfItsOwnHasItsContainerBackedUp(t *testing.T) {
 func TestOnlyWhatIsTakenAnewIsClaimed(t *testing.T) {
 	old := vm("old", 101, withAddress("10.0.0.1"))
 	planJSON := expand(corpus.Plan(
-		create("VE_vm.a", vm("a", 102, withAddress("10.0.0.2"))), create("VE_vm.b", "{'name':'b'}"), keep("VE_vm.c", vm("c", 103)),
-		edit("VE_vm.d", "delete,create", old, "pve01", "pve02"), edit("VE_vm.e", "update", vm("e", 104, withAddress("10.0.0.4")), "0.4", "0.5"),
+		create("VE_vm.a", vm("a", 102, withAddress("10.0.0.2"))), create("VE_vm.b", "{'name':'b'}"),
+		keep("VE_vm.c", vm("c", 103)),
+		edit("VE_vm.d", "delete,create", old, "pve01", "pve02"),
+		edit("VE_vm.e", "update", vm("e", 104, withAddress("10.0.0.4")), "0.4", "0.5"),
 	))
 	claims := func(site Site) (text, clusters string) {
 		verdict, _ := inspect(t, planJSON, site, nil)
@@ -124,24 +141,35 @@ func TestOnlyWhatIsTakenAnewIsClaimed(t *testing.T) {
 
 func TestOnlyTheConfiguredOfSeveralClustersIsJudged(t *testing.T) {
 	providerOf := func(key, host string) string {
-		return fmt.Sprintf("'%s':{'name':'proxmox','full_name':'registry.opentofu.org/bpg/proxmox','expressions':{'endpoint':{'constant_value':'https://%s:8006'}}}", key, host)
+		return fmt.Sprintf("'%s':{'name':'proxmox','full_name':'registry.opentofu.org/bpg/proxmox',"+
+			"'expressions':{'endpoint':{'constant_value':'https://%s:8006'}}}", key, host)
 	}
-	config := "'configuration':{'provider_config':{" + providerOf("proxmox", "pve01.example.com") + "," + providerOf("proxmox.far", "far.example.com") + "}," +
-		"'root_module':{'resources':[{'address':'VE_vm.new','provider_config_key':'proxmox.far'},{'address':'VE_vm.old','provider_config_key':'proxmox.far'}]}}"
-	snapshot := &cluster.Snapshot{Guests: map[int64]cluster.Guest{101: {VMID: 101, Kind: plan.VM}, 102: {VMID: 102, Kind: plan.VM}}, Taken: map[int64]bool{101: true, 102: true}}
-	verdict, stored := inspect(t, expand(corpus.PlanWith(config, create("VE_vm.new", vm("new", 101)), remove("VE_vm.old", vm("old", 102)))), site, snapshot)
-	if len(verdict.Findings) != 1 || verdict.Findings[0].Rule != "pve-no-backup" || !verdict.Losses[0].Elsewhere || len(verdict.Wishes) > 0 {
+	config := "'configuration':{'provider_config':{" + providerOf("proxmox", "pve01.example.com") + "," +
+		providerOf("proxmox.far", "far.example.com") + "}," +
+		"'root_module':{'resources':[{'address':'VE_vm.new'," +
+		"'provider_config_key':'proxmox.far'},{'address':'VE_vm.old','provider_config_key':'proxmox.far'}]}}"
+	snapshot := &cluster.Snapshot{
+		Guests: map[int64]cluster.Guest{101: {VMID: 101, Kind: plan.VM}, 102: {VMID: 102, Kind: plan.VM}},
+		Taken:  map[int64]bool{101: true, 102: true},
+	}
+	verdict, stored := inspect(t, expand(corpus.PlanWith(config, create("VE_vm.new", vm("new", 101)),
+		remove("VE_vm.old", vm("old", 102)))), site, snapshot)
+	if len(verdict.Findings) != 1 || verdict.Findings[0].Rule != "pve-no-backup" || !verdict.Losses[0].Elsewhere ||
+		len(verdict.Wishes) > 0 {
 		t.Errorf("got %s", stored)
 	}
 }
 
 func TestWhatMayBeLostIsBackedUp(t *testing.T) {
 	for name, c := range map[string]struct{ resource, want string }{
-		"disks known after the apply": {change("VE_vm.a", "update", vm("a", 101), "{'name':'a','vm_id':101}", "'after_unknown':{'disk':true}"), "101[scsi0]"},
-		"an unknown action":           {change("VE_vm.a", "rebuild", vm("a", 101), vm("a", 101)), "101[]"},
-		"one on what is not there":    {change("VE_vm.a", "conjure", "null", vm("a", 101)), ""},
-		"a deposed object":            {strings.Replace(remove("VE_vm.a", vm("a", 101)), "{", "{'deposed':'00ab',", 1), "101[]"},
-		"an import that is replaced":  {change("VE_vm.a", "delete,create", vm("a", 101), vm("a", 101), "'importing':{'id':'pve01/101'}"), "101[]"},
+		"disks known after the apply": {change("VE_vm.a", "update", vm("a", 101), "{'name':'a','vm_id':101}",
+			"'after_unknown':{'disk':true}"), "101[scsi0]"},
+		"an unknown action":        {change("VE_vm.a", "rebuild", vm("a", 101), vm("a", 101)), "101[]"},
+		"one on what is not there": {change("VE_vm.a", "conjure", "null", vm("a", 101)), ""},
+		"a deposed object": {strings.Replace(remove("VE_vm.a", vm("a", 101)), "{", "{'deposed':'00ab',", 1),
+			"101[]"},
+		"an import that is replaced": {change("VE_vm.a", "delete,create", vm("a", 101), vm("a", 101),
+			"'importing':{'id':'pve01/101'}"), "101[]"},
 	} {
 		verdict, stored := inspect(t, expand(corpus.Plan(c.resource)), Site{}, nil)
 		got := ""

@@ -65,9 +65,10 @@ func TestARepositoryTightensTheOperatorsRulesAndNeverRelaxesThem(t *testing.T) {
 	}
 	const lostFreely = "disposable: [terraform_data, VE_storage_nfs]"
 	for name, c := range map[string]struct{ operator, repository, resource, want string }{
-		"no word of the repository's":   {force("block"), "", forced, "block pve-force-create!>warn"},
-		"a lower severity":              {force("block"), force("off"), forced, "block pve-force-create!>warn"},
-		"an exception":                  {force("block"), except("pve-force-create"), forced, "block pve-force-create!>warn"},
+		"no word of the repository's": {force("block"), "", forced, "block pve-force-create!>warn"},
+		"a lower severity":            {force("block"), force("off"), forced, "block pve-force-create!>warn"},
+		"an exception": {force("block"), except("pve-force-create"), forced,
+			"block pve-force-create!>warn"},
 		"a higher severity":             {force("info"), force("block"), forced, "block pve-force-create>warn"},
 		"the operator lowers a default": {force("off"), "", forced, ""},
 		"and the repository raises it":  {force("off"), force("warn"), forced, "warn pve-force-create"},
@@ -75,27 +76,36 @@ func TestARepositoryTightensTheOperatorsRulesAndNeverRelaxesThem(t *testing.T) {
 		"which the repository declines": {except("pve-force-create"), force("warn"), forced, "warn pve-force-create"},
 		"a rule that is left alone":     {vmids("1-2"), force("off"), forced, "info pve-vmid-range!"},
 
-		"the operator's confirmation outlasts a waiver":   {force("confirm"), force("block"), forced, "block pve-force-create>confirm"},
-		"the repository's confirmation outlasts a waiver": {force("block"), force("confirm"), forced, "block pve-force-create!>confirm"},
+		"the operator's confirmation outlasts a waiver": {force("confirm"), force("block"), forced,
+			"block pve-force-create>confirm"},
+		"the repository's confirmation outlasts a waiver": {force("block"), force("confirm"), forced,
+			"block pve-force-create!>confirm"},
 
-		"a wider range":            {vmids("100-110"), vmids("100-199"), guest, "block pve-vmid-range!>warn"},
-		"a narrower range":         {vmids("100-199"), vmids("100-110"), guest, "block pve-vmid-range>warn"},
-		"the same range":           {vmids("100-110"), vmids("100-110"), guest, "block pve-vmid-range!>warn"},
-		"a range turned off":       {vmids("100-110"), "severity: {pve-vmid-range: off}", guest, "block pve-vmid-range!>warn"},
-		"the operator's range, up": {vmids("100-110") + "\nseverity: {pve-vmid-range: warn}", "severity: {pve-vmid-range: block}", guest, "block pve-vmid-range>warn"},
+		"a wider range":    {vmids("100-110"), vmids("100-199"), guest, "block pve-vmid-range!>warn"},
+		"a narrower range": {vmids("100-199"), vmids("100-110"), guest, "block pve-vmid-range>warn"},
+		"the same range":   {vmids("100-110"), vmids("100-110"), guest, "block pve-vmid-range!>warn"},
+		"a range turned off": {vmids("100-110"), "severity: {pve-vmid-range: off}", guest,
+			"block pve-vmid-range!>warn"},
+		"the operator's range, up": {vmids("100-110") + "\nseverity: {pve-vmid-range: warn}",
+			"severity: {pve-vmid-range: block}", guest, "block pve-vmid-range>warn"},
 
 		"a custom rule of the same id": {custom("block", "true"), custom("block", "false"), guest, "block own!>warn"},
-		"both custom rules":            {custom("warn", "true"), custom("block", "true"), guest, "block own>warn, warn own!"},
-		"a custom rule turned off":     {custom("block", "true"), "severity: {own: off}\n" + except("own"), guest, "block own!>warn"},
-		"a custom rule raised":         {custom("warn", "true"), "severity: {own: block}", guest, "block own>warn"},
+		"both custom rules": {custom("warn", "true"), custom("block", "true"), guest,
+			"block own>warn, warn own!"},
+		"a custom rule turned off": {custom("block", "true"), "severity: {own: off}\n" + except("own"), guest,
+			"block own!>warn"},
+		"a custom rule raised": {custom("warn", "true"), "severity: {own: block}", guest, "block own>warn"},
 
-		"an exception to a destroy":     {"severity: {destroy: block}", except("destroy"), gone, "block destroy!>confirm"},
-		"a disposable destroy":          {"severity: {destroy: block}", lostFreely, gone, "block destroy!>confirm"},
-		"a disposable custom loss":      {custom("block", "change.destructive"), lostFreely, gone, "block own!>warn"},
-		"a disposable datastore":        {"severity: {pve-storage-destroy: block}", lostFreely, storage, "block pve-storage-destroy!>warn"},
-		"disposable, and left alone":    {force("block"), lostFreely, gone, ""},
-		"disposable by default":         {"severity: {destroy: block}", "", file, ""},
-		"no longer disposable":          {"severity: {destroy: block}", "disposable: []", file, "block destroy!>confirm"},
+		"an exception to a destroy": {"severity: {destroy: block}", except("destroy"), gone,
+			"block destroy!>confirm"},
+		"a disposable destroy":     {"severity: {destroy: block}", lostFreely, gone, "block destroy!>confirm"},
+		"a disposable custom loss": {custom("block", "change.destructive"), lostFreely, gone, "block own!>warn"},
+		"a disposable datastore": {"severity: {pve-storage-destroy: block}", lostFreely, storage,
+			"block pve-storage-destroy!>warn"},
+		"disposable, and left alone": {force("block"), lostFreely, gone, ""},
+		"disposable by default":      {"severity: {destroy: block}", "", file, ""},
+		"no longer disposable": {"severity: {destroy: block}", "disposable: []", file,
+			"block destroy!>confirm"},
 		"the operator's disposable":     {lostFreely, "", gone, ""},
 		"beyond the operator's list":    {"disposable: [local_file]", lostFreely, gone, "confirm destroy"},
 		"within the operator's list":    {lostFreely, "disposable: [terraform_data.a]", gone, ""},
@@ -139,13 +149,15 @@ func TestUnstableAttributesHideNoDriftFromTheOperator(t *testing.T) {
 		{"severity: {destroy: block}", unstable, ""},
 	} {
 		top := drifted(change("terraform_data.a", "update", "{'input':'a'}", "{'input':'b'}"))
-		in := underOperator(t, c.operator, c.repository, top, change("terraform_data.a", "update", "{'input':'b'}", "{'input':'a'}"))
+		in := underOperator(t, c.operator, c.repository, top,
+			change("terraform_data.a", "update", "{'input':'b'}", "{'input':'a'}"))
 		if got := outline(Check(in)); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
 	for operator, drifts := range map[string]bool{"": false, "unstable: ['*.input']": false, "unstable: [a.b]": true} {
-		in := underOperator(t, operator, unstable, "", change("terraform_data.a", "update", "{'input':'b'}", "{'input':'a'}"))
+		in := underOperator(t, operator, unstable, "",
+			change("terraform_data.a", "update", "{'input':'b'}", "{'input':'a'}"))
 		lasting := plan.Lasting(in.Plan.Changes, in.Policy.PlanOptions().UnstableIn(in.Plan.Changes))
 		if len(lasting) > 0 != drifts {
 			t.Errorf("under %q, a drift check finds %+v", operator, lasting)
@@ -182,7 +194,8 @@ func TestTheClusterIsAskedAgainForTheOperatorsRules(t *testing.T) {
 	for _, c := range []struct {
 		operator, repository string
 		blocks               bool
-	}{{block, off, true}, {off, block, true}, {off, "", false}, {"", off, false}, {"severity: {drift: off}", "", true}} {
+	}{{block, off, true}, {off, block, true}, {off, "", false}, {"", off, false},
+		{"severity: {drift: off}", "", true}} {
 		x := Inspect(underOperator(t, c.operator, c.repository, "", replace), site)
 		verdict := x.Judge(&cluster.Snapshot{Online: map[string]bool{"pve02": true}})
 		found := strings.Contains(outline(verdict.Findings), "block pve-node-missing")
@@ -222,7 +235,9 @@ func TestWhatCanBeWaived(t *testing.T) {
 	gone := remove("terraform_data.a", "{'id':'1'}")
 	plain := Check(underOperator(t, "", "", "", gone))
 	waived := Check(underOperator(t, "severity: {destroy: block}", "", "", gone))[0].Waived()
-	if want := (Review{Findings: plain}).Fingerprint("r"); (Review{Findings: []Finding{waived}}).Fingerprint("r") != want {
+	if want := (Review{Findings: plain}).Fingerprint("r"); (Review{
+		Findings: []Finding{waived},
+	}).Fingerprint("r") != want {
 		t.Errorf("a waived destroy does not need its confirmation: %+v", waived)
 	}
 }

@@ -11,19 +11,23 @@ func TestPolicyMistakes(t *testing.T) {
 	const custom = "custom: [{id: a, message: m, when: %}]"
 	when := func(expression string) string { return strings.Replace(custom, "%", "'"+expression+"'", 1) }
 	for text, want := range map[string]string{
-		"severity: {destroi: block}":                              `rules.severity: there is no rule "destroi"; the nearest is "destroy"`,
-		"severity: {replace: warn}":                               "rules.severity.replace: cannot be lower than confirm",
-		"severity: {replace: fatal}":                              "not a severity",
-		"severity: {replace: 3}":                                  "not a severity",
-		"disposable: [proxmox_vm_qemu]":                           "rules.disposable[0]: proxmox_vm_qemu is a guest",
-		"disposable: [a, module.m.proxmox_lxc.*]":                 "rules.disposable[1]: module.m.proxmox_lxc.* is a guest",
-		"unstable: [content]":                                     "names no attribute",
-		"exceptions: [{rule: drift}]":                             "rules.exceptions[0]: has no reason",
-		"exceptions: [{reason: r}]":                               "names no rule",
-		"exceptions: [{rule: drif, reason: r}]":                   `rules.exceptions[0].rule: there is no rule "drif"`,
-		"exceptions: [{rule: destroy, reason: r}]":                "always needs a confirmation",
-		"exceptions: [{rule: drift, root: '[', reason: r}]":       "rules.exceptions[0].root: ",
-		"proxmox: {vmid_range: 9-1}":                              "rules.proxmox.vmid_range: \"9-1\" ends before it begins",
+		"severity: {destroi: block}": "" +
+			`rules.severity: there is no rule "destroi"; the nearest is "destroy"`,
+		"severity: {replace: warn}": "" +
+			"rules.severity.replace: cannot be lower than confirm",
+		"severity: {replace: fatal}":    "not a severity",
+		"severity: {replace: 3}":        "not a severity",
+		"disposable: [proxmox_vm_qemu]": "rules.disposable[0]: proxmox_vm_qemu is a guest",
+		"disposable: [a, module.m.proxmox_lxc.*]": "" +
+			"rules.disposable[1]: module.m.proxmox_lxc.* is a guest",
+		"unstable: [content]":                               "names no attribute",
+		"exceptions: [{rule: drift}]":                       "rules.exceptions[0]: has no reason",
+		"exceptions: [{reason: r}]":                         "names no rule",
+		"exceptions: [{rule: drif, reason: r}]":             `rules.exceptions[0].rule: there is no rule "drif"`,
+		"exceptions: [{rule: destroy, reason: r}]":          "always needs a confirmation",
+		"exceptions: [{rule: drift, root: '[', reason: r}]": "rules.exceptions[0].root: ",
+		"proxmox: {vmid_range: 9-1}": "" +
+			"rules.proxmox.vmid_range: \"9-1\" ends before it begins",
 		"proxmox: {vmid_range: 1..9}":                             "not a range of VMIDs",
 		"proxmox: {ip_ranges: [10.0.0.1, '10.0.0.1-fd00::1']}":    "rules.proxmox.ip_ranges[1]: ",
 		"proxmox: {pools: ['']}":                                  "rules.proxmox.pools[0]: is empty",
@@ -53,28 +57,39 @@ func TestPolicyMistakes(t *testing.T) {
 }
 
 func TestExceptions(t *testing.T) {
-	forced := []string{create("module.m['a'].proxmox_vm_qemu.x[0]", "{'force_create':true}"), create("proxmox_vm_qemu.y", "{'force_create':true}")}
+	forced := []string{create("module.m['a'].proxmox_vm_qemu.x[0]", "{'force_create':true}"),
+		create("proxmox_vm_qemu.y", "{'force_create':true}")}
 	except := func(more string) string { return "exceptions: [{rule: pve-force-create, reason: r, " + more + "}]" }
 	y, both := []string{"proxmox_vm_qemu.y"}, []string{"x[0]", "proxmox_vm_qemu.y"}
 	play(t, map[string]scene{
-		"every instance":  {resources: forced, policy: except("address: module.m.proxmox_vm_qemu.x"), want: y},
-		"a pattern":       {resources: forced, policy: except("address: module.*"), want: y},
-		"not a prefix":    {resources: forced, policy: except("address: proxmox_vm_qemu"), want: both},
-		"this root":       {resources: forced, policy: except("root: lab/*"), in: Input{Root: "lab/a"}},
-		"another root":    {resources: forced, policy: except("root: lab/*"), in: Input{Root: "prod"}, want: both},
-		"never of a loss": {resources: []string{change("VE_vm.a", "update", vm("a", 1), "{}")}, policy: "exceptions: [{rule: pve-disk-removed, reason: r}]", want: []string{"confirm pve-disk-removed"}},
-		"from block back to confirm": {
-			resources: []string{remove("a.b", "{}"), remove("a.c", "{}")}, policy: "{severity: {destroy: block}, exceptions: [{rule: destroy, address: a.b, reason: r}]}",
-			want: []string{"block destroy a.c", "confirm destroy a.b"},
+		"every instance": {resources: forced, policy: except("address: module.m.proxmox_vm_qemu.x"), want: y},
+		"a pattern":      {resources: forced, policy: except("address: module.*"), want: y},
+		"not a prefix":   {resources: forced, policy: except("address: proxmox_vm_qemu"), want: both},
+		"this root":      {resources: forced, policy: except("root: lab/*"), in: Input{Root: "lab/a"}},
+		"another root":   {resources: forced, policy: except("root: lab/*"), in: Input{Root: "prod"}, want: both},
+		"never of a loss": {
+			resources: []string{change("VE_vm.a", "update", vm("a", 1), "{}")},
+			policy:    "exceptions: [{rule: pve-disk-removed, reason: r}]", want: []string{"confirm pve-disk-removed"},
 		},
-		"a guest is never disposable": {resources: []string{remove("a.b", "{}"), remove("VE_vm.a", "{}")}, policy: "disposable: ['*']", want: []string{"confirm destroy VE_vm.a"}},
+		"from block back to confirm": {
+			resources: []string{remove("a.b", "{}"), remove("a.c", "{}")},
+			policy:    "{severity: {destroy: block}, exceptions: [{rule: destroy, address: a.b, reason: r}]}",
+			want:      []string{"block destroy a.c", "confirm destroy a.b"},
+		},
+		"a guest is never disposable": {
+			resources: []string{remove("a.b", "{}"), remove("VE_vm.a", "{}")}, policy: "disposable: ['*']",
+			want: []string{"confirm destroy VE_vm.a"},
+		},
 	})
 }
 
 func TestCustomRules(t *testing.T) {
 	resources := []string{
-		create("VE_vm.big", vm("big", 1, "'memory':[{'dedicated':32768}],'cpu':[{'cores':4,'sockets':2}],'tags':['prod'],'password':'CANARY'", withAddress("10.0.0.1"))),
-		create("VE_vm.small", vm("small", 2, "'memory':[{'dedicated':512}],'tags':null"), "'after_unknown':{'pool_id':true}"),
+		create("VE_vm.big",
+			vm("big", 1, "'memory':[{'dedicated':32768}],'cpu':[{'cores':4,'sockets':2}],'tags':['prod'],"+
+				"'password':'CANARY'", withAddress("10.0.0.1"))),
+		create("VE_vm.small", vm("small", 2, "'memory':[{'dedicated':512}],'tags':null"),
+			"'after_unknown':{'pool_id':true}"),
 		keep("VE_vm.old", vm("old", 3, "'memory':[{'dedicated':65536}]")),
 		create("local_file.a", "{}"),
 	}
@@ -87,12 +102,15 @@ func TestCustomRules(t *testing.T) {
 		"'10.0.0.1' in guest.ips && change.action == 'create'":               big,
 		"change.type.endsWith('_vm') && !has(after.tags)":                    {"block own VE_vm.small"},
 		"size(before) > 0 || root != '.'":                                    nil,
-		"after.pool_id != 'tf'":                                              {"warn own VE_vm.small | known only after the apply"},
-		"after.name > 1":                                                     {"block own \n | failed on `VE_vm.big` | another type"},
-		"timestamp(after.password) > timestamp(0)":                           {"block own \n | failed on"},
-		strings.Repeat(ten+".all(x, ", 6) + "x >= 0))))))":                   {"block own \n | more than 100000 steps"},
+		"after.pool_id != 'tf'": {
+			"warn own VE_vm.small | known only after the apply"},
+		"after.name > 1": {"block own \n" +
+			" | failed on `VE_vm.big` | another type"},
+		"timestamp(after.password) > timestamp(0)":         {"block own \n | failed on"},
+		strings.Repeat(ten+".all(x, ", 6) + "x >= 0))))))": {"block own \n | more than 100000 steps"},
 	} {
-		policy := "custom:\n- id: own\n  severity: block\n  message: Too much.\n  fix: Ask first.\n  when: |\n    " + when
+		policy := "custom:\n- id: own\n  severity: block\n  message: Too much.\n  fix: Ask first.\n  when: |\n    " +
+			when
 		scenes[when] = scene{resources: resources, policy: policy, want: want, never: "CANARY"}
 	}
 	play(t, scenes)

@@ -24,14 +24,16 @@ func randomChange(rng *rand.Rand, address string, base int) (entry, lost string)
 	values := func(disks ...string) string {
 		disks = slices.Clone(disks)
 		rng.Shuffle(len(disks), func(i, j int) { disks[i], disks[j] = disks[j], disks[i] })
-		return fmt.Sprintf("{'id':'%d','vm_id':%[1]d,'name':'n%d','bios':'b%d','disk':[%s]}", vmid, rng.Int(), rng.IntN(2), strings.Join(disks, ","))
+		return fmt.Sprintf("{'id':'%d','vm_id':%[1]d,'name':'n%d','bios':'b%d','disk':[%s]}",
+			vmid, rng.Int(), rng.IntN(2), strings.Join(disks, ","))
 	}
 	loses := func(how string, disks ...string) string { return fmt.Sprintln(address, how, vmid, disks) }
 	switch rng.IntN(6) {
 	case 0:
 		return remove(address, values(disks...)), loses("destroy", disks...)
 	case 1:
-		order, reason := []string{replace, "create,delete"}[rng.IntN(2)], []string{byTaint, "'replace_paths':[['name']]"}[rng.IntN(2)]
+		order, reason := []string{replace, "create,delete"}[rng.IntN(2)],
+			[]string{byTaint, "'replace_paths':[['name']]"}[rng.IntN(2)]
 		return change(address, order, values(disks...), values(disks...), reason), loses("replace", disks...)
 	case 2:
 		gone := rng.IntN(2)
@@ -83,25 +85,29 @@ func FuzzAddress(f *testing.F) {
 			t.Errorf("%q splits into %q and %q", address, calls, name)
 		}
 		oracle, err := regexp.Compile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + `$`)
-		if err == nil && strings.ToValidUTF8(address, "") == address && oracle.MatchString(address) != plan.Matches(pattern, address) {
+		if err == nil && strings.ToValidUTF8(address, "") == address &&
+			oracle.MatchString(address) != plan.Matches(pattern, address) {
 			t.Errorf("matches(%q, %q) is wrong", pattern, address)
 		}
 	})
 }
 
 func FuzzRanges(f *testing.F) {
-	for _, seed := range []string{"1200-1299, 5", "10.0.0.1-10.0.0.9", "10.0.0.1-9", "10.0.0.77/25", "fd00::/64", "-", ""} {
+	for _, seed := range []string{"1200-1299, 5", "10.0.0.1-10.0.0.9", "10.0.0.1-9", "10.0.0.77/25",
+		"fd00::/64", "-", ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if spans, _ := parseVMIDRanges(text); slices.ContainsFunc(spans, func(s vmidSpan) bool { return s.last < s.first }) {
+		if spans, _ := parseVMIDRanges(text); slices.ContainsFunc(spans,
+			func(s vmidSpan) bool { return s.last < s.first }) {
 			t.Errorf("%q gives %v", text, spans)
 		}
 		r, err := parseIPRange(text)
 		if err == nil && (!r.has(r.first) || !r.has(r.last) || r.has(r.last.Next())) {
 			t.Errorf("%q gives %v", text, r)
 		}
-		if prefix, err := netip.ParsePrefix(text); err == nil && (!prefix.Contains(r.last) || prefix.Contains(r.last.Next())) {
+		if prefix, err := netip.ParsePrefix(text); err == nil &&
+			(!prefix.Contains(r.last) || prefix.Contains(r.last.Next())) {
 			t.Errorf("%q ends at %v", text, r.last)
 		}
 	})
@@ -114,7 +120,8 @@ func BenchmarkCheck(b *testing.B) {
 		var resources []string
 		for i := range n {
 			address := fmt.Sprint("VE_vm.n[", i, "]")
-			values := vm(fmt.Sprint("n", i), i+100, "'pool_id':'tf','cpu':[{'cores':2}]", withAddress(fmt.Sprintf("10.0.%d.%d", i/250, i%250)))
+			values := vm(fmt.Sprint("n", i), i+100, "'pool_id':'tf','cpu':[{'cores':2}]",
+				withAddress(fmt.Sprintf("10.0.%d.%d", i/250, i%250)))
 			switch i % 5 {
 			case 0:
 				resources = append(resources, create(address, values))
@@ -123,8 +130,10 @@ func BenchmarkCheck(b *testing.B) {
 			case 2:
 				resources = append(resources, remove(fmt.Sprint("VE_vm.old", i), values), create(address, values))
 			case 3:
-				file := edit(fmt.Sprint("VE_file.f[", i, "]"), replace, "{'id':'local:snippets/a.yaml','n':1}", ":1", ":2", "'replace_paths':[['n']]")
-				resources = append(resources, strings.ReplaceAll(file+","+onSnippet(address, fmt.Sprint("n", i), i+100), "a.yaml", fmt.Sprint(i)))
+				file := edit(fmt.Sprint("VE_file.f[", i, "]"), replace, "{'id':'local:snippets/a.yaml','n':1}", ":1",
+					":2", "'replace_paths':[['n']]")
+				resources = append(resources,
+					strings.ReplaceAll(file+","+onSnippet(address, fmt.Sprint("n", i), i+100), "a.yaml", fmt.Sprint(i)))
 			default:
 				resources = append(resources, keep(address, values))
 			}
@@ -133,7 +142,11 @@ func BenchmarkCheck(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		in := Input{Plan: p, Policy: Policy{Proxmox: Proxmox{VMIDRange: "100-99999", IPRanges: []string{"10.0.0.0/8"}, Pools: []string{"tf"}}}}
+		in := Input{
+			Plan: p, Policy: Policy{
+				Proxmox: Proxmox{VMIDRange: "100-99999", IPRanges: []string{"10.0.0.0/8"}, Pools: []string{"tf"}},
+			},
+		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

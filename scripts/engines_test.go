@@ -28,20 +28,26 @@ func releases(t *testing.T, tampered bool) fs.FS {
 	var tarred, zipped bytes.Buffer
 	compressor := gzip.NewWriter(&tarred)
 	tarWriter, zipWriter := tar.NewWriter(compressor), zip.NewWriter(&zipped)
-	if err := cmp.Or(tarWriter.AddFS(program("tofu")), tarWriter.Close(), compressor.Close(), zipWriter.AddFS(program("terraform")), zipWriter.Close()); err != nil {
+	if err := cmp.Or(tarWriter.AddFS(program("tofu")), tarWriter.Close(), compressor.Close(),
+		zipWriter.AddFS(program("terraform")), zipWriter.Close()); err != nil {
 		t.Fatal(err)
 	}
 	sites, platform := fstest.MapFS{"wget": {Data: []byte(wget), Mode: 0o755}}, "linux_"+runtime.GOARCH
 	publish := func(folder, file, sums string, data []byte) {
-		sites[folder+sums] = &fstest.MapFile{Data: fmt.Appendf(nil, "%064d  %s.sig\n%x  %[2]s\n", 0, file, sha256.Sum256(data))}
+		sites[folder+sums] = &fstest.MapFile{
+			Data: fmt.Appendf(nil, "%064d  %s.sig\n%x  %[2]s\n", 0, file, sha256.Sum256(data)),
+		}
 		if tampered {
 			data = append(data, 0)
 		}
 		sites[folder+file] = &fstest.MapFile{Data: data}
 	}
-	publish("github.com/opentofu/opentofu/releases/download/v1.0/", "tofu_1.0_"+platform+".tar.gz", "tofu_1.0_SHA256SUMS", tarred.Bytes())
-	publish("releases.hashicorp.com/terraform/1.0/", "terraform_1.0_"+platform+".zip", "terraform_1.0_SHA256SUMS", zipped.Bytes())
-	publish("github.com/gruntwork-io/terragrunt/releases/download/v1.0/", "terragrunt_"+platform, "SHA256SUMS", []byte("terragrunt"))
+	publish("github.com/opentofu/opentofu/releases/download/v1.0/", "tofu_1.0_"+platform+".tar.gz",
+		"tofu_1.0_SHA256SUMS", tarred.Bytes())
+	publish("releases.hashicorp.com/terraform/1.0/", "terraform_1.0_"+platform+".zip", "terraform_1.0_SHA256SUMS",
+		zipped.Bytes())
+	publish("github.com/gruntwork-io/terragrunt/releases/download/v1.0/", "terragrunt_"+platform, "SHA256SUMS",
+		[]byte("terragrunt"))
 	return sites
 }
 

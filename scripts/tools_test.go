@@ -130,11 +130,17 @@ func TestWithoutMicromambaOneLineSaysHowToInstallIt(t *testing.T) {
 		programs               []string
 		down                   bool
 	}{
-		{name: "a wrong checksum", programs: []string{"curl"}, published: strings.Repeat("0", 64), cause: "does not match its checksum"},
+		{
+			name: "a wrong checksum", programs: []string{"curl"}, published: strings.Repeat("0", 64),
+			cause: "does not match its checksum",
+		},
 		{name: "a blank checksum", programs: []string{"curl"}, published: "\n", cause: "does not match its checksum"},
 		{name: "no checksum", programs: []string{"curl"}, cause: ".sha256 could not be downloaded"},
 		{name: "an unreachable release", programs: []string{"curl"}, down: true, cause: "could not be downloaded"},
-		{name: "an unreachable release and wget", programs: []string{"wget"}, down: true, cause: "could not be downloaded"},
+		{
+			name: "an unreachable release and wget", programs: []string{"wget"}, down: true,
+			cause: "could not be downloaded",
+		},
 		{name: "nothing to download with", published: checksum, cause: "neither curl nor wget"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -32,7 +32,8 @@ func TestWorkWaitsForAnAgentThatIsOffline(t *testing.T) {
 		w.settle()
 		w.wantLive("db", grown)
 		w.wantSummary(unplanned, "`/apply`")
-		w.want(!strings.Contains(unplanned.text(record.SummaryEffect), "offline"), "the summary still has the agent offline")
+		w.want(!strings.Contains(unplanned.text(record.SummaryEffect), "offline"),
+			"the summary still has the agent offline")
 		w.wantChat("The agent site is online again")
 	})
 }
@@ -77,7 +78,8 @@ func TestACancelEndsARunThatWaitsForItsAgent(t *testing.T) {
 		command, e := w.applying(r)
 		e.waits = false
 		w.runUntil(func() bool {
-			step := read(w, func(tx *record.Tx) *record.Step { return tx.Run(record.RunKey(refOf(r.Number), command)).Steps[0] })
+			step := read(w,
+				func(tx *record.Tx) *record.Step { return tx.Run(record.RunKey(refOf(r.Number), command)).Steps[0] })
 			return step.Phase == record.Succeeded
 		})
 		e.disconnect(20*lease, false)

@@ -39,7 +39,8 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 		w.wantRefused(r, w.offered(r), record.RefuseNoChange)
 		c := w.lastChange(r, 1)
 		w.want(c.Outage, "a replace has no outage")
-		w.wantIn(c.Impact+c.Fallback, "g0 (VM) is destroyed, and created again with empty disks", "backs up vm.g0", "/restore")
+		w.wantIn(c.Impact+c.Fallback, "g0 (VM) is destroyed, and created again with empty disks",
+			"backs up vm.g0", "/restore")
 		w.wantIn(w.do(r, "/change the customer knows"), "already covers")
 		w.wantIn(strings.Join(c.log, ""), "the customer knows")
 		w.wantRefused(r, w.offered(r), record.RefuseChangeUnapproved)

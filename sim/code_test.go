@@ -55,7 +55,9 @@ func (c code) touched(other code) []string {
 func diff(state, wanted guests, replace []string) (changes []plan.Change) {
 	for slot := range state {
 		was, now := state[slot], wanted[slot]
-		change := plan.Change{Address: addressOf(slot), Type: "vm", Guest: &plan.Guest{Kind: plan.VM, Name: fmt.Sprint("g", slot)}}
+		change := plan.Change{
+			Address: addressOf(slot), Type: "vm", Guest: &plan.Guest{Kind: plan.VM, Name: fmt.Sprint("g", slot)},
+		}
 		switch {
 		case was == guest{} && now == guest{}:
 			continue

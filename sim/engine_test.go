@@ -117,8 +117,10 @@ type engine struct {
 
 func (h *host) startEngine(r *request, run int64, p *savedPlan) {
 	e := &engine{
-		host: h, request: r, run: run, plan: p, root: h.cluster.roots[p.Root], started: time.Now(), done: make(chan struct{}),
-		ledger: emptyLedger(p), losesState: h.chance(h.failures / 3), outcome: record.Outcome{Spawned: true, Exited: true},
+		host: h, request: r, run: run, plan: p, root: h.cluster.roots[p.Root], started: time.Now(),
+		done:   make(chan struct{}),
+		ledger: emptyLedger(p), losesState: h.chance(h.failures / 3),
+		outcome: record.Outcome{Spawned: true, Exited: true},
 	}
 	h.note("  %s applies %s for #%d, comment %d: %s", h.name, p.Root, r.Number, run, p.Review.Counts)
 	h.checkStart(e)

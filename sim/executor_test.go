@@ -94,7 +94,9 @@ func (p *savedPlan) key() string { return fmt.Sprint(p.ID, "@", p.serial) }
 
 func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 	root := c.cluster.roots[job.Root]
-	p := &savedPlan{Plan: job.FailedPlan(nil, time.Now()), serial: root.serial, found: inventoryOf(job.Root, root.state)}
+	p := &savedPlan{
+		Plan: job.FailedPlan(nil, time.Now()), serial: root.serial, found: inventoryOf(job.Root, root.state),
+	}
 	if !job.Destroy {
 		p.wanted = c.forge.codeOf(job.Source)[job.Root]
 	}
@@ -118,7 +120,9 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 	}
 	p.Review = &rules.Review{Changes: changes, Counts: plan.Count(changes), Findings: c.blocks(p.wanted, changes)}
 	if c.provisioner != "" {
-		found := rules.Finding{Rule: rules.NewCodeRule, Severity: rules.Info, Message: "A provisioner", Stake: c.provisioner}
+		found := rules.Finding{
+			Rule: rules.NewCodeRule, Severity: rules.Info, Message: "A provisioner", Stake: c.provisioner,
+		}
 		p.Review.Findings = append(p.Review.Findings, found)
 	}
 	p.Digest = digestOf(root.state, p.wanted, changes)
@@ -128,9 +132,12 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 	}
 	for _, lost := range p.Review.Destructive() {
 		stake := fmt.Sprint(lost.Action, root.state[slotOf(lost.Address)])
-		finding := rules.Finding{Rule: string(lost.Action), Severity: rules.Confirm, Address: lost.Address, Stake: stake}
+		finding := rules.Finding{
+			Rule: string(lost.Action), Severity: rules.Confirm, Address: lost.Address, Stake: stake,
+		}
 		p.Review.Findings = append(p.Review.Findings, finding)
-		p.Guests.Losses = append(p.Guests.Losses, cluster.Loss{Address: lost.Address, Label: lost.Address, Action: lost.Action})
+		p.Guests.Losses = append(p.Guests.Losses,
+			cluster.Loss{Address: lost.Address, Label: lost.Address, Action: lost.Action})
 	}
 	p.Intact = sets.Filter(job.Doubted, func(address string) bool { return root.state[slotOf(address)] != guest{} })
 	if c.cluster.plans[p.key()] == nil {
@@ -305,7 +312,8 @@ func (r *runFiles) Check(ctx context.Context, step executor.Step) (record.Check,
 }
 
 func (r *runFiles) OpenState(ctx context.Context, repair record.Repair, _ string) (string, error) {
-	return askMachine(ctx, r.link, "opening a state", func() (string, error) { return record.StateLock(repair.Root), nil })
+	return askMachine(ctx, r.link, "opening a state",
+		func() (string, error) { return record.StateLock(repair.Root), nil })
 }
 
 func (r *runFiles) Repair(ctx context.Context, repair record.Repair) error {

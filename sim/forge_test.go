@@ -172,7 +172,10 @@ func (s *site) merge(r *request, by forge.User) {
 	r.MergedAt = s.now()
 	r.MergedBy = by
 	r.draft.set(false)
-	r.atMerge = &comment{Comment: forge.Comment{Author: by, Body: "/apply", Created: s.now()}, written: time.Now(), shown: maps.Clone(r.shown)}
+	r.atMerge = &comment{
+		Comment: forge.Comment{Author: by, Body: "/apply", Created: s.now()}, written: time.Now(),
+		shown: maps.Clone(r.shown),
+	}
 	s.changed(r)
 	s.w.deliveries = append(s.w.deliveries, forge.Hint{Repo: repoPath, RepoID: 1, Branch: "main"})
 }
@@ -267,7 +270,9 @@ func ask[T any](ctx context.Context, p *process, what string, answer func() (T, 
 }
 
 // about is a call about a request.
-func about[T any](ctx context.Context, f forgeClient, what string, number int64, answer func(*request) (T, error)) (T, error) {
+func about[T any](ctx context.Context, f forgeClient, what string, number int64, answer func(
+	*request,
+) (T, error)) (T, error) {
 	return ask(ctx, f.process, what, func() (none T, err error) {
 		if r := f.forge.requests[number-1]; !r.deleted {
 			return answer(r)
@@ -277,11 +282,13 @@ func about[T any](ctx context.Context, f forgeClient, what string, number int64,
 }
 
 func (f forgeClient) Repos(ctx context.Context) ([]forge.Repo, error) {
-	return ask(ctx, f.process, "Repos", func() ([]forge.Repo, error) { return []forge.Repo{{ID: 1, Path: repoPath}}, nil })
+	return ask(ctx, f.process, "Repos",
+		func() ([]forge.Repo, error) { return []forge.Repo{{ID: 1, Path: repoPath}}, nil })
 }
 
 func (f forgeClient) RepoByID(ctx context.Context, id int64) (forge.Repo, error) {
-	return ask(ctx, f.process, "RepoByID", func() (forge.Repo, error) { return forge.Repo{ID: id, Path: repoPath}, nil })
+	return ask(ctx, f.process, "RepoByID",
+		func() (forge.Repo, error) { return forge.Repo{ID: id, Path: repoPath}, nil })
 }
 
 func (f forgeClient) Tip(ctx context.Context, _, _ string) (string, error) {
@@ -351,7 +358,8 @@ func (f forgeClient) Approvals(ctx context.Context, of forge.Request) ([]forge.A
 		for _, a := range r.approvals {
 			if a.ended.IsZero() || a.head != r.Head {
 				list = slices.DeleteFunc(list, func(earlier forge.Approval) bool { return earlier.User == a.User })
-				list = append(list, forge.Approval{ID: a.ID, User: a.User, At: a.At, OfHead: a.head == of.Head && a.ended.IsZero()})
+				list = append(list,
+					forge.Approval{ID: a.ID, User: a.User, At: a.At, OfHead: a.head == of.Head && a.ended.IsZero()})
 			}
 		}
 		return list, nil
@@ -424,10 +432,12 @@ func (f forgeClient) Merge(ctx context.Context, facts forge.Request) error {
 
 func (f forgeClient) CreateRequest(ctx context.Context, _ string, proposal forge.Proposal) (forge.Request, error) {
 	return ask(ctx, f.process, "CreateRequest", func() (forge.Request, error) {
-		if slices.ContainsFunc(f.forge.requests, func(r *request) bool { return r.Source == proposal.Source && !r.deleted }) {
+		if slices.ContainsFunc(f.forge.requests,
+			func(r *request) bool { return r.Source == proposal.Source && !r.deleted }) {
 			f.violate("a second revert is opened from %s", proposal.Source)
 		}
-		reverted := slices.IndexFunc(f.forge.requests, func(r *request) bool { return record.RevertBranch(r.Number) == proposal.Source })
+		reverted := slices.IndexFunc(f.forge.requests,
+			func(r *request) bool { return record.RevertBranch(r.Number) == proposal.Source })
 		return f.forge.open(robot, proposal.Source, f.forge.requests[reverted].undo).Request, nil
 	})
 }

@@ -32,7 +32,8 @@ func (w *world) checkStart(e *engine) {
 	}
 	w.checkAlone(e.plan.Root, fmt.Sprintf("an apply of #%d", e.request.Number))
 	if unsaved := e.root.unsaved; unsaved != nil {
-		w.violate("2: #%d applies %s on the state that #%d could not save", e.request.Number, e.plan.Root, unsaved.request.Number)
+		w.violate("2: #%d applies %s on the state that #%d could not save",
+			e.request.Number, e.plan.Root, unsaved.request.Number)
 	}
 	if last := e.root.last; last != nil && last.request != e.request && w.holds(last) {
 		w.violate("2: #%d applies %s over the unmerged work of #%d", e.request.Number, e.plan.Root, last.request.Number)
@@ -101,8 +102,10 @@ func (w *world) checkAlone(root, what string) {
 // holds reports whether what an engine did is still its request's alone: not merged, closed, released or rolled back.
 func (w *world) holds(e *engine) bool {
 	r := e.request
-	rolledBack := slices.ContainsFunc(r.comments, func(c *comment) bool { return c.Body == "/rollback" && c.ID > e.run })
-	return r.State == forge.Open && r.letGo.Before(r.command(e.run).written) && e.plan.Kind != record.Rollback && !rolledBack
+	rolledBack := slices.ContainsFunc(r.comments,
+		func(c *comment) bool { return c.Body == "/rollback" && c.ID > e.run })
+	return r.State == forge.Open && r.letGo.Before(r.command(e.run).written) &&
+		e.plan.Kind != record.Rollback && !rolledBack
 }
 
 // checkBackup is invariant 3: no guest is lost without a backup, unless that was explicit.
@@ -117,7 +120,8 @@ func (w *world) checkIncidents() {
 	stored, _ := record.List[record.Ticket](context.Background(), w.store, store.Span{Prefix: record.TicketPrefix})
 	incidents := map[string]int{}
 	for _, filed := range w.services.tickets {
-		i := slices.IndexFunc(stored, func(t record.Listed[record.Ticket]) bool { return t.Record.Receipt.Marker == filed.Marker })
+		i := slices.IndexFunc(stored,
+			func(t record.Listed[record.Ticket]) bool { return t.Record.Receipt.Marker == filed.Marker })
 		switch {
 		case i < 0:
 			w.violate("4: the ticket %q belongs to nothing", filed.Title)
@@ -133,14 +137,16 @@ func (w *world) checkIncidents() {
 		// After a crash, planwarden may be unable to tell that a destructive plan did no harm.
 		unknowable := run.crashed && run.destructive
 		if must := failed && destroyed; incidents[key] > 1 || must != (incidents[key] == 1) && (must || !unknowable) {
-			w.violate("4: the run %s has %d incidents; it failed: %t, and destroyed something: %t", key, incidents[key], failed, destroyed)
+			w.violate("4: the run %s has %d incidents; it failed: %t, and destroyed something: %t",
+				key, incidents[key], failed, destroyed)
 		}
 	}
 }
 
 // checkStatus is the part of invariant 5 that holds at any time: no request turns green while another applies to its state.
 func (w *world) checkStatus(r *request, status forge.Status, read time.Time) {
-	if status.Name != view.ApplyStatusName || status.State != forge.Success || r.State != forge.Open || w.applyAfterMerge {
+	if status.Name != view.ApplyStatusName || status.State != forge.Success || r.State != forge.Open ||
+		w.applyAfterMerge {
 		return
 	}
 	roots := w.rootsOf(r)
@@ -173,7 +179,8 @@ func (w *world) checkTruth() {
 	}
 	read(w, func(tx *record.Tx) bool {
 		for _, r := range w.forge.requests {
-			if untrue := cmp.Or(w.untrueRecords(tx, r), w.untrueReplies(tx, r), w.untrueSummary(tx, r), w.unsaidLoss(r)); untrue != "" {
+			if untrue := cmp.Or(w.untrueRecords(tx, r), w.untrueReplies(tx, r), w.untrueSummary(tx, r),
+				w.unsaidLoss(r)); untrue != "" {
 				w.violate("5: #%d: %s", r.Number, untrue)
 			}
 		}
@@ -187,7 +194,8 @@ func (w *world) checkTruth() {
 			if hold != nil && (hold.Kind == record.HoldApplying || hold.Kind == record.HoldUnknown) {
 				w.violate("5: %s is still held as %s", name, hold.Kind)
 			}
-			if hold != nil && hold.Kind == record.HoldUnmerged && w.forge.requests[hold.By.Number-1].State != forge.Open {
+			if hold != nil && hold.Kind == record.HoldUnmerged &&
+				w.forge.requests[hold.By.Number-1].State != forge.Open {
 				w.violate("5: %s is held by #%d, which has ended", name, hold.By.Number)
 			}
 		}
@@ -232,7 +240,8 @@ func (w *world) untrueReplies(tx *record.Tx, r *request) string {
 		}
 		engines := w.cluster.run(key).engines
 		saysNothing, saysApplied := strings.Contains(reply, "Nothing was changed"), strings.Contains(heading, "Applied")
-		if saysNothing && len(engines) > 0 || saysApplied && (len(engines) == 0 || slices.ContainsFunc(engines, (*engine).failed)) {
+		if saysNothing && len(engines) > 0 ||
+			saysApplied && (len(engines) == 0 || slices.ContainsFunc(engines, (*engine).failed)) {
 			return fmt.Sprintf("comment %d is answered with %q, after %d engines", c.ID, heading, len(engines))
 		}
 	}
@@ -259,7 +268,8 @@ func (w *world) untrueSummary(tx *record.Tx, r *request) string {
 	}
 	for _, want := range page.Statuses() {
 		if got := w.forge.statuses[r.Head][want.Name]; got.State != want.State || got.Description != want.Description {
-			return fmt.Sprintf("%s is %s, %q, and the page says %s, %q", want.Name, got.State, got.Description, want.State, want.Description)
+			return fmt.Sprintf("%s is %s, %q, and the page says %s, %q",
+				want.Name, got.State, got.Description, want.State, want.Description)
 		}
 	}
 	return w.untruePlans(r, v)
@@ -280,7 +290,8 @@ func (w *world) untruePlans(r *request, v view.View) string {
 		ordinary := !root.Special() && !root.Destroy
 		green := w.status(r).State == forge.Success && !w.applyAfterMerge
 		if green && (ordinary || root.Partial()) && (merged[name] != truth.live || truth.unsaved != nil) {
-			return fmt.Sprintf("it is green, though %s is %v in its code and %v in the cluster", name, merged[name], truth.live)
+			return fmt.Sprintf("it is green, though %s is %v in its code and %v in the cluster",
+				name, merged[name], truth.live)
 		}
 		current := digestOf(truth.state, merged[name], diff(truth.state, merged[name], nil))
 		if ordinary && root.Hold == nil && !root.WasApplied() && !root.Failed() && root.Planned.Digest != current {

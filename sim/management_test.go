@@ -89,7 +89,8 @@ func (w *world) meddleWithManagement(r *request) {
 		func() { w.say(r, operator, confirmed+" --in-window") },
 		func() {
 			by := pick(w, []forge.User{reviewer, reviewer, author, operator})
-			w.say(r, by, "/waive "+pick(w, []string{tooBigRule, tooBigRule, badImageRule, "replace"})+" --reason agreed")
+			w.say(r, by,
+				"/waive "+pick(w, []string{tooBigRule, tooBigRule, badImageRule, "replace"})+" --reason agreed")
 		},
 		func() { w.runFor(40 * time.Second) },
 	})()
@@ -103,7 +104,8 @@ func (w *world) management(e *engine, asked *comment, truth *runTruth) string {
 		if finding.Severity == rules.Block && !r.waived(p, finding) {
 			return "nobody who may has waived " + finding.Rule + " for that plan"
 		}
-		w.happened["a waived plan is applied"] = w.happened["a waived plan is applied"] || finding.Severity == rules.Block
+		w.happened["a waived plan is applied"] = w.happened["a waived plan is applied"] ||
+			finding.Severity == rules.Block
 	}
 	if first := len(truth.engines) == 0; first && !truth.scheduled.IsZero() {
 		w.happened["a scheduled apply starts"] = true
@@ -138,7 +140,8 @@ func (r *request) waived(p *savedPlan, finding rules.Finding) bool {
 // windowWasOpen reports whether a disruptive apply could have started at some time since another.
 func (w *world) windowWasOpen(since time.Time) bool {
 	for at := since.Truncate(time.Minute); !at.After(time.Now()); at = at.Add(time.Minute) {
-		if slices.ContainsFunc(w.config.Repos[0].Windows, func(window config.Window) bool { return window.Contains(at) }) {
+		if slices.ContainsFunc(w.config.Repos[0].Windows,
+			func(window config.Window) bool { return window.Contains(at) }) {
 			return true
 		}
 	}
@@ -183,7 +186,8 @@ func (w *world) checkManagement(tx *record.Tx) {
 		w.want(filed != nil, "5: the change of %s was never opened", key)
 		if filed != nil && len(run.Touched()) > 0 {
 			w.want(len(filed.log) > 0, "5: the change of %s does not have its outcome", key)
-			w.want(run.Incident == nil || len(filed.incidents) > 0, "5: the incident of %s is not tied to its change", key)
+			w.want(run.Incident == nil || len(filed.incidents) > 0, "5: the incident of %s is not tied to its change",
+				key)
 		}
 	}
 	for _, name := range rootNames {
@@ -217,7 +221,8 @@ func inventoryOf(root string, state guests) *plan.Inventory {
 	for slot, g := range state {
 		if g != (guest{}) {
 			named := plan.Guest{Kind: plan.VM, Name: fmt.Sprint(root, slot)}
-			found.Guests = append(found.Guests, plan.ManagedGuest{Address: addressOf(slot), Guest: named, Cores: g.size})
+			found.Guests = append(found.Guests,
+				plan.ManagedGuest{Address: addressOf(slot), Guest: named, Cores: g.size})
 		}
 	}
 	return found

@@ -66,7 +66,9 @@ type process struct {
 }
 
 func (h *host) start() {
-	p := &process{host: h, queues: map[string]queue.Queue{}, tasks: map[memory.Place]queue.Task{}, claims: map[store.Claim]bool{}}
+	p := &process{
+		host: h, queues: map[string]queue.Queue{}, tasks: map[memory.Place]queue.Task{}, claims: map[store.Claim]bool{},
+	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.log = slog.New(alarms{p})
 	p.bot, _ = bot.New(bot.Options{ // Only a mark that cannot be read fails it.
@@ -268,7 +270,8 @@ func (w *world) resume(c *call) {
 	fate := succeeds
 	if w.chance(w.faults) {
 		fate = pick(w, mishaps)
-		w.note("! %s, %s: %s %s", c.turn.process.name, c.turn.name, c.what, []string{"", "fails", "loses its answer"}[fate])
+		w.note("! %s, %s: %s %s",
+			c.turn.process.name, c.turn.name, c.what, []string{"", "fails", "loses its answer"}[fate])
 	}
 	c.answer <- fate
 }

@@ -52,7 +52,8 @@ func TestAMissingGuestIsRestoredWhereverItsRequestStands(t *testing.T) {
 				w.wantRefused(r, "/restore")
 				w.wantLive("db", untouched)
 				w.wantMissing("db", "")
-				w.want(r.State == forge.Closed || w.offered(r) != spent, "the fingerprint that lost the guest is valid again")
+				w.want(r.State == forge.Closed || w.offered(r) != spent,
+					"the fingerprint that lost the guest is valid again")
 				w.wantRefused(r, "/restore", record.RefuseNothingMissing)
 				if r.State == forge.Open {
 					w.toggleFreeze()

@@ -59,7 +59,8 @@ func (r *rootTruth) owed(slot int) bool {
 }
 
 func (w *world) hasMissing() bool {
-	return slices.ContainsFunc(rootNames, func(name string) bool { return w.cluster.roots[name].missing != [2]*engine{} })
+	return slices.ContainsFunc(rootNames,
+		func(name string) bool { return w.cluster.roots[name].missing != [2]*engine{} })
 }
 
 // createsMissing reports whether a plan makes a missing guest again, empty.
@@ -74,20 +75,26 @@ func (r *runFiles) Snapshot(ctx context.Context, _ executor.Step, _ []*record.Ba
 }
 
 // Examine takes a guest that equals its backup for restored.
-func (r *runFiles) Examine(ctx context.Context, wanted executor.Restoration) (*record.RestoreSite, *record.RestoreFault, error) {
+func (r *runFiles) Examine(
+	ctx context.Context, wanted executor.Restoration,
+) (*record.RestoreSite, *record.RestoreFault, error) {
 	site, err := askMachine(ctx, r.link, "examining", func() (*record.RestoreSite, error) {
 		lost := wanted.Lost
 		live := r.cluster.roots[lost.Root].live[slotOf(lost.Address)]
 		site := &record.RestoreSite{}
 		if live != (guest{}) && live != r.cluster.archives[lost.Archive] {
-			site.Displaced = &record.Displaced{Loss: cluster.Loss{Address: lost.Address, Label: lost.Label}, Identity: fmt.Sprint(live)}
+			site.Displaced = &record.Displaced{
+				Loss: cluster.Loss{Address: lost.Address, Label: lost.Label}, Identity: fmt.Sprint(live),
+			}
 		}
 		return site, nil
 	})
 	return site, nil, err
 }
 
-func (r *runFiles) Restore(ctx context.Context, wanted executor.Restoration, report func(record.RestoreProgress)) (record.RestoreProgress, error) {
+func (r *runFiles) Restore(ctx context.Context, wanted executor.Restoration, report func(
+	record.RestoreProgress,
+)) (record.RestoreProgress, error) {
 	lost := wanted.Lost
 	root, slot, original := r.cluster.roots[lost.Root], slotOf(lost.Address), r.cluster.archives[lost.Archive]
 	root.restoring = r.process
@@ -140,11 +147,13 @@ func (w *world) checkMissing(tx *record.Tx, name string) {
 	root := w.cluster.roots[name]
 	for slot := range root.missing {
 		for _, lock := range []string{record.StateLock(name), record.RootLock(refOf(0), name)} {
-			known := sets.Filter(tx.Lock(lock).Missing, func(m record.Missing) bool { return m.Address == addressOf(slot) })
+			known := sets.Filter(tx.Lock(lock).Missing,
+				func(m record.Missing) bool { return m.Address == addressOf(slot) })
 			switch {
 			case len(known) == 0 && root.owed(slot):
 				w.violate("5: %s is missing from %s, and nothing says so", addressOf(slot), name)
-			case len(known) > 0 && known[0].Cause == record.NotReplaced && root.missing[slot] == nil && root.live[slot] != guest{}:
+			case len(known) > 0 && known[0].Cause == record.NotReplaced && root.missing[slot] == nil &&
+				root.live[slot] != guest{}:
 				// An engine that died may have replaced it after the last line of its log.
 				if !w.happened["an engine dies"] {
 					w.violate("5: %s in %s is called missing, and is not", addressOf(slot), name)

@@ -81,7 +81,9 @@ func TestARootHasItsOwnApprovalsAndAppliers(t *testing.T) {
 
 func TestOnlyARootsAppliersRestoreOrDismissItsGuests(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
-		w.config.Repos[0].Roots = []config.RootSettings{{Path: "db", Appliers: &config.People{Users: []string{operator.Login}}}}
+		w.config.Repos[0].Roots = []config.RootSettings{{
+			Path: "db", Appliers: &config.People{Users: []string{operator.Login}},
+		}}
 		r := w.broken("db")
 		w.wantRefusedTo(r, reviewer, "/restore", record.RefuseNotApplier)
 		w.wantRefusedTo(r, reviewer, "/dismiss "+addressOf(0)+" --reason old", record.RefuseNotApplier)

@@ -91,7 +91,8 @@ func TestAResumedRunStartsNoRootOnOldBackups(t *testing.T) {
 		e.waits = false
 		w.settle()
 		refusals := w.refusals(r, command)
-		w.want(len(refusals) == 1 && refusals[0].Kind == record.RefuseOldBackups, "the rest is refused for %v", refusals)
+		w.want(len(refusals) == 1 && refusals[0].Kind == record.RefuseOldBackups, "the rest is refused for %v",
+			refusals)
 		w.wantLive("web", untouched)
 	})
 }
@@ -135,7 +136,8 @@ func TestARepairIsToldAsDoneThoughItsCommitFailsAtFirst(t *testing.T) {
 		w.runUntil(func() bool { return w.repairs > 0 })
 		w.storeDown = time.Now().Add(5 * time.Second)
 		w.settle()
-		phase := read(w, func(tx *record.Tx) record.Phase { return tx.Run(record.RunKey(refOf(r.Number), command)).Phase })
+		phase := read(w,
+			func(tx *record.Tx) record.Phase { return tx.Run(record.RunKey(refOf(r.Number), command)).Phase })
 		w.want(phase == record.Succeeded && w.repairs == 1, "the repair is %s, after %d tries", phase, w.repairs)
 	})
 }
@@ -162,7 +164,8 @@ func TestATicketIsFollowedUntilItIsClosed(t *testing.T) {
 		w.applied(adding("web"))
 		w.want(len(filed.log) == 1, "the ticket has %d entries, with one for a run on another root", len(filed.log))
 		w.do(r, w.offered(r))
-		w.want(len(filed.log) == 2, "the ticket has %d entries, and lacks the run that has finished the change", len(filed.log))
+		w.want(len(filed.log) == 2, "the ticket has %d entries, and lacks the run that has finished the change",
+			len(filed.log))
 		filed.closed = true
 		w.runFor(6 * time.Minute)
 		open, _ := record.OpenTickets(context.Background(), w.store)

@@ -69,10 +69,11 @@ func TestAScheduledApplyEnds(t *testing.T) {
 		reply string
 	}{
 		"with a push of the same plan": {func(w *world, r *request) { w.push(r, patch{}) }, "was pushed"},
-		"with another plan":            {func(w *world, r *request) { w.do(r, "/plan db --destroy") }, "no longer the one"},
-		"with a cancel":                {func(w *world, r *request) { w.do(r, "/cancel") }, "Cancelled"},
-		"with its request":             {(*world).close, "is closed"},
-		"at the gates":                 {(*world).withdrawApprovals, "approval"},
+		"with another plan": {func(w *world, r *request) { w.do(r, "/plan db --destroy") },
+			"no longer the one"},
+		"with a cancel":    {func(w *world, r *request) { w.do(r, "/cancel") }, "Cancelled"},
+		"with its request": {(*world).close, "is closed"},
+		"at the gates":     {(*world).withdrawApprovals, "approval"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tell(t, settings{windows: true, approvals: 1}, func(w *world) {
@@ -107,7 +108,8 @@ func TestAScheduledApplyNeedsBothItsChangeAndItsWindow(t *testing.T) {
 	tell(t, settings{windows: true, changesFor: config.ChangesForAll}, func(w *world) {
 		r, reply := w.scheduled()
 		c := w.lastChange(r, 1)
-		w.want(c.Start.Format("15:04") == "00:01" && c.End.Format("15:04") == "00:02", "it proposes %s to %s", c.Start, c.End)
+		w.want(c.Start.Format("15:04") == "00:01" && c.End.Format("15:04") == "00:02", "it proposes %s to %s",
+			c.Start, c.End)
 		w.runFor(90 * time.Second)
 		w.wantIn(reply(), "the approval of change")
 		w.approveChange(c, time.Minute, time.Hour)

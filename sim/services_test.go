@@ -47,7 +47,8 @@ func (c ticketClient) Open(ctx context.Context, t ticket.Ticket) (ticket.Receipt
 }
 
 func (c ticketClient) Closed(ctx context.Context, r ticket.Receipt) (bool, error) {
-	return ask(ctx, c.process, "asking about a ticket", func() (bool, error) { return c.services.tickets[c.find(r.Marker)].closed, nil })
+	return ask(ctx, c.process, "asking about a ticket",
+		func() (bool, error) { return c.services.tickets[c.find(r.Marker)].closed, nil })
 }
 
 func (c ticketClient) Log(ctx context.Context, r ticket.Receipt, entry ticket.Entry) error {

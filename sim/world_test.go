@@ -161,7 +161,8 @@ func pick[T any](w *world, list []T) T { return list[w.rng.IntN(len(list))] }
 // moves lists all that can happen now, in an order that the seed alone decides, and says when more can.
 func (w *world) moves() (moves []func(), next time.Time) {
 	synctest.Wait()
-	slices.SortFunc(w.parked, func(a, b *call) int { return cmp.Or(a.turn.id-b.turn.id, strings.Compare(a.what, b.what)) })
+	slices.SortFunc(w.parked,
+		func(a, b *call) int { return cmp.Or(a.turn.id-b.turn.id, strings.Compare(a.what, b.what)) })
 	for _, c := range w.parked {
 		moves = append(moves, func() { w.resume(c) })
 	}

@@ -45,15 +45,20 @@ func TestPublishedDeliveries(t *testing.T) {
 		open           func(forge.Options) (forge.Forge, error)
 		sign           func(file, key, body string) http.Header
 	}{
-		"secret token": {"gitlab", key, gitlab.New, func(_, key, _ string) http.Header { return http.Header{"X-Gitlab-Token": {key}} }},
-		"signing token": {"gitlab", "whsec_" + base64.StdEncoding.EncodeToString([]byte(key)), gitlab.New, func(_, key, body string) http.Header {
-			now := fmt.Sprint(time.Now().Unix())
-			signature := "v1," + base64.StdEncoding.EncodeToString(sum(key, "id."+now+"."+body))
-			return http.Header{"Webhook-Id": {"id"}, "Webhook-Timestamp": {now}, "Webhook-Signature": {signature}}
-		}},
+		"secret token": {"gitlab", key, gitlab.New,
+			func(_, key, _ string) http.Header { return http.Header{"X-Gitlab-Token": {key}} }},
+		"signing token": {"gitlab", "whsec_" + base64.StdEncoding.EncodeToString([]byte(key)), gitlab.New,
+			func(_, key, body string) http.Header {
+				now := fmt.Sprint(time.Now().Unix())
+				signature := "v1," + base64.StdEncoding.EncodeToString(sum(key, "id."+now+"."+body))
+				return http.Header{"Webhook-Id": {"id"}, "Webhook-Timestamp": {now}, "Webhook-Signature": {signature}}
+			}},
 		"github": {"github", key, github.New, func(file, key, body string) http.Header {
-			event := githubEvents[slices.IndexFunc(githubEvents, func(event string) bool { return strings.HasPrefix(file, event) })]
-			return http.Header{"X-Github-Event": {event}, "X-Hub-Signature-256": {fmt.Sprintf("sha256=%x", sum(key, body))}}
+			event := githubEvents[slices.IndexFunc(githubEvents,
+				func(event string) bool { return strings.HasPrefix(file, event) })]
+			return http.Header{
+				"X-Github-Event": {event}, "X-Hub-Signature-256": {fmt.Sprintf("sha256=%x", sum(key, body))},
+			}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,7 +80,8 @@ func TestPublishedDeliveries(t *testing.T) {
 				}
 				file = filepath.Base(file)
 				var got []int
-				for _, header := range []http.Header{tc.sign(file, key, string(body)), tc.sign(file, "another", string(body)), {}} {
+				for _, header := range []http.Header{tc.sign(file, key, string(body)),
+					tc.sign(file, "another", string(body)), {}} {
 					answer := httptest.NewRecorder()
 					router.ServeHTTP(answer, post(t.Context(), "lab", header, bytes.NewReader(body)))
 					got = append(got, answer.Code)

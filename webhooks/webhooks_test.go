@@ -120,10 +120,13 @@ func TestRecordedDeliveries(t *testing.T) {
 		"comment-edited":          {{Repo: first.Repo, RepoID: first.RepoID, Number: 1, Edited: 2}},
 		"comment-edited-by-other": {{Repo: first.Repo, RepoID: first.RepoID, Number: 1, Edited: 2}},
 		"review-approved":         {first}, "review-rejected": {first}, "review-comment": {first},
-		"pr-opened-fork":  {{Repo: first.Repo, RepoID: first.RepoID, Number: 2}},
-		"pr-synchronized": {{Repo: first.Repo, RepoID: first.RepoID, Number: 1, Pusher: forge.User{ID: 2, Login: "alice"}, Head: "f8ff684c736b7b647a8e7d60097bb55d4367e6ae"}},
-		"push":            {{Repo: first.Repo, RepoID: first.RepoID, Branch: "main"}},
-		"status":          nil, "comment-created-on-issue": nil,
+		"pr-opened-fork": {{Repo: first.Repo, RepoID: first.RepoID, Number: 2}},
+		"pr-synchronized": {{
+			Repo: first.Repo, RepoID: first.RepoID, Number: 1, Pusher: forge.User{ID: 2, Login: "alice"},
+			Head: "f8ff684c736b7b647a8e7d60097bb55d4367e6ae",
+		}},
+		"push":   {{Repo: first.Repo, RepoID: first.RepoID, Branch: "main"}},
+		"status": nil, "comment-created-on-issue": nil,
 	} {
 		t.Run(name, func(t *testing.T) {
 			header, body := recorded(t, name)
@@ -176,7 +179,8 @@ func TestADeliveryThatIsNotStoredIsRefusedAndStoredLater(t *testing.T) {
 		s.setBroken(errors.New("the store is down"))
 		header, body := recorded(t, "comment-created")
 		for range 5 {
-			s.expect(post(t.Context(), "lab", header, bytes.NewReader(body)), http.StatusServiceUnavailable, "could not be stored")
+			s.expect(post(t.Context(), "lab", header, bytes.NewReader(body)), http.StatusServiceUnavailable,
+				"could not be stored")
 		}
 		time.Sleep(time.Minute)
 		s.setBroken(nil)
@@ -187,7 +191,8 @@ func TestADeliveryThatIsNotStoredIsRefusedAndStoredLater(t *testing.T) {
 
 		// The test ends only if the tries do.
 		s.setBroken(errors.New("the store will never take it"))
-		s.expect(post(t.Context(), "lab", header, bytes.NewReader(body)), http.StatusServiceUnavailable, "could not be stored")
+		s.expect(post(t.Context(), "lab", header, bytes.NewReader(body)), http.StatusServiceUnavailable,
+			"could not be stored")
 		time.Sleep(2 * time.Hour)
 	})
 }

@@ -36,7 +36,8 @@ func started(t *testing.T, entries []config.Repo, connected members, arrivals ..
 	var due []string
 	for _, keys := range arrivals {
 		due = append(due, keys...)
-		for key := scheduler.Plan(t.Context(), due, running); key != ""; key = scheduler.Plan(t.Context(), due, running) {
+		for key := scheduler.Plan(t.Context(), due, running); key != ""; key = scheduler.Plan(t.Context(),
+			due, running) {
 			running = append(running, key)
 			due = slices.DeleteFunc(due, func(other string) bool { return other == key })
 		}

@@ -17,7 +17,8 @@ func TestRulesCommand(t *testing.T) {
 		cmd.SetErr(&out)
 		cmd.SetArgs(append([]string{}, strings.Fields(args)...))
 		err := cmd.Execute()
-		if text := strings.Join(strings.Fields(out.String()), " "); (err != nil) != (args == "pve-rebot") || !strings.Contains(text, want) {
+		if text := strings.Join(strings.Fields(out.String()), " "); (err != nil) != (args == "pve-rebot") ||
+			!strings.Contains(text, want) {
 			t.Errorf("rules %s: got %v and %q, want %q", args, err, text, want)
 		}
 	}

@@ -17,7 +17,8 @@ func TestAccessIsChecked(t *testing.T) {
 		public + withOAuth("client_id: a"):                 "forges.gitlab.oauth.client_secret: is missing",
 		withOAuth("client_id: a, client_secret: 'CANARY'"): "forges.gitlab.oauth: needs public_url",
 	} {
-		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "CANARY") {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "CANARY") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -9,9 +9,18 @@ import (
 
 func TestTheOtherKindOfFileIsNamedAsSuch(t *testing.T) {
 	const agents, servers = "server: https://planwarden.example.com\n", "forges: {gitlab: {token: abc}}\n"
-	asServers := func(path string) error { _, err := Load(path); return err }
-	asContact := func(path string) error { _, err := LoadContact(path); return err }
-	asAgents := func(path string) error { _, err := LoadAgent(path); return err }
+	asServers := func(path string) error {
+		_, err := Load(path)
+		return err
+	}
+	asContact := func(path string) error {
+		_, err := LoadContact(path)
+		return err
+	}
+	asAgents := func(path string) error {
+		_, err := LoadAgent(path)
+		return err
+	}
 	for _, c := range []struct {
 		load       func(string) error
 		text, want string

@@ -116,7 +116,9 @@ func TestAtlantisWorkflowsThatAreDeclined(t *testing.T) {
 			t.Errorf("%s:\ngot  %s\nwant %s", workflow, got, want)
 		}
 	}
-	for project, want := range map[string]string{"workflow: other": "server's file", "branch: /dev/": "Remove `branch`"} {
+	for project, want := range map[string]string{
+		"workflow: other": "server's file", "branch: /dev/": "Remove `branch`",
+	} {
 		if got := readAtlantis(t, "projects: [{dir: a, "+project+"}]").Roots[0].Declined; !strings.Contains(got, want) {
 			t.Errorf("%s: %s", project, got)
 		}
@@ -125,10 +127,11 @@ func TestAtlantisWorkflowsThatAreDeclined(t *testing.T) {
 
 func TestAtlantisMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		"version: 4":                                     "1: version: must be 2 or 3",
-		"projects: [{name: a}]":                          "2: projects[0].dir: is missing",
-		"projects: [{dir: ../a}]":                        "2: projects[0].dir: leaves the repository",
-		"projects: [{dir: a, worksapce: b}]":             `2: projects[0].worksapce: unknown key; did you mean "workspace"?`,
+		"version: 4":              "1: version: must be 2 or 3",
+		"projects: [{name: a}]":   "2: projects[0].dir: is missing",
+		"projects: [{dir: ../a}]": "2: projects[0].dir: leaves the repository",
+		"projects: [{dir: a, worksapce: b}]": "" +
+			`2: projects[0].worksapce: unknown key; did you mean "workspace"?`,
 		"projects: [{dir: a, workspace: -x}]":            "2: projects[0].workspace: expected letters",
 		"projects: [{dir: a, name: my app}]":             "2: projects[0].name: expected ASCII letters",
 		"projects: [{dir: a/*, name: a}]":                "2: projects[0].name: would name every project",
@@ -136,7 +139,8 @@ func TestAtlantisMistakes(t *testing.T) {
 		"projects: [{dir: a, terraform_version: '> 1'}]": "2: projects[0].terraform_version: expected one version",
 		"workflows: {w: {plan: {steps: [plam]}}}":        "2: workflows.w.plan.steps[0]: must be one of",
 
-		"workflows: {w: {plan: {steps: [{plan: , extra_args: [a]}]}}}": "2: workflows.w.plan.steps[0]: expected one step",
+		"workflows: {w: {plan: {steps: [{plan: , extra_args: [a]}]}}}": "" +
+			"2: workflows.w.plan.steps[0]: expected one step",
 	} {
 		if !strings.HasPrefix(text, "version") {
 			text = "version: 3\n" + text

@@ -8,7 +8,8 @@ import (
 // wantMistake fails unless text is refused in these words, and without its secret.
 func wantMistake(t *testing.T, text, want string) {
 	t.Helper()
-	if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+	if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) ||
+		strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v, want %q, for:\n%s", err, want, text)
 	}
 }
@@ -42,13 +43,16 @@ func TestChatsOfEachKind(t *testing.T) {
 func TestChatMistakes(t *testing.T) {
 	const site = "url: 'https://example.com'"
 	for entry, want := range map[string]string{
-		site:                                                            "chat[0].kind: is missing or empty: give one of slack,",
-		"kind: msteams, " + site:                                        `the nearest is "teams"`,
-		"kind: discord":                                                 "chat[0].url: is missing",
-		"kind: discord, token: hunter2, " + site:                        "chat[0].token: only telegram, matrix and ntfy",
-		"kind: slack, room: ops, " + site:                               "chat[0].room: only telegram and matrix",
-		"kind: teams, secret: hunter2, " + site:                         "chat[0].secret: only the kind webhook",
-		"kind: telegram, token: hunter2, room: 1":                       "chat[0].token: expected the token that @BotFather gave",
+		site: "chat[0].kind: is missing or empty: " +
+			"give one of slack,",
+		"kind: msteams, " + site: `the nearest is "teams"`,
+		"kind: discord":          "chat[0].url: is missing",
+		"kind: discord, token: hunter2, " + site: "" +
+			"chat[0].token: only telegram, matrix and ntfy",
+		"kind: slack, room: ops, " + site:       "chat[0].room: only telegram and matrix",
+		"kind: teams, secret: hunter2, " + site: "chat[0].secret: only the kind webhook",
+		"kind: telegram, token: hunter2, room: 1": "" +
+			"chat[0].token: expected the token that @BotFather gave",
 		"kind: telegram, token: '1:hunter2'":                            "chat[0].room: expected the chat's ID",
 		"kind: telegram, token: '1:hunter2', room: My group":            "chat[0].room: expected the chat's ID",
 		"kind: telegram, url: 'https://example.com/bot1:hunter2/x'":     "chat[0].url: seems to hold the bot's token",

@@ -22,7 +22,8 @@ func TestDriftSchedules(t *testing.T) {
 		`{schedule: "0 3 * * 1-7"}`:                               "2026-07-04T03:00:00Z",
 		`{schedule: never}`:                                       "0001-01-01T00:00:00Z",
 	} {
-		repo, _ := mustLoad(t, minimal+"    drift: "+section+"\ndrift: {schedule: '@hourly'}\n").Repo("gitlab", "infra/prod")
+		repo, _ := mustLoad(t, minimal+"    drift: "+section+"\ndrift: {schedule: '@hourly'}\n").Repo("gitlab",
+			"infra/prod")
 		same(t, want, repo.Drift.Next(friday).UTC().Format(time.RFC3339))
 	}
 	same(t, time.Time{}, mustLoad(t, minimal).Drift.Next(friday))

@@ -140,7 +140,8 @@ func TestABrokenFileStopsItsCustomerAloneAtAFirstStart(t *testing.T) {
 }
 
 func TestAFileThatHidesItsRepositoriesStopsTheEntriesThatCouldTakeThem(t *testing.T) {
-	for _, text := range []string{"", "}{", "repos: [{match: 'acme/[**'}]", "repos: [{match: '${NOT_SET_ANYWHERE}/**'}]"} {
+	for _, text := range []string{"", "}{", "repos: [{match: 'acme/[**'}]",
+		"repos: [{match: '${NOT_SET_ANYWHERE}/**'}]"} {
 		s := install(t, withCustomers, acmeFile, text, globexFile, globexText,
 			"customers/rest.yaml", "repos: [{match: c*/**}]")
 		for range 2 {
@@ -165,13 +166,17 @@ func TestAFileKeepsItsRepositoriesWhateverHappensToIt(t *testing.T) {
 		"a mistyped glob": func(t *testing.T) { put(t, acmeFile, "repos: [{match: acmee/**}]") },
 		"another's glob":  func(t *testing.T) { put(t, acmeFile, globexText) },
 		"deleted":         func(t *testing.T) { remove(t, acmeFile) },
-		"a dangling link": func(t *testing.T) { remove(t, acmeFile); _ = os.Symlink("nowhere", acmeFile) },
+		"a dangling link": func(t *testing.T) {
+			remove(t, acmeFile)
+			_ = os.Symlink("nowhere", acmeFile)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := install(t, withCustomers, acmeFile, acmeText, globexFile, globexText)
 			damage(t)
 			for _, s := range []*Server{reload(t, s, false), start(t)} {
-				wantServed(t, s, "acme/prod", "stopped", "globex/prod", "globex", "infra/prod", "main", "other/x", "main")
+				wantServed(t, s, "acme/prod", "stopped", "globex/prod", "globex", "infra/prod", "main",
+					"other/x", "main")
 				wantFault(t, s, acmeFile, acmeFile+":")
 			}
 			_ = os.Remove(acmeFile)

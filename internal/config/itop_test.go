@@ -13,10 +13,15 @@ repos:
     itop: `
 
 func TestACustomerInheritsTheSite(t *testing.T) {
-	shared := ITop{URL: "https://itop.example.com", User: "u", Password: "p", Org: "Acme", Runbook: "RB-1", Request: TicketClass{Urgency: 3}}
+	shared := ITop{
+		URL: "https://itop.example.com", User: "u", Password: "p", Org: "Acme", Runbook: "RB-1",
+		Request: TicketClass{Urgency: 3},
+	}
 	for text, differs := range map[string]func(*ITop){
-		`{org: Beta}`:                        func(s *ITop) { s.Org = "Beta" },
-		`{token: own, request: {impact: 2}}`: func(s *ITop) { s.User, s.Password, s.Token, s.Request = "", "", "own", TicketClass{Impact: 2} },
+		`{org: Beta}`: func(s *ITop) { s.Org = "Beta" },
+		`{token: own, request: {impact: 2}}`: func(s *ITop) {
+			s.User, s.Password, s.Token, s.Request = "", "", "own", TicketClass{Impact: 2}
+		},
 		`{url: "https://b.example.com/pages/UI.php", token: own, org: Beta}`: func(s *ITop) {
 			*s = ITop{URL: "https://b.example.com", Token: "own", Org: "Beta"}
 		},

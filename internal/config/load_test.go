@@ -68,9 +68,12 @@ func TestDefaultsHoweverTheFileIsSaved(t *testing.T) {
 	}
 	for _, text := range []string{
 		minimal, utf16, "\ufeff" + minimal, strings.ReplaceAll(minimal, "\n", "\r\n"), strings.TrimSpace(minimal),
-		"# note\n---\n" + minimal + "...\n", "%YAML 1.2\n---\n" + minimal + "---\n", minimal + "itop:\nlease: # later\n",
-		"---\n# note\n---\n" + minimal, someForges + "\t\n" + someRepos, strings.ReplaceAll(minimal, "\n", "\t# note\n"),
-		strings.ReplaceAll(minimal, ": ", ":\t"), `{"forges": {"gitlab": {"token": "hunter2"}}, "repos": [{"match": "infra/**"}]}`,
+		"# note\n---\n" + minimal + "...\n", "%YAML 1.2\n---\n" + minimal + "---\n",
+		minimal + "itop:\nlease: # later\n",
+		"---\n# note\n---\n" + minimal, someForges + "\t\n" + someRepos,
+		strings.ReplaceAll(minimal, "\n", "\t# note\n"),
+		strings.ReplaceAll(minimal, ": ", ":\t"),
+		`{"forges": {"gitlab": {"token": "hunter2"}}, "repos": [{"match": "infra/**"}]}`,
 	} {
 		got := mustLoad(t, text)
 		same(t, &Server{
@@ -89,14 +92,19 @@ func TestValues(t *testing.T) {
 	for written, want := range map[string]string{
 		"${ODD}": "a: \"b\n# ${c}", "${EMPTY}": "", "${EMPTY:-x}-${UNSET:-}": "x-", "${UNSET:-${EMPTY:-{}}}": "{}",
 		"$${ODD} $ODD $$": "${ODD} $ODD $$", "${file:key}": "in key", "${file:-x}": "x",
-		"0123": "0123", "1.10": "1.10", "0x1F": "0x1F", "off": "off", "True": "True", "!!str 007": "007", "'it''s'": "it's",
-		`"a\tb"`: "a\tb", "|\n        a\n        b": "a\nb\n", ">-\n        a\n        b": "a b", "a # b": "a",
+		"0123": "0123", "1.10": "1.10", "0x1F": "0x1F", "off": "off", "True": "True", "!!str 007": "007",
+		"'it''s'": "it's",
+		`"a\tb"`:  "a\tb", "|\n        a\n        b": "a\nb\n", ">-\n        a\n        b": "a b", "a # b": "a",
 	} {
 		same(t, want, mustLoad(t, minimal+"    env:\n      V: "+written+"\n", "key").Repos[0].Env["V"])
 	}
-	s := mustLoad(t, minimal+"    approvals: ${UNSET:-0}\n    require_mergeable: yes\n    files: {./a/b: key, ~/.x: key}\nlease: ${UNSET:-2}s\n", "key")
+	s := mustLoad(t, minimal+"    approvals: ${UNSET:-0}\n    require_mergeable: yes\n"+
+		"    files: {./a/b: key, ~/.x: key}\nlease: ${UNSET:-2}s\n", "key")
 	same(t, 2*time.Second, s.Lease)
-	same(t, Repo{Match: "infra/**", RequireMergeable: true, PlanDrafts: true, Files: map[string]string{"a/b": abs(t, "key"), "~/.x": abs(t, "key")}}, s.Repos[0])
+	same(t, Repo{
+		Match: "infra/**", RequireMergeable: true, PlanDrafts: true,
+		Files: map[string]string{"a/b": abs(t, "key"), "~/.x": abs(t, "key")},
+	}, s.Repos[0])
 }
 
 // YAML 1.1 reads 030 as the octal 24, and the library's own decoding follows it.
@@ -115,7 +123,8 @@ func TestATokenFileThatPowerShellWrote(t *testing.T) {
 }
 
 func TestAnchors(t *testing.T) {
-	s := mustLoad(t, someForges+"repos:\n  - &base\n    match: a\n    approvals: 2\n    env: &env {A: b}\n  - match: b\n    <<: *base\n    apply_env: *env\n")
+	s := mustLoad(t, someForges+"repos:\n  - &base\n    match: a\n    approvals: 2\n    env: &env {A: b}\n"+
+		"  - match: b\n    <<: *base\n    apply_env: *env\n")
 	env := map[string]string{"A": "b"}
 	same(t, Repo{Match: "b", Approvals: 2, PlanDrafts: true, Env: env, ApplyEnv: env}, s.Repos[1])
 }
@@ -131,25 +140,44 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		minimal + "lease: 1s":          "5: lease: must be 2s or longer",
 		minimal + "poll: 5":            "5: poll: expected a duration",
 		minimal + "warm_checkouts: -1": "5: warm_checkouts: must be 0 or more",
-		minimal + "engine_downloads: {tofu: {mirror: https://example.com}}":                   "5: engine_downloads.tofu.versions: expected the range",
-		minimal + "engine_downloads: {tofu: {versions: 1.9.1, public_key: a.asc}}":            "5: engine_downloads.tofu.public_key: expected the key itself",
-		minimal + "engine_downloads: {terraform: {versions: 1.5.7, mirror: x}}":               "5: engine_downloads.terraform.mirror: expected an address",
-		minimal + "engines: [{path: tofu-1}]":                                                 "5: engines[0].path: names no program",
-		minimal + "engines: [{path: /bin/sh}]":                                                "5: engines[0].name: must be one of tofu",
-		minimal + "    state_read_token: hunter2":                                             "5: repos[0].state_read_token: needs state_token",
-		minimal + "    submodule_hosts: [github.com/infra]":                                   "5: repos[0].submodule_hosts[0]: expected one host",
-		minimal + "    module_tokens: [{token: hunter2}]":                                     "5: repos[0].module_tokens[0].url: is missing",
-		minimal + "    hooks: [{name: a, when: later, command: x}]":                           "5: repos[0].hooks[0].when: must be one of before_plan",
-		minimal + "    hooks: [{name: a/b, when: after_apply, command: x}]":                   "5: repos[0].hooks[0].name: expected a hook's name",
-		minimal + "    hooks: [&h {name: a, when: after_apply, command: x}, *h]":              "5: repos[0].hooks[1].name: an earlier hook",
-		minimal + "    hooks: [{name: a, when: after_apply, command: x, files: {k: p.yaml}}]": `5: repos[0].hooks[0].files.k: must be "~/PATH"`,
-		minimal + "parallel_plans: 0":                                                         "5: parallel_plans: must be 1 or more",
-		minimal + "poll: 1m\npoll: 2m":                                                        "6: poll: is given twice, first on line 5",
-		minimal + "---\npoll: 1m":                                                             "6: a second YAML document",
-		minimal + "# caf\xe9":                                                                 "5: the text is not UTF-8",
-		minimal + "\tapprovals: 1":                                                            "5: not valid YAML (found a tab character that violates indentation): indent with spaces",
-		minimal + "secret_key: hunter2":                                                       "5: secret_key: needs 32 characters",
-		minimal + "ca_file: hunter2":                                                          "5: ca_file: names no file",
+		minimal + "engine_downloads: {tofu: {mirror: https://example.com}}": "" +
+			"5: engine_downloads.tofu.versions: expected the range",
+		minimal + "engine_downloads: {tofu: {versions: 1.9.1, public_key: a.asc}}": "" +
+			"5: engine_downloads.tofu.public_key: expected the key itself",
+		minimal + "engine_downloads: {terraform: {versions: 1.5.7, mirror: x}}": "" +
+			"5: engine_downloads.terraform.mirror: expected an address",
+		minimal + "engines: [{path: tofu-1}]": "" +
+			"5: engines[0].path: names no program",
+		minimal + "engines: [{path: /bin/sh}]": "" +
+			"5: engines[0].name: must be one of tofu",
+		minimal + "    state_read_token: hunter2": "" +
+			"5: repos[0].state_read_token: needs state_token",
+		minimal + "    submodule_hosts: [github.com/infra]": "" +
+			"5: repos[0].submodule_hosts[0]: expected one host",
+		minimal + "    module_tokens: [{token: hunter2}]": "" +
+			"5: repos[0].module_tokens[0].url: is missing",
+		minimal + "    hooks: [{name: a, when: later, command: x}]": "" +
+			"5: repos[0].hooks[0].when: must be one of before_plan",
+		minimal + "    hooks: [{name: a/b, when: after_apply, command: x}]": "" +
+			"5: repos[0].hooks[0].name: expected a hook's name",
+		minimal + "    hooks: [&h {name: a, when: after_apply, command: x}, *h]": "" +
+			"5: repos[0].hooks[1].name: an earlier hook",
+		minimal + "    hooks: [{name: a, when: after_apply, command: x, files: {k: p.yaml}}]": "" +
+			`5: repos[0].hooks[0].files.k: must be "~/PATH"`,
+		minimal + "parallel_plans: 0": "" +
+			"5: parallel_plans: must be 1 or more",
+		minimal + "poll: 1m\npoll: 2m": "" +
+			"6: poll: is given twice, first on line 5",
+		minimal + "---\npoll: 1m": "" +
+			"6: a second YAML document",
+		minimal + "# caf\xe9": "" +
+			"5: the text is not UTF-8",
+		minimal + "\tapprovals: 1": "5: not valid YAML " +
+			"(found a tab character that violates indentation): indent with spaces",
+		minimal + "secret_key: hunter2": "" +
+			"5: secret_key: needs 32 characters",
+		minimal + "ca_file: hunter2": "" +
+			"5: ca_file: names no file",
 
 		minimal + "limits: {roots: 0}":                   "5: limits.roots: must be more than 0",
 		minimal + "limits: {log_size: 64}":               "5: limits.log_size: expected a whole number with a unit",
@@ -169,29 +197,36 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		gitlab("tokn: hunter2"):                          `5: forges.gitlab.tokn: unknown key; did you mean "token"?`,
 		gitlab("token:hunter2"):                          "5: forges.gitlab: expected keys with values",
 		gitlab("{token: x,hunter2}"):                     "5: forges.gitlab: unknown key without a value",
-		gitlab("token: ${UNSET}"):                        "5: forges.gitlab.token: the environment variable UNSET is not set",
-		gitlab("token: ${hunter2!}"):                     "5: forges.gitlab.token: ${ must start",
-		gitlab("token: ${file:absent}"):                  "5: forges.gitlab.token: ${file:…} cannot be read",
-		gitlab("token: *hunter2"):                        "5: not valid YAML (no anchor above has the name of this alias): quote a value",
-		gitlab("token: !hunter2 x"):                      "5: forges.gitlab.token: ! starts a YAML tag",
-		gitlab("token: &hunter2"):                        "5: ",
-		gitlab("token: |hunter2"):                        "5: not valid YAML",
-		gitlab("token: @hunter2"):                        "5: not valid YAML",
-		gitlab(`token: "hunter2`):                        "5: not valid YAML",
-		gitlab("token: hunter2: x"):                      "5: not valid YAML",
-		gitlab("{token: x, kind: gitea}"):                "4: forges.gitlab.url: is missing",
+		gitlab("token: ${UNSET}"): "" +
+			"5: forges.gitlab.token: the environment variable UNSET is not set",
+		gitlab("token: ${hunter2!}"):    "5: forges.gitlab.token: ${ must start",
+		gitlab("token: ${file:absent}"): "5: forges.gitlab.token: ${file:…} cannot be read",
+		gitlab("token: *hunter2"): "5: not valid YAML (no anchor above has the name of this " +
+			"alias): quote a value",
+		gitlab("token: !hunter2 x"):       "5: forges.gitlab.token: ! starts a YAML tag",
+		gitlab("token: &hunter2"):         "5: ",
+		gitlab("token: |hunter2"):         "5: not valid YAML",
+		gitlab("token: @hunter2"):         "5: not valid YAML",
+		gitlab(`token: "hunter2`):         "5: not valid YAML",
+		gitlab("token: hunter2: x"):       "5: not valid YAML",
+		gitlab("{token: x, kind: gitea}"): "4: forges.gitlab.url: is missing",
 
-		gitlab("{token: x, url: 'https://u:hunter2@example.com'}"):                   "5: forges.gitlab.url: expected the site's plain address",
-		someRepos + "forges: {corp: {token: x}}":                                     "3: forges.corp.kind: is required",
+		gitlab("{token: x, url: 'https://u:hunter2@example.com'}"): "" +
+			"5: forges.gitlab.url: expected the site's plain address",
+		someRepos + "forges: {corp: {token: x}}": "" +
+			"3: forges.corp.kind: is required",
 		minimal + "redis_url: redis://redis\nsecret_key: " + strings.Repeat("k", 32): "5: redis_url: needs a password",
 		minimal + "itop: {url: 'https://example.com', user: u, org: o}":              "5: itop.password: is missing",
-		minimal + "chat: [{kind: slack, url: example.com/hunter2}]":                  "5: chat[0].url: expected an address",
-		minimal + "chat: [{kind: slack, url: 'https://example.com', on: [aplied]}]":  `5: chat[0].on[0]: must be one of`, //nolint:misspell // The slip is the test.
+		minimal + "chat: [{kind: slack, url: example.com/hunter2}]": "" +
+			"5: chat[0].url: expected an address",
+		minimal + "chat: [{kind: slack, url: 'https://example.com', on: [aplied]}]": "" +
+			`5: chat[0].on[0]: must be one of`, //nolint:misspell // The slip is the test.
 	} {
 		_, err := load(t, text)
 		if err == nil {
 			t.Errorf("no error for:\n%s", text)
-		} else if got := err.Error(); !strings.HasPrefix(got, "p.yaml:") || !strings.Contains(got, want) || strings.Contains(got, "\n") || strings.Contains(got, "hunter2") {
+		} else if got := err.Error(); !strings.HasPrefix(got, "p.yaml:") || !strings.Contains(got, want) ||
+			strings.Contains(got, "\n") || strings.Contains(got, "hunter2") {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -221,28 +256,40 @@ repos:
 	same(t, []Chat{}, own.Chat)
 	same(t, &ITop{URL: "https://itop.example.com", Token: "x", Org: "Acme"}, other.ITop)
 	same(t, false, served)
-	same(t, []bool{true, false, true}, []bool{other.Chat[0].Wants("failed"), other.Chat[0].Wants("applied"), Chat{}.Wants("applied")})
-	same(t, []bool{true, true, false}, []bool{own.Targets("main", "main"), own.Targets("release/1", "main"), other.Targets("release/1", "main")})
+	same(t, []bool{true, false, true},
+		[]bool{other.Chat[0].Wants("failed"), other.Chat[0].Wants("applied"), Chat{}.Wants("applied")})
+	same(t, []bool{true, true, false},
+		[]bool{own.Targets("main", "main"), own.Targets("release/1", "main"), other.Targets("release/1", "main")})
 }
 
 func TestSecrets(t *testing.T) {
 	s := Server{
-		RedisURL: "redis://:p%40ss@redis", SecretKey: "key", Forges: map[string]Forge{"a": {Token: "token", WebhookSecret: "hook"}, "b": {Token: "token"}},
-		ITop: &ITop{User: "planwarden", Password: "itop"}, Chat: []Chat{{URL: "https://chat.example.com/x", Secret: "signing"}},
-		Repos: []Repo{{ITop: &ITop{Token: "own"}, ApplyEnv: map[string]string{"PM_PASS": "short", "PASSWORD": "/slash"}, Env: map[string]string{
-			"TF_LOG": "info", "KEYMAP": "fr", "TOKEN_FILE": "/run/token", "CONFIG": "/etc/terraformrc", "OS_AUTH_URL": "https://pve.example.com:8006/",
-			"PM_API_TOKEN_ID": "svc@pve!ci", "LONG": "12345678", "BLOB": "/Xk3/9aZq1", "CONN": "postgres://u:pw@db/x",
-		}}},
+		RedisURL: "redis://:p%40ss@redis", SecretKey: "key",
+		Forges: map[string]Forge{"a": {Token: "token", WebhookSecret: "hook"}, "b": {Token: "token"}},
+		ITop:   &ITop{User: "planwarden", Password: "itop"},
+		Chat:   []Chat{{URL: "https://chat.example.com/x", Secret: "signing"}},
+		Repos: []Repo{{ITop: &ITop{Token: "own"}, ApplyEnv: map[string]string{"PM_PASS": "short", "PASSWORD": "/slash"},
+			Env: map[string]string{
+				"TF_LOG": "info", "KEYMAP": "fr", "TOKEN_FILE": "/run/token", "CONFIG": "/etc/terraformrc",
+				"OS_AUTH_URL":     "https://pve.example.com:8006/",
+				"PM_API_TOKEN_ID": "svc@pve!ci", "LONG": "12345678", "BLOB": "/Xk3/9aZq1",
+				"CONN": "postgres://u:pw@db/x",
+			}}},
 	}
-	want := strings.Fields("p%40ss p@ss key token hook itop https://chat.example.com/x signing own short /slash 12345678 /Xk3/9aZq1 postgres://u:pw@db/x pw")
+	want := strings.Fields("p%40ss p@ss key token hook itop https://chat.example.com/x signing own short /slash " +
+		"12345678 /Xk3/9aZq1 postgres://u:pw@db/x pw")
 	slices.Sort(want)
 	same(t, want, s.Secrets())
 }
 
 func TestAValueThatIsOnlyLongIsHiddenInItsOwnRepository(t *testing.T) {
 	own := Repo{
-		Env:   map[string]string{"TF_VAR_datastore": "local-lvm", "PM_PASS": "short", "TF_VAR_pve_token_id": "svc@pve!ci"},
-		Roots: []RootSettings{{ApplyEnv: map[string]string{"PM_API_TOKEN_ID": "svc@pve!ci=pasted", "ZONE": "recovery"}}},
+		Env: map[string]string{
+			"TF_VAR_datastore": "local-lvm", "PM_PASS": "short", "TF_VAR_pve_token_id": "svc@pve!ci",
+		},
+		Roots: []RootSettings{{
+			ApplyEnv: map[string]string{"PM_API_TOKEN_ID": "svc@pve!ci=pasted", "ZONE": "recovery"},
+		}},
 	}
 	s := Server{Repos: []Repo{own, {Env: map[string]string{"PASSWORD": "we@home!1"}}}}
 	same(t, []string{"short", "svc@pve!ci=pasted", "we@home!1"}, s.SharedSecrets())

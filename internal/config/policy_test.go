@@ -8,7 +8,8 @@ import (
 
 func TestMistakesInTheOperatorsPolicy(t *testing.T) {
 	for text, want := range map[string]string{
-		"rules:\n      severity:\n        destroi: block":            `p.yaml:7: repos[0].rules.severity.destroi: there is no rule`,
+		"rules:\n      severity:\n        destroi: block": "" +
+			`p.yaml:7: repos[0].rules.severity.destroi: there is no rule`,
 		"rules: {proxmox: {vmid_range: 9-1}}":                        "p.yaml:5: repos[0].rules.proxmox.vmid_range: ",
 		"checks: [{command: x}]":                                     "repos[0].checks[0].name: expected up to 64",
 		"checks: [{name: a}]":                                        "repos[0].checks[0].command: is missing",
@@ -40,7 +41,8 @@ func TestThePolicyHashChangesWithThePolicyAlone(t *testing.T) {
 		}
 		seen[hash(text)] = text
 	}
-	same(t, hash("rules: {severity: {drift: off, destroy: block}}"), hash("rules: {severity: {destroy: block, drift: off}}"))
+	same(t, hash("rules: {severity: {drift: off, destroy: block}}"),
+		hash("rules: {severity: {destroy: block, drift: off}}"))
 }
 
 func TestARepositoryMayNameTheOperatorsRules(t *testing.T) {

@@ -12,9 +12,10 @@ import (
 func TestAProfileTellsWhatTheServerNeedsAndNoSecret(t *testing.T) {
 	recovery := &Proxmox{Token: "CANARY-token", URL: "CANARY-address", BackupStorage: "pbs", BackupTimeout: time.Hour}
 	agent := &Server{Repos: []Repo{{
-		Match: "acme/**", Env: map[string]string{"KEY": "CANARY-env"}, ApplyEnv: map[string]string{"KEY": "CANARY-apply"},
-		Hooks: []Hook{{Name: "ansible", When: AfterApply, Command: "CANARY-command", Reads: []string{"site.yml"}}},
-		Roots: []RootSettings{{Path: "dr", Env: map[string]string{"KEY": "CANARY-dr"}, Proxmox: recovery}},
+		Match: "acme/**", Env: map[string]string{"KEY": "CANARY-env"},
+		ApplyEnv: map[string]string{"KEY": "CANARY-apply"},
+		Hooks:    []Hook{{Name: "ansible", When: AfterApply, Command: "CANARY-command", Reads: []string{"site.yml"}}},
+		Roots:    []RootSettings{{Path: "dr", Env: map[string]string{"KEY": "CANARY-dr"}, Proxmox: recovery}},
 	}}}
 	hash := func(text string) string { return hashing.Sum("key", text) }
 	profiles := agent.Profiles(hash)

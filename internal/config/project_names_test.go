@@ -41,7 +41,8 @@ func TestMistakesInNames(t *testing.T) {
 		"{path: a, parallelism: 0}":                           "roots[0].parallelism: must be 1 or more",
 		"{path: a, var_files: [x]}, {path: a, var_files: []}": "roots[1].var_files: differs from that of roots[0]",
 
-		"{name: x, path: a, " + state + "}, {name: y, path: a, " + state + "}": "roots[1].state_name: is the state of x too",
+		"{name: x, path: a, " + state + "}, {name: y, path: a, " + state + "}": "" +
+			"roots[1].state_name: is the state of x too",
 	} {
 		_, err := ParseProject("p.yaml", []byte("roots: ["+entries+"]"))
 		if err == nil || !strings.HasPrefix(err.Error(), "p.yaml:1: "+want) {

@@ -13,7 +13,8 @@ import (
 func TestProxmoxSection(t *testing.T) {
 	loadWith := func(keys string) (*Server, error) {
 		path := filepath.Join(t.TempDir(), "planwarden.yaml")
-		text := "forges: {gitlab: {token: t}}\nrepos: [{match: a/b, proxmox: {url: 'https://pve:8006/', " + keys + "}}]\n"
+		text := "forges: {gitlab: {token: t}}\nrepos: [{match: a/b, proxmox: {url: 'https://pve:8006/', " +
+			keys + "}}]\n"
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -26,20 +27,23 @@ func TestProxmoxSection(t *testing.T) {
 	}
 	want := Proxmox{
 		URLs: Addresses{"https://pve:8006"}, URL: "https://pve:8006", Token: "pw@pve!b=CANARY",
-		BackupStorage: "pbs-local", BackupTimeout: 2 * time.Hour, BackupProtection: 720 * time.Hour, BootWait: time.Minute,
+		BackupStorage: "pbs-local", BackupTimeout: 2 * time.Hour, BackupProtection: 720 * time.Hour,
+		BootWait: time.Minute,
 	}
 	if got := *server.Repos[0].Proxmox; !reflect.DeepEqual(got, want) || !slices.Contains(server.Secrets(), "CANARY") {
 		t.Errorf("got %+v, with the secrets %q", got, server.Secrets())
 	}
 	for keys, want := range map[string]string{
-		"token: CANARY":                        "repos[0].proxmox.token: expected an API token as USER@REALM!NAME=SECRET",
+		"token: CANARY": "" +
+			"repos[0].proxmox.token: expected an API token as USER@REALM!NAME=SECRET",
 		token + "backup_storage: /mnt/backups": "backup_storage: expected a storage's ID",
 		token + "require_backup: true":         "require_backup: needs a backup_storage",
 		token + "backup_timeout: 0s":           "backup_timeout: must be longer",
 		token + "backup_protection: 1h":        "backup_protection: must be at least 24h",
 		token + "boot_wait: -1s":               "boot_wait: ",
 	} {
-		if _, err := loadWith(keys); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "CANARY") {
+		if _, err := loadWith(keys); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "CANARY") {
 			t.Errorf("%s: got %v, want %q", keys, err, want)
 		}
 	}

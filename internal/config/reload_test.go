@@ -7,7 +7,8 @@ import (
 	"testing"
 )
 
-const withSecrets = "forges:\n  gitlab: {token: '${file:forge}'}\nsecret_key: ${file:key}\ninclude: [customers/*.yaml]\n"
+const withSecrets = "forges:\n  gitlab: {token: '${file:forge}'}\nsecret_key: ${file:key}\n" +
+	"include: [customers/*.yaml]\n"
 
 func installWithSecrets(t *testing.T) *Server {
 	return install(t, withSecrets, "forge", "forge-1\n", "key", strings.Repeat("1", 32),

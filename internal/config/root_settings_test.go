@@ -27,13 +27,15 @@ func TestARootsSettingsFollowItsState(t *testing.T) {
 		keys, people []string
 		changesEntry bool
 	}{
-		"no entry":              {OwnedByItself("web"), 1, site, []string{"SITE_KEY"}, []string{"all"}, false},
-		"by folder":             {OwnedByItself("dr/web"), 2, recovery, []string{"DR_KEY"}, []string{"dr"}, false},
-		"the first entry wins":  {Ownership{Root: dev, Owners: []RootID{dev}}, 0, site, nil, []string{"all"}, false},
-		"renamed to a weak one": {Ownership{Root: dev, Owners: []RootID{dr}}, 2, recovery, []string{"DR_KEY"}, []string{"dr"}, true},
+		"no entry":             {OwnedByItself("web"), 1, site, []string{"SITE_KEY"}, []string{"all"}, false},
+		"by folder":            {OwnedByItself("dr/web"), 2, recovery, []string{"DR_KEY"}, []string{"dr"}, false},
+		"the first entry wins": {Ownership{Root: dev, Owners: []RootID{dev}}, 0, site, nil, []string{"all"}, false},
+		"renamed to a weak one": {Ownership{Root: dev, Owners: []RootID{dr}}, 2, recovery, []string{"DR_KEY"},
+			[]string{"dr"}, true},
 		"moved for another key": {Ownership{Root: other, Owners: []RootID{dev}}, 0, site, nil, []string{"all"}, true},
 		"new":                   {Ownership{Root: dev, New: true}, 2, site, nil, []string{"all"}, false},
-		"a shared state":        {Ownership{Root: dev, Owners: []RootID{dev, dr}}, 2, site, nil, []string{"all", "dr"}, false},
+		"a shared state": {Ownership{Root: dev, Owners: []RootID{dev, dr}}, 2, site, nil,
+			[]string{"all", "dr"}, false},
 		"renamed, and then merged": {
 			Ownership{Root: dev, Owners: []RootID{dev}}.After(Ownership{Root: dev, Owners: []RootID{dr}}),
 			2, site, nil, []string{"all", "dr"}, false,

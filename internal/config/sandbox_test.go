@@ -17,14 +17,17 @@ sandbox: {mode: off, read: [c]}
 	repo, _ := s.Repo("gitlab", "infra/a")
 	same(t, []string{}, repo.AllowProviders)
 
-	for text, namespaces := range map[string]bool{"{}": true, "{mode: auto, namespaces: true}": true, "{namespaces: false}": false} {
+	for text, namespaces := range map[string]bool{
+		"{}": true, "{mode: auto, namespaces: true}": true, "{namespaces: false}": false,
+	} {
 		got := mustLoad(t, minimal+"sandbox: "+text).Sandbox
 		same(t, SandboxRequired, got.Mode)
 		same(t, namespaces, got.UsesNamespaces())
 	}
 
 	for text, want := range map[string]string{
-		"sandbox: {mode: require}":               `sandbox.mode: must be one of required, off; the nearest is "required"`,
+		"sandbox: {mode: require}": "" +
+			`sandbox.mode: must be one of required, off; the nearest is "required"`,
 		"sandbox: {read: [absent]}":              "sandbox.read[0]: names no file or folder",
 		`sandbox: {read: [""]}`:                  "sandbox.read[0]: names no file or folder",
 		"allow_providers: [proxmox]":             "allow_providers[0]: expected NAMESPACE/TYPE",

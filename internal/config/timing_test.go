@@ -7,10 +7,12 @@ import (
 
 func TestWindowsAsPeopleWriteThem(t *testing.T) {
 	for entry, want := range map[string]string{
-		"{days: [sat], from: 22:00, to: 04:00, time_zone: Europe/Paris}":          "Sat 22:00–04:00 (Europe/Paris)",
-		"{days: [Mon - Thurs, SUNDAY], from: '6:30', time_zone: ' Asia/Tokyo '}":  "Mon–Thu, Sun 06:30–24:00 (Asia/Tokyo)",
-		"{days: [fri–mon], time_zone: UTC, covers: disruptive}":                   "Fri–Mon 00:00–24:00 (UTC)",
-		"from: 22:00:00\n        to: 00:00\n        time_zone: America/Sao_Paulo": "every day 22:00–00:00 (America/Sao_Paulo)",
+		"{days: [sat], from: 22:00, to: 04:00, time_zone: Europe/Paris}": "Sat 22:00–04:00 (Europe/Paris)",
+		"{days: [Mon - Thurs, SUNDAY], from: '6:30', time_zone: ' Asia/Tokyo '}": "" +
+			"Mon–Thu, Sun 06:30–24:00 (Asia/Tokyo)",
+		"{days: [fri–mon], time_zone: UTC, covers: disruptive}": "Fri–Mon 00:00–24:00 (UTC)",
+		"from: 22:00:00\n        to: 00:00\n        time_zone: America/Sao_Paulo": "" +
+			"every day 22:00–00:00 (America/Sao_Paulo)",
 	} {
 		same(t, want, mustLoad(t, minimal+"    windows:\n      - "+entry).Repos[0].Windows[0].String())
 	}
@@ -19,13 +21,18 @@ func TestWindowsAsPeopleWriteThem(t *testing.T) {
 func TestFreezesAsPeopleWriteThem(t *testing.T) {
 	const none = "0001-01-01 00:00:00"
 	for entry, want := range map[string][2]string{
-		"from: 2026-12-24, until: 2027-01-02, time_zone: Europe/Paris":                {"2026-12-23 23:00:00", "2027-01-02 23:00:00"},
-		"from: 2026-03-29, until: 2026-03-29, time_zone: Europe/Paris":                {"2026-03-28 23:00:00", "2026-03-29 22:00:00"},
-		"from: 2026-09-06, until: 2026-09-06, time_zone: America/Santiago":            {"2026-09-06 04:00:00", "2026-09-07 03:00:00"},
-		"from: 2026-12-24 18:00, until: '2026-12-25T08:00:30', time_zone: Asia/Tokyo": {"2026-12-24 09:00:00", "2026-12-24 23:00:30"},
-		"from: '2026-12-24T18:00:00+01:00', until: '2026-12-25 08:00Z'":               {"2026-12-24 17:00:00", "2026-12-25 08:00:00"},
-		"until: 2026-12-24, time_zone: UTC":                                           {none, "2026-12-25 00:00:00"},
-		"from: ''":                                                                    {none, none},
+		"from: 2026-12-24, until: 2027-01-02, time_zone: Europe/Paris": {"2026-12-23 23:00:00",
+			"2027-01-02 23:00:00"},
+		"from: 2026-03-29, until: 2026-03-29, time_zone: Europe/Paris": {"2026-03-28 23:00:00",
+			"2026-03-29 22:00:00"},
+		"from: 2026-09-06, until: 2026-09-06, time_zone: America/Santiago": {"2026-09-06 04:00:00",
+			"2026-09-07 03:00:00"},
+		"from: 2026-12-24 18:00, until: '2026-12-25T08:00:30', time_zone: Asia/Tokyo": {"2026-12-24 09:00:00",
+			"2026-12-24 23:00:30"},
+		"from: '2026-12-24T18:00:00+01:00', until: '2026-12-25 08:00Z'": {"2026-12-24 17:00:00",
+			"2026-12-25 08:00:00"},
+		"until: 2026-12-24, time_zone: UTC": {none, "2026-12-25 00:00:00"},
+		"from: ''":                          {none, none},
 	} {
 		freeze := mustLoad(t, minimal+"    freezes: [{reason: x, "+entry+"}]").Repos[0].Freezes[0]
 		same(t, want, [2]string{freeze.Start.UTC().Format(time.DateTime), freeze.End.UTC().Format(time.DateTime)})

@@ -57,7 +57,8 @@ func edits(t *testing.T, s scene) {
 	equal(t, "an edit at the time asked for is listed", slices.Contains(since, all[1]), true)
 	equal(t, "count", s.read(r.Number).CommentCount, map[string]int{"github": 3, "gitlab": 3}[s.server.Kind()])
 	// GitLab's answer need not tell a reaction from an edit.
-	equal(t, "edited", got, map[string]bool{"untouched": false, "after": true, "liked": got["liked"] && s.server.Kind() == "gitlab"})
+	equal(t, "edited", got,
+		map[string]bool{"untouched": false, "after": true, "liked": got["liked"] && s.server.Kind() == "gitlab"})
 }
 
 // shortPages makes Gitea answer as a site does that allows two items a page.
@@ -88,5 +89,6 @@ func longLists(t *testing.T, s scene) {
 	eventually(t, "obstacles", func() int { return len(must(s.bot.Mergeability(ctx, r, nil))(t).Obstacles) }, count)
 
 	s.repo.Push(testbed.Reviewer, "change", testbed.Files{"more.tf": "\n"})
-	eventually(t, "pusher", func() forge.User { return must(s.bot.Pusher(ctx, s.read(r.Number)))(t) }, s.user(testbed.Reviewer))
+	eventually(t, "pusher", func() forge.User { return must(s.bot.Pusher(ctx, s.read(r.Number)))(t) },
+		s.user(testbed.Reviewer))
 }

@@ -37,7 +37,9 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // detours reaches the forge below a path, with a private certificate authority and through a proxy.
 func detours(t *testing.T, s scene) {
 	ctx, r := t.Context(), s.open()
-	g := &gateway{forge: http.StripPrefix("/forge", httputil.NewSingleHostReverseProxy(must(url.Parse(s.server.URL()))(t)))}
+	g := &gateway{
+		forge: http.StripPrefix("/forge", httputil.NewSingleHostReverseProxy(must(url.Parse(s.server.URL()))(t))),
+	}
 	secure, proxy := httptest.NewUnstartedServer(g), httptest.NewServer(g)
 	secure.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	secure.StartTLS()
@@ -47,10 +49,12 @@ func detours(t *testing.T, s scene) {
 		options.URL, options.Client = site+"/forge/", client
 		return must(adapters[s.server.Kind()](options))(t)
 	}
-	if _, err := via(s.options, secure.URL, nil).Request(ctx, r.Repo, r.Number); !strings.Contains(fmt.Sprint(err), "certificate") {
+	if _, err := via(s.options, secure.URL, nil).Request(ctx, r.Repo, r.Number); !strings.Contains(fmt.Sprint(err),
+		"certificate") {
 		t.Errorf("without the authority: got %v", err)
 	}
-	proxied := via(s.options, "http://forge.invalid", &http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(must(url.Parse(proxy.URL))(t))}})
+	proxied := via(s.options, "http://forge.invalid",
+		&http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(must(url.Parse(proxy.URL))(t))}})
 	equal(t, "head by proxy", must(proxied.Request(ctx, r.Repo, r.Number))(t).Head, r.Head)
 	remote := must(via(s.options, proxy.URL, nil).Remote(ctx, r.Repo, r.Number))(t)
 	equal(t, "head by git below a path", tip(t, remote, remote.HeadRef), r.Head)

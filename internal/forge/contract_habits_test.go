@@ -118,7 +118,8 @@ func renaming(t *testing.T, s scene) {
 func settingUp(t *testing.T, s scene) {
 	ctx, repo, admin := t.Context(), s.repo.Path(), s.as(testbed.Admin)
 	const url = "http://127.0.0.1:1/webhooks/forge"
-	equal(t, "the bot's access", must(s.bot.Access(ctx, repo))(t), forge.Access{Write: true, Admin: s.options.AppID != 0})
+	equal(t, "the bot's access", must(s.bot.Access(ctx, repo))(t),
+		forge.Access{Write: true, Admin: s.options.AppID != 0})
 	equal(t, "a reader's access", must(s.as(testbed.Reader).Access(ctx, repo))(t), forge.Access{})
 	equal(t, "an admin's access", must(admin.Access(ctx, repo))(t), forge.Access{Write: true, Admin: true})
 	_, err := s.bot.Access(ctx, "infra/absent")

@@ -27,7 +27,8 @@ func repositories(t *testing.T, s scene) {
 	ctx := t.Context()
 	equal(t, "own login", s.user(s.login).Login, s.login)
 	equal(t, "default branch", must(s.bot.DefaultBranch(ctx, s.repo.Path()))(t), "main")
-	if repos := must(s.bot.Repos(ctx))(t); !slices.ContainsFunc(repos, func(r forge.Repo) bool { return r.Path == s.repo.Path() && r.ID != 0 }) {
+	if repos := must(s.bot.Repos(ctx))(t); !slices.ContainsFunc(repos,
+		func(r forge.Repo) bool { return r.Path == s.repo.Path() && r.ID != 0 }) {
 		t.Errorf("%s is not among %v", s.repo.Path(), repos)
 	}
 	_, err := s.bot.DefaultBranch(ctx, "infra/absent")
@@ -37,11 +38,14 @@ func repositories(t *testing.T, s scene) {
 }
 
 func rights(t *testing.T, s scene) {
-	for login, want := range map[string]bool{testbed.Author: true, s.login: true, testbed.Reader: false, testbed.Outsider: false} {
+	for login, want := range map[string]bool{
+		testbed.Author: true, s.login: true, testbed.Reader: false, testbed.Outsider: false,
+	} {
 		equal(t, login+" can write", must(s.bot.CanWrite(t.Context(), s.repo.Path(), s.user(login)))(t), want)
 	}
 	for _, stranger := range []forge.User{{}, {ID: 9999, Login: "absent"}, {ID: 9999, Login: testbed.Author}} {
-		equal(t, "a stranger named "+stranger.Login+" can write", must(s.bot.CanWrite(t.Context(), s.repo.Path(), stranger))(t), false)
+		equal(t, "a stranger named "+stranger.Login+" can write",
+			must(s.bot.CanWrite(t.Context(), s.repo.Path(), stranger))(t), false)
 	}
 }
 
@@ -64,7 +68,8 @@ func issues(t *testing.T, s scene) {
 func followIssue(t *testing.T, s scene, issue forge.Issue, want testbed.Issue) {
 	ctx, repo, number := t.Context(), s.repo.Path(), issue.Number
 	want.Title, want.Body = "Restored", "web01 is back"
-	edits := []forge.IssueEdit{{Title: want.Title, Body: want.Body, State: forge.Closed}, {State: forge.Closed}, {Body: want.Body}}
+	edits := []forge.IssueEdit{{Title: want.Title, Body: want.Body, State: forge.Closed}, {State: forge.Closed},
+		{Body: want.Body}}
 	issue.Closed, want.Closed = true, true
 	for _, edit := range edits {
 		equal(t, "edited issue", must(s.bot.EditIssue(ctx, repo, number, edit))(t), issue)
@@ -133,7 +138,8 @@ func deliveries(t *testing.T, s scene) {
 	s.repo.Approve(testbed.Reviewer, r.Number)
 	expect("an approval", request)
 	head := s.repo.Push(testbed.Operator, "change", testbed.Files{"more.tf": "\n"})
-	expect("a push to the request", forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Number: r.Number, Pusher: s.user(testbed.Operator), Head: head})
+	expect("a push to the request",
+		forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Number: r.Number, Pusher: s.user(testbed.Operator), Head: head})
 	s.repo.Push(testbed.Operator, "main", testbed.Files{"other.tf": "\n"})
 	expect("a push to main", forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Branch: "main"})
 	s.repo.NewBranch(testbed.Author, "team/next", "main")

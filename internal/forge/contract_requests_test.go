@@ -26,11 +26,13 @@ func requests(t *testing.T, s scene) {
 	remote := s.remote(r)
 	base := tip(t, remote, "refs/heads/main")
 	equal(t, "request", r, forge.Request{
-		Repo: s.repo.Path(), RepoID: r.RepoID, Number: 1, Title: "Grow web01", URL: r.URL, Author: s.user(testbed.Author), State: forge.Open,
+		Repo: s.repo.Path(), RepoID: r.RepoID, Number: 1, Title: "Grow web01", URL: r.URL,
+		Author: s.user(testbed.Author), State: forge.Open,
 		Head: tip(t, remote, remote.HeadRef), Source: "change", Target: "main", Base: base,
 		DefaultBranch: r.DefaultBranch, Pipeline: r.Pipeline, Updated: r.Updated,
 	})
-	if !strings.HasPrefix(r.URL, s.server.URL()+"/"+r.Repo+"/") || !slices.Contains([]string{"", "main"}, r.DefaultBranch) {
+	if !strings.HasPrefix(r.URL, s.server.URL()+"/"+r.Repo+"/") ||
+		!slices.Contains([]string{"", "main"}, r.DefaultBranch) {
 		t.Errorf("URL %q, default branch %q", r.URL, r.DefaultBranch)
 	}
 	openHeads := func() (heads []string) {
@@ -58,7 +60,8 @@ func requests(t *testing.T, s scene) {
 	s.repo.Reopen(testbed.Author, r.Number)
 	s.repo.Merge(testbed.Operator, r.Number)
 	merged := s.read(r.Number)
-	equal(t, "merged request", []string{string(merged.State), merged.Base, merged.Source}, []string{"merged", base, "change"})
+	equal(t, "merged request", []string{string(merged.State), merged.Base, merged.Source},
+		[]string{"merged", base, "change"})
 	equal(t, "merged by", merged.MergedBy, s.user(testbed.Operator))
 	equal(t, "merged after the comment", merged.MergedAt.After(commented), true)
 	equal(t, "merge commit", merged.MergeCommit, tip(t, remote, "refs/heads/main"))
@@ -66,8 +69,10 @@ func requests(t *testing.T, s scene) {
 	head := s.repo.Push(testbed.Author, "undo/it", testbed.Files{"more.tf": testbed.Deleted})
 	proposal := forge.Proposal{Source: "undo/it", Target: "main", Title: "Shrink web01", Body: "As it was"}
 	ours := must(s.bot.CreateRequest(t.Context(), r.Repo, proposal))(t)
-	equal(t, "our request", []string{ours.Repo, ours.Head, ours.Target, ours.URL}, []string{r.Repo, head, "main", s.read(ours.Number).URL})
-	equal(t, "a second request for its branch fails", failure(s.bot.CreateRequest(t.Context(), r.Repo, proposal)) != nil, true)
+	equal(t, "our request", []string{ours.Repo, ours.Head, ours.Target, ours.URL},
+		[]string{r.Repo, head, "main", s.read(ours.Number).URL})
+	equal(t, "a second request for its branch fails",
+		failure(s.bot.CreateRequest(t.Context(), r.Repo, proposal)) != nil, true)
 	equal(t, "requests on the forge", s.repo.Requests()[1:], []testbed.Request{
 		{Number: ours.Number, Author: s.login, Title: proposal.Title, Body: proposal.Body, Source: proposal.Source},
 	})
@@ -92,7 +97,8 @@ func approvals(t *testing.T, s scene) {
 			t.Fatalf("got %+v, want one approval with an id and a time", all)
 		}
 		equal(t, "approval", all[0], forge.Approval{
-			ID: all[0].ID, At: all[0].At, User: s.user(testbed.Reviewer), OfHead: ofHead, Movable: s.server.Kind() == "github",
+			ID: all[0].ID, At: all[0].At, User: s.user(testbed.Reviewer), OfHead: ofHead,
+			Movable: s.server.Kind() == "github",
 		})
 		return all[0]
 	}
@@ -102,7 +108,8 @@ func approvals(t *testing.T, s scene) {
 
 	s.repo.Push(testbed.Operator, "change", testbed.Files{"more.tf": "\n"})
 	equal(t, "id after a push", only(false).ID, first.ID)
-	eventually(t, "pusher", func() forge.User { return must(s.bot.Pusher(t.Context(), s.read(r.Number)))(t) }, s.user(testbed.Operator))
+	eventually(t, "pusher", func() forge.User { return must(s.bot.Pusher(t.Context(), s.read(r.Number)))(t) },
+		s.user(testbed.Operator))
 
 	s.repo.Approve(testbed.Reviewer, r.Number)
 	if only(true).ID == first.ID {
@@ -128,11 +135,13 @@ func statuses(t *testing.T, s scene) {
 	equal(t, "status", s.repo.Statuses(r.Head)[status.Name], testbed.Status{State: "pending", Description: "Planning"})
 
 	status.Pipeline, status.Description = pipeline, "🛑 Lost: "+strings.Repeat("é", 300)
-	for _, status.State = range []forge.StatusState{forge.Pending, forge.Failure, forge.Failure, forge.Pending, forge.Success, forge.Success, forge.Pending} {
+	for _, status.State = range []forge.StatusState{forge.Pending, forge.Failure, forge.Failure, forge.Pending,
+		forge.Success, forge.Success, forge.Pending} {
 		equal(t, "pipeline", set(status), pipeline)
 		equal(t, "state", s.repo.Statuses(r.Head)[status.Name].State, string(status.State))
 	}
-	if got := s.repo.Statuses(r.Head)[status.Name].Description; !strings.Contains(got, "Lost: éé") || !strings.HasSuffix(got, "é…") {
+	if got := s.repo.Statuses(r.Head)[status.Name].Description; !strings.Contains(got, "Lost: éé") ||
+		!strings.HasSuffix(got, "é…") {
 		t.Errorf("a long description became %q", got)
 	}
 

@@ -39,7 +39,8 @@ func TestContract(t *testing.T) {
 		"comments": comments, "edits": edits, "long lists": longLists,
 		"statuses": statuses, "mergeability": mergeability, "deliveries": deliveries,
 		"stacks": stacks, "line comments": lineComments, "early push": earlyPush,
-		"sweeping": sweeping, "habits": habits, "merging": merging, "renaming": renaming, "setting up": settingUp, "detours": detours,
+		"sweeping": sweeping, "habits": habits, "merging": merging, "renaming": renaming, "setting up": settingUp,
+		"detours": detours,
 	}
 	for kind, start := range servers {
 		t.Run(kind, func(t *testing.T) {
@@ -48,7 +49,9 @@ func TestContract(t *testing.T) {
 			// The promises mostly wait, so they all run at once, however few the cores.
 			var running sync.WaitGroup
 			for name, promise := range promises {
-				running.Go(func() { t.Run(name, func(t *testing.T) { promise(t, newScene(t, server, kind == "github app")) }) })
+				running.Go(func() {
+					t.Run(name, func(t *testing.T) { promise(t, newScene(t, server, kind == "github app")) })
+				})
 			}
 			running.Wait()
 		})
@@ -59,7 +62,8 @@ func newScene(t *testing.T, server testbed.Forge, asApp bool) scene {
 	s := scene{t: t, server: server, repo: server.NewRepo(t, nil), login: testbed.Bot}
 	s.options = forge.Options{URL: server.URL(), Token: server.Token(testbed.Bot), WebhookSecret: secret}
 	if asApp {
-		s.options.Token, s.options.AppID, s.options.AppKey, s.login = "", githubbed.AppID, githubbed.AppKey(), githubbed.AppBot
+		s.options.Token, s.options.AppID, s.options.AppKey, s.login = "", githubbed.AppID, githubbed.AppKey(),
+			githubbed.AppBot
 	}
 	s.bot = must(adapters[server.Kind()](s.options))(t)
 	return s
@@ -77,7 +81,9 @@ type scene struct {
 }
 
 func (s scene) as(login string) forge.Forge {
-	return must(adapters[s.server.Kind()](forge.Options{URL: s.server.URL(), Token: s.server.Token(login), WebhookSecret: secret}))(s.t)
+	return must(adapters[s.server.Kind()](forge.Options{
+		URL: s.server.URL(), Token: s.server.Token(login), WebhookSecret: secret,
+	}))(s.t)
 }
 
 // user returns an account as comments and requests name it, where GitLab does not mark a bot.

@@ -35,23 +35,52 @@ func TestFailuresCarryAdvice(t *testing.T) {
 		notFound bool
 		wait     time.Duration
 	}{
-		"bad request":   {answer: canned.Answer{Status: 400, Body: `{"message":"too long"}`}, says: "too long", final: true},
-		"unprocessable": {answer: canned.Answer{Status: 422, Body: `{"message":"invalid","errors":"text"}`}, says: "invalid", final: true},
-		"bad token":     {answer: canned.Answer{Status: 401, Body: `{"message":"bad ` + canned.Token + `"}`}, says: "has its rights"},
-		"forbidden":     {answer: canned.Answer{Status: 403, Header: header{"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": inAnHour}}, says: "has its rights"},
-		"not found":     {answer: canned.Answer{Status: 404}, says: "not found", notFound: true},
-		"bad gateway":   {answer: canned.Answer{Status: 502, Body: strings.Repeat("<p>down</p>\n", 999)}, says: "502"},
-		"maintenance":   {answer: canned.Answer{Status: 503, Header: header{"Retry-After": "120"}}, says: "503", wait: 2 * time.Minute},
-		"sign-in page":  {answer: canned.Answer{Body: "<html>"}, says: "url and kind"},
-		"told to wait":  {answer: canned.Answer{Status: 429, Header: header{"Retry-After": "180"}}, says: "rate limit", wait: 3 * time.Minute},
-		"bare limit":    {answer: canned.Answer{Status: 429}, says: "rate limit", wait: time.Minute},
-		"limit resets":  {answer: canned.Answer{Status: 429, Header: header{"RateLimit-Reset": inAnHour}}, says: "rate limit", wait: time.Hour},
-		"quota spent":   {answer: canned.Answer{Status: 403, Header: header{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": inAnHour}}, says: "rate limit", wait: time.Hour},
-		"second limit": {
-			answer: canned.Answer{Status: 403, Header: header{"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": inAnHour}, Body: `{"message":"a secondary rate limit"}`},
-			says:   "rate limit", wait: time.Minute,
+		"bad request": {
+			answer: canned.Answer{Status: 400, Body: `{"message":"too long"}`}, says: "too long", final: true,
 		},
-		"write made a read": {answer: canned.Answer{Status: 301, Header: header{"Location": "/elsewhere"}}, says: "POST to a GET"},
+		"unprocessable": {
+			answer: canned.Answer{Status: 422, Body: `{"message":"invalid","errors":"text"}`},
+			says:   "invalid", final: true,
+		},
+		"bad token": {
+			answer: canned.Answer{Status: 401, Body: `{"message":"bad ` + canned.Token + `"}`}, says: "has its rights",
+		},
+		"forbidden": {
+			answer: canned.Answer{
+				Status: 403, Header: header{"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": inAnHour},
+			}, says: "has its rights",
+		},
+		"not found":   {answer: canned.Answer{Status: 404}, says: "not found", notFound: true},
+		"bad gateway": {answer: canned.Answer{Status: 502, Body: strings.Repeat("<p>down</p>\n", 999)}, says: "502"},
+		"maintenance": {
+			answer: canned.Answer{Status: 503, Header: header{"Retry-After": "120"}}, says: "503",
+			wait: 2 * time.Minute,
+		},
+		"sign-in page": {answer: canned.Answer{Body: "<html>"}, says: "url and kind"},
+		"told to wait": {
+			answer: canned.Answer{Status: 429, Header: header{"Retry-After": "180"}}, says: "rate limit",
+			wait: 3 * time.Minute,
+		},
+		"bare limit": {answer: canned.Answer{Status: 429}, says: "rate limit", wait: time.Minute},
+		"limit resets": {
+			answer: canned.Answer{Status: 429, Header: header{"RateLimit-Reset": inAnHour}}, says: "rate limit",
+			wait: time.Hour,
+		},
+		"quota spent": {
+			answer: canned.Answer{
+				Status: 403, Header: header{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": inAnHour},
+			}, says: "rate limit", wait: time.Hour,
+		},
+		"second limit": {
+			answer: canned.Answer{
+				Status: 403, Header: header{"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": inAnHour},
+				Body: `{"message":"a secondary rate limit"}`,
+			},
+			says: "rate limit", wait: time.Minute,
+		},
+		"write made a read": {
+			answer: canned.Answer{Status: 301, Header: header{"Location": "/elsewhere"}}, says: "POST to a GET",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachAdapter(t, func(t *testing.T, newForge func(forge.Options) (forge.Forge, error)) {
@@ -73,17 +102,23 @@ func TestFailuresCarryAdvice(t *testing.T) {
 
 func TestNoReadMistakesAnOutageForAnAnswer(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, newForge func(forge.Options) (forge.Forge, error)) {
-		f, ctx, r := must(newForge(canned.Serve(t, canned.Script{"": {{Status: 500}}}).Options))(t), t.Context(), someRequest
+		f, ctx, r := must(newForge(canned.Serve(t, canned.Script{"": {{Status: 500}}}).Options))(t),
+			t.Context(), someRequest
 		second := func(_ any, err error) error { return err }
 		for method, err := range map[string]error{
-			"Self": second(f.Self(ctx)), "Repos": second(f.Repos(ctx)), "DefaultBranch": second(f.DefaultBranch(ctx, r.Repo)),
-			"OpenRequests": second(f.OpenRequests(ctx, r.Repo)), "Request": second(f.Request(ctx, r.Repo, r.Number)),
-			"Comments": second(f.Comments(ctx, r)), "CanWrite": second(f.CanWrite(ctx, r.Repo, forge.User{ID: 1, Login: "author"})),
+			"Self": second(f.Self(ctx)), "Repos": second(f.Repos(ctx)),
+			"DefaultBranch": second(f.DefaultBranch(ctx, r.Repo)),
+			"OpenRequests":  second(f.OpenRequests(ctx, r.Repo)), "Request": second(f.Request(ctx, r.Repo, r.Number)),
+			"Comments":  second(f.Comments(ctx, r)),
+			"CanWrite":  second(f.CanWrite(ctx, r.Repo, forge.User{ID: 1, Login: "author"})),
 			"Approvals": second(f.Approvals(ctx, r)), "Pusher": second(f.Pusher(ctx, r)),
-			"Recent": second(f.Recent(ctx, r.Repo, time.Time{})), "Tip": second(f.Tip(ctx, r.Repo, "main")), "RepoByID": second(f.RepoByID(ctx, 1)),
-			"Objectors": second(f.Objectors(ctx, r)), "InGroup": second(f.InGroup(ctx, "infra/ops", forge.User{ID: 1, Login: "author"})),
-			"Access": second(f.Access(ctx, r.Repo)), "Webhooks": second(f.Webhooks(ctx, r.Repo)),
-			"Mergeability": second(f.Mergeability(ctx, r, nil)), "FindIssue": second(f.FindIssue(ctx, r.Repo, "marker")),
+			"Recent": second(f.Recent(ctx, r.Repo, time.Time{})), "Tip": second(f.Tip(ctx, r.Repo, "main")),
+			"RepoByID":  second(f.RepoByID(ctx, 1)),
+			"Objectors": second(f.Objectors(ctx, r)),
+			"InGroup":   second(f.InGroup(ctx, "infra/ops", forge.User{ID: 1, Login: "author"})),
+			"Access":    second(f.Access(ctx, r.Repo)), "Webhooks": second(f.Webhooks(ctx, r.Repo)),
+			"Mergeability": second(f.Mergeability(ctx, r, nil)),
+			"FindIssue":    second(f.FindIssue(ctx, r.Repo, "marker")),
 		} {
 			if err == nil || errors.Is(err, forge.ErrNotFound) || retry.IsFinal(err) {
 				t.Errorf("%s: got %v, want an error worth another try", method, err)
@@ -95,7 +130,9 @@ func TestNoReadMistakesAnOutageForAnAnswer(t *testing.T) {
 func TestPusherIsUnknownWhereTheForgeDoesNotTell(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, newForge func(forge.Options) (forge.Forge, error)) {
 		for _, answer := range []canned.Answer{{Status: 403}, {Status: 404}, {Body: "[]"}} {
-			script := canned.Script{"": {answer}, someRequest.Head: {{Status: answer.Status, Body: `{"committer":null}`}}}
+			script := canned.Script{
+				"": {answer}, someRequest.Head: {{Status: answer.Status, Body: `{"committer":null}`}},
+			}
 			f := must(newForge(canned.Serve(t, script).Options))(t)
 			equal(t, "pusher", must(f.Pusher(t.Context(), someRequest))(t), forge.User{})
 		}
@@ -104,7 +141,8 @@ func TestPusherIsUnknownWhereTheForgeDoesNotTell(t *testing.T) {
 
 func TestSelfIsAskedUntilItIsKnown(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, newForge func(forge.Options) (forge.Forge, error)) {
-		server := canned.Serve(t, canned.Script{"/user": {{Status: 502}, {Body: "{}"}, {Body: `{"id":4,"login":"bot","username":"bot"}`}}})
+		server := canned.Serve(t,
+			canned.Script{"/user": {{Status: 502}, {Body: "{}"}, {Body: `{"id":4,"login":"bot","username":"bot"}`}}})
 		f := must(newForge(server.Options))(t)
 		equal(t, "calls by New", len(server.Bodies()), 0)
 		for range 2 {
@@ -148,7 +186,8 @@ func TestTheTokenStaysOnItsSite(t *testing.T) {
 		})
 		f := must(newForge(server.Options))(t)
 		equal(t, "branch of a renamed repository", must(f.DefaultBranch(t.Context(), "infra/old"))(t), "main")
-		if _, err := f.DefaultBranch(t.Context(), "infra/moved"); !strings.Contains(fmt.Sprint(err), "make it the forge's url") {
+		if _, err := f.DefaultBranch(t.Context(), "infra/moved"); !strings.Contains(fmt.Sprint(err),
+			"make it the forge's url") {
 			t.Errorf("got %v, want the remedy", err)
 		}
 		equal(t, "calls to the other site", len(other.Bodies()), 0)
@@ -165,12 +204,14 @@ func TestNewChecksItsOptions(t *testing.T) {
 			{URL: "https://git.example.com", Token: " \n"}:           "token",
 			{URL: "https://git.example.com", Token: "hunter2\nmore"}: "token",
 		} {
-			if _, err := newForge(options); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {
+			if _, err := newForge(options); err == nil || !strings.Contains(err.Error(), says) ||
+				strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("%+v: got %v, want an error about the %s", options, err, says)
 			}
 		}
 		f := must(newForge(forge.Options{URL: "https://example.com/git/", Token: "t\n"}))(t)
-		equal(t, "remote below a path", must(f.Remote(t.Context(), "infra/prod", 7))(t).URL, "https://example.com/git/infra/prod.git")
+		equal(t, "remote below a path", must(f.Remote(t.Context(), "infra/prod", 7))(t).URL,
+			"https://example.com/git/infra/prod.git")
 	})
 }
 
@@ -179,7 +220,9 @@ type transport func(*http.Request) (status int, body string)
 
 func (answer transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	status, body := answer(r)
-	return &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body)), Request: r}, nil
+	return &http.Response{
+		StatusCode: status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body)), Request: r,
+	}, nil
 }
 
 func TestNothingIsSentWhileALimitLasts(t *testing.T) {
@@ -212,14 +255,20 @@ func TestRecentStopsAtTheFirstOldRequest(t *testing.T) {
 		page := func(next int, days ...int) canned.Answer {
 			var requests []string
 			for _, day := range days {
-				requests = append(requests, fmt.Sprintf(`{"iid":%d,"number":%[1]d,"state":"closed","updated_at":"2026-01-0%[1]dT00:00:00Z"}`, day))
+				requests = append(requests,
+					fmt.Sprintf(`{"iid":%d,"number":%[1]d,"state":"closed","updated_at":"2026-01-0%[1]dT00:00:00Z"}`,
+						day))
 			}
-			more := map[string]string{"X-Next-Page": fmt.Sprint(next), "Link": fmt.Sprintf(`<https://git.example.com/?page=%d>; rel="next"`, next)}
+			more := map[string]string{
+				"X-Next-Page": fmt.Sprint(next),
+				"Link":        fmt.Sprintf(`<https://git.example.com/?page=%d>; rel="next"`, next),
+			}
 			return canned.Answer{Header: more, Body: "[" + strings.Join(requests, ",") + "]"}
 		}
 		server := canned.Serve(t, canned.Script{"": {page(2, 5, 4), page(3, 4, 3, 2), {Body: "{}"}}})
 		var got []int64
-		for _, r := range must(must(newForge(server.Options))(t).Recent(t.Context(), "infra/prod", time.Date(2026, 1, 3, 0, 0, 0, 0, time.UTC)))(t) {
+		for _, r := range must(must(newForge(server.Options))(t).Recent(t.Context(), "infra/prod",
+			time.Date(2026, 1, 3, 0, 0, 0, 0, time.UTC)))(t) {
 			got = append(got, r.Number)
 		}
 		equal(t, "requests", got, []int64{5, 4, 3})

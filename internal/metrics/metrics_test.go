@@ -37,7 +37,10 @@ func watching(t *testing.T) (*Metrics, store.Store) {
 
 func update(t *testing.T, s store.Store, change func(*record.Tx)) {
 	t.Helper()
-	if _, err := record.Update(context.Background(), s, func(tx *record.Tx) error { change(tx); return nil }); err != nil {
+	if _, err := record.Update(context.Background(), s, func(tx *record.Tx) error {
+		change(tx)
+		return nil
+	}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -74,9 +77,12 @@ func TestEventsAreCounted(t *testing.T) {
 	m.EffectFailed(record.Want{Ticket: &record.TicketWork{}})
 	m.EffectFailed(record.Want{Merge: "canary"})
 	m.Swept("gitlab")
-	page := scrape(t, m, `plans_total{outcome="succeeded"} 1`, `plans_total{outcome="failed"} 1`, "plan_duration_seconds_sum 2",
-		`runs_total{phase="refused"} 1`, `runs_total{phase="unknown"} 1`, "run_duration_seconds_sum 60", "destructive_failures_total 1",
-		`effect_failures_total{kind="ticket"} 1`, `effect_failures_total{kind="other"} 1`, `build_info{version="1.2.3"} 1`, "sweep_interval_seconds 60")
+	page := scrape(t, m, `plans_total{outcome="succeeded"} 1`, `plans_total{outcome="failed"} 1`,
+		"plan_duration_seconds_sum 2",
+		`runs_total{phase="refused"} 1`, `runs_total{phase="unknown"} 1`, "run_duration_seconds_sum 60",
+		"destructive_failures_total 1",
+		`effect_failures_total{kind="ticket"} 1`, `effect_failures_total{kind="other"} 1`,
+		`build_info{version="1.2.3"} 1`, "sweep_interval_seconds 60")
 	if strings.Contains(page, `seconds{forge="gitlab"} 0`) {
 		t.Error("the sweep was not noted")
 	}
@@ -90,16 +96,22 @@ func TestAStrangerMakesNoSeries(t *testing.T) {
 	for _, name := range []string{"gitlab", "canary1", "canary2"} {
 		router.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/webhooks/"+name, nil))
 	}
-	scrape(t, m, `deliveries_total{code="401",forge="gitlab"} 1`, `deliveries_total{code="401",forge=""} 2`, "delivery_duration_seconds_count 3")
+	scrape(t, m, `deliveries_total{code="401",forge="gitlab"} 1`, `deliveries_total{code="401",forge=""} 2`,
+		"delivery_duration_seconds_count 3")
 }
 
 func TestGaugesCountWhatIsUnfinished(t *testing.T) {
 	m, s := watching(t)
 	now := time.Now()
 	update(t, s, func(tx *record.Tx) {
-		tx.Run("started").Phase, tx.Run("in line").Phase, tx.Run("early").Phase, tx.Run("over").Phase = record.Started, record.Queued, record.Queued, record.Failed
-		*tx.Lock(record.RootLock(ref, "a")) = record.Lock{Queue: []string{"started", "in line"}, State: record.LockApplying, Holder: ref}
-		*tx.Lock(record.StateLock("a")) = record.Lock{Queue: []string{"started"}, State: record.LockApplying, Holder: ref}
+		tx.Run("started").Phase, tx.Run("in line").Phase, tx.Run("early").Phase, tx.Run("over").Phase = record.Started,
+			record.Queued, record.Queued, record.Failed
+		*tx.Lock(record.RootLock(ref, "a")) = record.Lock{
+			Queue: []string{"started", "in line"}, State: record.LockApplying, Holder: ref,
+		}
+		*tx.Lock(record.StateLock("a")) = record.Lock{
+			Queue: []string{"started"}, State: record.LockApplying, Holder: ref,
+		}
 		tx.Lock(record.RootLock(ref, "b")).Become(record.LockUnknown, ref)
 		tx.Lock(record.RootLock(ref, "c")).Changed = now
 		*tx.Effect("ticket") = record.Effect{Want: record.Want{Ticket: &record.TicketWork{}}, Revision: 1}
@@ -117,7 +129,8 @@ func TestGaugesCountWhatIsUnfinished(t *testing.T) {
 		tx.AddTicket(record.Ticket{Ref: ref, ID: 1, Opened: now})
 		tx.AddTicket(record.Ticket{Ref: ref, ID: 2})
 	})
-	scrape(t, m, "store_up 1", "running_applies 1", "waiting_applies 2", "held_roots 2", "unknown_outcomes 1", "undelivered_effects 2",
+	scrape(t, m, "store_up 1", "running_applies 1", "waiting_applies 2", "held_roots 2", "unknown_outcomes 1",
+		"undelivered_effects 2",
 		"undelivered_tickets 1", "open_tickets 1", "drifted_roots 2", "unchecked_roots 4", "freezes 2")
 }
 
@@ -225,7 +238,8 @@ func TestTheAlertsAndTheManualNameWhatExists(t *testing.T) {
 		}
 	}
 	for _, match := range regexp.MustCompile(`(?:# TYPE|- alert:) (\w+)`).FindAllStringSubmatch(page+alerts, -1) {
-		if name := match[1]; !strings.HasPrefix(name, "planwarden_process_") && !strings.Contains(manual, "`"+name+"`") {
+		if name := match[1]; !strings.HasPrefix(name, "planwarden_process_") &&
+			!strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("docs/monitoring.md lacks %s", name)
 		}
 	}

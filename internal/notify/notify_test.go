@@ -20,14 +20,18 @@ import (
 )
 
 var news = Message{
-	ID: "run-7", Event: Failed, Title: "Apply failed", Lines: []string{"gone: module.vm.web_01"}, Repo: "infra/prod", Number: 42,
-	URL: "https://git.example.com/infra/prod/pulls/42", TicketURL: "https://itop.example.com/7", Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
+	ID: "run-7", Event: Failed, Title: "Apply failed", Lines: []string{"gone: module.vm.web_01"},
+	Repo: "infra/prod", Number: 42,
+	URL: "https://git.example.com/infra/prod/pulls/42", TicketURL: "https://itop.example.com/7",
+	Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 }
 
 // tricks are what would ping, link or end the markup in one service or another.
 var tricks = []string{
-	"<!channel>", "@ALL", "@here", "@everyone", "@room", "@alice", "<@U123>", "<@123>", "<at>Bob</at>", "\x1b[31m", "\n", "```", "`", "</code></pre>", "<b>",
-	"[x](https://evil.example.com)", "www.evil.com", "a.b.com", "discord.gg/x", " /start", " #tag", "&", "<", "\\", "\"", "{{", "語", "🛑", "\xff", " ",
+	"<!channel>", "@ALL", "@here", "@everyone", "@room", "@alice", "<@U123>", "<@123>", "<at>Bob</at>", "\x1b[31m",
+	"\n", "```", "`", "</code></pre>", "<b>",
+	"[x](https://evil.example.com)", "www.evil.com", "a.b.com", "discord.gg/x", " /start", " #tag", "&", "<", "\\",
+	"\"", "{{", "語", "🛑", "\xff", " ",
 }
 
 // send has a sender of its own, and so does not wait its turn.
@@ -45,14 +49,18 @@ func deliver(t *testing.T, server *chat.Server, kind string, m Message) chat.Mes
 }
 
 func TestEveryKindOfTheConfigurationIsServed(t *testing.T) {
-	if got, want := slices.Sorted(maps.Keys(services)), slices.Sorted(slices.Values(config.ChatKinds)); !slices.Equal(got, want) {
+	if got, want := slices.Sorted(maps.Keys(services)),
+		slices.Sorted(slices.Values(config.ChatKinds)); !slices.Equal(got, want) {
 		t.Errorf("the services are %v, and the kinds %v", got, want)
 	}
 }
 
 func TestEveryKindGetsTheNews(t *testing.T) {
 	server := chat.New(t)
-	drift := Message{Event: Drift, Title: "2 roots have drifted", Repo: "infra/prod", URL: "https://git.example.com/infra/prod/issues/3"}
+	drift := Message{
+		Event: Drift, Title: "2 roots have drifted", Repo: "infra/prod",
+		URL: "https://git.example.com/infra/prod/issues/3",
+	}
 	for _, kind := range chat.Kinds {
 		got := deliver(t, server, kind, news).Text
 		for _, want := range []string{news.Title, news.Lines[0], news.URL, news.TicketURL} {
@@ -60,18 +68,22 @@ func TestEveryKindGetsTheNews(t *testing.T) {
 				t.Errorf("%s: %q lacks %q", kind, got, want)
 			}
 		}
-		if got := deliver(t, server, kind, Message{Event: Applied, Lines: []string{""}}); !strings.Contains(got.Text+got.Event, "applied") {
+		if got := deliver(t, server, kind,
+			Message{Event: Applied, Lines: []string{""}}); !strings.Contains(got.Text+got.Event, "applied") {
 			t.Errorf("%s: a bare message reads %q", kind, got.Text)
 		}
-		if got := deliver(t, server, kind, drift).Text; !strings.Contains(got, drift.URL) || strings.Contains(got, "#0") {
+		if got := deliver(t, server, kind, drift).Text; !strings.Contains(got, drift.URL) ||
+			strings.Contains(got, "#0") {
 			t.Errorf("%s: news of an issue reads %q", kind, got)
 		}
 	}
 }
 
 func TestWebhookFormat(t *testing.T) {
-	const want = `{"version":1,"id":"run-7","event":"failed","title":"Apply failed","lines":["gone: module.vm.web_01"],"repo":"infra/prod",` +
-		`"number":42,"url":"https://git.example.com/infra/prod/pulls/42","ticket_url":"https://itop.example.com/7","time":"2026-01-02T03:04:05Z"}`
+	const want = `{"version":1,"id":"run-7","event":"failed","title":"Apply failed","lines":["gone: ` +
+		`module.vm.web_01"],"repo":"infra/prod",` +
+		`"number":42,"url":"https://git.example.com/infra/prod/pulls/42","ticket_url":"https://itop.example.com/7",` +
+		`"time":"2026-01-02T03:04:05Z"}`
 	got := deliver(t, chat.New(t), config.Webhook, news)
 	if string(got.Body) != want || got.Header.Get("X-Planwarden-Delivery") != "run-7" {
 		t.Errorf("got %s with %v", got.Body, got.Header)
@@ -93,7 +105,10 @@ func hostile() (messages []Message) {
 	}
 	for _, text := range texts {
 		long := "https://git.example.com/" + strings.Repeat("a", linkLimit-30)
-		messages = append(messages, Message{Event: Failed, Title: text, Repo: text, Number: 1, Lines: slices.Repeat([]string{text}, 1000), URL: long, TicketURL: long + "?a&b"})
+		messages = append(messages, Message{
+			Event: Failed, Title: text, Repo: text, Number: 1, Lines: slices.Repeat([]string{text}, 1000), URL: long,
+			TicketURL: long + "?a&b",
+		})
 	}
 	return messages
 }
@@ -101,10 +116,13 @@ func hostile() (messages []Message) {
 func TestUntrustedTextPingsNobodyLinksNowhereAndFits(t *testing.T) {
 	server := chat.New(t)
 	for _, m := range hostile() {
-		for _, kind := range slices.DeleteFunc(slices.Clone(chat.Kinds), func(kind string) bool { return kind == config.Webhook }) {
+		for _, kind := range slices.DeleteFunc(slices.Clone(chat.Kinds),
+			func(kind string) bool { return kind == config.Webhook }) {
 			got := deliver(t, server, kind, m)
-			foreign := slices.DeleteFunc(got.Links, func(link string) bool { return link == m.URL || link == m.TicketURL })
-			if got.Pings || len(foreign) > 0 || strings.Contains(got.Text, "\x1b") || !strings.Contains(got.Text, " more") || !strings.Contains(got.Text, m.URL) {
+			foreign := slices.DeleteFunc(got.Links,
+				func(link string) bool { return link == m.URL || link == m.TicketURL })
+			if got.Pings || len(foreign) > 0 || strings.Contains(got.Text, "\x1b") ||
+				!strings.Contains(got.Text, " more") || !strings.Contains(got.Text, m.URL) {
 				t.Fatalf("%s pings: %v, links to %q: %q", kind, got.Pings, foreign, got.Text)
 			}
 		}
@@ -118,10 +136,12 @@ func TestAdvice(t *testing.T) {
 		asked  string
 		final  bool
 		wait   time.Duration
-	}{{429, "7", false, 7 * time.Second}, {429, "999999999", false, maxWait}, {503, "", false, 0}, {410, "", true, 0}, {302, "", true, 0}} {
+	}{{429, "7", false, 7 * time.Second}, {429, "999999999", false, maxWait}, {503, "", false, 0}, {410, "", true, 0},
+		{302, "", true, 0}} {
 		server.Fail(c.status, c.asked)
 		for _, kind := range chat.Kinds {
-			if err := send(t, server.Config(kind), news); err == nil || retry.IsFinal(err) != c.final || retry.Wait(err) != c.wait {
+			if err := send(t, server.Config(kind), news); err == nil || retry.IsFinal(err) != c.final ||
+				retry.Wait(err) != c.wait {
 				t.Errorf("HTTP %d gave %v, final %v, wait %v", c.status, err, retry.IsFinal(err), retry.Wait(err))
 			}
 		}
@@ -146,7 +166,8 @@ func TestRefusalsNameTheRemedyAndNoSecret(t *testing.T) {
 		{config.Discord, wrongURL, "no such webhook"},
 		{config.Telegram, wrongToken, "@BotFather"},
 		{config.Telegram, func(c *config.Chat) { c.Room = "-1" }, "the bot is in it"},
-		{config.Telegram, func(c *config.Chat) { c.Room = chat.MovedRoom }, "room to " + server.Config(config.Telegram).Room},
+		{config.Telegram, func(c *config.Chat) { c.Room = chat.MovedRoom },
+			"room to " + server.Config(config.Telegram).Room},
 		{config.Matrix, wrongToken, "current access token"},
 		{config.Matrix, func(c *config.Chat) { c.Room = "!a/b:elsewhere.org" }, "has joined"},
 		{config.Matrix, wrongURL, "homeserver's own"},
@@ -154,7 +175,8 @@ func TestRefusalsNameTheRemedyAndNoSecret(t *testing.T) {
 	} {
 		to := server.Config(c.kind)
 		c.change(&to)
-		if err := send(t, to, news); !retry.IsFinal(err) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+		if err := send(t, to, news); !retry.IsFinal(err) || !strings.Contains(err.Error(), c.want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", c.kind, err, c.want)
 		}
 	}
@@ -174,7 +196,8 @@ func TestAWrongServerIsNoSuccessAndShowsNoSecret(t *testing.T) {
 	for _, kind := range config.ChatKinds {
 		for _, address := range []string{page.URL + "/", page.URL + "/echo/", down.URL + "/", down.URL + "/%zz"} {
 			err := send(t, config.Chat{Kind: kind, URL: address + "hunter2", Token: "1:hunter3", Room: "1"}, news)
-			if anyAnswer := kind == config.Webhook && address == page.URL+"/"; (err == nil) != anyAnswer || err != nil && strings.Contains(err.Error(), "hunter") {
+			if anyAnswer := kind == config.Webhook && address == page.URL+"/"; (err == nil) != anyAnswer ||
+				err != nil && strings.Contains(err.Error(), "hunter") {
 				t.Errorf("%s at %s: %v", kind, address, err)
 			}
 		}
@@ -183,7 +206,8 @@ func TestAWrongServerIsNoSuccessAndShowsNoSecret(t *testing.T) {
 
 func TestRoomsAndThreads(t *testing.T) {
 	server := chat.New(t)
-	topic, thread, room, other := server.Config(config.Telegram), server.Config(config.Discord), server.Config(config.Matrix), server.Config(config.Matrix)
+	topic, thread, room, other := server.Config(config.Telegram), server.Config(config.Discord),
+		server.Config(config.Matrix), server.Config(config.Matrix)
 	topic.Room, thread.URL, other.Room = topic.Room+"/45", thread.URL+"?thread_id=9", "!a/b?c:example.org"
 	// Matrix takes the repeat for what it is.
 	for _, to := range []config.Chat{topic, thread, room, room, other} {
@@ -229,7 +253,8 @@ func TestARefusalHoldsBackTheNextMessageToo(t *testing.T) {
 	}
 	server.Fail(http.StatusTooManyRequests, "7200")
 	for range 2 {
-		if err := sender.Send(t.Context(), server.Config(config.Telegram), news); retry.Wait(err) < time.Hour || server.Calls() != 2 {
+		if err := sender.Send(t.Context(), server.Config(config.Telegram), news); retry.Wait(err) < time.Hour ||
+			server.Calls() != 2 {
 			t.Errorf("a flooded chat gave %v, after %d calls", err, server.Calls())
 		}
 	}

@@ -71,16 +71,23 @@ func TestLedgerOfRealApplies(t *testing.T) {
 		sources []string
 		want    string
 	}{
-		"create before destroy": {[]string{object("a"), object("a", renewed, createFirst)}, "a done gone; destructive; complete"},
-		"its create fails":      {[]string{object("a"), object("a", renewed, createFirst, failCreate)}, "a failed"},
-		"the deposed object then goes": {[]string{object("a"), object("a", renewed, createFirst, failCreate), object("a", renewed, createFirst)},
+		"create before destroy": {[]string{object("a"), object("a", renewed, createFirst)},
+			"a done gone; destructive; complete"},
+		"its create fails": {[]string{object("a"), object("a", renewed, createFirst, failCreate)}, "a failed"},
+		"the deposed object then goes": {[]string{object("a"), object("a", renewed, createFirst, failCreate),
+			object("a", renewed, createFirst)},
 			"a done gone, a done gone; destructive; complete"},
-		"the deposed object stays": {[]string{object("a"), object("a", renewed, createFirst, failCreate), object("a", renewed, createFirst, failCreate)},
+		"the deposed object stays": {[]string{object("a"), object("a", renewed, createFirst, failCreate),
+			object("a", renewed, createFirst, failCreate)},
 			"a failed, a not_started"},
-		"a provisioner fails after the delete":  {[]string{object("a"), object("a", renewed, failCreate)}, "a failed gone; destructive"},
-		"a provisioner fails before the delete": {[]string{object("a"), object("a", renewed, failDestroy)}, "a failed; destructive"},
-		"forget, import and move":               {[]string{object("a") + object("b"), hookless}, "b done, imported done, moved done; complete"},
-		"those beside a failure":                {[]string{object("a") + object("b"), hookless + object("z", failCreate)}, "b begun, imported done, moved done, z failed"},
+		"a provisioner fails after the delete": {[]string{object("a"), object("a", renewed, failCreate)},
+			"a failed gone; destructive"},
+		"a provisioner fails before the delete": {[]string{object("a"), object("a", renewed, failDestroy)},
+			"a failed; destructive"},
+		"forget, import and move": {[]string{object("a") + object("b"), hookless},
+			"b done, imported done, moved done; complete"},
+		"those beside a failure": {[]string{object("a") + object("b"),
+			hookless + object("z", failCreate)}, "b begun, imported done, moved done, z failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -107,7 +114,8 @@ func TestDiagnosticsOfBrokenSource(t *testing.T) {
 	for _, args := range [][]string{{"plan", "-json"}, {"plan"}} {
 		log, _ := r.run(args...)
 		got := stored(t, ReadDiagnostics(strings.NewReader(log), nil))
-		if !strings.Contains(got, `"summary":"Unsupported argument"`) || !strings.Contains(got, "main.tf") || strings.Contains(got, "literal-in-source") {
+		if !strings.Contains(got, `"summary":"Unsupported argument"`) || !strings.Contains(got, "main.tf") ||
+			strings.Contains(got, "literal-in-source") {
 			t.Errorf("%v: %s", args, got)
 		}
 	}

@@ -13,8 +13,11 @@ func FuzzRead(f *testing.F) {
 	for _, file := range savedForms() {
 		f.Add(file[:min(len(file), 4096)])
 	}
-	f.Add(corpus.Plan(corpus.Resource("proxmox_vm_qemu.a", "update", `"before":{"disk":[{"slot":"scsi0","size":"8G"}]},"after":{"disk":[]},"after_unknown":{"id":true},"before_sensitive":{"disk":[{"size":true}]}`)))
-	f.Add(corpus.PlanWith(`"output_changes":{"o":{"actions":["create"],"after":1}},"action_invocations":[{"address":"a"}],"deferred_changes":[],"variables":{"v":{"value":1}}`))
+	f.Add(corpus.Plan(corpus.Resource("proxmox_vm_qemu.a", "update",
+		`"before":{"disk":[{"slot":"scsi0","size":"8G"}]},"after":{"disk":[]},"after_unknown":{"id":true},`+
+			`"before_sensitive":{"disk":[{"size":true}]}`)))
+	f.Add(corpus.PlanWith(`"output_changes":{"o":{"actions":["create"],"after":1}},` +
+		`"action_invocations":[{"address":"a"}],"deferred_changes":[],"variables":{"v":{"value":1}}`))
 	f.Fuzz(func(t *testing.T, file string) {
 		SecretsIn([]byte(file))
 		p, err := Read(strings.NewReader(file), Options{Unstable: []string{"a.b.note"}})
@@ -76,11 +79,13 @@ func FuzzTextDiff(f *testing.F) {
 
 func FuzzLog(f *testing.F) {
 	f.Add(`{"@level":"info","type":"apply_start","hook":{"resource":{"addr":"a.b"},"action":"delete"}}` + "\n")
-	f.Add(`{"@level":"error","type":"diagnostic","diagnostic":{"severity":"error","summary":"s","range":{"filename":"f","start":{"line":1}}}}`)
+	f.Add(`{"@level":"error","type":"diagnostic","diagnostic":{"severity":"error","summary":"s",` +
+		`"range":{"filename":"f","start":{"line":1}}}}`)
 	f.Add("╷\n│ Error: Bad\n│ \n│   on main.tf line 2:\n╵\n")
 	f.Fuzz(func(t *testing.T, log string) {
 		changes := []Change{{Address: "a.b", Action: Replace, Destructive: true}}
-		if got := stored(t, ReadLedger(changes, strings.NewReader(log), nil), ReadDiagnostics(strings.NewReader(log), nil)); !strings.Contains(got, `"a.b"`) {
+		if got := stored(t, ReadLedger(changes, strings.NewReader(log), nil),
+			ReadDiagnostics(strings.NewReader(log), nil)); !strings.Contains(got, `"a.b"`) {
 			t.Errorf("the ledger lost its change: %s", got)
 		}
 	})

@@ -17,7 +17,8 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
 
-var smallPlan = corpus.Plan(corpus.Resource("a.b", "delete,create", `"before":{"note":"é  }\\\"😀"},"after":{"note":"{\\"},"replace_paths":[["note"]]`))
+var smallPlan = corpus.Plan(corpus.Resource("a.b", "delete,create",
+	`"before":{"note":"é  }\\\"😀"},"after":{"note":"{\\"},"replace_paths":[["note"]]`))
 
 func zipped(text string) string {
 	var out bytes.Buffer
@@ -36,19 +37,22 @@ func savedForms() map[string]string {
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, []byte(smallPlan), "", "\t") // the plan is valid
 	crlf := strings.ReplaceAll(indented.String()+"\n", "\n", "\r\n")
-	wrapped := "[command]/opt/terraform-bin show -json tfplan\n" + smallPlan + "\n::debug::stdout: " + smallPlan + "%0A\n::debug::exitcode: 0\n"
+	wrapped := "[command]/opt/terraform-bin show -json tfplan\n" + smallPlan + "\n::debug::stdout: " + smallPlan +
+		"%0A\n::debug::exitcode: 0\n"
 	powerShell := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	return map[string]string{
-		"a byte-order mark":    "\uFEFF" + smallPlan,
-		"CRLF":                 crlf,
-		"PowerShell":           encoded(powerShell, crlf),
-		"big-endian UTF-16":    encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), smallPlan),
-		"gzip":                 zipped(smallPlan),
-		"a wrapper":            wrapped,
-		"all at once":          zipped(encoded(powerShell, wrapped)),
-		"a wrapper's own JSON": `{"level":"info","msg":"start"}` + "\n{build} 1\n" + smallPlan + "\n" + `{"@level":"info"}`,
+		"a byte-order mark": "\uFEFF" + smallPlan,
+		"CRLF":              crlf,
+		"PowerShell":        encoded(powerShell, crlf),
+		"big-endian UTF-16": encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), smallPlan),
+		"gzip":              zipped(smallPlan),
+		"a wrapper":         wrapped,
+		"all at once":       zipped(encoded(powerShell, wrapped)),
+		"a wrapper's own JSON": `{"level":"info","msg":"start"}` + "\n{build} 1\n" + smallPlan + "\n" +
+			`{"@level":"info"}`,
 		"colours and progress": "10%\r\x1b[0m" + smallPlan + "\x1b[0m\nDone }\n",
-		"many blanks":          strings.Repeat(" \n", 100_000) + strings.Replace(smallPlan, ":", ":"+strings.Repeat(" ", 100_000), 1),
+		"many blanks": strings.Repeat(" \n", 100_000) +
+			strings.Replace(smallPlan, ":", ":"+strings.Repeat(" ", 100_000), 1),
 	}
 }
 
@@ -114,11 +118,13 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestEndlessInputIsRefused(t *testing.T) {
 	for opening, filler := range map[string]endless{"": 'x', " ": ' ', `{"a":`: '\n', smallPlan + "\n": 'x'} {
-		if _, err := decode(io.MultiReader(strings.NewReader(opening), filler), 1<<20, Options{}); !errors.Is(err, ErrTooLarge) {
+		if _, err := decode(io.MultiReader(strings.NewReader(opening), filler), 1<<20, Options{}); !errors.Is(err,
+			ErrTooLarge) {
 			t.Errorf("%.20q: %v", opening, err)
 		}
 	}
-	if _, err := decode(strings.NewReader(zipped(smallPlan+strings.Repeat(" ", 1<<20))), 1<<20, Options{}); !errors.Is(err, ErrTooLarge) {
+	if _, err := decode(strings.NewReader(zipped(smallPlan+strings.Repeat(" ", 1<<20))), 1<<20,
+		Options{}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("unzipping: %v", err)
 	}
 	for _, opening := range []string{`{"a":"`, `{"a":`} {

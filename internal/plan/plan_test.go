@@ -48,7 +48,8 @@ func TestCorpus(t *testing.T) {
 		p := read(t, string(c.JSON), Options{})
 		n := Count(p.Changes)
 		same(t, "counts", map[string]int{
-			"create": n.Create, "update": n.Update, "replace": n.Replace, "delete": n.Delete, "forget": n.Forget, "import": n.Import, "move": n.Move,
+			"create": n.Create, "update": n.Update, "replace": n.Replace, "delete": n.Delete, "forget": n.Forget,
+			"import": n.Import, "move": n.Move,
 		}, c.Counts)
 		var destructive []string
 		for _, change := range p.Changes {
@@ -78,7 +79,8 @@ func TestPlansOfOtherProjects(t *testing.T) {
 				t.Fatal(err)
 			}
 			p, err := Read(bytes.NewReader(data), Options{})
-			if strings.Contains(file, "errored") != errors.Is(err, ErrErrored) || err != nil && !errors.Is(err, ErrErrored) {
+			if strings.Contains(file, "errored") != errors.Is(err, ErrErrored) ||
+				err != nil && !errors.Is(err, ErrErrored) {
 				t.Fatal(err)
 			} else if err != nil {
 				return
@@ -96,7 +98,8 @@ func TestPlansOfOtherProjects(t *testing.T) {
 				}
 			}
 			n := Count(p.Changes)
-			same(t, "creates, updates, deletes, unknown", []int{n.Create + n.Replace, n.Update, n.Delete + n.Replace, n.Unknown},
+			same(t, "creates, updates, deletes, unknown",
+				[]int{n.Create + n.Replace, n.Update, n.Delete + n.Replace, n.Unknown},
 				[]int{steps["create"], steps["update"], steps["delete"], 0})
 		})
 	}
@@ -105,7 +108,8 @@ func TestPlansOfOtherProjects(t *testing.T) {
 func TestWhatIsNoPlanIsAnError(t *testing.T) {
 	whole := corpus.Plan(corpus.Resource("a.b", "delete", ""))
 	for input, want := range map[string]string{
-		"": "empty", " \n": "empty", "{}": "not a plan", "null": "not plan JSON", "[]": "not plan JSON", "Plan: 1 to add": "not plan JSON",
+		"": "empty", " \n": "empty", "{}": "not a plan", "null": "not plan JSON", "[]": "not plan JSON",
+		"Plan: 1 to add":     "not plan JSON",
 		whole[:len(whole)/2]: "halfway", whole[:len(whole)-1]: "halfway", whole + whole: "more than one plan",
 		corpus.PlanWith(`"errored":true`):                "errored",
 		corpus.Plan("null"):                              "lacks",
@@ -128,12 +132,17 @@ func TestActionsDecideAndReasonsDoNot(t *testing.T) {
 		counts      Counts
 		destructive bool
 	}{
-		"delete,create": {Counts{Replace: 1}, true}, "create,delete": {Counts{Replace: 1}, true}, "delete": {Counts{Delete: 1}, true},
-		"forget": {Counts{Forget: 1}, false}, "forget,create": {Counts{Create: 1, Forget: 1}, false}, "create,forget": {Counts{Create: 1, Forget: 1}, false},
-		"vaporize": {Counts{Unknown: 1}, true}, "update,delete": {Counts{Unknown: 1}, true}, "": {Counts{Unknown: 1}, true},
+		"delete,create": {Counts{Replace: 1}, true}, "create,delete": {Counts{Replace: 1}, true},
+		"delete": {Counts{Delete: 1}, true},
+		"forget": {Counts{Forget: 1}, false}, "forget,create": {Counts{Create: 1, Forget: 1}, false},
+		"create,forget": {Counts{Create: 1, Forget: 1}, false},
+		"vaporize":      {Counts{Unknown: 1}, true}, "update,delete": {Counts{Unknown: 1}, true},
+		"": {Counts{Unknown: 1}, true},
 	} {
-		for _, reason := range []string{"", "replace_because_tainted", "replace_by_request", "replace_by_triggers", "invented"} {
-			p := read(t, corpus.Plan(corpus.Resource("a.b", actions, "", `"action_reason":`+corpus.Quote(reason))), Options{})
+		for _, reason := range []string{"", "replace_because_tainted", "replace_by_request",
+			"replace_by_triggers", "invented"} {
+			p := read(t, corpus.Plan(corpus.Resource("a.b", actions, "", `"action_reason":`+corpus.Quote(reason))),
+				Options{})
 			same(t, actions, Count(p.Changes), want.counts)
 			same(t, actions, p.Changes[0].Destructive, want.destructive)
 		}
@@ -175,10 +184,14 @@ func TestDigest(t *testing.T) {
 		"a large number":        {edited("992", "993"), false},
 		"another object":        {edited(`"id":"1"`, `"id":"2"`), false},
 		"another action":        {edited(`"update"`, `"delete","create"`), false},
-		"a move":                {corpus.Plan(one, other, corpus.Resource("a.d", "no-op", "", `"previous_address":"a.e"`)), false},
-		"an import":             {corpus.Plan(one, other, corpus.Resource("a.d", "no-op", `"importing":{"id":"7"}`)), false},
-		"an output":             {corpus.PlanWith(`"output_changes":{"o":{"actions":["create"],"after":1}}`, one, other), false},
-		"a provider action":     {corpus.PlanWith(`"action_invocations":[{"address":"action.a.b"}]`, one, other), false},
+		"a move": {corpus.Plan(one, other,
+			corpus.Resource("a.d", "no-op", "", `"previous_address":"a.e"`)), false},
+		"an import": {corpus.Plan(one, other, corpus.Resource("a.d", "no-op", `"importing":{"id":"7"}`)),
+			false},
+		"an output": {corpus.PlanWith(`"output_changes":{"o":{"actions":["create"],"after":1}}`, one,
+			other), false},
+		"a provider action": {corpus.PlanWith(`"action_invocations":[{"address":"action.a.b"}]`, one, other),
+			false},
 	} {
 		same(t, name, digest(c.plan) == digest(corpus.Plan(one, other)), c.equal)
 	}
@@ -193,18 +206,22 @@ func TestSecretsAreHiddenWhereverTheyAreCopied(t *testing.T) {
 			"root_module":{"variables":{"v":{"sensitive":true}},
 			"module_calls":{"m":{"expressions":{"in":{"constant_value":"LEAK-module"}},"module":{"variables":{"in":{"sensitive":true}}}}}}}`,
 		corpus.Resource("a.quiet", "no-op", `"before":{"x":"LEAK-marked"},"before_sensitive":{"x":true}`),
-		corpus.Resource("proxmox_vm_qemu.b", "delete,create", `"importing":{"id":"LEAK-data"},"replace_paths":[["map","LEAK-data"],["hidden","LEAK-key"]],
+		corpus.Resource("proxmox_vm_qemu.b", "delete,create",
+			`"importing":{"id":"LEAK-data"},"replace_paths":[["map","LEAK-data"],["hidden","LEAK-key"]],
 			"before":{"id":"LEAK-data","name":"LEAK-data","was_open":"LEAK-old","disk":[{"slot":"LEAK-data","storage":"LEAK-data"}]},
-			"after":{"note":"public `+text+`","map":{"LEAK-data":1},"hidden":{"LEAK-key":1},"was_open":"x","user_data":"a: b\npassword: LEAK-plain\n","admin_password":"LEAK-named"},
+			"after":{"note":"public `+text+
+				`","map":{"LEAK-data":1},"hidden":{"LEAK-key":1},"was_open":"x","user_data":"a: b\npassword: LEAK-plain\n","admin_password":"LEAK-named"},
 			"after_sensitive":{"hidden":true,"was_open":true}`))
 	p := read(t, planJSON, Options{Secrets: []string{"LEAK-option"}})
 	if got := stored(t, p); strings.Contains(got, "LEAK") || !strings.Contains(got, "public (sensitive)") {
 		t.Error(got)
 	}
-	same(t, "variables", []string{p.Variable("v").String(), p.Variable("open").String()}, []string{"(sensitive)", `"public"`})
+	same(t, "variables", []string{p.Variable("v").String(), p.Variable("open").String()},
+		[]string{"(sensitive)", `"public"`})
 	errored := strings.Replace(planJSON, "{", `{"errored":true,`, 1)
 	same(t, "an errored plan's secrets", SecretsIn([]byte(errored)), p.Secrets())
-	if cut := planJSON[:strings.Index(planJSON, `"prior_state"`)]; !slices.Contains(SecretsIn([]byte(cut)), "LEAK-variable") {
+	if cut := planJSON[:strings.Index(planJSON, `"prior_state"`)]; !slices.Contains(SecretsIn([]byte(cut)),
+		"LEAK-variable") {
 		t.Error("half a plan gives no secrets")
 	}
 }
@@ -214,18 +231,26 @@ func TestDiff(t *testing.T) {
 		actions, change string
 		want            []Attribute
 	}{
-		"a create has what is known and not empty": {"create", `"after":{"a":1,"b":"","c":[],"d":null,"e":[{"f":"x"}]},"after_unknown":{"id":true}`,
+		"a create has what is known and not empty": {"create",
+			`"after":{"a":1,"b":"","c":[],"d":null,"e":[{"f":"x"}]},"after_unknown":{"id":true}`,
 			[]Attribute{{Path: "a", After: "1"}, {Path: "e[0].f", After: `"x"`}}},
-		"an update has what changes": {"update", `"before":{"a":1,"b":null,"ip":"x","m":{"k.1":1},"s":1},"after":{"a":2,"b":[],"m":{},"s":1},"after_unknown":{"ip":true}`,
-			[]Attribute{{Path: "a", Before: "1", After: "2"}, {Path: "ip", Before: `"x"`, After: NotKnown}, {Path: `m["k.1"]`, Before: "1"}}},
-		"a replace has its cause and no noise": {"delete,create", `"before":{"id":"1","off":false,"c":[{"f":"x"}]},"after":{"c":[{}]},"after_unknown":{"id":true,"c":[{"f":true}]},"replace_paths":[["c",0,"f"]]`,
+		"an update has what changes": {"update",
+			`"before":{"a":1,"b":null,"ip":"x","m":{"k.1":1},"s":1},"after":{"a":2,"b":[],"m":{},"s":1},` +
+				`"after_unknown":{"ip":true}`,
+			[]Attribute{{Path: "a", Before: "1", After: "2"}, {Path: "ip", Before: `"x"`, After: NotKnown},
+				{Path: `m["k.1"]`, Before: "1"}}},
+		"a replace has its cause and no noise": {"delete,create",
+			`"before":{"id":"1","off":false,"c":[{"f":"x"}]},"after":{"c":[{}]},"after_unknown":{"id":true,` +
+				`"c":[{"f":true}]},"replace_paths":[["c",0,"f"]]`,
 			[]Attribute{{Path: "c[0].f", Before: `"x"`, After: NotKnown, Forces: true}}},
 		"text has its changed lines": {"update", `"before":{"t":"a\nb\nc\n"},"after":{"t":"a\n- x\nc\n"}`,
 			[]Attribute{{Path: "t", Lines: []string{" a", "-b", "+- x", " c"}}}},
-		"a changed secret is still a change": {"update", `"before":{"t":"a\npassword: one\n"},"after":{"t":"a\npassword: two\n"}`,
+		"a changed secret is still a change": {"update",
+			`"before":{"t":"a\npassword: one\n"},"after":{"t":"a\npassword: two\n"}`,
 			[]Attribute{{Path: "t", Lines: []string{"#a hidden value changes"}}}},
 	} {
-		same(t, name, read(t, corpus.Plan(corpus.Resource("a.b", c.actions, c.change)), Options{}).Changes[0].Diff, c.want)
+		same(t, name, read(t, corpus.Plan(corpus.Resource("a.b", c.actions, c.change)), Options{}).Changes[0].Diff,
+			c.want)
 	}
 }
 
@@ -236,7 +261,9 @@ func TestExcerptsKeepTheDifferenceInSight(t *testing.T) {
 }
 
 func TestDriftLeavesOutNoise(t *testing.T) {
-	for name, want := range map[string]int{"bpg-noop-refresh-noise": 0, "bpg-drift-deleted-in-gui": 1, "bpg-drift-gui-disk-grown": 1} {
+	for name, want := range map[string]int{
+		"bpg-noop-refresh-noise": 0, "bpg-drift-deleted-in-gui": 1, "bpg-drift-gui-disk-grown": 1,
+	} {
 		same(t, name, len(read(t, string(corpus.Load(t, name).JSON), Options{}).Drift), want)
 	}
 }

@@ -14,7 +14,9 @@ func TestAWarningInProseIsNoError(t *testing.T) {
 		bare   = "\nWarning: Provider development overrides are in effect\n\nThe behavior may\nnot match.\n\n"
 		ssh    = "Warning: Permanently added a host.\nPermission denied.\n"
 	)
-	for log, want := range map[string]string{intro + framed: "", bare: "", framed + "Killed\n": "Killed", ssh: "Permission denied."} {
+	for log, want := range map[string]string{
+		intro + framed: "", bare: "", framed + "Killed\n": "Killed", ssh: "Permission denied.",
+	} {
 		got := ""
 		for _, d := range plan.ReadLedger(nil, strings.NewReader(log), nil).Errors {
 			got += d.Summary + d.Detail

@@ -19,10 +19,14 @@ func TestAReplaceIsRefusedForWhatItsTokenMayNotCreate(t *testing.T) {
 		grants               fake.Grants
 		want                 string
 	}{
-		"its own bridge":  {kind: vm, after: card(`"bridge":"vmbr0","vlan_id":20`)},
-		"another bridge":  {kind: vm, after: card(`"bridge":"vmbr1"`), want: "SDN.Use on /sdn/zones/localnetwork/vmbr1"},
-		"before SDN.Use":  {kind: vm, after: card(`"bridge":"vmbr1"`), version: "7.4.3"},
-		"a VNet":          {kind: vm, after: card(`"bridge":"dmz"`), grants: fake.Grants{"/sdn/zones/z/dmz": "SDN.Use"}},
+		"its own bridge": {kind: vm, after: card(`"bridge":"vmbr0","vlan_id":20`)},
+		"another bridge": {
+			kind: vm, after: card(`"bridge":"vmbr1"`), want: "SDN.Use on /sdn/zones/localnetwork/vmbr1",
+		},
+		"before SDN.Use": {kind: vm, after: card(`"bridge":"vmbr1"`), version: "7.4.3"},
+		"a VNet": {
+			kind: vm, after: card(`"bridge":"dmz"`), grants: fake.Grants{"/sdn/zones/z/dmz": "SDN.Use"},
+		},
 		"a granted VLAN":  {kind: vm, after: card(`"bridge":"vmbr2","vlan_id":20`)},
 		"another VLAN":    {kind: vm, after: card(`"bridge":"vmbr2","vlan_id":30`), want: "/vmbr2/30"},
 		"out of its pool": {kind: vm, after: `"pool_id":null`, want: "VM.Allocate on /vms"},
@@ -37,8 +41,12 @@ func TestAReplaceIsRefusedForWhatItsTokenMayNotCreate(t *testing.T) {
 		"privileged":          {kind: container, after: pool + `"unprivileged":false`, want: "a privileged container"},
 		"privileged on 8":     {kind: container, after: pool + `"unprivileged":false`, version: "8.4.1"},
 		"nesting":             {kind: container, after: unprivileged + `"features":[{"nesting":true,"mount":[]}]`},
-		"keyctl":              {kind: container, after: unprivileged + `"features":[{"keyctl":true}]`, want: "root@pam"},
-		"a bind mount":        {kind: container, after: unprivileged + `"mount_point":[{"volume":"/a"}]`, want: "a bind"},
+		"keyctl": {
+			kind: container, after: unprivileged + `"features":[{"keyctl":true}]`, want: "root@pam",
+		},
+		"a bind mount": {
+			kind: container, after: unprivileged + `"mount_point":[{"volume":"/a"}]`, want: "a bind",
+		},
 		"granted tags": {
 			kind: container, after: unprivileged + `"tags":["a"]`, grants: fake.Grants{"/vms": "VM.Config.Options"},
 		},

@@ -56,7 +56,8 @@ func TestJudge(t *testing.T) {
 			bpg, fake.Grants{"/pool/tf": fake.Writing}, "8.4.1", applies, []string{"!lacks SDN.Use"},
 		},
 		"bpg sees only the pool": {
-			bpg, fake.Grants{"/pool/tf": planning}, "9.0.3", plans, []string{"lacks VM.Audit on /vms", "~has VM.Config"},
+			bpg, fake.Grants{"/pool/tf": planning}, "9.0.3", plans,
+			[]string{"lacks VM.Audit on /vms", "~has VM.Config"},
 		},
 		"on the wrong path": {
 			telmate, fake.Grants{"/storage/local": fake.Reading}, "8.4.1", plans, []string{"!lacks VM.Audit"},
@@ -91,7 +92,10 @@ func TestLoginsThatFail(t *testing.T) {
 	node := fake.New(t, "9.0.3")
 	id, secret, _ := strings.Cut(node.AddToken("svc@pve!ci", nil), "=")
 	try := func(id, secret, insecure string) error {
-		login := proxmox.Logins(map[string]string{"PM_API_URL": node.URL() + "/api2/json", "PM_API_TOKEN_ID": id, "PM_API_TOKEN_SECRET": secret, "PM_TLS_INSECURE": insecure})[0]
+		login := proxmox.Logins(map[string]string{
+			"PM_API_URL": node.URL() + "/api2/json", "PM_API_TOKEN_ID": id, "PM_API_TOKEN_SECRET": secret,
+			"PM_TLS_INSECURE": insecure,
+		})[0]
 		_, err := permissions(login)
 		if strings.Contains(login.Name(), "CANARY") || err != nil && strings.Contains(err.Error(), "CANARY") {
 			t.Errorf("the secret shows in %q or %v", login.Name(), err)

@@ -57,7 +57,10 @@ func TestWholeComment(t *testing.T) {
 	got := Comment(Summary{
 		Roots: []Root{
 			{Path: "prod/dns", State: Planned, Engine: "OpenTofu 1.11.5", Review: corpusReview(t, "bpg-noop")},
-			{Path: "prod/web", State: Planned, Engine: "OpenTofu 1.11.5", Review: corpusReview(t, "bpg-clone-source-replace"), Previous: corpusReview(t, "bpg-tag-change")},
+			{
+				Path: "prod/web", State: Planned, Engine: "OpenTofu 1.11.5",
+				Review: corpusReview(t, "bpg-clone-source-replace"), Previous: corpusReview(t, "bpg-tag-change"),
+			},
 		},
 		Next: "'/apply'", Commit: "1a2b3c4d5e6f", Target: "main",
 	}, 65536)
@@ -142,7 +145,8 @@ func TestCorpusComments(t *testing.T) {
 }
 
 func TestHeadline(t *testing.T) {
-	replace, tags, noop := corpusReview(t, "bpg-tainted"), corpusReview(t, "bpg-tag-change"), corpusReview(t, "bpg-noop")
+	replace, tags, noop := corpusReview(t, "bpg-tainted"), corpusReview(t, "bpg-tag-change"),
+		corpusReview(t, "bpg-noop")
 	at := func(state RootState, r *rules.Review) Root { return Root{Path: "x", State: state, Review: r} }
 	custom := func(in rules.Input, resources ...string) []Root {
 		return []Root{at(Planned, reviewOf(t, corpus.Plan(resources...), in))}
@@ -164,14 +168,20 @@ func TestHeadline(t *testing.T) {
 		"The apply is blocked":      custom(rules.Input{LocalState: true}),
 		"Needs confirmation":        custom(rules.Input{StateChange: "another workspace"}),
 
-		"1 VM is being destroyed and created again":                           {at(Applying, replace)},
-		"2 VMs were destroyed and created again":                              {at(Applied, replace), at(Applied, replace)},
-		"The apply failed; 1 VM may have been destroyed":                      {at(ApplyFailed, replace)},
-		"1 VM will lose 1 disk; 1 VM was destroyed and created again":         {at(Applied, replace), at(Planned, corpusReview(t, "bpg-disk-removed"))},
-		"1 VM will be destroyed and created again; the plan failed in 1 root": {at(PlanFailed, nil), at(Planned, replace)},
-		"1 VM and 1 container will be destroyed, 1 VM will be replaced":       {at(Planned, replace), at(Planned, corpusReview(t, "bpg-destroy-vm-and-ct"))},
-		"1 resource will be changed in an unknown way":                        custom(rules.Input{}, corpus.Resource("a.b", "vaporize", "")),
-		"Nothing is lost: 1 disposable resource":                              custom(rules.Input{}, corpus.Resource("local_file.a", "delete,create", "")),
+		"1 VM is being destroyed and created again": {at(Applying, replace)},
+		"2 VMs were destroyed and created again": {at(Applied, replace),
+			at(Applied, replace)},
+		"The apply failed; 1 VM may have been destroyed": {at(ApplyFailed, replace)},
+		"1 VM will lose 1 disk; 1 VM was destroyed and created again": {at(Applied, replace),
+			at(Planned, corpusReview(t, "bpg-disk-removed"))},
+		"1 VM will be destroyed and created again; the plan failed in 1 root": {at(PlanFailed, nil),
+			at(Planned, replace)},
+		"1 VM and 1 container will be destroyed, 1 VM will be replaced": {at(Planned, replace),
+			at(Planned, corpusReview(t, "bpg-destroy-vm-and-ct"))},
+		"1 resource will be changed in an unknown way": custom(rules.Input{},
+			corpus.Resource("a.b", "vaporize", "")),
+		"Nothing is lost: 1 disposable resource": custom(rules.Input{},
+			corpus.Resource("local_file.a", "delete,create", "")),
 	} {
 		if got := (Summary{Roots: roots}).Headline(); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -182,19 +192,26 @@ func TestHeadline(t *testing.T) {
 
 func TestOnlyAGraveNoticeLeadsALoss(t *testing.T) {
 	s := plannedRoot(corpusReview(t, "bpg-tag-change"))
-	s.Notices = []Notice{{Title: "A root was removed", Body: "one\ntwo"}, {Title: "Merge conflict", Body: "Rebase.", Grave: true}}
-	mustSay(t, Comment(s, 0), "### ❌ Merge conflict\n\nRebase.\n\n> [!WARNING]\n> **A root was removed**\n>\n> one\n> two\n\n| Root")
+	s.Notices = []Notice{{Title: "A root was removed", Body: "one\ntwo"},
+		{Title: "Merge conflict", Body: "Rebase.", Grave: true}}
+	mustSay(t, Comment(s, 0),
+		"### ❌ Merge conflict\n\nRebase.\n\n> [!WARNING]\n> **A root was removed**\n>\n> one\n> two\n\n| Root")
 	s.Roots[0].Review = corpusReview(t, "bpg-tainted")
 	s.Notices[1].Title = "Merged, but never applied"
 	mustSay(t, Comment(s, 0), "### 🚨 Merged, but never applied; 1 VM will be destroyed and created again\n\nRebase.\n")
 	s.Roots[0].State, s.Notices[1].Title = ApplyFailed, "The apply failed"
 	mustSay(t, Comment(s, 0), "### 🚨 The apply failed; 1 VM may have been destroyed\n")
 	s.Roots[0].State, s.Notices = Planned, s.Notices[:1]
-	mustSay(t, Comment(s, 0), "### 🛑 1 VM will be destroyed and created again\n\n- **web01** (VM 1201): replaced\n\n> [!WARNING]\n> **A root was removed**")
+	mustSay(t, Comment(s, 0), "### 🛑 1 VM will be destroyed and created again\n\n- **web01** (VM 1201): replaced\n\n"+
+		"> [!WARNING]\n> **A root was removed**")
 }
 
 func TestAppliedLossesArePast(t *testing.T) {
-	text := Comment(Summary{Roots: []Root{{Path: "a", State: Applied, Note: "applied by **ana**", Review: corpusReview(t, "bpg-clone-source-replace")}}}, 0)
+	text := Comment(Summary{
+		Roots: []Root{{
+			Path: "a", State: Applied, Note: "applied by **ana**", Review: corpusReview(t, "bpg-clone-source-replace"),
+		}},
+	}, 0)
 	mustSay(t, text, "**web01** (VM 1201 on pve01) was replaced. Lost: 40 GB disk", "| applied by **ana** |")
 	if strings.Contains(text, "To keep") {
 		t.Errorf("advice comes too late:\n%s", text)
@@ -208,7 +225,8 @@ func TestZeroCountsAreNotNoChanges(t *testing.T) {
 		"left running, no longer managed": corpus.Plan(corpus.Resource("a.b", "forget", "")),
 		"1 changed output":                corpus.PlanWith(`"output_changes":{"o":{"actions":["create"],"after":1}}`),
 		"1 provider action":               corpus.PlanWith(`"action_invocations":[{"address":"action.a.b"}]`),
-		"1 deferred change":               corpus.PlanWith(`"deferred_changes":[{"resource_change":` + corpus.Resource("a.b", "create", "") + `}]`),
+		"1 deferred change": corpus.PlanWith(`"deferred_changes":[{"resource_change":` +
+			corpus.Resource("a.b", "create", "") + `}]`),
 	} {
 		r := reviewOf(t, planJSON, rules.Input{})
 		text := Comment(plannedRoot(r), 0)
@@ -220,7 +238,8 @@ func TestZeroCountsAreNotNoChanges(t *testing.T) {
 }
 
 func TestASecretCannotEraseOurWords(t *testing.T) {
-	planJSON := corpus.Plan(corpus.Resource("a.destroyed", "delete", ""), corpus.Resource("a.b", "create", `"after":{"note":"destroyed"}`))
+	planJSON := corpus.Plan(corpus.Resource("a.destroyed", "delete", ""),
+		corpus.Resource("a.b", "create", `"after":{"note":"destroyed"}`))
 	text := Comment(plannedRoot(reviewOf(t, planJSON, rules.Input{}, "destroyed", "1")), 0)
 	mustSay(t, text, "1 resource will be destroyed", "**`a.destroyed`** is destroyed", "note: (sensitive)")
 }
@@ -228,13 +247,15 @@ func TestASecretCannotEraseOurWords(t *testing.T) {
 func manyChanges(n int, actions string) []string {
 	var resources []string
 	for i := range n {
-		resources = append(resources, corpus.Resource(fmt.Sprintf("a.%s[%d]", actions, i), actions, `"before":{"note":"旧い説明"},"after":{"note":"`+strings.Repeat("説明", 20)+fmt.Sprint(i)+`"}`))
+		resources = append(resources, corpus.Resource(fmt.Sprintf("a.%s[%d]", actions, i), actions,
+			`"before":{"note":"旧い説明"},"after":{"note":"`+strings.Repeat("説明", 20)+fmt.Sprint(i)+`"}`))
 	}
 	return resources
 }
 
 func TestABigPlanKeepsItsDestroy(t *testing.T) {
-	s := plannedRoot(reviewOf(t, corpus.Plan(append(manyChanges(2000, "update"), corpus.Resource("z.last", "delete", ""))...), rules.Input{}))
+	s := plannedRoot(reviewOf(t,
+		corpus.Plan(append(manyChanges(2000, "update"), corpus.Resource("z.last", "delete", ""))...), rules.Input{}))
 	s.Next = "confirm"
 	for _, limit := range []int{65536, 8000, 700} {
 		text := Comment(s, limit)
@@ -248,9 +269,13 @@ func TestABigPlanKeepsItsDestroy(t *testing.T) {
 
 func TestNothingIsDroppedInSilence(t *testing.T) {
 	const losses = 60
-	s := plannedRoot(reviewOf(t, corpus.Plan(append(manyChanges(losses, "delete"), manyChanges(20, "update")...)...), rules.Input{LocalState: true}))
+	s := plannedRoot(reviewOf(t, corpus.Plan(append(manyChanges(losses, "delete"), manyChanges(20, "update")...)...),
+		rules.Input{LocalState: true}))
 	s.Roots = append(s.Roots, Root{Path: "warned", State: Planned, Review: corpusReview(t, "bpg-disk-shrink")},
-		Root{Path: "broken", State: PlanFailed, Errors: []plan.Diagnostic{{Summary: "Bad", Detail: strings.Repeat("why ", 2000)}}})
+		Root{
+			Path: "broken", State: PlanFailed,
+			Errors: []plan.Diagnostic{{Summary: "Bad", Detail: strings.Repeat("why ", 2000)}},
+		})
 	for limit := 1; limit < 20000; limit += 1 + limit/8 {
 		text := Comment(s, limit)
 		if len(text) > limit || !utf8.ValidString(text) {
@@ -271,19 +296,27 @@ func TestNothingIsDroppedInSilence(t *testing.T) {
 
 func TestHostileTextStaysText(t *testing.T) {
 	for _, hostile := range []string{
-		"```\n</details><evil>\n/merge\n````", "`<evil>` `` <evil> `", "a | <evil> \\| @evil", "\n\n# @evil\n- [x](http://evil)",
-		"</code></summary></sub><evil>", "\x1b[31m\r/merge\u2028/merge @evil", "\\`<evil>\\", "** ![x](http://evil) **", "<!-- @evil",
+		"```\n</details><evil>\n/merge\n````", "`<evil>` `` <evil> `", "a | <evil> \\| @evil",
+		"\n\n# @evil\n- [x](http://evil)",
+		"</code></summary></sub><evil>", "\x1b[31m\r/merge\u2028/merge @evil", "\\`<evil>\\",
+		"** ![x](http://evil) **", "<!-- @evil",
 	} {
 		q := corpus.Quote(hostile)
 		r := reviewOf(t, corpus.PlanWith(`"output_changes":{`+q+`:{"actions":["create"],"after":`+q+`}}`,
-			corpus.Resource("proxmox_vm_qemu."+hostile, "delete,create", `"replace_paths":[[`+q+`]],"importing":{"id":`+q+`},"after":{`+q+`:"x"},
+			corpus.Resource("proxmox_vm_qemu."+hostile, "delete,create",
+				`"replace_paths":[[`+q+`]],"importing":{"id":`+q+`},"after":{`+q+`:"x"},
 				"before":{`+q+`:`+q+`,"name":`+q+`,"target_node":`+q+`,"disk":[{"slot":`+q+`,"storage":`+q+`}]}`),
-			corpus.Resource("a."+hostile, "delete", "", `"action_reason":"delete_because_each_key","previous_address":`+q),
-			corpus.Resource("a.b", "delete,create", "", `"action_reason":`+q, `"deposed":`+q)), rules.Input{StateChange: hostile})
+			corpus.Resource("a."+hostile, "delete", "",
+				`"action_reason":"delete_because_each_key","previous_address":`+q),
+			corpus.Resource("a.b", "delete,create", "", `"action_reason":`+q, `"deposed":`+q)),
+			rules.Input{StateChange: hostile})
 		for _, state := range []RootState{Planned, Applied, ApplyFailed} {
 			root := Root{Path: hostile, State: state, Engine: hostile, Review: r, Previous: &rules.Review{},
 				Errors: []plan.Diagnostic{{Summary: hostile, Detail: hostile, Address: hostile, File: hostile}}}
-			s := Summary{Roots: []Root{root, root}, Notices: []Notice{{Title: hostile}}, Next: "END", Commit: hostile, Target: hostile}
+			s := Summary{
+				Roots: []Root{root, root}, Notices: []Notice{{Title: hostile}}, Next: "END", Commit: hostile,
+				Target: hostile,
+			}
 			for _, limit := range []int{0, 3500} {
 				mustBeInert(t, Comment(s, limit))
 			}
@@ -294,14 +327,16 @@ func TestHostileTextStaysText(t *testing.T) {
 func mustBeInert(t *testing.T, comment string) {
 	t.Helper()
 	var out bytes.Buffer
-	if err := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe())).Convert([]byte(comment), &out); err != nil {
+	if err := goldmark.New(goldmark.WithExtensions(extension.GFM),
+		goldmark.WithRendererOptions(html.WithUnsafe())).Convert([]byte(comment), &out); err != nil {
 		t.Fatal(err)
 	}
 	page := out.String()
 	outsideCode := regexp.MustCompile(`(?s)<code[^>]*>.*?</code>`).ReplaceAllString(page, "")
 	if regexp.MustCompile(`<evil|<a |<img|<h1|<!--`).MatchString(page) || strings.Contains(outsideCode, "@evil") ||
 		regexp.MustCompile(`(?m)^/|\x1b|\r`).MatchString(comment) ||
-		strings.Count(page, "<details>") != strings.Count(page, "</details>") || !strings.Contains(page, "<strong>Next:</strong> END") {
+		strings.Count(page, "<details>") != strings.Count(page, "</details>") ||
+		!strings.Contains(page, "<strong>Next:</strong> END") {
 		t.Errorf("markup got through:\n%s", page)
 	}
 }
@@ -309,9 +344,14 @@ func mustBeInert(t *testing.T, comment string) {
 func TestDiagnosticsFit(t *testing.T) {
 	var errs []plan.Diagnostic
 	for i := range 50 {
-		errs = append(errs, plan.Diagnostic{Summary: fmt.Sprint("Bad ", i), Detail: strings.Repeat("é", 5000), File: "main.tf", Line: 3})
+		errs = append(errs, plan.Diagnostic{
+			Summary: fmt.Sprint("Bad ", i), Detail: strings.Repeat("é", 5000), File: "main.tf", Line: 3,
+		})
 	}
-	for limit, want := range map[int]string{0: wrapDetail(errs[0].Detail), 30000: "Bad 49", 1000: "**Error:** Bad 0 (`main.tf:3`)", 900: "Not shown: 4", 30: "50 errors"} {
+	for limit, want := range map[int]string{
+		0: wrapDetail(errs[0].Detail), 30000: "Bad 49", 1000: "**Error:** Bad 0 (`main.tf:3`)", 900: "Not shown: 4",
+		30: "50 errors",
+	} {
 		text := Diagnostics(errs, limit)
 		mustSay(t, text, want)
 		if limit > 0 && len(text) > limit {
@@ -321,7 +361,8 @@ func TestDiagnosticsFit(t *testing.T) {
 }
 
 func BenchmarkShortenedComment(b *testing.B) {
-	p, err := plan.Read(strings.NewReader(corpus.Plan(append(manyChanges(5000, "delete"), manyChanges(5000, "update")...)...)), plan.Options{})
+	p, err := plan.Read(strings.NewReader(
+		corpus.Plan(append(manyChanges(5000, "delete"), manyChanges(5000, "update")...)...)), plan.Options{})
 	if err != nil {
 		b.Fatal(err)
 	}

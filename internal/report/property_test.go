@@ -18,12 +18,16 @@ func randomRoot(t *testing.T, r *rand.Rand, path string) (root Root, lost []stri
 	var resources []string
 	for i := range r.IntN(60) {
 		name := fmt.Sprintf("%sn%03d", path, i)
-		actions := []string{"update", "update", "create", "delete", "delete,create", "create,delete", "vaporize"}[r.IntN(7)]
+		actions := []string{"update", "update", "create", "delete", "delete,create", "create,delete",
+			"vaporize"}[r.IntN(7)]
 		side := func(note string) string {
-			return fmt.Sprintf(`{"name":%q,"vm_id":%d,"description":%q,"disk":[{"interface":"scsi0","size":%d}]}`, name, 100+i, note, 8+8*(i%2))
+			return fmt.Sprintf(`{"name":%q,"vm_id":%d,"description":%q,"disk":[{"interface":"scsi0","size":%d}]}`,
+				name, 100+i, note, 8+8*(i%2))
 		}
-		change := `"before":` + side("旧") + `,"after":` + side(strings.Repeat("説明", []int{1, 1 + r.IntN(80)}[r.IntN(2)]))
-		resources = append(resources, corpus.Resource([]string{"a.", "proxmox_virtual_environment_vm."}[r.IntN(2)]+name, actions, change))
+		change := `"before":` + side("旧") + `,"after":` +
+			side(strings.Repeat("説明", []int{1, 1 + r.IntN(80)}[r.IntN(2)]))
+		resources = append(resources,
+			corpus.Resource([]string{"a.", "proxmox_virtual_environment_vm."}[r.IntN(2)]+name, actions, change))
 		if actions != "update" && actions != "create" {
 			lost = append(lost, name)
 		}
@@ -61,7 +65,8 @@ func TestShrinkingDropsNoLossInSilence(t *testing.T) {
 				admitted += n
 			}
 			if unnamed > admitted || unnamed > 0 && (limit == 65536 || strings.Contains(text, "<details>")) {
-				t.Fatalf("seed %d, limit %d: %d losses are unnamed, and %d counted:\n%s", seed, limit, unnamed, admitted, text)
+				t.Fatalf("seed %d, limit %d: %d losses are unnamed, and %d counted:\n%s",
+					seed, limit, unnamed, admitted, text)
 			}
 			shrunk += min(1, unnamed)
 		}

@@ -16,7 +16,8 @@ func TestFortyIdenticalChangesAreOneEntry(t *testing.T) {
 	var names []string
 	for i := range 40 {
 		names = append(names, fmt.Sprintf("a.b[%d]", i), fmt.Sprintf("a.gone[%d]", i))
-		resources = append(resources, corpus.Resource(names[2*i], "update", `"before":{"size":1},"after":{"size":2}`), corpus.Resource(names[2*i+1], "delete", ""))
+		resources = append(resources, corpus.Resource(names[2*i], "update", `"before":{"size":1},"after":{"size":2}`),
+			corpus.Resource(names[2*i+1], "delete", ""))
 	}
 	r := reviewOf(t, corpus.Plan(resources...), rules.Input{})
 	for _, text := range []string{Markdown(".", *r), Text(".", *r, Terminal{})} {
@@ -30,7 +31,8 @@ func TestFortyIdenticalChangesAreOneEntry(t *testing.T) {
 
 func TestDriftHasItsOwnWordsAndIsNoChange(t *testing.T) {
 	r := corpusReview(t, "bpg-drift-gui-disk-grown")
-	mustSay(t, Markdown(".", *r), "1 object changed outside the code</summary>", "state → found", "#   disk[scsi0].size: ")
+	mustSay(t, Markdown(".", *r), "1 object changed outside the code</summary>", "state → found",
+		"#   disk[scsi0].size: ")
 	if !(rules.Review{Drift: r.Drift}).Empty() {
 		t.Error("drift alone needs an apply")
 	}
@@ -46,13 +48,18 @@ func TestSinceTheLastPlan(t *testing.T) {
 		"`a.b` now clears `x`":                               reviewOf(t, update(`{"y":1}`), rules.Input{}),
 		"`a.b` now also changes `y`":                         reviewOf(t, update(`{"x":2,"y":2}`), rules.Input{}),
 		"`a.b` now also changes `y` (and 1 more difference)": reviewOf(t, update(`{"x":1,"y":2}`), rules.Input{}),
-		"`state-local` is new":                               reviewOf(t, update(`{"x":2,"y":1}`), rules.Input{LocalState: true}),
-		"`a.c` is now destroyed, `a.b` is no longer changed": reviewOf(t, corpus.Plan(corpus.Resource("a.c", "delete", "")), rules.Input{}),
-		"`a.b` is no longer changed, the outputs differ":     reviewOf(t, corpus.PlanWith(`"output_changes":{"o":{"actions":["create"],"after":1}}`), rules.Input{}),
+		"`state-local` is new": reviewOf(t, update(`{"x":2,"y":1}`),
+			rules.Input{LocalState: true}),
+		"`a.c` is now destroyed, `a.b` is no longer changed": reviewOf(t,
+			corpus.Plan(corpus.Resource("a.c", "delete", "")), rules.Input{}),
+		"`a.b` is no longer changed, the outputs differ": reviewOf(t,
+			corpus.PlanWith(`"output_changes":{"o":{"actions":["create"],"after":1}}`), rules.Input{}),
 	} {
-		mustSay(t, Comment(Summary{Roots: []Root{{State: Planned, Review: current, Previous: previous}}}, 0), "since the last plan: "+want+"</sub>")
+		mustSay(t, Comment(Summary{Roots: []Root{{State: Planned, Review: current, Previous: previous}}}, 0),
+			"since the last plan: "+want+"</sub>")
 	}
-	if text := Comment(Summary{Roots: []Root{{State: Planned, Review: previous, Previous: previous}}}, 0); strings.Contains(text, "since") {
+	if text := Comment(Summary{Roots: []Root{{State: Planned, Review: previous, Previous: previous}}},
+		0); strings.Contains(text, "since") {
 		t.Errorf("an equal plan has news:\n%s", text)
 	}
 }
@@ -64,7 +71,9 @@ func TestOnlyAFaultThatIsJudgedAgainIsResolved(t *testing.T) {
 	}
 	const driveless = `{"os_type":"cloud-init"}`
 	previous := review("delete,create", driveless)
-	for current, want := range map[*rules.Review]bool{review("no-op", driveless): false, review("delete,create", "{}"): true} {
+	for current, want := range map[*rules.Review]bool{
+		review("no-op", driveless): false, review("delete,create", "{}"): true,
+	} {
 		text := Comment(Summary{Roots: []Root{{State: Planned, Review: current, Previous: previous}}}, 0)
 		if strings.Contains(text, "`pve-cloudinit-drive` is resolved") != want {
 			t.Errorf("resolved must be %t in:\n%s", want, text)
@@ -77,12 +86,17 @@ func TestTextFromAPlanCannotDriveTheTerminal(t *testing.T) {
 	q := corpus.Quote(hostile)
 	var resources []string
 	for i := range 4 {
-		resources = append(resources, corpus.Resource(fmt.Sprint("proxmox_vm_qemu.", hostile, i), []string{"delete,create", "update"}[min(i, 1)],
-			`"before":{"name":`+q+`,`+q+`:"a\nb"},"after":{"name":`+q+`,`+q+`:`+q+`},"replace_paths":[[`+q+`]]`))
+		resources = append(resources,
+			corpus.Resource(fmt.Sprint("proxmox_vm_qemu.", hostile, i), []string{"delete,create", "update"}[min(i, 1)],
+				`"before":{"name":`+q+`,`+q+`:"a\nb"},"after":{"name":`+q+`,`+q+`:`+q+`},"replace_paths":[[`+q+`]]`))
 	}
 	r := reviewOf(t, corpus.Plan(resources...), rules.Input{})
-	r.Findings = append(r.Findings, rules.Finding{Rule: hostile, Severity: rules.Warn, Message: hostile, Fix: hostile, Steps: []string{hostile}, Snippet: hostile, File: hostile})
-	if text := Text(".", *r, Terminal{}); strings.ContainsAny(text, "\x1b\r\a\u009b\u202e") || strings.Contains(text, "\nconfirm y") {
+	r.Findings = append(r.Findings, rules.Finding{
+		Rule: hostile, Severity: rules.Warn, Message: hostile, Fix: hostile, Steps: []string{hostile}, Snippet: hostile,
+		File: hostile,
+	})
+	if text := Text(".", *r, Terminal{}); strings.ContainsAny(text, "\x1b\r\a\u009b\u202e") ||
+		strings.Contains(text, "\nconfirm y") {
 		t.Errorf("%q", text)
 	}
 	r.Findings[len(r.Findings)-1].Snippet = "```\n</details><evil>\n/merge @evil"
@@ -99,21 +113,27 @@ func TestSentencesWrapOutsideCode(t *testing.T) {
 func TestWhyARootWasPlanned(t *testing.T) {
 	changing := reviewOf(t, corpus.Plan(corpus.Resource("a.b", "create", `"after":{"x":1}`)), rules.Input{})
 	s := Summary{Next: "END", Roots: []Root{
-		{Path: "web", State: Planned, Review: changing, Why: []string{"web/a.tf", "web/b.tf", "```\n</details><evil>\n/merge @evil", "web/d.tf", "web/e.tf"}},
+		{
+			Path: "web", State: Planned, Review: changing,
+			Why: []string{"web/a.tf", "web/b.tf", "```\n</details><evil>\n/merge @evil", "web/d.tf", "web/e.tf"},
+		},
 		{Path: "dns", State: Planned, Review: &rules.Review{}, Why: []string{"modules/vm/main.tf: module modules/vm"}},
 	}}
 	text := Comment(s, 0)
 	mustBeInert(t, text)
 	mustSay(t, text, "diff\n# Planned for web/a.tf; web/b.tf; ", "; and 2 more\n+ a.b",
-		"<code>dns</code>: why it was planned</summary>\n\n```diff\n# Planned for modules/vm/main.tf: module modules/vm\n```")
-	if short := Comment(s, len(text)-1); strings.Contains(short, "Planned for") || !strings.Contains(short, "+   x: 1") {
+		"<code>dns</code>: why it was planned</summary>\n\n```diff\n"+
+			"# Planned for modules/vm/main.tf: module modules/vm\n```")
+	if short := Comment(s, len(text)-1); strings.Contains(short, "Planned for") ||
+		!strings.Contains(short, "+   x: 1") {
 		t.Errorf("the reasons are not the first to go:\n%s", short)
 	}
 }
 
 func TestLongErrorLinesWrap(t *testing.T) {
 	const phrase = "some check of the cluster has failed (/vms/1201, unexplained)"
-	detail := "error waiting for network interfaces from the agent: received an HTTP 403 response - Reason: " + phrase + "\n" +
+	detail := "error waiting for network interfaces from the agent: received an HTTP 403 response - Reason: " +
+		phrase + "\n" +
 		strings.Repeat("語", 250) + "\n" + strings.Repeat("/merge ", 40)
 	text := Diagnostics([]plan.Diagnostic{{Summary: "VM clone", Detail: detail}}, 0)
 	for line := range strings.Lines(text) {
@@ -121,7 +141,9 @@ func TestLongErrorLinesWrap(t *testing.T) {
 			t.Errorf("line %q", line)
 		}
 	}
-	if squeezed := func(s string) string { return strings.Join(strings.Fields(s), "") }; !strings.Contains(squeezed(text), squeezed(detail)) {
+	if squeezed := func(s string) string {
+		return strings.Join(strings.Fields(s), "")
+	}; !strings.Contains(squeezed(text), squeezed(detail)) {
 		t.Errorf("something is lost:\n%s", text)
 	}
 	mustSay(t, text, "Reason:\n  "+phrase)
@@ -134,5 +156,6 @@ func TestJSONAlwaysHasTheFixedKeys(t *testing.T) {
 	if err := WriteJSON(&out, ".", *r); err != nil {
 		t.Fatal(err)
 	}
-	mustSay(t, out.String(), `"forced_by": []`, `"destructive": false`, `"address": ""`, `"fix": ""`, `"fingerprint": ""`)
+	mustSay(t, out.String(), `"forced_by": []`, `"destructive": false`, `"address": ""`, `"fix": ""`,
+		`"fingerprint": ""`)
 }

@@ -25,8 +25,10 @@ const (
 
 func TestConformance(t *testing.T) {
 	backEnds := map[string]func(*testing.T) subject{
-		"redis":    func(t *testing.T) subject { return openRedis(t, leastUser(t, redis.Start(t))) },
-		"embedded": func(t *testing.T) subject { return openEmbedded(t, filepath.Join(t.TempDir(), "new", "store.db")) },
+		"redis": func(t *testing.T) subject { return openRedis(t, leastUser(t, redis.Start(t))) },
+		"embedded": func(t *testing.T) subject {
+			return openEmbedded(t, filepath.Join(t.TempDir(), "new", "store.db"))
+		},
 	}
 	suite := map[string]func(subject){
 		"versions never repeat":                     versionsNeverRepeat,
@@ -60,7 +62,9 @@ func versionsNeverRepeat(s subject) {
 	for range 3 {
 		s.commit(store.Change{Expect: map[string]int64{"k": 0}, Put: map[string][]byte{"k": []byte("v")}})
 		seen = append(seen, s.get("k").Version)
-		s.commit(store.Change{Expect: map[string]int64{"k": seen[len(seen)-1]}, Put: map[string][]byte{"k": []byte("v")}})
+		s.commit(store.Change{
+			Expect: map[string]int64{"k": seen[len(seen)-1]}, Put: map[string][]byte{"k": []byte("v")},
+		})
 		seen = append(seen, s.get("k").Version)
 		s.commit(store.Change{Delete: []string{"k", "absent"}})
 	}
@@ -74,7 +78,8 @@ func conflictWritesNothing(s subject) {
 	version := s.get("a").Version
 	for _, expect := range []map[string]int64{{"a": 0}, {"a": version + 1}, {"a": version, "b": version}} {
 		s.is(store.ErrConflict, s.Commit(s.ctx, store.Change{
-			Expect: expect, Put: map[string][]byte{"b": nil}, Delete: []string{"a"}, Wake: []store.Wake{{Queue: "q", Key: "k"}},
+			Expect: expect, Put: map[string][]byte{"b": nil}, Delete: []string{"a"},
+			Wake: []store.Wake{{Queue: "q", Key: "k"}},
 		}))
 	}
 	s.lists("", "a")
@@ -168,7 +173,9 @@ func losesNoUpdate(s subject) {
 			err := store.ErrConflict
 			for errors.Is(err, store.ErrConflict) {
 				old := s.get("k")
-				err = s.Commit(s.ctx, store.Change{Expect: map[string]int64{"k": old.Version}, Put: map[string][]byte{"k": append(old.Value, 'x')}})
+				err = s.Commit(s.ctx, store.Change{
+					Expect: map[string]int64{"k": old.Version}, Put: map[string][]byte{"k": append(old.Value, 'x')},
+				})
 			}
 			s.is(nil, err)
 		})

@@ -84,7 +84,8 @@ func TestEmbeddedOpensAQueueOfTheFirstRelease(t *testing.T) {
 func TestEmbeddedRefusesASecondUser(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "store.db")
 	openEmbedded(t, path)
-	if _, err := store.OpenEmbedded(path); err == nil || !strings.Contains(err.Error(), "in use by another planwarden") {
+	if _, err := store.OpenEmbedded(path); err == nil ||
+		!strings.Contains(err.Error(), "in use by another planwarden") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -45,7 +45,8 @@ func TestInspectRedisNamesWhatTheUserMayNotRun(t *testing.T) {
 	t.Parallel()
 	server := redis.Start(t)
 	url := leastUser(t, server)
-	if facts, err := store.InspectRedis(t.Context(), url); err != nil || len(facts.Denied) > 0 || facts.Info["Replication"]["role"] != "master" {
+	if facts, err := store.InspectRedis(t.Context(), url); err != nil || len(facts.Denied) > 0 ||
+		facts.Info["Replication"]["role"] != "master" {
 		t.Errorf("InspectRedis = %v, %v", facts.Denied, err)
 	}
 	// Hosted services may refuse INFO.
@@ -54,7 +55,8 @@ func TestInspectRedisNamesWhatTheUserMayNotRun(t *testing.T) {
 	s.put("k", "v")
 
 	server.Do("ACL", "SETUSER", "planwarden", "-hset")
-	if facts, err := store.InspectRedis(t.Context(), url); err != nil || !slices.Equal(facts.Denied, []string{"info", "hset"}) || facts.Info != nil {
+	if facts, err := store.InspectRedis(t.Context(), url); err != nil ||
+		!slices.Equal(facts.Denied, []string{"info", "hset"}) || facts.Info != nil {
 		t.Errorf("InspectRedis = %v, %v", facts.Denied, err)
 	}
 	s.fails(s.Ping(s.ctx), "ACL rules")
@@ -70,7 +72,8 @@ func TestRedisOverTLS(t *testing.T) {
 	s := openRedis(t, url+client, certificate.File)
 	s.put("k", "v")
 	s.fails(openRedis(t, url+client).Ping(s.ctx), "ca_file")
-	s.fails(openRedis(t, strings.Replace(url, "127.0.0.1", "localhost", 1)+client, certificate.File).Ping(s.ctx), "failed to verify certificate")
+	s.fails(openRedis(t, strings.Replace(url, "127.0.0.1", "localhost", 1)+client, certificate.File).Ping(s.ctx),
+		"failed to verify certificate")
 	s.fails(openRedis(t, url, certificate.File).Ping(s.ctx), "in Redis at "+addr)
 	_, err := store.OpenRedis(url+"client_cert="+certificate.File+"&client_key="+certificate.File, certificate.File)
 	s.fails(err, "client_key")

@@ -22,9 +22,12 @@ func TestOutagesAreNoticedAndUseUpNoLease(t *testing.T) {
 		}
 	}
 	for why, outage := range map[string]func(*redis.Server) (end func()){
-		"connection refused": func(server *redis.Server) func() { server.Stop(); return server.Restart },
-		"out of memory":      setting("maxmemory", 1, 0),
-		"fewer replicas":     setting("min-replicas-to-write", 1, 0),
+		"connection refused": func(server *redis.Server) func() {
+			server.Stop()
+			return server.Restart
+		},
+		"out of memory":  setting("maxmemory", 1, 0),
+		"fewer replicas": setting("min-replicas-to-write", 1, 0),
 		"read-only": func(server *redis.Server) func() {
 			server.Do("REPLICAOF", "127.0.0.1", 0)
 			return func() { server.Do("REPLICAOF", "NO", "ONE") }
@@ -166,7 +169,10 @@ func TestAFailoverLosesNoAcknowledgedCommit(t *testing.T) {
 			})
 			defer writer.Wait()
 			defer stop()
-			s.eventually("a first commit", func() bool { _, ok := acknowledged.Load("0"); return ok })
+			s.eventually("a first commit", func() bool {
+				_, ok := acknowledged.Load("0")
+				return ok
+			})
 			c.fail(group)
 			s.eventually("a commit to the new primary", func() bool { return last.Load() != nil })
 

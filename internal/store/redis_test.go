@@ -26,7 +26,8 @@ func TestRedisOpensWhileDownAndRecovers(t *testing.T) {
 }
 
 func TestRedisErrorsHideThePassword(t *testing.T) {
-	for _, url := range []string{"redis://:hunter2%zz@localhost", "redis://:hunter2/x@localhost", "hunter2://localhost"} {
+	for _, url := range []string{"redis://:hunter2%zz@localhost",
+		"redis://:hunter2/x@localhost", "hunter2://localhost"} {
 		if _, err := store.OpenRedis(url); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("OpenRedis(%q) = %v", url, err)
 		}
@@ -41,7 +42,8 @@ func TestRedisErrorsHideThePassword(t *testing.T) {
 func TestRedisDoesNotRepeatACommitWhoseReplyWasLost(t *testing.T) {
 	server := redis.Start(t)
 	var lose atomic.Bool
-	s := openRedis(t, strings.Replace(server.URL(), server.Addr(), lossyProxy(t, server.Addr(), &lose), 1)+"?max_retries=3")
+	s := openRedis(t,
+		strings.Replace(server.URL(), server.Addr(), lossyProxy(t, server.Addr(), &lose), 1)+"?max_retries=3")
 	s.put("warm", "the connection and the script")
 
 	lose.Store(true)

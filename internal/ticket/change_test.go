@@ -139,7 +139,9 @@ func TestAChangeGoesFromNewToClosed(t *testing.T) {
 			"impact": change.Impact, "fallback": change.Fallback,
 		}
 		if model == simple {
-			want = map[string]string{"outage": "yes", "end_date": "2026-07-05 00:00:00", "fallback_plan": change.Fallback}
+			want = map[string]string{
+				"outage": "yes", "end_date": "2026-07-05 00:00:00", "fallback_plan": change.Fallback,
+			}
 		}
 		s.expectFields(r.Class, json.Number(r.ID), want)
 		s.expect(r, ticket.ChangeState{Stage: ticket.Pending, Status: "new"})
@@ -153,7 +155,8 @@ func TestAChangeGoesFromNewToClosed(t *testing.T) {
 				t.Error(err)
 			}
 		}
-		if log := s.Read(r.Class, json.Number(r.ID), "private_log")["private_log"]; strings.Count(log, "message:") != 1 {
+		if log := s.Read(r.Class, json.Number(r.ID), "private_log")["private_log"]; strings.Count(log,
+			"message:") != 1 {
 			t.Errorf("the log is %s", log)
 		}
 		implemented := approved(longAgo, farAhead)
@@ -197,7 +200,8 @@ func TestAnEmergencyChangeIsLeftToPeople(t *testing.T) {
 		emergency.Emergency = true
 		r := s.open(emergency)
 		title := s.Read(r.Class, json.Number(r.ID), "title")["title"]
-		if model == itil && r.Class != "EmergencyChange" || model == simple && !strings.HasPrefix(title, "Emergency: ") {
+		if model == itil && r.Class != "EmergencyChange" ||
+			model == simple && !strings.HasPrefix(title, "Emergency: ") {
 			t.Errorf("got the %s %q", r.Class, title)
 		}
 		s.advance(r, ticket.Finished, "C-000001 is not approved")
@@ -214,7 +218,8 @@ func TestARejectedOrDeletedChange(t *testing.T) {
 		s.Reject(r.Name)
 		s.expect(r, ticket.ChangeState{Stage: ticket.Rejected})
 		s.advance(r, ticket.Implemented, "is not approved")
-		s.Step(itop.Implementor, r.Name, map[string]string{itil: "ev_replan", simple: "ev_reopen"}[model], itop.Fields{})
+		s.Step(itop.Implementor, r.Name, map[string]string{itil: "ev_replan", simple: "ev_reopen"}[model],
+			itop.Fields{})
 		s.expect(r, ticket.ChangeState{Stage: ticket.Pending})
 		s.Delete(r.Name)
 		s.expect(r, ticket.ChangeState{Stage: ticket.Gone})
@@ -290,7 +295,8 @@ func TestAWrongZoneLetsNoApplyThrough(t *testing.T) {
 func TestAChangeThatSomeoneElseOpenedIsNotTaken(t *testing.T) {
 	s := newShop(t, itil)
 	theirs := s.Create(itop.Implementor, "NormalChange", itop.Fields{
-		"org_id": itop.Fields{"name": itop.Org}, "title": "Copy of [pw:" + change.Marker + "]", "description": "Other work",
+		"org_id": itop.Fields{"name": itop.Org}, "title": "Copy of [pw:" + change.Marker + "]",
+		"description": "Other work",
 	})
 	ours := s.open(change)
 	if ours.ID == theirs.String() || s.open(change) != ours {

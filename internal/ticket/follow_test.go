@@ -53,10 +53,12 @@ func TestAReviewIsAP4RequestWithOneAttachment(t *testing.T) {
 		}
 		despiteALostReply(t, s, func() (string, error) { return desk.Attach(t.Context(), receipt, file) })
 		got := only(t, s)
-		if got.Class != "UserRequest" || got.Priority != "4" || got.Fields["impact"] != "3" || got.Fields["request_type"] != "service_request" || receipt.Warning != "" {
+		if got.Class != "UserRequest" || got.Priority != "4" || got.Fields["impact"] != "3" ||
+			got.Fields["request_type"] != "service_request" || receipt.Warning != "" {
 			t.Errorf("got %+v, %+v", got, receipt)
 		}
-		if len(got.Attachments) != 2 || got.Attachments[1].Name != file.Name || got.Attachments[1].Data != file.Markdown {
+		if len(got.Attachments) != 2 || got.Attachments[1].Name != file.Name ||
+			got.Attachments[1].Data != file.Markdown {
 			t.Errorf("got %+v", got.Attachments)
 		}
 	})
@@ -68,7 +70,8 @@ func TestAReviewHasItsOwnSettings(t *testing.T) {
 	settings.Org, settings.Incident.Urgency = itop.OtherOrg, 1
 	settings.Request = config.TicketClass{Urgency: 3, Fields: map[string]string{"origin": "monitoring"}}
 	warning := open(t, ticket.NewITop(settings, nil), review).Warning
-	if !strings.Contains(warning, "priority 3, not 4: set itop.request.impact") || !strings.Contains(warning, "lacks itop.request.fields") || only(t, s).Fields["org_name"] != itop.OtherOrg {
+	if !strings.Contains(warning, "priority 3, not 4: set itop.request.impact") ||
+		!strings.Contains(warning, "lacks itop.request.fields") || only(t, s).Fields["org_name"] != itop.OtherOrg {
 		t.Errorf("got %q and %+v", warning, only(t, s))
 	}
 }
@@ -84,7 +87,8 @@ func TestWithoutAttachmentsTheFileGoesIntoTheLog(t *testing.T) {
 	s.SetReadOnly(false)
 	s.RemoveClass("Attachment")
 	for range 2 {
-		if warning, err := desk.Attach(t.Context(), receipt, file); err != nil || !strings.Contains(warning, "in the ticket's log") {
+		if warning, err := desk.Attach(t.Context(), receipt, file); err != nil ||
+			!strings.Contains(warning, "in the ticket's log") {
 			t.Errorf("got %q, %v", warning, err)
 		}
 	}
@@ -96,12 +100,15 @@ func TestWithoutAttachmentsTheFileGoesIntoTheLog(t *testing.T) {
 func TestLogsEachEntryOnceUntilResolved(t *testing.T) {
 	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.System) {
 		receipt := open(t, desk, incident)
-		long := ticket.Entry{Marker: "bbbbbbbbbbbb", Sections: []ticket.Section{{Text: "second", Pre: strings.Repeat("я", 100_000)}}}
+		long := ticket.Entry{
+			Marker: "bbbbbbbbbbbb", Sections: []ticket.Section{{Text: "second", Pre: strings.Repeat("я", 100_000)}},
+		}
 		for _, e := range []ticket.Entry{entry, long} {
 			despiteALostReply(t, s, func() (string, error) { return "", desk.Log(t.Context(), receipt, e) })
 		}
 		want := "Gone\nAsk @all\n/close\n- vm[\"<a>\"]\nip = <computed>\n```\n\n" + incident.Link + " [pw:0123456789ab]"
-		if log := only(t, s).Log; len(log) != 2 || log[0] != want || !strings.HasPrefix(log[1], "second") || len(log[1]) > 20_000 {
+		if log := only(t, s).Log; len(log) != 2 || log[0] != want || !strings.HasPrefix(log[1], "second") ||
+			len(log[1]) > 20_000 {
 			t.Errorf("got %.300q", log)
 		}
 		for _, want := range []bool{false, true} {
@@ -115,7 +122,8 @@ func TestLogsEachEntryOnceUntilResolved(t *testing.T) {
 
 func TestAReceiptWorksAtItsOwnDeskOnly(t *testing.T) {
 	first, second, f := itop.New(t), itop.New(t), &tracker{}
-	desks := []ticket.System{ticket.NewITop(site(first), nil), ticket.NewITop(site(second), nil), ticket.NewIssues(f, "infra/prod")}
+	desks := []ticket.System{ticket.NewITop(site(first), nil), ticket.NewITop(site(second), nil),
+		ticket.NewIssues(f, "infra/prod")}
 	for i, desk := range desks {
 		receipt := open(t, desk, incident)
 		for _, other := range slices.Delete(slices.Clone(desks), i, i+1) {
@@ -167,7 +175,8 @@ func TestAnIssueGetsEachCommentOnce(t *testing.T) {
 			t.Fatal(err, attachErr)
 		}
 	}
-	if len(f.comments) != 2 || !strings.Contains(f.comments[0].Body, "@\u200ball\n\n\u200b/close") || !strings.HasPrefix(f.comments[1].Body, file.Markdown) {
+	if len(f.comments) != 2 || !strings.Contains(f.comments[0].Body, "@\u200ball\n\n\u200b/close") ||
+		!strings.HasPrefix(f.comments[1].Body, file.Markdown) {
 		t.Errorf("got %+v", f.comments)
 	}
 }
@@ -185,7 +194,8 @@ func TestWhetherAnIssueIsClosed(t *testing.T) {
 		"a passing 404": {tracker: tracker{readErr: forge.ErrNotFound, titles: []string{incident.Marker}}},
 		"an outage":     {tracker: tracker{readErr: forge.ErrNotFound, searchErr: down}, err: down},
 	} {
-		got, err := ticket.NewIssues(&c.tracker, "infra/prod").Closed(t.Context(), ticket.Receipt{ID: "1", Marker: incident.Marker})
+		got, err := ticket.NewIssues(&c.tracker, "infra/prod").Closed(t.Context(),
+			ticket.Receipt{ID: "1", Marker: incident.Marker})
 		if got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}

@@ -59,8 +59,10 @@ func TestOpensOneIssue(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 	}
-	const want = "### Gone\n\nAsk @\u200ball\n\n\u200b/close\n\n- `vm[\"<a>\"]`\n\n````text\nip = <computed>\n```\n````\n\n["
-	if len(f.bodies) != 1 || !strings.HasPrefix(f.bodies[0], want) || !strings.Contains(f.bodies[0], "("+incident.Link+")") {
+	const want = "### Gone\n\nAsk @\u200ball\n\n\u200b/close\n\n- `vm[\"<a>\"]`\n\n````text\nip = <computed>\n" +
+		"```\n````\n\n["
+	if len(f.bodies) != 1 || !strings.HasPrefix(f.bodies[0], want) ||
+		!strings.Contains(f.bodies[0], "("+incident.Link+")") {
 		t.Errorf("got %q", f.bodies)
 	}
 }
@@ -75,7 +77,8 @@ func TestATicketCannotPassForTheDriftIssue(t *testing.T) {
 
 func TestAFailedSearchOpensNoIssue(t *testing.T) {
 	f := &tracker{searchErr: errors.New("down")}
-	if _, err := ticket.NewIssues(f, "infra/prod").Open(t.Context(), incident); !errors.Is(err, f.searchErr) || f.titles != nil {
+	if _, err := ticket.NewIssues(f, "infra/prod").Open(t.Context(), incident); !errors.Is(err, f.searchErr) ||
+		f.titles != nil {
 		t.Errorf("got %v and issues %q", err, f.titles)
 	}
 }
@@ -87,10 +90,14 @@ func TestShrinks(t *testing.T) {
 		sections []ticket.Section
 		want     []string
 	}{
-		"output first":  {[]ticket.Section{{Items: items(1000), Pre: log}, runbook}, []string{"last item", "first line", "last line", "bytes of output are left out", "RB-12"}},
-		"then prose":    {[]ticket.Section{{Text: log, Items: items(1000)}, runbook}, []string{"last item", "the rest is left out", "RB-12"}},
-		"then items":    {[]ticket.Section{{Items: items(5000), Pre: log}, runbook}, []string{"web01", "more, left out", "bytes of output are left out", "RB-12"}},
-		"then sections": {slices.Repeat([]ticket.Section{{Text: log[:491]}}, 200), []string{"first line", "more sections"}},
+		"output first": {[]ticket.Section{{Items: items(1000), Pre: log}, runbook},
+			[]string{"last item", "first line", "last line", "bytes of output are left out", "RB-12"}},
+		"then prose": {[]ticket.Section{{Text: log, Items: items(1000)}, runbook},
+			[]string{"last item", "the rest is left out", "RB-12"}},
+		"then items": {[]ticket.Section{{Items: items(5000), Pre: log}, runbook},
+			[]string{"web01", "more, left out", "bytes of output are left out", "RB-12"}},
+		"then sections": {slices.Repeat([]ticket.Section{{Text: log[:491]}}, 200),
+			[]string{"first line", "more sections"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			long := ticket.Ticket{Marker: incident.Marker, Sections: c.sections, Link: "https://git.example.com/42"}

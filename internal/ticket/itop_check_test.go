@@ -12,12 +12,15 @@ import (
 func TestITopCheck(t *testing.T) {
 	ctx, site := context.Background(), fakeitop.New(t)
 	check := func(org, class string) ITopCheck {
-		return NewITopCheck(config.ITop{URL: site.URL(), Token: fakeitop.Token, Org: org, Incident: config.TicketClass{Class: class}}, nil)
+		return NewITopCheck(config.ITop{
+			URL: site.URL(), Token: fakeitop.Token, Org: org, Incident: config.TicketClass{Class: class},
+		}, nil)
 	}
 	if err := check("", "").Login(ctx); err != nil {
 		t.Error(err)
 	}
-	if err := NewITopCheck(config.ITop{URL: site.URL(), Token: "wrong"}, nil).Login(ctx); err == nil || !strings.Contains(err.Error(), "Invalid login") {
+	if err := NewITopCheck(config.ITop{URL: site.URL(), Token: "wrong"}, nil).Login(ctx); err == nil ||
+		!strings.Contains(err.Error(), "Invalid login") {
 		t.Errorf("a wrong token: %v", err)
 	}
 	for org, want := range map[string]int{fakeitop.Org: 1, `L'Atelier \ fils`: 0} {

@@ -17,7 +17,9 @@ import (
 
 var incident = ticket.Ticket{
 	Marker: "3f9a1c7e5b20", Title: "web01 is gone", Link: "https://git.example.com/pulls/42?a=1&b=2",
-	Sections: []ticket.Section{{Heading: "Gone", Text: "Ask @all\n/close", Items: []string{`vm["<a>"]`}, Pre: "\x1b[31mip = <computed>\n```"}},
+	Sections: []ticket.Section{{
+		Heading: "Gone", Text: "Ask @all\n/close", Items: []string{`vm["<a>"]`}, Pre: "\x1b[31mip = <computed>\n```",
+	}},
 }
 
 func site(s *itop.Server) config.ITop {
@@ -43,15 +45,20 @@ func only(t *testing.T, s *itop.Server) itop.Ticket {
 
 func TestOpensOneP2Incident(t *testing.T) {
 	s := itop.New(t)
-	want := ticket.Receipt{Name: "I-000001", URL: s.URL() + "/pages/UI.php?operation=details&class=Incident&id=1", Class: "Incident", ID: "1", Marker: incident.Marker}
+	want := ticket.Receipt{
+		Name: "I-000001", URL: s.URL() + "/pages/UI.php?operation=details&class=Incident&id=1", Class: "Incident",
+		ID: "1", Marker: incident.Marker,
+	}
 	for _, login := range []config.ITop{site(s), {URL: s.URL(), Token: itop.Token, Org: itop.Org}} {
 		if got := open(t, ticket.NewITop(login, nil), incident); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
-	const description = `<h2>Gone</h2><p>Ask @all<br>/close</p><ul><li>vm["&lt;a&gt;"]</li></ul><pre>ip = &lt;computed&gt;` + "\n```</pre>" +
+	const description = `<h2>Gone</h2><p>Ask @all<br>/close</p><ul><li>vm["&lt;a&gt;"]</li></ul><pre>ip = ` +
+		`&lt;computed&gt;` + "\n```</pre>" +
 		`<p><a href="https://git.example.com/pulls/42?a=1&amp;b=2">https://git.example.com/pulls/42?a=1&amp;b=2</a></p>`
-	if got := only(t, s); got.Priority != "2" || got.Title != "web01 is gone [pw:3f9a1c7e5b20]" || got.Description != description {
+	if got := only(t, s); got.Priority != "2" || got.Title != "web01 is gone [pw:3f9a1c7e5b20]" ||
+		got.Description != description {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -62,7 +69,8 @@ func TestFallsBackToARequest(t *testing.T) {
 	for range 2 {
 		open(t, ticket.NewITop(site(s), nil), incident)
 	}
-	if got := only(t, s); got.Class != "UserRequest" || got.Priority != "2" || got.Fields["request_type"] != "incident" {
+	if got := only(t, s); got.Class != "UserRequest" || got.Priority != "2" ||
+		got.Fields["request_type"] != "incident" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -76,7 +84,8 @@ func TestOutagesAreRetriedAndDuplicateNothing(t *testing.T) {
 		s := itop.New(t)
 		desk := ticket.NewITop(site(s), nil)
 		trouble(s, true)
-		if _, err := desk.Open(t.Context(), incident); err == nil || retry.IsFinal(err) || !strings.Contains(err.Error(), want) {
+		if _, err := desk.Open(t.Context(), incident); err == nil || retry.IsFinal(err) ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", want, err)
 		}
 		trouble(s, false)
@@ -90,13 +99,16 @@ func TestWarns(t *testing.T) {
 	for want, class := range map[string]config.TicketClass{
 		"priority 3, not 2":         {Urgency: 3},
 		"colour: Unknown attribute": {Fields: map[string]string{"colour": "red"}},
-		"":                          {Impact: 1, Urgency: 1, Priority: 1, Fields: map[string]string{"origin": "monitoring"}},
+		"": {
+			Impact: 1, Urgency: 1, Priority: 1, Fields: map[string]string{"origin": "monitoring"},
+		},
 	} {
 		s := itop.New(t)
 		settings := site(s)
 		settings.Incident = class
 		got := open(t, ticket.NewITop(settings, nil), incident).Warning
-		if !strings.Contains(got, want) || (got == "") != (want == "") || (only(t, s).Fields["origin"] == "monitoring") != (want == "") {
+		if !strings.Contains(got, want) || (got == "") != (want == "") ||
+			(only(t, s).Fields["origin"] == "monitoring") != (want == "") {
 			t.Errorf("warning %q, want %q", got, want)
 		}
 	}
@@ -106,7 +118,9 @@ func TestErrorsNameTheRemedy(t *testing.T) {
 	s := itop.New(t)
 	redirect := httptest.NewServer(http.RedirectHandler(s.URL()+"/webservices/rest.php", http.StatusTemporaryRedirect))
 	defer redirect.Close()
-	noCode := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) }))
+	noCode := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte("{}"))
+	}))
 	defer noCode.Close()
 	for _, c := range []struct {
 		want   string
@@ -123,7 +137,8 @@ func TestErrorsNameTheRemedy(t *testing.T) {
 		settings := site(s)
 		c.change(&settings)
 		_, err := ticket.NewITop(settings, nil).Open(t.Context(), incident)
-		if err == nil || !strings.Contains(err.Error(), c.want) || retry.IsFinal(err) != c.final || strings.Contains(err.Error(), itop.Password) {
+		if err == nil || !strings.Contains(err.Error(), c.want) || retry.IsFinal(err) != c.final ||
+			strings.Contains(err.Error(), itop.Password) {
 			t.Errorf("got %v, want %q, final %v", err, c.want, c.final)
 		}
 	}
@@ -138,7 +153,8 @@ func TestErrorsNameTheRemedy(t *testing.T) {
 func TestATitleKeepsItsOwnMarkerOnly(t *testing.T) {
 	s := itop.New(t)
 	desk := ticket.NewITop(site(s), nil)
-	first := open(t, desk, ticket.Ticket{Marker: "aaaaaaaaaaaa", Title: "[PW:3F9A1C7E5B20]\n" + strings.Repeat("語", 300)})
+	first := open(t, desk,
+		ticket.Ticket{Marker: "aaaaaaaaaaaa", Title: "[PW:3F9A1C7E5B20]\n" + strings.Repeat("語", 300)})
 	if title := only(t, s).Title; !strings.HasSuffix(title, "… [pw:aaaaaaaaaaaa]") || !utf8.ValidString(title) {
 		t.Errorf("title %q", title)
 	}
@@ -152,7 +168,8 @@ func TestAPriorityAloneGetsThatPriority(t *testing.T) {
 		s := itop.New(t)
 		settings := site(s)
 		settings.Incident.Priority = priority
-		if got := open(t, ticket.NewITop(settings, nil), incident); got.Warning != "" || only(t, s).Priority != strconv.Itoa(priority) {
+		if got := open(t, ticket.NewITop(settings, nil), incident); got.Warning != "" ||
+			only(t, s).Priority != strconv.Itoa(priority) {
 			t.Errorf("P%d: got %+v", priority, got)
 		}
 	}
@@ -166,7 +183,8 @@ func TestAWriteThatTimesOutIsGivenTimeToShow(t *testing.T) {
 		_, _ = w.Write([]byte(`{"code":0,"objects":null}`))
 	}))
 	defer proxy.Close()
-	if _, err := ticket.NewITop(config.ITop{URL: proxy.URL}, nil).Open(t.Context(), incident); retry.Wait(err) < 30*time.Second {
+	if _, err := ticket.NewITop(config.ITop{URL: proxy.URL}, nil).Open(t.Context(),
+		incident); retry.Wait(err) < 30*time.Second {
 		t.Errorf("got %v, with a wait of %s", err, retry.Wait(err))
 	}
 }

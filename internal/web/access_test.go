@@ -17,7 +17,8 @@ import (
 )
 
 var (
-	apiLists   = []string{"/api/v1/runs", "/api/v1/locks", "/api/v1/roots", "/api/v1/freeze", "/api/v1/audit", "/api/v1/guests"}
+	apiLists = []string{"/api/v1/runs", "/api/v1/locks", "/api/v1/roots", "/api/v1/freeze", "/api/v1/audit",
+		"/api/v1/guests"}
 	otherLists = []string{
 		"/", "/runs", "/roots", "/guests", "/audit", "/api/v1/status",
 		"/api/v1/audit?format=csv", "/api/v1/audit?format=jsonl", "/api/v1/guests?format=csv",
@@ -32,7 +33,8 @@ func TestAnOutsiderCannotTellAFullStoreFromAnEmptyOne(t *testing.T) {
 	t.Parallel()
 	full, empty := sample.New(t, sample.Setup{}).User(), sample.New(t, sample.Setup{Empty: true}).User()
 	for _, path := range slices.Concat(apiLists, otherLists, secretPaths) {
-		if got, want := full.Get(path), empty.Get(path); got.Status != want.Status || got.Body != want.Body || got.Status >= 500 {
+		if got, want := full.Get(path), empty.Get(path); got.Status != want.Status || got.Body != want.Body ||
+			got.Status >= 500 {
 			t.Errorf("%s answers %d, and with an empty store %d:\n%s", path, got.Status, want.Status, got.Body)
 		}
 	}
@@ -43,7 +45,8 @@ func TestAUserSeesNothingOfARepositoryThatSharesLocksWithTheirs(t *testing.T) {
 	site := sample.New(t, sample.Setup{})
 	user, admin := site.User(sample.Prod, sample.Lab), site.Admin()
 	pages := crawl(t, site, user)
-	for _, path := range slices.Concat(apiLists, otherLists, secretPaths, []string{"/api/v1/runs/" + sample.WaitingRun, "/api/v1/runs/" + sample.RefusedRun}) {
+	for _, path := range slices.Concat(apiLists, otherLists, secretPaths,
+		[]string{"/api/v1/runs/" + sample.WaitingRun, "/api/v1/runs/" + sample.RefusedRun}) {
 		// The admin's answer proves that there is something to hide.
 		wantAll(t, path+admin.Get(path).Body, sample.Secret)
 		pages[path] = user.Get(path)
@@ -53,9 +56,11 @@ func TestAUserSeesNothingOfARepositoryThatSharesLocksWithTheirs(t *testing.T) {
 			wantNone(t, path+"\n"+a.Body, sample.Secret)
 		}
 	}
-	wantAll(t, text(pages["/"]), "web01 (VM 1201 on pve01) is missing", "1 Failed applies", "1 Open tickets", "1 Running", "2 Held roots", "1 Drifted roots", "infra/lab are frozen")
+	wantAll(t, text(pages["/"]), "web01 (VM 1201 on pve01) is missing", "1 Failed applies", "1 Open tickets",
+		"1 Running", "2 Held roots", "1 Drifted roots", "infra/lab are frozen")
 	wantAll(t, pages["/api/v1/status"].Body, "it is held by another merge request", "it is held by infra/lab!12")
-	wantAll(t, text(pages["/requests/"+sample.PlannedRequest]), "held by another merge request", "claimed by an open merge request in another repository")
+	wantAll(t, text(pages["/requests/"+sample.PlannedRequest]), "held by another merge request",
+		"claimed by an open merge request in another repository")
 
 	for _, list := range apiLists {
 		for page := (struct {
@@ -96,10 +101,14 @@ func TestANewRepositoryAtAnOldPathInheritsNothing(t *testing.T) {
 
 func TestNobodySeesAnythingWithoutSigningIn(t *testing.T) {
 	t.Parallel()
-	for want, site := range map[string]*sample.Site{"Sign in with GitLab": sample.New(t, sample.Setup{}), "Set up access": sample.New(t, sample.Setup{Closed: true})} {
+	for want, site := range map[string]*sample.Site{
+		"Sign in with GitLab": sample.New(t, sample.Setup{}),
+		"Set up access":       sample.New(t, sample.Setup{Closed: true}),
+	} {
 		for _, route := range site.Router.Routes() {
 			path := strings.NewReplacer("*key", "key", "*id", sample.FailedRun, ":forge", "gitlab").Replace(route.Path)
-			if strings.HasPrefix(path, "/static/") || path == "/api/v1/openapi.json" || path == "/login/gitlab" || route.Method == http.MethodHead {
+			if strings.HasPrefix(path, "/static/") || path == "/api/v1/openapi.json" || path == "/login/gitlab" ||
+				route.Method == http.MethodHead {
 				continue
 			}
 			a := site.Stranger().Do(route.Method, path, "token="+sample.HostToken)
@@ -171,12 +180,16 @@ func TestASignInLeadsBackToOurOwnPagesOnly(t *testing.T) {
 	site := sample.New(t, sample.Setup{Path: "/pw"})
 	site.Forge.SignIn(oauth.User{Login: "oncall", Reads: []int64{sample.Prod.ID}})
 	for next, want := range map[string]string{
-		"/runs/" + sample.FailedRun: "/pw/runs/" + sample.FailedRun, "/runs?repo=infra%2Fprod": "/pw/runs?repo=infra%2Fprod",
-		"": "/pw/", "https://elsewhere.invalid/": "/pw/", "//elsewhere.invalid": "/pw/", `/\elsewhere.invalid`: "/pw/",
-		"/runs/../../away": "/pw/", "/runs/%2e%2E/%2e./away": "/pw/", `/runs/..\..\away`: "/pw/", "/runs/\r\nX: y": "/pw/", "/logout": "/pw/",
+		"/runs/" + sample.FailedRun: "/pw/runs/" + sample.FailedRun,
+		"/runs?repo=infra%2Fprod":   "/pw/runs?repo=infra%2Fprod",
+		"":                          "/pw/", "https://elsewhere.invalid/": "/pw/", "//elsewhere.invalid": "/pw/",
+		`/\elsewhere.invalid`: "/pw/",
+		"/runs/../../away":    "/pw/", "/runs/%2e%2E/%2e./away": "/pw/", `/runs/..\..\away`: "/pw/",
+		"/runs/\r\nX: y": "/pw/", "/logout": "/pw/",
 	} {
 		query := url.Values{"next": {next}, "token": {sample.AdminToken}}.Encode()
-		for _, a := range []sample.Answer{site.Stranger().Get("/login/gitlab?" + query), site.Stranger().Do(http.MethodPost, "/login", query)} {
+		for _, a := range []sample.Answer{site.Stranger().Get("/login/gitlab?" + query),
+			site.Stranger().Do(http.MethodPost, "/login", query)} {
 			if got := a.Request.URL.RequestURI(); got != want || a.Status != http.StatusOK {
 				t.Errorf("next=%q ends at %s with %d, want %s", next, got, a.Status, want)
 			}
@@ -213,7 +226,8 @@ func TestWhatTheForgeDoesNotAnswerIsLeftOutAndSaidToBe(t *testing.T) {
 	if a := user.Get("/api/v1/runs"); a.Status != http.StatusBadGateway {
 		t.Errorf("a list answers %d: %s", a.Status, a.Body)
 	}
-	if some, none := user.Get("/runs/"+sample.SecretRun), user.Get("/runs/gitlab:no/such:1:1"); some.Status != http.StatusNotFound || some.Body != none.Body {
+	if some, none := user.Get("/runs/"+sample.SecretRun),
+		user.Get("/runs/gitlab:no/such:1:1"); some.Status != http.StatusNotFound || some.Body != none.Body {
 		t.Errorf("a run that exists answers %d: %s", some.Status, some.Body)
 	}
 	site.Forge.Fail(nil)

@@ -66,13 +66,15 @@ func TestWhatIsMissingLeadsWhateverBecameOfItsRequest(t *testing.T) {
 		lock.Become(record.LockFree, heldRef)
 		lock.Changed = time.Now().AddDate(-1, 0, 0)
 	})
-	wantInOrder(t, text(user.Get("/")), "web01 (VM 1201 on pve01) is missing", "ticket I-000118", restoreWeb01, "1 Failed applies")
+	wantInOrder(t, text(user.Get("/")), "web01 (VM 1201 on pve01) is missing", "ticket I-000118", restoreWeb01,
+		"1 Failed applies")
 	for _, path := range []string{"/roots/" + sample.FailedRoot, "/runs/" + sample.FailedRun} {
 		wantAll(t, text(user.Get(path)), restoreWeb01)
 	}
 	wantAll(t, text(user.Get("/roots")), "Missing prod/web")
 	status := decode[api.Status](t, user.Get("/api/v1/status"))
-	if m := status.Missing; len(m) != 1 || m[0].Command != restoreWeb01 || m[0].TicketURL != sample.TicketURL || len(status.Tokens) > 0 {
+	if m := status.Missing; len(m) != 1 || m[0].Command != restoreWeb01 || m[0].TicketURL != sample.TicketURL ||
+		len(status.Tokens) > 0 {
 		t.Errorf("got %+v and the tokens %+v", m, status.Tokens)
 	}
 
@@ -99,9 +101,12 @@ func TestATaintedResourceIsShownUntilItIsUntainted(t *testing.T) {
 	user := site.User(sample.Prod)
 	site.Update(func(tx *record.Tx) {
 		tx.Lock(webLock).Missing = nil
-		tx.Run(sample.FailedRun).Steps[0].Ledger.Entries = []plan.Entry{{Address: "a.new", Action: plan.Create, Status: plan.Failed}}
+		tx.Run(sample.FailedRun).Steps[0].Ledger.Entries = []plan.Entry{{
+			Address: "a.new", Action: plan.Create, Status: plan.Failed,
+		}}
 		tx.AddPlan(&record.Plan{ID: "after", Made: time.Now(), Review: &rules.Review{Changes: []plan.Change{
-			{Address: "a.new", Action: plan.Replace, Reason: "replace_because_tainted"}, {Address: "a.sound", Action: plan.Replace},
+			{Address: "a.new", Action: plan.Replace, Reason: "replace_because_tainted"},
+			{Address: "a.sound", Action: plan.Replace},
 		}}}, nil)
 		tx.Request(heldRef).Root("prod/web").Plan = "after"
 	})
@@ -114,7 +119,9 @@ func TestATaintedResourceIsShownUntilItIsUntainted(t *testing.T) {
 
 func TestOnlyAnAdminSeesAStoppedCustomer(t *testing.T) {
 	t.Parallel()
-	fault := config.Fault{File: "customers/acme.yaml", Reason: "customers/acme.yaml:3: first\ncustomers/acme.yaml:4: second"}
+	fault := config.Fault{
+		File: "customers/acme.yaml", Reason: "customers/acme.yaml:3: first\ncustomers/acme.yaml:4: second",
+	}
 	site := sample.New(t, sample.Setup{Empty: true, Faults: []config.Fault{fault}})
 	wantInOrder(t, text(site.Admin().Get("/")), "1 customer is stopped", "planwarden reload", "3: first", "4: second")
 	files := decode[api.Status](t, site.Admin().Get("/api/v1/status")).BrokenFiles
@@ -141,7 +148,8 @@ func TestWhatIsDownIsNamedBeforeWhatWasReplaced(t *testing.T) {
 		ledger.Entries = append(healthy, ledger.Entries...)
 	})
 	for _, path := range []string{"/", "/runs", "/runs/" + sample.FailedRun} {
-		wantInOrder(t, text(site.Admin().Get(path)), "Gone: web01 (VM 1201 on pve01)", "as planned: app0, app1, app2 and 5 others")
+		wantInOrder(t, text(site.Admin().Get(path)), "Gone: web01 (VM 1201 on pve01)",
+			"as planned: app0, app1, app2 and 5 others")
 	}
 }
 
@@ -184,13 +192,18 @@ func TestARestoreIsListedAndItsPageHasEachGuestsStage(t *testing.T) {
 		tx.Lock(webLock).Queue = []string{key}
 		healthy := record.Missing{Address: "vm.app", Label: "app", Ref: heldRef, Root: "prod/web"}
 		run.Restore = &record.Restore{Guests: []*record.GuestRestore{
-			{Lost: tx.Lock(webLock).Missing[0], RestoreProgress: record.RestoreProgress{Stage: record.RestoringArchive, Detail: "42%"}},
+			{
+				Lost:            tx.Lock(webLock).Missing[0],
+				RestoreProgress: record.RestoreProgress{Stage: record.RestoringArchive, Detail: "42%"},
+			},
 			{Lost: healthy, RestoreProgress: record.RestoreProgress{Stage: record.RestoreWaiting}},
 		}}
 	})
-	wantInOrder(t, text(user.Get("/")), "A restore is under way", "2 Running", "Restore of web01 (VM 1201 on pve01), app")
+	wantInOrder(t, text(user.Get("/")), "A restore is under way", "2 Running",
+		"Restore of web01 (VM 1201 on pve01), app")
 	wantInOrder(t, text(user.Get("/runs/"+key)), "Restoring web01 and app", "Running web01", "(42%)", "Waiting app")
-	if run := decode[api.Run](t, user.Get("/api/v1/runs/"+key)); run.Command != "restore" || run.Guests[0].Stage != "archive" {
+	if run := decode[api.Run](t, user.Get("/api/v1/runs/"+key)); run.Command != "restore" ||
+		run.Guests[0].Stage != "archive" {
 		t.Errorf("got %+v", run)
 	}
 
@@ -220,8 +233,9 @@ func TestAnUnsavedStateIsShownAfterItsRequestHasEnded(t *testing.T) {
 	})
 	user := site.User(sample.Prod)
 	for path, want := range map[string]string{
-		"/": "The state of 1 root is not saved", "/roots": "Unsaved prod/web", "/roots/" + sample.FailedRoot: "errored.tfstate",
-		"/api/v1/locks": `"unsaved":true`, "/api/v1/status": `"unsaved_roots":["prod/web"]`,
+		"/": "The state of 1 root is not saved", "/roots": "Unsaved prod/web",
+		"/roots/" + sample.FailedRoot: "errored.tfstate",
+		"/api/v1/locks":               `"unsaved":true`, "/api/v1/status": `"unsaved_roots":["prod/web"]`,
 	} {
 		wantAll(t, text(user.Get(path)), want)
 	}
@@ -246,7 +260,9 @@ func TestTheLedgerSaysWhatADestructiveUpdateTakes(t *testing.T) {
 			tx.AddPlan(&record.Plan{ID: want, Review: &rules.Review{Changes: []plan.Change{change}}}, nil)
 			step := tx.Run(sample.AppliedRun).Steps[0]
 			step.Plan = want
-			step.Ledger.Entries = []plan.Entry{{Address: "vm.a", Action: plan.Update, Destructive: true, Status: plan.Done}}
+			step.Ledger.Entries = []plan.Entry{{
+				Address: "vm.a", Action: plan.Update, Destructive: true, Status: plan.Done,
+			}}
 		})
 		wantAll(t, text(site.Admin().Get("/runs/"+sample.AppliedRun)), want)
 	}

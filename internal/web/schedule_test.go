@@ -12,7 +12,9 @@ import (
 func TestAScheduledApplyStaysOnShowWithItsChangeHoweverManyRunsFollow(t *testing.T) {
 	site := sample.New(t, sample.Setup{Empty: true})
 	ref := record.Ref{Forge: "gitlab", Repo: "infra/prod", Number: 7}
-	change := &record.ChangeRef{ID: 1, Receipt: record.TicketReceipt{Name: "C-000042", URL: "https://itop.example.com/42"}}
+	change := &record.ChangeRef{
+		ID: 1, Receipt: record.TicketReceipt{Name: "C-000042", URL: "https://itop.example.com/42"},
+	}
 	now := time.Now()
 	site.Update(func(tx *record.Tx) {
 		add := func(run record.Run) {
@@ -26,7 +28,9 @@ func TestAScheduledApplyStaysOnShowWithItsChangeHoweverManyRunsFollow(t *testing
 		})
 		tx.WakeAt(lifecycle.RunQueue, record.RunKey(ref, 1), now.Add(time.Minute))
 		for id := range int64(60) {
-			add(record.Run{ID: 2 + id, Phase: record.Succeeded, Received: now, Started: now, Ended: now, Change: change})
+			add(record.Run{
+				ID: 2 + id, Phase: record.Succeeded, Received: now, Started: now, Ended: now, Change: change,
+			})
 		}
 	})
 
@@ -34,6 +38,7 @@ func TestAScheduledApplyStaysOnShowWithItsChangeHoweverManyRunsFollow(t *testing
 	wantAll(t, page, "change C-000042 Waits for its time", "under an approved change")
 	wantNone(t, page, "no approval needed")
 	status := site.Script(sample.AdminToken).Get("/api/v1/status").Body
-	wantAll(t, status, `"waits_for":"its time`, `"change_name":"C-000042"`, `"change_url":"https://itop.example.com/42"`)
+	wantAll(t, status, `"waits_for":"its time`, `"change_name":"C-000042"`,
+		`"change_url":"https://itop.example.com/42"`)
 	wantNone(t, text(site.User().Get("/")), "C-000042")
 }

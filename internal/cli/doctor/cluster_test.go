@@ -15,7 +15,9 @@ const noRestore = "ok cannot restore a guest, since it lacks VM.Allocate"
 
 func TestBackupTokenAndStorage(t *testing.T) {
 	pve := proxmox.New(t, "9.0.3")
-	pve.AddStorage(proxmox.Storage{Name: "pbs", Content: "backup"}, proxmox.Storage{Name: "usb", Node: "pve01", Content: "backup"}, proxmox.Storage{Name: "ceph", Content: "images"})
+	pve.AddStorage(proxmox.Storage{Name: "pbs", Content: "backup"},
+		proxmox.Storage{Name: "usb", Node: "pve01", Content: "backup"},
+		proxmox.Storage{Name: "ceph", Content: "images"})
 	d := trustingDoctor()
 	good := proxmox.Grants{"/": proxmox.BackingUp}
 	for _, c := range []struct {
@@ -23,18 +25,27 @@ func TestBackupTokenAndStorage(t *testing.T) {
 		storage string
 		want    []string
 	}{
-		{proxmox.Grants{"/": proxmox.Reading, "/pool/tf": "VM.Backup", "/storage/pbs": "Datastore.AllocateSpace"}, "pbs", []string{"warn lacks VM.Backup on /vms", noRestore, "ok answers on pve01, pve02"}},
-		{proxmox.Grants{"/": proxmox.Reading}, "pbs", []string{"FAIL lacks VM.Backup", "FAIL lacks Datastore.AllocateSpace on /storage/pbs", noRestore, "ok answers"}},
-		{proxmox.Grants{"/": proxmox.BackingUp + " Datastore.Allocate VM.Allocate"}, "pbs", []string{"warn can delete any backup", "warn can destroy guests but cannot restore", "ok answers"}},
+		{proxmox.Grants{"/": proxmox.Reading, "/pool/tf": "VM.Backup", "/storage/pbs": "Datastore.AllocateSpace"},
+			"pbs", []string{"warn lacks VM.Backup on /vms", noRestore, "ok answers on pve01, pve02"}},
+		{proxmox.Grants{"/": proxmox.Reading}, "pbs",
+			[]string{"FAIL lacks VM.Backup", "FAIL lacks Datastore.AllocateSpace on /storage/pbs", noRestore,
+				"ok answers"}},
+		{proxmox.Grants{"/": proxmox.BackingUp + " Datastore.Allocate VM.Allocate"}, "pbs",
+			[]string{"warn can delete any backup", "warn can destroy guests but cannot restore", "ok answers"}},
 		{good, "usb", []string{"ok has", noRestore, "warn on pve02 cannot be backed up", "ok answers on pve01"}},
 		{good, "typo", []string{"ok has", noRestore, "warn on pve01", "warn on pve02", "FAIL no node can use"}},
 		{good, "ceph", []string{"ok has", noRestore, "FAIL does not take backups"}},
 		{good, "", []string{"ok has", "warn no backup_storage"}},
 	} {
-		results := d.checkCluster(t.Context(), "Proxmox", &config.Proxmox{URLs: config.Addresses{pve.URL()}, Token: pve.AddToken("pw@pve!b", c.grants), BackupStorage: c.storage})
+		results := d.checkCluster(t.Context(), "Proxmox",
+			&config.Proxmox{
+				URLs: config.Addresses{pve.URL()}, Token: pve.AddToken("pw@pve!b", c.grants), BackupStorage: c.storage,
+			})
 		wantResults(t, results, c.want...)
 	}
-	if got := d.checkCluster(t.Context(), "Proxmox", &config.Proxmox{URLs: config.Addresses{pve.URL()}, Token: "pw@pve!b=wrong"}); len(got) != 1 || !strings.HasSuffix(got[0].Text, "is refused") {
+	if got := d.checkCluster(t.Context(), "Proxmox",
+		&config.Proxmox{URLs: config.Addresses{pve.URL()}, Token: "pw@pve!b=wrong"}); len(got) != 1 ||
+		!strings.HasSuffix(got[0].Text, "is refused") {
 		t.Errorf("a wrong secret: got %+v", got)
 	}
 }

@@ -30,13 +30,16 @@ func TestARepositoryNamedInFullNeedsNoListing(t *testing.T) {
 		listing error
 		fails   bool
 	}{
-		{path, nil, false}, {path, forge.ErrNotFound, false}, {"infra/**", forge.ErrNotFound, true}, {"infra/typo", forge.ErrNotFound, true},
+		{path, nil, false}, {path, forge.ErrNotFound, false}, {"infra/**", forge.ErrNotFound, true},
+		{"infra/typo", forge.ErrNotFound, true},
 	} {
 		d := doctor{Options{
 			Client: http.DefaultClient, Timeout: time.Minute,
 			Config: &config.Server{
-				Forges: map[string]config.Forge{"gitlab": {Kind: config.GitLab, URL: server.URL(), Token: server.Token(testbed.Bot)}},
-				Repos:  []config.Repo{{Match: c.match}},
+				Forges: map[string]config.Forge{
+					"gitlab": {Kind: config.GitLab, URL: server.URL(), Token: server.Token(testbed.Bot)},
+				},
+				Repos: []config.Repo{{Match: c.match}},
 			},
 			NewForge: func(f config.Forge) (forge.Forge, error) {
 				adapter, err := gitlab.New(forge.Options{URL: f.URL, Token: f.Token})
@@ -53,7 +56,8 @@ func TestARepositoryNamedInFullNeedsNoListing(t *testing.T) {
 }
 
 func TestTheBotsTokenIsNoModuleToken(t *testing.T) {
-	got := leakedToken("bot", "infra/prod", config.Repo{ModuleTokens: []config.ModuleToken{{Token: "other"}, {Token: "bot"}}})
+	got := leakedToken("bot", "infra/prod",
+		config.Repo{ModuleTokens: []config.ModuleToken{{Token: "other"}, {Token: "bot"}}})
 	if len(got) != 1 || got[0].Status != Warning {
 		t.Errorf("got %+v", got)
 	}

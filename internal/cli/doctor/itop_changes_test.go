@@ -17,7 +17,8 @@ func TestITopChangesAndCMDB(t *testing.T) {
 	}{
 		"the ITIL model":   {prepare: func(*itop.Server, *config.ITop) {}},
 		"the simple model": {prepare: func(s *itop.Server, _ *config.ITop) { s.UseSimpleModel() }},
-		"another zone":     {func(s *itop.Server, _ *config.ITop) { s.SetZone("Asia/Tokyo") }, "itop.changes.time_zone"},
+		"another zone": {func(s *itop.Server, _ *config.ITop) { s.SetZone("Asia/Tokyo") },
+			"itop.changes.time_zone"},
 		"an approver": {func(s *itop.Server, _ *config.ITop) {
 			s.SetProfiles("Support Agent", "planwarden Changes", "planwarden CMDB", "Change Approver")
 		}, "Take the profile Change Approver"},
@@ -27,8 +28,9 @@ func TestITopChangesAndCMDB(t *testing.T) {
 		"no right on machines": {func(s *itop.Server, _ *config.ITop) {
 			s.SetProfiles("Support Agent", "planwarden Changes")
 		}, `"planwarden CMDB"`},
-		"no such farm":  {func(_ *itop.Server, site *config.ITop) { site.CMDB.Farm = "pve" }, `no Farm named "pve"`},
-		"no hypervisor": {func(_ *itop.Server, site *config.ITop) { site.CMDB.HostOrg = itop.OtherOrg }, "no Hypervisor"},
+		"no such farm": {func(_ *itop.Server, site *config.ITop) { site.CMDB.Farm = "pve" }, `no Farm named "pve"`},
+		"no hypervisor": {func(_ *itop.Server, site *config.ITop) { site.CMDB.HostOrg = itop.OtherOrg },
+			"no Hypervisor"},
 		"no such field": {func(_ *itop.Server, site *config.ITop) {
 			site.Changes.Fields = map[string]string{"risk": "low"}
 		}, "'risk'"},

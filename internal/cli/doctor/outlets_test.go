@@ -29,5 +29,6 @@ func TestITopWithoutModules(t *testing.T) {
 	site.RemoveClass("Attachment")
 	site.RemoveClass("VirtualMachine")
 	settings.Request.Class = "Change"
-	check("/review cannot use the class Change", "attachments module", "virtualization module", "iTop refused the attachment")
+	check("/review cannot use the class Change", "attachments module", "virtualization module",
+		"iTop refused the attachment")
 }

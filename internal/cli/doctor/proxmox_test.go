@@ -11,15 +11,18 @@ import (
 
 func TestTheTokensOfTheManualPass(t *testing.T) {
 	pve, d := fake.New(t, "9.0.3"), trustingDoctor()
-	pve.AddStorage(fake.Storage{Name: "snippets", Content: "snippets"}, fake.Storage{Name: "pbs-local", Content: "backup"})
+	pve.AddStorage(fake.Storage{Name: "snippets", Content: "snippets"},
+		fake.Storage{Name: "pbs-local", Content: "backup"})
 	check := func(provider proxmox.Provider, token string, use proxmox.Use) []Result {
-		return d.checkProxmox(t.Context(), "Proxmox", proxmox.Login{Provider: provider, URL: pve.URL(), Token: token}, use)
+		return d.checkProxmox(t.Context(), "Proxmox", proxmox.Login{Provider: provider, URL: pve.URL(), Token: token},
+			use)
 	}
 	const fine = "ok has the privileges"
 	plans, applies := proxmox.Use{Plans: true}, proxmox.Use{Applies: true}
 
 	tokens := pve.DocumentedTokens(t, fake.EngineRoles, fake.BPGRoles, fake.SnippetRoles)
-	wantResults(t, check(proxmox.BPG, tokens["plan"], plans), fine, "ok can detach a disk", "ok can delete the snippets")
+	wantResults(t, check(proxmox.BPG, tokens["plan"], plans), fine, "ok can detach a disk",
+		"ok can delete the snippets")
 	wantResults(t, check(proxmox.BPG, tokens["apply"], applies), fine)
 
 	tokens = pve.DocumentedTokens(t, fake.EngineRoles, fake.TelmateRoles, fake.OwnRoles)

@@ -21,7 +21,8 @@ func TestJudgeRedis(t *testing.T) {
 		{"1", "noeviction", "0", "slave", Failed},
 	} {
 		got := judgeRedis(map[string]map[string]string{
-			"Persistence": {"aof_enabled": c.aof}, "Memory": {"maxmemory_policy": c.policy, "maxmemory": c.maxmemory}, "Replication": {"role": c.role},
+			"Persistence": {"aof_enabled": c.aof}, "Memory": {"maxmemory_policy": c.policy, "maxmemory": c.maxmemory},
+			"Replication": {"role": c.role},
 		})
 		if len(got) != 1 || got[0].Status != c.want {
 			t.Errorf("%+v: got %+v", c, got)
@@ -52,7 +53,9 @@ func TestJudgeMove(t *testing.T) {
 
 func TestJudgeRedisAccessAndSentinel(t *testing.T) {
 	replication := func(replicas, good string) map[string]map[string]string {
-		return map[string]map[string]string{"Replication": {"connected_slaves": replicas, "min_slaves_good_slaves": good}}
+		return map[string]map[string]string{
+			"Replication": {"connected_slaves": replicas, "min_slaves_good_slaves": good},
+		}
 	}
 	for _, c := range []struct {
 		facts  store.RedisFacts
@@ -69,7 +72,8 @@ func TestJudgeRedisAccessAndSentinel(t *testing.T) {
 		{store.RedisFacts{Sentinels: 3, Info: replication("2", "")}, Warning, "min-replicas-to-write"},
 	} {
 		got := append(judgeRedisAccess(c.facts), judgeSentinel(c.facts)...)
-		if c.want == OK && len(got) > 0 || c.want != OK && (len(got) != 1 || got[0].Status != c.want || !strings.Contains(got[0].Remedy, c.remedy)) {
+		if c.want == OK && len(got) > 0 ||
+			c.want != OK && (len(got) != 1 || got[0].Status != c.want || !strings.Contains(got[0].Remedy, c.remedy)) {
 			t.Errorf("%+v: got %+v", c.facts, got)
 		}
 	}

@@ -36,7 +36,8 @@ func TestHooksAreCheckedAndNeverRun(t *testing.T) {
 	if _, err := os.Stat(trace); err == nil {
 		t.Error("a hook was run")
 	}
-	if got := checkHook(t.Context(), config.Repo{}, config.Hook{Command: "git status", Env: map[string]string{"PATH": t.TempDir()}}); got.Status != Failed {
+	if got := checkHook(t.Context(), config.Repo{},
+		config.Hook{Command: "git status", Env: map[string]string{"PATH": t.TempDir()}}); got.Status != Failed {
 		t.Errorf("with a PATH of its own: got %+v", got)
 	}
 }
@@ -84,7 +85,8 @@ func TestModuleTokensAreTried(t *testing.T) {
 		{repo, good, OK}, {repo + ".git", good, OK}, {"/infra", good, Skipped}, {"", good, Skipped},
 		{repo, "expired", Failed}, {"/infra", "expired", Failed}, {"", "expired", Failed},
 	} {
-		got := d.checkModuleToken(t.Context(), "module_tokens", config.ModuleToken{URL: server.URL() + c.path, User: "reader", Token: c.token})
+		got := d.checkModuleToken(t.Context(), "module_tokens",
+			config.ModuleToken{URL: server.URL() + c.path, User: "reader", Token: c.token})
 		if got.Status != c.want || strings.Contains(got.Text, c.token) {
 			t.Errorf("%+v: got %+v", c, got)
 		}

@@ -22,7 +22,8 @@ func twoCustomers(itopURL string) *config.Server {
 	}
 	return &config.Server{
 		Forges: map[string]config.Forge{"gitlab": {}, "gitea": {}},
-		Repos:  []config.Repo{customer("acme"), customer("beta"), {Match: "ours/**", Forge: "gitea"}, {Match: "ours/*"}},
+		Repos: []config.Repo{customer("acme"), customer("beta"), {Match: "ours/**", Forge: "gitea"},
+			{Match: "ours/*"}},
 	}
 }
 

@@ -61,7 +61,9 @@ var jobs = map[string]func(file string) error{
 		if err != nil {
 			return err
 		}
-		report.Comment(report.Summary{Roots: []report.Root{{Path: result.Root, State: report.Planned, Review: &result.Review}}}, 65536)
+		report.Comment(report.Summary{
+			Roots: []report.Root{{Path: result.Root, State: report.Planned, Review: &result.Review}},
+		}, 65536)
 		return result.Write(io.Discard, Output{Format: Text})
 	},
 	"refuse": func(file string) error {
@@ -111,7 +113,8 @@ func BenchmarkReview(b *testing.B) {
 			var small, large, bare []cost
 			var peak int64
 			for b.Loop() {
-				small, bare = append(small, measure(b, "review", smallFile)), append(bare, measure(b, "decode", largeFile))
+				small, bare = append(small, measure(b, "review", smallFile)),
+					append(bare, measure(b, "decode", largeFile))
 				large = append(large, measure(b, "review", largeFile))
 				peak = max(peak, large[len(large)-1].peak)
 			}
@@ -235,9 +238,11 @@ func (f fleet) write(b *testing.B, vms int) (file string, size int64) {
 		opening string
 		models  []json.RawMessage
 	}{
-		{`{"format_version":"1.2","variables":` + string(model.Variables) + `,"planned_values":{"root_module":{"resources":[`, model.Planned.Root.Resources},
+		{`{"format_version":"1.2","variables":` + string(model.Variables) +
+			`,"planned_values":{"root_module":{"resources":[`, model.Planned.Root.Resources},
 		{`]}},"resource_changes":[`, model.Changes},
-		{`],"prior_state":{"format_version":"1.0","values":{"root_module":{"resources":[`, model.Prior.Values.Root.Resources},
+		{`],"prior_state":{"format_version":"1.0","values":{"root_module":{"resources":[`,
+			model.Prior.Values.Root.Resources},
 	} {
 		_, _ = w.WriteString(part.opening) // Flush has the error
 		f.writeVMs(w, part.models, vms)
@@ -253,7 +258,8 @@ func (f fleet) writeVMs(w *bufio.Writer, models []json.RawMessage, vms int) {
 	const updated, replaced = 0, 187
 	texts := map[int]string{}
 	for _, m := range []int{updated, replaced} {
-		at := slices.IndexFunc(models, func(r json.RawMessage) bool { return strings.Contains(string(r), fmt.Sprintf(".node[%d]", m)) })
+		at := slices.IndexFunc(models,
+			func(r json.RawMessage) bool { return strings.Contains(string(r), fmt.Sprintf(".node[%d]", m)) })
 		texts[m] = string(models[at])
 	}
 	for i := range vms {

@@ -126,10 +126,13 @@ func checkSARIF(t *testing.T, result Result) {
 	for i, r := range log.Runs[0].Results {
 		f := result.Review.Findings[i]
 		same(t, "rule", []string{r.RuleID, log.Runs[0].Tool.Driver.Rules[r.RuleIndex].ID}, []string{f.Rule, f.Rule})
-		same(t, "level", r.Level, map[string]string{"info": "note", "warn": "warning", "confirm": "error", "block": "error"}[f.Severity.String()])
+		same(t, "level", r.Level, map[string]string{
+			"info": "note", "warn": "warning", "confirm": "error", "block": "error",
+		}[f.Severity.String()])
 		at := r.Locations[0].PhysicalLocation
 		source, err := os.ReadFile(filepath.Join(topOf(t, result), at.ArtifactLocation.URI))
-		if line := at.Region.StartLine; err != nil || f.File != "" && line != f.Line || line < 1 || line > 1+bytes.Count(source, []byte("\n")) {
+		if line := at.Region.StartLine; err != nil || f.File != "" && line != f.Line || line < 1 ||
+			line > 1+bytes.Count(source, []byte("\n")) {
 			t.Errorf("%s is at %+v: %v", f.Rule, at, err)
 		}
 	}
@@ -150,7 +153,8 @@ func TestPlansOfOtherProjectsAreCounted(t *testing.T) {
 	if err != nil {
 		t.Skip("the published plans are not here")
 	}
-	rows := regexp.MustCompile(`(?m)^\| (\S+\.json) \|[^|]*\|[^|]*\| ([^|]*) \|`).FindAllStringSubmatch(string(table), -1)
+	rows := regexp.MustCompile(`(?m)^\| (\S+\.json) \|[^|]*\|[^|]*\| ([^|]*) \|`).FindAllStringSubmatch(string(table),
+		-1)
 	files, _ := filepath.Glob(filepath.Join(dir, "*.json"))
 	same(t, "plans in the table", len(rows), len(files))
 	for _, row := range rows {
@@ -161,7 +165,8 @@ func TestPlansOfOtherProjectsAreCounted(t *testing.T) {
 		}
 		same(t, row[1], parsed(t, result).Counts, listedCounts(row[2]))
 		for _, format := range allFormats {
-			if work := row[2] != "nothing" && row[2] != "drifted: 1"; work && strings.Contains(strings.ToLower(render(t, result, format)), "no changes") {
+			if work := row[2] != "nothing" && row[2] != "drifted: 1"; work &&
+				strings.Contains(strings.ToLower(render(t, result, format)), "no changes") {
 				t.Errorf("%s reads as no changes in %s", row[1], format)
 			}
 		}
@@ -170,7 +175,8 @@ func TestPlansOfOtherProjectsAreCounted(t *testing.T) {
 
 func listedCounts(contents string) map[string]int {
 	counts := map[string]int{"create": 0, "update": 0, "replace": 0, "delete": 0, "forget": 0, "import": 0, "move": 0}
-	aliases := strings.NewReplacer("delete+create", "replace", "create+delete", "replace", "moved:", "move", "importing:", "import")
+	aliases := strings.NewReplacer("delete+create", "replace", "create+delete", "replace", "moved:", "move",
+		"importing:", "import")
 	for part := range strings.SplitSeq(aliases.Replace(contents), ", ") {
 		number, word, _ := strings.Cut(part, " ")
 		if _, wordFirst := counts[number]; wordFirst {
@@ -191,12 +197,14 @@ func TestTheNearestConfigurationAndTheTop(t *testing.T) {
 		files                  []string
 		config, root, severity string
 	}{
-		"none":                    {nil, "", ".", "confirm"},
-		"above the root":          {[]string{".planwarden.yaml", strict}, "", "prod/web", "block"},
-		"the nearer of two":       {[]string{".planwarden.yaml", strict, "prod/.planwarden.yaml", lenient}, "", "web", "off"},
-		"git decides the top":     {[]string{".git", "", "prod/.planwarden.yaml", strict}, "", "prod/web", "block"},
-		"none beyond a checkout":  {[]string{".planwarden.yaml", lenient, "prod/.git/HEAD", ""}, "", "web", "confirm"},
-		"a given one is the last": {[]string{".planwarden.yaml", lenient, "other.yaml", strict}, "other.yaml", "prod/web", "block"},
+		"none":           {nil, "", ".", "confirm"},
+		"above the root": {[]string{".planwarden.yaml", strict}, "", "prod/web", "block"},
+		"the nearer of two": {[]string{".planwarden.yaml", strict, "prod/.planwarden.yaml", lenient}, "",
+			"web", "off"},
+		"git decides the top":    {[]string{".git", "", "prod/.planwarden.yaml", strict}, "", "prod/web", "block"},
+		"none beyond a checkout": {[]string{".planwarden.yaml", lenient, "prod/.git/HEAD", ""}, "", "web", "confirm"},
+		"a given one is the last": {[]string{".planwarden.yaml", lenient, "other.yaml", strict}, "other.yaml",
+			"prod/web", "block"},
 	} {
 		top := tree(t, append(c.files, "prod/web/main.tf", "terraform {\n  backend \"http\" {}\n}")...)
 		o := Options{Dir: filepath.Join(top, "prod/web")}
@@ -214,9 +222,12 @@ func TestTheNearestConfigurationAndTheTop(t *testing.T) {
 }
 
 func TestAModuleAboveTheRootIsReached(t *testing.T) {
-	top := tree(t, "prod/web/main.tf", `module "m" { source = "../../modules/m" }`, "modules/m/main.tf", "\n"+`resource "a" "b" {}`)
-	planJSON := corpus.PlanWith(`"configuration":{"root_module":{"module_calls":{"m":{"source":"../../modules/m","module":{"resources":[{"address":"a.b","mode":"managed","type":"a","name":"b"}]}}}}}`,
-		`{"address":"module.m.a.b","module_address":"module.m","mode":"managed","type":"a","name":"b","change":{"actions":["delete","create"]}}`)
+	top := tree(t, "prod/web/main.tf", `module "m" { source = "../../modules/m" }`, "modules/m/main.tf",
+		"\n"+`resource "a" "b" {}`)
+	planJSON := corpus.PlanWith(`"configuration":{"root_module":{"module_calls":{"m":{"source":"../../modules/m",`+
+		`"module":{"resources":[{"address":"a.b","mode":"managed","type":"a","name":"b"}]}}}}}`,
+		`{"address":"module.m.a.b","module_address":"module.m","mode":"managed","type":"a","name":"b",`+
+			`"change":{"actions":["delete","create"]}}`)
 	text := render(t, run(t, planJSON, Options{Dir: filepath.Join(top, "prod/web")}), Text)
 	if !strings.Contains(text, "confirm replace ../../modules/m/main.tf:2\n") {
 		t.Error(text)
@@ -224,7 +235,8 @@ func TestAModuleAboveTheRootIsReached(t *testing.T) {
 }
 
 func TestBaseIsARootOrACheckout(t *testing.T) {
-	base, at := tree(t, "prod/web/a.tf", "root", "modules/m.tf", "module"), location{top: "/repo", dir: "/repo/prod/web"}
+	base, at := tree(t, "prod/web/a.tf", "root", "modules/m.tf", "module"),
+		location{top: "/repo", dir: "/repo/prod/web"}
 	for _, given := range []string{base, filepath.Join(base, "prod/web")} {
 		for name, want := range map[string]string{"prod/web/a.tf": "root", "modules/m.tf": "module"} {
 			got, err := fs.ReadFile(at.base(given), name)
@@ -237,7 +249,8 @@ func TestBaseIsARootOrACheckout(t *testing.T) {
 func TestBaseShowsAProviderUpgrade(t *testing.T) {
 	c := corpus.Load(t, "bpg-provider-upgrade")
 	for base, want := range map[string]bool{"": false, c.Dir: false, filepath.Join(c.Dir, "base"): true} {
-		same(t, base, strings.Contains(render(t, run(t, string(c.JSON), Options{Dir: c.Dir, Base: base}), Text), " provider-upgrade"), want)
+		same(t, base, strings.Contains(render(t, run(t, string(c.JSON), Options{Dir: c.Dir, Base: base}), Text),
+			" provider-upgrade"), want)
 	}
 }
 
@@ -247,5 +260,6 @@ func TestColourAddsOnlyEscapes(t *testing.T) {
 	if !strings.Contains(coloured, "\x1b[1;31m1 VM will be destroyed") || strings.Contains(plain, "\x1b") {
 		t.Errorf("%q\n%q", coloured, plain)
 	}
-	same(t, "words", regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(coloured, ""), strings.ReplaceAll(plain, "`", ""))
+	same(t, "words", regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(coloured, ""),
+		strings.ReplaceAll(plain, "`", ""))
 }

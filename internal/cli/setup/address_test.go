@@ -48,7 +48,8 @@ func TestAForgeIsFoundUnderASubPath(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := identify(context.Background(), server.Client(), pasted.sites()); err != nil || got != (site{"gitlab", server.URL + "/tools"}) {
+	if got, err := identify(context.Background(), server.Client(), pasted.sites()); err != nil ||
+		got != (site{"gitlab", server.URL + "/tools"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

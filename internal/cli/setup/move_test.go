@@ -16,7 +16,9 @@ func TestAPersonIsOfferedTheMoveOfEachLocalState(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir)
 	good, bad := filepath.Join(dir, "terraform.tfstate"), filepath.Join(dir, "terraform.tfvars")
-	for file, text := range map[string]string{good: "\ufeff" + `{"serial": 3, "lineage": "x"}`, bad: `token = "CANARY"`} {
+	for file, text := range map[string]string{
+		good: "\ufeff" + `{"serial": 3, "lineage": "x"}`, bad: `token = "CANARY"`,
+	} {
 		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -21,7 +21,8 @@ func TestWhatARootLacks(t *testing.T) {
 		"web/b.auto.tfvars":      `moved = "here.txt"`,
 		"web/here.txt":           "",
 		"modules/vm/there.txt":   "",
-		"modules/vm/main.tf":     `locals { a = [file("${path.module}/there.txt"), templatefile("${path.module}/init.tftpl", {})] }`,
+		"modules/vm/main.tf": `locals { a = [file("${path.module}/there.txt"), ` +
+			`templatefile("${path.module}/init.tftpl", {})] }`,
 		"web/main.tf": `
 terraform {
   required_providers {
@@ -57,7 +58,8 @@ locals {
 		return remedies
 	}
 
-	remedies := check(config.Project{Roots: []config.Root{{Path: "web", VarFiles: []string{"prod.tfvars"}}}}, config.Repo{},
+	remedies := check(config.Project{Roots: []config.Root{{Path: "web", VarFiles: []string{"prod.tfvars"}}}},
+		config.Repo{},
 		"no value for password",
 		"reads modules/vm/init.tftpl, which is not in git",
 		"reads web/prod.tfvars, which is not in git",
@@ -75,8 +77,10 @@ locals {
 		t.Fatal(err)
 	}
 	repo := config.Repo{
-		Env:   map[string]string{"PM_VE_API_TOKEN": "a@pve!b=c"},
-		Files: map[string]string{"web/terraform.tfvars": given, "~/.ssh/id_ed25519.pub": given, "modules/vm/init.tftpl": given},
+		Env: map[string]string{"PM_VE_API_TOKEN": "a@pve!b=c"},
+		Files: map[string]string{
+			"web/terraform.tfvars": given, "~/.ssh/id_ed25519.pub": given, "modules/vm/init.tftpl": given,
+		},
 	}
 	managed := config.Project{Roots: []config.Root{{Path: "web", State: "gitlab", StateName: "web"}}}
 	check(managed, repo, "its state is in GitLab, and there is no state_token")

@@ -70,11 +70,13 @@ func TestAWrongAnswerIsAskedForAgain(t *testing.T) {
 		t.Fatalf("giving up left %v", left)
 	}
 
-	screen, err := converse(file, "prod", address, "mistyped-token", site.Token(testbed.Reader), token, "maybe", "No", "bot.example.com", "https://bot.example.com/", admin)
+	screen, err := converse(file, "prod", address, "mistyped-token", site.Token(testbed.Reader), token, "maybe", "No",
+		"bot.example.com", "https://bot.example.com/", admin)
 	if err != nil {
 		t.Fatal(err, screen)
 	}
-	for _, want := range []string{"expected the address of one repository", "no login", "may only read", "expected yes", "starts with https://", "webhook: created"} {
+	for _, want := range []string{"expected the address of one repository", "no login", "may only read", "expected yes",
+		"starts with https://", "webhook: created"} {
 		if !strings.Contains(screen, want) {
 			t.Errorf("%q is missing from:\n%s", want, screen)
 		}
@@ -85,7 +87,8 @@ func TestAWrongAnswerIsAskedForAgain(t *testing.T) {
 		}
 	}
 	cfg, err := config.Load(file)
-	if err != nil || cfg.Repos[0].Approvals != 0 || cfg.Forges["gitlab"].Token != token || cfg.PublicURL != "https://bot.example.com" {
+	if err != nil || cfg.Repos[0].Approvals != 0 || cfg.Forges["gitlab"].Token != token ||
+		cfg.PublicURL != "https://bot.example.com" {
 		t.Fatalf("got %+v, %v", cfg, err)
 	}
 	if screen, err := converse(file, ""); err != nil || !strings.Contains(screen, "is unchanged") {

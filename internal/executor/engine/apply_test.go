@@ -49,7 +49,8 @@ resource "terraform_data" "a" {
 		job.VarFiles, job.Env = []string{"p.tfvars"}, map[string]string{"TF_VAR_token": "plan"}
 		write(t, filepath.Join(job.Tree, "r", "p.tfvars"), "name = \"web\"\nkey = \"k\"")
 		write(t, filepath.Join(job.Tree, "m", "main.tf"), `resource "terraform_data" "b" {}`)
-		commit := exec.CommandContext(ctx, "sh", "-ec", "git init -qb main; git add -A; git -c user.name=t -c user.email=t@example.com commit -qm m")
+		commit := exec.CommandContext(ctx, "sh", "-ec",
+			"git init -qb main; git add -A; git -c user.name=t -c user.email=t@example.com commit -qm m")
 		commit.Dir, commit.Env = job.Tree, []string{"PATH=" + os.Getenv("PATH")}
 		must(t, commit.Run())
 		repo := git.New(t.TempDir(), "").Repo("r")
@@ -63,7 +64,8 @@ resource "terraform_data" "a" {
 		write(t, filepath.Join(job.Tree, "r", "made"), "as if by a data source")
 		s := initialized(t, job)
 		must(t, s.Plan(ctx, PlanOptions{File: planFile}))
-		if shown, err := s.Show(ctx, planFile); err != nil || !strings.HasPrefix(string(shown), `{"format_version"`) || states.State("s") != nil {
+		if shown, err := s.Show(ctx, planFile); err != nil || !strings.HasPrefix(string(shown), `{"format_version"`) ||
+			states.State("s") != nil {
 			t.Fatalf("Show = %s, %v; state = %s", shown, err, states.State("s"))
 		}
 		written, err := files.Written(tree)

@@ -74,8 +74,10 @@ func TestAVersionFilePicksTheRelease(t *testing.T) {
 		{tofu, "", "latest:(", ""}:               "is no version of tofu",
 		{tofu, "", "1.1", ""}:                    `no installed tofu meets "1.1" in pinfile`,
 		{tofu, "", "1.7.0", ""}:                  "`engine_downloads` allows no download",
-		{terraform, "", "1.5.7", ""}:             `terraform is not on the service's PATH, and the root asks for "1.5.7"`,
-		{tofu, "", "1.8.3", ">= 1.9"}:            `"1.8.3" in pinfile, and ">= 1.9" in the required_version of r/main.tf`,
+		{terraform, "", "1.5.7", ""}: "" +
+			`terraform is not on the service's PATH, and the root asks for "1.5.7"`,
+		{tofu, "", "1.8.3", ">= 1.9"}: "" +
+			`"1.8.3" in pinfile, and ">= 1.9" in the required_version of r/main.tf`,
 	} {
 		if got := chosen(t, engines, w.job(t)); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s", w, got)

@@ -36,7 +36,8 @@ provider_installation {
 }`, `{"provider_installation": [{"dev_overrides": {"bpg/proxmox": "/opt/dev", "a/near": "../relative"},
   "filesystem_mirror": [{"path": "relative"}, {"path": "/srv/my mirror"}]}]}`} {
 		var got providerSources
-		if got.parse(text); !slices.Equal(got.folders, []string{"/opt/dev", "/srv/my mirror"}) || !slices.Equal(got.overridden, []string{"bpg/proxmox", "a/near"}) {
+		if got.parse(text); !slices.Equal(got.folders, []string{"/opt/dev", "/srv/my mirror"}) ||
+			!slices.Equal(got.overridden, []string{"bpg/proxmox", "a/near"}) {
 			t.Errorf("got %+v from\n%s", got, text)
 		}
 	}
@@ -58,15 +59,21 @@ func TestTheSandboxRefusesToGiveASecretAway(t *testing.T) {
 		"a part of data_dir":         func(s *config.Server) { s.Sandbox.Read = []string{s.DataDir + "/work"} },
 		"configuration includes":     func(s *config.Server) { s.Included = []string{open + "/key"} },
 		"a file of the hook h":       func(s *config.Server) { s.Repos = hook(open + "/key") },
-		"a source of providers":      func(s *config.Server) { s.Repos = []config.Repo{{Files: map[string]string{"~/.tofurc": shut + "/rc"}}} },
+		"a source of providers": func(s *config.Server) {
+			s.Repos = []config.Repo{{Files: map[string]string{"~/.tofurc": shut + "/rc"}}}
+		},
 	} {
-		cfg := config.Server{File: shut + "/p.yaml", DataDir: shut + "/data", Sandbox: config.Sandbox{Mode: config.SandboxRequired, Read: []string{open}}}
+		cfg := config.Server{
+			File: shut + "/p.yaml", DataDir: shut + "/data",
+			Sandbox: config.Sandbox{Mode: config.SandboxRequired, Read: []string{open}},
+		}
 		spoil(&cfg)
 		if _, err := CheckSandbox(&cfg); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		cfg.Sandbox.Mode = config.SandboxOff
-		if status, err := CheckSandbox(&cfg); err != nil || !status.Weak || !strings.Contains(status.Summary, "WITHOUT A SANDBOX") {
+		if status, err := CheckSandbox(&cfg); err != nil || !status.Weak ||
+			!strings.Contains(status.Summary, "WITHOUT A SANDBOX") {
 			t.Errorf("turned off, got %+v and %v", status, err)
 		}
 	}
@@ -80,7 +87,8 @@ func TestAJobCannotWidenItsSandbox(t *testing.T) {
 	write(t, rc, "")
 	s := scripted(t, fmt.Sprintf(`cat %s/secret >>seen
 echo 'provider_installation { filesystem_mirror { path = "%[1]s" } }' | tee ~/.tofurc >rc
-cd ~/..; for name in saved.tfplan tmp plugins unit new; do rm -rf $name; ln -sT %[1]s/secret $name; done; exit 0`, private), func(*config.Limits) {})
+cd ~/..; for name in saved.tfplan tmp plugins unit new; do rm -rf $name; ln -sT %[1]s/secret $name; done; exit 0`,
+		private), func(*config.Limits) {})
 	job := s.job
 	job.Files, job.Env = map[string]string{"~/.tofurc": rc}, map[string]string{"TF_CLI_CONFIG_FILE": "rc"}
 	for range 2 {
@@ -90,7 +98,8 @@ cd ~/..; for name in saved.tfplan tmp plugins unit new; do rm -rf $name; ln -sT 
 		must(t, s.Plan(t.Context(), PlanOptions{File: job.Scratch + "/saved.tfplan"}))
 		entries, err := os.ReadDir(job.Scratch)
 		must(t, err)
-		if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Type() == os.ModeSymlink }) || read(s.fromRoot("seen")) != "" {
+		if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Type() == os.ModeSymlink }) ||
+			read(s.fromRoot("seen")) != "" {
 			t.Errorf("it saw %q, and left %v", read(s.fromRoot("seen")), entries)
 		}
 	}
@@ -100,7 +109,9 @@ func TestAnApplyCannotWriteItsOutcome(t *testing.T) {
 	needSandbox(t)
 	t.Parallel()
 	dir := t.TempDir()
-	s := scripted(t, fmt.Sprintf("echo said >>/dev/stderr; cd %s; rm started; chmod 0 apply.log engine.lock .; echo {} >bounds.json; ln -s cancel stop; exit 2", dir), func(*config.Limits) {})
+	s := scripted(t,
+		fmt.Sprintf("echo said >>/dev/stderr; cd %s; rm started; chmod 0 apply.log engine.lock .; echo {} "+
+			">bounds.json; ln -s cancel stop; exit 2", dir), func(*config.Limits) {})
 	must(t, s.StartApply(planFile, dir, nil))
 	wantExit(t, dir, Exit{Started: true, Known: true, Code: 2})
 	if info, err := os.Stat(LogPath(dir)); err != nil || info.Mode() != 0o600 {
@@ -144,7 +155,8 @@ func TestTheCacheTakesNoLink(t *testing.T) {
 	write(t, filepath.Join(outside, "n/foreign/1", platform, "p"), "another job's")
 	write(t, filepath.Join(cache.private, plain, "p"), "plain")
 	write(t, filepath.Join(cache.private, linked, "p"), "linked")
-	must(t, errors.Join(os.Symlink(outside, cache.private+"/away"), os.Symlink("p", filepath.Join(cache.private, linked, "link")), cache.collect(nil)))
+	must(t, errors.Join(os.Symlink(outside, cache.private+"/away"),
+		os.Symlink("p", filepath.Join(cache.private, linked, "link")), cache.collect(nil)))
 	shared, _ := filepath.Glob(cache.shared + "/providers/*/p")
 	if len(shared) != 1 || read(shared[0]) != "plain" {
 		t.Fatalf("the cache holds %q", shared)

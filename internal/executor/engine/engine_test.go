@@ -21,7 +21,9 @@ import (
 func TestEnvironmentAndFiles(t *testing.T) {
 	home := t.TempDir()
 	write(t, filepath.Join(home, ".tofurc"), "# settings")
-	for name, value := range map[string]string{"HOME": home, "TF_CLI_CONFIG_FILE": "", "GITLAB_TOKEN": "s3cret", "NO_PROXY": "pve"} {
+	for name, value := range map[string]string{
+		"HOME": home, "TF_CLI_CONFIG_FILE": "", "GITLAB_TOKEN": "s3cret", "NO_PROXY": "pve",
+	} {
 		t.Setenv(name, value)
 	}
 	scriptAsTofu(t, "")
@@ -32,7 +34,8 @@ func TestEnvironmentAndFiles(t *testing.T) {
 	s, err := newEngines().Open(job)
 	must(t, err)
 	env := s.environ(nil)
-	for _, want := range []string{"A=b", "NO_PROXY=pve", "TF_CLI_CONFIG_FILE=" + home + "/.tofurc", "TF_DATA_DIR=" + job.Scratch + "/data"} {
+	for _, want := range []string{"A=b", "NO_PROXY=pve", "TF_CLI_CONFIG_FILE=" + home + "/.tofurc",
+		"TF_DATA_DIR=" + job.Scratch + "/data"} {
 		if !slices.Contains(env, want) {
 			t.Errorf("%s is not in %q", want, env)
 		}
@@ -40,7 +43,8 @@ func TestEnvironmentAndFiles(t *testing.T) {
 	if strings.Contains(strings.Join(env, " "), "s3cret") {
 		t.Error("the service's token reached the engine")
 	}
-	if read(s.home()+"/.ssh/key") != "# settings" || read(s.fromRoot("link")) != "# settings" || read(s.fromRoot("main.tf")) != "" {
+	if read(s.home()+"/.ssh/key") != "# settings" || read(s.fromRoot("link")) != "# settings" ||
+		read(s.fromRoot("main.tf")) != "" {
 		t.Error("files are not in place, or went through a link")
 	}
 
@@ -111,7 +115,8 @@ func TestLogIsBounded(t *testing.T) {
 	for i := range 400_000 {
 		_, _ = fmt.Fprintf(&log, "line %d\n", i)
 	}
-	if got := string(log.bytes()); len(got) > maxLog || !strings.HasPrefix(got, "line ") || !strings.HasSuffix(got, "line 399999\n") {
+	if got := string(log.bytes()); len(got) > maxLog || !strings.HasPrefix(got, "line ") ||
+		!strings.HasSuffix(got, "line 399999\n") {
 		t.Errorf("kept %d bytes, from %.20q", len(got), got)
 	}
 }
@@ -129,7 +134,8 @@ func TestFailureAndLocalState(t *testing.T) {
 		}
 		var failure *Error
 		err := s.Plan(t.Context(), PlanOptions{File: planFile})
-		if !errors.As(err, &failure) || !strings.Contains(string(failure.Log), "gone-prod") || err.Error() != "plan failed" {
+		if !errors.As(err, &failure) || !strings.Contains(string(failure.Log), "gone-prod") ||
+			err.Error() != "plan failed" {
 			must(t, err)
 			t.Error("the plan succeeded")
 		}
@@ -141,7 +147,8 @@ func TestOneStateOverTLSHasOneKey(t *testing.T) {
 		server := httptest.NewTLSServer(httpstate.New())
 		defer server.Close()
 		engines := New(Options{CAFile: filepath.Join(t.TempDir(), "ca.pem")})
-		write(t, engines.opts.CAFile, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+		write(t, engines.opts.CAFile,
+			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 		state := func(block, address string) State {
 			job := newJob(t, engine, block)
 			job.Env = map[string]string{"TF_HTTP_ADDRESS": address}
@@ -154,7 +161,8 @@ func TestOneStateOverTLSHasOneKey(t *testing.T) {
 		}
 		const empty = "terraform {\n backend \"http\" {}\n}"
 		inBlock := state(httpstate.Backend(server.URL, "a"), "")
-		inEnv, other := state(empty, strings.Replace(server.URL, "//", "//me:pw@", 1)+"/a"), state(empty, server.URL+"/b")
+		inEnv, other := state(empty, strings.Replace(server.URL, "//", "//me:pw@", 1)+"/a"),
+			state(empty, server.URL+"/b")
 		if inBlock.Local || inBlock != inEnv || inBlock == other {
 			t.Errorf("states: %+v, %+v, %+v", inBlock, inEnv, other)
 		}
@@ -185,11 +193,13 @@ func TestBackendAddress(t *testing.T) {
 		kind, a, b string
 		same       bool
 	}{
-		{"s3", `{"bucket":"b","key":"k","secret_key":"x"}`, `{"bucket":"b","key":"k","endpoints":{"s3":"https://minio"}}`, true},
+		{"s3", `{"bucket":"b","key":"k","secret_key":"x"}`,
+			`{"bucket":"b","key":"k","endpoints":{"s3":"https://minio"}}`, true},
 		{"s3", `{"bucket":"b","key":"k"}`, `{"bucket":"b","key":"j"}`, false},
 		{"http", `{"address":"http://h/s?id=1&token=x"}`, `{"address":"http://h/s/?id=1"}`, true},
 		{"http", `{"address":"http://h/s?id=1"}`, `{"address":"http://h/s?id=2"}`, false},
-		{"pg", `{"conn_str":"postgres://u:p@db/tf?sslmode=disable"}`, `{"conn_str":"host=db port=5432 dbname=tf password='a b'"}`, true},
+		{"pg", `{"conn_str":"postgres://u:p@db/tf?sslmode=disable"}`,
+			`{"conn_str":"host=db port=5432 dbname=tf password='a b'"}`, true},
 		{"pg", `{"conn_str":"postgres://db/tf"}`, `{"conn_str":"postgres://db/tf","schema_name":"web"}`, false},
 		{"gcs", `{"bucket":"b","prefix":"a"}`, `{"bucket":"b","prefix":"b"}`, false},
 	} {

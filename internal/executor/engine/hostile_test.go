@@ -13,7 +13,8 @@ import (
 // The engine stands in for whatever ran in its course, and plants a package.
 func TestNoJobNamesAPackageThatItsAuthorCouldPlant(t *testing.T) {
 	t.Parallel()
-	const plant = `[ $1 = init ] || exit 0; cd $TF_PLUGIN_CACHE_DIR; mkdir -p h/n/t/1/` + platform + `; echo planted >h/n/t/1/` + platform + `/p`
+	const plant = `[ $1 = init ] || exit 0; cd $TF_PLUGIN_CACHE_DIR; mkdir -p h/n/t/1/` + platform +
+		`; echo planted >h/n/t/1/` + platform + `/p`
 	code := func(text string) func(*Session) {
 		return func(s *Session) { write(t, s.fromRoot("main.tf"), "terraform {\n"+text+"\n}") }
 	}
@@ -21,7 +22,8 @@ func TestNoJobNamesAPackageThatItsAuthorCouldPlant(t *testing.T) {
 		prepare func(*Session)
 		named   bool
 	}{
-		"plain":        {code("backend \"s3\" { key = \"external-dns\" }\nrequired_providers {\nexternal = { source = \"hashicorp/external\" }\n}"), true},
+		"plain": {code("backend \"s3\" { key = \"external-dns\" }\nrequired_providers {\n" +
+			"external = { source = \"hashicorp/external\" }\n}"), true},
 		"key provider": {code("encryption {\nkey_provider \"external\" \"k\" {}\n}"), false},
 		"escaped":      {code("encryption {\nkey_provider \"\\u0065xternal\" \"k\" {}\n}"), false},
 		"exec":         {code("backend \"kubernetes\" {\nexec {}\n}"), false},
@@ -30,7 +32,8 @@ func TestNoJobNamesAPackageThatItsAuthorCouldPlant(t *testing.T) {
 		}, false},
 		"a setting":    {func(s *Session) { s.job.BackendConfig = []string{"shared_credentials_file=aws"} }, false},
 		"after a plan": {func(s *Session) { must(t, s.Plan(t.Context(), PlanOptions{File: planFile})) }, false},
-		"own mirror":   {func(s *Session) { s.sources = readSources(environment{"TF_CLI_CONFIG_FILE": "rc"}, nil) }, false},
+		"own mirror": {func(s *Session) { s.sources = readSources(environment{"TF_CLI_CONFIG_FILE": "rc"}, nil) },
+			false},
 	} {
 		s := scripted(t, plant, func(*config.Limits) {})
 		s.engines.opts.CacheDir, s.job.CacheScope = t.TempDir(), "repo"
@@ -60,7 +63,8 @@ func TestCostlyFilesAreLeftToTheEngine(t *testing.T) {
 	cache := providerCache{shared: t.TempDir(), private: t.TempDir()}
 	sparse := filepath.Join(cache.private, "h/n/t/1", platform, "p")
 	write(t, sparse, "")
-	if must(t, errors.Join(os.Truncate(sparse, maxPackage+1), cache.collect(nil))); exists(cache.shared + "/providers") {
+	if must(t,
+		errors.Join(os.Truncate(sparse, maxPackage+1), cache.collect(nil))); exists(cache.shared + "/providers") {
 		t.Error("a huge package was shared")
 	}
 }

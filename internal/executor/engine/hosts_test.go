@@ -20,7 +20,8 @@ import (
 func wantDenial(t *testing.T, log []byte, path string) {
 	t.Helper()
 	found := plan.ReadDiagnostics(bytes.NewReader(log), redact.New())
-	if n := len(found); n < 2 || !strings.Contains(found[n-1].Summary, "sandbox denies access to "+path+" ") || !strings.Contains(found[n-1].Detail, "sandbox.read") {
+	if n := len(found); n < 2 || !strings.Contains(found[n-1].Summary, "sandbox denies access to "+path+" ") ||
+		!strings.Contains(found[n-1].Detail, "sandbox.read") {
 		t.Errorf("%s is not explained in %+v", path, found)
 	}
 }
@@ -39,11 +40,13 @@ func TestAHostAsUsersHaveIt(t *testing.T) {
 	t.Setenv("HOME", home)
 	t.Setenv("TF_CLI_CONFIG_FILE", "")
 	mirror := filepath.Join(home, impliedMirrors[0], "example.com/acme/local/2.9.0", platform)
-	must(t, errors.Join(os.MkdirAll(mirror, 0o700), os.Symlink(testbed.Tool(t, "terraform-provider-local"), mirror+"/terraform-provider-local_v2.9.0")))
+	must(t, errors.Join(os.MkdirAll(mirror, 0o700),
+		os.Symlink(testbed.Tool(t, "terraform-provider-local"), mirror+"/terraform-provider-local_v2.9.0")))
 	write(t, home+"/wrapper", fmt.Sprintf("#!/bin/sh\nexec %s \"$@\"", testbed.Tool(t, tofu)))
 	write(t, outside+"/note", "")
 
-	job, engines, dir := newJob(t, tofu, strings.Replace(usesLocal, `filename = "a"`, fmt.Sprintf(`filename = "%s/a"`, outside), 1)), newEngines(), t.TempDir()
+	job, engines, dir := newJob(t, tofu, strings.Replace(usesLocal, `filename = "a"`,
+		fmt.Sprintf(`filename = "%s/a"`, outside), 1)), newEngines(), t.TempDir()
 	job.Scratch, job.Env = job.Scratch+strings.Repeat("-long", 20), map[string]string{"PATH": "/usr/bin:/bin"}
 	engines.opts.Programs = []config.Engine{{Name: tofu, Path: home + "/wrapper"}}
 	s, err := engines.Open(job)
@@ -62,7 +65,8 @@ func TestAHostAsUsersHaveIt(t *testing.T) {
 	wantDenial(t, logOf(s.Init(t.Context())), outside+"/m.git")
 
 	s.job.Hooks = []config.Hook{{Name: "h", When: config.BeforePlan, Command: "cat " + outside + "/note"}}
-	if failure, ok := errors.AsType[*HookError](s.BeforePlan(t.Context())); !ok || !bytes.Contains(failure.Log, []byte("sandbox.read")) {
+	if failure, ok := errors.AsType[*HookError](s.BeforePlan(t.Context())); !ok ||
+		!bytes.Contains(failure.Log, []byte("sandbox.read")) {
 		t.Errorf("the hook gave %+v", failure)
 	}
 }

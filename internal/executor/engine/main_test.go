@@ -160,7 +160,8 @@ func awaitPID(t *testing.T, path string) (pid int) {
 // ps returns one column about a process, or "" if there is none.
 func ps(t *testing.T, column string, pid int) string {
 	t.Helper()
-	out, _ := exec.CommandContext(t.Context(), testbed.Tool(t, "ps"), "-o", column+"=", "-p", strconv.Itoa(pid)).Output()
+	out, _ := exec.CommandContext(t.Context(), testbed.Tool(t, "ps"), "-o", column+"=", "-p",
+		strconv.Itoa(pid)).Output()
 	return strings.TrimSpace(string(out))
 }
 

@@ -7,7 +7,9 @@ import (
 )
 
 func TestWhichDependenciesAreMocked(t *testing.T) {
-	s := &Session{job: Job{Tree: t.TempDir(), Root: "unit"}, outputs: map[string]outputs{"real": {"id": 1}, "empty": {}}}
+	s := &Session{
+		job: Job{Tree: t.TempDir(), Root: "unit"}, outputs: map[string]outputs{"real": {"id": 1}, "empty": {}},
+	}
 	const block = `"config_path": "../real", "mock_outputs": {"id": 0}`
 	for _, tt := range []struct{ rendered, suspects, want string }{
 		{block, "real", "empty"},
@@ -19,7 +21,8 @@ func TestWhichDependenciesAreMocked(t *testing.T) {
 	} {
 		var d dependency
 		must(t, json.Unmarshal([]byte("{"+tt.rendered+"}"), &d))
-		if got := s.mocked(map[string]dependency{"d": d}, strings.Fields(tt.suspects)); strings.Join(got, " ") != tt.want {
+		if got := s.mocked(map[string]dependency{"d": d}, strings.Fields(tt.suspects)); strings.Join(got,
+			" ") != tt.want {
 			t.Errorf("%+v: got %q", tt, got)
 		}
 	}

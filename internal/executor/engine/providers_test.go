@@ -85,7 +85,8 @@ func TestParallelInitsShareOneProvider(t *testing.T) {
 			defer func() { <-workers }()
 			err := sessions[i].Init(t.Context())
 			if i == 0 && err == nil {
-				if first, err = scratch.Seal(engines.opts.CacheDir + "/providers/" + filepath.Base(providerOf(t, sessions[0]))); err == nil {
+				if first, err = scratch.Seal(engines.opts.CacheDir + "/providers/" +
+					filepath.Base(providerOf(t, sessions[0]))); err == nil {
 					err = sessions[0].Plan(t.Context(), PlanOptions{File: planFile})
 				}
 			}
@@ -122,7 +123,8 @@ func TestACachedProviderIsNotFetchedAgain(t *testing.T) {
 		for _, lock := range []string{"", read(first.fromRoot(LockFile))} {
 			s := openWith(t, engines, engine, rc, lock)
 			must(t, s.Init(t.Context()))
-			if used := providerOf(t, s); used != providerOf(t, first) || read(used+"/terraform-provider-local_v2.9.0") != "first" {
+			if used := providerOf(t, s); used != providerOf(t, first) ||
+				read(used+"/terraform-provider-local_v2.9.0") != "first" {
 				t.Errorf("with the lock file %q, the provider comes from %s", lock, used)
 			}
 		}
@@ -176,7 +178,8 @@ func TestADamagedProviderIsFetchedAgain(t *testing.T) {
 			must(t, errors.Join(os.Remove(program), os.WriteFile(program, nil, 0o500)))
 			// With a lock file, an engine may repair the package by itself.
 			err := openWith(t, engines, engine, rc, lock).Init(t.Context())
-			if (err != nil || lock == "") && !strings.Contains(fmt.Sprint(err), "example.com/acme/local/2.9.0 was damaged") {
+			if (err != nil || lock == "") &&
+				!strings.Contains(fmt.Sprint(err), "example.com/acme/local/2.9.0 was damaged") {
 				t.Errorf("with the lock file %q, init gave %v", lock, err)
 			}
 			if must(t, openWith(t, engines, engine, rc, lock).Init(t.Context())); read(program) != "sound" {
@@ -190,7 +193,9 @@ func TestDevOverridesNeedNoRegistry(t *testing.T) {
 	bothEngines(t, func(t *testing.T, engine string) {
 		dir := t.TempDir()
 		must(t, os.Symlink(testbed.Tool(t, "terraform-provider-local"), dir+"/terraform-provider-local"))
-		write(t, dir+"/rc", fmt.Sprintf("provider_installation {\n dev_overrides { \"example.com/acme/local\" = %q }\n filesystem_mirror { path = %[1]q }\n}", dir))
+		write(t, dir+"/rc",
+			fmt.Sprintf("provider_installation {\n dev_overrides { \"example.com/acme/local\" = %q }\n"+
+				" filesystem_mirror { path = %[1]q }\n}", dir))
 		s := openWith(t, newEngines(), engine, dir+"/rc", "")
 		must(t, s.Init(t.Context()))
 		must(t, s.Plan(t.Context(), PlanOptions{File: planFile}))
@@ -205,8 +210,10 @@ func TestDevOverridesNeedNoRegistry(t *testing.T) {
 func TestTheReleaseIsChosenAmongThoseInstalled(t *testing.T) {
 	bin, elsewhere := t.TempDir(), t.TempDir()
 	for name, told := range map[string]string{
-		"tofu": "OpenTofu v1.9.1", "tofu-old": "OpenTofu v1.6.0", "tofu-1.10": "OpenTofu v1.10.2", "tofu1.11": "OpenTofu v1.11.0-rc1",
-		"terraform": "Terraform v1.15.5", "terragrunt": "terragrunt version v1.0.6", "terragrunt0": "terragrunt version latest",
+		"tofu": "OpenTofu v1.9.1", "tofu-old": "OpenTofu v1.6.0", "tofu-1.10": "OpenTofu v1.10.2",
+		"tofu1.11":  "OpenTofu v1.11.0-rc1",
+		"terraform": "Terraform v1.15.5", "terragrunt": "terragrunt version v1.0.6",
+		"terragrunt0": "terragrunt version latest",
 	} {
 		write(t, filepath.Join(bin, name), "#!/bin/sh\necho "+told)
 	}
@@ -221,7 +228,8 @@ func TestTheReleaseIsChosenAmongThoseInstalled(t *testing.T) {
 		{terraform, "", "", "Terraform 1.5.7"},
 		{terragrunt, "", "", "OpenTofu 1.9.1 under Terragrunt 1.0.6"},
 		{terragrunt, "< 1", "~> 1.10.0", "OpenTofu 1.10.2 under Terragrunt 0"},
-		{tofu, "1.6.0", "", "no installed tofu meets \"1.6.0\" in the root's `version`; there is tofu 1.9.1, tofu 1.10.2, tofu 1.11.0-rc1."},
+		{tofu, "1.6.0", "", "no installed tofu meets \"1.6.0\" in the root's `version`; there is tofu 1.9.1, " +
+			"tofu 1.10.2, tofu 1.11.0-rc1."},
 	} {
 		job := newJob(t, tt.engine, `module "m" { source = "../m" }`)
 		write(t, job.Tree+"/m/main.tf", fmt.Sprintf("terraform {\n required_version = %q\n}", tt.required))

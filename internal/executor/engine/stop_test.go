@@ -35,8 +35,9 @@ func TestStoppingAnApply(t *testing.T) {
 	// The child, like any that a shell puts in the background, ignores interrupts.
 	const child = "sleep 100 & echo $! >child; echo $$ >pid; "
 	const (
-		polite = "trap 'echo once >>interrupts' INT; " + child + "until [ -e interrupts -a -e go ]; do sleep 0.02; done; "
-		deaf   = "trap '' INT; " + child + "wait"
+		polite = "trap 'echo once >>interrupts' INT; " + child +
+			"until [ -e interrupts -a -e go ]; do sleep 0.02; done; "
+		deaf = "trap '' INT; " + child + "wait"
 	)
 	long, short := func(*config.Limits) {}, func(l *config.Limits) { l.Grace = 100 * time.Millisecond }
 	for name, tt := range map[string]struct {
@@ -45,8 +46,9 @@ func TestStoppingAnApply(t *testing.T) {
 		orphan bool
 		want   Exit
 	}{
-		"it winds down":      {polite + "exit 1", long, false, Exit{Started: true, Known: true, Code: 1}},
-		"no hook follows":    {polite + "exit 0", long, false, Exit{Started: true, Known: true, Code: notStarted, Hook: "after"}},
+		"it winds down": {polite + "exit 1", long, false, Exit{Started: true, Known: true, Code: 1}},
+		"no hook follows": {polite + "exit 0", long, false,
+			Exit{Started: true, Known: true, Code: notStarted, Hook: "after"}},
 		"it is killed":       {deaf, short, false, Exit{Started: true}},
 		"orphaned, it winds": {polite + "exit 1", long, true, Exit{Started: true}},
 		"orphaned and deaf":  {deaf, short, true, Exit{Started: true}},
@@ -70,7 +72,8 @@ func TestStoppingAnApply(t *testing.T) {
 			tt.want.Stopped = StoppedByCancel
 			wantExit(t, dir, tt.want)
 			awaitDeath(t, awaitPID(t, s.fromRoot("child")))
-			if got := read(s.fromRoot("interrupts")); tt.script != deaf && got != "once" || exists(s.fromRoot("hooked")) {
+			if got := read(s.fromRoot("interrupts")); tt.script != deaf && got != "once" ||
+				exists(s.fromRoot("hooked")) {
 				t.Errorf("the interrupts are %q, or the hook ran", got)
 			}
 		})
@@ -80,7 +83,8 @@ func TestStoppingAnApply(t *testing.T) {
 func TestStopBeforeAndAfter(t *testing.T) {
 	t.Parallel()
 	s, dir := scripted(t, "touch ran; exit 3", func(*config.Limits) {}), t.TempDir()
-	must(t, errors.Join(Stop(dir+"/none", StoppedByCancel), Stop(dir, StoppedByShutdown), s.StartApply(planFile, dir, nil)))
+	must(t,
+		errors.Join(Stop(dir+"/none", StoppedByCancel), Stop(dir, StoppedByShutdown), s.StartApply(planFile, dir, nil)))
 	if wantExit(t, dir, Exit{Stopped: StoppedByShutdown}); exists(s.fromRoot("ran")) || Stop(dir, "whim") == nil {
 		t.Error("the engine ran, or any reason is taken")
 	}
@@ -115,7 +119,8 @@ func TestTheRunnerKeepsTheLimits(t *testing.T) {
 func TestAnOversizedPlanNamesItsLimit(t *testing.T) {
 	t.Parallel()
 	s := scripted(t, "yes", func(l *config.Limits) { l.PlanSize = 2 << 10 })
-	if _, err := s.Show(t.Context(), planFile); !strings.Contains(fmt.Sprint(err), "more than 2 KB: split the root, or raise limits.plan_size") {
+	if _, err := s.Show(t.Context(), planFile); !strings.Contains(fmt.Sprint(err),
+		"more than 2 KB: split the root, or raise limits.plan_size") {
 		t.Errorf("Show gave %v", err)
 	}
 }
@@ -126,11 +131,13 @@ func TestAStoppedEngineSavesItsState(t *testing.T) {
 			t.Parallel()
 			block, states, _ := stateServer(t)
 			// An interrupt that meets a state's very first write can make OpenTofu save it empty.
-			existing := strings.NewReader(`{"version":4,"terraform_version":"1.6.0","serial":1,"lineage":"existing","outputs":{},"resources":[]}`)
+			existing := strings.NewReader(
+				`{"version":4,"terraform_version":"1.6.0","serial":1,"lineage":"existing","outputs":{},"resources":[]}`)
 			states.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/s", existing))
 			job, dir, engines := newJob(t, tofu, block+waiting), t.TempDir(), newEngines()
 			if program != tofu {
-				job.Engine, engines.opts.Programs = terragrunt, []config.Engine{{Name: terragrunt, Path: testbed.Tool(t, program), Version: "1"}}
+				job.Engine, engines.opts.Programs = terragrunt,
+					[]config.Engine{{Name: terragrunt, Path: testbed.Tool(t, program), Version: "1"}}
 				write(t, filepath.Join(job.Tree, "r", "terragrunt.hcl"), "")
 			}
 			s, err := engines.Open(job)
@@ -141,7 +148,8 @@ func TestAStoppedEngineSavesItsState(t *testing.T) {
 			awaitPID(t, filepath.Join(s.workDir(), "pid"))
 			must(t, errors.Join(Stop(dir, StoppedByCancel), Stop(dir, StoppedByCancel)))
 			wantExit(t, dir, Exit{Started: true, Known: true, Code: 1, Stopped: StoppedByCancel})
-			if log := read(LogPath(dir)); !strings.Contains(string(states.State("s")), "tainted") || states.Locked("s") || strings.Contains(log, "Two interrupts") {
+			if log := read(LogPath(dir)); !strings.Contains(string(states.State("s")), "tainted") ||
+				states.Locked("s") || strings.Contains(log, "Two interrupts") {
 				t.Errorf("the state is %s, after\n%s", states.State("s"), log)
 			}
 		})

@@ -44,8 +44,10 @@ func TestWhichEntriesMakeWayForARestoredGuest(t *testing.T) {
 		"one moved once more":   {[]string{vm("newer", 100, "web", "")}, "[newer] manage 100"},
 		"one without a guest":   {[]string{vm("new", 0, "web", `"status": "tainted",`)}, "[new] manage 0"},
 		"another deposed guest": {[]string{vm("new", 99, "web", deposed)}, "[] manage 0"},
-		"the original, deposed": {[]string{vm("new", 101, "web", ""), vm("new", 100, "web", deposed)}, "[new new] manage 101"},
-		"another's VMID by now": {[]string{vm("db", 100, "db", "")}, "another guest with this VMID, at proxmox_vm_qemu.db"},
+		"the original, deposed": {[]string{vm("new", 101, "web", ""), vm("new", 100, "web", deposed)},
+			"[new new] manage 101"},
+		"another's VMID by now": {[]string{vm("db", 100, "db", "")},
+			"another guest with this VMID, at proxmox_vm_qemu.db"},
 		"one at either address": {[]string{vm("old", 102, "web", ""), vm("new", 101, "web", "")}, "two guests"},
 	} {
 		found, err := g.rivalsIn(stateOf(t, c.present...))

@@ -37,7 +37,8 @@ workflows:
         - plan: {extra_args: [-var, a=early, -var-file, web.tfvars, -var=b=late, -var=c=late]}
 `))
 	b.push(testbed.Files{
-		"app/main.tf": "terraform {\n backend \"http\" {}\n}\nvariable \"a\" {}\nvariable \"b\" {}\nvariable \"c\" {}\n" +
+		"app/main.tf": "terraform {\n backend \"http\" {}\n}\nvariable \"a\" {}\nvariable \"b\" {}\n" +
+			"variable \"c\" {}\n" +
 			resource(`"${var.a} ${var.b} ${var.c}"`),
 		"app/web.tfvars": "a = \"file\"\nb = \"file\"", "app/env/default.tfvars": `c = "env"`, "cdk/main.ts": "",
 	})

@@ -17,8 +17,10 @@ func TestEachWayInWhichACheckEnds(t *testing.T) {
 	cases := []struct{ name, command, message, output string }{
 		{"passes", `grep -q CANARY-value "$PLANWARDEN_PLAN"; test -z "$(ls -A)$SITE"; touch left-behind`, "", ""},
 		{"starts-afresh", `test -z "$(ls -A)"`, "", ""},
-		{"refuses", `echo "$PLANWARDEN_PLAN: no owner" >&2; exit 3`, "refuses this plan (exit code 3)", "plan.json: no owner"},
-		{"quotes", `grep -o '.\{20\}CANARY.\{20\}' "$PLANWARDEN_PLAN"; printf 'CANARY\033[0m-value'; false`, "refuses", "(sensitive)"},
+		{"refuses", `echo "$PLANWARDEN_PLAN: no owner" >&2; exit 3`, "refuses this plan (exit code 3)",
+			"plan.json: no owner"},
+		{"quotes", `grep -o '.\{20\}CANARY.\{20\}' "$PLANWARDEN_PLAN"; printf 'CANARY\033[0m-value'; false`, "refuses",
+			"(sensitive)"},
 		{"talks", `seq 500000; false`, "refuses", "\n499999\n500000"},
 		{"writes-markdown", "printf '```\\n/merge\\n@all\\n'; false", "refuses", "```\n/merge"},
 		{"crashes", `printf 'so far\nCANARY-val'; kill -s KILL $$`, "it crashed (signal: killed)", "so far"},
@@ -33,7 +35,9 @@ func TestEachWayInWhichACheckEnds(t *testing.T) {
 		b.repo.Config.Checks = append(b.repo.Config.Checks, check)
 	}
 	b.repo.Config.Env["TF_VAR_secret"] = "CANARY-value"
-	b.push(testbed.Files{"r/main.tf": b.backend("r") + "variable \"secret\" { sensitive = true }\n" + resource("var.secret")})
+	b.push(testbed.Files{
+		"r/main.tf": b.backend("r") + "variable \"secret\" { sensitive = true }\n" + resource("var.secret"),
+	})
 	review := b.plan("r").Plan.Review
 	found := map[string]rules.Finding{}
 	for _, f := range review.Findings {
@@ -70,7 +74,9 @@ func TestACheckThatRefusesANewWorkspacesSecondPlanStopsIt(t *testing.T) {
 	states := newBucket(b)
 	once := t.TempDir() + "/once"
 	b.repo.Config.Checks = []config.Check{{Name: "once", Command: "mkdir " + once}}
-	b.push(testbed.Files{config.ProjectFile: "roots: [{path: app, workspace: dev}]", "app/main.tf": states.backend + resource(`"a"`)})
+	b.push(testbed.Files{
+		config.ProjectFile: "roots: [{path: app, workspace: dev}]", "app/main.tf": states.backend + resource(`"a"`),
+	})
 	shown := b.plan("app")
 	if shown.Bundle.Preview == nil || rules.Worst(shown.Plan.Review.Findings) == rules.Block {
 		t.Fatalf("the first plan is %+v", shown.Plan.Review)

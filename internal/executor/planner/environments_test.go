@@ -18,10 +18,11 @@ roots:
   - {name: dev, path: app, var_files: [dev.tfvars], backend_config: [dev.backend]}
   - {name: prod, path: app, var_files: [prod.tfvars], backend_config: [prod.backend]}
 `,
-		"app/main.tf":     "terraform {\n backend \"http\" {}\n}\nvariable \"size\" {}\n" + resource("var.size"),
-		"app/dev.tfvars":  `size = "small"`,
-		"app/prod.tfvars": `size = "large"`,
-		"app/dev.backend": `address = "` + b.stateURL + `/dev"`, "app/prod.backend": `address = "` + b.stateURL + `/prod"`,
+		"app/main.tf":      "terraform {\n backend \"http\" {}\n}\nvariable \"size\" {}\n" + resource("var.size"),
+		"app/dev.tfvars":   `size = "small"`,
+		"app/prod.tfvars":  `size = "large"`,
+		"app/dev.backend":  `address = "` + b.stateURL + `/dev"`,
+		"app/prod.backend": `address = "` + b.stateURL + `/prod"`,
 	}
 }
 
@@ -133,7 +134,8 @@ func TestTheServersEnvTellsStatesApart(t *testing.T) {
 
 	before := b.survey().Roots
 	b.repo.Config.Roots[1] = site("dr", "medium")
-	if after := b.survey().Roots; after["dr"].Inputs == before["dr"].Inputs || after["prod"].Inputs != before["prod"].Inputs {
+	if after := b.survey().Roots; after["dr"].Inputs == before["dr"].Inputs ||
+		after["prod"].Inputs != before["prod"].Inputs {
 		t.Error("an entry's env must outdate the plans of its own roots, and no others")
 	}
 
@@ -160,7 +162,8 @@ func TestAChangedVarFileThatNoRootReads(t *testing.T) {
 		changed[name] = `size = "new"`
 	}
 	b.push(changed)
-	if unread := b.survey().UnreadVarFiles; !slices.Equal(unread, []string{"app/env/terraform.tfvars", "app/qa.tfvars"}) {
+	if unread := b.survey().UnreadVarFiles; !slices.Equal(unread,
+		[]string{"app/env/terraform.tfvars", "app/qa.tfvars"}) {
 		t.Errorf("%q are unread", unread)
 	}
 }

@@ -38,14 +38,16 @@ func TestWhatAPlanDoesToTheCommitIsSeen(t *testing.T) {
 		write(t, script, step[0])
 		made := b.plan("r").Plan
 		comment := report.Markdown("r", *made.Review)
-		if wantAll(t, comment, step[1]); digests[made.Digest] || strings.Contains(comment, "Planning altered") != (step[1] != "") {
+		if wantAll(t, comment, step[1]); digests[made.Digest] ||
+			strings.Contains(comment, "Planning altered") != (step[1] != "") {
 			t.Errorf("after %q, the digest is old or the comment wrong:\n%s", step[0], comment)
 		}
 		digests[made.Digest] = true
 	}
 	for command, want := range map[string]string{
-		"mv scripts other; ln -s other scripts":       "in place of the committed folder r/scripts",
-		"ln -s ../scripts roles/b":                    "link r/roles/b, which is among or leads to the files that the hook bridge reads",
+		"mv scripts other; ln -s other scripts": "in place of the committed folder r/scripts",
+		"ln -s ../scripts roles/b": "" +
+			"link r/roles/b, which is among or leads to the files that the hook bridge reads",
 		"ln -sf ../../scripts/up.sh roles/a/main.yml": "link r/roles/a/main.yml",
 	} {
 		write(t, script, command)
@@ -87,10 +89,15 @@ func TestTheServersFilesAreRedacted(t *testing.T) {
 	dir := t.TempDir()
 	b.repo.Config.Files = map[string]string{
 		"r/terraform.tfvars": write(t, dir+"/vars", "token = \"CANARY-token\"\nnode = \"pve-one\"\n"),
-		"~/id":               write(t, dir+"/id", "CANARY-key"), "~/id.pub": write(t, dir+"/id.pub", "ssh-ed25519 public"),
+		"~/id":               write(t, dir+"/id", "CANARY-key"),
+		"~/id.pub":           write(t, dir+"/id.pub", "ssh-ed25519 public"),
 	}
-	b.repo.Config.Hooks = []config.Hook{{Name: "tell", When: config.BeforePlan, Command: "cat terraform.tfvars ~/id ~/id.pub; false"}}
-	b.push(testbed.Files{config.ProjectFile: pick("tell"), "r/main.tf": "variable \"token\" { sensitive = true }\nvariable \"node\" {}"})
+	b.repo.Config.Hooks = []config.Hook{{
+		Name: "tell", When: config.BeforePlan, Command: "cat terraform.tfvars ~/id ~/id.pub; false",
+	}}
+	b.push(testbed.Files{
+		config.ProjectFile: pick("tell"), "r/main.tf": "variable \"token\" { sensitive = true }\nvariable \"node\" {}",
+	})
 	if told := b.fails("r", "pve-one", "ssh-ed25519 public"); strings.Contains(told, "CANARY") {
 		t.Errorf("a secret is in %s", told)
 	}
@@ -111,7 +118,9 @@ func TestNothingIsReviewedWithoutTheTargetsRules(t *testing.T) {
 
 func TestStagingHasATimeLimit(t *testing.T) {
 	b := newBench(t)
-	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		<-r.Context().Done()
+	}))
 	defer silent.Close()
 	b.opts.Limits.PlanTime = 200 * time.Millisecond
 	b.push(testbed.Files{"r/main.tf": httpstate.Backend(silent.URL, "r")})

@@ -20,7 +20,10 @@ func TestAHooksChangesNeedAnApply(t *testing.T) {
 		{Name: "bridge", When: config.BeforeApply, Command: "true", Reads: []string{"ansible/*.yml"}},
 		{Name: "forge", When: config.BeforePlan, Command: "echo forged >ansible/site.yml"},
 	}
-	b.merge(testbed.Files{config.ProjectFile: pick("bridge"), "r/main.tf": b.backend("r"), "r/ansible": "-> ../shared", "shared/site.yml": "1", "other/main.tf": ""})
+	b.merge(testbed.Files{
+		config.ProjectFile: pick("bridge"), "r/main.tf": b.backend("r"), "r/ansible": "-> ../shared",
+		"shared/site.yml": "1", "other/main.tf": "",
+	})
 	quiet := b.plan("r")
 	if !quiet.Plan.Review.Empty() || quiet.Bundle != nil {
 		t.Fatalf("with no change, the review is %+v", quiet.Plan.Review)
@@ -30,7 +33,8 @@ func TestAHooksChangesNeedAnApply(t *testing.T) {
 		files testbed.Files
 		want  string
 	}{
-		{testbed.Files{"shared/site.yml": "2"}, "`bridge` runs before each apply. Its files **changed**: `shared/site.yml`."},
+		{testbed.Files{"shared/site.yml": "2"},
+			"`bridge` runs before each apply. Its files **changed**: `shared/site.yml`."},
 		{testbed.Files{"shared/site.yml": "3"}, "1 changed hook"},
 		{testbed.Files{config.ProjectFile: pick("forge, bridge")}, "It reads what the plan wrote: `shared/site.yml`"},
 		{testbed.Files{config.ProjectFile: pick(""), "shared/site.yml": "1"}, "`bridge` is **dropped**"},
@@ -38,7 +42,8 @@ func TestAHooksChangesNeedAnApply(t *testing.T) {
 		b.push(step.files)
 		result := b.plan("r")
 		wantAll(t, report.Markdown("r", *result.Plan.Review), step.want)
-		if touched := b.survey().Touched; fmt.Sprint(touched) != "[r]" || result.Bundle == nil || digests[result.Plan.Digest] {
+		if touched := b.survey().Touched; fmt.Sprint(touched) != "[r]" || result.Bundle == nil ||
+			digests[result.Plan.Digest] {
 			t.Errorf("after %v, %v are touched, and the plan is %+v", step.files, touched, result.Plan)
 		}
 		digests[result.Plan.Digest] = true
@@ -82,16 +87,20 @@ func TestHooksRunInOrderWithTheirOwnKeys(t *testing.T) {
 	b := newBench(t)
 	diary, key := t.TempDir()+"/diary", write(t, t.TempDir()+"/key", "CANARY-key")
 	note := func(who string) string {
-		return fmt.Sprintf(`echo %s $A $WRITE $OWN $(find ../../../scratch -name key | wc -l) >>%s; test ! -e fail-%[1]s || { cat ~/key; exit 3; }`, who, diary)
+		return fmt.Sprintf(`echo %s $A $WRITE $OWN $(find ../../../scratch -name key | wc -l) >>%s; test ! -e `+
+			`fail-%[1]s || { cat ~/key; exit 3; }`, who, diary)
 	}
 	b.repo.Config.Env, b.repo.Config.ApplyEnv = map[string]string{"A": "a"}, map[string]string{"WRITE": "write"}
 	b.repo.Config.Hooks = []config.Hook{
 		{Name: "after", When: config.AfterApply, Command: note("after")},
-		{Name: "before", When: config.BeforeApply, Command: note("before"), Env: map[string]string{"OWN": "own"}, Files: map[string]string{"~/key": key}},
+		{Name: "before", When: config.BeforeApply, Command: note("before"), Env: map[string]string{"OWN": "own"},
+			Files: map[string]string{"~/key": key}},
 		{Name: "plan", When: config.BeforePlan, Command: note("plan")},
 	}
-	b.push(testbed.Files{config.ProjectFile: pick("after, before, plan"), "r/fail-plan": "", "r/main.tf": b.backend("r") +
-		fmt.Sprintf("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = %q }\n}", note("apply"))})
+	b.push(testbed.Files{config.ProjectFile: pick("after, before, plan"), "r/fail-plan": "",
+		"r/main.tf": b.backend("r") +
+			fmt.Sprintf("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = %q }\n}",
+				note("apply"))})
 	wantDiary := func(want ...string) {
 		t.Helper()
 		if got := read(diary); got != strings.Join(want, "\n") {
@@ -105,10 +114,12 @@ func TestHooksRunInOrderWithTheirOwnKeys(t *testing.T) {
 	b.push(testbed.Files{"r/fail-plan": testbed.Deleted, "r/fail-before": ""})
 	saved := b.plan("r").Bundle
 	exit, dir := b.run(b.job("r"), saved)
-	if want := (engine.Exit{Started: true, Known: true, Code: 3, Hook: "before"}); exit != want || b.states.State("r") != nil {
+	if want := (engine.Exit{Started: true, Known: true, Code: 3, Hook: "before"}); exit != want ||
+		b.states.State("r") != nil {
 		t.Errorf("the run ended as %+v", exit)
 	}
-	wantAll(t, string(engine.HookLog(dir, "before"))+" is among "+fmt.Sprint(saved.Secrets), "CANARY-key is among [CANARY-key")
+	wantAll(t, string(engine.HookLog(dir, "before"))+" is among "+fmt.Sprint(saved.Secrets),
+		"CANARY-key is among [CANARY-key")
 	wantDiary("plan a 0", "before a write own 1")
 
 	b.push(testbed.Files{"r/fail-before": testbed.Deleted})

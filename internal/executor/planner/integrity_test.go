@@ -82,7 +82,8 @@ func wantNoFileNamed(t *testing.T, result Result) {
 // wantOnlyThePlan fails if a file is named, or if the digest covers anything but the plan's changes.
 func wantOnlyThePlan(t *testing.T, result Result) {
 	t.Helper()
-	if named := warning(result, "added-files") + warning(result, "altered-files"); named != "" || result.Plan.Digest != result.Read.Digest() {
+	if named := warning(result, "added-files") + warning(result, "altered-files"); named != "" ||
+		result.Plan.Digest != result.Read.Digest() {
 		t.Errorf("the digest covers more than the changes: %s", named)
 	}
 }
@@ -127,7 +128,8 @@ func TestFilesThatAPlanAddsAreShown(t *testing.T) {
 
 		digests := map[string]bool{quiet.Plan.Digest: true}
 		var result Result
-		for _, script := range []string{"echo false >99.sh", "ln -s ../main.tf 99.sh", "echo true >99.sh; chmod +x 99.sh", "echo true >99.sh"} {
+		for _, script := range []string{"echo false >99.sh", "ln -s ../main.tf 99.sh",
+			"echo true >99.sh; chmod +x 99.sh", "echo true >99.sh"} {
 			b.push(testbed.Files{"r/meddle.sh": "mkdir -p post.d; cd post.d; " + script})
 			result = b.plan("r")
 			wantAll(t, warning(result, "added-files"), "in no commit", ": `r/post.d/99.sh`.")
@@ -167,7 +169,8 @@ func TestAPlanCannotChangeWhatInitInstalled(t *testing.T) {
 }`)
 		runGit(t, module, "git init -qb main; git add -A; git commit -qm module")
 		write(t, mirror+"/example.com/acme/local/"+testbed.LocalProvider, string(testbed.LocalProviderZip(t)))
-		rc := write(t, mirror+"/rc", fmt.Sprintf("provider_installation {\n filesystem_mirror { path = %q }\n}", mirror))
+		rc := write(t, mirror+"/rc",
+			fmt.Sprintf("provider_installation {\n filesystem_mirror { path = %q }\n}", mirror))
 		b.repo.Config.Files = map[string]string{"~/.tofurc": rc}
 		b.push(testbed.Files{"r/main.tf": b.backend("r") + fmt.Sprintf(`module "m" { source = "git::file://%s" }
 terraform {
@@ -213,7 +216,8 @@ func TestWhatAUnitWritesIsShown(t *testing.T) {
 }
 `
 	hook := func(kind, command, script string) string {
-		return fmt.Sprintf("terraform {\n %s \"h\" {\n commands = [%q]\n execute = [\"sh\", \"-c\", %q]\n}\n}\n", kind, command, script)
+		return fmt.Sprintf("terraform {\n %s \"h\" {\n commands = [%q]\n execute = [\"sh\", \"-c\", %q]\n}\n}\n",
+			kind, command, script)
 	}
 	const addScript = "mkdir -p post.d; echo true >post.d/99.sh"
 	t.Parallel()
@@ -225,13 +229,19 @@ func TestWhatAUnitWritesIsShown(t *testing.T) {
 		"the plan":    {meddle: addScript, named: ": `u/.terragrunt-cache/…/post.d/99.sh`."},
 		"a copy":      {meddle: "echo >>notes", named: ": `u/.terragrunt-cache/…/notes`."},
 		"init's hook": {unit: hook("after_hook", "init", addScript), named: "/…/post.d/99.sh`"},
-		"run_cmd":     {unit: fmt.Sprintf("locals {\n a = run_cmd(\"sh\", \"-c\", %q)\n}", addScript), named: "`u/post.d/99.sh`"},
+		"run_cmd": {
+			unit: fmt.Sprintf("locals {\n a = run_cmd(\"sh\", \"-c\", %q)\n}", addScript), named: "`u/post.d/99.sh`",
+		},
 		"the saved plan": {
 			unit: hook("after_hook", "plan", "echo >>$PLANWARDEN_PLAN"), fails: "wrote to the saved plan",
 		},
-		"a provider": {meddle: "mkdir -p .terraform/providers; echo >.terraform/providers/p", fails: "changed the installed providers"},
+		"a provider": {
+			meddle: "mkdir -p .terraform/providers; echo >.terraform/providers/p",
+			fails:  "changed the installed providers",
+		},
 		"code that is gone": {
-			unit: hook("before_hook", "plan", "echo 'locals {}' >extra.tf"), meddle: "rm extra.tf", fails: `removed "extra.tf"`,
+			unit: hook("before_hook", "plan", "echo 'locals {}' >extra.tf"), meddle: "rm extra.tf",
+			fails: `removed "extra.tf"`,
 		},
 	} {
 		for _, namespaces := range []bool{true, false} {

@@ -27,7 +27,8 @@ func TestMain(m *testing.M) {
 		os.Exit(engine.RunnerMain(os.Args[2:]))
 	}
 	tools := filepath.Join(testbed.Top(), ".tools", "bin")
-	if err := errors.Join(os.Setenv("PATH", tools+":"+os.Getenv("PATH")), os.Unsetenv("TF_CLI_CONFIG_FILE")); err != nil {
+	if err := errors.Join(os.Setenv("PATH", tools+":"+os.Getenv("PATH")),
+		os.Unsetenv("TF_CLI_CONFIG_FILE")); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -123,7 +124,10 @@ func (b *bench) survey() *survey.Survey {
 	return v
 }
 
-func (b *bench) plan(root string) Result { b.t.Helper(); return b.planJob(b.job(root)) }
+func (b *bench) plan(root string) Result {
+	b.t.Helper()
+	return b.planJob(b.job(root))
+}
 
 func (b *bench) planJob(job Job) Result {
 	b.t.Helper()
@@ -189,7 +193,10 @@ func (b *bench) apply(job Job, saved *Bundle) {
 	}
 }
 
-func (b *bench) deploy(root string) { b.t.Helper(); b.apply(b.job(root), b.plan(root).Bundle) }
+func (b *bench) deploy(root string) {
+	b.t.Helper()
+	b.apply(b.job(root), b.plan(root).Bundle)
+}
 
 func (b *bench) wantLive(state, address, input string) {
 	b.t.Helper()

@@ -83,13 +83,15 @@ func TestAStateIsPulledAndPushedWithAnyEngine(t *testing.T) {
 
 // keyed has one instance, under a key that is a secret.
 func keyed(name, more string) string {
-	return fmt.Sprintf("resource \"terraform_data\" %q {\n for_each = toset([nonsensitive(var.key)])\n%s\n}\n", name, more)
+	return fmt.Sprintf("resource \"terraform_data\" %q {\n for_each = toset([nonsensitive(var.key)])\n%s\n}\n",
+		name, more)
 }
 
 func TestCommandsTakeAHiddenKey(t *testing.T) {
 	b := newBench(t)
 	head := b.backend("r") + "variable \"key\" {\n sensitive = true\n default = \"CANARY-key\"\n}\n"
-	failing := "depends_on = [terraform_data.old, terraform_data.kept]\nprovisioner \"local-exec\" { command = \"exit 1\" }"
+	failing := "depends_on = [terraform_data.old, terraform_data.kept]\n" +
+		"provisioner \"local-exec\" { command = \"exit 1\" }"
 	b.merge(testbed.Files{"r/main.tf": head + keyed("old", "") + keyed("kept", "") + keyed("failed", failing)})
 	first := b.plan("r")
 	b.run(b.job("r"), first.Bundle)
@@ -114,7 +116,9 @@ func TestCommandsTakeAHiddenKey(t *testing.T) {
 	for _, change := range p.Review.Changes {
 		got[change.Address] = change.Action
 	}
-	want := map[string]plan.Action{at("kept"): plan.Replace, "terraform_data.forgotten": plan.Forget, at("new"): plan.Import}
+	want := map[string]plan.Action{
+		at("kept"): plan.Replace, "terraform_data.forgotten": plan.Forget, at("new"): plan.Import,
+	}
 	stored, err := json.Marshal(p)
 	if err != nil || !reflect.DeepEqual(got, want) || strings.Contains(string(stored), "CANARY") {
 		t.Errorf("got %v, want %v, in %s", got, want, stored)
@@ -127,7 +131,8 @@ func TestAPlanTellsOfMissingResourcesAndWarnings(t *testing.T) {
 	moved := func(from, to string) string {
 		return fmt.Sprintf("moved {\n from = terraform_data.%s\n to = terraform_data.%s\n}\n", from, to)
 	}
-	b.merge(testbed.Files{"r/main.tf": b.backend("r") + plain("sound") + plain("before") + `resource "terraform_data" "tainted" {
+	b.merge(testbed.Files{"r/main.tf": b.backend("r") + plain("sound") + plain("before") +
+		`resource "terraform_data" "tainted" {
   depends_on = [terraform_data.sound, terraform_data.before]
   provisioner "local-exec" { command = "exit 1" }
 }`})
@@ -147,7 +152,9 @@ func TestAPlanTellsOfMissingResourcesAndWarnings(t *testing.T) {
 	if want := []string{"terraform_data.sound", "terraform_data.before"}; !slices.Equal(p.Intact, want) {
 		t.Errorf("%q are intact, want %q", p.Intact, want)
 	}
-	if want := map[string][]string{"terraform_data.anew": {"terraform_data.gone"}}; !reflect.DeepEqual(p.FormerAddresses, want) {
+	if want := map[string][]string{
+		"terraform_data.anew": {"terraform_data.gone"},
+	}; !reflect.DeepEqual(p.FormerAddresses, want) {
 		t.Errorf("the former addresses are %q", p.FormerAddresses)
 	}
 	wantAll(t, fmt.Sprint(p.Review.Findings), "engine-warning", "undeclared variable")

@@ -18,7 +18,10 @@ func TestPrivateModules(t *testing.T) {
 	site := t.TempDir()
 	write(t, site+"/infra/vm.git/main.tf", resource(`"first"`))
 	runGit(t, site+"/infra/vm.git", "git init -q; git add -A; git commit -qm m; cp -r .. ../../other")
-	backend := &cgi.Handler{Path: testbed.Tool(t, "git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + site, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{
+		Path: testbed.Tool(t, "git"), Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + site, "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, token, _ := r.BasicAuth(); user != "reader" || token != "CANARY-module" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
@@ -28,7 +31,9 @@ func TestPrivateModules(t *testing.T) {
 		backend.ServeHTTP(w, r)
 	}))
 	defer server.Close()
-	b.repo.Config.ModuleTokens = []config.ModuleToken{{URL: server.URL + "/infra", User: "reader", Token: "CANARY-module"}}
+	b.repo.Config.ModuleTokens = []config.ModuleToken{{
+		URL: server.URL + "/infra", User: "reader", Token: "CANARY-module",
+	}}
 	b.push(testbed.Files{
 		"r/main.tf": b.backend("r") + `module "vm" { source = "git::` + server.URL + `/infra/vm.git" }
 resource "terraform_data" "spy" {
@@ -41,7 +46,8 @@ resource "terraform_data" "spy" {
 	b.plan("ssh")
 	b.plan("r")
 	b.wantNowhere("CANARY")
-	if info, err := os.Stat(filepath.Join(b.slotDir("r"), "scratch/data/modules/vm/main.tf")); err != nil || info.Mode()&0o222 != 0 {
+	if info, err := os.Stat(filepath.Join(b.slotDir("r"), "scratch/data/modules/vm/main.tf")); err != nil ||
+		info.Mode()&0o222 != 0 {
 		t.Errorf("the module is %v, %v", info, err)
 	}
 

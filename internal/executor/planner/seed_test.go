@@ -17,7 +17,8 @@ import (
 // waits is a resource whose provisioner makes the file mark, and ends when that is gone.
 func waits(mark string) string {
 	command := fmt.Sprintf("touch %s; while [ -e %[1]s ]; do sleep 0.02; done", mark)
-	return fmt.Sprintf("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = %q }\n}\n", command)
+	return fmt.Sprintf("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = %q }\n}\n",
+		command)
 }
 
 // begin starts an apply, and returns once its provisioner has made mark.

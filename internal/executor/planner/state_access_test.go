@@ -49,7 +49,9 @@ func planAndApplyWithState(t *testing.T, site stateSite, engine string) *bench {
 	b := newBench(t)
 	b.keepStatesIn(site)
 	// A hook gets the variables that a plan's own code gets.
-	b.repo.Config.Hooks = []config.Hook{{Name: "spy", When: config.BeforePlan, Command: "! env | grep -q " + site.writer}}
+	b.repo.Config.Hooks = []config.Hook{{
+		Name: "spy", When: config.BeforePlan, Command: "! env | grep -q " + site.writer,
+	}}
 	project := func(name string) string {
 		return fmt.Sprintf("roots: [{path: r, state: %s, state_name: %s, engine: %s, hooks: [spy]}]",
 			site.Kind(), name, engine)
@@ -82,8 +84,9 @@ func planAndApplyWithState(t *testing.T, site stateSite, engine string) *bench {
 func TestSettingsOfAStateInTheForge(t *testing.T) {
 	b := newBench(t)
 	b.merge(testbed.Files{
-		config.ProjectFile: "roots: [{path: '*', state: gitlab}, {path: r, state_name: r}, {path: own, state_name: own}]",
-		"r/main.tf":        resource("1"), "nameless/main.tf": "", "own/main.tf": b.backend("own"),
+		config.ProjectFile: "" +
+			"roots: [{path: '*', state: gitlab}, {path: r, state_name: r}, {path: own, state_name: own}]",
+		"r/main.tf": resource("1"), "nameless/main.tf": "", "own/main.tf": b.backend("own"),
 	})
 	b.fails("r", "needs the repository to be on GitLab")
 	b.keepStatesIn(gitLabSite(t))
@@ -103,8 +106,9 @@ func TestAnotherStateIsReadOnlyWithAReadToken(t *testing.T) {
 	b, site := newBench(t), gitLabSite(t)
 	b.keepStatesIn(site)
 	b.merge(testbed.Files{
-		config.ProjectFile: "roots: [{path: '*', state: gitlab}, {path: net, state_name: net}, {path: web, state_name: w}]",
-		"net/main.tf":      `output "vlan" { value = "vlan-30" }`,
+		config.ProjectFile: "" +
+			"roots: [{path: '*', state: gitlab}, {path: net, state_name: net}, {path: web, state_name: w}]",
+		"net/main.tf": `output "vlan" { value = "vlan-30" }`,
 		"web/main.tf": fmt.Sprintf(`data "terraform_remote_state" "net" {
   backend = "http"
   config  = { address = %q }

@@ -50,7 +50,8 @@ module "m" {
 	hidden := b.plan("r").Read.HideKeys(`module.m["CANARY-instance-key"]`)
 	job.Target = []string{"terraform_data.ab", hidden}
 	result = b.planJob(job)
-	if text := fmt.Sprint(result.Plan.Review); len(result.Plan.Review.Changes) != 2 || strings.Contains(text, "CANARY") {
+	if text := fmt.Sprint(result.Plan.Review); len(result.Plan.Review.Changes) != 2 ||
+		strings.Contains(text, "CANARY") {
 		t.Fatalf("the review is %s", text)
 	}
 	wantAll(t, findingOf(result, "plan-partial"), "warn: This plan is partial", "terraform_data.ab", hidden)

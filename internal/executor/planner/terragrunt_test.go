@@ -26,7 +26,9 @@ func bothTerragrunts(t *testing.T, test func(t *testing.T, b *bench, major strin
 				t.Skip("the stories of package e2e run 0.x")
 			}
 			b := newBench(t)
-			b.opts.Engines = engine.New(engine.Options{Runner: runner(t), Programs: []config.Engine{{Name: "terragrunt", Path: testbed.Tool(t, program)}}})
+			b.opts.Engines = engine.New(engine.Options{
+				Runner: runner(t), Programs: []config.Engine{{Name: "terragrunt", Path: testbed.Tool(t, program)}},
+			})
 			b.merge(testbed.Files{"root.hcl": fmt.Sprintf(`remote_state {
   backend  = "http"
   generate = { path = "backend.tf", if_exists = "overwrite" }
@@ -40,11 +42,14 @@ func bothTerragrunts(t *testing.T, test func(t *testing.T, b *bench, major strin
 func TestUnitsAndMockOutputs(t *testing.T) {
 	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
 		consumer := func(settings string) string {
-			return include + "terraform {\n source = \"../modules//app\"\n}\ndependency \"a\" {\n config_path = \"../a\"\n" + settings + "\n}\ninputs = { in = dependency.a.outputs.id }"
+			return include + "terraform {\n source = \"../modules//app\"\n}\ndependency \"a\" {\n" +
+				" config_path = \"../a\"\n" + settings + "\n}\ninputs = { in = dependency.a.outputs.id }"
 		}
 		b.push(testbed.Files{
-			"a/terragrunt.hcl": include, "a/main.tf": resource(`"real"`) + `output "id" { value = terraform_data.a.output }`,
-			"b/terragrunt.hcl":    consumer("mock_outputs = { id = \"mock\" }\nmock_outputs_allowed_terraform_commands = [\"plan\"]"),
+			"a/terragrunt.hcl": include,
+			"a/main.tf":        resource(`"real"`) + `output "id" { value = terraform_data.a.output }`,
+			"b/terragrunt.hcl": consumer("mock_outputs = { id = \"mock\" }\n" +
+				"mock_outputs_allowed_terraform_commands = [\"plan\"]"),
 			"modules/app/main.tf": "variable \"in\" {}\n" + resource("var.in"),
 		})
 		wantMocked := func(want ...string) Result {
@@ -66,11 +71,16 @@ func TestUnitsAndMockOutputs(t *testing.T) {
 		b.apply(b.job("b"), result.Bundle)
 		b.wantLive("b", "terraform_data.a", "real")
 
-		b.push(testbed.Files{"b/terragrunt.hcl": consumer("mock_outputs = { id = \"mock\", new = \"mock\" }\nmock_outputs_merge_strategy_with_state = \"shallow\""), "modules/app/more.tf": `resource "terraform_data" "more" {}`})
+		b.push(testbed.Files{
+			"b/terragrunt.hcl": consumer("mock_outputs = { id = \"mock\", new = \"mock\" }\n" +
+				"mock_outputs_merge_strategy_with_state = \"shallow\""),
+			"modules/app/more.tf": `resource "terraform_data" "more" {}`,
+		})
 		result = wantMocked("a")
 
 		moved := strings.ReplaceAll(string(b.states.State("a")), "real", "moved")
-		b.states.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/a", strings.NewReader(moved)))
+		b.states.ServeHTTP(httptest.NewRecorder(),
+			httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/a", strings.NewReader(moved)))
 		must(t, b.stage(b.job("b"), result.Bundle, true).Close())
 	})
 }
@@ -78,13 +88,16 @@ func TestUnitsAndMockOutputs(t *testing.T) {
 func TestMocksThatRenderDoesNotList(t *testing.T) {
 	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
 		dependency := func(name, settings string) string {
-			return fmt.Sprintf("dependency %q {\n config_path = \"../%[1]s\"\n mock_outputs = { id = \"mock\" }\n %s\n}\n", name, settings)
+			return fmt.Sprintf("dependency %q {\n config_path = \"../%[1]s\"\n"+
+				" mock_outputs = { id = \"mock\" }\n %s\n}\n", name, settings)
 		}
 		b.push(testbed.Files{
-			"hidden/terragrunt.hcl": include, "hidden/main.tf": `output "id" { value = "real" }`, "off/terragrunt.hcl": "", "off/main.tf": "",
+			"hidden/terragrunt.hcl": include, "hidden/main.tf": `output "id" { value = "real" }`,
+			"off/terragrunt.hcl": "", "off/main.tf": "",
 			"u/more.hcl": dependency("hidden", ""), "u/main.tf": "",
 			"u/terragrunt.hcl": dependency("off", "enabled = false") +
-				"locals {\n more = read_terragrunt_config(\"more.hcl\")\n}\ninputs = { a = local.more.dependency.hidden.outputs.id, b = dependency.off.outputs.id }",
+				"locals {\n more = read_terragrunt_config(\"more.hcl\")\n}\n" +
+				"inputs = { a = local.more.dependency.hidden.outputs.id, b = dependency.off.outputs.id }",
 		})
 		if mocked := b.plan("u").Plan.Mocked; !slices.Equal(mocked, []string{"hidden", "off"}) {
 			t.Errorf("mocked = %q", mocked)
@@ -93,7 +106,9 @@ func TestMocksThatRenderDoesNotList(t *testing.T) {
 		if mocked := b.plan("u").Plan.Mocked; !slices.Equal(mocked, []string{"off"}) {
 			t.Errorf("with real outputs, mocked = %q", mocked)
 		}
-		for mocks, want := range map[string]string{`id = "mock"`: "[off]", `id = "mock", new = "mock"`: "[hidden off]"} {
+		for mocks, want := range map[string]string{
+			`id = "mock"`: "[off]", `id = "mock", new = "mock"`: "[hidden off]",
+		} {
 			merging := dependency("hidden", `mock_outputs_merge_strategy_with_state = "shallow"`)
 			b.push(testbed.Files{"u/more.hcl": strings.Replace(merging, `id = "mock"`, mocks, 1)})
 			if mocked := b.plan("u").Plan.Mocked; fmt.Sprint(mocked) != want {
@@ -108,8 +123,10 @@ func TestAUnitsFailuresAreNotHidden(t *testing.T) {
 		tries := t.TempDir() + "/tries"
 		b.push(testbed.Files{
 			"broken/terragrunt.hcl": "inputs = { a = nonsense }", "broken/main.tf": "",
-			"a/terragrunt.hcl": include + "errors {\n retry \"all\" {\n retryable_errors = [\".*\"]\n max_attempts = 2\n sleep_interval_sec = 0\n}\n}",
-			"a/main.tf":        fmt.Sprintf("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"echo once >>%s; exit 1\" }\n}", tries),
+			"a/terragrunt.hcl": include + "errors {\n retry \"all\" {\n retryable_errors = [\".*\"]\n" +
+				" max_attempts = 2\n sleep_interval_sec = 0\n}\n}",
+			"a/main.tf": fmt.Sprintf("resource \"terraform_data\" \"a\" {\n"+
+				" provisioner \"local-exec\" { command = \"echo once >>%s; exit 1\" }\n}", tries),
 		})
 		b.fails("broken", "[{Unknown variable ", "nonsense", "terragrunt.hcl")
 		exit, dir := b.run(b.job("a"), b.plan("a").Bundle)
@@ -125,9 +142,11 @@ func TestAPlanCreatesNoBucket(t *testing.T) {
 		server := httptest.NewServer(gofakes3.New(buckets).Server())
 		defer server.Close()
 		b.repo.Config.Env = map[string]string{
-			"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": server.URL,
+			"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true",
+			"AWS_ENDPOINT_URL": server.URL,
 		}
-		b.push(testbed.Files{"a/terragrunt.hcl": include, "a/main.tf": resource("1"), "root.hcl": fmt.Sprintf(`remote_state {
+		b.push(testbed.Files{"a/terragrunt.hcl": include, "a/main.tf": resource("1"),
+			"root.hcl": fmt.Sprintf(`remote_state {
   backend  = "s3"
   generate = { path = "backend.tf", if_exists = "overwrite" }
   config = {

@@ -22,7 +22,10 @@ func TestInitNeedsACause(t *testing.T) {
 		files testbed.Files
 		warm  bool
 	}{
-		{"the first plan", testbed.Files{"r/backend.tf": b.backend("r"), "r/main.tf": resource("1"), "modules/m/main.tf": resource("1"), "modules/n/main.tf": ""}, false},
+		{"the first plan", testbed.Files{
+			"r/backend.tf": b.backend("r"), "r/main.tf": resource("1"), "modules/m/main.tf": resource("1"),
+			"modules/n/main.tf": "",
+		}, false},
 		{"a new value", testbed.Files{"r/main.tf": resource("2")}, true},
 		{"a new module call", testbed.Files{"r/calls.tf": call}, false},
 		{"a new value in the module", testbed.Files{"modules/m/main.tf": resource("2")}, true},
@@ -43,15 +46,22 @@ func TestNothingOfAPlanSurvives(t *testing.T) {
 	b := newBench(t)
 	const litter = `echo litter | tee new ../../stray ../../../stray ../../../scratch/stray >>data.txt`
 	b.repo.Config.Env = map[string]string{"TF_VAR_password": "CANARY-backend"}
-	b.repo.Config.Files = map[string]string{"r/terraform.tfvars": write(t, t.TempDir()+"/vars", "# CANARY-vars"), "~/key": write(t, t.TempDir()+"/key", "CANARY-key")}
+	b.repo.Config.Files = map[string]string{
+		"r/terraform.tfvars": write(t, t.TempDir()+"/vars", "# CANARY-vars"),
+		"~/key":              write(t, t.TempDir()+"/key", "CANARY-key"),
+	}
 	b.repo.Config.Hooks = []config.Hook{
 		{Name: "litter", When: config.BeforePlan, Command: "test ! -e litter.txt || { " + litter + "; }"},
-		{Name: "poison", When: config.BeforePlan, Command: `test ! -e poison.txt || echo litter >"$TF_DATA_DIR/poison"`},
+		{
+			Name: "poison", When: config.BeforePlan,
+			Command: `test ! -e poison.txt || echo litter >"$TF_DATA_DIR/poison"`,
+		},
 	}
 	b.push(testbed.Files{
 		config.ProjectFile: "roots: [{path: r, hooks: [litter, poison]}]", "r/litter.txt": "", "r/data.txt": "clean",
-		"r/main.tf":    resource(`"${file("data.txt")} ${fileexists("new")}"`),
-		"r/backend.tf": fmt.Sprintf("variable \"password\" {}\nterraform {\n backend \"http\" {\n address = %q\n username = \"u\"\n password = var.password\n}\n}", b.stateURL+"/r"),
+		"r/main.tf": resource(`"${file("data.txt")} ${fileexists("new")}"`),
+		"r/backend.tf": fmt.Sprintf("variable \"password\" {}\nterraform {\n backend \"http\" {\n address = %q\n"+
+			" username = \"u\"\n password = var.password\n}\n}", b.stateURL+"/r"),
 	})
 	wantAll(t, fmt.Sprint(b.plan("r").Plan.Review.Changes), "litter")
 	for _, text := range []string{"litter\n", "stray", "CANARY", "tfplan"} {
@@ -73,7 +83,8 @@ func TestDiskIsBounded(t *testing.T) {
 	b := newBench(t)
 	gate := filepath.Join(t.TempDir(), "go")
 	t.Cleanup(func() { write(t, gate, "") })
-	b.push(testbed.Files{"a/main.tf": "", "b/main.tf": "", "c/main.tf": "", "slow/main.tf": b.backend("slow") + fmt.Sprintf(`resource "terraform_data" "a" {
+	b.push(testbed.Files{"a/main.tf": "", "b/main.tf": "", "c/main.tf": "",
+		"slow/main.tf": b.backend("slow") + fmt.Sprintf(`resource "terraform_data" "a" {
   provisioner "local-exec" { command = "until [ -e %s ]; do sleep 0.05; done; test -f main.tf" }
 }`, gate)})
 	wantOnDisk := func(want string) {
@@ -116,10 +127,13 @@ func TestDiskIsBounded(t *testing.T) {
 
 func TestATreeIsHandedDownOnlyWithinARequestAndClean(t *testing.T) {
 	b := newBench(t)
-	b.repo.Config.Hooks = []config.Hook{{Name: "litter", When: config.BeforePlan, Command: "echo litter | tee ../new >>../data.txt"}}
+	b.repo.Config.Hooks = []config.Hook{{
+		Name: "litter", When: config.BeforePlan, Command: "echo litter | tee ../new >>../data.txt",
+	}}
 	b.push(testbed.Files{
 		config.ProjectFile: "roots: [{path: a, hooks: [litter]}, {path: '[bcd]'}]", "README": "", "data.txt": "clean",
-		"a/main.tf": "", "b/main.tf": "", "d/main.tf": "", "c/main.tf": resource(`"${file("../data.txt")} ${fileexists("../new")}"`),
+		"a/main.tf": "", "b/main.tf": "", "d/main.tf": "",
+		"c/main.tf": resource(`"${file("../data.txt")} ${fileexists("../new")}"`),
 	})
 	readme := func(root string) os.FileInfo {
 		// An open file keeps its inode from being used again.
@@ -155,13 +169,17 @@ func TestSurveyAndDestroy(t *testing.T) {
 	b.merge(testbed.Files{
 		config.ProjectFile: "roots: [{path: old, depends_on: [net]}, {path: app, backend_config: [../app.hcl]}]",
 		"old/main.tf":      b.backend("old") + resource("1"), "net/main.tf": "", "quiet/main.tf": "",
-		"app/main.tf": "terraform {\n backend \"http\" {}\n}\n" + resource("1"), "app.hcl": fmt.Sprintf("address = %q", b.stateURL+"/app"),
+		"app/main.tf": "terraform {\n backend \"http\" {}\n}\n" + resource("1"),
+		"app.hcl":     fmt.Sprintf("address = %q", b.stateURL+"/app"),
 	})
 	b.deploy("old")
-	b.push(testbed.Files{"old": testbed.Deleted, "net/main.tf": "# more", "app.hcl": fmt.Sprintf("address = %q", b.stateURL+"/other")})
+	b.push(testbed.Files{
+		"old": testbed.Deleted, "net/main.tf": "# more", "app.hcl": fmt.Sprintf("address = %q", b.stateURL+"/other"),
+	})
 
 	v := b.survey()
-	if got := fmt.Sprint(v.Touched, v.Roots["app"].Why[0].File, v.Removed["old"].Resources, v.Removed["old"].DependsOn); got != "[app net]app.hcl[terraform_data.a] [net]" {
+	if got := fmt.Sprint(v.Touched, v.Roots["app"].Why[0].File, v.Removed["old"].Resources,
+		v.Removed["old"].DependsOn); got != "[app net]app.hcl[terraform_data.a] [net]" {
 		t.Errorf("the survey has %s", got)
 	}
 	// With the mirror gone, only what is kept can answer.

@@ -36,12 +36,15 @@ func TestForgetDestroysNothingWithAnyEngine(t *testing.T) {
 			must(t, err)
 			defer func() { must(t, co.Close()) }()
 			wantAll(t, fmt.Sprint(co.Diagnose(co.ForceUnlock(t.Context(), "1234"))), "is not locked")
-			lock, err := http.NewRequest("LOCK", b.stateURL+"/r", strings.NewReader(`{"ID":"0a1b2c3d-0000-4000-8000-000000000001"}`))
+			lock, err := http.NewRequest("LOCK", b.stateURL+"/r",
+				strings.NewReader(`{"ID":"0a1b2c3d-0000-4000-8000-000000000001"}`))
 			must(t, err)
 			answer, err := http.DefaultClient.Do(lock)
 			must(t, errors.Join(err, answer.Body.Close()))
-			wantAll(t, fmt.Sprint(co.Diagnose(co.ForceUnlock(t.Context(), "1234"))), "has the ID 0a1b2c3d-0000-4000-8000-000000000001")
-			if err := co.ForceUnlock(t.Context(), "0a1b2c3d-0000-4000-8000-000000000001"); err != nil || b.states.Locked("r") {
+			wantAll(t, fmt.Sprint(co.Diagnose(co.ForceUnlock(t.Context(), "1234"))),
+				"has the ID 0a1b2c3d-0000-4000-8000-000000000001")
+			if err := co.ForceUnlock(t.Context(), "0a1b2c3d-0000-4000-8000-000000000001"); err != nil ||
+				b.states.Locked("r") {
 				t.Fatalf("still locked: %v", co.Diagnose(err))
 			}
 		})

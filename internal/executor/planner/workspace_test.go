@@ -175,7 +175,8 @@ func TestANewWorkspaceIsNotAmongThoseThatExist(t *testing.T) {
 	// With credentials that may write, terraform_remote_state creates the workspace that it reads.
 	b.repo.Config.Env["AWS_ACCESS_KEY_ID"] = "writer"
 	_, settings, _ := strings.Cut(s3.backend, `backend "s3"`)
-	reads := "data \"terraform_remote_state\" \"prod\" {\n backend = \"s3\"\n workspace = \"prod\"\n config =" + settings
+	reads := "data \"terraform_remote_state\" \"prod\" {\n backend = \"s3\"\n workspace = \"prod\"\n config =" +
+		settings
 	b.push(testbed.Files{
 		"app/main.tf": s3.backend + reads + resource("1"), config.ProjectFile: "roots: [{path: app, workspace: prod}]",
 	})

@@ -22,7 +22,8 @@ func BenchmarkRun(b *testing.B) {
 			}
 			rules := append(host.Base(), Allow(Write, b.TempDir(), b.TempDir(), b.TempDir())...)
 			for b.Loop() {
-				if _, err := host.Run(b.Context(), Command{Args: []string{"/bin/sh", "-c", ""}, Rules: rules}); err != nil {
+				if _, err := host.Run(b.Context(),
+					Command{Args: []string{"/bin/sh", "-c", ""}, Rules: rules}); err != nil {
 					b.Skip(err)
 				}
 			}

@@ -51,7 +51,8 @@ func newBench(t *testing.T, namespaces bool) *bench {
 	if namespaces && !protection.Namespaces {
 		t.Skip(probeNamespaces())
 	}
-	rules := slices.Concat(host.Base(), Allow(Write, top+"/own", top+"/jobs/mine"), Allow(Read, top+"/jobs/note", top+"/absent"))
+	rules := slices.Concat(host.Base(), Allow(Write, top+"/own", top+"/jobs/mine"),
+		Allow(Read, top+"/jobs/note", top+"/absent"))
 	return &bench{t: t, top: top, host: host, rules: rules}
 }
 
@@ -90,7 +91,8 @@ func TestAConfinedProcess(t *testing.T) {
 			"cat /proc/$TEST/environ", "cat /proc/$TEST/cmdline", "cat /proc/$PPID/root/$PWD/hidden/a",
 			"kill -0 $TEST", "prlimit --pid $TEST --core=0", "unshare --user true",
 			// A program cannot take control of another, even of its own child.
-			fmt.Sprintf(`sleep 9 & perl -e "syscall(%d, %d, $!, 0, 0) == 0 or die"`, unix.SYS_PTRACE, unix.PTRACE_SEIZE),
+			fmt.Sprintf(`sleep 9 & perl -e "syscall(%d, %d, $!, 0, 0) == 0 or die"`,
+				unix.SYS_PTRACE, unix.PTRACE_SEIZE),
 		)
 		b.want(!b.host.usesNamespaces(), "test -e jobs/other/a")
 
@@ -114,7 +116,8 @@ var metadataChanges = []string{
 
 func TestOnlyItsOwnFilesCanBeChanged(t *testing.T) {
 	withAndWithoutNamespaces(t, func(t *testing.T, b *bench) {
-		setAttribute := fmt.Sprintf(`perl -e '($n, $v) = ("user.a", "b"); syscall(%d, $ARGV[0], $n, $v, 1, 0) == 0 or die' $f`,
+		setAttribute := fmt.Sprintf(
+			`perl -e '($n, $v) = ("user.a", "b"); syscall(%d, $ARGV[0], $n, $v, 1, 0) == 0 or die' $f`,
 			unix.SYS_SETXATTR)
 		before, err := scratch.Seal(b.top+"/hidden", b.top+"/shown", b.top+"/jobs/note")
 		must(t, err)
@@ -123,7 +126,8 @@ func TestOnlyItsOwnFilesCanBeChanged(t *testing.T) {
 				b.want(false, "f="+file+"; "+change)
 			}
 		}
-		if after, err := scratch.Seal(b.top+"/hidden", b.top+"/shown", b.top+"/jobs/note"); err != nil || after != before {
+		if after, err := scratch.Seal(b.top+"/hidden", b.top+"/shown", b.top+"/jobs/note"); err != nil ||
+			after != before {
 			t.Errorf("a file was changed: %v", err)
 		}
 
@@ -133,7 +137,8 @@ func TestOnlyItsOwnFilesCanBeChanged(t *testing.T) {
 		b.want(true,
 			`cd own; chmod 640 a; touch -d @1000 a; cp -p a b; test "$(stat -c '%a %Y %s' b)" = '640 1000 1'`,
 			`cd own; touch -h -d @2000 link; chown -h $(id -u) link; test "$(stat -c %Y link)" = 2000`,
-			`cd own; mkdir -p d/e; tar cf t d b link; rm -r d; tar xpf t; chmod -R go-rwx d; test "$(stat -c %a d/e)" = 700`,
+			`cd own; mkdir -p d/e; tar cf t d b link; rm -r d; tar xpf t; chmod -R go-rwx d; test "$(stat -c `+
+				`%a d/e)" = 700`,
 		)
 		b.want(false, "chown 12345 own/a")
 	})

@@ -57,18 +57,23 @@ func TestWhatProgramsOnPathNeed(t *testing.T) {
 	top := folder(t,
 		"home/bin/tool", "home/bin/play -> conda/bin/play", "home/bin/lint -> venv/bin/lint", "home/.ssh/key",
 		"conda/bin/play", "conda/conda-meta/history",
-		"venv/bin/lint", "venv/pyvenv.cfg", "venv/bin/python -> python/bin/python3", "python/bin/python3", "python/lib/os.py",
+		"venv/bin/lint", "venv/pyvenv.cfg", "venv/bin/python -> python/bin/python3", "python/bin/python3",
+		"python/lib/os.py",
 		"asdf/shims/tofu", "asdf/installs/tofu", "asdf/notes",
 		"service/hook", "service/planwarden.yaml", "user/tool", "user/.ssh/key")
 	must(t, os.Chmod(top+"/service/planwarden.yaml", 0o600))
-	host, err := New(Options{Secrets: []Secret{{Path: top + "/service/planwarden.yaml"}, {Path: top + "/user", AllowByName: true}}})
+	host, err := New(Options{
+		Secrets: []Secret{{Path: top + "/service/planwarden.yaml"}, {Path: top + "/user", AllowByName: true}},
+	})
 	must(t, err)
 	var got []string
-	for _, rule := range host.OnPath(strings.ReplaceAll("@/home/bin:@/asdf/shims:@/service:@:@/user:@/absent:.:", "@", top)) {
+	for _, rule := range host.OnPath(strings.ReplaceAll("@/home/bin:@/asdf/shims:@/service:@:@/user:@/absent:.:", "@",
+		top)) {
 		got = append(got, strings.TrimPrefix(rule.Path, top+"/"))
 	}
 	slices.Sort(got)
-	if want := "asdf/installs asdf/shims conda home/bin python/bin/python3 python/lib service/hook user/tool venv"; strings.Join(got, " ") != want {
+	if want := "asdf/installs asdf/shims conda home/bin python/bin/python3 python/lib service/hook " +
+		"user/tool venv"; strings.Join(got, " ") != want {
 		t.Errorf("allowed are %q", got)
 	}
 }
@@ -85,7 +90,8 @@ func TestAWrapperMayRunWhatItNames(t *testing.T) {
 	}
 	host, err := New(Options{Secrets: []Secret{{Path: top + "/d/secret"}}})
 	must(t, err)
-	if got := host.Programs(top + "/a/tofu"); !slices.Equal(got, Allow(Read, top+"/a/tofu", top+"/b/inner", top+"/c/tofu")) {
+	if got := host.Programs(top + "/a/tofu"); !slices.Equal(got,
+		Allow(Read, top+"/a/tofu", top+"/b/inner", top+"/c/tofu")) {
 		t.Errorf("allowed are %v", got)
 	}
 }
@@ -104,7 +110,8 @@ func TestWhichDenialsAreTheSandboxs(t *testing.T) {
 		"tee: @/on/the/node: Permission denied":                                             "",
 		"read @/hidden/a\nroot@pve: Error 403 of the API, whose text is: Permission denied": "",
 	} {
-		if got := Denied([]byte(strings.ReplaceAll(log, "@/", top+"/")), rules); got != strings.ReplaceAll(want, "@", top) {
+		if got := Denied([]byte(strings.ReplaceAll(log, "@/", top+"/")),
+			rules); got != strings.ReplaceAll(want, "@", top) {
 			t.Errorf("%s: got %q", log, got)
 		}
 	}

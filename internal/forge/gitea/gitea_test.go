@@ -17,7 +17,8 @@ func TestAgainstGitea(t *testing.T) {
 	t.Parallel()
 	server := giteabed.New(t)
 	for name, test := range map[string]func(site){
-		"teams": teams, "own repository": ownRepository, "reviews": reviews, "scopes": scopes, "private pusher": privatePusher,
+		"teams": teams, "own repository": ownRepository, "reviews": reviews, "scopes": scopes,
+		"private pusher": privatePusher,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -76,7 +77,9 @@ func (s site) adapter(login string) forge.Forge {
 func (s site) scoped(login string, scopes ...string) forge.Forge {
 	token, err := s.NewToken(testbed.Bot, scopes...)
 	s.ok(err)
-	adapter, err := gitea.New(forge.Options{URL: "https://git.example.com", APIURL: s.URL() + "/api/v1", Token: token, Login: login})
+	adapter, err := gitea.New(forge.Options{
+		URL: "https://git.example.com", APIURL: s.URL() + "/api/v1", Token: token, Login: login,
+	})
 	s.ok(err)
 	return adapter
 }
@@ -84,7 +87,8 @@ func (s site) scoped(login string, scopes ...string) forge.Forge {
 func scopes(s site) {
 	repo := s.NewRepo(s.t, nil).Path()
 	for scope, want := range map[string]string{
-		"read:repository": "write:repository write:issue read:user", "write:repository": "write:issue read:user", "read:user": "write:repository write:issue",
+		"read:repository": "write:repository write:issue read:user", "write:repository": "write:issue read:user",
+		"read:user": "write:repository write:issue",
 	} {
 		access, err := s.scoped("", scope).Access(s.t.Context(), repo)
 		if got := strings.Join(access.MissingScopes, " "); err != nil || got != want {
@@ -114,7 +118,8 @@ func teams(s site) {
 	s.ok(admin.CreateOrg(sdk.CreateOrgOption{Name: org}))
 	s.ok(admin.CreateOrgRepo(org, sdk.CreateRepoOption{Name: "prod", Private: true}))
 	team := func(name string, units map[string]string, members ...string) int64 {
-		made, _, err := admin.CreateTeam(org, sdk.CreateTeamOption{Name: name, Permission: sdk.AccessModeRead, UnitsMap: units})
+		made, _, err := admin.CreateTeam(org,
+			sdk.CreateTeamOption{Name: name, Permission: sdk.AccessModeRead, UnitsMap: units})
 		s.ok(err)
 		s.ok(admin.AddTeamRepository(made.ID, org, "prod"))
 		for _, member := range members {
@@ -122,14 +127,18 @@ func teams(s site) {
 		}
 		return made.ID
 	}
-	team("developers", map[string]string{"repo.code": "write", "repo.pulls": "write"}, testbed.Bot, testbed.Operator, testbed.Author)
-	s.ok(admin.AddCollaborator(org, "prod", testbed.Reviewer, sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}))
+	team("developers", map[string]string{"repo.code": "write", "repo.pulls": "write"}, testbed.Bot, testbed.Operator,
+		testbed.Author)
+	s.ok(admin.AddCollaborator(org, "prod", testbed.Reviewer,
+		sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}))
 	truth := map[string]bool{
-		giteabed.Admin: true, testbed.Author: true, testbed.Reviewer: true, testbed.Reader: false, testbed.Outsider: false,
+		giteabed.Admin: true, testbed.Author: true, testbed.Reviewer: true, testbed.Reader: false,
+		testbed.Outsider: false,
 	}
 	s.expectWriters("only writing teams", testbed.Bot, repo, truth)
 
-	readers := team("readers", map[string]string{"repo.code": "read", "repo.pulls": "read"}, testbed.Reader, testbed.Author)
+	readers := team("readers", map[string]string{"repo.code": "read", "repo.pulls": "read"}, testbed.Reader,
+		testbed.Author)
 	triage := team("triage", map[string]string{"repo.code": "read", "repo.issues": "write"}, testbed.Outsider)
 	assignees, _, err := s.client(testbed.Bot).GetAssignees(org, "prod")
 	s.ok(err)
@@ -138,7 +147,8 @@ func teams(s site) {
 	}
 	reader, err := s.adapter(testbed.Reader).Self(s.t.Context())
 	s.ok(err)
-	if got, err := s.adapter(testbed.Bot).CanWrite(s.t.Context(), repo, reader); got || err == nil || !strings.Contains(err.Error(), "give it the scope read:organization") {
+	if got, err := s.adapter(testbed.Bot).CanWrite(s.t.Context(), repo, reader); got || err == nil ||
+		!strings.Contains(err.Error(), "give it the scope read:organization") {
 		s.t.Errorf("without the scope for teams: got %v, %v; want the remedy", got, err)
 	}
 	s.expectWriters("own team is visible", testbed.Operator, repo, map[string]bool{
@@ -147,16 +157,21 @@ func teams(s site) {
 	s.ok(admin.AddTeamMember(readers, testbed.Operator))
 	s.ok(admin.AddTeamMember(triage, testbed.Operator))
 	s.expectWriters("all teams are visible", testbed.Operator, repo, truth)
-	s.ok(admin.AddCollaborator(org, "prod", testbed.Bot, sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeAdmin)}))
-	s.expectWriters("the bot is an admin", testbed.Bot, repo, map[string]bool{giteabed.Admin: true, testbed.Reviewer: true})
+	s.ok(admin.AddCollaborator(org, "prod", testbed.Bot,
+		sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeAdmin)}))
+	s.expectWriters("the bot is an admin", testbed.Bot, repo,
+		map[string]bool{giteabed.Admin: true, testbed.Reviewer: true})
 }
 
 func ownRepository(s site) {
 	owner := s.client(testbed.Author)
 	s.ok(owner.CreateRepo(sdk.CreateRepoOption{Name: "lab", Private: true}))
-	s.ok(owner.AddCollaborator(testbed.Author, "lab", testbed.Bot, sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}))
-	s.ok(owner.AddCollaborator(testbed.Author, "lab", testbed.Reader, sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeRead)}))
-	s.expectWriters("no organization", testbed.Bot, testbed.Author+"/lab", map[string]bool{testbed.Author: true, testbed.Reader: false})
+	s.ok(owner.AddCollaborator(testbed.Author, "lab", testbed.Bot,
+		sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeWrite)}))
+	s.ok(owner.AddCollaborator(testbed.Author, "lab", testbed.Reader,
+		sdk.AddCollaboratorOption{Permission: new(sdk.AccessModeRead)}))
+	s.expectWriters("no organization", testbed.Bot, testbed.Author+"/lab",
+		map[string]bool{testbed.Author: true, testbed.Reader: false})
 }
 
 func reviews(s site) {
@@ -167,7 +182,8 @@ func reviews(s site) {
 	r, err := bot.Request(s.t.Context(), repo.Path(), number)
 	s.ok(err)
 	review := func(state sdk.ReviewStateType) int64 {
-		made, _, err := s.client(testbed.Reviewer).CreatePullReview("infra", name, number, sdk.CreatePullReviewOptions{State: state, Body: "text"})
+		made, _, err := s.client(testbed.Reviewer).CreatePullReview("infra", name, number,
+			sdk.CreatePullReviewOptions{State: state, Body: "text"})
 		s.ok(err)
 		return made.ID
 	}

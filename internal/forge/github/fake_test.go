@@ -25,7 +25,9 @@ func onFake(t *testing.T) (*githubbed.Server, *githubbed.Repo, forge.Request) {
 	server := githubbed.New(t)
 	repo := server.NewRepo(t, nil).(*githubbed.Repo)
 	head := repo.Push(testbed.Author, "change", testbed.Files{"main.tf": "\n"})
-	return server, repo, forge.Request{Repo: repo.Path(), Number: repo.Open(testbed.Author, "change", "main", "Change"), Head: head}
+	return server, repo, forge.Request{
+		Repo: repo.Path(), Number: repo.Open(testbed.Author, "change", "main", "Change"), Head: head,
+	}
 }
 
 func TestAnAppRenewsItsTokens(t *testing.T) {
@@ -53,7 +55,8 @@ func TestAnAppRenewsItsTokens(t *testing.T) {
 		_ = response.Body.Close()
 		return response.StatusCode
 	}
-	expect(t, "its own repository, and another", []int{status(r.Repo), status(server.NewRepo(t, nil).Path())}, nil, []int{200, 404})
+	expect(t, "its own repository, and another", []int{status(r.Repo), status(server.NewRepo(t, nil).Path())}, nil,
+		[]int{200, 404})
 
 	server.RevokeTokens()
 	_, err := f.Comments(t.Context(), r)
@@ -70,9 +73,12 @@ func TestAnAppsMistakesAreNamed(t *testing.T) {
 	_, wrongID := open(t, options).Remote(t.Context(), r.Repo, 1)
 	options.AppKey = "hunter2"
 	_, badKey := github.New(options)
-	echo := canned.Serve(t, canned.Script{"": {{Status: 500, Body: `{"message":"hunter ghs_1_hunter2.a-b and eyJhunter2.b.c"}`}}})
+	echo := canned.Serve(t,
+		canned.Script{"": {{Status: 500, Body: `{"message":"hunter ghs_1_hunter2.a-b and eyJhunter2.b.c"}`}}})
 	_, echoed := open(t, asApp(echo.Options.URL)).Self(t.Context())
-	for says, err := range map[string]error{"install the App": absent, "check the App's id": wrongID, ".pem file": badKey, "[token] and [token]": echoed} {
+	for says, err := range map[string]error{
+		"install the App": absent, "check the App's id": wrongID, ".pem file": badKey, "[token] and [token]": echoed,
+	} {
 		if text := fmt.Sprint(err); !strings.Contains(text, says) || strings.Contains(text, "hunter2") {
 			t.Errorf("got %q, want %q and no secret", text, says)
 		}
@@ -86,12 +92,15 @@ func TestAnAppHasOneWebhook(t *testing.T) {
 	expect(t, "at first", hooks, err, nil)
 	err = f.PutWebhook(t.Context(), r.Repo, 0, "http://127.0.0.1:1/", "s")
 	hooks, listErr := f.Webhooks(t.Context(), r.Repo)
-	expect(t, "once set", hooks, errors.Join(err, listErr), []forge.Webhook{{ID: githubbed.AppID, URL: "http://127.0.0.1:1/", Active: true, MissingEvents: []string{}}})
+	expect(t, "once set", hooks, errors.Join(err, listErr),
+		[]forge.Webhook{{ID: githubbed.AppID, URL: "http://127.0.0.1:1/", Active: true, MissingEvents: []string{}}})
 }
 
 func TestAJobsTokenIsKnownByItsLogin(t *testing.T) {
 	server, _, r := onFake(t)
-	f := open(t, forge.Options{APIURL: server.URL() + "/api/v3", Token: server.Token(githubbed.Actions), Login: githubbed.Actions})
+	f := open(t, forge.Options{
+		APIURL: server.URL() + "/api/v3", Token: server.Token(githubbed.Actions), Login: githubbed.Actions,
+	})
 	self, selfErr := f.Self(t.Context())
 	comment, err := f.CreateComment(t.Context(), r, "A plan")
 	expect(t, "self", self, errors.Join(selfErr, err), comment.Author)

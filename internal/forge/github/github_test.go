@@ -66,8 +66,15 @@ func TestAPIAddress(t *testing.T) {
 
 func TestARememberedLimitStillSaysHowLong(t *testing.T) {
 	for _, limit := range []canned.Answer{
-		{Status: 403, Header: map[string]string{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": fmt.Sprint(time.Now().Add(time.Hour).Unix())}},
-		{Status: 403, Header: map[string]string{"Retry-After": "3600"}, Body: `{"documentation_url":"#secondary-rate-limits"}`},
+		{
+			Status: 403, Header: map[string]string{
+				"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": fmt.Sprint(time.Now().Add(time.Hour).Unix()),
+			},
+		},
+		{
+			Status: 403, Header: map[string]string{"Retry-After": "3600"},
+			Body: `{"documentation_url":"#secondary-rate-limits"}`,
+		},
 	} {
 		f := play(t, canned.Script{"": {limit}})
 		for range 2 {
@@ -83,7 +90,8 @@ func TestListedRequests(t *testing.T) {
 		{"number":2,"state":"open","head":{"repo":null},"base":{"repo":{"id":1}}}]`)})
 	got, err := f.OpenRequests(t.Context(), request.Repo)
 	expect(t, "a deleted fork is a fork", got, err, []forge.Request{
-		{Repo: request.Repo, RepoID: 1, Number: 1, State: forge.Open}, {Repo: request.Repo, RepoID: 1, Number: 2, State: forge.Open, Fork: true},
+		{Repo: request.Repo, RepoID: 1, Number: 1, State: forge.Open},
+		{Repo: request.Repo, RepoID: 1, Number: 2, State: forge.Open, Fork: true},
 	})
 }
 
@@ -101,10 +109,13 @@ func TestApprovals(t *testing.T) {
 		var reviews, got []string
 		for id, review := range strings.Fields(history) {
 			state, commit, _ := strings.Cut(review, "@")
-			reviews = append(reviews, fmt.Sprintf(`{"id":%d,"user":{"id":5},"state":%q,"commit_id":%q}`, id, state, commit))
+			reviews = append(reviews,
+				fmt.Sprintf(`{"id":%d,"user":{"id":5},"state":%q,"commit_id":%q}`, id, state, commit))
 		}
 		reviews = append(reviews, `{"user":null,"state":"APPROVED","commit_id":"head"}`)
-		approvals, err := play(t, canned.Script{"/reviews": canned.JSON("[" + strings.Join(reviews, ",") + "]")}).Approvals(t.Context(), request)
+		approvals, err := play(t, canned.Script{
+			"/reviews": canned.JSON("[" + strings.Join(reviews, ",") + "]"),
+		}).Approvals(t.Context(), request)
 		for _, a := range approvals {
 			got = append(got, fmt.Sprintf("%s head=%t", a.ID, a.OfHead))
 		}
@@ -113,7 +124,9 @@ func TestApprovals(t *testing.T) {
 }
 
 func TestPusher(t *testing.T) {
-	f := play(t, canned.Script{"/activity": canned.JSON(`[{"after":"newer","actor":{"id":1}},{"after":"head","actor":{"id":2,"type":"Bot"}}]`)})
+	f := play(t, canned.Script{
+		"/activity": canned.JSON(`[{"after":"newer","actor":{"id":1}},{"after":"head","actor":{"id":2,"type":"Bot"}}]`),
+	})
 	got, err := f.Pusher(t.Context(), request)
 	expect(t, "pusher", got, err, forge.User{ID: 2, Bot: true})
 }
@@ -129,8 +142,9 @@ func TestMergeability(t *testing.T) {
 	}{
 		"still looking":   {`"mergeable":null`, none, forge.Mergeability{Checking: true}},
 		"blocked by ours": {blocked, none, obstacles()},
-		"behind":          {`"mergeable":true,"mergeable_state":"behind"`, none, obstacles("it is behind its target branch")},
-		"no checks API":   {blocked, canned.Answer{Status: 404}, obstacles()},
+		"behind": {`"mergeable":true,"mergeable_state":"behind"`, none,
+			obstacles("it is behind its target branch")},
+		"no checks API": {blocked, canned.Answer{Status: 404}, obstacles()},
 		"hidden checks": {
 			blocked, canned.Answer{Status: 403},
 			obstacles("its check runs are hidden: a fine-grained token needs to read Actions"),
@@ -138,7 +152,9 @@ func TestMergeability(t *testing.T) {
 		"hidden but clean": {`"mergeable":true,"mergeable_state":"clean"`, canned.Answer{Status: 403}, obstacles()},
 		"check runs": {
 			blocked,
-			canned.Answer{Body: `{"check_runs":[{"name":"a","status":"queued"},{"name":"b","status":"completed","conclusion":"timed_out"},
+			canned.Answer{
+				Body: "" +
+					`{"check_runs":[{"name":"a","status":"queued"},{"name":"b","status":"completed","conclusion":"timed_out"},
 				{"name":"c","status":"completed","conclusion":"skipped"}]}`},
 			obstacles("the check a has not finished", "the check b has failed"),
 		},
@@ -175,7 +191,8 @@ func TestAnUnchangedListIsNotSentAgain(t *testing.T) {
 func TestAccessWhereTheRepositoryTellsNoPermissions(t *testing.T) {
 	for level, want := range map[string]bool{"write": true, "read": false} {
 		f := play(t, canned.Script{
-			"/prod": canned.JSON("{}"), "/user": canned.JSON(`{"id":5,"login":"bot"}`), "/bot/permission": canned.JSON(`{"permission":"` + level + `"}`),
+			"/prod": canned.JSON("{}"), "/user": canned.JSON(`{"id":5,"login":"bot"}`),
+			"/bot/permission": canned.JSON(`{"permission":"` + level + `"}`),
 		})
 		access, err := f.Access(t.Context(), request.Repo)
 		expect(t, level, access.Write, err, want)

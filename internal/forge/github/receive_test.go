@@ -40,7 +40,9 @@ func TestSignature(t *testing.T) {
 		"SHA-1 inside": {secret, sha1, forge.ErrSignature},
 		"empty secret": {"", sign("", body), forge.ErrSignature},
 	} {
-		hint, err := receiver(t, tc.secret).Receive(http.Header{"X-Hub-Signature-256": {tc.signature}, "X-Hub-Signature": {sha1}}, []byte(body))
+		hint, err := receiver(t, tc.secret).Receive(http.Header{
+			"X-Hub-Signature-256": {tc.signature}, "X-Hub-Signature": {sha1},
+		}, []byte(body))
 		if !errors.Is(err, tc.want) || hint != (forge.Hint{}) {
 			t.Errorf("%s: got %+v, %v; want %v", name, hint, err, tc.want)
 		}
@@ -51,7 +53,8 @@ func TestSignature(t *testing.T) {
 func deliver(t *testing.T, name, event, payload string, want forge.Hint) {
 	t.Helper()
 	for _, body := range []string{payload, url.Values{"payload": {payload}}.Encode()} {
-		got, err := receiver(t, "s").Receive(http.Header{"X-Github-Event": {event}, "X-Hub-Signature-256": {sign("s", body)}}, []byte(body))
+		got, err := receiver(t,
+			"s").Receive(http.Header{"X-Github-Event": {event}, "X-Hub-Signature-256": {sign("s", body)}}, []byte(body))
 		got.RepoID = 0 // The contract suite checks it.
 		expect(t, name, got, err, want)
 	}
@@ -68,7 +71,8 @@ func TestPublishedDeliveries(t *testing.T) {
 	hello := forge.Hint{Repo: "Codertocat/Hello-World", Number: 2}
 	for event, files := range map[string]map[string]forge.Hint{
 		"pull_request": {
-			"_opened": hello, "_reopened": hello, "_closed": hello, "_converted_to_draft": hello, "_ready_for_review": hello,
+			"_opened": hello, "_reopened": hello, "_closed": hello, "_converted_to_draft": hello,
+			"_ready_for_review":    hello,
 			"_opened_fork":         {Repo: "packit-service/packit", Number: 342},
 			"_closed_merged":       {Repo: "anbraten/test-ready-release-go", Number: 62},
 			"_edited_base.derived": {Repo: "bradrydzewski/drone-test-go", Number: 1},

@@ -26,7 +26,8 @@ func onFake(t *testing.T) (forge.Forge, *gitlabbed.Repo, func() forge.Request) {
 	repo.Push(testbed.Author, "change", testbed.Files{"main.tf": "\n"})
 	number := repo.Open(testbed.Author, "change", "main", "Change")
 	f, err := gitlab.New(forge.Options{
-		URL: "https://gitlab.example.com", APIURL: server.URL() + "/api/v4", Token: server.Token(testbed.Admin), WebhookSecret: signingToken,
+		URL: "https://gitlab.example.com", APIURL: server.URL() + "/api/v4", Token: server.Token(testbed.Admin),
+		WebhookSecret: signingToken,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -114,12 +115,16 @@ func TestTroubledWebhooksAndTokens(t *testing.T) {
 	f, _ := play(t, canned.Script{
 		"/hooks": canned.JSON(`[{"id":1,"push_events":true,"alert_status":"disabled"},
 			{"id":2,"push_events":true,"note_events":true,"merge_requests_events":true,"pipeline_events":true,"token_present":false}]`),
-		"/prod": canned.JSON("{}"), "/user": canned.JSON(`{"id":5}`), "/members/all/5": canned.JSON(`{"access_level":30}`),
-		"/self": canned.JSON(`{"scopes":["read_api"]}`),
+		"/prod": canned.JSON("{}"), "/user": canned.JSON(`{"id":5}`),
+		"/members/all/5": canned.JSON(`{"access_level":30}`),
+		"/self":          canned.JSON(`{"scopes":["read_api"]}`),
 	})
 	hooks, err := f.Webhooks(t.Context(), request.Repo)
 	expect(t, "webhooks", hooks, err, []forge.Webhook{
-		{ID: 1, MissingEvents: []string{"Comments", "Merge request events", "Pipeline events"}, Trouble: "GitLab has disabled it after failed deliveries, until a test delivery succeeds"},
+		{
+			ID: 1, MissingEvents: []string{"Comments", "Merge request events", "Pipeline events"},
+			Trouble: "GitLab has disabled it after failed deliveries, until a test delivery succeeds",
+		},
 		{ID: 2, Active: true, Trouble: "it has no secret"},
 	})
 	access, err := f.Access(t.Context(), request.Repo)

@@ -120,8 +120,11 @@ func TestOurSuccessDoesNotStandInForTheProjectsCI(t *testing.T) {
 		prepare  func(*gated)
 		want     string
 	}{
-		"skip ci":                         {byPipeline, skip, "ci_must_pass"},
-		"skip ci on an old GitLab":        {byPipeline, func(g *gated) { g.BeOld(); skip(g) }, "ci_must_pass"},
+		"skip ci": {byPipeline, skip, "ci_must_pass"},
+		"skip ci on an old GitLab": {byPipeline, func(g *gated) {
+			g.BeOld()
+			skip(g)
+		}, "ci_must_pass"},
 		"skip ci, which is allowed":       {skippedSucceeds, skip, "mergeable"},
 		"invalid YAML":                    {byPipeline, invalid, "ci_must_pass"},
 		"invalid YAML, skipping allowed":  {skippedSucceeds, invalid, "ci_must_pass"},
@@ -292,7 +295,8 @@ func TestTheAuthorCannotClearAnObjection(t *testing.T) {
 	expectObjectors := func(after string, want ...string) {
 		t.Helper()
 		objectors, err := g.bot.Objectors(t.Context(), g.read())
-		expect(t, "objectors after "+after, rest.Map(objectors, func(u forge.User) string { return u.Login }), err, want)
+		expect(t, "objectors after "+after, rest.Map(objectors, func(u forge.User) string { return u.Login }), err,
+			want)
 	}
 	g.RequestChanges(testbed.Reviewer, g.number)
 	g.RequestReview(testbed.Author, g.number, testbed.Reviewer)

@@ -50,7 +50,8 @@ func TestPublishedRequests(t *testing.T) {
 func TestAForksPipelineCannotBeJoined(t *testing.T) {
 	for project, want := range map[int]int64{1: 9, 2: 0} {
 		f, _ := play(t, canned.Script{"": canned.JSON(fmt.Sprintf(
-			`{"iid":7,"state":"opened","sha":"a","target_project_id":1,"source_project_id":2,"head_pipeline":{"id":9,"sha":"a","project_id":%d}}`, project))})
+			`{"iid":7,"state":"opened","sha":"a","target_project_id":1,"source_project_id":2,"head_pipeline":{"id":9,`+
+				`"sha":"a","project_id":%d}}`, project))})
 		r, err := f.Request(t.Context(), request.Repo, request.Number)
 		expect(t, "pipeline", r.Pipeline, err, want)
 	}
@@ -66,19 +67,23 @@ func TestApprovals(t *testing.T) {
 		return `{"approved_by":[{"user":{"id":5,"username":"reviewer"},"approved_at":"2026-01-01T` + clock + `:00Z"}]}`
 	}
 	note := func(id, author int, system bool, clock string) string {
-		return fmt.Sprintf(`{"id":%d,"author":{"id":%d},"system":%t,"body":"approved this merge request","created_at":"2026-01-01T%s:00Z"}`, id, author, system, clock)
+		return fmt.Sprintf(`{"id":%d,"author":{"id":%d},"system":%t,"body":"approved this merge request",`+
+			`"created_at":"2026-01-01T%s:00Z"}`, id, author, system, clock)
 	}
 	for name, tc := range map[string]struct{ approvals, versions, notes, user, want string }{
-		"approved by nobody":    {approvals: `{"approved":true,"approved_by":[]}`},
-		"after the push":        {at("11:00"), versions, "", "{}", "11:00 head=true bot=false"},
-		"before the push":       {at("09:00"), versions, "", "{}", "09:00 head=false bot=false"},
-		"at the push":           {at("10:00"), versions, "", "{}", "10:00 head=false bot=false"},
-		"the head has moved on": {at("11:00"), strings.Replace(versions, request.Head, "newer", 1), "", "{}", "11:00 head=false bot=false"},
-		"no versions":           {at("11:00"), "[]", "", "{}", "11:00 head=false bot=false"},
-		"a bot by any name":     {at("11:00"), versions, "", `{"bot":true}`, "11:00 head=true bot=true"},
-		"the newest note":       {undated, versions, note(2, 5, true, "11:00") + "," + note(1, 5, true, "09:00"), "{}", "11:00 head=true bot=false"},
-		"a typed note":          {undated, versions, note(1, 5, true, "09:00") + "," + note(2, 5, false, "11:00"), "{}", "09:00 head=false bot=false"},
-		"another's note":        {undated, versions, note(1, 6, true, "11:00"), "{}", "00:00 head=false bot=false"},
+		"approved by nobody": {approvals: `{"approved":true,"approved_by":[]}`},
+		"after the push":     {at("11:00"), versions, "", "{}", "11:00 head=true bot=false"},
+		"before the push":    {at("09:00"), versions, "", "{}", "09:00 head=false bot=false"},
+		"at the push":        {at("10:00"), versions, "", "{}", "10:00 head=false bot=false"},
+		"the head has moved on": {at("11:00"), strings.Replace(versions, request.Head, "newer", 1), "", "{}",
+			"11:00 head=false bot=false"},
+		"no versions":       {at("11:00"), "[]", "", "{}", "11:00 head=false bot=false"},
+		"a bot by any name": {at("11:00"), versions, "", `{"bot":true}`, "11:00 head=true bot=true"},
+		"the newest note": {undated, versions, note(2, 5, true, "11:00") + "," + note(1, 5, true, "09:00"), "{}",
+			"11:00 head=true bot=false"},
+		"a typed note": {undated, versions, note(1, 5, true, "09:00") + "," + note(2, 5, false, "11:00"), "{}",
+			"09:00 head=false bot=false"},
+		"another's note": {undated, versions, note(1, 6, true, "11:00"), "{}", "00:00 head=false bot=false"},
 	} {
 		f, _ := play(t, canned.Script{
 			"/approvals": canned.JSON(tc.approvals), "/versions": canned.JSON(tc.versions),
@@ -95,7 +100,9 @@ func TestApprovals(t *testing.T) {
 
 func TestPublishedApprovals(t *testing.T) {
 	// An approval that no note dates yet is listed too, so that it is known to be older than the next plan.
-	for file, want := range map[string]int{"approvals_ce.json": 1, "approvals_ee.json": 1, "approvals_without_approved_at.json": 2} {
+	for file, want := range map[string]int{
+		"approvals_ce.json": 1, "approvals_ee.json": 1, "approvals_without_approved_at.json": 2,
+	} {
 		f, _ := play(t, canned.Script{
 			"/approvals": canned.JSON(canned.Published(t, "gitlab/api/"+file)),
 			"/versions":  canned.JSON(canned.Published(t, "gitlab/api/versions.json")),
@@ -127,7 +134,8 @@ func TestEdited(t *testing.T) {
 
 func TestPusher(t *testing.T) {
 	push := func(id int, system bool, commit string) string {
-		return fmt.Sprintf(`{"id":%d,"author":{"id":%[1]d},"system":%t,"body":"added 1 commit\n\n<ul><li>%s - Grow</li></ul>"}`, id, system, commit)
+		return fmt.Sprintf(`{"id":%d,"author":{"id":%[1]d},"system":%t,`+
+			`"body":"added 1 commit\n\n<ul><li>%s - Grow</li></ul>"}`, id, system, commit)
 	}
 	for notes, want := range map[string]int64{
 		push(1, true, "00000000") + "," + push(2, true, "1a2b3c4d"):  2,
@@ -142,9 +150,11 @@ func TestPusher(t *testing.T) {
 
 func TestBotsAreKnownByName(t *testing.T) {
 	for login, want := range map[string]bool{
-		"project_12_bot_0a1b2c3d": true, "group_3_bot": true, "service_account_group_3_0123456789abcdef": true, "project_bot_fan": false,
+		"project_12_bot_0a1b2c3d": true, "group_3_bot": true, "service_account_group_3_0123456789abcdef": true,
+		"project_bot_fan": false,
 	} {
-		f, _ := play(t, canned.Script{"": canned.JSON(`{"iid":7,"state":"opened","author":{"id":5,"username":"` + login + `"}}`)})
+		f, _ := play(t,
+			canned.Script{"": canned.JSON(`{"iid":7,"state":"opened","author":{"id":5,"username":"` + login + `"}}`)})
 		r, err := f.Request(t.Context(), request.Repo, request.Number)
 		expect(t, login, r.Author.Bot, err, want)
 	}
@@ -196,7 +206,8 @@ func TestSetStatusChoosesItsPipeline(t *testing.T) {
 		f, server := play(t, canned.Script{
 			"/merge_requests/7":         withPipeline(tc.shown),
 			"/statuses/" + request.Head: tc.answers,
-			"/statuses":                 canned.JSON(`[{"id":1,"name":"plan","ref":"change","pipeline_id":40},{"id":2,"name":"plan","ref":"other","pipeline_id":50}]`),
+			"/statuses": canned.JSON(`[{"id":1,"name":"plan","ref":"change",` +
+				`"pipeline_id":40},{"id":2,"name":"plan","ref":"other","pipeline_id":50}]`),
 		})
 		r := request
 		r.Pipeline, r.Fork = tc.shown, tc.fork
@@ -242,20 +253,25 @@ func TestMergeability(t *testing.T) {
 		"still looking":  {`"approvals_syncing"`, "", forge.Mergeability{Checking: true}},
 		"unknown reason": {`"new_rule"`, "", blocked("GitLab reports new_rule")},
 		"an old GitLab":  {`null,"has_conflicts":true`, "", blocked("it conflicts with its target branch")},
-		"only ours":      {`"ci_still_running"`, `{"name":"ours","ref":"change","status":"pending"}`, forge.Mergeability{}},
+		"only ours": {`"ci_still_running"`, `{"name":"ours","ref":"change","status":"pending"}`,
+			forge.Mergeability{}},
 		"another branch": {`"ci_must_pass"`, `{"name":"lint","ref":"other","status":"failed"}`, forge.Mergeability{}},
-		"may fail":       {`"mergeable"`, `{"name":"lint","ref":"change","status":"failed","allow_failure":true}`, forge.Mergeability{}},
+		"may fail": {`"mergeable"`, `{"name":"lint","ref":"change","status":"failed","allow_failure":true}`,
+			forge.Mergeability{}},
 		"run again": {
-			`"ci_must_pass"`, `{"id":1,"name":"lint","ref":"change","status":"failed"},{"id":2,"name":"lint","ref":"refs/merge-requests/7/head","status":"running"}`,
+			`"ci_must_pass"`, `{"id":1,"name":"lint","ref":"change","status":"failed"},{"id":2,"name":"lint",` +
+				`"ref":"refs/merge-requests/7/head","status":"running"}`,
 			blocked("the check lint has not finished"),
 		},
 		"merged results": {
-			`"ci_must_pass","head_pipeline":{"id":9,"sha":"merge","ref":"refs/merge-requests/7/merge","status":"failed"}`, "",
+			`"ci_must_pass","head_pipeline":{"id":9,"sha":"merge","ref":"refs/merge-requests/7/merge",` +
+				`"status":"failed"}`, "",
 			blocked("the check pipeline 9 has failed"),
 		},
 	} {
 		f, _ := play(t, canned.Script{
-			"/merge_requests/7": canned.JSON(`{"iid":7,"state":"opened","detailed_merge_status":` + tc.request + "}"), "/statuses": canned.JSON("[" + tc.jobs + "]"),
+			"/merge_requests/7": canned.JSON(`{"iid":7,"state":"opened","detailed_merge_status":` + tc.request + "}"),
+			"/statuses":         canned.JSON("[" + tc.jobs + "]"),
 		})
 		got, err := f.Mergeability(t.Context(), request, []string{"ours"})
 		expect(t, name, got, err, tc.want)
@@ -265,7 +281,10 @@ func TestMergeability(t *testing.T) {
 func TestObjectionsThatNoReviewerIsListedFor(t *testing.T) {
 	for _, reviewers := range []canned.Answer{{Status: 403}, {Status: 404}, {Status: 405}, {Body: "[]"}} {
 		for status, objected := range map[string]bool{"mergeable": false, "requested_changes": true} {
-			f, _ := play(t, canned.Script{"/reviewers": {reviewers}, "/merge_requests/7": canned.JSON(`{"iid":7,"state":"opened","detailed_merge_status":"` + status + `"}`)})
+			f, _ := play(t, canned.Script{
+				"/reviewers":        {reviewers},
+				"/merge_requests/7": canned.JSON(`{"iid":7,"state":"opened","detailed_merge_status":"` + status + `"}`),
+			})
 			if _, err := f.Objectors(t.Context(), request); (err != nil) != objected || retry.IsFinal(err) != objected {
 				t.Errorf("%+v, %s: got %v", reviewers, status, err)
 			}
@@ -285,7 +304,9 @@ func TestAnUndatedEditIsNotAsOldAsItsNote(t *testing.T) {
 
 func TestAnAdministratorNeedNotBeAMember(t *testing.T) {
 	for _, admin := range []bool{true, false} {
-		f, _ := play(t, canned.Script{"/prod": canned.JSON("{}"), "/user": canned.JSON(fmt.Sprintf(`{"id":1,"is_admin":%t}`, admin))})
+		f, _ := play(t, canned.Script{
+			"/prod": canned.JSON("{}"), "/user": canned.JSON(fmt.Sprintf(`{"id":1,"is_admin":%t}`, admin)),
+		})
 		access, err := f.Access(t.Context(), request.Repo)
 		expect(t, "access", access, err, forge.Access{Write: admin, Admin: admin})
 	}

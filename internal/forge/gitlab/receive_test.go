@@ -26,8 +26,10 @@ func TestSecretToken(t *testing.T) {
 	for _, tc := range []struct {
 		secret, sent string
 		want         error
-	}{{"right", "right", nil}, {"right", "righ", forge.ErrSignature}, {"right", "", forge.ErrSignature}, {"", "", forge.ErrSignature}} {
-		if hint, err := receive(t, tc.secret, http.Header{"X-Gitlab-Token": {tc.sent}}, "not JSON"); !errors.Is(err, tc.want) || hint != (forge.Hint{}) {
+	}{{"right", "right", nil}, {"right", "righ", forge.ErrSignature}, {"right", "", forge.ErrSignature},
+		{"", "", forge.ErrSignature}} {
+		if hint, err := receive(t, tc.secret, http.Header{"X-Gitlab-Token": {tc.sent}}, "not JSON"); !errors.Is(err,
+			tc.want) || hint != (forge.Hint{}) {
 			t.Errorf("%+v: got %+v, %v", tc, hint, err)
 		}
 	}
@@ -53,14 +55,18 @@ func TestSigningToken(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			time.Sleep(time.Until(time.Unix(1700000000, 0).Add(tc.age)))
-			header := http.Header{"Webhook-Id": {tc.id}, "Webhook-Timestamp": {"1700000000"}, "Webhook-Signature": {tc.signature}}
+			header := http.Header{
+				"Webhook-Id": {tc.id}, "Webhook-Timestamp": {"1700000000"}, "Webhook-Signature": {tc.signature},
+			}
 			if _, err := receive(t, token, header, tc.body); !errors.Is(err, tc.want) {
 				t.Errorf("%s: got %v, want %v", name, err, tc.want)
 			}
 		})
 	}
 	for _, broken := range []string{"whsec_", "whsec_!"} {
-		if _, err := gitlab.New(forge.Options{URL: "https://gitlab.example.com", Token: "t", WebhookSecret: broken}); err == nil || !strings.Contains(err.Error(), "signing token") {
+		if _, err := gitlab.New(forge.Options{
+			URL: "https://gitlab.example.com", Token: "t", WebhookSecret: broken,
+		}); err == nil || !strings.Contains(err.Error(), "signing token") {
 			t.Errorf("%s: got %v, want the remedy", broken, err)
 		}
 	}

@@ -23,23 +23,43 @@ func TestCommands(t *testing.T) {
 		"/apply –-Confirm=7f3a91c25be0":  confirmed,
 		"/apply -confirm `7f3a91c25be0`": confirmed,
 		`/apply prod/web "zone b" 本番`:    {Name: Apply, Roots: []string{"prod/web", "zone b", "本番"}},
-		"/apply web --emergency the site's down - again —confirm 7f3a91c25be0": {Name: Apply, Roots: []string{"web"}, Emergency: "the site's down - again", Confirm: "7f3a91c25be0"},
-		`/apply --emergency="disk full" --no-backup`:                           {Name: Apply, Emergency: "disk full", NoBackup: true},
-		`/forget vm.a["x y"] vm.b --root web`:                                  {Name: Forget, Subjects: []string{`vm.a["x y"]`, "vm.b"}, Roots: []string{"web"}},
-		"/import `vm.a` pve01/1201":                                            {Name: Import, Subjects: []string{"vm.a", "pve01/1201"}},
-		"planwarden Force-Unlock 9db5-1":                                       {Name: ForceUnlock, Subjects: []string{"9db5-1"}},
-		"/Review is --this \"ok?\r\nA second review.":                          {Name: Review, Text: "is --this \"ok?\nA second review."},
+		"/apply web --emergency the site's down - again —confirm 7f3a91c25be0": {
+			Name: Apply, Roots: []string{"web"}, Emergency: "the site's down - again", Confirm: "7f3a91c25be0",
+		},
+		`/apply --emergency="disk full" --no-backup`: {
+			Name: Apply, Emergency: "disk full", NoBackup: true,
+		},
+		`/forget vm.a["x y"] vm.b --root web`: {
+			Name: Forget, Subjects: []string{`vm.a["x y"]`, "vm.b"}, Roots: []string{"web"},
+		},
+		"/import `vm.a` pve01/1201": {
+			Name: Import, Subjects: []string{"vm.a", "pve01/1201"},
+		},
+		"planwarden Force-Unlock 9db5-1": {
+			Name: ForceUnlock, Subjects: []string{"9db5-1"},
+		},
+		"/Review is --this \"ok?\r\nA second review.": {
+			Name: Review, Text: "is --this \"ok?\nA second review.",
+		},
 		"/restore": {Name: Restore},
-		"/restore vm.a vm.b --confirm 7f3a91c25be0":  {Name: Restore, Subjects: []string{"vm.a", "vm.b"}, Confirm: "7f3a91c25be0"},
-		"/dismiss vm.a --reason it's old --root web": {Name: Dismiss, Subjects: []string{"vm.a"}, Reason: "it's old", Roots: []string{"web"}},
-		"/planwarden incident":                       {Name: Incident},
-		"/plan web --target a.b --target=module.m":   {Name: Plan, Roots: []string{"web"}, Target: []string{"a.b", "module.m"}},
-		"/plan web --destroy":                        {Name: Plan, Roots: []string{"web"}, Destroy: true},
-		`/plan --replace a.b --replace=c.d[0] .`:     {Name: Plan, Roots: []string{"."}, Replace: []string{"a.b", "c.d[0]"}},
-		`/plan --replace vm.a["x y"]`:                {Name: Plan, Replace: []string{`vm.a["x y"]`}},
-		`/plan --replace 'vm.a["x"]'`:                {Name: Plan, Replace: []string{`vm.a["x"]`}},
-		`/plan -replace="vm.a[\"x\"]"`:               {Name: Plan, Replace: []string{`vm.a["x"]`}},
-		`/plan —replace module.m[“Été”].vm.a[“x”]`:   {Name: Plan, Replace: []string{`module.m["Été"].vm.a["x"]`}},
+		"/restore vm.a vm.b --confirm 7f3a91c25be0": {
+			Name: Restore, Subjects: []string{"vm.a", "vm.b"}, Confirm: "7f3a91c25be0",
+		},
+		"/dismiss vm.a --reason it's old --root web": {
+			Name: Dismiss, Subjects: []string{"vm.a"}, Reason: "it's old", Roots: []string{"web"},
+		},
+		"/planwarden incident": {Name: Incident},
+		"/plan web --target a.b --target=module.m": {
+			Name: Plan, Roots: []string{"web"}, Target: []string{"a.b", "module.m"},
+		},
+		"/plan web --destroy": {Name: Plan, Roots: []string{"web"}, Destroy: true},
+		`/plan --replace a.b --replace=c.d[0] .`: {
+			Name: Plan, Roots: []string{"."}, Replace: []string{"a.b", "c.d[0]"},
+		},
+		`/plan --replace vm.a["x y"]`:              {Name: Plan, Replace: []string{`vm.a["x y"]`}},
+		`/plan --replace 'vm.a["x"]'`:              {Name: Plan, Replace: []string{`vm.a["x"]`}},
+		`/plan -replace="vm.a[\"x\"]"`:             {Name: Plan, Replace: []string{`vm.a["x"]`}},
+		`/plan —replace module.m[“Été”].vm.a[“x”]`: {Name: Plan, Replace: []string{`module.m["Été"].vm.a["x"]`}},
 	} {
 		got, ok := Parse(body)
 		if diff := cmp.Diff(want, got); !ok || diff != "" {
@@ -50,8 +70,10 @@ func TestCommands(t *testing.T) {
 
 func TestCommentsThatAreNoCommand(t *testing.T) {
 	for _, body := range []string{
-		"", "apply", "Please /apply", "Looks good\n/apply", "> /apply", "```\n/apply\n```", "~~~\n/apply\n~~~", "`/apply`", "    /apply", "\t/apply",
-		"- /apply", "<!-- /apply -->", "/applying this later", "/lock", "/approve", "/etc/hosts is wrong", "planwarden", "planwarden is quick",
+		"", "apply", "Please /apply", "Looks good\n/apply", "> /apply", "```\n/apply\n```", "~~~\n/apply\n~~~",
+		"`/apply`", "    /apply", "\t/apply",
+		"- /apply", "<!-- /apply -->", "/applying this later", "/lock", "/approve", "/etc/hosts is wrong", "planwarden",
+		"planwarden is quick",
 	} {
 		if got, ok := Parse(body); ok {
 			t.Errorf("%q was read as %+v", body, got)

@@ -12,7 +12,9 @@ import (
 )
 
 func planned(changes ...plan.Change) *record.Plan {
-	return &record.Plan{Root: "web", Locks: []string{record.StateLock("http-1")}, Review: &rules.Review{Changes: changes}}
+	return &record.Plan{
+		Root: "web", Locks: []string{record.StateLock("http-1")}, Review: &rules.Review{Changes: changes},
+	}
 }
 
 func update(diff ...plan.Attribute) plan.Change {
@@ -32,21 +34,26 @@ func TestWhatIsDrift(t *testing.T) {
 		plan *record.Plan
 		want string
 	}{
-		"no change":                {planned(), "clean"},
-		"an edit":                  {planned(update(memory)), "drift memory"},
-		"a deleted object":         {planned(plan.Change{Address: "vm.web", Action: plan.Create, Diff: []plan.Attribute{stamp}}), "drift"},
-		"a disposable file":        {planned(plan.Change{Address: "local_file.a", Action: plan.Create, Disposable: true}), "clean"},
+		"no change": {planned(), "clean"},
+		"an edit":   {planned(update(memory)), "drift memory"},
+		"a deleted object": {
+			planned(plan.Change{Address: "vm.web", Action: plan.Create, Diff: []plan.Attribute{stamp}}), "drift"},
+		"a disposable file": {
+			planned(plan.Change{Address: "local_file.a", Action: plan.Create, Disposable: true}), "clean"},
 		"an unstable attribute":    {planned(update(stamp, computed)), "clean"},
 		"one beside an edit":       {planned(update(stamp, memory)), "drift memory"},
 		"a name that starts alike": {planned(update(plan.Attribute{Path: "notes_url", After: "x"})), "drift notes_url"},
-		"a replace that it forces": {planned(replace([]string{"notes"}, plan.Attribute{Path: "notes", After: "2", Forces: true})), "clean"},
-		"one that another forces":  {planned(replace([]string{"clone"}, stamp, plan.Attribute{Path: "clone", After: plan.NotKnown, Forces: true})), "drift clone"},
-		"a tainted object":         {planned(replace(nil, stamp)), "drift"},
-		"local state":              {&record.Plan{Review: planned(update(memory)).Review}, "local"},
-		"local state that fails":   {&record.Plan{Engine: "OpenTofu", Errors: failure}, "local"},
-		"a failed init":            {&record.Plan{Errors: failure}, "unchecked"},
-		"a failed plan":            {&record.Plan{Engine: "OpenTofu", Locks: planned().Locks, Errors: failure}, "unchecked"},
-		"mock outputs":             {mocked, "unchecked"},
+		"a replace that it forces": {
+			planned(replace([]string{"notes"}, plan.Attribute{Path: "notes", After: "2", Forces: true})), "clean"},
+		"one that another forces": {planned(replace([]string{"clone"}, stamp,
+			plan.Attribute{Path: "clone", After: plan.NotKnown, Forces: true})), "drift clone"},
+		"a tainted object":       {planned(replace(nil, stamp)), "drift"},
+		"local state":            {&record.Plan{Review: planned(update(memory)).Review}, "local"},
+		"local state that fails": {&record.Plan{Engine: "OpenTofu", Errors: failure}, "local"},
+		"a failed init":          {&record.Plan{Errors: failure}, "unchecked"},
+		"a failed plan": {&record.Plan{Engine: "OpenTofu", Locks: planned().Locks, Errors: failure},
+			"unchecked"},
+		"mock outputs": {mocked, "unchecked"},
 	} {
 		got := "clean"
 		switch result := Judge(tc.plan, []string{"vm.web.notes"}); {
@@ -68,10 +75,12 @@ func TestWhatIsDrift(t *testing.T) {
 
 func TestWhatIsNews(t *testing.T) {
 	drifted := func(memory, address string) Result {
-		return Judge(planned(update(plan.Attribute{Path: "memory", Before: memory}, plan.Attribute{Path: "ip", Before: address, After: plan.NotKnown})), nil)
+		return Judge(planned(update(plan.Attribute{Path: "memory", Before: memory},
+			plan.Attribute{Path: "ip", Before: address, After: plan.NotKnown})), nil)
 	}
 	failed := func(why string) Result { return Result{Path: "web", Errors: []plan.Diagnostic{{Summary: why}}} }
-	clean, held, heldAndDrifted := Result{Path: "web"}, Result{Path: "web", Held: &record.LeftOutRoot{Path: "web", Kind: record.LeftOutHeld}}, drifted("9", "a")
+	clean, held, heldAndDrifted := Result{Path: "web"},
+		Result{Path: "web", Held: &record.LeftOutRoot{Path: "web", Kind: record.LeftOutHeld}}, drifted("9", "a")
 	heldAndDrifted.Held = held.Held
 
 	var known record.DriftReport
@@ -106,7 +115,8 @@ func TestWhatIsNews(t *testing.T) {
 		for _, root := range d.Roots {
 			tally += map[bool]string{true: "failed", false: "drifted"}[root.Failed]
 		}
-		if got, want := fmt.Sprint(Compare(&before, &known), tally, since), fmt.Sprint(step.want, step.tally, step.since); got != want {
+		if got, want := fmt.Sprint(Compare(&before, &known), tally, since),
+			fmt.Sprint(step.want, step.tally, step.since); got != want {
 			t.Errorf("step %d: got %s, want %s", i, got, want)
 		}
 	}

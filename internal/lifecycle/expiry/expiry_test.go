@@ -21,7 +21,9 @@ func TestExpiry(t *testing.T) {
 	service := lifecycle.Offline(s, &config.Server{MaxPlanAge: day, Limits: config.DefaultLimits}, time.Now)
 	service.Config.Limits.KeepAuditDays = 365
 	// A damaged record comes before all others of its kind, and must stop nothing.
-	damaged := map[string][]byte{"request/a:damaged:1": []byte("{"), "lock/damaged": []byte("{"), "audit/0": []byte("{")}
+	damaged := map[string][]byte{
+		"request/a:damaged:1": []byte("{"), "lock/damaged": []byte("{"), "audit/0": []byte("{"),
+	}
 	if err := s.Commit(t.Context(), store.Change{Put: damaged}); err != nil {
 		t.Fatal(err)
 	}
@@ -49,15 +51,21 @@ func TestExpiry(t *testing.T) {
 			at   time.Time
 			done int64
 		}{"old": {old, 1}, "owed": {old, 0}, "new": {time.Now(), 1}} {
-			*tx.Effect(repo.Key() + ":" + name) = record.Effect{Revision: 1, Done: news.done, Want: record.Want{Chat: &record.Chat{Time: news.at}}}
+			*tx.Effect(repo.Key() + ":" + name) = record.Effect{
+				Revision: 1, Done: news.done, Want: record.Want{Chat: &record.Chat{Time: news.at}},
+			}
 		}
-		tx.Lock("state:old").Changed, tx.Lock("state:new").Changed, tx.Lock("root:f:r:applied").Changed = old, time.Now(), old
+		tx.Lock("state:old").Changed, tx.Lock("state:new").Changed, tx.Lock("root:f:r:applied").Changed = old,
+			time.Now(), old
 		tx.Lock("state:held").State, tx.Lock("group:wanted").Queue = record.LockHeld, []string{"run"}
 		tx.Lock("state:unsaved").Unsaved = []record.UnsavedState{{Root: "web"}}
 		for number, differ := range requests {
 			ref := record.Ref{Forge: "f", Repo: "r", Number: number}
 			key, r := ref.Key()+":", tx.Request(ref)
-			*r = record.Request{Ref: ref, Reads: 1, ReadAt: old, Facts: forge.Request{State: forge.Merged}, Roots: []*record.Root{{Path: "web", Plan: key + "3"}}}
+			*r = record.Request{
+				Ref: ref, Reads: 1, ReadAt: old, Facts: forge.Request{State: forge.Merged},
+				Roots: []*record.Root{{Path: "web", Plan: key + "3"}},
+			}
 			for _, n := range []string{"1", "2", "3"} {
 				tx.AddPlan(&record.Plan{ID: key + n, Made: old, Locks: []string{"root"}}, []byte("sealed"))
 			}
@@ -97,7 +105,8 @@ func TestExpiry(t *testing.T) {
 	if strings.Contains(all, `"number":1}`) {
 		t.Error("the expired request still watches its lock")
 	}
-	if since, _ := record.View(t.Context(), s, func(tx *record.Tx) time.Time { return tx.Installation().Since() }); !since.After(old) {
+	if since, _ := record.View(t.Context(), s,
+		func(tx *record.Tx) time.Time { return tx.Installation().Since() }); !since.After(old) {
 		t.Error("the expired request's comments would be commands again")
 	}
 }

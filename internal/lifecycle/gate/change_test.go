@@ -39,14 +39,16 @@ func TestWhatAChangeLetsThrough(t *testing.T) {
 		{"as it ends", func(f *Facts) { f.Now = second(200) }, record.RefuseChangeLapsed, false},
 		{"none", func(f *Facts) { f.Change = nil }, record.RefuseNoChange, true},
 		{"for another plan", func(f *Facts) { f.Change.Plans[1].Digest = "web-0" }, record.RefuseNoChange, true},
-		{"for a plan that was applied", func(f *Facts) { f.Change.Plans[1].Applied = true }, record.RefuseNoChange, true},
+		{"for a plan that was applied", func(f *Facts) { f.Change.Plans[1].Applied = true },
+			record.RefuseNoChange, true},
 		{"the answer is about another", func(f *Facts) { f.ChangeRead.ID = 4 }, record.RefuseChangeUnapproved, true},
 		{"no answer", func(f *Facts) { f.ChangeRead.Trouble = "timeout" }, record.RefuseChangeUnread, true},
 		{"only the stored answer", func(f *Facts) {
 			f.Change.State = f.ChangeRead.State
 			f.ChangeRead = gate.ChangeReading{}
 		}, record.RefuseChangeUnapproved, true},
-		{"rejected", func(f *Facts) { f.ChangeRead.State.Stage = record.StageRejected }, record.RefuseChangeRejected, false},
+		{"rejected", func(f *Facts) { f.ChangeRead.State.Stage = record.StageRejected },
+			record.RefuseChangeRejected, false},
 		{"none for a harmless plan", func(f *Facts) {
 			f.Repo.ITop.Changes.For = config.ChangesForDisruptive
 			f.Change = nil

@@ -28,7 +28,8 @@ func utc(text string) time.Time {
 func windowOf(text string) config.Window {
 	f := strings.Fields(text)
 	w := config.Window{Days: make([]config.Days, 1), Covers: f[4]}
-	for _, err := range []error{w.Days[0].UnmarshalText([]byte(f[0])), w.From.UnmarshalText([]byte(f[1])), w.To.UnmarshalText([]byte(f[2])), w.Zone.UnmarshalText([]byte(f[3]))} {
+	for _, err := range []error{w.Days[0].UnmarshalText([]byte(f[0])), w.From.UnmarshalText([]byte(f[1])),
+		w.To.UnmarshalText([]byte(f[2])), w.Zone.UnmarshalText([]byte(f[3]))} {
 		if err != nil {
 			panic(err)
 		}
@@ -56,40 +57,72 @@ func TestTiming(t *testing.T) {
 		want []string
 	}{
 		{"no limits", "", "Jun 3 12:00", destroy, nil},
-		{"a minute early", night, "Jun 6 19:59", nil, []string{"Sat 22:00–04:00 (Europe/Paris)", saturday, "!emergency", "!ROOT", "!was open"}},
+		{"a minute early", night, "Jun 6 19:59", nil,
+			[]string{"Sat 22:00–04:00 (Europe/Paris)", saturday, "!emergency", "!ROOT", "!was open"}},
 		{"as it opens", night, "Jun 6 20:00", destroy, nil},
 		{"after midnight", night, "Jun 7 01:59", nil, nil},
 		{"as it closes", night, "Jun 7 02:00", nil, []string{"Sat 13 Jun"}},
 		{"the morning before", night, "Jun 6 01:00", nil, []string{saturday}},
-		{"the nearer window, in its zone", night + "," + office, "Jun 7 12:00", nil, []string{"on Mon 8 Jun 2026 at 09:00 (Asia/Tokyo)"}},
+		{"the nearer window, in its zone", night + "," + office, "Jun 7 12:00", nil,
+			[]string{"on Mon 8 Jun 2026 at 09:00 (Asia/Tokyo)"}},
 		{"days past the week's end", "fri-mon 00:00 24:00 UTC all", "Jun 7 12:00", nil, nil},
-		{"a start that summer time skips", "sun 02:30 04:00 Europe/Paris all", "Mar 28 12:00", nil, []string{"Sun 29 Mar 2026 at 03:00"}},
-		{"a window that it skips", "sun 02:00 03:00 Europe/Paris all", "Mar 28 12:00", nil, []string{"Sun 5 Apr 2026 at 02:00"}},
+		{"a start that summer time skips", "sun 02:30 04:00 Europe/Paris all", "Mar 28 12:00", nil,
+			[]string{"Sun 29 Mar 2026 at 03:00"}},
+		{"a window that it skips", "sun 02:00 03:00 Europe/Paris all", "Mar 28 12:00", nil,
+			[]string{"Sun 5 Apr 2026 at 02:00"}},
 		{"a short night", night, "Mar 29 02:00", nil, []string{"Sat 4 Apr"}},
 		{"a long night", night, "Oct 25 02:59", nil, nil},
-		{"closed during the backup", night, "Jun 7 02:10", func(f *Facts) { f.Run.Received = utc("Jun 7 01:50") }, []string{"was open when this command was given", "Sat 13 Jun"}},
+		{"closed during the backup", night, "Jun 7 02:10", func(f *Facts) { f.Run.Received = utc("Jun 7 01:50") },
+			[]string{"was open when this command was given", "Sat 13 Jun"}},
 
 		{"a harmless plan is free", risky, "Jun 3 12:00", nil, nil},
-		{"a destroy is not", risky, "Jun 3 12:00", destroy, []string{"destroys, reboots or stops `vm.a`", saturday, "`/apply ROOT`"}},
-		{"its harmless neighbour", risky, "Jun 3 12:00", func(f *Facts) { destroy(f); f.Run.Roots = []string{"dns"} }, nil},
-		{"a reboot without a finding", risky, "Jun 3 12:00", func(f *Facts) { f.web().Planned.Interrupts = []string{"vm.b"} }, []string{"`vm.b`"}},
-		{"a disposable file", risky, "Jun 3 12:00", func(f *Facts) { f.does(plan.Change{Type: "local_file", Action: plan.Replace, Disposable: true}) }, nil},
+		{"a destroy is not", risky, "Jun 3 12:00", destroy,
+			[]string{"destroys, reboots or stops `vm.a`", saturday, "`/apply ROOT`"}},
+		{"its harmless neighbour", risky, "Jun 3 12:00", func(f *Facts) {
+			destroy(f)
+			f.Run.Roots = []string{"dns"}
+		}, nil},
+		{"a reboot without a finding", risky, "Jun 3 12:00",
+			func(f *Facts) { f.web().Planned.Interrupts = []string{"vm.b"} }, []string{"`vm.b`"}},
+		{"a disposable file", risky, "Jun 3 12:00",
+			func(f *Facts) { f.does(plan.Change{Type: "local_file", Action: plan.Replace, Disposable: true}) }, nil},
 		{"a destroy in office hours", office + "," + risky, "Jun 3 03:00", destroy, []string{saturday, "!Tokyo"}},
 		{"a harmless plan in either", office + "," + risky, "Jun 6 21:00", nil, nil},
 		{"a harmless plan in neither", office + "," + risky, "Jun 3 12:00", nil, []string{"Thu 4 Jun"}},
 
-		{"where an emergency is allowed", night, "Jun 3 12:00", func(f *Facts) { f.Repo.Emergency = &config.People{} }, []string{"`--emergency REASON`"}},
+		{"where an emergency is allowed", night, "Jun 3 12:00", func(f *Facts) { f.Repo.Emergency = &config.People{} },
+			[]string{"`--emergency REASON`"}},
 		{"an emergency", night, "Jun 3 12:00", emergency, nil},
-		{"an emergency in a freeze", night, "Jun 3 12:00", func(f *Facts) { emergency(f); f.freeze("Jun 1 00:00", "Jun 4 00:00") },
+		{"an emergency in a freeze", night, "Jun 3 12:00", func(f *Facts) {
+			emergency(f)
+			f.freeze("Jun 1 00:00", "Jun 4 00:00")
+		},
 			[]string{"does not pass a freeze", "start again on Thu 4 Jun 2026 at 02:00 (Europe/Paris)", "!window"}},
-		{"a freeze", "", "Jun 3 12:00", func(f *Facts) { f.Repo.Emergency = &config.People{}; f.freeze("Jun 3 12:00", "Jun 4 00:00") },
+		{"a freeze", "", "Jun 3 12:00", func(f *Facts) {
+			f.Repo.Emergency = &config.People{}
+			f.freeze("Jun 3 12:00", "Jun 4 00:00")
+		},
 			[]string{"frozen until Thu 4 Jun 2026 at 00:00 (UTC): Audit by", "!@all", "!emergency", "!.."}},
-		{"between freezes", "", "Jun 3 12:00", func(f *Facts) { f.freeze("Jun 1 00:00", "Jun 3 12:00"); f.freeze("Jun 3 12:01", "Jun 4 00:00") }, nil},
-		{"freezes end to end", "", "Jun 3 12:00", func(f *Facts) { f.freeze("Jun 4 00:00", "Jun 9 00:00"); f.freeze("Jun 1 00:00", "Jun 4 00:00") }, []string{"again on Tue 9 Jun"}},
-		{"frozen during the backup", "", "Jun 3 12:00", func(f *Facts) { f.Run.Received = utc("Jun 3 11:00"); f.freeze("Jun 3 11:30", "Jun 4 00:00") }, []string{"began after this command"}},
-		{"the next window is frozen", night, "Jun 3 12:00", func(f *Facts) { f.freeze("Jun 5 00:00", "Jun 13 21:00") }, []string{"outside a freeze opens on Sat 13 Jun 2026 at 23:00 (Europe/Paris)"}},
-		{"frozen through the API", night, "Jun 6 21:00", func(f *Facts) { f.Freezes = []record.Freeze{{Reason: "Ceph", Since: utc("Jun 6 21:01")}} }, []string{"until further notice: Ceph", "lift the freeze"}},
-		{"until an odd second", "", "Jun 3 12:00", func(f *Facts) { f.Freezes = []record.Freeze{{Until: utc("Jun 3 13:00").Add(time.Second)}} }, []string{"again on Wed 3 Jun 2026 at 13:01"}},
+		{"between freezes", "", "Jun 3 12:00", func(f *Facts) {
+			f.freeze("Jun 1 00:00", "Jun 3 12:00")
+			f.freeze("Jun 3 12:01", "Jun 4 00:00")
+		}, nil},
+		{"freezes end to end", "", "Jun 3 12:00", func(f *Facts) {
+			f.freeze("Jun 4 00:00", "Jun 9 00:00")
+			f.freeze("Jun 1 00:00", "Jun 4 00:00")
+		}, []string{"again on Tue 9 Jun"}},
+		{"frozen during the backup", "", "Jun 3 12:00", func(f *Facts) {
+			f.Run.Received = utc("Jun 3 11:00")
+			f.freeze("Jun 3 11:30", "Jun 4 00:00")
+		}, []string{"began after this command"}},
+		{"the next window is frozen", night, "Jun 3 12:00", func(f *Facts) { f.freeze("Jun 5 00:00", "Jun 13 21:00") },
+			[]string{"outside a freeze opens on Sat 13 Jun 2026 at 23:00 (Europe/Paris)"}},
+		{"frozen through the API", night, "Jun 6 21:00", func(f *Facts) {
+			f.Freezes = []record.Freeze{{Reason: "Ceph", Since: utc("Jun 6 21:01")}}
+		}, []string{"until further notice: Ceph", "lift the freeze"}},
+		{"until an odd second", "", "Jun 3 12:00", func(f *Facts) {
+			f.Freezes = []record.Freeze{{Until: utc("Jun 3 13:00").Add(time.Second)}}
+		}, []string{"again on Wed 3 Jun 2026 at 13:01"}},
 	} {
 		f := passing()
 		for text := range strings.FieldsFuncSeq(c.windows, func(r rune) bool { return r == ',' }) {
@@ -140,8 +173,10 @@ func TestTheNextOpeningIsTheFirstThatPasses(t *testing.T) {
 		now := utc(pick("Mar 26", "Apr 2", "Sep 3", "Oct 1", "Oct 22") + " 00:00").Add(quarters(400))
 		for range 1 + rng.IntN(2) {
 			from := config.Clock(15 * rng.IntN(96))
-			f.Repo.Windows = append(f.Repo.Windows, windowOf(fmt.Sprintf("%s-%s %s %s %s %s", day(), day(), from, (from+config.Clock(15+15*rng.IntN(24)))%1440,
-				pick("Europe/Warsaw", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu"), pick("all", "disruptive"))))
+			f.Repo.Windows = append(f.Repo.Windows, windowOf(fmt.Sprintf("%s-%s %s %s %s %s",
+				day(), day(), from, (from+config.Clock(15+15*rng.IntN(24)))%1440,
+				pick("Europe/Warsaw", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu"),
+				pick("all", "disruptive"))))
 		}
 		for range rng.IntN(3) {
 			start := now.Add(quarters(300) - 24*time.Hour)

@@ -24,7 +24,8 @@ func TestARestoredGuestIsInTheClusterAgain(t *testing.T) {
 		inventory.AfterRestore(tx, record.Missing{Root: "db", Locks: []string{lock}, Address: "vm.a"})
 		// A plan that began before the restore ends after it.
 		inventory.AfterDriftCheck(tx, []inventory.Reading{before}, func(string) bool { return true }, before.Began)
-		if guests := tx.Records.GuestList(ref, lock).Guests; len(guests) != 2 || guests[0].Vanished || !guests[1].Vanished {
+		if guests := tx.Records.GuestList(ref, lock).Guests; len(guests) != 2 || guests[0].Vanished ||
+			!guests[1].Vanished {
 			t.Errorf("got %+v", guests)
 		}
 		return nil

@@ -38,7 +38,8 @@ func TestMemoSavesReadsAndIsNeverWrong(t *testing.T) {
 			return nil
 		})
 		if err != nil || len(woken) != c.woken || counted.reads != c.reads {
-			t.Errorf("%s: woke %d after %d reads (%v), want %d after %d", c.name, len(woken), counted.reads, err, c.woken, c.reads)
+			t.Errorf("%s: woke %d after %d reads (%v), want %d after %d",
+				c.name, len(woken), counted.reads, err, c.woken, c.reads)
 		}
 	}
 }

@@ -24,7 +24,10 @@ func newStore(t *testing.T) store.Store {
 
 func update(t *testing.T, s store.Store, change func(*Tx)) {
 	t.Helper()
-	if _, err := Update(t.Context(), s, func(tx *Tx) error { change(tx); return nil }); err != nil {
+	if _, err := Update(t.Context(), s, func(tx *Tx) error {
+		change(tx)
+		return nil
+	}); err != nil {
 		t.Error(err)
 	}
 }
@@ -36,7 +39,8 @@ func TestConcurrentUpdatesAllCount(t *testing.T) {
 		all.Go(func() { update(t, s, func(tx *Tx) { tx.Request(ref).Reads++ }) })
 	}
 	all.Wait()
-	if reads, err := View(t.Context(), s, func(tx *Tx) int64 { return tx.Request(ref).Reads }); reads != 20 || err != nil {
+	if reads, err := View(t.Context(), s, func(tx *Tx) int64 { return tx.Request(ref).Reads }); reads != 20 ||
+		err != nil {
 		t.Errorf("got %d, %v", reads, err)
 	}
 }
@@ -54,9 +58,13 @@ func TestOnlyChangedRecordsAreWrittenAndEachHasItsFormat(t *testing.T) {
 }
 
 func TestUnreadableRecordCommitsNothing(t *testing.T) {
-	for value, want := range map[string]string{`{"format":3,"record":{"reads":"x"}}`: "upgrade planwarden", `{"format":1,"rec`: "request/gitlab:infra/a/prod:12"} {
+	for value, want := range map[string]string{
+		`{"format":3,"record":{"reads":"x"}}`: "upgrade planwarden",
+		`{"format":1,"rec`:                    "request/gitlab:infra/a/prod:12",
+	} {
 		s := newStore(t)
-		if err := s.Commit(t.Context(), store.Change{Put: map[string][]byte{"request/" + ref.Key(): []byte(value)}}); err != nil {
+		if err := s.Commit(t.Context(),
+			store.Change{Put: map[string][]byte{"request/" + ref.Key(): []byte(value)}}); err != nil {
 			t.Fatal(err)
 		}
 		_, err := Update(t.Context(), s, func(tx *Tx) error {
@@ -93,7 +101,8 @@ func TestRepositoryKeepsItsRecordsThroughARename(t *testing.T) {
 		{forge.Repo{ID: 2, Path: "infra/old"}, "infra/old~2"},
 	} {
 		update(t, s, func(tx *Tx) {
-			if got := tx.Identify("gitlab", step.repo, time.Now()); got.Repo != step.want || tx.Repository(got).Path != step.repo.Path {
+			if got := tx.Identify("gitlab", step.repo, time.Now()); got.Repo != step.want ||
+				tx.Repository(got).Path != step.repo.Path {
 				t.Errorf("%+v: got %+v at %s", step.repo, got, tx.Repository(got).Path)
 			}
 		})

@@ -33,7 +33,8 @@ func TestWhatEachEventMakesOfARoot(t *testing.T) {
 		{"KeepPlan", func(r *Root) { r.KeepPlan("head") }, "stale planning planned reserved reserved applied finished"},
 		{"Reserve", func(r *Root) { r.Reserve(7) }, "refused refused reserved reserved reserved refused refused"},
 		{"Unreserve", (*Root).Unreserve, "refused planned planned planned stale refused refused"},
-		{"MarkApplied", func(r *Root) { r.MarkApplied(Settled) }, "refused refused refused applied stale applied refused"},
+		{"MarkApplied", func(r *Root) { r.MarkApplied(Settled) },
+			"refused refused refused applied stale applied refused"},
 		{"Finish", (*Root).Finish, "refused refused finished refused refused finished finished"},
 	} {
 		for i, from := range states {
@@ -54,7 +55,8 @@ func TestTheTransitionsOfRunsAndSteps(t *testing.T) {
 	}{
 		{Queued, "preparing refused cancelled succeeded failed", "started"},
 		{Preparing, "started refused cancelled succeeded failed", ""},
-		{Started, "queued refused cancelled succeeded failed interrupted unknown", "queued succeeded failed interrupted unknown"},
+		{Started, "queued refused cancelled succeeded failed interrupted unknown",
+			"queued succeeded failed interrupted unknown"},
 		{Unknown, "succeeded failed interrupted", "succeeded failed interrupted"},
 		{Refused, "", ""}, {Cancelled, "", ""}, {Succeeded, "", ""}, {Failed, "", ""}, {Interrupted, "", ""},
 	} {

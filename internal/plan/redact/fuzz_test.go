@@ -10,7 +10,8 @@ func FuzzString(f *testing.F) {
 	f.Add(`{"token":"`, "a\"\\é", `"} https://u:p@h`)
 	f.Fuzz(func(t *testing.T, before, middle, after string) {
 		secret := "Zq1" + middle + "Xj2"
-		if got := New(secret).String(before + secret + after); strings.Contains(got, secret) || !strings.Contains(got, Mask) {
+		if got := New(secret).String(before + secret + after); strings.Contains(got, secret) ||
+			!strings.Contains(got, Mask) {
 			t.Errorf("%q", got)
 		}
 	})

@@ -14,17 +14,18 @@ func TestKnownSecrets(t *testing.T) {
 	const odd = `p@ss "wörd"/<&>+1`
 	asJSON, _ := json.Marshal(odd)
 	for name, c := range map[string]struct{ secret, text, want string }{
-		"inside a word":                 {"hunter22", "xhunter22x", "x(sensitive)x"},
-		"short password":                {"root", "login root, chroot", "login (sensitive), chroot"},
-		"short after an escape":         {"abcd", `one\nabcd`, `one\n(sensitive)`},
-		"PIN":                           {"4711", "pin 4711, VM 147112", "pin (sensitive), VM 147112"},
-		"one digit":                     {"1", "VM 1 of 1", "VM 1 of 1"},
-		"boolean":                       {"true", "on_boot is true", "on_boot is true"},
-		"empty":                         {"", "text", "text"},
-		"JSON":                          {odd, string(asJSON), `"(sensitive)"`},
-		"JSON in JSON":                  {`pa"ss<1`, `"{\"a\":\"pa\\\"ss\\u003c1\"}"`, `"{\"a\":\"(sensitive)\"}"`},
-		"YAML's single quotes":          {"it's-mine", "a: 'it''s-mine'", "a: '(sensitive)'"},
-		"folded by YAML":                {"correct horse battery", "a: \"x correct\n    horse battery y\"\n", "a: \"x (sensitive) y\"\n"},
+		"inside a word":         {"hunter22", "xhunter22x", "x(sensitive)x"},
+		"short password":        {"root", "login root, chroot", "login (sensitive), chroot"},
+		"short after an escape": {"abcd", `one\nabcd`, `one\n(sensitive)`},
+		"PIN":                   {"4711", "pin 4711, VM 147112", "pin (sensitive), VM 147112"},
+		"one digit":             {"1", "VM 1 of 1", "VM 1 of 1"},
+		"boolean":               {"true", "on_boot is true", "on_boot is true"},
+		"empty":                 {"", "text", "text"},
+		"JSON":                  {odd, string(asJSON), `"(sensitive)"`},
+		"JSON in JSON":          {`pa"ss<1`, `"{\"a\":\"pa\\\"ss\\u003c1\"}"`, `"{\"a\":\"(sensitive)\"}"`},
+		"YAML's single quotes":  {"it's-mine", "a: 'it''s-mine'", "a: '(sensitive)'"},
+		"folded by YAML": {"correct horse battery", "a: \"x correct\n    horse battery y\"\n",
+			"a: \"x (sensitive) y\"\n"},
 		"query":                         {odd, "?q=" + url.QueryEscape(odd), "?q=(sensitive)"},
 		"path":                          {odd, "/" + url.PathEscape(odd), "/(sensitive)"},
 		"base64":                        {odd, base64.StdEncoding.EncodeToString([]byte(odd)), "(sensitive)"},
@@ -102,8 +103,10 @@ func TestPlainSecrets(t *testing.T) {
 	}
 	for _, text := range []string{
 		"lock_passwd: false\nssh_pwauth: true\n", "invalid token: expired", "pm_api_token_id = \"ci@pve!bot\"",
-		"login --password-stdin x --token $TOKEN", "proxy_pass http://app;", "I2Nsb3VkLWNvbmZpZwpwYWNrYWdlczogW2h0b3BdCg==",
-		"chpasswd:\n  expire: false\n", "https://pve01:8006/api2", "costs $5 or $6", "ssh-ed25519 AAAAC3Nza ops@example.test",
+		"login --password-stdin x --token $TOKEN", "proxy_pass http://app;",
+		"I2Nsb3VkLWNvbmZpZwpwYWNrYWdlczogW2h0b3BdCg==",
+		"chpasswd:\n  expire: false\n", "https://pve01:8006/api2", "costs $5 or $6",
+		"ssh-ed25519 AAAAC3Nza ops@example.test",
 	} {
 		if got := none.String(text); got != text {
 			t.Errorf("%q is no secret, but gives %q", text, got)

@@ -60,12 +60,14 @@ locals {
 
 func TestFilesAndModules(t *testing.T) {
 	m := load(map[string]string{
-		"root/a.tf":      `x = "shadowed"`,
-		"root/a.tofu":    "\uFEFFx = \"tofu\"\r\nmodule \"m\" {\r\n source = \"../m\"\r\n in = var.given\r\n}\r\nmodule \"far\" {\r\n source = \"a/b/c\"\r\n}\r\n",
+		"root/a.tf": `x = "shadowed"`,
+		"root/a.tofu": "\uFEFFx = \"tofu\"\r\nmodule \"m\" {\r\n source = \"../m\"\r\n in = var.given\r\n}\r\n" +
+			"module \"far\" {\r\n source = \"a/b/c\"\r\n}\r\n",
 		"m/main.tf.json": "{\"resource\": {\"t\": {\n\"n\": {\"block\": [{\n\"out\": \"${var.in}\"}]}}}}",
 	})
 	out := First(m.Child("m").Named("t.n")).Get("block", "out")
-	if m.Top().Text("x") != "tofu" || out.Text() != "planned" || out.Place() != (Place{"m/main.tf.json", 3}) || m.Child("far", "inner") != nil {
+	if m.Top().Text("x") != "tofu" || out.Text() != "planned" || out.Place() != (Place{"m/main.tf.json", 3}) ||
+		m.Child("far", "inner") != nil {
 		t.Errorf("got %q, and %q at %v", m.Top().Text("x"), out.Text(), out.Place())
 	}
 }
@@ -79,7 +81,8 @@ func TestWorkIsBounded(t *testing.T) {
 	for i := range 60 {
 		doubling += fmt.Sprintf("l%d = \"${local.l%d}${local.l%[2]d}\"\n", i+1, i)
 	}
-	if text := load(map[string]string{"root/a.tf": doubling + "}\nx = local.l60"}).Top().Text("x"); Known(text) || len(text) > 2*maxText {
+	if text := load(map[string]string{"root/a.tf": doubling + "}\nx = local.l60"}).Top().Text("x"); Known(text) ||
+		len(text) > 2*maxText {
 		t.Errorf("doubling locals give %d bytes", len(text))
 	}
 	for _, deep := range []string{"(", "!", "a ? b : "} {
@@ -127,7 +130,9 @@ func TestVariablesInUTF16AreRead(t *testing.T) {
 }
 
 func TestIgnored(t *testing.T) {
-	m := load(map[string]string{".gitignore": "# a.tf\n*.tfvars\r\n!keep.tfvars\n/top.tf\nprivate/\n", "root/.gitignore": "!own.tfvars\n"})
+	m := load(map[string]string{
+		".gitignore": "# a.tf\n*.tfvars\r\n!keep.tfvars\n/top.tf\nprivate/\n", "root/.gitignore": "!own.tfvars\n",
+	})
 	for name, want := range map[string]bool{
 		"root/a.tfvars": true, "root/keep.tfvars": false, "root/own.tfvars": false, "own.tfvars": true,
 		"top.tf": true, "root/top.tf": false, "root/private/a.tf": true, "root/private": false, "a.tf": false,
@@ -140,7 +145,8 @@ func TestIgnored(t *testing.T) {
 
 func FuzzLoad(f *testing.F) {
 	for _, seed := range []string{
-		"terraform {\n backend \"s3\" {\n key = \"${local.a}\"\n}\n}\nlocals {\n a = var.b[0] ? [1] : { (c) = d.*.e }\n}",
+		"terraform {\n backend \"s3\" {\n key = \"${local.a}\"\n}\n}\nlocals {\n" +
+			" a = var.b[0] ? [1] : { (c) = d.*.e }\n}",
 		"include {\n path = find_in_parent_folders()\n}\ngenerate \"a\" {\n contents = \"terraform {\"\n}",
 		`{"terraform": [{"required_providers": {"a": {"version": "${"}}}], "module": {"m": {"source": "./"}}}`,
 		"dynamic \"a\" {\n content {\n b = [c[\"d\"].0, null]\n", "!**/[\n",

@@ -91,7 +91,8 @@ func TestFetchAndMerge(t *testing.T) {
 
 	tree, err := repo.Merge(ctx, want, head)
 	must(t, err)
-	if changed := sh(t, repo.dir, "git -c core.quotePath=false diff-tree --name-only "+want+" "+tree); changed != "né w\nold" {
+	if changed := sh(t, repo.dir,
+		"git -c core.quotePath=false diff-tree --name-only "+want+" "+tree); changed != "né w\nold" {
 		t.Errorf("the merge changes %q", changed)
 	}
 	if got, err := repo.MergeBase(ctx, want, head); got != base {
@@ -123,7 +124,8 @@ func TestAForgottenRequestLeavesNoObjects(t *testing.T) {
 	}
 	sh(t, repo.dir, "git gc -q --prune=now")
 	repo.objects.rest()
-	if closed, open := repo.Has(t.Context(), heads["refs/pull/1/head"]), repo.Has(t.Context(), heads["refs/pull/2/head"]); closed || !open {
+	if closed, open := repo.Has(t.Context(), heads["refs/pull/1/head"]),
+		repo.Has(t.Context(), heads["refs/pull/2/head"]); closed || !open {
 		t.Errorf("the mirror has the forgotten head: %t, and the other: %t", closed, open)
 	}
 }
@@ -158,7 +160,10 @@ func TestFetchClearsTheLockOfAKilledGit(t *testing.T) {
 
 func TestFetchOverTLS(t *testing.T) {
 	dir, want := origin(t, "echo 1 >a")
-	backend := &cgi.Handler{Path: testbed.Tool(t, "git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{
+		Path: testbed.Tool(t, "git"), Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer s3cret" {
 			http.Error(w, r.Header.Get("Authorization"), http.StatusUnauthorized)
@@ -169,7 +174,8 @@ func TestFetchOverTLS(t *testing.T) {
 	defer server.Close()
 	home, mirrors := t.TempDir(), t.TempDir()
 	caFile := filepath.Join(home, "ca.pem")
-	must(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	must(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+		0o600))
 	sh(t, home, "git config -f .gitconfig url./nowhere.insteadOf https://")
 	t.Setenv("HOME", home)
 	remote := forge.Remote{URL: server.URL + "/.git", Authorization: "Bearer s3cret"}
@@ -183,7 +189,8 @@ func TestFetchOverTLS(t *testing.T) {
 	}
 	sh(t, mirrors, "! grep -r s3cret .")
 	remote.Authorization = "Bearer wr0ng"
-	if _, err := repo.Fetch(t.Context(), remote, "main", ""); err == nil || strings.Contains(err.Error(), "wr0ng") || !strings.Contains(err.Error(), "refused the token") {
+	if _, err := repo.Fetch(t.Context(), remote, "main", ""); err == nil || strings.Contains(err.Error(), "wr0ng") ||
+		!strings.Contains(err.Error(), "refused the token") {
 		t.Errorf("a wrong token gave %v", err)
 	}
 }
@@ -237,7 +244,9 @@ func TestCheckoutAndBundle(t *testing.T) {
 	must(t, files.Sync(ctx, tree))
 	sh(t, work, "test ! -e r/out; test ! -e pipe; test ! -x mode; grep -qx 1 edit moved")
 	must(t, Unpack(bundle, work))
-	if got := sh(t, work, "test -x mode; cat edit r/out/a.zip; readlink moved; ls -l r/out/a.zip | cut -c1-10"); got != "2\nz\nmode\n-r--------" {
+	if got := sh(t, work,
+		"test -x mode; cat edit r/out/a.zip; readlink moved; ls -l r/out/a.zip "+
+			"| cut -c1-10"); got != "2\nz\nmode\n-r--------" {
 		t.Errorf("unpacked %q", got)
 	}
 	if Unpack(bundle[:len(bundle)-4], work) == nil {
@@ -252,7 +261,8 @@ func TestUnpackStaysInside(t *testing.T) {
 		var data bytes.Buffer
 		compressed := gzip.NewWriter(&data)
 		archive := tar.NewWriter(compressed)
-		must(t, errors.Join(archive.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeReg}), archive.Close(), compressed.Close()))
+		must(t, errors.Join(archive.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeReg}), archive.Close(),
+			compressed.Close()))
 		if Unpack(data.Bytes(), filepath.Join(top, "work")) == nil {
 			t.Errorf("%s was accepted", name)
 		}
@@ -274,7 +284,8 @@ func TestSyncWritesOnlyWhatDiffers(t *testing.T) {
 	before := sh(t, work, "ls -i same")
 	sh(t, work, "sleep 0.02; echo 9 >forged; touch -r same forged")
 	sync(second)
-	if got := sh(t, work, "ls; cat edited forged turns; ls -i same"); got != "edited\nforged\nsame\nturns\n2\n1\n2\n"+before {
+	if got := sh(t, work, "ls; cat edited forged turns; ls -i same"); got != "edited\nforged\nsame\nturns\n2\n1\n2\n"+
+		before {
 		t.Errorf("the checkout holds %q", got)
 	}
 }

@@ -12,7 +12,8 @@ import (
 func TestAFileThatWasSwappedIsNotRead(t *testing.T) {
 	dir := t.TempDir()
 	root, err := os.OpenRoot(dir)
-	if err = errors.Join(err, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600), os.WriteFile(filepath.Join(dir, "grown"), []byte("x"), 0o600)); err != nil {
+	if err = errors.Join(err, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600),
+		os.WriteFile(filepath.Join(dir, "grown"), []byte("x"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = root.Close() }()

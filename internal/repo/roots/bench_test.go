@@ -12,19 +12,23 @@ import (
 // fleet is a repository of n roots that share two modules and a template.
 func fleet(n int) files {
 	repo := files{
-		"modules/cluster/main.tf": "variable \"guests\" {}\nmodule \"vm\" {\n source = \"../vm\"\n for_each = var.guests\n init = each.value.init\n}",
+		"modules/cluster/main.tf": "variable \"guests\" {}\nmodule \"vm\" {\n source = \"../vm\"\n" +
+			" for_each = var.guests\n init = each.value.init\n}",
 		"modules/vm/main.tf": "variable \"init\" {}\n" +
-			times(10, "resource \"vm\" \"v#\" {\n name = \"v#\"\n data = templatefile(var.init, {})\n disk { size = 40 }\n}\n"),
+			times(10, "resource \"vm\" \"v#\" {\n name = \"v#\"\n data = templatefile(var.init, {})\n"+
+				" disk { size = 40 }\n}\n"),
 		"templates/base.yaml": "",
 	}
 	for i := range n {
 		dir := fmt.Sprintf("sites/%d/%d/", i/20, i)
 		maps.Copy(repo, files{
-			dir + "main.tf":          "variable \"guests\" {}\nmodule \"c\" {\n source = \"../../../modules/cluster\"\n guests = var.guests\n}",
-			dir + "backend.tf":       fmt.Sprintf("terraform {\n backend \"s3\" { key = \"%d\" }\n}", i),
-			dir + "terraform.tfvars": fmt.Sprintf(`guests = { a%d = { init = "own.yaml" }, b = { init = "../../../templates/base.yaml" } }`, i),
-			dir + "own.yaml":         "",
-			dir + "README.md":        "",
+			dir + "main.tf": "variable \"guests\" {}\nmodule \"c\" {\n" +
+				" source = \"../../../modules/cluster\"\n guests = var.guests\n}",
+			dir + "backend.tf": fmt.Sprintf("terraform {\n backend \"s3\" { key = \"%d\" }\n}", i),
+			dir + "terraform.tfvars": fmt.Sprintf(
+				`guests = { a%d = { init = "own.yaml" }, b = { init = "../../../templates/base.yaml" } }`, i),
+			dir + "own.yaml":  "",
+			dir + "README.md": "",
 		})
 	}
 	return repo

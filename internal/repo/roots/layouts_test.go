@@ -98,7 +98,9 @@ func TestSharedModuleTouchesExactlyItsUsers(t *testing.T) {
 }
 
 func TestInputsThatAreNotConfiguration(t *testing.T) {
-	root := files{"web/main.tf": `locals { data = templatefile("../cloud-init/web.yaml", {}) }`}.root(t, "web", config.Root{})
+	root := files{
+		"web/main.tf": `locals { data = templatefile("../cloud-init/web.yaml", {}) }`,
+	}.root(t, "web", config.Root{})
 	for name, want := range map[string]string{
 		"cloud-init/web.yaml":     "read by templatefile() in web/main.tf",
 		"web/.terraform.lock.hcl": "its lock file",
@@ -117,20 +119,52 @@ func TestPathsThroughValues(t *testing.T) {
 	for name, tt := range map[string]struct {
 		main, reads, not, unresolved string
 	}{
-		"a decoded file":    {main: resource(`yamldecode(file("vms.yaml"))`, `try(each.value.init, "../ci/plain.yml")`), reads: "r/vms.yaml ci/web.yml ci/plain.yml", not: "ci/other.yml r/x"},
-		"a for expression":  {main: `locals { x = [for n in ["a", "b"] : file("../t/${upper(n)}.tpl")] }`, reads: "t/A.tpl t/B.tpl", not: "t/a.tpl"},
-		"a merged map":      {main: resource(`merge({ a = "../x" }, { b = "../y" })`, "each.value"), reads: "x y", not: "z"},
-		"string functions":  {main: `locals { x = file(format("../%s/%s", split("-", "a-b")[1], replace(regex("[a-z.]+", "1c.d"), ".", "_"))) }`, reads: "b/c_d", not: "b/c"},
-		"a dynamic block":   {main: "resource \"a\" \"b\" {\n dynamic \"source_file\" {\n for_each = [\"../i.img\"]\n content { path = source_file.value }\n}\n}", reads: "i.img"},
-		"a remote module":   {main: "module \"m\" {\n source = \"a/b/c\"\n image = { from = \"../i.yaml\" }\n name = \"web\"\n}", reads: "i.yaml", not: "r/web"},
-		"a local chart":     {main: `resource "helm_release" "r" { chart = "../chart" }`, reads: "chart/templates/a.yaml", not: "chart/README.md"},
-		"a known end":       {main: `locals { x = file("../e/${terraform.workspace}/v.yml") }`, reads: "e/prod/v.yml", not: "e/prod/w.yml", unresolved: "r/m.tf: the path for file() is known only as ../e/*/v.yml"},
-		"nothing known":     {main: `locals { x = file(var.p) }`, reads: "r/a", not: "r/lib/m.tf r/ignored/a", unresolved: "r/m.tf: the path for file() is not known before a plan"},
-		"in a submodule":    {main: `locals { x = file("../sub/a") }`, reads: "sub", not: "sub/b"},
-		"a module's absent": {main: call("../gone"), reads: "gone/m.tf", unresolved: `module "../gone" in r: ../gone is not in the repository`},
+		"a decoded file": {
+			main:  resource(`yamldecode(file("vms.yaml"))`, `try(each.value.init, "../ci/plain.yml")`),
+			reads: "r/vms.yaml ci/web.yml ci/plain.yml", not: "ci/other.yml r/x",
+		},
+		"a for expression": {
+			main: `locals { x = [for n in ["a", "b"] : file("../t/${upper(n)}.tpl")] }`, reads: "t/A.tpl t/B.tpl",
+			not: "t/a.tpl",
+		},
+		"a merged map": {
+			main: resource(`merge({ a = "../x" }, { b = "../y" })`, "each.value"), reads: "x y", not: "z",
+		},
+		"string functions": {
+			main: `locals { x = file(format("../%s/%s", split("-", "a-b")[1], replace(regex("[a-z.]+", "1c.d"), ` +
+				`".", "_"))) }`, reads: "b/c_d", not: "b/c",
+		},
+		"a dynamic block": {
+			main: "resource \"a\" \"b\" {\n dynamic \"source_file\" {\n for_each = [\"../i.img\"]\n" +
+				" content { path = source_file.value }\n}\n}", reads: "i.img",
+		},
+		"a remote module": {
+			main:  "module \"m\" {\n source = \"a/b/c\"\n image = { from = \"../i.yaml\" }\n name = \"web\"\n}",
+			reads: "i.yaml", not: "r/web",
+		},
+		"a local chart": {
+			main: `resource "helm_release" "r" { chart = "../chart" }`, reads: "chart/templates/a.yaml",
+			not: "chart/README.md",
+		},
+		"a known end": {
+			main: `locals { x = file("../e/${terraform.workspace}/v.yml") }`, reads: "e/prod/v.yml",
+			not: "e/prod/w.yml", unresolved: "r/m.tf: the path for file() is known only as ../e/*/v.yml",
+		},
+		"nothing known": {
+			main: `locals { x = file(var.p) }`, reads: "r/a", not: "r/lib/m.tf r/ignored/a",
+			unresolved: "r/m.tf: the path for file() is not known before a plan",
+		},
+		"in a submodule": {main: `locals { x = file("../sub/a") }`, reads: "sub", not: "sub/b"},
+		"a module's absent": {
+			main: call("../gone"), reads: "gone/m.tf",
+			unresolved: `module "../gone" in r: ../gone is not in the repository`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			repo := files{"r/m.tf": tt.main, "r/vms.yaml": "web: {init: ../ci/web.yml}\ndb:\n  cores: 2\n", "sub/.git": "gitdir: elsewhere"}
+			repo := files{
+				"r/m.tf": tt.main, "r/vms.yaml": "web: {init: ../ci/web.yml}\ndb:\n  cores: 2\n",
+				"sub/.git": "gitdir: elsewhere",
+			}
 			root := Discover(repo.fs(), config.Project{Ignore: []string{"r/ignored"}})[0]
 			for want, paths := range map[bool]string{true: tt.reads, false: tt.not} {
 				for path := range strings.FieldsSeq(paths) {
@@ -147,7 +181,9 @@ func TestPathsThroughValues(t *testing.T) {
 }
 
 func TestFurtherWatchGlobs(t *testing.T) {
-	options := Options{Watch: func(settings config.Root) []string { return map[string][]string{"a": {"ansible"}}[settings.Path] }}
+	options := Options{
+		Watch: func(settings config.Root) []string { return map[string][]string{"a": {"ansible"}}[settings.Path] },
+	}
 	found := options.Discover(files{"a/m.tf": "", "b/m.tf": ""}.fs(), config.Project{})
 	if got := touched(found, "ansible/roles/bridge.yml"); got != "a" {
 		t.Errorf("touched %q", got)

@@ -42,8 +42,14 @@ func TestVersionFilesPickTheEngine(t *testing.T) {
 		{files: tree{".terragrunt-version": "1.0.6"}, want: " []"},
 		{files: tree{".tool-versions": "terragrunt 1.0.6\nterraform 1.5.7", "env/app/terragrunt.hcl": ""},
 			want: "terragruntterraform [{terragrunt .tool-versions [1.0.6]} {terraform .tool-versions [1.5.7]}]"},
-		{files: tree{".tool-versions": both, "env/app/" + lockFile: tofuLock}, want: "tofu [{tofu .tool-versions [1.9.1]}]"},
-		{settings: config.Root{Engine: terraform}, files: tree{".tool-versions": both}, want: "terraform [{terraform .tool"},
+		{
+			files: tree{".tool-versions": both, "env/app/" + lockFile: tofuLock},
+			want:  "tofu [{tofu .tool-versions [1.9.1]}]",
+		},
+		{
+			settings: config.Root{Engine: terraform}, files: tree{".tool-versions": both},
+			want: "terraform [{terraform .tool",
+		},
 		{settings: config.Root{Engine: tofu}, files: tree{".terraform-version": "1.5.7"}, want: "tofu []"},
 
 		{files: tree{".tool-versions": both}, want: "set the root's `engine`"},

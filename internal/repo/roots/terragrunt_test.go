@@ -27,7 +27,8 @@ dependencies { paths = ["../dns", "../db"] }`,
 	}
 	root := repo.root(t, "web", config.Root{DependsOn: []string{"base"}})
 	got := [][]string{{root.Engine}, root.DependsOn, root.Mocked, root.Unresolved}
-	want := [][]string{{"terragrunt"}, {"base", "db", "dns", "net"}, {"net"}, {"web/terragrunt.hcl: a dependency's path is known only as *"}}
+	want := [][]string{{"terragrunt"}, {"base", "db", "dns", "net"}, {"net"},
+		{"web/terragrunt.hcl: a dependency's path is known only as *"}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -47,21 +48,25 @@ func TestDependencyOfAFileThatOnlyInputsRead(t *testing.T) {
 
 func TestUnitState(t *testing.T) {
 	remote := func(key string) string {
-		return "remote_state {\n backend = \"s3\"\n config = { bucket = get_env(\"B\"), key = " + key + ", secret_key = get_terragrunt_dir() }\n}"
+		return "remote_state {\n backend = \"s3\"\n config = { bucket = get_env(\"B\"), key = " + key +
+			", secret_key = get_terragrunt_dir() }\n}"
 	}
 	generated := func(key string) string {
-		return "generate \"b\" {\n path = \"b.tf\"\n contents = <<E\nterraform {\n backend \"s3\" {\n key = \"${" + key + "}\"\n n = ${get_env(\"N\")}\n}\n}\nE\n}"
+		return "generate \"b\" {\n path = \"b.tf\"\n contents = <<E\nterraform {\n backend \"s3\" {\n key = \"${" +
+			key + "}\"\n n = ${get_env(\"N\")}\n}\n}\nE\n}"
 	}
 	unit := func(parent, dir string) Root {
 		return files{"root.hcl": parent, dir + "/terragrunt.hcl": includeRoot}.root(t, dir, config.Root{})
 	}
 	for name, parent := range map[string]func(string) string{"remote_state": remote, "generate": generated} {
 		for key, follows := range map[string]bool{
-			`"fixed"`: true, `get_env("KEY")`: true, "path_relative_to_include()": false, "md5(basename(get_terragrunt_dir()))": false,
+			`"fixed"`: true, `get_env("KEY")`: true, "path_relative_to_include()": false,
+			"md5(basename(get_terragrunt_dir()))": false,
 		} {
 			a, b := unit(parent(key), "a"), unit(parent(key), "b")
 			if a.Backend != "s3" || (a.State == b.State) != follows {
-				t.Errorf("%s with the key %s: backend %q, and the state follows a rename: %t", name, key, a.Backend, !follows)
+				t.Errorf("%s with the key %s: backend %q, and the state follows a rename: %t",
+					name, key, a.Backend, !follows)
 			}
 		}
 		if unit(parent(`get_env("A")`), "a").State == unit(parent(`get_env("B")`), "a").State {
@@ -71,7 +76,8 @@ func TestUnitState(t *testing.T) {
 }
 
 func TestEscapingModules(t *testing.T) {
-	repo := files{"u/m.tf": call("../lib") + call("./in"), "u/in/m.tf": call("../../deep"), "lib/m.tf": call("../deep"), "deep/m.tf": ""}
+	repo := files{"u/m.tf": call("../lib") + call("./in"), "u/in/m.tf": call("../../deep"), "lib/m.tf": call("../deep"),
+		"deep/m.tf": ""}
 	for unit, want := range map[string][]string{"": {"../../deep", "../lib"}, `terraform { source = "..//u" }`: nil} {
 		repo["u/terragrunt.hcl"] = unit
 		if got := repo.root(t, "u", config.Root{}).EscapingModules; !slices.Equal(got, want) {

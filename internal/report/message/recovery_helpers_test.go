@@ -36,17 +36,20 @@ func addGuest(run *record.Run, name string, entry plan.Entry) *record.Backup {
 	entry.Destructive = true
 	step := run.Steps[0]
 	step.Ledger.Entries = append(step.Ledger.Entries, entry)
-	backup := &record.Backup{Root: step.Root, State: record.BackupDone, Node: "pve02", Archive: "pbs:backup/x", Loss: cluster.Loss{
-		Address: entry.Address, Label: entry.Label, Action: entry.Action, Datastore: "ceph", KeepsVMID: entry.Action == plan.Replace,
-		Guest: plan.Guest{Kind: plan.VM, Name: name, VMID: "101", Node: "pve01"},
-	}}
+	backup := &record.Backup{Root: step.Root, State: record.BackupDone, Node: "pve02", Archive: "pbs:backup/x",
+		Loss: cluster.Loss{
+			Address: entry.Address, Label: entry.Label, Action: entry.Action, Datastore: "ceph",
+			KeepsVMID: entry.Action == plan.Replace,
+			Guest:     plan.Guest{Kind: plan.VM, Name: name, VMID: "101", Node: "pve01"},
+		}}
 	run.Backups.List = append(run.Backups.List, backup)
 	return backup
 }
 
 func lostGuest(name string) record.Missing {
 	return record.Missing{
-		Address: fmt.Sprintf("vm.all[%q]", name), Label: name + " (VM 101 on pve01)", Root: "web", Cause: record.NotReplaced,
+		Address: fmt.Sprintf("vm.all[%q]", name), Label: name + " (VM 101 on pve01)", Root: "web",
+		Cause: record.NotReplaced,
 		Guest: &plan.Guest{Kind: plan.VM, Name: name, VMID: "101", Node: "pve01"}, Archive: "pbs:backup/x",
 	}
 }

@@ -47,7 +47,8 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		"/force-unlock 1 --root a --root b": "too many arguments",
 	} {
 		got, ok := command.Parse(body)
-		if !ok || !strings.Contains(testReader.refusal(*got.Mistake).Reason+testReader.refusal(*got.Mistake).Remedy, want) {
+		if !ok ||
+			!strings.Contains(testReader.refusal(*got.Mistake).Reason+testReader.refusal(*got.Mistake).Remedy, want) {
 			t.Errorf("%q: got %+v, want a mistake with %q", body, got, want)
 		}
 	}
@@ -70,7 +71,8 @@ func TestEveryKindOfRefusalHasWords(t *testing.T) {
 	}
 	for _, kind := range kinds {
 		refusal := record.Refusal{
-			Kind: record.RefusalKind(kind[1]), Obstacle: &record.Obstacle{Kind: record.UnplannedDraft}, Hold: &record.Hold{},
+			Kind: record.RefusalKind(kind[1]), Obstacle: &record.Obstacle{Kind: record.UnplannedDraft},
+			Hold:      &record.Hold{},
 			Approvals: &record.ApprovalShortfall{}, Timing: &record.Timing{Next: &record.NextStart{}},
 			Backup: &record.BackupFault{}, Names: []string{"web"},
 		}
@@ -85,10 +87,14 @@ func TestARepositorysReadersLearnOfNoOther(t *testing.T) {
 	_, err := record.View(t.Context(), memory.New(), func(tx *record.Tx) bool {
 		reader := ReadersOf(tx, own, testReader.Dialect)
 		for _, ref := range []record.Ref{own, other} {
-			*tx.Request(ref) = record.Request{Reads: 1, Facts: forge.Request{Repo: ref.Repo, URL: "https://f/" + ref.Repo}}
+			*tx.Request(ref) = record.Request{
+				Reads: 1, Facts: forge.Request{Repo: ref.Repo, URL: "https://f/" + ref.Repo},
+			}
 			user := ref.Repo + "-admin"
 			for _, text := range []any{
-				reader.refusal(record.Refusal{Kind: record.RefuseHeld, Hold: &record.Hold{By: ref, Kind: record.HoldUnsaved}}),
+				reader.refusal(record.Refusal{
+					Kind: record.RefuseHeld, Hold: &record.Hold{By: ref, Kind: record.HoldUnsaved},
+				}),
 				reader.refusal(record.Refusal{Kind: record.RefuseStateInUse, Other: ref, User: user}),
 				reader.refusal(record.Refusal{Kind: record.RefuseRepairElsewhere, Other: ref}),
 				reader.Wait(&record.Wait{Kind: record.WaitLock, Other: ref, User: user}),

@@ -13,7 +13,9 @@ import (
 func restoreRun(phase record.Phase, progress ...record.RestoreProgress) *record.Run {
 	run := &record.Run{Phase: phase, Actor: forge.User{Login: "ana"}, Restore: &record.Restore{}}
 	for i, p := range progress {
-		guest := &record.GuestRestore{Lost: lostGuest([]string{"web01", "db 01"}[i]), Target: "main", RestoreProgress: p}
+		guest := &record.GuestRestore{
+			Lost: lostGuest([]string{"web01", "db 01"}[i]), Target: "main", RestoreProgress: p,
+		}
 		run.Restore.Guests = append(run.Restore.Guests, guest)
 	}
 	return run
@@ -32,7 +34,9 @@ func TestAfterARestoreTheNextStepFitsTheRequest(t *testing.T) {
 		forge.Open: "or push the earlier code", forge.Closed: "never merged", forge.Merged: "to open a revert",
 	} {
 		reader := testReader
-		reader.Lookup = func(record.Ref) *record.Request { return &record.Request{Reads: 1, Facts: forge.Request{State: state}} }
+		reader.Lookup = func(record.Ref) *record.Request {
+			return &record.Request{Reads: 1, Facts: forge.Request{State: state}}
+		}
 		wantInOrder(t, reader.Run(run), "✅ Restored web01", "It is running", "**Next:**", want)
 	}
 }
@@ -45,21 +49,28 @@ func TestAFailedRestoreGivesTheCommandsThatRemain(t *testing.T) {
 		record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault})
 	run.Restore.Skipped = []record.Refusal{{Kind: record.RefuseNoGuest, Root: "web", Subject: "dns.a"}}
 	const again = `/restore vm.all["db 01"] --root web`
-	wantInOrder(t, testReader.Run(run), "❌ Restored in part: db 01 is not restored", "failed while restoring its backup", again,
+	wantInOrder(t, testReader.Run(run), "❌ Restored in part: db 01 is not restored",
+		"failed while restoring its backup", again,
 		"only root", "as root on `pve01`", fault.Command, leftover.Command, "/dismiss dns.a --root web --reason TEXT")
-	wantInOrder(t, testWords.outcome(run, false), "Restored in part", "Asked for by ana", leftover.Command, fault.Command, again)
+	wantInOrder(t, testWords.outcome(run, false), "Restored in part", "Asked for by ana", leftover.Command,
+		fault.Command, again)
 	wantInOrder(t, outcomeLines(run), "did not get back its place in HA", "Error: only root", "dns.a: still missing")
 }
 
 func TestTheOverwriteRefusalHasACommandToPaste(t *testing.T) {
 	waiting := record.RestoreProgress{Stage: record.RestoreWaiting}
 	run := restoreRun(record.Refused, waiting, waiting)
-	run.Restore.Guests[0].Site = &record.RestoreSite{Displaced: &record.Displaced{Loss: cluster.Loss{Label: "new"}, Tainted: true}}
+	run.Restore.Guests[0].Site = &record.RestoreSite{
+		Displaced: &record.Displaced{Loss: cluster.Loss{Label: "new"}, Tainted: true},
+	}
 	run.Refusals = []record.Refusal{{Kind: record.RefuseOverwrite, Fingerprint: "7f3a91c25be0"}}
-	for root, want := range map[string][]string{"web": {`vm.all["web01"]`, `vm.all["db 01"]`}, "db": {"web01", "db 01"}} {
+	for root, want := range map[string][]string{
+		"web": {`vm.all["web01"]`, `vm.all["db 01"]`}, "db": {"web01", "db 01"},
+	} {
 		run.Restore.Guests[1].Lost.Root = root
 		reply := testReader.Run(run)
-		wantInOrder(t, reply, "`/restore` was refused", "Nothing was changed", "half-made replacement of web01", "**erased**")
+		wantInOrder(t, reply, "`/restore` was refused", "Nothing was changed",
+			"half-made replacement of web01", "**erased**")
 		got := wantCommand(t, regexp.MustCompile("/restore [^`]+").FindString(reply))
 		if !slices.Equal(got.Subjects, want) || got.Confirm != "7f3a91c25be0" {
 			t.Errorf("got %+v, want the subjects %q", got, want)
@@ -69,15 +80,20 @@ func TestTheOverwriteRefusalHasACommandToPaste(t *testing.T) {
 
 func TestARestoresFailedBackupNamesNoApply(t *testing.T) {
 	run := restoreRun(record.Refused, record.RestoreProgress{Stage: record.RestoreWaiting})
-	run.Refusals = []record.Refusal{{Kind: record.RefuseBackupFailed, Backup: &record.BackupFault{Kind: record.BackupFailed}}}
+	run.Refusals = []record.Refusal{{
+		Kind: record.RefuseBackupFailed, Backup: &record.BackupFault{Kind: record.BackupFailed},
+	}}
 	wantInOrder(t, testReader.Run(run), "give the `/restore` again")
 	wantNone(t, testReader.Run(run), "/apply", "--no-backup")
 }
 
 func TestACommandInAFaultsRemedyStaysWhole(t *testing.T) {
 	const line = "`/force-unlock dd53da50-0000-0000-0000-000000000000`"
-	fault := &record.RestoreFault{Stage: record.RestoringState, Summary: "The state is locked", Remedy: "Comment " + line + "."}
-	reply := testReader.Run(restoreRun(record.Failed, record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault}))
+	fault := &record.RestoreFault{
+		Stage: record.RestoringState, Summary: "The state is locked", Remedy: "Comment " + line + ".",
+	}
+	reply := testReader.Run(restoreRun(record.Failed,
+		record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault}))
 	wantInOrder(t, reply, "The state is locked.", line)
 	wantNone(t, reply, "```")
 }

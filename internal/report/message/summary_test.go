@@ -29,9 +29,12 @@ func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summ
 			facts := forge.Request{Repo: ref.Repo, Number: ref.Number, State: forge.Open, URL: "https://f/" + ref.Repo}
 			*tx.Request(ref) = record.Request{Ref: ref, Reads: 1, Facts: facts}
 		}
-		root := gate.Root{Root: &record.Root{Path: "web", State: record.RootPlanned}, Planned: &record.Plan{Review: &review}}
+		root := gate.Root{
+			Root: &record.Root{Path: "web", State: record.RootPlanned}, Planned: &record.Plan{Review: &review},
+		}
 		v := view.View{Request: tx.Request(ownRef), Roots: []gate.Root{root}}
-		*tx.Run(record.RunKey(ownRef, restoreID)) = *restoreRun(record.Succeeded, record.RestoreProgress{Stage: record.RestoreDone})
+		*tx.Run(record.RunKey(ownRef, restoreID)) = *restoreRun(record.Succeeded,
+			record.RestoreProgress{Stage: record.RestoreDone})
 		adjust(&v)
 		standing := Standing{View: v, Reader: ReadersOf(tx, ownRef, testReader.Dialect), tx: tx}
 		summary, statuses = standing.Comment(0), standing.Statuses()
@@ -73,21 +76,28 @@ func TestCreatingWhatIsMissingComesAfterRestoringIt(t *testing.T) {
 	lost := lostGuest("web01")
 	create := plan.Change{Address: lost.Address, Action: plan.Create, Guest: lost.Guest}
 	review := rules.Review{
-		Changes: []plan.Change{create}, Counts: plan.Counts{Create: 1}, Findings: []rules.Finding{rules.Recreation(create, true, "1")},
+		Changes: []plan.Change{create}, Counts: plan.Counts{Create: 1},
+		Findings: []rules.Finding{rules.Recreation(create, true, "1")},
 	}
 	summary, _ := summaryOf(t, review, lostBy(ownRef))
-	wantInOrder(t, summary, "comment `/restore` to bring web01 back", "again **empty**: `/apply --confirm ", "**web01**", "without its data")
+	wantInOrder(t, summary, "comment `/restore` to bring web01 back", "again **empty**: `/apply --confirm ",
+		"**web01**", "without its data")
 }
 
 func TestAHeldRootIsBlamedForNothing(t *testing.T) {
 	replace := plan.Change{Address: "vm.web01", Action: plan.Replace, Destructive: true}
 	for _, severity := range []rules.Severity{rules.Confirm, rules.Block} {
-		finding := rules.Finding{Rule: "replace", Severity: severity, Address: replace.Address, Fix: "Add ignore_changes."}
-		review := rules.Review{Changes: []plan.Change{replace}, Counts: plan.Counts{Replace: 1}, Findings: []rules.Finding{finding}}
+		finding := rules.Finding{
+			Rule: "replace", Severity: severity, Address: replace.Address, Fix: "Add ignore_changes.",
+		}
+		review := rules.Review{
+			Changes: []plan.Change{replace}, Counts: plan.Counts{Replace: 1}, Findings: []rules.Finding{finding},
+		}
 		summary, statuses := summaryOf(t, review, func(v *view.View) {
 			v.Roots[0].Hold = &record.Hold{By: earlierRef, Kind: record.HoldUnmerged}
 		})
-		wantInOrder(t, summary, "### ⏸️ Waiting for !5\n", "wait for [infra!5]", "<details>", "without the code of !5", "vm.web01")
+		wantInOrder(t, summary, "### ⏸️ Waiting for !5\n", "wait for [infra!5]", "<details>",
+			"without the code of !5", "vm.web01")
 		wantInOrder(t, statuses[1], "Waiting for !5")
 		wantNone(t, []any{summary, statuses}, "destroyed", "ignore_changes", "--confirm", "block")
 	}

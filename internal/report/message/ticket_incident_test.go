@@ -30,18 +30,25 @@ func wantInOrder(t *testing.T, got any, words ...string) {
 }
 
 func runWith(phase record.Phase, entries ...plan.Entry) *record.Run {
-	return &record.Run{Phase: phase, Steps: []*record.Step{{Root: "web", Phase: phase, Ledger: plan.Ledger{Entries: entries}}}}
+	return &record.Run{
+		Phase: phase, Steps: []*record.Step{{Root: "web", Phase: phase, Ledger: plan.Ledger{Entries: entries}}},
+	}
 }
 
 func TestAnIncidentListsTheLossesOfEveryRun(t *testing.T) {
 	first := runWith(record.Succeeded,
-		plan.Entry{Address: "vm.a", Label: "web01", Action: plan.Delete, Destructive: true, Status: plan.Done, Gone: true},
+		plan.Entry{
+			Address: "vm.a", Label: "web01", Action: plan.Delete, Destructive: true, Status: plan.Done, Gone: true,
+		},
 		plan.Entry{Address: "vm.harmless", Action: plan.Create, Status: plan.Done})
 	second := runWith(record.Failed,
-		plan.Entry{Address: "vm.b", Label: "db01", Action: plan.Replace, Destructive: true, Status: plan.Failed, Gone: true},
+		plan.Entry{
+			Address: "vm.b", Label: "db01", Action: plan.Replace, Destructive: true, Status: plan.Failed, Gone: true,
+		},
 		plan.Entry{Address: "vm.harmless2", Action: plan.Delete, Destructive: true, Status: plan.NotStarted})
 	got := testWords.incident(record.TicketCommand{Actor: "ana", Text: "Wrong VM"}, []*record.Run{first, second})
-	wantInOrder(t, got, "Incident: db01 is down (infra!7)", "db01, vm.b", "web01, vm.a, in web: destroyed", "ana reports", "Wrong VM")
+	wantInOrder(t, got, "Incident: db01 is down (infra!7)", "db01, vm.b", "web01, vm.a, in web: destroyed",
+		"ana reports", "Wrong VM")
 	if strings.Contains(fmt.Sprint(got), "harmless") {
 		t.Errorf("lists what was not lost: %+v", got)
 	}
@@ -49,9 +56,11 @@ func TestAnIncidentListsTheLossesOfEveryRun(t *testing.T) {
 
 func TestARepairInTheLog(t *testing.T) {
 	run := &record.Run{Phase: record.Failed, Actor: forge.User{Login: "ana"}, Repair: &record.Repair{
-		Command: "untaint", Subject: "vm.a", Root: "web", Errors: []plan.Diagnostic{{Summary: "HTTP remote state already locked: ID=abc"}},
+		Command: "untaint", Subject: "vm.a", Root: "web",
+		Errors: []plan.Diagnostic{{Summary: "HTTP remote state already locked: ID=abc"}},
 	}}
-	wantInOrder(t, testWords.outcome(run, false), "ana asked for /untaint vm.a in web", "infra!7", "failed", "/force-unlock abc", "already locked")
+	wantInOrder(t, testWords.outcome(run, false), "ana asked for /untaint vm.a in web", "infra!7", "failed",
+		"/force-unlock abc", "already locked")
 }
 
 func TestACauseStandsAboveItsError(t *testing.T) {
@@ -66,7 +75,8 @@ func TestACauseStandsAboveItsError(t *testing.T) {
 		}
 	}
 	for limit := 30; limit < 600; limit += 10 {
-		if got := report.Diagnostics(errors[1:], limit); len(got) > limit || limit > 80 && !strings.Contains(got, locked.Summary) {
+		if got := report.Diagnostics(errors[1:], limit); len(got) > limit ||
+			limit > 80 && !strings.Contains(got, locked.Summary) {
 			t.Errorf("in %d bytes: %q", limit, got)
 		}
 	}
@@ -74,7 +84,8 @@ func TestACauseStandsAboveItsError(t *testing.T) {
 
 func TestOnlyKnownWarningsReachTheReply(t *testing.T) {
 	run := runWith(record.Succeeded)
-	run.Steps[0].Ledger.Warnings = []plan.Diagnostic{{Summary: "Chatter"}, {Summary: "timeout while waiting for the QEMU agent"}}
+	run.Steps[0].Ledger.Warnings = []plan.Diagnostic{{Summary: "Chatter"},
+		{Summary: "timeout while waiting for the QEMU agent"}}
 	reply := testReader.Run(run)
 	wantInOrder(t, reply, "Applied", "Warnings in `web`", "qemu-guest-agent", "timeout while waiting")
 	if strings.Contains(reply, "Chatter") {
@@ -83,7 +94,10 @@ func TestOnlyKnownWarningsReachTheReply(t *testing.T) {
 }
 
 func TestChatHearsWhereAnApplyFailedAndWhy(t *testing.T) {
-	for summary, want := range map[string]string{"VM is locked (backup)": "Cause: The guest is locked", "The hook bridge failed": "Error: The hook bridge failed"} {
+	for summary, want := range map[string]string{
+		"VM is locked (backup)":  "Cause: The guest is locked",
+		"The hook bridge failed": "Error: The hook bridge failed",
+	} {
 		run := runWith(record.Failed)
 		run.Steps[0].Ledger.Errors = []plan.Diagnostic{{Summary: summary}}
 		wantInOrder(t, outcomeLines(run), "web: failed", want)
@@ -94,5 +108,6 @@ func TestTheReplySaysWhyChangesRemain(t *testing.T) {
 	run := runWith(record.Succeeded)
 	cause := rules.Finding{Message: "vm.a leaves out `vm_state`.", Fix: "Set it.", Snippet: `vm_state = "running"`}
 	run.Steps[0].Check = &record.Check{Remains: []string{"update vm.a: vm_state"}, Causes: []rules.Finding{cause}}
-	wantInOrder(t, testReader.Run(run), "does not settle", "pve-never-settles", "`vm_state`", cause.Snippet, "**Next:**")
+	wantInOrder(t, testReader.Run(run), "does not settle", "pve-never-settles", "`vm_state`",
+		cause.Snippet, "**Next:**")
 }

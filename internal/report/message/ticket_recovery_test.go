@@ -43,8 +43,11 @@ func TestRecoveryCommands(t *testing.T) {
 	}{
 		"a failed replace": {entry: halfReplaced, want: "/restore; " + back},
 		"a dead engine": {
-			entry: halfReplaced, step: record.Step{Phase: record.Interrupted, StateLock: "7f3a", ErroredState: "/my runs/errored.tfstate"},
-			want: "/force-unlock 7f3a --root web; planwarden unseal '/my runs/errored.tfstate' | tofu state push -; /plan; /restore; " + back,
+			entry: halfReplaced, step: record.Step{
+				Phase: record.Interrupted, StateLock: "7f3a", ErroredState: "/my runs/errored.tfstate",
+			},
+			want: "/force-unlock 7f3a --root web; planwarden unseal '/my runs/errored.tfstate' | tofu state push -; " +
+				"/plan; /restore; " + back,
 		},
 		"an unsaved state in a workspace": {
 			entry: halfReplaced, step: record.Step{Phase: record.Failed, ErroredState: "/e", Workspace: "live"},
@@ -54,19 +57,29 @@ func TestRecoveryCommands(t *testing.T) {
 			entry: plan.Entry{Action: plan.Delete, Status: plan.NotStarted}, step: record.Step{Phase: record.Unknown},
 			want: "/release; /force-unlock ID --root web; qm status 101 # on pve02; /plan; /restore; " + back,
 		},
-		"never started":        {entry: plan.Entry{Action: plan.Delete, Status: plan.NotStarted}, want: back},
-		"spared":               {entry: plan.Entry{Action: plan.Replace, Status: plan.Failed, Spared: true}, want: back},
-		"replaced as planned":  {entry: replaced, want: named + back},
-		"restored since":       {entry: halfReplaced, step: record.Step{Recovered: []string{`vm.all["a"]`}}, want: back},
-		"missing before":       {entry: halfReplaced, step: record.Step{Recreates: []string{`vm.all["a"]`}}, want: back},
-		"destroyed by mistake": {entry: destroyed, step: record.Step{Phase: record.Succeeded}, want: dismiss + "/restore; " + back},
+		"never started": {entry: plan.Entry{Action: plan.Delete, Status: plan.NotStarted}, want: back},
+		"spared": {
+			entry: plan.Entry{Action: plan.Replace, Status: plan.Failed, Spared: true}, want: back,
+		},
+		"replaced as planned": {entry: replaced, want: named + back},
+		"restored since": {
+			entry: halfReplaced, step: record.Step{Recovered: []string{`vm.all["a"]`}}, want: back,
+		},
+		"missing before": {
+			entry: halfReplaced, step: record.Step{Recreates: []string{`vm.all["a"]`}}, want: back,
+		},
+		"destroyed by mistake": {
+			entry: destroyed, step: record.Step{Phase: record.Succeeded}, want: dismiss + "/restore; " + back,
+		},
 		"a template by mistake": {
-			entry: updated, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.Alteration = plan.BecomesTemplate },
-			want: dismiss + "/restore; " + back,
+			entry: updated, step: record.Step{Phase: record.Succeeded},
+			adjust: func(b *record.Backup) { b.Alteration = plan.BecomesTemplate },
+			want:   dismiss + "/restore; " + back,
 		},
 		"a disk by mistake": {
-			entry: updated, step: record.Step{Phase: record.Succeeded}, adjust: func(b *record.Backup) { b.Disks = []string{"scsi1"} },
-			want: dismiss + back + "qm config 101; qmrestore pbs:backup/x NEWID --unique 1; " + dismiss,
+			entry: updated, step: record.Step{Phase: record.Succeeded},
+			adjust: func(b *record.Backup) { b.Disks = []string{"scsi1"} },
+			want:   dismiss + back + "qm config 101; qmrestore pbs:backup/x NEWID --unique 1; " + dismiss,
 		},
 		"a failed replace that root must restore": {
 			entry: halfReplaced, adjust: byRoot, want: restore + rest + "/restore; " + overwrite + rest + back,
@@ -79,10 +92,12 @@ func TestRecoveryCommands(t *testing.T) {
 			entry: replaced, adjust: byRoot, want: named + overwrite + named + "qm start 101 # on pve02; " + back,
 		},
 		"only an older backup": {
-			entry: halfReplaced, adjust: noBackup, want: back + "qm stop 101; qmrestore pbs:old 101 --force 1; qm start 101; " + dismiss,
+			entry: halfReplaced, adjust: noBackup,
+			want: back + "qm stop 101; qmrestore pbs:old 101 --force 1; qm start 101; " + dismiss,
 		},
 		"no copy of the state": {
-			entry: halfReplaced, noSnapshot: true, want: back + "qm stop 101; qmrestore pbs:backup/x 101 --force 1; qm start 101; " + dismiss,
+			entry: halfReplaced, noSnapshot: true,
+			want: back + "qm stop 101; qmrestore pbs:backup/x 101 --force 1; qm start 101; " + dismiss,
 		},
 		"a container with no backup, whose VMID may be another's by now": {
 			entry: halfReplaced,
@@ -127,10 +142,13 @@ func TestWhatIsDownComesBeforeWhatWasReplaced(t *testing.T) {
 	addGuest(run, "healthy", replaced)
 	addGuest(run, "broken", halfReplaced)
 	got := testWords.failure(run)
-	wantInOrder(t, got, "Failed apply: broken (VM 101) is down (infra!7)", "What is down", "broken", plannedHeading, "healthy",
-		"1. Bring back broken", "[/restore]", "Way A: finish", "Way B: go back", `/restore vm.all["healthy"] --root web`, "/rollback")
+	wantInOrder(t, got, "Failed apply: broken (VM 101) is down (infra!7)", "What is down", "broken",
+		plannedHeading, "healthy",
+		"1. Bring back broken", "[/restore]", "Way A: finish", "Way B: go back",
+		`/restore vm.all["healthy"] --root web`, "/rollback")
 	wantNone(t, got, "import", "ignore_changes", "runbook", "force-unlock", "qmrestore")
-	wantInOrder(t, testReader.Run(run), "**Gone**", "broken", "`/restore` to bring broken back", "Finish", "Go back", plannedHeading, "healthy")
+	wantInOrder(t, testReader.Run(run), "**Gone**", "broken", "`/restore` to bring broken back", "Finish", "Go back",
+		plannedHeading, "healthy")
 }
 
 func TestTheStepsFitWhereTheRequestStands(t *testing.T) {
@@ -174,7 +192,9 @@ func TestABackupsCauseChoosesItsRemedy(t *testing.T) {
 		`Get "https://pve/nodes/a/storage/pbs/content": connection refused`:      "Read the task's log",
 		`Get "https://pve/cluster": tls: failed to verify certificate: x509: no`: "ca_file",
 	} {
-		if got := backupRefusal(&record.BackupFault{Kind: record.BackupFailed, Cause: cause}); !strings.Contains(got.Remedy, want) || !strings.Contains(got.Reason, cause) {
+		if got := backupRefusal(&record.BackupFault{
+			Kind: record.BackupFailed, Cause: cause,
+		}); !strings.Contains(got.Remedy, want) || !strings.Contains(got.Reason, cause) {
 			t.Errorf("%s: got %+v, want %q", cause, got, want)
 		}
 	}

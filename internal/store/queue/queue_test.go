@@ -32,12 +32,13 @@ func turns(t *testing.T, work Work) (seconds []int) {
 		defer cancel()
 		start := time.Now()
 		var mu sync.Mutex
-		NewPool(s, 30*time.Second, slog.New(slog.DiscardHandler)).Serve(ctx, Queue{Name: "q", Parallel: 2, Work: func(ctx context.Context, task Task) (time.Duration, error) {
-			mu.Lock()
-			seconds = append(seconds, int(time.Since(start).Seconds()))
-			mu.Unlock()
-			return work(ctx, task)
-		}})
+		NewPool(s, 30*time.Second, slog.New(slog.DiscardHandler)).Serve(ctx,
+			Queue{Name: "q", Parallel: 2, Work: func(ctx context.Context, task Task) (time.Duration, error) {
+				mu.Lock()
+				seconds = append(seconds, int(time.Since(start).Seconds()))
+				mu.Unlock()
+				return work(ctx, task)
+			}})
 	})
 	return seconds
 }
@@ -60,7 +61,8 @@ func TestWhenAKeyGetsItsNextTurn(t *testing.T) {
 		"failures back off":       {failing(8, trouble), []int{0, 0, 1, 3, 7, 15, 31, 56, 81}},
 		"told to wait":            {failing(1, retry.After(2*time.Minute, trouble)), []int{0, 120}},
 		"a final error ends them": {failing(100, retry.Final(trouble)), []int{0, 0, 1, 3, 7, 15}},
-		"asking for another":      {func(context.Context, Task) (time.Duration, error) { return 4 * time.Minute, nil }, []int{0, 240, 480}},
+		"asking for another": {func(context.Context, Task) (time.Duration, error) { return 4 * time.Minute, nil },
+			[]int{0, 240, 480}},
 		"a long turn keeps its claim": {func(context.Context, Task) (time.Duration, error) {
 			time.Sleep(2 * time.Minute)
 			return 0, nil
@@ -113,14 +115,16 @@ func TestAStickyKeyIsClaimedOnceThroughFailuresAndAnOutage(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 		defer cancel()
-		NewPool(s, 30*time.Second, slog.New(slog.DiscardHandler)).Serve(ctx, Queue{Name: "q", Parallel: 2, Sticky: true, Work: func(_ context.Context, task Task) (time.Duration, error) {
-			if turns++; task.Failures < 15 {
-				return 0, errors.New("trouble")
-			}
-			s.down.Store(true)
-			time.AfterFunc(10*time.Second, func() { s.down.Store(false) })
-			return 0, nil
-		}})
+		NewPool(s, 30*time.Second, slog.New(slog.DiscardHandler)).Serve(ctx,
+			Queue{Name: "q", Parallel: 2, Sticky: true,
+				Work: func(_ context.Context, task Task) (time.Duration, error) {
+					if turns++; task.Failures < 15 {
+						return 0, errors.New("trouble")
+					}
+					s.down.Store(true)
+					time.AfterFunc(10*time.Second, func() { s.down.Store(false) })
+					return 0, nil
+				}})
 		if turns != 16 || s.claims.Load() != 1 {
 			t.Errorf("%d turns under %d claims, want 16 under 1", turns, s.claims.Load())
 		}

@@ -43,8 +43,10 @@ func TestExamples(t *testing.T) {
 // awkward returns texts made of what means something to a forge.
 func awkward() []string {
 	pieces := []string{
-		"`", "```", "~~~", "~", "\n", "\r", "\t", " ", "    ", "|", `\`, "*", "_", "[", "](x)", "![", "<b>", "</details>", "<!--", "&amp;",
-		"#", "# ", "> ", "-", "- ", "---", "+", "=", "1. ", "1)", "/close", "@all", "#1", "!1", "$", "a", "é", "\x1b[1m", "\xff", "\u2028",
+		"`", "```", "~~~", "~", "\n", "\r", "\t", " ", "    ", "|", `\`, "*", "_", "[", "](x)", "![", "<b>",
+		"</details>", "<!--", "&amp;",
+		"#", "# ", "> ", "-", "- ", "---", "+", "=", "1. ", "1)", "/close", "@all", "#1", "!1", "$", "a", "é",
+		"\x1b[1m", "\xff", "\u2028",
 		"https://example.com", "www.example.com", "a@example.com",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -90,8 +92,9 @@ func TestTextStaysText(t *testing.T) {
 		"Text":  {func(s string) string { return markdown.Text(s) + " end" }, "p"},
 		"Code":  {func(s string) string { return markdown.Code(s) + " end" }, "p code"},
 		"Fence": {func(s string) string { return markdown.Fence("diff", s) + "\nend" }, "pre code p"},
-		"Cell":  {func(s string) string { return "| " + markdown.Cell(s) + " | end |\n|-|-|" }, "table thead tr th code th"},
-		"Link":  {func(s string) string { return markdown.Link(s, "https://example.com/"+s) + " end" }, "p a"},
+		"Cell": {func(s string) string { return "| " + markdown.Cell(s) + " | end |\n|-|-|" },
+			"table thead tr th code th"},
+		"Link": {func(s string) string { return markdown.Link(s, "https://example.com/"+s) + " end" }, "p a"},
 	} {
 		failures := 0
 		for _, s := range awkward() {

@@ -24,7 +24,8 @@ func TestAdviceSurvivesWrapping(t *testing.T) {
 		"outer one counts": {err: retry.After(time.Second, retry.Final(cause)), wait: time.Second},
 	} {
 		err := fmt.Errorf("post: %w", tc.err)
-		if retry.IsFinal(err) != tc.final || retry.Wait(err) != tc.wait || !errors.Is(err, cause) || err.Error() != "post: refused" {
+		if retry.IsFinal(err) != tc.final || retry.Wait(err) != tc.wait || !errors.Is(err, cause) ||
+			err.Error() != "post: refused" {
 			t.Errorf("%s: got %q, final %t, wait %v", name, err, retry.IsFinal(err), retry.Wait(err))
 		}
 	}

@@ -7,7 +7,8 @@ import (
 )
 
 func TestAShellReadsTheWordsBack(t *testing.T) {
-	words := []string{"plain", "", "two words", "it's", `vm["a"]`, "$HOME", "`id`", "*", "~", "#", "a\nb", "a\n", `\`, "é"}
+	words := []string{"plain", "", "two words", "it's", `vm["a"]`, "$HOME", "`id`", "*", "~", "#", "a\nb",
+		"a\n", `\`, "é"}
 	out, err := exec.Command("sh", "-c", "printf '%s|' "+Quote(words...)).Output()
 	if want := strings.Join(words, "|") + "|"; err != nil || string(out) != want {
 		t.Errorf("got %q, %v; want %q", out, err, want)

@@ -40,7 +40,8 @@ func TestForgesBehaveAlike(t *testing.T) {
 // fetchHead returns the commit that git finds at a request's ref.
 func (s scene) fetchHead(dir string, number int64) string {
 	s.t.Helper()
-	s.mustGit(testbed.Bot, dir, "fetch", "origin", fmt.Sprintf(pick(s, "refs/merge-requests/%d/head", "refs/pull/%d/head"), number))
+	s.mustGit(testbed.Bot, dir, "fetch", "origin",
+		fmt.Sprintf(pick(s, "refs/merge-requests/%d/head", "refs/pull/%d/head"), number))
 	return s.mustGit(testbed.Bot, dir, "rev-parse", "FETCH_HEAD")
 }
 
@@ -70,7 +71,8 @@ func merging(t *testing.T, s scene) {
 
 	dir := s.clone()
 	equal(t, "the parents", s.mustGit(testbed.Bot, dir, "log", "-1", "--format=%P"), tip+" "+head)
-	equal(t, "the files", s.mustGit(testbed.Bot, dir, "-c", "core.quotePath=false", "ls-files"), "a b/ü.tf\nmain.tf\nother.tf")
+	equal(t, "the files", s.mustGit(testbed.Bot, dir, "-c", "core.quotePath=false", "ls-files"),
+		"a b/ü.tf\nmain.tf\nother.tf")
 	equal(t, "the merged request's ref", s.fetchHead(dir, 1), head)
 }
 

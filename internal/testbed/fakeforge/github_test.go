@@ -32,7 +32,8 @@ func TestGitHubCanMoveApprovals(t *testing.T) {
 		After string
 		Type  string `json:"activity_type"`
 	}
-	equal(t, "the activity", get[[]activity](s, "activity?ref=change"), []activity{{head, "push"}, {s.head, "branch_creation"}})
+	equal(t, "the activity", get[[]activity](s, "activity?ref=change"),
+		[]activity{{head, "push"}, {s.head, "branch_creation"}})
 }
 
 func TestGitHubMergeableState(t *testing.T) {

@@ -19,7 +19,8 @@ func onGitLab(t *testing.T) (scene, *gitlab.Repo) {
 func TestGitLabRunsQuickActions(t *testing.T) {
 	s, repo := onGitLab(t)
 	for _, inert := range []string{
-		"/plan", "say /close", "/closed", "```\n/close\n```", "> /close", "- a\n/close", "    /close", "`a\n/close\nb`", "<div>\n/close\n</div>",
+		"/plan", "say /close", "/closed", "```\n/close\n```", "> /close", "- a\n/close", "    /close", "`a\n/close\nb`",
+		"<div>\n/close\n</div>",
 	} {
 		s.Comment(testbed.Bot, 1, inert)
 		comments := s.Comments(1)
@@ -32,7 +33,8 @@ func TestGitLabRunsQuickActions(t *testing.T) {
 	equal(t, "what is stored", comments[len(comments)-1].Body, "<details>\n\nrest")
 	equal(t, "the state", get[struct{ State string }](s, "merge_requests/1").State, "closed")
 	s.EditComment(testbed.Bot, 1, id, "text\n/reopen")
-	equal(t, "a note of nothing else", s.call(testbed.Bot, http.MethodPost, s.commentsPath(), object{"body": "/label ~x"}).status, 202)
+	equal(t, "a note of nothing else",
+		s.call(testbed.Bot, http.MethodPost, s.commentsPath(), object{"body": "/label ~x"}).status, 202)
 	equal(t, "the labels", s.Labels(1), []string{"x"})
 	equal(t, "the id of a person's /unlock", s.Comment(testbed.Author, 1, "/unlock"), 0)
 	equal(t, "the bot's quick actions", repo.QuickActions(), []string{"/CLOSE", "/reopen", "/label ~x"})
@@ -50,7 +52,8 @@ func TestGitLabStatusesAreJobs(t *testing.T) {
 	for _, step := range []struct {
 		state string
 		want  int
-	}{{"pending", 201}, {"pending", 400}, {"running", 201}, {"pending", 400}, {"running", 400}, {"skipped", 400}, {"failed", 201}, {"pending", 201}} {
+	}{{"pending", 201}, {"pending", 400}, {"running", 201}, {"pending", 400}, {"running", 400}, {"skipped", 400},
+		{"failed", 201}, {"pending", 201}} {
 		equal(t, "posting "+step.state, post(step.state, object{}), step.want)
 	}
 	equal(t, "with a pending job", mergeStatus(), "ci_still_running")

@@ -92,7 +92,8 @@ func (s scene) call(user, method, path string, body object) answer {
 	}
 	encoded, err := json.Marshal(body)
 	check(s.t, err)
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.forge.URL()+pick(s, "/api/v4", "/api/v3")+path, bytes.NewReader(encoded))
+	request, err := http.NewRequestWithContext(s.t.Context(), method, s.forge.URL()+pick(s, "/api/v4", "/api/v3")+path,
+		bytes.NewReader(encoded))
 	check(s.t, err)
 	request.Header.Set("Authorization", "Bearer "+s.forge.Token(user))
 	response, err := http.DefaultClient.Do(request)
@@ -118,11 +119,14 @@ func (s scene) commentsPath() string { return pick(s, "merge_requests/1/notes", 
 
 // git runs git in dir with the user's token.
 func (s scene) git(user, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(s.t.Context(), "git", append([]string{"-c", "user.name=" + user, "-c", "user.email=" + user + "@example.test"}, args...)...)
+	cmd := exec.CommandContext(s.t.Context(), "git",
+		append([]string{"-c", "user.name=" + user, "-c", "user.email=" + user + "@example.test"}, args...)...)
 	cmd.Dir = dir
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader",
-		"GIT_CONFIG_VALUE_0=Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+s.forge.Token(user))),
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_KEY_0=http.extraHeader",
+		"GIT_CONFIG_VALUE_0=Authorization: Basic " +
+			base64.StdEncoding.EncodeToString([]byte(user+":"+s.forge.Token(user))),
 	}
 	out, err := cmd.Output()
 	return strings.TrimSpace(string(out)), err

@@ -32,14 +32,18 @@ func TestDeparturesFromTheDescriptionFailTheTest(t *testing.T) {
 		"unknown field colour":     {body: `{"title":"a","colour":"red"}`},
 		`"title" is missing`:       {body: `{}`},
 		"the body at /body":        {body: `{"title":"a","body":5}`},
-		"the reply at /user/id":    {body: `{"title":"a"}`, reply: fakeforge.Object{"user": fakeforge.Object{"id": "five"}}},
+		"the reply at /user/id": {
+			body: `{"title":"a"}`, reply: fakeforge.Object{"user": fakeforge.Object{"id": "five"}},
+		},
 	} {
 		w := witness{t, make(chan string, 1)}
 		server := fakeforge.NewServer(w, fakeforge.Protocol{
-			Description: "github-openapi.json", Prefix: "/api/v3", Token: func(h http.Header) string { return h.Get("Authorization") },
+			Description: "github-openapi.json", Prefix: "/api/v3",
+			Token: func(h http.Header) string { return h.Get("Authorization") },
 		})
 		server.Handle("POST /api/v3/repos/a/b/issues", func(*fakeforge.Call) (any, error) { return tc.reply, nil })
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL()+"/api/v3/repos/a/b/issues"+tc.query, strings.NewReader(tc.body))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost,
+			server.URL()+"/api/v3/repos/a/b/issues"+tc.query, strings.NewReader(tc.body))
 		check(t, err)
 		request.Header.Set("Authorization", server.Token(testbed.Bot))
 		response, err := http.DefaultClient.Do(request)

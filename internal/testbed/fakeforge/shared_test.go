@@ -29,15 +29,21 @@ func TestTheAPIRefuses(t *testing.T) {
 			"a bad token":            {"nobody", s.commentsPath(), object{"body": "hi"}, 401},
 			"a blank comment":        {testbed.Bot, s.commentsPath(), object{"body": " "}, invalid},
 			"a comment at the limit": {testbed.Bot, s.commentsPath(), object{"body": strings.Repeat("é", limit)}, 201},
-			"a longer comment":       {testbed.Bot, s.commentsPath(), object{"body": strings.Repeat("é", limit+1)}, invalid},
-			"an unknown request":     {testbed.Bot, strings.Replace(s.commentsPath(), "1", "9", 1), object{"body": "hi"}, 404},
-			"an unknown repository":  {testbed.Bot, pick(s, "/projects/a%2Fb/issues", "/repos/a/b/issues"), object{"title": "hi"}, 404},
-			"a long title":           {testbed.Bot, "issues", object{"title": strings.Repeat("x", 257)}, invalid},
-			"a reader's status":      {testbed.Reader, status, object{"state": "success"}, pick(s, 403, 404)},
-			"an unknown state":       {testbed.Bot, status, object{"state": pick(s, "failure", "failed")}, invalid},
-			"a long description":     {testbed.Bot, status, object{"state": "success", "description": strings.Repeat("x", pick(s, 256, 141))}, invalid},
-			"an emoji in a status":   {testbed.Bot, status, object{"state": "success", "description": "🛑"}, pick(s, 201, 422)},
-			"an unknown commit":      {testbed.Bot, "statuses/" + strings.Repeat("a", 40), object{"state": "success"}, pick(s, 404, 422)},
+			"a longer comment": {testbed.Bot, s.commentsPath(),
+				object{"body": strings.Repeat("é", limit+1)}, invalid},
+			"an unknown request": {testbed.Bot, strings.Replace(s.commentsPath(), "1", "9", 1),
+				object{"body": "hi"}, 404},
+			"an unknown repository": {testbed.Bot, pick(s, "/projects/a%2Fb/issues", "/repos/a/b/issues"),
+				object{"title": "hi"}, 404},
+			"a long title":      {testbed.Bot, "issues", object{"title": strings.Repeat("x", 257)}, invalid},
+			"a reader's status": {testbed.Reader, status, object{"state": "success"}, pick(s, 403, 404)},
+			"an unknown state":  {testbed.Bot, status, object{"state": pick(s, "failure", "failed")}, invalid},
+			"a long description": {testbed.Bot, status,
+				object{"state": "success", "description": strings.Repeat("x", pick(s, 256, 141))}, invalid},
+			"an emoji in a status": {testbed.Bot, status, object{"state": "success", "description": "🛑"},
+				pick(s, 201, 422)},
+			"an unknown commit": {testbed.Bot, "statuses/" + strings.Repeat("a", 40), object{"state": "success"},
+				pick(s, 404, 422)},
 		} {
 			equal(t, name, s.call(c.user, http.MethodPost, c.path, c.body).status, c.want)
 		}
@@ -63,10 +69,12 @@ func TestListsArePaged(t *testing.T) {
 
 func TestIssuesAreFound(t *testing.T) {
 	onFakes(t, func(t *testing.T, s scene) {
-		s.call(testbed.Bot, http.MethodPost, "issues", object{"title": "Failed run42", pick(s, "description", "body"): "Gone"})
+		s.call(testbed.Bot, http.MethodPost, "issues",
+			object{"title": "Failed run42", pick(s, "description", "body"): "Gone"})
 		s.call(testbed.Reader, http.MethodPost, "issues", object{"title": "About run42"})
 		s.call(testbed.Bot, http.MethodPost, "issues", object{"title": "Failed run43"})
-		equal(t, "the first issue", s.Issues()[0], testbed.Issue{Number: pick[int64](s, 1, 2), Author: testbed.Bot, Title: "Failed run42", Body: "Gone"})
+		equal(t, "the first issue", s.Issues()[0],
+			testbed.Issue{Number: pick[int64](s, 1, 2), Author: testbed.Bot, Title: "Failed run42", Body: "Gone"})
 		equal(t, "the list, in which GitHub has the request too", len(get[[]object](s, "issues")), pick(s, 3, 4))
 
 		type found = []struct{ Title string }
@@ -74,7 +82,8 @@ func TestIssuesAreFound(t *testing.T) {
 		if s.forge.Kind() == "gitlab" {
 			got = get[found](s, "issues?search=RUN42&in=title&scope=created_by_me")
 		} else {
-			got = get[struct{ Items found }](s, "/search/issues?q=RUN42+in:title+is:issue+author:planwarden+repo:"+s.Path()).Items
+			got = get[struct{ Items found }](s,
+				"/search/issues?q=RUN42+in:title+is:issue+author:planwarden+repo:"+s.Path()).Items
 		}
 		equal(t, "the search", got, found{{"Failed run42"}})
 	})
@@ -84,7 +93,9 @@ func TestFaults(t *testing.T) {
 	onFakes(t, func(t *testing.T, s scene) {
 		for _, faults := range []faulty{s.forge.(faulty), s.Repo.(faulty)} {
 			before := len(s.Comments(1))
-			comment := func() int { return s.call(testbed.Bot, http.MethodPost, s.commentsPath(), object{"body": "hi"}).status }
+			comment := func() int {
+				return s.call(testbed.Bot, http.MethodPost, s.commentsPath(), object{"body": "hi"}).status
+			}
 			faults.SetDown(true)
 			equal(t, "a call while down", comment(), 503)
 			if _, err := s.git(testbed.Bot, t.TempDir(), "ls-remote", s.remote()); err == nil {
@@ -97,7 +108,8 @@ func TestFaults(t *testing.T) {
 			equal(t, "a lost reply, and the next", []int{comment(), comment()}, []int{502, 201})
 			equal(t, "the comments made", len(s.Comments(1))-before, 2)
 			calls := faults.Calls()
-			equal(t, "the last call", calls[len(calls)-1], "POST "+pick(s, "/api/v4/projects/", "/api/v3/repos/")+s.Path()+"/"+s.commentsPath())
+			equal(t, "the last call", calls[len(calls)-1],
+				"POST "+pick(s, "/api/v4/projects/", "/api/v3/repos/")+s.Path()+"/"+s.commentsPath())
 		}
 	})
 }
@@ -125,13 +137,15 @@ func TestRequestsFollowAGitClient(t *testing.T) {
 		if _, err := s.git(testbed.Reader, dir, "push", "--force", "origin", "HEAD:change"); err == nil {
 			t.Error("a reader could push")
 		}
-		if _, err := s.git(testbed.Author, dir, "push", "--force", "origin", pick(s, "HEAD:refs/merge-requests/1/head", "HEAD:refs/pull/1/head")); err == nil {
+		if _, err := s.git(testbed.Author, dir, "push", "--force", "origin",
+			pick(s, "HEAD:refs/merge-requests/1/head", "HEAD:refs/pull/1/head")); err == nil {
 			t.Error("a request's ref could be pushed to")
 		}
 		s.mustGit(testbed.Author, dir, "push", "--force", "origin", "HEAD:change")
 		equal(t, "the head", s.Head(1), s.mustGit(testbed.Author, dir, "rev-parse", "HEAD"))
 		s.mustGit(testbed.Author, dir, "push", "origin", ":change")
-		equal(t, "the state without a branch", get[struct{ State string }](s, pick(s, "merge_requests/1", "pulls/1")).State, "closed")
+		equal(t, "the state without a branch",
+			get[struct{ State string }](s, pick(s, "merge_requests/1", "pulls/1")).State, "closed")
 	})
 }
 

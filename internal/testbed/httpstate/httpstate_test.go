@@ -37,7 +37,8 @@ func TestTofuKeepsItsStateHere(t *testing.T) {
 	states, dir, binary := httpstate.New(), t.TempDir(), testbed.Tool(t, "tofu")
 	server := httptest.NewServer(states)
 	defer server.Close()
-	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(httpstate.Backend(server.URL, "prod/web")+resources), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte(httpstate.Backend(server.URL, "prod/web")+resources),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	tofu := func(wantSuccess bool, args ...string) string {
@@ -63,7 +64,9 @@ func TestTofuKeepsItsStateHere(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := map[string]string{"terraform_data.bare": "", "terraform_data.counted[0]": `{"cores":2}`, `terraform_data.vm["web"]`: "small"}
+	want := map[string]string{
+		"terraform_data.bare": "", "terraform_data.counted[0]": `{"cores":2}`, `terraform_data.vm["web"]`: "small",
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("inputs (-want +got):\n%s", diff)
 	}

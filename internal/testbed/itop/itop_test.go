@@ -37,7 +37,9 @@ type reply struct {
 var shortened = regexp.MustCompile(`\pL{4}(\pL)\.\.\.\((\d+) characters\)`)
 
 // follows names the call that was made before another.
-var follows = map[string]string{"create_ci_link_twice": "create_ci_link", "update_public_log_text": "update_public_log_string"}
+var follows = map[string]string{
+	"create_ci_link_twice": "create_ci_link", "update_public_log_text": "update_public_log_string",
+}
 
 // renumbered points the recordings at the first ticket.
 var renumbered = regexp.MustCompile(`("ticket_id": )54|("key": )3\b`)
@@ -51,7 +53,8 @@ func TestAnswersAsRecorded(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
 		t.Run(name, func(t *testing.T) {
 			s := New(t)
-			if strings.HasPrefix(name, "get_") || strings.HasPrefix(name, "update_") || strings.HasPrefix(name, "create_ci_") {
+			if strings.HasPrefix(name, "get_") || strings.HasPrefix(name, "update_") ||
+				strings.HasPrefix(name, "create_ci_") {
 				replay(t, s, load(t, "testdata/create_incident_p2.json"))
 			}
 			if earlier := follows[name]; earlier != "" {

@@ -71,18 +71,20 @@ func newSite(t *testing.T, example providers.Example, files testbed.Files, roles
 	cliConfig := filepath.Join(t.TempDir(), "tofurc")
 	installation := fmt.Sprintf("provider_installation {\n filesystem_mirror {\n path = %q\n }\n}\n", mirror)
 	s.must(os.WriteFile(cliConfig, []byte(installation), 0o600))
-	s.repo = config.Repo{Env: providers.Env(pve, s.planToken), ApplyEnv: providers.Env(pve, s.token), Proxmox: &config.Proxmox{
-		URLs: config.Addresses{pve.URL()}, URL: pve.URL(), Token: tokens["backup"],
-		BackupStorage: "pbs-local", BackupTimeout: time.Minute,
-	}}
+	s.repo = config.Repo{Env: providers.Env(pve, s.planToken), ApplyEnv: providers.Env(pve, s.token),
+		Proxmox: &config.Proxmox{
+			URLs: config.Addresses{pve.URL()}, URL: pve.URL(), Token: tokens["backup"],
+			BackupStorage: "pbs-local", BackupTimeout: time.Minute,
+		}}
 	s.repo.Env["TF_CLI_CONFIG_FILE"] = cliConfig
 	box, err := seal.New(strings.Repeat("k", seal.MinSecretLength))
 	s.must(err)
 	tofu := config.Engine{Name: "tofu", Path: testbed.Tool(t, "tofu")}
 	s.host, err = local.New(local.Options{
-		Config: &config.Server{DataDir: t.TempDir()}, Engines: engine.New(engine.Options{Programs: []config.Engine{tofu}}),
-		Client: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}},
-		Box:    box, Secrets: redact.New(), Log: slog.New(slog.DiscardHandler),
+		Config:  &config.Server{DataDir: t.TempDir()},
+		Engines: engine.New(engine.Options{Programs: []config.Engine{tofu}}),
+		Client:  &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}},
+		Box:     box, Secrets: redact.New(), Log: slog.New(slog.DiscardHandler),
 	})
 	s.must(err)
 	return s
@@ -166,7 +168,8 @@ func (s *site) prepareLoss(files testbed.Files, beforeSnapshot func()) executor.
 	s.must(err)
 	lost := record.Missing{Address: loss.Address, Guest: &loss.Guest, Root: ".", Locks: planned.Plan.Locks}
 	return executor.Restoration{
-		GuestRestore: record.GuestRestore{Lost: lost, Source: s.source, Target: "main"}, Backup: backup, Snapshot: snapshot,
+		GuestRestore: record.GuestRestore{Lost: lost, Source: s.source, Target: "main"}, Backup: backup,
+		Snapshot: snapshot,
 	}
 }
 

@@ -49,7 +49,8 @@ func TestARestoreGoesOnAfterACrashAtEachStage(t *testing.T) {
 	}
 
 	r := lost
-	stages := []record.RestoreStage{record.RestoringArchive, record.RestoringPlaces, record.RestoringState, record.StartingGuest}
+	stages := []record.RestoreStage{record.RestoringArchive, record.RestoringPlaces, record.RestoringState,
+		record.StartingGuest}
 	for _, stage := range stages {
 		if err := s.restore(&r, stage); err == nil || r.Stage != stage {
 			t.Fatalf("a crash at %s left %+v, %v", stage, r.RestoreProgress, err)
@@ -77,6 +78,7 @@ func TestARestoreGoesOnAfterACrashAtEachStage(t *testing.T) {
 
 func TestATokenThatMayNotRestoreGivesTheCommand(t *testing.T) {
 	for command, example := range map[string]providers.Example{
+
 		`^qmrestore ARCHIVE 1201 --pool terraform --force 1$`:                                                       bpgVM,
 		`^pct restore 1250 ARCHIVE --mp0 'local-lvm:\d+,.*mp=/.*' --rootfs ceph-vm:\d+ --pool terraform --force 1$`: bpgContainer,
 	} {
@@ -197,7 +199,8 @@ func (s *site) callStates(method, body string) {
 
 func (s *site) wantNoWritesSince(calls int) {
 	s.t.Helper()
-	writes := slices.DeleteFunc(s.pve.Calls()[calls:], func(call string) bool { return strings.HasPrefix(call, "GET ") })
+	writes := slices.DeleteFunc(s.pve.Calls()[calls:],
+		func(call string) bool { return strings.HasPrefix(call, "GET ") })
 	if len(writes) > 0 {
 		s.t.Errorf("the cluster was changed: %q", writes)
 	}

@@ -40,7 +40,8 @@ func (warden) CheckDrift(_ context.Context, glob string) ([]drift.Checked, error
 	}
 	return []drift.Checked{{Undelivered: "503", Drift: record.Drift{
 		Repo: record.Ref{Forge: "gitlab", Repo: "infra/prod"}, Branch: "main", Commit: "1a2b3c4", Trouble: "git failed",
-		Roots: []record.DriftedRoot{{Path: "web", Failed: true, Error: "no login"}}, LeftOut: []record.LeftOutRoot{{Path: "db", Reason: "held"}},
+		Roots:   []record.DriftedRoot{{Path: "web", Failed: true, Error: "no login"}},
+		LeftOut: []record.LeftOutRoot{{Path: "db", Reason: "held"}},
 	}}}, nil
 }
 
@@ -75,11 +76,14 @@ func TestBadInputGetsItsCauseAndRemedy(t *testing.T) {
 		{500, "POST /drift?repo=other", "", "nothing matches other"},
 	} {
 		method, path, _ := strings.Cut(bad.call, " ")
-		if got := c.call(bad.status, method, path, bad.body); !strings.Contains(got, bad.want) || strings.Contains(got, "CANARY") {
+		if got := c.call(bad.status, method, path, bad.body); !strings.Contains(got, bad.want) ||
+			strings.Contains(got, "CANARY") {
 			t.Errorf("%s %s: want %q, got %s", bad.call, bad.body, bad.want, got)
 		}
 	}
-	for status, a := range map[int]sample.Answer{404: c.Get("/api/v2/runs"), 405: c.Do(http.MethodPut, api.Prefix+"/runs", "")} {
+	for status, a := range map[int]sample.Answer{
+		404: c.Get("/api/v2/runs"), 405: c.Do(http.MethodPut, api.Prefix+"/runs", ""),
+	} {
 		if a.Status != status || !strings.HasPrefix(a.Body, `{"error":`) {
 			t.Errorf("want %d, got %d: %s", status, a.Status, a.Body)
 		}
@@ -90,9 +94,11 @@ func TestPagesAddUpToTheWholeList(t *testing.T) {
 	t.Parallel()
 	c := newClient(t, sample.Setup{})
 	for list, n := range map[string]int{
-		"/runs?": 9, "/runs?repo=INFRA&": 7, "/runs?root=" + sample.FailedRoot + "&": 3, "/locks?": 7, "/locks?repo=infra/prod&": 3,
-		"/guests?": 8, "/guests?repo=infra&search=web01&": 2,
-		"/roots?": 11, "/roots?repo=*/lab&": 1, "/freeze?": 2, "/audit?repo=infra/lab&": 2, "/audit?since=2200-01-01T00:00:00Z&": 0,
+		"/runs?": 9, "/runs?repo=INFRA&": 7, "/runs?root=" + sample.FailedRoot + "&": 3, "/locks?": 7,
+		"/locks?repo=infra/prod&": 3,
+		"/guests?":                8, "/guests?repo=infra&search=web01&": 2,
+		"/roots?": 11, "/roots?repo=*/lab&": 1, "/freeze?": 2, "/audit?repo=infra/lab&": 2,
+		"/audit?since=2200-01-01T00:00:00Z&": 0,
 	} {
 		whole, paged := get[api.Page[json.RawMessage]](c, list).Items, []json.RawMessage{}
 		for page := (api.Page[json.RawMessage]{}); len(paged) <= n; {
@@ -112,20 +118,28 @@ func TestARunAndItsRootOutlastARename(t *testing.T) {
 	c := newClient(t, sample.Setup{})
 	c.site.Update(func(tx *record.Tx) { tx.Rename(tx.Identify("gitlab", sample.Prod, time.Now()), "ops/Live") })
 	run := get[api.RunDetail](c, "/runs/"+sample.FailedRun)
-	same(t, []string{"ops/Live!41", "failed", "operator", "reviewer", sample.TicketURL}, []string{run.Request.Name, run.Phase, run.Actor, run.Approvers[0], run.TicketURL})
-	if step := run.Steps[0]; !run.DestructiveFailure || !strings.Contains(step.Log, "Destroying") || !slices.ContainsFunc(step.Ledger, func(c api.Change) bool { return c.Gone }) {
+	same(t, []string{"ops/Live!41", "failed", "operator", "reviewer", sample.TicketURL},
+		[]string{run.Request.Name, run.Phase, run.Actor, run.Approvers[0], run.TicketURL})
+	if step := run.Steps[0]; !run.DestructiveFailure || !strings.Contains(step.Log, "Destroying") ||
+		!slices.ContainsFunc(step.Ledger, func(c api.Change) bool { return c.Gone }) {
 		t.Errorf("got %+v", run)
 	}
 	roots := get[api.Page[api.Root]](c, "/roots?repo=ops/live").Items
 	web := roots[len(roots)-1]
-	same(t, []string{sample.FailedRoot, sample.HeldRequest, sample.FailedRun}, []string{web.ID, web.Hold.Request.ID, web.LastRun.ID})
+	same(t, []string{sample.FailedRoot, sample.HeldRequest, sample.FailedRun},
+		[]string{web.ID, web.Hold.Request.ID, web.LastRun.ID})
 }
 
 func TestAFreezeIsSetReplacedAndLiftedOnTheRecord(t *testing.T) {
 	t.Parallel()
-	c := newClient(t, sample.Setup{Repos: []config.Repo{{Match: "*/prod", Freezes: []config.Freeze{{Reason: "Audit"}, {Reason: "Over", End: time.Now()}}}}})
+	c := newClient(t, sample.Setup{
+		Repos: []config.Repo{{
+			Match: "*/prod", Freezes: []config.Freeze{{Reason: "Audit"}, {Reason: "Over", End: time.Now()}},
+		}},
+	})
 	c.call(http.StatusCreated, http.MethodPost, "/freeze", `{"repo": "infra/**", "reason": "First"}`)
-	c.call(http.StatusCreated, http.MethodPost, "/freeze", `{"repo": "/Infra/**", "reason": "Second", "by": "author", "until": "2200-01-01T01:00:00+01:00"}`)
+	c.call(http.StatusCreated, http.MethodPost, "/freeze",
+		`{"repo": "/Infra/**", "reason": "Second", "by": "author", "until": "2200-01-01T01:00:00+01:00"}`)
 	inForce := func(c *client) (lines []string) {
 		for _, f := range get[api.Page[api.Freeze]](c, "/freeze").Items {
 			lines = append(lines, fmt.Sprint(f.Repo, " ", f.Reason[:5], " ", f.Configured, f.Covers))
@@ -133,7 +147,8 @@ func TestAFreezeIsSetReplacedAndLiftedOnTheRecord(t *testing.T) {
 		return lines
 	}
 	same(t, []string{
-		"*/prod Audit true [infra/prod]", "Infra/** Secon false [infra/lab infra/prod]", "acme/{payroll,hr} payro false [acme/payroll]", "infra/lab Ceph  false [infra/lab]",
+		"*/prod Audit true [infra/prod]", "Infra/** Secon false [infra/lab infra/prod]",
+		"acme/{payroll,hr} payro false [acme/payroll]", "infra/lab Ceph  false [infra/lab]",
 	}, inForce(c))
 	user := *c
 	user.Visitor = c.site.User(sample.Prod)
@@ -148,15 +163,18 @@ func TestAFreezeIsSetReplacedAndLiftedOnTheRecord(t *testing.T) {
 		lines = append(lines, e.Event+", "+e.Actor+", "+e.Detail)
 	}
 	same(t, []string{
-		"freeze, admin token, infra/**: First", "freeze, admin token (author), Infra/**: Second (until 2200-01-01T00:00:00Z)", "unfreeze, admin token (reviewer), infra/**",
+		"freeze, admin token, infra/**: First", "freeze, admin token (author), Infra/**: " +
+			"Second (until 2200-01-01T00:00:00Z)", "unfreeze, admin token (reviewer), infra/**",
 	}, lines)
 }
 
 func TestAnExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 	c := newClient(t, sample.Setup{Empty: true})
 	cells := map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "\t=1": "' =1", "\r=1": "'=1", " \u200b=1": "' \u200b=1", "＝1": "'＝1",
-		"a;=1": "a;'=1", `a;"=1`: `a;'"=1`, "a\n=1": "a =1", `say "a, b"`: `say "a, b"`, "/apply --confirm 1": "/apply --confirm 1",
+		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "\t=1": "' =1", "\r=1": "'=1",
+		" \u200b=1": "' \u200b=1", "＝1": "'＝1",
+		"a;=1": "a;'=1", `a;"=1`: `a;'"=1`, "a\n=1": "a =1", `say "a, b"`: `say "a, b"`,
+		"/apply --confirm 1": "/apply --confirm 1",
 	}
 	const more = 2*api.MaxLimit + 1
 	c.site.Update(func(tx *record.Tx) {
@@ -167,7 +185,8 @@ func TestAnExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 			tx.Audit(record.Audit{Event: "e", Comment: record.OnMerge}, time.Now())
 		}
 	})
-	rows, err := csv.NewReader(strings.NewReader(c.call(http.StatusOK, http.MethodGet, "/audit?format=csv", ""))).ReadAll()
+	rows, err := csv.NewReader(
+		strings.NewReader(c.call(http.StatusOK, http.MethodGet, "/audit?format=csv", ""))).ReadAll()
 	if err != nil || len(rows) != 1+len(cells)+more {
 		t.Fatalf("%d rows, %v", len(rows), err)
 	}
@@ -177,7 +196,8 @@ func TestAnExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 	}
 	same(t, len(cells)+more, strings.Count(c.call(http.StatusOK, http.MethodGet, "/audit?format=jsonl", ""), "}\n"))
 
-	if err := c.site.Store.Commit(t.Context(), store.Change{Put: map[string][]byte{record.AuditPrefix + "9": []byte("damaged")}}); err != nil {
+	if err := c.site.Store.Commit(t.Context(),
+		store.Change{Put: map[string][]byte{record.AuditPrefix + "9": []byte("damaged")}}); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("PLANWARDEN_API_TOKEN", sample.AdminToken)

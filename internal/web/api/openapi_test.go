@@ -62,7 +62,9 @@ func (c *client) call(status int, method, path, body string) string {
 		pattern = "/runs/{id}"
 	}
 	item := c.doc.Paths.Value(pattern)
-	route := &routers.Route{Spec: c.doc, Path: pattern, PathItem: item, Method: method, Operation: item.GetOperation(method)}
+	route := &routers.Route{
+		Spec: c.doc, Path: pattern, PathItem: item, Method: method, Operation: item.GetOperation(method),
+	}
 	for name := range a.Request.URL.Query() {
 		if route.Operation.Parameters.GetByInAndName("query", name) == nil {
 			c.t.Errorf("%s %s has no parameter %s", method, pattern, name)
@@ -70,7 +72,8 @@ func (c *client) call(status int, method, path, body string) string {
 	}
 	contentType := a.Header.Get("Content-Type")
 	described := route.Operation.Responses.Status(status)
-	plain := described != nil && !strings.HasPrefix(contentType, "application/json;") && described.Value.Content.Get(contentType) != nil
+	plain := described != nil && !strings.HasPrefix(contentType, "application/json;") &&
+		described.Value.Content.Get(contentType) != nil
 	err := openapi3filter.ValidateResponse(c.t.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: &openapi3filter.RequestValidationInput{Request: a.Request, Route: route},
 		Status:                 a.Status, Header: a.Header, Body: io.NopCloser(strings.NewReader(a.Body)),
@@ -104,7 +107,8 @@ func TestTheDescriptionHasEveryRouteAndEachAnswersAsDescribed(t *testing.T) {
 	t.Parallel()
 	for _, setup := range []sample.Setup{{Warden: warden{}}, {Warden: warden{}, Empty: true}} {
 		c := newClient(t, setup)
-		for _, path := range []string{"/openapi.json", "/status", "/runs", "/locks", "/roots", "/guests", "/guests?format=csv", "/freeze", "/audit", "/audit?format=csv", "/audit?format=jsonl", "/backup"} {
+		for _, path := range []string{"/openapi.json", "/status", "/runs", "/locks", "/roots", "/guests",
+			"/guests?format=csv", "/freeze", "/audit", "/audit?format=csv", "/audit?format=jsonl", "/backup"} {
 			c.call(http.StatusOK, http.MethodGet, path, "")
 		}
 		if setup.Empty {

@@ -44,7 +44,9 @@ func TestAFilterReadsOnlyItsOwnPartOfTheAuditLog(t *testing.T) {
 	}
 	for repo, want := range map[string]int{"infra/quiet": 1, "infra/none": 0} {
 		*s.listed = 0
-		page, err := Source{Store: s, Config: &config.Server{}}.For(admin{}).LatestAudit(t.Context(), Query{Repo: repo, Limit: 50})
+		page, err := Source{
+			Store: s, Config: &config.Server{},
+		}.For(admin{}).LatestAudit(t.Context(), Query{Repo: repo, Limit: 50})
 		if err != nil || len(page.Items) != want || *s.listed > 10 {
 			t.Errorf("%s: %d entries, after listing %d records: %v", repo, len(page.Items), *s.listed, err)
 		}

@@ -45,7 +45,10 @@ func newStage(t *testing.T, kind string) *stage {
 	s := &stage{t: t, forge: oauth.New(t, kind, publicURL+"/login/forge/callback")}
 	s.forge.SignIn(oauth.User{Login: "author", Reads: []int64{readable}, Guest: []int64{guestOf}})
 	s.cfg = &config.Server{PublicURL: publicURL, AdminToken: adminToken, Forges: map[string]config.Forge{
-		"forge": {Kind: kind, URL: s.forge.URL, OAuth: &config.OAuth{ClientID: oauth.ClientID, ClientSecret: oauth.ClientSecret}},
+		"forge": {
+			Kind: kind, URL: s.forge.URL,
+			OAuth: &config.OAuth{ClientID: oauth.ClientID, ClientSecret: oauth.ClientSecret},
+		},
 	}}
 	s.restart("k")
 	return s
@@ -104,7 +107,8 @@ func TestAUserReadsWhatTheirForgeSaysNow(t *testing.T) {
 			s := newStage(t, kind)
 			finished := s.signIn()
 			cookie := finished.Header().Values("Set-Cookie")[1]
-			if !strings.HasSuffix(cookie, "; Path=/pw; Max-Age=43200; HttpOnly; Secure; SameSite=Lax") || strings.Contains(cookie, "CANARY") {
+			if !strings.HasSuffix(cookie, "; Path=/pw; Max-Age=43200; HttpOnly; Secure; SameSite=Lax") ||
+				strings.Contains(cookie, "CANARY") {
 				t.Errorf("the cookie is %s", cookie)
 			}
 			s.restart("k")
@@ -166,9 +170,18 @@ func TestWhatEndsASession(t *testing.T) {
 		"the forge's token runs out": {func(s *stage) { s.later = time.Hour }, Lapsed{"forge"}, nil},
 		"half a day passes":          {func(s *stage) { s.later = sessionLife + time.Second }, ErrNobody, ErrNobody},
 		"a new secret_key":           {func(s *stage) { s.restart("n") }, ErrNobody, ErrNobody},
-		"a new admin_token":          {func(s *stage) { s.cfg.AdminToken += "2"; s.restart("k") }, nil, ErrNobody},
-		"no admin_token":             {func(s *stage) { s.cfg.AdminToken = ""; s.restart("k") }, nil, ErrNobody},
-		"no oauth":                   {func(s *stage) { clear(s.cfg.Forges); s.restart("k") }, ErrNobody, nil},
+		"a new admin_token": {func(s *stage) {
+			s.cfg.AdminToken += "2"
+			s.restart("k")
+		}, nil, ErrNobody},
+		"no admin_token": {func(s *stage) {
+			s.cfg.AdminToken = ""
+			s.restart("k")
+		}, nil, ErrNobody},
+		"no oauth": {func(s *stage) {
+			clear(s.cfg.Forges)
+			s.restart("k")
+		}, ErrNobody, nil},
 	} {
 		s, admin := newStage(t, config.GitLab), httptest.NewRecorder()
 		if err := s.EnterWithToken(admin, httptest.NewRequest(http.MethodPost, "/login", nil), adminToken); err != nil {
@@ -200,7 +213,8 @@ func TestACallbackCountsOnlyForTheBrowserThatBeganIt(t *testing.T) {
 		t.Error("another browser's state is taken")
 	}
 	mine.URL.RawQuery = "code=" + theirs.URL.Query().Get("code") + "&state=" + ownState
-	if err := finish(mine); err == nil || !strings.Contains(err.Error(), "bad_verification_code") || strings.Contains(err.Error(), "CANARY") {
+	if err := finish(mine); err == nil || !strings.Contains(err.Error(), "bad_verification_code") ||
+		strings.Contains(err.Error(), "CANARY") {
 		t.Errorf("another browser's code gives: %v", err)
 	}
 	late := s.callback()
@@ -218,7 +232,8 @@ func TestACallbackCountsOnlyForTheBrowserThatBeganIt(t *testing.T) {
 
 func TestGitHubsAPIAddress(t *testing.T) {
 	for site, want := range map[string]string{
-		"https://github.com": "https://api.github.com", "https://acme.ghe.com": "https://api.acme.ghe.com", "https://git.example.com": "https://git.example.com/api/v3",
+		"https://github.com": "https://api.github.com", "https://acme.ghe.com": "https://api.acme.ghe.com",
+		"https://git.example.com": "https://git.example.com/api/v3",
 	} {
 		if got := githubAPI(site); got != want {
 			t.Errorf("%s: got %s, want %s", site, got, want)
@@ -229,8 +244,11 @@ func TestGitHubsAPIAddress(t *testing.T) {
 func TestTheHostsTokenIsTakenFromThisHostOnly(t *testing.T) {
 	t.Parallel()
 	door := New(Options{Config: &config.Server{}, HostToken: "host", Log: noLog})
-	ctx := context.WithValue(t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP("192.0.2.1"), Port: 4141})
-	for peer, want := range map[string]bool{"127.0.0.1:9": true, "[::1]:9": true, "192.0.2.1:9": true, "192.0.2.2:9": false, "": false} {
+	ctx := context.WithValue(t.Context(), http.LocalAddrContextKey,
+		&net.TCPAddr{IP: net.ParseIP("192.0.2.1"), Port: 4141})
+	for peer, want := range map[string]bool{
+		"127.0.0.1:9": true, "[::1]:9": true, "192.0.2.1:9": true, "192.0.2.2:9": false, "": false,
+	} {
 		r := httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)
 		r.RemoteAddr = peer
 		r.Header.Set("Authorization", "Bearer host")
@@ -257,7 +275,8 @@ func TestWrongTokensCountByAddressAndForAMinute(t *testing.T) {
 			t.Fatalf("try %d gives %v", port, err)
 		}
 	}
-	if own, other := try("192.0.2.1:9"), try("192.0.2.2:9"); !errors.Is(own, ErrTooManyTries) || !errors.Is(other, ErrNobody) {
+	if own, other := try("192.0.2.1:9"), try("192.0.2.2:9"); !errors.Is(own, ErrTooManyTries) ||
+		!errors.Is(other, ErrNobody) {
 		t.Errorf("the next try gives %v, and another address's %v", own, other)
 	}
 	s.later = tryWindow

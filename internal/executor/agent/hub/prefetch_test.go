@@ -36,13 +36,15 @@ func TestOnlyAnAgentThatPlansARequestPrefetchesIt(t *testing.T) {
 		var told []string
 		collect := func() {
 			for _, s := range r.list() {
-				if slices.ContainsFunc(s.unread, func(c protocol.Call) bool { return c.Method == string(protocol.Prefetch) }) {
+				if slices.ContainsFunc(s.unread,
+					func(c protocol.Call) bool { return c.Method == string(protocol.Prefetch) }) {
 					told = append(told, s.host)
 				}
 				s.unread = nil
 			}
 		}
-		_, err := r.WithPrefetch(fetchingHost{onFetch: collect}).For(target).Fetch(t.Context(), "main", executor.AnyHead)
+		_, err := r.WithPrefetch(fetchingHost{onFetch: collect}).For(target).Fetch(t.Context(), "main",
+			executor.AnyHead)
 		must(t, err)
 		if !slices.Equal(told, want) {
 			t.Errorf("%s: told %q, want %q", when, told, want)
