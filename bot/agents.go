@@ -11,12 +11,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// WatchAgents keeps the store's account of the agents up to date, until ctx ends.
+// WatchAgents records in the store which agents are connected, until ctx ends.
 func (b *Bot) WatchAgents(ctx context.Context) {
 	for healthy := true; ; {
 		err := b.presence.Report(ctx, b.env())
 		if err != nil && healthy && ctx.Err() == nil {
-			b.opts.Log.Warn("cannot note which agents are connected", "error", err)
+			b.opts.Log.Warn("cannot record which agents are connected", "error", err)
 		}
 		healthy = err == nil
 		if !retry.Sleep(ctx, upkeep.ReportInterval(b.env())) {
@@ -25,7 +25,7 @@ func (b *Bot) WatchAgents(ctx context.Context) {
 	}
 }
 
-// AgentsChanged is called when an agent has connected, or has told of itself anew.
+// AgentsChanged is called when an agent has connected, or has sent a new status.
 func (b *Bot) AgentsChanged(ctx context.Context) error {
 	if err := b.awaitReady(ctx); err != nil {
 		return err
@@ -34,8 +34,10 @@ func (b *Bot) AgentsChanged(ctx context.Context) error {
 	return b.presence.Report(ctx, b.env())
 }
 
-// TargetOf returns a repository of an agent's. ok is false for any other.
-func (b *Bot) TargetOf(ctx context.Context, agent string, repo record.Ref) (target executor.Target, ok bool, err error) {
+// TargetOf returns the executor's description of a repository. ok is false unless the agent serves that repository.
+func (b *Bot) TargetOf(
+	ctx context.Context, agent string, repo record.Ref,
+) (target executor.Target, ok bool, err error) {
 	env := b.env()
 	scope, err := env.Scope(ctx, repo)
 	if err != nil || !scope.Served || scope.Repo.Agent != agent {

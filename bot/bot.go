@@ -45,7 +45,7 @@ type Setup struct {
 	Tickets work.Tickets
 	Chat    deliver.Chat
 	Tokens  []upkeep.Token
-	// Hide takes the secrets of Config out of a text.
+	// Hide masks the secrets of Config in a text.
 	Hide func(string) string
 }
 
@@ -56,7 +56,7 @@ type Bot struct {
 	pool  *queue.Pool
 	guard *upkeep.Guard
 	apply *apply.Worker
-	// These outlast a reload.
+	// These fields keep their values across a reload.
 	presence upkeep.Presence
 	turns    work.Turns
 	memo     record.Memo
@@ -66,7 +66,7 @@ type Bot struct {
 	ready chan struct{}
 }
 
-// workers are those that belong to one Setup.
+// workers are the workers that were made from one Setup.
 type workers struct {
 	*work.Env
 	tokens    []upkeep.Token
@@ -107,8 +107,8 @@ func (b *Bot) use(setup Setup) {
 
 func (b *Bot) env() *work.Env { return b.current.Load().Env }
 
-// Reload has every turn from now on use another Setup. Those under way, such as a running apply, keep theirs.
-// Its Config must have the same lease, and its Host the same ID.
+// Reload makes all later turns use another Setup. Turns that are running, such as an apply, keep the old one. The new
+// Setup must have the same lease and the same host ID.
 func (b *Bot) Reload(ctx context.Context, setup Setup) {
 	b.use(setup)
 	err := b.awaitReady(ctx)
@@ -116,7 +116,7 @@ func (b *Bot) Reload(ctx context.Context, setup Setup) {
 		err = recovery.Reloaded(ctx, b.env().Service)
 	}
 	if err != nil {
-		b.opts.Log.Warn("open requests will meet the new configuration only at their next event", "error", err)
+		b.opts.Log.Warn("open merge requests get the new configuration only at their next event", "error", err)
 	}
 }
 
@@ -125,8 +125,8 @@ func (b *Bot) committed(queues ...string) {
 	b.pool.Nudge(queues...)
 }
 
-// Open makes the store ready for work: it migrates it, checks it for lost records, and wakes what should not wait.
-// It is called until it succeeds, and no more.
+// Open makes the store ready for work: it migrates the store, checks it for lost records, and wakes the work that a
+// restart interrupted. Call it again after an error, but not after a success.
 func (b *Bot) Open(ctx context.Context) error {
 	if err := migrate.Run(ctx, b.env().Service, b.opts.BackUp); err != nil {
 		return err
@@ -141,10 +141,11 @@ func (b *Bot) Open(ctx context.Context) error {
 	return nil
 }
 
-// CheckStore notices a store that has lost records, and makes it safe.
+// CheckStore freezes every apply if the store has lost records.
 func (b *Bot) CheckStore(ctx context.Context) error { return b.guard.Check(ctx, b.env().Service) }
 
-// beforeEngine keeps an engine from starting on a commit that the store has lost, or could lose unnoticed.
+// beforeEngine runs after a step was committed as started. It fails if the store has lost that commit, and makes sure
+// that a later loss will be noticed. Otherwise the step could be applied twice.
 func (b *Bot) beforeEngine(ctx context.Context) error {
 	if err := b.guard.Checkpoint(ctx, b.env().Service); err != nil {
 		return err
@@ -169,10 +170,10 @@ func (b *Bot) awaitReady(ctx context.Context) error {
 	}
 }
 
-// Restored makes a store from a backup safe to serve.
+// Restored prepares a store that was restored from a backup, so that no old command runs again.
 func Restored(ctx context.Context, s store.Store) error {
 	service := lifecycle.Offline(s, &config.Server{}, time.Now)
-	// The backup that it comes from is its copy.
+	// No copy is needed before the migration, since the backup still exists.
 	if err := migrate.Run(ctx, service, func(context.Context) error { return nil }); err != nil {
 		return err
 	}

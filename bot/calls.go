@@ -16,7 +16,7 @@ import (
 	"github.com/planwarden/planwarden/internal/store/queue"
 )
 
-// Wake stores a delivery's hint. Once it returns nil, the hint will be followed.
+// Wake stores the hint of a webhook. Once it returns nil, the hint survives a crash.
 func (b *Bot) Wake(ctx context.Context, forgeName string, hint forge.Hint) error {
 	if err := b.awaitReady(ctx); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (b *Bot) CheckDriftAlone(ctx context.Context, glob string) ([]drift.Checked
 	deliver := b.env().Scoped(b.current.Load().deliver.Turn)
 	reports := func(ctx context.Context, t queue.Task) (time.Duration, error) {
 		if ref, _, _ := record.ParseKey(t.Key); ref.Number != 0 {
-			return time.Second, nil // It is a service's to deliver.
+			return time.Second, nil // A merge request's effects are left for `planwarden serve`.
 		}
 		return deliver(ctx, t)
 	}

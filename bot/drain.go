@@ -3,9 +3,9 @@ package bot
 import "time"
 
 const (
-	// lockWait is how long an interrupted run may take to ask its backend for a lock that was left.
+	// lockWait is how long an interrupted run may take to ask its backend whether the state is still locked.
 	lockWait = 30 * time.Second
-	// reportWait is how long the outcomes of the last applies get to be told.
+	// reportWait is how long a shutdown waits for the results of the last applies to be posted.
 	reportWait = 15 * time.Second
 )
 
@@ -23,7 +23,7 @@ func (b *Bot) drain() {
 		b.apply.Interrupt()
 		waitFor(limits.Grace+lockWait, 100*time.Millisecond, b.apply.Idle)
 	}
-	// A second without a turn means that all is told.
+	// If no turn runs for a second, everything has been posted.
 	last := int64(-1)
 	waitFor(reportWait, time.Second, func() bool {
 		begun := b.turns.Begun.Load()

@@ -17,11 +17,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// mostTurns bounds a queue whose keys the scheduler chooses. The limits that count are the scheduler's.
-const mostTurns = 4096
+// maxTurns is the parallelism of a queue whose keys the scheduler chooses. It is never reached, because the scheduler
+// applies the real limits.
+const maxTurns = 4096
 
-// Queues returns each queue with its worker. A shutdown ends the first kind at once: another replica,
-// or the next start, does their work. The second goes on for as long as the applies that have started.
+// Queues returns each queue with its worker. A shutdown stops the queues in untilShutdown at once, and another replica
+// or the next start does their work. Those in untilDrained run until the started applies have ended.
 func (b *Bot) Queues() (untilShutdown, untilDrained []queue.Queue) {
 	// Each turn takes the workers of the configuration that is in force as it begins.
 	now := b.current.Load
@@ -37,23 +38,26 @@ func (b *Bot) Queues() (untilShutdown, untilDrained []queue.Queue) {
 			return rule(now().scheduler, ctx, due, running)
 		}
 	}
-	sweep := with(func(w *workers) queue.Work { return w.intake.Sweep })
+	poll := with(func(w *workers) queue.Work { return w.intake.Sweep })
 	checkDrift := with(func(w *workers) queue.Work { return drift.Scheduled(w.Env) })
 	expire := with(func(w *workers) queue.Work { return upkeep.Expire(w.Env, w.tokens) })
 	deliver := with(func(w *workers) queue.Work { return w.Scoped(w.deliver.Turn) })
 	plan, apply := scoped(work.Configured(planning.Turn)), scoped(work.Configured(b.apply.Turn))
 
 	untilShutdown = []queue.Queue{
-		{Name: lifecycle.DriftQueue, Parallel: mostTurns, Choose: by((*schedule.Scheduler).Drift), Work: checkDrift},
+		{Name: lifecycle.DriftQueue, Parallel: maxTurns, Choose: by((*schedule.Scheduler).Drift), Work: checkDrift},
 		{Name: lifecycle.TicketQueue, Parallel: 8, Work: scoped(work.Configured(upkeep.CheckTicket))},
 		{Name: lifecycle.ChangeQueue, Parallel: 8, Work: scoped(work.Configured(upkeep.CheckChange))},
 		{Name: lifecycle.ExpiryQueue, Parallel: 1, Work: expire},
 	}
 	untilDrained = []queue.Queue{
-		{Name: lifecycle.SweepQueue, Parallel: 4, Work: sweep},
+		{Name: lifecycle.SweepQueue, Parallel: 4, Work: poll},
 		{Name: lifecycle.ReconcileQueue, Parallel: 8, Work: scoped(reconcile.Turn)},
-		{Name: lifecycle.PlanQueue, Parallel: mostTurns, Choose: by((*schedule.Scheduler).Plan), Work: plan},
-		{Name: lifecycle.RunQueue, Parallel: mostTurns, Choose: by((*schedule.Scheduler).Run), Sticky: true, Work: apply},
+		{Name: lifecycle.PlanQueue, Parallel: maxTurns, Choose: by((*schedule.Scheduler).Plan), Work: plan},
+		{
+			Name: lifecycle.RunQueue, Parallel: maxTurns, Choose: by((*schedule.Scheduler).Run),
+			Sticky: true, Work: apply,
+		},
 		{Name: lifecycle.OrphanQueue(b.env().Host.ID()), Parallel: 64, Sticky: true, Work: apply},
 		{Name: lifecycle.OutboxQueue, Parallel: 32, Work: deliver},
 	}
@@ -90,7 +94,8 @@ func (b *Bot) Run(ctx context.Context) {
 
 // awaitStore calls Open until it succeeds, and reports whether it has.
 func (b *Bot) awaitStore(ctx context.Context) bool {
-	// A shutdown gives a first start a moment to be noted. Else all that happens until the next would be ignored.
+	// Even during a shutdown, Open gets a moment to record the time of the first start. Without that record, the next
+	// start would ignore all that happened in between.
 	const grace = 5 * time.Second
 	opening, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -107,7 +112,8 @@ func (b *Bot) awaitStore(ctx context.Context) bool {
 	}
 }
 
-// takeMigratedRuns takes the runs that had started before the migration, once the earlier release lets go of them.
+// takeMigratedRuns takes over the runs that had started before the migration, once the earlier release has stopped
+// following them.
 func (b *Bot) takeMigratedRuns(ctx context.Context) {
 	if running, err := migrate.StillRunning(ctx, b.env().Service); err == nil && !running {
 		return

@@ -15,7 +15,8 @@ import (
 )
 
 // inBothModels tells a story against each of iTop's change models. With -short, only against one.
-// The site is a fake, unless PLANWARDEN_TEST_ITOP_ITIL or _SIMPLE has the address of a real one with the fake's accounts.
+// The site is a fake, unless PLANWARDEN_TEST_ITOP_ITIL or _SIMPLE has the address of a real iTop.
+// That must have the fake's accounts.
 // Put a real site back to its sample data before each run: a second machine of the same name is left alone.
 func inBothModels(t *testing.T, short string, s setup, story func(*testing.T, *world, itop.People)) {
 	t.Parallel()

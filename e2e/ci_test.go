@@ -245,8 +245,10 @@ func TestCIReadsStateFromGitLabWithATokenOfItsOwn(t *testing.T) {
 			http.Error(out, "", http.StatusForbidden)
 		default:
 			_, _ = fmt.Fprint(out,
-				`{"version": 4, "serial": 1, "lineage": "lab", "resources": [{"mode": "managed", "type": "terraform_data", "name": "kept_by_gitlab",
-				"provider": "provider[\"terraform.io/builtin/terraform\"]", "instances": [{"attributes": {"id": "1"}}]}]}`)
+				`{"version": 4, "serial": 1, "lineage": "lab",
+		"resources": [{"mode": "managed", "type": "terraform_data", "name": "kept_by_gitlab",
+				"provider": "provider[\"terraform.io/builtin/terraform\"]",
+		"instances": [{"attributes": {"id": "1"}}]}]}`)
 		}
 	}))
 	defer withStates.Close()

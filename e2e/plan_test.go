@@ -169,9 +169,15 @@ func TestSecretsLeaveNowhere(t *testing.T) {
 		"web/secret.auto.tfvars": `key = "CANARY-from-tfvars"`,
 		"web/main.tf": variable + `variable "key" { sensitive = true }
 resource "terraform_data" "web01" {
-  input            = { marked = var.password, copied = "key is ${nonsensitive(var.key)}", cloud_init = "#cloud-config\npassword: CANARY-unmarked\n" }
+  input            = {
+    marked     = var.password
+    copied     = "key is ${nonsensitive(var.key)}"
+    cloud_init = "#cloud-config\npassword: CANARY-unmarked\n"
+  }
   triggers_replace = nonsensitive(var.key)
-  provisioner "local-exec" { command = "echo ${nonsensitive(var.key)}; env | grep -e CANARY -e glpat -e redis:; exit 1" }
+  provisioner "local-exec" {
+    command = "echo ${nonsensitive(var.key)}; env | grep -e CANARY -e glpat -e redis:; exit 1"
+  }
 }`,
 		"broken/main.tf": `variable "key" {
   sensitive = true

@@ -24,7 +24,8 @@ const replayScript = `#!/bin/sh
 for last; do case $last in -out=*) out=${last#-out=};; esac; done
 case $1 in
 --version) echo "OpenTofu v1.11.5";;
-init) printf '{"backend":{"type":"http","config":{"address":"http://state/%%s"}}}' "${PWD##*/}" >"$TF_DATA_DIR/terraform.tfstate";;
+init) printf '{"backend":{"type":"http","config":{"address":"http://state/%%s"}}}' "${PWD##*/}" \
+	>"$TF_DATA_DIR/terraform.tfstate";;
 plan) %[1]s/plan/$(cat recording) >"$out";;
 show) cat "$last";;
 apply) log=$(%[1]s/apply/$(cat recording)); printf '%%s\n' "$log"; case $log in *'"@level":"error"'*) exit 1;; esac;;

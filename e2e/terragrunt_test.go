@@ -54,7 +54,8 @@ remote_state {
   generate = { path = "backend.tf", if_exists = "overwrite" }
   config = {
     bucket = "states", key = "${local.env}.tfstate", region = "us-east-1", endpoint = %q, force_path_style = true
-    skip_credentials_validation = true, skip_requesting_account_id = true, skip_metadata_api_check = true, skip_s3_checksum = true
+    skip_credentials_validation = true, skip_requesting_account_id = true
+    skip_metadata_api_check = true, skip_s3_checksum = true
   }
 }
 generate "variables" {

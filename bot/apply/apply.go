@@ -1,4 +1,4 @@
-// Package apply takes a run as far as it can go: through the gates, its backups and its engines.
+// Package apply carries out runs: it checks the gates, takes the backups, and starts and follows the engines.
 package apply
 
 import (
@@ -20,21 +20,22 @@ import (
 
 // Worker serves the queues of runs.
 type Worker struct {
-	// Reconcile brings the records of a request, and of those that hold its roots, in line with the forge.
+	// Reconcile updates the records of a merge request, and of the requests that hold its roots, from the forge.
 	Reconcile func(context.Context, *work.Scope) error
-	// Checkpoint makes sure that no copy of the store from before now can pass for the store.
+	// Checkpoint makes sure that it is noticed if the store is later replaced by an older copy.
 	Checkpoint func(context.Context) error
 
 	stopping, interrupted atomic.Bool
 	applying              atomic.Int32
-	// unspawned has the plan of each step that this process may have committed as started, and has not spawned.
+	// unspawned has the plan ID of each step that this process may have committed as started, but whose engine it has
+	// not started yet.
 	unspawned sync.Map
 }
 
 // StopStarting keeps any further run from starting. Those that have started go on.
 func (w *Worker) StopStarting() { w.stopping.Store(true) }
 
-// Interrupt has the engines that are still running save their state and end.
+// Interrupt tells the engines that are still running to save their state and exit.
 func (w *Worker) Interrupt() { w.interrupted.Store(true) }
 
 // Idle reports whether no started run is being followed.
@@ -48,13 +49,13 @@ type turn struct {
 	id    int64
 	site  work.Site
 	files executor.Run
-	// prepared is true when the run was prepared in this turn. facts, unless nil, are
-	// those that it has just passed the gates with.
+	// prepared is true when the run was prepared in this turn.
 	prepared bool
-	facts    *gate.ForgeFacts
+	// facts are the forge's answers with which the run has just passed the gates, or nil.
+	facts *gate.ForgeFacts
 }
 
-// Turn takes the run that a key names as far as it can go.
+// Turn advances the run that a key names, until it ends or has to wait.
 func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.Duration, error) {
 	run, err := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(task.ID()) })
 	if err != nil {
@@ -95,7 +96,13 @@ func (t *turn) advance(ctx context.Context, run *record.Run) error {
 	return t.apply(ctx, run)
 }
 
-// holdShutdown has a shutdown wait until release is called. It need not wait for an agent, which goes on alone.
+// readRun returns the run as it is stored now.
+func (t *turn) readRun(ctx context.Context) (*record.Run, error) {
+	return lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(t.id) })
+}
+
+// holdShutdown makes a shutdown wait until release is called. A shutdown does not wait for an agent's apply, since the
+// agent continues alone.
 func (t *turn) holdShutdown() (release func()) {
 	if t.site.Remote {
 		return func() {}
@@ -115,7 +122,7 @@ func (t *turn) step(p *record.Plan, source record.Source, target string) executo
 	return executor.Step{Plan: p, Source: source, Target: target, Sealed: sealed}
 }
 
-// causes returns what went wrong, without secrets. An error that is nil has none.
+// causes returns the diagnostics of an error, with secrets masked. It returns nil for a nil error.
 func (t *turn) causes(err error) []plan.Diagnostic {
 	if failure, ok := errors.AsType[*executor.Failure](err); ok {
 		return failure.Errors

@@ -9,17 +9,16 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor"
 	"github.com/planwarden/planwarden/internal/forge"
-	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/runs"
 	"github.com/planwarden/planwarden/internal/report/message"
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// stopLimit is how long the cluster and the store get to stop a run's backups.
+// stopLimit is the timeout for stopping a run's backups and recording that.
 const stopLimit = 20 * time.Second
 
-// backUp backs up each guest that the steps would harm. Its context ends when the run is cancelled.
+// backUp backs up each guest that would lose data in the steps. Its context ends when the run is cancelled.
 func (t *turn) backUp(ctx context.Context, steps []executor.Step) (*runs.Setback, error) {
 	var wanted []record.Backup
 	for _, step := range steps {
@@ -34,9 +33,9 @@ func (t *turn) backUp(ctx context.Context, steps []executor.Step) (*runs.Setback
 	return t.takeBackups(ctx, wanted, steps, "apply")
 }
 
-// takeBackups returns once the wanted backups are done. before is what they come before: an apply or a restore.
+// takeBackups returns once the wanted backups are done. operation is "apply" or "restore", for the archives' notes.
 func (t *turn) takeBackups(
-	ctx context.Context, wanted []record.Backup, steps []executor.Step, before string,
+	ctx context.Context, wanted []record.Backup, steps []executor.Step, operation string,
 ) (*runs.Setback, error) {
 	stored, err := runs.ListBackups(ctx, t.Scope.Scope, t.id, wanted)
 	if err != nil {
@@ -52,7 +51,7 @@ func (t *turn) takeBackups(
 	save := t.saver(stored)
 	for _, inCluster := range t.byCluster(list) {
 		refusals, err := t.files.BackUp(ctx, executor.Backups{
-			List: inCluster, Steps: steps, Reason: "before the " + before + " of " + request,
+			List: inCluster, Steps: steps, Reason: "before the " + operation + " of " + request,
 			Needed: t.Env.NeededArchives, Save: save,
 		})
 		if err != nil {
@@ -65,7 +64,8 @@ func (t *turn) takeBackups(
 	return nil, nil
 }
 
-// byCluster groups backups by their roots' `proxmox` sections, and leaves out those that have none.
+// byCluster groups backups by the `proxmox` section of their root. It leaves out the backups of a root that has no such
+// section.
 func (t *turn) byCluster(backups []*record.Backup) (groups [][]*record.Backup) {
 	places := map[*config.Proxmox]int{}
 	for _, backup := range backups {
@@ -84,7 +84,7 @@ func (t *turn) byCluster(backups []*record.Backup) (groups [][]*record.Backup) {
 
 // keepSnapshots stores a copy of each state in which a step destroys something.
 func (t *turn) keepSnapshots(ctx context.Context, steps []executor.Step) error {
-	run, err := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(t.id) })
+	run, err := t.readRun(ctx)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (t *turn) keepSnapshots(ctx context.Context, steps []executor.Step) error {
 	return nil
 }
 
-// saver returns the function that commits a run's backups as they are by then.
+// saver returns a function that commits the current state of a run's backups.
 func (t *turn) saver(stored record.Backups) func(context.Context) error {
 	return func(ctx context.Context) error {
 		revision, err := runs.SaveBackups(ctx, t.Scope.Scope, t.id, stored)
@@ -118,12 +118,12 @@ func (t *turn) saver(stored record.Backups) func(context.Context) error {
 	}
 }
 
-// stopBackups stops the tasks of a run that has ended without them. Those of
-// one that is only interrupted, as by a shutdown, go on for its next try.
+// stopBackups stops the backup tasks that still run after their run has ended. If the run was only interrupted, as by a
+// shutdown, its tasks continue, and its next turn finds them.
 func (t *turn) stopBackups(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
 	defer cancel()
-	run, err := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(t.id) })
+	run, err := t.readRun(ctx)
 	if err != nil || run.Pending() {
 		return
 	}
@@ -131,7 +131,7 @@ func (t *turn) stopBackups(ctx context.Context) {
 	save := t.saver(run.Backups)
 	for _, inCluster := range t.byCluster(running) {
 		if err := t.files.StopBackups(ctx, executor.Backups{List: inCluster, Save: save}); err != nil {
-			t.Log.Warn("cannot note that backups were stopped", "error", err)
+			t.Log.Warn("cannot record that backups were stopped", "error", err)
 		}
 	}
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// position is where a run stands, as the executor needs it too.
+// position is the current step of a run, with its description for the executor.
 type position struct {
 	runs.Position
 	step executor.Step
-	// reserved lists the roots that the run has. One that was released may be in use again.
+	// reserved lists the roots that the run still reserves. Only their checkouts may be removed: another run may be
+	// using a root that this one has released.
 	reserved []string
 }
 
@@ -35,7 +36,7 @@ func (t *turn) position(tx *lifecycle.Tx) position {
 }
 
 // execute applies a started run's roots one after another.
-// Each move is committed, so that a restart goes on from there.
+// It commits after each action, so that a restart continues from there.
 func (t *turn) execute(ctx context.Context) error {
 	defer t.holdShutdown()()
 	for {
@@ -94,7 +95,7 @@ func (t *turn) launch(ctx context.Context, at position) error {
 	t.unspawned.Delete(at.Step.Plan)
 	err = t.files.Start(at.step)
 	if errors.Is(err, executor.ErrDisconnected) {
-		return err // Whether the engine runs is for its host to tell.
+		return err // Only the agent knows whether the engine has started.
 	}
 	if err != nil {
 		at.Step.Phase = record.Started
@@ -121,11 +122,11 @@ func (t *turn) begin(ctx context.Context, at position) (*runs.Setback, error) {
 		if back, _ := t.afterStaging(at.step, err); back != nil {
 			return back, nil
 		}
-		// What was staged in part must not be taken for whole.
+		// Remove the half-made checkout, so that the next try does not use it.
 		t.files.Clear(ctx)
 	}
 	if err == nil {
-		// The backups may have taken hours.
+		// The backups may have taken hours, so check the cluster again.
 		if back, err := t.checkNeeds(ctx, at.Run, at.step); back != nil || err != nil {
 			return back, err
 		}
@@ -135,7 +136,7 @@ func (t *turn) begin(ctx context.Context, at position) (*runs.Setback, error) {
 		*facts, err = t.askForge(ctx, at.Run)
 	}
 	if err != nil {
-		// The run may now lie idle for long.
+		// The run may now wait for a long time, so it no longer counts as freshly prepared.
 		t.prepared = false
 		return t.afterError(at.Run, err), ctx.Err()
 	}

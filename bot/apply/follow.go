@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// glance is how often a running engine's log is copied to the store, and its run read for a /cancel.
-	glance = 500 * time.Millisecond
+	// followInterval is how often a running engine's log is copied to the store, and its run is checked for a /cancel.
+	followInterval = 500 * time.Millisecond
 	// firstEdit is when the reply first shows progress. editInterval keeps the later edits
 	// within GitHub's 500 writes an hour.
 	firstEdit    = 2 * time.Second
 	editInterval = 15 * time.Second
-	// storeWait bounds what a silent store can delay.
+	// storeWait is the timeout for those calls to the store.
 	storeWait = 5 * time.Second
 )
 
@@ -26,7 +26,7 @@ const (
 func (t *turn) follow(ctx context.Context, at position) error {
 	reports := reporter{nextEdit: time.Now().Add(firstEdit)}
 	for {
-		round, cancel := context.WithTimeout(ctx, glance)
+		round, cancel := context.WithTimeout(ctx, followInterval)
 		err := t.files.Await(round, at.step)
 		cancel()
 		if err == nil {
@@ -62,9 +62,8 @@ func (t *turn) stopIfAsked(ctx context.Context, at position) {
 	why := record.StoppedByShutdown
 	if !t.overdue() {
 		why = record.StoppedByCancel
-		// A store that does not answer is asked again at the next glance.
-		cancelled, _ := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) bool { return tx.Run(t.id).Cancelled() })
-		if !cancelled {
+		// If the store does not answer, the next round asks again.
+		if run, err := t.readRun(ctx); err != nil || !run.Cancelled() {
 			return
 		}
 	}
@@ -73,14 +72,14 @@ func (t *turn) stopIfAsked(ctx context.Context, at position) {
 	}
 }
 
-// reporter knows what the store and the reply have of a running step.
+// reporter tracks how much of a running step's progress has been stored and shown.
 type reporter struct {
-	// stored and shown are the versions of the progress that they have.
+	// stored and shown are the versions of the progress in the store and in the reply.
 	stored, shown  int64
 	next, nextEdit time.Time
 }
 
-// report copies the step's progress to the store. What is not stored now is stored next time.
+// report copies the step's progress to the store. It ignores errors, since the next call tries again.
 func (r *reporter) report(ctx context.Context, t *turn, at position) {
 	began := time.Now()
 	if began.Before(r.next) {

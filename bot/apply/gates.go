@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/view"
 )
 
-// askForge reads the request afresh, and then all else that the gates need from the forge.
+// askForge reads the merge request again, and then everything else that the gates need from the forge.
 func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeFacts, err error) {
 	if err := t.Reconcile(ctx, t.Scope); err != nil {
 		return facts, err
@@ -40,7 +40,7 @@ func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeF
 			return facts, err
 		}
 	}
-	// Where none is needed, approvals are only for the record.
+	// If the repository requires no approval, approvals are read only for the audit log, so a failure is ignored.
 	if facts.Approvals, facts.Pushers, err = t.Consent(ctx, request); err != nil && t.Repo.MostApprovals() > 0 {
 		return facts, err
 	}
@@ -48,8 +48,8 @@ func (t *turn) askForge(ctx context.Context, run *record.Run) (facts gate.ForgeF
 	return facts, err
 }
 
-// readChange asks the ticket system about the request's current change. Without an answer, the gates refuse.
-// An emergency does not wait for one.
+// readChange asks the ticket system about the merge request's change ticket. If the system does not answer, the gates
+// refuse the apply. An emergency apply does not ask.
 func (t *turn) readChange(ctx context.Context, run *record.Run) (gate.ChangeReading, error) {
 	if t.Repo.Changes() == nil || run.Emergency != "" {
 		return gate.ChangeReading{}, nil
@@ -65,7 +65,7 @@ func (t *turn) readChange(ctx context.Context, run *record.Run) (gate.ChangeRead
 	return gate.ChangeReading{ID: change.ID(), State: state}, nil
 }
 
-// objectors lists the writers whose request for changes stands.
+// objectors lists the users with write access who have requested changes.
 func (t *turn) objectors(ctx context.Context, request forge.Request) (writers []forge.User, err error) {
 	all, err := t.Forge.Objectors(ctx, request)
 	for _, user := range all {

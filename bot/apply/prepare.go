@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// apply prepares a pending run, and then either starts and executes it or sets it back.
+// apply prepares a pending run. It then starts and executes the run, or commits why the run must wait or is refused.
 func (t *turn) apply(ctx context.Context, run *record.Run) error {
 	pending, stop := t.While(ctx, func(tx *lifecycle.Tx) bool { return tx.Run(t.id).Pending() })
 	p, err := t.prepare(pending, run)
@@ -47,8 +47,7 @@ func (t *turn) afterError(run *record.Run, err error) *runs.Setback {
 	return runs.AfterError(t.Scope.Scope, run, err)
 }
 
-// prepare takes a run through the gates and the locks, and makes its checkouts and its backups.
-// All of it is safe to redo.
+// prepare checks the gates, takes the locks, and makes the run's checkouts and backups. It is safe to repeat.
 func (t *turn) prepare(ctx context.Context, run *record.Run) (p runs.Preparation, err error) {
 	facts, err := t.askForge(ctx, run)
 	if err != nil {
@@ -78,8 +77,8 @@ func (t *turn) prepare(ctx context.Context, run *record.Run) (p runs.Preparation
 	return p, t.keepSnapshots(ctx, steps)
 }
 
-// checkNeeds refuses a step that would destroy a guest, and then certainly fail to create it again.
-// It also refuses one whose cluster does not answer, unless --no-backup has accepted the loss.
+// checkNeeds refuses a step that would destroy a guest and then certainly fail to create it again. It also refuses a
+// step whose cluster does not answer, unless the user has accepted the risk with --no-backup.
 func (t *turn) checkNeeds(ctx context.Context, run *record.Run, step executor.Step) (*runs.Setback, error) {
 	unmet, err := t.files.Unmet(ctx, step.Plan)
 	if ctx.Err() != nil || errors.Is(err, executor.ErrDisconnected) {
@@ -118,7 +117,7 @@ func (t *turn) stageAll(ctx context.Context, run *record.Run, steps []executor.S
 	return nil, nil
 }
 
-// afterStaging turns an error that another try would not change into a refusal.
+// afterStaging turns a permanent staging error into a refusal. It returns any other error unchanged.
 func (t *turn) afterStaging(step executor.Step, err error) (*runs.Setback, error) {
 	root := step.Plan.Root
 	if failure, ok := errors.AsType[*executor.Failure](err); ok {

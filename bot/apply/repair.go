@@ -37,8 +37,8 @@ func (t *turn) repair(ctx context.Context, repair record.Repair) error {
 		return failure
 	}
 
-	// The repair is over. To do it again for a commit that failed could report it as failed,
-	// since what it was about is no longer there.
+	// The repair has run, so only its commit is retried. Running the repair again could fail, because the taint or the
+	// lock is already gone.
 	for {
 		err := runs.EndRepair(ctx, records, t.id, t.causes(failure))
 		if err == nil || errors.Is(err, record.ErrUnreadable) || !retry.Sleep(ctx, time.Second) {

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/runs"
 )
 
-// restore takes a /restore as far as it can go. All of it is safe to redo.
+// restore carries out a /restore. It is safe to repeat.
 func (t *turn) restore(ctx context.Context, run *record.Run) error {
 	// A shutdown waits for it as for an apply.
 	defer t.holdShutdown()()
@@ -47,7 +47,8 @@ func (t *turn) restoreAll(ctx context.Context) (*runs.Setback, error) {
 	if back, err := runs.ClearRestore(ctx, records, run, approvals); back != nil || err != nil {
 		return back, err
 	}
-	if back, err := t.takeBackups(ctx, runs.BackupsBeforeRestore(run.Restore), nil, "restore"); back != nil || err != nil {
+	wanted := runs.BackupsBeforeRestore(run.Restore)
+	if back, err := t.takeBackups(ctx, wanted, nil, "restore"); back != nil || err != nil {
 		return back, err
 	}
 	for i, guest := range guests {
@@ -58,7 +59,8 @@ func (t *turn) restoreAll(ctx context.Context) (*runs.Setback, error) {
 	return nil, nil
 }
 
-// examine looks at the place of each guest that is not back yet, and notes in the run what it finds.
+// examine checks the state and the cluster for each guest that is not restored yet, and puts the findings in the
+// returned run.
 func (t *turn) examine(ctx context.Context) (*record.Run, []executor.Restoration, error) {
 	var guests []executor.Restoration
 	run, err := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run {
@@ -93,7 +95,8 @@ func (t *turn) examine(ctx context.Context) (*record.Run, []executor.Restoration
 	return run, guests, nil
 }
 
-// overwriteApprovals asks the forge only for a restore that may need them: it must work while the forge does not.
+// overwriteApprovals returns the approvals for a restore that would overwrite a guest. For any other restore it does
+// not call the forge, because a restore must work while the forge is down.
 func (t *turn) overwriteApprovals(ctx context.Context, restore *record.Restore) ([]record.Approval, error) {
 	if restore.Cleared || gate.ApprovalsToOverwrite(t.Repo, restore) == 0 {
 		return nil, nil
@@ -113,7 +116,7 @@ func (t *turn) restoreGuest(ctx context.Context, index int, guest executor.Resto
 	progress, err := t.files.Restore(ctx, guest, func(progress record.RestoreProgress) {
 		// Progress is only for the reply, and must not hold the restore up.
 		if err := runs.SaveGuest(ctx, records, t.id, index, progress); err != nil && !errors.Is(err, context.Canceled) {
-			t.Log.Warn("cannot note the progress of a restore", "error", err)
+			t.Log.Warn("cannot record the progress of a restore", "error", err)
 		}
 	})
 	if err != nil {

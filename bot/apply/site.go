@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/bot/work"
-	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/agents"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/runs"
@@ -15,16 +14,16 @@ import (
 // offlineRecheck is how often a run looks for an agent that is offline.
 const offlineRecheck = 3 * time.Second
 
-// siteFor returns where a run goes on, if this replica reaches such a place. A run
-// that has started stays with its host for as long as that may still answer.
+// siteFor returns the host on which a run continues, and whether this replica can reach one. A run that has started
+// stays on its host until that host is known to be offline.
 func siteFor(s *work.Scope, run *record.Run) (work.Site, bool) {
 	if !run.Pending() {
 		if site, reached := s.SiteOf(run.Host); reached {
 			return site, true
 		}
 	}
-	inHand := run.Phase == record.Started && !s.Env.Presence.Silent(s.Repo.Agent, run.Host)
-	if s.Repo.Agent != "" && (inHand || run.Phase == record.Unknown) {
+	hostMayAnswer := run.Phase == record.Started && !s.Env.Presence.Silent(s.Repo.Agent, run.Host)
+	if s.Repo.Agent != "" && (hostMayAnswer || run.Phase == record.Unknown) {
 		return work.Site{}, false
 	}
 	sites := s.Sites()
@@ -34,7 +33,7 @@ func siteFor(s *work.Scope, run *record.Run) (work.Site, bool) {
 	return work.Site{}, false
 }
 
-// withoutAgent does what can be done for a run while no host of its agent is at hand.
+// withoutAgent handles a run whose agent is not connected to this replica.
 func (t *turn) withoutAgent(ctx context.Context, run *record.Run) (again time.Duration, err error) {
 	records := t.Scope.Scope
 	switch {
@@ -54,7 +53,8 @@ func (t *turn) withoutAgent(ctx context.Context, run *record.Run) (again time.Du
 	return 0, nil
 }
 
-// waitForAgent has a run's reply say what it waits for. An /apply that the gates would refuse is refused now.
+// waitForAgent makes a run's reply say that it waits for its agent. An /apply that the gates would refuse is refused at
+// once.
 func (t *turn) waitForAgent(ctx context.Context, run *record.Run) error {
 	back := runs.WithoutAgent(t.Repo.Agent)
 	if run.Restore == nil && run.Repair == nil {
@@ -73,12 +73,13 @@ func (t *turn) waitForAgent(ctx context.Context, run *record.Run) error {
 	return runs.SetBack(ctx, t.Scope.Scope, t.id, back)
 }
 
-// awaitOrphan is for a run that this turn has found to be of unknown outcome, on another host of its agent.
+// awaitOrphan makes a run of unknown outcome wait for the agent's host that started it, which may still know the
+// outcome.
 func (t *turn) awaitOrphan(ctx context.Context) error {
 	if t.Repo.Agent == "" {
 		return nil
 	}
-	run, err := lifecycle.Read(ctx, t.Scope.Scope, func(tx *lifecycle.Tx) *record.Run { return tx.Run(t.id) })
+	run, err := t.readRun(ctx)
 	if err != nil || run.Phase != record.Unknown {
 		return err
 	}

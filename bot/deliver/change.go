@@ -12,15 +12,18 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// changeWork is a change, and the texts of all that its ticket is owed.
-// One turn at a time has it, which keeps its log in order.
+// errChangeClosed means that a change ticket takes no more entries, because it was closed or deleted.
+var errChangeClosed = errors.New("the change ticket is closed")
+
+// changeWork is a change ticket, with the texts that have yet to be sent to it. Only one turn works on it at a time,
+// which keeps its log in order.
 type changeWork struct {
 	*try
 	stored  record.ChangeTicket
 	system  ticket.Changes
 	opening ticket.Change
 	entries []ticket.Entry
-	// incidents are those of stored.Untied.
+	// incidents are the receipts of the tickets in stored.Untied.
 	incidents []record.TicketReceipt
 }
 
@@ -42,7 +45,7 @@ func (t *try) change(tx *lifecycle.Tx, id int64) sender {
 		if w.system != nil {
 			failure = w.deliver(ctx)
 		}
-		if errors.Is(failure, ticket.ErrOtherSystem) {
+		if errors.Is(failure, ticket.ErrOtherSystem) || errors.Is(failure, errChangeClosed) {
 			failure = changes.Forget(ctx, t.Scope.Scope, id)
 		}
 		// A ticket is never given up: the cause may be a setting that someone will fix.
@@ -54,7 +57,7 @@ func (t *try) change(tx *lifecycle.Tx, id int64) sender {
 
 func (w *changeWork) receipt() ticket.Receipt { return ticket.Receipt(w.stored.Receipt) }
 
-// deliver moves the ticket on last, since nothing can be tied to a closed one.
+// deliver advances the ticket's status last, since no incident can be linked to a closed ticket.
 func (w *changeWork) deliver(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{w.open, w.writeLog, w.tie, w.advance} {
 		if err := step(ctx); err != nil {
@@ -81,7 +84,7 @@ func (w *changeWork) writeLog(ctx context.Context) error {
 	for _, entry := range w.entries {
 		if len(entry.Sections) > 0 {
 			if err := w.TicketSystem(w.stored.Receipt).Log(ctx, w.receipt(), entry); err != nil {
-				return w.unlessGone(ctx, err)
+				return w.explainLogFailure(ctx, err)
 			}
 		}
 		if err := changes.Logged(ctx, w.Scope.Scope, w.stored.ID(), entry.Marker); err != nil {
@@ -91,10 +94,10 @@ func (w *changeWork) writeLog(ctx context.Context) error {
 	return nil
 }
 
-// unlessGone turns the failure to write to a ticket that was closed or deleted into ticket.ErrOtherSystem.
-func (w *changeWork) unlessGone(ctx context.Context, failure error) error {
+// explainLogFailure returns errChangeClosed if the ticket was closed or deleted, and otherwise the failure itself.
+func (w *changeWork) explainLogFailure(ctx context.Context, failure error) error {
 	if state, err := w.ReadChange(ctx, w.stored.Receipt); err == nil && state.Stage == record.StageClosed {
-		return ticket.ErrOtherSystem
+		return errChangeClosed
 	}
 	return failure
 }
@@ -106,7 +109,7 @@ func (w *changeWork) tie(ctx context.Context) error {
 			return err
 		}
 		if warning != "" {
-			w.Log.Warn("an incident is not tied to its change", "incident", incident.Name, "why", warning)
+			w.Log.Warn("cannot link an incident to its change ticket", "incident", incident.Name, "why", warning)
 		}
 		if err := changes.Tied(ctx, w.Scope.Scope, w.stored.ID(), w.stored.Untied[i]); err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// cmdb tells the CMDB of the next guests that it is owed.
+// cmdb sends the next batch of changed guests to the CMDB.
 func (t *try) cmdb(tx *lifecycle.Tx) sender {
 	system := t.CMDB()
 	if system == nil {
@@ -27,8 +27,8 @@ func (t *try) cmdb(tx *lifecycle.Tx) sender {
 	}
 }
 
-// syncGuests returns the syncs that it has done, with their results. A guest that
-// the CMDB refuses gets a warning, so that it does not hold up the others.
+// syncGuests returns the syncs that it has done, with their results. A guest that the CMDB refuses gets a warning, so
+// that it does not block the other guests.
 func (t *try) syncGuests(ctx context.Context, system ticket.CMDB, owed []inventory.Sync) ([]inventory.Sync, error) {
 	taken := map[string][]string{}
 	for i := range owed {
@@ -61,7 +61,8 @@ func (t *try) syncGuests(ctx context.Context, system ticket.CMDB, owed []invento
 func machineOf(sync inventory.Sync) ticket.Machine {
 	guest := sync.Guest
 	machine := ticket.Machine{
-		ID: guest.CMDB.ID, Name: guest.Name, Node: guest.Node, Cores: guest.Cores, MemoryMB: guest.MemoryMB, Gone: sync.Gone,
+		ID: guest.CMDB.ID, Name: guest.Name, Node: guest.Node,
+		Cores: guest.Cores, MemoryMB: guest.MemoryMB, Gone: sync.Gone,
 	}
 	for _, ip := range guest.IPs {
 		if parsed, err := netip.ParseAddr(ip); err == nil && parsed.Is4() {

@@ -14,8 +14,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// freshLook is how old a look at the approvals may be when a new plan is shown.
-const freshLook = 250 * time.Millisecond
+// maxApprovalsAge is how old the list of approvals may be when a new plan is shown. An older list is read again.
+const maxApprovalsAge = 250 * time.Millisecond
 
 func (t *try) reply(text string) sender {
 	return t.plain(func(ctx context.Context) error { return t.putComment(ctx, text, nil) })
@@ -29,7 +29,7 @@ func (t *try) summary(tx *lifecycle.Tx, want *record.Summary) sender {
 	text := standing.Comment(t.Forge.Dialect().BodyLimit())
 	return func(ctx context.Context) error {
 		showing, failure := t.putSummary(ctx, text, want.Offer)
-		return t.settle(t.task.Doubt(failure), func(result outbox.Result) error {
+		return t.settle(t.task.RetryNotFound(failure), func(result outbox.Result) error {
 			if failure == nil && showing != nil {
 				return outbox.SettleSummary(ctx, t.Scope.Scope, t.Delivery, *showing)
 			}
@@ -38,14 +38,15 @@ func (t *try) summary(tx *lifecycle.Tx, want *record.Summary) sender {
 	}
 }
 
-// putSummary writes the summary. It returns the showing, unless the same plans were on show already.
+// putSummary writes the summary comment. It returns the record of when its plans were first shown, or nil if the
+// comment already showed the same plans.
 func (t *try) putSummary(ctx context.Context, text string, offer record.Offer) (showing *record.Showing, err error) {
 	if err := t.confirmLastWrite(ctx); err != nil {
 		return nil, err
 	}
 	if !t.request.IsShown(offer) {
 		earlier := t.Effect.Earlier
-		if earlier == nil || time.Since(earlier.At) > freshLook {
+		if earlier == nil || time.Since(earlier.At) > maxApprovalsAge {
 			if earlier, err = t.EarlierApprovals(ctx, &t.request); err != nil {
 				return nil, err
 			}
@@ -55,7 +56,8 @@ func (t *try) putSummary(ctx context.Context, text string, offer record.Offer) (
 	return showing, t.putComment(ctx, text, showing)
 }
 
-// confirmLastWrite finds out whether people have been shown plans in a summary for which the forge's answer was lost.
+// confirmLastWrite handles an earlier write of the summary whose answer was lost. It reads the comment to find out
+// whether that write succeeded, since users may then have seen its plans.
 func (t *try) confirmLastWrite(ctx context.Context) error {
 	showing := t.Effect.Unconfirmed
 	if showing == nil {
@@ -79,7 +81,7 @@ func lastChange(comment forge.Comment) time.Time {
 	return comment.Created
 }
 
-// putComment makes our comment say a text, and sets the time of the showing unless that is nil.
+// putComment creates or edits planwarden's comment so that it has the text. If showing is not nil, it sets showing.At.
 func (t *try) putComment(ctx context.Context, text string, showing *record.Showing) error {
 	body := markdown.Cut(strings.TrimSpace(text), t.Forge.Dialect().BodyLimit()) + "\n\n" + forge.Marker(t.Name)
 	hash, receipt := record.BodyHash(body), t.Effect.Receipt
@@ -102,8 +104,8 @@ func (t *try) putComment(ctx context.Context, text string, showing *record.Showi
 	return nil
 }
 
-// write edits our comment or else creates it. It looks before it creates
-// a second time, since the first may have got through although its answer did not.
+// write edits planwarden's comment, or creates it. Before it retries a create it searches for the comment, since the
+// first attempt may have succeeded although its answer was lost.
 func (t *try) write(ctx context.Context, body string) (forge.Comment, error) {
 	request := t.request.Facts
 	if id := t.Effect.Receipt.CommentID; id != 0 {
@@ -121,13 +123,14 @@ func (t *try) write(ctx context.Context, body string) (forge.Comment, error) {
 		}
 	}
 	if t.Name == record.SummaryEffect && t.Effect.Receipt.CommentID != 0 && t.request.HasShown() {
-		// The next try writes it as a new showing.
+		// Someone deleted the summary. The next attempt creates it again, and its plans count as newly shown.
 		return forge.Comment{}, cmp.Or(outbox.NoteSummaryDeleted(ctx, t.Scope.Scope), errStaleView)
 	}
 	return t.Forge.CreateComment(ctx, request, body)
 }
 
-// findComment returns ours, or a zero one. It goes by author and marker, since a lone user may share our account.
+// findComment returns planwarden's comment, or a zero Comment. It checks the marker as well as the author, since a user
+// may share planwarden's account.
 func (t *try) findComment(ctx context.Context) (forge.Comment, error) {
 	self, err := t.Forge.Self(ctx)
 	if err != nil {

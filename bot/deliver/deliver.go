@@ -1,4 +1,5 @@
-// Package deliver empties the outbox. It makes each text from the records, for whoever will read it.
+// Package deliver sends the effects in the outbox: comments, statuses, tickets and chat messages. It renders each text
+// from the records at the time of sending.
 package deliver
 
 import (
@@ -20,12 +21,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// postponement is how soon an effect that waits for something of ours is tried again, unless it is woken.
+// postponement is the delay before an effect that waits for another effect is tried again.
 const postponement = 2 * time.Second
 
 var (
 	errPostponed = errors.New("an earlier effect has to be delivered first")
-	// errStaleView is errPostponed for a request whose records have moved on since it was last reconciled.
+	// errStaleView is errPostponed for a merge request whose records have changed since it was last reconciled.
 	errStaleView = fmt.Errorf("the request has to be reconciled first: %w", errPostponed)
 )
 
@@ -37,16 +38,16 @@ type Chat interface {
 // Worker serves the outbox.
 type Worker struct{ Chat Chat }
 
-// try is one try at an effect.
+// try is one attempt to deliver an effect.
 type try struct {
 	*work.Scope
 	outbox.Delivery
 	task work.Task
-	// request has the repository's path of today.
+	// request is the merge request's record, with the repository's current path.
 	request record.Request
 }
 
-// sender sends what was read for it, commits how that went, and returns its failure.
+// sender sends an effect that was prepared in a transaction. It commits the result, and returns the error of the send.
 type sender func(context.Context) error
 
 // Turn makes one try at the effect that a key names.
@@ -65,7 +66,7 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 		return 0, err
 	}
 	if want := t.Effect.Want; s.Repo.Broken != "" && (want.ForTicketSystem() || want.Chat != nil || want.DriftIssue) {
-		return 0, work.ErrBrokenSettings // They would go to the operator's destinations, or to none.
+		return 0, work.ErrBrokenSettings // The customer's own chat and ticket system are not known now.
 	}
 	if wait := time.Until(t.Effect.NotBefore); wait > 0 {
 		return wait, nil
@@ -77,7 +78,7 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 	return 0, err
 }
 
-// prepare reads all that an effect's text is made from, in the transaction that found it pending.
+// prepare renders an effect in the transaction that found it pending, and returns the function that sends it.
 func (w *Worker) prepare(tx *lifecycle.Tx, t *try) sender {
 	switch want := t.Effect.Want; {
 	case t.Pointless:
@@ -121,20 +122,22 @@ func (t *try) standing(tx *lifecycle.Tx) message.Standing {
 	return message.NewStanding(tx.Records, requests.View(tx), t.thread(tx).Reader, tx.Config)
 }
 
-// plain is the sender of an effect from whose delivery nothing else follows.
+// plain returns the sender of an effect whose delivery changes no other record.
 func (t *try) plain(send func(context.Context) error) sender {
 	return func(ctx context.Context) error {
-		return t.settle(t.task.Doubt(send(ctx)), func(result outbox.Result) error {
+		return t.settle(t.task.RetryNotFound(send(ctx)), func(result outbox.Result) error {
 			return outbox.Settle(ctx, t.Scope.Scope, t.Delivery, result)
 		})
 	}
 }
 
-// settle has commit store how a try went, and returns what the queue is to make of it.
+// settle calls commit with the result of an attempt, and returns the error for the queue.
 func (t *try) settle(failure error, commit func(outbox.Result) error) error {
 	result := outbox.Result{Postponed: errors.Is(failure, errPostponed), StaleView: errors.Is(failure, errStaleView)}
 	if failure != nil && !result.Postponed {
-		result = outbox.Result{Trouble: t.Explain(failure), GivenUp: t.task.LastTry(failure), Pause: retry.Wait(failure)}
+		result = outbox.Result{
+			Trouble: t.Explain(failure), GivenUp: t.task.LastTry(failure), Pause: retry.Wait(failure),
+		}
 		t.Env.Metrics.EffectFailed(t.Effect.Want)
 	}
 	if err := commit(result); err != nil {
@@ -155,11 +158,12 @@ func (t *try) chat(chat Chat, to string, m notify.Message) sender {
 	return t.plain(func(ctx context.Context) error {
 		chats := t.Repo.Chat
 		if t.Ref.Repo == "" {
-			chats = t.Config.ChatsOf(func(config.Repo) bool { return true }) // News of an agent goes to its customers too.
+			// A message about an agent may be for a customer's chat.
+			chats = t.Config.ChatsOf(func(config.Repo) bool { return true })
 		}
 		i := slices.IndexFunc(chats, func(c config.Chat) bool { return outbox.ChatID(c) == to })
 		if i < 0 || m.Title == "" {
-			return nil // The chat has left the configuration, or later news has replaced the message.
+			return nil // The chat is no longer configured, or a later message has replaced this one.
 		}
 		return chat.Send(ctx, chats[i], m)
 	})
@@ -173,7 +177,7 @@ func (t *try) merge(may bool) sender {
 		case t.Behind:
 			failure = errPostponed
 		default:
-			failure = t.task.Doubt(t.Forge.Merge(ctx, t.request.Facts))
+			failure = t.task.RetryNotFound(t.Forge.Merge(ctx, t.request.Facts))
 		}
 		return t.settle(failure, func(result outbox.Result) error {
 			return requests.SettleMerge(ctx, t.Scope.Scope, t.Delivery, may, result)

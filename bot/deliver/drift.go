@@ -14,14 +14,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// lastingPause spaces the tries at an issue that has been refused for an hour.
+// lastingPause is the delay between attempts to write a drift issue, once they have failed for an hour.
 const lastingPause = 5 * time.Minute
 
-// driftIssue never gives up on an issue that there is a reason for.
+// driftIssue returns the sender of the drift issue. It keeps retrying as long as there is drift to report.
 func (t *try) driftIssue(tx *lifecycle.Tx) sender {
 	report := tx.Records.DriftReport(tx.Ref)
 	if !report.Reported {
-		return t.plain(func(context.Context) error { return nil }) // The repository's drift was dropped.
+		return t.plain(func(context.Context) error { return nil }) // The drift records were removed.
 	}
 	edit := forge.IssueEdit{State: report.State}
 	edit.Title, edit.Body = message.DriftIssue(message.DriftView{
@@ -32,7 +32,7 @@ func (t *try) driftIssue(tx *lifecycle.Tx) sender {
 		issue, failure := t.putDriftIssue(ctx, report, edit)
 		inherited := t.Effect.Revision == 1 && !report.Open() && report.Issue == 0
 		if failure != nil && inherited && t.task.Repeated() {
-			// The repository may well have no issues at all.
+			// This only looked for an old issue to close, and the repository may have issues turned off.
 			t.Log.Warn("cannot look for an earlier drift issue", "error", failure)
 			failure = nil
 		}
@@ -45,8 +45,8 @@ func (t *try) driftIssue(tx *lifecycle.Tx) sender {
 	}
 }
 
-// putDriftIssue edits the repository's one issue, whether that is open or closed.
-// It looks before it opens one, since a try may have got through although its answer did not.
+// putDriftIssue edits the repository's drift issue, open or closed. It searches before it creates one, since an earlier
+// attempt may have succeeded although its answer was lost.
 func (t *try) putDriftIssue(
 	ctx context.Context, report *record.DriftReport, edit forge.IssueEdit,
 ) (forge.Issue, error) {

@@ -13,12 +13,12 @@ import (
 	"github.com/planwarden/planwarden/rules/cause"
 )
 
-// lines brings our comments on the request's diff up to date. It calls the forge only if they may not be.
+// lines updates planwarden's comments on the lines of the diff. It calls the forge only if they may be out of date.
 func (t *try) lines(v view.View) sender {
 	roots, known := v.LineFindings()
 	return t.plain(func(ctx context.Context) error {
 		if !known {
-			return nil // They are wanted again once the plans are there.
+			return nil // This effect is queued again once the plans exist.
 		}
 		comments, err := t.lineComments(ctx, roots)
 		if err != nil || len(comments) == 0 && !t.Effect.Sent {

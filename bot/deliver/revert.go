@@ -18,7 +18,7 @@ import (
 func (t *try) revert(reversal record.Reversal) sender {
 	return func(ctx context.Context) error {
 		outcome, failure := t.openRevert(ctx, reversal)
-		failure = t.task.Doubt(failure)
+		failure = t.task.RetryNotFound(failure)
 		if failure != nil && time.Since(reversal.Asked) > lifecycle.Lateness {
 			failure = retry.Final(failure)
 		}
@@ -29,7 +29,8 @@ func (t *try) revert(reversal record.Reversal) sender {
 	}
 }
 
-// openRevert looks before each step, since an earlier try may have got through although its answer did not.
+// openRevert checks before each step whether it is done already, since an earlier attempt may have succeeded although
+// its answer was lost.
 func (t *try) openRevert(ctx context.Context, reversal record.Reversal) (outcome command.RevertOutcome, err error) {
 	merged, branch, dialect := t.request.Facts, record.RevertBranch(t.Ref.Number), t.Forge.Dialect()
 	self, err := t.Forge.Self(ctx)

@@ -23,9 +23,12 @@ func (t *try) statuses(tx *lifecycle.Tx, want *record.Statuses) sender {
 		receipt.Statuses = map[string]forge.Status{}
 	}
 	if t.Effect.Writing != "" {
-		// A try was cut off, so the commit may have any statuses. These equal none that is ever wanted.
+		// An earlier attempt was interrupted, so the commit's statuses are unknown. These placeholders differ from
+		// every real status, so all statuses are set again.
 		for _, name := range statusNames {
-			receipt.Statuses[name] = forge.Status{Name: name, State: forge.Pending, Pipeline: receipt.Statuses[name].Pipeline}
+			receipt.Statuses[name] = forge.Status{
+				Name: name, State: forge.Pending, Pipeline: receipt.Statuses[name].Pipeline,
+			}
 		}
 	}
 
@@ -45,7 +48,7 @@ func (t *try) statuses(tx *lifecycle.Tx, want *record.Statuses) sender {
 	return t.plain(func(ctx context.Context) error { return t.putStatuses(ctx, request, list) })
 }
 
-// abandoned returns what ends the statuses that are pending.
+// abandoned returns a final status for each status that is still pending.
 func (t *try) abandoned() (list []forge.Status) {
 	for _, name := range statusNames {
 		if status := t.Effect.Receipt.Statuses[name]; status.State == forge.Pending {
@@ -57,8 +60,8 @@ func (t *try) abandoned() (list []forge.Status) {
 	return list
 }
 
-// putStatuses sets those that differ from what the commit has. Pending ones go first, so that the commit
-// is never green in between. A final one waits for the comment that it follows.
+// putStatuses sets the statuses that differ from those on the commit. Pending statuses go first, so that the commit is
+// never green in between. A final status waits until its comment is posted.
 func (t *try) putStatuses(ctx context.Context, request forge.Request, list []forge.Status) error {
 	var pending, final []forge.Status
 	for _, status := range list {

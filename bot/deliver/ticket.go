@@ -13,8 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// ticketWork is a ticket, and the texts of all that it is owed.
-// One turn at a time has it, which keeps its log in order.
+// ticketWork is an incident ticket, with the texts that have yet to be sent to it. Only one turn works on it at a time,
+// which keeps its log in order.
 type ticketWork struct {
 	*try
 	stored  record.Ticket
@@ -111,7 +111,8 @@ func (w *ticketWork) link(ctx context.Context) error {
 			return err
 		}
 		if whyNot != "" {
-			w.Log.Info("a guest is not linked to its ticket", "ticket", w.stored.Receipt.Name, "guest", machine, "why", whyNot)
+			w.Log.Info("a guest is not linked to its ticket", "ticket", w.stored.Receipt.Name, "guest", machine,
+				"why", whyNot)
 		}
 		if err := tickets.Linked(ctx, w.Scope.Scope, w.stored.ID, machine); err != nil {
 			return err

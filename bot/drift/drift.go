@@ -24,8 +24,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// Scheduled returns the work of the queue of scheduled checks. Its keys need not wait for
-// a repository to be served again: the sweep then schedules it anew.
+// Scheduled returns the worker of the queue of scheduled checks. It drops the schedule of a repository that is no
+// longer served. If the repository is served again, the poll schedules it again.
 func Scheduled(env *work.Env) queue.Work {
 	scoped := env.Scoped(work.Configured(turn))
 	return func(ctx context.Context, t queue.Task) (time.Duration, error) {
@@ -33,7 +33,7 @@ func Scheduled(env *work.Env) queue.Work {
 		if !errors.Is(err, work.ErrUnserved) {
 			return again, err
 		}
-		repo, _, _ := record.ParseKey(t.Key) // It was read above.
+		repo, _, _ := record.ParseKey(t.Key) // scoped has parsed it without an error.
 		return 0, drift.Forget(ctx, &lifecycle.Scope{Service: env.Service, Ref: repo})
 	}
 }
@@ -54,7 +54,7 @@ func turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 	return 0, retry.Always(failure)
 }
 
-// checkRepository plans every root that is not held. Its failure is also the check's trouble.
+// checkRepository plans every root that is not held. It returns a failure, and also puts its text in check.Trouble.
 func checkRepository(ctx context.Context, s *work.Scope) (check drift.Check, failure error) {
 	check.Began = time.Now()
 	if failure := survey(ctx, s, &check); failure != nil {
@@ -78,7 +78,7 @@ func checkRepository(ctx context.Context, s *work.Scope) (check drift.Check, fai
 	return check, nil
 }
 
-// survey gives a check the default branch and its roots.
+// survey sets the check's default branch, commit and roots.
 func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) {
 	if s.Repo.Broken != "" {
 		return work.ErrBrokenSettings
@@ -94,7 +94,8 @@ func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) 
 		check.Commit, err = s.Code.Fetch(ctx, check.Branch, "")
 	}
 	if errors.Is(err, executor.ErrNoBranch) {
-		// A repository that is still empty has no roots. One that had some may be changing its default branch.
+		// An empty repository has no roots, which is no error. If it had a commit before, its default branch may be
+		// changing.
 		last, readErr := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) string {
 			return tx.Records.Drift(tx.Ref).Commit
 		})
@@ -120,11 +121,11 @@ func checkRoot(ctx context.Context, s *work.Scope, check drift.Check, path strin
 	failed := func(cause string) drift.Result {
 		return drift.Result{Path: path, Errors: []plan.Diagnostic{{Summary: cause}}}
 	}
-	// This runs outside the queue's guard, and an overdue check would end every start anew.
+	// The queue does not recover a panic in this goroutine. Without this, an overdue check would crash every start.
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Log.Error("cannot check a root", "root", path, "error", fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
-			result = failed("planwarden failed on this root; its log says where")
+			result = failed("planwarden had an internal error on this root: ask the operator to check its log")
 		}
 	}()
 	held, err := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) *record.LeftOutRoot {

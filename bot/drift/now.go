@@ -23,7 +23,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// How long a check that someone asked for waits for its report: while tries fail, and in any case.
+// How long a manual check waits for its report to be delivered: after a failed attempt, and at most.
 const (
 	troubledReportWait = 8 * time.Second
 	reportWait         = time.Minute
@@ -48,7 +48,7 @@ func CheckNow(ctx context.Context, env *work.Env, glob string) (found []drift.Ch
 		if err != nil {
 			return nil, err
 		}
-		check, _ := checkRepository(ctx, s) // The check has the trouble.
+		check, _ := checkRepository(ctx, s) // check.Trouble has the error.
 		if err := cmp.Or(ctx.Err(), drift.Save(ctx, s.Scope, check)); err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func CheckNow(ctx context.Context, env *work.Env, glob string) (found []drift.Ch
 	return append(found, unreached...), nil
 }
 
-// reposToCheck returns the served repositories that a glob matches, and those that the forges would not show.
+// reposToCheck returns the served repositories that a glob matches, and a failed check for each that could not be read.
 func reposToCheck(
 	ctx context.Context, env *work.Env, glob string,
 ) (refs []record.Ref, unreached []drift.Checked, err error) {
@@ -83,7 +83,7 @@ func reposToCheck(
 		for _, repo := range repos {
 			var err error
 			if repo.ID == 0 {
-				// One that is only named gets no record until it is known to exist.
+				// A repository that only the configuration names gets no record until it is known to exist.
 				_, err = env.Forges[name].DefaultBranch(ctx, repo.Path)
 			}
 			if errors.Is(err, forge.ErrNotFound) {
@@ -102,17 +102,17 @@ func reposToCheck(
 			seen[strings.ToLower(repo.Path)] = true
 		}
 	}
-	// An entry that names no forge need be on only one of them.
+	// A `repos` entry without a forge needs to exist on only one forge.
 	absent = sets.Filter(absent, func(c drift.Checked) bool { return !seen[strings.ToLower(c.Path)] })
 	return refs, append(unreached, absent...), nil
 }
 
-// matching lists a forge's served repositories that a glob matches. With an error, some may be missing.
+// matching lists a forge's served repositories that a glob matches. After an error the list may be incomplete.
 func matching(ctx context.Context, env *work.Env, forgeName, glob string) ([]forge.Repo, error) {
 	repos, err := env.Forges[forgeName].Repos(ctx)
 	anyGlob := slices.ContainsFunc(env.Config.Repos, func(r config.Repo) bool { return config.IsGlob(r.Match) })
 	if !config.IsGlob(glob) || !anyGlob {
-		err = nil // Every one has been named.
+		err = nil // The configuration or the glob names every repository in full.
 	}
 	repos = sets.Filter(env.Served(forgeName, repos), func(r forge.Repo) bool {
 		matches, _ := doublestar.Match(glob, strings.ToLower(r.Path)) // A malformed glob matches nothing.
@@ -125,7 +125,7 @@ func matching(ctx context.Context, env *work.Env, forgeName, glob string) ([]for
 	return repos, err
 }
 
-// awaitReport returns the last check once the issue and chat have it, or have been waited for long enough.
+// awaitReport returns the last check once its issue and chat message are delivered, or the wait has timed out.
 func awaitReport(ctx context.Context, s *work.Scope, began time.Time) (checked drift.Checked, err error) {
 	for {
 		owed, untried, err := undelivered(ctx, s)
@@ -144,7 +144,7 @@ func awaitReport(ctx context.Context, s *work.Scope, began time.Time) (checked d
 	}
 }
 
-// undelivered says what the issue and chat still lack, and whether some of that has yet to be tried.
+// undelivered describes the reports that are not delivered yet. untried is true if one of them has had no attempt.
 func undelivered(ctx context.Context, s *work.Scope) (owed string, untried bool, err error) {
 	effects, err := record.List[record.Effect](ctx, s.Store, record.RepositoryEffects(s.Ref))
 	var parts []string

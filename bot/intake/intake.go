@@ -1,4 +1,4 @@
-// Package intake learns that a request may have changed: from a delivery, or from a sweep of its forge.
+// Package intake learns that a merge request may have changed: from a webhook, or by polling its forge.
 package intake
 
 import (
@@ -15,16 +15,17 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// outagePoll is the longest time between two sweeps of a forge that is down. It will have much to tell.
+// outagePoll is the longest interval between two polls of a forge that is down. It is short, so that planwarden catches
+// up soon after the outage.
 const outagePoll = 30 * time.Second
 
-// Worker takes in deliveries, and sweeps.
+// Worker receives webhooks, and polls.
 type Worker struct {
 	Env  *work.Env
 	Memo *record.Memo
 }
 
-// Receive stores a delivery's hint. Once it returns nil, the hint will be followed.
+// Receive stores the hint of a webhook. Once it returns nil, the hint survives a crash.
 func (w *Worker) Receive(ctx context.Context, forgeName string, hint forge.Hint) error {
 	if _, served := w.Env.Config.Repo(forgeName, hint.Repo); !served {
 		w.Env.Log.Info("ignoring a repository that matches nothing under repos", "forge", forgeName, "repo", hint.Repo)
@@ -33,8 +34,8 @@ func (w *Worker) Receive(ctx context.Context, forgeName string, hint forge.Hint)
 	return hints.Store(ctx, w.Env.Service, w.Memo, forgeName, hint)
 }
 
-// Sweep wakes the requests on one forge that changed without a delivery saying so.
-// It pauses before it uses up a rate limit, and then goes on where it stopped.
+// Sweep wakes the merge requests on one forge that changed without a webhook. It pauses before it uses up a rate limit,
+// and later continues where it stopped.
 func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error) {
 	name, env := t.Key, w.Env
 	f, ok := env.Forges[name]
@@ -51,8 +52,8 @@ func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error)
 	}
 	repos, listErr := f.Repos(ctx)
 	if listErr != nil {
-		env.Log.Warn("cannot list repositories to sweep", "forge", name, "error", listErr)
-		// Those that deliveries have told us of will do.
+		env.Log.Warn("cannot list the repositories to poll", "forge", name, "error", listErr)
+		// Poll the repositories that the store already knows.
 		if repos, err = record.Repositories(ctx, env.Store, name); err != nil {
 			return 0, err
 		}
@@ -72,10 +73,10 @@ func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error)
 			pass.Postpone(0, slices.Concat(due[i+1:], due[i:i+1])...)
 			return 0, errors.Join(err, hints.EndPass(ctx, env.Service, pass))
 		}
-		// One repository's trouble must not make us hammer the others. One that is only
-		// named in the configuration may well be on another forge.
+		// An error is only logged, since a retry would poll every other repository again. A repository that only the
+		// configuration names may be on another forge, so "not found" is not logged.
 		if err != nil && (repo.ID != 0 || listErr == nil && !errors.Is(err, forge.ErrNotFound)) {
-			env.Log.Warn("cannot sweep", "forge", name, "repo", repo.Path, "error", err)
+			env.Log.Warn("cannot poll a repository", "forge", name, "repo", repo.Path, "error", err)
 		}
 	}
 	return w.endPass(ctx, name, pass, listErr)
@@ -90,14 +91,16 @@ func (w *Worker) endPass(ctx context.Context, name string, pass *hints.Pass, lis
 	switch {
 	case pass.Slowed() && !pass.Before.Slowed:
 		env.Log.Warn("the poll slows down to keep a fifth of the forge's rate limit for comments and statuses; "+
-			"if this happens often, raise poll and use a webhook", "forge", name, "pause", pass.Pause.Round(time.Second))
+			"if this happens often, raise poll and use a webhook",
+			"forge", name, "pause", pass.Pause.Round(time.Second))
 	case !pass.Slowed() && pass.Before.Slowed:
 		env.Log.Info("the poll is back at its full speed", "forge", name)
 	}
 	if listErr != nil && !errors.Is(listErr, forge.ErrNotFound) {
 		return max(retry.Wait(listErr), min(env.Config.Poll, outagePoll)), nil
 	}
-	// A pause is no stall. So that the alert sees this, even a long one is cut into polls.
+	// A pause must not fire the alert about a stalled poll. So the metric is updated at least once in each poll
+	// interval.
 	env.Metrics.Swept(name)
 	if pass.Pause > 0 {
 		return min(pass.Pause, env.Config.Poll), nil

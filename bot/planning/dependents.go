@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// mostLookups is how many of a plan's lost guests the CMDB is asked about.
-	mostLookups = 20
-	// cmdbPatience is how long those lookups may keep a plan from being shown.
-	cmdbPatience = 10 * time.Second
+	// maxLookups is how many of a plan's destroyed guests are looked up in the CMDB.
+	maxLookups = 20
+	// cmdbTimeout limits all those lookups together, since the plan is not shown before they end.
+	cmdbTimeout = 10 * time.Second
 )
 
-// dependents asks the CMDB, if there is one, what depends on the guests that a plan loses.
+// dependents asks the CMDB, if there is one, what depends on the guests that a plan destroys.
 func dependents(ctx context.Context, s *work.Scope, p *record.Plan) (found record.Dependents) {
 	cmdb := s.CMDB()
 	if cmdb == nil || p.Review == nil {
@@ -28,9 +28,9 @@ func dependents(ctx context.Context, s *work.Scope, p *record.Plan) (found recor
 			names = sets.Add(names, change.Guest.Name)
 		}
 	}
-	found.Unasked = max(0, len(names)-mostLookups)
+	found.Unasked = max(0, len(names)-maxLookups)
 
-	ctx, cancel := context.WithTimeout(ctx, cmdbPatience)
+	ctx, cancel := context.WithTimeout(ctx, cmdbTimeout)
 	defer cancel()
 	for _, name := range names[:len(names)-found.Unasked] {
 		items, err := cmdb.Dependents(ctx, name)

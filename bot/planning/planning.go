@@ -1,4 +1,4 @@
-// Package planning makes the plan that is wanted of one root.
+// Package planning plans one root of a merge request.
 package planning
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// Turn does the job of the root that a key names. It stops when a newer plan is wanted.
+// Turn plans the root that a key names. It stops when a newer plan is requested.
 func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error) {
 	current := func(tx *lifecycle.Tx) record.PlanJob { return tx.Records.PlanJob(tx.Ref, t.Name) }
 	job, err := lifecycle.Read(ctx, s.Scope, current)
@@ -37,7 +37,7 @@ func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 		return work.AgentRecheck, nil
 	}
 	if !sites[0].Remote && (err != nil || made.Plan.Review == nil) {
-		// A full disk is no fault of the request's. Another replica may have room, or this one later.
+		// A full disk is not a failed plan, so retry. Another replica may have space, or this one later.
 		if full := s.Env.Host.CheckDisk(); full != nil {
 			return 0, retry.Always(full)
 		}
@@ -56,8 +56,8 @@ func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 	return 0, err
 }
 
-// givesUp reports whether an error becomes the plan's outcome. A failed fetch says nothing of the
-// plan, so it is given much longer.
+// givesUp reports whether an error is stored as a failed plan, instead of being retried. A failed fetch says nothing
+// about the plan, so it is retried much longer.
 func givesUp(t work.Task, err error) bool {
 	if errors.Is(err, executor.ErrFetch) {
 		return t.Lasting()

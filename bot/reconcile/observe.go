@@ -19,14 +19,14 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/requests"
 )
 
-// authorAccessLife is how long an answer about the author's access lasts. Only writers can push to a branch
-// that is no fork's.
+// authorAccessLife is how long the author's write access is cached. That is safe, because only a user with write access
+// can push to a branch of the repository itself.
 const authorAccessLife = time.Hour
 
-// errDeleted means that the forge has the repository, and not the request.
-var errDeleted = fmt.Errorf("the request is gone from its repository: %w", forge.ErrNotFound)
+// errDeleted means that the repository exists on the forge, but the merge request does not.
+var errDeleted = fmt.Errorf("the merge request no longer exists: %w", forge.ErrNotFound)
 
-// observe reads the forge once. unreadable is git's failure, for which the observation has an obstacle.
+// observe reads the merge request once. unreadable is a failure of git, which the observation also has as an obstacle.
 func (r reader) observe(ctx context.Context) (seen *requests.Observation, unreadable, err error) {
 	seen, err = lifecycle.Read(ctx, r.Scope.Scope, requests.Begin)
 	if err != nil {
@@ -49,7 +49,7 @@ func (r reader) observe(ctx context.Context) (seen *requests.Observation, unread
 	}
 	if err == nil && !early {
 		if r.light {
-			// This spares the summary's delivery the wait. Without it, that looks for itself.
+			// Reading the approvals now saves the summary's delivery a call. After an error it reads them itself.
 			calls.Go(func() { seen.Earlier, _ = r.EarlierApprovals(ctx, before) })
 		}
 		listErr = r.listComments(ctx, seen, seen.Request)
@@ -65,7 +65,7 @@ func (r reader) observe(ctx context.Context) (seen *requests.Observation, unread
 	if err = cmp.Or(err, listErr); err != nil {
 		return nil, nil, err
 	}
-	// A reading that is reused has an old count. It handles no command, and the next one that does checks the count.
+	// Reused facts have an old count of comments, so it is not checked. That is safe: a command causes a full read.
 	if seen.Partial && !reused && !seen.CommentsAddUp() {
 		seen.Partial = false
 		if seen.Comments, err = r.Forge.Comments(ctx, seen.Request); err != nil {
@@ -88,7 +88,8 @@ func (r reader) listComments(ctx context.Context, seen *requests.Observation, re
 	return err
 }
 
-// canReuse reports whether the last reading will do. After a failure it never does: the request may be gone.
+// canReuse reports whether the stored facts may be reused. After a failure they may not, since the merge request may be
+// gone.
 func (r reader) canReuse(ctx context.Context, before *record.Request) bool {
 	plain := before.Facts.State == forge.Open && before.Obstacle == nil && r.Obstacle() == nil
 	return r.light && !r.insist && plain && r.Code.Has(ctx, before.Source.Tip, before.Source.Head)
@@ -104,12 +105,12 @@ func (r reader) reuse(ctx context.Context, seen *requests.Observation) (err erro
 
 // readRequest reads the request, its branches and its author's access.
 func (r reader) readRequest(ctx context.Context, seen *requests.Observation) (unreadable, err error) {
-	// Most requests still go where they went, so git need not wait for the forge to say so.
+	// The target branch rarely changes, so fetch it while the forge is asked.
 	var fetching sync.WaitGroup
 	var tip string
 	was := seen.Before.Facts
 	if was.State == forge.Open && seen.Before.Obstacle == nil {
-		fetching.Go(func() { tip, _ = r.Code.Fetch(ctx, was.Target, executor.AnyHead) }) // The survey reports.
+		fetching.Go(func() { tip, _ = r.Code.Fetch(ctx, was.Target, executor.AnyHead) }) // survey retries.
 	}
 	seen.Request, err = r.askRequest(ctx)
 	fetching.Wait()
@@ -131,7 +132,7 @@ func (r reader) readRequest(ctx context.Context, seen *requests.Observation) (un
 		}
 	}
 	if r.Repo.MostApprovals() > 0 && !r.beforeGates && seen.NeedsConsent() {
-		// Only the summary's next step rests on this, so a failure leaves the last answer.
+		// Only the summary's next step depends on this, so after an error the stored answer stays.
 		if approvals, pushers, err := r.Consent(ctx, seen.Request); err == nil {
 			seen.Consent = &record.Consent{Approvals: approvals, Pushers: pushers}
 		}
@@ -161,7 +162,7 @@ func (r reader) readAuthor(ctx context.Context, seen *requests.Observation) erro
 	return nil
 }
 
-// readAccess asks what those who gave some commands may do.
+// readAccess asks the forge for the rights of each command's author.
 func (r reader) readAccess(ctx context.Context, request forge.Request, commands []command.Given) error {
 	type question struct {
 		user   int64
@@ -192,7 +193,7 @@ func (r reader) readAccess(ctx context.Context, request forge.Request, commands 
 	return nil
 }
 
-// readWaiver asks what a command that waives needs to know of its commenter.
+// readWaiver finds out whether the author of a command that waives a finding may do so.
 func (r reader) readWaiver(ctx context.Context, request forge.Request, given *command.Given) (err error) {
 	if !given.NeedsWaiverRights() {
 		return nil
@@ -210,8 +211,8 @@ func (r reader) readWaiver(ctx context.Context, request forge.Request, given *co
 func (r reader) askRequest(ctx context.Context) (forge.Request, error) {
 	request, err := r.Forge.Request(ctx, r.Path, r.Ref.Number)
 	if err == nil && request.Number != r.Ref.Number {
-		// Gitea answers "null" while it renames a repository. Taken for closed, that would end the holds.
-		return request, errors.New("the forge's answer is not about this request")
+		// Gitea answers "null" while it renames a repository. That would look like a closed request, and end its holds.
+		return request, errors.New("the forge's answer is not about this merge request")
 	}
 	request.Title = r.Hide(request.Title)
 	path := request.Repo
@@ -235,10 +236,10 @@ func (r reader) findRepository(ctx context.Context, replaced bool) (string, erro
 	case replaced:
 		return "", fmt.Errorf("%s is another repository now: %w", r.Path, forge.ErrNotFound)
 	}
-	// The first answer may have been a proxy's, from just before the forge came back.
+	// The first "not found" may have come from a proxy, while the forge was restarting.
 	_, err = r.Forge.Request(ctx, r.Path, r.Ref.Number)
 	if errors.Is(err, forge.ErrNotFound) {
 		return "", errDeleted
 	}
-	return "", cmp.Or(err, errors.New("the forge denied the request for a moment"))
+	return "", cmp.Or(err, errors.New("the forge could not find the merge request for a moment"))
 }

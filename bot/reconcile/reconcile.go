@@ -1,4 +1,4 @@
-// Package reconcile reads a merge request from the forge and from git, and hands that reading to the lifecycle.
+// Package reconcile reads a merge request from the forge and from git, and passes what it saw to the lifecycle.
 package reconcile
 
 import (
@@ -17,12 +17,14 @@ import (
 // reader reads one request.
 type reader struct {
 	*work.Scope
-	// light reuses the last reading of the request and its branches, unless there is a new command.
+	// light is true if the stored facts of the merge request and its branches may be reused. A new command still causes
+	// a full read.
 	light bool
-	// insist is set once reading has failed a few times. A failure is then also told to
-	// the request, and a request that the forge denies is taken for deleted.
+	// insist is true once reading has failed a few times. A failure is then shown in the merge request, and a merge
+	// request that the forge cannot find counts as deleted.
 	insist bool
-	// beforeGates is true for the reading of a run, which then asks about approvals itself, and wakes no other run.
+	// beforeGates is true when a run reads the merge request. The run asks for the approvals itself, and no other run
+	// is woken.
 	beforeGates bool
 }
 
@@ -34,7 +36,7 @@ func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 		return 0, nil // It was deleted before we ever read it, so it has no records.
 	}
 	if err != nil || seen.Request.State == forge.Open && !seen.Deleted {
-		return 0, t.Doubt(err)
+		return 0, t.RetryNotFound(err)
 	}
 	over, err := lifecycle.Read(ctx, s.Scope, requests.Over)
 	if over && err == nil {
@@ -43,7 +45,7 @@ func Turn(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error
 	return 0, err
 }
 
-// BeforeGates brings the records of a request, and of those that hold its roots, in line with the forge.
+// BeforeGates updates the records of a merge request, and of the requests that hold its roots, from the forge.
 func BeforeGates(ctx context.Context, s *work.Scope) error {
 	holders, err := lifecycle.Read(ctx, s.Scope, requests.Holders)
 	for _, ref := range holders {
@@ -55,7 +57,7 @@ func BeforeGates(ctx context.Context, s *work.Scope) error {
 	return err
 }
 
-// reconcile may run several times at once for one request. The reading that began last prevails.
+// reconcile may run several times at once for one merge request. The read that began last wins.
 func (r reader) reconcile(ctx context.Context) (*requests.Observation, error) {
 	for ; ; r.light = false {
 		seen, unreadable, err := r.observe(ctx)
@@ -74,7 +76,7 @@ func (r reader) reconcile(ctx context.Context) (*requests.Observation, error) {
 	}
 }
 
-// checkHolder asks the forge about a holder, in case the news of its end was lost.
+// checkHolder asks the forge about a merge request that holds a root, in case the webhook about its end was lost.
 func checkHolder(ctx context.Context, env *work.Env, ref record.Ref) error {
 	var request forge.Request
 	holder, err := env.Open(ctx, ref)
@@ -88,7 +90,7 @@ func checkHolder(ctx context.Context, env *work.Env, ref record.Ref) error {
 		_, err = reader{Scope: holder, insist: true}.reconcile(ctx)
 		return err
 	case !errors.Is(err, forge.ErrNotFound) && !errors.Is(err, work.ErrUnserved):
-		return fmt.Errorf("asking about a request that holds a root: %w", err)
+		return fmt.Errorf("reading a merge request that holds a root: %w", err)
 	}
 	records, err := env.Scope(ctx, ref)
 	if err != nil {

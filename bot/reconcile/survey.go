@@ -10,13 +10,13 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// survey fetches the request's branches, unless it is given the tip of a fetch that was just made.
+// survey finds the merge request's roots. It fetches the branches, unless tip comes from a fetch that was just made.
 func (r reader) survey(
 	ctx context.Context, request forge.Request, before *record.Request, tip string,
 ) (plans.Code, error) {
 	obstacle := r.Obstacle()
 	if r.Repo.Broken != "" {
-		return plans.Code{Obstacle: obstacle}, nil // Not even its branches are known.
+		return plans.Code{Obstacle: obstacle}, nil // With broken settings, its target branches are not known.
 	}
 	var err error
 	main := request.DefaultBranch
@@ -48,7 +48,8 @@ func (r reader) survey(
 	return r.compare(ctx, record.Source{Tip: tip, Head: request.Head})
 }
 
-// surveyMerged finds the roots at the tip. That has the request's changes already, so it cannot tell which those are.
+// surveyMerged finds the roots of a merged request at the tip of its target. The tip already has the request's changes,
+// so the changed roots come from the stored record, or from the merge base.
 func (r reader) surveyMerged(
 	ctx context.Context, request forge.Request, before *record.Request, tip string,
 ) (plans.Code, error) {

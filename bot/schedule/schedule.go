@@ -25,14 +25,14 @@ type Scheduler struct {
 	expires time.Time
 }
 
-// owner is whose work a repository's is. agent is empty for one that the server plans itself.
+// owner is the customer and the agent of a repository. agent is empty if the server plans the repository itself.
 type owner struct{ customer, agent string }
 
 // New returns the Scheduler of a configuration.
 func New(env *work.Env) *Scheduler { return &Scheduler{env: env} }
 
-// ownerOf returns the owner of a key, and the key's request. What cannot be read or is
-// not served has the zero owner, and its turn will say why.
+// ownerOf returns the owner and the merge request of a key. If the key cannot be read or is not served, the owner is
+// zero, and the key's turn reports the error.
 func (s *Scheduler) ownerOf(ctx context.Context, key string) (owner, record.Ref) {
 	ref, _, err := record.ParseKey(key)
 	if err != nil {
@@ -56,7 +56,8 @@ func (s *Scheduler) ownerOf(ctx context.Context, key string) (owner, record.Ref)
 	return found, ref
 }
 
-// Plan chooses a root of the customer, and then of the request, that has the fewest plans under way.
+// Plan chooses the next root to plan. It prefers the customer, and then the merge request, with the fewest running
+// plans.
 func (s *Scheduler) Plan(ctx context.Context, due, running []string) (chosen string) {
 	byAgent, byOwner, byRequest := map[string]int{}, map[owner]int{}, map[record.Ref]int{}
 	for _, key := range running {
@@ -70,7 +71,7 @@ func (s *Scheduler) Plan(ctx context.Context, due, running []string) (chosen str
 	for _, key := range due {
 		o, request := s.ownerOf(ctx, key)
 		if _, known := room[o]; !known {
-			room[o] = byAgent[o.agent] < s.places(o.agent, byOwner[o] > 0)
+			room[o] = byAgent[o.agent] < s.slots(o.agent, byOwner[o] > 0)
 		}
 		load := []int{byOwner[o], byRequest[request]}
 		if room[o] && (chosen == "" || slices.Compare(load, least) < 0) {
@@ -81,23 +82,23 @@ func (s *Scheduler) Plan(ctx context.Context, due, running []string) (chosen str
 	return chosen
 }
 
-// places returns how many plans an agent, or with "" the server, may be making when it starts one more.
-// Where there are several customers, one that is busy leaves the last place to the others.
-func (s *Scheduler) places(agent string, busy bool) (places int) {
+// slots returns how many plans an agent may run at once, or the server if agent is "". If there are several customers,
+// one that is busy must leave the last slot free for the others.
+func (s *Scheduler) slots(agent string, busy bool) (slots int) {
 	if agent == "" {
-		places = s.env.Config.ParallelPlans
+		slots = s.env.Config.ParallelPlans
 	}
 	for _, member := range s.env.Members(agent) {
-		places += member.ParallelPlans
+		slots += member.ParallelPlans
 	}
 	if busy && s.env.Config.CustomersOf(agent) > 1 {
-		places--
+		slots--
 	}
-	return places
+	return slots
 }
 
-// Run chooses a run whose agent is connected here. One whose agent is connected nowhere
-// may be taken by any replica, which then says that it waits, or that its outcome is unknown.
+// Run chooses a run whose agent is connected to this replica. If its agent is connected to no replica, any replica may
+// take the run, and reports that it waits or that its outcome is unknown.
 func (s *Scheduler) Run(ctx context.Context, due, _ []string) string {
 	return s.first(ctx, due, func(agent string) bool { return !s.env.Presence.Elsewhere(agent) })
 }
@@ -116,8 +117,8 @@ func (s *Scheduler) Drift(ctx context.Context, due, running []string) string {
 	return s.first(ctx, free, func(string) bool { return false })
 }
 
-// first returns the first key whose work is the server's, that of an agent
-// which is connected here, or that of an agent for which without is true.
+// first returns the first key that belongs to the server, to an agent that is connected to this replica, or to an agent
+// for which without returns true.
 func (s *Scheduler) first(ctx context.Context, due []string, without func(agent string) bool) string {
 	for _, key := range due {
 		if o, _ := s.ownerOf(ctx, key); o.agent == "" || len(s.env.Members(o.agent)) > 0 || without(o.agent) {

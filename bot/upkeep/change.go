@@ -12,8 +12,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// CheckChange asks how the change ticket that a key names stands. That is for the summary, and
-// wakes an apply that waits. The gates ask for themselves.
+// CheckChange reads the status of the change ticket that a key names. This updates the summary, and wakes an apply that
+// waits. The gates do not rely on it: they read the ticket themselves.
 func CheckChange(ctx context.Context, s *work.Scope, t work.Task) (time.Duration, error) {
 	stored, err := lifecycle.Read(ctx, s.Scope, func(tx *lifecycle.Tx) *record.ChangeTicket {
 		return tx.Records.Change(tx.Ref, t.ID())
@@ -27,7 +27,7 @@ func CheckChange(ctx context.Context, s *work.Scope, t work.Task) (time.Duration
 	}
 	state, failure := s.ReadChange(ctx, stored.Receipt)
 	if failure != nil {
-		s.Log.Warn("cannot tell how a change ticket stands", "ticket", stored.Receipt.Name, "error", failure)
+		s.Log.Warn("cannot read the status of a change ticket", "ticket", stored.Receipt.Name, "error", failure)
 		return max(next, retry.Wait(failure)), nil
 	}
 	again, err := changes.Read(ctx, s.Scope, stored.ID(), state)

@@ -23,7 +23,8 @@ import (
 // guardInterval is how often the store is checked against the mark.
 const guardInterval = time.Second
 
-// Marks keeps a replica's mark outside the store.
+// Marks keeps a replica's mark outside the store. The mark is the last value of the store's counter that the replica
+// saw, so a store with a lower counter has lost records.
 type Marks interface {
 	// Load returns the zero mark if none was saved.
 	Load() (record.Mark, error)
@@ -43,7 +44,8 @@ func (path MarkFile) Load() (mark record.Mark, err error) {
 		err = json.Unmarshal(data, &mark)
 	}
 	if err != nil {
-		return mark, fmt.Errorf("reading %s: %w; if the store is known to be whole, delete that file", path, err)
+		return mark, fmt.Errorf("reading %s: %w; if you are sure that the store has lost no records, delete that file",
+			path, err)
 	}
 	return mark, nil
 }
@@ -74,20 +76,20 @@ func NewGuard(marks Marks) (*Guard, error) {
 	return &Guard{marks: marks, mark: mark}, err
 }
 
-// Mark returns the furthest that this replica has seen the store come.
+// Mark returns the newest mark that this replica has seen.
 func (g *Guard) Mark() record.Mark {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.mark
 }
 
-// NoteCommit has the counter raised at the next check.
+// NoteCommit makes the next check raise the counter.
 func (g *Guard) NoteCommit() { g.changed.Store(true) }
 
 // Watch checks the store until ctx ends.
 func (g *Guard) Watch(ctx context.Context, s *lifecycle.Service) {
 	for retry.Sleep(ctx, guardInterval) {
-		// Whoever claims work reports a store that is down.
+		// The queues already log a store that is down.
 		_ = g.Check(ctx, s)
 	}
 }
@@ -97,7 +99,7 @@ func (g *Guard) Check(ctx context.Context, s *lifecycle.Service) error {
 	return g.check(ctx, s, g.changed.Swap(false))
 }
 
-// Checkpoint is a Check that surely raises the counter, so that the loss of any earlier commit is noticed.
+// Checkpoint is a Check that always raises the counter, so that the loss of any earlier commit is noticed.
 func (g *Guard) Checkpoint(ctx context.Context, s *lifecycle.Service) error {
 	return g.check(ctx, s, true)
 }
@@ -121,7 +123,7 @@ func (g *Guard) check(ctx context.Context, s *lifecycle.Service, changed bool) e
 	}
 	g.mark = mark
 	if err := g.marks.Save(mark); err != nil {
-		// The mark in memory still guards this process, and a full disk must not stop what needs none.
+		// The mark in memory still protects this process. A full disk must not stop work that needs no disk.
 		s.Log.Warn("cannot save the store's mark", "error", err)
 	}
 	return nil

@@ -17,10 +17,10 @@ import (
 type Presence struct {
 	mu      sync.Mutex
 	present record.Presence
-	// steadySince is since when every report has been made in time, and last when the last one was.
+	// steadySince is the time since which no report was late. last is the time of the last report.
 	steadySince, last time.Time
 	lease             time.Duration
-	// admitted has since when the configuration has had each agent's token.
+	// admitted has, for each agent, the time since which its token has been configured.
 	admitted map[string]time.Time
 }
 
@@ -34,7 +34,8 @@ func (p *Presence) Report(ctx context.Context, env *work.Env) error {
 	}
 	var here []agents.Connection
 	for _, m := range env.Agents.Members() {
-		here = append(here, agents.Connection{Agent: m.Agent, Host: m.Host, Version: m.Version, Since: m.Told, Repos: m.Repos})
+		here = append(here,
+			agents.Connection{Agent: m.Agent, Host: m.Host, Version: m.Version, Since: m.Told, Repos: m.Repos})
 	}
 	p.mu.Lock()
 	steady := p.steady()
@@ -56,7 +57,8 @@ func (p *Presence) Report(ctx context.Context, env *work.Env) error {
 	return nil
 }
 
-// noteAdmitted notes which agents can connect. One of a stopped customer cannot, if its token is unknown.
+// noteAdmitted records which agents can connect. The agent of a customer whose file is broken cannot, if its token is
+// unknown.
 func (p *Presence) noteAdmitted(configured map[string]config.AgentAccess) {
 	admitted := map[string]time.Time{}
 	for name, access := range configured {
@@ -67,8 +69,8 @@ func (p *Presence) noteAdmitted(configured map[string]config.AgentAccess) {
 	p.admitted = admitted
 }
 
-// steady reports whether the agents have had the time to connect, and the other replicas to say so.
-// After a start, or an outage of the store, they have not.
+// steady reports whether the agents have had time to connect, and the other replicas to record that. It is false just
+// after a start or an outage of the store.
 func (p *Presence) steady() bool {
 	return !p.last.IsZero() && time.Since(p.last) < p.lease && time.Since(p.steadySince) > p.lease*3/2
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// tokenWait is how long a forge may take to tell of one token.
+// tokenWait is the timeout for asking a forge about one token.
 const tokenWait = 10 * time.Second
 
-// Token is one of the configuration that may expire.
+// Token is a configured token that may expire.
 type Token struct {
 	record.TokenExpiry
-	// Ask returns when it does, or the zero time.
+	// Ask returns when the token expires, or the zero time if it does not.
 	Ask func(context.Context) (time.Time, error)
 }
 
@@ -26,7 +26,8 @@ func checkTokens(ctx context.Context, env *work.Env, tokens []Token) error {
 		at, err := token.Ask(asking)
 		cancel()
 		if err != nil {
-			env.Log.Warn("cannot tell when a token expires", "forge", token.Forge, "setting", token.Setting, "error", err)
+			env.Log.Warn("cannot tell when a token expires",
+				"forge", token.Forge, "setting", token.Setting, "error", err)
 			unanswered = append(unanswered, token.TokenExpiry)
 			continue
 		}

@@ -1,5 +1,5 @@
-// Package upkeep does what no request asks for: it watches the store, expires records,
-// frees the disk, and asks whether tickets are still open.
+// Package upkeep does the background work: it watches the store, expires records, frees the disk, and checks whether
+// tickets are still open.
 package upkeep
 
 import (
@@ -19,8 +19,8 @@ import (
 
 const day = 24 * time.Hour
 
-// Expire returns the work that ends, once a day, the records and the protection of backups that are past their time.
-// It also asks when the tokens expire.
+// Expire returns the daily work that deletes old records, lifts the protection of old backups, and checks when the
+// tokens expire.
 func Expire(env *work.Env, tokens []Token) queue.Work {
 	return func(ctx context.Context, _ queue.Task) (time.Duration, error) {
 		if err := env.Host.LiftProtection(ctx, env.NeededArchives); err != nil {
@@ -30,7 +30,7 @@ func Expire(env *work.Env, tokens []Token) queue.Work {
 	}
 }
 
-// PruneDaily removes the files of old applies, now and then once a day, until ctx ends.
+// PruneDaily removes the files of old applies at once, and then every day until ctx ends.
 func PruneDaily(ctx context.Context, current func() *work.Env) {
 	for {
 		env := current()

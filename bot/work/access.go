@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// Rights asks the forge what a user may do. It asks no further than needed.
+// Rights asks the forge what a user may do. It makes only the calls that the needed access requires.
 func (s *Scope) Rights(ctx context.Context, user forge.User, needed gate.Access) (gate.Rights, error) {
 	if needed == gate.ReadAccess {
 		return gate.Rights{}, nil
@@ -46,7 +46,7 @@ func (s *Scope) Rights(ctx context.Context, user forge.User, needed gate.Access)
 			return rights, err
 		}
 		if err != nil {
-			// A mistake in one root's list must not bar the appliers of the others.
+			// A mistake in one root's list must not block the appliers of the other roots.
 			s.Log.Warn("cannot tell whether a user is among some appliers", "user", user.Login, "error", err)
 		}
 		if named {
@@ -66,7 +66,7 @@ func (s *Scope) Among(ctx context.Context, user forge.User, people *config.Peopl
 	if slices.ContainsFunc(people.Users, isUser) {
 		return true, nil
 	}
-	// One group that cannot be read must not bar the members of another.
+	// A group that cannot be read must not block the members of another group.
 	for _, group := range people.Groups {
 		member, err := s.Forge.InGroup(ctx, strings.TrimPrefix(group, "@"), user)
 		if member {
@@ -79,8 +79,8 @@ func (s *Scope) Among(ctx context.Context, user forge.User, people *config.Peopl
 	return false, failure
 }
 
-// EarlierApprovals lists the approvals that were given before anyone could read the next
-// summary. A forge's own times do not tell: they may be in whole seconds, or those of a later note.
+// EarlierApprovals lists the approvals that exist before the next summary is posted, and so cannot be approvals of its
+// plans. The forge's timestamps cannot show that: they may be whole seconds, or come from a later note.
 func (s *Scope) EarlierApprovals(ctx context.Context, r *record.Request) (*record.Approvals, error) {
 	earlier := &record.Approvals{}
 	if s.Repo.MostApprovals() == 0 || len(r.Showings) == 0 {
@@ -97,7 +97,7 @@ func (s *Scope) EarlierApprovals(ctx context.Context, r *record.Request) (*recor
 	return earlier, nil
 }
 
-// Consent returns a request's approvals and, if it has any, who may have pushed its head.
+// Consent returns a merge request's approvals. If there are any, it also returns who may have pushed the head commit.
 func (s *Scope) Consent(
 	ctx context.Context, request forge.Request,
 ) (approvals []record.Approval, pushers []forge.User, err error) {
@@ -110,7 +110,7 @@ func (s *Scope) Consent(
 	return approvals, []forge.User{pusher}, err
 }
 
-// Approvals returns a request's approvals, each with its giver's access.
+// Approvals returns a merge request's approvals, each with whether its approver has write access.
 func (s *Scope) Approvals(ctx context.Context, request forge.Request) (approvals []record.Approval, err error) {
 	request.Repo = s.Path
 	given, err := s.Forge.Approvals(ctx, request)

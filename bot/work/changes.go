@@ -9,10 +9,10 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// changePatience is how long the ticket system may take to say how a change stands.
-const changePatience = 30 * time.Second
+// changeTimeout is the timeout for reading a change ticket.
+const changeTimeout = 30 * time.Second
 
-// stages translates those of the ticket system. A ticket that is gone allows as little as a closed one.
+// stages maps the ticket system's stages to the stored ones. A deleted ticket counts as closed.
 var stages = map[ticket.Stage]record.ChangeStage{
 	ticket.Pending:  record.StagePending,
 	ticket.Approved: record.StageApproved,
@@ -24,22 +24,22 @@ var stages = map[ticket.Stage]record.ChangeStage{
 // Changes returns where the repository's change tickets go, or nil if it has none.
 func (s *Scope) Changes() ticket.Changes { return s.Env.Tickets.Changes(s.Repo.ITop) }
 
-// CMDB returns the repository's, or nil if it has none.
+// CMDB returns the repository's CMDB, or nil if it has none.
 func (s *Scope) CMDB() ticket.CMDB { return s.Env.Tickets.CMDB(s.Repo.ITop) }
 
-// ReadChange asks the ticket system how a change stands. One in a system that is no longer configured is closed.
+// ReadChange reads the status of a change ticket. A ticket in a system that is no longer configured counts as closed.
 func (s *Scope) ReadChange(ctx context.Context, receipt record.TicketReceipt) (record.ChangeState, error) {
 	system := s.Changes()
 	if system == nil {
 		return record.ChangeState{Stage: record.StageClosed}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, changePatience)
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
 	state, err := system.ReadChange(ctx, ticket.Receipt(receipt))
 	if errors.Is(err, ticket.ErrOtherSystem) {
 		return record.ChangeState{Stage: record.StageClosed}, nil
 	}
-	// People compare the dates with those that iTop shows them.
+	// Use iTop's time zone, because users compare these dates with those that iTop shows.
 	zone := s.Repo.Changes().Location()
 	return record.ChangeState{
 		Stage: stages[state.Stage], Status: state.Status, Approver: state.Approver, Reason: s.Hide(state.Reason),

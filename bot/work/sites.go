@@ -14,11 +14,11 @@ import (
 // AgentRecheck is how soon work looks again for an agent that it cannot reach.
 const AgentRecheck = time.Second
 
-// Presence tells which agents are connected to any replica, as of this one's last look.
+// Presence tells which agents were connected to any replica when this replica last checked.
 type Presence interface {
 	// Elsewhere reports whether a host of the agent is online.
 	Elsewhere(agent string) bool
-	// Silent reports whether a host is known to have been connected nowhere for a whole lease.
+	// Silent reports whether a host is known to have been offline for a whole lease.
 	Silent(agent, host string) bool
 }
 
@@ -26,7 +26,7 @@ type Presence interface {
 type Site struct {
 	executor.Worksite
 	Host string
-	// Remote is true for an agent, and Draining for one that starts no further apply.
+	// Remote is true for an agent. Draining is true for an agent that is shutting down, and starts no further apply.
 	Remote, Draining bool
 }
 
@@ -38,7 +38,7 @@ func (e *Env) Members(agent string) []executor.Member {
 	return sets.Filter(e.Agents.Members(), func(m executor.Member) bool { return m.Agent == agent })
 }
 
-// Sites lists where this replica can have the scope's repository worked on, the least busy first.
+// Sites lists the hosts that this replica can reach and that can work on the scope's repository, the least busy first.
 func (s *Scope) Sites() (sites []Site) {
 	if s.Repo.Agent == "" {
 		return []Site{s.localSite()}
@@ -49,14 +49,15 @@ func (s *Scope) Sites() (sites []Site) {
 	})
 	for _, member := range members {
 		if config.ProfileOf(member.Repos, s.Ref.Forge, s.Path) != nil {
-			sites = append(sites, Site{Worksite: member.For(s.target), Host: member.Host, Remote: true, Draining: member.Draining})
+			sites = append(sites,
+				Site{Worksite: member.For(s.target), Host: member.Host, Remote: true, Draining: member.Draining})
 		}
 	}
 	return sites
 }
 
-// SiteOf returns the site of a host, if this replica reaches it. That may be
-// the replica's own, for a run from before its repository was given to an agent.
+// SiteOf returns the site of a host, if this replica reaches it. The replica's own site is included, for a run that
+// started before its repository was moved to an agent.
 func (s *Scope) SiteOf(host string) (Site, bool) {
 	sites := append(s.Sites(), s.localSite())
 	if i := slices.IndexFunc(sites, func(site Site) bool { return site.Host == host }); i >= 0 {
@@ -67,7 +68,8 @@ func (s *Scope) SiteOf(host string) (Site, bool) {
 
 func (s *Scope) localSite() Site { return Site{Worksite: s.local, Host: s.Env.Host.ID()} }
 
-// Tidy frees the disks of a request that is over. An agent that is not connected here drops its checkouts in time.
+// Tidy removes the checkouts of a merge request that has ended. An agent that is not connected to this replica removes
+// its own later.
 func (s *Scope) Tidy(ctx context.Context) {
 	s.local.Tidy(ctx)
 	for _, site := range s.Sites() {

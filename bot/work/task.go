@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// quietFailures is how many failures in a row we keep to ourselves.
+	// quietFailures is how many failures in a row are only logged, and not shown to users.
 	quietFailures = 3
 	// lastingFailures is about an hour of tries.
 	lastingFailures = 150
@@ -19,7 +19,7 @@ const (
 // Task is a turn on a key of one merge request.
 type Task struct {
 	queue.Task
-	// Name is what follows the request's part of the key.
+	// Name is the rest of the key, after the part that names the merge request.
 	Name string
 }
 
@@ -35,9 +35,9 @@ func (t Task) Repeated() bool { return t.Failures >= quietFailures }
 // Lasting reports whether it has been failing for about an hour.
 func (t Task) Lasting() bool { return t.Failures >= lastingFailures }
 
-// Doubt keeps a "not found" from being believed until it has lasted: a proxy
-// says the same while the forge behind it restarts.
-func (t Task) Doubt(err error) error {
+// RetryNotFound makes a "not found" error final only once it has lasted for about an hour. A proxy also answers "not
+// found" while the forge behind it restarts.
+func (t Task) RetryNotFound(err error) error {
 	switch {
 	case !errors.Is(err, forge.ErrNotFound):
 		return err

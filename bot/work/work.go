@@ -25,7 +25,7 @@ import (
 // ErrUnserved keeps a key in its queue, so that fixing the configuration is all it takes.
 var ErrUnserved = retry.After(5*time.Minute, errors.New("the repository no longer matches the configuration"))
 
-// ErrBrokenSettings does the same for a repository whose included file has a mistake.
+// ErrBrokenSettings keeps a key in its queue while the included file with its repository's settings has a mistake.
 var ErrBrokenSettings = retry.After(time.Minute, errors.New("the repository's settings have a mistake"))
 
 // watchInterval is how soon work notices that it is no longer wanted.
@@ -41,7 +41,7 @@ type Metrics interface {
 // Tickets connects to ticket systems. It touches no network.
 type Tickets interface {
 	System(ticket.Target) ticket.System
-	// Changes and CMDB return nil where a site, which may be nil, does not have that turned on.
+	// Changes and CMDB return nil if the iTop section is nil, or does not turn that feature on.
 	Changes(*config.ITop) ticket.Changes
 	CMDB(*config.ITop) ticket.CMDB
 }
@@ -59,7 +59,7 @@ type Env struct {
 	Turns    *Turns
 }
 
-// Turns counts the turns on requests' keys that have begun, and those that have not ended.
+// Turns counts the turns on merge requests that have begun, and those that are still running.
 type Turns struct{ Begun, Active atomic.Int64 }
 
 // Scope is a replica at work on one request, or on a repository when the number is 0.
@@ -67,7 +67,7 @@ type Scope struct {
 	*lifecycle.Scope
 	Env   *Env
 	Forge forge.Forge
-	// Code is always this machine's. Sites has where the rest is done.
+	// Code is the git mirror on this machine. Plans and applies run on one of the Sites.
 	Code executor.Code
 	Log  *slog.Logger
 
@@ -134,8 +134,8 @@ func Configured(turn Turn) Turn {
 	}
 }
 
-// Served picks the repositories that the configuration covers, and adds those that
-// it names in full: a token can reach some of which it is no member.
+// Served returns the repositories that the configuration covers. It adds those that the configuration names in full,
+// since a token can reach repositories that the forge does not list for it.
 func (e *Env) Served(forgeName string, repos []forge.Repo) []forge.Repo {
 	for _, entry := range e.Config.Repos {
 		listed := slices.ContainsFunc(repos, func(r forge.Repo) bool { return strings.EqualFold(r.Path, entry.Match) })
@@ -154,10 +154,11 @@ func (e *Env) NeededArchives(ctx context.Context) ([]string, error) {
 	return missing.NeededArchives(ctx, e.Service, func(*record.Tx, record.Ref) bool { return true })
 }
 
-// Explain returns an error's text, fit to leave the process.
+// Explain returns an error's text with secrets masked.
 func (s *Scope) Explain(err error) string { return s.Hide(err.Error()) }
 
-// While returns a context that ends when the records, which any replica may change, no longer bear out wanted.
+// While returns a context that ends once wanted returns false. It polls the store, since any replica may change the
+// records.
 func (s *Scope) While(ctx context.Context, wanted func(*lifecycle.Tx) bool) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
@@ -170,7 +171,8 @@ func (s *Scope) While(ctx context.Context, wanted func(*lifecycle.Tx) bool) (con
 	return ctx, cancel
 }
 
-// TicketSystem returns where a new ticket goes or, given its receipt, where an old one is.
+// TicketSystem returns the system that has the ticket with a receipt. For a zero receipt it returns the system for new
+// tickets.
 func (s *Scope) TicketSystem(receipt record.TicketReceipt) ticket.System {
 	return s.Env.Tickets.System(ticket.TargetOf(s.Repo, s.Forge, s.Path, ticket.Receipt(receipt)))
 }

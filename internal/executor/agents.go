@@ -9,7 +9,8 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// ErrDisconnected means that an agent did not get a call, or that its answer was lost. Which of the two is not known.
+// ErrDisconnected means that an agent did not get a call, or that its answer was lost. The call may or may not have
+// run.
 var ErrDisconnected = errors.New("the agent is not connected")
 
 // Agents are the executors that have connected to this replica from elsewhere.
@@ -21,18 +22,18 @@ type Agents interface {
 // Member is one process of an agent. Several with one name are a pool.
 type Member struct {
 	Agent string
-	// Host is as Host.ID.
+	// Host is the Host.ID of its data folder.
 	Host    string
 	Version string
 	// Told is when it last sent its Status.
 	Told time.Time
 	Status
-	// Plans counts those that it is making.
+	// Plans counts the plans that it is running.
 	Plans int
 	For   func(Target) Worksite
 }
 
-// Status is what a member tells of itself. It holds no secret.
+// Status is what a member reports about itself. It holds no secret.
 type Status struct {
 	Repos         []config.Profile `json:"repos"`
 	ParallelPlans int              `json:"parallel_plans"`
@@ -48,5 +49,6 @@ func AgentsLock(agent, lock string) string {
 
 var agentInLock = regexp.MustCompile(`^(\w+):@[^:]+:`)
 
-// HostsLock undoes AgentsLock, whichever agent it was for: a repository may have moved since. Any other name stays.
+// HostsLock undoes AgentsLock for any agent, since a repository may have moved to another one. It returns any other
+// name unchanged.
 func HostsLock(lock string) string { return agentInLock.ReplaceAllString(lock, "$1:") }

@@ -1,5 +1,5 @@
-// Package executor is the one way to reach a checkout, an engine or a cluster. It fetches code,
-// plans, backs up and applies. It decides nothing, and stores nothing but its own files.
+// Package executor is the only way to reach a checkout, an engine or a cluster. It fetches code, plans, backs up and
+// applies. It decides nothing, and stores nothing but its own files.
 //
 // Package local implements it on this machine, with packages planner, engine and sandbox.
 // Package agent has another machine do that.
@@ -24,7 +24,7 @@ import (
 const AnyHead = git.AnyHead
 
 var (
-	// ErrFetch wraps a failure to get commits. It says nothing of a plan, so the work is tried again.
+	// ErrFetch wraps a failure to fetch commits. It says nothing about the plan, so the work is retried.
 	ErrFetch = errors.New("the commits cannot be fetched")
 	// ErrNoBranch and ErrNoCommit mean that the forge lacks what was to be fetched.
 	ErrNoBranch = git.ErrNoBranch
@@ -33,28 +33,29 @@ var (
 	ErrSavedPlan = errors.New("the saved plan cannot be used")
 )
 
-// Failure is an engine's or a hook's refusal, without secrets. Another try would get the same.
+// Failure is the error output of an engine or a hook, with secrets masked. A retry would fail in the same way.
 type Failure struct{ Errors []plan.Diagnostic }
 
 func (f *Failure) Error() string { return f.Errors[0].Summary }
 
-// Host is a machine that executes.
+// Host is a machine that runs plans and applies.
 type Host interface {
 	// ID names its data folder, which is where a run's outcome is found after a restart.
 	ID() string
 	For(Target) Executor
-	// CheckDisk fails when the host can neither plan nor apply, for lack of room.
+	// CheckDisk fails when the disk is too full to plan or apply.
 	CheckDisk() error
 	// Prune removes the files of the applies that ended before a time, and are no longer needed.
 	Prune(ctx context.Context, before time.Time) error
-	// LiftProtection ends planwarden's protection of the backups that are past their time and not needed, in every cluster.
+	// LiftProtection removes planwarden's protection from the backups that have expired and are not needed, in every
+	// cluster.
 	LiftProtection(context.Context, NeededArchives) error
 }
 
 // Target is a request, or a repository when the number is 0.
 type Target struct {
 	Ref record.Ref
-	// Path is the repository's on the forge today.
+	// Path is the repository's current path on the forge.
 	Path string
 	// ForgeKind and ForgeURL are those of its forge.
 	ForgeKind, ForgeURL string
@@ -74,11 +75,11 @@ type Executor interface {
 
 // Worksite is the part of an Executor that needs credentials and engines. An agent does it for its repositories.
 type Worksite interface {
-	// Plan makes and reviews a plan. What the engine refuses is in the plan's Errors. An error is worth another try.
+	// Plan makes and reviews a plan. The engine's errors are in the plan's Errors. A returned error is worth a retry.
 	Plan(context.Context, record.PlanJob) (Planned, error)
 	// PlanForDrift plans a root at a commit, and keeps nothing of it.
 	PlanForDrift(ctx context.Context, commit, root string) (Planned, error)
-	// Tidy frees the disk of a request that is over. Whatever needs its commits later fetches them again.
+	// Tidy removes the checkouts and commits of a merge request that has ended. They are fetched again if needed.
 	Tidy(context.Context)
 	// Run returns the files of the run with an ID. The caller calls Leave.
 	Run(id int64) Run
@@ -91,18 +92,18 @@ type Code interface {
 	// Has reports whether commits were fetched.
 	Has(ctx context.Context, commits ...string) bool
 	MergeBase(ctx context.Context, a, b string) (string, error)
-	// Survey finds the roots of a source that was fetched. An obstacle is a fault of that source.
-	// The survey comes with it when the fault leaves it whole.
+	// Survey finds the roots of a source that was fetched. An obstacle is a fault in that source, such as a merge
+	// conflict. The survey is also returned if the fault did not keep it from being complete.
 	Survey(context.Context, record.Source) (*survey.Survey, *record.Obstacle, error)
 	// Causes finds the changed lines behind the findings of a source's roots. It fetches from branch if it must.
 	Causes(ctx context.Context, source record.Source, branch string, roots []cause.Root) ([]cause.Cause, error)
-	// PushRevert creates the branch that undoes a merged request. A refusal says why no further try would.
+	// PushRevert creates the branch that undoes a merged request. It returns a refusal if a retry cannot help.
 	PushRevert(context.Context, Revert) (*record.Refusal, error)
 }
 
 // Planned is a plan that was made.
 type Planned struct {
-	// Plan lacks its root's own lock, which is the lifecycle's to name.
+	// Plan does not list its root's own lock. The lifecycle adds that.
 	Plan *record.Plan
 	// Sealed is the saved plan, encrypted for this record alone. It is nil when there is nothing to apply.
 	Sealed []byte
@@ -117,8 +118,8 @@ type Revert struct {
 	Merged          forge.Request
 	Branch          string
 	Author, Message string
-	// Earlier is the commit of an earlier try. A branch that has it is ours.
+	// Earlier is the commit of an earlier attempt. An existing branch at that commit was pushed by planwarden.
 	Earlier string
-	// Save is told of the new commit before it is pushed.
+	// Save is called with the new commit before it is pushed.
 	Save func(ctx context.Context, commit string) error
 }

@@ -10,8 +10,8 @@ import (
 type Restorer interface {
 	// Snapshot returns a sealed copy of a staged step's state, and of how the guests of its backups are set up.
 	Snapshot(context.Context, Step, []*record.Backup) ([]byte, error)
-	// Examine looks at the state and the cluster, and changes nothing. It keeps the Current of the guest's
-	// last site, if it has one. A fault says why the guest cannot be restored. An error is worth another try.
+	// Examine checks the state and the cluster, and changes nothing. If the guest was examined before, the earlier
+	// site's Current is kept. A fault says why the guest cannot be restored. An error is worth a retry.
 	Examine(context.Context, Restoration) (*record.RestoreSite, *record.RestoreFault, error)
 	// Restore takes an examined guest through every stage, and returns RestoreDone or RestoreFailed. It displaces
 	// only the guest that the site names. It is safe to repeat after an error or a crash at any point.

@@ -27,8 +27,8 @@ type Run interface {
 	// The errors that another try would not change are ErrSavedPlan and *Failure.
 	Stage(context.Context, Step) (stale bool, err error)
 
-	// Unmet asks the cluster again what a plan's replaces need, and says in plain text what it lacks.
-	// It fails if the cluster does not answer. The error holds no secret.
+	// Unmet asks the cluster again for what a plan's replacements need, and lists what is missing, in plain text. It
+	// fails if the cluster does not answer. The error holds no secret.
 	Unmet(context.Context, *record.Plan) ([]string, error)
 	// GuestsToBackUp returns the guests that a plan destroys, and those that the cluster shows would lose a disk.
 	GuestsToBackUp(context.Context, *record.Plan) ([]cluster.Loss, error)
@@ -41,13 +41,13 @@ type Run interface {
 	Start(Step) error
 	// Await returns once a step's engine has ended.
 	Await(context.Context, Step) error
-	// Progress returns how far it has come, and a number that grows whenever that changes.
+	// Progress returns the step's progress, and a version that grows whenever the progress changes.
 	Progress(context.Context, Step) (progress record.Progress, version int64, err error)
-	// Stop interrupts it.
+	// Stop interrupts the step's engine.
 	Stop(Step, record.StopReason) error
-	// Outcome returns how it has ended.
+	// Outcome returns how the step's engine has ended.
 	Outcome(context.Context, Step) (record.Outcome, error)
-	// Check plans an applied step again, and looks at its guests.
+	// Check plans an applied step again, and checks its guests in the cluster.
 	Check(context.Context, Step) (record.Check, error)
 
 	// OpenState makes a checkout in which a root's state can be repaired, and names that state's lock.
@@ -58,14 +58,14 @@ type Run interface {
 	// Clear removes the run's checkouts, and those that an earlier process made for some roots.
 	// No engine may be at work in them.
 	Clear(ctx context.Context, roots ...string)
-	// Leave lets go of the checkouts and keeps them, for an engine that may be at work.
+	// Leave releases the checkouts without removing them, since an engine may still be running in them.
 	Leave()
 }
 
 // Backups are those of a run in one cluster. They are changed in place.
 type Backups struct {
 	List []*record.Backup
-	// Steps are those whose guests they are of. A restore has none, and has examined the guests.
+	// Steps are the steps that destroy these guests. A restore has no steps.
 	Steps []Step
 	// Reason goes into each archive's notes.
 	Reason string

@@ -7,7 +7,7 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
-// SubmoduleSites returns where an entry lets submodules be, beside the forge's host.
+// SubmoduleSites returns the hosts from which a repository may fetch submodules, in addition to its forge.
 func SubmoduleSites(tokens []config.ModuleToken, hosts []string) (sites []git.Site) {
 	for _, module := range tokens {
 		login := base64.StdEncoding.EncodeToString([]byte(module.User + ":" + module.Token))

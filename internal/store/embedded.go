@@ -26,7 +26,7 @@ const (
 // lockWait lets a process that is just ending give up the file.
 const lockWait = time.Second
 
-// probeSize is room for a few deliveries.
+// probeSize is enough space for a few webhooks.
 const probeSize = 64 << 10
 
 // ErrInUse means that a process has the embedded store open.
@@ -74,7 +74,7 @@ func openFile(path string) (*bbolt.DB, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
 		Timeout:      lockWait,
 		FreelistType: bbolt.FreelistMapType,
-		// Growing the file and writing the list of free pages both keep deliveries waiting for the disk.
+		// Growing the file and writing the list of free pages both keep webhooks waiting for the disk.
 		InitialMmapSize: 16 << 20,
 		NoFreelistSync:  true,
 	})
@@ -186,7 +186,7 @@ func (s *embedded) Commit(ctx context.Context, change Change) error {
 	})
 }
 
-// Ping tries the disk with a file of its own, since the store's can have room for one write and none for the next.
+// Ping tests the disk with a separate file, since the store's file can have free pages for one write on a full disk.
 func (s *embedded) Ping(ctx context.Context) error {
 	err := probeDisk(filepath.Dir(s.db.Path()))
 	if err == nil {

@@ -11,7 +11,7 @@ import (
 )
 
 func (s *embedded) Claim(ctx context.Context, name string, lease time.Duration) (Claim, bool, error) {
-	// Most calls find nothing, and must not keep the writer from other work.
+	// Most calls find nothing, so look with a read first. That does not delay the writer.
 	due := false
 	err := s.view(ctx, func(tx *bbolt.Tx) error {
 		_, due = queue{tx, name}.longestDue(time.Now().UnixMicro())

@@ -28,7 +28,7 @@ type slot struct {
 	token    string
 }
 
-// emptySlot is that of a key which is not in the queue.
+// emptySlot is the slot of a key that is not in the queue.
 var emptySlot = slot{wake: never, leaseEnd: never}
 
 func (s slot) claimed() bool { return s.token != "" }

@@ -17,7 +17,7 @@ var remedies = []struct{ word, remedy string }{
 	{"NOREPLICAS", "Redis has fewer replicas than min-replicas-to-write: bring one back"},
 	{"MOVING ", "let the instance that began the move finish it; to give the move up, empty this Redis database"},
 	{"unknown command", "if this is a sentinel, add ?master_name=NAME to redis_url"},
-	{"unknown authority", "name the certificate's authority as ca_file"},
+	{"unknown authority", "set ca_file to the CA that signed Redis's certificate"},
 	{"certificate required", "add client_cert and client_key to redis_url"},
 }
 

@@ -67,7 +67,7 @@ type Record struct {
 	Value   []byte
 }
 
-// Span is a run of the records under a prefix.
+// Span is a range of the records under a prefix.
 type Span struct {
 	Prefix string
 	// After, unless empty, is the last key of the page before.

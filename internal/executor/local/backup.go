@@ -19,18 +19,20 @@ import (
 )
 
 const (
-	// callLimit bounds a few calls that a cluster answers at once, if at all.
+	// callLimit is the timeout for a few quick calls to a cluster.
 	callLimit = 10 * time.Second
 	// progressInterval keeps the edits of a run's reply within GitHub's 500 writes an hour.
 	progressInterval = 15 * time.Second
 )
+
+var errNoSection = errors.New("the root has no `proxmox` section any more")
 
 // backups is a run's backups being taken.
 type backups struct {
 	*run
 	wanted executor.Backups
 	jobs   []*backupJob
-	// section and client are those of the one cluster that has all their guests.
+	// section and client belong to the cluster of these guests.
 	section *config.Proxmox
 	client  *proxmox.Client
 }
@@ -75,7 +77,7 @@ func (r *run) StopBackups(ctx context.Context, wanted executor.Backups) error {
 	return b.save(ctx)
 }
 
-// openBackups reads what the records keep sealed.
+// openBackups decrypts the sealed parts of the backups' records, and connects to their cluster.
 func (r *run) openBackups(ctx context.Context, wanted executor.Backups) (b *backups, err error) {
 	secrets := map[string]*redact.Redactor{}
 	for _, step := range wanted.Steps {
@@ -98,7 +100,7 @@ func (r *run) openBackups(ctx context.Context, wanted executor.Backups) (b *back
 		return b, nil
 	}
 	if b.section = wanted.List[0].Cluster(r.Repo); b.section == nil {
-		return nil, retry.Final(errors.New("the root has no `proxmox` section any more, so its guests cannot be backed up"))
+		return nil, retry.Final(fmt.Errorf("%w, so its guests cannot be backed up", errNoSection))
 	}
 	b.client, err = r.cluster(b.section)
 	return b, err
@@ -115,7 +117,8 @@ func (r *run) unsealJob(job *backupJob) error {
 	return json.Unmarshal(attempt, &job.attempt)
 }
 
-// save makes the backups durable. It seals the tasks that run, and those whose archive or node has a secret in its name.
+// save stores the backups. It seals the details of each running task, and of each whose archive or node has a secret
+// in its name.
 func (b *backups) save(ctx context.Context) error {
 	for _, job := range b.jobs {
 		job.Attempt = nil

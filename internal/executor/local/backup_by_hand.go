@@ -8,8 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/proxmox"
 )
 
-// manualRestore returns how root restores a new archive, or nil if planwarden's token may do that.
-// It is also nil if the cluster does not tell. The reply to a /restore then has the command.
+// manualRestore returns the command with which root@pam restores a new archive, or nil if planwarden's token may
+// restore it. It is also nil if the cluster does not answer. The reply to a /restore then has the command.
 func (b *backups) manualRestore(ctx context.Context, job *backupJob) *record.ManualRestore {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()

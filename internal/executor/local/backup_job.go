@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// mostTries is how often a backup is asked for, its archive looked for, or a silent cluster called.
-	mostTries = 3
-	// outage is how long the cluster may be silent once a task may be running.
+	// maxTries limits the attempts to start a backup, to find its archive, and to call a cluster that does not answer.
+	maxTries = 3
+	// outage is how long the cluster may fail to answer while a task may be running.
 	outage = 2 * time.Minute
 )
 
@@ -25,10 +25,10 @@ type backupJob struct {
 	// guest is where a waiting job's guest was last found.
 	guest         cluster.Guest
 	starts, looks int
-	// failures counts the calls that have failed since failing, with none that worked.
+	// failures counts the calls that have failed in a row. failing is the time of the first.
 	failures int
 	failing  time.Time
-	// unanswered is what came of the last Start, if not a task.
+	// unanswered is the error of the last Start, if its task may be running anyway.
 	unanswered error
 	// fault and cause are set once the backup is given up.
 	fault record.BackupFaultKind
@@ -47,7 +47,7 @@ func (j *backupJob) end(state record.BackupState) {
 
 func (j *backupJob) failed() bool { return j.fault != "" }
 
-// fail gives the backup up. A task that runs is left for halt.
+// fail marks the backup as failed. halt stops its task, if that still runs.
 func (j *backupJob) fail(kind record.BackupFaultKind, cause string) {
 	j.fault = kind
 	j.cause = j.hide(cause)
@@ -63,15 +63,15 @@ func (j *backupJob) countCall(err error) {
 		j.failing = time.Now()
 	}
 	j.failures++
-	if j.failures >= mostTries && (j.State != record.BackupRunning || time.Since(j.failing) > outage) {
+	if j.failures >= maxTries && (j.State != record.BackupRunning || time.Since(j.failing) > outage) {
 		j.fail(record.BackupUnanswered, err.Error())
 	}
 }
 
-// again has a backup that did not start asked for anew, a few times.
+// again queues a backup that did not start for another attempt, up to maxTries.
 func (j *backupJob) again(cause error) {
 	j.State = record.BackupWaiting
-	if j.starts >= mostTries {
+	if j.starts >= maxTries {
 		j.fail(record.BackupUnanswered, cause.Error())
 	}
 }

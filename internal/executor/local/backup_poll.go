@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/proxmox"
 )
 
-// poll looks at each running task.
+// poll checks each running task.
 func (b *backups) poll(ctx context.Context) {
 	for _, job := range b.jobs {
 		if job.State != record.BackupRunning {
@@ -19,7 +19,8 @@ func (b *backups) poll(ctx context.Context) {
 		err := b.watchTask(ctx, job)
 		job.countCall(err)
 		switch {
-		case job.State != record.BackupRunning || job.failed() || job.looks > 0 || time.Since(job.Asked) <= b.section.BackupTimeout:
+		case job.State != record.BackupRunning || job.failed() || job.looks > 0 ||
+			time.Since(job.Asked) <= b.section.BackupTimeout:
 		case err != nil:
 			job.fail(record.BackupUnanswered, err.Error())
 		default:
@@ -47,7 +48,7 @@ func (b *backups) watchTask(ctx context.Context, job *backupJob) (err error) {
 		job.end(record.BackupStopped)
 		job.fail(record.BackupFailed, progress.Cause())
 	case !job.Recent(time.Now(), b.section.BackupTimeout):
-		// It ended while no planwarden was running, and the guest has gone on since.
+		// The backup ended while planwarden was down, and is too old now. Take a new one.
 		job.State = record.BackupWaiting
 	default:
 		return b.collect(ctx, job, progress)
@@ -60,7 +61,7 @@ func (b *backups) collect(ctx context.Context, job *backupJob, progress proxmox.
 	job.looks++
 	archive, err := b.client.Archive(ctx, job.attempt, progress)
 	switch missing := errors.Is(err, proxmox.ErrNoArchive); {
-	case missing && job.looks >= mostTries:
+	case missing && job.looks >= maxTries:
 		job.end(record.BackupStopped)
 		job.fail(record.BackupNoArchive, progress.Warnings())
 	case missing:

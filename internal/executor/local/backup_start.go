@@ -31,7 +31,8 @@ func (b *backups) take(ctx context.Context) (refusals []record.Refusal, err erro
 		if len(refusals) > 0 {
 			return refusals, nil
 		}
-		if nowStates, nowSteps := b.standing(); nowStates != states || nowSteps != steps && time.Since(shown) > progressInterval {
+		nowStates, nowSteps := b.progressKeys()
+		if nowStates != states || nowSteps != steps && time.Since(shown) > progressInterval {
 			if err := b.save(ctx); err != nil {
 				return nil, err
 			}
@@ -46,8 +47,9 @@ func (b *backups) take(ctx context.Context) (refusals []record.Refusal, err erro
 	}
 }
 
-// standing returns what must be stored as soon as it changes, and what may wait.
-func (b *backups) standing() (states, steps string) {
+// progressKeys returns two texts that change with the backups. A change of states must be stored at once, and a change
+// of steps may wait.
+func (b *backups) progressKeys() (states, steps string) {
 	for _, job := range b.jobs {
 		states += fmt.Sprintln(job.State, job.attempt.Task, job.Step != "")
 		steps += job.Step
@@ -59,7 +61,8 @@ func (b *backups) standing() (states, steps string) {
 // While any guest cannot be backed up, it starts none.
 func (b *backups) begin(ctx context.Context) error {
 	busy := func(node string) bool {
-		return slices.ContainsFunc(b.jobs, func(j *backupJob) bool { return j.State == record.BackupRunning && j.attempt.Node == node })
+		return slices.ContainsFunc(b.jobs,
+			func(j *backupJob) bool { return j.State == record.BackupRunning && j.attempt.Node == node })
 	}
 	ready := func(j *backupJob) bool { return j.State == record.BackupWaiting && !busy(j.guest.Node) }
 	faulty := func() bool { return slices.ContainsFunc(b.jobs, (*backupJob).failed) }
@@ -70,7 +73,8 @@ func (b *backups) begin(ctx context.Context) error {
 		if faulty() || !ready(job) {
 			continue
 		}
-		twin := slices.IndexFunc(b.jobs, func(j *backupJob) bool { return j.VMID == job.VMID && j.State == record.BackupDone })
+		twin := slices.IndexFunc(b.jobs,
+			func(j *backupJob) bool { return j.VMID == job.VMID && j.State == record.BackupDone })
 		if twin >= 0 {
 			job.Node = job.hide(job.guest.Node)
 			job.attempt = b.jobs[twin].attempt
@@ -97,7 +101,7 @@ func (b *backups) locate(ctx context.Context) (answered bool) {
 			err = b.place(ctx, job, guests)
 		}
 		if err != nil {
-			// One refusal says enough of a cluster that does not answer.
+			// Stop at the first error, so that an unreachable cluster causes only one refusal.
 			job.countCall(err)
 			return false
 		}
@@ -124,14 +128,15 @@ func (b *backups) place(ctx context.Context, job *backupJob, guests map[int64]cl
 		case job.Seen:
 			job.end(record.BackupNeedless)
 		default:
-			// The provider saw it and we never did, so it may well be alive in another cluster.
+			// The provider saw the guest and planwarden never did, so it may exist in another cluster.
 			job.fail(record.BackupElsewhere, "")
 		}
 	}
 	return nil
 }
 
-// identify holds the guest's live configuration against the plan, and notes the lost disks that the backup leaves out.
+// identify checks that the live guest is the one in the plan, and records which of the lost disks the backup leaves
+// out.
 func (b *backups) identify(ctx context.Context, job *backupJob) error {
 	config, err := b.client.Config(ctx, job.guest)
 	if proxmox.Final(err) {

@@ -6,7 +6,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// halt stops the tasks that run. It tells of those that it could not, which end by themselves.
+// halt stops the running tasks. It returns a refusal for each task that it could not stop.
 func (b *backups) halt(ctx context.Context) (left []record.Refusal) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()

@@ -57,8 +57,8 @@ func remains(after *plan.Plan) (lines []string) {
 	return lines
 }
 
-// checkGuests looks at the guests that a step has created or changed. The plan
-// after the apply, which may be nil, has the VMIDs that Proxmox chose.
+// checkGuests checks the guests that a step has created or changed. The plan after the apply, which may be nil, has the
+// VMIDs that Proxmox chose.
 func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan.Plan) (checks record.GuestChecks) {
 	section := r.settingsOf(applied).Proxmox
 	if section == nil || len(applied.Guests.Wishes) == 0 {
@@ -79,7 +79,8 @@ func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan
 	}
 	for i, health := range found {
 		change := plan.Change{Address: wishes[i].Address, Guest: &wishes[i].Guest}
-		checks.Guests = append(checks.Guests, record.GuestCheck{Label: change.Label(), Good: health.Good, Bad: health.Bad, Unchecked: health.Unchecked})
+		checks.Guests = append(checks.Guests,
+			record.GuestCheck{Label: change.Label(), Good: health.Good, Bad: health.Bad, Unchecked: health.Unchecked})
 	}
 	return checks
 }

@@ -18,18 +18,18 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// surveyLimit is how long a cluster may hold a plan up.
+// surveyLimit is the timeout for checking a plan against the cluster.
 const surveyLimit = 5 * time.Second
 
 // vmidBinding is what a secret VMID is sealed to.
 const vmidBinding = "vmid"
 
-// settingsOf returns those of a plan's root, which may have a cluster and an environment of its own.
+// settingsOf returns the settings of a plan's root, which may have its own cluster and environment.
 func (w *worksite) settingsOf(p *record.Plan) config.Repo {
 	return w.Repo.ForRoot(p.Ownership.Or(p.Root))
 }
 
-// cluster must not be called for a root that has none.
+// cluster returns a client for a `proxmox` section, which must not be nil.
 func (w *worksite) cluster(section *config.Proxmox) (*proxmox.Client, error) {
 	return proxmox.ForConfig(section, w.opts.Client)
 }
@@ -67,7 +67,8 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 		w.sealVMID(&verdict.Doubts[i].Loss)
 	}
 	p.Guests = record.Guests{
-		Losses: verdict.Losses, Doubts: verdict.Doubts, Wishes: verdict.Wishes, Claims: verdict.Claims, Needs: verdict.Needs,
+		Losses: verdict.Losses, Doubts: verdict.Doubts, Wishes: verdict.Wishes, Claims: verdict.Claims,
+		Needs: verdict.Needs,
 	}
 	p.Review.Findings = append(p.Review.Findings, verdict.Findings...)
 	rules.SortFindings(p.Review.Findings)
@@ -80,12 +81,13 @@ func (w *worksite) sealVMID(loss *cluster.Loss) {
 	}
 }
 
-// openVMID gives a stored loss its VMID again.
+// openVMID sets the VMID of a stored loss, and decrypts it if it is a secret.
 func (w *worksite) openVMID(loss *cluster.Loss) (err error) {
 	vmid := []byte(loss.Guest.VMID)
 	if loss.Sealed != nil {
 		if vmid, err = w.opts.Box.Open(loss.Sealed, vmidBinding); err != nil {
-			return retry.Final(fmt.Errorf("reading the VMID of %s, which /plan stores anew: %w", loss.Address, err))
+			return retry.Final(fmt.Errorf("cannot read the VMID of %s (comment /plan to store it again): %w",
+				loss.Address, err))
 		}
 	}
 	loss.VMID, _ = strconv.ParseInt(string(vmid), 10, 64) // 0 stands for unknown

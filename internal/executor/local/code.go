@@ -15,7 +15,8 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/survey"
 )
 
-// fewRequests is the number below which a repository has few refs. Each request that there has ever been leaves one or two.
+// fewRequests is the request number below which a repository is taken to have few refs. Every merge request leaves one
+// or two.
 const fewRequests = 1000
 
 func (w *worksite) remoteToFetch(ctx context.Context) (forge.Remote, error) {
@@ -64,7 +65,7 @@ func (w *worksite) obtain(ctx context.Context, source record.Source, target stri
 	return nil
 }
 
-// obtainCommit brings a commit into the mirror. An agent's lacks what the server has surveyed.
+// obtainCommit fetches a commit into the mirror. An agent needs that, since it was the server that fetched the branch.
 func (w *worksite) obtainCommit(ctx context.Context, commit string) error {
 	if w.Has(ctx, commit) {
 		return nil
@@ -100,7 +101,9 @@ func (w *worksite) PushRevert(ctx context.Context, revert executor.Revert) (*rec
 	err := w.pushRevert(ctx, revert)
 	switch conflict, conflicts := errors.AsType[*git.ConflictError](err); {
 	case conflicts:
-		return &record.Refusal{Kind: record.RefuseRevertConflict, Subject: revert.Merged.Target, Names: conflict.Files}, nil
+		return &record.Refusal{
+			Kind: record.RefuseRevertConflict, Subject: revert.Merged.Target, Names: conflict.Files,
+		}, nil
 	case errors.Is(err, git.ErrNothingToRevert):
 		return &record.Refusal{Kind: record.RefuseNothingToRevert, Subject: revert.Merged.Target}, nil
 	case errors.Is(err, errBranchTaken):

@@ -15,7 +15,7 @@ import (
 
 func (h *Host) runsDir() string { return filepath.Join(h.opts.Config.DataDir, "runs") }
 
-// probeSize is less than any plan needs, and more than a full disk frees by chance.
+// probeSize is the size of the test file: less than any plan needs, and more than a full disk frees by chance.
 const probeSize = 256 << 10
 
 // CheckDisk implements executor.Host.
@@ -25,7 +25,7 @@ func (h *Host) CheckDisk() error {
 		// Anyone can read this at /readyz, so it names no path.
 		return fmt.Errorf("write to data_dir: %w", cmp.Or(errors.Unwrap(err), err))
 	}
-	_ = os.Remove(path) // Another probe may have been first.
+	_ = os.Remove(path) // A concurrent check may have removed it.
 	return nil
 }
 
@@ -42,7 +42,8 @@ func pruneRuns(ctx context.Context, runs string, before time.Time) error {
 	}
 	for _, entry := range entries {
 		dir := filepath.Join(runs, entry.Name())
-		if info, statErr := entry.Info(); statErr == nil && info.IsDir() && info.ModTime().Before(before) && !runNeeded(ctx, dir) {
+		info, statErr := entry.Info()
+		if statErr == nil && info.IsDir() && info.ModTime().Before(before) && !runNeeded(ctx, dir) {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}
 	}

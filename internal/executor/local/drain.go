@@ -13,7 +13,7 @@ import (
 // Applying reports whether an engine is at work on an apply, whichever process has started it.
 func (h *Host) Applying() bool { return len(h.runningApplies()) > 0 }
 
-// Interrupt has each of those save its state and end, for a shutdown.
+// Interrupt tells each running engine to save its state and exit, for a shutdown.
 func (h *Host) Interrupt() (err error) {
 	for _, dir := range h.runningApplies() {
 		err = errors.Join(err, engine.Stop(dir, string(record.StoppedByShutdown)))

@@ -44,7 +44,7 @@ type Host struct {
 	shared *redact.Redactor
 }
 
-// New returns the Host, without the checkouts of an earlier process. It touches no network.
+// New returns the Host, after removing the checkouts of an earlier process. It touches no network.
 func New(opts Options) (*Host, error) {
 	cfg := opts.Config
 	id, err := hostID(cfg.DataDir)
@@ -119,7 +119,7 @@ func (w *worksite) client() *http.Client { return cabundle.Trusting(w.opts.Clien
 // secrets hides the service's secrets and the target's own variables.
 func (w *worksite) secrets() *redact.Redactor { return w.shared.With(w.Repo.VariableSecrets()...) }
 
-// explain returns an error's text, fit to leave the process.
+// explain returns an error's text with secrets masked.
 func (w *worksite) explain(err error) string { return w.secrets().String(err.Error()) }
 
 func (w *worksite) warnUnremoved(err error) {

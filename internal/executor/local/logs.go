@@ -21,8 +21,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// ledgerFile holds what was read from an apply's logs. Redacting can garble
-// those, so an outcome that is committed after a crash comes from here.
+// ledgerFile stores the ledger that was read from an apply's logs. Masking secrets can garble the logs, so after a
+// crash the outcome is read from this file.
 const ledgerFile = "ledger.json"
 
 // storedLog is how many bytes of a step's output the store gets, from its end.
@@ -36,7 +36,7 @@ type stepLogs struct {
 	// files starts with the engine's.
 	files []*logFile
 	size  int64
-	// last is the progress at lastSize, which spares its making while nothing is written.
+	// last caches the progress for when the logs had lastSize bytes.
 	last     record.Progress
 	lastSize int64
 }
@@ -109,7 +109,9 @@ func (l *stepLogs) ledger() plan.Ledger {
 // transcript returns the step's output for people, in the order in which it was written.
 func (l *stepLogs) transcript() record.Log {
 	if l.secrets == nil {
-		return record.Log{Text: "The log cannot be redacted without the saved plan. It is on planwarden's host, in " + l.dir}
+		return record.Log{
+			Text: "The log cannot be redacted without the saved plan. It is on planwarden's host, in " + l.dir,
+		}
 	}
 	files := sets.Filter(l.files, func(f *logFile) bool { return f.read > 0 })
 	slices.SortStableFunc(files, func(a, b *logFile) int { return a.written.Compare(b.written) })

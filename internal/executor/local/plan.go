@@ -48,7 +48,7 @@ func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (execu
 	if err := w.obtainCommit(ctx, commit); err != nil {
 		return executor.Planned{}, fmt.Errorf("%w: %w", executor.ErrFetch, err)
 	}
-	// The target is no request, and its checkouts would crowd out their warm ones.
+	// A drift check must not keep its checkouts, which would crowd out the warm checkouts of merge requests.
 	defer func() { w.warnUnremoved(w.planner.Drop(w.Ref.Key())) }()
 	job := w.job(record.Source{Tip: commit}, root, false)
 	job.SkipChecks = true
@@ -83,7 +83,7 @@ func (w *worksite) unseal(ctx context.Context, step executor.Step) (*planner.Bun
 	return &saved, nil
 }
 
-// storeError is a failure to read a saved plan from the store, which says nothing of the plan.
+// storeError is a failure to read a saved plan from the store. The plan itself may be fine.
 type storeError struct{ error }
 
 func (e *storeError) Unwrap() error { return e.error }

@@ -39,14 +39,15 @@ func (b *backups) makeRoom(ctx context.Context, job *backupJob) error {
 func (h *Host) LiftProtection(ctx context.Context, needed executor.NeededArchives) error {
 	var failures []error
 	for _, section := range backupStorages(h.opts.Config) {
-		// It is asked anew for each storage, since the one before may have taken minutes.
+		// Ask again for each storage, since the one before may have taken minutes.
 		archives, err := needed(ctx)
 		if err != nil {
 			return err
 		}
 		if err := h.liftOn(ctx, section, archives); err != nil {
 			cause := h.opts.Secrets.String(err.Error())
-			failures = append(failures, fmt.Errorf("the storage %s at %s: %s", section.BackupStorage, section.URL, cause))
+			failures = append(failures,
+				fmt.Errorf("the storage %s at %s: %s", section.BackupStorage, section.URL, cause))
 		}
 	}
 	return errors.Join(failures...)
@@ -81,7 +82,8 @@ func backupStorages(cfg *config.Server) (sections []config.Proxmox) {
 		}
 		section := *inForce
 		same := slices.IndexFunc(sections, func(other config.Proxmox) bool {
-			return other.URL == section.URL && other.BackupStorage == section.BackupStorage && other.Token == section.Token
+			return other.URL == section.URL && other.BackupStorage == section.BackupStorage &&
+				other.Token == section.Token
 		})
 		if same < 0 {
 			sections = append(sections, section)

@@ -109,7 +109,7 @@ func (g *recovery) shutDown(ctx context.Context, replacement cluster.Guest) erro
 	}
 	if proxmox.NeedsRoot(err) {
 		g.leave(proxmox.Leftover{
-			What: "the sole use of its IP address", Command: proxmox.KeepOffCommand(replacement),
+			What: "an IP address that no other guest uses", Command: proxmox.KeepOffCommand(replacement),
 			Reason: "its replacement starts when the node boots, and the token may not turn that off",
 		})
 		return nil
@@ -140,7 +140,7 @@ func (g *recovery) start(ctx context.Context) error {
 	err := g.client.StartGuest(ctx, o.Identity)
 	if proxmox.NeedsRoot(err) {
 		command := proxmox.PowerCommand(cluster.Guest{VMID: o.VMID, Kind: o.Kind, Node: o.Node}, "start")
-		// It is no fault, since another /restore would have nothing left to do.
+		// This is not a failure, since another /restore would have nothing left to do.
 		g.leave(proxmox.Leftover{What: "its running state", Reason: "the token may not start it", Command: command})
 		return nil
 	}

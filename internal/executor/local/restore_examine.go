@@ -24,7 +24,7 @@ type stateGuest struct {
 	Tainted  bool             `json:"tainted,omitempty"`
 }
 
-// findings are what the cluster has where a guest is to be restored.
+// findings describe what the cluster and the state have in the place of a guest that is to be restored.
 type findings struct {
 	// occupant is at the original's VMID.
 	occupant proxmox.Occupant
@@ -72,7 +72,9 @@ func (g *recovery) examine(ctx context.Context) (findings, error) {
 		g.current = entries.guest
 	} else if site.Current != nil {
 		if err := g.openCompressed(site.Current, g.binding("current", g.wanted.Lost.Root), &g.current); err != nil {
-			return findings{}, &fault{summary: "What this restore has found earlier cannot be read", cause: err, remedy: thenAgain}
+			return findings{}, &fault{
+				summary: "The saved progress of this restore cannot be read", cause: err, remedy: commentAgain,
+			}
 		}
 	}
 	if err := g.checkUnchanged(entries); err != nil {
@@ -82,7 +84,8 @@ func (g *recovery) examine(ctx context.Context) (findings, error) {
 	if err != nil {
 		return findings{}, err
 	}
-	if site != nil && site.Displaced != nil && found.displaced != nil && site.Displaced.Identity != found.displaced.Identity {
+	if site != nil && site.Displaced != nil && found.displaced != nil &&
+		site.Displaced.Identity != found.displaced.Identity {
 		return findings{}, errOtherInTheWay
 	}
 	found.inState = entries.areOnly(g.entry)

@@ -16,8 +16,10 @@ import (
 )
 
 const (
+	commentAgain  = "Comment `/restore` again."
 	thenAgain     = "Then comment `/restore` again."
-	restoreByHand = "Restore the guest by hand from its archive, and put its entry back from an earlier version of the state."
+	restoreByHand = "Restore the guest by hand from its archive, " +
+		"and put its entry back from an earlier version of the state."
 )
 
 // fault is why a restore cannot go on until a person acts. Its texts are not redacted yet.
@@ -31,15 +33,15 @@ type fault struct {
 func (f *fault) Error() string { return f.summary }
 
 var errOtherInTheWay = &fault{
-	summary: "Another guest is in the way than when this restore began",
-	remedy:  "It was left as it is. Comment `/restore` again to see which one it is.",
+	summary: "The guest in the way has changed since this restore began",
+	remedy:  "planwarden did not touch it. Comment `/restore` again to see which guest is there now.",
 }
 
 func (g *recovery) stateLocked(id string) *fault {
 	unlock := fmt.Sprintf("/force-unlock %s --root %s", id, g.wanted.Lost.Root)
 	return &fault{
 		summary: "The state is locked",
-		remedy:  "Make sure that whoever holds the lock has stopped, and comment `" + unlock + "`. " + thenAgain,
+		remedy:  "Make sure that the process holding the lock has stopped, and comment `" + unlock + "`. " + thenAgain,
 	}
 }
 
@@ -50,7 +52,7 @@ func unopenedSnapshot(cause error) *fault {
 		f.remedy = "If the repository has moved between the server and an agent since that apply, " +
 			"move it back for the restore. Never give an agent the server's key. " +
 			"If `secret_key` was changed, add the earlier one to `old_secret_keys`, and restart. " + thenAgain +
-			" If the key is lost, only one way is left. " + restoreByHand
+			" If the key is lost: " + restoreByHand
 	}
 	return f
 }
@@ -62,12 +64,12 @@ func needsRoot(action string, cause error, command string) *fault {
 var occupiedRemedies = map[proxmox.Occupancy]string{
 	proxmox.Stranger: "planwarden never overwrites such a guest. Move it to another VMID, or remove it. ",
 	proxmox.Hidden:   "If it is the restored guest, put it back into its pool. If not, move it to another VMID. ",
-	proxmox.Locked:   "Look at its tasks in Proxmox. ",
+	proxmox.Locked:   "Check its tasks in Proxmox. ",
 	proxmox.Uncertain: "Give the token Sys.Audit on /nodes and bring every node online. " +
 		"Or, if you are sure that it is the replacement, remove it. ",
 }
 
-// asFault returns the fault that an error stands for, or nil for an error that may pass.
+// asFault returns the fault for a permanent error, or nil for an error that is worth a retry.
 func (g *recovery) asFault(err error) *fault {
 	if known, ok := errors.AsType[*fault](err); ok {
 		return known
@@ -76,7 +78,10 @@ func (g *recovery) asFault(err error) *fault {
 		return g.stateLocked(id)
 	}
 	if occupied, ok := errors.AsType[*proxmox.OccupiedError](err); ok {
-		return &fault{summary: "The guest's VMID is not free", cause: err, remedy: occupiedRemedies[occupied.Occupancy] + thenAgain}
+		return &fault{
+			summary: "The guest's VMID is not free", cause: err,
+			remedy: occupiedRemedies[occupied.Occupancy] + thenAgain,
+		}
 	}
 	lasting := proxmox.Final(err)
 	for _, known := range []error{proxmox.ErrTaskFailed, proxmox.ErrProtected, proxmox.ErrOtherGuest} {
@@ -84,9 +89,12 @@ func (g *recovery) asFault(err error) *fault {
 	}
 	switch {
 	case lasting:
-		return &fault{summary: "Proxmox cannot do it", cause: err, remedy: "Fix the cause. " + thenAgain}
+		return &fault{summary: "Proxmox reported an error", cause: err, remedy: "Fix the cause. " + thenAgain}
 	case errors.Is(err, proxmox.ErrUnlisted):
-		return &fault{summary: "The guest cannot be found", cause: err, remedy: "Put it into a pool that the token may see. " + thenAgain}
+		return &fault{
+			summary: "The guest cannot be found", cause: err,
+			remedy: "Put it into a pool that the token may see. " + thenAgain,
+		}
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (g *recovery) open(ctx context.Context) (err error) {
 	if section == nil {
 		return &fault{
 			summary: "This root has no Proxmox cluster",
-			remedy:  "Give it a `proxmox` section in the server's or agent's file, then comment `/restore` again.",
+			remedy:  "Add a `proxmox` section for it to the configuration of the server or agent. " + thenAgain,
 		}
 	}
 	if g.client, err = g.cluster(section); err != nil {
@@ -68,8 +68,9 @@ func (g *recovery) open(ctx context.Context) (err error) {
 	isOpened := func(lock string) bool { return executor.HostsLock(lock) == g.opened[lost.Root].lock }
 	if !slices.ContainsFunc(lost.Locks, isOpened) {
 		return &fault{
-			summary: "The root's code now leads to another state than the one that lost the guest",
-			remedy:  "Put its backend settings back on the target branch and in the server's or agent's file. " + thenAgain,
+			summary: "The root now uses a different state from the one that lost the guest",
+			remedy: "Restore its backend settings on the target branch, " +
+				"and in the configuration of the server or agent. " + thenAgain,
 		}
 	}
 	return nil
@@ -97,7 +98,8 @@ func (g *recovery) openRoot(ctx context.Context, secrets []string) error {
 		g.opened[root] = openedRoot{source: g.wanted.Source, lock: lock}
 		return nil
 	case g.co != nil, unusableSource(err):
-		remedy := "A restore runs the commit that was last applied, or else the target branch. Fix the cause. " + thenAgain
+		remedy := "A restore runs the commit that was last applied, or else the target branch. Fix the cause. " +
+			thenAgain
 		return &fault{summary: "The root cannot be opened", cause: err, remedy: remedy}
 	}
 	return err

@@ -7,7 +7,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/state"
 )
 
-// rivals are the entries of the present state that the restored guest's entry takes the place of.
+// rivals are the entries of the current state that the restored guest's entry will replace.
 type rivals struct {
 	instances []*state.Instance
 	// guest is the one that they manage, or nil.
@@ -18,7 +18,7 @@ func (r rivals) areOnly(entry *state.Instance) bool {
 	return len(r.instances) == 1 && r.instances[0].Equal(entry)
 }
 
-// pull reads the state anew, and finds the rivals in it.
+// pull reads the current state, and finds the rivals in it.
 func (g *recovery) pull(ctx context.Context) (*state.State, rivals, error) {
 	present, _, err := g.co.PullState(ctx)
 	if err != nil {
@@ -26,7 +26,7 @@ func (g *recovery) pull(ctx context.Context) (*state.State, rivals, error) {
 	}
 	if present.Lineage != g.before.Lineage {
 		return nil, rivals{}, &fault{
-			summary: "The state has another lineage than the one that lost the guest, so it was deleted or made anew",
+			summary: "The state was deleted or created again after the guest was lost: its lineage has changed",
 			remedy:  "Put the earlier state back from the backend's own versions. " + thenAgain,
 		}
 	}
@@ -59,14 +59,17 @@ func (g *recovery) rivalsIn(present *state.State) (found rivals, err error) {
 				remedy:  "Remove one of them, or move it to an address of its own, and apply that. " + thenAgain,
 			}
 		default:
-			found.guest = &stateGuest{Identity: id, Shown: *stored.Guest, Type: instance.Type, Tainted: instance.Tainted}
+			found.guest = &stateGuest{
+				Identity: id, Shown: *stored.Guest, Type: instance.Type, Tainted: instance.Tainted,
+			}
 		}
 		found.instances = append(found.instances, instance)
 	}
 	return found, nil
 }
 
-// isNamesake reports whether another resource had the original's VMID beside it, as one in another cluster can.
+// isNamesake reports whether a resource already had the original's VMID in the saved state. It is then a guest of
+// another cluster.
 func (g *recovery) isNamesake(instance *state.Instance) bool {
 	earlier := g.before.Find(func(address string) bool { return address == instance.Address })
 	return earlier != nil && earlier != g.entry && identityOf(plan.Stored(earlier, nil)).VMID == g.Original.VMID

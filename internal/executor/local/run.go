@@ -18,7 +18,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// lockWait is how long a silent backend is asked for the lock that a dead engine has left.
+// lockWait is the timeout for asking the backend whether a killed engine has left its lock.
 const lockWait = 30 * time.Second
 
 // run implements executor.Run.
@@ -102,7 +102,7 @@ func (r *run) diagnose(co *planner.Checkout, err error) []plan.Diagnostic {
 	return co.Diagnose(err)
 }
 
-// secretsOf returns what hides a step's secrets. Without its saved plan we don't know them, and return nil.
+// secretsOf returns the redactor for a step's secrets. It returns nil if the saved plan, which lists them, is lost.
 func (r *run) secretsOf(ctx context.Context, step executor.Step) (*redact.Redactor, error) {
 	if co := r.checkouts[step.Plan.Root]; co != nil {
 		return co.Redactor(), nil

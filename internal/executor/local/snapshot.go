@@ -29,7 +29,7 @@ type snapshot struct {
 
 // savedGuest is a guest that was backed up.
 type savedGuest struct {
-	// Address is the engine's for it in the saved state, before any move that the plan makes.
+	// Address is the guest's resource address in the saved state, before any move that the plan makes.
 	Address  string           `json:"address"`
 	Original proxmox.Original `json:"original"`
 	Archive  string           `json:"archive"`
@@ -59,7 +59,8 @@ func (r *run) Snapshot(ctx context.Context, step executor.Step, backups []*recor
 			return nil, err
 		}
 		snap.Guests[backup.Address] = savedGuest{
-			Address: entry.Address, Original: r.describe(ctx, job, entry), Archive: cmp.Or(job.attempt.Archive, job.Archive),
+			Address: entry.Address, Original: r.describe(ctx, job, entry),
+			Archive: cmp.Or(job.attempt.Archive, job.Archive),
 		}
 	}
 	if err := ctx.Err(); err != nil {
@@ -71,7 +72,8 @@ func (r *run) Snapshot(ctx context.Context, step executor.Step, backups []*recor
 // entryBefore returns the instance that a plan knows by an address, in the state that the plan was made from.
 func entryBefore(before *state.State, p *record.Plan, address string) *state.Instance {
 	changes := p.Review.Changes
-	if i := slices.IndexFunc(changes, func(c plan.Change) bool { return c.Address == address && c.Deposed == "" }); i >= 0 {
+	if i := slices.IndexFunc(changes,
+		func(c plan.Change) bool { return c.Address == address && c.Deposed == "" }); i >= 0 {
 		address = cmp.Or(changes[i].MovedFrom, address)
 	}
 	return before.Find(func(actual string) bool { return plan.Names(address, actual) })
@@ -99,24 +101,24 @@ func (r *run) describe(ctx context.Context, job *backupJob, entry *state.Instanc
 func (r *run) askDescription(ctx context.Context, job *backupJob) (proxmox.Original, error) {
 	section := job.Cluster(r.Repo)
 	if section == nil {
-		return proxmox.Original{}, errors.New("the root has no `proxmox` section any more")
+		return proxmox.Original{}, errNoSection
 	}
 	client, err := r.cluster(section)
 	if err != nil {
 		return proxmox.Original{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, mostTries*callLimit)
+	ctx, cancel := context.WithTimeout(ctx, maxTries*callLimit)
 	defer cancel()
 	for try := 1; ; try++ {
 		original, err := client.Describe(ctx, job.VMID)
 		lasting := proxmox.Final(err) || errors.Is(err, proxmox.ErrUnlisted)
-		if err == nil || lasting || try == mostTries || !retry.Sleep(ctx, time.Second) {
+		if err == nil || lasting || try == maxTries || !retry.Sleep(ctx, time.Second) {
 			return original, err
 		}
 	}
 }
 
-// identityOf returns that of a state's guest. It is zero for any other resource.
+// identityOf returns the identity of a guest in a state. It is zero for any other resource.
 func identityOf(stored plan.Resource) proxmox.Identity {
 	if stored.Guest == nil {
 		return proxmox.Identity{}

@@ -18,13 +18,13 @@ import (
 // On Linux, `text` alone never does.
 var changesContent = regexp.MustCompile(`eol=crlf|\bident\b|working-tree-encoding|filter=`)
 
-// attributes are those of one file, as far as they bear on its content.
+// attributes are the git attributes of one file that affect its content.
 type attributes struct {
 	filter   string
 	converts bool
 }
 
-// applyAttributes makes the part's nodes describe the files that a checkout has.
+// applyAttributes updates the part's nodes to describe each file as a checkout would have it.
 func (t *Tree) applyAttributes(ctx context.Context, p *part) error {
 	var files []*node
 	var rules []byte
@@ -34,15 +34,15 @@ func (t *Tree) applyAttributes(ctx context.Context, p *part) error {
 		}
 		files = append(files, n)
 		if n.Name() == ".gitattributes" {
-			content, _ := t.content(n) // Err tells of a failure.
+			content, _ := t.content(n) // Tree.Err reports a failure.
 			rules = append(append(rules, content...), '\n')
 		}
 	}
 	var byName map[string]attributes
-	var w workshop
+	var w tempIndex
 	if changesContent.Match(rules) {
 		var err error
-		if w, err = p.openWorkshop(ctx); err != nil {
+		if w, err = p.openTempIndex(ctx); err != nil {
 			return err
 		}
 		defer w.close()
@@ -63,33 +63,33 @@ func (t *Tree) applyAttributes(ctx context.Context, p *part) error {
 	return w.convert(ctx, converted, t.missing)
 }
 
-// workshop is a temporary index of a part, with an empty work tree.
-type workshop struct {
+// tempIndex is a temporary git index of a part, with an empty work tree.
+type tempIndex struct {
 	part *part
 	dir  string
 }
 
-func (p *part) openWorkshop(ctx context.Context) (workshop, error) {
-	dir, err := os.MkdirTemp(p.repo.dir, "workshop-")
+func (p *part) openTempIndex(ctx context.Context) (tempIndex, error) {
+	dir, err := os.MkdirTemp(p.repo.dir, "index-")
 	if err != nil {
-		return workshop{}, err
+		return tempIndex{}, err
 	}
-	w := workshop{p, dir}
+	w := tempIndex{p, dir}
 	if err = os.Mkdir(w.workTree(), 0o700); err == nil {
 		_, err = w.git(ctx, "", "read-tree", p.tree)
 	}
 	if err != nil {
 		w.close()
-		return workshop{}, fmt.Errorf("make the index of tree %s: %w", p.tree, err)
+		return tempIndex{}, fmt.Errorf("make the index of tree %s: %w", p.tree, err)
 	}
 	return w, nil
 }
 
-func (w workshop) workTree() string  { return filepath.Join(w.dir, "tree") }
-func (w workshop) indexFile() string { return filepath.Join(w.dir, "index") }
-func (w workshop) close()            { _ = os.RemoveAll(w.dir) } // What stays is never read.
+func (w tempIndex) workTree() string  { return filepath.Join(w.dir, "tree") }
+func (w tempIndex) indexFile() string { return filepath.Join(w.dir, "index") }
+func (w tempIndex) close()            { _ = os.RemoveAll(w.dir) } // A leftover folder is never read.
 
-func (w workshop) git(ctx context.Context, input string, args ...string) (string, error) {
+func (w tempIndex) git(ctx context.Context, input string, args ...string) (string, error) {
 	settings := []setting{{"core.protectNTFS", "false"}}
 	cmd := w.part.repo.command(ctx, settings, append([]string{"--work-tree=" + w.workTree()}, args...)...)
 	cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+w.indexFile())
@@ -98,7 +98,7 @@ func (w workshop) git(ctx context.Context, input string, args ...string) (string
 }
 
 // names lists files as the input of a command run with -z.
-func (w workshop) names(files []*node) string {
+func (w tempIndex) names(files []*node) string {
 	var list strings.Builder
 	for _, n := range files {
 		list.WriteString(w.part.own(n) + "\x00")
@@ -107,7 +107,7 @@ func (w workshop) names(files []*node) string {
 }
 
 // readAttributes returns the files' attributes by their paths from the part's top.
-func (w workshop) readAttributes(ctx context.Context, files []*node) (map[string]attributes, error) {
+func (w tempIndex) readAttributes(ctx context.Context, files []*node) (map[string]attributes, error) {
 	out, err := w.git(ctx, w.names(files),
 		"check-attr", "--cached", "-z", "--stdin", "filter", "eol", "ident", "working-tree-encoding")
 	if err != nil {
@@ -130,8 +130,9 @@ func (w workshop) readAttributes(ctx context.Context, files []*node) (map[string
 	return byName, nil
 }
 
-// convert checks files out, and stores what git wrote as their new blobs. Those that git refuses are missing.
-func (w workshop) convert(ctx context.Context, files []*node, missing map[string]string) error {
+// convert checks files out, and stores what git wrote as their new blobs. It adds the files that git refuses to
+// missing.
+func (w tempIndex) convert(ctx context.Context, files []*node, missing map[string]string) error {
 	_, err := w.git(ctx, w.names(files), "checkout-index", "--force", "-z", "--stdin")
 	if refusal, ok := errors.AsType[*gitError](err); ok && strings.Contains(refusal.message, "working-tree-encoding") {
 		if len(files) == 1 {

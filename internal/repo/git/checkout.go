@@ -22,9 +22,9 @@ import (
 type Checkout struct {
 	dir  string
 	seed maphash.Seed
-	// pristine has a mark for each file as it was written.
+	// pristine has a hash of each file's identity and metadata, from when the file was written.
 	pristine map[uint64]bool
-	// supply is that of the last Sync.
+	// supply is the Supply of the last Sync.
 	supply Supply
 }
 
@@ -39,7 +39,7 @@ func (c *Checkout) Sync(ctx context.Context, tree *Tree) error {
 	return c.SyncWith(ctx, tree, tree.withoutLFS())
 }
 
-// SyncWith is Sync, with the files on demand as the tree has supplied them.
+// SyncWith is Sync with the LFS files and large files that Tree.Supply has prepared.
 func (c *Checkout) SyncWith(ctx context.Context, tree *Tree, supply Supply) error {
 	c.supply = supply
 	present, err := c.prune(tree)
@@ -80,7 +80,7 @@ func (c *Checkout) Move(dir string) error {
 	return nil
 }
 
-// Clean removes all that was written or altered since the Sync to tree.
+// Clean removes every file that was written or changed since the Sync to tree.
 func (c *Checkout) Clean(tree *Tree) error {
 	_, err := c.prune(tree)
 	return err
@@ -105,7 +105,7 @@ func (c *Checkout) Written(tree *Tree) (written []string, err error) {
 	return written, nil
 }
 
-// prune removes all that is not as tree has it, and returns the nodes that stay.
+// prune removes every file that differs from tree, and returns the nodes that stay.
 func (c *Checkout) prune(tree *Tree) (map[*node]bool, error) {
 	present, marks := map[*node]bool{}, map[uint64]bool{}
 	if info, err := os.Lstat(c.dir); err != nil || info.Mode() != fs.ModeDir|0o700 || len(c.pristine) == 0 {
@@ -152,7 +152,7 @@ func (c *Checkout) mark(n *node) (uint64, error) {
 	}
 	stamp, err := scratch.StampOf(filepath.Join(c.dir, n.path))
 	if n.IsDir() {
-		// A folder stays itself while its entries come and go.
+		// A folder's times change with its entries, so only its mode counts.
 		return maphash.Comparable(c.seed, file{path: n.path, stamp: scratch.Stamp{Mode: stamp.Mode}}), err
 	}
 	return maphash.Comparable(c.seed, file{n.path, n.gitMode, n.id, c.supply.linkFor(n), stamp}), err

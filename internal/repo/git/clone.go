@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/standin"
 )
 
-// Access says where the content that a commit only points at may be fetched from.
+// Access says where submodules and LFS objects may be fetched from.
 type Access struct {
 	// ForgeURL is the forge's address, and Path the repository's name there.
 	ForgeURL, Path string
@@ -21,20 +21,21 @@ type Access struct {
 	Sites []Site
 	// Relay, unless nil, is the only way to submodules and LFS objects. Remote then leads through it too.
 	Relay *Relay
-	// Client reaches LFS servers. Its Timeout does not count, since a download may take long.
+	// Client reaches LFS servers. Its Timeout is ignored, since a download may take long.
 	Client *http.Client
 	// LFSSize bounds the LFS files that are fetched for one checkout.
 	LFSSize int64
 }
 
-// MissingError is the error for a path in a missing submodule, of which nobody knows whether it exists.
+// MissingError is the error for a path inside a submodule that could not be fetched. Whether the path exists is
+// unknown.
 type MissingError struct{ Path, Cause string }
 
-func (e *MissingError) Error() string { return "it lies in " + e.Path + ". " + e.Cause }
+func (e *MissingError) Error() string { return "it is in " + e.Path + ". " + e.Cause }
 
 // Clone opens a commit or tree as `git clone --recurse-submodules` would check it out. It fetches the submodules
 // that the mirror lacks. LFS objects are fetched when they are read or supplied.
-// What cannot be had is no error: StandIns tells of it.
+// Content that cannot be fetched is not an error: StandIns reports it.
 func (r *Repo) Clone(ctx context.Context, treeish string, access Access) (*Tree, error) {
 	t, err := r.Tree(ctx, treeish)
 	if err != nil {
@@ -61,7 +62,7 @@ func (r *Repo) Clone(ctx context.Context, treeish string, access Access) (*Tree,
 // Incomplete reports whether a fetch for the tree has failed, so that a new Clone may hold more.
 func (t *Tree) Incomplete() bool { return t.incomplete.Load() }
 
-// StandIns tells discovery of the tree's submodules, and of the content that a checkout lacks or may lack.
+// StandIns lists the tree's submodules, and the content that a checkout lacks or may lack, for the discovery of roots.
 func (t *Tree) StandIns() standin.Report {
 	report := standin.Report{Submodules: map[string]bool{}, Missing: t.missing}
 	for name, n := range t.nodes {

@@ -343,7 +343,7 @@ func TestSubmodulesAreCountedWhetherOrNotTheyExist(t *testing.T) {
 	s.Commit("lib/a", "")
 	s.Commit(live, "for i in $(seq 100 201); do pin m$i lib/a ../../lib/none.git; done")
 	tree, _ := s.clone()
-	if cause, calls := tree.StandIns().Missing["m201"], len(s.Calls("lib/none")); calls != mostSubmodules ||
+	if cause, calls := tree.StandIns().Missing["m201"], len(s.Calls("lib/none")); calls != maxSubmodules ||
 		!strings.Contains(cause, "more than 100") {
 		t.Errorf("after %d calls, the last one is missing with %q", calls, cause)
 	}

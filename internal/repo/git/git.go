@@ -48,21 +48,22 @@ func command(ctx context.Context, settings []setting, args ...string) *exec.Cmd 
 		fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(settings)),
 	}
 	for i, s := range settings {
-		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.value))
+		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, s.key),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, s.value))
 	}
 	for _, name := range inherited {
 		if value := os.Getenv(name); value != "" {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	// SIGTERM lets git remove its lock files, and the group takes in its helpers.
+	// SIGTERM lets git remove its lock files. The process group includes git's helper processes.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 5 * time.Second
 	return cmd
 }
 
-// gitError is git's own account of a failure.
+// gitError is git's exit code and error output.
 type gitError struct {
 	code    int
 	message string
@@ -107,8 +108,10 @@ func CheckGit(ctx context.Context) error {
 		return fmt.Errorf("git 2.38 or later must be installed: %w", err)
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 38 {
-		return fmt.Errorf("%s is too old: install 2.38 or later, which has `git merge-tree --write-tree`", strings.TrimSpace(out))
+	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major < 2 ||
+		major == 2 && minor < 38 {
+		return fmt.Errorf("%s is too old: install 2.38 or later, which has `git merge-tree --write-tree`",
+			strings.TrimSpace(out))
 	}
 	return nil
 }

@@ -233,7 +233,8 @@ func TestCheckoutAndBundle(t *testing.T) {
 	must(t, err)
 	must(t, files.Sync(ctx, tree))
 	sh(t, work, `test ! -e .git; grep -qxF '$Id$' r/id
-		echo 2 >edit; chmod +x mode; ln -sf mode moved; mkdir r/out; echo z >r/out/a.zip; chmod 400 r/out/a.zip; mkfifo pipe; chmod 500 r/out`)
+		echo 2 >edit; chmod +x mode; ln -sf mode moved; mkdir r/out
+		echo z >r/out/a.zip; chmod 400 r/out/a.zip; mkfifo pipe; chmod 500 r/out`)
 
 	written, err := files.Written(tree)
 	if err != nil || strings.Join(written, " ") != "edit mode moved r/out/a.zip" {
@@ -293,7 +294,7 @@ func TestSyncWritesOnlyWhatDiffers(t *testing.T) {
 func TestManyFetchesArePacked(t *testing.T) {
 	dir, tip := origin(t, "echo 0 >a")
 	repo := mirrorOf(t, dir)
-	for i := range mostPacks - 1 {
+	for i := range maxPacks - 1 {
 		sh(t, repo.dir, fmt.Sprintf("echo %d | git hash-object -w --stdin | git pack-objects -q objects/pack/pack", i))
 	}
 	_, err := repo.Fetch(t.Context(), forge.Remote{URL: dir}, "main", "")

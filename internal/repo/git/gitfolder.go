@@ -61,9 +61,10 @@ func (p *part) gitFiles(ctx context.Context, tree *Tree, head string) (map[strin
 	}, nil
 }
 
-// makeIndex returns git's index of the part. `git status` passes over the files that may be links, or in LFS.
+// makeIndex returns git's index of the part. It makes `git status` ignore the files that a checkout may have as links
+// or from LFS.
 func (p *part) makeIndex(ctx context.Context, tree *Tree) ([]byte, error) {
-	w, err := p.openWorkshop(ctx)
+	w, err := p.openTempIndex(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ const (
 	// A batch ends with this many objects or bytes, so that its links do not expire before their turn.
 	batchObjects, batchBytes = 100, 256 << 20
 	longestBatchAnswer       = 4 << 20
-	mostRedirects            = 5
+	maxRedirects             = 5
 	// stallTime is how long a transfer may go without progress.
 	stallTime = time.Minute
 )
@@ -155,7 +155,7 @@ func (s lfsServer) download(ctx context.Context, answer lfsAnswer, size int64, w
 	action := answer.Actions.Download
 	if code := cmp.Or(answer.Error.Code, http.StatusNotFound); action.Href == "" {
 		if code == http.StatusNotFound || code == http.StatusGone {
-			return errors.New("the server lacks its content: run `git lfs push --all origin`")
+			return errors.New("the LFS server does not have its content: run `git lfs push --all origin`")
 		}
 		return fmt.Errorf("%s refused it with code %d", s.repo.Host, code)
 	}
@@ -167,11 +167,12 @@ func (s lfsServer) download(ctx context.Context, answer lfsAnswer, size int64, w
 	for name, value := range action.Header {
 		header.Set(name, value)
 	}
-	// Gitea and GitLab echo our credential, with a link to their public name. We may know them by another.
+	// Gitea and GitLab return our own credential, with a link to their public host name. planwarden may reach them
+	// under another name, so the link is rewritten.
 	if _, rest, found := strings.Cut(address.Path, ".git/"); found && s.isOurs(header.Get("Authorization")) {
 		address = s.repo.JoinPath(rest)
 	}
-	for range mostRedirects + 1 {
+	for range maxRedirects + 1 {
 		get := lfsRequest{method: http.MethodGet, address: address, header: s.headerFor(address, header)}
 		next, err := s.transfer(ctx, get, w, size+1)
 		if next == nil {
@@ -182,7 +183,7 @@ func (s lfsServer) download(ctx context.Context, answer lfsAnswer, size int64, w
 		}
 		address = next
 	}
-	return fmt.Errorf("its link was redirected more than %d times", mostRedirects)
+	return fmt.Errorf("its link was redirected more than %d times", maxRedirects)
 }
 
 // isOurs reports whether a header's value holds the repository's credential.
@@ -255,7 +256,7 @@ var lfsRemedies = map[int]string{
 	http.StatusUnauthorized: checkLFSAccess, http.StatusForbidden: checkLFSAccess, http.StatusNotFound: checkLFSAccess,
 }
 
-// progress is a writer that holds a watchdog off.
+// progress is a writer that resets a watchdog timer on each write.
 type progress struct {
 	w        io.Writer
 	watchdog *time.Timer

@@ -27,7 +27,8 @@ func (e *ConflictError) Error() string {
 
 // Merge returns the tree of head merged into tip, or a *ConflictError.
 func (r *Repo) Merge(ctx context.Context, tip, head string) (tree string, err error) {
-	out, err := r.git(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "--end-of-options", tip, head)
+	out, err := r.git(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z",
+		"--end-of-options", tip, head)
 	lines := fields(out)
 	switch {
 	case err == nil && len(lines) > 0:

@@ -40,8 +40,7 @@ type Mirrors struct {
 	caBundle string
 }
 
-// New keeps mirrors in dir. The authorities in caFile, if it is given, are
-// trusted beside the system's.
+// New keeps mirrors in dir. If caFile is given, its CA certificates are trusted in addition to the system's.
 func New(dir, caFile string) *Mirrors {
 	if absolute, err := filepath.Abs(dir); err == nil { // Checkouts name paths in it.
 		dir = absolute
@@ -86,14 +85,14 @@ func digest(text string) string {
 	return fmt.Sprintf("%x", sum[:12])
 }
 
-// SetCAFile replaces the one that New was given, and has it read again.
+// SetCAFile replaces the CA file that New was given. The file is read again at the next fetch.
 func (m *Mirrors) SetCAFile(caFile string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.caFile, m.caBundle = caFile, ""
 }
 
-// trust returns the variables that make git trust the private authority.
+// trust returns the environment variables that make git trust the private CA.
 func (m *Mirrors) trust() ([]string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -125,7 +124,7 @@ func (r *Repo) Fetch(ctx context.Context, remote forge.Remote, branch, head stri
 	return r.fetchBranch(ctx, remote, branch, head)
 }
 
-// FetchMissing is Fetch for one who needs only tip and head. It does nothing if an earlier fetch,
+// FetchMissing is Fetch for a caller that needs only the commits tip and head. It does nothing if an earlier fetch,
 // which may still be running, brings them.
 func (r *Repo) FetchMissing(ctx context.Context, remote forge.Remote, branch, tip, head string) error {
 	leave, err := r.enter(ctx)
@@ -167,7 +166,7 @@ func (r *Repo) fetchBranch(ctx context.Context, remote forge.Remote, branch, hea
 	return r.resolve(ctx, target+"^{commit}")
 }
 
-// FetchCommit brings a commit that a branch has, unless it is here. It is kept until the next one is fetched so.
+// FetchCommit fetches a commit of some branch, unless the mirror has it. The commit is kept until the next FetchCommit.
 func (r *Repo) FetchCommit(ctx context.Context, remote forge.Remote, commit string) error {
 	leave, err := r.enter(ctx)
 	if err != nil {
@@ -201,8 +200,8 @@ func (r *Repo) enter(ctx context.Context) (leave func(), err error) {
 
 func requestRef(headRef string) string { return "refs/requests/" + digest(headRef) }
 
-// Forget lets go of what Fetch brought from a closed request's headRef, so that
-// git may in time drop its objects. Forgetting what is not there is no error.
+// Forget deletes the ref that Fetch made for a closed request's headRef, so that git can later drop its objects. A ref
+// that does not exist is not an error.
 func (r *Repo) Forget(ctx context.Context, headRef string) error {
 	select {
 	case r.fetching <- struct{}{}:
@@ -231,7 +230,8 @@ func (r *Repo) fetch(ctx context.Context, remote forge.Remote, refspecs []string
 
 const fetchCommand = "fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules --no-auto-maintenance"
 
-// reach runs a command that talks to the forge. The credentials are in its environment alone.
+// reach runs a git command that connects to the forge. The credentials are only in its environment, never in its
+// arguments.
 func (r *Repo) reach(ctx context.Context, remote forge.Remote, args ...string) (string, error) {
 	var settings []setting
 	if remote.Authorization != "" {
@@ -268,7 +268,7 @@ func explain(message, authorization string) string {
 	return message
 }
 
-// create makes the mirror appear whole or not at all.
+// create creates the mirror atomically, unless it exists.
 func (r *Repo) create(ctx context.Context) error {
 	if _, err := os.Stat(r.dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -288,7 +288,7 @@ func (r *Repo) removeLocks() {
 	for _, pattern := range []string{"*.lock", "refs/*/*.lock"} {
 		names, _ := fs.Glob(os.DirFS(r.dir), pattern)
 		for _, name := range names {
-			_ = os.Remove(filepath.Join(r.dir, name)) // The next fetch names any that stays.
+			_ = os.Remove(filepath.Join(r.dir, name)) // The next fetch reports a lock that stays.
 		}
 	}
 }

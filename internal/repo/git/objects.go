@@ -13,12 +13,12 @@ import (
 	"time"
 )
 
-// idleLimit is how long git is kept waiting for another question.
+// idleLimit is how long an idle `git cat-file` is kept running.
 const idleLimit = 30 * time.Second
 
 var errMissing = errors.New("the mirror has no such object")
 
-// objects reads a mirror through one `git cat-file --batch`, which runs while it is in demand.
+// objects reads a mirror through one `git cat-file --batch`, which is started on demand.
 type objects struct {
 	repo *Repo
 
@@ -72,7 +72,7 @@ func (o *objects) request(w io.Writer, revision string) (id string, err error) {
 }
 
 func (o *objects) start() error {
-	// It serves every caller, and ends with this process, when its input does.
+	// All callers share the process, so it has no caller's context. It exits when planwarden closes its input.
 	cmd := o.repo.command(context.Background(), nil, "cat-file", "--batch")
 	ask, askErr := cmd.StdinPipe()
 	answers, answersErr := cmd.StdoutPipe()
@@ -84,7 +84,7 @@ func (o *objects) start() error {
 	return nil
 }
 
-// rest ends git until the next question.
+// rest stops git until the next read.
 func (o *objects) rest() {
 	o.mu.Lock()
 	defer o.mu.Unlock()

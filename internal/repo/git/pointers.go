@@ -26,8 +26,8 @@ const (
 // plainPointer is a pointer without extensions: https://github.com/git-lfs/git-lfs/blob/main/docs/spec.md
 var plainPointer = regexp.MustCompile(`^version \S+\r?\noid sha256:([0-9a-f]{64})\r?\nsize (\d{1,15})\s*$`)
 
-// recognize looks whether a file's blob only stands in for its content, and reports that.
-// A sound pointer's node then describes the LFS object. Any other stand-in is missing.
+// recognize reports whether a file's blob is an LFS pointer or encrypted, and so is not the file's content. For a valid
+// pointer it makes the node describe the LFS object. It marks the other files as missing.
 func (t *Tree) recognize(n *node, filter string, usesGitCrypt bool) bool {
 	mayPoint := n.size >= shortestPointer &&
 		(n.size <= longestUsualPointer || filter == "lfs" && n.size <= longestPointer)
@@ -35,7 +35,7 @@ func (t *Tree) recognize(n *node, filter string, usesGitCrypt bool) bool {
 		return false
 	}
 	var start header
-	_ = t.copy(&start, n) // Err tells of a failure.
+	_ = t.copy(&start, n) // Tree.Err reports a failure.
 	switch pointer := plainPointer.FindSubmatch(start); {
 	case bytes.HasPrefix(start, []byte(gitCryptHeader)):
 		t.missing[n.path] = encrypted

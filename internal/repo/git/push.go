@@ -38,7 +38,8 @@ func (r *Repo) RemoteRef(ctx context.Context, remote forge.Remote, ref string) (
 // PushNew creates a branch on the forge. It never moves one that exists.
 func (r *Repo) PushNew(ctx context.Context, remote forge.Remote, commit, branch string) error {
 	ref := "refs/heads/" + branch
-	_, err := r.reach(ctx, remote, "push", "--quiet", "--no-verify", "--force-with-lease="+ref+":", "--", remote.URL, commit+":"+ref)
+	_, err := r.reach(ctx, remote, "push", "--quiet", "--no-verify", "--force-with-lease="+ref+":", "--", remote.URL,
+		commit+":"+ref)
 	switch {
 	case err == nil:
 		return nil

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// copyRegular copies a file that had a size when it was looked at. A process that a
-// plan left running may have put a pipe in its place since, whose opening would block for good.
+// copyRegular copies a regular file of a known size. It opens the file without blocking, since a process that a plan
+// left running may have replaced it with a named pipe.
 func copyRegular(to io.Writer, root *os.Root, name string, size int64) error {
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

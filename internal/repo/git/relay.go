@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// RelayFailureHeader has a relay's words for why it cannot send an LFS object.
+// RelayFailureHeader is the HTTP header in which a relay says why it cannot send an LFS object.
 const RelayFailureHeader = "Planwarden-Failure"
 
 // heldBack is how much of an LFS object a relay reads before it sends any.
@@ -53,8 +53,8 @@ func LocateSubmodule(address, forgeURL string, sites []Site) (forge.Remote, erro
 	return locate(address, "", forgeURL, sites)
 }
 
-// RelayLFS copies one of a repository's LFS objects. The first megabyte waits until more follows or the content has
-// matched its ID, so that a link to some other page on the relay's network does not give that page away.
+// RelayLFS copies one of a repository's LFS objects. It holds the first megabyte back until more follows, or until the
+// content has matched its ID. So a link to some other page on the relay's network does not leak that page.
 func RelayLFS(
 	ctx context.Context, transport http.RoundTripper, remote forge.Remote, oid string, size int64, w io.Writer,
 ) error {

@@ -16,7 +16,7 @@ var (
 	ErrUntraceable = errors.New("the forge no longer has the commits that tell what the merge changed")
 )
 
-// Landing is what is known of a merged request. Any of its commits may be empty, or missing from the mirror.
+// Landing has the known commits of a merged request. Any of them may be empty, or missing from the mirror.
 type Landing struct {
 	// Head was the request's newest commit, and Base a commit of the target without any of the request's.
 	Head, Base string
@@ -34,7 +34,7 @@ func (r *Repo) Revert(ctx context.Context, tip string, landing Landing, draft Dr
 	if err != nil {
 		return "", err
 	}
-	// Two children of after make it the merge's base, which git 2.38 cannot be told.
+	// Git 2.38 cannot be given a merge base. Making both sides children of after has the same effect.
 	ours, err := r.commitTree(ctx, tip+"^{tree}", after, draft)
 	if err != nil {
 		return "", err
@@ -56,7 +56,8 @@ func (r *Repo) Revert(ctx context.Context, tip string, landing Landing, draft Dr
 }
 
 func (r *Repo) commitTree(ctx context.Context, tree, parent string, draft Draft) (string, error) {
-	cmd := r.command(ctx, []setting{{"user.name", draft.Name}, {"user.email", draft.Email}}, "commit-tree", "-p", parent, "--end-of-options", tree)
+	cmd := r.command(ctx, []setting{{"user.name", draft.Name}, {"user.email", draft.Email}}, "commit-tree", "-p",
+		parent, "--end-of-options", tree)
 	cmd.Stdin = strings.NewReader(draft.Message)
 	out, err := output(ctx, cmd)
 	if err != nil {
@@ -71,7 +72,7 @@ func (r *Repo) span(ctx context.Context, l Landing) (before, after string, err e
 	if !has(l.Commit) || l.Commit == l.Head {
 		return r.ownSpan(ctx, l, has(l.Base) && has(l.Head))
 	}
-	// These are the request's commits that the target has at most copies of.
+	// own are the request's commits that are not on the target, which may have rebased copies of them.
 	var own []logged
 	if has(l.Head) {
 		if own, err = r.log(ctx, "--topo-order", "--end-of-options", l.Head, "^"+l.Commit); err != nil {
@@ -102,10 +103,10 @@ func (r *Repo) ownSpan(ctx context.Context, l Landing, known bool) (before, afte
 	return before, l.Head, err
 }
 
-// landed counts the commits at the start of the target's line that one merge
-// made: one, unless they are rebased copies of the request's own.
+// landed counts the newest commits on the target that one merge made. That is one, unless they are rebased copies of
+// the request's own commits.
 func landed(line, own []logged) int {
-	// Copies that were made longer before belong to a request on which this one was stacked.
+	// Copies that were committed longer ago belong to an earlier request, on which this one was stacked.
 	const rebaseSeconds = 60
 	for n, c := range line {
 		i := slices.IndexFunc(own, func(o logged) bool { return o.origin == c.origin })
@@ -117,7 +118,7 @@ func landed(line, own []logged) int {
 	return len(line)
 }
 
-// logged is a commit as git log tells of it.
+// logged is a commit as `git log` lists it.
 type logged struct {
 	tree    string
 	parents []string
@@ -128,14 +129,16 @@ type logged struct {
 }
 
 func (r *Repo) log(ctx context.Context, args ...string) (commits []logged, err error) {
-	out, err := r.git(ctx, slices.Concat([]string{"log", "-z", "--format=%T%n%P%n%ct%n%ae %at %s"}, args, []string{"--"})...)
+	out, err := r.git(ctx,
+		slices.Concat([]string{"log", "-z", "--format=%T%n%P%n%ct%n%ae %at %s"}, args, []string{"--"})...)
 	if err != nil {
 		return nil, fmt.Errorf("list the merged commits: %w", err)
 	}
 	for _, entry := range fields(out) {
 		parts := append(strings.SplitN(entry, "\n", 4), "", "", "")
 		committed, _ := strconv.ParseInt(parts[2], 10, 64) // A commit without a time counts as old.
-		commits = append(commits, logged{tree: parts[0], parents: strings.Fields(parts[1]), committed: committed, origin: parts[3]})
+		commits = append(commits,
+			logged{tree: parts[0], parents: strings.Fields(parts[1]), committed: committed, origin: parts[3]})
 	}
 	return commits, nil
 }

@@ -22,7 +22,8 @@ type Site struct {
 var (
 	// scpForm is an SSH address without a scheme, such as git@example.com:infra/modules.git.
 	scpForm = regexp.MustCompile(`^(?:[^@/:]+@)?([^@/:]+):(?:/?([^/:].*))$`)
-	// plainPath has nothing that a server could read as another path than the one that chose the credential.
+	// plainPath matches a path that no server could read as a different path. That matters because the path chooses the
+	// credential.
 	plainPath = regexp.MustCompile(`^(/[\pL\pN_.~+@ -]+)+$`)
 
 	errBadAddress = errors.New("its address in .gitmodules names no repository on a web or SSH host")
@@ -48,8 +49,8 @@ func locate(address, parent, forgeURL string, sites []Site) (forge.Remote, error
 		}
 		return forge.Remote{URL: found.String(), Authorization: authorizationFor(found, sites)}, nil
 	}
-	return forge.Remote{}, fmt.Errorf("its host, %s, is not the forge's: "+
-		"have the operator list it in this repository's `submodule_hosts` or `module_tokens`", target.Host)
+	return forge.Remote{}, fmt.Errorf("it is on another host, %s: "+
+		"ask the operator to list it in this repository's `submodule_hosts` or `module_tokens`", target.Host)
 }
 
 // parseAddress returns an absolute address with a clean path.

@@ -17,7 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// keepUnused is how long a stored file or a submodule's mirror outlasts its last use.
+// keepUnused is how long a stored file or a submodule's mirror is kept after its last use.
 const keepUnused = 30 * 24 * time.Hour
 
 var errWrongContent = errors.New("the content does not match its checksum")
@@ -29,7 +29,7 @@ type fileStore struct {
 
 	mu       sync.Mutex
 	verified map[string]scratch.Stamp
-	// turns has a lock for each id. A channel lets a waiter give up.
+	// turns has a lock for each id. It is a channel, so that waiting for it can be cancelled.
 	turns map[string]chan struct{}
 }
 
@@ -60,7 +60,7 @@ func (s *fileStore) has(n *node) bool {
 	return s.trust(n) == nil
 }
 
-// trust records that the file of n is sound as it is now.
+// trust records that the file of n is verified in its current state.
 func (s *fileStore) trust(n *node) error {
 	stamp, err := scratch.StampOf(s.path(n))
 	s.mu.Lock()
@@ -130,7 +130,8 @@ func (s *fileStore) turn(id string) chan struct{} {
 	return s.turns[id]
 }
 
-// pruneUnused removes the entries of dir that were not used for long. What cannot be removed is met again.
+// pruneUnused removes the entries of dir that were not used within keepUnused. It ignores errors, since the next call
+// tries again.
 func pruneUnused(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

@@ -15,13 +15,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// growthInterval is how often a download's size is looked at.
+// growthInterval is how often a download's size is checked.
 const growthInterval = 100 * time.Millisecond
 
 var errDownloadTooLarge = errors.New("the download is too large")
 
-// submoduleMirror returns the mirror for a submodule. It lies in the repository's own, so no other repository
-// is served from it. What was fetched with a token is not served once that token is gone.
+// submoduleMirror returns the mirror for a submodule. It is inside the repository's own mirror, so no other repository
+// can read it. Its name depends on whether a token is used, so content that needed a token is not served once that
+// token is removed.
 func (r *Repo) submoduleMirror(remote forge.Remote) *Repo {
 	parent := filepath.Join(r.dir, "submodules")
 	dir := filepath.Join(parent, digest(fmt.Sprint(remote.URL, " ", remote.Authorization != ""))+".git")
@@ -70,7 +71,7 @@ func (r *Repo) fetchCommit(ctx context.Context, remote forge.Remote, relay *Rela
 var (
 	redirect      = regexp.MustCompile(`returned error: 30\d`)
 	unknownCommit = regexp.MustCompile(`not our ref|unadvertised object|couldn't find remote ref`)
-	// A forge answers for a private repository as it does for none.
+	// A forge gives the same answer for a private repository as for one that does not exist.
 	noAccess = regexp.MustCompile(regexp.QuoteMeta(tokenRefused) + `|not found|returned error: 40[134]`)
 )
 
@@ -84,7 +85,7 @@ func explainSubmoduleFetch(err error, remote forge.Remote, commit string) error 
 		return fmt.Errorf("%s redirects elsewhere: put the repository's new address in .gitmodules", remote.URL)
 	case noAccess.MatchString(err.Error()) && remote.Authorization == "":
 		return fmt.Errorf("%s is private, or does not exist: "+
-			"have the operator add a token that can read it to this repository's `module_tokens`", remote.URL)
+			"ask the operator to add a token that can read it to this repository's `module_tokens`", remote.URL)
 	case noAccess.MatchString(err.Error()):
 		return fmt.Errorf("%s does not exist, or its token in `module_tokens` cannot read it", remote.URL)
 	}
@@ -111,7 +112,7 @@ func (r *Repo) limitDownload(ctx context.Context, limit int64) (_ context.Contex
 	return ctx, func() {
 		if ctx.Err() != nil {
 			for _, name := range partial() {
-				_ = os.Remove(filepath.Join(r.dir, name)) // Git's gc meets it again.
+				_ = os.Remove(filepath.Join(r.dir, name)) // Otherwise git gc removes it.
 			}
 		}
 		cancel(nil)

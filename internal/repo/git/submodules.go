@@ -13,10 +13,10 @@ import (
 
 // The limits on the submodules of one tree, nested ones included.
 const (
-	mostSubmodules     = 100
-	mostSubmoduleFiles = 200_000
-	mostSubmoduleBytes = 1 << 30
-	submoduleTime      = 10 * time.Minute
+	maxSubmodules     = 100
+	maxSubmoduleFiles = 200_000
+	maxSubmoduleBytes = 1 << 30
+	submoduleTime     = 10 * time.Minute
 )
 
 // declaration is a submodule's section in .gitmodules.
@@ -93,8 +93,8 @@ func (d declaration) locate(parent, forgeURL string, sites []Site) (forge.Remote
 
 // addSubmodule fetches the commit that a link names, and puts its files in the link's folder.
 func (t *Tree) addSubmodule(ctx context.Context, link *node, remote forge.Remote) error {
-	if t.submodules++; t.submodules > mostSubmodules {
-		return fmt.Errorf("the repository has more than %d submodules", mostSubmodules)
+	if t.submodules++; t.submodules > maxSubmodules {
+		return fmt.Errorf("the repository has more than %d submodules", maxSubmodules)
 	}
 	sub := &part{
 		repo: t.parts[0].repo.submoduleMirror(remote),
@@ -102,8 +102,8 @@ func (t *Tree) addSubmodule(ctx context.Context, link *node, remote forge.Remote
 		remote: func(context.Context) (forge.Remote, error) { return t.access.Relay.route(remote), nil },
 	}
 	tooLarge := fmt.Errorf("it exceeds the limits for submodules, %d MB and %d files: "+
-		"call the module by a `git::` source with `?depth=1`", mostSubmoduleBytes>>20, mostSubmoduleFiles)
-	err := sub.repo.fetchCommit(ctx, remote, t.access.Relay, link.id, mostSubmoduleBytes)
+		"call the module by a `git::` source with `?depth=1`", maxSubmoduleBytes>>20, maxSubmoduleFiles)
+	err := sub.repo.fetchCommit(ctx, remote, t.access.Relay, link.id, maxSubmoduleBytes)
 	if errors.Is(err, errDownloadTooLarge) {
 		return tooLarge
 	} else if err != nil {
@@ -123,7 +123,7 @@ func (t *Tree) addSubmodule(ctx context.Context, link *node, remote forge.Remote
 			}
 		}
 	}
-	if files > mostSubmoduleFiles || size > mostSubmoduleBytes {
+	if files > maxSubmoduleFiles || size > maxSubmoduleBytes {
 		return tooLarge
 	}
 	t.graft(sub)

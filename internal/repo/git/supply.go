@@ -28,14 +28,14 @@ type Demand int
 const (
 	// Unwanted is for the files of a root that will not run.
 	Unwanted Demand = iota
-	// Spare is for a file that the root is not known to read. A script may do so all the same.
+	// Spare is for a file that the root is not known to read. A script may still read it.
 	Spare
 	// Likely is for one that it may read, and Needed for one that it does read.
 	Likely
 	Needed
 )
 
-// Supply says how the files that are not simply copied get into one checkout.
+// Supply says which files of one checkout are missing, and which are links to a shared copy.
 type Supply struct {
 	// Missing has the cause and the remedy for each submodule and file whose content the checkout lacks.
 	Missing map[string]string
@@ -67,8 +67,8 @@ func (t *Tree) withoutLFS() Supply {
 	return supply
 }
 
-// Supply fetches the LFS files for one root's checkout, and lets a link stand for each large file
-// that the root does not need. A file that cannot be had is no error: it is missing.
+// Supply fetches the LFS files for one root's checkout. Each large file that the root does not need becomes a link to a
+// shared copy. A file that cannot be fetched is not an error: it is listed as missing.
 func (t *Tree) Supply(ctx context.Context, demandFor func(name string) Demand) (Supply, error) {
 	supply := Supply{Missing: maps.Clone(t.missing), shared: map[string]string{}}
 	demands := map[*node]Demand{}
@@ -119,7 +119,7 @@ func (t *Tree) chooseLFS(demands map[*node]Demand, missing map[string]string) ma
 				"to read it. List it under the root's `watch` in .planwarden.yaml."
 		case total+n.size > t.access.LFSSize:
 			missing[n.path] = fmt.Sprintf("That file is kept in Git LFS, and the root's LFS files exceed %d MB. "+
-				"Have the provider download it from a URL, or have the operator raise `limits.lfs_size`.",
+				"Let the provider download it from a URL, or ask the operator to raise `limits.lfs_size`.",
 				t.access.LFSSize>>20)
 			if demands[n] == Needed {
 				// The root cannot be planned, so nothing is fetched.

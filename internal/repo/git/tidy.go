@@ -8,17 +8,18 @@ import (
 )
 
 const (
-	// mostPacks is how many fetches are kept apart. Each leaves a pack, and every pack slows a look-up.
-	mostPacks = 50
-	// tidyPause spaces the tries, should git be unable to pack.
+	// maxPacks is how many packs a mirror may have before it is repacked. Each fetch leaves a pack, and every pack
+	// slows lookups.
+	maxPacks = 50
+	// tidyPause is the shortest time between two attempts, in case git cannot repack.
 	tidyPause = time.Hour
 )
 
-// tidyIfDue packs the mirror in the background, which git allows beside fetches
-// and reads. Only the fetch that may run calls it.
+// tidyIfDue repacks the mirror in the background, which git allows during fetches and reads. The caller must have
+// entered the mirror.
 func (r *Repo) tidyIfDue(ctx context.Context) {
 	packs, _ := fs.Glob(os.DirFS(r.dir), "objects/pack/*.pack")
-	if len(packs) < mostPacks || time.Since(r.tidied) < tidyPause {
+	if len(packs) < maxPacks || time.Since(r.tidied) < tidyPause {
 		return
 	}
 	r.tidied = time.Now()

@@ -8,19 +8,19 @@ import (
 	"slices"
 )
 
-// Traces are the ways in which a checkout is no longer its tree, new files aside. Each list is in order.
+// Traces lists how a checkout differs from its tree, apart from new files. Each list is sorted.
 type Traces struct {
 	// Altered are the tree's files and links that have another content or mode,
 	// and Removed those that are gone, or are now neither a file nor a link.
 	Altered, Removed []string
-	// Displaced are the tree's folders in whose place is something else.
+	// Displaced are the tree's folders that something else has replaced.
 	Displaced []string
-	// Links are the symbolic links that the tree does not have as they are.
+	// Links are the symbolic links that are new or changed.
 	Links []string
 }
 
-// Traces compares the folder with the tree of its last Sync. A file that was
-// written again with the same content leaves none.
+// Traces compares the folder with the tree of its last Sync. A file that was written again with the same content does
+// not count.
 func (c *Checkout) Traces(tree *Tree) (t Traces, err error) {
 	seen := make(map[*node]bool, len(tree.nodes))
 	err = c.walk(func(name string, entry fs.DirEntry) error {

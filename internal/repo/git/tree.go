@@ -25,11 +25,11 @@ type Tree struct {
 	nodes map[string]*node
 	// parts are the repository and its fetched submodules, parents first.
 	parts []*part
-	// missing has the cause for each submodule and file whose content cannot be had.
+	// missing has the cause for each submodule and file whose content cannot be fetched.
 	missing map[string]string
 	// access is zero unless the tree was opened by Clone.
 	access Access
-	// submodules counts those that Clone has tried to fetch, which it must be done with by fetchDeadline.
+	// submodules counts those that Clone has tried to fetch. All fetches must end by fetchDeadline.
 	submodules    int
 	fetchDeadline time.Time
 
@@ -40,7 +40,7 @@ type Tree struct {
 // part is one repository within a Tree.
 type part struct {
 	repo *Repo
-	// dir is from the top of the Tree, tree is an object id, and commit is a submodule's.
+	// dir is the part's folder in the Tree, and tree is its object id. commit is set only for a submodule.
 	dir, tree, commit string
 	// entries are its own nodes, without those in its submodules.
 	entries []*node
@@ -127,15 +127,15 @@ func (t *Tree) Links() map[string]string {
 	links := map[string]string{}
 	for name, n := range t.nodes {
 		if n.gitMode == gitLink {
-			target, _ := t.content(n) // Err tells of a failure.
+			target, _ := t.content(n) // Tree.Err reports a failure.
 			links[name] = path.Join(path.Dir(name), string(target))
 		}
 	}
 	return links
 }
 
-// Err returns the first failure to get a file's content from git. Check it
-// after lending the tree to code that passes over unreadable files.
+// Err returns the first failure to get a file's content from git. Check it after passing the tree to code that skips
+// unreadable files.
 func (t *Tree) Err() error {
 	if failure := t.failure.Load(); failure != nil {
 		return *failure

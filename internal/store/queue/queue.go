@@ -23,8 +23,8 @@ const (
 	longestPause = 25 * time.Second
 	// longestStickyPause is shorter, since no other replica can do the work meanwhile.
 	longestStickyPause = 4 * time.Second
-	// finalTries is how often a final error must come back before we believe it.
-	// Forges answer 404 for a few seconds on what was only just made.
+	// finalTries is how often a final error must occur in a row before the key is dropped. Forges answer 404 for a few
+	// seconds for something that was just created.
 	finalTries = 6
 )
 
@@ -50,10 +50,10 @@ type Queue struct {
 	Parallel int
 	Work     Work
 	// Choose, unless nil, returns which of the due keys to take next, or "" for none of them.
-	// running are those that this process is at work on.
+	// running are the keys that this process is working on.
 	Choose func(ctx context.Context, due, running []string) string
-	// Sticky keeps the claim from a failed turn to the next. It is for work that
-	// another replica would take for abandoned, such as following an apply.
+	// Sticky keeps the claim between a failed turn and the next. It is for work that would look abandoned to another
+	// replica, such as following an apply.
 	Sticky bool
 }
 
@@ -148,7 +148,7 @@ func (p *Pool) claim(ctx context.Context, queue Queue, running []string) (store.
 	return store.Claim{}, false, err
 }
 
-// claims are those that a process is at work on, in one queue.
+// claims are the claims that this process holds in one queue.
 type claims struct{ held sync.Map }
 
 func (c *claims) add(claim store.Claim)    { c.held.Store(claim, true) }
@@ -209,8 +209,8 @@ func Try(ctx context.Context, queue Queue, task Task, log *slog.Logger) (next ti
 	return time.Time{}, following
 }
 
-// finish outlasts an outage of the store, so that the key need not wait for its
-// lease afterwards. Once the pool has stopped, it leaves the claim to run out.
+// finish ends a claim. It retries during an outage of the store, so that the key need not wait for its lease
+// afterwards. Once the pool has stopped, it lets the claim expire instead.
 func (p *Pool) finish(ctx context.Context, claim store.Claim, next time.Time) {
 	for warned := false; ; warned = true {
 		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -228,8 +228,8 @@ func (p *Pool) finish(ctx context.Context, claim store.Claim, next time.Time) {
 	}
 }
 
-// keep extends a claim until ctx ends. A store that does not answer is no loss
-// yet, and is asked again soon, since the lease runs on as soon as it is back.
+// keep extends a claim until ctx ends. If the store does not answer, the claim is not lost yet. keep then asks again
+// soon, since the lease continues as soon as the store is back.
 func (p *Pool) keep(ctx context.Context, claim store.Claim, lose func()) {
 	for pause := p.lease / 4; retry.Sleep(ctx, pause); {
 		// A connection that has gone silent must not use up the lease.
@@ -245,8 +245,8 @@ func (p *Pool) keep(ctx context.Context, claim store.Claim, lose func()) {
 	}
 }
 
-// enter waits until no other turn of this process is on the key, as one whose
-// claim ran out may be, and returns the key's task.
+// enter waits until no other turn of this process is working on the key, and returns the key's task. There can be such
+// a turn if its claim has expired.
 func (p *Pool) enter(id turn) Task {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -26,7 +26,7 @@ func KeyFile(path string) (string, error) {
 	return secretIn(path, data, err)
 }
 
-// OldKeyFile is KeyFile for a key that only opens. Without a file it returns "".
+// OldKeyFile is KeyFile for an old key, which is only used to decrypt. Without a file it returns "".
 func OldKeyFile(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -83,7 +83,7 @@ func derive(secret string) (*Box, error) {
 	return &Box{aead: aead, header: append([]byte{version}, derived[keySize:]...), hashKey: hashKey}, nil
 }
 
-// Hash tells texts apart. Without the secret, nobody can check a guess at one.
+// Hash returns a keyed hash of a text. Without the secret, nobody can use it to check a guess of the text.
 func (b *Box) Hash(text string) string {
 	mac := hmac.New(sha256.New, b.hashKey)
 	mac.Write([]byte(text))
