@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Alteration is an update in place that takes no disk from a guest, and that only a backup can undo.
+// Alteration is an in-place update that removes no disk from a guest, but that only a backup can undo.
 type Alteration string
 
 // The alterations.
@@ -36,7 +36,7 @@ var hardware = strings.Fields(`
 	network_device network_interface networks numa operating_system pci pcis qemu_os rng root_mount rootfs
 	scsi_hardware scsihw serial serial_device sockets tpm_state usb usbs vcpus vga virtiofs watchdog`)
 
-// bookkeeping has the attributes within hardware that only the provider uses.
+// bookkeeping lists the attributes in hardware blocks that only the provider uses.
 var bookkeeping = []string{"id", "key", "import_from", "linked_disk_id", "path_in_datastore", "template_file_id"}
 
 // HardwareEdits returns what an update changes in a guest's firmware and devices.

@@ -8,8 +8,8 @@ import (
 // Action is what a plan does to one object.
 type Action string
 
-// The actions. Import and Move stand for changes that do nothing else; beside
-// another action they show as Change.ImportID and Change.MovedFrom.
+// The actions. Import and Move are for changes that do nothing else. Together with another action, an import
+// appears as Change.ImportID and a move as Change.MovedFrom.
 const (
 	NoOp    Action = "no-op"
 	Create  Action = "create"
@@ -87,7 +87,7 @@ type Attribute struct {
 	After  string `json:"after,omitempty"`
 	// Lines stands in for Before and After when a document or a text of several
 	// lines changes. Each begins with a sign: '-' removed, '+' added, '!' changed,
-	// ' ' unchanged, or '#' for a remark of ours.
+	// ' ' unchanged, or '#' for a note from planwarden.
 	Lines []string `json:"lines,omitempty"`
 	// Syntax is "JSON" or "YAML" when Lines compare a document's keys, not its lines.
 	Syntax string `json:"syntax,omitempty"`
@@ -102,8 +102,8 @@ type Output struct {
 	Diff   []Attribute `json:"diff,omitempty"`
 }
 
-// Counts are of managed objects. A replace counts once; an import or a move
-// counts beside any other action.
+// Counts has the number of managed objects for each action. A replace counts once. An import or a move counts in
+// addition to any other action.
 type Counts struct {
 	Create  int `json:"create"`
 	Update  int `json:"update"`
@@ -115,10 +115,13 @@ type Counts struct {
 	Unknown int `json:"unknown,omitempty"`
 }
 
-// Count adds changes up.
+// Count counts changes by their action.
 func Count(changes []Change) Counts {
 	var n Counts
-	byAction := map[Action]*int{Create: &n.Create, Update: &n.Update, Replace: &n.Replace, Delete: &n.Delete, Forget: &n.Forget, Unknown: &n.Unknown}
+	byAction := map[Action]*int{
+		Create: &n.Create, Update: &n.Update, Replace: &n.Replace,
+		Delete: &n.Delete, Forget: &n.Forget, Unknown: &n.Unknown,
+	}
 	for _, c := range changes {
 		if count := byAction[c.Action]; count != nil {
 			*count++
@@ -136,7 +139,7 @@ func Count(changes []Change) Counts {
 	return n
 }
 
-// String returns such words as "1 to add, 1 to replace", or "no changes".
+// String returns a text such as "1 to add, 1 to replace", or "no changes".
 func (n Counts) String() string {
 	return n.words("to add", "to change", "to replace", "to destroy", "to forget", "to import", "to move")
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // ErrErrored is returned for the partial plan that the engine saves when planning fails.
-var ErrErrored = errors.New("the plan is marked as errored, so its changes are incomplete: fix the engine's errors and plan again")
+var ErrErrored = errors.New(
+	"the plan is marked as errored, so its changes are incomplete: fix the engine's errors and plan again")
 
 const howToExport = "give the output of `tofu show -json PLANFILE`"
 
@@ -24,9 +25,9 @@ type document struct {
 	errored bool
 	keys    map[string]bool
 	secrets secretSet
-	// tainted has the addresses of the prior state's current objects that are.
+	// tainted has the addresses of the tainted current objects in the prior state.
 	tainted map[string]bool
-	// dataSources has the addresses of the prior state's.
+	// dataSources has the addresses of the data sources in the prior state.
 	dataSources []string
 	// unplanned has the prior state's guests that have no entry among the changes, as in a targeted plan.
 	// It is filled only if keepsGuests is set.
@@ -62,7 +63,7 @@ func decode(file io.Reader, limit int64, o Options) (*document, error) {
 		case err != nil:
 			return doc, explain(cmp.Or(found.failure, err))
 		case best != nil && best.isPlan() && doc.isPlan():
-			return best, errors.New("the file holds more than one plan: review each by itself")
+			return best, errors.New("the file holds more than one plan: review each plan separately")
 		case best == nil || doc.isPlan():
 			best = doc
 		}
@@ -72,12 +73,13 @@ func decode(file io.Reader, limit int64, o Options) (*document, error) {
 		return best, best.validate()
 	case !ended:
 		return cmp.Or(best, newDocument()), explain(err)
-	case found.passedText:
-		return newDocument(), errors.New("this is not plan JSON, since no line opens a JSON object: " + howToExport)
+	case found.skippedText:
+		return newDocument(), errors.New("this is not plan JSON, because no line starts a JSON object: " + howToExport)
 	}
 	return newDocument(), errors.New("the plan is empty: " + howToExport)
 }
 
+// explain turns an error of the decoder into one that tells the user what is wrong with the file.
 func explain(err error) error {
 	syntax := syntaxError(err)
 	member, mistyped := mistypedMember(err)
@@ -102,7 +104,7 @@ func newDocument() *document {
 	return &document{keys: map[string]bool{}, secrets: secretSet{}, tainted: map[string]bool{}}
 }
 
-// read takes one resource at a time.
+// read decodes the plan as a stream, one resource at a time.
 func (d *document) read(r io.Reader) error {
 	s := newStream(r)
 	return s.object(func(key string) error {
@@ -112,7 +114,8 @@ func (d *document) read(r io.Reader) error {
 }
 
 func (d *document) isPlan() bool {
-	return d.errored || d.keys["format_version"] && (d.keys["planned_values"] || d.keys["resource_changes"] || d.keys["output_changes"])
+	hasChanges := d.keys["planned_values"] || d.keys["resource_changes"] || d.keys["output_changes"]
+	return d.errored || d.keys["format_version"] && hasChanges
 }
 
 func (d *document) field(s stream, key string) error {
@@ -140,21 +143,21 @@ func (d *document) field(s stream, key string) error {
 	case "action_invocations":
 		return appendEach(s, &d.ActionInvocations)
 	case "prior_state":
-		return d.passPriorState(s)
+		return d.readPriorState(s)
 	case "planned_values":
-		return passState(s, d.note)
+		return walkState(s, d.note)
 	}
 	return s.SkipValue()
 }
 
-// passState visits each object of a state, its values or one of its modules.
-func passState(s stream, visit func(stateResource)) error {
+// walkState visits each object in a state, in a state's values, or in one of its modules.
+func walkState(s stream, visit func(stateResource)) error {
 	return s.object(func(key string) error {
 		switch key {
 		case "values", "root_module":
-			return passState(s, visit)
+			return walkState(s, visit)
 		case "child_modules":
-			return s.array(func() error { return passState(s, visit) })
+			return s.array(func() error { return walkState(s, visit) })
 		case "resources":
 			return s.array(func() error {
 				var r stateResource
@@ -167,7 +170,7 @@ func passState(s stream, visit func(stateResource)) error {
 	})
 }
 
-// note takes an object's secrets and its taint. The values of data sources are found nowhere else.
+// note records an object's secrets and whether it is tainted. The values of data sources appear nowhere else.
 func (d *document) note(r stateResource) {
 	d.secrets.add("", r.Values, r.Marks.set)
 	if r.Tainted && r.Deposed == "" {
@@ -178,10 +181,11 @@ func (d *document) note(r stateResource) {
 	}
 }
 
-// passPriorState keeps no guest a second time that the changes have. The engine writes those first.
-func (d *document) passPriorState(s stream) error {
+// readPriorState reads the prior state. It keeps only the guests that are not among the resource changes, which the
+// engine writes first.
+func (d *document) readPriorState(s stream) error {
 	if !d.keepsGuests {
-		return passState(s, d.note)
+		return walkState(s, d.note)
 	}
 	planned := map[string]bool{}
 	for _, rc := range d.ResourceChanges {
@@ -189,9 +193,10 @@ func (d *document) passPriorState(s stream) error {
 			planned[rc.Address] = true
 		}
 	}
-	return passState(s, func(r stateResource) {
+	return walkState(s, func(r stateResource) {
 		d.note(r)
-		if r.Mode == string(tfjson.ManagedResourceMode) && r.Deposed == "" && IsGuestType(r.Type) && !planned[r.Address] {
+		isCurrent := r.Mode == string(tfjson.ManagedResourceMode) && r.Deposed == ""
+		if isCurrent && IsGuestType(r.Type) && !planned[r.Address] {
 			d.unplanned = append(d.unplanned, r)
 		}
 	})
@@ -199,6 +204,7 @@ func (d *document) passPriorState(s stream) error {
 
 func (d *document) validate() error {
 	incomplete := func(rc *tfjson.ResourceChange) bool { return rc == nil || rc.Address == "" || rc.Change == nil }
+	incompleteDeferred := func(c *tfjson.DeferredResourceChange) bool { return incomplete(c.ResourceChange) }
 	switch {
 	case d.keys["@level"]:
 		return errors.New("this is the event log of `plan -json`, not a plan: " + howToExport)
@@ -211,7 +217,7 @@ func (d *document) validate() error {
 	case !d.isPlan():
 		return errors.New("this JSON is not a plan: " + howToExport)
 	case slices.ContainsFunc(d.ResourceChanges, incomplete), slices.ContainsFunc(d.ResourceDrift, incomplete),
-		slices.ContainsFunc(d.DeferredChanges, func(c *tfjson.DeferredResourceChange) bool { return incomplete(c.ResourceChange) }):
+		slices.ContainsFunc(d.DeferredChanges, incompleteDeferred):
 		return errors.New("a resource in the plan lacks its address or its change: export the plan again")
 	}
 	for name, change := range d.OutputChanges {

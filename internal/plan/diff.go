@@ -14,7 +14,11 @@ func (r Resource) diff(replacePaths []any) []Attribute {
 	for _, path := range replacePaths {
 		forcing = append(forcing, steps(path))
 	}
-	d := differ{fresh: r.Action != Update, bySlot: r.Action != Create && r.Guest != nil, newGuest: r.Action == Create && r.Guest != nil}
+	d := differ{
+		fresh:    r.Action != Update,
+		bySlot:   r.Action != Create && r.Guest != nil,
+		newGuest: r.Action == Create && r.Guest != nil,
+	}
 	switch r.Action {
 	case Create:
 		d.walk("", Value{}, r.After, nil)
@@ -26,7 +30,7 @@ func (r Resource) diff(replacePaths []any) []Attribute {
 }
 
 type differ struct {
-	// fresh is set when the result is a new object, whose many unknown values say nothing.
+	// fresh is set when the result is a new object. Its many unknown values are not worth showing.
 	fresh bool
 	// bySlot pairs disks and interfaces by their slot, where a removal would shift the positions.
 	bySlot bool
@@ -34,7 +38,7 @@ type differ struct {
 	newGuest bool
 	// inDocument is set within a string of JSON or YAML, where an empty value is not a missing one.
 	inDocument bool
-	// inRemoved is set within a block of a guest that goes as a whole.
+	// inRemoved is set within a guest's block that is removed as a whole.
 	inRemoved bool
 	found     []Attribute
 }
@@ -105,7 +109,7 @@ func remounted(path string, before, after Value) bool {
 	})
 }
 
-// follow returns the rest of the paths that go through step. One that has ended covers all below it.
+// follow returns the rest of the paths that go through step. A path that has ended covers everything below it.
 func follow(paths [][]Value, step string) [][]Value {
 	var rest [][]Value
 	for _, path := range paths {
@@ -118,12 +122,19 @@ func follow(paths [][]Value, step string) [][]Value {
 	return rest
 }
 
-func (d *differ) leaf(path string, before, after Value, forces bool) {
-	if !forces && !d.inDocument && (before.Empty() && after.Empty() || after.Unknown() && d.fresh || d.newGuest && after.Public() == "0") {
-		return
+// isNoise reports whether a difference would tell a reviewer nothing.
+func (d *differ) isNoise(before, after Value) bool {
+	if !d.inDocument &&
+		(before.Empty() && after.Empty() || after.Unknown() && d.fresh || d.newGuest && after.Public() == "0") {
+		return true
 	}
 	// State holds false and 0 for what was never set, and a new object holds null.
-	if text := before.Text(); !forces && (d.fresh || d.inRemoved) && after.Null() && !before.Sensitive() && (text == "false" || text == "0") {
+	text := before.Text()
+	return (d.fresh || d.inRemoved) && after.Null() && !before.Sensitive() && (text == "false" || text == "0")
+}
+
+func (d *differ) leaf(path string, before, after Value, forces bool) {
+	if !forces && d.isNoise(before, after) {
 		return
 	}
 	// A mark on either side hides both: the old value of a new secret is likely a secret too.
@@ -141,7 +152,10 @@ func (d *differ) leaf(path string, before, after Value, forces bool) {
 	d.found = append(d.found, a)
 }
 
-func (v Value) isText() bool { _, ok := v.raw.(string); return ok && !v.Sensitive() }
+func (v Value) isText() bool {
+	_, ok := v.raw.(string)
+	return ok && !v.Sensitive()
+}
 
 // Excerpts returns Before and After in about limit bytes each. Long values are
 // cut near where they begin to differ, so that the difference stays in sight.

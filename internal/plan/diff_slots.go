@@ -51,7 +51,8 @@ func (d *differ) walkSlots(path string, before, after map[string]Value) {
 		d.walk(at, before[slot], after[slot], nil)
 		// bpg carries this computed name over by position, so it only seems to change.
 		d.found = slices.DeleteFunc(d.found, func(a Attribute) bool {
-			return a.Path == at+".path_in_datastore" && a.Before != "" && a.After != "" && heldBy(before, after[slot].Get("path_in_datastore"))
+			return a.Path == at+".path_in_datastore" && a.Before != "" && a.After != "" &&
+				heldBy(before, after[slot].Get("path_in_datastore"))
 		})
 	}
 }
@@ -65,7 +66,7 @@ func heldBy(disks map[string]Value, volume Value) bool {
 	return false
 }
 
-// slotted indexes blocks by slot. It fails unless each has its own.
+// slotted indexes blocks by slot. It returns false unless each block has a slot of its own.
 func slotted(list Value, slotOf func(Value) string) (map[string]Value, bool) {
 	blocks := map[string]Value{}
 	for _, block := range list.List() {

@@ -13,9 +13,8 @@ import (
 // contextLines is how many unchanged lines stand on each side of a changed one.
 const contextLines = 2
 
-// compareTexts returns Attribute.Lines and Attribute.Syntax, or nothing for
-// values that read best whole. It compares the texts after redaction, since a
-// secret is often known only by the lines around it.
+// compareTexts returns Attribute.Lines and Attribute.Syntax, or nothing for values that are clearer when shown
+// whole. It compares the texts after redaction, because a secret is often recognized only by the lines around it.
 func (d *differ) compareTexts(before, after Value) (lines []string, syntax string) {
 	if before.isList() && after.isList() && !before.Sensitive() {
 		return changedElements(before, after), ""
@@ -64,11 +63,13 @@ func changedLines(old, current string) []string {
 	if old == current {
 		return nil
 	}
-	// Were line endings compared, a file saved on Windows would differ in every line.
-	if old, current = unixLines(old), unixLines(current); old == current {
+	// If line endings were compared, a file saved on Windows would differ in every line.
+	old, current = unixLines(old), unixLines(current)
+	if old == current {
 		return []string{"#only line endings change"}
 	}
-	diff, _ := udiff.ToUnifiedDiff("", "", old, udiff.Lines(old, current), contextLines) // the edits were made for this text
+	// This cannot fail, because the edits were computed for this text.
+	diff, _ := udiff.ToUnifiedDiff("", "", old, udiff.Lines(old, current), contextLines)
 	signs := map[udiff.OpKind]string{udiff.Delete: "-", udiff.Insert: "+", udiff.Equal: " "}
 	var lines []string
 	for i, hunk := range diff.Hunks {
@@ -113,7 +114,7 @@ func changedKeys(old, current string, r *redact.Redactor) (lines []string, synta
 	return lines, syntax
 }
 
-// signed writes one of a document's keys as Attribute.Lines has it.
+// signed returns the change of one key of a document, in the format of Attribute.Lines.
 func (a Attribute) signed() []string {
 	const mostBytes = 120
 	before, after := a.Excerpts(mostBytes)

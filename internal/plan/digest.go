@@ -9,7 +9,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 )
 
-// digest sums each change by itself, so that their order does not count.
+// digest hashes each change separately and sorts the hashes, so that the order of the changes does not matter.
 func digest(doc *document, o Options) string {
 	var sums []string
 	for _, rc := range doc.ResourceChanges {
@@ -18,7 +18,8 @@ func digest(doc *document, o Options) string {
 			continue
 		}
 		c := withoutUnstable(rc, o).Change
-		sums = append(sums, sum("resource", rc.Address, rc.DeposedKey, rc.PreviousAddress, c.Importing, c.Actions, c.Before, c.After, c.AfterUnknown))
+		sums = append(sums, sum("resource", rc.Address, rc.DeposedKey, rc.PreviousAddress,
+			c.Importing, c.Actions, c.Before, c.After, c.AfterUnknown))
 	}
 	for name, c := range doc.OutputChanges {
 		if c.Actions.NoOp() {
@@ -27,7 +28,8 @@ func digest(doc *document, o Options) string {
 		stable := withoutUnstable(&tfjson.ResourceChange{Address: "output", Change: &tfjson.Change{
 			Before: objectOf(map[string]any{name: c.Before}), After: objectOf(map[string]any{name: c.After}),
 		}}, o).Change
-		sums = append(sums, sum("output", name, c.Actions, stable.Before, stable.After, c.AfterUnknown, c.AfterSensitive))
+		sums = append(sums, sum("output", name,
+			c.Actions, stable.Before, stable.After, c.AfterUnknown, c.AfterSensitive))
 	}
 	for _, invocation := range doc.ActionInvocations {
 		sums = append(sums, sum("invocation", invocation))
@@ -39,8 +41,8 @@ func digest(doc *document, o Options) string {
 	return sum(sums)
 }
 
-// Stake identifies what is given up with this change: the existing object, by
-// its id or else by all its values, and the disks lost.
+// Stake returns a hash of what this change loses: the existing object (its id, or all its values if it has no id)
+// and the lost disks.
 func (r Resource) Stake() string {
 	existing := r.Before.Get("id")
 	if existing.Empty() {

@@ -11,7 +11,7 @@ import (
 
 // Disk is a guest's disk or mount point.
 type Disk struct {
-	// Slot is such as "scsi1", "rootfs" or a mount's path.
+	// Slot is a name such as "scsi1" or "rootfs", or the path of a mount point.
 	Slot string `json:"slot"`
 	// Bytes is 0 when the size is unknown or secret.
 	Bytes     int64  `json:"bytes,omitempty"`
@@ -19,7 +19,7 @@ type Disk struct {
 	// Borrowed marks a host's device or another guest's volume, which outlives this guest.
 	Borrowed bool `json:"borrowed,omitempty"`
 
-	// These are unredacted, to compare and to sum.
+	// These are unredacted. They are only compared and hashed.
 	slot, datastore, volume string
 	bytes                   int64
 	unsaved, passedThrough  bool
@@ -31,7 +31,7 @@ func (d Disk) Unsaved() bool { return d.unsaved }
 // Place returns the unredacted slot, datastore and size.
 func (d Disk) Place() (slot, datastore string, bytes int64) { return d.slot, d.datastore, d.bytes }
 
-// Owner returns the VMID that the name of the disk's volume gives, or 0.
+// Owner returns the VMID in the name of the disk's volume, or 0.
 func (d Disk) Owner() int64 {
 	owner := volumeOwner.FindStringSubmatch(d.volume)
 	if owner == nil {
@@ -41,10 +41,10 @@ func (d Disk) Owner() int64 {
 	return vmid
 }
 
-// identity tells one loss of a disk from another.
+// identity returns a hash that distinguishes the loss of this disk from the loss of another.
 func (d Disk) identity() string { return sum(d.slot, d.bytes, d.datastore) }
 
-// Size returns such words as "40 GB", or "" when it is not known. Units are
+// Size returns a text such as "40 GB", or "" when the size is unknown. Units are
 // powers of 1024, as Proxmox counts them.
 func (d Disk) Size() string {
 	if d.Bytes == 0 {
@@ -67,7 +67,7 @@ type DiskChanges struct {
 	// Swapped disks have their slot given to another volume, and Blanked ones to an empty volume.
 	Swapped, Blanked []Disk
 	Shrunk           []Shrink
-	// Uncertain holds the disks whose fate is known only after the apply.
+	// Uncertain holds the disks that may be lost. The plan does not say, because it has unknown values.
 	Uncertain []Disk
 }
 
@@ -78,7 +78,7 @@ type Shrink struct {
 	Erases bool
 }
 
-// DiskChanges is empty for anything but the update of a guest or of a container's mount point.
+// DiskChanges returns what an update of a guest or of a mount point does to disks. It is empty for other changes.
 func (r Resource) DiskChanges() DiskChanges {
 	var changes DiskChanges
 	if r.Type == telmateMount && r.Action == Update {
@@ -149,11 +149,11 @@ type diskList struct {
 	disks []Disk
 	// ignored slots are left as they are; deleted ones are removed by name.
 	ignored, deleted []string
-	// drives are the slots of CD-ROM and cloud-init drives, which push out a disk that is there.
+	// drives are the slots of CD-ROM and cloud-init drives. Such a drive detaches a disk that is in its slot.
 	drives []string
-	// obeysVolume is set where the provider attaches whichever volume the plan names.
-	obeysVolume bool
-	// partial is set when a disk that is not listed stays; unknown when one may.
+	// attachesNamedVolume is set where the provider attaches whichever volume the plan names.
+	attachesNamedVolume bool
+	// partial is set when a disk that is not listed stays attached. unknown is set when it may stay.
 	partial, unknown bool
 	// positional is set where a slot is only a mount's path, which may change under the same volume.
 	positional bool
@@ -174,9 +174,10 @@ func (l *diskList) blocks(list Value) []Value {
 	return list.List()
 }
 
-// attach is add for a disk whose volume may be the host's, or another guest's than vmid's.
+// attach adds a disk whose volume may belong to the host, or to a guest other than vmid.
 func (l *diskList) attach(slot, size, datastore, volume, vmid Value) {
-	if l.add(slot, size, datastore, borrowed(volume, vmid)); !slot.Unknown() {
+	l.add(slot, size, datastore, borrowed(volume, vmid))
+	if !slot.Unknown() {
 		l.disks[len(l.disks)-1].volume = volume.Text()
 	}
 }
@@ -186,16 +187,17 @@ func (l *diskList) add(slot, size, datastore Value, borrowed bool) {
 		l.unknown = true
 		return
 	}
-	d := Disk{Slot: slot.Plain(), Datastore: datastore.Public(), Borrowed: borrowed, slot: slot.Text(), bytes: ParseSize(size.Text())}
-	d.datastore = datastore.Text()
+	d := Disk{
+		Slot: slot.Plain(), Datastore: datastore.Public(), Borrowed: borrowed,
+		slot: slot.Text(), datastore: datastore.Text(), bytes: ParseSize(size.Text()),
+	}
 	if size.Plain() != redact.Mask {
 		d.Bytes = d.bytes
 	}
 	l.disks = append(l.disks, d)
 }
 
-// saved notes the backup setting of the disks that were added since there were n.
-// byDefault stands in for a setting that the plan lacks.
+// saved records the backup setting of the disks from index n on. byDefault applies if the plan has no setting.
 func (l *diskList) saved(n int, setting Value, byDefault bool) {
 	for i := n; i < len(l.disks); i++ {
 		text := setting.Text()
@@ -213,7 +215,8 @@ func ParseSize(s string) int64 {
 		}
 	}
 	size, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-	if size = math.Ldexp(size, shift); err == nil && 0 < size && size < math.MaxInt64 {
+	size = math.Ldexp(size, shift)
+	if err == nil && 0 < size && size < math.MaxInt64 {
 		return int64(size)
 	}
 	return 0

@@ -23,11 +23,11 @@ func onHost(volume Value) bool { return strings.HasPrefix(volume.Text(), "/") }
 
 func noDisks(Value) diskList { return diskList{} }
 
-// sideBlocks describe the volumes that go with a VM, though they are in no disk slot.
+// sideBlocks describe the volumes that are destroyed with a VM, although they are in no disk slot.
 // Without its TPM state, a VM cannot unlock what it has encrypted.
 var sideBlocks = []struct {
 	block, slot string
-	// fixed are the settings that only a new, empty volume can have otherwise.
+	// fixed are the settings that can change only by creating a new, empty volume.
 	fixed []string
 }{
 	{"efi_disk", "efidisk0", []string{"file_format", "pre_enrolled_keys", "type"}},
@@ -65,9 +65,10 @@ func bpgVMDisks(vm Value) (l diskList) {
 	return l
 }
 
-// A key that leaves cloned_vm's disk map is only no longer managed; delete.disk removes a disk.
+// bpgCloneDisks reads a cloned_vm. A key that leaves its disk map is only no longer managed. Only delete.disk
+// removes a disk.
 func bpgCloneDisks(vm Value) diskList {
-	l := diskList{partial: true, obeysVolume: true, drives: vm.Get("cdrom").Keys()}
+	l := diskList{partial: true, attachesNamedVolume: true, drives: vm.Get("cdrom").Keys()}
 	for _, slot := range vm.Get("disk").Keys() {
 		d := vm.Get("disk", slot)
 		if d.Get("media").Text() == "cdrom" {
@@ -84,7 +85,7 @@ func bpgCloneDisks(vm Value) diskList {
 	return l
 }
 
-// A container keeps its root disk whatever the code says, and a bind mount is no disk.
+// bpgContainerDisks reads a bpg container. It keeps its root disk whatever the code says. A bind mount is not a disk.
 func bpgContainerDisks(ct Value) diskList {
 	l := diskList{ignored: []string{rootSlot}, positional: true}
 	for _, d := range ct.Get("disk").List() {
@@ -106,7 +107,7 @@ func datastoreOf(volume Value) Value {
 	return literal(datastore)
 }
 
-// Telmate has two syntaxes, and a VM may move from one to the other.
+// telmateVMDisks reads both of Telmate's syntaxes, because a VM may move from one to the other.
 func telmateVMDisks(vm Value) (l diskList) {
 	perBus := map[string]int{}
 	for _, d := range l.blocks(vm.Get("disk")) {
@@ -161,14 +162,15 @@ func (l *diskList) addTelmateSlots(slots Value) {
 
 // addPassthrough adds a disk that is never the VM's own: a host's device, or a volume that exists already.
 func (l *diskList) addPassthrough(slot, disk, file Value) {
-	if l.add(slot, disk.Get("size"), disk.Get("storage"), true); !slot.Unknown() {
+	l.add(slot, disk.Get("size"), disk.Get("storage"), true)
+	if !slot.Unknown() {
 		l.disks[len(l.disks)-1].volume = file.Text()
 		l.disks[len(l.disks)-1].passedThrough = true
 	}
 }
 
 func telmateLXCDisks(ct Value) diskList {
-	l := diskList{ignored: []string{rootSlot}, obeysVolume: true}
+	l := diskList{ignored: []string{rootSlot}, attachesNamedVolume: true}
 	for _, d := range ct.Get("rootfs").List() {
 		l.add(literal(rootSlot), d.Get("size"), d.Get("storage"), false)
 		l.disks[len(l.disks)-1].volume = d.Get("volume").Text()

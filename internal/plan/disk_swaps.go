@@ -18,7 +18,7 @@ func (l *diskList) swapped(old, current Disk) bool {
 	}
 	// Where blocks change places, the plan carries the names of their volumes over by position.
 	carriedOver := slices.ContainsFunc(l.disks, func(d Disk) bool { return d.volume == current.volume })
-	return !carriedOver || old.passedThrough || l.obeysVolume
+	return !carriedOver || old.passedThrough || l.attachesNamedVolume
 }
 
 // sideDiskChanges adds what an update does to a VM's EFI disk and TPM state.
@@ -27,6 +27,7 @@ func (r Resource) sideDiskChanges(changes *DiskChanges) {
 		before, after := r.Before.Get(side.block), r.After.Get(side.block)
 		var l diskList
 		l.addSideDisks(before, side.slot)
+		changed := func(name string) bool { return differs(before.Get(name), after.Get(name)) }
 		switch {
 		case after.Unknown():
 			changes.Uncertain = append(changes.Uncertain, l.disks...)
@@ -34,7 +35,7 @@ func (r Resource) sideDiskChanges(changes *DiskChanges) {
 			changes.Removed = append(changes.Removed, l.disks...)
 		case !before.Get("datastore_id").Equal(after.Get("datastore_id")):
 			// bpg moves the volume, and leaves its other settings for the next plan.
-		case slices.ContainsFunc(side.fixed, func(name string) bool { return differs(before.Get(name), after.Get(name)) }):
+		case slices.ContainsFunc(side.fixed, changed):
 			changes.Blanked = append(changes.Blanked, l.disks...)
 		}
 	}
@@ -47,7 +48,7 @@ func differs(before, after Value) bool {
 
 // mountChanges is DiskChanges for a container's mount point that is a resource of its own.
 func (r Resource) mountChanges() (changes DiskChanges) {
-	before := diskList{obeysVolume: true}
+	before := diskList{attachesNamedVolume: true}
 	var after diskList
 	before.addTelmateMount(r.Before, Value{})
 	after.addTelmateMount(r.After, Value{})

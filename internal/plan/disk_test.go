@@ -9,10 +9,12 @@ import (
 
 func TestDisksLost(t *testing.T) {
 	const (
-		vm, ct, clone = "proxmox_virtual_environment_vm.a", "proxmox_virtual_environment_container.a", "proxmox_cloned_vm.a"
-		qemu          = "proxmox_vm_qemu.a"
-		bpg           = `{"disk":[{"interface":"scsi0","size":40}]}`
-		flat          = `{"disk":[{"slot":"scsi0","type":"disk","size":"1T"},{"slot":"ide2","type":"cloudinit"}]}`
+		vm    = "proxmox_virtual_environment_vm.a"
+		ct    = "proxmox_virtual_environment_container.a"
+		clone = "proxmox_cloned_vm.a"
+		qemu  = "proxmox_vm_qemu.a"
+		bpg   = `{"disk":[{"interface":"scsi0","size":40}]}`
+		flat  = `{"disk":[{"slot":"scsi0","type":"disk","size":"1T"},{"slot":"ide2","type":"cloudinit"}]}`
 	)
 	nested := func(slot string) string { return `{"disks":[{"scsi":[{"scsi0":[` + slot + `]}]}]}` }
 	for name, c := range map[string]struct{ address, actions, before, after, want string }{

@@ -37,10 +37,8 @@ func (r *Resource) Edits() []Edit {
 // TopEdits returns the top-level attributes and blocks that differ, each as a whole.
 func (r *Resource) TopEdits() (edits []Edit) {
 	for _, key := range differingKeys(r.Before, r.After) {
-		edits = append(
-			edits,
-			Edit{Top: key, Name: key, Old: r.Before.Get(key), New: r.After.Get(key), path: keyPath("", key)},
-		)
+		edit := Edit{Top: key, Name: key, Old: r.Before.Get(key), New: r.After.Get(key), path: keyPath("", key)}
+		edits = append(edits, edit)
 	}
 	return edits
 }

@@ -18,21 +18,24 @@ const (
 )
 
 var (
-	// People know cloud-init and scripts by their lines.
+	// Cloud-init files and scripts are easier to read as a diff of lines.
 	lineOriented = regexp.MustCompile(`^\s*(#cloud-config|#!|## template:)`)
 	yamlComment  = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 )
 
-// parseBoth reads two strings as documents of one syntax, which is empty when they are not.
+// parseBoth parses two strings as documents of the same syntax. syntax is empty if they are not such documents.
 func parseBoth(old, current string) (before, after any, syntax string) {
-	if before, after = parseJSON(old), parseJSON(current); before != nil && after != nil {
+	before, after = parseJSON(old), parseJSON(current)
+	if before != nil && after != nil {
 		return before, after, "JSON"
 	}
-	// Keys would not show a change to a comment.
-	if !strings.Contains(old+current, "\n") || !slices.Equal(yamlComment.FindAllString(old, -1), yamlComment.FindAllString(current, -1)) {
+	// A comparison by keys would not show a changed comment.
+	if !strings.Contains(old+current, "\n") ||
+		!slices.Equal(yamlComment.FindAllString(old, -1), yamlComment.FindAllString(current, -1)) {
 		return nil, nil, ""
 	}
-	if before, after = parseYAML(old), parseYAML(current); before != nil && after != nil {
+	before, after = parseYAML(old), parseYAML(current)
+	if before != nil && after != nil {
 		return before, after, "YAML"
 	}
 	return nil, nil, ""
@@ -91,10 +94,11 @@ func depth(value any) (deepest int) {
 
 // parseYAML returns nil for anything but one mapping without anchors and tags.
 func parseYAML(text string) (document any) {
-	if len(text) > maxYAMLBytes || lineOriented.MatchString(text) || strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
+	if len(text) > maxYAMLBytes || lineOriented.MatchString(text) ||
+		strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
 		return nil
 	}
-	// The text is anyone's, and the parser is not proof against all of it.
+	// The text is untrusted, and some input makes the parser panic.
 	defer func() {
 		if recover() != nil {
 			document = nil
@@ -113,7 +117,7 @@ func parseYAML(text string) (document any) {
 }
 
 // yamlValue keeps scalars as they are written, so that 0644 is not shown as
-// 420. It clears plain on meeting what keys and values cannot express.
+// 420. It sets plain to false if it finds YAML that keys and values cannot express.
 func yamlValue(node ast.Node, plain *bool) any {
 	switch node := node.(type) {
 	case *ast.MappingNode:

@@ -96,7 +96,7 @@ func TestLedgerOfRealApplies(t *testing.T) {
 			for _, source := range c.sources {
 				l = r.apply(source)
 			}
-			same(t, "ledger", fates(l), c.want)
+			same(t, "ledger", outcomes(l), c.want)
 		})
 	}
 }

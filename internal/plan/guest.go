@@ -12,7 +12,7 @@ const (
 )
 
 // Guest is a Proxmox VM or container: as it exists, or as planned when it is
-// new. What is unknown or secret is empty.
+// new. A field whose value is unknown or secret is empty.
 type Guest struct {
 	Kind GuestKind `json:"kind"`
 	Name string    `json:"name,omitempty"`
@@ -44,7 +44,9 @@ type guestType struct {
 }
 
 var (
-	plainName, bpgPool, telmatePool = []string{"name"}, []string{"pool_id"}, []string{"pool"}
+	plainName   = []string{"name"}
+	bpgPool     = []string{"pool_id"}
+	telmatePool = []string{"pool"}
 
 	bpgVM2   = &guestType{kind: VM, name: plainName, vmid: "id", disks: noDisks}
 	bpgClone = &guestType{

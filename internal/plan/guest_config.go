@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// GuestConfig is one side of a guest's change, in the same terms for every
-// provider. For anything but a guest, all of it is null.
+// GuestConfig is a guest's configuration before or after a change, in the same terms for every provider. For a
+// resource that is not a guest, every value is null.
 type GuestConfig struct {
 	t      *guestType
 	values Value
@@ -19,7 +19,7 @@ func (r *Resource) GuestBefore() GuestConfig { return r.GuestIn(r.Before) }
 // GuestAfter returns the guest as it is planned.
 func (r *Resource) GuestAfter() GuestConfig { return r.GuestIn(r.After) }
 
-// GuestIn returns the guest as one side of r has it.
+// GuestIn returns the guest as described by side, which is r.Before or r.After.
 func (r *Resource) GuestIn(side Value) GuestConfig {
 	if t := guestTypes[r.Type]; t != nil {
 		return GuestConfig{t, side}
@@ -32,8 +32,7 @@ var noGuest = &guestType{disks: noDisks}
 // Name returns the VM's name or the container's hostname.
 func (g GuestConfig) Name() Value { return g.values.Get(g.t.name...) }
 
-// VMID returns the guest's ID, and 0 where Proxmox is yet to choose it. It may
-// be a secret: shown is the text to show.
+// VMID returns the guest's ID, or 0 if Proxmox has not chosen it yet. The ID may be a secret, so show only shown.
 func (g GuestConfig) VMID() (vmid int64, shown string) {
 	if n, _ := g.values.Get(g.t.vmid).Int(); n > 0 {
 		return n, g.values.Get(g.t.vmid).Plain()
@@ -91,7 +90,7 @@ func (g GuestConfig) memory() Value {
 	return firstNumber(g.values.Get("memory", "dedicated"), g.values.Get("memory"), g.values.Get("memory", "size"))
 }
 
-// whole returns 0 for a value that is no whole number.
+// whole returns v as a whole number, or 0 if it is not one.
 func whole(v Value) int64 {
 	n, _ := v.Int()
 	return n
@@ -133,9 +132,10 @@ func newInterface(bridge, vlan Value, addresses ...Value) Interface {
 	return i
 }
 
-// add takes "10.0.0.5/24", which is a part of from, and passes over such words as "dhcp".
+// add adds an address such as "10.0.0.5/24", which is a part of from. It ignores words such as "dhcp".
 func (i *Interface) add(text string, from Value) {
-	if text, _, _ = strings.Cut(strings.TrimSpace(text), "/"); text == "" {
+	text, _, _ = strings.Cut(strings.TrimSpace(text), "/")
+	if text == "" {
 		return
 	}
 	ip, err := netip.ParseAddr(text)
@@ -154,8 +154,8 @@ func bpgInterfaces(key string) func(Value) []Interface {
 		devices, configs := guest.Get(key), guest.Get("initialization", "ip_config")
 		for i := range max(len(devices.List()), len(configs.List())) {
 			device, config := devices.Index(i), configs.Index(i)
-			interfaces = append(interfaces,
-				newInterface(device.Get("bridge"), device.Get("vlan_id"), config.Get("ipv4", "address"), config.Get("ipv6", "address")))
+			ipv4, ipv6 := config.Get("ipv4", "address"), config.Get("ipv6", "address")
+			interfaces = append(interfaces, newInterface(device.Get("bridge"), device.Get("vlan_id"), ipv4, ipv6))
 		}
 		return interfaces
 	}
@@ -173,7 +173,8 @@ var ipconfigs = [...]string{
 	"ipconfig8", "ipconfig9", "ipconfig10", "ipconfig11", "ipconfig12", "ipconfig13", "ipconfig14", "ipconfig15",
 }
 
-// Version 3 gives each network block an id; version 2 numbers them by position.
+// telmateVMInterfaces reads both versions. Version 3 gives each network block an id, and version 2 numbers the
+// blocks by position.
 func telmateVMInterfaces(vm Value) (interfaces []Interface) {
 	byID := map[int]int{}
 	for position, network := range vm.Get("network").List() {
@@ -191,7 +192,8 @@ func telmateVMInterfaces(vm Value) (interfaces []Interface) {
 		}
 		position, declared := byID[id]
 		if !declared {
-			position, interfaces = len(interfaces), append(interfaces, Interface{})
+			position = len(interfaces)
+			interfaces = append(interfaces, Interface{})
 		}
 		for setting := range strings.SplitSeq(config.Text(), ",") {
 			if name, value, _ := strings.Cut(strings.TrimSpace(setting), "="); name == "ip" || name == "ip6" {
@@ -211,12 +213,14 @@ func telmateLXCInterfaces(ct Value) (interfaces []Interface) {
 
 func telmateGuestInterfaces(ct Value) (interfaces []Interface) {
 	for _, n := range ct.Get("network").List() {
-		interfaces = append(interfaces, newInterface(n.Get("bridge"), n.Get("vlan_native"), n.Get("ipv4_address"), n.Get("ipv6_address")))
+		ipv4, ipv6 := n.Get("ipv4_address"), n.Get("ipv6_address")
+		interfaces = append(interfaces, newInterface(n.Get("bridge"), n.Get("vlan_native"), ipv4, ipv6))
 	}
 	slots := ct.Get("networks").Index(0)
 	for _, slot := range slots.Keys() {
 		for _, n := range slots.Get(slot).List() {
-			interfaces = append(interfaces, newInterface(n.Get("bridge"), n.Get("vlan_native"), n.Get("ipv4", "address"), n.Get("ipv6", "address")))
+			ipv4, ipv6 := n.Get("ipv4", "address"), n.Get("ipv6", "address")
+			interfaces = append(interfaces, newInterface(n.Get("bridge"), n.Get("vlan_native"), ipv4, ipv6))
 		}
 	}
 	return interfaces

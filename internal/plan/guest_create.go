@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// This file finds the settings for which Proxmox asks more of whoever creates a guest.
+// This file finds the settings of a new guest for which Proxmox requires extra privileges.
 
 // IsClone reports whether the guest is made as a copy of another.
 func (g GuestConfig) IsClone() bool { return !g.values.Get("clone").Empty() || !g.Origin().VMID.Null() }
@@ -41,7 +41,7 @@ func (g GuestConfig) HasStartupOrder() bool {
 	return false
 }
 
-// RootOnlySetting names a setting of a new container that only root@pam may make. It is empty if there is none.
+// RootOnlySetting names a setting of a new container that only root@pam may set, or returns "".
 func (g GuestConfig) RootOnlySetting() string {
 	if g.t.kind != Container {
 		return ""

@@ -11,7 +11,8 @@ import (
 func (g GuestConfig) Runs() bool {
 	v := g.values
 	state := cmp.Or(v.Get("vm_state").Text(), v.Get("power_state").Text())
-	return !v.Get("template").Bool() && (v.Get("started").Bool() || v.Get("start").Bool() || v.Get("oncreate").Bool() || state == "running" || state == "started")
+	started := v.Get("started").Bool() || v.Get("start").Bool() || v.Get("oncreate").Bool()
+	return !v.Get("template").Bool() && (started || state == "running" || state == "started")
 }
 
 // HasAgent reports whether the code turns the QEMU guest agent on.
@@ -36,22 +37,27 @@ type Origin struct {
 func (g GuestConfig) Origin() (o Origin) {
 	v := g.values
 	clone := v.Get("clone")
-	o.Linked = clone.Get("full").Text() == "false" || v.Get("full_clone").Text() == "false" || clone.Get("linked").Bool()
-	if o.VMID = firstNumber(clone.Get("vm_id"), clone.Get("source_vm_id")); !o.VMID.Null() {
+	o.Linked = clone.Get("full").Text() == "false" || v.Get("full_clone").Text() == "false" ||
+		clone.Get("linked").Bool()
+	o.VMID = firstNumber(clone.Get("vm_id"), clone.Get("source_vm_id"))
+	if !o.VMID.Null() {
 		o.Node = firstSet(clone.Get("node_name"), clone.Get("source_node_name"), g.Node())
 		return o
 	}
-	if o.VMID = firstNumber(v.Get("clone_id"), clone.Get("id")); o.VMID.Null() && g.t.kind == Container {
+	o.VMID = firstNumber(v.Get("clone_id"), clone.Get("id"))
+	if o.VMID.Null() && g.t.kind == Container {
 		o.VMID = firstNumber(clone)
 	}
 	if !o.VMID.Null() {
 		return o
 	}
-	if o.Name = firstSet(clone.Get("name"), clone); o.Name.Text() != "" {
+	if name := firstSet(clone.Get("name"), clone); name.Text() != "" {
+		o.Name = name
 		return o
 	}
-	o.Name, o.Volume = Value{}, cmp.Or(v.Get("operating_system", "template_file_id").Text(), v.Get("ostemplate").Text())
-	if storage, file := v.Get("template", "storage").Text(), v.Get("template", "file").Text(); storage != "" && file != "" {
+	o.Volume = cmp.Or(v.Get("operating_system", "template_file_id").Text(), v.Get("ostemplate").Text())
+	storage, file := v.Get("template", "storage").Text(), v.Get("template", "file").Text()
+	if storage != "" && file != "" {
 		o.Volume = storage + ":vztmpl/" + strings.TrimPrefix(file, "/")
 	}
 	for _, d := range v.Get("disk").List() {
@@ -69,7 +75,7 @@ func firstNumber(values ...Value) Value {
 	return Value{}
 }
 
-// firstSet takes a value that is not known yet for one that is set.
+// firstSet returns the first value that is not empty. An unknown value counts as set.
 func firstSet(values ...Value) Value {
 	if i := slices.IndexFunc(values, func(v Value) bool { return !v.Empty() }); i >= 0 {
 		return values[i]
@@ -77,14 +83,16 @@ func firstSet(values ...Value) Value {
 	return Value{}
 }
 
-// Datastores returns, unredacted, those on which the guest has a volume.
+// Datastores returns the unredacted names of the datastores on which the guest has a volume.
 func (g GuestConfig) Datastores() (names []string) {
 	for _, d := range slices.Concat(g.Disks(), sideDisks(g.values)) {
 		if !d.Borrowed {
 			names = append(names, d.datastore)
 		}
 	}
-	names = append(names, g.values.Get("initialization", "datastore_id").Text(), g.values.Get("clone", "datastore_id").Text())
+	for _, block := range [...]string{"initialization", "clone"} {
+		names = append(names, g.values.Get(block, "datastore_id").Text())
+	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
@@ -100,7 +108,7 @@ func ImportID(resourceType, node, vmid string) string {
 	return node + "/" + vmid
 }
 
-// MACs returns, in lower case, the addresses of the guest's interfaces that are known and no secret.
+// MACs returns the guest's MAC addresses in lower case, without those that are unknown or secret.
 func (g GuestConfig) MACs() (macs []string) {
 	for _, block := range [...]string{"network_device", "network_interface", "network"} {
 		for _, device := range g.values.Get(block).List() {

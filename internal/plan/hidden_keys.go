@@ -21,7 +21,7 @@ var (
 // aliasRounds makes it slow to test guesses of a secret against its alias.
 const aliasRounds = 50_000
 
-// alias returns what stands for a key in its brackets.
+// alias returns the alias of an instance key. Both include the brackets.
 func alias(key string) string {
 	// Key fails only for a length or a hash that FIPS mode forbids.
 	sum, _ := pbkdf2.Key(sha256.New, key, []byte("planwarden instance key"), aliasRounds, sha256.Size)
@@ -45,7 +45,7 @@ func hideKeys(address string, r *redact.Redactor) string {
 // HasHiddenKey reports whether an address has an alias in it, which the engine does not know.
 func HasHiddenKey(address string) bool { return aliasKey.MatchString(address) }
 
-// Names reports whether shown, which may have aliases in it, is the engine's address actual.
+// Names reports whether the address shown, which may contain aliases, stands for the engine's address actual.
 func Names(shown, actual string) bool {
 	if shown == actual || !HasHiddenKey(shown) {
 		return shown == actual
@@ -65,8 +65,8 @@ func Names(shown, actual string) bool {
 // HideKeys returns an address as the plan would show it.
 func (p *Plan) HideKeys(address string) string { return hideKeys(address, p.redactor) }
 
-// Resolve returns the engine's address for one with aliases. That holds a secret, and is only for the engine.
-// Any other address, and one that names no resource or module of the plan, comes back as it is.
+// Resolve returns the real address for an address with aliases. The result holds a secret: pass it only to the
+// engine. An address without aliases, or that matches nothing in the plan, is returned unchanged.
 func (p *Plan) Resolve(shown string) string {
 	for _, r := range p.Resources {
 		if within(shown, r.Address) {

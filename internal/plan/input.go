@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
-// The limits on a plan. One of 10,000 VMs has about 120 MiB, and nests 14 deep.
+// The limits on a plan. A plan of 10,000 VMs has about 120 MiB, and nests 14 levels deep.
 const (
 	// MaxBytes bounds a plan's text, after unzipping.
 	MaxBytes    = 512 << 20
@@ -27,7 +27,8 @@ var (
 	// ErrSaved is returned for the engine's own plan file, which only the engine can read.
 	ErrSaved = errors.New("this is a saved plan file, not its JSON: " + howToExport)
 
-	errLongRun = fmt.Errorf("a value or a run of blanks in the plan is longer than the limit of %d MiB: pass a file's path to the provider, not its contents", maxRunBytes>>20)
+	errLongRun = fmt.Errorf("a value or a run of blanks in the plan is longer than the limit of %d MiB: "+
+		"pass a file's path to the provider, not its contents", maxRunBytes>>20)
 	errTooDeep = fmt.Errorf("the plan nests deeper than the limit of %d levels: %s", maxDepth, howToExport)
 )
 
@@ -36,7 +37,7 @@ const (
 	gzipMagic   = "\x1f\x8b"
 )
 
-// Saved reports whether r begins as the engine's own plan file, a zip archive, does.
+// Saved reports whether r starts like the engine's saved plan file, which is a zip archive.
 func Saved(r *bufio.Reader) bool { return opensWith(r, "PK\x03\x04") }
 
 func opensWith(r *bufio.Reader, magic string) bool {
@@ -44,7 +45,7 @@ func opensWith(r *bufio.Reader, magic string) bool {
 	return string(head) == magic
 }
 
-// withinLimit returns a reader of all that file has, or ErrTooLarge if that is over limit bytes after unzipping.
+// withinLimit returns a reader of the whole file, or ErrTooLarge if the file has over limit bytes after unzipping.
 // The size is checked before anything is decoded, because decoded JSON can take eight times its text.
 func withinLimit(file io.Reader, limit int64) (io.Reader, error) {
 	if seeker, ok := file.(io.ReadSeeker); ok {
@@ -115,7 +116,7 @@ func plainText(file io.Reader, limit int64) (*bufio.Reader, error) {
 	return bufio.NewReaderSize(&bounded{textfile.NewReader(r), limit}, bufferBytes), nil
 }
 
-// bounded is an io.LimitedReader that fails, where that one would seem to end.
+// bounded is like io.LimitedReader, but returns ErrTooLarge at the limit instead of io.EOF.
 type bounded struct {
 	io.Reader
 	left int64
@@ -123,7 +124,8 @@ type bounded struct {
 
 func (b *bounded) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if b.left -= int64(n); b.left < 0 {
+	b.left -= int64(n)
+	if b.left < 0 {
 		return 0, ErrTooLarge
 	}
 	return n, err

@@ -14,9 +14,9 @@ import (
 // MostIPs is how many addresses are listed for one guest.
 const MostIPs = 16
 
-// Inventory is the guests that a state has, as a plan found them before any of its changes.
-// Of a destroy plan, the engine tells neither what has vanished nor what has moved: a vanished guest is then
-// left out, and a moved one has its new address, as it has in that plan's changes.
+// Inventory lists the guests in a state, as a plan found them before its changes. For a destroy plan, the engine
+// reports neither vanished nor moved resources. A vanished guest is then left out, and a moved guest has its new
+// address, as in that plan's changes.
 type Inventory struct {
 	// Guests are in the order of their addresses.
 	Guests []ManagedGuest `json:"guests,omitempty"`
@@ -24,7 +24,7 @@ type Inventory struct {
 
 // ManagedGuest is one VM or container in a state. It holds no sensitive value: such a field is left empty.
 type ManagedGuest struct {
-	// Address is that of its resource.
+	// Address is the address of the guest's resource.
 	Address string `json:"address"`
 	Guest
 	// IPs are its addresses without their prefix length: the static ones, or else those that its agent reports.
@@ -37,7 +37,7 @@ type ManagedGuest struct {
 	Vanished bool `json:"vanished,omitempty"`
 }
 
-// Size returns such words as "2 cores, 4 GB RAM, 40 GB disk", of what is known.
+// Size returns a text such as "2 cores, 4 GB RAM, 40 GB disk". It leaves out unknown values.
 func (g ManagedGuest) Size() string {
 	var parts []string
 	switch {
@@ -55,8 +55,8 @@ func (g ManagedGuest) Size() string {
 	return strings.Join(parts, ", ")
 }
 
-// inventory cannot just list the prior state: the engine has by then applied the moved and import blocks to it,
-// and has taken out what the refresh did not find.
+// inventory lists the state's guests. It cannot just list the prior state, because the engine has already applied
+// the moved and import blocks to it, and has removed the resources that the refresh did not find.
 func (p *Plan) inventory(doc *document) *Inventory {
 	found := map[string]ManagedGuest{}
 	add := func(address, resourceType string, values Value, vanished bool) {
@@ -134,7 +134,7 @@ func (g GuestConfig) publicIPs() (ips []string) {
 	return ips
 }
 
-// reportedAddresses returns those that the provider has read from the running guest, IPv4 first.
+// reportedAddresses returns the addresses that the provider has read from the running guest, IPv4 first.
 func (g GuestConfig) reportedAddresses() []Address {
 	v := g.values
 	reported := []Value{v.Get("default_ipv4_address"), v.Get("default_ipv6_address")}

@@ -2,25 +2,26 @@ package plan
 
 import "slices"
 
-// Lasting returns the changes that an apply would settle for good. It leaves out
-// disposable objects, unstable attributes, and the changes that come of those attributes alone.
+// Lasting returns the changes that would not come back after an apply. It leaves out disposable objects, unstable
+// attributes, and changes that only those attributes cause.
 func Lasting(changes []Change, unstable []string) (lasting []Change) {
 	for _, c := range changes {
-		restless := func(path string) bool { return patterns(unstable).covers(c, path) }
-		stable := slices.DeleteFunc(slices.Clone(c.Diff), func(a Attribute) bool { return restless(a.Path) })
-		// What a provider computes follows from the attribute that differs.
-		idle := len(stable) < len(c.Diff) && c.MovedFrom == "" && !c.Imported &&
+		isUnstable := func(a Attribute) bool { return patterns(unstable).covers(c, a.Path) }
+		stable := slices.DeleteFunc(slices.Clone(c.Diff), isUnstable)
+		// Values that the provider computes are unknown only because the unstable attribute differs.
+		onlyUnstable := len(stable) < len(c.Diff) && c.MovedFrom == "" && !c.Imported &&
 			!slices.ContainsFunc(stable, func(a Attribute) bool { return a.Forces || a.After != NotKnown })
-		// A tainted object is replaced with nothing to force it.
-		explained := c.Action == Update || c.Action == Replace && len(c.ForcedBy) > 0
-		if c.Diff = stable; !c.Disposable && (!idle || !explained) {
+		// A tainted object is replaced although no attribute forces it.
+		causedByDiff := c.Action == Update || c.Action == Replace && len(c.ForcedBy) > 0
+		c.Diff = stable
+		if !c.Disposable && (!onlyUnstable || !causedByDiff) {
 			lasting = append(lasting, c)
 		}
 	}
 	return lasting
 }
 
-// covers reports whether a pattern names an attribute of an object, or what the attribute lies in.
+// covers reports whether a pattern matches an attribute of an object, or a block that contains the attribute.
 func (p patterns) covers(c Change, path string) bool {
 	resource := WithoutKeys(c.Address)
 	for end := len(path); end > 0 && len(p) > 0; end-- {
@@ -34,7 +35,7 @@ func (p patterns) covers(c Change, path string) bool {
 	return false
 }
 
-// UnstableIn returns the list to give Lasting for some changes: Unstable, as far as UnstableLimit allows.
+// UnstableIn returns the patterns to pass to Lasting for these changes: Unstable, limited by UnstableLimit.
 func (o Options) UnstableIn(changes []Change) (unstable []string) {
 	if o.UnstableLimit == nil {
 		return o.Unstable

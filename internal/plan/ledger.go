@@ -6,7 +6,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
-// Status is how far the apply came with one change.
+// Status says how far the apply got with one change.
 type Status string
 
 // The statuses of an Entry.
@@ -23,13 +23,13 @@ type Ledger struct {
 	// Entries has one entry for each change, in the plan's order.
 	Entries []Entry      `json:"entries"`
 	Errors  []Diagnostic `json:"errors,omitempty"`
-	// Warnings has the first few, each once.
+	// Warnings has the first few warnings, without duplicates.
 	Warnings []Diagnostic `json:"warnings,omitempty"`
 	// Complete is set when the engine reported the end of the apply, and no error.
 	Complete bool `json:"complete"`
 }
 
-// Entry is the fate of one change.
+// Entry is the outcome of one change.
 type Entry struct {
 	Address     string `json:"address"`
 	Label       string `json:"label"`
@@ -38,18 +38,10 @@ type Entry struct {
 	Status      Status `json:"status"`
 	// Gone is set when the old object's delete completed.
 	Gone bool `json:"gone"`
-	// Spared is set when a destructive change began or failed short of its
-	// destructive step, as a create-before-destroy whose create fails.
+	// Spared is set when a destructive change stopped before its destructive step. An example is a
+	// create-before-destroy whose create fails.
 	Spared bool   `json:"spared,omitempty"`
 	Error  string `json:"error,omitempty"`
-}
-
-// DestructiveBegun reports whether a destructive step began: a delete, the
-// delete of a replace, an update that takes a disk, or an unknown action.
-func (l Ledger) DestructiveBegun() bool {
-	return slices.ContainsFunc(l.Entries, func(e Entry) bool {
-		return e.Destructive && e.Status != NotStarted && !e.Spared
-	})
 }
 
 // ledgerBuilder follows an apply through its events.
@@ -137,7 +129,7 @@ func (b *ledgerBuilder) finish() Ledger {
 		l.Errors = b.failures.diagnostics()
 	}
 	for _, d := range errs {
-		blame(b.trackersAt(d.Address), d)
+		attachError(b.trackersAt(d.Address), d)
 	}
 	for _, t := range b.trackers {
 		if b.began && t.write == "" && t.remove == "" {
@@ -148,9 +140,9 @@ func (b *ledgerBuilder) finish() Ledger {
 	return l
 }
 
-// unloggedStatus judges a move, an import or a forget, for which the engine logs
-// nothing, in an apply that began and did not complete. An engine that lives to
-// report errors saves its moves and imports; a forget may wait on what failed.
+// unloggedStatus returns the status of a move, an import or a forget in an apply that began and did not complete.
+// The engine logs nothing for these actions. If it got as far as reporting errors, it has saved its moves and
+// imports. A forget may still be waiting for the resource that failed.
 func unloggedStatus(action Action, reportedErrors bool) Status {
 	if reportedErrors && action != Forget {
 		return Done
@@ -184,9 +176,9 @@ func (t *tracker) step(action string) *Status {
 	return &t.write
 }
 
-// record gives an event to one of the changes at its address. There are several
-// only with deposed objects, which the log tells apart by id, and only as they
-// start; ends are taken to come in the order of the plan.
+// record passes an event to one of the changes at its address. An address has several changes only if it has
+// deposed objects. The log gives their ids only in start events, so they are assumed to end in the order of the
+// plan.
 func record(trackers []*tracker, e event) {
 	var from []Status
 	var to Status
@@ -214,8 +206,8 @@ func record(trackers []*tracker, e event) {
 	}
 }
 
-// blame gives an error to the change at its address that fared worst.
-func blame(trackers []*tracker, d Diagnostic) {
+// attachError attaches an error to the change at its address that has the worst status.
+func attachError(trackers []*tracker, d Diagnostic) {
 	for _, status := range []Status{Failed, Begun, NotStarted, Done} {
 		for _, t := range trackers {
 			if t.status() != status {
@@ -267,12 +259,13 @@ func (t *tracker) entry(complete bool) Entry {
 	return e
 }
 
-// CatchUp gives the ledger the progress that only an earlier copy has, and reports
-// whether there was any. A power cut takes the end of a log with it.
+// CatchUp copies into the ledger any progress that only the stored copy has, and reports whether there was any.
+// This is needed because a power failure can lose the end of a log.
 func (l *Ledger) CatchUp(stored Ledger) (behind bool) {
 	for i, was := range stored.Entries[:min(len(stored.Entries), len(l.Entries))] {
 		if was.progress() > l.Entries[i].progress() {
-			l.Entries[i], behind = was, true
+			l.Entries[i] = was
+			behind = true
 		}
 	}
 	return behind

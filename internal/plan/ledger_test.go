@@ -12,8 +12,8 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
 
-// fates words a ledger as "web01 failed gone, web02 done; destructive".
-func fates(l Ledger) string {
+// outcomes describes a ledger as "web01 failed gone, web02 done; destructive".
+func outcomes(l Ledger) string {
 	var entries []string
 	for _, e := range l.Entries {
 		entry := e.Address[strings.LastIndex(e.Address, ".")+1:] + " " + string(e.Status)
@@ -23,7 +23,8 @@ func fates(l Ledger) string {
 		entries = append(entries, entry)
 	}
 	text := strings.Join(entries, ", ")
-	if l.DestructiveBegun() {
+	lossBegun := func(e Entry) bool { return e.Destructive && e.Status != NotStarted && !e.Spared }
+	if slices.ContainsFunc(l.Entries, lossBegun) {
 		text += "; destructive"
 	}
 	if l.Complete {
@@ -65,7 +66,7 @@ func TestRecordedApplies(t *testing.T) {
 			[]byte(strings.Trim(stored(t, ReadLedger(changes, strings.NewReader(log), nil)), "[]")), &l); err != nil {
 			t.Fatal(err)
 		}
-		same(t, c.Name(), fates(l), want[c.Name()])
+		same(t, c.Name(), outcomes(l), want[c.Name()])
 		same(t, c.Name()+" has one error", len(l.Errors) == 1, !l.Complete)
 	}
 }
@@ -81,7 +82,7 @@ func TestDamagedLogs(t *testing.T) {
 			"app01 failed gone; destructive"},
 		"a prefix and CRLF": {strings.ReplaceAll(log, "\n", "\r\ntofu: "), "app01 failed gone; destructive"},
 	} {
-		same(t, name, fates(ReadLedger(changes, strings.NewReader(c.log), nil)), c.want)
+		same(t, name, outcomes(ReadLedger(changes, strings.NewReader(c.log), nil)), c.want)
 	}
 	l := ReadLedger(changes, strings.NewReader(log), redact.New("quota", "app01"))
 	same(t, "entry", []string{l.Entries[0].Address, l.Entries[0].Error},
@@ -92,7 +93,7 @@ func TestDamagedLogs(t *testing.T) {
 func TestAnUpdateThatTakesADiskIsADestructiveStep(t *testing.T) {
 	_, log := recorded(t, "bpg-disk-shrink-refused")
 	changes := read(t, string(corpus.Load(t, "bpg-disk-removed").JSON), Options{}).Changes
-	same(t, "ledger", fates(ReadLedger(changes, strings.NewReader(log), nil)), "web01 failed; destructive")
+	same(t, "ledger", outcomes(ReadLedger(changes, strings.NewReader(log), nil)), "web01 failed; destructive")
 }
 
 func TestReadDiagnostics(t *testing.T) {

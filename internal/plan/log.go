@@ -56,9 +56,9 @@ type event struct {
 	} `json:"diagnostic"`
 }
 
-// ReadDiagnostics returns the errors in the -json log of any engine command,
-// each once. When there are none, they are taken from the log's other text,
-// such as that of init or a crash; so call it for a command that failed.
+// ReadDiagnostics returns the errors in the -json log of any engine command, without duplicates. If the log has no
+// error events, it reports the log's other text, such as the output of init or of a crash. So call it only for a
+// command that failed.
 func ReadDiagnostics(log io.Reader, r *redact.Redactor) []Diagnostic {
 	failures := failureLog{secrets: r, limit: maxErrors}
 	lines := lineWriter{handle: func(line []byte) {
@@ -118,7 +118,7 @@ func (f *failureLog) diagnostics() []Diagnostic {
 
 var eventStart = []byte(`{"@level"`)
 
-// isProse tells text for people from a damaged event, whose source snippet must not be shown.
+// isProse reports whether a line is plain text, and not a damaged event, whose source snippet must not be shown.
 func isProse(line []byte) bool { return !bytes.Contains(line, eventStart) }
 
 // parseEvent also finds an event behind a prefix, such as a wrapper's or a provider's stray output.
@@ -142,7 +142,7 @@ func (e event) asError(r *redact.Redactor) (Diagnostic, bool) {
 	return e.redacted(r), true
 }
 
-// asWarning passes over deprecations, which every apply of the same code repeats.
+// asWarning returns the event's warning. It skips deprecations, which every apply of the same code repeats.
 func (e event) asWarning(r *redact.Redactor) (Diagnostic, bool) {
 	d := e.Diagnostic
 	if d.Severity != tfjson.DiagnosticSeverityWarning || strings.Contains(strings.ToLower(d.Summary), "deprecated") {
@@ -154,12 +154,12 @@ func (e event) asWarning(r *redact.Redactor) (Diagnostic, bool) {
 func (e event) redacted(r *redact.Redactor) Diagnostic {
 	d := e.Diagnostic
 	return Diagnostic{
-		Summary: foreign(d.Summary, r, maxSummary), Detail: foreign(d.Detail, r, maxDetail),
+		Summary: redactAndCut(d.Summary, r, maxSummary), Detail: redactAndCut(d.Detail, r, maxDetail),
 		Address: hideKeys(d.Address, r), File: d.Range.Filename, Line: d.Range.Start.Line,
 	}
 }
 
-// foreign redacts before it cuts, since a cut inside a secret would hide it from the search.
-func foreign(s string, r *redact.Redactor, limit int) string {
+// redactAndCut redacts a text and cuts it to limit bytes. It redacts first, because a cut secret would not be found.
+func redactAndCut(s string, r *redact.Redactor, limit int) string {
 	return markdown.Cut(strings.TrimSpace(redactClean(s, r)), limit)
 }

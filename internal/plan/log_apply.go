@@ -46,8 +46,8 @@ func (l *ApplyLog) Ledger() Ledger {
 }
 
 // Transcript returns the log as the engine would have printed it without -json, and without the
-// secrets. It leaves out a last line that has no newline yet. Of a long text it returns the end,
-// in whole lines: at least 1 MiB.
+// secrets. It leaves out a last line that has no newline yet. If the text is long, it returns only the last lines:
+// at least 1 MiB.
 func (l *ApplyLog) Transcript() string { return l.transcript.text() }
 
 // ReadLedger returns the ApplyLog.Ledger of a log that is read at once.

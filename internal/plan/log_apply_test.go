@@ -102,6 +102,6 @@ func TestALineOverTheLimitIsLeftOut(t *testing.T) {
 	}
 	same(t, "bytes held", len(l.lines.unfinished), maxLine+1)
 	writeLog(t, l, "\"}\n"+log)
-	same(t, "ledger", fates(l.Ledger()), "dns01 done gone, web01 done gone, web02 done, web03 done; destructive")
+	same(t, "ledger", outcomes(l.Ledger()), "dns01 done gone, web01 done gone, web02 done, web03 done; destructive")
 	same(t, "errors", l.Ledger().Errors, []Diagnostic{{Summary: "An error of over 8 MiB is left out"}})
 }

@@ -21,8 +21,8 @@ var (
 	origin = regexp.MustCompile(`^\s*(?:with (.+),\n\s*)?on (.+?) line (\d+)(?:, in .*)?:(?:\n|$)`)
 )
 
-// proseDiagnostics reads what the engine prints for people: one diagnostic for
-// each error, or one for the whole text, less the engine's warnings, when it names none.
+// proseDiagnostics reads the engine's plain text output, and returns one diagnostic for each error. If the text has
+// no error, it returns one diagnostic with the whole text, without the engine's warnings.
 func proseDiagnostics(text string, r *redact.Redactor) (found []Diagnostic) {
 	text = markdown.Clean(r.String(text))
 	withoutWarnings := engineWarning.ReplaceAllString(text, "")
@@ -47,7 +47,8 @@ func proseDiagnostics(text string, r *redact.Redactor) (found []Diagnostic) {
 	return nil
 }
 
-// unframed takes the frames and the source snippets out of the engine's prose, and redacts what that joins.
+// unframed removes the frames and the source snippets from the engine's text. It then redacts the text again,
+// because the removal can join the parts of a secret.
 func unframed(text string, r *redact.Redactor) string {
 	return strings.TrimSpace(r.String(snippet.ReplaceAllString(frame.ReplaceAllString(text, ""), "")))
 }

@@ -2,8 +2,8 @@ package plan
 
 import "strconv"
 
-// Native returns the value unredacted, as maps, lists, strings, booleans, int64
-// and float64. Null members are left out, and unknown stands for what is not known yet.
+// Native returns the unredacted value as maps, lists, strings, booleans, int64 and float64. It leaves out null
+// members, and puts the argument unknown in place of each value that is known only after the apply.
 func (v Value) Native(unknown any) any {
 	switch {
 	case v.Unknown():

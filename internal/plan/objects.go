@@ -8,23 +8,23 @@ import (
 	"regexp"
 )
 
-// objects finds the JSON objects that open a line of a text, and passes over
-// the other lines, such as those that a CI wrapper prints. After each call of
-// next it is a reader of one object, which enforces the limits.
+// objects finds the JSON objects that start a line of a text. It skips the other lines, such as the output of a CI
+// wrapper. After each call of next, it is an io.Reader of one object, and enforces the limits on a plan.
 type objects struct {
 	text *bufio.Reader
-	// passedText is set once a line that is not blank has been passed over.
-	passedText bool
+	// skippedText is set once a line that is not blank has been skipped.
+	skippedText bool
 	// failure is the last error of Read, without the words that a JSON decoder adds to it.
 	failure error
 
+	depth int
 	// run is the length of the latest string or run of blanks.
-	depth, run                      int
+	run                             int
 	inString, escaped, blank, ended bool
 }
 
 var (
-	// Before an object there may be a colour's reset.
+	// A terminal's colour codes may come before an object.
 	objectStart = regexp.MustCompile(`^((?:\x1b\[[\d;]*m|[ \t])*)\{\s*(?:["}]|$)`)
 	errLeftover = errors.New("the plan's JSON goes on after its last brace: export it again")
 )
@@ -45,7 +45,7 @@ func (o *objects) next() error {
 		}
 		if head[0] == '{' || head[0] == '\x1b' {
 			if m := objectStart.FindSubmatch(head); m != nil {
-				*o = objects{text: o.text, passedText: o.passedText}
+				*o = objects{text: o.text, skippedText: o.skippedText}
 				_, err := o.text.Discard(len(m[1]))
 				return err
 			}
@@ -80,7 +80,7 @@ func (o *objects) skipLine() error {
 		if end >= 0 {
 			chunk = chunk[:end]
 		}
-		o.passedText = o.passedText || len(chunk) > 0
+		o.skippedText = o.skippedText || len(chunk) > 0
 		if _, err := o.text.Discard(len(chunk)); err != nil || end >= 0 {
 			return err
 		}
@@ -100,7 +100,7 @@ func (o *objects) Read(p []byte) (n int, err error) {
 	return n, o.failure
 }
 
-// read gives each run of blanks as one, since a JSON decoder buffers them all.
+// read shortens each run of blanks to one blank, because a JSON decoder would buffer all of them.
 func (o *objects) read(p []byte) (n int, err error) {
 	for n == 0 && len(p) > 0 {
 		if o.ended {
@@ -114,7 +114,8 @@ func (o *objects) read(p []byte) (n int, err error) {
 		used, n = o.scan(chunk[:min(len(chunk), len(p))], p)
 		if o.depth > maxDepth {
 			return 0, errTooDeep
-		} else if o.run > maxRunBytes {
+		}
+		if o.run > maxRunBytes {
 			return 0, errLongRun
 		}
 		if _, err := o.text.Discard(used); err != nil {

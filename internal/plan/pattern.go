@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// WithoutKeys drops what stands in brackets from an address or an attribute's path.
+// WithoutKeys removes the keys and indexes, with their brackets, from an address or an attribute's path.
 func WithoutKeys(address string) string {
 	if !strings.Contains(address, "[") {
 		return address
@@ -38,10 +38,12 @@ func Matches(pattern, name string) bool {
 	}
 	for {
 		var part string
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		part, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(name, part)
 		}
-		if _, name, ok = strings.Cut(name, part); !ok {
+		_, name, ok = strings.Cut(name, part)
+		if !ok {
 			return false
 		}
 	}
@@ -56,7 +58,7 @@ func (p patterns) match(names ...string) bool {
 	})
 }
 
-// IsAmong reports whether the change's type or address fits one of some patterns.
+// IsAmong reports whether the change's type or address matches one of the patterns in list.
 func (c Change) IsAmong(list []string) bool {
 	return patterns(list).match(c.Type, c.Address, WithoutKeys(c.Address))
 }

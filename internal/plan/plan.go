@@ -20,7 +20,7 @@ import (
 // Options adjust how a plan is read. In patterns, * stands for any text, and an
 // address without instance keys stands for all its instances.
 type Options struct {
-	// Secrets are hidden beside those that the plan itself reveals.
+	// Secrets are hidden in addition to the secrets that are found in the plan.
 	Secrets []string
 	// Disposable holds patterns of types and addresses whose loss is not destructive.
 	Disposable []string
@@ -28,7 +28,7 @@ type Options struct {
 	Unstable []string
 	// Inventory asks for Plan.Inventory.
 	Inventory bool
-	// Protected, unless nil, tells the changes whose objects are not disposable whatever the patterns say.
+	// Protected, if set, reports whether a change's object is never disposable, whatever the patterns say.
 	Protected func(Change) bool
 	// UnstableLimit, unless nil, holds patterns too. Only an attribute that both lists name is then unstable.
 	UnstableLimit []string
@@ -38,7 +38,7 @@ func (o Options) isDisposable(c Change) bool {
 	return c.Guest == nil && c.IsAmong(o.Disposable) && (o.Protected == nil || !o.Protected(c))
 }
 
-// isUnstable takes the names that one attribute goes by.
+// isUnstable reports whether an attribute is unstable, given all the names by which a pattern can refer to it.
 func (o Options) isUnstable(names ...string) bool {
 	return patterns(o.Unstable).match(names...) && (o.UnstableLimit == nil || patterns(o.UnstableLimit).match(names...))
 }
@@ -87,7 +87,10 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{EngineVersion: doc.TerraformVersion, Config: doc.Config, variables: doc.Variables, secrets: doc.allSecrets()}
+	p := &Plan{
+		EngineVersion: doc.TerraformVersion, Config: doc.Config,
+		variables: doc.Variables, secrets: doc.allSecrets(),
+	}
 	p.redactor = redact.New(o.Secrets...).With(p.secrets...)
 	p.doc = doc
 	p.addOutputs(doc.OutputChanges)
@@ -106,9 +109,10 @@ func Read(r io.Reader, o Options) (*Plan, error) {
 	return p, nil
 }
 
-// With returns the plan as it reads with other disposable objects and unstable attributes. The secrets stay.
+// With returns a copy of the plan with other disposable objects and unstable attributes. It keeps the plan's secrets.
 func (p *Plan) With(o Options) *Plan {
-	doc, other := cmp.Or(p.doc, &document{}), *p
+	doc := cmp.Or(p.doc, &document{})
+	other := *p
 	other.Resources, other.Changes, other.Drift = nil, nil, nil
 	other.addResources(doc, o)
 	other.addDrift(doc.ResourceDrift, o)
@@ -166,7 +170,7 @@ func (p *Plan) Digest() string { return p.digest() }
 // values under names such as "password", sorted.
 func (p *Plan) Secrets() []string { return slices.Clone(p.secrets) }
 
-// Redact hides the plan's secrets and Options.Secrets in foreign text, such as a line of source.
+// Redact hides the plan's secrets and Options.Secrets in text from outside planwarden, such as a line of source.
 func (p *Plan) Redact(s string) string { return p.redactor.String(s) }
 
 // Variable returns the value of one of the root's variables.

@@ -201,16 +201,21 @@ func TestSecretsAreHiddenWhereverTheyAreCopied(t *testing.T) {
 	const text = "LEAK-variable LEAK-data LEAK-module LEAK-provider LEAK-option LEAK-marked LEAK-output"
 	planJSON := corpus.PlanWith(`"variables":{"v":{"value":{"a":["LEAK-variable"]}},"open":{"value":"public"}},
 		"output_changes":{"o":{"actions":["create"],"after":"LEAK-output","after_sensitive":true}},
-		"prior_state":{"values":{"root_module":{"child_modules":[{"resources":[{"values":{"d":"LEAK-data"},"sensitive_values":{"d":true}}]}]}}},
-		"configuration":{"provider_config":{"p":{"expressions":{"ssh":[{"password":{"constant_value":"LEAK-provider"}}]}}},
+		"prior_state":{"values":{"root_module":{"child_modules":[{"resources":[
+			{"values":{"d":"LEAK-data"},"sensitive_values":{"d":true}}]}]}}},
+		"configuration":{"provider_config":{"p":{
+			"expressions":{"ssh":[{"password":{"constant_value":"LEAK-provider"}}]}}},
 			"root_module":{"variables":{"v":{"sensitive":true}},
-			"module_calls":{"m":{"expressions":{"in":{"constant_value":"LEAK-module"}},"module":{"variables":{"in":{"sensitive":true}}}}}}}`,
+			"module_calls":{"m":{"expressions":{"in":{"constant_value":"LEAK-module"}},
+				"module":{"variables":{"in":{"sensitive":true}}}}}}}`,
 		corpus.Resource("a.quiet", "no-op", `"before":{"x":"LEAK-marked"},"before_sensitive":{"x":true}`),
 		corpus.Resource("proxmox_vm_qemu.b", "delete,create",
 			`"importing":{"id":"LEAK-data"},"replace_paths":[["map","LEAK-data"],["hidden","LEAK-key"]],
-			"before":{"id":"LEAK-data","name":"LEAK-data","was_open":"LEAK-old","disk":[{"slot":"LEAK-data","storage":"LEAK-data"}]},
+			"before":{"id":"LEAK-data","name":"LEAK-data","was_open":"LEAK-old",
+				"disk":[{"slot":"LEAK-data","storage":"LEAK-data"}]},
 			"after":{"note":"public `+text+
-				`","map":{"LEAK-data":1},"hidden":{"LEAK-key":1},"was_open":"x","user_data":"a: b\npassword: LEAK-plain\n","admin_password":"LEAK-named"},
+				`","map":{"LEAK-data":1},"hidden":{"LEAK-key":1},"was_open":"x",
+				"user_data":"a: b\npassword: LEAK-plain\n","admin_password":"LEAK-named"},
 			"after_sensitive":{"hidden":true,"was_open":true}`))
 	p := read(t, planJSON, Options{Secrets: []string{"LEAK-option"}})
 	if got := stored(t, p); strings.Contains(got, "LEAK") || !strings.Contains(got, "public (sensitive)") {

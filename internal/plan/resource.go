@@ -17,10 +17,10 @@ type Resource struct {
 	Name   string
 	// Provider is the source without its host, in lower case: "bpg/proxmox".
 	Provider string
-	// Actions are the engine's own words.
+	// Actions are the actions as the engine names them.
 	Actions       []string
 	Before, After Value
-	// Tainted is true when the state has the object as half-made.
+	// Tainted is true when the state marks the object as tainted.
 	Tainted bool
 
 	// actual is the engine's own address, with any secret in its keys.
@@ -31,7 +31,7 @@ func managed(rc *tfjson.ResourceChange) bool {
 	return rc.Mode != tfjson.DataResourceMode && rc.Mode != "ephemeral"
 }
 
-// classify goes by the actions alone: the reason is an annotation, and new ones appear.
+// classify returns the Action for the engine's actions. It ignores the reason, because new engines add new reasons.
 func classify(actions tfjson.Actions) Action {
 	switch {
 	case actions.NoOp():
@@ -46,14 +46,18 @@ func classify(actions tfjson.Actions) Action {
 		return Delete
 	case actions.Forget():
 		return Forget
-	case len(actions) == 2 && slices.Contains(actions, tfjson.ActionCreate) && slices.Contains(actions, tfjson.ActionForget):
+	case len(actions) == 2 && slices.Contains(actions, tfjson.ActionCreate) &&
+		slices.Contains(actions, tfjson.ActionForget):
 		return Create
 	}
 	return Unknown
 }
 
 func newResource(rc *tfjson.ResourceChange, redactor *redact.Redactor, o Options) Resource {
-	r := Resource{Change: newChange(rc, redactor), Module: rc.ModuleAddress, Name: rc.Name, Provider: providerSource(rc.ProviderName)}
+	r := Resource{
+		Change: newChange(rc, redactor),
+		Module: rc.ModuleAddress, Name: rc.Name, Provider: providerSource(rc.ProviderName),
+	}
 	for _, action := range rc.Change.Actions {
 		r.Actions = append(r.Actions, string(action))
 	}

@@ -40,7 +40,7 @@ func (d *document) allSecrets() []string {
 	return slices.Sorted(maps.Keys(d.secrets))
 }
 
-// sensitiveVariable is true of every variable when there is no configuration to ask.
+// sensitiveVariable reports whether a root variable is sensitive. Without a configuration, every variable is.
 func sensitiveVariable(config *tfjson.Config, name string) bool {
 	if config == nil || config.RootModule == nil {
 		return true

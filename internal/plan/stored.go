@@ -10,9 +10,10 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/state"
 )
 
-// Stored returns an instance of a state as a resource to which nothing happens. Its values are in Before.
+// Stored returns an instance of a state as a Resource with the action NoOp. Its values are in Before.
 func Stored(instance *state.Instance, redactor *redact.Redactor) Resource {
-	r := Resource{Change: Change{Address: instance.Address, Type: instance.Type, Action: NoOp, Deposed: instance.Deposed}}
+	change := Change{Address: instance.Address, Type: instance.Type, Action: NoOp, Deposed: instance.Deposed}
+	r := Resource{Change: change}
 	r.Before = storedValue(instance)
 	r.Before.redactor = redactor
 	r.Guest = r.guest()
@@ -48,7 +49,7 @@ func storedValue(instance *state.Instance) Value {
 	return Value{raw: asTree(raw), marks: asTree(marks)}
 }
 
-// withMark adds a mark at a path of a value. Where the path leads nowhere, it marks all that it has reached.
+// withMark marks a path of a value as sensitive. If the path does not exist, it marks the last value that does.
 func withMark(marks, value any, path []pathStep) any {
 	if len(path) == 0 || marks == true {
 		return true

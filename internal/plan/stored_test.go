@@ -10,7 +10,8 @@ import (
 func TestAStatesSecretsStayHidden(t *testing.T) {
 	s, err := state.Parse([]byte(`{"version": 4, "resources": [{"mode": "managed", "type": "proxmox_lxc", "name": "a",
 	 "instances": [{
-	  "attributes": {"vmid": 101, "hostname": "db", "password": "CANARY-named", "notes": [{"a": "plain"}, {"a": "CANARY-marked"}]},
+	  "attributes": {"vmid": 101, "hostname": "db", "password": "CANARY-named",
+	   "notes": [{"a": "plain"}, {"a": "CANARY-marked"}]},
 	  "sensitive_attributes": [
 	   [{"type": "get_attr", "value": "vmid"}],
 	   [{"type": "get_attr", "value": "notes"}, {"type": "index", "value": {"value": 1, "type": "number"}},

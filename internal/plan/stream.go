@@ -104,9 +104,9 @@ func appendEach[T any](s stream, list *[]*T) error {
 	})
 }
 
-// appendChanges is appendEach for the bulk of a plan. Decoded JSON takes many
-// times its text, so it keeps only the marks that are set, and what is equal
-// before and after only once.
+// appendChanges is appendEach for resource changes, which are most of a plan. Decoded JSON takes many times the
+// memory of its text. So it keeps only the marks that are set, and stores a value once if it is equal before and
+// after.
 func appendChanges(s stream, list *[]*tfjson.ResourceChange) error {
 	return s.array(func() error {
 		var entry changeEntry
@@ -136,8 +136,8 @@ func setMarks(marks any) any {
 	case *jsonObject:
 		kept := map[string]any{}
 		for key, member := range marks.members {
-			if member = setMarks(member); member != nil {
-				kept[key] = member
+			if set := setMarks(member); set != nil {
+				kept[key] = set
 			}
 		}
 		return objectOf(kept)

@@ -28,7 +28,7 @@ func stringLength(text []byte) int {
 	return i + 1
 }
 
-// elementsLeft takes text that starts with an element of a list, and counts that one and those after it.
+// elementsLeft counts the remaining elements of a list. text must start with one of its elements.
 func elementsLeft(text []byte) int {
 	count := 1
 	for i, depth := 0, 0; depth >= 0; i++ {

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// keptTranscript is the least that is kept of a transcript's end.
+	// keptTranscript is the minimum size of the end of a transcript that is kept.
 	keptTranscript = 1 << 20
-	// segmentBytes is the least text that is redacted in one step.
+	// segmentBytes is the minimum size of the text that is redacted in one step.
 	segmentBytes = 64 << 10
 	// maxJoined bounds the segments that one secret can span.
 	maxJoined = 16
@@ -18,9 +18,9 @@ const (
 	restHidden = "\n(the rest of the log is hidden, because a secret begins above and does not end)"
 )
 
-// transcriptBuilder redacts a growing text in segments of whole lines, so that it need not keep or
-// search all of it again. A secret can span lines, as a private key does. So a segment is settled
-// only once the next one is there, and redacting the two apart gives the same as together.
+// transcriptBuilder redacts a growing text in segments of whole lines, so that it need not keep or search the whole
+// text again. A secret can span lines, as a private key does. So a segment is settled only when the next segment
+// has arrived, and redacting the two separately gives the same result as redacting them together.
 type transcriptBuilder struct {
 	secrets *redact.Redactor
 	// The text is settled, waiting and newest, in that order. Only settled is redacted.
@@ -51,7 +51,8 @@ func (t *transcriptBuilder) endSegment() {
 		return
 	}
 	t.settled = lastLines(t.settled+waiting, keptTranscript)
-	t.waiting, t.joined = newest, 0
+	t.waiting = newest
+	t.joined = 0
 }
 
 func (t *transcriptBuilder) text() string {

@@ -11,7 +11,8 @@ func TestTranscript(t *testing.T) {
 	log := `{"@level":"info","@message":"vm.a: Plan to create","type":"planned_change"}
 {"@level":"info","@message":"vm.a: (local-exec): \u001b[31mCANARY-one\u001b[0m","type":"provision_progress"}
 a provider's stray CANARY-\x1b[0mone
-{"@level":"error","@message":"Error: no space","type":"diagnostic","diagnostic":{"severity":"error","detail":"on ceph-vm","snippet":{"code":"CANARY-two"}}}
+{"@level":"error","@message":"Error: no space","type":"diagnostic",` +
+		`"diagnostic":{"severity":"error","detail":"on ceph-vm","snippet":{"code":"CANARY-two"}}}
 half of CANARY-o`
 	got := Transcript(strings.NewReader(strings.ReplaceAll(log, `\x1b`, "\x1b")), redact.New("CANARY-one"))
 	want := "vm.a: (local-exec): " + redact.Mask + "\na provider's stray " + redact.Mask +

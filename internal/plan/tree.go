@@ -160,7 +160,7 @@ func equalTrees(a, b any) bool {
 	return a == b
 }
 
-// share returns after, made of before's own parts wherever the two are equal.
+// share returns after, with each part that equals the same part of before replaced by that part, to save memory.
 func share(before, after any) (shared any, equal bool) {
 	switch current := after.(type) {
 	case *jsonObject:

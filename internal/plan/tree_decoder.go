@@ -39,7 +39,8 @@ type member struct {
 	key, keyText string
 	value        any
 	valueText    []byte
-	// first opened the last object in this member, and next followed this member. Both are likely to do so again.
+	// first is the first member of the last object that was read under this one, and next is the member that
+	// followed this one. Both are likely to be the same next time.
 	first, next *member
 }
 
@@ -48,7 +49,7 @@ type memberID struct {
 	keyText string
 }
 
-// keyListID is a cheap way to find a list of keys. Different lists can have the same one.
+// keyListID is a cheap key for looking up a list of keys. Different lists can have the same ID.
 type keyListID struct {
 	first, last string
 	length      int
@@ -73,11 +74,11 @@ func (t *treeDecoder) readTree(d *jsontext.Decoder, tree *any) error {
 
 // markTree says which parts of a value are sensitive, or which are unknown.
 type markTree struct {
-	// set is all without the branches in which no mark is set.
+	// all has every mark. set has only the branches in which a mark is true.
 	all, set any
 }
 
-// readMarks decodes each text of marks once. Most resources of one type have the same.
+// readMarks decodes each distinct text of marks once. Most resources of one type have the same marks.
 func (t *treeDecoder) readMarks(d *jsontext.Decoder, marks *markTree) error {
 	text, err := d.ReadValue()
 	if err != nil {
@@ -160,7 +161,7 @@ func (t *treeDecoder) member(parent *member, keyText []byte) *member {
 }
 
 func (t *treeDecoder) memberValue(text []byte, m *member) (tree any, rest []byte) {
-	// Of two values that start alike, only a number can go on: 1 and 10.
+	// If text starts with the previous value, it is the same value, unless it is a longer number: 1 and 10.
 	rest, same := bytes.CutPrefix(text, m.valueText)
 	if same && len(m.valueText) > 0 && !inNumber(rest[0]) {
 		return m.value, rest

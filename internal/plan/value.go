@@ -14,11 +14,11 @@ import (
 // NotKnown stands for a value that is known only after the apply.
 const NotKnown = "(known after apply)"
 
-// Value is a value of a plan together with its marks. What is missing reads as
-// null, so lookups chain without checks.
+// Value is a value in a plan, with its marks for sensitive and unknown parts. A missing value reads as null, so
+// lookups can be chained without checks.
 //
-// Text, Int, Bool and Keys give raw contents, for deciding. Only String and
-// Plain may be shown.
+// Text, Int, Bool and Keys return unredacted contents, which are only for decisions. Only the results of String,
+// Plain and Public may be shown.
 type Value struct {
 	// All three are trees. unknown and marks mirror raw's shape, with true where they apply.
 	raw, unknown, marks any
@@ -194,7 +194,11 @@ func (v Value) Public() string {
 	return ""
 }
 
-func (v Value) isList() bool   { _, ok := v.raw.([]any); return ok }
+func (v Value) isList() bool {
+	_, ok := v.raw.([]any)
+	return ok
+}
+
 func (v Value) isObject() bool { return objectIn(v.raw) != nil }
 
 // markAt returns the marks of an object's member. A mark on the whole holds for each part.

@@ -27,7 +27,7 @@ func failedChecks(checks []tfjson.CheckResultStatic, r *redact.Redactor) (failed
 			slices.Sort(messages)
 			failed = append(failed, Diagnostic{
 				Summary: CheckFailed,
-				Detail:  foreign(strings.Join(messages, " "), r, maxDetail),
+				Detail:  redactAndCut(strings.Join(messages, " "), r, maxDetail),
 				Address: hideKeys(instance.Address.ToDisplay, r),
 			})
 		}

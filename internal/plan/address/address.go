@@ -1,4 +1,4 @@
-// Package address reads the addresses of resources that people write.
+// Package address parses the resource addresses that users write.
 package address
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// Parse returns a resource's address as engines write it, or false when text is none.
+// Parse returns a resource address in the form that the engine writes. It returns false if text is not an address.
 func Parse(text string) (string, bool) {
 	traversal, diags := hclsyntax.ParseTraversalAbs([]byte(text), "", hcl.InitialPos)
 	if diags.HasErrors() || len(traversal) < 2 {
@@ -23,10 +23,10 @@ func Parse(text string) (string, bool) {
 	return string(hclwrite.TokensForTraversal(traversal).Bytes()), true
 }
 
-// Forget is something to leave running and no longer manage.
+// Forget is a resource or an instance to remove from the state without destroying it.
 type Forget struct {
 	Address string `json:"address"`
-	// Via, unless empty, is the address that it moves to first: a removed block cannot name one instance.
+	// Via, if set, is the address that the instance moves to first, because a removed block cannot name one instance.
 	Via string `json:"via,omitempty"`
 }
 
@@ -41,7 +41,7 @@ func Covers(address, instance string) bool {
 	return ok && (rest == "" || rest[0] == '[' || rest[0] == '.' && strings.HasPrefix(address, "module."))
 }
 
-// Forgets returns what turns the chosen deletes among a plan's changes into forgets.
+// Forgets returns the forgets that replace the chosen deletes among a plan's changes.
 func Forgets(changes []plan.Change, chosen func(plan.Change) bool) (forgets []Forget) {
 	resource := func(c plan.Change) string { return instanceKey.ReplaceAllString(c.Address, "") }
 	spared := map[string]bool{}
@@ -50,7 +50,8 @@ func Forgets(changes []plan.Change, chosen func(plan.Change) bool) (forgets []Fo
 	}
 	for _, c := range changes {
 		forget := Forget{Address: resource(c)}
-		if whole := c.Reason == "delete_because_no_resource_config" && !spared[forget.Address]; !whole && forget.Address != c.Address {
+		wholeResource := c.Reason == "delete_because_no_resource_config" && !spared[forget.Address]
+		if !wholeResource && forget.Address != c.Address {
 			name := strings.Trim(notInName.ReplaceAllString(strings.Replace(c.Address, c.Type+".", "", 1), "_"), "_")
 			forget = Forget{Address: c.Address, Via: c.Type + ".forgotten_" + name + "_" + hashing.Sum(c.Address)[:4]}
 		}

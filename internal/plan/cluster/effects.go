@@ -8,7 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
-// Loss is a guest that an apply destroys, replaces, takes a disk from or alters for good. As JSON it holds no secret.
+// Loss is a guest that an apply destroys, replaces, removes a disk from or changes irreversibly. Its JSON holds no
+// secret.
 type Loss struct {
 	Address string      `json:"address"`
 	Deposed string      `json:"deposed,omitempty"`
@@ -16,37 +17,37 @@ type Loss struct {
 	Label   string      `json:"label"`
 	Action  plan.Action `json:"action"`
 	Guest   plan.Guest  `json:"guest"`
-	// MACs tell it from a guest of the same VMID and name in another cluster.
+	// MACs distinguish the guest from one with the same VMID and name in another cluster.
 	MACs []string `json:"macs,omitempty"`
-	// VMID is 0 when the plan does not tell it. When it is a secret, Guest lacks it and Sealed has it.
+	// VMID is 0 when the plan does not contain it. A secret VMID is missing from Guest, and encrypted in Sealed.
 	VMID   int64  `json:"-"`
 	Sealed []byte `json:"sealed,omitempty"`
-	// Seen is true when the cluster had the guest as the plan was made, and
-	// Elsewhere when the plan's provider is that of another cluster.
+	// Seen is true if the guest was in the cluster at plan time. Elsewhere is true if the guest's provider points
+	// at another cluster.
 	Seen      bool `json:"seen,omitempty"`
 	Elsewhere bool `json:"elsewhere,omitempty"`
 
-	// Disks are the slots that a guest which stays loses. Unsaved are the lost slots that no backup holds.
+	// Disks are the slots that an updated guest loses. Unsaved are the lost slots that no backup includes.
 	Disks   []string `json:"disks,omitempty"`
 	Unsaved []string `json:"unsaved,omitempty"`
-	// Alteration is set for a guest that stays and is changed for good. Disks may then be empty.
+	// Alteration is set for a guest that is updated irreversibly. Disks may then be empty.
 	Alteration plan.Alteration `json:"alteration,omitempty"`
-	// Latest is its newest backup as the plan was made.
+	// Latest is the guest's newest backup at plan time.
 	Latest Archive `json:"latest,omitzero"`
-	// Pool and Datastore are where a restore puts it.
+	// Pool and Datastore are where a restore puts the guest.
 	Pool      string `json:"pool,omitempty"`
 	Datastore string `json:"datastore,omitempty"`
-	// KeepsVMID is true when its replacement is given the same VMID.
+	// KeepsVMID is true when the replacement gets the same VMID.
 	KeepsVMID bool `json:"keeps_vmid,omitempty"`
 }
 
-// Whole reports whether the guest itself goes, and not only a disk.
+// Whole reports whether the whole guest is lost, and not only a disk.
 func (l Loss) Whole() bool { return l.Action != plan.Update }
 
-// Overwritten reports whether it is no guest of the root, and a new one takes it over.
+// Overwritten reports whether the guest is outside the root module, and a new guest overwrites it.
 func (l Loss) Overwritten() bool { return l.Action == plan.Create }
 
-// Doubt is a loss that no plan shows, and that depends on the cluster as it is at the apply:
+// Doubt is a possible loss that no plan shows, because it depends on the cluster at the time of the apply:
 // a disk that was attached by hand, or a guest that has the VMID of a forced create.
 type Doubt struct {
 	Loss
@@ -54,7 +55,7 @@ type Doubt struct {
 	Managed []string `json:"managed,omitempty"`
 }
 
-// Hide takes a secret VMID out of a text from the cluster, such as an archive's name.
+// Hide removes a secret VMID from a text that comes from the cluster, such as an archive's name.
 func (l Loss) Hide(text string) string {
 	if l.Guest.VMID != "" || l.VMID == 0 {
 		return text
@@ -62,7 +63,7 @@ func (l Loss) Hide(text string) string {
 	return strings.ReplaceAll(text, strconv.FormatInt(l.VMID, 10), redact.Mask)
 }
 
-// Wish is how the code wants a guest that an apply creates or changes. It holds no secret.
+// Wish is the desired state of a guest that an apply creates or changes. It holds no secret.
 type Wish struct {
 	Address string     `json:"address"`
 	Guest   plan.Guest `json:"guest"`
@@ -73,16 +74,16 @@ type Wish struct {
 	Pool  string `json:"pool,omitempty"`
 }
 
-// Claim is a VMID or an address that a plan takes anew. It holds no secret.
+// Claim is a VMID or an IP address that a plan starts to use. It holds no secret.
 type Claim struct {
-	// Cluster is a hash of its Name, or empty when nothing tells which one it is.
+	// Cluster is a hash of the cluster's Name. It is empty when the cluster is unknown.
 	Cluster string `json:"cluster,omitempty"`
 	// What is "VMID" or "address".
 	What  string `json:"what"`
 	Value string `json:"value"`
 	// Label names the guest.
 	Label string `json:"label"`
-	// Bridge is empty for a VMID, and for a clone that has its template's.
+	// Bridge is empty for a VMID, and for a clone that inherits its template's bridge.
 	Bridge string `json:"bridge,omitempty"`
 	VLAN   int64  `json:"vlan,omitempty"`
 }

@@ -6,15 +6,15 @@ import (
 	"slices"
 )
 
-// Need is what the create of a replace needs from the cluster, to be asked again just before the old
-// guest is destroyed. It holds no secret: what is secret, or is excused by the policy, is left out.
+// Need is what the cluster must provide to create a guest's replacement. It is checked again just before the old
+// guest is destroyed. It leaves out secrets, and conditions for which the policy has an exception.
 type Need struct {
 	Label string `json:"label"`
 	// Node must be online.
 	Node string `json:"node,omitempty"`
-	// FreeVMID must be no guest's.
+	// FreeVMID must not belong to any guest.
 	FreeVMID int64 `json:"free_vmid,omitempty"`
-	// The template is a guest, by VMID or by name, or a file. TemplateNode is where the provider looks for the guest.
+	// The template is a guest (by VMID or by name) or a file. TemplateNode is where the provider looks for the guest.
 	TemplateVMID int64  `json:"template_vmid,omitempty"`
 	TemplateName string `json:"template_name,omitempty"`
 	TemplateNode string `json:"template_node,omitempty"`
@@ -27,7 +27,7 @@ type Need struct {
 	// Rights must be held by the token that Provider, such as "bpg/proxmox", finds in the environment of an apply.
 	Provider string  `json:"provider,omitempty"`
 	Rights   []Right `json:"rights,omitempty"`
-	// RootOnly names a setting that no token may make, such as "a bind mount".
+	// RootOnly names a setting that only root@pam may set, such as "a bind mount".
 	RootOnly string `json:"root_only,omitempty"`
 }
 
@@ -38,9 +38,9 @@ const LocalZone = "/sdn/zones/localnetwork"
 type Right struct {
 	Privilege string   `json:"privilege"`
 	Paths     []string `json:"paths"`
-	// For names the setting that needs it, where the privilege does not tell.
+	// For names the setting that needs the privilege, if that is not obvious.
 	For string `json:"for,omitempty"`
-	// Since is the first release of Proxmox VE that asks for it, such as "9.2". If it is empty, all do.
+	// Since is the first release of Proxmox VE that requires the privilege, such as "9.2". Empty means every release.
 	Since string `json:"since,omitempty"`
 }
 
@@ -64,7 +64,7 @@ func QuestionsFor(needs []Need) (q Questions) {
 }
 
 // Unmet returns a sentence of plain text for each need that the cluster is known not to meet.
-// What the snapshot does not tell counts as met.
+// A need that the snapshot has no answer for counts as met.
 func (s *Snapshot) Unmet(needs []Need) (reasons []string) {
 	taken := map[Storage]int64{}
 	for _, n := range needs {
@@ -84,7 +84,7 @@ func (s *Snapshot) Unmet(needs []Need) (reasons []string) {
 
 func (s *Snapshot) placeFaults(n Need) (faults []string) {
 	if s.Down(n.Node) {
-		faults = append(faults, "the node "+n.Node+" is offline or gone")
+		faults = append(faults, "the node "+n.Node+" is offline or does not exist")
 	}
 	if s.Taken[n.FreeVMID] {
 		faults = append(faults, fmt.Sprintf("the VMID %d is taken", n.FreeVMID))
@@ -121,11 +121,8 @@ func (s *Snapshot) storageFaults(n Need, taken map[Storage]int64) (faults []stri
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.Bytes)) {
-		if storage, found := s.ActiveStorage(
-			n.DiskNode,
-			name,
-		); found && n.Bytes[name] > 0 &&
-			!storage.Fits(taken[storage]) {
+		storage, found := s.ActiveStorage(n.DiskNode, name)
+		if found && n.Bytes[name] > 0 && !storage.Fits(taken[storage]) {
 			faults = append(faults, "the datastore "+name+" has too little space")
 		}
 	}

@@ -14,16 +14,16 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Questions are what a plan needs to know beside the lists of guests, nodes and storages.
+// Questions are what a review asks the cluster, in addition to the lists of guests, nodes and storages.
 type Questions struct {
-	// VMIDs are asked whether they are taken, Configs for their disks, and Backups for their archives.
+	// These list VMIDs: to check whether they are taken, to read their disks, and to list their backups.
 	VMIDs, Configs, Backups []int64
-	// Destroyed guests are asked for their snapshots and jobs.
+	// Destroyed lists the guests whose snapshots and jobs are read.
 	Destroyed []int64
 	// Templates are guests by name. Volumes are containers' templates, disk images and snippets.
 	Templates []string
 	Volumes   []Volume
-	// Storages are asked whether the token would see them.
+	// Storages lists the storages for which the token's access is checked.
 	Storages []string
 	// BackupStorage is searched for archives even where the token cannot see it listed.
 	BackupStorage string
@@ -47,15 +47,15 @@ func (v Volume) Content() string {
 	return content
 }
 
-// Snapshot is what a cluster told one token. What a map lacks is not known.
+// Snapshot has the cluster's answers to one API token. A key that is missing from a map is unknown.
 type Snapshot struct {
 	At time.Time
-	// Trouble is the first call that failed, or nil.
+	// Trouble is the error of the first API call that failed, or nil.
 	Trouble error
 
-	// Guests has those that the token may see, and is nil when the cluster did not answer.
+	// Guests has the guests that the token may see. It is nil when the cluster did not answer.
 	Guests map[int64]Guest
-	// SeesAll is true when a guest that Guests lacks does not exist.
+	// SeesAll is true when the token sees every guest, so that a guest missing from Guests does not exist.
 	SeesAll bool
 	Taken   map[int64]bool
 	Configs map[int64]Config
@@ -70,7 +70,7 @@ type Snapshot struct {
 	// ProviderLists says by storage whether the token with which the provider plans may list snippets.
 	ProviderLists map[string]bool
 
-	// Snapshots has the names of each guest's.
+	// Snapshots has the names of each guest's snapshots.
 	Snapshots map[int64][]string
 	// Replications and BackupJobs have the IDs of the jobs that name each guest. They are nil when not known.
 	Replications, BackupJobs map[int64][]string
@@ -95,12 +95,12 @@ type Guest struct {
 	Kind plan.GuestKind
 	// Name is empty when the cluster does not know it, and Pool also when the token may not see it.
 	Name, Node, Pool string
-	// Status is "running", "stopped", or "unknown" while its node is silent.
+	// Status is "running", "stopped", or "unknown" while the guest's node does not answer.
 	Status string
 	InHA   bool
 }
 
-// Running is a Guest's Status.
+// Running is the Status of a running guest.
 const Running = "running"
 
 // Is reports whether a guest that has the right VMID can be the one that a plan means.
@@ -108,7 +108,7 @@ func (g Guest) Is(planned plan.Guest) bool {
 	return g.Kind == planned.Kind && (g.Name == "" || planned.Name == "" || strings.EqualFold(g.Name, planned.Name))
 }
 
-// Config is what counts of a guest's live configuration.
+// Config is the part of a guest's live configuration that the rules use.
 type Config struct {
 	Disks []Disk
 	// MACs are in lower case.
@@ -117,19 +117,22 @@ type Config struct {
 
 // Contradicts reports whether this cannot be the guest that has these MAC addresses.
 func (c Config) Contradicts(macs []string) bool {
-	return len(macs) > 0 && len(c.MACs) > 0 && !slices.ContainsFunc(macs, func(mac string) bool { return slices.Contains(c.MACs, mac) })
+	matches := func(mac string) bool { return slices.Contains(c.MACs, mac) }
+	return len(macs) > 0 && len(c.MACs) > 0 && !slices.ContainsFunc(macs, matches)
 }
 
 var busSlot = regexp.MustCompile(`^(ide|sata|scsi|virtio)\d`)
 
-// Unmanaged returns the disks that a VM has attached in any but these slots.
+// Unmanaged returns the disks that are attached to a VM outside the given slots.
 func (c Config) Unmanaged(slots []string) []Disk {
-	return slices.DeleteFunc(slices.Clone(c.Disks), func(d Disk) bool { return !busSlot.MatchString(d.Slot) || slices.Contains(slots, d.Slot) })
+	return slices.DeleteFunc(slices.Clone(c.Disks), func(d Disk) bool {
+		return !busSlot.MatchString(d.Slot) || slices.Contains(slots, d.Slot)
+	})
 }
 
-// Disk is a volume that a guest's configuration lists, and that goes with the guest.
+// Disk is a volume in a guest's configuration that is destroyed with the guest.
 type Disk struct {
-	// Slot is such as "scsi1", "mp0" or "unused0". Path is a mount point's.
+	// Slot is a name such as "scsi1", "mp0" or "unused0". Path is set for a mount point.
 	Slot, Path, Datastore string
 	// Bytes is 0 when unknown.
 	Bytes int64
@@ -141,7 +144,7 @@ type Disk struct {
 type Storage struct {
 	Name, Node     string
 	Shared, Active bool
-	// Backups is true when it may hold them.
+	// Backups is true when the storage may hold backups.
 	Backups bool
 	// Size and Used are in bytes, and 0 when unknown.
 	Size, Used int64
@@ -157,7 +160,7 @@ func (s *Snapshot) Storage(node, name string) (Storage, bool) {
 	return Storage{}, false
 }
 
-// ActiveStorage returns an active storage as a node sees it. One that is shared is the same for all nodes.
+// ActiveStorage returns an active storage as a node sees it. A shared storage is the same for all nodes.
 func (s *Snapshot) ActiveStorage(node, name string) (Storage, bool) {
 	for _, storage := range s.Storages {
 		if storage.Name == name && storage.Active && (storage.Shared || storage.Node == node) {
@@ -170,18 +173,18 @@ func (s *Snapshot) ActiveStorage(node, name string) (Storage, bool) {
 // Free returns the bytes that are not used.
 func (s Storage) Free() int64 { return max(0, s.Size-s.Used) }
 
-// Fits reports whether so many more bytes fit, as far as is known.
+// Fits reports whether the storage has room for this many more bytes. It is true if the size is unknown.
 func (s Storage) Fits(bytes int64) bool { return s.Size == 0 || bytes <= s.Free() }
 
 // Archive is a backup.
 type Archive struct {
-	// ID is the volume's, such as "pbs:backup/vm/1201/2026-01-02T03:04:05Z".
+	// ID is the volume ID, such as "pbs:backup/vm/1201/2026-01-02T03:04:05Z".
 	ID    string    `json:"id"`
 	Made  time.Time `json:"made,omitzero"`
 	Notes string    `json:"-"`
 }
 
-// Name is equal for two spellings of one endpoint, and "" for what is none.
+// Name returns the cluster's name for an endpoint: the same for each spelling of the URL, and "" for an invalid URL.
 func Name(endpoint string) string {
 	u, err := url.Parse(strings.TrimSpace(endpoint))
 	if err != nil || u.Hostname() == "" {

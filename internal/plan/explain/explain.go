@@ -12,14 +12,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Explanation is why something failed and what to do, in both forms that we write.
+// Explanation says why something failed and what to do, as Markdown and as plain text.
 type Explanation struct {
 	Markdown string
 	// Text is plain, and as untrusted as the error.
 	Text string
 }
 
-// Error explains an error or a warning. One that is not known gets no guess.
+// Error explains an error or a warning. It returns false for an unknown one, and does not guess.
 func Error(d plan.Diagnostic) (Explanation, bool) {
 	text := strings.TrimSpace(d.Summary + "\n" + d.Detail)
 	if lock := readLock(text); lock.id != "" {
@@ -55,7 +55,7 @@ type failure struct{ pattern, cause, remedy string }
 // facts are the values of the names in a cause or a remedy.
 type facts map[string]string
 
-// longestFact bounds what an error can put into our words.
+// longestFact limits the length of a value that is copied from an error into an explanation.
 const longestFact = 400
 
 func (f failure) fill(facts facts) Explanation {

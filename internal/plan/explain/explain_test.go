@@ -24,7 +24,7 @@ func wantAll(t *testing.T, got string, words []string) {
 
 func TestEveryRecordedFailure(t *testing.T) {
 	want := map[string][]string{
-		"bpg-agent-403":            {"`VM.GuestAgent.Audit` on `/vms/1201`", "itself is sound"},
+		"bpg-agent-403":            {"`VM.GuestAgent.Audit` on `/vms/1201`", "itself is healthy"},
 		"bpg-delete-protected":     {"VM 1201 is protected", "stays off", "`protection = false`"},
 		"bpg-disk-shrink-refused":  {"`ceph-vm:vm-1201-disk-0` of VM 1201", "real size"},
 		"bpg-interrupted":          {"told to stop"},
@@ -63,6 +63,8 @@ const lockInfo = "\nLock Info:\n  ID:        7c1f-aa\n  Path:      prod/web\n  O
 	"  Who:       ana@laptop\n  Version:   1.11.5\n  Created:   2026-01-02 03:04:05 +0000 UTC\n  Info:      \n"
 
 func TestOtherFailures(t *testing.T) {
+	const insufficient = "permissions for user/token a@pve are not sufficient, " +
+		"please provide also the following permissions that are missing: "
 	for text, want := range map[string][]string{
 
 		"Reason: Permission check failed (/storage/local, Datastore.AllocateSpace)": {
@@ -73,8 +75,8 @@ func TestOtherFailures(t *testing.T) {
 
 		"Permission check failed (/vms/9000, VM.Audit|VM.Clone)": {"none of the privileges `VM.Audit|VM.Clone`"},
 
-		"permissions for user/token a@pve are not sufficient, please provide also the following permissions that are missing: [VM.Monitor]":            {"no longer has"},
-		"permissions for user/token a@pve are not sufficient, please provide also the following permissions that are missing: [Sys.Modify VM.Monitor]": {"`a@pve` lacks `Sys.Modify VM.Monitor`"},
+		insufficient + "[VM.Monitor]":            {"no longer has"},
+		insufficient + "[Sys.Modify VM.Monitor]": {"`a@pve` lacks `Sys.Modify VM.Monitor`"},
 		"Reason: VM is locked (backup)": {
 			"`backup` task", "`qm unlock VMID`"},
 		"500 CT is locked (snapshot-delete)": {

@@ -3,11 +3,20 @@ package explain
 const (
 	grantAgent = "Add that privilege to the token's role. "
 	separation = "A token with privilege separation needs the role itself, as well as its user."
-	unlock     = "Let the task end, and try again. If the node's task list shows none running, free the guest there with `qm unlock VMID`, or `pct unlock VMID` for a container."
+	unlock     = "Wait for the task to end, and try again. " +
+		"If the node's task list shows no running task, unlock the guest on that node with `qm unlock VMID`, " +
+		"or `pct unlock VMID` for a container."
 	oneAtATime = "If this apply clones or creates several guests at once, " +
 		"set `parallelism: 1` for the root in `.planwarden.yaml`, or in an `atlantis.yaml` pass `-parallelism=1`."
-	freeVMID  = "Choose a free VMID. If that guest is the one that you mean, adopt it with `/import ${address} ID`."
-	unprotect = "If it is meant to go, apply `protection = false` first, and destroy it in a later apply."
+	freeVMID  = "Choose a free VMID. To manage the existing guest instead, comment `/import ${address} ID`."
+	unprotect = "To destroy it, apply `protection = false` first, and destroy it in a later apply."
+
+	stateLocked = "The state is locked by another run, or by a run that crashed."
+	waitForRun  = "Wait for that run to end, and try again. If you are sure that it is no longer running, "
+	agentDenied = "The provider's token lacks the privilege `VM.GuestAgent.Audit` on `${path}`, " +
+		"which Proxmox VE 9 needs to read a guest's addresses. "
+	vmidInUse   = "VMID ${vmid} belongs to a guest that this state does not manage."
+	useRealSize = "Set the size in the code to the disk's real size, or more."
 )
 
 // known is searched in order, so a special case comes before the general one.
@@ -15,27 +24,30 @@ var known = []failure{
 	// A lock whose ID the backend gives is explained before this table is searched.
 	{
 		pattern: `Error acquiring the state lock.*already locked`,
-		cause:   "The state is locked by another run, or by one that died. The backend does not give the lock's ID.",
-		remedy:  "Wait for that run to end, and try again. If you are sure that it is dead, free the lock in the backend itself.",
+		cause:   stateLocked + " The backend does not give the lock's ID.",
+		remedy:  waitForRun + "remove the lock in the backend itself.",
 	},
 	{
 		pattern: `(?i)HTTP 401|` +
 			`\b401 (?:authentication failure|invalid token|no such token|no ticket|permission denied)`,
 		cause: "Proxmox does not accept the provider's token or password. " +
 			"It is mistyped, expired or deleted, or its user is disabled.",
-		remedy: "Check the token in the repository's `env` and `apply_env`: bpg needs `USER@REALM!NAME=SECRET`, " +
-			"and Telmate the ID and the secret apart. `planwarden doctor` tries each token.",
+		remedy: "Check the token in the repository's `env` and `apply_env`. bpg needs `USER@REALM!NAME=SECRET`. " +
+			"Telmate needs the ID and the secret separately. `planwarden doctor` tries each token.",
 	},
 	// bpg only warns of this, and Telmate fails.
 	{
-		pattern: `(?:waiting for|retrieving) (?:VM )?network interfaces.*Permission check failed \((?P<path>/[^,()]*), VM\.GuestAgent\.Audit`,
-		cause:   "The provider's token lacks the privilege `VM.GuestAgent.Audit` on `${path}`, which Proxmox VE 9 needs to read a guest's addresses. The VM itself is sound.",
-		remedy:  grantAgent + "The addresses stay empty until then. If the next plan calls the VM tainted, comment `/untaint ${address}` to keep it.",
+		pattern: `(?:waiting for|retrieving) (?:VM )?network interfaces.*` +
+			`Permission check failed \((?P<path>/[^,()]*), VM\.GuestAgent\.Audit`,
+		cause: agentDenied + "The VM itself is healthy.",
+		remedy: grantAgent + "The addresses stay empty until then. " +
+			"If the next plan shows the VM as tainted, comment `/untaint ${address}` to keep it.",
 	},
 	{
 		pattern: `Permission check failed \((?P<path>/[^,()]*), VM\.GuestAgent\.Audit`,
-		cause:   "The provider's token lacks the privilege `VM.GuestAgent.Audit` on `${path}`, which Proxmox VE 9 needs to read a guest's addresses. A VM that was being created exists and runs, but is now tainted, so the next plan replaces it.",
-		remedy:  grantAgent + "Then comment `/untaint ${address}` to keep a tainted VM.",
+		cause: agentDenied + "A VM that was being created exists and runs, but is now tainted, " +
+			"so the next plan replaces it.",
+		remedy: grantAgent + "Then comment `/untaint ${address}` to keep a tainted VM.",
 	},
 	{
 		pattern: `Permission check failed \((?P<path>/[^,()]*), (?P<privilege>[\w.]+(?:\|[\w.]+)+)\)`,
@@ -49,29 +61,35 @@ var known = []failure{
 	},
 	{
 		pattern: `permissions for user/token \S+ are not sufficient.*\[VM\.Monitor\]`,
-		cause:   "This release of the Telmate provider demands the privilege `VM.Monitor`, which Proxmox VE 9 no longer has.",
-		remedy:  "On Proxmox VE 9, move to a newer release of the provider, or set `pm_minimum_permission_check = false`. On an older one, add the privilege to the token's role.",
+		cause: "This release of the Telmate provider requires the privilege `VM.Monitor`, " +
+			"which Proxmox VE 9 no longer has.",
+		remedy: "On Proxmox VE 9, upgrade the provider, or set `pm_minimum_permission_check = false`. " +
+			"On an older Proxmox VE, add the privilege to the token's role.",
 	},
 	{
 		pattern: `permissions for user/token (?P<token>\S+) are not sufficient.*\[(?P<privileges>[\w. ]+)\]`,
-		cause:   "The Telmate provider checks at its start for privileges on `/`, and `${token}` lacks `${privileges}` there.",
-		remedy:  "For a token that is limited to a pool or to reading, set `pm_minimum_permission_check = false` or `pm_minimum_permission_list` in the provider block. Otherwise add them to its role.",
+		cause: "The Telmate provider checks for privileges on `/` when it starts, " +
+			"and `${token}` lacks `${privileges}` there.",
+		remedy: "For a token that is limited to a pool or to reading, " +
+			"set `pm_minimum_permission_check = false` or `pm_minimum_permission_list` in the provider block. " +
+			"Otherwise, add the privileges to the token's role.",
 	},
 	{
 		pattern: `(?:VM|CT)(?: \d+)? is locked \((?P<lock>[\w-]+)\)`,
-		cause:   "The guest is locked by a `${lock}` task in Proxmox, which is still running or has died.",
+		cause:   "The guest is locked by a `${lock}` task in Proxmox, which is still running or has crashed.",
 		remedy:  unlock,
 	},
 	{
-		pattern: `can't lock file '[^']*/(?:lock|pve-config)-(?P<vmid>\d+)\.(?:conf|lock)'|waiting for (?:VM|container) "?(?P<vmid>\d+)"? configuration to become unlocked`,
-		cause:   "Guest ${vmid} is locked by another task in Proxmox, and the provider gave up waiting.",
-		remedy:  unlock + " " + oneAtATime,
+		pattern: `can't lock file '[^']*/(?:lock|pve-config)-(?P<vmid>\d+)\.(?:conf|lock)'|` +
+			`waiting for (?:VM|container) "?(?P<vmid>\d+)"? configuration to become unlocked`,
+		cause:  "Guest ${vmid} is locked by another task in Proxmox, and the provider gave up waiting.",
+		remedy: unlock + " " + oneAtATime,
 	},
 	{
 		pattern: `can't lock file '(?P<file>[^']*)'|cfs-lock '(?P<file>[^']*)' error: got lock request timeout`,
 		cause: "Another task in Proxmox held the lock `${file}` for too long. " +
 			"Tasks on one storage wait for each other.",
-		remedy: oneAtATime + " Otherwise let the other task end, and try again.",
+		remedy: oneAtATime + " Otherwise, wait for the other task to end, and try again.",
 	},
 	{
 		pattern: `vm locked, could not obtain config`,
@@ -79,39 +97,52 @@ var known = []failure{
 		remedy:  unlock + " " + oneAtATime,
 	},
 	{
-		pattern: `timeout while waiting for the QEMU agent|QEMU guest agent is not running|QEMU Guest Agent is enabled but`,
-		cause:   "The VM has the QEMU guest agent turned on, but no agent in it answered in time.",
-		remedy:  "Install and start `qemu-guest-agent` in the template or through cloud-init, and check on the console that the VM boots. Or turn the agent off in the code. If the next plan calls a sound VM tainted, comment `/untaint ${address}` to keep it.",
+		pattern: `timeout while waiting for the QEMU agent|` +
+			`QEMU guest agent is not running|QEMU Guest Agent is enabled but`,
+		cause: "The QEMU guest agent is turned on for the VM, but the agent did not answer in time.",
+		remedy: "Install and start `qemu-guest-agent` in the template or through cloud-init, " +
+			"and check on the console that the VM boots. Or turn the agent off in the code. " +
+			"If the next plan shows a healthy VM as tainted, comment `/untaint ${address}` to keep it.",
 	},
 	{
 		pattern: `unable to authenticate user .* over SSH|failed to open SSH client.*unable to authenticate`,
-		cause:   "The provider could not log in to the node over SSH. It needs SSH to upload snippets and to import disks, and an API token does not serve for that.",
-		remedy:  "Give the provider an `ssh` block with a user and a key, or put `PROXMOX_VE_SSH_USERNAME` and `PROXMOX_VE_SSH_PRIVATE_KEY` in the repository's `apply_env`. The node must accept that key.",
+		cause: "The provider could not log in to the node over SSH. " +
+			"It needs SSH to upload snippets and to import disks, and an API token does not work for SSH.",
+		remedy: "Give the provider an `ssh` block with a user and a key, " +
+			"or put `PROXMOX_VE_SSH_USERNAME` and `PROXMOX_VE_SSH_PRIVATE_KEY` in the repository's `apply_env`. " +
+			"The node must accept that key.",
 	},
 	{
 		pattern: `failed to open SSH client.*dial tcp (?P<node>\S+?): `,
-		cause:   "The provider could not reach the node over SSH at `${node}`. It needs SSH to upload snippets and to import disks, and asks the cluster for the node's address.",
-		remedy:  "Let planwarden's host reach that address, or give another in a `node` block within the provider's `ssh` block.",
+		cause: "The provider could not reach the node over SSH at `${node}`. " +
+			"It needs SSH to upload snippets and to import disks, and asks the cluster for the node's address.",
+		remedy: "Allow planwarden's host to reach that address, " +
+			"or set another address in a `node` block inside the provider's `ssh` block.",
 	},
 	{
-		pattern: `(?:datastore|storage) ["'](?P<storage>[^"']+)["'] does not support content[ -]type ["'](?P<content>[^"']+)["']`,
-		cause:   "The storage `${storage}` does not allow content of the type `${content}`.",
-		remedy:  "Add that type to the storage's content under Datacenter, Storage, or choose a storage that has it. Snippets need one that holds files, such as a directory, NFS or CephFS.",
+		pattern: `(?:datastore|storage) ["'](?P<storage>[^"']+)["'] ` +
+			`does not support content[ -]type ["'](?P<content>[^"']+)["']`,
+		cause: "The storage `${storage}` does not allow content of the type `${content}`.",
+		remedy: "Add that type to the storage's content under Datacenter, Storage, " +
+			"or choose a storage that allows it. " +
+			"Snippets need a file-based storage, such as a directory, NFS or CephFS.",
 	},
 	{
 		pattern: `unable to create (?:VM|CT) (?P<vmid>\d+)(?:: config file| - (?:VM|CT) \d+) already exists`,
-		cause:   "VMID ${vmid} belongs to a guest that this state does not manage.",
+		cause:   vmidInUse,
 		remedy:  freeVMID,
 	},
 	{
 		pattern: `vmId: (?P<vmid>\d+) already in use`,
-		cause:   "VMID ${vmid} belongs to a guest that this state does not manage.",
-		remedy:  freeVMID + " Do not set `force_create`, as the error suggests: it stops that guest and takes it over.",
+		cause:   vmidInUse,
+		remedy: freeVMID + " Do not set `force_create`, although the error suggests it: " +
+			"that stops the existing guest and overwrites it.",
 	},
 	{
 		pattern: `can't remove (?P<kind>VM|CT) (?P<vmid>\d+) - protection mode enabled`,
-		cause:   "${kind} ${vmid} is protected against deletion. It still exists, but the provider shut it down first, and it stays off.",
-		remedy:  "Start it again if it should run. " + unprotect,
+		cause: "${kind} ${vmid} is protected against deletion. " +
+			"It still exists, but the provider shut it down first, and it stays off.",
+		remedy: "Start it again if it should run. " + unprotect,
 	},
 	{
 		pattern: `cannot delete guest because it is protected`,
@@ -120,40 +151,48 @@ var known = []failure{
 	},
 	{
 		pattern: `Cannot shrink (?P<volume>\S+) in VM (?P<vmid>\d+)`,
-		cause:   "The code asks for a smaller disk than `${volume}` of VM ${vmid}, and Proxmox cannot shrink one. It may have been grown in the GUI. Its data is untouched.",
-		remedy:  "Set the size in the code to the disk's real size, or more.",
+		cause: "The code asks for a smaller disk than `${volume}` of VM ${vmid}, " +
+			"and Proxmox cannot shrink a disk. Someone may have enlarged it in the GUI. Its data is untouched.",
+		remedy: useRealSize,
 	},
 	{
 		pattern: `has to be greater than the current disk|(?i:disk resize failure).*(?:lower|smaller) than`,
-		cause:   "The code asks for a smaller disk than the guest or its template has, and Proxmox cannot shrink one.",
-		remedy:  "Set the size in the code to the disk's real size, or more.",
+		cause: "The code asks for a smaller disk than the guest or its template has, " +
+			"and Proxmox cannot shrink a disk.",
+		remedy: useRealSize,
 	},
 	{
 		pattern: `cannot delete boot disk`,
 		cause:   "A disk that the code removes is still in the VM's boot order.",
-		remedy:  "Keep the disk, or take it out of `boot_order` first.",
+		remedy:  "Keep the disk, or remove it from `boot_order` first.",
 	},
 	{
 		pattern: `guest needs to be rebooted and`,
-		cause:   "The change takes a reboot, which `automatic_reboot = false` forbids.",
+		cause:   "The change needs a reboot, which `automatic_reboot = false` forbids.",
 		remedy:  "Reboot the guest yourself at a good time, or set `automatic_reboot = true`.",
 	},
 	{
-		pattern: `(?i)(?:clone failed|TASK ERROR|exit code|lvcreate|zfs error|rbd error|qemu-img).*(?:disk quota exceeded|no space left on device|out of space|insufficient free space)`,
-		cause:   "The Proxmox storage has no room for the disk: it is full, or its quota is used up.",
-		remedy:  "Free space there, raise its quota, or choose another storage. If this was a replace, look first at whether the old guest is gone: a new one has none of its data.",
+		pattern: `(?i)(?:clone failed|TASK ERROR|exit code|lvcreate|zfs error|rbd error|qemu-img).*` +
+			`(?:disk quota exceeded|no space left on device|out of space|insufficient free space)`,
+		cause: "The Proxmox storage has no room for the disk: it is full, or its quota is used up.",
+		remedy: "Free space there, raise its quota, or choose another storage. " +
+			"If this was a replace, first check whether the old guest is already destroyed: " +
+			"a new guest will not have its data.",
 	},
 	{
 		pattern: `x509: certificate signed by unknown authority`,
-		cause:   "The server's certificate comes from an authority that planwarden's host does not trust. Proxmox signs its own by default.",
-		remedy:  "Have whoever runs planwarden add that authority to `ca_file`. A cluster's own is `/etc/pve/pve-root-ca.pem` on a node. Leave TLS verification on.",
+		cause: "The server's certificate is signed by a certificate authority (CA) that planwarden's host does " +
+			"not trust. By default, Proxmox uses its own CA.",
+		remedy: "Ask planwarden's operator to add that CA's certificate to `ca_file`. " +
+			"The cluster's CA certificate is `/etc/pve/pve-root-ca.pem` on a node. Leave TLS verification on.",
 	},
 	{
 		pattern: `^execution halted`,
-		cause:   "The engine was told to stop, by `/cancel`, a time limit or a signal. It finished the steps that had begun, and started no others.",
-		remedy:  "Read the next plan, which has what remains, and apply that.",
+		cause: "OpenTofu or Terraform was told to stop, by `/cancel`, a time limit or a signal. " +
+			"It finished the steps that had begun, and started no others.",
+		remedy: "The next plan shows the remaining changes. Read it, and then apply it.",
 	},
-	// It comes last, since the task's own reason may be known.
+	// This comes last, because an earlier entry may know the task's own error.
 	{
 		pattern: `task "(?P<task>UPID:(?P<node>[^:"]+):[^"]*)" failed to complete with exit code:`,
 		cause:   "A task that the provider started on the node `${node}` failed. Proxmox gives its reason below.",

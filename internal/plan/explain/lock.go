@@ -13,7 +13,7 @@ var (
 	namedLock = regexp.MustCompile(`already locked: ID=([^\s"]+)|\(lock ID: "([^\s"]+)"\)`)
 )
 
-// stateLock is what an engine says of a lock that it could not take.
+// stateLock describes a state lock that the engine could not acquire.
 type stateLock struct{ id, who, since string }
 
 // LockID returns the ID of the state lock that an engine's output says is held, or "".
@@ -27,23 +27,23 @@ func readLock(text string) stateLock {
 	}
 	id, _, _ := strings.Cut(fields["ID"], " ")
 	if named := namedLock.FindStringSubmatch(text); named != nil && named[1]+named[2] != id {
-		// Some releases fill the block with the lock that they wanted, not the one in their way.
+		// Some releases fill the block with the lock that they tried to acquire, not with the existing lock.
 		return stateLock{id: named[1] + named[2]}
 	}
 	return stateLock{id: id, who: fields["Who"], since: fields["Created"]}
 }
 
 func (l stateLock) explain() Explanation {
-	cause := "The state is locked by another run, or by one that died"
-	if l.who != "" {
-		cause += ". The lock's holder is `${who}`"
-		if l.since != "" {
-			cause += ", since `${since}`"
-		}
+	cause := stateLocked
+	switch {
+	case l.who != "" && l.since != "":
+		cause += " The lock's holder is `${who}`, since `${since}`."
+	case l.who != "":
+		cause += " The lock's holder is `${who}`."
 	}
 	held := failure{
-		cause:  cause + ".",
-		remedy: "Wait for that run to end, and try again. If you are sure that it is dead, comment `/force-unlock ${id}`: freeing a lock under a live run can corrupt the state.",
+		cause:  cause,
+		remedy: waitForRun + "comment `/force-unlock ${id}`. Removing the lock of a live run can corrupt the state.",
 	}
 	return held.fill(facts{"id": l.id, "who": l.who, "since": l.since})
 }

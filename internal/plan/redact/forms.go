@@ -43,7 +43,7 @@ func parts(secret string) []string {
 	return slices.DeleteFunc(found, commonplace.MatchString)
 }
 
-// encodings returns s as programs write it.
+// encodings returns the forms in which programs may print s.
 func encodings(s string) []string {
 	// A document in a string in a document escapes its escapes.
 	const nestings = 3
@@ -52,14 +52,19 @@ func encodings(s string) []string {
 		[]string{s, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(s), url.User(s).String()})
 }
 
-// quotings returns the other ways in which s stands between quotes, up to depth strings deep.
+// quotings returns the escaped forms that s can have inside quotes, for strings nested up to depth levels.
 func quotings(s string, depth int) (forms []string) {
 	if depth == 0 {
 		return nil
 	}
 	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	asJSON, _ := json.Marshal(s) // a string always encodes
-	once := []string{inner(string(asJSON)), htmlUnescape.Replace(inner(string(asJSON))), inner(strconv.Quote(s)), strings.ReplaceAll(s, "'", "''")}
+	once := []string{
+		inner(string(asJSON)),
+		htmlUnescape.Replace(inner(string(asJSON))),
+		inner(strconv.Quote(s)),
+		strings.ReplaceAll(s, "'", "''"),
+	}
 	slices.Sort(once)
 	for _, form := range slices.Compact(once) {
 		if form != s {
@@ -69,8 +74,8 @@ func quotings(s string, depth int) (forms []string) {
 	return forms
 }
 
-// base64Forms returns s encoded alone, and the characters that it alone decides
-// at each of the three offsets it can have inside a longer text.
+// base64Forms returns s in base64. For each of the three offsets that s can have inside a longer encoded text, it
+// also returns the characters that depend only on s.
 func base64Forms(s string) []string {
 	var forms []string
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {

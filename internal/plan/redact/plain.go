@@ -25,7 +25,8 @@ var patterns = []struct {
 	hints []string
 	*regexp.Regexp
 }{
-	{[]string{"private key"}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))`)},
+	{[]string{"private key"}, regexp.MustCompile(
+		`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))`)},
 	// Hashes as crypt(3) writes them.
 	{[]string{"$"}, regexp.MustCompile(`(\$(?:1|2[abxy]?|5|6|7|g?y|apr1|argon2i?d?)\$[\w./+=,$-]{12,})`)},
 	// The password in a URL.
@@ -34,19 +35,21 @@ var patterns = []struct {
 	{[]string{"authorization"}, regexp.MustCompile(`(?i)authorization:\s*(?:bearer|basic|token)\s+([\w.~+/=-]+)`)},
 	{[]string{"chpasswd"}, regexp.MustCompile(`[\w.-]+:([^\s"']+)["']?\s*\|\s*(?:sudo\s+)?chpasswd`)},
 	// On a command line.
-	{[]string{"--", "sshpass"}, regexp.MustCompile(`(?i)(?:(?:^|\s)--` + secretKey + `|\bsshpass +-p) +(?:` + quotedValue + `|([^\s"'$<-]\S*))`)},
+	{[]string{"--", "sshpass"}, regexp.MustCompile(
+		`(?i)(?:(?:^|\s)--` + secretKey + `|\bsshpass +-p) +(?:` + quotedValue + `|([^\s"'$<-]\S*))`)},
 	// A quoted value after a key, in any syntax; then bare values in a shell, a
 	// query and YAML. In YAML the key opens the line, unlike in "bad token: expired".
 	{secretWords, regexp.MustCompile(`(?i)` + secretKey + `["']?[ \t]*[:=][ \t]*(?:` + quotedValue + `)`)},
 	{secretWords, regexp.MustCompile(`(?i)` + secretKey + `(?:=([^\s"'&]+)|\\":\s*\\"(.+?)\\")`)},
-	{secretWords, regexp.MustCompile(`(?im)^[ \t#-]*["']?` + secretKey + `["']?(?::|[ \t]+=)[ \t]+([^\s"'|>{\[][^\r\n]*)`)},
+	{secretWords, regexp.MustCompile(
+		`(?im)^[ \t#-]*["']?` + secretKey + `["']?(?::|[ \t]+=)[ \t]+([^\s"'|>{\[][^\r\n]*)`)},
 	{secretWords, regexp.MustCompile(`(?i)\\n[ -]*` + secretKey + `: +([^\s"'|>{\[\\][^\s\\"]*)`)},
 	{secretWords, regexp.MustCompile(`(?i)[{,][ \t]*` + secretKey + `:[ \t]+([^\s"'{\[][^,}\r\n]*)[,}]`)},
 }
 
 // SecretName reports whether a key or variable with this name plainly holds a secret.
 func SecretName(name string) bool {
-	// Every value of a plan is asked about, so only the words with the right last letter are compared.
+	// This runs for every value of a plan, so it compares only the words that end in the same letter.
 	const lowerCase = 0x20
 	if name == "" {
 		return false
@@ -69,7 +72,7 @@ var secretWordsByEnd = func() (byEnd [256][]string) {
 
 var flag = regexp.MustCompile(`^(?i:true|false|null|yes|no)\s*$`)
 
-// plainSecrets finds what is secret by its shape or by its key.
+// plainSecrets finds the secrets that can be recognized by their format or by the name of their key.
 func plainSecrets(s string) []span {
 	if !strings.ContainsAny(s, ":=$ ") {
 		return nil

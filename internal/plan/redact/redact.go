@@ -1,8 +1,8 @@
-// Package redact removes secrets from text: those it was told, in the forms
-// that programs print them, and what is plainly secret though nobody said so.
+// Package redact removes secrets from text. It finds known secrets in the forms in which programs print them, and
+// other secrets by their format or by the name of their key.
 //
-// Give it values and foreign messages, never finished prose: a secret that
-// happens to be an everyday word would take that word out of our own sentences.
+// Pass it values and messages from other programs, never planwarden's finished sentences. If a secret is an
+// everyday word, that word would be removed from the sentences too.
 package redact
 
 import (
@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Mask stands where a secret was.
+// Mask is the text that replaces a secret.
 const Mask = "(sensitive)"
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 // Redactor hides a fixed set of secrets. It is safe for concurrent use, and a
-// nil Redactor hides only what is plainly secret.
+// nil Redactor hides only the secrets that it can recognize by their format or key.
 type Redactor struct {
 	parent *Redactor
 	forms  map[string]bool
@@ -59,22 +59,24 @@ func (r *Redactor) add(form string) {
 	if len(form) < minLength {
 		return
 	}
-	r.forms[form], r.spaced = true, r.spaced || strings.Contains(form, " ")
+	r.forms[form] = true
+	r.spaced = r.spaced || strings.Contains(form, " ")
 	r.opens[form[0]] = true
 	if start := form[:minLength]; !slices.Contains(r.lengths[start], len(form)) {
 		r.lengths[start] = append(r.lengths[start], len(form))
 	}
 }
 
-// HidesAlike reports whether the same secrets are hidden in both texts. It
-// tells that a secret changed, where the redacted texts cannot.
+// HidesAlike reports whether the same secrets are hidden in both texts. It detects a changed secret, which the
+// redacted texts do not show.
 func (r *Redactor) HidesAlike(a, b string) bool {
-	return slices.EqualFunc(r.spans(a), r.spans(b), func(x, y span) bool { return a[x.start:x.end] == b[y.start:y.end] })
+	sameSecret := func(x, y span) bool { return a[x.start:x.end] == b[y.start:y.end] }
+	return slices.EqualFunc(r.spans(a), r.spans(b), sameSecret)
 }
 
 func (r *Redactor) spans(s string) []span { return r.spansWithin(s, maxLayers) }
 
-// spansWithin also looks into as many layers of base64.
+// spansWithin finds the secrets in s, and decodes up to this many layers of base64 to do so.
 func (r *Redactor) spansWithin(s string, layers int) []span {
 	spans := append(plainSecrets(s), r.encodedSecrets(s, layers)...)
 	for ; r != nil; r = r.parent {

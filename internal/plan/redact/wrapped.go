@@ -12,13 +12,13 @@ import (
 const (
 	// minEncoded is the base64 of "token=" and a short value.
 	minEncoded = 16
-	// maxInflation and maxLayers bound the work on a text that is anyone's.
+	// maxInflation and maxLayers limit the work on untrusted text.
 	maxInflation = 32
 	maxLayers    = 2
 )
 
 // encodedSecrets finds the runs of base64, gzipped or not, whose text holds a
-// secret. Cloud-init data often travels so. A run is hidden whole.
+// secret. Cloud-init data is often encoded in this way. The whole run is hidden.
 func (r *Redactor) encodedSecrets(s string, layers int) (spans []span) {
 	for start := 0; layers > 0 && start+minEncoded <= len(s); start++ {
 		end := start
@@ -41,7 +41,8 @@ func decodedText(encoded string) string {
 	}
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-			data, _ = io.ReadAll(io.LimitReader(unzipped, maxInflation*int64(len(data)))) // what could be read is searched
+			// After an error, the part that could be read is still searched.
+			data, _ = io.ReadAll(io.LimitReader(unzipped, maxInflation*int64(len(data))))
 			return string(data)
 		}
 	}
@@ -51,7 +52,7 @@ func decodedText(encoded string) string {
 	return string(data)
 }
 
-// foldedSecrets finds the secrets that YAML has broken at a space, to go on in the next line.
+// foldedSecrets finds the secrets that YAML has wrapped at a space onto the next line.
 func (r *Redactor) foldedSecrets(s string) []span {
 	if !r.spaced || !strings.Contains(s, "\n ") {
 		return nil

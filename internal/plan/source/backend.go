@@ -14,7 +14,7 @@ const maxEntries = 100_000
 
 // Backend is where a root keeps its state.
 type Backend struct {
-	// Type is "local" when none is declared, and "" when the source does not tell.
+	// Type is "local" when no backend is declared, and "" when the source does not show the type.
 	Type     string
 	Settings Value
 	Place    Place
@@ -50,7 +50,7 @@ func declaredBackend(top Value) Backend {
 	return Backend{}
 }
 
-// stateNames has the settings that tell one state from another. The first must be set.
+// stateNames has, for each backend, the settings that identify a state. The first setting is required.
 var stateNames = map[string][]string{
 	"http":       {"address"},
 	"s3":         {"key", "bucket", "endpoint", "endpoints.s3"},
@@ -79,22 +79,25 @@ func (b Backend) State() string {
 }
 
 // SameState returns the other folders of the repository whose backend names
-// this root's state. It parses only those that mention a backend of its type.
+// this root's state. It parses only the folders that mention the state's name or the backend's type.
 func (m *Module) SameState() (dirs []string) {
 	backend := m.Backend()
-	state, entries := backend.State(), 0
+	state := backend.State()
 	if state == "" {
 		return nil
 	}
-	// Most states are named by a literal, which spares parsing the roots that lack it.
+	// Most states are named by a literal, so folders without that literal need not be parsed.
 	hint := backend.Settings.Get(strings.Split(stateNames[backend.Type][0], ".")...).Written()
 	if hint == "" || !Known(hint) {
 		hint = backend.Type
 	}
 	seen := map[string]bool{m.dir: true}
-	_ = fs.WalkDir(m.repo.fsys, ".", func(name string, entry fs.DirEntry, err error) error { // what cannot be read is passed over
+	entries := 0
+	// Files and folders that cannot be read are skipped.
+	_ = fs.WalkDir(m.repo.fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		dir := path.Dir(name)
-		switch entries++; {
+		entries++
+		switch {
 		case entries > maxEntries:
 			return fs.SkipAll
 		case err != nil || name == ".":
@@ -103,7 +106,8 @@ func (m *Module) SameState() (dirs []string) {
 		case seen[dir]:
 		case entry.Name() == terragruntFile, hclfile.IsConfiguration(name) && m.repo.mentions(name, hint):
 			seen[dir] = true
-			if other := (&Module{folder: m.repo.folder(dir), repo: m.repo}); other.complete && other.Backend().State() == state {
+			other := &Module{folder: m.repo.folder(dir), repo: m.repo}
+			if other.complete && other.Backend().State() == state {
 				dirs = append(dirs, dir)
 			}
 		}

@@ -78,7 +78,7 @@ func (e *Editor) AddInside(settings string) *Edit {
 	return e.addAround(members[i], indented(e.indentOf(members[i].First), settings))
 }
 
-// SetIgnoreChanges writes the whole setting ignore_changes into the lifecycle block that the block has.
+// SetIgnoreChanges sets ignore_changes in the block's existing lifecycle block.
 func (e *Editor) SetIgnoreChanges(setting string) *Edit {
 	if e == nil || e.lifecycle() == nil {
 		return nil

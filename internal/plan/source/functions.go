@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// carriers are the functions whose result may be, or stand for, any of their arguments.
+// carriers are the functions whose result may be any of their arguments, or an encoding of one.
 var carriers = []string{"try", "coalesce", "bcrypt", "base64encode"}
 
 func (v Value) parts(exprs []hclsyntax.Expression) []Value {
@@ -35,7 +35,8 @@ func (r *resolver) call(v Value, call *hclsyntax.FunctionCallExpr, keys []string
 			}
 		}
 	case call.Name == "format" && len(args) > 0:
-		if pieces := strings.Split(r.text(args[0], nil), "%s"); len(pieces) == len(args) && !strings.Contains(strings.Join(pieces, ""), "%") {
+		pieces := strings.Split(r.text(args[0], nil), "%s")
+		if len(pieces) == len(args) && !strings.Contains(strings.Join(pieces, ""), "%") {
 			return r.interleave(pieces, args[1:])
 		}
 	case call.Name == "join" && len(args) == 2:
@@ -55,7 +56,7 @@ func (r *resolver) element(collection, key Value, keys []string) string {
 	return r.text(collection, append([]string{name}, keys...))
 }
 
-// interleave puts each value's text between two pieces, of which there is one more.
+// interleave puts each value's text between two pieces. There must be one more piece than there are values.
 func (r *resolver) interleave(pieces []string, values []Value) string {
 	text := pieces[0]
 	for i, value := range values {

@@ -12,11 +12,13 @@ func (m *Module) Ignored(name string) bool {
 	if m == nil {
 		return false
 	}
-	ignored, parts := false, strings.Split(name, "/")
+	ignored := false
+	parts := strings.Split(name, "/")
 	for i := range parts {
 		text, _ := m.repo.read(path.Join(path.Join(parts[:i]...), ".gitignore"))
 		for line := range strings.Lines(string(text)) {
-			if pattern, negated := strings.CutPrefix(strings.TrimSpace(line), "!"); ignores(pattern, path.Join(parts[i:]...)) {
+			pattern, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
+			if ignores(pattern, path.Join(parts[i:]...)) {
 				ignored = !negated
 			}
 		}
@@ -24,7 +26,7 @@ func (m *Module) Ignored(name string) bool {
 	return ignored
 }
 
-// braces are plain characters to git.
+// braces escapes { and }, which are plain characters in a .gitignore file.
 var braces = strings.NewReplacer("{", `\{`, "}", `\}`)
 
 func ignores(pattern, name string) bool {
@@ -36,5 +38,6 @@ func ignores(pattern, name string) bool {
 		pattern = "**/" + pattern
 	}
 	pattern = strings.TrimPrefix(pattern, "/")
-	return !folderOnly && doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**/*", name)
+	return !folderOnly && doublestar.MatchUnvalidated(pattern, name) ||
+		doublestar.MatchUnvalidated(pattern+"/**/*", name)
 }

@@ -1,8 +1,8 @@
 // Package source reads a root's configuration for what a plan leaves out:
 // lines, locals, lifecycle settings, the backend and the lock file.
 //
-// It follows references and evaluates little else, so that a merge request cannot
-// make it work hard. What cannot be read or worked out reads as absent or as Gap.
+// It follows references and evaluates little else, so that a merge request cannot cause much work. A value that
+// cannot be read or evaluated is returned as absent or as Gap.
 package source
 
 import (
@@ -19,8 +19,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
-// maxRepeated bounds the nodes of modules that a walk meets again, since
-// modules that each call the next twice double it at every level.
+// maxRepeated limits the total nodes of the modules that a walk visits more than once. If each module calls the
+// next one twice, the work doubles at every level.
 const maxRepeated = 20_000
 
 // Given returns the text of a root variable, or of a member of it, as the plan has it.
@@ -54,7 +54,7 @@ type repository struct {
 	folders map[string]*folder
 }
 
-// Load reads the files that an engine loads for the root in dir. An engine of "" is taken for OpenTofu.
+// Load reads the files that an engine loads for the root module in dir. An empty engine means OpenTofu.
 // It returns nil when fsys is nil; given may be nil.
 func Load(fsys fs.FS, dir, engine string, given Given) *Module {
 	if fsys == nil {
@@ -82,14 +82,15 @@ func (r *repository) folder(dir string) *folder {
 	}
 	files := hclfile.List(r.fsys, dir)
 	primary, overrides := hclfile.LoadOrder(files, r.dialect)
-	// The first setting that is found counts, so the strongest file goes first.
+	// The first setting that is found counts, so the file with the highest precedence goes first.
 	slices.Reverse(overrides)
 	names := slices.Concat(overrides, primary)
 	complete := len(names) > 0
 	var nodes []*node
 	for _, name := range names {
 		parsed, ok := r.parse(name)
-		nodes, complete = append(nodes, parsed...), complete && ok
+		nodes = append(nodes, parsed...)
+		complete = complete && ok
 	}
 	f := newFolder(dir, nodes, complete)
 	f.variableFiles = r.variableFiles(files)
@@ -109,7 +110,8 @@ func (r *repository) folder(dir string) *folder {
 
 var notValues = regexp.MustCompile(`(?i)^(\.|(example|sample|test|doc)s?$)`)
 
-// variableFiles also reads UTF-16, which engines refuse: a secret in such a file has been committed all the same.
+// variableFiles parses the .tfvars files among names. It also reads UTF-16, which engines refuse, because a secret
+// in such a file is still committed.
 func (r *repository) variableFiles(names []string) (files []*node) {
 	for _, name := range names {
 		if hclfile.IsVariables(name) {
@@ -197,7 +199,9 @@ func (m *Module) All() []*Module {
 	if m == nil {
 		return nil
 	}
-	all, seen, repeated := []*Module{m}, map[*folder]bool{m.folder: true}, 0
+	all := []*Module{m}
+	seen := map[*folder]bool{m.folder: true}
+	repeated := 0
 	for i := 0; i < len(all); i++ {
 		for _, calls := range all[i].Top().All("module") {
 			for _, call := range calls.Members() {
@@ -208,7 +212,8 @@ func (m *Module) All() []*Module {
 				if seen[child.folder] {
 					repeated += child.top.size()
 				}
-				all, seen[child.folder] = append(all, child), true
+				all = append(all, child)
+				seen[child.folder] = true
 			}
 		}
 	}
@@ -223,7 +228,7 @@ func (m *Module) VariableFiles() []Value {
 	return m.values(m.variableFiles)
 }
 
-// file reads a file that stands alone, such as a lock file. It returns nil when there is none to read.
+// file reads a single file, such as a lock file, as a module. It returns nil if the file cannot be read.
 func (m *Module) file(name string) *Module {
 	if m == nil {
 		return nil

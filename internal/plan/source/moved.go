@@ -22,12 +22,12 @@ type Moves struct {
 	read    map[*Module][]move
 }
 
-// Moves returns them. rewrite puts their addresses into the form of those that Former is asked about.
+// Moves returns the module's moved blocks. rewrite converts their addresses to the form that is passed to Former.
 func (m *Module) Moves(rewrite func(address string) string) *Moves {
 	return &Moves{root: m, rewrite: rewrite, read: map[*Module][]move{}}
 }
 
-// Former lists the addresses from which moved blocks lead to an instance's, in one step or in several.
+// Former returns the earlier addresses of an instance, by following moved blocks back through any number of steps.
 func (ms *Moves) Former(address string) []string {
 	all := []string{address}
 	for i := 0; i < len(all) && len(all) <= maxFormer; i++ {

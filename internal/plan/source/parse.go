@@ -24,7 +24,7 @@ type node struct {
 	place Place
 	// lastLine is where it ends.
 	lastLine int
-	// position counts from 1 in a list, and is 0 for what is no element of one.
+	// position is the node's position in a list, from 1. It is 0 if the node is not an element of a list.
 	position int
 	// expr is nil for a block or an object.
 	expr    hclsyntax.Expression
@@ -106,7 +106,7 @@ func fromExpression(name string, at Place, expr hclsyntax.Expression) (nodes []*
 			n.members = append(n.members, fromExpression(key, placeOf(item.KeyExpr.Range()), item.ValueExpr)...)
 		}
 	case *hclsyntax.FunctionCallExpr:
-		// The objects given to such functions as merge and yamlencode stay in sight.
+		// Objects that are passed to functions such as merge and yamlencode stay visible as members.
 		n.expr = expr
 		for _, argument := range expr.Args {
 			for _, given := range fromExpression(name, at, argument) {

@@ -25,24 +25,22 @@ const (
 // Program is a place where a root's code runs a program of its own choice.
 type Program struct {
 	Kind ProgramKind
-	// Name is such as "data.external.hash", a provisioner's resource, or a hook's label.
+	// Name is an address such as "data.external.hash", a provisioner's resource, or a hook's label.
 	Name  string
 	Place Place
 	// Identity is equal for two programs of one folder that are written alike, whatever their lines and comments.
 	Identity string
 }
 
-// Programs returns those of the root, its local modules and its Terragrunt files, each once.
+// Programs returns the programs of the root module, its local modules and its Terragrunt files, without duplicates.
 func (m *Module) Programs() []Program {
 	var programs []Program
 	seen := map[Place]bool{}
 	add := func(kind ProgramKind, name string, place Place, shape string) {
 		if !seen[place] {
 			seen[place] = true
-			programs = append(
-				programs,
-				Program{kind, name, place, fmt.Sprintln(kind, path.Dir(place.File), name, shape)},
-			)
+			identity := fmt.Sprintln(kind, path.Dir(place.File), name, shape)
+			programs = append(programs, Program{kind, name, place, identity})
 		}
 	}
 	for _, module := range m.All() {
@@ -97,7 +95,7 @@ func (n *node) calls(function string) (calls []*hclsyntax.FunctionCallExpr) {
 	return calls
 }
 
-// shape writes n without its layout.
+// shape returns n as a text that does not depend on its layout or comments.
 func (n *node) shape() string {
 	if n.expr != nil {
 		return n.name + "=" + shapeOf(n.expr)
@@ -135,8 +133,8 @@ func eachPart(expr hclsyntax.Expression, see func(hclsyntax.Node)) {
 	})
 }
 
-// Providers returns, by ProviderName, those that the root and its local modules require,
-// or use without naming their source.
+// Providers returns the providers that the root module and its local modules require, or use without naming their
+// source. The keys are ProviderName values.
 func (m *Module) Providers() map[string]Place {
 	providers := map[string]Place{}
 	for name, versions := range m.Required() {

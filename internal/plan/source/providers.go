@@ -36,7 +36,7 @@ func (m *Module) Locked() map[string]Version {
 }
 
 // Required returns the constraints of the root and its local modules, by
-// ProviderName and with the root's first. A provider without one has an empty Text.
+// ProviderName and with the root's first. A provider without a constraint has an empty Text.
 func (m *Module) Required() map[string][]Version {
 	required := map[string][]Version{}
 	for _, module := range m.All() {
@@ -47,7 +47,8 @@ func (m *Module) Required() map[string][]Version {
 					name, version = cmp.Or(provider.Text("source"), name), provider.Get("version")
 				}
 				name = ProviderName(name)
-				required[name] = append(required[name], Version{version.Text(), cmp.Or(version.Place(), provider.Place())})
+				place := cmp.Or(version.Place(), provider.Place())
+				required[name] = append(required[name], Version{version.Text(), place})
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -9,22 +10,22 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// Gap stands in a text for a part that cannot be worked out.
+// Gap replaces the part of a text that cannot be evaluated.
 const Gap = "\uE000"
 
-// These bound one question, since locals can refer to each other in a circle or double at each step.
+// These limit one evaluation, because locals can refer to each other in a cycle, or double in size at each step.
 const (
 	maxSteps = 500
 	maxText  = 64 << 10
 )
 
-// transparent functions return their argument, as far as a reader cares.
+// transparent lists the functions that are treated as if they returned their argument unchanged.
 var transparent = []string{"sensitive", "nonsensitive", "tostring", "tobool", "trimspace", "chomp"}
 
 // Known reports whether a text has no Gap.
 func Known(text string) bool { return !strings.Contains(text, Gap) }
 
-// Text works out the string, number or boolean at keys, through variables,
+// Text evaluates the string, number or boolean at keys, through variables,
 // locals and module arguments. It is "" when absent or null. It may be a secret.
 func (v Value) Text(keys ...string) string {
 	r := resolver{steps: maxSteps}
@@ -56,7 +57,7 @@ func unwrap(expr hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.TemplateWrapExpr:
 		return e.Wrapped
 	case *hclsyntax.FunctionCallExpr:
-		// A value may be null and yet not fail, so what try falls back on is never certain.
+		// try returns a null first argument as it is, so it is never certain that a later argument is used.
 		if len(e.Args) == 1 && slices.Contains(transparent, e.Name) || len(e.Args) > 0 && e.Name == "try" {
 			return e.Args[0]
 		}
@@ -65,7 +66,8 @@ func unwrap(expr hclsyntax.Expression) hclsyntax.Expression {
 }
 
 func (r *resolver) text(v Value, keys []string) string {
-	if r.steps--; r.steps < 0 {
+	r.steps--
+	if r.steps < 0 {
 		return Gap
 	}
 	switch {
@@ -91,12 +93,15 @@ func (r *resolver) text(v Value, keys []string) string {
 	case *hclsyntax.IndexExpr:
 		return r.element(v.part(expr.Collection), v.part(expr.Key), keys)
 	case *hclsyntax.ConditionalExpr:
-		if result, ok := map[string]hclsyntax.Expression{"true": expr.TrueResult, "false": expr.FalseResult}[r.text(v.part(expr.Condition), nil)]; ok {
-			return r.text(v.part(result), keys)
+		switch r.text(v.part(expr.Condition), nil) {
+		case "true":
+			return r.text(v.part(expr.TrueResult), keys)
+		case "false":
+			return r.text(v.part(expr.FalseResult), keys)
 		}
 	case *hclsyntax.UnaryOpExpr:
 		if text := r.text(v.part(expr.Val), nil); expr.Op == hclsyntax.OpLogicalNot && Known(text) {
-			return word(text != "true")
+			return strconv.FormatBool(text != "true")
 		}
 	case *hclsyntax.BinaryOpExpr:
 		return compare(expr.Op, r.text(v.part(expr.LHS), nil), r.text(v.part(expr.RHS), nil))
@@ -119,24 +124,17 @@ func (r *resolver) template(v Value, template *hclsyntax.TemplateExpr) string {
 	return text.String()
 }
 
-func word(b bool) string {
-	if b {
-		return "true"
-	}
-	return "false"
-}
-
 func compare(op *hclsyntax.Operation, left, right string) string {
 	switch {
 	case !Known(left + right):
 	case op == hclsyntax.OpEqual:
-		return word(left == right)
+		return strconv.FormatBool(left == right)
 	case op == hclsyntax.OpNotEqual:
-		return word(left != right)
+		return strconv.FormatBool(left != right)
 	case op == hclsyntax.OpLogicalAnd:
-		return word(left == "true" && right == "true")
+		return strconv.FormatBool(left == "true" && right == "true")
 	case op == hclsyntax.OpLogicalOr:
-		return word(left == "true" || right == "true")
+		return strconv.FormatBool(left == "true" || right == "true")
 	}
 	return Gap
 }
@@ -157,7 +155,7 @@ func (r *resolver) reference(m *Module, keys []string) string {
 	return r.text(written[0], keys[2:])
 }
 
-// definitions returns what is written for a variable or a local, with what takes precedence first.
+// definitions returns the values that are written for a variable or a local, in order of precedence.
 func (m *Module) definitions(kind, name string) (written []Value) {
 	switch kind {
 	case "local":
@@ -175,7 +173,8 @@ func (m *Module) definitions(kind, name string) (written []Value) {
 }
 
 func (r *resolver) origins(v Value, keys []string) (found []Value) {
-	if r.steps--; r.steps < 0 || !v.Exists() {
+	r.steps--
+	if r.steps < 0 || !v.Exists() {
 		return nil
 	}
 	each := func(values []Value, keys []string) []Value {
@@ -194,7 +193,8 @@ func (r *resolver) origins(v Value, keys []string) (found []Value) {
 	case *hclsyntax.ConditionalExpr:
 		return each([]Value{v.part(expr.TrueResult), v.part(expr.FalseResult)}, keys)
 	case *hclsyntax.ScopeTraversalExpr:
-		if keys = keysOf(expr.Traversal, keys); len(keys) < 2 {
+		keys = keysOf(expr.Traversal, keys)
+		if len(keys) < 2 {
 			return nil
 		}
 		return each(v.module.definitions(keys[0], keys[1]), keys[2:])

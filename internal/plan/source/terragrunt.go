@@ -13,8 +13,8 @@ import (
 
 const terragruntFile = "terragrunt.hcl"
 
-// Terragrunt returns the root's terragrunt.hcl and the files that it includes,
-// and whether those are all. It returns none for a root that Terragrunt does not run.
+// Terragrunt returns the root's terragrunt.hcl and the files that it includes, and whether all of them could be
+// read. It returns no files for a root module that does not use Terragrunt.
 func (m *Module) Terragrunt() (files []Value, complete bool) {
 	if m == nil {
 		return nil, true
@@ -23,7 +23,8 @@ func (m *Module) Terragrunt() (files []Value, complete bool) {
 	if unit == nil {
 		return nil, true
 	}
-	files, complete = []Value{unit.Top()}, unit.complete
+	files = []Value{unit.Top()}
+	complete = unit.complete
 	for _, include := range unit.Top().All("include") {
 		if !include.Get("path").Exists() {
 			include = First(include.Members())
@@ -33,14 +34,16 @@ func (m *Module) Terragrunt() (files []Value, complete bool) {
 			name = path.Join("/", m.dir, name)
 		}
 		parent := m.file(path.Clean(name)[1:])
-		if complete = complete && parent != nil && parent.complete; parent != nil {
+		complete = complete && parent != nil && parent.complete
+		if parent != nil {
 			files = append(files, parent.Top())
 		}
 	}
 	return files, complete
 }
 
-// terragruntBackend returns the backend that Terragrunt sets, or else whether it may set one unseen.
+// terragruntBackend returns the backend that Terragrunt sets. If it finds no backend, unseen says whether
+// Terragrunt may set one in code that cannot be read.
 func (m *Module) terragruntBackend() (backend Backend, unseen bool) {
 	files, complete := m.Terragrunt()
 	unseen = !complete || slices.Contains(strings.Split(m.dir, "/"), ".terragrunt-cache")
@@ -66,7 +69,7 @@ func (m *Module) terragruntBackend() (backend Backend, unseen bool) {
 	return Backend{}, unseen
 }
 
-// terragruntPath works out the functions that includes are written with. In its paths, / is the repository's top.
+// terragruntPath evaluates the functions that are used in include paths. In the result, / is the repository's top.
 func (m *Module) terragruntPath(call *hclsyntax.FunctionCallExpr) string {
 	switch call.Name {
 	case "get_repo_root":

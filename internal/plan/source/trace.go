@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// maxTraceSteps bounds one trace, as maxSteps does one question.
+// maxTraceSteps limits one trace, as maxSteps limits one evaluation.
 const maxTraceSteps = 5000
 
 // Span is the lines of a file from First to Last.
@@ -32,19 +32,19 @@ func (v Value) Span() Span {
 	return Span{v.node.place.File, v.node.place.Line, v.node.lastLine}
 }
 
-// Header returns the first of those lines.
+// Header returns the first line on which the value is written.
 func (v Value) Header() Span { return Span{v.Place().File, v.Place().Line, v.Place().Line} }
 
 // Trace is all the code that goes into a value.
 type Trace struct {
 	// Spans has the value itself first, and then what it refers to.
 	Spans []Span
-	// Resources are those whose computed attributes it uses, each as TYPE.NAME.
+	// Resources are the resources whose computed attributes the value uses, each as TYPE.NAME.
 	Resources []string
 }
 
 // tracer follows references. Its methods take the keys that lead to the wanted part of a value,
-// so that of a map of all guests only one guest's setting is traced. Gap stands for any key.
+// so that only one guest's setting is traced in a map of all guests. Gap stands for any key.
 type tracer struct {
 	Trace
 	instance Instance
@@ -158,7 +158,7 @@ func (t *tracer) expression(s scope, v Value, keys []string) {
 	}
 }
 
-// index works out the key in a pair of brackets.
+// index evaluates the key in a pair of brackets.
 func (s scope) index(key Value) string {
 	if name := key.Path(); name == "each.key" || name == "count.index" {
 		return s.Key
@@ -169,7 +169,7 @@ func (s scope) index(key Value) string {
 	return Gap
 }
 
-// file adds a file that is read, if its name is constant but for a leading path.module.
+// file adds a file that the code reads, if its name is constant apart from a leading path.module.
 func (t *tracer) file(name Value) {
 	if written := strings.TrimPrefix(name.Written(), Gap+"/"); written != "" && Known(written) {
 		t.Spans = append(t.Spans, Span{path.Join(name.module.dir, written), 1, math.MaxInt})

@@ -54,7 +54,7 @@ func (v Value) Members() []Value {
 	return v.module.values(v.node.members)
 }
 
-// Listed reports whether Members is all that the value holds.
+// Listed reports whether the value is a block or a literal object, so that Members returns all its contents.
 func (v Value) Listed() bool { return v.node != nil && v.node.expr == nil }
 
 // All follows keys, and returns every match: blocks repeat, and so does a list for each element.

@@ -19,7 +19,7 @@ const format = 4
 
 type object = map[string]json.RawMessage
 
-// State holds secrets in clear. One that was never written has no Lineage.
+// State is a parsed state. It holds unredacted secrets. A state that was never written has no Lineage.
 type State struct {
 	Lineage   string
 	serial    uint64
@@ -27,7 +27,7 @@ type State struct {
 	resources []*resource
 }
 
-// resourceName tells a resource from the others of its state.
+// resourceName identifies a resource within its state.
 type resourceName struct{ Module, Mode, Type, Name string }
 
 type resource struct {
@@ -44,14 +44,14 @@ type Instance struct {
 	// Deposed is the key of an object that a replace has set aside, or "".
 	Deposed string
 	Tainted bool
-	// Attributes are its values, and SensitivePaths the engine's list of those that are secret.
+	// Attributes are the instance's values. SensitivePaths is the engine's list of the sensitive attributes.
 	Attributes, SensitivePaths json.RawMessage
 
 	resource *resource
 	text     json.RawMessage
 }
 
-// Parse reads a state. No text is a state that was never written.
+// Parse reads a state. An empty text is a state that was never written.
 func Parse(text []byte) (*State, error) {
 	s := &State{}
 	if len(bytes.TrimSpace(text)) == 0 {
@@ -135,7 +135,7 @@ func (n resourceName) address(key any) string {
 	return address
 }
 
-// Instances lists those of the managed resources, with the deposed ones.
+// Instances lists the instances of the managed resources, including deposed objects.
 func (s *State) Instances() (all []*Instance) {
 	for _, r := range s.resources {
 		if r.Mode == "managed" {
@@ -145,7 +145,7 @@ func (s *State) Instances() (all []*Instance) {
 	return all
 }
 
-// Find returns the first instance whose address is wanted, or nil. It passes over the deposed ones.
+// Find returns the first instance for whose address wanted is true, or nil. It skips deposed objects.
 func (s *State) Find(wanted func(address string) bool) *Instance {
 	for _, i := range s.Instances() {
 		if i.Deposed == "" && wanted(i.Address) {
@@ -162,19 +162,22 @@ func (i *Instance) Equal(other *Instance) bool {
 	return valid && i.Address == other.Address && bytes.Equal(a.Bytes(), b.Bytes())
 }
 
-// Remove takes one of the state's own instances out, and its resource if that has no other.
+// Remove removes an instance from the state. It also removes the resource if that has no other instance.
 func (s *State) Remove(i *Instance) {
 	r := i.resource
 	r.instances = slices.DeleteFunc(r.instances, func(other *Instance) bool { return other == i })
-	s.resources = slices.DeleteFunc(s.resources, func(other *resource) bool { return other == r && len(r.instances) == 0 })
+	if len(r.instances) == 0 {
+		s.resources = slices.DeleteFunc(s.resources, func(other *resource) bool { return other == r })
+	}
 }
 
-// Add puts in an instance of another state. The caller has removed any that has its address.
+// Add adds an instance from another state. The caller must first remove any instance with the same address.
 func (s *State) Add(from *Instance) {
 	at := slices.IndexFunc(s.resources, func(r *resource) bool { return r.resourceName == from.resource.resourceName })
 	if at < 0 {
 		at = len(s.resources)
-		s.resources = append(s.resources, &resource{resourceName: from.resource.resourceName, fields: from.resource.fields})
+		created := &resource{resourceName: from.resource.resourceName, fields: from.resource.fields}
+		s.resources = append(s.resources, created)
 	}
 	added := *from
 	added.resource = s.resources[at]
