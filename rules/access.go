@@ -17,7 +17,7 @@ var accessRules = []Rule{{
 		"guest, and the right to delete from a storage that may hold backups.",
 }}
 
-// builtinRoles has those privileges of Proxmox's own roles that matter here.
+// builtinRoles has the privileges of Proxmox's built-in roles that this rule looks for.
 var builtinRoles = map[string][]string{
 	"Administrator":     {"Sys.Modify", "Permissions.Modify", "VM.Allocate", "Datastore.Allocate"},
 	"PVEAdmin":          {"VM.Allocate", "Datastore.Allocate"},
@@ -43,7 +43,8 @@ func grantsOf(r *plan.Resource, side plan.Value) (grants []grant) {
 	}
 	for _, entry := range entries {
 		if entry.Get("path").Text() != "" {
-			grants = append(grants, grant{entry.Get("role_id"), entry.Get("path"), entry.Get("propagate").Text() != "false"})
+			propagates := entry.Get("propagate").Text() != "false"
+			grants = append(grants, grant{entry.Get("role_id"), entry.Get("path"), propagates})
 		}
 	}
 	return grants
@@ -68,39 +69,53 @@ func broadACL(rv *review) (findings []Finding) {
 	}
 	for _, r := range rv.changed {
 		if kind(r) == "role" {
-			findings = append(findings, a.judgeRole(r)...)
+			findings = append(findings, a.checkRole(r)...)
 		}
 		old := grantsOf(r, r.Before)
 		for _, g := range grantsOf(r, r.After) {
-			had := !built(r) && slices.ContainsFunc(old, func(o grant) bool {
+			had := !creates(r) && slices.ContainsFunc(old, func(o grant) bool {
 				return o.role.Equal(g.role) && o.path.Equal(g.path) && o.propagates == g.propagates
 			})
-			if powers := a.powers(slices.Concat(builtinRoles[g.role.Text()], a.roles[g.role.Text()]), g); len(powers) > 0 && !had {
-				findings = append(findings, about(r, "grants", code(g.role.Plain()), "on", code(g.path.Plain())+". Its holder can", wording.And(powers)+".").on("path").
-					fix("Grant a narrow role on the pool and the storages that are needed, such as `PVEVMAdmin` on `/pool/terraform`."))
+			powers := a.powers(slices.Concat(builtinRoles[g.role.Text()], a.roles[g.role.Text()]), g)
+			if len(powers) == 0 || had {
+				continue
 			}
+			f := about(r, "grants", code(g.role.Plain()), "on", code(g.path.Plain())+".",
+				"Its holder can", wording.And(powers)+".")
+			findings = append(findings, f.on("path").fix(
+				"Grant a narrow role on the pool and the storages that are needed,",
+				"such as `PVEVMAdmin` on `/pool/terraform`."))
 		}
 	}
 	return findings
 }
 
-func (a access) judgeRole(r *plan.Resource) []Finding {
+// broadPrivileges are too broad for a role even when the plan does not show where the role is granted.
+var broadPrivileges = []string{"Sys.Modify", "Permissions.Modify", "Datastore.Modify"}
+
+func (a access) checkRole(r *plan.Resource) []Finding {
 	old := texts(r.Before.Get("privileges"))
-	gained := slices.DeleteFunc(texts(r.After.Get("privileges")), func(privilege string) bool {
-		grants := a.grants[r.After.Get("role_id").Text()]
+	grants := a.grants[r.After.Get("role_id").Text()]
+	isBroad := func(privilege string) bool {
 		if len(grants) == 0 {
-			return slices.Contains(old, privilege) || !slices.Contains([]string{"Sys.Modify", "Permissions.Modify", "Datastore.Modify"}, privilege)
+			return slices.Contains(broadPrivileges, privilege)
 		}
-		return slices.Contains(old, privilege) || !slices.ContainsFunc(grants, func(g grant) bool { return len(a.powers([]string{privilege}, g)) > 0 })
+		return slices.ContainsFunc(grants, func(g grant) bool { return len(a.powers([]string{privilege}, g)) > 0 })
+	}
+	gained := slices.DeleteFunc(texts(r.After.Get("privileges")), func(privilege string) bool {
+		return slices.Contains(old, privilege) || !isBroad(privilege)
 	})
 	if len(gained) == 0 {
 		return nil
 	}
-	return []Finding{about(r, "gains", some(gained, code)+", which reaches far beyond a pool when it is granted on the datacenter or on backup storage.").
-		on("privileges").fix("Leave that out, or grant the role only on the paths that need it.")}
+	f := about(r, "gains", some(gained, code)+",",
+		"which reaches far beyond a pool when it is granted on the datacenter or on backup storage.")
+	return []Finding{
+		f.on("privileges").fix("Remove that from the role, or grant the role only on the paths that need it."),
+	}
 }
 
-// powers says in words what is too much about privileges where g grants them.
+// powers describes the dangerous things that these privileges allow on the path of g.
 func (a access) powers(privileges []string, g grant) (powers []string) {
 	at := path.Clean(g.path.Text())
 	has := func(names ...string) bool {
@@ -121,5 +136,6 @@ func (a access) powers(privileges []string, g grant) (powers []string) {
 }
 
 func (a access) holdsBackups(name string) bool {
-	return backupName.MatchString(name) || a.storages[name] != nil && holdsBackups(a.storages[name], a.storages[name].After)
+	storage := a.storages[name]
+	return backupName.MatchString(name) || storage != nil && holdsBackups(storage, storage.After)
 }

@@ -11,9 +11,9 @@ import (
 // AlsoLost is the rule whose finding continues that of a guest's destroy or replace.
 const AlsoLost = "pve-also-lost"
 
-// alsoLost names what goes with a guest, and is in no plan.
+// alsoLost reports what is destroyed together with a guest, although no plan shows it.
 func (x *Inspection) alsoLost(r *plan.Resource) Finding {
-	if _, found := x.found(r); r.Guest == nil || !torn(r) || !found {
+	if _, found := x.found(r); r.Guest == nil || !destroys(r) || !found {
 		return Finding{}
 	}
 	var lost []string
@@ -24,10 +24,8 @@ func (x *Inspection) alsoLost(r *plan.Resource) Finding {
 	case !known:
 		x.skip("the snapshots of a guest that is lost")
 	case len(snapshots) > 0:
-		lost = append(
-			lost,
-			wording.Count(len(snapshots), "snapshot")+" that no backup holds ("+some(snapshots, x.quote)+")",
-		)
+		count := wording.Count(len(snapshots), "snapshot")
+		lost = append(lost, count+" that no backup holds ("+some(snapshots, x.quote)+")")
 	}
 	places := x.placesLost(r)
 	if len(places) > 0 {
@@ -58,7 +56,7 @@ func (x *Inspection) disksOutsideTheCode(r *plan.Resource) (disks []plan.Disk) {
 	return disks
 }
 
-// placesLost returns the parts of the cluster's configuration that a destroy takes the guest out of.
+// placesLost returns the parts of the cluster's configuration from which a destroy removes the guest.
 func (x *Inspection) placesLost(r *plan.Resource) (places []string) {
 	g, _ := x.found(r)
 	// Telmate/proxmox purges only a guest that is in HA.

@@ -13,20 +13,20 @@ import (
 
 var backupRules = []Rule{
 	{
-		ID: AlsoLost, Severity: Warn, check: eachHarmed((*Inspection).alsoLost),
+		ID: AlsoLost, Severity: Warn, check: eachLosing((*Inspection).alsoLost),
 		Summary: "Destroying a guest removes more than the plan shows",
 		Explanation: "Its snapshots and unlisted disks are erased. It also leaves HA, replication and the backup " +
 			"jobs that name its VMID. A replacement gets none of these back. Reading backup jobs needs `Sys.Audit` " +
 			"on `/`.",
 	},
 	{
-		ID: "pve-no-backup", Severity: Warn, check: eachHarmed((*Inspection).noBackup),
+		ID: "pve-no-backup", Severity: Warn, check: eachLosing((*Inspection).noBackup),
 		Summary: "A guest or its data will be lost without a backup",
 		Explanation: "A backup needs `proxmox.backup_storage` in the server's configuration file, a VMID in the " +
 			"plan, and a token that can see the guest. If a required backup cannot be taken, the apply is refused.",
 	},
 	{
-		ID: "pve-backup-excluded", Severity: Warn, check: eachHarmed((*Inspection).excluded),
+		ID: "pve-backup-excluded", Severity: Warn, check: eachLosing((*Inspection).excluded),
 		Summary: "The backup leaves out a disk that will be lost",
 		Explanation: "vzdump skips disks with `backup = false`, container mount points without `backup = true`, and " +
 			"unused disks. Disks that are not in the code are checked too.",
@@ -38,22 +38,22 @@ var backupRules = []Rule{
 			"stays as an unused disk, and the VM is backed up first.",
 	},
 	{
-		ID: "pve-running", Severity: Warn, check: eachHarmed((*Inspection).running),
+		ID: "pve-running", Severity: Warn, check: eachLosing((*Inspection).running),
 		Summary:     "A guest that will be destroyed is running",
 		Explanation: "Something may still depend on it. Data that it writes after its backup is lost.",
 	},
 	{
-		ID: "pve-last-backup", Severity: Info, check: eachHarmed((*Inspection).lastBackup),
+		ID: "pve-last-backup", Severity: Info, check: eachLosing((*Inspection).lastBackup),
 		Summary:     "The age of the last backup of a guest that will be lost",
 		Explanation: "This is the newest backup on `backup_storage`, or on any other storage that the token can list.",
 	},
 }
 
-func eachHarmed(judge func(*Inspection, *plan.Resource) Finding) func(*review) []Finding {
-	return inspecting(func(x *Inspection) []Finding { return x.each(x.harmed, judge) })
+func eachLosing(judge func(*Inspection, *plan.Resource) Finding) func(*review) []Finding {
+	return inspecting(func(x *Inspection) []Finding { return x.each(x.losing, judge) })
 }
 
-// guestOf returns the guest that r is, or for a mount point of its own, that it belongs to.
+// guestOf returns r's guest. If r is a separate resource for a mount point, that is the mount point's container.
 func guestOf(r *plan.Resource) plan.Guest {
 	if r.Guest != nil {
 		return *r.Guest
@@ -68,14 +68,16 @@ func guestOf(r *plan.Resource) plan.Guest {
 // found returns r's guest as the cluster has it.
 func (x *Inspection) found(r *plan.Resource) (cluster.Guest, bool) {
 	g, listed := x.snapshot.Guests[oldVMID(r)]
-	return g, listed && g.Is(guestOf(r)) && !x.snapshot.Configs[g.VMID].Contradicts(r.GuestBefore().MACs()) && !x.elsewhere(r)
+	return g, listed && g.Is(guestOf(r)) &&
+		!x.snapshot.Configs[g.VMID].Contradicts(r.GuestBefore().MACs()) && !x.elsewhere(r)
 }
 
 func (x *Inspection) noBackup(r *plan.Resource) Finding {
 	const byHand = "Back it up by hand before the apply."
 	switch {
 	case x.site.URL == "":
-		return about(r, "is not backed up first: planwarden knows no cluster for this repository.").fix(byHand, "With `proxmox` in the server's configuration, planwarden does that.")
+		return about(r, "is not backed up first: no Proxmox cluster is configured for this repository.").
+			fix(byHand, "For automatic backups, add `proxmox` to the server's configuration file.")
 	case x.site.BackupStorage == "":
 		return about(r, "is not backed up first: the server's `proxmox` has no `backup_storage`.").fix(byHand)
 	}
@@ -88,7 +90,7 @@ func (x *Inspection) noBackup(r *plan.Resource) Finding {
 	return Finding{}
 }
 
-// obstacle says what keeps a backup that is due from being taken, as far as the snapshot tells.
+// obstacle returns what would prevent a required backup of r, as far as the snapshot shows, and the remedy.
 func (x *Inspection) obstacle(r *plan.Resource) (cause, remedy string) {
 	const wrongCluster = "Give this repository the `proxmox` section of the cluster that it manages."
 	vmid := oldVMID(r)
@@ -98,13 +100,14 @@ func (x *Inspection) obstacle(r *plan.Resource) (cause, remedy string) {
 	storage, enabled := x.snapshot.Storage(g.Node, x.site.BackupStorage)
 	switch name := code(x.site.BackupStorage); {
 	case vmid == 0:
-		return "the plan does not tell its VMID", "Look it up in the cluster."
+		return "the plan does not contain its VMID", "Look up its VMID in the cluster."
 	case x.elsewhere(r):
-		return "it is not in the cluster that planwarden knows", "Move it to a repository that has its cluster's `proxmox` section."
+		return "it is not in the cluster that planwarden knows",
+			"Move it to a repository whose `proxmox` section is for its cluster."
 	case listed && !found && other.Is(guestOf(r)):
-		return "in planwarden's cluster the guest of that VMID and name has other MAC addresses", wrongCluster
+		return "in planwarden's cluster, the guest with that VMID and name has other MAC addresses", wrongCluster
 	case listed && !found:
-		return "in planwarden's cluster its VMID is that of " + x.describe(other), wrongCluster
+		return "in planwarden's cluster, its VMID belongs to " + x.describe(other), wrongCluster
 	case !listed && taken:
 		return "planwarden's token cannot see it", "Grant that token `VM.Audit` and `VM.Backup` on its pool."
 	case !listed && asked:
@@ -112,7 +115,7 @@ func (x *Inspection) obstacle(r *plan.Resource) (cause, remedy string) {
 	case found && !enabled && x.snapshot.Visible[x.site.BackupStorage]:
 		return "its node has no storage " + name, "Enable that storage on the node, or correct `backup_storage`."
 	case enabled && !storage.Active:
-		return "the storage " + name + " is not active on its node", "Bring that storage up."
+		return "the storage " + name + " is not active on its node", "Bring that storage online."
 	}
 	return "", ""
 }
@@ -126,18 +129,18 @@ func (x *Inspection) describe(g cluster.Guest) string {
 	return name + " on " + x.quote(g.Node)
 }
 
-func (x *Inspection) obstructed(r *plan.Resource) bool {
+func (x *Inspection) cannotBackUp(r *plan.Resource) bool {
 	obstacle, _ := x.obstacle(r)
 	return obstacle != ""
 }
 
 func (x *Inspection) backedUp(r *plan.Resource) bool {
-	return x.site.BackupStorage != "" && !x.obstructed(r)
+	return x.site.BackupStorage != "" && !x.cannotBackUp(r)
 }
 
 func (x *Inspection) running(r *plan.Resource) Finding {
 	switch g, found := x.found(r); {
-	case r.Guest == nil || !torn(r) || !found && x.obstructed(r):
+	case r.Guest == nil || !destroys(r) || !found && x.cannotBackUp(r):
 	case !found || g.Status != cluster.Running && g.Status != "stopped":
 		x.skip("whether a guest to be destroyed is running")
 	case g.Status == cluster.Running:
@@ -157,7 +160,7 @@ func (x *Inspection) lastBackup(r *plan.Resource) Finding {
 		sentences = append(sentences, "was stopped when this was planned.")
 	}
 	switch {
-	case (!found || !known) && x.obstructed(r):
+	case (!found || !known) && x.cannotBackUp(r):
 	case !found || !known:
 		x.skip("the age of the last backup")
 	case latest.ID == "":
@@ -165,7 +168,8 @@ func (x *Inspection) lastBackup(r *plan.Resource) Finding {
 	case latest.Made.IsZero():
 		sentences = append(sentences, "has a last backup of unknown age.")
 	default:
-		sentences = append(sentences, fmt.Sprintf("was last backed up %s before this plan, at %s.", age(x.snapshot.At.Sub(latest.Made)), latest.Made.Format("2006-01-02 15:04 UTC")))
+		sentences = append(sentences, fmt.Sprintf("was last backed up %s before this plan, at %s.",
+			age(x.snapshot.At.Sub(latest.Made)), latest.Made.Format("2006-01-02 15:04 UTC")))
 	}
 	if len(sentences) == 0 {
 		return Finding{}
@@ -186,7 +190,7 @@ func age(d time.Duration) string {
 }
 
 func (x *Inspection) losses() (losses []cluster.Loss) {
-	for _, r := range x.harmed {
+	for _, r := range x.losing {
 		losses = append(losses, x.lossOf(r))
 	}
 	return losses
@@ -196,8 +200,8 @@ func (x *Inspection) lossOf(r *plan.Resource) cluster.Loss {
 	before := r.GuestBefore()
 	pool, _ := before.Pool()
 	l := cluster.Loss{
-		Address: r.Address, Deposed: r.Deposed, Type: r.Type, Label: r.Label(), Action: r.Action, Guest: guestOf(r), MACs: before.MACs(),
-		VMID: oldVMID(r), Elsewhere: x.elsewhere(r), Pool: pool.Public(),
+		Address: r.Address, Deposed: r.Deposed, Type: r.Type, Label: r.Label(), Action: r.Action,
+		Guest: guestOf(r), MACs: before.MACs(), VMID: oldVMID(r), Elsewhere: x.elsewhere(r), Pool: pool.Public(),
 		Alteration: r.Alteration,
 	}
 	if after, _ := r.GuestAfter().VMID(); r.Action == plan.Replace {
@@ -216,14 +220,16 @@ func (x *Inspection) lossOf(r *plan.Resource) cluster.Loss {
 		l.Disks = x.slotsLost(r)
 	}
 	if g, found := x.found(r); found {
-		l.Seen, l.Latest, l.Pool = true, x.snapshot.Latest[l.VMID], cmp.Or(l.Pool, x.Plan.Redact(g.Pool))
+		l.Seen = true
+		l.Pool = cmp.Or(l.Pool, x.Plan.Redact(g.Pool))
+		l.Latest = x.snapshot.Latest[l.VMID]
 		l.Latest.ID = l.Hide(x.Plan.Redact(l.Latest.ID))
 	}
 	return l
 }
 
 func (x *Inspection) slotsLost(r *plan.Resource) (slots []string) {
-	for _, d := range endangered(r) {
+	for _, d := range disksAtRisk(r) {
 		slots = append(slots, d.Slot)
 	}
 	for _, d := range x.unmanaged(r) {

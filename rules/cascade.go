@@ -7,7 +7,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// massReplace is how many replaces with one cause are called out together.
+// massReplace is the number of replaces with the same cause at which they are reported together.
 const massReplace = 3
 
 var cascadeRules = []Rule{
@@ -25,18 +25,19 @@ var cascadeRules = []Rule{
 }
 
 func replaceCascade(rv *review) (findings []Finding) {
-	var victims groups[*plan.Resource]
+	var byOrigin groups[*plan.Resource]
 	for _, r := range rv.changed {
 		if r.Action != plan.Replace {
 			continue
 		}
 		if chain := rv.causes().chain(r); len(chain) > 0 {
-			victims.add(chain[len(chain)-1], r)
+			byOrigin.add(chain[len(chain)-1], r)
 		}
 	}
-	for _, origin := range victims.keys {
-		if taken := victims.of[origin]; len(taken) > 1 {
-			findings = append(findings, about(origin, fate(origin)+", and that rebuilds", counted(taken)+":", some(taken, label)+".", rv.outsideCause(origin)))
+	for _, origin := range byOrigin.keys {
+		if rebuilt := byOrigin.of[origin]; len(rebuilt) > 1 {
+			findings = append(findings, about(origin, actionPhrase(origin)+", and that rebuilds", counted(rebuilt)+":",
+				some(rebuilt, label)+".", rv.outsideCause(origin)))
 		}
 	}
 	return findings
@@ -54,10 +55,15 @@ func replaceMass(rv *review) (findings []Finding) {
 		if len(all) < massReplace {
 			continue
 		}
-		f := Finding{Message: paragraph(counted(all), "are replaced over the same attribute,", code(attribute)+":", some(all, label)+"."), Stake: attribute}
-		f.Fix = "Look for one cause, such as a variable or a module that they share."
+		f := Finding{
+			Message: paragraph(counted(all), "are replaced because of the same attribute,", code(attribute)+":",
+				some(all, label)+"."),
+			Fix:   "Look for a common cause, such as a variable or a module that they share.",
+			Stake: attribute,
+		}
 		if slices.ContainsFunc(rv.upgrades(), func(u upgrade) bool { return u.name == all[0].Provider }) {
-			f.Fix = "Their provider changes its version here. Read its release notes on that attribute, or go back to the old version."
+			f.Fix = "This merge request also changes their provider's version. " +
+				"Read its release notes on that attribute, or go back to the old version."
 		}
 		findings = append(findings, f)
 	}
@@ -80,7 +86,7 @@ func (g *groups[K]) add(key K, r *plan.Resource) {
 	g.of[key] = append(g.of[key], r)
 }
 
-// causes finds the change that another change follows from.
+// causes finds, for a change, the other change in the plan that causes it.
 type causes struct {
 	rv *review
 	// byOldID has the replaced objects by the ID that they are about to lose.
@@ -91,7 +97,7 @@ type causes struct {
 	direct     map[*plan.Resource]*plan.Resource
 }
 
-// instance has "*" for a module or a key that may be any.
+// instance selects instances of a resource. Its module or key is "*" to select any.
 type instance struct{ resource, module, key string }
 
 func (rv *review) findCauses() *causes {
@@ -100,7 +106,7 @@ func (rv *review) findCauses() *causes {
 		if id := r.Before.Get("id").Text(); r.Action == plan.Replace && id != "" {
 			c.byOldID.add(id, r)
 		}
-		if built(r) || r.Action == plan.Update {
+		if creates(r) || r.Action == plan.Update {
 			for _, i := range instancesOf(plan.WithoutKeys(r.Address), r) {
 				c.instances.add(i, r)
 			}
@@ -116,15 +122,23 @@ func instancesOf(resource string, r *plan.Resource) [4]instance {
 	if i := strings.LastIndexByte(r.Module, '['); key == "" && i >= 0 {
 		anyModuleKey = r.Module[i:]
 	}
-	return [...]instance{{resource, r.Module, key}, {resource, r.Module, "*"}, {resource, "*", anyModuleKey}, {resource, "*", "*"}}
+	return [...]instance{
+		{resource, r.Module, key},
+		{resource, r.Module, "*"},
+		{resource, "*", anyModuleKey},
+		{resource, "*", "*"},
+	}
 }
 
 // maxChain bounds a chain of causes, which real plans keep to a few links.
 const maxChain = 16
 
-// chain returns what r follows from: its direct cause first, and the source last.
+// chain returns the changes that lead to r's change: the direct cause first, and the original cause last.
 func (c *causes) chain(r *plan.Resource) (chain []*plan.Resource) {
-	for next := c.cause(r); next != nil && next != r && len(chain) < maxChain && !slices.Contains(chain, next); next = c.cause(next) {
+	for next := c.cause(r); next != nil && next != r; next = c.cause(next) {
+		if len(chain) == maxChain || slices.Contains(chain, next) {
+			break
+		}
 		chain = append(chain, next)
 	}
 	return chain
@@ -148,7 +162,7 @@ func (c *causes) findCause(r *plan.Resource) *plan.Resource {
 		if !a.Forces && (r.Action != plan.Update || !unknown) {
 			continue
 		}
-		// An ID that turns unknown shows the link whatever lies between: locals, modules or dynamic blocks.
+		// An ID that becomes unknown reveals the cause even through locals, modules or dynamic blocks.
 		sameID := c.byOldID.of[strings.Trim(a.Before, `"`)]
 		if unknown && len(sameID) == 1 && sameID[0] != r {
 			return sameID[0]
@@ -163,8 +177,8 @@ func (c *causes) findCause(r *plan.Resource) *plan.Resource {
 	return nil
 }
 
-// referredTo returns the changing object that r's attribute refers to. A value
-// that is known is blamed only on a replace, since an update may leave it alone.
+// referredTo returns the changing object that r's attribute refers to. Without anyChange, only a replaced object
+// counts, because an update may leave the value unchanged.
 func (c *causes) referredTo(r *plan.Resource, attribute string, anyChange bool) *plan.Resource {
 	key := [2]string{plan.WithoutKeys(r.Address), plan.WithoutKeys(attribute)}
 	if _, found := c.references[key]; !found {
@@ -172,7 +186,8 @@ func (c *causes) referredTo(r *plan.Resource, attribute string, anyChange bool) 
 	}
 	for _, resource := range c.references[key] {
 		for _, i := range instancesOf(resource, r) {
-			if candidates := c.instances.of[i]; len(candidates) == 1 && candidates[0] != r && (anyChange || candidates[0].Action == plan.Replace) {
+			candidates := c.instances.of[i]
+			if len(candidates) == 1 && candidates[0] != r && (anyChange || candidates[0].Action == plan.Replace) {
 				return candidates[0]
 			}
 		}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// The IDs of the findings about files that planning wrote. The planner makes those, and no policy can name them.
+// The IDs of the findings about files that were written during a plan. The planner makes these findings, and a
+// policy cannot refer to them.
 const (
 	AlteredFiles = "altered-files"
 	AddedFiles   = "added-files"
@@ -22,11 +22,11 @@ const (
 	outputEnd   = 1000
 )
 
-// ValidateCheckName says why a check under the operator's policy p cannot have a name.
+// ValidateCheckName returns an error if a check under the operator's policy p cannot have this name.
 // The name is the rule ID of the check's finding.
 func (p *Policy) ValidateCheckName(name string) error {
 	if !ruleID.MatchString(name) {
-		return errors.New("expected up to 64 letters, digits and dashes, with a letter first")
+		return errBadRuleID
 	}
 	if _, taken := p.lookup(name); taken || slices.Contains([]string{RecreateEmpty, AlteredFiles, AddedFiles}, name) {
 		return fmt.Errorf("there is a rule %s already: choose another name", name)
@@ -42,13 +42,14 @@ func CheckRefused(name string, exitCode int, output string) Finding {
 			"If the check is wrong, ask the operator: a repository cannot change it.")
 }
 
-// CheckBroken is the finding of an operator's check that gave no verdict. how continues "it".
+// CheckBroken is the finding of an operator's check that gave no verdict. how completes the sentence "It …".
 // The output must be redacted.
 func CheckBroken(name, how, output string) Finding {
 	return checkFinding(name, "gave no verdict on this plan: it "+how+".", output).
 		fix("Ask the operator to fix the check, and then plan again.")
 }
 
+// checkFinding hashes the message into the stake, so rewording a message ends the waivers of that finding.
 func checkFinding(name, what, output string) Finding {
 	f := Finding{
 		Rule: name, Severity: Block, AfterWaiver: Warn, Operator: true,
@@ -58,7 +59,7 @@ func checkFinding(name, what, output string) Finding {
 	return f
 }
 
-// shorten keeps the start of an output, where most programs list their complaints, and its end, where they sum up.
+// shorten keeps the start of an output, where most programs list their errors, and its end, where they sum up.
 func shorten(output string) string {
 	output = strings.TrimSpace(markdown.Clean(output))
 	if len(output) <= outputStart+outputEnd {

@@ -43,13 +43,13 @@ func checkoutPath(rv *review) (findings []Finding) {
 }
 
 func (rv *review) pathFinding(r *plan.Resource) Finding {
-	cause, fix := unstablePath, relativePath+"Or have the operator grant the sandbox its namespaces."
+	cause, fix := unstablePath, relativePath+"Or ask the operator to allow the sandbox to create namespaces."
 	if rv.Checkout.Stable {
 		cause, fix = formerPath, "Later plans will all have the new path."
 	}
 	if r.Action == plan.Delete && !r.Disposable && rv.isRekeyedByPath(r) {
 		return about(r, "is destroyed only because the checkout's path is in its key.", cause).
-			fix("Add a `moved` block, to a key without an absolute path.")
+			fix("Add a `moved` block that moves it to a key without an absolute path.")
 	}
 	moved := rv.Checkout.attributes(r, rv.Checkout.differsByPath)
 	if attribute := rv.rebuildingAttribute(r, moved); attribute != "" {
@@ -61,7 +61,7 @@ func (rv *review) pathFinding(r *plan.Resource) Finding {
 			fix("To keep what exists, add " + code(attribute) + " to `ignore_changes`. " +
 				"To rebuild it once, comment `/plan ROOT --replace ADDRESS`. " + fix)
 	}
-	if !rv.Checkout.Stable && built(r) {
+	if !rv.Checkout.Stable && creates(r) {
 		moved = rv.Checkout.attributes(r, func(_, after string) bool { return rv.Checkout.anyPath(after) != nil })
 	}
 	if len(moved) == 0 {
@@ -72,7 +72,7 @@ func (rv *review) pathFinding(r *plan.Resource) Finding {
 	return f
 }
 
-// rebuildingAttribute returns the one of some attributes whose change replaces the resource, or others through it.
+// rebuildingAttribute returns the first of attributes whose change replaces r, or replaces other resources through r.
 func (rv *review) rebuildingAttribute(r *plan.Resource, attributes []string) string {
 	for _, attribute := range attributes {
 		forces := slices.ContainsFunc(r.ForcedBy, func(path string) bool {
@@ -100,7 +100,7 @@ func (rv *review) isRekeyedByPath(r *plan.Resource) bool {
 	})
 }
 
-// attributes lists the resource's top-level attributes that hold a text, at any depth, which matches.
+// attributes lists the top-level attributes of r that contain a matching text, at any depth.
 func (c Checkout) attributes(r *plan.Resource, matches func(before, after string) bool) (names []string) {
 	if len(c.Dirs) == 0 {
 		return nil
@@ -122,7 +122,7 @@ func (c Checkout) attributes(r *plan.Resource, matches func(before, after string
 	})
 }
 
-// differsByPath reports whether after is before, but for having one of the checkout's paths in place of another.
+// differsByPath reports whether after differs from before only by having the checkout's path in place of another.
 func (c Checkout) differsByPath(before, after string) bool {
 	if before == after {
 		return false
@@ -131,7 +131,8 @@ func (c Checkout) differsByPath(before, after string) bool {
 	return pattern != nil && pattern.MatchString(before)
 }
 
-// anyPath returns a pattern for a text with any path in place of the checkout's. It is nil if the text has none.
+// anyPath returns a pattern that matches text with any path in place of the checkout's path. It returns nil if text
+// does not contain the checkout's path.
 func (c Checkout) anyPath(text string) *regexp.Regexp {
 	if !slices.ContainsFunc(c.Dirs, func(dir string) bool { return strings.Contains(text, dir) }) {
 		return nil
@@ -140,6 +141,6 @@ func (c Checkout) anyPath(text string) *regexp.Regexp {
 	for _, dir := range c.Dirs {
 		pattern = strings.ReplaceAll(pattern, regexp.QuoteMeta(dir), `[^\n]+`)
 	}
-	compiled, _ := regexp.Compile(`^` + pattern + `$`) // A text of many megabytes has none.
+	compiled, _ := regexp.Compile(`^` + pattern + `$`) // This fails, and gives nil, for a text of many megabytes.
 	return compiled
 }

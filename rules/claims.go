@@ -13,7 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/source"
 )
 
-func (x *Inspection) wishes() (wishes []cluster.Wish) {
+// desiredGuests returns the desired state of each guest that the apply creates or changes in the configured cluster.
+func (x *Inspection) desiredGuests() (desiredGuests []cluster.Wish) {
 	members := x.findMemberships()
 	for _, r := range x.touched {
 		if x.site.URL == "" || x.elsewhere(r) {
@@ -24,9 +25,12 @@ func (x *Inspection) wishes() (wishes []cluster.Wish) {
 		if membership := members.of(r); membership != nil && membership != members.byResource[""] && pool.Text() == "" {
 			pool = membership.After.Get("pool_id")
 		}
-		wishes = append(wishes, cluster.Wish{Address: r.Address, Guest: planned(r), Runs: after.Runs(), Agent: after.Runs() && after.HasAgent(), Pool: pool.Public()})
+		desiredGuests = append(desiredGuests, cluster.Wish{
+			Address: r.Address, Guest: planned(r), Pool: pool.Public(),
+			Runs: after.Runs(), Agent: after.Runs() && after.HasAgent(),
+		})
 	}
-	return wishes
+	return desiredGuests
 }
 
 // planned returns a guest as it is after the apply.
@@ -39,7 +43,8 @@ func planned(r *plan.Resource) plan.Guest {
 	return g
 }
 
-// claims leaves out what is secret, since telling of a collision would give it away.
+// claims returns the VMIDs and addresses that the plan starts to use. It leaves out secret values, because
+// reporting a conflict would reveal them.
 func (x *Inspection) claims() (all []cluster.Claim) {
 	for _, r := range x.changed {
 		if r.Guest == nil || !remains(r) {
@@ -58,7 +63,8 @@ func (x *Inspection) claims() (all []cluster.Claim) {
 		for ip, held := range claims(r) {
 			if held.fresh && !strings.Contains(held.shown, redact.Mask) {
 				c := base
-				c.What, c.Value, c.Bridge, c.VLAN = "address", ip.String(), x.Plan.Redact(held.bridge), held.vlan
+				c.What, c.Value = "address", ip.String()
+				c.Bridge, c.VLAN = x.Plan.Redact(held.bridge), held.vlan
 				all = append(all, c)
 			}
 		}
@@ -66,7 +72,7 @@ func (x *Inspection) claims() (all []cluster.Claim) {
 	return all
 }
 
-// clusterName is equal in all repositories for the cluster that r is in, or is "" when nothing tells.
+// clusterName returns a name for r's cluster that is the same in all repositories, or "" if the cluster is unknown.
 func (x *Inspection) clusterName(r *plan.Resource) string {
 	if x.site.URL != "" && !x.elsewhere(r) {
 		return cluster.Name(x.site.URL)

@@ -36,17 +36,23 @@ func cloudInitDrive(rv *review) (findings []Finding) {
 	}
 	lacksDrive := func(vm plan.Value) bool { return telmateCloudInit(vm) && !mayHaveDrive(vm, hasImage) }
 	for _, r := range rv.changed {
-		if r.Type != telmateVM || !built(r) && (r.Action != plan.Update || lacksDrive(r.Before)) || !lacksDrive(r.After) {
+		if r.Type != telmateVM || !newlyTrue(r, lacksDrive) {
 			continue
 		}
 		storage := `"local-lvm"`
 		if disks := r.GuestAfter().Disks(); len(disks) > 0 && disks[0].Datastore != "" {
 			storage = hclString(disks[0].Datastore)
 		}
-		findings = append(findings, about(r, "has cloud-init settings but no cloud-init drive, so it will start without its user, keys and address.").
-			fix("Add the drive.").paste(inside(r, driveFor(r.After, storage))))
+		f := about(r, "has cloud-init settings but no cloud-init drive,",
+			"so it will start without its user, keys and address.")
+		findings = append(findings, f.fix("Add the drive.").paste(inside(r, driveFor(r.After, storage))))
 	}
 	return findings
+}
+
+// newlyTrue reports whether a condition holds for an object that the apply creates, or starts to hold in an update.
+func newlyTrue(r *plan.Resource, holds func(plan.Value) bool) bool {
+	return (creates(r) || r.Action == plan.Update && !holds(r.Before)) && holds(r.After)
 }
 
 // driveFor writes a cloud-init drive in the syntax that the VM uses.
@@ -57,20 +63,26 @@ func driveFor(vm plan.Value, storage string) string {
 	case !vm.Get("disk").Empty():
 		return "disk {\n  slot    = \"ide2\"\n  type    = \"cloudinit\"\n  storage = " + storage + "\n}"
 	case !vm.Get("disks").Empty():
-		return "# inside its disks block\nide {\n  ide2 {\n    cloudinit {\n      storage = " + storage + "\n    }\n  }\n}"
+		return "# inside its disks block\n" +
+			"ide {\n  ide2 {\n    cloudinit {\n      storage = " + storage + "\n    }\n  }\n}"
 	}
 	return "disks {\n  ide {\n    ide2 {\n      cloudinit {\n        storage = " + storage + "\n      }\n    }\n  }\n}"
 }
 
+var telmateCloudInitSettings = []string{"ciuser", "cipassword", "cicustom", "sshkeys", "ipconfig0", "ipconfig1"}
+
 func telmateCloudInit(vm plan.Value) bool {
 	return vm.Get("os_type").Text() == "cloud-init" ||
-		slices.ContainsFunc([]string{"ciuser", "cipassword", "cicustom", "sshkeys", "ipconfig0", "ipconfig1"}, func(key string) bool { return vm.Get(key).Text() != "" })
+		slices.ContainsFunc(telmateCloudInitSettings, func(key string) bool { return vm.Get(key).Text() != "" })
 }
 
-// mayHaveDrive gives the benefit of the doubt to what is unknown, and to a slot that is left as the template has it.
+// mayHaveDrive reports whether a Telmate VM may have a cloud-init drive. An unknown value may be such a drive, and
+// so may a slot that is left as it is in the template.
 func mayHaveDrive(vm plan.Value, hasImage bool) bool {
 	isImage := func(iso plan.Value) bool {
-		return iso.Unknown() || hasImage && iso.Text() != "" || strings.Contains(iso.Text(), "tf-ci-") || strings.Contains(iso.Text(), "cloudinit")
+		name := iso.Text()
+		return iso.Unknown() || hasImage && name != "" ||
+			strings.Contains(name, "tf-ci-") || strings.Contains(name, "cloudinit")
 	}
 	if !vm.Get("cloudinit_cdrom_storage").Empty() || vm.Get("disk").Unknown() || vm.Get("disks").Unknown() {
 		return true
@@ -84,7 +96,8 @@ func mayHaveDrive(vm plan.Value, hasImage bool) bool {
 	for _, bus := range [...]string{"ide", "sata", "scsi", "virtio"} {
 		slots := vm.Get("disks", bus).Index(0)
 		for _, name := range slots.Keys() {
-			if slot := slots.Get(name); !slot.Get("cloudinit").Empty() || slot.Get("ignore").Bool() || isImage(slot.Get("cdrom", "iso")) {
+			slot := slots.Get(name)
+			if !slot.Get("cloudinit").Empty() || slot.Get("ignore").Bool() || isImage(slot.Get("cdrom", "iso")) {
 				return true
 			}
 		}
@@ -98,33 +111,36 @@ func windowsCloudInit(_ *review, r *plan.Resource) Finding {
 		if r.Type == telmateVM {
 			return strings.HasPrefix(vm.Get("qemu_os").Text(), "w") && telmateCloudInit(vm)
 		}
-		return r.Type == bpgVM && strings.HasPrefix(vm.Get("operating_system", "type").Text(), "w") && !vm.Get("initialization").Empty()
+		return r.Type == bpgVM && strings.HasPrefix(vm.Get("operating_system", "type").Text(), "w") &&
+			!vm.Get("initialization").Empty()
 	}
-	if !applies(r.After) || !built(r) && (r.Action != plan.Update || applies(r.Before)) {
+	if !newlyTrue(r, applies) {
 		return Finding{}
 	}
-	return about(r, "runs Windows and has cloud-init settings. They take effect only if its image has cloudbase-init.").on("initialization")
+	return about(r, "runs Windows and has cloud-init settings. They take effect only if its image has cloudbase-init.").
+		on("initialization")
 }
 
 func snippetsSSH(rv *review) (findings []Finding) {
 	storages := rv.storages()
 	for _, r := range rv.changed {
-		if kind(r) != "file" || !built(r) || !needsSSH(r.After) {
+		if kind(r) != "file" || !creates(r) || !needsSSH(r.After) {
 			continue
 		}
-		if storage := storages[r.After.Get("datastore_id").Text()]; storage != nil && contentOf(r.After) == "snippets" && refuses(storage, "snippets") {
-			findings = append(findings, about(r, "is uploaded to a storage that does not allow snippets.").on("datastore_id").
-				fix("Add `snippets` to the `content` of", code(storage.Address)+"."))
+		storage := storages[r.After.Get("datastore_id").Text()]
+		if storage != nil && contentOf(r.After) == "snippets" && refuses(storage, "snippets") {
+			f := about(r, "is uploaded to a storage that does not allow snippets.").on("datastore_id")
+			findings = append(findings, f.fix("Add `snippets` to the `content` of", code(storage.Address)+"."))
 		}
 		p := rv.providerOf(r)
 		if p == nil || p.has("ssh") || p.has("password") && !p.has("api_token") {
 			continue
 		}
-		f := about(r, "is uploaded over SSH, and the provider has no `ssh` block. An API token cannot sign in there.").
+		f := about(r, "is uploaded over SSH, and the provider has no `ssh` block. An API token does not work for SSH.").
 			fix("Add an `ssh` block to the provider, unless `PROXMOX_VE_SSH_*` is set where applies run.").
 			paste("# in the provider block\nssh {\n  agent    = true\n  username = \"terraform\"\n}")
 		if !p.has("api_token") {
-			// Whoever passes the credentials in the environment may pass those for SSH too.
+			// The API credentials come from the environment, so the SSH credentials may come from there too.
 			f.Severity = Info
 		}
 		findings = append(findings, f)
@@ -136,10 +152,11 @@ func needsSSH(file plan.Value) bool {
 	return !slices.Contains([]string{"", "iso", "vztmpl", "import"}, contentOf(file))
 }
 
-// contentOf returns a file's content type. Left out, the provider takes YAML for a snippet.
+// contentOf returns a file's content type. If the code sets no type, the provider treats a YAML file as a snippet.
 func contentOf(file plan.Value) string {
 	name := cmp.Or(file.Get("source_file", "path").Text(), file.Get("source_raw", "file_name").Text())
-	if content := file.Get("content_type").Text(); content != "" || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
+	content := file.Get("content_type").Text()
+	if content != "" || path.Ext(name) != ".yaml" && path.Ext(name) != ".yml" {
 		return content
 	}
 	return "snippets"

@@ -32,7 +32,7 @@ var clusterRules = []Rule{
 	},
 }
 
-// Telmate's proxmox_storage_iso is a file.
+// isStorage reports whether r defines a storage or a pool of disks. Telmate's proxmox_storage_iso is only a file.
 func isStorage(r *plan.Resource) bool {
 	k := kind(r)
 	return strings.HasPrefix(k, "storage_") && k != "storage_iso" || k == "ceph_pool" || k == "node_disk_zfs"
@@ -65,7 +65,7 @@ func undone(r *plan.Resource) string {
 	return "destroyed"
 }
 
-// users indexes the guests that outlive the apply by the names of what they use.
+// users indexes the guests that exist after the apply by the names that uses returns for them.
 func (rv *review) users(uses func(plan.GuestConfig) []string) map[string][]*plan.Resource {
 	var users groups[string]
 	for _, r := range rv.guests {
@@ -93,7 +93,7 @@ func usedBy(guests []*plan.Resource) string {
 
 func (rv *review) destroyedOf(is func(*plan.Resource) bool) (destroyed []*plan.Resource) {
 	for _, r := range rv.changed {
-		if torn(r) && is(r) {
+		if destroys(r) && is(r) {
 			destroyed = append(destroyed, r)
 		}
 	}
@@ -122,13 +122,15 @@ func storageDestroy(rv *review) (findings []Finding) {
 		if holdsBackups(r, r.Before) {
 			backups = "It holds backups."
 		}
-		findings = append(findings, about(r, "is a datastore, and is", undone(r)+".", backups, effect, usedBy(users[objectName(r.Before)])).
-			fix("Stop managing it with a `removed` block, and delete it by hand once it is empty."))
+		f := about(r, "is a datastore, and is", undone(r)+".", backups, effect, usedBy(users[objectName(r.Before)]))
+		findings = append(findings,
+			f.fix("Stop managing it with a `removed` block, and delete it by hand once it is empty."))
 	}
 	return findings
 }
 
-// An applier is replaced whenever it is to run, and holds nothing.
+// isNetwork reports whether r is a network or SDN object. An applier is not: it holds nothing, and is replaced
+// whenever it must run.
 func isNetwork(r *plan.Resource) bool {
 	k := kind(r)
 	return (strings.HasPrefix(k, "network_") || strings.HasPrefix(k, "sdn_")) && !strings.HasSuffix(k, "_applier")
@@ -148,14 +150,18 @@ func networkDestroy(rv *review) (findings []Finding) {
 	for _, r := range destroyed {
 		guests := users[cmp.Or(r.Before.Get("vnet").Text(), objectName(r.Before))]
 		if node := r.Before.Get("node_name").Text(); node != "" {
-			guests = slices.DeleteFunc(slices.Clone(guests), func(g *plan.Resource) bool { return g.Guest.Node != "" && g.Guest.Node != node })
+			guests = slices.DeleteFunc(slices.Clone(guests), func(g *plan.Resource) bool {
+				return g.Guest.Node != "" && g.Guest.Node != node
+			})
 		}
 		own := ""
 		if !r.Before.Get("address").Empty() {
 			own = "The node's own address " + code(r.Before.Get("address").Plain()) + " is on it."
 		}
-		findings = append(findings, about(r, "is part of the network, and is", undone(r)+". Every guest on it is cut off.", own, usedBy(guests)).
-			fix("Move its guests to another network first, also those that are not in this root."))
+		f := about(r, "is part of the network, and is", undone(r)+".", "Every guest on it is disconnected.",
+			own, usedBy(guests))
+		findings = append(findings,
+			f.fix("First move its guests to another network, including the guests that are not in this root."))
 	}
 	return findings
 }
@@ -164,15 +170,16 @@ var clusterCommand = regexp.MustCompile(`\b(pvecm +(create|add|addnode|delnode|e
 	`pveceph +(install|init|purge|create\w+|destroy\w+|(mon|mgr|mds|osd|pool|fs) +(create|destroy)))\b`)
 
 func dayZero(rv *review, r *plan.Resource) Finding {
-	const fix = "Build Ceph and the cluster by hand, and let the code start from the storages and nodes that exist."
-	if !built(r) || r.Guest != nil {
+	const fix = "Build Ceph and the cluster by hand, and let the code use the existing storages and nodes."
+	if !creates(r) || r.Guest != nil {
 		return Finding{}
 	}
 	if strings.HasPrefix(kind(r), "ceph_") {
-		return about(r, "puts a part of Ceph under automation, where one replace erases it.").fix(fix)
+		return about(r, "manages a part of Ceph in code, so a later replace would erase it.").fix(fix)
 	}
 	if command := clusterCommand.FindString(rv.provisionerText(r)); command != "" {
-		return about(r, "runs", code(rv.Plan.Redact(command)), "in a provisioner. If that stops halfway, the cluster can lose its quorum.").on("provisioner").fix(fix)
+		return about(r, "runs", code(rv.Plan.Redact(command)), "in a provisioner.",
+			"If that stops halfway, the cluster can lose its quorum.").on("provisioner").fix(fix)
 	}
 	return Finding{}
 }

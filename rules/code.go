@@ -39,7 +39,8 @@ func providerActions(rv *review) (findings []Finding) {
 	return findings
 }
 
-// programWords has, for each kind of program, the sentence that follows its name.
+// programWords has, for each kind of program, the sentence that follows its name. A change ticket stores a hash of
+// each message of this rule, so rewording a message makes open tickets outdated.
 var programWords = map[source.ProgramKind]string{
 	source.External:       "is new or changed, and runs a program during every plan.",
 	source.Provisioner:    "has a new or changed provisioner, which runs during an apply.",
@@ -69,7 +70,7 @@ func newCode(rv *review) (findings []Finding) {
 
 func (rv *review) newProviders() (findings []Finding) {
 	before, after := rv.base().Providers(), rv.code.Providers()
-	// Only a lock file names the providers of remote modules. A first one tells nothing new.
+	// Only a lock file names the providers of remote modules. If the lock file is new, there is nothing to compare.
 	if wasLocked := rv.base().Locked(); len(wasLocked) > 0 {
 		for name := range wasLocked {
 			before[name] = source.Place{}

@@ -35,14 +35,14 @@ func (rv *review) vmidKey(r *plan.Resource, side plan.Value) vmidKey {
 }
 
 func vmidConflict(rv *review) (findings []Finding) {
-	takes := func(r *plan.Resource) bool { return r.Guest != nil && (built(r) || r.Imported) }
+	takes := func(r *plan.Resource) bool { return r.Guest != nil && (creates(r) || r.Imported) }
 	if !slices.ContainsFunc(rv.changed, takes) {
 		return nil
 	}
-	// Whoever has a VMID now comes first, so that the finding is on the newcomer.
+	// The guests that have a VMID now are indexed first, so that the finding is about the new guest.
 	holders := map[vmidKey]*plan.Resource{}
 	for _, r := range rv.guests {
-		if key := rv.vmidKey(r, r.Before); !r.Imported && (holders[key] == nil || !torn(r)) {
+		if key := rv.vmidKey(r, r.Before); !r.Imported && (holders[key] == nil || !destroys(r)) {
 			holders[key] = r
 		}
 	}
@@ -76,14 +76,16 @@ func (rv *review) vmidTaken(r, holder *plan.Resource, keepsIt bool) Finding {
 	case keepsIt:
 		return about(r, "has the same VMID as", code(holder.Address)+".").fix("Give it a free VMID.")
 	case holder == r && (r.CreateFirst || r.ForgetsOld):
-		return about(r, "is created while its old self still has the VMID, so the apply will fail.").
-			fix("Give the new one another VMID, or let the old one be destroyed first: remove `create_before_destroy`.")
-	case holder == r || r.Imported && !torn(holder):
+		return about(r, "is created while the old guest still has the VMID, so the apply will fail.").
+			fix("Give the new guest another VMID, or remove `create_before_destroy` to destroy the old guest first.")
+	case holder == r || r.Imported && !destroys(holder):
 	case holder.Action == plan.Forget:
-		return about(r, "has the VMID of", code(holder.Address)+", which is forgotten but keeps running.").fix("Import that guest, or give this one a free VMID.")
+		return about(r, "has the VMID of", code(holder.Address)+", which is forgotten but keeps running.").
+			fix("Import that guest, or give this one a free VMID.")
 	case rv.renames()[holder] == nil:
-		return about(r, "takes the VMID of", code(holder.Address)+", which this plan destroys. Nothing orders the two, so the apply may fail.").as(Warn).
-			fix("Destroy the old guest in an apply of its own, or give the new one a free VMID.")
+		f := about(r, "takes the VMID of", code(holder.Address)+", which this plan destroys.",
+			"The create may run before the destroy, so the apply may fail.")
+		return f.as(Warn).fix("Destroy the old guest in a separate apply, or give the new guest a free VMID.")
 	}
 	return Finding{}
 }
@@ -97,9 +99,11 @@ type claim struct {
 	fresh  bool
 }
 
-// meets gives a clone that names no bridge no benefit of the doubt: it has its template's.
+// meets reports whether two guests may be on the same network. A clone without a bridge inherits its template's
+// bridge, which may be any.
 func (c claim) meets(other claim) bool {
-	return c.guest != other.guest && (c.bridge == "" || other.bridge == "" || c.bridge == other.bridge && c.vlan == other.vlan)
+	sameNetwork := c.bridge == other.bridge && c.vlan == other.vlan
+	return c.guest != other.guest && (c.bridge == "" || other.bridge == "" || sameNetwork)
 }
 
 type ipKey struct {
@@ -107,8 +111,8 @@ type ipKey struct {
 	ip      netip.Addr
 }
 
-// maxRivals bounds the comparisons for one address, which a lab may repeat on thousands of VLANs.
-const maxRivals = 256
+// maxHolders bounds the comparisons for one address, which a lab may repeat on thousands of VLANs.
+const maxHolders = 256
 
 func ipConflict(rv *review) (findings []Finding) {
 	if !slices.ContainsFunc(rv.changed, mayTakeAddress) {
@@ -127,17 +131,17 @@ func ipConflict(rv *review) (findings []Finding) {
 		}
 	}
 	for i, c := range fresh {
-		rivals := held[keys[i]]
-		if at := slices.IndexFunc(rivals[:min(len(rivals), maxRivals)], c.meets); at >= 0 {
-			findings = append(findings, about(c.guest, "has the same address as", label(rivals[at].guest)+":", code(c.shown)+".").
-				on(addressAttribute(c.guest)).fix("Give it a free address."))
+		holders := held[keys[i]]
+		if at := slices.IndexFunc(holders[:min(len(holders), maxHolders)], c.meets); at >= 0 {
+			f := about(c.guest, "has the same address as", label(holders[at].guest)+":", code(c.shown)+".")
+			findings = append(findings, f.on(addressAttribute(c.guest)).fix("Give it a free address."))
 		}
-		held[keys[i]] = append(rivals, c)
+		held[keys[i]] = append(holders, c)
 	}
 	return findings
 }
 
-// claims yields the addresses that r has after the apply. Those that it did not have on that network before are fresh.
+// claims yields the addresses that r has after the apply. An address is fresh if r did not have it on that network.
 func claims(r *plan.Resource) iter.Seq2[netip.Addr, claim] {
 	return func(yield func(netip.Addr, claim) bool) {
 		if !remains(r) || r.After.Get("template").Bool() {

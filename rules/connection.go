@@ -34,9 +34,10 @@ func rootAuth(rv *review) (findings []Finding) {
 		for _, name := range [...]string{"api_token", "username", "pm_api_token_id", "pm_user"} {
 			if isProxmox(p.name) && rootUser.MatchString(p.setting(name)) {
 				findings = append(findings, Finding{
-					Message: p.title() + " signs in as the root user, through " + code(name) + ". One mistargeted destroy can reach any guest.",
-					Fix:     "Use the token of a user that is limited to a pool, and pass it in the environment.",
-					Stake:   p.key,
+					Message: p.title() + " signs in as the root user, through " + code(name) + ". " +
+						"One wrong destroy can then reach any guest.",
+					Fix:   "Use the token of a user that is limited to a pool, and pass it in the environment.",
+					Stake: p.key,
 				}.at(p.block.Nearest(name).Place()))
 				break
 			}
@@ -55,13 +56,16 @@ func insecureTLS(rv *review) (findings []Finding) {
 				continue
 			}
 			// Without the source, `!var.verify` looks the same as `var.verify`.
-			if variable := p.soleVariable(name); !p.block.Exists() && variable != nil && !skipsChecks.MatchString(strings.Join(variable, ".")) {
+			variable := p.soleVariable(name)
+			if !p.block.Exists() && variable != nil && !skipsChecks.MatchString(strings.Join(variable, ".")) {
 				continue
 			}
 			findings = append(findings, Finding{
-				Message: p.title() + " has " + code(name) + " on, so it gives its credentials to any server that answers.",
-				Fix:     "Turn it off, and trust the authority that signed the cluster's certificate.",
-				Stake:   p.key,
+				Message: p.title() + " has " + code(name) + " on, " +
+					"so it gives its credentials to any server that answers.",
+				Fix: "Turn it off, and trust the certificate authority (CA) that signed the cluster's " +
+					"certificate.",
+				Stake: p.key,
 			}.at(p.block.Nearest(name).Place()))
 		}
 	}
@@ -79,7 +83,8 @@ func mixedProviders(rv *review) []Finding {
 		return nil
 	}
 	return []Finding{Finding{
-		Message: "This state uses both Proxmox providers: bpg for " + code(first[bpg].Address) + ", and Telmate for " + code(first[telmate].Address) + ".",
-		Fix:     "Give each provider a root of its own.",
+		Message: "This state uses both Proxmox providers: bpg for " + code(first[bpg].Address) +
+			", and Telmate for " + code(first[telmate].Address) + ".",
+		Fix: "Use a separate root module for each provider.",
 	}.at(rv.block(first[telmate]).Place())}
 }

@@ -25,16 +25,19 @@ type CustomRule struct {
 	Fix string `yaml:"fix" json:"fix,omitempty"`
 }
 
-var ruleID = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
+var (
+	ruleID       = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
+	errBadRuleID = errors.New("expected up to 64 letters, digits and dashes, with a letter first")
+)
 
-func validateCustom(m *mistakes, custom []CustomRule) {
+func validateCustom(m *policyErrors, custom []CustomRule) {
 	for i, c := range custom {
 		key := fmt.Sprintf("custom[%d]", i)
 		switch _, builtIn := Lookup(c.ID); {
 		case c.ID == "":
 			m.add(key, "has no id; add one, such as small-vms")
 		case !ruleID.MatchString(c.ID):
-			m.add(key+".id", "expected up to 64 letters, digits and dashes, with a letter first")
+			m.add(key+".id", "%v", errBadRuleID)
 		case builtIn || slices.ContainsFunc(custom[:i], func(other CustomRule) bool { return other.ID == c.ID }):
 			m.add(key+".id", "there is a rule %s already; choose another id", c.ID)
 		}
@@ -57,13 +60,13 @@ func (c CustomRule) rule() Rule {
 	return rule
 }
 
-// check fails closed: a condition that cannot be worked out is a finding of the
-// rule's own severity. That is for the whole root, so that it is said once.
+// check runs the rule, and fails closed: if the condition cannot be evaluated, that is a finding with the rule's
+// own severity. That finding is about the whole root module, so that it appears only once.
 func (c CustomRule) check(rv *review) (findings []Finding) {
 	breaks, correct := "breaks a rule of this repository:", "Correct its `when` in `.planwarden.yaml`."
 	if rv.forOperator || !rv.Policy.hasCustom(c.ID) {
 		breaks = "breaks the rule " + code(c.ID) + ":"
-		correct = "Ask the operator to correct its `when` in the server's file."
+		correct = "Ask the operator to correct its `when` in the server's configuration file."
 	}
 	broken := func(what string, err error) Finding {
 		return Finding{
@@ -81,8 +84,9 @@ func (c CustomRule) check(rv *review) (findings []Finding) {
 		}
 		switch holds, err := when.Holds(rv.Name, rv.Root, r); {
 		case errors.Is(err, condition.ErrUnknown):
-			findings = append(findings, about(r, "cannot be judged by the custom rule", code(c.ID)+": a value that it reads is known only after the apply.").
-				as(min(Warn, c.rule().Severity)))
+			f := about(r, "cannot be judged by the custom rule", code(c.ID)+":",
+				"a value that it reads is known only after the apply.")
+			findings = append(findings, f.as(min(Warn, c.rule().Severity)))
 		case err != nil:
 			return append(findings, broken("failed on "+code(r.Address), err))
 		case holds:

@@ -10,10 +10,10 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// datastoresUsed lists those on which the apply puts or grows a volume of r.
+// datastoresUsed lists the datastores on which the apply creates or enlarges a volume of r.
 func datastoresUsed(r *plan.Resource) []string {
 	names := r.GuestAfter().Datastores()
-	if newNode(r) != "" || built(r) {
+	if newNode(r) != "" || creates(r) {
 		return names
 	}
 	before, after := sizes(r.GuestBefore()), sizes(r.GuestAfter())
@@ -22,7 +22,7 @@ func datastoresUsed(r *plan.Resource) []string {
 	})
 }
 
-// sizes adds a guest's own disks up, by datastore.
+// sizes returns the total size of a guest's own disks on each datastore.
 func sizes(g plan.GuestConfig) map[string]int64 {
 	total := map[string]int64{}
 	for _, d := range g.Disks() {
@@ -61,13 +61,13 @@ func (x *Inspection) datastoreMissing(r *plan.Resource) Finding {
 		return Finding{}
 	}
 	return failing(r, "needs the datastore", strings.Join(faults, ", and ")+".").
-		fix("Name a datastore that `pvesm status` shows as active on that node.")
+		fix("Use a datastore that `pvesm status` shows as active on that node.")
 }
 
 // demand is what a plan does to one datastore.
 type demand struct {
 	storage cluster.Storage
-	// bytes is all that the plan adds, and byReplaces the part of the replaces that destroy first.
+	// bytes is the total that the plan adds. byReplaces is the part that comes from replaces that destroy first.
 	bytes, byReplaces int64
 }
 
@@ -80,7 +80,8 @@ func (x *Inspection) demands() (demands []*demand) {
 			}
 			i := slices.IndexFunc(demands, func(d *demand) bool { return d.storage == storage })
 			if i < 0 {
-				i, demands = len(demands), append(demands, &demand{storage: storage})
+				i = len(demands)
+				demands = append(demands, &demand{storage: storage})
 			}
 			demands[i].bytes += sign * bytes
 			if destroysFirst(r) {
@@ -93,7 +94,7 @@ func (x *Inspection) demands() (demands []*demand) {
 			continue
 		}
 		add(r, nodeAfter(r), r.GuestAfter(), 1)
-		// An old guest that is still there while the new one is made frees nothing in time.
+		// An old guest that still exists while the new one is created frees no space in time.
 		if !r.CreateFirst && !r.ForgetsOld {
 			add(r, r.GuestBefore().Node().Text(), r.GuestBefore(), -1)
 		}
@@ -107,7 +108,7 @@ func (x *Inspection) demands() (demands []*demand) {
 func (x *Inspection) space() (findings []Finding) {
 	for _, d := range x.demands() {
 		free := d.storage.Free()
-		// Nothing orders a replace after the destroys that would make room for it.
+		// A replace may run before the destroys that would make room for it.
 		d.bytes = max(d.bytes, d.byReplaces)
 		if d.storage.Fits(d.bytes) {
 			continue
@@ -117,12 +118,16 @@ func (x *Inspection) space() (findings []Finding) {
 			name += " on " + x.quote(d.storage.Node)
 		}
 		const gb = 1 << 30
-		f := Finding{Message: fmt.Sprintf("The datastore %s has too little space: this plan takes %d GB more, and %d GB are free.", name, (d.bytes+gb-1)/gb, free/gb), Stake: name}
+		f := Finding{Stake: name}
+		f.Message = fmt.Sprintf(
+			"The datastore %s has too little space: this plan takes %d GB more, and %d GB are free.",
+			name, (d.bytes+gb-1)/gb, free/gb)
 		if !d.storage.Fits(d.byReplaces) {
 			f = f.as(Block)
 			f.Message += " The apply would destroy a guest, and then find no room for the new one."
 		}
-		findings = append(findings, f.fix("Make room there, or use another datastore. A thin one takes the disks, and stops its guests when it fills."))
+		findings = append(findings, f.fix("Free space there, or use another datastore.",
+			"A thin-provisioned datastore accepts the disks, but stops its guests when it is full."))
 	}
 	return findings
 }

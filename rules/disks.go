@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/planwarden/planwarden/internal/plan"
 )
@@ -50,8 +49,9 @@ func diskRemoved(rv *review) (findings []Finding) {
 	for _, r := range rv.changed {
 		disks := diskChanges(r)
 		if len(disks.Removed) > 0 {
-			findings = append(findings, loss(r, "loses its", DescribeDisks(disks.Removed...)+",", "although the engine calls this an update in place.").
-				fix("To keep a disk, leave it in the code, in the same slot."))
+			f := loss(r, "loses its", DescribeDisks(disks.Removed...)+",",
+				"although the plan shows only an update in place.")
+			findings = append(findings, f.fix("To keep a disk, leave it in the code, in the same slot."))
 		}
 		if len(disks.Swapped) > 0 {
 			f := loss(r, "loses its", DescribeDisks(disks.Swapped...)+":", "something else is put in the same slot.")
@@ -59,13 +59,15 @@ func diskRemoved(rv *review) (findings []Finding) {
 				fix("To keep a disk, leave its volume as it is, and give the new volume or drive a free slot."))
 		}
 		if len(disks.Blanked) > 0 {
-			f := loss(r, "loses its", DescribeDisks(disks.Blanked...)+":", "the new settings need an empty one.",
+			f := loss(r, "loses its", DescribeDisks(disks.Blanked...)+":", "the new settings need a new, empty volume.",
 				"Boot entries and keys that are stored there are lost.")
 			findings = append(findings, f.on(diskAttribute(r)).fix("To keep it, undo the change to its settings."))
 		}
 		if len(disks.Uncertain) > 0 {
-			findings = append(findings, about(r, "may lose its", DescribeDisks(disks.Uncertain...)+":", "its disks are known only after the apply.").
-				as(Warn).on(diskAttribute(r)).fix("Apply what the disks depend on first, then plan again."))
+			f := about(r, "may lose its", DescribeDisks(disks.Uncertain...)+":",
+				"its disks are known only after the apply.")
+			findings = append(findings, f.as(Warn).on(diskAttribute(r)).
+				fix("First apply the resources that the disks depend on, and then plan again."))
 		}
 	}
 	return findings
@@ -75,12 +77,14 @@ func diskShrink(rv *review) (findings []Finding) {
 	for _, r := range rv.changed {
 		for _, shrink := range diskChanges(r).Shrunk {
 			disk, smaller := DescribeDisks(shrink.From), cmp.Or(shrink.To.Size(), "a smaller size")
-			f := about(r, fmt.Sprintf("cannot shrink its %s to %s: the apply will fail, and the data stays.", disk, smaller))
+			f := about(r, "cannot shrink its", disk, "to", smaller+":", "the apply will fail, and the data stays.")
 			if shrink.Erases {
-				f = loss(r, fmt.Sprintf("loses its %s: to shrink it to %s, the provider puts a blank disk in its place.", disk, smaller))
+				f = loss(r, "loses its", disk+":", "to shrink it to", smaller+",",
+					"the provider puts a blank disk in its place.")
 			}
-			findings = append(findings, f.on(diskAttribute(r)).
-				fix("Set the size back to", cmp.Or(shrink.From.Size(), "what it was")+". For a smaller disk, add one and copy the data."))
+			findings = append(findings, f.on(diskAttribute(r)).fix(
+				"Set the size back to", cmp.Or(shrink.From.Size(), "what it was")+".",
+				"To get a smaller disk, add a new disk and copy the data."))
 		}
 	}
 	return findings

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/planwarden/planwarden/internal/plan"
 )
@@ -24,13 +23,16 @@ func drift(rv *review, r *plan.Resource) Finding {
 	found := rv.drifted[r.Address]
 	_, unlisted := rv.unlistedSnippet(r)
 	switch {
-	case found == nil || unlisted || !built(r) && r.Action != plan.Update:
+	case found == nil || unlisted || !creates(r) && r.Action != plan.Update:
 		return Finding{}
 	case found.Action == plan.Delete && r.Guest != nil:
-		return about(r, "has vanished: the state has it, but Proxmox did not find it. The plan creates an empty one in its place.").
-			fix("It may be on another node, or hidden from the token: look for it before applying. If it was deleted by mistake, restore its backup and plan again.")
+		f := about(r, "has vanished: the state has it, but Proxmox did not find it.",
+			"The plan creates an empty one in its place.")
+		return f.fix("It may be on another node, or hidden from the token: look for it before applying.",
+			"If it was deleted by mistake, restore its backup and plan again.")
 	case found.Action == plan.Delete:
-		return about(r, "was deleted outside the code, and the plan creates it again.").fix("If it was meant to go, take it out of the code.")
+		return about(r, "was deleted outside the code, and the plan creates it again.").
+			fix("If it was deleted on purpose, remove it from the code.")
 	}
 	var undone []plan.Attribute
 	how := "The plan undoes that."
@@ -39,7 +41,8 @@ func drift(rv *review, r *plan.Resource) Finding {
 		if at < 0 || blank(edit) || keepsElements(r, found, edit.Path) {
 			continue
 		}
-		if undone = append(undone, edit); r.Diff[at].Path == edit.Path && r.Diff[at].After != edit.Before {
+		undone = append(undone, edit)
+		if r.Diff[at].Path == edit.Path && r.Diff[at].After != edit.Before {
 			how = "The plan overwrites that."
 		}
 	}
@@ -68,20 +71,22 @@ func overwrites(r *plan.Resource, planned, edit plan.Attribute) bool {
 	return r.Type != telmateVM || planned.After != "" || !slices.Contains(unmanaged, topName(planned.Path))
 }
 
-// keepsElements reports whether an attribute is a list of words, such as tags,
-// and the plan keeps what was added outside and leaves out what was taken away.
+// keepsElements reports whether an attribute is a list of words, such as tags, and the plan keeps the drift in it:
+// the added words stay, and the removed words do not come back.
 func keepsElements(r, found *plan.Resource, name string) bool {
-	if name != "tags" && len(found.Before.Get(name).List())+len(found.After.Get(name).List()) == 0 || r.After.Get(name).Unknown() {
+	isList := name == "tags" || len(found.Before.Get(name).List())+len(found.After.Get(name).List()) > 0
+	if !isList || r.After.Get(name).Unknown() {
 		return false
 	}
 	// Telmate has its tags in one string.
 	elements := func(side plan.Value) []string {
-		return append(texts(side.Get(name)), strings.FieldsFunc(side.Get(name).Text(), func(c rune) bool { return strings.ContainsRune(";, ", c) })...)
+		return append(texts(side.Get(name)), splitList(side.Get(name).Text())...)
 	}
 	was, is, planned := elements(found.Before), elements(found.After), elements(r.After)
 	return !slices.ContainsFunc(slices.Concat(was, is), func(e string) bool {
-		// A block has no text, and cannot be judged here.
-		return e == "" || slices.Contains(was, e) != slices.Contains(is, e) && slices.Contains(is, e) != slices.Contains(planned, e)
+		drifted := slices.Contains(was, e) != slices.Contains(is, e)
+		// A block has no text, and cannot be compared here.
+		return e == "" || drifted && slices.Contains(is, e) != slices.Contains(planned, e)
 	})
 }
 

@@ -13,13 +13,13 @@ const (
 
 var oneMove = regexp.MustCompile(`^moved \{\n  from = .+\n  to   = (.+)\n\}$`)
 
-// Edit is a finding's snippet, by where it belongs. It belongs in one place.
+// Edit is a finding's snippet, sorted by where it belongs. Only one of Move, Settings and IgnoreChanges is set.
 type Edit struct {
 	// Move is a moved block for the root module, and To the address that it leads to.
 	Move, To string
 	// Settings are new lines for the resource's block.
 	Settings string
-	// IgnoreChanges is the whole of that setting, for the lifecycle block that the resource has.
+	// IgnoreChanges is the whole ignore_changes setting, for the resource's existing lifecycle block.
 	IgnoreChanges string
 }
 

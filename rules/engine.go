@@ -15,14 +15,15 @@ const (
 type Workspaces struct {
 	// New, unless empty, is the root's workspace, which the backend lacks.
 	New string
-	// Others are those that exist. Without New, the root sets none, and one of these may hold its state.
+	// Others are the workspaces that exist. If New is empty, the root sets no workspace, and one of these may hold
+	// its state.
 	Others []string
 }
 
 // EngineChange, unless zero, names the engine that last wrote a state and the one that would write it next.
 type EngineChange struct {
 	From, To string
-	// Setting keeps the root with From.
+	// Setting is the line of configuration that keeps the root on the engine From.
 	Setting string
 }
 
@@ -86,13 +87,14 @@ func workspaceNew(rv *review) []Finding {
 	if w.New == "" {
 		return nil
 	}
-	message := "The workspace " + code(w.New) + " does not exist, so the plan starts from nothing. The apply creates it."
+	message := "The workspace " + code(w.New) + " does not exist, so the plan starts from an empty state. " +
+		"The apply creates the workspace."
 	if len(w.Others) > 0 {
 		message += " The backend has " + some(w.Others, code) + "."
 	}
 	return []Finding{Finding{
 		Message: rv.Plan.Redact(message),
-		Fix:     "If you meant an existing one, correct the root's `workspace` in `.planwarden.yaml`.",
+		Fix:     "If you meant an existing workspace, correct the root's `workspace` in `.planwarden.yaml`.",
 	}.at(rv.backend().Place)}
 }
 
@@ -117,7 +119,7 @@ func engineChanged(rv *review) []Finding {
 		Message: "The engine of this root's state changes from " + change.From + " to " + change.To +
 			". After the apply, " + change.From + " may fail to read the state.",
 		Fix: "To keep " + change.From + ", set " + code(change.Setting) + " for the root in `.planwarden.yaml`. " +
-			"To go on, first keep a copy of the state, and tell everyone who runs this root.",
+			"To continue, first save a copy of the state, and tell everyone who runs this root.",
 		Stake: change.To,
 	}}
 }
@@ -146,7 +148,7 @@ func variableFixed(rv *review) (findings []Finding) {
 	for _, name := range rv.FixedVariables {
 		f := Finding{
 			Message: "The server's `apply_env` changes " + code("TF_VAR_"+name) +
-				", but a saved plan fixes that variable's value. So this plan cannot be applied.",
+				", but a saved plan stores that variable's value, which cannot change. So this plan cannot be applied.",
 			Fix: "Declare the variable with `ephemeral = true`, which needs OpenTofu 1.11 or Terraform 1.10. " +
 				"Or give the value through the provider's own environment variable.",
 			Stake: name,

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Severity says what a finding asks of people. Severities are ordered, and are
+// Severity says what a finding requires before an apply. Severities are ordered, and are
 // written as words in JSON and YAML.
 type Severity int
 
@@ -51,14 +51,17 @@ func (s *Severity) UnmarshalText(text []byte) error {
 
 // Finding is one thing that a reviewer should know. It holds no secret, and is stored as JSON.
 //
-// Message, Fix and Steps are untrusted plain text in which backticks enclose
-// code. A message about a resource opens with its label.
+// Message, Fix and Steps are untrusted plain text in which backticks enclose code. A message about a resource
+// starts with its label.
+//
+// A waiver identifies a block finding by its Message too. If a release rewords the message, the finding of a new
+// plan must be waived again.
 type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
 	// Address is empty for a finding about the whole root.
 	Address string `json:"address,omitempty"`
-	// Deposed tells a deposed object from the current one at Address.
+	// Deposed distinguishes a deposed object from the current object at Address.
 	Deposed string `json:"deposed,omitempty"`
 	Message string `json:"message"`
 	Fix     string `json:"fix,omitempty"`
@@ -71,11 +74,12 @@ type Finding struct {
 	// File is a path in Input.Source, and Line counts from 1. Both are empty when the place is unknown.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Stake identifies what a confirmation gives up, such as one object and its disks.
+	// Stake identifies what a confirmation accepts to lose, such as one object and its disks.
 	Stake string `json:"stake,omitempty"`
-	// Operator is true when a rule or a check in the server's file finds it.
+	// Operator is true when the finding comes from a rule or a check in the server's configuration file.
 	Operator bool `json:"operator,omitempty"`
-	// AfterWaiver is what a waiver leaves of a Block: Warn or Confirm. It is Off when no waiver lifts the finding.
+	// AfterWaiver is the severity of a Block after a waiver: Warn or Confirm. It is Off if the finding cannot be
+	// waived.
 	AfterWaiver Severity `json:"after_waiver,omitempty"`
 
 	// floor is the severity below which no policy can take this finding.

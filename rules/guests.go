@@ -14,7 +14,7 @@ var guestRules = []Rule{
 			"backs the guest up first.",
 	},
 	{
-		ID: "pve-import-hardware", Severity: Confirm, Lowest: Confirm, check: eachChange(importRewires),
+		ID: "pve-import-hardware", Severity: Confirm, Lowest: Confirm, check: eachChange(importChangesHardware),
 		Summary: "An import also changes a guest's firmware or hardware",
 		Explanation: "The provider resets every setting that the code leaves out. For example, a UEFI VM can become " +
 			"a BIOS VM that does not boot. The service backs the guest up first.",
@@ -41,7 +41,7 @@ func toTemplate(_ *review, r *plan.Resource) Finding {
 		fix("To keep", noun(r)+", leave `template` off, and make the template from a clone of it.")
 }
 
-func importRewires(rv *review, r *plan.Resource) Finding {
+func importChangesHardware(rv *review, r *plan.Resource) Finding {
 	if r.Alteration != plan.ImportRewires {
 		return Finding{}
 	}
@@ -61,7 +61,7 @@ func importRewires(rv *review, r *plan.Resource) Finding {
 }
 
 func protected(_ *review, r *plan.Resource) Finding {
-	if r.Guest == nil || !torn(r) || !r.Before.Get("protection").Bool() {
+	if r.Guest == nil || !destroys(r) || !r.Before.Get("protection").Bool() {
 		return Finding{}
 	}
 	outcome := "The apply will fail."
@@ -69,7 +69,7 @@ func protected(_ *review, r *plan.Resource) Finding {
 		outcome = "The apply will shut it down, fail, and leave it off."
 	}
 	return about(r, "is protected against the destroy that is planned.", outcome).on("protection").
-		fix("If it is meant to go, set `protection = false` and apply that first, on its own.")
+		fix("To destroy it, first set `protection = false` and apply that change on its own.")
 }
 
 func forceCreate(_ *review, r *plan.Resource) Finding {
@@ -77,9 +77,9 @@ func forceCreate(_ *review, r *plan.Resource) Finding {
 	if r.Type == telmateLXC {
 		attribute = "force"
 	}
-	if r.Guest == nil || !built(r) || !r.After.Get(attribute).Bool() {
+	if r.Guest == nil || !creates(r) || !r.After.Get(attribute).Bool() {
 		return Finding{}
 	}
-	return about(r, "has", code(attribute), "on: if a guest has its VMID already, that guest is stopped and overwritten.").
-		on(attribute).fix("Remove", code(attribute)+". To manage an existing guest, import it.")
+	f := about(r, "has", code(attribute), "on: if a guest has its VMID already, that guest is stopped and overwritten.")
+	return f.on(attribute).fix("Remove", code(attribute)+". To manage an existing guest, import it.")
 }

@@ -151,7 +151,7 @@ func TestIdentity(t *testing.T) {
 		},
 		"protection comes off too late": {
 			resources: []string{edit("proxmox_lxc.a", replace, "{'protection':true}", "true", "false", byTaint)},
-			want:      []string{"replace", "warn pve-protected | apply that first"},
+			want:      []string{"replace", "warn pve-protected | apply that change on its own"},
 		},
 	})
 }

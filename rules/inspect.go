@@ -12,26 +12,26 @@ import (
 
 // Site is what the service knows of the cluster that a root's guests are in.
 type Site struct {
-	// URL is that of the configured cluster, or "". BackupStorage is "" when no backups are taken.
+	// URL is the address of the configured cluster, or "". BackupStorage is "" when no backups are taken.
 	URL, BackupStorage string
 	RequireBackup      bool
-	// Endpoint is the one that the providers find in their environment, or "".
+	// Endpoint is the Proxmox endpoint in the providers' environment, or "".
 	Endpoint string
 }
 
-// Inspection holds a plan against the live cluster. The caller has its
-// Questions answered, so that the rules stay pure.
+// Inspection checks a plan against the live cluster. The caller asks the cluster the Questions and passes the
+// answers to Judge, so that the rules do no I/O.
 type Inspection struct {
 	*review
 	site Site
 	// operators is the inspection under the operator's policy, or nil.
 	operators *Inspection
-	// touched has the guests that the apply creates or changes, and harmed what it takes from.
-	touched, harmed []*plan.Resource
+	// touched has the guests that the apply creates or changes. losing has the resources that lose a guest or its data.
+	touched, losing []*plan.Resource
 	snapshot        *cluster.Snapshot
 	// unchecked collects what the rules could not learn.
 	unchecked []string
-	// These indexes are made on first use: the VMIDs that the root has, and what it is about to name.
+	// These indexes are built on first use: the root's current VMIDs, and the VMIDs and names that the plan assigns.
 	vmids, newVMIDs map[int64]bool
 	newNames        map[string]bool
 }
@@ -43,7 +43,7 @@ type Verdict struct {
 	Doubts   []cluster.Doubt
 	Wishes   []cluster.Wish
 	Claims   []cluster.Claim
-	// Needs are to be asked again just before the apply.
+	// Needs must be checked again just before the apply.
 	Needs []cluster.Need
 }
 
@@ -60,55 +60,64 @@ func newInspection(rv *review, site Site) *Inspection {
 	x := &Inspection{review: rv, site: site}
 	x.live = x
 	for _, r := range x.changed {
-		if r.Guest != nil && (built(r) || r.Action == plan.Update) {
+		if r.Guest != nil && (creates(r) || r.Action == plan.Update) {
 			x.touched = append(x.touched, r)
 		}
 		// An unknown action may be about an object that does not exist yet.
-		if (r.Guest != nil || r.Type == telmateDisk) && !r.Before.Null() && (r.Destructive || len(endangered(r)) > 0) {
-			x.harmed = append(x.harmed, r)
+		if (r.Guest != nil || r.Type == telmateDisk) && !r.Before.Null() && (r.Destructive || len(disksAtRisk(r)) > 0) {
+			x.losing = append(x.losing, r)
 		}
 	}
 	return x
 }
 
-// Questions returns what to ask the cluster, and whether there is any need to.
+// Questions returns what to ask the cluster, and whether anything needs to be asked.
 func (x *Inspection) Questions() (q cluster.Questions, needed bool) {
 	if x.operators != nil {
 		return x.operators.Questions() // It sees every change that x sees, and perhaps more.
 	}
-	for _, r := range x.harmed {
+	for _, r := range x.losing {
 		vmid := oldVMID(r)
-		q.VMIDs, q.Configs, q.Backups = append(q.VMIDs, vmid), append(q.Configs, vmid), append(q.Backups, vmid)
+		q.VMIDs = append(q.VMIDs, vmid)
+		q.Configs = append(q.Configs, vmid)
+		q.Backups = append(q.Backups, vmid)
 		q.Storages = append(q.Storages, x.site.BackupStorage)
-		if r.Guest != nil && torn(r) {
+		if r.Guest != nil && destroys(r) {
 			q.Destroyed = append(q.Destroyed, vmid)
 		}
 	}
 	for _, r := range x.touched {
-		if rewiresDisks(r) {
-			q.Configs, q.Backups = append(q.Configs, oldVMID(r)), append(q.Backups, oldVMID(r))
+		if resetsDisks(r) {
+			q.Configs = append(q.Configs, oldVMID(r))
+			q.Backups = append(q.Backups, oldVMID(r))
 		}
 		q.Storages = append(q.Storages, datastoresUsed(r)...)
 		needed = needed || newNode(r) != ""
-		if !built(r) {
+		if !creates(r) {
 			continue
 		}
 		origin := r.GuestAfter().Origin()
 		template, _ := origin.VMID.Int()
-		q.VMIDs, q.Templates = append(q.VMIDs, newVMID(r), x.vanishedVMID(r), template), append(q.Templates, origin.Name.Text())
+		q.VMIDs = append(q.VMIDs, newVMID(r), x.vanishedVMID(r), template)
+		q.Templates = append(q.Templates, origin.Name.Text())
 		for _, volume := range append(x.unlistedSnippetsOf(r), templateVolume(r)) {
 			if volume.ID != "" && !slices.Contains(q.Volumes, volume) {
 				q.Volumes = append(q.Volumes, volume)
 			}
 		}
 	}
-	q.VMIDs, q.Configs, q.Backups, q.Storages, q.Templates = set(q.VMIDs), set(q.Configs), set(q.Backups), set(q.Storages), set(q.Templates)
+	q.VMIDs = set(q.VMIDs)
+	q.Configs = set(q.Configs)
+	q.Backups = set(q.Backups)
 	q.Destroyed = set(q.Destroyed)
+	q.Storages = set(q.Storages)
+	q.Templates = set(q.Templates)
 	q.BackupStorage = x.site.BackupStorage
-	return q, x.site.URL != "" && (needed || len(q.VMIDs)+len(q.Configs)+len(q.Storages)+len(q.Templates)+len(q.Volumes) > 0)
+	needed = needed || len(q.VMIDs)+len(q.Configs)+len(q.Storages)+len(q.Templates)+len(q.Volumes) > 0
+	return q, needed && x.site.URL != ""
 }
 
-// set sorts, and drops repeats and zeros.
+// set sorts items, and removes duplicates and zero values.
 func set[T cmp.Ordered](items []T) []T {
 	var zero T
 	slices.Sort(items)
@@ -123,21 +132,26 @@ func (x *Inspection) Judge(snapshot *cluster.Snapshot) Verdict {
 	}
 	return Verdict{
 		Findings: findings,
-		Losses:   x.losses(), Doubts: x.doubts(), Wishes: x.wishes(), Claims: x.claims(), Needs: x.needs(),
+		Losses:   x.losses(),
+		Doubts:   x.possibleLosses(),
+		Wishes:   x.desiredGuests(),
+		Claims:   x.claims(),
+		Needs:    x.needs(),
 	}
 }
 
 func (x *Inspection) findings(snapshot *cluster.Snapshot) []Finding {
-	x.snapshot, x.unchecked = cmp.Or(snapshot, &cluster.Snapshot{}), nil
+	x.snapshot = cmp.Or(snapshot, &cluster.Snapshot{})
+	x.unchecked = nil
 	for _, r := range x.touched {
-		if !r.Destructive && len(x.unmanaged(r)) > 0 && !slices.Contains(x.harmed, r) {
-			x.harmed = append(x.harmed, r)
+		if !r.Destructive && len(x.unmanaged(r)) > 0 && !slices.Contains(x.losing, r) {
+			x.losing = append(x.losing, r)
 		}
 	}
 	return x.run(slices.Concat(backupRules, liveRules))
 }
 
-// inspecting makes a rule of a check that needs the service. Elsewhere it finds nothing.
+// inspecting turns a check that needs the service into a rule's check. Outside the service, it finds nothing.
 func inspecting(check func(*Inspection) []Finding) func(*review) []Finding {
 	return func(rv *review) []Finding {
 		if rv.live == nil {
@@ -147,14 +161,17 @@ func inspecting(check func(*Inspection) []Finding) func(*review) []Finding {
 	}
 }
 
-// eachTouched makes a rule of a function that judges one guest of the configured cluster.
-func eachTouched(judge func(*Inspection, *plan.Resource) Finding) func(*review) []Finding {
+// guestCheck checks one guest against the cluster. It returns a Finding without a Message if there is no problem.
+type guestCheck func(*Inspection, *plan.Resource) Finding
+
+// eachTouched runs judge on each guest that the apply creates or changes in the configured cluster.
+func eachTouched(judge guestCheck) func(*review) []Finding {
 	return inspecting(func(x *Inspection) []Finding {
 		return x.each(slices.DeleteFunc(slices.Clone(x.touched), x.elsewhere), judge)
 	})
 }
 
-func (x *Inspection) each(resources []*plan.Resource, judge func(*Inspection, *plan.Resource) Finding) (findings []Finding) {
+func (x *Inspection) each(resources []*plan.Resource, judge guestCheck) (findings []Finding) {
 	for _, r := range resources {
 		if f := judge(x, r); f.Message != "" {
 			findings = append(findings, f)
@@ -171,7 +188,7 @@ func (x *Inspection) skip(what string) Finding {
 	return Finding{}
 }
 
-// quote shows a word from the cluster, which may be one of the plan's secrets.
+// quote formats a word from the cluster as code. It redacts the word, which may be one of the plan's secrets.
 func (x *Inspection) quote(word string) string { return code(x.Plan.Redact(word)) }
 
 // elsewhere reports whether, in a root with several clusters, r is not in the configured one.
@@ -179,7 +196,8 @@ func (x *Inspection) elsewhere(r *plan.Resource) bool {
 	if !slices.ContainsFunc(x.providers(), func(p *provider) bool { return p.cluster != "" }) {
 		return false
 	}
-	if host := hostOf(x.site.URL); slices.ContainsFunc(x.providers(), func(p *provider) bool { return p.host == host }) {
+	host := hostOf(x.site.URL)
+	if slices.ContainsFunc(x.providers(), func(p *provider) bool { return p.host == host }) {
 		return cmp.Or(x.providerOf(r), x.defaultProvider(r.Provider)).host != host
 	}
 	// The configuration reaches the cluster by another name than the code.
@@ -202,7 +220,7 @@ func oldVMID(r *plan.Resource) int64 {
 // newVMID returns the VMID that r takes and did not have, or 0.
 func newVMID(r *plan.Resource) int64 {
 	before, _ := r.GuestBefore().VMID()
-	if after, _ := r.GuestAfter().VMID(); built(r) && after != before {
+	if after, _ := r.GuestAfter().VMID(); creates(r) && after != before {
 		return after
 	}
 	return 0

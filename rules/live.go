@@ -17,7 +17,7 @@ const blocksReplace = " For a replace, the finding blocks, because the old guest
 
 var liveRules = []Rule{
 	{
-		ID: "pve-vmid-taken", Severity: Warn, check: eachTouched((*Inspection).occupied),
+		ID: "pve-vmid-taken", Severity: Warn, check: eachTouched((*Inspection).vmidInUse),
 		Summary: "Another guest in the cluster already has the VMID",
 		Explanation: "The create will fail." + blocksReplace +
 			" It also blocks with Telmate's `force_create`, which overwrites the other guest. Guests that the token " +
@@ -57,10 +57,10 @@ var liveRules = []Rule{
 	{
 		ID: "pve-snippet-hidden", Severity: Block, check: eachTouched((*Inspection).snippetHidden),
 		Summary: "A VM is replaced because the plan's token cannot see its snippet",
-		Explanation: "This is a case of `pve-snippet-unlisted` that the cluster confirms. The plan's token needs " +
+		Explanation: "The cluster confirms what `pve-snippet-unlisted` suspects. The plan's token needs " +
 			"`Datastore.Allocate` on the snippet's storage.",
 	},
-	// It comes last, to tell what the others have skipped.
+	// This rule must come last, because it reports what the other rules have skipped.
 	{
 		ID: "pve-unchecked", Severity: Info, check: inspecting((*Inspection).notChecked),
 		Summary: "The plan was not fully checked against the cluster",
@@ -69,7 +69,7 @@ var liveRules = []Rule{
 	},
 }
 
-// managed reports whether a guest of the root has a VMID now, which other rules then judge.
+// managed reports whether a guest of the root has this VMID now. Other rules report conflicts with such guests.
 func (x *Inspection) managed(vmid int64) bool {
 	if x.vmids == nil {
 		x.vmids = map[int64]bool{}
@@ -80,7 +80,7 @@ func (x *Inspection) managed(vmid int64) bool {
 	return x.vmids[vmid]
 }
 
-func (x *Inspection) occupied(r *plan.Resource) Finding {
+func (x *Inspection) vmidInUse(r *plan.Resource) Finding {
 	vmid := newVMID(r)
 	taken, known := x.snapshot.Taken[vmid]
 	switch {
@@ -97,7 +97,7 @@ func (x *Inspection) occupied(r *plan.Resource) Finding {
 	if g, listed := x.snapshot.Guests[vmid]; listed && planned(r).VMID != "" {
 		holder = x.describe(g)
 		if r.Action == plan.Create && g.Kind == r.Guest.Kind {
-			remedy += " If that is this guest, adopt it: " + x.quote("/import "+r.Address+" "+plan.ImportID(r.Type, g.Node, shown)) + "."
+			remedy += " If that is this guest, import it: " + x.importCommand(r, g.Node, shown) + "."
 		}
 	} else if listed {
 		holder = "another guest"
@@ -108,6 +108,11 @@ func (x *Inspection) occupied(r *plan.Resource) Finding {
 		f = about(r, conflict, "The apply would overwrite that guest.").as(Block)
 	}
 	return f.on(after.VMIDAttribute()).fix(remedy)
+}
+
+// importCommand returns the comment that imports an existing guest at r's address.
+func (x *Inspection) importCommand(r *plan.Resource, node, vmid string) string {
+	return x.quote("/import " + r.Address + " " + plan.ImportID(r.Type, node, vmid))
 }
 
 // vanishedVMID returns the VMID of a guest that is created again because the provider did not find it, or 0.
@@ -138,16 +143,19 @@ func (x *Inspection) moved(r *plan.Resource) Finding {
 			fix("Put it back in the pool of that token, and comment `/plan`.")
 	default:
 		_, shown := was.GuestBefore().VMID()
-		return about(r, "has not vanished: it is on another node,", x.quote(g.Node)+". The apply would try to create it a second time.").
-			fix("Migrate it back and comment `/plan`. Or name that node in the code, take the guest out of the state with", command("state rm", r)+", and adopt it:",
-				x.quote("/import "+r.Address+" "+plan.ImportID(r.Type, g.Node, shown))+".")
+		f := about(r, "has not vanished: it is on another node,", x.quote(g.Node)+".",
+			"The apply would try to create it a second time.")
+		return f.fix("Migrate it back and comment `/plan`.",
+			"Or set that node in the code, remove the guest from the state with", command("state rm", r)+",",
+			"and import it:", x.importCommand(r, g.Node, shown)+".")
 	}
 }
 
 // builds reports whether the plan makes a resource of a kind that starts with one of the prefixes.
 func (x *Inspection) builds(prefixes ...string) bool {
 	return slices.ContainsFunc(x.changed, func(r *plan.Resource) bool {
-		return r.Guest == nil && remains(r) && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(kind(r), prefix) })
+		hasPrefix := func(prefix string) bool { return strings.HasPrefix(kind(r), prefix) }
+		return r.Guest == nil && remains(r) && slices.ContainsFunc(prefixes, hasPrefix)
 	})
 }
 
@@ -164,39 +172,45 @@ func templateVolume(r *plan.Resource) cluster.Volume {
 }
 
 func (x *Inspection) templateMissing(r *plan.Resource) Finding {
-	if !built(r) {
+	if !creates(r) {
 		return Finding{}
 	}
 	origin, volume := r.GuestAfter().Origin(), templateVolume(r)
 	vmid, _ := origin.VMID.Int()
-	missing, known, name := false, true, ""
+	missing, known := false, true
+	name := ""
 	switch {
 	case x.makesTemplate(vmid, origin.Name.Text()):
 	case vmid != 0:
 		taken, asked := x.snapshot.Taken[vmid]
-		missing, known, name = !taken, asked, origin.VMID.Plain()
-		if g, listed := x.snapshot.Guests[vmid]; listed && origin.Node.Text() != "" && origin.Node.Text() != g.Node {
+		missing, known = !taken, asked
+		name = origin.VMID.Plain()
+		switch g, listed := x.snapshot.Guests[vmid]; {
+		case listed && origin.Node.Text() != "" && origin.Node.Text() != g.Node:
 			return failing(r, "looks for its template", name, "on",
 				code(origin.Node.Plain())+", but that is on", x.quote(g.Node)+".").
-				on("clone").fix("Name the template's node in the `clone` block.")
-		} else if listed && x.snapshot.Down(g.Node) && g.Node != nodeAfter(r) {
+				on("clone").fix("Set the template's node in the `clone` block.")
+		case listed && x.snapshot.Down(g.Node) && g.Node != nodeAfter(r):
 			return failing(r, "is made from the template", name+", whose node", x.quote(g.Node), "is offline.").
-				on("clone").fix("Bring that node up first.")
+				on("clone").fix("Bring that node online first.")
 		}
 	case origin.Name.Text() != "":
 		missing = !x.snapshot.HasGuestNamed(origin.Name.Text())
-		known, name = !missing || x.snapshot.SeesAll, code(origin.Name.Plain())
+		known = !missing || x.snapshot.SeesAll
+		name = code(origin.Name.Plain())
 	case volume.ID != "" && !x.snapshot.Down(volume.Node) && !x.buildsFile():
 		there, asked := x.snapshot.Volumes[volume]
-		missing, known, name = !there, asked, x.quote(volume.ID)
+		missing, known = !there, asked
+		name = x.quote(volume.ID)
 	}
 	if !known {
 		return x.skip("whether the template " + name + " exists")
-	} else if !missing {
+	}
+	if !missing {
 		return Finding{}
 	}
 	return failing(r, "is made from the template", name+", which does not exist.").
-		on("clone").fix("Name a template that exists, or make this one first.")
+		on("clone").fix("Use a template that exists, or create this template first.")
 }
 
 // makesTemplate reports whether the plan itself creates the guest with a VMID or a name.
@@ -204,7 +218,8 @@ func (x *Inspection) makesTemplate(vmid int64, name string) bool {
 	if x.newVMIDs == nil {
 		x.newVMIDs, x.newNames = map[int64]bool{}, map[string]bool{}
 		for _, r := range x.touched {
-			x.newVMIDs[newVMID(r)], x.newNames[r.GuestAfter().Name().Text()] = true, true
+			x.newVMIDs[newVMID(r)] = true
+			x.newNames[r.GuestAfter().Name().Text()] = true
 		}
 	}
 	return vmid != 0 && x.newVMIDs[vmid] || name != "" && x.newNames[name]
@@ -212,7 +227,7 @@ func (x *Inspection) makesTemplate(vmid int64, name string) bool {
 
 // newNode returns the node on which r is built or to which it moves, or "".
 func newNode(r *plan.Resource) string {
-	if !built(r) && !touches(r, "node_name", "target_node") {
+	if !creates(r) && !touches(r, "node_name", "target_node") {
 		return ""
 	}
 	return cmp.Or(r.After.Get("target_node").Text(), r.GuestAfter().Node().Text())
@@ -227,7 +242,7 @@ func (x *Inspection) nodeMissing(r *plan.Resource) Finding {
 		return x.skip("whether the nodes exist")
 	case exists:
 		return failing(r, "is meant for the node", x.quote(node)+", which is offline.").
-			fix("Bring that node up first, or choose another.")
+			fix("Bring that node online first, or choose another node.")
 	}
 	return failing(r, "is meant for the node", x.quote(node)+", which does not exist.").
 		fix("Choose from", some(slices.Sorted(maps.Keys(x.snapshot.Online)), x.quote)+".")
@@ -240,7 +255,7 @@ func (x *Inspection) notChecked() []Finding {
 	skipped := "Not checked: " + strings.Join(x.unchecked[:min(len(x.unchecked), 2*maxNames)], "; ") + "."
 	trouble := x.snapshot.Trouble
 	if trouble == nil {
-		return []Finding{{Message: "planwarden's Proxmox token does not see all that this plan uses. " + skipped}}
+		return []Finding{{Message: "planwarden's Proxmox token cannot see everything that this plan uses. " + skipped}}
 	}
 	cause := "in time"
 	if !errors.Is(trouble, context.DeadlineExceeded) {
@@ -248,8 +263,9 @@ func (x *Inspection) notChecked() []Finding {
 	}
 	f := Finding{Message: "The Proxmox cluster did not answer every question " + cause + ". " + skipped}
 	if x.snapshot.Guests == nil {
-		f.Message = "The Proxmox cluster did not answer " + cause + ", so this plan was not checked against it. " + skipped
-		if slices.ContainsFunc(x.harmed, x.backedUp) {
+		f.Message = "The Proxmox cluster did not answer " + cause + ", so this plan was not checked against it. " +
+			skipped
+		if slices.ContainsFunc(x.losing, x.backedUp) {
 			f = f.as(Warn)
 			f.Message += " The apply needs the cluster for its backups."
 		}

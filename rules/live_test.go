@@ -70,7 +70,7 @@ func TestWithoutAnAnswer(t *testing.T) {
 		"no storage": {remove("VE_vm.a", vm("a", 101)), Site{URL: site.URL},
 			"warn a (VM 101 on pve01) is not backed up first: the server's `proxmox` has no `backup_storage`"},
 		"no VMID": {remove("VE_vm.a", "{'name':'a'}"), site,
-			"warn a (VM) cannot be backed up: the plan does not tell its VMID"},
+			"warn a (VM) cannot be backed up: the plan does not contain its VMID"},
 		"the code leaves a disk out": {
 			remove("VE_container.a", "{'vm_id':101,'disk':[{'size':8}],'mount_point':[{'path':'/a',"+
 				"'volume':'ceph:vm-101-disk-1'},{'path':'/b','volume':'ceph:vm-101-disk-2','backup':true}]}"),
@@ -200,7 +200,7 @@ func TestTelmatesMountPointIsSavedOnlyIfTheClusterSaysSo(t *testing.T) {
 		"turned on in Proxmox": {live(true), false},
 	} {
 		verdict, stored := inspect(t, expand(corpus.Plan(remove("proxmox_lxc.a", container))), site, c.snapshot)
-		warned := strings.Contains(stored, "does not pass `backup = true` on")
+		warned := strings.Contains(stored, "does not send `backup = true` to Proxmox")
 		if warned != c.leftOut || (len(verdict.Losses[0].Unsaved) > 0) != c.leftOut {
 			t.Errorf("%s: got %s", name, stored)
 		}

@@ -57,31 +57,36 @@ func destroyed(rv *review, r *plan.Resource) Finding {
 		return f.fix("It seems to be renamed to", code(to.Address)+". To keep", noun(r)+", add a `moved` block.")
 	case deleteReasons[r.Reason] == "":
 		return f
-	case !stillDeclared && (r.Reason == "delete_because_no_resource_config" || r.Reason == "delete_because_no_module"):
-		return f.fix("To keep", noun(r)+", add a `moved` block if it was renamed, or a `removed` block with `destroy = false` to stop managing it.").
-			paste(fmt.Sprintf("removed {\n  from = %s\n\n  lifecycle {\n    destroy = false\n  }\n}", plan.WithoutKeys(r.Address)))
+	case !stillDeclared &&
+		(r.Reason == "delete_because_no_resource_config" || r.Reason == "delete_because_no_module"):
+		const removed = "removed {\n  from = %s\n\n  lifecycle {\n    destroy = false\n  }\n}"
+		f = f.fix("To keep", noun(r)+", add a `moved` block if it was renamed,",
+			"or a `removed` block with `destroy = false` to stop managing it.")
+		return f.paste(fmt.Sprintf(removed, plan.WithoutKeys(r.Address)))
 	}
 	// A removed block cannot name one instance.
 	return f.fix("If only its address changed, add a `moved` block from", code(r.Address)+".",
 		"To keep", noun(r), "but stop managing it, run", command("state rm", r)+".")
 }
 
-// guardRemoved says so when the target branch forbids r's destroy. The engine sees only the request's code.
+// guardRemoved returns a sentence if r has prevent_destroy on the target branch. The engine cannot report this,
+// because it sees only the merge request's code.
 func (rv *review) guardRemoved(r *plan.Resource) string {
 	calls, name := splitAddress(cmp.Or(r.MovedFrom, r.Address))
 	if source.First(rv.base().Child(calls...).Named(name)).Text("lifecycle", "prevent_destroy") != "true" {
 		return ""
 	}
-	return "The target branch guards it with `prevent_destroy`, and this request removes that guard."
+	return "The target branch protects it with `prevent_destroy`, and this merge request removes that protection."
 }
 
 func unknownAction(_ *review, r *plan.Resource) Finding {
-	f := loss(r, "has an action that planwarden does not know:", code(fmt.Sprint(r.Actions))+".", "It counts as destructive.")
+	f := loss(r, "has an action that planwarden does not know:", code(fmt.Sprint(r.Actions))+".",
+		"It counts as destructive.")
 	f.Stake = fmt.Sprint(r.Actions)
-	return f.fix("Read the engine's own plan before confirming.")
+	return f.fix("Read the plan from OpenTofu or Terraform before you confirm.")
 }
 
-// disksLost says which disks go with r, and who else uses them.
+// disksLost says which disks are destroyed with r, and which other guests use them.
 func (rv *review) disksLost(r *plan.Resource) string {
 	lost := ""
 	switch n := len(r.DisksLost); {
@@ -90,7 +95,7 @@ func (rv *review) disksLost(r *plan.Resource) string {
 	case n > 1:
 		lost = "Its " + DescribeDisks(r.DisksLost...) + " are lost."
 	case r.Guest != nil:
-		lost = "The plan lists no disk of its own; any that it has, such as from its template, is lost."
+		lost = "The plan lists no disk for it. Any disk that it has, for example from its template, is lost."
 	}
 	if r.Guest == nil {
 		return lost
@@ -100,7 +105,8 @@ func (rv *review) disksLost(r *plan.Resource) string {
 	if len(users) == 0 {
 		return lost
 	}
-	return lost + " Its volumes are also used by " + some(users, func(b borrower) string { return label(b.guest) + " as " + code(b.slot) }) + "."
+	describe := func(b borrower) string { return label(b.guest) + " as " + code(b.slot) }
+	return lost + " Its volumes are also used by " + some(users, describe) + "."
 }
 
 // borrower is a guest that has another guest's volume in a slot.

@@ -21,12 +21,13 @@ const (
 	maxNames      = 8
 )
 
-// about returns a finding on r whose message opens with its label.
+// about returns a finding about r. Its message starts with r's label.
 func about(r *plan.Resource, sentences ...string) Finding {
-	return Finding{Address: r.Address, Deposed: r.Deposed, Message: r.Label() + " " + paragraph(sentences...), subject: r}
+	message := r.Label() + " " + paragraph(sentences...)
+	return Finding{Address: r.Address, Deposed: r.Deposed, Message: message, subject: r}
 }
 
-// loss is about for a destructive change, which always needs a confirmation.
+// loss returns a finding about a destructive change to r, which always needs a confirmation.
 func loss(r *plan.Resource, sentences ...string) Finding {
 	f := about(r, sentences...)
 	f.floor = Confirm
@@ -66,7 +67,7 @@ func paragraph(sentences ...string) string {
 
 // code marks s as code in a message.
 func code(s string) string {
-	return "`" + inert(s) + "`"
+	return "`" + inline(s) + "`"
 }
 
 // command returns one of the engine's commands on r, as a shell takes it.
@@ -74,15 +75,15 @@ func command(name string, r *plan.Resource) string {
 	return code("tofu " + name + " " + shell.Quote(r.Address))
 }
 
-// inert keeps foreign text on its line and out of the backticks.
-func inert(s string) string {
+// inline makes untrusted text safe to put between backticks: one line, with no backtick in it.
+func inline(s string) string {
 	if !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' || r == '`' }) {
 		return s
 	}
 	return strings.ReplaceAll(markdown.Line(s), "`", "'")
 }
 
-// some is wording.And for the first few items in words, with a count of the rest.
+// some lists the first few items, each formatted by word, and counts the rest: "a, b and 3 more".
 func some[T any](items []T, word func(T) string) string {
 	var words []string
 	for _, item := range items[:min(len(items), maxNames)] {
@@ -99,7 +100,7 @@ func label(r *plan.Resource) string {
 	if r.Guest == nil {
 		return code(r.Address)
 	}
-	return inert(r.Label())
+	return inline(r.Label())
 }
 
 // noun is what to call r in a sentence.
@@ -143,7 +144,7 @@ func differences(attributes []plan.Attribute) string {
 	return strings.Join(parts, "; ")
 }
 
-// DescribeDisks words disks as a Finding's message does: "40 GB disk `scsi0` on `ceph-vm`".
+// DescribeDisks describes disks in the way that findings do: "40 GB disk `scsi0` on `ceph-vm`".
 func DescribeDisks(disks ...plan.Disk) string {
 	var words []string
 	for _, d := range disks {

@@ -11,10 +11,11 @@ import (
 // destroysFirst reports whether the old guest is gone by the time that r's create is tried.
 func destroysFirst(r *plan.Resource) bool { return r.Action == plan.Replace && !r.CreateFirst }
 
-// failing is about for a create or a move that Proxmox will refuse. It blocks a replace, which would lose the guest.
+// failing returns a finding about a create or a migration that Proxmox will refuse. If the old guest is destroyed
+// first, the finding blocks, because that guest would be lost.
 func failing(r *plan.Resource, sentences ...string) Finding {
 	if destroysFirst(r) {
-		return about(r, append(sentences, "The apply would destroy the old one, and then fail.")...).as(Block)
+		return about(r, append(sentences, "The apply would destroy the old guest, and then fail.")...).as(Block)
 	}
 	return about(r, append(sentences, "The apply will fail.")...)
 }
@@ -86,7 +87,7 @@ func (x *Inspection) publicDatastores(r *plan.Resource) []string {
 	return slices.DeleteFunc(datastoresUsed(r), func(name string) bool { return x.Plan.Redact(name) != name })
 }
 
-// growth returns how much more r's replace takes of each datastore, as far as the sizes are no secret.
+// growth returns how many more bytes r's replacement needs on each datastore. Secret sizes do not count.
 func (x *Inspection) growth(r *plan.Resource) map[string]int64 {
 	bytes := map[string]int64{}
 	for _, d := range r.GuestAfter().Disks() {

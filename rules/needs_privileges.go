@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// loginArguments are those of a provider's block that take the place of the environment's login.
+// loginArguments are the arguments of a provider block that override the credentials in the environment.
 var loginArguments = []string{
 	"endpoint", "api_token", "username", "auth_ticket",
 	"pm_api_url", "pm_api_token_id", "pm_api_token_secret", "pm_user",
@@ -19,7 +19,8 @@ var loginArguments = []string{
 // accessType matches the types of resource whose change can give a token more privileges.
 var accessType = regexp.MustCompile(`^proxmox_.*(acl|role|user|group|pool)`)
 
-// needRights adds the privileges without which Proxmox refuses r's create, if its provider logs in by the environment.
+// needRights adds the privileges that Proxmox requires to create r, if r's provider takes its credentials from the
+// environment.
 func (x *Inspection) needRights(n *cluster.Need, r *plan.Resource) {
 	p := x.providerOf(r)
 	if p == nil || slices.ContainsFunc(loginArguments, func(name string) bool { return p.Expressions[name] != nil }) {
@@ -36,7 +37,7 @@ func (x *Inspection) needRights(n *cluster.Need, r *plan.Resource) {
 		need("VM.Clone", "/vms/"+strconv.FormatInt(n.TemplateVMID, 10))
 	}
 	guest := r.GuestAfter()
-	// What the token has on a VMID through the old guest's pool, or by name, goes with that guest.
+	// Privileges on a VMID, from the old guest's pool or from an ACL on the VMID, are removed with that guest.
 	own := "/vms"
 	if vmid := planned(r).VMID; vmid != "" && vmid != r.Guest.VMID {
 		own += "/" + vmid
@@ -78,7 +79,7 @@ func (x *Inspection) bridgeRights(guest plan.GuestConfig) (rights []cluster.Righ
 // tagsCheckedSince has the release from which Proxmox checks the tags of a new guest.
 var tagsCheckedSince = map[plan.GuestKind]string{plan.Container: "7.3", plan.VM: "9.2"}
 
-// settingRights has the rights that no grant on a pool gives. own is the path of the new guest.
+// settingRights returns the privileges that a grant on a pool cannot give. own is the ACL path of the new guest.
 func settingRights(guest plan.GuestConfig, kind plan.GuestKind, own string) (rights []cluster.Right) {
 	need := func(privilege, path, setting, since string) {
 		rights = append(rights, cluster.Right{Privilege: privilege, Paths: []string{path}, For: setting, Since: since})

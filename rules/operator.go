@@ -8,11 +8,12 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// The operator's policy is the rules section of an entry in the server's file. A plan is reviewed twice:
-// under the repository's policy, and under the operator's for the rules that the operator sets.
-// Of two equal findings the stricter one stays. So a repository can tighten those rules, and never relax them.
+// The operator's policy is the rules section of an entry in the server's configuration file. A plan is reviewed
+// twice: under the repository's policy, and under the operator's policy for the rules that the operator sets. If
+// both give the same finding, the stricter one stays. So a repository can tighten those rules, but never relax
+// them.
 
-// operatorNote ends the message of a finding that no edit of the repository's file can lift.
+// operatorNote ends the message of a finding that no edit of .planwarden.yaml can remove.
 const operatorNote = "The operator sets this rule, and a repository cannot relax it."
 
 // Under returns a repository's policy, bound by the operator's.
@@ -53,8 +54,8 @@ func (p *Policy) protects(c plan.Change) bool {
 	return (p.Disposable != nil || p.sets(lossRuleOf[c.Action])) && !c.IsAmong(p.disposable())
 }
 
-// operatorsOptions are those with which the operator's rules read a plan.
-// With them, the repository's lists hide nothing that the operator's own would not.
+// operatorsOptions returns the options with which the operator's rules read a plan. With these options, the
+// repository's disposable and unstable lists hide only what the operator's lists also hide.
 func (p *Policy) operatorsOptions() plan.Options {
 	operator, options := p.operators(), p.PlanOptions()
 	options.Protected = func(c plan.Change) bool { return !c.IsAmong(operator.disposable()) }
@@ -93,7 +94,8 @@ func (rv *review) protects(r *plan.Resource) bool {
 	return rv.Policy.operators().protects(r.Change)
 }
 
-// exceptionsTo returns those for the root. The operator's count too, unless the repository sets the rule itself.
+// exceptionsTo returns the root's exceptions to a rule. The operator's exceptions count too, unless the repository
+// sets the rule itself.
 func (rv *review) exceptionsTo(rule string) exceptions {
 	found := rv.Policy.exceptionsTo(rule, rv.Name, rv.Root)
 	if !rv.Policy.sets(rule) {
@@ -102,7 +104,7 @@ func (rv *review) exceptionsTo(rule string) exceptions {
 	return found
 }
 
-// stricter joins the findings of both reviews. Where both have one, it has the higher severity.
+// stricter joins the findings of both reviews. A finding that is in both gets the higher severity.
 func stricter(own, operators []Finding) []Finding {
 	type identity struct {
 		rule, address, deposed, message, file string
@@ -131,7 +133,8 @@ func stricter(own, operators []Finding) []Finding {
 	return joined
 }
 
-// covering returns f as it also stands for a milder finding. A waiver of f then leaves that one's confirmation.
+// covering returns f, changed to represent a milder finding too. If that finding needs a confirmation, f still
+// needs it after a waiver.
 func (f Finding) covering(milder Finding) Finding {
 	f.Operator = true
 	if f.Waivable() && milder.Waived().Severity == Confirm {
@@ -142,8 +145,9 @@ func (f Finding) covering(milder Finding) Finding {
 
 // DigestTerms returns what a plan's digest must also cover, given its findings.
 //
-// A digest leaves out the repository's unstable attributes, and the operator's rules and checks may judge just those.
-// Without these terms, an approval or a waiver would pass to a plan that the operator's policy judges otherwise.
+// A digest leaves out the repository's unstable attributes, but the operator's rules and checks may object to
+// exactly those attributes. Without these terms, an approval or a waiver would carry over to a plan that the
+// operator's policy judges differently.
 func (p Policy) DigestTerms(made *plan.Plan, findings []Finding) (terms []string) {
 	worst := Off
 	for _, f := range findings {

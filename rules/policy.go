@@ -14,24 +14,24 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Policy is the rules section of .planwarden.yaml, or of an entry in the server's file.
+// Policy is the rules section of .planwarden.yaml, or of an entry in the server's configuration file.
 // The zero value gives the defaults.
 type Policy struct {
 	// Severity overrides the default severity of rules, by their ID.
 	Severity map[string]Severity `yaml:"severity" json:"severity,omitempty"`
-	// Exceptions excuse some addresses from some rules.
+	// Exceptions turn a rule off for some addresses.
 	Exceptions []Exception `yaml:"exceptions" json:"exceptions,omitempty"`
-	// Disposable lists types and addresses whose loss is no news. Left out, it
-	// is local_file and local_sensitive_file. A guest is never disposable.
+	// Disposable lists the types and addresses that may be destroyed without a confirmation. The default is
+	// local_file and local_sensitive_file. A guest is never disposable.
 	Disposable []string `yaml:"disposable" json:"disposable"`
 	// Unstable lists attributes, as ADDRESS.PATH, that differ in every plan.
 	Unstable []string `yaml:"unstable" json:"unstable,omitzero"`
-	// Proxmox says which VMIDs, addresses and pools guests may take.
+	// Proxmox says which VMIDs, addresses and pools guests may use.
 	Proxmox Proxmox `yaml:"proxmox" json:"proxmox,omitzero"`
 	// Custom holds the policy's own rules.
 	Custom []CustomRule `yaml:"custom" json:"custom,omitempty"`
 
-	// Operator, unless nil, binds this policy. Under sets it.
+	// Operator, if set, is the operator's policy, which this policy cannot relax. Under sets it.
 	Operator *Policy `yaml:"-" json:"-"`
 }
 
@@ -40,23 +40,23 @@ type Exception struct {
 	// Rule is the ID of a built-in or a custom rule.
 	Rule string `yaml:"rule" json:"rule"`
 	// Address is a pattern in which * stands for any text; one without instance
-	// keys stands for all instances. Left out, the exception covers every finding of the rule.
+	// keys stands for all instances. Without it, the exception covers every finding of the rule.
 	Address string `yaml:"address" json:"address,omitempty"`
-	// Root is a glob for the folders of the roots to which the exception applies. Left out, it is all of them.
+	// Root is a glob for the folders of the root modules to which the exception applies. The default is all of them.
 	Root string `yaml:"root" json:"root,omitempty"`
-	// Reason tells the next reader why. It is required.
+	// Reason says why the exception is needed. It is required.
 	Reason string `yaml:"reason" json:"reason"`
 }
 
 // Validate reports every mistake in the policy, each as "rules.KEY: message" with its remedy.
 func (p *Policy) Validate() error {
-	var m mistakes
+	var m policyErrors
 	for _, id := range slices.Sorted(maps.Keys(p.Severity)) {
 		switch rule, known := p.lookup(id); {
 		case !known:
 			m.add("severity", "there is no rule %q; the nearest is %q", id, p.nearest(id).ID)
 		case p.Severity[id] < rule.Lowest:
-			m.add("severity."+id, "cannot be lower than %s; list what may be lost freely under rules.disposable", rule.Lowest)
+			m.add("severity."+id, "cannot be lower than %s; %s", rule.Lowest, useDisposable)
 		}
 	}
 	for i, e := range p.Exceptions {
@@ -72,7 +72,8 @@ func (p *Policy) Validate() error {
 	}
 	for i, pattern := range p.Unstable {
 		if !strings.Contains(strings.Trim(pattern, "."), ".") {
-			m.add(fmt.Sprintf("unstable[%d]", i), "%q names no attribute; write ADDRESS.ATTRIBUTE, such as local_file.user_data.content", pattern)
+			m.add(fmt.Sprintf("unstable[%d]", i),
+				"%q names no attribute; write ADDRESS.ATTRIBUTE, such as local_file.user_data.content", pattern)
 		}
 	}
 	p.Proxmox.validate(&m)
@@ -80,26 +81,29 @@ func (p *Policy) Validate() error {
 	return errors.Join(m...)
 }
 
-type mistakes []error
+const useDisposable = "list resources that are safe to destroy under rules.disposable"
 
-func (m *mistakes) add(key, format string, args ...any) {
+// policyErrors collects the errors in a policy.
+type policyErrors []error
+
+func (m *policyErrors) add(key, format string, args ...any) {
 	*m = append(*m, fmt.Errorf("rules.%s: %s", key, fmt.Sprintf(format, args...)))
 }
 
-func (p *Policy) validateException(m *mistakes, key string, e Exception) {
+func (p *Policy) validateException(m *policyErrors, key string, e Exception) {
 	switch rule, known := p.lookup(e.Rule); {
 	case e.Rule == "":
 		m.add(key, "names no rule; add `rule`, with an ID from `planwarden rules`")
 	case !known:
 		m.add(key+".rule", "there is no rule %q; the nearest is %q", e.Rule, p.nearest(e.Rule).ID)
 	case rule.Lowest > Off && max(p.Severity[e.Rule], p.operators().Severity[e.Rule]) <= rule.Lowest:
-		m.add(key+".rule", "%s always needs a confirmation; list what may be lost freely under rules.disposable", e.Rule)
+		m.add(key+".rule", "%s always needs a confirmation; %s", e.Rule, useDisposable)
 	}
 	if strings.TrimSpace(e.Reason) == "" {
-		m.add(key, "has no reason; add `reason`, to tell the next reader why")
+		m.add(key, "has no reason; add `reason`, to say why the exception is needed")
 	}
 	if !doublestar.ValidatePattern(e.Root) || strings.Contains(e.Root, "{") {
-		m.add(key+".root", "is not a plain glob; write a folder, with * or ** for any")
+		m.add(key+".root", "is not a plain glob; write a folder's path, with * or ** as wildcards")
 	}
 }
 
@@ -126,7 +130,7 @@ func (p *Policy) disposable() []string {
 	return []string{"local_file", "local_sensitive_file"}
 }
 
-// rules returns the built-in rules, the policy's own, and those of the operator's whose IDs it does not use.
+// rules returns the built-in rules, the policy's custom rules, and the operator's custom rules with other IDs.
 func (p *Policy) rules() []Rule {
 	all := All()
 	for _, custom := range p.Custom {
@@ -156,7 +160,7 @@ func (p *Policy) nearest(id string) Rule {
 
 type exceptions []Exception
 
-// exceptionsTo returns those for a root, which they select by its name or by its folder.
+// exceptionsTo returns the exceptions to a rule that select a root by its name or by its folder.
 func (p *Policy) exceptionsTo(rule, name, folder string) (found exceptions) {
 	for _, e := range p.Exceptions {
 		selects := func(root string) bool { return doublestar.MatchUnvalidated(path.Clean(e.Root), root) }

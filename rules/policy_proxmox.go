@@ -9,13 +9,14 @@ import (
 	"strings"
 )
 
-// Proxmox says what guests may take. What is left out is not checked.
+// Proxmox says which VMIDs, addresses and pools guests may use. A setting that is left out is not checked.
 type Proxmox struct {
-	// VMIDRange is such as "1200-1299", or several of those with commas between.
+	// VMIDRange is a range such as "1200-1299", or several ranges separated by commas.
 	VMIDRange string `yaml:"vmid_range" json:"vmid_range,omitempty"`
-	// IPRanges are such as "10.20.0.120-10.20.0.199", "10.20.0.120-199", "10.20.0.0/24" or one address.
+	// IPRanges lists ranges such as "10.20.0.120-10.20.0.199", "10.20.0.120-199" and "10.20.0.0/24", or single
+	// addresses.
 	IPRanges []string `yaml:"ip_ranges" json:"ip_ranges,omitempty"`
-	// Pools lists the pools of which a guest must be in one.
+	// Pools lists the allowed pools. Each guest must be in one of them.
 	Pools []string `yaml:"pools" json:"pools,omitempty"`
 }
 
@@ -33,7 +34,7 @@ func (p Proxmox) or(other Proxmox) Proxmox {
 	return p
 }
 
-func (p Proxmox) validate(m *mistakes) {
+func (p Proxmox) validate(m *policyErrors) {
 	if _, err := parseVMIDRanges(p.VMIDRange); p.VMIDRange != "" && err != nil {
 		m.add("proxmox.vmid_range", "%v", err)
 	}
@@ -59,7 +60,7 @@ func parseEach[T any](texts []string, parse func(string) (T, error)) ([]T, error
 	return all, nil
 }
 
-// bounds splits "a-b", and takes "a" for "a-a".
+// bounds splits the range "a-b". A single value "a" is the range "a-a".
 func bounds(text string) (first, last string) {
 	first, last, isRange := strings.Cut(text, "-")
 	if !isRange {
@@ -108,7 +109,8 @@ func parseIPRange(text string) (ipRange, error) {
 	last, errLast := netip.ParseAddr(to)
 	switch {
 	case errFirst != nil || errLast != nil || first.Is4() != last.Is4():
-		return ipRange{}, fmt.Errorf("%q is not a range of addresses; write it as 10.20.0.120-10.20.0.199 or 10.20.0.0/24", text)
+		return ipRange{}, fmt.Errorf(
+			"%q is not a range of addresses; write it as 10.20.0.120-10.20.0.199 or 10.20.0.0/24", text)
 	case last.Less(first):
 		return ipRange{}, fmt.Errorf("%q %w", text, errBackwards)
 	}

@@ -23,11 +23,11 @@ func isProxmox(providerName string) bool { return strings.HasSuffix(providerName
 type provider struct {
 	*tfjson.ProviderConfig
 	rv *review
-	// key is what resources know it by; name is such as "bpg/proxmox".
+	// key is the key by which resources refer to the configuration. name is a source such as "bpg/proxmox".
 	key, name string
 	// block is absent without Source, and when Terragrunt generates it.
 	block source.Value
-	// host is that of a Proxmox endpoint, and "" when the code does not give it.
+	// host is the host of the Proxmox endpoint, or "" when the code does not give it.
 	host string
 	// cluster tells the clusters of one root apart, and is "" when it has only one.
 	cluster string
@@ -40,7 +40,8 @@ func (rv *review) findProviders() (providers []*provider) {
 		if config == nil {
 			continue
 		}
-		p := &provider{ProviderConfig: config, rv: rv, key: key, name: source.ProviderName(cmp.Or(config.FullName, config.Name))}
+		name := source.ProviderName(cmp.Or(config.FullName, config.Name))
+		p := &provider{ProviderConfig: config, rv: rv, key: key, name: name}
 		calls, _ := splitAddress(config.ModuleAddress)
 		for _, block := range rv.code.Child(calls...).Top().All("provider", config.Name) {
 			if !p.block.Exists() && block.Text("alias") == config.Alias {
@@ -56,17 +57,20 @@ func (rv *review) findProviders() (providers []*provider) {
 	return providers
 }
 
-// tellClustersApart takes endpoints that may differ for different clusters, since a false conflict costs more than a missed one.
+// tellClustersApart sets each provider's cluster. Endpoints that may differ count as different clusters, because a
+// false conflict does more harm than a missed one.
 func tellClustersApart(providers []*provider) {
 	hosts := map[string]bool{}
 	for _, p := range providers {
-		// Beside an alias with an endpoint, one from the environment is a host of its own.
-		if p.host != "" || p.ModuleAddress == "" && slices.ContainsFunc(providers, func(other *provider) bool { return other.name == p.name && other.host != "" }) {
+		// If an alias has an endpoint in the code, an endpoint from the environment counts as another host.
+		hasEndpoint := func(other *provider) bool { return other.name == p.name && other.host != "" }
+		if p.host != "" || p.ModuleAddress == "" && slices.ContainsFunc(providers, hasEndpoint) {
 			hosts[p.host] = true
 		}
 	}
 	for _, p := range providers {
-		endpoint := slices.Concat(referencesOf(p.Expressions["endpoint"], nil), referencesOf(p.Expressions["pm_api_url"], nil))
+		endpoint := slices.Concat(
+			referencesOf(p.Expressions["endpoint"], nil), referencesOf(p.Expressions["pm_api_url"], nil))
 		switch {
 		case p.host != "" && len(hosts) > 1:
 			p.cluster = p.host
@@ -110,14 +114,15 @@ func (p *provider) soleVariable(name string) []string {
 // title opens a sentence about the provider.
 func (p *provider) title() string { return "The provider " + code(p.key) }
 
-// providerOf returns nil when the plan does not say.
+// providerOf returns r's provider configuration, or nil when the plan does not name it.
 func (rv *review) providerOf(r *plan.Resource) *provider {
 	declared := rv.declared()[plan.WithoutKeys(r.Address)]
 	if declared == nil {
 		return nil
 	}
 	// Older engines put the module before the key of an inherited provider.
-	for _, key := range [...]string{declared.ProviderConfigKey, declared.ProviderConfigKey[strings.LastIndexByte(declared.ProviderConfigKey, ':')+1:]} {
+	full := declared.ProviderConfigKey
+	for _, key := range [...]string{full, full[strings.LastIndexByte(full, ':')+1:]} {
 		for _, p := range rv.providers() {
 			if p.key == key {
 				return p
@@ -132,7 +137,7 @@ func (rv *review) cluster(r *plan.Resource) string {
 	if kind(r) == "" || !slices.ContainsFunc(rv.providers(), func(p *provider) bool { return p.cluster != "" }) {
 		return ""
 	}
-	// What has left the code no longer names its provider.
+	// A resource that was removed from the code no longer names its provider.
 	p := cmp.Or(rv.providerOf(r), rv.defaultProvider(r.Provider))
 	if strings.Contains(p.cluster, " each.") {
 		// One block stands for several clusters, and only the node tells them apart.

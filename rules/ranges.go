@@ -28,8 +28,9 @@ var rangeRules = []Rule{
 	},
 }
 
-// breach returns the severity of a value that the policy does not allow, which is Off when it is no news.
-func breach(r *plan.Resource, hadAlready bool) Severity {
+// violation returns the severity of a value that the policy does not allow. It is Off if the guest already had the
+// value, and is not created, replaced or imported.
+func violation(r *plan.Resource, hadAlready bool) Severity {
 	switch {
 	case !hadAlready || r.Action == plan.Create:
 		return Block
@@ -46,7 +47,7 @@ func vmidRange(rv *review) (findings []Finding) {
 		return nil
 	}
 	for _, r := range rv.changed {
-		if r.Guest == nil || !built(r) && !r.Imported {
+		if r.Guest == nil || !creates(r) && !r.Imported {
 			continue
 		}
 		after := r.GuestAfter()
@@ -56,11 +57,13 @@ func vmidRange(rv *review) (findings []Finding) {
 		case vmid == 0:
 			f = about(r, "gets its VMID during the apply, so it may fall outside", code(allowed)+".").as(Info)
 		case !slices.ContainsFunc(ranges, func(r vmidSpan) bool { return r.first <= vmid && vmid <= r.last }):
-			f = about(r, "has the VMID", code(shown)+", which is outside", code(allowed)+".").as(breach(r, old == vmid))
+			f = about(r, "has the VMID", code(shown)+", which is outside", code(allowed)+".").
+				as(violation(r, old == vmid))
 		default:
 			continue
 		}
-		findings = append(findings, f.on(after.VMIDAttribute()).fix("Set", code(after.VMIDAttribute()), "to a free VMID in that range."))
+		attribute := after.VMIDAttribute()
+		findings = append(findings, f.on(attribute).fix("Set", code(attribute), "to a free VMID in that range."))
 	}
 	return findings
 }
@@ -105,10 +108,14 @@ func ipRangeRule(rv *review) (findings []Finding) {
 				slices.ContainsFunc(ranges, func(r ipRange) bool { return r.has(a.IP) }) {
 				continue
 			}
-			had := slices.ContainsFunc(addressesOf(r.GuestBefore()), func(old plan.Address) bool { return old.IP == a.IP })
-			if severity := breach(r, had); severity != Off {
-				findings = append(findings, about(r, "has the address", code(a.Shown)+", which is outside", some(rv.proxmox.IPRanges, code)+".").
-					as(severity).on(addressAttribute(r)).fix("Give it a free address from the reserved range."))
+			had := slices.ContainsFunc(addressesOf(r.GuestBefore()), func(old plan.Address) bool {
+				return old.IP == a.IP
+			})
+			if severity := violation(r, had); severity != Off {
+				f := about(r, "has the address", code(a.Shown)+",",
+					"which is outside", some(rv.proxmox.IPRanges, code)+".")
+				f = f.as(severity).on(addressAttribute(r))
+				findings = append(findings, f.fix("Give it a free address from the reserved range."))
 			}
 		}
 	}
@@ -133,8 +140,8 @@ func poolRule(rv *review) (findings []Finding) {
 		if attribute == "" {
 			how = "with a `proxmox_pool_membership` resource"
 		}
-		findings = append(findings, about(r, where, "and the policy allows only", some(allowed, code)+".").as(severity).on(attribute).
-			fix("Put it in", code(allowed[0])+",", how+"."))
+		f := about(r, where, "and the policy allows only", some(allowed, code)+".")
+		findings = append(findings, f.as(severity).on(attribute).fix("Put it in", code(allowed[0])+",", how+"."))
 	}
 	judged := map[*plan.Resource]bool{}
 	for _, r := range rv.changed {
@@ -143,14 +150,15 @@ func poolRule(rv *review) (findings []Finding) {
 		}
 		pool, attribute := r.GuestAfter().Pool()
 		old, _ := r.GuestBefore().Pool()
-		severity := breach(r, old.Text() == pool.Text())
+		severity := violation(r, old.Text() == pool.Text())
 		if membership := members.of(r); membership != nil && pool.Text() == "" {
-			pool, judged[membership] = membership.After.Get("pool_id"), severity != Off
+			pool = membership.After.Get("pool_id")
+			judged[membership] = severity != Off
 		}
 		outside(r, pool, severity, attribute)
 	}
 	for _, r := range rv.changed {
-		if isMembership(r) && built(r) && !judged[r] {
+		if isMembership(r) && creates(r) && !judged[r] {
 			outside(r, r.After.Get("pool_id"), Block, "pool_id")
 		}
 	}
@@ -158,11 +166,12 @@ func poolRule(rv *review) (findings []Finding) {
 }
 
 func isMembership(r *plan.Resource) bool {
-	return kind(r) == "pool_membership" && remains(r) && r.After.Get("storage_id").Text() == "" && !r.After.Get("vm_id").Null()
+	return kind(r) == "pool_membership" && remains(r) &&
+		r.After.Get("storage_id").Text() == "" && !r.After.Get("vm_id").Null()
 }
 
-// memberships has the resources that put guests in pools: by VMID, or, while
-// that is unknown, by the guest that they refer to. Under "" is one whose guest cannot be told.
+// memberships indexes the resources that put guests in pools: by VMID or, if the VMID is unknown, by the guest
+// resource that they refer to. The key "" holds a membership whose guest cannot be determined.
 type memberships struct {
 	byVMID     map[int64]*plan.Resource
 	byResource map[string]*plan.Resource

@@ -23,7 +23,7 @@ var rebootRules = []Rule{
 	},
 }
 
-// restart is what a guest type knows about restarts.
+// restart describes when a guest type restarts.
 type restart struct {
 	// optOut names the attribute that turns automatic restarts off.
 	optOut string
@@ -49,7 +49,8 @@ func reboot(_ *review, r *plan.Resource) Finding {
 		return f.fix("Apply when it can be down, or set `reboot_after_update = false` and restart it yourself.")
 	case telmateVM, telmateGuest:
 		// Without the severity, the apply fails.
-		return f.fix("Apply when it can be down, or set `automatic_reboot = false` with `automatic_reboot_severity = \"warning\"` and restart it yourself.")
+		return f.fix("Apply when it can be down, or set `automatic_reboot = false`",
+			"with `automatic_reboot_severity = \"warning\"` and restart it yourself.")
 	}
 	return f.fix("Apply when it can be down.")
 }
@@ -61,15 +62,20 @@ func rebootPending(_ *review, r *plan.Resource) Finding {
 	}
 	outcome := "so the change waits for its next restart."
 	if r.Type != bpgVM && r.After.Get("automatic_reboot_severity").Text() != "warning" {
-		outcome = "so the apply can end in an error that asks for one."
+		outcome = "so the apply can end in an error that asks for a restart."
 	}
-	return about(r, "may need a manual reboot:", differences(causes)+".", code(restarts[r.Type].optOut), "is off,", outcome).on(causes[0].Path)
+	f := about(r, "may need a manual reboot:", differences(causes)+".",
+		code(restarts[r.Type].optOut), "is off,", outcome)
+	return f.on(causes[0].Path)
 }
 
 // restartCauses returns the changes that need a restart, for a running guest whose automatic restarts are as given.
 func restartCauses(r *plan.Resource, automatic bool) (causes []plan.Attribute) {
 	t, restartable := restarts[r.Type]
-	if !restartable || r.Action != plan.Update || automatic == (r.After.Get(t.optOut).Text() == "false") || stopped(r.Before) || stopped(r.After) {
+	if !restartable || r.Action != plan.Update || stopped(r.Before) || stopped(r.After) {
+		return nil
+	}
+	if optedOut := r.After.Get(t.optOut).Text() == "false"; automatic == optedOut {
 		return nil
 	}
 	for _, a := range r.Diff {
@@ -85,7 +91,7 @@ func stopped(guest plan.Value) bool {
 		guest.Get("vm_state").Text() == "stopped" || guest.Get("power_state").Text() == "stopped"
 }
 
-// hotplugs reports whether the VM takes a kind of device while it runs.
+// hotplugs reports whether the VM can hot-plug a kind of device.
 func hotplugs(r *plan.Resource, feature string) bool {
 	setting := r.After.Get("hotplug").Text()
 	if setting == "" {
@@ -111,9 +117,10 @@ func bpgVMRestarts(r *plan.Resource, a plan.Attribute) bool {
 	case "memory":
 		return lastName(a.Path) == "hugepages" || !grows(a) || !hotplugs(r, "memory")
 	case "disk":
-		// A disk that comes or goes has one side only, and needs no restart.
+		// A disk that is added or removed has only one side, and needs no restart.
 		if name := lastName(a.Path); a.Before != "" && a.After != "" {
-			return name == "aio" || name == "queues" || name == "datastore_id" || name == "size" && grows(a) && !hotplugs(r, "disk")
+			return name == "aio" || name == "queues" || name == "datastore_id" ||
+				name == "size" && grows(a) && !hotplugs(r, "disk")
 		}
 	}
 	return false
@@ -121,7 +128,8 @@ func bpgVMRestarts(r *plan.Resource, a plan.Attribute) bool {
 
 func bpgContainerRestarts(_ *plan.Resource, a plan.Attribute) bool {
 	switch names := attributeNames(a.Path); topName(a.Path) {
-	case "memory", "console", "environment_variables", "device_passthrough", "idmap", "mount_point", "network_interface", "operating_system":
+	case "memory", "console", "environment_variables", "device_passthrough", "idmap", "mount_point",
+		"network_interface", "operating_system":
 		return true
 	case "disk":
 		return slices.Contains(names, "mount_options")
@@ -134,7 +142,8 @@ func bpgContainerRestarts(_ *plan.Resource, a plan.Attribute) bool {
 func telmateVMRestarts(r *plan.Resource, a plan.Attribute) bool {
 	top := topName(a.Path)
 	switch {
-	case strings.HasPrefix(top, "ipconfig"), slices.Contains([]string{"ciuser", "cipassword", "cicustom", "searchdomain", "nameserver"}, top):
+	case strings.HasPrefix(top, "ipconfig"),
+		slices.Contains([]string{"ciuser", "cipassword", "cicustom", "searchdomain", "nameserver"}, top):
 		return true
 	case a.After == "" && !slices.Contains([]string{"hostpci", "pci", "pcis", "serial", "tpm_state", "args"}, top):
 		// The provider plans to clear what the code leaves out, and then leaves it as it is.

@@ -10,8 +10,9 @@ const RecreateEmpty = "recreate-empty"
 func Recreation(change plan.Change, backedUp bool, loss string) Finding {
 	finding := Finding{
 		Rule: RecreateEmpty, Severity: Confirm, Address: change.Address, Stake: loss,
-		Message: change.Label() + " is missing since an earlier apply. This plan creates it again empty, without its data.",
-		Fix:     "To get the data back, follow the steps in the incident first.",
+		Message: change.Label() + " is missing since an earlier apply. " +
+			"This plan creates it again empty, without its data.",
+		Fix: "To get the data back, follow the steps in the incident first.",
 	}
 	if backedUp {
 		finding.Fix = "To get it back from its backup, comment `/restore` instead."

@@ -11,11 +11,12 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// references returns the resources, without keys, that an attribute of r draws
-// on: directly, or through variables, locals, outputs and data sources.
+// references returns the resources, without keys, that an attribute of r refers to: directly, or through variables,
+// locals, outputs and data sources.
 func (rv *review) references(r *plan.Resource, attribute string) []string {
 	calls, _ := splitAddress(r.Address)
-	names, block := attributeNames(attribute), rv.block(r)
+	names := attributeNames(attribute)
+	block := rv.block(r)
 	declared := cmp.Or(rv.declared()[plan.WithoutKeys(r.Address)], &tfjson.ConfigResource{})
 	direct := referencesAt(declared.Expressions, names)
 	// The plan leaves out dynamic blocks and lifecycle settings.

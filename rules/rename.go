@@ -14,17 +14,18 @@ var renameRules = []Rule{{
 	ID: "rename-without-move", Severity: Warn, check: renameWithoutMove,
 	Summary: "A resource changes its address without a `moved` block",
 	Explanation: "A renamed resource is destroyed and created again. Removing an item from a `count` list also " +
-		"changes the address of every later item. Add the `moved` blocks that the finding shows.",
+		"changes the address of every later item. Add the `moved` blocks from the finding.",
 }}
 
-// renames pairs each object that leaves its address with the address that takes on its identity.
+// renames maps each object that leaves its address to the resource that has its identity at a new address.
 type renames map[*plan.Resource]*plan.Resource
 
 func (rv *review) findRenames() renames {
 	found := renames{}
 	var leaving, arriving []*plan.Resource
 	for _, r := range rv.changed {
-		shifts := r.Guest != nil && (r.Action == plan.Update || r.Action == plan.Replace) && r.GuestBefore().Name().Text() != r.GuestAfter().Name().Text()
+		shifts := r.Guest != nil && (r.Action == plan.Update || r.Action == plan.Replace) &&
+			r.GuestBefore().Name().Text() != r.GuestAfter().Name().Text()
 		if shifts || r.Action == plan.Delete && r.Deposed == "" {
 			leaving = append(leaving, r)
 		}
@@ -46,7 +47,9 @@ func (rv *review) findRenames() renames {
 		for _, old := range leaving {
 			key := [3]string{rv.cluster(old), movableType(old), identity(old, old.Before)}
 			if next := waiting.of[key]; found[old] == nil && len(next) > 0 && sameObject(old, next[0]) {
-				found[old], taken[next[0]], waiting.of[key] = next[0], true, next[1:]
+				found[old] = next[0]
+				taken[next[0]] = true
+				waiting.of[key] = next[1:]
 			}
 		}
 	}
@@ -73,7 +76,8 @@ func guestVMID(r *plan.Resource, side plan.Value) string {
 	return ""
 }
 
-// settings identifies what is no guest by the plain attributes that all new objects of its type set.
+// settings returns a function that identifies a resource other than a guest. The identity consists of the plain
+// attributes that all new objects of its type set.
 func settings(arriving []*plan.Resource) func(*plan.Resource, plan.Value) string {
 	shared := map[string][]string{}
 	for _, r := range arriving {
@@ -106,15 +110,15 @@ func sameObject(old, next *plan.Resource) bool {
 		agreeing, ok := agree(old.Before, next.After)
 		return ok && agreeing > 0
 	case old.Action != plan.Delete || next.Action != plan.Create:
-		// A shift, in which VMIDs often stay with the index.
-		return plan.WithoutKeys(old.Address) == plan.WithoutKeys(next.Address) && guestName(old, old.Before) == guestName(next, next.After) &&
-			lastIndex.MatchString(old.Address)
+		// A count list has shifted. VMIDs often stay with the index then, so only the names are compared.
+		return plan.WithoutKeys(old.Address) == plan.WithoutKeys(next.Address) &&
+			guestName(old, old.Before) == guestName(next, next.After) && lastIndex.MatchString(old.Address)
 	}
-	// Under another VMID a guest is replaced, moved block or not.
+	// A guest that gets another VMID is replaced even with a moved block.
 	return guestVMID(next, next.After) == "" || guestVMID(next, next.After) == guestVMID(old, old.Before)
 }
 
-// agree reports whether all that is planned is so already, and how many values that is.
+// agree reports whether the existing object already has every planned value, and how many values it compared.
 func agree(existing, planned plan.Value) (values int, ok bool) {
 	if planned.Unknown() || planned.Empty() {
 		return 0, true
@@ -131,9 +135,10 @@ func agree(existing, planned plan.Value) (values int, ok bool) {
 	}
 	for _, pair := range pairs {
 		n, ok := agree(pair[0], pair[1])
-		if values += n; !ok {
+		if !ok {
 			return 0, false
 		}
+		values += n
 	}
 	return values, true
 }
@@ -144,8 +149,10 @@ func renameWithoutMove(rv *review) (findings []Finding) {
 		switch to := rv.renames()[r]; {
 		case to == nil:
 		case r.Action == plan.Delete && to.Action == plan.Create:
-			f := about(r, "seems to be renamed from", code(r.Address), "to", code(to.Address)+", so it is destroyed and an empty one is created.")
-			findings = append(findings, f.at(rv.block(to).Place()).fix("To keep it, add a `moved` block.").paste(moved(r.Address, to.Address)))
+			f := about(r, "seems to be renamed from", code(r.Address), "to", code(to.Address)+",",
+				"so it is destroyed and an empty one is created.")
+			f = f.fix("To keep it, add a `moved` block.").paste(moved(r.Address, to.Address))
+			findings = append(findings, f.at(rv.block(to).Place()))
 		default:
 			shifted.add(plan.WithoutKeys(r.Address), r)
 		}
@@ -166,7 +173,7 @@ func renameWithoutMove(rv *review) (findings []Finding) {
 var lastIndex = regexp.MustCompile(`^(.*)\[\d+\]`)
 
 // shift reports a count list that has shifted. Moves between indexes would
-// collide with the instances that are there, so the way out is keys.
+// collide with the existing instances, so the fix is for_each with keys.
 func (rv *review) shift(shifted, instances []*plan.Resource) Finding {
 	wanted := map[string]bool{}
 	for _, r := range instances {
@@ -174,14 +181,17 @@ func (rv *review) shift(shifted, instances []*plan.Resource) Finding {
 	}
 	var blocks []string
 	for _, r := range instances {
-		if m := lastIndex.FindStringSubmatch(r.Address); m != nil && r.Action != plan.Create && r.Guest.Name != "" && wanted[r.Guest.Name] {
+		m := lastIndex.FindStringSubmatch(r.Address)
+		if m != nil && r.Action != plan.Create && r.Guest.Name != "" && wanted[r.Guest.Name] {
 			blocks = append(blocks, moved(m[0], m[1]+"["+hclString(r.Guest.Name)+"]"))
 		}
 	}
 	first := shifted[0]
-	return about(first, "passes from", code(first.Address), "to", code(rv.renames()[first].Address)+": a `count` list has shifted under",
-		counted(shifted)+". Names and settings move to other addresses, but disks do not.").
-		fix("Use `for_each` with the names as keys, and add these `moved` blocks.").paste(strings.Join(slices.Compact(blocks), "\n\n"))
+	f := about(first, "passes from", code(first.Address), "to", code(rv.renames()[first].Address)+":",
+		"a `count` list has shifted under", counted(shifted)+".",
+		"Names and settings move to other addresses, but disks do not.")
+	return f.fix("Use `for_each` with the names as keys, and add these `moved` blocks.").
+		paste(strings.Join(slices.Compact(blocks), "\n\n"))
 }
 
 var templateSigns = strings.NewReplacer("${", "$${", "%{", "%%{")

@@ -30,12 +30,12 @@ func replaced(rv *review, r *plan.Resource) Finding {
 	} else if len(r.ForcedBy) > 0 {
 		f = f.on(r.ForcedBy[0])
 	}
-	f.Fix, f.Snippet = rv.wayOut(r)
+	f.Fix, f.Snippet = rv.howToKeep(r)
 	return f
 }
 
 var replaceReasons = map[string]string{
-	byTaint:    "The state has it as tainted: its creation failed, or someone marked it.",
+	byTaint:    "It is tainted in the state: its creation failed, or someone marked it as tainted.",
 	byRequest:  "The replace was asked for with `--replace`.",
 	byTriggers: "Something in its `replace_triggered_by` changes.",
 }
@@ -46,7 +46,8 @@ func replaceReason(r *plan.Resource) string {
 	case len(forcing) > 0:
 		return paragraph(reason, "Forced by "+differences(forcing)+".")
 	case len(r.ForcedBy) > 0:
-		return paragraph(reason, "Forced by "+some(r.ForcedBy, func(path string) string { return code(markdown.Cut(path, maxValue)) })+".")
+		quote := func(path string) string { return code(markdown.Cut(path, maxValue)) }
+		return paragraph(reason, "Forced by "+some(r.ForcedBy, quote)+".")
 	case reason != "":
 		return reason
 	case r.Reason != "":
@@ -71,14 +72,16 @@ func (rv *review) replaceOrigin(r *plan.Resource) string {
 	if len(chain) == 0 {
 		return rv.outsideCause(r)
 	}
-	origin, through := chain[len(chain)-1], ""
+	origin := chain[len(chain)-1]
+	through := ""
 	if len(chain) > 1 {
 		through = ", by way of " + some(chain[:len(chain)-1], label)
 	}
-	return paragraph("This follows from "+label(origin)+", which "+fate(origin)+through+".", rv.outsideCause(origin))
+	return paragraph("This follows from "+label(origin)+", which "+actionPhrase(origin)+through+".",
+		rv.outsideCause(origin))
 }
 
-func fate(r *plan.Resource) string {
+func actionPhrase(r *plan.Resource) string {
 	switch r.Action {
 	case plan.Replace:
 		return "is replaced"
@@ -89,19 +92,20 @@ func fate(r *plan.Resource) string {
 	}
 }
 
-// outsideCause explains a replace that no edit of the code asked for.
+// outsideCause explains a replace that no change in the code caused. It returns "" for any other replace.
 func (rv *review) outsideCause(r *plan.Resource) string {
+	const notThisChange = "This merge request did not cause that."
 	_, unlisted := rv.unlistedSnippet(r)
 	switch {
 	case unlisted:
 		return "The provider did not find that snippet. " +
 			"It was deleted, or the token lacks `Datastore.Allocate` to list it."
 	case newUpstreamImage(r):
-		return "The size of the file at its URL no longer matches the download: this request did not cause that."
+		return "The size of the file at its URL no longer matches the download. " + notThisChange
 	case rv.forcedByDrift(r):
-		return "That value was changed outside the code, and the plan puts it back: this request did not cause that."
+		return "That value was changed outside the code, and the plan puts it back. " + notThisChange
 	case r.Action == plan.Create && rv.vanished(r):
-		return "It was deleted outside the code: this request did not cause that."
+		return "It was deleted outside the code. " + notThisChange
 	}
 	return ""
 }
@@ -113,14 +117,21 @@ func newUpstreamImage(r *plan.Resource) bool {
 // forcedByDrift reports whether each forcing difference only undoes an outside edit.
 func (rv *review) forcedByDrift(r *plan.Resource) bool {
 	drift, forcing := rv.drifted[r.Address], forcing(r)
-	return drift != nil && len(forcing) > 0 && !slices.ContainsFunc(forcing, func(planned plan.Attribute) bool {
+	if drift == nil || len(forcing) == 0 {
+		return false
+	}
+	for _, planned := range forcing {
+		isUndone := func(edit plan.Attribute) bool { return edit.Path == planned.Path && edit.Before == planned.After }
 		// Hidden values and long texts cannot be compared here.
-		return planned.After == redact.Mask || planned.Lines != nil || !slices.ContainsFunc(drift.Diff, func(edit plan.Attribute) bool { return edit.Path == planned.Path && edit.Before == planned.After })
-	})
+		if planned.After == redact.Mask || planned.Lines != nil || !slices.ContainsFunc(drift.Diff, isUndone) {
+			return false
+		}
+	}
+	return true
 }
 
-// wayOut says how to keep r.
-func (rv *review) wayOut(r *plan.Resource) (fix, snippet string) {
+// howToKeep returns the advice and the HCL snippet that avoid r's replace.
+func (rv *review) howToKeep(r *plan.Resource) (fix, snippet string) {
 	keep := "To keep " + noun(r) + ", "
 	switch {
 	case r.Reason == byTaint:
@@ -128,18 +139,19 @@ func (rv *review) wayOut(r *plan.Resource) (fix, snippet string) {
 	case r.Reason == byRequest:
 		return keep + "plan again without `--replace`.", ""
 	case r.Reason == byTriggers:
-		return keep + "take that entry out of `lifecycle.replace_triggered_by`.", ""
+		return keep + "remove that entry from `lifecycle.replace_triggered_by`.", ""
 	case len(r.ForcedBy) == 0:
 		return "", ""
 	case newUpstreamImage(r):
 		return pinImage, inside(r, "overwrite = false")
 	case kind(r) == "file" && rv.protects(r):
-		return "A file is replaced whenever it changes. If that is no loss, " +
-			"ask the operator to list it under `rules.disposable` in the server's file.", ""
+		return "A file is replaced whenever it changes. If that is harmless, " +
+			"ask the operator to list it under `rules.disposable` in the server's configuration file.", ""
 	case kind(r) == "file":
-		return "A file is replaced whenever it changes. If that is no loss, list it under `rules.disposable`; what it rebuilds still needs a confirmation.", ""
+		return "A file is replaced whenever it changes. If that is harmless, list it under `rules.disposable`. " +
+			"Resources that are replaced because of it still need a confirmation.", ""
 	case slices.Contains(r.ForcedBy, "node_name") && r.Guest != nil:
-		return rv.wayToOtherNode(r)
+		return rv.howToChangeNode(r)
 	}
 	ignored := ignorable(r.ForcedBy)
 	ignore := "add " + some(ignored, code) + " to `lifecycle.ignore_changes`."
@@ -156,7 +168,8 @@ func (rv *review) wayOut(r *plan.Resource) (fix, snippet string) {
 	case rv.forcedByDrift(r):
 		return keep + "write the value that it has now into the code, or " + ignore, snippet
 	case r.Type == bpgContainer && len(ignored) == 1 && within(ignored[0], "mount_point"):
-		return keep + "change the mount point in Proxmox first (`pct resize` grows one), and then make the code match. Or " + ignore, snippet
+		return keep + "change the mount point in Proxmox first (`pct resize` can enlarge it), " +
+			"and then make the code match. Or " + ignore, snippet
 	case len(chain) > 0:
 		return paragraph(keep+ignore, originAdvice(chain[len(chain)-1])), snippet
 	}
@@ -170,32 +183,40 @@ func originAdvice(origin *plan.Resource) string {
 	case newUpstreamImage(origin):
 		return pinImage
 	case kind(origin) == "file" && slices.Contains(origin.ForcedBy, "node_name"):
-		return "The file is bound to a node, so `migrate` does not help: keep it on shared storage, with a fixed `node_name`."
+		return "The file is bound to a node, so `migrate` does not help: " +
+			"keep it on shared storage, with a fixed `node_name`."
 	}
 	return ""
 }
 
-func (rv *review) wayToOtherNode(r *plan.Resource) (fix, snippet string) {
-	others := ignorable(slices.DeleteFunc(slices.Clone(r.ForcedBy), func(path string) bool { return path == "node_name" }))
+func (rv *review) howToChangeNode(r *plan.Resource) (fix, snippet string) {
+	const (
+		ignoreNode = "add `node_name` to `lifecycle.ignore_changes`."
+		migrate    = "To move the VM with its disks, set `migrate = true`"
+	)
+	isNode := func(path string) bool { return path == "node_name" }
+	others := ignorable(slices.DeleteFunc(slices.Clone(r.ForcedBy), isNode))
 	ignoreAll := inside(r, rv.ignoreChanges(r, append([]string{"node_name"}, others...)))
 	switch {
 	case rv.forcedByDrift(r) && r.Type == bpgVM:
-		return "To leave the VM where it is, add `node_name` to `lifecycle.ignore_changes`. To move it back with its disks, set `migrate = true`.", ignoreAll
+		return "To leave the VM where it is, " + ignoreNode +
+			" To move it back with its disks, set `migrate = true`.", ignoreAll
 	case rv.forcedByDrift(r):
-		return "To leave " + noun(r) + " where it is, write that node into the code, or add `node_name` to `lifecycle.ignore_changes`.", ignoreAll
+		return "To leave " + noun(r) + " where it is, write that node into the code, or " + ignoreNode, ignoreAll
 	case r.Type != bpgVM:
-		return "This type cannot `migrate`. To keep " + noun(r) + ", migrate it in Proxmox first, or add `node_name` to `lifecycle.ignore_changes`.", ignoreAll
+		return "This type cannot `migrate`. To keep " + noun(r) + ", migrate it in Proxmox first, or " + ignoreNode,
+			ignoreAll
 	case len(others) > 0:
-		return "To move the VM with its disks, set `migrate = true` and add " + some(others, code) + " to `lifecycle.ignore_changes`.",
+		return migrate + " and add " + some(others, code) + " to `lifecycle.ignore_changes`.",
 			inside(r, "migrate = true\n\n"+rv.ignoreChanges(r, others))
 	}
-	return "To move the VM with its disks, set `migrate = true`.", inside(r, "migrate = true")
+	return migrate + ".", inside(r, "migrate = true")
 }
 
 var plainPath = regexp.MustCompile(`^[\w-]+(\.[\w-]+|\[\d+\]|\["[\w ./:@-]*"\])*$`)
 
-// ignorable returns what to put in ignore_changes: the exact path, so that the
-// block's other settings stay managed, except that clone matters only at creation.
+// ignorable returns the paths to put in ignore_changes. It keeps each exact path, so that the block's other
+// settings stay managed. The clone block is ignored whole, because it matters only at creation.
 func ignorable(paths []string) []string {
 	var names []string
 	for _, path := range paths {
@@ -223,7 +244,7 @@ func (rv *review) ignoreChanges(r *plan.Resource, paths []string) string {
 	return "lifecycle {\n  " + setting + "\n}"
 }
 
-// inside heads lines of HCL with the block that they belong in.
+// inside starts lines of HCL with a comment that names the resource block in which they belong.
 func inside(r *plan.Resource, lines string) string {
 	return inResource + markdown.Line(plan.WithoutKeys(r.Address)) + "\n" + lines
 }

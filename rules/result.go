@@ -6,7 +6,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Review is all that is shown of one plan. It holds no secret, and is stored as JSON.
+// Review is everything that planwarden shows about one plan. It holds no secret, and is stored as JSON.
 type Review struct {
 	Counts   plan.Counts   `json:"counts"`
 	Changes  []plan.Change `json:"changes"`
@@ -16,10 +16,10 @@ type Review struct {
 	Invocations []string `json:"invocations,omitempty"`
 	// Deferred are the addresses that the engine cannot plan before an apply.
 	Deferred []string `json:"deferred,omitempty"`
-	// Drift has what changed outside the code, where a finding speaks of it.
+	// Drift has the changes that were made outside the code and that a finding reports.
 	// Each diff leads from the state to what was found.
 	Drift []plan.Change `json:"drift,omitempty"`
-	// Hooks are the root's, and those that the request drops.
+	// Hooks are the root's hooks, including those that the merge request removes.
 	Hooks []Hook `json:"hooks,omitempty"`
 }
 
@@ -36,7 +36,7 @@ func NewReview(p *plan.Plan, findings []Finding) Review {
 	}
 }
 
-// reportedDrift leaves it to the rule to tell drift from the noise of a refresh.
+// reportedDrift returns the drift that has a finding. The drift rule separates real drift from the noise of a refresh.
 func reportedDrift(p *plan.Plan, findings []Finding) []plan.Change {
 	reported := map[string]bool{}
 	for _, f := range findings {
@@ -53,7 +53,7 @@ func reportedDrift(p *plan.Plan, findings []Finding) []plan.Change {
 	return drift
 }
 
-// Fingerprint is what confirms this review as that of root, or "" when nothing needs confirming.
+// Fingerprint returns the fingerprint of this review for the given root, or "" when nothing needs a confirmation.
 func (r Review) Fingerprint(root string) string {
 	return Fingerprint(map[string][]Finding{root: r.Findings})
 }
@@ -91,18 +91,18 @@ type Hook struct {
 	Name string `json:"name"`
 	// When is before_plan, before_apply or after_apply.
 	When string `json:"when"`
-	// Added and Dropped say that the request makes the root pick it, or no longer pick it.
+	// Added and Dropped say that the merge request adds the hook to the root, or removes it.
 	Added   bool `json:"added,omitempty"`
 	Dropped bool `json:"dropped,omitempty"`
-	// Files are those that it reads and the request changes.
+	// Files are the files that the hook reads and that the merge request changes.
 	Files []string `json:"files,omitempty"`
-	// Written are those that it reads and planning wrote, so that no commit shows them.
+	// Written are the files that the hook reads and that were written during the plan, so no commit shows them.
 	Written []string `json:"written,omitempty"`
 	// Unfinished says that an apply stopped before this hook had run to its end.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Hash covers its command and the committed files that it reads.
 	Hash string `json:"hash,omitempty"`
-	// Outdated says that the request's last apply ran it with another Hash, or without it.
+	// Outdated says that the merge request's last apply ran the hook with another Hash, or did not run it.
 	Outdated bool `json:"outdated,omitempty"`
 }
 

@@ -20,15 +20,15 @@ type review struct {
 	Input
 	// forOperator is true when Policy is the operator's.
 	forOperator bool
-	// proxmox is that of Policy, completed from the other policy. reserved has the address ranges of both.
+	// proxmox is Policy.Proxmox, completed from the other policy. reserved has the address ranges of both policies.
 	proxmox  Proxmox
 	reserved []string
 	// code is nil without Source.
 	code *source.Module
-	// changed leaves out what is untouched or disposable; guests has every guest.
+	// changed has the resources that change and are not disposable. guests has every guest.
 	changed, guests []*plan.Resource
 	drifted         map[string]*plan.Resource
-	// edits and topEdits cache those of each resource.
+	// edits and topEdits cache Resource.Edits and Resource.TopEdits.
 	edits, topEdits map[*plan.Resource][]plan.Edit
 	// live is nil outside an Inspection.
 	live *Inspection
@@ -44,10 +44,12 @@ type review struct {
 }
 
 func newReview(in Input) *review {
-	in.Plan, in.Root = cmp.Or(in.Plan, &plan.Plan{}), path.Clean(in.Root)
+	in.Plan = cmp.Or(in.Plan, &plan.Plan{})
+	in.Root = path.Clean(in.Root)
 	in.Name = cmp.Or(in.Name, in.Root)
 	rv := &review{Input: in, drifted: map[string]*plan.Resource{}}
-	rv.edits, rv.topEdits = map[*plan.Resource][]plan.Edit{}, map[*plan.Resource][]plan.Edit{}
+	rv.edits = map[*plan.Resource][]plan.Edit{}
+	rv.topEdits = map[*plan.Resource][]plan.Edit{}
 	operators := in.Policy.operators().Proxmox
 	rv.proxmox = in.Policy.Proxmox.or(operators)
 	rv.reserved = slices.Concat(in.Policy.Proxmox.IPRanges, operators.IPRanges)
@@ -84,7 +86,7 @@ func (rv *review) resources() iter.Seq[*plan.Resource] {
 	}
 }
 
-// eachChange makes a rule of a function that judges one change. A Finding without a Message is none.
+// eachChange runs judge on each change. judge returns a Finding without a Message if there is no problem.
 func eachChange(judge func(*review, *plan.Resource) Finding) func(*review) []Finding {
 	return func(rv *review) (findings []Finding) {
 		for _, r := range rv.changed {
@@ -110,7 +112,7 @@ func (rv *review) finish(f Finding) Finding {
 	return f
 }
 
-// block returns the resource's block, which is absent without Source and for what has left the code.
+// block returns the resource's block. It is absent without Source, and for a resource that is no longer in the code.
 func (rv *review) block(r *plan.Resource) source.Value {
 	calls, name := splitAddress(r.Address)
 	return source.First(rv.code.Child(calls...).Named(name))
@@ -153,7 +155,8 @@ func (rv *review) findDeclared() map[string]*tfjson.ConfigResource {
 	return declared
 }
 
-// kind returns a type without the prefixes under which bpg/proxmox has it twice, and "" for another provider's.
+// kind returns r's type without "proxmox_" or "proxmox_virtual_environment_", because bpg/proxmox has many types
+// under both prefixes. It returns "" for a type of another provider.
 func kind(r *plan.Resource) string {
 	if short, ok := strings.CutPrefix(r.Type, "proxmox_"); ok {
 		return strings.TrimPrefix(short, "virtual_environment_")
@@ -171,16 +174,17 @@ const (
 	telmateDisk  = "proxmox_lxc_disk"
 )
 
-// built reports whether the apply makes a new object.
-func built(r *plan.Resource) bool { return r.Action == plan.Create || r.Action == plan.Replace }
+// creates reports whether the apply creates a new object for r, in a create or a replace.
+func creates(r *plan.Resource) bool { return r.Action == plan.Create || r.Action == plan.Replace }
 
-// torn reports whether the apply destroys the existing object.
-func torn(r *plan.Resource) bool { return r.Action == plan.Delete || r.Action == plan.Replace }
+// destroys reports whether the apply destroys r's existing object, in a delete or a replace.
+func destroys(r *plan.Resource) bool { return r.Action == plan.Delete || r.Action == plan.Replace }
 
 // remains reports whether the state has an object at r's address after the apply.
 func remains(r *plan.Resource) bool { return r.Action != plan.Delete && r.Action != plan.Forget }
 
-// touches reports whether the apply builds r, or changes one of these top-level attributes.
+// touches reports whether the apply creates r, or changes one of these top-level attributes.
 func touches(r *plan.Resource, names ...string) bool {
-	return built(r) || slices.ContainsFunc(r.Diff, func(a plan.Attribute) bool { return slices.Contains(names, topName(a.Path)) })
+	return creates(r) ||
+		slices.ContainsFunc(r.Diff, func(a plan.Attribute) bool { return slices.Contains(names, topName(a.Path)) })
 }

@@ -29,9 +29,8 @@ type Input struct {
 	// Base is the target branch. It may be nil.
 	Base fs.FS
 
-	// InService says that Source is a commit, and that LocalState and SameState
-	// are the whole truth. Otherwise Source is someone's folder: files that git
-	// ignores do not count, and the source is asked about the state.
+	// InService says that Source is a commit, and that LocalState and SameState are complete. Otherwise Source is a
+	// user's folder: files that git ignores do not count, and the backend is read from the source.
 	InService bool
 	// LocalState is set when the engine reports a local backend.
 	LocalState bool
@@ -39,16 +38,16 @@ type Input struct {
 	SameState []string
 	// StateChange, when not empty, says how the root now points at another backend or workspace.
 	StateChange string
-	// Workspaces and EngineChange are what the backend tells beyond the plan.
+	// Workspaces and EngineChange are facts from the backend that are not in the plan.
 	Workspaces   Workspaces
 	EngineChange EngineChange
-	// LostProjects are those of an atlantis.yaml that a new .planwarden.yaml does not take over.
+	// LostProjects are the projects of an atlantis.yaml that are missing from a new .planwarden.yaml.
 	LostProjects []string
 	// Targets, unless empty, are the addresses to which the plan is limited.
 	Targets []string
-	// FixedVariables are those that apply_env would change, and whose values the saved plan fixes.
+	// FixedVariables are the variables that apply_env would change, and whose values are stored in the saved plan.
 	FixedVariables []string
-	// Warnings are those that the engine logged during the plan.
+	// Warnings are the warnings that the engine logged during the plan.
 	Warnings []plan.Diagnostic
 	// Checkout is zero unless planwarden made the plan.
 	Checkout Checkout
@@ -90,7 +89,7 @@ func Nearest(id string) Rule {
 }
 
 // Check runs every rule, the policy's own included, and returns the findings with the worst first.
-// Those that need the service find nothing here: see Inspect.
+// The rules that need the service find nothing here: see Inspect.
 func Check(in Input) []Finding {
 	rv := newReview(in)
 	findings := rv.run(rv.Policy.rules())
@@ -105,7 +104,7 @@ func (rv *review) run(rules []Rule) (findings []Finding) {
 		if rv.judges(rule.ID) {
 			findings = append(findings, rv.runOne(rule)...)
 		} else if rv.live != nil {
-			rule.check(rv) // It notes what it could not learn of the cluster, which another rule reports.
+			rule.check(rv) // The check records what it could not learn from the cluster, for pve-unchecked.
 		}
 	}
 	SortFindings(findings)

@@ -25,19 +25,28 @@ var secretRules = []Rule{{
 }}
 
 var (
-	// namesOfSecrets hold a secret's name or ID, or something public, whatever else they are called or marked.
-	namesOfSecrets = regexp.MustCompile(`(?i)^secret$|(existing|pull|tls)_?secret$|access_key$|(proxy|gpu|pci|usb|first|second)_pass$`)
-	publicName     = regexp.MustCompile(`(?i)(^|_)(id|ids|url|uri|endpoint|host|hostname|user|username|name|email|ip|address|path|file|node|domain|storage|datastore|pool|bridge|gateway|cidr|port|server|realm)$|pub|ssh_?keys?$|user$`)
-	// placeholder matches what stands where a secret would: a path, a template's slot, a flag, a row of stars.
-	placeholder = regexp.MustCompile(`^(~?/|\.\.?/|\$\{?[A-Za-z_]+\}?$|\{\{|<.*>$|(true|false|yes|no|null|none|[*xX!-]+)$|ssh-|(op|vault|ref\+\w+)://|arn:)|` +
-		`^[a-z][a-z\d_.-]*(/[a-z\d_.-]+)+$|\.(pem|key|json|txt)$|\bid_(rsa|ecdsa|ed25519)$`)
-	// secretShape finds a secret within text: a Proxmox token, a private key, a URL's password, and cloud-init's.
-	secretShape = regexp.MustCompile(`@[\w.-]+![\w.-]+=[\w-]{8,}|PRIVATE KEY-----\s+[\w+/]{20}|://[^\s/:@]+:[\w.~!*%+-]+@|` +
-		`\n[ -]*(password|plain_text_passwd): +["']?[\pL\w!@%^&+-]|chpasswd:\s+(expire: \w+\s+)?list:[\s|-]+[\w.-]+:[\pL\w!@%^&+-]`)
+	// namesOfSecrets matches keys that hold a secret's name or ID, or a public value, although they look secret.
+	namesOfSecrets = regexp.MustCompile(
+		`(?i)^secret$|(existing|pull|tls)_?secret$|access_key$|(proxy|gpu|pci|usb|first|second)_pass$`)
+	// publicName matches the names of variables whose value is not a secret, even if they are marked as sensitive.
+	publicName = regexp.MustCompile(
+		`(?i)(^|_)(id|ids|url|uri|endpoint|host|hostname|user|username|name|email|ip|address|path|file|node|domain|` +
+			`storage|datastore|pool|bridge|gateway|cidr|port|server|realm)$|pub|ssh_?keys?$|user$`)
+	// placeholder matches values that take the place of a secret: a path, a template variable, a flag, a row of stars.
+	placeholder = regexp.MustCompile(
+		`^(~?/|\.\.?/|\$\{?[A-Za-z_]+\}?$|\{\{|<.*>$|(true|false|yes|no|null|none|[*xX!-]+)$|ssh-|` +
+			`(op|vault|ref\+\w+)://|arn:)|` +
+			`^[a-z][a-z\d_.-]*(/[a-z\d_.-]+)+$|\.(pem|key|json|txt)$|\bid_(rsa|ecdsa|ed25519)$`)
+	// secretShape finds a secret within text: a Proxmox token, a private key, or a password in a URL or in cloud-init.
+	secretShape = regexp.MustCompile(
+		`@[\w.-]+![\w.-]+=[\w-]{8,}|PRIVATE KEY-----\s+[\w+/]{20}|://[^\s/:@]+:[\w.~!*%+-]+@|` +
+			`\n[ -]*(password|plain_text_passwd): +["']?[\pL\w!@%^&+-]|` +
+			`chpasswd:\s+(expire: \w+\s+)?list:[\s|-]+[\w.-]+:[\pL\w!@%^&+-]`)
 )
 
 func secretName(name string) bool {
-	return redact.SecretName(name) && !namesOfSecrets.MatchString(name) || name == "pw" || strings.HasSuffix(name, "_pw")
+	return redact.SecretName(name) && !namesOfSecrets.MatchString(name) ||
+		name == "pw" || strings.HasSuffix(name, "_pw")
 }
 
 var codeWord = regexp.MustCompile(`\w+`)
@@ -55,8 +64,10 @@ func literalSecret(text string) bool {
 func secretFinding(name, where string) Finding {
 	return Finding{
 		Message: code(name) + " has a secret written " + where + ".",
-		Fix:     "Change the secret, since git keeps it. Pass the new one in the environment: as the provider's own variable, or as `TF_VAR_` for a sensitive variable.",
-		Stake:   name + " " + where,
+		Fix: "Change the secret, because git keeps it in the history. " +
+			"Pass the new secret in the environment: as the provider's own variable, " +
+			"or as `TF_VAR_` for a sensitive variable.",
+		Stake: name + " " + where,
 	}
 }
 
@@ -99,7 +110,7 @@ func (s *secretSearch) block(block source.Value) {
 	}
 }
 
-// variable leaves the description alone, which often shows what a token looks like.
+// variable searches a variable's values. It skips the description, which often shows what a token looks like.
 func (s *secretSearch) variable(variable source.Value) {
 	name := variable.Name()
 	values := variable.All("default")
@@ -150,7 +161,8 @@ func (s *secretSearch) report(name string, v source.Value) {
 	s.findings = append(s.findings, secretFinding(s.rv.Plan.Redact(name), "in "+code(place.File)).at(place))
 }
 
-// secretsInPlan does without the source: the plan's copy of the configuration has its constants, though no locals or files.
+// secretsInPlan searches the plan's copy of the configuration, for a review without the source. That copy has the
+// constants, but no locals or files.
 func (rv *review) secretsInPlan() (findings []Finding) {
 	var search func(expressions map[string]*tfjson.Expression, where string)
 	search = func(expressions map[string]*tfjson.Expression, where string) {
@@ -159,7 +171,8 @@ func (rv *review) secretsInPlan() (findings []Finding) {
 			if e == nil || e.ExpressionData == nil {
 				continue
 			}
-			if text, _ := e.ConstantValue.(string); secretName(name) && literalSecret(text) || secretShape.MatchString(text) {
+			text, _ := e.ConstantValue.(string)
+			if secretName(name) && literalSecret(text) || secretShape.MatchString(text) {
 				findings = append(findings, secretFinding(name, where))
 			}
 			for _, block := range e.NestedBlocks {
@@ -173,12 +186,14 @@ func (rv *review) secretsInPlan() (findings []Finding) {
 	for _, address := range slices.Sorted(maps.Keys(rv.declared())) {
 		search(rv.declared()[address].Expressions, "in "+code(address))
 	}
-	root, defaults := rv.configModule(nil), map[string]*tfjson.Expression{}
+	root := rv.configModule(nil)
 	for _, name := range slices.Sorted(maps.Keys(root.ModuleCalls)) {
 		search(cmp.Or(root.ModuleCalls[name], &tfjson.ModuleCall{}).Expressions, "in "+code("module."+name))
 	}
+	defaults := map[string]*tfjson.Expression{}
 	for name, variable := range root.Variables {
-		defaults[name] = &tfjson.Expression{ExpressionData: &tfjson.ExpressionData{ConstantValue: cmp.Or(variable, &tfjson.ConfigVariable{}).Default}}
+		value := cmp.Or(variable, &tfjson.ConfigVariable{}).Default
+		defaults[name] = &tfjson.Expression{ExpressionData: &tfjson.ExpressionData{ConstantValue: value}}
 	}
 	search(defaults, "as its default")
 	return findings

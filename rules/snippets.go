@@ -27,7 +27,7 @@ var fileRules = []Rule{
 	},
 }
 
-// unlistedSnippet returns the file that r was, if r is a snippet that the provider did not find.
+// unlistedSnippet returns r's former volume, and whether r is a snippet that the provider did not find.
 func (rv *review) unlistedSnippet(r *plan.Resource) (cluster.Volume, bool) {
 	if kind(r) != "file" || r.Action != plan.Create || !rv.vanished(r) {
 		return cluster.Volume{}, false
@@ -38,9 +38,9 @@ func (rv *review) unlistedSnippet(r *plan.Resource) (cluster.Volume, bool) {
 
 func (rv *review) grantSnippets(snippet cluster.Volume) string {
 	return paragraph(
-		"Grant the token that plans `Datastore.Allocate` on",
-		code(rv.Plan.Redact("/storage/"+snippet.Storage()))+",",
-		"and plan again. That privilege also deletes, so keep snippets on a storage of their own.",
+		"Grant `Datastore.Allocate` on", code(rv.Plan.Redact("/storage/"+snippet.Storage())),
+		"to the token that is used for plans, and plan again.",
+		"That privilege also allows deleting, so keep snippets on a separate storage.",
 	)
 }
 
@@ -49,11 +49,9 @@ func snippetUnlisted(rv *review, r *plan.Resource) Finding {
 	if !unlisted {
 		return Finding{}
 	}
-	return about(
-		r,
-		"was not found, and the plan uploads it again. It may still be there:",
-		"Proxmox hides snippets from a token that lacks `Datastore.Allocate` on their storage.",
-	).fix(rv.grantSnippets(snippet))
+	f := about(r, "was not found, and the plan uploads it again. It may still be there:",
+		"Proxmox hides snippets from a token that lacks `Datastore.Allocate` on their storage.")
+	return f.fix(rv.grantSnippets(snippet))
 }
 
 // unlistedSnippetsOf returns the snippets that a replaced guest uses, and that the provider did not find.
@@ -84,13 +82,9 @@ func (x *Inspection) snippetHidden(r *plan.Resource) Finding {
 		mayList, asked := x.snapshot.ProviderLists[snippet.Storage()]
 		switch {
 		case there:
-			return about(
-				r,
-				"is replaced for no reason: its snippet",
-				x.quote(snippet.ID),
-				"is still there, but the token",
-				"that plans lacks `Datastore.Allocate`, and cannot see it.",
-			).fix(x.grantSnippets(snippet))
+			f := about(r, "is replaced for no reason: its snippet", x.quote(snippet.ID), "is still there,",
+				"but the token that plans lacks `Datastore.Allocate`, and cannot see it.")
+			return f.fix(x.grantSnippets(snippet))
 		case !listed && asked && !mayList:
 			return about(r, "would be replaced in every plan: the token that plans lacks `Datastore.Allocate`,",
 				"and cannot see its snippet", x.quote(snippet.ID)+".").fix(x.grantSnippets(snippet))
@@ -107,7 +101,7 @@ func fileEditUnseen(rv *review) (findings []Finding) {
 	}
 	for r := range rv.resources() {
 		local := r.After.Get("source_file", "path").Text()
-		if kind(r) != "file" || built(r) || local == "" || path.IsAbs(local) {
+		if kind(r) != "file" || creates(r) || local == "" || path.IsAbs(local) {
 			continue
 		}
 		name := path.Join(rv.Root, local)

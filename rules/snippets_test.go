@@ -75,7 +75,7 @@ func TestARemovedGuardIsNamed(t *testing.T) {
 			resources: gone,
 			base:      guarded("true"),
 			files:     empty,
-			want:      []string{"confirm destroy | removes that guard"},
+			want:      []string{"confirm destroy | removes that protection"},
 		},
 		"replaced": {
 			resources: []string{
@@ -90,7 +90,7 @@ func TestARemovedGuardIsNamed(t *testing.T) {
 			base:      guarded("false"),
 			files:     empty,
 			want:      []string{"destroy"},
-			never:     "guard",
+			never:     "prevent_destroy",
 		},
 	})
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// rewiresDisks reports whether bpg/proxmox will make a VM's disks exactly those of the code.
-func rewiresDisks(r *plan.Resource) bool {
+// resetsDisks reports whether bpg/proxmox will make a VM's disks exactly those of the code.
+func resetsDisks(r *plan.Resource) bool {
 	return r.Type == bpgVM && r.Action == plan.Update && touches(r, "disk")
 }
 
 // unmanaged returns the disks that an update detaches though the plan does not show them.
 func (x *Inspection) unmanaged(r *plan.Resource) []cluster.Disk {
-	if _, found := x.found(r); !found || !rewiresDisks(r) || r.After.Get("disk").Unknown() {
+	if _, found := x.found(r); !found || !resetsDisks(r) || r.After.Get("disk").Unknown() {
 		return nil
 	}
 	var slots []string
@@ -29,31 +29,33 @@ func managedDisks(r *plan.Resource) []plan.Disk {
 	return slices.Concat(r.GuestBefore().Disks(), r.GuestAfter().Disks())
 }
 
-// endangered returns the disks that the plan says are lost, or may be.
-func endangered(r *plan.Resource) []plan.Disk {
+// disksAtRisk returns the disks that the plan says are lost, or may be.
+func disksAtRisk(r *plan.Resource) []plan.Disk {
 	return slices.Concat(r.DisksLost, diskChanges(r).Uncertain)
 }
 
-// doubts returns what the apply must look at again, since the cluster may have been silent, or may change.
-func (x *Inspection) doubts() (doubts []cluster.Doubt) {
+// possibleLosses returns the possible losses that must be checked again at the apply, because the cluster may not have
+// answered, or may change.
+func (x *Inspection) possibleLosses() (possibleLosses []cluster.Doubt) {
 	for _, r := range x.touched {
 		switch {
 		case x.elsewhere(r):
-		case rewiresDisks(r) && !slices.Contains(x.harmed, r):
-			doubt := cluster.Doubt{Loss: x.lossOf(r)}
-			doubt.Disks = []string{"the unmanaged disks"}
+		case resetsDisks(r) && !slices.Contains(x.losing, r):
+			possible := cluster.Doubt{Loss: x.lossOf(r)}
+			possible.Disks = []string{"the unmanaged disks"}
 			for _, d := range managedDisks(r) {
-				doubt.Managed = append(doubt.Managed, d.Slot)
+				possible.Managed = append(possible.Managed, d.Slot)
 			}
-			doubts = append(doubts, doubt)
+			possibleLosses = append(possibleLosses, possible)
 		case newVMID(r) != 0 && forceCreate(nil, r).Message != "":
 			other := plan.Guest{Kind: r.Guest.Kind, VMID: planned(r).VMID}
-			doubts = append(doubts, cluster.Doubt{Loss: cluster.Loss{
-				Address: r.Address, Type: r.Type, Label: "the guest that " + r.Address + " overwrites", Action: plan.Create, Guest: other, VMID: newVMID(r),
+			possibleLosses = append(possibleLosses, cluster.Doubt{Loss: cluster.Loss{
+				Address: r.Address, Type: r.Type, Label: "the guest that " + r.Address + " overwrites",
+				Action: plan.Create, Guest: other, VMID: newVMID(r),
 			}})
 		}
 	}
-	return doubts
+	return possibleLosses
 }
 
 func sameSlot(live cluster.Disk) func(plan.Disk) bool {
@@ -68,7 +70,7 @@ func (x *Inspection) shownDisk(d cluster.Disk) plan.Disk {
 }
 
 func (x *Inspection) detached(r *plan.Resource) Finding {
-	if _, read := x.snapshot.Configs[oldVMID(r)]; rewiresDisks(r) && !read {
+	if _, read := x.snapshot.Configs[oldVMID(r)]; resetsDisks(r) && !read {
 		return x.skip("disks that were attached by hand")
 	}
 	var disks []plan.Disk
@@ -78,27 +80,27 @@ func (x *Inspection) detached(r *plan.Resource) Finding {
 	if len(disks) == 0 {
 		return Finding{}
 	}
-	return about(r, "loses what is attached to it and not in the code:", DescribeDisks(disks...)+".").on("disk").
-		fix("To keep that, add a `disk` block with the same `interface`, `datastore_id` and `size`.")
+	return about(r, "loses attached disks that are not in the code:", DescribeDisks(disks...)+".").on("disk").
+		fix("To keep a disk, add a `disk` block with the same `interface`, `datastore_id` and `size`.")
 }
 
-// unsaved returns the lost disks that a backup leaves out. The cluster knows better than the plan.
+// unsaved returns the lost disks that a backup leaves out. The cluster's settings take precedence over the plan's.
 func (x *Inspection) unsaved(r *plan.Resource) (disks []plan.Disk) {
 	var live []cluster.Disk
 	if _, found := x.found(r); found {
 		live = x.snapshot.Configs[oldVMID(r)].Disks
 	}
-	for _, d := range endangered(r) {
+	for _, d := range disksAtRisk(r) {
 		i := slices.IndexFunc(live, func(l cluster.Disk) bool { return sameSlot(l)(d) })
 		if !d.Borrowed && (i < 0 && d.Unsaved() || i >= 0 && !live[i].Saved) {
 			disks = append(disks, d)
 		}
 	}
-	if r.Guest == nil || !torn(r) {
+	if r.Guest == nil || !destroys(r) {
 		live = x.unmanaged(r)
 	}
 	for _, d := range live {
-		if !d.Saved && !slices.ContainsFunc(endangered(r), sameSlot(d)) {
+		if !d.Saved && !slices.ContainsFunc(disksAtRisk(r), sameSlot(d)) {
 			disks = append(disks, x.shownDisk(d))
 		}
 	}
@@ -113,11 +115,11 @@ func (x *Inspection) excluded(r *plan.Resource) Finding {
 	if len(disks) == 0 {
 		return Finding{}
 	}
-	remedy := "To save that, turn the disk's `backup` on in an apply of its own, or copy its data first. " +
+	remedy := "To save the data, turn the disk's `backup` on in a separate apply, or copy the data first. " +
 		"An unused disk must be attached to be backed up."
-	if r.Type == "proxmox_lxc" || r.Type == "proxmox_lxc_disk" {
-		remedy = "This provider does not pass `backup = true` on. " +
-			"To save that, turn the mount point's backup on in Proxmox itself, or copy its data first."
+	if r.Type == telmateLXC || r.Type == telmateDisk {
+		remedy = "This provider does not send `backup = true` to Proxmox. " +
+			"To save the data, turn the mount point's backup on in Proxmox itself, or copy the data first."
 	}
-	return about(r, "loses what a backup leaves out:", DescribeDisks(disks...)+".").fix(remedy)
+	return about(r, "loses data that a backup leaves out:", DescribeDisks(disks...)+".").fix(remedy)
 }

@@ -34,7 +34,7 @@ func WhyUnsettled(after *plan.Plan) (findings []Finding) {
 
 func neverSettles(_ *review, r *plan.Resource) Finding {
 	switch {
-	case r.Type == bpgVM && (built(r) || r.Action == plan.Update):
+	case r.Type == bpgVM && (creates(r) || r.Action == plan.Update):
 		return untrimmedKeys(r)
 	case r.Type == telmateVM && r.Action == plan.Update:
 		return unsetInTelmate(r)

@@ -12,58 +12,58 @@ import (
 
 var updateRules = []Rule{
 	{
-		ID: "pve-data-expiry", Severity: Confirm, check: harming(expiryHarms),
+		ID: "pve-data-expiry", Severity: Confirm, check: matching(expiryHarms),
 		Summary: "An update makes Proxmox delete backups or other data",
 		Explanation: "This covers a shorter backup retention, a different backup encryption key, a Ceph pool with " +
 			"only one copy, and a realm sync that removes users. The data is lost later, for example in the next " +
 			"backup job.",
 	},
 	{
-		ID: "pve-stop", Severity: Warn, check: harming(stopHarms),
+		ID: "pve-stop", Severity: Warn, check: matching(stopHarms),
 		Summary: "An update stops a guest",
 		Explanation: "This covers the guest's power state, its requested state in HA, and moving a container or one " +
 			"of its volumes.",
 	},
 	{
-		ID: "pve-boot", Severity: Warn, check: harming(bootHarms),
+		ID: "pve-boot", Severity: Warn, check: matching(bootHarms),
 		Summary: "A guest may not start after an update",
 		Explanation: "This covers a different firmware, architecture, disk controller or hook script, and a removed " +
 			"boot device, container feature or device mapping. It also covers a guest that no longer starts with its " +
 			"node. Stopped guests are checked too.",
 	},
 	{
-		ID: "pve-backup-reduced", Severity: Warn, check: harming(backupHarms),
+		ID: "pve-backup-reduced", Severity: Warn, check: matching(backupHarms),
 		Summary: "An update stops or reduces backups or replication",
 		Explanation: "A job is turned off, runs less often or covers less, or a disk is excluded. A guest that " +
 			"leaves its pool counts too, because jobs often select guests by pool.",
 	},
 	{
-		ID: "pve-storage-change", Severity: Warn, check: harming(storageHarms),
+		ID: "pve-storage-change", Severity: Warn, check: matching(storageHarms),
 		Summary: "An update disconnects guests from a storage, a mount or a device",
 		Explanation: "A storage is disabled, points elsewhere, or loses a node, a content type or Ceph copies. Or a " +
 			"guest's disk, mount or device is removed, moved or made read-only.",
 	},
 	{
-		ID: "pve-network-change", Severity: Warn, check: harming(networkHarms),
+		ID: "pve-network-change", Severity: Warn, check: matching(networkHarms),
 		Summary: "An update can disconnect a guest or a node from the network",
 		Explanation: "This covers a running guest's interfaces, bridges, bonds, VLANs, SDN objects, a node's name " +
 			"resolution, and stricter firewall settings. Additions, such as a new interface or `ACCEPT` rule, are " +
 			"not reported.",
 	},
 	{
-		ID: "pve-safeguard-off", Severity: Warn, check: harming(safeguardHarms),
+		ID: "pve-safeguard-off", Severity: Warn, check: matching(safeguardHarms),
 		Summary:     "An update removes a safeguard",
 		Explanation: "This covers a guest's `protection`, its HA membership and HA nodes, and turning off a firewall.",
 	},
 	{
-		ID: "pve-access-lost", Severity: Warn, check: harming(accessHarms),
+		ID: "pve-access-lost", Severity: Warn, check: matching(accessHarms),
 		Summary: "An update locks out a user or a token",
 		Explanation: "This covers a disabled user, an earlier expiry, removed privileges, groups or ACLs, and a " +
 			"different server for a realm. Check whether backups, monitoring or this pipeline need that access.",
 	},
 }
 
-// harm is one row of a table of harmful updates. Its lists have spaces between their words.
+// harm is one row of a table of harmful updates. Each of its lists is a string of words separated by spaces.
 type harm struct {
 	// kinds are patterns of what kind returns. "guest" is any guest, "running" one that is not
 	// stopped, "container" any container, and "datastore" any storage definition.
@@ -71,7 +71,7 @@ type harm struct {
 	// blocks and names select the attributes. With blocks, each attribute of those names within
 	// the blocks is judged alone, at any depth. Without, the top-level attributes are judged whole.
 	blocks, names string
-	// except stands in for names: it selects all other top-level attributes, also those of later providers.
+	// except replaces names. It selects every other top-level attribute, including those of future provider versions.
 	except string
 	when   func(setting) bool
 	// created is set when a new resource counts too, since it only sets options of something that exists.
@@ -92,8 +92,8 @@ type effect struct {
 	causes []plan.Attribute
 }
 
-// harming makes a rule of a table.
-func harming(table []harm) func(*review) []Finding {
+// matching returns a rule's check that reports the updates which match a table.
+func matching(table []harm) func(*review) []Finding {
 	return func(rv *review) (findings []Finding) {
 		for _, r := range rv.changed {
 			for _, e := range rv.harmsTo(r, table) {
@@ -106,7 +106,7 @@ func harming(table []harm) func(*review) []Finding {
 	}
 }
 
-// stakeOf makes a confirmation hold for these very values.
+// stakeOf returns a stake that makes a confirmation valid only for exactly these values.
 func stakeOf(attributes []plan.Attribute) string {
 	return hashing.Sum(fmt.Sprint(attributes))[:16]
 }
@@ -178,8 +178,8 @@ func linesOf(r *plan.Resource, e plan.Edit) []plan.Attribute {
 	return lines
 }
 
-// harmful judges one setting. Providers plan many values that they compute as unknown,
-// so an unknown value counts only when the code takes it from somewhere else.
+// harmful reports whether a changed setting matches a row. Providers plan many computed values as unknown, so an
+// unknown value counts only when the code takes it from a reference.
 func (rv *review) harmful(h harm, s setting) bool {
 	if s.New.Unknown() {
 		declared := rv.declared()[plan.WithoutKeys(s.of.Address)]
@@ -214,4 +214,9 @@ func hasWord(list, word string) bool {
 		}
 	}
 	return false
+}
+
+// splitList splits a list that is written as one string, as Telmate's tags are.
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(",; ", c) })
 }

@@ -13,20 +13,20 @@ const (
 
 // Effects that several rows have.
 const (
-	prunesBackups   = "keeps fewer backups, so the next backup job can delete older ones for good"
+	prunesBackups   = "keeps fewer backups, so the next backup job can permanently delete older backups"
 	shutsDown       = "is shut down"
 	mayNotBoot      = "may no longer boot"
-	coversLess      = "may no longer back up all that it did"
+	coversLess      = "may no longer back up everything that it backs up now"
 	runsLessOften   = "may run less often"
 	cutsStorage     = "may become unusable for the guests and backups on it"
 	losesMount      = "loses a mount or a device, or finds it elsewhere"
 	becomesReadOnly = "can no longer write to a disk"
 	losesNetwork    = "may lose its network connection"
-	cutsNetwork     = "may cut off the guests and nodes that use it"
+	cutsNetwork     = "may disconnect the guests and nodes that use it"
 	blocksTraffic   = "may block traffic that passes now"
 	leavesHA        = "may no longer be restarted by HA after a failure"
 	movesGuests     = "may move guests, or leave them no node to run on"
-	locksOut        = "may lock out whoever depends on it"
+	locksOut        = "may lock out the users and programs that depend on it"
 )
 
 var expiryHarms = []harm{
@@ -92,7 +92,7 @@ var backupHarms = []harm{
 	{kinds: "backup_job", names: "vmid pool", when: losesGuests, effect: coversLess},
 	{kinds: "backup_job", names: "node", when: isSet, effect: coversLess},
 	{kinds: "backup_job", names: "exclude exclude_path", when: gains, effect: coversLess},
-	{kinds: "backup_job", names: "storage", when: departs, effect: "no longer writes its backups where it did"},
+	{kinds: "backup_job", names: "storage", when: departs, effect: "no longer writes its backups to the same storage"},
 	{
 		kinds: "backup_job", names: "mode",
 		when: becomes("stop", "suspend"), effect: "interrupts its guests for each backup",
@@ -106,7 +106,7 @@ var backupHarms = []harm{
 	{kinds: "backup_job replication", names: "schedule", when: mayRunLessOften, effect: runsLessOften},
 	{
 		kinds: "replication", names: "disable",
-		when: turnsOn, effect: "is turned off, so the copy of its guest grows stale",
+		when: turnsOn, effect: "is turned off, so the replica of its guest becomes outdated",
 	},
 	{
 		kinds: "datastore", blocks: "backups", names: "max_protected_backups", when: limitFalls,
@@ -147,7 +147,7 @@ var storageHarms = []harm{
 		kinds: "guest", blocks: deviceBlocks, names: "device_id host id mapping mapping_id path port_id raw_id",
 		when: either(departs, isRemoved), effect: losesMount,
 	},
-	{kinds: "lxc_disk", names: "mp slot", when: changes, effect: "is mounted anew, or elsewhere"},
+	{kinds: "lxc_disk", names: "mp slot", when: changes, effect: "is mounted again, possibly at another path"},
 	{kinds: "guest", blocks: diskBlocks, names: "read_only readonly ro", when: turnsOn, effect: becomesReadOnly},
 	{kinds: "guest", blocks: "device_passthrough", names: "deny_write", when: turnsOn, effect: becomesReadOnly},
 	{
@@ -200,7 +200,7 @@ var networkHarms = []harm{
 			"pending ports reverse_dns slaves snat state timeout_reload vids",
 	},
 	{kinds: "dns hosts", names: "servers entry", when: loses, effect: "may keep the node from resolving names"},
-	{kinds: "cluster_options", names: "migration_cidr", when: isSet, effect: "may cut off migrations and replication"},
+	{kinds: "cluster_options", names: "migration_cidr", when: isSet, effect: "may break migrations and replication"},
 
 	{kinds: "cluster_firewall", names: "enabled", when: turnsOn, created: true, effect: blocksTraffic},
 	{

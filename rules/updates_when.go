@@ -15,13 +15,14 @@ import (
 // stays reports whether the block that holds the setting is there both before and after.
 func (s setting) stays() bool { return !s.Added && !s.Removed }
 
-// changes is true of any other value, also of a first one.
+// changes is true when a setting gets a different value, or its first value.
 func changes(s setting) bool { return s.stays() && (!s.Old.Unset() || !s.New.Unset()) }
 
 // departs is true when a value that was set gets another, or is cleared.
 func departs(s setting) bool { return s.stays() && !s.Old.Unset() }
 
-// isReplaced is departs without the clearing, which Telmate/proxmox plans for what the code leaves out, to no effect.
+// isReplaced is true when a value that was set gets another value. Clearing does not count: Telmate/proxmox plans
+// to clear settings that the code leaves out, and then leaves them unchanged.
 func isReplaced(s setting) bool { return departs(s) && !s.New.Unset() }
 
 func isSet(s setting) bool { return s.stays() && !s.New.Unset() }
@@ -67,14 +68,14 @@ func (s setting) reversed() setting {
 	return s
 }
 
-// limitFalls is falls for a limit that 0, -1 or no value lifts.
+// limitFalls is falls for a limit where 0, -1 or no value means unlimited.
 func limitFalls(s setting) bool {
 	before, _ := s.Old.Int()
 	after, _ := s.New.Int()
 	return after > 0 && (before <= 0 || after < before)
 }
 
-// remarks are the members of a block that change nothing.
+// remarks are the attributes of a block that do not affect its behaviour.
 var remarks = []string{"comment", "log", "pos"}
 
 // members returns the elements of a list, the keys of a map, or the words of a text.
@@ -82,7 +83,7 @@ func members(v plan.Value) []string {
 	if v.Unset() {
 		return nil
 	}
-	all := strings.FieldsFunc(v.Text(), func(c rune) bool { return strings.ContainsRune(",; ", c) })
+	all := splitList(v.Text())
 	for _, element := range v.List() {
 		all = append(all, identity(element))
 	}
@@ -110,7 +111,7 @@ func loses(s setting) bool { return s.stays() && len(s.missing()) > 0 }
 
 func gains(s setting) bool { return len(s.reversed().missing()) > 0 }
 
-// narrows is loses for a list that stands for all when it is empty.
+// narrows is loses for a list where empty means everything.
 func narrows(s setting) bool { return !s.New.Empty() && (s.Old.Empty() || loses(s)) }
 
 // losesBootDevice also reads Telmate's "order=scsi0;net0".
@@ -127,10 +128,10 @@ func losesBootDevice(s setting) bool {
 		slices.ContainsFunc(before, func(device string) bool { return !slices.Contains(after, device) })
 }
 
-// losesNarrowPrivilege passes over the privileges that pve-broad-acl asks to remove.
+// losesNarrowPrivilege is true when a role loses a privilege, other than those that pve-broad-acl asks to remove.
 func losesNarrowPrivilege(s setting) bool {
 	return slices.ContainsFunc(s.missing(), func(privilege string) bool {
-		return !hasWord("Sys.Modify Permissions.Modify Datastore.Modify", privilege)
+		return !slices.Contains(broadPrivileges, privilege)
 	})
 }
 
@@ -185,12 +186,8 @@ var (
 // becomes daily, or gets a shorter interval.
 func mayRunLessOften(s setting) bool {
 	before, after := s.Old.Text(), s.New.Text()
-	if old, current := interval.FindStringSubmatch(
-		before,
-	), interval.FindStringSubmatch(
-		after,
-	); old != nil &&
-		current != nil {
+	old, current := interval.FindStringSubmatch(before), interval.FindStringSubmatch(after)
+	if old != nil && current != nil {
 		oldMinutes, _ := strconv.Atoi(old[1]) // too long a number reads as the largest
 		minutes, _ := strconv.Atoi(current[1])
 		return minutes > oldMinutes
@@ -202,8 +199,8 @@ func mayRunLessOften(s setting) bool {
 	return !atMostDaily || days(after) != "" && days(after) != days(before)
 }
 
-// letsLessThrough reports whether firewall rules lose one that accepts, gain one that refuses,
-// or put one that refuses before one that accepts. A security group may do either.
+// letsLessThrough reports whether a firewall loses a rule that accepts traffic, gains a rule that refuses traffic,
+// or moves a refusing rule before an accepting rule. A security group counts as both kinds of rule.
 func letsLessThrough(s setting) bool {
 	before, after := activeRules(s.Old), activeRules(s.New)
 	for i, rule := range before {
@@ -216,10 +213,8 @@ func letsLessThrough(s setting) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(
-		after,
-		func(rule firewallRule) bool { return rule.refuses && !slices.Contains(before, rule) },
-	)
+	isNewRefusal := func(rule firewallRule) bool { return rule.refuses && !slices.Contains(before, rule) }
+	return slices.ContainsFunc(after, isNewRefusal)
 }
 
 type firewallRule struct {
@@ -230,10 +225,8 @@ type firewallRule struct {
 func activeRules(list plan.Value) (active []firewallRule) {
 	for _, rule := range list.List() {
 		if action := rule.Get("action").Text(); rule.Get("enabled").Text() != "false" {
-			active = append(
-				active,
-				firewallRule{identity(rule), action != "DROP" && action != "REJECT", action != "ACCEPT"},
-			)
+			accepts, refuses := action != "DROP" && action != "REJECT", action != "ACCEPT"
+			active = append(active, firewallRule{identity(rule), accepts, refuses})
 		}
 	}
 	return active

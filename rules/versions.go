@@ -33,7 +33,8 @@ func providerUnpinned(rv *review) (findings []Finding) {
 	constraints := map[string][]source.Version{}
 	for _, p := range rv.providers() {
 		if p.name != "builtin/terraform" && !hidden && (rv.code != nil || isProxmox(p.name)) {
-			constraints[p.name] = slices.Concat(constraints[p.name], required[p.name], []source.Version{{Text: p.VersionConstraint}})
+			inPlan := []source.Version{{Text: p.VersionConstraint}}
+			constraints[p.name] = slices.Concat(constraints[p.name], required[p.name], inPlan)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(constraints)) {
@@ -46,8 +47,9 @@ func providerUnpinned(rv *review) (findings []Finding) {
 			how = "has the open constraint " + code(all[i].Text)
 		}
 		findings = append(findings, Finding{
-			Message:  "The provider " + code(name) + " " + how + ", so the next `init` may take a version that nobody has tried.",
-			Fix:      "Set `version` in `required_providers` to the one that you have tried, and commit `.terraform.lock.hcl`.",
+			Message: "The provider " + code(name) + " " + how + ", so the next `init` may install an untested version.",
+			Fix: "Set `version` in `required_providers` to the version that you have tested, " +
+				"and commit `.terraform.lock.hcl`.",
 			Severity: forProvider(name), Stake: name,
 		}.at(all[0].Place))
 	}
@@ -63,7 +65,7 @@ func forProvider(name string) Severity {
 
 var constraintPart = regexp.MustCompile(`^\s*(=|~>|<=|<)?\s*v?(\d+)(\.\d+)?(\.\d+)?`)
 
-// pins reports whether a constraint shuts out the next version that may break things.
+// pins reports whether a constraint excludes the next version that may have breaking changes.
 func pins(constraint string) bool {
 	for part := range strings.SplitSeq(constraint, ",") {
 		m := constraintPart.FindStringSubmatch(part)
@@ -122,8 +124,10 @@ func firstConstraint(versions []source.Version) source.Version {
 func providerUpgrade(rv *review) (findings []Finding) {
 	for _, u := range rv.upgrades() {
 		findings = append(findings, Finding{
-			Message:  "The provider " + code(u.name) + " goes from " + code(u.from.Text) + " to " + code(u.to.Text) + ".",
-			Fix:      "Read its release notes, and try it in the lab first: a new version can replace or reboot what the code leaves alone.",
+			Message: "The provider " + code(u.name) + " goes from " + code(u.from.Text) +
+				" to " + code(u.to.Text) + ".",
+			Fix: "Read its release notes, and test the new version first. " +
+				"It can replace or reboot resources whose code has not changed.",
 			Severity: forProvider(u.name), Stake: u.name + " " + u.to.Text,
 		}.at(u.to.Place))
 	}

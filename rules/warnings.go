@@ -30,7 +30,7 @@ func checkFailed(rv *review) (findings []Finding) {
 		calls, name := splitAddress(check.Address)
 		f := Finding{
 			Address: check.Address,
-			Message: paragraph(code(check.Address), "fails.", inert(markdown.Cut(check.Detail, maxWarning))),
+			Message: paragraph(code(check.Address), "fails.", inline(markdown.Cut(check.Detail, maxWarning))),
 		}
 		findings = append(findings, f.at(rv.code.Child(calls...).Top().Get(attributeNames(name)...).Place()))
 	}
@@ -72,6 +72,6 @@ func warningsAsOne(title string, alike []plan.Diagnostic) Finding {
 	if len(addresses) > 0 {
 		opening += " about " + some(addresses, code)
 	}
-	detail := inert(markdown.Cut(alike[0].Detail, maxWarning))
-	return Finding{Message: paragraph(opening+":", inert(markdown.Cut(title, maxWarning))+".", detail), Stake: title}
+	detail := inline(markdown.Cut(alike[0].Detail, maxWarning))
+	return Finding{Message: paragraph(opening+":", inline(markdown.Cut(title, maxWarning))+".", detail), Stake: title}
 }

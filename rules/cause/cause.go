@@ -17,7 +17,7 @@ type Code struct {
 	// Base is the merge base, and Diff leads from it to Head.
 	Base, Head fs.FS
 	Diff       diff.Diff
-	// FromMerged leads to Head from the merge that was planned, in whose lines the findings count.
+	// FromMerged is the diff from the merge that was planned to Head. The findings' line numbers are the merge's.
 	FromMerged diff.Diff
 	// Folders has the folder of each root, by its name.
 	Folders map[string]string
@@ -30,7 +30,7 @@ type Root struct {
 	Review *rules.Review
 }
 
-// Line is a line that a request adds or removes.
+// Line is a line that a merge request adds or removes.
 type Line struct {
 	// OldPath differs from Path in a renamed file.
 	Path, OldPath string
@@ -41,12 +41,12 @@ type Line struct {
 	Text string
 }
 
-// Cause is a changed line, and all that follows from it.
+// Cause is a changed line, and the findings that it causes.
 type Cause struct {
 	Line
-	// Roots have reviews that are cut down to the line's findings.
+	// Roots have reviews that contain only this line's findings.
 	Roots []Root
-	// Edit is the way out of all those findings, or nil when no one edit around the line is.
+	// Edit fixes all those findings. It is nil if no single edit around the line does.
 	Edit *source.Edit
 }
 
@@ -55,7 +55,7 @@ func Matters(f rules.Finding) bool {
 	return f.Rule == "destroy" || f.Rule == "replace" || f.Severity == rules.Block
 }
 
-// Find returns the causes of the roots' findings, worst first. A finding that no changed line explains has none.
+// Find returns the causes of the roots' findings, worst first. It skips a finding that no changed line explains.
 func Find(code Code, roots []Root) []Cause {
 	lines := newChangedLines(code.Diff)
 	var causes []Cause
@@ -77,7 +77,7 @@ func Find(code Code, roots []Root) []Cause {
 			causes[at[line]].add(s, f)
 		}
 	}
-	// A forge stores the lines around a comment with it, and mails them. They would outlast a force push.
+	// A Git host stores and emails the lines around a comment, so a secret in them would survive a force push.
 	secretFiles := filesWithNewSecrets(code, lines, roots)
 	causes = slices.DeleteFunc(causes, func(c Cause) bool { return secretFiles[c.Path] })
 	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.worst(), a.worst()) })
@@ -129,10 +129,11 @@ func filesWithNewSecrets(code Code, lines changedLines, roots []Root) map[string
 
 // search looks for the causes of one root's findings.
 type search struct {
-	code       Code
-	lines      changedLines
-	root       string
-	base, head *source.Module
+	code  Code
+	lines changedLines
+	// root is the root's name, and folder the folder of its code.
+	root, folder string
+	base, head   *source.Module
 	// changes has the current objects by address, and instances the same by address without keys.
 	changes   map[string]plan.Change
 	instances map[string][]plan.Change
@@ -143,7 +144,7 @@ type search struct {
 func newSearch(code Code, lines changedLines, root Root) *search {
 	folder := cmp.Or(code.Folders[root.Path], root.Path)
 	s := &search{
-		code: code, lines: lines, root: root.Path,
+		code: code, lines: lines, root: root.Path, folder: folder,
 		base: source.Load(code.Base, folder, "", nil), head: source.Load(code.Head, folder, "", nil),
 		changes: map[string]plan.Change{}, instances: map[string][]plan.Change{}, moves: map[string]rules.Finding{},
 	}

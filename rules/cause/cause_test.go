@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -17,8 +18,8 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// files has both sides of a request: a line that starts with "-" is only in the base, and one with "+" only in
-// the head. One with ">" is only in the target branch and the merge. ' stands for ".
+// files has both sides of a merge request: a line that starts with "-" is only in the base, and one with "+"
+// only in the head. One with ">" is only in the target branch and the merge. ' stands for ".
 type files map[string]string
 
 func (f files) side(marks string) fstest.MapFS {
@@ -224,14 +225,15 @@ var scenes = map[string]scene{
 		files:   files{"main.tf": "resource 'vm' 'a' {\n  node = local.node\n}\nlocals {\n" + newNode + "}"},
 		blockAt: 2, want: []string{"main.tf:5 vm.a"},
 	},
-	"locals in a circle": {
+	"locals in a cycle": {
 		files: files{"main.tf": "resource 'vm' 'a' {\n  node = local.a\n}\n" +
 			"locals {\n  a = [local.a, local.a]\n+  b = 1\n}"},
 		resources: []string{replaced("vm.a")},
 	},
 }
 
-func (s scene) causes(t *testing.T) []Cause {
+// causes reviews the scene as a root module with this name, in the top folder.
+func (s scene) causes(t *testing.T, root string) []Cause {
 	base, head, merged := s.files.side("-"), s.files.side("+"), s.files.side("+>")
 	made, err := plan.Read(strings.NewReader(corpus.Plan(s.resources...)), plan.Options{})
 	if err != nil {
@@ -246,7 +248,8 @@ func (s scene) causes(t *testing.T) []Cause {
 		t.Fatal("the scene has no finding to place")
 	}
 	code := Code{Base: base, Head: head, Diff: compare(base, head), FromMerged: compare(merged, head)}
-	return Find(code, []Root{{Path: ".", Review: &review}})
+	code.Folders = map[string]string{root: "."}
+	return Find(code, []Root{{Path: root, Review: &review}})
 }
 
 func TestFind(t *testing.T) {
@@ -255,7 +258,7 @@ func TestFind(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var got []string
 			edit := ""
-			for _, c := range s.causes(t) {
+			for _, c := range s.causes(t, ".") {
 				text := fmt.Sprintf("%s:%d", c.Path, c.Number)
 				if c.Removed {
 					text = fmt.Sprintf("%s:-%d", c.Path, c.Number)
@@ -272,5 +275,15 @@ func TestFind(t *testing.T) {
 				t.Errorf("got %q with the edit\n%s\nwant %q with\n%s", got, edit, s.want, s.edit)
 			}
 		})
+	}
+}
+
+func TestARootsNameDoesNotChangeItsCauses(t *testing.T) {
+	for name, s := range scenes {
+		named, unnamed := s.causes(t, "prod"), s.causes(t, ".")
+		same := func(a, b Cause) bool { return a.Line == b.Line && reflect.DeepEqual(a.Edit, b.Edit) }
+		if !slices.EqualFunc(named, unnamed, same) {
+			t.Errorf("%s: got %+v, want %+v", name, named, unnamed)
+		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 // maxMoves is how many moved blocks make a small edit.
 const maxMoves = 20
 
-// edit carries out a finding's snippet around a line. It returns nil when the snippet belongs elsewhere.
+// edit returns the edit that applies a finding's snippet around a line. It is nil if the snippet belongs elsewhere.
 func (s *search) edit(line Line, f rules.Finding) *source.Edit {
 	wanted := f.Edit()
 	block := s.head.Instance(f.Address).Resource().Span()
@@ -33,9 +33,9 @@ func (s *search) edit(line Line, f rules.Finding) *source.Edit {
 	return nil
 }
 
-// addMoves adds moved blocks, whose addresses hold only in the root module.
+// addMoves adds moved blocks. Their addresses are valid only in the root module.
 func (s *search) addMoves(line Line, blocks string) *source.Edit {
-	if path.Dir(line.Path) != s.root || plan.HasHiddenKey(blocks) {
+	if path.Dir(line.Path) != s.folder || plan.HasHiddenKey(blocks) {
 		return nil
 	}
 	return quotable(s.editor(line).AddBeside(blocks))
@@ -57,7 +57,7 @@ func allMoves(findings []rules.Finding) string {
 	return strings.Join(blocks, "\n\n")
 }
 
-// hidesValue reports whether the plan keeps back a value that changes, which a suggestion could quote.
+// hidesValue reports whether the plan redacts a changed value, which a suggestion could then reveal.
 func (s *search) hidesValue(f rules.Finding) bool {
 	change := s.changes[f.Address]
 	return change.Action != plan.Delete && slices.ContainsFunc(change.Diff, func(a plan.Attribute) bool {

@@ -29,14 +29,15 @@ func newChangedLines(d diff.Diff) changedLines {
 			hunk := &file.Hunks[i]
 			line := Line{Path: file.Path, OldPath: file.OldPath, Number: hunk.Start}
 			lines.add(file.Path, changedLine{line, hunk}, hunk.Added, hunk.Removed)
-			line.Number, line.Removed = hunk.OldStart, true
+			line.Number = hunk.OldStart
+			line.Removed = true
 			lines.add(file.OldPath, changedLine{line, hunk}, hunk.Removed, hunk.Added)
 		}
 	}
 	return lines
 }
 
-// add takes one side of a hunk. It leaves out comments, and the lines that were only aligned anew.
+// add adds one side of a hunk. It leaves out comments, and lines in which only the alignment changed.
 func (lines changedLines) add(path string, line changedLine, side, otherSide []string) {
 	unchanged := map[string]int{}
 	for _, text := range otherSide {

@@ -36,7 +36,7 @@ func (s *search) locate(f rules.Finding) (_ rules.Finding, line Line, found bool
 	return f, line, found
 }
 
-// ofBlock starts from the finding's own line.
+// ofBlock finds the cause of a block finding, starting from the finding's own line.
 func (s *search) ofBlock(f rules.Finding, change plan.Change) (Line, bool) {
 	path, number, _ := s.code.FromMerged.Follow(f.File, f.Line)
 	own := source.Span{File: path, First: number, Last: number}
@@ -94,7 +94,7 @@ func (s *search) ofDelete(address string) (Line, bool) {
 	return s.ofModuleVersion(head)
 }
 
-// ofChange finds the cause of a replace or an update. depth is how many more resources it may follow it through.
+// ofChange finds the cause of a replace or an update. It follows references through at most depth more resources.
 func (s *search) ofChange(change plan.Change, depth int) (Line, bool) {
 	head, base := s.head.Instance(change.Address), s.base.Instance(change.Address)
 	paths := decidingPaths(change)
@@ -129,7 +129,7 @@ func (s *search) ofChange(change plan.Change, depth int) (Line, bool) {
 	return s.ofModuleVersion(head)
 }
 
-// decidingPaths returns the attributes that a change is due to. A tainted object has none.
+// decidingPaths returns the attributes that cause a change. It returns nothing for a tainted object.
 func decidingPaths(change plan.Change) (paths []string) {
 	switch {
 	case change.Reason == "replace_by_triggers":
@@ -143,7 +143,8 @@ func decidingPaths(change plan.Change) (paths []string) {
 	return paths
 }
 
-// sibling returns the change of the resource TYPE.NAME that goes with another: its only one, or that with the same key.
+// sibling returns the change of the resource TYPE.NAME that belongs with the change of: the instance with the same
+// key, or else the only instance.
 func (s *search) sibling(of plan.Change, resource string) (plan.Change, bool) {
 	names := strings.Split(plan.WithoutKeys(of.Address), ".")
 	name := strings.Join(names[max(0, len(names)-2):], ".")
@@ -161,7 +162,7 @@ func (s *search) sibling(of plan.Change, resource string) (plan.Change, bool) {
 	return plan.Change{}, false
 }
 
-// ofModuleVersion blames another version of the module, from outside the repository, that the object is in.
+// ofModuleVersion finds the line that changes the source or version of the remote module that contains the object.
 func (s *search) ofModuleVersion(instance source.Instance) (Line, bool) {
 	for i := 1; i < len(instance); i++ {
 		if call := instance[i-1].Block; !instance[i].Block.Exists() {
@@ -171,27 +172,28 @@ func (s *search) ofModuleVersion(instance source.Instance) (Line, bool) {
 	return Line{}, false
 }
 
-// byValues finds the one line in the root's folder that puts an attribute's new value in place of its old one.
-// That serves where references cannot be followed: in YAML, in Terragrunt's inputs and into a registry's module.
+// byValues finds the only line in the root's folder that replaces an attribute's old value with its new value. This
+// works where references cannot be followed: in YAML, in Terragrunt's inputs and in a registry's module.
 func (s *search) byValues(instance source.Instance, attribute plan.Attribute) (Line, bool) {
 	hasOld, hasNew := wordFinder(attribute.Before), wordFinder(attribute.After)
-	return s.lines.only(s.root, func(l changedLine) bool {
+	return s.lines.only(s.folder, func(l changedLine) bool {
 		return !l.Removed && !traced(instance, l) && hasNew(l.Text) && slices.ContainsFunc(l.hunk.Removed, hasOld)
 	})
 }
 
-// byKey is byValues for the one line that takes away an instance's key. An index of count says too little.
+// byKey finds the only line in the root's folder that removes an instance's key. It ignores an index of count,
+// because a number matches too many lines.
 func (s *search) byKey(instance source.Instance, key string) (Line, bool) {
 	if strings.Trim(key, "0123456789") == "" {
 		return Line{}, false
 	}
 	hasKey := wordFinder(key)
-	return s.lines.only(s.root, func(l changedLine) bool {
+	return s.lines.only(s.folder, func(l changedLine) bool {
 		return l.Removed && !traced(instance, l) && hasKey(l.Text) && !slices.ContainsFunc(l.hunk.Added, hasKey)
 	})
 }
 
-// traced reports whether references would have led to a line, if it had to do with the instance.
+// traced reports whether a line is in a file where following the instance's references would already have found it.
 func traced(instance source.Instance, l changedLine) bool {
 	return instance.Resource().Exists() && slices.Contains([]string{".tf", ".tofu", ".tfvars"}, filepath.Ext(l.Path))
 }

@@ -47,12 +47,14 @@ func Compile(expression string) (*Condition, error) {
 	}
 	ast, issues := env.Compile(expression)
 	if issues.Err() != nil {
-		first, hint := issues.Errors()[0], ""
+		first := issues.Errors()[0]
+		hint := ""
 		if strings.HasPrefix(first.Message, "undeclared reference") {
 			hint = "; the variables are " + strings.Join(names(), ", ")
 		}
 		message := strings.TrimSuffix(first.Message, " (in container '')")
-		return nil, fmt.Errorf("%s, at character %d of line %d%s", message, max(0, first.Location.Column())+1, max(1, first.Location.Line()), hint)
+		column, line := max(0, first.Location.Column())+1, max(1, first.Location.Line())
+		return nil, fmt.Errorf("%s, at character %d of line %d%s", message, column, line, hint)
 	}
 	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("gives %s, not true or false; compare it with something", result)
@@ -64,14 +66,14 @@ func Compile(expression string) (*Condition, error) {
 	return &Condition{program}, nil
 }
 
-// Holds reports whether the condition is true of a change in a root. One that
-// reads an attribute which the resource lacks does not hold. Errors quote no value of the plan.
+// Holds reports whether the condition is true for a change in a root module. A condition that reads a missing
+// attribute is false. Errors quote no value from the plan.
 func (c *Condition) Holds(root, folder string, r *plan.Resource) (bool, error) {
 	result, _, err := c.program.Eval(&change{root: root, folder: folder, Resource: r})
 	switch _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); {
 	case cancelled:
 		return false, fmt.Errorf("it takes more than %d steps", MaxCost)
-	case err != nil && (strings.HasPrefix(err.Error(), "no such key") || strings.HasPrefix(err.Error(), "index out of ")):
+	case err != nil && isMissingAttribute(err):
 		return false, nil
 	case err != nil && strings.HasPrefix(err.Error(), "no such overload"):
 		return false, errors.New("it uses a value as another type than it has")
@@ -85,4 +87,8 @@ func (c *Condition) Holds(root, folder string, r *plan.Resource) (bool, error) {
 		return false, fmt.Errorf("it gives %s, not true or false", result.Type().TypeName())
 	}
 	return holds, nil
+}
+
+func isMissingAttribute(err error) bool {
+	return strings.HasPrefix(err.Error(), "no such key") || strings.HasPrefix(err.Error(), "index out of ")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// change gives an expression its variables, each worked out when it is first read.
+// change provides the variables of an expression. Each is computed when it is first read.
 type change struct {
 	*plan.Resource
 	root   string
@@ -45,7 +45,7 @@ var (
 )
 
 // Each field is a variable of its own, so that a misspelt one fails to compile.
-// The guest is as planned, so that a limit on size does not stand in the way of destroying what exceeds it.
+// The guest's values are the planned ones, so that a size limit does not block destroying a guest that exceeds it.
 var variables = map[string]struct {
 	kind  *cel.Type
 	value func(*change) any
@@ -67,8 +67,8 @@ var variables = map[string]struct {
 	"guest.kind":      {cel.StringType, func(c *change) any { return string(cmp.Or(c.Guest, &plan.Guest{}).Kind) }},
 	"guest.name":      {cel.StringType, func(c *change) any { return text(c.GuestAfter().Name()) }},
 	"guest.node":      {cel.StringType, func(c *change) any { return text(c.GuestAfter().Node()) }},
-	"guest.pool":      {cel.StringType, func(c *change) any { pool, _ := c.GuestAfter().Pool(); return text(pool) }},
-	"guest.vmid":      {cel.IntType, func(c *change) any { vmid, _ := c.GuestAfter().VMID(); return vmid }},
+	"guest.pool":      {cel.StringType, pool},
+	"guest.vmid":      {cel.IntType, vmid},
 	"guest.cores":     {cel.IntType, func(c *change) any { return c.GuestAfter().Cores() }},
 	"guest.memory_mb": {cel.IntType, func(c *change) any { return c.GuestAfter().MemoryMB() }},
 	"guest.disk_gb":   {cel.IntType, diskGB},
@@ -89,6 +89,16 @@ func text(v plan.Value) any {
 		return unknown
 	}
 	return v.Text()
+}
+
+func pool(c *change) any {
+	name, _ := c.GuestAfter().Pool()
+	return text(name)
+}
+
+func vmid(c *change) any {
+	id, _ := c.GuestAfter().VMID()
+	return id
 }
 
 func diskGB(c *change) any {
