@@ -27,7 +27,7 @@ type discordBody struct {
 	Flags    int             `json:"flags"`
 }
 
-// discordMentions stops every ping with an empty list, but not with a missing one.
+// discordMentions turns off all pings if Parse is an empty list. A missing list does not.
 type discordMentions struct {
 	Parse []string `json:"parse"`
 }
@@ -47,7 +47,7 @@ func discordRequest(chat config.Chat, m Message) (*http.Request, error) {
 	plain := func(s string) string { return discordMarkup.ReplaceAllString(breakAll(s), `\$0`) }
 	title := "**" + plain(m.title()) + "**"
 	links := m.linkLine(func(l link) string { return plain(l.label) + ": <" + l.url + ">" })
-	// Discord knows no longer fence than three backticks.
+	// Discord has no code fence longer than three backticks, so backticks in the text are separated.
 	code := func(s string) string { return strings.ReplaceAll(breakMentions(s), "`", "`"+zeroWidthSpace) }
 	lines := m.text(discordLimit-len(utf16.Encode([]rune(title+links))), code)
 	return newRequest(http.MethodPost, address.String(), discordBody{
@@ -66,6 +66,6 @@ func explainDiscord(_ int, answer []byte) explanation {
 		return explanation{disable: true, remedy: "Discord has no such webhook: " +
 			"copy one from the channel's Integrations into the chat's url, and reload planwarden"}
 	}
-	return explanation{wait: seconds(refusal.RetryAfter), remedy: "check that the chat's url is a webhook's; " +
-		"that of a forum channel needs ?thread_id=ID"}
+	return explanation{wait: seconds(refusal.RetryAfter), remedy: "check that the chat's url is a webhook URL; " +
+		"for a forum channel it needs ?thread_id=ID"}
 }

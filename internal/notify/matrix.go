@@ -19,7 +19,7 @@ type matrixBody struct {
 	Plain  string `json:"body"`
 	Format string `json:"format"`
 	HTML   string `json:"formatted_body"`
-	// Mentions, by being there, turns off the rules that search the text for names.
+	// Mentions is empty, and its presence turns off the push rules that search the text for names.
 	Mentions struct{} `json:"m.mentions"`
 }
 
@@ -38,7 +38,7 @@ func matrixRequest(chat config.Chat, m Message) (*http.Request, error) {
 		m.text(linesLimit, func(s string) string { return breakMentions(breakLinks(s)) }),
 		m.linkLine(func(l link) string { return breakAll(l.label) + ": " + l.url }),
 	)
-	// A repeated transaction posts nothing. Older servers know it by the token alone, so it names the room.
+	// A repeated transaction ID posts nothing. Older servers scope the ID to the token alone, so it includes the room.
 	transaction := sha256.Sum256([]byte(cmp.Or(m.ID, rand.Text()) + "\n" + chat.Room))
 	address := fmt.Sprintf("%s/_matrix/client/v3/rooms/%s/send/m.room.message/%x",
 		chat.URL, url.PathEscape(chat.Room), transaction[:16])
@@ -54,11 +54,11 @@ func matrixAccepted(answer []byte) bool { return decoded[matrixAnswer](answer).E
 func explainMatrix(status int, answer []byte) explanation {
 	switch status {
 	case http.StatusUnauthorized:
-		return explanation{remedy: "set the chat's token to a current access token; logging out ends one"}
+		return explanation{remedy: "set the chat's token to a current access token; logging out revokes a token"}
 	case http.StatusForbidden:
 		return explanation{remedy: "check the chat's room, and that the token's account has joined it and may post"}
 	}
 	wait := seconds(decoded[matrixAnswer](answer).RetryAfterMS / 1000)
 	return explanation{wait: wait, remedy: "check the chat's room, " +
-		"and that its url is the homeserver's own, not a web client's"}
+		"and that its url is the address of the homeserver, not of a web client"}
 }

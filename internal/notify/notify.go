@@ -1,5 +1,5 @@
 // Package notify sends messages to chat services and signed JSON webhooks.
-// Each kind has a file, and a line in services.
+// Each kind of chat has its own file, and an entry in the services map.
 package notify
 
 import (
@@ -31,8 +31,8 @@ type Message struct {
 	Event Event    `json:"event"`
 	Title string   `json:"title"`
 	Lines []string `json:"lines,omitempty"`
-	// Repo, Number and URL are the merge request's. Where there is none, Number
-	// is 0 and URL is that of an issue in Repo, if any.
+	// Repo, Number and URL identify the merge request. In a message without a merge request, Number is 0 and URL may
+	// link to an issue in Repo.
 	Repo      string    `json:"repo,omitempty"`
 	Number    int64     `json:"number,omitempty"`
 	URL       string    `json:"url,omitempty"`
@@ -58,23 +58,24 @@ var services = map[string]service{
 	config.Webhook:    webhook,
 }
 
-// service is all that sets one kind of chat apart.
+// service holds everything that is specific to one kind of chat.
 type service struct {
-	// request writes a message so that it fits, and so that its text stays text.
+	// request builds the HTTP request. It shortens the message to the service's limits, and escapes its text.
 	request func(config.Chat, Message) (*http.Request, error)
 	// pause is the least time between two messages to one chat.
 	pause time.Duration
-	// accepted, unless nil, tells the service's own success from that of some other server.
+	// accepted, if set, reports whether a successful answer is from this service, and not from some other web
+	// server.
 	accepted func(answer []byte) bool
-	// explain reads an answer that is no success.
+	// explain interprets an answer with an error status.
 	explain func(status int, answer []byte) explanation
 }
 
 // explanation is what a service's refusal means.
 type explanation struct {
-	// remedy matters for a refusal that a retry cannot overcome.
+	// remedy says what to do. It is shown only for an error that a retry cannot fix.
 	remedy string
-	// wait is what the service asks for by other means than Retry-After.
+	// wait is the delay that the service asks for, other than in a Retry-After header.
 	wait time.Duration
 	// disable is true when the address must not be called again.
 	disable bool

@@ -170,7 +170,7 @@ func TestRefusalsNameTheRemedyAndNoSecret(t *testing.T) {
 			"room to " + server.Config(config.Telegram).Room},
 		{config.Matrix, wrongToken, "current access token"},
 		{config.Matrix, func(c *config.Chat) { c.Room = "!a/b:elsewhere.org" }, "has joined"},
-		{config.Matrix, wrongURL, "homeserver's own"},
+		{config.Matrix, wrongURL, "address of the homeserver"},
 		{config.Webhook, func(c *config.Chat) { c.Secret = "hunter2" }, "same secret"},
 	} {
 		to := server.Config(c.kind)

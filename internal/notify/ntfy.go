@@ -15,7 +15,7 @@ var ntfy = service{request: ntfyRequest, pause: time.Second, accepted: ntfyAccep
 const (
 	ntfyHighPriority = 4
 	ntfyDailyLimit   = 42908
-	// ntfy names no wait. By default its allowance grows by one message in ntfyRefill.
+	// ntfy does not say how long to wait. By default it allows one more message after each ntfyRefill.
 	ntfyRefill    = 5 * time.Second
 	ntfyDailyWait = 15 * time.Minute
 )
@@ -40,7 +40,7 @@ type ntfyAnswer struct {
 	Code int
 }
 
-// ntfyRequest posts to the site itself, since a topic's address takes JSON for the text.
+// ntfyRequest posts to the server's base URL, because a topic's URL would publish the JSON as the message text.
 func ntfyRequest(chat config.Chat, m Message) (*http.Request, error) {
 	address, err := url.Parse(chat.URL)
 	if err != nil {
@@ -52,7 +52,8 @@ func ntfyRequest(chat config.Chat, m Message) (*http.Request, error) {
 	address.Path, body.Topic = path.Split(address.Path)
 	if body.Message == "" {
 		// An empty message would read "triggered".
-		body.Title, body.Message = "", body.Title
+		body.Message = body.Title
+		body.Title = ""
 	}
 	if m.urgent() {
 		body.Priority = ntfyHighPriority
@@ -77,7 +78,7 @@ func explainNtfy(status int, answer []byte) explanation {
 	case status == http.StatusTooManyRequests:
 		return explanation{wait: ntfyRefill}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return explanation{remedy: "set the chat's token to that of a user who may write to the topic"}
+		return explanation{remedy: "set the chat's token to the token of a user who may write to the topic"}
 	}
-	return explanation{remedy: "check that the chat's url is a topic's, such as https://ntfy.example.com/infra"}
+	return explanation{remedy: "check that the chat's url is a topic URL, such as https://ntfy.example.com/infra"}
 }

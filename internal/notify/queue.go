@@ -9,8 +9,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// A queued message keeps its caller from other work, such as opening a ticket. So few may wait,
-// for one chat and in all, and the others are tried again after queueFullWait.
+// A queued message blocks its caller, which has other work such as opening a ticket. So only a few messages
+// may wait, per chat and in total. The others are tried again after queueFullWait.
 const (
 	maxQueuedPerChat = 4
 	maxQueued        = 24
@@ -30,7 +30,7 @@ type queues struct {
 // queue is the messages that are being sent to one chat, or wait to be.
 type queue struct {
 	length int
-	// turn holds the chat's state while nobody is sending. Whoever takes it may send, and must put it back.
+	// turn holds the chat's state while nobody is sending. A sender takes it, and must put it back.
 	turn chan chatState
 }
 
@@ -74,7 +74,8 @@ func (all *queues) leave(q *queue) {
 	all.length--
 }
 
-// wait sleeps through our own pause. One that the service asked for may be long, so it becomes an error.
+// wait sleeps until our own pause ends. A pause that the service asked for may be long, so wait returns a retry error
+// for it instead.
 func (c chatState) wait(ctx context.Context) error {
 	if c.disabled != nil {
 		return c.disabled

@@ -26,13 +26,13 @@ const (
 	quoteLimit  = 200
 	// minSecretLength is the length from which a part of a hook's address may be its key.
 	minSecretLength = 6
-	// maxWait keeps an absurd answer from silencing a chat for good.
+	// maxWait limits the delay that a service can ask for, so that a wrong answer cannot silence a chat forever.
 	maxWait = 24 * time.Hour
 )
 
 var errAddress = errors.New("the chat's url is not a web address")
 
-// Sender is safe for use by many goroutines. Share one, since it sets the pace.
+// Sender is safe for use by many goroutines. Share one Sender, because it limits the rate for each chat.
 type Sender struct {
 	client *http.Client
 	queues queues
@@ -52,7 +52,7 @@ func (s *Sender) Send(ctx context.Context, chat config.Chat, message Message) er
 	service, known := services[chat.Kind]
 	if !known {
 		kinds := strings.Join(config.ChatKinds, ", ")
-		return retry.Final(fmt.Errorf("%q is no kind of chat: use one of %s", chat.Kind, kinds))
+		return retry.Final(fmt.Errorf("%q is not a kind of chat: use one of %s", chat.Kind, kinds))
 	}
 	if err := s.send(ctx, service, chat, message); err != nil {
 		return fmt.Errorf("send to %s: %w", chat.Kind, err)
@@ -120,7 +120,7 @@ func (s service) check(chat config.Chat, a answer) (disable bool, err error) {
 	case a.status < http.StatusMultipleChoices && (s.accepted == nil || s.accepted(a.body)):
 		return false, nil
 	case a.status < http.StatusMultipleChoices:
-		return false, retry.Final(fmt.Errorf("the answer is not that of %s: "+
+		return false, retry.Final(fmt.Errorf("the answer is not from %s: "+
 			"the chat's url leads to a web page or some other service, so correct it", chat.Kind))
 	case a.status < http.StatusBadRequest:
 		return false, retry.Final(fmt.Errorf("HTTP %d: redirects are not followed, "+

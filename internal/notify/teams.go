@@ -81,6 +81,6 @@ func explainTeams(status int, _ []byte) explanation {
 		return explanation{remedy: "copy the workflow's whole address into the chat's url, with its sig, " +
 			"and let anyone trigger the workflow"}
 	}
-	return explanation{remedy: "check that the chat's url is a workflow's, " +
+	return explanation{remedy: "check that the chat's url is a workflow URL, " +
 		"and that the workflow is on and still has its owner"}
 }

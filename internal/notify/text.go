@@ -53,7 +53,7 @@ func (m Message) title() string {
 	return markdown.Cut(cmp.Or(title, "planwarden: "+string(m.Event)), titleLimit)
 }
 
-// text returns as many lines as fit in room bytes once escaped, and then the number of the rest.
+// text returns as many lines as fit in room bytes after escaping, followed by a count of the lines left out.
 func (m Message) text(room int, escape func(string) string) string {
 	var lines []string
 	for i, line := range m.Lines {

@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// webhookVersion changes when a field of the webhook's body goes, or changes its meaning.
+// webhookVersion changes when a field of the webhook's body is removed, or changes its meaning.
 const webhookVersion = 1
 
 var webhook = service{request: webhookRequest, pause: time.Second, explain: explainWebhook}
