@@ -12,7 +12,7 @@ import (
 )
 
 // Comment renders a merge request's comment in at most limit bytes; 0 means no
-// limit. To fit, harmless detail goes first, and whatever is left out is counted.
+// limit. To fit, it drops the least important details first, and counts what it leaves out.
 func Comment(s Summary, limit int) string {
 	c := newComment(s)
 	b := budget{bytes: unlimited}
@@ -25,7 +25,8 @@ func Comment(s Summary, limit int) string {
 	if text := c.render(b); limit <= 0 || len(text) <= limit {
 		return text
 	}
-	c.shortened, b.errorBytes = true, limit
+	c.shortened = true
+	b.errorBytes = limit
 	for _, allowance := range b.leastNeededFirst() {
 		*allowance = 0
 		fitting := c.render(b)
@@ -50,14 +51,15 @@ func Comment(s Summary, limit int) string {
 func Markdown(root string, r rules.Review) string {
 	s := Summary{Roots: []Root{{Path: root, State: Planned, Review: &r}}}
 	if fingerprint := r.Fingerprint(root); fingerprint != "" {
-		return paragraphs(Comment(s, 0), "Fingerprint to confirm: "+markdown.Code(fingerprint)) + "\n"
+		return Paragraphs(Comment(s, 0), "Fingerprint to confirm: "+markdown.Code(fingerprint)) + "\n"
 	}
 	return Comment(s, 0) + "\n"
 }
 
 const unlimited = math.MaxInt
 
-// budget says how many of each part a comment shows: of roots in all, of the rest in each root.
+// budget says how many items of each kind a comment shows. The numbers of roots are totals, and the other numbers
+// apply to each root.
 type budget struct {
 	why           int // changed files for which a root was planned
 	drift         int
@@ -71,48 +73,53 @@ type budget struct {
 	explained     int // losses with their cause and remedy
 	listed        int // lines of the list under the headline
 	major         int // losses, and findings that stop an apply
-	loudRoots     int
+	urgentRoots   int
 
-	// bytes is the comment's limit. A text that passes it is of no use, and may be left unfinished.
+	// bytes is the comment's size limit. A longer text is discarded, so rendering may stop early.
 	bytes int
 }
 
 func (b *budget) leastNeededFirst() []*int {
 	return []*int{
 		&b.why, &b.drift, &b.nameLines, &b.harmlessDiffs, &b.harmless, &b.lossDiffs,
-		&b.errorBytes, &b.minor, &b.quietRoots, &b.explained, &b.listed, &b.major, &b.loudRoots,
+		&b.errorBytes, &b.minor, &b.quietRoots, &b.explained, &b.listed, &b.major, &b.urgentRoots,
 	}
 }
 
-// comment holds what is the same under every budget.
+// comment holds the parts of a comment that do not depend on the budget.
 type comment struct {
 	Summary
 	heading, footer string
 	// losses are the lines of the list under the heading.
 	losses []string
-	// loud roots have a loss, a failure or a finding that stops an apply.
-	loud, quiet []section
-	shortened   bool
+	// urgent has the roots with a loss, a failure or a finding that stops an apply, and quiet has all others.
+	urgent, quiet []section
+	shortened     bool
 }
 
 func newComment(s Summary) comment {
 	icon, text := s.headline()
 	text = markdown.Text(text)
 	for _, holder := range s.holders() {
-		// The forge makes a link of it.
+		// Leave the name unescaped, so that the Git host turns it into a link.
 		text = strings.ReplaceAll(text, markdown.Text(holder), holder)
 	}
 	c := comment{Summary: s, heading: "### " + icon + " " + text, footer: footer(s), losses: s.Losses()}
-	roots := slices.Clone(s.Roots)
-	slices.SortStableFunc(roots, func(a, b Root) int { return cmp.Compare(b.urgency(), a.urgency()) })
+	roots := s.byUrgency()
 	for _, r := range roots {
 		if r.urgency() >= stopped {
-			c.loud = append(c.loud, newSection(r, len(roots) > 1))
+			c.urgent = append(c.urgent, newSection(r, len(roots) > 1))
 		} else {
 			c.quiet = append(c.quiet, newSection(r, len(roots) > 1))
 		}
 	}
 	return c
+}
+
+// byUrgency returns the roots, the most urgent first.
+func (s Summary) byUrgency() []Root {
+	compare := func(a, b Root) int { return cmp.Compare(b.urgency(), a.urgency()) }
+	return slices.SortedStableFunc(slices.Values(s.Roots), compare)
 }
 
 type urgency int
@@ -143,9 +150,9 @@ func (r Root) urgency() urgency {
 }
 
 func (c comment) render(b budget) string {
-	loud, moreLoud := take(c.loud, b.loudRoots)
+	urgent, moreUrgent := take(c.urgent, b.urgentRoots)
 	quiet, moreQuiet := take(c.quiet, b.quietRoots)
-	shown := slices.Concat(loud, quiet)
+	shown := slices.Concat(urgent, quiet)
 	leading, notices := c.notices()
 	blocks := append([]string{c.heading, leading, c.lossList(b), c.next()}, notices...)
 	size := 0
@@ -162,15 +169,15 @@ func (c comment) render(b budget) string {
 		}
 	}
 	add(section.majorFindings)
-	blocks = append(blocks, table(shown), omittedRoots(slices.Concat(moreLoud, moreQuiet)))
+	blocks = append(blocks, table(shown), omittedRoots(slices.Concat(moreUrgent, moreQuiet)))
 	add(section.errors, section.minorFindings, section.hookNotes, section.foldedDiff, section.foldedDrift)
 	if c.shortened {
 		blocks = append(blocks, c.shortenedNote())
 	}
-	return paragraphs(append(blocks, c.footer)...)
+	return Paragraphs(append(blocks, c.footer)...)
 }
 
-// lossList is shown whole or not at all, since a part of it would read as all that is lost.
+// lossList returns the whole list of losses or nothing, because a reader would take a partial list as complete.
 func (c comment) lossList(b budget) string {
 	if len(c.losses) == 0 || b.listed < len(c.losses) {
 		return ""
@@ -178,9 +185,10 @@ func (c comment) lossList(b budget) string {
 	return "- " + strings.Join(c.losses, "\n- ")
 }
 
-// bare is for a limit that not even the counts fit into.
+// bare returns the shortest form of the comment, for a limit that is too small even for the counts.
 func (c comment) bare(limit int) string {
-	for _, text := range []string{paragraphs(c.heading, c.shortenedNote(), c.next()), paragraphs(c.heading, c.shortenedNote())} {
+	short := Paragraphs(c.heading, c.shortenedNote())
+	for _, text := range []string{Paragraphs(short, c.next()), short} {
 		if len(text) <= limit {
 			return text
 		}
@@ -196,14 +204,15 @@ func (c comment) notices() (leading string, blocks []string) {
 			if n.Grave != grave {
 				continue
 			}
-			title, kind := markdown.Text(n.Title), "WARNING"
+			title := markdown.Text(n.Title)
+			kind := "WARNING"
 			if grave {
 				kind = "CAUTION"
 			}
 			if first && strings.Contains(c.heading, title) {
 				leading = n.Body
 			} else {
-				blocks = append(blocks, alert(kind, paragraphs("**"+title+"**", n.Body)))
+				blocks = append(blocks, alert(kind, Paragraphs("**"+title+"**", n.Body)))
 			}
 			first = false
 		}
@@ -226,8 +235,8 @@ func (c comment) next() string {
 	return "**Next:** " + c.Next
 }
 
-// paragraphs joins the blocks that are not empty.
-func paragraphs(blocks ...string) string {
+// Paragraphs joins the blocks that are not empty, with a blank line between them.
+func Paragraphs(blocks ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(blocks), func(b string) bool { return b == "" }), "\n\n")
 }
 

@@ -73,7 +73,8 @@ func TestWholeComment(t *testing.T) {
 > [!CAUTION]
 > In 'prod/web':
 >
-> **web01** (VM 1201 on pve01) is replaced. Its 40 GB disk 'scsi0' on 'ceph-vm' is lost. Forced by 'clone[0].vm_id': '9000' → '9001'.` + lineBreak +
+> **web01** (VM 1201 on pve01) is replaced. Its 40 GB disk 'scsi0' on 'ceph-vm' is lost. ` +
+		`Forced by 'clone[0].vm_id': '9000' → '9001'.` + lineBreak +
 		`> To keep the VM, undo that change or add 'clone' to 'lifecycle.ignore_changes'.
 >
 > '''hcl

@@ -15,7 +15,7 @@ import (
 // and remedy, in at most limit bytes; 0 means no limit. To fit, it shortens the
 // details, then counts the later errors. Errors that differ only in their place are shown as one.
 func Diagnostics(all []plan.Diagnostic, limit int) string {
-	errs := gather(all, errorLikeness, 2)
+	errs := groupBy(all, errorKey, 2)
 	if limit <= 0 {
 		limit = unlimited
 	}
@@ -42,17 +42,19 @@ func Diagnostics(all []plan.Diagnostic, limit int) string {
 	return ""
 }
 
-// errorLikeness is equal for errors that differ only in their place.
-func errorLikeness(d plan.Diagnostic) string {
+// errorKey returns the same key for errors that differ only in their location.
+func errorKey(d plan.Diagnostic) string {
 	if d.Address == "" && d.File == "" {
 		return ""
 	}
 	return d.Summary + "\x00" + d.Detail
 }
 
-// explanations has one for each error, or "". Errors in a row that share one have it once.
+// explanations returns the explanation of each error, or "". If consecutive errors share an explanation, only the
+// first gets it.
 func explanations(errs [][]plan.Diagnostic) []string {
-	causes, last := make([]string, len(errs)), ""
+	causes := make([]string, len(errs))
+	var last string
 	for i, alike := range errs[:min(len(errs), mostExplained)] {
 		explanation, _ := explain.Error(alike[0])
 		if explanation.Markdown != last {
@@ -63,7 +65,8 @@ func explanations(errs [][]plan.Diagnostic) []string {
 	return causes
 }
 
-// mostExplained bounds the search, which is repeated for each size that a comment tries.
+// mostExplained limits how many errors are looked up, because the lookup is repeated for each size that a comment
+// tries.
 const mostExplained = 20
 
 func diagnosticList(errs [][]plan.Diagnostic, causes []string, n, summaryBytes, detailBytes int) string {
@@ -83,10 +86,10 @@ func diagnosticList(errs [][]plan.Diagnostic, causes []string, n, summaryBytes, 
 	if len(omitted) > 0 {
 		blocks = append(blocks, "Not shown: "+wording.Count(len(slices.Concat(omitted...)), "error")+".")
 	}
-	return paragraphs(blocks...)
+	return Paragraphs(blocks...)
 }
 
-// otherPlaces tells of the errors that repeat one, and names the first few of their resources if there is room.
+// otherPlaces counts the repeats of an error. If named is true, it also names the first few of their resources.
 func otherPlaces(others []plan.Diagnostic, named bool) string {
 	const mostNamed = 20
 	if len(others) == 0 {
@@ -116,10 +119,10 @@ func diagnosticPlace(d plan.Diagnostic) string {
 	return strings.Join(parts, ", ")
 }
 
-// detailWidth is about what a forge shows of a fenced line without scrolling.
+// detailWidth is about how many columns of a code block a Git host shows without scrolling.
 const detailWidth = 100
 
-// wrapDetail breaks long lines, and indents what it moves down.
+// wrapDetail breaks long lines, and indents the continuation lines.
 func wrapDetail(detail string) string {
 	var lines []string
 	for line := range strings.SplitSeq(detail, "\n") {

@@ -1,3 +1,3 @@
-// Package report words reviews for people. All text from a plan or a user goes
-// through package markdown, so that it stays text.
+// Package report renders the review of a plan as a comment, as terminal text, as JSON or as SARIF.
+// All text from a plan or a user goes through package markdown, so that it cannot become markup.
 package report

@@ -19,8 +19,8 @@ const (
 	namesWidth = 96
 )
 
-// diffEntry is one change in a diff, or several identical ones. Every line opens
-// with a sign of ours, so that content is never taken for a removal or a command.
+// diffEntry is one change in a diff, or several identical changes. Every line starts with a sign that planwarden
+// chose, so that text from a plan is never taken for a removal or a command.
 type diffEntry struct {
 	title string
 	// names follow lines, and list the objects of an entry for several harmless changes.
@@ -33,7 +33,7 @@ func single(title string, lines []string) diffEntry {
 }
 
 func diffEntries(r rules.Review) (lost, harmless []diffEntry) {
-	for _, alike := range gather(r.Changes, changeLikeness, leastGroup) {
+	for _, alike := range groupBy(r.Changes, changeKey, minGroupSize) {
 		if alike[0].Destructive {
 			lost = append(lost, changeEntry(alike))
 		} else {
@@ -52,8 +52,8 @@ func diffEntries(r rules.Review) (lost, harmless []diffEntry) {
 	return lost, harmless
 }
 
-// changeLikeness is equal for changes that differ only in their object.
-func changeLikeness(c plan.Change) string {
+// changeKey returns the same key for changes that differ only in their object.
+func changeKey(c plan.Change) string {
 	parts := append([]string{kindOf(c)}, changeNotes(c)...)
 	for _, a := range c.Diff {
 		parts = append(append(parts, a.Path, a.Before, a.After, attributeNote(a)), a.Lines...)
@@ -85,7 +85,8 @@ func changeEntry(alike []plan.Change) diffEntry {
 		for i, member := range alike {
 			names[i] = briefName(member)
 		}
-		e.title = markdown.Line(noted(fmt.Sprintf("%s %d × %s", signs[c.Action], len(alike), c.Type), changeNotes(c)...))
+		title := fmt.Sprintf("%s %d × %s", signs[c.Action], len(alike), c.Type)
+		e.title = markdown.Line(noted(title, changeNotes(c)...))
 		e.names = wrapList("#   ", names, namesWidth)
 	}
 	return e
@@ -95,7 +96,8 @@ func changeEntry(alike []plan.Change) diffEntry {
 func wrapList(prefix string, names []string, width int) []string {
 	var lines []string
 	for i, name := range names {
-		if name = markdown.Line(name); i < len(names)-1 {
+		name = markdown.Line(name)
+		if i < len(names)-1 {
 			name += ","
 		}
 		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+name) < width {
@@ -144,9 +146,11 @@ func changeNotes(c plan.Change) (notes []string) {
 	return notes
 }
 
-var outputNotes = map[plan.Action]string{plan.Create: "new output", plan.Update: "changed output", plan.Delete: "output removed"}
+var outputNotes = map[plan.Action]string{
+	plan.Create: "new output", plan.Update: "changed output", plan.Delete: "output removed",
+}
 
-// outputEntry has a plain value on the title's own line.
+// outputEntry returns the entry for an output. A simple value goes on the title's line.
 func outputEntry(o plan.Output) diffEntry {
 	title := signs[o.Action] + " output." + o.Name
 	if len(o.Diff) == 1 && o.Diff[0].Path == "output."+o.Name && o.Diff[0].Lines == nil {
@@ -156,7 +160,8 @@ func outputEntry(o plan.Output) diffEntry {
 	return single(noted(title, outputNotes[o.Action]), attributeLines(o.Diff, o.Action))
 }
 
-// driftEntries are all remarks, since no apply does what they show.
+// driftEntries returns the entries for drift. Every line starts with "#", because the apply does not make these
+// changes.
 func driftEntries(r rules.Review) []diffEntry {
 	var entries []diffEntry
 	for _, c := range r.Drift {

@@ -31,7 +31,8 @@ func (s section) foldedDiff(b budget) string {
 			bare += e.count
 		}
 		names, unnamed := take(e.names, b.nameLines)
-		if lines = append(lines, names...); len(unnamed) > 0 {
+		lines = append(lines, names...)
+		if len(unnamed) > 0 {
 			lines = append(lines, "#   … more names not shown")
 		}
 	}
@@ -48,7 +49,7 @@ func (s section) foldedDiff(b budget) string {
 	return s.fold(wording.Count(total, "change"), lines)
 }
 
-// plannedFor returns at most one line, which names the first few of Why.
+// plannedFor returns at most one line, which names the first few changed files for which the root was planned.
 func (s section) plannedFor(b budget) []string {
 	const most, mostBytes = 3, 120
 	shown, omitted := take(s.Why, min(b.why, most))

@@ -23,12 +23,13 @@ func footer(s Summary) string {
 			parts = append(parts, engine)
 		}
 	}
-	// News of losses comes first, whichever root has it.
+	// New losses of all roots come before the other differences.
 	var lesser []string
 	for _, r := range s.Roots {
 		if r.hasPlan() && r.State != Applied && r.Previous != nil {
 			losses, others := differences(*r.Previous, *r.Review)
-			news, lesser = append(news, losses...), append(lesser, others...)
+			news = append(news, losses...)
+			lesser = append(lesser, others...)
 		}
 	}
 	news = wording.AtMost(append(news, lesser...), mostNews)

@@ -14,7 +14,7 @@ type object struct{ address, deposed string }
 
 // findingGroup is one finding, or several that say the same of different objects.
 type findingGroup struct {
-	// Finding is the first of them. It keeps its place only if all share it.
+	// Finding is the first of the findings. Its file and line are kept only if all findings share them.
 	rules.Finding
 	// subjects is empty unless the message opens with the label of a change.
 	subjects []plan.Change
@@ -26,8 +26,8 @@ type findingGroup struct {
 	change plan.Change
 }
 
-// leastGroup is the size from which findings read better as one.
-const leastGroup = 3
+// minGroupSize is the size from which findings read better as one.
+const minGroupSize = 3
 
 // groupFindings returns a review's findings, worst first.
 func groupFindings(r rules.Review) []findingGroup {
@@ -44,31 +44,35 @@ func groupFindings(r rules.Review) []findingGroup {
 		if c := changes[object{f.Address, f.Deposed}]; c != nil {
 			singles[i].change = *c
 			if predicate, labelled := strings.CutPrefix(f.Message, c.Label()+" "); labelled {
-				singles[i].subjects, singles[i].predicate = []plan.Change{*c}, predicate
+				singles[i].subjects = []plan.Change{*c}
+				singles[i].predicate = predicate
 			}
 		}
 	}
-	gathered := gather(singles, findingGroup.likeness, leastGroup)
-	groups := make([]findingGroup, 0, len(gathered))
-	for _, alike := range gathered {
+	grouped := groupBy(singles, findingGroup.groupKey, minGroupSize)
+	groups := make([]findingGroup, 0, len(grouped))
+	for _, alike := range grouped {
 		g := alike[0]
 		for _, other := range alike[1:] {
 			g.subjects = append(g.subjects, other.change)
 			if other.File != g.File || other.Line != g.Line {
 				g.File, g.Line = "", 0
 			}
-			g.fixVaries = g.fixVaries || other.Fix != g.Fix || other.Snippet != g.Snippet || !slices.Equal(other.Steps, g.Steps)
+			if other.Fix != g.Fix || other.Snippet != g.Snippet || !slices.Equal(other.Steps, g.Steps) {
+				g.fixVaries = true
+			}
 		}
 		groups = append(groups, g)
 	}
-	// What concerns the whole root goes before the many lines about its resources.
+	// Findings about the whole root, which have no address, go before those about its resources.
 	slices.SortStableFunc(groups, func(a, b findingGroup) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(min(len(a.Address), 1), min(len(b.Address), 1)))
 	})
 	return groups
 }
 
-// withWholeLosses joins what the cluster knows of a lost guest to the finding of its destroy or replace.
+// withWholeLosses appends each finding about what else a guest loses to the finding for that guest's destroy or
+// replace.
 func withWholeLosses(findings []rules.Finding, changes map[object]*plan.Change) []rules.Finding {
 	joined := make([]rules.Finding, 0, len(findings))
 	losses := map[object]int{}
@@ -87,8 +91,8 @@ func withWholeLosses(findings []rules.Finding, changes map[object]*plan.Change) 
 	return joined
 }
 
-// likeness is equal for findings that differ only in their subject.
-func (g findingGroup) likeness() string {
+// groupKey returns the same key for findings that differ only in their subject.
+func (g findingGroup) groupKey() string {
 	if len(g.subjects) == 0 {
 		return ""
 	}
@@ -96,7 +100,7 @@ func (g findingGroup) likeness() string {
 	return strings.Join([]string{g.Rule, g.Severity.String(), kindOf(g.change), g.predicate, advice}, "\x00")
 }
 
-// kindOf tells apart the changes that no group may mix.
+// kindOf returns a key that differs for changes that must not be in the same group.
 func kindOf(c plan.Change) string {
 	kind := c.Type + " " + string(c.Action)
 	if c.Destructive {
@@ -105,30 +109,32 @@ func kindOf(c plan.Change) string {
 	return kind
 }
 
-// gather puts items of one likeness together, where the first of them stood,
-// if there are at least least of them. An empty likeness is like no other.
-func gather[T any](items []T, likeness func(T) string, least int) [][]T {
-	keys, byKey := make([]string, len(items)), map[string][]T{}
+// groupBy groups items with the same key, if there are at least minSize of them. A group takes the position of its
+// first item. Every other item, and every item with an empty key, is a group of its own.
+func groupBy[T any](items []T, keyOf func(T) string, minSize int) [][]T {
+	keys := make([]string, len(items))
+	byKey := map[string][]T{}
 	for i, it := range items {
-		if keys[i] = likeness(it); keys[i] != "" {
+		keys[i] = keyOf(it)
+		if keys[i] != "" {
 			byKey[keys[i]] = append(byKey[keys[i]], it)
 		}
 	}
 	var groups [][]T
-	gathered := map[string]bool{}
+	grouped := map[string]bool{}
 	for i, key := range keys {
 		switch {
-		case len(byKey[key]) < least:
+		case len(byKey[key]) < minSize:
 			groups = append(groups, items[i:i+1])
-		case !gathered[key]:
-			gathered[key] = true
+		case !grouped[key]:
+			grouped[key] = true
 			groups = append(groups, byKey[key])
 		}
 	}
 	return groups
 }
 
-// briefName is what a list of many calls an object: "web01 (1201)" or its address.
+// briefName returns the name of an object for a long list: "web01 (1201)" or its address.
 func briefName(c plan.Change) string {
 	name, _ := c.LabelParts()
 	if c.Guest != nil && c.Guest.VMID != "" {

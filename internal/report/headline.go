@@ -32,7 +32,7 @@ func (s Summary) Headline() string {
 	return text
 }
 
-// settledIcon marks losses that were applied. It gives way to anything still open.
+// settledIcon marks losses that were applied. The icon of an open problem replaces it.
 const settledIcon = "☑️"
 
 // news is one clause of a headline.
@@ -44,7 +44,7 @@ func (s Summary) headline() (icon, text string) {
 	if noticed {
 		all = slices.Insert(all, 0, news{notice.icon(len(all) > 0), notice.Title})
 	}
-	// A grave notice knows better how an apply ended.
+	// A grave notice already says how the apply ended, and more exactly.
 	if failed := s.in(ApplyFailed); len(failed) > 0 && !notice.Grave {
 		all = slices.Insert(all, 0, news{"🚨", "the apply failed" + s.where(failed)})
 	}
@@ -54,7 +54,7 @@ func (s Summary) headline() (icon, text string) {
 	}
 	all = append(all, obstacles...)
 	if len(all) == 0 {
-		all = append(all, s.calm())
+		all = append(all, s.routineNews())
 	}
 	clauses := make([]string, len(all))
 	for i, n := range all {
@@ -97,7 +97,7 @@ func (s Summary) rootsWhere(keep func(Root) bool) []Root {
 	return slices.DeleteFunc(slices.Clone(s.Roots), func(r Root) bool { return !keep(r) })
 }
 
-// where says how many of the roots are meant, unless there is only one.
+// where returns " in 2 roots", or "" if the summary has only one root.
 func (s Summary) where(roots []Root) string {
 	if len(s.Roots) == 1 {
 		return ""
@@ -137,7 +137,8 @@ func lossWords(roots []Root, t tense) string {
 	}
 	if t == uncertain {
 		// The delete of a replace may be all that happened.
-		byKind[destroyed], byKind[rebuilt] = append(byKind[destroyed], byKind[rebuilt]...), nil
+		byKind[destroyed] = append(byKind[destroyed], byKind[rebuilt]...)
+		byKind[rebuilt] = nil
 	}
 	var clauses []string
 	add := func(kind lossKind, verb [2]string, rest string) {
@@ -160,7 +161,8 @@ func lossWords(roots []Root, t tense) string {
 
 // subjects returns such words as "2 VMs and 1 other resource".
 func subjects(changes []plan.Change) string {
-	guests, others := map[plan.GuestKind]int{}, 0
+	guests := map[plan.GuestKind]int{}
+	others := 0
 	for _, c := range changes {
 		if c.Guest != nil {
 			guests[c.Guest.Kind]++
@@ -182,7 +184,7 @@ func subjects(changes []plan.Change) string {
 	return wording.And(parts)
 }
 
-// obstacles are the reasons why the plans are not the whole story, or cannot be applied.
+// obstacles returns the reasons why the plans are incomplete, or cannot be applied.
 func (s Summary) obstacles() []news {
 	var all []news
 	add := func(icon, text string, roots []Root) {
@@ -190,9 +192,11 @@ func (s Summary) obstacles() []news {
 			all = append(all, news{icon, text + s.where(roots)})
 		}
 	}
+	blocked := func(r Root) bool { return r.State != Applied && r.worst() == rules.Block }
+	planning := func(r Root) bool { return r.State == Planning || r.State == Planned && r.Review == nil }
 	add("❌", "the plan failed", s.in(PlanFailed))
-	add("⛔", "the apply is blocked", s.rootsWhere(func(r Root) bool { return r.State != Applied && r.worst() == rules.Block }))
-	add("⏳", "planning", s.rootsWhere(func(r Root) bool { return r.State == Planning || r.State == Planned && r.Review == nil }))
+	add("⛔", "the apply is blocked", s.rootsWhere(blocked))
+	add("⏳", "planning", s.rootsWhere(planning))
 	add("⏸️", "the plan is stale", s.rootsWhere(func(r Root) bool { return r.State == Stale && r.Holder == "" }))
 	add("⏸️", "waiting for "+wording.And(s.holders()), s.rootsWhere(func(r Root) bool { return r.Holder != "" }))
 	return all
@@ -208,8 +212,8 @@ func (s Summary) holders() (names []string) {
 	return names
 }
 
-// calm is the headline when nothing is lost and nothing is in the way.
-func (s Summary) calm() news {
+// routineNews returns the headline for plans that have no losses and no obstacles.
+func (s Summary) routineNews() news {
 	pending, applied := merged(s.in(Planned)), merged(s.in(Applied))
 	switch worst := rules.Worst(pending.Findings); {
 	case len(s.Roots) == 0:
@@ -228,7 +232,7 @@ func (s Summary) calm() news {
 	case pending.Empty():
 		return news{"✅", "no changes"}
 	case len(pending.ChangedHooks()) > 0:
-		// "Nothing is lost" would be a claim about a script that nobody has planned.
+		// A plan does not show what a hook does, so "nothing is lost" could be false.
 		return news{"🪝", work(pending, plan.Counts.String)}
 	case len(pending.Deferred) > 0:
 		return news{"⚠️", withWork("the plan is partial", pending, plan.Counts.String)}
@@ -243,7 +247,7 @@ func withWork(lead string, r rules.Review, words func(plan.Counts) string) strin
 	return lead + ": " + work(r, words)
 }
 
-// work words what a review does. Disposable objects are no news.
+// work summarizes the changes of a review. It mentions disposable objects only if nothing else changes.
 func work(r rules.Review, words func(plan.Counts) string) string {
 	var parts []string
 	counts := r.Counts
@@ -287,8 +291,10 @@ func merged(roots []Root) rules.Review {
 		all.Deferred = append(all.Deferred, r.Deferred...)
 		n, more := &all.Counts, r.Counts
 		*n = plan.Counts{
-			Create: n.Create + more.Create, Update: n.Update + more.Update, Replace: n.Replace + more.Replace, Delete: n.Delete + more.Delete,
-			Forget: n.Forget + more.Forget, Import: n.Import + more.Import, Move: n.Move + more.Move, Unknown: n.Unknown + more.Unknown,
+			Create: n.Create + more.Create, Update: n.Update + more.Update,
+			Replace: n.Replace + more.Replace, Delete: n.Delete + more.Delete,
+			Forget: n.Forget + more.Forget, Import: n.Import + more.Import,
+			Move: n.Move + more.Move, Unknown: n.Unknown + more.Unknown,
 		}
 	}
 	return all

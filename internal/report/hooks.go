@@ -28,7 +28,7 @@ func (s section) hookNotes(b budget) string {
 	if len(omitted) > 0 {
 		notes = append(notes, "Not shown: "+wording.Count(len(omitted), "hook")+s.ofRoot()+".")
 	}
-	return paragraphs(notes...)
+	return Paragraphs(notes...)
 }
 
 func (s section) hookNote(h rules.Hook) string {
@@ -45,10 +45,10 @@ func (s section) hookNote(h rules.Hook) string {
 		note += " Its files **changed**: " + someFiles(h.Files) + "."
 	}
 	if h.Outdated {
-		note += " It **differs** from the last apply, so the root needs another."
+		note += " It **differs** from the last apply, so the root needs another apply."
 	}
 	if h.Unfinished {
-		note += " It **did not finish** in the last apply, so the root needs another."
+		note += " It **did not finish** in the last apply, so the root needs another apply."
 	}
 	if len(h.Written) > 0 {
 		note += " It reads what the plan wrote: " + someFiles(h.Written) + "."

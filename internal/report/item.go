@@ -12,14 +12,14 @@ import (
 
 // item is a finding in Markdown, or a group of them.
 type item struct {
-	// message and advice are the whole of it; brief stands for both on one short line.
+	// message and advice are the full text. brief replaces both when there is room for only one short line.
 	message, advice, brief string
 	// names lists the objects of a group.
 	names []string
 }
 
-// weight is how many findings the item stands for.
-func (it item) weight() int { return max(1, len(it.names)) }
+// findings is how many findings the item stands for.
+func (it item) findings() int { return max(1, len(it.names)) }
 
 func (it item) whole(names int) string {
 	return it.message + it.listing(lineBreak, names) + it.advice
@@ -45,12 +45,13 @@ func (s section) findingItem(g findingGroup) item {
 		it.message += " <sub>" + markdown.Code(place(g.File, g.Line)) + "</sub>"
 	}
 	if len(g.subjects) > 1 {
-		it.names, it.brief = codeNames(g.subjects), icon+markdown.Code(g.Rule)+" on "+subjects(g.subjects)+":"
+		it.names = codeNames(g.subjects)
+		it.brief = icon + markdown.Code(g.Rule) + " on " + subjects(g.subjects) + ":"
 	}
 	if g.isLoss() {
 		it.brief = s.lossItem(g.subjects).brief
 	}
-	if s.State != Applying && s.State != Applied { // by then it is too late
+	if s.State != Applying && s.State != Applied { // Advice is of no use once the apply has started.
 		it.advice = advice(g)
 	}
 	return it
@@ -78,7 +79,7 @@ func advice(g findingGroup) string {
 	return text
 }
 
-// fix says so when it is only the first subject's.
+// fix returns the advice for the first subject, with a note if the other subjects need their own version of it.
 func (g findingGroup) fix() string {
 	if g.fixVaries {
 		return g.Fix + " (Likewise for the others.)"
@@ -86,7 +87,7 @@ func (g findingGroup) fix() string {
 	return g.Fix
 }
 
-// lossItem words destructive changes of one kind without their findings.
+// lossItem describes destructive changes of one kind, without their findings.
 func (s section) lossItem(alike []plan.Change) item {
 	c := alike[0]
 	verb := lossVerbs[lossKindOf(c)].present
@@ -104,7 +105,7 @@ func (s section) lossItem(alike []plan.Change) item {
 	return it
 }
 
-func lossLikeness(c plan.Change) string { return kindOf(c) + rules.DescribeDisks(c.DisksLost...) }
+func lossKey(c plan.Change) string { return kindOf(c) + rules.DescribeDisks(c.DisksLost...) }
 
 func boldSubject(alike []plan.Change) string {
 	if len(alike) == 1 {

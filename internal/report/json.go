@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// These give the keys that programs rely on even when they are empty.
+// These types write the keys that programs rely on, even when the values are empty.
 type (
 	jsonChange struct {
 		plan.Change
@@ -23,7 +23,8 @@ type (
 
 // WriteJSON writes the review of one root for programs.
 func WriteJSON(w io.Writer, root string, r rules.Review) error {
-	changes, findings := make([]jsonChange, len(r.Changes)), make([]jsonFinding, len(r.Findings))
+	changes := make([]jsonChange, len(r.Changes))
+	findings := make([]jsonFinding, len(r.Findings))
 	for i, c := range r.Changes {
 		changes[i] = jsonChange{c, append([]string{}, c.ForcedBy...)}
 	}

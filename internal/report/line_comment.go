@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// maxLineComments is how many lines of one request get a comment. Each sends a mail, and the summary has them all.
+	// maxLineComments is how many lines of one merge request get a comment. Each comment sends an email, and the
+	// summary has all findings anyway.
 	maxLineComments = 10
-	// maxLineItems is how many findings one comment words, and maxLineNames how many objects it lists for each.
+	// maxLineItems is how many findings one comment shows, and maxLineNames how many objects it lists for each.
 	maxLineItems = 5
 	maxLineNames = 20
 	// maxLineItemSize is the size in bytes above which a finding is only named.
@@ -25,7 +26,7 @@ const (
 const RetiredLineComment = "This comment no longer applies: the line has changed or moved, " +
 	"or its change was applied. planwarden's summary comment has the current plan."
 
-// LineComments words the first few causes as comments on their lines.
+// LineComments returns a comment on the changed line for each of the first few causes.
 func LineComments(causes []cause.Cause, dialect forge.Dialect) (comments []forge.LineComment) {
 	for _, c := range causes[:min(len(causes), maxLineComments)] {
 		comment := forge.LineComment{
@@ -36,13 +37,13 @@ func LineComments(causes []cause.Cause, dialect forge.Dialect) (comments []forge
 		if suggestion != "" && !dialect.SuggestionOffsets {
 			comment.First, comment.Last = c.Edit.First, c.Edit.Last
 		}
-		comment.Body = paragraphs(lineText(c, suggestion == ""), suggestion)
+		comment.Body = Paragraphs(lineText(c, suggestion == ""), suggestion)
 		comments = append(comments, comment)
 	}
 	return comments
 }
 
-// lineText words a cause's findings as the summary does.
+// lineText returns a cause's findings in the same words as the summary.
 func lineText(c cause.Cause, withSnippets bool) string {
 	var blocks []string
 	omitted := 0
@@ -70,17 +71,18 @@ func lineText(c cause.Cause, withSnippets bool) string {
 	if omitted > 0 {
 		blocks = append(blocks, "The summary comment has "+wording.Count(omitted, "more finding")+" for this line.")
 	}
-	return paragraphs(blocks...)
+	return Paragraphs(blocks...)
 }
 
-// suggest returns a cause's edit as a block that the forge can commit, or "" when it cannot.
+// suggest returns a cause's edit as a suggestion that the Git host can commit, or "" if that is not possible.
 func suggest(c cause.Cause, dialect forge.Dialect) string {
 	if c.Edit == nil || dialect.SuggestionReach == 0 {
 		return ""
 	}
 	above, below := c.Number-c.Edit.First, c.Edit.Last-c.Number
 	code := strings.Join(c.Edit.New, "\n")
-	// The forge commits the text as it stands, so it must need no escaping. GitLab may take "/" for a quick action.
+	// The Git host commits the text unchanged, so it must need no escaping.
+	// GitLab may take "/" for a quick action.
 	opensWithSlash := func(line string) bool { return strings.HasPrefix(line, "/") }
 	plain := markdown.Clean(code) == code && !strings.Contains(code, "```") &&
 		!slices.ContainsFunc(c.Edit.New, opensWithSlash)

@@ -86,7 +86,7 @@ func (s Summary) Losses() []string {
 		if len(s.Roots) > 1 {
 			line += " in " + shortCode(l.root.Path)
 		}
-		lines = append(lines, line+": "+listedFate(l.change, l.root.State))
+		lines = append(lines, line+": "+listedOutcome(l.change, l.root.State))
 	}
 	if len(omitted) > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", len(omitted)))
@@ -104,7 +104,7 @@ func listedName(c plan.Change) string {
 	return boldLabel(c)
 }
 
-func listedFate(c plan.Change, state RootState) string {
+func listedOutcome(c plan.Change, state RootState) string {
 	kind := lossKindOf(c)
 	switch {
 	case state == ApplyFailed && kind <= rebuilt:

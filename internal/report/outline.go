@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Outline is all that a comment without a size limit says of one root, for a page to lay out.
+// Outline is the complete content of a comment for one root, in parts that a page can lay out.
 type Outline struct {
 	Path   string
 	State  RootState
@@ -40,8 +40,7 @@ type Diff struct {
 
 // Outlines returns the roots in the comment's order, the most urgent first.
 func (s Summary) Outlines() []Outline {
-	roots := slices.Clone(s.Roots)
-	slices.SortStableFunc(roots, func(a, b Root) int { return int(b.urgency() - a.urgency()) })
+	roots := s.byUrgency()
 	outlines := make([]Outline, len(roots))
 	for i, root := range roots {
 		outlines[i] = root.Outline()
@@ -49,7 +48,7 @@ func (s Summary) Outlines() []Outline {
 	return outlines
 }
 
-// Outline words the root's review.
+// Outline returns the outline of the root's review.
 func (r Root) Outline() Outline {
 	s := newSection(r, false)
 	o := Outline{

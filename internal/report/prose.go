@@ -64,5 +64,5 @@ func alert(kind string, paragraphs ...string) string {
 	return out.String()
 }
 
-// lineBreak breaks a line on every forge; GitLab joins lines without the spaces.
+// lineBreak breaks a line on every Git host; GitLab joins lines without the spaces.
 const lineBreak = "  \n"

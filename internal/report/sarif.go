@@ -71,7 +71,9 @@ type (
 	}
 )
 
-var sarifLevels = map[rules.Severity]string{rules.Off: "none", rules.Info: "note", rules.Warn: "warning", rules.Confirm: "error", rules.Block: "error"}
+var sarifLevels = map[rules.Severity]string{
+	rules.Off: "none", rules.Info: "note", rules.Warn: "warning", rules.Confirm: "error", rules.Block: "error",
+}
 
 // WriteSARIF writes the findings of one root as SARIF 2.1.0. version is planwarden's.
 func WriteSARIF(w io.Writer, root string, r rules.Review, version string) error {
@@ -80,12 +82,14 @@ func WriteSARIF(w io.Writer, root string, r rules.Review, version string) error 
 	indexes := map[string]int{}
 	for _, f := range r.Findings {
 		if _, listed := indexes[f.Rule]; !listed {
-			indexes[f.Rule], driver.Rules = len(driver.Rules), append(driver.Rules, describeRule(f))
+			indexes[f.Rule] = len(driver.Rules)
+			driver.Rules = append(driver.Rules, describeRule(f))
 		}
 		run.Results = append(run.Results, newResult(root, f, indexes[f.Rule]))
 	}
 	run.Tool.Driver = driver
-	return encode(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
+	const schema = "https://json.schemastore.org/sarif-2.1.0.json"
+	return encode(w, sarifLog{Schema: schema, Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
 func describeRule(f rules.Finding) sarifRule {
@@ -93,7 +97,10 @@ func describeRule(f rules.Finding) sarifRule {
 	if !builtIn {
 		rule = rules.Rule{Severity: f.Severity, Summary: "A custom rule from .planwarden.yaml"}
 	}
-	described := sarifRule{ID: f.Rule, Short: sarifText{rule.Summary}, Full: sarifText{rule.Explanation}, Help: sarifText{rule.Explanation}}
+	described := sarifRule{
+		ID: f.Rule, Short: sarifText{rule.Summary}, Full: sarifText{rule.Explanation},
+		Help: sarifText{rule.Explanation},
+	}
 	described.Default.Level = sarifLevels[rule.Severity]
 	return described
 }
@@ -109,13 +116,15 @@ func newResult(root string, f rules.Finding, ruleIndex int) sarifResult {
 	// An alert keeps its identity when lines move or values change.
 	identity := hashing.Sum(root, f.Rule, f.Deposed, cmp.Or(f.Address, f.Message))
 	result := sarifResult{
-		RuleID: f.Rule, RuleIndex: ruleIndex, Level: sarifLevels[f.Severity], Message: sarifText{sarifEscaper.Replace(markdown.Clean(text))},
+		RuleID: f.Rule, RuleIndex: ruleIndex, Level: sarifLevels[f.Severity],
+		Message:      sarifText{sarifEscaper.Replace(markdown.Clean(text))},
 		Fingerprints: map[string]string{"planwarden/v1": identity[:32]},
 	}
 	result.Properties.Severity = f.Severity
 	var location sarifLocation
 	if f.File != "" {
-		location.Physical.Artifact.URI, location.Physical.Region.StartLine = (&url.URL{Path: f.File}).String(), f.Line
+		location.Physical.Artifact.URI = (&url.URL{Path: f.File}).String()
+		location.Physical.Region.StartLine = f.Line
 	}
 	if f.Address != "" {
 		location.Logical = []sarifLogical{{Name: f.Address, Kind: "resource"}}

@@ -11,10 +11,10 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// section is one root's part of a comment, worded once and then shown under any budget.
+// section is one root's part of a comment. It is prepared once, and can then be rendered with any budget.
 type section struct {
 	Root
-	// named is set when the comment has other roots to tell this one from.
+	// named is true if the comment has several roots, so that the section must name its root.
 	named bool
 	row   string
 	// major holds the losses and the findings that stop an apply, minor the other findings.
@@ -25,27 +25,28 @@ type section struct {
 func newSection(root Root, named bool) section {
 	s := section{Root: root, named: named, row: tableRow(root)}
 	r := root.review()
-	told := map[object]bool{}
+	covered := map[object]bool{}
 	for _, g := range groupFindings(r) {
 		switch {
 		case g.Severity < rules.Confirm:
 			s.minor = append(s.minor, s.findingItem(g))
 		case g.change.Destructive && s.State == Applied:
-			// Told below, in the past tense.
+			// The loop below adds these losses, in the past tense.
 		default:
 			for _, c := range g.subjects {
-				told[object{c.Address, c.Deposed}] = true
+				covered[object{c.Address, c.Deposed}] = true
 			}
 			s.major = append(s.major, s.findingItem(g))
 		}
 	}
-	untold := slices.DeleteFunc(r.Destructive(), func(c plan.Change) bool { return told[object{c.Address, c.Deposed}] })
-	for _, alike := range gather(untold, lossLikeness, leastGroup) {
+	uncovered := slices.DeleteFunc(r.Destructive(),
+		func(c plan.Change) bool { return covered[object{c.Address, c.Deposed}] })
+	for _, alike := range groupBy(uncovered, lossKey, minGroupSize) {
 		s.major = append(s.major, s.lossItem(alike))
 	}
 	s.lost, s.harmless = diffEntries(r)
 	if root.Holder != "" && root.Review != nil {
-		// It stays on show, since an approval can count for it once the hold has ended.
+		// The diff is still shown, because an approval can count for it once the hold has ended.
 		s.lost, s.harmless = diffEntries(*root.Review)
 	}
 	if s.State != Applied {
@@ -58,7 +59,8 @@ func (s section) majorFindings(b budget) string {
 	if len(s.major) == 0 {
 		return ""
 	}
-	kind, lead := "CAUTION", s.lead()
+	kind := "CAUTION"
+	lead := s.lead()
 	switch s.State {
 	case Applied:
 		kind = "NOTE"
@@ -66,29 +68,32 @@ func (s section) majorFindings(b budget) string {
 		lead = "The apply" + s.ofRoot() + " failed. Its plan said:"
 	default:
 	}
-	blocks, left := []string{lead}, b.major
+	blocks := []string{lead}
+	left := b.major
 	var briefs []string
 	size := 0
 	for i, it := range s.major {
 		if left <= 0 || size > b.bytes {
 			break
-		} else if i < b.explained {
+		}
+		if i < b.explained {
 			blocks = append(blocks, it.whole(left))
 			size += len(blocks[len(blocks)-1])
 		} else {
 			briefs = append(briefs, "- "+it.brief+it.listing(" ", left))
 		}
-		left -= it.weight()
+		left -= it.findings()
 	}
 	blocks = append(blocks, strings.Join(briefs, "\n"))
-	if total := weigh(s.major); total > b.major {
-		blocks = append(blocks, fmt.Sprintf("**Not shown: %d of %d losses and findings that stop an apply.**", total-b.major, total))
+	if total := countFindings(s.major); total > b.major {
+		const format = "**Not shown: %d of %d losses and findings that stop an apply.**"
+		blocks = append(blocks, fmt.Sprintf(format, total-b.major, total))
 	}
-	return alert(kind, paragraphs(blocks...))
+	return alert(kind, Paragraphs(blocks...))
 }
 
-// minorNames is how many of its n objects a warning names: all, while anyone
-// would read them, or else a sample. The diff has the rest.
+// minorNames returns how many of its n objects a warning names: all if they are few enough to read, and otherwise a
+// sample. The diff has the rest.
 func minorNames(n int) int {
 	const readable, sample = 40, 10
 	if n > readable {
@@ -107,14 +112,14 @@ func (s section) minorFindings(b budget) string {
 		blocks = append(blocks, it.whole(minorNames(len(it.names))))
 	}
 	if len(omitted) > 0 {
-		blocks = append(blocks, "⚠️ Not shown: "+wording.Count(weigh(omitted), "lesser finding")+".")
+		blocks = append(blocks, "⚠️ Not shown: "+wording.Count(countFindings(omitted), "lesser finding")+".")
 	}
-	return paragraphs(blocks...)
+	return Paragraphs(blocks...)
 }
 
-func weigh(items []item) (n int) {
+func countFindings(items []item) (n int) {
 	for _, it := range items {
-		n += it.weight()
+		n += it.findings()
 	}
 	return n
 }
@@ -133,7 +138,7 @@ func (s section) errors(b budget) string {
 	}
 	// The first error's summary is worth more than anything harmless.
 	const least = 400
-	return paragraphs(lead+":", Diagnostics(s.Errors, max(b.errorBytes, least)))
+	return Paragraphs(lead+":", Diagnostics(s.Errors, max(b.errorBytes, least)))
 }
 
 func (s section) lead() string {

@@ -15,7 +15,8 @@ var participles = map[plan.Action]string{
 	plan.Forget: "forgotten", plan.Import: "imported", plan.Move: "moved", plan.Unknown: "changed in an unknown way",
 }
 
-// differences words how two plans differ, in Markdown, with what is newly lost apart.
+// differences describes in Markdown how two plans differ. It returns new losses separately from the other
+// differences.
 func differences(previous, current rules.Review) (losses, others []string) {
 	old := make(map[object]plan.Change, len(previous.Changes))
 	for _, c := range previous.Changes {
@@ -40,7 +41,7 @@ func differences(previous, current rules.Review) (losses, others []string) {
 			others = append(others, shortName(c)+" is no longer "+participles[was.Action])
 		case !known || was.Action != c.Action:
 			others = append(others, shortName(c)+" is now "+participles[c.Action])
-		case c.Destructive && lossLikeness(was) != lossLikeness(c):
+		case c.Destructive && lossKey(was) != lossKey(c):
 			losses = append(losses, shortName(c)+" now loses other disks")
 		default:
 			if words := otherValues(was.Diff, c.Diff); words != "" {
@@ -65,7 +66,8 @@ func otherValues(previous, current []plan.Attribute) string {
 	var words []string
 	for _, a := range current {
 		was, known := old[a.Path]
-		if delete(old, a.Path); !known {
+		delete(old, a.Path)
+		if !known {
 			words = append(words, "now also changes "+shortCode(a.Path))
 		} else if was.Before != a.Before || was.After != a.After || !slices.Equal(was.Lines, a.Lines) {
 			words = append(words, otherValue(was, a))
@@ -82,7 +84,7 @@ func otherValues(previous, current []plan.Attribute) string {
 	return strings.Join(words, "")
 }
 
-// otherValue words an attribute that both plans change, though not alike.
+// otherValue describes an attribute that both plans change, but in different ways.
 func otherValue(was, a plan.Attribute) string {
 	const shortValue = 40
 	switch {
@@ -98,7 +100,7 @@ func otherValue(was, a plan.Attribute) string {
 	return "now sets " + shortCode(a.Path) + " to " + shortCode(a.After)
 }
 
-// otherRules names the rules that began or ceased to find something. Losses have their own words.
+// otherRules names the rules that have started or stopped reporting a finding. It leaves out the findings for losses.
 func otherRules(previous, current rules.Review) (words []string) {
 	before, after := rulesBesideLosses(previous), rulesBesideLosses(current)
 	for _, id := range after {
@@ -107,16 +109,16 @@ func otherRules(previous, current rules.Review) (words []string) {
 		}
 	}
 	for _, id := range before {
-		if !slices.Contains(after, id) && stillJudged(id, previous, current) {
+		if !slices.Contains(after, id) && stillChecked(id, previous, current) {
 			words = append(words, shortCode(id)+" is resolved")
 		}
 	}
 	return words
 }
 
-// stillJudged reports whether the current plan still does the same to what a rule found fault with.
-// Most rules pass over an object that does not change, so their silence about one resolves nothing.
-func stillJudged(rule string, previous, current rules.Review) bool {
+// stillChecked reports whether the current plan has the same action for every object that a rule reported. Most rules
+// skip an object that does not change, so a finding that disappears with its change is not resolved.
+func stillChecked(rule string, previous, current rules.Review) bool {
 	changes := func(r rules.Review) map[string]plan.Action {
 		actions := map[string]plan.Action{}
 		for _, c := range r.Changes {
@@ -136,7 +138,8 @@ func rulesBesideLosses(r rules.Review) (ids []string) {
 		lost[c.Address] = lost[c.Address] || c.Destructive
 	}
 	for _, f := range r.Findings {
-		if f.Severity > rules.Info && (f.Severity != rules.Confirm || !lost[f.Address]) && !slices.Contains(ids, f.Rule) {
+		isLoss := f.Severity == rules.Confirm && lost[f.Address]
+		if f.Severity > rules.Info && !isLoss && !slices.Contains(ids, f.Rule) {
 			ids = append(ids, f.Rule)
 		}
 	}

@@ -30,7 +30,7 @@ type Notice struct {
 	Loss bool
 }
 
-// RootState is how far a root has come.
+// RootState is the progress of a root.
 type RootState string
 
 // The states of a root.
@@ -51,8 +51,8 @@ type Root struct {
 	State RootState
 	// Note is one line of trusted Markdown that replaces the words in the table's last cell.
 	Note string
-	// Holder names the merge request that holds a Stale root, such as "#5". It is trusted. The plan then
-	// also undoes that one's work, so only its folded diff is shown, with no losses and no findings.
+	// Holder names the merge request that holds a Stale root, such as "#5". It is trusted. The plan would also undo
+	// that merge request's work, so only its folded diff is shown, with no losses and no findings.
 	Holder string
 	// Engine reads like "OpenTofu 1.11.5".
 	Engine string

@@ -67,7 +67,9 @@ func remark(root Root) string {
 		parts = append(parts, "needs confirmation")
 	}
 	rest := rules.Review{
-		Counts:      plan.Counts{Forget: r.Counts.Forget, Import: r.Counts.Import, Move: r.Counts.Move, Unknown: r.Counts.Unknown},
+		Counts: plan.Counts{
+			Forget: r.Counts.Forget, Import: r.Counts.Import, Move: r.Counts.Move, Unknown: r.Counts.Unknown,
+		},
 		Invocations: r.Invocations, Deferred: r.Deferred, Hooks: r.Hooks,
 	}
 	if len(r.Changes) == 0 {
@@ -97,5 +99,6 @@ func omittedRoots(sections []section) string {
 		}
 	}
 	return fmt.Sprintf("Not shown: %s, with %s (%d destructive), %s and %s.", wording.Count(len(sections), "root"),
-		wording.Count(changes, "change"), losses, wording.Count(findings, "finding"), wording.Count(failures, "failure"))
+		wording.Count(changes, "change"), losses, wording.Count(findings, "finding"),
+		wording.Count(failures, "failure"))
 }

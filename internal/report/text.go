@@ -35,8 +35,10 @@ const (
 )
 
 var (
-	severityStyles = map[rules.Severity]style{rules.Off: "1;32", rules.Info: "1;36", rules.Warn: "1;33", rules.Confirm: boldRed, rules.Block: boldRed}
-	signStyles     = map[byte]style{'+': green, '-': red, '!': yellow, '#': faint}
+	severityStyles = map[rules.Severity]style{
+		rules.Off: "1;32", rules.Info: "1;36", rules.Warn: "1;33", rules.Confirm: boldRed, rules.Block: boldRed,
+	}
+	signStyles = map[byte]style{'+': green, '-': red, '!': yellow, '#': faint}
 )
 
 const indent = "  "
@@ -57,11 +59,11 @@ func Text(root string, r rules.Review, t Terminal) string {
 		blocks = append(blocks, t.finding(g))
 	}
 	headline := t.paint(severityStyles[rules.Worst(r.Findings)], Headline(r))
-	body := paragraphs(blocks...)
+	body := Paragraphs(blocks...)
 	if strings.Count(body, "\n") > screenful {
-		body = paragraphs(headline, body)
+		body = Paragraphs(headline, body)
 	}
-	return paragraphs(body, headline+t.totals(root, r)) + "\n"
+	return Paragraphs(body, headline+t.totals(root, r)) + "\n"
 }
 
 func (t Terminal) totals(root string, r rules.Review) string {
@@ -113,7 +115,8 @@ func (t Terminal) finding(g findingGroup) string {
 		lines = append(lines, t.sentences(fmt.Sprintf("%s  %d. ", indent, i+1), step))
 	}
 	for line := range strings.Lines(markdown.Clean(cmp.Or(g.Snippet, g.Output))) {
-		lines = append(lines, strings.TrimRight(indent+indent+indent+t.paint(cyan, strings.TrimSuffix(line, "\n")), " "))
+		code := t.paint(cyan, strings.TrimSuffix(line, "\n"))
+		lines = append(lines, strings.TrimRight(indent+indent+indent+code, " "))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -152,16 +155,21 @@ func (t Terminal) sentences(prefix, text string) string {
 // words splits text at the spaces outside backticks.
 func words(text string) []string {
 	var found []string
-	start, inCode := 0, false
+	start := 0
+	inCode := false
 	for i := range len(text) {
-		if inCode = inCode != (text[i] == '`'); text[i] == ' ' && !inCode {
-			found, start = append(found, text[start:i]), i+1
+		if text[i] == '`' {
+			inCode = !inCode
+		}
+		if text[i] == ' ' && !inCode {
+			found = append(found, text[start:i])
+			start = i + 1
 		}
 	}
 	return append(found, text[start:])
 }
 
-// code shows in colour what backticks enclose. Without colour, they stay.
+// code colours the text between backticks, and removes the backticks. Without colour, it keeps them.
 func (t Terminal) code(text string) string {
 	if !t.Colour {
 		return text

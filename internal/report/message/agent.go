@@ -7,24 +7,25 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// AgentAdvice says in plain text what to do about an agent that is offline.
-const AgentAdvice = "Start it, and check that it can reach the server: `planwarden doctor --agent` on its host says why not."
+// agentAdvice says in plain text what to do about an agent that is offline.
+const agentAdvice = "Start it, and check that it can reach the server. " +
+	"To find the cause, run `planwarden doctor --agent` on its host."
 
 func agentNews(news record.AgentNews) notify.Message {
 	since := news.Since.UTC().Format("2006-01-02 15:04 UTC")
 	if news.Back {
 		return notify.Message{
 			Title: "The agent " + news.Name + " is online again", Routine: true,
-			Lines: []string{"It was offline since " + since + ". The work that has waited for it starts now."},
+			Lines: []string{"It had been offline since " + since + ". The work that has waited for it starts now."},
 		}
 	}
 	return notify.Message{
 		Title: "The agent " + news.Name + " is offline",
-		Lines: []string{"Its repositories are not planned, applied or restored until it is back.", AgentAdvice},
+		Lines: []string{"Its repositories are not planned, applied or restored until it is back.", agentAdvice},
 	}
 }
 
-// agentNotice says that the request's work waits for an agent.
+// agentNotice returns a notice if the merge request's work waits for an agent that is offline.
 func (v Standing) agentNotice() []report.Notice {
 	if !v.AwaitsAgent() {
 		return nil
@@ -32,6 +33,6 @@ func (v Standing) agentNotice() []report.Notice {
 	return []report.Notice{{
 		Title: "The agent " + v.Repo.Agent + " is offline",
 		Body: "The agent " + markdown.Code(v.Repo.Agent) + " plans and applies this repository. " +
-			"Work that waits for it starts by itself when it is back. Ask whoever runs planwarden to start it.",
+			"Waiting work starts automatically when the agent is back. Ask planwarden's operator to start it.",
 	}}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// AuditDetail words an entry of the audit log. It is Markdown for a refusal, and else plain text.
+// AuditDetail returns the description of an audit log entry: Markdown for a refusal, and otherwise plain text.
 func (r Reader) AuditDetail(entry *record.Audit) string {
 	switch {
 	case len(entry.Refusals) > 0:

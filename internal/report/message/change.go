@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// changeName writes a change ticket in Markdown, also before it exists.
+// changeName returns the name of a change ticket in Markdown, or a generic name while the ticket does not exist.
 func changeName(receipt record.TicketReceipt) string {
 	if receipt.Name == "" {
 		return "the change ticket"
@@ -17,16 +17,17 @@ func changeName(receipt record.TicketReceipt) string {
 	return "change " + ticketLink(receipt)
 }
 
-// capital makes the first letter of a sentence of ours upper case.
+// capital makes the first letter of a sentence upper case. The sentence must start with an ASCII character.
 func capital(sentence string) string { return strings.ToUpper(sentence[:1]) + sentence[1:] }
 
-// plannedDates writes when an approved change lets an apply start.
+// plannedDates returns the period in which an approved change lets an apply start.
 func plannedDates(state record.ChangeState) string {
 	const layout = "Mon 2 Jan 2006 15:04"
-	return fmt.Sprintf("from %s until %s (%s)", state.Start.Time.Format(layout), state.End.Time.Format(layout), state.Start.Zone)
+	start, end := state.Start.Time.Format(layout), state.End.Time.Format(layout)
+	return fmt.Sprintf("from %s until %s (%s)", start, end, state.Start.Zone)
 }
 
-// changeComment is the one comment that tells how a change stands.
+// changeComment returns the comment that shows the status of a change ticket.
 func changeComment(c *record.ChangeTicket) string {
 	switch {
 	case c.Phase == record.ChangeAwaitsPlans:
@@ -38,7 +39,7 @@ func changeComment(c *record.ChangeTicket) string {
 	case c.Opened.IsZero():
 		return "### ⏳ The change ticket could not be opened yet\n\n" + stillTrying(c.Trouble)
 	}
-	stands, body := changeStands(c)
+	status, body := changeStatus(c)
 	name := "Change "
 	if c.Emergency != "" {
 		name = "Emergency change "
@@ -47,11 +48,11 @@ func changeComment(c *record.ChangeTicket) string {
 	if c.Trouble != "" {
 		notes = append(notes, "The ticket is not up to date. "+stillTrying(c.Trouble))
 	}
-	return paragraphs(append([]string{"### 🎫 " + name + ticketLink(c.Receipt) + " " + stands, body}, notes...)...)
+	return paragraphs(append([]string{"### 🎫 " + name + ticketLink(c.Receipt) + " " + status, body}, notes...)...)
 }
 
-// changeStands returns the end of the heading of a change's comment, and what to do.
-func changeStands(c *record.ChangeTicket) (stands, body string) {
+// changeStatus returns the status, which ends the heading of a change ticket's comment, and the text below it.
+func changeStatus(c *record.ChangeTicket) (status, body string) {
 	const another = "Comment `/change` to open a new one."
 	closed := c.State.Stage == record.StageClosed
 	switch {
@@ -64,7 +65,8 @@ func changeStands(c *record.ChangeTicket) (stands, body string) {
 	case c.Emergency != "":
 		return "is filed", "The apply does not wait for it. It still needs an approval in iTop."
 	case c.Phase == record.ChangeOutdated:
-		return "no longer counts", "The plan is not the one that this ticket describes, so it needs a new approval. " + another
+		return "no longer counts",
+			"The plan is not the one that this ticket describes, so it needs a new approval. " + another
 	case c.Phase == record.ChangeReplaced:
 		return "no longer counts", "Another change ticket has taken its place."
 	case c.Phase == record.ChangeAbandoned:
@@ -75,7 +77,7 @@ func changeStands(c *record.ChangeTicket) (stands, body string) {
 		return "is rejected", "Read the reason in iTop. To ask again, comment `/change`."
 	case c.State.Stage == record.StageApproved:
 		return "is approved", approvedBy(c.State) + " this plan " + plannedDates(c.State) + ". " +
-			"Comment `/apply` in that time, or add `--in-window` now to have it start by itself."
+			"Comment `/apply` in that time, or add `--in-window` now to start it automatically."
 	}
 	return "waits for approval", "It describes the plan of commit " + markdown.Code(Short(c.Head)) + ". " +
 		"`/apply` works once a person has approved it in iTop, and only within its planned dates. " +
@@ -89,14 +91,14 @@ func approvedBy(state record.ChangeState) string {
 	return markdown.Text(state.Approver) + " has approved"
 }
 
-// changeExists is the reply to a /change for plans that have their ticket.
+// changeExists returns the reply to a /change for plans that already have a change ticket.
 func changeExists(c *record.ChangeTicket) string {
 	return "### 🎫 " + capital(changeName(c.Receipt)) + " already covers this plan\n\n" +
 		"No second ticket was opened. Any text after `/change` goes into its log."
 }
 
-// changeSteps returns what must happen to the change ticket before some roots are applied,
-// or else when it lets them be. Both are "" where none is needed.
+// changeSteps returns either what must happen to the change ticket before the roots can be applied (first), or the
+// period in which the approved ticket allows the apply (limit). Both are "" if the roots need no change ticket.
 func (v Standing) changeSteps(roots []gate.Root) (first, limit string) {
 	switch c := v.Change; {
 	case len(v.NeedingChange(roots)) == 0:
@@ -113,50 +115,66 @@ func (v Standing) changeSteps(roots []gate.Root) (first, limit string) {
 	return "", changeName(v.Change.Receipt) + " is approved " + plannedDates(v.Change.State)
 }
 
-// changeRefusal words why a change ticket does not let an apply through, or cannot be opened.
-func (r Reader) changeRefusal(no record.Refusal) Refusal {
-	const inWindow = "With `--in-window`, the apply waits and then starts by itself."
+// changeRefusal explains why a change ticket does not allow an apply, or cannot be opened.
+func (r Reader) changeRefusal(refusal record.Refusal) Refusal {
+	const inWindow = "With `--in-window`, the apply waits and then starts automatically."
 	name := changeName(record.TicketReceipt{})
 	var state record.ChangeState
-	if no.Change != nil {
-		name = changeName(no.Change.Receipt)
-		state = no.Change.State
+	if refusal.Change != nil {
+		name = changeName(refusal.Change.Receipt)
+		state = refusal.Change.State
 	}
-	switch no.Kind {
+	switch refusal.Kind {
 	case record.RefuseNoChanges:
 		return Refusal{"This repository does not use change tickets.", "An operator turns them on with `itop.changes`."}
 	case record.RefuseNothingForChange:
 		return Refusal{"There is no plan with changes to describe.", "Comment `/change` when the summary shows one."}
 	case record.RefuseNoChange:
-		reason := "The plan of " + markdown.Codes(no.Roots) + " needs an approved change ticket."
-		if no.Change == nil {
+		reason := "The plan of " + markdown.Codes(refusal.Roots) + " needs an approved change ticket."
+		if refusal.Change == nil {
 			return Refusal{reason, "Comment `/change` to open one."}
 		}
-		return Refusal{reason, "planwarden opens it now, and links it in the summary. Apply again once it is approved. " + inWindow}
+		return Refusal{
+			reason,
+			"planwarden opens it now, and links it in the summary. Apply again once it is approved. " + inWindow,
+		}
 	case record.RefuseChangeUnapproved:
-		return Refusal{strings.TrimSpace(capital(name) + " is not approved. " + markdown.Text(state.Reason)),
-			"Have it approved in iTop, then apply again. " + inWindow}
+		return Refusal{
+			strings.TrimSpace(capital(name) + " is not approved. " + markdown.Text(state.Reason)),
+			"Have it approved in iTop, then apply again. " + inWindow,
+		}
 	case record.RefuseChangeRejected:
 		return Refusal{capital(name) + " is rejected.", "Read the reason in iTop. To ask again, comment `/change`."}
 	case record.RefuseChangeUnread:
-		return Refusal{"iTop did not say whether " + name + " is approved: " + errorCode(no.Cause) + ".",
-			"Apply again when iTop answers."}
+		return Refusal{
+			"iTop did not say whether " + name + " is approved: " + errorCode(refusal.Cause) + ".",
+			"Apply again when iTop answers.",
+		}
 	case record.RefuseChangeEarly:
-		return Refusal{capital(name) + " is approved only " + plannedDates(state) + ".", "Apply again in that time. " + inWindow}
+		return Refusal{
+			capital(name) + " is approved only " + plannedDates(state) + ".",
+			"Apply again in that time. " + inWindow,
+		}
 	case record.RefuseChangeLapsed:
-		return Refusal{capital(name) + " was approved " + plannedDates(state) + ", and that time has passed.",
-			"Comment `/change` to open a new one."}
+		return Refusal{
+			capital(name) + " was approved " + plannedDates(state) + ", and that time has passed.",
+			"Comment `/change` to open a new one.",
+		}
 	case record.RefuseChangeBackups:
-		return Refusal{"The fallback plan of " + name + " is to restore the backups that `--no-backup` skips.",
-			"Leave the flag out. Or close that ticket in iTop and write this command again, which opens one without backups."}
+		return Refusal{
+			"The fallback plan of " + name + " is to restore the backups that `--no-backup` skips.",
+			"Remove the flag. Or close that ticket in iTop and repeat this command, to open a ticket without backups.",
+		}
 	case record.RefuseChangeEnded:
-		return Refusal{"The change ticket that this apply waited for no longer counts.",
-			"Read the summary, and write the command again if you still want it."}
+		return Refusal{
+			"The change ticket that this apply waited for no longer counts.",
+			"Read the summary, and repeat the command if you still want it.",
+		}
 	case record.RefuseChangeMissesWindow:
 		return Refusal{
 			capital(name) + " is approved " + plannedDates(state) + ", but the maintenance windows and freezes " +
-				"allow no apply before " + moment(no.Timing.Next.At) + ".",
-			"Close that ticket in iTop, then comment `/change` and have the new one planned for a window.",
+				"allow no apply before " + formatTime(refusal.Timing.Next.At) + ".",
+			"Close that ticket in iTop, then comment `/change`. The dates of the new ticket must be in a window.",
 		}
 	}
 	return Refusal{}

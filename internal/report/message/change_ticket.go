@@ -17,7 +17,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// mostChangeItems bounds each list of a change ticket. Whatever is past it is counted.
+// mostChangeItems limits the length of each list in a change ticket. Further items are only counted.
 const mostChangeItems = 100
 
 // ChangeTicket returns the text of a change ticket, without its marker.
@@ -29,23 +29,29 @@ func (t Thread) ChangeTicket(c *record.ChangeTicket, freezes []record.Freeze, no
 		plans = append(plans, p)
 		roots = append(roots, gate.Root{Planned: p})
 	}
-	words, does := t.ticketWords(t.Ref), effectsOf(plans)
+	words := t.ticketWriter(t.Ref)
+	does := effectsOf(plans)
 	text := ticket.Change{
-		Title: "Apply " + words.name() + ": " + words.Request.Title, Link: words.Request.URL, Emergency: c.Emergency != "",
-		Impact: does.impact(), Outage: len(does.lost)+len(does.restarted) > 0, Fallback: t.fallback(c, plans),
-		Guests: does.guests,
+		Title:     "Apply " + words.name() + ": " + words.Request.Title,
+		Link:      words.Request.URL,
+		Emergency: c.Emergency != "",
+		Impact:    does.impact(),
+		Outage:    len(does.lost)+len(does.restarted) > 0,
+		Fallback:  t.fallback(c, plans),
+		Guests:    does.guests,
 	}
 	if !text.Emergency {
 		text.Start, text.End = gate.NextWindow(t.Repo, freezes, roots, now)
 	}
 
 	request := fmt.Sprintf("%s asks to apply %s, at commit %s. An approval counts only for the changes below. "+
-		"If the plan changes, this ticket's log says so, and a new ticket is needed.", c.Command.Actor, words.place(), Short(c.Head))
+		"If the plan changes, this ticket's log says so, and a new ticket is needed.",
+		c.Command.Actor, words.place(), Short(c.Head))
 	if text.Emergency {
 		request = fmt.Sprintf("%s started to apply %s, at commit %s, without waiting for an approval. The reason: %s",
 			c.Command.Actor, words.place(), Short(c.Head), c.Emergency)
 	}
-	text.Sections = []ticket.Section{{Heading: "The request", Text: request}}
+	text.Sections = []ticket.Section{{Heading: "What is requested", Text: request}}
 	if c.Command.Text != "" {
 		text.Sections = append(text.Sections, ticket.Section{Text: c.Command.Actor + " adds: " + c.Command.Text})
 	}
@@ -83,7 +89,8 @@ func effectsOf(plans []*record.Plan) (e effects) {
 		}
 		for _, guest := range p.Dependents.Guests {
 			for _, item := range guest.Items {
-				e.dependents = append(e.dependents, fmt.Sprintf("%s (%s) depends on %s", item.Name, item.Class, guest.Name))
+				line := fmt.Sprintf("%s (%s) depends on %s", item.Name, item.Class, guest.Name)
+				e.dependents = append(e.dependents, line)
 			}
 		}
 	}
@@ -105,7 +112,7 @@ func loss(change plan.Change) string {
 	return "is changed in a way that cannot be undone"
 }
 
-// impact is a sentence or two, with the worst first: iTop keeps only the start.
+// impact summarizes the effects in one or two sentences. The worst comes first, because iTop keeps only the start.
 func (e effects) impact() string {
 	all := slices.Concat(e.lost, e.restarted)
 	if len(all) == 0 {
@@ -116,7 +123,8 @@ func (e effects) impact() string {
 
 func (e effects) sections() (sections []ticket.Section) {
 	if all := slices.Concat(e.lost, e.restarted); len(all) > 3 {
-		sections = append(sections, ticket.Section{Heading: "What goes down", Items: wording.AtMost(all, mostChangeItems)})
+		items := wording.AtMost(all, mostChangeItems)
+		sections = append(sections, ticket.Section{Heading: "What goes down", Items: items})
 	}
 	if len(e.dependents) > 0 {
 		items := wording.AtMost(e.dependents, mostChangeItems)
@@ -125,7 +133,7 @@ func (e effects) sections() (sections []ticket.Section) {
 	return sections
 }
 
-// planSection lists a plan's changes, the destructive ones first, and what the review objects to.
+// planSection lists a plan's destructive changes, then its blocking and new-code findings, then its other changes.
 func planSection(p *record.Plan) ticket.Section {
 	var first, rest, findings []string
 	for _, change := range p.Review.Changes {
@@ -148,7 +156,8 @@ func planSection(p *record.Plan) ticket.Section {
 	}
 	for _, finding := range p.Review.Findings {
 		if finding.Severity == rules.Block {
-			findings = append(findings, strings.TrimSpace("Blocked, unless it is waived: "+finding.Rule+" "+finding.Address))
+			subject := strings.TrimSpace(finding.Rule + " " + finding.Address)
+			findings = append(findings, "Blocked, unless it is waived: "+subject)
 		}
 		if finding.Rule == rules.NewCodeRule {
 			findings = append(findings, strings.ReplaceAll(finding.Message, "`", ""))
@@ -170,7 +179,7 @@ func attributeEdit(a plan.Attribute) string {
 	return a.Path + " from " + cmp.Or(a.Before, "nothing") + " to " + cmp.Or(a.After, "nothing")
 }
 
-// fallback says how what some plans do can be undone.
+// fallback returns the change ticket's fallback plan, which says how to undo the plans.
 func (t Thread) fallback(c *record.ChangeTicket, plans []*record.Plan) string {
 	var backedUp, unsaved []string
 	for _, p := range plans {
@@ -196,15 +205,17 @@ func (t Thread) fallback(c *record.ChangeTicket, plans []*record.Plan) string {
 	const most = 20
 	var steps []string
 	if len(backedUp) > 0 {
-		steps = append(steps, "Before it changes anything, planwarden backs up "+wording.And(wording.AtMost(backedUp, most))+
-			". If a backup fails, the apply does not start. If the apply fails, planwarden opens an incident, and "+
-			"the comment /restore on the "+t.Dialect.Noun+" brings back what is missing. That needs no change ticket.")
+		steps = append(steps,
+			"Before it changes anything, planwarden backs up "+wording.And(wording.AtMost(backedUp, most))+
+				". If a backup fails, the apply does not start. If the apply fails, planwarden opens an incident, and "+
+				"the comment /restore on the "+t.Dialect.Noun+
+				" brings back what is missing. That needs no change ticket.")
 	}
 	if len(unsaved) > 0 {
 		steps = append(steps, "planwarden takes NO backup of "+wording.And(wording.AtMost(unsaved, most))+".")
 	}
 	steps = append(steps, "To go back to the earlier code, comment /rollback on the "+t.Dialect.Noun+
-		" and apply that plan. It is another plan, so this approval does not cover it.")
+		" and apply that plan. That is a different plan, so this approval does not cover it.")
 	return strings.Join(steps, "\n")
 }
 
@@ -215,7 +226,8 @@ func (t Thread) ChangeEntry(entry record.ChangeEntry) ticket.Entry {
 	case entry.Command != nil:
 		text.Sections = []ticket.Section{{Text: entry.Command.Actor + " adds: " + entry.Command.Text}}
 	case entry.Ended != "":
-		text.Sections = []ticket.Section{{Heading: "An approval of this change no longer counts", Text: t.whyEnded(entry.Ended)}}
+		const heading = "An approval of this change no longer counts"
+		text.Sections = []ticket.Section{{Heading: heading, Text: t.whyEnded(entry.Ended)}}
 	case t.run(entry.Run).Phase == entry.Outcome:
 		text.Sections = []ticket.Section{changeOutcome(t.run(entry.Run))}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// mostChatLines keeps a chat message to a glance.
+// mostChatLines keeps a chat message short enough to read at a glance.
 const mostChatLines = 10
 
 // Chat returns a chat message. It has no title if later news has replaced it.
@@ -62,23 +62,25 @@ func (t Thread) requestNews(news record.News) notify.Message {
 		}
 	case news.Event == record.ChatEmergency:
 		run := t.run(news.Run)
-		return notify.Message{Title: "Emergency apply by " + run.Actor.Login, Lines: []string{request, "Reason: " + run.Emergency}}
+		lines := []string{request, "Reason: " + run.Emergency}
+		return notify.Message{Title: "Emergency apply by " + run.Actor.Login, Lines: lines}
 	case news.Callout != nil:
 		roots := strings.Join(wording.AtMost(news.Callout.Roots, mostChatLines), ", ")
 		differ := "The target branch and the infrastructure now differ: " + roots
-		return notify.Message{Title: calloutNotice(news.Callout).Title, Lines: []string{request, differ}}
+		return notify.Message{Title: t.calloutNotice(news.Callout).Title, Lines: []string{request, differ}}
 	}
 	run := t.run(news.Run)
 	if run.Phase != news.Phase {
 		return notify.Message{}
 	}
 	if run.Schedule != nil && len(run.Steps) == 0 {
-		return unstartedNews(run, request)
+		return t.unstartedNews(run, request)
 	}
-	return notify.Message{Title: outcomeTitle(run), Lines: append([]string{request, Consent(run)}, outcomeLines(run)...)}
+	lines := append([]string{request, Consent(run)}, outcomeLines(run)...)
+	return notify.Message{Title: outcomeTitle(run), Lines: lines}
 }
 
-// destructivePlan is the news of unapplied plans by which something is lost.
+// destructivePlan returns the chat message for unapplied plans that have destructive changes.
 func (t Thread) destructivePlan(ids []string) notify.Message {
 	var all []rules.Review
 	var losses []string
@@ -94,7 +96,8 @@ func (t Thread) destructivePlan(ids []string) notify.Message {
 	}
 	facts := t.Records.Request(t.Ref).Facts
 	request := fmt.Sprintf("%s by %s: %s", Name(facts, t.Dialect), facts.Author.Login, facts.Title)
-	return notify.Message{Title: report.Headline(all...), Lines: append([]string{request}, wording.AtMost(losses, mostChatLines)...)}
+	lines := append([]string{request}, wording.AtMost(losses, mostChatLines)...)
+	return notify.Message{Title: report.Headline(all...), Lines: lines}
 }
 
 func outcomeLines(run *record.Run) []string {
@@ -116,7 +119,8 @@ func outcomeLines(run *record.Run) []string {
 	return append(whatFailed(run), wording.AtMost(lines, mostChatLines)...)
 }
 
-// whatFailed names each root that went wrong, with the cause or else the words of its first error.
+// whatFailed returns a line for each root that went wrong, with the known cause of its first error, or else with that
+// error's summary.
 func whatFailed(run *record.Run) (lines []string) {
 	for _, step := range run.Steps {
 		if step.Phase == record.Succeeded || step.Phase == record.Queued {

@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/command"
 )
 
-// applyLine writes the /apply of some roots, or of all when none is named.
+// applyLine returns the /apply command for some roots, or for all if roots is empty.
 func applyLine(roots []string, fingerprint string) string {
 	if fingerprint == "" {
 		return commandLine(command.Apply, roots...)
@@ -16,10 +16,10 @@ func applyLine(roots []string, fingerprint string) string {
 	return commandLine(command.Apply, roots...) + " --confirm " + fingerprint
 }
 
-// destroyLine writes the /plan that destroys a root.
+// destroyLine returns the /plan command that destroys a root.
 func destroyLine(root string) string { return commandLine(command.Plan, root, "--destroy") }
 
-// unlockLine writes the /force-unlock of a root's state.
+// unlockLine returns the /force-unlock command for a root's state.
 func unlockLine(id, root string) string { return commandLine(command.ForceUnlock, id, "--root", root) }
 
 func commandLine(name command.Name, words ...string) string {
@@ -32,9 +32,9 @@ func commandLine(name command.Name, words ...string) string {
 
 var quotedKey = regexp.MustCompile(`\["[^"]*"\]`)
 
-// commandWord quotes a word that a command would otherwise split.
+// commandWord quotes an argument that the command parser would otherwise split.
 func commandWord(word string) string {
-	// A command keeps the quotes of a key as in vm["web 1"], and splits nothing between them.
+	// The parser keeps the quotes of a key as in vm["web 1"], and splits nothing between them.
 	bare := quotedKey.ReplaceAllString(word, "")
 	if strings.ContainsFunc(bare, unicode.IsSpace) || strings.ContainsAny(bare, "'`") {
 		return `"` + word + `"`

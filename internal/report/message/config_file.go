@@ -6,10 +6,11 @@ import (
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
-// fileNews tells chat that a customer's file has a mistake, or no longer has.
+// fileNews returns the chat message for a customer's configuration file that has a mistake, or has been fixed.
 func fileNews(news record.FileNews) notify.Message {
 	if len(news.Mistakes) == 0 {
-		return notify.Message{Title: "The configuration file " + news.File + " no longer stops a customer", Routine: true}
+		title := "The configuration file " + news.File + " no longer blocks a customer's repositories"
+		return notify.Message{Title: title, Routine: true}
 	}
 	const advice = "Its repositories are not planned or applied. Fix the file, then run: planwarden reload"
 	return notify.Message{

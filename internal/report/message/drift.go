@@ -17,16 +17,17 @@ import (
 // for every installation, so that a lost store leads to no second issue.
 const DriftMarker = "[planwarden drift]"
 
-// DriftView is all that a drift report is worded from.
+// DriftView holds the facts for a drift report.
 type DriftView struct {
 	Check   *record.Drift
 	Report  *record.DriftReport
 	Dialect forge.Dialect
-	// OperatorsLists is true where the server's rules set what is unstable or disposable, which a repository cannot widen.
+	// OperatorsLists is true if the server's configuration lists what is unstable or disposable. A repository cannot
+	// add to those lists.
 	OperatorsLists bool
 }
 
-// driftHeadline holds no text from a plan or a repository.
+// driftHeadline summarizes a drift check. It contains no text from a plan or a repository.
 func driftHeadline(news record.DriftNews) string {
 	drifted, unchecked := countDrift(news)
 	var clauses []string
@@ -42,7 +43,7 @@ func driftHeadline(news record.DriftNews) string {
 	case text == "":
 		return "No drift"
 	case drifted == 0:
-		return strings.ToUpper(text[:1]) + text[1:] + " for drift"
+		return capital(text) + " for drift"
 	default:
 		return text
 	}
@@ -66,11 +67,13 @@ func (v DriftView) count() (drifted, unchecked int) {
 	return countDrift(v.Report.Outline(v.Check.Path))
 }
 
-// DriftIssue words the issue, within the forge's limit for a comment.
+// DriftIssue returns the text of the drift issue. The body fits the Git host's size limit for a comment.
 func DriftIssue(v DriftView) (title, body string) {
-	title, branch := v.headline()+" "+DriftMarker, markdown.Code(markdown.Cut(cmp.Or(v.Check.Branch, "HEAD"), 200))
+	title = v.headline() + " " + DriftMarker
+	branch := markdown.Code(markdown.Cut(cmp.Or(v.Check.Branch, "HEAD"), 200))
 	if !v.Report.Open() {
-		return title, "### ✅ " + v.headline() + "\n\nWhat was reported here is gone, as checked against " + branch +
+		return title, "### ✅ " + v.headline() +
+			"\n\nThe drift that was reported here is gone. The check used the code on " + branch +
 			". This issue is opened again when something drifts.\n\n" + v.footer()
 	}
 	top := "### ⚠️ " + v.headline() + "\n\n"
@@ -78,23 +81,27 @@ func DriftIssue(v DriftView) (title, body string) {
 		top += "No root could be checked:\n\n" + quoted(v.Report.Obstacle) + "\n\n"
 	}
 	if drifted, _ := v.count(); drifted > 0 {
-		top += "The infrastructure differs from the code on " + branch + ": it was changed by other means, or code was merged and never applied. " +
+		top += "The infrastructure differs from the code on " + branch +
+			". Either it was changed outside the code, or code was merged and never applied. " +
 			"**Nothing has been applied.** This is what the next apply would do.\n\n"
 	}
 	bottom := v.advice() + "\n\n" + v.footer()
 	if len(v.Report.Findings) == 0 {
 		return title, top + bottom
 	}
-	// The summary's own heading speaks of an apply that is to come.
-	_, details, _ := strings.Cut(report.Comment(v.summary(), max(v.Dialect.CommentLimit-len(top)-len(bottom), 1)), "\n\n")
+	room := max(v.Dialect.CommentLimit-len(top)-len(bottom), 1)
+	// The summary's own heading is dropped, because it announces an apply.
+	_, details, _ := strings.Cut(report.Comment(v.summary(), room), "\n\n")
 	return title, top + details + "\n\n" + bottom
 }
 
 func (v DriftView) summary() (s report.Summary) {
 	for _, f := range v.Report.Findings {
-		root := report.Root{Path: f.Path, State: report.Planned, Review: f.Review, Errors: f.Errors, Note: "since " + f.Since.UTC().Format(time.DateOnly)}
+		root := report.Root{Path: f.Path, State: report.Planned, Review: f.Review, Errors: f.Errors}
+		root.Note = "since " + f.Since.UTC().Format(time.DateOnly)
 		if f.Review == nil {
-			root.State, root.Note = report.PlanFailed, "**unchecked**: its plan failed"
+			root.State = report.PlanFailed
+			root.Note = "**unchecked**: its plan failed"
 		} else if len(f.Errors) > 0 {
 			root.Note = "**unchecked**: its plan failed, and this is its last known drift"
 		}
@@ -112,24 +119,30 @@ func (v DriftView) advice() string {
 	}
 	if drifted > 0 {
 		items = append(items,
-			"**To adopt a change**, write it into the code in a "+v.Dialect.Noun+", or add its attribute to `lifecycle.ignore_changes`.",
-			"**To undo it**, comment `/plan ROOT` on an open "+v.Dialect.Noun+", read the plan, and comment `/apply` there.",
+			"**To adopt a change**, write it into the code in a "+v.Dialect.Noun+
+				", or add its attribute to `lifecycle.ignore_changes`.",
+			"**To undo it**, comment `/plan ROOT` on an open "+v.Dialect.Noun+
+				", read the plan, and comment `/apply` there.",
 			"**If it differs in every plan**, "+listIt)
 	}
 	if unchecked > 0 || v.Report.Obstacle != "" {
-		items = append(items, "**What is unchecked may have drifted.** Fix the error, or list the root under `ignore` in `.planwarden.yaml`.")
+		items = append(items, "**An unchecked root may have drifted.** Fix the error, "+
+			"or list the root under `ignore` in `.planwarden.yaml`.")
 	}
-	return "- " + strings.Join(items, "\n- ") + "\n\nThis issue is rewritten when the drift changes, and closed when it is gone. `planwarden drift` checks at once."
+	return "- " + strings.Join(items, "\n- ") +
+		"\n\nThis issue is rewritten when the drift changes, and closed when it is gone. " +
+		"To check now, run `planwarden drift`."
 }
 
 func (v DriftView) footer() string {
 	if v.Check.Commit == "" {
 		return "<sub>Not checked yet</sub>"
 	}
-	return "<sub>As of " + v.Check.Checked.UTC().Format("2006-01-02 15:04 MST") + " · commit " + markdown.Text(Short(v.Check.Commit)) + "</sub>"
+	checked := v.Check.Checked.UTC().Format("2006-01-02 15:04 MST")
+	return "<sub>As of " + checked + " · commit " + markdown.Text(Short(v.Check.Commit)) + "</sub>"
 }
 
-// driftNews is the chat's news of drift that has appeared, changed or gone.
+// driftNews returns the chat message for drift that has appeared, changed or gone.
 func driftNews(news record.DriftNews) notify.Message {
 	var lines []string
 	if news.Obstacle != "" {

@@ -13,37 +13,37 @@ type harm int
 
 // The kinds of harm, worst first.
 const (
-	// notReplaced is destroyed, and its replacement is not complete.
+	// notReplaced means that the resource is destroyed, and its replacement is not complete.
 	notReplaced harm = iota
-	// mistaken was destroyed as planned, and an /incident calls that a mistake.
+	// mistaken means that it was destroyed as planned, and an /incident reports that as a mistake.
 	mistaken
-	// doubtful may still be as it was.
-	doubtful
-	// stillMissing is the half-made replacement of what an earlier run has lost.
+	// maybeLost means that the change did not finish, so the resource may still be intact.
+	maybeLost
+	// stillMissing means that an earlier run lost the resource, and this run failed to create it again.
 	stillMissing
 	asPlanned
 )
 
-// casualty is a resource that a run has destroyed or changed for good, or may have.
-type casualty struct {
+// lostResource is a resource that a run has, or may have, destroyed or changed irreversibly.
+type lostResource struct {
 	rootEntry
 	harm harm
 	run  *record.Run
-	// backup is nil for a resource that is no guest. A guest has one even if no backup was taken.
+	// backup is nil unless the resource is a guest. A guest has a backup record even if no backup was taken.
 	backup *record.Backup
 	// restorable is true when /restore can bring it back.
 	restorable bool
-	// archive is the one that /restore uses.
+	// archive is the backup archive that /restore uses.
 	archive string
-	// byRoot is the backup with that archive if planwarden's token may not restore it, and otherwise nil.
+	// byRoot is the backup record of that archive if only the root user may restore it, and otherwise nil.
 	byRoot *record.Backup
 }
 
-// casualties lists those of a run that are not back yet, worst first.
-func casualties(run *record.Run) (all []casualty) {
+// lostResources returns the resources that a run has lost and that are not recovered yet, worst first.
+func lostResources(run *record.Run) (all []lostResource) {
 	for _, step := range run.Steps {
 		for _, entry := range step.Ledger.Entries {
-			c := casualty{rootEntry: newRootEntry(run, step, entry), run: run, backup: backupFor(run, step, entry)}
+			c := lostResource{rootEntry: newRootEntry(run, step, entry), run: run, backup: backupFor(run, step, entry)}
 			// The cluster can show a loss that the plan does not.
 			begun := step.Uncertain() || entry.Status != plan.NotStarted && !entry.Spared
 			harmed := c.hit || c.backup != nil && begun
@@ -51,11 +51,11 @@ func casualties(run *record.Run) (all []casualty) {
 				continue
 			}
 			c.harm = harmOf(step, entry)
-			// A backup with another action is that of the guest from which this resource takes a disk.
+			// If the actions differ, the backup belongs to another guest, from which this resource takes a disk.
 			backedUp := c.backup != nil && c.backup.State == record.BackupDone && c.backup.Action == entry.Action
 			switch {
 			case slices.Contains(step.Recreates, entry.Address):
-				// This run's backup is of an empty replacement. The data is in that of the earlier loss.
+				// This run's backup is of an empty replacement. The data is in the earlier run's backup.
 				c.archive = step.Originals[entry.Address]
 				c.restorable = c.archive != ""
 			case backedUp:
@@ -86,31 +86,31 @@ func harmOf(step *record.Step, entry plan.Entry) harm {
 	case entry.Gone:
 		return notReplaced
 	}
-	return doubtful
+	return maybeLost
 }
 
-// worstFirst has guests before other resources with the same harm.
-func worstFirst(all []casualty) []casualty {
-	rank := func(c casualty) int {
+// worstFirst sorts resources by their harm. For the same harm, guests come before other resources.
+func worstFirst(all []lostResource) []lostResource {
+	rank := func(c lostResource) int {
 		if c.backup == nil {
 			return 2*int(c.harm) + 1
 		}
 		return 2 * int(c.harm)
 	}
-	slices.SortStableFunc(all, func(a, b casualty) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(all, func(a, b lostResource) int { return rank(a) - rank(b) })
 	return all
 }
 
-// reported lists the casualties of the runs that an /incident is about, which are given oldest first.
-// Where a resource was lost twice, the first loss counts, since its backup has the original data.
-func reported(runs []*record.Run) (all []casualty) {
+// reportedLosses returns the lost resources of the runs that an /incident is about. The runs are given oldest first.
+// If a resource was lost twice, only the first loss is returned, because its backup has the original data.
+func reportedLosses(runs []*record.Run) (all []lostResource) {
 	for _, run := range runs {
-		for _, c := range casualties(run) {
-			// The rest of a failed run was meant to go, as its own ticket says.
+		for _, c := range lostResources(run) {
+			// A failed run has its own ticket, which lists these changes as planned, so they are no mistake.
 			if c.harm == asPlanned && run.Incident == nil && !slices.Contains(run.Step(c.root).Recreates, c.Address) {
 				c.harm = mistaken
 			}
-			lostBefore := func(earlier casualty) bool {
+			lostBefore := func(earlier lostResource) bool {
 				return earlier.run != run && earlier.down() && earlier.root == c.root && earlier.Address == c.Address
 			}
 			if !slices.ContainsFunc(all, lostBefore) {
@@ -121,27 +121,28 @@ func reported(runs []*record.Run) (all []casualty) {
 	return worstFirst(all)
 }
 
-func (c casualty) down() bool { return c.harm != asPlanned }
+func (c lostResource) down() bool { return c.harm != asPlanned }
 
-// managed is false for a guest that the state did not have at its address.
-func (c casualty) managed() bool {
+// managed reports whether the state had the resource at its address. That is false for a deposed or an overwritten
+// guest.
+func (c lostResource) managed() bool {
 	return c.backup == nil || c.backup.Deposed == "" && !c.backup.Overwritten()
 }
 
-// missing reports whether it counts as missing, and so can be dismissed.
-func (c casualty) missing() bool {
+// missing reports whether the resource counts as missing, and can therefore be dismissed.
+func (c lostResource) missing() bool {
 	return c.down() && c.hit && c.managed() && (c.Action != plan.Update || c.harm == mistaken)
 }
 
-// onlyDisks reports whether a guest stays as it was, but for some disks.
-func (c casualty) onlyDisks() bool {
+// onlyDisks reports whether a guest has lost some disks and is otherwise unchanged.
+func (c lostResource) onlyDisks() bool {
 	return c.backup != nil && !c.backup.Whole() && c.backup.Alteration == ""
 }
 
-// needsRestore reports whether /restore is the way to get it up again.
-func (c casualty) needsRestore() bool { return c.down() && c.restorable && !c.onlyDisks() }
+// needsRestore reports whether the resource is down and /restore is the way to bring it back.
+func (c lostResource) needsRestore() bool { return c.down() && c.restorable && !c.onlyDisks() }
 
-func asLosses(all []casualty) (lost []record.Missing) {
+func asLosses(all []lostResource) (lost []record.Missing) {
 	for _, c := range all {
 		m := record.Missing{Address: c.Address, Label: c.Label, Root: c.root}
 		if c.backup != nil {
@@ -152,32 +153,33 @@ func asLosses(all []casualty) (lost []record.Missing) {
 	return lost
 }
 
-// restoreDownLine writes the /restore of those that need one. It has no names if they are all that is missing.
-func restoreDownLine(all []casualty) string {
-	needsNames := func(c casualty) bool { return c.restorable && c.needsRestore() != c.missing() }
+// restoreDownLine returns the /restore command for the guests that need it. The command names no guest if a plain
+// /restore selects exactly those.
+func restoreDownLine(all []lostResource) string {
+	needsNames := func(c lostResource) bool { return c.restorable && c.needsRestore() != c.missing() }
 	if slices.ContainsFunc(all, needsNames) {
-		return restoreLine(asLosses(sets.Filter(all, casualty.needsRestore)))
+		return restoreLine(asLosses(sets.Filter(all, lostResource.needsRestore)))
 	}
 	return "/restore"
 }
 
-// line says in plain text what happened to it.
-func (c casualty) line() string {
+// line says in plain text what happened to the resource.
+func (c lostResource) line() string {
 	what := c.outcome()
 	switch {
 	case !c.managed() && c.backup.Overwritten():
 		return c.backup.Label + ", which is not in the code: " + c.overwrite() + " by " + c.name(asIs)
-	case c.harm == doubtful && c.Action == plan.Update:
+	case c.harm == maybeLost && c.Action == plan.Update:
 		what = "may be changed: " + c.update() + " did not finish"
-	case c.harm == doubtful:
+	case c.harm == maybeLost:
 		what = "may be destroyed"
 	case c.harm == stillMissing:
-		what = "missing since an earlier apply, and this one did not create it"
+		what = "missing since an earlier apply, and this apply did not create it"
 	}
 	return c.name(asIs) + ": " + what
 }
 
-func (c casualty) overwrite() string {
+func (c lostResource) overwrite() string {
 	if c.Status == plan.Done {
 		return "overwritten"
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
-// shortName is a guest's name, or else the label of what was lost.
+// shortName returns the name of a lost guest, or the label of any other lost resource.
 func shortName(m record.Missing) string {
 	if m.Guest != nil && m.Guest.Name != "" {
 		return markdown.Cut(m.Guest.Name, 60)
@@ -19,7 +19,7 @@ func shortName(m record.Missing) string {
 	return markdown.Cut(m.Label, 100)
 }
 
-// fewNames names two losses in plain text, or else the first and how many more.
+// fewNames names lost resources in plain text: "a", "a and b", or "a and 2 more".
 func fewNames(lost []record.Missing) string {
 	if len(lost) == 2 {
 		return nameAmong(lost[0], lost) + " and " + nameAmong(lost[1], lost)
@@ -27,13 +27,13 @@ func fewNames(lost []record.Missing) string {
 	return nameAmong(lost[0], lost) + wording.AndMore(len(lost)-1)
 }
 
-// nameAmong is a short name that tells a loss from its namesakes.
+// nameAmong returns a short name for m that distinguishes it from the others in all.
 func nameAmong(m record.Missing, all []record.Missing) string {
 	name := shortName(m)
-	namesakes := sets.Filter(all, func(other record.Missing) bool { return shortName(other) == name })
-	sameRoot := sets.Filter(namesakes, func(other record.Missing) bool { return other.Root == m.Root })
+	sameName := sets.Filter(all, func(other record.Missing) bool { return shortName(other) == name })
+	sameRoot := sets.Filter(sameName, func(other record.Missing) bool { return other.Root == m.Root })
 	switch {
-	case len(namesakes) == 1:
+	case len(sameName) == 1:
 		return name
 	case len(sameRoot) == 1 && m.Root != "":
 		return name + " in " + markdown.Cut(rootName(m.Root, asIs), 60)
@@ -49,10 +49,10 @@ func byNumber(n int, one, several string) string {
 	return several
 }
 
-// hasArchive reports whether a loss is a guest that planwarden backed up.
+// hasArchive reports whether a missing resource is a guest that planwarden backed up.
 func hasArchive(m record.Missing) bool { return m.Guest != nil && m.Archive != "" }
 
-// restoreLine writes the /restore of exactly these guests.
+// restoreLine returns the /restore command for exactly these guests.
 func restoreLine(lost []record.Missing) string {
 	line := commandLine(command.Restore)
 	root := lost[0].Root
@@ -62,7 +62,8 @@ func restoreLine(lost []record.Missing) string {
 		}
 		return line + " --root " + commandWord(root)
 	}
-	// A command takes one root, and names differ between roots more often than addresses do.
+	// The command takes only one --root. So guests in several roots are selected by name or VMID,
+	// which are unique more often than addresses.
 	var names []string
 	for _, m := range lost {
 		name := m.Address
@@ -74,22 +75,23 @@ func restoreLine(lost []record.Missing) string {
 			name = m.Guest.VMID
 		}
 		if slices.Contains(names, name) {
-			return line // Only the command without names can have chosen both.
+			return line // Two guests have the same name, so only a plain /restore selects both.
 		}
 		names = append(names, name)
 	}
 	return line + " " + strings.Join(names, " ")
 }
 
-// dismissLine writes the /dismiss of a missing resource, with TEXT in place of the reason.
+// dismissLine returns the /dismiss command for a missing resource, with TEXT in place of the reason.
 func dismissLine(address, root string) string {
 	return commandLine(command.Dismiss) + " " + address + " --root " + commandWord(root) + " --reason TEXT"
 }
 
 func dismissed(d *record.Dismissal) string {
-	return "### ☑️ No longer counted as missing\n\n" + markdown.Code(d.User) + " gave up " + markdown.Codes(d.Labels) +
-		". Reason: " + markdown.Text(markdown.Cut(d.Reason, 1000)) + "\n\nNothing was restored or deleted. " +
-		"If the code still has " + byNumber(len(d.Labels), "it", "them") + ", a plan can now create " +
-		byNumber(len(d.Labels), "it", "them") + " **empty** without this warning.\n\n" +
+	them := byNumber(len(d.Labels), "it", "them")
+	return "### ☑️ No longer counted as missing\n\n" + markdown.Code(d.User) + " accepted the loss of " +
+		markdown.Codes(d.Labels) + ". Reason: " + markdown.Text(markdown.Cut(d.Reason, 1000)) +
+		"\n\nNothing was restored or deleted. " +
+		"If the code still has " + them + ", a plan can now create " + them + " **empty** without this warning.\n\n" +
 		"**Next:** read the summary for what is left to do."
 }

@@ -6,15 +6,15 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// RestoreWords is what the page of a /restore has in common with its reply.
+// RestoreWords holds the texts that the dashboard page of a /restore shares with its reply.
 type RestoreWords struct {
-	// Guests says in plain text how far each guest has come, in the order of the restore's.
+	// Guests has the progress of each guest in plain text, in the same order as Restore.Guests.
 	Guests []string
 	// Notes is Markdown: what is in the way, what failed, and what is left to do.
 	Notes string
 }
 
-// RestoreWords words a run that has a Restore.
+// RestoreWords returns the texts for a run whose Restore is set.
 func (r Reader) RestoreWords(run *record.Run) (words RestoreWords) {
 	for _, guest := range run.Restore.Guests {
 		words.Guests = append(words.Guests, guestProgress(guest, run))
@@ -28,18 +28,19 @@ func (r Reader) RestoreWords(run *record.Run) (words RestoreWords) {
 	return words
 }
 
-// Remedy says how a missing or tainted resource is put right. Its commands are for the request that caused it.
+// Remedy says how to fix a missing or tainted resource. Its commands belong on the merge request that caused the
+// problem.
 type Remedy struct {
 	// Cause is plain text.
 	Cause string
-	// Command brings it back, or is empty if none can. Advice is the Markdown that leads up to it.
+	// Command brings the resource back, and is empty if no command can. Advice is the Markdown that introduces it.
 	Advice, Command string
 }
 
 var causeSentences = map[record.MissingCause]string{
 	record.NotReplaced: "It was destroyed, and its replacement is not complete.",
-	record.MayBeGone:   "Its destroy began, and nobody knows how far it came.",
-	record.Mistaken:    "An incident calls its destroy a mistake.",
+	record.MayBeGone:   "An apply began to destroy it, and the outcome is unknown.",
+	record.Mistaken:    "An incident reports that it was destroyed by mistake.",
 }
 
 // MissingRemedy is the remedy for a missing resource. hasSnapshot is true when its run kept a copy of the state.
@@ -50,7 +51,7 @@ func MissingRemedy(m record.Missing, hasSnapshot bool) Remedy {
 		remedy.Command = restoreLine([]record.Missing{m})
 		return remedy
 	}
-	remedy.Advice = "planwarden cannot restore it, so follow the steps in its ticket. To give it up, comment " +
+	remedy.Advice = "planwarden cannot restore it, so follow the steps in its ticket. To accept the loss, comment " +
 		markdown.Code(dismissLine(m.Address, m.Root)) + "."
 	return remedy
 }

@@ -10,22 +10,23 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Reader is who a text is for. Roots in several repositories can share a state or a cluster,
-// and those who read one repository must not learn of another.
+// Reader is the audience of a text. Roots in several repositories can share a state or a cluster, and the readers of
+// one repository must not learn about another.
 type Reader struct {
 	Dialect forge.Dialect
-	// Lookup returns the record of a request that the reader may know of, or nil.
+	// Lookup returns the record of a merge request, or nil if the reader may not see it.
 	Lookup func(record.Ref) *record.Request
-	// Revert returns the request that /rollback has opened for a merged one, as it was opened, or nil.
+	// Revert returns the revert that /rollback opened for a merged merge request, with the facts of that time, or
+	// nil.
 	Revert func(record.Ref) *forge.Request
 }
 
-// ReadersOf stands for all who can read a repository, and perhaps no other.
+// ReadersOf returns the Reader for users who can read one repository, and perhaps no other.
 func ReadersOf(tx *record.Tx, repo record.Ref, dialect forge.Dialect) Reader {
 	return NewReader(tx, dialect, func(ref record.Ref) bool { return ref.RepoKey() == repo.RepoKey() })
 }
 
-// NewReader returns a reader who may know of the requests that sees accepts.
+// NewReader returns a Reader who may see the merge requests for which sees returns true.
 func NewReader(tx *record.Tx, dialect forge.Dialect, sees func(record.Ref) bool) Reader {
 	return Reader{
 		Dialect: dialect,
@@ -51,7 +52,7 @@ func (r Reader) known(ref record.Ref) *record.Request {
 	return nil
 }
 
-// name writes a request in plain text.
+// name returns the name of a merge request in plain text, or a generic name if the reader may not see it.
 func (r Reader) name(ref record.Ref) string {
 	if request := r.known(ref); request != nil {
 		return Name(request.Facts, r.Dialect)
@@ -59,7 +60,7 @@ func (r Reader) name(ref record.Ref) string {
 	return "another " + r.Dialect.Noun
 }
 
-// number writes a request of the reader's own repository in short, such as "#5".
+// number returns the short name of a merge request in the reader's own repository, such as "#5".
 func (r Reader) number(ref record.Ref) string {
 	if r.known(ref) == nil {
 		return r.name(ref)
@@ -67,7 +68,7 @@ func (r Reader) number(ref record.Ref) string {
 	return fmt.Sprint(r.Dialect.Sigil, ref.Number)
 }
 
-// link writes a request in Markdown.
+// link returns the name of a merge request as a Markdown link.
 func (r Reader) link(ref record.Ref) string {
 	if request := r.known(ref); request != nil {
 		return markdown.Link(r.name(ref), request.Facts.URL)
@@ -75,18 +76,19 @@ func (r Reader) link(ref record.Ref) string {
 	return r.name(ref)
 }
 
-// howToRelease says how the holds of a request are ended, after the word "then".
+// howToRelease says how to end the holds of a merge request. The text follows the word "then".
 func (r Reader) howToRelease(ref record.Ref) string {
 	switch request := r.known(ref); {
 	case request == nil:
-		return "have whoever runs planwarden release it: `planwarden locks` shows which one it is"
+		return "ask planwarden's operator to find the hold with `planwarden locks` and release it"
 	case request.Deleted:
-		return "run " + markdown.Code("planwarden release "+ref.Key()) + ", since that " + r.Dialect.Noun + " was deleted"
+		line := markdown.Code("planwarden release " + ref.Key())
+		return "run " + line + ", since that " + r.Dialect.Noun + " was deleted"
 	}
 	return "comment `/release` there"
 }
 
-// runOf names the run that a user asked for in a request. kind is such as "apply".
+// runOf names the run that a user asked for in a merge request. kind is a word such as "apply".
 func (r Reader) runOf(kind string, ref record.Ref, user string) string {
 	if r.known(ref) == nil {
 		return "the " + kind + " of " + r.name(ref)

@@ -11,7 +11,7 @@ import (
 // Refusal is one unmet condition and its remedy, both in Markdown.
 type Refusal struct{ Reason, Remedy string }
 
-// Refusals words some refusals.
+// Refusals returns the reason and the remedy for each refusal.
 func (r Reader) Refusals(refusals []record.Refusal) []Refusal {
 	worded := make([]Refusal, len(refusals))
 	for i, refusal := range refusals {
@@ -20,18 +20,19 @@ func (r Reader) Refusals(refusals []record.Refusal) []Refusal {
 	return worded
 }
 
-func (r Reader) refusal(no record.Refusal) Refusal {
-	families := []func(record.Refusal) Refusal{
-		mistake, r.commandRefusal, r.rootRefusal, r.standingRefusal, r.fitnessRefusal, r.consentRefusal,
+func (r Reader) refusal(refusal record.Refusal) Refusal {
+	// Each of these returns no Reason for the kinds that it does not know.
+	explainers := []func(record.Refusal) Refusal{
+		syntaxRefusal, r.commandRefusal, r.rootRefusal, r.eligibilityRefusal, r.readinessRefusal, r.approvalRefusal,
 		runRefusal, planRefusal, r.repairRefusal, r.rollbackRefusal, r.restoreRefusal,
 		r.changeRefusal, scheduleRefusal, r.waiverRefusal,
 	}
-	for _, family := range families {
-		if words := family(no); words.Reason != "" {
+	for _, explain := range explainers {
+		if words := explain(refusal); words.Reason != "" {
 			return words
 		}
 	}
-	return Refusal{Reason: no.Reason, Remedy: no.Remedy}
+	return Refusal{Reason: refusal.Reason, Remedy: refusal.Remedy}
 }
 
 // refused is the reply to a command that was not carried out.
@@ -60,8 +61,8 @@ func bulletRefusals(refusals []Refusal) string {
 	return strings.Join(items, "\n")
 }
 
-// typed quotes what someone wrote.
-func typed(word string) string { return markdown.Code(markdown.Cut(word, 200)) }
+// userInput quotes a word that a user wrote.
+func userInput(word string) string { return markdown.Code(markdown.Cut(word, 200)) }
 
 // errorCode quotes an error within a sentence.
 func errorCode(cause string) string { return markdown.Code(markdown.Cut(cause, 500)) }

@@ -33,12 +33,12 @@ func Limits(limits gate.Limits) string {
 func frozen(freeze record.ActiveFreeze) string {
 	until := "further notice"
 	if !freeze.Until.Time.IsZero() {
-		until = moment(freeze.Until)
+		until = formatTime(freeze.Until)
 	}
 	if freeze.StoreLost {
-		// Its reason is ours, and has a command that people copy.
+		// planwarden sets this freeze itself. The reason is not escaped, because it has a command that people copy.
 		return "frozen until " + until + ": planwarden's store has lost records, so it may have forgotten holds. " +
-			"An operator must check that no apply is running and that no applied request is unmerged, " +
+			"An operator must check that no apply is running and that every applied change is merged, " +
 			"then run `planwarden freeze lift '**'`"
 	}
 	if reason := strings.TrimRight(markdown.Text(markdown.Cut(freeze.Reason, longestFreezeReason)), "."); reason != "" {
@@ -47,57 +47,59 @@ func frozen(freeze record.ActiveFreeze) string {
 	return "frozen until " + until
 }
 
-func timingRefusal(t *record.Timing) (no Refusal) {
+func timingRefusal(t *record.Timing) (text Refusal) {
 	windows := strings.Join(t.Windows, " or ")
-	overtaken := " The window was open when this command was given, and closed while it waited or was being prepared."
+	overtaken := " The window was open when this command was written, " +
+		"and closed while the apply waited or was being prepared."
 	switch {
 	case t.Freeze != nil:
-		no.Reason = "This repository is " + frozen(*t.Freeze) + "."
-		overtaken = " The freeze began after this command was given."
+		text.Reason = "This repository is " + frozen(*t.Freeze) + "."
+		overtaken = " The freeze began after this command was written."
 	case len(t.Disrupted) > 0:
-		no.Reason = fmt.Sprintf("This plan destroys, reboots or stops %s, so it starts only in a maintenance window: %s.",
+		text.Reason = fmt.Sprintf(
+			"This plan destroys, reboots or stops %s, so it starts only in a maintenance window: %s.",
 			markdown.Codes(t.Disrupted), windows)
 	default:
-		no.Reason = "Applies start only in a maintenance window: " + windows + "."
+		text.Reason = "Applies start only in a maintenance window: " + windows + "."
 	}
 	if t.Overtaken {
-		no.Reason += overtaken
+		text.Reason += overtaken
 	}
 	if t.Next != nil {
-		no.Remedy = whenToAsk(t.Next) + sooner(t.Next)
+		text.Remedy = whenToRetry(t.Next) + alternatives(t.Next)
 	}
-	return no
+	return text
 }
 
-func whenToAsk(next *record.NextStart) string {
+func whenToRetry(next *record.NextStart) string {
 	const again = ": comment `/apply` again then."
-	const orWait = " Or add `--in-window` now, and it starts by itself."
+	const orWait = " Or add `--in-window` now, and the apply starts automatically."
 	switch {
 	case next.At.Time.IsZero():
-		return "Ask whoever runs planwarden to lift the freeze, which has no end, then comment `/apply` again."
+		return "Ask planwarden's operator to lift the freeze, which has no end date, then comment `/apply` again."
 	case !next.Window:
-		return "Applies can start again on " + moment(next.At) + again
+		return "Applies can start again on " + formatTime(next.At) + again
 	case next.SkipsFreeze:
-		return "The next window outside a freeze opens on " + moment(next.At) + again + orWait
+		return "The next window outside a freeze opens on " + formatTime(next.At) + again + orWait
 	}
-	return "The next window opens on " + moment(next.At) + again + orWait
+	return "The next window opens on " + formatTime(next.At) + again + orWait
 }
 
-// sooner names the ways that need no waiting.
-func sooner(next *record.NextStart) (ways string) {
+// alternatives returns the alternatives to waiting.
+func alternatives(next *record.NextStart) (ways string) {
 	if next.EmergencyRefused {
-		ways += " An emergency does not pass a freeze."
+		ways += " `--emergency` does not override a freeze."
 	}
 	if next.HarmlessRoot {
 		ways += " `/apply ROOT` can go ahead now for a root that destroys and reboots nothing."
 	}
 	if next.EmergencyAllowed {
-		ways += " If it cannot wait, someone whom the server names can add `--emergency REASON`."
+		ways += " If it cannot wait, a user who is listed under `emergency` can add `--emergency REASON`."
 	}
 	return ways
 }
 
-// moment rounds up, so that whoever comes at the time shown is not early.
-func moment(t record.LocalTime) string {
+// formatTime formats a time. It rounds up to the minute, so that a command at the time shown is not too early.
+func formatTime(t record.LocalTime) string {
 	return fmt.Sprintf("%s (%s)", t.Time.Add(time.Minute-1).Format("Mon 2 Jan 2006 at 15:04"), t.Zone)
 }

@@ -9,38 +9,44 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-const revertWarning = "> [!WARNING]\n> A revert brings back code, not data. A VM that it creates again has **empty disks**: restore its backup instead. " +
-	"What the reverted change created is destroyed."
+const revertWarning = "> [!WARNING]\n> A revert brings back code, not data. " +
+	"A VM that it creates again has **empty disks**: restore its backup instead. " +
+	"Resources that the reverted change created are destroyed."
 
-// RevertProposal is the request that undoes a merged one.
+// RevertProposal returns the merge request that reverts a merged one.
 func RevertProposal(merged forge.Request, branch string, asker forge.User, dialect forge.Dialect) forge.Proposal {
-	// Forges notify those whom a title mentions.
+	// Break each @mention, because the Git host would notify that user.
 	title := strings.ReplaceAll(markdown.Cut(markdown.Line(merged.Title), 150), "@", "@\u200b")
 	return forge.Proposal{
 		Source: branch, Target: merged.Target, Title: markdown.Cut(`Revert "`+title+`"`, 240),
-		Body: fmt.Sprintf("This reverts %s, as %s asked there with `/rollback`.\n\n%s\n\nNothing has been applied. Read the plan below, then comment `/apply` as on any other %s.",
+		Body: fmt.Sprintf("This reverts %s, as %s asked there with `/rollback`.\n\n%s\n\nNothing has been applied. "+
+			"Read the plan below, then comment `/apply` as on any other %s.",
 			markdown.Link(Name(merged, dialect), merged.URL), markdown.Code(asker.Login), revertWarning, dialect.Noun),
 	}
 }
 
-// RevertCommit is the message of a revert's commit. It leaves out the title, whose words could close an issue.
+// RevertCommit returns the message of a revert's commit. It leaves out the title, whose words could close an issue.
 func RevertCommit(merged forge.Request, asker forge.User, dialect forge.Dialect) string {
-	return fmt.Sprintf("Revert %s%d\n\nThis undoes %s, as %s asked with /rollback.\n", dialect.Sigil, merged.Number, markdown.Line(merged.URL), markdown.Line(asker.Login))
+	return fmt.Sprintf("Revert %s%d\n\nThis undoes %s, as %s asked with /rollback.\n",
+		dialect.Sigil, merged.Number, markdown.Line(merged.URL), markdown.Line(asker.Login))
 }
 
 func (t Thread) revertReply(reply *record.Reply) string {
 	if reply.Kind == record.ReplyRevertDelayed {
-		return "### ⏳ The revert could not be opened yet\n\n" + quoted(reply.Cause) + "\n\nplanwarden keeps trying for an hour."
+		return paragraphs("### ⏳ The revert could not be opened yet", quoted(reply.Cause),
+			"planwarden keeps trying for an hour.")
 	}
 	link := markdown.Link(Name(*reply.Revert, t.Dialect), reply.Revert.URL)
 	if reply.Kind == record.ReplyRevertExists {
-		return "### ↩️ There is a revert already: " + link + "\n\nNo second one is opened. If it was closed, reopen it."
+		return "### ↩️ There is a revert already: " + link +
+			"\n\nNo second revert is opened. If the first was closed, reopen it."
 	}
 	return "### ↩️ Opened a revert: " + link +
-		"\n\nNothing has been applied. Its plan is shown there, and needs `/apply` like any other.\n\n" + revertWarning
+		"\n\nNothing has been applied. The revert's plan is shown there, and needs `/apply` like any other plan.\n\n" +
+		revertWarning
 }
 
-// revertOf returns the revert of a merged request as it stands now, or nil.
+// revertOf returns the current facts of the revert of a merged merge request, or nil if it has none.
 func (r Reader) revertOf(merged record.Ref) *forge.Request {
 	opened := r.Revert(merged)
 	if opened == nil {
@@ -52,7 +58,7 @@ func (r Reader) revertOf(merged record.Ref) *forge.Request {
 	return opened
 }
 
-// howToRevert says how a merged request is undone. where is such as "here".
+// howToRevert says how to undo a merged merge request. where says where to comment, such as "here".
 func (r Reader) howToRevert(merged record.Ref, where string) string {
 	revert := r.revertOf(merged)
 	if revert == nil {

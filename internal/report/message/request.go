@@ -9,16 +9,16 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Standing words a request's view for a reader.
+// Standing writes the summary comment and the commit statuses of a merge request, for one Reader.
 type Standing struct {
 	view.View
 	Reader
 	tx *record.Tx
-	// page and lastPage are the dashboard's for the request and for its last run, or "".
+	// page and lastPage are the dashboard URLs of the merge request and of its last run, or "".
 	page, lastPage string
 }
 
-// NewStanding returns the words of a view. They can be used for as long as the transaction lasts.
+// NewStanding returns the Standing for a view. It is valid only while the transaction lasts.
 func NewStanding(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) Standing {
 	s := Standing{View: v, Reader: reader, tx: tx, page: pageURL(cfg, "requests", v.Request.Ref.Key())}
 	if v.Last != nil {
@@ -27,8 +27,8 @@ func NewStanding(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) 
 	return s
 }
 
-// previous returns the review before a root's current one, or nil.
-// It is nil after an apply of that plan too: what the apply has done was not dropped from the plan.
+// previous returns the review of a root's previous plan, or nil. It also returns nil if that plan was applied,
+// because the comparison would report the applied changes as dropped.
 func (v Standing) previous(root *record.Root) *rules.Review {
 	applied := func(step *record.Step) bool { return step.Plan == root.Previous && step.Phase != record.Queued }
 	if v.Last != nil && slices.ContainsFunc(v.Last.Steps, applied) {

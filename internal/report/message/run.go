@@ -14,11 +14,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Run is the one reply to an /apply, a repair or a /restore, as it should read now.
+// Run returns the current text of the reply to an /apply, a repair or a /restore.
 func (r Reader) Run(run *record.Run) string {
 	switch {
 	case run.Phase == record.Cancelled:
-		return "### 🚫 Cancelled\n\n" + markdown.Code(run.CancelledBy.Login) + " stopped this before it started. Nothing was changed."
+		return "### 🚫 Cancelled\n\n" + markdown.Code(run.CancelledBy.Login) +
+			" stopped this before it started. Nothing was changed."
 	case run.Repair != nil:
 		return r.repair(run)
 	case run.Restore != nil:
@@ -28,7 +29,7 @@ func (r Reader) Run(run *record.Run) string {
 	case run.Scheduled() && run.Wait.ForOpening():
 		return scheduled(run)
 	case run.Pending() && len(run.Steps) == 0:
-		return "### ⏳ The apply is waiting\n\nIt waits for " + r.Wait(run.Wait) + ", and then goes on by itself." + strings.TrimRight("\n\n"+backupNote(run), "\n")
+		return paragraphs("### ⏳ The apply is waiting", r.waitNote(run.Wait), backupNote(run))
 	}
 	blocks := []string{runHeading(run), incidentNote(run)}
 	next := r.afterRun(run)
@@ -36,7 +37,7 @@ func (r Reader) Run(run *record.Run) string {
 		for i, group := range ledgerGroups(run) {
 			blocks = append(blocks, list("**"+group.heading+"**", group.lines(markdown.Code)))
 			if i == 0 && run.DestructiveFailure() {
-				// Whoever reads this is in a hurry.
+				// The reader is in a hurry, so the next step directly follows the worst group.
 				blocks = append(blocks, next)
 				next = ""
 			}
@@ -62,7 +63,7 @@ func runHeading(run *record.Run) string {
 		return "### 🚨 " + outcomeTitle(run)
 	case run.WentWrong():
 		return "### ❌ " + outcomeTitle(run)
-	case unsettled(run) || guestsUnwell(run):
+	case changesRemain(run) || guestCheckFailed(run):
 		return "### ⚠️ " + outcomeTitle(run)
 	}
 	return "### ✅ " + outcomeTitle(run)
@@ -79,11 +80,11 @@ func outcomeTitle(run *record.Run) string {
 		if len(run.Deferred) > 0 {
 			return "Applied in part"
 		}
-		if unsettled(run) {
+		if changesRemain(run) {
 			return "Applied, but the plan afterwards is not empty"
 		}
-		if guestsUnwell(run) {
-			return "Applied, but a guest needs a look"
+		if guestCheckFailed(run) {
+			return "Applied, but a guest failed its check"
 		}
 		if rolledBack(run) {
 			return "Applied: rolled back to the target branch"
@@ -100,7 +101,7 @@ func outcomeTitle(run *record.Run) string {
 	return title
 }
 
-func unsettled(run *record.Run) bool {
+func changesRemain(run *record.Run) bool {
 	return slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.Check.Unsettled() })
 }
 
@@ -109,35 +110,42 @@ func (r Reader) afterRun(run *record.Run) string {
 	case run.Restore != nil:
 		return r.afterRestore(run)
 	case run.Phase == record.Unknown:
-		return "**Next:** the host of this apply stopped answering, and the engine may still be running there. If it comes back, the true outcome appears here. Otherwise make sure that the engine has stopped, then comment `/release`."
+		return "**Next:** the host of this apply stopped answering, and the apply may still be running there. " +
+			"If the host comes back, the real outcome appears here. " +
+			"Otherwise make sure that OpenTofu or Terraform has stopped, then comment `/release`."
 	case slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.ErroredState != "" }):
-		return "**Next:** push that state, then comment `/plan`. Until then the summary's plan is wrong, and cannot be applied."
+		return "**Next:** push that state, then comment `/plan`. " +
+			"Until then the summary's plan is wrong, and cannot be applied."
 	case run.DestructiveFailure():
 		return "**Next:** " + afterLoss(run)
 	case run.Phase == record.Interrupted:
-		return "**Next:** check for resources that were begun and are in no state, then read the new plan in the summary. Nothing is retried by itself."
+		return "**Next:** check for resources that were partly created and are not in the state, " +
+			"then read the new plan in the summary. Nothing is retried automatically."
 	case run.Phase == record.Failed:
-		return "**Next:** fix the cause, read the new plan in the summary, and `/apply` that. Nothing is retried by itself."
+		return "**Next:** fix the cause, read the new plan in the summary, and `/apply` that. " +
+			"Nothing is retried automatically."
 	case run.Pending():
 		return "The rest waits for " + r.Wait(run.Wait) + "."
 	case run.Phase == record.Succeeded && len(run.Deferred) > 0:
 		return "**Not applied:** " + markdown.Codes(run.Deferred) + ".\n\n" + bulletRefusals(r.Refusals(run.Refusals))
-	case run.Phase == record.Succeeded && unsettled(run):
-		return "**Next:** change the code so that it has the values which the provider reads back, or every later plan " +
-			"shows these changes. `/plan` shows the values, and names the cause if planwarden knows it."
+	case run.Phase == record.Succeeded && changesRemain(run):
+		return "**Next:** change the code so that it has the values which the provider reads back, " +
+			"or every later plan shows these changes. " +
+			"`/plan` shows the values, and names the cause if planwarden knows it."
 	}
 	return ""
 }
 
-// afterLoss is the short form of a ticket's steps.
+// afterLoss returns the next steps after a destructive failure. It is a short form of the steps in the ticket.
 func afterLoss(run *record.Run) string {
-	hit := casualties(run)
+	hit := lostResources(run)
 	var first string
-	if chosen := sets.Filter(hit, casualty.needsRestore); len(chosen) > 0 {
-		first = "comment " + markdown.Code(restoreDownLine(hit)) + " to bring " + markdown.Text(fewNames(asLosses(chosen))) +
+	if chosen := sets.Filter(hit, lostResource.needsRestore); len(chosen) > 0 {
+		first = "comment " + markdown.Code(restoreDownLine(hit)) + " to bring " +
+			markdown.Text(fewNames(asLosses(chosen))) +
 			" back from " + byNumber(len(chosen), "its backup. ", "their backups. ")
 	}
-	if byHand := sets.Filter(hit, func(c casualty) bool { return c.down() && !c.needsRestore() }); len(byHand) > 0 {
+	if byHand := sets.Filter(hit, func(c lostResource) bool { return c.down() && !c.needsRestore() }); len(byHand) > 0 {
 		lead := "follow"
 		if first != "" {
 			lead = "Follow"
@@ -145,14 +153,15 @@ func afterLoss(run *record.Run) string {
 		first += lead + " the ticket's steps by hand for " + markdown.Text(fewNames(asLosses(byHand))) + ". "
 	}
 	finish := "fix the cause, then apply the new plan in the summary."
-	if slices.ContainsFunc(hit, func(c casualty) bool { return c.down() && c.Action == plan.Replace }) {
-		finish += " It creates what is gone **empty**, so it needs a confirmation."
+	if slices.ContainsFunc(hit, func(c lostResource) bool { return c.down() && c.Action == plan.Replace }) {
+		finish += " That plan creates the destroyed resources again **empty**, so it needs a confirmation."
 	}
 	back := "comment `/rollback`."
-	if rolledBack(run) || slices.ContainsFunc(hit, func(c casualty) bool { return !c.down() }) {
+	if rolledBack(run) || slices.ContainsFunc(hit, func(c lostResource) bool { return !c.down() }) {
 		back = "follow way B in the ticket, which also covers what was changed as planned."
 	}
-	return cmp.Or(first, "check what was begun. ") + "Then choose one way. Nothing is retried by itself.\n\n" +
+	return cmp.Or(first, "check the changes that did not finish. ") +
+		"Then choose one way. Nothing is retried automatically.\n\n" +
 		bullets([]string{"**Finish the change:** " + finish, "**Go back:** " + back})
 }
 
@@ -179,7 +188,7 @@ func runFooter(run *record.Run) string {
 	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
 }
 
-// Consent says in plain text who wanted a run.
+// Consent says in plain text who asked for a run and who approved it.
 func Consent(run *record.Run) string {
 	if run.Restore != nil {
 		words := "Asked for by " + run.Actor.Login + "."
@@ -211,7 +220,11 @@ func consent(actor string, apply record.AuditApply) string {
 	return strings.Join(sentences, " ")
 }
 
-// Wait says in Markdown what a run waits for. With nil, that is its turn.
+func (r Reader) waitNote(wait *record.Wait) string {
+	return "It waits for " + r.Wait(wait) + ", and then continues automatically."
+}
+
+// Wait says in Markdown what a run waits for. A run without a wait is only queued.
 func (r Reader) Wait(wait *record.Wait) string {
 	if wait == nil {
 		return "its turn"
@@ -227,7 +240,7 @@ func (r Reader) Wait(wait *record.Wait) string {
 	case record.WaitEarlierApply:
 		return "an earlier apply of " + roots + " in this " + r.Dialect.Noun
 	case record.WaitMergeability:
-		return "the forge to tell whether this " + r.Dialect.Noun + " can be merged"
+		return "the Git host to report whether this " + r.Dialect.Noun + " can be merged"
 	case record.WaitLock:
 		if wait.Restore {
 			return r.runOf("restore", wait.Other, wait.User)
@@ -238,11 +251,11 @@ func (r Reader) Wait(wait *record.Wait) string {
 	case record.WaitAgent:
 		return "the agent " + markdown.Code(wait.Agent) + ", which is offline or does not serve this repository"
 	case record.WaitWindow, record.WaitChange:
-		return opening(wait)
+		return scheduleWait(wait)
 	case record.WaitRecheck:
-		return "a new look at the plans"
+		return "a new check of the plans"
 	case record.WaitError:
-		return "an error to pass: " + errorCode(wait.Cause)
+		return "a retry after an error: " + errorCode(wait.Cause)
 	}
 	return wait.Cause
 }

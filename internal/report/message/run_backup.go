@@ -16,7 +16,7 @@ func awaitedBackups(n int) string {
 	return fmt.Sprintf("the backups of %d guests", n)
 }
 
-// backupNote is the part of a run's reply that tells of its backups, or "".
+// backupNote returns the table of a run's backups, or "" if it has none.
 func backupNote(run *record.Run) string {
 	if len(run.Backups.List) == 0 {
 		return ""
@@ -35,7 +35,7 @@ func backupNote(run *record.Run) string {
 func backupOutcome(run *record.Run, b *record.Backup) string {
 	switch b.State {
 	case record.BackupSkipped:
-		return "⚠️ none: " + markdown.Cell(run.Actor.Login) + " gave `--no-backup`"
+		return "⚠️ none: " + markdown.Cell(run.Actor.Login) + " used `--no-backup`"
 	case record.BackupUnconfigured:
 		return "⚠️ none: the server has no `backup_storage` for this repository"
 	case record.BackupNeedless:

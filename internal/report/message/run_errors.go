@@ -19,7 +19,7 @@ func errorText(errors []plan.Diagnostic) string {
 	return strings.Join(texts, "\n\n")
 }
 
-// errorSections gives a ticket a root's errors, each known one under its cause and remedy.
+// errorSections returns a root's errors as ticket sections. A known error follows its cause and remedy.
 func errorSections(root string, errors []plan.Diagnostic) (sections []ticket.Section) {
 	for _, d := range errors {
 		explanation, _ := explain.Error(d)
@@ -36,17 +36,20 @@ func errorSections(root string, errors []plan.Diagnostic) (sections []ticket.Sec
 	return sections
 }
 
-// warningNote shows a step's warnings that we can explain: bpg reports some failures as no more than that.
+// warningNote returns the warnings of a step that planwarden can explain. The bpg provider reports some failures only
+// as warnings.
 func warningNote(step *record.Step) string {
 	const mostShown, longest = 5, 600
 	var notes []string
 	for _, d := range step.Ledger.Warnings {
 		if explanation, ok := explain.Error(d); ok {
-			notes = append(notes, explanation.Markdown+"\n\n"+markdown.Fence("text", markdown.Cut(errorText([]plan.Diagnostic{d}), longest)))
+			text := markdown.Cut(errorText([]plan.Diagnostic{d}), longest)
+			notes = append(notes, paragraphs(explanation.Markdown, markdown.Fence("text", text)))
 		}
 	}
 	if len(notes) == 0 {
 		return ""
 	}
-	return "⚠️ Warnings in " + markdown.Code(step.Root) + ":\n\n" + strings.Join(wording.AtMost(notes, mostShown), "\n\n")
+	heading := "⚠️ Warnings in " + markdown.Code(step.Root) + ":"
+	return paragraphs(heading, paragraphs(wording.AtMost(notes, mostShown)...))
 }

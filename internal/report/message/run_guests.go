@@ -10,11 +10,13 @@ import (
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
-// guestNote tells how a step's guests were found after the apply, or is "".
+// guestNote returns the results of the checks of a step's guests after the apply, or "" if there are none.
 func guestNote(step *record.Step) string {
-	checks, root := step.Check.Guests, markdown.Code(step.Root)
+	checks := step.Check.Guests
+	root := markdown.Code(step.Root)
 	if checks.Trouble != "" {
-		return "⚠️ The guests of " + root + " were not checked after the apply, since the cluster did not answer: " + markdown.Code(markdown.Cut(checks.Trouble, 500)) + "."
+		return "⚠️ The guests of " + root + " were not checked after the apply, since the cluster did not answer: " +
+			errorCode(checks.Trouble) + "."
 	}
 	// A long list is cut, so the worst comes first.
 	guests := slices.SortedStableFunc(slices.Values(checks.Guests), func(a, b record.GuestCheck) int {
@@ -28,17 +30,20 @@ func guestNote(step *record.Step) string {
 }
 
 func guestLine(g record.GuestCheck) string {
-	icon, line := "✅", markdown.Text(markdown.Cut(g.Label, 200))
+	icon := "✅"
+	line := markdown.Text(markdown.Cut(g.Label, 200))
 	switch {
 	case len(g.Bad) > 0:
-		icon, line = "⚠️", line+" **"+markdown.Text(wording.And(g.Bad))+"**."
+		icon = "⚠️"
+		line += " **" + markdown.Text(wording.And(g.Bad)) + "**."
 		if len(g.Good) > 0 {
 			line += " It " + markdown.Text(wording.And(g.Good)) + "."
 		}
 	case len(g.Good) > 0:
 		line += " " + markdown.Text(wording.And(g.Good)) + "."
 	default:
-		icon, line = "❔", line+"."
+		icon = "❔"
+		line += "."
 	}
 	if len(g.Unchecked) > 0 {
 		line += " Not checked: " + markdown.Text(strings.Join(g.Unchecked, "; ")) + "."
@@ -46,9 +51,10 @@ func guestLine(g record.GuestCheck) string {
 	return icon + " " + line
 }
 
-// guestsUnwell reports whether a guest failed its check after the apply.
-func guestsUnwell(run *record.Run) bool {
+// guestCheckFailed reports whether a guest failed its check after the apply.
+func guestCheckFailed(run *record.Run) bool {
+	failed := func(g record.GuestCheck) bool { return len(g.Bad) > 0 }
 	return slices.ContainsFunc(run.Steps, func(step *record.Step) bool {
-		return step.Check != nil && slices.ContainsFunc(step.Check.Guests.Guests, func(g record.GuestCheck) bool { return len(g.Bad) > 0 })
+		return step.Check != nil && slices.ContainsFunc(step.Check.Guests.Guests, failed)
 	})
 }

@@ -12,7 +12,7 @@ const (
 	plannedHeading = "Replaced or destroyed as planned"
 )
 
-// group is the entries of a run's ledgers that met one fate.
+// group holds the entries of a run's ledgers that had the same outcome.
 type group struct {
 	heading string
 	entries []rootEntry
@@ -23,7 +23,7 @@ type rootEntry struct {
 	root string
 	// hit is true when the entry destroyed something, or may have.
 	hit bool
-	// alteration is set for an update that changes a guest for good, and takes no disk.
+	// alteration is set for an update that changes a guest irreversibly and removes no disk.
 	alteration plan.Alteration
 }
 
@@ -35,7 +35,7 @@ func newRootEntry(run *record.Run, step *record.Step, entry plan.Entry) rootEntr
 	return e
 }
 
-// ledgerGroups sorts a run's changes by their fate, worst first.
+// ledgerGroups groups a run's changes by their outcome, worst first.
 func ledgerGroups(run *record.Run) []group {
 	const (
 		gone = iota
@@ -50,11 +50,13 @@ func ledgerGroups(run *record.Run) []group {
 		{heading: goneHeading}, {heading: "Outcome unknown"}, {heading: "Failed"}, {heading: "Begun and not finished"},
 		{heading: plannedHeading}, {heading: "Never started"}, {heading: "Done"},
 	}
-	fates := map[plan.Status]int{plan.Failed: failed, plan.Begun: begun, plan.NotStarted: notStarted, plan.Done: done}
+	outcomes := map[plan.Status]int{
+		plan.Failed: failed, plan.Begun: begun, plan.NotStarted: notStarted, plan.Done: done,
+	}
 	for _, step := range run.Steps {
 		for _, entry := range step.Ledger.Entries {
-			add := func(fate int) {
-				groups[fate].entries = append(groups[fate].entries, newRootEntry(run, step, entry))
+			add := func(outcome int) {
+				groups[outcome].entries = append(groups[outcome].entries, newRootEntry(run, step, entry))
 			}
 			if entry.Destructive && entry.Gone && entry.Status != plan.Done {
 				add(gone)
@@ -65,7 +67,7 @@ func ledgerGroups(run *record.Run) []group {
 			case step.Uncertain() && entry.Status != plan.Done && entry.Status != plan.Failed:
 				add(unknown)
 			default:
-				add(fates[entry.Status])
+				add(outcomes[entry.Status])
 			}
 		}
 	}
@@ -82,7 +84,7 @@ func rank(e rootEntry) int {
 	return 0
 }
 
-// lines words a group's entries, passing each name through quote.
+// lines returns a line for each entry of the group. It passes each name through quote.
 func (g group) lines(quote func(string) string) []string {
 	lines := make([]string, len(g.entries))
 	for i, e := range g.entries {
@@ -121,7 +123,7 @@ func (e rootEntry) outcome() string {
 	return string(e.Action)
 }
 
-// update names one that cannot be undone.
+// update describes an update that cannot be undone.
 func (e rootEntry) update() string {
 	switch e.alteration {
 	case plan.BecomesTemplate:

@@ -6,16 +6,18 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// repair is the one reply to an /untaint or a /force-unlock.
+// repair returns the reply to an /untaint or a /force-unlock.
 func (reader Reader) repair(run *record.Run) string {
 	r := run.Repair
 	switch run.Phase {
 	case record.Refused:
 		return reader.refused(r.Command, run.Refusals)
 	case record.Failed:
-		return "### ❌ " + markdown.Code("/"+r.Command) + " failed in " + markdown.Code(r.Root) + "\n\n" + report.Diagnostics(r.Errors, 4000)
+		heading := "### ❌ " + markdown.Code("/"+r.Command) + " failed in " + markdown.Code(r.Root)
+		return heading + "\n\n" + report.Diagnostics(r.Errors, 4000)
 	case record.Succeeded:
-		return "### ✅ " + repaired(r, markdown.Code) + "\n\nThe summary will show a new plan.\n\n<sub>Asked for by " + markdown.Code(run.Actor.Login) + "</sub>"
+		footer := "<sub>Asked for by " + markdown.Code(run.Actor.Login) + "</sub>"
+		return paragraphs("### ✅ "+repaired(r, markdown.Code), "The summary will show a new plan.", footer)
 	}
 	return "### ⏳ Working on the state of " + rootName(r.Root, markdown.Code)
 }

@@ -22,14 +22,14 @@ var restoreWork = map[record.RestoreStage]string{
 	record.StartingGuest:    "starting it",
 }
 
-// restore is the one reply to a /restore.
+// restore returns the reply to a /restore.
 func (r Reader) restore(run *record.Run) string {
 	restore := run.Restore
 	switch {
 	case run.Phase == record.Refused:
 		return r.refusedRestore(run)
 	case run.Phase == record.Queued && !restore.Begun():
-		return "### ⏳ The restore is waiting\n\nIt waits for " + r.Wait(run.Wait) + ", and then goes on by itself."
+		return paragraphs("### ⏳ The restore is waiting", r.waitNote(run.Wait))
 	}
 	var lines []string
 	for _, g := range restore.Guests {
@@ -64,7 +64,7 @@ func lossesOf(guests []*record.GuestRestore) (lost []record.Missing) {
 	return lost
 }
 
-// unrestored lists the guests that are not wholly back.
+// unrestored returns the guests that are not completely restored.
 func unrestored(restore *record.Restore) []record.Missing {
 	notDone := func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }
 	return lossesOf(sets.Filter(restore.Guests, notDone))
@@ -98,9 +98,10 @@ func restoreHeading(run *record.Run) string {
 	return "### " + icon + " " + markdown.Text(restoreTitle(run))
 }
 
-// restoreTitle says in plain text how a restore stands.
+// restoreTitle returns the status of a restore in plain text.
 func restoreTitle(run *record.Run) string {
-	all, left := lossesOf(run.Restore.Guests), unrestored(run.Restore)
+	all := lossesOf(run.Restore.Guests)
+	left := unrestored(run.Restore)
 	switch {
 	case run.Pending():
 		return "Restoring " + fewNames(all)
@@ -137,7 +138,7 @@ func restoreIcon(g *record.GuestRestore, run *record.Run) string {
 	return "⏳"
 }
 
-// guestProgress says in plain text how far the restore of a guest has come.
+// guestProgress returns the progress of one guest's restore in plain text.
 func guestProgress(g *record.GuestRestore, run *record.Run) string {
 	switch {
 	case g.Stage == record.RestoreDone:
@@ -186,14 +187,14 @@ func displacedLines(restore *record.Restore) (lines []string) {
 		}
 		what := "the replacement"
 		if displaced.Tainted {
-			what = "the half-made replacement"
+			what = "the incomplete replacement"
 		}
-		fate := "It would be backed up, and then **erased** with all data that was written to it."
+		outcome := "It would be backed up, and then **erased** with all data that was written to it."
 		if displaced.OtherVMID {
-			fate = "It has another VMID. It would be **shut down**, and no longer be managed."
+			outcome = "It has another VMID. It would be **shut down**, and no longer be managed."
 		}
 		lines = append(lines, fmt.Sprintf("%s is %s of %s. %s",
-			markdown.Code(markdown.Cut(displaced.Label, 200)), what, markdown.Text(shortName(g.Lost)), fate))
+			markdown.Code(markdown.Cut(displaced.Label, 200)), what, markdown.Text(shortName(g.Lost)), outcome))
 	}
 	return lines
 }
@@ -216,7 +217,7 @@ func faultNotes(restore *record.Restore) (blocks []string) {
 	return wording.AtMost(blocks, mostShown)
 }
 
-// asRoot introduces the command that does a stage which the token may not.
+// asRoot introduces the command for a stage that planwarden's token lacks the rights for.
 func asRoot(lost record.Missing, quote func(string) string) string {
 	node := "its node"
 	if lost.Guest != nil && lost.Guest.Node != "" {
@@ -229,7 +230,7 @@ func leftoverNote(restore *record.Restore) string {
 	var lines []string
 	for _, g := range restore.Guests {
 		for _, left := range g.Leftovers {
-			line := markdown.Text(leftoverWords(g, left))
+			line := markdown.Text(leftoverText(g, left))
 			if left.Command != "" {
 				line += " Run as root on a node: " + markdown.Code(left.Command)
 			}
@@ -239,7 +240,7 @@ func leftoverNote(restore *record.Restore) string {
 	return list("**Left to do by hand**", lines)
 }
 
-func leftoverWords(g *record.GuestRestore, left record.Leftover) string {
+func leftoverText(g *record.GuestRestore, left record.Leftover) string {
 	reason := strings.TrimRight(markdown.Cut(left.Reason, 500), ".")
 	if left.Unsure {
 		return "Check whether " + shortName(g.Lost) + " has lost " + left.What + ": " + reason + "."
@@ -264,16 +265,16 @@ func (r Reader) afterRestore(run *record.Run) string {
 	left := unrestored(run.Restore)
 	switch {
 	case run.Pending() && run.Cancelled():
-		return "This restore was cancelled. A guest that was begun is finished, and no other is started."
+		return "This restore was cancelled. It finishes the current guest, and starts no other guest."
 	case run.Pending() && run.Wait != nil:
-		return "It waits for " + r.Wait(run.Wait) + ", and then goes on by itself."
+		return r.waitNote(run.Wait)
 	case run.Pending():
 		return "This reply shows the progress. You do not need to do anything yet."
 	case run.Phase == record.Refused || run.Phase == record.Cancelled:
 		return ""
 	case len(left) > 0:
 		return "**Next:** " + beforeRetry(run) + "comment " + markdown.Code(restoreLine(left)) +
-			". It does not repeat what is done."
+			". It does not repeat the steps that are done."
 	}
 	check := "check that " + byNumber(len(run.Restore.Guests), "the guest works. ", "the guests work. ")
 	if hasLeftovers(run.Restore) {
@@ -294,22 +295,23 @@ func beforeRetry(run *record.Run) string {
 	return "to restore the rest, "
 }
 
-// codeAfterRestore says how to keep the code that destroyed a guest from doing so again.
+// codeAfterRestore says how to prevent the code that destroyed a guest from destroying it again.
 func (r Reader) codeAfterRestore(run *record.Run) string {
 	first := run.Restore.Guests[0]
-	target, where := markdown.Code(first.Target), "here"
+	target := markdown.Code(first.Target)
+	where := "here"
 	if first.Lost.Ref != run.Ref {
 		where = "on " + r.link(first.Lost.Ref)
 	}
-	switch loser := r.known(first.Lost.Ref); {
-	case loser != nil && loser.Facts.State == forge.Merged:
+	switch origin := r.known(first.Lost.Ref); {
+	case origin != nil && origin.Facts.State == forge.Merged:
 		if revert := r.revertOf(first.Lost.Ref); revert != nil && revert.State == forge.Merged {
-			return "The change is reverted, so " + target + " has the code that fits."
+			return "The change is reverted, so " + target + " has the matching code."
 		}
 		return target + " still has the change, so the next apply there would destroy what you restored. " +
 			"To go back, " + r.howToRevert(first.Lost.Ref, where) + "."
-	case loser != nil && loser.Closed():
-		return "The change was never merged, so " + target + " has the code that fits. " +
+	case origin != nil && origin.Closed():
+		return "The change was never merged, so " + target + " has the matching code. " +
 			"If other parts of it were applied, reopen it and comment `/rollback` " + where + "."
 	}
 	return "While the branch has the change, its plan would destroy what you restored. " +
@@ -317,7 +319,7 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 		"To try the change again, fix the cause first."
 }
 
-// restoreLines tell in plain text how each guest of a restore stands.
+// restoreLines returns the status of each guest of a restore in plain text.
 func restoreLines(run *record.Run) (lines []string) {
 	for _, g := range run.Restore.Guests {
 		line := g.Lost.Label + ": " + guestProgress(g, run)
@@ -326,16 +328,16 @@ func restoreLines(run *record.Run) (lines []string) {
 		}
 		lines = append(lines, line)
 		for _, left := range g.Leftovers {
-			lines = append(lines, leftoverWords(g, left))
+			lines = append(lines, leftoverText(g, left))
 		}
 	}
-	for _, no := range run.Restore.Skipped {
-		lines = append(lines, no.Subject+": still missing")
+	for _, refusal := range run.Restore.Skipped {
+		lines = append(lines, refusal.Subject+": still missing")
 	}
 	return lines
 }
 
-// auditedRestore words the guests of an entry in the audit log.
+// auditedRestore describes the guests of a restore for the audit log.
 func auditedRestore(guests []record.AuditGuest) string {
 	var parts []string
 	for _, g := range guests {

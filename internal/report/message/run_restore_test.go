@@ -70,7 +70,7 @@ func TestTheOverwriteRefusalHasACommandToPaste(t *testing.T) {
 		run.Restore.Guests[1].Lost.Root = root
 		reply := testReader.Run(run)
 		wantInOrder(t, reply, "`/restore` was refused", "Nothing was changed",
-			"half-made replacement of web01", "**erased**")
+			"incomplete replacement of web01", "**erased**")
 		got := wantCommand(t, regexp.MustCompile("/restore [^`]+").FindString(reply))
 		if !slices.Equal(got.Subjects, want) || got.Confirm != "7f3a91c25be0" {
 			t.Errorf("got %+v, want the subjects %q", got, want)
@@ -83,7 +83,7 @@ func TestARestoresFailedBackupNamesNoApply(t *testing.T) {
 	run.Refusals = []record.Refusal{{
 		Kind: record.RefuseBackupFailed, Backup: &record.BackupFault{Kind: record.BackupFailed},
 	}}
-	wantInOrder(t, testReader.Run(run), "give the `/restore` again")
+	wantInOrder(t, testReader.Run(run), "comment `/restore` again")
 	wantNone(t, testReader.Run(run), "/apply", "--no-backup")
 }
 
@@ -145,5 +145,6 @@ func TestNamesakesAreToldApart(t *testing.T) {
 
 func TestAClosedRequestSaysWhatWasRestored(t *testing.T) {
 	callout := &record.Callout{Kind: record.ClosedAfterApply, Roots: []string{"web"}, Restored: []string{"web01"}}
-	wantInOrder(t, calloutNotice(callout).Body, "`web01` was restored. What else was applied to `web` is live")
+	wantInOrder(t, testReader.calloutNotice(callout).Body,
+		"`web01` was restored. Everything else that was applied to `web` is live")
 }

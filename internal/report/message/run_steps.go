@@ -15,7 +15,8 @@ import (
 func stepTable(run *record.Run) string {
 	rows := []string{"| Root | Plan | Outcome |", "|---|---|---|"}
 	for _, step := range run.Steps {
-		rows = append(rows, fmt.Sprintf("| %s | %s | %s |", markdown.Cell(step.Root), stepWork(step), stepOutcome(step)))
+		root := markdown.Cell(step.Root)
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s |", root, stepWork(step), stepOutcome(step)))
 	}
 	for _, root := range run.Deferred {
 		rows = append(rows, fmt.Sprintf("| %s | comes after the above | not started |", markdown.Cell(root)))
@@ -66,32 +67,34 @@ func stepNotes(step *record.Step) (blocks []string) {
 		blocks = append(blocks, "Errors in "+root+":", report.Diagnostics(step.Ledger.Errors, 8000))
 	}
 	if step.ErroredState != "" {
-		blocks = append(blocks, "**The new state of "+root+" did not reach its backend.** Before anything else, push it from that root with "+
-			markdown.Code(pushLine(step))+"; the file is on the host that ran the apply."+
-			pushPlace(step, markdown.Code))
+		note := "**The new state of " + root + " did not reach its backend.** " +
+			"Before anything else, push it from that root with " + markdown.Code(pushLine(step)) +
+			"; the file is on the host that ran the apply." + pushPlace(step, markdown.Code)
+		blocks = append(blocks, note)
 	}
 	blocks = append(blocks, warningNote(step))
 	if step.Check == nil {
 		return blocks
 	}
 	if len(step.Check.Errors) > 0 {
-		blocks = append(blocks, "⚠️ The plan of "+root+" after the apply failed, so nobody knows whether changes remain:", report.Diagnostics(step.Check.Errors, 2000))
+		lead := "⚠️ The plan of " + root + " after the apply failed, so it is unknown whether changes remain:"
+		blocks = append(blocks, lead, report.Diagnostics(step.Check.Errors, 2000))
 	}
 	var remains []string
 	for _, line := range step.Check.Remains {
 		remains = append(remains, markdown.Code(markdown.Cut(line, 300)))
 	}
-	unsettled := list("⚠️ "+root+" does not settle. A plan after the apply still has:", remains)
-	return append(blocks, guestNote(step), unsettled, settlingAdvice(step.Check))
+	lead := "⚠️ " + root + " does not match its code yet. A plan after the apply still has these changes:"
+	return append(blocks, guestNote(step), list(lead, remains), remainingAdvice(step.Check))
 }
 
-// StepWords returns a step's outcome in plain text, and in Markdown its errors and what was found afterwards.
+// StepWords returns a step's outcome in plain text, and its errors and the results of its checks in Markdown.
 func StepWords(step *record.Step) (outcome, notes string) {
 	return stepOutcome(step), paragraphs(stepNotes(step)...)
 }
 
-// settlingAdvice says why changes remain after an apply, or is "".
-func settlingAdvice(check *record.Check) string {
+// remainingAdvice says why changes remain after an apply, or is "".
+func remainingAdvice(check *record.Check) string {
 	const mostShown = 3
 	var blocks []string
 	for _, cause := range check.Causes {

@@ -6,8 +6,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// opening says in Markdown what an /apply --in-window waits for.
-func opening(wait *record.Wait) string {
+// scheduleWait says in Markdown what an /apply --in-window waits for.
+func scheduleWait(wait *record.Wait) string {
 	name := "the change ticket"
 	if wait.Change != nil {
 		name = changeName(wait.Change.Receipt)
@@ -18,16 +18,16 @@ func opening(wait *record.Wait) string {
 	case wait.Kind == record.WaitChange:
 		return "the approval of " + name + " in iTop, and for its planned dates"
 	case wait.At.Time.IsZero():
-		return "a freeze without an end to be lifted"
+		return "an operator to lift a freeze that has no end date"
 	}
-	return "its time, " + moment(wait.At)
+	return "its start time, " + formatTime(wait.At)
 }
 
-// scheduled is the reply to an /apply --in-window that waits for its time.
+// scheduled returns the reply to an /apply --in-window that waits for its start time.
 func scheduled(run *record.Run) string {
-	when := "It waits for " + opening(run.Wait) + ", and then starts by itself."
+	when := "It waits for " + scheduleWait(run.Wait) + ", and then starts automatically."
 	if at := run.Wait.At; !at.Time.IsZero() {
-		when = "It starts by itself on **" + moment(at) + "**."
+		when = "It starts automatically on **" + formatTime(at) + "**."
 	}
 	return paragraphs("### 🗓️ The apply is scheduled",
 		when+" All checks are made again at that time. Until then it takes no lock and no backup.",
@@ -54,23 +54,31 @@ func (v Standing) afterScheduling() string {
 	return next
 }
 
-// scheduleRefusal words why an /apply --in-window does not wait, or waits no longer.
-func scheduleRefusal(no record.Refusal) Refusal {
-	const again = "Read the summary, and write the command again if you still want it."
-	switch no.Kind {
+// scheduleRefusal explains why an /apply --in-window does not wait, or has stopped waiting.
+func scheduleRefusal(refusal record.Refusal) Refusal {
+	const again = "Read the summary, and repeat the command if you still want it."
+	switch refusal.Kind {
 	case record.RefuseAlreadyWaiting:
-		return Refusal{"An apply that " + markdown.Code(no.User) + " scheduled is already waiting.",
-			"To replace it, comment `/cancel` first."}
+		return Refusal{
+			"An apply that " + markdown.Code(refusal.User) + " scheduled is already waiting.",
+			"To replace it, comment `/cancel` first.",
+		}
 	case record.RefusePushed:
-		return Refusal{"The commit " + markdown.Code(Short(no.Subject)) + " was pushed while this apply was waiting.", again}
+		return Refusal{
+			"The commit " + markdown.Code(Short(refusal.Subject)) + " was pushed while this apply was waiting.",
+			again,
+		}
 	case record.RefusePlanDiffers:
-		return Refusal{"The plan of " + markdown.Codes(no.Roots) + " is no longer the one that this apply was scheduled for.", again}
+		return Refusal{
+			"The plan of " + markdown.Codes(refusal.Roots) + " is no longer the one that this apply was scheduled for.",
+			again,
+		}
 	}
 	return Refusal{}
 }
 
-// unstartedNews tells chat that a scheduled run has ended without an apply.
-func unstartedNews(run *record.Run, request string) notify.Message {
+// unstartedNews returns the chat message for a scheduled run that ended without an apply.
+func (r Reader) unstartedNews(run *record.Run, request string) notify.Message {
 	why := "It did not pass the checks. The reply to its command says why."
 	kind := record.RefusalKind("")
 	if len(run.Refusals) > 0 {
@@ -88,7 +96,7 @@ func unstartedNews(run *record.Run, request string) notify.Message {
 	case kind == record.RefuseChangeEnded:
 		why = "Its change ticket no longer counts."
 	case kind == record.RefuseClosed:
-		why = "The request was closed."
+		why = "The " + r.Dialect.Noun + " was closed."
 	case kind == record.RefuseNothingToApply:
 		why = "Nothing is left to apply."
 	}

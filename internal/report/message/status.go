@@ -13,7 +13,7 @@ import (
 // AbandonedStatus describes a status that was pending on a commit which no longer matters.
 const AbandonedStatus = "Superseded or closed"
 
-var statusWords = map[view.Reason]string{
+var statusTexts = map[view.Reason]string{
 	view.AgentOffline:         "Waiting for an agent that is offline",
 	view.StillPlanning:        "Planning",
 	view.PlanFailed:           "The plan failed",
@@ -23,7 +23,7 @@ var statusWords = map[view.Reason]string{
 	view.NoRoots:              "No root to plan",
 	view.AppliedOnMerge:       "Applied after the merge",
 	view.NotApplied:           "Not applied yet",
-	view.DestroyInPlaceOfCode: "A destroy is planned in place of the code",
+	view.DestroyInPlaceOfCode: "The plan destroys the root instead of applying its code",
 	view.ChangesRemain:        "Applied, but changes remain",
 	view.Applied:              "Applied",
 	view.NothingToApply:       "Nothing to apply",
@@ -39,7 +39,7 @@ func (v Standing) Statuses() []forge.Status {
 }
 
 func (v Standing) status(name string, status view.Status, url string) forge.Status {
-	words := statusWords[status.Reason]
+	words := statusTexts[status.Reason]
 	switch status.Reason {
 	case view.Obstructed:
 		words = Obstacle(v.Request.Obstacle).Title
@@ -54,7 +54,7 @@ func (v Standing) status(name string, status view.Status, url string) forge.Stat
 	return forge.Status{Name: name, State: status.State, Description: words, URL: url}
 }
 
-// planHeadline is the worst news in the plans, applied or not.
+// planHeadline returns the headline for all plans, applied or not.
 func (v Standing) planHeadline() string {
 	var s report.Summary
 	if len(v.Missing) > 0 {
@@ -78,7 +78,8 @@ func (v Standing) planHeadline() string {
 	return s.Headline()
 }
 
-// statusWhileMissing leads with what is missing, and leaves out words that would say that all is well.
+// statusWhileMissing puts the missing resources first in a status, and drops a text that would suggest that all is
+// well.
 func (v Standing) statusWhileMissing(reason view.Reason, words string) string {
 	switch reason {
 	case view.SomethingMissing, view.NoRoots:

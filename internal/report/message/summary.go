@@ -10,10 +10,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Comment returns the request's one comment, in at most limit bytes.
+// Comment returns the merge request's summary comment, in at most limit bytes.
 func (v Standing) Comment(limit int) string { return report.Comment(v.Summary(), limit) }
 
-// Summary is that comment before it is fitted to a size.
+// Summary returns the content of the summary comment, before it is shortened to a size.
 func (v Standing) Summary() report.Summary {
 	r := v.Request
 	s := report.Summary{Commit: r.Facts.Head, Target: r.Facts.Target, Notices: v.notices(), FullURL: v.page}
@@ -86,7 +86,7 @@ func (v Standing) rootState(root gate.Root) (state report.RootState, note string
 	return report.Planned, ""
 }
 
-// heldByAnother reports whether a root's plan lacks the code that another request has applied there.
+// heldByAnother reports whether a root's plan lacks the code that another merge request has applied there.
 func (v Standing) heldByAnother(root gate.Root) bool {
 	return root.Hold != nil && root.Hold.By != v.Request.Ref && !root.Done()
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
-// collisions returns the one notice that tells of all claims that another request makes too, or none.
+// collisions returns one notice for all values, such as VMIDs, that another merge request also claims, or nil.
 func (v Standing) collisions() []report.Notice {
 	var lines, kinds []string
 	for _, c := range v.Collisions {
@@ -17,15 +17,16 @@ func (v Standing) collisions() []report.Notice {
 		if v.known(c.Rival.Ref) != nil {
 			rival = v.link(c.Rival.Ref) + ", for " + markdown.Code(c.Rival.Label)
 		}
-		value, guest := markdown.Code(c.Own.Value), markdown.Code(c.Own.Label)
+		value := markdown.Code(c.Own.Value)
+		guest := markdown.Code(c.Own.Label)
 		lines = append(lines, fmt.Sprintf("The %s %s of %s is also claimed by %s.", c.Own.What, value, guest, rival))
 		kinds = append(kinds, c.Own.What)
 	}
-	const lead = "Only one of them can have it, so choose another here or there:"
+	const lead = "Only one guest can have each value, so choose a different value here or there:"
 	return claimNotice("Another "+v.Dialect.Noun+" claims", lead, lines, kinds)
 }
 
-// doubleClaims returns the one notice that tells of all claims that two roots make, or none.
+// doubleClaims returns one notice for all values that two roots of this merge request claim, or nil.
 func (v Standing) doubleClaims() []report.Notice {
 	var lines, kinds []string
 	for _, d := range v.DoubleClaims {
@@ -34,7 +35,7 @@ func (v Standing) doubleClaims() []report.Notice {
 		lines = append(lines, fmt.Sprintf("The %s %s is claimed by %s and by %s.", what, value, by(0), by(1)))
 		kinds = append(kinds, what)
 	}
-	const lead = "In one cluster only one guest can have it, so choose another in one of the roots:"
+	const lead = "In one cluster only one guest can have each value, so choose a different value in one of the roots:"
 	return claimNotice("Two roots claim", lead, lines, kinds)
 }
 

@@ -13,7 +13,7 @@ import (
 // mostDependents is how many of a guest's dependents are named.
 const mostDependents = 10
 
-// dependentsNotices say what the CMDB has as depending on the guests that unapplied plans lose.
+// dependentsNotices lists the CMDB items that depend on the guests that unapplied plans destroy.
 func (v Standing) dependentsNotices() []report.Notice {
 	var items []string
 	var unasked int
@@ -38,13 +38,15 @@ func (v Standing) dependentsNotices() []report.Notice {
 		blocks = append(blocks, "The CMDB was not asked about "+wording.Count(unasked, "more guest")+".")
 	}
 	if trouble != "" {
-		blocks = append(blocks, "The CMDB did not answer, so more may depend on what is lost: "+errorCode(trouble)+
-			". Comment `/plan` to ask again.")
+		blocks = append(blocks,
+			"The CMDB did not answer, so more items may depend on these guests: "+errorCode(trouble)+
+				". Comment `/plan` to ask again.")
 	}
 	if len(blocks) == 0 {
 		return nil
 	}
-	return []report.Notice{{Title: "What depends on the guests that are lost, according to the CMDB", Body: paragraphs(blocks...)}}
+	const title = "What depends on the guests that are lost, according to the CMDB"
+	return []report.Notice{{Title: title, Body: paragraphs(blocks...)}}
 }
 
 func dependentNames(items []record.CMDBItem) string {

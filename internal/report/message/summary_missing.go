@@ -22,7 +22,8 @@ var missingCauses = map[record.MissingCause]string{
 	record.Mistaken:    "destroyed by mistake",
 }
 
-// missingWorstFirst has what is certainly gone before what may be, and guests before other resources.
+// missingWorstFirst sorts the missing resources: certain losses before possible ones, and then guests before other
+// resources.
 func (v Standing) missingWorstFirst() []view.Missing {
 	rank := func(m view.Missing) (rank int) {
 		if m.Cause == record.MayBeGone {
@@ -51,21 +52,21 @@ func (v Standing) missingWhere(keep func(record.Missing) bool) (lost []record.Mi
 // missingTitle says in plain text what is missing. It is "" when nothing is.
 func (v Standing) missingTitle() string {
 	gone := v.missingWhere(func(m record.Missing) bool { return m.Cause != record.MayBeGone })
-	doubtful := v.missingWhere(func(m record.Missing) bool { return m.Cause == record.MayBeGone })
+	maybeLost := v.missingWhere(func(m record.Missing) bool { return m.Cause == record.MayBeGone })
 	switch {
 	case len(v.Missing) == 0:
 		return ""
 	case len(gone) == 0:
-		return fewNames(doubtful) + " may be missing"
+		return fewNames(maybeLost) + " may be missing"
 	}
 	title := fewNames(gone) + byNumber(len(gone), " is missing", " are missing")
-	if len(doubtful) > 0 {
-		title += ", and " + fewNames(doubtful) + " may be"
+	if len(maybeLost) > 0 {
+		title += ", and " + fewNames(maybeLost) + " may be"
 	}
 	return title
 }
 
-// missingNotice leads the summary for as long as something is missing.
+// missingNotice returns the notice that starts the summary while a resource is missing.
 func (v Standing) missingNotice() report.Notice {
 	var lines, incidents []string
 	for _, m := range v.missingWorstFirst() {
@@ -98,13 +99,14 @@ func (v Standing) ownRepository(m record.Missing) bool {
 	return m.Ref.RepoKey() == v.Request.Ref.RepoKey()
 }
 
-// nextWhileMissing puts the way to get back what is missing before the next step for the plans.
+// nextWhileMissing returns the next step while a resource is missing. It combines the recovery with forPlans, the
+// next step for the plans.
 func (v Standing) nextWhileMissing(forPlans string) string {
 	way := v.howToRecover()
 	unsettledState := v.Any(func(r gate.Root) bool { return r.Hold != nil && r.Hold.Kind != record.HoldUnmerged })
 	switch {
 	case v.Last != nil && v.Last.Phase == record.Unknown && len(v.Request.Holds) > 0:
-		return "make sure that the engine has stopped, and comment `/release`. After that: " + way
+		return "make sure that the apply has stopped, and comment `/release`. After that: " + way
 	case v.Request.Closed() && v.Any(v.ownUnsaved):
 		return "push the state that the failed apply could not save, as its reply says, then comment `/release`. " +
 			"After that: " + way
@@ -116,14 +118,15 @@ func (v Standing) nextWhileMissing(forPlans string) string {
 	case v.Planning():
 		return way + ". A new plan is being made"
 	case v.Any(func(r gate.Root) bool { return len(r.Recreates()) > 0 && !r.Done() }):
-		return way + ". To create " + byNumber(len(v.Missing), "it", "them") + " again **empty**" + v.furtherLosses() + ": " + forPlans
+		them := byNumber(len(v.Missing), "it", "them")
+		return way + ". To create " + them + " again **empty**" + v.furtherLosses() + ": " + forPlans
 	case len(v.Unapplied()) > 0 || len(v.Lost()) == 0:
 		return way + ". For this " + v.Dialect.Noun + ": " + forPlans
 	}
 	return way
 }
 
-// furtherLosses names what an apply destroys beside the half-made replacements of what is missing.
+// furtherLosses names what an apply destroys in addition to the incomplete replacements of missing resources.
 func (v Standing) furtherLosses() string {
 	var lost []record.Missing
 	for _, root := range v.Unapplied() {
@@ -147,7 +150,7 @@ func (v Standing) furtherLosses() string {
 func (v Standing) howToRecover() string {
 	own := v.missingWhere(v.ownRepository)
 	if len(own) == 0 {
-		return "ask whoever runs planwarden for a `/restore` in the other repository"
+		return "ask planwarden's operator for a `/restore` in the other repository"
 	}
 	archived := sets.Filter(own, hasArchive)
 	others := sets.Filter(own, func(m record.Missing) bool { return !hasArchive(m) })
@@ -164,6 +167,6 @@ func (v Standing) howToRecover() string {
 		dismiss = dismissLine(others[0].Address, others[0].Root)
 	}
 	return cmp.Or(way, "follow the steps in the incident") + ". `/restore` has no backup of " +
-		markdown.Text(fewNames(others)) + ": recover " + byNumber(len(others), "it", "each") + " by hand or give it up, " +
-		"then comment " + markdown.Code(dismiss)
+		markdown.Text(fewNames(others)) + ": recover " + byNumber(len(others), "it", "each") +
+		" by hand or accept the loss, then comment " + markdown.Code(dismiss)
 }

@@ -35,7 +35,8 @@ func (v Standing) next() string {
 		return "push the state that the failed apply could not save for " + codes(unsaved) +
 			", as its reply says, then comment `/plan`"
 	case len(stuck) > 0:
-		return "resolve what stops " + codes(stuck) + ", then push or comment `/plan`" + v.orWaive(stuck) + v.meanwhile(ready)
+		return "fix the problem in " + codes(stuck) + ", then push or comment `/plan`" + v.orWaive(stuck) +
+			v.meanwhile(ready)
 	case len(held) > 0:
 		return v.afterHold(*held[0].Hold, ready)
 	case len(v.Scheduled) > 0:
@@ -54,13 +55,16 @@ func (v Standing) next() string {
 
 func codes(roots []gate.Root) string { return markdown.Codes(gate.Paths(roots)) }
 
-// stuck reports whether a root needs a person. What it comes after may be all that stops it.
+// stuck reports whether a root needs a person's action. A failed or mocked plan does not count while the root waits
+// for a dependency, because applying the dependency may fix it.
 func (v Standing) stuck(r gate.Root) bool {
 	return (r.Failed() || r.Mocked()) && !v.deferred(r) || !r.WasApplied() && r.Blocked() && !v.heldByAnother(r)
 }
 
+// deferred reports whether a root depends on another root that is not applied yet.
 func (v Standing) deferred(root gate.Root) bool {
-	return len(root.After) > 0 && v.Any(func(r gate.Root) bool { return slices.Contains(root.After, r.Path) && !r.Done() })
+	awaited := func(r gate.Root) bool { return slices.Contains(root.After, r.Path) && !r.Done() }
+	return len(root.After) > 0 && v.Any(awaited)
 }
 
 func (v Standing) afterHold(hold record.Hold, ready []gate.Root) string {
@@ -71,10 +75,11 @@ func (v Standing) afterHold(hold record.Hold, ready []gate.Root) string {
 	case record.HoldUnsaved:
 		return "push the state that the apply of " + holder + " could not save, then " + v.howToRelease(hold.By)
 	case record.HoldApplying:
-		return "wait for the apply of " + holder + " to end, and for it to be merged; this is then planned again" +
-			v.meanwhile(ready)
+		return "wait for the apply of " + holder + " to end, and for it to be merged; this " + v.Dialect.Noun +
+			" is then planned again" + v.meanwhile(ready)
 	}
-	return "wait for " + holder + " to be merged, closed or released; this is then planned again" + v.meanwhile(ready)
+	return "wait for " + holder + " to be merged, closed or released; this " + v.Dialect.Noun +
+		" is then planned again" + v.meanwhile(ready)
 }
 
 // afterApply is the next step when nothing is left to apply.
@@ -87,9 +92,11 @@ func (v Standing) afterApply() string {
 	case v.Failed():
 		return "check what the failed apply did, then comment `/plan` to clear its status"
 	case len(v.Masked()) > 0:
-		return "there is nothing to destroy in " + codes(v.Masked()) + ": remove its code, or comment `/plan` to plan that"
+		return "there is nothing to destroy in " + codes(v.Masked()) +
+			": remove its code, or comment `/plan` to plan that code"
 	case len(v.DestroyedWithCode()) > 0:
-		return "remove the code of " + codes(v.DestroyedWithCode()) + ", or a later plan creates it all again; then merge"
+		return "remove the code of " + codes(v.DestroyedWithCode()) +
+			", or a later plan creates it all again; then merge"
 	case len(v.Request.Holds) > 0 && len(v.Request.Changed) > 0:
 		return "merge. Until then, no other " + v.Dialect.Noun + " can apply to " + markdown.Codes(v.Request.Changed)
 	}
@@ -115,7 +122,7 @@ func (v Standing) howToApply(roots []gate.Root, named bool) string {
 			approvals = wording.Count(lacking, "more approval")
 		}
 		if v.Failed() {
-			// The forge still shows the approval of the plan that failed.
+			// The Git host still shows the approval of the plan that failed.
 			approvals += " of this new plan"
 		}
 		first = append(first, approvals)

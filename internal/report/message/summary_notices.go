@@ -26,7 +26,7 @@ func (v Standing) notices() (notices []report.Notice) {
 		notices = append(notices, v.failure())
 	}
 	if callout := v.Callout(); callout != nil {
-		notices = append(notices, calloutNotice(callout))
+		notices = append(notices, v.calloutNotice(callout))
 	} else if r.Facts.State == forge.Closed && len(r.Changed)+len(v.Lost()) == 0 {
 		notices = append(notices, report.Notice{Title: "Closed without an apply", Body: "Nothing was changed."})
 	}
@@ -43,8 +43,10 @@ func (v Standing) notices() (notices []report.Notice) {
 	return slices.Concat(notices, v.collisions(), v.doubleClaims())
 }
 
-func calloutNotice(callout *record.Callout) report.Notice {
-	roots, target := markdown.Codes(callout.Roots), markdown.Code(callout.Target)
+// calloutNotice warns that the target branch and the infrastructure differ after a merge or a close.
+func (r Reader) calloutNotice(callout *record.Callout) report.Notice {
+	roots := markdown.Codes(callout.Roots)
+	target := markdown.Code(callout.Target)
 	notice := report.Notice{Title: "Merged, but never applied", Grave: true}
 	switch callout.Kind {
 	case record.ClosedAfterApply:
@@ -52,16 +54,16 @@ func calloutNotice(callout *record.Callout) report.Notice {
 		notice.Body = "What was applied to "
 		if n := len(callout.Restored); n > 0 {
 			notice.Body = markdown.Codes(callout.Restored) + byNumber(n, " was", " were") +
-				" restored. What else was applied to "
+				" restored. Everything else that was applied to "
 		}
 		notice.Body += roots + " is live, but " + target + " does not have its code, " +
-			"so the next plan there will undo it. To keep it, reopen and merge this. " +
-			"To undo it now, reopen this and comment `/rollback`."
+			"so the next plan there will undo it. To keep it, reopen and merge this " + r.Dialect.Noun + ". " +
+			"To undo it now, reopen the " + r.Dialect.Noun + " and comment `/rollback`."
 	case record.MergedUnplanned:
 		notice.Body = target + " has code that could not be planned. The summary says why."
 	case record.MergedUnapplied:
 		notice.Body = target + " has changes to " + roots + " that are not live, " +
-			"and the next apply there would carry them along. `/apply` still works here."
+			"and the next apply there would include them. `/apply` still works here."
 	}
 	return notice
 }
@@ -69,35 +71,43 @@ func calloutNotice(callout *record.Callout) report.Notice {
 func (v Standing) removal(removal record.Removal) report.Notice {
 	line := markdown.Code(destroyLine(removal.Path))
 	if v.Request.Facts.State == forge.Open && removal.OnTarget {
-		return Removed(removal, "To destroy that, comment "+line+", which plans from the target branch's code.")
+		return Removed(removal,
+			"To destroy those resources, comment "+line+", which plans from the target branch's code.")
 	}
-	return Removed(removal, "To destroy that, bring the code back and comment "+line+".")
+	return Removed(removal, "To destroy those resources, bring the code back and comment "+line+".")
 }
 
-// Removed is the notice of a root whose code is deleted. It says howToDestroy unless other roots have the state.
+// Removed returns the notice for a root whose code is deleted. It includes howToDestroy unless other roots share the
+// state.
 func Removed(removal record.Removal, howToDestroy string) report.Notice {
 	if len(removal.Heirs) > 0 {
 		return inherited(removal)
 	}
-	body := "The code of " + markdown.Code(removal.Path) + " is gone, so what its state holds keeps running, unmanaged"
+	body := "The code of " + markdown.Code(removal.Path) +
+		" is gone, so the resources in its state keep running, unmanaged"
 	if len(removal.Resources) > 0 {
 		body += ": " + markdown.Codes(removal.Resources)
 	}
 	return report.Notice{
 		Title: "A root is removed, and its resources are left behind",
-		Body:  body + ".\n\n" + howToDestroy + " If the folder was renamed, the state does not follow by itself: point the new root at the old state, or its plan creates everything again.",
+		Body: body + ".\n\n" + howToDestroy + " If the folder was renamed, the state does not move automatically. " +
+			"Point the new root at the old state, or its plan creates everything again.",
 	}
 }
 
 func inherited(removal record.Removal) report.Notice {
 	path, heirs := markdown.Code(removal.Path), markdown.Codes(removal.Heirs)
 	if removal.Moved {
-		return report.Notice{Title: "A root moved, and its state follows", Body: path + " is now " + heirs + ", with the same backend. Nothing is left behind."}
+		return report.Notice{
+			Title: "A root moved, and its state follows",
+			Body:  path + " is now " + heirs + ", with the same backend. Nothing is left behind.",
+		}
 	}
 	return report.Notice{
-		Title: "A root is removed, and others have its backend",
-		Body: "The code of " + path + " is gone. Its backend settings are also those of " + heirs + ", so it is not offered for a destroy. " +
-			"If it has a state of its own all the same, what that holds keeps running, unmanaged.",
+		Title: "A root is removed, and other roots have its backend",
+		Body: "The code of " + path + " is gone. It has the same backend settings as " + heirs +
+			", so planwarden does not offer to destroy it. " +
+			"If it does have a state of its own, those resources keep running, unmanaged.",
 	}
 }
 
@@ -113,13 +123,14 @@ func (v Standing) failure() report.Notice {
 	return notice
 }
 
-// rollback says that the plans on show are not those of the request's code.
+// rollback returns a notice if the summary shows the plans of a rollback, and not those of the merge request's code.
 func (v Standing) rollback() []report.Notice {
 	roots := v.Where(func(r gate.Root) bool { return r.Rollback != 0 })
 	if len(roots) == 0 {
 		return nil
 	}
-	body := "The plan of " + codes(roots) + " undoes what was applied from here, and returns to the code of " + markdown.Code(v.Request.Facts.Target) + "."
+	body := "The plan of " + codes(roots) + " undoes what was applied from here, and returns to the code of " +
+		markdown.Code(v.Request.Facts.Target) + "."
 	if slices.ContainsFunc(reviews(roots), func(r rules.Review) bool { return r.Counts.Create+r.Counts.Replace > 0 }) {
 		body += " " + emptyDisks
 	}

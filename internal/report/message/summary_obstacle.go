@@ -10,14 +10,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Obstacle is the notice of what keeps a whole request from being planned.
+// Obstacle returns the notice for a problem that prevents all plans of a merge request.
 func Obstacle(o *record.Obstacle) report.Notice {
-	title, remedy := obstacleWords(o)
+	title, remedy := obstacleText(o)
 	return report.Notice{Title: title, Body: remedy, Grave: o.Broken()}
 }
 
-// obstacleWords returns a title in plain text, and a remedy in Markdown.
-func obstacleWords(o *record.Obstacle) (title, remedy string) {
+// obstacleText returns a title in plain text, and a remedy in Markdown.
+func obstacleText(o *record.Obstacle) (title, remedy string) {
 	switch o.Kind {
 	case record.MergeConflict:
 		cause := quoted(o.Cause)
@@ -25,47 +25,51 @@ func obstacleWords(o *record.Obstacle) (title, remedy string) {
 			cause = "The branch conflicts with its target in " + markdown.Codes(o.Files) + "."
 		}
 		return "A merge conflict stops the plan",
-			cause + "\n\nPlans are made on the merge, so merge the target into this branch or rebase it, and push."
+			cause + "\n\nplanwarden plans the merged code, so merge the target into this branch or rebase it, and push."
 	case record.BadProject:
 		return projectFile(o) + " has a mistake", quoted(o.Cause) + "\n\nCorrect it and push."
 	case record.BadTargetProject:
 		return "The target branch's " + projectFile(o) + " has a mistake", quoted(o.Cause) +
-			"\n\nThe rules of a review come from the target branch. Correct them there first, in a change that touches no root."
+			"\n\nThe rules of a review come from the target branch. " +
+			"Correct them there first, in a change that touches no root."
 	case record.Unreadable:
 		return "The repository cannot be read",
-			quoted(o.Cause) + "\n\nplanwarden keeps trying. Check the rights of its token, and that its disk has room."
+			quoted(o.Cause) +
+				"\n\nplanwarden keeps trying. Check the permissions of its token, and that its disk has free space."
 	case record.OffTarget:
-		return "The target branch is not one that is planned",
-			"This goes into " + markdown.Code(o.Target) + ". Change its target to " + markdown.Code(o.DefaultBranch) +
+		return "Changes to this target branch are not planned",
+			"The target is " + markdown.Code(o.Target) + ". Change the target to " + markdown.Code(o.DefaultBranch) +
 				", or add the branch to `branches` in the server's configuration."
 	case record.UntrustedAuthor:
-		return untrusted("Its author has no write access", o.Commit)
+		return untrusted("The author has no write access", o.Commit)
 	case record.UntrustedFork:
-		return untrusted("It comes from a fork", o.Commit)
+		return untrusted("The commit comes from a fork", o.Commit)
 	case record.TooManyRoots:
 		return fmt.Sprintf("%d roots are too many to plan at once", o.Roots),
-			fmt.Sprintf("The limit is %d. Split the change, list what is no root under `ignore` in %s, "+
+			fmt.Sprintf("The limit is %d. Split the change, list folders that are not roots under `ignore` in %s, "+
 				"or raise `limits.roots` in the server's configuration.", o.Limit, markdown.Code(config.ProjectFile))
 	case record.BrokenSettings:
 		return "This repository's settings on the server have a mistake",
-			"Nothing is planned or applied until that is fixed, and this is then planned by itself. " +
-				"Ask whoever runs planwarden: `planwarden doctor` names the mistake."
+			"Nothing is planned or applied until that is fixed. The plan then starts automatically. " +
+				"Ask planwarden's operator to run `planwarden doctor`, which names the mistake."
 	case record.UnmetAgent:
 		return "The agent " + o.Agent + " is offline",
-			"It plans and applies this repository, and has never connected. This is planned by itself once it does. " +
-				"Ask whoever runs planwarden to start it."
+			"It plans and applies this repository, and has never connected. Ask planwarden's operator to start it. " +
+				"The plan then starts automatically."
 	case record.AgentLacksRepo:
 		return "The agent " + o.Agent + " does not serve this repository",
-			"Ask whoever runs the agent to add it under `repos` in the agent's file. This is then planned by itself."
+			"Ask the agent's operator to add the repository under `repos` in the agent's file. " +
+				"The plan then starts automatically."
 	case record.UnplannedDraft:
-		return "Drafts are not planned here", "Mark this as ready, or comment `/plan`."
+		return "Drafts are not planned here", "Mark the draft as ready, or comment `/plan`."
 	}
 	return o.Title, o.Remedy
 }
 
 func untrusted(why, commit string) (title, remedy string) {
-	return "This commit is not planned until a writer asks",
-		why + ", and a plan runs its code. Someone with write access can read commit " + markdown.Code(Short(commit)) +
+	return "This commit is not planned until a user with write access asks",
+		why + ", and a plan runs the commit's code. Someone with write access can read commit " +
+			markdown.Code(Short(commit)) +
 			" and then comment `/plan`."
 }
 

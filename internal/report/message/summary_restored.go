@@ -11,7 +11,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// restoredAtRisk lists the guests that were restored here since the last apply, and that a plan on show destroys again.
+// restoredAtRisk returns the guests that were restored here since the last apply, and that a current plan would
+// destroy again.
 func (v Standing) restoredAtRisk() (guests []record.Missing) {
 	for _, id := range v.Request.Restores {
 		run := v.tx.Run(record.RunKey(v.Request.Ref, id))
@@ -42,20 +43,22 @@ func (v Standing) destroys(m record.Missing) bool {
 func restoredNotice(guests []record.Missing) report.Notice {
 	return report.Notice{
 		Title: fewNames(guests) + byNumber(len(guests), " was restored", " were restored"), Grave: true,
-		Body: "The code still has the change. The plan below would destroy " + byNumber(len(guests), "it", "them") + " again.",
+		Body: "The code still has the change. The plan below would destroy " +
+			byNumber(len(guests), "it", "them") + " again.",
 	}
 }
 
-// nextAfterRestore puts the way that keeps restored guests before the next step for the plans.
+// nextAfterRestore says how to keep the restored guests, and then gives forPlans, the next step for the plans.
 func (v Standing) nextAfterRestore(forPlans string) string {
 	back := "comment `/rollback`, or push the earlier code"
 	if v.Request.Facts.State == forge.Merged {
 		back = v.howToRevert(v.Request.Ref, "here")
 	}
-	return "to keep what was restored, " + back + ". To destroy it and make the change after all: " + forPlans
+	return "to keep what was restored, " + back + ". To destroy it and make the change anyway: " + forPlans
 }
 
-// emptyRevert says how to get back the guests that one of our reverts would create without their data.
+// emptyRevert returns a notice if this is a revert that planwarden opened, and it would create guests without their
+// data. The notice says how to restore them.
 func (v Standing) emptyRevert() []report.Notice {
 	number := v.Request.Reverts()
 	if number == 0 {
@@ -65,7 +68,7 @@ func (v Standing) emptyRevert() []report.Notice {
 	var lost []record.Missing
 	for _, backup := range v.tx.Run(record.RunKey(reverted, v.tx.Request(reverted).LastRun)).Backups.List {
 		m := record.Missing{Root: backup.Root, Address: backup.Address, Label: backup.Label, Guest: &backup.Guest}
-		if backup.State == record.BackupDone && v.createsUnasked(m) {
+		if backup.State == record.BackupDone && v.createsUnconfirmed(m) {
 			lost = append(lost, m)
 		}
 	}
@@ -75,21 +78,24 @@ func (v Standing) emptyRevert() []report.Notice {
 	return []report.Notice{{
 		Title: "This revert creates " + fewNames(lost) + " again empty", Grave: true,
 		Body: "To get the data back from the backup, first comment " + markdown.Code(restoreLine(lost)) +
-			" on " + v.link(reverted) + ". This is then planned again.",
+			" on " + v.link(reverted) + ". This revert is then planned again.",
 	}}
 }
 
-// createsUnasked reports whether a plan on show creates a resource, which does not count as missing.
-func (v Standing) createsUnasked(m record.Missing) bool {
+// createsUnconfirmed reports whether a current plan creates a resource without a confirmation, because the resource
+// does not count as missing.
+func (v Standing) createsUnconfirmed(m record.Missing) bool {
 	return v.Any(func(r gate.Root) bool {
 		if r.Path != m.Root || r.Done() || r.Planned == nil || r.Failed() || slices.Contains(r.Recreates(), m.Address) {
 			return false
 		}
-		return slices.ContainsFunc(r.Planned.Review.Changes, func(c plan.Change) bool { return m.CreatedBy(c, r.Planned) })
+		creates := func(c plan.Change) bool { return m.CreatedBy(c, r.Planned) }
+		return slices.ContainsFunc(r.Planned.Review.Changes, creates)
 	})
 }
 
-// closedAndUndone reports whether nothing is left of a closed request's applies. Its last plans then say nothing.
+// closedAndUndone reports whether a merge request is closed and all its applies are undone. Its last plans are then
+// irrelevant.
 func (v Standing) closedAndUndone() bool {
 	return v.Request.Facts.State == forge.Closed && v.Undone.All && len(v.Missing) == 0
 }
@@ -101,7 +107,7 @@ func (v Standing) undoneNotice() report.Notice {
 		Body: markdown.Codes(guests) +
 			byNumber(len(guests), " is back from its backup", " are back from their backups") +
 			", and no other resource was changed. So " +
-			markdown.Code(v.Request.Facts.Target) + " has the code that fits. " +
+			markdown.Code(v.Request.Facts.Target) + " has the matching code. " +
 			markdown.Link("The reply to the apply", v.LastReply) + " says what happened.",
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// rootNotices say what the plans on show leave out, and which roots get other settings.
+// rootNotices says which changes the current plans leave out, and which roots get other server settings.
 func (v Standing) rootNotices() (notices []report.Notice) {
 	r := v.Request
 	if r.Closed() {
@@ -24,7 +24,8 @@ func (v Standing) rootNotices() (notices []report.Notice) {
 	if len(r.UnreadVarFiles) > 0 {
 		notices = append(notices, UnreadVarFiles(r.UnreadVarFiles))
 	}
-	moved := sets.Filter(v.Roots, func(root gate.Root) bool { return v.Repo.ChangesEntry(root.Ownership.Or(root.Path)) })
+	changesEntry := func(root gate.Root) bool { return v.Repo.ChangesEntry(root.Ownership.Or(root.Path)) }
+	moved := sets.Filter(v.Roots, changesEntry)
 	if len(moved) > 0 && r.Facts.State == forge.Open {
 		notices = append(notices, report.Notice{
 			Title: "The merge gives a root other server settings",

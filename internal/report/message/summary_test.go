@@ -18,10 +18,10 @@ var (
 	foreignRef = record.Ref{Forge: "f", Repo: "payroll", Number: 2}
 )
 
-// restoreID is that of a run which has restored web01. A request has it only if a test says so.
+// restoreID is the ID of a run that has restored web01. A merge request has that run only if a test adds it.
 const restoreID = 9
 
-// summaryOf returns the summary and the statuses of a request with one planned root.
+// summaryOf returns the summary and the statuses of a merge request with one planned root.
 func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summary string, statuses []forge.Status) {
 	t.Helper()
 	_, err := record.View(t.Context(), memory.New(), func(tx *record.Tx) bool {

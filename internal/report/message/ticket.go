@@ -11,15 +11,16 @@ import (
 )
 
 // review is the ticket of a /review.
-func (d ticketWords) review(command record.TicketCommand, v Standing) ticket.Ticket {
+func (d ticketWriter) review(command record.TicketCommand, v Standing) ticket.Ticket {
 	t := ticket.Ticket{Kind: ticket.Review, Title: "Review " + d.name() + ": " + d.Request.Title, Link: d.Request.URL}
-	t.Sections = []ticket.Section{{Text: fmt.Sprintf("%s asks for a review of %s, at commit %s.", command.Actor, d.place(), Short(d.Request.Head))}}
+	lead := fmt.Sprintf("%s asks for a review of %s, at commit %s.", command.Actor, d.place(), Short(d.Request.Head))
+	t.Sections = []ticket.Section{{Text: lead}}
 	if command.Text != "" {
 		t.Sections = append(t.Sections, ticket.Section{Text: command.Text})
 	}
 	plans := ticket.Section{Heading: "The plan", Text: "This " + d.Dialect.Noun + " touches no root."}
 	if obstacle := v.Request.Obstacle; obstacle != nil {
-		plans.Text = "There is none. " + Obstacle(obstacle).Title
+		plans.Text = "There is no plan. " + Obstacle(obstacle).Title
 	} else if len(v.Roots) > 0 {
 		plans.Text = "The whole review comes with this ticket."
 		if made := reviews(v.Roots); len(made) == len(v.Roots) {
@@ -43,8 +44,8 @@ func planState(p *record.Plan) string {
 	return stepWork(&record.Step{Counts: p.Review.Counts})
 }
 
-// filed is the reply to the /review or /incident that opens a ticket.
-func filed(t *record.Ticket) string {
+// ticketReply is the reply to the /review or /incident that opens a ticket.
+func ticketReply(t *record.Ticket) string {
 	switch {
 	case t.AwaitsPlans:
 		return "### ⏳ The ticket waits for the plan\n\nIt is opened as soon as there is a review to attach."
@@ -77,7 +78,7 @@ func unopened(t *record.Ticket) string {
 	case t.Trouble == "":
 		return "### ⏳ A ticket is being opened"
 	case t.Kind == record.IncidentTicket:
-		return "### ⏳ The ticket could not be opened yet\n\n**Tell whoever is on call.** " + stillTrying(t.Trouble)
+		return "### ⏳ The ticket could not be opened yet\n\n**Tell the person on call.** " + stillTrying(t.Trouble)
 	}
 	return "### ⏳ The ticket could not be opened yet\n\n" + stillTrying(t.Trouble)
 }
@@ -87,12 +88,13 @@ func logPending(t *record.Ticket) string {
 	if t.Opened.IsZero() {
 		return unopened(t) + "\n\nAn incident was reported here already, so this goes into that ticket's log."
 	}
-	return strings.TrimSpace("### ⏳ This is being added to the log of " + ticketLink(t.Receipt) + "\n\n" + stillTrying(t.Trouble))
+	return paragraphs("### ⏳ This is being added to the log of "+ticketLink(t.Receipt), stillTrying(t.Trouble))
 }
 
-// logged is that reply once the entry is in the log.
+// logged returns the reply to that /incident once its entry is in the log.
 func logged(t *record.Ticket) string {
-	return "### 🎫 Added to the log of " + ticketLink(t.Receipt) + "\n\nThat incident is still open, so no second one was opened."
+	return "### 🎫 Added to the log of " + ticketLink(t.Receipt) +
+		"\n\nThat incident is still open, so no second one was opened."
 }
 
 func ticketLink(r record.TicketReceipt) string { return markdown.Link(r.Name, r.URL) }
@@ -101,7 +103,7 @@ func stillTrying(trouble string) string {
 	if trouble == "" {
 		return ""
 	}
-	return "planwarden keeps trying: " + markdown.Code(markdown.Cut(trouble, 500)) + "."
+	return "planwarden keeps trying: " + errorCode(trouble) + "."
 }
 
 func incidentNote(run *record.Run) string {
@@ -114,10 +116,10 @@ func incidentNote(run *record.Run) string {
 	case receipt != nil:
 		note = strings.TrimSpace("Ticket **" + ticketLink(*receipt) + "** is open. " + markdown.Text(receipt.Warning))
 	case incident.Trouble != "":
-		note = "**The ticket could not be opened yet, so tell whoever is on call.** " + stillTrying(incident.Trouble)
+		note = "**The ticket could not be opened yet, so tell the person on call.** " + stillTrying(incident.Trouble)
 	}
 	if !run.WentWrong() {
-		return "> [!NOTE]\n> " + note + " It dates from when this outcome was unknown, and can be closed."
+		return "> [!NOTE]\n> " + note + " It was opened while the outcome was unknown, and can be closed."
 	}
 	if incident.Runbook != "" {
 		note += " See also runbook " + markdown.Text(incident.Runbook) + "."

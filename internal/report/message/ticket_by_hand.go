@@ -10,9 +10,10 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// stepsByHand are for what is down and that /restore cannot bring back. They come after the code is settled:
-// a backup that is restored over a guest which the code has made needs no import.
-func stepsByHand(hit []casualty) (steps []ticket.Section) {
+// stepsByHand returns the manual steps for the resources that are down and that /restore cannot bring back. They come
+// after the steps for the code, because a backup that is restored over a guest that the code has created needs no
+// import.
+func stepsByHand(hit []lostResource) (steps []ticket.Section) {
 	for _, c := range hit {
 		switch {
 		case !c.down() && c.managed() || c.needsRestore():
@@ -30,8 +31,8 @@ func stepsByHand(hit []casualty) (steps []ticket.Section) {
 	return steps
 }
 
-func resourceByHand(c casualty) []ticket.Section {
-	const noBackup = "It is no VM or container, so planwarden has no backup of it. "
+func resourceByHand(c lostResource) []ticket.Section {
+	const noBackup = "It is not a VM or container, so planwarden has no backup of it. "
 	if !c.missing() {
 		text := noBackup + "If it has lost data, put that back from your own copy."
 		return []ticket.Section{{Heading: "Check " + c.Label, Text: text}}
@@ -42,7 +43,7 @@ func resourceByHand(c casualty) []ticket.Section {
 			"The summary gives the /apply line that confirms this. " +
 			"If it held data, then put that back from your own copy.",
 	}, {
-		Text:  "Only if it is not to come back, give it up, with your reason in place of TEXT:",
+		Text:  "Only if you do not want it back, dismiss it, with your reason in place of TEXT:",
 		Items: []string{dismissLine(c.Address, c.root)},
 	}}
 }
@@ -50,7 +51,7 @@ func resourceByHand(c casualty) []ticket.Section {
 // guestByHand writes the commands for a guest, to be run as root on its node.
 type guestByHand struct{ *record.Backup }
 
-func (g guestByHand) step(c casualty) ticket.Section {
+func (g guestByHand) step(c lostResource) ticket.Section {
 	archive, origin := g.source(c.run)
 	var step ticket.Section
 	switch {
@@ -73,7 +74,8 @@ func (g guestByHand) step(c casualty) ticket.Section {
 	}
 	step.Text = strings.Join(text, " ") + "\n" + step.Text + " Run the commands as root on " + g.node() + "."
 	if c.missing() {
-		step.Text += "\nIf the summary still shows it as missing afterwards, or if you give it up, comment the last line."
+		step.Text += "\nIf the summary still shows it as missing afterwards, or to accept the loss, " +
+			"comment the last line."
 		step.Items = append(step.Items, dismissLine(c.Address, c.root))
 	}
 	return step
@@ -85,7 +87,7 @@ func (g guestByHand) source(run *record.Run) (archive, origin string) {
 	case record.BackupDone:
 		return g.Archive, "planwarden backed it up just before the apply."
 	case record.BackupSkipped:
-		origin = "No backup was taken, since " + run.Actor.Login + " gave --no-backup."
+		origin = "No backup was taken, since " + run.Actor.Login + " used --no-backup."
 	case record.BackupNeedless:
 		origin = "No backup was taken, since it was gone before the apply."
 	default:
@@ -105,7 +107,8 @@ func (g guestByHand) overwrite(archive string) ticket.Section {
 		text = "Only a restore turns a template back into a guest. " +
 			"If Proxmox does not overwrite the template, delete it first."
 	case !g.Whole():
-		text = "Only a restore of the whole guest brings its earlier hardware back. Data written since the backup is lost."
+		text = "Only a restore of the whole guest brings its earlier hardware back. " +
+			"Data written since the backup is lost."
 	default:
 		text = "First let a confirmed apply create the guest again, so that the state has it. " +
 			"Then restore the archive over that empty guest."
@@ -116,7 +119,11 @@ func (g guestByHand) overwrite(archive string) ticket.Section {
 	}
 	return ticket.Section{
 		Heading: "Get back the data of " + g.Label, Text: text,
-		Items: []string{g.tool() + " stop " + vmid, g.restore(archive, vmid) + " --force 1", g.tool() + " start " + vmid},
+		Items: []string{
+			g.tool() + " stop " + vmid,
+			g.restore(archive, vmid) + " --force 1",
+			g.tool() + " start " + vmid,
+		},
 	}
 }
 
@@ -130,7 +137,7 @@ func (g guestByHand) disks(archive string) ticket.Section {
 	}
 }
 
-// asCopy is for a guest that has no place in the state to go back to.
+// asCopy returns the step for a guest that has no address in the state to return to.
 func (g guestByHand) asCopy(archive string) ticket.Section {
 	return ticket.Section{
 		Heading: "Get back " + g.Label + ", if you need it",
@@ -152,7 +159,8 @@ func (g guestByHand) tool() string {
 	return "qm"
 }
 
-// restore names a container's datastore, since pct would choose "local". A VM's disks return to their own.
+// restore returns the restore command. It names a container's datastore, because pct would choose "local". A VM's
+// disks return to their original datastores.
 func (g guestByHand) restore(archive, vmid string) string {
 	archive = shell.Quote(cmp.Or(archive, "ARCHIVE"))
 	if g.Guest.Kind == plan.Container {

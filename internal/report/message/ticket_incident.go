@@ -16,37 +16,38 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// ticketWords words what a ticket is told of one merge request.
-type ticketWords struct {
+// ticketWriter writes the tickets and log entries about one merge request.
+type ticketWriter struct {
 	Request forge.Request
 	Dialect forge.Dialect
 	// Runbook is "" unless one is configured.
 	Runbook string
-	// LastRun is the request's last run. An earlier one has left no state locked or unsaved.
+	// LastRun is the ID of the merge request's last run. Only that run can have left a state locked or unsaved.
 	LastRun int64
 	// HasSnapshot reports whether a run kept the copy of a root's state that /restore needs.
 	HasSnapshot func(run *record.Run, root string) bool
-	// EarlierBackup returns the backup with an archive, of a guest that was missing before a run's step. It may be nil.
+	// EarlierBackup returns the backup record of an archive, for a guest that was already missing before the step. It
+	// may return nil.
 	EarlierBackup func(step *record.Step, archive string) *record.Backup
 }
 
-func (d ticketWords) name() string { return Name(d.Request, d.Dialect) }
+func (d ticketWriter) name() string { return Name(d.Request, d.Dialect) }
 
-func (d ticketWords) place() string {
+func (d ticketWriter) place() string {
 	return fmt.Sprintf("%s %s (%s)", d.Dialect.Noun, d.name(), d.Request.Title)
 }
 
 func utc(at time.Time) string { return at.UTC().Format(time.DateTime + " UTC") }
 
 // failure is the ticket of a destructive failure.
-func (d ticketWords) failure(run *record.Run) ticket.Ticket {
+func (d ticketWriter) failure(run *record.Run) ticket.Ticket {
 	title := "Failed apply"
 	if !run.WentWrong() {
 		// The ticket system could not be reached for as long as the outcome was unknown.
 		title = "Apply that succeeded after its outcome was unknown"
 	}
-	hit := d.withSnapshots(casualties(run))
-	if worst := worstHit(hit); worst != "" {
+	hit := d.withSnapshots(lostResources(run))
+	if worst := worstLoss(hit); worst != "" {
 		title += ": " + worst
 	}
 	sections := slices.Concat(downSections(hit), []ticket.Section{d.lead(run)}, plannedSections(hit))
@@ -59,9 +60,9 @@ func (d ticketWords) failure(run *record.Run) ticket.Ticket {
 	}
 }
 
-// withSnapshots notes which casualties /restore cannot bring back, for lack of a copy of the state,
-// and for which it needs root's help.
-func (d ticketWords) withSnapshots(hit []casualty) []casualty {
+// withSnapshots marks the resources that /restore cannot bring back because there is no copy of the state, and those
+// that only the root user may restore.
+func (d ticketWriter) withSnapshots(hit []lostResource) []lostResource {
 	for i, c := range hit {
 		hit[i].restorable = c.restorable && d.HasSnapshot(c.run, c.root)
 		backup := c.backup
@@ -75,16 +76,16 @@ func (d ticketWords) withSnapshots(hit []casualty) []casualty {
 	return hit
 }
 
-func downSections(hit []casualty) []ticket.Section {
-	return casualtySections(ticket.Section{Heading: "What is down"}, sets.Filter(hit, casualty.down))
+func downSections(hit []lostResource) []ticket.Section {
+	return lostSections(ticket.Section{Heading: "What is down"}, sets.Filter(hit, lostResource.down))
 }
 
-func plannedSections(hit []casualty) []ticket.Section {
+func plannedSections(hit []lostResource) []ticket.Section {
 	section := ticket.Section{Heading: plannedHeading, Text: "These succeeded. Leave them alone unless you go back."}
-	return casualtySections(section, sets.Filter(hit, func(c casualty) bool { return !c.down() }))
+	return lostSections(section, sets.Filter(hit, func(c lostResource) bool { return !c.down() }))
 }
 
-func casualtySections(section ticket.Section, hit []casualty) []ticket.Section {
+func lostSections(section ticket.Section, hit []lostResource) []ticket.Section {
 	if len(hit) == 0 {
 		return nil
 	}
@@ -94,7 +95,7 @@ func casualtySections(section ticket.Section, hit []casualty) []ticket.Section {
 	return []ticket.Section{section}
 }
 
-// otherChanges lists by their fate the changes of a run that destroyed nothing.
+// otherChanges lists a run's changes that destroyed nothing, grouped by outcome.
 func otherChanges(run *record.Run) []ticket.Section {
 	var groups []group
 	for _, g := range ledgerGroups(run) {
@@ -106,7 +107,7 @@ func otherChanges(run *record.Run) []ticket.Section {
 	return groupSections(groups)
 }
 
-func (d ticketWords) lead(run *record.Run) ticket.Section {
+func (d ticketWriter) lead(run *record.Run) ticket.Section {
 	title := outcomeTitle(run)
 	if run.Phase == record.Started || run.Pending() {
 		title = "An apply is under way"
@@ -129,24 +130,26 @@ func runErrors(run *record.Run) (sections []ticket.Section) {
 	return sections
 }
 
-// incident is the ticket of an /incident. losses are the request's runs that destroyed something, oldest first.
-func (d ticketWords) incident(command record.TicketCommand, losses []*record.Run) ticket.Ticket {
-	t := ticket.Ticket{Kind: ticket.Incident, Link: d.Request.URL, Sections: d.remark(command, losses).Sections}
-	what := cmp.Or(worstHit(reported(losses)), firstWords(command.Text), d.Request.Title)
+// incident returns the ticket for an /incident. losses are the merge request's runs that destroyed something, oldest
+// first.
+func (d ticketWriter) incident(command record.TicketCommand, losses []*record.Run) ticket.Ticket {
+	t := ticket.Ticket{Kind: ticket.Incident, Link: d.Request.URL, Sections: d.incidentEntry(command, losses).Sections}
+	what := cmp.Or(worstLoss(reportedLosses(losses)), firstWords(command.Text), d.Request.Title)
 	t.Title = "Incident: " + what + " (" + d.name() + ")"
 	if len(losses) == 0 {
-		text := "No apply of this " + d.Dialect.Noun + " has destroyed anything, as far as planwarden's records go."
+		text := "No apply of this " + d.Dialect.Noun + " has destroyed anything, according to planwarden's records."
 		if d.Runbook != "" {
-			text += " To restore a guest all the same, follow runbook " + d.Runbook + "."
+			text += " To restore a guest anyway, follow runbook " + d.Runbook + "."
 		}
 		t.Sections = append(t.Sections, ticket.Section{Text: text})
 	}
 	return t
 }
 
-// remark is the log entry of an /incident, with the losses that the ticket does not tell how to restore.
-func (d ticketWords) remark(command record.TicketCommand, losses []*record.Run) ticket.Entry {
-	hit := d.withSnapshots(reported(losses))
+// incidentEntry returns the log entry for an /incident. losses are the runs whose recovery steps the ticket does not
+// have yet.
+func (d ticketWriter) incidentEntry(command record.TicketCommand, losses []*record.Run) ticket.Entry {
+	hit := d.withSnapshots(reportedLosses(losses))
 	said := ticket.Section{Text: command.Actor + " reports an incident in " + d.place() + "."}
 	if command.Text != "" {
 		said.Text += "\n" + command.Text
@@ -165,10 +168,11 @@ func (d ticketWords) remark(command record.TicketCommand, losses []*record.Run) 
 }
 
 // outcome is the log entry of an apply or a repair that has ended. own is true in the log of the run's own ticket.
-func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
+func (d ticketWriter) outcome(run *record.Run, own bool) ticket.Entry {
 	entry := ticket.Entry{Link: cmp.Or(run.URL, d.Request.URL)}
 	if repair := run.Repair; repair != nil {
-		text := fmt.Sprintf("%s asked for /%s %s in %s, from %s. Outcome: %s.", run.Actor.Login, repair.Command, repair.Subject, repair.Root, d.place(), run.Phase)
+		text := fmt.Sprintf("%s asked for /%s %s in %s, from %s. Outcome: %s.",
+			run.Actor.Login, repair.Command, repair.Subject, repair.Root, d.place(), run.Phase)
 		entry.Sections = append([]ticket.Section{{Text: text}}, errorSections(repair.Root, repair.Errors)...)
 		return entry
 	}
@@ -187,9 +191,9 @@ func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
 	var steps []ticket.Section
 	switch {
 	case own:
-		lead.Text = "The true outcome is known now. " + lead.Text
+		lead.Text = "The real outcome is known now. " + lead.Text
 		if run.WentWrong() {
-			steps = d.recovery([]*record.Run{run}, d.withSnapshots(casualties(run)))
+			steps = d.recovery([]*record.Run{run}, d.withSnapshots(lostResources(run)))
 		}
 	case run.Incident != nil:
 		lead.Text += " This apply has a ticket of its own."
@@ -198,12 +202,13 @@ func (d ticketWords) outcome(run *record.Run, own bool) ticket.Entry {
 	return entry
 }
 
-func (d ticketWords) restoreSections(run *record.Run) []ticket.Section {
+func (d ticketWriter) restoreSections(run *record.Run) []ticket.Section {
 	lead := fmt.Sprintf("%s, in %s. %s", restoreTitle(run), d.place(), Consent(run))
 	sections := []ticket.Section{{Text: lead, Items: restoreLines(run)}}
 	for _, g := range run.Restore.Guests {
 		if g.Fault != nil {
-			sections = append(sections, ticket.Section{Text: paragraphs(g.Fault.Summary+".", g.Fault.Cause, g.Fault.Remedy)})
+			text := paragraphs(g.Fault.Summary+".", g.Fault.Cause, g.Fault.Remedy)
+			sections = append(sections, ticket.Section{Text: text})
 		}
 		if g.Fault != nil && g.Fault.Command != "" {
 			sections = append(sections, ticket.Section{Text: asRoot(g.Lost, asIs), Items: []string{g.Fault.Command}})
@@ -227,7 +232,7 @@ func (d ticketWords) restoreSections(run *record.Run) []ticket.Section {
 
 func dismissalEntry(d *record.Dismissal) ticket.Entry {
 	return ticket.Entry{Sections: []ticket.Section{
-		{Text: d.User + " gave up the following with /dismiss. It no longer counts as missing.", Items: d.Labels},
+		{Text: d.User + " accepted these losses with /dismiss. They no longer count as missing.", Items: d.Labels},
 		{Text: "Reason: " + d.Reason},
 	}}
 }
@@ -237,25 +242,25 @@ func firstWords(text string) string {
 	return markdown.Cut(line, 120)
 }
 
-// worstHit says in a few words what was harmed most. It is "" when nothing was.
-func worstHit(hit []casualty) string {
+// worstLoss describes the worst loss in a few words, for a ticket's title. It returns "" if nothing was lost.
+func worstLoss(hit []lostResource) string {
 	if len(hit) == 0 {
 		return ""
 	}
 	worst := hit[0]
-	alike := len(sets.Filter(hit, func(c casualty) bool { return c.harm == worst.harm }))
+	alike := len(sets.Filter(hit, func(c lostResource) bool { return c.harm == worst.harm }))
 	what := worst.Label + wording.AndMore(alike-1)
 	switch {
 	case worst.harm == notReplaced || worst.harm == stillMissing:
 		return what + byNumber(alike, " is down", " are down")
-	case worst.harm == doubtful:
+	case worst.harm == maybeLost:
 		return what + " may be down"
 	case worst.harm == asPlanned:
 		return what + " changed as planned"
 	case worst.Action == plan.Update && worst.alteration == "":
 		return what + " lost a disk"
 	case worst.Action == plan.Update:
-		return what + " changed for good"
+		return what + " changed irreversibly"
 	}
 	return what + " destroyed"
 }

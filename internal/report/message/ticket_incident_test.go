@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-var testWords = ticketWords{
+var testWords = ticketWriter{
 	Request: forge.Request{Repo: "infra", Number: 7, Title: "Tidy", Target: "main"}, Dialect: testReader.Dialect,
 	HasSnapshot:   func(*record.Run, string) bool { return true },
 	EarlierBackup: func(*record.Step, string) *record.Backup { return nil },
@@ -108,6 +108,6 @@ func TestTheReplySaysWhyChangesRemain(t *testing.T) {
 	run := runWith(record.Succeeded)
 	cause := rules.Finding{Message: "vm.a leaves out `vm_state`.", Fix: "Set it.", Snippet: `vm_state = "running"`}
 	run.Steps[0].Check = &record.Check{Remains: []string{"update vm.a: vm_state"}, Causes: []rules.Finding{cause}}
-	wantInOrder(t, testReader.Run(run), "does not settle", "pve-never-settles", "`vm_state`",
+	wantInOrder(t, testReader.Run(run), "does not match its code yet", "pve-never-settles", "`vm_state`",
 		cause.Snippet, "**Next:**")
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// recovery tells whoever is on call what to do, in order. The items of its sections are commands.
-func (d ticketWords) recovery(runs []*record.Run, hit []casualty) []ticket.Section {
+// recovery returns the numbered steps for the person on call. The items of its sections are commands.
+func (d ticketWriter) recovery(runs []*record.Run, hit []lostResource) []ticket.Section {
 	intro := "Write each command that starts with a slash as a new comment on " + d.Dialect.Noun + " " + d.name() +
-		". Nothing is retried by itself."
+		". Nothing is retried automatically."
 	if d.Runbook != "" {
 		intro += " See also runbook " + d.Runbook + "."
 	}
@@ -37,7 +37,7 @@ func (d ticketWords) recovery(runs []*record.Run, hit []casualty) []ticket.Secti
 			add(stateSteps(run)...)
 		}
 	}
-	add(lookSteps(hit)...)
+	add(checkSteps(hit)...)
 	back := d.back(runs, hit)
 	if last := runs[len(runs)-1]; last.WentWrong() {
 		add(restoreSteps(hit)...)
@@ -57,24 +57,26 @@ func (d ticketWords) recovery(runs []*record.Run, hit []casualty) []ticket.Secti
 	return sections
 }
 
-// stateSteps make a run's states usable again. Nothing else works before them.
+// stateSteps returns the steps that make a run's states usable again. No other step works before them.
 func stateSteps(run *record.Run) (steps []ticket.Section) {
 	if run.Phase == record.Unknown {
 		steps = append(steps, ticket.Section{
 			Heading: "Make sure that the apply has stopped",
-			Text: "planwarden lost contact with the host of the apply, and the engine may still run there. " +
-				"If the host comes back, the true outcome appears in this ticket. If not, stop the engine there, and comment:",
+			Text: "planwarden lost contact with the host of the apply, and the apply may still be running there. " +
+				"If the host comes back, the real outcome appears in this ticket. " +
+				"If not, stop OpenTofu or Terraform there, and comment:",
 			Items: []string{"/release"},
 		})
 	}
 	for _, step := range run.Steps {
 		root := rootName(step.Root, asIs)
 		unlock := ticket.Section{
-			Heading: "Free the state lock of " + root, Items: []string{unlockLine(cmp.Or(step.StateLock, "ID"), step.Root)},
+			Heading: "Free the state lock of " + root,
+			Items:   []string{unlockLine(cmp.Or(step.StateLock, "ID"), step.Root)},
 		}
 		switch {
 		case step.StateLock != "":
-			unlock.Text = "The engine died, and left its state locked."
+			unlock.Text = "The apply ended abruptly, and left the state locked."
 			steps = append(steps, unlock)
 		case step.LockUnchecked || step.Phase == record.Unknown:
 			unlock.Text = "Do this only if a later step says that the state is locked. Take the ID from that error."
@@ -92,7 +94,7 @@ func stateSteps(run *record.Run) (steps []ticket.Section) {
 	return steps
 }
 
-// pushLine returns the command that gives the backend the state that a step could not save.
+// pushLine returns the command that pushes the state that a step could not save.
 func pushLine(step *record.Step) string {
 	push := "tofu state push -"
 	if step.Workspace != "" {
@@ -101,7 +103,7 @@ func pushLine(step *record.Step) string {
 	return "planwarden unseal " + shell.Quote(step.ErroredState) + " | " + push
 }
 
-// pushPlace tells where to run the pushLine of a named root, whose folder may have other states too.
+// pushPlace says where to run the pushLine of a named root, whose folder may have other states too.
 func pushPlace(step *record.Step, quote func(string) string) string {
 	if step.Folder == "" || step.Folder == step.Root {
 		return ""
@@ -110,14 +112,15 @@ func pushPlace(step *record.Step, quote func(string) string) string {
 		quote(step.Root) + " first."
 }
 
-func lookSteps(hit []casualty) []ticket.Section {
-	unsure := sets.Filter(hit, func(c casualty) bool { return c.harm == doubtful && c.missing() })
+func checkSteps(hit []lostResource) []ticket.Section {
+	unsure := sets.Filter(hit, func(c lostResource) bool { return c.harm == maybeLost && c.missing() })
 	if len(unsure) == 0 {
 		return nil
 	}
 	step := ticket.Section{
 		Heading: "Look for " + fewNames(asLosses(unsure)),
-		Text: "A destroy did not finish. What is still there and whole needs no restore: start it if it is stopped. " +
+		Text: "A destroy did not finish. " +
+			"A resource that is still intact needs no restore: start it if it is stopped. " +
 			"It no longer counts as missing once a plan shows it intact.",
 	}
 	for _, c := range unsure {
@@ -131,22 +134,22 @@ func lookSteps(hit []casualty) []ticket.Section {
 }
 
 // keepStep offers to keep a change that succeeded.
-func keepStep(hit []casualty) ticket.Section {
+func keepStep(hit []lostResource) ticket.Section {
 	step := ticket.Section{
 		Heading: "Decide: go back, or keep the change",
 		Text:    "To go back, go on with the next step. To keep the change, skip all later steps.",
 	}
-	for _, c := range sets.Filter(hit, casualty.missing) {
+	for _, c := range sets.Filter(hit, lostResource.missing) {
 		step.Items = append(step.Items, dismissLine(c.Address, c.root))
 	}
 	if len(step.Items) > 0 {
-		step.Text += " Only if you keep it, give up what it destroyed, with your reason in place of TEXT:"
+		step.Text += " Only if you keep it, dismiss the resources that it destroyed, with your reason in place of TEXT:"
 	}
 	return step
 }
 
-// finish is the way that completes a change whose last run went wrong.
-func (d ticketWords) finish(last *record.Run, hit []casualty) ticket.Section {
+// finish returns way A, which completes a change whose last run went wrong.
+func (d ticketWriter) finish(last *record.Run, hit []lostResource) ticket.Section {
 	text := "Fix the cause of the failure. "
 	switch {
 	case d.Request.State == forge.Merged:
@@ -158,11 +161,11 @@ func (d ticketWords) finish(last *record.Run, hit []casualty) ticket.Section {
 		text += d.reopen() + "If the cause is in the code, push the fix. If not, comment /plan."
 	}
 	text += " Read the new plan in the summary, and comment the /apply line that it shows."
-	if slices.ContainsFunc(hit, func(c casualty) bool { return c.down() && c.Action == plan.Replace }) {
-		text += "\nWhat this creates is new and empty, so it needs a confirmation."
+	if slices.ContainsFunc(hit, func(c lostResource) bool { return c.down() && c.Action == plan.Replace }) {
+		text += "\nThat plan creates new and empty resources, so it needs a confirmation."
 	}
-	if slices.ContainsFunc(hit, casualty.needsRestore) {
-		text += " It also destroys again what you have restored. " +
+	if slices.ContainsFunc(hit, lostResource.needsRestore) {
+		text += " It also destroys the restored guests again. " +
 			"You can skip the restore if you do not need the old data, and can fix the cause at once."
 	}
 	return ticket.Section{Heading: "Way A: finish the change", Text: text}
@@ -172,16 +175,16 @@ func rolledBack(run *record.Run) bool {
 	return !slices.ContainsFunc(run.Steps, func(s *record.Step) bool { return s.Kind != record.Rollback })
 }
 
-func (d ticketWords) reopen() string {
+func (d ticketWriter) reopen() string {
 	if d.Request.State == forge.Closed {
 		return "Reopen the " + d.Dialect.Noun + ". "
 	}
 	return ""
 }
 
-// back is the way that undoes the change. Its sections have no heading.
-func (d ticketWords) back(runs []*record.Run, hit []casualty) (sections []ticket.Section) {
-	planned := sets.Filter(hit, func(c casualty) bool { return !c.down() && c.restorable })
+// back returns way B, which undoes the change. Its sections have no heading.
+func (d ticketWriter) back(runs []*record.Run, hit []lostResource) (sections []ticket.Section) {
+	planned := sets.Filter(hit, func(c lostResource) bool { return !c.down() && c.restorable })
 	if len(planned) > 0 {
 		sections = plannedRestoreSteps(planned)
 	}
@@ -195,13 +198,13 @@ func (d ticketWords) back(runs []*record.Run, hit []casualty) (sections []ticket
 			"Read that plan, and apply it."
 		code.Items = []string{"/plan"}
 	default:
-		code.Text = d.reopen() + "The command below plans the way back to the code of " + d.Request.Target + ". " +
+		code.Text = d.reopen() + "The command below plans a rollback to the code of " + d.Request.Target + ". " +
 			"Read that plan, and apply it if it has changes. Then close the " + d.Dialect.Noun + "."
 	}
-	if slices.ContainsFunc(hit, func(c casualty) bool { return c.restorable }) {
+	if slices.ContainsFunc(hit, func(c lostResource) bool { return c.restorable }) {
 		code.Text += "\nThat plan must not create or replace a guest that you have restored."
 	}
-	comesBackEmpty := func(c casualty) bool { return !c.restorable && c.managed() && c.Action != plan.Update }
+	comesBackEmpty := func(c lostResource) bool { return !c.restorable && c.managed() && c.Action != plan.Update }
 	if empty := sets.Filter(hit, comesBackEmpty); len(empty) > 0 {
 		code.Text += "\nIt creates " + fewNames(asLosses(empty)) + " again empty: /restore has no backup to use."
 	}

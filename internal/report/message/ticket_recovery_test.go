@@ -118,9 +118,9 @@ func TestRecoveryCommands(t *testing.T) {
 		}
 		words := testWords
 		words.HasSnapshot = func(*record.Run, string) bool { return !c.noSnapshot }
-		hit := casualties(run)
+		hit := lostResources(run)
 		if !run.WentWrong() {
-			hit = reported([]*record.Run{run})
+			hit = reportedLosses([]*record.Run{run})
 		}
 		got := ""
 		for _, section := range words.recovery([]*record.Run{run}, words.withSnapshots(hit)) {
@@ -170,7 +170,7 @@ func TestAnAlterationIsNoLostDisk(t *testing.T) {
 	run := runWith(record.Succeeded)
 	addGuest(run, "a", updated).Alteration = plan.BecomesTemplate
 	got := testWords.incident(record.TicketCommand{}, []*record.Run{run})
-	wantInOrder(t, got, "changed for good", "turns it into a template")
+	wantInOrder(t, got, "changed irreversibly", "turns it into a template")
 	wantNone(t, got, "disk")
 }
 

@@ -10,9 +10,9 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// restoreSteps bring back the guests that are down and have a backup.
-func restoreSteps(hit []casualty) []ticket.Section {
-	chosen := sets.Filter(hit, casualty.needsRestore)
+// restoreSteps returns the steps that restore the guests that are down and have a backup.
+func restoreSteps(hit []lostResource) []ticket.Section {
+	chosen := sets.Filter(hit, lostResource.needsRestore)
 	if len(chosen) == 0 {
 		return nil
 	}
@@ -34,17 +34,17 @@ func restoreSteps(hit []casualty) []ticket.Section {
 	return steps
 }
 
-func ownRestoreStep(chosen []casualty, line string) ticket.Section {
-	text := "This command restores it, repairs the state, and starts what was running. " +
+func ownRestoreStep(chosen []lostResource, line string) ticket.Section {
+	text := "This command restores it, repairs the state, and starts the guests that were running. " +
 		"Its reply shows the progress, and any step that is left to you."
-	if slices.ContainsFunc(chosen, casualty.mayBeInTheWay) {
+	if slices.ContainsFunc(chosen, lostResource.mayBeInTheWay) {
 		text += "\nIf another guest is in the way, the reply names it and asks you to confirm."
 	}
 	return ticket.Section{Text: text, Items: []string{line}}
 }
 
-// plannedRestoreSteps bring back the guests that were changed as planned. They have no heading.
-func plannedRestoreSteps(planned []casualty) []ticket.Section {
+// plannedRestoreSteps returns the steps that restore the guests that were changed as planned. They have no heading.
+func plannedRestoreSteps(planned []lostResource) []ticket.Section {
 	const lead = "To go back, first restore the guests that were changed as planned. "
 	line := restoreLine(asLosses(planned))
 	if steps := rootRestoreSteps(planned, line); steps != nil {
@@ -55,41 +55,42 @@ func plannedRestoreSteps(planned []casualty) []ticket.Section {
 	return []ticket.Section{{Text: text, Items: []string{line}}}
 }
 
-// beforeOverwrite goes with commands that erase a guest. Only /restore checks whose it is, and backs it up.
+// beforeOverwrite accompanies commands that erase a guest. Only /restore checks which guest that is, and backs it up.
 const beforeOverwrite = "The first /restore names the guest that is in the way. Confirm as its reply says, " +
-	"and planwarden backs that guest up. Go on only when a reply asks for a command as root, since --force erases " +
-	"that guest. If the command in that reply is another one, use that."
+	"and planwarden backs that guest up. Continue only when a reply asks you to run a command as root, " +
+	"because --force erases that guest. If that reply has a different command, use the reply's command."
 
-// rootRestoreSteps are for guests of which planwarden's token may not restore all, and are otherwise nil.
-// line is the /restore of them all.
-func rootRestoreSteps(chosen []casualty, line string) []ticket.Section {
-	byRoot := sets.Filter(chosen, func(c casualty) bool { return c.byRoot != nil })
+// rootRestoreSteps returns the steps for guests of which some can only be restored by the root user. It returns nil
+// if planwarden's token may restore them all. line is the /restore command for all of them.
+func rootRestoreSteps(chosen []lostResource, line string) []ticket.Section {
+	byRoot := sets.Filter(chosen, func(c lostResource) bool { return c.byRoot != nil })
 	if len(byRoot) == 0 {
 		return nil
 	}
-	step := ticket.Section{Items: rootCommands(byRoot, casualty.inTheWay, line)}
+	step := ticket.Section{Items: rootCommands(byRoot, lostResource.inTheWay, line)}
 	step.Text = "planwarden's token may not restore " + fewNames(asLosses(byRoot)) + ", so do these steps in order. " +
 		"Run each command that has no slash at its start as root, on the node that it names. " +
-		"The /restore after that keeps the restored guest as it is, and repairs the state. Do what else its reply lists."
-	if slices.ContainsFunc(byRoot, casualty.inTheWay) {
+		"The /restore after that keeps the restored guest as it is, and repairs the state. " +
+		"Then do any other steps that its reply lists."
+	if slices.ContainsFunc(byRoot, lostResource.inTheWay) {
 		step.Text += "\n" + beforeOverwrite
 	}
 	if strings.Contains(strings.Join(step.Items, " "), redact.Mask) {
 		step.Text += "\nPut the real value in place of each " + redact.Mask + "."
 	}
-	unsure := sets.Filter(byRoot, func(c casualty) bool { return c.mayBeInTheWay() && !c.inTheWay() })
+	unsure := sets.Filter(byRoot, func(c lostResource) bool { return c.mayBeInTheWay() && !c.inTheWay() })
 	if len(unsure) == 0 {
 		return []ticket.Section{step}
 	}
 	return []ticket.Section{step, {
 		Text: "Only if Proxmox says that a VMID already exists, do these steps for that guest instead. " +
 			beforeOverwrite,
-		Items: rootCommands(unsure, casualty.mayBeInTheWay, line),
+		Items: rootCommands(unsure, lostResource.mayBeInTheWay, line),
 	}}
 }
 
-// rootCommands restores some guests, repairs the state, and starts those that were running.
-func rootCommands(guests []casualty, overwrites func(casualty) bool, line string) (commands []string) {
+// rootCommands returns the commands that restore guests, repair the state, and start the guests that were running.
+func rootCommands(guests []lostResource, overwrites func(lostResource) bool, line string) (commands []string) {
 	if slices.ContainsFunc(guests, overwrites) {
 		commands = append(commands, line)
 	}
@@ -109,10 +110,11 @@ func rootCommands(guests []casualty, overwrites func(casualty) bool, line string
 	return slices.Concat(commands, []string{line}, starts)
 }
 
-// inTheWay reports whether a guest is known to have its VMID: it was only changed, or its replacement took that.
-func (c casualty) inTheWay() bool {
+// inTheWay reports whether some guest certainly has the lost guest's VMID: the guest itself, if it was only changed,
+// or its replacement.
+func (c lostResource) inTheWay() bool {
 	return c.Action == plan.Update || c.Action == plan.Replace && c.Status == plan.Done && c.byRoot.KeepsVMID
 }
 
-// mayBeInTheWay reports whether the run can have left a guest at its VMID.
-func (c casualty) mayBeInTheWay() bool { return c.Action != plan.Delete || c.harm == doubtful }
+// mayBeInTheWay reports whether the run may have left some guest at the lost guest's VMID.
+func (c lostResource) mayBeInTheWay() bool { return c.Action != plan.Delete || c.harm == maybeLost }

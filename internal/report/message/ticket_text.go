@@ -8,10 +8,10 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// ticketWords returns the words of a ticket that is about a request of the thread's repository.
-func (t Thread) ticketWords(about record.Ref) ticketWords {
+// ticketWriter returns the ticket writer for a merge request in the thread's repository.
+func (t Thread) ticketWriter(about record.Ref) ticketWriter {
 	request := t.Records.Request(about)
-	words := ticketWords{Request: request.Facts, LastRun: request.LastRun, Dialect: t.Dialect}
+	words := ticketWriter{Request: request.Facts, LastRun: request.LastRun, Dialect: t.Dialect}
 	words.HasSnapshot = func(run *record.Run, root string) bool { return t.Records.Snapshot(run.Key(), root) != nil }
 	words.EarlierBackup = t.earlierBackup
 	if t.Repo.ITop != nil {
@@ -40,9 +40,10 @@ func (t Thread) runs(ids []int64) (runs []*record.Run) {
 	return runs
 }
 
-// Ticket returns the text of a ticket, without its marker. Only a review reads the request's standing.
+// Ticket returns the text of a ticket, without its marker. It calls standing only for a review.
 func (t Thread) Ticket(work *record.TicketWork, standing func() Standing) (text ticket.Ticket) {
-	stored, words := t.ticket(work.ID), t.ticketWords(t.Ref)
+	stored := t.ticket(work.ID)
+	words := t.ticketWriter(t.Ref)
 	switch {
 	case work.Text != nil:
 		_ = json.Unmarshal(work.Text, &text) // It was stored from this type.
@@ -63,10 +64,10 @@ func (t Thread) LogEntry(stored *record.Ticket, entry record.LogEntry) (text tic
 	case entry.Dismissal != nil:
 		text = dismissalEntry(entry.Dismissal)
 	case entry.Command != nil:
-		text = t.ticketWords(t.Ref).remark(*entry.Command, t.runs(entry.Losses))
+		text = t.ticketWriter(t.Ref).incidentEntry(*entry.Command, t.runs(entry.Losses))
 	default:
 		if run := t.Records.Run(entry.Run); run.Phase == entry.Phase {
-			text = t.ticketWords(run.Ref).outcome(run, run.Key() == stored.Key())
+			text = t.ticketWriter(run.Ref).outcome(run, run.Key() == stored.Key())
 		}
 	}
 	text.Marker = entry.Marker
@@ -80,5 +81,6 @@ func (v Standing) ReviewFile(stored *record.Ticket, limit int) (file ticket.File
 		return file
 	}
 	facts := v.Request.Facts
-	return ticket.File{Name: fmt.Sprintf("review-%d-%s.md", facts.Number, Short(facts.Head)), Markdown: v.Comment(limit)}
+	name := fmt.Sprintf("review-%d-%s.md", facts.Number, Short(facts.Head))
+	return ticket.File{Name: name, Markdown: v.Comment(limit)}
 }

@@ -25,11 +25,12 @@ func waivedFinding(waiver record.Waiver, root string) string {
 
 // waived is the reply to a /waive.
 func waived(waiver *record.Waiver, root string) string {
-	return "### ☑️ Waived\n\n" + waivedFinding(*waiver, root) + " no longer blocks. This counts only for the plan on show, " +
+	return "### ☑️ Waived\n\n" + waivedFinding(*waiver, root) +
+		" no longer blocks. This counts only for the plan in the summary, " +
 		"at commit " + markdown.Code(Short(waiver.Head)) + ". Approvals and confirmations are still needed."
 }
 
-// waiverNotices list the waivers that count, so that whoever approves or applies knows of them.
+// waiverNotices lists the waivers that are in effect, so that users see them before they approve or apply.
 func (v Standing) waiverNotices() []report.Notice {
 	var items []string
 	for _, root := range v.Roots {
@@ -45,7 +46,7 @@ func (v Standing) waiverNotices() []report.Notice {
 	return []report.Notice{{Title: title, Body: bullets(wording.AtMost(items, mostListed))}}
 }
 
-// orWaive is the other way past the findings that stop some roots, or "" where there is none.
+// orWaive offers a waiver for the findings that block some roots. It returns "" if no waiver is possible.
 func (v Standing) orWaive(stuck []gate.Root) string {
 	waivable := func(r gate.Root) bool { return slices.ContainsFunc(r.Findings(), rules.Finding.Waivable) }
 	if v.Repo.Waivers == nil || !slices.ContainsFunc(stuck, waivable) {
@@ -58,7 +59,7 @@ func (v Standing) orWaive(stuck []gate.Root) string {
 	return ", or ask " + oneOf(names) + " to comment `/waive RULE --reason TEXT`"
 }
 
-// oneOf writes a choice among some users and groups.
+// oneOf returns a choice among users and groups, such as "one of `a`, `b`".
 func oneOf(names []string) string {
 	if len(names) == 1 {
 		return markdown.Code(names[0])
@@ -66,20 +67,20 @@ func oneOf(names []string) string {
 	return "one of " + markdown.Codes(names)
 }
 
-// askForWaiver says whom to ask, of those who may waive a finding of this request.
+// askForWaiver says whom to ask for a waiver. names are the users and groups who may give one.
 func askForWaiver(names []string) string {
 	if len(names) == 0 {
-		return "Nobody else may. An operator can add people to `waivers`."
+		return "Nobody else may waive it. An operator can add people to `waivers`."
 	}
 	return "Ask " + oneOf(names) + "."
 }
 
 // waiveLines lists the commands that would waive some findings.
-func waiveLines(no record.Refusal) string {
+func waiveLines(refusal record.Refusal) string {
 	var lines []string
-	for _, finding := range no.Findings {
+	for _, finding := range refusal.Findings {
 		words := sets.Filter([]string{finding.Rule, finding.Address}, func(word string) bool { return word != "" })
-		if no.OtherRoots {
+		if refusal.OtherRoots {
 			words = append(words, "--root", finding.Root)
 		}
 		lines = append(lines, commandLine(command.Waive, words...)+" --reason TEXT")
@@ -87,34 +88,54 @@ func waiveLines(no record.Refusal) string {
 	return markdown.Fence("text", strings.Join(lines, "\n"))
 }
 
-// waiverRefusal words the refusals of /waive.
-func (r Reader) waiverRefusal(no record.Refusal) Refusal {
-	user, subject := markdown.Code(no.User), typed(no.Subject)
-	switch no.Kind {
+// waiverRefusal explains the refusals of /waive.
+func (r Reader) waiverRefusal(refusal record.Refusal) Refusal {
+	user := markdown.Code(refusal.User)
+	subject := userInput(refusal.Subject)
+	switch refusal.Kind {
 	case record.RefuseNoWaivers:
-		return Refusal{"Nobody may waive a finding in this repository.", "An operator names who may with `waivers`."}
-	case record.RefuseNotForWaivers:
-		return Refusal{user + " may not waive a finding here.", askForWaiver(no.Names)}
-	case record.RefuseOwnWaiver:
-		return Refusal{user + " opened this " + r.Dialect.Noun + " or pushed its last commit, and so cannot waive its findings.",
-			askForWaiver(no.Names)}
-	case record.RefuseNoSuchBlock:
-		if len(no.Findings) == 0 {
-			return Refusal{"No finding " + subject + " blocks this plan.", "The summary shows none that can be waived."}
+		return Refusal{
+			"Nobody may waive a finding in this repository.",
+			"An operator can allow users to do so with `waivers`.",
 		}
-		return Refusal{"No finding " + subject + " blocks this plan. These can be waived:", waiveLines(no)}
+	case record.RefuseNotForWaivers:
+		return Refusal{user + " may not waive a finding here.", askForWaiver(refusal.Names)}
+	case record.RefuseOwnWaiver:
+		return Refusal{
+			user + " opened this " + r.Dialect.Noun + " or pushed its last commit, and so cannot waive its findings.",
+			askForWaiver(refusal.Names),
+		}
+	case record.RefuseNoSuchBlock:
+		if len(refusal.Findings) == 0 {
+			return Refusal{
+				"No finding " + subject + " blocks this plan.",
+				"The summary shows no finding that can be waived.",
+			}
+		}
+		return Refusal{"No finding " + subject + " blocks this plan. These can be waived:", waiveLines(refusal)}
 	case record.RefuseAlreadyWaived:
 		return Refusal{subject + " is already waived for this plan.", "The summary says what is still needed."}
 	case record.RefuseAmbiguousBlock:
-		return Refusal{subject + " fits several findings, and a waiver lifts one. Write one of these in a comment:", waiveLines(no)}
+		return Refusal{
+			subject + " matches several findings, and a waiver lifts only one. Write one of these in a comment:",
+			waiveLines(refusal),
+		}
 	case record.RefuseWaiveConfirmation:
-		return Refusal{subject + " needs a confirmation, which no waiver lifts.", "Use the `/apply --confirm` from the summary."}
+		return Refusal{
+			subject + " needs a confirmation, which cannot be waived.",
+			"Use the `/apply --confirm` from the summary.",
+		}
 	case record.RefuseGuardsState:
-		return Refusal{subject + " cannot be waived: the apply would harm the state, or is certain to fail.",
-			"Follow the finding's advice in the summary."}
+		return Refusal{
+			subject + " cannot be waived: the apply would harm the state, or is certain to fail.",
+			"Follow the finding's advice in the summary.",
+		}
 	case record.RefuseBlockNotShown:
-		return Refusal{"The summary did not show the current findings of " + markdown.Codes(no.Roots) + " when this was written.",
-			"Read them when it does, then write the command again."}
+		return Refusal{
+			"The summary did not show the current findings of " + markdown.Codes(refusal.Roots) +
+				" when this was written.",
+			"When the summary shows them, read them and repeat the command.",
+		}
 	}
 	return Refusal{}
 }
