@@ -19,16 +19,16 @@ import (
 )
 
 const (
-	// keptFor is how long a release stays after its last use.
+	// keptFor is how long a release stays on disk after its last use.
 	keptFor = 30 * 24 * time.Hour
-	// timeLimit bounds one download.
+	// timeLimit is the longest time that one download may take.
 	timeLimit = 10 * time.Minute
 )
 
-// ErrUnavailable means that the configuration rules a download out. Any other error is a download that failed.
+// ErrUnavailable means that the configuration does not allow a download. Any other error is a download that failed.
 var ErrUnavailable = errors.New("it is not available for download")
 
-// unavailable is a sentence on why.
+// unavailable is an ErrUnavailable whose text gives the reason.
 type unavailable string
 
 func (u unavailable) Error() string { return string(u) }
@@ -36,13 +36,13 @@ func (u unavailable) Unwrap() error { return ErrUnavailable }
 
 // source is where one program's releases are published.
 type source interface {
-	// list returns every version there is.
+	// list returns every published version.
 	list(ctx context.Context) ([]*version.Version, error)
 	// fetch writes a verified release into an empty folder, as a file with the program's name.
 	fetch(ctx context.Context, release *version.Version, dir string) error
 }
 
-// Store is safe for concurrent use. A nil Store allows no download.
+// Store keeps downloaded releases on disk. It is safe for concurrent use. A nil Store allows no download.
 type Store struct {
 	dir      string
 	programs map[string]program
@@ -51,7 +51,7 @@ type Store struct {
 type program struct {
 	source
 	allowed version.Constraints
-	// busy holds a value while the program's folder is being changed.
+	// busy is a lock: it holds a value while the program's folder is being changed.
 	busy chan struct{}
 }
 
@@ -70,7 +70,7 @@ func New(dir string, settings config.EngineDownloads, client *http.Client) (*Sto
 	return s, nil
 }
 
-// Follow has a new store take turns with an earlier one of the same folder, which may still be in use.
+// Follow makes a new store share its locks with an earlier store of the same folder, which may still be in use.
 func (s *Store) Follow(earlier *Store) {
 	for name, p := range s.programs {
 		if before, ok := earlier.program(name); ok {
@@ -93,7 +93,7 @@ func (s *Store) Allows(name string, release *version.Version) bool {
 	return ok && release.Metadata() == "" && (p.allowed.Check(release) || p.allowed.Check(release.Core()))
 }
 
-// Refusal says, as an ErrUnavailable, which of a program's releases may be downloaded.
+// Refusal returns an ErrUnavailable that says which releases of a program may be downloaded.
 func (s *Store) Refusal(name string) error {
 	p, ok := s.program(name)
 	if !ok {
@@ -103,7 +103,7 @@ func (s *Store) Refusal(name string) error {
 	return unavailable(fmt.Sprintf(text, name, p.allowed))
 }
 
-// List asks for the stable releases that are allowed.
+// List fetches the list of a program's stable releases, and returns the allowed ones.
 func (s *Store) List(ctx context.Context, name string) ([]*version.Version, error) {
 	p, ok := s.program(name)
 	if !ok {
@@ -137,7 +137,7 @@ func (s *Store) folder(name string, release *version.Version) string {
 	return filepath.Join(s.dir, name, release.String())
 }
 
-// Get returns the path of a release's program, which it downloads unless it has it.
+// Get returns the path of a release's binary. It downloads the release if that is not on disk yet.
 func (s *Store) Get(ctx context.Context, name string, release *version.Version) (string, error) {
 	if !s.Allows(name, release) {
 		return "", s.Refusal(name)
@@ -167,13 +167,13 @@ func (s *Store) Discard(name string, release *version.Version) error {
 	return scratch.Remove(s.folder(name, release))
 }
 
-// markUsed reports whether a program is there, and notes the time on its folder.
+// markUsed reports whether a binary exists, and records the time of this use on its folder.
 func markUsed(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil && os.Chtimes(filepath.Dir(path), time.Time{}, time.Now()) == nil
 }
 
-// install fills a temporary folder and renames it, so that no release is ever there in part.
+// install downloads into a temporary folder and then renames it, so that a release is never incomplete.
 func (s *Store) install(ctx context.Context, name string, release *version.Version) error {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
@@ -185,7 +185,7 @@ func (s *Store) install(ctx context.Context, name string, release *version.Versi
 	if err != nil {
 		return err
 	}
-	defer func() { _ = scratch.Remove(dir) }() // What is left goes with a later prune.
+	defer func() { _ = scratch.Remove(dir) }() // A later prune removes what is left.
 	if err := s.programs[name].fetch(ctx, release, dir); err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func (s *Store) install(ctx context.Context, name string, release *version.Versi
 	return os.Rename(dir, s.folder(name, release))
 }
 
-// seal makes a program read-only, and waits until it is on the disk.
+// seal makes a binary read-only and executable, and syncs it to disk.
 func seal(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

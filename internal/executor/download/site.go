@@ -10,14 +10,14 @@ import (
 // maxFile is several times the size of any release.
 const maxFile = 512 << 20
 
-// site is how a program's releases are reached.
+// site is the server from which a program's releases are downloaded.
 type site struct {
 	client *http.Client
-	// mirror, unless empty, replaces the publisher's addresses, and key the publisher's public key.
+	// mirror, if set, replaces the publisher's URLs. key, if set, replaces the publisher's public key.
 	mirror, key string
 }
 
-// get copies the file at an address.
+// get downloads the file at a URL into a writer.
 func (s site) get(ctx context.Context, address string, to io.Writer) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

@@ -11,7 +11,8 @@ import (
 	"github.com/hashicorp/hc-install/releases"
 )
 
-// terraform has hc-install check the signature of a release's checksums. A mirror has the layout of HashiCorp's site.
+// terraform downloads with hc-install, which verifies the signature of a release's checksums. A mirror must have the
+// layout of HashiCorp's site.
 type terraform struct{ site }
 
 func (t terraform) list(ctx context.Context) (found []*version.Version, err error) {
@@ -40,7 +41,7 @@ func (t terraform) fetch(ctx context.Context, release *version.Version, dir stri
 	return err
 }
 
-// recoverIndex keeps the service alive: hc-install panics on an index.json that lacks a field.
+// recoverIndex turns a panic into an error. hc-install panics on an index.json that lacks a field.
 func recoverIndex(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("its index.json is incomplete (%v)", cause)

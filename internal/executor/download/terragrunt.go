@@ -46,7 +46,7 @@ func (t terragrunt) fetch(ctx context.Context, release *version.Version, dir str
 	return nil
 }
 
-// checksumOf finds a file in what sha256sum prints, or returns "".
+// checksumOf returns the checksum of a file from the output of sha256sum, or "" if the file is not listed.
 func checksumOf(name, sums string) string {
 	for line := range strings.Lines(sums) {
 		if words := strings.Fields(line); len(words) == 2 && strings.TrimPrefix(words[1], "*") == name {

@@ -14,10 +14,11 @@ import (
 	"github.com/opentofu/tofudl/branding"
 )
 
-// tofu has tofudl check the signature of a release's checksums. A mirror has tofudl's layout.
+// tofu downloads with tofudl, which verifies the signature of a release's checksums. A mirror
+// must have tofudl's layout.
 type tofu struct{ site }
 
-// list does not use tofudl's own, which panics on a version that it cannot read.
+// list reads the index itself, because tofudl panics on a version that it cannot parse.
 func (t tofu) list(ctx context.Context) (releases []*version.Version, err error) {
 	address := branding.DefaultDownloadAPIURL
 	if t.mirror != "" {

@@ -7,8 +7,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
-// AliasFor returns the alias that shows a job's folder at the one path that all jobs have.
-// It is zero where the sandbox has no namespaces.
+// AliasFor returns the alias that mounts a job's folder at the path that is the same for all jobs. The alias is zero if
+// the sandbox has no namespaces.
 func (e *Engines) AliasFor(dir string) sandbox.Alias {
 	if e.opts.Sandbox == nil {
 		return sandbox.Alias{}
@@ -16,11 +16,11 @@ func (e *Engines) AliasFor(dir string) sandbox.Alias {
 	return e.opts.Sandbox.AliasFor(dir)
 }
 
-// shown returns the path by which the job's programs know one of the session's. Both work for them.
-// So this is needed only for a path that can get into a plan, or that they compare with their own.
+// aliasPath translates a path on the host to the path that the job's programs see. Both paths work for them, so this is
+// needed only for a path that can end up in a plan, or that they compare with their own paths.
 func (s *Session) shown(path string) string { return s.job.Alias.Show(path) }
 
-// own returns the session's path for one that the job's programs have named.
+// hostPath translates a path that the job's programs have reported to the path on the host.
 func (s *Session) own(path string) string {
 	path = s.job.Alias.Reveal(path)
 	for _, dir := range []string{s.job.Tree, s.job.Scratch} {

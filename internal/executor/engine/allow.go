@@ -16,12 +16,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/capped"
 )
 
-// registries are each engine's own. A glob that names no host stands for both.
+// registries has the default registry of each engine. A glob without a host matches both registries.
 var registries = map[string]string{tofu: "registry.opentofu.org", terraform: "registry.terraform.io"}
 
 const builtInProvider = "terraform.io/builtin/terraform"
 
-// listedProvider matches a line of what the providers command prints.
+// listedProvider matches a line in the output of the providers command.
 var listedProvider = regexp.MustCompile(`provider\[([^\]\s]+)\]`)
 
 var errOwnMirror = errors.New("the root has a terraform.d folder, from which any program could run under an allowed provider's name: " +
@@ -38,6 +38,7 @@ func qualified(source, registry string) string {
 	return source
 }
 
+// allowed reports whether a provider's full address is built in, or matches one of the globs.
 func allowed(globs []string, address string) bool {
 	host, name, _ := strings.Cut(address, "/")
 	public := host == registries[tofu] || host == registries[terraform]
@@ -48,7 +49,7 @@ func allowed(globs []string, address string) bool {
 	})
 }
 
-// refuse fails if any of the providers is outside the job's list.
+// checkAllowed fails if allow_providers does not list one of the providers.
 func (s *Session) refuse(sources []string) error {
 	refused := map[string]bool{}
 	for _, source := range sources {
@@ -63,7 +64,7 @@ func (s *Session) refuse(sources []string) error {
 		"or ask the operator to add it in the server's or agent's file", strings.Join(slices.Sorted(maps.Keys(refused)), ", "))
 }
 
-// checkProvidersInCode comes before init, and refuses what the checkout plainly asks for.
+// checkProvidersInCode runs before init. It checks the providers that can be found by reading the checkout.
 func (s *Session) checkProvidersInCode(code *initInputs) error {
 	if s.job.AllowProviders == nil {
 		return nil
@@ -71,12 +72,12 @@ func (s *Session) checkProvidersInCode(code *initInputs) error {
 	if exists(s.fromRoot("terraform.d")) {
 		return errOwnMirror
 	}
-	// Terragrunt may yet generate the sources of the providers that have none.
+	// Terragrunt may still generate a source for the providers that have no source in the code.
 	return s.refuse(code.providers(!s.isUnit()))
 }
 
-// checkInstalledProviders follows init, which runs no provider. It has then found those of
-// remote modules and of the state too, and an engine runs none that it has not installed.
+// checkInstalledProviders runs after init, which starts no provider. By then init has also installed the providers of
+// remote modules and of the state, and an engine runs only installed providers.
 func (s *Session) checkInstalledProviders() error {
 	if s.job.AllowProviders == nil {
 		return nil
@@ -88,7 +89,8 @@ func (s *Session) checkInstalledProviders() error {
 	return errors.Join(err, s.refuse(installed))
 }
 
-// checkOverriddenProviders asks the engine what it needs, since it runs those in dev_overrides without installing them.
+// checkOverriddenProviders asks the engine which providers it needs, because it runs the providers in
+// dev_overrides without installing them.
 func (s *Session) checkOverriddenProviders(ctx context.Context) error {
 	if s.job.AllowProviders == nil || s.refuse(s.sources.overridden) == nil {
 		return nil

@@ -27,25 +27,24 @@ const (
 	exitFile      = "exit"         // the exit code, or -1 after a signal
 	hookFile      = "hook"         // the name of the hook that is running, or failed
 	wrappedLock   = "wrapped.lock" // held by the engine that Terragrunt runs
-	wrappedExit   = "wrapped.exit" // its exit code, which Terragrunt may keep to itself
+	wrappedExit   = "wrapped.exit" // its exit code, which Terragrunt may not pass on
 	logFile       = "apply.log"
 	erroredFile   = "errored.tfstate"
 	boundsFile    = "bounds.json"
 	reserveFile   = "reserve"      // disk space for the outcome, should the disk fill up
-	stopMark      = "stop"         // why the apply was asked to end
-	interruptMark = "interrupted-" // and the id of a group that had its interrupt
+	stopMark      = "stop"         // why the apply was asked to stop
+	interruptMark = "interrupted-" // followed by the ID of a process group that was interrupted
 )
 
-// stateLockTimeout rides out someone's short use of the state from elsewhere.
+// stateLockTimeout is long enough to wait for a short use of the state by someone else.
 const stateLockTimeout = "60s"
 
-// ErrAlreadyStarted means that the folder belongs to an earlier apply, whose
-// outcome Await tells.
+// ErrAlreadyStarted means that the folder belongs to an earlier apply. Await returns the outcome of that apply.
 var ErrAlreadyStarted = errors.New("an apply was already started in this folder")
 
-// StartApply starts applying a saved plan between the job's apply hooks, with
-// env added to the job's, and records it in dir. All of that outlives this
-// process. After an error, this call has certainly started none of it.
+// StartApply starts the apply of a saved plan, with the job's apply hooks before and after it. It adds env to
+// the job's variables, and records the apply in dir. The apply outlives this process. If StartApply returns an
+// error, it has started nothing.
 //
 // A plan file inside the checkout is moved out of it, so that functions such
 // as fileset see what they saw when the plan was made.
@@ -72,7 +71,7 @@ func (s *Session) StartApply(planFile, dir string, env map[string]string) error 
 	if planFile, err = s.tidyForApply(s.fromRoot(planFile)); err != nil {
 		return err
 	}
-	// A file, since an engine dies in mid-apply when the reader of its pipe goes away.
+	// The log is a file, because an engine dies in the middle of an apply when the reader of its pipe exits.
 	log, err := os.OpenFile(LogPath(dir), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -101,11 +100,11 @@ func (s *Session) StartApply(planFile, dir string, env map[string]string) error 
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the runner: %w", err)
 	}
-	go func() { _ = cmd.Wait() }() // Only reaps it: the outcome is in dir.
+	go func() { _ = cmd.Wait() }() // This only reaps the runner. The outcome is in dir.
 	return nil
 }
 
-// applySteps returns what the runner is to do, as JSON.
+// applySteps returns the steps for the runner, as JSON.
 func (s *Session) applySteps(ctx context.Context, planFile, dir string, env environment) ([]byte, error) {
 	extra := environment{}
 	maps.Copy(extra, env)
@@ -134,8 +133,8 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	return json.Marshal(steps)
 }
 
-// claim takes the runner's lock on its behalf, so that Await never finds it
-// free between the start of the runner and its first instruction.
+// claim takes the runner's lock before the runner starts. Otherwise Await could find the lock free between the start of
+// the runner and its first instruction.
 func claim(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -154,12 +153,12 @@ func claim(dir string) (*os.File, error) {
 	return lock, nil
 }
 
-// tidyForApply returns where the plan file now lies.
+// tidyForApply moves the plan file and any old errored state out of the way, and returns the plan file's path.
 func (s *Session) tidyForApply(planFile string) (string, error) {
 	if _, err := os.Stat(planFile); err != nil {
 		return "", fmt.Errorf("find the saved plan: %w", err)
 	}
-	// One that came with the checkout must not pass for this apply's.
+	// An errored state that came with the checkout must not be mistaken for one from this apply.
 	err := s.inside(filepath.Join(s.workDir(), erroredFile), func(root *os.Root, name string) error {
 		return root.Rename(name, name+".old")
 	})
@@ -173,14 +172,14 @@ func (s *Session) tidyForApply(planFile string) (string, error) {
 	return moved, move(planFile, moved)
 }
 
-// LogPath returns the file of the apply's output: JSON lines, with any text
-// from standard error among them. It may hold secrets.
+// LogPath returns the path of the apply's log: JSON lines, mixed with any text from standard error.
+// The log may hold secrets.
 func LogPath(dir string) string { return filepath.Join(dir, logFile) }
 
-// HookLogPath returns the file of a hook's output. It may hold secrets.
+// HookLogPath returns the path of a hook's log, which may hold secrets.
 func HookLogPath(dir, hook string) string { return filepath.Join(dir, "hook-"+hook+".log") }
 
-// LogPaths returns the files of the apply's output and of its hooks'.
+// LogPaths returns the paths of the logs of the apply and of its hooks.
 func LogPaths(dir string) []string {
 	paths := []string{LogPath(dir)}
 	names, _ := fs.Glob(os.DirFS(dir), HookLogPath("", "*"))
@@ -206,13 +205,14 @@ func ErroredState(dir string) string {
 func strandedState(dir string) string {
 	root := string(readRegular(filepath.Join(dir, startedFile)))
 	path := filepath.Join(root, erroredFile)
-	// The apply's code may have left a link, to another apply's or to a secret.
+	// The applied code may have left a link to another apply's state, or to a secret.
 	if resolved, err := filepath.EvalSymlinks(path); root != "" && err == nil && resolved == path {
 		return path
 	}
 	return ""
 }
 
+// keepErroredState moves an errored state from the root module to the apply's folder.
 func keepErroredState(dir string) error {
 	kept := filepath.Join(dir, erroredFile)
 	if stranded := strandedState(dir); stranded != "" && !exists(kept) {

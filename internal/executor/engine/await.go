@@ -20,18 +20,18 @@ type Exit struct {
 	// Known is false when there is no exit code: the engine or its runner was killed.
 	Known bool
 	Code  int
-	// Hook names the hook at which the run stopped. It is empty when none did.
+	// Hook is the name of the hook at which the run stopped, or "".
 	Hook string
-	// Stopped is why it was ended early, as one of the StoppedBy words, or "".
-	// An apply that succeeded all the same has none.
+	// Stopped is why the apply was stopped early: one of the StoppedBy constants, or "". It is "" for an apply that
+	// succeeded despite the stop.
 	Stopped string
 }
 
 // Await waits until neither the runner nor the engine of the apply in dir is
 // alive. Any process on the host may call it, any number of times.
 //
-// An empty folder says that nothing started, and a missing one that the outcome is
-// unknown. So make the folder before recording elsewhere that the apply has started.
+// An empty folder means that nothing started, and a missing folder means that the outcome is unknown. So create the
+// folder before recording elsewhere that the apply has started.
 func Await(ctx context.Context, dir string) (Exit, error) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
@@ -62,7 +62,7 @@ func Await(ctx context.Context, dir string) (Exit, error) {
 	return exit, err
 }
 
-// running looks at the locks in the order in which they are handed over.
+// running checks the locks in the order in which they are handed over, so that it cannot miss a handover.
 func running(dir string) (bool, error) {
 	if alive, err := probe(filepath.Join(dir, runnerLock), flocked); alive || err != nil {
 		return alive, err
@@ -73,14 +73,14 @@ func running(dir string) (bool, error) {
 	return probe(filepath.Join(dir, wrappedLock), recordLocked)
 }
 
-// Running reports whether the apply in dir is known to be at work.
+// Running reports whether the apply in dir is known to be running.
 func Running(dir string) bool {
 	alive, _ := running(dir) // A folder that cannot be read has no apply to wait for.
 	return alive
 }
 
-// Occupies reports whether the apply in dir still needs its checkout: it is
-// running, or a state that it could not save cannot be moved out of there.
+// Occupies reports whether the apply in dir still needs its checkout. That is so while it runs, and while an errored
+// state cannot be moved out of the checkout.
 func Occupies(dir string) bool {
 	if alive, err := running(dir); alive || err != nil {
 		return true
@@ -88,6 +88,7 @@ func Occupies(dir string) bool {
 	return keepErroredState(dir) != nil
 }
 
+// probe tests a lock file with locked. A missing file is not locked.
 func probe(path string, locked func(fd uintptr) (bool, error)) (bool, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

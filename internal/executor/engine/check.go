@@ -17,7 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// checkGrace is the time from interrupting a check to killing it. It has nothing to save.
+// checkGrace is the time between interrupting a check and killing it. It is short, since a check saves nothing.
 const checkGrace = time.Second
 
 // The exit codes with which a shell says that it could not start a program, or that a signal ended it.
@@ -31,26 +31,26 @@ const (
 type CheckJob struct {
 	config.Check
 	PlanJSON []byte
-	// Dir is made for the check's files, and removed again.
+	// Dir is created for the check's files, and removed afterwards.
 	Dir string
-	// Authorities are as in Job.
+	// Authorities is the same as Job.CACerts.
 	Authorities string
 }
 
-// Verdict is how one of the operator's checks has ended.
+// Verdict is the result of one of the operator's checks.
 type Verdict struct {
 	ExitCode int
-	// Trouble, unless empty, says why the check gave no verdict, in words that follow "it".
+	// Trouble, if set, says why the check gave no verdict. It completes a sentence that starts with "it".
 	Trouble string
-	// Output is the end of what it printed. It may hold secrets, and so may Trouble.
+	// Output is the end of what the check printed. Output and Trouble may hold secrets.
 	Output string
 }
 
 // Passed reports whether the check ran to its end, and accepts the plan.
 func (v Verdict) Passed() bool { return v.Trouble == "" && v.ExitCode == 0 }
 
-// RunCheck runs a check, which sees no checkout and none of a repository's variables.
-// An error is no fault of the check's.
+// RunCheck runs a check, which sees no checkout and none of a repository's variables. A check that fails is reported in
+// the Verdict, and never as an error.
 func (e *Engines) RunCheck(ctx context.Context, check CheckJob) (_ Verdict, err error) {
 	dir, err := filepath.Abs(check.Dir)
 	if err != nil {
@@ -87,10 +87,10 @@ func (e *Engines) RunCheck(ctx context.Context, check CheckJob) (_ Verdict, err 
 	}
 	output := string(log.bytes())
 	if limited.Err() != nil || status.Signaled() || verdict.ExitCode > exitSignalled {
-		// It may have been cut off within a line, and half a secret would escape redaction.
+		// The output may end in the middle of a line, and half of a secret would not be redacted.
 		output = output[:strings.LastIndexByte(output, '\n')+1]
 	}
-	// The folder's path differs between hosts and requests, and tells a reader nothing.
+	// The folder's path differs between hosts and merge requests, and is of no use to a reader.
 	verdict.Output = strings.ReplaceAll(output, dir+"/", "")
 	return verdict, nil
 }
@@ -109,7 +109,8 @@ func verdictOf(status syscall.WaitStatus) Verdict {
 	}
 }
 
-// prepareCheck fills dir. The plan lies beside the folders that the check may write, so it can only be read.
+// prepareCheck fills dir, and returns the check's command. The plan is outside the folders that the check may write, so
+// the check can only read it.
 func (e *Engines) prepareCheck(check CheckJob, dir string) (sandbox.Command, error) {
 	planFile := filepath.Join(dir, "plan.json")
 	work, home, tmp := filepath.Join(dir, "work"), filepath.Join(dir, "home"), filepath.Join(dir, "tmp")

@@ -17,7 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/roots"
 )
 
-// choosePrograms settles on the releases that the root's settings, version files and code allow.
+// choosePrograms chooses the releases that the root's settings, version files and code allow.
 func (s *Session) choosePrograms(ctx context.Context, code *initInputs) error {
 	setting := s.job.Version
 	if s.isUnit() {
@@ -44,7 +44,8 @@ func (s *Session) choosePrograms(ctx context.Context, code *initInputs) error {
 	return err
 }
 
-// requirements reads the checkout, since a hook may have generated code there.
+// requirements returns the required_version constraints for each engine. It reads the checkout and not the commit,
+// because a hook may have generated code.
 func (s *Session) requirements(code *initInputs) (map[string][]roots.Requirement, error) {
 	tree, err := os.OpenRoot(s.job.Tree)
 	if err != nil {
@@ -60,8 +61,8 @@ func (s *Session) requirements(code *initInputs) (map[string][]roots.Requirement
 	return roots.Requirements(tree.FS(), dirs), nil
 }
 
-// choose returns a program with one of some names, the preferred name first. Whatever the operator
-// has installed comes before any download, so that one root's download never changes another's engine.
+// choose returns a program with one of the names, which are in order of preference. An installed program is always
+// preferred to a download, so that a download for one root never changes the engine of another.
 func (s *Session) choose(ctx context.Context, names []string, wanted map[string]demands) (config.Engine, error) {
 	for _, name := range names {
 		if program, ok := s.chooseInstalled(ctx, name, wanted[name]); ok {
@@ -79,7 +80,8 @@ func (s *Session) choose(ctx context.Context, names []string, wanted map[string]
 	return config.Engine{}, cmp.Or(ctx.Err(), wanted[names[0]].conflict(names[0]), s.unmet(ctx, names, wanted, reasons))
 }
 
-// chooseInstalled takes a name's usual program if that will do, and else the preferred one that will.
+// chooseInstalled returns the default program for a name if it meets the rules, and otherwise the best
+// installed program that meets them.
 func (s *Session) chooseInstalled(ctx context.Context, name string, wanted demands) (config.Engine, bool) {
 	usual, ok := s.engines.usual(name)
 	if ok && (len(wanted) == 0 || wanted.order() == nil && wanted.allow(s.parsedRelease(ctx, usual))) {
@@ -96,7 +98,8 @@ func (s *Session) chooseInstalled(ctx context.Context, name string, wanted deman
 	}), true
 }
 
-// chooseDownload takes a release that was downloaded before if one will do, and else downloads the preferred one.
+// chooseDownload returns an already downloaded release that meets the rules. If there is no such release,
+// it downloads the best one.
 func (s *Session) chooseDownload(ctx context.Context, name string, wanted demands) (config.Engine, error) {
 	downloads := s.engines.opts.Downloads
 	unfit := func(v *version.Version) bool { return !wanted.allow(v) || !downloads.Allows(name, v) }
@@ -107,7 +110,7 @@ func (s *Session) chooseDownload(ctx context.Context, name string, wanted demand
 	if len(fitting) == 0 {
 		var err error
 		offered := wanted.exact()
-		// Where either engine would do, only the list tells whether this one has such a version.
+		// If either engine is acceptable, only the list shows whether this engine has the exact version.
 		if offered == nil || name != terragrunt && len(s.job.engineNames()) > 1 {
 			if offered, err = downloads.List(ctx, name); err != nil {
 				return config.Engine{}, err
@@ -126,8 +129,8 @@ func (s *Session) chooseDownload(ctx context.Context, name string, wanted demand
 	return program, s.checkDownload(ctx, program, release)
 }
 
-// checkDownload asks a program for its version. A signature proves who made it, but neither
-// that it is the release that was asked for, nor that hc-install could unpack all of it.
+// checkDownload runs a downloaded program to check its version, and discards it if that fails. A signature proves who
+// made the file. It does not prove that this is the right release, or that hc-install unpacked all of it.
 func (s *Session) checkDownload(ctx context.Context, p config.Engine, release *version.Version) error {
 	told := s.parsedRelease(ctx, config.Engine{Path: p.Path})
 	var fault string
@@ -136,7 +139,7 @@ func (s *Session) checkDownload(ctx context.Context, p config.Engine, release *v
 		return ctx.Err()
 	case told != nil && !told.Equal(release):
 		fault = fmt.Sprintf("is version %s: have the operator check its mirror", told)
-	case told == nil && p.Name != terragrunt: // Some builds of Terragrunt do not tell.
+	case told == nil && p.Name != terragrunt: // Some builds of Terragrunt print no version.
 		fault = "does not run: have the operator check that data_dir has room, and is not mounted noexec"
 	default:
 		return nil
@@ -145,13 +148,13 @@ func (s *Session) checkDownload(ctx context.Context, p config.Engine, release *v
 	return errors.Join(err, s.engines.opts.Downloads.Discard(p.Name, release))
 }
 
-// parsedRelease returns nil for a program that does not tell its version.
+// parsedRelease returns a program's version, or nil if the program does not print one.
 func (s *Session) parsedRelease(ctx context.Context, p config.Engine) *version.Version {
 	release, _ := version.NewVersion(s.release(ctx, p))
 	return release
 }
 
-// unmet says that no program will do. reasons say why none was downloaded.
+// noMatchError returns the error for when no program meets the rules. reasons say why no release was downloaded.
 func (s *Session) unmet(ctx context.Context, names []string, wanted map[string]demands, reasons []string) error {
 	var have []string
 	for _, name := range names {
@@ -182,15 +185,15 @@ func (s *Session) Releases(ctx context.Context) map[string]string {
 	return releases
 }
 
-// Engine is "tofu" or "terraform", also for a unit. It follows Init.
+// Engine returns "tofu" or "terraform", also for a Terragrunt unit. Call it after Init.
 func (s *Session) Engine() string { return s.program.Name }
 
-// EngineFor returns the engine that a root gets if nothing names one, given its `version` setting and its
-// required_version. It downloads nothing, and returns "" if no program on this host would do.
+// EngineFor returns the engine that a root gets by default, given its `version` setting and its required_version
+// constraints. It downloads nothing, and returns "" if no program on this host meets them.
 func (s *Session) EngineFor(ctx context.Context, setting string, required map[string][]roots.Requirement) string {
 	downloaded := ""
 	for _, name := range []string{tofu, terraform} {
-		wanted, _ := demandsOn(name, setting, nil, required[name]) // Only a pin can be an error.
+		wanted, _ := demandsOn(name, setting, nil, required[name]) // Only a pin can cause an error.
 		if _, ok := s.chooseInstalled(ctx, name, wanted); ok {
 			return name
 		}

@@ -11,19 +11,21 @@ import (
 	"strings"
 )
 
-// cliConfigNames are where an engine looks in a home. Terraform knows only the second.
+// cliConfigNames are the paths in a home folder where an engine looks for its CLI configuration.
+// Terraform knows only the second.
 var cliConfigNames = []string{".tofurc", ".terraformrc", ".config/opentofu/tofurc"}
 
-// impliedMirrors are where an engine finds providers in a home, unless its configuration names other sources.
+// impliedMirrors are the paths in a home folder where an engine finds providers, unless its CLI
+// configuration names other sources.
 var impliedMirrors = []string{".terraform.d/plugins", ".local/share/terraform/plugins"}
 
-// cliToken matches a comment, a string, a word or a brace. A CLI configuration
-// is JSON or the first HCL, which the parser of the second refuses.
+// cliToken matches a comment, a string, a word or a brace. A CLI configuration is JSON or HCL 1, and the
+// parser of HCL 2 refuses HCL 1.
 var cliToken = regexp.MustCompile(`(?s)#[^\n]*|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|[\w.-]+|[{}]`)
 
-// providerSources is where CLI configurations have engines find providers on this host.
+// providerSources lists the places on this host where CLI configurations tell engines to find providers.
 type providerSources struct {
-	// files are the configurations, and folders their mirrors and overrides.
+	// files are the CLI configurations. folders are the mirrors and overrides that they name.
 	files, folders []string
 	// overridden are the providers in dev_overrides.
 	overridden []string
@@ -31,9 +33,8 @@ type providerSources struct {
 	inCheckout bool
 }
 
-// readSources reads the configurations that the operator wrote for a job with
-// these variables and files. It never reads the copy in the job's home, or a
-// path from the checkout: there, a merge request could name any folder.
+// readSources reads the CLI configurations that the operator wrote for a job with these variables and files. It never
+// reads the copy in the job's home, or a path in the checkout, because a merge request could name any folder there.
 func readSources(env, files map[string]string) (sources providerSources) {
 	candidates := []string{env["TF_CLI_CONFIG_FILE"], hostCLIConfig(cliConfigNames), hostCLIConfig(cliConfigNames[1:2])}
 	for _, name := range cliConfigNames {
@@ -57,7 +58,8 @@ func readSources(env, files map[string]string) (sources providerSources) {
 // hostMirror returns the path of an implied mirror in the home of the service's user, or "".
 func hostMirror(name string) string { return firstIn(os.Getenv("HOME"), []string{name}) }
 
-// linkMirrors gives the job's home the implied mirrors of the service's user, unless its files fill them.
+// linkMirrors links the implied mirrors of the service's user into the job's home, unless the job's files
+// are already at those paths.
 func (s *Session) linkMirrors() error {
 	for _, name := range impliedMirrors {
 		if mirror, link := hostMirror(name), filepath.Join(s.home(), name); mirror != "" && !exists(link) {
@@ -69,7 +71,8 @@ func (s *Session) linkMirrors() error {
 	return nil
 }
 
-// hostCLIConfig finds the CLI configuration where the service's environment says, or in the home of its user.
+// hostCLIConfig returns the path in the service's TF_CLI_CONFIG_FILE, or else the CLI configuration in the home of the
+// service's user, or else "".
 func hostCLIConfig(names []string) string {
 	if named := os.Getenv("TF_CLI_CONFIG_FILE"); named != "" {
 		if path, err := filepath.Abs(named); err == nil {
@@ -95,7 +98,7 @@ func (p *providerSources) parse(text string) {
 		switch token[0] {
 		case '#', '/':
 		case '{':
-			if len(words) > 0 { // Else it is the next of a JSON list.
+			if len(words) > 0 { // Otherwise this is the next element of a JSON list.
 				block, words = words[len(words)-1], nil
 			}
 		case '}':
@@ -110,7 +113,7 @@ func (p *providerSources) parse(text string) {
 	}
 }
 
-// note takes the names and values in a block.
+// note records the overrides or the mirror that a block declares. words are the block's names and values.
 func (p *providerSources) note(block string, words []string) {
 	for i := 1; i < len(words); i++ {
 		override := block == "dev_overrides" && i%2 == 1
@@ -126,11 +129,12 @@ func (p *providerSources) note(block string, words []string) {
 	}
 }
 
-// paths returns all that an engine reads of the sources: also where the links in a mirror lead.
+// paths returns every path that an engine reads from the sources, including the links inside a mirror.
 func (p providerSources) paths() []string {
 	paths := slices.Concat(p.files, p.folders)
 	for _, folder := range p.folders {
-		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error { // What cannot be read is the engine's to report.
+		// The engine reports what cannot be read.
+		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:
 			case entry.Type() == fs.ModeSymlink:

@@ -16,18 +16,18 @@ const maxSocketDir = 64
 type confinement struct {
 	// Rules is nil when there is no sandbox.
 	Rules []sandbox.Rule
-	// Sockets, unless empty, is where it gets a folder with a short path,
-	// since that of its temporary folder is too long for a socket's.
+	// Sockets, if set, is where the process gets a folder with a short path. It is set when the path of the temporary
+	// folder is too long for a socket.
 	Sockets string
-	// Proxies are those of its variables that need a relay, with their logins.
+	// Proxies are the proxy variables that need a relay, with their credentials.
 	Proxies environment
 }
 
-// confine returns the confinement of a process of the job, given its variables and any further rules.
-// It may read all of the job's folders, and write those in writable, or all of them if that is nil.
+// confine returns the confinement for a process of the job, given its variables and any further rules. The process may
+// read all of the job's folders. It may write the folders in writable, or all of them if writable is nil.
 //
-// It may write in the scratch folder's subfolders, but not beside them. So it
-// cannot put a link in the place of one, or of a file that the service reads there.
+// The process may write in subfolders of the scratch folder, but not in the scratch folder itself. So it cannot replace
+// a subfolder, or a file that the service reads there, with a link.
 func (s *Session) confine(env []string, program string, writable []string, more ...sandbox.Rule) (confinement, error) {
 	c := confinement{Proxies: s.proxiesFor(env)}
 	if len(s.tmpDir()) > maxSocketDir {
@@ -53,7 +53,7 @@ func (s *Session) confine(env []string, program string, writable []string, more 
 			return c, err
 		}
 	}
-	// Not the whole folder, where a hook has its home.
+	// Only the files are allowed, because the scratch folder also holds the home of a hook.
 	entries, err := os.ReadDir(s.job.Scratch)
 	if err != nil {
 		return c, err
@@ -73,7 +73,7 @@ func (s *Session) confine(env []string, program string, writable []string, more 
 	return c, nil
 }
 
-// findSources runs before any of the job's code.
+// findSources reads the provider sources. It must run before any of the job's code.
 func (s *Session) findSources() (err error) {
 	s.sources = readSources(s.job.Env, s.job.Files)
 	if host := s.engines.opts.Sandbox; host != nil {
@@ -88,7 +88,7 @@ func sourceRules(host *sandbox.Host, sources providerSources) ([]sandbox.Rule, e
 	return sandbox.Allow(sandbox.Read, paths...), err
 }
 
-// namedRules allows the authorities and the SSH agent that the operator's variables name.
+// namedRules allows the CA certificates and the SSH agent that the operator's variables name.
 func namedRules(host *sandbox.Host, env []string) (rules []sandbox.Rule) {
 	for _, name := range append([]string{"SSL_CERT_DIR", "SSH_AUTH_SOCK"}, bundleVariables...) {
 		for _, path := range filepath.SplitList(valueOf(env, name)) {
@@ -101,7 +101,7 @@ func namedRules(host *sandbox.Host, env []string) (rules []sandbox.Rule) {
 	return host.WithoutSecrets(rules...)
 }
 
-// hookRules are what a hook gets beyond a plan's.
+// hookRules returns the rules that a hook gets in addition to those of a plan.
 func (s *Session) hookRules() []sandbox.Rule {
 	if host := s.engines.opts.Sandbox; host != nil {
 		return append(host.Semaphores(), sandbox.Rule{Path: s.hookHome(), Access: sandbox.Write})
@@ -109,8 +109,8 @@ func (s *Session) hookRules() []sandbox.Rule {
 	return nil
 }
 
-// applyRules are what a step of an apply gets beyond a plan's. Of the apply's folder
-// that is its log and its lock, so it can alter neither its bounds nor the runner's record.
+// applyRules returns the rules that a step of an apply gets in addition to those of a plan. In the apply's folder, a
+// step may write only its log and its lock. So it cannot change its limits or the runner's records.
 func (s *Session) applyRules(dir string, st step) []sandbox.Rule {
 	host := s.engines.opts.Sandbox
 	if host == nil {

@@ -12,19 +12,21 @@ import (
 	"github.com/planwarden/planwarden/internal/support/atomicfile"
 )
 
-// decryptStage is the runner's stage that follows a failed apply, in its sandbox and with its variables. Only there
-// is the key of OpenTofu's state encryption at hand. The service then seals the errored state with its own key.
+// decryptStage is the runner's stage after a failed apply. It runs in the apply's sandbox and with its
+// variables, because the key of OpenTofu's state encryption is available only there. The service then encrypts
+// the errored state with its own key.
 const decryptStage = "decrypt"
 
-// decryptTime bounds the wait for a key provider.
+// decryptTime limits the wait for a key provider.
 const decryptTime = time.Minute
 
-// decryptCommand returns the command that reaches decryptErroredState.
+// decryptCommand returns the command line that runs decryptErroredState.
 func (s *Session) decryptCommand() []string {
 	return slices.Concat(s.engines.opts.Runner, []string{decryptStage, s.program.Path}, s.varFileFlags())
 }
 
-// decryptAfter runs the command of a step that has left an errored state. Under Terragrunt, the shim does.
+// decryptAfter runs the Decrypt command of a step that has left an errored state. Under Terragrunt, the shim
+// runs that command instead.
 func decryptAfter(failed step) {
 	if len(failed.Decrypt) == 0 || !exists(filepath.Join(failed.Dir, erroredFile)) {
 		return
@@ -37,7 +39,7 @@ func decryptAfter(failed step) {
 	}
 }
 
-// decryptErroredState replaces the errored state in the working folder with a plain one.
+// decryptErroredState replaces the errored state in the working directory with its decrypted form.
 func decryptErroredState(program string, flags []string) error {
 	state := readRegular(erroredFile)
 	if !errored.Encrypted(state) {

@@ -21,27 +21,28 @@ var (
 	fromGrep = strings.NewReplacer(`\+`, `+`, `\?`, `?`, `\|`, `|`, `\(`, `(`, `\)`, `)`, `\{`, `{`, `\}`, `}`)
 )
 
-// longestValue bounds how much of a version file a message quotes.
+// longestValue limits how much of a version file a message quotes.
 const longestValue = 60
 
-// demand is what one setting or file asks of a program's version.
+// versionRule is what one setting or file requires of a program's version.
 type demand struct {
-	// source quotes the demand, and says where it is written.
+	// source quotes the rule, and says where it is written.
 	source string
-	// allows is nil if any program will do, even one that does not tell its version.
+	// allows is nil if any program is acceptable, even one that prints no version.
 	allows func(*version.Version) bool
-	// exact, unless empty, are the only versions that it names.
+	// exact, if set, lists the only versions that the rule allows.
 	exact []*version.Version
-	// order, unless nil, sorts the preferred version first.
+	// order, if set, sorts the preferred version first.
 	order func(a, b *version.Version) int
 }
 
 func newestFirst(a, b *version.Version) int { return b.Compare(a) }
 
-// demands must all be met.
+// versionRules is a list of rules that must all be met.
 type demands []demand
 
-// constraintDemand passes over a malformed constraint, which the engine reports with its line.
+// constraintRule returns the rule for a version constraint. It returns nil for a malformed constraint, which the engine
+// reports with its line number.
 func constraintDemand(text, place string) demands {
 	constraints, err := version.NewConstraint(text)
 	if err != nil {
@@ -51,6 +52,7 @@ func constraintDemand(text, place string) demands {
 	return demands{{source: fmt.Sprintf("%q %s", text, place), allows: allows, exact: exactly(text)}}
 }
 
+// exactly returns the version that a text names in full, or nil if the text is anything else.
 func exactly(text string) []*version.Version {
 	if match := wholeVersion.FindStringSubmatch(text); match != nil {
 		if v, err := version.NewVersion(match[1]); err == nil {
@@ -60,7 +62,7 @@ func exactly(text string) []*version.Version {
 	return nil
 }
 
-// valueDemand reads one value of a version file, as tfenv, tenv, asdf or mise would.
+// valueRule parses one value of a version file, as tfenv, tenv, asdf or mise would.
 func valueDemand(value string) (d demand, ok bool) {
 	if exact := exactly(value); exact != nil {
 		return demand{allows: exact[0].Equal, exact: exact}, true
@@ -87,7 +89,7 @@ func valueDemand(value string) (d demand, ok bool) {
 	return d, false
 }
 
-// pinDemand allows what any of a pin's values does, and prefers an earlier value.
+// pinRule returns a rule that allows what any of a pin's values allows, and prefers an earlier value.
 func pinDemand(pin roots.Pin) (demand, error) {
 	source := fmt.Sprintf("%q in %s", markdown.Cut(strings.Join(pin.Values, " "), longestValue), pin.File)
 	var choices demands
@@ -120,8 +122,8 @@ func pinDemand(pin roots.Pin) (demand, error) {
 	return d, nil
 }
 
-// demandsOn gathers all that is asked of one program. The root's `version` setting, unless
-// empty, overrules each pin but for one that names an exact version within it.
+// versionRulesFor collects the rules for one program. If the root has a `version` setting, that overrides every pin,
+// except a pin that names an exact version which the setting allows.
 func demandsOn(program, setting string, pins []roots.Pin, required []roots.Requirement) (demands, error) {
 	bySetting := constraintDemand(setting, "in the root's `version`")
 	all := slices.Clone(bySetting)
@@ -144,12 +146,12 @@ func demandsOn(program, setting string, pins []roots.Pin, required []roots.Requi
 	return all, nil
 }
 
-// allow reports whether a version meets every demand. An unknown version is nil.
+// allow reports whether a version meets every rule. An unknown version is nil.
 func (all demands) allow(v *version.Version) bool {
 	return !slices.ContainsFunc(all, func(d demand) bool { return d.allows != nil && (v == nil || !d.allows(v)) })
 }
 
-// order returns the first demand's that has one, or nil.
+// order returns the order of the first rule that has one, or nil.
 func (all demands) order() func(a, b *version.Version) int {
 	if i := slices.IndexFunc(all, func(d demand) bool { return d.order != nil }); i >= 0 {
 		return all[i].order
@@ -172,7 +174,7 @@ func (all demands) compare(a, b *version.Version) int {
 	return newestFirst(a, b)
 }
 
-// exact returns the only versions that can meet the demands, or nil if those are ranges.
+// exact returns the only versions that can meet the rules, or nil if all the rules are ranges.
 func (all demands) exact() []*version.Version {
 	if i := slices.IndexFunc(all, func(d demand) bool { return d.exact != nil }); i >= 0 {
 		return slices.Clone(all[i].exact)
@@ -180,7 +182,7 @@ func (all demands) exact() []*version.Version {
 	return nil
 }
 
-// conflict returns an error if a demand refuses all the versions that another one names.
+// conflict returns an error if one rule refuses all the exact versions that another rule names.
 func (all demands) conflict(program string) error {
 	for _, naming := range all {
 		for _, other := range all {

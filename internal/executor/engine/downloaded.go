@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
-// moduleDir returns the session's path for a folder in the engine's list of modules.
+// moduleDir returns the host's path for a folder in the engine's list of modules.
 func (s *Session) moduleDir(listed string) string {
 	if !filepath.IsAbs(listed) {
 		listed = filepath.Join(s.workDir(), listed)
@@ -23,11 +23,11 @@ func (s *Session) moduleDir(listed string) string {
 	return dir
 }
 
-// ModuleDirs follows Init. It returns the folder of each module by its key, such as "net.vm" for the
-// call vm in the module net. The root's own key is "". A plan's code can have chosen these paths.
+// ModuleDirs returns the folder of each module by its key, such as "net.vm" for the call vm in the module net. The root
+// module's key is "". Call it after Init. Unreviewed code may have chosen these paths.
 func (s *Session) ModuleDirs() map[string]string {
 	var manifest struct{ Modules []struct{ Key, Dir string } }
-	_ = json.Unmarshal(s.read(filepath.Join(s.modulesDir(), moduleManifest)), &manifest) // A root may call none.
+	_ = json.Unmarshal(s.read(filepath.Join(s.modulesDir(), moduleManifest)), &manifest) // A root may call no module.
 	dirs := map[string]string{"": s.workDir()}
 	for _, module := range manifest.Modules {
 		dirs[module.Key] = s.moduleDir(module.Dir)

@@ -26,24 +26,24 @@ const (
 	defaultGrace     = 10 * time.Second
 )
 
-// Options is what all jobs share.
+// Options are the settings that all jobs share.
 type Options struct {
-	// CacheDir holds the providers. Without it, every job fetches its own.
+	// CacheDir holds the provider cache. Without it, every job downloads its own providers.
 	CacheDir string
-	// CAFile is trusted beside the system's authorities.
+	// CAFile has CA certificates that are trusted in addition to the system's.
 	CAFile string
-	// Programs come before those on PATH.
+	// Programs are preferred to the programs on PATH.
 	Programs []config.Engine
-	// Downloads, unless nil, gets the releases that are not installed.
+	// Downloads, if set, provides the releases that are not installed.
 	Downloads *download.Store
-	// Runner is the command that reaches RunnerMain.
+	// Runner is the command line that runs RunnerMain.
 	Runner []string
-	// Grace is the time from interrupting a cancelled command to killing it.
-	// It is 10 seconds by default. An apply has that of Limits.
+	// Grace is the time between interrupting a cancelled command and killing it. It is 10 seconds by default. An apply
+	// uses Limits.Grace instead.
 	Grace time.Duration
-	// Limits are the default ones if left out.
+	// Limits, if zero, are config.DefaultLimits.
 	Limits config.Limits
-	// Sandbox, unless nil, confines every engine and hook.
+	// Sandbox, if set, confines every engine and hook.
 	Sandbox *sandbox.Host
 }
 
@@ -54,68 +54,69 @@ type Engines struct {
 	versions map[binaryID]string
 }
 
-// New starts no process.
+// New returns Engines with these options. It starts no process.
 func New(opts Options) *Engines {
 	opts.Grace = cmp.Or(opts.Grace, defaultGrace)
 	opts.Limits = cmp.Or(opts.Limits, config.DefaultLimits)
 	return &Engines{opts: opts, versions: map[binaryID]string{}}
 }
 
-// Downloads returns those of Options.
+// Downloads returns Options.Downloads.
 func (e *Engines) Downloads() *download.Store { return e.opts.Downloads }
 
-// Job says which root to run, and how. A saved plan may hold the paths of Tree
-// and Scratch, so its apply should be given the same ones.
+// Job says which root module to run, and how. A saved plan may contain the paths Tree and Scratch, so its apply
+// should be given the same paths.
 type Job struct {
-	// Engine is "tofu", "terraform" or "terragrunt". Left empty, it is the first
-	// of the former two that is at hand and that the code allows.
+	// Engine is "tofu", "terraform" or "terragrunt". If empty, it is tofu or else terraform, depending on which is
+	// available and allowed by the code.
 	Engine string
 	// Version is a constraint on Engine's version.
 	Version string
-	// Wrapped is what Terragrunt runs. It is chosen like Engine.
+	// Wrapped is the engine that Terragrunt runs. It is chosen like Engine.
 	Wrapped string
-	// Pins are what version files say of these programs.
+	// Pins are the versions that version files give for these programs.
 	Pins []roots.Pin
-	// Modules are folders whose required_version counts beside the root's and its local modules', from the top.
+	// Modules are further folders, relative to Tree, whose required_version counts like that of the
+	// root and its local modules.
 	Modules []string
-	// Releases are the versions that a saved plan was made with, by program. They are the first choice to download.
+	// Releases are the versions that a saved plan was made with, by program. A download prefers them.
 	Releases map[string]string
-	// Parallelism, unless 0, bounds the operations that a plan or an apply runs at once.
+	// Parallelism, unless 0, limits how many operations a plan or an apply runs at once.
 	Parallelism int
 	// Tree is the checkout.
 	Tree string
-	// Root is the root's path from the top of Tree.
+	// Root is the root module's path, relative to Tree.
 	Root string
-	// Scratch is emptied, but for what InitCache covers. It holds the engine's
-	// home, temporary files and data, and lies outside Tree.
+	// Scratch holds the engine's home, temporary files and data, and is outside Tree. Open empties it, except
+	// for what InitCache covers.
 	Scratch string
-	// Alias, unless zero, shows the folder that holds Tree and Scratch at another path.
+	// Alias, if set, mounts the folder that holds Tree and Scratch at another path.
 	Alias sandbox.Alias
 	// Shared are folders outside Tree that the job may read, and never write.
 	Shared []string
-	// InitCache, unless nil, is what the last session in Scratch left.
+	// InitCache, if set, is what the last session in Scratch left.
 	InitCache *InitCache
 	// CacheScope names the jobs that may use each other's downloaded providers
 	// without a lock file's checksum, such as the jobs of one repository.
 	CacheScope string
 	Workspace  string
-	// Name is the root's, which tells a hook the roots of one folder apart.
+	// Name is the root's name. With it, a hook can tell apart the roots that share a folder.
 	Name string
-	// VarFiles are paths from the root.
+	// VarFiles are relative to the root.
 	VarFiles []string
 	Vars     []config.Var
 	// Env is added to the variables that the engine inherits.
 	Env map[string]string
-	// Files maps a destination to the file copied there. "~/x" is in the
-	// engine's home, and anything else is a path from the top of Tree.
+	// Files maps a destination to the file that is copied there. "~/x" is in the engine's home, and any other
+	// destination is relative to Tree.
 	Files map[string]string
-	// BackendConfig holds "KEY=VALUE" settings, and paths from the root.
+	// BackendConfig holds "KEY=VALUE" settings, and paths that are relative to the root.
 	BackendConfig []string
-	// Managed, unless nil, is where the state is kept.
+	// Managed, if set, is the state that the Git host keeps for the root.
 	Managed *ManagedState
-	// Authorities are certificates in PEM form that this job trusts, beside those of Options.CAFile.
+	// CACerts are CA certificates in PEM form that this job trusts, in addition to Options.CAFile.
 	Authorities string
-	// ModuleTokens are given to init alone.
+	// ModuleTokens are passed only to init.
 	ModuleTokens []config.ModuleToken
 	// Hooks are in the order in which they run.
 	Hooks []config.Hook
@@ -127,38 +128,38 @@ type Job struct {
 type Session struct {
 	engines *Engines
 	job     Job
-	// program is tofu or terraform, and wrapper the Terragrunt that runs it, if any.
+	// program is tofu or terraform. wrapper is the Terragrunt that runs it, if any.
 	program, wrapper config.Engine
 	workspace        string
 	env              environment
 	sources          providerSources
 	sourceRules      []sandbox.Rule
-	// proxies are those of env that need a login, with it.
+	// proxies are the proxy variables of env that need credentials, with those credentials.
 	proxies environment
-	// newWorkspace is true when the backend lacks workspace.
+	// newWorkspace is true when the workspace does not exist in the backend.
 	newWorkspace bool
-	// code is what Init read of the root.
+	// code is what Init read from the root's files.
 	code *initInputs
 	// backend is nil until Init has succeeded.
 	backend *backend
-	// initCache is what Init made, or found still good. reused tells which.
+	// initCache is what Init created or, if reused is true, what it reused.
 	initCache *InitCache
 	reused    bool
-	// planned is true once a plan has run the author's code.
+	// planned is true once a plan has run the merge request's code.
 	planned bool
 	planLog []byte
 	// needsInit is true when the last plan asked for an init.
 	needsInit bool
 	// unmonitored is true once a process may have outlived its command.
 	unmonitored bool
-	// installed is what the providers and modules were when the last plan began.
+	// installed describes the providers and modules as they were when the last plan began.
 	installed installation
-	// unitDir is where Terragrunt ran init, and unitVariables are those that it added for the last plan.
+	// unitDir is where Terragrunt ran init. unitVariables are the variables that it added for the last plan.
 	unitDir       string
 	unitVariables environment
-	// rendered is the unit's configuration, once Mocked could read it.
+	// rendered is the unit's configuration. Mocked sets it, if Terragrunt can render the unit.
 	rendered *renderedUnit
-	// outputs are those that Terragrunt last read, by the dependency's path from the top.
+	// outputs are the outputs that Terragrunt last read, by the dependency's path relative to Tree.
 	outputs map[string]outputs
 }
 
@@ -203,7 +204,7 @@ func (s *Session) tmpDir() string    { return filepath.Join(s.job.Scratch, "tmp"
 func (s *Session) hookHome() string  { return filepath.Join(s.job.Scratch, "hook") }
 func (s *Session) pluginDir() string { return filepath.Join(s.job.Scratch, "plugins") }
 
-// dataDir is the engine's own. A unit keeps it where Terragrunt looks for it.
+// dataDir returns the engine's data folder. For a unit, it is where Terragrunt looks for it.
 func (s *Session) dataDir() string {
 	if s.isUnit() {
 		return filepath.Join(s.workDir(), ".terraform")

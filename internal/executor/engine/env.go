@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// inherited lists all that an engine sees of the service's environment, beside its proxies.
+// inherited lists the service's environment variables that an engine sees, in addition to the proxy variables.
 var inherited = []string{
 	"PATH", "TZ", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE",
 	"NO_PROXY", "no_proxy",
@@ -18,7 +18,7 @@ var inherited = []string{
 	"TF_CLI_CONFIG_FILE",
 }
 
-// bundleVariables each name the file of authorities for some program that an engine may start.
+// bundleVariables name the CA bundle for the various programs that an engine may start.
 var bundleVariables = []string{
 	"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE",
 }
@@ -35,8 +35,8 @@ func inheritedEnvironment() environment {
 	return env
 }
 
-// trust has programs trust the authorities in caFile and in a PEM text, beside the system's.
-// It writes them all to bundle.
+// trust writes a CA bundle with the system's certificates, those in caFile and those in the PEM text caCerts. It then
+// points the variables at that bundle.
 func (env environment) trust(bundle, caFile, authorities string) error {
 	if caFile == "" && authorities == "" {
 		return nil
@@ -56,7 +56,8 @@ func (s *Session) buildEnv() error {
 		s.env["TF_CLI_CONFIG_FILE"] = config
 	}
 	if s.engines.opts.Sandbox != nil {
-		// The target's shell expands it. Left alone, a task on localhost would write in the home of the service's user.
+		// The target's shell expands $HOME. By default, a task on localhost would write in the
+		// home of the service's user.
 		s.env["ANSIBLE_REMOTE_TMP"] = "$HOME/.ansible/tmp"
 	}
 	// Python's caches would count as files that the plan added, and differ from one checkout to the next.
@@ -69,8 +70,7 @@ func (s *Session) buildEnv() error {
 	return nil
 }
 
-// cliConfig finds the engine's CLI configuration: among the job's files, where
-// the service's environment says, or in the home of the service's user.
+// cliConfig returns the path of the engine's CLI configuration: one of the job's files, or else the host's.
 func (s *Session) cliConfig() string {
 	names := cliConfigNames
 	if s.program.Name != tofu {
@@ -84,7 +84,7 @@ func (s *Session) cliConfig() string {
 	return hostCLIConfig(names)
 }
 
-// cliConfigHash reads the operator's files, and not a copy that the job can alter.
+// cliConfigHash hashes the CLI configurations. It reads the operator's files, and not a copy that the job can change.
 func (s *Session) cliConfigHash() string {
 	var hashes []string
 	for _, path := range s.sources.files {

@@ -17,7 +17,7 @@ import (
 
 func (s *Session) placeFiles() error { return placeAll(s.job.Files, s.job.Tree, s.home()) }
 
-// homeFiles returns those of the files that go into a home folder.
+// homeFiles returns the files whose destination is in a home folder.
 func homeFiles(files map[string]string) map[string]string {
 	files = maps.Clone(files)
 	maps.DeleteFunc(files, func(destination, _ string) bool { return !strings.HasPrefix(destination, "~/") })
@@ -38,8 +38,8 @@ func placeAll(files map[string]string, tree, home string) error {
 	return nil
 }
 
-// place copies source to name under dir. The checkout's author chooses its
-// links, so none is followed.
+// place copies source to name under dir. It follows no link there, because the merge request controls
+// the links in the checkout.
 func place(dir, name, source string) error {
 	if !filepath.IsLocal(name) {
 		return errors.New(`the destination must start with "~/" or be a path inside the repository`)
@@ -71,7 +71,7 @@ func place(dir, name, source string) error {
 	return root.WriteFile(name, content, 0o600|info.Mode()&0o100)
 }
 
-// writeDurably makes a private file appear whole, and survive a power cut.
+// writeDurably writes a private file atomically, and so that it survives a power cut.
 func writeDurably(path string, content []byte) error {
 	if err := atomicfile.Write(path, content, 0o600); err != nil {
 		return err
@@ -87,8 +87,8 @@ func removeDurably(path string) error {
 	return syncPath(filepath.Dir(path))
 }
 
-// syncParents makes the path to dir survive a power cut. It stops at the first
-// folder that this process cannot write, since it has made nothing there.
+// syncParents syncs the folders above dir, so that its path survives a power cut. It stops at the first folder that
+// this process cannot write, because the process has created nothing there.
 func syncParents(dir string) error {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
@@ -114,7 +114,7 @@ func syncPath(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// move makes the regular file at from a private one at to, on any file system.
+// move moves a regular file, also to another file system, and makes it private.
 func move(from, to string) error {
 	info, err := os.Lstat(from)
 	if err != nil {
@@ -137,8 +137,8 @@ func move(from, to string) error {
 	return os.Remove(from)
 }
 
-// withoutForks is for writing programs. A child forked meanwhile would hold the
-// file open until its exec, and running it would fail with "text file busy".
+// withoutForks keeps this process from forking while write creates an executable. A child forked meanwhile would hold
+// the file open until its exec, and running the file would fail with "text file busy".
 func withoutForks(write func() error) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -13,12 +13,12 @@ import (
 var (
 	// jobFolders are the parts of data_dir that hold other jobs' code, plans and logs.
 	jobFolders = []string{"work", "runs", "mirrors"}
-	// dataFolders are the parts of data_dir that sandbox.read may not name either.
+	// dataFolders are all the parts of data_dir that sandbox.read must not name.
 	dataFolders = append([]string{"planwarden.db", "secret.key"}, jobFolders...)
 )
 
-// NewSandbox returns the sandbox that a server's configuration asks for, or nil if it asks for none. It fails
-// if the kernel cannot keep a plan from the service's files, or if a secret lies where an engine may read.
+// NewSandbox returns the sandbox that a server's configuration asks for, or nil if the sandbox is off. It fails if the
+// kernel cannot protect the service's files from a plan, or if a secret is in a place that an engine may read.
 func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 	if cfg.Sandbox.Mode != config.SandboxRequired {
 		return nil, nil
@@ -46,7 +46,7 @@ func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 	}
 	for _, repo := range cfg.Repos {
 		if repo.File != "" {
-			continue // Each job makes this check too, so a customer's mistake fails that customer's plans alone.
+			continue // Each job makes this check too, so a mistake in an included file fails only its own repositories.
 		}
 		for _, settings := range repo.Variants() {
 			if _, err := sourceRules(host, readSources(settings.Env, settings.Files)); err != nil {
@@ -65,7 +65,7 @@ type SandboxStatus struct {
 	Weak bool
 }
 
-// CheckSandbox returns NewSandbox's error, or else what an operator should know of the sandbox.
+// CheckSandbox describes the sandbox for an operator, or returns the error of NewSandbox.
 func CheckSandbox(cfg *config.Server) (SandboxStatus, error) {
 	host, err := NewSandbox(cfg)
 	if err != nil {
@@ -84,6 +84,7 @@ func CheckSandbox(cfg *config.Server) (SandboxStatus, error) {
 	return SandboxStatus{Summary: summary}, err
 }
 
+// secretsOf lists the files and folders that the sandbox must keep from every plan.
 func secretsOf(cfg *config.Server) []sandbox.Secret {
 	secrets := []sandbox.Secret{
 		{What: "the server's configuration", Path: cfg.File},

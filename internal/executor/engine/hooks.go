@@ -17,9 +17,9 @@ import (
 // HookError is a hook that failed.
 type HookError struct {
 	Name string
-	// Log is the end of its output. It may hold secrets.
+	// Log is the end of the hook's output. It may hold secrets.
 	Log []byte
-	// Stopped means that it did not end by itself: the apply was cancelled, or reached a limit.
+	// Stopped is true if the hook did not end by itself, because the apply was cancelled or reached a limit.
 	Stopped bool
 }
 
@@ -32,18 +32,18 @@ type step struct {
 	Args, Env []string
 	// Wrapped is true for an apply through Terragrunt.
 	Wrapped bool
-	// Decrypt, unless empty, is the command to run if the step leaves an errored state.
+	// Decrypt, if set, is the command to run if the step leaves an errored state.
 	Decrypt []string
 	// Confinement is set for the steps of an apply.
 	Confinement confinement
 
-	// Hook is empty for the apply. A hook's Home, with Files in it, exists only
-	// while it runs, so that no plan finds its keys.
+	// Hook is the hook's name, and is empty for the apply. A hook's Home, with Files in it, exists only while the hook
+	// runs, so that no plan can find its keys.
 	Hook, Home string
 	Files      map[string]string
 }
 
-// hookSteps returns the hooks of a moment, with variables added to the job's.
+// hookSteps returns the steps for the hooks of one stage, such as before_plan. extra is added to the job's variables.
 func (s *Session) hookSteps(when string, extra environment) (steps []step) {
 	for _, hook := range s.job.Hooks {
 		if hook.When != when {
@@ -58,7 +58,7 @@ func (s *Session) hookSteps(when string, extra environment) (steps []step) {
 			"PLANWARDEN_TOP": s.shown(s.job.Tree), "PLANWARDEN_ROOT": s.job.Root, "PLANWARDEN_ROOT_NAME": s.job.Name,
 		})
 		if when == config.BeforePlan {
-			delete(env, "TG_TF_PATH") // Init makes it.
+			delete(env, "TG_TF_PATH") // It names the shim, which Init has not written yet.
 		}
 		files := map[string]string{}
 		maps.Copy(files, s.job.Files)
@@ -75,7 +75,7 @@ func (s *Session) hasPlanHooks() bool {
 	return slices.ContainsFunc(s.job.Hooks, func(hook config.Hook) bool { return hook.When == config.BeforePlan })
 }
 
-// withHome calls run while the step's home exists.
+// withHome creates the step's home, calls run, and removes the home again.
 func (st step) withHome(run func() error) error {
 	if st.Home == "" {
 		return run()
@@ -91,14 +91,14 @@ func (st step) withHome(run func() error) error {
 	return errors.Join(err, scratch.Remove(st.Home))
 }
 
-// BeforePlan runs the hooks of that moment, until one fails. It comes before
-// Init, so that they may write what init reads.
+// BeforePlan runs the before_plan hooks, and stops at the first that fails. Call it before Init, so that the hooks can
+// write files that init reads.
 func (s *Session) BeforePlan(ctx context.Context) error {
 	for _, hook := range s.hookSteps(config.BeforePlan, nil) {
 		err := hook.withHome(func() error {
 			return s.execute(ctx, call{
 				step: "hook " + hook.Hook, dir: hook.Dir, args: hook.Args, env: hook.Env, rules: s.hookRules(),
-				// Not the engine's home, whose settings decide where providers and modules come from.
+				// The engine's home is left out, because its settings decide where providers and modules come from.
 				writable: []string{s.job.Tree, s.pluginDir(), s.scratchData()},
 			})
 		})
@@ -114,7 +114,7 @@ func (s *Session) BeforePlan(ctx context.Context) error {
 // HookLog returns the end of what a hook of the apply in dir printed. It may hold secrets.
 func HookLog(dir, hook string) []byte { return logEnd(HookLogPath(dir, hook)) }
 
-// logEnd returns whatever can be read of a log's last lines.
+// logEnd returns the last lines of a log, as far as they can be read.
 func logEnd(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {

@@ -19,8 +19,8 @@ const LockFile = ".terraform.lock.hcl"
 var wantsInit = regexp.MustCompile(
 	`(tofu|terraform) init|Required plugins are not installed|Failed to load plugin schemas`)
 
-// Init installs the root's modules and providers, and connects to its backend,
-// unless the job's InitCache has all that. It creates no workspace: see NewWorkspace.
+// Init installs the root's modules and providers, and connects to its backend. It skips that work if the job's
+// InitCache is still valid. It creates no workspace: see NewWorkspace.
 func (s *Session) Init(ctx context.Context) error {
 	code := readInitInputs(s.job.Tree, s.rootDir())
 	if err := s.choosePrograms(ctx, code); err != nil {
@@ -29,13 +29,13 @@ func (s *Session) Init(ctx context.Context) error {
 	if err := s.checkProvidersInCode(code); err != nil {
 		return err
 	}
-	// The CLI configuration depends on the choice.
+	// The environment is built again, because the CLI configuration depends on the chosen engine.
 	if err := errors.Join(s.buildEnv(), s.pointAtManagedState(code)); err != nil {
 		return err
 	}
 	s.code = code
 	s.initCache = &InitCache{key: s.initKey(ctx, code), remote: code.remote, lockFile: s.read(s.fromRoot(LockFile))}
-	// A hook may have altered the folders since Open looked at them.
+	// A hook may have changed the folders since Open checked them.
 	if was := s.job.InitCache; was != nil && was.key == s.initCache.key && (!s.hasPlanHooks() || s.untouched(was)) {
 		if err := s.resume(was); err != nil {
 			return err
@@ -43,7 +43,7 @@ func (s *Session) Init(ctx context.Context) error {
 		if has, err := s.stillHasWorkspace(ctx); err != nil {
 			return err
 		} else if has {
-			return s.checkOverriddenProviders(ctx) // The state may have come to need one.
+			return s.checkOverriddenProviders(ctx) // The state may need another provider by now.
 		}
 	}
 	return s.initAfresh(ctx)
@@ -77,8 +77,8 @@ func (s *Session) install(ctx context.Context) error {
 		return fmt.Errorf("read the provider cache: %w", err)
 	}
 	env := moduleEnv(s.job.ModuleTokens, s.env)
-	// Without it, no cached provider is used unless the lock file has its checksum.
-	// Only those that the lock file does not name are linked without one.
+	// Without this variable, the engine uses a cached provider only if the lock file has its checksum. Only the
+	// providers that the lock file does not name are linked without a checksum.
 	env["TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE"] = "1"
 	var err error
 	if s.isUnit() {
@@ -98,7 +98,7 @@ func (s *Session) install(ctx context.Context) error {
 		return err
 	}
 	if s.authorRan() {
-		cache.index = "" // A package may not be what it is called.
+		cache.index = "" // A package may differ from the provider whose name it has.
 	}
 	if err := cache.collect(lock); err != nil {
 		return fmt.Errorf("fill the provider cache: %w", err)
@@ -106,7 +106,8 @@ func (s *Session) install(ctx context.Context) error {
 	return nil
 }
 
-// authorRan reports whether, by the end of init, a program of the author's may have run in the job's folders.
+// untrustedCodeRan reports whether a program from the merge request may have run in the job's
+// folders by the end of init.
 func (s *Session) authorRan() bool {
 	return s.isUnit() || s.planned || s.code.calls || s.hasPlanHooks() ||
 		slices.ContainsFunc(s.job.BackendConfig, func(setting string) bool {
@@ -127,16 +128,15 @@ var (
 	unmetProvider = regexp.MustCompile(`^Failed to ((query available|resolve) provider packages|install provider)`)
 )
 
-// onlyOverridesFailed reports whether init's errors are all about providers in
-// dev_overrides. OpenTofu looks for them although no plan needs it to, and by
-// then the backend and the modules are ready.
+// onlyOverridesFailed reports whether all of init's errors are about providers in dev_overrides. OpenTofu tries to
+// install them although a plan does not need that. The backend and the modules are ready by then.
 func onlyOverridesFailed(log string) bool {
 	providers, errs := overridden.FindAllStringSubmatch(log, -1), strings.Split(log, "\nError: ")[1:]
 	for _, text := range errs {
 		text, _, _ = strings.Cut(text, "\nWarning: ")
 		text, _, _ = strings.Cut(text, "\nInitializing ")
 		if !unmetProvider.MatchString(text) || !slices.ContainsFunc(providers, func(match []string) bool {
-			// The default registry's name is left out in places.
+			// Some messages leave out the name of the default registry.
 			return strings.Contains(text, strings.TrimPrefix(match[1], "registry.opentofu.org/"))
 		}) {
 			return false

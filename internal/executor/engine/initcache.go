@@ -14,17 +14,17 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// InitCache lets a later session reuse what init left in a scratch folder. It stays in memory,
-// where no plan can alter it, and holds the files that may have secrets.
+// InitCache lets a later session reuse what init left in a scratch folder. It stays in memory, where no plan can change
+// it, and it holds the files that may contain secrets.
 type InitCache struct {
-	// key is the hash of all that init acted on, and stamp that of what it made.
+	// key is the hash of init's inputs, and stamp is the hash of what init created.
 	key, stamp string
 	remote     bool
 
 	backendRecord, lockFile []byte
 }
 
-// Remote reports whether init fetched modules, which may since have moved on.
+// Remote reports whether init downloaded modules, whose sources may have changed since.
 func (w *InitCache) Remote() bool { return w != nil && w.remote }
 
 func (s *Session) initKey(ctx context.Context, code *initInputs) string {
@@ -54,7 +54,7 @@ func (s *Session) makeScratch() error {
 	return errors.Join(os.Mkdir(s.home(), 0o700), os.Mkdir(s.tmpDir(), 0o700))
 }
 
-// keepInit clears the scratch folder of all but what init made, and reports whether that is untouched.
+// keepInit removes everything from the scratch folder except what init created, and reports whether that is unchanged.
 func (s *Session) keepInit(w *InitCache) bool {
 	if info, err := os.Lstat(s.job.Scratch); w == nil || w.stamp == "" || s.isUnit() || err != nil || !info.IsDir() {
 		return false
@@ -70,13 +70,13 @@ func (s *Session) keepInit(w *InitCache) bool {
 	return err == nil && s.untouched(w)
 }
 
-// untouched reports whether the folders that init made are still as w has them.
+// untouched reports whether the folders that init created still match the cache's stamp.
 func (s *Session) untouched(w *InitCache) bool {
 	stamp, err := s.stampInit()
 	return err == nil && stamp == w.stamp
 }
 
-// stampInit takes away the engine's record of the backend, and hashes the rest.
+// stampInit removes the engine's record of the backend, and hashes the rest of what init created.
 func (s *Session) stampInit() (string, error) {
 	if err := os.RemoveAll(s.backendRecord()); err != nil {
 		return "", err
@@ -114,15 +114,14 @@ func (s *Session) resume(was *InitCache) (err error) {
 	return err
 }
 
-// Reused reports whether Init found nothing to do.
+// Reused reports whether Init reused the InitCache, and so did not run the engine's init.
 func (s *Session) Reused() bool { return s.reused }
 
-// Finish ends a session that has started no apply. It leaves no secret in the
-// scratch folder, and returns what the next job there can start from, or nil.
-// After an error, the checkout's folder must be removed too.
+// Finish ends a session that has started no apply, and leaves no secret in the scratch folder. It returns the InitCache
+// for the next job in that folder, or nil. After an error, the caller must remove the checkout too.
 func (s *Session) Finish() (*InitCache, error) {
 	if s.unmonitored {
-		// Its access is to these very folders, where it could alter a later commit's plan.
+		// A leftover process has access to these folders, where it could change the plan of a later commit.
 		return nil, errors.Join(sandbox.ErrUnmonitored, scratch.Remove(s.job.Scratch))
 	}
 	if s.keepInit(s.initCache) {
@@ -131,8 +130,8 @@ func (s *Session) Finish() (*InitCache, error) {
 	return nil, scratch.Remove(s.job.Scratch)
 }
 
-// DependencyHash differs when a saved plan would now meet another engine, other
-// providers, or other outputs of a unit's dependencies. It follows Init or Plan.
+// DependencyHash hashes what a saved plan depends on: the engine's version, the providers, and the outputs of a unit's
+// dependencies. Call it after Init or Plan.
 func (s *Session) DependencyHash(ctx context.Context) string {
 	parts := []string{s.Version(ctx), fmt.Sprint(s.outputs)}
 	if s.newWorkspace {

@@ -15,35 +15,38 @@ import (
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
+// unreadBackend finds a backend in a file that was not parsed.
 var (
 	unreadBackend = regexp.MustCompile(`"(backend|cloud)"\s*:\s*[{[]|(?m)^\s*(backend\s+"?\w+"?|cloud)\s*\{`)
-	// callsProgram matches the settings of a state by which init runs a program: an external key provider or method,
-	// Kubernetes' exec, a store's provider, AWS files with their credential_process, or an escape that may spell those.
+	// callsProgram matches the state settings that make init run a program: an external key provider or method,
+	// Kubernetes' exec, the provider of a state store, and AWS files with their credential_process. It also matches an
+	// escape sequence, which could spell any of these.
 	callsProgram = regexp.MustCompile(`\b(external|exec|state_store)(["\s{=/#]|$)|shared_|\\[uU]`)
 )
 
 // initInputs is the part of a root's code that init acts on.
 type initInputs struct {
 	tree string
-	// facts differ whenever init would have something else to do.
+	// facts is a set that changes whenever init would do something different.
 	facts map[string]bool
-	// values are the variables and locals. They count only when a fact is computed, as OpenTofu allows.
+	// values are the variables and locals. They count only if computed is true, which means that a fact depends on an
+	// expression, as OpenTofu allows.
 	values   []string
 	computed bool
 	// remote is true when a module comes from outside the checkout.
 	remote bool
-	// backend is true when the root itself declares one.
+	// backend is true when the root module itself declares a backend.
 	backend bool
-	// calls is true when the root may have init run a program.
+	// calls is true when the root may make init run a program.
 	calls   bool
 	root    string
 	visited map[string]bool
-	// providerUses are by the module's folder.
+	// providerUses has an entry for each module's folder.
 	providerUses map[string]*providerUse
 }
 
-// readInitInputs reads a root and its local modules, with the files of both engines.
-// Faults in them are the engine's to report.
+// readInitInputs reads a root and its local modules, including the files of both engines. It leaves errors in the files
+// for the engine to report.
 func readInitInputs(tree, root string) *initInputs {
 	n := &initInputs{
 		facts: map[string]bool{}, visited: map[string]bool{}, providerUses: map[string]*providerUse{},
@@ -108,7 +111,7 @@ func (n *initInputs) file(path string) {
 		case "resource", "data", "ephemeral", "action":
 			implied, _, _ := strings.Cut(strings.Join(block.Labels, "_"), "_")
 			note("uses " + implied + " " + argument("provider"))
-		case "check", "import", "removed": // They too can call for a provider.
+		case "check", "import", "removed": // These blocks can also require a provider.
 			note(text)
 		}
 	}
@@ -135,7 +138,7 @@ func (n *initInputs) names(provider string) bool {
 	return false
 }
 
-// summary lists all that init would act on, given the hashes of further variable files.
+// summary lists all the inputs of init, given the hashes of further variable files.
 func (n *initInputs) summary(varFiles []string) []string {
 	facts := slices.Sorted(maps.Keys(n.facts))
 	if n.computed {
@@ -144,7 +147,7 @@ func (n *initInputs) summary(varFiles []string) []string {
 	return facts
 }
 
-// read returns nil for what is no regular file of the checkout.
+// read returns the content of a regular file in the checkout, and nil for any other path.
 func (n *initInputs) read(path string) (content []byte) {
 	_ = under(n.tree, path, into(&content, maxSource))
 	return content

@@ -13,15 +13,15 @@ import (
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
-// The service is in no sandbox, and a job's code can leave links in the job's
-// folders. So what the service reads and writes there, it does through these.
+// The service runs outside the sandbox, and a job's code can leave links in the job's folders. So the service reads and
+// writes there only through the functions in this file.
 
-// maxSource bounds a file of code or settings.
+// maxSource is the size limit for a file of code or settings.
 const maxSource = 64 << 20
 
 var errOversized = errors.New("the file is too large")
 
-// inside calls do with the job's folder that path lies in, and its name there.
+// inside calls do with the job's folder that contains path, and with the path relative to that folder.
 func (s *Session) inside(path string, do func(root *os.Root, name string) error) error {
 	if paths.Within(s.job.Scratch, path) {
 		return under(s.job.Scratch, path, do)
@@ -29,6 +29,7 @@ func (s *Session) inside(path string, do func(root *os.Root, name string) error)
 	return under(s.job.Tree, path, do)
 }
 
+// under calls do with dir, and with the path relative to dir.
 func under(dir, path string, do func(root *os.Root, name string) error) error {
 	name, err := filepath.Rel(dir, path)
 	if err != nil {
@@ -41,7 +42,7 @@ func under(dir, path string, do func(root *os.Root, name string) error) error {
 	return errors.Join(do(root, name), root.Close())
 }
 
-// openRegular waits for no pipe.
+// openRegular opens a regular file. It refuses a named pipe without blocking on it.
 func openRegular(root *os.Root, name string) (*os.File, error) {
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -53,7 +54,7 @@ func openRegular(root *os.Root, name string) (*os.File, error) {
 	return file, nil
 }
 
-// into returns what reads a file of at most limit bytes.
+// into returns a callback for inside or under, which reads a file of at most limit bytes into content.
 func into(content *[]byte, limit int64) func(*os.Root, string) error {
 	return func(root *os.Root, name string) error {
 		file, err := openRegular(root, name)
@@ -69,13 +70,13 @@ func into(content *[]byte, limit int64) func(*os.Root, string) error {
 	}
 }
 
-// read returns nil for what is no regular file of the job's.
+// read returns the content of a regular file in the job's folders, and nil for any other path.
 func (s *Session) read(path string) (content []byte) {
 	_ = s.inside(path, into(&content, maxSource))
 	return content
 }
 
-// replace puts content at path, in the place of whatever is there.
+// replace writes a file in the job's folders, after removing whatever is at its path.
 func (s *Session) replace(path string, content []byte, mode fs.FileMode) error {
 	return s.inside(path, func(root *os.Root, name string) error {
 		if err := root.RemoveAll(name); err != nil {
@@ -90,7 +91,8 @@ func (s *Session) replace(path string, content []byte, mode fs.FileMode) error {
 	})
 }
 
-// readRegular is for the operator's files and our own. It returns nil for what is no regular file.
+// readRegular returns the content of a regular file, and nil for any other path. It follows links, so use it only for
+// the operator's files and planwarden's own.
 func readRegular(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil

@@ -20,8 +20,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// A plan runs the request's code beside the engine, and with the engine's access. This file has
-// the checks by which that code cannot change the saved plan, or what the review is made with.
+// A plan runs the merge request's code next to the engine, and with the engine's access. The checks in this file ensure
+// that this code cannot change the saved plan, or anything that the review is made from.
 
 // tamperingError says that a plan's own code changed something that the review relies on.
 type tamperingError struct{ what string }
@@ -40,10 +40,10 @@ func isTampering(err error) bool {
 	return found
 }
 
-// writeOnce gives a call an empty file outside its folders, for one of its programs to write once.
-// Call check when the call has ended: it fails if the file was written more often.
+// writeOnce creates an empty file outside the call's writable folders, and lets the call write it. Call check when the
+// call has ended: it fails if the file was written more than once.
 func (s *Session) writeOnce(c *call, file, what string) (check func() error, err error) {
-	// A rule needs a file that exists, and lets nothing be put in its place.
+	// A sandbox rule needs an existing file, and does not allow that file to be replaced.
 	if err := withoutForks(func() error { return s.replace(file, nil, 0o600) }); err != nil {
 		return nil, err
 	}
@@ -93,13 +93,13 @@ func (s *Session) stampInstallation() (installation, error) {
 
 // ModuleFile is a file or a link in a downloaded module.
 type ModuleFile struct {
-	// Path is absolute, in the checkout or the scratch folder. Name is the path that the engine's users know.
+	// Path is absolute, in the checkout or the scratch folder. Name is the path to show, under .terraform.
 	Path, Name string
 }
 
-// AddedToModules follows Plan. It lists what was added to downloaded modules since the plan began.
-// It fails if a provider or a module's code was changed. Other files of a module may change,
-// since an apply gets them as init downloaded them.
+// AddedToModules lists the files that were added to downloaded modules since the plan began. Call it after
+// Plan. It fails if a provider or a module's code was changed. A module's other files may change, because an
+// apply gets them as init downloaded them.
 func (s *Session) AddedToModules() (added []ModuleFile, err error) {
 	if s.unmonitored {
 		return nil, sandbox.ErrUnmonitored
@@ -128,8 +128,8 @@ func (s *Session) AddedToModules() (added []ModuleFile, err error) {
 // moduleManifest lists the folder of each module, in the engine's data folder and in a saved plan.
 const moduleManifest = "modules.json"
 
-// checkSavedCode fails if the code in a saved plan, which is what an apply runs, is not that on disk. Terragrunt's
-// hooks run before the engine, and could give it a file that is gone afterwards.
+// checkSavedCode fails if the code in a saved plan, which is what an apply runs, differs from the code on disk.
+// Terragrunt's hooks run before the engine, and could give it a file that is gone afterwards.
 func (s *Session) checkSavedCode(planFile string) error {
 	archive, err := zip.OpenReader(planFile)
 	if err != nil {
@@ -175,8 +175,8 @@ func readZipped(archive *zip.ReadCloser, name string) []byte {
 	return content
 }
 
-// resetHome gives the engine the home and the temporary folder that it had at first.
-// A plan can leave a CLI configuration there, which would choose other providers.
+// resetHome restores the engine's home and temporary folder to their initial content. A plan could leave a CLI
+// configuration there, which would select other providers.
 func (s *Session) resetHome() error {
 	if err := errors.Join(scratch.Empty(s.home()), scratch.Empty(s.tmpDir())); err != nil {
 		return err

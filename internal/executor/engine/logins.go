@@ -9,8 +9,8 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// moduleEnv makes git log in to the URLs of the tokens, and nowhere else. It
-// reaches their SSH addresses through them too. It adds to any settings in base.
+// moduleEnv returns the variables that make git send each token to its URL, and nowhere else. They also rewrite the SSH
+// addresses of those sites to the URLs. Any git settings in base are kept.
 func moduleEnv(tokens []config.ModuleToken, base environment) environment {
 	env := environment{}
 	count, _ := strconv.Atoi(base["GIT_CONFIG_COUNT"])

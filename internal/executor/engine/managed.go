@@ -6,20 +6,20 @@ import (
 	"fmt"
 )
 
-// ManagedState is a state that the forge keeps. It is set through the environment, since the
-// engine saves any other setting of a backend to disk and in the plan. So a plan can read the
-// state at one address, and its apply write it at another.
+// ManagedState is a state that the Git host keeps. It is configured through the environment, because the engine saves
+// any other backend setting on disk and in the plan. This lets a plan read the state at one address, and its apply
+// write the state at another.
 type ManagedState struct {
-	// Plan is what unreviewed code gets. Apply can lock and write the state.
+	// Plan is the login that unreviewed code gets. Apply is the login that can lock and write the state.
 	Plan, Apply StateLogin
-	// Unlock frees the lock that has an ID.
+	// Unlock releases the state lock with the given ID.
 	Unlock func(ctx context.Context, id string) error `json:"-"`
 }
 
-// StateLogin is one way to reach a managed state.
+// StateLogin is an address of a managed state, with its credentials.
 type StateLogin struct{ Address, Username, Password string }
 
-// BackendOverride gives an http backend to a root that declares none.
+// BackendOverride is the name of the file that gives an http backend to a root without a backend.
 const BackendOverride = "planwarden_override.tf"
 
 func (l StateLogin) env() environment {
@@ -42,7 +42,7 @@ func (m *ManagedState) env() environment {
 	return m.Plan.env()
 }
 
-// applyEnv is also what identifies the state, since a plan's login may differ each time.
+// applyEnv returns the variables for an apply. They also identify the state, since a plan's login may differ each time.
 func (m *ManagedState) applyEnv() environment {
 	if m == nil {
 		return nil
@@ -51,14 +51,14 @@ func (m *ManagedState) applyEnv() environment {
 }
 
 func (s *Session) pointAtManagedState(code *initInputs) error {
-	// A unit may yet generate a backend.
+	// Terragrunt may still generate a backend for a unit.
 	if s.job.Managed == nil || code.backend || s.isUnit() {
 		return nil
 	}
 	return s.replace(s.fromRoot(BackendOverride), []byte("terraform {\n  backend \"http\" {}\n}\n"), 0o644)
 }
 
-// check notices a backend whose own settings win over the environment.
+// check fails if the root's backend has settings that would override the environment.
 func (m *ManagedState) check(b *backend) error {
 	switch {
 	case m == nil:

@@ -12,10 +12,11 @@ import (
 	"strings"
 )
 
-// outputs are a dependency's real ones, decoded from JSON.
+// outputs are the outputs of a dependency, decoded from JSON.
 type outputs map[string]any
 
-// readOutputs reads the shim's notes: each a folder, then what `output -json` printed there.
+// readOutputs reads the outputs that the shim recorded. Each of its files has a line with a folder, followed by what
+// `output -json` printed in that folder.
 func (s *Session) readOutputs() error {
 	notes, err := os.ReadDir(s.note("outputs"))
 	if err != nil {
@@ -37,7 +38,7 @@ func (s *Session) readOutputs() error {
 	return nil
 }
 
-// unitAt returns the path from the top of the unit that a folder, or a configuration file, belongs to.
+// unitAt returns the path, relative to the checkout, of the unit that a folder or a configuration file belongs to.
 func (s *Session) unitAt(path string) string {
 	path = s.own(path)
 	unit, err := filepath.Rel(s.job.Tree, s.fromRoot(path))
@@ -55,14 +56,13 @@ type dependency struct {
 	Commands []string `json:"mock_outputs_allowed_terraform_commands"`
 	Strategy string   `json:"mock_outputs_merge_strategy_with_state"`
 	Merge    bool     `json:"mock_outputs_merge_with_state"`
-	// Skip is skip_outputs. With it, or when not enabled, a block yields its mocks whatever the real outputs.
+	// Skip is skip_outputs. If it is true or Enabled is false, the block always yields its mock outputs.
 	Skip    bool  `json:"skip"`
 	Enabled *bool `json:"enabled"`
 }
 
-// Mocked follows a unit's Plan. It lists the dependencies whose mock outputs
-// went into it. The suspects, which are paths from the top, are those for which
-// discovery found some declared.
+// Mocked lists the dependencies whose mock outputs went into a unit's plan. Call it after Plan. suspects are the
+// dependencies for which discovery found mock outputs, as paths relative to the checkout.
 func (s *Session) Mocked(ctx context.Context, suspects []string) []string {
 	if !s.isUnit() {
 		return nil
@@ -74,9 +74,9 @@ func (s *Session) Mocked(ctx context.Context, suspects []string) []string {
 	return s.mocked(s.rendered.Dependency, suspects)
 }
 
-// mocked judges the rendered blocks by their settings. Terragrunt renders none
-// that comes through read_terragrunt_config, so any other dependency is mocked
-// if it gave no outputs. If it renders none at all, every suspect is.
+// mocked decides for each rendered dependency block by its settings. Terragrunt does not render a block that comes
+// through read_terragrunt_config, so any other dependency counts as mocked if it gave no outputs. If no block is
+// rendered at all, every suspect counts as mocked.
 func (s *Session) mocked(rendered map[string]dependency, suspects []string) []string {
 	mocked := map[string]bool{}
 	for _, d := range rendered {
@@ -92,7 +92,7 @@ func (s *Session) mocked(rendered map[string]dependency, suspects []string) []st
 	return slices.Sorted(maps.Keys(mocked))
 }
 
-// mocks reports whether a plan gets any mock output, given the real ones that were read.
+// mocks reports whether a plan gets any mock output, given the real outputs that were read.
 func (d dependency) mocks(read outputs) bool {
 	switch {
 	case len(d.Mocks) == 0:
@@ -107,7 +107,7 @@ func (d dependency) mocks(read outputs) bool {
 	return fillsIn(d.Mocks, read, d.Strategy != "" && d.Strategy != "shallow")
 }
 
-// FillsIn follows a unit's Plan. It reports whether mocks have a key that the outputs read of a dependency lack.
+// FillsIn reports whether mocks has a key that the real outputs of a dependency lack. Call it after a unit's Plan.
 func (s *Session) FillsIn(dependency string, mocks map[string]any, deep bool) bool {
 	read, wasRead := s.outputs[dependency]
 	return wasRead && fillsIn(mocks, read, deep)

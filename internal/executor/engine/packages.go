@@ -13,10 +13,11 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// maxPackage is above the largest provider's size. A sparse file costs its maker nothing, and us a hash and a copy.
+// maxPackage is larger than the largest provider. A limit is needed because a huge sparse file is free to create, but
+// slow to hash and to copy.
 const maxPackage = 2 << 30
 
-// plainFiles lists a package's files, unless any is a link or a pipe, or they are too large.
+// plainFiles lists a package's files. plain is false if any is not a regular file, or if they are too large together.
 func plainFiles(pkg *os.Root) (files []string, plain bool) {
 	room := int64(maxPackage)
 	err := fs.WalkDir(pkg.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -33,7 +34,8 @@ func plainFiles(pkg *os.Root) (files []string, plain bool) {
 	return files, err == nil
 }
 
-// copyOut makes every file a program, since the checksum that names a package says nothing of modes.
+// copyOut copies a package's file to dir. It makes every file executable, because the checksum that names a package
+// does not cover file modes.
 func copyOut(from *os.Root, name, dir string) error {
 	original, err := openRegular(from, name)
 	if err != nil {
@@ -52,7 +54,7 @@ func copyOut(from *os.Root, name, dir string) error {
 	return errors.Join(err, file.Close())
 }
 
-// publish copies files to pkg, and removes the packages that have long been unused.
+// publish copies files to the shared package pkg. It also removes the packages that have not been used for a long time.
 func publish(from *os.Root, files []string, pkg string) error {
 	packages := filepath.Dir(pkg)
 	if err := os.MkdirAll(packages, 0o700); err != nil {
@@ -88,7 +90,7 @@ func publish(from *os.Root, files []string, pkg string) error {
 	return syncPath(packages)
 }
 
-// syncAll keeps a power cut from leaving a package with its name and without its content.
+// syncAll syncs everything under dir, so that a power cut cannot leave a package without its content.
 func syncAll(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type() == fs.ModeSymlink {
@@ -98,7 +100,7 @@ func syncAll(dir string) error {
 	})
 }
 
-// evict renames a package first, so that nobody links half of it.
+// evict removes a package. It renames the package first, so that no job links to a half-removed package.
 func evict(pkg string) error {
 	doomed := filepath.Join(filepath.Dir(pkg), ".old-"+filepath.Base(pkg))
 	if err := errors.Join(scratch.Remove(doomed), os.Rename(pkg, doomed)); err != nil && exists(pkg) {

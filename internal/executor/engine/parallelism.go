@@ -5,13 +5,13 @@ import (
 	"strconv"
 )
 
-// operation is a call of "plan" or "apply", with the job's parallelism.
+// operation returns a call of "plan" or "apply", with the job's parallelism.
 func (s *Session) operation(env environment, command string, args ...string) call {
 	start := []string{command}
 	if s.job.Parallelism > 0 {
 		start = append(start, "-parallelism="+strconv.Itoa(s.job.Parallelism))
 		if s.isUnit() {
-			// Terragrunt would take the flag for its own, which limits units.
+			// Otherwise Terragrunt would read the flag as its own, which limits the number of units.
 			start = append([]string{"run", "--"}, start...)
 		}
 	}

@@ -16,15 +16,14 @@ import (
 
 // PlanOptions says what to plan.
 type PlanOptions struct {
-	// File is where the plan is saved, in the checkout or the scratch folder. Like
-	// every plan file here, it is an absolute path or one from the root. Only
-	// directly in the scratch folder is it safe from the plan's own code.
+	// File is where the plan is saved, in the checkout or the scratch folder. Like every plan file here, it is absolute
+	// or relative to the root. It is safe from the plan's own code only if it is directly in the scratch folder.
 	File string
 	// Replace lists the addresses to replace.
 	Replace []string
-	// Target, unless empty, limits the plan to these addresses and what they depend on.
+	// Target, if set, limits the plan to these addresses and what they depend on.
 	Target []string
-	// Destroy plans the end of every resource.
+	// Destroy plans to destroy every resource.
 	Destroy bool
 }
 
@@ -46,7 +45,7 @@ func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 	}
 	var env environment
 	if s.isUnit() {
-		env = environment{"PLANWARDEN_PLAN": file} // Without it, the shim leaves the plan out.
+		env = environment{"PLANWARDEN_PLAN": file} // Without this variable, the shim skips the plan.
 	}
 	c := s.operation(env, "plan", args...)
 	c.log = &tail{}
@@ -64,11 +63,11 @@ func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 // PlanLog returns the end of the last plan's log, where its warnings are. It may hold secrets.
 func (s *Session) PlanLog() []byte { return s.planLog }
 
-// NeedsInit reports whether Plan failed because the init that was reused no longer fits. The
-// plan's code has had the job's folders by then, so try again only in a fresh checkout.
+// NeedsInit reports whether Plan failed because the reused init is out of date. The plan's code has had access to the
+// job's folders by then, so try again only in a fresh checkout.
 func (s *Session) NeedsInit() bool { return s.needsInit }
 
-// planInto leaves no file unless the engine saved a plan, and nothing tampered with it.
+// planInto runs a plan. It leaves the file only if the engine saved a plan and nothing tampered with it.
 func (s *Session) planInto(ctx context.Context, file string, c call) (err error) {
 	if s.installed, err = s.stampInstallation(); err != nil {
 		return err
@@ -110,8 +109,8 @@ func (s *Session) planInto(ctx context.Context, file string, c call) (err error)
 	return cmp.Or(rejection, err, unremoved)
 }
 
-// Show returns a saved plan as JSON, with its secrets in clear. It runs the engine
-// alone, also for a unit, and lets it write neither the plan nor the checkout.
+// Show returns a saved plan as JSON, with its secrets unredacted. It runs the engine without Terragrunt, and without
+// write access to the plan or the checkout.
 func (s *Session) Show(ctx context.Context, planFile string) ([]byte, error) {
 	planFile = s.fromRoot(planFile)
 	if _, err := os.Stat(planFile); err != nil {
@@ -134,9 +133,8 @@ type snapshot struct {
 	Serial  uint64 `json:"serial"`
 }
 
-// Stale reports whether the engine would refuse the plan because its state has
-// moved. A plan that cannot be read, such as an encrypted one, is left for the
-// engine to judge.
+// Stale reports whether the engine would refuse the plan because the state has changed since. For a plan that cannot be
+// read, such as an encrypted one, it returns false and leaves the decision to the engine.
 func (s *Session) Stale(ctx context.Context, planFile string) (bool, error) {
 	planned, ok := plannedSnapshot(s.fromRoot(planFile), int64(s.engines.opts.Limits.PlanSize))
 	if !ok {
@@ -155,6 +153,7 @@ func (s *Session) Stale(ctx context.Context, planFile string) (bool, error) {
 	return planned.Serial != current.Serial || planned.Lineage != "" && planned.Lineage != current.Lineage, nil
 }
 
+// plannedSnapshot returns the version of the state that a saved plan was made from.
 func plannedSnapshot(planFile string, limit int64) (planned snapshot, ok bool) {
 	archive, err := zip.OpenReader(planFile)
 	if err != nil {

@@ -35,28 +35,28 @@ func (e *Error) Error() string { return e.Step + " failed" }
 type call struct {
 	step, dir string
 	args, env []string
-	// log, unless nil, gets the end of the output also when the program succeeds.
+	// log, if set, gets the end of the output even when the program succeeds.
 	log *tail
-	// stdout, if nil, is the log.
+	// stdout, if nil, goes to the log.
 	stdout io.Writer
-	// privateStdout keeps the program's children from writing there.
+	// privateStdout keeps the program's children from writing to stdout.
 	privateStdout bool
-	// writable are those of the job's folders that it may write. If nil, it may write them all.
+	// writable lists the job's folders that the program may write. If nil, it may write them all.
 	writable []string
-	// rules add to those of the job's sandbox.
+	// rules are added to the rules of the job's sandbox.
 	rules []sandbox.Rule
-	// locksState lets it finish if the service dies, so that it frees the state's lock.
+	// locksState lets the program finish if the service dies, so that it releases the state lock.
 	locksState bool
 }
 
-// command is a call of the engine in the root, with variables added to the job's.
+// command returns a call of the engine, or of Terragrunt, in the root. env is added to the job's variables.
 func (s *Session) command(env environment, args ...string) call {
 	program := cmp.Or(s.wrapper.Path, s.program.Path)
 	return call{step: args[0], dir: s.rootDir(), args: append([]string{program}, args...), env: s.environ(env)}
 }
 
-// execute runs a call. In a sandbox, every process that it started has ended when it returns,
-// or else the session is marked as unmonitored and runs nothing more.
+// execute runs a call. In a sandbox, every process that the call started has ended when execute returns. If that is not
+// certain, the session is marked as unmonitored, and runs nothing more.
 func (s *Session) execute(ctx context.Context, c call) error {
 	if s.unmonitored {
 		return sandbox.ErrUnmonitored
@@ -107,8 +107,8 @@ func (s *Session) run(ctx context.Context, confined confinement, cmd sandbox.Com
 	return runUnconfined(ctx, cmd)
 }
 
-// runLingering is run for a command that may outlive the service by LockLinger. Its output goes
-// through a file without a name, since a write to a dead service's pipe would kill it.
+// runLingering is like run, for a command that may outlive the service by LockLinger. The output goes through an
+// unlinked file, because a write to the pipe of a dead service would kill the command.
 func (s *Session) runLingering(ctx context.Context, confined confinement, cmd sandbox.Command) (syscall.WaitStatus, error) {
 	output, err := os.CreateTemp(s.job.Scratch, "output")
 	if err != nil {
@@ -126,7 +126,7 @@ func (s *Session) runLingering(ctx context.Context, confined confinement, cmd sa
 	return status, cmp.Or(err, unread)
 }
 
-// output runs a command that prints one JSON object, or nothing.
+// output runs a command that prints one JSON object or nothing, and returns the object.
 func (s *Session) output(ctx context.Context, c call) ([]byte, error) {
 	out := capped.Buffer{Limit: int64(s.engines.opts.Limits.PlanSize)}
 	c.stdout = &out
@@ -148,8 +148,8 @@ func (s *Session) tooLarge(step string) error {
 		step, s.engines.opts.Limits.PlanSize)
 }
 
-// firstObject cuts away what surrounds a JSON object: warnings about the CLI
-// configuration, or the words of Terragrunt's hooks.
+// firstObject removes the text around a JSON object: warnings about the CLI configuration, or the
+// output of Terragrunt's hooks.
 func firstObject(data []byte) []byte {
 	for len(data) > 0 && data[0] != '{' {
 		_, data, _ = bytes.Cut(data, []byte("\n"))
@@ -178,7 +178,8 @@ func (t *tail) Write(p []byte) (int, error) {
 
 func (t *tail) bytes() []byte { return lastLines(t.data) }
 
-// lastLines cuts between lines, since half a secret would escape redaction.
+// lastLines returns at most the last maxLog bytes. It cuts between lines, because half of a
+// secret would not be redacted.
 func lastLines(data []byte) []byte {
 	if len(data) > maxLog {
 		_, data, _ = bytes.Cut(data[len(data)-maxLog-1:], []byte("\n"))

@@ -12,13 +12,14 @@ import (
 )
 
 var (
-	// versionedName matches the names that releases get side by side: tofu-1.9, terraform_1.5.7, terragrunt0.
+	// versionedName matches the names of releases that are installed side by side: tofu-1.9,
+	// terraform_1.5.7, terragrunt0.
 	versionedName = regexp.MustCompile(`^(tofu|terraform|terragrunt)(?:[-_]?v?(\d+(?:\.\d+)*))?$`)
 	toldVersion   = regexp.MustCompile(`(?m)^(?:OpenTofu|Terraform|terragrunt version) v?(\d+\.\d+\S*)`)
 	titles        = map[string]string{tofu: "OpenTofu", terraform: "Terraform", terragrunt: "Terragrunt"}
 )
 
-// usual returns the program that a name stands for when no version is asked for.
+// defaultProgram returns the program that a name stands for when no version is required.
 func (e *Engines) usual(name string) (config.Engine, bool) {
 	if i := slices.IndexFunc(e.opts.Programs, func(p config.Engine) bool { return p.Name == name }); i >= 0 {
 		return e.opts.Programs[i], true
@@ -32,7 +33,7 @@ func (e *Engines) usual(name string) (config.Engine, bool) {
 	return config.Engine{}, false
 }
 
-// installed lists every program of a name: those configured, then those on PATH.
+// installed lists every program with a name: first the configured programs, then those on PATH.
 func (e *Engines) installed(name string) (found []config.Engine) {
 	for _, program := range e.opts.Programs {
 		if program.Name == name {
@@ -66,7 +67,7 @@ func (j Job) engineNames() []string {
 	return []string{name}
 }
 
-// findPrograms picks the usual ones, for all that comes before Init makes the final choice.
+// findPrograms picks the default programs. They are used until Init makes the final choice.
 func (s *Session) findPrograms() error {
 	if _, known := titles[s.job.Engine]; !known && s.job.Engine != "" {
 		return fmt.Errorf("engine %q is not supported: use tofu, terraform or terragrunt", s.job.Engine)
@@ -78,7 +79,8 @@ func (s *Session) findPrograms() error {
 	return nil
 }
 
-// first returns a program without a path if none of the names is installed.
+// firstInstalled returns the default program of the first name that is installed. If no name is installed, it
+// returns a program without a path.
 func (e *Engines) first(names ...string) config.Engine {
 	for _, name := range names {
 		if program, ok := e.usual(name); ok {

@@ -24,21 +24,20 @@ const platform = runtime.GOOS + "_" + runtime.GOARCH
 
 // providerCache shares providers between jobs without a lock.
 //
-// Engines rewrite a cached provider in place, even while another job runs it.
-// So each job has a cache of its own, with links to those shared packages that
-// its lock file has checksums for, which the engine has no cause to fetch again.
-// Shared packages are named by their checksum, appear whole, and never change.
-// A provider may be private, so a scope gets only those that it has once fetched itself.
+// Engines rewrite a cached provider in place, even while another job runs it. So each job has its own cache, with links
+// to the shared packages whose checksums are in its lock file. The engine has no reason to download those again. A
+// shared package is named by its checksum, appears atomically, and never changes. A provider may be private, so a cache
+// scope gets only the packages that it has once downloaded itself.
 type providerCache struct {
 	shared, private string
 	// fetched is a folder with an empty file for each package that the scope has fetched, under the package's name.
 	fetched string
-	// index, unless empty, is a folder of links to shared packages, laid out like
-	// a cache. It serves the providers that a lock file does not name.
+	// index, if set, is a folder of links to shared packages, with the layout of a plugin cache. It serves the
+	// providers that a lock file does not name.
 	index string
 }
 
-// unusedLimit is how long a package that nobody asks for is kept.
+// unusedLimit is how long an unused package is kept.
 const unusedLimit = 30 * 24 * time.Hour
 
 // packagePattern is HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
@@ -47,7 +46,7 @@ const packagePattern = "*/*/*/*/" + platform
 func (s *Session) providerCache() providerCache {
 	cache := providerCache{shared: s.engines.opts.CacheDir, private: s.pluginDir()}
 	cache.fetched = filepath.Join(cache.shared, "fetched", hashing.Sum(s.job.CacheScope)[:32])
-	// The author fills a mirror in the checkout, which is what engines take a terraform.d in the root for.
+	// The merge request controls a mirror in the checkout, and engines treat a terraform.d in the root as a mirror.
 	if cache.shared != "" && s.job.CacheScope != "" && !s.sources.inCheckout && !exists(s.fromRoot("terraform.d")) {
 		cache.index = filepath.Join(cache.shared, "names", hashing.Sum(s.job.CacheScope, s.cliConfigHash())[:32])
 	}
@@ -61,7 +60,7 @@ type lockedProvider struct {
 	Hashes           []string
 }
 
-// lockIn reads what it can of a folder's lock file. Faults in it are the engine's to report.
+// lockIn parses the lock file in a folder, as far as possible. It leaves errors in the file for the engine to report.
 func (s *Session) lockIn(dir string) (lock lockFile) {
 	body, err := hclfile.Parse(LockFile, s.read(filepath.Join(dir, LockFile)), hclfile.Quick)
 	if err != nil {
@@ -84,8 +83,8 @@ func (s *Session) lockIn(dir string) (lock lockFile) {
 	return lock
 }
 
-// linkCached links into the job's cache the packages that the lock file names, and
-// every known version of the providers that it does not.
+// linkCached links shared packages into the job's cache: the packages that the lock file names, and every known version
+// of the providers that it does not name.
 func (c providerCache) linkCached(lock lockFile) error {
 	if c.shared == "" {
 		return nil
@@ -122,7 +121,7 @@ func (c providerCache) usable() (packages []string, err error) {
 		return nil, nil
 	}
 	dir, err := c.packagesDir()
-	marks, _ := os.ReadDir(c.fetched) // There is none before the first package.
+	marks, _ := os.ReadDir(c.fetched) // The folder is created with the first package.
 	for _, mark := range marks {
 		packages = append(packages, filepath.Join(dir, mark.Name()))
 	}
@@ -149,7 +148,7 @@ func (c providerCache) link(name, pkg string) error {
 	return private.Symlink(pkg, name)
 }
 
-// collect shares the packages that the engine fetched, and leaves links in their place.
+// collect moves the packages that the engine downloaded to the shared cache, and leaves links in their place.
 func (c providerCache) collect(lock lockFile) error {
 	if c.shared == "" {
 		return nil
@@ -174,7 +173,7 @@ func (c providerCache) collect(lock lockFile) error {
 	return errors.Join(err, private.Close())
 }
 
-// share leaves a package where it is if that holds anything but plain files.
+// share moves one package to the shared cache, unless the package holds anything other than regular files.
 func (c providerCache) share(private *os.Root, name string) error {
 	fetched, err := private.OpenRoot(name)
 	if err != nil {
@@ -209,9 +208,8 @@ func (c providerCache) share(private *os.Root, name string) error {
 	return errors.Join(private.RemoveAll(name), c.link(name, pkg))
 }
 
-// verify follows an init. It evicts the linked packages that no longer have the
-// checksum that names them, and then returns an error. Hashing is slow, so after
-// an init that succeeded it takes the lock file's word, which the engine checked.
+// verify runs after init. It evicts each linked package that no longer has the checksum that names it, and then returns
+// an error. Hashing is slow, so after a successful init it trusts the lock file, which the engine has checked.
 func (c providerCache) verify(lock lockFile, succeeded bool) (err error) {
 	if c.shared == "" {
 		return nil

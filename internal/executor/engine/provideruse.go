@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// providerUse is what one module says of providers, by their local names.
+// providerUse lists the providers that one module declares and uses, by their local names.
 type providerUse struct {
 	sources map[string]string
 	used    map[string]bool
@@ -26,7 +26,7 @@ func (n *initInputs) providerUseIn(dir string) *providerUse {
 	return n.providerUses[dir]
 }
 
-// providers lists the sources that the code names and, if asked, those implied by the names that have none.
+// providers lists the provider sources in the code. If implied is true, it adds the local names that have no source.
 func (n *initInputs) providers(implied bool) (sources []string) {
 	for _, w := range n.providerUses {
 		sources = slices.AppendSeq(sources, maps.Values(w.sources))
@@ -48,7 +48,7 @@ func (w *providerUse) note(block *hclsyntax.Block) {
 			}
 		}
 	case "resource", "data", "ephemeral":
-		// One that picks its provider is left for init to find.
+		// A block with a provider argument is left for init to resolve.
 		if block.Body.Attributes["provider"] == nil && len(block.Labels) > 0 {
 			name, _, _ := strings.Cut(block.Labels[0], "_")
 			w.used[name] = true
@@ -56,10 +56,11 @@ func (w *providerUse) note(block *hclsyntax.Block) {
 	}
 }
 
-// require reads the source alone, since configuration_aliases beside it has no value.
+// require records an entry of required_providers. It evaluates only the source, because configuration_aliases in the
+// same object cannot be evaluated.
 func (w *providerUse) require(name string, requirement hcl.Expression) {
 	w.used[name] = true
-	pairs, _ := hcl.ExprMap(requirement) // A bare version has none.
+	pairs, _ := hcl.ExprMap(requirement) // A bare version string has no pairs.
 	for _, pair := range pairs {
 		if source, _ := hclfile.Literal(pair.Value); hclfile.Key(pair.Key) == "source" && source != "" {
 			w.sources[name] = source

@@ -9,13 +9,13 @@ import (
 	"github.com/planwarden/planwarden/internal/support/proxyrelay"
 )
 
-// The login to the service's proxy is none of a job's credentials. So a job inherits the proxy's address
-// without it, and each of its processes gets a relay in that place, which logs in.
+// A job must not learn the credentials of the service's proxy. So it inherits the proxy's address without them, and
+// each of its processes gets the address of a relay, which adds the credentials.
 
-// proxyVariables each name a proxy.
+// proxyVariables are the environment variables that name a proxy.
 var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"}
 
-// inheritProxies sets the proxy variables, and notes those that need a relay.
+// inheritProxies sets the job's proxy variables, and records which of them need a relay.
 func (s *Session) inheritProxies() error {
 	s.proxies = environment{}
 	for _, name := range proxyVariables {
@@ -37,7 +37,7 @@ func (s *Session) inheritProxies() error {
 	return nil
 }
 
-// proxiesFor returns the proxies that need a relay, of those that env has not replaced.
+// proxiesFor returns the proxies that need a relay, except those that env overrides.
 func (s *Session) proxiesFor(env []string) environment {
 	proxies := environment{}
 	for name, address := range s.proxies {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 )
 
-// remoteSource matches a `terraform.source` that is no path: a URL, a forced getter, an SSH address or a host's name.
+// remoteSource matches a `terraform.source` that is not a path: a URL, a forced getter, an SSH address or a host name.
 var remoteSource = regexp.MustCompile(`://|::|^[^/]+@|^[^./][^/]*\.[^/]+/`)
 
 // renderedUnit is a unit's configuration, as `terragrunt render` prints it.
@@ -26,7 +26,7 @@ type generatedFile struct {
 	Path string `json:"path"`
 }
 
-// render returns nil if Terragrunt cannot render the unit.
+// render returns the unit's configuration, or nil if Terragrunt cannot render it.
 func (s *Session) render(ctx context.Context) (unit *renderedUnit) {
 	c := s.command(nil, "render", "--json")
 	c.writable = []string{s.job.Tree, s.home(), s.tmpDir(), s.note("")}
@@ -37,19 +37,19 @@ func (s *Session) render(ctx context.Context) (unit *renderedUnit) {
 	return unit
 }
 
-// UnitLayout says which files Terragrunt makes for a unit. Its paths start from the top of the checkout.
+// UnitLayout says which files Terragrunt creates for a unit. Its paths are relative to the checkout.
 type UnitLayout struct {
 	// WorkDir is where the engine runs.
 	WorkDir string
-	// Rendered is true if Terragrunt could render the unit. Otherwise the rest is unknown.
+	// Rendered is true if Terragrunt could render the unit. Otherwise the fields below are unknown.
 	Rendered bool
-	// Generated are the files of its generate blocks and of remote_state.
+	// Generated lists the files that the unit's generate blocks and its remote_state write.
 	Generated []string
 	// LocalSource is true if the unit's code is copied from the checkout, and not downloaded.
 	LocalSource bool
 }
 
-// UnitLayout follows Mocked. For a root that is no unit, it has only WorkDir.
+// UnitLayout returns the unit's layout. Call it after Mocked. For a root without Terragrunt, only WorkDir is set.
 func (s *Session) UnitLayout() UnitLayout {
 	fromTop := func(path string) string {
 		if !filepath.IsAbs(path) {

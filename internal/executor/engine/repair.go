@@ -20,7 +20,7 @@ const lockProbe = "terraform_data.planwarden_lock_probe"
 // LockLinger is how long a command that holds the state's lock may go on after the service has died.
 const LockLinger = 30 * time.Second
 
-// stateCommand is a call such as "untaint" or "state push", with the credentials of an apply.
+// stateCommand returns a call such as "untaint" or "state push", with the credentials of an apply.
 func (s *Session) stateCommand(ctx context.Context, applyEnv environment, command string, args ...string) call {
 	env := environment{}
 	maps.Copy(env, applyEnv)
@@ -34,31 +34,31 @@ func (s *Session) stateCommand(ctx context.Context, applyEnv environment, comman
 	return c
 }
 
-// alter runs a command that takes or frees the state's lock.
+// runLocking runs a command that takes or releases the state lock.
 func (s *Session) alter(ctx context.Context, applyEnv environment, command string, args ...string) error {
 	c := s.stateCommand(ctx, applyEnv, command, args...)
 	c.locksState = true
 	return s.execute(ctx, c)
 }
 
-// PullState returns the state, decrypted and with its secrets in clear. It may be empty before the first apply.
+// PullState returns the state, decrypted and unredacted. The result may be empty before the first apply.
 func (s *Session) PullState(ctx context.Context, applyEnv map[string]string) ([]byte, error) {
 	return s.output(ctx, s.stateCommand(ctx, applyEnv, "state pull"))
 }
 
-// PushState stores a state, under its lock. Unless the stored one has no resource to lose,
-// the engine refuses one of another lineage, and one that is not newer.
+// PushState stores a state, while holding the state lock. If the stored state has resources, the engine refuses a state
+// that has another lineage or is not newer.
 func (s *Session) PushState(ctx context.Context, applyEnv map[string]string, state []byte) error {
 	// Directly in the scratch folder, no program of the job can change it.
 	file := filepath.Join(s.job.Scratch, "pushed.tfstate")
 	if err := s.replace(file, state, 0o600); err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(file) }() // It goes with the checkout at the latest.
+	defer func() { _ = os.Remove(file) }() // If this fails, the file is removed with the checkout.
 	return s.alter(ctx, applyEnv, "state push", file)
 }
 
-// HeldLock returns the ID of the state's lock that has made a command fail, or "".
+// HeldLock returns the ID of the state lock that made a command fail, or "".
 func HeldLock(err error) string {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return explain.LockID(string(failure.Log))
@@ -66,7 +66,7 @@ func HeldLock(err error) string {
 	return ""
 }
 
-// Untaint marks a resource as sound.
+// Untaint removes the tainted mark from a resource.
 func (s *Session) Untaint(ctx context.Context, applyEnv map[string]string, address string) error {
 	return s.alter(ctx, applyEnv, "untaint", address)
 }
@@ -80,8 +80,8 @@ func (s *Session) StateLock(ctx context.Context, applyEnv map[string]string) (st
 	return "", err
 }
 
-// ForceUnlock frees the state's lock if it has this ID. That is checked here,
-// since Terraform's http backend frees whichever lock there is.
+// ForceUnlock releases the state lock if it has this ID. The ID is checked here, because Terraform's http backend
+// releases the lock whatever its ID is.
 func (s *Session) ForceUnlock(ctx context.Context, applyEnv map[string]string, id string) error {
 	switch held, err := s.StateLock(ctx, applyEnv); {
 	case err != nil:
@@ -96,8 +96,8 @@ func (s *Session) ForceUnlock(ctx context.Context, applyEnv map[string]string, i
 	return s.alter(ctx, applyEnv, "force-unlock", "-force", id)
 }
 
-// SaysDestroy reports whether a removed block takes `destroy = false`. Terraform
-// destroys without it, and OpenTofu before 1.10 refuses it.
+// SaysDestroy reports whether a removed block must have `destroy = false`. Terraform destroys the resource without that
+// setting, and OpenTofu before 1.10 refuses the setting.
 func (s *Session) SaysDestroy(ctx context.Context) bool {
 	return s.program.Name != tofu || s.since(ctx, 10)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// encryptedPlan reports whether a saved plan has OpenTofu's own encryption. It is then JSON, and no archive.
+// encryptedPlan reports whether a saved plan has OpenTofu's own encryption. Such a plan is JSON, and not a zip file.
 func (s *Session) encryptedPlan(file string) bool {
 	var content []byte
 	limit := int64(s.engines.opts.Limits.PlanSize)
@@ -22,14 +22,14 @@ func (s *Session) encryptedPlan(file string) bool {
 	return bytes.HasPrefix(content, []byte("{")) && bytes.Contains(content, []byte(`"encrypted_data"`))
 }
 
-// planAlone replaces a unit's encrypted plan, whose code cannot be compared with the unit's copy. The new one
-// is made by the engine without Terragrunt, so that no hook can give it other code than is on disk.
+// planAlone replaces a unit's encrypted plan, whose code cannot be compared with the unit's copy. It makes the new plan
+// without Terragrunt, so that no hook can give the engine code that differs from the code on disk.
 func (s *Session) planAlone(ctx context.Context, file string, extra environment) error {
 	code, err := s.hashCode()
 	if err := errors.Join(err, s.resetHome()); err != nil {
 		return err
 	}
-	// The shim has noted what Terragrunt added, such as var files. Of two -out flags, the last counts.
+	// The shim has recorded the arguments that Terragrunt added, such as var files. Of two -out flags, the last counts.
 	noted := strings.FieldsFunc(string(s.read(s.note("arguments"))), func(r rune) bool { return r == 0 })
 	flags := noted[min(1, len(noted)):]
 	second := filepath.Join(s.job.Scratch, "second.tfplan")

@@ -17,15 +17,15 @@ import (
 )
 
 const (
-	// blankCode holds the place of an exit code, which is then written over it.
+	// blankCode is the placeholder that an exit code is later written over.
 	blankCode = "    "
-	// minReserve is also how little free space counts as a full disk.
+	// minReserve is the smallest reserve. A disk with less free space than this counts as full.
 	minReserve = 1 << 20
 	maxReserve = 64 << 20
 )
 
-// prepareRunFolder makes, before an apply starts, every file that its end needs, and
-// reserves disk space for its log and for a state that it cannot save.
+// prepareRunFolder creates, before an apply starts, every file that is needed to record its end. It also reserves disk
+// space for the log and for an errored state.
 func (s *Session) prepareRunFolder(dir, planFile string) error {
 	limits := s.engines.opts.Limits
 	deadline := time.Now().Add(limits.ApplyTime)
@@ -48,7 +48,7 @@ func (s *Session) prepareRunFolder(dir, planFile string) error {
 	return nil
 }
 
-// unpackedSize is that of a plan with its two copies of the state.
+// unpackedSize returns the uncompressed size of a saved plan, which includes two copies of the state.
 func unpackedSize(planFile string) (size int64) {
 	archive, err := zip.OpenReader(planFile)
 	if err != nil {
@@ -61,7 +61,7 @@ func unpackedSize(planFile string) (size int64) {
 	return size
 }
 
-// reserve writes noise, since a file system that compresses keeps no space for zeros.
+// reserve writes the reserve file. It writes random data, because zeros take no space on a compressing file system.
 func reserve(dir string, size int64) error {
 	file, err := os.OpenFile(filepath.Join(dir, reserveFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -71,7 +71,7 @@ func reserve(dir string, size int64) error {
 	return errors.Join(err, file.Close())
 }
 
-// releaseReserve gives the reserve back, and reports whether there was one.
+// releaseReserve removes the reserve file, and reports whether it existed.
 func releaseReserve(dir string) bool { return os.Remove(filepath.Join(dir, reserveFile)) == nil }
 
 func releaseIfFull(dir string) {
@@ -81,7 +81,7 @@ func releaseIfFull(dir string) {
 	}
 }
 
-// retryIfDiskFull repeats a write that found the disk full, once the reserve is released.
+// retryIfDiskFull calls write. If the disk is full, it releases the reserve and calls write again.
 func retryIfDiskFull(dir string, write func() error) error {
 	err := write()
 	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && releaseReserve(dir) {
@@ -90,7 +90,7 @@ func retryIfDiskFull(dir string, write func() error) error {
 	return err
 }
 
-// writeCode writes in place, which takes no further space.
+// writeCode writes an exit code over its placeholder, which needs no more disk space.
 func writeCode(path string, code int) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -100,7 +100,7 @@ func writeCode(path string, code int) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// readCode returns false while no code is written.
+// readCode reads an exit code. written is false if the file is missing or still has the placeholder.
 func readCode(path string) (code int, written bool, err error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

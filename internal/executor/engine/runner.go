@@ -16,8 +16,8 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
 )
 
-// The runner has two stages. The first stays to record the outcome. Its
-// children, of the second, become the hooks and the engine, one at a time.
+// The runner has two stages. The first stays alive to record the outcome. It starts one child at a time in the second
+// stage, which replaces itself with a hook or the engine.
 const (
 	superviseStage = "supervise"
 	execStage      = "become"
@@ -26,19 +26,18 @@ const (
 const (
 	// runnerLockFD is where both stages inherit the runner's lock.
 	runnerLockFD = 3
-	// cannotRun is the shell's exit code for a program that would not start.
+	// cannotRun is the shell's exit code for a program that could not be started.
 	cannotRun = 126
 	// killed stands for the exit code of a program that a signal ended.
 	killed = -1
-	// notStarted is the shell's exit code after an interrupt, for a step that was not started.
+	// notStarted is the shell's exit code after an interrupt. It is recorded for a step that was not started.
 	notStarted = 130
-	// watchInterval is how often the runner looks at its bounds.
+	// watchInterval is how often the runner checks the apply's limits.
 	watchInterval = 50 * time.Millisecond
 )
 
-// RunnerMain is the runner that StartApply starts. It takes the arguments that
-// follow Options.Runner, which must reach it with no flag parsed, and returns
-// its exit code.
+// RunnerMain is the main function of the runner that StartApply starts, and returns its exit code. args are the
+// arguments after Options.Runner. The caller must not parse any flags in them.
 func RunnerMain(args []string) int {
 	err := errors.New("only the service starts this command")
 	switch {
@@ -56,19 +55,19 @@ func RunnerMain(args []string) int {
 	return 0
 }
 
-// supervisor is the first stage, at work on the apply in dir.
+// supervisor is the runner's first stage, for the apply in dir.
 type supervisor struct {
 	dir     string
 	lock    *os.File
 	signals chan os.Signal
 }
 
-// supervise runs the steps on its standard input. The engine will work in workDir.
+// supervise runs the steps that it reads from standard input. workDir is where the engine will run.
 func supervise(dir, workDir string) error {
 	s := supervisor{dir: dir, lock: os.NewFile(runnerLockFD, runnerLock), signals: make(chan os.Signal, 1)}
 	defer func() { _ = s.lock.Close() }()
-	// A service manager signals every process at once. The engine then winds
-	// down, and the runner must stay to see it. Ignored signals would be inherited.
+	// A service manager signals every process at once. The engine then shuts down, and the runner must stay to record
+	// that. The signals are caught and not ignored, because children would inherit an ignored signal.
 	signal.Notify(s.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 
 	if err := syscall.Flock(runnerLockFD, syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
@@ -107,7 +106,7 @@ func markStarted(dir, workDir string) error {
 	return writeDurably(filepath.Join(dir, startedFile), []byte(workDir))
 }
 
-// runAll stops at the first step that fails, and starts none once it was asked to end.
+// runAll runs the steps in order. It stops at the first that fails, and starts no step after a request to stop.
 func (s supervisor) runAll(steps []step) (code int, err error) {
 	for _, next := range steps {
 		if next.Hook != "" {
@@ -163,7 +162,7 @@ func (s supervisor) run(next step) (code int, err error) {
 	defer cleanUp()
 	s.wait(cmd)
 	if code = cmd.ProcessState.ExitCode(); code > 0 {
-		_, _ = log.Write(next.Confinement.denial(logEnd(logPath))) // The outcome matters more.
+		_, _ = log.Write(next.Confinement.denial(logEnd(logPath))) // The exit code matters more than this hint.
 	}
 	if next.Wrapped {
 		return wrappedOutcome(s.dir, code)
@@ -171,11 +170,11 @@ func (s supervisor) run(next step) (code int, err error) {
 	return code, nil
 }
 
-// wait holds a step to the bounds until it has ended, and so has any engine that it wraps.
+// wait enforces the limits until a step has ended, and any engine that Terragrunt started for it too.
 func (s supervisor) wait(cmd *exec.Cmd) {
 	ended, watch := make(chan error, 1), newWatch(s.dir)
 	watch.step = cmd.Process.Pid
-	go func() { ended <- cmd.Wait() }() // The exit code tells all.
+	go func() { ended <- cmd.Wait() }() // The caller reads the exit code from cmd.
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
 	for ended != nil || holder(filepath.Join(s.dir, wrappedLock)) != 0 {
@@ -193,8 +192,8 @@ func (s supervisor) wait(cmd *exec.Cmd) {
 	watch.sweep()
 }
 
-// wrappedOutcome prefers the engine's own failure to Terragrunt's account, since
-// Terragrunt can be told to skip a unit or to ignore its errors.
+// wrappedOutcome returns the exit code of an apply under Terragrunt. A failure of the engine counts even if Terragrunt
+// reports success, because Terragrunt can be told to skip a unit or to ignore its errors.
 func wrappedOutcome(dir string, wrapper int) (int, error) {
 	code, written, err := readCode(filepath.Join(dir, wrappedExit))
 	switch {
@@ -204,19 +203,18 @@ func wrappedOutcome(dir string, wrapper int) (int, error) {
 		return 0, errNotRun
 	case !written || code == 0:
 		return wrapper, nil
-	case code > 128: // The shell's sign of a signal.
+	case code > 128: // This is how the shell reports a signal.
 		return killed, nil
 	}
 	return code, nil
 }
 
-// execStep trades the runner's lock for the one at lockPath, and turns into a program.
+// execStep takes the lock at lockPath, drops the runner's lock, and replaces this process with a program.
 //
-// That is a POSIX record lock, which survives exec but does not pass to
-// children. So it lasts exactly as long as the program, whatever providers or
-// daemons that leaves behind.
+// The new lock is a POSIX record lock, which survives exec but does not pass to children. So it lasts exactly as long
+// as the program, even if that leaves providers or daemons behind.
 func execStep(lockPath, dir string, program []string) error {
-	// Whoever holds the lock leads a group, even under Terragrunt.
+	// The holder of the lock must lead a process group, even under Terragrunt.
 	if syscall.Getpgrp() != os.Getpid() {
 		if err := syscall.Setpgid(0, 0); err != nil {
 			return fmt.Errorf("lead a process group: %w", err)
@@ -229,7 +227,7 @@ func execStep(lockPath, dir string, program []string) error {
 	if err := syscall.FcntlFlock(uintptr(fd), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
 		return fmt.Errorf("take the engine's lock: %w", err)
 	}
-	if fd != runnerLockFD { // Under Terragrunt, none was inherited.
+	if fd != runnerLockFD { // Under Terragrunt, the runner's lock was not inherited.
 		syscall.CloseOnExec(runnerLockFD)
 	}
 	if err := os.Chdir(dir); err != nil {

@@ -11,15 +11,15 @@ import (
 	"strconv"
 )
 
-// An engine can lose the very first apply to a state. On an interrupt, it saves a state that is still empty. If its
-// resources end meanwhile, its last save finds that state in the backend, and keeps it in place of its own.
-// So the backend gets an empty state before the first apply.
+// An engine can lose the result of the very first apply to a state. On an interrupt, it saves a state that is still
+// empty. If resources are completed after that, its last save finds the empty state in the backend, and keeps that
+// instead of its own. To prevent this, the backend gets an empty state before the first apply.
 
 // plannedState is the file in a saved plan that holds the state that it was made from.
 const plannedState = "tfstate"
 
-// SeedState stores an empty state if the saved plan was made from none, and makes that plan one of the new state.
-// It leaves an encrypted plan to SeedForReplan.
+// SeedState stores an empty state if the saved plan was made without any state, and changes the plan to refer to the
+// new state. It does nothing for an encrypted plan: see SeedForReplan.
 func (s *Session) SeedState(ctx context.Context, planFile string, applyEnv map[string]string) error {
 	planned, ok := plannedSnapshot(planFile, int64(s.engines.opts.Limits.PlanSize))
 	if !ok || planned != (snapshot{}) {
@@ -41,8 +41,8 @@ func (s *Session) SeedState(ctx context.Context, planFile string, applyEnv map[s
 	return s.replace(planFile, changed, 0o600)
 }
 
-// SeedForReplan stores an empty state if there is none and the saved plan is encrypted. Such a plan cannot be
-// changed, so it reports whether the plan must be made again.
+// SeedForReplan stores an empty state if there is no state yet and the saved plan is encrypted. An encrypted plan
+// cannot be changed, so SeedForReplan reports whether the plan must be made again.
 func (s *Session) SeedForReplan(ctx context.Context, planFile string, applyEnv map[string]string) (bool, error) {
 	if !s.encryptedPlan(planFile) {
 		return false, nil
@@ -55,13 +55,13 @@ func (s *Session) SeedForReplan(ctx context.Context, planFile string, applyEnv m
 	return err == nil, err
 }
 
-// pushEmptyState loses nothing: the engine refuses it if the backend has a state with resources.
+// pushEmptyState stores an empty state. That is safe: the engine refuses it if the stored state has resources.
 func (s *Session) pushEmptyState(ctx context.Context, applyEnv map[string]string) error {
 	const format = `{"version":4,"serial":1,"lineage":%q,"outputs":{},"resources":[]}`
 	return s.PushState(ctx, applyEnv, fmt.Appendf(nil, format, rand.Text()))
 }
 
-// stateSummary is zero where there is no state.
+// stateSummary has the parts of a state that show whether it is empty. It is zero if there is no state.
 type stateSummary struct {
 	snapshot
 	Outputs   map[string]json.RawMessage `json:"outputs"`
@@ -76,7 +76,7 @@ func (s *Session) pullSummary(ctx context.Context, applyEnv map[string]string) (
 	return stored, err
 }
 
-// withSnapshot returns a saved plan that differs only in the lineage and serial of the state that it was made from.
+// withSnapshot returns a copy of a saved plan, in which the prior state has the lineage and serial of stored.
 func withSnapshot(planFile string, stored snapshot) ([]byte, error) {
 	archive, err := zip.OpenReader(planFile)
 	if err != nil {

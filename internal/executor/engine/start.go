@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/scratch"
 )
 
-// start starts a step of an apply. The caller calls cleanUp once that has ended.
+// start starts a step of an apply. Call cleanUp when the step has ended.
 func (c confinement) start(cmd *exec.Cmd) (cleanUp func(), err error) {
 	env, rules, cleanUp, err := c.prepare(cmd.Env)
 	if err != nil {
@@ -49,8 +49,8 @@ func (c confinement) prepare(env []string) (_ []string, rules []sandbox.Rule, cl
 
 // shortenTemp returns the variables and the rules for a process that makes sockets.
 //
-// Where the temporary folder's path is too long for a socket, it makes a short link to that folder, since
-// older providers know no other place for their socket. Ansible resolves links, so it gets the link's folder.
+// If the temporary folder's path is too long for a socket, shortenTemp creates a short link to that folder, because
+// older providers can put their socket nowhere else. Ansible resolves links, so it gets the link's parent folder.
 func (c confinement) shortenTemp(env []string) (_ []string, rules []sandbox.Rule, cleanUp func(), err error) {
 	if c.Sockets == "" {
 		return env, c.Rules, func() {}, nil
@@ -71,7 +71,7 @@ func (c confinement) shortenTemp(env []string) (_ []string, rules []sandbox.Rule
 	return env, rules, cleanUp, nil
 }
 
-// explain adds the likely remedy to the error of a process that would not start.
+// explain adds the likely remedy to the error of a process that could not be started.
 func (c confinement) explain(err error) error {
 	if c.Rules != nil && errors.Is(err, os.ErrPermission) {
 		return fmt.Errorf("%w; if it needs files outside the sandbox, list them in sandbox.read", err)
@@ -79,8 +79,8 @@ func (c confinement) explain(err error) error {
 	return err
 }
 
-// denial returns what to add to the log of a process that failed, if the sandbox
-// is the cause. It takes the form of the log's own errors, so as to be shown with them.
+// denial returns the text to add to the log of a failed process, if the sandbox caused the failure. The text has the
+// format of the log's own errors, so that it is shown with them.
 func (c confinement) denial(log []byte) []byte {
 	if c.Rules == nil {
 		return nil

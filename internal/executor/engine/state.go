@@ -19,11 +19,11 @@ const localBackend = "local"
 type State struct {
 	// Local is true when the state would be lost with the checkout.
 	Local bool
-	// Key is equal for all who use this state, whatever their credentials. It holds no secret.
+	// Key identifies the state. It does not depend on the credentials, and holds no secret.
 	Key string
 }
 
-// State may be called after Init.
+// State returns where the root keeps its state. Call it after Init.
 func (s *Session) State() (State, error) {
 	b := s.backend
 	if b == nil {
@@ -38,7 +38,7 @@ func (s *Session) State() (State, error) {
 	return State{Local: local, Key: fmt.Sprintf("%s-%x", b.family(), sum[:16])}, nil
 }
 
-// backend is the engine's own record, with variables and flags worked in.
+// backend is the engine's record of the backend, in which variables and flags are already resolved.
 type backend struct {
 	Type   string         `json:"type"`
 	Config map[string]any `json:"config"`
@@ -59,7 +59,7 @@ func (s *Session) readBackend() (*backend, error) {
 	return cmp.Or(record.Backend, &backend{Type: localBackend}), nil
 }
 
-// family is the type, with the two that reach the same states under one name.
+// family returns the backend's type. It returns "remote" for "cloud" too, since both reach the same states.
 func (b *backend) family() string {
 	if b.Type == "cloud" {
 		return "remote"
@@ -67,7 +67,7 @@ func (b *backend) family() string {
 	return b.Type
 }
 
-// address lists what locates the state, leaving out how one gets at it.
+// address lists the settings that locate the state, without any credentials.
 func (b *backend) address(env environment, workspace string) []string {
 	switch b.family() {
 	case "http":

@@ -23,25 +23,24 @@ const (
 )
 
 const (
-	// flood is how far a log may outgrow its limit during the grace period.
+	// maxLogOverrun is how far a log may exceed its limit during the grace period.
 	flood = 64 << 20
-	// recently is too short a time for a process id to come round again.
+	// pidReuseTime is a time so short that no process ID is reused within it.
 	recently = 5 * time.Second
 )
 
-// bounds are an apply's limits. They lie in its folder, for whoever watches it.
+// applyLimits are the limits of an apply. They are stored in its folder, so that any process can enforce them.
 type bounds struct {
 	Deadline time.Time
 	LogSize  int64
 	Grace    time.Duration
 }
 
-// Stop asks the apply in dir to end, and does not wait for that. Its running
-// step gets one interrupt and, after the grace period, a kill; no other starts.
-// If the runner is dead, the kill is left to Await, or to a later Stop.
+// Stop asks the apply in dir to stop, and does not wait for it. The running step is interrupted once, and is killed
+// after the grace period. No further step starts. If the runner is dead, Await or a later Stop does the killing.
 //
-// Any process on the host may call it, any number of times: the first reason
-// stands. It does nothing to an apply that has ended, or that has no folder yet.
+// Any process on the host may call Stop, any number of times. The first reason is kept. Stop does nothing to an apply
+// that has ended, or that has no folder yet.
 func Stop(dir, why string) error {
 	if why != StoppedByCancel && why != StoppedByShutdown {
 		return fmt.Errorf("%q is no reason to stop an apply", why)
@@ -58,8 +57,8 @@ func Stop(dir, why string) error {
 	return nil
 }
 
-// mark leaves a word under a name, and reports whether it was the first to. A
-// link appears whole, has one maker, and needs no block of a full disk.
+// mark stores a word under a name in dir, and reports whether it was the first to do so. The mark is a symbolic link,
+// because a link appears atomically, has only one creator, and needs no block on a full disk.
 func mark(dir, name, word string) (first bool, err error) {
 	err = retryIfDiskFull(dir, func() error { return os.Symlink(word, filepath.Join(dir, name)) })
 	if errors.Is(err, fs.ErrExist) {
@@ -68,27 +67,27 @@ func mark(dir, name, word string) (first bool, err error) {
 	return err == nil, err
 }
 
-// stopped returns why the apply in dir was asked to end, or "".
+// stopped returns why the apply in dir was asked to stop, or "".
 func stopped(dir string) string {
 	why, _ := os.Readlink(filepath.Join(dir, stopMark))
 	return why
 }
 
-// watch holds an apply to its bounds. The runner has one, and so has whoever
-// awaits it, in case the runner dies. They agree through marks in the folder.
+// watchdog enforces the limits of an apply. The runner has a watchdog, and so has each caller of Await, in case the
+// runner dies. The watchdogs coordinate through marks in the apply's folder.
 type watch struct {
 	dir    string
 	bounds bounds
-	// groups are the process groups seen since the apply was asked to end.
+	// groups are the process groups seen since the apply was asked to stop.
 	groups map[int]bool
-	// step is the runner's child, in the runner's own watch. A program that
-	// closes the files it inherits, as ssh does, no longer holds its lock.
+	// step is the process ID of the runner's child, and is set only in the runner's watchdog. It is needed because a
+	// program that closes its inherited files, as ssh does, no longer holds its lock.
 	step int
 }
 
 func newWatch(dir string) *watch { return &watch{dir: dir, groups: map[int]bool{}} }
 
-// look does whatever is due.
+// enforce checks the limits once, and sends any signal that is due.
 func (w *watch) look() error {
 	if w.bounds.Grace == 0 && json.Unmarshal(readRegular(filepath.Join(w.dir, boundsFile)), &w.bounds) != nil {
 		return nil // Nothing was started.
@@ -109,11 +108,11 @@ func (w *watch) look() error {
 	return w.end(time.Since(asked.ModTime()) > w.bounds.Grace || logged > w.bounds.LogSize+flood)
 }
 
-// end signals the groups that hold the locks. A lock names its holder only
-// while that lives, so no stranger with a reused id is hit.
+// end signals the process groups that hold the locks. A lock names its holder only while the holder is alive, so an
+// unrelated process with a reused ID is never signalled.
 //
-// Terragrunt is not interrupted while its engine runs: it would pass the signal
-// on, and an engine that gets two exits without saving its state.
+// Terragrunt is not interrupted while its engine runs. It would pass the signal on, and an engine that gets two
+// interrupts exits without saving its state.
 func (w *watch) end(overdue bool) error {
 	spared := false
 	for _, name := range []string{wrappedLock, engineLock} {
@@ -141,8 +140,8 @@ func (w *watch) end(overdue bool) error {
 	return nil
 }
 
-// sweep follows the end of a stopped step, and kills what that left behind. It
-// passes over a group that was interrupted so long ago that its id may be another's.
+// killLeftovers kills the processes that a stopped step left behind. It skips a group that was interrupted so long ago
+// that its ID may have been reused.
 func (w *watch) sweep() {
 	names, _ := fs.Glob(os.DirFS(w.dir), interruptMark+"*")
 	for _, name := range names {
@@ -168,7 +167,7 @@ func LogSize(dir string) (size int64) {
 	return size
 }
 
-// holder returns the id of the process that has a record lock, or 0.
+// holder returns the ID of the process that holds the record lock on a file, or 0.
 func holder(path string) (pid int) {
 	_, _ = probe(path, func(fd uintptr) (bool, error) {
 		lock := syscall.Flock_t{Type: syscall.F_RDLCK}

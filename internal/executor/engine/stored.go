@@ -12,8 +12,8 @@ import (
 
 var storedProvider = regexp.MustCompile(`provider\["([^"]+)"\]`)
 
-// inspection is a command that only reads the backend. It runs the engine alone, also
-// for a unit, whose mock outputs may be for plans only.
+// inspection returns a call that only reads the backend. It runs the engine without Terragrunt, because a unit's mock
+// outputs may be allowed only for plans.
 func (s *Session) inspection(ctx context.Context, command string) call {
 	return call{
 		step: command, dir: s.workDir(), env: s.environ(s.unitVariables),
@@ -22,19 +22,19 @@ func (s *Session) inspection(ctx context.Context, command string) call {
 	}
 }
 
-// Stored is what a root's state says of itself.
+// Stored describes a root's stored state.
 type Stored struct {
-	// Empty is true if it manages no resource.
+	// Empty is true if the state has no managed resource.
 	Empty bool
-	// Writer is the engine that last wrote it, or "" if it does not tell.
+	// Writer is the engine that last wrote the state, or "" if that is unknown.
 	Writer string
 }
 
-// Stored reads the state with the credentials of a plan. It follows Show, and is given
-// the full addresses of the providers in the plan's code.
+// Stored reads the state with the credentials of a plan. Call it after Show. providers are the full addresses of the
+// providers in the plan's code.
 //
-// A state does not name its engine. But each engine writes its own registry into the
-// address of a provider for which the code names none.
+// A state does not name its engine. But when the code gives a provider no registry, each engine writes its own registry
+// into the provider's address.
 func (s *Session) Stored(ctx context.Context, providers []string) (Stored, error) {
 	stored := Stored{Empty: true}
 	if s.newWorkspace {
@@ -66,7 +66,7 @@ func (s *Session) Stored(ctx context.Context, providers []string) (Stored, error
 	return stored, nil
 }
 
-// engineOf returns the engine whose own registry has a provider, or "".
+// engineOf returns the engine whose default registry is in a provider's address, or "".
 func engineOf(provider string) string {
 	for name, registry := range registries {
 		if strings.HasPrefix(provider, registry+"/") {
@@ -76,5 +76,5 @@ func engineOf(provider string) string {
 	return ""
 }
 
-// Title names an engine for people.
+// Title returns an engine's display name, such as "OpenTofu".
 func Title(name string) string { return titles[name] }

@@ -27,7 +27,7 @@ var shim string
 var (
 	errNotRun = errors.New("the engine was not run by Terragrunt: " +
 		"remove the unit's skip, exclude or download_dir, or list the unit under `ignore`")
-	// lacksOutputs matches Terragrunt's complaint about a dependency that was never applied.
+	// lacksOutputs matches Terragrunt's error about a dependency that was never applied.
 	lacksOutputs = regexp.MustCompile(`detected no outputs|has no outputs`)
 )
 
@@ -36,15 +36,15 @@ func (s *Session) isUnit() bool { return s.job.Engine == terragrunt }
 // note returns the path of a file that the shim writes or reads.
 func (s *Session) note(name string) string { return filepath.Join(s.job.Scratch, "unit", name) }
 
-// shimPath and variablesPath lie directly in the scratch folder, where no program of the job can replace them.
+// The shim and its record of variables are directly in the scratch folder, where the job cannot replace them.
 func (s *Session) shimPath() string      { return filepath.Join(s.job.Scratch, s.program.Name) }
 func (s *Session) variablesPath() string { return filepath.Join(s.job.Scratch, "variables") }
 
-// workDir is where the engine runs. For a unit, that is known after init.
+// workDir returns the folder in which the engine runs. For a unit, it is known only after init.
 func (s *Session) workDir() string { return cmp.Or(s.unitDir, s.rootDir()) }
 
-// notedDir returns the folder in which the shim ran init, or "". The unit's code
-// can write the note too, so it must name a real folder of the checkout.
+// notedDir returns the folder in which the shim ran init, or "". The unit's code can write the shim's files too, so the
+// folder is accepted only if it is in the checkout and has no link in its path.
 func (s *Session) notedDir() string {
 	noted := s.job.Alias.Reveal(string(s.read(s.note("dir"))))
 	tree, err := filepath.EvalSymlinks(s.job.Tree)
@@ -67,7 +67,7 @@ func (s *Session) unitEnv() environment {
 		"TG_LOG_LEVEL":         "error",
 		"TG_LOG_CUSTOM_FORMAT": "%msg(path=relative,color=disable)",
 		"TG_NO_AUTO_RETRY":     "true",
-		// Left alone, 0.x creates or alters the state's bucket in the course of a plan.
+		// By default, Terragrunt 0.x creates or changes the state's bucket during a plan.
 		"TG_BACKEND_BOOTSTRAP":             "false",
 		"TG_BACKEND_REQUIRE_BOOTSTRAP":     "true",
 		"TG_DISABLE_BUCKET_UPDATE":         "true",
@@ -76,8 +76,8 @@ func (s *Session) unitEnv() environment {
 	}
 }
 
-// writeShim makes the program that Terragrunt takes for the engine. Only with
-// the folder of an apply will it run one.
+// writeShim writes the script that Terragrunt runs instead of the engine. The script runs an
+// apply only if applyDir is set.
 func (s *Session) writeShim(applyDir string) error {
 	unit, err := filepath.EvalSymlinks(s.rootDir())
 	if err != nil {
@@ -115,8 +115,8 @@ func (s *Session) initUnit(ctx context.Context, env environment) error {
 	}
 	err := s.runUnit(ctx, s.command(env, "init"))
 	if logMatches(err, lacksOutputs) {
-		// Mock outputs are often allowed for plan and not for init. Terragrunt
-		// initializes on its way to a plan, which the shim then leaves out.
+		// Mock outputs are often allowed for plan and not for init. Terragrunt runs init before a plan, and the shim
+		// then skips the plan itself.
 		err = s.runUnit(ctx, s.command(env, "plan"))
 	}
 	s.unitDir = s.notedDir()
@@ -155,9 +155,9 @@ func (s *Session) planUnit(ctx context.Context, file string, plan call) error {
 		"remove it to see the cause")
 }
 
-// takeVariables reads and removes the shim's record of the variables that Terragrunt added for
-// the plan. Show needs them, since an input may be the key of an encrypted plan.
-// It returns apart those that add flags, which only a plan may get.
+// takeVariables reads and removes the shim's record of the variables that Terragrunt added for the plan. It keeps them
+// for Show, because an input may be the key of an encrypted plan. It returns the TF_CLI_ARGS variables separately,
+// because only a plan may get them.
 func (s *Session) takeVariables() (flags environment, err error) {
 	s.unitVariables, flags = environment{}, environment{}
 	for variable := range strings.SplitSeq(string(s.read(s.variablesPath())), "\x00") {
@@ -172,7 +172,7 @@ func (s *Session) takeVariables() (flags environment, err error) {
 	return flags, os.Remove(s.variablesPath())
 }
 
-// runUnit runs Terragrunt, and keeps the outputs that it read of dependencies.
+// runUnit runs Terragrunt, and keeps the outputs that Terragrunt read from the unit's dependencies.
 func (s *Session) runUnit(ctx context.Context, c call) error {
 	if err := scratch.Empty(s.note("outputs")); err != nil {
 		return err

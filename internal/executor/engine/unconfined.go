@@ -10,8 +10,8 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
 )
 
-// runUnconfined runs a command without a sandbox, and then kills its process group.
-// A process that has left that group goes on.
+// runUnconfined runs a command without a sandbox, and then kills its process group. A process that has left
+// that group keeps running.
 func runUnconfined(ctx context.Context, c sandbox.Command) (syscall.WaitStatus, error) {
 	group, err := newGroup(ctx, c.Linger)
 	if err != nil {
@@ -32,9 +32,9 @@ func runUnconfined(ctx context.Context, c sandbox.Command) (syscall.WaitStatus, 
 	return cmd.ProcessState.Sys().(syscall.WaitStatus), nil
 }
 
-// group is a process group that outlives the service only by a set time. Its leader
-// waits on a pipe that only the service holds, then kills the group. A parent-death
-// signal would reach the engine alone, and leave its providers running.
+// group is a process group that outlives the service only by a set time. Its leader waits until a pipe that only
+// the service holds is closed, and then kills the group. A parent-death signal would reach only the engine, and
+// leave its providers running.
 type group struct{ leader *exec.Cmd }
 
 func newGroup(ctx context.Context, linger time.Duration) (group, error) {

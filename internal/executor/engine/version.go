@@ -12,14 +12,14 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// binaryID changes when a binary is upgraded in place.
+// binaryID identifies a binary. It changes when the binary is upgraded in place.
 type binaryID struct {
 	path           string
 	size, modified int64
 }
 
-// Version names the engine for people: "OpenTofu 1.11.5", or "OpenTofu 1.11.5 under
-// Terragrunt 1.0.6". A number is left out if the program will not tell it.
+// Version returns the engine's display name and version: "OpenTofu 1.11.5", or "OpenTofu 1.11.5 under Terragrunt
+// 1.0.6". A version is left out if the program does not print it.
 func (s *Session) Version(ctx context.Context) string {
 	title := func(p config.Engine) string { return strings.TrimSpace(titles[p.Name] + " " + s.release(ctx, p)) }
 	if s.isUnit() {
@@ -28,8 +28,8 @@ func (s *Session) Version(ctx context.Context) string {
 	return title(s.program)
 }
 
-// release returns a program's version number, or "". Some builds of Terragrunt
-// call themselves "latest", and then only the file's name can tell.
+// release returns a program's version number, or "". Some builds of Terragrunt print "latest" as their version. The
+// number is then taken from the file's name.
 func (s *Session) release(ctx context.Context, p config.Engine) string {
 	info, err := os.Stat(p.Path)
 	if err != nil || p.Version != "" {
@@ -58,14 +58,14 @@ func (s *Session) release(ctx context.Context, p config.Engine) string {
 	return s.engines.versions[id]
 }
 
-// since reports whether the engine is release 1.minor or later.
+// atLeastMinor reports whether the engine's version is 1.minor or later.
 func (s *Session) since(ctx context.Context, minor int) bool {
 	var gotMajor, gotMinor int
 	_, err := fmt.Sscanf(s.release(ctx, s.program), "%d.%d", &gotMajor, &gotMinor)
 	return err == nil && (gotMajor > 1 || gotMajor == 1 && gotMinor >= minor)
 }
 
-// varFileFlags give the var files and the single variables, in their order.
+// varFileFlags returns the -var-file and -var flags, in their configured order.
 func (s *Session) varFileFlags() (flags []string) {
 	for i := range len(s.job.VarFiles) + 1 {
 		for _, v := range s.job.Vars {
@@ -80,8 +80,8 @@ func (s *Session) varFileFlags() (flags []string) {
 	return flags
 }
 
-// readingFlags are for commands that only read. OpenTofu needs variables even
-// there, since backends, module sources and encryption may use them.
+// readingFlags returns the variable flags for commands other than plan and apply. OpenTofu needs variables even there,
+// because backends, module sources and encryption may use them.
 func (s *Session) readingFlags(ctx context.Context) []string {
 	if len(s.varFileFlags()) > 0 && s.program.Name == tofu && s.since(ctx, 8) {
 		return s.varFileFlags()
@@ -92,8 +92,8 @@ func (s *Session) readingFlags(ctx context.Context) []string {
 // ephemeralSince has the minor release in which each engine got ephemeral variables.
 var ephemeralSince = map[string]int{terraform: 10, tofu: 11}
 
-// applyFlags supply ephemeral variables, which a saved plan does not hold.
-// An engine without such variables refuses any beside a saved plan.
+// applyFlags returns the flags that supply ephemeral variables, which a saved plan does not hold. An engine without
+// ephemeral variables refuses any variable together with a saved plan.
 func (s *Session) applyFlags(ctx context.Context) []string {
 	if len(s.varFileFlags()) > 0 && s.since(ctx, ephemeralSince[s.program.Name]) {
 		return s.varFileFlags()

@@ -15,20 +15,20 @@ import (
 )
 
 var (
-	// lacksWorkspace matches init's error where the backend has several workspaces, and not the selected one.
+	// lacksWorkspace matches init's error when the backend has other workspaces, but not the selected one.
 	lacksWorkspace  = regexp.MustCompile(`Currently selected workspace "[^"]*" does not\s+exist`)
 	listedWorkspace = regexp.MustCompile(`(?m)^[* ] (\S+)$`)
 )
 
 func (s *Session) workspaceFile() string { return filepath.Join(s.dataDir(), "environment") }
 
-// selectWorkspace writes what `workspace select` would. Under TF_WORKSPACE
-// instead, init would create a missing workspace in the backend.
+// selectWorkspace writes the file that `workspace select` would write. TF_WORKSPACE is not used, because init would
+// then create a missing workspace in the backend.
 func (s *Session) selectWorkspace() error {
 	return s.replace(s.workspaceFile(), []byte(s.workspace), 0o600)
 }
 
-// installInAnyWorkspace is install, in the default workspace if the backend lacks the job's.
+// installInAnyWorkspace calls install. If the job's workspace does not exist, it tries again in the default workspace.
 func (s *Session) installInAnyWorkspace(ctx context.Context) error {
 	err := s.install(ctx)
 	if s.workspace == defaultWorkspace || !logMatches(err, lacksWorkspace) {
@@ -39,12 +39,13 @@ func (s *Session) installInAnyWorkspace(ctx context.Context) error {
 	retried := s.install(ctx)
 	s.workspace = wanted
 	if logMatches(retried, lacksWorkspace) {
-		return err // A remote backend need not have a default one.
+		return err // A remote backend may have no default workspace.
 	}
 	return retried
 }
 
-// checkWorkspace notices that init ran in another workspace than the job's, which the backend then lacks.
+// checkWorkspace detects that init ran in a different workspace, which means that the job's workspace does
+// not exist in the backend.
 func (s *Session) checkWorkspace(b *backend) error {
 	var selected []byte
 	err := s.inside(s.workspaceFile(), into(&selected, maxSource))
@@ -62,8 +63,8 @@ func (s *Session) checkWorkspace(b *backend) error {
 	return s.selectWorkspace()
 }
 
-// NewWorkspace returns the job's workspace if the backend lacks it, or else "". It follows Init.
-// A plan of such a workspace can be reviewed, but not applied: call CreateWorkspace, and plan again.
+// NewWorkspace returns the job's workspace if it does not exist in the backend, or else "". Call it after Init. A plan
+// for such a workspace can be reviewed, but not applied: call CreateWorkspace, and plan again.
 func (s *Session) NewWorkspace() string {
 	if s.newWorkspace {
 		return s.workspace
@@ -79,8 +80,9 @@ func (s *Session) CreateWorkspace(ctx context.Context, applyEnv map[string]strin
 	return s.alter(ctx, applyEnv, "workspace new", s.workspace)
 }
 
-// withoutBackend runs a plan against an empty state in memory, since a backend creates the workspace that a
-// plan reads. While the hash in its record of the backend fits the code, an engine uses what that record says.
+// withoutBackend runs a plan against an empty state in memory, because a backend would create the workspace
+// that the plan reads. It edits the engine's record of the backend, which the engine trusts as long as the hash
+// in the record matches the code.
 func (s *Session) withoutBackend(plan func() error) error {
 	original := s.read(s.backendRecord())
 	var record map[string]any
@@ -99,11 +101,11 @@ func (s *Session) withoutBackend(plan func() error) error {
 	return errors.Join(plan(), s.replace(s.backendRecord(), original, 0o600))
 }
 
-// Workspaces lists those of the backend but for the default one, which is always said to exist.
-// It follows Init, and for a unit also Plan.
+// Workspaces lists the backend's workspaces, except the default one, which engines always list. Call it after Init,
+// and for a unit after Plan.
 func (s *Session) Workspaces(ctx context.Context) (names []string, err error) {
 	if slices.Contains([]string{localBackend, "http", "remote"}, s.backend.family()) {
-		return nil, nil // These have none, or none that a plan could miss in silence.
+		return nil, nil // These backends have no workspaces that a plan could miss without an error.
 	}
 	c, out := s.inspection(ctx, "workspace list"), capped.Buffer{Limit: maxSource}
 	c.stdout = &out
@@ -118,7 +120,7 @@ func (s *Session) Workspaces(ctx context.Context) (names []string, err error) {
 	return names, nil
 }
 
-// stillHasWorkspace notices that the job's workspace was deleted after the init that is reused.
+// stillHasWorkspace reports whether the job's workspace still exists. It may have been deleted since the reused init.
 func (s *Session) stillHasWorkspace(ctx context.Context) (bool, error) {
 	if s.workspace == defaultWorkspace || s.backend.Type == localBackend || s.backend.family() == "remote" {
 		return true, nil

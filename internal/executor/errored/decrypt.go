@@ -12,8 +12,9 @@ import (
 	"strings"
 )
 
-// With state encryption, OpenTofu encrypts errored.tfstate too, though `state push` reads only plain states.
-// It has no command to decrypt a file. But `state pull` decrypts, so the file is made the root's local backend.
+// With state encryption, OpenTofu encrypts errored.tfstate too, but `state push` reads only unencrypted states.
+// OpenTofu has no command to decrypt a file. `state pull` does decrypt, so Decrypt gives the root a local
+// backend that holds the file.
 
 // overrideFile sorts last, so that its backend wins over that of any other override.
 const overrideFile = "zzz_planwarden_decrypt_override.tf"
@@ -26,8 +27,8 @@ func Encrypted(state []byte) bool {
 	return json.Unmarshal(state, &envelope) == nil && envelope.Version != ""
 }
 
-// Decrypt undoes OpenTofu's encryption. The working folder must be the initialized root, with its variables in the
-// environment or in flags. The root's backend is not reached.
+// Decrypt undoes OpenTofu's state encryption. The working directory must be the initialized root module, and its
+// variables must be in the environment or in flags. Decrypt does not contact the root's backend.
 func Decrypt(ctx context.Context, tofu string, flags []string, state []byte) ([]byte, error) {
 	rootData, err := filepath.Abs(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"))
 	if err != nil {
@@ -65,10 +66,10 @@ func Decrypt(ctx context.Context, tofu string, flags []string, state []byte) ([]
 	return []byte("{" + rest), nil
 }
 
-// makeLocalBackend fills a data folder as init would for a local backend that holds state, with the root's
-// providers, modules and workspace. It returns that backend's block.
+// makeLocalBackend fills the folder data as init would for a local backend that holds state. It links the root's
+// providers, modules and workspace from rootData, and returns the backend's HCL block.
 func makeLocalBackend(data, rootData string, state []byte) (block string, err error) {
-	selected, _ := os.ReadFile(filepath.Join(rootData, "environment")) // Without it, the default one is.
+	selected, _ := os.ReadFile(filepath.Join(rootData, "environment")) // If it is missing, the default is selected.
 	workspace := cmp.Or(os.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(selected)), "default")
 	workspaces := filepath.Join(data, "workspaces")
 	file := filepath.Join(workspaces, workspace, "terraform.tfstate")

@@ -14,11 +14,11 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/roots"
 )
 
-// mostStandIns is how many missing files a failure names.
+// maxPlaceholders limits how many missing files a failure names.
 const mostStandIns = 5
 
-// dropStandIns removes from a unit's checkout the unreadable links that take the place of missing files.
-// Terragrunt copies whole folders, and would fail on one that the unit never reads.
+// removePlaceholders removes from a unit's checkout the unreadable links that stand for missing files. Terragrunt
+// copies whole folders, and would fail on such a link even if the unit never reads it.
 func (co *Checkout) dropStandIns() error {
 	if !co.isUnit() {
 		return nil
@@ -35,8 +35,8 @@ func (co *Checkout) dropStandIns() error {
 	return errors.Join(err, root.Close())
 }
 
-// checkDownloadedModules follows init. Discovery could not see the code that init has downloaded,
-// which may list a missing submodule or file, and take it for empty.
+// checkDownloadedModules runs after init, because discovery cannot see the modules that init downloads. It fails if
+// such a module may read a missing submodule or file, which would look empty to the module.
 func (co *Checkout) checkDownloadedModules() error {
 	if len(co.missing) == 0 {
 		return nil
@@ -60,7 +60,7 @@ func (co *Checkout) checkDownloadedModules() error {
 	return nil
 }
 
-// explainStandIns gives the cause for each missing file or submodule that a failed run's log names.
+// explainPlaceholders explains each missing file or submodule that the log of a failed command mentions.
 func (co *Checkout) explainStandIns(log []byte) (found []plan.Diagnostic) {
 	for _, name := range slices.Sorted(maps.Keys(co.missing)) {
 		mention := path.Base(name)

@@ -8,7 +8,8 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// advise puts comment commands in the ways out of losses, where there are such commands.
+// advise rewrites the remedies of findings about destroyed resources, so that they name a
+// comment command where one helps.
 func (job Job) advise(findings []rules.Finding, changes []plan.Change) {
 	if !job.Commands {
 		return
@@ -24,7 +25,7 @@ func (job Job) advise(findings []rules.Finding, changes []plan.Change) {
 		switch change, lost := losses[f.Address]; {
 		case !lost || f.Deposed != "" || !slices.Contains([]string{"destroy", "replace", "rename-without-move"}, f.Rule):
 		case job.Rollback != 0:
-			// No edit helps: the code is the target's, and a push drops the rollback.
+			// Editing the code does not help: the plan uses the target branch's code, and a push cancels the rollback.
 			f.Fix, f.Steps, f.Snippet = "To keep it as it is now, drop the rollback with `/plan`.", nil, ""
 		case change.Reason == "replace_because_tainted":
 			f.Fix = "If it is healthy, comment `/untaint " + f.Address + "`. That keeps it as it is, and brings back no data."

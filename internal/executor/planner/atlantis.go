@@ -11,14 +11,14 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/roots"
 )
 
-// Many remedies say to set something in .planwarden.yaml. In a repository that has only an atlantis.yaml,
-// adding that file switches all of its projects off. So this file warns before that, and when it happens.
+// Many remedies say to set something in .planwarden.yaml. In a repository that has only an atlantis.yaml, adding that
+// file switches off all the Atlantis projects. The code here warns of that, both in advance and when it happens.
 
 const atlantisAdvice = "This repository uses `atlantis.yaml`, so make the change there if you can: " +
 	"it has `workspace`, `terraform_distribution`, `terraform_version` and `extra_args`. " +
 	"A `.planwarden.yaml` would replace that file, and would have to list all of its projects."
 
-// adviseAtlantis completes the remedies of a plan that name .planwarden.yaml, if the repository has none.
+// adviseAtlantis adds atlantisAdvice to each remedy that names .planwarden.yaml, if the repository uses atlantis.yaml.
 func (c *code) adviseAtlantis(p *record.Plan) {
 	if c.projectFile != config.AtlantisFile {
 		return
@@ -38,14 +38,15 @@ func (c *code) adviseAtlantis(p *record.Plan) {
 	}
 }
 
-// namesProjectFile is false for the errors that know of atlantis.yaml already.
+// namesProjectFile reports whether an error mentions .planwarden.yaml, and does not already mention atlantis.yaml.
 func namesProjectFile(failure plan.Diagnostic) bool {
 	text := failure.Summary + failure.Detail
 	return strings.Contains(text, config.ProjectFile) && !strings.Contains(text, config.AtlantisFile)
 }
 
-// lostProjects names the projects of the target's atlantis.yaml that lose their state or their variables
-// to a new .planwarden.yaml. Whoever deletes atlantis.yaml in the same request means to leave it behind.
+// lostProjects lists the projects in the target branch's atlantis.yaml that lose their state or their variables
+// because of a new .planwarden.yaml. It lists nothing if the merge request also deletes atlantis.yaml, because the
+// change is then deliberate.
 func (c *code) lostProjects() (names []string) {
 	if !c.target.FromAtlantis || c.projectFile == config.AtlantisFile {
 		return nil

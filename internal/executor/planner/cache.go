@@ -18,30 +18,30 @@ const (
 	// files they may list together. The newest is kept whatever its size.
 	keptSources = 32
 	keptFiles   = 40_000
-	// keptParses bounds, in bytes, the parsed files that discoveries share.
+	// keptParses limits, in bytes, the cache of parsed files that discoveries share.
 	keptParses = 4 << 20
-	// refetchPause is the least time for which a source is kept although a fetch for it has failed.
+	// refetchPause is the shortest time before a source is opened again after a failed fetch.
 	refetchPause = 30 * time.Second
 )
 
-// sourceKey holds all that an opened source is made from.
+// sourceKey holds all the inputs of an opened source.
 type sourceKey struct {
 	mirror     *git.Repo
 	configHash string
-	// sites are left out of configHash, since they bear only on the roots that read a submodule.
+	// sites hashes the submodule sites. They are not in configHash, since they affect only roots that read a submodule.
 	sites  string
 	source record.Source
 }
 
-// opening is a source that is being opened, until done is closed.
+// opening is an attempt to open a source. Its other fields may be read once done is closed.
 type opening struct {
 	key  sourceKey
 	done chan struct{}
 	code *code
 	err  error
-	// abandoned is true when the caller who was opening it gave up.
+	// abandoned is true when the attempt failed because its caller's context ended.
 	abandoned bool
-	// ended is when done was closed, and took how long the opening took.
+	// ended is when done was closed, and took is how long the attempt took.
 	ended time.Time
 	took  time.Duration
 }
@@ -55,7 +55,7 @@ func (o *opening) finished() bool {
 	}
 }
 
-// worthRetrying reports whether git or a fetch failed, which may not happen again.
+// worthRetrying reports whether the attempt failed in git or in a fetch, and so may succeed the next time.
 func (o *opening) worthRetrying() bool {
 	if !o.finished() {
 		return false
@@ -63,7 +63,7 @@ func (o *opening) worthRetrying() bool {
 	if o.abandoned {
 		return true
 	}
-	// A host that hangs may take up only a small part of the time.
+	// The pause grows with the attempt's duration, so that a hanging host takes up only a small part of the time.
 	mayRefetch := time.Since(o.ended) > max(refetchPause, 20*o.took)
 	if o.err == nil {
 		return o.code.err() != nil || o.code.incomplete() && mayRefetch
@@ -76,13 +76,14 @@ func (o *opening) worthRetrying() bool {
 	return !conflict
 }
 
-// sources keeps opened sources, the most recently used first, so that a survey
-// and all of its plans discover once.
+// sources caches opened sources, the most recently used first, so that discovery runs only once for a
+// survey and all of its plans.
 type sources struct {
 	mu     sync.Mutex
 	recent []*opening
 }
 
+// open returns an opened source, from the cache if possible. Concurrent callers share one attempt.
 func (p *Planner) open(ctx context.Context, repo Repo, source record.Source) (*code, error) {
 	key := sourceKey{mirror: repo.Mirror, configHash: repo.configHash(), source: source}
 	key.sites = hashing.Sum(fmt.Sprintf("%q", repo.sites()))
@@ -108,7 +109,7 @@ func (p *Planner) open(ctx context.Context, repo Repo, source record.Source) (*c
 	}
 }
 
-// forget drops an opened source, so that the next to ask for it opens it again.
+// forget removes a source from the cache, so that the next caller opens it again.
 func (s *sources) forget(c *code) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -130,7 +131,7 @@ func (s *sources) find(key sourceKey) (o *opening, isNew bool) {
 	return o, i < 0
 }
 
-// sameTip returns an opened source whose base side can serve key too, or nil.
+// sameTip returns a cached source that differs from key only in its head, or nil. Its base side can be reused.
 func (s *sources) sameTip(key sourceKey) *code {
 	s.mu.Lock()
 	defer s.mu.Unlock()

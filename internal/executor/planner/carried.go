@@ -10,20 +10,20 @@ import (
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
-// treatment is what becomes of a file that planning wrote.
+// treatment says what happens to a file that was written during planning.
 type treatment int
 
 const (
-	// shown files go to the apply. The review names them, and the digest covers them.
+	// shown files are passed to the apply. The review names them, and the digest covers them.
 	shown treatment = iota
-	// expected files go to the apply unnamed: init made them from the commit or its source,
-	// and nothing changed them since.
+	// expected files are passed to the apply, but the review does not name them. Init created them from the commit or
+	// from the unit's source, and nothing has changed them since.
 	expected
-	// rebuilt files stay behind, and the apply's own init makes them again.
+	// rebuilt files are not passed to the apply. The apply's own init creates them again.
 	rebuilt
 )
 
-// terragruntRecords are the files in which Terragrunt notes what it has done.
+// terragruntRecords are the files in which Terragrunt records what it has done.
 var terragruntRecords = []string{
 	".terragrunt-source-version", ".terragrunt-source-manifest", ".terragrunt-module-manifest",
 	".terragrunt-init-required",
@@ -69,7 +69,7 @@ func (c *classifier) treatmentOf(name string) treatment {
 	return shown
 }
 
-// initMakes reports whether init has a cause to write a file, with no hook or run_cmd.
+// initMakes reports whether init itself would write a file, without any hook or run_cmd.
 func (c *classifier) initMakes(name string) bool {
 	switch {
 	case slices.Contains(c.co.ownFiles(), name):
@@ -84,7 +84,7 @@ func (c *classifier) initMakes(name string) bool {
 	return c.co.inUnitCopy(name) && (c.isCopy(name) || c.co.isDownloaded(name))
 }
 
-// isRebuilt reports whether a file is one that the apply can do without, and that a plan may rightly change.
+// isRebuilt reports whether the apply does not need a file, and a plan has a legitimate reason to change it.
 func (c *classifier) isRebuilt(name string) bool {
 	dir, base := path.Dir(name), path.Base(name)
 	if base == engine.LockFile {
@@ -101,6 +101,7 @@ func (c *classifier) isRebuilt(name string) bool {
 	return inRoot && !paths.Within(c.unit.WorkDir, dir) && dir != c.co.root.Path && c.isSigned(name)
 }
 
+// isSigned reports whether a file starts with the signature of Terragrunt's generate blocks.
 func (c *classifier) isSigned(name string) bool {
 	const longestLine = 200
 	var start strings.Builder

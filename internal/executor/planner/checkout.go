@@ -23,47 +23,47 @@ type Checkout struct {
 	planner *Planner
 	job     Job
 	code    *code
-	// from is the side of code that root is in.
+	// from is the side of code that contains root.
 	from *side
 	root roots.Root
-	// slot is nil once the checkout was let go of.
+	// slot is nil once the checkout has been released.
 	slot *slot
-	// alias shows the slot at the path that all checkouts have. It is zero where that cannot be done.
+	// alias mounts the slot at the path that is the same for all checkouts. It is zero if that is not possible.
 	alias sandbox.Alias
-	// missing has the cause for each submodule and file whose content the checkout lacks.
+	// missing maps each submodule and file whose content is not in the checkout to the reason.
 	missing map[string]string
-	// misplaced is true when the staged plan names the path of a checkout that is not this one's.
+	// misplaced is true when the staged plan contains the path of a different checkout.
 	misplaced bool
 
 	engine  *engine.Session
 	state   stateAccess
 	secrets []string
-	// dependencyHash is that of the plan's bundle.
+	// dependencyHash is the Bundle.DependencyHash of the plan.
 	dependencyHash string
 	// releases are the versions of the programs that made the plan.
 	releases map[string]string
-	// targets are the engine's own addresses to which the plan is limited, if any.
+	// targets are the unredacted addresses to which the plan is limited, if any.
 	targets []string
 	// staleModules is true if a staged plan was made with other downloaded modules.
 	staleModules bool
-	// made is the plan that was reviewed, and savedPlan the bytes that it was read from.
+	// made is the plan that was reviewed. savedPlan is the content of its plan file.
 	made      *plan.Plan
 	savedPlan []byte
-	// planJSON is what made was read from. It is kept only for the operator's checks.
+	// planJSON is the JSON that made was read from. It is kept only for the operator's checks.
 	planJSON []byte
-	// holdsPath is true when the plan names the checkout's path.
+	// holdsPath is true when the plan contains the checkout's path.
 	holdsPath bool
 	writes    writes
 	downloads downloads
-	// carried are the written files that go with the plan to its apply, from the top of
-	// the tree. carriedInModules are those in downloaded modules, from the slot's folder.
+	// carried lists the written files that are passed to the apply, relative to the tree. carriedInModules lists such
+	// files in downloaded modules, relative to the slot's folder.
 	carried, carriedInModules []string
 }
 
-// ErrNoRoot means that a job's source lacks its root.
+// ErrNoRoot means that a job's root does not exist in its source.
 var ErrNoRoot = errors.New("no longer a root")
 
-// reserve finds a job's root and waits for its slot. The caller lets go of it.
+// reserve finds a job's root and waits for its slot. The caller must release the checkout.
 func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 	c, err := p.openFor(ctx, job)
 	if err != nil {
@@ -78,7 +78,7 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 		return nil, fmt.Errorf("%s is %w", job.Root, ErrNoRoot)
 	}
 	co.job.Repo.Config = job.Repo.Config.ForRoot(c.ownership(co.root))
-	hooks, _ := job.Repo.hooksOf(co.root.Settings) // An unknown one is start's error.
+	hooks, _ := job.Repo.hooksOf(co.root.Settings) // start reports an unknown hook.
 	sensitive := roots.SensitiveValues(co.from.tree, co.root, co.job.Repo.Config.Env)
 	variables := job.Repo.Config.VariableSecrets()
 	co.secrets = slices.Concat(p.opts.Secrets, variables, hookSecrets(hooks), job.Repo.homeSecrets(), sensitive)
@@ -88,7 +88,7 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 
 func (co *Checkout) isUnit() bool { return co.root.Engine == "terragrunt" }
 
-// planPath lies outside the tree, where functions such as fileset would see it.
+// planPath returns the path of the saved plan. It is outside the tree, so that functions such as fileset miss it.
 func (co *Checkout) planPath() string { return filepath.Join(co.slot.scratch(), "saved.tfplan") }
 
 // start opens the engine's session. It runs nothing.
@@ -129,7 +129,8 @@ func (co *Checkout) start() error {
 	return co.learnPlacedSecrets()
 }
 
-// inTime runs work under the time limit, which keeps a provider that hangs from taking a worker for good.
+// inTime runs work under the plan's time limit, so that a hanging provider cannot block a worker forever. what
+// names the work in the error.
 func (co *Checkout) inTime(ctx context.Context, what string, work func(context.Context) error) error {
 	limit := co.planner.opts.Limits.PlanTime
 	limited, cancel := context.WithTimeout(ctx, limit)
@@ -142,7 +143,7 @@ func (co *Checkout) inTime(ctx context.Context, what string, work func(context.C
 	return err
 }
 
-// plan makes a plan and reads it. Its secrets join the checkout's, even when it fails.
+// plan makes a plan and reads it. It adds the plan's secrets to the checkout's, even when the plan fails.
 func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.Plan, error) {
 	failure := co.engine.Plan(ctx, engine.PlanOptions{
 		File: co.planPath(), Replace: wishes.Replace, Target: wishes.Target, Destroy: co.job.Destroy,
@@ -151,7 +152,7 @@ func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.
 		return nil, errRunsRemotely
 	}
 	if failure != nil {
-		// A plan that fails halfway is saved too, and knows what is sensitive.
+		// The engine also saves a plan that fails halfway, and that plan shows which values are sensitive.
 		printed, _ := co.engine.Show(ctx, co.planPath())
 		co.secrets = append(co.secrets, plan.SecretsIn(printed)...)
 		return nil, failure
@@ -174,7 +175,7 @@ func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.
 	return made, err
 }
 
-// sealAndShow takes the saved plan's bytes for the bundle, and then returns the plan as JSON.
+// sealAndShow reads the saved plan's bytes for the bundle, and then returns the same plan as JSON.
 func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error) {
 	if co.savedPlan, err = os.ReadFile(co.planPath()); err != nil {
 		return nil, fmt.Errorf("find the saved plan: %w", err)
@@ -192,16 +193,16 @@ func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error)
 	return printed, nil
 }
 
-// Redactor hides every secret that is known of the root so far.
+// Redactor returns a redactor for all of the root's secrets that are known so far.
 func (co *Checkout) Redactor() *redact.Redactor { return redact.New(co.secrets...) }
 
-// Hide adds to the secrets that are known of the root.
+// Hide adds to the root's known secrets.
 func (co *Checkout) Hide(secrets ...string) {
 	co.secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(co.secrets, secrets))))
 }
 
-// keepWarm releases the checkout and keeps it warm: with the commit's own files
-// and what init installed, and with nothing that the plan wrote.
+// keepWarm releases the checkout and keeps it for the next plan. It keeps the commit's files and what init installed,
+// and removes everything that the plan wrote.
 func (co *Checkout) keepWarm() (err error) {
 	s := co.slot
 	if co.engine == nil || co.planner.opts.Warm == 0 {
@@ -217,7 +218,8 @@ func (co *Checkout) keepWarm() (err error) {
 	return co.planner.slots.trim()
 }
 
-// Close removes the tree, which holds secrets in clear, unless an apply is at work in it.
+// Close releases the checkout and removes its tree, which holds unencrypted secrets. It leaves the tree if
+// an apply is running in it.
 func (co *Checkout) Close() error {
 	if co.slot == nil {
 		return nil
@@ -226,9 +228,9 @@ func (co *Checkout) Close() error {
 	return co.slot.wipe()
 }
 
-// Leave lets go of a staged tree in which an apply may be at work. That one stays until Discard.
+// Leave releases a staged checkout in which an apply may be running. In that case the tree stays until Discard.
 func (co *Checkout) Leave() {
-	_ = co.Close() // What an apply needs, or cannot be removed, is met again by Discard and Sweep.
+	_ = co.Close() // Discard and Sweep try again to remove what is left.
 }
 
 func (co *Checkout) release() {

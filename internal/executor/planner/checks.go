@@ -18,7 +18,7 @@ func (co *Checkout) checks() []config.Check {
 	return co.job.Repo.Config.Checks
 }
 
-// runChecks adds a block finding for each check that does not accept the sealed plan.
+// runChecks adds a block finding for each of the operator's checks that does not accept the plan.
 func (co *Checkout) runChecks(ctx context.Context, review *rules.Review) error {
 	for _, check := range co.checks() {
 		verdict, err := co.planner.opts.Engines.RunCheck(ctx, engine.CheckJob{
@@ -31,7 +31,8 @@ func (co *Checkout) runChecks(ctx context.Context, review *rules.Review) error {
 		if verdict.Passed() {
 			continue
 		}
-		// A colour code can stand in the middle of a secret, and a secret can hold a control character.
+		// Redaction runs before and after cleaning: a secret can hold a control character, and a colour code can be
+		// in the middle of a secret.
 		secrets := co.Redactor()
 		output := secrets.String(markdown.Clean(secrets.String(verdict.Output)))
 		finding := rules.CheckRefused(check.Name, verdict.ExitCode, output)

@@ -30,7 +30,8 @@ func (r Repo) sites() []git.Site {
 	return slices.Concat(r.Sites, executor.SubmoduleSites(r.Config.ModuleTokens, r.Config.SubmoduleHosts))
 }
 
-// openFor opens a job's source. If a failed fetch may be what declines the job's root, that is tried again now.
+// openFor opens a job's source. If the job's root is declined and a failed fetch may be the reason, it opens
+// the source again at once.
 func (p *Planner) openFor(ctx context.Context, job Job) (*code, error) {
 	c, err := p.open(ctx, job.Repo, job.Source)
 	if err != nil || !c.incomplete() || c.merged.roots[job.Root].Declined+c.base.roots[job.Root].Declined == "" {
@@ -40,8 +41,8 @@ func (p *Planner) openFor(ctx context.Context, job Job) (*code, error) {
 	return p.open(ctx, job.Repo, job.Source)
 }
 
-// fill brings the slot's tree to the root's source, from nothing unless the slot is warm.
-// For a saved plan, which may be nil, the tree is put where that plan was made.
+// fill updates the slot's tree to the root's source. It starts from an empty folder unless the slot is warm. If saved
+// is not nil, the tree is put at the path where that plan was made.
 func (co *Checkout) fill(ctx context.Context, saved *Bundle) error {
 	s, tree := co.slot, co.from.tree
 	co.place(saved)
@@ -74,8 +75,8 @@ func (co *Checkout) fill(ctx context.Context, saved *Bundle) error {
 	return co.dropStandIns()
 }
 
-// isUnnamed reports whether a bundle, which may be nil, was made in a checkout that was
-// not named after its repository. That had no git files, and no alias.
+// isUnnamed reports whether a bundle comes from an older release, whose checkouts were not named after their
+// repository. Such a checkout had no git files and no alias. The bundle may be nil.
 func (b *Bundle) isUnnamed() bool { return b != nil && b.Tree == "" }
 
 // place chooses the tree's folder, and the path at which the engine sees it.
@@ -95,6 +96,7 @@ func (co *Checkout) place(saved *Bundle) {
 	co.misplaced = saved != nil && saved.HoldsPath && saved.Tree != co.shown(s.tree())
 }
 
+// demandFor says how much the root needs a submodule or an LFS file.
 func (co *Checkout) demandFor(name string) git.Demand {
 	switch {
 	case co.root.Declined != "":
@@ -107,15 +109,15 @@ func (co *Checkout) demandFor(name string) git.Demand {
 	return git.Spare
 }
 
-// shown returns the path by which the engine knows one in the slot.
+// shown translates a path in the slot to the path that the engine sees.
 func (co *Checkout) shown(name string) string { return co.alias.Show(absolute(name)) }
 
-// whereabouts tells the rules which paths the engine saw.
+// whereabouts returns the checkout's paths as the engine saw them, for the rules.
 func (co *Checkout) whereabouts() rules.Checkout {
 	where := rules.Checkout{Stable: co.alias != sandbox.Alias{}}
 	for _, dir := range []string{co.slot.tree(), co.slot.scratch()} {
 		where.Dirs = append(where.Dirs, co.shown(dir))
-		// The engine knows its working folder without the links that lead there.
+		// The engine sees its working directory with all links resolved.
 		if resolved, err := filepath.EvalSymlinks(absolute(dir)); err == nil && resolved != absolute(dir) {
 			where.Dirs = append(where.Dirs, co.shown(resolved))
 		}
@@ -123,7 +125,7 @@ func (co *Checkout) whereabouts() rules.Checkout {
 	return where
 }
 
-// absolute returns a path from the top of the file system.
+// absolute returns the absolute form of a path, or the path itself if that fails.
 func absolute(name string) string {
 	if abs, err := filepath.Abs(name); err == nil {
 		return abs

@@ -15,30 +15,32 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// code is a source, opened: the target's tip, and the merge into it. It is shared, and never changes.
+// code is an opened source: the tip of the target branch, and the result of merging into it. It is shared
+// between jobs, and never changes.
 type code struct {
 	repo         Repo
 	base, merged *side
-	// target is the tip's project file. A request cannot relax its own review, so
-	// rules, ignore and lock come from there. If it can't be read, policyErr says why.
+	// target is the project file of the target branch. The settings rules, ignore and lock come from there, so that a
+	// merge request cannot relax its own review. If the file cannot be read, policyErr says why.
 	target    config.Project
 	policyErr error
 	// projectFile names the file that the merge's settings come from.
 	projectFile string
-	// terms hashes what goes into every root's plan and review alike.
+	// terms hashes the settings that affect the plan and the review of every root.
 	terms  string
 	survey func() (*survey.Survey, error)
 }
 
+// side is one of the two trees of a source, with its roots.
 type side struct {
 	tree *git.Tree
-	// commit is the HEAD of a checkout: the tip, or for a merge the request's head.
+	// commit is the HEAD of a checkout: the target's tip or, for the merged side, the merge request's head.
 	commit string
 	blobs  map[string]string
-	// roots are by name. nameErr says if two of them have the same.
+	// roots has the roots by name. nameErr is set if two roots have the same name.
 	roots   map[string]roots.Root
 	nameErr error
-	// missing describes the entries whose folders have no root.
+	// missing describes the project file's entries whose folders contain no root.
 	missing []roots.MissingError
 	// byState and byFolder have the roots by their StateID and their Path.
 	byState, byFolder map[string][]roots.Root
@@ -49,11 +51,11 @@ type side struct {
 // ProjectError is a mistake in the project file, or in how roots depend on each other.
 type ProjectError struct {
 	error
-	// OnTarget is true when the mistake is in the tip's file, and not the merge's.
+	// OnTarget is true when the mistake is in the target branch's file, and not in the merged one.
 	OnTarget bool
 }
 
-// openCode takes the base side from sibling, unless that is nil.
+// openCode opens a source and discovers its roots. If sibling is not nil, its base side is reused.
 func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source, sibling *code) (_ *code, err error) {
 	c := &code{repo: repo}
 	if sibling != nil {
@@ -103,7 +105,7 @@ func (p *Planner) openSide(ctx context.Context, repo Repo, treeish, commit strin
 	return &side{tree: tree, commit: commit, blobs: tree.Blobs()}, nil
 }
 
-// err is git's failure to read a file, which to discovery looks like a smaller repository.
+// err returns any failure of git to read a file. Discovery alone would take such a file for absent.
 func (c *code) err() error { return cmp.Or(c.base.tree.Err(), c.merged.tree.Err()) }
 
 // incomplete reports whether a submodule or an LFS file is missing only because its fetch failed.
@@ -125,10 +127,10 @@ func (s *side) discover(options roots.Options, project config.Project) {
 	}
 }
 
-// inputs hashes all that a root's plan and review are made from, but for the state.
+// inputs hashes everything that a root's plan and review are made from, except the state.
 func (c *code) inputs(from *side, root roots.Root) string {
 	parts := []string{from.inputs[root.Name], c.terms, c.group(root), c.stateChange(root)}
-	// What follows is added only where it applies, so that stored plans stay valid without it.
+	// The parts below are added only where they apply, so that stored plans without them stay valid.
 	if reason := c.twins(from, root); reason != "" {
 		parts = append(parts, reason)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
-// mostHookOutput is how many bytes are shown of a failed hook's output, from its end.
+// maxHookOutput is how many bytes are shown from the end of a failed hook's output.
 const mostHookOutput = 2000
 
 var (
@@ -22,7 +22,7 @@ var (
 	missingBucket = regexp.MustCompile(`(?i)creation of remote state bucket|bucket.* does not exist|NoSuchBucket`)
 )
 
-// Diagnose returns what went wrong, without the secrets.
+// Diagnose turns an error into diagnostics, with the secrets redacted.
 func Diagnose(err error, secrets *redact.Redactor) []plan.Diagnostic {
 	if failed, ok := errors.AsType[*engine.HookError](err); ok {
 		summary := fmt.Sprintf("The hook %s failed", failed.Name)
@@ -47,7 +47,7 @@ func ending(text string) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// Diagnose returns what went wrong in the checkout, without any secret.
+// Diagnose turns an error of the checkout into redacted diagnostics. Any explanations of its own come first.
 func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
 	found := Diagnose(err, co.Redactor())
 	failed, ok := errors.AsType[*engine.Error](err)
@@ -62,7 +62,7 @@ func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
 	return append(co.explainStandIns(failed.Log), found...)
 }
 
-// explainRemoteState says that a failure may be only for now, since an output comes with another root's apply.
+// explainRemoteState explains a failure that may be temporary, because another root's apply will create the output.
 func (co *Checkout) explainRemoteState(log []byte) []plan.Diagnostic {
 	if len(co.root.DependsOn) == 0 || !missingOutput.Match(log) {
 		return nil
@@ -74,7 +74,7 @@ func (co *Checkout) explainRemoteState(log []byte) []plan.Diagnostic {
 	}}
 }
 
-// explainUnit names the causes that Terragrunt's own words do not.
+// explainUnit explains the failures for which Terragrunt's own message does not give the cause.
 func (co *Checkout) explainUnit(log []byte) []plan.Diagnostic {
 	switch {
 	case len(co.root.EscapingModules) > 0 && unreadableModule.Match(log) && co.engine.RanInCopy():

@@ -13,12 +13,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// downloads is the code of a root that is in no commit, and that a later init may find changed.
-// A saved plan holds its .tf files, but not its scripts and templates.
+// downloads describes the code of a root that is in no commit, and that may have changed by the next init. A saved plan
+// holds the .tf files of that code, but not its scripts and templates.
 type downloads struct {
 	// modules is the hash of the remote modules that the plan was made with.
 	modules string
-	// source, unless empty, is a folder with a unit's remote source as it is before any hook.
+	// source, if set, is a folder with an unchanged copy of a unit's remote source, in which no hook has run.
 	source string
 }
 
@@ -30,7 +30,7 @@ func inDownload(name string) string {
 	return ""
 }
 
-// isDownloaded reports whether a file in the unit's copy is as its remote source has it.
+// isDownloaded reports whether a file in the unit's copy is the same as in the unit's remote source.
 func (co *Checkout) isDownloaded(name string) bool {
 	source, original := co.downloads.source, inDownload(name)
 	if source == "" || original == "" || !co.inUnitCopy(name) {
@@ -40,7 +40,7 @@ func (co *Checkout) isDownloaded(name string) bool {
 	return exists && state == co.writes.afterInit[name]
 }
 
-// downloadTerms returns the digest's terms for the downloads, so that an approval is for their files too.
+// downloadTerms returns the digest's terms for the downloads, so that an approval also covers their files.
 func (co *Checkout) downloadTerms() (terms []string) {
 	if co.downloads.modules != "" {
 		terms = append(terms, "modules "+co.downloads.modules)
@@ -59,14 +59,14 @@ func (co *Checkout) downloadTerms() (terms []string) {
 
 func isTerragruntRecord(name string) bool { return slices.Contains(terragruntRecords, path.Base(name)) }
 
-// modulesMoved reports whether the apply's init has downloaded other modules than the plan's.
+// modulesMoved reports whether the apply's init has downloaded different modules than the plan's init did.
 func (co *Checkout) modulesMoved(saved *Bundle) (bool, error) {
 	hash, err := co.engine.ModuleHash()
 	return hash != saved.ModuleHash, err
 }
 
-// restoreUnitCopy follows the apply's init, which may have downloaded the unit's source again.
-// It makes the unit's copy what it was after the plan.
+// restoreUnitCopy restores the unit's copy to what it was after the plan. It runs after the apply's init, which may
+// have downloaded the unit's source again.
 func (co *Checkout) restoreUnitCopy(saved *Bundle) error {
 	if !saved.RemoteSource || saved.Archive == nil {
 		return nil

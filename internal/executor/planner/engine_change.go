@@ -12,14 +12,14 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// engineChange finds out whether the apply would write an existing state with another engine than the last one did.
-// The state is believed where it tells, and otherwise the target branch.
+// engineChange finds out whether the apply would write an existing state with a different engine than the last apply.
+// It takes the last engine from the state if the state shows it, and otherwise from the target branch.
 func (co *Checkout) engineChange(ctx context.Context, made *plan.Plan) (change rules.EngineChange, err error) {
 	now := co.engine.Engine()
 	before := cmp.Or(co.engineOnTarget(ctx), now)
 	providers := providersOf(made)
 	isDownloaded := func(provider string) bool { return strings.HasPrefix(provider, "registry.") }
-	// A state without such providers cannot tell, and a plan without changes writes none.
+	// A state without registry providers does not show its engine, and a plan without changes writes no state.
 	if before == now && (!slices.ContainsFunc(providers, isDownloaded) || len(made.Changes)+len(made.Outputs) == 0) {
 		return change, nil
 	}

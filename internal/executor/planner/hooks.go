@@ -16,7 +16,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// hooksOf returns the hooks that a root picks. With an error, it returns those that exist.
+// hooksOf returns the hooks that a root's settings name. If one is unknown, it returns the others and an error.
 func (r Repo) hooksOf(settings config.Root) (hooks []config.Hook, err error) {
 	for _, name := range settings.Hooks {
 		if hook, ok := r.Config.Hook(name); ok {
@@ -35,14 +35,14 @@ func (r Repo) hooksOf(settings config.Root) (hooks []config.Hook, err error) {
 
 // readByHooks returns globs for the files that a root's hooks read.
 func (r Repo) readByHooks(settings config.Root) (globs []string) {
-	hooks, _ := r.hooksOf(settings) // An unknown one is the plan's error.
+	hooks, _ := r.hooksOf(settings) // The plan reports an unknown hook.
 	for _, hook := range hooks {
 		globs = append(globs, hook.Reads...)
 	}
 	return globs
 }
 
-// globs are patterns from the repository's top. A folder stands for all below it.
+// globs are patterns relative to the top of the repository. A folder matches everything below it.
 type globs []string
 
 func (g globs) match(name string) bool {
@@ -52,7 +52,7 @@ func (g globs) match(name string) bool {
 	})
 }
 
-// readBy returns what a hook reads on a side, with all that its paths reach through links.
+// readBy returns globs for the files that a hook reads on a side, including the files that they reach through links.
 func (s *side) readBy(hook config.Hook, root string) (reads globs) {
 	for _, glob := range hook.Reads {
 		reads = append(reads, path.Join(root, glob), path.Clean(glob))
@@ -71,19 +71,19 @@ func (s *side) readBy(hook config.Hook, root string) (reads globs) {
 	return reads
 }
 
-// changedFor picks from the changed files those that a root's hook reads, or did read.
+// changedFor returns the changed files that a root's hook reads, before or after the merge.
 func (c *code) changedFor(hook config.Hook, root string, changed []string) []string {
 	reads := slices.Concat(c.base.readBy(hook, root), c.merged.readBy(hook, root))
 	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !reads.match(name) })
 }
 
-// compareHooks lists the hooks that a root drops and then those that it picks,
-// each with how it differs from the target's.
+// compareHooks compares a root's hooks with the target branch. It lists the removed hooks first, and then the current
+// hooks, each with what has changed.
 func (c *code) compareHooks(root roots.Root, changed []string) (hooks []rules.Hook) {
 	was, _ := c.before(root)
 	before := was.Settings
-	picked, _ := c.repo.hooksOf(root.Settings) // An unknown one is the plan's error.
-	had, _ := c.repo.hooksOf(before)           // One that the server lacks was not running.
+	picked, _ := c.repo.hooksOf(root.Settings) // The plan reports an unknown hook.
+	had, _ := c.repo.hooksOf(before)           // A hook that the server does not define was not running.
 	for _, hook := range had {
 		if !slices.Contains(root.Settings.Hooks, hook.Name) {
 			hooks = append(hooks, rules.Hook{Name: hook.Name, When: hook.When, Dropped: true})
@@ -98,7 +98,7 @@ func (c *code) compareHooks(root roots.Root, changed []string) (hooks []rules.Ho
 	return hooks
 }
 
-// withOwed adds to a root's hooks what its source does not show.
+// withOwed merges into a root's hooks the pending changes that its source does not show. See Job.Owed.
 func withOwed(hooks, owed []rules.Hook) []rules.Hook {
 	var dropped []rules.Hook
 	for _, o := range owed {
@@ -116,7 +116,8 @@ func withOwed(hooks, owed []rules.Hook) []rules.Hook {
 	return append(dropped, hooks...)
 }
 
-// owedHooks adds to the job's those that the last apply ran, as dropped. That counts only if the root lacks them now.
+// owedHooks returns Job.Owed, and adds each hook that the last apply ran, marked as dropped. withOwed uses such an
+// entry only if the root no longer has the hook.
 func (co *Checkout) owedHooks() []rules.Hook {
 	owed := slices.Clone(co.job.Owed)
 	for _, applied := range co.job.Applied {
@@ -128,8 +129,8 @@ func (co *Checkout) owedHooks() []rules.Hook {
 	return owed
 }
 
-// reviewHooks says how the root's hooks differ from the target's. It also returns
-// all that they are and read, for the digest: an approval is for that too.
+// reviewHooks returns how the root's hooks differ from the target branch. It also returns digest terms for the hooks
+// and for the files that they read, so that an approval covers those too.
 func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 	var changed []string
 	if len(co.root.Settings.Hooks) > 0 {
@@ -141,7 +142,7 @@ func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 			hooks, terms = append(hooks, h), append(terms, "without "+h.Name)
 			continue
 		}
-		hook, _ := co.code.repo.Config.Hook(h.Name) // Only those that exist are compared.
+		hook, _ := co.code.repo.Config.Hook(h.Name) // Only defined hooks are compared.
 		reads, contents := co.from.readBy(hook, co.root.Path), map[string]string{}
 		for name, blob := range co.from.blobs {
 			if reads.match(name) {
@@ -152,7 +153,7 @@ func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 		h.Outdated = slices.ContainsFunc(co.job.Applied, func(applied rules.Hook) bool {
 			return applied.Name == h.Name && (applied.Dropped || applied.Hash != "" && applied.Hash != h.Hash)
 		})
-		// A plan runs unreviewed code, which could put a playbook of its own before a hook that has keys.
+		// A plan runs unreviewed code, which could write its own playbook for a hook that has keys.
 		for _, name := range written {
 			if hook.When != config.BeforePlan && reads.match(name) {
 				h.Written, contents[name] = append(h.Written, name), co.hashWritten(name)

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// A request can change a root's name and its folder, so this file follows a root by its state.
+// A merge request can change a root's name and its folder, so the code in this file identifies a root by its state.
 
 func idOf(root roots.Root) config.RootID { return config.RootID{Folder: root.Path, Name: root.Name} }
 
@@ -29,7 +29,7 @@ func environmentHash(settings config.Repo) string {
 	return hashing.Sum(fmt.Sprintf("%q %q", settings.Env, settings.ApplyVariables()))
 }
 
-// environmentOf is equal for the roots whose own folders and names give them the same `env`.
+// environmentOf returns a key that is equal for two roots if their folders and names give them the same `env`.
 func (r Repo) environmentOf(root roots.Root) string {
 	if !r.Config.HasRootSettings() {
 		return ""
@@ -37,8 +37,8 @@ func (r Repo) environmentOf(root roots.Root) string {
 	return fmt.Sprintf("%q", r.Config.ForRoot(config.Ownership{Root: idOf(root)}).Env)
 }
 
-// onTarget returns the root as the target has it: the one with its state and its name, or else
-// one with its state whose name the request takes off that state.
+// onTarget returns the root as it is on the target branch. That is the root with the same state and name, or else a
+// root with the same state whose name no longer belongs to that state after the merge.
 func (c *code) onTarget(root roots.Root) (was roots.Root, found bool) {
 	if was, found := c.base.roots[root.Name]; found && was.StateID == root.StateID {
 		return was, true
@@ -55,7 +55,8 @@ func (c *code) onTarget(root roots.Root) (was roots.Root, found bool) {
 	return slices.MaxFunc(former, func(a, b roots.Root) int { return c.likeness(root, a) - c.likeness(root, b) }), true
 }
 
-// likeness ranks the roots that a root may have been: by their `env`, and then by their folder.
+// likeness scores how likely it is that other is an earlier form of root. The same `env` counts
+// more than the same folder.
 func (c *code) likeness(root, other roots.Root) (score int) {
 	if c.repo.environmentOf(root) == c.repo.environmentOf(other) {
 		score += 2
@@ -66,7 +67,7 @@ func (c *code) likeness(root, other roots.Root) (score int) {
 	return score
 }
 
-// before returns the root that the target has under a root's name, or under a former name in the same folder.
+// before returns the target branch's root with the same name, or else the root's earlier form in the same folder.
 func (c *code) before(root roots.Root) (was roots.Root, found bool) {
 	if was, found := c.base.roots[root.Name]; found {
 		return was, true
@@ -77,7 +78,8 @@ func (c *code) before(root roots.Root) (was roots.Root, found bool) {
 	return roots.Root{}, false
 }
 
-// reviewedName is the name by which the target's rules know a root. A new name would let a request pick its exceptions.
+// reviewedName returns the name by which the target branch's rules know a root. If a new name counted, a merge request
+// could choose its own exceptions by renaming the root.
 func (c *code) reviewedName(root roots.Root) string {
 	if was, found := c.onTarget(root); found && root.Name != root.Path {
 		return was.Name
@@ -85,8 +87,8 @@ func (c *code) reviewedName(root roots.Root) string {
 	return root.Name
 }
 
-// sharing returns the roots of a side that have a root's state, itself too if it is one of them.
-// Equal code names different states when it leaves a part of the address to an `env` that differs.
+// sharing returns the roots of a side that use the same state as root, including root itself if it is on that side. Two
+// roots with the same backend code use different states if a part of the address comes from an `env` that differs.
 func (c *code) sharing(in *side, root roots.Root) []roots.Root {
 	all := in.byState[root.StateID]
 	if !root.StateFromEnv || !c.repo.Config.HasRootSettings() {
@@ -113,7 +115,7 @@ func (c *code) sameState(in *side, root roots.Root) (names []string) {
 	return names
 }
 
-// ownership says whose settings in the server's configuration a root has.
+// ownership returns which roots' entries in the server's configuration apply to a root.
 func (c *code) ownership(root roots.Root) config.Ownership {
 	o := config.Ownership{Root: idOf(root)}
 	was, found := c.onTarget(root)
@@ -129,7 +131,8 @@ func (c *code) ownership(root roots.Root) config.Ownership {
 	return o
 }
 
-// twins says why a root is declined if its folder has another root with the same state.
+// twins returns why a root is declined if another root in its folder uses the same state, or else "". The text is part
+// of the root's inputs hash, so rewording it makes stored plans stale.
 func (c *code) twins(in *side, root roots.Root) string {
 	var names []string
 	for _, other := range c.sharing(in, root) {
@@ -145,7 +148,8 @@ func (c *code) twins(in *side, root roots.Root) string {
 		root.Name, strings.Join(names, ", "))
 }
 
-// stateChange says how the request points a root at another state, if it does.
+// stateChange describes how the merge request points a root at a different state, or returns "". The text is part of
+// the root's inputs hash, so rewording it makes stored plans stale.
 func (c *code) stateChange(root roots.Root) string {
 	was, existed := c.before(root)
 	if !existed {
@@ -167,7 +171,7 @@ func (c *code) stateChange(root roots.Root) string {
 	return fmt.Sprintf("the settings of the `%s` backend change", backend(root))
 }
 
-// stateLeftBehind catches a root that was meant to get a name, and got another state with it.
+// stateLeftBehind is stateChange for a root that was renamed, and got a different state with its new name.
 func (c *code) stateLeftBehind(root roots.Root) string {
 	if len(c.base.byState[root.StateID]) > 0 {
 		return ""
@@ -181,7 +185,7 @@ func (c *code) stateLeftBehind(root roots.Root) string {
 	return ""
 }
 
-// group is the lock that the target gives a root. One that the target lacks joins the others of its folder.
+// group returns the lock group that the target branch gives a root. A new root joins the group of its folder.
 func (c *code) group(root roots.Root) (lock string) {
 	if was, found := c.before(root); found {
 		root = was

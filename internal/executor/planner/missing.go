@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// intact returns those of some addresses at which the refreshed state has a sound resource.
+// intact returns the addresses at which the refreshed state has a resource that exists and is not tainted.
 func intact(made *plan.Plan, doubted []string) []string {
 	return sets.Filter(doubted, func(address string) bool {
 		return slices.ContainsFunc(made.Resources, func(r plan.Resource) bool {
@@ -20,8 +20,8 @@ func intact(made *plan.Plan, doubted []string) []string {
 	})
 }
 
-// madeAnew reports whether the refresh has found another guest under the state's VMID. An engine that
-// died during a replace leaves the old entry, and the provider then takes the replacement for it.
+// madeAnew reports whether the refresh found a different guest under the VMID in the state. An engine that died during
+// a replace leaves the old entry, and the provider then mistakes the replacement for the old guest.
 func madeAnew(made *plan.Plan, address string) bool {
 	return slices.ContainsFunc(made.Drift, func(r plan.Resource) bool {
 		stored, found := r.GuestBefore().MACs(), r.GuestAfter().MACs()
@@ -30,8 +30,8 @@ func madeAnew(made *plan.Plan, address string) bool {
 	})
 }
 
-// formerAddresses returns, for each address that a plan creates, those that moved blocks lead there from.
-// The plan itself tells of a move only while the state has something to move.
+// formerAddresses maps each address that a plan creates to its earlier addresses, according to the moved blocks. The
+// plan itself reports a move only while the state has something to move.
 func (co *Checkout) formerAddresses(made *plan.Plan) (byAddress map[string][]string) {
 	var moves *source.Moves
 	for _, change := range made.Changes {

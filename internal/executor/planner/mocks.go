@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// mocked follows a unit's plan. It lists the dependencies whose mock outputs went into it.
+// mocked lists the dependencies whose mock outputs went into a unit's plan. Call it after the plan.
 func (co *Checkout) mocked(ctx context.Context) []string {
 	mocked := co.engine.Mocked(ctx, co.root.Mocked)
 	for _, mock := range co.root.MergedMocks {

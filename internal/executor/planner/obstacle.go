@@ -7,8 +7,8 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
-// Obstacle returns the obstacle for a survey's error, or nil unless that is a fault of the source.
-// explain gives an error's text without secrets.
+// Obstacle converts a survey's error to an obstacle. It returns nil unless the cause is a merge conflict or a mistake
+// in the project file. explain returns an error's text without secrets.
 func Obstacle(err error, explain func(error) string) *record.Obstacle {
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		return &record.Obstacle{Kind: record.MergeConflict, Files: conflict.Files, Cause: explain(conflict)}

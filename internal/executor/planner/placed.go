@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/keyfile"
 )
 
-// placedContents hashes each of the server's files that a plan is given.
+// placedContents hashes each file that the server's configuration passes to a plan.
 func (r Repo) placedContents() map[string]string {
 	sources := slices.Collect(maps.Values(r.Config.Files))
 	for _, hook := range r.Config.Hooks {
@@ -24,7 +24,7 @@ func (r Repo) placedContents() map[string]string {
 	}
 	contents := map[string]string{}
 	for _, source := range sources {
-		// One that cannot be read fails the plan.
+		// A file that cannot be read makes the plan fail later.
 		if file, err := os.Open(source); err == nil {
 			sum := sha256.New()
 			_, _ = io.Copy(sum, file)
@@ -35,20 +35,20 @@ func (r Repo) placedContents() map[string]string {
 	return contents
 }
 
-// homeSecrets returns the contents of the files in the engine's home, but for the public ones.
+// homeSecrets returns the contents of the files in the engine's home, except the public ones.
 func (r Repo) homeSecrets() []string {
 	private := maps.Clone(r.Config.Files)
 	maps.DeleteFunc(private, func(destination, source string) bool {
 		if !strings.HasPrefix(destination, "~/") {
 			return true
 		}
-		content, _ := os.ReadFile(source) // One that cannot be read fails the plan.
+		content, _ := os.ReadFile(source) // A file that cannot be read makes the plan fail later.
 		return keyfile.IsPublic(destination, content)
 	})
 	return fileSecrets(private)
 }
 
-// hookSecrets returns the contents of the hooks' own files, which are keys more often than not.
+// hookSecrets returns the contents of the hooks' own files, which are usually keys.
 func hookSecrets(hooks []config.Hook) (secrets []string) {
 	for _, hook := range hooks {
 		secrets = append(secrets, fileSecrets(hook.Files)...)
@@ -56,11 +56,11 @@ func hookSecrets(hooks []config.Hook) (secrets []string) {
 	return secrets
 }
 
-// fileSecrets returns each file that is small enough to be a key, whole and by its longer lines.
+// fileSecrets returns the content of each file that is small enough to be a key, and also each of its longer lines.
 func fileSecrets(files map[string]string) (secrets []string) {
 	const longestKey, shortestLine = 16 << 10, 20
 	for _, source := range files {
-		// One that cannot be read fails whatever it is placed for.
+		// A file that cannot be read makes the plan or the hook fail later.
 		content, err := os.ReadFile(source)
 		if err != nil || len(content) > longestKey {
 			continue

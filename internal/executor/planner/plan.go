@@ -18,14 +18,14 @@ import (
 
 // Result is the outcome of planning a root.
 type Result struct {
-	// Plan lacks its ID, its Inputs and the root's own lock, which are the caller's to name.
+	// The caller must fill in Plan's ID, its Inputs and the root's own lock.
 	Plan *record.Plan
 	// Bundle is nil when there is nothing to apply.
 	Bundle *Bundle
-	// Read is the plan with its values, or nil when it failed. Policy is what it was reviewed under.
+	// Read is the plan with its values, or nil if the plan failed. Policy is the policy of its review.
 	Read   *plan.Plan
 	Policy rules.Policy
-	// Folder and Name are those by which Policy knows the root.
+	// Folder and Name identify the root in Policy.
 	Folder, Name string
 	// Warm is true when no init was needed.
 	Warm bool
@@ -39,10 +39,10 @@ func (r Result) Inventory() *plan.Inventory {
 	return r.Read.Inventory
 }
 
-// Plan plans and reviews one root. What the engine refuses is in the plan's
-// Errors; an error is worth another try.
+// Plan plans and reviews one root. A failure of the engine is reported in the plan's Errors. If Plan returns an
+// error, another try may succeed.
 func (p *Planner) Plan(ctx context.Context, job Job) (Result, error) {
-	// Only a plan tells what a hidden key stands for: the state lacks what is to be imported.
+	// Only a plan can resolve a redacted key in an address, because the state lacks what is still to be imported.
 	if plain, hidden := withoutHiddenKeys(job.PlanOptions); hidden {
 		first := job
 		first.PlanOptions = plain
@@ -63,7 +63,7 @@ func (p *Planner) planWithInit(ctx context.Context, job Job) (Result, error) {
 	return result, err
 }
 
-// errNeedsInit means that a warm checkout would not do, and was removed.
+// errNeedsInit means that the init of a warm checkout was out of date, and that the checkout was removed.
 var errNeedsInit = errors.New("the engine asks for init")
 
 func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
@@ -71,7 +71,7 @@ func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	// The same inputs are planned again when someone asks, and a module's branch may have moved.
+	// The same inputs are planned again only when someone asks for it, and a module's branch may have moved since.
 	kept, inputs := &co.slot.kept, co.code.inputs(co.from, co.root)
 	if kept.inputs == inputs && kept.initCache.Remote() {
 		kept.initCache = nil
@@ -91,7 +91,7 @@ func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 	return result, nil
 }
 
-// Blank returns the record of the job's plan, with nothing of its outcome.
+// Blank returns the record of the job's plan, without any result.
 func (job Job) Blank() *record.Plan {
 	p := &record.Plan{Kind: record.Change, Root: job.Root, Source: job.Source, Made: time.Now()}
 	switch {
@@ -103,6 +103,7 @@ func (job Job) Blank() *record.Plan {
 	return p
 }
 
+// result plans and reviews the root, runs the operator's checks, and packs the bundle.
 func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	p := co.job.Blank()
 	p.Ownership = co.code.ownership(co.root)
@@ -128,6 +129,7 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	return result, co.code.err()
 }
 
+// review makes the plan, and fills p with its review and its digest.
 func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	state, err := co.prepare(ctx)
 	if err != nil {
@@ -200,7 +202,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	return nil
 }
 
-// Digest returns a digest that also covers some terms. Without any, it stays the same.
+// Digest returns a digest that also covers the terms. Without terms, it returns digest unchanged.
 func Digest(digest string, terms []string) string {
 	if len(terms) == 0 {
 		return digest
@@ -208,7 +210,7 @@ func Digest(digest string, terms []string) string {
 	return hashing.Sum(append(terms, digest)...)
 }
 
-// prepare does all that comes before the plan.
+// prepare opens the session, checks access to the state, and runs the before_plan hooks and init.
 func (co *Checkout) prepare(ctx context.Context) (engine.State, error) {
 	err := co.start()
 	if err == nil {

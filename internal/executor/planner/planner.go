@@ -22,23 +22,23 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Options are what a Planner is made from.
+// Options configure a Planner.
 type Options struct {
-	// Dir holds the checkouts. A saved plan can name paths in it, so it must be
-	// the same wherever that plan is applied. No other Planner may use it.
+	// Dir holds the checkouts. A saved plan can contain paths in Dir, so Dir must be the same wherever that plan is
+	// applied. No other Planner may use it.
 	Dir     string
 	Engines *engine.Engines
 	// Warm is how many checkouts are kept for their next plan.
 	Warm int
-	// Limits bound each plan. Left zero, they are the defaults.
+	// Limits apply to each plan. If zero, they are config.DefaultLimits.
 	Limits config.Limits
-	// Secrets are hidden in every review and error, beside the job's variables and those that a plan reveals.
+	// Secrets are redacted in every review and error, in addition to the job's variables and the secrets in a plan.
 	Secrets []string
-	// Client reaches the forge, for LFS objects and states. It is the default one if left out.
+	// Client fetches LFS objects and states from the Git host. If nil, it is http.DefaultClient.
 	Client *http.Client
 }
 
-// Planner is safe for concurrent use.
+// Planner plans root modules in checkouts that it manages. It is safe for concurrent use.
 type Planner struct {
 	opts    Options
 	slots   *pool
@@ -46,7 +46,7 @@ type Planner struct {
 	parses  *roots.Cache
 }
 
-// New makes a Planner. It touches nothing.
+// New returns a Planner. It does not access the disk or the network.
 func New(opts Options) *Planner {
 	opts.Limits = cmp.Or(opts.Limits, config.DefaultLimits)
 	opts.Client = cmp.Or(opts.Client, http.DefaultClient)
@@ -56,7 +56,8 @@ func New(opts Options) *Planner {
 	}
 }
 
-// With returns a Planner with other options and the same Dir. It shares p's checkouts, so both may be at work.
+// With returns a Planner with other options, which must have the same Dir. It shares p's checkouts, so both Planners
+// can be used at the same time.
 func (p *Planner) With(opts Options) *Planner {
 	next := New(opts)
 	next.slots, next.parses = p.slots, p.parses
@@ -66,22 +67,22 @@ func (p *Planner) With(opts Options) *Planner {
 	return next
 }
 
-// Repo is a repository, and how it is served.
+// Repo is a repository, with its settings.
 type Repo struct {
 	// Mirror must hold the commits of every source that is asked about.
 	Mirror *git.Repo
 	Config config.Repo
-	// Forge is where it is, with the states of the roots that have the setting `state`.
+	// Forge is the repository's Git host, which also keeps the states of the roots that have the setting `state`.
 	Forge forgestate.Site
 	// Path is the repository's name on its forge.
 	Path string
-	// FirstPath, unless empty, is the name under which planwarden first knew it.
+	// FirstPath, if set, is the name under which planwarden first knew the repository.
 	FirstPath string
-	// Remote says how its LFS objects are reached.
+	// Remote returns how to reach the repository's LFS objects.
 	Remote func(context.Context) (forge.Remote, error)
-	// Sites are where submodules may come from, beside those of Config.
+	// Sites are where submodules may come from, in addition to the sites in Config.
 	Sites []git.Site
-	// Relay, unless nil, is the way to submodules and LFS objects.
+	// Relay, if set, is what submodules and LFS objects are fetched through.
 	Relay *git.Relay
 }
 
@@ -102,28 +103,28 @@ func (r Repo) sharedHash() string {
 // Job is one root of a source.
 type Job struct {
 	Repo Repo
-	// Owner names whom the checkout serves, such as a merge request. No two owners share one.
+	// Owner identifies what the checkout is for, such as a merge request. Two owners never share a checkout.
 	Owner  string
 	Source record.Source
 	// Root is the root's name.
 	Root string
-	// Destroy plans the end of all that the root manages. If the source removes
-	// the root, the code is that of the source's tip.
+	// Destroy plans to destroy every resource in the root. If the source removes the root, the plan uses the
+	// code of the target branch.
 	Destroy bool
-	// PlanOptions are what was asked for. The caller of a rollback picks its Source and Destroy.
+	// PlanOptions are the options that the user asked for. For a rollback, the caller also sets Source and Destroy.
 	record.PlanOptions
 	// Commands is true where people can answer the review with a comment command.
 	Commands bool
 	// SkipChecks leaves out the operator's checks, for a plan that nobody can apply.
 	SkipChecks bool
-	// Owed are the hooks that need an apply though the source does not show it:
-	// those that a merged request changed, and those that an apply left unfinished.
+	// Owed lists the hooks that need an apply although the source does not show it: hooks that a merged merge request
+	// changed, and hooks that an apply left unfinished.
 	Owed []rules.Hook
-	// Applied are the hooks in the review of the plan that the request last applied to the root.
+	// Applied lists the hooks in the review of the merge request's last applied plan for this root.
 	Applied []rules.Hook
 	// Doubted are the addresses of the resources that may be gone.
 	Doubted []string
 
-	// keysFrom, unless nil, is an earlier plan of the job, which knows the hidden keys in its options.
+	// keysFrom, if set, is an earlier plan of the job, which resolves the redacted keys in the job's options.
 	keysFrom *plan.Plan
 }

@@ -12,11 +12,11 @@ var errRunsRemotely = errors.New("this root's `remote` or `cloud` backend runs p
 	"where planwarden cannot hold an apply to the reviewed plan: set the workspace's execution mode to Local, " +
 	"or list the folder under `ignore`")
 
-// remoteRefusal matches what the engines say only of a workspace that runs remotely.
+// remoteRefusal matches the errors that engines give only for a workspace that runs remotely.
 var remoteRefusal = regexp.MustCompile(`(Saving a generated plan is|Run variables are) currently not supported`)
 
-// runsRemotely tells from a plan's failure, or else its saved file, that the workspace runs remotely.
-// The code cannot tell: the execution mode is a setting on the backend's server.
+// runsRemotely reports whether a plan's failure, or else its saved file, shows that the workspace runs remotely. The
+// code does not show that, because the execution mode is a setting on the backend's server.
 func runsRemotely(failure error, saved []byte) bool {
 	if failed, ok := errors.AsType[*engine.Error](failure); ok {
 		return remoteRefusal.Match(failed.Log)

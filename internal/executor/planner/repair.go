@@ -9,9 +9,8 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/state"
 )
 
-// Open makes a fresh, initialized tree in which a root's state can be repaired,
-// and names that state's lock. It returns the checkout as soon as there is one,
-// even with an error, and the caller closes it.
+// Open returns a fresh, initialized checkout in which a root's state can be repaired, and the name of that state's
+// lock. It may return a checkout together with an error. The caller must close any checkout that it gets.
 func (p *Planner) Open(ctx context.Context, job Job) (co *Checkout, lock string, err error) {
 	if co, err = p.fresh(ctx, job, nil); err != nil {
 		return nil, "", err
@@ -27,7 +26,7 @@ func (p *Planner) Open(ctx context.Context, job Job) (co *Checkout, lock string,
 	return co, lock, err
 }
 
-// Untaint marks a resource as sound, with the credentials of an apply.
+// Untaint removes the tainted mark from a resource, with the credentials of an apply.
 func (co *Checkout) Untaint(ctx context.Context, address string) error {
 	if plan.HasHiddenKey(address) {
 		stored, _, err := co.PullState(ctx)
@@ -36,7 +35,7 @@ func (co *Checkout) Untaint(ctx context.Context, address string) error {
 		}
 		if instance := stored.Find(func(actual string) bool { return plan.Names(address, actual) }); instance != nil {
 			address = instance.Address
-			co.Hide(address) // No plan has told this checkout of the secret in it.
+			co.Hide(address) // Its key is a secret, which this checkout has not learned from a plan.
 		}
 	}
 	return co.inTime(ctx, "untaint", func(ctx context.Context) error {
@@ -44,7 +43,7 @@ func (co *Checkout) Untaint(ctx context.Context, address string) error {
 	})
 }
 
-// ForceUnlock frees the state's lock if it has this ID, with the credentials of an apply.
+// ForceUnlock releases the state lock if it has this ID, with the credentials of an apply.
 func (co *Checkout) ForceUnlock(ctx context.Context, id string) error {
 	return co.inTime(ctx, "force-unlock", func(ctx context.Context) error {
 		return co.engine.ForceUnlock(ctx, co.job.Repo.Config.ApplyEnv, id)
@@ -56,7 +55,8 @@ func (co *Checkout) StateLock(ctx context.Context) (string, error) {
 	return co.engine.StateLock(ctx, co.job.Repo.Config.ApplyEnv)
 }
 
-// PullState returns the root's state and its text, with the credentials of an apply. Its secrets join the checkout's.
+// PullState returns the root's state and its text, read with the credentials of an apply. It adds the state's
+// secrets to the checkout's.
 func (co *Checkout) PullState(ctx context.Context) (pulled *state.State, text []byte, err error) {
 	err = co.inTime(ctx, "reading the state", func(ctx context.Context) (err error) {
 		text, err = co.engine.PullState(ctx, co.job.Repo.Config.ApplyEnv)

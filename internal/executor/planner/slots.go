@@ -22,23 +22,23 @@ const applyMarker = "apply"
 
 var errOccupied = errors.New("an earlier apply still needs the root's checkout: wait for its end, then comment /plan")
 
-// slot is the folder of one owner's root. It is the same for a plan and its
-// apply, since plans can hold absolute paths.
+// slot is the folder for one root of one owner. A plan and its apply use the same slot, because a plan
+// can contain absolute paths.
 type slot struct {
 	dir, owner string
-	// turn is a lock on the folder and on kept. A channel lets a waiter give up.
+	// lock guards the folder and kept. It is a channel, so that a waiter can give up.
 	turn chan struct{}
 	kept kept
 	// folder is the tree's name in treeParent.
 	folder string
 
-	// The pool's lock guards the rest. users counts those who have or await the turn.
+	// The pool's mutex guards the fields below. users counts the callers that hold or wait for lock.
 	users int
 	// lastUsed is when the slot was last left warm, or zero.
 	lastUsed time.Time
 }
 
-// kept is what a plan leaves for the next one. It is zero in a cold slot.
+// kept is what a plan leaves for the next plan. It is zero in a cold slot.
 type kept struct {
 	files     *git.Checkout
 	initCache *engine.InitCache
@@ -49,7 +49,7 @@ func (s *slot) treeParent() string { return filepath.Join(s.dir, "tree") }
 func (s *slot) tree() string       { return filepath.Join(s.treeParent(), s.folder) }
 func (s *slot) scratch() string    { return filepath.Join(s.dir, "scratch") }
 
-// wipe leaves nothing of the slot on disk, unless an apply needs it.
+// wipe removes the slot from disk. It fails with errOccupied if an apply still needs the slot.
 func (s *slot) wipe() error {
 	s.kept = kept{}
 	if occupied(s.dir) {
@@ -58,7 +58,7 @@ func (s *slot) wipe() error {
 	return scratch.Remove(s.dir)
 }
 
-// removeStrays removes what lies beside the tree and the scratch folder. Only without a sandbox can there be any.
+// removeStrays removes any files next to the tree and the scratch folder. They can exist only without a sandbox.
 func (s *slot) removeStrays() (err error) {
 	own := []string{s.treeParent(), s.tree(), s.scratch()}
 	for _, dir := range slices.Compact([]string{s.dir, filepath.Dir(s.tree())}) {
@@ -90,7 +90,7 @@ type pool struct {
 	slots map[string]*slot
 }
 
-// take waits for a slot's turn. The caller gives it back.
+// take waits for a slot and locks it. The caller must release it.
 func (p *pool) take(ctx context.Context, owner, root string) (*slot, error) {
 	dir := filepath.Join(p.dir, hashing.Sum(owner, root)[:16])
 	p.mu.Lock()
@@ -127,7 +127,7 @@ func (p *pool) leave(s *slot) {
 	}
 }
 
-// evict wipes those that choose picks from the idle warm slots, which it gets oldest first.
+// evict wipes the idle warm slots that choose picks. choose gets the slots oldest first.
 func (p *pool) evict(choose func(idle []*slot) []*slot) (err error) {
 	for _, s := range p.takeIdle(choose) {
 		err = errors.Join(err, s.wipe())
@@ -136,7 +136,7 @@ func (p *pool) evict(choose func(idle []*slot) []*slot) (err error) {
 	return err
 }
 
-// takeIdle takes the turns of those that choose picks from the idle warm slots. The caller gives them back.
+// takeIdle locks the idle warm slots that choose picks. The caller must release them.
 func (p *pool) takeIdle(choose func(idle []*slot) []*slot) []*slot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -155,8 +155,8 @@ func (p *pool) takeIdle(choose func(idle []*slot) []*slot) []*slot {
 	return chosen
 }
 
-// handDown gives an empty slot the tree of the one that is next to be evicted, if that has the same owner.
-// Every tree has the whole repository, so a request with many roots would otherwise write it once for each.
+// reuseTree moves the tree of the next slot to be evicted into an empty slot, if both have the same owner. Every tree
+// has the whole repository, so a merge request with many roots would otherwise write it once for each root.
 func (p *pool) handDown(to *slot) (err error) {
 	donors := p.takeIdle(func(idle []*slot) []*slot {
 		if len(idle) == 0 || len(idle) < p.limit || idle[0].owner != to.owner {
@@ -195,8 +195,7 @@ func (p *Planner) Discard(ctx context.Context, owner, root string) error {
 	return s.wipe()
 }
 
-// Sweep removes the checkouts of an earlier process, but for those that an
-// apply still needs. It comes before any plan.
+// Sweep removes the checkouts of an earlier process, except those that an apply still needs. Call it before any plan.
 func (p *Planner) Sweep() error {
 	entries, err := os.ReadDir(p.slots.dir)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
-// Bundle is all that applying a plan needs beside its source. It holds secrets in clear.
+// Bundle is everything that the apply of a plan needs, apart from its source. It holds unencrypted secrets.
 type Bundle struct {
 	Plan []byte `json:"plan"`
 	// Archive has the lock file and whatever else planning wrote in the tree. It may be nil.
@@ -22,28 +22,28 @@ type Bundle struct {
 	// ModuleFiles has what planning added to downloaded modules. It may be nil.
 	ModuleFiles []byte   `json:"module_files,omitempty"`
 	Secrets     []string `json:"secrets"`
-	// Targets are the addresses to which the plan is limited, with any secret in their keys.
+	// Targets are the unredacted addresses to which the plan is limited.
 	Targets []string `json:"targets,omitempty"`
 	// Releases are the versions of the programs that made the plan.
 	Releases map[string]string `json:"releases,omitempty"`
-	// Preview, unless nil, stands in for Plan.
+	// Preview is set instead of Plan if the plan's workspace does not exist yet.
 	Preview *Preview `json:"preview,omitempty"`
 	// DependencyHash covers the engine, the providers and the dependencies' outputs that the plan was made with.
 	DependencyHash string `json:"footing"`
-	// ModuleHash covers the files of its downloaded modules.
+	// ModuleHash covers the files of the plan's downloaded modules.
 	ModuleHash string `json:"module_hash,omitempty"`
 	// RemoteSource is true for a unit whose copy, which is in Archive, may have been downloaded.
 	RemoteSource bool `json:"remote_source,omitempty"`
-	// Tree is the checkout's path as the engine saw it, and HoldsPath says whether the plan names it.
-	// Tree is empty in a bundle from before checkouts were named after their repository.
+	// Tree is the checkout's path as the engine saw it. HoldsPath is true if the plan contains that path. Tree is empty
+	// in a bundle from before checkouts were named after their repository.
 	Tree      string `json:"tree,omitempty"`
 	HoldsPath bool   `json:"holds_path,omitempty"`
-	// Head is the checkout's HEAD. A push that touches nothing of the root keeps its plan, which may name that commit.
+	// Head is the checkout's HEAD. A push that does not affect the root keeps its plan, which may contain this commit.
 	Head string `json:"head,omitempty"`
 }
 
 func (co *Checkout) pack(p *record.Plan) (saved *Bundle, err error) {
-	// All that was written counts, since the digest has hashes only for as much as the limit allows.
+	// Every written file counts, because the digest has hashes only for as many bytes as the limit allows.
 	written := slices.Collect(maps.Keys(co.writes.afterPlan))
 	size := int64(len(co.savedPlan)) + sizeOf(co.slot.tree(), written) + sizeOf(co.slot.dir, co.carriedInModules)
 	if limit := co.planner.opts.Limits.PlanSize; size > int64(limit) {
@@ -82,8 +82,8 @@ func sizeOf(dir string, names []string) (size int64) {
 	return size
 }
 
-// Stage makes a fresh, initialized tree that holds a saved plan. It returns the
-// checkout as soon as there is one, even with an error, and the caller closes or leaves it.
+// Stage returns a fresh, initialized checkout that holds a saved plan. It may return a checkout together with an error.
+// The caller must call Close or Leave on any checkout that it gets.
 func (p *Planner) Stage(ctx context.Context, job Job, saved *Bundle) (*Checkout, error) {
 	if saved.Preview != nil {
 		return p.stageInNewWorkspace(ctx, job, saved)
@@ -140,8 +140,8 @@ func (p *Planner) fresh(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 	return co, nil
 }
 
-// Stale reports whether the state, the engine, the providers, the modules or a dependency's
-// outputs have moved since the staged plan was made.
+// Stale reports whether the state, the engine, the providers, the modules or a dependency's outputs have changed since
+// the staged plan was made.
 func (co *Checkout) Stale(ctx context.Context) (stale bool, err error) {
 	if co.misplaced {
 		return true, nil
@@ -155,7 +155,7 @@ func (co *Checkout) Stale(ctx context.Context) (stale bool, err error) {
 	return stale, err
 }
 
-// StartApply starts applying the staged plan, with its hooks. engine.Await then finds it in dir.
+// StartApply starts the apply of the staged plan, with its hooks. Pass dir to engine.Await for the outcome.
 func (co *Checkout) StartApply(dir string) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -167,7 +167,7 @@ func (co *Checkout) StartApply(dir string) error {
 	return co.engine.StartApply(co.planPath(), dir, co.job.Repo.Config.ApplyEnv)
 }
 
-// Check plans again after an apply, to see what remains of the plan that was applied.
+// Check plans again after an apply, to see which changes remain.
 func (co *Checkout) Check(ctx context.Context) (after *plan.Plan, err error) {
 	err = co.inTime(ctx, "the plan", func(ctx context.Context) (err error) {
 		after, err = co.plan(ctx, record.PlanOptions{Target: co.targets})

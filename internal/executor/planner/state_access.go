@@ -13,9 +13,9 @@ import (
 
 // stateAccess is how a checkout reaches a state that the forge keeps. It is zero for any other state.
 type stateAccess struct {
-	// reader has the token that plans read with, and writer the one that applies get.
+	// reader has the token for plans, and writer has the token for applies.
 	reader, writer *forgestate.State
-	// endpoint, unless nil, reads for the plans, since their token could write too.
+	// endpoint, if set, is a read-only proxy for plans. It is used when the only token can write too.
 	endpoint *forgestate.Endpoint
 }
 
@@ -70,7 +70,7 @@ func (co *Checkout) checkStateSettings() error {
 	return nil
 }
 
-// check fails if a plan would take the state for an empty one, or read another repository's.
+// check fails if a plan would mistake the state for an empty one, or would read the state of another repository.
 func (a stateAccess) check(ctx context.Context) error {
 	if a.reader == nil {
 		return nil
@@ -78,7 +78,7 @@ func (a stateAccess) check(ctx context.Context) error {
 	return a.reader.Check(ctx)
 }
 
-// claim comes before an apply.
+// claim makes sure that no other repository uses the state. Call it before an apply.
 func (a stateAccess) claim(ctx context.Context) error {
 	if a.writer == nil {
 		return nil
@@ -86,10 +86,10 @@ func (a stateAccess) claim(ctx context.Context) error {
 	return a.writer.Claim(ctx)
 }
 
-// loginRefused is what the http backend says of a 401. The endpoint never gives one to its own plan.
+// loginRefused matches the http backend's error for HTTP 401. The endpoint never answers so for the root's own state.
 var loginRefused = regexp.MustCompile(`HTTP remote state endpoint requires auth`)
 
-// explain names the remedy for code that reads another state with the login of its own.
+// explain gives the remedy for code that tries to read another state with the login for its own state.
 func (a stateAccess) explain(log []byte) []plan.Diagnostic {
 	if a.endpoint == nil || !loginRefused.Match(log) {
 		return nil
@@ -102,7 +102,8 @@ func (a stateAccess) explain(log []byte) []plan.Diagnostic {
 	}}
 }
 
-// stateChangeOf leaves out the move away from a local file, once a plan without changes has proved it.
+// stateChangeOf is stateChange, but ignores a move away from a local file once a plan without changes shows
+// that the state was migrated.
 func (co *Checkout) stateChangeOf(made *plan.Plan) string {
 	was, existed := co.code.before(co.root)
 	if existed && cmp.Or(was.Backend, "local") == "local" && len(made.Changes) == 0 {

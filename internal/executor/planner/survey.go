@@ -16,9 +16,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Survey finds the roots of a source, and those that it touches or removes. A
-// fault of the source is a *git.ConflictError or a *ProjectError. The survey
-// comes with the latter when the fault leaves it whole.
+// Survey finds the roots of a source, and which of them it changes or removes. A problem in the source is a
+// *git.ConflictError or a *ProjectError. If the survey is complete despite a *ProjectError, Survey returns both.
 func (p *Planner) Survey(ctx context.Context, repo Repo, source record.Source) (*survey.Survey, error) {
 	c, err := p.open(ctx, repo, source)
 	if err != nil {
@@ -42,6 +41,7 @@ func (p *Planner) Folders(ctx context.Context, repo Repo, source record.Source) 
 	return folders, nil
 }
 
+// compare makes the survey, by comparing the merged side with the base side.
 func (c *code) compare() (*survey.Survey, error) {
 	if c.merged.nameErr != nil {
 		return nil, &ProjectError{error: c.merged.nameErr}
@@ -59,7 +59,7 @@ func (c *code) compare() (*survey.Survey, error) {
 			was, existed := c.before(root)
 			found.Manual = existed && was.WaitsForCommand(changed, root)
 		} else if len(root.OrderOnly) > 0 {
-			// Or it would join the request whenever the outputs of one of these change.
+			// Otherwise the root would be planned in the merge request whenever the outputs of one of these change.
 			found.DependsOn = sets.Filter(root.DependsOn, func(name string) bool {
 				_, isOrderOnly := slices.BinarySearch(root.OrderOnly, name)
 				return !isOrderOnly
@@ -79,7 +79,7 @@ func (c *code) compare() (*survey.Survey, error) {
 		return nil, &ProjectError{error: err}
 	}
 	v.Touched = slices.DeleteFunc(ordered, func(name string) bool { return len(v.Roots[name].Why) == 0 })
-	// Without the target's rules nothing can be reviewed, but the request that fixes them must pass.
+	// Without the target branch's rules nothing can be reviewed, but a merge request that only fixes them must pass.
 	if c.policyErr != nil && len(v.Touched) > 0 {
 		return nil, &ProjectError{error: c.policyErr, OnTarget: true}
 	}
@@ -93,7 +93,7 @@ func (c *code) identify(root roots.Root) survey.Root {
 	return survey.Root{Folder: root.Path, Workspace: root.Settings.Workspace, Ownership: c.ownership(root)}
 }
 
-// removed describes a root that the tip has and the source lacks.
+// removed describes a root that exists on the target branch, but not after the merge.
 func (c *code) removed(root roots.Root) survey.Root {
 	found := c.identify(root)
 	found.Heirs = c.sameState(c.merged, root)
@@ -105,8 +105,8 @@ func (c *code) removed(root roots.Root) survey.Root {
 	return found
 }
 
-// checkEntries catches a new entry with a mistyped path, whose environment would never be planned.
-// One that the target has may outlive its folder.
+// checkEntries catches a new entry in the project file with a mistyped path, which would never be planned. An entry
+// that the target branch already has may stay after its folder is removed.
 func (c *code) checkEntries() error {
 	for _, missing := range c.merged.missing {
 		if !slices.Contains(c.base.missing, missing) && c.base.roots[missing.Name].Path != missing.Folder {
@@ -137,7 +137,7 @@ func (s *side) has(nameOrFolder string) bool {
 	return exists || len(s.byFolder[nameOrFolder]) > 0
 }
 
-// unreadVarFiles picks the changed var files that are in no plan.
+// unreadVarFiles returns the changed var files that no plan reads.
 func (c *code) unreadVarFiles(changed []string) []string {
 	present := sets.Filter(changed, func(name string) bool {
 		return c.merged.blobs[name] != "" && !c.target.Ignores(name)
@@ -158,13 +158,13 @@ func (r Repo) passesFile(name string) bool {
 	return false
 }
 
-// why lists the reasons for which a root of the merge is touched.
+// why lists the reasons for which the merge affects a root.
 func (c *code) why(root roots.Root, changed []string) (reasons []survey.Reason) {
 	was, existed := c.base.roots[root.Name]
 	if existed && c.base.inputs[root.Name] == c.merged.inputs[root.Name] {
 		return nil
 	}
-	hooks, _ := c.repo.hooksOf(root.Settings) // An unknown one is the plan's error.
+	hooks, _ := c.repo.hooksOf(root.Settings) // The plan reports an unknown hook.
 	readers := map[string]string{}
 	for _, hook := range hooks {
 		for _, file := range c.changedFor(hook, root.Path, changed) {

@@ -20,7 +20,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// mostNamed is how many files a finding lists.
+// mostNamed limits how many files a finding lists.
 const mostNamed = 20
 
 // fileReport lists files for a finding, and has a term of the digest for each.
@@ -34,11 +34,11 @@ func (r *fileReport) add(name, note, term string) {
 // unitCopyFolders matches the two hashes in the path of a unit's copy.
 var unitCopyFolders = regexp.MustCompile(`(` + regexp.QuoteMeta(engine.UnitCache) + `)/[\w-]{27}/[\w-]{27}/`)
 
-// reviewTraces judges what planning did to the checkout, and chooses the files that go to the apply.
-// It also returns terms for the digest, which cover all of those but what init makes from the commit.
+// reviewTraces reviews what planning changed in the checkout, and chooses the files that are passed to the apply. It
+// also returns digest terms, which cover all of those files except the ones that init creates from the commit.
 //
-// A written file is a warning and no failure: a generate block or an
-// archive_file may write one, and a plan can pass its own work off as theirs.
+// A written file causes a warning and not a failure. A generate block or an archive_file may write a file, and there is
+// no way to tell their files from those of other code in the plan.
 func (co *Checkout) reviewTraces() (findings []rules.Finding, terms []string, err error) {
 	inModules, err := co.engine.AddedToModules()
 	if err != nil {
@@ -91,7 +91,7 @@ func (co *Checkout) warn(rule string, files fileReport, message, fix string) []r
 	return []rules.Finding{{Rule: rule, Severity: rules.Warn, Message: message + ": " + names + ".", Fix: fix}}
 }
 
-// reportAltered lists the committed files that were altered or removed, and carries the altered ones.
+// reportAltered lists the committed files that were changed or removed, and adds the changed ones to co.carried.
 func (co *Checkout) reportAltered(traces git.Traces, c *classifier) (report fileReport) {
 	for _, name := range traces.Altered {
 		if co.isPlaced(name) {
@@ -116,7 +116,7 @@ func (co *Checkout) reportAltered(traces git.Traces, c *classifier) (report file
 	return report
 }
 
-// reportAdded lists the written files that the commit does not have, and carries them.
+// reportAdded lists the written files that are not in the commit, and adds them to co.carried.
 func (co *Checkout) reportAdded(written []string, c *classifier) (report fileReport) {
 	for _, name := range written {
 		if _, committed := co.from.blobs[name]; committed {
@@ -133,7 +133,7 @@ func (co *Checkout) reportAdded(written []string, c *classifier) (report fileRep
 	return report
 }
 
-// reportModuleFiles lists the files that were added to downloaded modules, and carries them.
+// reportModuleFiles lists the files that were added to downloaded modules, and adds them to co.carriedInModules.
 func (co *Checkout) reportModuleFiles(report *fileReport, files []engine.ModuleFile) error {
 	slot, err := filepath.Abs(co.slot.dir)
 	if err != nil {
@@ -153,8 +153,8 @@ func (co *Checkout) reportModuleFiles(report *fileReport, files []engine.ModuleF
 	return nil
 }
 
-// reportTransient lists what the hooks wrote and the plan then changed or removed. The engine may have
-// read such a file as code or as variables, which the saved plan then holds.
+// reportTransient lists the files that the hooks wrote and the plan then changed or removed. The engine may have read
+// such a file as code or as variables, so its earlier content may be in the saved plan.
 func (co *Checkout) reportTransient(report *fileReport) {
 	for _, name := range slices.Sorted(maps.Keys(co.writes.afterHooks)) {
 		before := co.writes.afterHooks[name]
@@ -166,9 +166,10 @@ func (co *Checkout) reportTransient(report *fileReport) {
 	}
 }
 
-// checkLinks refuses a written link that would have an apply hook read something other than the digest covers.
+// checkLinks refuses a link, written during planning, through which an apply hook could read something that
+// the digest does not cover.
 func (co *Checkout) checkLinks(links []string) error {
-	hooks, _ := co.job.Repo.hooksOf(co.root.Settings) // An unknown one has failed the plan.
+	hooks, _ := co.job.Repo.hooksOf(co.root.Settings) // An unknown hook has already failed the plan.
 	for _, hook := range hooks {
 		if hook.When == config.BeforePlan {
 			continue
@@ -198,7 +199,7 @@ func (g globs) passThrough(name string) bool {
 	for _, glob := range g {
 		for dir := path.Dir(glob); dir != "." && dir != "/"; dir = path.Dir(dir) {
 			pattern := dir
-			// Cut within alternatives, it may stand for anything.
+			// The pattern was cut inside {a,b}, so from there on it may match anything.
 			if strings.Count(dir, "{") > strings.Count(dir, "}") {
 				pattern = dir[:strings.Index(dir, "{")] + "*/**"
 			}

@@ -19,10 +19,11 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// wishesFile is written into a root, with the blocks that /forget and /import stand for.
+// wishesFile is the file in a root to which the blocks for /forget and /import are written.
 const wishesFile = "planwarden_recovery.tf"
 
-// wishBlocks returns HCL. Every address in wishes is an engine's, or has passed address.Parse.
+// recoveryBlocks returns the HCL for /forget and /import. The addresses are safe to insert: each comes from an engine,
+// or has passed address.Parse.
 func wishBlocks(wishes record.PlanOptions, sayDestroy bool) (text []byte) {
 	keep := ""
 	if sayDestroy {
@@ -40,7 +41,7 @@ func wishBlocks(wishes record.PlanOptions, sayDestroy bool) (text []byte) {
 	return text
 }
 
-// withoutHiddenKeys returns the wishes that the engine can take as they are, and whether there are others.
+// withoutHiddenKeys returns the options that have no redacted key in an address, and whether there are others.
 func withoutHiddenKeys(wishes record.PlanOptions) (plain record.PlanOptions, hidden bool) {
 	isPlain := func(address string) bool {
 		hidden = hidden || plan.HasHiddenKey(address)
@@ -53,14 +54,14 @@ func withoutHiddenKeys(wishes record.PlanOptions) (plain record.PlanOptions, hid
 	plain.Target = nil
 	for _, target := range wishes.Target {
 		if !isPlain(target) {
-			target, _, _ = strings.Cut(target, "[") // All instances include the one that is meant.
+			target, _, _ = strings.Cut(target, "[") // Targeting all instances includes the one that is meant.
 		}
 		plain.Target = append(plain.Target, target)
 	}
 	return plain, hidden
 }
 
-// resolveWishes returns the job's wishes with the engine's own addresses, which may hold secrets.
+// resolveWishes returns the job's options with their addresses unredacted. The result may hold secrets.
 func (co *Checkout) resolveWishes() record.PlanOptions {
 	earlier := co.job.keysFrom
 	if earlier == nil {
@@ -103,7 +104,7 @@ func (co *Checkout) writeWishes(ctx context.Context, wishes record.PlanOptions) 
 	return errors.Join(err, file.Close())
 }
 
-// checkWishes catches the mistyped addresses that engines pass over in silence.
+// checkWishes catches the mistyped addresses that engines silently ignore.
 func checkWishes(made *plan.Plan, wishes record.PlanOptions) error {
 	for _, target := range wishes.Target {
 		if !made.Covers(target) {

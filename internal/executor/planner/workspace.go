@@ -11,14 +11,14 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Preview describes the plan of a workspace that did not exist. That plan was made
-// without the backend, so its apply creates the workspace and makes the same plan again.
+// Preview describes the plan for a workspace that did not exist. That plan was made without the backend, so the apply
+// creates the workspace and then makes the same plan again.
 type Preview struct {
 	Options record.PlanOptions `json:"options"`
 	Owed    []rules.Hook       `json:"owed,omitempty"`
-	// Digest is the one that was shown.
+	// Digest is the digest that was shown in the summary.
 	Digest string `json:"digest"`
-	// Blocks identify the block findings that were shown. It is applied only if they were all waived.
+	// Blocks identify the block findings that were shown. The plan is applied only if they were all waived.
 	Blocks []string `json:"blocks,omitempty"`
 }
 
@@ -37,8 +37,8 @@ func (preview *Preview) showed(p *record.Plan) bool {
 	return p.Digest == preview.Digest && !slices.ContainsFunc(blocksOf(p.Review), isNew)
 }
 
-// stageInNewWorkspace creates a preview's workspace, and stages a plan with the preview's digest.
-// If the plan comes out otherwise, the checkout that it returns is stale.
+// stageInNewWorkspace creates a preview's workspace, plans again, and stages the new plan if it matches the preview. If
+// the new plan differs, the returned checkout is stale.
 func (p *Planner) stageInNewWorkspace(ctx context.Context, job Job, saved *Bundle) (*Checkout, error) {
 	co, err := p.stage(ctx, job, saved)
 	if err != nil {
@@ -63,7 +63,7 @@ func (p *Planner) stageInNewWorkspace(ctx context.Context, job Job, saved *Bundl
 	return p.stage(ctx, job, saved)
 }
 
-// reviewWorkspaces finds out whether a plan that starts from nothing may have missed its state.
+// reviewWorkspaces finds out whether a plan that starts from an empty state may be using the wrong workspace.
 func (co *Checkout) reviewWorkspaces(ctx context.Context, made *plan.Plan) (found rules.Workspaces, err error) {
 	if found.New = co.engine.NewWorkspace(); found.New != "" {
 		listed, err := co.engine.Workspaces(ctx)

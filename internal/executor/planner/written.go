@@ -16,17 +16,17 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// fileState is what an apply would get of a file or a link.
+// fileState identifies a file or a link as an apply would get it.
 type fileState struct {
 	hash       string
 	executable bool
 }
 
-// fileStates has the states of some files, by their paths from the top of the tree.
+// fileStates has the state of each file, by its path relative to the tree.
 type fileStates map[string]fileState
 
-// writes records what was written in the tree, after each step of planning. Comparing
-// the steps tells who wrote a file, and finds one that the engine read and the plan removed.
+// writes records the written files in the tree after each step of planning. Comparing the steps shows which step wrote
+// a file, and finds a file that the engine read and the plan then removed.
 type writes struct {
 	afterHooks, afterInit, afterPlan fileStates
 }
@@ -70,7 +70,7 @@ func (co *Checkout) inUnitCopy(name string) bool {
 	return strings.HasPrefix(name, path.Join(co.root.Path, engine.UnitCache)+"/")
 }
 
-// ownFiles are the files that init and planwarden write in any root.
+// ownFiles returns the files that init and planwarden write in any root.
 func (co *Checkout) ownFiles() []string {
 	root := co.root.Path
 	return []string{
@@ -80,7 +80,7 @@ func (co *Checkout) ownFiles() []string {
 
 // recordHooks calls run, which runs the before_plan hooks, and records what they wrote.
 func (co *Checkout) recordHooks(run func() error) error {
-	hooks, _ := co.job.Repo.hooksOf(co.root.Settings) // An unknown one has failed the plan.
+	hooks, _ := co.job.Repo.hooksOf(co.root.Settings) // An unknown hook has already failed the plan.
 	if !slices.ContainsFunc(hooks, func(hook config.Hook) bool { return hook.When == config.BeforePlan }) {
 		return nil
 	}
@@ -98,7 +98,7 @@ func (co *Checkout) recordHooks(run func() error) error {
 	return err
 }
 
-// recordInit records what init wrote. Only Terragrunt's files have names that are not known beforehand.
+// recordInit records what init wrote. The names of those files are known in advance, except under Terragrunt.
 func (co *Checkout) recordInit() (err error) {
 	names := co.ownFiles()
 	if co.isUnit() {
@@ -110,7 +110,8 @@ func (co *Checkout) recordInit() (err error) {
 
 func (co *Checkout) statesOf(names []string) fileStates { return co.statesUnder(co.slot.tree(), names) }
 
-// statesUnder reads no more than a bundle can hold. What is beyond that has no hash, and cannot be applied.
+// statesUnder returns the states of files under dir. It reads no more bytes than a bundle can hold. Files beyond that
+// limit get no hash, and a plan with such files cannot be applied.
 func (co *Checkout) statesUnder(dir string, names []string) fileStates {
 	states := fileStates{}
 	remaining := int64(co.planner.opts.Limits.PlanSize)
@@ -129,10 +130,10 @@ func (co *Checkout) statesUnder(dir string, names []string) fileStates {
 	return states
 }
 
-// hashWritten hashes a file of the tree, or a link's own text.
+// hashWritten hashes a file in the tree. For a link, it hashes the target's path.
 func (co *Checkout) hashWritten(name string) string { return co.hashEntry(co.slot.tree(), name) }
 
-// hashEntry hashes a file under dir, or a link's own text.
+// hashEntry hashes a file under dir. For a link, it hashes the target's path.
 func (co *Checkout) hashEntry(dir, name string) string {
 	if target, err := os.Readlink(filepath.Join(dir, name)); err == nil {
 		return hashing.Sum("link", target)
@@ -140,15 +141,16 @@ func (co *Checkout) hashEntry(dir, name string) string {
 	return co.hashContent(dir, name)
 }
 
-// hashContent hashes what can be read of a file under dir. What cannot be read, or is too large, cannot be bundled.
+// hashContent hashes as much of a file under dir as can be read. That is enough, because a file that is unreadable or
+// too large cannot be bundled.
 func (co *Checkout) hashContent(dir, name string) string {
 	sum := sha256.New()
 	copyStart(sum, dir, name, int64(co.planner.opts.Limits.PlanSize)+1)
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// copyStart copies what it can of a file's start. A plan chose the file,
-// which may be a pipe, or lie behind a link that leads out of dir.
+// copyStart copies up to limit bytes of a file, and ignores errors. Unreviewed code chose the file, so it may be a
+// named pipe, or be behind a link that leads out of dir.
 func copyStart(to io.Writer, dir, name string, limit int64) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

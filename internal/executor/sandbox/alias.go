@@ -9,26 +9,26 @@ import (
 	"github.com/planwarden/planwarden/internal/support/paths"
 )
 
-// Alias shows a folder at a second path, in one mount namespace. So jobs that run side by side,
-// each in its own folder, can all work at one path. The zero Alias does nothing.
+// Alias mounts a folder at a second path, in one mount namespace. This lets concurrent jobs all work at the same path,
+// although each has its own folder. The zero Alias does nothing.
 type Alias struct {
-	// Actual is the folder, and Shown the empty folder that it is mounted on. Neither has a link in its path.
+	// Actual is the folder, and Shown is the empty folder that it is mounted on. Neither has a link in its path.
 	Actual, Shown string
 }
 
-// AliasFor returns the alias that shows dir at the host's AliasDir. It is zero where there are no namespaces.
+// AliasFor returns the alias that mounts dir at Options.AliasDir. The alias is zero if there are no namespaces.
 func (h *Host) AliasFor(dir string) Alias {
 	if h.aliasDir == "" || !h.usesNamespaces() {
 		return Alias{}
 	}
-	// Its parent is left for the service to make, since a command may be run by another user.
+	// Only the service creates the parent folder, because another user may be running this command.
 	if err := os.Mkdir(h.aliasDir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return Alias{}
 	}
 	return Alias{Actual: resolve(dir), Shown: resolve(h.aliasDir)}
 }
 
-// Show returns the path by which a command knows one of the host's. Any path outside the folder stays as it is.
+// Show translates a path on the host to the path that a command sees. A path outside the folder is not changed.
 func (a Alias) Show(path string) string {
 	if a == (Alias{}) {
 		return path
@@ -39,7 +39,7 @@ func (a Alias) Show(path string) string {
 	return path
 }
 
-// Reveal returns the host's path for one that a command has named.
+// Reveal translates a path that a command has reported to the path on the host.
 func (a Alias) Reveal(path string) string {
 	if a == (Alias{}) || !paths.Within(a.Shown, path) {
 		return path
@@ -47,7 +47,7 @@ func (a Alias) Reveal(path string) string {
 	return a.Actual + path[len(a.Shown):]
 }
 
-// Extend returns the rules, with a second one for each path that the alias shows.
+// Extend returns the rules, and adds a copy with the translated path for each rule inside the aliased folder.
 func (a Alias) Extend(rules []Rule) []Rule {
 	extended := slices.Clone(rules)
 	for _, rule := range rules {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// aliasVariable carries a monitorJob to a process that Alias.Prepare has prepared. It holds no secret.
+// aliasVariable passes a monitorJob from Alias.Prepare to EnterAlias. It holds no secret.
 const aliasVariable = "PLANWARDEN_ALIAS"
 
 func (a Alias) mount() error {
@@ -22,8 +22,8 @@ func (a Alias) mount() error {
 	return nil
 }
 
-// Prepare has cmd start in its own mount namespace, in which it calls EnterAlias. cmd has its SysProcAttr already.
-// It gets no PID namespace, so its processes can be signalled and can outlive this one.
+// Prepare makes cmd start in its own mount namespace, where it must call EnterAlias. cmd.SysProcAttr must be set. The
+// command gets no PID namespace, so its processes can be signalled and can outlive this process.
 func (a Alias) Prepare(cmd *exec.Cmd) {
 	if a == (Alias{}) {
 		return
@@ -36,7 +36,7 @@ func (a Alias) Prepare(cmd *exec.Cmd) {
 	cmd.Env = append(cmd.Env, aliasVariable+"="+string(encoded))
 }
 
-// EnterAlias mounts the alias that this process was prepared with, if any. It comes before Conceal.
+// EnterAlias mounts the alias that this process was prepared with, if any. Call it before Conceal.
 func EnterAlias() error {
 	encoded := os.Getenv(aliasVariable)
 	if encoded == "" {
@@ -51,7 +51,7 @@ func EnterAlias() error {
 			return fmt.Errorf("map the user: %w", err)
 		}
 	}
-	// The host's later mounts still arrive, and ours never leave.
+	// The host's later mounts still propagate to this namespace, but no mount propagates back.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("keep the mounts from the host: %w", err)
 	}

@@ -9,7 +9,7 @@ var (
 		unix.SYS_CHOWN:  {fd: none, path: 0, flags: none, change: changeOwner, values: 1},
 		unix.SYS_LCHOWN: {fd: none, path: 0, flags: none, noFollow: true, change: changeOwner, values: 1},
 	}
-	// obsoleteTimeCalls are those that C libraries have replaced with utimensat.
+	// obsoleteTimeCalls are the calls that C libraries have replaced with utimensat.
 	obsoleteTimeCalls = []uint32{unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT}
 	// openCalls has the index of the flags for each call that opens a file.
 	openCalls = map[uint32]uint32{unix.SYS_OPEN: 1, unix.SYS_OPENAT: 2}

@@ -15,19 +15,20 @@ type Command struct {
 	Args, Env []string
 	Dir       string
 	Rules     []Rule
-	// Alias is from Host.AliasFor, or zero.
+	// Alias is the result of Host.AliasFor, or zero.
 	Alias Alias
 
 	Stdout, Stderr io.Writer
-	// PrivateStdout keeps the program's children from writing to its standard output, unless it passes
-	// that on. The output is then a socket: unlike a pipe, that cannot be opened again through /proc.
+	// PrivateStdout keeps the program's children from writing to its standard output, unless the program passes it to
+	// them. The output is then a socket, which unlike a pipe cannot be opened again through /proc.
 	PrivateStdout bool
 	// Grace is the time from interrupting a cancelled command to killing it.
 	Grace time.Duration
-	// Linger is how long the command may go on once this process is gone. It should then write to files, not to pipes.
+	// Linger is how long the command may keep running after this process has ended. Such a command should write
+	// to files, and not to pipes.
 	Linger time.Duration
 
-	// name, unless empty, is what the program is told that it is called.
+	// name, if set, is the program's argv[0].
 	name string
 	// abi, unless 0, is an older version of Landlock to use in place of the kernel's. Tests set it.
 	abi uintptr

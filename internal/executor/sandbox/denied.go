@@ -17,14 +17,13 @@ const (
 	searchedEnd = 128 << 10
 )
 
-// refusal matches what programs say of a path that they could not open. Git takes it for no repository.
+// refusal matches the errors of programs that could not open a path. Git reports that the path is not a repository.
 var refusal = regexp.MustCompile(namedPath + `[^/]{0,40}?(?:[Pp]ermission\s+denied|[Rr]ead-only\s+file\s+system` +
 	`|does\s+not\s+appear\s+to\s+be\s+a\s+git|cannot\s+be\s+read)` +
 	`|(?:Permission denied|Read-only file system): b?\\?['"](/[^'"\\]+)`)
 
-// Denied returns the path that a failed process complains of in its log, if the
-// rules are what kept it from there, or else "". That is a file or folder which
-// exists, and so never a piece of a secret that looks like a path.
+// Denied returns the path that a failed process reports in its log, if the rules denied access to that path, or else
+// "". The result is always an existing file or folder, so it is never a piece of a secret that looks like a path.
 func Denied(log []byte, rules []Rule) string {
 	for _, match := range refusal.FindAllSubmatch(log[max(0, len(log)-searchedEnd):], -1) {
 		path, made := resolve(filepath.Clean(string(match[1])+string(match[2]))), false

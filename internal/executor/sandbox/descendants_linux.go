@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adoptOrphans makes this process a subreaper, so that all that it starts stays its descendant.
+// adoptOrphans makes this process a subreaper, so that every process that it starts remains its descendant.
 func adoptOrphans() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("adopt the sandbox's orphans: %w", err)
@@ -22,10 +22,10 @@ func adoptOrphans() error {
 	return nil
 }
 
-// ReapOrphans reaps the children of this process that have ended, but for the one that it started itself.
+// ReapOrphans reaps the children of this process that have ended, except the child with the ID started.
 func ReapOrphans(started int) {
 	if l, err := thisKernel(); err != nil || l.coversSignals() {
-		return // Start has adopted none.
+		return // Start has adopted no orphans.
 	}
 	for _, pid := range children() {
 		if pid != started {
@@ -34,9 +34,9 @@ func ReapOrphans(started int) {
 	}
 }
 
-// killDescendants returns when this process has no child left. It must be a subreaper: the children of
-// a killed process then become its own, and are killed in the next round. Only children are signalled,
-// since their IDs cannot pass to another process before they are reaped here.
+// killDescendants kills all descendants of this process, which must be a subreaper. The children of a killed process
+// then become its own children, and are killed in the next round. Only direct children are signalled, because their IDs
+// cannot be reused before they are reaped here.
 func killDescendants() {
 	for {
 		reaped, err := syscall.Wait4(-1, nil, syscall.WNOHANG|syscall.WALL, nil)

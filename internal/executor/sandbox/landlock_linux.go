@@ -16,12 +16,12 @@ const (
 	shareRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
 		unix.LANDLOCK_ACCESS_FS_TRUNCATE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE
-	// fileRights are those that a rule may give on what is no folder.
+	// fileRights are the rights that a rule may give on a file that is not a folder.
 	fileRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE |
 		unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
 		unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_IOCTL_DEV | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	// threadSignals is the erratum without which a confined thread cannot signal
-	// the others of its process, as Go's scheduler does.
+	// threadSignals is the bit for a Landlock erratum. Without that fix, a confined thread cannot signal the other
+	// threads of its process, as Go's scheduler does.
 	threadSignals = 1 << 1
 )
 
@@ -73,7 +73,7 @@ var thisKernel = sync.OnceValues(func() (landlock, error) {
 	return landlockOf(abi, errata), nil
 })
 
-// Support returns why this kernel has no Landlock, or nil.
+// Support returns an error that says why this kernel has no Landlock, or nil if it has Landlock.
 func Support() error {
 	_, err := thisKernel()
 	return err
@@ -82,7 +82,7 @@ func Support() error {
 func (l landlock) coversSockets() bool { return l.files&unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX != 0 }
 func (l landlock) coversSignals() bool { return l.scopes&unix.LANDLOCK_SCOPE_SIGNAL != 0 }
 
-// Conceal closes this process's memory and environment to the others of its user.
+// Conceal hides this process's memory and environment from the other processes of the same user.
 func Conceal() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("hide this process's memory: %w", err)
@@ -90,11 +90,11 @@ func Conceal() error {
 	return nil
 }
 
-// Start is cmd.Start for a process that, with all its descendants, has only the rules' access.
-// This process supervises what Landlock does not cover. It may adopt orphans for that, and must call ReapOrphans.
+// Start is like cmd.Start, but the new process and all its descendants have only the access that the rules give. The
+// calling process supervises what Landlock does not cover. It may adopt orphans for that, so it must call ReapOrphans.
 //
-// Landlock and seccomp bind a thread and what it forks. So one thread is confined, starts the
-// process and ends. For that moment the two are in one sandbox, and only Conceal keeps them apart.
+// Landlock and seccomp apply to a thread and to what it forks. So one thread is confined, starts the process, and ends.
+// For that moment the two processes share a sandbox, and only Conceal protects the caller.
 func Start(cmd *exec.Cmd, rules []Rule) error {
 	l, err := thisKernel()
 	if err != nil {
@@ -138,13 +138,13 @@ func (l landlock) start(cmd *exec.Cmd, rules []Rule, level supervision) error {
 	})
 }
 
-// onSpareThread runs work on a thread that ends with it.
+// onSpareThread runs work on a thread that ends when work returns.
 func onSpareThread(work func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
-			// The first thread never ends. While it is held, the work gets another.
+			// The main thread never ends. While this goroutine holds it, the work gets another thread.
 			defer runtime.UnlockOSThread()
 			done <- onSpareThread(work)
 			return
@@ -154,8 +154,8 @@ func onSpareThread(work func() error) error {
 	return <-done
 }
 
-// dropCapabilities leaves the calling thread only root's power to ignore files' modes,
-// which the rules bound. Several other capabilities reach past Landlock.
+// dropCapabilities drops all capabilities of the calling thread except CAP_DAC_OVERRIDE, root's right to ignore file
+// modes. The rules limit that capability, but several others can bypass Landlock.
 func dropCapabilities() error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var sets [2]unix.CapUserData
@@ -163,14 +163,14 @@ func dropCapabilities() error {
 		return err
 	}
 	if sets == [2]unix.CapUserData{} {
-		return nil // A service manager may forbid capset to those who have no use for it.
+		return nil // There is nothing to drop, and a service manager may forbid capset.
 	}
 	kept := sets[0].Effective & (1 << unix.CAP_DAC_OVERRIDE)
 	sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
 	return unix.Capset(&header, &sets[0])
 }
 
-// restrict binds the calling thread to a ruleset.
+// restrict confines the calling thread with a ruleset.
 func restrict(ruleset int) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
@@ -199,7 +199,7 @@ func (l landlock) newRuleset(rules []Rule) (int, error) {
 func addRule(ruleset uintptr, path string, allowed uint64) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES) {
-		return nil // What this process cannot reach, its child cannot either.
+		return nil // If this process cannot reach the path, its child cannot either.
 	} else if err != nil {
 		return err
 	}

@@ -23,8 +23,8 @@ const (
 	probeName   = "planwarden-sandbox-probe"
 )
 
-// init turns the process into a monitor or a probe. Doing that here and not in main
-// spares every command the initialization of most other packages.
+// init turns the process into a monitor or a probe. Doing that here and not in main skips the initialization of most
+// other packages, which makes every command start faster.
 func init() {
 	switch os.Args[0] {
 	case monitorName:
@@ -45,10 +45,10 @@ type monitorJob struct {
 	Namespaces bool
 	// Hidden are the folders to cover in the mount namespace.
 	Hidden []string
-	// ABI is that of Command.
+	// ABI is Command.abi.
 	ABI   uintptr
 	Alias Alias
-	// UID and GID are the service's.
+	// UID and GID are the IDs of the service's user and group.
 	UID, GID int
 }
 
@@ -122,7 +122,8 @@ func monitor(control *json.Decoder) (syscall.WaitStatus, error) {
 	return awaitCommand(cmd.Process.Pid, childEnded, readSignals(control, job.Linger)), nil
 }
 
-// readSignals yields the signals that the service sends, and SIGKILL once the service has been gone for linger.
+// readSignals returns a channel with the signals that the service sends. After the service has ended, it waits for
+// linger and then sends SIGKILL.
 func readSignals(control *json.Decoder, linger time.Duration) <-chan syscall.Signal {
 	signals := make(chan syscall.Signal)
 	go func() {

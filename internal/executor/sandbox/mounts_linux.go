@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sshIncludes are the folders whose files ssh refuses unless they belong to root or to its own user.
-// In a user namespace root's files seem to belong to nobody, so the sandbox gets its own copies.
+// sshIncludes are the folders whose files ssh refuses unless they belong to root or to the current user. In a user
+// namespace, root's files appear to belong to the user nobody, so the sandbox gets its own copies.
 var sshIncludes = []string{"/etc/ssh/ssh_config.d", "/etc/crypto-policies/back-ends"}
 
-// prepareNamespaces makes every mount read-only, but for the paths that the rules allow to be written.
-// That protects modes, owners and times, which Landlock does not cover. It also empties the hidden
-// folders of all that no rule names.
+// prepareNamespaces makes every mount read-only, except the paths that the rules allow to be written. That
+// protects modes, owners and times, which Landlock does not cover. In the hidden folders, it leaves visible
+// only the paths that a rule names.
 func prepareNamespaces(job monitorJob) error {
 	if job.needsUserNamespace() {
 		if err := mapIDs(job.UID, job.GID); err != nil {
@@ -27,8 +27,8 @@ func prepareNamespaces(job monitorJob) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("make the mounts private: %w", err)
 	}
-	// The kernel refuses this where parts of /proc are covered, as under systemd.
-	// The host's then stays, and Landlock keeps its processes from being read.
+	// The kernel refuses this where parts of /proc are covered, as under systemd. The host's /proc then stays, and
+	// Landlock prevents reading about the host's processes.
 	_ = unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 
 	hidden := existing(job.Hidden)
@@ -55,7 +55,7 @@ func prepareNamespaces(job monitorJob) error {
 			return err
 		}
 	}
-	// It comes last, and so shows the folder with the mounts that were made in it.
+	// The alias is mounted last, so that it includes the mounts that were made inside the folder.
 	return job.Alias.mount()
 }
 
@@ -71,8 +71,8 @@ func coverSSHIncludes(job monitorJob) error {
 	return nil
 }
 
-// mapIDs keeps the service's user and group in the new user namespace. The service
-// cannot write these files for its child, since it is not dumpable.
+// mapIDs maps the service's user and group to themselves in the new user namespace. The service cannot write these
+// files for its child, because it is not dumpable.
 func mapIDs(uid, gid int) error {
 	return errors.Join(
 		os.WriteFile("/proc/self/setgroups", []byte("deny"), 0),

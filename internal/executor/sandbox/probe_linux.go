@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A kernel, a container and a service manager can each withhold a part of a mechanism.
-// So each mechanism is tried once, on a command that stands for a plan.
+// A kernel, a container and a service manager can each block a part of a mechanism. So each mechanism is tested once,
+// with a command that runs like a plan.
 var (
 	probeNamespaces = sync.OnceValue(func() error { return probe(true) })
 	probeSupervisor = sync.OnceValue(func() error { return probe(false) })
@@ -32,7 +32,8 @@ func probe(namespaces bool) error {
 	return err
 }
 
-// probeMain changes the mode of a file that cannot exist. A supervisor knows that only if it can read the path.
+// probeMain tries to change the mode of a file under /dev/null. The supervisor answers with ENOTDIR only if it can read
+// the path from this process's memory.
 func probeMain() (exitCode int) {
 	if errors.Is(unix.Chmod(os.DevNull+"/probe", 0o600), unix.ENOTDIR) {
 		return 0
@@ -42,7 +43,7 @@ func probeMain() (exitCode int) {
 
 func (h *Host) usesNamespaces() bool { return h.namespaces && probeNamespaces() == nil }
 
-// Protection returns how the host confines commands, or why it cannot keep them from the service's files.
+// Protection returns how the host confines commands, or an error if it cannot protect the service's files from them.
 func (h *Host) Protection() (Protection, error) {
 	if err := Support(); err != nil {
 		return Protection{}, err

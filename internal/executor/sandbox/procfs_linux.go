@@ -9,12 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// highestPID is the most that kernel.pid_max can be.
+// highestPID is the largest possible value of kernel.pid_max.
 const highestPID = 1 << 22
 
 // procFolder returns the folder in /proc of a thread, or else of its process.
 //
-// Where a PID namespace could not get a /proc of its own, the folders there have the host's IDs.
+// If a PID namespace could not mount its own /proc, the folders there have the host's IDs.
 func procFolder(thread int) (string, error) {
 	if self, _ := os.Readlink("/proc/self"); self == strconv.Itoa(os.Getpid()) {
 		return fmt.Sprint("/proc/", thread), nil
@@ -37,7 +37,8 @@ func procFolderByDescriptor(thread int) (string, error) {
 	return fmt.Sprint("/proc/", pid), err
 }
 
-// processOf finds a thread's process without /proc. Its ID was given out before the thread's, mostly just before.
+// processOf finds a thread's process without /proc. It searches backwards, because the process got its ID before the
+// thread did, and usually just before.
 func processOf(thread int) (int, error) {
 	for back := range highestPID {
 		if process := (thread - back + highestPID) % highestPID; unix.Tgkill(process, thread, 0) == nil {

@@ -14,10 +14,10 @@ import (
 
 var (
 	binNames = []string{"bin", "sbin", "shims", "condabin"}
-	// prefixMarks tell a folder that holds nothing but software: conda's, a virtualenv or Homebrew's.
+	// prefixMarks identify a folder that holds only software: a conda or Homebrew prefix, or a virtualenv.
 	prefixMarks = []string{"conda-meta", "pyvenv.cfg", "Cellar"}
-	// companions are all that is allowed of any other folder above a bin, which
-	// may be a home. Those after the libraries are asdf's, mise's, pyenv's, tfenv's and a virtualenv's.
+	// companions are the only entries that are allowed in any other parent of a bin folder, since that parent may be a
+	// home folder. The entries after the libraries are for asdf, mise, pyenv, tfenv and virtualenv.
 	companions = []string{"lib", "lib64", "libexec", "installs", "plugins", "versions", "version", "pyenv.d", "pyvenv.cfg"}
 	// scriptPath matches an absolute path in a script, also as the default of a variable.
 	scriptPath = regexp.MustCompile(`(?:[\s"'=!(]|:-)(/[^\s"'$;&|<>(){}]+)`)
@@ -26,8 +26,8 @@ var (
 // maxWrapper is how much of a script is searched for the programs that it calls.
 const maxWrapper = 16 << 10
 
-// OnPath returns the rules to run what is in the folders of a PATH. They are
-// found once, so a link that is put there later leads nowhere until a restart.
+// OnPath returns the rules that allow running the programs in the folders of a PATH. The rules are cached, so a link
+// that is added to such a folder later works only after a restart.
 func (h *Host) OnPath(list string) []Rule {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -43,8 +43,8 @@ func (h *Host) OnPath(list string) []Rule {
 	return h.searched[list]
 }
 
-// Programs returns the rules to run these files, wherever they link to. For a
-// wrapper script, that includes the programs that it names by an absolute path.
+// Programs returns the rules that allow running these files, following any links. For a wrapper script, the rules
+// include the programs that the script names by an absolute path.
 func (h *Host) Programs(paths ...string) []Rule {
 	s := h.newSearch()
 	for _, path := range paths {
@@ -56,7 +56,7 @@ func (h *Host) Programs(paths ...string) []Rule {
 	return s.rules
 }
 
-// search gathers what programs need beyond the host's base, and passes over whatever holds a secret.
+// search collects the rules that programs need in addition to the base rules. It skips any path that holds a secret.
 type search struct {
 	host    *Host
 	covered []string
@@ -72,7 +72,7 @@ func (s *search) covers(path string) bool {
 	return slices.ContainsFunc(s.covered, func(dir string) bool { return paths.Within(dir, path) })
 }
 
-// allow reports whether a path can now be read.
+// allow adds a rule for a path, unless the path holds a secret. It reports whether the path can now be read.
 func (s *search) allow(path string) bool {
 	if s.covers(path) {
 		return true
@@ -86,7 +86,7 @@ func (s *search) allow(path string) bool {
 	return true
 }
 
-// folder allows a folder of programs: as a whole or, where a secret lies beside them, one by one.
+// folder allows a folder of programs. If the folder also holds a secret, it allows the programs one by one.
 func (s *search) folder(dir string) {
 	if s.visited[dir] {
 		return
@@ -109,7 +109,8 @@ func (s *search) program(path string) {
 	}
 }
 
-// wrapper allows a binary, or a script and what that names. A mode alone does not tell one from a file of settings.
+// wrapper allows a binary, or a script and the programs that the script names. It checks the file's first bytes,
+// because a file of settings can be executable too.
 func (s *search) wrapper(path string) {
 	if s.visited[path] || !isProgram(path) {
 		return
@@ -126,7 +127,7 @@ func (s *search) wrapper(path string) {
 	}
 }
 
-// startOf returns what can be read of a file's start.
+// startOf returns the first maxWrapper bytes of a file, as far as they can be read.
 func startOf(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
@@ -150,7 +151,7 @@ func (s *search) prefix(bin string) {
 	}
 	onlySoftware := slices.ContainsFunc(prefixMarks, func(mark string) bool { return exists(filepath.Join(top, mark)) })
 	if onlySoftware && s.allow(top) {
-		s.program(filepath.Join(bin, "python")) // A virtualenv's lies elsewhere.
+		s.program(filepath.Join(bin, "python")) // A virtualenv's interpreter is outside the virtualenv.
 		return
 	}
 	for _, name := range companions {

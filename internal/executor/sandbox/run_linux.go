@@ -23,9 +23,9 @@ const (
 	monitorDelay = 10 * time.Second
 )
 
-// Run runs a command with only its rules' access, and returns how it ended. Unless the error is
-// ErrUnmonitored, every process that the command started has ended too. They also end with this process,
-// or Linger after it.
+// Run runs a command with only the access that its rules give, and returns how it ended. Unless the error
+// is ErrUnmonitored, every process that the command started has ended too. If the calling process dies,
+// they are killed after Linger.
 func (h *Host) Run(ctx context.Context, c Command) (syscall.WaitStatus, error) {
 	return runMonitored(ctx, c, h.usesNamespaces(), h.hidden)
 }
@@ -102,7 +102,7 @@ func monitorAttributes(job monitorJob) *syscall.SysProcAttr {
 	return attributes
 }
 
-// socketPair returns one end for this process, which takes deadlines, and one for a child.
+// socketPair returns two connected sockets: one for this process, which supports deadlines, and one for a child.
 func socketPair() (ours, theirs *os.File, err error) {
 	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {

@@ -1,9 +1,9 @@
 // Package sandbox starts processes that can reach only the files they are given.
 //
-// Landlock (https://docs.kernel.org/userspace-api/landlock.html) decides what they can read and write.
-// It does not cover a file's mode, owner or times. Those are protected by read-only mounts where the
-// kernel grants mount and PID namespaces, and by a seccomp supervisor elsewhere. That supervisor also
-// covers signals and Unix sockets, where Landlock is too old to.
+// Landlock (https://docs.kernel.org/userspace-api/landlock.html) decides what they can read and write. It does not
+// cover a file's mode, owner or times. Those are protected by read-only mounts if the kernel allows mount and PID
+// namespaces, and otherwise by a seccomp supervisor. The supervisor also checks signals and Unix sockets, if the
+// kernel's Landlock is too old to cover them.
 package sandbox
 
 import (
@@ -21,17 +21,17 @@ type Access string
 
 // The kinds of access.
 const (
-	// Read is to read, list and run.
+	// Read allows reading, listing and executing.
 	Read Access = "read"
-	// Connect is Read, and the use of sockets.
+	// Connect allows the same as Read, and connecting to sockets.
 	Connect Access = "connect"
-	// Write is everything but the making of devices. The path itself cannot be removed or replaced.
+	// Write allows everything except creating devices. The path itself cannot be removed or replaced.
 	Write Access = "write"
-	// Share is to make and use plain files whose names one knows.
+	// Share allows creating, using and removing regular files by name, but not listing the folder.
 	Share Access = "share"
 )
 
-// Rule gives access to a path. One for a path that does not exist gives nothing.
+// Rule gives access to a path. It gives nothing if the path does not exist.
 type Rule struct {
 	Path   string
 	Access Access
@@ -48,22 +48,23 @@ func Allow(access Access, paths ...string) []Rule {
 
 // Secret is a file or folder that no rule may cover.
 type Secret struct {
-	// What names it for people, such as "data_dir".
+	// What describes the secret in messages, such as "data_dir".
 	What, Path string
-	// AllowByName is true if the operator may allow it. It is still never allowed for lying beside programs.
+	// AllowByName is true if the operator may allow the path explicitly. It is never allowed just
+	// because it is next to programs.
 	AllowByName bool
 }
 
-// Host knows what every process on this machine is given, and what none is.
+// Host has the rules that every sandboxed process on this machine gets, and the secrets that no process may read.
 // It is safe for concurrent use.
 type Host struct {
 	secrets []Secret
 	// private are the secrets that may be allowed by name.
 	private []string
 	base    []Rule
-	// covered has the folders and files that base lets be read, with links resolved.
+	// covered has the folders and files that base allows to be read, with links resolved.
 	covered []string
-	// namespaces, hidden and aliasDir are those of Options.
+	// namespaces, hidden and aliasDir are copied from Options.
 	namespaces bool
 	hidden     []string
 	aliasDir   string
@@ -73,26 +74,26 @@ type Host struct {
 	searched map[string][]Rule
 }
 
-// Options are what a Host is made from.
+// Options configure a Host.
 type Options struct {
-	// Read are the paths that every process may read, beside the system's.
+	// Read lists the paths that every process may read, in addition to the system's.
 	Read    []string
 	Secrets []Secret
-	// Namespaces has Run use mount and PID namespaces, where the kernel grants them.
+	// Namespaces makes Run use mount and PID namespaces, if the kernel allows them.
 	Namespaces bool
 	// Hidden are folders in which a command with namespaces sees only what its rules name.
 	Hidden []string
-	// AliasDir, unless empty, is where a command with namespaces can be shown its own folder.
+	// AliasDir, if set, is where a command with namespaces can have its own folder mounted.
 	AliasDir string
 }
 
-// Protection says which mechanisms work on a host, beside Landlock.
+// Protection says which mechanisms work on a host, in addition to Landlock.
 type Protection struct {
 	// Namespaces is true if Run uses mount and PID namespaces.
 	Namespaces bool
 }
 
-// New fails if the paths that every process may read would give a secret away.
+// New returns a Host. It fails if a path that every process may read contains a secret.
 func New(opts Options) (*Host, error) {
 	h := &Host{searched: map[string][]Rule{}, namespaces: opts.Namespaces, hidden: opts.Hidden, aliasDir: opts.AliasDir}
 	for _, secret := range opts.Secrets {
@@ -122,7 +123,8 @@ func New(opts Options) (*Host, error) {
 // Base returns the rules that every process gets.
 func (h *Host) Base() []Rule { return slices.Clone(h.base) }
 
-// Check fails if a secret lies under one of the paths, which are to be allowed for a reason.
+// Check fails if one of the paths contains a secret. reason says why the paths would be allowed, and completes a
+// sentence that starts with the path.
 func (h *Host) Check(reason string, paths ...string) error {
 	for _, path := range paths {
 		if secret, found := h.secretUnder(path); found {
@@ -134,7 +136,8 @@ func (h *Host) Check(reason string, paths ...string) error {
 	return nil
 }
 
-// WithoutSecrets returns those rules that give no secret away. It is for access that nobody asked for by name.
+// WithoutSecrets returns the rules whose paths contain no secret. Use it for access that the operator
+// did not ask for explicitly.
 func (h *Host) WithoutSecrets(rules ...Rule) []Rule {
 	return slices.DeleteFunc(rules, func(rule Rule) bool {
 		_, found := h.secretUnder(rule.Path)
@@ -163,7 +166,7 @@ func resolve(path string) string {
 	return path
 }
 
-// existing returns those of the paths that exist, with links resolved.
+// existing returns the paths that exist, with links resolved.
 func existing(candidates []string) (found []string) {
 	for _, path := range candidates {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {

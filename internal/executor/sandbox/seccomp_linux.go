@@ -13,7 +13,7 @@ import (
 // architectures are those for which the filter is written: all little-endian, with 64-bit arguments.
 var architectures = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}
 
-// newestCall is the highest system call that was reviewed for the filter. Later ones seem not to exist.
+// newestCall is the highest system call that was reviewed for the filter. Higher ones fail with ENOSYS.
 const newestCall = unix.SYS_RSEQ_SLICE_YIELD
 
 // The offsets in struct seccomp_data.
@@ -41,16 +41,16 @@ const (
 	superviseApply
 )
 
-// needsListener reports whether any call goes to the supervisor. None does that Landlock covers.
+// needsListener reports whether any call goes to the supervisor. A call that Landlock covers never does.
 func (l landlock) needsListener(level supervision) bool {
 	return level >= superviseAll || !l.coversSockets()
 }
 
 // newFilter returns the seccomp filter of a sandboxed process.
 //
-// Every filter keeps a process from taking control of another, such as a provider of its engine,
-// and from making a user namespace, in which it would reach much more of the kernel.
-// A supervised one also sends some calls to the supervisor, and refuses the ways around that.
+// Every filter keeps a process from taking control of another process, such as a provider of its engine. It also
+// forbids a new user namespace, in which the process could reach much more of the kernel. A filter with a listener also
+// sends some calls to the supervisor, and refuses the calls that would bypass it.
 func newFilter(l landlock, level supervision, rules []Rule) (program, error) {
 	arch, known := architectures[runtime.GOARCH]
 	if !known {
@@ -94,7 +94,7 @@ func metadataFilter() (filter program) {
 	for number := range supervisedCalls {
 		filter = append(filter, onCalls(verdict(unix.SECCOMP_RET_USER_NOTIF), number)...)
 	}
-	// Programs that copy files take this answer for a file system without extended attributes.
+	// Programs that copy files take this error to mean that the file system has no extended attributes.
 	filter = append(filter, onCalls(fail(unix.EOPNOTSUPP),
 		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
@@ -105,7 +105,7 @@ func metadataFilter() (filter program) {
 	)
 }
 
-// bypassFilter refuses the ways around any supervisor.
+// bypassFilter refuses the calls that would bypass the supervisor.
 func bypassFilter() program {
 	// If the supervisor died, a process could answer its own calls through a listener of its own.
 	noListener := slices.Concat(
@@ -131,7 +131,7 @@ func truncationFilter() (filter program) {
 	return append(filter, onCalls(fail(unix.ENOSYS), unix.SYS_OPENAT2)...) // A filter cannot read its flags.
 }
 
-// onCalls runs then, which must end in a verdict, for each of the system calls.
+// onCalls returns a filter that runs the program then for each of the system calls. then must end in a verdict.
 func onCalls(then program, numbers ...uint32) (filter program) {
 	for _, number := range numbers {
 		filter = append(filter, when(unix.BPF_JEQ, number, then)...)
@@ -139,7 +139,8 @@ func onCalls(then program, numbers ...uint32) (filter program) {
 	return filter
 }
 
-// onArgument runs then for a system call whose argument has one of the values. Otherwise the filter goes on.
+// onArgument returns a filter that runs the program then if an argument of a system call has one of the values.
+// Otherwise the filter continues.
 func onArgument(number, index uint32, then program, values ...uint32) program {
 	checks := loadArgument(index)
 	for _, value := range values {
@@ -148,12 +149,12 @@ func onArgument(number, index uint32, then program, values ...uint32) program {
 	return when(unix.BPF_JEQ, number, append(checks, load(numberOffset)...))
 }
 
-// when runs then if the loaded value passes a comparison with value.
+// when returns a filter that runs the program then if the loaded value passes a comparison with value.
 func when(comparison uint16, value uint32, then program) program {
 	return append(program{{Code: unix.BPF_JMP | comparison | unix.BPF_K, K: value, Jf: uint8(len(then))}}, then...)
 }
 
-// unless runs then if the loaded value fails a comparison with value.
+// unless returns a filter that runs the program then if the loaded value fails a comparison with value.
 func unless(comparison uint16, value uint32, then program) program {
 	return append(program{{Code: unix.BPF_JMP | comparison | unix.BPF_K, K: value, Jt: uint8(len(then))}}, then...)
 }
@@ -169,7 +170,7 @@ func verdict(action uint32) program { return program{{Code: unix.BPF_RET | unix.
 func allow() program                { return verdict(unix.SECCOMP_RET_ALLOW) }
 func fail(errno unix.Errno) program { return verdict(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
 
-// installFilter binds the calling thread. If it is supervised, the result is the filter's listener.
+// installFilter applies a filter to the calling thread. If supervised is true, it returns the filter's listener.
 func installFilter(filter program, supervised bool) (listener int, err error) {
 	install := func(flags uintptr) (int, error) {
 		header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}

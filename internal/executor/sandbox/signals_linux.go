@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Before Linux 6.12, Landlock lets a process signal any other of its user. Without a PID namespace,
-// a job could then kill the service or another job. So there the supervisor checks each signal's target.
+// Before Linux 6.12, Landlock lets a process signal any other process of the same user. Without a PID namespace, a job
+// could then kill the service or another job. So in that case the supervisor checks the target of each signal.
 
 // signalCalls has the index of the signal for each call whose first argument is the target.
 var signalCalls = map[uint32]uint32{
@@ -34,8 +34,8 @@ func signalFilter() (filter program) {
 	)
 }
 
-// checkSignal allows a signal to a descendant of this process, or to a group that one leads.
-// The target is a plain number, so the caller cannot change it after the check.
+// checkSignal allows a signal to a descendant of this process, or to a process group that a descendant leads. The
+// target is a plain number, so the caller cannot change it after the check.
 func checkSignal(target int) error {
 	switch target {
 	case 0:

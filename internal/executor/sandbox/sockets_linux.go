@@ -15,10 +15,10 @@ import (
 
 // Before ABI 9, Landlock lets a process connect to any Unix socket of its user, such as Docker's.
 //
-// The supervisor cannot check an address and let the call go on, since the caller could swap it.
-// Nor can it connect the caller's own socket, since containers forbid pidfd_getfd. So a process never holds
-// a Unix socket that can connect: socket(2) gives it a placeholder, which is connected to nothing for good.
-// For connect(2) and bind(2), the supervisor makes a real socket and puts it in the placeholder's place.
+// The supervisor cannot check an address and then let the call continue, because the caller could swap the address. It
+// also cannot connect the caller's own socket, because containers forbid pidfd_getfd. So a process never holds a Unix
+// socket that can connect: socket(2) gives it a placeholder, which is permanently connected to a closed peer. For
+// connect(2) and bind(2), the supervisor creates a real socket and replaces the placeholder with it.
 
 const (
 	// socketTypeMask leaves out the flags in the type of socket(2).
@@ -27,11 +27,11 @@ const (
 	familySize = 2
 )
 
-// errContinue has the kernel carry out a call itself.
+// errContinue tells the kernel to carry out a call itself.
 var errContinue = errors.New("the call may go on")
 
-// socketFilter sends the calls on Unix sockets to the supervisor. Calls with an address of one of the
-// lengths go on without it, which is safe: they fail on a placeholder.
+// socketFilter sends the calls on Unix sockets to the supervisor. A call whose address has one of the
+// unsupervisedLengths skips the supervisor. That is safe, because such a call fails on a placeholder.
 func socketFilter(unsupervisedLengths []uint32) program {
 	notify := verdict(unix.SECCOMP_RET_USER_NOTIF)
 	onUnixStream := func(then program) program {
@@ -55,7 +55,8 @@ func socketFilter(unsupervisedLengths []uint32) program {
 	)
 }
 
-// internetLengths returns the lengths of IP addresses, but for one that the path of a rule's socket has too.
+// internetLengths returns the lengths of IPv4 and IPv6 socket addresses. It leaves out a length if the address of an
+// allowed Unix socket has that length too.
 func internetLengths(rules []Rule) []uint32 {
 	lengths := []uint32{unix.SizeofSockaddrInet4, unix.SizeofSockaddrInet6}
 	for _, path := range pathsWith(rules, Connect) {
@@ -105,7 +106,7 @@ func (s *supervisor) replacePlaceholder(call *notification) error {
 		path = pathFrom(cwd, path)
 	}
 
-	// It must not block, since other calls wait meanwhile.
+	// The socket must not block, because other calls wait for the supervisor meanwhile.
 	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return err
@@ -129,8 +130,8 @@ func (s *supervisor) replacePlaceholder(call *notification) error {
 	return err
 }
 
-// pathFrom names a socket in an open folder. A bound socket reports this name, so the real path is
-// better, if it fits in an address.
+// pathFrom returns the path of a socket in an open folder. A bound socket reports this path as its name, so the
+// folder's real path is used if it fits in an address.
 func pathFrom(dir int, name string) string {
 	path, err := os.Readlink(ownDescriptor(dir))
 	if err != nil || len(path)+len("/")+len(name) >= unix.SizeofSockaddrUnix-familySize {
@@ -139,7 +140,7 @@ func pathFrom(dir int, name string) string {
 	return path + "/" + name
 }
 
-// connect opens the socket's file, checks where that lies, and connects through its own descriptor.
+// connect opens the socket's file, checks its location, and connects through the opened descriptor.
 func (s *supervisor) connect(socket int, path string) error {
 	file, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -152,8 +153,8 @@ func (s *supervisor) connect(socket int, path string) error {
 	return unix.Connect(socket, &unix.SockaddrUnix{Name: ownDescriptor(file)})
 }
 
-// listen binds with the caller's own access to files. It listens at once,
-// since a socket that is only bound can connect.
+// listen binds a socket with the caller's own access to files. It also listens at once, because a socket that is only
+// bound could still connect.
 func (s *supervisor) listen(socket int, path string) error {
 	return onSpareThread(func() error {
 		// The socket's file takes this mode, whatever the caller's umask.

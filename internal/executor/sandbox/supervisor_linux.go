@@ -13,18 +13,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// supervisor answers the system calls that change a file's mode, owner, times or size, which Landlock
-// does not cover, and those on signals and Unix sockets where it is too old to. See seccomp_unotify(2).
+// supervisor answers the system calls that change a file's mode, owner, times or size, which Landlock does not cover.
+// It also answers the calls on signals and Unix sockets, if Landlock is too old to cover them. See seccomp_unotify(2).
 //
-// It never lets such a call go on, since the caller could swap the path after the check. It opens the
-// file itself, checks where that lies, and makes the change through its own descriptor.
+// It never lets a call with a path continue, because the caller could swap the path after the check. It opens the file
+// itself, checks its location, and makes the change through its own descriptor.
 type supervisor struct {
 	listener int
-	// folders are those in which files may be changed, with links resolved.
+	// folders are the folders in which files may be changed, with links resolved.
 	folders []string
 	// sockets are the paths at or under which sockets may be connected to, with links resolved.
 	sockets []string
-	// ruleset is that of the supervised processes.
+	// ruleset is the Landlock ruleset of the supervised processes.
 	ruleset int
 }
 
@@ -47,8 +47,8 @@ type response struct {
 	flags uint32
 }
 
-// changeableFolders returns the folders in which the rules let a process make files.
-// A single file that it may write, such as its log, stays the service's.
+// changeableFolders returns the folders in which the rules let a process create files. A single writable file, such as
+// a log, is left out, so that only the service can change its metadata.
 func changeableFolders(rules []Rule) (folders []string) {
 	for _, path := range existing(pathsWith(rules, Write, Share)) {
 		if info, err := os.Stat(path); err == nil && info.IsDir() && path != terminals {
@@ -63,7 +63,7 @@ func changeableFolders(rules []Rule) (folders []string) {
 func (s *supervisor) run() {
 	defer func() { _ = errors.Join(unix.Close(s.listener), unix.Close(s.ruleset)) }()
 	_ = onSpareThread(func() error {
-		// It must not do for a process what that could not do by itself, such as giving a file away.
+		// The supervisor must not do for a process what the process could not do itself, such as changing an owner.
 		if err := dropCapabilities(); err != nil {
 			return err
 		}
@@ -123,6 +123,7 @@ func (s *supervisor) decide(call *notification) (int, error) {
 	return 0, s.perform(call)
 }
 
+// perform makes a change to a file's metadata for the caller, if the file is in a changeable folder.
 func (s *supervisor) perform(call *notification) error {
 	c, err := openCaller(call.thread)
 	if err != nil {
@@ -154,7 +155,7 @@ func (s *supervisor) ioctl(request uintptr, argument unsafe.Pointer) error {
 
 // caller is a thread that waits in a system call.
 type caller struct {
-	// proc is its folder in /proc.
+	// proc is the thread's folder in /proc.
 	proc   string
 	memory *os.File
 }
@@ -171,7 +172,7 @@ func openCaller(thread uint32) (*caller, error) {
 	return &caller{proc: proc, memory: memory}, nil
 }
 
-// read fills buffer as far as the caller has memory at address, and returns how far that is.
+// read copies the caller's memory at address into buffer, and returns how many bytes could be read.
 func (c *caller) read(buffer []byte, address uint64) int {
 	n, _ := unix.Pread(int(c.memory.Fd()), buffer, int64(address))
 	return max(n, 0)
@@ -225,7 +226,7 @@ func (c *caller) openTarget(kind supervisedCall, args [6]uint64) (int, error) {
 	return unix.Open(path, openFlags, 0)
 }
 
-// translate rewrites a path that starts at the caller's own folder in /proc, as C libraries use them.
+// translate rewrites a path under /proc/self to the caller's folder in /proc. C libraries use such paths.
 func (c *caller) translate(path string) string {
 	own := []string{"/proc/self/", "/proc/thread-self/"}
 	if i := slices.IndexFunc(own, func(prefix string) bool { return strings.HasPrefix(path, prefix) }); i >= 0 {

@@ -5,15 +5,15 @@ import (
 	"slices"
 )
 
-// settings are the entries of /etc that programs need, as globs. The rest of it
-// may hold anybody's secrets, and Landlock cannot leave out part of a folder.
+// settings are globs for the entries of /etc that programs need. The rest of /etc may hold secrets, and Landlock cannot
+// exclude a part of a folder.
 var settings = []string{
 	// Names and users.
 	"resolv.conf", "hosts", "host.conf", "hostname", "gai.conf", "nsswitch.conf", "networks", "protocols", "services", "passwd", "group", "shells",
 	// Certificates, but not the keys beside them.
 	"ssl/certs", "ssl/cert.pem", "ssl/ca-bundle.pem", "ssl/openssl.cnf", "ssl/openssl.cnf.d", "ca-certificates", "crypto-policies", "gnutls",
 	"pki/ca-trust", "pki/tls/cert.pem", "pki/tls/certs/ca-*", "pki/tls/openssl.cnf", "pki/tls/openssl.d",
-	// Libraries, and what the machine is.
+	// Libraries, and facts about the machine.
 	"ld.so.*", "ld-musl-*", "alternatives", "localtime", "timezone", "locale.alias", "locale.conf", "*-release", "debian_version",
 	"mime.types", "magic", "inputrc", "terminfo", "profile", "bash.bashrc",
 	// The programs that hooks and provisioners call.
@@ -23,13 +23,14 @@ var settings = []string{
 
 var (
 	software = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", "/var/lib/ca-certificates"}
-	// The folders of processes are left out: they show everyone's arguments.
+	// The folders of processes in /proc are left out, because they show the arguments of every process.
 	kernel = []string{
 		"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime", "/proc/version", "/proc/filesystems",
 		"/proc/sys/kernel", "/proc/sys/vm", "/proc/sys/crypto", "/proc/sys/net/core/somaxconn",
 		"/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm/transparent_hugepage", "/dev/random", "/dev/urandom",
 	}
-	// resolvers answer for names and users. They also replace the file that resolv.conf links to, which a rule would not follow.
+	// resolvers are the paths of the services that look up host names and users. Whole folders are allowed because
+	// these services replace the file that resolv.conf links to, and a rule for that file would not cover the new one.
 	resolvers = []string{"/run/systemd/resolve", "/run/systemd/userdb", "/run/resolvconf", "/run/nscd", "/var/lib/sss/mc", "/var/lib/sss/pipes/nss"}
 	sinks     = []string{"/dev/null", "/dev/zero", "/dev/full"}
 )
@@ -44,10 +45,10 @@ func systemRules() []Rule {
 	return slices.DeleteFunc(rules, func(rule Rule) bool { return !exists(rule.Path) })
 }
 
-// Semaphores returns what Python's multiprocessing needs, and so Ansible.
+// Semaphores returns the rules that Python's multiprocessing needs, and therefore Ansible.
 func (h *Host) Semaphores() []Rule { return h.WithoutSecrets(Rule{"/dev/shm", Share}) }
 
 const terminals = "/dev/pts"
 
-// Terminals returns what sshpass and expect need. It covers the user's other terminals too.
+// Terminals returns the rules that sshpass and expect need. They cover the user's other terminals too.
 func (h *Host) Terminals() []Rule { return Allow(Write, "/dev/ptmx", terminals, "/dev/tty") }

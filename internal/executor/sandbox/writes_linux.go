@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// WriteCounter counts how often a file is opened for writing. A rule cannot give a file to a program
-// and keep it from that program's children. But if the program writes it once, a second write is theirs.
+// WriteCounter counts how often a file is opened for writing. A rule cannot give a file to a program and deny it to
+// that program's children. But if the program is known to write the file once, a second write must come from a child.
 type WriteCounter struct {
 	path    string
 	inotify int
@@ -26,7 +26,7 @@ func CountWrites(path string) (*WriteCounter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch a file: %w (raise fs.inotify.max_user_instances)", err)
 	}
-	// inotify merges equal events that follow each other. With the folder watched too, two kinds alternate.
+	// inotify merges consecutive equal events. Watching the folder too makes two kinds of event alternate.
 	for _, watched := range []string{path, filepath.Dir(path)} {
 		if _, err := unix.InotifyAddWatch(inotify, watched, unix.IN_CLOSE_WRITE); err != nil {
 			_ = unix.Close(inotify)
@@ -40,7 +40,7 @@ func CountWrites(path string) (*WriteCounter, error) {
 func (w *WriteCounter) Stop() (writes int, err error) {
 	// Closing takes the kernel some milliseconds.
 	defer func() { go func() { _ = unix.Close(w.inotify) }() }()
-	// A descriptor that was sent over a socket can outlive every process, and so can its event.
+	// A descriptor that was sent over a socket can outlive every process, so its close event may not have come yet.
 	if w.leases && errors.Is(tryLease(w.path), unix.EAGAIN) {
 		writes++
 	}
@@ -67,7 +67,7 @@ func (w *WriteCounter) Stop() (writes int, err error) {
 	}
 }
 
-// tryLease takes a read lease and gives it back. That fails with EAGAIN while the file is open for writing.
+// tryLease takes a read lease and releases it. That fails with EAGAIN while the file is open for writing.
 func tryLease(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
