@@ -97,9 +97,9 @@ func (s *Store) Allows(name string, release *version.Version) bool {
 func (s *Store) Refusal(name string) error {
 	p, ok := s.program(name)
 	if !ok {
-		return unavailable("The server's `engine_downloads` allows no download of it")
+		return unavailable("The setting `engine_downloads` allows no download of " + name)
 	}
-	const text = "No %s that fits is among those that `engine_downloads` allows (%s)"
+	const text = "No matching release of %s is among the versions that `engine_downloads` allows (%s)"
 	return unavailable(fmt.Sprintf(text, name, p.allowed))
 }
 
@@ -216,6 +216,6 @@ func prune(parent string) error {
 }
 
 func failed(action, name string, err error) error {
-	return fmt.Errorf("cannot %s: %w. Check that the release exists, and `engine_downloads.%s` in the server's or agent's file",
-		action, err, name)
+	return fmt.Errorf("cannot %s: %w. Check that the release exists, "+
+		"and check `engine_downloads.%s` in the server's or agent's configuration file", action, err, name)
 }

@@ -29,7 +29,7 @@ func (s site) get(ctx context.Context, address string, to io.Writer) error {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers HTTP %d", address, response.StatusCode)
+		return fmt.Errorf("%s returned HTTP %d", address, response.StatusCode)
 	}
 	if _, err := io.Copy(to, http.MaxBytesReader(nil, response.Body, maxFile)); err != nil {
 		return fmt.Errorf("read %s: %w", address, err)

@@ -22,7 +22,7 @@ const terragruntReleases = "https://github.com/gruntwork-io/terragrunt/releases/
 type terragrunt struct{ site }
 
 func (terragrunt) list(context.Context) ([]*version.Version, error) {
-	return nil, unavailable("Terragrunt is downloaded only by its exact version, as in .terragrunt-version")
+	return nil, unavailable("Terragrunt can be downloaded only by its exact version, as in .terragrunt-version")
 }
 
 func (t terragrunt) fetch(ctx context.Context, release *version.Version, dir string) error {

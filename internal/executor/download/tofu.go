@@ -30,7 +30,7 @@ func (t tofu) list(ctx context.Context) (releases []*version.Version, err error)
 	}
 	var index tofudl.APIResponse
 	if err := json.Unmarshal(text.Bytes(), &index); err != nil {
-		return nil, fmt.Errorf("%s is no list of releases: %w", address, err)
+		return nil, fmt.Errorf("%s is not a list of releases: %w", address, err)
 	}
 	for _, entry := range index.Versions {
 		if release, err := version.NewVersion(string(entry.ID)); err == nil {

@@ -24,12 +24,13 @@ const builtInProvider = "terraform.io/builtin/terraform"
 // listedProvider matches a line in the output of the providers command.
 var listedProvider = regexp.MustCompile(`provider\[([^\]\s]+)\]`)
 
-var errOwnMirror = errors.New("the root has a terraform.d folder, from which any program could run under an allowed provider's name: " +
-	"remove it, since the server sets allow_providers")
+var errOwnMirror = errors.New("the root has a terraform.d folder, which is not allowed together with " +
+	"allow_providers: any program in it could run under an allowed provider's name. Remove the folder")
 
 // qualified returns a provider's source as HOST/NAMESPACE/TYPE.
 func qualified(source, registry string) string {
-	switch source = strings.ToLower(source); strings.Count(source, "/") {
+	source = strings.ToLower(source)
+	switch strings.Count(source, "/") {
 	case 0:
 		return registry + "/hashicorp/" + source
 	case 1:
@@ -50,7 +51,7 @@ func allowed(globs []string, address string) bool {
 }
 
 // checkAllowed fails if allow_providers does not list one of the providers.
-func (s *Session) refuse(sources []string) error {
+func (s *Session) checkAllowed(sources []string) error {
 	refused := map[string]bool{}
 	for _, source := range sources {
 		if address := qualified(source, registries[s.program.Name]); !allowed(s.job.AllowProviders, address) {
@@ -60,8 +61,9 @@ func (s *Session) refuse(sources []string) error {
 	if len(refused) == 0 {
 		return nil
 	}
-	return fmt.Errorf("allow_providers does not list %s, which the root, a module or the state needs: do without it, "+
-		"or ask the operator to add it in the server's or agent's file", strings.Join(slices.Sorted(maps.Keys(refused)), ", "))
+	names := strings.Join(slices.Sorted(maps.Keys(refused)), ", ")
+	return fmt.Errorf("allow_providers does not list %s, which the root, a module or the state needs. "+
+		"Stop using the provider, or ask the operator to add it in the server's or agent's configuration file", names)
 }
 
 // checkProvidersInCode runs before init. It checks the providers that can be found by reading the checkout.
@@ -73,7 +75,7 @@ func (s *Session) checkProvidersInCode(code *initInputs) error {
 		return errOwnMirror
 	}
 	// Terragrunt may still generate a source for the providers that have no source in the code.
-	return s.refuse(code.providers(!s.isUnit()))
+	return s.checkAllowed(code.providers(!s.isUnit()))
 }
 
 // checkInstalledProviders runs after init, which starts no provider. By then init has also installed the providers of
@@ -86,21 +88,23 @@ func (s *Session) checkInstalledProviders() error {
 		return errOwnMirror
 	}
 	installed, err := fs.Glob(os.DirFS(filepath.Join(s.dataDir(), "providers")), "*/*/*")
-	return errors.Join(err, s.refuse(installed))
+	return errors.Join(err, s.checkAllowed(installed))
 }
 
 // checkOverriddenProviders asks the engine which providers it needs, because it runs the providers in
 // dev_overrides without installing them.
 func (s *Session) checkOverriddenProviders(ctx context.Context) error {
-	if s.job.AllowProviders == nil || s.refuse(s.sources.overridden) == nil {
+	if s.job.AllowProviders == nil || s.checkAllowed(s.sources.overridden) == nil {
 		return nil
 	}
 	args := append([]string{"providers", "-no-color"}, s.readingFlags(ctx)...)
 	if s.isUnit() {
 		args = append([]string{"run", "--"}, args...)
 	}
-	c, out := s.command(nil, args...), capped.Buffer{Limit: maxSource}
-	c.step, c.stdout = "providers", &out
+	out := capped.Buffer{Limit: maxSource}
+	c := s.command(nil, args...)
+	c.step = "providers"
+	c.stdout = &out
 	if err := s.execute(ctx, c); err != nil {
 		return err
 	}
@@ -108,5 +112,5 @@ func (s *Session) checkOverriddenProviders(ctx context.Context) error {
 	for _, match := range listedProvider.FindAllSubmatch(out.Bytes(), -1) {
 		needed = append(needed, string(match[1]))
 	}
-	return s.refuse(needed)
+	return s.checkAllowed(needed)
 }

@@ -48,7 +48,8 @@ func TestWhatTheCodeAsksForIsRefusedBeforeInit(t *testing.T) {
 }
 
 // orphanState needs a provider that no code names.
-const orphanState = `{"version": 4, "serial": 1, "lineage": "l", "resources": [{"mode": "managed", "type": "local_file", "name": "a",
+const orphanState = `{"version": 4, "serial": 1, "lineage": "l",
+  "resources": [{"mode": "managed", "type": "local_file", "name": "a",
   "provider": "provider[\"example.com/acme/local\"]", "instances": [{"schema_version": 0, "attributes": {}}]}]}`
 
 func TestWhatOnlyInitFindsIsRefusedBeforeItRuns(t *testing.T) {

@@ -30,7 +30,7 @@ const (
 	wrappedExit   = "wrapped.exit" // its exit code, which Terragrunt may not pass on
 	logFile       = "apply.log"
 	erroredFile   = "errored.tfstate"
-	boundsFile    = "bounds.json"
+	limitsFile    = "bounds.json"
 	reserveFile   = "reserve"      // disk space for the outcome, should the disk fill up
 	stopMark      = "stop"         // why the apply was asked to stop
 	interruptMark = "interrupted-" // followed by the ID of a process group that was interrupted
@@ -92,7 +92,8 @@ func (s *Session) StartApply(planFile, dir string, env map[string]string) error 
 	}
 	cmd := exec.CommandContext(ctx, runner[0], slices.Concat(runner[1:], []string{superviseStage, dir, workDir})...)
 	// The steps hold secrets, so they are neither arguments nor a file.
-	cmd.Env, cmd.Stdin = []string{}, bytes.NewReader(steps)
+	cmd.Stdin = bytes.NewReader(steps)
+	cmd.Env = []string{}
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -125,7 +126,7 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	)
 	var err error
 	for i, st := range steps {
-		steps[i].Dir = s.shown(st.Dir)
+		steps[i].Dir = s.aliasPath(st.Dir)
 		if steps[i].Confinement, err = s.confine(st.Env, st.Args[0], nil, s.applyRules(dir, st)...); err != nil {
 			return nil, err
 		}

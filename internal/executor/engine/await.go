@@ -35,7 +35,7 @@ type Exit struct {
 func Await(ctx context.Context, dir string) (Exit, error) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	watch := newWatch(dir)
+	watch := newWatchdog(dir)
 	for {
 		alive, err := running(dir)
 		if err != nil {
@@ -45,7 +45,7 @@ func Await(ctx context.Context, dir string) (Exit, error) {
 			break
 		}
 		if supervised, _ := probe(filepath.Join(dir, runnerLock), flocked); !supervised {
-			_ = watch.look() // What fails is tried again on the next round.
+			_ = watch.enforce() // What fails is tried again on the next round.
 		}
 		select {
 		case <-ctx.Done():
@@ -53,7 +53,7 @@ func Await(ctx context.Context, dir string) (Exit, error) {
 		case <-ticker.C:
 		}
 	}
-	watch.sweep()
+	watch.killLeftovers()
 	releaseReserve(dir)
 	exit, err := readExit(dir)
 	if exit.Started && !exit.Known {

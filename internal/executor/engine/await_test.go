@@ -18,7 +18,7 @@ func TestAwaitAfterAPowerCut(t *testing.T) {
 	wantExit(t, dir, Exit{})
 
 	// Only the start was synced: the log and the exit code have lost their content.
-	for _, name := range []string{logFile, exitFile, boundsFile} {
+	for _, name := range []string{logFile, exitFile, limitsFile} {
 		write(t, filepath.Join(dir, name), "")
 	}
 	must(t, markStarted(dir, t.TempDir()))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,7 +125,7 @@ func (e *Engines) prepareCheck(check CheckJob, dir string) (sandbox.Command, err
 	}
 	env := inheritedEnvironment()
 	delete(env, "TF_CLI_CONFIG_FILE")
-	env["PLANWARDEN_PLAN"], env["HOME"], env["TMPDIR"], env["NO_COLOR"] = planFile, home, tmp, "1"
+	maps.Copy(env, environment{"PLANWARDEN_PLAN": planFile, "HOME": home, "TMPDIR": tmp, "NO_COLOR": "1"})
 	bundle := filepath.Join(dir, "ca.pem")
 	if err := env.trust(bundle, e.opts.CAFile, check.Authorities); err != nil {
 		return sandbox.Command{}, err

@@ -21,11 +21,12 @@ import (
 func (s *Session) choosePrograms(ctx context.Context, code *initInputs) error {
 	setting := s.job.Version
 	if s.isUnit() {
-		wanted, err := demandsOn(terragrunt, setting, s.job.Pins, nil)
+		wanted, err := versionRulesFor(terragrunt, setting, s.job.Pins, nil)
 		if err != nil {
 			return err
 		}
-		if s.wrapper, err = s.choose(ctx, []string{terragrunt}, map[string]demands{terragrunt: wanted}); err != nil {
+		s.wrapper, err = s.choose(ctx, []string{terragrunt}, map[string]versionRules{terragrunt: wanted})
+		if err != nil {
 			return err
 		}
 		setting = ""
@@ -34,9 +35,10 @@ func (s *Session) choosePrograms(ctx context.Context, code *initInputs) error {
 	if err != nil {
 		return err
 	}
-	names, wanted := s.job.engineNames(), map[string]demands{}
+	names := s.job.engineNames()
+	wanted := map[string]versionRules{}
 	for _, name := range names {
-		if wanted[name], err = demandsOn(name, setting, s.job.Pins, required[name]); err != nil {
+		if wanted[name], err = versionRulesFor(name, setting, s.job.Pins, required[name]); err != nil {
 			return err
 		}
 	}
@@ -63,7 +65,7 @@ func (s *Session) requirements(code *initInputs) (map[string][]roots.Requirement
 
 // choose returns a program with one of the names, which are in order of preference. An installed program is always
 // preferred to a download, so that a download for one root never changes the engine of another.
-func (s *Session) choose(ctx context.Context, names []string, wanted map[string]demands) (config.Engine, error) {
+func (s *Session) choose(ctx context.Context, names []string, wanted map[string]versionRules) (config.Engine, error) {
 	for _, name := range names {
 		if program, ok := s.chooseInstalled(ctx, name, wanted[name]); ok {
 			return program, nil
@@ -77,15 +79,16 @@ func (s *Session) choose(ctx context.Context, names []string, wanted map[string]
 		}
 		reasons = append(reasons, err.Error())
 	}
-	return config.Engine{}, cmp.Or(ctx.Err(), wanted[names[0]].conflict(names[0]), s.unmet(ctx, names, wanted, reasons))
+	conflict := wanted[names[0]].conflict(names[0])
+	return config.Engine{}, cmp.Or(ctx.Err(), conflict, s.noMatchError(ctx, names, wanted, reasons))
 }
 
 // chooseInstalled returns the default program for a name if it meets the rules, and otherwise the best
 // installed program that meets them.
-func (s *Session) chooseInstalled(ctx context.Context, name string, wanted demands) (config.Engine, bool) {
-	usual, ok := s.engines.usual(name)
-	if ok && (len(wanted) == 0 || wanted.order() == nil && wanted.allow(s.parsedRelease(ctx, usual))) {
-		return usual, true
+func (s *Session) chooseInstalled(ctx context.Context, name string, wanted versionRules) (config.Engine, bool) {
+	program, ok := s.engines.defaultProgram(name)
+	if ok && (len(wanted) == 0 || wanted.order() == nil && wanted.allow(s.parsedRelease(ctx, program))) {
+		return program, true
 	}
 	fitting := slices.DeleteFunc(s.engines.installed(name), func(p config.Engine) bool {
 		return !wanted.allow(s.parsedRelease(ctx, p))
@@ -100,7 +103,7 @@ func (s *Session) chooseInstalled(ctx context.Context, name string, wanted deman
 
 // chooseDownload returns an already downloaded release that meets the rules. If there is no such release,
 // it downloads the best one.
-func (s *Session) chooseDownload(ctx context.Context, name string, wanted demands) (config.Engine, error) {
+func (s *Session) chooseDownload(ctx context.Context, name string, wanted versionRules) (config.Engine, error) {
 	downloads := s.engines.opts.Downloads
 	unfit := func(v *version.Version) bool { return !wanted.allow(v) || !downloads.Allows(name, v) }
 	fitting := slices.DeleteFunc(exactly(s.job.Releases[name]), unfit)
@@ -116,7 +119,8 @@ func (s *Session) chooseDownload(ctx context.Context, name string, wanted demand
 				return config.Engine{}, err
 			}
 		}
-		if fitting = slices.DeleteFunc(offered, unfit); len(fitting) == 0 {
+		fitting = slices.DeleteFunc(offered, unfit)
+		if len(fitting) == 0 {
 			return config.Engine{}, downloads.Refusal(name)
 		}
 	}
@@ -132,15 +136,15 @@ func (s *Session) chooseDownload(ctx context.Context, name string, wanted demand
 // checkDownload runs a downloaded program to check its version, and discards it if that fails. A signature proves who
 // made the file. It does not prove that this is the right release, or that hc-install unpacked all of it.
 func (s *Session) checkDownload(ctx context.Context, p config.Engine, release *version.Version) error {
-	told := s.parsedRelease(ctx, config.Engine{Path: p.Path})
+	printed := s.parsedRelease(ctx, config.Engine{Path: p.Path})
 	var fault string
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case told != nil && !told.Equal(release):
-		fault = fmt.Sprintf("is version %s: have the operator check its mirror", told)
-	case told == nil && p.Name != terragrunt: // Some builds of Terragrunt print no version.
-		fault = "does not run: have the operator check that data_dir has room, and is not mounted noexec"
+	case printed != nil && !printed.Equal(release):
+		fault = fmt.Sprintf("is version %s. Ask the operator to check the mirror", printed)
+	case printed == nil && p.Name != terragrunt: // Some builds of Terragrunt print no version.
+		fault = "does not run. Ask the operator to check that data_dir has free space, and is not mounted noexec"
 	default:
 		return nil
 	}
@@ -155,24 +159,27 @@ func (s *Session) parsedRelease(ctx context.Context, p config.Engine) *version.V
 }
 
 // noMatchError returns the error for when no program meets the rules. reasons say why no release was downloaded.
-func (s *Session) unmet(ctx context.Context, names []string, wanted map[string]demands, reasons []string) error {
+func (s *Session) noMatchError(
+	ctx context.Context, names []string, wanted map[string]versionRules, reasons []string,
+) error {
 	var have []string
 	for _, name := range names {
 		for _, program := range s.engines.installed(name) {
 			have = append(have, name+" "+cmp.Or(s.release(ctx, program), "of an unknown version"))
 		}
 	}
-	either, asked := strings.Join(names, " or "), wanted[names[0]].String()
+	either := strings.Join(names, " or ")
+	asked := wanted[names[0]].String()
 	have = slices.Compact(have)
-	cause := fmt.Sprintf("no installed %s meets %s; there is %s", either, asked, strings.Join(have, ", "))
+	cause := fmt.Sprintf("no installed %s meets %s. Installed: %s", either, asked, strings.Join(have, ", "))
 	if len(have) == 0 {
 		cause = either + " is not on the service's PATH"
 		if asked != "" {
 			cause += ", and the root asks for " + asked
 		}
 	}
-	return fmt.Errorf("%s. %s. Install a release that fits, or list it with its `version` under `engines` in the "+
-		"server's or agent's file. Or set the root's `engine` or `version` in %s",
+	return fmt.Errorf("%s. %s. Install a matching release, or list it with its `version` under `engines` in the "+
+		"server's or agent's configuration file. Or set the root's `engine` or `version` in %s",
 		cause, strings.Join(slices.Compact(reasons), ". "), config.ProjectFile)
 }
 
@@ -193,7 +200,7 @@ func (s *Session) Engine() string { return s.program.Name }
 func (s *Session) EngineFor(ctx context.Context, setting string, required map[string][]roots.Requirement) string {
 	downloaded := ""
 	for _, name := range []string{tofu, terraform} {
-		wanted, _ := demandsOn(name, setting, nil, required[name]) // Only a pin can cause an error.
+		wanted, _ := versionRulesFor(name, setting, nil, required[name]) // Only a pin can cause an error.
 		if _, ok := s.chooseInstalled(ctx, name, wanted); ok {
 			return name
 		}

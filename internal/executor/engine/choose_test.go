@@ -15,16 +15,16 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/mirror"
 )
 
-// telling returns a program that only tells its version.
-func telling(name, release string) string {
+// fakeRelease returns a program that only prints its version.
+func fakeRelease(name, release string) string {
 	title := strings.Replace(titles[name], "Terragrunt", "terragrunt version", 1)
 	return fmt.Sprintf("#!/bin/sh\necho %s v%s\n", title, release)
 }
 
-// wish is a root whose pin, unless empty, is for engine.
-type wish struct{ engine, setting, pin, required string }
+// versionCase describes a root. Its pin, if set, is for engine.
+type versionCase struct{ engine, setting, pin, required string }
 
-func (w wish) job(t *testing.T) Job {
+func (w versionCase) job(t *testing.T) Job {
 	t.Helper()
 	job := newJob(t, w.engine, fmt.Sprintf("terraform {\n required_version = %q\n}", w.required))
 	if job.Version = w.setting; w.pin != "" {
@@ -47,12 +47,12 @@ func chosen(t *testing.T, engines *Engines, job Job) string {
 func TestAVersionFilePicksTheRelease(t *testing.T) {
 	bin := t.TempDir()
 	for name, release := range map[string]string{"": "1.9.1", "-1.8": "1.8.3", "-1.10": "1.10.2", "-1.10.0": "1.10.0"} {
-		write(t, filepath.Join(bin, tofu+name), telling(tofu, release))
+		write(t, filepath.Join(bin, tofu+name), fakeRelease(tofu, release))
 	}
 	write(t, filepath.Join(bin, terragrunt), "#!/bin/sh\necho terragrunt version latest")
 	t.Setenv("PATH", bin)
 	engines := New(Options{})
-	for w, want := range map[wish]string{
+	for w, want := range map[versionCase]string{
 		{tofu, "", "1.8.3", ""}:                  "OpenTofu 1.8.3",
 		{tofu, "", "v1.10.0", ">= 1.6"}:          "OpenTofu 1.10.0",
 		{tofu, "", "1.10", ""}:                   "OpenTofu 1.10.2",
@@ -69,9 +69,9 @@ func TestAVersionFilePicksTheRelease(t *testing.T) {
 		{tofu, "1.10.0", "1.8.3", ""}:            "OpenTofu 1.10.0",
 		{tofu, "1.10.0", "nonsense", ""}:         "OpenTofu 1.10.0",
 		{terragrunt, "", "latest", ""}:           "under Terragrunt",
-		{terragrunt, "", "1.0.6", ""}:            "there is terragrunt of an unknown version",
-		{tofu, "", "nonsense", ""}:               `"nonsense" in pinfile is no version of tofu`,
-		{tofu, "", "latest:(", ""}:               "is no version of tofu",
+		{terragrunt, "", "1.0.6", ""}:            "Installed: terragrunt of an unknown version",
+		{tofu, "", "nonsense", ""}:               `"nonsense" in pinfile is not a version of tofu`,
+		{tofu, "", "latest:(", ""}:               "is not a version of tofu",
 		{tofu, "", "1.1", ""}:                    `no installed tofu meets "1.1" in pinfile`,
 		{tofu, "", "1.7.0", ""}:                  "`engine_downloads` allows no download",
 		{terraform, "", "1.5.7", ""}: "" +
@@ -95,18 +95,18 @@ func withDownloads(t *testing.T, opts Options, dir string, m *mirror.Server) *En
 
 func TestAMissingReleaseIsDownloaded(t *testing.T) {
 	bin, m := t.TempDir(), mirror.New(t)
-	write(t, filepath.Join(bin, terraform), telling(terraform, "1.12.0"))
+	write(t, filepath.Join(bin, terraform), fakeRelease(terraform, "1.12.0"))
 	t.Setenv("PATH", bin)
 	for name, releases := range map[string][]string{
 		tofu: {"1.8.3", "1.10.0", "1.10.2", "1.12.1", "1.13.0"}, terraform: {"1.5.7"}, terragrunt: {"1.0.6"},
 	} {
 		for _, release := range releases {
-			m.Publish(name, release, []byte(telling(name, release)))
+			m.Publish(name, release, []byte(fakeRelease(name, release)))
 		}
 	}
-	m.Publish(terraform, "1.6.0", []byte(telling(terraform, "1.0.0")))
+	m.Publish(terraform, "1.6.0", []byte(fakeRelease(terraform, "1.0.0")))
 	m.Publish(terraform, "1.6.1", []byte("cut short"))
-	for w, want := range map[wish]string{
+	for w, want := range map[versionCase]string{
 		{terraform, "", "1.6.1", ""}:         "the download of terraform 1.6.1 does not run",
 		{tofu, "", "", ""}:                   "OpenTofu 1.12.1",
 		{tofu, "", "1.10.0", ""}:             "OpenTofu 1.10.0",
@@ -126,7 +126,7 @@ func TestAMissingReleaseIsDownloaded(t *testing.T) {
 	}
 
 	// Another replica applies with the release of the plan, and then keeps to that one.
-	engines, job := withDownloads(t, Options{}, t.TempDir(), m), wish{engine: tofu}.job(t)
+	engines, job := withDownloads(t, Options{}, t.TempDir(), m), versionCase{engine: tofu}.job(t)
 	for _, job.Releases = range []map[string]string{{tofu: "1.10.0"}, nil} {
 		if got := chosen(t, engines, job); got != "OpenTofu 1.10.0" {
 			t.Errorf("with %v: got %s", job.Releases, got)
@@ -149,7 +149,7 @@ func TestADownloadRunsInTheSandboxAndCannotBeChangedThere(t *testing.T) {
 exec %s "$@"
 `, testbed.Tool(t, tofu))
 	m.Publish(tofu, "1.7.7", []byte(program))
-	s, err := withDownloads(t, Options{Sandbox: confined}, dir, m).Open(wish{tofu, "", "1.7.7", ">= 1.6"}.job(t))
+	s, err := withDownloads(t, Options{Sandbox: confined}, dir, m).Open(versionCase{tofu, "", "1.7.7", ">= 1.6"}.job(t))
 	must(t, err)
 	must(t, s.Init(t.Context()))
 	must(t, s.Plan(t.Context(), PlanOptions{File: planFile}))

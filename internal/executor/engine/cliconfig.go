@@ -99,7 +99,8 @@ func (p *providerSources) parse(text string) {
 		case '#', '/':
 		case '{':
 			if len(words) > 0 { // Otherwise this is the next element of a JSON list.
-				block, words = words[len(words)-1], nil
+				block = words[len(words)-1]
+				words = nil
 			}
 		case '}':
 			p.note(block, words)

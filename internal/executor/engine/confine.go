@@ -31,7 +31,8 @@ type confinement struct {
 func (s *Session) confine(env []string, program string, writable []string, more ...sandbox.Rule) (confinement, error) {
 	c := confinement{Proxies: s.proxiesFor(env)}
 	if len(s.tmpDir()) > maxSocketDir {
-		if c.Sockets = os.TempDir(); len(c.Sockets) > maxSocketDir-len("/planwarden-4294967295/t") {
+		c.Sockets = os.TempDir()
+		if len(c.Sockets) > maxSocketDir-len("/planwarden-4294967295/t") {
 			c.Sockets = "/tmp"
 		}
 	}
@@ -84,7 +85,7 @@ func (s *Session) findSources() (err error) {
 
 func sourceRules(host *sandbox.Host, sources providerSources) ([]sandbox.Rule, error) {
 	paths := sources.paths()
-	err := host.Check("is the engines' CLI configuration, or a source of providers in it", paths...)
+	err := host.Check("is an engine's CLI configuration, or a source of providers in one", paths...)
 	return sandbox.Allow(sandbox.Read, paths...), err
 }
 

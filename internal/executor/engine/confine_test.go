@@ -117,7 +117,7 @@ func TestAnApplyCannotWriteItsOutcome(t *testing.T) {
 	if info, err := os.Stat(LogPath(dir)); err != nil || info.Mode() != 0o600 {
 		t.Errorf("the log's mode was changed: %v, %v", info, err)
 	}
-	if log := read(LogPath(dir)); !strings.HasPrefix(log, "said") || read(filepath.Join(dir, boundsFile)) == "{}" {
+	if log := read(LogPath(dir)); !strings.HasPrefix(log, "said") || read(filepath.Join(dir, limitsFile)) == "{}" {
 		t.Errorf("the bounds were altered, or the log is %q", log)
 	}
 }

@@ -49,9 +49,9 @@ type Options struct {
 
 // Engines opens sessions. It is safe for concurrent use.
 type Engines struct {
-	opts     Options
-	asking   sync.Mutex
-	versions map[binaryID]string
+	opts       Options
+	versionsMu sync.Mutex
+	versions   map[binaryID]string
 }
 
 // New returns Engines with these options. It starts no process.
@@ -115,7 +115,7 @@ type Job struct {
 	// Managed, if set, is the state that the Git host keeps for the root.
 	Managed *ManagedState
 	// CACerts are CA certificates in PEM form that this job trusts, in addition to Options.CAFile.
-	Authorities string
+	CACerts string
 	// ModuleTokens are passed only to init.
 	ModuleTokens []config.ModuleToken
 	// Hooks are in the order in which they run.

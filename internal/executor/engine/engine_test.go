@@ -176,13 +176,13 @@ func TestACustomersCAIsTrustedInItsJobsAlone(t *testing.T) {
 	defer server.Close()
 	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	engines := New(Options{})
-	for _, authorities := range []string{ca, ""} {
+	for _, caCerts := range []string{ca, ""} {
 		job := newJob(t, tofu, httpstate.Backend(server.URL, "a"))
-		job.Authorities, job.Env = authorities, map[string]string{"TF_HTTP_RETRY_MAX": "0"}
+		job.CACerts, job.Env = caCerts, map[string]string{"TF_HTTP_RETRY_MAX": "0"}
 		s, err := engines.Open(job)
 		must(t, err)
-		if err := s.Init(t.Context()); (err == nil) != (authorities != "") {
-			t.Errorf("with %d bytes of certificates, got %v", len(authorities), err)
+		if err := s.Init(t.Context()); (err == nil) != (caCerts != "") {
+			t.Errorf("with %d bytes of certificates, got %v", len(caCerts), err)
 		}
 	}
 }

@@ -37,14 +37,14 @@ func inheritedEnvironment() environment {
 
 // trust writes a CA bundle with the system's certificates, those in caFile and those in the PEM text caCerts. It then
 // points the variables at that bundle.
-func (env environment) trust(bundle, caFile, authorities string) error {
-	if caFile == "" && authorities == "" {
+func (env environment) trust(bundle, caFile, caCerts string) error {
+	if caFile == "" && caCerts == "" {
 		return nil
 	}
 	for _, name := range bundleVariables {
 		env[name] = bundle
 	}
-	return cabundle.Write(bundle, caFile, authorities)
+	return cabundle.Write(bundle, caFile, caCerts)
 }
 
 func (s *Session) buildEnv() error {
@@ -62,7 +62,8 @@ func (s *Session) buildEnv() error {
 	}
 	// Python's caches would count as files that the plan added, and differ from one checkout to the next.
 	s.env["PYTHONDONTWRITEBYTECODE"] = "1"
-	if err := s.env.trust(filepath.Join(s.job.Scratch, "ca.pem"), s.engines.opts.CAFile, s.job.Authorities); err != nil {
+	bundle := filepath.Join(s.job.Scratch, "ca.pem")
+	if err := s.env.trust(bundle, s.engines.opts.CAFile, s.job.CACerts); err != nil {
 		return err
 	}
 	maps.Copy(s.env, s.job.Env)
@@ -104,9 +105,9 @@ func (s *Session) variables(extra map[string]string) environment {
 	env := maps.Clone(s.env)
 	maps.Copy(env, extra)
 	maps.Copy(env, environment{
-		"HOME":                s.shown(s.home()),
+		"HOME":                s.aliasPath(s.home()),
 		"TMPDIR":              s.tmpDir(),
-		"TF_DATA_DIR":         s.shown(s.dataDir()),
+		"TF_DATA_DIR":         s.aliasPath(s.dataDir()),
 		"TF_PLUGIN_CACHE_DIR": s.pluginDir(),
 		"CHECKPOINT_DISABLE":  "1",
 		"TF_IN_AUTOMATION":    "1",

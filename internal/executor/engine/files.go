@@ -32,7 +32,7 @@ func placeAll(files map[string]string, tree, home string) error {
 			dir = home
 		}
 		if err := place(dir, filepath.Clean(name), source); err != nil {
-			return fmt.Errorf("files: put %s in place: %w", destination, err)
+			return fmt.Errorf("cannot copy %s from the setting `files`: %w", destination, err)
 		}
 	}
 	return nil
@@ -59,7 +59,7 @@ func place(dir, name, source string) error {
 	defer func() { _ = root.Close() }()
 	for parent := filepath.Dir(name); parent != "."; parent = filepath.Dir(parent) {
 		if _, err := root.Readlink(parent); err == nil {
-			return fmt.Errorf("%s is a symbolic link: make it a folder", parent)
+			return fmt.Errorf("%s is a symbolic link. Replace it with a folder", parent)
 		}
 	}
 	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {

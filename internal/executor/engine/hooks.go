@@ -52,10 +52,12 @@ func (s *Session) hookSteps(when string, extra environment) (steps []step) {
 		own := environment{}
 		maps.Copy(own, extra)
 		maps.Copy(own, hook.Env)
-		home, env := s.hookHome(), s.variables(own)
+		home := s.hookHome()
+		env := s.variables(own)
 		maps.Copy(env, environment{
-			"HOME": s.shown(home), "TMPDIR": filepath.Join(home, "tmp"),
-			"PLANWARDEN_TOP": s.shown(s.job.Tree), "PLANWARDEN_ROOT": s.job.Root, "PLANWARDEN_ROOT_NAME": s.job.Name,
+			"HOME": s.aliasPath(home), "TMPDIR": filepath.Join(home, "tmp"),
+			"PLANWARDEN_TOP":  s.aliasPath(s.job.Tree),
+			"PLANWARDEN_ROOT": s.job.Root, "PLANWARDEN_ROOT_NAME": s.job.Name,
 		})
 		if when == config.BeforePlan {
 			delete(env, "TG_TF_PATH") // It names the shim, which Init has not written yet.

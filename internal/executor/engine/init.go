@@ -46,11 +46,13 @@ func (s *Session) Init(ctx context.Context) error {
 			return s.checkOverriddenProviders(ctx) // The state may need another provider by now.
 		}
 	}
-	return s.initAfresh(ctx)
+	return s.runInit(ctx)
 }
 
-func (s *Session) initAfresh(ctx context.Context) error {
-	s.reused, s.backend, s.initCache.stamp = false, nil, ""
+func (s *Session) runInit(ctx context.Context) error {
+	s.reused = false
+	s.backend = nil
+	s.initCache.stamp = ""
 	s.newWorkspace = false
 	if err := s.installInAnyWorkspace(ctx); err != nil {
 		return err
@@ -83,7 +85,7 @@ func (s *Session) install(ctx context.Context) error {
 	var err error
 	if s.isUnit() {
 		err = s.initUnit(ctx, env)
-	} else if err = errors.Join(scratch.Empty(s.dataDir()), s.selectWorkspace()); err == nil {
+	} else {
 		err = s.initRoot(ctx, env)
 	}
 	// A damaged package explains a failure better than the engine does.
@@ -97,7 +99,7 @@ func (s *Session) install(ctx context.Context) error {
 	if err := s.checkOverriddenProviders(ctx); err != nil {
 		return err
 	}
-	if s.authorRan() {
+	if s.untrustedCodeRan() {
 		cache.index = "" // A package may differ from the provider whose name it has.
 	}
 	if err := cache.collect(lock); err != nil {
@@ -108,14 +110,18 @@ func (s *Session) install(ctx context.Context) error {
 
 // untrustedCodeRan reports whether a program from the merge request may have run in the job's
 // folders by the end of init.
-func (s *Session) authorRan() bool {
+func (s *Session) untrustedCodeRan() bool {
 	return s.isUnit() || s.planned || s.code.calls || s.hasPlanHooks() ||
 		slices.ContainsFunc(s.job.BackendConfig, func(setting string) bool {
 			return callsProgram.MatchString(setting) || callsProgram.Match(s.read(s.fromRoot(setting)))
 		})
 }
 
+// initRoot runs the engine's init in an empty data folder, for a root without Terragrunt.
 func (s *Session) initRoot(ctx context.Context, env environment) error {
+	if err := errors.Join(scratch.Empty(s.dataDir()), s.selectWorkspace()); err != nil {
+		return err
+	}
 	err := s.execute(ctx, s.command(env, append([]string{"init"}, s.initFlags()...)...))
 	if failure, ok := errors.AsType[*Error](err); ok && onlyOverridesFailed(string(failure.Log)) {
 		return nil
@@ -131,7 +137,8 @@ var (
 // onlyOverridesFailed reports whether all of init's errors are about providers in dev_overrides. OpenTofu tries to
 // install them although a plan does not need that. The backend and the modules are ready by then.
 func onlyOverridesFailed(log string) bool {
-	providers, errs := overridden.FindAllStringSubmatch(log, -1), strings.Split(log, "\nError: ")[1:]
+	providers := overridden.FindAllStringSubmatch(log, -1)
+	errs := strings.Split(log, "\nError: ")[1:]
 	for _, text := range errs {
 		text, _, _ = strings.Cut(text, "\nWarning: ")
 		text, _, _ = strings.Cut(text, "\nInitializing ")

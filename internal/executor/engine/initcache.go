@@ -25,7 +25,7 @@ type InitCache struct {
 }
 
 // Remote reports whether init downloaded modules, whose sources may have changed since.
-func (w *InitCache) Remote() bool { return w != nil && w.remote }
+func (cache *InitCache) Remote() bool { return cache != nil && cache.remote }
 
 func (s *Session) initKey(ctx context.Context, code *initInputs) string {
 	var varFiles []string
@@ -55,8 +55,11 @@ func (s *Session) makeScratch() error {
 }
 
 // keepInit removes everything from the scratch folder except what init created, and reports whether that is unchanged.
-func (s *Session) keepInit(w *InitCache) bool {
-	if info, err := os.Lstat(s.job.Scratch); w == nil || w.stamp == "" || s.isUnit() || err != nil || !info.IsDir() {
+func (s *Session) keepInit(cache *InitCache) bool {
+	if cache == nil || cache.stamp == "" || s.isUnit() {
+		return false
+	}
+	if info, err := os.Lstat(s.job.Scratch); err != nil || !info.IsDir() {
 		return false
 	}
 	entries, err := os.ReadDir(s.job.Scratch)
@@ -67,13 +70,13 @@ func (s *Session) keepInit(w *InitCache) bool {
 			err = errors.Join(err, scratch.Remove(path))
 		}
 	}
-	return err == nil && s.untouched(w)
+	return err == nil && s.untouched(cache)
 }
 
 // untouched reports whether the folders that init created still match the cache's stamp.
-func (s *Session) untouched(w *InitCache) bool {
+func (s *Session) untouched(cache *InitCache) bool {
 	stamp, err := s.stampInit()
-	return err == nil && stamp == w.stamp
+	return err == nil && stamp == cache.stamp
 }
 
 // stampInit removes the engine's record of the backend, and hashes the rest of what init created.
@@ -87,15 +90,16 @@ func (s *Session) stampInit() (string, error) {
 func (s *Session) backendRecord() string { return filepath.Join(s.dataDir(), "terraform.tfstate") }
 
 func (s *Session) recordInitCache() (err error) {
-	w := s.initCache
-	w.backendRecord, w.lockFile = s.read(s.backendRecord()), s.read(s.fromRoot(LockFile))
+	cache := s.initCache
+	cache.backendRecord = s.read(s.backendRecord())
+	cache.lockFile = s.read(s.fromRoot(LockFile))
 	if s.isUnit() || s.newWorkspace {
 		return nil // Only another init tells what Terragrunt generates, or that the workspace has been created.
 	}
-	if w.stamp, err = s.stampInit(); err != nil || w.backendRecord == nil {
+	if cache.stamp, err = s.stampInit(); err != nil || cache.backendRecord == nil {
 		return err
 	}
-	return s.replace(s.backendRecord(), w.backendRecord, 0o600)
+	return s.replace(s.backendRecord(), cache.backendRecord, 0o600)
 }
 
 // resume puts back the files that were kept in memory.
@@ -109,7 +113,8 @@ func (s *Session) resume(was *InitCache) (err error) {
 	if err != nil {
 		return fmt.Errorf("resume from the last init: %w", err)
 	}
-	s.initCache, s.reused = was, true
+	s.initCache = was
+	s.reused = true
 	s.backend, err = s.readBackend()
 	return err
 }

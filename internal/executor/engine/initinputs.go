@@ -75,11 +75,16 @@ func (n *initInputs) module(dir string) {
 }
 
 func (n *initInputs) file(path string) {
-	source, inRoot, providers := n.read(path), filepath.Dir(path) == n.root, n.providerUseIn(filepath.Dir(path))
+	source := n.read(path)
+	inRoot := filepath.Dir(path) == n.root
+	providers := n.providerUseIn(filepath.Dir(path))
 	body, err := hclfile.Parse(path, source, hclfile.Quick)
 	if err != nil || source == nil || hclfile.IsJSON(path) {
 		n.calls = n.calls || inRoot && (source == nil || callsProgram.Match(source))
-		n.facts[path+" "+hashOf(source)], n.computed, n.remote, providers.unread = true, true, true, true
+		n.facts[path+" "+hashOf(source)] = true
+		n.computed = true
+		n.remote = true
+		providers.unread = true
 		n.backend = n.backend || inRoot && unreadBackend.Match(source)
 		return
 	}

@@ -27,8 +27,8 @@ import (
 type tamperingError struct{ what string }
 
 func (e *tamperingError) Error() string {
-	return "a program that ran during the plan " + e.what + ", so the plan cannot be trusted: " +
-		"find the data source, provider, hook or run_cmd that does it, and have it write elsewhere"
+	return "a program that ran during the plan " + e.what + ", so the plan cannot be trusted. " +
+		"Find the data source, provider, hook or run_cmd that does this, and make it write somewhere else"
 }
 
 func changedAfterReading(file string) error {

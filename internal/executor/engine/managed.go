@@ -64,11 +64,11 @@ func (m *ManagedState) check(b *backend) error {
 	case m == nil:
 		return nil
 	case b.Type != "http":
-		return fmt.Errorf("the root has `state` in .planwarden.yaml, and a %q backend: "+
-			"give it an empty http backend, or remove `state`", b.Type)
+		return fmt.Errorf("the root has `state` in .planwarden.yaml, but it also declares a %q backend. "+
+			"Replace that with an empty http backend, or remove `state`", b.Type)
 	case b.get("address")+b.get("lock_address")+b.get("unlock_address") != "":
-		return errors.New("the root has `state` in .planwarden.yaml, and its http backend has addresses of its own: " +
-			"remove them, or remove `state`")
+		return errors.New("the root has `state` in .planwarden.yaml, " +
+			"but its http backend has addresses of its own. Remove those addresses, or remove `state`")
 	}
 	return nil
 }

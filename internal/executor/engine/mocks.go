@@ -40,7 +40,7 @@ func (s *Session) readOutputs() error {
 
 // unitAt returns the path, relative to the checkout, of the unit that a folder or a configuration file belongs to.
 func (s *Session) unitAt(path string) string {
-	path = s.own(path)
+	path = s.hostPath(path)
 	unit, err := filepath.Rel(s.job.Tree, s.fromRoot(path))
 	if err != nil {
 		return path

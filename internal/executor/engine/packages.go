@@ -28,7 +28,8 @@ func plainFiles(pkg *os.Root) (files []string, plain bool) {
 		if err != nil || !info.Mode().IsRegular() || info.Size() > room {
 			return fs.ErrInvalid
 		}
-		files, room = append(files, name), room-info.Size()
+		files = append(files, name)
+		room -= info.Size()
 		return nil
 	})
 	return files, err == nil
@@ -81,7 +82,7 @@ func publish(from *os.Root, files []string, pkg string) error {
 	if err == nil && packageName(hash) != filepath.Base(pkg) {
 		return errors.New("a provider changed while it was copied")
 	}
-	if err = errors.Join(err, syncAll(partial)); err != nil {
+	if err := errors.Join(err, syncAll(partial)); err != nil {
 		return err
 	}
 	if err := os.Rename(partial, pkg); err != nil && !exists(pkg) {

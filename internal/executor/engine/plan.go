@@ -30,7 +30,7 @@ type PlanOptions struct {
 // Plan saves a plan. It takes no state lock, so it never waits for an apply.
 func (s *Session) Plan(ctx context.Context, opts PlanOptions) error {
 	if opts.File == "" {
-		return errors.New("plan: no file to save it in")
+		return errors.New("no file was given for the saved plan")
 	}
 	file := s.fromRoot(opts.File)
 	args := append([]string{"-json", "-input=false", "-lock=false", "-out=" + file}, s.varFileFlags()...)
@@ -160,7 +160,7 @@ func plannedSnapshot(planFile string, limit int64) (planned snapshot, ok bool) {
 		return planned, false
 	}
 	defer func() { _ = archive.Close() }()
-	state, err := archive.Open("tfstate")
+	state, err := archive.Open(plannedState)
 	if err != nil {
 		return planned, false
 	}

@@ -74,7 +74,7 @@ func (s *Session) execute(ctx context.Context, c call) error {
 		run = s.runLingering
 	}
 	status, err := run(ctx, confined, sandbox.Command{
-		Args: c.args, Env: c.env, Dir: s.shown(c.dir), Alias: s.job.Alias, Stdout: c.stdout, Stderr: log,
+		Args: c.args, Env: c.env, Dir: s.aliasPath(c.dir), Alias: s.job.Alias, Stdout: c.stdout, Stderr: log,
 		PrivateStdout: c.privateStdout, Grace: s.engines.opts.Grace,
 	})
 	s.unmonitored = errors.Is(err, sandbox.ErrUnmonitored)
@@ -109,7 +109,9 @@ func (s *Session) run(ctx context.Context, confined confinement, cmd sandbox.Com
 
 // runLingering is like run, for a command that may outlive the service by LockLinger. The output goes through an
 // unlinked file, because a write to the pipe of a dead service would kill the command.
-func (s *Session) runLingering(ctx context.Context, confined confinement, cmd sandbox.Command) (syscall.WaitStatus, error) {
+func (s *Session) runLingering(
+	ctx context.Context, confined confinement, cmd sandbox.Command,
+) (syscall.WaitStatus, error) {
 	output, err := os.CreateTemp(s.job.Scratch, "output")
 	if err != nil {
 		return 0, err
@@ -144,7 +146,8 @@ func (s *Session) output(ctx context.Context, c call) ([]byte, error) {
 }
 
 func (s *Session) tooLarge(step string) error {
-	return fmt.Errorf("%s gave more than %s: split the root, or raise limits.plan_size in the server's or agent's file",
+	return fmt.Errorf("the output of %s is larger than %s. "+
+		"Split the root, or raise limits.plan_size in the server's or agent's configuration file",
 		step, s.engines.opts.Limits.PlanSize)
 }
 

@@ -14,13 +14,13 @@ import (
 var (
 	// versionedName matches the names of releases that are installed side by side: tofu-1.9,
 	// terraform_1.5.7, terragrunt0.
-	versionedName = regexp.MustCompile(`^(tofu|terraform|terragrunt)(?:[-_]?v?(\d+(?:\.\d+)*))?$`)
-	toldVersion   = regexp.MustCompile(`(?m)^(?:OpenTofu|Terraform|terragrunt version) v?(\d+\.\d+\S*)`)
-	titles        = map[string]string{tofu: "OpenTofu", terraform: "Terraform", terragrunt: "Terragrunt"}
+	versionedName  = regexp.MustCompile(`^(tofu|terraform|terragrunt)(?:[-_]?v?(\d+(?:\.\d+)*))?$`)
+	printedVersion = regexp.MustCompile(`(?m)^(?:OpenTofu|Terraform|terragrunt version) v?(\d+\.\d+\S*)`)
+	titles         = map[string]string{tofu: "OpenTofu", terraform: "Terraform", terragrunt: "Terragrunt"}
 )
 
 // defaultProgram returns the program that a name stands for when no version is required.
-func (e *Engines) usual(name string) (config.Engine, bool) {
+func (e *Engines) defaultProgram(name string) (config.Engine, bool) {
 	if i := slices.IndexFunc(e.opts.Programs, func(p config.Engine) bool { return p.Name == name }); i >= 0 {
 		return e.opts.Programs[i], true
 	}
@@ -43,7 +43,8 @@ func (e *Engines) installed(name string) (found []config.Engine) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if match := versionedName.FindStringSubmatch(entry.Name()); match == nil || match[1] != name || !filepath.IsAbs(dir) {
+			match := versionedName.FindStringSubmatch(entry.Name())
+			if match == nil || match[1] != name || !filepath.IsAbs(dir) {
 				continue
 			}
 			path, err := exec.LookPath(filepath.Join(dir, entry.Name()))
@@ -73,17 +74,17 @@ func (s *Session) findPrograms() error {
 		return fmt.Errorf("engine %q is not supported: use tofu, terraform or terragrunt", s.job.Engine)
 	}
 	if s.isUnit() {
-		s.wrapper = s.engines.first(terragrunt)
+		s.wrapper = s.engines.firstInstalled(terragrunt)
 	}
-	s.program = s.engines.first(s.job.engineNames()...)
+	s.program = s.engines.firstInstalled(s.job.engineNames()...)
 	return nil
 }
 
 // firstInstalled returns the default program of the first name that is installed. If no name is installed, it
 // returns a program without a path.
-func (e *Engines) first(names ...string) config.Engine {
+func (e *Engines) firstInstalled(names ...string) config.Engine {
 	for _, name := range names {
-		if program, ok := e.usual(name); ok {
+		if program, ok := e.defaultProgram(name); ok {
 			return program
 		}
 	}

@@ -134,7 +134,8 @@ func (c providerCache) fetchedMark(pkg string) string {
 
 // link puts a shared package into the job's cache, if it exists and the scope has fetched it.
 func (c providerCache) link(name, pkg string) error {
-	if !filepath.IsLocal(name) || !exists(pkg) || !exists(c.fetchedMark(pkg)) || exists(filepath.Join(c.private, name)) {
+	usable := exists(pkg) && exists(c.fetchedMark(pkg))
+	if !filepath.IsLocal(name) || !usable || exists(filepath.Join(c.private, name)) {
 		return nil
 	}
 	private, err := os.OpenRoot(c.private)
@@ -233,7 +234,7 @@ func (c providerCache) verify(lock lockFile, succeeded bool) (err error) {
 			continue
 		}
 		if hash, unread := dirhash.HashDir(pkg, "", dirhash.Hash1); unread != nil || !isItsName(hash) {
-			damaged := fmt.Errorf("the cached provider %s was damaged: plan again to fetch it afresh",
+			damaged := fmt.Errorf("the cached provider %s was damaged. Plan again to download a new copy",
 				filepath.Dir(name))
 			err = errors.Join(err, damaged, evict(pkg))
 		}

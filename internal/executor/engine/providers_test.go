@@ -209,13 +209,13 @@ func TestDevOverridesNeedNoRegistry(t *testing.T) {
 
 func TestTheReleaseIsChosenAmongThoseInstalled(t *testing.T) {
 	bin, elsewhere := t.TempDir(), t.TempDir()
-	for name, told := range map[string]string{
+	for name, printed := range map[string]string{
 		"tofu": "OpenTofu v1.9.1", "tofu-old": "OpenTofu v1.6.0", "tofu-1.10": "OpenTofu v1.10.2",
 		"tofu1.11":  "OpenTofu v1.11.0-rc1",
 		"terraform": "Terraform v1.15.5", "terragrunt": "terragrunt version v1.0.6",
 		"terragrunt0": "terragrunt version latest",
 	} {
-		write(t, filepath.Join(bin, name), "#!/bin/sh\necho "+told)
+		write(t, filepath.Join(bin, name), "#!/bin/sh\necho "+printed)
 	}
 	write(t, elsewhere+"/legacy", "#!/bin/sh\necho Terraform v1.5.7")
 	t.Setenv("PATH", bin)
@@ -228,7 +228,7 @@ func TestTheReleaseIsChosenAmongThoseInstalled(t *testing.T) {
 		{terraform, "", "", "Terraform 1.5.7"},
 		{terragrunt, "", "", "OpenTofu 1.9.1 under Terragrunt 1.0.6"},
 		{terragrunt, "< 1", "~> 1.10.0", "OpenTofu 1.10.2 under Terragrunt 0"},
-		{tofu, "1.6.0", "", "no installed tofu meets \"1.6.0\" in the root's `version`; there is tofu 1.9.1, " +
+		{tofu, "1.6.0", "", "no installed tofu meets \"1.6.0\" in the root's `version`. Installed: tofu 1.9.1, " +
 			"tofu 1.10.2, tofu 1.11.0-rc1."},
 	} {
 		job := newJob(t, tt.engine, `module "m" { source = "../m" }`)

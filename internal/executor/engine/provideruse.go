@@ -28,10 +28,10 @@ func (n *initInputs) providerUseIn(dir string) *providerUse {
 
 // providers lists the provider sources in the code. If implied is true, it adds the local names that have no source.
 func (n *initInputs) providers(implied bool) (sources []string) {
-	for _, w := range n.providerUses {
-		sources = slices.AppendSeq(sources, maps.Values(w.sources))
-		for name := range w.used {
-			if implied && !w.unread && w.sources[name] == "" && name != "terraform" {
+	for _, use := range n.providerUses {
+		sources = slices.AppendSeq(sources, maps.Values(use.sources))
+		for name := range use.used {
+			if implied && !use.unread && use.sources[name] == "" && name != "terraform" {
 				sources = append(sources, name)
 			}
 		}
@@ -39,31 +39,31 @@ func (n *initInputs) providers(implied bool) (sources []string) {
 	return sources
 }
 
-func (w *providerUse) note(block *hclsyntax.Block) {
+func (use *providerUse) note(block *hclsyntax.Block) {
 	switch block.Type {
 	case "terraform":
 		for _, required := range hclfile.Blocks(block.Body, "required_providers") {
 			for name, attribute := range required.Body.Attributes {
-				w.require(name, attribute.Expr)
+				use.require(name, attribute.Expr)
 			}
 		}
 	case "resource", "data", "ephemeral":
 		// A block with a provider argument is left for init to resolve.
 		if block.Body.Attributes["provider"] == nil && len(block.Labels) > 0 {
 			name, _, _ := strings.Cut(block.Labels[0], "_")
-			w.used[name] = true
+			use.used[name] = true
 		}
 	}
 }
 
 // require records an entry of required_providers. It evaluates only the source, because configuration_aliases in the
 // same object cannot be evaluated.
-func (w *providerUse) require(name string, requirement hcl.Expression) {
-	w.used[name] = true
+func (use *providerUse) require(name string, requirement hcl.Expression) {
+	use.used[name] = true
 	pairs, _ := hcl.ExprMap(requirement) // A bare version string has no pairs.
 	for _, pair := range pairs {
 		if source, _ := hclfile.Literal(pair.Value); hclfile.Key(pair.Key) == "source" && source != "" {
-			w.sources[name] = source
+			use.sources[name] = source
 		}
 	}
 }

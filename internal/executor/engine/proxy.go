@@ -32,7 +32,8 @@ func (s *Session) inheritProxies() error {
 			return fmt.Errorf("the service's %s cannot be used: %w", name, err)
 		}
 		parsed.User = nil
-		s.env[name], s.proxies[name] = parsed.String(), address
+		s.env[name] = parsed.String()
+		s.proxies[name] = address
 	}
 	return nil
 }

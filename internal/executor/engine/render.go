@@ -55,7 +55,7 @@ func (s *Session) UnitLayout() UnitLayout {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(s.workDir(), path)
 		}
-		relative, _ := filepath.Rel(s.job.Tree, s.own(path)) // Both are absolute.
+		relative, _ := filepath.Rel(s.job.Tree, s.hostPath(path)) // Both are absolute.
 		return relative
 	}
 	layout := UnitLayout{WorkDir: fromTop(".")}

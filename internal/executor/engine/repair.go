@@ -35,7 +35,7 @@ func (s *Session) stateCommand(ctx context.Context, applyEnv environment, comman
 }
 
 // runLocking runs a command that takes or releases the state lock.
-func (s *Session) alter(ctx context.Context, applyEnv environment, command string, args ...string) error {
+func (s *Session) runLocking(ctx context.Context, applyEnv environment, command string, args ...string) error {
 	c := s.stateCommand(ctx, applyEnv, command, args...)
 	c.locksState = true
 	return s.execute(ctx, c)
@@ -55,7 +55,7 @@ func (s *Session) PushState(ctx context.Context, applyEnv map[string]string, sta
 		return err
 	}
 	defer func() { _ = os.Remove(file) }() // If this fails, the file is removed with the checkout.
-	return s.alter(ctx, applyEnv, "state push", file)
+	return s.runLocking(ctx, applyEnv, "state push", file)
 }
 
 // HeldLock returns the ID of the state lock that made a command fail, or "".
@@ -68,12 +68,12 @@ func HeldLock(err error) string {
 
 // Untaint removes the tainted mark from a resource.
 func (s *Session) Untaint(ctx context.Context, applyEnv map[string]string, address string) error {
-	return s.alter(ctx, applyEnv, "untaint", address)
+	return s.runLocking(ctx, applyEnv, "untaint", address)
 }
 
 // StateLock returns the ID of the lock on the state, or "" when it is free.
 func (s *Session) StateLock(ctx context.Context, applyEnv map[string]string) (string, error) {
-	err := s.alter(ctx, applyEnv, "untaint", "-allow-missing", lockProbe)
+	err := s.runLocking(ctx, applyEnv, "untaint", "-allow-missing", lockProbe)
 	if id := HeldLock(err); id != "" {
 		return id, nil
 	}
@@ -87,17 +87,18 @@ func (s *Session) ForceUnlock(ctx context.Context, applyEnv map[string]string, i
 	case err != nil:
 		return err
 	case held == "":
-		return errors.New("the state is not locked, so there is nothing to free")
+		return errors.New("the state is not locked, so there is nothing to unlock")
 	case held != id:
-		return fmt.Errorf("the state's lock has the ID %s: make sure that whoever holds it has stopped, then name that one", held)
+		return fmt.Errorf("the state lock has the ID %s, which is not the ID that you gave. "+
+			"Make sure that the process that holds it has stopped, then try again with that ID", held)
 	case s.job.Managed != nil:
 		return s.job.Managed.Unlock(ctx, id)
 	}
-	return s.alter(ctx, applyEnv, "force-unlock", "-force", id)
+	return s.runLocking(ctx, applyEnv, "force-unlock", "-force", id)
 }
 
-// SaysDestroy reports whether a removed block must have `destroy = false`. Terraform destroys the resource without that
-// setting, and OpenTofu before 1.10 refuses the setting.
-func (s *Session) SaysDestroy(ctx context.Context) bool {
-	return s.program.Name != tofu || s.since(ctx, 10)
+// NeedsDestroyFalse reports whether a removed block must have `destroy = false`. Terraform destroys the
+// resource without that setting, and OpenTofu before 1.10 refuses the setting.
+func (s *Session) NeedsDestroyFalse(ctx context.Context) bool {
+	return s.program.Name != tofu || s.atLeastMinor(ctx, 10)
 }

@@ -29,9 +29,9 @@ const (
 func (s *Session) prepareRunFolder(dir, planFile string) error {
 	limits := s.engines.opts.Limits
 	deadline := time.Now().Add(limits.ApplyTime)
-	encoded, err := json.Marshal(bounds{Deadline: deadline, LogSize: int64(limits.LogSize), Grace: limits.Grace})
+	encoded, err := json.Marshal(applyLimits{Deadline: deadline, LogSize: int64(limits.LogSize), Grace: limits.Grace})
 	files := map[string]string{
-		boundsFile: string(encoded), exitFile: blankCode, wrappedExit: blankCode, engineLock: "", wrappedLock: "",
+		limitsFile: string(encoded), exitFile: blankCode, wrappedExit: blankCode, engineLock: "", wrappedLock: "",
 	}
 	for name, content := range files {
 		if err == nil {

@@ -26,8 +26,6 @@ const (
 const (
 	// runnerLockFD is where both stages inherit the runner's lock.
 	runnerLockFD = 3
-	// cannotRun is the shell's exit code for a program that could not be started.
-	cannotRun = 126
 	// killed stands for the exit code of a program that a signal ended.
 	killed = -1
 	// notStarted is the shell's exit code after an interrupt. It is recorded for a step that was not started.
@@ -39,7 +37,7 @@ const (
 // RunnerMain is the main function of the runner that StartApply starts, and returns its exit code. args are the
 // arguments after Options.Runner. The caller must not parse any flags in them.
 func RunnerMain(args []string) int {
-	err := errors.New("only the service starts this command")
+	err := errors.New("this command is internal: only the service may start it")
 	switch {
 	case len(args) == 3 && args[0] == superviseStage:
 		err = supervise(args[1], args[2])
@@ -50,7 +48,7 @@ func RunnerMain(args []string) int {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error: planwarden runner:", err)
-		return cannotRun
+		return exitNotRunnable
 	}
 	return 0
 }
@@ -112,14 +110,18 @@ func (s supervisor) runAll(steps []step) (code int, err error) {
 		if next.Hook != "" {
 			markHook := func() error { return writeDurably(filepath.Join(s.dir, hookFile), []byte(next.Hook)) }
 			if err := retryIfDiskFull(s.dir, markHook); err != nil {
-				return cannotRun, err
+				return exitNotRunnable, err
 			}
 		}
 		if len(s.signals) > 0 || stopped(s.dir) != "" {
 			return notStarted, nil
 		}
-		if err := next.withHome(func() (err error) { code, err = s.run(next); return err }); err != nil {
-			return cannotRun, err
+		err = next.withHome(func() (err error) {
+			code, err = s.run(next)
+			return err
+		})
+		if err != nil {
+			return exitNotRunnable, err
 		}
 		if code != 0 {
 			decryptAfter(next)
@@ -130,7 +132,7 @@ func (s supervisor) runAll(steps []step) (code int, err error) {
 		}
 		// If a power cut brought this file back, it would say that the run stopped before the engine.
 		if err := removeDurably(filepath.Join(s.dir, hookFile)); err != nil {
-			return cannotRun, err
+			return exitNotRunnable, err
 		}
 	}
 	return 0, nil
@@ -152,7 +154,8 @@ func (s supervisor) run(next step) (code int, err error) {
 	reenter := os.Args[1:max(1, len(os.Args)-3)]
 	args := slices.Concat(reenter, []string{execStage, filepath.Join(s.dir, engineLock), next.Dir}, next.Args)
 	cmd := exec.CommandContext(context.Background(), self, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = next.Env, log, log
+	cmd.Env = next.Env
+	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{s.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cleanUp, err := next.Confinement.start(cmd)
@@ -161,7 +164,8 @@ func (s supervisor) run(next step) (code int, err error) {
 	}
 	defer cleanUp()
 	s.wait(cmd)
-	if code = cmd.ProcessState.ExitCode(); code > 0 {
+	code = cmd.ProcessState.ExitCode()
+	if code > 0 {
 		_, _ = log.Write(next.Confinement.denial(logEnd(logPath))) // The exit code matters more than this hint.
 	}
 	if next.Wrapped {
@@ -172,7 +176,8 @@ func (s supervisor) run(next step) (code int, err error) {
 
 // wait enforces the limits until a step has ended, and any engine that Terragrunt started for it too.
 func (s supervisor) wait(cmd *exec.Cmd) {
-	ended, watch := make(chan error, 1), newWatch(s.dir)
+	ended := make(chan error, 1)
+	watch := newWatchdog(s.dir)
 	watch.step = cmd.Process.Pid
 	go func() { ended <- cmd.Wait() }() // The caller reads the exit code from cmd.
 	ticker := time.NewTicker(watchInterval)
@@ -180,16 +185,17 @@ func (s supervisor) wait(cmd *exec.Cmd) {
 	for ended != nil || holder(filepath.Join(s.dir, wrappedLock)) != 0 {
 		select {
 		case <-ended:
-			ended, watch.step = nil, 0
+			ended = nil
+			watch.step = 0
 		case <-ticker.C:
-			_ = watch.look() // What fails is tried again on the next round.
+			_ = watch.enforce() // What fails is tried again on the next round.
 			sandbox.ReapOrphans(cmd.Process.Pid)
 		}
 	}
 	if stopped(s.dir) != "" {
 		watch.groups[cmd.Process.Pid] = true
 	}
-	watch.sweep()
+	watch.killLeftovers()
 }
 
 // wrappedOutcome returns the exit code of an apply under Terragrunt. A failure of the engine counts even if Terragrunt
@@ -203,7 +209,7 @@ func wrappedOutcome(dir string, wrapper int) (int, error) {
 		return 0, errNotRun
 	case !written || code == 0:
 		return wrapper, nil
-	case code > 128: // This is how the shell reports a signal.
+	case code > exitSignalled: // This is how the shell reports a signal.
 		return killed, nil
 	}
 	return code, nil

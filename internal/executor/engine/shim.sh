@@ -1,5 +1,5 @@
-# Terragrunt runs this in place of the engine. It tells the unit's own commands
-# from its dependencies', and takes notes. The lines above set its variables.
+# Terragrunt runs this script instead of the engine. The script separates the unit's own commands from
+# those of its dependencies, and records what ran in $notes. writeShim adds the variables and functions above.
 here=$(pwd -P)
 
 case $1 in
@@ -12,7 +12,7 @@ esac
 case $here in
 "$unit" | "$unit"/.terragrunt-cache/*) ;;
 *)
-	# Dependencies are initialized side by side, which no plugin cache survives.
+	# Dependencies are initialized concurrently, which would corrupt a plugin cache.
 	unset TF_PLUGIN_CACHE_DIR $unit_only
 	[ "$1" = output ] || exec "$engine" "$@"
 	outputs=$("$engine" "$@") || exit
@@ -24,7 +24,7 @@ esac
 
 case $1 in
 init)
-	# Terragrunt asks again whenever it is in doubt.
+	# Terragrunt may ask for init several times. Only the first one runs.
 	[ ! -e "$notes/dir" ] || exit 0
 	rm -rf .terraform && mkdir .terraform && printf %s "$workspace" >.terraform/environment || exit
 	initialize "$@" || exit
@@ -32,7 +32,7 @@ init)
 	;;
 plan)
 	[ -n "$PLANWARDEN_PLAN" ] || exit 0
-	# At most once, whatever Terragrunt would retry: a second write of the plan counts as tampering.
+	# Plan at most once, even if Terragrunt retries: a second write of the plan counts as tampering.
 	[ ! -e "$notes/planned" ] || exit 1
 	added_variables >"$variables" && printf '%s\0' "$@" >"$notes/arguments" || exit
 	"$engine" "$@"
@@ -41,7 +41,7 @@ plan)
 	exit $code
 	;;
 apply)
-	# At most once, whatever Terragrunt would retry, and to a file in place of its pipe.
+	# Apply at most once, even if Terragrunt retries. The output goes to a file, and not to Terragrunt's pipe.
 	[ -n "$apply_exit" ] && [ -z "$(tr -d ' ' <"$apply_exit")" ] && printf %s -1 1<>"$apply_exit" || exit 1
 	trap : INT TERM HUP
 	with_lock "$engine" "$@" >>"$apply_log" 2>&1

@@ -44,7 +44,11 @@ func (c confinement) prepare(env []string) (_ []string, rules []sandbox.Rule, cl
 		stopRelays()
 		return nil, nil, nil, err
 	}
-	return env, rules, func() { removeLink(); stopRelays() }, nil
+	cleanUp = func() {
+		removeLink()
+		stopRelays()
+	}
+	return env, rules, cleanUp, nil
 }
 
 // shortenTemp returns the variables and the rules for a process that makes sockets.
@@ -90,9 +94,9 @@ func (c confinement) denial(log []byte) []byte {
 		return nil
 	}
 	summary := "The sandbox denies access to " + path + " on planwarden's host"
-	const detail = "To read a file there, have the operator add it to `sandbox.read`, " +
-		"or to the repository's `files`, in the server's or agent's file. " +
-		"To write one, use a path in the checkout or in $TMPDIR."
+	const detail = "To read a file there, ask the operator to add it to `sandbox.read`, " +
+		"or to the repository's `files`, in the server's or agent's configuration file. " +
+		"To write a file, use a path in the checkout or in $TMPDIR."
 	switch {
 	case bytes.Contains(log, []byte(`{"@level":"error"`)):
 		quoted, _ := json.Marshal(summary) // A string cannot fail.

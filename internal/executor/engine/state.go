@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"github.com/planwarden/planwarden/internal/support/endpoint"
-
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -11,6 +9,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"github.com/planwarden/planwarden/internal/support/endpoint"
 )
 
 const localBackend = "local"
@@ -90,7 +90,8 @@ func (b *backend) address(env environment, workspace string) []string {
 		return []string{endpoint.Location(cmp.Or(b.get("address"), env["CONSUL_HTTP_ADDR"])), b.get("path"), workspace}
 	case "kubernetes":
 		return []string{
-			endpoint.Location(cmp.Or(b.get("host"), env["KUBE_HOST"])), cmp.Or(b.get("config_context"), env["KUBE_CTX"]),
+			endpoint.Location(cmp.Or(b.get("host"), env["KUBE_HOST"])),
+			cmp.Or(b.get("config_context"), env["KUBE_CTX"]),
 			cmp.Or(b.get("namespace"), env["KUBE_NAMESPACE"], "default"), b.get("secret_suffix"), workspace,
 		}
 	case "remote":

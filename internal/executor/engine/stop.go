@@ -24,13 +24,13 @@ const (
 
 const (
 	// maxLogOverrun is how far a log may exceed its limit during the grace period.
-	flood = 64 << 20
+	maxLogOverrun = 64 << 20
 	// pidReuseTime is a time so short that no process ID is reused within it.
-	recently = 5 * time.Second
+	pidReuseTime = 5 * time.Second
 )
 
 // applyLimits are the limits of an apply. They are stored in its folder, so that any process can enforce them.
-type bounds struct {
+type applyLimits struct {
 	Deadline time.Time
 	LogSize  int64
 	Grace    time.Duration
@@ -43,12 +43,13 @@ type bounds struct {
 // that has ended, or that has no folder yet.
 func Stop(dir, why string) error {
 	if why != StoppedByCancel && why != StoppedByShutdown {
-		return fmt.Errorf("%q is no reason to stop an apply", why)
+		return fmt.Errorf("%q is not a valid reason to stop an apply", why)
 	}
 	alive, err := running(dir)
 	if err == nil && (alive || exists(dir) && !exists(filepath.Join(dir, startedFile))) {
-		if _, err = mark(dir, stopMark, why); err == nil {
-			err = newWatch(dir).look()
+		_, err = mark(dir, stopMark, why)
+		if err == nil {
+			err = newWatchdog(dir).enforce()
 		}
 	}
 	if err != nil {
@@ -75,9 +76,9 @@ func stopped(dir string) string {
 
 // watchdog enforces the limits of an apply. The runner has a watchdog, and so has each caller of Await, in case the
 // runner dies. The watchdogs coordinate through marks in the apply's folder.
-type watch struct {
+type watchdog struct {
 	dir    string
-	bounds bounds
+	limits applyLimits
 	// groups are the process groups seen since the apply was asked to stop.
 	groups map[int]bool
 	// step is the process ID of the runner's child, and is set only in the runner's watchdog. It is needed because a
@@ -85,27 +86,27 @@ type watch struct {
 	step int
 }
 
-func newWatch(dir string) *watch { return &watch{dir: dir, groups: map[int]bool{}} }
+func newWatchdog(dir string) *watchdog { return &watchdog{dir: dir, groups: map[int]bool{}} }
 
 // enforce checks the limits once, and sends any signal that is due.
-func (w *watch) look() error {
-	if w.bounds.Grace == 0 && json.Unmarshal(readRegular(filepath.Join(w.dir, boundsFile)), &w.bounds) != nil {
+func (w *watchdog) enforce() error {
+	if w.limits.Grace == 0 && json.Unmarshal(readRegular(filepath.Join(w.dir, limitsFile)), &w.limits) != nil {
 		return nil // Nothing was started.
 	}
 	releaseIfFull(w.dir)
 	logged := LogSize(w.dir)
 	var err error
 	switch {
-	case logged > w.bounds.LogSize:
+	case logged > w.limits.LogSize:
 		_, err = mark(w.dir, stopMark, StoppedByLog)
-	case time.Now().After(w.bounds.Deadline):
+	case time.Now().After(w.limits.Deadline):
 		_, err = mark(w.dir, stopMark, StoppedByTimeout)
 	}
 	asked, unasked := os.Lstat(filepath.Join(w.dir, stopMark))
 	if unasked != nil {
 		return err
 	}
-	return w.end(time.Since(asked.ModTime()) > w.bounds.Grace || logged > w.bounds.LogSize+flood)
+	return w.end(time.Since(asked.ModTime()) > w.limits.Grace || logged > w.limits.LogSize+maxLogOverrun)
 }
 
 // end signals the process groups that hold the locks. A lock names its holder only while the holder is alive, so an
@@ -113,7 +114,7 @@ func (w *watch) look() error {
 //
 // Terragrunt is not interrupted while its engine runs. It would pass the signal on, and an engine that gets two
 // interrupts exits without saving its state.
-func (w *watch) end(overdue bool) error {
+func (w *watchdog) end(overdue bool) error {
 	spared := false
 	for _, name := range []string{wrappedLock, engineLock} {
 		group := holder(filepath.Join(w.dir, name))
@@ -142,11 +143,15 @@ func (w *watch) end(overdue bool) error {
 
 // killLeftovers kills the processes that a stopped step left behind. It skips a group that was interrupted so long ago
 // that its ID may have been reused.
-func (w *watch) sweep() {
+func (w *watchdog) killLeftovers() {
 	names, _ := fs.Glob(os.DirFS(w.dir), interruptMark+"*")
 	for _, name := range names {
-		group, unnamed := strconv.Atoi(strings.TrimPrefix(name, interruptMark))
-		if info, err := os.Lstat(filepath.Join(w.dir, name)); unnamed == nil && err == nil && time.Since(info.ModTime()) < recently {
+		group, err := strconv.Atoi(strings.TrimPrefix(name, interruptMark))
+		if err != nil {
+			continue
+		}
+		info, err := os.Lstat(filepath.Join(w.dir, name))
+		if err == nil && time.Since(info.ModTime()) < pidReuseTime {
 			w.groups[group] = true
 		}
 	}

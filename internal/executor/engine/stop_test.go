@@ -120,7 +120,7 @@ func TestAnOversizedPlanNamesItsLimit(t *testing.T) {
 	t.Parallel()
 	s := scripted(t, "yes", func(l *config.Limits) { l.PlanSize = 2 << 10 })
 	if _, err := s.Show(t.Context(), planFile); !strings.Contains(fmt.Sprint(err),
-		"more than 2 KB: split the root, or raise limits.plan_size") {
+		"larger than 2 KB. Split the root, or raise limits.plan_size") {
 		t.Errorf("Show gave %v", err)
 	}
 }

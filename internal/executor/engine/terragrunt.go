@@ -25,8 +25,8 @@ const UnitCache = ".terragrunt-cache"
 var shim string
 
 var (
-	errNotRun = errors.New("the engine was not run by Terragrunt: " +
-		"remove the unit's skip, exclude or download_dir, or list the unit under `ignore`")
+	errNotRun = errors.New("OpenTofu or Terraform was not run by Terragrunt. " +
+		"Remove the unit's skip, exclude or download_dir, or list the unit under `ignore`")
 	// lacksOutputs matches Terragrunt's error about a dependency that was never applied.
 	lacksOutputs = regexp.MustCompile(`detected no outputs|has no outputs`)
 )
@@ -84,7 +84,7 @@ func (s *Session) writeShim(applyDir string) error {
 		return err
 	}
 	variables := map[string]string{
-		"engine": s.program.Path, "unit": s.shown(unit), "notes": s.note(""), "variables": s.variablesPath(),
+		"engine": s.program.Path, "unit": s.aliasPath(unit), "notes": s.note(""), "variables": s.variablesPath(),
 		"workspace": s.workspace, "apply_exit": "", "unit_only": "",
 	}
 	if s.job.Managed != nil {
@@ -151,8 +151,8 @@ func (s *Session) planUnit(ctx context.Context, file string, plan call) error {
 		}
 		return s.checkSavedCode(file)
 	}
-	return errors.New("the plan failed, and the unit's `errors` block made Terragrunt ignore that: " +
-		"remove it to see the cause")
+	return errors.New("the plan failed, and the unit's `errors` block made Terragrunt ignore the failure. " +
+		"Remove that block to see the cause")
 }
 
 // takeVariables reads and removes the shim's record of the variables that Terragrunt added for the plan. It keeps them

@@ -36,67 +36,32 @@ func (s *Session) release(ctx context.Context, p config.Engine) string {
 		return p.Version
 	}
 	id := binaryID{p.Path, info.Size(), info.ModTime().UnixNano()}
-	s.engines.asking.Lock()
-	defer s.engines.asking.Unlock()
+	s.engines.versionsMu.Lock()
+	defer s.engines.versionsMu.Unlock()
 	if number, asked := s.engines.versions[id]; asked {
 		return number
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute) // Every other job waits meanwhile.
 	defer cancel()
 	var out tail
-	if s.execute(ctx, call{step: "version", dir: s.tmpDir(), args: []string{p.Path, "--version"}, env: s.environ(nil), stdout: &out}) != nil {
+	c := call{step: "version", dir: s.tmpDir(), args: []string{p.Path, "--version"}, env: s.environ(nil), stdout: &out}
+	if s.execute(ctx, c) != nil {
 		return ""
 	}
-	var told, named string
-	if match := toldVersion.FindSubmatch(out.bytes()); match != nil {
-		told = string(match[1])
+	var printed, named string
+	if match := printedVersion.FindSubmatch(out.bytes()); match != nil {
+		printed = string(match[1])
 	}
 	if match := versionedName.FindStringSubmatch(filepath.Base(p.Path)); match != nil {
 		named = match[2]
 	}
-	s.engines.versions[id] = cmp.Or(told, named)
+	s.engines.versions[id] = cmp.Or(printed, named)
 	return s.engines.versions[id]
 }
 
 // atLeastMinor reports whether the engine's version is 1.minor or later.
-func (s *Session) since(ctx context.Context, minor int) bool {
+func (s *Session) atLeastMinor(ctx context.Context, minor int) bool {
 	var gotMajor, gotMinor int
 	_, err := fmt.Sscanf(s.release(ctx, s.program), "%d.%d", &gotMajor, &gotMinor)
 	return err == nil && (gotMajor > 1 || gotMajor == 1 && gotMinor >= minor)
-}
-
-// varFileFlags returns the -var-file and -var flags, in their configured order.
-func (s *Session) varFileFlags() (flags []string) {
-	for i := range len(s.job.VarFiles) + 1 {
-		for _, v := range s.job.Vars {
-			if v.After == i {
-				flags = append(flags, "-var="+v.Name+"="+v.Value)
-			}
-		}
-		if i < len(s.job.VarFiles) {
-			flags = append(flags, "-var-file="+s.fromRoot(s.job.VarFiles[i]))
-		}
-	}
-	return flags
-}
-
-// readingFlags returns the variable flags for commands other than plan and apply. OpenTofu needs variables even there,
-// because backends, module sources and encryption may use them.
-func (s *Session) readingFlags(ctx context.Context) []string {
-	if len(s.varFileFlags()) > 0 && s.program.Name == tofu && s.since(ctx, 8) {
-		return s.varFileFlags()
-	}
-	return nil
-}
-
-// ephemeralSince has the minor release in which each engine got ephemeral variables.
-var ephemeralSince = map[string]int{terraform: 10, tofu: 11}
-
-// applyFlags returns the flags that supply ephemeral variables, which a saved plan does not hold. An engine without
-// ephemeral variables refuses any variable together with a saved plan.
-func (s *Session) applyFlags(ctx context.Context) []string {
-	if len(s.varFileFlags()) > 0 && s.since(ctx, ephemeralSince[s.program.Name]) {
-		return s.varFileFlags()
-	}
-	return nil
 }

@@ -56,8 +56,8 @@ func (s *Session) checkWorkspace(b *backend) error {
 		return nil
 	case b.family() == "remote":
 		return &Error{Step: "init", Log: fmt.Appendf(nil,
-			"Error: Workspace %q does not exist\n\nplanwarden does not create one in a `%s` backend. "+
-				"Check its name, or create it there with the execution mode Local.\n", s.workspace, b.Type)}
+			"Error: Workspace %q does not exist\n\nplanwarden does not create workspaces in a `%s` backend. "+
+				"Check the name, or create it there with the execution mode Local.\n", s.workspace, b.Type)}
 	}
 	s.newWorkspace = b.Type != localBackend
 	return s.selectWorkspace()
@@ -77,7 +77,7 @@ func (s *Session) CreateWorkspace(ctx context.Context, applyEnv map[string]strin
 	if !s.newWorkspace {
 		return nil
 	}
-	return s.alter(ctx, applyEnv, "workspace new", s.workspace)
+	return s.runLocking(ctx, applyEnv, "workspace new", s.workspace)
 }
 
 // withoutBackend runs a plan against an empty state in memory, because a backend would create the workspace
@@ -93,7 +93,8 @@ func (s *Session) withoutBackend(plan func() error) error {
 	if !ok {
 		return errors.Join(errors.New("the engine's record of the backend cannot be read"), err)
 	}
-	settings["type"], settings["config"] = "inmem", map[string]any{}
+	settings["type"] = "inmem"
+	settings["config"] = map[string]any{}
 	changed, _ := json.Marshal(record) // It came from JSON.
 	if err := s.replace(s.backendRecord(), changed, 0o600); err != nil {
 		return err
@@ -107,7 +108,8 @@ func (s *Session) Workspaces(ctx context.Context) (names []string, err error) {
 	if slices.Contains([]string{localBackend, "http", "remote"}, s.backend.family()) {
 		return nil, nil // These backends have no workspaces that a plan could miss without an error.
 	}
-	c, out := s.inspection(ctx, "workspace list"), capped.Buffer{Limit: maxSource}
+	out := capped.Buffer{Limit: maxSource}
+	c := s.inspection(ctx, "workspace list")
 	c.stdout = &out
 	if err := s.execute(ctx, c); err != nil {
 		return nil, err

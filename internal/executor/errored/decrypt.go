@@ -35,7 +35,7 @@ func Decrypt(ctx context.Context, tofu string, flags []string, state []byte) ([]
 		return nil, err
 	}
 	if _, err := os.Stat(rootData); err != nil {
-		return nil, errors.New("this folder is no initialized root")
+		return nil, errors.New("this folder is not an initialized root module")
 	}
 	data, err := os.MkdirTemp("", "planwarden-")
 	if err != nil {

@@ -8,6 +8,9 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
+// lossRules are the rules whose findings report a destroyed resource.
+var lossRules = []string{"destroy", "replace", "rename-without-move"}
+
 // advise rewrites the remedies of findings about destroyed resources, so that they name a
 // comment command where one helps.
 func (job Job) advise(findings []rules.Finding, changes []plan.Change) {
@@ -23,14 +26,18 @@ func (job Job) advise(findings []rules.Finding, changes []plan.Change) {
 	for i := range findings {
 		f := &findings[i]
 		switch change, lost := losses[f.Address]; {
-		case !lost || f.Deposed != "" || !slices.Contains([]string{"destroy", "replace", "rename-without-move"}, f.Rule):
+		case !lost || f.Deposed != "" || !slices.Contains(lossRules, f.Rule):
 		case job.Rollback != 0:
 			// Editing the code does not help: the plan uses the target branch's code, and a push cancels the rollback.
-			f.Fix, f.Steps, f.Snippet = "To keep it as it is now, drop the rollback with `/plan`.", nil, ""
+			f.Fix = "To keep the resource as it is now, drop the rollback with `/plan`."
+			f.Steps = nil
+			f.Snippet = ""
 		case change.Reason == "replace_because_tainted":
-			f.Fix = "If it is healthy, comment `/untaint " + f.Address + "`. That keeps it as it is, and brings back no data."
+			f.Fix = "If it is healthy, comment `/untaint " + f.Address + "`. " +
+				"That keeps the resource as it is, and does not restore any data."
 		case f.Rule == "destroy" && !job.Destroy:
-			f.Fix = strings.TrimSpace(f.Fix + " To leave it running and unmanaged with no edit, comment `/forget " + f.Address + "`.")
+			f.Fix = strings.TrimSpace(f.Fix + " To keep it running and stop managing it, without editing the code, " +
+				"comment `/forget " + f.Address + "`.")
 		}
 	}
 }

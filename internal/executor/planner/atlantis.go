@@ -15,7 +15,7 @@ import (
 // file switches off all the Atlantis projects. The code here warns of that, both in advance and when it happens.
 
 const atlantisAdvice = "This repository uses `atlantis.yaml`, so make the change there if you can: " +
-	"it has `workspace`, `terraform_distribution`, `terraform_version` and `extra_args`. " +
+	"it supports `workspace`, `terraform_distribution`, `terraform_version` and `extra_args`. " +
 	"A `.planwarden.yaml` would replace that file, and would have to list all of its projects."
 
 // adviseAtlantis adds atlantisAdvice to each remedy that names .planwarden.yaml, if the repository uses atlantis.yaml.

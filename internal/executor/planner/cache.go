@@ -93,7 +93,8 @@ func (p *Planner) open(ctx context.Context, repo Repo, source record.Source) (*c
 			began := time.Now()
 			o.code, o.err = p.openCode(ctx, repo, source, p.sources.sameTip(key))
 			o.abandoned = o.err != nil && ctx.Err() != nil
-			o.ended, o.took = time.Now(), time.Since(began)
+			o.ended = time.Now()
+			o.took = time.Since(began)
 			close(o.done)
 			p.sources.trim()
 			return o.code, o.err

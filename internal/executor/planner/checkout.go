@@ -94,8 +94,8 @@ func (co *Checkout) planPath() string { return filepath.Join(co.slot.scratch(), 
 // start opens the engine's session. It runs nothing.
 func (co *Checkout) start() error {
 	if err := co.code.policyErr; err != nil {
-		return fmt.Errorf("no plan can be reviewed until a merge request that touches no root "+
-			"fixes the target branch's settings: %w", err)
+		return fmt.Errorf("no plan can be reviewed, because the target branch's settings are invalid. "+
+			"Fix them first, in a merge request that changes no root module: %w", err)
 	}
 	if declined := cmp.Or(co.root.Declined, co.root.Lacks(co.missing)); declined != "" {
 		return errors.New(declined)
@@ -121,7 +121,7 @@ func (co *Checkout) start() error {
 		Name: co.root.Name, Workspace: settings.Workspace, VarFiles: settings.VarFiles, Vars: settings.Vars,
 		BackendConfig: settings.BackendConfig, Managed: managed,
 		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens,
-		Hooks: hooks, AllowProviders: repo.Config.AllowProviders, Authorities: repo.Config.Authorities,
+		Hooks: hooks, AllowProviders: repo.Config.AllowProviders, CACerts: repo.Config.Authorities,
 	})
 	if err != nil {
 		return err
@@ -137,16 +137,16 @@ func (co *Checkout) inTime(ctx context.Context, what string, work func(context.C
 	defer cancel()
 	err := work(limited)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s was stopped after %s: look for a provider, a data source, a backend "+
+		return fmt.Errorf("%s was stopped after %s. Look for a provider, a data source, a backend "+
 			"or a registry that does not answer, or raise limits.plan_time", what, limit)
 	}
 	return err
 }
 
 // plan makes a plan and reads it. It adds the plan's secrets to the checkout's, even when the plan fails.
-func (co *Checkout) plan(ctx context.Context, wishes record.PlanOptions) (*plan.Plan, error) {
+func (co *Checkout) plan(ctx context.Context, opts record.PlanOptions) (*plan.Plan, error) {
 	failure := co.engine.Plan(ctx, engine.PlanOptions{
-		File: co.planPath(), Replace: wishes.Replace, Target: wishes.Target, Destroy: co.job.Destroy,
+		File: co.planPath(), Replace: opts.Replace, Target: opts.Target, Destroy: co.job.Destroy,
 	})
 	if runsRemotely(failure, nil) {
 		return nil, errRunsRemotely
@@ -188,7 +188,8 @@ func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error)
 	}
 	// Only without a sandbox can anything still write the file.
 	if now, err := os.ReadFile(co.planPath()); err != nil || !bytes.Equal(now, co.savedPlan) {
-		return nil, errors.New("the saved plan changed while it was read: find the process that the plan left running")
+		return nil, errors.New("the saved plan changed while it was read. " +
+			"Find and stop the process that the plan left running")
 	}
 	return printed, nil
 }
@@ -208,7 +209,8 @@ func (co *Checkout) keepWarm() (err error) {
 	if co.engine == nil || co.planner.opts.Warm == 0 {
 		return co.Close()
 	}
-	if err = s.removeStrays(); err == nil {
+	err = s.removeStrays()
+	if err == nil {
 		s.kept.initCache, err = co.engine.Finish()
 	}
 	if err != nil || s.kept.files.Clean(co.from.tree) != nil {
@@ -235,6 +237,6 @@ func (co *Checkout) Leave() {
 
 func (co *Checkout) release() {
 	co.state.endpoint.Close()
-	co.planner.slots.give(co.slot)
+	co.planner.slots.release(co.slot)
 	co.slot = nil
 }

@@ -44,14 +44,15 @@ func (p *Planner) openFor(ctx context.Context, job Job) (*code, error) {
 // fill updates the slot's tree to the root's source. It starts from an empty folder unless the slot is warm. If saved
 // is not nil, the tree is put at the path where that plan was made.
 func (co *Checkout) fill(ctx context.Context, saved *Bundle) error {
-	s, tree := co.slot, co.from.tree
+	s := co.slot
+	tree := co.from.tree
 	co.place(saved)
 	if s.kept.files == nil {
 		if err := s.wipe(); err != nil {
 			return err
 		}
 		s.kept.files = git.NewCheckout(s.tree())
-		if err := co.planner.slots.handDown(s); err != nil {
+		if err := co.planner.slots.reuseTree(s); err != nil {
 			return err
 		}
 	}
@@ -72,7 +73,7 @@ func (co *Checkout) fill(ctx context.Context, saved *Bundle) error {
 			return err
 		}
 	}
-	return co.dropStandIns()
+	return co.removePlaceholders()
 }
 
 // isUnnamed reports whether a bundle comes from an older release, whose checkouts were not named after their
@@ -81,12 +82,14 @@ func (b *Bundle) isUnnamed() bool { return b != nil && b.Tree == "" }
 
 // place chooses the tree's folder, and the path at which the engine sees it.
 func (co *Checkout) place(saved *Bundle) {
-	s, folder := co.slot, path.Base(co.job.Repo.Path)
+	s := co.slot
+	folder := path.Base(co.job.Repo.Path)
 	if saved.isUnnamed() {
 		folder = "."
 	}
 	if s.folder != folder {
-		s.folder, s.kept = folder, kept{}
+		s.folder = folder
+		s.kept = kept{}
 	}
 	if saved.isUnnamed() || saved != nil && saved.Tree == absolute(s.tree()) {
 		co.alias = sandbox.Alias{}

@@ -75,14 +75,16 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 	if c.policyErr != nil {
 		c.target = config.Project{Roots: project.Roots, Undiscovered: project.Undiscovered}
 	}
-	project, c.projectFile = project.Under(c.target), project.File()
+	c.projectFile = project.File()
+	project = project.Under(c.target)
 	options := roots.Options{
 		Watch: repo.readByHooks, Cache: p.parses, Repository: repo.Path, Environment: repo.environmentOf,
 	}
 	c.base.discover(options, c.target)
 	c.merged.discover(options, project)
 	policy, _ := json.Marshal(c.target.Rules) // Plain data cannot fail.
-	c.terms, c.survey = hashing.Sum(string(policy), repo.sharedHash()), sync.OnceValues(c.compare)
+	c.terms = hashing.Sum(string(policy), repo.sharedHash())
+	c.survey = sync.OnceValues(c.compare)
 	return c, c.err()
 }
 
@@ -116,14 +118,18 @@ func (s *side) discover(options roots.Options, project config.Project) {
 	if s.roots != nil {
 		return
 	}
-	s.roots, s.inputs, options.Blobs = map[string]roots.Root{}, map[string]string{}, s.blobs
+	s.roots = map[string]roots.Root{}
+	s.inputs = map[string]string{}
+	options.Blobs = s.blobs
 	found := options.Discover(s.tree, project)
-	s.nameErr, s.missing = roots.CheckNames(found), roots.Missing(found, project)
+	s.nameErr = roots.CheckNames(found)
+	s.missing = roots.Missing(found, project)
 	s.byState, s.byFolder = map[string][]roots.Root{}, map[string][]roots.Root{}
 	for _, root := range found {
 		s.byState[root.StateID] = append(s.byState[root.StateID], root)
 		s.byFolder[root.Path] = append(s.byFolder[root.Path], root)
-		s.roots[root.Name], s.inputs[root.Name] = root, root.Inputs(s.blobs)
+		s.roots[root.Name] = root
+		s.inputs[root.Name] = root.Inputs(s.blobs)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // maxHookOutput is how many bytes are shown from the end of a failed hook's output.
-const mostHookOutput = 2000
+const maxHookOutput = 2000
 
 var (
 	unreadableModule = regexp.MustCompile(`Unreadable module directory`)
@@ -27,9 +27,9 @@ func Diagnose(err error, secrets *redact.Redactor) []plan.Diagnostic {
 	if failed, ok := errors.AsType[*engine.HookError](err); ok {
 		summary := fmt.Sprintf("The hook %s failed", failed.Name)
 		if failed.Stopped {
-			summary = fmt.Sprintf("The hook %s was stopped before its end", failed.Name)
+			summary = fmt.Sprintf("The hook %s was stopped before it finished", failed.Name)
 		}
-		return []plan.Diagnostic{{Summary: summary, Detail: ending(secrets.String(string(failed.Log)))}}
+		return []plan.Diagnostic{{Summary: summary, Detail: endOfOutput(secrets.String(string(failed.Log)))}}
 	}
 	if failed, ok := errors.AsType[*engine.Error](err); ok {
 		if found := plan.ReadDiagnostics(bytes.NewReader(failed.Log), secrets); len(found) > 0 {
@@ -39,10 +39,10 @@ func Diagnose(err error, secrets *redact.Redactor) []plan.Diagnostic {
 	return []plan.Diagnostic{{Summary: secrets.String(err.Error())}}
 }
 
-func ending(text string) string {
+func endOfOutput(text string) string {
 	text = strings.TrimSpace(text)
-	if len(text) > mostHookOutput {
-		text = "…" + text[len(text)-mostHookOutput:]
+	if len(text) > maxHookOutput {
+		text = "…" + text[len(text)-maxHookOutput:]
 	}
 	return strings.ToValidUTF8(text, "")
 }
@@ -59,7 +59,7 @@ func (co *Checkout) Diagnose(err error) []plan.Diagnostic {
 	if co.isUnit() {
 		found = append(co.explainUnit(failed.Log), found...)
 	}
-	return append(co.explainStandIns(failed.Log), found...)
+	return append(co.explainPlaceholders(failed.Log), found...)
 }
 
 // explainRemoteState explains a failure that may be temporary, because another root's apply will create the output.
@@ -69,8 +69,9 @@ func (co *Checkout) explainRemoteState(log []byte) []plan.Diagnostic {
 	}
 	return []plan.Diagnostic{{
 		Summary: "This root reads an output that another root's state does not have",
-		Detail: "It comes after " + strings.Join(co.root.DependsOn, ", ") + ". If the output is new there, " +
-			"apply that first: this root is then planned again. Otherwise correct the output's name.",
+		Detail: "This root depends on " + strings.Join(co.root.DependsOn, ", ") + ". If the output is new, " +
+			"first apply the root that has it, and this root is then planned again. " +
+			"Otherwise, correct the output's name.",
 	}}
 }
 
@@ -78,16 +79,21 @@ func (co *Checkout) explainRemoteState(log []byte) []plan.Diagnostic {
 func (co *Checkout) explainUnit(log []byte) []plan.Diagnostic {
 	switch {
 	case len(co.root.EscapingModules) > 0 && unreadableModule.Match(log) && co.engine.RanInCopy():
+		top := strings.Repeat("../", strings.Count(co.root.Path, "/")) + ".."
 		return []plan.Diagnostic{{
-			Summary: "Terragrunt 1.x runs the unit in a copy, where its relative module paths lead nowhere",
-			Detail: fmt.Sprintf("The copy lies under %s and holds the unit's folder alone, without %s. Have the whole repository copied, with this in terragrunt.hcl:\n\n"+
-				"terraform {\n  source = \"%s//%s\"\n}\n\nOr keep Terragrunt 0.x, which runs in place, with `version: \"< 1\"` for this root in .planwarden.yaml.",
-				engine.UnitCache, strings.Join(co.root.EscapingModules, ", "), strings.Repeat("../", strings.Count(co.root.Path, "/"))+"..", co.root.Path),
+			Summary: "Terragrunt 1.x runs the unit in a copy, where its relative module paths do not exist",
+			Detail: fmt.Sprintf("The copy is under %s. It has only the unit's folder, without %s. "+
+				"To copy the whole repository, put this in terragrunt.hcl:\n\n"+
+				"terraform {\n  source = \"%s//%s\"\n}\n\n"+
+				"Or keep Terragrunt 0.x, which makes no copy: "+
+				"set `version: \"< 1\"` for this root in .planwarden.yaml.",
+				engine.UnitCache, strings.Join(co.root.EscapingModules, ", "), top, co.root.Path),
 		}}
 	case missingBucket.Match(log):
 		return []plan.Diagnostic{{
 			Summary: "The state's bucket does not exist, and a plan never creates it",
-			Detail:  "Check its name and endpoint. If it is meant to be new, run `terragrunt backend bootstrap` once, then comment /plan.",
+			Detail: "Check the bucket's name and endpoint. If the bucket is new, " +
+				"run `terragrunt backend bootstrap` once, then comment /plan.",
 		}}
 	}
 	return nil

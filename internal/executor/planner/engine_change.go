@@ -24,7 +24,8 @@ func (co *Checkout) engineChange(ctx context.Context, made *plan.Plan) (change r
 		return change, nil
 	}
 	stored, err := co.engine.Stored(ctx, providers)
-	if before = cmp.Or(stored.Writer, before); err != nil || stored.Empty || before == now {
+	before = cmp.Or(stored.Writer, before)
+	if err != nil || stored.Empty || before == now {
 		return change, err
 	}
 	change = rules.EngineChange{From: engine.Title(before), To: engine.Title(now), Setting: "engine: " + before}

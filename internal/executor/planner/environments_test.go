@@ -193,7 +193,7 @@ data "terraform_remote_state" "net" {
   config  = { address = "%s/net" }
 }`, b.stateURL),
 	})
-	b.fails("app", "It comes after net.", "Unable to find remote state")
+	b.fails("app", "This root depends on net.", "Unable to find remote state")
 	b.deploy("net")
-	b.fails("app", "It comes after net.", "Unsupported attribute")
+	b.fails("app", "This root depends on net.", "Unsupported attribute")
 }

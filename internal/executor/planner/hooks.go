@@ -27,8 +27,10 @@ func (r Repo) hooksOf(settings config.Root) (hooks []config.Hook, err error) {
 		for _, hook := range r.Config.Hooks {
 			known = append(known, hook.Name)
 		}
-		err = fmt.Errorf("the root picks the hook %s, and the server's configuration has no such hook for this repository (it has %s): "+
-			"correct `hooks` in .planwarden.yaml, or have the hook defined", name, cmp.Or(strings.Join(known, ", "), "none"))
+		err = fmt.Errorf("the root uses the hook %s, but the server's configuration does not define it "+
+			"for this repository (defined hooks: %s). "+
+			"Correct `hooks` in .planwarden.yaml, or ask the operator to define the hook",
+			name, cmp.Or(strings.Join(known, ", "), "none"))
 	}
 	return hooks, err
 }
@@ -63,7 +65,8 @@ func (s *side) readBy(hook config.Hook, root string) (reads globs) {
 		for link, target := range links {
 			goesThrough := func(glob string) bool { return strings.HasPrefix(glob, link+"/") }
 			if reads.match(link) || slices.ContainsFunc(reads, goesThrough) {
-				reads, grown = append(reads, link, target), true
+				reads = append(reads, link, target)
+				grown = true
 				delete(links, link)
 			}
 		}
@@ -139,11 +142,13 @@ func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 	written := slices.Sorted(maps.Keys(co.writes.afterPlan))
 	for _, h := range withOwed(co.code.compareHooks(co.root, changed), co.owedHooks()) {
 		if h.Dropped {
-			hooks, terms = append(hooks, h), append(terms, "without "+h.Name)
+			hooks = append(hooks, h)
+			terms = append(terms, "without "+h.Name)
 			continue
 		}
 		hook, _ := co.code.repo.Config.Hook(h.Name) // Only defined hooks are compared.
-		reads, contents := co.from.readBy(hook, co.root.Path), map[string]string{}
+		reads := co.from.readBy(hook, co.root.Path)
+		contents := map[string]string{}
 		for name, blob := range co.from.blobs {
 			if reads.match(name) {
 				contents[name] = blob
@@ -156,7 +161,8 @@ func (co *Checkout) reviewHooks() (hooks []rules.Hook, terms []string) {
 		// A plan runs unreviewed code, which could write its own playbook for a hook that has keys.
 		for _, name := range written {
 			if hook.When != config.BeforePlan && reads.match(name) {
-				h.Written, contents[name] = append(h.Written, name), co.hashWritten(name)
+				h.Written = append(h.Written, name)
+				contents[name] = co.hashWritten(name)
 			}
 		}
 		hooks = append(hooks, h)

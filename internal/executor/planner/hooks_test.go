@@ -58,7 +58,7 @@ func TestAHooksChangesNeedAnApply(t *testing.T) {
 	}
 
 	b.push(testbed.Files{config.ProjectFile: pick("brige")})
-	b.fails("r", "picks the hook brige", "it has bridge, forge")
+	b.fails("r", "uses the hook brige", "defined hooks: bridge, forge")
 }
 
 func TestAHookThatGoesBackAfterAnApplyNeedsAnother(t *testing.T) {

@@ -164,7 +164,8 @@ func (c *code) stateChange(root roots.Root) string {
 	case backend(was) != backend(root):
 		return fmt.Sprintf("the backend changes from `%s` to `%s`", backend(was), backend(root))
 	case was.Settings.StateName != root.Settings.StateName:
-		return fmt.Sprintf("the state's name changes from `%s` to `%s`", was.Settings.StateName, root.Settings.StateName)
+		return fmt.Sprintf("the state's name changes from `%s` to `%s`",
+			was.Settings.StateName, root.Settings.StateName)
 	case workspace(was) != workspace(root):
 		return fmt.Sprintf("the workspace changes from `%s` to `%s`", workspace(was), workspace(root))
 	}
@@ -178,8 +179,8 @@ func (c *code) stateLeftBehind(root roots.Root) string {
 	}
 	for _, was := range c.base.byFolder[root.Path] {
 		if _, kept := c.merged.roots[was.Name]; !kept && len(c.merged.byState[was.StateID]) == 0 {
-			return fmt.Sprintf("its folder was the root `%s`, and no root has that one's workspace and backend any more",
-				was.Name)
+			return fmt.Sprintf("its folder was the root `%s`, "+
+				"and no root has that one's workspace and backend any more", was.Name)
 		}
 	}
 	return ""

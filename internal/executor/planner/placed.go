@@ -67,7 +67,8 @@ func fileSecrets(files map[string]string) (secrets []string) {
 		}
 		secrets = append(secrets, strings.TrimSpace(string(content)))
 		for line := range strings.Lines(string(content)) {
-			if line = strings.TrimSpace(line); len(line) >= shortestLine {
+			line = strings.TrimSpace(line)
+			if len(line) >= shortestLine {
 				secrets = append(secrets, line)
 			}
 		}

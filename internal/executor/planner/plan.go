@@ -72,7 +72,8 @@ func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 		return Result{}, err
 	}
 	// The same inputs are planned again only when someone asks for it, and a module's branch may have moved since.
-	kept, inputs := &co.slot.kept, co.code.inputs(co.from, co.root)
+	kept := &co.slot.kept
+	inputs := co.code.inputs(co.from, co.root)
 	if kept.inputs == inputs && kept.initCache.Remote() {
 		kept.initCache = nil
 	}
@@ -85,7 +86,7 @@ func (p *Planner) planOnce(ctx context.Context, job Job) (Result, error) {
 	if co.engine != nil && co.engine.NeedsInit() {
 		return Result{}, errors.Join(errNeedsInit, co.Close())
 	}
-	if err = errors.Join(err, co.keepWarm(), ctx.Err()); err != nil {
+	if err := errors.Join(err, co.keepWarm(), ctx.Err()); err != nil {
 		return Result{}, err
 	}
 	return result, nil
@@ -96,7 +97,8 @@ func (job Job) Blank() *record.Plan {
 	p := &record.Plan{Kind: record.Change, Root: job.Root, Source: job.Source, Made: time.Now()}
 	switch {
 	case job.Rollback != 0:
-		p.Kind, p.Ends = record.Rollback, job.Destroy
+		p.Kind = record.Rollback
+		p.Ends = job.Destroy
 	case job.Destroy:
 		p.Kind = record.Destroy
 	}
@@ -115,15 +117,22 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 			return Result{}, err
 		}
 		p.Digest = Digest(p.Digest, co.code.target.Rules.DigestTerms(co.made, p.Review.Findings))
-		if result.Bundle, err = co.pack(p); errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
-			p.Errors, p.Review, p.Digest, result.Bundle, co.made = co.Diagnose(err), nil, "", nil, nil
+		result.Bundle, err = co.pack(p)
+		if errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
+			p.Errors = co.Diagnose(err)
+			p.Review = nil
+			p.Digest = ""
+			result.Bundle = nil
+			co.made = nil
 		} else if err != nil {
 			return Result{}, err
 		}
 	}
 	co.code.adviseAtlantis(p)
-	p.Made, result.Plan = time.Now(), p
-	result.Read, result.Policy = co.made, co.code.target.Rules
+	p.Made = time.Now()
+	result.Plan = p
+	result.Read = co.made
+	result.Policy = co.code.target.Rules
 	result.Folder, result.Name = co.root.Path, co.code.reviewedName(co.root)
 	result.Warm = co.engine != nil && co.engine.Reused()
 	return result, co.code.err()
@@ -138,7 +147,8 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err := co.checkDownloadedModules(); err != nil {
 		return err
 	}
-	p.Engine, co.releases = co.engine.Version(ctx), co.engine.Releases(ctx)
+	p.Engine = co.engine.Version(ctx)
+	co.releases = co.engine.Releases(ctx)
 	if !state.Local {
 		p.Locks = append(p.Locks, record.StateLock(state.Key))
 	}
@@ -173,7 +183,8 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err != nil {
 		return err
 	}
-	co.dependencyHash, p.Mocked = co.engine.DependencyHash(ctx), co.mocked(ctx)
+	co.dependencyHash = co.engine.DependencyHash(ctx)
+	p.Mocked = co.mocked(ctx)
 	if co.downloads.source, err = co.engine.DownloadSource(ctx); err != nil {
 		return err
 	}
@@ -193,12 +204,15 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	})...)
 	rules.SortFindings(findings)
 	co.job.advise(findings, made.Changes)
-	co.made, p.Interrupts = made, rules.Interruptions(made)
+	co.made = made
+	p.Interrupts = rules.Interruptions(made)
 	p.Intact = intact(made, co.job.Doubted)
 	p.FormerAddresses = co.formerAddresses(made)
 	review := rules.NewReview(made, findings)
-	review.Hooks, terms = hooks, append(terms, alterations...)
-	p.Review, p.Digest = &review, Digest(made.Digest(), terms)
+	review.Hooks = hooks
+	terms = append(terms, alterations...)
+	p.Review = &review
+	p.Digest = Digest(made.Digest(), terms)
 	return nil
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 var errRunsRemotely = errors.New("this root's `remote` or `cloud` backend runs plans and applies on its own servers, " +
-	"where planwarden cannot hold an apply to the reviewed plan: set the workspace's execution mode to Local, " +
-	"or list the folder under `ignore`")
+	"so planwarden cannot make sure that the reviewed plan is the one that is applied. " +
+	"Set the workspace's execution mode to Local, or list the folder under `ignore`")
 
 // remoteRefusal matches the errors that engines give only for a workspace that runs remotely.
 var remoteRefusal = regexp.MustCompile(`(Saving a generated plan is|Run variables are) currently not supported`)

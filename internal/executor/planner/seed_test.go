@@ -38,7 +38,8 @@ func (b *bench) begin(co *Checkout, mark string) (dir string) {
 func TestAnInterruptedFirstApplyKeepsWhatItMade(t *testing.T) {
 	b := newBench(t)
 	mark := t.TempDir() + "/mark"
-	// The loss takes bad luck. Its cause does not: the engine reads the state again as it saves, and keeps what it read.
+	// The loss depends on timing, so this test watches for its cause:
+	// the engine reads the state again as it saves, and keeps what it read.
 	watched := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet && exists(mark) {
 			t.Error("the engine read the state again")

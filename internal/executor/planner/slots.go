@@ -20,14 +20,15 @@ import (
 // applyMarker is a link from a slot to the folder of the apply that was started in it.
 const applyMarker = "apply"
 
-var errOccupied = errors.New("an earlier apply still needs the root's checkout: wait for its end, then comment /plan")
+var errOccupied = errors.New("an earlier apply still needs the root's checkout. " +
+	"Wait until it has finished, then comment /plan")
 
 // slot is the folder for one root of one owner. A plan and its apply use the same slot, because a plan
 // can contain absolute paths.
 type slot struct {
 	dir, owner string
 	// lock guards the folder and kept. It is a channel, so that a waiter can give up.
-	turn chan struct{}
+	lock chan struct{}
 	kept kept
 	// folder is the tree's name in treeParent.
 	folder string
@@ -95,13 +96,13 @@ func (p *pool) take(ctx context.Context, owner, root string) (*slot, error) {
 	dir := filepath.Join(p.dir, hashing.Sum(owner, root)[:16])
 	p.mu.Lock()
 	if p.slots[dir] == nil {
-		p.slots[dir] = &slot{dir: dir, owner: owner, turn: make(chan struct{}, 1)}
+		p.slots[dir] = &slot{dir: dir, owner: owner, lock: make(chan struct{}, 1)}
 	}
 	s := p.slots[dir]
 	s.users++
 	p.mu.Unlock()
 	select {
-	case s.turn <- struct{}{}:
+	case s.lock <- struct{}{}:
 		return s, nil
 	case <-ctx.Done():
 		p.mu.Lock()
@@ -111,18 +112,20 @@ func (p *pool) take(ctx context.Context, owner, root string) (*slot, error) {
 	}
 }
 
-func (p *pool) give(s *slot) {
+func (p *pool) release(s *slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.lastUsed = (time.Time{}); s.kept.files != nil {
+	s.lastUsed = time.Time{}
+	if s.kept.files != nil {
 		s.lastUsed = time.Now()
 	}
-	<-s.turn
+	<-s.lock
 	p.leave(s)
 }
 
 func (p *pool) leave(s *slot) {
-	if s.users--; s.users == 0 && s.lastUsed.IsZero() {
+	s.users--
+	if s.users == 0 && s.lastUsed.IsZero() {
 		delete(p.slots, s.dir)
 	}
 }
@@ -131,7 +134,7 @@ func (p *pool) leave(s *slot) {
 func (p *pool) evict(choose func(idle []*slot) []*slot) (err error) {
 	for _, s := range p.takeIdle(choose) {
 		err = errors.Join(err, s.wipe())
-		p.give(s)
+		p.release(s)
 	}
 	return err
 }
@@ -150,14 +153,14 @@ func (p *pool) takeIdle(choose func(idle []*slot) []*slot) []*slot {
 	chosen := choose(idle)
 	for _, s := range chosen {
 		s.users++
-		s.turn <- struct{}{}
+		s.lock <- struct{}{}
 	}
 	return chosen
 }
 
 // reuseTree moves the tree of the next slot to be evicted into an empty slot, if both have the same owner. Every tree
 // has the whole repository, so a merge request with many roots would otherwise write it once for each root.
-func (p *pool) handDown(to *slot) (err error) {
+func (p *pool) reuseTree(to *slot) (err error) {
 	donors := p.takeIdle(func(idle []*slot) []*slot {
 		if len(idle) == 0 || len(idle) < p.limit || idle[0].owner != to.owner {
 			return nil
@@ -165,11 +168,12 @@ func (p *pool) handDown(to *slot) (err error) {
 		return idle[:1]
 	})
 	for _, donor := range donors {
-		if err = donor.kept.files.Move(to.tree()); err == nil {
+		err = donor.kept.files.Move(to.tree())
+		if err == nil {
 			to.kept.files = donor.kept.files
 		}
 		err = errors.Join(err, donor.wipe())
-		p.give(donor)
+		p.release(donor)
 	}
 	return err
 }
@@ -191,7 +195,7 @@ func (p *Planner) Discard(ctx context.Context, owner, root string) error {
 	if err != nil {
 		return err
 	}
-	defer p.slots.give(s)
+	defer p.slots.release(s)
 	return s.wipe()
 }
 

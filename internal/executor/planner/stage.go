@@ -47,17 +47,19 @@ func (co *Checkout) pack(p *record.Plan) (saved *Bundle, err error) {
 	written := slices.Collect(maps.Keys(co.writes.afterPlan))
 	size := int64(len(co.savedPlan)) + sizeOf(co.slot.tree(), written) + sizeOf(co.slot.dir, co.carriedInModules)
 	if limit := co.planner.opts.Limits.PlanSize; size > int64(limit) {
-		return nil, fmt.Errorf("%w over %s: have less written while planning, split the root, "+
-			"or raise limits.plan_size",
-			errTooLarge, limit)
+		return nil, fmt.Errorf("%w (over %s). Write fewer files during the plan, split the root, "+
+			"or raise limits.plan_size", errTooLarge, limit)
 	}
 	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Targets: co.targets, DependencyHash: co.dependencyHash}
 	saved.ModuleHash = co.downloads.modules
 	saved.RemoteSource = co.isUnit() && !co.engine.UnitLayout().LocalSource
-	saved.Tree, saved.HoldsPath, saved.Head = co.shown(co.slot.tree()), co.holdsPath, co.from.commit
+	saved.Tree = co.shown(co.slot.tree())
+	saved.HoldsPath = co.holdsPath
+	saved.Head = co.from.commit
 	saved.Releases = co.releases
 	if co.engine.NewWorkspace() != "" {
-		saved.Plan, saved.Preview = nil, &Preview{Options: co.job.PlanOptions, Owed: co.job.Owed, Digest: p.Digest}
+		saved.Plan = nil
+		saved.Preview = &Preview{Options: co.job.PlanOptions, Owed: co.job.Owed, Digest: p.Digest}
 		saved.Preview.Blocks = blocksOf(p.Review)
 	}
 	if len(co.carried) > 0 {
@@ -71,7 +73,7 @@ func (co *Checkout) pack(p *record.Plan) (saved *Bundle, err error) {
 	return saved, err
 }
 
-var errTooLarge = errors.New("the saved plan and the files that planning wrote are")
+var errTooLarge = errors.New("the saved plan and the files that planning wrote are too large")
 
 func sizeOf(dir string, names []string) (size int64) {
 	for _, name := range names {
@@ -96,8 +98,10 @@ func (p *Planner) stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 	if err != nil {
 		return nil, err
 	}
-	co.secrets, co.dependencyHash = append(co.secrets, saved.Secrets...), saved.DependencyHash
-	co.targets, co.releases = saved.Targets, saved.Releases
+	co.secrets = append(co.secrets, saved.Secrets...)
+	co.dependencyHash = saved.DependencyHash
+	co.targets = saved.Targets
+	co.releases = saved.Releases
 	if saved.Archive != nil {
 		if err := git.Unpack(saved.Archive, co.slot.tree()); err != nil {
 			return co, err
@@ -147,7 +151,8 @@ func (co *Checkout) Stale(ctx context.Context) (stale bool, err error) {
 		return true, nil
 	}
 	err = co.inTime(ctx, "preparing the apply", func(ctx context.Context) (err error) {
-		if stale = co.staleModules || co.engine.DependencyHash(ctx) != co.dependencyHash; !stale {
+		stale = co.staleModules || co.engine.DependencyHash(ctx) != co.dependencyHash
+		if !stale {
 			stale, err = co.engine.Stale(ctx, co.planPath())
 		}
 		return err

@@ -55,17 +55,17 @@ func (co *Checkout) checkStateSettings() error {
 	kind, brand := settings.State, forgestate.Brand(settings.State)
 	switch {
 	case repo.Forge.Kind != kind:
-		return fmt.Errorf("`state: %s` needs the repository to be on %s: "+
-			"remove it, and declare a backend in the root", kind, brand)
+		return fmt.Errorf("`state: %s` needs the repository to be on %s. "+
+			"Remove that setting, and declare a backend in the root", kind, brand)
 	case settings.StateName == "":
 		return fmt.Errorf("`state: %s` needs a state_name for this root in .planwarden.yaml, "+
-			"since a wrong guess would plan every resource as new", kind)
+			"because with a wrongly guessed name the plan would create every resource again", kind)
 	case repo.Config.StateToken == "":
 		return fmt.Errorf("`state: %s` needs a state_token for this repository in the server's configuration: %s",
 			kind, forgestate.Token{}.Advice(kind))
 	case cmp.Or(settings.Workspace, "default") != "default":
-		return fmt.Errorf("a state in %s has no workspaces: "+
-			"remove `workspace`, and tell the states apart by state_name", brand)
+		return fmt.Errorf("a state in %s has no workspaces. "+
+			"Remove `workspace`, and give each state its own state_name", brand)
 	}
 	return nil
 }
@@ -95,10 +95,10 @@ func (a stateAccess) explain(log []byte) []plan.Diagnostic {
 		return nil
 	}
 	return []plan.Diagnostic{{
-		Summary: "This plan's login reads only the root's own state",
+		Summary: "This plan's credentials can read only the root's own state",
 		Detail: "To let `terraform_remote_state` or a Terragrunt dependency read other states in " +
 			forgestate.Brand(a.reader.Kind) + ", add a state_read_token for this repository to the server's " +
-			"configuration. The state_token can write, so no plan gets it.",
+			"configuration. The state_token can write, so it is never passed to a plan.",
 	}}
 }
 

@@ -50,7 +50,9 @@ func (c *code) compare() (*survey.Survey, error) {
 	changed := changedFiles(c.base.blobs, c.merged.blobs)
 	for name, root := range c.merged.roots {
 		found := c.identify(root)
-		found.Inputs, found.DependsOn, found.Why = c.inputs(c.merged, root), root.DependsOn, c.why(root, changed)
+		found.Inputs = c.inputs(c.merged, root)
+		found.DependsOn = root.DependsOn
+		found.Why = c.why(root, changed)
 		if was, existed := c.base.roots[name]; existed {
 			found.OnTarget = c.inputs(c.base, was)
 		}
@@ -99,7 +101,8 @@ func (c *code) removed(root roots.Root) survey.Root {
 	found.Heirs = c.sameState(c.merged, root)
 	found.OnTarget = c.inputs(c.base, root)
 	found.Inputs = hashing.Sum(append([]string{found.OnTarget}, found.Heirs...)...)
-	found.DependsOn, found.Resources = root.DependsOn, roots.Resources(c.base.tree, root)
+	found.DependsOn = root.DependsOn
+	found.Resources = roots.Resources(c.base.tree, root)
 	sharedBefore := func(name string) bool { return c.base.roots[name].StateID == root.StateID }
 	found.Moved = len(found.Heirs) > 0 && !slices.ContainsFunc(found.Heirs, sharedBefore)
 	return found
@@ -122,8 +125,8 @@ func (c *code) checkDependencies(v *survey.Survey) error {
 		root := c.merged.roots[name]
 		for _, needed := range root.Settings.DependsOn {
 			if !c.merged.has(needed) && !c.base.has(needed) && !c.target.Ignores(needed) {
-				return &ProjectError{error: fmt.Errorf("%s: the depends_on of %s names %s, which is no root: "+
-					"give a root's name, or its path from the repository's top, as `planwarden roots` lists them",
+				return &ProjectError{error: fmt.Errorf("%s: the depends_on of %s names %s, which is not a root. "+
+					"Give a root's name, or its path from the top of the repository, as `planwarden roots` lists them",
 					c.projectFile, name, needed)}
 			}
 		}

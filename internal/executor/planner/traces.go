@@ -50,8 +50,9 @@ func (co *Checkout) reviewTraces() (findings []rules.Finding, terms []string, er
 	}
 	if len(traces.Displaced) > 0 {
 		return nil, nil, fmt.Errorf("planning put a file or a link in place of the committed folder %s, "+
-			"so the apply would not run what was reviewed: "+
-			"have the data source or before_plan hook that does it write elsewhere", traces.Displaced[0])
+			"so the apply would not run what was reviewed. "+
+			"Find the data source or before_plan hook that does this, and make it write somewhere else",
+			traces.Displaced[0])
 	}
 	if err := co.checkLinks(traces.Links); err != nil {
 		return nil, nil, err
@@ -72,9 +73,9 @@ func (co *Checkout) reviewTraces() (findings []rules.Finding, terms []string, er
 
 	findings = slices.Concat(
 		co.warn(rules.AlteredFiles, altered,
-			"Planning altered committed files, and the apply gets what it wrote, which no diff shows",
+			"Planning altered committed files. The apply uses the altered content, which no diff shows",
 			"Find the data source, hook or `generate` block that does it. "+
-				"If a file is meant to be generated, take it out of git."),
+				"If a file is meant to be generated, remove it from git."),
 		co.warn(rules.AddedFiles, added,
 			"Planning added files that are in no commit, and the apply can read and run them",
 			"Check the data source, hook or `run_cmd` that writes them. "+
@@ -186,8 +187,8 @@ func (co *Checkout) checkLinks(links []string) error {
 			leadsToRead := !path.IsAbs(target) && reads.match(path.Join(path.Dir(link), target))
 			if reads.match(link) || reads.passThrough(link) || leadsToRead {
 				return fmt.Errorf("planning made the symbolic link %s, "+
-					"which is among or leads to the files that the hook %s reads: "+
-					"commit the link, or have a plain file written", link, hook.Name)
+					"which is among or leads to the files that the hook %s reads. "+
+					"Commit the link, or write a regular file instead", link, hook.Name)
 			}
 		}
 	}

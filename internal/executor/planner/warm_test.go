@@ -125,7 +125,7 @@ func TestDiskIsBounded(t *testing.T) {
 	wantOnDisk("")
 }
 
-func TestATreeIsHandedDownOnlyWithinARequestAndClean(t *testing.T) {
+func TestATreeIsReusedOnlyWithinAMergeRequestAndIsClean(t *testing.T) {
 	b := newBench(t)
 	b.repo.Config.Hooks = []config.Hook{{
 		Name: "litter", When: config.BeforePlan, Command: "echo litter | tee ../new >>../data.txt",

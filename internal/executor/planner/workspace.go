@@ -65,7 +65,8 @@ func (p *Planner) stageInNewWorkspace(ctx context.Context, job Job, saved *Bundl
 
 // reviewWorkspaces finds out whether a plan that starts from an empty state may be using the wrong workspace.
 func (co *Checkout) reviewWorkspaces(ctx context.Context, made *plan.Plan) (found rules.Workspaces, err error) {
-	if found.New = co.engine.NewWorkspace(); found.New != "" {
+	found.New = co.engine.NewWorkspace()
+	if found.New != "" {
 		listed, err := co.engine.Workspaces(ctx)
 		// Another root's terraform_remote_state may have created it, empty, since init.
 		found.Others = slices.DeleteFunc(listed, func(name string) bool { return name == found.New })
@@ -76,7 +77,8 @@ func (co *Checkout) reviewWorkspaces(ctx context.Context, made *plan.Plan) (foun
 		return found, nil
 	}
 	others, err := co.engine.Workspaces(ctx)
-	if others = slices.DeleteFunc(others, co.belongsToAnotherRoot); err != nil || len(others) == 0 {
+	others = slices.DeleteFunc(others, co.belongsToAnotherRoot)
+	if err != nil || len(others) == 0 {
 		return found, err
 	}
 	// A plan with targets does not show all of the state.

@@ -53,7 +53,7 @@ func EnterAlias() error {
 	}
 	// The host's later mounts still propagate to this namespace, but no mount propagates back.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
-		return fmt.Errorf("keep the mounts from the host: %w", err)
+		return fmt.Errorf("separate the sandbox's mounts from the host's: %w", err)
 	}
 	if err := coverSSHIncludes(job); err != nil {
 		return err

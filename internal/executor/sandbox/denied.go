@@ -26,15 +26,16 @@ var refusal = regexp.MustCompile(namedPath + `[^/]{0,40}?(?:[Pp]ermission\s+deni
 // "". The result is always an existing file or folder, so it is never a piece of a secret that looks like a path.
 func Denied(log []byte, rules []Rule) string {
 	for _, match := range refusal.FindAllSubmatch(log[max(0, len(log)-searchedEnd):], -1) {
-		path, made := resolve(filepath.Clean(string(match[1])+string(match[2]))), false
-		if !exists(path) {
-			path, made = filepath.Dir(path), true
+		path := resolve(filepath.Clean(string(match[1]) + string(match[2])))
+		isNew := !exists(path)
+		if isNew {
+			path = filepath.Dir(path)
 		}
 		covers := func(rule Rule) bool { return paths.Within(resolve(rule.Path), path) }
 		switch {
 		case slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Access == Write && covers(rule) }):
 		case unix.Access(path, unix.W_OK) == nil,
-			!made && unix.Access(path, unix.R_OK) == nil && !slices.ContainsFunc(rules, covers):
+			!isNew && unix.Access(path, unix.R_OK) == nil && !slices.ContainsFunc(rules, covers):
 			return path
 		}
 	}

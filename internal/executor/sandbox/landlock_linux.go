@@ -63,7 +63,7 @@ var thisKernel = sync.OnceValues(func() (landlock, error) {
 	case unix.EOPNOTSUPP:
 		return landlock{}, errors.New("this kernel has Landlock turned off (add landlock to its lsm= parameter)")
 	default:
-		return landlock{}, fmt.Errorf("this kernel lacks Landlock, which came with Linux 5.13, "+
+		return landlock{}, fmt.Errorf("this kernel lacks Landlock, which needs Linux 5.13 or later, "+
 			"or a seccomp profile hides it (%w)", errno)
 	}
 	errata, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_ERRATA)

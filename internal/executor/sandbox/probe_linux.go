@@ -27,7 +27,7 @@ func probe(namespaces bool) error {
 	c := Command{Args: []string{ownProgram}, Env: []string{}, Dir: "/", Rules: rules, name: probeName}
 	status, err := runMonitored(ctx, c, namespaces, nil)
 	if err == nil && status != 0 {
-		return errors.New("planwarden may not read the memory of its child processes")
+		return errors.New("planwarden is not allowed to read the memory of its child processes")
 	}
 	return err
 }
@@ -50,8 +50,8 @@ func (h *Host) Protection() (Protection, error) {
 	}
 	if err := probeSupervisor(); err != nil {
 		return Protection{}, fmt.Errorf("there is no seccomp listener to protect the service's files: %w "+
-			"(one needs kernel.yama.ptrace_scope below 2, and no container that intercepts system calls, "+
-			"such as LXC with mknod=1)", err)
+			"(a listener needs kernel.yama.ptrace_scope below 2, and does not work in a container "+
+			"that intercepts system calls, such as LXC with mknod=1)", err)
 	}
 	return Protection{Namespaces: h.usesNamespaces()}, nil
 }

@@ -18,7 +18,9 @@ var (
 	prefixMarks = []string{"conda-meta", "pyvenv.cfg", "Cellar"}
 	// companions are the only entries that are allowed in any other parent of a bin folder, since that parent may be a
 	// home folder. The entries after the libraries are for asdf, mise, pyenv, tfenv and virtualenv.
-	companions = []string{"lib", "lib64", "libexec", "installs", "plugins", "versions", "version", "pyenv.d", "pyvenv.cfg"}
+	companions = []string{
+		"lib", "lib64", "libexec", "installs", "plugins", "versions", "version", "pyenv.d", "pyvenv.cfg",
+	}
 	// scriptPath matches an absolute path in a script, also as the default of a variable.
 	scriptPath = regexp.MustCompile(`(?:[\s"'=!(]|:-)(/[^\s"'$;&|<>(){}]+)`)
 )
@@ -82,7 +84,8 @@ func (s *search) allow(path string) bool {
 	if !exists(path) || holdsSecret || !isProgram(path) && slices.ContainsFunc(s.host.private, holds) {
 		return false
 	}
-	s.covered, s.rules = append(s.covered, path), append(s.rules, Rule{path, Read})
+	s.covered = append(s.covered, path)
+	s.rules = append(s.rules, Rule{path, Read})
 	return true
 }
 
@@ -103,7 +106,8 @@ func (s *search) folder(dir string) {
 }
 
 func (s *search) program(path string) {
-	if path = resolve(path); isProgram(path) && !s.covers(path) {
+	path = resolve(path)
+	if isProgram(path) && !s.covers(path) {
 		s.prefix(filepath.Dir(path))
 		s.allow(path)
 	}

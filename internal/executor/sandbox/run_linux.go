@@ -39,7 +39,9 @@ func runMonitored(ctx context.Context, c Command, namespaces bool, hidden []stri
 	job.ABI = c.abi
 
 	cmd := exec.CommandContext(ctx, ownProgram)
-	cmd.Args, cmd.Env, cmd.Dir = []string{monitorName}, []string{"GOMAXPROCS=2"}, "/"
+	cmd.Args = []string{monitorName}
+	cmd.Env = []string{"GOMAXPROCS=2"}
+	cmd.Dir = "/"
 	cmd.Stdout, cmd.Stderr = c.Stdout, c.Stderr
 	cmd.SysProcAttr = monitorAttributes(job)
 	if c.PrivateStdout {

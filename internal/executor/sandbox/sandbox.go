@@ -128,8 +128,8 @@ func (h *Host) Base() []Rule { return slices.Clone(h.base) }
 func (h *Host) Check(reason string, paths ...string) error {
 	for _, path := range paths {
 		if secret, found := h.secretUnder(path); found {
-			return fmt.Errorf("every plan could read %s, %s, since %s %s: "+
-				"keep the two apart, as the sandbox cannot leave out part of a folder",
+			return fmt.Errorf("every plan could read %s (%s), because %s %s. "+
+				"Keep it outside that path, because the sandbox cannot exclude a part of a folder",
 				secret.What, secret.Path, path, reason)
 		}
 	}

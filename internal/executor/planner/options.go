@@ -24,35 +24,36 @@ const wishesFile = "planwarden_recovery.tf"
 
 // recoveryBlocks returns the HCL for /forget and /import. The addresses are safe to insert: each comes from an engine,
 // or has passed address.Parse.
-func wishBlocks(wishes record.PlanOptions, sayDestroy bool) (text []byte) {
+func recoveryBlocks(options record.PlanOptions, needsDestroyFalse bool) (text []byte) {
 	keep := ""
-	if sayDestroy {
+	if needsDestroyFalse {
 		keep = "  lifecycle {\n    destroy = false\n  }\n"
 	}
-	for _, forget := range wishes.Forget {
+	for _, forget := range options.Forget {
 		if forget.Via != "" {
 			text = fmt.Appendf(text, "moved {\n  from = %s\n  to   = %s\n}\n", forget.Address, forget.Via)
 		}
 		text = fmt.Appendf(text, "removed {\n  from = %s\n%s}\n", cmp.Or(forget.Via, forget.Address), keep)
 	}
-	for _, adopt := range wishes.Import {
-		text = fmt.Appendf(text, "import {\n  to = %s\n  id = %s\n}\n", adopt.Address, hclwrite.TokensForValue(cty.StringVal(adopt.ID)).Bytes())
+	for _, imp := range options.Import {
+		id := hclwrite.TokensForValue(cty.StringVal(imp.ID)).Bytes()
+		text = fmt.Appendf(text, "import {\n  to = %s\n  id = %s\n}\n", imp.Address, id)
 	}
 	return text
 }
 
 // withoutHiddenKeys returns the options that have no redacted key in an address, and whether there are others.
-func withoutHiddenKeys(wishes record.PlanOptions) (plain record.PlanOptions, hidden bool) {
+func withoutHiddenKeys(options record.PlanOptions) (plain record.PlanOptions, hidden bool) {
 	isPlain := func(address string) bool {
 		hidden = hidden || plan.HasHiddenKey(address)
 		return !plan.HasHiddenKey(address)
 	}
-	plain = wishes
-	plain.Replace = sets.Filter(wishes.Replace, isPlain)
-	plain.Forget = sets.Filter(wishes.Forget, func(forget address.Forget) bool { return isPlain(forget.Address) })
-	plain.Import = sets.Filter(wishes.Import, func(adopt record.Import) bool { return isPlain(adopt.Address) })
+	plain = options
+	plain.Replace = sets.Filter(options.Replace, isPlain)
+	plain.Forget = sets.Filter(options.Forget, func(forget address.Forget) bool { return isPlain(forget.Address) })
+	plain.Import = sets.Filter(options.Import, func(imp record.Import) bool { return isPlain(imp.Address) })
 	plain.Target = nil
-	for _, target := range wishes.Target {
+	for _, target := range options.Target {
 		if !isPlain(target) {
 			target, _, _ = strings.Cut(target, "[") // Targeting all instances includes the one that is meant.
 		}
@@ -79,15 +80,15 @@ func (co *Checkout) resolveWishes() record.PlanOptions {
 		forget.Address = earlier.Resolve(forget.Address)
 		resolved.Forget = append(resolved.Forget, forget)
 	}
-	for _, adopt := range co.job.Import {
-		adopt.Address = earlier.Resolve(adopt.Address)
-		resolved.Import = append(resolved.Import, adopt)
+	for _, imp := range co.job.Import {
+		imp.Address = earlier.Resolve(imp.Address)
+		resolved.Import = append(resolved.Import, imp)
 	}
 	return resolved
 }
 
-func (co *Checkout) writeWishes(ctx context.Context, wishes record.PlanOptions) error {
-	blocks := wishBlocks(wishes, co.engine.SaysDestroy(ctx))
+func (co *Checkout) writeWishes(ctx context.Context, options record.PlanOptions) error {
+	blocks := recoveryBlocks(options, co.engine.NeedsDestroyFalse(ctx))
 	if blocks == nil {
 		return nil
 	}
@@ -98,30 +99,32 @@ func (co *Checkout) writeWishes(ctx context.Context, wishes record.PlanOptions) 
 	defer func() { _ = tree.Close() }()
 	file, err := tree.OpenFile(filepath.Join(co.root.Path, wishesFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
-		return fmt.Errorf("%w; /forget and /import need that name for themselves", err)
+		return fmt.Errorf("%w. That file name is reserved for /forget and /import", err)
 	}
 	_, err = file.Write(blocks)
 	return errors.Join(err, file.Close())
 }
 
 // checkWishes catches the mistyped addresses that engines silently ignore.
-func checkWishes(made *plan.Plan, wishes record.PlanOptions) error {
-	for _, target := range wishes.Target {
+func checkWishes(made *plan.Plan, options record.PlanOptions) error {
+	for _, target := range options.Target {
 		if !made.Covers(target) {
-			return fmt.Errorf("--target %s matches nothing in this root's code or state; "+
-				"give the whole address of a resource or a module, or comment /plan without it", target)
+			return fmt.Errorf("--target %s matches nothing in this root's code or state. "+
+				"Give the full address of a resource or a module, or comment /plan without it", target)
 		}
 	}
-	for _, address := range wishes.Replace {
+	for _, address := range options.Replace {
 		replaced := func(c plan.Change) bool { return c.Action == plan.Replace && plan.Names(c.Address, address) }
 		if !slices.ContainsFunc(made.Changes, replaced) {
-			return fmt.Errorf("--replace %s names no existing resource of this root; give its whole address, with module and index, or comment /plan without it", address)
+			return fmt.Errorf("--replace %s names no existing resource of this root. "+
+				"Give the full address, with its module and index, or comment /plan without it", address)
 		}
 	}
-	for _, adopt := range wishes.Import {
-		imported := func(c plan.Change) bool { return c.Imported && plan.Names(c.Address, adopt.Address) }
+	for _, imp := range options.Import {
+		imported := func(c plan.Change) bool { return c.Imported && plan.Names(c.Address, imp.Address) }
 		if !slices.ContainsFunc(made.Changes, imported) {
-			return fmt.Errorf("%s is not imported, since the state has it already or the code lacks it; comment /plan to drop the import", adopt.Address)
+			return fmt.Errorf("%s is not imported, because it is already in the state, or is not in the code. "+
+				"Comment /plan to cancel the import", imp.Address)
 		}
 	}
 	return nil

@@ -41,8 +41,8 @@ func NewSandbox(cfg *config.Server) (*sandbox.Host, error) {
 		return nil, err
 	}
 	if _, err := host.Protection(); err != nil {
-		return nil, fmt.Errorf("plans need a sandbox, but %w. Use a host that has one (see docs/security.md). "+
-			"Or set `sandbox.mode: off`, if everyone who can have a plan made may read the service's secrets", err)
+		return nil, fmt.Errorf("plans need a sandbox, but %w. Use a host that supports it (see docs/security.md). "+
+			"Or set `sandbox.mode: off`, but only if everyone who can start a plan may read the service's secrets", err)
 	}
 	for _, repo := range cfg.Repos {
 		if repo.File != "" {

@@ -15,11 +15,11 @@ import (
 )
 
 // maxPlaceholders limits how many missing files a failure names.
-const mostStandIns = 5
+const maxPlaceholders = 5
 
 // removePlaceholders removes from a unit's checkout the unreadable links that stand for missing files. Terragrunt
 // copies whole folders, and would fail on such a link even if the unit never reads it.
-func (co *Checkout) dropStandIns() error {
+func (co *Checkout) removePlaceholders() error {
 	if !co.isUnit() {
 		return nil
 	}
@@ -61,13 +61,13 @@ func (co *Checkout) checkDownloadedModules() error {
 }
 
 // explainPlaceholders explains each missing file or submodule that the log of a failed command mentions.
-func (co *Checkout) explainStandIns(log []byte) (found []plan.Diagnostic) {
+func (co *Checkout) explainPlaceholders(log []byte) (found []plan.Diagnostic) {
 	for _, name := range slices.Sorted(maps.Keys(co.missing)) {
 		mention := path.Base(name)
 		if info, err := co.from.tree.Stat(name); err == nil && info.IsDir() {
 			mention = "/" + mention + "/" // A folder's bare name may be any word.
 		}
-		if len(found) < mostStandIns && bytes.Contains(log, []byte(mention)) {
+		if len(found) < maxPlaceholders && bytes.Contains(log, []byte(mention)) {
 			found = append(found, plan.Diagnostic{
 				Summary: co.Redactor().String(name + " cannot be read in a plan or an apply"),
 				Detail:  co.Redactor().String(co.missing[name]),

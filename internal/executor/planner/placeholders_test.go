@@ -48,7 +48,7 @@ func TestRootsThatReadAMissingSubmoduleAreDeclined(t *testing.T) {
 	b.plan("other")
 }
 
-func TestRootsThatReadAStandInAreDeclined(t *testing.T) {
+func TestRootsThatReadAPlaceholderAreDeclined(t *testing.T) {
 	b := newBench(t)
 	b.push(testbed.Files{
 		".gitattributes": "*.tfvars filter=git-crypt\n",
@@ -73,7 +73,7 @@ func TestRootsThatReadAStandInAreDeclined(t *testing.T) {
 	b.deploy("other")
 }
 
-func TestAUnitPlansBesideAStandIn(t *testing.T) {
+func TestAUnitPlansBesideAPlaceholder(t *testing.T) {
 	testbed.Tool(t, "terragrunt")
 	b := newBench(t)
 	b.push(testbed.Files{

@@ -13,11 +13,11 @@ func (s *Session) moduleDir(listed string) string {
 	if !filepath.IsAbs(listed) {
 		listed = filepath.Join(s.workDir(), listed)
 	}
-	dir := s.own(listed)
+	dir := s.hostPath(listed)
 	// For a source that is an absolute path, the engine makes a link, which may lead to the alias.
 	for link := dir; paths.Within(s.modulesDir(), link); link = filepath.Dir(link) {
 		if target, err := os.Readlink(link); err == nil && filepath.IsAbs(target) {
-			return s.own(target) + dir[len(link):]
+			return s.hostPath(target) + dir[len(link):]
 		}
 	}
 	return dir
