@@ -28,10 +28,22 @@ type file struct {
 }
 
 var (
-	server   = file{"server.schema.json", "The configuration of planwarden serve", config.Server{}, []string{"forges"}, true}
-	customer = file{"customer.schema.json", "A customer's file", config.CustomerFile{}, []string{"repos"}, true}
-	agent    = file{"agent.schema.json", "An agent's file", config.Agent{}, []string{"server", "token", "repos"}, true}
-	project  = file{"project.schema.json", "A repository's " + config.ProjectFile, config.Project{}, nil, false}
+	server = file{
+		schema: "server.schema.json", title: "The configuration of planwarden serve",
+		value: config.Server{}, required: []string{"forges"}, expands: true,
+	}
+	customer = file{
+		schema: "customer.schema.json", title: "A customer's file",
+		value: config.CustomerFile{}, required: []string{"repos"}, expands: true,
+	}
+	agent = file{
+		schema: "agent.schema.json", title: "An agent's file",
+		value: config.Agent{}, required: []string{"server", "token", "repos"}, expands: true,
+	}
+	project = file{
+		schema: "project.schema.json", title: "A repository's " + config.ProjectFile,
+		value: config.Project{},
+	}
 )
 
 func main() {
@@ -48,14 +60,19 @@ func main() {
 }
 
 func (f file) generate() ([]byte, error) {
-	reflector := jsonschema.Reflector{FieldNameTag: "yaml", RequiredFromJSONSchemaTags: true, Anonymous: true, DoNotReference: true, Mapper: f.special}
+	reflector := jsonschema.Reflector{
+		FieldNameTag: "yaml", RequiredFromJSONSchemaTags: true, Anonymous: true, DoNotReference: true,
+		Mapper: f.special,
+	}
 	s := reflector.Reflect(f.value)
-	s.Title, s.Required = f.title, f.required
+	s.Title = f.title
+	s.Required = f.required
 	text, err := json.MarshalIndent(s, "", "  ")
 	return append(text, '\n'), err
 }
 
-// special describes the types that the configuration's decoder reads more freely than JSON's would.
+// special returns the schema of a type for which the configuration's decoder accepts more than a JSON decoder would. It
+// returns nil for other types.
 func (f file) special(t reflect.Type) *jsonschema.Schema {
 	switch {
 	case t == reflect.TypeFor[map[string]rules.Severity]():
@@ -87,10 +104,13 @@ func (f file) orVariable(s *jsonschema.Schema) *jsonschema.Schema {
 
 // severities lists the built-in rules, so that an editor offers them. Other keys are custom rules.
 func severities() *jsonschema.Schema {
-	s := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: severityFrom(rules.Off)}
+	s := &jsonschema.Schema{
+		Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: severityFrom(rules.Off),
+	}
 	for _, rule := range rules.All() {
 		property := severityFrom(rule.Lowest)
-		property.Description, property.Default = rule.Summary, rule.Severity
+		property.Description = rule.Summary
+		property.Default = rule.Severity
 		s.Properties.Set(rule.ID, property)
 	}
 	return s

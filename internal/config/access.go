@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// minAdminToken is the length from which a token cannot be guessed over HTTP.
+// minAdminToken is the shortest token that cannot be guessed over HTTP.
 const minAdminToken = 16
 
 // OAuth is an application on a forge, through which people sign in to the dashboard.
@@ -24,8 +24,8 @@ type Contact struct {
 	AdminToken string
 }
 
-// LoadContact reads only those keys of the server's configuration, so that it
-// works in a shell that lacks the service's other variables.
+// LoadContact reads only listen, data_dir and admin_token from the server's configuration, so that it works in a shell
+// that lacks the service's other environment variables.
 func LoadContact(path string) (Contact, error) {
 	s, l, err := decodeServer(newReading(path))
 	if err != nil {
@@ -43,7 +43,7 @@ func LoadContact(path string) (Contact, error) {
 	return contact, l.err()
 }
 
-// LoadDataDir reads only data_dir, from a server's file or from an agent's.
+// LoadDataDir reads only data_dir, from the configuration file of a server or an agent.
 func LoadDataDir(path string) (string, error) {
 	s, l, err := decodeServer(newReading(path))
 	if err != nil {
@@ -53,12 +53,13 @@ func LoadDataDir(path string) (string, error) {
 	return l.resolve(cmp.Or(s.DataDir, defaultDataDir)), l.err()
 }
 
-// keepMistakesIn forgets the mistakes found in other keys than some.
+// keepMistakesIn drops the mistakes that were found in all other keys.
 func (l loader) keepMistakesIn(keys ...string) {
 	l.found = slices.DeleteFunc(l.found, func(e *Error) bool { return e.Key != "" && !slices.Contains(keys, e.Key) })
 }
 
-// HasDashboard reports whether there are pages to link to.
+// HasDashboard reports whether the dashboard has a public address and a way to sign in, so that messages can link to
+// it.
 func (s *Server) HasDashboard() bool {
 	canSignIn := s.AdminToken != ""
 	for _, forge := range s.Forges {
@@ -77,10 +78,7 @@ func (s *Server) BasePath() string {
 }
 
 func (l loader) access(s *Server) {
-	s.AdminToken = l.token("admin_token", s.AdminToken)
-	if s.AdminToken != "" && utf8.RuneCountInString(s.AdminToken) < minAdminToken {
-		l.add("admin_token", "needs %d characters or more: make one with `openssl rand -hex 32`", minAdminToken)
-	}
+	s.AdminToken = l.longToken("admin_token", s.AdminToken)
 	for name, f := range s.Forges {
 		if f.OAuth != nil {
 			l.oauth(child("forges", keyName(name))+".oauth", f.OAuth, s.PublicURL)
@@ -88,13 +86,22 @@ func (l loader) access(s *Server) {
 	}
 }
 
+// longToken is like token, and also refuses a value that is short enough to guess.
+func (l loader) longToken(key, token string) string {
+	token = l.token(key, token)
+	if token != "" && utf8.RuneCountInString(token) < minAdminToken {
+		l.add(key, "needs %d characters or more: make one with `openssl rand -hex 32`", minAdminToken)
+	}
+	return token
+}
+
 func (l loader) oauth(key string, app *OAuth, publicURL string) {
 	app.ClientID = l.token(key+".client_id", app.ClientID)
 	app.ClientSecret = l.token(key+".client_secret", app.ClientSecret)
-	l.require(key+".client_id", app.ClientID, "give the ID of an OAuth application on the forge")
+	l.require(key+".client_id", app.ClientID, "give the ID of an OAuth application on the Git host")
 	l.require(key+".client_secret", app.ClientSecret, "give that application's secret")
 	if publicURL == "" && !l.unreadable["public_url"] {
-		l.add(key, "needs public_url, the address to which the forge sends people back")
+		l.add(key, "needs public_url, the address to which the Git host redirects users after they sign in")
 	}
 }
 

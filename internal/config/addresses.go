@@ -9,13 +9,13 @@ import (
 	"unicode"
 )
 
-// Addresses are those of several servers that stand in for each other. One alone may be written without a list.
+// Addresses lists interchangeable servers. A single address may be written without a list.
 type Addresses []string
 
-// sites is site for each address. It returns at least one, which is empty when none was given.
+// sites calls site for each address. The result has at least one element, which is "" if no address was given.
 func (l loader) sites(key string, addresses Addresses) (sites Addresses) {
 	if len(addresses) == 1 && strings.Count(addresses[0], "://") > 1 {
-		l.add(key, "holds several addresses in one value: write them as a list, [a, b]")
+		l.add(key, "contains several addresses in one value: write them as a list, [a, b]")
 		return addresses
 	}
 	if len(addresses) <= 1 {
@@ -31,7 +31,7 @@ func (l loader) sites(key string, addresses Addresses) (sites Addresses) {
 	return sites
 }
 
-// site returns a site's address without its final slash. Such an address is shown to people.
+// site checks a site's address, and returns it without its final slash. Users see it, so it must not contain a login.
 func (l loader) site(key, address string) string {
 	address = strings.TrimRight(strings.TrimSpace(address), "/")
 	if u := l.webAddress(key, address); u != nil && (u.User != nil || u.RawQuery != "" || u.Fragment != "") {
@@ -57,7 +57,7 @@ func (l loader) webAddress(key, address string) *url.URL {
 func (l loader) token(key, value string) string {
 	value = strings.TrimSpace(value)
 	if strings.ContainsFunc(value, unicode.IsControl) {
-		l.add(key, "holds a line break or a control character: give the token alone")
+		l.add(key, "contains a line break or a control character: give only the token")
 	}
 	return value
 }

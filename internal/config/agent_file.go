@@ -9,12 +9,12 @@ import (
 	"slices"
 )
 
-// mostAgentPlans is the most that a server takes for an agent's parallel_plans.
-const mostAgentPlans = 64
+// maxAgentPlans is the highest parallel_plans that a server accepts from an agent.
+const maxAgentPlans = 64
 
-// Agent is the configuration of `planwarden agent`. Its keys mean what the server's do.
+// Agent is the configuration of `planwarden agent`. Its keys have the same meaning as those of Server.
 type Agent struct {
-	// Server is the server's public_url, and Token the agent's under `agents` there.
+	// Server is the server's public_url. Token is this agent's token under `agents` in the server's configuration.
 	Server string `yaml:"server"`
 	Token  string `yaml:"token"`
 
@@ -36,7 +36,7 @@ type Agent struct {
 	executor *Server
 }
 
-// AgentRepo is what an agent has for the repositories whose path matches a glob.
+// AgentRepo is an agent's settings for the repositories whose path matches a glob.
 type AgentRepo struct {
 	Match          string            `yaml:"match"`
 	Forge          string            `yaml:"forge"`
@@ -70,7 +70,7 @@ func (a *Agent) setDefaults() {
 	a.Limits = s.Limits
 }
 
-// Executor returns the checked and completed settings, in the form in which the executor takes a server's.
+// Executor returns the agent's validated settings as a Server, which is the type that the executor takes.
 func (a *Agent) Executor() *Server { return a.executor }
 
 // LoadAgent reads an agent's configuration. Its error joins an *Error for each mistake.
@@ -82,7 +82,8 @@ func LoadAgent(path string) (*Agent, error) {
 	return s.AgentFile(), nil
 }
 
-// LoadEither reads a server's file, or the Executor of an agent's. Only an agent's has the key `server`.
+// LoadEither reads the configuration file of a server or an agent. For an agent it returns Agent.Executor. Only an
+// agent's file has the key `server`.
 func LoadEither(path string) (*Server, error) {
 	_, l, err := decodeServer(newReading(path))
 	if err == nil && l.foundUnknown("server") {
@@ -91,12 +92,12 @@ func LoadEither(path string) (*Server, error) {
 	return Load(path)
 }
 
-// foundUnknown reports whether decoding has met a top-level key of the other kind of file.
+// foundUnknown reports whether decoding found an error at a top-level key, as it does for a key that is unknown.
 func (l loader) foundUnknown(key string) bool {
 	return slices.ContainsFunc(l.found, func(unknown *Error) bool { return unknown.Key == key })
 }
 
-// refuseAgentsFile returns an error if what was decoded as a server's file is an agent's.
+// refuseAgentsFile returns an error if the file that was decoded into s is an agent's configuration file.
 func (l loader) refuseAgentsFile(s *Server) error {
 	if len(s.Forges) > 0 || !l.foundUnknown("server") {
 		return nil
@@ -105,7 +106,7 @@ func (l loader) refuseAgentsFile(s *Server) error {
 		"For an agent, run `planwarden agent` or `planwarden doctor --agent`", l.path)
 }
 
-// loadAgent returns the file's Executor.
+// loadAgent reads an agent's configuration file, and returns its Agent.Executor.
 func loadAgent(r *reading) (*Server, error) {
 	text := r.text(r.path)
 	if text.err != nil {
@@ -133,36 +134,44 @@ func loadAgent(r *reading) (*Server, error) {
 func (l loader) agent(a *Agent, file string) {
 	a.Server = l.site("server", a.Server)
 	if u, err := url.Parse(a.Server); err == nil && u.Scheme == "http" && !isLoopback(u.Hostname()) {
-		l.add("server", "must start with https://, since the token and the code pass this way. Plain HTTP is only for loopback")
+		l.add("server", "must start with https://, because the token and the code are sent to this address. "+
+			"Plain HTTP is allowed only for loopback")
 	}
 	a.Token = l.agentToken("token", a.Token)
-	if a.ParallelPlans > mostAgentPlans {
-		l.add("parallel_plans", "must be %d or less: for more, run several agents with one token", mostAgentPlans)
+	if a.ParallelPlans > maxAgentPlans {
+		l.add("parallel_plans", "must be %d or less: for more, run several agents with one token", maxAgentPlans)
 	}
 
 	s := &Server{}
 	s.setDefaults()
 	s.File = file
-	s.Agents = map[string]AgentAccess{"": {Token: a.Token}} // It is one of the secrets to hide.
+	s.Agents = map[string]AgentAccess{"": {Token: a.Token}} // So that Secrets includes the token.
 	s.DataDir = l.resolve(cmp.Or(a.DataDir, defaultDataDir))
-	s.SecretKey, s.OldSecretKeys = a.SecretKey, a.OldSecretKeys
-	s.ParallelPlans, s.WarmCheckouts = a.ParallelPlans, a.WarmCheckouts
-	s.CAFile, s.Engines, s.Proxmox, s.AllowProviders = a.CAFile, a.Engines, a.Proxmox, a.AllowProviders
+	s.SecretKey = a.SecretKey
+	s.OldSecretKeys = a.OldSecretKeys
+	s.ParallelPlans = a.ParallelPlans
+	s.WarmCheckouts = a.WarmCheckouts
+	s.CAFile = a.CAFile
+	s.Engines = a.Engines
 	s.EngineDownloads = a.EngineDownloads
-	s.Sandbox, s.Limits, s.Log = a.Sandbox, a.Limits, a.Log
+	s.Proxmox = a.Proxmox
+	s.AllowProviders = a.AllowProviders
+	s.Sandbox = a.Sandbox
+	s.Limits = a.Limits
+	s.Log = a.Log
 	for _, repo := range a.Repos {
-		s.Repos = append(s.Repos, repo.asServers())
+		s.Repos = append(s.Repos, repo.asRepo())
 	}
 	l.executor(s)
 	for i := range s.Repos {
 		l.repo(item("repos", i), &s.Repos[i], nil)
-		l.passOnAuthorities(item("repos", i), &s.Repos[i])
+		l.passOnCACerts(item("repos", i), &s.Repos[i])
 	}
 	l.sandbox(s)
 	a.executor = s
 }
 
-func (r AgentRepo) asServers() Repo {
+func (r AgentRepo) asRepo() Repo {
 	repo := Repo{
 		Match: r.Match, Forge: r.Forge, Env: r.Env, ApplyEnv: r.ApplyEnv, Files: r.Files, Hooks: r.Hooks,
 		Proxmox: r.Proxmox, StateToken: r.StateToken, StateReadToken: r.StateReadToken,

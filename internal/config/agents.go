@@ -4,7 +4,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"unicode/utf8"
 )
 
 // AgentAccess lets the agents of one name connect.
@@ -14,7 +13,8 @@ type AgentAccess struct {
 
 var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
-// Customer tells apart the entries that must not wait for each other's plans.
+// Customer identifies the entry's customer: its included file, or else its forge and match. Plans are scheduled so that
+// one customer does not wait for another's.
 func (r Repo) Customer() string {
 	if r.File != "" {
 		return r.File
@@ -22,7 +22,7 @@ func (r Repo) Customer() string {
 	return r.Forge + ":" + r.Match
 }
 
-// CustomersOf counts the customers whose plans an agent makes, or with "" the server.
+// CustomersOf counts the customers whose plans run on an agent, or on the server if agent is "".
 func (s *Server) CustomersOf(agent string) int {
 	customers := map[string]bool{}
 	for _, repo := range s.Repos {
@@ -42,7 +42,8 @@ func (l loader) agents(agents map[string]AgentAccess) {
 			l.add(key, "expected a name of up to 64 letters, digits, dots, dashes and underscores")
 		}
 		if other, taken := byToken[token]; taken && token != "" {
-			l.add(key+".token", "is also that of %s: the token tells which agent connects, so give each its own", other)
+			l.add(key+".token", "is also the token of %s: give each agent its own, because the token identifies it",
+				other)
 		}
 		byToken[token] = name
 		agents[name] = AgentAccess{Token: token}
@@ -50,15 +51,12 @@ func (l loader) agents(agents map[string]AgentAccess) {
 }
 
 func (l loader) agentToken(key, token string) string {
-	token = l.token(key, token)
+	token = l.longToken(key, token)
 	l.require(key, token, "make one with `openssl rand -hex 32`, and give it to both the server and the agent")
-	if token != "" && utf8.RuneCountInString(token) < minAdminToken {
-		l.add(key, "needs %d characters or more: make one with `openssl rand -hex 32`", minAdminToken)
-	}
 	return token
 }
 
-// agentEntry refuses, in an entry that an agent serves, what belongs in that agent's file.
+// agentEntry checks an entry's `agent` key, and refuses the settings that belong in that agent's configuration file.
 func (l loader) agentEntry(key string, r *Repo, agents map[string]AgentAccess) {
 	if r.Agent == "" {
 		if l.given(key + ".agent") {
@@ -67,8 +65,8 @@ func (l loader) agentEntry(key string, r *Repo, agents map[string]AgentAccess) {
 		return
 	}
 	if _, known := agents[r.Agent]; !known && !l.unreadable["agents"] {
-		l.add(key+".agent", "names no entry under `agents` of this file or of the main one: add %q there, with a token",
-			r.Agent)
+		l.add(key+".agent", "is not listed under `agents` in this file or in the main configuration file: "+
+			"add %q there, with a token", r.Agent)
 	}
 	given := map[string]bool{
 		key + ".env": len(r.Env) > 0, key + ".apply_env": len(r.ApplyEnv) > 0, key + ".files": len(r.Files) > 0,
@@ -82,7 +80,8 @@ func (l loader) agentEntry(key string, r *Repo, agents map[string]AgentAccess) {
 	}
 	for at, isGiven := range given {
 		if isGiven {
-			l.add(at, "cannot stand beside `agent`: move it to the agent's own file, so that the server never has it")
+			l.add(at, "cannot be used together with `agent`: move it to the agent's configuration file, "+
+				"so that the server never has it")
 		}
 	}
 }

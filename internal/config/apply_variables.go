@@ -17,7 +17,7 @@ func (r Repo) ApplyVariables() (names []string) {
 	return names
 }
 
-// ChangedForApply returns those of some variables that are among ApplyVariables.
+// ChangedForApply returns the given variables that are also in ApplyVariables.
 func (r Repo) ChangedForApply(variables []string) []string {
 	return slices.DeleteFunc(r.ApplyVariables(), func(name string) bool { return !slices.Contains(variables, name) })
 }

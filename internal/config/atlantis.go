@@ -29,8 +29,8 @@ var (
 	starsInName  = regexp.MustCompile(`\*\*([^/*])`)
 )
 
-// unread is a value that Atlantis accepts, and that means nothing to planwarden.
-type unread = *yaml.Node
+// ignored is a setting that Atlantis accepts and planwarden ignores.
+type ignored = *yaml.Node
 
 // atlantisConfig follows server/core/config/raw in https://github.com/runatlantis/atlantis.
 type atlantisConfig struct {
@@ -42,16 +42,16 @@ type atlantisConfig struct {
 		IgnorePaths []string `yaml:"ignore_paths"`
 	} `yaml:"autodiscover"`
 
-	AbortOnExecutionOrderFail unread `yaml:"abort_on_execution_order_fail"`
-	AllowedRegexpPrefixes     unread `yaml:"allowed_regexp_prefixes"`
-	Automerge                 unread `yaml:"automerge"`
-	DeleteSourceBranchOnMerge unread `yaml:"delete_source_branch_on_merge"`
-	EmojiReaction             unread `yaml:"emoji_reaction"`
-	ParallelApply             unread `yaml:"parallel_apply"`
-	ParallelPlan              unread `yaml:"parallel_plan"`
-	Policies                  unread `yaml:"policies"`
-	RepoLocks                 unread `yaml:"repo_locks"`
-	SilencePRComments         unread `yaml:"silence_pr_comments"`
+	AbortOnExecutionOrderFail ignored `yaml:"abort_on_execution_order_fail"`
+	AllowedRegexpPrefixes     ignored `yaml:"allowed_regexp_prefixes"`
+	Automerge                 ignored `yaml:"automerge"`
+	DeleteSourceBranchOnMerge ignored `yaml:"delete_source_branch_on_merge"`
+	EmojiReaction             ignored `yaml:"emoji_reaction"`
+	ParallelApply             ignored `yaml:"parallel_apply"`
+	ParallelPlan              ignored `yaml:"parallel_plan"`
+	Policies                  ignored `yaml:"policies"`
+	RepoLocks                 ignored `yaml:"repo_locks"`
+	SilencePRComments         ignored `yaml:"silence_pr_comments"`
 }
 
 type atlantisProject struct {
@@ -69,17 +69,17 @@ type atlantisProject struct {
 		WhenModified []string `yaml:"when_modified"`
 	} `yaml:"autoplan"`
 
-	ApplyRequirements         unread `yaml:"apply_requirements"`
-	CustomPolicyCheck         unread `yaml:"custom_policy_check"`
-	DeleteSourceBranchOnMerge unread `yaml:"delete_source_branch_on_merge"`
-	ImportRequirements        unread `yaml:"import_requirements"`
-	PlanRequirements          unread `yaml:"plan_requirements"`
-	PolicyCheck               unread `yaml:"policy_check"`
-	RepoLocking               unread `yaml:"repo_locking"`
-	RepoLocks                 unread `yaml:"repo_locks"`
-	SilencePRComments         unread `yaml:"silence_pr_comments"`
+	ApplyRequirements         ignored `yaml:"apply_requirements"`
+	CustomPolicyCheck         ignored `yaml:"custom_policy_check"`
+	DeleteSourceBranchOnMerge ignored `yaml:"delete_source_branch_on_merge"`
+	ImportRequirements        ignored `yaml:"import_requirements"`
+	PlanRequirements          ignored `yaml:"plan_requirements"`
+	PolicyCheck               ignored `yaml:"policy_check"`
+	RepoLocking               ignored `yaml:"repo_locking"`
+	RepoLocks                 ignored `yaml:"repo_locks"`
+	SilencePRComments         ignored `yaml:"silence_pr_comments"`
 
-	// key says where the project stands in the file.
+	// key is the project's path in the file, such as "projects[0]".
 	key string
 }
 
@@ -120,7 +120,7 @@ func parseAtlantis(data []byte, repo fs.FS) (Project, error) {
 	return project, nil
 }
 
-// undiscovered returns globs for the folders in which Atlantis finds no project by itself.
+// undiscovered returns globs for the folders in which Atlantis does not autodiscover projects.
 func (r *atlantisReader) undiscovered(file atlantisConfig) []string {
 	mode := cmp.Or(file.Autodiscover.Mode, "auto")
 	r.oneOf("autodiscover.mode", mode, "auto", "enabled", "disabled")
@@ -133,11 +133,11 @@ func (r *atlantisReader) undiscovered(file atlantisConfig) []string {
 	return file.Autodiscover.IgnorePaths
 }
 
-// configurationFolders lists the folders that hold an engine's files.
+// configurationFolders lists the folders that contain OpenTofu, Terraform or Terragrunt files.
 func configurationFolders(repo fs.FS) (dirs []string) {
 	_ = fs.WalkDir(repo, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			return nil //nolint:nilerr // One unreadable folder hides no other, as in discovery.
+			return nil //nolint:nilerr // An unreadable folder is skipped, as in discovery.
 		}
 		if entry.IsDir() && slices.Contains([]string{".git", ".terraform", ".terragrunt-cache"}, entry.Name()) {
 			return fs.SkipDir
@@ -162,7 +162,7 @@ func (r *atlantisReader) expand(projects []atlantisProject, folders []string) (a
 		r.repoGlob(p.key+".dir", ".", p.Dir)
 		switch {
 		case len(r.found) > before || p.Dir == "":
-		case !isGlob(p.Dir):
+		case !IsGlob(p.Dir):
 			all = append(all, p)
 		case p.Name != "":
 			r.add(p.key+".name",
@@ -195,14 +195,14 @@ func (r *atlantisReader) name(projects []atlantisProject) {
 		case p.Name != "":
 			p.Name = path.Clean(p.Name)
 			if !atlantisName.MatchString(p.Name) {
-				r.add(p.key+".name", "expected ASCII letters, digits and any of . _ - ~ /, and no - or / first")
+				r.add(p.key+".name", "expected ASCII letters, digits and any of . _ - ~ /, not starting with - or /")
 			}
 		case inFolder[p.Dir] > 1:
 			p.Name = p.Dir + "@" + p.Workspace
 		}
 		name := cmp.Or(p.Name, p.Dir)
 		if owner, taken := owners[name]; taken {
-			r.add(p.key, "is called %s, like %s: give each project a `name` of its own", name, owner)
+			r.add(p.key, "is called %s, like %s: give each project its own `name`", name, owner)
 		}
 		owners[name] = p.key
 	}
@@ -213,8 +213,8 @@ func (r *atlantisReader) root(p atlantisProject) Root {
 		Name: p.Name, Path: p.Dir, Workspace: p.Workspace, OrderGroup: p.OrderGroup,
 		Autoplan: p.Autoplan.Enabled, WhenModified: r.whenModified(p),
 	}
-	if p.Workspace != "" && !workspaceName.MatchString(p.Workspace) {
-		r.add(p.key+".workspace", "expected letters, digits, dots, dashes and underscores, and no dot or dash first")
+	if p.Workspace != "" && !plainIdentifier.MatchString(p.Workspace) {
+		r.add(p.key+".workspace", plainNameRemedy)
 	}
 	for _, name := range p.DependsOn {
 		root.DependsOn = append(root.DependsOn, path.Clean(name))
@@ -224,12 +224,13 @@ func (r *atlantisReader) root(p atlantisProject) Root {
 	root.VarFiles = append(root.VarFiles, r.workspaceVarFile(p.Dir, p.Workspace)...)
 	if !slices.Contains([]string{"", "/.*/", "/^.*$/", "/.+/"}, p.Branch) {
 		root.Declined = "Its project in atlantis.yaml is for some target branches only, and " +
-			"planwarden does not choose projects by branch. Remove `branch`, and keep on each branch the projects that belong there."
+			"planwarden does not choose projects by branch. " +
+			"Remove `branch`, and keep on each branch the projects that belong there."
 	}
 	return root
 }
 
-// whenModified returns a project's patterns from the repository's top, or nil if it keeps the default.
+// whenModified returns a project's patterns, relative to the top of the repository, or nil if it keeps the default.
 func (r *atlantisReader) whenModified(p atlantisProject) []string {
 	patterns := slices.Clone(p.Autoplan.WhenModified)
 	for i, pattern := range patterns {
@@ -253,7 +254,7 @@ func (r *atlantisReader) chooseEngine(root *Root, p atlantisProject) {
 		if _, err := version.NewVersion(p.Version); err != nil {
 			r.add(p.key+".terraform_version", "expected one version, such as 1.9.1")
 		}
-		// Atlantis runs Terraform, unless its server says otherwise. Only the lock file can tell of that.
+		// Atlantis runs Terraform, unless its server is configured otherwise. Only the lock file reveals that.
 		lock, _ := fs.ReadFile(r.repo, path.Join(p.Dir, ".terraform.lock.hcl"))
 		if engine == "" && bytes.Contains(lock, []byte(`"registry.opentofu.org/`)) {
 			engine = "tofu"
@@ -264,7 +265,8 @@ func (r *atlantisReader) chooseEngine(root *Root, p atlantisProject) {
 		root.TerragruntEngine = engine
 		return
 	}
-	root.Engine, root.Version = engine, strings.TrimPrefix(p.Version, "v")
+	root.Engine = engine
+	root.Version = strings.TrimPrefix(p.Version, "v")
 }
 
 // workspaceVarFile returns env/WORKSPACE.tfvars, if the folder has it. Atlantis passes it after all others.

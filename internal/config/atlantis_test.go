@@ -100,7 +100,7 @@ func TestAtlantisWorkflowsThatAreDeclined(t *testing.T) {
 		"{plan: {steps: [{run: ./fetch.sh}, init, plan]}}":                 "`before_plan` for `./fetch.sh`",
 		"{plan: {steps: [plan, {run: {command: tflint --token CANARY}}]}}": "`before_apply` for `tflint --token …`",
 		"{apply: {steps: [apply, {run: TOKEN=CANARY notify}]}}":            "`after_apply` for `TOKEN…`",
-		"{plan: {steps: [{run: terragrunt plan -out $PLANFILE}]}}":         "remove the steps that run those",
+		"{plan: {steps: [{run: terragrunt plan -out $PLANFILE}]}}":         "remove the steps that run them",
 		"{plan: {steps: [{run: rm -rf .terraform; make}, plan]}}":          "`before_plan` for `rm -rf …`",
 		"{plan: {steps: [{env: {name: A, value: CANARY}}, plan]}}":         "`env` in the server's configuration",
 		"{apply: {steps: []}}":             "does not simply plan and then apply",
@@ -108,7 +108,7 @@ func TestAtlantisWorkflowsThatAreDeclined(t *testing.T) {
 		planWith("-refresh=false"):         "passes `-refresh` to `plan`",
 		planWith("-var-file=../../x"):      "not in the repository",
 		planWith("-var-file=/etc/x"):       "not in the repository",
-		planWith("-parallelism=0"):         "no number of 1 or more",
+		planWith("-parallelism=0"):         "invalid value. Give a number of 1 or more",
 		planWith("-var, token=$PVE_TOKEN"): "the variable `PVE_TOKEN`",
 	} {
 		got := readAtlantis(t, "projects: [{dir: a, workflow: w}]\nworkflows: {w: "+workflow+"}").Roots[0].Declined

@@ -22,9 +22,9 @@ type atlantisWorkflow struct {
 	Plan  atlantisStage `yaml:"plan"`
 	Apply atlantisStage `yaml:"apply"`
 
-	Import      unread `yaml:"import"`
-	PolicyCheck unread `yaml:"policy_check"`
-	StateRm     unread `yaml:"state_rm"`
+	Import      ignored `yaml:"import"`
+	PolicyCheck ignored `yaml:"policy_check"`
+	StateRm     ignored `yaml:"state_rm"`
 }
 
 type atlantisStage struct {
@@ -32,13 +32,13 @@ type atlantisStage struct {
 	Steps []*yaml.Node `yaml:"steps"`
 }
 
-// workflow has the steps of the two stages that planwarden has too.
+// workflow has the steps of the plan and apply stages. planwarden ignores the other stages.
 type workflow struct{ plan, apply []step }
 
 type step struct {
 	kind string
 	args []string
-	// command is that of a run step, or of one that works out variables.
+	// command is the shell command of a run, env or multienv step.
 	command string
 }
 
@@ -81,7 +81,8 @@ func (r *atlantisReader) readStep(key string, node *yaml.Node) step {
 		r.add(key, "expected one step, such as `plan` or `run: COMMAND`: indent its settings below it")
 		return step{}
 	}
-	s, value := step{kind: entries[0].name.Value}, r.visit(entries[0].value)
+	s := step{kind: entries[0].name.Value}
+	value := r.visit(entries[0].value)
 	r.oneOf(key, s.kind, stepKinds...)
 	if value != nil && value.Kind == yaml.ScalarNode && (s.kind == "run" || s.kind == "multienv") {
 		s.command = value.Value
@@ -90,18 +91,19 @@ func (r *atlantisReader) readStep(key string, node *yaml.Node) step {
 	var settings struct {
 		ExtraArgs []string `yaml:"extra_args"`
 		Command   string   `yaml:"command"`
-		Name      unread   `yaml:"name"`
-		Value     unread   `yaml:"value"`
-		Output    unread   `yaml:"output"`
-		Shell     unread   `yaml:"shell"`
-		ShellArgs unread   `yaml:"shellArgs"`
+		Name      ignored  `yaml:"name"`
+		Value     ignored  `yaml:"value"`
+		Output    ignored  `yaml:"output"`
+		Shell     ignored  `yaml:"shell"`
+		ShellArgs ignored  `yaml:"shellArgs"`
 	}
 	r.value(value, reflect.ValueOf(&settings).Elem(), child(key, keyName(s.kind)))
-	s.args, s.command = settings.ExtraArgs, settings.Command
+	s.args = settings.ExtraArgs
+	s.command = settings.Command
 	return s
 }
 
-// followWorkflow gives a root the settings of its project's workflow. It returns why that cannot be done, if so.
+// followWorkflow gives a root the settings of its project's workflow. It returns why it cannot, or "".
 func (r *atlantisReader) followWorkflow(root *Root, p atlantisProject) (declined string) {
 	if p.Workflow == "" {
 		return ""
@@ -129,11 +131,12 @@ var clearsInit = regexp.MustCompile(`^\s*rm\s+-(rf|fr)\s+(\./)?\.terraform/?\s*$
 var runsEngine = regexp.MustCompile(
 	`\b(terraform|tofu|terragrunt)\S*\s+(run\s+(--\s+)?)?(init|plan|apply|show|workspace)\b`)
 
-// commands says what would take the place of the workflow's commands, if it has any.
+// commands explains how to replace the workflow's shell commands. It returns "" if the workflow has none.
 func (w workflow) commands() string {
 	var hooks []string
 	hasEngine := false
-	// note goes through a stage, whose own step parts the commands that come before from those after.
+	// note collects a stage's commands. Those ahead of the step named own need the hook before, and the rest need the
+	// hook after.
 	note := func(steps []step, own, before, after string) {
 		hook := before
 		for _, s := range steps {
@@ -155,25 +158,28 @@ func (w workflow) commands() string {
 	note(w.apply, "apply", BeforeApply, AfterApply)
 	var remedy string
 	if hasEngine {
-		remedy = " It runs Terraform, OpenTofu and Terragrunt by itself, so remove the steps that run those, or the " +
-			"project's `workflow`. What else they do needs a `" + BeforePlan + "` or `" + BeforeApply + "` hook."
+		remedy = " planwarden runs Terraform, OpenTofu and Terragrunt itself, " +
+			"so remove the steps that run them, or the " +
+			"project's `workflow`. For anything else that those steps do, use a `" +
+			BeforePlan + "` or `" + BeforeApply + "` hook."
 	}
 	if len(hooks) > 0 {
 		const mostNamed = 4
-		remedy += " Have the operator define hooks: " + strings.Join(wording.AtMost(hooks, mostNamed), ", ") + ". " +
+		remedy += " Ask the operator to define hooks: " + strings.Join(wording.AtMost(hooks, mostNamed), ", ") + ". " +
 			"Then list the root with its `hooks` in " + ProjectFile + "."
 	}
 	if remedy == "" {
 		return ""
 	}
-	return "runs commands, and planwarden runs none that a repository gives." + remedy
+	return "runs commands, and planwarden does not run commands from a repository." + remedy
 }
 
-// startOf returns a command's first two words, up to any sign that could start a secret.
+// startOf returns a command's first two words, up to any character that could start a secret.
 func startOf(command string) string {
 	words := strings.Fields(command)
 	for i, word := range words {
-		if words[i] = keyName(word); words[i] != word {
+		words[i] = keyName(word)
+		if words[i] != word {
 			return strings.Join(words[:i+1], " ")
 		}
 		if i == 1 && len(words) > 2 {
@@ -183,7 +189,7 @@ func startOf(command string) string {
 	return strings.Join(words, " ")
 }
 
-// gaps says what else of the workflow planwarden cannot follow.
+// gaps explains any other part of the workflow that planwarden does not support, or returns "".
 func (w workflow) gaps() string {
 	has := func(steps []step, kinds ...string) bool {
 		return slices.ContainsFunc(steps, func(s step) bool { return slices.Contains(kinds, s.kind) })
@@ -199,12 +205,16 @@ func (w workflow) gaps() string {
 	return ""
 }
 
-// harmlessFlags are about output, locks and init's own folder, all of which planwarden sees to itself.
+// harmlessFlags control output, locking and the .terraform folder. planwarden manages all of those itself.
 var harmlessFlags = []string{
-	"auto-approve", "compact-warnings", "concise", "input", "lock", "lock-timeout", "no-color", "reconfigure", "upgrade",
+	"auto-approve", "compact-warnings", "concise", "input", "lock", "lock-timeout", "no-color",
+	"reconfigure", "upgrade",
 }
 
-// takeArguments gives a root the settings in a step's extra_args. It returns why that cannot be done, if so.
+// valueFlags may have their value in the next argument.
+var valueFlags = []string{"var", "var-file", "backend-config", "parallelism", "lock-timeout"}
+
+// takeArguments gives a root the settings in a step's extra_args. It returns why it cannot, or "".
 func takeArguments(root *Root, s step, p atlantisProject) (declined string) {
 	if !slices.Contains([]string{"init", "plan", "apply"}, s.kind) {
 		return ""
@@ -217,8 +227,7 @@ func takeArguments(root *Root, s step, p atlantisProject) (declined string) {
 	for len(args) > 0 {
 		flag, value, hasValue := strings.Cut(strings.TrimLeft(args[0], "-"), "=")
 		args = args[1:]
-		takesValue := slices.Contains([]string{"var", "var-file", "backend-config", "parallelism", "lock-timeout"}, flag)
-		if takesValue && !hasValue && len(args) > 0 {
+		if slices.Contains(valueFlags, flag) && !hasValue && len(args) > 0 {
 			value, args = args[0], args[1:]
 		}
 		if reason := takeFlag(root, s.kind, flag, unquote(value)); reason != "" {
@@ -250,7 +259,7 @@ func takeFlag(root *Root, kind, flag, value string) (declined string) {
 	case flag == "parallelism":
 		limit, err := strconv.Atoi(value)
 		if err != nil || limit < 1 {
-			return " with no number of 1 or more. Correct it."
+			return " with an invalid value. Give a number of 1 or more."
 		}
 		root.Parallelism = min(limit, cmp.Or(root.Parallelism, limit))
 	default:
@@ -259,13 +268,14 @@ func takeFlag(root *Root, kind, flag, value string) (declined string) {
 	return ""
 }
 
-// flagAndValue matches an argument that only a shell would split, as Atlantis's has long done.
+// flagAndValue matches a flag and its value in one argument. That works in Atlantis, where a shell splits them.
 var flagAndValue = regexp.MustCompile(`^(--?[a-z-]+)\s+(.*)$`)
 
-// expandArguments fills in the variables that Atlantis sets for a project. It also returns the first other one, if any.
+// expandArguments fills in the variables that Atlantis sets for a project. It also returns the name of the first
+// unknown variable, or "".
 func expandArguments(given []string, p atlantisProject) (args []string, unknown string) {
 	known := map[string]string{"WORKSPACE": cmp.Or(p.Workspace, defaultWorkspace), "REPO_REL_DIR": p.Dir, "DIR": "."}
-	if !strings.Contains(p.Name, "@") { // Only a name that planwarden made up has one.
+	if !strings.Contains(p.Name, "@") { // Only the names that planwarden generates contain an @.
 		known["PROJECT_NAME"] = p.Name
 	}
 	for _, arg := range given {
@@ -285,7 +295,7 @@ func expandArguments(given []string, p atlantisProject) (args []string, unknown 
 	return args, unknown
 }
 
-// unquote takes off the quotes that were written for that shell.
+// unquote removes the quotes that Atlantis's shell would remove.
 func unquote(value string) string {
 	for _, quote := range []string{`"`, `'`} {
 		inner, opens := strings.CutPrefix(value, quote)

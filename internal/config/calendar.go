@@ -76,13 +76,13 @@ func (z *Zone) UnmarshalText(text []byte) error {
 	name := strings.TrimSpace(string(text))
 	location, err := time.LoadLocation(name)
 	if err != nil || name == "" || name == "Local" {
-		return errors.New("names no time zone: " + zoneRemedy + ", in that letter case")
+		return errors.New("is not a known time zone: " + zoneRemedy + ". The name is case-sensitive")
 	}
 	z.location = location
 	return nil
 }
 
-// Location is never nil.
+// Location returns the time zone. It never returns nil.
 func (z Zone) Location() *time.Location {
 	if z.location == nil {
 		return time.UTC

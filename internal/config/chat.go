@@ -37,13 +37,13 @@ var (
 // Chat is somewhere to send messages.
 type Chat struct {
 	Kind string `yaml:"kind"`
-	// URL is a hook's address, an ntfy topic's, or the site of Telegram or Matrix.
+	// URL is the address of a webhook, of an ntfy topic, or of a Telegram or Matrix server.
 	URL string `yaml:"url"`
 	// Token logs in to Telegram, Matrix or ntfy.
 	Token string `yaml:"token"`
-	// Room is a Matrix room's ID, or a Telegram chat's, which "/TOPIC" may follow.
+	// Room is the ID of a Matrix room or a Telegram chat. "/TOPIC" may follow a Telegram ID.
 	Room string `yaml:"room"`
-	// Secret signs what a Webhook is sent.
+	// Secret signs the requests to a chat of the kind Webhook.
 	Secret string `yaml:"secret"`
 	// On lists the events to send. Empty means all.
 	On []string `yaml:"on"`
@@ -56,10 +56,10 @@ func (c Chat) Wants(event string) bool {
 	return len(c.On) == 0 || slices.Contains(c.On, event)
 }
 
-// Destination differs for chats that reach different people. It may hold a secret.
+// Destination returns a text that identifies where the messages go. It may contain a secret.
 func (c Chat) Destination() string { return strings.TrimSpace(c.Kind + " " + c.URL + " " + c.Room) }
 
-// hasRooms reports whether URL is a whole site's, and so no secret.
+// hasRooms reports whether Room selects the destination. URL is then a server's address, and is not a secret.
 func (c Chat) hasRooms() bool { return c.Kind == Telegram || c.Kind == Matrix }
 
 func (c Chat) secrets() []string {
@@ -86,7 +86,7 @@ func (l loader) chats(key string, chats []Chat) {
 
 func (l loader) chatEvents(key string, events []string) {
 	if events != nil && len(events) == 0 {
-		l.add(key, "lists no event: leave it out to get all, or remove this chat to get none")
+		l.add(key, "is empty: remove the key to get all events, or remove this chat to get no messages")
 	}
 	for i, event := range events {
 		l.oneOf(item(key, i), event, chatEvents...)
@@ -115,7 +115,7 @@ func (l loader) chat(key string, c *Chat) {
 			"only telegram and matrix take a room, and elsewhere the url says where messages go: remove it")
 	}
 	if c.Secret != "" && c.Kind != Webhook {
-		l.add(key+".secret", "only the kind webhook is signed: remove it")
+		l.add(key+".secret", "only the kind webhook takes a secret: remove it")
 	}
 }
 
@@ -123,7 +123,7 @@ func (l loader) telegram(key string, c *Chat) {
 	c.URL = l.site(key+".url", cmp.Or(c.URL, "https://api.telegram.org"))
 	if address, err := url.Parse(c.URL); err == nil && strings.Contains(address.Path, ":") {
 		l.add(key+".url",
-			"seems to hold the bot's token: give that as token, and leave url out unless you run a Bot API server")
+			"seems to contain the bot's token: give that as token, and leave url out unless you run a Bot API server")
 	}
 	// Telegram's addresses put "bot" before the token, and people copy it along.
 	c.Token = strings.TrimPrefix(c.Token, "bot")

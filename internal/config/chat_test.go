@@ -53,9 +53,10 @@ func TestChatMistakes(t *testing.T) {
 		"kind: teams, secret: hunter2, " + site: "chat[0].secret: only the kind webhook",
 		"kind: telegram, token: hunter2, room: 1": "" +
 			"chat[0].token: expected the token that @BotFather gave",
-		"kind: telegram, token: '1:hunter2'":                            "chat[0].room: expected the chat's ID",
-		"kind: telegram, token: '1:hunter2', room: My group":            "chat[0].room: expected the chat's ID",
-		"kind: telegram, url: 'https://example.com/bot1:hunter2/x'":     "chat[0].url: seems to hold the bot's token",
+		"kind: telegram, token: '1:hunter2'":                 "chat[0].room: expected the chat's ID",
+		"kind: telegram, token: '1:hunter2', room: My group": "chat[0].room: expected the chat's ID",
+		"kind: telegram, url: 'https://example.com/bot1:hunter2/x'": "" +
+			"chat[0].url: seems to contain the bot's token",
 		"kind: matrix, room: '!a:b', " + site:                           "chat[0].token: is missing",
 		"kind: matrix, token: hunter2, room: '#ops:b', " + site:         "not an alias",
 		"kind: matrix, url: 'https://example.com/_matrix/client'":       "the homeserver's address alone",

@@ -10,8 +10,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
-// claim says that some repositories are one file's. It is what remains of an entry while its file is broken:
-// the settings that say who may cancel a running apply, and which requests are still to be applied.
+// claim records that some repositories belong to one file. While that file is broken, its claims replace its entries. A
+// claim keeps the settings that say who may cancel a running apply, and which merge requests still need an apply.
 type claim struct {
 	Match           string   `json:"match"`
 	Forge           string   `json:"forge,omitempty"`
@@ -48,7 +48,7 @@ func (c claim) sharesForge(other claim) bool {
 	return c.Forge == "" || other.Forge == "" || c.Forge == other.Forge
 }
 
-// wildcards turns a glob into a path that it stands for. No repository's path has a ~.
+// wildcards turns a glob into an example of a path that it matches. No real repository has a ~ in its path.
 var wildcards = strings.NewReplacer("**", "~/~", "*", "~~", "?", "~")
 
 // covers reports whether c matches all the repositories that other does.
@@ -70,8 +70,8 @@ func (c claim) mayOverlap(other claim) bool {
 	})
 }
 
-// contests reports whether the two have repositories in common for which neither is the narrower.
-func (c claim) contests(other claim) bool {
+// conflictsWith reports whether the two claims match some of the same repositories, and neither is narrower there.
+func (c claim) conflictsWith(other claim) bool {
 	return c.anyPair(other, func(a, b string) bool {
 		one, two := claim{Match: a}, claim{Match: b}
 		return narrowness(a) == narrowness(b) && (one.covers(two) || two.covers(one))
@@ -88,7 +88,7 @@ func (c claim) anyPair(other claim, test func(a, b string) bool) bool {
 // innerBraces matches a {a,b} that has no other within it.
 var innerBraces = regexp.MustCompile(`\{[^{}]*\}`)
 
-// alternatives returns a glob in lower case, once for each choice that its braces leave.
+// alternatives expands the {a,b} groups of a glob, and returns the results in lower case.
 func alternatives(glob string) (globs []string) {
 	at := innerBraces.FindStringIndex(glob)
 	if at == nil {
@@ -117,7 +117,7 @@ func narrowness(glob string) int {
 	return len(fixedStart(glob))
 }
 
-// narrowness is that of the narrowest alternative that matches a path.
+// narrowness returns the rank of the narrowest alternative of Match that matches a path.
 func (r Repo) narrowness(path string) (most int) {
 	for _, glob := range alternatives(r.Match) {
 		if matches(glob, strings.ToLower(path)) {
@@ -127,8 +127,8 @@ func (r Repo) narrowness(path string) (most int) {
 	return most
 }
 
-// claims returns those of a file's entries. Where an entry has no usable `match`, it searches the text.
-// unknown is true if that does not account for every entry.
+// claims returns the claims of a file's entries. If the file has mistakes, it also searches the text for `match` keys.
+// unknown is true if some entry may still have no claim.
 func (l loader) claims(repos []Repo, text string, forges map[string]Forge) (claims []claim, unknown bool) {
 	for _, repo := range repos {
 		if c := claimOf(repo); isPattern(c.Match) {
@@ -142,9 +142,9 @@ func (l loader) claims(repos []Repo, text string, forges map[string]Forge) (clai
 		return claims, false
 	}
 	// The text may have entries that were not decoded, as under a key that is given twice.
-	found, doubtful := matchesIn(text)
+	found, unusable := matchesIn(text)
 	unknown = len(claims) == 0 || len(claims) < len(repos)
-	if len(found) > 0 && len(found) >= len(repos) && !doubtful {
+	if len(found) > 0 && len(found) >= len(repos) && !unusable {
 		unknown = false
 	}
 	for _, match := range found {
@@ -170,8 +170,9 @@ func isPattern(match string) bool {
 		strings.Count(match, ",") <= mostCommas
 }
 
-// matchesIn finds the values of `match` and of its misspellings in a text. doubtful is true if one is no pattern.
-func matchesIn(text string) (found []string, doubtful bool) {
+// matchesIn finds the values of `match`, and of its misspellings, in a text. unusable is true if one of those values is
+// not a pattern.
+func matchesIn(text string) (found []string, unusable bool) {
 	text = strings.ReplaceAll(string(textfile.ToUTF8([]byte(text))), "\r", "\n")
 	for _, pair := range keyAndValue.FindAllStringSubmatch(comment.ReplaceAllString(text, ""), -1) {
 		if _, isMatch := nearest(pair[1], []string{"match"}); !isMatch {
@@ -180,8 +181,8 @@ func matchesIn(text string) (found []string, doubtful bool) {
 		if match := strings.Trim(pair[2], "/"); isPattern(match) {
 			found = append(found, match)
 		} else {
-			doubtful = true
+			unusable = true
 		}
 	}
-	return found, doubtful
+	return found, unusable
 }

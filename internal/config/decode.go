@@ -22,8 +22,8 @@ const (
 // defaulter is a struct that sets its defaults before its keys are read.
 type defaulter interface{ setDefaults() }
 
-// decoder fills Go values from YAML nodes by their yaml tags. It stands in for the library's strict
-// decoding, whose errors quote values, which may be secrets, and name Go types instead of keys.
+// decoder fills Go values from YAML nodes by their yaml tags. The library's strict decoding is not used: its errors
+// quote values, which may be secrets, and name Go types instead of keys.
 type decoder struct {
 	*problems
 	// expand replaces ${...} in a value. It is nil where those are left alone.
@@ -89,7 +89,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, key string) {
 }
 
 var kinds = map[yaml.Kind]struct{ name, remedy string }{
-	yaml.ScalarNode:   {"a single value", "if it holds punctuation, " + quoteRemedy},
+	yaml.ScalarNode:   {"a single value", "if it contains punctuation, " + quoteRemedy},
 	yaml.SequenceNode: {"a list", `write [a, b], or each item on a line that starts with "- "`},
 	yaml.MappingNode:  {"keys with values", `write each as "key: value", with a space after the colon`},
 }
@@ -103,7 +103,7 @@ func (d *decoder) expect(want yaml.Kind, n *yaml.Node, key string) bool {
 
 type entry struct{ name, value *yaml.Node }
 
-// entries lists a mapping's own entries, then those that it lacks and << brings in.
+// entries lists a mapping's own entries, then the entries that << merges in and that the mapping does not override.
 func (d *decoder) entries(n *yaml.Node, key string) (entries []entry) {
 	seen := map[string]*yaml.Node{}
 	var add func(mapping *yaml.Node, own bool)
@@ -166,7 +166,8 @@ func (d *decoder) unknown(e entry, known []string, key string) {
 		// The key is not shown: within { }, it may be what follows a comma in a password.
 		d.at(line, key, "unknown key without a value; if it is part of a value with a comma, %s", quoteRemedy)
 	default:
-		d.at(line, child(key, name), "unknown key; the nearest is %q, of %s", near, strings.Join(known, ", "))
+		d.at(line, child(key, name), "unknown key; the nearest is %q, and the known keys are %s",
+			near, strings.Join(known, ", "))
 	}
 }
 
@@ -175,7 +176,7 @@ func (d *decoder) dictionary(n *yaml.Node, v reflect.Value, key string) {
 	for _, e := range d.entries(n, key) {
 		value := reflect.New(v.Type().Elem()).Elem()
 		if isNull(e.value) && value.Kind() == reflect.String {
-			// The key is not shown, for the reason that unknown gives.
+			// The key is not shown: within { }, it may be what follows a comma in a password.
 			d.at(e.name.Line, key, `a key has no value: write "" for an empty one, and quote a value with a comma`)
 			continue
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/go-version"
 )
 
-// EngineDownloads says which releases may be downloaded. A program that it leaves out never is.
+// EngineDownloads says which releases may be downloaded. A program whose field is nil is never downloaded.
 type EngineDownloads struct {
 	Tofu       *Download `yaml:"tofu"`
 	Terraform  *Download `yaml:"terraform"`
@@ -18,7 +18,7 @@ type EngineDownloads struct {
 type Download struct {
 	// Versions is a constraint.
 	Versions string `yaml:"versions"`
-	// Mirror, unless empty, is asked in place of the publisher.
+	// Mirror, unless empty, is the address to download from instead of the publisher's.
 	Mirror string `yaml:"mirror"`
 	// PublicKey, unless empty, is the OpenPGP key that is trusted in place of the publisher's, in armored form.
 	PublicKey string `yaml:"public_key"`

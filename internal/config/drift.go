@@ -10,7 +10,7 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
-// never is the schedule that exempts repositories from the top level's.
+// never is the schedule that turns off an inherited schedule for some repositories.
 const never = "never"
 
 // Drift says when the default branch is planned.
@@ -42,18 +42,18 @@ func (d *Drift) Next(after time.Time) time.Time {
 
 func parseSchedule(line string) (cron.Schedule, error) {
 	if strings.Contains(line, "TZ=") {
-		return nil, errors.New("the zone goes under time_zone")
+		return nil, errors.New("the time zone belongs under time_zone")
 	}
-	// The library would take these for one second.
+	// The library would round a shorter interval up to one second.
 	if every, ok := strings.CutPrefix(line, "@every "); ok {
 		if pause, err := time.ParseDuration(every); err == nil && pause < time.Second {
-			return nil, errors.New("the pause is under a second")
+			return nil, errors.New("the interval is under a second")
 		}
 	}
 	return cron.ParseStandard(line)
 }
 
-// sundayLast matches weekdays that end on Sunday, which crontab also calls 7 and the library only 0.
+// sundayLast matches a weekday or a range that ends on Sunday. crontab accepts 7 for Sunday, and the library only 0.
 var sundayLast = regexp.MustCompile(`(?i)^(?:(\w+)-(?:7|sun)|7)$`)
 
 // normalizeSchedule returns a schedule in the cron library's syntax.

@@ -35,9 +35,9 @@ func TestDriftMistakes(t *testing.T) {
 		`{schedule: often}`:                      "drift.schedule: expected exactly 5 fields",
 		`{schedule: "0 25 * * *"}`:               "above maximum",
 		`{schedule: "0 0 30 2 *"}`:               "never comes",
-		`{schedule: "TZ=UTC"}`:                   "goes under time_zone",
+		`{schedule: "TZ=UTC"}`:                   "belongs under time_zone",
 		`{schedule: "@every -1h"}`:               "under a second",
-		`{schedule: "@daily", time_zone: Paris}`: "drift.time_zone: names no time zone",
+		`{schedule: "@daily", time_zone: Paris}`: "drift.time_zone: is not a known time zone",
 	} {
 		if _, err := load(t, minimal+"drift: "+section+"\n"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", section, err, want)

@@ -18,7 +18,7 @@ var (
 		"write $${ for the characters themselves")
 )
 
-// folder is the absolute folder of a configuration file, which its paths start from.
+// folder is the absolute path of a configuration file's folder. Relative paths in the file start there.
 type folder string
 
 func (f folder) resolve(path string) string {
@@ -33,7 +33,7 @@ func (f folder) resolve(path string) string {
 	return filepath.Join(string(f), path)
 }
 
-// expand replaces the references in a value. What they bring in is not expanded again.
+// expand replaces the ${...} references in a value. The inserted text is not expanded again.
 func (l loader) expand(text string) (string, error) {
 	var out strings.Builder
 	for {

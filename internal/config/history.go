@@ -15,20 +15,20 @@ import (
 // mainFile is the name of the server's own file in a history, and in Repo.File.
 const mainFile = ""
 
-// history says which repositories and agents each file had when the configuration was last put in force.
-// With it, a file that breaks or disappears keeps them, also over a restart. It holds no secret.
+// history records which repositories and agents each file had when the configuration last took effect. It lets a file
+// that breaks or disappears keep them, even after a restart. It contains no secret.
 type history map[string]fileHistory
 
 type fileHistory struct {
 	Claims []claim  `json:"claims,omitempty"`
 	Agents []string `json:"agents,omitempty"`
-	// NeverKnown is true for a file that has not shown its claims since the first start with this data_dir.
+	// NeverKnown is true if the file's claims could never be read since the first start with this data_dir.
 	NeverKnown bool `json:"never_known,omitempty"`
 }
 
 func historyFile(dataDir string) string { return filepath.Join(dataDir, "customers.json") }
 
-// readHistory returns nil if there is none that can be read. All is then as at a first start.
+// readHistory returns nil if the history is missing or unreadable. The load then behaves like a first start.
 func readHistory(dataDir string) (h history) {
 	data, err := os.ReadFile(historyFile(dataDir))
 	if err != nil || json.Unmarshal(data, &h) != nil {
@@ -37,7 +37,7 @@ func readHistory(dataDir string) (h history) {
 	return h
 }
 
-// SaveHistory notes in data_dir which repositories each file has. The service calls it for the configuration in force.
+// SaveHistory records in data_dir which repositories each file has. The service calls it for the active configuration.
 func (s *Server) SaveHistory() error {
 	data, err := json.MarshalIndent(s.origin.history, "", "  ")
 	if err != nil {
@@ -46,21 +46,21 @@ func (s *Server) SaveHistory() error {
 	return atomicfile.Write(historyFile(s.DataDir), data, 0o600)
 }
 
-// past is what a load knows of the configuration before it.
-type past struct {
+// previous is what a load knows about the previous configuration.
+type previous struct {
 	history history
-	// agents are those in force, with their tokens. They are not known at a start.
+	// agents are the active agents, with their tokens. It is nil when the service starts.
 	agents map[string]AgentAccess
-	// forget lets go of the claims that no file has any more.
+	// forget drops the earlier claims that are no longer in any file.
 	forget bool
 }
 
-func (p *past) had(file string, c claim) bool {
-	return slices.ContainsFunc(p.history[file].Claims, c.contests)
+func (p *previous) had(file string, c claim) bool {
+	return slices.ContainsFunc(p.history[file].Claims, c.conflictsWith)
 }
 
 // complete gives a broken file the repositories and the agents that it had.
-func (p *past) complete(c *customer) {
+func (p *previous) complete(c *customer) {
 	if c.fault == nil || c.completed {
 		return
 	}
@@ -89,8 +89,9 @@ func (p *past) complete(c *customer) {
 	c.Agents = agents
 }
 
-// whileBroken returns what is noted of a broken file. What its text claims beside its earlier claims may be a typo.
-func (p *past) whileBroken(c *customer) fileHistory {
+// whileBroken returns the history to record for a broken file. It prefers the file's earlier claims, because a new
+// claim in broken text may be a typo.
+func (p *previous) whileBroken(c *customer) fileHistory {
 	earlier := p.history[c.name]
 	if c.unknown {
 		return fileHistory{NeverKnown: p.history == nil || earlier.NeverKnown}
@@ -101,15 +102,16 @@ func (p *past) whileBroken(c *customer) fileHistory {
 	return fileHistory{Claims: c.claims}
 }
 
-// settleWithMain stops a file that has the name or the token of one of the main file's agents.
-func settleWithMain(c *customer, agents map[string]AgentAccess) {
+// checkAgainstMain stops a file that has the name or the token of one of the main file's agents.
+func checkAgainstMain(c *customer, agents map[string]AgentAccess) {
 	for _, pair := range agentClashes(c.Agents, agents) {
-		c.fail("agents.%s: the main file has an agent with this name or this token: give each its own", pair[0])
+		c.fail("agents.%s: the main file has an agent with this name or this token: give each agent its own",
+			pair[0])
 		delete(c.Agents, pair[0])
 	}
 }
 
-// agentClashes lists the pairs of agents that have one name or one token.
+// agentClashes lists the pairs of agents that have the same name or the same token.
 func agentClashes(some, others map[string]AgentAccess) (pairs [][2]string) {
 	for _, name := range slices.Sorted(maps.Keys(some)) {
 		for _, other := range slices.Sorted(maps.Keys(others)) {
@@ -121,12 +123,12 @@ func agentClashes(some, others map[string]AgentAccess) (pairs [][2]string) {
 	return pairs
 }
 
-// settle decides between two files that claim the same repositories, or the same agent.
-// The one that had them before keeps them, and the other is stopped. If that does not decide it, both are.
-func (p *past) settle(a, b *customer) {
+// resolveConflicts decides between two files that claim the same repositories, or the same agent. The file that had
+// them before keeps them, and the other file is stopped. If both or neither had them, both files are stopped.
+func (p *previous) resolveConflicts(a, b *customer) {
 	for _, pair := range agentClashes(a.Agents, b.Agents) {
 		aHad, bHad := p.hadAgent(a, pair[0]), p.hadAgent(b, pair[1])
-		const clash = "agents.%s: %s has an agent with this name or this token: give each its own"
+		const clash = "agents.%s: %s has an agent with this name or this token: give each agent its own"
 		if !aHad || bHad {
 			a.fail(clash, pair[0], b.name)
 			delete(a.Agents, pair[0])
@@ -137,33 +139,33 @@ func (p *past) settle(a, b *customer) {
 		}
 	}
 	for _, ofA := range slices.Clone(a.claims) {
-		if i := slices.IndexFunc(b.claims, ofA.contests); i >= 0 {
+		if i := slices.IndexFunc(b.claims, ofA.conflictsWith); i >= 0 {
 			ofB := b.claims[i]
 			aHad, bHad := p.had(a.name, ofA), p.had(b.name, ofB)
-			a.contest(ofA, aHad, b, bHad)
-			b.contest(ofB, bHad, a, aHad)
+			a.handleConflict(ofA, aHad, b, bHad)
+			b.handleConflict(ofB, bHad, a, aHad)
 		}
 	}
 }
 
 // hadAgent reports whether a file had an agent before, with the same token as far as that is known.
-func (p *past) hadAgent(c *customer, name string) bool {
+func (p *previous) hadAgent(c *customer, name string) bool {
 	return slices.Contains(p.history[c.name].Agents, name) && (p.agents == nil || p.agents[name] == c.Agents[name])
 }
 
-func (c *customer) contest(contested claim, had bool, other *customer, otherHad bool) {
+func (c *customer) handleConflict(disputed claim, had bool, other *customer, otherHad bool) {
 	if had && !otherHad {
 		return
 	}
-	c.fail("match %s: %s has these repositories too: keep them in one file", contested.Match, other.name)
+	c.fail("match %s: %s has these repositories too: keep them in one file", disputed.Match, other.name)
 	if otherHad && !had {
-		c.claims = slices.DeleteFunc(c.claims, contested.contests)
+		c.claims = slices.DeleteFunc(c.claims, disputed.conflictsWith)
 	}
 }
 
-// holdFormerClaims keeps the repositories that have left a file from going to a wider entry of another.
-// That is what a mistyped `match`, or a file that has disappeared, would do.
-func (s *Server) holdFormerClaims(before *past) {
+// stopFormerClaims stops the repositories that a file no longer lists, if a wider entry of another file would now match
+// them. Otherwise a mistyped `match` or a deleted file would give them another customer's settings.
+func (s *Server) stopFormerClaims(before *previous) {
 	if before.forget {
 		return
 	}
@@ -172,39 +174,40 @@ func (s *Server) holdFormerClaims(before *past) {
 		if file == mainFile || slices.ContainsFunc(s.Faults, func(f Fault) bool { return f.File == file }) {
 			continue
 		}
-		var held []claim
+		var stopped []claim
 		var reasons []string
 		for _, former := range before.history[file].Claims {
-			if heir, falls := before.heir(file, former, entries); falls {
+			if entry, taken := before.widerEntry(file, former, entries); taken {
 				if !slices.Contains(s.origin.history[file].Agents, former.Agent) {
 					former.Agent = "" // The name may be another customer's by now.
 				}
-				held = append(held, former)
+				stopped = append(stopped, former)
 				reasons = append(reasons, fmt.Sprintf("%s: had %s, which would now go to the entry %s: put it back, "+
-					"or run `planwarden reload --forget` if that is meant", file, former.Match, heir.Match))
+					"or run `planwarden reload --forget` if that is intended", file, former.Match, entry.Match))
 			}
 		}
-		if len(held) > 0 {
-			s.hold(file, strings.Join(reasons, "\n"), held)
-			s.origin.history[file] = fileHistory{Claims: before.history[file].Claims, Agents: s.origin.history[file].Agents}
+		if len(stopped) > 0 {
+			s.stopFile(file, strings.Join(reasons, "\n"), stopped)
+			agents := s.origin.history[file].Agents
+			s.origin.history[file] = fileHistory{Claims: before.history[file].Claims, Agents: agents}
 		}
 	}
 }
 
-// heir returns an entry of another file that a former claim's repositories would fall to.
-// There is none if the file still has them, or if they were moved to an entry made for them.
-func (p *past) heir(file string, former claim, entries []Repo) (heir Repo, falls bool) {
+// widerEntry returns an entry of another file that would now match the repositories of a former claim. It returns false
+// if the file still lists them, or if they were moved to a new entry that was written for them.
+func (p *previous) widerEntry(file string, former claim, entries []Repo) (wider Repo, found bool) {
 	for _, entry := range entries {
 		c := claimOf(entry)
 		stays := entry.File == file && c.covers(former)
-		moved := entry.File != file && c.contests(former) && !p.had(entry.File, c)
+		moved := entry.File != file && c.conflictsWith(former) && !p.had(entry.File, c)
 		if stays || moved {
 			return Repo{}, false
 		}
-		wasNarrower := former.covers(c) && !former.contests(c)
-		if entry.File != file && !falls && c.mayOverlap(former) && !wasNarrower {
-			heir, falls = entry, true
+		wasNarrower := former.covers(c) && !former.conflictsWith(c)
+		if entry.File != file && !found && c.mayOverlap(former) && !wasNarrower {
+			wider, found = entry, true
 		}
 	}
-	return heir, falls
+	return wider, found
 }

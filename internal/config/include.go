@@ -17,7 +17,7 @@ import (
 
 // CustomerFile is a file that the server's file includes. Its relative paths start from its own folder.
 type CustomerFile struct {
-	// CAFile is that of each entry that has none of its own.
+	// CAFile is the default for the entries that have no ca_file.
 	CAFile string                 `yaml:"ca_file"`
 	Agents map[string]AgentAccess `yaml:"agents"`
 	Repos  []Repo                 `yaml:"repos"`
@@ -26,11 +26,11 @@ type CustomerFile struct {
 // customer is an included file, as far as it could be read.
 type customer struct {
 	CustomerFile
-	// name is the file's path, from the main file's folder if it is in there.
+	// name is the file's path. It is relative to the main file's folder if the file is inside that folder.
 	name string
 	// fault is why the file cannot be used, or nil.
 	fault error
-	// claims say which repositories are the file's. unknown is true when it may have others too.
+	// claims say which repositories belong to the file. unknown is true if the claims may be incomplete.
 	claims  []claim
 	unknown bool
 	// completed is true once it has the claims and the agents that it had before it broke.
@@ -41,7 +41,7 @@ func (c *customer) fail(format string, args ...any) {
 	c.fault = errors.Join(c.fault, fmt.Errorf("%s: %s", c.name, fmt.Sprintf(format, args...)))
 }
 
-// includePatterns checks the patterns themselves. A mistake in one is the main file's.
+// includePatterns checks the patterns under `include`. An invalid pattern is a mistake in the main file.
 func (l loader) includePatterns(patterns []string) {
 	for i, pattern := range patterns {
 		l.require(item("include", i), pattern, "give a file or a glob, such as customers/*.yaml")
@@ -72,8 +72,8 @@ func (l loader) customers(s *Server) (customers []*customer) {
 // leftover matches the paths of hidden files, and of what editors and package managers leave behind.
 var leftover = regexp.MustCompile(`(^|/)[.#]|(~|\.(bak|old|orig|rej|save|swp|tmp|dpkg-\w+|ucf-\w+|rpm\w+))$`)
 
-// list returns the files of a pattern. A plain path is returned though it may not exist,
-// and so is a folder that cannot be listed: each then fails as a file that cannot be read.
+// list returns the files that a pattern matches. It also returns a plain path that does not exist, and a folder that
+// cannot be listed, so that each is later reported as a file that cannot be read.
 func (f folder) list(pattern string) (paths []string) {
 	if !IsGlob(pattern) {
 		return []string{f.resolve(pattern)}
@@ -95,7 +95,8 @@ func (f folder) list(pattern string) (paths []string) {
 	return paths
 }
 
-// known returns the files of a pattern whose texts the loader has already. A draft is on no disk.
+// known returns the files that a pattern matches among those whose text the loader already has. This finds drafts,
+// which are not on disk.
 func (l loader) known(pattern string) (paths []string) {
 	base, glob := doublestar.SplitPattern(pattern)
 	for _, path := range slices.Sorted(maps.Keys(l.texts)) {
@@ -114,13 +115,13 @@ func (f folder) nameOf(path string) string {
 	return path
 }
 
-// customer reads and checks one included file. Its mistakes are its own, and not the loader's.
+// customer reads and checks one included file. Its mistakes go into the result's fault, and do not fail the load.
 func (l loader) customer(s *Server, path string) *customer {
 	c := &customer{name: l.nameOf(path)}
 	s.Included = append(s.Included, path)
 	text := l.text(path)
 	if text.err != nil {
-		c.fail("cannot be read (%v): see that it exists, and that planwarden's user may read it",
+		c.fail("cannot be read (%v): check that it exists, and that planwarden's user may read it",
 			cmp.Or(errors.Unwrap(text.err), text.err))
 		c.unknown = true
 		return c
@@ -140,8 +141,8 @@ func (l loader) customerFile(file *CustomerFile, s *Server) {
 	if len(file.Repos) == 0 {
 		l.add("repos", `is missing or empty: list the customer's repositories, such as "- match: acme/**"`)
 	}
-	var authorities string
-	file.CAFile, authorities = l.authorities("ca_file", file.CAFile)
+	var certificates string
+	file.CAFile, certificates = l.caCerts("ca_file", file.CAFile)
 	l.agents(file.Agents)
 	usable := map[string]AgentAccess{}
 	maps.Copy(usable, s.Agents)
@@ -153,9 +154,9 @@ func (l loader) customerFile(file *CustomerFile, s *Server) {
 		l.entryITop(key, repo, s.ITop)
 		l.providers(key+".allow_providers", repo.AllowProviders)
 		if repo.CAFile == "" {
-			repo.CAFile, repo.Authorities = file.CAFile, authorities
+			repo.CAFile, repo.Authorities = file.CAFile, certificates
 		}
-		l.passOnAuthorities(key, repo)
+		l.passOnCACerts(key, repo)
 	}
 }
 
@@ -171,36 +172,36 @@ type Fault struct {
 func (f Fault) Mistakes() []string { return strings.Split(f.Reason, "\n") }
 
 // include adds the customers' files to a server's checked configuration.
-func (l loader) include(s *Server, before *past) {
+func (l loader) include(s *Server, before *previous) {
 	customers := l.customers(s)
 	s.Included = slices.Compact(slices.Sorted(slices.Values(s.Included)))
 	for _, c := range customers {
 		before.complete(c)
 	}
 	for i, c := range customers {
-		settleWithMain(c, s.Agents)
+		checkAgainstMain(c, s.Agents)
 		for _, other := range customers[:i] {
-			before.settle(other, c)
+			before.resolveConflicts(other, c)
 		}
 	}
 	s.origin.history = history{mainFile: {Claims: claimsOf(s.Repos)}}
 	for _, c := range customers {
-		before.complete(c) // The settling may have stopped it.
+		before.complete(c) // A conflict may have stopped the file.
 		s.add(c, before)
 	}
-	s.holdFormerClaims(before)
+	s.stopFormerClaims(before)
 	for _, c := range customers {
 		if c.unknown {
-			s.holdCatchAlls(c.name)
+			s.stopCatchAlls(c.name)
 		}
 	}
 }
 
 // add gives the server a customer's entries or, if its file cannot be used, Broken ones in their place.
-func (s *Server) add(c *customer, before *past) {
+func (s *Server) add(c *customer, before *previous) {
 	record := fileHistory{Claims: c.claims}
 	if c.fault != nil {
-		s.hold(c.name, c.fault.Error(), c.claims)
+		s.stopFile(c.name, c.fault.Error(), c.claims)
 		record = before.whileBroken(c)
 	} else {
 		for _, repo := range c.Repos {
@@ -219,28 +220,28 @@ func (s *Server) add(c *customer, before *past) {
 	s.origin.history[c.name] = record
 }
 
-func (s *Server) hold(file, reason string, claims []claim) {
+func (s *Server) stopFile(file, reason string, claims []claim) {
 	s.Faults = append(s.Faults, Fault{File: file, Reason: reason})
 	for _, c := range claims {
 		s.Repos = append(s.Repos, c.brokenEntry(file, reason))
 	}
 }
 
-// holdCatchAlls stops the entries that could take the repositories of a file whose claims are unknown.
-func (s *Server) holdCatchAlls(file string) {
+// stopCatchAlls stops the entries that could take the repositories of a file whose claims are unknown.
+func (s *Server) stopCatchAlls(file string) {
 	fault := &s.Faults[slices.IndexFunc(s.Faults, func(f Fault) bool { return f.File == file })]
 	firstStart := s.origin.history[file].NeverKnown
-	var held []string
+	var stopped []string
 	for i, entry := range s.Repos {
 		if entry.File != file && IsGlob(entry.Match) && (s.isCatchAll(entry) || firstStart && entry.File == mainFile) {
-			held = append(held, entry.Match)
+			stopped = append(stopped, entry.Match)
 			s.Repos[i].Broken = cmp.Or(entry.Broken,
 				fmt.Sprintf("it could take the repositories of %s, which cannot be used", file))
 		}
 	}
-	if len(held) > 0 {
-		fault.Reason += fmt.Sprintf("\n%s: does not show which repositories it has, so these entries are stopped too: %s",
-			file, strings.Join(held, ", "))
+	if len(stopped) > 0 {
+		fault.Reason += fmt.Sprintf("\n%s: does not show which repositories it has, "+
+			"so these entries are stopped too: %s", file, strings.Join(stopped, ", "))
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 
 var (
 	className = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// personalField matches a link, which a custom data model can point at anyone, and the words for people.
+	// personalField matches the names of iTop fields that may refer to a person. That includes every link, because a
+	// custom data model can point a link at anyone.
 	personalField = regexp.MustCompile(
 		`(?i)_(id|list)$|caller|agent|team|contact|person|approver|manager|owner|assignee|mail|phone`)
 	// personalValue matches an OQL query, and an email address.
@@ -27,7 +28,7 @@ type ITop struct {
 	// Org is the name of the organization that tickets belong to.
 	Org     string `yaml:"org"`
 	Runbook string `yaml:"runbook"`
-	// The zero values of Incident, and of Request for /review, stand for the defaults.
+	// Incident and Request say how incidents and /review tickets are filed. Their zero values mean the defaults.
 	Incident TicketClass `yaml:"incident"`
 	Request  TicketClass `yaml:"request"`
 	// Changes is nil when no apply needs a change ticket.
@@ -44,7 +45,7 @@ type TicketClass struct {
 	Class   string `yaml:"class"`
 	Impact  int    `yaml:"impact"`
 	Urgency int    `yaml:"urgency"`
-	// Priority is what iTop is expected to compute from Impact and Urgency. Alone, it chooses them.
+	// Priority is what iTop is expected to compute from Impact and Urgency. If those are unset, it selects them.
 	Priority int `yaml:"priority"`
 	// Fields are sent along with every ticket. A link is an id or an OQL query.
 	Fields map[string]string `yaml:"fields"`
@@ -80,7 +81,7 @@ func (l loader) inheritITop(key string, site *ITop, shared ITop) {
 	l.ticketClass(key+".request", site.Request)
 	l.itopFeatures(key, site)
 	if !strings.EqualFold(site.Org, shared.Org) {
-		shared = shared.impersonal()
+		shared = shared.withoutPeople()
 	}
 	if !given("incident") {
 		site.Incident = shared.Incident
@@ -98,20 +99,20 @@ func (l loader) inheritITop(key string, site *ITop, shared ITop) {
 	}
 }
 
-// impersonal returns the section without the fields that may name a person or a team.
-// iTop takes a caller from another organization, and mails them the ticket.
-func (site *ITop) impersonal() ITop {
+// withoutPeople returns the section without the fields that may name a person or a team. iTop accepts a caller from
+// another organization, and would email the ticket to that person.
+func (site *ITop) withoutPeople() ITop {
 	copied := *site
-	copied.Incident.Fields = impersonalFields(site.Incident.Fields)
-	copied.Request.Fields = impersonalFields(site.Request.Fields)
+	copied.Incident.Fields = fieldsWithoutPeople(site.Incident.Fields)
+	copied.Request.Fields = fieldsWithoutPeople(site.Request.Fields)
 	if site.Changes != nil {
 		copied.Changes = new(*site.Changes)
-		copied.Changes.Fields = impersonalFields(site.Changes.Fields)
+		copied.Changes.Fields = fieldsWithoutPeople(site.Changes.Fields)
 	}
 	return copied
 }
 
-func impersonalFields(fields map[string]string) map[string]string {
+func fieldsWithoutPeople(fields map[string]string) map[string]string {
 	fields = maps.Clone(fields)
 	maps.DeleteFunc(fields, func(name, value string) bool {
 		if name == "service_id" || name == "servicesubcategory_id" {
@@ -153,7 +154,7 @@ func (l loader) ticketClass(key string, class TicketClass) {
 	levels := map[string]int{"impact": class.Impact, "urgency": class.Urgency, "priority": class.Priority}
 	for name, level := range levels {
 		if l.given(child(key, name)) && level < 1 {
-			l.add(child(key, name), "expected iTop's code for it, 1 or more")
+			l.add(child(key, name), "expected iTop's numeric code, which is 1 or more")
 		}
 	}
 	reserved := []string{"title", "description", "org_id", "impact", "urgency", "priority", "status"}

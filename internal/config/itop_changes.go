@@ -32,7 +32,7 @@ type Changes struct {
 // iTopDefaultZone is what iTop's setup writes. Package time/tzdata has it, so it always loads.
 const iTopDefaultZone = "Europe/Paris"
 
-// Location is the zone in which iTop is said to write its dates.
+// Location returns the time zone of iTop's dates, according to the configuration.
 func (c Changes) Location() *time.Location {
 	if c.TimeZone != nil {
 		return c.TimeZone.Location()
@@ -45,7 +45,7 @@ func (c Changes) Location() *time.Location {
 type CMDB struct {
 	// Farm names the Farm that hosts every guest. When it is empty, the host is the Hypervisor named like the node.
 	Farm string `yaml:"farm"`
-	// HostOrg names the organization of that Farm or Hypervisor. When it is empty, that is the guests' own.
+	// HostOrg names the organization of that Farm or Hypervisor. It defaults to the organization of the guests.
 	HostOrg string `yaml:"host_org"`
 	// Disabled keeps a customer from inheriting the section. Load then makes the section nil.
 	Disabled bool `yaml:"disabled"`

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// Limits bound what one user, request or run can take.
+// Limits bound the resources that one user, merge request or run can use.
 type Limits struct {
 	CommandsPerMinute int `yaml:"commands_per_minute"`
-	// Roots is how many one merge request may plan.
+	// Roots is how many root modules one merge request may plan.
 	Roots int `yaml:"roots"`
 	// PlanSize bounds a plan's JSON and its bundle, and LogSize an apply's output.
 	PlanSize Size `yaml:"plan_size"`
@@ -25,12 +25,13 @@ type Limits struct {
 	Grace time.Duration `yaml:"grace"`
 	// Drain is how long a shutdown waits for applies before it interrupts them.
 	Drain time.Duration `yaml:"drain"`
-	// KeepDays is how long the records of an ended request stay. KeepAuditDays is 0 for ever.
+	// KeepDays is how long the records of a closed or merged merge request are kept. KeepAuditDays is the same for the
+	// audit log, where 0 means forever.
 	KeepDays      int `yaml:"keep_days"`
 	KeepAuditDays int `yaml:"keep_audit_days"`
 }
 
-// DefaultLimits are those of a configuration that names none.
+// DefaultLimits are the limits that apply unless the configuration sets others.
 var DefaultLimits = Limits{
 	CommandsPerMinute: 30,
 	Roots:             500,

@@ -36,8 +36,8 @@ func Load(path string) (*Server, error) {
 	return server, err
 }
 
-// LoadDraft is Load as it would be if some files had other texts. drafts has the main file under path,
-// and included ones, which need not exist yet, under their absolute paths.
+// LoadDraft is like Load, but takes the text of some files from drafts instead of the disk. The main file's key in
+// drafts is path. The key of an included file, which need not exist yet, is its absolute path.
 func LoadDraft(path string, drafts map[string]string) (*Server, error) {
 	r := newReading(path)
 	for file, text := range drafts {
@@ -46,8 +46,8 @@ func LoadDraft(path string, drafts map[string]string) (*Server, error) {
 	return loadServer(r, nil)
 }
 
-// loadServer takes the past from data_dir if before is nil.
-func loadServer(r *reading, before *past) (*Server, error) {
+// loadServer reads the server's configuration. If before is nil, it reads the history from data_dir.
+func loadServer(r *reading, before *previous) (*Server, error) {
 	server, l, err := decodeServer(r)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func loadServer(r *reading, before *past) (*Server, error) {
 		return nil, err
 	}
 	if before == nil {
-		before = &past{history: readHistory(server.DataDir)}
+		before = &previous{history: readHistory(server.DataDir)}
 	}
 	server.origin = &origin{reading: r}
 	l.include(server, before)
@@ -97,7 +97,8 @@ func (r *Repo) setDefaults() {
 	r.PlanDrafts = true
 }
 
-// loader checks a decoded server file, and completes it. Each method takes the part that it is named after.
+// loader validates a decoded configuration file, and fills in its defaults. Each method handles the section that it is
+// named after.
 type loader struct {
 	*problems
 	folder
@@ -130,7 +131,7 @@ func (l loader) server(s *Server) {
 	l.itop("itop", s.ITop)
 	for i := range s.Repos {
 		l.entryITop(item("repos", i), &s.Repos[i], s.ITop)
-		l.passOnAuthorities(item("repos", i), &s.Repos[i])
+		l.passOnCACerts(item("repos", i), &s.Repos[i])
 	}
 	l.includePatterns(s.Include)
 	l.chats("chat", s.Chat)
@@ -141,7 +142,7 @@ func (l loader) server(s *Server) {
 
 // executor checks the keys that an agent's file has too.
 func (l loader) executor(s *Server) {
-	s.CAFile, s.Authorities = l.authorities("ca_file", s.CAFile)
+	s.CAFile, s.Authorities = l.caCerts("ca_file", s.CAFile)
 	l.store(s)
 	l.scheduling(s)
 	l.limits(s.Limits)
@@ -216,7 +217,8 @@ func (l loader) app(key string, f Forge) {
 // workflow checks who may apply, and how a merge request is labelled and merged.
 func (l loader) workflow(key string, r *Repo) {
 	if r.Appliers != nil && r.Appliers.Empty() {
-		l.add(key+".appliers", "names nobody: list users or groups, or remove it to let every writer apply")
+		l.add(key+".appliers", "names nobody: list users or groups, "+
+			"or remove it to let every user with write access apply")
 	}
 	if r.Emergency != nil && r.Emergency.Empty() {
 		l.add(key+".emergency", "names nobody: list users or groups, or remove it")
@@ -225,14 +227,14 @@ func (l loader) workflow(key string, r *Repo) {
 		l.add(key+".apply_after_merge", "choose one of merge_after_apply and apply_after_merge")
 	}
 	if strings.Contains(r.DestroyLabel, ",") {
-		l.add(key+".destroy_label", "is one label, and may not hold a comma")
+		l.add(key+".destroy_label", "is one label, and must not contain a comma")
 	}
 }
 
 func (l loader) repo(key string, r *Repo, forges []string) {
 	l.require(key+".match", r.Match, "give a repository's path or a glob, such as infra/**")
 	if strings.Contains(r.Match, ":") {
-		l.add(key+".match", "expected a path without the forge's address, such as infra/prod")
+		l.add(key+".match", "expected a path without the Git host's address, such as infra/prod")
 	}
 	r.Match = strings.Trim(r.Match, "/")
 	l.glob(key+".match", r.Match)
@@ -247,7 +249,7 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 	}
 	l.workflow(key, r)
 	l.operatorPolicy(key, r)
-	r.CAFile, r.Authorities = l.authorities(key+".ca_file", r.CAFile)
+	r.CAFile, r.Authorities = l.caCerts(key+".ca_file", r.CAFile)
 	r.StateToken = l.token(key+".state_token", r.StateToken)
 	r.StateReadToken = l.token(key+".state_read_token", r.StateReadToken)
 	l.env(key+".env", r.Env)
@@ -268,7 +270,7 @@ func (l loader) env(key string, variables map[string]string) {
 		if name == "" || strings.ContainsAny(name, "= \t\n\x00") {
 			l.add(child(key, keyName(name)), `is not a variable's name: write "NAME: value"`)
 		} else if strings.ContainsRune(value, 0) {
-			l.add(child(key, keyName(name)), "holds a NUL byte, which no variable can: pass binary data under files")
+			l.add(child(key, keyName(name)), "contains a NUL byte, which is not allowed: pass binary data under files")
 		}
 	}
 }
@@ -283,7 +285,7 @@ func (l loader) files(key string, files map[string]string) map[string]string {
 		rest, inHome := strings.CutPrefix(target, "~/")
 		clean := path.Clean(rest)
 		if !filepath.IsLocal(clean) || clean == "." || !inHome && strings.HasPrefix(clean, "~") {
-			l.add(at, `must be "~/PATH" for the engine's home, or a path within the repository`)
+			l.add(at, `must be "~/PATH" for the home folder of a plan or apply, or a path within the repository`)
 		}
 		if inHome {
 			clean = "~/" + clean
@@ -293,8 +295,8 @@ func (l loader) files(key string, files map[string]string) map[string]string {
 	return resolved
 }
 
-// noFile does not repeat the path, in case a file's contents were given in its place.
-const noFile = "names no file that can be read; a relative path starts from %s"
+// noFile does not quote the value, in case it is a secret file's contents instead of its path.
+const noFile = "is not a file that can be read; a relative path starts from %s"
 
 func (l loader) existingFile(key, path string) string {
 	path = l.resolve(path)

@@ -147,7 +147,7 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		minimal + "engine_downloads: {terraform: {versions: 1.5.7, mirror: x}}": "" +
 			"5: engine_downloads.terraform.mirror: expected an address",
 		minimal + "engines: [{path: tofu-1}]": "" +
-			"5: engines[0].path: names no program",
+			"5: engines[0].path: is not an executable file",
 		minimal + "engines: [{path: /bin/sh}]": "" +
 			"5: engines[0].name: must be one of tofu",
 		minimal + "    state_read_token: hunter2": "" +
@@ -177,7 +177,7 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		minimal + "secret_key: hunter2": "" +
 			"5: secret_key: needs 32 characters",
 		minimal + "ca_file: hunter2": "" +
-			"5: ca_file: names no file",
+			"5: ca_file: is not a file",
 
 		minimal + "limits: {roots: 0}":                   "5: limits.roots: must be more than 0",
 		minimal + "limits: {log_size: 64}":               "5: limits.log_size: expected a whole number with a unit",

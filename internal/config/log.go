@@ -14,10 +14,10 @@ type Log struct {
 	Level  LogLevel `yaml:"level"`
 }
 
-// LogLevel is the least that is logged. The zero value is "info".
+// LogLevel is the lowest level that is logged. The zero value is "info".
 type LogLevel slog.Level
 
-// Level makes it a slog.Leveler.
+// Level implements slog.Leveler.
 func (l LogLevel) Level() slog.Level { return slog.Level(l) }
 
 var logLevels = map[string]slog.Level{

@@ -12,7 +12,7 @@ import (
 // DefaultCheckTimeout is how long a check may run, unless it has a timeout of its own.
 const DefaultCheckTimeout = 2 * time.Minute
 
-// Check is the operator's program that judges each plan's JSON. An exit code other than 0 blocks the plan.
+// Check is an operator's program that tests each plan's JSON. An exit code other than 0 blocks the plan.
 type Check struct {
 	// Name is also the rule ID of its finding.
 	Name string `yaml:"name" json:"name"`
@@ -22,7 +22,7 @@ type Check struct {
 	Timeout time.Duration `yaml:"timeout" json:"timeout,omitempty"`
 }
 
-// PolicyHash changes with the operator's rules and checks. It is "" when there are none.
+// PolicyHash returns a hash of the operator's rules and checks, or "" if there are no rules and no checks.
 func (r Repo) PolicyHash() string {
 	if reflect.ValueOf(r.Rules).IsZero() && len(r.Checks) == 0 {
 		return ""
@@ -42,7 +42,7 @@ func (l loader) operatorPolicy(key string, r *Repo) {
 		} else if slices.ContainsFunc(r.Checks[:i], func(other Check) bool { return other.Name == check.Name }) {
 			l.add(at+".name", "an earlier check has this name")
 		}
-		l.require(at+".command", check.Command, "give a line for /bin/sh")
+		l.require(at+".command", check.Command, "give a command for /bin/sh")
 		if l.given(at+".timeout") && check.Timeout <= 0 {
 			l.add(at+".timeout", "must be longer than 0s")
 		}

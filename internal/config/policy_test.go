@@ -45,6 +45,28 @@ func TestThePolicyHashChangesWithThePolicyAlone(t *testing.T) {
 		hash("rules: {severity: {destroy: block, drift: off}}"))
 }
 
+func TestOnlyCommandsSayThatTheServerKnowsMoreRules(t *testing.T) {
+	entry := mustLoad(t, minimal).Repos[0]
+	for text, wantHint := range map[string]bool{
+		"rules: {severity: {small: block}}":               true,
+		"rules: {exceptions: [{rule: small, reason: r}]}": true,
+		"rules: {severity: {destroy: off}}":               false,
+		"rules: {severity: {small: loud}}":                false,
+	} {
+		repo := fstest.MapFS{ProjectFile: {Data: []byte(text)}}
+		_, readErr := ReadProject(repo)
+		_, parseErr := ParseProject(ProjectFile, []byte(text))
+		for _, err := range []error{readErr, parseErr} {
+			if err == nil || strings.Contains(err.Error(), "only the server knows") != wantHint {
+				t.Errorf("in a command, %s: %v", text, err)
+			}
+		}
+		if _, err := entry.ReadProject(repo); err == nil || strings.Contains(err.Error(), "only the server knows") {
+			t.Errorf("in the server, %s: %v", text, err)
+		}
+	}
+}
+
 func TestARepositoryMayNameTheOperatorsRules(t *testing.T) {
 	entry := mustLoad(t, minimal+"    rules: {custom: [{id: small, when: 'true', message: m}]}\n").Repos[0]
 	repo := fstest.MapFS{ProjectFile: {Data: []byte("rules: {severity: {small: block}}")}}

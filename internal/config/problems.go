@@ -11,7 +11,7 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-// maxProblems keeps the errors of a hopeless file short enough for a comment.
+// maxProblems keeps the list of a file's errors short enough for a comment.
 const maxProblems = 25
 
 // Error is one mistake in a file. Load and ParseProject join all that they find.
@@ -46,13 +46,13 @@ func newProblems(file string) *problems {
 	return &problems{file: file, lines: map[string]int{}, unreadable: map[string]bool{}}
 }
 
-// at notes that what stands on a line could not be read.
+// at records that the text on a line could not be read.
 func (p *problems) at(line int, key, format string, args ...any) {
 	p.unreadable[key] = true
 	p.found = append(p.found, &Error{File: p.file, Line: line, Key: key, Message: fmt.Sprintf(format, args...)})
 }
 
-// add notes a wrong value. A missing one gets the line of the section that lacks it.
+// add records an invalid value. A missing key is reported at the line of the section that lacks it.
 func (p *problems) add(key, format string, args ...any) {
 	line := 0
 	for above := key; ; above = parent(above) {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Profile is what the server knows of one entry in an agent's file: enough to tell which roots
-// a change touches, when a plan is out of date, and whether guests are backed up. It holds no secret.
+// Profile is what the server knows about one entry in an agent's configuration: enough to tell which roots a change
+// affects, when a plan is out of date, and whether guests are backed up. It contains no secret.
 type Profile struct {
 	Match string `json:"match"`
 	Forge string `json:"forge,omitempty"`
@@ -41,28 +41,32 @@ type RootProfile struct {
 	Cluster *ClusterProfile `json:"cluster,omitempty"`
 }
 
-// Profiles describes the entries of an agent's configuration. hash is keyed, so that no secret can be guessed from it.
+// Profiles describes the entries of an agent's configuration. hash must be a keyed hash, so that no secret can be
+// guessed from its results.
 func (s *Server) Profiles(hash func(text string) string) []Profile {
 	var profiles []Profile
 	for _, entry := range s.Repos {
 		repo := s.inherit(entry)
-		p := Profile{Match: repo.Match, Forge: repo.Forge, Settings: hash(repo.planSettings()), Cluster: repo.Proxmox.profile()}
+		p := Profile{
+			Match: repo.Match, Forge: repo.Forge,
+			Settings: hash(repo.planSettings()), Cluster: repo.Proxmox.profile(),
+		}
 		for _, hook := range repo.Hooks {
 			p.Hooks = append(p.Hooks, HookProfile{Name: hook.Name, When: hook.When, Reads: hook.Reads})
 		}
 		for _, root := range repo.Roots {
-			told := RootProfile{Path: root.Path, Name: root.Name, Cluster: root.Proxmox.profile()}
+			rootProfile := RootProfile{Path: root.Path, Name: root.Name, Cluster: root.Proxmox.profile()}
 			if len(root.Env) > 0 {
-				told.Env = hash(fmt.Sprintf("%q", root.Env))
+				rootProfile.Env = hash(fmt.Sprintf("%q", root.Env))
 			}
-			p.Roots = append(p.Roots, told)
+			p.Roots = append(p.Roots, rootProfile)
 		}
 		profiles = append(profiles, p)
 	}
 	return profiles
 }
 
-// planSettings spells out what a plan depends on, secrets included.
+// planSettings returns, as one text, every setting that a plan depends on, including secrets.
 func (r Repo) planSettings() string {
 	contents := map[string][]byte{}
 	for target, source := range r.Files {
@@ -105,14 +109,14 @@ func ProfileOf(profiles []Profile, forgeName, path string) *Profile {
 	return nil
 }
 
-// WithProfile returns the server's entry for an agent's repository, completed with what that agent has told.
+// WithProfile returns the server's entry for an agent's repository, completed with the profile that the agent sent.
 func (r Repo) WithProfile(p *Profile) Repo {
 	r.Profile = p
 	if p == nil {
 		return r
 	}
 	r.Proxmox = p.Cluster.section()
-	// The hash stands in for the variables among a plan's inputs.
+	// The server does not have the variables, so their hash is used as the plan's input instead.
 	r.Env = map[string]string{"settings": p.Settings}
 	for _, hook := range p.Hooks {
 		r.Hooks = append(r.Hooks, Hook{Name: hook.Name, When: hook.When, Reads: hook.Reads})

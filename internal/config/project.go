@@ -16,11 +16,11 @@ const ProjectFile = ".planwarden.yaml"
 // Project is a repository's .planwarden.yaml. The zero value stands for a missing file.
 type Project struct {
 	Roots []Root `yaml:"roots"`
-	// Ignore holds globs for the paths that are left alone, from the repository's top.
+	// Ignore holds globs for the paths that planwarden ignores, relative to the top of the repository.
 	Ignore []string     `yaml:"ignore"`
 	Rules  rules.Policy `yaml:"rules"`
 
-	// FromAtlantis is true for a project that stands for an atlantis.yaml.
+	// FromAtlantis is true for a project that was read from an atlantis.yaml.
 	FromAtlantis bool `yaml:"-"`
 	// Undiscovered holds globs for the folders that are roots only if an entry lists them.
 	Undiscovered []string `yaml:"-"`
@@ -28,15 +28,15 @@ type Project struct {
 
 // Root adjusts the roots whose folder matches Path.
 type Root struct {
-	// Name makes the entry a root of its own, so that one folder can be several roots.
+	// Name makes the entry a separate root module, so that one folder can be several roots.
 	Name string `yaml:"name"`
-	// Path is a glob from the repository's top, which is ".".
+	// Path is a glob, relative to the top of the repository. The top itself is ".".
 	Path string `yaml:"path"`
-	// Engine is "tofu", "terraform", "terragrunt", or empty to find out.
+	// Engine is "tofu", "terraform", "terragrunt", or empty to detect it.
 	Engine string `yaml:"engine"`
 	// Version is a constraint on Engine's version.
 	Version string `yaml:"version"`
-	// TerragruntEngine is what Terragrunt runs: "tofu", "terraform", or empty to find out.
+	// TerragruntEngine is what Terragrunt runs: "tofu", "terraform", or empty to detect it.
 	TerragruntEngine string `yaml:"terragrunt_engine"`
 	Workspace        string `yaml:"workspace"`
 	// Lock names a group of roots that are applied one at a time.
@@ -45,7 +45,7 @@ type Root struct {
 	VarFiles []string `yaml:"var_files"`
 	// DependsOn are the names of roots, or folders from the repository's top.
 	DependsOn []string `yaml:"depends_on"`
-	// Watch are globs for further files that the root reads, from the root or from the top.
+	// Watch has globs for other files that the root reads, relative to the root or to the top of the repository.
 	Watch []string `yaml:"watch"`
 	// BackendConfig holds "KEY=VALUE" settings, and files relative to the root.
 	BackendConfig []string `yaml:"backend_config"`
@@ -62,20 +62,21 @@ type Root struct {
 	// The rest comes only from an atlantis.yaml.
 
 	Vars []Var `yaml:"-"`
-	// WhenModified, unless nil, has globs from the top for the files whose change plans the root. "!" negates one.
+	// WhenModified, unless nil, has globs for the files whose change triggers a plan of the root. They are relative to
+	// the top of the repository, and "!" negates a glob.
 	WhenModified []string `yaml:"-"`
-	// OrderGroup has the root applied after those with a lower one.
+	// OrderGroup orders applies: roots with a lower number are applied first.
 	OrderGroup int `yaml:"-"`
 	// Declined, unless empty, says why the root cannot be planned.
 	Declined string `yaml:"-"`
-	// Implied is true for an entry that the file does not have. It makes no root of a folder that is a module.
+	// Implied is true for an entry that planwarden added itself. It does not turn a child module's folder into a root.
 	Implied bool `yaml:"-"`
 }
 
 // Var is a -var argument.
 type Var struct {
 	Name, Value string
-	// After is how many of the root's var files come before it. Of two that set a variable, the later wins.
+	// After is how many of the root's var files come before this argument. The last value of a variable wins.
 	After int
 }
 
@@ -91,8 +92,8 @@ func (p Project) Root(dir string) Root {
 	return root
 }
 
-// RootsIn returns the settings of each root in dir, and there is at least one. A folder
-// with named entries has an unnamed root too only if an unnamed entry has its very path.
+// RootsIn returns the settings of each root in dir, and never an empty list. A folder with named entries also has an
+// unnamed root only if an unnamed entry has exactly its path.
 func (p Project) RootsIn(dir string) []Root {
 	dir = path.Clean(dir)
 	var found []Root
@@ -112,11 +113,11 @@ func (p Project) RootsIn(dir string) []Root {
 	return found
 }
 
-// named returns the settings of a named entry: its own, over those of the globs that match its folder.
+// named returns the settings of a named entry. Its own settings override those of the globs that match its folder.
 func (p Project) named(entry Root) Root {
 	root := Root{Name: entry.Name, Path: path.Clean(entry.Path)}
 	for _, other := range p.Roots {
-		if other.Name == "" && isGlob(other.Path) && matchesFolder(other.Path, root.Path) {
+		if other.Name == "" && IsGlob(other.Path) && matchesFolder(other.Path, root.Path) {
 			root.override(other)
 		}
 	}
@@ -158,8 +159,8 @@ func (p Project) Ignores(name string) bool {
 	}
 }
 
-// matchesFolder keeps "*" and ".*" from matching the repository's top by its name ".".
-// An accent matches whether it is one character with its letter, or follows it.
+// matchesFolder reports whether a glob matches a folder. "*" and ".*" do not match the top of the repository, whose
+// name is ".". Composed and decomposed accents match each other.
 func matchesFolder(glob, name string) bool {
 	glob = path.Clean(glob)
 	if name == "." {

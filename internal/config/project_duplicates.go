@@ -31,7 +31,7 @@ func (p *problems) samePaths(project Project) {
 			case !seen:
 				first[at] = choice{i, given.value}
 			case earlier.value != given.value:
-				p.add(child(item("roots", i), given.key), "differs from that of %s, which has the same path, "+
+				p.add(child(item("roots", i), given.key), "differs from the value in %s, which has the same path, "+
 					"so only one would be planned: give each environment a `name`, or remove one entry",
 					item("roots", earlier.entry))
 			}
@@ -39,14 +39,15 @@ func (p *problems) samePaths(project Project) {
 	}
 }
 
-// listText is equal for lists of the same files and KEY=VALUE settings, and "" for a list that is not set.
+// listText returns a text by which lists of files and KEY=VALUE settings can be compared, or "" for a nil list.
 func listText(list []string) string {
 	if list == nil {
 		return ""
 	}
 	cleaned := make([]string, len(list))
 	for i, element := range list {
-		if cleaned[i] = element; !strings.Contains(element, "=") {
+		cleaned[i] = element
+		if !strings.Contains(element, "=") {
 			cleaned[i] = path.Clean(element)
 		}
 	}

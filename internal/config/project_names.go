@@ -3,15 +3,12 @@ package config
 import (
 	"path"
 	"regexp"
-	"strings"
 )
 
 const maxNameLength = 200
 
 // rootName matches the names that need no quotes in a comment command, and cannot be taken for a flag.
 var rootName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._@/-]*$`)
-
-func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?{[") }
 
 // names checks that each name can be typed, and stands for one root.
 func (p *problems) names(project Project) {
@@ -27,17 +24,17 @@ func (p *problems) names(project Project) {
 		case entry.Name == "":
 		case !rootName.MatchString(entry.Name):
 			p.add(key+".name", "expected ASCII letters, digits and any of . _ - @ /, "+
-				"with a letter, a digit or _ first, so that it can be typed in a comment command")
+				"starting with a letter, a digit or _, so that it can be typed in a comment command")
 		case len(entry.Name) > maxNameLength:
 			p.add(key+".name", "is longer than %d characters: shorten it", maxNameLength)
 		case path.Clean(entry.Name) != entry.Name:
 			p.add(key+".name", "would be read as %s in a comment command: use that name", path.Clean(entry.Name))
-		case isGlob(entry.Path):
+		case IsGlob(entry.Path):
 			p.add(key+".name", "would name every root that the glob matches: give one folder as the path")
 		case taken && project.Roots[owner].Name == "":
 			p.add(key+".name", "is the path of %s, which has no other name: choose another name", item("roots", owner))
 		case taken:
-			p.add(key+".name", "is the name of %s too: give each root its own", item("roots", owner))
+			p.add(key+".name", "is the name of %s too: give each root its own name", item("roots", owner))
 		default:
 			owners[entry.Name] = i
 		}

@@ -39,7 +39,7 @@ func TestMistakesInNames(t *testing.T) {
 		"{name: b, path: a}, {path: b}":                       "roots[0].name: is the path of roots[1]",
 		"{name: " + strings.Repeat("n", 201) + ", path: a}":   "roots[0].name: is longer than",
 		"{path: a, parallelism: 0}":                           "roots[0].parallelism: must be 1 or more",
-		"{path: a, var_files: [x]}, {path: a, var_files: []}": "roots[1].var_files: differs from that of roots[0]",
+		"{path: a, var_files: [x]}, {path: a, var_files: []}": "roots[1].var_files: differs from the value in roots[0]",
 
 		"{name: x, path: a, " + state + "}, {name: y, path: a, " + state + "}": "" +
 			"roots[1].state_name: is the state of x too",

@@ -9,17 +9,18 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// ReadProject reads a repository's .planwarden.yaml, or if it has none its atlantis.yaml.
-func ReadProject(repo fs.FS) (Project, error) { return readProject(repo, rules.Policy{}) }
+// ReadProject reads a repository's .planwarden.yaml or, if that does not exist, its atlantis.yaml. It is for commands
+// that do not have the server's configuration, and so does not know the operator's rules.
+func ReadProject(repo fs.FS) (Project, error) { return readProject(repo, nil) }
 
-// ReadProject reads the file of a repository that the entry serves. Its rules are bound by the entry's.
+// ReadProject reads the same files for a repository that the entry serves. The entry's rules limit the repository's.
 func (r Repo) ReadProject(repo fs.FS) (Project, error) {
-	project, err := readProject(repo, r.Rules)
+	project, err := readProject(repo, &r.Rules)
 	project.Rules = project.Rules.Under(r.Rules)
 	return project, err
 }
 
-func readProject(repo fs.FS, operator rules.Policy) (Project, error) {
+func readProject(repo fs.FS, operator *rules.Policy) (Project, error) {
 	data, err := fs.ReadFile(repo, ProjectFile)
 	if err == nil {
 		return parseProject(ProjectFile, data, operator)
@@ -45,13 +46,14 @@ func (p Project) File() string {
 	return ProjectFile
 }
 
-// Under returns a request's project as the target branch limits it: a request cannot take a folder out of its own plan.
+// Under returns a merge request's project, limited by the project of its target branch. This keeps a merge request from
+// excluding a folder from its own plan.
 func (p Project) Under(target Project) Project {
 	p.Ignore = target.Ignore
 	var kept []Root
 	for _, entry := range target.Roots {
 		hasItsName := func(own Root) bool { return own.Name != "" && own.Name == entry.Name }
-		if !isGlob(entry.Path) && p.LeavesOut(entry.Path) && !slices.ContainsFunc(p.Roots, hasItsName) {
+		if !IsGlob(entry.Path) && p.LeavesOut(entry.Path) && !slices.ContainsFunc(p.Roots, hasItsName) {
 			entry.Implied = true
 			kept = append(kept, entry)
 		}
@@ -63,7 +65,7 @@ func (p Project) Under(target Project) Project {
 	return p
 }
 
-// LeavesOut reports whether a folder is no root because discovery is off there, and no entry lists it.
+// LeavesOut reports whether a folder is not a root because discovery is off there, and no entry lists it.
 func (p Project) LeavesOut(dir string) bool {
 	dir = path.Clean(dir)
 	return slices.ContainsFunc(p.Undiscovered, func(glob string) bool { return matchesFolder(glob, dir) }) &&

@@ -10,7 +10,8 @@ import (
 
 const sampleProject = `
 roots:
-  - {path: ./prod/*/, engine: tofu, workspace: blue, lock: "${A}", var_files: [../common.tfvars], watch: [templates/**, ../play], depends_on: [./net/]}
+  - {path: ./prod/*/, engine: tofu, workspace: blue, lock: "${A}", var_files: [../common.tfvars],
+     watch: [templates/**, ../play], depends_on: [./net/]}
   - path: prod/old
     engine: terraform
     watch: []
@@ -65,6 +66,8 @@ func TestProjectMistakes(t *testing.T) {
 			"1: roots[0].state_name: is required",
 		"roots: [{path: a, state_name: a}]": "" +
 			"1: roots[0].state_name: needs `state: gitlab`",
+		"roots: [{path: 'env-[ab]', state: gitlab, state_name: a}]": "" +
+			"1: roots[0].state_name: would give one state",
 		"roots: [{path: a/*, state: gitlab, state_name: a}]": "" +
 			"1: roots[0].state_name: would give one state",
 		"roots: [{path: '*', state: gitlab}, {path: a, state_name: s}, {path: b, state_name: s}]": "" +
@@ -91,7 +94,7 @@ func TestProjectMistakes(t *testing.T) {
 			"2: not valid YAML (could not find expected ':')",
 		"ignore:\n  - 'a\n  - b\n": "2: not valid YAML",
 		"roots: [{path: a, depends_on: [b/*]}]": "" +
-			"1: roots[0].depends_on[0]: takes no glob",
+			"1: roots[0].depends_on[0]: cannot be a glob",
 		"ignore: [a]\n---\n---\nignore: [b]": "" +
 			"4: a second YAML document",
 		"ignore: [a, b\nrules: {}": "2: not valid YAML " +
@@ -101,7 +104,7 @@ func TestProjectMistakes(t *testing.T) {
 		"ignore:\n  - a\n  - /b": "" +
 			"3: ignore[1]: must be a relative path",
 		"ignore:\n  - a\\b": "" +
-			"2: ignore[0]: holds a backslash",
+			"2: ignore[0]: contains a backslash",
 		"ignore:\n  - **/x": "2: not valid YAML " +
 			"(no anchor above has the name of this alias): quote a value that starts with *",
 		"ignore:\n  - '!a'": "" +

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// Proxmox is a cluster's API, through which guests are backed up and looked at.
+// Proxmox is a cluster's API, through which guests are inspected and backed up.
 type Proxmox struct {
 	// URLs are those of the cluster's nodes, in the order in which they are tried.
 	URLs Addresses `yaml:"url"`
-	// URL stands for the cluster where one address is needed. It is the same however URLs are ordered.
+	// URL identifies the cluster where a single address is needed. It does not depend on the order of URLs.
 	URL string `yaml:"-"`
 	// Token is user@realm!id=secret.
 	Token string `yaml:"token"`
@@ -23,7 +23,7 @@ type Proxmox struct {
 	BackupProtection time.Duration `yaml:"backup_protection"`
 	// RequireBackup forbids /apply --no-backup.
 	RequireBackup bool `yaml:"require_backup"`
-	// BootWait is how long a guest may take after an apply to run, and its agent to answer.
+	// BootWait is how long to wait after an apply for a guest to run, and for its guest agent to answer.
 	BootWait time.Duration `yaml:"boot_wait"`
 	// Authorities are the certificates of its entry's ca_file.
 	Authorities string `yaml:"-"`
@@ -40,7 +40,7 @@ func (cluster *Proxmox) setDefaults() {
 	cluster.BootWait = time.Minute
 }
 
-// BacksUp reports whether guests are backed up before an apply loses them.
+// BacksUp reports whether guests are backed up before an apply destroys them or their data.
 func (cluster *Proxmox) BacksUp() bool { return cluster != nil && cluster.BackupStorage != "" }
 
 func (l loader) proxmox(key string, cluster *Proxmox) {
@@ -57,7 +57,7 @@ func (l loader) proxmox(key string, cluster *Proxmox) {
 	case cluster.BacksUp() && !storageName.MatchString(cluster.BackupStorage):
 		l.add(key+".backup_storage", "expected a storage's ID as `pvesm status` lists it, such as pbs-local")
 	case cluster.RequireBackup && !cluster.BacksUp():
-		l.add(key+".require_backup", "needs a backup_storage beside it")
+		l.add(key+".require_backup", "needs backup_storage in the same section")
 	}
 	if cluster.BackupTimeout <= 0 {
 		l.add(key+".backup_timeout", "must be longer than 0s")

@@ -37,7 +37,7 @@ func TestProxmoxSection(t *testing.T) {
 		"token: CANARY": "" +
 			"repos[0].proxmox.token: expected an API token as USER@REALM!NAME=SECRET",
 		token + "backup_storage: /mnt/backups": "backup_storage: expected a storage's ID",
-		token + "require_backup: true":         "require_backup: needs a backup_storage",
+		token + "require_backup: true":         "require_backup: needs backup_storage",
 		token + "backup_timeout: 0s":           "backup_timeout: must be longer",
 		token + "backup_protection: 1h":        "backup_protection: must be at least 24h",
 		token + "boot_wait: -1s":               "boot_wait: ",
@@ -67,8 +67,8 @@ func TestProxmoxAddresses(t *testing.T) {
 		"pve01":                               "proxmox.url: expected an address",
 		"['https://pve01', pve02]":            "proxmox.url[1]: expected an address",
 		"['https://pve01', 'https://pve01/']": "proxmox.url[1]: is in the list twice",
-		"'https://pve01 https://pve02'":       "proxmox.url: holds several addresses",
-		"'https://pve01,https://pve02'":       "proxmox.url: holds several addresses",
+		"'https://pve01 https://pve02'":       "proxmox.url: contains several addresses",
+		"'https://pve01,https://pve02'":       "proxmox.url: contains several addresses",
 	} {
 		if _, err := loadWith(url); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", url, err, want)

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// content is what a file held, or why it could not be read.
+// content is a file's data, or the error from reading it.
 type content struct {
 	data string
 	err  error
@@ -18,14 +18,14 @@ func readContent(path string) content {
 	return content{data: string(data), err: err}
 }
 
-// blank reports whether there is no value, as for a moment while a file is being replaced.
+// blank reports whether the file is empty or unreadable, as it is for a moment while it is being replaced.
 func (c content) blank() bool { return c.err != nil || strings.TrimSpace(c.data) == "" }
 
 func (c content) equal(other content) bool {
 	return c.data == other.data && (c.err == nil) == (other.err == nil)
 }
 
-// input is a file that a value names.
+// input is a file that a setting refers to, such as a ca_file or ${file:PATH}.
 type input struct {
 	path string
 	// presence is true when the configuration depends only on whether the file is there.
@@ -48,10 +48,10 @@ func (in input) rereadable() bool {
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular()
 }
 
-// reading is all that one load has taken from the disk. It reads each file once.
-// A load that starts from a copy of it sees none of the edits that were made since.
+// reading caches everything that one load reads from the disk, so that each file is read once. A load that starts from
+// a copy of a reading does not see later edits of those files.
 type reading struct {
-	// path is the main file's, as it was given.
+	// path is the main file's path, as it was given.
 	path string
 	// texts has the main file and the included ones, and matched the files of each pattern under `include`.
 	texts   map[string]content

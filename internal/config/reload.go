@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// mostRetired bounds the replaced secrets that stay hidden, since short-lived ones are replaced all day.
-const mostRetired = 2000
+// maxRetired bounds how many replaced secrets are still redacted, since short-lived secrets change all day.
+const maxRetired = 2000
 
 // origin is what a loaded configuration keeps in order to be loaded again.
 type origin struct {
@@ -22,20 +22,20 @@ type origin struct {
 	retired []string
 }
 
-// AgentFile returns the file that an agent's Executor comes from.
+// AgentFile returns the agent's configuration that s was made from, or nil for a server's configuration.
 func (s *Server) AgentFile() *Agent { return s.origin.agent }
 
-// Reload reads all files anew, and returns the configuration that is to replace s. It refuses a change
+// Reload reads all files again, and returns the configuration that is to replace s. It refuses a change
 // that needs a restart. With forget, repositories that have left a customer's file may go to other entries.
 func (s *Server) Reload(forget bool) (*Server, error) {
-	return s.successor(newReading(s.origin.path), forget)
+	return s.reloadFrom(newReading(s.origin.path), forget)
 }
 
-func (s *Server) successor(r *reading, forget bool) (next *Server, err error) {
+func (s *Server) reloadFrom(r *reading, forget bool) (next *Server, err error) {
 	if s.origin.agent != nil {
 		next, err = loadAgent(r)
 	} else {
-		next, err = loadServer(r, &past{history: s.origin.history, agents: s.Agents, forget: forget})
+		next, err = loadServer(r, &previous{history: s.origin.history, agents: s.Agents, forget: forget})
 	}
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (s *Server) successor(r *reading, forget bool) (next *Server, err error) {
 		_, inUse := slices.BinarySearch(current, secret)
 		return inUse
 	})
-	next.origin.retired = retired[:min(len(retired), mostRetired)]
+	next.origin.retired = retired[:min(len(retired), maxRetired)]
 	return next, nil
 }
 
@@ -63,7 +63,7 @@ func (s *Server) restartKeys(next *Server) (keys []string) {
 		"secret_key":      s.SecretKey != next.SecretKey,
 		"old_secret_keys": !slices.Equal(s.OldSecretKeys, next.OldSecretKeys),
 		"log.format":      s.Log.Format != next.Log.Format,
-		// The connections to Redis keep the authorities that they began with.
+		// The connections to Redis keep the CA certificates that they were opened with.
 		"ca_file": strings.HasPrefix(s.RedisURL, "rediss:") && s.Authorities != next.Authorities,
 		"server":  s.origin.agent != nil && s.origin.agent.Server != next.origin.agent.Server,
 	}
@@ -87,7 +87,7 @@ func (c FileChanges) SameIn(later FileChanges) FileChanges {
 	return same
 }
 
-// FileChanges reads those files again, and returns the ones that differ from what s was made from.
+// FileChanges reads the secret and certificate files again, and returns those that have changed since s was loaded.
 func (s *Server) FileChanges() FileChanges {
 	changes := FileChanges{}
 	for in, used := range s.origin.inputs {
@@ -101,8 +101,8 @@ func (s *Server) FileChanges() FileChanges {
 	return changes
 }
 
-// Refresh returns s with the changes, and with no other edit that was made since it was loaded.
-// next is s itself if no change can be used. unused says, for each such change, why the last value stays.
+// Refresh returns s with the changes applied, and ignores any other edit that was made since s was loaded. next is s
+// itself if no change can be used. unused explains each change that could not be used.
 func (s *Server) Refresh(changes FileChanges) (next *Server, unused error) {
 	usable := FileChanges{}
 	for _, in := range changes.sorted() {
@@ -137,7 +137,9 @@ func (c FileChanges) sorted() []input {
 
 func (s *Server) with(changes FileChanges) (*Server, error) {
 	r := *s.origin.reading
-	r.texts, r.matched, r.inputs = maps.Clone(r.texts), maps.Clone(r.matched), maps.Clone(r.inputs)
+	r.texts = maps.Clone(r.texts)
+	r.matched = maps.Clone(r.matched)
+	r.inputs = maps.Clone(r.inputs)
 	maps.Copy(r.inputs, changes)
-	return s.successor(&r, false)
+	return s.reloadFrom(&r, false)
 }

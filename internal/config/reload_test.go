@@ -61,7 +61,7 @@ func TestRefreshKeepsTheLastValueOfASecretThatCannotBeUsed(t *testing.T) {
 	next, err = s.Refresh(s.FileChanges())
 	same(t, []string{"forge-1", "password-2"}, secretsOf(next))
 	same(t, s.SecretKey, next.SecretKey)
-	for _, words := range []string{"holds a line break", "secret_key needs a restart"} {
+	for _, words := range []string{"contains a line break", "secret_key needs a restart"} {
 		if err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)
 		}

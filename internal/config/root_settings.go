@@ -9,14 +9,14 @@ import (
 )
 
 // RootSettings are the server's own settings for some of a repository's root modules.
-// What an entry leaves out is as the repository has it.
+// Whatever an entry leaves out comes from the repository's settings.
 type RootSettings struct {
 	// Path is a glob for the root's folder, and Name one for its name. At least one is set.
 	Path string `yaml:"path"`
 	Name string `yaml:"name"`
 	// Env is added to the repository's.
 	Env map[string]string `yaml:"env"`
-	// ApplyEnv takes the place of the repository's as a whole, so that a root gets no other's credentials.
+	// ApplyEnv replaces the repository's ApplyEnv as a whole, so that a root does not get another root's credentials.
 	ApplyEnv  map[string]string `yaml:"apply_env"`
 	Proxmox   *Proxmox          `yaml:"proxmox"`
 	Approvals *int              `yaml:"approvals"`
@@ -29,14 +29,14 @@ type RootID struct {
 	Name   string `json:"name"`
 }
 
-// Ownership says whose settings a root has. A request can change a root's folder and its name,
-// so the settings follow the state.
+// Ownership says which entry of RootSettings applies to a root. A merge request can change a root's folder and name, so
+// the settings follow the root's state instead.
 type Ownership struct {
-	// Root is the root as the planned code has it.
+	// Root is the root's folder and name in the planned code.
 	Root RootID `json:"root"`
-	// Owners are the target branch's roots that have its state. The first gives the credentials and the cluster.
+	// Owners are the target branch's roots that have the same state. The first decides the credentials and the cluster.
 	Owners []RootID `json:"owners,omitempty"`
-	// New is true when the target branch had no such root while the request was open.
+	// New is true when the target branch had no such root while the merge request was open.
 	New bool `json:"new,omitempty"`
 }
 
@@ -46,7 +46,7 @@ func OwnedByItself(folder string) Ownership {
 	return Ownership{Root: id, Owners: []RootID{id}}
 }
 
-// Or returns the ownership, or for one that was never recorded that of the root in a folder.
+// Or returns o or, if o was never recorded, OwnedByItself(folder).
 func (o Ownership) Or(folder string) Ownership {
 	if o.Root == (RootID{}) {
 		return OwnedByItself(folder)
@@ -54,7 +54,8 @@ func (o Ownership) Or(folder string) Ownership {
 	return o
 }
 
-// After returns the ownership of a merged root, which keeps the demands that it had before the merge.
+// After returns the ownership of a merged root. It keeps the earlier owners, so that their approvals and appliers still
+// apply.
 func (o Ownership) After(before Ownership) Ownership {
 	o.Root = cmp.Or(o.Root, before.Root)
 	o.New = o.New || before.New
@@ -66,7 +67,7 @@ func (o Ownership) After(before Ownership) Ownership {
 	return o
 }
 
-// deciding lists the roots whose entries count.
+// deciding lists the roots whose entries decide the settings.
 func (o Ownership) deciding() []RootID {
 	if len(o.Owners) == 0 {
 		return []RootID{o.Root}
@@ -131,13 +132,13 @@ func (r Repo) ForRoot(o Ownership) Repo {
 		settings.Approvals = max(settings.Approvals, r.forID(owner).Approvals)
 	}
 	if o.New {
-		// The request chose its folder and name, and so its entry.
+		// The merge request chose the root's folder and name, so it could have chosen the least strict entry.
 		settings.Approvals = r.MostApprovals()
 	}
 	return settings
 }
 
-// AppliersOf returns the lists that must each name whoever applies a root.
+// AppliersOf returns the `appliers` lists of a root. A user must be in every list to apply the root.
 func (r Repo) AppliersOf(o Ownership) (lists []People) {
 	for _, id := range o.deciding() {
 		if appliers := r.forID(id).Appliers; appliers != nil {
@@ -147,7 +148,7 @@ func (r Repo) AppliersOf(o Ownership) (lists []People) {
 	return lists
 }
 
-// ChangesEntry reports whether a root gets other settings once its request is merged.
+// ChangesEntry reports whether a root gets other settings once its merge request is merged.
 func (r Repo) ChangesEntry(o Ownership) bool {
 	return entryIndex(r.Roots, o.Root) != entryIndex(r.Roots, o.deciding()[0])
 }
@@ -175,7 +176,7 @@ func (l loader) rootSettings(key string, e *RootSettings) {
 		l.add(key, "selects no root: give a `path`, a `name` or both, each of which may be a glob")
 	}
 	if strings.HasPrefix(e.Path, "/") || strings.Contains(e.Path, `\`) || strings.HasPrefix(path.Clean(e.Path), "..") {
-		l.add(key+".path", "expected a folder or a glob from the repository's top, such as dr/**")
+		l.add(key+".path", "expected a folder or a glob from the top of the repository, such as dr/**")
 	}
 	l.glob(key+".path", e.Path)
 	l.glob(key+".name", e.Name)
@@ -183,7 +184,7 @@ func (l loader) rootSettings(key string, e *RootSettings) {
 		l.add(key+".approvals", "must be 0 or more")
 	}
 	if e.Appliers != nil && e.Appliers.Empty() {
-		l.add(key+".appliers", "names nobody: list users or groups, or remove it to keep the repository's")
+		l.add(key+".appliers", "names nobody: list users or groups, or remove it to use the repository's list")
 	}
 	l.env(key+".env", e.Env)
 	l.env(key+".apply_env", e.ApplyEnv)

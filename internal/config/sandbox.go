@@ -27,7 +27,7 @@ type Sandbox struct {
 	Read []string `yaml:"read"`
 }
 
-// UsesNamespaces is true by default.
+// UsesNamespaces reports whether plans get their own namespaces, which is the default.
 func (s Sandbox) UsesNamespaces() bool { return s.Namespaces == nil || *s.Namespaces }
 
 // CheckoutDir is the path at which a job with namespaces sees its own files.
@@ -46,7 +46,8 @@ func (l loader) sandbox(s *Server) {
 	for i, given := range s.Sandbox.Read {
 		s.Sandbox.Read[i] = l.resolve(given)
 		if _, err := os.Stat(s.Sandbox.Read[i]); err != nil || given == "" {
-			l.add(item("sandbox.read", i), "names no file or folder, and takes no glob; a relative path starts from %s", l.folder)
+			l.add(item("sandbox.read", i),
+				"must be an existing file or folder, and not a glob; a relative path starts from %s", l.folder)
 		}
 	}
 	l.providers("allow_providers", s.AllowProviders)
@@ -58,7 +59,8 @@ func (l loader) sandbox(s *Server) {
 func (l loader) providers(key string, globs []string) {
 	for i, glob := range globs {
 		if _, err := path.Match(glob, ""); err != nil || !providerGlob.MatchString(glob) {
-			l.add(item(key, i), "expected NAMESPACE/TYPE or HOST/NAMESPACE/TYPE with no version, such as bpg/proxmox or hashicorp/*")
+			l.add(item(key, i), "expected NAMESPACE/TYPE or HOST/NAMESPACE/TYPE with no version, "+
+				"such as bpg/proxmox or hashicorp/*")
 		}
 	}
 }

@@ -28,8 +28,8 @@ sandbox: {mode: off, read: [c]}
 	for text, want := range map[string]string{
 		"sandbox: {mode: require}": "" +
 			`sandbox.mode: must be one of required, off; the nearest is "required"`,
-		"sandbox: {read: [absent]}":              "sandbox.read[0]: names no file or folder",
-		`sandbox: {read: [""]}`:                  "sandbox.read[0]: names no file or folder",
+		"sandbox: {read: [absent]}":              "sandbox.read[0]: must be an existing file or folder",
+		`sandbox: {read: [""]}`:                  "sandbox.read[0]: must be an existing file or folder",
 		"allow_providers: [proxmox]":             "allow_providers[0]: expected NAMESPACE/TYPE",
 		"allow_providers: [a/b, a/b/c/d]":        "allow_providers[1]: expected",
 		`allow_providers: ["bpg/[proxmox"]`:      "allow_providers[0]: expected",

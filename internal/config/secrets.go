@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// minUnnamedSecret is the length from which a variable counts as secret whatever its name.
+// minUnnamedSecret is the length at which a variable's value counts as secret, whatever the variable's name.
 const minUnnamedSecret = 8
 
 var (
@@ -25,14 +25,15 @@ var (
 )
 
 // Secrets returns every configured value that must not leave the process, sorted and without repeats.
-// After a reload, those of the earlier configurations are among them.
+// After a reload, the secrets of the earlier configurations are included.
 func (s *Server) Secrets() []string { return s.withRetired(s.ownSecrets()) }
 
-// SharedSecrets returns those that the plans and applies of every repository hide. It leaves out the variables
-// that count only by their length: one customer's "local-lvm" must not vanish from another's plans and tickets.
+// SharedSecrets returns the secrets that are redacted in the plans and applies of every repository. It leaves out
+// values that count as secret only because of their length: one customer's "local-lvm" must not be redacted from
+// another customer's plans and tickets.
 func (s *Server) SharedSecrets() []string { return s.withRetired(s.secrets(isSecret)) }
 
-// VariableSecrets returns what the repository's plans and applies hide beside the SharedSecrets.
+// VariableSecrets returns the values that are redacted in this repository, in addition to the SharedSecrets.
 func (r Repo) VariableSecrets() (secrets []string) {
 	for _, variant := range r.Variants() {
 		secrets = append(secrets, variant.variables(mayBeSecret)...)
@@ -99,7 +100,7 @@ func (r Repo) variables(hidden variableTest) (secrets []string) {
 	return secrets
 }
 
-// isSecret lets a name win over a value's looks: a PASSWORD may start with a
+// isSecret reports whether a variable is secret. Its name counts for more than its value: a PASSWORD may start with a
 // slash, while a TOKEN_FILE or an AUTH_URL only says where something is.
 func isSecret(name, value string) bool {
 	named := secretName.MatchString(name)
@@ -116,7 +117,7 @@ func isSecret(name, value string) bool {
 	return named
 }
 
-// mayBeSecret also takes any long value that is not plainly something else.
+// mayBeSecret is like isSecret, but is also true for any long value that is not a URL, a path or a token's ID.
 func mayBeSecret(name, value string) bool {
 	_, isURL := parseAddress(value)
 	isPlain := isURL || plainPath.MatchString(value) || isTokenID(name, value)

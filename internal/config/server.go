@@ -24,7 +24,7 @@ type Server struct {
 	RedisURL string `yaml:"redis_url"`
 	// SecretKey may be empty with the embedded store.
 	SecretKey string `yaml:"secret_key"`
-	// OldSecretKeys still open what they sealed.
+	// OldSecretKeys are earlier keys. They are still used to decrypt.
 	OldSecretKeys []string      `yaml:"old_secret_keys"`
 	AdminToken    string        `yaml:"admin_token"`
 	CAFile        string        `yaml:"ca_file"`
@@ -45,9 +45,9 @@ type Server struct {
 	// ITop is nil when tickets become issues on the forge.
 	ITop *ITop  `yaml:"itop"`
 	Chat []Chat `yaml:"chat"`
-	// Proxmox is nil when no guest is backed up or looked at.
+	// Proxmox is nil when planwarden has no access to a cluster.
 	Proxmox *Proxmox `yaml:"proxmox"`
-	// Drift is nil when it is looked for only on request.
+	// Drift is nil when drift checks have no schedule.
 	Drift *Drift `yaml:"drift"`
 	// AllowProviders is nil when every provider may run.
 	AllowProviders []string `yaml:"allow_providers"`
@@ -64,7 +64,7 @@ type Server struct {
 	Unmatched []string `yaml:"-"`
 	// Authorities are the certificates in CAFile.
 	Authorities string `yaml:"-"`
-	// ServiceDir is the file's data_dir, when a command has set DataDir to a folder of its own.
+	// ServiceDir is the configured data_dir if a command has changed DataDir to its own folder, and otherwise "".
 	ServiceDir string `yaml:"-"`
 
 	// origin is nil unless the configuration was read from a file.
@@ -78,14 +78,14 @@ const (
 	Gitea  = "gitea"
 )
 
-// Forge is a forge and our account on it.
+// Forge is a Git host, and planwarden's account on it.
 type Forge struct {
 	Kind  string `yaml:"kind"`
 	URL   string `yaml:"url"`
 	Token string `yaml:"token"`
-	// WebhookSecret may be empty, and then no delivery is accepted.
+	// WebhookSecret may be empty, and then every webhook request is refused.
 	WebhookSecret string `yaml:"webhook_secret"`
-	// App stands in for Token on GitHub.
+	// App is an alternative to Token on GitHub.
 	App *App `yaml:"app"`
 	// OAuth, unless nil, lets the forge's users sign in to the dashboard.
 	OAuth *OAuth `yaml:"oauth"`
@@ -98,7 +98,7 @@ type App struct {
 	PrivateKey string `yaml:"private_key"`
 }
 
-// People names some of those with write access.
+// People selects some of the users with write access.
 type People struct {
 	Users []string `yaml:"users"`
 	// Groups are GitLab groups by path, or GitHub or Gitea teams as ORGANIZATION/TEAM.
@@ -116,31 +116,31 @@ func (p People) Equal(other People) bool {
 	return slices.Equal(p.Users, other.Users) && slices.Equal(p.Groups, other.Groups)
 }
 
-// Repo is how the repositories whose path matches a glob are served.
+// Repo is an entry under `repos`: the settings for the repositories whose path matches a glob.
 type Repo struct {
 	Match string `yaml:"match"`
 	// Forge, unless empty, limits the entry to the forge of that name.
 	Forge     string `yaml:"forge"`
 	Approvals int    `yaml:"approvals"`
-	// Branches are globs for the target branches beside the default one.
+	// Branches has globs for the target branches that are served in addition to the default branch.
 	Branches         []string `yaml:"branches"`
 	RequireMergeable bool     `yaml:"require_mergeable"`
-	// Appliers is nil when every writer may apply.
+	// Appliers is nil when every user with write access may apply.
 	Appliers   *People `yaml:"appliers"`
 	PlanDrafts bool    `yaml:"plan_drafts"`
-	// TrustedBots are the logins whose requests are planned although the forge reports no write access for them.
+	// TrustedBots are the logins whose merge requests are planned even if the forge reports no write access for them.
 	TrustedBots []string `yaml:"trusted_bots"`
 	// DestroyLabel, unless empty, is kept on the merge requests whose plan destroys something.
 	DestroyLabel    string `yaml:"destroy_label"`
 	MergeAfterApply bool   `yaml:"merge_after_apply"`
 	ApplyAfterMerge bool   `yaml:"apply_after_merge"`
-	// StateToken reaches the states that the forge keeps. StateReadToken, unless empty, does so for plans.
+	// StateToken gives access to the states that the forge keeps. Plans use StateReadToken instead, if it is set.
 	StateToken     string            `yaml:"state_token"`
 	StateReadToken string            `yaml:"state_read_token"`
 	Env            map[string]string `yaml:"env"`
 	ApplyEnv       map[string]string `yaml:"apply_env"`
-	// Files maps where a file goes, "~/x" in the engine's home or else a clean
-	// path from the repository's top, to the absolute path that it comes from.
+	// Files maps each file's destination to the absolute path of its source. A destination is "~/x" in the engine's
+	// home folder, or a clean path relative to the top of the repository.
 	Files        map[string]string `yaml:"files"`
 	ModuleTokens []ModuleToken     `yaml:"module_tokens"`
 	// SubmoduleHosts are the sites that submodules may come from, beside the forge's and those of ModuleTokens.
@@ -163,11 +163,11 @@ type Repo struct {
 	Waivers *People `yaml:"waivers"`
 	// Roots change some of these settings for some roots. The first entry that selects a root wins.
 	Roots []RootSettings `yaml:"roots"`
-	// AtlantisCommands has `atlantis plan` and `atlantis apply` taken for commands.
+	// AtlantisCommands makes planwarden accept the comments `atlantis plan` and `atlantis apply`.
 	AtlantisCommands bool `yaml:"atlantis_commands"`
 	// Agent, unless empty, names the agent that plans and applies. It has the credentials.
 	Agent string `yaml:"agent"`
-	// CAFile is trusted for these repositories alone, beside the top-level one.
+	// CAFile is trusted only for these repositories, in addition to the top-level ca_file.
 	CAFile string `yaml:"ca_file"`
 
 	// Authorities are the certificates in CAFile.
@@ -176,7 +176,7 @@ type Repo struct {
 	File string `yaml:"-"`
 	// Broken, unless empty, says why that file cannot be used. Nothing is then done for its repositories.
 	Broken string `yaml:"-"`
-	// Profile is what Agent has told of the repository, or nil. ProfileRoots are made from it.
+	// Profile is what the agent has reported about the repository, or nil. ProfileRoots are made from it.
 	Profile      *Profile       `yaml:"-"`
 	ProfileRoots []RootSettings `yaml:"-"`
 }
@@ -186,8 +186,8 @@ func (r Repo) TrustsBot(login string) bool {
 	return slices.ContainsFunc(r.TrustedBots, func(name string) bool { return strings.EqualFold(name, login) })
 }
 
-// Repo returns the entry that serves a repository, whatever the letter
-// case. Where the entry leaves out what the top level has too, it gets that.
+// Repo returns the entry that serves a repository, with the top-level settings that the entry inherits. The path is not
+// case-sensitive.
 func (s *Server) Repo(forgeName, path string) (Repo, bool) {
 	i := s.EntryIndex(forgeName, path)
 	if i < 0 {
@@ -196,8 +196,8 @@ func (s *Server) Repo(forgeName, path string) (Repo, bool) {
 	return s.inherit(s.Repos[i]), true
 }
 
-// EntryIndex returns the place in Repos of the entry that serves a repository, or -1. Each file offers its
-// first entry that matches, and the narrowest of those wins. In a tie, a customer's wins over the main file's.
+// EntryIndex returns the index in Repos of the entry that serves a repository, or -1. It takes the first matching entry
+// of each file, and the narrowest of those wins. In a tie, a customer's entry wins over the main file's.
 func (s *Server) EntryIndex(forgeName, path string) int {
 	best := -1
 	var offered []string
@@ -250,7 +250,7 @@ func (s *Server) ChatsOf(wanted func(Repo) bool) []Chat {
 	return chats
 }
 
-// IsGlob tells a pattern from a repository's path in full.
+// IsGlob reports whether a text is a pattern, and not a plain path.
 func IsGlob(match string) bool { return strings.ContainsAny(match, "*?[{") }
 
 // StoreFile is where the embedded store is.
@@ -262,7 +262,7 @@ func (r Repo) Targets(branch, defaultBranch string) bool {
 		slices.ContainsFunc(r.Branches, func(glob string) bool { return matches(glob, branch) })
 }
 
-// matches also takes glob literally, for names with brackets or braces in them.
+// matches reports whether glob matches name or is equal to it, since a name may contain brackets or braces.
 func matches(glob, name string) bool {
 	ok, _ := doublestar.Match(glob, name) // a malformed glob was refused when it was read
 	return ok || glob == name

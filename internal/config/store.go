@@ -21,19 +21,22 @@ const needsPassword = "needs a password or a client certificate, on this host to
 
 func (l loader) store(s *Server) {
 	const remedy = "make one with `openssl rand -hex 32`"
-	if s.RedisURL = strings.TrimSpace(s.RedisURL); s.RedisURL != "" {
+	s.RedisURL = strings.TrimSpace(s.RedisURL)
+	if s.RedisURL != "" {
 		l.redis("redis_url", s.RedisURL)
 	}
+	tooShort := func(key string) bool { return utf8.RuneCountInString(key) < seal.MinSecretLength }
 	switch {
 	case s.SecretKey == "" && s.RedisURL != "":
-		l.add("secret_key", "is required with redis_url, so that every replica can open saved plans: %s", remedy)
-	case s.SecretKey != "" && utf8.RuneCountInString(s.SecretKey) < seal.MinSecretLength:
+		l.add("secret_key", "is required with redis_url, so that every instance can decrypt saved plans: %s", remedy)
+	case s.SecretKey != "" && tooShort(s.SecretKey):
 		l.add("secret_key", "needs %d characters or more: %s", seal.MinSecretLength, remedy)
 	}
-	// An empty one is what ${OLD_KEY:-} gives between two rotations.
+	// An empty key is what ${OLD_KEY:-} gives between two rotations.
 	s.OldSecretKeys = slices.DeleteFunc(s.OldSecretKeys, func(key string) bool { return key == "" })
-	if slices.ContainsFunc(s.OldSecretKeys, func(key string) bool { return utf8.RuneCountInString(key) < seal.MinSecretLength }) {
-		l.add("old_secret_keys", "has one of fewer than %d characters, which cannot have been a secret_key: copy it whole, or remove it", seal.MinSecretLength)
+	if slices.ContainsFunc(s.OldSecretKeys, tooShort) {
+		l.add("old_secret_keys", "has a key of fewer than %d characters, which cannot have been a secret_key: "+
+			"copy the whole key, or remove it", seal.MinSecretLength)
 	}
 }
 
@@ -47,7 +50,8 @@ func (l loader) redis(key, address string) {
 	}
 	if err != nil || !slices.Contains([]string{"redis", "rediss"}, u.Scheme) || u.Hostname() == "" ||
 		u.Fragment != "" || !redisPath.MatchString(u.Path) {
-		l.add(key, "expected redis://:password@host:6379/0, or rediss:// for TLS; percent-encode any punctuation in the password")
+		l.add(key, "expected redis://:password@host:6379/0, or rediss:// for TLS; "+
+			"percent-encode any punctuation in the password")
 		return
 	}
 	options, err := url.ParseQuery(u.RawQuery)
@@ -60,7 +64,7 @@ func (l loader) redis(key, address string) {
 		return
 	}
 	for _, name := range []string{"client_cert", "client_key"} {
-		if info, err := os.Stat(options.Get(name)); options.Has(name) && (err != nil || info.IsDir() || !filepath.IsAbs(options.Get(name))) {
+		if options.Has(name) && !isAbsoluteFile(options.Get(name)) {
 			l.add(key, "has a %s that is not the absolute path of a file", name)
 		}
 	}
@@ -74,10 +78,17 @@ func (l loader) redis(key, address string) {
 	}
 }
 
+func isAbsoluteFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() && filepath.IsAbs(path)
+}
+
 func sentinelMistake(options url.Values) string {
+	usesSentinel := slices.ContainsFunc([]string{"master_name", "addr", "password", "username"}, options.Has)
 	switch {
-	case options.Get("master_name") == "" && (options.Has("master_name") || options.Has("addr") || options.Has("password") || options.Has("username")):
-		return "has options for Sentinel but no master_name: write redis://:password@sentinel1:26379/0?master_name=NAME&addr=sentinel2:26379"
+	case usesSentinel && options.Get("master_name") == "":
+		return "has options for Sentinel but no master_name: " +
+			"write redis://:password@sentinel1:26379/0?master_name=NAME&addr=sentinel2:26379"
 	case options.Has("username") && !options.Has("password"):
 		return "has the option username without the option password: give both, for Redis itself"
 	}
@@ -92,7 +103,7 @@ func sentinelMistake(options url.Values) string {
 func redisTLSMistake(scheme string, options url.Values) string {
 	switch {
 	case options.Has("skip_verify"):
-		return "cannot have skip_verify: name the certificate's authority as ca_file"
+		return "cannot have skip_verify: set ca_file to the certificate of the certificate authority (CA)"
 	case options.Has("client_cert") != options.Has("client_key"):
 		return "needs both client_cert and client_key, or neither"
 	case options.Has("client_cert") && scheme != "rediss":

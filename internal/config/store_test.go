@@ -35,7 +35,7 @@ func TestStoreKeys(t *testing.T) {
 			"client_key that is not the absolute path",
 		`old_secret_keys: ["", ` + strings.Repeat("o", 32) + "]": "",
 		"old_secret_keys: [hunter2]": "" +
-			"old_secret_keys: has one of fewer than 32",
+			"old_secret_keys: has a key of fewer than 32",
 	} {
 		yaml += "\nsecret_key: " + strings.Repeat("k", 32) +
 			"\nforges: {gitlab: {url: \"https://git.example.com\", token: t}}\nrepos: [{match: a/b}]\n"

@@ -83,13 +83,13 @@ func explainSyntax(err error, lines []string, p *problems) {
 		number = max(min(number, len(lines)), 1)
 	}
 	if number > 1 && strings.Contains(lines[number-2], ":\u00a0") {
-		number-- // That line is no key to the parser, which notices only in the next one.
+		number-- // The parser does not see a key in that line, and fails only at the next line.
 	}
 	if strings.HasPrefix(message, "unknown anchor") {
 		// The parser's message has the name, which may be a password that starts with *.
 		message = "no anchor above has the name of this alias"
 	}
-	remedy := "check the indentation and the colons near this line, and quote values that hold punctuation"
+	remedy := "check the indentation and the colons near this line, and quote values that contain punctuation"
 	for _, known := range syntaxRemedies {
 		if known.line.MatchString(lines[number-1]) {
 			remedy = known.remedy

@@ -22,16 +22,20 @@ type Window struct {
 	// To is on the next day unless it is later than From.
 	To   Clock `yaml:"to"`
 	Zone Zone  `yaml:"time_zone"`
-	// Covers is CoversDisruptive where only plans that destroy or reboot must wait for it.
+	// Covers is CoversDisruptive if only plans that destroy or reboot something must wait for the window.
 	Covers string `yaml:"covers"`
 }
 
-func (w *Window) setDefaults() { w.To, w.Covers = endOfDay, CoversAll }
+func (w *Window) setDefaults() {
+	w.To = endOfDay
+	w.Covers = CoversAll
+}
 
 // Contains reports whether the window is open at a time.
 func (w Window) Contains(t time.Time) bool {
 	t = t.In(w.Zone.Location())
-	now, today := Clock(t.Hour()*60+t.Minute()), t.Weekday()
+	now := Clock(t.Hour()*60 + t.Minute())
+	today := t.Weekday()
 	if w.From < w.To {
 		return w.opensOn(today) && w.From <= now && now < w.To
 	}
@@ -62,7 +66,7 @@ type Freeze struct {
 	Zone   Zone   `yaml:"time_zone"`
 	Reason string `yaml:"reason"`
 
-	// Start is the freeze's first instant, and End the first after it. Each is zero where it has none.
+	// Start is the freeze's first instant, and End is the first instant after it. Zero means no limit on that side.
 	Start time.Time `yaml:"-"`
 	End   time.Time `yaml:"-"`
 }
@@ -102,7 +106,7 @@ func (l loader) window(key string, w Window) {
 }
 
 func (l loader) freeze(key string, f *Freeze) {
-	l.require(key+".reason", f.Reason, "say why, for the refusal")
+	l.require(key+".reason", f.Reason, "give a reason, which is shown when an apply is refused")
 	f.Start = l.freezeBound(key, "from", f.From, f.Zone, 0)
 	f.End = l.freezeBound(key, "until", f.Until, f.Zone, 1)
 	if !f.End.IsZero() && !f.End.After(f.Start) {

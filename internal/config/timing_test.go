@@ -43,7 +43,7 @@ func TestTimingMistakes(t *testing.T) {
 	for entry, want := range map[string]string{
 		"windows: []":                             "windows: lists no window",
 		"windows: [{days: [sat]}]":                "windows[0].time_zone: is missing",
-		"windows: [{time_zone: Local}]":           "time_zone: names no time zone",
+		"windows: [{time_zone: Local}]":           "time_zone: is not a known time zone",
 		"windows: [{time_zone: Paris}]":           "such as Europe/Paris",
 		"windows: [{days: []}]":                   "days: lists no day",
 		"windows: [{days: [samedi]}]":             "days[0]: expected a day in English",

@@ -6,8 +6,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/textfile"
 )
 
-// authorities returns the absolute path of a ca_file, and its certificates. Both are empty if none is given.
-func (l loader) authorities(key, given string) (path, certificates string) {
+// caCerts returns the absolute path of a ca_file, and its certificates. Both are empty if given is empty.
+func (l loader) caCerts(key, given string) (path, certificates string) {
 	if given == "" {
 		return "", ""
 	}
@@ -17,14 +17,14 @@ func (l loader) authorities(key, given string) (path, certificates string) {
 	if file.err != nil {
 		l.add(key, noFile, l.folder)
 	} else if !x509.NewCertPool().AppendCertsFromPEM(data) {
-		l.add(key, "holds no certificate in PEM form: give the certificate of the certificate authority (CA)")
+		l.add(key, "contains no certificate in PEM form: give the certificate of the certificate authority (CA)")
 	}
 	return path, string(data)
 }
 
-// passOnAuthorities has an entry's ca_file trusted for the services that the entry itself names.
-// Those that it inherits from the top level are not the customer's.
-func (l loader) passOnAuthorities(key string, r *Repo) {
+// passOnCACerts copies an entry's CA certificates to the iTop, chat and Proxmox sections of that entry. Sections
+// that are inherited from the top level are the operator's, and must not trust a customer's CA.
+func (l loader) passOnCACerts(key string, r *Repo) {
 	if r.ITop != nil && l.given(key+".itop.url") {
 		r.ITop.Authorities = r.Authorities
 	}

@@ -14,12 +14,12 @@ import (
 // engineNames are the programs that can run a root.
 var engineNames = []string{"tofu", "terraform", "terragrunt"}
 
-// Engine is an installed program that is not on PATH, or does not tell its version.
+// Engine is an installed program that is not on PATH, or does not report its version.
 type Engine struct {
 	Path string `yaml:"path"`
-	// Name is "tofu", "terraform" or "terragrunt". By default the file's name tells.
+	// Name is "tofu", "terraform" or "terragrunt". By default it is taken from the file's name.
 	Name string `yaml:"name"`
-	// Version, unless empty, is believed in place of what the program says.
+	// Version, unless empty, overrides the version that the program reports.
 	Version string `yaml:"version"`
 }
 
@@ -44,7 +44,7 @@ type Hook struct {
 	When string `yaml:"when"`
 	// Command is run by /bin/sh in the root's folder.
 	Command string `yaml:"command"`
-	// Reads are globs for the repository's files that it reads, from the root or from the top.
+	// Reads has globs for the files that the hook reads, relative to the root or to the top of the repository.
 	Reads []string `yaml:"reads"`
 	// Env and Files are given to this hook alone. Each file goes to a "~/PATH".
 	Env   map[string]string `yaml:"env"`
@@ -66,7 +66,7 @@ func (r Repo) Hook(name string) (Hook, bool) {
 func (l loader) engine(key string, e *Engine) {
 	e.Path = l.resolve(e.Path)
 	if info, err := os.Stat(e.Path); err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
-		l.add(key+".path", "names no program; a relative path starts from %s", l.folder)
+		l.add(key+".path", "is not an executable file; a relative path starts from %s", l.folder)
 	}
 	for _, name := range engineNames {
 		if strings.HasPrefix(filepath.Base(e.Path), name) {
@@ -81,7 +81,7 @@ func (l loader) engine(key string, e *Engine) {
 
 func (l loader) execution(key string, r *Repo) {
 	if r.StateReadToken != "" && r.StateToken == "" {
-		l.add(key+".state_read_token", "needs state_token beside it, with which applies lock and write")
+		l.add(key+".state_read_token", "needs state_token too, which applies use to lock and write the state")
 	}
 	for i := range r.ModuleTokens {
 		at, m := item(key+".module_tokens", i), &r.ModuleTokens[i]
@@ -116,10 +116,10 @@ func (l loader) hook(key string, hook *Hook) {
 		l.add(key+".name", hookNameRemedy)
 	}
 	l.oneOf(key+".when", hook.When, BeforePlan, BeforeApply, AfterApply)
-	l.require(key+".command", hook.Command, "give a line for /bin/sh")
+	l.require(key+".command", hook.Command, "give a command for /bin/sh")
 	for i, glob := range hook.Reads {
 		if at := item(key+".reads", i); glob == "" || strings.ContainsAny(glob[:1], "/!") {
-			l.add(at, "expected a path or a glob, from the root's folder or the repository's top")
+			l.add(at, "expected a path or a glob, from the root's folder or the top of the repository")
 		} else {
 			l.glob(at, glob)
 		}
@@ -133,8 +133,6 @@ func (l loader) hook(key string, hook *Hook) {
 	}
 	hook.Files = l.files(key+".files", hook.Files)
 }
-
-var stateName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
 
 // execution checks the settings that say how a root is run.
 func (p *problems) execution(key string, root Root) {
@@ -161,35 +159,36 @@ func (p *problems) execution(key string, root Root) {
 	}
 }
 
-// states checks that each root whose state is in the forge names it, and that no two roots share one.
+// states checks that each root whose state the Git host keeps has a state_name, and that no two roots share a state.
 func (p *problems) states(project Project) {
 	owners := map[string]string{}
 	for i, entry := range project.Roots {
-		key, root := item("roots", i), project.Root(entry.Path)
+		key := item("roots", i)
+		root := project.Root(entry.Path)
 		if entry.Name != "" {
 			root = project.named(entry)
 		}
 		if entry.State != "" {
 			p.oneOf(key+".state", entry.State, GitLab, Gitea)
 		}
-		isGlob := strings.ContainsAny(entry.Path, "*?{")
+		manyRoots := IsGlob(entry.Path)
 		name := entry.StateName
 		if root.State == Gitea {
 			name = strings.ToLower(name) // Gitea ignores case.
 		}
 		switch owner := owners[name]; {
 		case entry.StateName == "":
-			if entry.State != "" && !isGlob && root.StateName == "" {
+			if entry.State != "" && !manyRoots && root.StateName == "" {
 				p.add(key+".state_name",
 					"is required with `state: %s`, since a wrong guess would plan every resource as new", entry.State)
 			}
-		case !stateName.MatchString(entry.StateName):
-			p.add(key+".state_name", "expected letters, digits, dots, dashes and underscores, and no dot or dash first")
-		case isGlob:
+		case !plainIdentifier.MatchString(entry.StateName):
+			p.add(key+".state_name", plainNameRemedy)
+		case manyRoots:
 			p.add(key+".state_name",
-				"would give one state to every root that the glob matches: name each root's in an entry of its own")
+				"would give one state to every root that the glob matches: give each root its own entry and state_name")
 		case root.State == "":
-			p.add(key+".state_name", "needs `state: gitlab` or `state: gitea` beside it")
+			p.add(key+".state_name", "needs `state: gitlab` or `state: gitea` too")
 		case owner != "" && owner != cmp.Or(root.Name, root.Path):
 			p.add(key+".state_name",
 				"is the state of %s too, and each would destroy the other's resources", keyName(owner))
