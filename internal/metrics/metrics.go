@@ -26,12 +26,12 @@ type Options struct {
 
 // Settings are what a reload can change.
 type Settings struct {
-	// Forges are the configuration's names for them.
+	// Forges has the names of the configured Git hosts.
 	Forges []string
 	Poll   time.Duration
 	// BrokenFiles counts the included files that cannot be used.
 	BrokenFiles int
-	// Agents are the configuration's names for them.
+	// Agents has the names of the configured agents.
 	Agents []string
 }
 
@@ -44,7 +44,7 @@ type Metrics struct {
 	deliveries, plans, runs, effects *prometheus.CounterVec
 	deliveryTime, planTime, runTime  prometheus.Histogram
 	destructive                      prometheus.Counter
-	swept                            *prometheus.GaugeVec
+	lastPoll                         *prometheus.GaugeVec
 	poll, brokenFiles                prometheus.Gauge
 }
 
@@ -62,39 +62,45 @@ func New(opts Options) *Metrics {
 	histogram := func(name, help string, buckets ...float64) prometheus.Histogram {
 		return add.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
 	}
-	gauge("planwarden_build_info", "Always 1, with the version as a label.", "version").WithLabelValues(opts.Version).Set(1)
-	m := &Metrics{
-		registry:     registry,
-		poll:         gauge("planwarden_sweep_interval_seconds", "The time between sweeps.").WithLabelValues(),
-		brokenFiles:  gauge("planwarden_broken_customer_files", "Included files that cannot be used.").WithLabelValues(),
-		deliveries:   counter("planwarden_deliveries_total", "Webhook deliveries, by the HTTP status of the answer.", "forge", "code"),
-		deliveryTime: histogram("planwarden_delivery_duration_seconds", "The time to answer a delivery.", .005, .025, .1, .5, 2.5, 10),
-		plans:        counter("planwarden_plans_total", "Plans of one root.", "outcome"),
-		planTime:     histogram("planwarden_plan_duration_seconds", "The time from asking for a plan to having it.", 1, 2.5, 5, 10, 30, 60, 120, 300, 900),
-		runs:         counter("planwarden_runs_total", "Applies, repairs and restores that ended, by their last phase.", "phase"),
-		runTime:      histogram("planwarden_run_duration_seconds", "The time from a run's start to its outcome.", 5, 15, 60, 120, 300, 600, 1800, 3600, 7200),
-		destructive:  counter("planwarden_destructive_failures_total", "Applies that went wrong after a destructive step began, or may have.").WithLabelValues(),
-		effects:      counter("planwarden_effect_failures_total", "Failed tries to deliver a comment, status, ticket or message.", "kind"),
-		swept:        gauge("planwarden_last_sweep_timestamp_seconds", "When this replica last swept a forge, or 0.", "forge"),
-	}
+	buildInfo := gauge("planwarden_build_info", "Always 1, with the version as a label.", "version")
+	buildInfo.WithLabelValues(opts.Version).Set(1)
+	m := &Metrics{registry: registry}
+	m.poll = gauge("planwarden_sweep_interval_seconds", "The time between polls.").WithLabelValues()
+	m.lastPoll = gauge("planwarden_last_sweep_timestamp_seconds",
+		"When this instance last polled a Git host, or 0.", "forge")
+	m.brokenFiles = gauge("planwarden_broken_customer_files", "Included files that cannot be used.").WithLabelValues()
+	m.deliveries = counter("planwarden_deliveries_total",
+		"Webhook requests, by the HTTP status of the response.", "forge", "code")
+	m.deliveryTime = histogram("planwarden_delivery_duration_seconds",
+		"The time to answer a webhook request.", .005, .025, .1, .5, 2.5, 10)
+	m.plans = counter("planwarden_plans_total", "Plans, counted for each root module.", "outcome")
+	m.planTime = histogram("planwarden_plan_duration_seconds",
+		"The time from asking for a plan to having it.", 1, 2.5, 5, 10, 30, 60, 120, 300, 900)
+	m.runs = counter("planwarden_runs_total", "Applies, repairs and restores that ended, by their last phase.", "phase")
+	m.runTime = histogram("planwarden_run_duration_seconds",
+		"The time from a run's start to its outcome.", 5, 15, 60, 120, 300, 600, 1800, 3600, 7200)
+	m.destructive = counter("planwarden_destructive_failures_total",
+		"Applies that went wrong after a destructive step began, or may have begun.").WithLabelValues()
+	m.effects = counter("planwarden_effect_failures_total",
+		"Failed attempts to deliver a comment, status, ticket or message.", "kind")
 	m.forges.Store(new([]string))
 	m.Configure(opts.Settings)
 	m.startAtZero()
 	return m
 }
 
-// Configure puts other settings in force. The counters go on.
+// Configure applies new settings. The counters keep their values.
 func (m *Metrics) Configure(settings Settings) {
 	m.agents.Store(&settings.Agents)
 	m.poll.Set(settings.Poll.Seconds())
 	m.brokenFiles.Set(float64(settings.BrokenFiles))
 	for _, name := range *m.forges.Swap(&settings.Forges) {
 		if !slices.Contains(settings.Forges, name) {
-			m.swept.DeleteLabelValues(name) // Else it would look as if its sweeps had stalled.
+			m.lastPoll.DeleteLabelValues(name) // Otherwise it would look as if its polls had stalled.
 		}
 	}
 	for _, name := range settings.Forges {
-		m.swept.WithLabelValues(name)
+		m.lastPoll.WithLabelValues(name)
 		for _, code := range []int{http.StatusOK, http.StatusUnauthorized, http.StatusServiceUnavailable} {
 			m.deliveries.WithLabelValues(name, strconv.Itoa(code))
 		}
@@ -106,7 +112,10 @@ func (m *Metrics) startAtZero() {
 	for _, outcome := range []record.Phase{record.Succeeded, record.Failed} {
 		m.plans.WithLabelValues(string(outcome))
 	}
-	for _, phase := range []record.Phase{record.Refused, record.Cancelled, record.Succeeded, record.Failed, record.Interrupted, record.Unknown} {
+	lastPhases := []record.Phase{
+		record.Refused, record.Cancelled, record.Succeeded, record.Failed, record.Interrupted, record.Unknown,
+	}
+	for _, phase := range lastPhases {
 		m.runs.WithLabelValues(string(phase))
 	}
 	for _, kind := range []string{"comment", "status", "ticket", "chat", "other"} {
@@ -125,13 +134,13 @@ func (m *Metrics) Deliveries(c *gin.Context) {
 	c.Next()
 	name := c.Param("name")
 	if !slices.Contains(*m.forges.Load(), name) {
-		name = "" // Else anyone could make series at will.
+		name = "" // Otherwise anyone could create any number of series.
 	}
 	m.deliveries.WithLabelValues(name, strconv.Itoa(c.Writer.Status())).Inc()
 	m.deliveryTime.Observe(time.Since(began).Seconds())
 }
 
-// Planned counts a plan that was asked for at a time.
+// Planned counts a finished plan, and the time since it was asked for.
 func (m *Metrics) Planned(p *record.Plan, asked time.Time) {
 	outcome := record.Succeeded
 	if p.Review == nil {
@@ -141,7 +150,7 @@ func (m *Metrics) Planned(p *record.Plan, asked time.Time) {
 	m.planTime.Observe(max(p.Made.Sub(asked), 0).Seconds())
 }
 
-// RunEnded counts a run's last phase. An unknown one is counted again when its outcome is found.
+// RunEnded counts a run's last phase. A run with an unknown outcome is counted again when its outcome is found.
 func (m *Metrics) RunEnded(run *record.Run) {
 	m.runs.WithLabelValues(string(run.Phase)).Inc()
 	if !run.Started.IsZero() && run.Phase != record.Unknown {
@@ -149,10 +158,10 @@ func (m *Metrics) RunEnded(run *record.Run) {
 	}
 }
 
-// DestructiveFailure counts one.
+// DestructiveFailure counts an apply that went wrong after a destructive step began.
 func (m *Metrics) DestructiveFailure() { m.destructive.Inc() }
 
-// EffectFailed counts a failed try to deliver what is wanted.
+// EffectFailed counts a failed attempt to deliver an effect.
 func (m *Metrics) EffectFailed(want record.Want) {
 	kind := "other"
 	switch {
@@ -168,5 +177,5 @@ func (m *Metrics) EffectFailed(want record.Want) {
 	m.effects.WithLabelValues(kind).Inc()
 }
 
-// Swept notes that a forge has answered a sweep.
-func (m *Metrics) Swept(forgeName string) { m.swept.WithLabelValues(forgeName).SetToCurrentTime() }
+// Swept records the time at which a Git host answered a poll.
+func (m *Metrics) Swept(forgeName string) { m.lastPoll.WithLabelValues(forgeName).SetToCurrentTime() }

@@ -84,7 +84,7 @@ func TestEventsAreCounted(t *testing.T) {
 		`effect_failures_total{kind="ticket"} 1`, `effect_failures_total{kind="other"} 1`,
 		`build_info{version="1.2.3"} 1`, "sweep_interval_seconds 60")
 	if strings.Contains(page, `seconds{forge="gitlab"} 0`) {
-		t.Error("the sweep was not noted")
+		t.Error("the poll was not noted")
 	}
 }
 
@@ -182,11 +182,11 @@ func TestAScheduledApplyIsNotWaitingAndAnUnopenedChangeIsUndelivered(t *testing.
 
 func TestATicketCountsWhileAWorkerTriesIt(t *testing.T) {
 	_, s := watching(t)
-	var last census
+	var last snapshot
 	want := func(tickets int) {
 		t.Helper()
 		var err error
-		if last, err = takeCensus(t.Context(), s, nil, last); err != nil || last.undeliveredTickets != tickets {
+		if last, err = takeSnapshot(t.Context(), s, nil, last); err != nil || last.undeliveredTickets != tickets {
 			t.Fatalf("got %d undelivered tickets (%v), want %d", last.undeliveredTickets, err, tickets)
 		}
 	}
@@ -214,7 +214,7 @@ func TestACensusServesForAWhileAndThenALostStoreGivesNoCounts(t *testing.T) {
 	}
 	g.taken = time.Now()
 	scrape(t, m, "store_up 1", "held_roots 0")
-	g.taken = time.Now().Add(-shelfLife)
+	g.taken = time.Now().Add(-cacheTime)
 	if page := scrape(t, m, "store_up 0"); strings.Contains(page, "held_roots") {
 		t.Error("a count was sent that could not be read")
 	}

@@ -5,17 +5,17 @@ import (
 	"time"
 )
 
-// Changes is where change tickets go. Every call may be repeated, and then adds nothing, but calls for one
-// change must not overlap. Errors carry the advice of package retry. System.Log writes to a change's log.
+// Changes is the system that keeps change tickets. Every call is idempotent, but calls for one change must not overlap.
+// Errors say whether to retry, as package retry describes. System.Log writes to a change's log.
 type Changes interface {
 	// OpenChange returns the change that planwarden opened with this marker, at whatever stage it is.
 	// It creates the change if there is none.
 	OpenChange(ctx context.Context, change Change) (Receipt, error)
-	// ReadChange says whether a change is approved, and for when. Call it just before each apply starts:
-	// only while the dates allow one does it check the time zone, and answer a wrong one with ErrWrongZone.
+	// ReadChange reports whether a change is approved, and for which dates. Call it just before each apply starts. It
+	// checks the time zone only while the dates allow an apply, and returns ErrWrongZone if the zone is wrong.
 	ReadChange(ctx context.Context, change Receipt) (ChangeState, error)
-	// AdvanceChange moves an approved change on. It never validates or approves one.
-	// A warning says what a person must do instead.
+	// AdvanceChange moves an approved change to a later status. It never validates or approves a change. A warning says
+	// what a person must do instead.
 	AdvanceChange(ctx context.Context, change Receipt, to Progress) (warning string, err error)
 	// TieIncident makes a change the parent of an incident, or warns why it can't.
 	TieIncident(ctx context.Context, incident, change Receipt) (warning string, err error)
@@ -34,7 +34,7 @@ type Change struct {
 	Fallback  string `json:"fallback,omitempty"`
 	Outage    bool   `json:"outage,omitempty"`
 	Emergency bool   `json:"emergency,omitempty"`
-	// Start and End, unless zero, are proposed to whoever plans the change.
+	// Start and End, unless zero, are proposed to the person who plans the change.
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
 	// Guests are the names of the machines to link. Those that the CMDB lacks are left out.
@@ -46,7 +46,7 @@ type Stage string
 
 // The stages.
 const (
-	// Pending is every change that is not at another stage.
+	// Pending is the stage of every change that is at none of the stages below.
 	Pending Stage = "pending"
 	// Approved is a change that a person approved, and that is not closed. It may be implemented already.
 	Approved Stage = "approved"
@@ -66,17 +66,17 @@ type ChangeState struct {
 	// from Start until just before End.
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
-	// Approver is the login of who approved it, if Stage is Approved.
+	// Approver is the login of the user who approved the change, if Stage is Approved.
 	Approver string `json:"approver,omitempty"`
-	// Reason is set when iTop shows more than counts: an approval that leaves the change Pending,
-	// or dates that are wider than Start and End. It is plain sentences: what happened, and what to do.
+	// Reason is set when planwarden accepts less than iTop shows: an approval that does not count, or dates that are
+	// wider than Start and End. It says in plain text what happened, and what to do.
 	Reason string `json:"reason,omitempty"`
 }
 
 // Progress is a step that an apply takes a change to.
 type Progress string
 
-// The steps. iTop's simple model has none for Implemented, so its change stays approved.
+// The steps. iTop's simple model has no status for Implemented, so a change stays approved there.
 const (
 	Implemented Progress = "implemented"
 	// Finished closes the change.

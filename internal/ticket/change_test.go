@@ -72,7 +72,10 @@ func inBothModels(t *testing.T, test func(t *testing.T, s *shop, model string)) 
 	}
 }
 
-func (s *shop) changes() ticket.Changes { return ticket.ConnectChanges(&s.site, nil) }
+// connector uses the default HTTP client.
+var connector ticket.Connector
+
+func (s *shop) changes() ticket.Changes { return connector.Changes(&s.site) }
 
 func (s *shop) open(c ticket.Change) ticket.Receipt {
 	s.t.Helper()
@@ -176,9 +179,9 @@ func TestAnIncidentIsTiedToItsChange(t *testing.T) {
 			warning, err := s.changes().TieIncident(t.Context(), incident, change)
 			expectWarning(t, warning, err, want)
 		}
-		desk, second, late := ticket.NewITop(s.site, nil), change, incident
+		system, second, late := ticket.NewITop(s.site, nil), change, incident
 		second.Marker, late.Marker = "222222222222", "333333333333"
-		r, failure := s.open(change), open(t, desk, incident)
+		r, failure := s.open(change), open(t, system, incident)
 		s.Approve(r.Name, hour(0), hour(2))
 		tie(failure, r, "")
 		tie(failure, r, "")
@@ -188,7 +191,7 @@ func TestAnIncidentIsTiedToItsChange(t *testing.T) {
 
 		s.advance(r, ticket.Finished, "")
 		s.Delete(other.Name)
-		afterClosing := open(t, desk, late)
+		afterClosing := open(t, system, late)
 		tie(afterClosing, other, "iTop refused")
 		tie(afterClosing, r, "")
 	})
@@ -378,7 +381,7 @@ func TestASiteThatCannotAnswerApprovesNothing(t *testing.T) {
 
 func TestFeaturesThatAreOffHaveNoAdapter(t *testing.T) {
 	for _, site := range []*config.ITop{nil, {URL: "https://itop.example.com"}} {
-		if ticket.ConnectChanges(site, nil) != nil || ticket.ConnectCMDB(site, nil) != nil {
+		if connector.Changes(site) != nil || connector.CMDB(site) != nil {
 			t.Errorf("%+v has an adapter", site)
 		}
 	}

@@ -17,7 +17,7 @@ var web01 = ticket.Machine{Name: "web01", Node: "esx1", Cores: 2, MemoryMB: 4096
 
 func (s *shop) sync(m ticket.Machine, wantWarning string) string {
 	s.t.Helper()
-	id, warning, err := ticket.ConnectCMDB(&s.site, nil).SyncMachine(s.t.Context(), m)
+	id, warning, err := connector.CMDB(&s.site).SyncMachine(s.t.Context(), m)
 	expectWarning(s.t, warning, err, wantWarning)
 	return id
 }
@@ -120,7 +120,7 @@ func TestDependentsAreTheCustomersOwn(t *testing.T) {
 		},
 		"VM4": nil, "unknown": nil,
 	} {
-		items, err := ticket.ConnectCMDB(&s.site, nil).Dependents(t.Context(), name)
+		items, err := connector.CMDB(&s.site).Dependents(t.Context(), name)
 		var got []string
 		for _, item := range items {
 			got = append(got, item.Class+" "+item.Name)
@@ -139,7 +139,7 @@ func TestDependentsAreBounded(t *testing.T) {
 	for i := range ticket.MaxDependents + 1 {
 		s.AddDependent(itop.Org, fmt.Sprint("app", i), "24")
 	}
-	items, err := ticket.ConnectCMDB(&s.site, nil).Dependents(t.Context(), "VM4")
+	items, err := connector.CMDB(&s.site).Dependents(t.Context(), "VM4")
 	if len(items) != ticket.MaxDependents || err != nil {
 		t.Errorf("got %d items, %v", len(items), err)
 	}
@@ -149,7 +149,7 @@ func TestASyncWritesOnce(t *testing.T) {
 	fake := itop.New(t)
 	s := shopAt(t, fake.URL())
 	fake.LoseNextReply()
-	if _, _, err := ticket.ConnectCMDB(&s.site, nil).SyncMachine(t.Context(), web01); err == nil {
+	if _, _, err := connector.CMDB(&s.site).SyncMachine(t.Context(), web01); err == nil {
 		t.Fatal("a lost reply is no error")
 	}
 	s.sync(web01, "")

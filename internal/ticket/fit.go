@@ -26,8 +26,8 @@ type limits struct {
 	items, sections int
 }
 
-// fit renders a ticket in under limit bytes. It gives up as little as it
-// can of each kind of content in turn, and the result says what is missing.
+// fit renders a ticket in under limit bytes. It shortens program output first, then text, then lists, then sections,
+// each by as little as possible. The result says what was left out.
 func fit(t Ticket, limit int, render func(Ticket) string) string {
 	allowed := limits{math.MaxInt, math.MaxInt, math.MaxInt, math.MaxInt}
 	steps := []struct {
@@ -88,7 +88,7 @@ func cutProse(s string, limit int) string {
 	return markdown.Cut(s, limit) + " (the rest is left out for length)"
 }
 
-// cutMiddle keeps both ends of a program's output, since the cause is at one of them.
+// cutMiddle keeps both ends of a program's output, since the cause of an error is usually at one end.
 func cutMiddle(s string, limit int) string {
 	if len(s) <= limit {
 		return s

@@ -46,12 +46,12 @@ func despiteALostReply(t *testing.T, s *itop.Server, call func() (remark string,
 }
 
 func TestAReviewIsAP4RequestWithOneAttachment(t *testing.T) {
-	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.System) {
-		receipt := open(t, desk, review)
-		if _, err := desk.Attach(t.Context(), receipt, ticket.File{Name: "theirs.md"}); err != nil {
+	onBothModels(t, func(t *testing.T, s *itop.Server, system ticket.System) {
+		receipt := open(t, system, review)
+		if _, err := system.Attach(t.Context(), receipt, ticket.File{Name: "theirs.md"}); err != nil {
 			t.Fatal(err)
 		}
-		despiteALostReply(t, s, func() (string, error) { return desk.Attach(t.Context(), receipt, file) })
+		despiteALostReply(t, s, func() (string, error) { return system.Attach(t.Context(), receipt, file) })
 		got := only(t, s)
 		if got.Class != "UserRequest" || got.Priority != "4" || got.Fields["impact"] != "3" ||
 			got.Fields["request_type"] != "service_request" || receipt.Warning != "" {
@@ -78,16 +78,16 @@ func TestAReviewHasItsOwnSettings(t *testing.T) {
 
 func TestWithoutAttachmentsTheFileGoesIntoTheLog(t *testing.T) {
 	s := itop.New(t)
-	desk := ticket.NewITop(site(s), nil)
-	receipt := open(t, desk, review)
+	system := ticket.NewITop(site(s), nil)
+	receipt := open(t, system, review)
 	s.SetReadOnly(true)
-	if _, err := desk.Attach(t.Context(), receipt, file); err == nil || retry.IsFinal(err) {
+	if _, err := system.Attach(t.Context(), receipt, file); err == nil || retry.IsFinal(err) {
 		t.Errorf("read-only mode gave %v", err)
 	}
 	s.SetReadOnly(false)
 	s.RemoveClass("Attachment")
 	for range 2 {
-		if warning, err := desk.Attach(t.Context(), receipt, file); err != nil ||
+		if warning, err := system.Attach(t.Context(), receipt, file); err != nil ||
 			!strings.Contains(warning, "in the ticket's log") {
 			t.Errorf("got %q, %v", warning, err)
 		}
@@ -98,13 +98,13 @@ func TestWithoutAttachmentsTheFileGoesIntoTheLog(t *testing.T) {
 }
 
 func TestLogsEachEntryOnceUntilResolved(t *testing.T) {
-	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.System) {
-		receipt := open(t, desk, incident)
+	onBothModels(t, func(t *testing.T, s *itop.Server, system ticket.System) {
+		receipt := open(t, system, incident)
 		long := ticket.Entry{
 			Marker: "bbbbbbbbbbbb", Sections: []ticket.Section{{Text: "second", Pre: strings.Repeat("я", 100_000)}},
 		}
 		for _, e := range []ticket.Entry{entry, long} {
-			despiteALostReply(t, s, func() (string, error) { return "", desk.Log(t.Context(), receipt, e) })
+			despiteALostReply(t, s, func() (string, error) { return "", system.Log(t.Context(), receipt, e) })
 		}
 		want := "Gone\nAsk @all\n/close\n- vm[\"<a>\"]\nip = <computed>\n```\n\n" + incident.Link + " [pw:0123456789ab]"
 		if log := only(t, s).Log; len(log) != 2 || log[0] != want || !strings.HasPrefix(log[1], "second") ||
@@ -112,7 +112,7 @@ func TestLogsEachEntryOnceUntilResolved(t *testing.T) {
 			t.Errorf("got %.300q", log)
 		}
 		for _, want := range []bool{false, true} {
-			if closed, err := desk.Closed(t.Context(), receipt); closed != want || err != nil {
+			if closed, err := system.Closed(t.Context(), receipt); closed != want || err != nil {
 				t.Errorf("closed: got %v, %v", closed, err)
 			}
 			s.Resolve(receipt.Name)
@@ -120,15 +120,15 @@ func TestLogsEachEntryOnceUntilResolved(t *testing.T) {
 	})
 }
 
-func TestAReceiptWorksAtItsOwnDeskOnly(t *testing.T) {
+func TestAReceiptWorksAtItsOwnSystemOnly(t *testing.T) {
 	first, second, f := itop.New(t), itop.New(t), &tracker{}
-	desks := []ticket.System{ticket.NewITop(site(first), nil), ticket.NewITop(site(second), nil),
+	systems := []ticket.System{ticket.NewITop(site(first), nil), ticket.NewITop(site(second), nil),
 		ticket.NewIssues(f, "infra/prod")}
-	for i, desk := range desks {
-		receipt := open(t, desk, incident)
-		for _, other := range slices.Delete(slices.Clone(desks), i, i+1) {
+	for i, system := range systems {
+		receipt := open(t, system, incident)
+		for _, other := range slices.Delete(slices.Clone(systems), i, i+1) {
 			if err := other.Log(t.Context(), receipt, entry); !errors.Is(err, ticket.ErrOtherSystem) {
-				t.Errorf("desk %d: got %v", i, err)
+				t.Errorf("system %d: got %v", i, err)
 			}
 		}
 	}
@@ -136,18 +136,18 @@ func TestAReceiptWorksAtItsOwnDeskOnly(t *testing.T) {
 
 func TestLinksTheOneMachineOfItsOrganization(t *testing.T) {
 	const odd = `it's' OR 1=1 \ 100%`
-	onBothModels(t, func(t *testing.T, s *itop.Server, desk ticket.System) {
+	onBothModels(t, func(t *testing.T, s *itop.Server, system ticket.System) {
 		for _, name := range []string{"web01", odd, "twin", "twin"} {
 			s.AddMachine(itop.Org, name)
 		}
 		s.AddMachine(itop.OtherOrg, "web01")
 		s.AddMachine(itop.OtherOrg, "theirs")
-		receipt := open(t, desk, incident)
+		receipt := open(t, system, incident)
 		for _, name := range []string{"WEB01", odd} {
-			despiteALostReply(t, s, func() (string, error) { return desk.Link(t.Context(), receipt, name) })
+			despiteALostReply(t, s, func() (string, error) { return system.Link(t.Context(), receipt, name) })
 		}
 		unlinked := func(name, want string) {
-			if whyNot, err := desk.Link(t.Context(), receipt, name); err != nil || !strings.Contains(whyNot, want) {
+			if whyNot, err := system.Link(t.Context(), receipt, name); err != nil || !strings.Contains(whyNot, want) {
 				t.Errorf("%s: got %q, %v", name, whyNot, err)
 			}
 		}
@@ -164,14 +164,14 @@ func TestLinksTheOneMachineOfItsOrganization(t *testing.T) {
 
 func TestAnIssueGetsEachCommentOnce(t *testing.T) {
 	f := &tracker{lostErr: errors.New("EOF")}
-	desk := ticket.NewIssues(f, "infra/prod")
-	receipt := open(t, desk, review)
-	if err := desk.Log(t.Context(), receipt, entry); err == nil {
+	system := ticket.NewIssues(f, "infra/prod")
+	receipt := open(t, system, review)
+	if err := system.Log(t.Context(), receipt, entry); err == nil {
 		t.Error("a lost reply gave no error")
 	}
 	for range 2 {
-		err := desk.Log(t.Context(), receipt, entry)
-		if _, attachErr := desk.Attach(t.Context(), receipt, file); err != nil || attachErr != nil {
+		err := system.Log(t.Context(), receipt, entry)
+		if _, attachErr := system.Attach(t.Context(), receipt, file); err != nil || attachErr != nil {
 			t.Fatal(err, attachErr)
 		}
 	}

@@ -27,7 +27,7 @@ type issues struct {
 	repo    string
 }
 
-// NewIssues returns a desk that opens issues in a repository.
+// NewIssues returns a System that opens issues in a repository.
 func NewIssues(tracker Tracker, repo string) System {
 	return issues{tracker: tracker, repo: repo}
 }
@@ -36,20 +36,20 @@ func NewIssues(tracker Tracker, repo string) System {
 // made from the drift issue inherits its title, so its ticket would be mistaken for that issue and overwritten.
 var titleEscaper = strings.NewReplacer("@", "@\u200b", "[planwarden", "[\u200bplanwarden")
 
-func (d issues) Open(ctx context.Context, t Ticket) (Receipt, error) {
+func (s issues) Open(ctx context.Context, t Ticket) (Receipt, error) {
 	if err := t.check(); err != nil {
 		return Receipt{}, err
 	}
-	issue, err := d.tracker.FindIssue(ctx, d.repo, t.Marker)
+	issue, err := s.tracker.FindIssue(ctx, s.repo, t.Marker)
 	if errors.Is(err, forge.ErrNotFound) {
 		t.Title = titleEscaper.Replace(t.Title)
-		issue, err = d.tracker.CreateIssue(ctx, d.repo, t.taggedTitle(), fit(t, bodyLimit, renderMarkdown))
+		issue, err = s.tracker.CreateIssue(ctx, s.repo, t.taggedTitle(), fit(t, bodyLimit, renderMarkdown))
 	}
 	if errors.Is(err, forge.ErrNotFound) {
 		err = fmt.Errorf("%w: turn issues on for the repository, or configure itop", err)
 	}
 	if err != nil {
-		return Receipt{}, fmt.Errorf("open an issue in %s: %w", d.repo, err)
+		return Receipt{}, fmt.Errorf("open an issue in %s: %w", s.repo, err)
 	}
 	number := strconv.FormatInt(issue.Number, 10)
 	return Receipt{Name: "#" + number, URL: issue.URL, ID: number, Marker: t.Marker}, nil
@@ -63,15 +63,15 @@ func issueNumber(r Receipt) (int64, error) {
 	return number, nil
 }
 
-func (d issues) Closed(ctx context.Context, r Receipt) (bool, error) {
+func (s issues) Closed(ctx context.Context, r Receipt) (bool, error) {
 	number, err := issueNumber(r)
 	if err != nil {
 		return false, err
 	}
-	issue, err := d.tracker.Issue(ctx, d.repo, number)
+	issue, err := s.tracker.Issue(ctx, s.repo, number)
 	if errors.Is(err, forge.ErrNotFound) {
 		// A proxy may answer 404 while the forge restarts, so a search must confirm it.
-		issue, err = d.tracker.FindIssue(ctx, d.repo, r.Marker)
+		issue, err = s.tracker.FindIssue(ctx, s.repo, r.Marker)
 		if errors.Is(err, forge.ErrNotFound) {
 			return true, nil
 		}
@@ -82,31 +82,31 @@ func (d issues) Closed(ctx context.Context, r Receipt) (bool, error) {
 	return issue.Closed, nil
 }
 
-func (d issues) Log(ctx context.Context, r Receipt, e Entry) error {
-	return d.comment(ctx, r, "log:"+e.Marker, fit(e.ticket(), entryLimit, renderMarkdown))
+func (s issues) Log(ctx context.Context, r Receipt, e Entry) error {
+	return s.comment(ctx, r, "log:"+e.Marker, fit(e.ticket(), entryLimit, renderMarkdown))
 }
 
 func (issues) FileLimit() int { return bodyLimit }
 
 // Attach posts the file as a comment, since not every forge's API takes files.
-func (d issues) Attach(ctx context.Context, r Receipt, f File) (string, error) {
-	return "", d.comment(ctx, r, "file:"+r.Marker, markdown.Cut(f.Markdown, bodyLimit))
+func (s issues) Attach(ctx context.Context, r Receipt, f File) (string, error) {
+	return "", s.comment(ctx, r, "file:"+r.Marker, markdown.Cut(f.Markdown, bodyLimit))
 }
 
 // Link does nothing: a forge has no CMDB.
-func (d issues) Link(context.Context, Receipt, string) (string, error) { return "", nil }
+func (s issues) Link(context.Context, Receipt, string) (string, error) { return "", nil }
 
 // comment posts a body unless the issue has a comment of that name.
-func (d issues) comment(ctx context.Context, r Receipt, name, body string) error {
+func (s issues) comment(ctx context.Context, r Receipt, name, body string) error {
 	number, err := issueNumber(r)
 	if err != nil {
 		return err
 	}
 	marker := "\n" + forge.Marker(name)
-	comments, err := d.tracker.IssueComments(ctx, d.repo, number)
+	comments, err := s.tracker.IssueComments(ctx, s.repo, number)
 	hasMarker := func(c forge.Comment) bool { return strings.Contains(c.Body, marker) }
 	if err == nil && !slices.ContainsFunc(comments, hasMarker) {
-		_, err = d.tracker.CommentIssue(ctx, d.repo, number, strings.TrimSpace(body)+"\n"+marker)
+		_, err = s.tracker.CommentIssue(ctx, s.repo, number, strings.TrimSpace(body)+"\n"+marker)
 	}
 	if err != nil {
 		return fmt.Errorf("comment on issue %s: %w", r.Name, err)

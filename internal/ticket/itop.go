@@ -23,7 +23,7 @@ const (
 
 type itop struct{ rest }
 
-// NewITop returns a desk that opens tickets in iTop.
+// NewITop returns a System that opens tickets in iTop.
 func NewITop(site config.ITop, client *http.Client) System { return itop{newREST(site, client)} }
 
 // ticketSettings says how one kind of ticket is created, with the defaults filled in.
@@ -31,13 +31,14 @@ type ticketSettings struct {
 	config.TicketClass
 	// key is where the configuration sets it.
 	key string
-	// requestType tells it from other kinds in the class UserRequest, unless it is empty.
+	// requestType, unless empty, is the request_type of a ticket in the class UserRequest.
 	requestType string
 	// fallback is true when the site may lack Class.
 	fallback bool
 }
 
-// settingsFor defaults to the impact and urgency from which iTop's standard matrix computes P2 and P4.
+// settingsFor returns the settings for a kind of ticket. The default impact and urgency give P2 for an incident and P4
+// for a review in iTop's standard priority matrix.
 func settingsFor(site config.ITop, kind Kind) ticketSettings {
 	settings := ticketSettings{TicketClass: site.Incident, key: "itop.incident", fallback: site.Incident.Class == ""}
 	defaults := config.TicketClass{Class: incidentClass, Impact: 2, Urgency: 2, Priority: 2}
@@ -45,7 +46,7 @@ func settingsFor(site config.ITop, kind Kind) ticketSettings {
 		settings = ticketSettings{TicketClass: site.Request, key: "itop.request"}
 		defaults = config.TicketClass{Class: requestClass, Impact: 3, Urgency: 4, Priority: 4}
 	}
-	// A priority alone asks for that priority, which for the impact "service" is the urgency.
+	// If only a priority is set, choose the impact 2 ("a service"). The priority is then equal to the urgency.
 	onlyPriority := settings.Impact == 0 && settings.Urgency == 0
 	if onlyPriority && settings.Priority != defaults.Priority && 1 <= settings.Priority && settings.Priority <= 4 {
 		settings.Impact, settings.Urgency = 2, settings.Priority
@@ -74,28 +75,28 @@ func (r rest) find(ctx context.Context, settings *ticketSettings, tag, fields st
 	return found, err
 }
 
-func (d itop) Open(ctx context.Context, t Ticket) (Receipt, error) {
+func (s itop) Open(ctx context.Context, t Ticket) (Receipt, error) {
 	if err := t.check(); err != nil {
 		return Receipt{}, err
 	}
-	settings := settingsFor(d.site, t.Kind)
-	found, err := d.find(ctx, &settings, t.tag(), outputFields)
+	settings := settingsFor(s.site, t.Kind)
+	found, err := s.find(ctx, &settings, t.tag(), outputFields)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("look for the ticket in iTop: %w", err)
 	}
 	if len(found) > 0 {
-		return d.receipt(settings, t, found[0]), nil
+		return s.receipt(settings, t, found[0]), nil
 	}
-	receipt, err := d.createTicket(ctx, settings, t)
+	receipt, err := s.createTicket(ctx, settings, t)
 	if err != nil {
 		return Receipt{}, fmt.Errorf("create the ticket in iTop: %w", err)
 	}
 	return receipt, nil
 }
 
-func (d itop) createTicket(ctx context.Context, settings ticketSettings, t Ticket) (Receipt, error) {
+func (s itop) createTicket(ctx context.Context, settings ticketSettings, t Ticket) (Receipt, error) {
 	required := map[string]any{
-		"org_id":      map[string]string{"name": d.site.Org},
+		"org_id":      map[string]string{"name": s.site.Org},
 		"title":       t.taggedTitle(),
 		"description": fit(t, bodyLimit, renderHTML),
 		"impact":      strconv.Itoa(settings.Impact),
@@ -108,11 +109,11 @@ func (d itop) createTicket(ctx context.Context, settings ticketSettings, t Ticke
 	for name, value := range settings.Fields {
 		optional[name] = value
 	}
-	created, refused, err := d.createLeniently(ctx, settings.Class, required, optional, outputFields)
+	created, refused, err := s.createLeniently(ctx, settings.Class, required, optional, outputFields)
 	if err != nil {
 		return Receipt{}, err
 	}
-	receipt := d.receipt(settings, t, created)
+	receipt := s.receipt(settings, t, created)
 	if refused != "" {
 		warning := "The ticket lacks " + settings.key + ".fields, which iTop refused: " + refused
 		receipt.Warning = strings.TrimSpace(receipt.Warning + " " + warning)
@@ -120,8 +121,8 @@ func (d itop) createTicket(ctx context.Context, settings ticketSettings, t Ticke
 	return receipt, nil
 }
 
-// createLeniently creates a ticket even if an optional field is stale, such as a caller who has left.
-// The ticket then has none of the optional fields, and refused is iTop's message about them.
+// createLeniently creates a ticket even if an optional field is out of date, such as a caller who has left. The ticket
+// is then created without any optional field, and refused is iTop's message.
 func (r rest) createLeniently(
 	ctx context.Context, class string, required, optional map[string]any, output string,
 ) (ticket object, refused string, err error) {
@@ -139,36 +140,36 @@ func (r rest) createLeniently(
 		return object{}, "", err
 	}
 	if len(created) == 0 {
-		return object{}, "", errors.New("the answer names no ticket")
+		return object{}, "", errors.New("iTop's response contains no ticket")
 	}
 	return created[0], refused, nil
 }
 
-// receiptOf names a ticket that was read with its ref.
-func (d itop) receiptOf(t Ticket, o object) Receipt {
+// receiptOf returns the receipt of a ticket. o must have been read with the field "ref".
+func (s itop) receiptOf(t Ticket, o object) Receipt {
 	id := o.Key.String()
 	return Receipt{
 		Name:   cmp.Or(markdown.Line(o.Fields.Ref), o.Class+" "+id),
-		URL:    d.page(o.Class, id),
+		URL:    s.page(o.Class, id),
 		Class:  o.Class,
 		ID:     id,
 		Marker: t.Marker,
 	}
 }
 
-// receipt also warns of a priority other than the intended one.
-func (d itop) receipt(settings ticketSettings, t Ticket, o object) Receipt {
-	receipt := d.receiptOf(t, o)
+// receipt is like receiptOf, and adds a warning if the ticket's priority is not the intended one.
+func (s itop) receipt(settings ticketSettings, t Ticket, o object) Receipt {
+	receipt := s.receiptOf(t, o)
 	if got := string(o.Fields.Priority); got != strconv.Itoa(settings.Priority) {
 		receipt.Warning = fmt.Sprintf("iTop gave the ticket priority %s, not %d: "+
-			"set %s.impact and urgency to suit the site's matrix.",
+			"set %s.impact and urgency to suit the site's priority matrix.",
 			cmp.Or(got, "none"), settings.Priority, settings.key)
 	}
 	return receipt
 }
 
-func (d itop) page(class, id string) string {
-	return d.site.URL + "/pages/UI.php?operation=details&class=" + url.QueryEscape(class) + "&id=" + url.QueryEscape(id)
+func (s itop) page(class, id string) string {
+	return s.site.URL + "/pages/UI.php?operation=details&class=" + url.QueryEscape(class) + "&id=" + url.QueryEscape(id)
 }
 
 // FileLimit keeps a file, once encoded, within the 1 MB that web servers commonly take.

@@ -11,7 +11,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// The classes of iTop's history, and of an account's profiles. No stock profile but Administrator may read them.
+// The classes of iTop's history, and of an account's profiles. Of the built-in profiles, only Administrator may read
+// them.
 const (
 	creationClass = "CMDBChangeOpCreate"
 	editClass     = "CMDBChangeOpSetAttributeScalar"
@@ -61,11 +62,11 @@ func (r rest) account(ctx context.Context) (account, error) {
 	return self, nil
 }
 
-func (d itopChanges) ReadChange(ctx context.Context, r Receipt) (ChangeState, error) {
-	change, err := d.readTicket(ctx, r, "status,start_date,end_date,approval_date")
+func (s itopChanges) ReadChange(ctx context.Context, r Receipt) (ChangeState, error) {
+	change, err := s.readTicket(ctx, r, "status,start_date,end_date,approval_date")
 	if refusedFor(err, "approval_date") {
 		// The class has no approval, so the change stays pending until it is closed.
-		change, err = d.readTicket(ctx, r, "status")
+		change, err = s.readTicket(ctx, r, "status")
 	}
 	if err != nil {
 		return ChangeState{}, err
@@ -81,7 +82,7 @@ func (d itopChanges) ReadChange(ctx context.Context, r Receipt) (ChangeState, er
 	case !slices.Contains(approvedStatuses, status):
 		return ChangeState{Stage: Pending, Status: status}, nil
 	}
-	state, err := d.readApproval(ctx, change)
+	state, err := s.readApproval(ctx, change)
 	if err != nil {
 		return ChangeState{}, changeError("read the approval of "+r.Name, err)
 	}
@@ -91,21 +92,21 @@ func (d itopChanges) ReadChange(ctx context.Context, r Receipt) (ChangeState, er
 
 // readApproval checks a status against the history. The status alone proves nothing: through REST,
 // every account that may write a change may also approve it, whatever its profiles say.
-func (d itopChanges) readApproval(ctx context.Context, change object) (ChangeState, error) {
-	self, err := d.account(ctx)
+func (s itopChanges) readApproval(ctx context.Context, change object) (ChangeState, error) {
+	self, err := s.account(ctx)
 	if err != nil {
 		return ChangeState{}, err
 	}
 	key := criteria{"objclass": change.Class, "objkey": change.Key.String()}
-	edits, err := d.get(ctx, editClass, key, "attcode,oldvalue,newvalue,user_id,user_id_friendlyname")
+	edits, err := s.get(ctx, editClass, key, "attcode,oldvalue,newvalue,user_id,user_id_friendlyname")
 	if err != nil {
 		return ChangeState{}, err
 	}
-	state := judgeApproval(change.Fields.changeFields, edits, self.id, d.site.Changes.Location())
+	state := judgeApproval(change.Fields.changeFields, edits, self.id, s.site.Changes.Location())
 	if state.Stage != Approved {
 		return state, nil
 	}
-	return state, d.confirmZone(ctx, change, state)
+	return state, s.confirmZone(ctx, change, state)
 }
 
 // lastApproval returns the index of the edit that approved a change, or -1 if none did or it was taken back.
@@ -137,7 +138,7 @@ func judgeApproval(change changeFields, edits []object, selfID string, zone *tim
 	case selfID:
 		return pending("planwarden's own account approved the change, which does not count." + startAgain)
 	case noLink, "":
-		return pending("The change was approved by no user of iTop, which does not count." + startAgain)
+		return pending("The change was not approved by an iTop user, so the approval does not count." + startAgain)
 	}
 	approver := cmp.Or(markdown.Line(approval.EditorName), "the approver")
 

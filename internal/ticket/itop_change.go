@@ -41,9 +41,9 @@ type changeModel struct {
 }
 
 // model tells iTop's two models apart by a field that only the ITIL one has.
-func (d itopChanges) model(ctx context.Context) (changeModel, error) {
-	settings := d.site.Changes
-	_, err := d.get(ctx, changeClass, noObject, "fallback")
+func (s itopChanges) model(ctx context.Context) (changeModel, error) {
+	settings := s.site.Changes
+	_, err := s.get(ctx, changeClass, noObject, "fallback")
 	if refusedFor(err, "fallback") {
 		class := cmp.Or(settings.Class, changeClass)
 		return changeModel{class: class, emergencyClass: cmp.Or(settings.EmergencyClass, class)}, nil
@@ -65,18 +65,18 @@ func (d itopChanges) model(ctx context.Context) (changeModel, error) {
 	}, nil
 }
 
-// changeError says what could not be done, with the remedy that suits changes.
+// changeError wraps err with the action that failed, and with the remedy for change tickets.
 func changeError(action string, err error) error {
 	err = withRemedy(withRemedy(err, codeUnauthorized, profileRemedy), codeInvalid, changesRemedy)
 	return fmt.Errorf("%s in iTop: %w", action, err)
 }
 
-func (d itopChanges) OpenChange(ctx context.Context, c Change) (Receipt, error) {
+func (s itopChanges) OpenChange(ctx context.Context, c Change) (Receipt, error) {
 	t := c.ticket()
 	if err := t.check(); err != nil {
 		return Receipt{}, err
 	}
-	model, err := d.model(ctx)
+	model, err := s.model(ctx)
 	if err != nil {
 		return Receipt{}, changeError("look for the change", err)
 	}
@@ -87,28 +87,29 @@ func (d itopChanges) OpenChange(ctx context.Context, c Change) (Receipt, error) 
 			t.Title = "Emergency: " + t.Title
 		}
 	}
-	found, err := d.findOwn(ctx, class, t.tag())
+	found, err := s.findOwn(ctx, class, t.tag())
 	if err != nil {
 		return Receipt{}, changeError("look for the change", err)
 	}
 	if found.Key != "" {
-		return d.receiptOf(t, found), nil
+		return s.receiptOf(t, found), nil
 	}
-	optional, err := d.optionalFields(ctx, c.Guests)
+	optional, err := s.optionalFields(ctx, c.Guests)
 	if err != nil {
 		return Receipt{}, changeError("look for the change's machines", err)
 	}
-	required := d.requiredFields(model, c, t)
-	created, refused, err := d.createLeniently(ctx, class, required, optional, "id,ref,last_update")
+	required := s.requiredFields(model, c, t)
+	created, refused, err := s.createLeniently(ctx, class, required, optional, "id,ref,last_update")
 	if err != nil {
 		return Receipt{}, changeError("create the change", err)
 	}
-	receipt := d.receiptOf(t, created)
+	receipt := s.receiptOf(t, created)
 	if refused != "" {
-		receipt.Warning = "The change lacks itop.changes.fields and its links to machines, since iTop refused one: " +
+		receipt.Warning = "The change lacks itop.changes.fields and its links to machines, " +
+			"since iTop refused a field: " +
 			refused
 	}
-	if err := checkClock(created.Fields.LastUpdate, d.site.Changes.Location()); err != nil {
+	if err := checkClock(created.Fields.LastUpdate, s.site.Changes.Location()); err != nil {
 		warning := "Nothing can be applied under this change yet, because " + err.Error() + "."
 		receipt.Warning = strings.TrimSpace(warning + " " + receipt.Warning)
 	}
@@ -122,21 +123,21 @@ func (c Change) ticket() Ticket {
 	return Ticket{Marker: c.Marker, Title: c.Title, Sections: append(sections, c.Sections...), Link: c.Link}
 }
 
-// findOwn returns the oldest change with a tag that our own account created, or one without a Key.
-// Anyone can put the tag in the title of a change that was approved for something else.
-func (d itopChanges) findOwn(ctx context.Context, class, tag string) (object, error) {
-	query := fmt.Sprintf("SELECT %s WHERE title LIKE '%%%s%%' AND org_name = %s", class, tag, literal(d.site.Org))
-	tagged, err := d.get(ctx, class, query, "id,ref")
+// findOwn returns the oldest change that has the tag and that planwarden's account created, or an object without a Key.
+// The creator matters: anyone can put the tag in the title of a change that was approved for something else.
+func (s itopChanges) findOwn(ctx context.Context, class, tag string) (object, error) {
+	query := fmt.Sprintf("SELECT %s WHERE title LIKE '%%%s%%' AND org_name = %s", class, tag, literal(s.site.Org))
+	tagged, err := s.get(ctx, class, query, "id,ref")
 	if err != nil || len(tagged) == 0 {
 		return object{}, err
 	}
-	self, err := d.account(ctx)
+	self, err := s.account(ctx)
 	if err != nil {
 		return object{}, err
 	}
 	for _, change := range tagged {
 		key := criteria{"objclass": change.Class, "objkey": change.Key.String(), "user_id": self.id}
-		created, err := d.get(ctx, creationClass, key, "id")
+		created, err := s.get(ctx, creationClass, key, "id")
 		if err != nil || len(created) > 0 {
 			return change, err
 		}
@@ -144,9 +145,9 @@ func (d itopChanges) findOwn(ctx context.Context, class, tag string) (object, er
 	return object{}, nil
 }
 
-func (d itopChanges) requiredFields(model changeModel, c Change, t Ticket) map[string]any {
+func (s itopChanges) requiredFields(model changeModel, c Change, t Ticket) map[string]any {
 	fields := map[string]any{
-		"org_id":      map[string]string{"name": d.site.Org},
+		"org_id":      map[string]string{"name": s.site.Org},
 		"title":       t.taggedTitle(),
 		"description": fit(t, bodyLimit, renderHTML),
 		"outage":      "no",
@@ -171,12 +172,12 @@ func (d itopChanges) requiredFields(model changeModel, c Change, t Ticket) map[s
 }
 
 // optionalFields returns the configured fields, and the links to the guests whose name only one machine has.
-func (d itopChanges) optionalFields(ctx context.Context, guests []string) (map[string]any, error) {
+func (s itopChanges) optionalFields(ctx context.Context, guests []string) (map[string]any, error) {
 	fields := map[string]any{}
-	for name, value := range d.site.Changes.Fields {
+	for name, value := range s.site.Changes.Fields {
 		fields[name] = value
 	}
-	machines, err := d.machinesNamed(ctx, guests[:min(len(guests), maxLinkedCIs)]...)
+	machines, err := s.machinesNamed(ctx, guests[:min(len(guests), maxLinkedCIs)]...)
 	if err != nil && !refusedFor(err, machineClass) {
 		return nil, err
 	}
@@ -197,8 +198,8 @@ func (d itopChanges) optionalFields(ctx context.Context, guests []string) (map[s
 	return fields, nil
 }
 
-func (d itopChanges) AdvanceChange(ctx context.Context, r Receipt, to Progress) (string, error) {
-	change, err := d.readTicket(ctx, r, "status")
+func (s itopChanges) AdvanceChange(ctx context.Context, r Receipt, to Progress) (string, error) {
+	change, err := s.readTicket(ctx, r, "status")
 	if err != nil {
 		return "", err
 	}
@@ -213,7 +214,7 @@ func (d itopChanges) AdvanceChange(ctx context.Context, r Receipt, to Progress) 
 		return fmt.Sprintf("%s is not approved: its status is %q. Someone must take it through its steps in iTop, "+
 			"and close it.", r.Name, status), nil
 	}
-	model, err := d.model(ctx)
+	model, err := s.model(ctx)
 	if err != nil {
 		return "", changeError("read "+r.Name, err)
 	}
@@ -225,27 +226,27 @@ func (d itopChanges) AdvanceChange(ctx context.Context, r Receipt, to Progress) 
 		stimuli = append(stimuli, "ev_finish")
 	}
 	for _, stimulus := range stimuli {
-		_, err := d.call(ctx, operation{
+		_, err := s.call(ctx, operation{
 			Operation: "core/apply_stimulus", Class: r.Class, Key: json.Number(r.ID), Stimulus: stimulus,
 			Comment: author, Fields: map[string]any{}, OutputFields: "id",
 		})
 		if refusedFor(err, "") {
-			return fmt.Sprintf("Someone must move %s on in iTop, which refused the step %s: %s",
+			return fmt.Sprintf("Someone must move %s to its next status by hand. iTop refused the step %s: %s",
 				r.Name, stimulus, deniedReason(err)), nil
 		}
 		if err != nil {
-			return "", changeError("move "+r.Name+" on", err)
+			return "", changeError("change the status of "+r.Name, err)
 		}
 	}
 	return "", nil
 }
 
-func (d itopChanges) TieIncident(ctx context.Context, incident, change Receipt) (string, error) {
-	if err := d.checkSite(change); err != nil {
+func (s itopChanges) TieIncident(ctx context.Context, incident, change Receipt) (string, error) {
+	if err := s.checkSite(change); err != nil {
 		return "", err
 	}
-	notTied := incident.Name + " is not tied to " + change.Name
-	found, err := d.readTicket(ctx, incident, "parent_change_id")
+	notTied := incident.Name + " is not linked to " + change.Name
+	found, err := s.readTicket(ctx, incident, "parent_change_id")
 	if err == nil {
 		switch parent := string(found.Fields.ParentChange); {
 		case found.Key == "":
@@ -255,13 +256,13 @@ func (d itopChanges) TieIncident(ctx context.Context, incident, change Receipt) 
 		case parent != noLink:
 			return notTied + ", since it has another parent change.", nil
 		}
-		err = d.update(ctx, incident.Class, incident.ID, map[string]any{"parent_change_id": json.Number(change.ID)})
+		err = s.update(ctx, incident.Class, incident.ID, map[string]any{"parent_change_id": json.Number(change.ID)})
 	}
 	if refusedFor(err, "") {
 		return notTied + ", since iTop refused: " + deniedReason(err), nil
 	}
 	if err != nil {
-		return "", fmt.Errorf("tie %s to %s in iTop: %w", incident.Name, change.Name, err)
+		return "", fmt.Errorf("link %s to %s in iTop: %w", incident.Name, change.Name, err)
 	}
 	return "", nil
 }

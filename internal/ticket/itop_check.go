@@ -10,10 +10,10 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// ITopCheck asks an iTop site whether it would take our tickets. It writes nothing.
+// ITopCheck tests whether an iTop site would accept planwarden's tickets. It writes nothing.
 type ITopCheck struct{ rest rest }
 
-// NewITopCheck touches no network.
+// NewITopCheck returns an ITopCheck for a site. It makes no network call.
 func NewITopCheck(site config.ITop, client *http.Client) ITopCheck {
 	return ITopCheck{rest: newREST(site, client)}
 }
@@ -24,14 +24,14 @@ func (c ITopCheck) Login(ctx context.Context) error {
 	return err
 }
 
-// Organizations counts those that have the configured name. A ticket needs exactly one.
+// Organizations counts the organizations that have the configured name. A ticket needs exactly one.
 func (c ITopCheck) Organizations(ctx context.Context) (int, error) {
 	found, err := c.rest.get(ctx, "Organization", "SELECT Organization WHERE name = "+literal(c.rest.site.Org), "id")
 	return len(found), err
 }
 
-// Class returns the class in which a kind of ticket is filed, once it is known
-// to be readable and to have a log and the configured fields.
+// Class returns the class in which a kind of ticket is filed. It returns an error unless the class is readable, and has
+// a log and the configured fields.
 func (c ITopCheck) Class(ctx context.Context, kind Kind) (string, error) {
 	settings := settingsFor(c.rest.site, kind)
 	fields := []string{outputFields, "operational_status", "public_log"}

@@ -10,15 +10,16 @@ import (
 	"strings"
 )
 
-// ChangeClasses returns the classes of a change and of an emergency change, once they are known to have an
-// approval and the configured fields, and the account to be allowed to write them. The site must have itop.changes.
+// ChangeClasses returns the classes of a normal change and of an emergency change. It returns an error unless the
+// normal class has an approval, and both have the configured fields and are writable. The site must have itop.changes.
 func (c ITopCheck) ChangeClasses(ctx context.Context) (class, emergencyClass string, err error) {
 	model, err := itopChanges{itop{c.rest}}.model(ctx)
 	if err != nil {
 		return "", "", changeError("read the class "+changeClass, err)
 	}
 	if _, err := c.rest.get(ctx, model.class, noObject, "approval_date"); refusedFor(err, "approval_date") {
-		return "", "", fmt.Errorf("the class %s has no approval: set itop.changes.class to one that has", model.class)
+		return "", "", fmt.Errorf(
+			"the class %s has no approval: set itop.changes.class to a class with an approval step", model.class)
 	}
 	fields := append([]string{"status"}, slices.Sorted(maps.Keys(c.rest.site.Changes.Fields))...)
 	for _, class := range slices.Compact([]string{model.class, model.emergencyClass}) {
@@ -41,8 +42,8 @@ func (c ITopCheck) writable(ctx context.Context, class, fields string) error {
 	return nil
 }
 
-// ApproverProfiles returns the account's stock profiles that may approve a change.
-// It returns an error unless the account may read what tells who approved one.
+// ApproverProfiles returns the account's built-in profiles that may approve a change. It returns an error unless the
+// account may read the history, which shows who approved a change.
 func (c ITopCheck) ApproverProfiles(ctx context.Context) ([]string, error) {
 	self, err := c.rest.account(ctx)
 	if err != nil {
@@ -58,7 +59,7 @@ func (c ITopCheck) ApproverProfiles(ctx context.Context) ([]string, error) {
 	}), nil
 }
 
-// Clock returns an error unless a ticket that was just written shows iTop's clock to be in itop.changes.time_zone.
+// Clock checks iTop's clock against itop.changes.time_zone, using the time of a ticket that was just written.
 func (c ITopCheck) Clock(ctx context.Context, written Receipt) error {
 	found, err := itop{c.rest}.readTicket(ctx, written, "last_update")
 	if err != nil {
@@ -67,7 +68,7 @@ func (c ITopCheck) Clock(ctx context.Context, written Receipt) error {
 	return checkClock(found.Fields.LastUpdate, c.rest.site.Changes.Location())
 }
 
-// MachinesWritable returns an error unless the account may write the fields of a virtual machine that we own.
+// MachinesWritable returns an error unless the account may write the fields that planwarden sets on a virtual machine.
 func (c ITopCheck) MachinesWritable(ctx context.Context) error {
 	if err := c.writable(ctx, machineClass, machineOutput); err != nil {
 		return cmdbError("write virtual machines", err)

@@ -40,7 +40,7 @@ type itemFields struct {
 
 func isObsolete(item object) bool { return item.Fields.State == statusObsolete }
 
-// cmdbError says what could not be done, with the remedy that suits the CMDB.
+// cmdbError wraps err with the action that failed, and with the remedy for the CMDB.
 func cmdbError(action string, err error) error {
 	err = withRemedy(err, codeUnauthorized, `check the login under itop, that the account has the profile `+
 		`"planwarden CMDB" or Configuration Manager, and that the site is not read-only`)
@@ -55,7 +55,7 @@ func (r rest) machinesWhere(ctx context.Context, condition string) ([]object, er
 	return r.get(ctx, machineClass, query, machineOutput)
 }
 
-// machinesNamed ignores the letter case, as iTop does.
+// machinesNamed returns the customer's virtual machines that have one of the names. iTop ignores letter case.
 func (r rest) machinesNamed(ctx context.Context, names ...string) ([]object, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -67,21 +67,21 @@ func (r rest) machinesNamed(ctx context.Context, names ...string) ([]object, err
 	return r.machinesWhere(ctx, "name IN ("+strings.Join(literals, ", ")+")")
 }
 
-func (d itopCMDB) SyncMachine(ctx context.Context, m Machine) (id, warning string, err error) {
+func (s itopCMDB) SyncMachine(ctx context.Context, m Machine) (id, warning string, err error) {
 	m.Name = strings.TrimSpace(markdown.Line(m.Name))
-	entries, err := d.entriesOf(ctx, m)
+	entries, err := s.entriesOf(ctx, m)
 	if err != nil {
 		return "", "", cmdbError("look for "+m.Name, err)
 	}
 	switch {
 	case len(entries) > 1:
-		return "", fmt.Sprintf("The CMDB has %d virtual machines named %q, so none was changed. "+
+		return "", fmt.Sprintf("The CMDB has %d virtual machines named %q, so none of them was changed. "+
 			"Rename the others in iTop, or mark them obsolete.", len(entries), m.Name), nil
 	case len(entries) == 1:
-		id = d.page(machineClass, entries[0].Key.String())
-		warning, err = d.updateMachine(ctx, entries[0], m)
+		id = s.page(machineClass, entries[0].Key.String())
+		warning, err = s.updateMachine(ctx, entries[0], m)
 	case !m.Gone:
-		id, warning, err = d.createMachine(ctx, m)
+		id, warning, err = s.createMachine(ctx, m)
 	}
 	if err != nil {
 		return "", "", cmdbError("write "+m.Name, err)
@@ -90,12 +90,12 @@ func (d itopCMDB) SyncMachine(ctx context.Context, m Machine) (id, warning strin
 }
 
 // entriesOf returns the entries that may be a guest's. There are several when its name is ambiguous.
-func (d itopCMDB) entriesOf(ctx context.Context, m Machine) ([]object, error) {
-	// An ID of another site is ignored: here, its number is another machine's.
-	key, isOurs := strings.CutPrefix(m.ID, d.page(machineClass, ""))
+func (s itopCMDB) entriesOf(ctx context.Context, m Machine) ([]object, error) {
+	// An ID from another iTop site is ignored, because its number belongs to a different machine on this site.
+	key, isOurs := strings.CutPrefix(m.ID, s.page(machineClass, ""))
 	if number, err := strconv.Atoi(key); isOurs && err == nil {
-		known, err := d.machinesWhere(ctx, "id = "+strconv.Itoa(number))
-		// When the entry of a destroyed guest was deleted, one of the same name is not that guest's.
+		known, err := s.machinesWhere(ctx, "id = "+strconv.Itoa(number))
+		// If the entry of a destroyed guest was deleted, an entry with the same name belongs to another guest.
 		if err != nil || len(known) > 0 || m.Gone {
 			return known, err
 		}
@@ -103,9 +103,9 @@ func (d itopCMDB) entriesOf(ctx context.Context, m Machine) ([]object, error) {
 	if m.Name == "" {
 		return nil, nil
 	}
-	named, err := d.machinesNamed(ctx, m.Name)
+	named, err := s.machinesNamed(ctx, m.Name)
 	named = slices.DeleteFunc(named, func(entry object) bool {
-		return slices.Contains(m.Taken, d.page(machineClass, entry.Key.String()))
+		return slices.Contains(m.Taken, s.page(machineClass, entry.Key.String()))
 	})
 	if inUse := slices.DeleteFunc(slices.Clone(named), isObsolete); len(inUse) > 0 {
 		return inUse, err
@@ -114,11 +114,11 @@ func (d itopCMDB) entriesOf(ctx context.Context, m Machine) ([]object, error) {
 	return named[max(0, len(named)-1):], err
 }
 
-func (d itopCMDB) createMachine(ctx context.Context, m Machine) (id, warning string, err error) {
+func (s itopCMDB) createMachine(ctx context.Context, m Machine) (id, warning string, err error) {
 	if m.Name == "" {
 		return "", "A guest without a name was not added to the CMDB. Give it a name.", nil
 	}
-	host, whyNot, err := d.host(ctx, m.Node)
+	host, whyNot, err := s.host(ctx, m.Node)
 	if err != nil {
 		return "", "", err
 	}
@@ -126,27 +126,28 @@ func (d itopCMDB) createMachine(ctx context.Context, m Machine) (id, warning str
 		return "", fmt.Sprintf("%q was not added to the CMDB. %s", m.Name, whyNot), nil
 	}
 	fields := m.differences(itemFields{})
-	fields["org_id"] = map[string]string{"name": d.site.Org}
+	fields["org_id"] = map[string]string{"name": s.site.Org}
 	fields["virtualhost_id"] = host.Key
 	fields["status"] = statusProduction
-	created, err := d.create(ctx, machineClass, fields, "id")
+	created, err := s.create(ctx, machineClass, fields, "id")
 	if err != nil {
 		return "", "", err
 	}
 	if len(created) == 0 {
-		return "", "", errors.New("the answer names no machine")
+		return "", "", errors.New("iTop's response contains no machine")
 	}
-	return d.page(machineClass, created[0].Key.String()), "", nil
+	return s.page(machineClass, created[0].Key.String()), "", nil
 }
 
-func (d itopCMDB) updateMachine(ctx context.Context, entry object, m Machine) (warning string, err error) {
-	status, id := entry.Fields.State, entry.Key.String()
+func (s itopCMDB) updateMachine(ctx context.Context, entry object, m Machine) (warning string, err error) {
+	status := entry.Fields.State
+	id := entry.Key.String()
 	if m.Gone {
 		switch status {
 		case statusObsolete:
 			return "", nil
 		case statusProduction, "":
-			return "", d.update(ctx, machineClass, id, map[string]any{"status": statusObsolete})
+			return "", s.update(ctx, machineClass, id, map[string]any{"status": statusObsolete})
 		}
 		return fmt.Sprintf("%q was destroyed, but keeps the status %q that someone gave it in the CMDB. "+
 			"Mark it obsolete in iTop if it will not come back.", entry.Fields.Name, status), nil
@@ -155,14 +156,14 @@ func (d itopCMDB) updateMachine(ctx context.Context, entry object, m Machine) (w
 	if status == statusObsolete {
 		fields["status"] = statusProduction
 	}
-	if m.Node != "" || d.site.CMDB.Farm != "" {
-		host, whyNot, err := d.host(ctx, m.Node)
+	if m.Node != "" || s.site.CMDB.Farm != "" {
+		host, whyNot, err := s.host(ctx, m.Node)
 		switch current := entry.Fields.Host; {
 		case err != nil:
 			return "", err
 		case whyNot != "":
 			warning = fmt.Sprintf("The host of %q was not updated in the CMDB. %s", m.Name, whyNot)
-		// The farm of the node's hypervisor is as true a host as the hypervisor.
+		// The farm that contains the node's hypervisor is a correct host too.
 		case current != scalar(host.Key) && current != host.Fields.Farm:
 			fields["virtualhost_id"] = host.Key
 		}
@@ -170,10 +171,10 @@ func (d itopCMDB) updateMachine(ctx context.Context, entry object, m Machine) (w
 	if len(fields) == 0 {
 		return warning, nil
 	}
-	return warning, d.update(ctx, machineClass, id, fields)
+	return warning, s.update(ctx, machineClass, id, fields)
 }
 
-// differences returns the attributes that are known of a guest, and that its entry has otherwise.
+// differences returns the guest's known attributes whose value differs in its CMDB entry.
 func (m Machine) differences(entry itemFields) map[string]any {
 	fields := map[string]any{}
 	set := func(attribute, value, current string) {
@@ -196,17 +197,17 @@ func (m Machine) differences(entry itemFields) map[string]any {
 }
 
 // host returns the Farm or Hypervisor of the guests on a node, or says why there is none.
-func (d itopCMDB) host(ctx context.Context, node string) (host object, whyNot string, err error) {
+func (s itopCMDB) host(ctx context.Context, node string) (host object, whyNot string, err error) {
 	class, name, output := hypervisorClass, node, "status,farm_id"
-	if d.site.CMDB.Farm != "" {
-		class, name, output = farmClass, d.site.CMDB.Farm, "status"
+	if s.site.CMDB.Farm != "" {
+		class, name, output = farmClass, s.site.CMDB.Farm, "status"
 	}
 	if name == "" {
 		return object{}, "Its node is not known. Set itop.cmdb.farm.", nil
 	}
-	org := cmp.Or(d.site.CMDB.HostOrg, d.site.Org)
+	org := cmp.Or(s.site.CMDB.HostOrg, s.site.Org)
 	query := fmt.Sprintf("SELECT %s WHERE name = %s AND organization_name = %s", class, literal(name), literal(org))
-	hosts, err := d.get(ctx, class, query, output)
+	hosts, err := s.get(ctx, class, query, output)
 	if err != nil {
 		return object{}, "", err
 	}
@@ -222,8 +223,8 @@ func (d itopCMDB) host(ctx context.Context, node string) (host object, whyNot st
 		"Rename the others in iTop, or mark them obsolete.", org, class, name), nil
 }
 
-func (d itopCMDB) Dependents(ctx context.Context, name string) ([]Item, error) {
-	items, err := d.dependents(ctx, name)
+func (s itopCMDB) Dependents(ctx context.Context, name string) ([]Item, error) {
+	items, err := s.dependents(ctx, name)
 	if err != nil {
 		return nil, cmdbError("look for what depends on "+name, err)
 	}
@@ -233,31 +234,32 @@ func (d itopCMDB) Dependents(ctx context.Context, name string) ([]Item, error) {
 	return items[:min(len(items), MaxDependents)], nil
 }
 
-// dependents counts every machine of the name that is in use, since too long a list does less harm than none.
-func (d itopCMDB) dependents(ctx context.Context, name string) ([]Item, error) {
-	machines, err := d.machinesNamed(ctx, name)
+// dependents includes every machine with the name that is not obsolete, since a list that is too long does less harm
+// than an empty list.
+func (s itopCMDB) dependents(ctx context.Context, name string) ([]Item, error) {
+	machines, err := s.machinesNamed(ctx, name)
 	machines = slices.DeleteFunc(machines, isObsolete)
 	if err != nil || len(machines) == 0 {
 		return nil, err
 	}
-	related, err := d.call(ctx, operation{
+	related, err := s.call(ctx, operation{
 		Operation: "core/get_related", Class: machineClass, Relation: "impacts",
 		Key: "SELECT " + machineClass + " WHERE id IN " + idList(machines),
 	})
-	// The answer has the machines themselves, and contacts, whose ids are counted apart from those of items.
+	// The response includes the machines themselves. It also includes contacts, whose IDs can equal those of items.
 	related = slices.DeleteFunc(related, func(o object) bool { return containsObject(machines, o) })
 	if err != nil || len(related) == 0 {
 		return nil, err
 	}
 	related = related[:min(len(related), maxRelated)]
 	query := fmt.Sprintf("SELECT %s WHERE id IN %s AND organization_name = %s",
-		itemClass, idList(related), literal(d.site.Org))
-	own, err := d.get(ctx, itemClass, query, "friendlyname")
+		itemClass, idList(related), literal(s.site.Org))
+	own, err := s.get(ctx, itemClass, query, "friendlyname")
 	var items []Item
 	for _, o := range own {
 		if containsObject(related, o) {
 			name := markdown.Line(o.Fields.FriendlyName)
-			items = append(items, Item{Class: o.Class, Name: name, URL: d.page(o.Class, o.Key.String())})
+			items = append(items, Item{Class: o.Class, Name: name, URL: s.page(o.Class, o.Key.String())})
 		}
 	}
 	return items, err

@@ -40,8 +40,9 @@ func readPeriod(start, end string, zone *time.Location) period {
 	return period{from.UTC(), until.UTC()}
 }
 
-// readDate returns the instants at which a zone's clocks show one of iTop's dates. They differ in the hour
-// that daylight saving repeats. In the hour that it skips, both are when the clocks jump. No date gives zero.
+// readDate returns the first and last instants at which a zone's clocks show one of iTop's dates. They differ in the
+// hour that daylight saving repeats. In the hour that it skips, both are the moment when the clocks jump. Both are zero
+// if date is empty or invalid.
 func readDate(date string, zone *time.Location) (first, last time.Time) {
 	shown, err := time.Parse(time.DateTime, date)
 	if err != nil {
@@ -67,7 +68,8 @@ func readDate(date string, zone *time.Location) (first, last time.Time) {
 	return first, last
 }
 
-// checkClock compares a date that iTop has just written with our own clock. iTop never tells its zone otherwise.
+// checkClock compares a date that iTop has just written with the local clock. iTop has no other way to reveal its time
+// zone.
 func checkClock(written string, zone *time.Location) error {
 	first, last := readDate(written, zone)
 	now := time.Now()
@@ -79,13 +81,13 @@ func checkClock(written string, zone *time.Location) error {
 }
 
 // confirmZone checks iTop's clock if an approved change lets an apply start now, or in a moment.
-// Only a write shows that clock. This one changes last_update alone, which the history leaves out.
-func (d itopChanges) confirmZone(ctx context.Context, change object, state ChangeState) error {
+// Only a write reveals that clock, so it updates last_update, which does not appear in the change's history.
+func (s itopChanges) confirmZone(ctx context.Context, change object, state ChangeState) error {
 	now := time.Now()
 	if now.Before(state.Start.Add(-time.Minute)) || !now.Before(state.End) {
 		return nil
 	}
-	touched, err := d.call(ctx, operation{
+	touched, err := s.call(ctx, operation{
 		Operation: "core/update", Class: change.Class, Key: change.Key, Comment: author,
 		Fields: map[string]any{"last_update": now.Unix()}, OutputFields: "last_update",
 	})
@@ -93,7 +95,7 @@ func (d itopChanges) confirmZone(ctx context.Context, change object, state Chang
 		return err
 	}
 	if len(touched) == 0 {
-		return errors.New("the answer names no change")
+		return errors.New("iTop's response contains no change")
 	}
-	return checkClock(touched[0].Fields.LastUpdate, d.site.Changes.Location())
+	return checkClock(touched[0].Fields.LastUpdate, s.site.Changes.Location())
 }

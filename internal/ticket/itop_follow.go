@@ -18,19 +18,19 @@ const (
 )
 
 // checkSite refuses a receipt of another site, where the same id is someone else's ticket.
-func (d itop) checkSite(r Receipt) error {
-	if r.URL != d.page(r.Class, r.ID) {
+func (s itop) checkSite(r Receipt) error {
+	if r.URL != s.page(r.Class, r.ID) {
 		return retry.Final(ErrOtherSystem)
 	}
 	return nil
 }
 
 // readTicket returns some fields of a ticket. A ticket that was deleted has no Key.
-func (d itop) readTicket(ctx context.Context, r Receipt, fields string) (object, error) {
-	if err := d.checkSite(r); err != nil {
+func (s itop) readTicket(ctx context.Context, r Receipt, fields string) (object, error) {
+	if err := s.checkSite(r); err != nil {
 		return object{}, err
 	}
-	found, err := d.get(ctx, r.Class, json.Number(r.ID), fields)
+	found, err := s.get(ctx, r.Class, json.Number(r.ID), fields)
 	if err != nil {
 		return object{}, fmt.Errorf("read %s in iTop: %w", r.Name, err)
 	}
@@ -40,8 +40,8 @@ func (d itop) readTicket(ctx context.Context, r Receipt, fields string) (object,
 	return found[0], nil
 }
 
-func (d itop) Closed(ctx context.Context, r Receipt) (bool, error) {
-	found, err := d.readTicket(ctx, r, "operational_status")
+func (s itop) Closed(ctx context.Context, r Receipt) (bool, error) {
+	found, err := s.readTicket(ctx, r, "operational_status")
 	if err != nil {
 		return false, err
 	}
@@ -49,21 +49,21 @@ func (d itop) Closed(ctx context.Context, r Receipt) (bool, error) {
 	return deleted || found.Fields.Status == "resolved" || found.Fields.Status == "closed", nil
 }
 
-func (d itop) Log(ctx context.Context, r Receipt, e Entry) error {
-	return d.appendLog(ctx, r, e.ticket(), entryLimit)
+func (s itop) Log(ctx context.Context, r Receipt, e Entry) error {
+	return s.appendLog(ctx, r, e.ticket(), entryLimit)
 }
 
 // appendLog reads the log first, since iTop would accept the same entry twice.
-func (d itop) appendLog(ctx context.Context, r Receipt, entry Ticket, limit int) error {
+func (s itop) appendLog(ctx context.Context, r Receipt, entry Ticket, limit int) error {
 	if err := entry.check(); err != nil {
 		return err
 	}
 	log := "public_log"
-	found, err := d.readTicket(ctx, r, log)
+	found, err := s.readTicket(ctx, r, log)
 	if refusedFor(err, log) {
-		// A change has only this one.
+		// A change ticket has only a private log.
 		log = "private_log"
-		found, err = d.readTicket(ctx, r, log)
+		found, err = s.readTicket(ctx, r, log)
 	}
 	if err != nil {
 		return err
@@ -74,19 +74,19 @@ func (d itop) appendLog(ctx context.Context, r Receipt, entry Ticket, limit int)
 		}
 	}
 	item := map[string]string{"message": fit(entry, limit, renderText), "format": "text"}
-	err = d.update(ctx, r.Class, r.ID, map[string]any{log: map[string]any{"add_item": item}})
+	err = s.update(ctx, r.Class, r.ID, map[string]any{log: map[string]any{"add_item": item}})
 	if err != nil {
 		return fmt.Errorf("add to the log of %s in iTop: %w", r.Name, err)
 	}
 	return nil
 }
 
-func (d itop) Attach(ctx context.Context, r Receipt, f File) (string, error) {
-	found, err := d.readTicket(ctx, r, "org_id")
+func (s itop) Attach(ctx context.Context, r Receipt, f File) (string, error) {
+	found, err := s.readTicket(ctx, r, "org_id")
 	if err != nil {
 		return "", err
 	}
-	err = d.attach(ctx, r, found.Fields.Org, f)
+	err = s.attach(ctx, r, found.Fields.Org, f)
 	if err == nil {
 		return "", nil
 	}
@@ -94,17 +94,17 @@ func (d itop) Attach(ctx context.Context, r Receipt, f File) (string, error) {
 	if reason == "" {
 		return "", fmt.Errorf("attach %s to %s in iTop: %w", f.Name, r.Name, err)
 	}
-	// Read-only mode looks like a lack of rights, but fails here too, so that all is tried again.
+	// iTop's read-only mode looks like a missing permission. In that mode this write fails too, so the call is retried.
 	entry := Ticket{Marker: r.Marker, Sections: []Section{{Heading: f.Name, Pre: f.Markdown}}}
-	if err := d.appendLog(ctx, r, entry, bodyLimit); err != nil {
+	if err := s.appendLog(ctx, r, entry, bodyLimit); err != nil {
 		return "", err
 	}
 	return "iTop refused the attachment, so its text is in the ticket's log: " + reason, nil
 }
 
-func (d itop) attach(ctx context.Context, r Receipt, org scalar, f File) error {
+func (s itop) attach(ctx context.Context, r Receipt, org scalar, f File) error {
 	// Others may attach files too, and a file's name is only in its field "contents".
-	attached, err := d.get(ctx, attachmentClass, criteria{"item_class": r.Class, "item_id": r.ID}, "id,contents")
+	attached, err := s.get(ctx, attachmentClass, criteria{"item_class": r.Class, "item_id": r.ID}, "id,contents")
 	if err != nil {
 		return err
 	}
@@ -112,19 +112,19 @@ func (d itop) attach(ctx context.Context, r Receipt, org scalar, f File) error {
 		return nil
 	}
 	data := base64.StdEncoding.EncodeToString([]byte(f.Markdown))
-	_, err = d.create(ctx, attachmentClass, map[string]any{
+	_, err = s.create(ctx, attachmentClass, map[string]any{
 		"item_class": r.Class, "item_id": json.Number(r.ID), "item_org_id": json.Number(org),
 		"contents": map[string]string{"filename": f.Name, "mimetype": "text/plain", "data": data},
 	}, "id")
 	return err
 }
 
-func (d itop) Link(ctx context.Context, r Receipt, machine string) (string, error) {
-	found, err := d.readTicket(ctx, r, "org_id")
+func (s itop) Link(ctx context.Context, r Receipt, machine string) (string, error) {
+	found, err := s.readTicket(ctx, r, "org_id")
 	if err != nil {
 		return "", err
 	}
-	whyNot, err := d.link(ctx, r, found.Fields.Org, machine)
+	whyNot, err := s.link(ctx, r, found.Fields.Org, machine)
 	if reason := deniedReason(err); reason != "" {
 		return "iTop refused: " + reason, nil
 	}
@@ -134,8 +134,8 @@ func (d itop) Link(ctx context.Context, r Receipt, machine string) (string, erro
 	return whyNot, nil
 }
 
-func (d itop) link(ctx context.Context, r Receipt, org scalar, machine string) (whyNot string, err error) {
-	named, err := d.get(ctx, machineClass, criteria{"name": machine}, "id,org_id")
+func (s itop) link(ctx context.Context, r Receipt, org scalar, machine string) (whyNot string, err error) {
+	named, err := s.get(ctx, machineClass, criteria{"name": machine}, "id,org_id")
 	if err != nil {
 		return "", err
 	}
@@ -145,11 +145,11 @@ func (d itop) link(ctx context.Context, r Receipt, org scalar, machine string) (
 	}
 	machineID := named[0].Key
 	fields := map[string]any{"ticket_id": json.Number(r.ID), "functionalci_id": machineID, "impact_code": "manual"}
-	_, err = d.create(ctx, linkClass, fields, "id")
+	_, err = s.create(ctx, linkClass, fields, "id")
 	if refusedFor(err, "") {
 		// A link that is there already is refused with the same code as any other.
 		sameLink := criteria{"ticket_id": r.ID, "functionalci_id": machineID.String()}
-		existing, getErr := d.get(ctx, linkClass, sameLink, "id")
+		existing, getErr := s.get(ctx, linkClass, sameLink, "id")
 		if getErr == nil && len(existing) > 0 {
 			return "", nil
 		}

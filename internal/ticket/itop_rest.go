@@ -29,15 +29,16 @@ const (
 	messageLimit = 300
 )
 
-// Codes of iTop's REST service. Any above codeInvalid is its database's.
+// Error codes of iTop's REST service. Codes above codeInvalid come from its database.
 const (
 	codeUnauthorized = 1
 	codeInvalid      = 100
 	codeDataTooLong  = 1406
 )
 
-// errSlowWrite comes with a wait. A retry at once would not find the write yet, and would repeat it.
-var errSlowWrite = errors.New("iTop did not answer in time, and may still be at work on it")
+// errSlowWrite is returned with a delay before the retry. An immediate retry would not find the write yet, and would
+// repeat it.
+var errSlowWrite = errors.New("iTop did not answer in time, and may still be processing the call")
 
 // rest calls iTop's webservices/rest.php.
 type rest struct {
@@ -112,11 +113,11 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// refusal is an answer with a code other than 0.
+// refusal is a response from iTop with an error code.
 type refusal struct {
 	code    int
 	message string
-	// remedy, unless empty, suits the call better than the one for tickets in general.
+	// remedy, unless empty, replaces the default remedy, which is written for incidents and reviews.
 	remedy string
 }
 
@@ -132,7 +133,7 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("code %d, %s: %s", r.code, r.message, cmp.Or(r.remedy, remedy))
 }
 
-// withRemedy gives a refusal of one code the remedy that suits the call. It returns err.
+// withRemedy sets the remedy of err if err is a refusal with this code. It returns err.
 func withRemedy(err error, code int, remedy string) error {
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == code {
 		refused.remedy = remedy
@@ -241,7 +242,7 @@ func (r rest) decode(body []byte) ([]object, error) {
 	}
 	if err := json.Unmarshal(textfile.ToUTF8(body), &answer); err != nil || answer.Code == nil {
 		return nil, errors.New("the answer is not from iTop's REST service: " +
-			"check itop.url, and that no login page stands before it")
+			"check itop.url, and that there is no login page in front of iTop")
 	}
 	if code := *answer.Code; code != 0 {
 		err := &refusal{code: code, message: r.quote(answer.Message)}
@@ -256,7 +257,7 @@ func (r rest) decode(body []byte) ([]object, error) {
 	}), nil
 }
 
-// quote makes one short line, without the login, of a message that may hold a whole SQL statement.
+// quote turns iTop's message, which may contain a whole SQL statement, into one short line without credentials.
 func (r rest) quote(message string) string {
 	for _, secret := range []string{r.site.Password, r.site.Token} {
 		if secret != "" {

@@ -26,9 +26,9 @@ func site(s *itop.Server) config.ITop {
 	return config.ITop{URL: s.URL(), User: itop.User, Password: itop.Password, Org: itop.Org}
 }
 
-func open(t *testing.T, desk ticket.System, what ticket.Ticket) ticket.Receipt {
+func open(t *testing.T, system ticket.System, what ticket.Ticket) ticket.Receipt {
 	t.Helper()
-	receipt, err := desk.Open(t.Context(), what)
+	receipt, err := system.Open(t.Context(), what)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,14 +82,14 @@ func TestOutagesAreRetriedAndDuplicateNothing(t *testing.T) {
 		"EOF":         func(s *itop.Server, _ bool) { s.LoseNextReply() },
 	} {
 		s := itop.New(t)
-		desk := ticket.NewITop(site(s), nil)
+		system := ticket.NewITop(site(s), nil)
 		trouble(s, true)
-		if _, err := desk.Open(t.Context(), incident); err == nil || retry.IsFinal(err) ||
+		if _, err := system.Open(t.Context(), incident); err == nil || retry.IsFinal(err) ||
 			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", want, err)
 		}
 		trouble(s, false)
-		if got := open(t, desk, incident); got.Name != only(t, s).Ref {
+		if got := open(t, system, incident); got.Name != only(t, s).Ref {
 			t.Errorf("%s: got %+v", want, got)
 		}
 	}
@@ -152,13 +152,13 @@ func TestErrorsNameTheRemedy(t *testing.T) {
 
 func TestATitleKeepsItsOwnMarkerOnly(t *testing.T) {
 	s := itop.New(t)
-	desk := ticket.NewITop(site(s), nil)
-	first := open(t, desk,
+	system := ticket.NewITop(site(s), nil)
+	first := open(t, system,
 		ticket.Ticket{Marker: "aaaaaaaaaaaa", Title: "[PW:3F9A1C7E5B20]\n" + strings.Repeat("語", 300)})
 	if title := only(t, s).Title; !strings.HasSuffix(title, "… [pw:aaaaaaaaaaaa]") || !utf8.ValidString(title) {
 		t.Errorf("title %q", title)
 	}
-	if open(t, desk, incident) == first {
+	if open(t, system, incident) == first {
 		t.Error("one ticket passed for another")
 	}
 }

@@ -24,7 +24,7 @@ type Target struct {
 	Repo    string
 }
 
-// TargetOf returns where a repository's new tickets go or, given its receipt, where an old one is.
+// TargetOf returns where a repository's new tickets go. Given a receipt, it returns where that ticket is.
 func TargetOf(repo config.Repo, tracker Tracker, path string, receipt Receipt) Target {
 	target := Target{Kind: ITopSystem, ITop: repo.ITop, Tracker: tracker, Repo: path}
 	wasIssue := receipt.ID != "" && receipt.Class == ""
@@ -34,26 +34,29 @@ func TargetOf(repo config.Repo, tracker Tracker, path string, receipt Receipt) T
 	return target
 }
 
-// Connect returns the adapter of a target. It touches no network.
-func Connect(target Target, client *http.Client) System {
+// Connector makes the adapters of ticket systems, which share its HTTP client. Its methods make no network call.
+type Connector struct{ Client *http.Client }
+
+// System returns the adapter of a target.
+func (c Connector) System(target Target) System {
 	if target.Kind == ITopSystem {
-		return NewITop(*target.ITop, client)
+		return NewITop(*target.ITop, c.Client)
 	}
 	return NewIssues(target.Tracker, target.Repo)
 }
 
-// ConnectChanges returns nil unless a site has itop.changes. The site may be nil. It touches no network.
-func ConnectChanges(site *config.ITop, client *http.Client) Changes {
+// Changes returns the adapter for a site's change tickets, or nil if site is nil or has no itop.changes.
+func (c Connector) Changes(site *config.ITop) Changes {
 	if site == nil || site.Changes == nil {
 		return nil
 	}
-	return itopChanges{itop{newREST(*site, client)}}
+	return itopChanges{itop{newREST(*site, c.Client)}}
 }
 
-// ConnectCMDB returns nil unless a site has itop.cmdb. The site may be nil. It touches no network.
-func ConnectCMDB(site *config.ITop, client *http.Client) CMDB {
+// CMDB returns the adapter for a site's CMDB, or nil if site is nil or has no itop.cmdb.
+func (c Connector) CMDB(site *config.ITop) CMDB {
 	if site == nil || site.CMDB == nil {
 		return nil
 	}
-	return itopCMDB{itop{newREST(*site, client)}}
+	return itopCMDB{itop{newREST(*site, c.Client)}}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// System is where tickets go. Every call may be repeated, and then adds nothing,
-// but calls for one ticket must not overlap. Errors carry the advice of package retry.
+// System is where tickets go. Every call is idempotent, but calls for one ticket must not overlap. Errors say whether
+// to retry, as package retry describes.
 type System interface {
 	// Open returns the ticket with this marker, and creates it if there is none.
 	Open(ctx context.Context, ticket Ticket) (Receipt, error)
@@ -21,7 +21,7 @@ type System interface {
 	Closed(ctx context.Context, ticket Receipt) (bool, error)
 	// Log appends an entry to a ticket's log.
 	Log(ctx context.Context, ticket Receipt, entry Entry) error
-	// Attach gives a ticket its one file. A warning says where the file went instead.
+	// Attach attaches a file to a ticket, which has at most one. A warning says where the file went instead.
 	Attach(ctx context.Context, ticket Receipt, file File) (warning string, err error)
 	// FileLimit is the most bytes of a File that are sure to arrive.
 	FileLimit() int
@@ -29,10 +29,10 @@ type System interface {
 	Link(ctx context.Context, ticket Receipt, machine string) (whyNot string, err error)
 }
 
-// ErrOtherSystem is the answer to a receipt from before the configuration named this desk.
+// ErrOtherSystem is returned for a receipt from a ticket system that is no longer the configured one.
 var ErrOtherSystem = errors.New("the ticket is not in the iTop that is configured now")
 
-// Kind is what a ticket asks of the desk.
+// Kind is the purpose of a ticket.
 type Kind string
 
 // The kinds. An incident is P2 and a review P4, unless the configuration says otherwise.
@@ -41,7 +41,7 @@ const (
 	Review   Kind = "review"
 )
 
-// Ticket is what to tell whoever is on call. All its text is plain and untrusted.
+// Ticket is a report for the person on call. All its text is plain and untrusted.
 type Ticket struct {
 	// Marker is 12 lower-case hex digits, by which the ticket is found again.
 	Marker string `json:"marker"`
@@ -62,7 +62,7 @@ type Entry struct {
 
 func (e Entry) ticket() Ticket { return Ticket{Marker: e.Marker, Sections: e.Sections, Link: e.Link} }
 
-// File is a document in Markdown of ours, which may be posted on a forge as it is.
+// File is a Markdown document that planwarden wrote, so it is safe to post on a forge without escaping.
 type File struct {
 	Name     string `json:"name"`
 	Markdown string `json:"markdown"`
@@ -108,7 +108,8 @@ func (t Ticket) check() error {
 
 func (t Ticket) tag() string { return "[pw:" + t.Marker + "]" }
 
-// taggedTitle ends in the ticket's tag and has no other, which would make it pass for another ticket.
+// taggedTitle returns the title with the ticket's tag at the end. It removes any other tag, which would make the ticket
+// look like a different ticket.
 func (t Ticket) taggedTitle() string {
 	title := strings.TrimSpace(anyTag.ReplaceAllString(markdown.Line(t.Title), "…"))
 	return strings.TrimSpace(markdown.Cut(title, titleLimit-len(t.tag())-1) + " " + t.tag())

@@ -180,6 +180,7 @@ func TestASignInLeadsBackToOurOwnPagesOnly(t *testing.T) {
 	site := sample.New(t, sample.Setup{Path: "/pw"})
 	site.Forge.SignIn(oauth.User{Login: "oncall", Reads: []int64{sample.Prod.ID}})
 	for next, want := range map[string]string{
+		"/guests?status=missing":    "/pw/guests?status=missing",
 		"/runs/" + sample.FailedRun: "/pw/runs/" + sample.FailedRun,
 		"/runs?repo=infra%2Fprod":   "/pw/runs?repo=infra%2Fprod",
 		"":                          "/pw/", "https://elsewhere.invalid/": "/pw/", "//elsewhere.invalid": "/pw/",
@@ -208,7 +209,7 @@ func TestSigningInAndOut(t *testing.T) {
 
 	admin := site.Admin()
 	admin.Header.Set("Sec-Fetch-Site", "cross-site")
-	wantAll(t, admin.Do(http.MethodPost, "/logout", "").Body, "That came from another site")
+	wantAll(t, admin.Do(http.MethodPost, "/logout", "").Body, "This form came from another site")
 	wantAll(t, admin.Get("/").Body, "resources are missing")
 	admin.Header.Del("Sec-Fetch-Site")
 	admin.Do(http.MethodPost, "/logout", "")
@@ -221,7 +222,7 @@ func TestWhatTheForgeDoesNotAnswerIsLeftOutAndSaidToBe(t *testing.T) {
 	site.Forge.Fail(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 	user := site.User(sample.Prod)
 	first := user.Get("/").Body
-	wantAll(t, first, "This overview is incomplete", "The forge did not say")
+	wantAll(t, first, "This overview is incomplete", "The Git host did not say")
 	wantNone(t, first, "infra/")
 	if a := user.Get("/api/v1/runs"); a.Status != http.StatusBadGateway {
 		t.Errorf("a list answers %d: %s", a.Status, a.Body)

@@ -19,7 +19,7 @@ const (
 	quiet = "quiet"
 )
 
-// badge says a state in a word, so that colour is never all that tells.
+// badge shows a state as a word and a colour, so that colour is never the only sign.
 type badge struct{ Tone, Word string }
 
 var (
@@ -69,7 +69,7 @@ func resultBadge(run overview.Run, root string) badge {
 	}
 }
 
-// mixedResults lists a run's roots by what it has done to them, the worst first. It is empty if all fared alike.
+// mixedResults groups a run's roots by their result, the worst first. It returns nil if all have the same result.
 func mixedResults(run overview.Run) (groups []resultGroup) {
 	for _, root := range run.RootPaths() {
 		b := resultBadge(run, root)
@@ -95,7 +95,7 @@ type resultGroup struct {
 	Roots []string
 }
 
-// rootBadge is the worst that is true of a root.
+// rootBadge returns the badge of a root's most serious condition.
 func rootBadge(root overview.Root) badge {
 	last := badge{quiet, "No runs"}
 	if root.Last != nil {
@@ -168,12 +168,18 @@ func stepBadge(step *record.Step) badge {
 	return phaseBadges[step.Phase]
 }
 
+var stateBadges = map[report.RootState]badge{
+	report.Planning:    {busy, "Planning"},
+	report.PlanFailed:  {bad, "Plan failed"},
+	report.Stale:       {wary, "Stale"},
+	report.Applying:    {busy, "Applying"},
+	report.Applied:     {good, "Applied"},
+	report.ApplyFailed: {bad, "Apply failed"},
+}
+
 func stateBadge(root report.Outline) badge {
 	if root.State != report.Planned {
-		return map[report.RootState]badge{
-			report.Planning: {busy, "Planning"}, report.PlanFailed: {bad, "Plan failed"}, report.Stale: {wary, "Stale"},
-			report.Applying: {busy, "Applying"}, report.Applied: {good, "Applied"}, report.ApplyFailed: {bad, "Apply failed"},
-		}[root.State]
+		return stateBadges[root.State]
 	}
 	switch {
 	case len(root.Findings) > 0 && root.Findings[0].Severity == rules.Block:
@@ -184,9 +190,14 @@ func stateBadge(root report.Outline) badge {
 	return badge{quiet, "Planned"}
 }
 
-func severityBadge(severity rules.Severity) badge {
-	return map[rules.Severity]badge{rules.Info: {quiet, "Info"}, rules.Warn: {wary, "Warning"}, rules.Confirm: {bad, "Confirm"}, rules.Block: {bad, "Block"}}[severity]
+var severityBadges = map[rules.Severity]badge{
+	rules.Info:    {quiet, "Info"},
+	rules.Warn:    {wary, "Warning"},
+	rules.Confirm: {bad, "Confirm"},
+	rules.Block:   {bad, "Block"},
 }
+
+func severityBadge(severity rules.Severity) badge { return severityBadges[severity] }
 
 func eventBadge(event string) badge {
 	word := strings.ToUpper(event[:min(len(event), 1)]) + strings.ReplaceAll(event[min(len(event), 1):], "-", " ")

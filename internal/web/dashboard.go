@@ -19,7 +19,7 @@ import (
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// dashboard is the pages. They only read.
+// dashboard serves the HTML pages. The pages are read-only.
 type dashboard struct {
 	api.Options
 	// base is the path of public_url, which starts every link.
@@ -39,7 +39,8 @@ func Mount(router *gin.Engine, opts api.Options) http.Handler {
 	api.Routes(router, opts)
 	d.routes(router)
 	// The router's own redirects know nothing of a path in public_url.
-	router.HandleMethodNotAllowed, router.RedirectTrailingSlash = true, false
+	router.RedirectTrailingSlash = false
+	router.HandleMethodNotAllowed = true
 	router.NoMethod(api.Unknown)
 	router.NoRoute(api.Unknown, d.unknown)
 	return d.under(router)
@@ -70,14 +71,15 @@ func (d *dashboard) unknown(c *gin.Context) {
 	d.render(c, http.StatusNotFound, notFound)
 }
 
-// under serves next both with and without the path of public_url in front,
-// since one proxy takes that off and another passes it on.
+// under serves next both with and without the path of public_url as a prefix, since some proxies remove that prefix and
+// others keep it.
 func (d *dashboard) under(next http.Handler) http.Handler {
 	base, _ := url.PathUnescape(d.base) // It comes from a parsed address.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if rest, ok := strings.CutPrefix(r.URL.Path+"/", base+"/"); ok && base != "" {
 			r = r.Clone(r.Context())
-			r.URL.Path, r.URL.RawPath = "/"+strings.TrimSuffix(rest, "/"), ""
+			r.URL.Path = "/" + strings.TrimSuffix(rest, "/")
+			r.URL.RawPath = ""
 		}
 		next.ServeHTTP(w, r)
 	})
@@ -96,7 +98,7 @@ func (d *dashboard) guard(c *gin.Context) {
 	case !d.Door.TakesToken() && len(d.Door.Forges()) == 0:
 		d.render(c, http.StatusOK, page{Template: "setup", Title: "Set up access"})
 	case d.origins.Check(c.Request) != nil:
-		d.render(c, http.StatusForbidden, trouble("That came from another site", "Open the dashboard itself, and try there."))
+		d.render(c, http.StatusForbidden, crossSite)
 	default:
 		return
 	}
@@ -118,9 +120,15 @@ type page struct {
 	Partial bool
 }
 
-func trouble(title, remedy string) page { return page{Template: "trouble", Title: title, Body: remedy} }
+func errorPage(title, remedy string) page {
+	return page{Template: "trouble", Title: title, Body: remedy}
+}
 
-var notFound = trouble("There is no such page", "It may have expired, or belong to a repository that your account cannot read.")
+var (
+	notFound = errorPage("There is no such page",
+		"It may have expired, or belong to a repository that your account cannot read.")
+	crossSite = errorPage("This form came from another site", "Open the dashboard directly, and try again there.")
+)
 
 // visit is one request by someone who is signed in.
 type visit struct {
@@ -131,15 +139,17 @@ type visit struct {
 
 func (d *dashboard) signedIn(show func(visit) (page, error)) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		visitor, err := d.Door.Browser(c.Request)
+		visitor, err := d.Door.FromBrowser(c.Request)
 		if err != nil {
-			d.turnAway(c, err)
+			d.refuseVisitor(c, err)
 			return
 		}
-		reader, status := d.Source.For(visitor), http.StatusOK
+		reader := d.Source.For(visitor)
+		status := http.StatusOK
 		p, err := show(visit{gin: c, ctx: c.Request.Context(), reader: reader})
-		if p.Partial = reader.Doubt() != nil; p.Partial {
-			d.warn(c, "could not ask the forge what a user may read", reader.Doubt())
+		p.Partial = reader.AccessError() != nil
+		if p.Partial {
+			d.warn(c, "could not ask the forge what a user may read", reader.AccessError())
 		}
 		if err != nil {
 			status, p = d.explain(c, err)
@@ -154,16 +164,17 @@ func (d *dashboard) explain(c *gin.Context, err error) (status int, p page) {
 	case errors.Is(err, overview.ErrNotFound):
 		return http.StatusNotFound, notFound
 	case errors.Is(err, overview.ErrCursor):
-		return http.StatusBadRequest, trouble("This link is broken", "Start again from the list's first page.")
+		return http.StatusBadRequest, errorPage("This link is broken", "Start again from the list's first page.")
 	}
-	// The error can name a record, and so a repository.
+	// The page does not show the error, which can contain a record's key, and so the name of a repository.
 	d.warn(c, "could not read the store for a page", err)
-	p = trouble("The store could not be read", "This page comes back by itself once it can. The service's log has the cause.")
-	p.Refresh = slowly
+	p = errorPage("The store could not be read",
+		"This page reloads by itself when the store is back. The service's log has the cause.")
+	p.Refresh = slowRefresh
 	return http.StatusServiceUnavailable, p
 }
 
-// warn says nothing of a request whose browser has gone.
+// warn logs an error, unless the browser has already closed the connection.
 func (d *dashboard) warn(c *gin.Context, message string, err error) {
 	if c.Request.Context().Err() == nil {
 		d.Log.Warn(message, "route", c.FullPath(), "error", err)

@@ -1,4 +1,4 @@
-// Package web serves what people and monitors read.
+// Package web serves the dashboard, the JSON API and the health checks.
 package web
 
 import (
@@ -16,15 +16,16 @@ type Pinger interface {
 	Ping(ctx context.Context) error
 }
 
-// Health adds /healthz, which answers while the process lives, and /readyz,
-// which answers while deliveries can be stored and the disk has room to act on
-// them. Neither depends on a forge.
+// Health adds two routes. /healthz succeeds while the process runs. /readyz succeeds while webhooks can be stored and
+// the disk has room to act on them. Neither depends on a forge.
 func Health(r gin.IRouter, store Pinger, checkDisk func() error) {
 	r.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	r.GET("/readyz", func(c *gin.Context) {
 		ctx, cancel := context.WithTimeout(c.Request.Context(), 2*time.Second)
 		defer cancel()
-		switch err, full := store.Ping(ctx), checkDisk(); {
+		err := store.Ping(ctx)
+		full := checkDisk()
+		switch {
 		case err == nil && full != nil:
 			c.String(http.StatusServiceUnavailable, "nothing can be planned or applied: %v\n", full)
 		case err == nil:

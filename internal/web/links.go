@@ -19,5 +19,5 @@ func (l links) root(repo record.Ref, path string) string {
 	return l.to("/roots/" + record.RootKey(repo, path))
 }
 
-// asset changes with the file, so that browsers may keep it for ever.
+// asset returns the address of a static file. The address changes with the files, so browsers may cache it forever.
 func (l links) asset(name string) string { return l.to("/static/"+name) + "?v=" + assetVersion() }

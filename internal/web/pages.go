@@ -11,8 +11,10 @@ import (
 
 const (
 	pageSize = 50
-	// The seconds between updates of a page on which something is under way, and of one on which it may begin.
-	briskly, slowly = 2, 15
+	// fastRefresh is the seconds between updates of a page that shows work in progress.
+	fastRefresh = 2
+	// slowRefresh is the seconds between updates of a page on which work may begin.
+	slowRefresh = 15
 )
 
 // tally is a count on the first page, and the section that it leads to.
@@ -35,12 +37,12 @@ func (v visit) overview() (page, error) {
 		{"running", "Running", busy, len(s.Running)}, {"waiting", "Waiting", wary, len(s.Waiting)},
 		{"held", "Held roots", wary, heldRoots(s)}, {"drift", "Drifted roots", wary, driftedRoots(s)},
 	}}
-	if v.reader.Doubt() != nil {
+	if v.reader.AccessError() != nil {
 		body.Verdict = "This overview is incomplete"
 	}
-	p := page{Template: "overview", Title: body.Verdict, Section: "overview", Refresh: slowly, Body: body}
+	p := page{Template: "overview", Title: body.Verdict, Section: "overview", Refresh: slowRefresh, Body: body}
 	if len(s.Running)+len(s.Waiting) > 0 {
-		p.Refresh = 2 * briskly
+		p.Refresh = 2 * fastRefresh
 	}
 	return p, err
 }
@@ -59,7 +61,8 @@ func list[T any](
 ) (listing[T], error) {
 	q := overview.Query{Repo: strings.TrimSpace(v.gin.Query("repo")), Cursor: v.gin.Query("cursor"), Limit: pageSize}
 	found, err := read(v.ctx, q)
-	l, query := listing[T]{Items: found.Items, Repo: q.Repo}, url.Values{}
+	l := listing[T]{Items: found.Items, Repo: q.Repo}
+	query := url.Values{}
 	if q.Repo != "" {
 		query.Set("repo", q.Repo)
 	}
@@ -71,7 +74,8 @@ func list[T any](
 	if q.Cursor != "" {
 		l.First = "?" + query.Encode()
 	}
-	if query.Set("cursor", found.Next); found.Next != "" {
+	if found.Next != "" {
+		query.Set("cursor", found.Next)
 		l.Next = "?" + query.Encode()
 	}
 	return l, err
@@ -110,14 +114,15 @@ func (v visit) root() (page, error) {
 	history, err := list(v, func(ctx context.Context, q overview.Query) (overview.Page[overview.Run], error) {
 		return v.reader.RunsOn(ctx, root.Key, q)
 	})
-	return page{Template: "root", Title: root.Path + " in " + root.Repo.Path, Section: "roots", Body: rootBody{root, history}}, err
+	title := root.Path + " in " + root.Repo.Path
+	return page{Template: "root", Title: title, Section: "roots", Body: rootBody{root, history}}, err
 }
 
 func (v visit) request() (page, error) {
 	request, err := v.reader.Request(v.ctx, v.key())
-	p := page{Template: "request", Title: request.Name, Refresh: slowly, Body: request}
+	p := page{Template: "request", Title: request.Name, Refresh: slowRefresh, Body: request}
 	if request.Live {
-		p.Refresh = briskly
+		p.Refresh = fastRefresh
 	}
 	return p, err
 }
@@ -133,9 +138,9 @@ func (v visit) run() (page, error) {
 	p := page{Template: "run", Title: runTitle(run.Run) + " · " + run.Request.Name, Section: "runs", Body: run}
 	switch unopened := run.Incident != nil && run.Incident.Receipt == nil; {
 	case run.Live() || unopened && run.Incident.Trouble == "":
-		p.Refresh = briskly
+		p.Refresh = fastRefresh
 	case run.Phase == record.Unknown || unopened:
-		p.Refresh = slowly
+		p.Refresh = slowRefresh
 	}
 	return p, nil
 }

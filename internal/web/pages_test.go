@@ -208,7 +208,7 @@ func TestARunHasAPageInEveryPhase(t *testing.T) {
 		"an emergency: disk full": func(r *record.Run) {
 			r.Emergency, r.Approvers, r.NoBackup = "disk full", nil, true
 		},
-		"tell whoever is on call": func(r *record.Run) { r.Incident = &record.Incident{Trouble: "503"} },
+		"tell the person on call": func(r *record.Run) { r.Incident = &record.Incident{Trouble: "503"} },
 		"Error: no such lock": func(r *record.Run) {
 			r.Steps, r.Repair = nil, &record.Repair{
 				Command: "force-unlock", Root: "prod/web", Errors: []plan.Diagnostic{{Summary: "no such lock"}},

@@ -15,12 +15,12 @@ import (
 
 const (
 	maxFormBytes = 16 << 10
-	// maxNext keeps the cookie that carries it within a browser's limit.
+	// maxNext bounds the address to return to after a sign-in, so that its cookie stays within a browser's limit.
 	maxNext = 1500
 )
 
 // ownPage matches the addresses, below public_url, to which a sign-in may lead.
-var ownPage = regexp.MustCompile(`^/(runs|requests|roots|audit)([/?][!-\[\]-~]*)?$`)
+var ownPage = regexp.MustCompile(`^/(runs|requests|roots|guests|audit)([/?][!-\[\]-~]*)?$`)
 
 var dotSegment = regexp.MustCompile(`(?i)/(\.|%2e){2}`)
 
@@ -47,7 +47,8 @@ var brands = map[string]string{config.GitLab: "GitLab", config.GitHub: "GitHub",
 
 type signInLink struct{ Forge, Address string }
 
-// signInAt is under public_url, since the forge sends people back there and the cookie must be waiting.
+// signInAt returns the address that starts a sign-in through a forge. It is under public_url, because the forge
+// redirects the user back there, and the cookie must be set for that host.
 func (d *dashboard) signInAt(forgeName, next string) string {
 	return d.Source.Config.PublicURL + "/login/" + forgeName + "?" + url.Values{"next": {destination(next)}}.Encode()
 }
@@ -55,15 +56,16 @@ func (d *dashboard) signInAt(forgeName, next string) string {
 func (d *dashboard) signInPage(c *gin.Context, status int, next, problem string) {
 	form := signInForm{TakesToken: d.Door.TakesToken(), Next: destination(next), Problem: problem}
 	for _, name := range d.Door.Forges() {
-		form.Forges = append(form.Forges, signInLink{Forge: cmp.Or(brands[name], name), Address: d.signInAt(name, next)})
+		link := signInLink{Forge: cmp.Or(brands[name], name), Address: d.signInAt(name, next)}
+		form.Forges = append(form.Forges, link)
 	}
 	d.render(c, status, page{Template: "signin", Title: "Sign in", Body: form})
 }
 
-func (d *dashboard) turnAway(c *gin.Context, err error) {
+func (d *dashboard) refuseVisitor(c *gin.Context, err error) {
 	next := c.Request.URL.RequestURI()
-	if lapsed, ok := errors.AsType[signin.Lapsed](err); ok {
-		redirect(c, d.signInAt(lapsed.Forge, next))
+	if expired, ok := errors.AsType[signin.ExpiredError](err); ok {
+		redirect(c, d.signInAt(expired.Forge, next))
 		return
 	}
 	if errors.Is(err, signin.ErrTooManyTries) {
@@ -75,14 +77,15 @@ func (d *dashboard) turnAway(c *gin.Context, err error) {
 		d.render(c, status, p)
 		return
 	}
-	if errors.Is(err, signin.ErrNobody) {
+	if errors.Is(err, signin.ErrNotSignedIn) {
 		// Not a redirect, which a script would follow to a 200.
 		c.Header("WWW-Authenticate", signin.Challenge)
 		d.signInPage(c, http.StatusUnauthorized, next, "")
 		return
 	}
 	d.warn(c, "could not check a session", err)
-	d.signInPage(c, http.StatusBadGateway, next, "The forge does not answer, and it decides what you may read. Load this page again in a moment.")
+	d.signInPage(c, http.StatusBadGateway, next,
+		"The Git host does not answer, so your access cannot be checked. Load this page again in a moment.")
 }
 
 const wrongToken = "That is not the admin token. It is admin_token in the service's configuration."
@@ -97,7 +100,7 @@ func (d *dashboard) offerSignIn(c *gin.Context) { d.signInPage(c, http.StatusOK,
 func (d *dashboard) signInWithToken(c *gin.Context) {
 	c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, maxFormBytes)
 	next := c.PostForm("next")
-	switch err := d.Door.EnterWithToken(c.Writer, c.Request, c.PostForm("token")); {
+	switch err := d.Door.SignInWithToken(c.Writer, c.Request, c.PostForm("token")); {
 	case err == nil:
 		redirect(c, d.base+destination(next))
 	case errors.Is(err, signin.ErrTooManyTries):
@@ -121,21 +124,24 @@ func (d *dashboard) finishSignIn(c *gin.Context) {
 	case err == nil:
 		redirect(c, d.base+destination(next))
 	case errors.Is(err, signin.ErrStale):
-		d.signInPage(c, http.StatusBadRequest, next, "That sign-in took too long, or began in another browser or tab. Try again.")
+		d.signInPage(c, http.StatusBadRequest, next,
+			"That sign-in took too long, or began in another browser or tab. Try again.")
 	case errors.Is(err, signin.ErrDeclined):
-		d.signInPage(c, http.StatusForbidden, next, "The forge did not grant access. Try again, and authorize planwarden when it asks.")
+		d.signInPage(c, http.StatusForbidden, next,
+			"The Git host did not grant access. Try again, and authorize planwarden when it asks.")
 	default:
 		d.warn(c, "a sign-in failed", err)
-		d.signInPage(c, http.StatusBadGateway, next, "The forge did not complete the sign-in. Try again; if that fails too, the service's log has the cause.")
+		d.signInPage(c, http.StatusBadGateway, next,
+			"The Git host did not complete the sign-in. Try again; if that fails too, the service's log has the cause.")
 	}
 }
 
 func (d *dashboard) signOut(c *gin.Context) {
-	if err := d.Door.Leave(c.Writer, c.Request); err != nil {
+	if err := d.Door.SignOut(c.Writer, c.Request); err != nil {
 		d.warn(c, "could not store a sign-out", err)
-		const remedy = "The store did not take the sign-out. Try again in a moment. " +
+		const remedy = "The sign-out could not be saved in the store. Try again in a moment. " +
 			"If you must leave this browser now, delete its cookies."
-		d.render(c, http.StatusServiceUnavailable, trouble("You are still signed in", remedy))
+		d.render(c, http.StatusServiceUnavailable, errorPage("You are still signed in", remedy))
 		return
 	}
 	redirect(c, d.base+"/login")

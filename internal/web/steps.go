@@ -11,8 +11,8 @@ import (
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// fate is a line of a step's ledger.
-type fate struct {
+// ledgerRow is one planned change and its outcome, as the ledger of a step shows it.
+type ledgerRow struct {
 	plan.Entry
 	Badge badge
 	// Note says what became of the old object.
@@ -21,24 +21,31 @@ type fate struct {
 	Lost bool
 }
 
-// ledger has the worst first once a step has gone wrong. Until then it keeps
-// the plan's order, so that lines stay in place while someone watches.
-func ledger(step overview.StepDetail) []fate {
-	fates := make([]fate, len(step.Ledger.Entries))
+// ledger returns the rows of a step's ledger. While the step runs they keep the plan's order, so that they do not move
+// while someone watches. After that, the worst outcomes come first.
+func ledger(step overview.StepDetail) []ledgerRow {
+	rows := make([]ledgerRow, len(step.Ledger.Entries))
 	for i, entry := range step.Ledger.Entries {
-		fates[i] = newFate(step, entry)
+		rows[i] = newLedgerRow(step, entry)
 	}
 	if step.Phase != record.Started {
 		order := []plan.Status{plan.Failed, plan.Begun, plan.NotStarted, plan.Done}
-		slices.SortStableFunc(fates, func(a, b fate) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+		slices.SortStableFunc(rows, func(a, b ledgerRow) int {
+			return slices.Index(order, a.Status) - slices.Index(order, b.Status)
+		})
 	}
-	return fates
+	return rows
 }
 
-func newFate(step overview.StepDetail, entry plan.Entry) fate {
-	f := fate{Entry: entry, Badge: map[plan.Status]badge{
-		plan.Done: {good, "Done"}, plan.Failed: {bad, "Failed"}, plan.Begun: {bad, "Unfinished"}, plan.NotStarted: {quiet, "Not started"},
-	}[entry.Status]}
+var statusBadges = map[plan.Status]badge{
+	plan.Done:       {good, "Done"},
+	plan.Failed:     {bad, "Failed"},
+	plan.Begun:      {bad, "Unfinished"},
+	plan.NotStarted: notStarted,
+}
+
+func newLedgerRow(step overview.StepDetail, entry plan.Entry) ledgerRow {
+	f := ledgerRow{Entry: entry, Badge: statusBadges[entry.Status]}
 	switch {
 	case step.Uncertain() && entry.Status != plan.Done && entry.Status != plan.Failed:
 		f.Badge = badge{bad, "Unknown"}
@@ -49,7 +56,8 @@ func newFate(step overview.StepDetail, entry plan.Entry) fate {
 	case slices.Contains(step.Recovered, entry.Address):
 		f.Note = "no longer missing"
 	case entry.Destructive && entry.Gone && entry.Status != plan.Done:
-		f.Note, f.Lost = "the old one is gone", true
+		f.Note = "the old one is gone"
+		f.Lost = true
 	case entry.Spared:
 		f.Note = "the old one was not touched"
 	case entry.Destructive && entry.Action == plan.Update:
@@ -58,7 +66,7 @@ func newFate(step overview.StepDetail, entry plan.Entry) fate {
 	return f
 }
 
-// updateLoss says what a destructive update takes. Only its plan tells, which may have expired.
+// updateLoss describes what a destructive update loses. The details are in its plan, which may have expired.
 func updateLoss(planned *record.Plan, address string) string {
 	var change plan.Change
 	if planned != nil && planned.Review != nil {
@@ -78,10 +86,10 @@ func updateLoss(planned *record.Plan, address string) string {
 	return "only a backup can undo it"
 }
 
-// lossList names what a run has destroyed, with what is down apart from the rest.
+// lossList names what a run has destroyed, grouped by outcome.
 type lossList struct {
-	// Down were not created again, and Doubted may be gone. Recovered are back, or were given up.
-	Down, Doubted, Recovered []string
+	// Down were not created again, and MaybeGone may be gone. Recovered were restored or dismissed.
+	Down, MaybeGone, Recovered []string
 	// Planned were destroyed or replaced as the plan said.
 	Planned []string
 }
@@ -98,7 +106,7 @@ func losses(run overview.Run) (list lossList) {
 			case entry.Gone:
 				list.Down = append(list.Down, entry.Label)
 			default:
-				list.Doubted = append(list.Doubted, entry.Label)
+				list.MaybeGone = append(list.MaybeGone, entry.Label)
 			}
 		}
 	}
@@ -123,11 +131,14 @@ func stepReview(step overview.StepDetail) *report.Outline {
 	if step.Planned == nil || step.Planned.Review == nil {
 		return nil
 	}
-	// A root that is being applied has no advice on how to avoid it.
-	return new(report.Root{Path: step.Root, State: report.Applying, Engine: step.Planned.Engine, Review: step.Planned.Review}.Outline())
+	// The state Applying leaves out the advice on how to avoid each change, which would come too late here.
+	root := report.Root{
+		Path: step.Root, State: report.Applying, Engine: step.Planned.Engine, Review: step.Planned.Review,
+	}
+	return new(root.Outline())
 }
 
-// plans are a request's current ones.
+// plans are the current plans of a merge request.
 type plans struct {
 	Ref   record.Ref
 	Roots []report.Outline

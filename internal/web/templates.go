@@ -30,16 +30,16 @@ func newTemplates(l links) templates {
 	return sync.OnceValues(func() (*template.Template, error) {
 		return template.New("").Funcs(template.FuncMap{
 			"to": l.to, "runLink": l.run, "requestLink": l.request, "rootLink": l.root, "asset": l.asset,
-			"prose": prose, "phrase": phrase, "clean": markdown.Clean, "short": message.Short, "join": strings.Join, "counted": counted,
+			"prose": prose, "phrase": phrase, "clean": markdown.Clean, "short": message.Short, "join": strings.Join,
 			"ago": ago, "moment": moment, "stamp": stamp, "took": took,
-			"runTitle": runTitle, "runBadge": runBadge, "consent": consent, "losses": losses,
+			"runTitle": runTitle, "runBadge": runBadge, "approval": approval, "losses": losses,
 			"runName": runName, "few": few, "split": strings.Split,
 			"mixedResults": mixedResults, "resultBadge": resultBadge,
 			"rootBadge": rootBadge, "holdBadge": holdBadge, "damageBadge": damageBadge, "guestBadge": guestBadge,
-			"stepBadge": stepBadge, "stepNotes": stepNotes, "stepReview": stepReview, "ledger": ledger, "plans": newPlans,
+			"stepBadge": stepBadge, "stepNotes": stepNotes, "stepReview": stepReview, "ledger": ledger,
 			"stateBadge": stateBadge, "severityBadge": severityBadge, "eventBadge": eventBadge, "sign": sign,
-			"listedGuestBadges": listedGuestBadges,
-			"diagnostics":       report.Diagnostics, "headline": report.Headline,
+			"listedGuestBadges": listedGuestBadges, "plans": newPlans,
+			"diagnostics": report.Diagnostics, "headline": report.Headline,
 		}).ParseFS(files, "templates/*.html")
 	})
 }

@@ -13,12 +13,14 @@ import (
 )
 
 // converter leaves out raw HTML and links to scripts, as goldmark does unless told otherwise.
-var converter = sync.OnceValue(func() goldmark.Markdown { return goldmark.New(goldmark.WithExtensions(extension.Table)) })
+var converter = sync.OnceValue(func() goldmark.Markdown {
+	return goldmark.New(goldmark.WithExtensions(extension.Table))
+})
 
 var (
 	// alertMark is the line by which forges colour a quote.
 	alertMark = regexp.MustCompile(`(?m)^> \[![A-Z]+\]\n`)
-	// foldTitle would go with its HTML. What it folds is shown unfolded.
+	// foldTitle matches the title of a <details> block, which goldmark would drop as raw HTML.
 	foldTitle = regexp.MustCompile(`(?m)^<details><summary>(.*)</summary>$`)
 )
 
@@ -63,7 +65,7 @@ func ago(at time.Time) string {
 	return at.UTC().Format("2 Jan 2006")
 }
 
-// took counts up to now while there is no end.
+// took formats the time from start to end, or to now if end is zero.
 func took(start, end time.Time) string {
 	if end.IsZero() {
 		end = time.Now()

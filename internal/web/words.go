@@ -83,8 +83,8 @@ func unsavedRoots(s overview.Status) (n int) {
 	return n
 }
 
-// consent says on whose approval a run started, or nothing for one that has not.
-func consent(run overview.Run) string {
+// approval says who or what approved a run. It returns "" for a run that has no approvers and has not started.
+func approval(run overview.Run) string {
 	var logins []string
 	for _, user := range run.Approvers {
 		logins = append(logins, user.Login)
@@ -120,7 +120,7 @@ func driftedRoots(s overview.Status) (n int) {
 	return n
 }
 
-// verdict is the first page's heading: the worst news.
+// verdict returns the overview's heading, which names the most serious problem.
 func verdict(s overview.Status) string {
 	certain := slices.ContainsFunc(s.Missing, func(d overview.Damage) bool { return d.Cause != record.MayBeGone })
 	switch {

@@ -30,7 +30,7 @@ var description []byte
 // TokenFile is where a service without an admin_token keeps a token for the commands on its host.
 func TokenFile(dataDir string) string { return filepath.Join(dataDir, "admin.token") }
 
-// Warden is the part of the bot that the admin token can set to work.
+// Warden is the part of the bot that the API calls for a caller with the admin token.
 type Warden interface {
 	Release(ctx context.Context, ref record.Ref, actor string) error
 	SetFreeze(context.Context, record.Freeze) error
@@ -38,10 +38,10 @@ type Warden interface {
 	CheckDrift(ctx context.Context, glob string) ([]drift.Checked, error)
 }
 
-// Options are what the API is served from. All are required.
+// Options are the API's dependencies. All are required.
 type Options struct {
 	Source  overview.Source
-	Door    *signin.Door
+	Door    *signin.Authenticator
 	Warden  Warden
 	Secrets *redact.Redactor
 	Log     *slog.Logger
@@ -75,7 +75,8 @@ func Unknown(c *gin.Context) {
 		return
 	}
 	headers(c)
-	c.AbortWithStatusJSON(c.Writer.Status(), Problem{"the API has no such route or method: see " + Prefix + "/openapi.json"})
+	problem := Problem{"the API has no such route or method: see " + Prefix + "/openapi.json"}
+	c.AbortWithStatusJSON(c.Writer.Status(), problem)
 }
 
 func headers(c *gin.Context) {
@@ -93,7 +94,7 @@ func describe(c *gin.Context) {
 	c.Data(http.StatusOK, "application/json", document)
 }
 
-// call is one request by someone who may make it.
+// call is one authenticated HTTP request.
 type call struct {
 	Options
 	gin    *gin.Context
@@ -101,7 +102,7 @@ type call struct {
 	reader *overview.Reader
 }
 
-// refusal is an error that is the caller's to mend.
+// refusal is an error that is sent to the caller as it is, with an HTTP status.
 type refusal struct {
 	status int
 	text   string
@@ -113,16 +114,17 @@ func badRequest(format string, args ...any) error {
 	return refusal{http.StatusBadRequest, fmt.Sprintf(format, args...)}
 }
 
-var errForge = refusal{http.StatusBadGateway, "the forge could not be asked what you may read: try again"}
+var errForge = refusal{http.StatusBadGateway, "could not check your access with the Git host: try again"}
 
-// reading takes the admin token, or a dashboard's session.
+// reading wraps a handler that only reads. It accepts the admin token or a dashboard session.
 func (o Options) reading(handle func(call) error) gin.HandlerFunc {
-	return o.serve(handle, o.Door.ScriptOrSession)
+	return o.serve(handle, o.Door.FromTokenOrSession)
 }
 
-// acting takes no cookie, so that no page, ours or another's, can make a browser act.
+// acting wraps a handler that needs the admin token. It accepts no cookie, so that no web page can make a browser call
+// the handler.
 func (o Options) acting(handle func(call) error) gin.HandlerFunc {
-	return o.serve(handle, o.Door.Script)
+	return o.serve(handle, o.Door.FromToken)
 }
 
 func (o Options) serve(handle func(call) error, identify func(*http.Request) (signin.Visitor, error)) gin.HandlerFunc {
@@ -130,9 +132,10 @@ func (o Options) serve(handle func(call) error, identify func(*http.Request) (si
 		visitor, err := identify(g.Request)
 		c := call{Options: o, gin: g, ctx: g.Request.Context(), reader: o.Source.For(visitor)}
 		switch {
-		case errors.Is(err, signin.ErrNobody):
+		case errors.Is(err, signin.ErrNotSignedIn):
 			g.Header("WWW-Authenticate", signin.Challenge)
-			err = refusal{http.StatusUnauthorized, "the token is missing or wrong: send the service's admin_token as `Authorization: Bearer TOKEN`"}
+			err = refusal{http.StatusUnauthorized,
+				"the token is missing or wrong: send the service's admin_token as `Authorization: Bearer TOKEN`"}
 		case errors.Is(err, signin.ErrTooManyTries):
 			g.Header("Retry-After", signin.RetryAfter)
 			err = refusal{http.StatusTooManyRequests, "too many wrong tokens: send the service's admin_token"}
@@ -151,27 +154,28 @@ func (o Options) serve(handle func(call) error, identify func(*http.Request) (si
 }
 
 func (c call) fail(err error, admin bool) {
-	no, refused := errors.AsType[refusal](err)
+	answer, isRefusal := errors.AsType[refusal](err)
 	switch {
-	case refused:
+	case isRefusal:
 	case errors.Is(err, overview.ErrNotFound):
-		no = refusal{http.StatusNotFound, err.Error()}
+		answer = refusal{http.StatusNotFound, err.Error()}
 	case errors.Is(err, overview.ErrCursor):
-		no = refusal{http.StatusBadRequest, err.Error()}
+		answer = refusal{http.StatusBadRequest, err.Error()}
 	default:
 		if c.ctx.Err() == nil {
 			c.Log.Error("an API call failed", "route", c.gin.FullPath(), "error", err)
 		}
-		// An error can name a record, and so a repository.
-		if no = (refusal{http.StatusInternalServerError, "the store could not be read: see the service's log"}); admin {
-			no.text = c.Secrets.String(err.Error())
+		// Only an admin sees the error, because it can contain a record's key, and so the name of a repository.
+		answer = refusal{http.StatusInternalServerError, "the store could not be read: see the service's log"}
+		if admin {
+			answer.text = c.Secrets.String(err.Error())
 		}
 	}
 	if c.gin.Writer.Written() {
-		// A broken connection is the only way left to say that the answer is not whole.
+		// Breaking the connection is the only way left to show that the response is incomplete.
 		panic(http.ErrAbortHandler)
 	}
 	c.gin.Writer.Header().Del("Content-Type")
 	c.gin.Writer.Header().Del("Content-Disposition")
-	c.gin.JSON(no.status, Problem{no.text})
+	c.gin.JSON(answer.status, Problem{answer.text})
 }

@@ -72,7 +72,7 @@ func TestBadInputGetsItsCauseAndRemedy(t *testing.T) {
 		{400, "POST /freeze", `{"repo": "https://gitlab.com/a", "reason": "b"}`, "a glob"},
 		{400, "POST /freeze", `{"repo": "a", "reason": "b", "forge": "gitea"}`, "one of gitlab"},
 		{400, "POST /freeze", `{"repo": "a", "reason": "b", "until": "2001-01-01T00:00:00Z"}`, "has passed"},
-		{404, "DELETE /freeze?repo=infra/prod", "", "no freeze in force"},
+		{404, "DELETE /freeze?repo=infra/prod", "", "no active freeze"},
 		{500, "POST /drift?repo=other", "", "nothing matches other"},
 	} {
 		method, path, _ := strings.Cut(bad.call, " ")

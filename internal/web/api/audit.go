@@ -47,17 +47,20 @@ func (c call) attach(contentType, name string) {
 // export writes all pages, and holds only one at a time.
 func (c call) export(pages auditPages, write func([]AuditEntry) error) error {
 	q, err := c.query()
-	for q.Limit = MaxLimit; err == nil; {
-		var page overview.Page[overview.Entry]
-		page, err = pages(c.ctx, q)
-		if err = c.whole(err); err == nil {
-			err = write(each(page.Items, newAuditEntry))
-		}
-		if q.Cursor = page.Next; q.Cursor == "" {
-			break
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	q.Limit = MaxLimit
+	for {
+		page, err := pages(c.ctx, q)
+		if err := c.requireComplete(err); err != nil {
+			return err
+		}
+		if err := write(each(page.Items, newAuditEntry)); err != nil || page.Next == "" {
+			return err
+		}
+		q.Cursor = page.Next
+	}
 }
 
 func jsonLines(w io.Writer) func([]AuditEntry) error {
@@ -76,7 +79,10 @@ func csvRows(w io.Writer) func([]AuditEntry) error {
 	rows := [][]string{{"at", "event", "actor", "forge", "repo", "number", "comment", "detail"}}
 	return func(entries []AuditEntry) error {
 		for _, e := range entries {
-			rows = append(rows, []string{e.At.Format(time.RFC3339), cell(e.Event), cell(e.Actor), cell(e.Forge), cell(e.Repo), number(e.Number), number(e.Comment), cell(e.Detail)})
+			rows = append(rows, []string{
+				e.At.Format(time.RFC3339), cell(e.Event), cell(e.Actor), cell(e.Forge), cell(e.Repo),
+				number(e.Number), number(e.Comment), cell(e.Detail),
+			})
 		}
 		err := csv.NewWriter(w).WriteAll(rows)
 		rows = nil
@@ -84,8 +90,8 @@ func csvRows(w io.Writer) func([]AuditEntry) error {
 	}
 }
 
-// formula matches where a spreadsheet may see one begin: at a cell's start and,
-// in the locales that split CSV there, after a semicolon.
+// formula matches the places where a spreadsheet may start a formula: at the start of a cell, and after a semicolon,
+// which separates cells in some locales.
 var formula = regexp.MustCompile(`(^|;)([\s\p{Z}\p{Cf}"]*[=+\-@＝＋－＠])`)
 
 // cell keeps text from being run as a formula.

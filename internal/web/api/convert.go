@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// each never returns nil, so that an empty list is written as one.
+// each converts the items of a list. It never returns nil, so that an empty list is encoded as [] and not as null.
 func each[From, To any](list []From, convert func(From) To) []To {
 	converted := make([]To, len(list))
 	for i, item := range list {
@@ -31,16 +31,25 @@ func maybe[From, To any](from *From, convert func(From) To) *To {
 func texts(list []string) []string { return append([]string{}, list...) }
 
 func newCounts(n plan.Counts) Counts {
-	return Counts{Create: n.Create, Update: n.Update, Replace: n.Replace, Delete: n.Delete, Forget: n.Forget, Import: n.Import, Move: n.Move}
+	return Counts{
+		Create: n.Create, Update: n.Update, Replace: n.Replace, Delete: n.Delete, Forget: n.Forget,
+		Import: n.Import, Move: n.Move,
+	}
 }
 
 // String returns such words as "1 to add, 1 to replace".
 func (n Counts) String() string {
-	return plan.Counts{Create: n.Create, Update: n.Update, Replace: n.Replace, Delete: n.Delete, Forget: n.Forget, Import: n.Import, Move: n.Move}.String()
+	return plan.Counts{
+		Create: n.Create, Update: n.Update, Replace: n.Replace, Delete: n.Delete, Forget: n.Forget,
+		Import: n.Import, Move: n.Move,
+	}.String()
 }
 
 func newRequest(r overview.Request) Request {
-	return Request{ID: r.Ref.Key(), Forge: r.Repo.Forge, Repo: r.Repo.Path, Number: r.Ref.Number, Name: r.Name, Title: r.Title, URL: r.URL}
+	return Request{
+		ID: r.Ref.Key(), Forge: r.Repo.Forge, Repo: r.Repo.Path, Number: r.Ref.Number, Name: r.Name,
+		Title: r.Title, URL: r.URL,
+	}
 }
 
 func newRun(r overview.Run) Run {
@@ -52,7 +61,7 @@ func newRun(r overview.Run) Run {
 		WaitsFor: r.Waiting, DestructiveFailure: r.DestructiveFailure(),
 		ChangeName: r.ChangeTicket().Name, ChangeURL: r.ChangeTicket().URL,
 		Rollback: r.Rollback(), Results: each(r.Results(), newResult),
-		Refusals: each(r.Refusals, func(no message.Refusal) string { return strings.TrimSpace(no.Reason + " " + no.Remedy) }),
+		Refusals: each(r.Refusals, refusalText),
 	}
 	if r.Restore != nil {
 		run.Guests = each(r.Restore.Guests, newRestoredGuest)
@@ -62,6 +71,8 @@ func newRun(r overview.Run) Run {
 	}
 	return run
 }
+
+func refusalText(r message.Refusal) string { return strings.TrimSpace(r.Reason + " " + r.Remedy) }
 
 func newResult(r overview.Result) Result {
 	return Result{Root: r.Root, Kind: string(r.Kind), Phase: string(r.Phase)}
@@ -76,7 +87,8 @@ func newRestoredGuest(g *record.GuestRestore) RestoredGuest {
 
 func newDamage(d overview.Damage) Damage {
 	damage := Damage{
-		Root: d.Root, Address: d.Address, Label: d.Label, Cause: cmp.Or(string(d.Cause), "tainted"), Since: d.Since.UTC(),
+		Root: d.Root, Address: d.Address, Label: d.Label, Cause: cmp.Or(string(d.Cause), "tainted"),
+		Since:   d.Since.UTC(),
 		Request: newRequest(d.Request), Run: record.RunKey(d.Request.Ref, d.RunID),
 		Archive: d.Archive, Command: d.Remedy.Command,
 	}
@@ -96,15 +108,21 @@ func newHeld(h overview.Held) Held {
 }
 
 func newStep(s overview.StepDetail) Step {
-	step := Step{Root: s.Root, Phase: string(s.Phase), Counts: newCounts(s.Counts), Ledger: each(s.Ledger.Entries, newChange)}
+	step := Step{
+		Root: s.Root, Phase: string(s.Phase), Counts: newCounts(s.Counts), Ledger: each(s.Ledger.Entries, newChange),
+	}
 	if s.Log != nil {
-		step.Log, step.LogCut = s.Log.Text, s.Log.Cut
+		step.Log = s.Log.Text
+		step.LogCut = s.Log.Cut
 	}
 	return step
 }
 
 func newChange(e plan.Entry) Change {
-	return Change{Address: e.Address, Action: string(e.Action), Destructive: e.Destructive, Status: string(e.Status), Gone: e.Gone, Error: e.Error}
+	return Change{
+		Address: e.Address, Action: string(e.Action), Destructive: e.Destructive, Status: string(e.Status),
+		Gone: e.Gone, Error: e.Error,
+	}
 }
 
 func newHold(h overview.Hold) Hold {
@@ -117,7 +135,8 @@ func newLock(l overview.Lock) Lock {
 
 func newRoot(r overview.Root) Root {
 	root := Root{
-		ID: r.Key, Forge: r.Repo.Forge, Repo: r.Repo.Path, Path: r.Path, Hold: maybe(r.Hold, newHold), LastRun: maybe(r.Last, newRun),
+		ID: r.Key, Forge: r.Repo.Forge, Repo: r.Repo.Path, Path: r.Path, Hold: maybe(r.Hold, newHold),
+		LastRun: maybe(r.Last, newRun),
 		Drift:   maybe(r.Drift, func(d overview.Drift) DriftedRoot { return newDriftedRoot(d.DriftedRoot) }),
 		Missing: each(r.Missing, newDamage), Tainted: each(r.Tainted, newDamage),
 	}
@@ -133,7 +152,10 @@ func newFreeze(f overview.Freeze) Freeze {
 }
 
 func newTicket(t overview.Ticket) Ticket {
-	ticket := Ticket{Kind: string(t.Kind), Title: t.Title, Name: t.Receipt.Name, URL: t.Receipt.URL, Opened: t.Opened.UTC(), Request: newRequest(t.Request)}
+	ticket := Ticket{
+		Kind: string(t.Kind), Title: t.Title, Name: t.Receipt.Name, URL: t.Receipt.URL, Opened: t.Opened.UTC(),
+		Request: newRequest(t.Request),
+	}
 	if t.Run != 0 {
 		ticket.Run = record.RunKey(t.Ref, t.Run)
 	}
@@ -146,7 +168,8 @@ func newOfflineAgent(a overview.OfflineAgent) OfflineAgent {
 
 func newStatus(s overview.Status) Status {
 	return Status{
-		Failed: each(s.Failed, newRun), Tickets: each(s.Tickets, newTicket), Running: each(s.Running, newRun), Waiting: each(s.Waiting, newRun),
+		Failed: each(s.Failed, newRun), Tickets: each(s.Tickets, newTicket), Running: each(s.Running, newRun),
+		Waiting: each(s.Waiting, newRun),
 		Missing: each(s.Missing, newDamage), Tainted: each(s.Tainted, newDamage), Tokens: each(s.Tokens, newToken),
 		BrokenFiles: each(s.Faults, func(f config.Fault) BrokenFile { return BrokenFile(f) }),
 		Held:        each(s.Held, newHeld), Drift: each(s.Drift, newDrift), Freezes: each(s.Freezes, newFreeze),
@@ -154,7 +177,10 @@ func newStatus(s overview.Status) Status {
 	}
 }
 
-// newAuditEntry gives no comment to the entries of a run that a merge started.
+// newAuditEntry leaves Comment at 0 for a run that was started by a merge, and not by a comment.
 func newAuditEntry(e overview.Entry) AuditEntry {
-	return AuditEntry{At: e.At.UTC(), Event: e.Event, Actor: e.Actor, Forge: e.Repo.Forge, Repo: e.Repo.Path, Number: e.Ref.Number, Comment: max(e.Comment, 0), Detail: e.Detail}
+	return AuditEntry{
+		At: e.At.UTC(), Event: e.Event, Actor: e.Actor, Forge: e.Repo.Forge, Repo: e.Repo.Path, Number: e.Ref.Number,
+		Comment: max(e.Comment, 0), Detail: e.Detail,
+	}
 }

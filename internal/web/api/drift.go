@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// Drift is what a look at a repository's default branch found.
+// Drift is the result of a drift check on a repository's default branch.
 type Drift struct {
 	Forge   string    `json:"forge"`
 	Repo    string    `json:"repo"`
@@ -24,7 +24,8 @@ type Drift struct {
 	// Roots lists those that have drifted or could not be planned.
 	Roots   []DriftedRoot `json:"roots"`
 	LeftOut []LeftOutRoot `json:"left_out"`
-	// Trouble, unless empty, is why the last try could look at no root. The rest is then from the look before.
+	// Trouble, unless empty, is why the last check could not plan any root. The other fields are then from the check
+	// before.
 	Trouble  string `json:"error,omitempty"`
 	IssueURL string `json:"issue_url,omitempty"`
 	// Undelivered, unless empty, is why the issue or a chat is not up to date.
@@ -55,7 +56,7 @@ type LeftOutRoot struct {
 	Reason string `json:"reason"`
 }
 
-// Checked returns the API's form of what a check found, for a reader.
+// Checked converts the results of a drift check to the API's types, worded for the reader's viewer.
 func Checked(ctx context.Context, reader *overview.Reader, found []drift.Checked) ([]Drift, error) {
 	converted := make([]Drift, len(found))
 	for i, checked := range found {
@@ -71,17 +72,24 @@ func Checked(ctx context.Context, reader *overview.Reader, found []drift.Checked
 
 func newDrift(d record.Drift) Drift {
 	return Drift{
-		Forge: d.Repo.Forge, Repo: cmp.Or(d.Path, d.Repo.Repo), Checked: d.Checked.UTC(), Branch: d.Branch, Commit: d.Commit,
-		Clean: d.Clean, Roots: each(d.Roots, newDriftedRoot), Trouble: d.Trouble, IssueURL: d.IssueURL,
-		LeftOut: each(d.LeftOut, func(r record.LeftOutRoot) LeftOutRoot { return LeftOutRoot{Path: r.Path, Reason: r.Reason} }),
+		Forge: d.Repo.Forge, Repo: cmp.Or(d.Path, d.Repo.Repo), Checked: d.Checked.UTC(), Branch: d.Branch,
+		Commit: d.Commit, Clean: d.Clean, Trouble: d.Trouble, IssueURL: d.IssueURL,
+		Roots: each(d.Roots, newDriftedRoot), LeftOut: each(d.LeftOut, newLeftOutRoot),
 	}
+}
+
+func newLeftOutRoot(r record.LeftOutRoot) LeftOutRoot {
+	return LeftOutRoot{Path: r.Path, Reason: r.Reason}
 }
 
 func newDriftedRoot(d record.DriftedRoot) DriftedRoot {
 	changes := each(d.Changes, func(c record.DriftedChange) DriftedChange {
 		return DriftedChange{Address: c.Address, Action: string(c.Action)}
 	})
-	return DriftedRoot{Path: d.Path, Since: d.Since.UTC(), Counts: newCounts(d.Counts), Changes: changes, Failed: d.Failed, Error: d.Error}
+	return DriftedRoot{
+		Path: d.Path, Since: d.Since.UTC(), Counts: newCounts(d.Counts), Changes: changes, Failed: d.Failed,
+		Error: d.Error,
+	}
 }
 
 func (c call) drift() error {

@@ -16,7 +16,7 @@ type Problem struct {
 	Error string `json:"error"`
 }
 
-// Counts are of a plan's managed resources.
+// Counts counts a plan's changes to managed resources, by action.
 type Counts struct {
 	Create  int `json:"create"`
 	Update  int `json:"update"`
@@ -62,12 +62,12 @@ type Run struct {
 	Refusals           []string `json:"refusals,omitempty"`
 	DestructiveFailure bool     `json:"destructive_failure"`
 	TicketURL          string   `json:"ticket_url,omitempty"`
-	// ChangeName and ChangeURL are those of the change ticket that it has started under, has filed, or waits for.
+	// ChangeName and ChangeURL identify the change ticket that the run started under, filed, or is waiting for.
 	ChangeName string `json:"change_name,omitempty"`
 	ChangeURL  string `json:"change_url,omitempty"`
 	// Rollback is true for an apply that returns all its roots to the target branch's code.
 	Rollback bool `json:"rollback"`
-	// Results has one for each of Roots.
+	// Results has one result for each of Roots.
 	Results []Result `json:"results"`
 	// Guests is empty unless the run is a restore.
 	Guests []RestoredGuest `json:"guests,omitempty"`
@@ -76,7 +76,7 @@ type Run struct {
 // Result is what a run has done to one root.
 type Result struct {
 	Root string `json:"root"`
-	// Kind is that of its plan: "change", "destroy" or "rollback".
+	// Kind is the kind of the root's plan: "change", "destroy" or "rollback".
 	Kind  string `json:"kind,omitempty"`
 	Phase string `json:"phase"`
 }
@@ -112,7 +112,7 @@ type Damage struct {
 type Token struct {
 	Forge   string `json:"forge"`
 	Setting string `json:"setting"`
-	// Match is that of the entry under repos which has the token.
+	// Match is the `match` of the entry under `repos` that has the token.
 	Match   string    `json:"match,omitempty"`
 	Expires time.Time `json:"expires"`
 }
@@ -134,7 +134,7 @@ type Step struct {
 	LogCut bool `json:"log_cut"`
 }
 
-// Change is the fate of one planned change.
+// Change is the outcome of one planned change.
 type Change struct {
 	Address     string `json:"address"`
 	Action      string `json:"action"`
@@ -145,7 +145,7 @@ type Change struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Hold keeps all other requests from applying.
+// Hold keeps all other merge requests from applying.
 type Hold struct {
 	Request Request   `json:"request"`
 	Since   time.Time `json:"since,omitzero"`
@@ -155,14 +155,14 @@ type Hold struct {
 	Unsaved bool `json:"unsaved"`
 }
 
-// Lock is a root, a state or a group that is held or wanted.
+// Lock is the lock of a root, a state or a group. It is held, or runs are waiting for it.
 type Lock struct {
 	ID   string `json:"id"`
 	Kind string `json:"kind"`
 	// Name is the root's path, or the name of the state or the group.
 	Name string `json:"name"`
 	Hold *Hold  `json:"hold,omitempty"`
-	// Line has the IDs of the runs that want it, in order.
+	// Line has the IDs of the runs in the lock's queue, in order.
 	Line []string `json:"line"`
 }
 
@@ -191,11 +191,11 @@ type FreezeOrder struct {
 	Until  time.Time `json:"until,omitzero"`
 }
 
-// Freeze is one in force.
+// Freeze is an active freeze.
 type Freeze struct {
 	FreezeOrder
 	Since time.Time `json:"since,omitzero"`
-	// Configured is true for one in the service's configuration, which the API cannot lift.
+	// Configured is true for a freeze in the service's configuration, which the API cannot lift.
 	Configured bool `json:"configured"`
 	// Covers has the paths of the known repositories that it stops.
 	Covers []string `json:"covers"`
@@ -213,7 +213,7 @@ type Ticket struct {
 	Run string `json:"run,omitempty"`
 }
 
-// Held is a request's hold on roots.
+// Held is a merge request's hold on roots.
 type Held struct {
 	Hold
 	Roots []string `json:"roots"`
@@ -233,9 +233,9 @@ type Status struct {
 	Drift         []Drift        `json:"drift"`
 	Freezes       []Freeze       `json:"freezes"`
 	OfflineAgents []OfflineAgent `json:"offline_agents"`
-	// Tokens is empty but for the admin token.
+	// Tokens is empty unless the caller has the admin token.
 	Tokens []Token `json:"tokens"`
-	// BrokenFiles is empty but for the admin token.
+	// BrokenFiles is empty unless the caller has the admin token.
 	BrokenFiles []BrokenFile `json:"broken_files"`
 }
 
@@ -245,7 +245,7 @@ type BrokenFile struct {
 	Reason string `json:"reason"`
 }
 
-// OfflineAgent is an agent of which no host is online.
+// OfflineAgent is an agent that has no host online.
 type OfflineAgent struct {
 	Name  string    `json:"name"`
 	Since time.Time `json:"since"`

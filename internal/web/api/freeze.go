@@ -21,7 +21,7 @@ const (
 	maxReasonBytes = 500
 )
 
-// freeze takes the place of one with the same glob and forge.
+// freeze sets a freeze. It replaces an existing freeze that has the same glob and forge.
 func (c call) freeze() error {
 	f, err := c.orderedFreeze()
 	if err != nil {
@@ -50,32 +50,38 @@ func (c call) orderedFreeze() (record.Freeze, error) {
 	decoder := json.NewDecoder(http.MaxBytesReader(c.gin.Writer, c.gin.Request.Body, maxOrderBytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&order); err != nil {
-		return record.Freeze{}, badRequest(`the body must be JSON such as {"repo": "infra/**", "reason": "Year end"}: %v`, err)
+		const example = `{"repo": "infra/**", "reason": "Year end"}`
+		return record.Freeze{}, badRequest("the body must be JSON such as %s: %v", example, err)
 	}
 	f := record.Freeze{
-		Match: strings.Trim(order.Repo, "/ "), Forge: order.Forge, Reason: strings.TrimSpace(markdown.Line(order.Reason)),
-		By: actor(order.By), Since: time.Now().UTC(), Until: order.Until.UTC(),
+		Match: strings.Trim(order.Repo, "/ "), Forge: order.Forge,
+		Reason: strings.TrimSpace(markdown.Line(order.Reason)),
+		By:     actor(order.By), Since: time.Now().UTC(), Until: order.Until.UTC(),
 	}
 	forges := slices.Sorted(maps.Keys(c.Source.Config.Forges))
 	switch {
 	case f.Match == "":
 		return f, badRequest("repo is missing: give a repository's path, or a glob such as infra/** or **")
 	case f.Reason == "" || len(f.Reason) > maxReasonBytes:
-		return f, badRequest("reason must say why, in %d bytes at most: it is shown to whoever is refused", maxReasonBytes)
+		return f, badRequest("reason must say why, in %d bytes at most: it is shown when an apply is refused",
+			maxReasonBytes)
 	case f.Forge != "" && !slices.Contains(forges, f.Forge):
 		return f, badRequest("forge must be one of %s", strings.Join(forges, ", "))
 	case f.Over(f.Since):
-		return f, badRequest("until has passed already: give a later time, or none")
+		return f, badRequest("until has passed already: give a later time, or leave it out")
 	}
 	return f, checkGlob(f.Match)
 }
 
 func (c call) lift() error {
-	f := record.Freeze{Match: strings.Trim(c.gin.Query("repo"), "/ "), Forge: c.gin.Query("forge"), By: actor(c.gin.Query("by"))}
+	f := record.Freeze{
+		Match: strings.Trim(c.gin.Query("repo"), "/ "), Forge: c.gin.Query("forge"), By: actor(c.gin.Query("by")),
+	}
 	err := c.Warden.LiftFreeze(c.ctx, f)
 	if errors.Is(err, freezes.ErrNoSuchFreeze) {
 		return refusal{http.StatusNotFound,
-			"no freeze in force was set through the API with exactly that repo and forge: list them with `planwarden freeze`"}
+			"no active freeze was set through the API with exactly that repo and forge: " +
+				"list the freezes with `planwarden freeze`"}
 	}
 	if err == nil {
 		c.gin.Status(http.StatusNoContent)

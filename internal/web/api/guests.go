@@ -12,7 +12,7 @@ import (
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// Guest is a VM or a container that a state has, or is missing. What is secret or not known is left out.
+// Guest is a VM or container that is in a state, or is missing. Secret and unknown values are left out.
 type Guest struct {
 	Name string `json:"name,omitempty"`
 	// Kind is "VM" or "container".
@@ -29,7 +29,7 @@ type Guest struct {
 	Repo   string `json:"repo"`
 	Root   string `json:"root"`
 	RootID string `json:"root_id"`
-	// Address is that of its resource.
+	// Address is the address of the guest's resource.
 	Address string `json:"address"`
 	// Seen is when a plan last read it from its state.
 	Seen time.Time `json:"seen,omitzero"`
@@ -103,7 +103,7 @@ func (c call) exportGuests(filter overview.GuestFilter) error {
 		return err
 	}
 	guests, err := c.reader.AllGuests(c.ctx, filter, q.Repo)
-	if err = c.whole(err); err != nil {
+	if err := c.requireComplete(err); err != nil {
 		return err
 	}
 	rows := [][]string{guestColumns}

@@ -5,7 +5,7 @@ info:
   description: >-
     Reads what planwarden is doing, sets freezes and releases holds. Fields and
     the values of open lists may be added; none is removed or renamed. Times are in UTC.
-    The routes with the tag `agent` are for `planwarden agent` alone, and change with its protocol's number.
+    The routes with the tag `agent` are for `planwarden agent` alone, and change with the version of its protocol.
 servers:
   - url: .
 security:
@@ -27,7 +27,7 @@ paths:
   /status:
     get:
       operationId: getStatus
-      summary: What needs a person, and what is under way
+      summary: What needs attention, and what is running
       responses:
         "200":
           description: The status
@@ -43,7 +43,7 @@ paths:
         - $ref: "#/components/parameters/Repo"
         - name: root
           in: query
-          description: A root's id, for only the runs that started on it
+          description: A root module's id. Only the runs that started on that root are listed
           schema: {type: string}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -70,7 +70,7 @@ paths:
   /locks:
     get:
       operationId: listLocks
-      summary: The locks that are held or wanted
+      summary: The locks that are held, or that runs are waiting for
       parameters:
         - $ref: "#/components/parameters/Repo"
         - $ref: "#/components/parameters/Limit"
@@ -99,7 +99,7 @@ paths:
   /roots:
     get:
       operationId: listRoots
-      summary: The roots that were planned, applied or found to have drifted
+      summary: The root modules that were planned, applied or found to have drifted
       parameters:
         - $ref: "#/components/parameters/Repo"
         - $ref: "#/components/parameters/Limit"
@@ -123,7 +123,7 @@ paths:
           schema: {type: string, maxLength: 200}
         - name: status
           in: query
-          description: Only the guests of which this is true
+          description: Only the guests with this status
           schema: {type: string, enum: [missing, drifted]}
         - name: format
           in: query
@@ -143,7 +143,7 @@ paths:
   /freeze:
     get:
       operationId: listFreezes
-      summary: The freezes in force
+      summary: The active freezes
       parameters:
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -258,7 +258,7 @@ paths:
             schema: {$ref: "#/components/schemas/AgentHello"}
       responses:
         "200":
-          description: It may
+          description: The agent may connect
           content:
             application/json:
               schema: {$ref: "#/components/schemas/AgentWelcome"}
@@ -289,7 +289,7 @@ paths:
     put:
       operationId: agentUpdate
       tags: [agent]
-      summary: Tells of a changed file, or of a shutdown
+      summary: Reports a changed configuration, or a shutdown
       security: [{agentToken: []}]
       requestBody:
         required: true
@@ -298,7 +298,7 @@ paths:
             schema: {$ref: "#/components/schemas/AgentStatus"}
       responses:
         "200":
-          description: It is noted
+          description: The status was recorded
           content:
             application/json:
               schema: {type: object}
@@ -310,7 +310,7 @@ paths:
       security: [{agentToken: []}]
       responses:
         "200":
-          description: It has ended
+          description: The session has ended
           content:
             application/json:
               schema: {type: object}
@@ -327,11 +327,11 @@ paths:
       parameters:
         - name: after
           in: query
-          description: The last call that the agent has taken. Later ones are sent until a poll names them
+          description: The last call that the agent has received. Later calls are sent again until a poll acknowledges them
           schema: {type: integer, format: int64}
       responses:
         "200":
-          description: The calls, or none
+          description: The calls. The list may be empty
           content:
             application/json:
               schema: {type: array, items: {$ref: "#/components/schemas/AgentCall"}}
@@ -369,7 +369,7 @@ paths:
       security: [{agentToken: []}]
       responses:
         "200":
-          description: Their names
+          description: The names of the backups
           content:
             application/json:
               schema: {type: array, items: {type: string}}
@@ -385,7 +385,7 @@ paths:
       security: [{agentToken: []}]
       responses:
         "200":
-          description: The forge's answer
+          description: The Git host's response
           content:
             application/x-git-upload-pack-advertisement:
               schema: {type: string, format: binary}
@@ -406,7 +406,7 @@ paths:
             schema: {type: string, format: binary}
       responses:
         "200":
-          description: The forge's answer
+          description: The Git host's response
           content:
             application/x-git-upload-pack-result:
               schema: {type: string, format: binary}
@@ -431,13 +431,13 @@ paths:
         default: {$ref: "#/components/responses/AgentProblem"}
 components:
   securitySchemes:
-    agentToken: {type: http, scheme: bearer, description: "One under `agents` in the server's file"}
+    agentToken: {type: http, scheme: bearer, description: "A token under `agents` in the server's configuration file"}
     adminToken: {type: http, scheme: bearer}
     session:
       type: apiKey
       in: cookie
       name: planwarden_session
-      description: The dashboard's. It reads what its user may read on the forge.
+      description: The dashboard's session cookie. It can read what its user may read on the Git host.
   parameters:
     AgentSession: {name: session, in: path, required: true, schema: {type: string}}
     AgentSource:
@@ -449,7 +449,7 @@ components:
     Repo:
       name: repo
       in: query
-      description: A repository's path, a group's, or a glob
+      description: The path of a repository or a group, or a glob
       schema: {type: string}
     Limit:
       name: limit
@@ -470,15 +470,15 @@ components:
       description: >-
         400 for bad input, 401 without an agent's token, 404 for code that is not the agent's, 409 for an
         agent that is refused, 410 for a session that has ended, 413 for a body over the limit, 421 for a
-        session that another instance may have, 429 for too many requests, 502 and 503 when the forge or the store fails
+        session that another instance may have, 429 for too many requests, 502 and 503 when the Git host or the store fails
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
     Problem:
       description: >-
-        400 for bad input, 401 without a good token, 404 for what is absent or
+        400 for bad input, 401 without a valid token, 404 for what is absent or
         hidden, 409 for a refusal, 429 for a wrong token after too many,
-        500 for a fault, 502 when the forge does not say what a user may read
+        500 for an internal error, 502 when the Git host does not say what a user may read
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -487,7 +487,7 @@ components:
       type: object
       required: [protocol, version, host, key_id, status]
       properties:
-        protocol: {type: integer, description: "Must be the server's"}
+        protocol: {type: integer, description: "Must equal the server's protocol number"}
         version: {type: string}
         host: {type: string, description: "Names the agent's data_dir"}
         key_id: {type: string, description: "A hash that is keyed with the agent's secret_key"}
@@ -496,7 +496,7 @@ components:
       type: object
       required: [repos, parallel_plans, draining]
       properties:
-        repos: {type: array, nullable: true, items: {type: object}, description: "Its file's entries, without secrets"}
+        repos: {type: array, nullable: true, items: {type: object}, description: "The entries of the agent's configuration, without secrets"}
         parallel_plans: {type: integer, minimum: 1, maximum: 64}
         draining: {type: boolean}
     AgentWelcome:
@@ -504,10 +504,10 @@ components:
       required: [agent, version, lease_ms, matches]
       properties:
         session: {type: string}
-        agent: {type: string, description: "Its name in the server's file"}
-        version: {type: string, description: "The server's"}
+        agent: {type: string, description: "The agent's name in the server's configuration file"}
+        version: {type: string, description: "The server's version"}
         lease_ms: {type: integer, format: int64}
-        matches: {type: array, nullable: true, items: {type: string}, description: "Of the entries that name the agent"}
+        matches: {type: array, nullable: true, items: {type: string}, description: "The `match` of each entry that names the agent"}
         checks: {type: object, description: "The operator's checks in those entries, by `match`, for doctor to try"}
     AgentCall:
       type: object
@@ -517,13 +517,13 @@ components:
         cancels: {type: integer, format: int64, description: "An earlier call whose result is no longer wanted"}
         method: {type: string, example: plan, description: "The package internal/executor/agent/protocol lists them"}
         target: {type: object, description: "The repository or the merge request"}
-        handle: {type: integer, format: int64, description: "Calls with one handle are carried out in order"}
+        handle: {type: integer, format: int64, description: "Calls with the same handle are carried out in order"}
         run: {type: integer, format: int64}
-        args: {nullable: true, description: "As the method says"}
+        args: {nullable: true, description: "Depends on the method"}
     AgentResult:
       type: object
       properties:
-        value: {nullable: true, description: "As the method says"}
+        value: {nullable: true, description: "Depends on the method"}
         error:
           type: object
           required: [message]
@@ -585,7 +585,7 @@ components:
       properties:
         missing: {type: array, items: {$ref: "#/components/schemas/Damage"}}
         tainted: {type: array, items: {$ref: "#/components/schemas/Damage"}}
-        failed: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Runs that went wrong and were not put right since"}
+        failed: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Runs that went wrong and have not been fixed since"}
         tickets: {type: array, items: {$ref: "#/components/schemas/Ticket"}}
         running: {type: array, items: {$ref: "#/components/schemas/Run"}}
         waiting: {type: array, items: {$ref: "#/components/schemas/Run"}}
@@ -593,10 +593,10 @@ components:
         drift: {type: array, items: {$ref: "#/components/schemas/Drift"}}
         freezes: {type: array, items: {$ref: "#/components/schemas/Freeze"}}
         offline_agents: {type: array, items: {$ref: "#/components/schemas/OfflineAgent"}}
-        tokens: {type: array, items: {$ref: "#/components/schemas/Token"}, description: "Empty but for the admin token"}
+        tokens: {type: array, items: {$ref: "#/components/schemas/Token"}, description: "Empty unless the caller has the admin token"}
         broken_files:
           type: array
-          description: Customers' files that cannot be used. Empty but for the admin token
+          description: Customers' files that cannot be used. Empty unless the caller has the admin token
           items: {$ref: "#/components/schemas/BrokenFile"}
     BrokenFile:
       type: object
@@ -606,7 +606,7 @@ components:
         reason: {type: string, description: "A line for each mistake"}
     OfflineAgent:
       type: object
-      description: An agent of which no host is online. A user gets those that serve a repository which they may read
+      description: An agent that has no host online. A user sees only the agents that serve a repository which they may read
       required: [name, since]
       properties:
         name: {type: string}
@@ -626,7 +626,7 @@ components:
         ticket_name: {type: string}
         ticket_url: {type: string}
         archive: {type: string, description: "The backup from before that apply"}
-        command: {type: string, description: "The comment on the request that restores or untaints it. Absent if none can"}
+        command: {type: string, description: "The merge request comment that restores or untaints it. Absent if no command can"}
     Token:
       type: object
       description: A token of the configuration that expires within two weeks, or has expired
@@ -634,13 +634,13 @@ components:
       properties:
         forge: {type: string}
         setting: {type: string, description: "Such as forges.gitlab.token or state_token"}
-        match: {type: string, description: "That of the entry under repos which has the token"}
+        match: {type: string, description: "The `match` of the entry under `repos` that has the token"}
         expires: {type: string, format: date-time}
     Request:
       type: object
       required: [id, forge, repo, number, name, title, url]
       properties:
-        id: {type: string, description: "It outlasts a rename of the repository"}
+        id: {type: string, description: "Stays the same when the repository is renamed"}
         forge: {type: string}
         repo: {type: string}
         number: {type: integer, format: int64}
@@ -659,7 +659,7 @@ components:
         approvers: {type: array, items: {type: string}}
         roots: {type: array, items: {type: string}, description: "Until the run starts, only those that the command names"}
         commit: {type: string}
-        emergency: {type: string, description: "The reason for which approvals and windows were passed over"}
+        emergency: {type: string, description: "The reason for skipping approvals and windows"}
         no_backup: {type: boolean}
         cancelled_by: {type: string}
         received: {type: string, format: date-time}
@@ -669,10 +669,10 @@ components:
         refusals: {type: array, items: {type: string}, description: "Markdown"}
         destructive_failure: {type: boolean}
         ticket_url: {type: string}
-        change_name: {type: string, description: "The change ticket that it has started under, has filed, or waits for"}
+        change_name: {type: string, description: "The change ticket that the run started under, filed, or is waiting for"}
         change_url: {type: string}
         rollback: {type: boolean, description: "True for an apply that returns all its roots to the target branch's code"}
-        results: {type: array, items: {$ref: "#/components/schemas/Result"}, description: "One for each of roots"}
+        results: {type: array, items: {$ref: "#/components/schemas/Result"}, description: "One result for each item of roots"}
         guests: {type: array, items: {$ref: "#/components/schemas/RestoredGuest"}, description: "Only for a restore"}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Only where one run is asked for"}
     Result:
@@ -681,8 +681,8 @@ components:
       required: [root, phase]
       properties:
         root: {type: string}
-        kind: {type: string, description: "That of its plan: change, destroy or rollback"}
-        phase: {type: string, description: "As a run's. queued for a root that was not started"}
+        kind: {type: string, description: "The kind of the root's plan: change, destroy or rollback"}
+        phase: {type: string, description: "The same values as a run's phase. queued for a root that was not started"}
     RestoredGuest:
       type: object
       required: [root, address, label, archive, stage]
@@ -697,7 +697,7 @@ components:
       required: [root, phase, counts, ledger, log, log_cut]
       properties:
         root: {type: string}
-        phase: {type: string, description: "As a run's"}
+        phase: {type: string, description: "The same values as a run's phase"}
         counts: {$ref: "#/components/schemas/Counts"}
         ledger: {type: array, items: {$ref: "#/components/schemas/Change"}}
         log: {type: string, description: "Redacted plain text"}
@@ -740,7 +740,7 @@ components:
         unknown: {type: boolean, description: "True while an apply may still be running"}
         unsaved: {type: boolean, description: "True while the backend lacks the state that an apply left"}
         roots: {type: array, items: {type: string}}
-        unsaved_roots: {type: array, items: {type: string}, description: "Those whose state is not saved"}
+        unsaved_roots: {type: array, items: {type: string}, description: "The roots whose state is not saved"}
     Lock:
       type: object
       required: [id, kind, name, line]
@@ -749,7 +749,7 @@ components:
         kind: {type: string, description: "root, state or group"}
         name: {type: string, description: "The root's path, or the name of the state or the group"}
         hold: {$ref: "#/components/schemas/Hold"}
-        line: {type: array, items: {type: string}, description: "The ids of the runs that want it, in order"}
+        line: {type: array, items: {type: string}, description: "The ids of the runs in its queue, in order"}
     Root:
       type: object
       required: [id, forge, repo, path, missing, tainted]
@@ -773,8 +773,8 @@ components:
         kind: {type: string, description: "VM or container"}
         vmid: {type: integer, format: int64}
         node: {type: string}
-        ips: {type: array, items: {type: string}, description: "The static ones, or else those that the guest reports. 16 at most"}
-        cores: {type: integer, description: "Of all sockets"}
+        ips: {type: array, items: {type: string}, description: "The static addresses, or else those that the guest reports. 16 at most"}
+        cores: {type: integer, description: "The total over all sockets"}
         memory_mb: {type: integer}
         disk_gb: {type: integer, description: "The sum of its own disks, rounded up"}
         template: {type: boolean}
@@ -782,7 +782,7 @@ components:
         repo: {type: string}
         root: {type: string}
         root_id: {type: string}
-        address: {type: string, description: "That of its resource"}
+        address: {type: string, description: "The address of the guest's resource"}
         seen: {type: string, format: date-time, description: "When a plan last read it from its state. Absent if the state no longer has it"}
         outdated: {type: boolean, description: "True when an apply has changed or destroyed it since then"}
         last_apply: {$ref: "#/components/schemas/GuestEvent"}
@@ -813,7 +813,7 @@ components:
         clean: {type: integer, description: "How many roots were planned and have not drifted"}
         roots: {type: array, items: {$ref: "#/components/schemas/DriftedRoot"}}
         left_out: {type: array, items: {$ref: "#/components/schemas/LeftOutRoot"}}
-        error: {type: string, description: "Why the last try could look at no root. The rest is then from the look before"}
+        error: {type: string, description: "Why the last check could not plan any root. The other fields are then from the check before"}
         issue_url: {type: string}
         undelivered: {type: string, description: "Why the issue or a chat is not up to date"}
     DriftedRoot:
@@ -843,21 +843,21 @@ components:
       required: [repo, reason]
       properties:
         repo: {type: string, description: "A path or a glob"}
-        forge: {type: string, description: "Absent for every forge"}
+        forge: {type: string, description: "Absent for a freeze on all Git hosts"}
         reason: {type: string}
         by: {type: string, description: "A name for the audit log"}
-        until: {type: string, format: date-time, description: "Absent until it is lifted"}
+        until: {type: string, format: date-time, description: "Absent for a freeze that lasts until it is lifted"}
     Freeze:
       type: object
       required: [repo, reason, configured, covers]
       properties:
         repo: {type: string, description: "A path or a glob"}
-        forge: {type: string, description: "Absent for every forge"}
+        forge: {type: string, description: "Absent for a freeze on all Git hosts"}
         reason: {type: string}
         by: {type: string, description: "A name for the audit log"}
-        until: {type: string, format: date-time, description: "Absent until it is lifted"}
+        until: {type: string, format: date-time, description: "Absent for a freeze that lasts until it is lifted"}
         since: {type: string, format: date-time}
-        configured: {type: boolean, description: "True for one in the service's configuration, which the API cannot lift"}
+        configured: {type: boolean, description: "True for a freeze in the service's configuration, which the API cannot lift"}
         covers: {type: array, items: {type: string}, description: "The known repositories that it stops"}
     Ticket:
       type: object

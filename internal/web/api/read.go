@@ -21,10 +21,11 @@ const (
 
 func (c call) status() error {
 	status, err := c.reader.Status(c.ctx)
-	if err = c.whole(err); err == nil {
-		c.gin.JSON(http.StatusOK, newStatus(status))
+	if err := c.requireComplete(err); err != nil {
+		return err
 	}
-	return err
+	c.gin.JSON(http.StatusOK, newStatus(status))
+	return nil
 }
 
 func (c call) runs() error {
@@ -54,21 +55,25 @@ func (c call) roots() error { return list(c, c.reader.Roots, newRoot) }
 
 func (c call) freezes() error { return list(c, c.reader.Freezes, newFreeze) }
 
-func list[From, To any](c call, read func(context.Context, overview.Query) (overview.Page[From], error), convert func(From) To) error {
+func list[From, To any](
+	c call, read func(context.Context, overview.Query) (overview.Page[From], error), convert func(From) To,
+) error {
 	q, err := c.query()
 	if err != nil {
 		return err
 	}
 	page, err := read(c.ctx, q)
-	if err = c.whole(err); err == nil {
-		c.gin.JSON(http.StatusOK, Page[To]{Items: each(page.Items, convert), Next: page.Next})
+	if err := c.requireComplete(err); err != nil {
+		return err
 	}
-	return err
+	c.gin.JSON(http.StatusOK, Page[To]{Items: each(page.Items, convert), Next: page.Next})
+	return nil
 }
 
 func (c call) query() (q overview.Query, err error) {
-	q.Repo, q.Cursor = c.gin.Query("repo"), c.gin.Query("cursor")
-	if q.Limit, err = strconv.Atoi(cmp.Or(c.gin.Query("limit"), defaultLimit)); err != nil || q.Limit < 1 || q.Limit > MaxLimit {
+	q = overview.Query{Repo: c.gin.Query("repo"), Cursor: c.gin.Query("cursor")}
+	q.Limit, err = strconv.Atoi(cmp.Or(c.gin.Query("limit"), defaultLimit))
+	if err != nil || q.Limit < 1 || q.Limit > MaxLimit {
 		return q, badRequest("limit must be a number from 1 to %d", MaxLimit)
 	}
 	return q, checkGlob(q.Repo)
@@ -81,10 +86,11 @@ func checkGlob(glob string) error {
 	return nil
 }
 
-// whole keeps a list that lacks a repository, since the forge did not answer, from passing for the whole.
-func (c call) whole(err error) error {
-	if doubt := c.reader.Doubt(); err == nil && doubt != nil {
-		c.Log.Warn("could not ask the forge what a user may read", "error", doubt)
+// requireComplete returns err, or errForge if a repository was left out because the forge did not answer. A script must
+// not mistake a partial list for the complete list.
+func (c call) requireComplete(err error) error {
+	if accessErr := c.reader.AccessError(); err == nil && accessErr != nil {
+		c.Log.Warn("could not ask the forge what a user may read", "error", accessErr)
 		return errForge
 	}
 	return err

@@ -9,14 +9,15 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// OfflineAgent is an agent of which no host is online.
+// OfflineAgent is an agent that has no host online.
 type OfflineAgent struct {
 	Name  string
 	Since time.Time
 }
 
-// offlineAgents are by name. A name tells of a customer, so only a reader of one of its repositories gets it.
-func (l *look) offlineAgents() (offline []OfflineAgent) {
+// offlineAgents lists the offline agents by name. A name can reveal a customer, so a viewer sees only the agents that
+// serve a repository which the viewer may read.
+func (l *lookup) offlineAgents() (offline []OfflineAgent) {
 	for _, name := range slices.Sorted(maps.Keys(l.Config.Agents)) {
 		if since := l.tx.Agent(name).Offline; !since.IsZero() {
 			offline = append(offline, OfflineAgent{Name: name, Since: since})
@@ -27,12 +28,12 @@ func (l *look) offlineAgents() (offline []OfflineAgent) {
 	}
 	served := l.reposByAgent()
 	return slices.DeleteFunc(offline, func(agent OfflineAgent) bool {
-		learn(l, served[agent.Name], itself)
-		return !slices.ContainsFunc(served[agent.Name], l.sees)
+		loadAccess(l, served[agent.Name], itself)
+		return !slices.ContainsFunc(served[agent.Name], l.canRead)
 	})
 }
 
-func (l *look) reposByAgent() map[string][]record.Ref {
+func (l *lookup) reposByAgent() map[string][]record.Ref {
 	served := map[string][]record.Ref{}
 	for _, known := range all[record.Repository](l, record.RepositoryPrefix) {
 		ref := record.ParseRepoKey(strings.TrimPrefix(known.Key, record.RepositoryPrefix))

@@ -11,8 +11,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Entry is one of the audit log. Repo and Request are empty for one that is
-// about no request, such as a freeze, which only an admin sees.
+// Entry is an entry of the audit log. Repo and Request are empty if it is not about a merge request, as with a freeze.
+// Only an admin sees those entries.
 type Entry struct {
 	record.Audit
 	Repo Repo
@@ -22,7 +22,9 @@ type Entry struct {
 
 // OfRun reports whether the entry is one that only a run writes. Comment is then that run's ID.
 func (e Entry) OfRun() bool {
-	phases := []record.Phase{record.Started, record.Succeeded, record.Failed, record.Interrupted, record.Unknown, record.Cancelled}
+	phases := []record.Phase{
+		record.Started, record.Succeeded, record.Failed, record.Interrupted, record.Unknown, record.Cancelled,
+	}
 	return slices.Contains(phases, record.Phase(e.Event))
 }
 
@@ -37,7 +39,7 @@ func (r *Reader) LatestAudit(ctx context.Context, q Query) (Page[Entry], error) 
 }
 
 func (r *Reader) audit(ctx context.Context, span store.Span, q Query) (Page[Entry], error) {
-	return read(ctx, r, func(l *look) Page[Entry] {
+	return read(ctx, r, func(l *lookup) Page[Entry] {
 		if repos, few := l.fewRepositories(q); few {
 			return l.indexedAudit(repos, span, q)
 		}
@@ -46,26 +48,27 @@ func (r *Reader) audit(ctx context.Context, span store.Span, q Query) (Page[Entr
 	})
 }
 
-// mostIndexed is how many repositories' entries are found through their indexes. The entries of more
-// are dense enough in the log itself.
-const mostIndexed = 50
+// maxIndexed is the most repositories whose entries are read through their indexes. With more, their entries are
+// frequent enough for a scan of the log itself.
+const maxIndexed = 50
 
-// fewRepositories returns those that the viewer may read and the query picks, unless they are many.
-func (l *look) fewRepositories(q Query) (repos []record.Ref, few bool) {
+// fewRepositories returns the repositories that the viewer may read and the query selects. few is false if there are
+// too many to use their indexes.
+func (l *lookup) fewRepositories(q Query) (repos []record.Ref, few bool) {
 	if l.viewer.Admin() && strings.Trim(q.Repo, "/ ") == "" {
 		return nil, false
 	}
 	for _, one := range all[struct{}](l, record.RepositoryPrefix) {
 		repos = append(repos, record.ParseRepoKey(strings.TrimPrefix(one.Key, record.RepositoryPrefix)))
 	}
-	repos = sets.Filter(repos, func(repo record.Ref) bool { return l.asks(q, repo) })
-	learn(l, repos, itself)
-	repos = sets.Filter(repos, l.sees)
-	return repos, len(repos) <= mostIndexed
+	repos = sets.Filter(repos, func(repo record.Ref) bool { return l.queryMatches(q, repo) })
+	loadAccess(l, repos, itself)
+	repos = sets.Filter(repos, l.canRead)
+	return repos, len(repos) <= maxIndexed
 }
 
 // indexedAudit returns a page of the entries of some repositories, and reads no others.
-func (l *look) indexedAudit(repos []record.Ref, span store.Span, q Query) (page Page[Entry]) {
+func (l *lookup) indexedAudit(repos []record.Ref, span store.Span, q Query) (page Page[Entry]) {
 	if q.Cursor != "" {
 		span.After = l.after(span.Prefix, q.Cursor)
 	}
@@ -97,7 +100,7 @@ func (l *look) indexedAudit(repos []record.Ref, span store.Span, q Query) (page 
 	return page
 }
 
-func (l *look) entry(a *record.Audit) Entry {
+func (l *lookup) entry(a *record.Audit) Entry {
 	entry := Entry{Audit: *a}
 	if a.Ref.Forge != "" {
 		entry.Repo = l.repo(a.Ref)
@@ -105,7 +108,7 @@ func (l *look) entry(a *record.Audit) Entry {
 	if a.Ref.Number != 0 {
 		entry.Request = l.name(a.Ref)
 	}
-	// A command is its author's own text, which they must not be able to hide.
+	// A command is shown as it was written, so that its author cannot get parts of it hidden.
 	if a.Event != record.EventCommand {
 		entry.Detail = l.oldMarkdown(a.Ref, a.Detail)
 	}

@@ -21,7 +21,7 @@ type Damage struct {
 	// Request and RunID name the apply that caused it.
 	Request Request
 	RunID   int64
-	// Ticket is nil unless it has an incident. That may be closed, or not opened yet.
+	// Ticket is the incident ticket, or nil. It may be closed, or not opened yet.
 	Ticket  *record.Ticket
 	Archive string
 	Remedy  message.Remedy
@@ -30,9 +30,9 @@ type Damage struct {
 }
 
 // missing lists what is missing from a root, as its lock has it.
-func (l *look) missing(lock *record.Lock) (missing []Damage) {
+func (l *lookup) missing(lock *record.Lock) (missing []Damage) {
 	for _, m := range lock.Missing {
-		if !l.sees(m.Ref) {
+		if !l.canRead(m.Ref) {
 			continue
 		}
 		missing = append(missing, Damage{
@@ -45,7 +45,7 @@ func (l *look) missing(lock *record.Lock) (missing []Damage) {
 }
 
 // restoring returns the run in a lock's queue that restores a missing resource, or nil.
-func (l *look) restoring(lock *record.Lock, m record.Missing) *record.Run {
+func (l *lookup) restoring(lock *record.Lock, m record.Missing) *record.Run {
 	atWork := func(g *record.GuestRestore) bool { return g.Lost.Same(m) && !g.Over() }
 	for _, key := range lock.Queue {
 		if run := l.tx.Run(key); run.Restore != nil && slices.ContainsFunc(run.Restore.Guests, atWork) {
@@ -55,9 +55,9 @@ func (l *look) restoring(lock *record.Lock, m record.Missing) *record.Run {
 	return nil
 }
 
-// tainted lists what a root's last apply has left tainted, as the newest plan since shows it.
-// It leaves out a half-made replacement, since the resource that it replaces is listed as missing.
-func (l *look) tainted(root rootHistory) (tainted []Damage) {
+// tainted lists what a root's last apply has left tainted, according to the newest plan after that apply. It leaves out
+// an incomplete replacement, since the resource that it replaces is listed as missing.
+func (l *lookup) tainted(root rootHistory) (tainted []Damage) {
 	if !root.failedHere() {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (l *look) tainted(root rootHistory) (tainted []Damage) {
 }
 
 // planAfter returns the newest good plan of a root that was made after its last apply, or nil.
-func (l *look) planAfter(root rootHistory) (newest *record.Plan) {
+func (l *lookup) planAfter(root rootHistory) (newest *record.Plan) {
 	after := root.apply.Ended
 	for _, ref := range append([]record.Ref{root.apply.Ref}, root.lock.Watchers...) {
 		planned := l.tx.Request(ref).Root(root.path)
@@ -101,7 +101,7 @@ func (l *look) planAfter(root rootHistory) (newest *record.Plan) {
 	return newest
 }
 
-func (l *look) ticket(ref record.Ref, id int64) *record.Ticket {
+func (l *lookup) ticket(ref record.Ref, id int64) *record.Ticket {
 	if ticket := l.tx.Ticket(record.TicketKey(ref, id)); ticket.ID != 0 {
 		return ticket
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// failureNews is how long a failure that left nothing missing is shown after its root was let go.
-	failureNews = 7 * 24 * time.Hour
+	// failureShownFor is how long a failure that left nothing missing is still shown after its root was released.
+	failureShownFor = 7 * 24 * time.Hour
 	// historyDepth is how many of a root's runs are looked at for its last apply.
 	historyDepth = 20
 )
@@ -20,13 +20,13 @@ const (
 type rootHistory struct {
 	path string
 	lock *record.Lock
-	// apply is nil if there was none, or it has expired.
+	// apply is nil if the root was never applied, or if the run's record has expired.
 	apply *record.Run
 	// repairs are the repairs and restores after it, the newest first.
 	repairs []*record.Run
 }
 
-func (l *look) rootHistory(repo record.Ref, path string, lock *record.Lock) rootHistory {
+func (l *lookup) rootHistory(repo record.Ref, path string, lock *record.Lock) rootHistory {
 	root := rootHistory{path: path, lock: lock}
 	span := store.Span{Prefix: record.RootHistoryPrefix(repo, path), Backward: true, Limit: historyDepth}
 	keys, err := record.List[string](l.ctx, l.Store, span)
@@ -74,8 +74,8 @@ func (h rootHistory) repaired(address string) bool {
 	})
 }
 
-// putRight reports whether all that the last apply broke here was restored, untainted or given up.
-func (h rootHistory) putRight() bool {
+// fixed reports whether everything that the last apply broke in this root was restored, untainted or dismissed.
+func (h rootHistory) fixed() bool {
 	step := h.apply.Step(h.path)
 	hold := h.lock.Hold()
 	if len(step.Unfinished) > 0 || hold != nil && (hold.Kind == record.HoldUnknown || hold.Kind == record.HoldUnsaved) {
@@ -94,10 +94,10 @@ func (h rootHistory) putRight() bool {
 	return broken > 0
 }
 
-// failures lists the runs that went wrong in a root, and that nothing has put right since.
-func (l *look) failures(root rootHistory) (failed []*record.Run) {
-	recent := root.lock.Hold() != nil || l.now.Sub(root.lock.Changed) <= failureNews
-	if recent && restoreBrokeOff(root.last(), root.path) {
+// failures lists the runs that went wrong in a root, and whose damage has not been fixed.
+func (l *lookup) failures(root rootHistory) (failed []*record.Run) {
+	recent := root.lock.Hold() != nil || l.now.Sub(root.lock.Changed) <= failureShownFor
+	if recent && restoreFailedMidway(root.last(), root.path) {
 		failed = append(failed, root.last())
 	}
 	run := root.apply
@@ -111,8 +111,8 @@ func (l *look) failures(root rootHistory) (failed []*record.Run) {
 	return failed
 }
 
-// stillFailed reports whether an apply that went wrong is still the last word in a root.
-func (l *look) stillFailed(root rootHistory) bool {
+// stillFailed reports whether a root's last apply, which went wrong, still needs attention.
+func (l *lookup) stillFailed(root rootHistory) bool {
 	run := root.apply
 	request := l.tx.Request(run.Ref)
 	if root.lock.Hold() == nil && request.Facts.Head != run.EndHead {
@@ -120,15 +120,16 @@ func (l *look) stillFailed(root rootHistory) bool {
 	}
 	if root.failedHere() {
 		planned := request.Root(root.path)
-		return !root.putRight() && (planned == nil || planned.State != record.RootFinished)
+		return !root.fixed() && (planned == nil || planned.State != record.RootFinished)
 	}
 	// A run that was stopped between two roots has failed in neither.
 	ranBadly := func(s *record.Step) bool { return s.Phase != record.Succeeded && s.Phase != record.Queued }
 	return request.LastRun == run.ID && !slices.ContainsFunc(run.Steps, ranBadly)
 }
 
-// restoreBrokeOff reports whether a run failed to restore a guest that was not missing, and so may have taken it down.
-func restoreBrokeOff(run *record.Run, path string) bool {
+// restoreFailedMidway reports whether a run failed to restore a guest that was not missing, and so may have taken it
+// down.
+func restoreFailedMidway(run *record.Run, path string) bool {
 	if run == nil || run.Restore == nil || !run.WentWrong() {
 		return false
 	}

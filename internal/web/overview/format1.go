@@ -7,20 +7,21 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Records from format 1 hold text, which may name requests in other repositories. This file takes those out.
+// Records in format 1 contain finished text, which may name merge requests in other repositories. This file hides those
+// names from viewers.
 
-// elsewhere stands for a request that the viewer may not know of.
+// elsewhere replaces the name of a merge request that the viewer may not see.
 const elsewhere = "another merge request"
 
 var (
-	// requestLink matches what markdown.Link makes of a request's name, and captures its address.
+	// requestLink matches what markdown.Link makes of a merge request's name, and captures its address.
 	requestLink = regexp.MustCompile(`\[(?:\\.|[^\]\\])*(?:!|\\#)\d+\]\(([^\s()]+)\)`)
-	// requestName matches a request's name in plain text, and captures its repository.
+	// requestName matches a merge request's name in plain text, and captures its repository.
 	requestName = regexp.MustCompile(`(\S+)[!#]\d+`)
 )
 
-// oldMarkdown returns what the viewer may read of Markdown that was written for a request.
-func (l *look) oldMarkdown(ref record.Ref, text string) string {
+// oldMarkdown returns what the viewer may read of Markdown that was written for a merge request.
+func (l *lookup) oldMarkdown(ref record.Ref, text string) string {
 	return requestLink.ReplaceAllStringFunc(text, func(link string) string {
 		own := l.tx.Request(ref).Facts.URL
 		if l.viewer.Admin() || own != "" && path.Dir(requestLink.FindStringSubmatch(link)[1]) == path.Dir(own) {
@@ -31,7 +32,7 @@ func (l *look) oldMarkdown(ref record.Ref, text string) string {
 }
 
 // oldText is oldMarkdown for plain text that was written for a repository.
-func (l *look) oldText(repo record.Ref, text string) string {
+func (l *lookup) oldText(repo record.Ref, text string) string {
 	return requestName.ReplaceAllStringFunc(text, func(name string) string {
 		if l.viewer.Admin() || requestName.FindStringSubmatch(name)[1] == l.repo(repo).Path {
 			return name
@@ -40,10 +41,11 @@ func (l *look) oldText(repo record.Ref, text string) string {
 	})
 }
 
-// hideInOldRun does that for the text in a run.
-func (l *look) hideInOldRun(run *record.Run) {
-	if wait := run.Wait; wait != nil && wait.Kind == record.WaitText && l.oldMarkdown(run.Ref, wait.Cause) != wait.Cause {
-		// Who asked for that apply must go too.
+// hideInOldRun applies oldMarkdown to the text in a run.
+func (l *lookup) hideInOldRun(run *record.Run) {
+	wait := run.Wait
+	if wait != nil && wait.Kind == record.WaitText && l.oldMarkdown(run.Ref, wait.Cause) != wait.Cause {
+		// The text also names the user who asked for that apply, so all of it is replaced.
 		wait.Cause = "the apply of " + elsewhere
 	}
 	for i := range run.Refusals {

@@ -2,7 +2,6 @@ package overview
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -11,30 +10,35 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Freeze is a freeze in force. A glob can name what a viewer may not know of,
-// so all but an admin get one Freeze for each repository of theirs that it covers.
+// Freeze is an active freeze. Its glob can reveal repositories that a viewer may not see, so a viewer who is not an
+// admin gets one Freeze for each covered repository that the viewer may read.
 type Freeze struct {
 	record.Freeze
-	// Configured is true for one in the configuration, and not from the API.
+	// Configured is true for a freeze from the configuration, and false for a freeze from the API.
 	Configured bool
-	// Repos has the paths of the repositories that it covers, of those that were met so far.
+	// Repos has the paths of the known repositories that the freeze covers.
 	Repos []string
 }
 
-// Freezes lists those in force.
+// Freezes lists the active freezes.
 func (r *Reader) Freezes(ctx context.Context, q Query) (Page[Freeze], error) {
-	return read(ctx, r, func(l *look) Page[Freeze] { return cut(l, l.freezes(), "freeze/", q, Freeze.key) })
+	return read(ctx, r, func(l *lookup) Page[Freeze] { return paginate(l, l.freezes(), "freeze/", q, Freeze.key) })
 }
 
 func (f Freeze) key() string {
-	return fmt.Sprint(f.Match, "\n", f.Forge, "\n", f.Since.UTC().Format(time.RFC3339Nano), "\n", f.Until.UTC().Format(time.RFC3339Nano), "\n", f.Reason)
+	since := f.Since.UTC().Format(time.RFC3339Nano)
+	until := f.Until.UTC().Format(time.RFC3339Nano)
+	return strings.Join([]string{f.Match, f.Forge, since, until, f.Reason}, "\n")
 }
 
-func (l *look) freezes() (found []Freeze) {
-	repos := sync.OnceValue(func() []record.Listed[record.Repository] { return all[record.Repository](l, record.RepositoryPrefix) })
+func (l *lookup) freezes() (found []Freeze) {
+	repos := sync.OnceValue(func() []record.Listed[record.Repository] {
+		return all[record.Repository](l, record.RepositoryPrefix)
+	})
 	for _, f := range *l.tx.Freezes() {
 		if !f.Over(l.now) {
-			found = append(found, l.shown(Freeze{Freeze: f}, repos(), func(forgeName, path string) bool { return f.Covers(forgeName, path, l.now) })...)
+			covers := func(forgeName, path string) bool { return f.Covers(forgeName, path, l.now) }
+			found = append(found, l.shown(Freeze{Freeze: f}, repos(), covers)...)
 		}
 	}
 	for _, entry := range l.Config.Repos {
@@ -44,7 +48,9 @@ func (l *look) freezes() (found []Freeze) {
 		}
 		for _, f := range entry.Freezes {
 			if f.Contains(l.now) {
-				stop := record.Freeze{Match: entry.Match, Forge: entry.Forge, Reason: f.Reason, Since: f.Start, Until: f.End}
+				stop := record.Freeze{
+					Match: entry.Match, Forge: entry.Forge, Reason: f.Reason, Since: f.Start, Until: f.End,
+				}
 				found = append(found, l.shown(Freeze{Freeze: stop, Configured: true}, repos(), serves)...)
 			}
 		}
@@ -54,7 +60,9 @@ func (l *look) freezes() (found []Freeze) {
 }
 
 // shown returns what the viewer sees of a freeze.
-func (l *look) shown(f Freeze, repos []record.Listed[record.Repository], covers func(forgeName, path string) bool) (found []Freeze) {
+func (l *lookup) shown(
+	f Freeze, repos []record.Listed[record.Repository], covers func(forgeName, path string) bool,
+) (found []Freeze) {
 	var covered []record.Ref
 	var paths []string
 	for _, one := range repos {
@@ -68,10 +76,12 @@ func (l *look) shown(f Freeze, repos []record.Listed[record.Repository], covers 
 	if l.viewer.Admin() {
 		return []Freeze{f}
 	}
-	learn(l, covered, itself)
+	loadAccess(l, covered, itself)
 	for i, ref := range covered {
-		if l.sees(ref) {
-			f.Match, f.Forge, f.Repos = paths[i], ref.Forge, []string{paths[i]}
+		if l.canRead(ref) {
+			f.Match = paths[i]
+			f.Forge = ref.Forge
+			f.Repos = []string{paths[i]}
 			found = append(found, f)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// lossesByLock returns what is missing, by the name of each lock that has any.
-func (l *look) lossesByLock() map[string][]record.Missing {
+// lossesByLock returns the missing resources, by the name of the lock that records them.
+func (l *lookup) lossesByLock() map[string][]record.Missing {
 	losses := map[string][]record.Missing{}
 	for _, one := range all[record.Lock](l, record.LockPrefix) {
 		if len(one.Record.Missing) > 0 {
@@ -23,8 +23,8 @@ func (l *look) lossesByLock() map[string][]record.Missing {
 }
 
 // guestsOf returns a repository's guests in order: those of its lists, and those that are missing from its states.
-func (l *look) guestsOf(repo record.Ref, losses map[string][]record.Missing) (guests []Guest) {
-	// rootOf has the locks whose losses are this repository's.
+func (l *lookup) guestsOf(repo record.Ref, losses map[string][]record.Missing) (guests []Guest) {
+	// rootOf maps the name of each of this repository's locks to its root.
 	rootOf := map[string]string{}
 	for lock := range losses {
 		if root, ours := strings.CutPrefix(lock, record.RootLock(repo, "")); ours {
@@ -46,8 +46,9 @@ func (l *look) guestsOf(repo record.Ref, losses map[string][]record.Missing) (gu
 			}
 			placed = append(placed, lost)
 			root := rootOf[lock]
-			// Another repository may have lost it from a shared state. Then only that one's readers get a new row.
-			if !markMissing(guests, root, lost) && lost.Guest != nil && l.sees(lost.Ref) {
+			// Another repository may have lost the guest from a shared state. Only that repository's readers then get a
+			// new row.
+			if !markMissing(guests, root, lost) && lost.Guest != nil && l.canRead(lost.Ref) {
 				guests = append(guests, l.unlisted(repo, root, lost, departed[root]))
 			}
 		}
@@ -56,13 +57,15 @@ func (l *look) guestsOf(repo record.Ref, losses map[string][]record.Missing) (gu
 	return guests
 }
 
-func (l *look) listed(repo record.Ref, list *record.GuestList) []Guest {
-	drifted, pending := l.driftedAddresses(repo, list.Root), pendingByListedAddress(list)
+func (l *lookup) listed(repo record.Ref, list *record.GuestList) []Guest {
+	drifted := l.driftedAddresses(repo, list.Root)
+	pending := pendingByListedAddress(list)
 	blank := Guest{RepoRef: repo, Repo: l.repo(repo), Root: list.Root, Seen: list.Taken}
 	state := hashing.Sum(list.Lock)[:8]
 	guests := make([]Guest, len(list.Guests))
 	for i, listed := range list.Guests {
-		g, since := blank, pending[listed.Address]
+		g := blank
+		since := pending[listed.Address]
 		events := listed.After(since)
 		g.ManagedGuest = listed.ManagedGuest
 		g.LastApply = l.guestEvent(events.LastApply)
@@ -89,7 +92,7 @@ func pendingByListedAddress(list *record.GuestList) map[string]record.GuestEvent
 }
 
 // driftedAddresses returns the addresses, as the state has them, that the last drift check of a root would change.
-func (l *look) driftedAddresses(repo record.Ref, root string) map[string]bool {
+func (l *lookup) driftedAddresses(repo record.Ref, root string) map[string]bool {
 	drifted := map[string]bool{}
 	for _, finding := range l.tx.DriftReport(repo).Findings {
 		if finding.Path != root || finding.Review == nil {
@@ -104,17 +107,17 @@ func (l *look) driftedAddresses(repo record.Ref, root string) map[string]bool {
 	return drifted
 }
 
-func (l *look) guestEvent(event record.RunEvent) *GuestEvent {
+func (l *lookup) guestEvent(event record.RunEvent) *GuestEvent {
 	switch {
 	case event.At.IsZero():
 		return nil
-	case !l.sees(event.Ref):
+	case !l.canRead(event.Ref):
 		return &GuestEvent{At: event.At}
 	}
 	return &GuestEvent{At: event.At, Request: l.name(event.Ref), RunKey: record.RunKey(event.Ref, event.Run)}
 }
 
-// markMissing marks the guest of a root that was lost, and reports whether there is one.
+// markMissing marks the lost guest among a root's guests, and reports whether it found that guest.
 func markMissing(guests []Guest, root string, lost record.Missing) bool {
 	for i := range guests {
 		if g := &guests[i]; g.Root == root && isLost(&g.ManagedGuest, lost) {
@@ -126,14 +129,16 @@ func markMissing(guests []Guest, root string, lost record.Missing) bool {
 }
 
 // unlisted returns a missing guest that its state no longer has. Its size and IP addresses are those that it last had.
-func (l *look) unlisted(repo record.Ref, root string, lost record.Missing, departed []record.ListedGuest) Guest {
+func (l *lookup) unlisted(repo record.Ref, root string, lost record.Missing, departed []record.ListedGuest) Guest {
 	g := Guest{RepoRef: repo, Repo: l.repo(repo), Root: root, Missing: lost.Cause, Archive: lost.Archive}
 	for _, was := range departed {
 		if isLost(&was.ManagedGuest, lost) {
 			g.ManagedGuest = was.ManagedGuest
 		}
 	}
-	g.Address, g.Guest, g.Vanished = lost.Address, *lost.Guest, false
+	g.Address = lost.Address
+	g.Guest = *lost.Guest
+	g.Vanished = false
 	run := l.tx.Run(lost.RunKey())
 	event := record.RunEvent{Ref: lost.Ref, Run: lost.Run, At: cmp.Or(run.Ended, lost.Since)}
 	g.LastApply = l.guestEvent(event)

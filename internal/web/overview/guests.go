@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Guest is a VM or a container that a state has, or is missing.
+// Guest is a VM or container that is in a state, or is missing.
 type Guest struct {
 	plan.ManagedGuest
 	// RepoRef has no number.
@@ -25,12 +25,12 @@ type Guest struct {
 	Seen time.Time
 	// Outdated is true when an apply has changed it since then.
 	Outdated bool
-	// LastApply and LastBackup are nil if planwarden has made none.
+	// LastApply and LastBackup are nil if planwarden has never changed the guest, or never backed it up.
 	LastApply, LastBackup *GuestEvent
 	Archive               string
 	// Drifted is true when the last drift check would change it, or it has vanished.
 	Drifted bool
-	// Missing is empty unless it is.
+	// Missing says why the guest is missing, or is empty.
 	Missing     record.MissingCause
 	CMDBWarning string
 
@@ -53,7 +53,7 @@ const (
 	OnlyDrifted = "drifted"
 )
 
-// LongestSearch is in characters.
+// LongestSearch is the most characters that GuestFilter.Search may have.
 const LongestSearch = 200
 
 // GuestFilter picks guests. Its zero value picks all.
@@ -93,7 +93,7 @@ func (f GuestFilter) picks(g Guest) bool {
 
 const guestCursor = "guest/"
 
-// setKey takes a text that tells apart the states that a root has had.
+// setKey sets the guest's sort key. state tells apart the different states that a root has had.
 func (g *Guest) setKey(state string) {
 	g.key = guestsKey(g.RepoRef) + strings.Join([]string{g.Root, g.Name, g.Address, g.VMID, state}, "\n")
 }
@@ -102,7 +102,7 @@ func guestsKey(repo record.Ref) string { return repo.RepoKey() + "\n" }
 
 // Guests lists guests by repository, root and name. It reads only the repositories that its page needs.
 func (r *Reader) Guests(ctx context.Context, filter GuestFilter, q Query) (Page[Guest], error) {
-	return read(ctx, r, func(l *look) Page[Guest] {
+	return read(ctx, r, func(l *lookup) Page[Guest] {
 		after := strings.TrimPrefix(l.after(guestCursor, q.Cursor), guestCursor)
 		losses := l.lossesByLock()
 		var found []Guest
@@ -115,7 +115,7 @@ func (r *Reader) Guests(ctx context.Context, filter GuestFilter, q Query) (Page[
 				found = append(found, sets.Filter(l.guestsOf(repo, losses), wanted)...)
 			}
 		}
-		page := cut(l, found, guestCursor, q, func(g Guest) string { return g.key })
+		page := paginate(l, found, guestCursor, q, func(g Guest) string { return g.key })
 		for _, g := range page.Items {
 			l.unlinkExpired(g.LastApply)
 			l.unlinkExpired(g.LastBackup)
@@ -126,7 +126,7 @@ func (r *Reader) Guests(ctx context.Context, filter GuestFilter, q Query) (Page[
 
 // AllGuests is Guests without pages, for an export. It reads no run, so a RunKey may be that of an expired one.
 func (r *Reader) AllGuests(ctx context.Context, filter GuestFilter, repo string) ([]Guest, error) {
-	return read(ctx, r, func(l *look) (found []Guest) {
+	return read(ctx, r, func(l *lookup) (found []Guest) {
 		losses := l.lossesByLock()
 		for _, ref := range l.servedRepositories(Query{Repo: repo}) {
 			found = append(found, sets.Filter(l.guestsOf(ref, losses), filter.picks)...)
@@ -135,21 +135,21 @@ func (r *Reader) AllGuests(ctx context.Context, filter GuestFilter, repo string)
 	})
 }
 
-// servedRepositories returns, in order, those that the configuration has, the query picks and the viewer may read.
-func (l *look) servedRepositories(q Query) (repos []record.Ref) {
+// servedRepositories returns the sorted repositories that are configured, match the query, and the viewer may read.
+func (l *lookup) servedRepositories(q Query) (repos []record.Ref) {
 	for _, one := range all[record.Repository](l, record.RepositoryPrefix) {
 		ref := record.ParseRepoKey(strings.TrimPrefix(one.Key, record.RepositoryPrefix))
 		_, hasForge := l.Config.Forges[ref.Forge]
-		if _, served := l.Config.Repo(ref.Forge, one.Record.Path); served && hasForge && l.asks(q, ref) {
+		if _, served := l.Config.Repo(ref.Forge, one.Record.Path); served && hasForge && l.queryMatches(q, ref) {
 			repos = append(repos, ref)
 		}
 	}
 	slices.SortFunc(repos, func(a, b record.Ref) int { return strings.Compare(guestsKey(a), guestsKey(b)) })
-	learn(l, repos, itself)
-	return sets.Filter(repos, l.sees)
+	loadAccess(l, repos, itself)
+	return sets.Filter(repos, l.canRead)
 }
 
-func (l *look) unlinkExpired(event *GuestEvent) {
+func (l *lookup) unlinkExpired(event *GuestEvent) {
 	if event != nil && event.RunKey != "" && l.tx.Run(event.RunKey).Phase == "" {
 		event.RunKey = ""
 	}

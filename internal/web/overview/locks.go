@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Hold keeps all other requests from applying.
+// Hold keeps all other merge requests from applying.
 type Hold struct {
 	Request Request
 	// Since is zero for a group.
@@ -20,10 +20,10 @@ type Hold struct {
 	Unsaved bool
 }
 
-// Lock is a root, a state or a group that is held or wanted.
+// Lock is the lock of a root, a state or a group. It is held, or runs are waiting for it.
 type Lock struct {
 	Name string
-	// Kind is "root", "state" or "group", and Subject is the root's path or the name of the other.
+	// Kind is "root", "state" or "group". Subject is the root's path, or the name of the state or group.
 	Kind, Subject string
 	Hold          *Hold
 	// Line has the keys of the runs that want the lock, in order.
@@ -33,7 +33,7 @@ type Lock struct {
 // Locks lists the locks in use, by name. Holders and runs that the viewer may
 // not read are left out, and so is a lock of which nothing else remains.
 func (r *Reader) Locks(ctx context.Context, q Query) (Page[Lock], error) {
-	return read(ctx, r, func(l *look) Page[Lock] {
+	return read(ctx, r, func(l *lookup) Page[Lock] {
 		var locks []Lock
 		for _, one := range l.locks() {
 			name := strings.TrimPrefix(one.Key, record.LockPrefix)
@@ -41,27 +41,28 @@ func (r *Reader) Locks(ctx context.Context, q Query) (Page[Lock], error) {
 				continue
 			}
 			lock := Lock{Name: name, Hold: l.hold(one.Record)}
-			if lock.Kind, lock.Subject, _ = strings.Cut(name, ":"); lock.Kind == "root" {
+			lock.Kind, lock.Subject, _ = strings.Cut(name, ":")
+			if lock.Kind == "root" {
 				_, lock.Subject, _ = record.ParseRootKey(lock.Subject)
 			}
-			lock.Line = slices.DeleteFunc(one.Record.Queue, func(key string) bool { return !l.sees(refOf(key)) })
+			lock.Line = slices.DeleteFunc(one.Record.Queue, func(key string) bool { return !l.canRead(refOf(key)) })
 			locks = append(locks, lock)
 		}
-		return cut(l, locks, record.LockPrefix, q, func(lock Lock) string { return lock.Name })
+		return paginate(l, locks, record.LockPrefix, q, func(lock Lock) string { return lock.Name })
 	})
 }
 
-func (l *look) locks() []record.Listed[record.Lock] {
+func (l *lookup) locks() []record.Listed[record.Lock] {
 	locks := all[record.Lock](l, record.LockPrefix)
 	var refs []record.Ref
 	for _, one := range locks {
 		refs = append(refs, parties(one.Record)...)
 	}
-	learn(l, refs, itself)
+	loadAccess(l, refs, itself)
 	return locks
 }
 
-// parties lists the requests that hold a lock or want it.
+// parties lists the merge requests that hold a lock or are waiting for it.
 func parties(lock *record.Lock) (refs []record.Ref) {
 	if hold := lock.Hold(); hold != nil {
 		refs = append(refs, hold.By)
@@ -72,11 +73,12 @@ func parties(lock *record.Lock) (refs []record.Ref) {
 	return refs
 }
 
-func (l *look) hold(lock *record.Lock) *Hold {
+func (l *lookup) hold(lock *record.Lock) *Hold {
 	hold := lock.Hold()
-	if hold == nil || !l.sees(hold.By) {
+	if hold == nil || !l.canRead(hold.By) {
 		return nil
 	}
-	unknown, unsaved := hold.Kind == record.HoldUnknown, lock.UnsavedBy(hold.By)
+	unknown := hold.Kind == record.HoldUnknown
+	unsaved := lock.UnsavedBy(hold.By)
 	return &Hold{Request: l.request(hold.By), Since: lock.Changed, Unknown: unknown, Unsaved: unsaved}
 }

@@ -17,17 +17,17 @@ import (
 )
 
 var (
-	// ErrNotFound is for what does not exist and for what the viewer may not read, alike.
+	// ErrNotFound means that something does not exist, or that the viewer may not read it. The two look the same.
 	ErrNotFound = errors.New("it does not exist, has expired, or belongs to a repository that you cannot read")
-	// ErrCursor means that a cursor is not of the list that it was given to.
-	ErrCursor = errors.New("cursor is not one that this list gave: start again without it")
+	// ErrCursor means that a cursor is invalid, or belongs to another list.
+	ErrCursor = errors.New("cursor does not belong to this list: start again without it")
 )
 
-// Viewer is who is reading.
+// Viewer is the user who is reading.
 type Viewer interface {
-	// Admin is true for one who reads everything.
+	// Admin reports whether the viewer may read everything.
 	Admin() bool
-	// Reads reports whether they may read the repository with a forge's ID.
+	// Reads reports whether the viewer may read the repository that has this ID on the forge.
 	Reads(ctx context.Context, forgeName string, id int64) (bool, error)
 }
 
@@ -53,8 +53,8 @@ type Reader struct {
 	Source
 	viewer Viewer
 	// visible holds the viewer's rights by repository key.
-	visible map[string]bool
-	doubt   error
+	visible   map[string]bool
+	accessErr error
 }
 
 // For returns a viewer's Reader.
@@ -62,9 +62,9 @@ func (s Source) For(viewer Viewer) *Reader {
 	return &Reader{Source: s, viewer: viewer, visible: map[string]bool{}}
 }
 
-// Doubt, unless nil, is why the forge could not be asked about a repository,
-// which was left out. It may name that repository, so it is for the log.
-func (r *Reader) Doubt() error { return r.doubt }
+// AccessError returns the error from asking the forge about the viewer's access to a repository, or nil. That
+// repository was left out. The error may name it, so log the error and do not show it.
+func (r *Reader) AccessError() error { return r.accessErr }
 
 // Query picks a page of a list.
 type Query struct {
@@ -77,13 +77,13 @@ type Query struct {
 // Page is a part of a list.
 type Page[T any] struct {
 	Items []T
-	// Next is empty unless the viewer can see a further item. It stands for the
-	// last of Items, and so tells of nothing hidden.
+	// Next is the cursor of the next page, or empty if the viewer can see no further item. It encodes the last of
+	// Items, so it reveals nothing that is hidden.
 	Next string
 }
 
-// look is one reading of the store. Like a Tx, it keeps its first error.
-type look struct {
+// lookup is one read of the store for a viewer. Like a record.Tx, it keeps its first error.
+type lookup struct {
 	*Reader
 	ctx context.Context
 	tx  *record.Tx
@@ -91,11 +91,11 @@ type look struct {
 	err error
 }
 
-func read[T any](ctx context.Context, r *Reader, find func(*look) T) (none T, err error) {
-	if err := r.knock(ctx); err != nil {
+func read[T any](ctx context.Context, r *Reader, find func(*lookup) T) (none T, err error) {
+	if err := r.ping(ctx); err != nil {
 		return none, err
 	}
-	l := &look{Reader: r, ctx: ctx, now: time.Now()}
+	l := &lookup{Reader: r, ctx: ctx, now: time.Now()}
 	found, err := record.View(ctx, r.Store, func(tx *record.Tx) T {
 		l.tx = tx
 		return find(l)
@@ -106,43 +106,49 @@ func read[T any](ctx context.Context, r *Reader, find func(*look) T) (none T, er
 	return found, l.err
 }
 
-// knock finds a silent store in seconds. Each read of a look would wait out the store's own timeout.
-func (s Source) knock(ctx context.Context) error {
+// ping detects within seconds that the store does not answer. Otherwise each later read would wait for the store's own
+// timeout.
+func (s Source) ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	_, err := record.View(ctx, s.Store, (*record.Tx).Installation)
 	return err
 }
 
-func (l *look) fail(err error) {
+func (l *lookup) fail(err error) {
 	if l.err == nil {
 		l.err = err
 	}
 }
 
 // all returns every record under a prefix.
-func all[T any](l *look, prefix string) (found []record.Listed[T]) {
+func all[T any](l *lookup, prefix string) (found []record.Listed[T]) {
 	for one, err := range record.All[T](l.ctx, l.Store, store.Span{Prefix: prefix}) {
-		if l.fail(err); err == nil {
+		l.fail(err)
+		if err == nil {
 			found = append(found, one)
 		}
 	}
 	return found
 }
 
-// scan pages through a span. It shows each record whose owner the viewer may
-// read and the query picks, unless show returns false.
-func scan[R, T any](l *look, span store.Span, q Query, owner func(*R) record.Ref, show func(*R) (T, bool)) (page Page[T]) {
+// scan returns a page of the records in a span. It includes each record whose owner the viewer may read and the query
+// selects, unless show returns false.
+func scan[R, T any](
+	l *lookup, span store.Span, q Query, owner func(*R) record.Ref, show func(*R) (T, bool),
+) (page Page[T]) {
 	if q.Cursor != "" {
 		span.After = l.after(span.Prefix, q.Cursor)
 	}
 	var last string
-	for span.Limit = 200; l.err == nil; {
+	span.Limit = 200
+	for l.err == nil {
 		batch, err := record.List[R](l.ctx, l.Store, span)
 		l.fail(err)
-		learn(l, batch, func(one record.Listed[R]) record.Ref { return owner(one.Record) })
+		loadAccess(l, batch, func(one record.Listed[R]) record.Ref { return owner(one.Record) })
 		for _, one := range batch {
-			if span.After = one.Key; !l.picks(q, owner(one.Record)) {
+			span.After = one.Key
+			if !l.picks(q, owner(one.Record)) {
 				continue
 			}
 			item, ok := show(one.Record)
@@ -151,7 +157,8 @@ func scan[R, T any](l *look, span store.Span, q Query, owner func(*R) record.Ref
 				return page
 			}
 			if ok {
-				page.Items, last = append(page.Items, item), one.Key
+				page.Items = append(page.Items, item)
+				last = one.Key
 			}
 		}
 		if len(batch) < span.Limit {
@@ -161,8 +168,8 @@ func scan[R, T any](l *look, span store.Span, q Query, owner func(*R) record.Ref
 	return page
 }
 
-// cut pages through items that are in the order of their keys.
-func cut[T any](l *look, items []T, list string, q Query, key func(T) string) (page Page[T]) {
+// paginate returns one page of items, which must be sorted by their keys.
+func paginate[T any](l *lookup, items []T, list string, q Query, key func(T) string) (page Page[T]) {
 	after := l.after(list, q.Cursor)
 	for _, item := range items {
 		if list+key(item) <= after {
@@ -180,7 +187,7 @@ func cut[T any](l *look, items []T, list string, q Query, key func(T) string) (p
 func cursor(key string) string { return base64.RawURLEncoding.EncodeToString([]byte(key)) }
 
 // after returns the key that a cursor stands for, which must start with prefix.
-func (l *look) after(prefix, cursor string) string {
+func (l *lookup) after(prefix, cursor string) string {
 	key, err := base64.RawURLEncoding.DecodeString(cursor)
 	if cursor != "" && (err != nil || !strings.HasPrefix(string(key), prefix)) {
 		l.fail(ErrCursor)
@@ -200,14 +207,14 @@ type Request struct {
 	Title, URL string
 }
 
-func (l *look) repo(ref record.Ref) Repo {
+func (l *lookup) repo(ref record.Ref) Repo {
 	if path := l.tx.Repository(ref).Path; path != "" {
 		return Repo{ref.Forge, path}
 	}
 	return Repo{ref.Forge, ref.Repo}
 }
 
-func (l *look) name(ref record.Ref) string {
+func (l *lookup) name(ref record.Ref) string {
 	sigil := l.Dialects[ref.Forge].Sigil
 	if sigil == "" {
 		sigil = "#"
@@ -215,7 +222,7 @@ func (l *look) name(ref record.Ref) string {
 	return fmt.Sprint(l.repo(ref).Path, sigil, ref.Number)
 }
 
-func (l *look) request(ref record.Ref) Request {
+func (l *lookup) request(ref record.Ref) Request {
 	facts := l.tx.Request(ref).Facts
 	return Request{Ref: ref, Repo: l.repo(ref), Name: l.name(ref), Title: facts.Title, URL: facts.URL}
 }

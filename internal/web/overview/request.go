@@ -25,9 +25,9 @@ type RequestDetail struct {
 
 // Request returns the merge request with a key.
 func (r *Reader) Request(ctx context.Context, key string) (RequestDetail, error) {
-	return read(ctx, r, func(l *look) RequestDetail {
+	return read(ctx, r, func(l *lookup) RequestDetail {
 		ref := refOf(key)
-		if ref.Key() != key || !l.sees(ref) || l.tx.Request(ref).Reads == 0 {
+		if ref.Key() != key || !l.canRead(ref) || l.tx.Request(ref).Reads == 0 {
 			l.fail(ErrNotFound)
 			return RequestDetail{}
 		}
@@ -45,7 +45,7 @@ func (r *Reader) Request(ctx context.Context, key string) (RequestDetail, error)
 	})
 }
 
-// standing has the view that the request's comment is made from, in words for this viewer.
-func (l *look) standing(ref record.Ref) message.Standing {
+// standing returns the view that the merge request's summary comment is made from, worded for this viewer.
+func (l *lookup) standing(ref record.Ref) message.Standing {
 	return message.NewStanding(l.tx, view.Read(l.tx, ref, l.Config, l.now), l.reader(ref), l.Config)
 }

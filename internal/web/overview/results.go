@@ -15,7 +15,7 @@ type Result struct {
 	Phase record.Phase
 }
 
-// Results has one for each of RootPaths.
+// Results returns one result for each of RootPaths.
 func (r Run) Results() (results []Result) {
 	for _, root := range r.RootPaths() {
 		results = append(results, r.Result(root))
@@ -62,7 +62,7 @@ func (r Run) Rollback() bool {
 	return len(r.Steps) > 0 && !slices.ContainsFunc(r.Steps, forward)
 }
 
-// Command is "apply", "restore", or that of a repair.
+// Command returns "apply", "restore", or the name of a repair's command.
 func (r Run) Command() string {
 	switch {
 	case r.Repair != nil:

@@ -16,7 +16,7 @@ type Root struct {
 	Repo Repo
 	Path string
 	Hold *Hold
-	// Drift is nil unless the last look found some.
+	// Drift is nil unless the last drift check found changes in the root, or could not plan it.
 	Drift *Drift
 	// Last is the last run that started on it, or nil.
 	Last *Run
@@ -32,7 +32,7 @@ type Drift struct {
 
 // Roots lists roots by repository and path.
 func (r *Reader) Roots(ctx context.Context, q Query) (Page[Root], error) {
-	return read(ctx, r, func(l *look) Page[Root] {
+	return read(ctx, r, func(l *lookup) Page[Root] {
 		known := map[string]bool{}
 		for _, one := range all[struct{}](l, record.RootLockPrefix) {
 			known[strings.TrimPrefix(one.Key, record.RootLockPrefix)] = true
@@ -43,9 +43,9 @@ func (r *Reader) Roots(ctx context.Context, q Query) (Page[Root], error) {
 			}
 		}
 		keys := slices.Sorted(maps.Keys(known))
-		learn(l, keys, repoOf)
+		loadAccess(l, keys, repoOf)
 		keys = slices.DeleteFunc(keys, func(key string) bool { return !l.picks(q, repoOf(key)) })
-		chosen := cut(l, keys, "root/", q, func(key string) string { return key })
+		chosen := paginate(l, keys, "root/", q, func(key string) string { return key })
 		page := Page[Root]{Next: chosen.Next}
 		for _, key := range chosen.Items {
 			page.Items = append(page.Items, l.root(key))
@@ -56,8 +56,9 @@ func (r *Reader) Roots(ctx context.Context, q Query) (Page[Root], error) {
 
 // Root returns the root with a key. In a repository that the viewer may read, any path has a page.
 func (r *Reader) Root(ctx context.Context, key string) (Root, error) {
-	return read(ctx, r, func(l *look) Root {
-		if repo, path, _ := record.ParseRootKey(key); path == "" || !l.sees(repo) || l.tx.Repository(repo).Path == "" {
+	return read(ctx, r, func(l *lookup) Root {
+		if repo, path, _ := record.ParseRootKey(key); path == "" || !l.canRead(repo) ||
+			l.tx.Repository(repo).Path == "" {
 			l.fail(ErrNotFound)
 			return Root{}
 		}
@@ -70,7 +71,7 @@ func repoOf(rootKey string) record.Ref {
 	return repo
 }
 
-func (l *look) root(key string) Root {
+func (l *lookup) root(key string) Root {
 	repo, path, _ := record.ParseRootKey(key)
 	lock := l.tx.Lock(record.RootLock(repo, path))
 	history := l.rootHistory(repo, path, lock)
@@ -93,11 +94,11 @@ func (l *look) root(key string) Root {
 
 // Checked returns the answer to a drift check, worded for the viewer.
 func (r *Reader) Checked(ctx context.Context, d record.Drift) (record.Drift, error) {
-	return read(ctx, r, func(l *look) record.Drift { return l.worded(d) })
+	return read(ctx, r, func(l *lookup) record.Drift { return l.worded(d) })
 }
 
-// worded gives each root that a drift check left out its reason in words.
-func (l *look) worded(d record.Drift) record.Drift {
+// worded fills in the reason, as text, for each root that a drift check left out.
+func (l *lookup) worded(d record.Drift) record.Drift {
 	d.LeftOut = slices.Clone(d.LeftOut)
 	for i, root := range d.LeftOut {
 		root.Reason = l.oldText(d.Repo, root.Reason)
@@ -107,13 +108,13 @@ func (l *look) worded(d record.Drift) record.Drift {
 }
 
 // drifts lists the repositories that have drifted, or could not be checked, under their current paths.
-func (l *look) drifts() (found []record.Drift) {
+func (l *lookup) drifts() (found []record.Drift) {
 	checks := slices.DeleteFunc(all[record.Drift](l, record.DriftPrefix), func(one record.Listed[record.Drift]) bool {
 		return len(one.Record.Roots) == 0 && one.Record.Trouble == ""
 	})
-	learn(l, checks, func(one record.Listed[record.Drift]) record.Ref { return one.Record.Repo })
+	loadAccess(l, checks, func(one record.Listed[record.Drift]) record.Ref { return one.Record.Repo })
 	for _, one := range checks {
-		if d := one.Record; l.sees(d.Repo) {
+		if d := one.Record; l.canRead(d.Repo) {
 			d.Path = l.repo(d.Repo).Path
 			found = append(found, l.worded(*d))
 		}

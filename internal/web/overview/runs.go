@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// Run is an apply, a repair or a restore, and the request in which it was asked for.
+// Run is an apply, a repair or a restore, and the merge request in which it was asked for.
 type Run struct {
 	*record.Run
 	Request Request
@@ -50,7 +50,7 @@ func (r Run) ChangeTicket() record.TicketReceipt {
 // Live reports whether the run can still change by itself.
 func (r Run) Live() bool { return r.Pending() || r.Phase == record.Started }
 
-// Running reports whether the run is at work. A repair and a restore do theirs in the phase Preparing.
+// Running reports whether the run is doing its work. Repairs and restores do their work in the phase Preparing.
 func (r Run) Running() bool {
 	return r.Phase == record.Started || r.Phase == record.Preparing && r.Command() != "apply" && !r.Started.IsZero()
 }
@@ -59,9 +59,9 @@ func (r Run) Running() bool {
 type RunDetail struct {
 	Run
 	Details []StepDetail
-	// Current is the request's summary, until the run has plans of its own.
+	// Current is the merge request's summary, until the run has plans of its own.
 	Current report.Summary
-	// Ticket is nil unless the run's failure has asked for one.
+	// Ticket is the ticket for the run's failure, or nil.
 	Ticket *Ticket
 	// Missing lists what the run has lost, and is still missing.
 	Missing []Damage
@@ -69,7 +69,7 @@ type RunDetail struct {
 	Restoring message.RestoreWords
 }
 
-// StepDetail is a step with its plan and its log, each nil if there is none.
+// StepDetail is a step with its plan and its log. Either may be nil.
 type StepDetail struct {
 	*record.Step
 	Planned *record.Plan
@@ -78,12 +78,12 @@ type StepDetail struct {
 
 // Runs lists runs, the newest first.
 func (r *Reader) Runs(ctx context.Context, q Query) (Page[Run], error) {
-	return read(ctx, r, func(l *look) Page[Run] { return l.runs(record.HistoryPrefix, q) })
+	return read(ctx, r, func(l *lookup) Page[Run] { return l.runs(record.HistoryPrefix, q) })
 }
 
 // RunsOn lists the runs that started on the root with a key, the newest first.
 func (r *Reader) RunsOn(ctx context.Context, rootKey string, q Query) (Page[Run], error) {
-	return read(ctx, r, func(l *look) Page[Run] {
+	return read(ctx, r, func(l *lookup) Page[Run] {
 		repo, root, _ := record.ParseRootKey(rootKey)
 		return l.runs(record.RootHistoryPrefix(repo, root), q)
 	})
@@ -91,14 +91,16 @@ func (r *Reader) RunsOn(ctx context.Context, rootKey string, q Query) (Page[Run]
 
 // Run returns the run with a key.
 func (r *Reader) Run(ctx context.Context, key string) (RunDetail, error) {
-	return read(ctx, r, func(l *look) (detail RunDetail) {
+	return read(ctx, r, func(l *lookup) (detail RunDetail) {
 		var ok bool
-		if detail.Run, ok = l.run(key); !ok {
+		detail.Run, ok = l.run(key)
+		if !ok {
 			l.fail(ErrNotFound)
 			return detail
 		}
 		for _, step := range detail.Steps {
-			detail.Details = append(detail.Details, StepDetail{Step: step, Planned: l.tx.Plan(step.Plan), Log: l.tx.Log(key, step.Root)})
+			stepDetail := StepDetail{Step: step, Planned: l.tx.Plan(step.Plan), Log: l.tx.Log(key, step.Root)}
+			detail.Details = append(detail.Details, stepDetail)
 			for _, lost := range l.missing(l.tx.Lock(record.RootLock(detail.Ref, step.Root))) {
 				if lost.Request.Ref == detail.Ref && lost.RunID == detail.ID {
 					detail.Missing = append(detail.Missing, lost)
@@ -117,20 +119,21 @@ func (r *Reader) Run(ctx context.Context, key string) (RunDetail, error) {
 	})
 }
 
-func (l *look) runs(index string, q Query) Page[Run] {
+func (l *lookup) runs(index string, q Query) Page[Run] {
 	owner := func(key *string) record.Ref { return refOf(*key) }
-	return scan(l, store.Span{Prefix: index, Backward: true}, q, owner, func(key *string) (Run, bool) { return l.run(*key) })
+	show := func(key *string) (Run, bool) { return l.run(*key) }
+	return scan(l, store.Span{Prefix: index, Backward: true}, q, owner, show)
 }
 
-// refOf returns the request that a key starts with, or one that only an admin sees.
+// refOf returns the merge request that a key starts with. For an invalid key, only an admin may read the result.
 func refOf(key string) record.Ref {
 	ref, _, _ := record.ParseKey(key)
 	return ref
 }
 
-// run returns false for one that is hidden, or has expired.
-func (l *look) run(key string) (Run, bool) {
-	if !l.sees(refOf(key)) {
+// run returns the run with a key. It returns false if the viewer may not read the run, or if it has expired.
+func (l *lookup) run(key string) (Run, bool) {
+	if !l.canRead(refOf(key)) {
 		return Run{}, false
 	}
 	run := l.tx.Run(key)

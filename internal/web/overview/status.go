@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// newestRuns is how many runs are looked at for those that are in no line and no queue.
+	// newestRuns is how many of the latest runs are read, to find those that are in no queue.
 	newestRuns = 50
 	recentRuns = 8
 )
 
-// Status is what needs a person, and what is under way.
+// Status is what needs attention, and what is running.
 type Status struct {
 	// Missing and Tainted have the newest first.
 	Missing, Tainted []Damage
-	// Failed lists the runs that went wrong, and that nothing has put right since.
+	// Failed lists the runs that went wrong, and whose damage has not been fixed.
 	Failed           []Run
 	Tickets          []Ticket
 	Running, Waiting []Run
@@ -29,19 +29,19 @@ type Status struct {
 	Freezes          []Freeze
 	Tokens           []Token
 	OfflineAgents    []OfflineAgent
-	// Faults are the customers' files that cannot be used. Only an admin gets any.
+	// Faults are the customers' files that cannot be used. Only an admin sees them.
 	Faults []config.Fault
 	// Recent lists the last runs that have ended.
 	Recent []Run
 }
 
-// Ticket is a ticket of ours.
+// Ticket is a ticket that planwarden opened.
 type Ticket struct {
 	*record.Ticket
 	Request Request
 }
 
-// Held is a request's hold on roots.
+// Held is a merge request's hold on roots.
 type Held struct {
 	Hold
 	Roots []string
@@ -51,7 +51,7 @@ type Held struct {
 
 // Status returns how things stand now.
 func (r *Reader) Status(ctx context.Context) (Status, error) {
-	return read(ctx, r, func(l *look) Status {
+	return read(ctx, r, func(l *lookup) Status {
 		locks := l.locks()
 		s := Status{Tickets: l.tickets(), Held: l.held(locks), Drift: l.drifts(), Freezes: l.freezes()}
 		s.Tokens = l.tokens()
@@ -75,13 +75,13 @@ func (r *Reader) Status(ctx context.Context) (Status, error) {
 	})
 }
 
-// current returns the newest runs, all that stand in a line and all that wait for their time, the newest first.
-func (l *look) current(locks []record.Listed[record.Lock]) []Run {
+// current returns the latest runs, the runs in a lock's queue, and the scheduled runs, the newest first.
+func (l *lookup) current(locks []record.Listed[record.Lock]) []Run {
 	runs := l.runs(record.HistoryPrefix, Query{Limit: newestRuns}).Items
-	// An /apply --in-window stands in no line, and can wait for days.
+	// An /apply --in-window is in no lock's queue, and can wait for days.
 	keys, err := l.Store.Waiting(l.ctx, record.RunQueue)
 	l.fail(err)
-	learn(l, keys, refOf)
+	loadAccess(l, keys, refOf)
 	for _, one := range locks {
 		keys = append(keys, one.Record.Queue...)
 	}
@@ -93,22 +93,24 @@ func (l *look) current(locks []record.Listed[record.Lock]) []Run {
 	return newestFirst(runs)
 }
 
-// newestFirst also drops repeats.
+// newestFirst sorts runs, and removes duplicates.
 func newestFirst(runs []Run) []Run {
-	slices.SortFunc(runs, func(a, b Run) int { return cmp.Or(b.Received.Compare(a.Received), strings.Compare(a.Key(), b.Key())) })
+	slices.SortFunc(runs, func(a, b Run) int {
+		return cmp.Or(b.Received.Compare(a.Received), strings.Compare(a.Key(), b.Key()))
+	})
 	return slices.CompactFunc(runs, func(a, b Run) bool { return a.Key() == b.Key() })
 }
 
 // addTrouble adds what is missing, tainted and failed in the roots that the viewer may read.
-func (l *look) addTrouble(s *Status, locks []record.Listed[record.Lock]) {
+func (l *lookup) addTrouble(s *Status, locks []record.Listed[record.Lock]) {
 	locks = slices.DeleteFunc(slices.Clone(locks), func(one record.Listed[record.Lock]) bool {
 		untouched := one.Record.Changed.IsZero() && one.Record.Hold() == nil && len(one.Record.Missing) == 0
 		return untouched || !strings.HasPrefix(one.Key, record.RootLockPrefix)
 	})
-	learn(l, locks, func(one record.Listed[record.Lock]) record.Ref { return repoOf(rootKeyOf(one)) })
+	loadAccess(l, locks, func(one record.Listed[record.Lock]) record.Ref { return repoOf(rootKeyOf(one)) })
 	for _, one := range locks {
 		repo, path, _ := record.ParseRootKey(rootKeyOf(one))
-		if !l.sees(repo) {
+		if !l.canRead(repo) {
 			continue
 		}
 		root := l.rootHistory(repo, path, one.Record)
@@ -129,8 +131,8 @@ func rootKeyOf(lock record.Listed[record.Lock]) string {
 	return strings.TrimPrefix(lock.Key, record.RootLockPrefix)
 }
 
-// held has the oldest hold first.
-func (l *look) held(locks []record.Listed[record.Lock]) (held []Held) {
+// held lists the holds on roots by merge request, the oldest first.
+func (l *lookup) held(locks []record.Listed[record.Lock]) (held []Held) {
 	places := map[record.Ref]int{}
 	for _, one := range locks {
 		hold := l.hold(one.Record)
@@ -139,7 +141,8 @@ func (l *look) held(locks []record.Listed[record.Lock]) (held []Held) {
 		}
 		i, ok := places[hold.Request.Ref]
 		if !ok {
-			i, held = len(held), append(held, Held{Hold: *hold})
+			i = len(held)
+			held = append(held, Held{Hold: *hold})
 			places[hold.Request.Ref] = i
 		}
 		_, path, _ := record.ParseRootKey(rootKeyOf(one))
@@ -154,13 +157,13 @@ func (l *look) held(locks []record.Listed[record.Lock]) (held []Held) {
 	return held
 }
 
-// tickets has the newest first.
-func (l *look) tickets() (tickets []Ticket) {
+// tickets lists the open tickets, the newest first.
+func (l *lookup) tickets() (tickets []Ticket) {
 	open, err := record.OpenTickets(l.ctx, l.Store)
 	l.fail(err)
-	learn(l, open, func(c *record.Ticket) record.Ref { return c.Ref })
+	loadAccess(l, open, func(c *record.Ticket) record.Ref { return c.Ref })
 	for _, c := range open {
-		if l.sees(c.Ref) {
+		if l.canRead(c.Ref) {
 			tickets = append(tickets, Ticket{Ticket: c, Request: l.request(c.Ref)})
 		}
 	}

@@ -16,8 +16,9 @@ type Token struct {
 	Title, Advice string
 }
 
-// tokens has the earliest first. Only an admin gets any, since they name the configuration's entries.
-func (l *look) tokens() (tokens []Token) {
+// tokens lists the tokens that expire soon or have expired, the earliest first. Only an admin sees them, since they
+// name entries of the configuration.
+func (l *lookup) tokens() (tokens []Token) {
 	if !l.viewer.Admin() {
 		return nil
 	}

@@ -6,27 +6,28 @@ import (
 	"time"
 )
 
-// answerLife is how long a change of rights on the forge may take to count here.
+// answerLife is how long answers are cached, and so how long a change of access on the forge may take to apply here.
 const answerLife = time.Minute
 
-// question is whether a token reads a repository or, with none, is good at all.
+// question asks whether a token can read a repository or, if repo is 0, whether the token is valid.
 type question struct {
 	token string
 	repo  int64
 }
 
-// answers remembers what a forge said. All are forgotten together, which bounds their number.
+// answers caches what a forge said. The whole cache expires at once, which bounds its size.
 type answers struct {
 	mu    sync.Mutex
 	since time.Time
 	known map[question]bool
 }
 
-// recall calls ask unless it knows the answer. Of ask's errors only errHidden is an answer.
+// recall returns the cached answer, or calls ask. errHidden from ask is cached as a no. Other errors are not cached.
 func (a *answers) recall(q question, now time.Time, ask func() error) (bool, error) {
 	a.mu.Lock()
 	if a.known == nil || now.Sub(a.since) >= answerLife {
-		a.since, a.known = now, map[question]bool{}
+		a.since = now
+		a.known = map[question]bool{}
 	}
 	known := a.known
 	yes, ok := known[q]

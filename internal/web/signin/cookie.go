@@ -40,7 +40,7 @@ type attempt struct {
 	Ends     time.Time `json:"ends"`
 }
 
-// jar keeps sealed values in the browser.
+// jar keeps encrypted values in the browser's cookies.
 type jar struct {
 	box    *seal.Box
 	path   string
@@ -48,16 +48,20 @@ type jar struct {
 }
 
 func newJar(box *seal.Box, cfg *config.Server) jar {
-	return jar{box: box, path: cmp.Or(cfg.BasePath(), "/"), secure: strings.HasPrefix(strings.ToLower(cfg.PublicURL), "https:")}
+	return jar{
+		box: box, path: cmp.Or(cfg.BasePath(), "/"),
+		secure: strings.HasPrefix(strings.ToLower(cfg.PublicURL), "https:"),
+	}
 }
 
-func keep[T session | attempt](j jar, w http.ResponseWriter, name string, value T, life time.Duration) {
+func setCookie[T session | attempt](j jar, w http.ResponseWriter, name string, value T, life time.Duration) {
 	data, _ := json.Marshal(value) // Strings and times always encode.
 	j.set(w, name, base64.RawURLEncoding.EncodeToString(j.box.Seal(data, "cookie "+name)), int(life.Seconds()))
 }
 
-// take tries each cookie of the name, since another installation on the host may have set one too.
-func take[T session | attempt](j jar, r *http.Request, name string) (value T, ok bool) {
+// readCookie returns the value of a cookie. It tries each cookie with the name, since another installation on the same
+// host may have set a cookie with that name too.
+func readCookie[T session | attempt](j jar, r *http.Request, name string) (value T, ok bool) {
 	for _, cookie := range r.CookiesNamed(name) {
 		sealed, err := base64.RawURLEncoding.DecodeString(cookie.Value)
 		if err != nil {
@@ -73,9 +77,12 @@ func take[T session | attempt](j jar, r *http.Request, name string) (value T, ok
 
 func (j jar) drop(w http.ResponseWriter, name string) { j.set(w, name, "", -1) }
 
-// set uses Lax, since people arrive by links on their forge.
+// set uses SameSite=Lax, since users arrive through links on their forge.
 func (j jar) set(w http.ResponseWriter, name, value string, seconds int) {
-	http.SetCookie(w, &http.Cookie{Name: name, Value: value, Path: j.path, MaxAge: seconds, Secure: j.secure, HttpOnly: true, SameSite: http.SameSiteLaxMode})
+	http.SetCookie(w, &http.Cookie{
+		Name: name, Value: value, Path: j.path, MaxAge: seconds, Secure: j.secure, HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+	})
 }
 
 func digest(text string) string {

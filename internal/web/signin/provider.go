@@ -23,10 +23,10 @@ const (
 	maxAnswer  = 4 << 20
 )
 
-// errHidden is the forge's no, whether it says 403 or 404.
+// errHidden means that the forge denied access, with HTTP 401, 403 or 404.
 var errHidden = errors.New("the forge does not show it to this user")
 
-// provider is a forge, as its users' own tokens see it.
+// provider calls a forge with the OAuth tokens of its users.
 type provider struct {
 	kind    string
 	api     string
@@ -36,27 +36,36 @@ type provider struct {
 }
 
 func newProvider(f config.Forge, callback string, client *http.Client) *provider {
-	// A redirect, as to a proxy's login page, must not pass for the forge's yes.
+	// A redirect, for example to a proxy's login page, must not count as access granted by the forge.
 	p := &provider{kind: f.Kind, client: httpclient.WithoutRedirects(client), oauth: oauth2.Config{
 		ClientID: f.OAuth.ClientID, ClientSecret: f.OAuth.ClientSecret, RedirectURL: callback,
-		Endpoint: oauth2.Endpoint{AuthURL: f.URL + "/login/oauth/authorize", TokenURL: f.URL + "/login/oauth/access_token", AuthStyle: oauth2.AuthStyleInParams},
+		Endpoint: oauth2.Endpoint{
+			AuthURL:   f.URL + "/login/oauth/authorize",
+			TokenURL:  f.URL + "/login/oauth/access_token",
+			AuthStyle: oauth2.AuthStyleInParams,
+		},
 	}}
 	switch f.Kind {
 	case config.GitLab:
-		p.api, p.oauth.Scopes = f.URL+"/api/v4", []string{"read_api"}
-		p.oauth.Endpoint.AuthURL, p.oauth.Endpoint.TokenURL = f.URL+"/oauth/authorize", f.URL+"/oauth/token"
+		p.api = f.URL + "/api/v4"
+		p.oauth.Scopes = []string{"read_api"}
+		p.oauth.Endpoint.AuthURL = f.URL + "/oauth/authorize"
+		p.oauth.Endpoint.TokenURL = f.URL + "/oauth/token"
 	case config.GitHub:
+		p.api = githubAPI(f.URL)
 		// GitHub has no narrower scope that sees private repositories. A GitHub App ignores it.
-		p.api, p.oauth.Scopes = githubAPI(f.URL), []string{"repo"}
+		p.oauth.Scopes = []string{"repo"}
 	default:
-		p.api, p.oauth.Scopes = f.URL+"/api/v1", []string{"read:user", "read:repository"}
+		p.api = f.URL + "/api/v1"
+		p.oauth.Scopes = []string{"read:user", "read:repository"}
 	}
 	return p
 }
 
 func githubAPI(site string) string {
 	if u, err := url.Parse(site); err == nil {
-		if host := strings.TrimPrefix(strings.ToLower(u.Host), "www."); host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+		host := strings.TrimPrefix(strings.ToLower(u.Host), "www.")
+		if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
 			return "https://api." + host
 		}
 	}
@@ -74,24 +83,25 @@ func (p *provider) login(ctx context.Context, token string) (string, error) {
 	return cmp.Or(user.Login, user.Username), nil
 }
 
-// honours returns ErrNobody for a token that was revoked, or whose user is blocked.
-func (p *provider) honours(ctx context.Context, token string, now time.Time) error {
+// checkToken returns ErrNotSignedIn for a token that was revoked, or whose user is blocked.
+func (p *provider) checkToken(ctx context.Context, token string, now time.Time) error {
 	yes, err := p.answers.recall(question{token: digest(token)}, now, func() error {
 		_, err := p.login(ctx, token)
 		return err
 	})
 	if err == nil && !yes {
-		return ErrNobody
+		return ErrNotSignedIn
 	}
 	return err
 }
 
 func (p *provider) reads(ctx context.Context, token string, id int64, now time.Time) (bool, error) {
-	return p.answers.recall(question{token: digest(token), repo: id}, now, func() error { return p.listRequests(ctx, token, id) })
+	ask := func() error { return p.listRequests(ctx, token, id) }
+	return p.answers.recall(question{token: digest(token), repo: id}, now, ask)
 }
 
-// listRequests is the test of access. Seeing a repository is not enough: a
-// GitLab guest, or a Gitea team with issues only, sees one without its code.
+// listRequests tests access by listing a repository's merge requests. Seeing the repository is not enough: a GitLab
+// guest, or a Gitea team with access to issues only, sees the repository but not its code.
 func (p *provider) listRequests(ctx context.Context, token string, id int64) error {
 	path := fmt.Sprintf("/repositories/%d/pulls?per_page=1", id)
 	switch p.kind {
@@ -127,7 +137,8 @@ func get[T any](ctx context.Context, p *provider, token, path string) (found T, 
 	// GitHub says 403 for a rate limit too.
 	limited := answer.Header.Get("Retry-After") != "" || answer.Header.Get("X-RateLimit-Remaining") == "0"
 	switch status := answer.StatusCode; {
-	case status == http.StatusUnauthorized || status == http.StatusNotFound || status == http.StatusForbidden && !limited:
+	case status == http.StatusUnauthorized || status == http.StatusNotFound,
+		status == http.StatusForbidden && !limited:
 		return found, errHidden
 	case status != http.StatusOK:
 		return found, fmt.Errorf("GET %s: %s", request.URL.Path, answer.Status)

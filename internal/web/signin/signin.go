@@ -1,5 +1,5 @@
-// Package signin tells who is asking, and what their forge lets them read.
-// A session is a sealed cookie, so any replica can open it. The store lists those that were signed out.
+// Package signin authenticates users, and asks their forge which repositories they may read. A session is an encrypted
+// cookie, so any instance can open it. The store lists the sessions that were signed out.
 package signin
 
 import (
@@ -23,13 +23,13 @@ import (
 	"github.com/planwarden/planwarden/internal/store/seal"
 )
 
-// ErrNobody means that a request has no session, or one that has ended.
-var ErrNobody = errors.New("nobody is signed in")
+// ErrNotSignedIn means that a request has no session, or one that has ended.
+var ErrNotSignedIn = errors.New("nobody is signed in")
 
 // ErrStore means that the store did not say whether a session was signed out.
 var ErrStore = errors.New("the store could not be read")
 
-// storeTimeout finds a silent store in seconds.
+// storeTimeout detects within seconds that the store does not answer.
 const storeTimeout = 5 * time.Second
 
 // Sessions is the list of sign-outs that all replicas share.
@@ -38,28 +38,28 @@ type Sessions interface {
 	SignedOut(context.Context, record.Session) (bool, error)
 }
 
-// Lapsed is ErrNobody for a session whose forge token has run out. The forge
-// renews it without a question for as long as the user is signed in there.
-type Lapsed struct{ Forge string }
+// ExpiredError wraps ErrNotSignedIn for a session whose forge token has expired. The forge issues a new token without a
+// prompt, as long as the user is signed in there.
+type ExpiredError struct{ Forge string }
 
-func (Lapsed) Error() string { return "the forge's token has run out" }
+func (ExpiredError) Error() string { return "the forge's token has expired" }
 
-func (Lapsed) Unwrap() error { return ErrNobody }
+func (ExpiredError) Unwrap() error { return ErrNotSignedIn }
 
-// Options are what a Door is made from.
+// Options are what an Authenticator is made from.
 type Options struct {
 	Config *config.Server
 	Box    *seal.Box
 	// Client reaches the forges.
 	Client *http.Client
-	// HostToken stands in for a missing admin_token, on the API and from this host only.
+	// HostToken is used if there is no admin_token. It is valid only for the API, and only from this host.
 	HostToken string
 	Sessions  Sessions
 	Log       *slog.Logger
 }
 
-// Door signs people in and out.
-type Door struct {
+// Authenticator signs people in and out.
+type Authenticator struct {
 	adminToken, hostToken string
 	jar                   jar
 	providers             map[string]*provider
@@ -69,26 +69,26 @@ type Door struct {
 	log                   *slog.Logger
 }
 
-// New makes a Door. It touches no network.
-func New(opts Options) *Door {
-	d := &Door{
+// New returns an Authenticator. It makes no network call.
+func New(opts Options) *Authenticator {
+	auth := &Authenticator{
 		adminToken: opts.Config.AdminToken, hostToken: opts.HostToken,
 		jar: newJar(opts.Box, opts.Config), providers: map[string]*provider{}, now: time.Now,
 		sessions: opts.Sessions, log: opts.Log,
 	}
 	for name, f := range opts.Config.Forges {
 		if f.OAuth != nil {
-			d.providers[name] = newProvider(f, opts.Config.PublicURL+"/login/"+name+"/callback", opts.Client)
+			auth.providers[name] = newProvider(f, opts.Config.PublicURL+"/login/"+name+"/callback", opts.Client)
 		}
 	}
-	return d
+	return auth
 }
 
-// Forges names those through which people can sign in.
-func (d *Door) Forges() []string { return slices.Sorted(maps.Keys(d.providers)) }
+// Forges returns the names of the forges through which users can sign in.
+func (auth *Authenticator) Forges() []string { return slices.Sorted(maps.Keys(auth.providers)) }
 
 // TakesToken reports whether there is an admin_token to sign in with.
-func (d *Door) TakesToken() bool { return d.adminToken != "" }
+func (auth *Authenticator) TakesToken() bool { return auth.adminToken != "" }
 
 // Visitor is someone who is signed in. The zero value may read nothing.
 type Visitor struct {
@@ -97,7 +97,7 @@ type Visitor struct {
 
 	admin bool
 	token string
-	door  *Door
+	auth  *Authenticator
 }
 
 // Admin reports whether the visitor has the admin token, and so reads everything.
@@ -109,55 +109,55 @@ func (v Visitor) Reads(ctx context.Context, forgeName string, id int64) (bool, e
 	if v.admin || v.token == "" || forgeName != v.Forge || id == 0 {
 		return v.admin, nil
 	}
-	return v.door.providers[v.Forge].reads(ctx, v.token, id, v.door.now())
+	return v.auth.providers[v.Forge].reads(ctx, v.token, id, v.auth.now())
 }
 
-// Script returns the visitor of an API call with the admin token or, from this host,
-// with the token that stands in for it. Otherwise it returns ErrNobody or ErrTooManyTries.
-func (d *Door) Script(r *http.Request) (Visitor, error) {
-	if d.opensAPI(r) {
+// FromToken authenticates an API call by the admin token or, from this host, by the host token. If the call has
+// neither, it returns ErrNotSignedIn or ErrTooManyTries.
+func (auth *Authenticator) FromToken(r *http.Request) (Visitor, error) {
+	if auth.hasAPIToken(r) {
 		return Visitor{admin: true}, nil
 	}
-	return Visitor{}, d.refuse(r, bearer(r))
+	return Visitor{}, auth.refuse(r, bearer(r))
 }
 
-// ScriptOrSession is Script, and takes a session too.
-func (d *Door) ScriptOrSession(r *http.Request) (Visitor, error) {
-	if d.opensAPI(r) {
+// FromTokenOrSession is like FromToken, but also accepts a session cookie.
+func (auth *Authenticator) FromTokenOrSession(r *http.Request) (Visitor, error) {
+	if auth.hasAPIToken(r) {
 		return Visitor{admin: true}, nil
 	}
-	return d.withoutToken(r)
+	return auth.withoutToken(r)
 }
 
-// Browser returns the visitor of a page: by the admin token, or else by Session.
-func (d *Door) Browser(r *http.Request) (Visitor, error) {
-	if same(bearer(r), d.adminToken) {
+// FromBrowser authenticates a request for a page, by the admin token or by a session cookie.
+func (auth *Authenticator) FromBrowser(r *http.Request) (Visitor, error) {
+	if matchesSecret(bearer(r), auth.adminToken) {
 		return Visitor{admin: true}, nil
 	}
-	return d.withoutToken(r)
+	return auth.withoutToken(r)
 }
 
-func (d *Door) opensAPI(r *http.Request) bool {
+func (auth *Authenticator) hasAPIToken(r *http.Request) bool {
 	token := bearer(r)
-	return same(token, d.adminToken) || same(token, d.hostToken) && fromThisHost(r)
+	return matchesSecret(token, auth.adminToken) || matchesSecret(token, auth.hostToken) && fromThisHost(r)
 }
 
 // withoutToken is Session for a request whose bearer token is absent or wrong.
-func (d *Door) withoutToken(r *http.Request) (Visitor, error) {
-	visitor, err := d.Session(r)
+func (auth *Authenticator) withoutToken(r *http.Request) (Visitor, error) {
+	visitor, err := auth.Session(r)
 	if err != nil {
-		if refusal := d.refuse(r, bearer(r)); errors.Is(refusal, ErrTooManyTries) {
+		if refusal := auth.refuse(r, bearer(r)); errors.Is(refusal, ErrTooManyTries) {
 			return Visitor{}, refusal
 		}
 		return Visitor{}, err
 	}
-	if err := d.tolerate(r, bearer(r), visitor); err != nil {
+	if err := auth.countBesideSession(r, bearer(r), visitor); err != nil {
 		return Visitor{}, err
 	}
 	return visitor, nil
 }
 
-// Challenge is the WWW-Authenticate header of an answer to ErrNobody.
+// Challenge is the WWW-Authenticate header of an answer to ErrNotSignedIn.
 const Challenge = `Bearer realm="planwarden"`
 
 func bearer(r *http.Request) string {
@@ -168,7 +168,7 @@ func bearer(r *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// fromThisHost is false for a request that a proxy on this host says it has passed on.
+// fromThisHost reports whether a request comes from this host. It is false if a proxy's forwarding header is set.
 func fromThisHost(r *http.Request) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil || r.Header.Get("Forwarded")+r.Header.Get("X-Forwarded-For")+r.Header.Get("X-Real-IP") != "" {
@@ -178,83 +178,85 @@ func fromThisHost(r *http.Request) bool {
 	return peer.Addr().IsLoopback() || own != nil && own.AddrPort().Addr().Unmap() == peer.Addr()
 }
 
-// Session returns the visitor of a request's cookie. An error other than ErrNobody
-// and ErrStore means that the forge could not be asked whether the session stands.
-func (d *Door) Session(r *http.Request) (Visitor, error) {
-	s, ok := d.validCookie(r)
+// Session returns the visitor of a request's cookie. An error other than ErrNotSignedIn
+// and ErrStore means that the forge could not be asked whether the session is still valid.
+func (auth *Authenticator) Session(r *http.Request) (Visitor, error) {
+	s, ok := auth.validCookie(r)
 	if !ok {
-		return Visitor{}, ErrNobody
+		return Visitor{}, ErrNotSignedIn
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 	defer cancel()
-	signedOut, err := d.sessions.SignedOut(ctx, s.Session)
+	signedOut, err := auth.sessions.SignedOut(ctx, s.Session)
 	if err != nil {
 		return Visitor{}, fmt.Errorf("%w: %w", ErrStore, err)
 	}
 	if signedOut {
-		return Visitor{}, ErrNobody
+		return Visitor{}, ErrNotSignedIn
 	}
 	if s.Forge == "" {
 		return Visitor{admin: true}, nil
 	}
-	if !s.TokenEnds.IsZero() && d.now().After(s.TokenEnds) {
-		return Visitor{}, Lapsed{s.Forge}
+	if !s.TokenEnds.IsZero() && auth.now().After(s.TokenEnds) {
+		return Visitor{}, ExpiredError{s.Forge}
 	}
-	// Asked whatever the page, so that a revoked token fails alike for repositories that exist and those that don't.
-	if err := d.providers[s.Forge].honours(r.Context(), s.Token, d.now()); err != nil {
+	// Check the token for every page, so that a revoked token cannot reveal which repositories exist.
+	if err := auth.providers[s.Forge].checkToken(r.Context(), s.Token, auth.now()); err != nil {
 		return Visitor{}, err
 	}
-	return Visitor{Forge: s.Forge, Login: s.Login, token: s.Token, door: d}, nil
+	return Visitor{Forge: s.Forge, Login: s.Login, token: s.Token, auth: auth}, nil
 }
 
-// validCookie returns a request's session, unless it has expired. One without an ID could not be signed out.
-func (d *Door) validCookie(r *http.Request) (session, bool) {
-	s, ok := take[session](d.jar, r, sessionCookie)
-	return s, ok && s.ID != "" && !d.now().After(s.Ends) && s.Basis != "" && s.Basis == d.basis(s.Forge)
+// validCookie returns a request's session, unless it has expired. It refuses a session without an ID, which could not
+// be signed out.
+func (auth *Authenticator) validCookie(r *http.Request) (session, bool) {
+	s, ok := readCookie[session](auth.jar, r, sessionCookie)
+	return s, ok && s.ID != "" && !auth.now().After(s.Ends) && s.Basis != "" && s.Basis == auth.basis(s.Forge)
 }
 
-// EnterWithToken starts a session if token is the admin_token. Otherwise it returns ErrNobody or ErrTooManyTries.
-func (d *Door) EnterWithToken(w http.ResponseWriter, r *http.Request, token string) error {
+// SignInWithToken starts a session if token is the admin_token. Otherwise it returns ErrNotSignedIn or ErrTooManyTries.
+func (auth *Authenticator) SignInWithToken(w http.ResponseWriter, r *http.Request, token string) error {
 	token = strings.TrimSpace(token)
-	if !same(token, d.adminToken) {
-		return d.refuse(r, token)
+	if !matchesSecret(token, auth.adminToken) {
+		return auth.refuse(r, token)
 	}
-	d.enter(w, session{})
+	auth.startSession(w, session{})
 	return nil
 }
 
-// Leave ends a request's session on every replica. After an error the browser keeps its cookie, to try again.
-func (d *Door) Leave(w http.ResponseWriter, r *http.Request) error {
-	if s, ok := d.validCookie(r); ok {
+// SignOut ends a request's session on every replica. After an error the browser keeps its cookie, to try again.
+func (auth *Authenticator) SignOut(w http.ResponseWriter, r *http.Request) error {
+	if s, ok := auth.validCookie(r); ok {
 		ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 		defer cancel()
-		if err := d.sessions.SignOut(ctx, s.Session); err != nil {
+		if err := auth.sessions.SignOut(ctx, s.Session); err != nil {
 			return err
 		}
 	}
-	d.jar.drop(w, sessionCookie)
+	auth.jar.drop(w, sessionCookie)
 	return nil
 }
 
-func (d *Door) enter(w http.ResponseWriter, s session) {
-	s.Session = record.Session{ID: rand.Text(), Ends: d.now().Add(sessionLife)}
-	s.Basis = d.basis(s.Forge)
-	keep(d.jar, w, sessionCookie, s, sessionLife)
+func (auth *Authenticator) startSession(w http.ResponseWriter, s session) {
+	s.Session = record.Session{ID: rand.Text(), Ends: auth.now().Add(sessionLife)}
+	s.Basis = auth.basis(s.Forge)
+	setCookie(auth.jar, w, sessionCookie, s, sessionLife)
 }
 
-// basis changes with the setting that a session rests on, and is empty when that is gone.
-func (d *Door) basis(forgeName string) string {
-	switch p := d.providers[forgeName]; {
+// basis returns a hash of the settings that a session depends on, or "" if they were removed. A change of those
+// settings ends the session.
+func (auth *Authenticator) basis(forgeName string) string {
+	switch p := auth.providers[forgeName]; {
 	case p != nil:
 		return digest(p.api + " " + p.oauth.ClientID + " " + p.oauth.ClientSecret)
-	case forgeName == "" && d.adminToken != "":
-		return digest(d.adminToken)
+	case forgeName == "" && auth.adminToken != "":
+		return digest(auth.adminToken)
 	}
 	return ""
 }
 
-// same takes equal time wherever the texts differ. Nothing is the same as an empty secret.
-func same(given, secret string) bool {
+// matchesSecret compares a text with a secret in constant time. It is always false for an empty secret.
+func matchesSecret(given, secret string) bool {
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
 }

@@ -25,9 +25,9 @@ const (
 	readable, guestOf, hidden = 1, 2, 3
 )
 
-// stage is a door whose forge is called "forge", and whose clock the test moves.
+// stage is an Authenticator whose forge is called "forge", and whose clock the test moves.
 type stage struct {
-	*Door
+	*Authenticator
 	t     *testing.T
 	cfg   *config.Server
 	forge *oauth.Server
@@ -60,7 +60,9 @@ func (s *stage) restart(key string) {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	s.Door = New(Options{Config: s.cfg, Box: box, Client: http.DefaultClient, Sessions: noSignOuts{}, Log: noLog})
+	s.Authenticator = New(Options{
+		Config: s.cfg, Box: box, Client: http.DefaultClient, Sessions: noSignOuts{}, Log: noLog,
+	})
 	s.now = func() time.Time { return time.Now().Add(s.later) }
 }
 
@@ -133,7 +135,7 @@ func TestAUserReadsWhatTheirForgeSaysNow(t *testing.T) {
 
 			s.forge.Revoke()
 			s.later += answerLife
-			if _, err := s.Session(withCookies("/", finished)); !errors.Is(err, ErrNobody) {
+			if _, err := s.Session(withCookies("/", finished)); !errors.Is(err, ErrNotSignedIn) {
 				t.Errorf("with a revoked token: %v", err)
 			}
 		})
@@ -167,24 +169,26 @@ func TestWhatEndsASession(t *testing.T) {
 		change      func(*stage)
 		user, admin error
 	}{
-		"the forge's token runs out": {func(s *stage) { s.later = time.Hour }, Lapsed{"forge"}, nil},
-		"half a day passes":          {func(s *stage) { s.later = sessionLife + time.Second }, ErrNobody, ErrNobody},
-		"a new secret_key":           {func(s *stage) { s.restart("n") }, ErrNobody, ErrNobody},
+		"the forge's token runs out": {func(s *stage) { s.later = time.Hour }, ExpiredError{"forge"}, nil},
+		"half a day passes": {func(s *stage) { s.later = sessionLife + time.Second }, ErrNotSignedIn,
+			ErrNotSignedIn},
+		"a new secret_key": {func(s *stage) { s.restart("n") }, ErrNotSignedIn, ErrNotSignedIn},
 		"a new admin_token": {func(s *stage) {
 			s.cfg.AdminToken += "2"
 			s.restart("k")
-		}, nil, ErrNobody},
+		}, nil, ErrNotSignedIn},
 		"no admin_token": {func(s *stage) {
 			s.cfg.AdminToken = ""
 			s.restart("k")
-		}, nil, ErrNobody},
+		}, nil, ErrNotSignedIn},
 		"no oauth": {func(s *stage) {
 			clear(s.cfg.Forges)
 			s.restart("k")
-		}, ErrNobody, nil},
+		}, ErrNotSignedIn, nil},
 	} {
 		s, admin := newStage(t, config.GitLab), httptest.NewRecorder()
-		if err := s.EnterWithToken(admin, httptest.NewRequest(http.MethodPost, "/login", nil), adminToken); err != nil {
+		if err := s.SignInWithToken(admin, httptest.NewRequest(http.MethodPost, "/login", nil),
+			adminToken); err != nil {
 			t.Fatal(err)
 		}
 		user := s.signIn()
@@ -225,7 +229,7 @@ func TestACallbackCountsOnlyForTheBrowserThatBeganIt(t *testing.T) {
 	// It has no forge's token and no basis, but is sealed with the same key.
 	swapped := httptest.NewRequest(http.MethodGet, "/", nil)
 	swapped.AddCookie(&http.Cookie{Name: sessionCookie, Value: s.callback().Cookies()[0].Value})
-	if _, err := s.Session(swapped); !errors.Is(err, ErrNobody) {
+	if _, err := s.Session(swapped); !errors.Is(err, ErrNotSignedIn) {
 		t.Errorf("an attempt's cookie passes for a session: %v", err)
 	}
 }
@@ -243,7 +247,7 @@ func TestGitHubsAPIAddress(t *testing.T) {
 
 func TestTheHostsTokenIsTakenFromThisHostOnly(t *testing.T) {
 	t.Parallel()
-	door := New(Options{Config: &config.Server{}, HostToken: "host", Log: noLog})
+	auth := New(Options{Config: &config.Server{}, HostToken: "host", Log: noLog})
 	ctx := context.WithValue(t.Context(), http.LocalAddrContextKey,
 		&net.TCPAddr{IP: net.ParseIP("192.0.2.1"), Port: 4141})
 	for peer, want := range map[string]bool{
@@ -252,10 +256,10 @@ func TestTheHostsTokenIsTakenFromThisHostOnly(t *testing.T) {
 		r := httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)
 		r.RemoteAddr = peer
 		r.Header.Set("Authorization", "Bearer host")
-		if v, _ := door.Script(r); v.Admin() != want {
+		if v, _ := auth.FromToken(r); v.Admin() != want {
 			t.Errorf("from %q it is taken: %v", peer, v.Admin())
 		}
-		if v, _ := door.Browser(r); v.Admin() {
+		if v, _ := auth.FromBrowser(r); v.Admin() {
 			t.Errorf("from %q it opens a page", peer)
 		}
 	}
@@ -267,20 +271,20 @@ func TestWrongTokensCountByAddressAndForAMinute(t *testing.T) {
 		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.RemoteAddr = peer
 		r.Header.Set("Authorization", "Bearer wrong")
-		_, err := s.Script(r)
+		_, err := s.FromToken(r)
 		return err
 	}
 	for port := range MaxTries {
-		if err := try(fmt.Sprint("192.0.2.1:", 1000+port)); !errors.Is(err, ErrNobody) {
+		if err := try(fmt.Sprint("192.0.2.1:", 1000+port)); !errors.Is(err, ErrNotSignedIn) {
 			t.Fatalf("try %d gives %v", port, err)
 		}
 	}
 	if own, other := try("192.0.2.1:9"), try("192.0.2.2:9"); !errors.Is(own, ErrTooManyTries) ||
-		!errors.Is(other, ErrNobody) {
+		!errors.Is(other, ErrNotSignedIn) {
 		t.Errorf("the next try gives %v, and another address's %v", own, other)
 	}
 	s.later = tryWindow
-	if err := try("192.0.2.1:9"); !errors.Is(err, ErrNobody) {
+	if err := try("192.0.2.1:9"); !errors.Is(err, ErrNotSignedIn) {
 		t.Errorf("a minute later it gives %v", err)
 	}
 }

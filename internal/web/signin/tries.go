@@ -18,7 +18,7 @@ const (
 	maxSources = 10_000
 )
 
-// ErrTooManyTries answers a wrong token from a source that has sent too many. The right token is always taken.
+// ErrTooManyTries answers a wrong token from a source that has sent too many. The right token is always accepted.
 var ErrTooManyTries = errors.New("too many wrong tokens")
 
 // tries counts wrong tokens by their source. All counts are forgotten together.
@@ -53,30 +53,31 @@ func (t *tries) add(source, token string, once bool, now time.Time) int {
 	return before.count + 1
 }
 
-// refuse logs a wrong token, and returns ErrNobody or ErrTooManyTries. An empty token is no try.
+// refuse logs a wrong token, and returns ErrNotSignedIn or ErrTooManyTries. An empty token is no try.
 // The source is the peer's address, since anyone can write a forwarding header.
-func (d *Door) refuse(r *http.Request, token string) error {
+func (auth *Authenticator) refuse(r *http.Request, token string) error {
 	if token == "" {
-		return ErrNobody
+		return ErrNotSignedIn
 	}
 	host, _, _ := net.SplitHostPort(r.RemoteAddr) // Peers without a port share one count.
-	count := d.tries.add(host, token, false, d.now())
-	d.log.Warn("refused a wrong admin token", "from", r.RemoteAddr, "tries", count)
+	count := auth.tries.add(host, token, false, auth.now())
+	auth.log.Warn("refused a wrong admin token", "from", r.RemoteAddr, "tries", count)
 	if count > MaxTries {
 		return ErrTooManyTries
 	}
-	return ErrNobody
+	return ErrNotSignedIn
 }
 
-// tolerate is refuse for a token that came beside a good session. That may be a proxy's
-// own, so it counts only when it changes, and nothing is refused within the limit.
-func (d *Door) tolerate(r *http.Request, token string, v Visitor) error {
+// countBesideSession is like refuse, for a wrong token that came with a valid session. A proxy may have added that
+// token, so it counts only when it changes, and the request is accepted until the limit is reached.
+func (auth *Authenticator) countBesideSession(r *http.Request, token string, v Visitor) error {
 	if token == "" {
 		return nil
 	}
-	count := d.tries.add("user "+v.Forge+" "+v.Login, token, true, d.now())
+	count := auth.tries.add("user "+v.Forge+" "+v.Login, token, true, auth.now())
 	if count > 0 {
-		d.log.Warn("ignored a wrong admin token beside a session", "from", r.RemoteAddr, "user", v.Login, "tries", count)
+		auth.log.Warn("ignored a wrong admin token that came with a session",
+			"from", r.RemoteAddr, "user", v.Login, "tries", count)
 	}
 	if count > MaxTries {
 		return ErrTooManyTries

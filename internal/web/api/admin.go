@@ -11,9 +11,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// actor names the admin token in the audit log, beside whoever says that they used it.
+// actor returns the audit log's name for a caller with the admin token. by is the name that the caller gave, or "".
 func actor(by string) string {
-	if by = markdown.Cut(strings.TrimSpace(markdown.Line(by)), 100); by == "" {
+	by = markdown.Cut(strings.TrimSpace(markdown.Line(by)), 100)
+	if by == "" {
 		return "admin token"
 	}
 	return "admin token (" + by + ")"
@@ -22,9 +23,10 @@ func actor(by string) string {
 func (c call) release() error {
 	ref, rest, err := record.ParseKey(c.gin.Query("request"))
 	if err != nil || rest != "" {
-		return badRequest("request must be the id of a merge request, such as gitlab:infra/prod:12: see %s/locks", Prefix)
+		return badRequest("request must be the id of a merge request, such as gitlab:infra/prod:12: see %s/locks",
+			Prefix)
 	}
-	// The bot would take a mistyped ID for a request that it has not met yet.
+	// Without this check, the bot would treat a mistyped ID as a merge request that it has not read yet.
 	known, err := record.View(c.ctx, c.Source.Store, func(tx *record.Tx) bool { return tx.Request(ref).Reads > 0 })
 	if err != nil {
 		return err
@@ -33,7 +35,7 @@ func (c call) release() error {
 		return refusal{http.StatusNotFound, "no merge request has that id: see " + Prefix + "/locks"}
 	}
 	err = c.Warden.Release(c.ctx, ref, actor(c.gin.Query("by")))
-	if _, refused := errors.AsType[command.ReleaseError](err); refused {
+	if _, isRefusal := errors.AsType[command.ReleaseError](err); isRefusal {
 		return refusal{http.StatusConflict, err.Error()}
 	}
 	if err != nil {

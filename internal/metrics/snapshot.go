@@ -13,9 +13,9 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// census is what the store holds at one time. Taking it reads nothing that is
-// over, so it does not slow down as history grows.
-type census struct {
+// snapshot counts what the store holds at one time. Taking it reads no finished runs or delivered effects, so it does
+// not slow down as history grows.
+type snapshot struct {
 	running, waiting, scheduled     int
 	held, unknown                   int
 	undeliveredTickets, openTickets int
@@ -24,17 +24,17 @@ type census struct {
 	missing, unsaved                int
 	// tokenEnds is the earliest expiry of a token, by forge.
 	tokenEnds map[string]time.Time
-	// runs and effects are the keys of the unfinished ones. A queue does not list
-	// a key during a worker's turn on it, so the next census looks at these again.
+	// runs and effects are the keys of the unfinished runs and effects. A queue does not list a key while a worker is
+	// processing it, so the next snapshot checks these keys again.
 	runs, effects []string
 }
 
-func takeCensus(ctx context.Context, s store.Store, agents []string, last census) (c census, err error) {
+func takeSnapshot(ctx context.Context, s store.Store, agents []string, last snapshot) (c snapshot, err error) {
 	runs, runsErr := s.Waiting(ctx, lifecycle.RunQueue)
 	effects, effectsErr := s.Waiting(ctx, lifecycle.OutboxQueue)
-	inLine, locksErr := c.countLocks(ctx, s)
-	_, viewErr := record.View(ctx, s, func(tx *record.Tx) *census {
-		c.countRuns(tx, union(runs, inLine, last.runs))
+	queued, locksErr := c.countLocks(ctx, s)
+	_, viewErr := record.View(ctx, s, func(tx *record.Tx) *snapshot {
+		c.countRuns(tx, union(runs, queued, last.runs))
 		c.countEffects(tx, union(effects, last.effects))
 		c.countFreezes(tx)
 		c.countOffline(tx, agents)
@@ -47,8 +47,8 @@ func takeCensus(ctx context.Context, s store.Store, agents []string, last census
 	return c, cmp.Or(runsErr, effectsErr, locksErr, viewErr, driftErr, ticketsErr)
 }
 
-// countLocks returns the runs that stand in a line.
-func (c *census) countLocks(ctx context.Context, s store.Store) (runs []string, err error) {
+// countLocks counts holds, missing resources and unsaved states. It returns the keys of the runs in the locks' queues.
+func (c *snapshot) countLocks(ctx context.Context, s store.Store) (runs []string, err error) {
 	for lock, err := range record.All[record.Lock](ctx, s, store.Span{Prefix: record.LockPrefix}) {
 		if err != nil {
 			return nil, err
@@ -71,11 +71,11 @@ func (c *census) countLocks(ctx context.Context, s store.Store) (runs []string, 
 	return runs, nil
 }
 
-func (c *census) countRuns(tx *record.Tx, keys []string) {
+func (c *snapshot) countRuns(tx *record.Tx, keys []string) {
 	for _, key := range keys {
 		switch run := tx.Run(key); {
 		case run.Phase == record.Preparing && !run.Started.IsZero() && (run.Repair != nil || run.Restore != nil):
-			c.running++ // These do their work in that phase.
+			c.running++ // Repairs and restores do their work in this phase.
 		case run.Scheduled() && run.AwaitsOpening():
 			c.scheduled++
 		case run.Pending():
@@ -89,7 +89,7 @@ func (c *census) countRuns(tx *record.Tx, keys []string) {
 	}
 }
 
-func (c *census) countEffects(tx *record.Tx, keys []string) {
+func (c *snapshot) countEffects(tx *record.Tx, keys []string) {
 	for _, key := range keys {
 		if effect := tx.Effect(key); effect.Pending() {
 			c.effects = append(c.effects, key)
@@ -109,19 +109,19 @@ func opensTicket(tx *record.Tx, effectKey string, want record.Want) bool {
 	return want.Ticket != nil && tx.Ticket(record.TicketKey(ref, want.Ticket.ID)).Opened.IsZero()
 }
 
-func (c *census) countFreezes(tx *record.Tx) {
+func (c *snapshot) countFreezes(tx *record.Tx) {
 	for _, freeze := range *tx.Freezes() {
-		if freeze.Until.IsZero() || time.Now().Before(freeze.Until) {
+		if !freeze.Over(time.Now()) {
 			c.freezes++
 		}
 	}
 }
 
-func (c *census) countOffline(tx *record.Tx, agents []string) {
+func (c *snapshot) countOffline(tx *record.Tx, agents []string) {
 	c.offlineAgents = len(sets.Filter(agents, func(name string) bool { return !tx.Agent(name).Offline.IsZero() }))
 }
 
-func (c *census) noteTokens(tx *record.Tx) {
+func (c *snapshot) noteTokens(tx *record.Tx) {
 	c.tokenEnds = map[string]time.Time{}
 	for _, token := range *tx.TokenExpiries() {
 		if earliest, known := c.tokenEnds[token.Forge]; !known || token.At.Before(earliest) {
@@ -130,13 +130,13 @@ func (c *census) noteTokens(tx *record.Tx) {
 	}
 }
 
-func (c *census) countDrift(ctx context.Context, s store.Store) error {
+func (c *snapshot) countDrift(ctx context.Context, s store.Store) error {
 	for drift, err := range record.All[record.Drift](ctx, s, store.Span{Prefix: record.DriftPrefix}) {
 		if err != nil {
 			return err
 		}
 		if drift.Record.Trouble != "" {
-			// No root was planned, and the repository may never have told how many it has.
+			// No root was planned, and the number of roots may be unknown, so count at least one.
 			c.unchecked += max(drift.Record.Clean, 1)
 		}
 		for _, root := range drift.Record.Roots {

@@ -12,8 +12,9 @@ import (
 
 const parallelQuestions = 8
 
-// learn asks about the owners of many items at once, which is quicker than sees on each.
-func learn[T any](l *look, items []T, owner func(T) record.Ref) {
+// loadAccess asks the forge in parallel whether the viewer may read the owners of some items, and caches the answers.
+// That is faster than calling l.canRead for each item.
+func loadAccess[T any](l *lookup, items []T, owner func(T) record.Ref) {
 	if l.viewer.Admin() {
 		return
 	}
@@ -29,7 +30,8 @@ func learn[T any](l *look, items []T, owner func(T) record.Ref) {
 		if _, known := l.visible[ref.RepoKey()]; known || answers[ref.RepoKey()] != nil {
 			continue
 		}
-		a, id := new(answer), l.tx.Repository(ref).ID
+		a := new(answer)
+		id := l.tx.Repository(ref).ID
 		answers[ref.RepoKey()] = a
 		questions.Go(func() error {
 			a.yes, a.err = l.viewer.Reads(l.ctx, ref.Forge, id)
@@ -37,17 +39,17 @@ func learn[T any](l *look, items []T, owner func(T) record.Ref) {
 		})
 	}
 	if err := questions.Wait(); err != nil {
-		l.doubt = err
+		l.accessErr = err
 	}
 	for key, a := range answers {
 		l.visible[key] = a.yes && a.err == nil
 	}
 }
 
-// sees reports whether the viewer may read a ref's repository.
-func (l *look) sees(ref record.Ref) bool {
+// canRead reports whether the viewer may read a ref's repository.
+func (l *lookup) canRead(ref record.Ref) bool {
 	if _, known := l.visible[ref.RepoKey()]; !known {
-		learn(l, []record.Ref{ref}, itself)
+		loadAccess(l, []record.Ref{ref}, itself)
 	}
 	return l.viewer.Admin() || l.visible[ref.RepoKey()]
 }
@@ -55,10 +57,10 @@ func (l *look) sees(ref record.Ref) bool {
 func itself(ref record.Ref) record.Ref { return ref }
 
 // picks reports whether the viewer may read a ref's repository, and the query asks for it.
-func (l *look) picks(q Query, ref record.Ref) bool { return l.asks(q, ref) && l.sees(ref) }
+func (l *lookup) picks(q Query, ref record.Ref) bool { return l.queryMatches(q, ref) && l.canRead(ref) }
 
-// asks reports whether the query asks for a ref's repository.
-func (l *look) asks(q Query, ref record.Ref) bool {
+// queryMatches reports whether the query asks for a ref's repository.
+func (l *lookup) queryMatches(q Query, ref record.Ref) bool {
 	glob := strings.Trim(q.Repo, "/ ")
 	if glob == "" {
 		return true
@@ -67,9 +69,9 @@ func (l *look) asks(q Query, ref record.Ref) bool {
 	return at != "" && (record.Matches(glob, at) || record.Matches(glob+"/**", at))
 }
 
-// reader is the viewer, as they read what is about a request or a repository.
-func (l *look) reader(about record.Ref) message.Reader {
+// reader returns the message.Reader that words text about a merge request or repository for the viewer.
+func (l *lookup) reader(about record.Ref) message.Reader {
 	dialect := l.Dialects[about.Forge]
 	dialect.Noun = cmp.Or(dialect.Noun, "merge request")
-	return message.NewReader(l.tx, dialect, l.sees)
+	return message.NewReader(l.tx, dialect, l.canRead)
 }
