@@ -105,7 +105,7 @@ func TestWordsForATerminal(t *testing.T) {
 	}
 	twin := api.Lock{Hold: &api.Hold{Request: api.Request{ID: "gitea:infra/prod:41", Repo: "infra/prod", Number: 41}}}
 	for given, want := range map[string]string{
-		"infra/prod!41": "several forges", "infra/prod!4": "holds nothing", "": "holds nothing",
+		"infra/prod!41": "several Git hosts", "infra/prod!4": "holds nothing", "": "holds nothing",
 	} {
 		if _, err := Holder(append(locks, twin), given); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", given, err, want)

@@ -32,7 +32,7 @@ func Holder(locks []api.Lock, given string) (api.Request, error) {
 	case 1:
 		return found[ids[0]], nil
 	}
-	return api.Request{}, fmt.Errorf("%q is on several forges: give one of %s", given, strings.Join(ids, ", "))
+	return api.Request{}, fmt.Errorf("%q exists on several Git hosts: give one of %s", given, strings.Join(ids, ", "))
 }
 
 // Direction is whether a duration counts back from now or ahead.

@@ -13,12 +13,12 @@ import (
 	"github.com/planwarden/planwarden/internal/web/api"
 )
 
-// Status returns what needs a person, and what is under way.
+// Status returns what needs attention, and what is in progress.
 func (c *Client) Status(ctx context.Context) (api.Status, error) {
 	return call[api.Status](ctx, c, request{method: http.MethodGet, path: "status"})
 }
 
-// Locks returns all locks that are held or wanted.
+// Locks returns all locks that are held or waited for.
 func (c *Client) Locks(ctx context.Context) ([]api.Lock, error) {
 	return allPages[api.Lock](ctx, c, "locks", url.Values{})
 }
@@ -29,7 +29,7 @@ func (c *Client) Release(ctx context.Context, id, by string) error {
 	return c.copy(ctx, io.Discard, request{method: http.MethodDelete, path: "locks", query: query})
 }
 
-// Freezes returns those in force.
+// Freezes returns the active freezes.
 func (c *Client) Freezes(ctx context.Context) ([]api.Freeze, error) {
 	return allPages[api.Freeze](ctx, c, "freeze", url.Values{})
 }

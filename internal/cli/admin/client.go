@@ -16,7 +16,7 @@ import (
 	"github.com/planwarden/planwarden/internal/web/api"
 )
 
-// ErrNoService means that nothing listens where the service should.
+// ErrNoService means that nothing listens at the service's address.
 var ErrNoService = errors.New("no service is running")
 
 // Client calls one service's API with the admin token. Only a call's context limits its time.
@@ -41,7 +41,7 @@ func call[T any](ctx context.Context, c *Client, r request) (answer T, err error
 	}
 	defer func() { _ = body.Close() }()
 	if err := json.NewDecoder(body).Decode(&answer); err != nil {
-		return answer, fmt.Errorf("%s does not answer as planwarden does: %w", c.base, err)
+		return answer, fmt.Errorf("%s does not answer like a planwarden service: %w", c.base, err)
 	}
 	return answer, nil
 }

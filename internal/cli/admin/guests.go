@@ -24,7 +24,7 @@ func (c *Client) Guests(ctx context.Context, q GuestQuery) ([]api.Guest, error) 
 	return allPages[api.Guest](ctx, c, "guests", q.values())
 }
 
-// ExportGuests writes them as CSV.
+// ExportGuests writes the managed VMs and containers as CSV.
 func (c *Client) ExportGuests(ctx context.Context, w io.Writer, q GuestQuery) error {
 	query := q.values()
 	query.Set("format", "csv")

@@ -22,7 +22,7 @@ const (
 	tokenVariable = "PLANWARDEN_API_TOKEN"
 )
 
-// Target says where the service is. With neither field, PLANWARDEN_URL tells, or else ./planwarden.yaml.
+// Target says where the service is. If both fields are empty, PLANWARDEN_URL is used, or else ./planwarden.yaml.
 type Target struct {
 	// Config is the configuration file of a service on this host.
 	Config string
@@ -30,13 +30,13 @@ type Target struct {
 	URL string
 }
 
-// File returns the configuration file that Connect reads, and false when it goes by an address instead.
+// File returns the configuration file that Connect reads. local is false if Connect uses a URL instead.
 func (t Target) File() (file string, local bool) {
 	local = t.URL == "" && (t.Config != "" || os.Getenv(urlVariable) == "")
 	return cmp.Or(t.Config, "planwarden.yaml"), local
 }
 
-// Connect returns a client, and sends nothing. It, or the client's first call, may return ErrNoService.
+// Connect returns a client, and sends nothing. Connect or the client's first call may return ErrNoService.
 func (t Target) Connect() (*Client, error) {
 	file, isLocal := t.File()
 	if !isLocal {
@@ -44,7 +44,8 @@ func (t Target) Connect() (*Client, error) {
 	}
 	contact, err := config.LoadContact(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; name the service's file with --config, or its address with --url", err)
+		return nil, fmt.Errorf("%w; give the service's configuration file with --config, or its address with --url",
+			err)
 	}
 	if err != nil {
 		return nil, err
@@ -55,7 +56,8 @@ func (t Target) Connect() (*Client, error) {
 func remote(address string) (*Client, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
-		return nil, errors.New("the service's address must start with https:// or http://, and hold no login")
+		return nil, errors.New("the service's address must start with https:// or http://, " +
+			"and must not contain a login")
 	}
 	token := strings.TrimSpace(os.Getenv(tokenVariable))
 	if token == "" {
@@ -86,7 +88,8 @@ func hostToken(dataDir string) (string, error) {
 	data, err := os.ReadFile(api.TokenFile(dataDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%w with data_dir %s: "+
-			"start `planwarden serve`, or if it has an admin_token, set that here too", ErrNoService, dataDir)
+			"start `planwarden serve`. If it runs with an admin_token, set the same admin_token here",
+			ErrNoService, dataDir)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%w; run this as the service's user", err)

@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/web/api"
 )
 
-// StatusText formats a status for a terminal, with what needs a person first.
+// StatusText formats a status for a terminal, with what needs attention first.
 func StatusText(s api.Status) string {
 	var held, drift [][]string
 	for _, h := range s.Held {
@@ -70,7 +70,7 @@ func brokenSection(files []api.BrokenFile) string {
 // LocksText formats locks for a terminal.
 func LocksText(locks []api.Lock) string {
 	if len(locks) == 0 {
-		return "Nothing is held or wanted.\n"
+		return "Nothing is held or waited for.\n"
 	}
 	header := [][]string{{"KIND", "NAME", "HELD BY", "IN LINE"}}
 	return table("", append(header, rows(locks, lockRow)...))
@@ -84,7 +84,7 @@ func lockRow(l api.Lock) []string {
 	return []string{l.Kind, l.Name, holder, cmp.Or(strings.Join(l.Line, ", "), "-")}
 }
 
-// damageSection gives each resource a second line, for the command that puts it right.
+// damageSection gives each resource a second line, for the command that repairs it.
 func damageSection(title string, damage []api.Damage) string {
 	if len(damage) == 0 {
 		return ""
@@ -95,7 +95,8 @@ func damageSection(title string, damage []api.Damage) string {
 		if d.Command != "" {
 			next = "comment on " + d.Request.Name + ": " + d.Command
 		}
-		text += table("  ", [][]string{{d.Label, d.Root, d.Cause, "since " + formatTime(d.Since), d.TicketName, d.TicketURL}})
+		row := []string{d.Label, d.Root, d.Cause, "since " + formatTime(d.Since), d.TicketName, d.TicketURL}
+		text += table("  ", [][]string{row})
 		text += table("    ", [][]string{{next}})
 	}
 	return text
@@ -135,7 +136,7 @@ func runRow(r api.Run) []string {
 	return []string{r.Request.Name, rootsOf(r), "by " + r.Actor, formatTime(at), phase}
 }
 
-// rootsOf says how each root has fared, unless all have alike.
+// rootsOf lists a run's roots. It adds each root's phase if the phases differ.
 func rootsOf(r api.Run) string {
 	if !slices.ContainsFunc(r.Results, func(result api.Result) bool { return result.Phase != r.Results[0].Phase }) {
 		return strings.Join(r.Roots, ", ")
@@ -189,7 +190,7 @@ func section(title string, rows [][]string) string {
 	return fmt.Sprintf("\n%s (%d)\n%s", title, len(rows), table("  ", rows))
 }
 
-// table keeps each cell on one line, and free of terminal escapes.
+// table aligns rows in columns. It keeps each cell on one line, and removes terminal escape sequences.
 func table(margin string, rows [][]string) string {
 	var out strings.Builder
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)

@@ -1,8 +1,8 @@
 // Package ci plans and reviews a merge request from inside its CI job, and
 // comments as the service does. It has no store, so it never applies.
 //
-// It sets no commit status, and its comment has a marker of its own: a running
-// service's statuses gate the merge, and its comment records what was approved.
+// It sets no commit status, and its comment has its own marker. A service may be running too, whose statuses
+// gate the merge and whose comment records what was approved.
 package ci
 
 import (
@@ -41,14 +41,14 @@ type Options struct {
 	Plans []string
 	// Files are put in the engine's home or in the checkout, as config.Repo's are.
 	Files map[string]string
-	// SubmoduleHosts are where submodules may come from, beside the forge.
+	// SubmoduleHosts are where submodules may come from, in addition to the forge.
 	SubmoduleHosts []string
-	// Name tells the comments of several jobs on one request apart. It may be empty.
+	// Name distinguishes the comments of several jobs on one merge request. It may be empty.
 	Name      string
 	NoComment bool
 	FailOn    review.Threshold
 	Log       io.Writer
-	// NewPlanner returns one that keeps all its files in dir, and hides the secrets.
+	// NewPlanner returns a planner that keeps all its files in dir, and hides the secrets.
 	NewPlanner func(cfg *config.Server, dir string, secrets []string) (*planner.Planner, error)
 }
 
@@ -65,8 +65,8 @@ type run struct {
 	secrets []string
 }
 
-// Run reports whatever it could plan, even when it returns an error. The
-// boolean reports whether a finding is at or above FailOn.
+// Run plans or reviews, and publishes the results that it has, even when it returns an error. findings is true if a
+// finding is at or above FailOn.
 func Run(ctx context.Context, o Options) (findings bool, err error) {
 	if err := o.check(); err != nil {
 		return false, err
@@ -76,7 +76,7 @@ func Run(ctx context.Context, o Options) (findings bool, err error) {
 		return false, err
 	}
 	defer func() {
-		_ = scratch.Remove(r.dir) // The job's files end with it.
+		_ = scratch.Remove(r.dir) // The CI system removes whatever is left.
 		if err != nil {
 			err = errors.New(r.redactError(err))
 		}
@@ -108,7 +108,7 @@ func (o Options) check() error {
 	case o.Forge == nil && !o.NoComment && !request.Fork:
 		return errors.New("CI_JOB_TOKEN cannot comment: " +
 			"set the masked CI variable PLANWARDEN_TOKEN to an access token with the scope api, " +
-			"and do not protect it, or else add --no-comment")
+			"and do not mark it as protected. Or add --no-comment")
 	}
 	return nil
 }
@@ -130,8 +130,8 @@ func (r *run) summarize(ctx context.Context) (summary report.Summary, err error)
 	return summary, err
 }
 
-// fetch makes a mirror of its own and returns the target's tip. The job's
-// checkout will not do: it is shallow, and its merge may be of an older tip.
+// fetch fills planwarden's own mirror, and returns the tip of the target branch. The job's checkout cannot be used: it
+// is shallow, and it may be a merge with an older tip.
 func (r *run) fetch(ctx context.Context) (tip string, err error) {
 	if err := git.CheckGit(ctx); err != nil {
 		return "", err
@@ -147,7 +147,8 @@ func (r *run) fetch(ctx context.Context) (tip string, err error) {
 	err = withRetries(ctx, func() (time.Duration, error) {
 		tip, err = r.mirror.Fetch(ctx, remote, request.Target, request.Head)
 		if errors.Is(err, git.ErrNoCommit) {
-			return time.Second, fmt.Errorf("%w; if it was pushed over, the newer commit's job plans that", err)
+			return time.Second, fmt.Errorf("%w; "+
+				"if a force push replaced it, the job of the newer commit will plan instead", err)
 		}
 		return 0, err
 	})
@@ -192,7 +193,7 @@ func planFailure(s report.Summary) error {
 		return errors.New(s.Notices[i].Title)
 	}
 	if len(failed) > 0 {
-		return fmt.Errorf("there is no plan of %s", markdown.Line(strings.Join(failed, ", ")))
+		return fmt.Errorf("could not plan %s", markdown.Line(strings.Join(failed, ", ")))
 	}
 	return nil
 }
@@ -203,7 +204,8 @@ func (r *run) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(r.Log, format+"\n", args...) // The comment and the exit code carry the result too.
 }
 
-// submoduleSites never has the token that comments. GitLab's job token reads the projects that allow it.
+// submoduleSites returns the hosts that submodules may come from, with their logins. It never uses the token that
+// comments. GitLab's job token can read the projects that allow it.
 func (r *run) submoduleSites() (sites []git.Site) {
 	if token := cmp.Or(strings.TrimSpace(r.Env[submoduleTokenVariable]), r.Job.JobToken); token != "" {
 		sites = append(sites, git.Site{URL: r.Job.URL, Authorization: jobLogin(token)})
@@ -217,7 +219,7 @@ func (r *run) submoduleSites() (sites []git.Site) {
 	return sites
 }
 
-// jobLogin returns an Authorization header. Only GitLab's job token needs this very user.
+// jobLogin returns an Authorization header. Only GitLab's job token needs this user name.
 func jobLogin(token string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte("gitlab-ci-token:"+token))
 }
@@ -234,7 +236,7 @@ func (r *run) repo() planner.Repo {
 	// A job only plans, so its one token is meant for reading.
 	repo.Config.StateToken = repo.Config.Env[stateTokenVariable]
 	repo.Config.StateReadToken = repo.Config.StateToken
-	// Only a root with the setting `state` gets it.
+	// The token is passed only to roots that have the setting `state`.
 	delete(repo.Config.Env, stateTokenVariable)
 	return repo
 }

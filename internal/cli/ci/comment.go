@@ -16,7 +16,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// nameForm has no "--", which would end the marker.
+// nameForm matches a valid --name. It excludes "--", which would end the marker's HTML comment.
 var nameForm = regexp.MustCompile(`^(-?[\w./]){1,60}$`)
 
 // accessDenied matches the forge adapters' error for a token that is refused.
@@ -26,8 +26,8 @@ func (r *run) marker() string {
 	return forge.Marker(strings.TrimSuffix("ci:"+r.Name, ":"))
 }
 
-// comment brings the job's one comment up to date. A fork's job has no token
-// that may write, so there a failure is only mentioned.
+// comment creates or updates the job's comment. A fork's job has no token that can write, so for a fork a failure is
+// only logged.
 func (r *run) comment(ctx context.Context, s report.Summary) error {
 	if r.NoComment {
 		return nil
@@ -46,7 +46,7 @@ func (r *run) comment(ctx context.Context, s report.Summary) error {
 	case err == nil:
 		return nil
 	case r.Job.Request.Fork:
-		r.logf("\nNo comment, as is usual for a fork; see the job's summary. (%s)", r.redactError(err))
+		r.logf("\nNo comment was posted, which is normal for a fork. See the job's summary. (%s)", r.redactError(err))
 		return nil
 	case r.Job.Kind == config.GitLab:
 		return fmt.Errorf("%w\nto comment, PLANWARDEN_TOKEN needs the scope api and the role Reporter or higher", err)
@@ -68,7 +68,8 @@ func (r *run) putComment(ctx context.Context, s report.Summary) error {
 		return err
 	}
 	if request.Head != s.Commit {
-		r.logf("\nNo comment: the head is now %s, whose own job writes it.", message.Short(request.Head))
+		r.logf("\nNo comment was posted: the latest commit is now %s, and its job will comment.",
+			message.Short(request.Head))
 		return nil
 	}
 	self, err := r.Forge.Self(ctx)

@@ -10,18 +10,18 @@ import (
 )
 
 var (
-	// forgeVariables may hold a login at the forge, or let a process steer the job's later steps.
+	// forgeVariables may contain a login for the forge, or let a process influence the job's later steps.
 	forgeVariables = []string{
 		"PLANWARDEN_TOKEN", submoduleTokenVariable, "PLANWARDEN_SOURCE",
 		"GITHUB_TOKEN", "GITEA_TOKEN", "ACTIONS_RUNTIME_TOKEN",
 		"GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY",
 	}
-	// mayBeSecret matches the names of variables that may hold a secret. Most of a job's are plain facts.
+	// mayBeSecret matches the names of variables that may hold a secret. Most CI variables hold none.
 	mayBeSecret = regexp.MustCompile(`(?i)secret|token|passw|passphrase|credential|apikey` +
 		`|(^|_)(key|pass|pw|pin|otp|jwt)($|_)|_(url|uri|dsn|proxy|conn_str)$`)
 )
 
-// Withheld lists the variables that no engine may get: the forge's own, and any other that holds its token.
+// Withheld lists the variables that no engine may get: forgeVariables, and any variable that contains token.
 func (env Environment) Withheld(token string) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if slices.Contains(forgeVariables, name) || token != "" && strings.Contains(env[name], token) {

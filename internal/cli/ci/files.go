@@ -20,7 +20,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// reviewFiles reviews plans that the job made itself, by the rules of the target's tip.
+// reviewFiles reviews plans that the job made itself, with the policy of the target branch.
 func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summary, err error) {
 	base, policy := filepath.Join(r.dir, "base"), filepath.Join(r.dir, config.ProjectFile)
 	tree, err := r.repo().Clone(ctx, tip, http.DefaultClient, config.DefaultLimits) // Sync fetches no LFS file.
@@ -34,7 +34,7 @@ func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summa
 	if _, err := config.ParseProject(config.ProjectFile, rules); err != nil {
 		return obstacleSummary(&record.Obstacle{Kind: record.BadTargetProject, Cause: r.redactError(err)}), nil
 	}
-	// An empty file still keeps the request's own from being read.
+	// The policy is written even if it is empty, so that the merge request's own policy is not read instead.
 	if err := errors.Join(os.WriteFile(policy, rules, 0o600), git.NewCheckout(base).Sync(ctx, tree)); err != nil {
 		return summary, err
 	}
@@ -55,7 +55,8 @@ func (r *run) reviewFiles(ctx context.Context, tip string) (summary report.Summa
 	return summary, ctx.Err()
 }
 
-// splitPlan reads "[ROOT=]FILE". Without ROOT, it is the file's folder if that has configuration, and else "".
+// splitPlan parses "[ROOT=]FILE". Without ROOT, dir is the file's folder if that contains configuration files, and
+// otherwise "".
 func splitPlan(argument string) (dir, file string) {
 	if _, err := os.Stat(argument); err != nil {
 		if dir, file, named := strings.Cut(argument, "="); named {
@@ -89,7 +90,7 @@ func ParseFiles(arguments []string) (map[string]string, error) {
 		// The source is not repeated, in case a file's contents were given in its place.
 		source, err := filepath.Abs(source)
 		if info, statErr := os.Stat(source); err != nil || statErr != nil || info.IsDir() {
-			return nil, fmt.Errorf("--file %s: its source is no file that can be read", dest)
+			return nil, fmt.Errorf("--file %s: its source is not a readable file", dest)
 		}
 		files[path.Clean(dest)] = source
 	}

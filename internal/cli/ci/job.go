@@ -35,9 +35,9 @@ type Job struct {
 	Token, JobToken string
 	// Login is the token's user, for a forge that does not say.
 	Login string
-	// Request has Repo, Number, URL, Head, Target and Fork.
+	// Request has only Repo, Number, URL, Head, Target and Fork set.
 	Request forge.Request
-	// Privileged is true for an event that hands the repository's secrets to any author's request.
+	// Privileged is true for an event that hands the repository's secrets to any author's merge request.
 	Privileged bool
 	// Page is where the job's log is.
 	Page string
@@ -55,8 +55,8 @@ func Detect(env Environment) (Job, error) {
 	case env["GITHUB_ACTIONS"] == "true":
 		return actionsJob(env, config.GitHub, "github-actions[bot]")
 	}
-	return Job{}, errors.New("this is no job of GitLab CI, GitHub Actions or Gitea Actions; " +
-		"elsewhere, use `planwarden review PLAN`")
+	return Job{}, errors.New("this is not a job of GitLab CI, GitHub Actions or Gitea Actions; " +
+		"outside those, use `planwarden review PLAN`")
 }
 
 func (env Environment) require(names ...string) error {
@@ -72,7 +72,7 @@ func (env Environment) require(names ...string) error {
 func gitLabJob(env Environment) (Job, error) {
 	number, err := strconv.ParseInt(env["CI_MERGE_REQUEST_IID"], 10, 64)
 	if err != nil {
-		return Job{}, errors.New(`this pipeline is not a merge request's: ` +
+		return Job{}, errors.New(`this is not a merge request pipeline: ` +
 			`give the job the rule if: $CI_PIPELINE_SOURCE == "merge_request_event"`)
 	}
 	sourceProject := env["CI_MERGE_REQUEST_SOURCE_PROJECT_ID"]
@@ -87,7 +87,7 @@ func gitLabJob(env Environment) (Job, error) {
 		ReportFile:  "planwarden-terraform.json",
 		CAFile:      env["CI_SERVER_TLS_CA_FILE"],
 		Request: forge.Request{
-			// A fork's pipeline runs in the fork, and a merged-results pipeline on a commit of GitLab's making.
+			// A fork's pipeline runs in the fork, and a merged-results pipeline on a commit that GitLab made.
 			Repo:   cmp.Or(env["CI_MERGE_REQUEST_PROJECT_PATH"], env["CI_PROJECT_PATH"]),
 			Number: number,
 			Head:   cmp.Or(env["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"], env["CI_COMMIT_SHA"]),
@@ -124,7 +124,7 @@ func actionsJob(env Environment, kind, login string) (Job, error) {
 	}
 	pull := event.Request
 	if pull.Number == 0 || pull.Head.SHA == "" {
-		return Job{}, fmt.Errorf("the event %q is not a pull request's: "+
+		return Job{}, fmt.Errorf("the event %q is not a pull request event: "+
 			"run the workflow `on: pull_request`", env["GITHUB_EVENT_NAME"])
 	}
 	job := Job{

@@ -25,19 +25,19 @@ func nextStep(s report.Summary) string {
 		}
 		changes = changes || root.Review != nil && !root.Review.Empty()
 	}
-	const service = "this CI job only plans. Applying stays with the planwarden service"
+	const service = "this CI job only plans. Only the planwarden service applies"
 	switch {
 	case len(blocked) > 0:
-		return "resolve what stops " + markdown.Codes(blocked) + ", then push; " + service
+		return "fix what blocks " + markdown.Codes(blocked) + ", then push; " + service
 	case changes:
-		return "review the changes; " + service + ", whose own comment gives the command"
+		return "review the changes; " + service + ", and its comment gives the command"
 	case len(s.Notices) > 0:
 		return ""
 	}
 	return "merge; there is nothing to apply"
 }
 
-// print writes the job's log, which has all that a comment may have to leave out.
+// print writes the full results to the job's log. A comment may have to leave some out.
 func (r *run) print(s report.Summary) {
 	for _, root := range s.Roots {
 		r.logf("\n── %s ──", markdown.Line(root.Path))
@@ -60,11 +60,11 @@ func (r *run) print(s report.Summary) {
 	if len(s.Roots)+len(s.Notices) == 0 {
 		r.logf("No root is touched, so there is nothing to plan.")
 	} else if len(s.Roots) > 1 {
-		r.logf("\nIn all: %s", s.Headline())
+		r.logf("\nTotal: %s", s.Headline())
 	}
 }
 
-// quote keeps a line of foreign text from being read as a command to the runner.
+// quote logs untrusted text with a prefix, so that the CI runner does not read a line as a command.
 func (r *run) quote(text string) {
 	for line := range strings.Lines(strings.TrimSpace(markdown.Clean(text))) {
 		r.logf("│ %s", strings.TrimRight(line, "\n"))
@@ -88,7 +88,7 @@ func (r *run) writeSummary(s report.Summary) error {
 }
 
 // writeReport writes GitLab's Terraform report, in which a replace is a create
-// and a delete. After a failure it writes none, since its counts would be too low.
+// and a delete. After a failure it writes nothing, since the counts would be too low.
 func (r *run) writeReport(s report.Summary) error {
 	if r.Job.ReportFile == "" || planFailure(s) != nil {
 		return nil

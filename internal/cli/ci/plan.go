@@ -21,7 +21,7 @@ import (
 // parallelPlans is how many roots are planned at a time.
 const parallelPlans = 4
 
-// planMerge plans the roots that the request touches, on its merge with the tip.
+// planMerge merges the merge request with tip, and plans the roots that it affects.
 func (r *run) planMerge(ctx context.Context, tip string) (summary report.Summary, err error) {
 	p, err := r.NewPlanner(&config.Server{CAFile: r.Job.CAFile}, r.dir, r.secrets)
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *run) planMerge(ctx context.Context, tip string) (summary report.Summary
 	for _, name := range r.Env.Withheld(r.Job.Token) {
 		if !slices.Contains(forgeVariables, name) {
 			r.logf("The engine does not get %s, "+
-				"which holds the token that comments. If it needs that, give it another token.", name)
+				"which contains the token for comments. If the engine needs a token, give it a different one.", name)
 		}
 	}
 
@@ -102,7 +102,7 @@ func obstacleSummary(o *record.Obstacle) report.Summary {
 
 func removalNotice(path string, root survey.Root) report.Notice {
 	removal := record.Removal{Path: path, Resources: root.Resources, Heirs: root.Heirs, Moved: root.Moved}
-	return message.Removed(removal, "Destroy that before the code goes.")
+	return message.Removed(removal, "Destroy its resources before you remove the code.")
 }
 
 // stateTokenSetting matches the server's settings that stateTokenVariable stands in for.

@@ -1,5 +1,5 @@
 // Package control lets `planwarden reload` reach the server or the agent that runs on the same host.
-// It uses a Unix socket in data_dir, so the right to that folder is the right to reload.
+// It uses a Unix socket in data_dir, so anyone with access to that folder can reload.
 package control
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const (
 	socketName = "control.sock"
-	// longestPath is what the address of a Unix socket holds on every system.
+	// longestPath is a length that fits in the address of a Unix socket on every system.
 	longestPath    = 100
 	largestRequest = 64 << 10
 	requestTime    = 5 * time.Second
@@ -34,7 +34,7 @@ type Request struct {
 	Forget bool `json:"forget,omitempty"`
 }
 
-// Answer says what came of a Request. It holds no secret.
+// Answer says what happened after a Request. It holds no secret.
 type Answer struct {
 	// Refusal, unless empty, says why nothing has changed.
 	Refusal string `json:"refusal,omitempty"`
@@ -43,7 +43,8 @@ type Answer struct {
 	Unmatched []string       `json:"unmatched,omitempty"`
 }
 
-// withAddress calls use with the socket's path. If that is too long, it goes by a descriptor of the folder.
+// withAddress calls use with the socket's path. If the path is too long, it passes a path through a file descriptor of
+// the folder instead.
 func withAddress(dataDir string, use func(address string) error) error {
 	if path := filepath.Join(dataDir, socketName); len(path) <= longestPath {
 		return use(path)
@@ -59,7 +60,7 @@ func withAddress(dataDir string, use func(address string) error) error {
 // Listen answers requests, one at a time, until stop is called. The caller must be the only user of dataDir.
 func Listen(dataDir string, answer func(Request) Answer) (stop func(), err error) {
 	path := filepath.Join(dataDir, socketName)
-	_ = os.Remove(path) // A process that was killed has left it. If it stays, listening fails.
+	_ = os.Remove(path) // A killed process leaves its socket behind, which would make listening fail.
 	var listener *net.UnixListener
 	err = withAddress(dataDir, func(address string) (err error) {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
@@ -125,7 +126,7 @@ func Reload(ctx context.Context, dataDir string, request Request) (answer Answer
 		err = json.NewDecoder(conn).Decode(&answer)
 	}
 	if err != nil {
-		return answer, fmt.Errorf("the service did not answer, and its log says whether it has reloaded: %w", err)
+		return answer, fmt.Errorf("the service did not answer; its log says whether it has reloaded: %w", err)
 	}
 	return answer, nil
 }

@@ -31,7 +31,7 @@ func (d doctor) checkCluster(ctx context.Context, subject Subject, pve *config.P
 	})
 }
 
-// checkAddresses tries each address of a list by itself, since one that is wrong shows only when the others fail.
+// checkAddresses tries each address of a list separately, since a wrong address is noticed only when the others fail.
 func (d doctor) checkAddresses(ctx context.Context, subject Subject, pve *config.Proxmox) []Result {
 	if len(pve.URLs) == 1 {
 		return nil
@@ -66,12 +66,12 @@ func (d doctor) checkOwnToken(ctx context.Context, subject Subject, pve *config.
 		return []Result{subject.Fail(login.Name()+" is refused", remedy)}
 	}
 	if err != nil {
-		return []Result{subject.Fail(login.Name()+" cannot be tried", Remedy(err, "Check proxmox.url.")).Because(err)}
+		return []Result{subject.Fail(login.Name()+" cannot be checked", Remedy(err, "Check proxmox.url.")).Because(err)}
 	}
 	results := judged(subject, login, version, proxmox.JudgeBackupToken(version, permissions, pve.BackupStorage))
 	if !pve.BacksUp() {
 		const text = "there is no backup_storage, so guests are destroyed without a backup"
-		return append(results, subject.Warn(text, "Name a storage that takes backups."))
+		return append(results, subject.Warn(text, "Set proxmox.backup_storage to a storage that allows backups."))
 	}
 	var storages []cluster.Storage
 	nodes, err := client.Nodes(ctx)
@@ -79,24 +79,29 @@ func (d doctor) checkOwnToken(ctx context.Context, subject Subject, pve *config.
 		storages, err = client.Storages(ctx)
 	}
 	if err != nil {
-		return append(results, subject.Warn("the storage "+pve.BackupStorage+" was not tried", Remedy(err, "")).Because(err))
+		text := "the storage " + pve.BackupStorage + " was not checked"
+		return append(results, subject.Warn(text, Remedy(err, "")).Because(err))
 	}
 	return append(results, checkStorage(ctx, subject, client, pve.BackupStorage, nodes, storages)...)
 }
 
 // checkStorage has each node list the storage's backups, as an apply would.
-func checkStorage(ctx context.Context, subject Subject, client *proxmox.Client, name string, nodes map[string]bool, storages []cluster.Storage) (results []Result) {
+func checkStorage(
+	ctx context.Context, subject Subject, client *proxmox.Client,
+	name string, nodes map[string]bool, storages []cluster.Storage,
+) (results []Result) {
 	const remedy = "Set backup_storage to a storage that `pvesm status --content backup` shows as active on every node."
 	i := slices.IndexFunc(storages, func(s cluster.Storage) bool { return s.Name == name && s.Active })
 	if i >= 0 && !storages[i].Backups {
-		return []Result{subject.Fail("the storage "+name+" does not take backups", remedy)}
+		return []Result{subject.Fail("the storage "+name+" does not allow backups", remedy)}
 	}
 	var working []string
 	for _, node := range sortedKeys(nodes) {
 		if !nodes[node] {
-			results = append(results, subject.Skip(node+" is offline, so "+name+" was not tried there", ""))
+			results = append(results, subject.Skip(node+" is offline, so "+name+" was not checked there", ""))
 		} else if err := client.TryStorage(ctx, node, name); err != nil {
-			results = append(results, subject.Warn("the guests on "+node+" cannot be backed up to "+name, Remedy(err, remedy)).Because(err))
+			text := "the guests on " + node + " cannot be backed up to " + name
+			results = append(results, subject.Warn(text, Remedy(err, remedy)).Because(err))
 		} else {
 			working = append(working, node)
 		}

@@ -34,7 +34,7 @@ func TestBackupTokenAndStorage(t *testing.T) {
 			[]string{"warn can delete any backup", "warn can destroy guests but cannot restore", "ok answers"}},
 		{good, "usb", []string{"ok has", noRestore, "warn on pve02 cannot be backed up", "ok answers on pve01"}},
 		{good, "typo", []string{"ok has", noRestore, "warn on pve01", "warn on pve02", "FAIL no node can use"}},
-		{good, "ceph", []string{"ok has", noRestore, "FAIL does not take backups"}},
+		{good, "ceph", []string{"ok has", noRestore, "FAIL does not allow backups"}},
 		{good, "", []string{"ok has", "warn no backup_storage"}},
 	} {
 		results := d.checkCluster(t.Context(), "Proxmox",

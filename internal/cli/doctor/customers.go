@@ -32,7 +32,7 @@ func (d doctor) checkCustomers(context.Context) (results []Result) {
 	return results
 }
 
-// checkDelegated names the agents, whose work no check on the server tries.
+// checkDelegated lists the agents as skipped, because their work cannot be checked from the server.
 func (d doctor) checkDelegated(context.Context) (results []Result) {
 	served := map[string][]string{}
 	for _, entry := range d.repos() {

@@ -1,6 +1,5 @@
-// Package doctor tries everything that a configuration names, and says how to
-// mend what fails. It changes nothing unless asked, and never opens the store,
-// so it can run beside the service.
+// Package doctor checks everything that a configuration names, and says how to fix what fails. It changes nothing
+// unless asked, and never opens the store, so it can run while the service is running.
 package doctor
 
 import (
@@ -34,13 +33,13 @@ type Options struct {
 	// Timeout bounds each check.
 	Timeout time.Duration
 
-	// AdminToken, unless empty, lists the webhooks on the forge named AdminForge,
-	// which a configuration with one forge need not name.
+	// AdminToken, if set, is used to list the webhooks on the forge named AdminForge. AdminForge may be empty if there
+	// is only one forge.
 	AdminToken, AdminForge string
-	// Repo, unless empty, limits the checks of iTop, chat and Proxmox to the entry
-	// under repos that serves this path, and those of other entries to that entry's file.
+	// Repo, if set, limits the checks of iTop, chat and Proxmox to the entry under repos that serves this path. It
+	// limits the other checks of entries to the file that contains that entry.
 	Repo string
-	// ProxmoxURL is the endpoint for tokens whose environment names none.
+	// ProxmoxURL is the endpoint for tokens whose environment has no endpoint.
 	ProxmoxURL string
 	// SendMessage posts to each chat, and OpenTicket opens a ticket in each iTop.
 	SendMessage, OpenTicket bool
@@ -50,7 +49,7 @@ type doctor struct{ Options }
 
 type check func(context.Context) []Result
 
-// Run makes all checks at once. The order of its results is always the same.
+// Run runs all checks concurrently. The order of its results is always the same.
 func Run(ctx context.Context, o Options) ([]Result, error) {
 	if o.Timeout <= 0 {
 		return nil, errors.New("--timeout must be longer than 0s")
@@ -61,7 +60,8 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 		o.AdminForge = cmp.Or(o.AdminForge, names[0])
 	}
 	if o.AdminToken != "" && !slices.Contains(names, o.AdminForge) {
-		return nil, fmt.Errorf("say with --admin-forge which forge the administrator's token is for: %s", strings.Join(names, ", "))
+		return nil, fmt.Errorf("say with --admin-forge which Git host the administrator's token is for: %s",
+			strings.Join(names, ", "))
 	}
 	d := doctor{o}
 	if err := d.checkScope(); err != nil {
@@ -71,11 +71,12 @@ func Run(ctx context.Context, o Options) ([]Result, error) {
 		return together(ctx, d.agentChecks()), nil
 	}
 	host := []check{
-		d.checkCustomers, d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox, d.timed(d.checkRedis),
+		d.checkCustomers, d.timed(checkGit), d.timed(d.checkEngines), d.checkDataDir, d.checkSandbox,
+		d.timed(d.checkRedis),
 	}
 	forges := []check{d.checkForges, d.timed(d.checkPublicURL)}
 	return together(ctx, slices.Concat(
-		host, d.downloadChecks(), forges, d.runningChecks(), d.policyChecks(), d.itopChecks(), d.chatChecks(),
+		host, d.downloadChecks(), forges, d.repoSettingChecks(), d.policyChecks(), d.itopChecks(), d.chatChecks(),
 		d.proxmoxChecks(), d.clusterChecks(), []check{d.checkDelegated},
 	)), nil
 }
@@ -98,18 +99,20 @@ func (d doctor) timed(c check) check {
 	}
 }
 
-// Remedy returns the remedy for an error of the network, or else otherwise.
-func Remedy(err error, otherwise string) string {
+// Remedy returns the remedy for err if it is a network or TLS error. For any other error, it returns fallback.
+func Remedy(err error, fallback string) string {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return "Name the certificate's authority as ca_file, and use a host name that the certificate has."
+		return "Give the certificate authority (CA) as ca_file, and use a host name that is in the certificate."
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
-		return "It did not answer in time. Check the address, and any firewall or proxy (HTTPS_PROXY, NO_PROXY) on the way."
+		return "It did not answer in time. " +
+			"Check the address, and any firewall or proxy (HTTPS_PROXY, NO_PROXY) on the way."
 	}
 	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
-		return "Check the address and its port, that the server is up, and any proxy (HTTPS_PROXY, NO_PROXY) on the way."
+		return "Check the address and its port, that the server is up, " +
+			"and any proxy (HTTPS_PROXY, NO_PROXY) on the way."
 	}
-	return otherwise
+	return fallback
 }
 
 // status returns the HTTP status that a call without a body gets. It follows no redirect.
@@ -128,7 +131,7 @@ func (d doctor) status(ctx context.Context, method, url, authorization string) (
 	return response.StatusCode, response.Body.Close()
 }
 
-// of names a thing that an entry under repos has for itself.
+// of returns the subject for a setting of an entry under repos, such as "iTop of infra/**".
 func of(thing string, repo config.Repo) Subject {
 	if repo.Match == "" {
 		return Subject(thing)

@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/download"
 )
 
-// downloadChecks ask for the list of each program's releases, and download none.
+// downloadChecks fetches the list of each program's releases. It downloads no release.
 func (d doctor) downloadChecks() (checks []check) {
 	settings := d.Config.EngineDownloads.ByProgram()
 	for _, name := range sortedKeys(settings) {
@@ -25,17 +25,17 @@ func (d doctor) checkDownloads(ctx context.Context, name, allowed string) Result
 	subject := Subject("downloads of " + name)
 	store, err := download.New("", d.Config.EngineDownloads, d.Client) // A list needs no folder.
 	if err != nil {
-		return subject.Fail("cannot be made", "").Because(err)
+		return subject.Fail("cannot be set up", "").Because(err)
 	}
 	switch releases, err := store.List(ctx, name); {
 	case errors.Is(err, download.ErrUnavailable):
 		return subject.Skip("an exact version within "+allowed+" is downloaded when a root asks for it",
-			"Only a plan proves that: try `planwarden setup --root ROOT`.")
+			"To test a download, make a plan with `planwarden setup --root ROOT`.")
 	case err != nil:
-		remedy := Remedy(err, "Give the mirror its list of releases: see docs/engines.md.")
+		remedy := Remedy(err, "Add a list of releases to the mirror: see docs/engines.md.")
 		return subject.Warn("only an exact version may work", remedy).Because(err)
 	case len(releases) == 0:
-		return subject.Warn("no release is within "+allowed, "Correct `versions`, or fill the mirror.")
+		return subject.Warn("no release is within "+allowed, "Correct `versions`, or add a release to the mirror.")
 	default:
 		newest := slices.MaxFunc(releases, (*version.Version).Compare)
 		return subject.OK("%s can be downloaded; the newest is %s", allowed, newest)

@@ -7,7 +7,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// checkExpiry warns of a token that expires soon. key is where the configuration has it.
+// checkExpiry warns of a token that expires soon. key is the token's configuration key.
 func checkExpiry(ctx context.Context, f forge.Admin, subject Subject, key string) []Result {
 	expiry, err := f.TokenExpiry(ctx)
 	text := key + " expires on " + expiry.UTC().Format("2006-01-02 at 15:04 UTC")
@@ -17,7 +17,8 @@ func checkExpiry(ctx context.Context, f forge.Admin, subject Subject, key string
 	case expiry.IsZero():
 		return nil
 	case time.Until(expiry) <= forge.ExpiryNotice:
-		return []Result{subject.Warn(text, "Make a new token before then, set it as "+key+", and run `planwarden reload`.")}
+		remedy := "Make a new token before then, set it as " + key + ", and run `planwarden reload`."
+		return []Result{subject.Warn(text, remedy)}
 	}
 	return []Result{subject.OK("%s", text)}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// atOnce is how many repositories are checked at a time, to stay clear of rate limits.
-const atOnce = 6
+// parallelRepos is how many repositories are checked at a time, to stay clear of rate limits.
+const parallelRepos = 6
 
 // site is a forge whose token was tried.
 type site struct {
@@ -22,7 +22,7 @@ type site struct {
 	config  config.Forge
 	forge   forge.Forge
 	results []Result
-	// listed is true once repos has those of the token's repositories that are served.
+	// listed is true if repos is complete. repos has the served repositories that the token can see.
 	listed bool
 	repos  []string
 }
@@ -32,7 +32,8 @@ func TokenAdvice(kind string) string {
 	return map[string]string{
 		config.GitLab: "an access token with the scope api and the role Developer",
 		config.GitHub: "a token with the scope repo, of an account with write access",
-		config.Gitea:  "a token with the scopes write:repository, write:issue and read:user, of an account with write access",
+		config.Gitea: "a token with the scopes write:repository, write:issue and read:user, " +
+			"of an account with write access",
 	}[kind]
 }
 
@@ -47,7 +48,7 @@ func (d doctor) checkForges(ctx context.Context) []Result {
 	group.Wait()
 
 	var checks []check
-	turns := make(chan struct{}, atOnce)
+	turns := make(chan struct{}, parallelRepos)
 	for _, s := range sites {
 		checks = append(checks, func(context.Context) []Result { return s.results })
 		for _, path := range s.repos {
@@ -70,7 +71,7 @@ func (d doctor) logIn(ctx context.Context, s *site) []Result {
 		self, err = s.forge.Self(ctx)
 	}
 	if err != nil {
-		return []Result{subject.Fail("no login at "+s.config.URL, Remedy(err, remedy)).Because(err)}
+		return []Result{subject.Fail("cannot log in at "+s.config.URL, Remedy(err, remedy)).Because(err)}
 	}
 	results := []Result{subject.OK("logged in at %s as %s", s.config.URL, self.Login)}
 	results = append(results, checkExpiry(ctx, s.forge, subject, "forges."+s.name+".token")...)
@@ -81,7 +82,8 @@ func (d doctor) logIn(ctx context.Context, s *site) []Result {
 	return results
 }
 
-// findRepos finds what the sweep does: the repositories that the forge lists, and those that an entry names in full.
+// findRepos finds the same repositories as the poll: those that the forge lists, and those that an entry names without
+// a glob.
 func (d doctor) findRepos(ctx context.Context, s *site, subject Subject, remedy string) []Result {
 	repos, err := s.forge.Repos(ctx)
 	globs := false
@@ -102,11 +104,14 @@ func (d doctor) findRepos(ctx context.Context, s *site, subject Subject, remedy 
 		}
 	}
 	slices.Sort(s.repos)
-	switch s.listed = err == nil || !globs; {
+	s.listed = err == nil || !globs
+	switch {
 	case !s.listed:
-		return []Result{subject.Fail("the sweep cannot list repositories", Remedy(err, remedy+" Or name each repository in full under repos.")).Because(err)}
+		remedy += " Or name each repository in full under repos."
+		return []Result{subject.Fail("the poll cannot list repositories", Remedy(err, remedy)).Because(err)}
 	case err != nil:
-		return []Result{subject.Warn("the sweep cannot list repositories, and finds only those named in full", Remedy(err, remedy)).Because(err)}
+		const text = "the poll cannot list repositories, and finds only those named in full"
+		return []Result{subject.Warn(text, Remedy(err, remedy)).Because(err)}
 	}
 	return nil
 }
@@ -116,8 +121,11 @@ func (d doctor) unmatched(sites []*site) (results []Result) {
 	for _, entry := range d.entriesInScope() {
 		alone := config.Server{Repos: []config.Repo{entry}}
 		mayServe := slices.ContainsFunc(sites, func(s *site) bool {
-			return !s.listed && (entry.Forge == "" || entry.Forge == s.name) ||
-				slices.ContainsFunc(s.repos, func(path string) bool { _, matches := alone.Repo(s.name, path); return matches })
+			matches := func(path string) bool {
+				_, served := alone.Repo(s.name, path)
+				return served
+			}
+			return !s.listed && (entry.Forge == "" || entry.Forge == s.name) || slices.ContainsFunc(s.repos, matches)
 		})
 		if !mayServe {
 			results = append(results, Subject(entry.Match).Fail("matches no repository that the token is a member of",
@@ -133,6 +141,7 @@ func (d doctor) checkRepo(ctx context.Context, s *site, path string) []Result {
 	if results[0].Status == OK {
 		results = append(results, d.checkClone(ctx, s, path)...)
 		results = append(results, MergeGate(ctx, s.forge, path, repo)...)
+		results = append(results, d.checkRootSettings(ctx, s, path, repo)...)
 	}
 	if s.config.WebhookSecret != "" {
 		results = append(results, d.checkWebhook(ctx, s, path))
@@ -143,32 +152,38 @@ func (d doctor) checkRepo(ctx context.Context, s *site, path string) []Result {
 
 // Rights checks that a token may do the bot's work in a repository.
 func Rights(ctx context.Context, f forge.Admin, kind, path string) Result {
-	subject, remedy := Subject(path), "Use "+TokenAdvice(kind)+"."
+	subject := Subject(path)
+	remedy := "Use " + TokenAdvice(kind) + "."
 	switch access, err := f.Access(ctx, path); {
 	case errors.Is(err, forge.ErrNotFound):
-		return subject.Fail("does not exist, or is hidden from the token", "Check the path, and give the token's account write access.")
+		return subject.Fail("does not exist, or is hidden from the token",
+			"Check the path, and give the token's account write access.")
 	case err != nil:
 		return subject.Fail("the token's rights cannot be read", Remedy(err, remedy)).Because(err)
 	case len(access.MissingScopes) > 0:
 		return subject.Fail("the token lacks "+strings.Join(access.MissingScopes, ", "), remedy)
 	case !access.Write:
-		return subject.Fail("the token may only read", "Give its account write access, which on GitLab is the role Developer.")
+		return subject.Fail("the token may only read",
+			"Give its account write access, which on GitLab is the role Developer.")
 	}
 	return subject.OK("the token may comment and set statuses")
 }
 
-// checkClone makes the first call of a fetch, and has nothing to say when it is answered.
+// checkClone sends the first HTTP request of a git fetch. It returns no result if that succeeds.
 func (d doctor) checkClone(ctx context.Context, s *site, path string) []Result {
 	remote, err := s.forge.Remote(ctx, path, 0)
 	if err == nil {
 		var status int
-		if status, err = d.status(ctx, http.MethodGet, remote.URL+"/info/refs?service=git-upload-pack", remote.Authorization); status == http.StatusOK {
+		refs := remote.URL + "/info/refs?service=git-upload-pack"
+		status, err = d.status(ctx, http.MethodGet, refs, remote.Authorization)
+		if status == http.StatusOK {
 			return nil
 		} else if err == nil {
 			err = fmt.Errorf("HTTP %d from %s", status, remote.URL)
 		}
 	}
-	remedy := "Allow git over HTTP on the forge, and let the token read the code. Git follows no redirect, so give the forge's final url."
+	remedy := "Allow git over HTTP on the Git host, and let the token read the code. " +
+		"Redirects are not followed, so set `url` to the Git host's final address."
 	return []Result{Subject(path).Fail("cannot be fetched", Remedy(err, remedy)).Because(err)}
 }
 
@@ -182,7 +197,8 @@ func leakedToken(token, path string, repo config.Repo) (results []Result) {
 	}
 	for _, key := range sortedKeys(given) {
 		if token != "" && strings.Contains(given[key], token) {
-			results = append(results, Subject(path).Warn(key+" is the bot's own token, with which a plan could write our comments and statuses", "Give it a token of its own."))
+			text := key + " is the bot's own token, so a plan could write planwarden's comments and statuses"
+			results = append(results, Subject(path).Warn(text, "Use a separate token there."))
 		}
 	}
 	return results

@@ -14,14 +14,14 @@ func MergeGate(ctx context.Context, f forge.Admin, path string, repo config.Repo
 	gate, err := f.MergeGate(ctx, path)
 	switch {
 	case err != nil:
-		remedy := Remedy(err, "See for yourself that a merge needs "+forge.GateStatus+".")
+		remedy := Remedy(err, "Check by hand that a merge needs "+forge.GateStatus+".")
 		return []Result{subject.Warn("its merge settings cannot be read", remedy).Because(err)}
 	case gate.By != "":
 		held := subject.OK("an unapplied change is kept from being merged by %s", gate.By)
 		held.Remedy = gate.Remedy
 		results = append(results, held)
 	case !repo.ApplyAfterMerge:
-		const text = "nothing gates a merge, so a change can be merged unapplied"
+		const text = "nothing prevents merging a change that is not applied"
 		results = append(results, subject.Warn(text, gate.Remedy))
 	}
 	if gate.HiddenChecks == "" {

@@ -65,8 +65,8 @@ func TestGitLabsMergeChecks(t *testing.T) {
 	server := gitlabbed.New(t)
 	repo := server.NewRepo(t, nil).(*gitlabbed.Repo)
 	entry := config.Repo{Match: repo.Path()}
-	wantLine(t, forgeReport(t, botOn(server), entry), Warning, "nothing gates a merge")
-	wantNo(t, forgeReport(t, botOn(server), config.Repo{Match: repo.Path(), ApplyAfterMerge: true}), "nothing gates")
+	wantLine(t, forgeReport(t, botOn(server), entry), Warning, "nothing prevents merging")
+	wantNo(t, forgeReport(t, botOn(server), config.Repo{Match: repo.Path(), ApplyAfterMerge: true}), "nothing prevents")
 
 	repo.Configure(gitlabbed.Settings{ThreadsMustResolve: true})
 	wantLine(t, forgeReport(t, botOn(server), entry), OK, "All threads must be resolved")

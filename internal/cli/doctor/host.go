@@ -11,16 +11,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwarden/planwarden/internal/executor/engine"
-
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/repo/git"
 )
 
 func checkGit(ctx context.Context) []Result {
 	const subject Subject = "git"
 	if err := git.CheckGit(ctx); err != nil {
-		return []Result{subject.Fail("cannot be used", "Install git 2.38 or later, and put it on the service's PATH.").Because(err)}
+		const remedy = "Install git 2.38 or later, and put it on the service's PATH."
+		return []Result{subject.Fail("cannot be used", remedy).Because(err)}
 	}
 	return []Result{subject.OK("can merge without a checkout")}
 }
@@ -38,7 +38,8 @@ func (d doctor) checkEngines(ctx context.Context) (results []Result) {
 		checks = append(checks, func(ctx context.Context) []Result {
 			version, err := versionOf(ctx, program.Path)
 			if err != nil && program.Version == "" {
-				return []Result{engine.Fail(program.Path+" does not run", "Install it again, or take it off the service's PATH.").Because(err)}
+				const remedy = "Install it again, or remove it from the service's PATH."
+				return []Result{engine.Fail(program.Path+" does not run", remedy).Because(err)}
 			} else if program.Version != "" {
 				version = program.Name + " " + program.Version + ", as configured,"
 			}
@@ -69,7 +70,8 @@ func (d doctor) checkDataDir(context.Context) []Result {
 	const data Subject = "data_dir"
 	dir := d.Config.DataDir
 	if err := writable(dir, d.Config.StoreFile()); err != nil {
-		return []Result{data.Fail(dir+" cannot be written", "Run this as the service's user. Give that user the folder, or choose another data_dir.").Because(err)}
+		const remedy = "Run this as the service's user. Make that user the folder's owner, or choose another data_dir."
+		return []Result{data.Fail(dir+" cannot be written", remedy).Because(err)}
 	}
 	info, err := os.Stat(dir)
 	switch {
@@ -81,7 +83,8 @@ func (d doctor) checkDataDir(context.Context) []Result {
 	return []Result{data.OK("%s can be written", dir)}
 }
 
-// writable tries the folder and the store in it or, while there is no folder, the one that it would be made in.
+// writable checks that dir and the store file can be written. If dir does not exist, it checks the nearest parent that
+// does.
 func writable(dir, storeFile string) error {
 	// Only bbolt's lock is exclusive, so this does not disturb a running service.
 	if store, err := os.OpenFile(storeFile, os.O_RDWR, 0); err == nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// itopChanges checks itop.changes, but for the time zone. iTop's own refusals carry their remedies.
+// itopChanges checks itop.changes, except for the time zone. The errors from iTop include their remedies.
 func itopChanges(ctx context.Context, subject Subject, probe ticket.ITopCheck) (results []Result) {
 	if class, emergencyClass, err := probe.ChangeClasses(ctx); err != nil {
 		results = append(results, subject.Fail("no change can be opened", Remedy(err, "")).Because(err))
@@ -21,12 +21,12 @@ func itopChanges(ctx context.Context, subject Subject, probe ticket.ITopCheck) (
 		return append(results, subject.Fail("no approval can be read", Remedy(err, "")).Because(err))
 	case len(profiles) > 0:
 		return append(results, subject.Fail("planwarden's account is an approver of changes",
-			"Take the profile "+strings.Join(profiles, " and ")+` from it, and give it "planwarden Changes".`))
+			"Remove the profile "+strings.Join(profiles, " and ")+` from it, and give it "planwarden Changes".`))
 	}
-	return append(results, subject.OK("the account can read who approved a change, and is no approver itself"))
+	return append(results, subject.OK("the account can read who approved a change, and is not an approver itself"))
 }
 
-// itopZone checks itop.changes.time_zone on the test ticket. Its ID is empty if none was opened.
+// itopZone checks itop.changes.time_zone on the test ticket. opened.ID is empty if no ticket was opened.
 func itopZone(
 	ctx context.Context, subject Subject, probe ticket.ITopCheck, changes config.Changes, opened ticket.Receipt,
 ) Result {

@@ -21,7 +21,7 @@ func TestITopChangesAndCMDB(t *testing.T) {
 			"itop.changes.time_zone"},
 		"an approver": {func(s *itop.Server, _ *config.ITop) {
 			s.SetProfiles("Support Agent", "planwarden Changes", "planwarden CMDB", "Change Approver")
-		}, "Take the profile Change Approver"},
+		}, "Remove the profile Change Approver"},
 		"stock profiles": {func(s *itop.Server, _ *config.ITop) {
 			s.SetProfiles("Support Agent", "Change Implementor", "Configuration Manager")
 		}, `"planwarden Changes"`},

@@ -17,10 +17,10 @@ const emptyPlan = `{"format_version": "1.2", "terraform_version": "1.9.0", "plan
 "resource_changes": [], "configuration": {"root_module": {}}, "errored": false}
 `
 
-// mostCheckOutput is how many bytes of a check's output a result quotes.
-const mostCheckOutput = 300
+// maxCheckOutput is how many bytes of a check's output a result quotes.
+const maxCheckOutput = 300
 
-// policyChecks try the operator's checks.
+// policyChecks tries each of the `checks` in the server's configuration.
 func (d doctor) policyChecks() (checks []check) {
 	for _, repo := range d.entriesInScope() {
 		for _, tried := range repo.Checks {
@@ -37,11 +37,10 @@ func (d doctor) policyChecks() (checks []check) {
 	return checks
 }
 
-// tryCheck runs a check on an empty plan, confined as it is for a real one.
+// tryCheck runs a check on an empty plan, in the same sandbox as for a real plan.
 func (d doctor) tryCheck(ctx context.Context, subject Subject, tried engine.CheckJob) Result {
 	if err := shell(ctx, os.Getenv("PATH"), tried.Command, "-n"); err != nil {
-		const remedy = "Correct `command`. It may not use what only bash has."
-		return subject.Fail("/bin/sh cannot read its command", remedy).Because(err)
+		return syntaxFailure(subject, err)
 	}
 	host, err := engine.NewSandbox(d.Config)
 	if err != nil {
@@ -56,7 +55,7 @@ func (d doctor) tryCheck(ctx context.Context, subject Subject, tried engine.Chec
 	verdict, err := engines.RunCheck(ctx, tried)
 	var output error
 	if text := strings.TrimSpace(redact.New(d.Config.Secrets()...).String(verdict.Output)); text != "" {
-		output = errors.New(markdown.Cut(text, mostCheckOutput))
+		output = errors.New(markdown.Cut(text, maxCheckOutput))
 	}
 	switch {
 	case err != nil:
@@ -67,7 +66,8 @@ func (d doctor) tryCheck(ctx context.Context, subject Subject, tried engine.Chec
 		return subject.Fail(verdict.Trouble, remedy).Because(output)
 	case !verdict.Passed():
 		text := fmt.Sprintf("starts, but refuses an empty plan (exit code %d)", verdict.ExitCode)
-		return subject.Warn(text, "Unless that is meant, correct `command` or the files that it reads.").Because(output)
+		return subject.Warn(text,
+			"Unless you intend that, correct `command` or the files that it reads.").Because(output)
 	}
 	return subject.OK("runs, and accepts an empty plan")
 }

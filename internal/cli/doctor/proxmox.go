@@ -21,7 +21,8 @@ func (d doctor) proxmoxChecks() (checks []check) {
 	for _, repo := range withRoots(d.repos()) {
 		planning, applying := proxmox.Logins(repo.Env), proxmox.Logins(applyEnv(repo))
 		for _, login := range slices.Concat(planning, applying) {
-			u := usage{login, proxmox.Use{Plans: slices.Contains(planning, login), Applies: slices.Contains(applying, login)}}
+			use := proxmox.Use{Plans: slices.Contains(planning, login), Applies: slices.Contains(applying, login)}
+			u := usage{login, use}
 			subject := of("Proxmox in apply_env", repo)
 			if u.use.Plans {
 				subject = of("Proxmox in env", repo)
@@ -50,32 +51,38 @@ func applyEnv(repo config.Repo) map[string]string {
 	return env
 }
 
-func (d doctor) checkProxmox(ctx context.Context, subject Subject, login proxmox.Login, use proxmox.Use) (results []Result) {
+func (d doctor) checkProxmox(ctx context.Context, subject Subject, login proxmox.Login, use proxmox.Use) []Result {
 	endpoint, token := "PROXMOX_VE_ENDPOINT", "PROXMOX_VE_API_TOKEN"
 	if login.Provider == proxmox.Telmate {
 		endpoint, token = "PM_API_URL", "PM_API_TOKEN_ID and PM_API_TOKEN_SECRET"
 	}
 	if login.Token == "" {
-		return []Result{subject.Warn(login.Name()+" logs in by password, so its privileges are not checked", "Make an API token that is limited to a pool, and set "+token+".")}
+		remedy := "Make an API token that is limited to a pool, and set " + token + "."
+		return []Result{subject.Warn(login.Name()+" logs in by password, so its privileges are not checked", remedy)}
 	}
-	if login.URL = cmp.Or(login.URL, d.ProxmoxURL); login.URL == "" {
-		return []Result{subject.Skip(login.Name()+" has no endpoint beside it", "Set "+endpoint+" under env, or add --proxmox-url.")}
+	login.URL = cmp.Or(login.URL, d.ProxmoxURL)
+	if login.URL == "" {
+		remedy := "Set " + endpoint + " under env, or add --proxmox-url."
+		return []Result{subject.Skip(login.Name()+" has no endpoint", remedy)}
 	}
 	found, err := d.askProxmox(ctx, login)
 	if errors.Is(err, proxmox.ErrRefused) {
-		return []Result{subject.Fail(login.Name()+" is refused", "Check "+token+", and that neither the token nor its user is expired or disabled.")}
+		remedy := "Check " + token + ", and that neither the token nor its user is expired or disabled."
+		return []Result{subject.Fail(login.Name()+" is refused", remedy)}
 	} else if err != nil {
-		return []Result{subject.Fail(login.Name()+" cannot be tried", Remedy(err, "Check "+endpoint+" and "+token+".")).Because(err)}
+		remedy := Remedy(err, "Check "+endpoint+" and "+token+".")
+		return []Result{subject.Fail(login.Name()+" cannot be checked", remedy).Because(err)}
 	}
 	found.Use = use
-	results = judged(subject, login, found.Version, found.Judge())
+	results := judged(subject, login, found.Version, found.Judge())
 	if login.Insecure {
-		results = append(results, subject.Warn("TLS verification is turned off", "Name the cluster's authority as ca_file, and turn it on."))
+		const remedy = "Set ca_file to the cluster's certificate authority (CA), and turn verification on."
+		results = append(results, subject.Warn("TLS verification is turned off", remedy))
 	}
 	return results
 }
 
-// judged turns concerns, of which the heaviest is first, into results.
+// judged turns a token's concerns into results. The most serious concern must be first.
 func judged(subject Subject, login proxmox.Login, version proxmox.Version, concerns []proxmox.Concern) []Result {
 	var results []Result
 	if len(concerns) == 0 || concerns[0].Weight == proxmox.Notable {

@@ -34,8 +34,8 @@ func (d doctor) checkRedis(ctx context.Context) []Result {
 	results = append(results, judgeMove(facts, d.Config.StoreFile())...)
 	// Hosted services refuse CONFIG, but mostly allow INFO.
 	if facts.Info == nil {
-		return append(results, redisSubject.Skip("does not tell its settings",
-			"See for yourself that appendonly is yes, and maxmemory-policy is noeviction."))
+		return append(results, redisSubject.Skip("does not report its settings",
+			"Check by hand that appendonly is yes, and maxmemory-policy is noeviction."))
 	}
 	return slices.Concat(results, judgeRedis(facts.Info), judgeSentinel(facts))
 }
@@ -52,13 +52,13 @@ func judgeRedisAccess(facts store.RedisFacts) []Result {
 	return []Result{redisSubject.Fail("does not let the user run "+strings.Join(facts.Denied, ", "), remedy)}
 }
 
-// judgeMove tells what becomes of the embedded store in file, if there is one.
+// judgeMove reports what will happen to the embedded store in file, if there is one.
 func judgeMove(facts store.RedisFacts, file string) []Result {
 	_, err := os.Stat(file)
 	switch {
 	case facts.HalfMoved:
-		return []Result{redisSubject.Fail("holds only a part of an embedded store, and serves nobody",
-			"Start the instance that began the move. To give the move up, empty this Redis database.")}
+		return []Result{redisSubject.Fail("holds only a part of an embedded store, so it cannot be used",
+			"Start the instance that began the move. To abandon the move, empty this Redis database.")}
 	case err != nil:
 		return nil
 	case facts.Empty:
@@ -79,19 +79,19 @@ func judgeSentinel(facts store.RedisFacts) (results []Result) {
 	switch replication := facts.Info["Replication"]; {
 	case replication["connected_slaves"] == "0":
 		results = append(results, redisSubject.Warn("has no replica to fail over to",
-			"Start one, and see that it connects."))
+			"Start a replica, and check that it connects."))
 	case replication["min_slaves_good_slaves"] == "":
 		results = append(results, redisSubject.Warn(
-			"goes on taking writes when it is cut off, which a failover then loses",
+			"still accepts writes when it is cut off from its replicas, and a failover loses those writes",
 			"With two replicas or more, set `min-replicas-to-write 1` in each redis.conf."))
 	}
 	return results
 }
 
-// judgeRedis takes the sections of INFO.
+// judgeRedis checks Redis's settings. info has the sections of INFO.
 func judgeRedis(info map[string]map[string]string) (results []Result) {
 	if info["Replication"]["role"] == "slave" {
-		results = append(results, redisSubject.Fail("is a replica, which takes no writes",
+		results = append(results, redisSubject.Fail("is a replica, which accepts no writes",
 			"Point redis_url at the primary, or at the sentinels."))
 	}
 	if info["Cluster"]["cluster_enabled"] == "1" {
@@ -112,7 +112,7 @@ func judgeRedis(info map[string]map[string]string) (results []Result) {
 			"Set `maxmemory-policy noeviction` in redis.conf."))
 	}
 	if len(results) == 0 {
-		return []Result{redisSubject.OK("keeps an append-only file, and evicts none of our keys")}
+		return []Result{redisSubject.OK("keeps an append-only file, and evicts none of planwarden's keys")}
 	}
 	return results
 }

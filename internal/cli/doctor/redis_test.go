@@ -68,7 +68,7 @@ func TestJudgeRedisAccessAndSentinel(t *testing.T) {
 		{store.RedisFacts{Denied: []string{"wait", "zadd"}}, Failed, "+wait +zadd"},
 		{store.RedisFacts{Sentinels: 3, Denied: []string{"info"}, Info: replication("2", "2")}, Failed, "+info"},
 		{store.RedisFacts{Sentinels: 1, Info: replication("2", "2")}, Warning, "&addr="},
-		{store.RedisFacts{Sentinels: 3, Info: replication("0", "")}, Warning, "Start one"},
+		{store.RedisFacts{Sentinels: 3, Info: replication("0", "")}, Warning, "Start a replica"},
 		{store.RedisFacts{Sentinels: 3, Info: replication("2", "")}, Warning, "min-replicas-to-write"},
 	} {
 		got := append(judgeRedisAccess(c.facts), judgeSentinel(c.facts)...)

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Status is how a check came out.
+// Status is the outcome of a check.
 type Status string
 
 // The statuses. Only Failed makes the command fail.
@@ -28,13 +28,13 @@ type Result struct {
 	// Subject is what was checked, such as "iTop" or "infra/prod".
 	Subject string
 	Text    string
-	// Cause is a message from elsewhere, which follows Text. It may hold secrets.
+	// Cause is the underlying error, which is printed after Text. It may hold secrets.
 	Cause error
 	// Remedy may have several lines. Those that are indented are printed as they are.
 	Remedy string
 }
 
-// Subject makes the results about one thing.
+// Subject names what is checked. Its methods make the results.
 type Subject string
 
 // OK says that something works.
@@ -104,7 +104,7 @@ func (p *Printer) Print(results ...Result) {
 	}
 }
 
-// Say writes lines of the caller's own, and keeps their indents.
+// Say writes text that is not a result, and keeps the indent of each line.
 func (p *Printer) Say(text string) {
 	for line := range strings.SplitSeq(text, "\n") {
 		words := strings.TrimLeft(line, " ")
@@ -114,7 +114,7 @@ func (p *Printer) Say(text string) {
 }
 
 func (p *Printer) write(line string) {
-	_, _ = fmt.Fprintln(p.Out, line) // The exit code tells, too.
+	_, _ = fmt.Fprintln(p.Out, line) // The exit code reports a failure too.
 }
 
 // Count returns how many results of a status were printed.
@@ -122,7 +122,8 @@ func (p *Printer) Count(status Status) int { return p.counts[status] }
 
 // Tally sums up what was printed.
 func (p *Printer) Tally() string {
-	return fmt.Sprintf("%d failed, %d with a warning, %d skipped, %d ok", p.Count(Failed), p.Count(Warning), p.Count(Skipped), p.Count(OK))
+	return fmt.Sprintf("%d failed, %d with a warning, %d skipped, %d ok",
+		p.Count(Failed), p.Count(Warning), p.Count(Skipped), p.Count(OK))
 }
 
 // wrap breaks text that starts after indent at the terminal's width.

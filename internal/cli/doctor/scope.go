@@ -30,7 +30,7 @@ func (d doctor) repos() []config.Repo {
 	return selected
 }
 
-// forgeNames are those of the server's file. An agent's has one only where an entry names it.
+// forgeNames returns the names of the configured forges. An agent's file has them only in its entries under repos.
 func (d doctor) forgeNames() (names []string) {
 	if d.Agent == nil {
 		return sortedKeys(d.Config.Forges)
@@ -43,7 +43,8 @@ func (d doctor) forgeNames() (names []string) {
 
 func sameEntry(a, b config.Repo) bool { return a.Match == b.Match && a.Forge == b.Forge }
 
-// entries is repos, after one without Match that stands for the top level unless an entry is selected.
+// entries returns the selected entries. Without the Repo option, the first is an extra entry with an empty Match,
+// which holds the top-level settings.
 func (d doctor) entries() []config.Repo {
 	if d.Repo != "" {
 		return d.repos()
@@ -52,7 +53,8 @@ func (d doctor) entries() []config.Repo {
 	return append([]config.Repo{top}, d.Config.Repos...)
 }
 
-// withRoots adds to some entries the settings that each gives some of its roots, named after those roots.
+// withRoots returns the entries, each followed by one more entry for each item of its `roots`. Such an entry has the
+// settings of those roots, and its Match names them.
 func withRoots(entries []config.Repo) (all []config.Repo) {
 	for _, entry := range entries {
 		all = append(all, entry)
@@ -70,9 +72,11 @@ func withRoots(entries []config.Repo) (all []config.Repo) {
 // checkScope refuses options that would reach more than one customer.
 func (d doctor) checkScope() error {
 	if selected := d.repos(); d.Repo != "" && len(selected) == 0 {
-		return fmt.Errorf("--repo: no entry under repos serves %s: give a repository's path, such as infra/prod", d.Repo)
+		return fmt.Errorf("--repo: no entry under repos serves %s: give a repository's path, such as infra/prod",
+			d.Repo)
 	} else if d.Repo != "" && len(selected) > 1 {
-		return fmt.Errorf("--repo: %s is served on several forges: put the forge's name first, as in NAME/%[1]s", d.Repo)
+		return fmt.Errorf("--repo: %s is served on several Git hosts: put the host's name first, as in NAME/%[1]s",
+			d.Repo)
 	}
 	sites := distinct(d.entries(), func(entry config.Repo) *config.ITop { return entry.ITop })
 	if d.OpenTicket && sites > 1 {
@@ -82,7 +86,8 @@ func (d doctor) checkScope() error {
 		return slices.Concat(proxmox.Logins(entry.Env), proxmox.Logins(applyEnv(entry)))
 	})
 	if d.ProxmoxURL != "" && logins > 1 {
-		return errors.New("--proxmox-url could get the tokens of another cluster: say whose it is with --repo PATH")
+		return errors.New("--proxmox-url could receive the tokens of another cluster: " +
+			"choose one repository with --repo PATH")
 	}
 	return nil
 }

@@ -29,10 +29,10 @@ func twoCustomers(itopURL string) *config.Server {
 
 func TestFlagsThatReachSeveralCustomersAreRefused(t *testing.T) {
 	for want, o := range map[string]Options{
-		"several iTop organizations": {OpenTicket: true},
-		"tokens of another cluster":  {ProxmoxURL: "https://pve.invalid"},
-		"no entry under repos":       {Repo: "typo/prod"},
-		"served on several forges":   {Repo: "ours/prod"},
+		"several iTop organizations":  {OpenTicket: true},
+		"tokens of another cluster":   {ProxmoxURL: "https://pve.invalid"},
+		"no entry under repos":        {Repo: "typo/prod"},
+		"served on several Git hosts": {Repo: "ours/prod"},
 	} {
 		o.Config, o.Timeout = twoCustomers("https://itop.invalid"), time.Second
 		if _, err := Run(t.Context(), o); err == nil || !strings.Contains(err.Error(), want) {

@@ -30,10 +30,11 @@ func (d doctor) checkGitLabStateToken(ctx context.Context, s *site, path string,
 	}
 	mayWrite := access.Admin && len(access.MissingScopes) == 0
 	enough := mayWrite || t.ForReading && access.Write
-	subject, remedy := Subject(path), "Use "+t.Advice(config.GitLab)+"."
+	subject := Subject(path)
+	remedy := "Use " + t.Advice(config.GitLab) + "."
 	switch {
 	case errors.Is(err, forge.ErrNotFound):
-		text := t.Setting() + " cannot see the project, so the engine would take its states for empty ones"
+		text := t.Setting() + " cannot see the project, so the engine would treat its states as empty"
 		return []Result{subject.Fail(text, remedy)}
 	case err != nil || !enough:
 		return []Result{subject.Fail(t.Setting()+" may not "+stateDuty(t), Remedy(err, remedy)).Because(err)}
@@ -48,7 +49,7 @@ func (d doctor) checkGiteaStateToken(ctx context.Context, s *site, path string, 
 		Site: forgestate.Site{Kind: s.config.Kind, URL: s.config.URL}, Path: path, Token: t, Client: d.Client,
 	}
 	if err := state.CheckGiteaToken(ctx, !t.ForReading); err != nil {
-		// The error has its remedy, unless the forge cannot be reached.
+		// The error includes the remedy, unless the forge cannot be reached.
 		return subject.Fail(t.Setting()+" cannot "+stateDuty(t), Remedy(err, "")).Because(err)
 	}
 	mayWrite := !t.ForReading || state.CheckGiteaToken(ctx, true) == nil

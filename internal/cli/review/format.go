@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Format is a way to write a review. It is a flag's value.
+// Format is a way to write a review. It implements pflag.Value.
 type Format string
 
 // The formats.
@@ -61,8 +61,8 @@ func (r Result) Write(w io.Writer, o Output) (err error) {
 	return err
 }
 
-// withFiles gives every finding a file. Code scanning takes no result without one,
-// and a resource that is gone from the code has none.
+// withFiles returns the review with a file in every finding. Code scanning rejects a result without a file, and a
+// resource that was removed from the code has no file.
 func (r Result) withFiles() rules.Review {
 	review := r.Review
 	review.Findings = slices.Clone(review.Findings)
@@ -74,8 +74,8 @@ func (r Result) withFiles() rules.Review {
 	return review
 }
 
-// Threshold is the least severity that fails a review. The zero value is
-// "never". It is a flag's value.
+// Threshold is the lowest severity that fails a review. The zero value is
+// "never". It implements pflag.Value.
 type Threshold rules.Severity
 
 const never = "never"

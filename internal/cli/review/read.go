@@ -85,7 +85,8 @@ func (r reader) fromStream(ctx context.Context, stream io.Reader) (*plan.Plan, e
 	return r.show(ctx, file.Name())
 }
 
-// show tries each installed engine, since only the one that made a plan can read it.
+// show converts a saved plan file to JSON and reads it. It tries each installed engine, because only the engine that
+// made a plan can read it.
 func (r reader) show(ctx context.Context, name string) (*plan.Plan, error) {
 	name, err := filepath.Abs(name)
 	if err != nil {
@@ -119,7 +120,7 @@ func (r reader) show(ctx context.Context, name string) (*plan.Plan, error) {
 			"install the one that made it, or give the output of its `show -json`")
 	}
 	return nil, fmt.Errorf("no engine could read this saved plan file: "+
-		"use the version that made it, and give as --dir the root in which `init` ran\n%s",
+		"use the version that made it, and set --dir to the root module in which `init` ran\n%s",
 		strings.Join(failures, "\n"))
 }
 

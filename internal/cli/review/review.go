@@ -21,7 +21,7 @@ type Options struct {
 	// Config is the path of a .planwarden.yaml. By default it is the nearest one
 	// from Dir, or else from the working directory.
 	Config string
-	// Secrets are hidden beside those that the plan itself reveals.
+	// Secrets are hidden, in addition to those that the plan itself reveals.
 	Secrets []string
 }
 
@@ -31,7 +31,7 @@ type Result struct {
 	Root   string
 	Review rules.Review
 
-	// mainFile stands for the root where a place is required. It is empty without source.
+	// mainFile is the location of findings that have no file, where a format requires one. It is empty without Dir.
 	mainFile string
 }
 

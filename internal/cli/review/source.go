@@ -26,8 +26,8 @@ type location struct {
 	hasSource bool
 }
 
-// locate takes the nearest git checkout as the repository's top, so that paths and the fingerprint
-// match the service's. Outside a checkout, the top is the folder of the nearest .planwarden.yaml.
+// locate finds a root's folder and the top of its repository. The top is the nearest git checkout, so that paths and
+// the fingerprint match the service's. Outside a checkout, it is the folder of the nearest .planwarden.yaml.
 func locate(given string) (location, error) {
 	if err := checkFolder("--dir", given); err != nil {
 		return location{}, err
@@ -93,7 +93,7 @@ func (l location) project(given string) (config.Project, error) {
 
 func (l location) root() string { return relative(l.top, l.dir) }
 
-// mainFile returns main.tf, or else the root's first file of configuration, from the top.
+// mainFile returns main.tf, or else the root's first configuration file, relative to the top.
 func (l location) mainFile() string {
 	if !l.hasSource {
 		return ""

@@ -19,14 +19,19 @@ const probeTimeout = 5 * time.Second
 
 var (
 	kinds = []string{config.GitLab, config.GitHub, config.Gitea}
-	// hosted are the sites whose kind needs no asking.
-	hosted = map[string]string{"gitlab.com": config.GitLab, "github.com": config.GitHub, "gitea.com": config.Gitea, "codeberg.org": config.Gitea}
+	// hosted gives the kind of each well-known public Git host.
+	hosted = map[string]string{
+		"gitlab.com":   config.GitLab,
+		"github.com":   config.GitHub,
+		"gitea.com":    config.Gitea,
+		"codeberg.org": config.Gitea,
+	}
 
 	scpForm     = regexp.MustCompile(`^(?:[\w.-]+@)?([\w.-]+):([^/].*)$`)
 	hostFirst   = regexp.MustCompile(`^[\w.-]+:\d+/|^(www\.)?(gitlab\.com|github\.com|gitea\.com|codeberg\.org)/`)
 	segmentForm = regexp.MustCompile(`^[\pL\pN_.+-]+$`)
 
-	// It does not repeat the text, which may hold a password.
+	// errAddress does not quote the address, which may contain a password.
 	errAddress = errors.New("expected the address of one repository, such as https://git.example.com/infra/prod")
 )
 
@@ -57,7 +62,8 @@ func parseAddress(text string) (address, error) {
 	case (u.Scheme == "http" || u.Scheme == "https") && host != "":
 		a.origin = u.Scheme + "://" + host
 	case u.Scheme == "ssh" && host != "":
-		a.origin, a.ssh = "https://"+strings.TrimSuffix(host, ":"+u.Port()), true
+		a.origin = "https://" + strings.TrimSuffix(host, ":"+u.Port())
+		a.ssh = true
 	case u.Scheme != "" || host != "":
 		return address{}, errAddress
 	}
@@ -67,7 +73,7 @@ func parseAddress(text string) (address, error) {
 	return a, nil
 }
 
-// under returns the segments that follow a site's own, if the address is on that site.
+// under returns the path segments that follow the site's own path. ok is false if the address is not on that site.
 func (a address) under(site string) (rest []string, ok bool) {
 	u, err := url.Parse(site)
 	if err != nil {
@@ -80,7 +86,7 @@ func (a address) under(site string) (rest []string, ok bool) {
 	return strings.Split(path, "/"), ok && strings.EqualFold(a.origin, u.Scheme+"://"+u.Host)
 }
 
-// repoPath leaves out the page that follows a repository's path.
+// repoPath returns the repository's path, without the segments that name a page within the repository.
 func repoPath(kind string, segments []string) (string, error) {
 	if page := slices.Index(segments, "-"); kind == config.GitLab && page >= 0 {
 		segments = segments[:page]
@@ -105,8 +111,8 @@ func (a address) sites() []string {
 	return sites
 }
 
-// identify finds the first of urls at which a forge's API asks for a login. It
-// sends no token. The error is the network's; finding no forge is none.
+// identify finds the first of urls at which a forge's API asks for a login. It sends no token. It returns an error
+// only for a network failure, and the zero site if it finds no forge.
 func identify(ctx context.Context, client *http.Client, urls []string) (site, error) {
 	direct := httpclient.WithoutRedirects(client)
 	direct.Timeout = probeTimeout
@@ -125,7 +131,8 @@ func identify(ctx context.Context, client *http.Client, urls []string) (site, er
 	return site{}, nil
 }
 
-// probe knows a kind of forge by how it words a refusal, since a proxy may refuse any path.
+// probe recognizes a kind of forge by the text of its refusal. The status is not enough, since a proxy may refuse any
+// path.
 type probe struct{ kind, path, words string }
 
 var probes = []probe{

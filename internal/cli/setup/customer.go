@@ -16,13 +16,14 @@ import (
 
 const customersPattern = "customers/*.yaml"
 
-// customerName is fit to name a file and an agent.
+// customerName matches a name that is valid for both a file and an agent.
 var customerName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 func (s *session) checkCustomerFlags(context.Context) error {
 	switch {
 	case s.Customer != "" && !customerName.MatchString(s.Customer):
-		return errors.New("--customer: expected a name of up to 64 letters, digits, dashes and underscores, such as acme")
+		return errors.New("--customer: " +
+			"expected a name of up to 64 letters, digits, dashes and underscores, such as acme")
 	case s.Agent && s.Customer == "":
 		return errors.New("--agent needs --customer NAME, which names the agent too")
 	}
@@ -40,7 +41,7 @@ func (s *session) pathOf(file string) string {
 	return filepath.Join(s.dir, file)
 }
 
-// shown returns a path of pathOf as the user would write it.
+// shown returns a path from pathOf as the user would write it.
 func (s *session) shown(path string) string {
 	if name, err := filepath.Rel(s.dir, path); path != s.File && err == nil && filepath.IsLocal(name) {
 		return filepath.Join(filepath.Dir(s.File), name)
@@ -48,7 +49,8 @@ func (s *session) shown(path string) string {
 	return path
 }
 
-// customerPath returns where the customer's file is, or is to be. included is false if no pattern covers it.
+// customerPath returns the path of the customer's file, which may not exist yet.
+// included is false if no `include` pattern covers it.
 func (s *session) customerPath() (path string, included bool) {
 	for _, entry := range s.before.Repos {
 		if entry.File != "" && strings.TrimSuffix(filepath.Base(entry.File), filepath.Ext(entry.File)) == s.Customer {
@@ -61,14 +63,15 @@ func (s *session) customerPath() (path string, included bool) {
 			file += ".yaml"
 		}
 		if config.IsGlob(pattern) && !config.IsGlob(file) {
-			path, included = s.pathOf(file), slices.Contains(s.before.Include, pattern)
+			path = s.pathOf(file)
+			included = slices.Contains(s.before.Include, pattern)
 			break
 		}
 	}
 	return path, included
 }
 
-// chooseFile finds the file that has the repository's entry, or is to get one.
+// chooseFile finds the file that has the repository's entry, or that will get it.
 func (s *session) chooseFile(context.Context) error {
 	entry, served := s.before.Repo(s.name, s.path)
 	s.target = s.pathOf(entry.File)
@@ -88,8 +91,8 @@ func (s *session) chooseFile(context.Context) error {
 		return fmt.Errorf("the entry %s in %s serves this repository: move that entry to %s, or leave --customer out",
 			entry.Match, s.shown(s.pathOf(entry.File)), s.shown(s.target))
 	default:
-		s.out.Print(doctor.Subject(s.path).Warn("leaves the entry "+entry.Match+", and takes none of its settings along",
-			"Copy those that it needs to "+s.shown(s.target)+"."))
+		text := "is no longer served by the entry " + entry.Match + ", and loses that entry's settings"
+		s.out.Print(doctor.Subject(s.path).Warn(text, "Copy the settings that it needs to "+s.shown(s.target)+"."))
 	}
 	return nil
 }
@@ -109,8 +112,8 @@ func (s *session) customersAgent() string {
 
 func (s *session) agentTokenFile() string { return "agent-" + s.Customer + "-token" }
 
-// editCustomer has the main file include the customer's, and gives that its ca_file and its agent.
-// It adds the secrets that it refers to.
+// editCustomer makes the main file include the customer's file, and adds ca_file and the agent to the customer's file.
+// It adds the agent's new token to secrets.
 func (s *session) editCustomer(secrets map[string]string) {
 	if s.Customer == "" {
 		return
@@ -136,11 +139,12 @@ func (s *session) editCustomer(secrets map[string]string) {
 	}
 }
 
-// agentSteps stands in for the trial plan, which would need the customer's network and credentials.
+// agentSteps says how to set up the agent. It replaces the trial plan, which would need the customer's network and
+// credentials.
 func (s *session) agentSteps(agent string) doctor.Result {
 	text := "the agent " + agent + " plans this repository"
 	if _, existed := s.before.Agents[agent]; existed {
-		return trialSubject.Skip(text, "See that an entry under repos in the agent's own file matches "+s.path+".")
+		return trialSubject.Skip(text, "Check that an entry under repos in the agent's own file matches "+s.path+".")
 	}
 	server := s.after.PublicURL
 	if server == "" {

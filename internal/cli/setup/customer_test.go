@@ -61,7 +61,7 @@ func TestACustomerIsAdded(t *testing.T) {
 	wantEntry(first, 0)
 	run(Answers{Repo: first, Customer: "acme", Agent: true}, 0, "is unchanged")
 	run(Answers{Repo: first, Customer: "globex"}, 0, "acme.yaml serves this repository")
-	run(Answers{Repo: second, Customer: "acme"}, 0, "leaves the entry **")
+	run(Answers{Repo: second, Customer: "acme"}, 0, "no longer served by the entry **")
 	run(Answers{Repo: second}, 3, "acme.yaml: updated")
 	wantEntry(first, 0)
 	wantEntry(second, 3)

@@ -11,7 +11,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// document edits YAML as text, so that all it does not touch stays as it was
+// document edits YAML as text, so that everything else stays as it was
 // written. After an edit that cannot be made, err is set and nothing changes.
 type document struct {
 	text string
@@ -29,7 +29,7 @@ var (
 	keyword     = regexp.MustCompile(`(?i)^(true|false|null)$`)
 )
 
-// scalar writes a text so that YAML reads it as that, in a block or between braces.
+// scalar returns text as a YAML string, quoted if necessary, for use in block or flow style.
 func scalar(text string) string {
 	if plainScalar.MatchString(text) && !keyword.MatchString(text) {
 		return text
@@ -95,14 +95,15 @@ func (d *document) find(path ...step) (node ast.Node) {
 		node = file.Docs[i].Body
 	}
 	for _, next := range path {
-		if node = next(node); node != nil && node.Type() == ast.AnchorType {
+		node = next(node)
+		if node != nil && node.Type() == ast.AnchorType {
 			node = node.(*ast.AnchorNode).Value
 		}
 	}
 	return node
 }
 
-// set gives the mapping at a path a field. A value that it has there is replaced.
+// set adds a field to the mapping at a path, or replaces the field's value.
 func (d *document) set(f field, path ...step) {
 	node := d.find(path...)
 	mapping, isMapping := node.(*ast.MappingNode)
@@ -123,8 +124,8 @@ func (d *document) set(f field, path ...step) {
 	}
 }
 
-// setAbove is set for the top level. It puts a new key above another one and its
-// comments, so that the file still ends in the entry that people will add to.
+// setAbove is like set, for the top level. It puts a new key above the key other and its comments, so that the file
+// still ends with the list that users will add to.
 func (d *document) setAbove(other string, f field) {
 	lines := d.lines()
 	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, other+":") })
@@ -155,7 +156,7 @@ func (d *document) addScalar(name, value string) {
 	d.addItem(name, value, func(indent string) []string { return []string{indent + "- " + value} })
 }
 
-// addItem takes an item as it is written between brackets, and as lines.
+// addItem appends an item to a top-level list. It takes the item in both flow style and block style.
 func (d *document) addItem(name, flow string, block func(indent string) []string) {
 	node := d.find(key(name))
 	switch sequence, isSequence := node.(*ast.SequenceNode); {
@@ -173,7 +174,7 @@ func (d *document) addItem(name, flow string, block func(indent string) []string
 }
 
 func (d *document) giveUp(wanted string) {
-	d.err = fmt.Errorf("it is laid out in a way that setup cannot edit: write `%s` into it yourself, and run setup again", wanted)
+	d.err = fmt.Errorf("setup cannot edit this file's layout: add `%s` to it yourself, and run setup again", wanted)
 }
 
 // lines returns the lines with their ends.
@@ -185,7 +186,8 @@ func (d *document) endOf(line, indent int) int {
 	for i, text := range d.lines()[line:] {
 		content := strings.TrimLeft(text, " ")
 		depth := len(text) - len(content)
-		switch content = strings.TrimSpace(content); {
+		content = strings.TrimSpace(content)
+		switch {
 		case content == "":
 		case depth > indent, depth == indent && strings.HasPrefix(content+" ", "- "):
 			end = line + i + 1
@@ -207,20 +209,21 @@ func (d *document) insertLines(after int, added []string) {
 	d.text = strings.Join(slices.Insert(d.lines(), after, strings.Join(added, newline)+newline), "")
 }
 
-// offset returns where a token starts. The parser's columns can be a little off, so its text decides.
+// offset returns where a token starts. The parser's columns can be a little off, so it looks for the token's text.
 func (d *document) offset(t *token.Token) (start int, found bool) {
 	lines := d.lines()
 	line := []rune(lines[t.Position.Line-1])
 	start = len(strings.Join(lines[:t.Position.Line-1], ""))
 	for _, slip := range []int{0, -1, 1, -2, 2} {
-		if column := t.Position.Column - 1 + slip; column >= 0 && column < len(line) && strings.HasPrefix(string(line[column:]), strings.TrimSpace(t.Origin)) {
+		column := t.Position.Column - 1 + slip
+		if column >= 0 && column < len(line) && strings.HasPrefix(string(line[column:]), strings.TrimSpace(t.Origin)) {
 			return start + len(string(line[:column])), true
 		}
 	}
 	return 0, false
 }
 
-// insertBefore adds an element to what a closing brace or bracket ends.
+// insertBefore adds an element to a flow mapping or list, before its closing brace or bracket.
 func (d *document) insertBefore(closing *token.Token, element string) {
 	at, found := d.offset(closing)
 	if !found {

@@ -17,20 +17,21 @@ type access struct {
 	mode     fs.FileMode
 }
 
-// accessOf returns otherwise if there is no such file.
-func accessOf(path string, otherwise access) access {
+// accessOf returns the owner and mode of a file, or fallback if the file cannot be examined.
+func accessOf(path string, fallback access) access {
 	info, err := os.Stat(path)
 	if err != nil {
-		return otherwise
+		return fallback
 	}
 	owner := info.Sys().(*syscall.Stat_t)
 	return access{uid: int(owner.Uid), gid: int(owner.Gid), mode: info.Mode().Perm()}
 }
 
-// private is that of a new configuration. An id of -1 leaves the owner as it is.
+// private is the access of a new configuration file. An id of -1 leaves the owner as it is.
 var private = access{uid: -1, gid: -1, mode: 0o600}
 
-// forSecrets lets the group read only if it was chosen for that: if it may read the main file, and others may not.
+// forSecrets returns the access for secret files. The group may read them only if it may read the main file and other
+// users may not, which shows that the group was chosen on purpose.
 func (a access) forSecrets() access {
 	if a.mode&0o044 == 0o040 {
 		a.mode = 0o640
@@ -55,7 +56,7 @@ func (a access) write(path, text string) error {
 	return nil
 }
 
-// makeDir makes a folder and its parents, for all who may read the files.
+// makeDir makes a folder and its parents, and opens them to everyone who may read the files.
 func (a access) makeDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -23,13 +23,15 @@ func (s *session) logIn(ctx context.Context) error {
 			return s.renew(ctx, account)
 		}
 	}
-	// A repository that is new here joins a forge whose token reaches it. Another
-	// token, such as one for this project alone, gets an entry of its own.
+	// A new repository joins a configured forge if that forge's token has access to it. Otherwise the new token, which
+	// may be for this project alone, gets its own entry under forges.
 	if s.name != "" {
 		account := s.before.Forges[s.name]
-		if failure = s.tryToken(ctx, account); failure == nil {
+		failure = s.tryToken(ctx, account)
+		if failure == nil {
 			if s.Token != "" && s.Token != account.Token {
-				s.out.Print(doctor.Subject("token").Skip("forges."+s.name+" has one that serves this repository too, so the new one is not stored", ""))
+				text := "the token of forges." + s.name + " works for this repository, so the new one is not stored"
+				s.out.Print(doctor.Subject("token").Skip(text, ""))
 			}
 			return nil
 		}
@@ -47,7 +49,8 @@ func (s *session) renew(ctx context.Context, account config.Forge) (failure erro
 		return s.tryToken(ctx, account)
 	}
 	if s.Token == "" {
-		if failure = s.tryToken(ctx, account); failure == nil {
+		failure = s.tryToken(ctx, account)
+		if failure == nil {
 			return nil
 		}
 	}
@@ -65,14 +68,16 @@ func (s *session) checkNothingLost(ctx context.Context, old config.Forge) error 
 	}
 	had, _ := f.Repos(ctx) // A token that has expired reaches none.
 	for _, repo := range had {
-		if _, served := s.before.Repo(s.name, repo.Path); served && doctor.Rights(ctx, s.forge, old.Kind, repo.Path).Status != doctor.OK {
-			return fmt.Errorf("the new token would replace that of forges.%s, but does not reach %s: give it access there too, or keep the old one", s.name, repo.Path)
+		_, served := s.before.Repo(s.name, repo.Path)
+		if served && doctor.Rights(ctx, s.forge, old.Kind, repo.Path).Status != doctor.OK {
+			return fmt.Errorf("the new token would replace that of forges.%s, but has no access to %s: "+
+				"give it access, or keep the old token", s.name, repo.Path)
 		}
 	}
 	return nil
 }
 
-// newToken takes the given token, or asks for one. failure is why the configured one will not do.
+// newToken takes the given token, or asks for one. failure is why the configured token cannot be used.
 func (s *session) newToken(ctx context.Context, account config.Forge, failure error) error {
 	accept := func(token string) error {
 		account.Token = token
@@ -88,7 +93,7 @@ func (s *session) newToken(ctx context.Context, account config.Forge, failure er
 	}
 	if failure != nil {
 		q.missing = fmt.Sprintf("%v\nFor another token, set PLANWARDEN_TOKEN or give --token-file", failure)
-		q.intro = fmt.Sprintf("The configured token will not do. %v\n%s", failure, q.intro)
+		q.intro = fmt.Sprintf("The configured token cannot be used. %v\n%s", failure, q.intro)
 	}
 	return s.ask(q)
 }
@@ -99,7 +104,9 @@ func (s *session) tokenPage() string {
 		return s.site.url + "/-/user_settings/personal_access_tokens"
 	}
 	return s.site.url + map[string]string{
-		config.GitLab: "/" + s.path + "/-/settings/access_tokens", config.GitHub: "/settings/tokens", config.Gitea: "/user/settings/applications",
+		config.GitLab: "/" + s.path + "/-/settings/access_tokens",
+		config.GitHub: "/settings/tokens",
+		config.Gitea:  "/user/settings/applications",
 	}[s.site.kind]
 }
 
@@ -110,12 +117,13 @@ func (s *session) tryToken(ctx context.Context, account config.Forge) error {
 	}
 	self, err := f.Self(ctx)
 	if err != nil {
-		return s.explained(doctor.Subject(account.URL).Fail("no login", doctor.Remedy(err, "")).Because(err))
+		return s.explained(doctor.Subject(account.URL).Fail("cannot log in", doctor.Remedy(err, "")).Because(err))
 	}
 	if rights := doctor.Rights(ctx, f, account.Kind, s.path); rights.Status != doctor.OK {
 		return s.explained(rights)
 	}
-	s.account, s.forge = account, f
+	s.account = account
+	s.forge = f
 	s.out.Print(doctor.Subject("token").OK("%s may write to %s on %s", self.Login, s.path, account.URL))
 	return nil
 }

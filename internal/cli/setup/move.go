@@ -30,7 +30,8 @@ type move struct {
 
 func (m move) subject() doctor.Subject { return doctor.Subject("state of " + rootName(m.root.Name)) }
 
-// hasLocalState leaves out Terragrunt's units, whose backend setup cannot change.
+// hasLocalState reports whether a root uses the local backend. It is false for Terragrunt units, whose backend setup
+// cannot change.
 func hasLocalState(root roots.Root) bool {
 	return cmp.Or(root.Backend, "local") == "local" && root.Engine != "terragrunt" && root.Declined == ""
 }
@@ -43,7 +44,8 @@ func (s *session) chooseMoves(branch *defaultBranch) ([]move, error) {
 			return !hasLocalState(root)
 		}
 		// Its settings may have been committed before the state was moved.
-		return root.Name != path.Clean(s.Root) || !hasLocalState(root) && (s.StateFile == "" || root.Settings.State == "")
+		awaitsState := s.StateFile != "" && root.Settings.State != ""
+		return root.Name != path.Clean(s.Root) || !hasLocalState(root) && !awaitsState
 	})
 	switch {
 	case s.StateFile == "" && (s.Prompter == nil || s.NoPlan || brand == "" || len(local) == 0):
@@ -51,13 +53,14 @@ func (s *session) chooseMoves(branch *defaultBranch) ([]move, error) {
 	case s.StateFile == "":
 		return s.askMoves(branch, local)
 	case brand == "":
-		return nil, errors.New("--state-file: this forge keeps no states: declare a backend, such as s3, " +
+		return nil, errors.New("--state-file: this Git host cannot store state: declare a backend, such as s3, " +
 			"and run `tofu init -migrate-state` where the state file is")
 	case len(local) == 0 && s.Root != "":
 		return nil, fmt.Errorf("--state-file: %s has a backend of its own, or cannot be planned: "+
 			"move its state with `tofu init -migrate-state`", s.Root)
 	case len(local) != 1:
-		return nil, fmt.Errorf("--state-file: say with --root whose state it is: %s", fewOf(branch.names()))
+		return nil, fmt.Errorf("--state-file: use --root to say which root module the state belongs to: %s",
+			fewOf(branch.names()))
 	}
 	m := move{root: local[0], name: cmp.Or(s.StateName, s.suggestName(local[0]))}
 	if err := m.read(s.StateFile); err != nil {
@@ -71,7 +74,10 @@ func (s *session) askMoves(branch *defaultBranch, local []roots.Root) (moves []m
 	err = s.ask(question{
 		intro:  forgestate.Brand(s.site.kind) + " can keep the state of a root. Your state file stays as it is.",
 		prompt: "Copy a local state file there now?", preset: "no",
-		accept: func(answer string) (err error) { wanted, err = yesOrNo(answer); return err },
+		accept: func(answer string) (err error) {
+			wanted, err = yesOrNo(answer)
+			return err
+		},
 	})
 	if err != nil || !wanted {
 		return nil, err
@@ -91,7 +97,7 @@ func (s *session) askMoves(branch *defaultBranch, local []roots.Root) (moves []m
 func (s *session) askMove(branch *defaultBranch, root roots.Root) (move, error) {
 	m := move{root: root}
 	err := s.ask(question{
-		prompt: "Path of the terraform.tfstate of " + rootName(root.Name) + ", or Enter to leave it",
+		prompt: "Path of the terraform.tfstate of " + rootName(root.Name) + ", or Enter to skip it",
 		accept: func(answer string) error {
 			if answer == "" {
 				return nil
@@ -146,8 +152,9 @@ func (m *move) read(file string) error {
 	return nil
 }
 
-// carryOut copies the state, and plans the root with it as it will be once the repository has the settings.
-func (s *session) carryOut(ctx context.Context, branch *defaultBranch, m move) error {
+// moveState copies the state into the forge. Then it plans the root with that state, as if the repository already had
+// the new settings.
+func (s *session) moveState(ctx context.Context, branch *defaultBranch, m move) error {
 	change, err := branch.afterMove(m, s.site.kind)
 	if err != nil {
 		return err
@@ -163,7 +170,7 @@ func (s *session) carryOut(ctx context.Context, branch *defaultBranch, m move) e
 	if planned == nil {
 		return err
 	}
-	s.out.Print(proof(m, planned))
+	s.out.Print(judgeMove(m, planned))
 	if len(change.steps) > 0 && planned.Review != nil {
 		steps := append(change.steps, "Until then, apply nothing with the local file: the copy would fall behind.")
 		s.out.Print(m.subject().Warn("the repository does not use it yet", strings.Join(steps, "\n")))
@@ -193,15 +200,15 @@ func (s *session) upload(ctx context.Context, m move) error {
 	return s.keepStateToken(token)
 }
 
-// proof judges the plan with a state that was moved. Only one without changes proves that it is this root's.
-func proof(m move, p *record.Plan) doctor.Result {
+// judgeMove judges a plan that used a moved state. Only a plan without changes proves that the state is this root's.
+func judgeMove(m move, p *record.Plan) doctor.Result {
 	switch {
 	case p.Review == nil:
 		return verdict(p)
 	case p.Review.Empty():
 		return m.subject().OK("a plan with it, by %s, shows no changes", p.Engine)
 	}
-	return m.subject().Fail("a plan with it is not empty, so the move is not proved: "+report.Headline(*p.Review),
-		"If a plan of the default branch with the local file shows the same, all is well: go on as below.\n"+
-			"If it was another root's file, delete the state "+m.name+" in the forge, and run setup again.")
+	return m.subject().Fail("a plan with it shows changes, so the move cannot be verified: "+report.Headline(*p.Review),
+		"If a plan of the default branch with the local file shows the same changes, continue as below.\n"+
+			"If it was another root's file, delete the state "+m.name+" on the Git host, and run setup again.")
 }

@@ -20,12 +20,13 @@ type repoChange struct {
 	steps []string
 }
 
-// afterMove fails if the repository could not use the state, so it comes before anything is copied.
+// afterMove returns the change that the repository needs for a move. It fails if the repository could not use the
+// state, so call it before anything is copied.
 func (b *defaultBranch) afterMove(m move, kind string) (repoChange, error) {
 	settings := m.root.Settings
 	switch {
 	case cmp.Or(settings.Workspace, "default") != "default":
-		return repoChange{}, fmt.Errorf("%s has a workspace, and a state in the forge has none: "+
+		return repoChange{}, fmt.Errorf("%s has a workspace, but a state on the Git host cannot have workspaces: "+
 			"remove `workspace`, and give the root its values with var_files", rootName(m.root.Name))
 	case settings.State != "" && settings.StateName != m.name:
 		return repoChange{}, fmt.Errorf("%s gives this root the state_name %q: use that, or change it there first",
@@ -63,7 +64,8 @@ func (b *defaultBranch) afterMove(m move, kind string) (repoChange, error) {
 	return change, nil
 }
 
-// projectWithState returns the project's file with the state's settings, and those as an entry of `roots`.
+// projectWithState returns .planwarden.yaml with the state's settings added, and those settings as an entry of
+// `roots`.
 func (b *defaultBranch) projectWithState(m move, kind string) (text []byte, entry string, err error) {
 	state := []field{{key: "state", value: kind}, {key: "state_name", value: fmt.Sprintf("%q", m.name)}}
 	fields := append([]field{{key: "path", value: scalar(m.root.Path)}}, state...)
@@ -90,7 +92,7 @@ func (b *defaultBranch) projectWithState(m move, kind string) (text []byte, entr
 	return []byte(d.text), flowMapping(fields), nil
 }
 
-// commit returns the default branch with the change, which is only in setup's own mirror.
+// commit returns a commit of the default branch with the change. It exists only in setup's own mirror.
 func (c repoChange) commit(ctx context.Context, b *defaultBranch) (string, error) {
 	if len(c.files) == 0 {
 		return b.tip, nil

@@ -26,7 +26,8 @@ func (s *session) findStateToken() (token string, err error) {
 		missing: "no state_token: give --state-token-file with " + advice,
 		intro:   "The state needs " + advice + ".", prompt: "State token", secret: true,
 		accept: func(answer string) error {
-			if token = answer; token == "" {
+			token = answer
+			if token == "" {
 				return errors.New("expected a token")
 			}
 			return nil
@@ -36,7 +37,7 @@ func (s *session) findStateToken() (token string, err error) {
 	return token, err
 }
 
-// keepStateToken makes a token that has worked the repository's state_token.
+// keepStateToken saves a token that has worked as the repository's state_token.
 func (s *session) keepStateToken(token string) error {
 	i := s.after.EntryIndex(s.name, s.path)
 	if s.after.Repos[i].StateToken == token {

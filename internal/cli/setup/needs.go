@@ -22,8 +22,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
-// needs finds what a root would lack if it were planned under an entry of repos.
-// It reads the source and runs nothing, so what it cannot work out it leaves to the trial plan.
+// needs finds what a root would lack if it were planned under an entry of repos. It only reads the source. Whatever it
+// cannot work out is left to the trial plan.
 type needs struct {
 	tree   fs.FS
 	root   roots.Root
@@ -31,7 +31,7 @@ type needs struct {
 	module *source.Module
 }
 
-// need is one thing that is lacking. Roots that lack the same have equal needs.
+// need is one thing that is lacking. Roots that lack the same thing have equal needs.
 type need struct{ what, remedy string }
 
 func lacking(tree fs.FS, root roots.Root, repo config.Repo) []need {
@@ -44,7 +44,7 @@ func lacking(tree fs.FS, root roots.Root, repo config.Repo) []need {
 	return slices.Concat(n.variables(), n.fixedVariables(), n.files(), n.credentials(), n.state())
 }
 
-// underEnv words a remedy that adds variables to the repository's entry.
+// underEnv returns a remedy that adds variables to the repository's entry.
 func underEnv(lead string, names ...string) string {
 	remedy := lead + " the repository's entry:\n  env:"
 	for _, name := range names {
@@ -72,7 +72,7 @@ func (n needs) variables() []need {
 	}
 	set := hcl.Attributes{}
 	for _, file := range n.variableFiles() {
-		data, _ := n.read(file) // files reports one that is missing.
+		data, _ := n.read(file) // The method files reports a missing file.
 		maps.Copy(set, assigned(file, data))
 	}
 	for _, v := range n.root.Settings.Vars {
@@ -102,7 +102,8 @@ func (n needs) fixedVariables() []need {
 	if len(names) == 0 {
 		return nil
 	}
-	what := "apply_env changes " + strings.Join(names, ", ") + ", which a saved plan fixes, so no plan can be applied"
+	what := "apply_env changes " + strings.Join(names, ", ") + ", but a saved plan cannot take new values, " +
+		"so no plan can be applied"
 	return []need{{what, doctor.EphemeralRemedy}}
 }
 
@@ -123,7 +124,8 @@ func (n needs) files() (found []need) {
 	for _, name := range slices.Compact(names) {
 		if path.IsAbs(name) {
 			if _, err := os.Stat(name); err != nil {
-				found = append(found, need{"reads " + name + ", which is not on this host", "Put it there, or read it from the repository."})
+				const remedy = "Put it there, or read it from the repository."
+				found = append(found, need{"reads " + name + ", which is not on this host", remedy})
 			}
 			continue
 		}
@@ -132,22 +134,36 @@ func (n needs) files() (found []need) {
 			name, where = path.Join(n.root.Path, name), "git"
 		}
 		if _, err := n.read(name); err != nil {
-			found = append(found, need{fmt.Sprintf("reads %s, which is not in %s", name, where), underFiles("Add to", name)})
+			what := fmt.Sprintf("reads %s, which is not in %s", name, where)
+			found = append(found, need{what, underFiles("Add to", name)})
 		}
 	}
 	return found
 }
 
+// providerLogins says how each Proxmox provider gets its endpoint and its secret:
+// from arguments in the provider block, or from environment variables.
+var providerLogins = []struct {
+	provider                   proxmox.Provider
+	endpoint, endpointVariable string
+	secrets, variables         []string
+}{
+	{
+		provider: proxmox.BPG, endpoint: "endpoint", endpointVariable: "PROXMOX_VE_ENDPOINT",
+		secrets:   []string{"api_token", "password", "auth_ticket"},
+		variables: []string{"PROXMOX_VE_API_TOKEN"},
+	},
+	{
+		provider: proxmox.Telmate, endpoint: "pm_api_url", endpointVariable: "PM_API_URL",
+		secrets:   []string{"pm_api_token_secret", "pm_password"},
+		variables: []string{"PM_API_TOKEN_ID", "PM_API_TOKEN_SECRET"},
+	},
+}
+
 func (n needs) credentials() (found []need) {
-	logins, required := proxmox.Logins(n.repo.Env), n.module.Required()
-	for _, p := range []struct {
-		provider                   proxmox.Provider
-		endpoint, endpointVariable string
-		secrets, variables         []string
-	}{
-		{proxmox.BPG, "endpoint", "PROXMOX_VE_ENDPOINT", []string{"api_token", "password", "auth_ticket"}, []string{"PROXMOX_VE_API_TOKEN"}},
-		{proxmox.Telmate, "pm_api_url", "PM_API_URL", []string{"pm_api_token_secret", "pm_password"}, []string{"PM_API_TOKEN_ID", "PM_API_TOKEN_SECRET"}},
-	} {
+	logins := proxmox.Logins(n.repo.Env)
+	required := n.module.Required()
+	for _, p := range providerLogins {
 		// A unit's provider block is often generated.
 		if _, used := required[string(p.provider)]; !used || n.root.Engine == "terragrunt" {
 			continue
@@ -162,9 +178,11 @@ func (n needs) credentials() (found []need) {
 			missing = append(missing, p.variables...)
 		}
 		if len(missing) > 0 {
-			remedy := underEnv("Add the token for plans to", missing...) + "\nOne that can write goes under apply_env."
+			remedy := underEnv("Add the token for plans to", missing...) +
+				"\nA token that can write goes under apply_env."
 			if p.provider == proxmox.BPG {
-				remedy += "\nThe token for plans needs VM.Config.Disk beside the Audit privileges, or bpg cannot read a VM's disks."
+				remedy += "\nThe token for plans needs VM.Config.Disk in addition to the Audit privileges, " +
+					"or bpg cannot read a VM's disks."
 			}
 			remedy += "\nThe roles are in docs/proxmox.md."
 			what := fmt.Sprintf("the provider %s lacks %s", p.provider, strings.Join(missing, ", "))
@@ -191,21 +209,27 @@ func (n needs) state() []need {
 	case backend.Type == "local":
 		return []need{{
 			"keeps its state in a local file, so plans show everything as new and are never applied",
-			"On GitLab or Gitea, `planwarden setup --root ROOT --state-file FILE` copies it into the forge.\n" +
+			"On GitLab or Gitea, `planwarden setup --root ROOT --state-file FILE` copies it to the Git host.\n" +
 				"Or declare a remote backend, and run `tofu init -migrate-state` where the state file is.",
 		}}
 	case backend.Type == "http" && unset("address", "TF_HTTP_ADDRESS"):
-		return []need{{"its http backend has no address", "For a state in the forge, give the root `state` and `state_name` " +
-			"in .planwarden.yaml. Otherwise give it `backend_config` there."}}
-	case backend.Type == "http" && strings.Contains(backend.Settings.Text("address"), "/terraform/state/") && unset("password", "TF_HTTP_PASSWORD"):
+		return []need{{
+			"its http backend has no address",
+			"For a state on the Git host, give the root `state` and `state_name` in .planwarden.yaml. " +
+				"Otherwise give it `backend_config` there.",
+		}}
+	case backend.Type == "http" && strings.Contains(backend.Settings.Text("address"), "/terraform/state/") &&
+		unset("password", "TF_HTTP_PASSWORD"):
 		return []need{{"its http backend has no login", underEnv("Add to", "TF_HTTP_USERNAME", "TF_HTTP_PASSWORD")}}
-	case backend.Type == "s3" && unset("access_key", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE") && n.repo.Files["~/.aws/credentials"] == "":
-		return []need{{"its s3 backend has no keys", underEnv("Unless the host has a role, add to", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}}
+	case backend.Type == "s3" && n.repo.Files["~/.aws/credentials"] == "" &&
+		unset("access_key", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE"):
+		remedy := underEnv("Unless the host has an IAM role, add to", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+		return []need{{"its s3 backend has no keys", remedy}}
 	}
 	return nil
 }
 
-// listNeeds says each need once, with the roots that have it.
+// listNeeds reports each need once, with the roots that have it.
 func listNeeds(paths []string, byRoot map[string][]need) (results []doctor.Result) {
 	var order []need
 	owners := map[need][]string{}

@@ -21,7 +21,7 @@ variable "key" { ephemeral = true }`)}}
 		ApplyEnv: map[string]string{"TF_VAR_token": "write", "TF_VAR_key": "write"},
 	}
 	found := lacking(tree, roots.Discover(tree, config.Project{})[0], repo)
-	if len(found) != 1 || !strings.Contains(found[0].what, "changes token, which") ||
+	if len(found) != 1 || !strings.Contains(found[0].what, "changes token, but") ||
 		!strings.Contains(found[0].remedy, "`ephemeral = true`") {
 		t.Errorf("the root lacks %q", found)
 	}

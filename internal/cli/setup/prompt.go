@@ -61,7 +61,7 @@ func (r byteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(le
 
 // question is something that a flag or a person must answer.
 type question struct {
-	// missing opens the error for when there is nobody to ask.
+	// missing starts the error message when there is nobody to ask.
 	missing string
 	// intro is said once, before the prompt.
 	intro, prompt string
@@ -96,7 +96,8 @@ func (s *session) ask(q question) error {
 		} else if err != nil {
 			return err
 		}
-		if err = q.accept(cmp.Or(strings.TrimSpace(answer), q.preset)); err == nil {
+		err = q.accept(cmp.Or(strings.TrimSpace(answer), q.preset))
+		if err == nil {
 			return nil
 		}
 		s.out.Say("  " + err.Error())

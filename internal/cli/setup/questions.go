@@ -16,7 +16,7 @@ import (
 // findRepo works out the forge and the repository's path.
 func (s *session) findRepo(ctx context.Context) (err error) {
 	if s.Kind != "" && !slices.Contains(kinds, s.Kind) {
-		return fmt.Errorf("--forge must be one of %s; the forge's address goes in --url", strings.Join(kinds, ", "))
+		return fmt.Errorf("--forge must be one of %s; the Git host's address goes in --url", strings.Join(kinds, ", "))
 	}
 	if s.URL, err = siteURL(s.URL); err != nil {
 		return fmt.Errorf("--url: %w", err)
@@ -28,7 +28,10 @@ func (s *session) findRepo(ctx context.Context) (err error) {
 	case only != "" && s.Prompter == nil:
 		return accept(only)
 	default:
-		return s.ask(question{missing: "no repository: give its address with --repo", prompt: "Repository's web or clone URL", preset: only, accept: accept})
+		return s.ask(question{
+			missing: "no repository: give its address with --repo",
+			prompt:  "Repository's web or clone URL", preset: only, accept: accept,
+		})
 	}
 }
 
@@ -64,8 +67,12 @@ func (s *session) findSite(ctx context.Context, pasted address) (site, error) {
 	if given.url == "" && pasted.origin == "" {
 		// No site is assumed, since the token would be sent there.
 		err := s.ask(question{
-			missing: "a path does not tell the forge: give the whole address with --repo, or add --url", prompt: "The forge's address, such as https://git.example.com",
-			accept: func(answer string) (err error) { given.url, err = siteURL(cmp.Or(answer, "?")); return err },
+			missing: "a path does not identify the Git host: give the whole address with --repo, or add --url",
+			prompt:  "The Git host's address, such as https://git.example.com",
+			accept: func(answer string) (err error) {
+				given.url, err = siteURL(cmp.Or(answer, "?")) // "?" makes an empty answer invalid.
+				return err
+			},
 		})
 		if err != nil {
 			return site{}, err
@@ -83,18 +90,21 @@ func (s *session) findSite(ctx context.Context, pasted address) (site, error) {
 		remedy := doctor.Remedy(err, "Check the address.")
 		how := "with --ca-file"
 		if s.Customer != "" {
-			how = "as ca_file in " + s.File // The flag would make it the customer's.
+			how = "as ca_file in " + s.File // With --customer, the flag applies only to the customer.
 		}
 		remedy = strings.Replace(remedy, "as ca_file", how, 1)
 		return site{}, s.explained(doctor.Subject(candidates[0]).Fail("cannot be reached", remedy).Because(err))
 	}
-	if found = (site{cmp.Or(given.kind, found.kind), cmp.Or(found.url, candidates[0])}); found.kind != "" {
+	found = site{cmp.Or(given.kind, found.kind), cmp.Or(found.url, candidates[0])}
+	if found.kind != "" {
 		return found, nil
 	}
 	err = s.ask(question{
-		missing: found.url + " does not tell which forge it is: give --forge and --url", prompt: "Which forge is it? " + strings.Join(kinds, ", "),
+		missing: "cannot detect which kind of Git host " + found.url + " is: give --forge and --url",
+		prompt:  "Which kind of Git host is it? " + strings.Join(kinds, ", "),
 		accept: func(answer string) error {
-			if found.kind = strings.ToLower(answer); !slices.Contains(kinds, found.kind) {
+			found.kind = strings.ToLower(answer)
+			if !slices.Contains(kinds, found.kind) {
 				return errors.New("expected one of " + strings.Join(kinds, ", "))
 			}
 			return nil
@@ -107,24 +117,27 @@ func (s *session) findSite(ctx context.Context, pasted address) (site, error) {
 func (s *session) knownSites(pasted address) (sites []site) {
 	for _, f := range s.before.Forges {
 		_, onSite := pasted.under(f.URL)
-		if known := (site{f.Kind, f.URL}); onSite && known == (site{cmp.Or(s.Kind, f.Kind), cmp.Or(s.URL, f.URL)}) && !slices.Contains(sites, known) {
+		known := site{f.Kind, f.URL}
+		fitsFlags := known == site{cmp.Or(s.Kind, f.Kind), cmp.Or(s.URL, f.URL)}
+		if onSite && fitsFlags && !slices.Contains(sites, known) {
 			sites = append(sites, known)
 		}
 	}
 	return sites
 }
 
-// siteURL checks a site's address, and takes its final slash off. It lets "" pass.
+// siteURL checks a site's address, and removes its final slash. It accepts "".
 func siteURL(text string) (string, error) {
 	u, err := url.Parse(text)
-	if text != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil || strings.ContainsAny(text, "?#$")) {
+	isWeb := err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
+	if text != "" && (!isWeb || u.User != nil || strings.ContainsAny(text, "?#$")) {
 		return "", errors.New("expected an address that starts with https:// or http://, without a login or a query")
 	}
 	return strings.TrimRight(text, "/"), nil
 }
 
-// askHabits asks what the configuration does not say yet.
-func (s *session) askHabits(context.Context) (err error) {
+// askPreferences asks about approvals and the public URL, unless the flags or the configuration give the answers.
+func (s *session) askPreferences(context.Context) (err error) {
 	if s.PublicURL, err = siteURL(s.PublicURL); err != nil {
 		return fmt.Errorf("--public-url: %w", err)
 	}
@@ -147,12 +160,16 @@ func (s *session) askHabits(context.Context) (err error) {
 				return nil
 			},
 		})
-		// Whoever gave every answer as a flag is not asked this either.
+		// The public URL is optional, so it is asked for only together with the approvals.
 		if err == nil && s.PublicURL == "" && s.before.PublicURL == "" {
 			err = s.ask(question{
-				intro:  "If the forge can reach this host, a webhook makes answers immediate. Otherwise planwarden polls.",
+				intro: "If the Git host can reach this machine, a webhook lets planwarden answer at once. " +
+					"Otherwise it polls.",
 				prompt: "planwarden's public URL, or Enter for none",
-				accept: func(answer string) (err error) { s.PublicURL, err = siteURL(answer); return err },
+				accept: func(answer string) (err error) {
+					s.PublicURL, err = siteURL(answer)
+					return err
+				},
 			})
 		}
 	}

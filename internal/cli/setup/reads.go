@@ -17,9 +17,12 @@ import (
 )
 
 var (
-	// readers fail when the file that they are given is missing.
-	readers = []string{"file", "filebase64", "filemd5", "filesha1", "filesha256", "filesha512", "filebase64sha256", "filebase64sha512", "templatefile"}
-	// guards let a configuration do without a file.
+	// readers are the HCL functions that fail if their file is missing.
+	readers = []string{
+		"file", "filebase64", "filemd5", "filesha1", "filesha256", "filesha512",
+		"filebase64sha256", "filebase64sha512", "templatefile",
+	}
+	// guards are the HCL functions that make a file optional.
 	guards = []string{"try", "can", "fileexists"}
 )
 
@@ -35,13 +38,15 @@ func (n needs) bodies(module *source.Module) map[string]hcl.Body {
 	return bodies
 }
 
-// withDefault returns the root's variables that have a default, be it null or empty.
+// withDefault returns the root's variables that have a default, even if it is null or empty.
 func (n needs) withDefault() map[string]bool {
 	optional := map[string]bool{}
+	variables := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}}}
+	defaults := &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "default"}}}
 	for _, body := range n.bodies(n.module) {
-		content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}}})
+		content, _, _ := body.PartialContent(variables)
 		for _, variable := range content.Blocks {
-			if inner, _, _ := variable.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "default"}}}); len(inner.Attributes) > 0 {
+			if inner, _, _ := variable.Body.PartialContent(defaults); len(inner.Attributes) > 0 {
 				optional[variable.Labels[0]] = true
 			}
 		}
@@ -55,8 +60,8 @@ func assigned(name string, data []byte) hcl.Attributes {
 	return attributes
 }
 
-// filesRead lists the files that a root and its local modules cannot do without,
-// as far as their paths are plain. A relative path starts from the root.
+// filesRead lists the files that a root and its local modules must be able to read, where their paths can be worked
+// out from the source. A relative path starts from the root.
 func (n needs) filesRead() (names []string) {
 	for _, module := range n.module.All() {
 		for name, body := range n.bodies(module) {
@@ -83,7 +88,8 @@ func (r pathReader) inBody(body *hclsyntax.Body) (names []string) {
 		_ = hclsyntax.VisitAll(attribute.Expr, func(node hclsyntax.Node) hcl.Diagnostics {
 			if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && len(call.Args) > 0 {
 				guarded = guarded || slices.Contains(guards, call.Name)
-				if name := r.text(call.Args[0]); slices.Contains(readers, call.Name) && name != "" && source.Known(name) {
+				name := r.text(call.Args[0])
+				if slices.Contains(readers, call.Name) && name != "" && source.Known(name) {
 					found = append(found, name)
 				}
 			}
@@ -99,7 +105,7 @@ func (r pathReader) inBody(body *hclsyntax.Body) (names []string) {
 	return names
 }
 
-// text has source.Gap for what it cannot work out.
+// text returns the value of a string expression, with source.Gap for each part that it cannot work out.
 func (r pathReader) text(expr hclsyntax.Expression) string {
 	switch expr := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:

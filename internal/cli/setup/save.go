@@ -21,7 +21,7 @@ type draft struct {
 	saved string
 }
 
-// documentAt returns the text of the main file or of a customer's. One that does not exist has only a header.
+// documentAt returns the text of the main file or of a customer's. A new file has only a header.
 func (s *session) documentAt(path string) *document {
 	if s.drafts[path] == nil {
 		data, err := os.ReadFile(path)
@@ -47,7 +47,7 @@ func (s *session) secretReference(from, secret string) string {
 	return scalar("${file:" + path + "}")
 }
 
-// save writes the secrets and, if the service could use them, the edited files. It returns those files' names.
+// save writes the secrets. Then it writes the edited files, if they are valid, and returns their names.
 func (s *session) save(secrets map[string]string) (edited []string, err error) {
 	texts := map[string]string{}
 	for path, d := range s.drafts {
@@ -60,7 +60,8 @@ func (s *session) save(secrets map[string]string) (edited []string, err error) {
 	if err := main.writeSecrets(filepath.Join(s.dir, secretsDir), secrets); err != nil {
 		return nil, err
 	}
-	if s.after, err = config.LoadDraft(s.File, texts); err == nil {
+	s.after, err = config.LoadDraft(s.File, texts)
+	if err == nil {
 		err = s.newFault()
 	}
 	if err != nil {
@@ -79,7 +80,7 @@ func (s *session) save(secrets map[string]string) (edited []string, err error) {
 	return edited, nil
 }
 
-// newFault says why the edits would stop a customer, or is nil.
+// newFault returns an error if the edits would make a customer's file invalid.
 func (s *session) newFault() error {
 	for _, fault := range s.after.Faults {
 		if !slices.ContainsFunc(s.before.Faults, func(old config.Fault) bool { return old.File == fault.File }) {

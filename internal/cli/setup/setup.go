@@ -44,7 +44,7 @@ type Options struct {
 	Answers
 	// File is the configuration, which need not exist.
 	File string
-	// ResetWebhook sets a webhook that looks right too, since no forge shows its secret.
+	// ResetWebhook sets the webhook even if it looks correct, since no forge shows its secret.
 	ResetWebhook bool
 	// Root is the root to try. NoPlan tries none.
 	Root   string
@@ -56,7 +56,7 @@ type Options struct {
 
 	NewClient func(caFile string) (*http.Client, error)
 	NewForge  func(config.Forge, *http.Client) (forge.Forge, error)
-	// NewPlanner returns one that keeps all its files in dir, and hides the secrets.
+	// NewPlanner returns a planner that keeps all its files in dir, and hides the secrets.
 	NewPlanner func(cfg *config.Server, dir string, secrets []string) (*planner.Planner, error)
 }
 
@@ -69,7 +69,8 @@ type session struct {
 	before, after *config.Server
 	// dir is the absolute folder of File.
 	dir string
-	// drafts has File's text, which is document, and by their absolute paths those of customers' files.
+	// drafts has the files that are being edited: File, and customers' files by absolute path. document is File's
+	// draft.
 	drafts   map[string]*draft
 	document *document
 	// target is the key in drafts of the file that has the repository's entry, or gets it.
@@ -88,7 +89,7 @@ func Run(ctx context.Context, o Options) error {
 	s := &session{Options: o, out: o.Printer, drafts: map[string]*draft{}}
 	s.hide(o.Token, o.AdminToken, o.StateToken)
 	steps := []func(context.Context) error{
-		s.checkCustomerFlags, s.read, s.findRepo, s.logIn, s.chooseFile, s.askHabits, s.write,
+		s.checkCustomerFlags, s.read, s.findRepo, s.logIn, s.chooseFile, s.askPreferences, s.write,
 		s.setWebhook, s.checkMergeGate, s.try,
 	}
 	for _, step := range steps {
@@ -102,22 +103,23 @@ func Run(ctx context.Context, o Options) error {
 	}
 	s.out.Say("")
 	if s.out.Count(doctor.Failed) > 0 {
-		return fmt.Errorf("%s is ready, but what is marked FAIL needs mending; then run `planwarden setup%s` again", o.File, command)
+		return fmt.Errorf("%s is ready, but some checks failed: "+
+			"fix what is marked FAIL, then run `planwarden setup%s` again", o.File, command)
 	}
 	first := ""
 	if s.out.Count(doctor.Warning) > 0 {
-		first = "see to the warnings, "
+		first = "check the warnings, "
 	}
 	start := fmt.Sprintf("start `planwarden serve%s`", command)
 	if len(s.before.Forges) > 0 {
 		start = fmt.Sprintf("run `planwarden reload%s` or %s", command, start)
 	}
 	s.out.Say(fmt.Sprintf("Next: %s%s, and open a %s that changes a root.", first, start, s.forge.Dialect().Noun))
-	s.out.Say(fmt.Sprintf("After any change to %s, `planwarden doctor%s` checks it.", o.File, command))
+	s.out.Say(fmt.Sprintf("After any change to %s, check it with `planwarden doctor%s`.", o.File, command))
 	return nil
 }
 
-// checkMergeGate changes no setting: those are the team's to choose.
+// checkMergeGate reports on the repository's merge settings. It leaves changing them to the team.
 func (s *session) checkMergeGate(ctx context.Context) error {
 	repo, _ := s.after.Repo(s.name, s.path)
 	s.out.Print(doctor.MergeGate(ctx, s.forge, s.path, repo)...)

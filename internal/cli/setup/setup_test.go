@@ -75,8 +75,10 @@ func TestAWrongAnswerIsAskedForAgain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err, screen)
 	}
-	for _, want := range []string{"expected the address of one repository", "no login", "may only read", "expected yes",
-		"starts with https://", "webhook: created"} {
+	for _, want := range []string{
+		"expected the address of one repository", "cannot log in", "may only read", "expected yes",
+		"starts with https://", "webhook: created",
+	} {
 		if !strings.Contains(screen, want) {
 			t.Errorf("%q is missing from:\n%s", want, screen)
 		}

@@ -50,12 +50,12 @@ func (b *defaultBranch) names() (names []string) {
 	return names
 }
 
-// try lists what the default branch's roots lack, and plans one, or those whose state it moves.
-// It works in a folder of its own, since a running service owns data_dir.
+// try lists what the default branch's roots lack. Then it plans one root, or each root whose state it moves. It works
+// in a temporary folder, since a running service owns data_dir.
 func (s *session) try(ctx context.Context) error {
 	if entry, _ := s.after.Repo(s.name, s.path); entry.Agent != "" {
 		if s.StateFile != "" {
-			return errors.New("--state-file: only the agent could prove the move with a plan: " +
+			return errors.New("--state-file: only the agent could verify the move with a plan: " +
 				"run `tofu init -migrate-state` where the state file is")
 		}
 		s.out.Print(s.agentSteps(entry.Agent))
@@ -84,7 +84,7 @@ func (s *session) try(ctx context.Context) error {
 		return err
 	}
 	for _, m := range moves {
-		if err := s.carryOut(ctx, branch, m); err != nil {
+		if err := s.moveState(ctx, branch, m); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (s *session) try(ctx context.Context) error {
 	return err
 }
 
-// plan returns nil, and prints why, if not even a failed plan came of it.
+// plan plans a root at a commit. If there is no result, not even a failed plan, it prints why and returns nil.
 func (s *session) plan(ctx context.Context, branch *defaultBranch, commit, root string) (*record.Plan, error) {
 	s.out.Say(fmt.Sprintf("      Planning %s; nothing is applied…", rootName(root)))
 	dir, err := os.MkdirTemp(branch.dir, "plan-")
@@ -163,22 +163,24 @@ func (s *session) survey(ctx context.Context, branch *defaultBranch) (string, er
 		byRoot[root.Name] = lacking(tree, root, entry.ForRoot(config.Ownership{Root: id, Owners: []config.RootID{id}}))
 	}
 	if len(paths) == 0 {
-		s.out.Print(rootsSubject.Warn("the default branch has none, so there is nothing to try", "A root is a folder of .tf files. The first one is planned in the request that adds it."))
+		remedy := "A root module is a folder of .tf files. Add one in a " + s.forge.Dialect().Noun +
+			", and planwarden will plan it."
+		s.out.Print(rootsSubject.Warn("the default branch has no root module, so there is nothing to plan", remedy))
 		return "", tree.Err()
 	}
 	s.out.Print(rootsSubject.OK("found %d: %s", len(paths), fewOf(paths)))
 	s.out.Print(listNeeds(paths, byRoot)...)
-	s.out.Print(unusedSettings(entry, branch.roots)...)
+	s.out.Print(doctor.UnusedRootSettings(rootsSubject, entry, branch.roots)...)
 	if s.Root != "" && !slices.Contains(paths, path.Clean(s.Root)) {
-		return "", fmt.Errorf("--root %s is none of the roots: %s", s.Root, fewOf(paths))
+		return "", fmt.Errorf("--root %s is not one of the roots: %s", s.Root, fewOf(paths))
 	}
-	readiest := slices.MinFunc(paths, func(a, b string) int { return len(byRoot[a]) - len(byRoot[b]) })
-	return path.Clean(cmp.Or(s.Root, readiest)), tree.Err()
+	fewestNeeds := slices.MinFunc(paths, func(a, b string) int { return len(byRoot[a]) - len(byRoot[b]) })
+	return path.Clean(cmp.Or(s.Root, fewestNeeds)), tree.Err()
 }
 
 func verdict(p *record.Plan) doctor.Result {
 	if p.Review == nil {
-		lines := []string{"Mend what the engine reports:"}
+		lines := []string{"Fix what the engine reports:"}
 		for _, d := range p.Errors {
 			lines = append(lines, strings.Join(strings.Fields(strings.TrimSuffix(d.Summary, ".")+". "+d.Detail), " "))
 		}
@@ -195,7 +197,8 @@ func verdict(p *record.Plan) doctor.Result {
 	case len(blocks) > 0:
 		return trialSubject.Warn(text, strings.Join(blocks, "\n"))
 	case !p.Review.Empty():
-		return trialSubject.Warn(text, "The default branch differs from the state. If these resources exist already, check the backend and the variables before any apply.")
+		return trialSubject.Warn(text, "The default branch differs from the state. "+
+			"If these resources exist already, check the backend and the variables before any apply.")
 	}
 	return trialSubject.OK("%s", text)
 }

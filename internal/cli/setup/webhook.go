@@ -15,13 +15,16 @@ import (
 
 const webhook doctor.Subject = "webhook"
 
-// setWebhook fails no later step: the sweep works without one.
+// setWebhook creates or updates the webhook. A failure does not stop setup, because polling works without a webhook.
 func (s *session) setWebhook(ctx context.Context) error {
 	if s.after.PublicURL == "" {
 		if s.account.WebhookSecret != "" {
-			s.out.Print(webhook.Skip("left as it is, since there is no public_url", "To have it checked and set, add --public-url URL."))
+			s.out.Print(webhook.Skip("left as it is, since there is no public_url",
+				"To check and set it, add --public-url URL."))
 		} else {
-			s.out.Print(webhook.OK("none, and no open port: the sweep finds work every %s. --public-url URL adds one", s.after.Poll))
+			const text = "not used, so no open port is needed: planwarden polls every %s. " +
+				"To add one, use --public-url URL"
+			s.out.Print(webhook.OK(text, s.after.Poll))
 		}
 		return nil
 	}
@@ -33,7 +36,8 @@ func (s *session) setWebhook(ctx context.Context) error {
 		result, err = s.manualWebhook(), nil
 		if s.AdminToken != "" {
 			var admin forge.Forge
-			if admin, err = s.NewForge(config.Forge{Kind: s.site.kind, URL: s.site.url, Token: s.AdminToken}, s.client); err == nil {
+			admin, err = s.NewForge(config.Forge{Kind: s.site.kind, URL: s.site.url, Token: s.AdminToken}, s.client)
+			if err == nil {
 				result, err = s.convergeWebhook(ctx, admin)
 			}
 		}
@@ -43,7 +47,8 @@ func (s *session) setWebhook(ctx context.Context) error {
 	}
 	s.out.Print(result)
 	if directListen(s.after.PublicURL) == "" && s.before.PublicURL == "" {
-		s.out.Print(webhook.Skip("planwarden itself speaks plain HTTP, at "+s.after.Listen, "Have a proxy pass "+s.after.PublicURL+" on to it."))
+		s.out.Print(webhook.Skip("planwarden itself speaks plain HTTP, at "+s.after.Listen,
+			"Set up a reverse proxy that forwards "+s.after.PublicURL+" to that address."))
 	}
 	return nil
 }
@@ -57,11 +62,15 @@ func (s *session) askAdminToken() error {
 	return s.ask(question{
 		intro:  "Only an administrator of the repository may set a webhook. Their token is used once, and not stored.",
 		prompt: "Their token, or Enter to do it by hand", secret: true,
-		accept: func(token string) error { s.AdminToken = token; s.hide(token); return nil },
+		accept: func(token string) error {
+			s.AdminToken = token
+			s.hide(token)
+			return nil
+		},
 	})
 }
 
-// webhookIsStale reports whether no webhook can have the present address and secret.
+// webhookIsStale reports whether an existing webhook must be set again, because its address or secret is out of date.
 func (s *session) webhookIsStale() bool {
 	return s.ResetWebhook || s.before.PublicURL != s.after.PublicURL || s.before.Forges[s.name].WebhookSecret == ""
 }
@@ -80,7 +89,8 @@ func (s *session) convergeWebhook(ctx context.Context, admin forge.Admin) (docto
 	}
 	if ours.URL == want && ours.Active && len(ours.MissingEvents) == 0 && !s.webhookIsStale() {
 		if ours.Trouble != "" {
-			return webhook.Warn("is there, but "+ours.Trouble, "See that the forge can reach "+want+". --reset-webhook sets it anew."), nil
+			remedy := "Check that the Git host can reach " + want + ". To set the webhook again, add --reset-webhook."
+			return webhook.Warn("exists, but "+ours.Trouble, remedy), nil
 		}
 		return webhook.OK("points at %s already", want), nil
 	}
@@ -88,7 +98,8 @@ func (s *session) convergeWebhook(ctx context.Context, admin forge.Admin) (docto
 	if ours.URL == "" {
 		done = "created"
 	}
-	return webhook.OK("%s, pointing at %s", done, want), admin.PutWebhook(ctx, s.path, ours.ID, want, s.after.Forges[s.name].WebhookSecret)
+	err = admin.PutWebhook(ctx, s.path, ours.ID, want, s.after.Forges[s.name].WebhookSecret)
+	return webhook.OK("%s, pointing at %s", done, want), err
 }
 
 func (s *session) manualWebhook() doctor.Result {
@@ -98,11 +109,18 @@ func (s *session) manualWebhook() doctor.Result {
 	}
 	form := map[string]struct{ page, kind, events string }{
 		config.GitLab: {"/-/hooks", "", "Push events, Comments, Merge request events, Pipeline events"},
-		config.GitHub: {"/settings/hooks/new", "\n  Type    application/json", "Pushes, Pull requests, Pull request reviews, Issue comments"},
+		config.GitHub: {"/settings/hooks/new", "\n  Type    application/json",
+			"Pushes, Pull requests, Pull request reviews, Issue comments"},
 		config.Gitea: {"/settings/hooks/gitea/new", "", "Push, Delete, Pull Request, Pull Request Comment, " +
 			"Pull Request Reviewed, Pull Request Synchronized"},
 	}[s.site.kind]
-	return webhook.Warn(fmt.Sprintf("the bot's token may not see or set it; without one, the sweep finds work every %s", s.after.Poll),
-		fmt.Sprintf("Run setup again with an administrator's token in PLANWARDEN_FORGE_ADMIN_TOKEN, or add it by hand:\n  Page    %s/%s%s\n  URL     %s%s\n  Secret  %s\n  Events  %s",
-			s.site.url, s.path, form.page, doctor.WebhookURL(s.after.PublicURL, s.name), form.kind, secret, form.events))
+	text := fmt.Sprintf("the bot's token may not see or set it; without a webhook, planwarden polls every %s",
+		s.after.Poll)
+	return webhook.Warn(text, strings.Join([]string{
+		"Run setup again with an administrator's token in PLANWARDEN_FORGE_ADMIN_TOKEN, or add it by hand:",
+		"  Page    " + s.site.url + "/" + s.path + form.page,
+		"  URL     " + doctor.WebhookURL(s.after.PublicURL, s.name) + form.kind,
+		"  Secret  " + secret,
+		"  Events  " + form.events,
+	}, "\n"))
 }

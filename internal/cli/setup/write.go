@@ -26,12 +26,13 @@ const (
 	reloadNote     = "a running service needs `planwarden reload`"
 )
 
-// read loads the configuration as it is. One that lacks forges or repos is fine.
+// read loads the configuration as it is. It accepts a file without forges or repos.
 func (s *session) read(context.Context) (err error) {
 	if s.dir, err = filepath.Abs(filepath.Dir(s.File)); err != nil {
 		return err
 	}
-	if s.document = s.documentAt(s.File); s.document.err != nil {
+	s.document = s.documentAt(s.File)
+	if s.document.err != nil {
 		return s.document.err
 	}
 	s.before = &config.Server{}
@@ -81,7 +82,7 @@ func (s *session) loadUnfinished() (*config.Server, error) {
 	return cfg, nil
 }
 
-// write makes the configuration say what was answered.
+// write saves the answers in the configuration.
 func (s *session) write(context.Context) error {
 	s.editTop()
 	secrets := s.editForge()
@@ -133,7 +134,8 @@ func (s *session) editTop() {
 	}
 }
 
-// directListen returns the address to listen on for plain HTTP at a port, which no proxy is likely to serve.
+// directListen returns the address to listen on if publicURL is plain HTTP with a port, which suggests that there is
+// no proxy. Otherwise it returns "".
 func directListen(publicURL string) string {
 	u, err := url.Parse(publicURL)
 	switch {
@@ -145,9 +147,10 @@ func directListen(publicURL string) string {
 	return ":" + u.Port()
 }
 
-// editForge returns the secrets that it refers to, by their files' names.
+// editForge adds or updates the forge's entry. It returns the new secrets, by file name.
 func (s *session) editForge() map[string]string {
-	d, secrets := s.document, map[string]string{}
+	d := s.document
+	secrets := map[string]string{}
 	var fields []field
 	store := func(key, secret string) {
 		file := s.name + "-" + strings.ReplaceAll(key, "_", "-")
@@ -190,7 +193,7 @@ func (s *session) pinRepos() {
 	var broken []string
 	for _, fault := range s.before.Faults {
 		broken = append(broken, fault.File)
-		s.out.Print(doctor.Subject(fault.File).Warn("cannot be edited, so its entries match on the new forge too",
+		s.out.Print(doctor.Subject(fault.File).Warn("cannot be edited, so its entries match on the new Git host too",
 			"When you fix that file, give each of its entries `forge: "+names[0]+"`."))
 	}
 	for i, entry := range s.before.Repos {
