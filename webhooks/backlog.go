@@ -13,19 +13,18 @@ import (
 const (
 	backlogSize  = 1000
 	backlogPause = time.Second
-	// backlogAge ends the tries at a hint that the store will never take.
+	// backlogAge is how long a hint is retried, in case the store never accepts it.
 	backlogAge = time.Hour
 )
 
-// backlog stores the hints that were answered 503 once the store is back, so
-// that nobody waits for the next poll. It lives in memory and promises nothing:
-// what it drops, or has when the process ends, is left to that poll.
+// backlog keeps the hints that were answered with 503, and stores them when the store is back, so that users need not
+// wait for the next poll. It is only in memory. If it drops a hint, or the process ends, that poll finds the change.
 type backlog struct {
 	wake Wake
 	log  *slog.Logger
 
 	mu sync.Mutex
-	// A goroutine runs for as long as there are hints, and only it removes any.
+	// One goroutine runs while hints is not empty, and only that goroutine removes hints.
 	hints []refused
 }
 
@@ -36,15 +35,17 @@ type refused struct {
 }
 
 func (b *backlog) add(forgeName string, hint forge.Hint) {
-	hint.Marked = "" // It is long, and only spares a reading of the forge.
+	hint.Marked = "" // This field is long, and it only saves one call to the forge.
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	// The first may be stored this very moment, and too early for the new one.
-	known := len(b.hints) > 0 && slices.ContainsFunc(b.hints[1:], func(r refused) bool { return r.forge == forgeName && r.hint == hint })
+	// The first hint does not count as a duplicate: it may have been stored just before this event happened.
+	same := func(r refused) bool { return r.forge == forgeName && r.hint == hint }
+	known := len(b.hints) > 0 && slices.ContainsFunc(b.hints[1:], same)
 	if known || len(b.hints) >= backlogSize {
 		return
 	}
-	if b.hints = append(b.hints, refused{forge: forgeName, hint: hint, at: time.Now()}); len(b.hints) == 1 {
+	b.hints = append(b.hints, refused{forge: forgeName, hint: hint, at: time.Now()})
+	if len(b.hints) == 1 {
 		go b.drain(b.hints[0])
 	}
 }
@@ -55,18 +56,22 @@ func (b *backlog) drain(first refused) {
 			time.Sleep(backlogPause)
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		if stored = b.wake(ctx, first.forge, first.hint) == nil; stored {
-			b.log.Info("stored a delivery late", "forge", first.forge, "repo", first.hint.Repo, "request", first.hint.Number)
+		stored = b.wake(ctx, first.forge, first.hint) == nil
+		if stored {
+			b.log.Info("stored a webhook request after a retry",
+				"forge", first.forge, "repo", first.hint.Repo, "request", first.hint.Number)
 		}
 		cancel()
 	}
 }
 
-// next removes the first hint, or puts it last, and returns the new first.
+// next removes the first hint, or moves it to the end for another try. It returns the new first hint.
 func (b *backlog) next(stored bool) (first refused, more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if first, b.hints = b.hints[0], b.hints[1:]; !stored && time.Since(first.at) < backlogAge {
+	first = b.hints[0]
+	b.hints = b.hints[1:]
+	if !stored && time.Since(first.at) < backlogAge {
 		b.hints = append(b.hints, first)
 	}
 	if len(b.hints) == 0 {

@@ -36,9 +36,9 @@ func sum(key, text string) []byte {
 	return mac.Sum(nil)
 }
 
-// TestPublishedDeliveries sends payloads that other projects have published,
+// TestPublishedWebhooks sends payloads that other projects have published,
 // which are kept beside the repository.
-func TestPublishedDeliveries(t *testing.T) {
+func TestPublishedWebhooks(t *testing.T) {
 	const key = "0123456789abcdef0123456789abcdef"
 	for name, tc := range map[string]struct {
 		folder, secret string

@@ -1,4 +1,4 @@
-// Package webhooks authenticates a forge's delivery, wakes what it names, and answers.
+// Package webhooks authenticates webhook requests, and wakes the merge request or repository that each one names.
 package webhooks
 
 import (
@@ -25,19 +25,18 @@ const (
 // is before Routes is called.
 func init() { gin.SetMode(gin.ReleaseMode) }
 
-// Receiver reads one forge's deliveries.
+// Receiver reads one forge's webhook requests.
 type Receiver = forge.Receiver
 
-// Wake stores a hint. Storing one twice must do no harm.
+// Wake stores a hint, which says what may have changed on a forge. Storing a hint twice must be harmless.
 type Wake = func(ctx context.Context, forgeName string, hint forge.Hint) error
 
-// Routes adds POST /webhooks/:name for the forges, which are keyed by name. A
-// useful delivery is answered 2xx only after wake has returned nil, so wake
-// must have stored the hint by then.
+// Routes adds POST /webhooks/:name for the forges, which are keyed by name. A relevant webhook request gets a 2xx
+// answer only after wake has returned nil, so wake must have stored the hint by then.
 func Routes(r gin.IRouter, forges map[string]Receiver, wake Wake, log *slog.Logger) {
 	h := handler{forges: forges, wake: wake, backlog: &backlog{wake: wake, log: log}, log: log}
 	r.POST("/webhooks/:name", func(c *gin.Context) {
-		status, line := h.deliver(c.Writer, c.Request, c.Param("name"))
+		status, line := h.receive(c.Writer, c.Request, c.Param("name"))
 		c.String(status, "%s\n", line)
 	})
 }
@@ -49,40 +48,45 @@ type handler struct {
 	log     *slog.Logger
 }
 
-// deliver returns the answer, which people read in the forge's list of
-// deliveries. Anyone may ask, so it repeats nothing of the request or of an error.
-func (h handler) deliver(w http.ResponseWriter, r *http.Request, name string) (status int, line string) {
+// receive handles a webhook request and returns the answer, which users read in the forge's webhook log. Anyone can
+// send a request, so the answer never quotes the request or an error.
+func (h handler) receive(w http.ResponseWriter, r *http.Request, name string) (status int, line string) {
 	receiver, ok := h.forges[name]
 	if !ok {
-		return http.StatusNotFound, "No forge has this name: end the webhook's URL with a key of `forges` in planwarden's configuration."
+		return http.StatusNotFound,
+			"No forge has this name. End the webhook's URL with a name under `forges` in planwarden's configuration."
 	}
 	log := h.log.With("forge", name, "from", r.RemoteAddr)
 
 	body, err := readBody(w, r)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		log.Warn("refused a delivery over 25 MB")
-		return http.StatusRequestEntityTooLarge, "The body is over 25 MB: send a smaller one, or wait for the next poll to find the change."
+		log.Warn("refused a webhook request over 25 MB")
+		return http.StatusRequestEntityTooLarge,
+			"The body is over 25 MB: send a smaller one, or wait for the next poll to find the change."
 	} else if err != nil {
-		log.Warn("could not read a delivery", "error", err)
-		return http.StatusBadRequest, "The body broke off: send the delivery again."
+		log.Warn("could not read a webhook request", "error", err)
+		return http.StatusBadRequest, "The body is incomplete: send the webhook request again."
 	}
 
 	hint, err := receiver.Receive(r.Header, body)
 	if err != nil {
-		log.Warn("refused a delivery", "error", err)
-		return http.StatusUnauthorized, "The signature or token is wrong: give the webhook this forge's `webhook_secret`, which must not be empty."
+		log.Warn("refused a webhook request", "error", err)
+		return http.StatusUnauthorized, "The signature or token is wrong. " +
+			"Set the webhook's secret to this forge's `webhook_secret`, which must not be empty."
 	}
 	if hint.Repo == "" {
-		return http.StatusOK, "Ignored: only requests, their comments and reviews, and pushes to branches are of use. Nothing needs to change."
+		return http.StatusOK, "Ignored: planwarden uses only merge requests, their comments and reviews, " +
+			"and pushes to branches. You do not need to change anything."
 	}
 
-	// No forge sends a delivery twice, so it is stored even if the sender hangs up.
+	// No forge retries a webhook request, so it is stored even if the sender hangs up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), wakeTimeout)
 	defer cancel()
 	if err := h.wake(ctx, name, hint); err != nil {
-		log.Error("could not store a delivery", "repo", hint.Repo, "request", hint.Number, "error", err)
+		log.Error("could not store a webhook request", "repo", hint.Repo, "request", hint.Number, "error", err)
 		h.backlog.add(name, hint)
-		return http.StatusServiceUnavailable, "The delivery could not be stored: /readyz and planwarden's log say why. It is followed once the store is back, at the latest by the next poll."
+		return http.StatusServiceUnavailable, "The event could not be stored: /readyz and planwarden's log say why. " +
+			"It will be handled when the store is back, at the latest by the next poll."
 	}
 	return http.StatusOK, "Accepted."
 }

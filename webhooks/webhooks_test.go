@@ -28,7 +28,7 @@ import (
 )
 
 // service is the route in front of three Giteas: "lab", whose secret signed the
-// recorded deliveries, "other" with another secret, and "open" with none.
+// recorded webhook requests, "other" with another secret, and "open" with none.
 type service struct {
 	t      *testing.T
 	router *gin.Engine
@@ -89,7 +89,7 @@ func (s *service) expect(r *http.Request, status int, says string, woken ...forg
 	}
 }
 
-// recorded returns a delivery that Gitea 1.25.5 sent.
+// recorded returns a webhook request that Gitea 1.25.5 sent.
 func recorded(t *testing.T, name string) (http.Header, []byte) {
 	t.Helper()
 	file, err := os.ReadFile("testdata/gitea/" + name + ".http")
@@ -112,7 +112,7 @@ func post(ctx context.Context, forgeName string, header http.Header, body io.Rea
 
 var first = forge.Hint{Repo: "acme/infra", RepoID: 1, Number: 1}
 
-func TestRecordedDeliveries(t *testing.T) {
+func TestRecordedWebhooks(t *testing.T) {
 	for name, want := range map[string][]forge.Hint{
 		"pr-opened": {first}, "pr-reopened": {first}, "pr-closed": {first}, "pr-merged": {first},
 		"pr-edited-retarget": {first}, "pr-edited-title": {first},
@@ -139,7 +139,7 @@ func TestRecordedDeliveries(t *testing.T) {
 	}
 }
 
-func TestFormEncodedDelivery(t *testing.T) {
+func TestFormEncodedWebhook(t *testing.T) {
 	header, body := recorded(t, "pr-opened")
 	form := url.Values{"payload": {string(body)}}.Encode()
 	newService(t).expect(post(t.Context(), "lab", header, strings.NewReader(form)), http.StatusOK, "Accepted", first)
@@ -173,7 +173,7 @@ func TestSizeLimit(t *testing.T) {
 	s.expect(post(ctx, "lab", http.Header{}, bytes.NewReader(body[:limit])), http.StatusUnauthorized, "signature")
 }
 
-func TestADeliveryThatIsNotStoredIsRefusedAndStoredLater(t *testing.T) {
+func TestAWebhookThatIsNotStoredIsRefusedAndStoredLater(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newService(t)
 		s.setBroken(errors.New("the store is down"))
@@ -197,7 +197,7 @@ func TestADeliveryThatIsNotStoredIsRefusedAndStoredLater(t *testing.T) {
 	})
 }
 
-func TestADeliveryIsStoredAfterItsSenderHangsUp(t *testing.T) {
+func TestAWebhookIsStoredAfterItsSenderHangsUp(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	header, body := recorded(t, "comment-created")

@@ -22,23 +22,32 @@ func adminCommands() []*cobra.Command {
 }
 
 func statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show what needs a person, and what the service is doing", Args: cobra.NoArgs}
-	showing(cmd, targetFlags(cmd), (*admin.Client).Status, admin.StatusText)
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what needs attention, and what the service is doing",
+		Args:  cobra.NoArgs,
+	}
+	setShowAction(cmd, targetFlags(cmd), (*admin.Client).Status, admin.StatusText)
 	return cmd
 }
 
 func locksCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "locks", Short: "List the roots and states that are held or waited for", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "locks",
+		Short: "List the root modules and states that merge requests hold or wait for",
+		Args:  cobra.NoArgs,
+	}
 	target := targetFlags(cmd)
-	showing(cmd, target, (*admin.Client).Locks, admin.LocksText)
+	setShowAction(cmd, target, (*admin.Client).Locks, admin.LocksText)
 	release := &cobra.Command{
-		Use:     "release REQUEST",
+		Use:     "release MERGE_REQUEST",
 		Short:   "End a merge request's holds, as /release does",
+		Long:    "End a merge request's holds, as /release does. Give its URL, or its name from `planwarden locks`.",
 		Example: "  planwarden locks release 'infra/prod!12'",
 		Args:    cobra.ExactArgs(1),
 	}
 	by := byFlag(release)
-	release.RunE = connected(target, func(ctx context.Context, client *admin.Client, args []string) error {
+	release.RunE = withClient(target, func(ctx context.Context, client *admin.Client, args []string) error {
 		locks, err := client.Locks(ctx)
 		if err != nil {
 			return err
@@ -47,16 +56,20 @@ func locksCommand() *cobra.Command {
 		if err == nil {
 			err = client.Release(ctx, holder.ID, *by)
 		}
-		return done(release, err, "Released all that "+holder.Name+" held.\n")
+		return done(release, err, "Released everything that "+holder.Name+" held.\n")
 	})
 	cmd.AddCommand(release)
 	return cmd
 }
 
 func freezeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "freeze", Short: "List, set and lift freezes, which stop new applies", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "freeze",
+		Short: "List, set and lift freezes, which prevent new applies",
+		Args:  cobra.NoArgs,
+	}
 	target := targetFlags(cmd)
-	showing(cmd, target, (*admin.Client).Freezes, admin.FreezesText)
+	setShowAction(cmd, target, (*admin.Client).Freezes, admin.FreezesText)
 	cmd.AddCommand(freezeSetCommand(target), freezeLiftCommand(target))
 	return cmd
 }
@@ -64,30 +77,41 @@ func freezeCommand() *cobra.Command {
 func freezeSetCommand(target *admin.Target) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "set REPO --reason TEXT",
-		Short:   "Stop new applies in the repositories that a path or a glob matches",
+		Short:   "Prevent new applies in the repositories that match a path or glob",
 		Example: "  planwarden freeze set 'infra/**' --reason 'Storage migration' --until 4h",
 		Args:    cobra.ExactArgs(1),
 	}
-	reason := cmd.Flags().String("reason", "", "the `TEXT` for whoever is refused")
-	until := cmd.Flags().String("until", "", "a `TIME` such as '2026-01-31 18:00', or a duration such as 4h or 7d (default: until it is lifted)")
-	forgeName, by := cmd.Flags().String("forge", "", "only on the forge of this `NAME`"), byFlag(cmd)
-	cmd.RunE = connected(target, func(ctx context.Context, client *admin.Client, args []string) error {
+	reason := cmd.Flags().String("reason", "", "the `TEXT` that users see when their apply is refused")
+	until := cmd.Flags().String("until", "",
+		"end the freeze at this `TIME`, such as '2026-01-31 18:00', or after a duration, such as 4h or 7d "+
+			"(default: it lasts until you lift it)")
+	forgeName := cmd.Flags().String("forge", "", "freeze only on the Git host with this `NAME` under forges")
+	by := byFlag(cmd)
+	cmd.RunE = withClient(target, func(ctx context.Context, client *admin.Client, args []string) error {
 		end, err := admin.Moment(*until, time.Now(), admin.Ahead)
 		if err != nil {
 			return fmt.Errorf("--until: %w", err)
 		}
-		made, err := client.Freeze(ctx, api.FreezeOrder{Repo: args[0], Forge: *forgeName, Reason: *reason, By: *by, Until: end})
-		covers := cmp.Or(strings.Join(made.Covers, ", "), "no repository that planwarden has met so far: check the spelling")
+		order := api.FreezeOrder{Repo: args[0], Forge: *forgeName, Reason: *reason, By: *by, Until: end}
+		made, err := client.Freeze(ctx, order)
+		const nothing = "no repository that planwarden has seen so far: check the spelling"
+		covers := cmp.Or(strings.Join(made.Covers, ", "), nothing)
 		return done(cmd, err, admin.FreezesText([]api.Freeze{made})+"It covers "+covers+".\n")
 	})
 	return cmd
 }
 
 func freezeLiftCommand(target *admin.Target) *cobra.Command {
-	cmd := &cobra.Command{Use: "lift REPO", Short: "Lift the freeze that was set with this path or glob", Args: cobra.ExactArgs(1)}
-	forgeName, by := cmd.Flags().String("forge", "", "the forge's `NAME`, if the freeze was set with one"), byFlag(cmd)
-	cmd.RunE = connected(target, func(ctx context.Context, client *admin.Client, args []string) error {
-		return done(cmd, client.Lift(ctx, api.FreezeOrder{Repo: args[0], Forge: *forgeName, By: *by}), "Lifted the freeze of "+args[0]+".\n")
+	cmd := &cobra.Command{
+		Use:   "lift REPO",
+		Short: "Lift the freeze that was set with this path or glob",
+		Args:  cobra.ExactArgs(1),
+	}
+	forgeName := cmd.Flags().String("forge", "", "the Git host's `NAME`, if the freeze was set with --forge")
+	by := byFlag(cmd)
+	cmd.RunE = withClient(target, func(ctx context.Context, client *admin.Client, args []string) error {
+		err := client.Lift(ctx, api.FreezeOrder{Repo: args[0], Forge: *forgeName, By: *by})
+		return done(cmd, err, "Lifted the freeze of "+args[0]+".\n")
 	})
 	return cmd
 }
@@ -95,14 +119,14 @@ func freezeLiftCommand(target *admin.Target) *cobra.Command {
 func guestsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "guests [WORD...]",
-		Short:   "List the managed VMs and containers, or those that have all the words",
+		Short:   "List the managed VMs and containers, or only those that match every WORD",
 		Example: "  planwarden guests pve01 10.20.0. --format csv",
 	}
 	var q admin.GuestQuery
-	cmd.Flags().StringVar(&q.Repo, "repo", "", "only the repositories that this path or `GLOB` matches")
-	cmd.Flags().StringVar(&q.Status, "status", "", "only the guests with this `STATUS`: missing or drifted")
-	format := choiceFlag(cmd, "text", "json", "csv")
-	cmd.RunE = connected(targetFlags(cmd), func(ctx context.Context, client *admin.Client, words []string) error {
+	cmd.Flags().StringVar(&q.Repo, "repo", "", "show only the repositories that match this path or `GLOB`")
+	cmd.Flags().StringVar(&q.Status, "status", "", "show only the guests with this `STATUS`: missing or drifted")
+	format := formatFlag(cmd, "text", "json", "csv")
+	cmd.RunE = withClient(targetFlags(cmd), func(ctx context.Context, client *admin.Client, words []string) error {
 		q.Search = strings.Join(words, " ")
 		if *format == "csv" {
 			return client.ExportGuests(ctx, cmd.OutOrStdout(), q)
@@ -117,11 +141,12 @@ func guestsCommand() *cobra.Command {
 }
 
 func auditCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "audit", Short: "Export the audit log, the oldest entry first", Args: cobra.NoArgs}
-	repo := cmd.Flags().String("repo", "", "only the repositories that this path or `GLOB` matches")
-	since := cmd.Flags().String("since", "", "a `TIME` such as 2026-01-31, or a duration such as 24h or 30d")
-	format := choiceFlag(cmd, "jsonl", "csv")
-	cmd.RunE = connected(targetFlags(cmd), func(ctx context.Context, client *admin.Client, _ []string) error {
+	cmd := &cobra.Command{Use: "audit", Short: "Export the audit log, oldest entry first", Args: cobra.NoArgs}
+	repo := cmd.Flags().String("repo", "", "show only the repositories that match this path or `GLOB`")
+	since := cmd.Flags().String("since", "",
+		"start at this `TIME`, such as 2026-01-31, or this long ago, such as 24h or 30d")
+	format := formatFlag(cmd, "jsonl", "csv")
+	cmd.RunE = withClient(targetFlags(cmd), func(ctx context.Context, client *admin.Client, _ []string) error {
 		start, err := admin.Moment(*since, time.Now(), admin.Back)
 		if err != nil {
 			return fmt.Errorf("--since: %w", err)
@@ -131,10 +156,12 @@ func auditCommand() *cobra.Command {
 	return cmd
 }
 
-// showing makes a command print what it gets from the service, as text or as JSON.
-func showing[T any](cmd *cobra.Command, target *admin.Target, get func(*admin.Client, context.Context) (T, error), text func(T) string) {
-	format := choiceFlag(cmd, "text", "json")
-	cmd.RunE = connected(target, func(ctx context.Context, client *admin.Client, _ []string) error {
+// setShowAction makes a command print what it gets from the service, as text or as JSON.
+func setShowAction[T any](
+	cmd *cobra.Command, target *admin.Target, get func(*admin.Client, context.Context) (T, error), text func(T) string,
+) {
+	format := formatFlag(cmd, "text", "json")
+	cmd.RunE = withClient(target, func(ctx context.Context, client *admin.Client, _ []string) error {
 		found, err := get(client, ctx)
 		if err != nil {
 			return err
@@ -151,7 +178,11 @@ func show[T any](cmd *cobra.Command, format string, found T, text func(T) string
 	return done(cmd, err, string(encoded)+"\n")
 }
 
-func connected(target *admin.Target, run func(context.Context, *admin.Client, []string) error) func(*cobra.Command, []string) error {
+// clientAction is the work of a command that calls the service.
+type clientAction func(ctx context.Context, client *admin.Client, args []string) error
+
+// withClient returns a RunE function that connects to the service and calls run.
+func withClient(target *admin.Target, run clientAction) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		client, err := target.Connect()
 		if err != nil {
@@ -169,10 +200,11 @@ func done(cmd *cobra.Command, err error, text string) error {
 	return err
 }
 
-// choiceFlag adds --format, whose default is the first of the choices.
-func choiceFlag(cmd *cobra.Command, choices ...string) *string {
-	format := cmd.Flags().String("format", choices[0], "the output's `FORMAT`: "+strings.Join(choices, " or "))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+// formatFlag adds --format, whose default is the first of the choices.
+func formatFlag(cmd *cobra.Command, choices ...string) *string {
+	format := cmd.Flags().String("format", choices[0], "the output `FORMAT`: "+strings.Join(choices, " or "))
+	completions := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc("format", completions) // It fails only for an unknown flag.
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if !slices.Contains(choices, *format) {
 			return fmt.Errorf("--format must be %s", strings.Join(choices, " or "))
@@ -186,11 +218,14 @@ func byFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("by", cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER")), "your `NAME`, for the audit log")
 }
 
-// targetFlags gives a command, and those under it, the flags that say where the service is.
+// targetFlags gives a command, and its subcommands the flags that say where the service is.
 func targetFlags(cmd *cobra.Command) *admin.Target {
-	target, flags := new(admin.Target), cmd.PersistentFlags()
-	flags.StringVar(&target.Config, "config", "", "the configuration `FILE` of a service on this host (default planwarden.yaml)")
-	flags.StringVar(&target.URL, "url", "", "the service's `ADDRESS`, with its admin token in PLANWARDEN_API_TOKEN (default $PLANWARDEN_URL)")
+	target := new(admin.Target)
+	flags := cmd.PersistentFlags()
+	flags.StringVar(&target.Config, "config", "",
+		"the configuration `FILE` of a service on this machine (default planwarden.yaml)")
+	flags.StringVar(&target.URL, "url", "",
+		"the service's `URL`; put its admin token in PLANWARDEN_API_TOKEN (default $PLANWARDEN_URL)")
 	cmd.MarkFlagsMutuallyExclusive("config", "url")
 	return target
 }

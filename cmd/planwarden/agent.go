@@ -25,10 +25,10 @@ func agentCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
 		Use:   "agent",
-		Short: "Plan and apply for a server, on a network that it cannot reach",
+		Short: "Run an agent, which plans and applies in a network that the server cannot reach",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// As for serve, a second signal ends the process at once, and applies go on without it.
+			// As with serve, a second signal ends the process at once, and running applies continue.
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
 			cfg, err := config.LoadAgent(file)
@@ -65,19 +65,20 @@ func runAgent(ctx context.Context, file *config.Agent) error {
 		return err
 	}
 	running := &runningAgent{agent: agent.New(agentSetup(options, host), log.Logger), options: options, host: host}
-	defer (&reloader{log: log, use: running.use, config: cfg}).start(ctx)()
+	stopReloading := (&reloader{log: log, use: running.use, config: cfg}).start(ctx)
+	defer stopReloading()
 	running.agent.Run(ctx)
 	return nil
 }
 
-// runningAgent is what a reload changes in an agent.
+// runningAgent holds the parts of an agent that a reload replaces.
 type runningAgent struct {
 	agent   *agent.Agent
 	options local.Options
 	host    *local.Host
 }
 
-// use makes all that can fail before it changes anything.
+// use switches to cfg. It does everything that can fail before it changes anything.
 func (r *runningAgent) use(_ context.Context, cfg *config.Server) error {
 	options, err := agentOptions(cfg, r.options.Log)
 	if err != nil {
@@ -87,22 +88,24 @@ func (r *runningAgent) use(_ context.Context, cfg *config.Server) error {
 		return err
 	}
 	options.Box = r.options.Box // Its keys change only with a restart.
-	r.options, r.host = options, r.host.With(options)
+	r.options = options
+	r.host = r.host.With(options)
 	r.agent.Reload(agentSetup(options, r.host))
 	return nil
 }
 
-// lockDataDir keeps a second agent out of a folder. The two would remove each other's checkouts.
+// lockDataDir prevents a second agent from using dir. Two agents would remove each other's checkouts.
 func lockDataDir(dir string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
+		return nil, dataDirError(err)
 	}
 	file, err := os.OpenFile(filepath.Join(dir, "agent.lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
-		return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
+		return nil, dataDirError(err)
 	}
 	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return nil, errors.Join(fmt.Errorf("another agent is using %s: give each its own data_dir", dir), file.Close())
+		inUse := fmt.Errorf("another agent is using %s: give each agent its own data_dir", dir)
+		return nil, errors.Join(inUse, file.Close())
 	}
 	return file, nil
 }

@@ -23,7 +23,7 @@ import (
 func backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Save the store to a file, whether the service runs or not",
+		Short: "Save planwarden's own store to a file, whether or not the service is running",
 		Args:  cobra.ExactArgs(1),
 	}
 	target := targetFlags(cmd)
@@ -34,13 +34,14 @@ func backupCommand() *cobra.Command {
 			return err
 		}
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Saved the store to %s.\n"+
-			"It holds no key: also keep secret_key, or secret.key in data_dir, and the configuration.\n", args[0])
+			"The backup does not contain the encryption key. "+
+			"Also keep secret_key (or secret.key in data_dir) and the configuration.\n", args[0])
 		return err
 	}
 	return cmd
 }
 
-// takeBackup asks the service, and without one reads the store itself.
+// takeBackup asks the service for a backup. If no service is running, it reads the store directly.
 func takeBackup(ctx context.Context, target admin.Target, w io.Writer) error {
 	client, err := target.Connect()
 	if err == nil {
@@ -92,14 +93,14 @@ func backUpRedis(ctx context.Context, cfg *config.Server, w io.Writer) error {
 	return store.Backup(ctx, s, w)
 }
 
-// saveBackup puts a backup at path only once it is whole, and replaces nothing but another backup.
+// saveBackup moves a backup to path only when it is complete. It overwrites only an empty file or another backup.
 func saveBackup(path string, take func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isBackup(path)) {
-		return fmt.Errorf("%s exists and is no backup: choose another name", path)
+		return fmt.Errorf("%s exists and is not a backup: choose another name", path)
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".backup-*")
 	if err != nil {
-		return fmt.Errorf("%w; choose a file in a folder that you may write", err)
+		return fmt.Errorf("%w; choose a file in a folder that you can write to", err)
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
 	err = take(draft)
@@ -160,13 +161,13 @@ func restoreReport(cfg *config.Server, done store.Restored) string {
 		text += "The store that was replaced is kept as " + done.Former + ".\n"
 	}
 	if cfg.RedisURL != "" {
-		text += "They move to Redis when this instance starts. Start it before any other.\n"
+		text += "The records move to Redis when this instance starts. Start it before any other instance.\n"
 	}
 	if _, err := os.Stat(keyFile(cfg)); cfg.SecretKey == "" && err != nil {
-		text += "Put " + keyFile(cfg) + " back before the start, or else the saved plans must be made again.\n"
+		text += "Put " + keyFile(cfg) + " back before you start the service, or the saved plans must be made again.\n"
 	}
-	return text + "No command written before now is carried out. " +
-		"Holds and freezes made since the backup are forgotten.\n"
+	return text + "Commands in comments written before now will not be run. " +
+		"Holds and freezes made since the backup are lost.\n"
 }
 
 // requireEmptyRedis checks that the next start can move a restored store to Redis.

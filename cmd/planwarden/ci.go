@@ -18,23 +18,31 @@ func ciCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ci [[ROOT=]PLAN]...",
 		Short: "Plan the current merge request in a CI job, and comment on it",
-		Long: `In GitLab CI, GitHub Actions or Gitea Actions, plan the roots that the merge request
-touches, on its merge with the target's tip, and keep one comment up to date. Given
-plan files, review those instead. It needs no server, and never applies.
+		Long: `Run this in GitLab CI, GitHub Actions or Gitea Actions. It plans the root modules that
+the merge request affects, as they would be after a merge, and keeps one comment up to
+date. If you give plan files, it reviews those instead of planning. It needs no server,
+and never applies.
 
-It comments with the token in ` + tokenVariable + `. The engine gets the job's
-environment, but never that token.
+It comments with the token in ` + tokenVariable + `. OpenTofu or Terraform gets the job's
+environment variables, but never that token.
 
-Exit code 0: done. 1: could not plan or comment. 2: a finding at or above --fail-on.`,
+Exit codes:
+  0  success
+  1  a plan or the comment failed
+  2  a finding is at or above --fail-on`,
 		Example: `  planwarden ci --fail-on block
   planwarden ci prod/web/plan.json prod/dns=artifacts/dns.json`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			o.Env, o.Plans, o.Log = ci.Environ(), args, cmd.OutOrStdout()
+			o.Env = ci.Environ()
+			o.Plans = args
+			o.Log = cmd.OutOrStdout()
 			if o.Job, err = ci.Detect(o.Env); err != nil {
 				return err
 			}
 			job := &o.Job
-			job.SummaryFile, job.ReportFile, job.CAFile = cmp.Or(summaryFile, job.SummaryFile), cmp.Or(reportFile, job.ReportFile), cmp.Or(caFile, job.CAFile)
+			job.SummaryFile = cmp.Or(summaryFile, job.SummaryFile)
+			job.ReportFile = cmp.Or(reportFile, job.ReportFile)
+			job.CAFile = cmp.Or(caFile, job.CAFile)
 			if o.Files, err = ci.ParseFiles(files); err != nil {
 				return err
 			}
@@ -43,7 +51,7 @@ Exit code 0: done. 1: could not plan or comment. 2: a finding at or above --fail
 			}
 			// The engine that reads a saved plan file inherits our environment.
 			for _, name := range o.Env.Withheld(job.Token) {
-				_ = os.Unsetenv(name) // The name is one of the environment's own.
+				_ = os.Unsetenv(name) // It fails only for an invalid name.
 			}
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
@@ -56,22 +64,28 @@ Exit code 0: done. 1: could not plan or comment. 2: a finding at or above --fail
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(&o.FailOn, "fail-on", "exit 2 on a finding of this severity or worse: info, warn, confirm, block or never")
-	flags.StringArrayVar(&files, "file", nil, "put a file of the job's in the checkout or the engine's home, as `DEST[=SOURCE]`")
-	flags.StringArrayVar(&o.SubmoduleHosts, "submodule-host", nil, "let submodules come from `HOST`, beside the forge")
-	flags.StringVar(&o.Name, "name", "", "keep a comment of this `NAME`, where several jobs comment")
-	flags.BoolVar(&o.NoComment, "no-comment", false, "write only the log, the summary and the report")
-	flags.StringVar(&summaryFile, "summary", "", "append the comment to `FILE` (default: the step's summary; on GitLab planwarden-summary.md)")
-	flags.StringVar(&reportFile, "report", "", "write GitLab's Terraform report to `FILE` (default on GitLab: planwarden-terraform.json)")
-	flags.StringVar(&caFile, "ca-file", "", "trust the private authority in `FILE`")
+	flags.Var(&o.FailOn, "fail-on", failOnHelp)
+	flags.StringArrayVar(&files, "file", nil,
+		"copy a file into the checkout, written as `DEST[=SOURCE]`; "+
+			"a DEST that starts with ~/ is in the home folder of OpenTofu or Terraform; can be repeated")
+	flags.StringArrayVar(&o.SubmoduleHosts, "submodule-host", nil,
+		"allow Git submodules from `HOST`, in addition to your Git host; can be repeated")
+	flags.StringVar(&o.Name, "name", "", "a `NAME` for this job's comment, if several jobs comment")
+	flags.BoolVar(&o.NoComment, "no-comment", false, "do not comment; write only the log, the summary and the report")
+	flags.StringVar(&summaryFile, "summary", "",
+		"append the comment to `FILE` (default: the step's summary, or planwarden-summary.md on GitLab)")
+	flags.StringVar(&reportFile, "report", "",
+		"write GitLab's Terraform report to `FILE` (default on GitLab: planwarden-terraform.json)")
+	flags.StringVar(&caFile, "ca-file", "", "trust the private certificate authority (CA) in `FILE`")
 	return cmd
 }
 
-// newJobForge returns nil for a job without a token.
+// newJobForge returns the adapter for the job's Git host, or nil if the job has no token.
 func newJobForge(job ci.Job) (forge.Forge, error) {
 	client, err := newClient(job.CAFile)
 	if err != nil || job.Token == "" {
 		return nil, err
 	}
-	return adapters[job.Kind](forge.Options{URL: job.URL, APIURL: job.APIURL, Token: job.Token, Login: job.Login, Client: client})
+	options := forge.Options{URL: job.URL, APIURL: job.APIURL, Token: job.Token, Login: job.Login, Client: client}
+	return adapters[job.Kind](options)
 }

@@ -8,9 +8,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// complete tells the shell what the arguments and flags of a command, and of those
-// below it, take. It reads their help, so a new one completes with no more code:
-// FILE, DIR and PLAN are paths, and a flag's text may end in its choices.
+// complete sets up shell completion for the arguments and flags of cmd and its subcommands. It works from their help
+// texts, so a new flag needs no more code: FILE, DIR and PLAN are paths, and a flag's help may end with its choices.
 func complete(cmd *cobra.Command) {
 	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil && !cmd.HasSubCommands() {
 		_, arguments, _ := strings.Cut(cmd.Use, " ")
@@ -18,7 +17,8 @@ func complete(cmd *cobra.Command) {
 	}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if flag.NoOptDefVal == "" {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeFlag(flag)) // One that the command gave itself stands.
+			// This fails, and changes nothing, if the command has registered its own completion.
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeFlag(flag))
 		}
 	})
 	for _, child := range cmd.Commands() {
@@ -37,7 +37,7 @@ func completeFlag(flag *pflag.Flag) cobra.CompletionFunc {
 	return completePath(placeholder)
 }
 
-// completePath offers paths for a placeholder that stands for one, and else nothing.
+// completePath offers paths if the placeholder stands for a path, and otherwise offers nothing.
 func completePath(placeholder string) cobra.CompletionFunc {
 	has := func(word string) bool { return strings.Contains(placeholder, word) }
 	switch {
@@ -50,11 +50,12 @@ func completePath(placeholder string) cobra.CompletionFunc {
 	return cobra.NoFileCompletions
 }
 
-// choices returns the words of a text that is "a, b or c", or ends in that after a colon.
+// choices returns a, b and c if usage is "a, b or c" or ends with ": a, b or c". Otherwise it returns nil.
 func choices(usage string) []string {
 	list := strings.TrimSpace(usage[strings.LastIndex(usage, ":")+1:])
 	words := strings.Split(strings.Replace(list, " or ", ", ", 1), ", ")
-	if !strings.Contains(list, " or ") || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, " ") }) {
+	isPhrase := func(word string) bool { return strings.Contains(word, " ") }
+	if !strings.Contains(list, " or ") || slices.ContainsFunc(words, isPhrase) {
 		return nil
 	}
 	return words

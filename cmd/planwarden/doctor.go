@@ -25,14 +25,17 @@ func doctorCommand() *cobra.Command {
 	var forAgent bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Try everything that is configured, and say how to mend what fails",
-		Long: `Try the forges, webhooks, store, engines, hooks, iTop, chat and the engines' tokens. Run
-it as the service's user, with the service's environment; the service may be running.
-It opens no ticket and sends no message unless asked.
+		Short: "Check everything that is configured, and say how to fix what fails",
+		Long: `Check the Git hosts, webhooks, store, OpenTofu and Terraform, hooks, iTop, chat and
+Proxmox tokens. Run it as the service's user, with the service's environment. The
+service may be running. It opens no ticket and sends no message unless you ask for it.
 
-With --agent, try an agent's file, its way to the server, and its own host instead.
+With --agent, it checks an agent instead: its configuration file, its connection to
+the server, and the machine that it runs on.
 
-Exit code 0: nothing failed, though there may be warnings. 1: something failed.`,
+Exit codes:
+  0  no check failed, but there may be warnings
+  1  a check failed`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if forAgent {
@@ -55,7 +58,8 @@ Exit code 0: nothing failed, though there may be warnings. 1: something failed.`
 				return err
 			}
 			out := cmd.OutOrStdout()
-			printer := doctor.Printer{Out: out, Terminal: terminalOf(out), Secrets: redact.New(o.Config.Secrets()...).With(o.AdminToken)}
+			secrets := redact.New(o.Config.Secrets()...).With(o.AdminToken)
+			printer := doctor.Printer{Out: out, Terminal: terminalOf(out), Secrets: secrets}
 			printer.Print(results...)
 			printer.Say("")
 			if printer.Count(doctor.Failed) > 0 {
@@ -67,15 +71,19 @@ Exit code 0: nothing failed, though there may be warnings. 1: something failed.`
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&file, "config", setup.DefaultFile, "the server's configuration `FILE`, or the agent's")
-	flags.BoolVar(&forAgent, "agent", false, "check the agent on this host, from agent.yaml here or in /etc/planwarden")
-	flags.StringVar(&o.Repo, "repo", "", "check only the customer, iTop, chats and Proxmox of the repository at `PATH`")
+	flags.StringVar(&file, "config", setup.DefaultFile, "the server's or the agent's configuration `FILE`")
+	flags.BoolVar(&forAgent, "agent", false,
+		"check the agent on this machine; reads agent.yaml in the current folder or in /etc/planwarden")
+	flags.StringVar(&o.Repo, "repo", "",
+		"check only the customer file, iTop, chats and Proxmox of the repository with this `PATH`")
 	flags.BoolVar(&o.SendMessage, "send-message", false, "send a test message to each chat")
 	flags.BoolVar(&o.OpenTicket, "open-ticket", false, "open a test incident in iTop, at the real priority")
-	flags.StringVar(&adminTokenFile, "admin-token-file", "", "a token that may list webhooks, in `FILE` (default: $"+adminTokenVariable+")")
-	flags.StringVar(&o.AdminForge, "admin-forge", "", "the `NAME` of the forge that this token is for, if there are several")
-	flags.StringVar(&o.ProxmoxURL, "proxmox-url", "", "the Proxmox endpoint's `URL`, if only the provider's block names it")
-	flags.DurationVar(&o.Timeout, "timeout", 15*time.Second, "how long each check may take")
+	flags.StringVar(&adminTokenFile, "admin-token-file", "",
+		"read a token that can list webhooks from `FILE` (default: $"+adminTokenVariable+")")
+	flags.StringVar(&o.AdminForge, "admin-forge", "",
+		"the `NAME` of the Git host that the administrator's token is for, if there are several")
+	flags.StringVar(&o.ProxmoxURL, "proxmox-url", "", "the Proxmox API's `URL`, if only the provider block has it")
+	flags.DurationVar(&o.Timeout, "timeout", 15*time.Second, "the time limit for each check")
 	for _, serverOnly := range []string{"send-message", "open-ticket", "admin-token-file", "admin-forge"} {
 		cmd.MarkFlagsMutuallyExclusive("agent", serverOnly)
 	}
@@ -101,14 +109,15 @@ func loadForAgent(o *doctor.Options, path string) error {
 		if err != nil {
 			return nil, err
 		}
-		// An agent that has no key yet will make one that no other has.
+		// An agent without a key will generate a random one, so a random key stands in for it.
 		box, err := seal.New(cmp.Or(o.Config.SecretKey, stored, rand.Text()+rand.Text()))
 		return box.Hash, err
 	}}
 	return nil
 }
 
-// defaultAgentFile is the one in the working folder, or else where the package, the image and the chart have it.
+// defaultAgentFile returns agent.yaml in the working folder. If that does not exist, it returns the file in the folder
+// that the package, the image and the chart use.
 func defaultAgentFile() string {
 	installed := filepath.Join("/etc/planwarden", agentFile)
 	_, notHere := os.Stat(agentFile)

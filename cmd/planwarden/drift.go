@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +22,7 @@ import (
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// driftFound has the exit code of errFindings.
+// driftFound is the error for drift. It matches errFindings, so that the exit code is 2.
 type driftFound struct{}
 
 func (driftFound) Error() string        { return "the infrastructure has drifted" }
@@ -33,15 +32,19 @@ func driftCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drift [REPO]",
 		Short: "Plan the default branch now, and report what has drifted",
-		Long: `Plan the default branch of every served repository, or of those that a path or a
-glob matches, and bring their drift issues and chat up to date. Nothing is applied.
-The running service does it, or this process if there is none.
+		Long: `Plan the default branch of every configured repository, or of those that match the
+path or glob REPO. Then update their drift issues and notify chat. Nothing is applied.
+The running service does the work. If no service is running, this command does it.
 
-Exit code 0: no drift. 1: something could not be checked or reported. 2: drift.`,
+Exit codes:
+  0  no drift was found
+  1  something could not be checked or reported
+  2  drift was found`,
 		Example: "  planwarden drift\n  planwarden drift 'infra/**' --format json",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	target, format := targetFlags(cmd), choiceFlag(cmd, "text", "json")
+	target := targetFlags(cmd)
+	format := formatFlag(cmd, "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -49,12 +52,7 @@ Exit code 0: no drift. 1: something could not be checked or reported. 2: drift.`
 		if err != nil {
 			return err
 		}
-		text := driftText(found)
-		if *format == "json" {
-			encoded, _ := json.MarshalIndent(found, "", "  ") // Plain data cannot fail.
-			text = string(encoded) + "\n"
-		}
-		return cmp.Or(done(cmd, nil, text), driftVerdict(found))
+		return cmp.Or(show(cmd, *format, found, driftText), driftVerdict(found))
 	}
 	return cmd
 }
@@ -75,8 +73,8 @@ func checkDrift(ctx context.Context, target *admin.Target, glob string) (found [
 	return checkDriftAlone(ctx, cfg, glob)
 }
 
-// checkDriftAlone uses data_dir only while it holds the embedded store, whose lock
-// proves that no service is at work there. With Redis it keeps to a folder of its own.
+// checkDriftAlone checks for drift without a service. With the embedded store it works in data_dir, because the
+// store's lock proves that no service is using that folder. With Redis it uses a temporary folder.
 func checkDriftAlone(ctx context.Context, cfg *config.Server, glob string) (found []api.Drift, err error) {
 	if err := git.CheckGit(ctx); err != nil {
 		return nil, err
@@ -91,7 +89,7 @@ func checkDriftAlone(ctx context.Context, cfg *config.Server, glob string) (foun
 			cfg.DataDir, err = os.MkdirTemp(dataDir, "drift-")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
+			return nil, dataDirError(err)
 		}
 		defer func() { err = errors.Join(err, scratch.Remove(cfg.DataDir)) }()
 	}
@@ -111,7 +109,8 @@ func checkDriftAlone(ctx context.Context, cfg *config.Server, glob string) (foun
 	return api.Checked(ctx, s.source().For(overview.Operator{}), checked)
 }
 
-// driftVerdict puts drift before failure: it is certain, whatever else could not be checked.
+// driftVerdict returns the error that sets the exit code. Drift wins over a failure, because drift that was found is
+// certain even if other checks failed.
 func driftVerdict(found []api.Drift) (verdict error) {
 	for _, d := range found {
 		switch {
@@ -155,7 +154,7 @@ func driftText(found []api.Drift) string {
 			line(1, "Issue: %s", d.IssueURL)
 		}
 		if d.Undelivered != "" {
-			line(1, "Not delivered yet, and kept for another try: %s", d.Undelivered)
+			line(1, "Not delivered yet, and will be retried: %s", d.Undelivered)
 		}
 	}
 	return text.String()

@@ -13,8 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/sandbox"
 )
 
-// newEngines returns engines that keep their cache in dir. A configuration that
-// was not read from a file, such as a CI job's, gives them no sandbox.
+// newEngines returns engines that keep their cache in dir. They have no sandbox if cfg was not read from a file, as in
+// a CI job.
 func newEngines(cfg *config.Server, dir string) (*engine.Engines, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -34,12 +34,13 @@ func newEngines(cfg *config.Server, dir string) (*engine.Engines, error) {
 		return nil, err
 	}
 	return engine.New(engine.Options{
-		CacheDir: filepath.Join(dir, "cache"), CAFile: cfg.CAFile, Programs: cfg.Engines, Runner: []string{self, runnerCommand},
-		Limits: cfg.Limits, Sandbox: host, Downloads: downloads,
+		CacheDir: filepath.Join(dir, "cache"), CAFile: cfg.CAFile, Programs: cfg.Engines,
+		Runner: []string{self, runnerCommand}, Limits: cfg.Limits, Sandbox: host, Downloads: downloads,
 	}), nil
 }
 
-// checkSandbox says in the log what keeps plans from the service's secrets, and fails if the configuration gives one away.
+// checkSandbox logs how the service's secrets are protected from plans. It fails if the configuration would expose a
+// secret to them.
 func checkSandbox(cfg *config.Server, log *slog.Logger) error {
 	status, err := engine.CheckSandbox(cfg)
 	if err != nil {
@@ -53,7 +54,8 @@ func checkSandbox(cfg *config.Server, log *slog.Logger) error {
 	return sandbox.Conceal()
 }
 
-// recheckSandbox is checkSandbox for a reload that changes the sandbox. newEngines has made the checks of any other.
+// recheckSandbox calls checkSandbox if a reload changes the sandbox settings. For any other reload, newEngines has
+// already made the checks.
 func recheckSandbox(before, after *config.Server, log *slog.Logger) error {
 	if reflect.DeepEqual(before.Sandbox, after.Sandbox) {
 		return nil

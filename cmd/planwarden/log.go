@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
-// serviceLog is the log of a server or an agent. Its level, and the secrets that it hides, follow a reload.
+// serviceLog is the log of a server or an agent. A reload updates its level and the secrets that it hides.
 type serviceLog struct {
 	*slog.Logger
 	level   slog.LevelVar

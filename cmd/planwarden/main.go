@@ -1,4 +1,4 @@
-// Command planwarden plans merge requests, says what each would destroy, and applies them on request.
+// Command planwarden plans merge requests, says what each would destroy, and applies them when a user asks.
 package main
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/engine"
 )
 
-// runnerCommand re-enters this binary as the parent of an apply. It is not for people.
+// runnerCommand is the hidden argument that starts this binary as the parent process of an apply.
 const runnerCommand = "internal-runner"
 
 // version is set when a release is linked.
@@ -37,7 +37,7 @@ func main() {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "planwarden",
-		Short:         "Plans merge requests, says what each would destroy, and applies them on request",
+		Short:         "Plans merge requests, says what each would destroy, and applies them when you ask",
 		Version:       versionText(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -55,7 +55,7 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
-// explainArguments adds the right usage to each complaint about a command's arguments.
+// explainArguments adds the usage line to each error about the arguments of cmd and its subcommands.
 func explainArguments(cmd *cobra.Command) {
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -89,7 +89,8 @@ func versionText() string {
 	return version
 }
 
-// untilInterrupted lets a command end its engines and remove its files. A second signal ends it at once.
+// untilInterrupted returns a context that the first signal cancels, so that the command can stop its engines and
+// remove its files. A second signal ends the process at once.
 func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -23,17 +23,19 @@ func reloadCommand() *cobra.Command {
 	var request control.Request
 	cmd := &cobra.Command{
 		Use:   "reload",
-		Short: "Have the server or the agent on this host use its changed configuration",
-		Long: `Have the running server or agent read its configuration again, with the files that it
+		Short: "Reload the configuration of the server or agent on this machine",
+		Long: `Make the running server or agent read its configuration again, with the files that it
 includes. Running applies keep the configuration that they started with.
 
-Exit code 0: the service now uses the file. A customer's file that has a mistake is
-named, and stops that customer alone. 1: the file was refused, and nothing has changed.`,
+Exit codes:
+  0  the service now uses the file. If a customer's file has a mistake, the
+     output names that file, and only that customer is stopped
+  1  the file was refused, and nothing has changed`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			dataDir, err := config.LoadDataDir(file)
 			if errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("%w; name the service's file with --config", err)
+				return fmt.Errorf("%w; give the service's configuration file with --config", err)
 			} else if err != nil {
 				return fmt.Errorf("nothing has changed: %w", err)
 			}
@@ -51,7 +53,7 @@ named, and stops that customer alone. 1: the file was refused, and nothing has c
 	}
 	cmd.Flags().StringVar(&file, "config", "planwarden.yaml", "the server's or the agent's configuration `FILE`")
 	cmd.Flags().BoolVar(&request.Forget, "forget", false,
-		"let repositories that have left a customer's file go to a wider entry")
+		"allow a repository that was removed from a customer's file to be served by a wider entry under repos")
 	return cmd
 }
 

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// secretPoll is how often the secrets' files are read. Unlike inotify, that notices
-	// a swapped link, a folder that appears, and a change on a network file system.
+	// secretPoll is how often the secret files are read. Unlike inotify, polling notices a swapped link, a new folder,
+	// and a change on a network file system.
 	secretPoll = time.Second
-	// settleTime is how long a change must stand before it is used, so that half a value is not.
+	// settleTime is how long a file must stay unchanged before it is used, so that a half-written value is ignored.
 	settleTime = 200 * time.Millisecond
-	// retryTime is when a change that could not be used is tried, and logged, again.
+	// retryTime is how long to wait before a change that failed is tried and logged again.
 	retryTime = time.Minute
 	// switchTime bounds the work on the store that follows a change of configuration.
 	switchTime = 30 * time.Second
@@ -32,7 +32,7 @@ const (
 // on `planwarden reload`, and when a secret's file changes.
 type reloader struct {
 	log *serviceLog
-	// use puts a configuration in force. After an error, nothing has changed.
+	// use switches to a configuration. After an error, nothing has changed.
 	use func(context.Context, *config.Server) error
 
 	// mu lets one change happen at a time.
@@ -40,7 +40,8 @@ type reloader struct {
 	config *config.Server
 }
 
-// start works until stop is called. So a secret can be renewed while a shutdown waits for applies.
+// start handles reloads until stop is called, even after ctx is cancelled. That way, a secret can be renewed while a
+// shutdown waits for applies.
 func (r *reloader) start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	r.logFaults(nil)
@@ -48,7 +49,8 @@ func (r *reloader) start(ctx context.Context) (stop func()) {
 		return r.reload(ctx, request)
 	})
 	if err != nil {
-		r.log.Error("`planwarden reload` will not work, since data_dir cannot hold a Unix socket", "error", err)
+		r.log.Error("`planwarden reload` will not work, because no Unix socket can be created in data_dir",
+			"error", err)
 		stopListening = func() {}
 	}
 	var watching sync.WaitGroup
@@ -65,7 +67,7 @@ func (r *reloader) reload(ctx context.Context, request control.Request) control.
 	defer r.mu.Unlock()
 	if request.File != r.config.File && !sameFile(request.File, r.config.File) {
 		return control.Answer{Refusal: fmt.Sprintf("the service was started with %s: "+
-			"change that file, or restart the service with the other", r.config.File)}
+			"change that file, or restart the service with the other file", r.config.File)}
 	}
 	next, err := r.config.Reload(request.Forget)
 	if err == nil {
@@ -83,13 +85,14 @@ func (r *reloader) reload(ctx context.Context, request control.Request) control.
 	return answer
 }
 
-// withEnvironmentNote keeps people from setting a missing variable in their own shell.
+// withEnvironmentNote adds a note to an error about a missing variable, because setting the variable in the user's own
+// shell would not help.
 func withEnvironmentNote(mistakes string) string {
 	if !strings.Contains(mistakes, "the environment variable ") {
 		return mistakes
 	}
 	return mistakes + "\nThe service keeps the environment that it started with: " +
-		"a new variable needs a restart, and ${file:PATH} needs none."
+		"a new variable needs a restart, but ${file:PATH} does not."
 }
 
 func sameFile(a, b string) bool {
@@ -134,15 +137,16 @@ func (r *reloader) watchSecrets(ctx context.Context) {
 	for retry.Sleep(ctx, secretPoll) {
 		r.mu.Lock()
 		changes := r.config.FileChanges()
-		isNews := len(changes) > 0 && (!changes.Equal(tried) || time.Since(triedAt) > retryTime)
-		if isNews && retry.Sleep(ctx, settleTime) {
-			tried, triedAt = r.refresh(ctx, changes.SameIn(r.config.FileChanges())), time.Now()
+		worthTrying := len(changes) > 0 && (!changes.Equal(tried) || time.Since(triedAt) > retryTime)
+		if worthTrying && retry.Sleep(ctx, settleTime) {
+			tried = r.refresh(ctx, changes.SameIn(r.config.FileChanges()))
+			triedAt = time.Now()
 		}
 		r.mu.Unlock()
 	}
 }
 
-// refresh returns the changes that it could not use.
+// refresh switches to the new contents of the changed files, and returns the changes that it could not use.
 func (r *reloader) refresh(ctx context.Context, changes config.FileChanges) (unused config.FileChanges) {
 	next, err := r.config.Refresh(changes)
 	if next != r.config {
@@ -153,7 +157,7 @@ func (r *reloader) refresh(ctx context.Context, changes config.FileChanges) (unu
 		err = errors.Join(err, refusal)
 	}
 	if err != nil {
-		r.log.Warn("a changed file cannot be used, so its last value stays in force", "error", err)
+		r.log.Warn("a changed file cannot be used, so its previous value is kept", "error", err)
 	}
 	return changes.SameIn(r.config.FileChanges())
 }

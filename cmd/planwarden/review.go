@@ -13,8 +13,11 @@ import (
 	"github.com/planwarden/planwarden/internal/report"
 )
 
-// errFindings makes the exit code 2: the job was done, and its result fails --fail-on.
+// errFindings sets the exit code to 2: the command did its work, but the result fails --fail-on.
 var errFindings = errors.New("a finding is at or above --fail-on")
+
+const failOnHelp = "exit with code 2 if a finding has this severity or a higher one: " +
+	"info, warn, confirm, block or never"
 
 func reviewCommand() *cobra.Command {
 	var (
@@ -25,15 +28,19 @@ func reviewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "review PLAN",
 		Short: "Say what a plan would destroy, why, and how to avoid it",
-		Long: `Review one plan, with no server. PLAN is the output of "tofu show -json", gzipped
-or not, a saved plan file, or - for standard input.
+		Long: `Review one plan, without a server. PLAN is a saved plan file, a file with the output
+of "tofu show -json" (gzipped or not), or - for standard input.
 
-Exit code 0: reviewed. 1: could not review. 2: a finding at or above --fail-on.`,
+Exit codes:
+  0  the plan was reviewed
+  1  the plan could not be reviewed
+  2  a finding is at or above --fail-on`,
 		Example: `  tofu plan -out tfplan && planwarden review tfplan --dir .
   planwarden review plan.json --dir prod/web --format sarif --fail-on confirm`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("review takes one plan: a file, or - for standard input; see `planwarden review --help`")
+				return errors.New("review takes one plan: a file, or - for standard input; " +
+					"see `planwarden review --help`")
 			}
 			return nil
 		},
@@ -44,7 +51,8 @@ Exit code 0: reviewed. 1: could not review. 2: a finding at or above --fail-on.`
 				return err
 			}
 			out := cmd.OutOrStdout()
-			if err := result.Write(out, review.Output{Format: format, Terminal: terminalOf(out), Version: versionText()}); err != nil {
+			output := review.Output{Format: format, Terminal: terminalOf(out), Version: versionText()}
+			if err := result.Write(out, output); err != nil {
 				return err
 			}
 			if result.Fails(failOn) {
@@ -54,15 +62,17 @@ Exit code 0: reviewed. 1: could not review. 2: a finding at or above --fail-on.`
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Dir, "dir", "", "the root's source in `DIR`, for the rules that read it")
-	flags.StringVar(&options.Base, "base", "", "the target branch's source in `DIR`, to find provider upgrades")
-	flags.StringVar(&options.Config, "config", "", "the policy in `FILE` (default: the nearest .planwarden.yaml from --dir)")
-	flags.Var(&format, "format", "text, markdown, json or sarif")
-	flags.Var(&failOn, "fail-on", "exit 2 on a finding of this severity or worse: info, warn, confirm, block or never")
+	flags.StringVar(&options.Dir, "dir", "", "the `DIR` with the root module's code, which some rules need")
+	flags.StringVar(&options.Base, "base", "", "the `DIR` with the target branch's code, to find provider upgrades")
+	flags.StringVar(&options.Config, "config", "",
+		"read the policy from `FILE` (default: the nearest .planwarden.yaml in or above --dir)")
+	flags.Var(&format, "format", "the output format: text, markdown, json or sarif")
+	flags.Var(&failOn, "fail-on", failOnHelp)
 	return cmd
 }
 
-// terminalOf honours NO_COLOR (https://no-color.org).
+// terminalOf returns the width and colour support of w, if it is a terminal. It honours NO_COLOR
+// (https://no-color.org).
 func terminalOf(w io.Writer) report.Terminal {
 	const readableWidth = 100
 	file, ok := w.(*os.File)
@@ -70,5 +80,6 @@ func terminalOf(w io.Writer) report.Terminal {
 		return report.Terminal{}
 	}
 	width, _, _ := term.GetSize(int(file.Fd())) // 0 when it is not known
-	return report.Terminal{Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Width: min(width, readableWidth)}
+	colour := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return report.Terminal{Colour: colour, Width: min(width, readableWidth)}
 }

@@ -35,6 +35,10 @@ type listedRoot struct {
 	TouchedBy       []touch  `json:"touched_by,omitempty"`
 }
 
+// skippedFolders hold no source, so --changed does not look into them.
+var skippedFolders = []string{".git", ".terraform", ".terragrunt-cache"}
+
+// touch is a changed file, and the reason why it affects a root.
 type touch struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
@@ -45,7 +49,9 @@ func rootsCommand() *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use:   "roots [DIR]",
-		Short: "List a repository's roots, or those that changed paths touch, and why",
+		Short: "List a repository's root modules, or those that a change affects",
+		Long: `List the root modules of the repository whose top folder is DIR (default: the current
+folder). With --changed, list only those that the changed paths affect, and say why.`,
 		Example: "  planwarden roots\n" +
 			"  planwarden roots --changed modules/vm/main.tf --changed README.md --format json",
 		Args: cobra.MaximumNArgs(1),
@@ -70,14 +76,15 @@ func rootsCommand() *cobra.Command {
 			return encoder.Encode(listed)
 		},
 	}
-	cmd.Flags().StringArrayVar(&changed, "changed", nil, "list only the roots that this `PATH`, from DIR, touches; may be repeated")
-	cmd.Flags().StringVar(&format, "format", "text", "text or json")
+	cmd.Flags().StringArrayVar(&changed, "changed", nil,
+		"list only the root modules that a change to `PATH` affects; PATH is relative to DIR; can be repeated")
+	cmd.Flags().StringVar(&format, "format", "text", "the output `FORMAT`: text or json")
 	return cmd
 }
 
 func listRoots(dir string, changed []string, warnings io.Writer) ([]listedRoot, error) {
 	if _, err := os.ReadDir(dir); err != nil {
-		return nil, fmt.Errorf("DIR must be the folder at a repository's top: %w", err)
+		return nil, fmt.Errorf("DIR must be the top folder of a repository: %w", err)
 	}
 	project, err := config.ReadProject(os.DirFS(dir))
 	if err != nil {
@@ -92,7 +99,8 @@ func listRoots(dir string, changed []string, warnings io.Writer) ([]listedRoot, 
 		return nil, err
 	}
 	for _, missing := range roots.Missing(found, project) {
-		_, _ = fmt.Fprintln(warnings, "warning:", markdown.Clean(missing.Error())) // The list matters more.
+		// A warning that cannot be written is no reason to leave out the list.
+		_, _ = fmt.Fprintln(warnings, "warning:", markdown.Clean(missing.Error()))
 	}
 	listed := []listedRoot{}
 	for _, root := range found {
@@ -121,7 +129,7 @@ func listRoots(dir string, changed []string, warnings io.Writer) ([]listedRoot, 
 	return listed, nil
 }
 
-// changedFiles turns each path into one from dir, and a folder into all that it holds.
+// changedFiles makes each path relative to dir, and adds all the files in each path that is a folder.
 func changedFiles(dir string, changed []string) (files []string, err error) {
 	for _, given := range changed {
 		name := filepath.Clean(strings.ReplaceAll(strings.TrimRight(given, "\r\n"), `\`, "/"))
@@ -131,7 +139,8 @@ func changedFiles(dir string, changed []string) (files []string, err error) {
 		if strings.TrimSpace(given) == "" {
 			continue // What a script passes when nothing has changed.
 		} else if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("--changed %q is not within %q: give a path from there, as `git diff --name-only` prints it", given, dir)
+			return nil, fmt.Errorf("--changed %q is not within %q: "+
+				"give a path relative to that folder, as `git diff --name-only` prints it", given, dir)
 		}
 		name = filepath.ToSlash(name)
 		files = append(files, name)
@@ -139,10 +148,10 @@ func changedFiles(dir string, changed []string) (files []string, err error) {
 			_ = fs.WalkDir(os.DirFS(dir), name, func(below string, entry fs.DirEntry, err error) error {
 				if err == nil && !entry.IsDir() {
 					files = append(files, below)
-				} else if err == nil && slices.Contains([]string{".git", ".terraform", ".terragrunt-cache"}, entry.Name()) {
+				} else if err == nil && slices.Contains(skippedFolders, entry.Name()) {
 					return fs.SkipDir
 				}
-				return nil // Discovery passes over an unreadable folder too.
+				return nil // Discovery skips an unreadable folder too.
 			})
 		}
 	}
@@ -150,8 +159,8 @@ func changedFiles(dir string, changed []string) (files []string, err error) {
 	return slices.Compact(files), nil
 }
 
-// pathFrom returns an absolute path from dir, or "" if it lies elsewhere. Either
-// may be reached through links, and the path need not exist.
+// pathFrom returns the absolute path name relative to dir, or "" if it is outside dir. Both may contain symbolic
+// links, and name need not exist.
 func pathFrom(dir, name string) (rel string) {
 	top, err := os.Stat(dir)
 	for above := name; err == nil; above = filepath.Dir(above) {
@@ -168,7 +177,10 @@ func pathFrom(dir, name string) (rel string) {
 func printRoots(w io.Writer, listed []listedRoot, filtered bool) error {
 	var lines []string
 	for _, root := range listed {
-		facts := slices.DeleteFunc([]string{root.Engine, "backend " + cmp.Or(root.Backend, "local")}, func(fact string) bool { return fact == "" })
+		facts := []string{"backend " + cmp.Or(root.Backend, "local")}
+		if root.Engine != "" {
+			facts = slices.Insert(facts, 0, root.Engine)
+		}
 		if root.Name != root.Path {
 			facts = slices.Insert(facts, 0, "in "+root.Path)
 		}
@@ -197,16 +209,18 @@ func printRoots(w io.Writer, listed []listedRoot, filtered bool) error {
 			lines = append(lines, "    unresolved: "+line)
 		}
 		for _, source := range root.EscapingModules {
-			lines = append(lines, "    warning: Terragrunt 1.x will not find module "+source+" unless terraform.source is set")
+			lines = append(lines,
+				"    warning: Terragrunt 1.x will not find module "+source+" unless terraform.source is set")
 		}
 	}
 	if len(listed) == 0 && filtered {
 		lines = []string{"No root is touched."}
 	} else if len(listed) == 0 {
-		lines = []string{"No roots: found no folder of .tf, .tofu or terragrunt.hcl files that is neither a module nor ignored."}
+		lines = []string{"No roots: " +
+			"no folder has .tf, .tofu or terragrunt.hcl files, apart from child modules and ignored folders."}
 	}
 	for _, line := range lines {
-		// Names come from the repository, and must not steer the terminal.
+		// Names come from the repository, and may contain terminal escape sequences.
 		if _, err := fmt.Fprintln(w, strings.ReplaceAll(markdown.Clean(line), "\n", " ")); err != nil {
 			return err
 		}

@@ -30,24 +30,25 @@ func (s *service) routes(warden *bot.Bot, host executor.Host) http.Handler {
 	router.Any(protocol.Prefix+"/*rest", gin.WrapH(s.hub.Handler(s.config, warden, s.client.Transport)))
 	router.GET("/metrics", gin.WrapH(s.metrics.Handler()))
 
-	door := signin.New(signin.Options{
+	auth := signin.New(signin.Options{
 		Config: s.config, Box: s.box, Client: s.client, HostToken: s.hostToken(), Log: s.log.Logger,
 		// A sign-out wakes no worker, so it need not wait for the bot.
 		Sessions: sessions.Register{Service: lifecycle.Offline(s.store, s.config, time.Now)},
 	})
 	return web.Mount(router, api.Options{
-		Source: s.source(), Door: door, Warden: warden, Secrets: s.secrets, Log: s.log.Logger,
+		Source: s.source(), Door: auth, Warden: warden, Secrets: s.secrets, Log: s.log.Logger,
 	})
 }
 
-// hostToken lets the commands on this host work without an admin_token.
+// hostToken returns the token that lets the commands on this machine work without an admin_token.
 func (s *service) hostToken() string {
 	if s.config.AdminToken != "" {
 		return ""
 	}
 	token, err := seal.KeyFile(api.TokenFile(s.config.DataDir))
 	if err != nil {
-		s.log.Warn("status, backup and the like will not work: delete the file, or set admin_token", "file", api.TokenFile(s.config.DataDir), "error", err)
+		s.log.Warn("commands such as status and backup will not work: delete the file, or set admin_token",
+			"file", api.TokenFile(s.config.DataDir), "error", err)
 	}
 	return token
 }

@@ -14,7 +14,7 @@ import (
 func rulesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rules [ID]",
-		Short: "List the rules of a review, or explain one",
+		Short: "List the review rules, or explain the rule ID",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -49,16 +49,19 @@ func explainRule(out io.Writer, id string) error {
 		rule, known = rules.Recreating, true
 	}
 	if !known {
-		return fmt.Errorf("there is no rule %q; the nearest is %q, and `planwarden rules` lists them all", id, rules.Nearest(id).ID)
+		return fmt.Errorf("there is no rule %q; the nearest is %q, and `planwarden rules` lists them all",
+			id, rules.Nearest(id).ID)
 	}
-	setting := fmt.Sprintf("Severity: %s. To change it, set rules.severity.%s in .planwarden.yaml.", rule.Severity, rule.ID)
+	setting := fmt.Sprintf("Severity: %s. To change it, set rules.severity.%s in .planwarden.yaml.",
+		rule.Severity, rule.ID)
 	if rule.Lowest > rules.Off {
 		setting += fmt.Sprintf(" It cannot be lower than %s.", rule.Lowest)
 	}
 	if fixed {
 		setting = fmt.Sprintf("Severity: %s.", rule.Severity)
 	}
-	_, err := fmt.Fprintf(out, "%s: %s\n\n%s\n\n%s\n", rule.ID, rule.Summary, wrapWords(rule.Explanation), wrapWords(setting))
+	_, err := fmt.Fprintf(out, "%s: %s\n\n%s\n\n%s\n",
+		rule.ID, rule.Summary, wrapWords(rule.Explanation), wrapWords(setting))
 	return err
 }
 

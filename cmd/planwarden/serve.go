@@ -22,11 +22,11 @@ func serveCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Take webhook deliveries, plan merge requests and apply them",
+		Short: "Run the service, which receives webhooks, and plans and applies merge requests",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// A second signal ends the process at once, and applies go on without it.
-			// So does SIGHUP, with which the systemd unit restarts it. That must stay unhandled.
+			// A second signal ends the process at once, and running applies continue. SIGHUP does the same, and must
+			// stay unhandled, because the systemd unit uses it to restart the service.
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
 			cfg, err := config.Load(file)
@@ -66,7 +66,8 @@ func serve(ctx context.Context, cfg *config.Server) error {
 	}
 	running := &runningServer{service: s, warden: warden, host: host}
 	running.publish()
-	defer (&reloader{log: s.log, use: running.use, config: cfg}).start(ctx)()
+	stopReloading := (&reloader{log: s.log, use: running.use, config: cfg}).start(ctx)
+	defer stopReloading()
 	server := &http.Server{
 		Handler:           running,
 		ReadHeaderTimeout: 10 * time.Second,
@@ -78,19 +79,19 @@ func serve(ctx context.Context, cfg *config.Server) error {
 	go func() { fail(server.Serve(listener)) }()
 	s.log.Info("listening", "address", listener.Addr().String(), "version", versionText())
 
-	// Deliveries are stored for as long as applies are waited for.
+	// Run returns when the running applies have ended. Until then, webhooks are still accepted.
 	warden.Run(ctx)
 	s.hub.Close()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	_ = server.Shutdown(closing) // The sweep finds what a cut-off delivery was about.
+	_ = server.Shutdown(closing) // The next poll makes up for a webhook request that is cut off.
 	if _, broken := errors.AsType[*net.OpError](context.Cause(ctx)); broken {
 		return context.Cause(ctx)
 	}
 	return nil
 }
 
-// runningServer is what a reload changes in a server. Only ServeHTTP may be called by several goroutines.
+// runningServer holds the parts of a server that a reload replaces. Only ServeHTTP is safe for concurrent use.
 type runningServer struct {
 	service *service
 	warden  *bot.Bot
@@ -102,7 +103,7 @@ func (r *runningServer) ServeHTTP(w http.ResponseWriter, request *http.Request) 
 	(*r.routes.Load()).ServeHTTP(w, request)
 }
 
-// use makes all that can fail before it changes anything.
+// use switches to cfg. It does everything that can fail before it changes anything.
 func (r *runningServer) use(ctx context.Context, cfg *config.Server) error {
 	next, err := r.service.with(cfg)
 	if err != nil {
@@ -111,7 +112,8 @@ func (r *runningServer) use(ctx context.Context, cfg *config.Server) error {
 	if err := recheckSandbox(r.service.config, cfg, next.log.Logger); err != nil {
 		return err
 	}
-	r.service, r.host = next, r.host.With(next.hostOptions())
+	r.service = next
+	r.host = r.host.With(next.hostOptions())
 	for name, f := range next.switches {
 		f.Set(next.forges[name])
 	}
@@ -120,12 +122,12 @@ func (r *runningServer) use(ctx context.Context, cfg *config.Server) error {
 	return nil
 }
 
-// publish has the routes, the metrics and data_dir follow the configuration.
+// publish updates the routes, the metrics and the history in data_dir for the current configuration.
 func (r *runningServer) publish() {
 	s := r.service
 	r.routes.Store(new(s.routes(r.warden, r.host)))
 	s.metrics.Configure(metricsSettings(s.config))
 	if err := s.config.SaveHistory(); err != nil {
-		s.log.Warn("cannot note which repositories each customer's file has", "error", err)
+		s.log.Warn("cannot record which repositories each customer's file has", "error", err)
 	}
 }

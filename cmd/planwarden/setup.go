@@ -28,12 +28,13 @@ func setupCommand() *cobra.Command {
 	var approvals int
 	cmd := &cobra.Command{
 		Use:   "setup",
-		Short: "Write the configuration for a repository, set its webhook and try a plan",
-		Long: `Set one repository up. On a terminal, whatever no flag answers is asked for.
-Running it twice changes nothing, and a configuration that exists keeps all it has.
+		Short: "Write the configuration for a repository, create its webhook and try a plan",
+		Long: `Set up one repository. On a terminal, setup asks for anything that the flags leave out.
+It is safe to run again, and it keeps everything in an existing configuration file.
 
-The bot's token is read from --token-file or ` + tokenVariable + `. A webhook takes an
-administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is not stored.`,
+The bot's token is read from --token-file or ` + tokenVariable + `. Creating a webhook needs
+an administrator's token, from --admin-token-file or ` + adminTokenVariable + `.
+The administrator's token is never stored.`,
 		Example: `  planwarden setup
   planwarden setup --repo https://git.example.com/infra/prod --token-file bot.token --approvals 1
   planwarden setup --repo https://git.example.com/acme/prod --customer acme --agent
@@ -43,12 +44,14 @@ administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is
 			out := cmd.OutOrStdout()
 			o.Printer = &doctor.Printer{Out: out, Terminal: terminalOf(out)}
 			if cmd.Flags().Changed("approvals") {
-				if o.Approvals = &approvals; approvals < 0 {
+				o.Approvals = &approvals
+				if approvals < 0 {
 					return errors.New("--approvals must be 0 or more")
 				}
 			}
 			if o.Token != "" {
-				o.Printer.Print(doctor.Subject("--token").Warn("shows in the list of processes and in your shell's history", "Prefer --token-file or "+tokenVariable+"."))
+				const text = "is visible in the process list and in your shell's history"
+				o.Printer.Print(doctor.Subject("--token").Warn(text, "Use --token-file or "+tokenVariable+" instead."))
 			} else if o.Token, err = readToken(tokenVariable, "--token-file", tokenFile); err != nil {
 				return err
 			}
@@ -71,30 +74,36 @@ administrator's, from --admin-token-file or ` + adminTokenVariable + `, which is
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&o.Repo, "repo", "", "the repository's web or clone `URL`, or its path")
-	flags.StringVar(&o.Kind, "forge", "", "the forge's `KIND`, if --repo does not tell: gitlab, github or gitea")
-	flags.StringVar(&o.URL, "url", "", "the forge's `URL`, if --repo does not tell")
-	flags.StringVar(&tokenFile, "token-file", "", "the bot's token, in `FILE`; - is standard input")
-	flags.StringVar(&o.Token, "token", "", "the bot's `TOKEN` itself, which other users of this host can see")
-	flags.IntVar(&approvals, "approvals", 0, "approvals by `N` others before an apply; 0 if you work alone")
-	flags.StringVar(&o.Customer, "customer", "", "put the repository in the file of the customer `NAME`")
-	flags.BoolVar(&o.Agent, "agent", false, "give that customer an agent, and make its token")
-	flags.StringVar(&o.PublicURL, "public-url", "", "the `URL` at which the forge can reach planwarden, for a webhook")
-	flags.StringVar(&adminTokenFile, "admin-token-file", "", "a token that may set the webhook, in `FILE`")
-	flags.BoolVar(&o.ResetWebhook, "reset-webhook", false, "set the webhook even if it looks right, as after a new secret")
-	flags.StringVar(&o.CAFile, "ca-file", "", "trust the private CA in `FILE`; with --customer, for that customer alone")
-	flags.StringVar(&o.Root, "root", "", "the root to try, by its `PATH` (default: the one that lacks least)")
-	flags.StringVar(&o.StateFile, "state-file", "", "copy that root's local state in `FILE` into GitLab or Gitea")
-	flags.StringVar(&o.StateName, "state-name", "", "the state's `NAME` there (default: REPOSITORY-ROOT)")
-	flags.StringVar(&stateTokenFile, "state-token-file", "", "a token that may write states, in `FILE`")
-	flags.BoolVar(&o.NoPlan, "no-plan", false, "leave the trial plan out")
+	flags.StringVar(&o.Repo, "repo", "", "the repository's web or clone `URL`, or its path, such as infra/prod")
+	flags.StringVar(&o.Kind, "forge", "", "the `KIND` of Git host, if setup cannot detect it: gitlab, github or gitea")
+	flags.StringVar(&o.URL, "url", "", "the Git host's `URL`, if setup cannot detect it from --repo")
+	flags.StringVar(&tokenFile, "token-file", "", "read the bot's token from `FILE`; - is standard input")
+	flags.StringVar(&o.Token, "token", "", "the bot's `TOKEN`; other users of this machine can see it")
+	flags.IntVar(&approvals, "approvals", 0, "require approvals from `N` other users for an apply; 0 if you work alone")
+	flags.StringVar(&o.Customer, "customer", "", "put the repository in the configuration file of the customer `NAME`")
+	flags.BoolVar(&o.Agent, "agent", false, "with --customer, give the customer an agent, and generate its token")
+	flags.StringVar(&o.PublicURL, "public-url", "",
+		"the `URL` at which the Git host can reach planwarden; setup creates a webhook for it")
+	flags.StringVar(&adminTokenFile, "admin-token-file", "",
+		"read a token that can create the webhook from `FILE` (default: $"+adminTokenVariable+")")
+	flags.BoolVar(&o.ResetWebhook, "reset-webhook", false,
+		"set the webhook again even if it looks correct; use this after you change its secret")
+	flags.StringVar(&o.CAFile, "ca-file", "",
+		"trust the private certificate authority (CA) in `FILE`; with --customer, only for that customer")
+	flags.StringVar(&o.Root, "root", "",
+		"the `PATH` of the root module for the trial plan (default: the root with the fewest warnings)")
+	flags.StringVar(&o.StateFile, "state-file", "", "copy the root module's local state `FILE` into GitLab or Gitea")
+	flags.StringVar(&o.StateName, "state-name", "", "the `NAME` of the copied state (default: REPOSITORY-ROOT)")
+	flags.StringVar(&stateTokenFile, "state-token-file", "",
+		"read a token that can write state from `FILE` (default: $"+stateTokenVariable+")")
+	flags.BoolVar(&o.NoPlan, "no-plan", false, "skip the trial plan")
 	flags.StringVar(&o.File, "config", setup.DefaultFile, "the server's configuration `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("token", "token-file")
 	cmd.MarkFlagsMutuallyExclusive("state-file", "no-plan")
 	return cmd
 }
 
-// readToken reads the file that a flag names or, without one, a variable.
+// readToken reads a token from the file given with flag or, if file is empty, from the environment variable.
 func readToken(variable, flag, file string) (string, error) {
 	var data []byte
 	var err error
@@ -108,7 +117,7 @@ func readToken(variable, flag, file string) (string, error) {
 	}
 	if err != nil {
 		// The path is left out, in case the token was given in its place.
-		return "", fmt.Errorf("%s names no file that can be read: %w", flag, errors.Unwrap(err))
+		return "", fmt.Errorf("%s names a file that cannot be read: %w", flag, errors.Unwrap(err))
 	}
 	data, err = io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
 	if err != nil {

@@ -21,8 +21,8 @@ const (
 
 func keyFile(cfg *config.Server) string { return filepath.Join(cfg.DataDir, "secret.key") }
 
-// newBox seals with secret_key, or else with the generated key. A generated key
-// that secret_key has replaced still opens, as does one renamed to secret.key.old.
+// newBox returns a box that encrypts with secret_key, or else with the generated key. It can also decrypt with a
+// generated key that secret_key has replaced, or that was renamed to secret.key.old.
 func newBox(cfg *config.Server) (box *seal.Box, err error) {
 	key := cfg.SecretKey
 	if key == "" {
@@ -44,6 +44,11 @@ func newBox(cfg *config.Server) (box *seal.Box, err error) {
 	return seal.New(key, older...)
 }
 
+// dataDirError adds the remedy to an error from writing in data_dir.
+func dataDirError(err error) error {
+	return fmt.Errorf("%w; set data_dir to a folder that planwarden can write to", err)
+}
+
 func openStore(cfg *config.Server) (store.Store, error) {
 	if cfg.RedisURL != "" {
 		return store.OpenRedis(cfg.RedisURL, cfg.CAFile)
@@ -51,8 +56,8 @@ func openStore(cfg *config.Server) (store.Store, error) {
 	return store.OpenEmbedded(cfg.StoreFile())
 }
 
-// prepareStore makes a store from openStore ready to be served. Call it before
-// anything else uses the store: one write would keep the embedded store out of Redis.
+// prepareStore makes a store from openStore ready for the service. Call it before anything else uses the store,
+// because a single write to Redis would prevent moving the embedded store there.
 func prepareStore(ctx context.Context, cfg *config.Server, s store.Store, log *slog.Logger) error {
 	if cfg.RedisURL == "" {
 		return nil
@@ -63,8 +68,8 @@ func prepareStore(ctx context.Context, cfg *config.Server, s store.Store, log *s
 	return moveToRedis(ctx, cfg.StoreFile(), s, log)
 }
 
-// checkRedis refuses a Redis that can lose records. One that does not answer is
-// no reason to stop: the store makes the same checks whenever it gets through.
+// checkRedis refuses a Redis that can lose records. It accepts a Redis that does not answer, because the store makes
+// the same checks each time it connects.
 func checkRedis(ctx context.Context, cfg *config.Server, log *slog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, redisCheckTimeout)
 	defer cancel()

@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// expiringTokens lists the forges' tokens, and those that reach GitLab-managed state.
+// expiringTokens lists the tokens whose expiry is watched: those of the forges, and those for GitLab-managed state.
 func (s *service) expiringTokens() (tokens []upkeep.Token, err error) {
 	for _, name := range slices.Sorted(maps.Keys(s.forges)) {
 		own := record.TokenExpiry{Forge: name, Setting: "forges." + name + ".token"}
@@ -18,24 +18,27 @@ func (s *service) expiringTokens() (tokens []upkeep.Token, err error) {
 	}
 	for _, repo := range s.config.Repos {
 		name, found := s.gitLabOf(repo)
-		for _, setting := range [][2]string{{"state_token", repo.StateToken}, {"state_read_token", repo.StateReadToken}} {
-			key, token := setting[0], setting[1]
-			if !found || token == "" {
+		stateTokens := []struct{ key, token string }{
+			{"state_token", repo.StateToken}, {"state_read_token", repo.StateReadToken},
+		}
+		for _, setting := range stateTokens {
+			if !found || setting.token == "" {
 				continue
 			}
-			adapter, err := newForge(config.Forge{Kind: config.GitLab, URL: s.config.Forges[name].URL, Token: token}, s.client)
+			account := config.Forge{Kind: config.GitLab, URL: s.config.Forges[name].URL, Token: setting.token}
+			adapter, err := newForge(account, s.client)
 			if err != nil {
 				return nil, err
 			}
-			state := record.TokenExpiry{Forge: name, Setting: key, Customer: repo.Match}
+			state := record.TokenExpiry{Forge: name, Setting: setting.key, Customer: repo.Match}
 			tokens = append(tokens, upkeep.Token{TokenExpiry: state, Ask: adapter.TokenExpiry})
 		}
 	}
 	return tokens, nil
 }
 
-// gitLabOf names the GitLab of an entry, unless it may be on several forges that keep states:
-// a token goes only to its own forge. Gitea's tokens do not expire.
+// gitLabOf returns the name of the GitLab that an entry is on. found is false if the entry could be on several forges
+// that store state, because a token must be sent only to its own forge. Gitea's tokens do not expire.
 func (s *service) gitLabOf(repo config.Repo) (name string, found bool) {
 	var names []string
 	for name, f := range s.config.Forges {

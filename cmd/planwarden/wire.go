@@ -36,9 +36,9 @@ import (
 	"github.com/planwarden/planwarden/internal/web/overview"
 )
 
-// service is the parts of a running planwarden under one configuration.
+// service holds the parts of a running planwarden for one configuration.
 type service struct {
-	// These outlast a reload.
+	// A reload keeps these fields.
 	store   store.Store
 	box     *seal.Box
 	log     *serviceLog
@@ -49,7 +49,7 @@ type service struct {
 	secrets *redact.Redactor
 	client  *http.Client
 	forges  map[string]forge.Forge
-	// switches are the forges as the workers see them. A running apply so gets a new token too.
+	// switches are the forges that the workers use. Through them, a running apply gets a renewed token too.
 	switches map[string]*forge.Switch
 	tokens   []upkeep.Token
 	engines  *engine.Engines
@@ -61,7 +61,7 @@ func wire(cfg *config.Server) (s *service, err error) {
 	s.hub = hub.New(versionText(), s.log.Logger)
 	s.metrics = metrics.New(metrics.Options{Version: versionText(), Settings: metricsSettings(cfg)})
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
-		return nil, fmt.Errorf("%w; set data_dir to a folder that planwarden may write", err)
+		return nil, dataDirError(err)
 	}
 	if s, err = s.with(cfg); err != nil {
 		return nil, err
@@ -74,16 +74,18 @@ func wire(cfg *config.Server) (s *service, err error) {
 }
 
 // with returns the parts for another configuration, and leaves s as it is.
-// An adapter whose settings are the same is kept, with its connections and what it has learned.
+// An adapter whose settings are the same is kept, with its connections and caches.
 func (s *service) with(cfg *config.Server) (_ *service, err error) {
 	next := *s
-	next.config, next.secrets = cfg, redact.New(cfg.Secrets()...)
+	next.config = cfg
+	next.secrets = redact.New(cfg.Secrets()...)
 	if s.client == nil || cfg.Authorities != s.config.Authorities {
 		if next.client, err = newClient(cfg.CAFile); err != nil {
 			return nil, err
 		}
 	}
-	next.forges, next.switches = map[string]forge.Forge{}, map[string]*forge.Switch{}
+	next.forges = map[string]forge.Forge{}
+	next.switches = map[string]*forge.Switch{}
 	for name, f := range cfg.Forges {
 		if next.client == s.client && reflect.DeepEqual(f, s.config.Forges[name]) {
 			next.forges[name] = s.forges[name]
@@ -110,7 +112,7 @@ func (s *service) connect(name string, f config.Forge) (forge.Forge, error) {
 		return nil, fmt.Errorf("forges.%s: %w", name, err)
 	}
 	if f.WebhookSecret == "" {
-		s.log.Warn("with no webhook_secret, no delivery is accepted and only the sweep finds work",
+		s.log.Warn("there is no webhook_secret, so webhooks are refused and changes are found only by polling",
 			"forge", name, "poll", s.config.Poll)
 	}
 	return adapter, nil
@@ -142,7 +144,7 @@ func (s *service) botSetup(host executor.Host) bot.Setup {
 	}
 }
 
-// newBot returns the bot, and this machine as its executor. backupDir gets the store's copy before a migration.
+// newBot returns the bot, and its executor on this machine. Before a migration, the store is backed up to backupDir.
 func (s *service) newBot(backupDir string) (*bot.Bot, *local.Host, error) {
 	host, err := local.New(s.hostOptions())
 	if err != nil {
@@ -195,7 +197,11 @@ func newClient(caFile string) (*http.Client, error) {
 	return &http.Client{Transport: transport, Timeout: 30 * time.Second}, nil
 }
 
-var adapters = map[string]func(forge.Options) (forge.Forge, error){config.GitLab: gitlab.New, config.GitHub: github.New, config.Gitea: gitea.New}
+var adapters = map[string]func(forge.Options) (forge.Forge, error){
+	config.GitLab: gitlab.New,
+	config.GitHub: github.New,
+	config.Gitea:  gitea.New,
+}
 
 func newForge(f config.Forge, client *http.Client) (forge.Forge, error) {
 	options := forge.Options{URL: f.URL, Token: f.Token, WebhookSecret: f.WebhookSecret, Client: client}
