@@ -6,7 +6,7 @@ COPY . .
 ARG VERSION=devel
 RUN CGO_ENABLED=0 go build -trimpath -tags nomsgpack -ldflags "-s -w -X main.version=${VERSION}" -o /planwarden ./cmd/planwarden
 
-# These are the versions that the tests run. An empty one leaves its engine out.
+# These are the versions that the tests run. An empty version leaves that program out.
 FROM alpine:3.22 AS engines
 ARG TOFU_VERSION=1.11.5
 ARG TERRAFORM_VERSION=1.15.5
@@ -14,7 +14,7 @@ ARG TERRAGRUNT_VERSION=1.0.6
 COPY scripts/engines.sh /
 RUN sh /engines.sh /engines "tofu=${TOFU_VERSION}" "terraform=${TERRAFORM_VERSION}" "terragrunt=${TERRAGRUNT_VERSION}"
 
-# Modules and provisioners may need ssh, and tini reaps what they leave behind.
+# Modules and provisioners may need ssh, and tini reaps the processes that they leave behind.
 FROM alpine:3.22
 RUN apk add --no-cache 'git>=2.38' ca-certificates openssh-client tini \
     && addgroup -g 10001 planwarden \
@@ -28,7 +28,7 @@ WORKDIR /var/lib/planwarden
 VOLUME /var/lib/planwarden
 EXPOSE 4141
 # The configuration must set `listen: :4141` and `data_dir: /var/lib/planwarden`.
-# tini signals planwarden alone, so a stop lets running applies end.
+# tini signals only planwarden, so running applies can finish when the container is stopped.
 # For an agent, give the command `agent --config FILE`.
 ENTRYPOINT ["/sbin/tini", "--", "planwarden"]
 CMD ["serve", "--config", "/etc/planwarden/planwarden.yaml"]

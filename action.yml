@@ -6,25 +6,25 @@ branding:
 
 inputs:
   token:
-    description: "Fetches and comments. It needs `contents: read` and `pull-requests: write`, and the engine does not get it."
+    description: "The token for fetching and commenting. It needs `contents: read` and `pull-requests: write`. OpenTofu and Terraform do not get it."
     default: ${{ github.token }}
   install:
-    description: "Pinned programs to install, with blanks between them: tofu, terraform, terragrunt. Leave it empty to use the job's own."
+    description: "Programs to install at pinned versions, separated by spaces: tofu, terraform, terragrunt. Leave it empty to use those already installed."
     default: tofu
   fail-on:
-    description: "Fail the job on a finding of this severity or worse: info, warn, confirm, block or never."
+    description: "Fail the job on a finding of this severity or higher: info, warn, confirm, block or never."
     default: block
   plans:
-    description: "Plan files to review in place of planning, one `[ROOT=]FILE` on a line."
+    description: "Plan files to review instead of planning, one `[ROOT=]FILE` per line."
     default: ""
   files:
-    description: "Files that the plan needs and git lacks, one `DEST[=SOURCE]` on a line."
+    description: "Files that the plan needs and that are not in git, one `DEST[=SOURCE]` per line."
     default: ""
   submodule-hosts:
-    description: "Hosts beside the forge that submodules may come from, one on a line."
+    description: "Hosts that submodules may come from, in addition to your Git host, one per line."
     default: ""
   name:
-    description: Tells the comments of several jobs apart.
+    description: A name for this job's comment, if several jobs comment.
     default: ""
   comment:
     description: Set it to false to write only the log and the job summary.

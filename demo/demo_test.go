@@ -20,8 +20,8 @@ func TestAVisitorCanApplyAfterTheStory(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", s.binary, "../cmd/planwarden").CombinedOutput(); err != nil {
 		t.Fatalf("building planwarden: %v\n%s", err, out)
 	}
-	t.Cleanup(s.strike)
-	if err := s.build(t.Context()); err != nil {
+	t.Cleanup(s.stop)
+	if err := s.start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	ticket, err := s.play(t.Context())
@@ -39,7 +39,7 @@ func TestAVisitorCanApplyAfterTheStory(t *testing.T) {
 			t.Errorf("%s does not show the failed root:\n%s", look, shown)
 		}
 	}
-	r := request{teller{s, t.Context()}, v.number}
+	r := request{scenario{s, t.Context()}, v.number}
 	err = attempt(func() {
 		paste(t, v.propose)
 		r.planned("terraform_data.web02")
@@ -77,13 +77,13 @@ func TestTheFolderIsEmptiedUnlessADemoIsRunning(t *testing.T) {
 	if err := second.clear(); err == nil || !strings.Contains(err.Error(), "another demo is running") {
 		t.Errorf("a second demo got %v", err)
 	}
-	second.strike()
+	second.stop()
 	if _, err := os.Stat(file); err != nil {
 		t.Errorf("a second demo took the first one's files: %v", err)
 	}
 
-	running.strike()
-	defer later.strike()
+	running.stop()
+	defer later.stop()
 	if err := later.clear(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,5 @@
-// Command demo starts a real Gitea and planwarden, plays a short story on them,
-// and stays up for a visitor. Run it with `make demo`.
+// Command demo starts a real Gitea and planwarden, runs a short scenario on them, and then keeps them running for the
+// user to try. Run it with `make demo`.
 package main
 
 import (
@@ -17,7 +17,7 @@ import (
 )
 
 func main() {
-	once := flag.Bool("once", false, "exit after the story")
+	once := flag.Bool("once", false, "exit after the scenario")
 	flag.Parse()
 	if err := run(*once, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -40,18 +40,19 @@ func run(once bool, out io.Writer) error {
 		dir:    filepath.Join(testbed.Top(), ".demo"),
 		binary: filepath.Join(filepath.Dir(self), "planwarden"),
 	}
-	defer s.strike()
-	if err := s.build(ctx); err != nil {
+	defer s.stop()
+	if err := s.start(ctx); err != nil {
 		return err
 	}
 	ticket, err := s.play(ctx)
 	if ctx.Err() != nil {
-		return errors.New("interrupted before the story's end")
+		return errors.New("interrupted before the scenario ended")
 	} else if err != nil {
 		return fmt.Errorf("%w\nplanwarden's log is %s", err, s.service.log)
 	}
 	if once {
-		s.say("\nEvery step went as told. The links end with the demo: run it without ONCE=1 to follow them.")
+		s.say("\nEvery step worked as described. The links work only while the demo runs: " +
+			"to follow them, run it without ONCE=1.")
 		return nil
 	}
 

@@ -9,16 +9,16 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// mishap is what a step that goes wrong panics with, so that the story reads
-// straight through. attempt turns it back into an error.
-type mishap struct{ error }
+// stepFailure is the panic value of a failed step, so that the scenario needs no error checks. attempt turns it back
+// into an error.
+type stepFailure struct{ error }
 
 // attempt runs steps until one goes wrong.
 func attempt(steps func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case mishap:
+		case stepFailure:
 			err = cause.error
 		default:
 			panic(cause)
@@ -28,23 +28,23 @@ func attempt(steps func()) (err error) {
 	return nil
 }
 
-// teller acts on the stage and checks what follows. It is the testbed.T of the repository.
-type teller struct {
+// scenario acts as the users, and checks what planwarden does. It is the repository's testbed.T.
+type scenario struct {
 	*stage
 	ctx context.Context
 }
 
-func (teller) Helper() {}
+func (scenario) Helper() {}
 
-func (teller) Fatalf(format string, args ...any) { panic(mishap{fmt.Errorf(format, args...)}) }
+func (scenario) Fatalf(format string, args ...any) { panic(stepFailure{fmt.Errorf(format, args...)}) }
 
-func (t teller) await(what string, done func() bool) {
+func (t scenario) await(what string, done func() bool) {
 	if err := t.service.await(t.ctx, what, done); err != nil {
 		t.Fatalf("%w", err)
 	}
 }
 
-func (t teller) want(text string, words ...string) {
+func (t scenario) want(text string, words ...string) {
 	for _, word := range words {
 		if !strings.Contains(text, word) {
 			t.Fatalf("%q is missing from what planwarden wrote:\n%s", word, text)
@@ -53,7 +53,7 @@ func (t teller) want(text string, words ...string) {
 }
 
 // wantLive checks what a root's state holds for a VM.
-func (t teller) wantLive(root string, want vm) {
+func (t scenario) wantLive(root string, want vm) {
 	inputs, err := t.states.Inputs(root)
 	if err != nil {
 		t.Fatalf("read the state of %s: %w", root, err)
@@ -65,21 +65,21 @@ func (t teller) wantLive(root string, want vm) {
 
 // request is a pull request.
 type request struct {
-	teller
+	scenario
 	number int64
 }
 
-func (t teller) open(branch, title string, files testbed.Files) request {
+func (t scenario) open(branch, title string, files testbed.Files) request {
 	t.repo.Push(testbed.Author, branch, files)
 	r := request{t, t.repo.Open(testbed.Author, branch, "main", title)}
 	r.did(testbed.Author, "opens "+t.repo.RequestURL(r.number))
 	return r
 }
 
-func (t teller) did(user, what string) { t.say("   %-10s  %s", user, what) }
+func (t scenario) did(user, what string) { t.say("   %-10s  %s", user, what) }
 
-// quote tells the heading of a comment by planwarden.
-func (t teller) quote(comment string) {
+// quote prints the heading of a comment by planwarden.
+func (t scenario) quote(comment string) {
 	heading, _, _ := strings.Cut(comment, "\n")
 	t.did(testbed.Bot, strings.ReplaceAll(strings.TrimLeft(heading, "# "), "`", ""))
 }
@@ -139,7 +139,9 @@ func (r request) command(text string, words ...string) {
 // settled waits for the status planwarden/apply.
 func (r request) settled(state string) {
 	head := r.repo.Head(r.number)
-	r.await("planwarden/apply to be "+state, func() bool { return r.repo.Statuses(head)["planwarden/apply"].State == state })
+	r.await("planwarden/apply to be "+state, func() bool {
+		return r.repo.Statuses(head)["planwarden/apply"].State == state
+	})
 }
 
 func (r request) merge() {

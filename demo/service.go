@@ -16,11 +16,11 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// patience is how long a step may take on a slow, busy machine.
-const patience = 90 * time.Second
+// stepTimeout is how long a step may take on a slow, busy machine.
+const stepTimeout = 90 * time.Second
 
-// lifeline runs its arguments, and asks their process group to end once
-// descriptor 3 does. The kernel closes our side however we die.
+// lifeline is a shell script that runs its arguments, and sends SIGTERM to their process group when descriptor 3 is
+// closed. The kernel closes our end of that pipe however this process ends.
 const lifeline = `(read -r _ <&3; kill -s TERM 0) & exec "$@" 3<&-`
 
 const configuration = `listen: %s
@@ -121,9 +121,9 @@ func (s *service) healthy() bool {
 	return answer.StatusCode == http.StatusOK
 }
 
-// await waits for the service to bring something about.
+// await waits until done returns true. It fails if the service ends first.
 func (s *service) await(ctx context.Context, what string, done func() bool) error {
-	limit := time.After(patience)
+	limit := time.After(stepTimeout)
 	for !done() {
 		select {
 		case <-ctx.Done():
@@ -131,14 +131,14 @@ func (s *service) await(ctx context.Context, what string, done func() bool) erro
 		case <-s.ended:
 			return s.failure()
 		case <-limit:
-			return fmt.Errorf("waited %v in vain for %s", patience, what)
+			return fmt.Errorf("timed out after %v waiting for %s", stepTimeout, what)
 		case <-time.After(150 * time.Millisecond):
 		}
 	}
 	return nil
 }
 
-// failure is the error for a service that ended unasked.
+// failure is the error for a service that ended unexpectedly.
 func (s *service) failure() error { return fmt.Errorf("planwarden ended; %s says why", s.log) }
 
 // stop waits for the service to end, which it does after any running apply.

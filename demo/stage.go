@@ -36,8 +36,8 @@ func (s *stage) say(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.out, format+"\n", args...)
 }
 
-// build starts the servers. Call strike afterwards, even if it fails.
-func (s *stage) build(ctx context.Context) (err error) {
+// start starts the servers. Call stop afterwards, even if it fails.
+func (s *stage) start(ctx context.Context) (err error) {
 	if err := s.clear(); err != nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func (s *stage) clear() (err error) {
 	return nil
 }
 
-// strike ends whatever build started. planwarden goes first, since a running apply needs the rest.
-func (s *stage) strike() {
+// stop stops the servers that are running. planwarden stops first, since a running apply needs the rest.
+func (s *stage) stop() {
 	if s.service != nil {
 		s.service.stop()
 	}

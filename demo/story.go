@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/httpstate"
 )
 
-// The failed apply has a root to itself, since its request goes on holding that root.
+// The failed apply has a root to itself, since its pull request keeps holding that root.
 const (
 	webRoot  = "prod/web"
 	dbRoot   = "prod/db"
@@ -21,11 +21,11 @@ const readme = `# Demo infrastructure
 Each terraform_data resource stands in for a VM. A new memory size updates it, and a new image replaces it.
 `
 
-// play tells the story and returns the number of its ticket.
+// play runs the scenario and returns the number of its ticket.
 func (s *stage) play(ctx context.Context) (ticket int64, err error) {
-	t := teller{s, ctx}
+	t := scenario{s, ctx}
 	err = attempt(func() {
-		t.prologue()
+		t.createRepo()
 		web, db := vm{name: "web01", image: "debian-12"}, vm{name: "db01", image: "debian-12"}
 		t.harmlessChange(web, db)
 		t.confirmedReplace(web)
@@ -34,7 +34,7 @@ func (s *stage) play(ctx context.Context) (ticket int64, err error) {
 	return ticket, err
 }
 
-func (t teller) prologue() {
+func (t scenario) createRepo() {
 	t.repo = t.gitea.NewPublicRepo(t, "demo", testbed.Files{
 		"README.md":             readme,
 		webRoot + "/backend.tf": httpstate.Backend(t.stateServer.URL, webRoot),
@@ -43,10 +43,11 @@ func (t teller) prologue() {
 	t.repo.Protect("planwarden/plan", "planwarden/apply")
 	t.repo.SetWebhook(t.service.url+"/webhooks/gitea", t.service.webhookSecret)
 
-	t.say("\nGitea, OpenTofu and planwarden are real. There is no Proxmox here: terraform_data resources stand in for VMs.")
+	t.say("\nGitea, OpenTofu and planwarden are real. There is no Proxmox here: " +
+		"terraform_data resources stand in for VMs.")
 }
 
-func (t teller) harmlessChange(web, db vm) {
+func (t scenario) harmlessChange(web, db vm) {
 	t.say("\n1. A harmless change: two new VMs")
 	r := t.open("add-vms", "Add web01 and db01", testbed.Files{web.file(webRoot): web.hcl(), db.file(dbRoot): db.hcl()})
 	r.planned("Nothing is lost", web.address(), db.address())
@@ -57,7 +58,7 @@ func (t teller) harmlessChange(web, db vm) {
 	r.merge()
 }
 
-func (t teller) confirmedReplace(old vm) {
+func (t scenario) confirmedReplace(old vm) {
 	t.say("\n2. A new image replaces web01, so an approval is not enough")
 	next := vm{name: old.name, image: "debian-13"}
 	r := t.open("upgrade-web", "Move web01 to Debian 13", testbed.Files{next.file(webRoot): next.hcl()})
@@ -70,7 +71,7 @@ func (t teller) confirmedReplace(old vm) {
 	r.merge()
 }
 
-func (t teller) failedReplace(old vm) (ticket int64) {
+func (t scenario) failedReplace(old vm) (ticket int64) {
 	t.say("\n3. db01 is destroyed, and its replacement fails")
 	next := vm{name: old.name, image: "debian-13", fault: "no space left on ceph-vm"}
 	r := t.open(dbBranch, "Move db01 to Debian 13", testbed.Files{next.file(dbRoot): next.hcl()})
@@ -89,15 +90,17 @@ func (t teller) failedReplace(old vm) (ticket int64) {
 	}
 	t.want(issues[0].Body, "What is down", next.address(), "Way A: finish the change", "Way B: go back")
 	link := fmt.Sprint(t.repo.URL(), "/issues/", issues[0].Number)
-	t.await("the ticket's link in the pull request", func() bool { return strings.Contains(r.comment("summary"), link) })
+	t.await("the ticket's link in the pull request", func() bool {
+		return strings.Contains(r.comment("summary"), link)
+	})
 	t.did(testbed.Bot, "opens a ticket: "+link)
 	t.say("   There is no iTop here, so the ticket is an issue on Gitea. With iTop, it is a P2 incident.")
 	t.missingVM(r, old, link)
 	return issues[0].Number
 }
 
-// missingVM goes on in the request whose replace has failed.
-func (t teller) missingVM(r request, lost vm, ticket string) {
+// missingVM continues in the pull request whose replace has failed.
+func (t scenario) missingVM(r request, lost vm, ticket string) {
 	t.say("\n4. The cause is fixed, but db01 stays missing: the new plan would create it empty")
 	fixed := vm{name: lost.name, image: "debian-13"}
 	t.repo.Push(testbed.Author, dbBranch, testbed.Files{fixed.file(dbRoot): fixed.hcl()})

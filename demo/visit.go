@@ -15,7 +15,7 @@ type visit struct {
 	number int64
 	// propose opens the pull request, and apply approves and applies it.
 	propose, apply []string
-	// status shows what needs a person.
+	// status shows what needs attention.
 	status string
 }
 
@@ -24,7 +24,9 @@ func (s *stage) visit(number int64) visit {
 		return strings.Replace(s.gitea.URL(), "://", "://"+user+":"+s.gitea.Password()+"@", 1)
 	}
 	post := func(user, path, body string) string {
-		return fmt.Sprintf("curl -fsS -o /dev/null %s/api/v1/repos/%s/%s \\\n      -H Content-Type:application/json -d '%s'", as(user), s.repo.Path(), path, body)
+		return fmt.Sprintf("curl -fsS -o /dev/null %s/api/v1/repos/%s/%s \\\n"+
+			"      -H Content-Type:application/json -d '%s'",
+			as(user), s.repo.Path(), path, body)
 	}
 	clone := shell.Quote(filepath.Join(s.dir, "clone"))
 	return visit{

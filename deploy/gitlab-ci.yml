@@ -5,8 +5,8 @@
 #
 # The engine gets the job's other variables. Any plan can read them, so use credentials that cannot write.
 
-# GitLab checks only the merge request pipeline before a merge. Without these rules, that would hold our job
-# alone, and the project's own jobs would run in a branch pipeline that no longer gates anything.
+# GitLab checks only the merge request pipeline before a merge. Without these rules, that pipeline would contain only
+# this job. The project's own jobs would run in a branch pipeline, and could no longer block a merge.
 workflow:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
@@ -21,7 +21,7 @@ planwarden:
   interruptible: true
   variables:
     PLANWARDEN_REF: main # Pin a commit.
-    PLANWARDEN_INSTALL: tofu # or terraform, terragrunt; empty for the image's own
+    PLANWARDEN_INSTALL: tofu # or terraform, terragrunt; empty to use what the image has
     PLANWARDEN_FAIL_ON: block
     PLANWARDEN_ARGS: ""
   before_script:

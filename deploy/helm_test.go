@@ -93,7 +93,8 @@ func TestHelmRendersAConfigurationThatLoads(t *testing.T) {
 		{"replicas=1", 1, 30 * time.Minute, 4},
 		{"drainSeconds=0,ingress.host=,config.limits.roots=7", 1, 0, 3},
 		{
-			"replicas=3,drainSeconds=7200,config.redis_url=$\\{REDIS_URL\\},config.secret_key=$\\{PLANWARDEN_KEY\\},nodeSelector.a=b," +
+			"replicas=3,drainSeconds=7200,config.redis_url=$\\{REDIS_URL\\}," +
+				"config.secret_key=$\\{PLANWARDEN_KEY\\},nodeSelector.a=b," +
 				"extraEnv[0].name=TZ,extraVolumes[0].name=a,extraVolumeMounts[0].name=a,persistence.storageClass=fast",
 			3,
 			2 * time.Hour, 5},

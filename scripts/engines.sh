@@ -1,5 +1,5 @@
 #!/bin/sh
-# Downloads engines for Linux from their makers' releases, and checks each against
+# Downloads engines for Linux from their official releases, and checks each against
 # the checksums published there. The image is built with it.
 # Usage: scripts/engines.sh FOLDER NAME=VERSION...    An empty VERSION leaves that engine out.
 set -eu
@@ -9,7 +9,7 @@ fail() {
 	exit 1
 }
 
-# Takes a release's address, a file in it, and its file of checksums.
+# Downloads a file and verifies it. Arguments: the release's URL, the file, and the checksum file.
 fetch() {
 	for file in "$2" "$3"; do
 		wget -q -O "$file" "$1/$file" || fail "$1/$file could not be downloaded: check the version and the network"

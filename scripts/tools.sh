@@ -28,7 +28,7 @@ package() {
 	esac
 }
 
-# Ends the script with the cause, and the way around it.
+# Prints why micromamba could not be fetched and how to install it, then exits.
 no_micromamba() {
 	rm -f "$tools/download" "$tools/download.sha256"
 	echo "micromamba is missing, and $1: install it as https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html says, and run make again" >&2
@@ -50,7 +50,7 @@ sha256() {
 	{ sha256sum || shasum -a 256; } <"$1" 2>/dev/null | cut -d ' ' -f 1
 }
 
-# Fetches micromamba from its makers' release, and checks it against the checksum beside it.
+# Fetches micromamba from its official release, and checks it against the checksum beside it.
 fetch_micromamba() {
 	case $(uname -s)-$(uname -m) in
 	Linux-x86_64) platform=linux-64 ;;
@@ -77,7 +77,8 @@ find_micromamba() {
 	[ -x "$micromamba" ] || fetch_micromamba
 }
 
-# conda-forge's Prometheus has no promtool. The distribution's is unpacked, not installed, which would start a server.
+# conda-forge's Prometheus has no promtool. The distribution's package is only unpacked:
+# installing it would start a server.
 install_promtool() {
 	command -v promtool >/dev/null || [ -x "$tools/bin/promtool" ] && return
 	echo "Unpacking the distribution's promtool into .tools"
@@ -97,7 +98,7 @@ for program; do
 		continue
 	fi
 	spec=$(package "$program")
-	# Each has a folder of its own, named for its version, so a new pin is a new install.
+	# Each package has a folder of its own, named for its version, so a new pin is a new install.
 	folder=$(echo "$spec" | tr = -)
 	if [ ! -f "$tools/$folder/.installed" ]; then
 		find_micromamba

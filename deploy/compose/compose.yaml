@@ -7,7 +7,7 @@ services:
     image: planwarden
     pull_policy: build
     restart: unless-stopped
-    # A container's end kills its applies. Keep this above limits.drain plus limits.grace.
+    # Stopping the container kills its applies. Keep this above limits.drain plus limits.grace.
     stop_grace_period: 35m
     depends_on:
       redis: {condition: service_healthy}

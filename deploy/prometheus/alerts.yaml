@@ -14,9 +14,9 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: planwarden cannot read its store, so nothing is planned or started. Running applies go on.
+          summary: planwarden cannot read its store, so nothing is planned or started. Running applies continue.
 
-      # The second half sees a failure that a new process counted before its first scrape.
+      # The second half of the expression finds a failure that a new process counted before its first scrape.
       - alert: PlanwardenDestructiveFailure
         expr: >-
           sum by (job) (
@@ -31,13 +31,13 @@ groups:
         expr: max by (job) (planwarden_missing_resources) > 0
         labels: {severity: critical}
         annotations:
-          summary: A resource is gone and should not be. The dashboard names it, and the command that brings it back.
+          summary: A resource is missing. The dashboard names it, and the command that brings it back.
 
       - alert: PlanwardenStateUnsaved
         expr: max by (job) (planwarden_unsaved_states) > 0
         labels: {severity: critical}
         annotations:
-          summary: The backend did not take the state of an apply. Push its errored.tfstate, then comment /plan.
+          summary: The backend did not save the state of an apply. Push its errored.tfstate, then comment /plan.
 
       - alert: PlanwardenOutcomeUnknown
         expr: max by (job) (planwarden_unknown_outcomes) > 0
@@ -64,18 +64,18 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: planwarden keeps failing to deliver effects of the kind {{ $labels.kind }}. Run planwarden doctor.
+          summary: planwarden keeps failing to send updates of the kind {{ $labels.kind }}. Run planwarden doctor.
 
-      # Anyone can send a wrong signature, so it counts only while no right one arrives.
+      # Anyone can send a wrong signature, so this alerts only while no correct signature arrives.
       - alert: PlanwardenWebhookRefused
         expr: >-
           sum by (job, forge) (increase(planwarden_deliveries_total{code="401"}[1h])) > 2
           unless sum by (job, forge) (increase(planwarden_deliveries_total{code="200"}[1h])) > 0
         labels: {severity: warning}
         annotations:
-          summary: Every delivery from {{ $labels.forge }} is refused. Compare the webhook's secret with webhook_secret.
+          summary: Every webhook request from {{ $labels.forge }} is refused. Compare the webhook's secret with webhook_secret.
 
-      # Replicas take turns, and one that has just started has no sweep to report.
+      # Replicas take turns, and one that has just started has no poll to report.
       - alert: PlanwardenSweepStalled
         expr: >-
           time() - max by (job, forge) (max_over_time(planwarden_last_sweep_timestamp_seconds[1d]))
@@ -84,7 +84,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The sweep of {{ $labels.forge }} keeps failing. Check that the forge is up and the token has not expired.
+          summary: Polling {{ $labels.forge }} keeps failing. Check that the Git host is up and the token has not expired.
 
       - alert: PlanwardenCustomerStopped
         expr: max by (job) (planwarden_broken_customer_files) > 0

@@ -25,7 +25,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: planwarden, severity: critical}
             exp_annotations:
-              summary: planwarden cannot read its store, so nothing is planned or started. Running applies go on.
+              summary: planwarden cannot read its store, so nothing is planned or started. Running applies continue.
 
   # A destructive failure alerts for a quarter of an hour, and a gap in the scrapes does not bring it back.
   - interval: 1m
@@ -102,7 +102,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: planwarden, kind: chat, severity: warning}
             exp_annotations:
-              summary: planwarden keeps failing to deliver effects of the kind chat. Run planwarden doctor.
+              summary: planwarden keeps failing to send updates of the kind chat. Run planwarden doctor.
 
   # Wrong signatures among right ones are noise.
   - interval: 1m
@@ -117,7 +117,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: planwarden, forge: b, severity: warning}
             exp_annotations:
-              summary: Every delivery from b is refused. Compare the webhook's secret with webhook_secret.
+              summary: Every webhook request from b is refused. Compare the webhook's secret with webhook_secret.
 
   # Forge a is swept, b never was, and c has left the configuration.
   - interval: 1m
@@ -133,7 +133,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: planwarden, forge: b, severity: warning}
             exp_annotations:
-              summary: The sweep of b keeps failing. Check that the forge is up and the token has not expired.
+              summary: Polling b keeps failing. Check that the Git host is up and the token has not expired.
 
   # Drift that nobody mends.
   - interval: 4m
@@ -161,14 +161,14 @@ tests:
         exp_alerts:
           - exp_labels: {job: planwarden, severity: critical}
             exp_annotations:
-              summary: A resource is gone and should not be. The dashboard names it, and the command that brings it back.
+              summary: A resource is missing. The dashboard names it, and the command that brings it back.
       - {alertname: PlanwardenResourceMissing, eval_time: 62m}
       - alertname: PlanwardenStateUnsaved
         eval_time: 60m
         exp_alerts:
           - exp_labels: {job: planwarden, severity: critical}
             exp_annotations:
-              summary: The backend did not take the state of an apply. Push its errored.tfstate, then comment /plan.
+              summary: The backend did not save the state of an apply. Push its errored.tfstate, then comment /plan.
       - {alertname: PlanwardenStateUnsaved, eval_time: 62m}
 
   # A customer's file is broken on one replica for ten minutes.

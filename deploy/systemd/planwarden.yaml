@@ -1,7 +1,7 @@
 # planwarden's configuration. Each ${NAME} comes from planwarden.env, beside this file.
 # Every key is in docs/configuration.md. After a change, run `systemctl reload planwarden`.
 
-# For webhooks, put a TLS proxy before this address, or listen on 0.0.0.0:4141.
+# For webhooks, put a TLS proxy in front of this address, or listen on 0.0.0.0:4141.
 listen: 127.0.0.1:4141
 # The only folder that the systemd unit lets planwarden write.
 data_dir: /var/lib/planwarden

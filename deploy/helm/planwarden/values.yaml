@@ -5,7 +5,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# `server`, or `agent` for one that works for a server elsewhere. An agent has no Service and no Ingress.
+# `server`, or `agent` to run an agent for a server elsewhere. An agent has no Service and no Ingress.
 mode: server
 
 # Several servers need config.redis_url and config.secret_key. Several agents need config.secret_key.
@@ -21,12 +21,12 @@ config: {}
 # a file in /etc/planwarden, for ${file:KEY}, ca_file and `files`.
 existingSecret: planwarden
 
-# A pod that is ending waits drainSeconds for its applies, then interrupts them and
-# waits graceSeconds more. Kubernetes is told to allow both, and two minutes.
+# A terminating pod waits drainSeconds for its applies, then interrupts them and waits graceSeconds more. Its
+# termination grace period is the sum of both, plus two minutes.
 drainSeconds: 1800
 graceSeconds: 120
 
-# Each replica has a volume of its own, which outlasts `helm uninstall`.
+# Each replica has a volume of its own, which is kept after `helm uninstall`.
 persistence:
   size: 10Gi
   storageClass: ""
@@ -41,10 +41,10 @@ ingress:
   className: ""
   tlsSecret: ""
   annotations: {}
-  # [/webhooks] publishes nothing else. Agents need /agent.
+  # Use [/webhooks] to publish only the webhooks. Agents need /agent.
   paths: [/]
 
-# The engines and their providers run in the pod. A memory limit that is reached kills an apply.
+# The engines and their providers run in the pod. Reaching a memory limit kills an apply.
 resources:
   requests:
     cpu: 250m

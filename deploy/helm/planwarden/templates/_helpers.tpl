@@ -21,7 +21,7 @@ labels:
 {{- ternary "agent.yaml" "planwarden.yaml" (eq .Values.mode "agent") -}}
 {{- end -}}
 
-{{/* That file's text: the user's, and what must agree with the pod. */}}
+{{/* The configuration file: the user's config, plus the settings that must match the pod. */}}
 {{- define "planwarden.config" -}}
 {{- $config := deepCopy .Values.config -}}
 {{- $limits := $config.limits | default dict -}}
@@ -48,7 +48,7 @@ labels:
 {{- fail "several replicas need config.redis_url: without it each has locks of its own, and all would run the same apply" -}}
 {{- end -}}
 {{- if and $config.redis_url (not $config.secret_key) -}}
-{{- fail "config.redis_url needs config.secret_key, so that every replica can open saved plans" -}}
+{{- fail "config.redis_url needs config.secret_key, so that every replica can decrypt saved plans" -}}
 {{- end -}}
 {{- end -}}
 {{- $limits = merge (dict "drain" (printf "%ds" (int .Values.drainSeconds)) "grace" (printf "%ds" (int .Values.graceSeconds))) $limits -}}

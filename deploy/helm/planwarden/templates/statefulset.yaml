@@ -55,7 +55,7 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 10
             timeoutSeconds: 5
-          # Patient, and blind to the store, since a restart of the container ends its applies.
+          # This probe is tolerant and ignores the store, because restarting the container kills its applies.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 30
