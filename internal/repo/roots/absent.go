@@ -12,15 +12,16 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// A checkout can lack content: a submodule or an LFS file that cannot be fetched, or a file that git-crypt encrypts.
-// A root that reads such content is declined. Where a path is only guessed at, the root is declined
-// if it would take the absence for emptiness. Otherwise it is planned, and the read fails by itself.
+// A checkout can lack content: a submodule or an LFS file that cannot be fetched, or a file that git-crypt encrypts. A
+// root that reads such content is declined, which means that it is not planned. If a path is only a guess, the root is
+// declined only when the engine would treat the missing content as empty. Otherwise the root is planned, and the engine
+// reports the failed read.
 
-// notCheckedOut is the cause for an empty folder that is in no commit's tree, but in someone's working folder.
-const notCheckedOut = "That folder is empty, as a git submodule is until `git submodule update --init --recursive`."
+// notCheckedOut explains an empty folder in a working copy. A commit has no empty folders, so it is likely a submodule.
+const notCheckedOut = "That folder is empty. If it is a Git submodule, run `git submodule update --init --recursive`."
 
-// declineAbsent notes which of the content that may be absent the root needs, so that this content touches it.
-// It declines the root if some of that is known to be missing.
+// declineAbsent records which missing or on-demand paths the root needs, so that a change to them affects the root. It
+// declines the root if one of these paths is missing.
 func (t *tracer) declineAbsent() {
 	standIns := t.repo.standIns
 	for _, name := range slices.Concat(sortedKeys(standIns.Missing), standIns.OnDemand) {
@@ -35,10 +36,11 @@ func (t *tracer) declineAbsent() {
 	t.root.Declined = cmp.Or(t.root.Declined, t.reads.lacks(standIns.Missing))
 }
 
-// Needs reports whether the root cannot do without one of the files that are supplied on demand.
+// Needs reports whether the root needs a file that is only fetched on demand.
 func (r Root) Needs(name string) bool { return r.reads != nil && r.reads.via[name] != "" }
 
-// Lacks returns why the root cannot be planned without some content, or "". missing has the cause for each path.
+// Lacks returns a message if the root needs one of the missing paths, and otherwise "". missing maps each path to the
+// reason why it is missing.
 func (r Root) Lacks(missing map[string]string) string {
 	if r.reads == nil {
 		return ""
@@ -54,14 +56,14 @@ func (s *readSet) lacks(missing map[string]string) string {
 		}
 		text := fmt.Sprintf("This root needs %s (%s). %s", name, reason, missing[name])
 		if strings.HasPrefix(reason, "may be ") {
-			text += " If the root does not read it, spell out more of that path in the code."
+			text += " If the root does not read it, write more of that path as literal text in the code."
 		}
 		return text
 	}
 	return ""
 }
 
-// submoduleOf returns the innermost submodule that a folder is or lies in, or "".
+// submoduleOf returns the innermost submodule that is or contains dir, or "".
 func (x *index) submoduleOf(dir string) string {
 	for ; dir != "." && dir != "/"; dir = path.Dir(dir) {
 		if x.submodules[dir] {
@@ -71,9 +73,9 @@ func (x *index) submoduleOf(dir string) string {
 	return ""
 }
 
-// withoutForeignRoots leaves out the folders of submodules, unless the project lists them. Those belong to
-// another repository. A listed one whose submodule is missing is added as declined, or it would count as removed.
-func (d *discovery) withoutForeignRoots(found []Root) []Root {
+// withoutSubmoduleRoots removes the roots inside submodules, which belong to another repository, unless the project
+// lists them. A listed root whose submodule is missing is added as declined, so that it does not count as removed.
+func (d *discovery) withoutSubmoduleRoots(found []Root) []Root {
 	found = slices.DeleteFunc(found, func(root Root) bool {
 		return d.index.submoduleOf(root.Path) != "" && !d.listed(root.Path)
 	})
@@ -87,18 +89,18 @@ func (d *discovery) withoutForeignRoots(found []Root) []Root {
 	}
 	for _, settings := range d.rootsIn(unreachable) {
 		t := d.tracer(settings, "")
-		t.follow(place{".", settings.Path}, "where its own folder is")
+		t.follow(place{".", settings.Path}, "it contains the root's folder")
 		found = append(found, t.finish())
 	}
 	return found
 }
 
-// needsSubmodule returns the reason for which the root reads in a submodule, or "".
+// needsSubmodule returns the reason why the root reads files in a submodule, or "".
 func (t *tracer) needsSubmodule(name string) string {
 	if reason := t.reads.via[name]; reason != "" {
 		return reason
 	}
-	for _, a := range slices.Concat(t.reads.areas, t.unnoticed, t.unknownSources) {
+	for _, a := range slices.Concat(t.reads.areas, t.quietGuesses, t.unknownSources) {
 		rel, ok := inside(a.dir, name)
 		if !ok {
 			continue
@@ -124,7 +126,7 @@ func (t *tracer) needsSubmodule(name string) string {
 func globEnters(glob, dir string) bool {
 	parts := strings.Split(glob, "/")
 	for i, name := range strings.Split(dir, "/") {
-		if parts[i] == "**" || !doublestar.ValidatePattern(parts[i]) { // The latter is a {a/b,c} cut in two.
+		if parts[i] == "**" || !doublestar.ValidatePattern(parts[i]) { // Splitting {a/b,c} makes it invalid.
 			return true
 		}
 		if i == len(parts)-1 || !doublestar.MatchUnvalidated(parts[i], name) {
@@ -134,7 +136,7 @@ func globEnters(glob, dir string) bool {
 	return true
 }
 
-// needsFile returns the reason for which the root reads a file, or "".
+// needsFile returns the reason why the root reads a file, or "".
 func (t *tracer) needsFile(name string) string {
 	if reason := t.reads.files[name]; reason != "" {
 		return reason
@@ -145,9 +147,9 @@ func (t *tracer) needsFile(name string) string {
 	}
 	isAutomatic := base == lockFile || hclfile.IsAutoLoaded(name)
 	if isAutomatic && slices.Contains(t.reads.workdirs, dir) {
-		return "loaded by the engine"
+		return "loaded automatically by OpenTofu or Terraform"
 	}
-	for _, a := range slices.Concat(t.reads.areas, t.unnoticed) {
+	for _, a := range slices.Concat(t.reads.areas, t.quietGuesses) {
 		rel, ok := inside(a.dir, name)
 		if !ok {
 			continue
@@ -160,9 +162,9 @@ func (t *tracer) needsFile(name string) string {
 	return ""
 }
 
-// noteUnnoticed keeps a guess at a path whose absence would raise no error.
-// If even its start is not known, it may lie anywhere.
-func (t *tracer) noteUnnoticed(s scope, known string, a area) {
+// noteQuietGuess records a guessed path whose absence would raise no error. known is the start of the path. If it is
+// empty, the path may be anywhere in the repository.
+func (t *tracer) noteQuietGuess(s scope, known string, a area) {
 	places := []place{{".", "."}}
 	if known != "" {
 		folder, _ := path.Split(known)
@@ -170,13 +172,15 @@ func (t *tracer) noteUnnoticed(s scope, known string, a area) {
 	}
 	for _, at := range places {
 		a.dir, _ = t.repo.resolve(at)
-		if a.quiet = true; a.dir != "" && t.spend(len(t.unnoticed)) && !slices.Contains(t.unnoticed, a) {
-			t.unnoticed = append(t.unnoticed, a)
+		a.quiet = true
+		if a.dir != "" && t.spend(len(t.quietGuesses)) && !slices.Contains(t.quietGuesses, a) {
+			t.quietGuesses = append(t.quietGuesses, a)
 		}
 	}
 }
 
-// noteUnknownSource keeps a guess at a module's source, from dir. At the top of a submodule it would read as empty.
+// noteUnknownSource records a guess for a module source that is only partly known, relative to dir. If the source is a
+// missing submodule, the engine would load it as an empty module.
 func (t *tracer) noteUnknownSource(dir, source string) {
 	known, _, _ := strings.Cut(source, holeStart)
 	folder, stem := path.Split(known)
@@ -187,12 +191,14 @@ func (t *tracer) noteUnknownSource(dir, source string) {
 	}
 	a := area{kind: guess, pattern: stem + otherKeys, quiet: true}
 	a.reason = "may be a module's source, which is not known before a plan"
-	if a.dir, _ = t.repo.resolve(place{dir, folder + "."}); a.dir != "" && !slices.Contains(t.unknownSources, a) {
+	a.dir, _ = t.repo.resolve(place{dir, folder + "."})
+	if a.dir != "" && !slices.Contains(t.unknownSources, a) {
 		t.unknownSources = append(t.unknownSources, a)
 	}
 }
 
-// declineAbsentDependency declines a unit with a dependency whose folder does not exist. Mock outputs would hide that.
+// declineAbsentDependency declines a unit if the folder of a dependency does not exist. Mock outputs would hide that
+// mistake.
 func (t *tracer) declineAbsentDependency(u unit) {
 	var required []value
 	blocks := map[string]value{}
@@ -213,7 +219,7 @@ func (t *tracer) declineAbsentDependency(u unit) {
 		name, known := u.fromUnit(paths).known()
 		name, inRepository := strings.CutPrefix(name, checkout+"/")
 		// A stack's units exist only once they are generated.
-		if known && inRepository && !liesIn(name, caches...) && u.locate(absolute(name)) == "" && !t.exhausted {
+		if known && inRepository && !hasFolderNamed(name, caches...) && u.locate(absolute(name)) == "" && !t.exhausted {
 			t.root.Declined = cmp.Or(t.root.Declined, fmt.Sprintf("This unit depends on %s, which does not exist "+
 				"in the repository. Correct the path in its `dependency` or `dependencies` block, or remove it.", name))
 		}

@@ -13,34 +13,34 @@ import (
 const (
 	defaultWorkspace = "default"
 	localBackend     = "local"
-	// inForge is the kind of a state that GitLab or Gitea keeps, by whichever setting it is reached.
+	// inForge is the kind of a state that GitLab or Gitea stores, whether it is set by `state` or by an http backend.
 	inForge = "forge"
 )
 
-// address says where a state is, and leaves out how one gets at it. Its parts may have holes.
+// address says where a state is stored, without credentials or connection settings. Its parts may have holes.
 type address struct {
 	// kind is the backend's type.
 	kind string
-	// key tells the state from the others in its store, and covers the workspace. It is "" if the code lacks it.
+	// key identifies the state within its store, and includes the workspace. It is "" if the code does not set it.
 	key string
-	// store is the bucket, the project or the like, and server is what holds it. Each is "" if the code lacks it.
+	// store is the bucket, container or project, and server is its host. Each is "" if the code does not set it.
 	store, server string
 }
 
 func isKnown(part string) bool { return part != "" && !hasHole(part) }
 
-// isComplete reports whether no variable of the environment can point the address at another state.
+// isComplete reports whether all parts are known, so that no environment variable can select another state.
 func (a address) isComplete() bool { return isKnown(a.key) && isKnown(a.store) && isKnown(a.server) }
 
-// backendSettings reads one choice of a backend's settings. A setting that is not given is "".
+// backendSettings looks up a backend setting by its nested names. It returns "" for a setting that is not set.
 type backendSettings func(names ...string) string
 
-// implied stands for a part of an address that its kind of backend does not have.
+// implied fills a part of an address that the backend type does not have.
 const implied = "-"
 
-// addressOf follows each backend's own way to name a state. dir is the folder that the engine runs in.
+// addressOf returns the address of a state, by the naming rules of its backend. dir is the engine's working directory.
 func addressOf(kind string, get backendSettings, workspace, dir string) address {
-	// suffix is what a workspace other than the default one adds to a key.
+	// suffix appends the workspace to a key, unless it is the default workspace.
 	suffix := func(key, separator string) string {
 		if key == "" || workspace == defaultWorkspace {
 			return key
@@ -118,7 +118,7 @@ func unescape(part string) string {
 	return plain
 }
 
-// location is a URL in one spelling. With holes in it, only its scheme and its user can be told.
+// location returns a URL in a normalized form. If the URL has holes, only its scheme and user can be removed.
 func location(given string) string {
 	if !isKnown(given) {
 		return scheme.ReplaceAllString(given, "")
@@ -126,12 +126,12 @@ func location(given string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(cmp.Or(endpoint.Location(given), given), "?"), "/")
 }
 
-// addresses returns each address that a backend's settings may stand for.
+// addresses returns every address that a backend's settings may evaluate to.
 func (s scope) addresses(kind string, settings value, workspaces []string) (all []address) {
-	// terraform.workspace is left unknown for paths unless the settings name it, but a state has to be in one.
+	// In file paths, terraform.workspace is unknown unless the settings name a workspace. For a state, it is "default".
 	unset := strings.NewReplacer(
 		unknownFrom("terraform.workspace").open, defaultWorkspace, unknownFrom("tofu.workspace").open, defaultWorkspace)
-	// choices has the alternative that each setting takes, in the order in which they are read.
+	// choices holds the index of the alternative for each setting, in the order in which the settings are read.
 	var visit func(workspace string, choices []int)
 	visit = func(workspace string, choices []int) {
 		read, undecided := 0, 0
@@ -162,7 +162,7 @@ func (s scope) addresses(kind string, settings value, workspaces []string) (all 
 	return all
 }
 
-// setting looks up nested keys. A nested block may be written as a list of one.
+// setting looks up nested keys. A nested block may be written as a list with one item.
 func setting(settings value, names []string) value {
 	for _, name := range names {
 		if len(settings.items) == 1 {

@@ -13,10 +13,10 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// This file has what discovery does with the settings that only an atlantis.yaml gives.
+// This file handles the settings that only an atlantis.yaml can have.
 
-// whenModified are globs from the repository's top. A folder stands for all below it,
-// "!" takes files out again, and the last glob that matches decides.
+// whenModified holds globs relative to the top of the repository. A folder matches all files below it, "!" excludes
+// files, and the last glob that matches decides.
 type whenModified []string
 
 func (w whenModified) match(name string) bool {
@@ -34,22 +34,23 @@ func (w whenModified) match(name string) bool {
 	return false
 }
 
-// candidates returns at least the paths of a listing that match.
+// candidates returns groups of paths from a listing. They include every path that matches, and may include others.
 func (w whenModified) candidates(l *listing) (groups [][]string) {
 	for _, glob := range w {
 		base, rest := doublestar.SplitPattern(glob)
 		if !strings.ContainsAny(rest, "*?[{") {
 			base = glob
 		}
-		if groups = append(groups, l.under(base)); l.has(base) {
+		groups = append(groups, l.under(base))
+		if l.has(base) {
 			groups = append(groups, []string{base})
 		}
 	}
 	return groups
 }
 
-// WaitsForCommand reports whether the target branch's root is to be planned only when someone
-// asks, given the files that a request changes and the root as that request has it.
+// WaitsForCommand reports whether the root is planned only after a /plan command. r is the root on the target branch,
+// now is the same root in the merge request, and changed lists the files that the merge request changes.
 func (r Root) WaitsForCommand(changed []string, now Root) bool {
 	if r.Settings.Autoplan != nil && !*r.Settings.Autoplan {
 		return true
@@ -59,7 +60,7 @@ func (r Root) WaitsForCommand(changed []string, now Root) bool {
 		!slices.ContainsFunc(changed, patterns.match)
 }
 
-// orderByGroup has each root come after those of a lower execution_order_group.
+// orderByGroup makes each root depend on the roots with a lower execution_order_group.
 func orderByGroup(g *graph) {
 	group := func(root *Root) int { return root.Settings.OrderGroup }
 	sorted := slices.Clone(g.roots)
@@ -79,7 +80,7 @@ func orderByGroup(g *graph) {
 	}
 }
 
-// variableFile stands for a -var argument. Only the value of a collection is read as an expression.
+// variableFile turns a -var argument into a var file. Only a list or a map is parsed as an expression.
 func variableFile(v config.Var) *file {
 	if strings.HasPrefix(v.Value, "[") || strings.HasPrefix(v.Value, "{") {
 		if f := parseSource([]byte(v.Name+" = "+v.Value+"\n"), native); !f.broken {
@@ -90,12 +91,13 @@ func variableFile(v config.Var) *file {
 	return &file{body: &hclsyntax.Body{Attributes: attributes}}
 }
 
-// withoutCode returns the declined projects whose folders have no configuration, since their commands make it.
+// withoutCode returns the declined Atlantis projects whose folders have no configuration, because their custom commands
+// generate it.
 func (d *discovery) withoutCode() (found []Root) {
 	for _, settings := range d.project.Roots {
 		if settings.Declined != "" && !settings.Implied && !d.index.roots[settings.Path] && d.exists(settings.Path) {
 			t := d.tracer(settings, "")
-			t.noteState(t.bare(), null)
+			t.noteState(t.emptyScope(), null)
 			t.addArea(place{settings.Path, "."}, area{kind: allButDocuments, reason: "in the project's folder"})
 			found = append(found, t.finish())
 		}

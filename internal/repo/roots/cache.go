@@ -13,7 +13,7 @@ import (
 type Cache struct {
 	mu    sync.Mutex
 	limit int
-	// When recent holds half the limit it becomes old, and what was old is dropped.
+	// When recent holds half the limit, it replaces old, whose entries are dropped.
 	recent, old map[fileKey]cached
 	size        int
 }
@@ -34,7 +34,8 @@ func (c *Cache) get(blob fileKey) *file {
 	defer c.mu.Unlock()
 	entry, ok := c.recent[blob]
 	if !ok {
-		if entry, ok = c.old[blob]; ok {
+		entry, ok = c.old[blob]
+		if ok {
 			c.add(blob, entry)
 		}
 	}
@@ -55,7 +56,9 @@ func (c *Cache) put(blob fileKey, f *file) {
 
 func (c *Cache) add(blob fileKey, entry cached) {
 	if c.size+entry.size > c.limit/2 {
-		c.recent, c.old, c.size = map[fileKey]cached{}, c.recent, 0
+		c.old = c.recent
+		c.recent = map[fileKey]cached{}
+		c.size = 0
 	}
 	c.recent[blob] = entry
 	c.size += entry.size
@@ -85,7 +88,7 @@ func (f *file) weight() int {
 	}
 	var last *binder
 	for _, site := range f.sites {
-		if size > 1<<26 { // Nested sites count each other again, and no cache has room for this.
+		if size > 1<<26 { // No cache has room for this, and nested sites would be counted many times.
 			break
 		}
 		add(site.expr)

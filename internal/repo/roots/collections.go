@@ -5,6 +5,8 @@ import (
 	"slices"
 )
 
+// collectionFunction evaluates the functions on lists, maps and sets. It returns false if it has no result for the
+// call.
 func collectionFunction(name string, args arguments) (value, bool) {
 	first := args.at(0)
 	var items []value
@@ -45,7 +47,8 @@ func collectionFunction(name string, args arguments) (value, bool) {
 	case "keys":
 		items, _ = first.members()
 	case "values", "reverse":
-		if items = first.elements(); name == "reverse" {
+		items = first.elements()
+		if name == "reverse" {
 			slices.Reverse(items)
 		}
 	case "concat", "flatten", "compact", "distinct", "sort", "setunion":
@@ -56,7 +59,7 @@ func collectionFunction(name string, args arguments) (value, bool) {
 	return measured(value{items: append([]value{}, items...), loose: !first.isComplete()}), true
 }
 
-// gather makes one list of the members of lists. Only concat keeps their order.
+// gather joins the items of several lists into one list. The order is known only for concat.
 func gather(name string, lists []value) value {
 	all := value{items: []value{}, loose: name != "concat"}
 	var add func(v value)
@@ -76,7 +79,7 @@ func gather(name string, lists []value) value {
 	return measured(all)
 }
 
-// toSet makes each text its own key, as for_each sees a set.
+// toSet turns a list of texts into a map in which each text is its own key. That is how for_each sees a set.
 func toSet(v value) value {
 	if v.items == nil || slices.ContainsFunc(v.items, value.isCollection) {
 		return v
@@ -91,7 +94,7 @@ func toSet(v value) value {
 	return measured(set)
 }
 
-// merge keeps the known keys beside a map that is unknown.
+// merge merges maps, and later maps win. If one map is unknown, the keys of the others are still kept.
 func merge(values ...value) value {
 	merged := value{fields: map[string]value{}}
 	for _, v := range values {

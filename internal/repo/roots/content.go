@@ -13,10 +13,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// maxContent bounds a file whose content goes into an expression.
+// maxContent is the size of the largest file whose content is used in an expression.
 const maxContent = 64 << 10
 
-// fileFunction covers the functions that give a file's content, which may name further files.
+// fileFunction evaluates the functions that read or decode files, since a file's content may name more files.
 func (s scope) fileFunction(name string, args arguments) (value, bool) {
 	var apply func(known string) value
 	switch name {
@@ -44,7 +44,7 @@ func (s scope) fileFunction(name string, args arguments) (value, bool) {
 	}), true
 }
 
-// content is unknown for a missing file, which may well be there when the plan runs.
+// content returns a file's text. It is unknown for a missing file, which may exist when the plan runs.
 func (s scope) content(name string) value {
 	v, ok := s.repo.contents[name]
 	if !ok {
@@ -63,9 +63,10 @@ func (s scope) fileset(dir string, pattern value) value {
 		return unknownFrom(dir, pattern)
 	}
 	var found []value
-	if dir = s.locate(dir + "/."); dir != "" {
+	dir = s.locate(dir + "/.")
+	if dir != "" {
 		base, _ := doublestar.SplitPattern(glob)
-		for _, name := range s.repo.survey().files.under(path.Join(dir, base)) {
+		for _, name := range s.repo.indexTree().files.under(path.Join(dir, base)) {
 			if !s.spend(1) {
 				return unknown
 			}
@@ -74,13 +75,13 @@ func (s scope) fileset(dir string, pattern value) value {
 			}
 		}
 	}
-	if len(found) == 0 { // They may lie behind a link, or be written before the plan.
+	if len(found) == 0 { // The files may be behind a link, or be written before the plan.
 		return unknownFrom(dir, pattern)
 	}
 	return toSet(list(found))
 }
 
-// isCheap reports whether matching a glob cannot take exponential time.
+// isCheap reports whether a glob is simple enough that matching it cannot take exponential time.
 func isCheap(glob string) bool {
 	return len(glob) <= 256 && strings.Count(glob, "*") <= 6 && strings.Count(glob, "{") <= 3
 }
@@ -102,7 +103,7 @@ func (s scope) decode(document string, isYAML bool) value {
 	decoder := json.NewDecoder(strings.NewReader(document))
 	decoder.UseNumber()
 	ok := decoder.Decode(&data) == nil
-	if !ok && isYAML && isTameYAML(document) {
+	if !ok && isYAML && isSafeYAML(document) {
 		ok = decodeYAML(document, &data)
 	}
 	v := unknownFrom(document)
@@ -115,14 +116,14 @@ func (s scope) decode(document string, isYAML bool) value {
 	return v
 }
 
-// isTameYAML turns away what would take the decoder more than linear time.
-func isTameYAML(document string) bool {
+// isSafeYAML reports whether the decoder can read a document in linear time.
+func isSafeYAML(document string) bool {
 	return len(yamlAlias.FindAllStringIndex(document, 17)) <= 16 && !yamlNesting.MatchString(document) &&
 		strings.Count(document, "[")+strings.Count(document, "{") <= hclfile.MaxNesting
 }
 
 func decodeYAML(document string, data *any) (ok bool) {
-	// A merge request writes the document, and must not be able to end the service with it.
+	// The document comes from a merge request, so a panic in the decoder must not stop the service.
 	defer func() { ok = recover() == nil && ok }()
 	return yaml.Unmarshal([]byte(document), data) == nil
 }

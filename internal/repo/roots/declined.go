@@ -10,22 +10,23 @@ import (
 )
 
 const (
-	declinedStack = "This is a Terragrunt stack, whose units exist only once they are generated, and planwarden does not plan stacks. " +
-		"Run `terragrunt stack run plan` yourself, and list the folder under `ignore` to silence this."
-	declinedTerraspace = "This is a Terraspace stack, which runs only after Terraspace has built it, and planwarden does not run Terraspace. " +
-		"Run `terraspace plan` yourself, and list the folder under `ignore` to silence this."
+	declinedStack = "This is a Terragrunt stack. planwarden does not plan stacks, because their units must be " +
+		"generated first. Run `terragrunt stack run plan` yourself. " + ignoreAdvice
+	declinedTerraspace = "This is a Terraspace stack. Terraspace must build it first, and planwarden does not run " +
+		"Terraspace. Run `terraspace plan` yourself. " + ignoreAdvice
+	ignoreAdvice = "To stop this message, list the folder under `ignore`."
 )
 
 func (t *tracer) stackRoot() {
 	t.root.Declined = declinedStack
-	t.noteState(t.bare(), null)
+	t.noteState(t.emptyScope(), null)
 	t.addArea(place{t.root.Path, "."}, area{kind: guess, pattern: otherKeys, reason: "in the stack's folder"})
 	t.stack(t.root.Path, path.Join(t.root.Path, stackFile), null)
 }
 
-// stack traces the units and stacks that the file name generates in dir.
+// stack traces the units and stacks that the stack file at name generates in dir.
 func (t *tracer) stack(dir, name string, values value) {
-	s := t.run.unit(dir, name, values)
+	s := t.evaluation.unit(dir, name, values)
 	t.addFile(place{".", name}, "its own configuration")
 	for _, block := range s.config.body.Blocks {
 		if block.Type != "unit" && block.Type != "stack" || !t.spend(64) {
@@ -36,11 +37,12 @@ func (t *tracer) stack(dir, name string, values value) {
 		target = path.Join(dir, ".terragrunt-stack", path.Clean("/"+cmp.Or(target, hclfile.Label(block, 0))))
 		for _, source := range s.attribute(attributes, "source").texts {
 			template := s.locate(s.localSource(source))
-			if template == "" { // In a stack that is itself a template, it may start from there.
+			if template == "" { // If the stack is itself a template, the source may be relative to that template.
 				template = s.locate(absolute(path.Join(path.Dir(name), source)))
 			}
 			if template != "" && len(target) < maxPathLength {
-				t.stackMember(block.Type, template, target, s.attribute(attributes, "values").orElse(object(map[string]value{})))
+				memberValues := s.attribute(attributes, "values").orElse(object(map[string]value{}))
+				t.stackMember(block.Type, template, target, memberValues)
 			}
 		}
 	}
@@ -61,14 +63,14 @@ func (t *tracer) stackMember(kind, template, target string, values value) {
 	if kind == "stack" {
 		t.stack(target, name, values)
 	} else {
-		u := t.run.unit(target, name, values)
-		t.unit(u, u.tops())
+		u := t.evaluation.unit(target, name, values)
+		t.unit(u, u.rootModules())
 	}
 }
 
 // terraspaceProjects returns the folders that hold a Terraspace project.
 func (r *repository) terraspaceProjects() (projects []string) {
-	for _, name := range r.survey().files.all {
+	for _, name := range r.indexTree().files.all {
 		if !hasSuffix("/"+name, "/config/app.rb", "/Terrafile") {
 			continue
 		}
@@ -80,7 +82,7 @@ func (r *repository) terraspaceProjects() (projects []string) {
 	return projects
 }
 
-// terraspacePart returns the project that dir is part of, and whether it is one of its stacks.
+// terraspacePart returns the Terraspace project that contains dir, and whether dir is one of the project's stacks.
 func terraspacePart(projects []string, dir string) (project string, stack bool) {
 	for _, project := range projects {
 		rel, ok := inside(project, dir)

@@ -11,32 +11,34 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// Options are what a service adds to discovery. The zero value adds nothing.
+// Options are the optional inputs of discovery. The zero value is valid.
 type Options struct {
-	// Watch returns further globs that touch a root, such as the files that its
-	// hooks read. Like the settings' own, they start from the root or from the top.
+	// Watch returns more globs whose files affect a root, such as the files that its hooks read. Like the globs of the
+	// `watch` setting, they are relative to the root or to the top of the repository.
 	Watch func(settings config.Root) []string
-	// Repository is the path on the forge, by which the addresses of its own states there are known.
+	// Repository is the repository's path on the Git host. It identifies the states that the Git host stores for it.
 	Repository string
-	// Environment, unless nil, is equal for the roots that get the same environment variables.
+	// Environment, unless nil, returns the same key for roots that get the same environment variables.
 	Environment func(root Root) string
-	// Cache keeps parsed files under their ids in Blobs, which maps the tree's
-	// paths to the ids of their contents.
+	// Cache keeps parsed files by blob ID. Blobs maps each path in the tree to its blob ID.
 	Cache *Cache
 	Blobs map[string]string
 }
 
-// Discover returns the roots in order of their paths and names: Terragrunt's units and
-// stacks, and the folders of configuration that nothing uses as a module. What
-// cannot be read or parsed is passed over, for the engine to report.
+// Discover returns the root modules, sorted by path and name. They are Terragrunt's units and stacks, and the folders
+// of configuration that nothing calls as a module. Files that cannot be read or parsed are skipped, since the engine
+// will report them.
 func Discover(fsys fs.FS, project config.Project) []Root { return Options{}.Discover(fsys, project) }
 
 // Discover is the package's Discover, with options.
 func (o Options) Discover(fsys fs.FS, project config.Project) []Root {
-	d := &discovery{repository: newRepository(fsys, o), project: project, used: map[string]bool{}, copied: map[string]bool{}}
-	d.survey().ignores = config.Project{Ignore: project.Ignore}.Ignores
-	// Terragrunt comes first, since it tells which folders are its modules.
-	found := d.withoutForeignRoots(slices.Concat(d.terragruntRoots(), d.plainRoots(), d.withoutCode()))
+	d := &discovery{
+		repository: newRepository(fsys, o), project: project,
+		used: map[string]bool{}, copied: map[string]bool{},
+	}
+	d.indexTree().ignores = config.Project{Ignore: project.Ignore}.Ignores
+	// Terragrunt's roots come first, because they show which folders are only its modules.
+	found := d.withoutSubmoduleRoots(slices.Concat(d.terragruntRoots(), d.plainRoots(), d.withoutCode()))
 	slices.SortFunc(found, func(a, b Root) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Name, b.Name))
 	})
@@ -50,19 +52,19 @@ func (o Options) Discover(fsys fs.FS, project config.Project) []Root {
 	return found
 }
 
-// discovery tells roots from the other folders of configuration.
+// discovery decides which folders of configuration are roots.
 type discovery struct {
 	*repository
 	project config.Project
-	// used are the folders that Terragrunt's roots have as a module, a parent or a template.
+	// used holds the folders that Terragrunt's roots use as a module, a parent or a template.
 	used map[string]bool
-	// copied are the files that other folders link to or generate their own from.
+	// copied holds the files that other folders link to, or generate their own files from.
 	copied map[string]bool
-	// hasUnits is true if Terragrunt has a root here.
+	// hasUnits is true if the repository has at least one Terragrunt root.
 	hasUnits bool
 }
 
-// listed reports whether the project names the folder itself, and not by a glob.
+// listed reports whether the project lists the folder by its exact path. A glob does not count.
 func (d *discovery) listed(dir string) bool {
 	return slices.ContainsFunc(d.project.Roots, func(root config.Root) bool {
 		return !root.Implied && path.Clean(root.Path) == dir
@@ -80,7 +82,7 @@ func (d *discovery) dirsWith(matches func(name string) bool) (dirs []string) {
 	return dirs
 }
 
-// rootsIn returns the settings of each root that the folders would have.
+// rootsIn returns the settings of each root in the given folders.
 func (d *discovery) rootsIn(dirs []string) (all []config.Root) {
 	for _, dir := range dirs {
 		all = append(all, d.project.RootsIn(dir)...)
@@ -105,7 +107,7 @@ func (d *discovery) tracer(settings config.Root, engine string) *tracer {
 	return t
 }
 
-// lockedEngine tells the engine from the registry that the lock file names.
+// lockedEngine returns the engine whose registry the lock file in dir names, or "".
 func (r *repository) lockedEngine(dir string) string {
 	engine := ""
 	for _, block := range r.parse(path.Join(dir, lockFile)).body.Blocks {
@@ -130,7 +132,9 @@ func (d *discovery) terragruntRoots() (found []Root) {
 		if engine != "" && engine != terragrunt && slices.ContainsFunc(d.list(dir), hclfile.IsConfiguration) {
 			continue // The settings say to run it without Terragrunt.
 		}
-		t, name, runs := d.tracer(settings, terragrunt), d.unitFileIn(dir), true
+		t := d.tracer(settings, terragrunt)
+		name := d.unitFileIn(dir)
+		runs := true
 		if _, isStack := slices.BinarySearch(stacks, dir); isStack {
 			name = path.Join(dir, stackFile)
 			t.stackRoot()
@@ -139,7 +143,9 @@ func (d *discovery) terragruntRoots() (found []Root) {
 		}
 		root := t.finish()
 		for _, parent := range t.parents {
-			parents[path.Dir(parent)] = parents[path.Dir(parent)] || isCode(strings.TrimSuffix(parent, ".json")) && parent != name
+			if isCode(strings.TrimSuffix(parent, ".json")) && parent != name {
+				parents[path.Dir(parent)] = true
+			}
 		}
 		for module := range root.reads.modules {
 			d.used[module] = true
@@ -151,14 +157,16 @@ func (d *discovery) terragruntRoots() (found []Root) {
 		for file := range root.reads.files {
 			d.copied[file] = true
 		}
-		isTemplate := d.isTemplate(name) || len(stacks) > 0 && liesIn(dir, "catalog", "units") && !d.exists(path.Join(dir, valuesFile))
+		inCatalog := len(stacks) > 0 && hasFolderNamed(dir, "catalog", "units")
+		isTemplate := d.isTemplate(name) || inCatalog && !d.exists(path.Join(dir, valuesFile))
 		if runs && !isTemplate || d.listed(dir) {
 			found = append(found, root)
 		}
 	}
 	found = slices.DeleteFunc(found, func(root Root) bool { return parents[root.Path] && !d.listed(root.Path) })
 	for _, root := range found {
-		d.index.roots[root.Path], d.hasUnits = true, true
+		d.index.roots[root.Path] = true
+		d.hasUnits = true
 	}
 	return found
 }
@@ -171,7 +179,7 @@ func (d *discovery) plainRoots() (found []Root) {
 	}
 	projects := d.terraspaceProjects()
 	dirs := d.dirsWith(hclfile.IsConfiguration)
-	called := d.calledAmong(dirs)
+	called := d.calledModules(dirs)
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 		if project, stack := terraspacePart(projects, dir); project != "" {
 			return !stack
@@ -196,19 +204,19 @@ func (d *discovery) plainRoots() (found []Root) {
 }
 
 func (t *tracer) plainRoot() {
-	top := t.plain()
-	t.noteState(top.scope, null)
-	t.module(top.scope, nil)
+	m := t.plain()
+	t.noteState(m.scope, null)
+	t.module(m.scope, nil)
 }
 
-// calledAmong returns the folders that are called as modules. Those in a circle
-// of calls that nothing else leads to are left out, so that their error is seen.
-func (d *discovery) calledAmong(dirs []string) map[string]bool {
+// calledModules returns the folders that the given folders call as modules. It leaves out a cycle of calls that no
+// other folder leads to, so that those folders are planned and the engine reports the cycle.
+func (d *discovery) calledModules(dirs []string) map[string]bool {
 	calls, called := map[string][]string{}, map[string]bool{}
 	for _, dir := range dirs {
 		for _, callee := range d.callees(dir) {
-			// An example or a test does not take away a root that has its own state.
-			if !d.project.Ignores(dir) && !liesIn(dir, "examples", "test", "tests") || d.module(callee, "").backend == nil {
+			// A folder with its own backend stays a root when only an example, a test or an ignored folder calls it.
+			if !d.project.Ignores(dir) && !isExampleOrTest(dir) || d.module(callee, "").backend == nil {
 				calls[dir] = append(calls[dir], callee)
 				called[callee] = true
 			}
@@ -219,7 +227,8 @@ func (d *discovery) calledAmong(dirs []string) map[string]bool {
 	for ; len(pending) > 0; pending = pending[1:] {
 		for _, callee := range calls[pending[0]] {
 			if !reached[callee] {
-				reached[callee], pending = true, append(pending, callee)
+				reached[callee] = true
+				pending = append(pending, callee)
 			}
 		}
 	}
@@ -229,9 +238,9 @@ func (d *discovery) calledAmong(dirs []string) map[string]bool {
 // callees returns the other folders that dir calls as modules, under either engine.
 func (r *repository) callees(dir string) (callees []string) {
 	for _, engine := range []string{"", terraform} {
-		top := r.newRun(Root{Path: dir, Engine: engine}).plain()
-		for _, name := range sortedKeys(top.module.calls) {
-			if source := top.source(top.module.calls[name]); source != "" {
+		m := r.newEvaluation(Root{Path: dir, Engine: engine}).plain()
+		for _, name := range sortedKeys(m.module.calls) {
+			if source := m.source(m.module.calls[name]); source != "" {
 				if callee, _ := r.resolve(place{dir, source}); callee != "" && callee != dir {
 					callees = append(callees, callee)
 				}
@@ -244,12 +253,15 @@ func (r *repository) callees(dir string) (callees []string) {
 	return callees
 }
 
+func isExampleOrTest(dir string) bool { return hasFolderNamed(dir, "examples", "test", "tests") }
+
 func isLibrary(dir string) bool {
-	return liesIn(dir, "modules", "_modules", "tf-modules", "tf_modules", "terraform-modules", "terraform_modules")
+	return hasFolderNamed(dir,
+		"modules", "_modules", "tf-modules", "tf_modules", "terraform-modules", "terraform_modules")
 }
 
-// isSupport reports whether a folder that nothing calls is no root all the
-// same: a module that waits for a caller, a test's helper, or files for others to share.
+// isSupport reports whether a folder is not a root, although nothing calls it. It may be an unused module, a helper for
+// tests, or a folder of shared files.
 func (d *discovery) isSupport(dir string) bool {
 	m := d.module(dir, "")
 	if isLibrary(dir) {

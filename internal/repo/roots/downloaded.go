@@ -9,14 +9,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// downloadFolder is where the engine keeps downloaded modules. No tree's index has that folder.
+// downloadFolder is where the engine keeps downloaded modules. The index of a tree never includes it.
 const downloadFolder = ".terraform/modules"
 
-// LacksWithModules is Root.Lacks, once init has shown the code of the root's remote modules.
-// modules has each one's folder by its key, such as "net.vm". The key "" is for a unit's terraform.source.
+// LacksWithModules is like Root.Lacks, but also follows the remote modules that init has downloaded. modules maps each
+// module's key, such as "net.vm", to its folder. The key "" is a unit's terraform.source.
 func (o Options) LacksWithModules(fsys fs.FS, root Root, modules map[string]fs.FS, missing map[string]string) string {
 	r := newRepository(fsys, o)
-	r.survey().ignores = func(string) bool { return false }
+	r.indexTree().ignores = func(string) bool { return false }
 	r.downloaded = map[string]string{}
 	for key, folder := range modules {
 		dir := path.Join(root.Path, downloadFolder, strings.ReplaceAll(key, "/", "_"))
@@ -38,7 +38,7 @@ func (o Options) LacksWithModules(fsys fs.FS, root Root, modules map[string]fs.F
 	return t.finish().Lacks(missing)
 }
 
-// addCode makes the configuration at the top of a folder appear in dir.
+// addCode adds the configuration files at the top of folder to the repository, as if they were in dir.
 func (r *repository) addCode(dir string, folder fs.FS) {
 	source := newRepository(folder, Options{})
 	for _, name := range source.list(".") {

@@ -9,11 +9,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// maxDepth bounds the stack that a chain of references can take.
+// maxDepth limits the recursion for a chain of references.
 const maxDepth = 500
 
-// eval works out what expr may be. It cannot fail, and it ends: once the
-// root's fuel is spent, all but literals is unknown.
+// eval returns all values that expr may have. It never fails, and it always ends: when the root's fuel is used up,
+// every expression except a literal is unknown.
 func (s scope) eval(expr hclsyntax.Expression) value {
 	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
 		expr = template.Parts[0]
@@ -199,7 +199,7 @@ func (s scope) loop(e *hclsyntax.ForExpr) value {
 	return measured(value{fields: fields, loose: loose})
 }
 
-// splatItem names the item that a splat is at. It is no identifier.
+// splatItem is the name under which a splat's current item is bound. It cannot collide with an identifier.
 const splatItem = "*"
 
 func (s scope) splat(e *hclsyntax.SplatExpr) value {

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// arguments are those of a function call.
+// arguments are the arguments of a function call.
 type arguments []value
 
 func (a arguments) at(i int) value {
@@ -20,7 +20,7 @@ func (a arguments) at(i int) value {
 	return null
 }
 
-// call knows the functions that paths and state keys are commonly built with.
+// call evaluates the functions that commonly build paths and state keys. The result of any other function is unknown.
 func (s scope) call(e *hclsyntax.FunctionCallExpr) value {
 	args := arguments(s.evalAll(e.Args))
 	if last := len(args) - 1; e.ExpandFinal && last >= 0 {
@@ -43,7 +43,8 @@ func mapTexts(v value, apply func(string) value) value {
 	size := 0
 	for _, text := range v.strings() {
 		results = append(results, apply(text))
-		if size += results[len(results)-1].size; size > maxValueSize {
+		size += results[len(results)-1].size
+		if size > maxValueSize {
 			return unknown
 		}
 	}
@@ -51,6 +52,10 @@ func mapTexts(v value, apply func(string) value) value {
 		results = append(results, null)
 	}
 	return either(results...)
+}
+
+var trimmers = map[string]func(text, cut string) string{
+	"trim": strings.Trim, "trimprefix": strings.TrimPrefix, "trimsuffix": strings.TrimSuffix,
 }
 
 func (s scope) textFunction(name string, args arguments) (value, bool) {
@@ -76,7 +81,7 @@ func (s scope) textFunction(name string, args arguments) (value, bool) {
 	case "abspath":
 		change = s.abspath
 	case "trim", "trimprefix", "trimsuffix":
-		trim := map[string]func(string, string) string{"trim": strings.Trim, "trimprefix": strings.TrimPrefix, "trimsuffix": strings.TrimSuffix}[name]
+		trim := trimmers[name]
 		if secondKnown && len(second) < maxPathLength {
 			change = func(text string) string { return trim(text, second) }
 		}
@@ -89,7 +94,7 @@ func (s scope) textFunction(name string, args arguments) (value, bool) {
 
 func splitPath(function, name string) string {
 	switch {
-	case hasHole(path.Base(name)): // It may hold slashes.
+	case hasHole(path.Base(name)): // The hole may contain slashes.
 		return unknownFrom(function + name).open
 	case function == "dirname":
 		return path.Dir(name)
@@ -109,7 +114,7 @@ func (s scope) abspath(name string) string {
 
 var verb = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)
 
-// format knows the plain verbs, and leaves a hole for any other.
+// format evaluates the verbs %s, %d and %v, and leaves a hole for any other verb.
 func format(layout value, args arguments) value {
 	if len(layout.texts) != 1 || layout.open != "" {
 		return unknownFrom("format", append(arguments{layout}, args...)...)
@@ -119,11 +124,14 @@ func format(layout value, args arguments) value {
 	for at := verb.FindStringIndex(rest); at != nil; at = verb.FindStringIndex(rest) {
 		part := text("%")
 		if found := rest[at[0]:at[1]]; found != "%%" {
-			if part, next = args.at(next), next+1; !slices.Contains([]string{"%s", "%d", "%v"}, found) {
+			part = args.at(next)
+			next++
+			if !slices.Contains([]string{"%s", "%d", "%v"}, found) {
 				part = unknownFrom(found, part)
 			}
 		}
-		parts, rest = append(parts, text(rest[:at[0]]), part), rest[at[1]:]
+		parts = append(parts, text(rest[:at[0]]), part)
+		rest = rest[at[1]:]
 	}
 	return concat(append(parts, text(rest)))
 }
@@ -142,7 +150,7 @@ func join(separator, items value) value {
 	return concat(parts)
 }
 
-// search covers the functions that look for a pattern in a text.
+// search evaluates the functions that look for a pattern in a text.
 func (s scope) search(name string, args arguments) (value, bool) {
 	subject, needle := args.at(1), args.at(0)
 	if name == "replace" {
@@ -161,7 +169,8 @@ func (s scope) search(name string, args arguments) (value, bool) {
 	}
 	re, cost := s.compile(pattern)
 	return mapTexts(subject, func(in string) value {
-		if re == nil || len(in) > maxPathLength || hasHole(in) && (name != "replace" || !literal) || !s.spend(1+cost*len(in)/64) {
+		allowsHoles := name == "replace" && literal
+		if re == nil || len(in) > maxPathLength || hasHole(in) && !allowsHoles || !s.spend(1+cost*len(in)/64) {
 			return unknownFrom(name+pattern+replacement, text(in))
 		}
 		var found []value
@@ -184,7 +193,7 @@ func (s scope) search(name string, args arguments) (value, bool) {
 	}), true
 }
 
-// compile returns a pattern, or nil, and the length of its program.
+// compile returns the compiled pattern, or nil, and its number of instructions as a measure of its cost.
 func (s scope) compile(pattern string) (*regexp.Regexp, int) {
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
@@ -202,7 +211,8 @@ func captures(re *regexp.Regexp, match []string) value {
 	var items []value
 	named := map[string]value{}
 	for i, name := range re.SubexpNames()[1:] {
-		if items = append(items, text(match[i+1])); name != "" {
+		items = append(items, text(match[i+1]))
+		if name != "" {
 			named[name] = items[i]
 		}
 	}

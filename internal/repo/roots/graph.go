@@ -2,7 +2,7 @@ package roots
 
 import "slices"
 
-// graph adds the dependencies that nobody wrote down. Unlike those that someone did, they never make a cycle.
+// graph adds inferred dependencies between roots. Unlike declared dependencies, they never form a cycle.
 type graph struct {
 	roots []*Root
 	// dependents has, for each name, the roots that depend directly on it.
@@ -20,7 +20,7 @@ func newGraph(found []Root) *graph {
 	return g
 }
 
-// addUnlessCircular has root depend on others. It leaves out, and returns, those that come after it.
+// addUnlessCircular makes root depend on others. It skips and returns the roots that already depend on root.
 func (g *graph) addUnlessCircular(root *Root, others []*Root) (refused []*Root) {
 	if len(others) == 0 {
 		return nil

@@ -3,7 +3,6 @@ package roots
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,8 +17,8 @@ var labelCounts = map[string]int{
 	"provisioner": 1, "dependency": 1, "generate": 1, "extra_arguments": 1,
 }
 
-// parseJSON turns the JSON syntax into the native syntax's tree, so that the
-// rest of the package knows only one.
+// parseJSON converts a file in the JSON syntax to a native syntax tree, so that the rest of the package handles only
+// one syntax.
 func parseJSON(source []byte, variables bool) (*hclsyntax.Body, bool) {
 	var object map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(source))
@@ -33,12 +32,12 @@ func parseJSON(source []byte, variables bool) (*hclsyntax.Body, bool) {
 	return jsonBody("", object), true
 }
 
-// jsonBody converts the inside of a block. Without a provider's schema, a map
-// cannot be told from a nested block, and is taken for one.
+// jsonBody converts the body of a block. Without the provider's schema, a map looks like a nested block, so it is
+// treated as a block.
 func jsonBody(blockType string, object map[string]any) *hclsyntax.Body {
 	body := &hclsyntax.Body{Attributes: hclsyntax.Attributes{}}
 	flat := slices.Contains([]string{"variable", "locals", "module", "remote_state", "dependency"}, blockType)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
+	for _, key := range sortedKeys(object) {
 		var blocks hclsyntax.Blocks
 		if !flat && key != "inputs" && key != "for_each" {
 			blocks = jsonBlocks(key, nil, object[key])
@@ -48,7 +47,8 @@ func jsonBody(blockType string, object map[string]any) *hclsyntax.Body {
 		case len(blocks) > 0:
 			body.Blocks = append(body.Blocks, blocks...)
 		default:
-			body.Attributes[key] = &hclsyntax.Attribute{Name: key, Expr: jsonExpression(object[key], blockType == "variable")}
+			expr := jsonExpression(object[key], blockType == "variable")
+			body.Attributes[key] = &hclsyntax.Attribute{Name: key, Expr: expr}
 		}
 	}
 	return body
@@ -64,7 +64,7 @@ func jsonBlocks(blockType string, labels []string, value any) (blocks hclsyntax.
 		if len(labels) == labelCounts[blockType] {
 			return hclsyntax.Blocks{{Type: blockType, Labels: labels, Body: jsonBody(blockType, value)}}
 		}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
+		for _, key := range sortedKeys(value) {
 			blocks = append(blocks, jsonBlocks(blockType, append(slices.Clone(labels), key), value[key])...)
 		}
 	}
@@ -82,9 +82,11 @@ func jsonExpression(value any, verbatim bool) hclsyntax.Expression {
 		return tuple
 	case map[string]any:
 		object := &hclsyntax.ObjectConsExpr{}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			object.Items = append(object.Items,
-				hclsyntax.ObjectConsItem{KeyExpr: jsonExpression(key, verbatim), ValueExpr: jsonExpression(value[key], verbatim)})
+		for _, key := range sortedKeys(value) {
+			object.Items = append(object.Items, hclsyntax.ObjectConsItem{
+				KeyExpr:   jsonExpression(key, verbatim),
+				ValueExpr: jsonExpression(value[key], verbatim),
+			})
 		}
 		return object
 	case string:

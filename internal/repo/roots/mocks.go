@@ -2,22 +2,22 @@ package roots
 
 import "slices"
 
-// MergedMock is a dependency block that may yield mock outputs beside real ones, and that
-// `terragrunt render` does not list, since it comes through read_terragrunt_config.
+// MergedMock is a dependency block that may mix mock outputs with real outputs. It is loaded through
+// read_terragrunt_config, so `terragrunt render` does not list it.
 type MergedMock struct {
-	// Dependency is a path from the top.
+	// Dependency is the dependency's folder, relative to the top of the repository.
 	Dependency string
-	// Outputs has the keys of the mocks, with a further map for each that is one.
-	// Where the keys are not all known, it has one that no real output has.
+	// Outputs has the keys of the mock outputs, with a nested map for each mock that is a map. If some keys are
+	// unknown, it also has a key that no real output can have.
 	Outputs map[string]any
 	// Deep is true if the inner keys are merged too.
 	Deep bool
 }
 
-// unknownKey is no valid name of an output.
+// unknownKey stands for the keys that are unknown. It is not a valid output name.
 const unknownKey = "\x00"
 
-// mergedMocks returns those of the files that a unit reads.
+// mergedMocks returns the merged mocks in the files that a unit loads with read_terragrunt_config.
 func (u unit) mergedMocks() (mocks []MergedMock) {
 	for _, other := range slices.Clone(u.loaded) {
 		if other.config.included || other.frame == u.frame {

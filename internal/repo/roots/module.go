@@ -18,7 +18,7 @@ type module struct {
 	dir    string
 	files  []namedFile
 	locals hclsyntax.Attributes
-	// variables holds the attributes of each variable block, and calls those of each module block.
+	// variables holds the attributes of each variable block, and calls holds the attributes of each module block.
 	variables, calls map[string]hclsyntax.Attributes
 	resources        []string
 	// backend is the backend or cloud block.
@@ -67,7 +67,7 @@ func newModule(dir string, files ...namedFile) *module {
 	return m
 }
 
-// add lets a later block override an earlier one's attributes.
+// add records a top-level block. Its attributes override those of an earlier block with the same name.
 func (m *module) add(block *hclsyntax.Block) {
 	merge := func(into map[string]hclsyntax.Attributes) {
 		name := hclfile.Label(block, 0)
@@ -94,7 +94,7 @@ func (m *module) add(block *hclsyntax.Block) {
 	}
 }
 
-// declares reports whether applying the module by itself could make anything.
+// declares reports whether the module has any resource or module call.
 func (m *module) declares() bool { return len(m.resources)+len(m.calls) > 0 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -113,8 +113,8 @@ func isRelative(name string) bool {
 	return strings.HasPrefix(name+"/", "./") || strings.HasPrefix(name+"/", "../")
 }
 
-// callee says where a local source leads. A unit's files are copied over its
-// source, so their calls may start from either folder.
+// callee returns where a local module source points. Terragrunt copies a unit's files over its source, so a call in
+// these files may be relative to either folder.
 func (s scope) callee(source string) place {
 	if s.module.dir == s.workdir && s.workdir != s.root.Path &&
 		!s.repo.exists(path.Join(s.workdir, source)) && s.repo.exists(path.Join(s.root.Path, source)) {

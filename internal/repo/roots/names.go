@@ -9,21 +9,21 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// CheckNames refuses a name that is also the path of an unnamed root. It takes what Discover returned.
+// CheckNames returns an error if a root's name is also the path of an unnamed root. found is the result of Discover.
 func CheckNames(found []Root) error {
 	folders := map[string]string{}
 	for _, root := range found {
 		if other, taken := folders[root.Name]; taken {
-			return fmt.Errorf("the roots in %s and in %s are both called %s, since a root with no name "+
-				"is called by its path: give one of them another name", other, root.Path, root.Name)
+			return fmt.Errorf("the roots in %s and in %s are both called %s, because a root without a name "+
+				"uses its path as its name: give one of the roots another name", other, root.Path, root.Name)
 		}
 		folders[root.Name] = root.Path
 	}
 	return nil
 }
 
-// nameDependencies fills each root's DependsOn with names. Until then it holds the
-// folders of Terragrunt's dependencies. What stands for no root is left as it is written.
+// nameDependencies fills each root's DependsOn with root names. Before that, DependsOn holds the folders of
+// Terragrunt's dependencies. An entry that matches no root is kept as it is written.
 func nameDependencies(found []Root) {
 	isName, inFolder := map[string]bool{}, map[string][]string{}
 	for _, root := range found {
@@ -59,7 +59,7 @@ func (e MissingError) Error() string {
 		"correct its path, or remove the entry", e.File, e.Name, e.Folder)
 }
 
-// Missing returns the named entries, and the projects of an atlantis.yaml, that gave no root.
+// Missing returns the named entries, and the projects of an atlantis.yaml, for which no root was found.
 func Missing(found []Root, project config.Project) (missing []MissingError) {
 	hasRoot := map[string]bool{}
 	for _, root := range found {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Order returns names with each root after those it depends on, even by way of
-// roots that are not among them, and otherwise as given. A cycle is an error.
+// Order sorts names so that each root comes after its dependencies, including indirect dependencies through roots that
+// are not in names. Otherwise it keeps the given order. A cycle is an error.
 func Order(names []string, dependsOn func(name string) []string) ([]string, error) {
 	position := make(map[string]int, len(names))
 	for i, root := range names {
@@ -19,8 +19,8 @@ func Order(names []string, dependsOn func(name string) []string) ([]string, erro
 	var visit func(root string, trail []string) error
 	visit = func(root string, trail []string) error {
 		if i := slices.Index(trail, root); i >= 0 {
-			return fmt.Errorf("depends_on goes in a circle (%s → %s): "+
-				"remove one of these from the roots' settings, or from Terragrunt's dependencies",
+			return fmt.Errorf("the roots depend on each other in a cycle (%s → %s): "+
+				"remove one of these dependencies from depends_on or from the Terragrunt configuration",
 				strings.Join(trail[i:], " → "), root)
 		}
 		if done[root] {

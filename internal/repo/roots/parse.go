@@ -19,14 +19,14 @@ const (
 	jsonConfiguration
 	jsonVariables
 	template
-	// templateReads keeps only what a template reads in its turn.
+	// templateReads parses a template, and keeps only its calls of functions that read files.
 	templateReads
 )
 
-// file is what discovery needs of a file, as far as it could be parsed. It is
-// never changed, and knows nothing of its name, so that trees can share it.
+// file holds the parts of a parsed file that discovery needs. It is immutable and does not contain the file's name, so
+// several trees can share it.
 type file struct {
-	// body lacks the insides of resources and the like.
+	// body is pruned: see prune.
 	body     *hclsyntax.Body
 	template hclsyntax.Expression
 	sites    []site
@@ -106,12 +106,12 @@ func parseSource(source []byte, as grammar) *file {
 	return f
 }
 
-// parseTemplate returns nil for what is not a template.
+// parseTemplate returns nil if source is not a valid template.
 func parseTemplate(source []byte) hclsyntax.Expression {
 	return hclfile.ParseTemplate("", source, hcl.InitialPos, hclfile.Quick)
 }
 
-// prune drops the bulk of a syntax tree, once its sites are known.
+// prune removes the bodies of resources and similar blocks to save memory. Call it after the sites are collected.
 func prune(body *hclsyntax.Body) {
 	for _, block := range body.Blocks {
 		if isRemoteState(block) {
@@ -120,7 +120,8 @@ func prune(body *hclsyntax.Body) {
 		switch block.Type {
 		case "resource", "data", "ephemeral", "provider", "output", "check", "import", "moved":
 			each := block.Body.Attributes["for_each"]
-			if block.Body = unreadable.body; each != nil {
+			block.Body = unreadable.body
+			if each != nil {
 				block.Body = &hclsyntax.Body{Attributes: hclsyntax.Attributes{"for_each": each}}
 			}
 		case "variable":

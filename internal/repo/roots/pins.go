@@ -14,25 +14,25 @@ import (
 
 const (
 	tofu = "tofu"
-	// toolVersions is the file of asdf and mise. Each of its lines has a tool and its versions.
+	// toolVersions is the version file of asdf and mise. Each line has a tool and its versions.
 	toolVersions = ".tool-versions"
 )
 
 var (
-	// versionFiles are those of tfenv, tofuenv, tgenv and tenv, each for one program.
+	// versionFiles maps the version files of tfenv, tofuenv, tgenv and tenv to the program that each one pins.
 	versionFiles = map[string]string{
 		".opentofu-version": tofu, ".terraform-version": terraform, ".terragrunt-version": terragrunt,
 	}
 	toolPrograms = map[string]string{"opentofu": tofu, tofu: tofu, terraform: terraform, terragrunt: terragrunt}
 )
 
-// Pin is what a version file says of one program.
+// Pin is the version that a version file requires for one program.
 type Pin struct {
 	// Program is "tofu", "terraform" or "terragrunt".
 	Program string
-	// File is a path from the repository's top.
+	// File is relative to the top of the repository.
 	File string
-	// Values are as written, such as "1.9.1" or "latest". Any of them will do, and the first is preferred.
+	// Values are the versions as written, such as "1.9.1" or "latest". Each is allowed, and the first is preferred.
 	Values []string
 }
 
@@ -75,41 +75,44 @@ func (r *repository) pinsIn(dir string) []Pin {
 	return pins
 }
 
-// pinLines returns a file's lines without comments, blanks and what editors add.
+// pinLines returns a file's lines without comments, blank lines or a byte-order mark.
 func (r *repository) pinLines(name string) (lines []string) {
 	resolved, _ := r.resolve(place{".", name})
-	// Version managers pass over a file that they cannot read.
+	// Version managers ignore a file that they cannot read.
 	data, _ := hclfile.Read(r.fsys, resolved, hclfile.MaxSize)
 	isLineEnd := func(c rune) bool { return c == '\n' || c == '\r' }
 	for line := range strings.FieldsFuncSeq(string(textfile.ToUTF8(data)), isLineEnd) {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
 	return lines
 }
 
-// choosePrograms sets a root's Engine, Wrapped and Pins, from its settings, its lock file and the version files.
-// It declines the root where those disagree. Engine is already set for a unit.
+// choosePrograms sets a root's Engine, Wrapped and Pins from its settings, its lock file and the version files. It
+// declines the root if these disagree. For a unit, Engine is already set.
 func (r *repository) choosePrograms(root *Root) {
 	root.Engine = cmp.Or(root.Engine, root.Settings.Engine)
 	engine, setting := &root.Engine, "engine"
 	if root.Engine == terragrunt {
-		root.Wrapped, root.Pins = root.Settings.TerragruntEngine, r.pinsOf(terragrunt, root.Path)
+		root.Wrapped = root.Settings.TerragruntEngine
+		root.Pins = r.pinsOf(terragrunt, root.Path)
 		engine, setting = &root.Wrapped, "terragrunt_engine"
 	}
 	pins := map[string][]Pin{tofu: r.pinsOf(tofu, root.Path), terraform: r.pinsOf(terraform, root.Path)}
 	var conflict string
 	if *engine == "" {
-		*engine, conflict = r.engineBySigns(root.Path, pins)
+		*engine, conflict = r.inferEngine(root.Path, pins)
 	}
 	if conflict == "" {
 		root.Pins = slices.Concat(root.Pins, pins[*engine])
 	} else {
 		root.Pins = slices.Concat(root.Pins, pins[tofu], pins[terraform])
-		root.Declined = fmt.Sprintf("It is not clear which engine runs this root: %s. Remove what is out of date, "+
-			"or set the root's `%s` to `tofu` or `terraform` in %s.", conflict, setting, config.ProjectFile)
+		root.Declined = fmt.Sprintf("It is not clear whether OpenTofu or Terraform runs this root: %s. "+
+			"Remove the outdated file or version, or set the root's `%s` to `tofu` or `terraform` in %s.",
+			conflict, setting, config.ProjectFile)
 	}
 	for _, pin := range root.Pins {
 		target, links := r.resolve(place{".", pin.File})
@@ -117,8 +120,8 @@ func (r *repository) choosePrograms(root *Root) {
 	}
 }
 
-// engineBySigns returns the engine that a folder's files point to, which may be none, or else how they disagree.
-func (r *repository) engineBySigns(dir string, pins map[string][]Pin) (engine, conflict string) {
+// inferEngine returns the engine that a folder's files indicate, or "". If the files disagree, conflict says how.
+func (r *repository) inferEngine(dir string, pins map[string][]Pin) (engine, conflict string) {
 	engine, sign := r.lockedEngine(dir), path.Join(dir, lockFile)
 	if name := r.onlyForTofu(dir); engine == "" && name != "" {
 		engine, sign = tofu, name
@@ -151,7 +154,7 @@ func nearestPinned(pins map[string][]Pin) (engine, conflict string) {
 	return "", fmt.Sprintf("%s pins tofu, and %s pins terraform", pins[tofu][0].File, pins[terraform][0].File)
 }
 
-// onlyForTofu returns a file in dir that Terraform would leave out and has no counterpart of, or "".
+// onlyForTofu returns a .tofu file in dir that has no .tf counterpart, or "". Terraform would ignore such a file.
 func (r *repository) onlyForTofu(dir string) string {
 	names := r.list(dir)
 	for _, name := range names {

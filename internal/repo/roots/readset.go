@@ -10,34 +10,35 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/planwarden/planwarden/internal/support/hclfile"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// readSet describes the paths that a root reads, present or not, each with the reason.
+// readSet describes the paths that a root reads, whether they exist or not, and the reason for each.
 type readSet struct {
 	root  string
 	index *index
-	// modules are the folders whose configuration is loaded, and workdirs those
-	// whose lock file and var files are too.
+	// modules holds the folders whose configuration is loaded. workdirs holds the folders whose lock file and var files
+	// are also loaded.
 	modules  map[string]string
 	workdirs []string
 	files    map[string]string
-	// ofSiblings are the var files and backend files that the folder's other roots name.
+	// ofSiblings holds the var files and backend files of the other roots in the same folder.
 	ofSiblings map[string]bool
-	// via are the links and submodules that a known path leads through, and the absent content that is needed.
+	// via holds the links and submodules on the way to a known path, and the absent content that the root needs.
 	via   map[string]string
 	areas []area
-	// whenModified are further files that touch the root, although it need not read them.
+	// whenModified matches more files that affect the root, even if it does not read them.
 	whenModified whenModified
 }
 
-// area is a choice among the files below a folder.
+// area selects some of the files below a folder.
 type area struct {
 	dir  string
 	kind areaKind
-	// pattern is from dir: a glob, or for a guess a path with holes.
+	// pattern is relative to dir. It is a glob or, for a guess, a path with holes.
 	pattern string
 	reason  string
-	// quiet marks a guess at something whose absence raises no error, as in fileset().
+	// quiet marks a guessed path whose absence raises no error, as in fileset().
 	quiet bool
 }
 
@@ -46,15 +47,16 @@ type areaKind uint8
 const (
 	byGlob areaKind = iota
 	everything
-	// allButDocuments, and the guesses below, also leave out what is ignored.
+	// allButDocuments and the two kinds of guess also leave out the files that match `ignore`.
 	allButDocuments
 	guess
-	// keyGuess is a guess at a key or a certificate.
+	// keyGuess is a guess that matches only files named like a key or a certificate.
 	keyGuess
 )
 
 func (s *readSet) why(name string) (reason string, ok bool) {
-	if reason, ok = s.opens(name); !ok {
+	reason, ok = s.opens(name)
+	if !ok {
 		reason, ok = s.via[name]
 	}
 	if !ok && s.whenModified.match(name) {
@@ -102,7 +104,7 @@ func (s *readSet) covers(a area, name, rel string) bool {
 			return false
 		}
 	}
-	// Documents and configuration are guessed at only by a path that says so.
+	// A guess matches documentation or configuration files only if its pattern ends like such a file.
 	pieces := strings.Split(a.pattern, otherKeys)
 	end := "x" + pieces[len(pieces)-1]
 	if !fitsGuess(a.pattern, rel) ||
@@ -112,7 +114,7 @@ func (s *readSet) covers(a area, name, rel string) bool {
 	return a.dir != s.root || pieces[0] != "" || !s.inNestedRoot(name)
 }
 
-// fitsGuess reports whether a path from a guess's folder fits its pattern.
+// fitsGuess reports whether a path, relative to the folder of a guess, matches the guess's pattern.
 func fitsGuess(pattern, rel string) bool {
 	pieces := strings.Split(pattern, otherKeys)
 	return fits(pieces, rel) || pieces[0] == "" && fits(pieces, "/"+rel)
@@ -125,7 +127,8 @@ func fits(pieces []string, name string) bool {
 		return ok && rest == ""
 	}
 	for _, piece := range pieces[1 : len(pieces)-1] {
-		if _, rest, ok = strings.Cut(rest, piece); !ok {
+		_, rest, ok = strings.Cut(rest, piece)
+		if !ok {
 			return false
 		}
 	}
@@ -141,7 +144,7 @@ func (s *readSet) inNestedRoot(name string) bool {
 	return false
 }
 
-// candidates yields at least the paths of a listing that are read, some of them twice.
+// candidates yields every path of a listing that the root reads. It may yield other paths, and some paths twice.
 func (s *readSet) candidates(l *listing) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		groups := s.whenModified.candidates(l)
@@ -149,14 +152,15 @@ func (s *readSet) candidates(l *listing) iter.Seq[string] {
 			groups = append(groups, l.byDir[dir])
 		}
 		for _, named := range []map[string]string{s.files, s.via} {
-			groups = append(groups, slices.DeleteFunc(sortedKeys(named), func(name string) bool { return !l.has(name) }))
+			groups = append(groups, sets.Filter(sortedKeys(named), l.has))
 		}
 		seen := map[string]bool{}
 		for _, a := range s.areas {
 			if a.kind == byGlob && !strings.Contains(a.pattern, "/") && !strings.Contains(a.pattern, "**") {
 				groups = append(groups, l.byDir[a.dir])
 			} else if !seen[a.dir] {
-				groups, seen[a.dir] = append(groups, l.under(a.dir)), true
+				groups = append(groups, l.under(a.dir))
+				seen[a.dir] = true
 			}
 			if l.has(a.dir) {
 				groups = append(groups, []string{a.dir})
@@ -186,16 +190,17 @@ var (
 	documentFolders = []string{"doc", "docs", ".github", ".gitlab", ".gitea", ".forgejo", ".circleci", ".woodpecker"}
 	documentNames   = []string{
 		"readme", "readme.txt", "license", "license.txt", "licence", "notice", "changelog", "codeowners",
-		".gitignore", ".gitattributes", ".editorconfig", ".pre-commit-config.yaml", ".tflint.hcl", ".terraform-docs.yml",
-		".gitlab-ci.yml", ".drone.yml", ".woodpecker.yml", "jenkinsfile", "renovate.json", ".planwarden.yaml",
-		"atlantis.yaml",
+		".gitignore", ".gitattributes", ".editorconfig", ".pre-commit-config.yaml", ".tflint.hcl",
+		".terraform-docs.yml", ".gitlab-ci.yml", ".drone.yml", ".woodpecker.yml", "jenkinsfile", "renovate.json",
+		".planwarden.yaml", "atlantis.yaml",
 	}
 )
 
-// isDocumentation reports whether a path is for people, or for the repository's own tooling.
+// isDocumentation reports whether a path is documentation, or configures the repository's own tools, such as CI.
 func isDocumentation(name string) bool {
 	parts := strings.Split(strings.ToLower(name), "/")
 	base := parts[len(parts)-1]
+	isDocumentFolder := func(dir string) bool { return slices.Contains(documentFolders, dir) }
 	return hasSuffix(base, ".md", ".markdown", ".rst", ".adoc") || slices.Contains(documentNames, base) ||
-		slices.ContainsFunc(parts[:len(parts)-1], func(dir string) bool { return slices.Contains(documentFolders, dir) })
+		slices.ContainsFunc(parts[:len(parts)-1], isDocumentFolder)
 }

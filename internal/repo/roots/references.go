@@ -12,20 +12,20 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// origin is what reads a path, for reasons and for the lines on unresolved paths.
+// origin describes the expression that reads a path. It is used in reasons and in Root.Unresolved.
 type origin struct {
 	// what is "file()" or an attribute's name.
 	what, file string
 	expr       hclsyntax.Expression
 	// quiet is true if an absent file raises no error.
 	quiet bool
-	// late is true if it raises one only in the apply, which may have destroyed something by then.
+	// late is true if an absent file raises an error only during the apply, which may have destroyed something by then.
 	late bool
 }
 
 func (o origin) reason() string { return "read by " + o.what + " in " + o.file }
 
-// site notes what a site in the named file reads.
+// site records the paths that one site in a file reads.
 func (t *tracer) site(s scope, at site, file string) {
 	s = s.bind(at.binder)
 	from := origin{what: at.name, file: file, expr: at.expr}
@@ -43,13 +43,14 @@ func (t *tracer) site(s scope, at site, file string) {
 		}
 	case program:
 		t.cannotResolve("%s: an external program may read any file", file)
-		t.mention(s, at.name, s.eval(at.expr), from.reason())
-		t.guessFolders(s, area{kind: guess, pattern: otherKeys, reason: "may be read by an external program in " + file})
+		t.notePossiblePaths(s, at.name, s.eval(at.expr), from.reason())
+		reason := "may be read by an external program in " + file
+		t.guessFolders(s, area{kind: guess, pattern: otherKeys, reason: reason})
 		t.scripts(s, s.eval(at.expr), from.reason())
 	case command:
 		t.scripts(s, s.eval(at.expr), "named by a local-exec command in "+file)
 	case possiblePath:
-		t.mention(s, at.name, s.eval(at.expr), "named by "+at.name+" in "+file)
+		t.notePossiblePaths(s, at.name, s.eval(at.expr), "named by "+at.name+" in "+file)
 	}
 }
 
@@ -65,17 +66,17 @@ func (t *tracer) reader(s scope, name string, exprs []hclsyntax.Expression, from
 		t.fileset(s, args.at(0), args.at(1), from)
 	case strings.HasPrefix(name, "file"):
 		t.paths(s, args.at(0), from)
-	case s.config == nil: // The others are Terragrunt's.
+	case s.config == nil: // The remaining functions exist only in Terragrunt.
 	case name == "find_in_parent_folders":
 		_, tried := s.findInParents(args)
 		for _, name := range tried {
-			if !hasHole(name) { // Whatever reads the result guesses at it.
+			if !hasHole(name) { // A path with holes is recorded where the result is read.
 				t.paths(s, text(name), from)
 			}
 		}
 	case name == "run_cmd":
 		t.cannotResolve("%s: run_cmd() may read any file", from.file)
-		t.mention(s, name, list(args), "handed to run_cmd() in "+from.file)
+		t.notePossiblePaths(s, name, list(args), "passed to run_cmd() in "+from.file)
 	case name == "mark_glob_as_read":
 		glob, _ := args.at(0).known()
 		for _, at := range s.places(s.abspath(glob)) {
@@ -83,11 +84,11 @@ func (t *tracer) reader(s scope, name string, exprs []hclsyntax.Expression, from
 		}
 	default:
 		t.paths(s, s.fromUnit(args.at(0)), from)
-		s.terragruntFunction(name, args) // Opens a file that is read, which is traced in its turn.
+		s.terragruntFunction(name, args) // This loads the file, so that it is traced later.
 	}
 }
 
-// paths notes the files that v may name, and returns those that are known.
+// paths records the files that v may name, and returns the files whose paths are fully known.
 func (t *tracer) paths(s scope, v value, from origin) (files []string) {
 	for _, name := range v.strings() {
 		if hasHole(name) {
@@ -107,7 +108,7 @@ func (t *tracer) paths(s scope, v value, from origin) (files []string) {
 			if found := t.addFile(at, from.reason()); found != "" {
 				files = append(files, found)
 			} else {
-				t.cannotResolve("%s: the path for %s, %s, leads out of the repository", from.file, from.what, name)
+				t.cannotResolve("%s: the path for %s, %s, is outside the repository", from.file, from.what, name)
 			}
 		}
 	}
@@ -121,7 +122,7 @@ func howFarKnown(name string) string {
 	return "known only as " + name[:min(len(name), 200)]
 }
 
-// guess notes a path with holes, and reports whether it may lie in the repository.
+// guess records a path with holes, and reports whether the path may be in the repository.
 func (t *tracer) guess(s scope, name string, a area) bool {
 	name = strings.ToValidUTF8(holes.ReplaceAllString(name[:min(len(name), maxPathLength)], otherKeys), "")
 	known, rest, _ := strings.Cut(name, otherKeys)
@@ -130,9 +131,9 @@ func (t *tracer) guess(s scope, name string, a area) bool {
 		stem, rest = "", rest[up+len("../"):]
 	}
 	a.pattern = stem + otherKeys + path.Clean("x" + rest)[1:]
-	// A path that is wholly unknown and is named like a key is taken to lie in a home.
+	// A path that is fully unknown and is named like a key is assumed to be in a home directory.
 	if a.quiet && (known != "" || a.kind != keyGuess) {
-		t.noteUnnoticed(s, known, a)
+		t.noteQuietGuess(s, known, a)
 	}
 	a.quiet = false
 	if known == "" {
@@ -150,7 +151,7 @@ func (t *tracer) guess(s scope, name string, a area) bool {
 	return len(places) > 0
 }
 
-// guessFolders covers a path whose start is not known: it most likely lies in the root or the module.
+// guessFolders records a path whose start is unknown. It is most likely in the root's or the module's folder.
 func (t *tracer) guessFolders(s scope, a area) {
 	s.guessed = true
 	for _, dir := range []string{t.root.Path, t.workdir, s.module.dir} {
@@ -158,13 +159,12 @@ func (t *tracer) guessFolders(s scope, a area) {
 	}
 }
 
-// guessOutside notes the paths out of the root that a module's variables and
-// locals hold, since any of them may be the one that is read.
+// guessOutside records the paths with "../" in a module's variables and locals, since the module may read any of them.
 func (t *tracer) guessOutside(s scope) {
 	note := func(object, name string) {
 		s.member(object, name).leaves("", func(_, text string) {
 			if strings.Contains(text, "../") {
-				t.possible(s, text, true, fmt.Sprintf("named by %s.%s in %s", object, name, s.module.dir))
+				t.notePossiblePath(s, text, true, fmt.Sprintf("named by %s.%s in %s", object, name, s.module.dir))
 			}
 		})
 	}
@@ -176,16 +176,17 @@ func (t *tracer) guessOutside(s scope) {
 	}
 }
 
-// mention notes the texts in a value that may be paths. key is the value's name.
-func (t *tracer) mention(s scope, key string, v value, reason string) {
+// notePossiblePaths records the texts in a value that may be paths. key is the value's name.
+func (t *tracer) notePossiblePaths(s scope, key string, v value, reason string) {
 	v.leaves(key, func(key, text string) {
-		if t.spend(1) && (strings.ContainsAny(text, "./") || namesFolder(key) || hasSuffix(key, "file", "filename", "script", "path")) {
-			t.possible(s, text, namesFolder(key) || isRelative(text) || path.IsAbs(text), reason)
+		keyNamesPath := namesFolder(key) || hasSuffix(key, "file", "filename", "script", "path")
+		if t.spend(1) && (strings.ContainsAny(text, "./") || keyNamesPath) {
+			t.notePossiblePath(s, text, namesFolder(key) || isRelative(text) || path.IsAbs(text), reason)
 		}
 	})
 }
 
-// scripts notes the files of the repository that a command's words name.
+// scripts records the files of the repository that the words of a command name.
 func (t *tracer) scripts(s scope, command value, reason string) {
 	endsWord := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"';&|<>()=@`, r) }
 	command.leaves("", func(_, text string) {
@@ -202,28 +203,33 @@ func (t *tracer) scripts(s scope, command value, reason string) {
 	})
 }
 
-// possible notes a text that may be the path of a file, or of a folder. One
-// that would take in the whole root or module is passed over.
-func (t *tracer) possible(s scope, name string, folder bool, reason string) {
+// notePossiblePath records a text that may be the path of a file or a folder. It skips a folder that would include the
+// whole root or module.
+func (t *tracer) notePossiblePath(s scope, name string, folder bool, reason string) {
 	if len(name) > maxPathLength || strings.ContainsAny(name, "\n:") {
 		return
 	}
 	if hasHole(name) {
 		known, _, _ := strings.Cut(name, holeStart)
-		if folder && known != "" && (path.Ext(holes.ReplaceAllString(name, "")) != "" || !t.takesInAll(s, known)) {
+		hasExtension := path.Ext(holes.ReplaceAllString(name, "")) != ""
+		if folder && known != "" && (hasExtension || !t.containsRootOrModule(s, known)) {
 			t.guess(s, name, area{kind: guess, reason: "may be " + reason})
 		}
 		return
 	}
 	for _, at := range s.places(name) {
 		found := t.addFile(at, reason)
-		if found != "" && !t.reads.index.files.has(found) && (folder || strings.Contains(name, "/") && t.repo.exists(found)) && !t.takesInAll(s, name) {
+		if found == "" || t.reads.index.files.has(found) {
+			continue
+		}
+		mayBeFolder := folder || strings.Contains(name, "/") && t.repo.exists(found)
+		if mayBeFolder && !t.containsRootOrModule(s, name) {
 			t.addArea(at, area{kind: allButDocuments, reason: reason})
 		}
 	}
 }
 
-func (t *tracer) takesInAll(s scope, name string) bool {
+func (t *tracer) containsRootOrModule(s scope, name string) bool {
 	return slices.ContainsFunc(s.places(name), func(at place) bool {
 		dir, _ := t.repo.resolve(at)
 		_, holdsRoot := inside(dir, t.root.Path)
@@ -252,7 +258,7 @@ func (t *tracer) fileset(s scope, dirs, globs value, from origin) {
 
 var wildcards = regexp.MustCompile(`\*\*/|[*?]|\[[^]]*]|{.*}`)
 
-// template follows the functions that a template calls in its turn.
+// template records the files that a template itself reads.
 func (t *tracer) template(s scope, name string, variables hclsyntax.Expression) {
 	f := t.repo.parseAs(name, templateReads)
 	if len(f.sites) == 0 || slices.Contains(t.templates, name) {

@@ -17,11 +17,11 @@ func isRemoteState(block *hclsyntax.Block) bool {
 // remoteState is a state that a terraform_remote_state block may read.
 type remoteState struct {
 	address
-	// name is the block's.
+	// name is the data source's name.
 	name string
 }
 
-// remoteStates notes the states that a file's terraform_remote_state blocks read.
+// remoteStates records the states that a file's terraform_remote_state blocks read.
 func (t *tracer) remoteStates(s scope, f namedFile) {
 	for _, block := range f.body.Blocks {
 		if !isRemoteState(block) || !t.spend(8) {
@@ -46,7 +46,7 @@ func (t *tracer) remoteStates(s scope, f namedFile) {
 	}
 }
 
-// orderByRemoteState has each root depend on those whose states it reads.
+// orderByRemoteState makes each root depend on the roots whose states it reads.
 func (o Options) orderByRemoteState(g *graph) {
 	byKind := map[string][]*Root{}
 	for _, root := range g.roots {
@@ -56,13 +56,13 @@ func (o Options) orderByRemoteState(g *graph) {
 		for _, read := range reader.remoteStates {
 			owners, isSure := o.owners(read.address, reader, byKind[read.kind])
 			if !isSure {
-				reader.noteUnordered("terraform_remote_state %q may be the state of several roots: "+
-					"add the right one to depends_on", read.name)
+				reader.noteUnordered("terraform_remote_state %q matches the states of several roots: "+
+					"add the correct root to depends_on", read.name)
 				continue
 			}
 			for _, owner := range g.addUnlessCircular(reader, owners) {
-				reader.noteUnordered("it reads the state of %s, which comes after it, so that gives no order",
-					owner.Name)
+				reader.noteUnordered("this root reads the state of %s, which is applied after it: "+
+					"no dependency was added, to avoid a cycle", owner.Name)
 			}
 		}
 	}
@@ -74,7 +74,8 @@ func (r *Root) noteUnordered(format string, args ...any) {
 	}
 }
 
-// owners picks the roots that have the state at an address. It is not sure if several different states fit.
+// owners returns the candidates whose state is at the address that reader reads. isSure is false if several different
+// states match, and reader does not already depend on one of their roots.
 func (o Options) owners(read address, reader *Root, candidates []*Root) (owners []*Root, isSure bool) {
 	for _, candidate := range candidates {
 		if o.mayBe(read, candidate.address) {
@@ -88,16 +89,16 @@ func (o Options) owners(read address, reader *Root, candidates []*Root) (owners 
 		owners = prefer(owners, func(r *Root) bool { return o.Environment(*r) == o.Environment(*reader) })
 	}
 	if slices.Contains(owners, reader) {
-		return nil, true // A root may read its own outputs of the last apply.
+		return nil, true // A root may read its own outputs from the last apply.
 	}
 	if slices.ContainsFunc(owners, func(r *Root) bool { return r.address != owners[0].address }) {
-		isSettled := slices.ContainsFunc(owners, func(r *Root) bool { return slices.Contains(reader.DependsOn, r.Name) })
-		return nil, isSettled
+		isDeclared := func(r *Root) bool { return slices.Contains(reader.DependsOn, r.Name) }
+		return nil, slices.ContainsFunc(owners, isDeclared)
 	}
 	return owners, true
 }
 
-// prefer narrows roots to those that pass a test, unless none does.
+// prefer returns the roots that pass a test, or all roots if no root passes.
 func prefer(roots []*Root, test func(*Root) bool) []*Root {
 	if !slices.ContainsFunc(roots, test) {
 		return roots
@@ -105,9 +106,9 @@ func prefer(roots []*Root, test func(*Root) bool) []*Root {
 	return slices.DeleteFunc(roots, func(root *Root) bool { return !test(root) })
 }
 
-// mayBe reports whether an address that is read may be a root's own.
+// mayBe reports whether the address that a data source reads may be the address of a root's own state.
 func (o Options) mayBe(read, own address) bool {
-	// A key of which nothing is known would fit any root.
+	// A fully unknown key would match every root.
 	if holes.ReplaceAllString(read.key, "") == "" || holes.ReplaceAllString(own.key, "") == "" {
 		return false
 	}
@@ -117,8 +118,8 @@ func (o Options) mayBe(read, own address) bool {
 	return mayEqual(read.key, own.key) && mayEqual(read.store, own.store) && mayEqual(read.server, own.server)
 }
 
-// mayBeProject compares projects of GitLab, which go by a path and by a number too, or owners in Gitea.
-// The root's own is "" for a state that is named by the setting `state`.
+// mayBeProject compares GitLab projects, which have both a path and a number, or Gitea owners. own is "" if the root's
+// state is set by the `state` setting.
 func (o Options) mayBeProject(read, own string) bool {
 	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
 	if own == "" {
@@ -130,7 +131,7 @@ func (o Options) mayBeProject(read, own string) bool {
 	return mayEqual(read, own) || isNumber(read) != isNumber(own)
 }
 
-// mayEqual reports whether two parts of addresses can turn out the same.
+// mayEqual reports whether two parts of addresses may be equal once their holes are filled.
 func mayEqual(a, b string) bool {
 	switch {
 	case a == b || a == "" || b == "":

@@ -110,7 +110,7 @@ func TestRemoteStateAsItIsWritten(t *testing.T) {
 		},
 		"no instance": {code: readsState("s3", `key="dev/net"`, "count = 0")},
 		"one of several": {
-			code: readsState("s3", `key="${var.env}/net"`, ""), note: "add the right one to depends_on",
+			code: readsState("s3", `key="${var.env}/net"`, ""), note: "add the correct root to depends_on",
 		},
 		"its own state": {code: backend("s3", `key="app"`) + readsState("s3", `key="app"`, "")},
 	} {
@@ -146,7 +146,7 @@ func TestRemoteStateMakesNoCycle(t *testing.T) {
 		wantAfter(t, found[name], want)
 	}
 	if notes := fmt.Sprint(found["c"].Unresolved); !strings.Contains(notes,
-		"reads the state of a, which comes after it") {
+		"reads the state of a, which is applied after it") {
 		t.Errorf("unresolved: %s", notes)
 	}
 }

@@ -20,7 +20,9 @@ const (
 )
 
 // caches are folders that tools fill with copies of configuration.
-var caches = []string{".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".terraspace-cache", "node_modules"}
+var caches = []string{
+	".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".terraspace-cache", "node_modules",
+}
 
 // repository reads each file and module of a tree once.
 type repository struct {
@@ -28,11 +30,11 @@ type repository struct {
 	options Options
 	// reserve is the fuel that all roots share.
 	reserve int
-	// index is nil until the tree is surveyed.
+	// index is nil until indexTree is called.
 	index *index
-	// standIns tells of the content that a checkout may lack. Of a working folder, only empty submodules are known.
+	// standIns describes the content that a checkout may lack. In a working copy, only empty submodules are known.
 	standIns standin.Report
-	// downloaded has a folder for each module that init has downloaded, by its key. It is nil in a discovery.
+	// downloaded maps the key of each module that init has downloaded to its folder. It is nil during discovery.
 	downloaded map[string]string
 
 	files     map[fileKey]*file
@@ -40,7 +42,7 @@ type repository struct {
 	contents  map[string]value
 	documents map[string]value
 	generated map[fileKey]*file
-	// pins are by folder.
+	// pins holds the pins of each folder.
 	pins map[string][]Pin
 }
 
@@ -52,29 +54,29 @@ func newRepository(fsys fs.FS, options Options) *repository {
 	}
 }
 
-// index lists a tree, but for its caches. Roots keep it, so it holds names alone.
+// index lists the paths of a tree, except those in caches. Each Root keeps it in memory, so it holds only names.
 type index struct {
 	// files includes links and submodules.
 	files, links listing
 	submodules   map[string]bool
-	// roots includes those that are ignored, which still own their files.
+	// roots includes ignored roots, because their files still belong to them.
 	roots   map[string]bool
 	ignores func(name string) bool
 }
 
-func (r *repository) survey() *index {
+func (r *repository) indexTree() *index {
 	if r.index != nil {
 		return r.index
 	}
 	x := &index{submodules: map[string]bool{}, roots: map[string]bool{}}
-	tree, isCommit := r.fsys.(filtered)
+	tree, isCommit := r.fsys.(commitTree)
 	r.standIns = standin.Report{Missing: map[string]string{}}
 	if isCommit {
 		r.standIns = tree.StandIns()
 	}
 	var walk func(dir string)
 	walk = func(dir string) {
-		entries, _ := fs.ReadDir(r.fsys, dir) // One unreadable folder hides no other.
+		entries, _ := fs.ReadDir(r.fsys, dir) // An unreadable folder must not stop the walk.
 		isEmpty := len(entries) == 0 && dir != "."
 		if isEmpty || r.standIns.Submodules[dir] {
 			x.submodules[dir] = true
@@ -106,12 +108,12 @@ func (r *repository) survey() *index {
 	return x
 }
 
-// filtered is a commit's tree, which knows the files of which git has only a stand-in.
-type filtered interface {
+// commitTree is the tree of a commit. It knows the files for which Git holds only a stand-in.
+type commitTree interface {
 	StandIns() standin.Report
 }
 
-// listing finds paths by their folder, without a look at all the others.
+// listing holds paths, and finds those in a folder without a scan of all paths.
 type listing struct {
 	all   []string
 	byDir map[string][]string
@@ -157,8 +159,8 @@ func (r *repository) exists(name string) bool {
 	return err == nil
 }
 
-// resolve follows a path as the kernel would. It returns where that ends, "" if
-// outside the repository, and the links and submodules on the way.
+// resolve follows a path through symbolic links, as the kernel would. It returns the final path, or "" if that is
+// outside the repository. via lists the links and submodules on the way.
 func (r *repository) resolve(at place) (resolved string, via []string) {
 	if len(at.rel) > maxPathLength || at.rel == "" && at.dir == "." {
 		return "", nil
@@ -178,7 +180,8 @@ func (r *repository) resolve(at place) (resolved string, via []string) {
 			dir = next
 			continue
 		}
-		if via = append(via, next); len(via) > maxLinks || path.IsAbs(target) || len(target) > maxPathLength {
+		via = append(via, next)
+		if len(via) > maxLinks || path.IsAbs(target) || len(target) > maxPathLength {
 			return "", via
 		}
 		rest = slices.Concat(strings.Split(target, "/"), rest)
@@ -198,7 +201,7 @@ func hasSuffix(name string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
-// inside returns the path of name from dir, if it is dir or lies under it.
+// inside returns name relative to dir, if name is dir or is below it.
 func inside(dir, name string) (rel string, ok bool) {
 	switch dir {
 	case name:
@@ -213,7 +216,7 @@ func inside(dir, name string) (rel string, ok bool) {
 	return strings.CutPrefix(rest, "/")
 }
 
-// liesIn reports whether one of the folders on a path has one of these names.
-func liesIn(dir string, names ...string) bool {
+// hasFolderNamed reports whether any folder in the path dir has one of these names.
+func hasFolderNamed(dir string, names ...string) bool {
 	return slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool { return slices.Contains(names, part) })
 }

@@ -9,13 +9,13 @@ import (
 
 // Requirement is one required_version.
 type Requirement struct {
-	// File is a path from the repository's top.
+	// File is relative to the top of the repository.
 	File       string
 	Constraint string
 }
 
-// Modules returns, in order, the folders whose configuration the root loads: its own, a unit's
-// local source, and the local modules of those.
+// Modules returns the sorted folders whose configuration the root loads: its own folder, a unit's local source, and all
+// local modules that they call.
 func (r Root) Modules() []string {
 	if r.reads == nil {
 		return nil
@@ -23,7 +23,7 @@ func (r Root) Modules() []string {
 	return sortedKeys(r.reads.modules)
 }
 
-// Requirements returns the required_version settings in some modules' folders, by the engine that would read them.
+// Requirements returns the required_version settings of the modules in dirs, for each engine that would read them.
 func Requirements(fsys fs.FS, dirs []string) map[string][]Requirement {
 	r := newRepository(fsys, Options{})
 	byEngine := map[string][]Requirement{}
@@ -36,7 +36,7 @@ func Requirements(fsys fs.FS, dirs []string) map[string][]Requirement {
 }
 
 func (r *repository) requirementsOf(m *module) (found []Requirement) {
-	constants := r.newRun(Root{Path: m.dir}).bare()
+	constants := r.newEvaluation(Root{Path: m.dir}).emptyScope()
 	for _, f := range m.files {
 		for _, block := range hclfile.Blocks(f.body, terraform) {
 			constraint, known := constants.attribute(block.Body.Attributes, "required_version").known()

@@ -5,9 +5,8 @@ import (
 	"slices"
 )
 
-// Resources returns, in order, the addresses of the managed resources that a
-// root's code declares, through its local modules and without instance keys. A
-// module whose code lies elsewhere is listed by its own address.
+// Resources returns the sorted addresses, without instance keys, of the managed resources in a root and its local
+// modules. For a module whose code is not in the repository, it returns the module's address.
 func Resources(fsys fs.FS, root Root) []string {
 	var addresses []string
 	var visit func(s scope, prefix string, trail []string)
@@ -19,18 +18,19 @@ func Resources(fsys fs.FS, root Root) []string {
 			addresses = append(addresses, prefix+resource)
 		}
 		for _, name := range sortedKeys(s.module.calls) {
-			call, dir := s.module.calls[name], ""
+			call := s.module.calls[name]
+			dir := ""
 			if source := s.source(call); source != "" {
 				dir, _ = s.repo.resolve(s.callee(source))
 			}
 			if len(s.repo.list(dir)) > 0 {
 				visit(s.enter(dir, call), prefix+"module."+name+".", append(trail, s.module.dir))
-			} else if !isRelative(name) { // Such a name stands for a call in a broken file.
+			} else if !isRelative(name) { // A call in a broken file has its source as its name.
 				addresses = append(addresses, prefix+"module."+name)
 			}
 		}
 	}
-	for _, t := range open(fsys, root) {
+	for _, t := range loadRootModules(fsys, root) {
 		visit(t.scope, "", nil)
 	}
 	slices.Sort(addresses)

@@ -1,5 +1,13 @@
-// Package roots finds the roots of a repository, and what each of them reads.
-// It parses configuration and never runs it.
+// Package roots finds the root modules of a repository, and the files that each of them reads. It parses configuration
+// and never runs it.
+//
+// Expressions are evaluated only as far as is possible before a plan. These terms are used throughout:
+//
+//   - A hole is a part of a string that only a plan could compute.
+//   - A guess is a path with holes. The root counts as reading every file that it matches.
+//   - A site is an expression that may name a file.
+//   - Fuel counts evaluation steps. A root that runs out of fuel counts as reading all files except documentation.
+//   - A declined root is one that planwarden refuses to plan.
 package roots
 
 import (
@@ -13,24 +21,24 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// Root is a folder and a state, which are planned and applied on their own.
+// Root is a root module: a folder and a state that are planned and applied on their own.
 type Root struct {
-	// Name tells the root from all others. It is Path, unless the settings give one.
+	// Name is unique among the roots. It is Path, unless the settings give a name.
 	Name string
-	// Path is from the repository's top, which is ".".
+	// Path is relative to the top of the repository, which is ".".
 	Path     string
 	Settings config.Root
-	// Engine comes from the settings. Otherwise it is "terragrunt" for a unit, or
-	// what the version files and the lock file's registry tell. It may be empty.
+	// Engine comes from the settings. Otherwise it is "terragrunt" for a unit, or is inferred from the version files
+	// and the lock file's registry. It may be empty.
 	Engine string
-	// Wrapped is the engine for Terragrunt to run, and is found likewise. It may be empty.
+	// Wrapped is the engine that Terragrunt runs. It is found in the same way, and may be empty.
 	Wrapped string
-	// Pins are what the version files that govern the root say of its programs.
+	// Pins are the versions that the nearest version files require for the root's programs.
 	Pins []Pin
-	// State is equal in two trees when the backend and workspace are, whatever
-	// their formatting and credentials. It holds no secret.
+	// State is a hash of the backend's settings and the workspace. It ignores formatting and credentials, and contains
+	// no secret.
 	State string
-	// StateID is equal for two roots that share a state. Unlike State, it goes only by where the state is.
+	// StateID is equal for two roots that share a state. Unlike State, it depends only on where the state is stored.
 	StateID string
 	// StateFromEnv is true if the code leaves a part of the state's address to the environment.
 	StateFromEnv bool
@@ -38,18 +46,18 @@ type Root struct {
 	BackendID string
 	// Backend is the backend's type, "cloud", or "" for none.
 	Backend string
-	// DependsOn are the names of the roots that the settings and Terragrunt's dependencies
-	// point to, and of those whose states it reads.
+	// DependsOn names the roots that come first: those in the settings and in Terragrunt's dependencies, and those
+	// whose states this root reads.
 	DependsOn []string
-	// OrderOnly are those of DependsOn that it only follows, and whose outputs it is not known to read.
+	// OrderOnly lists the entries of DependsOn that only set the order. This root is not known to read their outputs.
 	OrderOnly []string
 	// Mocked are the folders of the dependencies for which mock outputs are declared.
 	Mocked []string
-	// MergedMocks are the blocks among those that Terragrunt does not render, and that may mix mocks with outputs.
+	// MergedMocks are the dependency blocks that Terragrunt does not render, and that may mix mocks with real outputs.
 	MergedMocks []MergedMock
-	// Declined, unless empty, is a sentence on why the root cannot be planned.
+	// Declined is a message that says why the root cannot be planned, or "".
 	Declined string
-	// Unresolved has a line for each path that could not be worked out.
+	// Unresolved has a message for each path or dependency that could not be resolved.
 	Unresolved []string
 	// EscapingModules are the relative module sources that lead out of the copy
 	// in which Terragrunt 1.x runs a unit that sets no terraform.source.
@@ -58,42 +66,42 @@ type Root struct {
 	reads        *readSet
 	address      address
 	remoteStates []remoteState
-	// pinFiles hold Pins, or are links to those. Inputs has only the pins, and not what else the files say.
+	// pinFiles are the files that hold Pins, and the links to them. Inputs hashes only the pins, not these files.
 	pinFiles []string
 }
 
-// binary is the engine that loads the root's files.
+// binary returns the engine that loads the root's files.
 func (r Root) binary() string { return cmp.Or(r.Wrapped, r.Engine) }
 
-// Reads reports whether a change to the file at name, from the repository's
-// top, can change the root's plan. The file need not exist.
+// Reads reports whether a change to a file can change the root's plan. name is relative to the top of the repository,
+// and the file need not exist.
 func (r Root) Reads(name string) bool {
 	_, ok := r.Why(name)
 	return ok
 }
 
-// Why says in plain words how the root comes to read the file at name. Like
-// Unresolved, it may quote names from the repository.
+// Why returns the reason why the root reads a file, for users to read. Like Unresolved, it may quote names from the
+// repository.
 func (r Root) Why(name string) (reason string, ok bool) {
 	if r.reads == nil {
 		return "", false
 	}
 	name = path.Clean(name)
-	if reason, ok = r.reads.why(name); !ok && slices.Contains(r.pinFiles, name) {
+	reason, ok = r.reads.why(name)
+	if !ok && slices.Contains(r.pinFiles, name) {
 		return "its version file", true
 	}
 	return reason, ok
 }
 
-// Inputs hashes the root's settings and the files that it reads. blobs maps
-// every path of the tree that the root was discovered in to its content's id.
-// While the hash stays the same, a plan can be kept. The time it takes grows
-// with what the root reads, and not with the tree.
+// Inputs hashes the root's settings and the files that it reads. While the hash stays the same, a plan can be kept.
+// blobs maps every path of the tree in which the root was discovered to its blob ID. The cost depends on the files that
+// the root reads, not on the size of the tree.
 func (r Root) Inputs(blobs map[string]string) string {
 	var read []string
 	if r.reads != nil {
 		read = slices.Collect(r.reads.candidates(&r.reads.index.files))
-		// The index leaves out a cache, but a committed one can still be named.
+		// The index leaves out cache folders, but the code can still name a committed file in one.
 		read = slices.AppendSeq(read, maps.Keys(r.reads.files))
 	}
 	slices.Sort(read)
@@ -107,8 +115,8 @@ func (r Root) Inputs(blobs map[string]string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
-// settingsText is what the settings add to Inputs. Stored plans are compared by that
-// hash, so a new setting gets a line of its own, and only where it is set.
+// settingsText returns the part of Inputs that comes from the settings. Stored plans are compared by that hash, so add
+// a new setting as a separate line, and only when it is set.
 func (r Root) settingsText() []byte {
 	s := r.Settings
 	text := fmt.Appendf(nil, "%q %q {%q %q %q %q %q %q %q %q %q %q %q %q %q}\n", r.Path, r.Engine,

@@ -64,7 +64,7 @@ func TestDiscover(t *testing.T) {
 		},
 		"nesting without end": {files: files{"a/m.tf": "locals {\na = " + strings.Repeat("(", 1<<20)}, want: "a"},
 		"a missing module":    {files: files{"a/m.tf": call("../gone") + call("../../out")}, want: "a"},
-		"a circle of calls": {
+		"a cycle of calls": {
 			files: files{"a/m.tf": call("../b"), "b/m.tf": call("../a"), "c/m.tf": call("./")}, want: "a b c",
 		},
 		"a module behind a link": {
@@ -138,7 +138,7 @@ func TestReads(t *testing.T) {
 			files: local(`[file(pathexpand("~/.ssh/k")), file("/etc/x"), file("${abspath(path.root)}/../y")]`),
 			reads: "y", not: "r/k etc/x r/etc/x",
 		},
-		"locals in a circle": {files: local(`file(local.x)`), reads: "r/a"},
+		"locals in a cycle": {files: local(`file(local.x)`), reads: "r/a"},
 		"a template that reads": {
 			files: files{
 				"r/m.tf": `locals { x = templatefile("t", { d = "../d" }) }`,

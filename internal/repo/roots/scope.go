@@ -10,36 +10,39 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// checkout stands for the absolute path of the repository's top.
+// checkout is a placeholder for the absolute path of the repository.
 const checkout = "/<checkout>"
 
-// Fuel counts steps of evaluation. A root may spend its allowance, and then
-// from a reserve that all share, so that many costly roots end quickly too.
+// Fuel counts evaluation steps. A root first spends its own allowance, and then draws on a reserve that all roots
+// share. So discovery ends quickly even with many costly roots.
 const (
 	fuelAllowance = 20_000
 	fuelPerRoot   = 400_000
 	fuelReserve   = 2_000_000
 )
 
-// run is the evaluation of one root.
-type run struct {
+// evaluation holds the state of evaluating one root.
+type evaluation struct {
 	repo *repository
 	root Root
-	// workdir is the folder that the engine runs in, or in a copy of.
+	// workdir is the engine's working directory. Terragrunt runs the engine in a copy of it.
 	workdir      string
 	spent, depth int
 	exhausted    bool
-	// configs are the Terragrunt files that are open, and loaded the same in order.
+	// configs holds the loaded Terragrunt files by key, and loaded holds the same files in load order.
 	configs map[string]scope
 	loaded  []scope
 }
 
-func (r *repository) newRun(root Root) *run { return &run{repo: r, root: root, workdir: root.Path} }
+func (r *repository) newEvaluation(root Root) *evaluation {
+	return &evaluation{repo: r, root: root, workdir: root.Path}
+}
 
-// spend reports whether there was fuel left.
-func (r *run) spend(fuel int) bool {
+// spend uses some fuel, and reports whether the evaluation may continue.
+func (r *evaluation) spend(fuel int) bool {
 	if !r.exhausted && fuel > 0 {
-		if r.spent += fuel; r.spent > fuelAllowance {
+		r.spent += fuel
+		if r.spent > fuelAllowance {
 			r.repo.reserve -= fuel
 			r.exhausted = r.repo.reserve < 0 || r.spent > fuelPerRoot
 		}
@@ -49,7 +52,7 @@ func (r *run) spend(fuel int) bool {
 
 // frame is one call of a module, or one Terragrunt file.
 type frame struct {
-	*run
+	*evaluation
 	module *module
 	// given returns the value that is set for a variable.
 	given func(name string) (value, bool)
@@ -57,7 +60,7 @@ type frame struct {
 	config *terragruntFile
 	memo   map[string]value
 	bound  map[*binder]*binding
-	// guessed is true once the module is known to read a path that cannot be worked out.
+	// guessed is true once the module is known to read a path that cannot be resolved.
 	guessed bool
 }
 
@@ -82,15 +85,17 @@ func (b *binding) find(name string) (value, bool) {
 	return unknown, false
 }
 
-func (r *run) scope(m *module, given func(name string) (value, bool)) scope {
-	return scope{frame: &frame{run: r, module: m, given: given, memo: map[string]value{}, bound: map[*binder]*binding{}}}
+func (r *evaluation) scope(m *module, given func(name string) (value, bool)) scope {
+	return scope{frame: &frame{
+		evaluation: r, module: m, given: given, memo: map[string]value{}, bound: map[*binder]*binding{},
+	}}
 }
 
 func (s scope) with(name string, v value) scope {
 	return scope{s.frame, &binding{name, v, s.names}}
 }
 
-// templateVariables names the map of a template's variables. It is no identifier.
+// templateVariables is the name under which a template's variables are bound. It cannot collide with an identifier.
 const templateVariables = "{}"
 
 // reference looks up the start of a traversal, and returns the steps that remain.
@@ -109,12 +114,12 @@ func (s scope) reference(steps hcl.Traversal) (value, hcl.Traversal) {
 	return s.member(name, member), steps[2:]
 }
 
-// member evaluates object.name, once.
+// member evaluates object.name, and caches the result.
 func (s scope) member(object, name string) value {
 	key := object + "." + name
 	v, ok := s.memo[key]
 	if !ok {
-		s.memo[key] = unknown // What a value that refers to itself sees.
+		s.memo[key] = unknown // This ends a cycle of references.
 		v = scope{frame: s.frame}.lookUp(object, name)
 		s.memo[key] = v
 	}
@@ -190,17 +195,18 @@ func (s scope) withDefaults(v value, constraint hclsyntax.Expression) value {
 			}
 		}
 	}
-	if filled = measured(filled); call.Name == "set" {
+	filled = measured(filled)
+	if call.Name == "set" {
 		return toSet(filled)
 	}
 	return filled
 }
 
-// place is a path, from a folder of the repository.
+// place is the path rel, relative to the folder dir of the repository.
 type place struct{ dir, rel string }
 
-// places says where a path may lead that is opened in this scope. Absolute
-// paths outside the checkout, and those in a home, lead nowhere.
+// places returns where a path may point when it is opened in this scope. It returns nothing for an absolute path
+// outside the checkout, or a path in a home directory.
 func (s scope) places(name string) []place {
 	if rest, ok := strings.CutPrefix(name, checkout); ok {
 		return []place{{".", "." + rest}}
@@ -223,7 +229,7 @@ func (s scope) places(name string) []place {
 	return []place{{s.workdir, name}}
 }
 
-// locate returns the file that name opens, from the top, or "".
+// locate returns the existing path that name points to, relative to the top of the repository, or "".
 func (s scope) locate(name string) string {
 	for _, at := range s.places(name) {
 		s.spend(4 + len(name)/16)

@@ -2,7 +2,6 @@ package roots
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,20 +11,19 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// readers are the functions that read what their first argument names.
+// readers are the functions whose first argument is a path to read.
 var readers = []string{
 	"file", "filebase64", "fileexists", "filemd5", "filesha1", "filesha256", "filesha512",
 	"filebase64sha256", "filebase64sha512", "fileset", "templatefile",
-	// Terragrunt's.
+	// These exist only in Terragrunt.
 	"find_in_parent_folders", "read_terragrunt_config", "read_tfvars_file", "sops_decrypt_file",
 	"mark_as_read", "mark_glob_as_read", "run_cmd",
 }
 
-// site is an expression that may name a file: a call of a reader, or an
-// attribute by which a provider takes a path.
+// site is an expression that may name a file: a call of one of the readers, or a provider attribute that takes a path.
 type site struct {
 	kind siteKind
-	// name is the function's or the attribute's.
+	// name is the name of the function or the attribute.
 	name   string
 	expr   hclsyntax.Expression
 	binder *binder
@@ -37,12 +35,12 @@ type siteKind uint8
 
 const (
 	readerCall siteKind = iota
-	// inputPath is surely read. Other attributes often hold paths that are remote or are written.
+	// inputPath is an attribute whose path is always read. A possiblePath may be remote, or may only be written.
 	inputPath
 	possiblePath
-	// program is that of an external data source, which may read anything.
+	// program is the program of an external data source, which may read any file.
 	program
-	// command is that of a local-exec provisioner.
+	// command is the command of a local-exec provisioner.
 	command
 )
 
@@ -53,7 +51,7 @@ type binder struct {
 	outer               *binder
 }
 
-// bind lets each loop variable be any of its values at once.
+// bind returns a scope in which each loop variable has all of its possible values at once.
 func (s scope) bind(b *binder) scope {
 	if b == nil {
 		return s
@@ -76,7 +74,7 @@ func (s scope) bindOne(b *binder) scope {
 	if b.iterator == "" {
 		return s.with(b.key, key).with(b.item, item)
 	}
-	if collection.items != nil { // It stands for a set.
+	if collection.items != nil { // for_each treats the list as a set.
 		key = either(key, value{texts: item.texts})
 	}
 	return s.with(b.iterator, object(map[string]value{"key": key, "value": item}))
@@ -93,7 +91,7 @@ func forEach(attributes hclsyntax.Attributes, iterator string, outer *binder) *b
 	return &binder{collection: attributes["for_each"].Expr, iterator: iterator, outer: outer}
 }
 
-// bodySites returns the sites in the body of block, of which top is the outermost block.
+// bodySites returns the sites in the body of block. top is the top-level block that contains it.
 func bodySites(top, block *hclsyntax.Block, body *hclsyntax.Body, loops *binder) (sites []site) {
 	if body == nil {
 		return nil
@@ -103,7 +101,7 @@ func bodySites(top, block *hclsyntax.Block, body *hclsyntax.Body, loops *binder)
 	} else if block != nil && block == top {
 		loops = forEach(body.Attributes, "each", loops)
 	}
-	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
+	for _, name := range sortedKeys(body.Attributes) {
 		expr, around := body.Attributes[name].Expr, loops
 		if loops != nil && loops.collection == expr {
 			around = loops.outer
@@ -152,7 +150,7 @@ func expressionSites(expr hclsyntax.Expression, loops *binder) []site {
 	return finder.sites
 }
 
-// siteFinder is an hclsyntax.Walker. A for expression's variables hold only in its child scopes.
+// siteFinder is an hclsyntax.Walker that collects sites. A for expression's variables exist only in its child scopes.
 type siteFinder struct {
 	sites []site
 	loops *binder

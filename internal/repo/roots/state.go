@@ -16,11 +16,12 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// credential matches the backend settings that say who connects, and not where to.
-var credential = regexp.MustCompile(`^(username|password|token|credentials|(access|secret)_key|(access|sas)_token|client_secret)$`)
+// credential matches the names of backend settings that are credentials.
+var credential = regexp.MustCompile(
+	`^(username|password|token|credentials|(access|secret)_key|(access|sas)_token|client_secret)$`)
 
-// noteState fills in the root's backend and state, from the module that it runs. remote is Terragrunt's
-// remote_state, whose settings complete the backend block's or replace it.
+// noteState sets the root's backend and state fields from the module that it runs. remote is Terragrunt's remote_state,
+// whose settings add to or override those of the backend block.
 func (t *tracer) noteState(s scope, remote value) {
 	backend, settings := "", null
 	if block := s.module.backend; block != nil {
@@ -33,7 +34,8 @@ func (t *tracer) noteState(s scope, remote value) {
 		}
 		backend, settings = name, merge(settings, remote.field("config"))
 	}
-	if settings = merge(settings, s.backendConfig()); s.root.Settings.State != "" {
+	settings = merge(settings, s.backendConfig())
+	if s.root.Settings.State != "" {
 		backend = "http"
 		settings = merge(settings, object(map[string]value{s.root.Settings.State: text(s.root.Settings.StateName)}))
 	}
@@ -42,12 +44,13 @@ func (t *tracer) noteState(s scope, remote value) {
 	sum := io.MultiWriter(withWorkspace, withoutWorkspace)
 	isGuess := s.exhausted || !remote.isNull() && remote.field("config").open != ""
 	if isGuess {
-		_, _ = fmt.Fprintf(sum, "%q", s.root.Path) // The key most likely holds it.
+		_, _ = fmt.Fprintf(sum, "%q", s.root.Path) // The state's key most likely contains the path.
 	}
 	withoutCredentials(settings).write(sum)
 	t.declineHiddenBackend(s.module)
 	root := &t.root
-	root.Backend, root.State = backend, fmt.Sprintf("%s-%x", cmp.Or(backend, localBackend), withWorkspace.Sum(nil)[:16])
+	root.Backend = backend
+	root.State = fmt.Sprintf("%s-%x", cmp.Or(backend, localBackend), withWorkspace.Sum(nil)[:16])
 	root.BackendID = fmt.Sprintf("%s-%x", backend, withoutWorkspace.Sum(nil)[:16])
 
 	possible := s.addresses(backend, settings, []string{cmp.Or(root.Settings.Workspace, defaultWorkspace)})
@@ -70,15 +73,15 @@ func (t *tracer) noteState(s scope, remote value) {
 	}
 }
 
-// maxSearched bounds the bytes of a file that is searched for a backend block.
+// maxSearched is the size of the largest file that is searched for a backend block.
 const maxSearched = 32 << 20
 
-// backendBlock matches one in either syntax, somewhere after the start of a terraform block.
+// backendBlock matches a backend or cloud block in either syntax, anywhere after the start of a terraform block.
 var backendBlock = regexp.MustCompile(
 	`(?s)terraform(\s*\{.*(\bbackend\s+"?\w+"?|\bcloud)\s*\{|"\s*:\s*[{\[].*"(backend|cloud)"\s*:\s*[{\[])`)
 
-// declineHiddenBackend declines a root whose backend may be in a file that is too large to parse.
-// A request could point it at another state, and no finding would say so.
+// declineHiddenBackend declines a root whose backend may be in a file that is too large to parse. A merge request could
+// point the root at another state, and no finding would report that.
 func (t *tracer) declineHiddenBackend(m *module) {
 	for _, f := range m.files {
 		if f.withinLimits {
@@ -86,15 +89,15 @@ func (t *tracer) declineHiddenBackend(m *module) {
 		}
 		name, _ := t.repo.resolve(place{".", f.name})
 		if source, _ := hclfile.Read(t.repo.fsys, name, maxSearched); backendBlock.Match(source) {
-			t.root.Declined = cmp.Or(t.root.Declined, f.name+" is too large for planwarden to parse, "+
-				"and has a backend block, so a change of state would pass unnoticed. "+
+			t.root.Declined = cmp.Or(t.root.Declined, f.name+" has a backend block, but is too large to parse. "+
+				"planwarden would not notice if the root switched to another state. "+
 				"Move the `terraform` block to a file of its own.")
 		}
 	}
 }
 
-// backendConfig returns what the root's settings add to its backend: files, and KEY=VALUE.
-func (r *run) backendConfig() value {
+// backendConfig returns the backend settings from the root's backend_config: both files and KEY=VALUE pairs.
+func (r *evaluation) backendConfig() value {
 	var parts []value
 	for _, setting := range r.root.Settings.BackendConfig {
 		if key, given, ok := strings.Cut(setting, "="); ok {
@@ -117,7 +120,7 @@ func withoutCredentials(v value) value {
 	return v
 }
 
-// body evaluates a block's inside as a map, with each nested block under its type.
+// body evaluates a block's body as a map. Each nested block is stored under its type.
 func (s scope) body(body *hclsyntax.Body) value {
 	if body == nil {
 		return null

@@ -12,7 +12,7 @@ const (
 	unitFile   = "terragrunt.hcl"
 	stackFile  = "terragrunt.stack.hcl"
 	valuesFile = "terragrunt.values.hcl"
-	// maxConfigs bounds the Terragrunt files of one root.
+	// maxConfigs limits the number of Terragrunt files that one root loads.
 	maxConfigs = 512
 )
 
@@ -20,13 +20,13 @@ const (
 type terragruntFile struct {
 	*file
 	path string
-	// dir is what get_terragrunt_dir() gives: the folder of the file that includes
-	// this one, if any. original is the unit's.
+	// dir is the result of get_terragrunt_dir(): the folder of the including file, if this file is included. original
+	// is the unit's folder.
 	dir, original string
 	included      bool
-	// values are those that a stack gives a unit.
+	// values are the values that a stack passes to a unit.
 	values value
-	// includes is nil until they are looked for.
+	// includes is nil until scope.includes has been called.
 	includes []include
 }
 
@@ -36,8 +36,8 @@ type include struct {
 	scope
 }
 
-// load opens a Terragrunt file. One that is already open is shared, which ends a circle.
-func (r *run) load(config terragruntFile) (scope, bool) {
+// load loads a Terragrunt file. A file that is already loaded is reused, which ends a cycle of includes.
+func (r *evaluation) load(config terragruntFile) (scope, bool) {
 	key := config.path + " for " + config.dir + " in " + config.original
 	if s, ok := r.configs[key]; ok {
 		return s, true
@@ -75,7 +75,9 @@ func (s scope) includes() []include {
 			if found == "" {
 				continue
 			}
-			config := terragruntFile{path: found, dir: s.config.dir, original: s.config.original, included: true, values: s.config.values}
+			config := terragruntFile{
+				path: found, dir: s.config.dir, original: s.config.original, included: true, values: s.config.values,
+			}
 			if parent, ok := s.load(config); ok {
 				merged := !s.attribute(block.Body.Attributes, "merge_strategy").is("no_merge")
 				s.config.includes = append(s.config.includes, include{hclfile.Label(block, 0), merged, parent})
@@ -85,7 +87,7 @@ func (s scope) includes() []include {
 	return s.config.includes
 }
 
-// layers returns the files that are merged into s, and then s: the strongest last.
+// layers returns the files that are merged into s, followed by s. Later files override earlier files.
 func (s scope) layers() (layers []scope) {
 	seen := map[*frame]bool{}
 	var visit func(s scope)
@@ -105,13 +107,13 @@ func (s scope) layers() (layers []scope) {
 	return layers
 }
 
-// sections are the parts of a file that another can refer to.
+// sections are the parts of a Terragrunt file that another file can refer to.
 var sections = []string{"locals", "inputs", terraform, "remote_state", "generate", "dependency", "dependencies"}
 
-// section evaluates a part of this file alone, be it written as blocks or as an attribute.
+// section evaluates a section of this file, without its includes. The section may be blocks or an attribute.
 func (s scope) section(name string) value { return s.member("<section>", name) }
 
-// merged is a section with those of the included files under it.
+// merged evaluates a section, merged over the same section of the included files.
 func (s scope) merged(name string) value {
 	var parts []value
 	for _, layer := range s.layers() {
@@ -125,7 +127,7 @@ func (s scope) merged(name string) value {
 	return merge(parts...)
 }
 
-// exported is what read_terragrunt_config and an exposed include give.
+// exported returns the value of this file for read_terragrunt_config or an exposed include.
 func (s scope) exported() value {
 	fields := map[string]value{"locals": s.section("locals")}
 	for _, name := range sections[1:] {
@@ -170,7 +172,7 @@ func (s scope) evalSection(name string) value {
 			label := hclfile.Label(block, 0)
 			fields[label] = merge(s.body(block.Body), object(map[string]value{"outputs": unknownFrom(label)}))
 		}
-	case name == terraform: // Its nested blocks share their types, and are read on their own.
+	case name == terraform: // Its nested blocks can repeat, so unit.arguments reads them separately.
 		return s.body(&hclsyntax.Body{Attributes: blocks[0].Body.Attributes})
 	default:
 		return s.body(blocks[0].Body)

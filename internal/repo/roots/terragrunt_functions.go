@@ -35,15 +35,16 @@ func (s scope) terragruntFunction(name string, args arguments) (value, bool) {
 	case "read_terragrunt_config":
 		return mapTexts(s.fromUnit(args.at(0)), func(name string) value { return s.readConfig(name, args.at(1)) }), true
 	case "read_tfvars_file":
-		// This gives the map for which the JSON stands, and jsondecode hands it on.
-		return mapTexts(s.fromUnit(args.at(0)), func(name string) value { return s.readVariables(s.locate(name)) }), true
+		// Terragrunt returns JSON text here. This returns the decoded map, and jsondecode below passes it through.
+		read := func(name string) value { return s.readVariables(s.locate(name)) }
+		return mapTexts(s.fromUnit(args.at(0)), read), true
 	case "jsondecode":
 		return args.at(0), args.at(0).isCollection()
 	}
 	return unknown, false
 }
 
-// parentDir is the folder of the included file that a function means.
+// parentDir returns the folder of the included file with the given label, or of the first included file for null.
 func (s scope) parentDir(name value) string {
 	if s.config.included {
 		return path.Dir(s.config.path)
@@ -56,14 +57,16 @@ func (s scope) parentDir(name value) string {
 	return s.config.dir
 }
 
-// findInParents also returns the paths that it tried, since a new file at any of them would win.
+// findInParents evaluates find_in_parent_folders. It also returns the paths that it tried, since a new file at any of
+// them would change the result.
 func (s scope) findInParents(args arguments) (found value, tried []string) {
 	found = mapTexts(args.at(0).orElse(text(unitFile)), func(name string) value {
 		var possible []string
 		for dir := s.config.dir; dir != "." && s.spend(4); {
 			dir = path.Dir(dir)
 			candidate := path.Join(checkout, dir, cmp.Or(name, unitFile))
-			if tried = append(tried, candidate); hasHole(name) {
+			tried = append(tried, candidate)
+			if hasHole(name) {
 				possible = append(possible, candidate)
 			} else if s.locate(candidate) != "" {
 				return text(candidate)
@@ -84,18 +87,20 @@ func (s scope) readConfig(name string, fallback value) value {
 		return unknownFrom(name)
 	}
 	found := s.locate(name)
-	if found = cmp.Or(s.repo.unitFileIn(found), found); found == "" {
+	found = cmp.Or(s.repo.unitFileIn(found), found)
+	if found == "" {
 		return fallback
 	}
-	if other, ok := s.load(terragruntFile{path: found, dir: path.Dir(found), original: s.config.original, values: null}); ok {
+	config := terragruntFile{path: found, dir: path.Dir(found), original: s.config.original, values: null}
+	if other, ok := s.load(config); ok {
 		return other.exported()
 	}
 	return unknown
 }
 
-func (r *run) readVariables(name string) value {
+func (r *evaluation) readVariables(name string) value {
 	if f := r.repo.parse(name); f != unreadable {
-		return r.bare().body(f.body)
+		return r.emptyScope().body(f.body)
 	}
 	return unknownFrom(name)
 }

@@ -12,39 +12,40 @@ import (
 )
 
 const (
-	// maxVisits bounds the calls of one module that are evaluated with their own
-	// arguments. Later ones share a visit in which all is unknown.
+	// maxVisits limits how many calls of one module are evaluated with their own arguments. All later calls share one
+	// visit in which every argument is unknown.
 	maxVisits     = 256
 	maxUnresolved = 20
 )
 
-// tracer follows a root through its modules and templates, and notes what they read.
+// tracer follows a root through its modules and templates, and records the paths that they read.
 type tracer struct {
-	*run
+	*evaluation
 	reads      *readSet
 	unresolved []string
 	// escaping are the module sources that lead out of the root's folder.
 	escaping []string
-	// parents are the Terragrunt files that the root includes or is made from.
+	// parents are the Terragrunt files that the root includes or is generated from.
 	parents []string
 	// published are the folders of this repository that a remote source seems to name.
 	published []string
-	// unnoticed are the quiet guesses at files, and unknownSources those at modules.
-	unnoticed, unknownSources []area
+	// quietGuesses are the guessed files whose absence raises no error. unknownSources are the guessed module sources.
+	quietGuesses, unknownSources []area
 
 	areas     map[area]bool
 	visits    map[string]int
 	templates []string
-	// callNames are those of the module calls that lead to the one being traced.
+	// callNames are the names of the module calls that lead to the current module.
 	callNames []string
-	// traced counts the Terragrunt files that were gone through.
+	// traced counts the loaded Terragrunt files that have been traced.
 	traced int
 }
 
 func (r *repository) newTracer(root Root) *tracer {
-	t := &tracer{run: r.newRun(root), areas: map[area]bool{}, visits: map[string]int{}, reads: &readSet{
-		root: root.Path, index: r.survey(), workdirs: []string{root.Path},
-		modules: map[string]string{root.Path: "its own configuration"}, files: map[string]string{}, via: map[string]string{},
+	t := &tracer{evaluation: r.newEvaluation(root), areas: map[area]bool{}, visits: map[string]int{}, reads: &readSet{
+		root: root.Path, index: r.indexTree(), workdirs: []string{root.Path},
+		modules: map[string]string{root.Path: "its own configuration"},
+		files:   map[string]string{}, via: map[string]string{},
 	}}
 	for _, name := range root.Settings.VarFiles {
 		if !path.IsAbs(name) {
@@ -57,14 +58,14 @@ func (r *repository) newTracer(root Root) *tracer {
 		}
 	}
 	t.reads.whenModified = root.Settings.WhenModified
-	t.watch(root.Settings.Watch, "watched, as ")
+	t.watch(root.Settings.Watch, "matches the watch pattern ")
 	if r.options.Watch != nil {
-		t.watch(r.options.Watch(root.Settings), "read by a hook, as ")
+		t.watch(r.options.Watch(root.Settings), "read by a hook, through the pattern ")
 	}
 	return t
 }
 
-// watch takes globs that may start from the root or from the top, and may name a folder.
+// watch records globs that are relative to the root or to the top of the repository. A glob may name a folder.
 func (t *tracer) watch(globs []string, reason string) {
 	for _, glob := range globs {
 		for _, dir := range []string{t.root.Path, "."} {
@@ -74,17 +75,21 @@ func (t *tracer) watch(globs []string, reason string) {
 	}
 }
 
-// finish returns the root, with all that was noted.
+// finish returns the root with everything that was recorded.
 func (t *tracer) finish() Root {
 	t.followLinks()
 	if t.exhausted {
-		t.reads.areas = append(t.reads.areas, area{dir: ".", kind: allButDocuments, reason: "its configuration is too costly to follow"})
-		t.unresolved = []string{"the configuration is too costly to follow, so every file but documents counts"}
+		const reason = "its configuration is too complex to analyze"
+		t.reads.areas = append(t.reads.areas, area{dir: ".", kind: allButDocuments, reason: reason})
+		t.unresolved = []string{
+			"the configuration is too complex to analyze, so every file except documentation affects this root",
+		}
 	}
 	t.declineAbsent()
 	root := t.root
 	root.Declined = cmp.Or(root.Settings.Declined, root.Declined)
-	root.reads, root.Unresolved = t.reads, t.unresolved
+	root.reads = t.reads
+	root.Unresolved = t.unresolved
 	for _, paths := range []*[]string{&root.Mocked, &root.EscapingModules} {
 		slices.Sort(*paths)
 		*paths = slices.Compact(*paths)
@@ -99,7 +104,7 @@ func (t *tracer) cannotResolve(format string, args ...any) {
 	}
 }
 
-// module traces a module. trail holds the folders of its callers, the root's first.
+// module traces a module. trail holds the folders of its callers, starting with the root.
 func (t *tracer) module(s scope, trail []string) {
 	for _, f := range s.module.files {
 		t.file(s, f)
@@ -120,8 +125,9 @@ func (t *tracer) module(s scope, trail []string) {
 
 func (t *tracer) file(s scope, f namedFile) {
 	if f.broken {
-		t.cannotResolve("%s does not parse or is too large, so what it reads is a guess", f.name)
-		t.guessFolders(s, area{kind: guess, pattern: otherKeys, reason: "may be read by " + f.name + ", which could not be parsed"})
+		t.cannotResolve("%s has a syntax error or is too large, so the files that it reads are guessed", f.name)
+		reason := "may be read by " + f.name + ", which could not be parsed"
+		t.guessFolders(s, area{kind: guess, pattern: otherKeys, reason: reason})
 	}
 	for _, site := range f.sites {
 		if t.spend(1) {
@@ -143,7 +149,7 @@ func (t *tracer) call(s scope, name string, trail []string) {
 			t.escaping = append(t.escaping, source)
 		}
 	}
-	dir := t.follow(at, "on the way to module "+source)
+	dir := t.follow(at, "part of the path to module "+source)
 	if dir == "" || !t.repo.exists(dir) {
 		t.cannotResolve("module %q in %s: %s is not in the repository", name, s.module.dir, source)
 	}
@@ -151,11 +157,13 @@ func (t *tracer) call(s scope, name string, trail []string) {
 		return
 	}
 	t.addModule(dir, "module "+dir+calledThrough(trail[1:]))
-	switch t.visits[dir]++; {
+	t.visits[dir]++
+	switch {
 	case t.visits[dir] <= maxVisits:
 		t.module(s.enter(dir, call), trail)
 	case t.visits[dir] == maxVisits+1:
-		t.module(s.scope(t.repo.module(dir, t.root.binary()), func(string) (value, bool) { return unknown, true }), trail)
+		allUnknown := func(string) (value, bool) { return unknown, true }
+		t.module(s.scope(t.repo.module(dir, t.root.binary()), allUnknown), trail)
 	}
 }
 
@@ -166,11 +174,10 @@ func calledThrough(callers []string) string {
 	return ", called through " + strings.Join(callers[:min(len(callers), 8)], ", then ")
 }
 
-// remoteCall notes the paths that are handed to a module whose code we cannot see.
+// remoteCall records the paths that are passed to a module whose code is not available.
 func (t *tracer) remoteCall(s scope, name string, call hclsyntax.Attributes) {
-	if source := s.attribute(call, "source"); slices.ContainsFunc(source.strings(), func(source string) bool {
-		return strings.HasPrefix(source, holeStart) || isRelative(source)
-	}) {
+	mayBeLocal := func(source string) bool { return strings.HasPrefix(source, holeStart) || isRelative(source) }
+	if source := s.attribute(call, "source"); slices.ContainsFunc(source.strings(), mayBeLocal) {
 		t.cannotResolve("module %q in %s: its source is not known before a plan", name, s.module.dir)
 		for _, possible := range source.strings() {
 			t.noteUnknownSource(s.module.dir, possible)
@@ -179,7 +186,7 @@ func (t *tracer) remoteCall(s scope, name string, call hclsyntax.Attributes) {
 	s = s.bind(forEach(call, "each", nil))
 	for _, argument := range sortedKeys(call) {
 		if !slices.Contains([]string{"source", "version", "for_each", "depends_on", "providers"}, argument) {
-			t.mention(s, argument, s.attribute(call, argument), fmt.Sprintf("handed to module %q", name))
+			t.notePossiblePaths(s, argument, s.attribute(call, argument), fmt.Sprintf("passed to module %q", name))
 		}
 	}
 }
@@ -190,7 +197,7 @@ func (t *tracer) addModule(dir, reason string) {
 	}
 }
 
-// follow resolves a path, and notes the links and submodules that decide where it leads.
+// follow resolves a path, and records the links and submodules that decide where it points.
 func (t *tracer) follow(at place, reason string) string {
 	resolved, via := t.repo.resolve(at)
 	t.spend(4 + len(at.rel)/8 + 16*len(via))
@@ -202,7 +209,7 @@ func (t *tracer) follow(at place, reason string) string {
 	return resolved
 }
 
-// addFile returns the file's path from the top, or "".
+// addFile records a file. It returns the file's path in the repository, or "" if the file is outside.
 func (t *tracer) addFile(at place, reason string) string {
 	resolved := t.follow(at, reason)
 	if resolved != "" && t.reads.files[resolved] == "" {
@@ -211,7 +218,7 @@ func (t *tracer) addFile(at place, reason string) string {
 	return resolved
 }
 
-// addArea notes an area whose folder is at.
+// addArea records an area for the folder at the given place.
 func (t *tracer) addArea(at place, a area) {
 	a.dir = t.follow(at, a.reason)
 	key := area{dir: a.dir, kind: a.kind, pattern: a.pattern}
@@ -248,9 +255,11 @@ func (t *tracer) followLinks() {
 			if !isRead {
 				continue
 			}
-			followed[link], again = true, true
+			followed[link] = true
+			again = true
 			reason, _, _ = strings.Cut(reason, throughLink)
-			if reason += throughLink + link; isFolder {
+			reason += throughLink + link
+			if isFolder {
 				t.addArea(place{".", link}, area{kind: allButDocuments, reason: reason})
 			} else {
 				t.addFile(place{".", link}, reason)
@@ -264,8 +273,12 @@ const throughLink = ", through the link "
 // mayEnter reports whether files may be read below a link to a folder.
 func (t *tracer) mayEnter(link string) (reason string, ok bool) {
 	for _, a := range t.reads.areas {
-		if _, ok := inside(a.dir, link); ok && (a.kind == guess && strings.HasPrefix(a.pattern, otherKeys) && !t.reads.inNestedRoot(link) ||
-			a.kind != keyGuess && strings.Contains(a.pattern, "/") || a.pattern == "**") {
+		if _, ok := inside(a.dir, link); !ok {
+			continue
+		}
+		startsUnknown := a.kind == guess && strings.HasPrefix(a.pattern, otherKeys) && !t.reads.inNestedRoot(link)
+		hasSubfolders := a.kind != keyGuess && strings.Contains(a.pattern, "/") || a.pattern == "**"
+		if startsUnknown || hasSubfolders {
 			return a.reason, true
 		}
 	}

@@ -11,14 +11,14 @@ import (
 // unitRoot traces a root that Terragrunt runs, and reports whether it has anything to run.
 func (t *tracer) unitRoot() (runs bool) {
 	name := t.repo.unitFileIn(t.root.Path)
-	u := t.run.unit(t.root.Path, name, null)
+	u := t.evaluation.unit(t.root.Path, name, null)
 	t.addFile(place{t.root.Path, unitFile}, "its own configuration")
 	t.addFile(place{t.root.Path, valuesFile}, "its values")
 
-	tops := u.tops()
-	t.noteState(tops[0].scope, u.merged("remote_state"))
-	t.unit(u, tops)
-	// Only now is every file of read_terragrunt_config loaded.
+	modules := u.rootModules()
+	t.noteState(modules[0].scope, u.merged("remote_state"))
+	t.unit(u, modules)
+	// This must come after t.unit, which loads the files of read_terragrunt_config.
 	var unresolved []string
 	t.root.DependsOn, t.root.Mocked, unresolved = u.dependencies()
 	t.root.MergedMocks = u.mergedMocks()
@@ -29,28 +29,28 @@ func (t *tracer) unitRoot() (runs bool) {
 	if len(u.sources()) == 0 {
 		t.root.EscapingModules = t.escaping
 	}
-	return name == "" || !u.isParentOnly(tops[0])
+	return name == "" || !u.isParentOnly(modules[0])
 }
 
-func (t *tracer) unit(u unit, tops []top) {
+func (t *tracer) unit(u unit, modules []rootModule) {
 	t.addFile(place{".", u.config.path}, "its own configuration")
 	for _, source := range u.sources() {
 		t.unitSource(u, source)
 	}
-	for _, top := range tops {
-		t.workdir = top.module.dir
+	for _, m := range modules {
+		t.workdir = m.module.dir
 		t.reads.workdirs = append(t.reads.workdirs, t.workdir)
-		t.module(top.scope, nil)
+		t.module(m.scope, nil)
 	}
 	arguments := u.arguments()
 	t.paths(u.scope, u.fromUnit(arguments.fields["var_files"]), origin{what: "extra_arguments", file: u.config.path})
 	t.configs()
-	// The engine opens an input from where it runs, and a hook from the unit's folder.
-	for _, top := range tops {
-		t.workdir = top.module.dir
-		for _, s := range []scope{top.scope, u.scope} {
-			t.mention(s, "", top.inputs, "named by an input in "+u.config.path)
-			t.mention(s, "", arguments.fields["others"], "named by a hook or an argument in "+u.config.path)
+	// A path in an input is relative to the engine's working directory. A path in a hook is relative to the unit.
+	for _, m := range modules {
+		t.workdir = m.module.dir
+		for _, s := range []scope{m.scope, u.scope} {
+			t.notePossiblePaths(s, "", m.inputs, "named by an input in "+u.config.path)
+			t.notePossiblePaths(s, "", arguments.fields["others"], "named by a hook or an argument in "+u.config.path)
 		}
 	}
 }
@@ -65,18 +65,21 @@ func (t *tracer) unitSource(u unit, source string) {
 		t.notePublished(source)
 		reason := "copied beside a module whose code is not in the repository"
 		t.addArea(place{".", path.Dir(u.config.path)}, area{kind: guess, pattern: otherKeys, reason: reason})
-		// That module may list these files, and would not miss one.
-		t.unnoticed = append(t.unnoticed, area{dir: path.Dir(u.config.path), kind: allButDocuments, reason: reason})
+		// The module may list these files with fileset(), which does not fail when a file is missing.
+		copied := area{dir: path.Dir(u.config.path), kind: allButDocuments, reason: reason}
+		t.quietGuesses = append(t.quietGuesses, copied)
 	case hasHole(local):
 		t.cannotResolve("%s: terraform.source is %s", u.config.path, howFarKnown(local))
 		known, _, _ := strings.Cut(local, holeStart)
 		for _, at := range u.places(path.Dir(known + "x")) {
-			t.addArea(at, area{kind: allButDocuments, reason: "may be its terraform.source, which is not known before a plan"})
+			const reason = "may be its terraform.source, which is not known before a plan"
+			t.addArea(at, area{kind: allButDocuments, reason: reason})
 		}
 	default:
 		dir := ""
 		for _, at := range u.places(local) {
-			if dir = t.follow(at, "on the way to its terraform.source"); dir != "" {
+			dir = t.follow(at, "part of the path to its terraform.source")
+			if dir != "" {
 				t.addModule(dir, "module "+dir+", its terraform.source")
 			}
 		}
@@ -86,8 +89,8 @@ func (t *tracer) unitSource(u unit, source string) {
 	}
 }
 
-// notePublished covers a module that is kept in this repository and fetched by
-// a tag, as in git::URL//modules/vm?ref=v1. It is no root, and touches none.
+// notePublished records a module that is kept in this repository but fetched by a tag, as in
+// git::URL//modules/vm?ref=v1. Its folder is not a root, and a change to it affects no root.
 func (t *tracer) notePublished(source string) {
 	source, _, _ = strings.Cut(strings.Replace(source, "://", "", 1), "?")
 	if _, dir, ok := strings.Cut(source, "//"); ok && dir != "" {
@@ -98,7 +101,7 @@ func (t *tracer) notePublished(source string) {
 	}
 }
 
-// configs traces the Terragrunt files that are open, and those that they open.
+// configs traces the loaded Terragrunt files, and the files that they load.
 func (t *tracer) configs() {
 	for ; t.traced < len(t.loaded); t.traced++ {
 		s := t.loaded[t.traced]

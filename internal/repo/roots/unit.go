@@ -9,19 +9,20 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/planwarden/planwarden/internal/support/hclfile"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// unit is a folder that Terragrunt runs an engine in. Its scope is that of its terragrunt.hcl.
+// unit is a folder in which Terragrunt runs an engine. It has the scope of its terragrunt.hcl.
 type unit struct{ scope }
 
-// unit opens the file name as the unit in dir. The two differ for a stack's template.
-func (r *run) unit(dir, name string, values value) unit {
+// unit loads the file at name as the unit in dir. For a stack's template, the file is outside dir.
+func (r *evaluation) unit(dir, name string, values value) unit {
 	if own := path.Join(dir, valuesFile); r.repo.exists(own) {
 		values = r.readVariables(own)
 	} else if values.isNull() {
 		values = unknown
 	}
-	// The first file always loads. It stands in for a stack's later ones once the fuel is gone.
+	// The first file always loads. When the fuel is used up, it is used in place of a stack's later files.
 	s, ok := r.load(terragruntFile{path: name, dir: dir, original: dir, values: values})
 	if !ok {
 		s = r.loaded[0]
@@ -31,7 +32,7 @@ func (r *run) unit(dir, name string, values value) unit {
 
 // sources returns what terraform.source may be, or nothing if it is not set.
 func (u unit) sources() []string {
-	return slices.DeleteFunc(slices.Clone(u.merged(terraform).fields["source"].strings()), func(source string) bool { return source == "" })
+	return sets.Remove(u.merged(terraform).fields["source"].strings(), "")
 }
 
 // localSource returns the absolute path that a source names, or "" for a remote one.
@@ -44,9 +45,9 @@ func (s scope) localSource(source string) string {
 	return ""
 }
 
-// tops returns the module that the engine gets for each source. With a source
-// that is remote or unknown, that is the part which the unit adds.
-func (u unit) tops() (tops []top) {
+// rootModules returns the module that the engine runs for each possible source. If the source is remote or unknown, the
+// module has only the files that the unit adds.
+func (u unit) rootModules() (modules []rootModule) {
 	var dirs []string
 	for _, source := range u.sources() {
 		if local := u.localSource(source); local != "" && !hasHole(local) {
@@ -61,13 +62,14 @@ func (u unit) tops() (tops []top) {
 	}
 	slices.Sort(dirs)
 	for _, dir := range slices.Compact(dirs) {
-		tops = append(tops, u.topIn(dir))
+		modules = append(modules, u.rootModuleIn(dir))
 	}
-	return tops
+	return modules
 }
 
-// topIn lays the unit's own files over those of its source, and generated files over both.
-func (u unit) topIn(dir string) top {
+// rootModuleIn builds the module for the source in dir. The unit's files override the source's files, and generated
+// files override both.
+func (u unit) rootModuleIn(dir string) rootModule {
 	files := map[string]namedFile{}
 	for _, from := range []string{dir, path.Dir(u.config.path)} {
 		for _, f := range u.repo.module(from, u.root.binary()).files {
@@ -100,10 +102,10 @@ func (u unit) topIn(dir string) top {
 		u.spend(len(files[name].body.Blocks))
 	}
 	u.workdir = dir
-	return u.top(newModule(dir, loaded...), varFiles, u.merged("inputs"))
+	return u.newRootModule(newModule(dir, loaded...), varFiles, u.merged("inputs"))
 }
 
-// generated parses the contents of a generate block, holes and all.
+// generated parses the contents of a generate block, which may have holes.
 func (u unit) generated(name string, contents value) *file {
 	if len(contents.texts) == 0 {
 		return &file{body: unreadable.body}
@@ -118,13 +120,13 @@ func (u unit) generated(name string, contents value) *file {
 		if f.broken && hasHole(source) { // A hole outside quotes parses as a name.
 			f = parseSource([]byte(strings.NewReplacer(holeStart, "_", holeEnd, "").Replace(source)), key.grammar)
 		}
-		f.broken = false // It may well parse once its holes are filled.
+		f.broken = false // The file may be valid once its holes are filled.
 		u.repo.generated[key] = f
 	}
 	return u.repo.generated[key]
 }
 
-// arguments gathers the texts of hooks and extra_arguments: the var files, and all others.
+// arguments collects the texts in hooks and extra_arguments, as a map with the keys "var_files" and "others".
 func (u unit) arguments() value {
 	var varFiles, others []value
 	for _, layer := range u.layers() {
@@ -145,7 +147,7 @@ func (u unit) arguments() value {
 	return object(map[string]value{"var_files": either(varFiles...), "others": list(others)})
 }
 
-// dependencyAt returns the folder of the unit that a config_path names, or "" if that cannot be worked out.
+// dependencyAt returns the folder of the unit that a config_path names, or "" if the path cannot be resolved.
 func (u unit) dependencyAt(name string) (dir string) {
 	if at := u.places(name); len(at) > 0 && !hasHole(name) {
 		dir, _ = u.repo.resolve(at[0])
@@ -156,15 +158,18 @@ func (u unit) dependencyAt(name string) (dir string) {
 	return dir
 }
 
-// dependencies returns the units that this one depends on, those of them for
-// which it declares mock outputs, and the paths that could not be worked out.
+// dependencies returns the units that this unit depends on, the dependencies that have mock outputs, and the paths that
+// could not be resolved.
 func (u unit) dependencies() (all, mocked, unresolved []string) {
 	add := func(paths value, mocks bool) {
 		for _, name := range u.fromUnit(paths).texts {
 			dir := u.dependencyAt(name)
 			if dir == "" {
 				unresolved = append(unresolved, name)
-			} else if all = append(all, dir); mocks {
+				continue
+			}
+			all = append(all, dir)
+			if mocks {
 				mocked = append(mocked, dir)
 			}
 		}
@@ -182,7 +187,7 @@ func (u unit) dependencies() (all, mocked, unresolved []string) {
 			add(block.field("config_path"), !block.field("mock_outputs").isNull())
 		}
 	}
-	// A file that is read for its dependency blocks brings their outputs, and their mocks.
+	// The dependency blocks in a file of read_terragrunt_config count too, with their mocks.
 	for _, other := range slices.Clone(u.loaded) {
 		if !other.config.included && other.frame != u.frame && path.Base(other.config.path) != unitFile {
 			for _, block := range other.section("dependency").elements() {
@@ -193,8 +198,8 @@ func (u unit) dependencies() (all, mocked, unresolved []string) {
 	return all, mocked, unresolved
 }
 
-// isParentOnly reports whether the file has nothing to run, and so is there to be included.
-func (u unit) isParentOnly(t top) bool {
+// isParentOnly reports whether the file has nothing to run, which means that it exists only to be included.
+func (u unit) isParentOnly(t rootModule) bool {
 	return !u.config.broken && len(hclfile.Blocks(u.config.body, "include")) == 0 && len(u.sources()) == 0 &&
 		!t.module.declares() && len(u.repo.module(u.config.dir, "").files) == 0
 }

@@ -11,40 +11,39 @@ import (
 	"strings"
 )
 
-// Beyond these a value is unknown.
+// A value that exceeds one of these limits becomes unknown.
 const (
 	maxAlternatives = 256
 	maxValueSize    = 64 << 10
 )
 
-// A hole is the part of a text that only a plan could tell. Between its marks
-// stands a hash of where it comes from, so that two texts can still be compared.
+// A hole is a part of a text that only a plan could compute. Between its two marks is a hash of the expression that it
+// comes from, so that two texts with holes can still be compared.
 const holeStart, holeEnd = "\uE000", "\uE001"
 
 var holes = regexp.MustCompile(holeStart + "[^" + holeEnd + "]*" + holeEnd + "?")
 
 func hasHole(text string) bool { return strings.Contains(text, holeStart) }
 
-// value is all that an expression may turn out to be. HCL's own values would
-// not do: they lose both sides of an open condition, and all that follows the
-// first unknown part of a path.
+// value is the set of all results that an expression may have. HCL's own values are not enough: they lose both branches
+// of an unknown condition, and everything after the first unknown part of a path.
 type value struct {
 	// texts are the strings, numbers and booleans that it may be.
 	texts []string
-	// items is not nil if it may be a list, nor fields if it may be a map or a set.
+	// items is not nil if it may be a list. fields is not nil if it may be a map or a set.
 	items  []value
 	fields map[string]value
-	// loose is true when the members' order or presence is not sure.
+	// loose is true if the order or the presence of the members is uncertain.
 	loose bool
 	// absent is true if it may be null, or an error such as a missing key.
 	absent bool
-	// open is a hole if it may be anything else as well.
+	// open is a hole if the value may also be anything else, and otherwise "".
 	open string
-	// size grows with the work of walking it.
+	// size estimates the cost of walking the value.
 	size int
 }
 
-// otherKeys is the field that stands for keys that are not known.
+// otherKeys is an anonymous hole. As a map's key it stands for all unknown keys, and in a guess it matches any text.
 const otherKeys = holeStart + holeEnd
 
 var (
@@ -82,6 +81,7 @@ func list(items []value) value { return measured(value{items: append([]value{}, 
 
 func object(fields map[string]value) value { return measured(value{fields: fields}) }
 
+// measured removes duplicate texts from v and sets its size. It returns unknown if v is too large.
 func measured(v value) value {
 	if len(v.texts) > 1 {
 		v.texts = slices.Compact(slices.Sorted(slices.Values(v.texts)))
@@ -108,7 +108,8 @@ func either(values ...value) value {
 		return values[0]
 	}
 	union := value{loose: true}
-	fields, withFields := map[string][]value{}, 0
+	fields := map[string][]value{}
+	withFields := 0
 	for _, v := range values {
 		union.texts = append(union.texts, v.texts...)
 		union.absent = union.absent || v.absent
@@ -138,16 +139,16 @@ func either(values ...value) value {
 
 func (v value) isCollection() bool { return v.items != nil || v.fields != nil }
 
-// isNull reports whether v is sure to be nothing.
+// isNull reports whether v is certainly null.
 func (v value) isNull() bool { return len(v.texts) == 0 && v.open == "" && !v.isCollection() }
 
-// isComplete reports whether v is one collection whose members are all there.
+// isComplete reports whether v is a single collection whose members are all known.
 func (v value) isComplete() bool {
 	_, more := v.fields[otherKeys]
 	return v.isCollection() && !v.loose && !more && v.open == ""
 }
 
-// known returns the one text that v is.
+// known returns v's text, if v can only be that one text.
 func (v value) known() (string, bool) {
 	if len(v.texts) != 1 || v.open != "" || v.absent || v.isCollection() || hasHole(v.texts[0]) {
 		return "", false
@@ -166,7 +167,7 @@ func (v value) integer() (int, bool) {
 	return n, err == nil
 }
 
-// strings returns the texts that v may be, with a hole for all others.
+// strings returns the texts that v may be. If v may also be anything else, the last text is a hole.
 func (v value) strings() []string {
 	if v.open == "" {
 		return v.texts
@@ -232,8 +233,9 @@ func (v value) index(key value) value {
 		if hasHole(name) {
 			return either(append(v.elements(), null)...)
 		}
-		if found = append(found, v.field(name)); v.loose && v.items != nil {
-			break // Each key would give the same.
+		found = append(found, v.field(name))
+		if v.loose && v.items != nil {
+			break // Every key would give the same result.
 		}
 	}
 	if key.absent {
@@ -242,7 +244,7 @@ func (v value) index(key value) value {
 	return either(found...)
 }
 
-// orElse replaces the case that v is absent.
+// orElse returns v, with fallback in place of the possibility that v is null or an error.
 func (v value) orElse(fallback value) value {
 	switch {
 	case v.isNull():
@@ -269,7 +271,9 @@ func (v value) leaves(key string, visit func(key, text string)) {
 
 // concat joins texts. A part that would make too many alternatives becomes a hole.
 func concat(parts []value) value {
-	heads, absent, size := [][]string{nil}, false, 0
+	heads := [][]string{nil}
+	absent := false
+	size := 0
 	for _, part := range parts {
 		tails := part.strings()
 		if len(tails) == 0 {
@@ -278,7 +282,8 @@ func concat(parts []value) value {
 		if len(tails) > 1 && len(heads)*len(tails)*(1+size/32) > maxAlternatives {
 			tails = unknownFrom("", part).strings()
 		}
-		absent, size = absent || part.absent, size+1+part.size/len(tails)
+		absent = absent || part.absent
+		size += 1 + part.size/len(tails)
 		if size*len(heads) > maxValueSize {
 			return unknown
 		}

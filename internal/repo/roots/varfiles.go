@@ -11,10 +11,10 @@ import (
 // sampleName matches the var files that are there to be copied, such as example.tfvars.
 var sampleName = regexp.MustCompile(`(?i)(^|[._-])(example|sample|template|dist)s?[._-]`)
 
-// UnreadVarFiles picks from names the var files that no root's plan reads. Samples and the files of tests are left out.
+// UnreadVarFiles returns the var files among names that no root's plan reads. It leaves out samples and test files.
 func UnreadVarFiles(found []Root, names []string) (unread []string) {
 	for _, name := range names {
-		isSample := sampleName.MatchString(path.Base(name)) || liesIn(path.Dir(name), "examples", "test", "tests")
+		isSample := sampleName.MatchString(path.Base(name)) || isExampleOrTest(path.Dir(name))
 		if !hclfile.IsVariables(name) || isSample {
 			continue
 		}
@@ -25,7 +25,8 @@ func UnreadVarFiles(found []Root, names []string) (unread []string) {
 	return unread
 }
 
-// loads is Reads for a var file, but does not count one that only lies in the root's folder, or fits a guess.
+// loads reports whether the root loads a var file. Unlike for Reads, it is not enough that the file is in the root's
+// folder or matches a guess.
 func (r Root) loads(name string) bool {
 	s := r.reads
 	isAutoLoaded := hclfile.IsAutoLoaded(name) && slices.Contains(s.workdirs, path.Dir(name))

@@ -12,9 +12,9 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// variableFiles returns the files in dirs that set variables by themselves, and
-// then those of the settings: the strongest last.
-func (r *run) variableFiles(dirs ...string) (files []*file) {
+// variableFiles returns the automatically loaded var files in dirs, followed by the var files in the settings. Later
+// files override earlier files.
+func (r *evaluation) variableFiles(dirs ...string) (files []*file) {
 	for _, dir := range dirs {
 		for _, name := range hclfile.AutoLoaded(r.repo.list(dir)) {
 			files = append(files, r.repo.parse(name))
@@ -34,19 +34,19 @@ func (r *run) variableFiles(dirs ...string) (files []*file) {
 	return files
 }
 
-// top is what an engine is run on: a module, and the sources of its variables.
-type top struct {
+// rootModule is the module that an engine runs, with the sources of its variables.
+type rootModule struct {
 	scope
 	varFiles []*file
-	// inputs are Terragrunt's, which are weaker than any file.
+	// inputs are Terragrunt's inputs. Any var file overrides them.
 	inputs value
 }
 
-func (r *run) top(m *module, varFiles []*file, inputs value) top {
-	return top{varFiles: varFiles, inputs: inputs, scope: r.scope(m, func(name string) (value, bool) {
+func (r *evaluation) newRootModule(m *module, varFiles []*file, inputs value) rootModule {
+	return rootModule{varFiles: varFiles, inputs: inputs, scope: r.scope(m, func(name string) (value, bool) {
 		for _, f := range slices.Backward(varFiles) {
 			if f.body.Attributes[name] != nil {
-				return r.bare().attribute(f.body.Attributes, name), true
+				return r.emptyScope().attribute(f.body.Attributes, name), true
 			}
 		}
 		input := inputs.field(name)
@@ -54,27 +54,29 @@ func (r *run) top(m *module, varFiles []*file, inputs value) top {
 	})}
 }
 
-// bare is a scope in which nothing is defined.
-func (r *run) bare() scope { return r.top(&module{dir: r.workdir}, nil, null).scope }
-
-// plain sees the root's folder as the engine does without Terragrunt.
-func (r *run) plain() top {
-	return r.top(r.repo.module(r.root.Path, r.root.binary()), r.variableFiles(r.root.Path), null)
+// emptyScope returns a scope in which nothing is defined.
+func (r *evaluation) emptyScope() scope {
+	return r.newRootModule(&module{dir: r.workdir}, nil, null).scope
 }
 
-// open returns what a root runs. A unit's source may be one of several.
-func open(fsys fs.FS, root Root) []top {
-	r := newRepository(fsys, Options{}).newRun(root)
+// plain returns the root's folder as the engine loads it without Terragrunt.
+func (r *evaluation) plain() rootModule {
+	return r.newRootModule(r.repo.module(r.root.Path, r.root.binary()), r.variableFiles(r.root.Path), null)
+}
+
+// loadRootModules returns the module that a root runs. A unit has one module for each possible source.
+func loadRootModules(fsys fs.FS, root Root) []rootModule {
+	r := newRepository(fsys, Options{}).newEvaluation(root)
 	if root.Engine == terragrunt {
-		return r.unit(root.Path, r.repo.unitFileIn(root.Path), null).tops()
+		return r.unit(root.Path, r.repo.unitFileIn(root.Path), null).rootModules()
 	}
-	return []top{r.plain()}
+	return []rootModule{r.plain()}
 }
 
 // Ephemeral maps each variable that the root declares to whether it is ephemeral.
 func Ephemeral(fsys fs.FS, root Root) (declared map[string]bool) {
 	declared = map[string]bool{}
-	for _, t := range open(fsys, root) {
+	for _, t := range loadRootModules(fsys, root) {
 		for name, attributes := range t.module.variables {
 			declared[name] = t.attribute(attributes, "ephemeral").is("true")
 		}
@@ -82,7 +84,7 @@ func Ephemeral(fsys fs.FS, root Root) (declared map[string]bool) {
 	return declared
 }
 
-// Fixed lists, in order, the root's variables whose values a saved plan fixes: those that are not ephemeral.
+// Fixed returns the sorted names of the variables whose values are fixed in a saved plan: all that are not ephemeral.
 func Fixed(fsys fs.FS, root Root) (names []string) {
 	for name, ephemeral := range Ephemeral(fsys, root) {
 		if !ephemeral {
@@ -93,12 +95,12 @@ func Fixed(fsys fs.FS, root Root) (names []string) {
 	return names
 }
 
-// SensitiveValues returns, in order, the strings and numbers given for the
-// root's sensitive variables: by default, in a file, as an input or in env,
-// overridden or not. They are for redacting a plan that failed, and so has no marks.
+// SensitiveValues returns the sorted strings and numbers that are given for the root's sensitive variables: as a
+// default, in a file, as an input or in env. It includes overridden values. They are used to redact the output of a
+// failed plan, where nothing is marked as sensitive.
 func SensitiveValues(fsys fs.FS, root Root, env map[string]string) []string {
 	var values []string
-	for _, t := range open(fsys, root) {
+	for _, t := range loadRootModules(fsys, root) {
 		for name, attributes := range t.module.variables {
 			if t.attribute(attributes, "sensitive").is("true") {
 				values = append(values, t.allGiven(name, env["TF_VAR_"+name])...)
@@ -109,7 +111,7 @@ func SensitiveValues(fsys fs.FS, root Root, env map[string]string) []string {
 	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" })
 }
 
-func (t top) allGiven(name, fromEnv string) []string {
+func (t rootModule) allGiven(name, fromEnv string) []string {
 	values := []string{fromEnv}
 	collect := func(v value) {
 		v.leaves("", func(_, text string) {
@@ -118,9 +120,9 @@ func (t top) allGiven(name, fromEnv string) []string {
 			}
 		})
 	}
-	// Each gets fuel of its own, so that a costly value hides no other.
+	// Each source gets its own fuel, so that one costly value cannot hide the others.
 	evaluate := func(attributes hclsyntax.Attributes) {
-		fresh := newRepository(t.repo.fsys, Options{}).newRun(t.root).bare()
+		fresh := newRepository(t.repo.fsys, Options{}).newEvaluation(t.root).emptyScope()
 		collect(fresh.attribute(attributes, name))
 	}
 	collect(t.inputs.field(name))
@@ -128,7 +130,7 @@ func (t top) allGiven(name, fromEnv string) []string {
 	for _, f := range t.varFiles {
 		evaluate(f.body.Attributes)
 		if f.broken {
-			values = append(values, salvage(f.source, name)...)
+			values = append(values, valuesInBrokenFile(f.source, name)...)
 		}
 	}
 	if strings.ContainsAny(fromEnv, "[{") {
@@ -137,9 +139,9 @@ func (t top) allGiven(name, fromEnv string) []string {
 	return values
 }
 
-// salvage reads a variable's line in a file that does not parse, which is the
-// very line that the engine's error may quote.
-func salvage(source []byte, name string) (values []string) {
+// valuesInBrokenFile returns the values on a variable's line in a file that does not parse. The engine's error message
+// may quote that line.
+func valuesInBrokenFile(source []byte, name string) (values []string) {
 	line := regexp.MustCompile(`(?m)^[\s{]*"?` + regexp.QuoteMeta(name) + `\b"?[ \t]*[=:]?(.*)$`)
 	for _, match := range line.FindAllSubmatch(source, -1) {
 		rest := strings.TrimSpace(string(match[1]))

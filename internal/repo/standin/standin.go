@@ -2,12 +2,12 @@
 // a submodule's commit, a Git LFS pointer, or git-crypt's ciphertext.
 package standin
 
-// Report is what discovery must know of a tree beside its files. Its paths start from the top.
+// Report lists the stand-ins of a tree for discovery. Its paths are relative to the top of the repository.
 type Report struct {
 	// Submodules has every submodule, fetched or not.
 	Submodules map[string]bool
-	// Missing has the submodules and files whose content cannot be had, each with the cause and the remedy.
+	// Missing maps each submodule or file whose content is not available to a message with the cause and the remedy.
 	Missing map[string]string
-	// OnDemand lists the files that are copied only for the roots that need them: those in Git LFS, and large ones.
+	// OnDemand lists the Git LFS files and large files, which are copied only for the roots that need them.
 	OnDemand []string
 }
