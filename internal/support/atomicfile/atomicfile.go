@@ -1,4 +1,4 @@
-// Package atomicfile makes a file appear whole or not at all.
+// Package atomicfile writes files atomically: a file appears complete, or not at all.
 package atomicfile
 
 import (

@@ -35,8 +35,7 @@ func Pool(caFiles ...string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// Trusting returns a client that is like base, and also trusts some certificates in PEM form.
-// With none, it returns base.
+// Trusting returns a copy of base that also trusts the given PEM certificates. If there are none, it returns base.
 func Trusting(base *http.Client, certificates string) *http.Client {
 	if certificates == "" {
 		return base
@@ -58,12 +57,13 @@ func Trusting(base *http.Client, certificates string) *http.Client {
 	return &client
 }
 
-// Write saves the system's certificates, those of caFile unless it is empty, and any more in PEM form at path.
-// That is for child programs that accept only one file. Readers of path never see half a file.
+// Write saves a bundle at path, for child programs that accept only one CA file. The bundle has the system's
+// certificates, those in caFile unless it is "", and the PEM certificates in more. The write is atomic.
 func Write(path, caFile string, more ...string) (err error) {
 	var private []byte
 	if caFile != "" {
-		if private, err = read(caFile); err != nil {
+		private, err = read(caFile)
+		if err != nil {
 			return err
 		}
 	}

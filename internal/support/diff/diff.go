@@ -20,7 +20,7 @@ type File struct {
 // Hunk is a run of changed lines, without the unchanged lines around it.
 type Hunk struct {
 	// OldStart is the number of the first removed line, and Start that of the first added line.
-	// Where there is none, it is the number of the line that follows.
+	// If the hunk has no such line, the field holds the number of the next line.
 	OldStart, Start int
 	Removed, Added  []string
 }
@@ -40,7 +40,7 @@ func Parse(patch string) Diff {
 	return d
 }
 
-// parseHeader returns no paths for a file of which neither a line nor the name has changed.
+// parseHeader returns a file's paths. They are empty if neither the file's lines nor its name changed.
 func parseHeader(header string) (file File) {
 	for line := range strings.SplitSeq(header, "\n") {
 		switch {
@@ -99,14 +99,14 @@ func parseHunks(body string) (hunks []Hunk) {
 
 // firstLine reads one side of a hunk's header. For a side without lines, git names the line before.
 func firstLine(start, count string) int {
-	line, _ := strconv.Atoi(start) // It is all digits.
+	line, _ := strconv.Atoi(start) // The pattern admits only digits.
 	if count == ",0" {
 		return line + 1
 	}
 	return line
 }
 
-// Follow returns where a line of the old tree is in the new one, unless it was removed.
+// Follow returns the position in the new tree of a line of the old tree. kept is false if the line was removed.
 func (d Diff) Follow(oldPath string, oldLine int) (path string, line int, kept bool) {
 	i := slices.IndexFunc(d, func(f File) bool { return f.OldPath == oldPath })
 	if i < 0 {

@@ -1,4 +1,4 @@
-// Package endpoint reduces the address of a backend's server to one spelling, without its credentials.
+// Package endpoint normalizes the address of a backend's server, and removes its credentials.
 package endpoint
 
 import (
@@ -14,7 +14,7 @@ import (
 var credential = regexp.MustCompile(
 	`(?i)token|secret|passw|credential|signature|^sig$|^auth|^user|(api|access)[-_]?key`)
 
-// Location is a URL without its scheme, credentials and accidents of spelling.
+// Location returns a normalized URL, without its scheme, credentials or default port. It returns "" for an invalid URL.
 func Location(address string) string {
 	if !strings.Contains(address, "://") {
 		address = "//" + address
@@ -35,7 +35,7 @@ func Location(address string) string {
 var connectionSetting = regexp.MustCompile(`(\w+)\s*=\s*('(?:\\.|[^'])*'|\S*)`)
 
 // Database reduces either form of a PostgreSQL connection string to host, port and name.
-// env has the PG variables that stand in for what the string leaves out.
+// env holds the PG* environment variables, which supply the parts that the string leaves out.
 func Database(conn string, env map[string]string) string {
 	settings := url.Values{}
 	if u, err := url.Parse(conn); err == nil && strings.HasPrefix(u.Scheme, "postgres") {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// Sum returns 64 hex digits that differ whenever a part does. Keys, markers and
-// digests are stored in this form, so it must never change.
+// Sum returns a SHA-256 hash of the parts, as 64 hex digits. Keys, markers and digests are stored in this form, so it
+// must never change.
 func Sum(parts ...string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }

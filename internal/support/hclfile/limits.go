@@ -8,23 +8,23 @@ import (
 )
 
 const (
-	// MaxSize is the most bytes that are parsed.
+	// MaxSize is the size in bytes of the largest file that is parsed.
 	MaxSize = 2 << 20
-	// MaxNesting is the most levels that are parsed. The parser recurses, and a stack overflow ends the process.
+	// MaxNesting is the deepest nesting that is parsed. The parser recurses, and a stack overflow ends the process.
 	MaxNesting = 1000
 	// The parser takes quadratic time for a long number, and for a string of many pieces.
 	maxDigits  = 1000
 	maxCopying = 1 << 29
 )
 
-// TokenLimit is the most tokens that are parsed, counting words in strings and comments too.
-// Each token takes the parser hundreds of bytes.
+// TokenLimit is the maximum number of tokens to parse, including words in strings and comments. The parser needs
+// hundreds of bytes for each token.
 type TokenLimit int
 
 const (
-	// Quick is for readers that see many files, and that have a safe way to do without one.
+	// Quick is for callers that read many files, and have a safe fallback for a file that is not parsed.
 	Quick TokenLimit = 200_000
-	// Thorough is for readers that would miss a finding. It admits every file of up to MaxSize.
+	// Thorough is for callers that would miss a finding if they skipped a file. It admits every file up to MaxSize.
 	Thorough TokenLimit = MaxSize
 )
 
@@ -36,8 +36,8 @@ var closers = map[hclsyntax.TokenType]hclsyntax.TokenType{
 	hclsyntax.TokenTemplateControl: hclsyntax.TokenTemplateSeqEnd,
 }
 
-// tooCostly reports whether source is unfit for the parser. It is lexed only if
-// a count of its bytes leaves that open.
+// tooCostly reports whether source exceeds a limit of the parser. It runs the lexer only if counting bytes cannot
+// decide that.
 func tooCostly(source []byte, lex lexer, limit TokenLimit) bool {
 	if len(source) > MaxSize {
 		return true
@@ -72,7 +72,7 @@ func tooCostly(source []byte, lex lexer, limit TokenLimit) bool {
 	return depthOf(tokens) > MaxNesting || copyingOf(tokens) > maxCopying
 }
 
-// JSONWithinLimits reports whether JSON text keeps to MaxSize and MaxNesting. Brackets in strings do not count.
+// JSONWithinLimits reports whether JSON text is within MaxSize and MaxNesting. Brackets in strings do not count.
 func JSONWithinLimits(text []byte) bool {
 	if len(text) > MaxSize {
 		return false
@@ -112,7 +112,7 @@ func copyingOf(tokens hclsyntax.Tokens) (total int) {
 	return total
 }
 
-// depthOf counts brackets, template directives and each operator of a chain.
+// depthOf returns the deepest nesting. Brackets, template directives and each operator in a chain count as a level.
 func depthOf(tokens hclsyntax.Tokens) (deepest int) {
 	type level struct {
 		closer hclsyntax.TokenType
@@ -130,7 +130,8 @@ func depthOf(tokens hclsyntax.Tokens) (deepest int) {
 			depth++
 			levels = append(levels, level{closer, depth})
 		case token.Type == top.closer && len(levels) > 1:
-			depth, levels = top.start-1, levels[:len(levels)-1]
+			depth = top.start - 1
+			levels = levels[:len(levels)-1]
 		case token.Type == hclsyntax.TokenComma, token.Type == hclsyntax.TokenEqual:
 			depth = top.start
 		case token.Type == hclsyntax.TokenIdent && top.closer == hclsyntax.TokenTemplateSeqEnd:

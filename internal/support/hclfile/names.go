@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Dialect says whose rules choose a module's files.
+// Dialect says which engine's rules select a module's files.
 type Dialect uint8
 
 const (
@@ -19,7 +19,7 @@ const (
 	Terraform
 )
 
-// DialectOf returns the dialect of an engine, by its program's name. An unknown engine is taken for OpenTofu.
+// DialectOf returns the dialect of an engine, given its program's name. An unknown engine counts as OpenTofu.
 func DialectOf(engine string) Dialect {
 	if engine == "terraform" {
 		return Terraform
@@ -72,7 +72,7 @@ func isAutoVariables(name string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".auto.tfvars")
 }
 
-// List returns the sorted paths of the files and links in dir. A folder that cannot be read has none.
+// List returns the sorted paths of the files and links in dir, or nil if dir cannot be read.
 func List(fsys fs.FS, dir string) (names []string) {
 	entries, _ := fs.ReadDir(fsys, dir)
 	for _, entry := range entries {

@@ -11,10 +11,10 @@ import (
 	hcljson "github.com/hashicorp/hcl/v2/json"
 )
 
-// ErrLimit is returned for text that was not given to the parser. An engine may well accept it.
+// ErrLimit is returned for text that exceeds a limit, and so was not parsed. An engine may still accept it.
 var ErrLimit = errors.New("the text is too large or too deeply nested to parse")
 
-// Read returns the bytes of a regular file, unless it has more than limit of them.
+// Read returns the content of a regular file, unless the file is larger than limit bytes.
 //
 // It converts nothing, because engines do not. They accept UTF-8 with either line ending, and with a byte-order mark
 // in the native syntax only. They refuse UTF-16. The parsers in this package do the same.
@@ -44,7 +44,7 @@ func Parse(name string, text []byte, limit TokenLimit) (*hclsyntax.Body, error) 
 	return body, nil
 }
 
-// ParseTemplate reads a template that begins at start in a file. It returns nil for what it cannot read.
+// ParseTemplate parses a template that begins at start in a file. It returns nil if the text cannot be parsed.
 func ParseTemplate(name string, text []byte, start hcl.Pos, limit TokenLimit) hclsyntax.Expression {
 	if tooCostly(text, hclsyntax.LexTemplate, limit) {
 		return nil
@@ -56,7 +56,7 @@ func ParseTemplate(name string, text []byte, start hcl.Pos, limit TokenLimit) hc
 	return expr
 }
 
-// ParseJSON reads a file in the JSON syntax as one value. It returns nil for what it cannot read.
+// ParseJSON parses a file in the JSON syntax as one value. It returns nil if the text cannot be parsed.
 func ParseJSON(name string, text []byte) hcl.Expression {
 	if !isSafeJSON(text) {
 		return nil
@@ -68,7 +68,7 @@ func ParseJSON(name string, text []byte) hcl.Expression {
 	return expr
 }
 
-// Body returns what can be read of a file in either syntax. Mistakes in it are for the engine to report.
+// Body returns the parts of a file that can be parsed, in either syntax. It ignores errors, which the engine reports.
 func Body(name string, text []byte) hcl.Body {
 	if !IsJSON(name) {
 		body, _ := Parse(name, text, Thorough)
@@ -81,5 +81,6 @@ func Body(name string, text []byte) hcl.Body {
 	return file.Body
 }
 
-// isSafeJSON also wants valid JSON, because HCL's parser reads on after a mistake, where the nesting cannot be counted.
+// isSafeJSON reports whether text is valid JSON within the limits. It must be valid because HCL's parser continues
+// after an error, and the nesting cannot be counted from there on.
 func isSafeJSON(text []byte) bool { return JSONWithinLimits(text) && json.Valid(text) }

@@ -84,7 +84,7 @@ func Scalar(v cty.Value) (text string, ok bool) {
 	case v.Type() == cty.Bool:
 		return strconv.FormatBool(v.True()), true
 	case v.Type() == cty.Number:
-		// Through a float64, since 1e999999999 has that many digits.
+		// Convert to a float64 first, since printing 1e999999999 exactly would take a billion digits.
 		number, _ := v.AsBigFloat().Float64()
 		return strconv.FormatFloat(number, 'f', -1, 64), true
 	}

@@ -6,8 +6,8 @@ import (
 	"net/http"
 )
 
-// WithoutRedirects returns a copy of client, or of the default one for nil, that returns a redirect
-// as the response. Following it could send a credential elsewhere, or turn a POST into an empty GET.
+// WithoutRedirects returns a copy of client that does not follow redirects. A nil client means http.DefaultClient.
+// Following a redirect could send a credential to another host, or turn a POST into an empty GET.
 func WithoutRedirects(client *http.Client) *http.Client {
 	direct := *cmp.Or(client, http.DefaultClient)
 	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

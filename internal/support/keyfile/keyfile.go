@@ -1,4 +1,4 @@
-// Package keyfile tells public keys and certificates from files that may be secret.
+// Package keyfile distinguishes public keys and certificates from files that may be secret.
 package keyfile
 
 import (

@@ -6,7 +6,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/wording"
 )
 
-// Codes lists names as code spans, in a sentence. Past twenty, it counts the rest.
+// Codes returns names as code spans, separated by commas. It shows at most twenty, and then counts the rest.
 func Codes(names []string) string {
 	const most = 20
 	var spans []string

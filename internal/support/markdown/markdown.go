@@ -45,12 +45,12 @@ func isClean(s string) bool {
 	return true
 }
 
-// Line is Clean on one line.
+// Line is like Clean, and also replaces newlines and tabs with spaces.
 func Line(s string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(Clean(s), "\n", " "), "\t", " ")
 }
 
-// Cut shortens s to at most limit bytes, on a character's edge, and marks the cut.
+// Cut shortens s to at most limit bytes, without splitting a character, and marks the cut with "…".
 func Cut(s string, limit int) string {
 	const mark = "…"
 	if len(s) <= limit {
@@ -81,7 +81,7 @@ func Code(s string) string {
 
 // Cell returns s as a code span inside a table.
 func Cell(s string) string {
-	// Renderers disagree on whether a backslash can escape the pipe's own.
+	// Renderers disagree on whether a backslash escapes the backslash before a pipe, so the two are kept apart.
 	s = strings.ReplaceAll(Line(s), `\|`, "\\\u200b|")
 	return strings.ReplaceAll(Code(s), "|", `\|`)
 }

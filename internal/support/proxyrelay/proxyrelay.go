@@ -37,7 +37,8 @@ func Parse(address string) (*url.URL, error) {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		// The parser's error quotes the password.
-		return nil, errors.New("it is no URL: percent-encode the special characters in its password")
+		return nil, errors.New("the proxy's address is not a valid URL: " +
+			"percent-encode any special characters in its password")
 	}
 	return parsed, nil
 }
@@ -45,7 +46,7 @@ func Parse(address string) (*url.URL, error) {
 // Relay is an HTTP proxy on loopback that passes all requests to another proxy, and logs in there.
 type Relay struct {
 	upstream *url.URL
-	// own is the relay's address, with a login that is worth nothing once the relay is closed.
+	// own is the relay's address, with a random login that is valid only while the relay runs.
 	own       *url.URL
 	server    *http.Server
 	transport *http.Transport
@@ -81,7 +82,7 @@ func (r *Relay) URL() string { return r.own.String() }
 // Close ends the relay and its connections.
 func (r *Relay) Close() {
 	r.cancel()
-	_ = r.server.Close() // It is of no further use either way.
+	_ = r.server.Close() // The server is not used again, even if this fails.
 	r.transport.CloseIdleConnections()
 }
 

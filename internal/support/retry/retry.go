@@ -18,13 +18,13 @@ type advice struct {
 
 func (a advice) Unwrap() error { return a.error }
 
-// Final marks err as one that the same call will always get.
+// Final marks err as permanent: repeating the call cannot succeed.
 func Final(err error) error { return advice{error: err, final: true} }
 
-// After marks err as one after which the service wants a pause.
+// After marks err with the time that the service wants the caller to wait.
 func After(wait time.Duration, err error) error { return advice{error: err, wait: wait} }
 
-// Always takes the final mark off err, for work that must not be given up. It keeps nil.
+// Always removes the mark of Final from err, for work that must always be retried. It returns nil for nil.
 func Always(err error) error {
 	if err == nil {
 		return nil
@@ -38,7 +38,7 @@ func IsFinal(err error) bool {
 	return ok && a.final
 }
 
-// Wait returns the pause that After gave err, or zero.
+// Wait returns the waiting time that After attached to err, or zero.
 func Wait(err error) time.Duration {
 	a, _ := errors.AsType[advice](err)
 	return a.wait
@@ -64,7 +64,7 @@ func HeaderWait(h http.Header) time.Duration {
 	return 0
 }
 
-// Sleep reports whether the time passed before ctx ended.
+// Sleep waits for pause. It returns false if ctx ends first.
 func Sleep(ctx context.Context, pause time.Duration) bool {
 	select {
 	case <-ctx.Done():
@@ -74,8 +74,8 @@ func Sleep(ctx context.Context, pause time.Duration) bool {
 	}
 }
 
-// Backoff is Sleep for a part of limit, so that rivals do not try again at the same moment.
-// The part comes from the clock, which keeps a run on a virtual clock repeatable.
+// Backoff sleeps for a pseudo-random time below limit, so that competing callers do not retry at the same moment. The
+// time is derived from the clock, which keeps a test on a virtual clock repeatable.
 func Backoff(ctx context.Context, limit time.Duration) bool {
 	return Sleep(ctx, time.Duration(time.Now().Nanosecond())*7919%limit)
 }

@@ -1,4 +1,4 @@
-// Package scratch clears folders in which other people's code has run.
+// Package scratch clears and checks folders in which untrusted code has run.
 package scratch
 
 import (
@@ -21,7 +21,7 @@ func Remove(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	// Whatever cannot be opened up here is named by the second removal.
+	// Errors are ignored here, because the second removal reports whatever is left.
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			_ = os.Chmod(path, 0o700)

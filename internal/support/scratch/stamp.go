@@ -9,15 +9,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Stamp differs once a file was written, replaced or given another mode. It
-// holds the inode's change time (ctime), which no program can set back.
+// Stamp is file metadata that changes when the file is written, replaced or given another mode. It holds the inode's
+// change time (ctime), which no program can set back.
 type Stamp struct {
 	Mode                    uint32
 	inode                   uint64
 	size, modified, changed int64
 }
 
-// StampOf follows no link.
+// StampOf returns a file's stamp. It does not follow a symbolic link.
 func StampOf(path string) (Stamp, error) {
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); err != nil {
@@ -33,8 +33,7 @@ func StampOf(path string) (Stamp, error) {
 	}, nil
 }
 
-// Seal returns a hash of the files' stamps. It differs once
-// anything in the folders was added, altered or removed.
+// Seal returns a hash of the stamps of all files in dirs. It changes when any file is added, modified or removed.
 func Seal(dirs ...string) (string, error) {
 	sum := sha256.New()
 	for _, dir := range dirs {

@@ -3,7 +3,7 @@ package sets
 
 import "slices"
 
-// Add returns list with item, which it appends unless it is there.
+// Add appends item to list, unless list already contains it.
 func Add[T comparable](list []T, item T) []T {
 	if slices.Contains(list, item) {
 		return list

@@ -24,12 +24,12 @@ func ToUTF8(data []byte) []byte {
 	return text
 }
 
-// NewReader converts what r gives. It fails with ErrEncoding at the first byte that is not text.
+// NewReader returns a reader that converts r to UTF-8. It fails with ErrEncoding at the first byte that is not text.
 func NewReader(r io.Reader) io.Reader {
 	return checked{transform.NewReader(r, transform.Chain(decoder(), validator{}))}
 }
 
-// validator is encoding.UTF8Validator, and ten times as fast on valid text.
+// validator works like encoding.UTF8Validator, but is ten times as fast on valid text.
 type validator struct{ transform.NopResetter }
 
 func (validator) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {

@@ -23,7 +23,7 @@ func And(items []string) string {
 	return strings.Join(items, "")
 }
 
-// AndMore returns " and 3 more", to follow a list that leaves n items out, or "" if it leaves none.
+// AndMore returns a suffix such as " and 3 more" for a list that leaves out n items. It returns "" if n <= 0.
 func AndMore(n int) string {
 	if n <= 0 {
 		return ""
@@ -31,7 +31,7 @@ func AndMore(n int) string {
 	return fmt.Sprintf(" and %d more", n)
 }
 
-// AtMost returns the first items and, in place of the rest, one such as "and 3 more".
+// AtMost returns the first items of a list, and replaces the rest with one item such as "and 3 more".
 func AtMost(items []string, most int) []string {
 	if len(items) <= most {
 		return items
