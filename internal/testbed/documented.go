@@ -10,7 +10,8 @@ import (
 
 var codeBlock = regexp.MustCompile("(?ms)^```\\w*\n(.*?)^```$")
 
-// Documented returns the first block of code that holds some text, on a page named from the top of the repository.
+// Documented returns the first code block that contains text in a Markdown page. page is relative to the top of the
+// repository.
 func Documented(t testing.TB, page, text string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(Top(), page))

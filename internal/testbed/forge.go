@@ -16,8 +16,8 @@ const (
 // Admin is the account that may do anything, webhooks included.
 const Admin = "boss"
 
-// Group is a GitLab subgroup, or a team elsewhere. Its members are Operator
-// and Bot, since Gitea shows a team only to those in it.
+// Group is a subgroup on GitLab, and a team on GitHub and Gitea. Its members are Operator and Bot, since Gitea shows a
+// team only to its members.
 const Group = "infra/operators"
 
 // Forge is a real Gitea, or a fake of GitLab or GitHub, on loopback.
@@ -44,8 +44,8 @@ type Files map[string]string
 // Deleted is the content that removes a file.
 const Deleted = "\x00deleted"
 
-// Repo acts on one repository as its users would, and fails the test that made
-// it when the forge refuses. Each action sends the deliveries that the forge would.
+// Repo acts on one repository as its users would. If the forge refuses an action, the test that made the Repo fails.
+// Each action sends the webhook requests that the forge would send.
 type Repo interface {
 	Path() string
 	// Rename gives the repository a new last part of its path. The old path redirects.
@@ -121,7 +121,7 @@ type Comment struct {
 type LineThread struct {
 	Comment
 	Path string
-	// Line is the last line that it is on. That of a removed line is negative.
+	// Line is the last line that the comment covers. It is negative for a removed line.
 	Line    int
 	Replies []string
 }

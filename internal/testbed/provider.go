@@ -22,7 +22,8 @@ func LocalProviderZip(t testing.TB) []byte {
 		t.Fatal(err)
 	}
 	var packed bytes.Buffer
-	archive, header := zip.NewWriter(&packed), &zip.FileHeader{Name: "terraform-provider-local_v2.9.0", Method: zip.Store}
+	archive := zip.NewWriter(&packed)
+	header := &zip.FileHeader{Name: "terraform-provider-local_v2.9.0", Method: zip.Store}
 	header.SetMode(fs.FileMode(0o755))
 	file, err := archive.CreateHeader(header)
 	if err == nil {

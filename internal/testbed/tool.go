@@ -48,8 +48,8 @@ func Top() string {
 	return "."
 }
 
-// Outside returns a path in the folder of other projects' plans, deliveries and API
-// descriptions. Those are not ours to keep in the repository, so tests skip without them.
+// Outside returns a path in the folder that holds other projects' plans, webhook requests and API descriptions. These
+// files may not be copied into the repository, so tests that need them are skipped when they are missing.
 func Outside(parts ...string) string {
 	return filepath.Join(append([]string{Top(), "..", "shared", "outside"}, parts...)...)
 }

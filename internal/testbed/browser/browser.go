@@ -20,13 +20,18 @@ func Start(t testing.TB) *rod.Browser {
 	}
 	// Chromium refuses to sandbox itself as root.
 	l := launcher.New().Bin(path).Leakless(false).NoSandbox(os.Geteuid() == 0)
-	for _, flag := range []flags.Flag{"disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync", "no-proxy-server"} {
+	for _, flag := range []flags.Flag{
+		"disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update",
+		"disable-sync", "no-proxy-server",
+	} {
 		l.Set(flag)
 	}
-	// Nobody sees the window, so its own pages, spare processes and pixels only cost time.
-	l.Append("disable-features", "BackForwardCache", "RenderDocument", "SpareRendererForSitePerProcess", "PaintHolding", "OptimizationHints",
-		"InitialWebUI", "PreloadTopChromeWebUI", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIReloadButton")
-	l.Set("in-process-gpu").Set("disable-software-rasterizer").Set("renderer-process-limit", "1").Set("window-size", "500,400")
+	// The window is never shown, so Chromium's own pages, spare processes and rendering only cost time.
+	l.Append("disable-features", "BackForwardCache", "RenderDocument", "SpareRendererForSitePerProcess",
+		"PaintHolding", "OptimizationHints", "InitialWebUI", "PreloadTopChromeWebUI", "WebUIOmniboxPopup",
+		"WebUIOmniboxAimPopup", "WebUIReloadButton")
+	l.Set("in-process-gpu").Set("disable-software-rasterizer")
+	l.Set("renderer-process-limit", "1").Set("window-size", "500,400")
 	l.Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*")
 	address, err := l.Launch()
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package chat has fakes of the chat services, a receiver of planwarden's own
-// webhook, and a real ntfy. The fakes refuse what the services refuse, and keep the rest.
+// Package chat has fakes of the chat services, a receiver for planwarden's own webhook, and a real ntfy server. The
+// fakes refuse the messages that the real services refuse, and store all others.
 package chat
 
 import (
@@ -22,8 +22,11 @@ const Secret = "example-chat-signing-secret"
 
 const hookKey = "k3yofthehook9x"
 
-// Kinds lists the kinds that a Server stands in for.
-var Kinds = []string{config.Slack, config.Mattermost, config.Teams, config.Discord, config.Telegram, config.Matrix, config.Webhook}
+// Kinds lists the kinds of chat that a Server fakes.
+var Kinds = []string{
+	config.Slack, config.Mattermost, config.Teams, config.Discord, config.Telegram, config.Matrix,
+	config.Webhook,
+}
 
 // Message is a message that was accepted.
 type Message struct {
@@ -49,37 +52,39 @@ type Server struct {
 
 	mu       sync.Mutex
 	messages []Message
-	// transactions holds those that Matrix has seen.
+	// transactions holds the Matrix transaction IDs that were already received.
 	transactions map[string]bool
 	calls        int
 	failure      int
 	wait         string
 }
 
-// handler answers a call, fills in what a reader sees, and reports whether that was posted.
+// handler answers a call, fills in the Message, and reports whether the message was posted.
 type handler func(http.ResponseWriter, *http.Request, *Message) bool
 
 // New starts a server on loopback that ends with the test.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s, mux := &Server{transactions: map[string]bool{}}, http.NewServeMux()
+	s := &Server{transactions: map[string]bool{}}
+	mux := http.NewServeMux()
 	mux.Handle("POST /slack/hooks/{key}", s.serve(config.Slack, hook(readSlack)))
 	mux.Handle("POST /mattermost/hooks/{key}", s.serve(config.Mattermost, hook(readMattermost)))
 	mux.Handle("POST /webhook/hooks/{key}", s.serve(config.Webhook, hook(readWebhook)))
 	mux.Handle("POST /teams/triggers/manual/paths/invoke", s.serve(config.Teams, serveTeams))
 	mux.Handle("POST /discord/hooks/{key}", s.serve(config.Discord, serveDiscord))
 	mux.Handle("POST /telegram/{bot}/sendMessage", s.serve(config.Telegram, serveTelegram))
-	mux.Handle("PUT /matrix/_matrix/client/v3/rooms/{room}/send/m.room.message/{transaction}", s.serve(config.Matrix, s.serveMatrix))
+	mux.Handle("PUT /matrix/_matrix/client/v3/rooms/{room}/send/m.room.message/{transaction}",
+		s.serve(config.Matrix, s.serveMatrix))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	s.url = server.URL
 	return s
 }
 
-// URL is the address of the chat of a kind.
+// URL returns the address for a kind of chat.
 func (s *Server) URL(kind string) string { return s.Config(kind).URL }
 
-// Config is how the chat of a kind is reached.
+// Config returns the configuration for a kind of chat.
 func (s *Server) Config(kind string) config.Chat {
 	chat := config.Chat{Kind: kind, URL: s.url + "/" + kind}
 	switch kind {
@@ -90,7 +95,8 @@ func (s *Server) Config(kind string) config.Chat {
 	case config.Matrix:
 		chat.Token, chat.Room = matrixToken, matrixRoom
 	case config.Webhook:
-		chat.URL, chat.Secret = chat.URL+"/hooks/"+hookKey, Secret
+		chat.URL += "/hooks/" + hookKey
+		chat.Secret = Secret
 	default:
 		chat.URL += "/hooks/" + hookKey
 	}
@@ -111,8 +117,8 @@ func (s *Server) Calls() int {
 	return s.calls
 }
 
-// Fail answers every message with status, until that is 0. It asks for a wait of
-// retryAfter seconds, in the service's own form where it has one.
+// Fail makes the server answer every message with status, until Fail is called with 0. The answer asks for a wait of
+// retryAfter seconds, in the service's own format if it has one.
 func (s *Server) Fail(status int, retryAfter string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -138,7 +144,7 @@ func (s *Server) serve(kind string, handle handler) http.HandlerFunc {
 }
 
 func (s *Server) fail(w http.ResponseWriter, kind string) {
-	wait, _ := strconv.ParseFloat(s.wait, 64) // none asks for no wait
+	wait, _ := strconv.ParseFloat(s.wait, 64) // An empty value means no wait.
 	switch kind {
 	case config.Discord:
 		answer(w, s.failure, `{"message":%q,"retry_after":%g,"global":false}`, http.StatusText(s.failure), wait)
@@ -158,5 +164,5 @@ func answer(w http.ResponseWriter, status int, format string, args ...any) {
 	_, _ = fmt.Fprintf(w, format, args...) // the client may have gone
 }
 
-// characters counts as JavaScript does, which is the strictest reading of a limit.
+// characters counts UTF-16 code units, as JavaScript does. That is the strictest reading of a length limit.
 func characters(s string) int { return len(utf16.Encode([]rune(s))) }

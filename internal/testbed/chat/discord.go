@@ -30,7 +30,9 @@ func serveDiscord(w http.ResponseWriter, r *http.Request, m *Message) bool {
 		w.WriteHeader(http.StatusNoContent)
 	}
 	silenced := body.Mentions.Parse != nil && len(body.Mentions.Parse) == 0
-	m.Text, m.Pings, m.Room = body.Content, !silenced && discordPing.MatchString(body.Content), r.URL.Query().Get("thread_id")
+	m.Text = body.Content
+	m.Pings = !silenced && discordPing.MatchString(body.Content)
+	m.Room = r.URL.Query().Get("thread_id")
 	m.Links = discordLink.FindAllString(discordFence.ReplaceAllString(body.Content, ""), -1)
 	return true
 }

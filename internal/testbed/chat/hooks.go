@@ -18,7 +18,7 @@ var (
 	mattermostPing = regexp.MustCompile(`(?i)<!(channel|all|here)>|@(channel|all|here)\b`)
 )
 
-// hook serves the kinds that answer in plain words.
+// hook serves the kinds of chat that answer in plain text.
 func hook(read func(*Message) bool) handler {
 	return func(w http.ResponseWriter, r *http.Request, m *Message) bool {
 		switch {
@@ -83,5 +83,6 @@ func readWebhook(m *Message) bool {
 func signed(m Message) bool {
 	mac := hmac.New(sha256.New, []byte(Secret))
 	mac.Write(m.Body)
-	return hmac.Equal([]byte(m.Header.Get("X-Planwarden-Signature-256")), []byte("sha256="+hex.EncodeToString(mac.Sum(nil))))
+	want := "sha256=" + hex.EncodeToString(mac.Sum(nil))
+	return hmac.Equal([]byte(m.Header.Get("X-Planwarden-Signature-256")), []byte(want))
 }

@@ -23,7 +23,7 @@ type page struct {
 	targets     []string
 }
 
-// readHTML reports whether markup is well formed, and has no other tags than these.
+// readHTML parses markup. ok is false if the markup is not well formed, or has a tag that is not in tags.
 func readHTML(markup string, tags ...string) (p page, ok bool) {
 	decoder := xml.NewDecoder(strings.NewReader(markup))
 	var open []string
@@ -34,7 +34,8 @@ func readHTML(markup string, tags ...string) (p page, ok bool) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if open = append(open, token.Name.Local); !slices.Contains(tags, token.Name.Local) {
+			open = append(open, token.Name.Local)
+			if !slices.Contains(tags, token.Name.Local) {
 				return p, false
 			}
 			for _, attribute := range token.Attr {
@@ -43,7 +44,8 @@ func readHTML(markup string, tags ...string) (p page, ok bool) {
 		case xml.EndElement:
 			open = open[:len(open)-1]
 		case xml.CharData:
-			if p.text += string(token); !slices.Contains(open, "code") && !slices.Contains(open, "a") {
+			p.text += string(token)
+			if !slices.Contains(open, "code") && !slices.Contains(open, "a") {
 				p.prose += string(token) + "\n"
 			}
 		default:

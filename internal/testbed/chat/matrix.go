@@ -11,8 +11,8 @@ const (
 	matrixRoom  = "!ops:example.org"
 )
 
-// serveMatrix is an older homeserver: it searches the text for mentions whatever
-// m.mentions says, and knows a transaction in any room. The bot has joined every room of example.org.
+// serveMatrix acts like an older homeserver. It searches the text for mentions regardless of m.mentions, and its
+// transaction IDs are shared by all rooms. The bot has joined every room of example.org.
 func (s *Server) serveMatrix(w http.ResponseWriter, r *http.Request, m *Message) bool {
 	var body struct {
 		MsgType, Body, Format string
@@ -23,7 +23,8 @@ func (s *Server) serveMatrix(w http.ResponseWriter, r *http.Request, m *Message)
 	page, wellFormed := readHTML(body.HTML, "p", "b", "a", "pre", "code")
 	switch {
 	case r.Header.Get("Authorization") != "Bearer "+matrixToken:
-		answer(w, http.StatusUnauthorized, `{"errcode":"M_UNKNOWN_TOKEN","error":"Invalid access token: %s"}`, r.Header.Get("Authorization"))
+		answer(w, http.StatusUnauthorized, `{"errcode":"M_UNKNOWN_TOKEN","error":"Invalid access token: %s"}`,
+			r.Header.Get("Authorization"))
 	case !strings.HasSuffix(r.PathValue("room"), ":example.org"):
 		answer(w, http.StatusForbidden, `{"errcode":"M_FORBIDDEN","error":"User not in room"}`)
 	case len(m.Body) > 65_536:
@@ -36,7 +37,8 @@ func (s *Server) serveMatrix(w http.ResponseWriter, r *http.Request, m *Message)
 		repeat := s.transactions[transaction]
 		s.transactions[transaction] = true
 		page.show(m)
-		m.Room, m.Pings = r.PathValue("room"), body.Mentions == nil || mention.MatchString(body.Body+page.text)
+		m.Room = r.PathValue("room")
+		m.Pings = body.Mentions == nil || mention.MatchString(body.Body+page.text)
 		return !repeat
 	}
 	return false

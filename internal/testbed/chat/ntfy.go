@@ -36,7 +36,7 @@ func StartNtfy(t testing.TB, settings string) *Ntfy {
 	}
 	// Another process may take the port before ntfy does.
 	for range 3 {
-		address := freeAddress(t)
+		address := "127.0.0.1:" + testbed.Port(t)
 		cmd := exec.Command(program, "serve", "--config", file, "--listen-http", address)
 		cmd.Dir = dir
 		if n := (&Ntfy{t: t, url: "http://" + address}); n.launch(cmd) {
@@ -51,7 +51,7 @@ func StartNtfy(t testing.TB, settings string) *Ntfy {
 // URL is the address of a topic.
 func (n *Ntfy) URL(topic string) string { return n.url + "/" + topic }
 
-// Notifications returns what a topic has got, oldest first.
+// Notifications returns the messages that a topic has received, oldest first.
 func (n *Ntfy) Notifications(topic string) (all []Notification) {
 	n.t.Helper()
 	response, err := http.Get(n.URL(topic) + "/json?poll=1")
@@ -80,19 +80,12 @@ func (n *Ntfy) launch(cmd *exec.Cmd) bool {
 		_ = cmd.Process.Kill() // it may have ended by itself
 		<-ended
 	})
-	for deadline := time.Now().Add(time.Minute); len(ended) == 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for len(ended) == 0 && time.Now().Before(deadline) {
 		if response, err := http.Get(n.url + "/v1/health"); err == nil {
 			return response.Body.Close() == nil && response.StatusCode == http.StatusOK
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 	return false
-}
-
-func freeAddress(t testing.TB) string {
-	t.Helper()
-	port, err := testbed.FreePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return "127.0.0.1:" + port
 }

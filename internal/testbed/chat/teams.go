@@ -8,11 +8,12 @@ import (
 
 const teamsQuery = "api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig=" + hookKey
 
-// serveTeams is stricter than a workflow, which queues a bad card and fails on it unseen.
+// serveTeams refuses a bad card at once. A real Teams workflow accepts it, and fails later without telling the sender.
 func serveTeams(w http.ResponseWriter, r *http.Request, m *Message) bool {
 	switch {
 	case r.URL.RawQuery != teamsQuery:
-		answer(w, http.StatusUnauthorized, `{"error":{"code":"AuthorizationFailed","message":"The signature %s is not valid."}}`, r.URL.Query().Get("sig"))
+		answer(w, http.StatusUnauthorized, `{"error":{"code":"AuthorizationFailed",`+
+			`"message":"The signature %s is not valid."}}`, r.URL.Query().Get("sig"))
 	case len(m.Body) > 28_000 || !readTeams(m):
 		answer(w, http.StatusBadRequest, `{"error":{"code":"InvalidRequestContent"}}`)
 	default:
@@ -41,7 +42,8 @@ func readTeams(m *Message) bool {
 		return false
 	}
 	card := body.Attachments[0].Content
-	valid := body.Attachments[0].ContentType == "application/vnd.microsoft.card.adaptive" && card.Type == "AdaptiveCard" && card.Version != ""
+	valid := body.Attachments[0].ContentType == "application/vnd.microsoft.card.adaptive" &&
+		card.Type == "AdaptiveCard" && card.Version != ""
 	for _, block := range card.Body {
 		for _, run := range block.Inlines {
 			valid = valid && run.Type == "TextRun" && run.Text != ""
@@ -52,7 +54,8 @@ func readTeams(m *Message) bool {
 	m.Pings, m.Links = strings.Contains(m.Text, "<at>"), webLink.FindAllString(m.Text, -1)
 	for _, action := range card.Actions {
 		valid = valid && action.Type == "Action.OpenUrl"
-		m.Text, m.Links = m.Text+action.Title+" "+action.URL+"\n", append(m.Links, action.URL)
+		m.Text += action.Title + " " + action.URL + "\n"
+		m.Links = append(m.Links, action.URL)
 	}
 	return valid && len(card.Body) > 0
 }

@@ -27,7 +27,8 @@ func serveTelegram(w http.ResponseWriter, r *http.Request, m *Message) bool {
 	case r.PathValue("bot") != "bot"+telegramToken:
 		answer(w, http.StatusUnauthorized, `{"ok":false,"error_code":401,"description":"Unauthorized"}`)
 	case body.Chat == MovedRoom:
-		answer(w, http.StatusBadRequest, refusal, "group chat was upgraded to a supergroup chat", `,"parameters":{"migrate_to_chat_id":`+telegramRoom+`}`)
+		answer(w, http.StatusBadRequest, refusal, "group chat was upgraded to a supergroup chat",
+			`,"parameters":{"migrate_to_chat_id":`+telegramRoom+`}`)
 	case err != nil || body.Chat != telegramRoom:
 		answer(w, http.StatusBadRequest, refusal, "chat not found", "")
 	case body.Mode != "HTML" || !wellFormed:
@@ -37,7 +38,8 @@ func serveTelegram(w http.ResponseWriter, r *http.Request, m *Message) bool {
 	default:
 		answer(w, http.StatusOK, `{"ok":true,"result":{"message_id":1}}`)
 		page.show(m)
-		m.Room, m.Pings = fmt.Sprintf("%s/%d", body.Chat, body.Topic), mention.MatchString(page.prose)
+		m.Room = fmt.Sprintf("%s/%d", body.Chat, body.Topic)
+		m.Pings = mention.MatchString(page.prose)
 		return true
 	}
 	return false

@@ -75,8 +75,8 @@ func File(t testing.TB, elements ...string) []byte {
 	return data
 }
 
-// Resource returns one entry of resource_changes. actions is such as
-// "delete,create"; change and more are JSON members of the change and of the entry.
+// Resource returns one entry of resource_changes. actions is a list such as "delete,create". change holds more JSON
+// members for the change object, and more holds JSON members for the entry itself.
 func Resource(address, actions, change string, more ...string) string {
 	resourceType, _, _ := strings.Cut(address, ".")
 	if change != "" {

@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// Object is a JSON object on its way out.
+// Object is a JSON object in a response or a webhook request.
 type Object map[string]any
 
-// Refusal is an error with the status that an API answers it with.
+// Refusal is an error with the HTTP status that the API returns for it.
 type Refusal struct {
 	Status  int
 	Message string
@@ -29,7 +29,7 @@ func Refuse(status int, format string, args ...any) error {
 	return &Refusal{status, fmt.Sprintf(format, args...)}
 }
 
-// The refusals that need no more words.
+// These are the common refusals.
 var (
 	ErrUnauthorized = Refuse(http.StatusUnauthorized, "Unauthorized")
 	ErrForbidden    = Refuse(http.StatusForbidden, "Forbidden")
@@ -43,7 +43,7 @@ type Call struct {
 	// Repo and Request are set where the route names them. Repo is locked.
 	Repo    *Repo
 	Request *Request
-	// Status and Header are the answer's. Status starts as 201 for a POST, and else as 200.
+	// Status and Header belong to the response. Status starts as 201 for a POST, and otherwise as 200.
 	Status int
 	Header http.Header
 
@@ -117,7 +117,8 @@ func (c *Call) run(handler Handler) (any, error) {
 	c.Repo.Lock()
 	defer c.Repo.Unlock()
 	if c.Path("number") != "" {
-		if c.Request = c.Repo.Request(c.PathID("number")); c.Request == nil {
+		c.Request = c.Repo.Request(c.PathID("number"))
+		if c.Request == nil {
 			return nil, ErrNotFound
 		}
 	}
@@ -147,7 +148,7 @@ func (c *Call) limited() time.Duration {
 // Reads reports whether the call is a GET.
 func (c *Call) Reads() bool { return c.http.Method == http.MethodGet }
 
-// Redirect answers with the call's own address, in which to stands in place of from.
+// Redirect redirects the call to its own URL, with from replaced by to.
 func (c *Call) Redirect(status int, from, to string) error {
 	c.Header.Set("Location", strings.Replace(c.http.RequestURI, from, to, 1))
 	return Refuse(status, "Moved Permanently")
@@ -216,7 +217,7 @@ type Paging struct {
 	Size int
 }
 
-// Page is where a page lies in its list. Next is 0 on the last one.
+// Page is the position of a page in its list. Next is 0 on the last page.
 type Page struct{ Number, Next, Size, Last, Total int }
 
 // Paginate renders the page of items that the call asks for, and sets the Link header.
@@ -227,7 +228,9 @@ func Paginate[T any](c *Call, paging Paging, items []T, render func(T) Object) (
 		}
 		return fallback
 	}
-	page := Page{Number: positive(paging.Param, 1), Size: min(positive("per_page", paging.Size), 100), Total: len(items)}
+	page := Page{
+		Number: positive(paging.Param, 1), Size: min(positive("per_page", paging.Size), 100), Total: len(items),
+	}
 	page.Last = max(1, (page.Total+page.Size-1)/page.Size)
 	if page.Number < page.Last {
 		page.Next = page.Number + 1

@@ -35,7 +35,7 @@ func (q *Request) Comment(id int64) *Comment {
 	return Find(q.Comments, func(c *Comment) bool { return c.ID == id })
 }
 
-// AddComment comments on a request. The result is nil if the forge left nothing of body to store.
+// AddComment comments on a request. It returns nil if nothing is left to store, as when body has only quick actions.
 func (r *Repo) AddComment(user *User, request *Request, body string) (*Comment, error) {
 	body, err := r.Flavor.Submit(user, request, body)
 	if err != nil || body == "" {
@@ -46,7 +46,7 @@ func (r *Repo) AddComment(user *User, request *Request, body string) (*Comment, 
 	return comment, nil
 }
 
-// AddSystemNote records what user did. No delivery tells of it.
+// AddSystemNote records what user did. It sends no webhook request.
 func (r *Repo) AddSystemNote(user *User, request *Request, body string) {
 	r.store(user, request, body).System = true
 }
@@ -68,7 +68,7 @@ func (r *Repo) mayChange(user *User, comment *Comment) error {
 	return nil
 }
 
-// EditComment replaces a comment's text, or deletes it if the forge left nothing of body to store.
+// EditComment replaces a comment's text. It deletes the comment if nothing of body is left to store.
 func (r *Repo) EditComment(user *User, comment *Comment, body string) error {
 	if err := r.mayChange(user, comment); err != nil {
 		return err
@@ -97,7 +97,7 @@ func (r *Repo) DeleteComment(user *User, comment *Comment) error {
 	return nil
 }
 
-// React returns user's reaction of that name, and whether it had to be added.
+// React adds a user's reaction to a comment, unless it exists. It returns the reaction, and whether it is new.
 func (r *Repo) React(user *User, comment *Comment, name string) (reaction Reaction, added bool) {
 	for _, reaction := range comment.Reactions {
 		if reaction.User == user && reaction.Name == name {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
@@ -46,7 +47,7 @@ func (d *Driver) On(login string, number int64, action func(*User, *Request) err
 	})
 }
 
-// With is On for what is nobody's action and cannot fail.
+// With is like On, for a change that belongs to no user and cannot fail.
 func (d *Driver) With(number int64, action func(*Request)) {
 	d.t.Helper()
 	d.On(Admin, number, func(_ *User, request *Request) error {
@@ -81,7 +82,7 @@ func (d *Driver) Move(path string) {
 	d.repo.paths.Store(new(append([]string{path}, *d.repo.paths.Load()...)))
 }
 
-// AwaitDeliveries returns once the deliveries of all that has happened so far have been tried.
+// AwaitDeliveries waits until the webhook requests for all events so far have been attempted.
 func (d *Driver) AwaitDeliveries() {
 	d.repo.Lock()
 	idle := d.repo.idle
@@ -149,7 +150,8 @@ func (d *Driver) PushToFork(number int64, files testbed.Files) (sha string) {
 		if request.Fork == nil || request.State != Open {
 			return errors.New("the request is not an open one from a fork")
 		}
-		if sha, err = d.repo.git.commit(d.repo.Flavor.HeadRef(number), request.Head(), request.Author, files); err != nil {
+		sha, err = d.repo.git.commit(d.repo.Flavor.HeadRef(number), request.Head(), request.Author, files)
+		if err != nil {
 			return err
 		}
 		return d.repo.moveHead(request.Author, request, sha)
@@ -162,7 +164,9 @@ func (d *Driver) Requests() (requests []testbed.Request) {
 	d.repo.Lock()
 	defer d.repo.Unlock()
 	for _, q := range d.repo.Requests {
-		requests = append(requests, testbed.Request{Number: q.Number, Author: q.Author.Login, Title: q.Title, Body: q.Body, Source: q.Source})
+		requests = append(requests, testbed.Request{
+			Number: q.Number, Author: q.Author.Login, Title: q.Title, Body: q.Body, Source: q.Source,
+		})
 	}
 	return requests
 }
@@ -177,11 +181,13 @@ func (d *Driver) Head(number int64) (sha string) {
 // SetDraft marks a request as a draft or as ready, as its author.
 func (d *Driver) SetDraft(number int64, draft bool) {
 	d.t.Helper()
-	d.On(Admin, number, func(_ *User, request *Request) error { return d.repo.SetDraft(request.Author, request, draft) })
+	d.On(Admin, number, func(_ *User, request *Request) error {
+		return d.repo.SetDraft(request.Author, request, draft)
+	})
 }
 
-// SetMergeStatus makes the API report status as GitLab's detailed_merge_status or
-// GitHub's mergeable_state, until it is set to "". Merge still goes by the true one.
+// SetMergeStatus makes the API report status as GitLab's detailed_merge_status or GitHub's mergeable_state, until it is
+// set to "". Merge still uses the real status.
 func (d *Driver) SetMergeStatus(number int64, status string) {
 	d.t.Helper()
 	d.With(number, func(request *Request) { request.MergeStatus = status })
@@ -190,7 +196,9 @@ func (d *Driver) SetMergeStatus(number int64, status string) {
 // Retarget changes a request's target branch, as its author.
 func (d *Driver) Retarget(number int64, target string) {
 	d.t.Helper()
-	d.On(Admin, number, func(_ *User, request *Request) error { return d.repo.Retarget(request.Author, request, target) })
+	d.On(Admin, number, func(_ *User, request *Request) error {
+		return d.repo.Retarget(request.Author, request, target)
+	})
 }
 
 // State returns "open", "merged" or "closed".
@@ -221,11 +229,11 @@ func (d *Driver) MergeAndDeleteBranch(login string, number int64) {
 	d.On(login, number, d.repo.mergeAndDeleteBranch)
 }
 
-// DeleteRequest deletes a request. No delivery tells of it.
+// DeleteRequest deletes a request. It sends no webhook request.
 func (d *Driver) DeleteRequest(number int64) {
 	d.t.Helper()
 	d.With(number, func(request *Request) {
-		d.repo.Requests = Filter(d.repo.Requests, func(other *Request) bool { return other != request })
+		d.repo.Requests = sets.Filter(d.repo.Requests, func(other *Request) bool { return other != request })
 	})
 }
 
@@ -254,7 +262,7 @@ func (d *Driver) Comment(login string, number int64, body string) (id int64) {
 	return id
 }
 
-// AddOldComments adds remarks that were written a minute apart, until now. It sends no delivery.
+// AddOldComments adds comments that were written a minute apart, ending now. It sends no webhook request.
 func (d *Driver) AddOldComments(login string, number int64, count int) {
 	d.On(login, number, func(user *User, request *Request) error {
 		for i := range count {
@@ -270,13 +278,17 @@ func (d *Driver) AddOldComments(login string, number int64, count int) {
 // EditComment replaces a comment's text.
 func (d *Driver) EditComment(login string, number, id int64, body string) {
 	d.t.Helper()
-	d.On(login, number, func(user *User, request *Request) error { return d.repo.EditComment(user, request.Comment(id), body) })
+	d.On(login, number, func(user *User, request *Request) error {
+		return d.repo.EditComment(user, request.Comment(id), body)
+	})
 }
 
 // DeleteComment deletes a comment.
 func (d *Driver) DeleteComment(login string, number, id int64) {
 	d.t.Helper()
-	d.On(login, number, func(user *User, request *Request) error { return d.repo.DeleteComment(user, request.Comment(id)) })
+	d.On(login, number, func(user *User, request *Request) error {
+		return d.repo.DeleteComment(user, request.Comment(id))
+	})
 }
 
 // Comments lists a request's comments, oldest first, without system notes.

@@ -24,10 +24,10 @@ const (
 	DraftToggled
 	Retargeted
 	Labelled
-	// Approved is any review: its Approval may object.
+	// Approved is any review, including one that requests changes.
 	Approved
 	Unapproved
-	// Ended is a merge or a closing: the request's State tells which.
+	// Ended is a merge or a close. The request's State says which.
 	Ended
 	Reopened
 	Commented
@@ -60,9 +60,9 @@ type Delivery struct {
 type Hook struct {
 	ID          int64
 	URL, Secret string
-	// SigningToken is GitLab's alone.
+	// SigningToken exists only on GitLab.
 	SigningToken string
-	// Events is nil for all of them.
+	// Events is nil if the hook subscribes to all events.
 	Events []string
 	Paused bool
 }
@@ -80,7 +80,7 @@ var deliveryClient = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// emit tells the flavor of an event, and sends its delivery.
+// emit passes an event to the flavor, and sends the webhook request that the flavor returns.
 func (r *Repo) emit(event Event) {
 	if event.Request != nil {
 		event.Request.Updated = r.Server.Now()
@@ -90,7 +90,7 @@ func (r *Repo) emit(event Event) {
 	}
 }
 
-// Deliver sends a delivery to each hook that subscribes to it, in the background, after those before it.
+// Deliver sends a webhook request to each hook that subscribes to it. Requests go out in the background, in order.
 func (r *Repo) Deliver(delivery *Delivery) {
 	for _, hook := range append(slices.Clip(r.Hooks), r.Server.SiteHook.Load()) {
 		if hook != nil && !hook.Paused && hook.Sends(delivery.Event) {
@@ -108,7 +108,9 @@ func (r *Repo) send(hook *Hook, delivery *Delivery) {
 	header.Set("Content-Type", "application/json")
 	r.Flavor.Sign(header, hook, body)
 	twice := r.Server.deliversTwice() || r.faults.deliversTwice()
-	url, previous, done := hook.URL, r.idle, make(chan struct{})
+	url := hook.URL
+	previous := r.idle
+	done := make(chan struct{})
 	r.idle = done
 	r.Server.deliveries.Go(func() {
 		defer close(done)
@@ -122,7 +124,7 @@ func (r *Repo) send(hook *Hook, delivery *Delivery) {
 	})
 }
 
-// deliver tries once: neither forge repeats a delivery that failed.
+// deliver tries only once, because neither forge retries a failed webhook request.
 func (s *Server) deliver(url string, header http.Header, body []byte) {
 	request, err := http.NewRequestWithContext(s.running, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
@@ -134,7 +136,7 @@ func (s *Server) deliver(url string, header http.Header, body []byte) {
 	}
 }
 
-// UUID returns a random id in the form that deliveries are named in.
+// UUID returns a random ID in the format that forges use for webhook requests.
 func UUID() string {
 	var b [16]byte
 	_, _ = rand.Read(b[:]) // It never fails.

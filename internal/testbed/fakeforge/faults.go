@@ -69,7 +69,7 @@ func (f *Faults) deliversTwice() bool {
 	return f.twice
 }
 
-// record notes a call and reports whether it finds the forge down.
+// record logs a call, and reports whether the forge is down.
 func (f *Faults) record(r *http.Request) (down bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -89,7 +89,7 @@ func (f *Faults) losesReply(r *http.Request) bool {
 	return i >= 0
 }
 
-// withFaults calls serve unless a fault of the server, or of repo if there is one, says otherwise.
+// withFaults calls serve, unless a fault of the server or of repo prevents that. repo may be nil.
 func (s *Server) withFaults(w http.ResponseWriter, r *http.Request, repo *Repo, serve func(http.ResponseWriter)) {
 	down := s.record(r)
 	if repo != nil && repo.faults.record(r) {

@@ -19,7 +19,7 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// gitEnv keeps the configuration of whoever runs the tests away from git.
+// gitEnv hides the user's own Git configuration from git.
 var gitEnv = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "PATH=" + os.Getenv("PATH")}
 
 // repository is a bare git repository.
@@ -59,7 +59,8 @@ func (g repository) commit(ref, parent string, user *User, files testbed.Files) 
 	paths := slices.Sorted(maps.Keys(files))
 	var script strings.Builder
 	data := func(text string) { fmt.Fprintf(&script, "data %d\n%s\n", len(text), text) }
-	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter %s <%s> %d +0000\n", ref, user.Login, user.Email(), time.Now().Unix())
+	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter %s <%s> %d +0000\n",
+		ref, user.Login, user.Email(), time.Now().Unix())
 	// The ref in the message keeps equal changes on two branches from being one commit.
 	data("Change " + strings.Join(paths[:min(len(paths), 3)], ", ") + "\n\nOn " + ref + ".\n")
 	if parent != "" {
@@ -89,7 +90,8 @@ func (g repository) setRef(ref, sha string) error {
 
 // branches maps the branches that the for-each-ref options select to their commits.
 func (g repository) branches(options ...string) (map[string]string, error) {
-	out, err := g.run("", slices.Concat([]string{"for-each-ref", "--format=%(refname:strip=2) %(objectname)"}, options, []string{"refs/heads"})...)
+	list := []string{"for-each-ref", "--format=%(refname:strip=2) %(objectname)"}
+	out, err := g.run("", slices.Concat(list, options, []string{"refs/heads"})...)
 	branches := map[string]string{}
 	for line := range strings.Lines(out) {
 		name, sha, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -137,17 +139,23 @@ func (s *Server) gitBackend(w http.ResponseWriter, r *http.Request, repo *Repo, 
 	r = r.Clone(r.Context())
 	_, rest, _ := strings.Cut(r.URL.Path, ".git/")
 	r.URL.Path = fmt.Sprint("/", repo.ID, ".git/", rest)
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
+	r.TransferEncoding = nil
+	env := []string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + user.Login}
 	backend := cgi.Handler{
 		Path: s.git,
-		Args: []string{"-c", "receive.hideRefs=refs", "-c", "receive.hideRefs=!refs/heads", "-c", "receive.autogc=false", "http-backend"},
-		Dir:  s.dir,
-		Env:  append([]string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + user.Login}, gitEnv...),
+		Args: []string{
+			"-c", "receive.hideRefs=refs", "-c", "receive.hideRefs=!refs/heads", "-c", "receive.autogc=false",
+			"http-backend",
+		},
+		Dir: s.dir,
+		Env: append(env, gitEnv...),
 	}
 	backend.ServeHTTP(w, r)
 }
 
-// receivePack takes a push, and answers once the requests have followed their branches.
+// receivePack accepts a push. It answers after the open requests have been updated to their branches' new commits.
 func (r *Repo) receivePack(w http.ResponseWriter, request *http.Request, user *User) {
 	r.Lock()
 	defer r.Unlock()

@@ -6,14 +6,14 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// Issue is an issue. No delivery tells of one.
+// Issue is an issue on the forge. The fakes send no webhook requests for issues.
 type Issue struct {
 	ID, Number  int64
 	Author      *User
 	Title, Body string
 	// State is Open or Closed.
 	State State
-	// Deleted leaves nothing of it but its number.
+	// Deleted marks a deleted issue, whose number stays in use.
 	Deleted bool
 	// Comments have no Request.
 	Comments         []*Comment
@@ -23,7 +23,9 @@ type Issue struct {
 // AddIssue opens an issue.
 func (r *Repo) AddIssue(user *User, number int64, title, body string) *Issue {
 	now := r.Server.Now()
-	issue := &Issue{ID: r.Server.NextID(), Number: number, Author: user, Title: title, Body: body, Created: now, Updated: now}
+	issue := &Issue{
+		ID: r.Server.NextID(), Number: number, Author: user, Title: title, Body: body, Created: now, Updated: now,
+	}
 	r.Issues = append(r.Issues, issue)
 	return issue
 }
@@ -46,7 +48,8 @@ func (r *Repo) EditIssue(user *User, issue *Issue, title, body string, state Sta
 func (r *Repo) CommentIssue(user *User, issue *Issue, body string) *Comment {
 	now := r.Server.Now()
 	comment := &Comment{ID: r.Server.NextID(), Author: user, Body: body, Created: now, Updated: now}
-	issue.Comments, issue.Updated = append(issue.Comments, comment), now
+	issue.Comments = append(issue.Comments, comment)
+	issue.Updated = now
 	return comment
 }
 
@@ -57,7 +60,8 @@ func (d *Driver) Issues() (issues []testbed.Issue) {
 	for _, i := range d.repo.Issues {
 		if !i.Deleted {
 			issues = append(issues, testbed.Issue{
-				Number: i.Number, Author: i.Author.Login, Title: i.Title, Body: i.Body, Closed: i.State == Closed, Comments: written(i.Comments),
+				Number: i.Number, Author: i.Author.Login, Title: i.Title, Body: i.Body, Closed: i.State == Closed,
+				Comments: written(i.Comments),
 			})
 		}
 	}
@@ -67,7 +71,9 @@ func (d *Driver) Issues() (issues []testbed.Issue) {
 // CloseIssue closes an issue.
 func (d *Driver) CloseIssue(login string, number int64) {
 	d.t.Helper()
-	d.onIssue(login, number, func(user *User, i *Issue) error { return d.repo.EditIssue(user, i, i.Title, i.Body, Closed) })
+	d.onIssue(login, number, func(user *User, i *Issue) error {
+		return d.repo.EditIssue(user, i, i.Title, i.Body, Closed)
+	})
 }
 
 // DeleteIssue deletes an issue.

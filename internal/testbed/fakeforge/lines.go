@@ -4,14 +4,15 @@ import (
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/support/diff"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// Anchor is some lines in one version of a request's diff.
+// Anchor is a range of lines in one version of a request's diff.
 type Anchor struct {
 	Version       Version
 	Path, OldPath string
-	// Removed says that the lines count in the version's base, and not in its head.
+	// Removed is true if the line numbers refer to the version's base, and not to its head.
 	Removed     bool
 	First, Last int
 }
@@ -78,7 +79,7 @@ func (d *Driver) LineThreads(number int64) (threads []testbed.LineThread) {
 			if c.Anchor.Removed {
 				thread.Line = -thread.Line
 			}
-			for _, reply := range Filter(all, func(other *Comment) bool { return other.Parent == c }) {
+			for _, reply := range sets.Filter(all, func(other *Comment) bool { return other.Parent == c }) {
 				thread.Replies = append(thread.Replies, reply.Body)
 			}
 			threads = append(threads, thread)

@@ -26,7 +26,7 @@ func (r *Repo) mergeTree(request *Request) (string, error) {
 	return tree, err
 }
 
-// TrialMerge makes the commit that a merge would, on no branch.
+// TrialMerge makes the merge commit of a request, without putting it on any branch.
 func (r *Repo) TrialMerge(user *User, request *Request) (sha string, err error) {
 	tree, err := r.mergeTree(request)
 	if err != nil {
@@ -36,7 +36,7 @@ func (r *Repo) TrialMerge(user *User, request *Request) (sha string, err error) 
 	return r.git.commitMerge(tree, r.branches[request.Target], request.Head(), user, message)
 }
 
-// Merge makes a merge commit, unless something stands in the way.
+// Merge merges a request with a merge commit, unless the forge's checks prevent that.
 func (r *Repo) Merge(user *User, request *Request) error {
 	if user.Role < Writer {
 		return ErrForbidden

@@ -20,8 +20,8 @@ import (
 // descriptions holds a loader for each file, so that a process reads it once.
 var descriptions sync.Map
 
-// description returns a forge's published OpenAPI description. Those are kept
-// beside the repository, and it is nil where they are not.
+// description returns a forge's published OpenAPI description. The file is kept outside the repository, and the result
+// is nil if the file is missing.
 func description(file string) (*openapi3.T, error) {
 	load, _ := descriptions.LoadOrStore(file, sync.OnceValues(func() (*openapi3.T, error) {
 		text, err := os.ReadFile(testbed.Outside("openapi", file))
@@ -35,17 +35,19 @@ func description(file string) (*openapi3.T, error) {
 	return load.(func() (*openapi3.T, error))()
 }
 
-// conform fails the test when a call that the fake has accepted, or its reply,
-// is at odds with the forge's description. That covers a part of the API only.
+// conform fails the test if a call that the fake has accepted, or its reply, does not match the forge's OpenAPI
+// description. The description covers only a part of the API.
 func (c *Call) conform(reply any) {
 	spec, err := description(c.Server.protocol.Description)
 	if spec != nil && err == nil {
-		if operation := findOperation(spec, c.http.Method, strings.TrimPrefix(c.http.URL.EscapedPath(), c.Server.protocol.Prefix)); operation != nil {
+		path := strings.TrimPrefix(c.http.URL.EscapedPath(), c.Server.protocol.Prefix)
+		if operation := findOperation(spec, c.http.Method, path); operation != nil {
 			err = errors.Join(c.checkQuery(operation), c.checkBody(operation), c.checkReply(operation, reply))
 		}
 	}
 	if err != nil {
-		c.Server.t.Errorf("%s %s departs from %s: %.600v", c.http.Method, c.http.URL, c.Server.protocol.Description, err)
+		c.Server.t.Errorf("%s %s departs from %s: %.600v",
+			c.http.Method, c.http.URL, c.Server.protocol.Description, err)
 	}
 }
 
@@ -56,7 +58,8 @@ func findOperation(spec *openapi3.T, method, path string) (found *openapi3.Opera
 		matches := slices.EqualFunc(strings.Split(template, "/"), segments, func(want, got string) bool {
 			return want == got || strings.HasPrefix(want, "{")
 		})
-		if wildcards := strings.Count(template, "{"); matches && wildcards < fewest && item.GetOperation(method) != nil {
+		wildcards := strings.Count(template, "{")
+		if matches && wildcards < fewest && item.GetOperation(method) != nil {
 			found, fewest = item.GetOperation(method), wildcards
 		}
 	}
@@ -97,11 +100,11 @@ func (c *Call) checkBody(operation *openapi3.Operation) error {
 	return visit("the body", schema, c.body, func(*openapi3.SchemaError) bool { return false })
 }
 
-// checkReply lets a fake leave fields out: it sends those that a bot could use.
+// checkReply accepts a reply that lacks required fields, because a fake sends only the fields that a bot could use.
 func (c *Call) checkReply(operation *openapi3.Operation, reply any) error {
 	response := operation.Responses.Status(c.Status)
 	if response == nil && c.Status == http.StatusCreated {
-		response = operation.Responses.Status(http.StatusOK) // GitLab describes a new status so, and answers 201.
+		response = operation.Responses.Status(http.StatusOK) // GitLab describes 200 for a new status, but sends 201.
 	}
 	if response == nil {
 		if c.Status == http.StatusAccepted { // GitLab's answer to a note of quick actions is not described.
@@ -114,14 +117,16 @@ func (c *Call) checkReply(operation *openapi3.Operation, reply any) error {
 		return nil
 	}
 	schema := media.Schema.Value
-	// GitLab describes many a list by one of its items.
+	// For many lists, GitLab describes only one item.
 	if _, isList := reply.([]Object); isList && !schema.Type.Is("array") {
 		schema = openapi3.NewArraySchema().WithItems(schema)
 	}
-	return visit("the reply", schema, reply, func(err *openapi3.SchemaError) bool { return err.SchemaField == "required" })
+	return visit("the reply", schema, reply, func(err *openapi3.SchemaError) bool {
+		return err.SchemaField == "required"
+	})
 }
 
-// visit returns the first way in which value departs from schema, but for those excused.
+// visit returns the first mismatch between value and schema for which excused is false.
 func visit(what string, schema *openapi3.Schema, value any, excused func(*openapi3.SchemaError) bool) error {
 	var plain any
 	encoded, err := json.Marshal(value)

@@ -30,8 +30,8 @@ type quotaKey struct {
 	resource string
 }
 
-// SetQuota allows each account a number of calls in each period, and starts to count anew.
-// Without it there is no limit, as on a self-hosted forge with its default settings.
+// SetQuota allows each account a number of calls in each period, and resets the counts. Without it there is no limit,
+// as on a self-hosted forge with its default settings.
 func (s *Server) SetQuota(limit int, period time.Duration) {
 	s.quota.mu.Lock()
 	defer s.quota.mu.Unlock()
@@ -40,8 +40,8 @@ func (s *Server) SetQuota(limit int, period time.Duration) {
 	s.quota.usages = map[quotaKey]*Usage{}
 }
 
-// spend counts some calls against the caller's limit, and tells in the answer's headers what is left.
-// It reports whether the limit is used up.
+// spend counts calls against the caller's limit, and sets the response's rate limit headers. It reports whether the
+// limit is used up.
 func (c *Call) spend(calls int) (exhausted bool) {
 	q := &c.Server.quota
 	q.mu.Lock()
@@ -59,6 +59,6 @@ func (c *Call) spend(calls int) (exhausted bool) {
 		q.usages[key] = usage
 	}
 	usage.Used = min(usage.Used+calls, usage.Limit)
-	c.Server.protocol.TellUsage(c.Header, *usage)
+	c.Server.protocol.SetUsageHeaders(c.Header, *usage)
 	return usage.Remaining() == 0
 }

@@ -19,15 +19,16 @@ const (
 	MainBranch = "main"
 )
 
-// Flavor is one forge's side of one repository. It is called with the repository locked.
+// Flavor is the behaviour of a repository that differs between forges. Its methods are called with the repository
+// locked.
 type Flavor interface {
-	// HeadRef is where the repository keeps a request's head.
+	// HeadRef returns the ref that holds a request's head.
 	HeadRef(number int64) string
-	// Announce takes note of an event, and returns the forge's delivery for it, if any.
+	// Announce records an event, and returns the forge's webhook request for it, or nil.
 	Announce(Event) *Delivery
-	// Sign adds to header what proves that body comes from someone who knows the hook's secret.
+	// Sign adds the headers that authenticate a webhook request.
 	Sign(header http.Header, hook *Hook, body []byte)
-	// Submit refuses the text of a comment, or acts on it and returns what to store, if anything.
+	// Submit validates a comment's text and runs any commands in it. It returns the text to store, which may be "".
 	Submit(user *User, request *Request, body string) (string, error)
 	// MayModerate reports whether user may edit and delete the comments of others.
 	MayModerate(user *User) bool
@@ -35,7 +36,7 @@ type Flavor interface {
 	Obstacle(*Request) (string, error)
 }
 
-// Repo is the state of a repository. Whoever uses its methods, or the fields that change, holds its lock.
+// Repo is the state of a repository. Callers must hold its lock to use its methods or its mutable fields.
 type Repo struct {
 	sync.Mutex
 	Server *Server
@@ -146,7 +147,7 @@ func (r *Repo) ChangedFiles(request *Request) ([]string, error) {
 	return strings.FieldsFunc(paths, func(c rune) bool { return c == 0 }), err
 }
 
-// followBranches catches up with what a git client has pushed.
+// followBranches updates the branches and their requests after a push by a git client.
 func (r *Repo) followBranches(user *User) error {
 	now, err := r.git.branches()
 	if err != nil {

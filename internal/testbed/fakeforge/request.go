@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// State is where a request stands.
+// State says whether a request is open, closed or merged.
 type State int
 
 // The states of a request.
@@ -25,7 +26,7 @@ type Request struct {
 	Author         *User
 	Title, Body    string
 	Source, Target string
-	// Fork is where Source is, or nil for the repository itself.
+	// Fork is the fork that has the Source branch, or nil if the repository itself has it.
 	Fork   *Fork
 	State  State
 	Draft  bool
@@ -35,14 +36,14 @@ type Request struct {
 	Comments []*Comment
 	// ReviewComments are GitHub's comments on the diff. GitLab has them among its Comments.
 	ReviewComments []*Comment
-	// Approvals lists those not taken back, oldest first. A user may have several.
+	// Approvals lists the reviews that were not withdrawn, oldest first. A user may have several.
 	Approvals []*Approval
-	// MergeStatus, unless empty, is reported in place of the true one.
+	// MergeStatus, unless empty, is reported instead of the real status.
 	MergeStatus string
 	MergeCommit string
 
 	Created, Updated time.Time
-	// Ended and EndedBy tell of the merge or the closing.
+	// Ended and EndedBy say when and by whom the request was merged or closed.
 	Ended   time.Time
 	EndedBy *User
 }
@@ -57,7 +58,7 @@ type Fork struct {
 type Version struct {
 	ID   int64
 	Head string
-	// Start was the target's tip then, and Base is its merge base with Head.
+	// Start is the target's tip when the version was made, and Base is the merge base of Start and Head.
 	Start, Base string
 	Created     time.Time
 }
@@ -68,9 +69,9 @@ type Approval struct {
 	User   *User
 	Commit string
 	At     time.Time
-	// Objects makes it a request for changes. Only GitHub keeps those, and dismissed ones, among its reviews.
-	Objects, Dismissed bool
-	// Body is the text of a review on GitHub. One that is Neutral neither approves nor objects.
+	// RequestsChanges marks a review that requests changes. Only GitHub keeps such reviews, and dismissed reviews.
+	RequestsChanges, Dismissed bool
+	// Body is the text of a review on GitHub. A Neutral review neither approves nor requests changes.
 	Body    string
 	Neutral bool
 	Edited  time.Time
@@ -131,7 +132,9 @@ func (r *Repo) addVersion(request *Request, head string) error {
 	if err != nil {
 		return err
 	}
-	request.Versions = append(request.Versions, Version{ID: r.Server.NextID(), Head: head, Start: start, Base: base, Created: r.Server.Now()})
+	request.Versions = append(request.Versions, Version{
+		ID: r.Server.NextID(), Head: head, Start: start, Base: base, Created: r.Server.Now(),
+	})
 	return r.git.setRef(r.Flavor.HeadRef(request.Number), head)
 }
 
@@ -156,7 +159,7 @@ func (r *Repo) SetDraft(user *User, request *Request, draft bool) error {
 	return nil
 }
 
-// Approve records an approval of the head. The rules on who may give one are the caller's.
+// Approve records an approval of the head. The caller checks whether the user may approve.
 func (r *Repo) Approve(user *User, request *Request) { r.Review(request, &Approval{User: user}) }
 
 // Review records a review of the head, and fills in its id, commit and time.
@@ -174,7 +177,7 @@ func (r *Repo) SetLabel(user *User, request *Request, name string, on bool) erro
 	if slices.Contains(request.Labels, name) == on {
 		return nil
 	}
-	request.Labels = Filter(request.Labels, func(label string) bool { return label != name })
+	request.Labels = sets.Filter(request.Labels, func(label string) bool { return label != name })
 	if on {
 		request.Labels = append(request.Labels, name)
 	}
@@ -201,7 +204,7 @@ func (r *Repo) Retarget(user *User, request *Request, target string) error {
 
 // Unapprove takes back a user's approvals, if there are any.
 func (r *Repo) Unapprove(user *User, request *Request) {
-	others := Filter(request.Approvals, func(a *Approval) bool { return a.User != user })
+	others := sets.Filter(request.Approvals, func(a *Approval) bool { return a.User != user })
 	if len(others) < len(request.Approvals) {
 		request.Approvals = others
 		r.emit(Event{Kind: Unapproved, Actor: user, Request: request})
@@ -225,7 +228,7 @@ func (r *Repo) end(user *User, request *Request, state State) {
 	r.emit(Event{Kind: Ended, Actor: user, Request: request})
 }
 
-// Reopen opens a closed request, with what its branch has gained meanwhile.
+// Reopen opens a closed request again, at the current commit of its branch.
 func (r *Repo) Reopen(user *User, request *Request) error {
 	if !request.managedBy(user) {
 		return ErrForbidden

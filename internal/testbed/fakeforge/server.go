@@ -1,6 +1,6 @@
-// Package fakeforge is what the fakes of GitLab and GitHub share: accounts, real
-// git repositories, requests and their comments, deliveries, and faults to inject.
-// Each fake adds its API, and a Flavor for where its forge behaves differently.
+// Package fakeforge is the code that the fakes of GitLab and GitHub share: accounts, real git repositories, merge
+// requests and their comments, webhooks, and faults to inject. Each fake adds its own API, and a Flavor for the
+// behaviour that differs. In this package, "request" means a merge request or a pull request.
 package fakeforge
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// Role is what an account is in every repository.
+// Role is an account's access level, which is the same in every repository.
 type Role int
 
 // The roles. Every account may read and comment; a Stranger does so without being a member.
@@ -45,7 +45,7 @@ type User struct {
 // InGroup reports whether the account is a member of testbed.Group.
 func (u *User) InGroup() bool { return u.Login == testbed.Operator || u.Login == testbed.Bot }
 
-// Grant is what a token that was handed out later stands for.
+// Grant is the access that a token from NewToken gives.
 type Grant struct {
 	User *User
 	// Reaches tells which repositories the token may use.
@@ -53,7 +53,7 @@ type Grant struct {
 	Expires time.Time
 }
 
-// Protocol is how a forge's API deals with every call.
+// Protocol holds the conventions that apply to every call of a forge's API.
 type Protocol struct {
 	// TokenPrefix starts each token.
 	TokenPrefix string
@@ -63,12 +63,12 @@ type Protocol struct {
 	ErrorBody func(*Refusal) Object
 	// Limited is the answer of a rate limit.
 	Limited Refusal
-	// Exhausted is the answer once the calls of SetQuota are used up, and TellUsage sets that limit's headers.
-	Exhausted Refusal
-	TellUsage func(http.Header, Usage)
+	// Exhausted is the answer when the quota of SetQuota is used up. SetUsageHeaders sets the headers of that quota.
+	Exhausted       Refusal
+	SetUsageHeaders func(http.Header, Usage)
 	// Conditional gives each read an ETag, and answers 304 to a call that names the current one.
 	Conditional bool
-	// Accounts are those that only this forge has.
+	// Accounts are the accounts that only this forge has.
 	Accounts []User
 	// Description is the file with the forge's OpenAPI description, whose paths lack Prefix.
 	Description, Prefix string
@@ -105,8 +105,11 @@ type Server struct {
 // NewServer starts a server that lasts as long as the test.
 func NewServer(t testing.TB, protocol Protocol) *Server {
 	t.Helper()
-	s := &Server{t: t, grants: map[string]Grant{}, protocol: protocol, mux: http.NewServeMux(), git: testbed.Tool(t, "git"), dir: t.TempDir()}
-	// No id is also a request's number, so that a client that confuses them fails.
+	s := &Server{
+		t: t, grants: map[string]Grant{}, protocol: protocol, mux: http.NewServeMux(), git: testbed.Tool(t, "git"),
+		dir: t.TempDir(),
+	}
+	// IDs start above all request numbers, so that a client that confuses the two fails.
 	s.ids.Store(1000)
 	for _, user := range append([]User{
 		{Login: Admin, Role: Maintainer},
@@ -134,7 +137,7 @@ func NewServer(t testing.TB, protocol Protocol) *Server {
 	return s
 }
 
-// Charged counts the API calls that GitHub's hourly limit would: all but those answered with 304.
+// Charged returns how many API calls would count against GitHub's hourly limit: all except those answered with 304.
 func (s *Server) Charged() int64 { return s.charged.Load() }
 
 // Client returns a client that calls the server without a network, so that both can run on a virtual clock.
@@ -143,7 +146,8 @@ func (s *Server) Client() *http.Client { return &http.Client{Transport: direct{s
 type direct struct{ http.Handler }
 
 func (d direct) RoundTrip(request *http.Request) (*http.Response, error) {
-	received := httptest.NewRequestWithContext(request.Context(), request.Method, request.URL.RequestURI(), request.Body)
+	received := httptest.NewRequestWithContext(request.Context(), request.Method,
+		request.URL.RequestURI(), request.Body)
 	received.Header = request.Header
 	recorder := httptest.NewRecorder()
 	d.ServeHTTP(recorder, received)
@@ -188,7 +192,7 @@ func (s *Server) User(login string) *User {
 // Users lists the accounts.
 func (s *Server) Users() []*User { return slices.Clone(s.users) }
 
-// NewToken hands out a token with a grant. It is long, as those of GitHub's Apps are.
+// NewToken returns a new token with a grant. The token is long, like the tokens of GitHub Apps.
 func (s *Server) NewToken(prefix string, grant Grant) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -197,14 +201,14 @@ func (s *Server) NewToken(prefix string, grant Grant) string {
 	return token
 }
 
-// RevokeTokens ends every token that NewToken has handed out.
+// RevokeTokens revokes every token that NewToken has returned.
 func (s *Server) RevokeTokens() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.grants)
 }
 
-// authenticate returns a token's account, or nil, and whether it may use repo, if there is one.
+// authenticate returns a token's account, or nil, and whether the token may use repo. repo may be nil.
 func (s *Server) authenticate(token string, repo *Repo) (user *User, reaches bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -269,9 +273,4 @@ func Find[T any](items []*T, matches func(*T) bool) *T {
 		return items[i]
 	}
 	return nil
-}
-
-// Filter returns the items that match, in a new slice.
-func Filter[T any](items []T, matches func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !matches(item) })
 }

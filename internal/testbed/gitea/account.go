@@ -31,7 +31,8 @@ func findAccount() (account, error) {
 	return account{name: "gitea"}, nil
 }
 
-// makeHome makes a folder of the account's own: in dir if it can get there.
+// makeHome makes a folder that the account owns. It is in dir if the account can enter dir, and otherwise in a
+// temporary folder.
 func (a account) makeHome(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return "", err
@@ -47,11 +48,12 @@ func (a account) makeHome(dir string) (string, error) {
 		}
 		return home, a.own(home)
 	}
-	return "", fmt.Errorf("the user %s can enter neither %s nor a temporary folder: set TMPDIR to one that it can", a.name, dir)
+	return "", fmt.Errorf("the user %s can enter neither %s nor a temporary folder: set TMPDIR to one that it can",
+		a.name, dir)
 }
 
-// provide returns a path at which the account can run program, which it puts in
-// home if need be. An open descriptor would not do: git's hooks run Gitea by its path.
+// provide returns a path at which the account can run program. If necessary, it links or copies the program into home.
+// An open file descriptor is not enough, because git's hooks run Gitea by its path.
 func (a account) provide(program, home string) (string, error) {
 	program, err := resolve(program)
 	if err != nil || a.reaches(program) {

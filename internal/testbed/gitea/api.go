@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// patience bounds every wait for Gitea. It is long because tests share a busy machine.
-const patience = 90 * time.Second
+// waitLimit limits every wait for Gitea. It is long because tests share a busy machine.
+const waitLimit = 90 * time.Second
 
-var client = &http.Client{Timeout: patience}
+var client = &http.Client{Timeout: waitLimit}
 
 // object is a JSON request body.
 type object map[string]any
@@ -75,9 +75,9 @@ func send(request *http.Request, reply any) error {
 	return json.Unmarshal(body, reply)
 }
 
-// poll calls done until it returns true or patience runs out, and reports which.
+// poll calls done until it returns true. It returns false if waitLimit passes first.
 func poll(done func() bool) bool {
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -41,10 +41,9 @@ func New(t testing.TB) *Server {
 	return s
 }
 
-// Start starts an empty Gitea on a free port. It ends with Stop, or with this
-// process. Its files go in a new folder in dir; but Gitea refuses to run as root,
-// so for root it runs as "nobody", and in the temporary folder if nobody cannot
-// enter dir.
+// Start starts an empty Gitea on a free port. It runs until Stop is called or this process ends. Its files go into a
+// new folder in dir. Gitea refuses to run as root, so under root it runs as the user "nobody". If that user cannot
+// enter dir, the files go into the temporary folder.
 func Start(dir string) (*Server, error) {
 	p, err := newProcess(dir)
 	if err != nil {
@@ -85,7 +84,8 @@ func (s *Server) start() error {
 func (s *Server) addGroup() error {
 	var team struct{ ID int64 }
 	err := s.call(Admin, http.MethodPost, "/orgs/"+organization+"/teams", object{
-		"name": strings.TrimPrefix(testbed.Group, organization+"/"), "permission": "read", "units_map": object{"repo.code": "read"},
+		"name": strings.TrimPrefix(testbed.Group, organization+"/"), "permission": "read",
+		"units_map": object{"repo.code": "read"},
 	}, &team)
 	for _, user := range []string{testbed.Operator, testbed.Bot} {
 		if err == nil {
@@ -125,7 +125,8 @@ func (s *Server) addToken(user string, scopes ...string) (err error) {
 
 // NewToken makes another token for an account.
 func (s *Server) NewToken(user string, scopes ...string) (string, error) {
-	request, err := s.newRequest(http.MethodPost, "/users/"+user+"/tokens", object{"name": rand.Text(), "scopes": scopes})
+	request, err := s.newRequest(http.MethodPost, "/users/"+user+"/tokens",
+		object{"name": rand.Text(), "scopes": scopes})
 	if err != nil {
 		return "", err
 	}

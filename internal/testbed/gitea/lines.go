@@ -8,8 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-// LineThreads lists the threads on a request's diff, oldest first. To Gitea, the comments on one line are a thread.
-// Here each of the bot's comments starts one.
+// LineThreads lists the threads on a request's diff, oldest first. Gitea treats all comments on one line as a thread,
+// but here each comment of the bot starts a new thread.
 func (r *Repo) LineThreads(number int64) (threads []testbed.LineThread) {
 	r.t.Helper()
 	for _, review := range list[struct{ ID int64 }](r, pullPath(number)+"/reviews?") {

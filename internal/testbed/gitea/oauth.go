@@ -13,20 +13,21 @@ func (s *Server) NewOAuthApp(t testbed.T, callback string) (clientID, clientSecr
 		ID     string `json:"client_id"`
 		Secret string `json:"client_secret"`
 	}
-	err := s.call(Admin, http.MethodPost, "/user/applications/oauth2", object{"name": "planwarden", "redirect_uris": []string{callback}, "confidential_client": true}, &app)
+	settings := object{"name": "planwarden", "redirect_uris": []string{callback}, "confidential_client": true}
+	err := s.call(Admin, http.MethodPost, "/user/applications/oauth2", settings, &app)
 	if err != nil {
 		t.Fatalf("gitea: %v", err)
 	}
 	return app.ID, app.Secret
 }
 
-// Exclude takes a user's access to the repository.
+// Exclude removes a user's access to the repository.
 func (r *Repo) Exclude(user string) {
 	r.t.Helper()
 	r.call(Admin, http.MethodDelete, "/collaborators/"+user, nil, nil)
 }
 
-// StatusLink returns where the newest status of a name on a commit leads, or "".
+// StatusLink returns the target URL of the newest status with a name on a commit, or "".
 func (r *Repo) StatusLink(sha, name string) string {
 	r.t.Helper()
 	var combined struct {

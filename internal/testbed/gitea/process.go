@@ -19,8 +19,8 @@ import (
 //go:embed app.ini
 var appINI string
 
-// lifeline runs its arguments, and kills their process group once descriptor 3
-// reaches its end. The kernel closes our side however we die, on any Unix.
+// lifeline is a script that runs its arguments, and kills their process group at end of file on descriptor 3. On any
+// Unix, the kernel closes the other end of that pipe when this process dies.
 const lifeline = `(read -r _ <&3; kill -s KILL 0) & exec "$@" 3<&-`
 
 // process is a Gitea installation and, once served, its web server.
@@ -40,13 +40,16 @@ func newProcess(dir string) (*process, error) {
 		return nil, err
 	}
 	p := &process{}
-	if p.account, err = findAccount(); err != nil {
+	p.account, err = findAccount()
+	if err != nil {
 		return nil, err
 	}
-	if p.home, err = p.account.makeHome(dir); err != nil {
+	p.home, err = p.account.makeHome(dir)
+	if err != nil {
 		return nil, err
 	}
-	if p.binary, err = p.account.provide(binary, p.home); err == nil {
+	p.binary, err = p.account.provide(binary, p.home)
+	if err == nil {
 		err = p.writeHooks()
 	}
 	if err != nil {
@@ -56,24 +59,26 @@ func newProcess(dir string) (*process, error) {
 	return p, nil
 }
 
-// writeHooks stands in for the git hooks that Gitea puts in each repository.
-// Starting Gitea is most of what a push costs, so these leave out the starts
-// that change nothing here: those of its internal pushes, and the update hook.
+// writeHooks replaces the git hooks that Gitea puts in each repository. Each hook starts the Gitea binary, which is
+// most of the cost of a push. So these hooks skip Gitea's internal pushes, and there is no update hook.
 func (p *process) writeHooks() error {
 	dir := filepath.Join(p.home, "hooks")
 	err := errors.Join(os.Mkdir(dir, 0o700), p.account.own(dir))
 	for _, hook := range []string{"pre-receive", "post-receive"} {
 		path := filepath.Join(dir, hook)
-		script := fmt.Sprintf("#!/bin/sh\n[ \"$GITEA_INTERNAL_PUSH\" = true ] || exec %s hook --config=%s %s\n", shell.Quote(p.binary), shell.Quote(p.configPath()), hook)
-		syscall.ForkLock.RLock()                                                               // A child forked meanwhile would hold the script open, and it could not be run.
-		err = errors.Join(err, os.WriteFile(path, []byte(script), 0o700), p.account.own(path)) //nolint:gosec // A hook must be executable.
+		script := fmt.Sprintf("#!/bin/sh\n[ \"$GITEA_INTERNAL_PUSH\" = true ] || exec %s hook --config=%s %s\n",
+			shell.Quote(p.binary), shell.Quote(p.configPath()), hook)
+		// A child forked meanwhile would hold the script open, and it could not be run.
+		syscall.ForkLock.RLock()
+		//nolint:gosec // A hook must be executable.
+		err = errors.Join(err, os.WriteFile(path, []byte(script), 0o700), p.account.own(path))
 		syscall.ForkLock.RUnlock()
 	}
 	return err
 }
 
-// serve starts the web server and waits until it is healthy. Someone else may
-// take the free port before Gitea does, and then it tries another.
+// serve starts the web server and waits until it is healthy. If another process takes the port first, serve tries
+// another port.
 func (p *process) serve() (err error) {
 	for range 3 {
 		if err = p.configure(); err != nil {
@@ -167,7 +172,10 @@ func (p *process) run(args ...string) error {
 func (p *process) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(context.Background(), program, args...)
 	cmd.Dir = p.home
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "USER=" + p.account.name, "HOME=" + p.home, "GITEA_WORK_DIR=" + p.home}
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "USER=" + p.account.name, "HOME=" + p.home,
+		"GITEA_WORK_DIR=" + p.home,
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: p.account.credential}
 	return cmd
 }

@@ -40,7 +40,7 @@ func (r *Repo) pull(number int64) (p pull) {
 func (r *Repo) awaitHead(number int64, sha string) {
 	r.t.Helper()
 	if !poll(func() bool { return r.ref(fmt.Sprintf("pull/%d/head", number)) == sha }) {
-		r.t.Fatalf("gitea: %s#%d did not get the commit %s within %v", r.path, number, sha, patience)
+		r.t.Fatalf("gitea: %s#%d did not get the commit %s within %v", r.path, number, sha, waitLimit)
 	}
 }
 
@@ -81,7 +81,9 @@ func (r *Repo) PushToFork(number int64, files testbed.Files) string {
 func (r *Repo) Requests() (requests []testbed.Request) {
 	r.t.Helper()
 	for _, p := range list[pull](r, "/pulls?state=all&") {
-		requests = append(requests, testbed.Request{Number: p.Number, Author: p.User.Login, Title: p.Title, Body: p.Body, Source: p.Head.Ref})
+		requests = append(requests, testbed.Request{
+			Number: p.Number, Author: p.User.Login, Title: p.Title, Body: p.Body, Source: p.Head.Ref,
+		})
 	}
 	slices.SortFunc(requests, func(a, b testbed.Request) int { return int(a.Number - b.Number) })
 	return requests
@@ -107,13 +109,15 @@ func (r *Repo) SetDraft(number int64, draft bool) {
 // Approve approves a request's head. Gitea refuses its author.
 func (r *Repo) Approve(user string, number int64) {
 	r.t.Helper()
-	r.call(user, http.MethodPost, pullPath(number)+"/reviews", object{"event": "APPROVED", "commit_id": r.Head(number)}, nil)
+	r.call(user, http.MethodPost, pullPath(number)+"/reviews",
+		object{"event": "APPROVED", "commit_id": r.Head(number)}, nil)
 }
 
 // RequestChanges rejects a request's head.
 func (r *Repo) RequestChanges(user string, number int64) {
 	r.t.Helper()
-	r.call(user, http.MethodPost, pullPath(number)+"/reviews", object{"event": "REQUEST_CHANGES", "body": "Not like this."}, nil)
+	r.call(user, http.MethodPost, pullPath(number)+"/reviews",
+		object{"event": "REQUEST_CHANGES", "body": "Not like this."}, nil)
 }
 
 // Retarget changes a request's target branch, as its author.
@@ -141,9 +145,8 @@ func (r *Repo) Labels(number int64) (names []string) {
 	return names
 }
 
-// Merge makes a merge commit, once Gitea has finished looking for conflicts.
-// Gitea answers a conflict just as it does an unfinished look, so that fails only
-// after a long wait.
+// Merge makes a merge commit, after Gitea has finished its check for conflicts. Gitea gives the same answer for a
+// conflict as for an unfinished check, so a conflict fails only after a long wait.
 func (r *Repo) Merge(user string, number int64) {
 	r.t.Helper()
 	r.merge(user, number, object{"Do": "merge"})
@@ -161,7 +164,8 @@ func (r *Repo) merge(user string, number int64, options object) {
 	poll(func() bool {
 		err = r.try(user, http.MethodPost, pullPath(number)+"/merge", options, nil)
 		refused, ok := errors.AsType[*refusal](err)
-		return !ok || !strings.Contains(refused.body, "try again later") && !strings.Contains(refused.body, "out of date")
+		return !ok ||
+			!strings.Contains(refused.body, "try again later") && !strings.Contains(refused.body, "out of date")
 	})
 	r.must(err)
 }

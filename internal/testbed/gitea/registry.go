@@ -9,10 +9,12 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+
+	"github.com/planwarden/planwarden/internal/testbed/httpstate"
 )
 
-// registry is a fake of the state registry of Gitea 1.26, after routers/api/packages/terraform.
-// The real Gitea behind it judges each caller's rights, and answers all other routes.
+// registry is a fake of the state registry of Gitea 1.26, modelled on routers/api/packages/terraform. The real Gitea
+// behind it checks each caller's permissions, and answers all other routes.
 type registry struct {
 	server *Server
 	mu     sync.Mutex
@@ -23,10 +25,10 @@ type registry struct {
 type registered struct {
 	latest  []byte
 	serials map[uint64]bool
-	// lock is what its holder said of itself.
+	// lock is the lock information that the holder sent.
 	lock   []byte
 	lockID string
-	// repoID is that of the repository which the package is linked to.
+	// repoID is the ID of the repository that the package is linked to.
 	repoID int64
 }
 
@@ -112,12 +114,13 @@ func (s *registered) upload(r *http.Request, body []byte) (int, []byte) {
 	case s.serials[head.Serial]:
 		return http.StatusConflict, nil
 	}
-	s.latest, s.serials[head.Serial] = body, true
+	s.latest = body
+	s.serials[head.Serial] = true
 	return http.StatusCreated, nil
 }
 
 func (s *registered) takeLock(_ *http.Request, body []byte) (int, []byte) {
-	switch id := lockID(body); {
+	switch id := httpstate.LockID(body); {
 	case id == "":
 		return http.StatusBadRequest, nil
 	case s.lockID != "":
@@ -129,7 +132,7 @@ func (s *registered) takeLock(_ *http.Request, body []byte) (int, []byte) {
 }
 
 func (s *registered) freeLock(_ *http.Request, body []byte) (int, []byte) {
-	switch id := lockID(body); {
+	switch id := httpstate.LockID(body); {
 	case id == "":
 		return http.StatusBadRequest, nil
 	case s.lockID != "" && s.lockID != id:
@@ -137,12 +140,6 @@ func (s *registered) freeLock(_ *http.Request, body []byte) (int, []byte) {
 	}
 	s.lock, s.lockID = nil, ""
 	return http.StatusOK, nil
-}
-
-func lockID(body []byte) string {
-	var lock struct{ ID string }
-	_ = json.Unmarshal(body, &lock) // What is no JSON has no ID.
-	return lock.ID
 }
 
 func (s *registered) describe(*http.Request, []byte) (int, []byte) {

@@ -86,7 +86,8 @@ func list[Item any](r *Repo, path string) (all []Item) {
 	for page := 1; ; page++ {
 		var items []Item
 		r.call(Admin, http.MethodGet, fmt.Sprintf("%slimit=%d&page=%d", path, limit, page), nil, &items)
-		if all = append(all, items...); len(items) < limit {
+		all = append(all, items...)
+		if len(items) < limit {
 			return all
 		}
 	}
@@ -262,7 +263,8 @@ func (r *Repo) Issues() []testbed.Issue {
 	var issues []testbed.Issue
 	for _, i := range list[issue](r, "/issues?state=all&type=issues&") {
 		issues = append(issues, testbed.Issue{
-			Number: i.Number, Author: i.User.Login, Title: i.Title, Body: i.Body, Closed: i.State == "closed", Comments: r.Comments(i.Number),
+			Number: i.Number, Author: i.User.Login, Title: i.Title, Body: i.Body, Closed: i.State == "closed",
+			Comments: r.Comments(i.Number),
 		})
 	}
 	slices.SortFunc(issues, func(a, b testbed.Issue) int { return int(a.Number - b.Number) })

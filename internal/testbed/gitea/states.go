@@ -16,14 +16,14 @@ type StateSite struct {
 	*Server
 	// Owner is the organization's name.
 	Owner string
-	// StateToken writes its states, and StateReadToken reads them. Each has the least rights that do.
+	// StateToken can write the organization's states, and StateReadToken can read them. Both have minimal scopes.
 	StateToken, StateReadToken string
 
 	t   testing.TB
 	url string
 }
 
-// WithStates uses Gitea's own registry if it has one. Before an older Gitea it puts a fake of that of 1.26.
+// WithStates returns a site with a state registry. For a Gitea older than 1.26, it puts a fake registry in front.
 func (s *Server) WithStates(t testing.TB) *StateSite {
 	t.Helper()
 	site := &StateSite{Server: s, t: t, url: s.URL()}

@@ -26,7 +26,7 @@ type Host struct {
 
 	t  testing.TB
 	mu sync.Mutex
-	// passwords has the one password that reads each private repository.
+	// passwords maps each private repository to the password that can read it.
 	passwords map[string]string
 	link      func(repo, oid string) string
 	calls     []Call
@@ -100,7 +100,7 @@ func (h *Host) LinkTo(link func(repo, oid string) string) {
 	h.link = link
 }
 
-// Calls returns the requests so far whose path holds a text.
+// Calls returns the requests so far whose path contains text.
 func (h *Host) Calls(text string) []Call {
 	h.mu.Lock()
 	defer h.mu.Unlock()

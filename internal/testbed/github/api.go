@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -69,7 +70,10 @@ func (s *Server) route() {
 	} {
 		serve := func(c *call) (any, error) {
 			if asked := c.Path("owner") + "/" + c.Path("name"); asked != "/" && asked != c.Repo.Path() {
-				status := map[bool]int{true: http.StatusMovedPermanently, false: http.StatusTemporaryRedirect}[c.Reads()]
+				status := http.StatusTemporaryRedirect
+				if c.Reads() {
+					status = http.StatusMovedPermanently
+				}
 				return nil, c.Redirect(status, "/repos/"+asked, fmt.Sprint("/repositories/", c.Repo.ID))
 			}
 			return handler(c.Repo.Flavor.(*repository), c)
@@ -109,7 +113,9 @@ func (r *repository) get(c *call) (any, error) {
 		c.Header.Set("X-OAuth-Scopes", "read:org, repo")
 	}
 	repo := repoJSONFor(r.Repo, c.User)
-	repo["allow_merge_commit"], repo["allow_squash_merge"], repo["allow_rebase_merge"] = r.allows("merge"), r.allows("squash"), r.allows("rebase")
+	repo["allow_merge_commit"] = r.allows("merge")
+	repo["allow_squash_merge"] = r.allows("squash")
+	repo["allow_rebase_merge"] = r.allows("rebase")
 	return repo, nil
 }
 
@@ -122,11 +128,12 @@ func (r *repository) getRef(c *call) (any, error) {
 
 // listActivity pages by a cursor, and so ignores the parameter "page".
 func (r *repository) listActivity(c *call) (any, error) {
-	matching := fakeforge.Filter(r.activity, func(a activity) bool {
+	matching := sets.Filter(r.activity, func(a activity) bool {
 		return (c.Allows("ref", a.Branch) || c.Allows("ref", "refs/heads/"+a.Branch)) &&
 			c.Allows("actor", a.Actor.Login) && c.Allows("activity_type", a.kind)
 	})
-	objects, _ := fakeforge.Paginate(c, fakeforge.Paging{Param: "after", Size: pageSize}, directed(c, matching), r.activityJSON)
+	paging := fakeforge.Paging{Param: "after", Size: pageSize}
+	objects, _ := fakeforge.Paginate(c, paging, directed(c, matching), r.activityJSON)
 	return objects, nil
 }
 
@@ -157,7 +164,8 @@ func (r *repository) getPermission(c *call) (any, error) {
 	if user == nil {
 		return nil, fakeforge.Refuse(http.StatusNotFound, "%s is not a user", c.Path("user"))
 	}
-	permission := cmp.Or(map[fakeforge.Role]string{fakeforge.Writer: "write", fakeforge.Maintainer: "admin"}[user.Role], "read")
+	permissions := map[fakeforge.Role]string{fakeforge.Writer: "write", fakeforge.Maintainer: "admin"}
+	permission := cmp.Or(permissions[user.Role], "read")
 	if isBot(user) {
 		permission = "none" // An App's rights are its installation's.
 	}
@@ -187,12 +195,15 @@ func (r *repository) pathCommit(c *call) (string, error) {
 func (r *repository) getCombinedStatus(c *call) (any, error) {
 	sha, err := r.pathCommit(c)
 	latest := r.latestStatuses(sha)
-	return object{"sha": sha, "state": combinedState(latest), "total_count": len(latest), "statuses": page(c, latest, r.statusJSON)}, err
+	return object{
+		"sha": sha, "state": combinedState(latest), "total_count": len(latest),
+		"statuses": page(c, latest, r.statusJSON),
+	}, err
 }
 
 func (r *repository) listStatuses(c *call) (any, error) {
 	sha, err := r.pathCommit(c)
-	statuses := fakeforge.Filter(r.statuses, func(s *status) bool { return s.sha == sha })
+	statuses := sets.Filter(r.statuses, func(s *status) bool { return s.sha == sha })
 	slices.Reverse(statuses)
 	return page(c, statuses, r.statusJSON), err
 }
@@ -203,7 +214,7 @@ func (r *repository) listWorkflowRuns(c *call) (any, error) {
 	if slices.Contains(r.hidden, "actions") {
 		return nil, errNoPermission
 	}
-	runs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool {
+	runs := sets.Filter(r.checkRuns, func(run *checkRun) bool {
 		return run.workflow != 0 && c.Allows("head_sha", run.sha)
 	})
 	slices.Reverse(runs)
@@ -213,7 +224,7 @@ func (r *repository) listWorkflowRuns(c *call) (any, error) {
 }
 
 func (r *repository) listJobs(c *call) (any, error) {
-	jobs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool { return run.id == c.PathID("run") })
+	jobs := sets.Filter(r.checkRuns, func(run *checkRun) bool { return run.id == c.PathID("run") })
 	return object{"total_count": len(jobs), "jobs": page(c, jobs, checkRunJSON)}, nil
 }
 
@@ -222,7 +233,9 @@ func (r *repository) listCheckRuns(c *call) (any, error) {
 		return nil, errNoPermission
 	}
 	sha, err := r.pathCommit(c)
-	runs := fakeforge.Filter(r.checkRuns, func(run *checkRun) bool { return run.sha == sha && c.Allows("check_name", run.name) })
+	runs := sets.Filter(r.checkRuns, func(run *checkRun) bool {
+		return run.sha == sha && c.Allows("check_name", run.name)
+	})
 	slices.Reverse(runs)
 	return object{"total_count": len(runs), "check_runs": page(c, runs, checkRunJSON)}, err
 }
@@ -238,7 +251,9 @@ func hasState(c *call, state fakeforge.State) bool {
 }
 
 func (r *repository) listPulls(c *call) (any, error) {
-	pulls := fakeforge.Filter(r.Requests, func(q *fakeforge.Request) bool { return hasState(c, q.State) && c.Allows("base", q.Target) })
+	pulls := sets.Filter(r.Requests, func(q *fakeforge.Request) bool {
+		return hasState(c, q.State) && c.Allows("base", q.Target)
+	})
 	if c.Param("sort") == "updated" {
 		slices.SortFunc(pulls, func(a, b *fakeforge.Request) int { return a.Updated.Compare(b.Updated) })
 	}
@@ -263,7 +278,9 @@ func (r *repository) getPull(c *call) (any, error) {
 }
 
 func (r *repository) listReviews(c *call) (any, error) {
-	return page(c, c.Request.Approvals, func(a *fakeforge.Approval) object { return r.reviewJSON(c.Request, a, reviewState(a)) }), nil
+	return page(c, c.Request.Approvals, func(a *fakeforge.Approval) object {
+		return r.reviewJSON(c.Request, a, reviewState(a))
+	}), nil
 }
 
 func (r *repository) mergePull(c *call) (any, error) {
@@ -273,7 +290,8 @@ func (r *repository) mergePull(c *call) (any, error) {
 	case r.rules.MergeQueue:
 		return nil, fakeforge.Refuse(http.StatusMethodNotAllowed, "Changes must be made through the merge queue")
 	case !r.allows(method):
-		return nil, fakeforge.Refuse(http.StatusMethodNotAllowed, "%s commits are not allowed on this repository.", method)
+		return nil, fakeforge.Refuse(http.StatusMethodNotAllowed, "%s commits are not allowed on this repository.",
+			method)
 	case !c.Allows("sha", c.Request.Head()):
 		return nil, fakeforge.Refuse(http.StatusConflict, "Head branch was modified. Review and try the merge again.")
 	}

@@ -32,7 +32,7 @@ func getTeam(c *call) (any, error) {
 	return object{"slug": c.Path("team")}, nil
 }
 
-// getMembership has the outsider invited, which is not yet to be a member.
+// getMembership reports the outsider as invited but not yet a member.
 func getMembership(c *call) (any, error) {
 	user := c.Server.User(c.Path("user"))
 	if _, err := getTeam(c); err != nil || user == nil || !user.InGroup() && user.Login != testbed.Outsider {
@@ -55,8 +55,8 @@ func hookJSON(h *fakeforge.Hook) object {
 		events = []string{"*"}
 	}
 	return object{
-		"id": h.ID, "name": "web", "type": "Repository", "active": !h.Paused, "events": events, "config": hookConfigJSON(h),
-		"last_response": object{"code": nil, "status": "unused", "message": nil},
+		"id": h.ID, "name": "web", "type": "Repository", "active": !h.Paused, "events": events,
+		"config": hookConfigJSON(h), "last_response": object{"code": nil, "status": "unused", "message": nil},
 	}
 }
 

@@ -7,17 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
-// listedIssue is an issue or, since GitHub lists those among them, a pull request.
+// listedIssue is an issue or a pull request, since GitHub lists pull requests among the issues.
 type listedIssue struct {
 	fakeforge.Issue
 	pull *fakeforge.Request
 }
 
 func pullAsIssue(q *fakeforge.Request) listedIssue {
-	issue := fakeforge.Issue{ID: q.ID, Number: q.Number, Author: q.Author, Title: q.Title, State: q.State, Created: q.Created, Updated: q.Updated}
+	issue := fakeforge.Issue{
+		ID: q.ID, Number: q.Number, Author: q.Author, Title: q.Title, State: q.State, Created: q.Created,
+		Updated: q.Updated,
+	}
 	return listedIssue{Issue: issue, pull: q}
 }
 
@@ -37,13 +41,13 @@ func (r *repository) allIssues() (all []listedIssue) {
 
 func (r *repository) listIssues(c *call) (any, error) {
 	since, err := c.Time("since")
-	issues := fakeforge.Filter(r.allIssues(), func(i listedIssue) bool {
+	issues := sets.Filter(r.allIssues(), func(i listedIssue) bool {
 		return hasState(c, i.State) && c.Allows("creator", i.Author.Login) && !i.Updated.Before(since)
 	})
 	return page(c, directed(c, issues), r.issueJSON), err
 }
 
-// texts returns the title and the body that a call leaves an issue or a pull request with.
+// texts returns the title and the body of an issue or a pull request after a call has changed them.
 func texts(c *call, title, body string) (string, string, error) {
 	title, body = strings.TrimSpace(cmp.Or(c.Param("title"), title)), cmp.Or(c.Param("body"), body)
 	if title == "" {
@@ -84,7 +88,8 @@ func (r *repository) editIssue(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, known := map[string]fakeforge.State{"": issue.State, "closed": fakeforge.Closed, "open": fakeforge.Open}[c.Param("state")]
+	states := map[string]fakeforge.State{"": issue.State, "closed": fakeforge.Closed, "open": fakeforge.Open}
+	state, known := states[c.Param("state")]
 	if !known {
 		return nil, invalid("state is not included in the list")
 	}
@@ -110,7 +115,7 @@ func searchIssues(c *call) (any, error) {
 	repo.Lock()
 	defer repo.Unlock()
 	r := repo.Flavor.(*repository)
-	found := fakeforge.Filter(r.allIssues(), func(i listedIssue) bool { return i.matches(terms) })
+	found := sets.Filter(r.allIssues(), func(i listedIssue) bool { return i.matches(terms) })
 	return object{"total_count": len(found), "incomplete_results": false, "items": page(c, found, r.issueJSON)}, nil
 }
 
@@ -146,13 +151,13 @@ func (r *repository) readComments(c *call) (any, error) {
 	since, err := c.Time("since")
 	recent := func(comment *fakeforge.Comment) bool { return !comment.Updated.Before(since) }
 	if request := r.Request(c.PathID("first")); request != nil {
-		return page(c, fakeforge.Filter(request.Comments, recent), r.commentJSON), err
+		return page(c, sets.Filter(request.Comments, recent), r.commentJSON), err
 	}
 	issue, missing := r.issue(c.PathID("first"))
 	if missing != nil {
 		return nil, missing
 	}
-	return page(c, fakeforge.Filter(issue.Comments, recent), func(comment *fakeforge.Comment) object {
+	return page(c, sets.Filter(issue.Comments, recent), func(comment *fakeforge.Comment) object {
 		return r.commentOnJSON(comment, r.issueURL(issue.Number))
 	}), err
 }
@@ -216,7 +221,8 @@ func (r *repository) createReaction(c *call) (any, error) {
 	if comment == nil {
 		return nil, fakeforge.ErrNotFound
 	}
-	if !slices.Contains([]string{"+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"}, c.Param("content")) {
+	allowed := []string{"+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"}
+	if !slices.Contains(allowed, c.Param("content")) {
 		return nil, invalid("content is not included in the list")
 	}
 	reaction, added := r.React(c.User, comment, c.Param("content"))

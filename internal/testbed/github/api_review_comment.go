@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -97,7 +98,7 @@ func (r *repository) deleteReviewComment(c *call) (any, error) {
 		return nil, err
 	}
 	isOther := func(other *fakeforge.Comment) bool { return other != comment }
-	comment.Request.ReviewComments = fakeforge.Filter(comment.Request.ReviewComments, isOther)
+	comment.Request.ReviewComments = sets.Filter(comment.Request.ReviewComments, isOther)
 	c.Status = http.StatusNoContent
 	return nil, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -27,13 +28,16 @@ const (
 
 	appSlug        = "planwarden-app"
 	installationID = 815
-	// appItself stands for whoever signs with the App's key.
+	// appItself is the account for calls that are signed with the App's private key.
 	appItself = "the App"
 )
 
 var (
 	appEvents      = []string{"issue_comment", "pull_request", "pull_request_review", "push"}
-	appPermissions = object{"contents": "write", "issues": "write", "members": "read", "metadata": "read", "pull_requests": "write", "statuses": "write"}
+	appPermissions = object{
+		"contents": "write", "issues": "write", "members": "read", "metadata": "read", "pull_requests": "write",
+		"statuses": "write",
+	}
 
 	errNotForApps = fakeforge.Refuse(http.StatusForbidden, "Resource not accessible by integration")
 
@@ -56,11 +60,12 @@ func isBot(user *fakeforge.User) bool { return strings.HasSuffix(user.Login, "[b
 func signedByApp(token string) bool {
 	var claims jwt.RegisteredClaims
 	_, err := jwt.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return &appKey().PublicKey, nil },
-		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(fmt.Sprint(AppID)), jwt.WithIssuedAt(), jwt.WithExpirationRequired())
+		jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(fmt.Sprint(AppID)), jwt.WithIssuedAt(),
+		jwt.WithExpirationRequired())
 	return err == nil && claims.IssuedAt != nil && time.Until(claims.ExpiresAt.Time) <= 10*time.Minute
 }
 
-// handle adds a route that the App's key alone does not open.
+// handle adds a route that needs a token. A JWT signed with the App's key is refused.
 func (s *Server) handle(route string, handler fakeforge.Handler) {
 	s.Handle(strings.Replace(route, " ", " /api/v3", 1), func(c *call) (any, error) {
 		if c.User.Login == appItself {
@@ -71,10 +76,14 @@ func (s *Server) handle(route string, handler fakeforge.Handler) {
 }
 
 func (s *Server) routeApp() {
-	installation := object{"id": installationID, "app_id": AppID, "app_slug": appSlug, "permissions": appPermissions, "events": appEvents, "suspended_at": nil}
+	installation := object{
+		"id": installationID, "app_id": AppID, "app_slug": appSlug, "permissions": appPermissions, "events": appEvents,
+		"suspended_at": nil,
+	}
+	app := object{"id": AppID, "slug": appSlug, "permissions": appPermissions, "events": appEvents}
 	always := func(reply any) fakeforge.Handler { return func(*call) (any, error) { return reply, nil } }
 	for route, handler := range map[string]fakeforge.Handler{
-		"GET /app":                                       always(object{"id": AppID, "slug": appSlug, "permissions": appPermissions, "events": appEvents}),
+		"GET /app":                                       always(app),
 		"GET /app/installations":                         always([]object{installation}),
 		"GET /repos/{owner}/{name}/installation":         always(installation),
 		"GET /orgs/" + fakeforge.Owner + "/installation": always(installation),
@@ -94,18 +103,20 @@ func (s *Server) routeApp() {
 			return nil, fakeforge.ErrForbidden
 		}
 		repos := s.Repos()
-		return object{"total_count": len(repos), "repositories": page(c, repos, func(r *fakeforge.Repo) object { return repoJSON(r, nil) })}, nil
+		listed := page(c, repos, func(r *fakeforge.Repo) object { return repoJSON(r, nil) })
+		return object{"total_count": len(repos), "repositories": listed}, nil
 	})
 }
 
 // createToken narrows a token by repository, but not by permission.
 func (s *Server) createToken(c *call) (any, error) {
 	named := append(c.List("repositories"), c.List("repository_ids")...)
-	reached := fakeforge.Filter(s.Repos(), func(r *fakeforge.Repo) bool {
+	reached := sets.Filter(s.Repos(), func(r *fakeforge.Repo) bool {
 		return slices.Contains(named, r.Name()) || slices.Contains(named, fmt.Sprint(r.ID))
 	})
 	if len(reached) < len(named) {
-		return nil, invalid("There is at least one repository that does not exist or is not accessible to the parent installation.")
+		return nil, invalid(
+			"There is at least one repository that does not exist or is not accessible to the parent installation.")
 	}
 	grant := fakeforge.Grant{
 		User: s.User(AppBot), Expires: time.Now().UTC().Add(time.Duration(s.tokenLife.Load())),

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -48,7 +49,7 @@ func (r *repository) post(s *status) error {
 		return invalid("description doesn't accept 4-byte Unicode")
 	case s.targetURL != "" && !strings.HasPrefix(s.targetURL, "http://") && !strings.HasPrefix(s.targetURL, "https://"):
 		return invalid("target_url must use http(s) scheme")
-	case len(fakeforge.Filter(r.statuses, s.sameContext)) >= statusLimit:
+	case len(sets.Filter(r.statuses, s.sameContext)) >= statusLimit:
 		return invalid("This SHA and context has reached the maximum number of statuses.")
 	}
 	if err := checkLength("description", s.description, descriptionLimit); err != nil {
@@ -89,7 +90,8 @@ type checkRun struct {
 	// state is pending, or the conclusion.
 	state   string
 	started time.Time
-	// workflow is 0 for another App's. Else the id is also that of the workflow's run, and of its suite.
+	// workflow is 0 for a check run of an App other than Actions. Otherwise id also identifies the workflow run and its
+	// check suite.
 	workflow int64
 }
 
@@ -98,10 +100,11 @@ func (r *repository) addCheckRun(run *checkRun) error {
 	if !r.HasCommit(sha) {
 		return invalid("No commit found for SHA: %s", sha)
 	}
-	if !slices.Contains([]string{pending, success, failure, "neutral", "skipped", "cancelled", "timed_out", "action_required"}, state) {
+	states := []string{pending, success, failure, "neutral", "skipped", "cancelled", "timed_out", "action_required"}
+	if !slices.Contains(states, state) {
 		return invalid("%q is not a conclusion", state)
 	}
-	// Only within one suite does a run take the place of an older one.
+	// A run replaces an older run only within the same check suite.
 	r.checkRuns = slices.DeleteFunc(r.checkRuns, func(c *checkRun) bool {
 		return c.sha == sha && c.name == run.name && c.workflow == 0 && run.workflow == 0
 	})
@@ -110,7 +113,7 @@ func (r *repository) addCheckRun(run *checkRun) error {
 	return nil
 }
 
-// passed tells, for each status and check run of a commit by its lower-case name, whether it lets a merge through.
+// passed maps the lower-case name of each status and check run of a commit to whether it allows a merge.
 func (r *repository) passed(sha string) map[string]bool {
 	passed := map[string]bool{}
 	for _, s := range r.latestStatuses(sha) {

@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
@@ -32,11 +33,15 @@ func New(t testing.TB) *Server {
 	s := &Server{}
 	s.SetTokenLife(time.Hour)
 	s.Server = fakeforge.NewServer(t, fakeforge.Protocol{
-		TokenPrefix: "ghp_", Token: s.token, ErrorBody: errorBody, Description: "github-openapi.json", Prefix: "/api/v3",
-		Conditional: true, TellUsage: tellUsage,
+		TokenPrefix: "ghp_", Token: s.token, ErrorBody: errorBody, Description: "github-openapi.json",
+		Prefix: "/api/v3", Conditional: true, SetUsageHeaders: setUsageHeaders,
 		Exhausted: fakeforge.Refusal{Status: http.StatusForbidden, Message: "API rate limit exceeded"},
-		Limited:   fakeforge.Refusal{Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit."},
-		Accounts:  []fakeforge.User{{Login: AppBot, Role: fakeforge.Writer}, {Login: Actions, Role: fakeforge.Writer}, {Login: appItself}},
+		Limited: fakeforge.Refusal{
+			Status: http.StatusForbidden, Message: "You have exceeded a secondary rate limit.",
+		},
+		Accounts: []fakeforge.User{
+			{Login: AppBot, Role: fakeforge.Writer}, {Login: Actions, Role: fakeforge.Writer}, {Login: appItself},
+		},
 	})
 	s.routeApp()
 	s.route()
@@ -54,7 +59,7 @@ func (s *Server) token(header http.Header) string {
 	return token
 }
 
-func tellUsage(header http.Header, usage fakeforge.Usage) {
+func setUsageHeaders(header http.Header, usage fakeforge.Usage) {
 	header.Set("X-RateLimit-Limit", fmt.Sprint(usage.Limit))
 	header.Set("X-RateLimit-Used", fmt.Sprint(usage.Used))
 	header.Set("X-RateLimit-Remaining", fmt.Sprint(usage.Remaining()))
@@ -63,7 +68,10 @@ func tellUsage(header http.Header, usage fakeforge.Usage) {
 }
 
 func errorBody(refusal *fakeforge.Refusal) object {
-	body := object{"message": refusal.Message, "status": fmt.Sprint(refusal.Status), "documentation_url": "https://docs.github.com/rest"}
+	body := object{
+		"message": refusal.Message, "status": fmt.Sprint(refusal.Status),
+		"documentation_url": "https://docs.github.com/rest",
+	}
 	switch refusal.Status {
 	case http.StatusUnauthorized:
 		body["message"] = "Bad credentials"
@@ -142,15 +150,15 @@ func (r *Repo) RequestURL(number int64) string { return r.repository.pullURL(num
 // Approve submits an approving review, as anyone but the author may.
 func (r *Repo) Approve(login string, number int64) { r.review(login, number, false) }
 
-// RequestChanges submits a review that objects.
+// RequestChanges submits a review that requests changes.
 func (r *Repo) RequestChanges(login string, number int64) { r.review(login, number, true) }
 
-func (r *Repo) review(login string, number int64, objects bool) {
+func (r *Repo) review(login string, number int64, requestsChanges bool) {
 	r.On(login, number, func(user *fakeforge.User, request *fakeforge.Request) error {
 		if user == request.Author {
 			return invalid("Can not approve your own pull request")
 		}
-		r.repository.Review(request, &fakeforge.Approval{User: user, Objects: objects})
+		r.repository.Review(request, &fakeforge.Approval{User: user, RequestsChanges: requestsChanges})
 		return nil
 	})
 }
@@ -163,7 +171,7 @@ func (r *Repo) WriteReview(login string, number int64, body string) {
 	})
 }
 
-// EditReview replaces the text of the newest review, as any writer may. It sends no delivery.
+// EditReview replaces the text of the newest review, as any writer may. It sends no webhook request.
 func (r *Repo) EditReview(number int64, body string) {
 	r.With(number, func(request *fakeforge.Request) {
 		review := request.Approvals[len(request.Approvals)-1]
@@ -171,14 +179,15 @@ func (r *Repo) EditReview(number int64, body string) {
 	})
 }
 
-// Dismiss dismisses a user's newest review. It sends no delivery.
+// Dismiss dismisses a user's newest review. It sends no webhook request.
 func (r *Repo) Dismiss(login string, number int64) {
 	r.On(login, number, func(user *fakeforge.User, request *fakeforge.Request) error {
-		theirs := fakeforge.Filter(request.Approvals, func(a *fakeforge.Approval) bool { return a.User == user })
+		theirs := sets.Filter(request.Approvals, func(a *fakeforge.Approval) bool { return a.User == user })
 		if len(theirs) == 0 {
 			return fakeforge.ErrNotFound
 		}
-		theirs[len(theirs)-1].Dismissed, request.Updated = true, r.repository.Server.Now()
+		theirs[len(theirs)-1].Dismissed = true
+		request.Updated = r.repository.Server.Now()
 		return nil
 	})
 }
@@ -233,7 +242,7 @@ func (r *Repo) RunWorkflow(sha string, workflow int64, job, state string) {
 	})
 }
 
-// Hide takes permissions from every token: "checks", which no fine-grained token has, or "actions".
+// Hide removes permissions from every token: "actions", or "checks", which no fine-grained token has.
 func (r *Repo) Hide(permissions ...string) {
 	r.repository.Lock()
 	defer r.repository.Unlock()

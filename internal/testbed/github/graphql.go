@@ -11,7 +11,7 @@ import (
 
 func pullNodeID(r *fakeforge.Repo, number int64) string { return fmt.Sprint("PR_", r.ID, "_", number) }
 
-// graphQL does not parse a query. It goes by the variables, and answers with every field that a bot asks for.
+// graphQL does not parse the query. It reads only the variables, and answers with every field that a bot asks for.
 func graphQL(c *call) (any, error) {
 	c.Status = http.StatusOK
 	name, number := c.Field("variables", "owner")+"/"+c.Field("variables", "name"), c.Field("variables", "number")
@@ -25,7 +25,7 @@ func graphQL(c *call) (any, error) {
 	shared.Lock()
 	defer shared.Unlock()
 	r := shared.Flavor.(*repository)
-	n, _ := strconv.ParseInt(number, 10, 64) // A query about no request has none.
+	n, _ := strconv.ParseInt(number, 10, 64) // Some queries have no number.
 	request := r.Request(n)
 
 	if strings.Contains(c.Param("query"), "enqueuePullRequest") {

@@ -31,7 +31,10 @@ func (r *repository) issueURL(number int64) string { return fmt.Sprint(r.URL(), 
 
 func userJSON(s *fakeforge.Server, user *fakeforge.User) object {
 	kind := map[bool]string{false: "User", true: "Bot"}[isBot(user)]
-	return object{"id": user.ID, "login": user.Login, "type": kind, "user_view_type": "public", "site_admin": false, "html_url": s.URL() + "/" + user.Login}
+	return object{
+		"id": user.ID, "login": user.Login, "type": kind, "user_view_type": "public", "site_admin": false,
+		"html_url": s.URL() + "/" + user.Login,
+	}
 }
 
 // repoJSON is the repository, or else its fork.
@@ -42,15 +45,18 @@ func repoJSON(r *fakeforge.Repo, fork *fakeforge.Fork) object {
 	}
 	path := fmt.Sprint(owner["login"], "/", r.Name())
 	return object{
-		"id": id, "name": r.Name(), "full_name": path, "owner": owner, "fork": fork != nil, "default_branch": fakeforge.MainBranch,
-		"private": true, "visibility": "internal", "archived": false, "has_issues": true,
-		"html_url": r.Server.URL() + "/" + path, "clone_url": r.Server.URL() + "/" + path + ".git",
+		"id": id, "name": r.Name(), "full_name": path, "owner": owner, "fork": fork != nil,
+		"default_branch": fakeforge.MainBranch, "private": true, "visibility": "internal", "archived": false,
+		"has_issues": true, "html_url": r.Server.URL() + "/" + path,
+		"clone_url": r.Server.URL() + "/" + path + ".git",
 	}
 }
 
 func repoJSONFor(r *fakeforge.Repo, user *fakeforge.User) object {
 	repo := repoJSON(r, nil)
-	repo["permissions"] = object{"pull": true, "push": user.Role >= fakeforge.Writer, "admin": user.Role >= fakeforge.Maintainer}
+	repo["permissions"] = object{
+		"pull": true, "push": user.Role >= fakeforge.Writer, "admin": user.Role >= fakeforge.Maintainer,
+	}
 	return repo
 }
 
@@ -101,7 +107,8 @@ func (r *repository) issueJSON(i listedIssue) object {
 	if i.pull != nil {
 		issue["html_url"] = r.pullURL(i.Number)
 		issue["pull_request"] = object{
-			"url": fmt.Sprint(r.Server.URL(), "/api/v3/repos/", r.Path(), "/pulls/", i.Number), "html_url": r.pullURL(i.Number),
+			"url":      fmt.Sprint(r.Server.URL(), "/api/v3/repos/", r.Path(), "/pulls/", i.Number),
+			"html_url": r.pullURL(i.Number),
 		}
 	}
 	return issue
@@ -114,13 +121,16 @@ func (r *repository) commentJSON(c *fakeforge.Comment) object {
 func (r *repository) commentOnJSON(c *fakeforge.Comment, page string) object {
 	return object{
 		"id": c.ID, "body": c.Body, "user": userJSON(r.Server, c.Author),
-		"html_url":   fmt.Sprint(page, "#issuecomment-", c.ID),
-		"created_at": apiTime(c.Created), "updated_at": apiTime(c.Updated),
+		"html_url": fmt.Sprint(page, "#issuecomment-", c.ID), "created_at": apiTime(c.Created),
+		"updated_at": apiTime(c.Updated),
 	}
 }
 
 func (r *repository) reactionJSON(reaction fakeforge.Reaction) object {
-	return object{"id": reaction.ID, "content": reaction.Name, "user": userJSON(r.Server, reaction.User), "created_at": apiTime(reaction.Created)}
+	return object{
+		"id": reaction.ID, "content": reaction.Name, "user": userJSON(r.Server, reaction.User),
+		"created_at": apiTime(reaction.Created),
+	}
 }
 
 func labelsJSON(q *fakeforge.Request) []object {
@@ -133,7 +143,7 @@ func reviewState(a *fakeforge.Approval) string {
 		return "DISMISSED"
 	case a.Neutral:
 		return "COMMENTED"
-	case a.Objects:
+	case a.RequestsChanges:
 		return "CHANGES_REQUESTED"
 	}
 	return "APPROVED"
@@ -159,7 +169,10 @@ func (r *repository) statusJSON(s *status) object {
 }
 
 func checkRunJSON(c *checkRun) object {
-	run := object{"id": c.id, "name": c.name, "head_sha": c.sha, "status": "completed", "conclusion": c.state, "started_at": apiTime(c.started)}
+	run := object{
+		"id": c.id, "name": c.name, "head_sha": c.sha, "status": "completed", "conclusion": c.state,
+		"started_at": apiTime(c.started),
+	}
 	run["check_suite"] = object{"id": c.id}
 	if c.state == pending {
 		run["status"], run["conclusion"] = "in_progress", nil
@@ -169,7 +182,8 @@ func checkRunJSON(c *checkRun) object {
 
 func (r *repository) activityJSON(a activity) object {
 	return object{
-		"id": a.id, "activity_type": a.kind, "ref": "refs/heads/" + a.Branch, "actor": userJSON(r.Server, a.Actor), "timestamp": apiTime(a.at),
+		"id": a.id, "activity_type": a.kind, "ref": "refs/heads/" + a.Branch,
+		"actor": userJSON(r.Server, a.Actor), "timestamp": apiTime(a.at),
 		"before": cmp.Or(a.Before, fakeforge.NoCommit), "after": cmp.Or(a.After, fakeforge.NoCommit),
 	}
 }

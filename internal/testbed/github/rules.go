@@ -8,13 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
 // Rules are what a merge into main needs, beside the statuses given to Protect.
 type Rules struct {
-	// Ruleset makes them a ruleset's, for which GitHub gives no review decision.
-	// Otherwise they are the branch protection's, which only an admin can read.
+	// Ruleset puts the rules in a ruleset, for which GitHub gives no review decision. Otherwise they are in the branch
+	// protection, which only an admin can read.
 	Ruleset   bool
 	Approvals int
 	// CodeOwner, unless empty, requires code owners' reviews. The fake does not read
@@ -39,7 +40,7 @@ func (r *repository) missesReview(request *fakeforge.Request) bool {
 			continue
 		}
 		delete(approves, review.User.Login)
-		if !review.Objects && !review.Dismissed {
+		if !review.RequestsChanges && !review.Dismissed {
 			approves[review.User.Login] = true
 		}
 	}
@@ -99,7 +100,7 @@ func (r *repository) listFiles(c *call) (any, error) {
 }
 
 func (r *repository) listMatchingRefs(c *call) (any, error) {
-	matching := fakeforge.Filter(r.Branches(), func(name string) bool {
+	matching := sets.Filter(r.Branches(), func(name string) bool {
 		return strings.HasPrefix(name, c.Path("prefix"))
 	})
 	return fakeforge.Render(matching, r.refJSON), nil
@@ -146,7 +147,8 @@ func (r *Repo) LeaveQueue(number int64) (merged bool) {
 	r.On(fakeforge.Admin, number, func(user *fakeforge.User, request *fakeforge.Request) error {
 		repo := r.repository
 		branch := repo.queueBranch(request)
-		if merged = branch != "" && !repo.missesRequired(repo.Branch(branch)); !merged {
+		merged = branch != "" && !repo.missesRequired(repo.Branch(branch))
+		if !merged {
 			return nil
 		}
 		return errors.Join(repo.Merge(user, request), repo.SetBranch(user, branch, ""))

@@ -37,13 +37,16 @@ func (r *repository) Announce(e fakeforge.Event) *fakeforge.Delivery {
 	var body object
 	switch e.Kind {
 	case fakeforge.Pushed:
-		r.activity = append(r.activity, activity{Event: e, id: r.Server.NextID(), kind: r.activityKind(e), at: r.Server.Now()})
+		r.activity = append(r.activity, activity{
+			Event: e, id: r.Server.NextID(), kind: r.activityKind(e), at: r.Server.Now(),
+		})
 		event, body = "push", pushPayload(e)
 	case fakeforge.Commented, fakeforge.CommentEdited, fakeforge.CommentDeleted:
 		event, body = "issue_comment", r.commentPayload(e)
 	case fakeforge.Approved:
+		review := r.reviewJSON(e.Request, e.Approval, strings.ToLower(reviewState(e.Approval)))
 		event, body = "pull_request_review", object{
-			"action": "submitted", "review": r.reviewJSON(e.Request, e.Approval, strings.ToLower(reviewState(e.Approval))), "pull_request": r.listedPullJSON(e.Request),
+			"action": "submitted", "review": review, "pull_request": r.listedPullJSON(e.Request),
 		}
 	default:
 		event, body = "pull_request", r.pullPayload(e)
@@ -57,12 +60,13 @@ func (r *repository) Announce(e fakeforge.Event) *fakeforge.Delivery {
 }
 
 func (r *repository) activityKind(e fakeforge.Event) string {
+	isMerged := func(q *fakeforge.Request) bool { return q.MergeCommit == e.After && q.Target == e.Branch }
 	switch {
 	case e.Before == "":
 		return "branch_creation"
 	case e.After == "":
 		return "branch_deletion"
-	case slices.ContainsFunc(r.Requests, func(q *fakeforge.Request) bool { return q.MergeCommit == e.After && q.Target == e.Branch }):
+	case slices.ContainsFunc(r.Requests, isMerged):
 		return "pr_merge"
 	}
 	return "push"
@@ -70,8 +74,9 @@ func (r *repository) activityKind(e fakeforge.Event) string {
 
 func pushPayload(e fakeforge.Event) object {
 	payload := object{
-		"ref": "refs/heads/" + e.Branch, "before": cmp.Or(e.Before, fakeforge.NoCommit), "after": cmp.Or(e.After, fakeforge.NoCommit),
-		"created": e.Before == "", "deleted": e.After == "", "forced": false, "commits": []object{}, "head_commit": nil,
+		"ref": "refs/heads/" + e.Branch, "before": cmp.Or(e.Before, fakeforge.NoCommit),
+		"after": cmp.Or(e.After, fakeforge.NoCommit), "created": e.Before == "", "deleted": e.After == "",
+		"forced": false, "commits": []object{}, "head_commit": nil,
 		"pusher": object{"name": e.Actor.Login, "email": e.Actor.Email()},
 	}
 	if e.After != "" {
@@ -82,7 +87,9 @@ func pushPayload(e fakeforge.Event) object {
 
 // commentPayload names no head commit.
 func (r *repository) commentPayload(e fakeforge.Event) object {
-	payload := object{"action": "created", "issue": r.issueJSON(pullAsIssue(e.Request)), "comment": r.commentJSON(e.Comment)}
+	payload := object{
+		"action": "created", "issue": r.issueJSON(pullAsIssue(e.Request)), "comment": r.commentJSON(e.Comment),
+	}
 	if e.Kind == fakeforge.CommentEdited {
 		payload["action"], payload["changes"] = "edited", object{"body": object{"from": e.Before}}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -65,7 +66,8 @@ func (s *Server) route() {
 	} {
 		s.Handle(strings.Replace(route, " ", " /api/v4/projects/{project}", 1), func(c *call) (any, error) {
 			if asked := c.Path("project"); !c.Reads() && strings.Contains(asked, "/") && asked != c.Repo.Path() {
-				return nil, fakeforge.Refuse(http.StatusMethodNotAllowed, "Non GET methods are not allowed for moved projects")
+				return nil, fakeforge.Refuse(http.StatusMethodNotAllowed,
+					"Non GET methods are not allowed for moved projects")
 			}
 			return handler(c.Repo.Flavor.(*project), c)
 		})
@@ -76,7 +78,9 @@ func (s *Server) route() {
 func paged[T any](c *call, items []T, render func(T) object) (any, error) {
 	objects, page := fakeforge.Paginate(c, fakeforge.Paging{Param: "page", Size: 20}, items, render)
 	c.Header.Set("X-Next-Page", "")
-	for name, value := range map[string]int{"X-Page": page.Number, "X-Per-Page": page.Size, "X-Total": page.Total, "X-Total-Pages": page.Last} {
+	for name, value := range map[string]int{
+		"X-Page": page.Number, "X-Per-Page": page.Size, "X-Total": page.Total, "X-Total-Pages": page.Last,
+	} {
 		c.Header.Set(name, strconv.Itoa(value))
 	}
 	if page.Next != 0 {
@@ -140,7 +144,7 @@ func (p *project) listPushes(c *call) (any, error) {
 }
 
 func (p *project) listPipelines(c *call) (any, error) {
-	own := fakeforge.Filter(p.pipelines, func(l *pipeline) bool { return l.project == p.ID })
+	own := sets.Filter(p.pipelines, func(l *pipeline) bool { return l.project == p.ID })
 	return paged(c, sorted(c, own), p.pipelineJSON)
 }
 
@@ -168,7 +172,9 @@ func (p *project) getFile(c *call) (any, error) {
 
 func (p *project) getBranch(c *call) (any, error) {
 	if name := c.Path("branch"); p.Branch(name) != "" {
-		return object{"name": name, "default": name == fakeforge.MainBranch, "commit": object{"id": p.Branch(name)}}, nil
+		return object{
+			"name": name, "default": name == fakeforge.MainBranch, "commit": object{"id": p.Branch(name)},
+		}, nil
 	}
 	return nil, fakeforge.Refuse(http.StatusNotFound, "Branch Not Found")
 }
@@ -176,7 +182,7 @@ func (p *project) getBranch(c *call) (any, error) {
 func isMember(user *fakeforge.User) bool { return user != nil && user.Role != fakeforge.Stranger }
 
 func (p *project) listMembers(c *call) (any, error) {
-	return paged(c, fakeforge.Filter(p.Server.Users(), isMember), p.memberJSON)
+	return paged(c, sets.Filter(p.Server.Users(), isMember), p.memberJSON)
 }
 
 func (p *project) getMember(c *call) (any, error) {
@@ -194,7 +200,7 @@ func (p *project) createStatus(c *call) (any, error) {
 	if pipelineID == 0 && c.Param("pipeline_id") != "" {
 		pipelineID = -1 // GitLab looks for pipeline 0 like any other, and finds none.
 	}
-	j, err := p.post(posting{
+	j, err := p.post(statusUpdate{
 		user: c.User, sha: c.Path("sha"), ref: c.Param("ref"), pipelineID: pipelineID,
 		name: cmp.Or(c.Param("name"), c.Param("context"), "default"), state: c.Param("state"),
 		description: c.Param("description"), targetURL: c.Param("target_url"),
@@ -209,7 +215,7 @@ func (p *project) listStatuses(c *call) (any, error) {
 	if !p.HasCommit(c.Path("sha")) {
 		return nil, fakeforge.Refuse(http.StatusNotFound, "Commit Not Found")
 	}
-	jobs := fakeforge.Filter(p.jobsOf(c.Path("sha")), func(j *job) bool {
+	jobs := sets.Filter(p.jobsOf(c.Path("sha")), func(j *job) bool {
 		return (c.Param("all") == "true" || !j.retried()) &&
 			c.Allows("ref", j.pipeline.ref) && c.Allows("name", j.name) && c.Allows("pipeline_id", j.pipeline.id)
 	})

@@ -57,7 +57,7 @@ func (p *project) listHooks(c *call) (any, error) {
 	return paged(c, p.Hooks, p.hookJSON)
 }
 
-// saveHook makes a second hook for a url as readily as a first.
+// saveHook creates or updates a hook. Like GitLab, it allows two hooks with the same URL.
 func (p *project) saveHook(c *call) (any, error) {
 	hook := p.Hook(c.PathID("hook"))
 	_, validKey := signingKey(c.Param("signing_token"))

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
 const descriptionLimit = 1 << 20
 
 func (p *project) listIssues(c *call) (any, error) {
-	issues := fakeforge.Filter(p.Issues, func(i *fakeforge.Issue) bool {
+	issues := sets.Filter(p.Issues, func(i *fakeforge.Issue) bool {
 		searched := map[string]string{"title": i.Title, "description": i.Body}[c.Param("in")]
 		if c.Param("in") != "title" && c.Param("in") != "description" {
 			searched = i.Title + "\n" + i.Body
@@ -30,7 +31,7 @@ func (p *project) listIssues(c *call) (any, error) {
 	return paged(c, sorted(c, issues), p.issueJSON)
 }
 
-// texts returns the title and the description that a call leaves an issue or a request with.
+// texts returns the title and the description of an issue or a merge request after a call has changed them.
 func (p *project) texts(c *call, title, description string) (string, string, error) {
 	title = strings.TrimSpace(cmp.Or(c.Param("title"), title))
 	switch {
@@ -68,7 +69,8 @@ func (p *project) getIssue(_ *call, issue *fakeforge.Issue) (any, error) {
 }
 
 func (p *project) editIssue(c *call, issue *fakeforge.Issue) (any, error) {
-	state, known := map[string]fakeforge.State{"": issue.State, "close": fakeforge.Closed, "reopen": fakeforge.Open}[c.Param("state_event")]
+	states := map[string]fakeforge.State{"": issue.State, "close": fakeforge.Closed, "reopen": fakeforge.Open}
+	state, known := states[c.Param("state_event")]
 	if !known {
 		return nil, fakeforge.Refuse(http.StatusBadRequest, "state_event does not have a valid value")
 	} else if !slices.ContainsFunc([]string{"title", "description", "state_event"}, c.Has) {
@@ -80,7 +82,8 @@ func (p *project) editIssue(c *call, issue *fakeforge.Issue) (any, error) {
 		err = p.EditIssue(c.User, issue, title, description, state)
 	}
 	if issue.State != was {
-		p.CommentIssue(c.User, issue, map[fakeforge.State]string{fakeforge.Closed: "closed", fakeforge.Open: "reopened"}[state]).System = true
+		notes := map[fakeforge.State]string{fakeforge.Closed: "closed", fakeforge.Open: "reopened"}
+		p.CommentIssue(c.User, issue, notes[state]).System = true
 	}
 	return p.issueJSON(issue), err
 }

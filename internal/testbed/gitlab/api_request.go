@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -16,7 +17,7 @@ func (p *project) listRequests(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	requests := fakeforge.Filter(p.Requests, func(q *fakeforge.Request) bool {
+	requests := sets.Filter(p.Requests, func(q *fakeforge.Request) bool {
 		return (c.Param("state") == "all" || c.Allows("state", stateNames[q.State])) && !q.Updated.Before(since) &&
 			c.Allows("source_branch", q.Source) && c.Allows("target_branch", q.Target)
 	})
@@ -41,7 +42,7 @@ func (p *project) createRequest(c *call) (any, error) {
 	return p.requestJSON(request), nil
 }
 
-// getRequest adds to a listed request what only reading it alone shows.
+// getRequest returns one merge request, including the fields that a list leaves out.
 func (p *project) getRequest(c *call) (any, error) {
 	obstacle, err := p.Obstacle(c.Request)
 	if err != nil {
@@ -75,8 +76,8 @@ func (p *project) listVersions(c *call) (any, error) {
 	})
 }
 
-// getApprovals answers as the paid edition does, which without a rule is "approved",
-// by nobody. Approvals outlast a push, and name no commit.
+// getApprovals answers as the paid edition does: without an approval rule, a request counts as approved even if nobody
+// approved it. Approvals survive a push, and name no commit.
 func (p *project) getApprovals(c *call) (any, error) {
 	request := c.Request
 	reply := object{
@@ -123,7 +124,8 @@ func (p *project) mergeRequest(c *call) (any, error) {
 	case c.User.Role < fakeforge.Writer:
 		return nil, fakeforge.ErrUnauthorized
 	case !c.Allows("sha", c.Request.Head()):
-		return nil, fakeforge.Refuse(http.StatusConflict, "SHA does not match HEAD of source branch: %s", c.Request.Head())
+		return nil, fakeforge.Refuse(http.StatusConflict, "SHA does not match HEAD of source branch: %s",
+			c.Request.Head())
 	}
 	if err := p.Merge(c.User, c.Request); err != nil {
 		return nil, err
@@ -132,7 +134,7 @@ func (p *project) mergeRequest(c *call) (any, error) {
 }
 
 func (p *project) listNotes(c *call) (any, error) {
-	notes := fakeforge.Filter(c.Request.Comments, func(note *fakeforge.Comment) bool {
+	notes := sets.Filter(c.Request.Comments, func(note *fakeforge.Comment) bool {
 		return c.Param("activity_filter") != map[bool]string{true: "only_comments", false: "only_activity"}[note.System]
 	})
 	if c.Param("order_by") == "updated_at" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -46,11 +47,11 @@ func (p *project) threadJSON(note *fakeforge.Comment) object {
 // notesOf returns the notes of the thread that a note starts.
 func notesOf(first *fakeforge.Comment) []*fakeforge.Comment {
 	inThread := func(note *fakeforge.Comment) bool { return note == first || note.Parent == first }
-	return fakeforge.Filter(first.Request.Comments, inThread)
+	return sets.Filter(first.Request.Comments, inThread)
 }
 
 func (p *project) listThreads(c *call) (any, error) {
-	firsts := fakeforge.Filter(c.Request.Comments, func(note *fakeforge.Comment) bool { return note.Parent == nil })
+	firsts := sets.Filter(c.Request.Comments, func(note *fakeforge.Comment) bool { return note.Parent == nil })
 	return paged(c, firsts, p.threadJSON)
 }
 

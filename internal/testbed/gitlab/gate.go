@@ -47,8 +47,8 @@ const (
 // CI describes a pipeline of the project's own CI.
 type CI struct {
 	Kind PipelineKind
-	// Test is the state of its one job, "test". Without that, the pipeline is
-	// skipped as by "[skip ci]", or has failed if its YAML is invalid.
+	// Test is the state of the pipeline's only job, "test". If Test is "", the pipeline is skipped as by "[skip ci]",
+	// or has failed if InvalidYAML is set.
 	Test        string
 	InvalidYAML bool
 }
@@ -70,7 +70,7 @@ func (r *Repo) RunCI(number int64, ci CI) (id int64) {
 }
 
 // RunCIBeforeNextStatus starts a pipeline between the arrival of the next status
-// and its storing, as GitLab's background job may. It sends no delivery.
+// and its storing, as GitLab's background job may. It sends no webhook request.
 func (r *Repo) RunCIBeforeNextStatus(number int64, ci CI) {
 	r.With(number, func(request *fakeforge.Request) {
 		r.project.beforeStatus = func() { _, _ = r.project.startCI(request, ci) } // The test finds no pipeline then.
@@ -129,12 +129,12 @@ func (r *Repo) StartThread(login string, number int64, body string) {
 	})
 }
 
-// RequestReview asks a reviewer for another review. The free tier forgets their objection then.
+// RequestReview asks a reviewer for another review. In the free tier, that clears their request for changes.
 func (r *Repo) RequestReview(login string, number int64, reviewer string) {
 	r.changeReviewer(login, number, reviewer, "requested review from @")
 }
 
-// RemoveReviewer takes a reviewer off a request, with their objection.
+// RemoveReviewer removes a reviewer from a request, which also clears their request for changes.
 func (r *Repo) RemoveReviewer(login string, number int64, reviewer string) {
 	r.changeReviewer(login, number, reviewer, "removed review request for @")
 }

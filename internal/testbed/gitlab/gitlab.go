@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
@@ -33,10 +34,10 @@ func New(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{Server: fakeforge.NewServer(t, fakeforge.Protocol{
 		TokenPrefix: "glpat-", Token: token, ErrorBody: errorBody, Description: "gitlab-openapi.json",
-		Accounts:  []fakeforge.User{{Login: Root}},
-		Limited:   fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
-		Exhausted: fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
-		TellUsage: tellUsage,
+		Accounts:        []fakeforge.User{{Login: Root}},
+		Limited:         fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
+		Exhausted:       fakeforge.Refusal{Status: http.StatusTooManyRequests, Message: "Retry later"},
+		SetUsageHeaders: setUsageHeaders,
 	})}
 	s.SetVersion("18.4.0-ee")
 	s.route()
@@ -54,7 +55,7 @@ func token(header http.Header) string {
 	return cmp.Or(header.Get("Private-Token"), bearer)
 }
 
-func tellUsage(header http.Header, usage fakeforge.Usage) {
+func setUsageHeaders(header http.Header, usage fakeforge.Usage) {
 	header.Set("RateLimit-Limit", fmt.Sprint(usage.Limit))
 	header.Set("RateLimit-Observed", fmt.Sprint(usage.Used))
 	header.Set("RateLimit-Remaining", fmt.Sprint(usage.Remaining()))
@@ -132,10 +133,10 @@ func (p *project) approve(user *fakeforge.User, request *fakeforge.Request) erro
 }
 
 func (p *project) withdraw(user *fakeforge.User, request *fakeforge.Request) {
-	p.objectors[request] = fakeforge.Filter(p.objectors[request], func(u *fakeforge.User) bool { return u != user })
+	p.objectors[request] = sets.Filter(p.objectors[request], func(u *fakeforge.User) bool { return u != user })
 }
 
-// RequestChanges makes user a reviewer who objects, and revokes their approval. Approving ends that.
+// RequestChanges makes a user request changes, and revokes their approval. It lasts until they approve.
 func (r *Repo) RequestChanges(login string, number int64) {
 	r.On(login, number, func(user *fakeforge.User, request *fakeforge.Request) error {
 		p := r.project
@@ -157,7 +158,8 @@ func (r *Repo) RequireApproval(rule string) {
 }
 
 func (p *project) ruleUnmet(request *fakeforge.Request) bool {
-	return p.rule != "" && !slices.ContainsFunc(request.Approvals, func(a *fakeforge.Approval) bool { return a.User != request.Author })
+	return p.rule != "" &&
+		!slices.ContainsFunc(request.Approvals, func(a *fakeforge.Approval) bool { return a.User != request.Author })
 }
 
 // BeOld answers as an old, free GitLab does. It lacks approved_at, signing tokens and
@@ -171,7 +173,7 @@ func (r *Repo) BeOld() {
 // SetStatus sets a status on the commit's newest pipeline, as a CI system would.
 func (r *Repo) SetStatus(sha, name, state string) {
 	r.As(fakeforge.Admin, func(user *fakeforge.User) error {
-		status := posting{user: user, sha: sha, name: name, state: strings.Replace(state, "failure", failed, 1)}
+		status := statusUpdate{user: user, sha: sha, name: name, state: strings.Replace(state, "failure", failed, 1)}
 		for _, request := range r.project.Requests {
 			if request.Head() == sha && len(r.project.pipelinesOf(sha)) == 0 {
 				status.ref = r.project.pipelineRef(request)

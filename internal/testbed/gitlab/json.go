@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
@@ -11,7 +12,9 @@ import (
 type object = fakeforge.Object
 
 var (
-	stateNames   = map[fakeforge.State]string{fakeforge.Open: "opened", fakeforge.Closed: "closed", fakeforge.Merged: "merged"}
+	stateNames = map[fakeforge.State]string{
+		fakeforge.Open: "opened", fakeforge.Closed: "closed", fakeforge.Merged: "merged",
+	}
 	accessLevels = map[fakeforge.Role]int{fakeforge.Reader: 20, fakeforge.Writer: 30, fakeforge.Maintainer: 40}
 )
 
@@ -57,26 +60,27 @@ func (p *project) memberJSON(user *fakeforge.User) object {
 
 func projectJSON(r *fakeforge.Repo) object {
 	return object{
-		"id": r.ID, "name": r.Name(), "path": r.Name(), "path_with_namespace": r.Path(), "default_branch": fakeforge.MainBranch,
-		"web_url": r.URL(), "http_url_to_repo": r.URL() + ".git", "visibility": "internal", "archived": false,
-		"issues_enabled": true, "merge_requests_enabled": true,
+		"id": r.ID, "name": r.Name(), "path": r.Name(), "path_with_namespace": r.Path(),
+		"default_branch": fakeforge.MainBranch, "web_url": r.URL(), "http_url_to_repo": r.URL() + ".git",
+		"visibility": "internal", "archived": false, "issues_enabled": true, "merge_requests_enabled": true,
 	}
 }
 
 // requestJSON is a request in a list: it has no diff_refs, no head_pipeline, and its mergeability is not worked out.
 func (p *project) requestJSON(q *fakeforge.Request) object {
 	reply := object{
-		"id": q.ID, "iid": q.Number, "project_id": p.ID, "title": title(q), "description": q.Body, "state": stateNames[q.State],
-		"author": userJSON(p.Server, q.Author), "draft": q.Draft, "work_in_progress": q.Draft, "labels": append([]string{}, q.Labels...),
-		"source_branch": q.Source, "target_branch": q.Target, "source_project_id": p.sourceID(q), "target_project_id": p.ID,
+		"id": q.ID, "iid": q.Number, "project_id": p.ID, "title": title(q), "description": q.Body,
+		"state": stateNames[q.State], "author": userJSON(p.Server, q.Author), "draft": q.Draft,
+		"work_in_progress": q.Draft, "labels": append([]string{}, q.Labels...), "source_branch": q.Source,
+		"target_branch": q.Target, "source_project_id": p.sourceID(q), "target_project_id": p.ID,
 		"sha": q.Head(), "merge_commit_sha": fakeforge.OrNull(q.MergeCommit), "squash_commit_sha": nil,
 		"merge_status": "unchecked", "detailed_merge_status": "unchecked", "has_conflicts": false,
-		"blocking_discussions_resolved": !p.blockedByThread(q),
-		"web_url":                       p.requestURL(q.Number), "reference": fmt.Sprint("!", q.Number),
+		"blocking_discussions_resolved": !p.blockedByThread(q), "web_url": p.requestURL(q.Number),
+		"reference":        fmt.Sprint("!", q.Number),
 		"references":       object{"short": fmt.Sprint("!", q.Number), "full": fmt.Sprint(p.Path(), "!", q.Number)},
-		"user_notes_count": len(fakeforge.Filter(q.Comments, func(c *fakeforge.Comment) bool { return !c.System })),
-		"created_at":       apiTime(q.Created), "updated_at": apiTime(q.Updated),
-		"merged_at": nil, "merged_by": nil, "closed_at": nil, "closed_by": nil,
+		"user_notes_count": len(sets.Filter(q.Comments, func(c *fakeforge.Comment) bool { return !c.System })),
+		"created_at":       apiTime(q.Created), "updated_at": apiTime(q.Updated), "merged_at": nil, "merged_by": nil,
+		"closed_at": nil, "closed_by": nil,
 	}
 	if state := stateNames[q.State]; q.State != fakeforge.Open {
 		reply[state+"_at"], reply[state+"_by"] = apiTime(q.Ended), userJSON(p.Server, q.EndedBy)
@@ -104,16 +108,16 @@ func (p *project) noteOnJSON(note *fakeforge.Comment, kind string, id, number in
 
 func (p *project) awardJSON(note *fakeforge.Comment, r fakeforge.Reaction) object {
 	return object{
-		"id": r.ID, "name": r.Name, "user": userJSON(p.Server, r.User), "awardable_id": note.ID, "awardable_type": "Note",
-		"created_at": apiTime(r.Created), "updated_at": apiTime(r.Created),
+		"id": r.ID, "name": r.Name, "user": userJSON(p.Server, r.User), "awardable_id": note.ID,
+		"awardable_type": "Note", "created_at": apiTime(r.Created), "updated_at": apiTime(r.Created),
 	}
 }
 
 func (p *project) issueJSON(issue *fakeforge.Issue) object {
 	return object{
-		"id": issue.ID, "iid": issue.Number, "project_id": p.ID, "title": issue.Title, "description": issue.Body,
-		"state": stateNames[issue.State], "author": userJSON(p.Server, issue.Author), "labels": []string{},
-		"web_url":    fmt.Sprint(p.URL(), "/-/issues/", issue.Number),
+		"id": issue.ID, "iid": issue.Number, "project_id": p.ID, "title": issue.Title,
+		"description": issue.Body, "state": stateNames[issue.State], "author": userJSON(p.Server, issue.Author),
+		"labels": []string{}, "web_url": fmt.Sprint(p.URL(), "/-/issues/", issue.Number),
 		"created_at": apiTime(issue.Created), "updated_at": apiTime(issue.Updated),
 	}
 }
@@ -131,8 +135,9 @@ func (p *project) pipelineJSON(l *pipeline) object {
 
 func (p *project) jobJSON(j *job) object {
 	return object{
-		"id": j.id, "pipeline_id": j.pipeline.id, "sha": j.pipeline.sha, "ref": j.pipeline.ref, "name": j.name, "status": j.state,
-		"description": fakeforge.OrNull(j.description), "target_url": fakeforge.OrNull(j.targetURL), "allow_failure": false,
+		"id": j.id, "pipeline_id": j.pipeline.id, "sha": j.pipeline.sha, "ref": j.pipeline.ref, "name": j.name,
+		"status": j.state, "description": fakeforge.OrNull(j.description),
+		"target_url": fakeforge.OrNull(j.targetURL), "allow_failure": false,
 		"author": userJSON(p.Server, j.user), "created_at": apiTime(j.created),
 	}
 }

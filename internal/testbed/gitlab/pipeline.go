@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
 )
 
@@ -39,12 +40,12 @@ func tooLong(field string, limit int) error {
 type pipeline struct {
 	id, project      int64
 	sha, ref, source string
-	// head is the commit of the source branch, which sha is not for merged results.
+	// head is the commit of the source branch. It differs from sha in a merged results pipeline.
 	head string
 	// request is set for a merge request pipeline.
 	request     *fakeforge.Request
 	invalidYAML bool
-	// outranks is set on the branch pipeline that an old GitLab has made its request's again.
+	// outranks is set on a branch pipeline that an old GitLab has made the request's head pipeline again.
 	outranks bool
 	created  time.Time
 	jobs     []*job
@@ -61,7 +62,9 @@ type job struct {
 
 // retried reports whether a newer job has taken this one's place.
 func (j *job) retried() bool {
-	return slices.ContainsFunc(j.pipeline.jobs, func(other *job) bool { return other.name == j.name && other.id > j.id })
+	return slices.ContainsFunc(j.pipeline.jobs, func(other *job) bool {
+		return other.name == j.name && other.id > j.id
+	})
 }
 
 func (p *pipeline) states() map[string]string {
@@ -72,7 +75,8 @@ func (p *pipeline) states() map[string]string {
 	return states
 }
 
-// state sums up the jobs, and once there is one, nothing else counts. One that is unfinished hides a failure.
+// state combines the states of the jobs. Invalid YAML counts only while there is no job. An unfinished job hides a
+// failed job.
 func (p *pipeline) state() string {
 	states := slices.Compact(slices.Sorted(maps.Values(p.states())))
 	states = slices.DeleteFunc(states, func(state string) bool { return state == skipped })
@@ -98,14 +102,15 @@ func (p *project) addPipeline(sha, ref string) *pipeline {
 		earlier.outranks = false
 	}
 	added := &pipeline{
-		id: p.Server.NextID(), project: p.ID, sha: sha, head: sha, ref: ref, source: "external", created: p.Server.Now(),
+		id: p.Server.NextID(), project: p.ID, sha: sha, head: sha, ref: ref, source: "external",
+		created: p.Server.Now(),
 	}
 	p.pipelines = append(p.pipelines, added)
 	return added
 }
 
 func (p *project) pipelinesOf(sha string) []*pipeline {
-	return fakeforge.Filter(p.pipelines, func(l *pipeline) bool { return l.sha == sha && l.project == p.ID })
+	return sets.Filter(p.pipelines, func(l *pipeline) bool { return l.sha == sha && l.project == p.ID })
 }
 
 // jobsOf lists a commit's jobs, oldest first.
@@ -125,9 +130,9 @@ func (p *project) pipelineRef(request *fakeforge.Request) string {
 	return request.Source
 }
 
-// headPipeline is the newest merge request pipeline of the head, else its branch's, else nil.
+// headPipeline returns the newest merge request pipeline of the head, or else the newest branch pipeline, or nil.
 func (p *project) headPipeline(request *fakeforge.Request) *pipeline {
-	newestFirst := fakeforge.Filter(p.pipelines, func(l *pipeline) bool { return l.head == request.Head() })
+	newestFirst := sets.Filter(p.pipelines, func(l *pipeline) bool { return l.head == request.Head() })
 	slices.Reverse(newestFirst)
 	return cmp.Or(
 		fakeforge.Find(newestFirst, func(l *pipeline) bool { return l.outranks && l.ref == request.Source }),
@@ -136,7 +141,7 @@ func (p *project) headPipeline(request *fakeforge.Request) *pipeline {
 	)
 }
 
-// shownPipeline is the API's head_pipeline, which stays that of an earlier commit until the head has one.
+// shownPipeline returns the API's head_pipeline. Until the head has a pipeline, that is an earlier commit's pipeline.
 func (p *project) shownPipeline(request *fakeforge.Request) *pipeline {
 	newestFirst := slices.Clone(p.pipelines)
 	slices.Reverse(newestFirst)
@@ -144,21 +149,22 @@ func (p *project) shownPipeline(request *fakeforge.Request) *pipeline {
 	return cmp.Or(p.headPipeline(request), earlier)
 }
 
-// posting is a request to set a commit status.
-type posting struct {
+// statusUpdate is a call that sets a commit status.
+type statusUpdate struct {
 	user                                          *fakeforge.User
 	sha, ref, name, state, description, targetURL string
 	pipelineID                                    int64
 }
 
-func (s posting) validate() error {
+func (s statusUpdate) validate() error {
 	if s.user.Role < fakeforge.Writer {
 		return fakeforge.ErrForbidden
 	}
 	if !slices.Contains([]string{pending, running, success, failed, canceled, skipped}, s.state) {
 		return fakeforge.Refuse(http.StatusBadRequest, "state does not have a valid value")
 	}
-	for field, text := range map[string]string{"description": s.description, "target_url": s.targetURL, "ref": s.ref, "name": s.name} {
+	fields := map[string]string{"description": s.description, "target_url": s.targetURL, "ref": s.ref, "name": s.name}
+	for field, text := range fields {
 		if utf8.RuneCountInString(text) > fieldLimit {
 			return tooLong(field, fieldLimit)
 		}
@@ -169,8 +175,8 @@ func (s posting) validate() error {
 	return nil
 }
 
-// post moves the user's unfinished job of that name, or else adds a job.
-func (p *project) post(s posting) (*job, error) {
+// post updates the user's unfinished job with the same name, or else adds a job.
+func (p *project) post(s statusUpdate) (*job, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
@@ -200,11 +206,13 @@ func (p *project) post(s posting) (*job, error) {
 			return nil, cannotTransition(event, running)
 		}
 	}
-	j.state, j.description, j.targetURL = s.state, cmp.Or(s.description, j.description), cmp.Or(s.targetURL, j.targetURL)
+	j.state = s.state
+	j.description = cmp.Or(s.description, j.description)
+	j.targetURL = cmp.Or(s.targetURL, j.targetURL)
 	return j, nil
 }
 
-func (p *project) choosePipeline(s posting) (*pipeline, error) {
+func (p *project) choosePipeline(s statusUpdate) (*pipeline, error) {
 	if !p.HasCommit(s.sha) {
 		return nil, fakeforge.Refuse(http.StatusNotFound, "Commit Not Found")
 	}
@@ -249,8 +257,8 @@ func (p *project) Obstacle(request *fakeforge.Request) (string, error) {
 	return p.ciObstacle(request), nil
 }
 
-// ciObstacle takes Protect for "Pipelines must succeed" with the named jobs in the
-// pipeline, since GitLab requires no status by name.
+// ciObstacle checks the pipeline. GitLab cannot require a status by name, so Protect is treated as "Pipelines must
+// succeed" with the named jobs in the pipeline.
 func (p *project) ciObstacle(request *fakeforge.Request) string {
 	protected := request.Target == fakeforge.MainBranch && len(p.Required) > 0
 	head := p.headPipeline(request)

@@ -18,7 +18,7 @@ import (
 
 const noteLimit = 1_000_000
 
-// quickActionNames are swallowed whether or not they apply where they are written.
+// quickActionNames are removed from a text even where they have no effect.
 var quickActionNames = strings.Fields(`
 	add_child add_contacts add_email approve assign assign_reviewer award blocked_by blocks board_move
 	checkin_reminder clear_health_status clear_weight clone close confidential convert_to_ticket copy_metadata
@@ -63,7 +63,8 @@ func (p *project) run(user *fakeforge.User, request *fakeforge.Request, action q
 	switch action.name {
 	case "label", "labels", "unlabel", "remove_label":
 		for label := range strings.FieldsSeq(argument) {
-			if err := p.SetLabel(user, request, strings.Trim(label, `~"`), strings.HasPrefix(action.name, "label")); err != nil {
+			adds := strings.HasPrefix(action.name, "label")
+			if err := p.SetLabel(user, request, strings.Trim(label, `~"`), adds); err != nil {
 				return err
 			}
 		}

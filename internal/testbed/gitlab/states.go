@@ -9,13 +9,14 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/testbed/httpstate"
 )
 
-// The roles that GitLab's states take.
+// These are the access levels that GitLab requires for states.
 const (
 	readsStates  = 30
 	writesStates = 40
@@ -78,12 +79,8 @@ func describesLock(r *http.Request) bool {
 	if r.Header.Get("Content-Type") != "application/json" || json.Unmarshal(body, &lock) != nil {
 		return false
 	}
-	for _, field := range []*string{lock.ID, lock.Operation, lock.Info, lock.Who, lock.Version, lock.Created, lock.Path} {
-		if field == nil {
-			return false
-		}
-	}
-	return true
+	required := []*string{lock.ID, lock.Operation, lock.Info, lock.Who, lock.Version, lock.Created, lock.Path}
+	return !slices.Contains(required, nil)
 }
 
 // role asks the fake for the caller's role in the project.
@@ -92,7 +89,8 @@ func (s *StateSite) role(r *http.Request) (level, status int) {
 		ID    int64 `json:"id"`
 		Level int   `json:"access_level"`
 	}
-	if status = s.ask(r, "/user", &found); status == http.StatusOK {
+	status = s.ask(r, "/user", &found)
+	if status == http.StatusOK {
 		project := url.PathEscape(r.PathValue("project"))
 		status = s.ask(r, fmt.Sprintf("/projects/%s/members/all/%d", project, found.ID), &found)
 	}

@@ -36,7 +36,8 @@ func signingKey(token string) ([]byte, bool) {
 
 // subscriptions names the setting that switches each kind of delivery on.
 var subscriptions = map[string]string{
-	"Push Hook": "push_events", "Merge Request Hook": "merge_requests_events", "Note Hook": "note_events", "Pipeline Hook": "pipeline_events",
+	"Push Hook": "push_events", "Merge Request Hook": "merge_requests_events", "Note Hook": "note_events",
+	"Pipeline Hook": "pipeline_events",
 }
 
 // pipelineHook names a request only for a merge request pipeline.
@@ -143,7 +144,7 @@ func (p *project) requestHook(e fakeforge.Event, action string) *fakeforge.Deliv
 	})
 }
 
-// noteHook names the note's author as the user, whoever edited it.
+// noteHook always names the note's author as the user, even if someone else edited the note.
 func (p *project) noteHook(e fakeforge.Event, action string) *fakeforge.Delivery {
 	note := e.Comment
 	return p.hook("Note Hook", object{
@@ -151,8 +152,8 @@ func (p *project) noteHook(e fakeforge.Event, action string) *fakeforge.Delivery
 		"merge_request": p.hookRequest(e.Request),
 		"object_attributes": object{
 			"id": note.ID, "action": action, "note": note.Body, "author_id": note.Author.ID, "project_id": p.ID,
-			"noteable_type": "MergeRequest", "noteable_id": e.Request.ID, "system": false, //nolint:misspell // GitLab spells it so.
-			"created_at": hookTime(note.Created), "updated_at": hookTime(note.Updated),
+			"noteable_type": "MergeRequest", "noteable_id": e.Request.ID, //nolint:misspell // GitLab's spelling.
+			"system": false, "created_at": hookTime(note.Created), "updated_at": hookTime(note.Updated),
 			"url": fmt.Sprint(p.requestURL(e.Request.Number), "#note_", note.ID),
 		},
 	})
@@ -171,8 +172,9 @@ func (p *project) hookCommit(sha string) object {
 func (p *project) hookProject(id int64, namespace string) object {
 	path := namespace + "/" + p.Name()
 	return object{
-		"id": id, "name": p.Name(), "namespace": namespace, "path_with_namespace": path, "default_branch": fakeforge.MainBranch,
-		"web_url": p.Server.URL() + "/" + path, "git_http_url": p.Server.URL() + "/" + path + ".git", "visibility_level": 10,
+		"id": id, "name": p.Name(), "namespace": namespace, "path_with_namespace": path,
+		"default_branch": fakeforge.MainBranch, "web_url": p.Server.URL() + "/" + path,
+		"git_http_url": p.Server.URL() + "/" + path + ".git", "visibility_level": 10,
 	}
 }
 
@@ -182,11 +184,12 @@ func (p *project) hookRequest(q *fakeforge.Request) object {
 		source = q.Fork.Owner.Login
 	}
 	attributes := object{
-		"id": q.ID, "iid": q.Number, "title": title(q), "description": "", "state": stateNames[q.State], "author_id": q.Author.ID,
-		"draft": q.Draft, "work_in_progress": q.Draft, "url": p.requestURL(q.Number), "last_commit": p.hookCommit(q.Head()),
-		"source_branch": q.Source, "source_project_id": p.sourceID(q), "source": p.hookProject(p.sourceID(q), source),
-		"target_branch": q.Target, "target_project_id": p.ID, "target": p.hookProject(p.ID, p.namespace()),
-		"merge_status": "unchecked", "merge_commit_sha": fakeforge.OrNull(q.MergeCommit), "head_pipeline_id": nil,
+		"id": q.ID, "iid": q.Number, "title": title(q), "description": "", "state": stateNames[q.State],
+		"author_id": q.Author.ID, "draft": q.Draft, "work_in_progress": q.Draft, "url": p.requestURL(q.Number),
+		"last_commit": p.hookCommit(q.Head()), "source_branch": q.Source, "source_project_id": p.sourceID(q),
+		"source": p.hookProject(p.sourceID(q), source), "target_branch": q.Target, "target_project_id": p.ID,
+		"target": p.hookProject(p.ID, p.namespace()), "merge_status": "unchecked",
+		"merge_commit_sha": fakeforge.OrNull(q.MergeCommit), "head_pipeline_id": nil,
 		"created_at": hookTime(q.Created), "updated_at": hookTime(q.Updated),
 	}
 	if head := p.headPipeline(q); head != nil {

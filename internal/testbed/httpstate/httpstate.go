@@ -17,7 +17,7 @@ import (
 type Server struct {
 	mu     sync.Mutex
 	states map[string][]byte
-	// locks holds what each holder said of itself, which is shown to contenders.
+	// locks holds the lock information that each holder sent. Other callers get it when they are refused.
 	locks    map[string][]byte
 	readOnly bool
 }
@@ -95,7 +95,7 @@ func (s *Server) answer(method, name, heldID string, body []byte) (status int, r
 		if s.readOnly {
 			return http.StatusForbidden, nil
 		}
-		if lockID(lock) != heldID {
+		if LockID(lock) != heldID {
 			return http.StatusConflict, lock
 		}
 		if !json.Valid(body) {
@@ -103,7 +103,7 @@ func (s *Server) answer(method, name, heldID string, body []byte) (status int, r
 		}
 		s.states[name] = body
 	case "LOCK":
-		if lockID(body) == "" {
+		if LockID(body) == "" {
 			return http.StatusBadRequest, nil
 		}
 		if lock != nil {
@@ -112,7 +112,7 @@ func (s *Server) answer(method, name, heldID string, body []byte) (status int, r
 		s.locks[name] = body
 	case "UNLOCK":
 		// Terraform's force-unlock sends no body.
-		if lock != nil && len(body) > 0 && lockID(body) != lockID(lock) {
+		if lock != nil && len(body) > 0 && LockID(body) != LockID(lock) {
 			return http.StatusConflict, lock
 		}
 		delete(s.locks, name)
@@ -122,8 +122,8 @@ func (s *Server) answer(method, name, heldID string, body []byte) (status int, r
 	return http.StatusOK, nil
 }
 
-// lockID returns the id in a lock's description, or "".
-func lockID(description []byte) string {
+// LockID returns the ID in a lock's JSON description, or "".
+func LockID(description []byte) string {
 	var lock struct{ ID string }
 	if json.Unmarshal(description, &lock) != nil {
 		return ""

@@ -17,9 +17,9 @@ type stateFile struct {
 	}
 }
 
-// Inputs maps the address of each managed resource in a state to its input
-// attribute, as terraform_data has one: a string as it is, none as "", and anything
-// else as JSON. A state that was never written has no resources.
+// Inputs maps the address of each managed resource in a state to its input attribute, which terraform_data has. A
+// string is returned as it is, null as "", and any other value as JSON. A state that was never written has no
+// resources.
 func (s *Server) Inputs(name string) (map[string]string, error) {
 	inputs := map[string]string{}
 	raw := s.State(name)

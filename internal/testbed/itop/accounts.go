@@ -28,7 +28,7 @@ type account struct {
 	profiles  []string
 }
 
-// stockAccounts are those of the site that was recorded.
+// stockAccounts returns the accounts of the real site from which the recordings were made.
 func stockAccounts() []account {
 	accounts := []account{
 		{login: Administrator, profiles: []string{"Administrator"}},
@@ -81,7 +81,8 @@ func (a account) mayRead(class string) bool {
 	return class != userClass || a.hasAny()
 }
 
-// mayWrite is all that iTop asks before a stimulus: its REST service ignores which stimuli a profile has.
+// mayWrite reports whether the account may write a class. iTop checks nothing else before a stimulus: its REST service
+// ignores which stimuli a profile has.
 func (a account) mayWrite(class string) bool {
 	switch {
 	case strings.HasSuffix(class, changeClass):
@@ -103,7 +104,8 @@ func (s *Server) listProfiles() {
 	s.others[profileClass] = links
 }
 
-// setProfiles knows one update of an account: by its login, of all its profiles, by their names.
+// setProfiles handles the only supported update of an account: it finds the account by login, and replaces all its
+// profiles by name.
 func (s *Server) setProfiles(op operation) answer {
 	key, _ := op.Key.(map[string]any)
 	links, _ := op.Fields["profile_list"].([]any)

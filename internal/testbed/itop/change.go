@@ -82,10 +82,10 @@ var (
 			{"approved", "ev_finish", "closed", ""},
 		},
 	}
-	// notScalar are the attributes of which an edit is in another class of the history, or in none.
+	// notScalar lists the attributes whose edits are recorded in another history class, or not at all.
 	notScalar = strings.Fields("operational_status org_name last_update description fallback fallback_plan " +
 		"reject_reason acceptance_comment")
-	// contactIDs are no contact, and some people and teams of iTop's sample data.
+	// contactIDs are the valid contact IDs: "0" for no contact, and some people and teams of iTop's sample data.
 	contactIDs = []string{"0", "6", "9", "39"}
 )
 
@@ -96,7 +96,7 @@ func (s *Server) date(instant time.Time) string { return instant.In(s.zone).Form
 
 func (s *Server) createChange(op operation) answer {
 	if op.Class == changeClass && !s.simple {
-		panic(http.ErrAbortHandler) // The class is abstract, and PHP dies of that.
+		panic(http.ErrAbortHandler) // The class is abstract, which is a fatal error in PHP.
 	}
 	fields := map[string]string{}
 	for _, name := range s.changeAttributes(op.Class) {
@@ -224,8 +224,9 @@ func (s *Server) record(class string, by account, change Ticket, entry row) {
 	s.others[class] = append(s.others[class], entry)
 }
 
-// tie sets the parent change of an incident or a request. Unlike the console, REST takes a closed one.
-func (s *Server) tie(op operation, t *Ticket) answer {
+// setParentChange sets the parent change of an incident or a user request. Unlike the console, the REST service accepts
+// a closed change.
+func (s *Server) setParentChange(op operation, t *Ticket) answer {
 	change := s.byID(changeClass, op.Fields["parent_change_id"])
 	if change == nil {
 		return refuse(100, "parent_change_id: Invalid object Change::%v", op.Fields["parent_change_id"])

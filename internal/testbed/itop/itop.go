@@ -52,7 +52,7 @@ type Server struct {
 
 	mu      sync.Mutex
 	tickets []Ticket
-	// others holds the objects that are no tickets, by class.
+	// others holds all objects except tickets, by class.
 	others map[string][]row
 	// impacts has the ids of the items that depend on an item, directly or not.
 	impacts  map[string][]string
@@ -66,7 +66,7 @@ type Server struct {
 	simple      bool
 	maintenance bool
 	readOnly    bool
-	// lose holds the classes of which the next write gets no reply. "" stands for any.
+	// lose holds the classes whose next write gets no reply. "" stands for any class.
 	lose map[string]bool
 }
 
@@ -195,7 +195,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	if s.maintenance {
 		w.WriteHeader(http.StatusServiceUnavailable)
-		_, _ = w.Write([]byte(`{"data":[{"code":100,"message":"This application is currently under maintenance."}],"scripts":[]}`))
+		const body = `{"data":[{"code":100,"message":"This application is currently under maintenance."}],"scripts":[]}`
+		_, _ = w.Write([]byte(body))
 		return
 	}
 	var op operation
@@ -305,7 +306,7 @@ func (s *Server) write(op operation, found row) answer {
 	case t.isChange():
 		return s.updateChange(op, t)
 	case len(op.Fields) == 1 && op.Fields["parent_change_id"] != nil:
-		return s.tie(op, t)
+		return s.setParentChange(op, t)
 	}
 	return refuse(100, "the fake updates the public_log and the parent_change_id of a ticket alone")
 }

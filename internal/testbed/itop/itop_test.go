@@ -127,7 +127,8 @@ func replay(t *testing.T, s *Server, r recording) (status int, got reply) {
 	return response.StatusCode, got
 }
 
-// unnumbered drops the numbers of a reply's tickets, which depend on how many came before, and all of a log but its messages.
+// unnumbered removes the ticket numbers from a reply, since they depend on earlier tickets. Of a log, it keeps only the
+// messages.
 func unnumbered(r reply) reply {
 	objects := map[string]object{}
 	for _, o := range r.Objects {

@@ -26,8 +26,9 @@ var (
 	orgIDs = map[string]string{Org: "3", OtherOrg: "2"}
 
 	openingTag = regexp.MustCompile(`<(!--|[a-zA-Z][a-zA-Z0-9]*)`)
-	keptTags   = strings.Fields("p br b code pre h1 h2 h3 h4 ul ol li table tr td th a img i em strong blockquote hr div span")
-	quotes     = strings.NewReplacer("&#34;", `"`, "&#39;", "'", "\x1b", "")
+	keptTags   = strings.Fields("p br b code pre h1 h2 h3 h4 ul ol li table tr td th a img i em strong " +
+		"blockquote hr div span")
+	quotes = strings.NewReplacer("&#34;", `"`, "&#39;", "'", "\x1b", "")
 )
 
 // organization returns the id and the name of the organization that criteria name. Both are "" if there is none.
@@ -92,7 +93,8 @@ func (s *Server) check(class string, fields map[string]string) answer {
 	if s.simple {
 		allowed["request_type"] = []string{"", "incident", "service_request"}
 	} else if class == "UserRequest" {
-		allowed["request_type"], allowed["origin"] = []string{"", "service_request"}, []string{"phone", "mail", "portal"}
+		allowed["request_type"] = []string{"", "service_request"}
+		allowed["origin"] = []string{"phone", "mail", "portal"}
 	}
 	for name, values := range allowed {
 		if !slices.Contains(values, fields[name]) {
@@ -103,16 +105,18 @@ func (s *Server) check(class string, fields map[string]string) answer {
 		if length := utf8.RuneCountInString(fields[name]); length == 0 {
 			return refuse(100, "Unexpected value for attribute (%s) : Null not allowed", name)
 		} else if length > limit {
-			return refuse(100, "Unexpected value for attribute (%s) : String too long (found %d, limited to %d)", name, length, limit)
+			return refuse(100, "Unexpected value for attribute (%s) : String too long (found %d, limited to %d)",
+				name, length, limit)
 		}
 	}
 	if len(fields["description"]) > 65535 {
-		return refuse(1406, "Failed to issue SQL query: query = INSERT INTO `ticket` VALUES ('%s'), mysql_errno = 1406", fields["description"])
+		return refuse(1406, "Failed to issue SQL query: query = INSERT INTO `ticket` VALUES ('%s'), mysql_errno = 1406",
+			fields["description"])
 	}
 	return answer{}
 }
 
-// filter loses everything from an unknown tag on, as iTop does when that tag is never closed.
+// filter drops everything from the first unknown tag on, as iTop does when that tag is never closed.
 func filter(html string) string {
 	for _, tag := range openingTag.FindAllStringSubmatchIndex(html, -1) {
 		if !slices.Contains(keptTags, strings.ToLower(html[tag[2]:tag[3]])) {

@@ -19,8 +19,8 @@ type People struct {
 // Fields are attributes to write. A date may be Unix time.
 type Fields = map[string]any
 
-// Call makes any call as the account with a login. It returns the answer's code, and one of its objects' fields
-// with "id", "class" and "message".
+// Call makes any call as the account with the given login. It returns the answer's code, and the fields of one returned
+// object, with "id", "class" and "message" added.
 func (p People) Call(login string, call map[string]any) (code int, fields map[string]string) {
 	p.T.Helper()
 	reply := p.send(login, call)

@@ -50,7 +50,7 @@ func (s *Server) rows(class string) []row {
 	return rows
 }
 
-// condition holds for the objects of which an attribute has one of some values, or contains one.
+// condition matches the objects whose attribute equals, or contains, one of the values.
 type condition struct {
 	attribute string
 	values    []string
@@ -116,7 +116,8 @@ func (s *Server) find(op operation) ([]row, answer) {
 		}
 	default:
 		var ok bool
-		if conditions, ok = parseOQL(op, fmt.Sprint(key)); !ok {
+		conditions, ok = parseOQL(op, fmt.Sprint(key))
+		if !ok {
 			return nil, refuse(100, "Query failed to execute: query = %v", key)
 		}
 	}

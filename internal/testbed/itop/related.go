@@ -18,7 +18,7 @@ const (
 
 const itemAttributes = "id name friendlyname org_id organization_name "
 
-// attributes are those that the fake knows of the classes that are no tickets.
+// attributes lists the attributes that the fake knows for each class other than tickets.
 var attributes = map[string][]string{
 	"Organization":        {"id", "name"},
 	linkClass:             {"id", "ticket_id", "ticket_ref", "functionalci_id", "functionalci_name", "impact_code"},
@@ -72,12 +72,14 @@ func (s *Server) add(op operation) answer {
 }
 
 func (s *Server) link(op operation) answer {
-	t, machines := s.ticket(op.Fields["ticket_id"]), s.matching(machineClass, row{"id": op.Fields["functionalci_id"]})
+	t := s.ticket(op.Fields["ticket_id"])
+	machines := s.matching(machineClass, row{"id": op.Fields["functionalci_id"]})
 	switch {
 	case t == nil || len(machines) == 0:
 		return refuse(100, "Invalid object")
 	case len(s.matching(linkClass, row{"ticket_id": t.ID, "functionalci_id": machines[0]["id"]})) > 0:
-		return refuse(100, "FunctionalCI: %s is already linked to Ticket: %s, duplicates are not allowed on this relation.", machines[0]["name"], t.Ref)
+		return refuse(100, "FunctionalCI: %s is already linked to Ticket: %s, "+
+			"duplicates are not allowed on this relation.", machines[0]["name"], t.Ref)
 	}
 	op.Fields["ticket_ref"], op.Fields["functionalci_name"] = t.Ref, machines[0]["name"]
 	t.Machines = append(t.Machines, fmt.Sprint(machines[0]["name"]))
@@ -94,8 +96,11 @@ func (s *Server) attach(op operation) answer {
 		return refuse(100, "contents: expected data, filename and mimetype")
 	}
 	// With another organization the file is stored, and hidden from those who may see the ticket.
-	if t := s.ticket(op.Fields["item_id"]); t != nil && t.Class == op.Fields["item_class"] && t.Fields["org_id"] == fmt.Sprint(op.Fields["item_org_id"]) {
-		t.Attachments = append(t.Attachments, Attachment{Name: fmt.Sprint(contents["filename"]), Type: fmt.Sprint(contents["mimetype"]), Data: string(data)})
+	t := s.ticket(op.Fields["item_id"])
+	if t != nil && t.Class == op.Fields["item_class"] && t.Fields["org_id"] == fmt.Sprint(op.Fields["item_org_id"]) {
+		t.Attachments = append(t.Attachments, Attachment{
+			Name: fmt.Sprint(contents["filename"]), Type: fmt.Sprint(contents["mimetype"]), Data: string(data),
+		})
 	}
 	return s.add(op)
 }

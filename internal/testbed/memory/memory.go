@@ -1,4 +1,4 @@
-// Package memory is a store that keeps all in memory. Its leases follow time.Now, so it suits a virtual clock.
+// Package memory is an in-memory store. Its leases follow time.Now, so it works with a virtual clock.
 package memory
 
 import (
@@ -123,7 +123,7 @@ func (s *Store) wake(place Place, at time.Time) {
 	}
 }
 
-// AllDue lists the keys that can be claimed now, the longest due first, and says when the next other one can.
+// AllDue lists the keys that can be claimed now, the longest due first. next is when the next other key becomes due.
 func (s *Store) AllDue() (due []Place, next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -35,7 +35,7 @@ type Server struct {
 	tofu      tofudl.Mirror
 
 	mu sync.Mutex
-	// files are by their path in the URL. They come before tofu's.
+	// files maps URL paths to content. They take precedence over the OpenTofu mirror's files.
 	files     map[string][]byte
 	terraform map[string]any
 	asked     []string
@@ -67,7 +67,7 @@ func (s *Server) must(err error) {
 	}
 }
 
-// Settings allows a range of each program to be downloaded from the mirror.
+// Settings returns a configuration that allows a range of versions of each program to be downloaded from the mirror.
 func (s *Server) Settings(versions string) config.EngineDownloads {
 	return config.EngineDownloads{
 		Tofu:       &config.Download{Versions: versions, Mirror: s.url, PublicKey: s.publicKey},

@@ -89,7 +89,7 @@ func receive(socket int) (net.Listener, error) {
 	return net.FileListener(file)
 }
 
-// Enter returns at once, unless Start has started this process. That one becomes Start's program.
+// Enter returns at once, unless Start has started this process. In that case it executes the program given to Start.
 func Enter() {
 	addresses, entering := os.LookupEnv(addressesVariable)
 	if !entering {
@@ -116,17 +116,17 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
-// become returns only an error.
+// become sends the listeners to the test and executes the program. It returns only on an error.
 func become(program, addresses []string) error {
 	for _, address := range addresses {
 		if err := handOver(address); err != nil {
 			return err
 		}
 	}
-	runtime.LockOSThread() // Capabilities are a thread's.
+	runtime.LockOSThread() // Capabilities are set per thread.
 	unix.CloseOnExec(channel)
-	err := errors.Join(unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0), os.Unsetenv(addressesVariable))
-	if err != nil {
+	cleared := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
+	if err := errors.Join(cleared, os.Unsetenv(addressesVariable)); err != nil {
 		return err
 	}
 	return unix.Exec(program[0], program, os.Environ())

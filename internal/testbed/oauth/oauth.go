@@ -24,12 +24,13 @@ const (
 	ClientSecret = "CANARY-client-secret"
 )
 
-// User is whoever is signed in to the forge.
+// User is the user who is signed in to the forge.
 type User struct {
 	Login string
-	// Reads lists the repositories whose merge requests they may read, and Guest those that they only see.
+	// Reads lists the repositories whose merge requests the user may read. Guest lists those that the user can only
+	// see.
 	Reads, Guest []int64
-	// Declines is true for one who does not authorize the application.
+	// Declines is true if the user refuses to authorize the application.
 	Declines bool
 }
 
@@ -92,16 +93,16 @@ func (s *Server) change(do func()) {
 	do()
 }
 
-// SignIn makes a user the one who answers the next requests to authorize.
+// SignIn sets the user who answers the following authorization requests.
 func (s *Server) SignIn(user User) { s.change(func() { s.user = &user }) }
 
-// Withdraw takes all repositories from that user.
+// Withdraw removes the signed-in user's read access to all repositories.
 func (s *Server) Withdraw() { s.change(func() { s.user.Reads = nil }) }
 
 // Revoke ends all tokens.
 func (s *Server) Revoke() { s.change(func() { clear(s.tokens) }) }
 
-// Fail answers every question about a repository with a handler, or with nil as usual.
+// Fail makes a handler answer every call about a repository. With nil, the calls are answered as usual again.
 func (s *Server) Fail(fault http.HandlerFunc) { s.change(func() { s.fault = fault }) }
 
 // Calls counts the requests to the API.
@@ -112,13 +113,15 @@ func (s *Server) Calls() (n int) {
 
 func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	q := r.URL.Query()
-	if q.Get("client_id") != ClientID || q.Get("redirect_uri") != s.callback || q.Get("response_type") != "code" || q.Get("code_challenge_method") != "S256" {
+	if q.Get("client_id") != ClientID || q.Get("redirect_uri") != s.callback || q.Get("response_type") != "code" ||
+		q.Get("code_challenge_method") != "S256" {
 		http.Error(w, "invalid_request", http.StatusBadRequest)
 		return
 	}
 	back := url.Values{"state": {q.Get("state")}, "error": {"access_denied"}}
 	if !s.user.Declines {
-		code, needed := rand.Text(), map[string]string{"gitlab": "read_api", "github": "repo", "gitea": "read:repository"}[s.kind]
+		code := rand.Text()
+		needed := map[string]string{"gitlab": "read_api", "github": "repo", "gitea": "read:repository"}[s.kind]
 		s.grants[code] = grant{s.user, q.Get("code_challenge"), slices.Contains(strings.Fields(q.Get("scope")), needed)}
 		back = url.Values{"state": {q.Get("state")}, "code": {code}}
 	}
@@ -132,7 +135,8 @@ func (s *Server) exchange(w http.ResponseWriter, r *http.Request) {
 		oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier")) == g.challenge
 	token := "CANARY-token-" + rand.Text()
 	if ok {
-		if s.tokens[token] = g.user; !g.scoped {
+		s.tokens[token] = g.user
+		if !g.scoped {
 			s.tokens[token] = &User{Login: g.user.Login}
 		}
 	}

@@ -15,7 +15,7 @@ var roots embed.FS
 
 // Example is a root module with one guest, in the pool terraform, that has volumes on two storages.
 type Example struct {
-	// Name is that of its file in roots.
+	// Name is the name of its file in the folder roots, without ".tf".
 	Name     string
 	Provider Provider
 	Address  string

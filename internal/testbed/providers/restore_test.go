@@ -77,11 +77,12 @@ func TestARestoreGoesOnAfterACrashAtEachStage(t *testing.T) {
 }
 
 func TestATokenThatMayNotRestoreGivesTheCommand(t *testing.T) {
-	for command, example := range map[string]providers.Example{
-
-		`^qmrestore ARCHIVE 1201 --pool terraform --force 1$`:                                                       bpgVM,
-		`^pct restore 1250 ARCHIVE --mp0 'local-lvm:\d+,.*mp=/.*' --rootfs ceph-vm:\d+ --pool terraform --force 1$`: bpgContainer,
-	} {
+	const (
+		vm        = `^qmrestore ARCHIVE 1201 --pool terraform --force 1$`
+		container = `^pct restore 1250 ARCHIVE --mp0 'local-lvm:\d+,.*mp=/.*' ` +
+			`--rootfs ceph-vm:\d+ --pool terraform --force 1$`
+	)
+	for command, example := range map[string]providers.Example{vm: bpgVM, container: bpgContainer} {
 		t.Run(example.Name, func(t *testing.T) {
 			s := newSite(t, example, nil)
 			lost := s.prepareLoss(nil, nil)

@@ -40,7 +40,7 @@ func (g Grants) at(at string) []string {
 	return strings.Fields(g[at])
 }
 
-// held lists the privileges on a path. A guest also has those on its pool, for as long as it exists.
+// held lists the caller's privileges on a path. While a guest exists, the privileges on its pool also apply to it.
 func (s *Server) held(c call, at string) []string {
 	privileges := c.grants.at(at)
 	vmid, isGuest := strings.CutPrefix(at, "/vms/")
@@ -86,7 +86,8 @@ func (s *Server) checkBridges(c call, config map[string]string) *failure {
 	return nil
 }
 
-// permissions gives every privilege the propagate flag 0, which a careless client takes for "no".
+// permissions lists the caller's privileges. Each has the propagate flag 0, which a client may misread as "not
+// granted".
 func (s *Server) permissions(c call) (any, *failure) {
 	if user := c.FormValue("userid"); user != "" && user != c.user && !s.may(c, "/access", "Sys.Audit") {
 		return nil, forbidden("/access, Sys.Audit")

@@ -77,7 +77,7 @@ func (s *Server) Archives(vmid int) []string {
 	return s.archiveIDs(func(a *archive) bool { return a.guest.VMID == vmid })
 }
 
-// Protected lists those of Archives that are protected.
+// Protected lists the IDs of a guest's protected backups.
 func (s *Server) Protected(vmid int) []string {
 	return s.archiveIDs(func(a *archive) bool { return a.guest.VMID == vmid && a.protected })
 }
@@ -105,7 +105,8 @@ func (s *Server) RunNightlyJob(storage string, vmid int) {
 	t.end("")
 }
 
-// siblings returns the guest's archives on the same storage that are protected, or that are not. The newest is first.
+// siblings returns the same guest's archives on the same storage, newest first: either the protected or the unprotected
+// ones.
 func (s *Server) siblings(of *archive, protected bool) (siblings []*archive) {
 	for _, a := range s.archives {
 		sameGuest := a.guest.VMID == of.guest.VMID && a.guest.Container == of.guest.Container

@@ -63,7 +63,7 @@ func bit(set bool) int {
 	return 0
 }
 
-// atoi returns 0 for what is no number. No guest has that VMID.
+// atoi returns 0 if text is not a number. No guest has that VMID.
 func atoi(text string) int {
 	n, _ := strconv.Atoi(text)
 	return n
@@ -74,20 +74,20 @@ func splitList(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(",; ", r) })
 }
 
-// A node answers so for another node that it cannot reach.
+// A node gives this answer when it cannot reach another node.
 const (
 	statusNoRoute = 595
 	noRoute       = "No route to host"
 )
 
-// failure is a refusal. One with no status drops the connection.
+// failure is an error response. With status 0, the connection is dropped instead.
 type failure struct {
 	status int
 	reason string
 	errors map[string]string
 }
 
-func broken(format string, args ...any) *failure {
+func serverError(format string, args ...any) *failure {
 	return &failure{status: http.StatusInternalServerError, reason: fmt.Sprintf(format, args...)}
 }
 
@@ -108,7 +108,7 @@ func notImplemented(c call) (any, *failure) {
 	return nil, &failure{status: http.StatusNotImplemented, reason: reason}
 }
 
-// write puts the reason in the status line, which net/http has no other way to do.
+// write hijacks the connection to put the reason in the status line, which net/http cannot do otherwise.
 func (f *failure) write(w http.ResponseWriter) {
 	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {

@@ -24,8 +24,8 @@ var (
 	}
 )
 
-// settingPrivileges has, for each group of settings, the privileges of which one is needed to change them.
-// Any other setting needs VM.Config.Options.
+// settingPrivileges lists the privileges for each group of settings. Any one of them allows a change. All other
+// settings need VM.Config.Options.
 var settingPrivileges = []struct {
 	keys       *regexp.Regexp
 	privileges []string
@@ -123,7 +123,7 @@ func (s *Server) checkDisk(c call, g *Guest, slot, value string) *failure {
 	d := parseDisk(cmp.Or(value, g.Config[slot]))
 	switch {
 	case value == "" && g.Config[slot] != "" && isTrue(g.Config["protection"]):
-		return broken("can't remove drive '%s' - protection mode enabled", slot)
+		return serverError("can't remove drive '%s' - protection mode enabled", slot)
 	case d.cloudInit():
 		return cmp.Or(s.checkGuest(c, g, "VM.Config.Cloudinit"), s.checkGuest(c, g, "VM.Config.CDROM"))
 	case d.get("media") == "cdrom":

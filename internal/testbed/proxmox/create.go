@@ -52,7 +52,8 @@ func (s *Server) create(c call) (any, *failure) {
 // checkFree refuses a guest whose VMID is taken.
 func (s *Server) checkFree(g *Guest, verb string) *failure {
 	if other := s.guests[g.VMID]; other != nil {
-		return broken("unable to %s %s - %s already exists on node '%s'", verb, g.label(), other.label(), other.Node)
+		return serverError("unable to %s %s - %s already exists on node '%s'",
+			verb, g.label(), other.label(), other.Node)
 	}
 	return nil
 }
@@ -78,7 +79,7 @@ func (s *Server) clone(c call, template *Guest) (any, *failure) {
 	g.Pool = c.FormValue("pool")
 	g.Running, g.Snapshots = false, nil
 	if !slices.Contains(nodes, g.Node) {
-		return nil, broken("no such cluster node '%s'", g.Node)
+		return nil, serverError("no such cluster node '%s'", g.Node)
 	}
 	refusal := cmp.Or(s.checkGuest(c, g, "VM.Allocate"), s.checkPool(g.Pool), s.checkBridges(c, g.Config))
 	for _, slot := range template.disks() {
@@ -91,7 +92,7 @@ func (s *Server) clone(c call, template *Guest) (any, *failure) {
 		return nil, refusal
 	}
 	if s.guests[g.VMID] != nil {
-		return nil, broken("unable to create VM %d: config file already exists", g.VMID)
+		return nil, serverError("unable to create VM %d: config file already exists", g.VMID)
 	}
 	reason := s.faults[fault{Creating, g.VMID}]
 	if reason == "" {
@@ -113,13 +114,13 @@ func (s *Server) clone(c call, template *Guest) (any, *failure) {
 func (s *Server) destroy(c call, g *Guest) (any, *failure) {
 	switch purge := c.flag("purge"); {
 	case isTrue(g.Config["protection"]):
-		return nil, broken("can't remove %s - protection mode enabled", g.label())
+		return nil, serverError("can't remove %s - protection mode enabled", g.label())
 	case !purge && s.entry(HAResources, g.ServiceID()) != nil:
-		return nil, broken("unable to remove %s - used in HA resources and purge parameter not set.", g.label())
+		return nil, serverError("unable to remove %s - used in HA resources and purge parameter not set.", g.label())
 	case !purge && slices.ContainsFunc(s.sections[Replications], g.replicatedBy):
-		return nil, broken("There is a replication job for guest '%d' - Please remove that first.", g.VMID)
+		return nil, serverError("There is a replication job for guest '%d' - Please remove that first.", g.VMID)
 	case g.Running:
-		return nil, broken("%s is running - destroy failed", g.label())
+		return nil, serverError("%s is running - destroy failed", g.label())
 	case purge:
 		s.purge(g)
 	}

@@ -158,7 +158,7 @@ func (s *Server) resize(c call, g *Guest) (any, *failure) {
 	slot := c.FormValue("disk")
 	d := parseDisk(g.Config[slot])
 	if !d.allocated() {
-		return nil, broken("disk '%s' does not exist", slot)
+		return nil, serverError("disk '%s' does not exist", slot)
 	}
 	if refusal := s.checkAllocation(c, g.Node, d.storage()); refusal != nil {
 		return nil, refusal

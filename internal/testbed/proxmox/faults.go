@@ -7,7 +7,7 @@ type Step int
 const (
 	// Creating is a create or a clone. When it fails, it leaves no guest.
 	Creating Step = iota
-	// Starting fails after a create has made its guest, which leaves a half-made one.
+	// Starting is the start of a guest. When it fails after a create, it leaves an incomplete guest.
 	Starting
 	// Restoring leaves a VM with an empty configuration when it fails, and no container.
 	Restoring
@@ -18,17 +18,17 @@ type fault struct {
 	vmid int
 }
 
-// Fail has a step fail for a VMID with a reason, until it is called with "".
+// Fail makes a step fail for a VMID with the given reason, until it is called with "".
 func (s *Server) Fail(step Step, vmid int, reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.faults[fault{step, vmid}] = reason
 }
 
-// Death is how a node is down.
+// Death says whether a node is up, or in which way it is down.
 type Death int
 
-// The ways in which a node can be.
+// These are the states of a node.
 const (
 	Alive Death = iota
 	// Crashed drops each connection.
@@ -38,13 +38,13 @@ const (
 )
 
 // SetNode takes a node down or brings it back. The other node lists a dead one as offline, and cannot reach it.
-func (s *Server) SetNode(node string, death Death) {
+func (s *Server) SetNode(node string, state Death) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.dead[node] = death
+	s.nodeStates[node] = state
 }
 
-// Silence has calls hang until it is called with false.
+// Silence makes all calls hang, until it is called with false.
 func (s *Server) Silence(silent bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -55,7 +55,7 @@ func (s *Server) Silence(silent bool) {
 	}
 }
 
-// Refuse has routes answer with a status, or with 0 as they did before.
+// Refuse makes routes answer with an HTTP status. Status 0 restores their normal answers.
 func (s *Server) Refuse(status int, routes ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

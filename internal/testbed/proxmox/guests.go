@@ -16,19 +16,19 @@ type Guest struct {
 	// Node is pve01 when left out.
 	Name, Node, Pool string
 	Running          bool
-	// Agent is the ping, counted from 1, at which its agent first answers, or 0 for never.
+	// Agent is the number of the first ping that the guest agent answers, counted from 1. With 0, it never answers.
 	Agent int
-	// Config has such as "scsi0": "ceph-vm:vm-100-disk-0,size=8G". A template has "template": "1".
+	// Config has entries such as "scsi0": "ceph-vm:vm-100-disk-0,size=8G". A template has "template": "1".
 	Config map[string]string
 	// Data is what is on each disk, by its key in Config. A new disk has none, and a clone has its template's.
 	Data map[string]string
 	// Snapshots are names. No backup holds them.
 	Snapshots []string
-	// Backup is how its next vzdump goes.
+	// Backup is the outcome of the guest's next vzdump.
 	Backup Outcome
 
 	pings int
-	// stopping counts the looks at its status that it takes for HA to stop it.
+	// stopping is the number of status reads that remain until HA has stopped the guest.
 	stopping int
 }
 
@@ -96,8 +96,8 @@ func (s *Server) Remove(vmid int) {
 	}
 }
 
-// onGuest hands over the guest that a call's path names. As in Proxmox, the privileges are checked first,
-// so a token that is limited to a pool gets 403 for a guest that is gone.
+// onGuest passes the guest in a call's path to handle. As in Proxmox, the privileges are checked first, so a token that
+// is limited to a pool gets 403 for a guest that no longer exists.
 func (s *Server) onGuest(handle func(call, *Guest) (any, *failure), privileges ...string) handler {
 	return func(c call) (any, *failure) {
 		vmid := c.PathValue("vmid")
@@ -107,10 +107,10 @@ func (s *Server) onGuest(handle func(call, *Guest) (any, *failure), privileges .
 		g := s.guests[atoi(vmid)]
 		if g == nil || g.Node != c.node() || g.Container != c.aboutContainer() {
 			folder := (&Guest{Container: c.aboutContainer()}).pick("qemu-server", "lxc")
-			return nil, broken("Configuration file 'nodes/%s/%s/%s.conf' does not exist", c.node(), folder, vmid)
+			return nil, serverError("Configuration file 'nodes/%s/%s/%s.conf' does not exist", c.node(), folder, vmid)
 		}
 		if lock := g.Config["lock"]; lock != "" && c.Method != http.MethodGet {
-			return nil, broken("%s is locked (%s)", g.pick("VM", "CT"), lock)
+			return nil, serverError("%s is locked (%s)", g.pick("VM", "CT"), lock)
 		}
 		return handle(c, g)
 	}
@@ -130,7 +130,7 @@ func (s *Server) listNodes(call) (any, *failure) { return s.nodeRows(), nil }
 func (s *Server) nodeRows() (rows []row) {
 	for _, node := range nodes {
 		r := row{"id": "node/" + node, "type": "node", "node": node, "status": "online"}
-		if s.dead[node] != Alive {
+		if s.nodeStates[node] != Alive {
 			r["status"] = "offline"
 		}
 		rows = append(rows, r)
@@ -138,7 +138,7 @@ func (s *Server) nodeRows() (rows []row) {
 	return rows
 }
 
-// guestRows leaves out in silence the guests that the caller may not audit.
+// guestRows silently leaves out the guests that the caller may not audit.
 func (s *Server) guestRows(c call) []row {
 	rows := []row{}
 	for _, vmid := range slices.Sorted(maps.Keys(s.guests)) {
@@ -156,7 +156,7 @@ func (s *Server) guestRow(c call, g *Guest) row {
 		"maxcpu": 1, "maxmem": 1 << 31, "maxdisk": int64(1) << 33, "uptime": 0, "cpu": 0, "mem": 0, "disk": 0,
 	}
 	switch {
-	case s.dead[g.Node] != Alive:
+	case s.nodeStates[g.Node] != Alive:
 		r["status"] = "unknown"
 	case g.Running:
 		r["status"] = "running"

@@ -8,7 +8,7 @@ import (
 
 func (s *Server) checkPool(pool string) *failure {
 	if pool != "" && !s.pools[pool] {
-		return broken("pool '%s' does not exist", pool)
+		return serverError("pool '%s' does not exist", pool)
 	}
 	return nil
 }
@@ -53,13 +53,13 @@ func (s *Server) updatePool(c call) (any, *failure) {
 		}
 		switch g := s.guests[atoi(vmid)]; {
 		case g == nil:
-			return nil, broken("no such VMID '%s'", vmid)
+			return nil, serverError("no such VMID '%s'", vmid)
 		case c.flag("delete"):
 			g.Pool = ""
 		case g.Pool == c.pool():
-			return nil, broken("VM %s is already a pool member", vmid)
+			return nil, serverError("VM %s is already a pool member", vmid)
 		case g.Pool != "" && !c.flag("allow-move"):
-			return nil, broken("VM %s belongs already to pool '%s' and 'allow-move' is not set", vmid, g.Pool)
+			return nil, serverError("VM %s belongs already to pool '%s' and 'allow-move' is not set", vmid, g.Pool)
 		default:
 			g.Pool = c.pool()
 		}

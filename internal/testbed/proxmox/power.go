@@ -28,7 +28,7 @@ func (s *Server) power(c call, g *Guest) (any, *failure) {
 	switch action {
 	case "start":
 		if g.Running && g.Container {
-			return nil, broken("CT %d already running", g.VMID)
+			return nil, serverError("CT %d already running", g.VMID)
 		}
 		return s.start(c, g), nil
 	case "stop", "shutdown":
@@ -40,7 +40,7 @@ func (s *Server) power(c call, g *Guest) (any, *failure) {
 		s.requestState(g, "stopped")
 	case "reboot":
 		if !g.Running {
-			return nil, broken("%s not running", g.label())
+			return nil, serverError("%s not running", g.label())
 		}
 	default:
 		return notImplemented(c)
@@ -71,7 +71,7 @@ func (s *Server) requestState(g *Guest, state string) {
 func (s *Server) migrate(c call, g *Guest) (any, *failure) {
 	target := c.FormValue("target")
 	if !slices.Contains(nodes, target) {
-		return nil, broken("no such cluster node '%s'", target)
+		return nil, serverError("no such cluster node '%s'", target)
 	}
 	g.Node = target
 	return s.ended(c, g.pick("qmigrate", "vzmigrate"), g.VMID, ""), nil
@@ -80,7 +80,7 @@ func (s *Server) migrate(c call, g *Guest) (any, *failure) {
 func ping(_ call, g *Guest) (any, *failure) {
 	g.pings++
 	if !g.Running || g.Agent == 0 || g.pings < g.Agent {
-		return nil, broken("QEMU guest agent is not running")
+		return nil, serverError("QEMU guest agent is not running")
 	}
 	return row{"result": row{}}, nil
 }

@@ -45,8 +45,8 @@ type Server struct {
 	calls  []string
 	denied []string
 	// refused has the status with which a route is turned down.
-	refused map[string]int
-	dead    map[string]Death
+	refused    map[string]int
+	nodeStates map[string]Death
 	// awake is closed unless the cluster is silent.
 	awake chan struct{}
 }
@@ -55,17 +55,17 @@ type Server struct {
 func New(t testing.TB, version string) *Server {
 	t.Helper()
 	s := &Server{
-		version:  version,
-		caFile:   filepath.Join(t.TempDir(), "pve-root-ca.pem"),
-		servers:  map[string]*httptest.Server{},
-		tokens:   map[string]Grants{},
-		guests:   map[int]*Guest{},
-		pools:    map[string]bool{},
-		sections: map[Section][]Entry{},
-		faults:   map[fault]string{},
-		refused:  map[string]int{},
-		dead:     map[string]Death{},
-		awake:    make(chan struct{}),
+		version:    version,
+		caFile:     filepath.Join(t.TempDir(), "pve-root-ca.pem"),
+		servers:    map[string]*httptest.Server{},
+		tokens:     map[string]Grants{},
+		guests:     map[int]*Guest{},
+		pools:      map[string]bool{},
+		sections:   map[Section][]Entry{},
+		faults:     map[fault]string{},
+		refused:    map[string]int{},
+		nodeStates: map[string]Death{},
+		awake:      make(chan struct{}),
 	}
 	close(s.awake)
 	mux := http.NewServeMux()
@@ -94,7 +94,7 @@ func (s *Server) URL() string { return s.NodeURL(nodes[0]) }
 // NodeURL is a node's own address. Each node answers for the whole cluster.
 func (s *Server) NodeURL(node string) string { return s.servers[node].URL }
 
-// CAFile is the path of the authority that signed the nodes' certificate.
+// CAFile returns the path of the CA certificate for the nodes.
 func (s *Server) CAFile() string { return s.caFile }
 
 // Calls lists each call so far as "METHOD PATH", without /api2/json.
@@ -116,9 +116,9 @@ func (s *Server) listenOn(node string, api http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		readParameters(r) // The server notices a client's end only once the body is read.
 		s.mu.Lock()
-		awake, death := s.awake, s.dead[node]
+		awake, state := s.awake, s.nodeStates[node]
 		s.mu.Unlock()
-		switch death {
+		switch state {
 		case Crashed:
 			(&failure{}).write(w)
 			return
@@ -182,9 +182,9 @@ func (s *Server) admit(r *http.Request) (call, *failure) {
 	}
 	node := r.PathValue("node")
 	if node != "" && !slices.Contains(nodes, node) {
-		return call{}, broken("hostname lookup '%s' failed", node)
+		return call{}, serverError("hostname lookup '%s' failed", node)
 	}
-	if s.dead[node] != Alive {
+	if s.nodeStates[node] != Alive {
 		return call{}, &failure{status: statusNoRoute, reason: noRoute}
 	}
 	user, _, _ := strings.Cut(token, "=")

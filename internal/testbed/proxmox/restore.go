@@ -40,7 +40,7 @@ func (s *Server) extractConfig(c call) (any, *failure) {
 func (s *Server) restore(c call, g *Guest, settings map[string]string) (any, *failure) {
 	a := s.archive(c.FormValue(g.pick("archive", "ostemplate")))
 	if a == nil || a.guest.Container != g.Container {
-		return nil, broken("unable to restore %s - no such volume", g.label())
+		return nil, serverError("unable to restore %s - no such volume", g.label())
 	}
 	if refusal := s.checkRestore(c, g, a, settings); refusal != nil {
 		return nil, refusal
@@ -84,7 +84,8 @@ func (s *Server) checkRestore(c call, g *Guest, a *archive, settings map[string]
 	if a.guest.VMID != g.VMID {
 		refusal = cmp.Or(refusal, s.checkVolume(c, a.volume()))
 	}
-	if refusal = cmp.Or(refusal, s.checkSettings(c, g, settings)); refusal != nil {
+	refusal = cmp.Or(refusal, s.checkSettings(c, g, settings))
+	if refusal != nil {
 		return refusal
 	}
 	for key := range settings {
@@ -92,18 +93,18 @@ func (s *Server) checkRestore(c call, g *Guest, a *archive, settings map[string]
 			return badParameter(key, "option conflicts with option 'archive'")
 		}
 		if diskKey.MatchString(key) && settings["rootfs"] == "" {
-			return broken("mount points configured, but 'rootfs' not set - aborting")
+			return serverError("mount points configured, but 'rootfs' not set - aborting")
 		}
 	}
 	switch {
 	case !overwrites:
 		return s.checkFree(g, "restore")
 	case old.Config["lock"] != "":
-		return broken("unable to restore %s - it is locked (%s)", g.label(), old.Config["lock"])
+		return serverError("unable to restore %s - it is locked (%s)", g.label(), old.Config["lock"])
 	case isTrue(old.Config["protection"]):
-		return broken("unable to restore %s - protection mode enabled", g.label())
+		return serverError("unable to restore %s - protection mode enabled", g.label())
 	case old.Running:
-		return broken("unable to restore %s - it is running", g.label())
+		return serverError("unable to restore %s - it is running", g.label())
 	}
 	return nil
 }

@@ -78,8 +78,8 @@ func replicated(id string) string {
 
 func (g *Guest) replicatedBy(job Entry) bool { return atoi(replicated(job["id"])) == g.VMID }
 
-// strike takes an item out of one of the entry's lists, and reports whether that has emptied the list.
-func (e Entry) strike(key, item string) (emptied bool) {
+// removeFromList removes an item from one of the entry's lists, and reports whether that has emptied the list.
+func (e Entry) removeFromList(key, item string) (emptied bool) {
 	if e[key] == "" {
 		return false
 	}
@@ -95,11 +95,11 @@ func (e Entry) strike(key, item string) (emptied bool) {
 func (s *Server) purge(g *Guest) {
 	vmid := strconv.Itoa(g.VMID)
 	s.dropEntries(HAResources, func(resource Entry) bool { return resource["sid"] == g.ServiceID() })
-	s.dropEntries(HARules, func(rule Entry) bool { return rule.strike("resources", g.ServiceID()) })
+	s.dropEntries(HARules, func(rule Entry) bool { return rule.removeFromList("resources", g.ServiceID()) })
 	s.dropEntries(Replications, g.replicatedBy)
 	s.dropEntries(BackupJobs, func(job Entry) bool {
-		job.strike("exclude", vmid)
-		return job.strike("vmid", vmid)
+		job.removeFromList("exclude", vmid)
+		return job.removeFromList("vmid", vmid)
 	})
 }
 
@@ -132,7 +132,7 @@ func (s *Server) onSection(section Section, handle func(call, Section) (any, *fa
 			return nil, refusal
 		}
 		if c.PathValue("id") != "" && s.entry(section, id) == nil {
-			return nil, broken("no such resource '%s'", id)
+			return nil, serverError("no such resource '%s'", id)
 		}
 		return handle(c, section)
 	}
@@ -189,7 +189,7 @@ func (s *Server) createEntry(c call, section Section) (any, *failure) {
 		return nil, badParameter("digest", "property is not defined in schema")
 	}
 	if s.entry(section, id) != nil {
-		return nil, broken("'%s' already defined", id)
+		return nil, serverError("'%s' already defined", id)
 	}
 	if refusal := s.checkEntry(section, entry); refusal != nil {
 		return nil, refusal
@@ -206,7 +206,7 @@ func (s *Server) createEntry(c call, section Section) (any, *failure) {
 
 func (s *Server) updateEntry(c call, section Section) (any, *failure) {
 	if sent := c.FormValue("digest"); sent != "" && sent != digest(s.sections[section]) {
-		return nil, broken("detected modified configuration - file changed by other user? Try again.")
+		return nil, serverError("detected modified configuration - file changed by other user? Try again.")
 	}
 	if section == HARules && c.FormValue("type") == "" {
 		return nil, badParameter("type", "property is missing and it is not optional")
@@ -228,7 +228,7 @@ func (s *Server) deleteEntry(c call, section Section) (any, *failure) {
 	id := c.PathValue("id")
 	s.dropEntries(section, func(entry Entry) bool { return entry[idKeys[section]] == id })
 	if section == HAResources {
-		s.dropEntries(HARules, func(rule Entry) bool { return rule.strike("resources", id) })
+		s.dropEntries(HARules, func(rule Entry) bool { return rule.removeFromList("resources", id) })
 	}
 	return nil, nil
 }
@@ -244,21 +244,21 @@ func (s *Server) checkEntry(section Section, entry Entry) *failure {
 	case HAResources:
 		_, vmid, _ := strings.Cut(entry["sid"], ":")
 		if g := s.guests[atoi(vmid)]; g == nil || g.ServiceID() != entry["sid"] {
-			return broken("resource '%s' does not exist in cluster", entry["sid"])
+			return serverError("resource '%s' does not exist in cluster", entry["sid"])
 		}
 	case HARules:
 		for _, id := range splitList(entry["resources"]) {
 			if s.entry(HAResources, id) == nil {
-				return broken("cannot use unmanaged resource(s) %s.", id)
+				return serverError("cannot use unmanaged resource(s) %s.", id)
 			}
 		}
 	case Replications:
 		g := s.guests[atoi(replicated(entry["id"]))]
 		if g == nil {
-			return broken("Guest '%s' does not exist.", replicated(entry["id"]))
+			return serverError("Guest '%s' does not exist.", replicated(entry["id"]))
 		}
 		if cmp.Or(entry["source"], g.Node) != g.Node || entry["target"] == g.Node {
-			return broken("Source must be the current node of the guest, and must not be the target")
+			return serverError("Source must be the current node of the guest, and must not be the target")
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ type Storage struct {
 	Name string
 	// Node is empty for one that all nodes share.
 	Node string
-	// Content is such as "images,rootdir". One whose name starts with "pbs" is a backup server.
+	// Content is a list such as "images,rootdir". A storage whose Name starts with "pbs" is a backup server.
 	Content string
 	FreeGB  int64
 	// Templates are the names of its vztmpl files, and Snippets those of its snippets.
@@ -59,7 +59,7 @@ func (s *Server) storageAt(node, name string) (Storage, *failure) {
 			return storage, nil
 		}
 	}
-	return Storage{}, broken("storage '%s' does not exist", name)
+	return Storage{}, serverError("storage '%s' does not exist", name)
 }
 
 // storageRows are those of /cluster/resources: one for each node that has a storage.
@@ -75,7 +75,7 @@ func (s *Server) storageRows(c call) []row {
 				"status": "available", "content": storage.Content, "plugintype": storage.plugin(),
 				"shared": bit(storage.Node == ""), "disk": usedBytes, "maxdisk": usedBytes + storage.FreeGB<<30,
 			}
-			if s.dead[node] != Alive {
+			if s.nodeStates[node] != Alive {
 				r["status"] = "unknown"
 			}
 			rows = append(rows, r)
@@ -160,7 +160,7 @@ func (s *Server) volumeAt(node, id string) (volume, *failure) {
 	if i := slices.IndexFunc(volumes, func(v volume) bool { return v.id == id }); i >= 0 {
 		return volumes[i], nil
 	}
-	return volume{}, cmp.Or(refusal, broken("volume '%s' does not exist", id))
+	return volume{}, cmp.Or(refusal, serverError("volume '%s' does not exist", id))
 }
 
 // checkVolume follows check_volume_access in PVE/Storage.pm.
@@ -177,10 +177,10 @@ func (s *Server) checkVolume(c call, v volume) *failure {
 	case v.owner != 0:
 		return cmp.Or(s.check(c, storage, "Datastore.Audit"), s.check(c, guest, "VM.Config.Disk"))
 	}
-	return broken("missing privileges to access %s", v.id)
+	return serverError("missing privileges to access %s", v.id)
 }
 
-// content leaves out in silence the volumes that the caller may not use.
+// content lists a storage's volumes. It silently leaves out those that the caller may not use.
 func (s *Server) content(c call) (any, *failure) {
 	storage, missing := s.storageAt(c.node(), c.PathValue("storage"))
 	if refusal := cmp.Or(s.checkStorage(c, c.PathValue("storage")), missing); refusal != nil {
@@ -231,7 +231,7 @@ func (s *Server) updateVolume(c call) (any, *failure) {
 		a.notes = c.FormValue("notes")
 	}
 	if reason := s.overCap(c.node(), a); c.flag("protected") && !a.protected && reason != "" {
-		return nil, broken("%s", reason)
+		return nil, serverError("%s", reason)
 	}
 	a.protected = c.flag("protected")
 	return nil, nil

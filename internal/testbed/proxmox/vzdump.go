@@ -7,13 +7,13 @@ import (
 	"time"
 )
 
-// Outcome is how a vzdump goes.
+// Outcome is the result of a vzdump.
 type Outcome int
 
 // The outcomes.
 const (
 	Succeeds Outcome = iota
-	// Warns leaves an archive.
+	// Warns ends with a warning, and leaves an archive.
 	Warns
 	// WarnsEmpty ends with a warning and no archive, while a scheduled job adds one of its own.
 	WarnsEmpty

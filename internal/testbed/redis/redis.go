@@ -26,7 +26,7 @@ type Server struct {
 	dir      string
 	port     string
 	password string
-	// arguments go with the usual ones, once the port is chosen.
+	// arguments returns more arguments for redis-server. It is called after the port is chosen.
 	arguments func() []string
 	sentinel  bool
 	process   *os.Process
@@ -45,7 +45,8 @@ func (s *Server) start() *Server {
 	s.t.Cleanup(s.Stop)
 	// Another process may take the port before Redis does.
 	for range 3 {
-		if s.port = freePort(s.t); s.launch() {
+		s.port = testbed.Port(s.t)
+		if s.launch() {
 			return s
 		}
 	}
@@ -59,7 +60,9 @@ func (s *Server) URL() string { return "redis://:" + s.password + "@" + s.Addr()
 // Do runs a command as the default user, and returns its answer as text.
 func (s *Server) Do(command ...any) string {
 	s.t.Helper()
-	client := redis.NewClient(&redis.Options{Addr: s.Addr(), Password: s.password, Protocol: 2, ReadTimeout: time.Minute})
+	client := redis.NewClient(&redis.Options{
+		Addr: s.Addr(), Password: s.password, Protocol: 2, ReadTimeout: time.Minute,
+	})
 	defer func() { _ = client.Close() }()
 	answer, err := client.Do(context.Background(), command...).Result()
 	if err != nil && !errors.Is(err, redis.Nil) {
@@ -68,7 +71,7 @@ func (s *Server) Do(command ...any) string {
 	return fmt.Sprint(answer)
 }
 
-// Freeze makes the server hang, as one does whose machine is gone, until the returned function is called.
+// Freeze makes the server hang, as if its machine were gone, until the returned function is called.
 func (s *Server) Freeze() (thaw func()) {
 	_ = s.process.Signal(syscall.SIGSTOP)
 	return func() { _ = s.process.Signal(syscall.SIGCONT) }
@@ -91,7 +94,8 @@ func (s *Server) Stop() {
 // Restart starts the server again, at the same address and with its data.
 func (s *Server) Restart() {
 	s.t.Helper()
-	if s.Stop(); !s.launch() {
+	s.Stop()
+	if !s.launch() {
 		s.t.Fatalf("Redis did not start again:\n%s", s.log())
 	}
 }
@@ -101,13 +105,17 @@ func (s *Server) launch() bool {
 	if err := os.WriteFile(s.logFile(), nil, 0o600); err != nil {
 		s.t.Fatal(err)
 	}
-	arguments := []string{"--bind", "127.0.0.1", "--port", s.port, "--requirepass", s.password, "--dir", s.dir, "--logfile", s.logFile()}
+	arguments := []string{
+		"--bind", "127.0.0.1", "--port", s.port, "--requirepass", s.password, "--dir", s.dir,
+		"--logfile", s.logFile(),
+	}
 	ready := "Ready to accept connections"
 	if s.sentinel {
-		arguments, ready = slices.Concat(s.arguments(), arguments), "+monitor"
+		arguments = slices.Concat(s.arguments(), arguments)
+		ready = "+monitor"
 	} else {
-		arguments = append(arguments, "--save", "", "--appendonly", "yes", "--appendfsync", "no", "--auto-aof-rewrite-percentage", "0",
-			"--masterauth", s.password, "--repl-diskless-sync-delay", "0")
+		arguments = append(arguments, "--save", "", "--appendonly", "yes", "--appendfsync", "no",
+			"--auto-aof-rewrite-percentage", "0", "--masterauth", s.password, "--repl-diskless-sync-delay", "0")
 		arguments = append(arguments, s.arguments()...)
 	}
 	cmd := exec.Command(testbed.Tool(s.t, "redis-server"), arguments...)
@@ -139,13 +147,4 @@ func (s *Server) log() []byte {
 		s.t.Fatal(err)
 	}
 	return data
-}
-
-func freePort(t testing.TB) string {
-	t.Helper()
-	port, err := testbed.FreePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return port
 }

@@ -22,7 +22,8 @@ type Group struct {
 // Replica starts a replica of the server, and returns once that confirms writes.
 func (s *Server) Replica() *Server {
 	s.t.Helper()
-	replica := (&Server{t: s.t, password: s.password, arguments: func() []string { return []string{"--replicaof", "127.0.0.1", s.port} }}).start()
+	arguments := func() []string { return []string{"--replicaof", "127.0.0.1", s.port} }
+	replica := (&Server{t: s.t, password: s.password, arguments: arguments}).start()
 	s.await("the replica to be online", func() bool {
 		return strings.Contains(s.Do("INFO", "replication"), "port="+replica.port+",state=online")
 	})
@@ -53,7 +54,8 @@ func StartGroup(t testing.TB, sentinels int, downAfter time.Duration) *Group {
 	for _, s := range g.Sentinels {
 		s.await("a sentinel to know the others", func() bool {
 			return strings.Contains(s.Do("SENTINEL", "REPLICAS", MasterName), "master-link-status ok") &&
-				strings.Contains(s.Do("SENTINEL", "MASTER", MasterName), fmt.Sprint("num-other-sentinels ", sentinels-1))
+				strings.Contains(s.Do("SENTINEL", "MASTER", MasterName),
+					fmt.Sprint("num-other-sentinels ", sentinels-1))
 		})
 	}
 	return g
@@ -85,7 +87,7 @@ func (s *Server) await(what string, done func() bool) {
 	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			s.t.Fatalf("waited in vain for %s:\n%s", what, s.log())
+			s.t.Fatalf("timed out waiting for %s:\n%s", what, s.log())
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// guests lists some states. That of FailedRoot has lost its only guest.
+// guests writes the guest lists of some states. The state of FailedRoot has lost its only guest.
 func (d day) guests() {
 	d.guestList(Prod, "prod/web", "bpg-create-clean")
 	d.guestList(Payroll, "payroll-app", "bpg-noop")

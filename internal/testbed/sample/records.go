@@ -47,33 +47,48 @@ func (d day) plan(r *record.Request, root, folder string) *record.Plan {
 	}
 	p := &record.Plan{
 		ID: r.Ref.Key() + ":" + root, Kind: record.Change, Root: root, Engine: "OpenTofu 1.11.5", Digest: folder,
-		Locks: []string{record.RootLock(r.Ref, root)}, Review: new(rules.NewReview(read, rules.Check(rules.Input{Plan: read}))),
+		Locks:  []string{record.RootLock(r.Ref, root)},
+		Review: new(rules.NewReview(read, rules.Check(rules.Input{Plan: read}))),
 	}
 	d.tx.AddPlan(p, nil)
-	r.Roots = append(r.Roots, &record.Root{Path: root, State: record.RootPlanned, Inputs: folder, Since: d.now, Plan: p.ID, Why: []string{root + "/main.tf: in the root"}})
+	r.Roots = append(r.Roots, &record.Root{
+		Path: root, State: record.RootPlanned, Inputs: folder, Since: d.now, Plan: p.ID,
+		Why: []string{root + "/main.tf: in the root"},
+	})
 	d.tx.Lock(p.Locks[0]).Watchers = []record.Ref{r.Ref}
 	return p
 }
 
 func (d day) run(r *record.Request, id int64, actor string, age time.Duration) *record.Run {
 	run := d.tx.Run(record.RunKey(r.Ref, id))
-	*run = record.Run{Ref: r.Ref, ID: id, URL: fmt.Sprint(r.Facts.URL, "#note_", id), Actor: forge.User{Login: actor}, Received: d.now.Add(-age), Phase: record.Queued}
+	*run = record.Run{
+		Ref: r.Ref, ID: id, URL: fmt.Sprint(r.Facts.URL, "#note_", id), Actor: forge.User{Login: actor},
+		Received: d.now.Add(-age), Phase: record.Queued,
+	}
 	d.tx.NoteRun(run)
 	d.audit(record.Audit{Ref: r.Ref, Actor: actor, Event: "command", Comment: id, Detail: "/apply"})
 	return run
 }
 
-// apply takes a run through an apply of the corpus. With Started, it is halfway.
+// apply records a run's apply of one root, from an apply in the corpus. With the phase Started, it is half done.
 func (d day) apply(run *record.Run, root, name string, phase record.Phase) {
 	r := d.tx.Request(run.Ref)
-	p, log := d.plan(r, root, "applies/"+name), corpus.File(d.t, "applies", name, "apply.jsonl")
+	p := d.plan(r, root, "applies/"+name)
+	log := corpus.File(d.t, "applies", name, "apply.jsonl")
 	if phase == record.Started {
 		log = log[:bytes.LastIndex(log, []byte(`"apply_complete"`))]
 		log = log[:bytes.LastIndexByte(log, '\n')+1]
 	}
-	step := &record.Step{Root: root, Plan: p.ID, Phase: phase, Counts: p.Review.Counts, Ledger: plan.ReadLedger(p.Review.Changes, bytes.NewReader(log), redact.New())}
-	run.Phase, run.Steps, run.Head, run.Started = phase, append(run.Steps, step), r.Facts.Head, run.Received.Add(2*time.Second)
-	run.Approvers, r.LastRun = []forge.User{{Login: "reviewer"}}, run.ID
+	step := &record.Step{
+		Root: root, Plan: p.ID, Phase: phase, Counts: p.Review.Counts,
+		Ledger: plan.ReadLedger(p.Review.Changes, bytes.NewReader(log), redact.New()),
+	}
+	run.Phase = phase
+	run.Steps = append(run.Steps, step)
+	run.Head = r.Facts.Head
+	run.Started = run.Received.Add(2 * time.Second)
+	run.Approvers = []forge.User{{Login: "reviewer"}}
+	r.LastRun = run.ID
 	d.tx.NoteRoot(run, root)
 	d.tx.SetLog(run.Key(), root, record.Log{Text: messages(log)})
 	lock := d.tx.Lock(p.Locks[0])
@@ -94,14 +109,18 @@ func (d day) apply(run *record.Run, root, name string, phase record.Phase) {
 	default:
 		run.Ended, run.EndHead = run.Started.Add(74*time.Second), run.Head
 	}
-	d.audit(record.Audit{Ref: run.Ref, Actor: run.Actor.Login, Event: string(phase), Comment: run.ID, Detail: message.Consent(run)})
+	d.audit(record.Audit{
+		Ref: run.Ref, Actor: run.Actor.Login, Event: string(phase), Comment: run.ID, Detail: message.Consent(run),
+	})
 }
 
 func (d day) refuse(run *record.Run, refusals ...record.Refusal) {
 	run.Phase, run.Refusals, run.Ended = record.Refused, refusals, run.Received
 	for _, refusal := range refusals {
 		// Format 1 has a refusal's text as the entry's detail.
-		entry := record.Audit{Ref: run.Ref, Actor: run.Actor.Login, Event: "refused", Comment: run.ID, Detail: refusal.Reason}
+		entry := record.Audit{
+			Ref: run.Ref, Actor: run.Actor.Login, Event: "refused", Comment: run.ID, Detail: refusal.Reason,
+		}
 		if refusal.Kind != "" {
 			entry.Refusals = []record.Refusal{refusal}
 		}

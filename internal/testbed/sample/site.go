@@ -41,9 +41,9 @@ const (
 
 // Setup is how a site differs from the usual one.
 type Setup struct {
-	// Path is that of public_url.
+	// Path is the path in public_url.
 	Path string
-	// Empty leaves the store so. Closed configures no way to sign in, which leaves HostToken.
+	// Empty leaves the store empty. Closed configures no way to sign in, so only HostToken works.
 	Empty, Closed bool
 	Warden        Warden
 	Repos         []config.Repo
@@ -124,7 +124,9 @@ func New(t testing.TB, setup Setup) *Site {
 		Sessions: sessions.Register{Service: service}, Log: log,
 	}
 	if !setup.Closed {
-		cfg.AdminToken, door.HostToken, gitlab.OAuth = AdminToken, "", &config.OAuth{ClientID: oauth.ClientID, ClientSecret: oauth.ClientSecret}
+		cfg.AdminToken = AdminToken
+		door.HostToken = ""
+		gitlab.OAuth = &config.OAuth{ClientID: oauth.ClientID, ClientSecret: oauth.ClientSecret}
 	}
 	cfg.Forges = map[string]config.Forge{"gitlab": gitlab}
 	server.Config.Handler = web.Mount(s.Router, api.Options{
@@ -146,7 +148,10 @@ func (s *Site) must(err error) {
 // Update changes the store.
 func (s *Site) Update(change func(*record.Tx)) {
 	s.t.Helper()
-	_, err := record.Update(s.t.Context(), s.Store, func(tx *record.Tx) error { change(tx); return nil })
+	_, err := record.Update(s.t.Context(), s.Store, func(tx *record.Tx) error {
+		change(tx)
+		return nil
+	})
 	s.must(err)
 }
 
@@ -158,7 +163,7 @@ type Visitor struct {
 	site   *Site
 }
 
-// Answer is the last of a chain of redirects.
+// Answer is the final response, after any redirects.
 type Answer struct {
 	Status int
 	Header http.Header
