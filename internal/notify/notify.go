@@ -38,6 +38,8 @@ type Message struct {
 	URL       string    `json:"url,omitempty"`
 	TicketURL string    `json:"ticket_url,omitempty"`
 	Time      time.Time `json:"time,omitzero"`
+	// Sigil goes before Number in a link: "!" on GitLab. The default is "#".
+	Sigil string `json:"-"`
 	// Routine marks a message that can wait, although its Event is an urgent one. Webhooks do not get this field.
 	Routine bool `json:"routine,omitempty"`
 }

@@ -74,7 +74,7 @@ type link struct{ label, url string }
 func (m Message) links() (links []link) {
 	subject := markdown.Cut(markdown.Line(cmp.Or(m.Repo, "Details")), labelLimit)
 	if m.Number != 0 {
-		subject += fmt.Sprintf(" #%d", m.Number)
+		subject += fmt.Sprintf(" %s%d", cmp.Or(m.Sigil, "#"), m.Number)
 	}
 	for _, l := range []link{{subject, m.URL}, {"Ticket", m.TicketURL}} {
 		l.url = urlEscaper.Replace(markdown.Line(l.url))

@@ -17,7 +17,9 @@ import (
 // maxBundle bounds the files of a bundle, which passes through memory and the store.
 const maxBundle = 512 << 20
 
-var errTooLarge = fmt.Errorf("the plan and the files it wrote exceed %d MB", maxBundle>>20)
+// ErrTooLarge means that the files of a bundle exceed its size limit.
+var ErrTooLarge = fmt.Errorf("the files that the plan wrote exceed %d MB: write fewer files during the plan",
+	maxBundle>>20)
 
 // Pack returns a gzipped tar of the files and links at paths, which start from dir.
 func Pack(dir string, paths []string) ([]byte, error) {
@@ -36,7 +38,7 @@ func Pack(dir string, paths []string) ([]byte, error) {
 			return nil, fmt.Errorf("pack %s: %w", name, err)
 		}
 		if total += header.Size; total > maxBundle {
-			return nil, errTooLarge
+			return nil, ErrTooLarge
 		}
 		if err := pack(archive, root, header); err != nil {
 			return nil, fmt.Errorf("pack %s: %w", name, err)
@@ -93,7 +95,7 @@ func Unpack(data []byte, dir string) error {
 			return fmt.Errorf("read the bundle: %w", err)
 		}
 		if total += header.Size; total > maxBundle {
-			return errTooLarge
+			return ErrTooLarge
 		}
 		if err := unpack(root, header, archive); err != nil {
 			return fmt.Errorf("unpack %s: %w", header.Name, err)

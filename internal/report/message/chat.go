@@ -36,6 +36,7 @@ func (t Thread) Chat(chat *record.Chat) (m notify.Message) {
 		m = t.requestNews(news)
 		m.Repo = facts.Repo
 		m.Number = facts.Number
+		m.Sigil = t.Dialect.Sigil
 		m.URL = facts.URL
 	}
 	m.Event = cmp.Or(m.Event, notify.Event(news.Event))
