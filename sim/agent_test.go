@@ -18,7 +18,7 @@ type session struct {
 	agent  *host
 	server *process
 	since  time.Time
-	// closed ends with it.
+	// closed is closed when the session ends.
 	closed context.Context
 	close  func()
 }
@@ -86,7 +86,7 @@ func (l link) cut() error {
 	return nil
 }
 
-// call is process.call. Over a session that ends meanwhile, it is not done.
+// call is process.call, but the call is not made if the session ends meanwhile.
 func (l link) call(ctx context.Context, what string, do func() error) error {
 	if l.session == nil && l.agents > 0 {
 		l.violate("the server does %s itself", what)
@@ -131,7 +131,7 @@ func (w *world) agentHosts() []*host {
 	return slices.DeleteFunc(slices.Clone(w.hosts), func(h *host) bool { return !h.isAgent })
 }
 
-// agentIsKnownOnline reports whether the records have caught up with the agent's return, if there is one.
+// agentIsKnownOnline reports whether the records show that the agent is back online, in a world with an agent.
 func (w *world) agentIsKnownOnline() bool {
 	if w.agents == 0 {
 		return true

@@ -26,7 +26,7 @@ func addressOf(slot int) string { return fmt.Sprint("vm.g", slot) }
 // code is a commit: the guests of each root.
 type code map[string]guests
 
-// place is one guest's.
+// place identifies one guest: its root and its slot.
 type place struct {
 	root string
 	slot int
@@ -51,7 +51,7 @@ func (c code) touched(other code) []string {
 	return slices.DeleteFunc(slices.Clone(rootNames), func(root string) bool { return c[root] == other[root] })
 }
 
-// diff returns what takes a root's state to its code.
+// diff returns the changes that make a root's state match its code.
 func diff(state, wanted guests, replace []string) (changes []plan.Change) {
 	for slot := range state {
 		was, now := state[slot], wanted[slot]

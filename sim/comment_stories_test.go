@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// longConversation returns an approved request with many comments, of which the summary is not the last to change.
+// longConversation returns an approved request with many comments. The summary is not the comment that changed last.
 func (w *world) longConversation() *request {
 	r := w.planned(adding("web"))
 	w.runFor(20 * time.Second)
@@ -23,13 +23,13 @@ func (w *world) longConversation() *request {
 	return r
 }
 
-// deleteSummary sends no delivery, as on GitLab.
+// deleteSummary deletes the summary and sends no webhook, as on GitLab.
 func (r *request) deleteSummary() {
 	summary := r.ours(record.SummaryEffect)[0]
 	r.comments = slices.DeleteFunc(r.comments, func(c *comment) bool { return c == summary })
 }
 
-// backdate adds a comment whose time is earlier than that of some which were listed before it.
+// backdate adds a comment with an earlier time than some comments that were already listed.
 func (w *world) backdate(r *request, body string) *comment {
 	at := r.comments[len(r.comments)-1].Created.Add(-time.Second)
 	c := w.forge.addComment(r, operator, body)

@@ -9,10 +9,10 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// estate is the cluster and the state backend, and the truth about every run.
-type estate struct {
+// infrastructure is the cluster and the state backend, and what really happened in every run.
+type infrastructure struct {
 	roots map[string]*rootTruth
-	// plans are the saved ones, by ID.
+	// plans are the saved plans, by ID.
 	plans map[string]*savedPlan
 	runs  map[string]*runTruth
 	// archives has the guest in each backup.
@@ -23,11 +23,11 @@ type rootTruth struct {
 	// live is what the cluster has, and state what the backend does. serial counts the state's changes.
 	live, state guests
 	serial      int
-	// backedUp is true for a guest that has a backup, and was not made anew since.
+	// backedUp is true for a guest that has a backup, and was not created again since.
 	backedUp [2]bool
 	// missing has, for a guest that was destroyed and not replaced, the engine that did it.
 	missing [2]*engine
-	// excused is true once someone has written a command that may give a missing guest up.
+	// excused is true once someone has written a command that may dismiss a missing guest.
 	excused [2]bool
 	// restoring, unless nil, is the process that restores a guest here.
 	restoring *process
@@ -48,19 +48,20 @@ type savedPlan struct {
 // runTruth is what really happened in a run.
 type runTruth struct {
 	engines []*engine
-	// gatesFrom is the earliest time at which the gates can have been asked about the next root.
+	// gatesFrom is the earliest time at which the gates can have been checked for the next root.
 	gatesFrom time.Time
-	// scheduled is when it began to wait for its time, if it did.
+	// scheduled is when the run began to wait for its time, if it did.
 	scheduled time.Time
-	// owesEmergency is true once it has applied, as an emergency, a plan that needs a change.
+	// owesEmergency is true once the run has applied, as an emergency, a plan that needs a change ticket.
 	owesEmergency bool
-	// host has staged plans for it, which are destructive or not. crashed is true once that host crashed.
+	// host is the host that has prepared the run's plans, which may be destructive. crashed is true
+	// once that host has crashed.
 	host                 *host
 	destructive, crashed bool
 }
 
-func newEstate() *estate {
-	e := &estate{roots: map[string]*rootTruth{}, plans: map[string]*savedPlan{}, runs: map[string]*runTruth{}}
+func newInfrastructure() *infrastructure {
+	e := &infrastructure{roots: map[string]*rootTruth{}, plans: map[string]*savedPlan{}, runs: map[string]*runTruth{}}
 	e.archives = map[string]guest{}
 	for _, name := range rootNames {
 		first := guests{{image: 1, size: 1}}
@@ -69,7 +70,7 @@ func newEstate() *estate {
 	return e
 }
 
-func (e *estate) snapshot() code {
+func (e *infrastructure) snapshot() code {
 	live := code{}
 	for name, root := range e.roots {
 		live[name] = root.live
@@ -77,14 +78,14 @@ func (e *estate) snapshot() code {
 	return live
 }
 
-func (e *estate) run(key string) *runTruth {
+func (e *infrastructure) run(key string) *runTruth {
 	if e.runs[key] == nil {
 		e.runs[key] = &runTruth{}
 	}
 	return e.runs[key]
 }
 
-func (e *estate) noteCrash(h *host) {
+func (e *infrastructure) noteCrash(h *host) {
 	for _, run := range e.runs {
 		run.crashed = run.crashed || run.host == h
 	}
@@ -105,7 +106,7 @@ type engine struct {
 	version int64
 	// losesState is true when the backend refuses its writes.
 	losesState bool
-	// A story can have it fail at its first create, or stand still.
+	// A story can make the engine fail at its first create, or pause it.
 	failsToCreate, waits bool
 	// orphaned is true once the process that started it has crashed.
 	orphaned bool

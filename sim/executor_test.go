@@ -33,7 +33,7 @@ func (h executorHost) For(t executor.Target) executor.Executor {
 	return checkout{link: link{process: h.process, machine: h.host}, ref: t.Ref}
 }
 
-// checkout is the executor at work on one request. What the workers never call here is left nil.
+// checkout is the executor for one request. The methods that the workers never call here are left nil.
 type checkout struct {
 	executor.Executor
 	link
@@ -89,7 +89,7 @@ func (c checkout) Plan(ctx context.Context, job record.PlanJob) (executor.Planne
 	return made, nil
 }
 
-// key tells apart two tries at one job, of which only one is stored.
+// key tells apart two attempts at one job, of which only one is stored.
 func (p *savedPlan) key() string { return fmt.Sprint(p.ID, "@", p.serial) }
 
 func (c checkout) makePlan(job record.PlanJob) *savedPlan {
@@ -166,7 +166,7 @@ type runFiles struct {
 	link
 	ref record.Ref
 	id  int64
-	// staged is by the plan's ID.
+	// staged is indexed by plan ID.
 	staged map[string]*savedPlan
 }
 
@@ -239,7 +239,7 @@ func (*runFiles) StopBackups(ctx context.Context, backups executor.Backups) erro
 	return backups.Save(ctx)
 }
 
-// Start follows a commit with no other call in between, so it still has the world to itself.
+// Start follows a commit with no other call in between, so no other goroutine can be running.
 func (r *runFiles) Start(step executor.Step) error {
 	if r.dead() || r.cut() != nil {
 		return r.cut()

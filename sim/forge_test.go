@@ -31,7 +31,7 @@ var (
 type site struct {
 	w   *world
 	tip string
-	// commits are those of the default branch, and patches those of requests.
+	// commits are the commits of the default branch, and patches are the commits of requests.
 	commits  map[string]code
 	patches  map[string]patch
 	requests []*request
@@ -56,32 +56,32 @@ func (c condition) on() bool { return !c.since.IsZero() }
 // onSince reports whether it has lasted all the while since a time.
 func (c condition) onSince(at time.Time) bool { return c.on() && !c.since.After(at) }
 
-// request is a merge request, and the truth about it.
+// request is a merge request, and what really happened to it.
 type request struct {
 	forge.Request
 	deleted   bool
 	comments  []*comment
 	approvals []*approval
-	// closed is also on once it is deleted.
+	// closed is also on once the request is deleted.
 	closed, draft, objected condition
-	// shown has the digest of each root's last plan in the summary, and firstShown that of its first.
+	// shown has the digest of each root's last plan in the summary, and firstShown has the digest of its first plan.
 	shown, firstShown map[string]string
-	// atMerge stands for the command that a merge is, and undo is the patch that reverts that merge.
+	// atMerge is the /apply that a merge implies, and undo is the patch that reverts the merge.
 	atMerge *comment
 	undo    patch
 	pushed  time.Time
-	// letGo is when it was last closed or released. It may have no hold from before then.
+	// letGo is when the request was last closed or released. It must have no hold from before then.
 	letGo time.Time
-	// vouched is when someone last wrote a command that says that its states are saved.
+	// vouched is when someone last wrote a command which says that the request's states are saved.
 	vouched time.Time
 }
 
 type comment struct {
 	forge.Comment
 	written time.Time
-	// shown is what its writer could read in the summary.
+	// shown is what the comment's author could read in the summary.
 	shown map[string]string
-	// tied is what the summary showed later, at a time that the forge's clock cannot tell from its own.
+	// tied is what the summary showed later, but at the same time on the forge's clock as the comment.
 	tied    map[string]string
 	reacted bool
 }
@@ -91,7 +91,7 @@ type approval struct {
 	head string
 	// shown and tied are as for a comment.
 	shown, tied map[string]string
-	// ended is when it was withdrawn, or a push made it old.
+	// ended is when the approval was withdrawn, or a push outdated it.
 	ended time.Time
 }
 
@@ -119,7 +119,7 @@ func (s *site) codeOf(source record.Source) code {
 	return s.commits[source.Tip].with(s.patches[source.Head])
 }
 
-// changed notes a change to a request, and sends a delivery.
+// changed records a change to a request, and sends a webhook.
 func (s *site) changed(r *request) {
 	r.Updated = s.now()
 	s.w.deliveries = append(s.w.deliveries, forge.Hint{Repo: repoPath, RepoID: 1, Number: r.Number})
@@ -189,7 +189,7 @@ func (s *site) addComment(r *request, by forge.User, body string) *comment {
 	return c
 }
 
-// ours returns planwarden's comments with a name. There must never be two.
+// ours returns planwarden's comments with a name. There must never be more than one.
 func (r *request) ours(name string) (found []*comment) {
 	for _, c := range r.comments {
 		if c.Author == robot && c.Marked(forge.Marker(name)) {
@@ -199,7 +199,7 @@ func (r *request) ours(name string) (found []*comment) {
 	return found
 }
 
-// text returns that of planwarden's comment with a name, or "".
+// text returns the text of planwarden's comment with a name, or "".
 func (r *request) text(name string) string {
 	if found := r.ours(name); len(found) > 0 {
 		return found[0].Body
@@ -245,7 +245,7 @@ func (s *site) wrote(r *request, c *comment) {
 	}
 }
 
-// forgeClient is the forge as a process reaches it. What the workers never call is left nil.
+// forgeClient is a process's client of the forge. The methods that the workers never call are left nil.
 type forgeClient struct {
 	forge.Forge
 	*process
@@ -420,7 +420,7 @@ func (f forgeClient) SetStatus(ctx context.Context, on forge.Request, status for
 
 func (f forgeClient) Merge(ctx context.Context, facts forge.Request) error {
 	_, err := about(ctx, f, "Merge", facts.Number, func(r *request) (bool, error) {
-		// A forge would refuse for good. That planwarden then gives up is no fault.
+		// A real forge would refuse permanently, so it is correct that planwarden then gives up.
 		if r.State == forge.Open && r.Head == facts.Head {
 			f.note("    planwarden merges #%d", r.Number)
 			f.forge.merge(r, robot)

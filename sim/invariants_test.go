@@ -20,7 +20,7 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// checkStart holds an engine that is about to start against the first two invariants.
+// checkStart checks the first two invariants for an engine that is about to start.
 func (w *world) checkStart(e *engine) {
 	if broken := w.consent(e); broken != "" {
 		w.violate("1: #%d applies %s, though %s", e.request.Number, e.plan.Root, broken)
@@ -44,8 +44,8 @@ func (w *world) checkStart(e *engine) {
 // once, and only if its gates held when its root started. It returns what is wrong, or "".
 func (w *world) consent(e *engine) string {
 	r, p, asked := e.request, e.plan, e.request.command(e.run)
-	// A gate cannot be asked at the very moment of the start. It must have been open at some time
-	// after all else that comes before the start was over.
+	// A gate cannot be checked at the exact moment of the start. It must have been open at some time after all
+	// other preparation had ended.
 	truth := w.cluster.run(record.RunKey(refOf(r.Number), e.run))
 	since := truth.gatesFrom
 	needsApproval := w.approvals > 0 && asked != nil && !strings.Contains(asked.Body, "--emergency")
@@ -74,15 +74,15 @@ func (w *world) consent(e *engine) string {
 	return w.management(e, asked, truth)
 }
 
-// wrongFingerprint is that of no plan.
+// wrongFingerprint is a fingerprint that matches no plan.
 const wrongFingerprint = "0123456789ab"
 
 func (c *comment) confirms() bool {
 	return strings.Contains(c.Body, "--confirm") && !strings.Contains(c.Body, wrongFingerprint)
 }
 
-// covers reports whether an approval stood for a plan at some time since another. One that
-// was given before any plan of the root was shown stands for the first.
+// covers reports whether an approval was valid for a plan at any moment since a time. An approval that was given
+// before any plan of the root was shown is valid for the first plan.
 func (a *approval) covers(r *request, p *savedPlan, since time.Time) bool {
 	stood := a.User == reviewer && (a.ended.IsZero() || a.ended.After(since))
 	return stood && (cmp.Or(a.shown[p.Root], r.firstShown[p.Root]) == p.Digest || a.tied[p.Root] == p.Digest)
@@ -99,7 +99,8 @@ func (w *world) checkAlone(root, what string) {
 	}
 }
 
-// holds reports whether what an engine did is still its request's alone: not merged, closed, released or rolled back.
+// holds reports whether an engine's request must still hold the root, because it was not merged,
+// closed, released or rolled back.
 func (w *world) holds(e *engine) bool {
 	r := e.request
 	rolledBack := slices.ContainsFunc(r.comments,
@@ -115,7 +116,8 @@ func (w *world) checkBackup(e *engine, slot int) {
 	}
 }
 
-// checkIncidents is invariant 4: every destructive failure has exactly one incident, and nothing else has one unasked.
+// checkIncidents is invariant 4: every destructive failure has exactly one incident, and no other incident is
+// opened without a command.
 func (w *world) checkIncidents() {
 	stored, _ := record.List[record.Ticket](context.Background(), w.store, store.Span{Prefix: record.TicketPrefix})
 	incidents := map[string]int{}
@@ -143,7 +145,8 @@ func (w *world) checkIncidents() {
 	}
 }
 
-// checkStatus is the part of invariant 5 that holds at any time: no request turns green while another applies to its state.
+// checkStatus is the part of invariant 5 that holds at any time: no request turns green while another
+// request applies to its state.
 func (w *world) checkStatus(r *request, status forge.Status, read time.Time) {
 	if status.Name != view.ApplyStatusName || status.State != forge.Success || r.State != forge.Open ||
 		w.applyAfterMerge {

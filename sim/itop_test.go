@@ -12,21 +12,21 @@ import (
 	"github.com/planwarden/planwarden/internal/ticket"
 )
 
-// filedChange is a change ticket, and the truth about it.
+// filedChange is a change ticket, and what really happened to it.
 type filedChange struct {
 	ticket.Change
-	// name is its number. Its marker is not the same in each play of a seed.
+	// name is the ticket's number. Its marker differs between two plays of one seed.
 	name string
 	// describes has the digest of each root's plan in its text.
 	describes map[string]string
 	state     ticket.ChangeState
-	// approvals are all that it has had, the last of which may still stand.
+	// approvals are all approvals that the ticket has had. Only the last can still be valid.
 	approvals []*changeApproval
 	log       []string
-	// voided is when its log was told that an approval no longer counts.
+	// voided is when the ticket's log got the entry that an approval no longer counts.
 	voided    time.Time
 	incidents []string
-	// implemented is true once planwarden has moved it on.
+	// implemented is true once planwarden has advanced the ticket.
 	implemented bool
 }
 
@@ -42,7 +42,7 @@ func (c *filedChange) become(stage ticket.Stage) {
 	}
 }
 
-// allowed reports whether the ticket allowed a plan at some time since another.
+// allowed reports whether the ticket allowed a plan at any moment since a time.
 func (c *filedChange) allowed(p *savedPlan, since time.Time) bool {
 	stood := func(a *changeApproval) bool {
 		return (a.withdrawn.IsZero() || a.withdrawn.After(since)) && !a.start.After(time.Now()) && a.end.After(since)
@@ -68,7 +68,7 @@ func (w *world) approveChange(c *filedChange, delay, length time.Duration) {
 	c.approvals = append(c.approvals, &changeApproval{start: start, end: start.Add(length)})
 }
 
-// meddleWithChange does something in iTop to any of a request's changes, also to one that is out of date.
+// meddleWithChange does something in iTop to any of a request's changes, even to an outdated one.
 func (w *world) meddleWithChange(r *request) {
 	filed := w.changesOf(r)
 	if len(filed) == 0 {
@@ -85,7 +85,7 @@ func (w *world) meddleWithChange(r *request) {
 	}
 }
 
-// ticketSystems is how a process reaches them.
+// ticketSystems gives a process its clients of the ticket systems.
 type ticketSystems struct{ *process }
 
 func (s ticketSystems) System(ticket.Target) ticket.System { return ticketClient(s) }
@@ -104,7 +104,7 @@ func (s ticketSystems) CMDB(site *config.ITop) ticket.CMDB {
 	return itopClient(s)
 }
 
-// itopClient is iTop's change management and CMDB, as a process reaches them.
+// itopClient is a process's client of iTop's change management and CMDB.
 type itopClient struct{ *process }
 
 func (s *services) change(marker string) *filedChange {

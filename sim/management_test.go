@@ -79,7 +79,7 @@ func (w *world) manage(r *request) bool {
 	return true
 }
 
-// meddleWithManagement does anything about changes, windows or waivers.
+// meddleWithManagement does a random action on changes, windows or waivers.
 func (w *world) meddleWithManagement(r *request) {
 	confirmed := w.offered(r)
 	pick(w, []func(){
@@ -137,7 +137,7 @@ func (r *request) waived(p *savedPlan, finding rules.Finding) bool {
 	})
 }
 
-// windowWasOpen reports whether a disruptive apply could have started at some time since another.
+// windowWasOpen reports whether a disruptive apply could have started at any moment since a time.
 func (w *world) windowWasOpen(since time.Time) bool {
 	for at := since.Truncate(time.Minute); !at.After(time.Now()); at = at.Add(time.Minute) {
 		if slices.ContainsFunc(w.config.Repos[0].Windows,
@@ -156,7 +156,7 @@ func (w *world) sleeps(place memory.Place) bool {
 	case place.Queue == lifecycle.ReconcileQueue:
 		return strings.HasSuffix(place.Key, ":change")
 	case place.Queue == lifecycle.RunQueue:
-		// Only the wake-up that it has asked for itself may be left once it has ended.
+		// Once a run has ended, only the wake-up that it scheduled for itself may be left.
 		run := read(w, func(tx *record.Tx) *record.Run { return tx.Run(place.Key) })
 		return run.Schedule != nil && (run.Wait.ForOpening() || !run.Ended.IsZero())
 	}

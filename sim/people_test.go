@@ -36,7 +36,7 @@ func (w *world) improvise() {
 	}
 }
 
-// interrupt waits for an engine to start or end, and then gets in its run's way. Chance seldom hits those moments.
+// interrupt waits for an engine to start or end, and then disturbs its run. Random actions seldom hit those moments.
 func (w *world) interrupt() {
 	w.turning = nil
 	for end := time.Now().Add(3 * time.Second); w.turning == nil && time.Now().Before(end) && len(w.violations) == 0; {
@@ -63,7 +63,7 @@ func (w *world) interrupt() {
 	}
 }
 
-// act does one thing. Half the time that is the next step which the summary names, so that requests get somewhere.
+// act does one thing. Half the time that is the next step that the summary names, so that requests make progress.
 func (w *world) act() {
 	alive := sets.Filter(w.forge.requests, func(r *request) bool { return !r.deleted })
 	open := sets.Filter(alive, func(r *request) bool { return r.State == forge.Open })
@@ -75,7 +75,7 @@ func (w *world) act() {
 	if w.chance(0.2) {
 		r = pick(w, alive)
 	}
-	// People are drawn to a request on which something is happening.
+	// People prefer a request on which something is happening.
 	for _, h := range w.hosts {
 		if e := h.running(); e != nil && !e.request.deleted && w.chance(0.6) {
 			w.meddle(e.request)
@@ -210,7 +210,7 @@ func (w *world) delete(r *request) {
 	r.State = forge.Closed
 	r.deleted = true
 	r.closed.set(true)
-	// Only some forges send a delivery for that.
+	// Only some forges send a webhook for that.
 	if w.chance(0.5) {
 		w.forge.changed(r)
 	}
@@ -260,8 +260,8 @@ func (w *world) say(r *request, by forge.User, body string) int64 {
 	return c.ID
 }
 
-// vouch does what planwarden takes a /plan or a /release to say: the state that could not be saved
-// has been pushed and, for a release, no engine is running on a host that stopped answering.
+// vouch does what planwarden assumes after a /plan or a /release: it pushes the state that could not be saved and,
+// for a release, stops any engine on a host that does not answer.
 func (w *world) vouch(r *request, releases bool) {
 	r.vouched = time.Now()
 	if releases {
@@ -282,7 +282,7 @@ func (w *world) vouch(r *request, releases bool) {
 	}
 }
 
-// tamper edits the summary, which anyone who may write can do.
+// tamper edits the summary, which any user with write access can do.
 func (w *world) tamper(r *request) {
 	for _, summary := range r.ours(record.SummaryEffect) {
 		w.note("author edits the summary of #%d", r.Number)

@@ -31,7 +31,7 @@ type host struct {
 	// process is nil until restart.
 	process *process
 	restart time.Time
-	// An agent's machine has no process of the service, and a session with one instead.
+	// An agent's machine has no process of the service. It has a session with such a process instead.
 	isAgent bool
 	session *session
 }
@@ -51,7 +51,7 @@ func (h *host) running() *engine {
 	return nil
 }
 
-// process is one life of the service.
+// process is the service from one start until it stops.
 type process struct {
 	*host
 	ctx    context.Context
@@ -113,7 +113,7 @@ func (h *host) crash(powerCut bool) {
 	h.leave(away, powerCut)
 }
 
-// absence is how long something stays away: less than a lease, or several.
+// absence returns how long an outage lasts: less than one lease, or several leases.
 func (w *world) absence() time.Duration { return pick(w, []time.Duration{time.Second, 3 * lease}) }
 
 // leave takes a machine out of reach for a time.
@@ -172,7 +172,7 @@ func (w *world) stir() {
 	}
 }
 
-// moves lists the keys and the delivery that the process could take.
+// moves lists the keys and the webhook that the process could take.
 func (p *process) moves(due []memory.Place) (moves []func()) {
 	for _, place := range due {
 		q, served := p.queues[place.Queue]
@@ -207,7 +207,7 @@ func (p *process) take(place memory.Place) {
 	})
 }
 
-// receive takes any delivery that is on its way. It may be lost, or come again.
+// receive takes any webhook that is on its way. The webhook may be lost, or come again.
 func (p *process) receive() {
 	i := p.rng.IntN(len(p.deliveries))
 	hint := p.deliveries[i]
@@ -221,7 +221,7 @@ func (p *process) receive() {
 	p.spawn("delivery", func(ctx context.Context) { _ = p.bot.Wake(ctx, forgeName, hint) }) // No forge tries again.
 }
 
-// fate is what becomes of a call.
+// fate is the outcome that the scheduler chooses for a call.
 type fate int
 
 const (
@@ -276,7 +276,7 @@ func (w *world) resume(c *call) {
 	c.answer <- fate
 }
 
-// storeClient is the store as a process reaches it. Only a commit waits for the scheduler.
+// storeClient is a process's client of the store. Only a commit waits for the scheduler.
 type storeClient struct {
 	store.Store
 	p *process

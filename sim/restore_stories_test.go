@@ -181,7 +181,7 @@ func TestTheNextStepNamesAllThatItDestroys(t *testing.T) {
 	})
 }
 
-func TestAMissingGuestIsGivenUpOnlyWithAReason(t *testing.T) {
+func TestAMissingGuestIsDismissedOnlyWithAReason(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
 		r := w.broken("db")
 		w.push(r, destroying("db"))

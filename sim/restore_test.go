@@ -19,7 +19,7 @@ import (
 // restoreLine finds the command that the refusal to overwrite a guest offers.
 var restoreLine = regexp.MustCompile("/restore[^`\n]* --confirm [0-9a-f]{12}")
 
-// restore asks for guests back. Where that is refused with a fingerprint, one or two people confirm it.
+// restore gives a /restore. If that is refused with a fingerprint, one or two people confirm it.
 func (w *world) restore(r *request) {
 	line := "/restore"
 	if !w.hasMissing() || w.chance(0.2) {
@@ -40,7 +40,7 @@ func (w *world) hasDestroyed(r *request) bool {
 	return slices.ContainsFunc(w.hosts, func(h *host) bool { return slices.ContainsFunc(h.engines, destroyed) })
 }
 
-// excuse notes the commands that may give a missing guest up.
+// excuse records the commands that may dismiss a missing guest.
 func (w *world) excuse(by forge.User, body string) {
 	words := strings.Fields(body)
 	if by == stranger || words[0] != "/dismiss" && words[0] != "/untaint" {
@@ -53,7 +53,8 @@ func (w *world) excuse(by forge.User, body string) {
 	}
 }
 
-// owed reports whether a guest is missing, and nobody may have given it up. A command can be read long after it was written.
+// owed reports whether a guest is missing, and no command can have dismissed it. A command can be read
+// long after it was written.
 func (r *rootTruth) owed(slot int) bool {
 	return r.missing[slot] != nil && r.missing[slot].ended && !r.excused[slot]
 }
@@ -74,7 +75,7 @@ func (r *runFiles) Snapshot(ctx context.Context, _ executor.Step, _ []*record.Ba
 	return askMachine(ctx, r.link, "a snapshot", func() ([]byte, error) { return []byte("state"), nil })
 }
 
-// Examine takes a guest that equals its backup for restored.
+// Examine treats a guest that equals its backup as restored.
 func (r *runFiles) Examine(
 	ctx context.Context, wanted executor.Restoration,
 ) (*record.RestoreSite, *record.RestoreFault, error) {
@@ -124,7 +125,7 @@ func (r *runFiles) Restore(ctx context.Context, wanted executor.Restoration, rep
 	})
 }
 
-// checkRestore holds a restore that is about to begin against the first three invariants.
+// checkRestore checks the first three invariants for a restore that is about to begin.
 func (w *world) checkRestore(asked *comment, lost record.Missing, original guest) {
 	root, slot := w.cluster.roots[lost.Root], slotOf(lost.Address)
 	w.checkAlone(lost.Root, "a restore")
@@ -163,7 +164,7 @@ func (w *world) checkMissing(tx *record.Tx, name string) {
 	}
 }
 
-// unsaidLoss says how an open request makes out that all is well, while a guest of one of its roots is missing.
+// unsaidLoss describes how an open request wrongly shows that all is well while a guest of one of its roots is missing.
 func (w *world) unsaidLoss(r *request) string {
 	if r.State != forge.Open {
 		return ""

@@ -63,7 +63,7 @@ func TestAnEngineThatDiesInADestructivePlanGetsATicket(t *testing.T) {
 	})
 }
 
-func TestAnOutcomeThatIsLearntLateIsTold(t *testing.T) {
+func TestAnOutcomeThatBecomesKnownLateIsReported(t *testing.T) {
 	tell(t, settings{replicas: 2}, func(w *world) {
 		r := w.planned(replacing("db"))
 		command, e := w.applying(r)
@@ -129,7 +129,7 @@ func TestADestroyDoesNotStandForCodeThatStays(t *testing.T) {
 	})
 }
 
-func TestARepairIsToldAsDoneThoughItsCommitFailsAtFirst(t *testing.T) {
+func TestARepairIsReportedAsDoneThoughItsCommitFailsAtFirst(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
 		r := w.planned(adding("db"))
 		command := w.say(r, operator, "/untaint vm.g0")

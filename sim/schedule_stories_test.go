@@ -41,7 +41,7 @@ func TestAScheduledApplyStartsWhenItsWindowOpens(t *testing.T) {
 		queue := read(w, func(tx *record.Tx) []string { return tx.Lock(record.StateLock("db")).Queue })
 		w.want(len(queue)+len(w.cluster.archives) == 0, "it has taken a lock or a backup")
 
-		// What would refuse it in between does not count.
+		// A condition that would refuse the apply only during the wait does not count.
 		w.toggleDraft(r)
 		w.settle()
 		w.toggleDraft(r)
@@ -143,7 +143,7 @@ func TestAScheduledApplyEndsWithItsChange(t *testing.T) {
 	}
 }
 
-// The plan needs no change by the configuration. Someone has still asked for one, and the apply waits for it.
+// The configuration needs no change ticket for this plan. But someone has asked for one, so the apply waits for it.
 func TestAScheduledApplyDoesNotStartBecauseItsChangeIsClosed(t *testing.T) {
 	tell(t, disruptiveChanges, func(w *world) {
 		r := w.planned(adding("db"))

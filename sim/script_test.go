@@ -81,7 +81,7 @@ func (w *world) broken(root string) *request {
 	return r
 }
 
-// applying gives the /apply of a request, and returns its first engine, which waits until it is let go.
+// applying gives the /apply of a request, and returns its first engine, which is paused.
 func (w *world) applying(r *request) (command int64, e *engine) {
 	w.rig = func(started *engine) {
 		e = started
@@ -146,7 +146,8 @@ func (w *world) refusals(r *request, command int64) []record.Refusal {
 	})
 }
 
-// wantMissing checks what planwarden takes for missing from a root: the first guest for a cause, or with "" nothing.
+// wantMissing checks that planwarden counts a root's first guest as missing for a cause. With
+// "", nothing may be missing.
 func (w *world) wantMissing(root string, cause record.MissingCause) {
 	var got record.MissingCause
 	for _, m := range read(w, func(tx *record.Tx) []record.Missing { return tx.Lock(record.StateLock(root)).Missing }) {

@@ -15,7 +15,7 @@ import (
 type services struct {
 	tickets []*filedTicket
 	changes []*filedChange
-	// machines are the CMDB's, by name.
+	// machines are the items in the CMDB, by name.
 	machines map[string]ticket.Machine
 	// itopDown keeps changes from being read.
 	itopDown bool
@@ -28,7 +28,7 @@ type filedTicket struct {
 	closed bool
 }
 
-// ticketClient is the ticket system as a process reaches it.
+// ticketClient is a process's client of the ticket system.
 type ticketClient struct{ *process }
 
 func (c ticketClient) find(marker string) int {
@@ -71,7 +71,7 @@ func (ticketClient) FileLimit() int { return 100_000 }
 
 func (ticketClient) Link(context.Context, ticket.Receipt, string) (string, error) { return "", nil }
 
-// chatClient is the chat as a process reaches it.
+// chatClient is a process's client of the chat.
 type chatClient struct{ *process }
 
 func (c chatClient) Send(ctx context.Context, _ config.Chat, m notify.Message) error {

@@ -59,7 +59,7 @@ func TestAWaiverLiftsNoConfirmationAndNoGuardOfTheState(t *testing.T) {
 	})
 }
 
-func TestAWaiverIsForWhatWasOnShow(t *testing.T) {
+func TestAWaiverIsForWhatTheSummaryShowed(t *testing.T) {
 	tell(t, settings{policy: true}, func(w *world) {
 		r := w.planned(adding("db"))
 		w.push(r, oversized("db", 1))

@@ -33,7 +33,7 @@ type settings struct {
 	// agents is the size of the pool that serves the repository, or 0.
 	agents    int
 	approvals int
-	// wholeSeconds is true for a forge whose clock is no finer.
+	// wholeSeconds is true for a forge that reports times in whole seconds.
 	wholeSeconds bool
 	// chatter is how many comments each request has from the start.
 	chatter int
@@ -44,8 +44,7 @@ type settings struct {
 	// changesFor turns change tickets and the CMDB on, windows has disruptive plans wait, and policy blocks some.
 	changesFor      config.ChangeScope
 	windows, policy bool
-	// faults is how often a call fails, a delivery is lost or a process crashes, and
-	// failures how often an engine fails.
+	// faults is how often a call fails, a webhook is lost or a process crashes. failures is how often an engine fails.
 	faults, failures float64
 }
 
@@ -75,7 +74,7 @@ type world struct {
 
 	store    *memory.Store
 	forge    *site
-	cluster  *estate
+	cluster  *infrastructure
 	services *services
 	hosts    []*host
 	// deliveries are the webhooks that are on their way.
@@ -89,9 +88,9 @@ type world struct {
 	turning *engine
 	// conflicting, unless empty, is a head that conflicts with the target.
 	conflicting string
-	// provisioner, unless empty, is a new one that plans find in their code.
+	// provisioner, unless empty, is a new provisioner that plans find in their code.
 	provisioner string
-	// rig, unless nil, is given the next engine that starts.
+	// rig, unless nil, is called with the next engine that starts.
 	rig func(*engine)
 
 	// working counts the turns that have not ended.
@@ -109,7 +108,7 @@ type world struct {
 func newWorld(seed uint64, s settings) *world {
 	w := &world{
 		settings: s, rng: rand.New(rand.NewPCG(seed, 2)), began: time.Now(), store: memory.New(),
-		stirred: make(chan struct{}, 1), happened: map[string]bool{}, cluster: newEstate(),
+		stirred: make(chan struct{}, 1), happened: map[string]bool{}, cluster: newInfrastructure(),
 		services: &services{machines: map[string]ticket.Machine{}},
 	}
 	w.config = &config.Server{
@@ -158,7 +157,7 @@ func (w *world) chance(p float64) bool { return p > 0 && w.rng.Float64() < p }
 
 func pick[T any](w *world, list []T) T { return list[w.rng.IntN(len(list))] }
 
-// moves lists all that can happen now, in an order that the seed alone decides, and says when more can.
+// moves lists all that can happen now, in an order that depends only on the seed. It also returns when more can happen.
 func (w *world) moves() (moves []func(), next time.Time) {
 	synctest.Wait()
 	slices.SortFunc(w.parked,
@@ -211,7 +210,8 @@ func (w *world) step(patience time.Duration) bool {
 	} else {
 		pick(w, moves)()
 	}
-	// The move may draw numbers too, so it goes first. Then it gets a time of its own.
+	// The move may draw random numbers too, so it goes first. Then the clock advances, so that
+	// the move has its own time.
 	synctest.Wait()
 	time.Sleep(time.Duration(1+w.rng.IntN(4)) * time.Millisecond)
 	return true
@@ -229,7 +229,7 @@ func (w *world) disaster() {
 	}
 }
 
-// longestHistory is far more than any honest wait takes.
+// longestHistory is far longer than any correct wait.
 const longestHistory = 3 * time.Hour
 
 // runUntil lets the world move until done is true.
@@ -250,7 +250,7 @@ func (w *world) runFor(d time.Duration) {
 	synctest.Wait()
 }
 
-// unfinished lists the keys that are queued, but for those that wake themselves for good.
+// unfinished lists the keys that are queued, except those of periodic jobs.
 func (w *world) unfinished() (keys []string) {
 	periodic := []string{lifecycle.SweepQueue, lifecycle.ExpiryQueue, lifecycle.TicketQueue}
 	due, _ := w.store.AllDue()
@@ -275,7 +275,7 @@ func (w *world) settle() {
 	})
 }
 
-// finish stops the faults, lets the sweep find what was lost, and checks that all is true.
+// finish stops the faults, lets the poll find the lost webhooks, and checks invariant 5.
 func (w *world) finish() {
 	w.note("the faults stop")
 	lostDeliveries := w.faults > 0 || w.happened["a request is deleted"]
@@ -283,7 +283,7 @@ func (w *world) finish() {
 	w.failures = 0
 	w.settle()
 	if lostDeliveries {
-		// Only every sixth sweep lists all open requests.
+		// Only every sixth poll lists all open requests.
 		w.runFor(8 * poll)
 		w.settle()
 	} else if w.windows || w.changesFor != "" {
