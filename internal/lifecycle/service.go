@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -12,14 +14,14 @@ import (
 )
 
 var (
-	// ErrOvertaken means that the records moved on since the caller read them. It reads them again.
-	ErrOvertaken = errors.New("the merge request changed meanwhile")
+	// ErrOvertaken means that the records have changed since the caller read them. The caller must read them again.
+	ErrOvertaken = errors.New("the merge request changed in the meantime")
 	// ErrStoreLost means that the store lacks records which this replica has seen in it.
 	// Nothing is committed until package recovery has made that safe.
 	ErrStoreLost = errors.New("the store has lost records")
 )
 
-// Observer counts what was committed.
+// Observer counts committed events, for the metrics.
 type Observer interface {
 	Planned(p *record.Plan, asked time.Time)
 	RunEnded(run *record.Run)
@@ -31,17 +33,17 @@ type Service struct {
 	Store  store.Store
 	Config *config.Server
 	Now    func() time.Time
-	// Hide takes the secrets of Config out of a text.
+	// Hide removes the secrets of Config from a text.
 	Hide     func(string) string
 	Observer Observer
 	Log      *slog.Logger
-	// Committed is told of each commit, with the queues in which it woke keys.
+	// Committed is called after each commit, with the queues in which the commit woke keys.
 	Committed func(queues ...string)
 	// Mark returns what this replica knows of the store's generation.
 	Mark func() record.Mark
 }
 
-// Update commits a change that is about no single request. Only the lifecycle's packages call it.
+// Update commits a change that does not belong to one request. Only the lifecycle's packages call it.
 func (s *Service) Update(ctx context.Context, change func(*record.Tx) error) error {
 	return s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
 		mark := s.Mark()
@@ -62,11 +64,11 @@ func (s *Service) UpdateUnguarded(ctx context.Context, change func(*record.Tx) e
 	return err
 }
 
-// Scope is the service at work on one request, or on a repository when the number is 0.
+// Scope is the service bound to one request, or to a repository when the number in Ref is 0.
 type Scope struct {
 	*Service
 	Ref record.Ref
-	// Path and RepoID are the repository's on the forge today.
+	// Path and RepoID are the repository's current path and ID on the forge.
 	Path   string
 	RepoID int64
 	// Repo is the repository's configuration. It is empty unless Served is true.
@@ -76,13 +78,19 @@ type Scope struct {
 	AgentMet bool
 }
 
-// ForgeScope is that of what belongs to a forge as a whole. It has the operator's own chats.
+// ForgeScope returns the scope for work on a forge as a whole. Its chats are the operator's.
 func (s *Service) ForgeScope(name string) *Scope {
 	_, configured := s.Config.Forges[name]
 	return &Scope{Service: s, Ref: record.Ref{Forge: name}, Repo: config.Repo{Chat: s.Config.Chat}, Served: configured}
 }
 
-// Scope looks a request's repository up.
+// OperatorScope returns the scope for a message to the operator's chats that is about no forge.
+// Every effect must belong to a forge, so it uses the first one by name.
+func (s *Service) OperatorScope() *Scope {
+	return s.ForgeScope(slices.Min(slices.Collect(maps.Keys(s.Config.Forges))))
+}
+
+// Scope returns the scope of a request, with its repository's configuration.
 func (s *Service) Scope(ctx context.Context, ref record.Ref) (*Scope, error) {
 	if ref.Repo == "" {
 		return s.ForgeScope(ref.Forge), nil
@@ -102,7 +110,7 @@ func (s *Service) Scope(ctx context.Context, ref record.Ref) (*Scope, error) {
 	})
 }
 
-// Obstacle returns what in the configuration keeps the scope's repository from being planned, or nil.
+// Obstacle returns the problem in the configuration that prevents plans of the scope's repository, or nil.
 func (s *Scope) Obstacle() *record.Obstacle {
 	switch {
 	case s.Repo.Broken != "":
@@ -125,7 +133,7 @@ func Read[T any](ctx context.Context, s *Scope, read func(*Tx) T) (T, error) {
 	return record.View(ctx, s.Store, func(records *record.Tx) T { return read(s.Within(records)) })
 }
 
-// Decide is Commit for a change that also has an answer for its caller.
+// Decide is Commit for a change that also returns a value.
 func Decide[T any](ctx context.Context, s *Scope, change func(*Tx) (T, error)) (answer T, err error) {
 	err = s.Commit(ctx, func(tx *Tx) (err error) {
 		answer, err = change(tx)

@@ -6,20 +6,21 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Lateness is the age past which whoever wrote a command may no longer be watching.
+// Lateness is the age after which a command's author may no longer be watching for its result.
 const Lateness = time.Hour
 
-// longestQuote is how many bytes a refusal keeps of what someone wrote, or of an error.
+// longestQuote is how many bytes of a user's text, or of an error, a refusal keeps.
 const longestQuote = 4000
 
 // Tx is a transaction on one request's records. It has no way to reach the network.
 type Tx struct {
 	Records *record.Tx
 	Ref     record.Ref
-	// Path is the repository's on the forge today.
+	// Path is the repository's current path on the forge.
 	Path   string
 	Repo   config.Repo
 	Config *config.Server
@@ -28,7 +29,7 @@ type Tx struct {
 	request *record.Request
 }
 
-// Within returns the scope's part of a transaction.
+// Within returns a transaction on the scope's request, as part of a transaction on the whole store.
 func (s *Scope) Within(records *record.Tx) *Tx {
 	return &Tx{Records: records, Ref: s.Ref, Path: s.Path, Repo: s.Repo, Config: s.Config, service: s.Service}
 }
@@ -36,7 +37,8 @@ func (s *Scope) Within(records *record.Tx) *Tx {
 // Now returns the time on the service's clock.
 func (tx *Tx) Now() time.Time { return tx.service.Now() }
 
-// Since keeps the time at which a condition began, for as long as it holds.
+// Since returns the time at which a condition began: began if that is set, and otherwise now. It returns the zero
+// time if the condition does not hold.
 func (tx *Tx) Since(began time.Time, holds bool) time.Time {
 	switch {
 	case !holds:
@@ -80,10 +82,10 @@ func (tx *Tx) Applying() bool {
 	return slices.ContainsFunc(tx.Request().Runs, func(id int64) bool { return tx.Run(id).Phase == record.Started })
 }
 
-// WakeRequest has the request reconciled.
+// WakeRequest queues the request to be reconciled.
 func (tx *Tx) WakeRequest() { tx.Records.Wake(ReconcileQueue, tx.Ref.Key()) }
 
-// WakeWaitingRuns has the request's runs that have not started look at the gates again.
+// WakeWaitingRuns wakes the request's runs that have not started, so that they check the gates again.
 func (tx *Tx) WakeWaitingRuns() {
 	for _, id := range tx.Request().Runs {
 		if run := tx.Run(id); run.Pending() {
@@ -99,10 +101,17 @@ func (tx *Tx) Audit(entry record.Audit) {
 	tx.Records.Audit(entry, tx.Now())
 }
 
-// Hide takes the service's secrets out of a text.
+// Marker returns the text by which the ticket with a key is found again in the ticket system. With a name, it
+// returns the marker of an entry in that ticket's log. Markers differ between installations.
+func (tx *Tx) Marker(key []string, name ...string) string {
+	return hashing.Sum(slices.Concat([]string{tx.Records.Installation().ID}, key, name)...)[:12]
+}
+
+// Hide removes the service's secrets from a text.
 func (tx *Tx) Hide(text string) string { return tx.service.Hide(text) }
 
-// Redact makes refusals fit to store. They may quote what someone wrote.
+// Redact returns a copy of the refusals that is safe to store. They may quote a user's text, so it removes secrets
+// and shortens long quotes.
 func (tx *Tx) Redact(refusals []record.Refusal) []record.Refusal {
 	refusals = slices.Clone(refusals)
 	for i := range refusals {
@@ -113,7 +122,7 @@ func (tx *Tx) Redact(refusals []record.Refusal) []record.Refusal {
 	return refusals
 }
 
-// Observe tells the service's observer something, once the transaction has committed.
+// Observe calls tell with the service's observer, once the transaction has committed.
 func (tx *Tx) Observe(tell func(Observer)) { tx.Records.Then(func() { tell(tx.service.Observer) }) }
 
 // Log writes a line to the service's log, once the transaction has committed.

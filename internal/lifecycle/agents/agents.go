@@ -1,4 +1,4 @@
-// Package agents keeps track of which agents are online, and of what each has told of its repositories.
+// Package agents keeps track of which agents are online, and of the repositories that each has reported.
 package agents
 
 import (
@@ -20,25 +20,26 @@ import (
 // Connection is one host of an agent that is connected to this replica.
 type Connection struct {
 	Agent, Host, Version string
-	// Since is when it last told of its Repos.
+	// Since is when the host last reported its Repos.
 	Since time.Time
 	Repos []config.Profile
 }
 
-// Report commits which hosts are connected here, and returns those that are connected anywhere.
-// With judge, an agent that has none is declared offline. A replica that has only just started,
-// or has not reached the store of late, cannot tell.
-func Report(ctx context.Context, s *lifecycle.Service, here []Connection, judge bool) (record.Presence, error) {
+// Report commits which hosts are connected to this replica, and returns the hosts that are connected to any
+// replica. If detectOffline is true, an agent without a host is declared offline. It must be false for a replica
+// that has just started, or has not reached the store recently, because that replica cannot know.
+func Report(ctx context.Context, s *lifecycle.Service, here []Connection, detectOffline bool) (record.Presence, error) {
 	var present record.Presence
-	var untold []string
+	var toWake []string
 	err := s.Update(ctx, func(tx *record.Tx) error {
-		present, untold = notePresence(tx, s, here, judge), nil
+		present = notePresence(tx, s, here, detectOffline)
+		toWake = nil
 		for _, name := range slices.Sorted(maps.Keys(s.Config.Agents)) {
 			told := noteProfiles(tx.Agent(name), name, here, present[name])
-			turned := noteOnline(tx, s, name, len(present[name]) > 0, judge)
+			turned := noteOnline(tx, s, name, len(present[name]) > 0, detectOffline)
 			if agent := tx.Agent(name); told || turned || agent.Untold {
 				agent.Untold = true
-				untold = append(untold, name)
+				toWake = append(toWake, name)
 			}
 		}
 		for _, c := range here {
@@ -46,15 +47,16 @@ func Report(ctx context.Context, s *lifecycle.Service, here []Connection, judge 
 		}
 		return nil
 	})
-	if err != nil || len(untold) == 0 {
+	if err != nil || len(toWake) == 0 {
 		return present, err
 	}
-	return present, tellRequests(ctx, s, untold)
+	return present, wakeRequests(ctx, s, toWake)
 }
 
-// tellRequests wakes the open requests of some agents.
-func tellRequests(ctx context.Context, s *lifecycle.Service, names []string) error {
-	repos, err := hints.Served(ctx, s, func(repo config.Repo) bool { return slices.Contains(names, repo.Agent) })
+// wakeRequests wakes the open requests of some agents.
+func wakeRequests(ctx context.Context, s *lifecycle.Service, names []string) error {
+	usesAgent := func(repo config.Repo) bool { return slices.Contains(names, repo.Agent) }
+	repos, err := hints.ReposWithOpenRequests(ctx, s, usesAgent)
 	if err != nil {
 		return err
 	}
@@ -67,8 +69,9 @@ func tellRequests(ctx context.Context, s *lifecycle.Service, names []string) err
 	})
 }
 
-func notePresence(tx *record.Tx, s *lifecycle.Service, here []Connection, judge bool) record.Presence {
-	now, present := s.Now(), record.Presence{}
+func notePresence(tx *record.Tx, s *lifecycle.Service, here []Connection, detectOffline bool) record.Presence {
+	now := s.Now()
+	present := record.Presence{}
 	note := func(agent, host string, seen time.Time) {
 		if present[agent] == nil {
 			present[agent] = map[string]time.Time{}
@@ -78,7 +81,7 @@ func notePresence(tx *record.Tx, s *lifecycle.Service, here []Connection, judge 
 	stored := tx.Presence()
 	for agent, hosts := range *stored {
 		for host, seen := range hosts {
-			if !judge || now.Sub(seen) < s.Config.Lease {
+			if !detectOffline || now.Sub(seen) < s.Config.Lease {
 				note(agent, host, seen)
 			}
 		}
@@ -92,7 +95,7 @@ func notePresence(tx *record.Tx, s *lifecycle.Service, here []Connection, judge 
 	return present
 }
 
-// noteProfiles takes the word of the host that has told last, among those that are online. It reports whether that is news.
+// noteProfiles stores the profiles of the online host that reported last. It reports whether they have changed.
 func noteProfiles(agent *record.Agent, name string, here []Connection, present map[string]time.Time) (changed bool) {
 	for _, c := range here {
 		_, tellerOnline := present[agent.Teller]
@@ -108,21 +111,20 @@ func noteProfiles(agent *record.Agent, name string, here []Connection, present m
 	return changed
 }
 
-// noteOnline tells chat when an agent has gone offline or is back, and reports whether it has.
-func noteOnline(tx *record.Tx, s *lifecycle.Service, name string, online, judge bool) bool {
+// noteOnline tells chat when an agent has gone offline or is online again, and reports whether either happened.
+func noteOnline(tx *record.Tx, s *lifecycle.Service, name string, online, detectOffline bool) bool {
 	agent := tx.Agent(name)
 	news := record.AgentNews{Name: name, Since: agent.Offline, Back: online}
 	switch {
 	case online && !agent.Offline.IsZero():
 		agent.Offline = time.Time{}
-	case !online && agent.Offline.IsZero() && judge:
+	case !online && agent.Offline.IsZero() && detectOffline:
 		agent.Offline = s.Now()
 		news.Since = agent.Offline
 	default:
 		return false
 	}
-	// Every effect belongs to a forge, and any will do.
-	scope := s.ForgeScope(slices.Min(slices.Collect(maps.Keys(s.Config.Forges))))
+	scope := s.OperatorScope()
 	scope.Repo.Chat = s.Config.ChatsOf(func(repo config.Repo) bool { return repo.Agent == name })
 	effect := fmt.Sprintf("agent:%s:%d:%t", name, news.Since.UnixMilli(), news.Back)
 	outbox.Announce(scope.Within(tx), effect, record.News{Event: record.ChatAgent, Agent: &news})
@@ -137,7 +139,7 @@ func wakeOrphans(tx *record.Tx, c Connection) {
 	delete(agent.Orphans, c.Host)
 }
 
-// AwaitHost has a run whose outcome is unknown woken once its host is connected again.
+// AwaitHost arranges that a run whose outcome is unknown is woken once its host is connected again.
 func AwaitHost(ctx context.Context, s *lifecycle.Scope, run *record.Run) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		agent := tx.Records.Agent(tx.Repo.Agent)

@@ -1,8 +1,8 @@
-// Package changes decides which change tickets there are, which plans each covers, and what each is told.
+// Package changes decides which change tickets exist, which plans each covers, and which updates each gets.
 //
-// A request has at most one current change. It covers plans by their digests, and never comes to cover
-// others: when they differ it ends, and the next command opens another. So whoever approves a ticket
-// has read the plans that the approval lets through.
+// A request has at most one current change. It covers a fixed set of plan digests. When the plans differ, the
+// change ends, and the next command opens another. So the approver of a ticket has read exactly the plans
+// that the approval allows.
 package changes
 
 import (
@@ -20,7 +20,7 @@ import (
 // Current returns the request's current change, or nil.
 func Current(tx *lifecycle.Tx) *record.ChangeTicket { return tx.Records.CurrentChange(tx.Request()) }
 
-// Ask handles a /change. The ticket is opened once the plans are there, unless they have one that is still of use.
+// Ask handles a /change. The ticket is opened once the plans are ready, unless a usable ticket already covers them.
 func Ask(tx *lifecycle.Tx, command record.TicketCommand) {
 	c := add(tx, record.ChangeTicket{Command: command})
 	r := tx.Request()
@@ -31,7 +31,7 @@ func Ask(tx *lifecycle.Tx, command record.TicketCommand) {
 // OpenFor opens the change that an /apply needs and lacks.
 func OpenFor(tx *lifecycle.Tx, run *record.Run) {
 	if tx.Records.Change(tx.Ref, run.ID).ID() != 0 {
-		return // A command opens one at most.
+		return // A command opens at most one change.
 	}
 	roots := needing(tx)
 	End(tx, record.ChangeOutdated)
@@ -51,7 +51,9 @@ func FileEmergency(tx *lifecycle.Tx, run *record.Run, roots []gate.Root) {
 	if current != nil && slices.ContainsFunc(roots, func(r gate.Root) bool { return current.Covers(r.Planned) }) {
 		End(tx, record.ChangeReplaced)
 	}
-	c := add(tx, record.ChangeTicket{Command: commandOf(run), ByApply: true, NoBackup: run.NoBackup, Emergency: run.Emergency})
+	c := add(tx, record.ChangeTicket{
+		Command: commandOf(run), ByApply: true, NoBackup: run.NoBackup, Emergency: run.Emergency,
+	})
 	open(tx, c, roots)
 	run.Change = &record.ChangeRef{ID: c.ID()}
 }
@@ -68,7 +70,7 @@ func add(tx *lifecycle.Tx, fresh record.ChangeTicket) *record.ChangeTicket {
 	return stored
 }
 
-// open ties a change to the plans of some roots, and has its ticket opened.
+// open binds a change to the plans of some roots, and queues the opening of its ticket.
 func open(tx *lifecycle.Tx, c *record.ChangeTicket, roots []gate.Root) {
 	c.Become(record.ChangeCurrent)
 	c.Head = tx.Request().Facts.Head
@@ -80,7 +82,7 @@ func open(tx *lifecycle.Tx, c *record.ChangeTicket, roots []gate.Root) {
 	answer(tx, c)
 }
 
-// appliable lists the roots whose plans an /apply would be about, and that say what it would do.
+// appliable lists the roots that an /apply would choose, and that have a successful plan with something to apply.
 func appliable(tx *lifecycle.Tx) []gate.Root {
 	return sets.Filter(gate.InPlay(plans.Roots(tx)), func(r gate.Root) bool {
 		return !r.AwaitsPlan() && !r.Failed() && !r.Done()
@@ -91,7 +93,7 @@ func needing(tx *lifecycle.Tx) []gate.Root {
 	return gate.NeedingChange(tx.Repo, Current(tx), appliable(tx))
 }
 
-// Update ends the current change if it no longer fits the request, and opens those that waited for plans.
+// Update ends the current change if it no longer fits the request, and opens the changes that waited for plans.
 func Update(tx *lifecycle.Tx) {
 	r := tx.Request()
 	switch current := Current(tx); {
@@ -105,7 +107,7 @@ func Update(tx *lifecycle.Tx) {
 		return
 	}
 	coming := tx.Applying() || slices.ContainsFunc(r.Roots, (*record.Root).AwaitsPlan)
-	if coming && len(gate.Standing(r)) == 0 {
+	if coming && len(gate.RequestRefusals(r)) == 0 {
 		return
 	}
 	for _, id := range r.AskedChanges {
@@ -114,8 +116,8 @@ func Update(tx *lifecycle.Tx) {
 	r.AskedChanges = nil
 }
 
-// differs reports whether the request would now do something else than a change describes.
-// A plan that failed says nothing of that, and nor does one on a state that another request holds.
+// differs reports whether the request's plans now differ from those that a change describes. It ignores a plan
+// that failed, and a plan of a state that another request holds.
 func differs(tx *lifecycle.Tx, c *record.ChangeTicket) bool {
 	roots := plans.Roots(tx)
 	for _, covered := range c.Plans {
@@ -124,22 +126,22 @@ func differs(tx *lifecycle.Tx, c *record.ChangeTicket) bool {
 		}
 	}
 	settled := sets.Filter(roots, func(r gate.Root) bool {
-		return !r.AwaitsPlan() && !r.Failed() && !r.Reserved() && r.Hold == nil && !r.Blind()
+		return !r.AwaitsPlan() && !r.Failed() && !r.Reserved() && r.Hold == nil && !r.Inconclusive()
 	})
-	// A rollback goes alone, so its change need not cover the other roots.
+	// A rollback is applied alone, so its change need not cover the other roots.
 	needed := sets.Index(gate.Paths(gate.NeedingChange(tx.Repo, c, gate.InPlay(roots))))
 	return slices.ContainsFunc(settled, func(r gate.Root) bool {
 		return (needed[r.Path] || c.Unapplied(r.Path) != nil) && !c.Covers(r.Planned)
 	})
 }
 
-// openAsked carries out a /change whose plans are there.
+// openAsked carries out a /change that no longer waits for plans.
 func openAsked(tx *lifecycle.Tx, c *record.ChangeTicket) {
 	roots := needing(tx)
 	if len(roots) == 0 {
 		roots = appliable(tx)
 	}
-	refusals := gate.Standing(tx.Request())
+	refusals := gate.RequestRefusals(tx.Request())
 	switch {
 	case tx.Repo.Changes() == nil:
 		refusals = record.Refuse(record.RefuseNoChanges)
@@ -152,7 +154,7 @@ func openAsked(tx *lifecycle.Tx, c *record.ChangeTicket) {
 		return
 	}
 
-	if current := Current(tx); current != nil && serves(tx, current, roots) {
+	if current := Current(tx); current != nil && stillUsable(tx, current, roots) {
 		c.Become(record.ChangeAbandoned)
 		if c.Command.Text != "" {
 			addEntry(tx, current, fmt.Sprint("change:", c.ID()), record.ChangeEntry{Command: &c.Command})
@@ -165,13 +167,13 @@ func openAsked(tx *lifecycle.Tx, c *record.ChangeTicket) {
 	tx.Request().Change = c.ID()
 }
 
-// serves reports whether a change covers the plans of some roots, and can still let them through.
-func serves(tx *lifecycle.Tx, c *record.ChangeTicket, roots []gate.Root) bool {
+// stillUsable reports whether a change covers the plans of some roots, and can still allow their apply.
+func stillUsable(tx *lifecycle.Tx, c *record.ChangeTicket, roots []gate.Root) bool {
 	covered := !slices.ContainsFunc(roots, func(r gate.Root) bool { return !c.Covers(r.Planned) })
 	return covered && c.State.Stage != record.StageRejected && !c.State.Lapsed(tx.Now())
 }
 
-// End makes sure that an approval of the current change, if there is one, lets nothing through any more.
+// End ends the current change, if there is one, so that its approval no longer allows any apply.
 func End(tx *lifecycle.Tx, why record.ChangePhase) {
 	c := Current(tx)
 	if c == nil {

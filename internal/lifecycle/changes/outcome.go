@@ -9,7 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// AfterStep notes that a step has applied its plan in full. The run's change then covers that root no more.
+// AfterStep records that a step has applied its plan in full. The run's change then no longer covers that root.
 func AfterStep(tx *lifecycle.Tx, run *record.Run, applied *record.Plan) {
 	if run.Change == nil {
 		return
@@ -19,8 +19,8 @@ func AfterStep(tx *lifecycle.Tx, run *record.Run, applied *record.Plan) {
 	}
 }
 
-// AfterRun tells a run's change of its outcome, and moves the ticket on. It is called
-// when the run has ended, and again when its true outcome is learnt.
+// AfterRun adds a run's outcome to the log of its change, and advances the ticket. It is called when the run has
+// ended, and again when an unknown outcome becomes known.
 func AfterRun(tx *lifecycle.Tx, run *record.Run) {
 	if run.Change == nil {
 		return
@@ -48,7 +48,7 @@ func AfterRun(tx *lifecycle.Tx, run *record.Run) {
 	answer(tx, c)
 }
 
-// TieIncident has an incident that was just opened tied to the change of the apply that it is about, if that had one.
+// TieIncident links a newly opened incident to the change ticket of its apply, if that apply had one.
 func TieIncident(tx *lifecycle.Tx, t *record.Ticket) {
 	run := tx.Run(t.Run)
 	if t.Run == 0 {

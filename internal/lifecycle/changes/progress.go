@@ -8,39 +8,36 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/outbox"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
-	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Marker is how a change ticket, or with a name an entry in its log, is found again in the ticket system.
+// Marker returns the marker by which a change ticket is found in the ticket system. With a name, it returns the
+// marker of an entry in the ticket's log.
 func Marker(tx *lifecycle.Tx, c *record.ChangeTicket, name ...string) string {
-	parts := []string{tx.Records.Installation().ID, "change", record.ChangeKey(c.Ref, c.ID())}
-	return hashing.Sum(append(parts, name...)...)[:12]
+	return tx.Marker([]string{"change", record.ChangeKey(c.Ref, c.ID())}, name...)
 }
 
-// deliver has the outbox open a change's ticket, and give it what it is owed.
+// deliver asks the outbox to open a change's ticket, and to send its pending updates.
 func deliver(tx *lifecycle.Tx, c *record.ChangeTicket) {
 	outbox.Refresh(tx, record.ChangeEffect(c.ID()), record.Want{Change: c.ID()})
 }
 
-// answer brings up to date the one comment that tells how a change stands.
+// answer updates the comment that shows the state of a change.
 func answer(tx *lifecycle.Tx, c *record.ChangeTicket) {
 	name := record.ReplyEffect(c.ID())
 	if c.ByApply {
-		name = fmt.Sprint("about-change:", c.ID()) // The reply to the command tells of its run.
+		name = fmt.Sprint("about-change:", c.ID()) // The reply to the /apply is about its run.
 	}
 	outbox.Comment(tx, name, record.Reply{Kind: record.ReplyChange, Change: c.ID()})
 }
 
-// addEntry puts an entry in line for a change's log, once for each name.
+// addEntry queues an entry for a change's log, once for each name.
 func addEntry(tx *lifecycle.Tx, c *record.ChangeTicket, name string, entry record.ChangeEntry) {
-	if slices.Contains(c.Told, name) {
-		return
+	if c.Told.Add(name) {
+		entry.Marker = Marker(tx, c, name)
+		c.Log = append(c.Log, entry)
+		deliver(tx, c)
 	}
-	c.Told = append(c.Told, name)
-	entry.Marker = Marker(tx, c, name)
-	c.Log = append(c.Log, entry)
-	deliver(tx, c)
 }
 
 func update(ctx context.Context, s *lifecycle.Scope, id int64, do func(*lifecycle.Tx, *record.ChangeTicket)) error {
@@ -50,7 +47,7 @@ func update(ctx context.Context, s *lifecycle.Scope, id int64, do func(*lifecycl
 	})
 }
 
-// changed tells those who wait for a change of news about it.
+// changed updates the comment about a change, and wakes the request and the runs that wait for the change.
 func changed(tx *lifecycle.Tx, c *record.ChangeTicket) {
 	answer(tx, c)
 	if c.ID() == tx.Request().Change {
@@ -84,7 +81,8 @@ func Logged(ctx context.Context, s *lifecycle.Scope, id int64, marker string) er
 	})
 }
 
-// Advanced commits that a ticket was moved on as far as planwarden may. A warning says what is left to a person.
+// Advanced commits that a ticket's status was advanced as far as planwarden may. warning says
+// what a person must still do.
 func Advanced(ctx context.Context, s *lifecycle.Scope, id int64, to record.ChangeProgress, warning string) error {
 	return update(ctx, s, id, func(tx *lifecycle.Tx, c *record.ChangeTicket) {
 		if c.Advance == to {
@@ -96,16 +94,18 @@ func Advanced(ctx context.Context, s *lifecycle.Scope, id int64, to record.Chang
 	})
 }
 
-// Tied commits that an incident is tied to a change, or never will be.
+// Tied commits that an incident is linked to a change, or never will be.
 func Tied(ctx context.Context, s *lifecycle.Scope, id, incident int64) error {
-	return update(ctx, s, id, func(_ *lifecycle.Tx, c *record.ChangeTicket) { c.Untied = sets.Remove(c.Untied, incident) })
+	return update(ctx, s, id, func(_ *lifecycle.Tx, c *record.ChangeTicket) {
+		c.Untied = sets.Remove(c.Untied, incident)
+	})
 }
 
-// Settle commits how a try at a change's ticket went, and tells of any trouble.
+// Settle commits the result of an attempt to update a change's ticket, and shows any error in the comment.
 func Settle(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, result outbox.Result) error {
 	return update(ctx, s, d.Effect.Want.Change, func(tx *lifecycle.Tx, c *record.ChangeTicket) {
 		outbox.Note(tx, d, result)
-		// The first cause stays, so that the comment is not edited at each try.
+		// The first error is kept, so that the comment is not edited at each attempt.
 		if (c.Trouble == "") != (result.Trouble == "") {
 			c.Trouble = result.Trouble
 			answer(tx, c)
@@ -113,14 +113,14 @@ func Settle(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, result o
 	})
 }
 
-// Note stores a reading of a change's ticket.
+// Note stores the state that was read from a change's ticket.
 func Note(tx *lifecycle.Tx, c *record.ChangeTicket, state record.ChangeState) {
 	if c.State.Equal(state) || c.State.Stage == record.StageClosed {
 		return
 	}
 	c.State = state
 	if state.Stage == record.StageApproved && c.Progress != "" {
-		// An emergency change is approved after its apply, and only then can be moved on.
+		// An emergency change is approved after its apply, and can be advanced only then.
 		c.Advance = c.Progress
 		deliver(tx, c)
 	}
@@ -130,7 +130,7 @@ func Note(tx *lifecycle.Tx, c *record.ChangeTicket, state record.ChangeState) {
 	}
 }
 
-// Read commits a reading of a change's ticket, and reports whether there is reason to read it again.
+// Read commits the state that was read from a change's ticket, and reports whether to read it again later.
 func Read(ctx context.Context, s *lifecycle.Scope, id int64, state record.ChangeState) (again bool, err error) {
 	err = update(ctx, s, id, func(tx *lifecycle.Tx, c *record.ChangeTicket) {
 		Note(tx, c, state)
@@ -141,24 +141,21 @@ func Read(ctx context.Context, s *lifecycle.Scope, id int64, state record.Change
 	return again, err
 }
 
-// Drop gives up a change whose ticket can no longer be reached, or that nobody has closed for very long.
-func Drop(ctx context.Context, s *lifecycle.Scope, id int64) error {
-	return update(ctx, s, id, func(tx *lifecycle.Tx, c *record.ChangeTicket) {
-		if c.ID() == tx.Request().Change {
-			End(tx, record.ChangeAbandoned)
-			tx.WakeRequest()
-		}
-		c.Followed = false
-	})
+// Drop stops following a change whose ticket can no longer be reached, or has been open for too long.
+func Drop(ctx context.Context, s *lifecycle.Scope, id int64) error { return update(ctx, s, id, drop) }
+
+func drop(tx *lifecycle.Tx, c *record.ChangeTicket) {
+	if c.ID() == tx.Request().Change {
+		End(tx, record.ChangeAbandoned)
+		tx.WakeRequest()
+	}
+	c.Followed = false
 }
 
-// Forget drops all that a change is owed, since its ticket system is no longer configured.
+// Forget is Drop for a change whose ticket system is no longer configured. It also discards the pending updates.
 func Forget(ctx context.Context, s *lifecycle.Scope, id int64) error {
-	err := Drop(ctx, s, id)
-	if err != nil {
-		return err
-	}
-	return update(ctx, s, id, func(_ *lifecycle.Tx, c *record.ChangeTicket) {
+	return update(ctx, s, id, func(tx *lifecycle.Tx, c *record.ChangeTicket) {
+		drop(tx, c)
 		c.Log = nil
 		c.Untied = nil
 		c.Advance = ""

@@ -67,8 +67,8 @@ func handleForceUnlock(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	return enqueueRepair(tx, g, record.Repair{Command: record.ForceUnlock, Subject: g.Subjects[0]})
 }
 
-// enqueueRepair queues a repair. The engine then gets the credentials of an apply, so it runs
-// code that has passed the gates: what this request applied, or else the target's.
+// enqueueRepair queues a repair. The engine gets the credentials of an apply, so it runs only code that has passed
+// the gates: the code that this request applied, or else that of the target branch.
 func enqueueRepair(tx *lifecycle.Tx, g Given, repair record.Repair) []record.Refusal {
 	root, refusals := rootFor(tx, g)
 	if len(refusals) == 0 {
@@ -83,7 +83,7 @@ func enqueueRepair(tx *lifecycle.Tx, g Given, repair record.Repair) []record.Ref
 	run := g.run(tx)
 	run.Roots = []string{root.Path}
 	run.Repair = &repair
-	if refusals := runs.RepairBars(tx, &run, root.Locks); len(refusals) > 0 {
+	if refusals := runs.RepairRefusals(tx, &run, root.Locks); len(refusals) > 0 {
 		return refusals
 	}
 	runs.Enqueue(tx, run)

@@ -41,13 +41,13 @@ func (s Spec) parse(args []string) Command {
 	return mistyped(s.Name, wrong)
 }
 
-// flagIn returns what follows the dashes that open a word.
+// flagIn returns a word without its leading dashes, and reports whether it had any.
 func flagIn(word string) (string, bool) {
 	flag := strings.TrimLeftFunc(word, func(r rune) bool { return unicode.Is(unicode.Dash, r) })
 	return flag, flag != word
 }
 
-// take reads one argument, or one flag with its value. It returns the rest, or what is wrong.
+// take reads one argument, or one flag with its value. It returns the remaining arguments, or the mistake.
 func (s Spec) take(c *Command, args []string) (rest []string, wrong *record.Refusal) {
 	word, rest := args[0], args[1:]
 	flag, isFlag := flagIn(word)
@@ -80,7 +80,8 @@ func (s Spec) take(c *Command, args []string) (rest []string, wrong *record.Refu
 		c.InWindow = true
 		return rest, nil
 	case flag == "emergency":
-		if c.Emergency, rest = takeReason(unquote(value), rest); c.Emergency == "" {
+		c.Emergency, rest = takeReason(unquote(value), rest)
+		if c.Emergency == "" {
 			return nil, mistake(record.RefuseNoEmergencyReason, "")
 		}
 		return rest, nil
@@ -94,7 +95,7 @@ func (s Spec) take(c *Command, args []string) (rest []string, wrong *record.Refu
 	return rest, c.set(flag, unquote(value))
 }
 
-// takeReason reads the words up to the next flag. An apostrophe among them is no quote.
+// takeReason reads the words up to the next flag. An apostrophe in them does not start a quotation.
 func takeReason(start string, args []string) (reason string, rest []string) {
 	rest = strings.Fields(strings.Join(append([]string{start}, args...), " "))
 	end := slices.IndexFunc(rest, func(word string) bool {
@@ -107,7 +108,7 @@ func takeReason(start string, args []string) (reason string, rest []string) {
 	return markdown.Cut(strings.Join(rest[:end], " "), longestReason), rest[end:]
 }
 
-// set takes a flag's value, or says what is wrong with it.
+// set stores a flag's value, or returns what is wrong with the value.
 func (c *Command) set(flag, value string) *record.Refusal {
 	switch {
 	case value == "" || strings.HasPrefix(value, "-"):

@@ -16,7 +16,8 @@ const defaultWorkspace = "default"
 // Place selects a root as Atlantis's -d and -w do.
 type Place struct{ Folder, Workspace string }
 
-// atlantisCommands are those that "atlantis" can open, and atlantisRemedies what to write in place of its others.
+// atlantisCommands are the commands that may follow "atlantis". atlantisRemedies maps the other commands of
+// Atlantis to the planwarden command to use instead.
 var (
 	atlantisCommands = map[string]Name{"plan": Plan, "apply": Apply, "help": Help, "--help": Help, "-h": Help}
 	atlantisRemedies = map[string]Name{"unlock": Release, "cancel": Cancel, "import": Import, "state": Forget}
@@ -53,7 +54,7 @@ func ParseAtlantis(body string) (Command, bool) {
 	return c, true
 }
 
-// atlantisFlags takes Atlantis's own flags out of some arguments.
+// atlantisFlags separates Atlantis's own flags from the other arguments.
 func atlantisFlags(args []string) (projects []string, place Place, rest []string, wrong *record.Refusal) {
 	for i := 0; i < len(args); i++ {
 		flag, isFlag := flagIn(args[i])
@@ -73,7 +74,8 @@ func atlantisFlags(args []string) (projects []string, place Place, rest []string
 			i++
 			value = args[i]
 		}
-		if *target = unquote(value); value == "" || strings.HasPrefix(value, "-") {
+		*target = unquote(value)
+		if value == "" || strings.HasPrefix(value, "-") {
 			return nil, Place{}, nil, mistake(record.RefuseFlagLacksValue, flag)
 		}
 		if project != "" {
@@ -83,8 +85,8 @@ func atlantisFlags(args []string) (projects []string, place Place, rest []string
 	return projects, place, rest, nil
 }
 
-// root returns the name of the one root at a place. As in Atlantis, the folder is the repository's top unless
-// it is given. Without a workspace, the default one is meant where the folder has several roots.
+// root returns the name of the one root at a place. As in Atlantis, the default folder is the top of the
+// repository. If the folder has several roots and no workspace is given, it chooses the default workspace.
 func (p Place) root(code plans.Code) (string, []record.Refusal) {
 	names := append(code.Paths(), code.RemovedPaths()...)
 	var folders []string
@@ -92,7 +94,9 @@ func (p Place) root(code plans.Code) (string, []record.Refusal) {
 		folders = sets.Add(folders, code.Root(name).Folder)
 	}
 	folder, _ := gate.Resolve([]string{path.Clean(p.Folder)}, folders, record.RefuseUnknownRoot)
-	there := sets.Filter(names, func(name string) bool { return len(folder) > 0 && code.Root(name).Folder == folder[0] })
+	there := sets.Filter(names, func(name string) bool {
+		return len(folder) > 0 && code.Root(name).Folder == folder[0]
+	})
 	fitting := there
 	if p.Workspace != "" || len(there) > 1 {
 		fitting = sets.Filter(there, func(name string) bool {

@@ -21,7 +21,7 @@ type Command struct {
 	Confirm  string
 	NoBackup bool
 	InWindow bool
-	// Emergency is the reason that follows that flag.
+	// Emergency is the reason that follows --emergency.
 	Emergency string
 
 	// Reason is why a resource is dismissed, or a finding waived.
@@ -30,7 +30,7 @@ type Command struct {
 	Subjects []string
 	// Text is all that follows /review, /incident or /change.
 	Text string
-	// Mistake, unless nil, is how the command is mistyped. Only Name is set beside it.
+	// Mistake, unless nil, says how the command is mistyped. The only other field that is then set is Name.
 	Mistake *record.Refusal
 }
 
@@ -40,7 +40,8 @@ func Parse(body string) (Command, bool) {
 	if len(words) == 0 {
 		return Command{}, false
 	}
-	first, args := strings.ToLower(words[0]), words[1:]
+	first := strings.ToLower(words[0])
+	args := words[1:]
 	word, slash := strings.CutPrefix(first, "/")
 	switch {
 	case word == "planwarden" && len(args) > 0:
@@ -68,8 +69,8 @@ func Parse(body string) (Command, bool) {
 	return Command{}, false
 }
 
-// nearest returns the command that a word is one letter away from, or "". Only those count
-// for which someone may wait in vain: other bots have commands too.
+// nearest returns the command that differs from a word by one letter, or "". Other bots have commands too, so it
+// considers only the commands where an ignored typo would leave someone waiting.
 func nearest(word string) Name {
 	for _, name := range []Name{Apply, Restore, Dismiss} {
 		if levenshtein.Distance(word, string(name), nil) == 1 {

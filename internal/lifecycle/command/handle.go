@@ -20,16 +20,17 @@ import (
 type Given struct {
 	Command
 	Comment forge.Comment
-	// Rights are the commenter's, as far as Needs asks. Trouble, unless empty, is why the forge did not tell.
+	// Rights are the commenter's rights, up to the level that Needs returns. Trouble, unless empty, is why they
+	// could not be read from the forge.
 	Rights  gate.Rights
 	Trouble string
-	// MayWaive is true when the server names the commenter for waivers, and Pusher is who pushed the head.
-	// Both are asked only for a command of NamedWaivers.
+	// MayWaive is true when the server's `waivers` names the commenter. Pusher is the user who pushed the head.
+	// Both are set only for a command with the rights NamedWaivers.
 	MayWaive bool
 	Pusher   forge.User
 }
 
-// Reading is what else was seen, as the commands were.
+// Reading is what else was read from the forge together with the commands.
 type Reading struct {
 	At   time.Time
 	Code plans.Code
@@ -37,7 +38,7 @@ type Reading struct {
 	Pushed bool
 }
 
-// Read returns the command in a comment, if it has one. hide takes secrets out of the parts that are only repeated.
+// Read returns the command in a comment, if it has one. hide removes secrets from the parts that are only quoted back.
 func Read(comment forge.Comment, repo config.Repo, hide func(string) string) (Given, bool) {
 	parse := Parse
 	if repo.AtlantisCommands {
@@ -45,7 +46,7 @@ func Read(comment forge.Comment, repo config.Repo, hide func(string) string) (Gi
 	}
 	cmd, ok := parse(comment.Body)
 	if cmd.Emergency != "" || cmd.Reason != "" || cmd.Mistake != nil {
-		// The first reading may have cut a secret short, and it could then no longer be found.
+		// Parsing may have cut a secret short, and hide would not find the rest. So hide first, and parse again.
 		hidden, _ := parse(hide(comment.Body))
 		if cmd.Mistake != nil {
 			cmd.Mistake = cmp.Or(hidden.Mistake, cmd.Mistake)
@@ -72,9 +73,10 @@ func (g Given) NeedsWaiverRights() bool {
 	return g.Mistake == nil && spec.Rights == NamedWaivers
 }
 
-// Handle carries a command out, or answers why not.
+// Handle carries out a command, or replies with the reasons for refusing it.
 func Handle(tx *lifecycle.Tx, g Given, seen Reading) {
-	id, author := g.Comment.ID, g.Comment.Author.Login
+	id := g.Comment.ID
+	author := g.Comment.Author.Login
 	excess := countCommand(tx, g)
 	if excess > 1 {
 		return
@@ -91,8 +93,8 @@ func Handle(tx *lifecycle.Tx, g Given, seen Reading) {
 	}
 }
 
-// countCommand returns by how many a command is past its author's limit for a minute. It goes
-// by when commands were written, so catching up after an outage is no flood.
+// countCommand counts a command, and returns by how many commands its author exceeds the limit for one minute. It
+// uses the times at which commands were written, so a backlog after an outage does not exceed the limit.
 func countCommand(tx *lifecycle.Tx, g Given) (excess int) {
 	if g.Name == Cancel && g.Mistake == nil && g.Rights.Access >= g.Needs() {
 		return 0
@@ -111,7 +113,7 @@ func countCommand(tx *lifecycle.Tx, g Given) (excess int) {
 func carryOut(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 	switch {
 	case g.Comment.Edited || *tx.Records.Edited(tx.Ref, g.Comment.ID):
-		// It may be someone else's edit. On GitLab it may also be no more than an emoji.
+		// Someone else may have edited it. On GitLab, an emoji reaction can also look like an edit.
 		return record.Refuse(record.RefuseEdited)
 	case g.Mistake != nil:
 		return []record.Refusal{*g.Mistake}
@@ -125,7 +127,7 @@ func carryOut(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 	if barred := g.Rights.Barred(g.Comment.Author, g.Needs(), tx.Repo); len(barred) > 0 {
 		return barred
 	}
-	if refusals := gate.Standing(tx.Request()); g.Place != (Place{}) && len(refusals) > 0 {
+	if refusals := gate.RequestRefusals(tx.Request()); g.Place != (Place{}) && len(refusals) > 0 {
 		return refusals
 	}
 	if g.Place != (Place{}) {

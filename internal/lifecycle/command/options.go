@@ -12,8 +12,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// rootFor returns the root that a command is about: the one that it names, else
-// the one whose plan has a change at its address, else the only one.
+// rootFor returns the root that a command is about. That is the root that it names, or else the root whose plan
+// has a change at its address, or else the only root.
 func rootFor(tx *lifecycle.Tx, g Given) (gate.Root, []record.Refusal) {
 	roots := plans.Roots(tx)
 	named, refusals := gate.Resolve(g.Roots, gate.Paths(roots), record.RefuseUnlistedRoot)
@@ -40,12 +40,14 @@ func changesAt(root gate.Root, written string) []plan.Change {
 	if root.Planned == nil || root.Failed() || root.WasApplied() {
 		return nil
 	}
-	return sets.Filter(root.Planned.Review.Changes, func(c plan.Change) bool { return address.Covers(written, c.Address) })
+	return sets.Filter(root.Planned.Review.Changes, func(c plan.Change) bool {
+		return address.Covers(written, c.Address)
+	})
 }
 
-// rootToReplan returns the root that a /forget or an /import has planned again, with a generated block.
+// rootToReplan returns the root that a /forget or an /import plans again, with a generated block.
 func rootToReplan(tx *lifecycle.Tx, g Given) (gate.Root, []record.Refusal) {
-	if refusals := plannable(tx.Request()); len(refusals) > 0 {
+	if refusals := specialPlanRefusals(tx.Request()); len(refusals) > 0 {
 		return gate.Root{}, refusals
 	}
 	root, refusals := rootFor(tx, g)
@@ -78,7 +80,7 @@ func handleImport(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 func handleForget(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	root, refusals := rootToReplan(tx, g)
 	if len(refusals) == 0 {
-		refusals = unforgettable(root, g.Subjects)
+		refusals = forgetRefusals(root, g.Subjects)
 	}
 	if len(refusals) > 0 {
 		return refusals
@@ -97,8 +99,8 @@ func handleForget(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 
 func isDelete(c plan.Change) bool { return c.Action == plan.Delete && c.Deposed == "" }
 
-// unforgettable lists why some addresses cannot be forgotten.
-func unforgettable(root gate.Root, addresses []string) (refusals []record.Refusal) {
+// forgetRefusals lists why some addresses cannot be forgotten.
+func forgetRefusals(root gate.Root, addresses []string) (refusals []record.Refusal) {
 	if root.Planned == nil || root.Failed() {
 		return []record.Refusal{{Kind: record.RefuseNoPlanToForget, Root: root.Path}}
 	}
@@ -107,7 +109,8 @@ func unforgettable(root gate.Root, addresses []string) (refusals []record.Refusa
 		case slices.ContainsFunc(changes, func(c plan.Change) bool { return c.Action == plan.Replace }):
 			refusals = append(refusals, record.Refusal{Kind: record.RefuseForgetReplaced, Subject: written})
 		case !slices.ContainsFunc(changes, isDelete):
-			refusals = append(refusals, record.Refusal{Kind: record.RefuseNotDestroyed, Root: root.Path, Subject: written})
+			refusal := record.Refusal{Kind: record.RefuseNotDestroyed, Root: root.Path, Subject: written}
+			refusals = append(refusals, refusal)
 		}
 	}
 	return refusals

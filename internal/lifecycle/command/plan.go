@@ -13,10 +13,10 @@ import (
 
 func handlePlan(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 	r := tx.Request()
-	if refusals := gate.Standing(r); len(refusals) > 0 {
+	if refusals := gate.RequestRefusals(r); len(refusals) > 0 {
 		return refusals
 	}
-	// A writer vouches for the commit they looked at, not for one that slipped in since.
+	// A /plan vouches for the commit that its author has seen, and not for a commit that was pushed since.
 	if !r.Trusted() && seen.Pushed {
 		return []record.Refusal{{Kind: record.RefuseUnreadCommit, Subject: r.Facts.Head}}
 	}
@@ -79,9 +79,9 @@ func planTargets(tx *lifecycle.Tx, cmd Command, code plans.Code) ([]string, []re
 	return paths, nil
 }
 
-// plannable lists why a command cannot ask for a special plan now.
-func plannable(r *record.Request) []record.Refusal {
-	if refusals := gate.Standing(r); len(refusals) > 0 || r.Trusted() {
+// specialPlanRefusals lists why a command cannot ask for a special plan now.
+func specialPlanRefusals(r *record.Request) []record.Refusal {
+	if refusals := gate.RequestRefusals(r); len(refusals) > 0 || r.Trusted() {
 		return refusals
 	}
 	return record.Refuse(record.RefuseUnvouched)

@@ -19,12 +19,12 @@ type ReleaseError string
 
 func (e ReleaseError) Error() string { return string(e) }
 
-// The reasons.
+// The errors of ReleaseByAPI.
 const (
 	ErrApplyRunning ReleaseError = "an apply of this merge request is running: " +
 		"wait for its outcome, or comment /cancel there"
 	ErrApplyUnread ReleaseError = "an apply of this merge request has started: " +
-		"serve its repository again, so that the outcome is read"
+		"add its repository to the server's configuration again, so that planwarden can read the outcome"
 	ErrHoldsNothing ReleaseError = "this merge request holds no root"
 )
 
@@ -46,9 +46,9 @@ func handleRelease(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	return nil
 }
 
-// precedesFailure reports whether the command was written before the request's last apply was known to
-// have gone wrong. Its writer then cannot have pushed an unsaved state, or looked for a running engine.
-// The margin allows for a forge whose clock is behind ours, or counts whole seconds.
+// precedesFailure reports whether the command was written before the request's last apply was known to have gone
+// wrong. Its author then cannot have pushed an unsaved state, or checked for a running engine. The margin allows
+// for a forge whose clock is behind ours, or counts whole seconds.
 func (g Given) precedesFailure(tx *lifecycle.Tx) bool {
 	const margin = 2 * time.Second
 	last := tx.Run(tx.Request().LastRun)
@@ -65,7 +65,7 @@ func ReleaseByAPI(ctx context.Context, s *lifecycle.Scope, actor string) error {
 		case tx.Applying():
 			return ErrApplyUnread
 		case !s.Served && len(r.Runs) > 0:
-			// Nothing else would take these out of the queues in which other repositories wait.
+			// Nothing else would remove these runs from the lock queues, in which other repositories wait.
 			for _, id := range slices.Clone(r.Runs) {
 				runs.Withdraw(tx, tx.Run(id), "its repository is no longer served, and "+actor+" released it")
 			}
@@ -81,7 +81,8 @@ func ReleaseByAPI(ctx context.Context, s *lifecycle.Scope, actor string) error {
 	})
 }
 
-// release is a person's, so it also ends the holds of an unsaved state, and of an apply whose outcome is unknown.
+// release ends all of the request's holds, and reports whether there were any. A person has asked for it, so it
+// also ends the holds for an unsaved state and for an apply whose outcome is unknown.
 func release(tx *lifecycle.Tx, actor string) bool {
 	r := tx.Request()
 	held := locks.Release(tx, r.Holds)

@@ -17,7 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// handleRestore queues the restore of the guests that a command names, or else of all that are missing.
+// handleRestore queues the restore of the guests that a command names, or else of all missing guests.
 func handleRestore(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	chosen, refusals := chooseLosses(g, missingHere(tx), pastLosses(tx))
 	refusals = append(refusals, g.barredFromLosses(tx, chosen)...)
@@ -37,7 +37,7 @@ func handleRestore(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 			Target: loser.Facts.Target, RestoreProgress: record.RestoreProgress{Stage: record.RestoreWaiting},
 		})
 	}
-	// What cannot be restored stops the rest only when it was asked for by name.
+	// A resource that cannot be restored stops the others only if the command names it.
 	if len(restore.Guests) == 0 || len(refusals) > 0 && len(g.Subjects) > 0 {
 		return refusals
 	}
@@ -94,8 +94,8 @@ func pastLosses(tx *lifecycle.Tx) (losses []record.Missing) {
 	return losses
 }
 
-// chooseLosses returns the losses that a command names, or else all that are missing.
-// A name that fits nothing missing is looked for among the others.
+// chooseLosses returns the losses that a command names, or else all of lost. A name that matches nothing in
+// lost is looked up in others.
 func chooseLosses(g Given, lost, others []record.Missing) (chosen []record.Missing, refusals []record.Refusal) {
 	var known, addresses []string
 	for _, m := range slices.Concat(lost, others) {
@@ -133,12 +133,12 @@ func chooseLosses(g Given, lost, others []record.Missing) (chosen []record.Missi
 	return chosen, refusals
 }
 
-// lossesAt returns the first of the candidates at each address that someone wrote.
-// A guest's name or VMID will do too.
+// lossesAt returns the first candidate at each address that written covers. written may also be a guest's name or VMID.
 func lossesAt(written string, candidates []record.Missing) (matches []record.Missing, refusal *record.Refusal) {
 	var roots []string
 	for _, m := range candidates {
-		named := address.Covers(written, m.Address) || m.Guest != nil && (m.Guest.Name == written || m.Guest.VMID == written)
+		namesGuest := m.Guest != nil && (m.Guest.Name == written || m.Guest.VMID == written)
+		named := namesGuest || address.Covers(written, m.Address)
 		samePlace := func(other record.Missing) bool { return other.Root == m.Root && other.Address == m.Address }
 		if named && !slices.ContainsFunc(matches, samePlace) {
 			matches = append(matches, m)
@@ -154,7 +154,7 @@ func lossesAt(written string, candidates []record.Missing) (matches []record.Mis
 	return matches, nil
 }
 
-// handleDismiss gives missing resources up.
+// handleDismiss stops counting some resources as missing.
 func handleDismiss(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	chosen, refusals := chooseLosses(g, missingHere(tx), nil)
 	refusals = append(refusals, g.barredFromLosses(tx, chosen)...)

@@ -11,13 +11,13 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// handleRollback has the roots that were applied from here planned on the target's code.
+// handleRollback plans the roots that the request has applied again, on the target branch's code.
 func handleRollback(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 	r := tx.Request()
 	if r.Facts.State == forge.Merged {
 		return askForRevert(tx, g)
 	}
-	if refusals := plannable(r); len(refusals) > 0 {
+	if refusals := specialPlanRefusals(r); len(refusals) > 0 {
 		return refusals
 	}
 	if len(r.Changed) == 0 {
@@ -72,7 +72,8 @@ func askForRevert(tx *lifecycle.Tx, g Given) []record.Refusal {
 	return nil
 }
 
-// SaveRevertCommit commits the revert's commit before it is pushed, so that a branch which has it is known to be ours.
+// SaveRevertCommit stores the revert's commit ID before the push, so that a branch with that
+// commit is known to be ours.
 func SaveRevertCommit(ctx context.Context, s *lifecycle.Scope, commit string) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		tx.Records.Reversal(tx.Ref).Commit = commit
@@ -80,14 +81,14 @@ func SaveRevertCommit(ctx context.Context, s *lifecycle.Scope, commit string) er
 	})
 }
 
-// RevertOutcome is how a try at a revert went. At most one of Opened and Refusal is set.
+// RevertOutcome is the result of an attempt to open a revert. At most one of Opened and Refusal is set.
 type RevertOutcome struct {
 	outbox.Result
 	Opened  *forge.Request
 	Refusal *record.Refusal
 }
 
-// SettleRevert commits that, and answers every /rollback that waits for it.
+// SettleRevert commits the outcome of a revert, and answers every /rollback that waits for it.
 func SettleRevert(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, outcome RevertOutcome) error {
 	if outcome.GivenUp {
 		outcome.Refusal = &record.Refusal{Kind: record.RefuseRevertFailed, Cause: outcome.Trouble}
@@ -100,7 +101,8 @@ func SettleRevert(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, ou
 		case outcome.Opened != nil:
 			reversal.Request = outcome.Opened
 			comment := d.Effect.Want.Revert.Comment
-			tx.Audit(record.Audit{Actor: asker, Comment: comment, Event: record.EventRevert, Detail: outcome.Opened.URL})
+			url := outcome.Opened.URL
+			tx.Audit(record.Audit{Actor: asker, Comment: comment, Event: record.EventRevert, Detail: url})
 			answerAll(tx, reversal.Waiting, record.Reply{Kind: record.ReplyRevertOpened, Revert: outcome.Opened})
 			reversal.Waiting = nil
 			tx.Records.Wake(lifecycle.ReconcileQueue, tx.Ref.With(outcome.Opened.Number).Key())

@@ -14,19 +14,19 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// placed is a finding, and the root whose plan has it.
-type placed struct {
+// rootFinding is a finding, and the root whose plan has it.
+type rootFinding struct {
 	rules.Finding
 	root gate.Root
 }
 
-func (f placed) waived() bool {
+func (f rootFinding) waived() bool {
 	lifts := func(w record.Waiver) bool { return w.Rule == f.Rule && w.Address == f.Address }
 	return slices.ContainsFunc(f.root.Waived, lifts)
 }
 
 func handleWaive(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
-	if refusals := slices.Concat(g.mayWaive(tx), gate.Standing(tx.Request())); len(refusals) > 0 {
+	if refusals := slices.Concat(g.mayWaive(tx), gate.RequestRefusals(tx.Request())); len(refusals) > 0 {
 		return refusals
 	}
 	found, refusals := findingsToWaive(tx, g)
@@ -35,7 +35,7 @@ func handleWaive(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 	}
 
 	root := found[0].root
-	root.Waivers = slices.Clone(root.Waived) // The others are for plans that are gone.
+	root.Waivers = slices.Clone(root.Waived) // Its other waivers are for plans that are gone.
 	var waiver record.Waiver
 	for _, finding := range found {
 		waiver = record.Waiver{
@@ -53,7 +53,8 @@ func handleWaive(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 
 // mayWaive returns why the commenter may waive nothing in this request.
 func (g Given) mayWaive(tx *lifecycle.Tx) []record.Refusal {
-	r, user := tx.Request(), g.Comment.Author
+	r := tx.Request()
+	user := g.Comment.Author
 	involved := []forge.User{r.Facts.Author, g.Pusher, *tx.Records.Pusher(tx.Ref, r.Facts.Head), tx.Records.Reverter(r)}
 	if tx.Repo.Waivers == nil {
 		return record.Refuse(record.RefuseNoWaivers)
@@ -71,7 +72,7 @@ func (g Given) mayWaive(tx *lifecycle.Tx) []record.Refusal {
 }
 
 // findingsToWaive returns what a /waive names: the block findings of one rule, at one address of one root.
-func findingsToWaive(tx *lifecycle.Tx, g Given) ([]placed, []record.Refusal) {
+func findingsToWaive(tx *lifecycle.Tx, g Given) ([]rootFinding, []record.Refusal) {
 	roots := plans.Roots(tx)
 	named, refusals := gate.Resolve(g.Roots, gate.Paths(roots), record.RefuseUnlistedRoot)
 	if len(refusals) > 0 {
@@ -84,24 +85,25 @@ func findingsToWaive(tx *lifecycle.Tx, g Given) ([]placed, []record.Refusal) {
 		return nil, []record.Refusal{{Kind: record.RefuseBlockNotShown, Roots: gate.Paths(planning)}}
 	}
 
-	var all []placed
+	var all []rootFinding
 	for _, root := range roots {
 		for _, finding := range root.Findings() {
-			all = append(all, placed{Finding: finding, root: root})
+			all = append(all, rootFinding{Finding: finding, root: root})
 		}
 	}
 	meant := sets.Filter(all, g.names)
-	blocks := sets.Filter(meant, func(f placed) bool { return f.Severity == rules.Block })
+	blocks := sets.Filter(meant, func(f rootFinding) bool { return f.Severity == rules.Block })
+	needsConfirmation := func(f rootFinding) bool { return f.Severity == rules.Confirm }
 	refusal := record.Refusal{Subject: strings.Join(g.Subjects, " ")}
 	switch {
-	case len(blocks) == 0 && slices.ContainsFunc(meant, placed.waived):
+	case len(blocks) == 0 && slices.ContainsFunc(meant, rootFinding.waived):
 		refusal.Kind = record.RefuseAlreadyWaived
-	case len(blocks) == 0 && slices.ContainsFunc(meant, func(f placed) bool { return f.Severity == rules.Confirm }):
+	case len(blocks) == 0 && slices.ContainsFunc(meant, needsConfirmation):
 		refusal.Kind = record.RefuseWaiveConfirmation
 	case len(blocks) == 0:
 		refusal.Kind = record.RefuseNoSuchBlock
 		refusal.Findings = waivable(all)
-	case slices.ContainsFunc(blocks, func(f placed) bool { return !f.Waivable() }):
+	case slices.ContainsFunc(blocks, func(f rootFinding) bool { return !f.Waivable() }):
 		refusal.Kind = record.RefuseGuardsState
 	case len(waivable(blocks)) > 1:
 		refusal.Kind = record.RefuseAmbiguousBlock
@@ -116,7 +118,7 @@ func findingsToWaive(tx *lifecycle.Tx, g Given) ([]placed, []record.Refusal) {
 }
 
 // names reports whether a /waive names a finding.
-func (g Given) names(f placed) bool {
+func (g Given) names(f rootFinding) bool {
 	if !strings.EqualFold(f.Rule, g.Subjects[0]) {
 		return false
 	}
@@ -127,8 +129,8 @@ func (g Given) names(f placed) bool {
 	return f.Address != "" && (f.Address == parsed || f.Address == g.Subjects[1])
 }
 
-// waivable names each of some findings that could be waived, once.
-func waivable(findings []placed) (names []record.FindingName) {
+// waivable returns the distinct names of the findings that could be waived, up to a limit.
+func waivable(findings []rootFinding) (names []record.FindingName) {
 	const most = 20
 	for _, f := range findings {
 		if f.Waivable() && len(names) < most {

@@ -24,7 +24,7 @@ func firstLine(body string) string {
 	return ""
 }
 
-// Written returns the line that holds a command, for the record.
+// Written returns the line that holds a command, for the audit log.
 func Written(body string) string { return markdown.Cut(markdown.Line(firstLine(body)), 500) }
 
 // split cuts a line at blanks outside quotes. Unlike a shell it keeps the quotes

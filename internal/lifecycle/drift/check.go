@@ -14,15 +14,15 @@ import (
 
 // Check is one check of a default branch.
 type Check struct {
-	// Began is before the branch was fetched.
+	// Began is a time before the branch was fetched.
 	Began          time.Time
 	Branch, Commit string
 	Roots          map[string]survey.Root
 	Results        []Result
-	// Trouble, unless empty, kept every root from being planned. If it is Lasting, it is reported.
+	// Trouble, unless empty, is an error that prevented every plan. It is reported only if Lasting is true.
 	Trouble string
 	Lasting bool
-	// Gone is true when that trouble is that the forge does not have the repository.
+	// Gone is true when that error is that the forge does not have the repository.
 	Gone bool
 }
 
@@ -33,7 +33,7 @@ type Checked struct {
 	Undelivered string
 }
 
-// Schedule is called by each sweep of a served repository. A check that is overdue stays due.
+// Schedule is called by each poll of a served repository. A check that is overdue stays due.
 func Schedule(tx *record.Tx, repo record.Ref, cfg *config.Server, now time.Time) {
 	served, _ := cfg.Repo(repo.Forge, tx.Repository(repo).Path)
 	schedule := tx.DriftSchedule(repo)
@@ -46,8 +46,8 @@ func Schedule(tx *record.Tx, repo record.Ref, cfg *config.Server, now time.Time)
 	}
 }
 
-// Due returns when the repository's next scheduled check is, or the zero time.
-// A schedule that has changed is the sweep's to set.
+// Due returns the time of the repository's next scheduled check. It returns the zero time if there is none, or if
+// the schedule has changed and the poll has not stored the new one yet.
 func Due(tx *lifecycle.Tx) time.Time {
 	if schedule := tx.Records.DriftSchedule(tx.Ref); schedule.Line == tx.Repo.Drift.Line() {
 		return schedule.Due
@@ -86,14 +86,15 @@ func Save(ctx context.Context, s *lifecycle.Scope, check Check) error {
 	})
 }
 
-// SaveScheduled is Save for the check that was due. Unless that is to be tried again, the next
-// is counted from now, so that any number of missed ones is made up once.
+// SaveScheduled is Save for the check that was due. Unless the check must be retried, the next one is scheduled
+// from now, so that one check makes up for any number of missed checks.
 func SaveScheduled(ctx context.Context, s *lifecycle.Scope, check Check) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		save(tx, check)
 		switch {
 		case check.Lasting && check.Gone:
-			// Only chat can be told. If the repository comes back, the sweep schedules it anew.
+			// There is no issue to update, so only chat is told. If the repository returns,
+			// the poll schedules it again.
 			announce(tx)
 			tx.Records.DropDrift(tx.Ref)
 		case check.Lasting || check.Trouble == "":
@@ -105,9 +106,10 @@ func SaveScheduled(ctx context.Context, s *lifecycle.Scope, check Check) error {
 	})
 }
 
-// save stores a check, unless a later one was quicker.
+// save stores a check, unless a later check has already been stored.
 func save(tx *lifecycle.Tx, check Check) {
-	last, report := tx.Records.Drift(tx.Ref), tx.Records.DriftReport(tx.Ref)
+	last := tx.Records.Drift(tx.Ref)
+	report := tx.Records.DriftReport(tx.Ref)
 	if last.Checked.After(check.Began) {
 		return
 	}
@@ -146,7 +148,8 @@ func listGuests(tx *lifecycle.Tx, check Check, results []Result) {
 	var readings []inventory.Reading
 	for _, r := range results {
 		if r.Held == nil && !r.Local {
-			readings = append(readings, inventory.Reading{Root: r.Path, Locks: r.Locks, Began: check.Began, Found: r.Guests})
+			reading := inventory.Reading{Root: r.Path, Locks: r.Locks, Began: check.Began, Found: r.Guests}
+			readings = append(readings, reading)
 		}
 	}
 	exists := func(root string) bool {
@@ -156,8 +159,8 @@ func listGuests(tx *lifecycle.Tx, check Check, results []Result) {
 	inventory.AfterDriftCheck(tx, readings, exists, check.Began)
 }
 
-// Forget drops the drift of a repository that has left the configuration. No check
-// could end it, so it would keep an alert firing for good.
+// Forget deletes the drift of a repository that is no longer configured. No check could clear that drift, so
+// an alert would keep firing.
 func Forget(ctx context.Context, s *lifecycle.Scope) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		tx.Records.DropDrift(tx.Ref)

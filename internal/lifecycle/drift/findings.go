@@ -8,8 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Fold returns what is known after a check of every root. Of a root that is held
-// or cannot be planned, the drift that was last seen stands.
+// Fold returns the findings after a check of every root. A root that is held or cannot be planned keeps the
+// drift that was last seen.
 func Fold(before []record.DriftFinding, results []Result, at time.Time) (after []record.DriftFinding) {
 	for _, result := range results {
 		f, known := find(before, result.Path)
@@ -51,15 +51,15 @@ type Difference int
 
 // The differences.
 const (
-	// Same needs no word.
+	// Same needs no report.
 	Same Difference = iota
-	// Detail is for the issue alone: known drift could not be checked, or can be again.
+	// Detail updates only the issue: a root with known drift could not be checked, or can be checked again.
 	Detail
-	// News is for chat too, and opens or closes the issue.
+	// News also goes to chat, and opens or closes the issue.
 	News
 )
 
-// Compare ignores the words of errors, which hold times and request IDs.
+// Compare returns how much two reports differ. It ignores the texts of errors, which hold times and API request IDs.
 func Compare(before, after *record.DriftReport) Difference {
 	sameDrift := func(a, b record.DriftFinding) bool { return a.Path == b.Path && a.Digest == b.Digest }
 	sameReach := func(a, b record.DriftFinding) bool { return (len(a.Errors) == 0) == (len(b.Errors) == 0) }
@@ -74,9 +74,12 @@ func Compare(before, after *record.DriftReport) Difference {
 	return Same
 }
 
-// Tally enters the results of one check in its record. The findings are Fold's of them.
+// Tally writes the results of one check to its record. findings is what Fold returned for those results.
 func Tally(d *record.Drift, results []Result, findings []record.DriftFinding) {
-	const mostChanges, mostBytes = 100, 300
+	const (
+		mostChanges = 100
+		mostBytes   = 300
+	)
 	d.Clean = 0
 	d.Roots = nil
 	d.LeftOut = nil

@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// wantIssue has the issue rewritten and chat told, as far as a difference calls for it.
+// wantIssue queues the update of the issue and the chat message that a difference needs.
 func wantIssue(tx *lifecycle.Tx, difference Difference) {
 	if difference == Same {
 		return
@@ -28,7 +28,7 @@ func wantIssue(tx *lifecycle.Tx, difference Difference) {
 	outbox.Refresh(tx, record.DriftIssueEffect, record.Want{DriftIssue: true})
 }
 
-// closeInheritedIssue sees to the issue that an installation with another store may have left open.
+// closeInheritedIssue closes the issue that an installation with another store may have left open.
 func closeInheritedIssue(tx *lifecycle.Tx) {
 	if report := tx.Records.DriftReport(tx.Ref); !report.Reported {
 		wantIssue(tx, Detail)
@@ -37,14 +37,15 @@ func closeInheritedIssue(tx *lifecycle.Tx) {
 }
 
 func linkIssue(tx *lifecycle.Tx) {
-	last, report := tx.Records.Drift(tx.Ref), tx.Records.DriftReport(tx.Ref)
+	last := tx.Records.Drift(tx.Ref)
+	report := tx.Records.DriftReport(tx.Ref)
 	last.IssueURL = ""
 	if report.Open() {
 		last.IssueURL = report.URL
 	}
 }
 
-// SettleIssue commits how a try at the issue went. Chat does not wait for a forge that fails.
+// SettleIssue commits the result of an attempt to write the issue. The chat message is sent even if the forge failed.
 func SettleIssue(
 	ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, issue forge.Issue, result outbox.Result,
 ) error {
@@ -67,7 +68,7 @@ func SettleIssue(
 	})
 }
 
-// announce sends chat the news that waits.
+// announce sends the pending chat message, if there is one.
 func announce(tx *lifecycle.Tx) {
 	report := tx.Records.DriftReport(tx.Ref)
 	news := report.News

@@ -15,26 +15,26 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Result is what one check learnt of a root. With only Path and Locks, the root is clean.
+// Result is what one check found in a root. If only Path and Locks are set, the root has no drift.
 type Result struct {
 	Path string
-	// Locks are those that an apply of the root takes, as far as its plan told.
+	// Locks are the locks that an apply of the root takes, as far as its plan shows them.
 	Locks []string
-	// Held, unless nil, is what keeps the root from being judged for now. It overrules the rest.
+	// Held, unless nil, is why the root cannot be checked for now. The other fields are then ignored.
 	Held *record.LeftOutRoot
 	// Local is true for a root whose state is on somebody's machine.
 	Local bool
 	// Review has the drift alone.
 	Review *rules.Review
 	Errors []plan.Diagnostic
-	// Guests are those that the plan found in the state, or nil.
+	// Guests are the guests that the plan found in the state, or nil.
 	Guests *plan.Inventory
 }
 
-// Judge reads a root's plan on the default branch.
+// Judge returns the drift that a root's plan on the default branch shows.
 func Judge(p *record.Plan, unstable []string) Result {
 	result := Result{Path: p.Root, Locks: p.Locks}
-	// The engine is named once init has told where the state is.
+	// Engine is set once init has shown where the state is.
 	initialized := p.Review != nil || p.Engine != ""
 	remote := slices.ContainsFunc(p.Locks, record.IsStateLock)
 	switch {
@@ -43,21 +43,21 @@ func Judge(p *record.Plan, unstable []string) Result {
 	case p.Review == nil:
 		result.Errors = p.Errors
 	default:
-		result.Review = narrowed(*p.Review, unstable)
+		result.Review = driftOnly(*p.Review, unstable)
 	}
 	if result.Review != nil && len(p.Mocked) > 0 {
 		result.Review = nil
 		result.Errors = []plan.Diagnostic{{
-			Summary: "The plan rests on mock outputs",
+			Summary: "The plan uses mock outputs",
 			Detail:  "Apply " + strings.Join(p.Mocked, ", ") + " first.",
 		}}
 	}
 	return result
 }
 
-// narrowed returns the part of a review that is about drift, or nil. Outputs
-// are no part of it: they alter nothing, and follow from what is disposable too.
-func narrowed(whole rules.Review, unstable []string) *rules.Review {
+// driftOnly returns the part of a review that is about drift, or nil. It leaves out outputs: they change no
+// infrastructure, and can also depend on resources that are ignored.
+func driftOnly(whole rules.Review, unstable []string) *rules.Review {
 	changes := plan.Lasting(whole.Changes, unstable)
 	if len(changes) == 0 {
 		return nil
@@ -73,8 +73,8 @@ func narrowed(whole rules.Review, unstable []string) *rules.Review {
 	}
 }
 
-// digest covers what a reader sees of the changes, but for computed values: those,
-// such as the addresses that a guest's agent reports, move by themselves.
+// digest hashes what a reader sees of the changes, except computed values. Those change by themselves, as do the
+// addresses that a guest's agent reports.
 func digest(review *rules.Review) string {
 	var parts []string
 	for _, c := range review.Changes {

@@ -1,4 +1,4 @@
-// Package expiry deletes the records that are past their time, and announces the tokens that soon will be.
+// Package expiry deletes old records, and announces the tokens that expire soon.
 package expiry
 
 import (
@@ -21,14 +21,14 @@ const auditBatch = 500
 type pass struct {
 	*lifecycle.Service
 	now time.Time
-	// horizon is the time before which what has ended is not kept.
+	// Records of what ended before horizon are deleted.
 	horizon time.Time
 }
 
-// Run goes through the store once. A record that cannot be read is logged and left, and stops nothing else.
+// Run goes through the store once. It logs and skips a record that cannot be read.
 func Run(ctx context.Context, s *lifecycle.Service) error {
 	p := pass{Service: s, now: s.Now(), horizon: s.Now().Add(-s.Config.Limits.Keep())}
-	// The horizon goes first: without their records, old commands and merges would look new.
+	// The horizon is stored first: without their records, old commands and merges would look new.
 	err := s.Update(ctx, func(tx *record.Tx) error {
 		if installation := tx.Installation(); p.horizon.After(installation.Since()) {
 			installation.Horizon = p.horizon
@@ -63,10 +63,10 @@ func each[T any](
 	return nil
 }
 
-// tolerate returns nil in place of the error of an unreadable record.
+// tolerate logs the error of an unreadable record, and returns nil for it. It returns any other error.
 func (p pass) tolerate(err error) error {
 	if errors.Is(err, record.ErrUnreadable) {
-		p.Log.Warn("leaving a record out of the day's expiry", "error", err)
+		p.Log.Warn("the daily cleanup skips a record that cannot be read", "error", err)
 		return nil
 	}
 	return err
@@ -80,8 +80,8 @@ func (p pass) unservedDrift(ctx context.Context, listed record.Listed[record.Dri
 	return drift.Forget(ctx, scope)
 }
 
-// lock deletes a lock that nobody has, wants or watches, and that last changed long ago.
-// That of a root which was ever applied stays: it lists the root.
+// lock deletes a lock that nobody has, wants or watches, and that last changed long ago. The lock of a root that
+// was ever applied is kept, because the list of roots is made from these locks.
 func (p pass) lock(ctx context.Context, listed record.Listed[struct{}]) error {
 	return p.Update(ctx, func(tx *record.Tx) error {
 		lock := tx.Lock(strings.TrimPrefix(listed.Key, record.LockPrefix))
@@ -122,7 +122,7 @@ func (p pass) delete(ctx context.Context, key string) error {
 	})
 }
 
-// audit deletes entries from the oldest on, for as long as they are old.
+// audit deletes the entries that are older than the retention limit, oldest first.
 func (p pass) audit(ctx context.Context) error {
 	if p.Config.Limits.KeepAuditDays == 0 {
 		return nil

@@ -13,8 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// request deletes all of a request that ended long ago, and of another the
-// plans that nothing shows and the bundles that are too old to apply.
+// request deletes all records of a request that ended long ago. For any other request, it deletes the plans that
+// are no longer shown, and the bundles that are too old to apply.
 func (p pass) request(ctx context.Context, listed record.Listed[record.Request]) error {
 	was := listed.Record
 	if was.Reads == 0 || len(was.Runs) > 0 {
@@ -28,7 +28,7 @@ func (p pass) request(ctx context.Context, listed record.Listed[record.Request])
 	return scope.Commit(ctx, func(tx *lifecycle.Tx) error {
 		r := tx.Request()
 		if r.Reads != was.Reads || len(r.Runs) > 0 || slices.ContainsFunc(r.Roots, (*record.Root).Reserved) {
-			return nil // It is in use, and its records may be others by now.
+			return nil // The request is in use, so the list of its records may be outdated.
 		}
 		needed := len(r.Holds) > 0 || inventory.Owed || hasOpenRevert(tx) || len(gate.LostBy(tx.Records, r)) > 0
 		expired := r.Ended() && !needed && r.ReadAt.Before(p.horizon)
@@ -52,7 +52,8 @@ func (p pass) request(ctx context.Context, listed record.Listed[record.Request])
 	})
 }
 
-// hasOpenRevert reports whether an open revert needs to know who asked for it, since they may not approve it.
+// hasOpenRevert reports whether the request has an open revert. The record of who asked for the revert must then
+// be kept, because that user may not approve it.
 func hasOpenRevert(tx *lifecycle.Tx) bool {
 	revert := tx.Records.Reversal(tx.Ref).Request
 	return revert != nil && tx.Records.Request(tx.Ref.With(revert.Number)).Facts.State == forge.Open

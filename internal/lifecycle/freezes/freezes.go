@@ -25,7 +25,8 @@ func Set(ctx context.Context, s *lifecycle.Service, f record.Freeze) error {
 	})
 }
 
-// Add is Set within a transaction. The freeze after a loss of records stands beside any other, until it is lifted.
+// Add is Set within a transaction. The freeze after a loss of records neither replaces another
+// freeze, nor is replaced by one.
 func Add(tx *record.Tx, f record.Freeze, now time.Time) {
 	remove(tx, now, func(other record.Freeze) bool { return Alike(other, f) && other.StoreLost == f.StoreLost })
 	*tx.Freezes() = append(*tx.Freezes(), f)
@@ -36,7 +37,7 @@ func Add(tx *record.Tx, f record.Freeze, now time.Time) {
 	tx.Audit(record.Audit{Actor: f.By, Event: record.EventFreeze, Detail: detail}, now)
 }
 
-// Lift ends the freeze with the glob and forge of f, on the word of f.By.
+// Lift ends the freeze with the glob and forge of f. The audit log names f.By as the actor.
 func Lift(ctx context.Context, s *lifecycle.Service, f record.Freeze) error {
 	return update(ctx, s, f, func(tx *record.Tx) error {
 		now := s.Now()
@@ -72,7 +73,7 @@ func update(ctx context.Context, s *lifecycle.Service, f record.Freeze, change f
 	})
 }
 
-// remove drops the freezes that are over, and returns those in force that it drops for matching.
+// remove deletes the freezes that have expired or that match. It returns the matching freezes that were still in force.
 func remove(tx *record.Tx, now time.Time, matches func(record.Freeze) bool) (removed []record.Freeze) {
 	*tx.Freezes() = slices.DeleteFunc(*tx.Freezes(), func(f record.Freeze) bool {
 		if !f.Over(now) && matches(f) {

@@ -14,13 +14,13 @@ type Access int
 // The levels of access.
 const (
 	ReadAccess Access = iota
-	// WriteAccess is that of someone who may push.
+	// WriteAccess allows a user to push.
 	WriteAccess
-	// ApplyAccess is that of a writer who may apply at least some of the repository's roots.
+	// ApplyAccess is write access, and the right to apply at least some of the repository's roots.
 	ApplyAccess
 )
 
-// Rights are what the forge has told of a user.
+// Rights are a user's rights, as read from the forge.
 type Rights struct {
 	Access Access
 	// Among holds the server's lists of appliers that name the user.
@@ -41,11 +41,12 @@ func (r Rights) Barred(user forge.User, needs Access, repo config.Repo) []record
 // BarredFrom returns why someone with ApplyAccess may not change the state of one root.
 func (r Rights) BarredFrom(user forge.User, root string, o config.Ownership, repo config.Repo) []record.Refusal {
 	if r.Access < ApplyAccess || len(repo.Roots) == 0 {
-		return nil // Barred has the whole answer.
+		return nil // Barred makes the whole decision.
 	}
 	for _, appliers := range repo.AppliersOf(o.Or(root)) {
 		if !slices.ContainsFunc(r.Among, appliers.Equal) {
-			return []record.Refusal{{Kind: record.RefuseNotApplier, User: user.Login, Root: root, Names: appliers.Names()}}
+			names := appliers.Names()
+			return []record.Refusal{{Kind: record.RefuseNotApplier, User: user.Login, Root: root, Names: names}}
 		}
 	}
 	return nil
@@ -59,7 +60,7 @@ func (f Facts) appliers(roots []Root) (refusals []record.Refusal) {
 	return refusals
 }
 
-// ApprovalsRequired returns how many approvals an apply of some roots needs: as many as the strictest of them.
+// ApprovalsRequired returns how many approvals an apply of some roots needs: the highest number that any of them needs.
 func ApprovalsRequired(repo config.Repo, roots []Root) (required int) {
 	if len(roots) == 0 {
 		return repo.Approvals

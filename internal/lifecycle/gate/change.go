@@ -10,15 +10,15 @@ import (
 
 // ChangeReading is the ticket system's answer about a change ticket.
 type ChangeReading struct {
-	// ID is the change's, or 0 if none was asked about.
+	// ID is the ID of the change, or 0 if no change was read.
 	ID    int64
 	State record.ChangeState
 	// Trouble, unless empty, is why there is no answer.
 	Trouble string
 }
 
-// NeedingChange returns the roots whose plans need an approved change ticket: those that the
-// configuration names, and those for which someone has opened the current one, which may be nil.
+// NeedingChange returns the roots whose plans need an approved change ticket: those that the configuration names,
+// and those that the current ticket covers. current may be nil.
 func NeedingChange(repo config.Repo, current *record.ChangeTicket, roots []Root) []Root {
 	settings := repo.Changes()
 	if settings == nil {
@@ -28,7 +28,8 @@ func NeedingChange(repo config.Repo, current *record.ChangeTicket, roots []Root)
 		if r.Planned == nil || r.Failed() || r.Done() {
 			return false
 		}
-		return settings.For == config.ChangesForAll || r.Disruptive() || current != nil && current.Unapplied(r.Path) != nil
+		inCurrent := current != nil && current.Unapplied(r.Path) != nil
+		return settings.For == config.ChangesForAll || r.Disruptive() || inCurrent
 	})
 }
 
@@ -38,7 +39,8 @@ func PromisesBackups(repo config.Repo, p *record.Plan) bool {
 	return cluster != nil && cluster.BackupStorage != "" && len(p.Guests.Losses) > 0
 }
 
-// usesChange reports whether the run needs an approved change ticket for some roots. An emergency files its own.
+// usesChange reports whether the run needs an approved change ticket for some roots. An emergency apply does
+// not: it opens its own ticket.
 func (f Facts) usesChange(roots []Root) bool {
 	return f.Run.Emergency == "" && len(NeedingChange(f.Repo, f.Change, roots)) > 0
 }
@@ -55,11 +57,12 @@ func (f Facts) changeRef() *record.ChangeRef {
 	return ref
 }
 
-// change refuses plans that a person has not approved in the ticket system, for this time.
+// change refuses plans that have no approval in the ticket system that is valid now.
 func (f Facts) change(roots []Root) []record.Refusal {
 	if !f.usesChange(roots) {
 		if len(roots) > 0 && f.Run.Scheduled() && f.Run.Schedule.UnderChange {
-			// The plans need none any more, but the end of a ticket is not the approval that the run waited for.
+			// The plans no longer need a ticket. But the run waited for an approval, and the end
+			// of the ticket is not one.
 			return record.Refuse(record.RefuseChangeEnded)
 		}
 		return nil

@@ -25,7 +25,7 @@ func underChange() *Facts {
 	return f
 }
 
-func TestWhatAChangeLetsThrough(t *testing.T) {
+func TestWhatAChangeAllows(t *testing.T) {
 	const passes = record.RefusalKind("")
 	for _, c := range []struct {
 		name   string

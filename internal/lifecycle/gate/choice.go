@@ -11,14 +11,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Resolve matches the roots that someone named against the known ones. A name that fits
-// none is refused with the kind that the caller gives.
+// Resolve matches the root names in a command against the known roots. A name that matches no root, or several, is
+// refused with the given kind.
 func Resolve(named, known []string, kind record.RefusalKind) (roots []string, refusals []record.Refusal) {
 	for _, name := range named {
 		clean := path.Clean(strings.TrimSuffix(name, ","))
 		matches := []string{clean}
 		if !slices.Contains(known, clean) {
-			// An accent can be a character of its own or part of its letter, and both look the same.
+			// Unicode has two encodings of an accented letter, and both look the same.
 			typed := norm.NFC.String(clean)
 			matches = sets.Filter(known, func(k string) bool { return strings.EqualFold(norm.NFC.String(k), typed) })
 		}
@@ -30,7 +30,8 @@ func Resolve(named, known []string, kind record.RefusalKind) (roots []string, re
 	return roots, nil
 }
 
-// choose returns the named roots, or all, that have something left to apply.
+// choose returns the roots that have something left to apply: among the named roots, or among all
+// if the command names none.
 func (f Facts) choose() ([]Root, []record.Refusal) {
 	named, refusals := Resolve(f.Run.Roots, f.Request.Paths(), record.RefuseUnlistedRoot)
 	if len(refusals) > 0 {
@@ -62,7 +63,7 @@ func (f Facts) wait(chosen []Root) *record.Wait {
 		if root.Reserved() && root.Run != f.Run.ID {
 			return &record.Wait{Kind: record.WaitEarlierApply, Roots: []string{root.Path}}
 		}
-		// A root that a chosen one comes after may turn out to have nothing to apply.
+		// A dependency of a chosen root is needed too: its plan may show that it has nothing to apply.
 		for _, path := range root.After {
 			needed[path] = true
 		}
@@ -82,7 +83,8 @@ func (f Facts) dependencies(chosen []Root) (refusals []record.Refusal) {
 	for _, root := range chosen {
 		for _, path := range f.unappliedDependencies(root) {
 			if !included[path] {
-				refusals = append(refusals, record.Refusal{Kind: record.RefuseDependency, Root: root.Path, Subject: path})
+				refusal := record.Refusal{Kind: record.RefuseDependency, Root: root.Path, Subject: path}
+				refusals = append(refusals, refusal)
 			}
 		}
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// ApprovalsLacking returns how many more approvals the plans of some roots need, as of the last look at them.
+// ApprovalsLacking returns how many more approvals the plans of some roots need, according to the
+// approvals that were last read.
 func ApprovalsLacking(tx *record.Tx, request *record.Request, repo config.Repo, roots []Root) int {
 	f := Facts{Run: &record.Run{}, Request: request, Repo: repo, Reverter: tx.Reverter(request)}
 	f.Approvals = request.Consent.Approvals
@@ -24,7 +25,7 @@ func ApprovalsLacking(tx *record.Tx, request *record.Request, repo config.Repo, 
 
 // shown refuses changes that the commenter cannot have read.
 func (f Facts) shown(roots []Root) []record.Refusal {
-	offer, _ := onShow(f.Request.Showings, f.Run.Written, "")
+	offer, _ := shownAt(f.Request.Showings, f.Run.Written, "")
 	unseen := slices.Concat(uncovered(offer, roots), uncovered(f.Run.Offer, roots))
 	if len(unseen) == 0 {
 		return nil
@@ -33,7 +34,7 @@ func (f Facts) shown(roots []Root) []record.Refusal {
 	return []record.Refusal{{Kind: record.RefuseNotShown, Roots: slices.Compact(unseen)}}
 }
 
-// approvals returns who approved these plans, and a refusal if they are too few.
+// approvals returns the users who approved these plans, and a refusal if there are too few.
 func (f Facts) approvals(roots []Root) (approvers []forge.User, refusals []record.Refusal) {
 	shortfall := &record.ApprovalShortfall{
 		Required: ApprovalsRequired(f.Repo, roots), Merged: f.Request.Facts.State == forge.Merged,
@@ -56,7 +57,7 @@ func (f Facts) approvals(roots []Root) (approvers []forge.User, refusals []recor
 	return approvers, []record.Refusal{{Kind: record.RefuseApprovals, Approvals: shortfall}}
 }
 
-// ineligible returns why the giver may not approve this commit at all, or "".
+// ineligible returns why the approver may not approve this commit at all, or "".
 func (f Facts) ineligible(a record.Approval) record.ApprovalFlaw {
 	switch {
 	case a.User.ID == f.Request.Facts.Author.ID:
@@ -73,7 +74,8 @@ func (f Facts) ineligible(a record.Approval) record.ApprovalFlaw {
 	return ""
 }
 
-// outdated returns why an approval is for something other than these plans, or "", and the roots that it misses.
+// outdated returns why an approval is not for these plans, or "". It also returns the roots that
+// the approval does not cover.
 func (f Facts) outdated(a record.Approval, roots []Root) (record.ApprovalFlaw, []string) {
 	if !a.OfHead {
 		return record.OfEarlierCommit, nil
@@ -85,17 +87,17 @@ func (f Facts) outdated(a record.Approval, roots []Root) (record.ApprovalFlaw, [
 	if unseen := uncovered(offer, roots); len(unseen) > 0 {
 		return record.BeforePlan, unseen
 	}
-	_, afterAPlan := onShow(f.Request.Showings, a.At, a.ID)
+	_, afterAPlan := shownAt(f.Request.Showings, a.At, a.ID)
 	if a.Movable && (offer.Head != f.Request.Facts.Head || !afterAPlan && a.At.Before(f.Request.Pushed)) {
 		return record.BeforeCommitPlan, nil
 	}
 	return "", nil
 }
 
-// approved returns the plans that an approval is for: those on show. Where there
-// was none yet it is for the first, unless someone has asked for special ones.
+// approved returns the plans that an approval is for: those that the summary showed at its time. If the summary
+// showed no plan yet, the approval is for the first plans, unless a command asked for special plans.
 func approved(showings []record.Showing, a record.Approval) record.Offer {
-	seen, shown := onShow(showings, a.At, a.ID)
+	seen, shown := shownAt(showings, a.At, a.ID)
 	partial := seen.Head == "" && len(seen.Digests) > 0
 	i := slices.IndexFunc(showings, func(s record.Showing) bool { return s.Offer.Head != "" })
 	if shown && !partial || i < 0 || !showings[i].Offer.Foreseeable {
@@ -107,9 +109,9 @@ func approved(showings []record.Showing, a record.Approval) record.Offer {
 	return first
 }
 
-// onShow returns what the summary showed at a time on the forge's clock. For an
-// approval, its ID breaks a tie.
-func onShow(showings []record.Showing, at time.Time, approval string) (record.Offer, bool) {
+// shownAt returns what the summary showed at a time on the forge's clock. For an approval, the ID
+// decides between equal times.
+func shownAt(showings []record.Showing, at time.Time, approval string) (record.Offer, bool) {
 	for _, showing := range slices.Backward(showings) {
 		if !showing.At.After(at) && !slices.Contains(showing.Earlier, approval) {
 			return showing.Offer, true

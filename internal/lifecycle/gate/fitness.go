@@ -7,13 +7,13 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// fitness lists why a root's plan can't be applied, whoever approves it.
+// fitness lists why a root's plan cannot be applied, even with approval.
 func (f Facts) fitness(root Root) (refusals []record.Refusal) {
 	others := len(f.Roots) > 1
 	deferred := len(f.unappliedDependencies(root)) > 0
 	switch {
 	case deferred && (root.Failed() || root.Mocked()):
-		// Either may come of what it depends on being unapplied, and it is planned again after that.
+		// An unapplied dependency can cause either, and the root is planned again after the dependency is applied.
 		return nil
 	case root.heldAs(record.HoldUnsaved) && root.Hold.By == f.Request.Ref:
 		return []record.Refusal{{Kind: record.RefuseUnsaved, Root: root.Path}}
@@ -28,7 +28,7 @@ func (f Facts) fitness(root Root) (refusals []record.Refusal) {
 
 	switch ids := root.blockingRules(); {
 	case root.heldAs(record.HoldUnknown):
-		// Apply has refused that already.
+		// The function Apply has already refused this hold.
 	case root.barred():
 		refusals = []record.Refusal{root.held()}
 	case len(ids) > 0:
@@ -38,7 +38,8 @@ func (f Facts) fitness(root Root) (refusals []record.Refusal) {
 	for _, variable := range root.Planned.Fixed {
 		value, overridden := settings.ApplyEnv["TF_VAR_"+variable]
 		if overridden && value != settings.Env["TF_VAR_"+variable] {
-			refusals = append(refusals, record.Refusal{Kind: record.RefuseFixedVariable, Root: root.Path, Subject: variable})
+			refusal := record.Refusal{Kind: record.RefuseFixedVariable, Root: root.Path, Subject: variable}
+			refusals = append(refusals, refusal)
 		}
 	}
 	return refusals

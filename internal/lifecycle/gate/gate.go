@@ -1,10 +1,9 @@
 // Package gate decides whether an apply may go ahead. It is pure: facts in, verdict out.
 //
-// Apply asks whether the request and the commenter may apply at all (standing.go, access.go),
-// which roots are meant (choice.go), whether their plans can be applied (fitness.go),
-// whether people have seen, approved and confirmed them (consent.go), and whether
-// this is the time (timing.go, change.go, opening.go). Step asks again as each root's turn comes.
-// Restore decides on a /restore (restore.go).
+// Apply checks whether the request and the commenter may apply at all (eligibility.go, access.go), which roots are
+// meant (choice.go), whether their plans can be applied (fitness.go), whether people have seen, approved and
+// confirmed the plans (consent.go), and whether an apply is allowed now (timing.go, change.go, opening.go). Step
+// checks again before each root. Restore decides on a /restore (restore.go).
 package gate
 
 import (
@@ -17,27 +16,27 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// ForgeFacts are those that only the forge has.
+// ForgeFacts are the facts that must be read from the forge.
 type ForgeFacts struct {
-	// Head and State are the request's, as the other facts were asked for.
+	// Head and State are the request's head commit and state at the time that the other facts were read.
 	Head  string
 	State forge.State
-	// Rights are the commenter's.
+	// Rights are the commenter's rights.
 	Rights Rights
 	// MayEmergency is true when the server names the commenter for emergencies.
 	MayEmergency bool
-	// Objectors are the writers whose request for changes stands.
+	// Objectors are the users with write access who have requested changes, and not withdrawn that.
 	Objectors []forge.User
 	Approvals []record.Approval
-	// Pushers may have pushed the head.
+	// Pushers are the users who may have pushed the head.
 	Pushers []forge.User
 	// Merge is the zero value unless the repository requires a mergeable request.
 	Merge forge.Mergeability
-	// ChangeRead is the ticket system's, and was asked for with them.
+	// ChangeRead comes from the ticket system, and was read together with the other facts.
 	ChangeRead ChangeReading
 }
 
-// Facts are all that the decision rests on.
+// Facts are all the inputs of the decision.
 type Facts struct {
 	ForgeFacts
 	Run     *record.Run
@@ -47,11 +46,11 @@ type Facts struct {
 	Roots []Root
 	Repo  config.Repo
 	Now   time.Time
-	// Freezes are those in the store that cover the repository now.
+	// Freezes are the stored freezes that cover the repository now.
 	Freezes []record.Freeze
 	// Change is the request's current change ticket, or nil.
 	Change *record.ChangeTicket
-	// Reverter asked for the request, if it is a revert that we opened.
+	// Reverter is the user who asked for the request, if it is a revert that we opened.
 	Reverter forge.User
 }
 
@@ -62,11 +61,10 @@ type Verdict struct {
 	Refusals []record.Refusal
 
 	Roots []Root
-	// Deferred lists the chosen roots that come after one of Roots. Their plans
-	// are void once that is applied.
+	// Deferred lists the chosen roots that come after one of Roots. They need new plans once that root is applied.
 	Deferred  []Root
 	Approvers []forge.User
-	// Change, unless nil, is the approved change ticket that lets the roots through.
+	// Change, unless nil, is the approved change ticket that allows the apply.
 	Change *record.ChangeRef
 
 	// OpenChange is true when the plans lack a change ticket, and the commenter may have one opened for them.
@@ -79,8 +77,8 @@ func (v Verdict) Passed() bool { return v.Wait == nil && len(v.Refusals) == 0 }
 // Apply decides on an /apply. A refusal lists every unmet condition.
 func Apply(f Facts) Verdict {
 	f.Roots = InPlay(f.Roots)
-	refusals := f.standing()
-	if len(Standing(f.Request)) > 0 {
+	refusals := f.eligibility()
+	if len(RequestRefusals(f.Request)) > 0 {
 		return Verdict{Refusals: refusals}
 	}
 	chosen, unchosen := f.choose()
@@ -103,10 +101,11 @@ func Apply(f Facts) Verdict {
 	}
 	planned := sets.Filter(chosen, func(r Root) bool { return !r.Failed() })
 	refusals = append(refusals, f.shown(planned)...)
-	lacksChange := slices.ContainsFunc(f.change(planned), func(r record.Refusal) bool {
+	changeRefusals := f.change(planned)
+	lacksChange := slices.ContainsFunc(changeRefusals, func(r record.Refusal) bool {
 		return r.Kind == record.RefuseNoChange
 	})
-	// Approvals and the confirmation can follow. Nobody should be asked about a plan that cannot be applied.
+	// A ticket may be opened before the approvals and the confirmation, but not for a plan that cannot be applied.
 	verdict := Verdict{OpenChange: lacksChange && len(refusals) == 0 && !f.Run.Scheduled()}
 
 	approvers, unapproved := f.approvals(planned)
@@ -114,7 +113,7 @@ func Apply(f Facts) Verdict {
 	if !slices.ContainsFunc(planned, Root.barred) {
 		unconfirmed = f.confirmation(planned)
 	}
-	wait, untimely := f.rightTime(planned)
+	wait, untimely := f.rightTime(planned, changeRefusals)
 	verdict.Refusals = slices.Concat(refusals, unapproved, unconfirmed,
 		f.mergeability(), f.dependencies(chosen), untimely, f.backups(planned))
 	if len(verdict.Refusals) > 0 {
@@ -139,11 +138,11 @@ func Apply(f Facts) Verdict {
 	return verdict
 }
 
-// Step decides whether a step of a started run may begin. Much can change while earlier
-// roots are applied, so it asks again all that does not follow from the plan alone.
+// Step decides whether a step of a started run may begin. Much can change while earlier roots are applied, so it
+// checks again every condition that does not follow from the plan alone.
 func Step(f Facts, step *record.Step) Verdict {
-	refusals := f.standing()
-	if len(Standing(f.Request)) > 0 {
+	refusals := f.eligibility()
+	if len(RequestRefusals(f.Request)) > 0 {
 		return Verdict{Refusals: refusals}
 	}
 	roots := sets.Filter(f.Roots, func(r Root) bool {

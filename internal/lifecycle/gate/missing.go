@@ -10,16 +10,16 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// inContext returns a plan with what its state's past adds to its findings. That can change
-// while the plan stays the same, so it is never stored.
-func inContext(p *record.Plan, missing []record.Missing, spent []string) *record.Plan {
+// withStateHistory returns a copy of a plan with the findings that follow from the history of its state. These can
+// change while the plan stays the same, so they are never stored.
+func withStateHistory(p *record.Plan, missing []record.Missing, spent []string) *record.Plan {
 	if p == nil || p.Review == nil || len(missing)+len(spent) == 0 {
 		return p
 	}
 	review := *p.Review
 	review.Findings = slices.Concat(recreations(p, missing), review.Findings)
 	slices.SortStableFunc(review.Findings, func(a, b rules.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	// A fingerprint that has destroyed something here confirms nothing again: what it names is another object by now.
+	// A fingerprint that has destroyed something in this state must not confirm again: it now names another object.
 	for slices.Contains(spent, review.Fingerprint(p.Root)) {
 		for i := range review.Findings {
 			review.Findings[i].Stake += "+"
@@ -60,7 +60,7 @@ func (r Root) Recreates() (addresses []string) {
 	return addresses
 }
 
-// Originals returns, by those addresses, the archives of the missing resources that have one.
+// Originals returns the archives of the missing resources that the plan creates again, by address.
 func (r Root) Originals() map[string]string {
 	archives := map[string]string{}
 	for m, change := range recreated(r.Planned, r.Missing) {
@@ -71,11 +71,12 @@ func (r Root) Originals() map[string]string {
 	return archives
 }
 
-// MissingFor lists what is missing from the states of a request's roots, and all that the request has lost.
+// MissingFor lists the resources that are missing from the states of a request's roots, and all
+// that the request has lost.
 func MissingFor(tx *record.Tx, request *record.Request, roots []Root) []record.Missing {
 	var all []record.Missing
 	for _, root := range roots {
-		// An ended request will plan that state no more.
+		// An ended request will not plan that state again.
 		if !request.Closed() && (!request.Ended() || !root.Done()) {
 			all = append(all, root.Missing...)
 		}

@@ -9,10 +9,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// rightTime decides on the windows, the freezes and the change ticket. Where those would
-// refuse an /apply --in-window only for now, it waits. With neither result, the time is right.
-func (f Facts) rightTime(roots []Root) (*record.Wait, []record.Refusal) {
-	changeRefusals := f.change(roots)
+// rightTime decides on the windows, the freezes and the change ticket, given the refusals of f.change.
+// It returns a wait for an /apply --in-window that these would refuse only for now. If both results are
+// nil, the apply may start now.
+func (f Facts) rightTime(roots []Root, changeRefusals []record.Refusal) (*record.Wait, []record.Refusal) {
 	refusals := slices.Concat(changeRefusals, f.timing(roots))
 	if len(refusals) == 0 || !f.Run.AwaitsOpening() {
 		return nil, refusals
@@ -27,7 +27,7 @@ func (f Facts) rightTime(roots []Root) (*record.Wait, []record.Refusal) {
 			return &record.Wait{Kind: record.WaitChange, Change: refusal.Change, Cause: refusal.Cause}, nil
 		case record.RefuseNoChange:
 			if !f.Run.Scheduled() {
-				return &record.Wait{Kind: record.WaitChange}, nil // This command opens it.
+				return &record.Wait{Kind: record.WaitChange}, nil // This command opens the ticket.
 			}
 			return nil, []record.Refusal{{Kind: record.RefuseChangeEnded}}
 		default:
@@ -52,7 +52,7 @@ func (f Facts) rightTime(roots []Root) (*record.Wait, []record.Refusal) {
 	return wait, nil
 }
 
-// endlessFreeze refuses to wait for a time that a freeze without an end keeps from coming.
+// endlessFreeze refuses an /apply --in-window that would have to wait for a freeze without an end.
 func (f Facts) endlessFreeze(roots []Root) []record.Refusal {
 	s := scheduleOf(f.Repo, f.Freezes, roots)
 	i := slices.IndexFunc(s.freezes, func(f freeze) bool { return f.End.IsZero() })
@@ -60,20 +60,20 @@ func (f Facts) endlessFreeze(roots []Root) []record.Refusal {
 	return []record.Refusal{{Kind: record.RefuseFrozen, Timing: timing}}
 }
 
-// Opening says whether the time of a scheduled run has come. It needs no facts of the forge, since the
-// other gates count only then. A verdict that passes means that the run is to be put through all of them.
+// Opening decides whether the time of a scheduled run has come. It needs no facts from the forge, because the
+// other gates count only at that time. If the verdict passes, the run must be put through all gates.
 func Opening(f Facts) Verdict {
 	f.Roots = InPlay(f.Roots)
-	chosen, _ := f.choose() // Overtaken ends a run that has nothing to choose.
+	chosen, _ := f.choose() // The function Overtaken ends a run that has nothing to choose.
 	planning := slices.ContainsFunc(chosen, Root.AwaitsPlan)
 	if (planning || f.Request.Obstacle != nil) && f.stillAwaits(f.Run.Wait) {
-		// Which windows apply is known only with current plans. The last answer stands until then.
+		// Only current plans show which windows apply. The last wait is kept until they are ready.
 		return Verdict{Wait: f.Run.Wait}
 	}
 	if planning {
 		return Verdict{}
 	}
-	wait, refusals := f.rightTime(chosen)
+	wait, refusals := f.rightTime(chosen, f.change(chosen))
 	return Verdict{Wait: wait, Refusals: refusals}
 }
 
@@ -99,7 +99,7 @@ func Overtaken(run *record.Run, request *record.Request, roots []Root) []record.
 	case request.Facts.Head != run.Schedule.Head:
 		return []record.Refusal{{Kind: record.RefusePushed, Subject: request.Facts.Head}}
 	case request.Obstacle != nil:
-		return nil // It may pass, and the roots are as they were before it.
+		return nil // The obstacle may go away, and the roots have not been updated since it appeared.
 	}
 	chosen, refusals := Facts{Run: run, Request: request, Roots: InPlay(roots)}.choose()
 	differing := uncovered(run.Offer, sets.Filter(chosen, func(r Root) bool { return !r.AwaitsPlan() }))
@@ -109,8 +109,8 @@ func Overtaken(run *record.Run, request *record.Request, roots []Root) []record.
 	return refusals
 }
 
-// NextWindow returns the next time in which the windows and freezes let an apply of some roots start.
-// Both times are zero where no window applies, or none is in sight.
+// NextWindow returns the next period in which the windows and freezes allow an apply of some roots to start. Both
+// times are zero if no window applies, or if a freeze without an end comes first.
 func NextWindow(repo config.Repo, freezes []record.Freeze, roots []Root, now time.Time) (start, end time.Time) {
 	s := scheduleOf(repo, freezes, roots)
 	if len(s.windows) == 0 {
@@ -120,7 +120,7 @@ func NextWindow(repo config.Repo, freezes []record.Freeze, roots []Root, now tim
 	if start.IsZero() {
 		return start, end
 	}
-	// Windows that join up to the whole week have no end.
+	// Windows that together cover the whole week have no end, so the search needs a limit.
 	const longest = 7 * 24 * time.Hour
 	end = start.Truncate(time.Minute)
 	for s.next(end).Equal(end) && end.Sub(start) < longest {

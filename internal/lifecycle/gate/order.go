@@ -6,10 +6,9 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Sequence puts roots in the order of their applies, and tells each which
-// others it comes after. A root follows those it depends on, even through roots
-// that are not listed. A destroy instead follows all that depend on it.
-// dependsOn has no cycle.
+// Sequence sorts roots into the order of their applies, and sets After on each. A root comes after the roots that
+// it depends on, even through roots that are not listed. A destroyed root instead comes after all roots that
+// depend on it. dependsOn must have no cycle.
 func Sequence(roots []*record.Root, dependsOn func(path string) []string) {
 	reach := map[string][]string{}
 	for _, root := range roots {
@@ -30,7 +29,7 @@ func Sequence(roots []*record.Root, dependsOn func(path string) []string) {
 			}
 		}
 	}
-	// A root reaches more roots than any that it depends on.
+	// A root has more transitive dependencies than any root that it depends on.
 	slices.SortStableFunc(roots, func(a, b *record.Root) int {
 		depth := len(reach[a.Path]) - len(reach[b.Path])
 		switch {
@@ -46,7 +45,8 @@ func Sequence(roots []*record.Root, dependsOn func(path string) []string) {
 }
 
 func reachable(from string, dependsOn func(string) []string) []string {
-	found, seen := []string{from}, map[string]bool{from: true}
+	found := []string{from}
+	seen := map[string]bool{from: true}
 	for i := 0; i < len(found); i++ {
 		for _, next := range dependsOn(found[i]) {
 			if !seen[next] {

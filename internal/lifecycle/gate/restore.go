@@ -10,7 +10,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// RestoreFingerprint confirms the guests that a restore overwrites or stops. It is "" when there are none.
+// RestoreFingerprint returns the fingerprint that confirms the guests that a restore overwrites or
+// stops, or "" if there are none.
 func RestoreFingerprint(restore *record.Restore) string {
 	var stakes []string
 	for _, guest := range restore.Guests {
@@ -26,7 +27,7 @@ func RestoreFingerprint(restore *record.Restore) string {
 	return hashing.Sum(stakes...)[:12]
 }
 
-// ApprovalsToOverwrite returns how many approvals a restore needs to displace whole guests.
+// ApprovalsToOverwrite returns how many approvals a restore needs to displace complete guests.
 func ApprovalsToOverwrite(repo config.Repo, restore *record.Restore) (required int) {
 	for _, guest := range restore.Guests {
 		if displacesWholeGuest(guest) {
@@ -36,18 +37,19 @@ func ApprovalsToOverwrite(repo config.Repo, restore *record.Restore) (required i
 	return required
 }
 
-// RestoreFacts are all that the decision on a /restore rests on.
+// RestoreFacts are all the inputs of the decision on a /restore.
 type RestoreFacts struct {
 	Run *record.Run
-	// Required is what ApprovalsToOverwrite returns, and Approvals are the request's.
+	// Required is what ApprovalsToOverwrite returns, and Approvals are the request's approvals.
 	Required  int
 	Approvals []record.Approval
 	// Earlier are the request's restores that were refused with the same fingerprint, oldest first.
 	Earlier []*record.Run
 }
 
-// Restore decides whether a restore may overwrite or stop the guests that are in its way, and returns on whose
-// approval. One into free VMIDs needs nothing, since on-call staff work alone. No window or freeze stops it.
+// Restore decides whether a restore may overwrite or stop the guests that are in its way, and returns the users
+// who approved that. A restore into free VMIDs needs no approval, because on-call staff work alone. No window
+// or freeze stops a restore.
 func Restore(f RestoreFacts) (approvers []forge.User, refusals []record.Refusal) {
 	restore := f.Run.Restore
 	fingerprint := RestoreFingerprint(restore)
@@ -65,15 +67,15 @@ func Restore(f RestoreFacts) (approvers []forge.User, refusals []record.Refusal)
 	return approvers, nil
 }
 
-// displacesWholeGuest reports whether a guest makes way that is more than the failed run's half-made replacement.
+// displacesWholeGuest reports whether the restore displaces a guest other than the failed run's incomplete replacement.
 func displacesWholeGuest(g *record.GuestRestore) bool {
 	displaced := g.Displaces()
 	failedRun := g.Lost.Cause == record.NotReplaced || g.Lost.Cause == record.MayBeGone
 	return displaced != nil && (!displaced.Tainted || !failedRun)
 }
 
-// approvers are the others who have approved since the overwrite was first shown. A request that has
-// ended takes no approval on most forges, so giving the same confirmed command counts too.
+// approvers returns the other users who have approved since the overwrite was first shown. Most forges accept no
+// approval on an ended request, so giving the same confirmed command also counts.
 func (f RestoreFacts) approvers(fingerprint string) (users []forge.User) {
 	if len(f.Earlier) == 0 {
 		return nil

@@ -11,19 +11,20 @@ type Root struct {
 	*record.Root
 	// Planned is nil while the plan is being made.
 	Planned *record.Plan
-	// Locks are those that applying the root takes, as far as they are known.
+	// Locks are the locks that an apply of the root takes, as far as they are known.
 	Locks []string
 	// Missing lists the resources that are missing from its state.
 	Missing []record.Missing
-	// Waived are the waivers that count for its plan. Planned no longer has their findings as blocks.
+	// Waived are the waivers that count for the root's plan. Their findings no longer block in Planned.
 	Waived []record.Waiver
 	// Hold, unless nil, keeps this request from applying the root.
 	Hold *record.Hold
 	// Overtaken is true when another request has changed the root's state since its plan was asked for.
 	Overtaken bool
-	// Unreliable is true while the state is being changed by another request, may be, or lacks an apply.
+	// Unreliable is true while another request is changing the state or may be, or the backend
+	// lacks the result of an apply.
 	Unreliable bool
-	// Contended is true while another run has the lock of the root or its state. Only a run's facts set it.
+	// Contended is true while another run has the lock of the root or its state. It is set only in the facts of a run.
 	Contended bool
 }
 
@@ -46,7 +47,7 @@ func join(tx *record.Tx, ref record.Ref, root *record.Root) Root {
 		lock := tx.Lock(name)
 		spent = append(spent, lock.Spent...)
 		hold := lock.HoldAgainst(ref)
-		r.Hold = record.Graver(r.Hold, hold)
+		r.Hold = record.MoreSerious(r.Hold, hold)
 		if record.IsGroupLock(name) {
 			continue
 		}
@@ -56,7 +57,7 @@ func join(tx *record.Tx, ref record.Ref, root *record.Root) Root {
 	r.Waived = waiversOf(root, r.Planned)
 	r.Planned = withWaivers(r.Planned, r.Waived)
 	if !root.WasApplied() {
-		r.Planned = inContext(r.Planned, r.Missing, spent)
+		r.Planned = withStateHistory(r.Planned, r.Missing, spent)
 	}
 	return r
 }
@@ -67,22 +68,23 @@ func (r Root) Done() bool {
 	case record.RootApplied, record.RootFinished:
 		return true
 	case record.RootPlanned, record.RootReserved:
-		return r.Empty() && !r.Blind() && !r.Partial()
+		return r.Empty() && !r.Inconclusive() && !r.Partial()
 	}
 	return false
 }
 
-// Empty reports whether the root's plan has no changes, and rests on real values.
+// Empty reports whether the root's plan has no changes, and uses no mock outputs.
 func (r Root) Empty() bool {
 	return r.Planned != nil && r.Planned.Review != nil && r.Planned.Review.Empty() && !r.Mocked()
 }
 
-// Blind reports whether the plan is empty, but on a state that has moved on or is about to. It then proves nothing.
-func (r Root) Blind() bool {
+// Inconclusive reports whether the plan is empty, but its state has changed since or is about to.
+// Such a plan proves nothing.
+func (r Root) Inconclusive() bool {
 	return r.State == record.RootPlanned && r.Empty() && (r.Overtaken || r.Unreliable)
 }
 
-// Findings are those of the root's plan.
+// Findings returns the findings of the root's plan.
 func (r Root) Findings() []rules.Finding {
 	if r.Planned == nil || r.Planned.Review == nil {
 		return nil
@@ -93,10 +95,10 @@ func (r Root) Findings() []rules.Finding {
 // Failed reports whether the root could not be planned.
 func (r Root) Failed() bool { return r.Planned != nil && r.Planned.Review == nil }
 
-// Mocked reports whether the root's plan rests on placeholders for another root's outputs.
+// Mocked reports whether the root's plan uses mock values for another root's outputs.
 func (r Root) Mocked() bool { return r.Planned != nil && len(r.Planned.Mocked) > 0 }
 
-// Blocked reports whether the root's plan has a block finding. That of a held root says nothing yet.
+// Blocked reports whether the root's plan has a block finding. The findings of a held root do not count yet.
 func (r Root) Blocked() bool { return r.Hold == nil && len(r.findings(rules.Block)) > 0 }
 
 func (r Root) findings(severity rules.Severity) []rules.Finding {
@@ -105,8 +107,9 @@ func (r Root) findings(severity rules.Severity) []rules.Finding {
 
 func (r Root) heldAs(kind record.HoldKind) bool { return r.Hold != nil && r.Hold.Kind == kind }
 
-// barred reports whether a hold refuses the root's apply. Its plan may then show only how the holder's work
-// would be undone. A holder whose run has the lock is waited for: it may be merged by then.
+// barred reports whether a hold refuses the root's apply. The plan may then show only how the holder's
+// work would be undone. If a run of the holder has the lock, the apply waits instead, because the
+// holder may be merged by then.
 func (r Root) barred() bool {
 	waits := r.Contended && (r.heldAs(record.HoldApplying) || r.heldAs(record.HoldUnmerged))
 	return r.Hold != nil && !waits
@@ -131,7 +134,7 @@ func (r Root) disruptions() (addresses []string) {
 	return append(addresses, r.Planned.Interrupts...)
 }
 
-// Paths lists those of some roots.
+// Paths lists the paths of some roots.
 func Paths(roots []Root) []string {
 	paths := make([]string, len(roots))
 	for i, root := range roots {
@@ -140,7 +143,7 @@ func Paths(roots []Root) []string {
 	return paths
 }
 
-// Fingerprint is what confirms the losses of these roots, or "" when there are none.
+// Fingerprint returns the fingerprint that confirms the losses of these roots, or "" if there are none.
 func Fingerprint(roots []Root) string {
 	byRoot := map[string][]rules.Finding{}
 	for _, root := range roots {
@@ -149,8 +152,8 @@ func Fingerprint(roots []Root) string {
 	return rules.Fingerprint(byRoot)
 }
 
-// InPlay returns the roots that an /apply is about. A rollback goes alone, so
-// that undoing one root never applies another.
+// InPlay returns the roots that an /apply can choose. If any root is being rolled back, only those roots are
+// returned, so that undoing one root never applies another.
 func InPlay(roots []Root) []Root {
 	if back := sets.Filter(roots, func(r Root) bool { return r.Rollback != 0 }); len(back) > 0 {
 		return back

@@ -11,30 +11,31 @@ import (
 
 // schedule says when an apply of certain roots may start.
 type schedule struct {
-	// windows is empty when any time will do.
+	// windows is empty when an apply may start at any time.
 	windows []config.Window
-	// disruptive is true when the windows are those kept for plans that destroy or reboot.
+	// disruptive is true when the windows are those for plans that destroy or reboot.
 	disruptive bool
 	freezes    []freeze
-	// zone is the one in which to name a time that comes with none.
+	// zone is used to show a time that has no zone of its own.
 	zone *time.Location
 }
 
-// freeze is one of the configuration, or of the store.
+// freeze is a freeze from the configuration or from the store.
 type freeze struct {
 	config.Freeze
 	storeLost bool
 }
 
-// scheduleOf keeps a disruptive plan to the windows meant for it, where there are
-// any. Other plans are free, unless a window covers all: then any window admits them.
+// scheduleOf returns the schedule of some roots. A disruptive plan is limited to the windows for
+// disruptive plans, if there are any. Other plans have no limit, unless a window covers all plans: then
+// they may start in any window.
 func scheduleOf(repo config.Repo, set []record.Freeze, roots []Root) schedule {
 	s := schedule{zone: time.UTC}
 	for _, configured := range repo.Freezes {
 		s.freezes = append(s.freezes, freeze{Freeze: configured})
 	}
 	for _, stored := range set {
-		// It is in force since it was stored, whatever another replica's clock made of Since.
+		// A stored freeze is already in force, even if another replica's clock put Since in the future.
 		s.freezes = append(s.freezes, freeze{config.Freeze{Reason: stored.Reason, End: stored.Until}, stored.StoreLost})
 	}
 	if len(repo.Windows) > 0 {
@@ -54,7 +55,7 @@ func (s schedule) frozen(at time.Time) []freeze {
 	return sets.Filter(s.freezes, func(f freeze) bool { return f.Contains(at) })
 }
 
-// admits reports whether the windows admit a time, and gives it in the zone of the one that does.
+// admits reports whether a time is allowed by the windows. It returns the time in the zone of the matching window.
 func (s schedule) admits(at time.Time) (time.Time, bool) {
 	for _, window := range s.windows {
 		if window.Contains(at) {
@@ -67,7 +68,7 @@ func (s schedule) admits(at time.Time) (time.Time, bool) {
 // next returns the first time, from now on, that is in a window and in no
 // freeze. It is zero when a freeze without an end comes first.
 func (s schedule) next(now time.Time) time.Time {
-	// Asking the wall clock minute by minute leaves daylight saving no special case.
+	// Checking the wall clock minute by minute needs no special case for daylight saving time.
 	for at := now; ; {
 		if i := slices.IndexFunc(s.freezes, func(f freeze) bool { return f.Contains(at) }); i >= 0 {
 			at = s.end(s.freezes[i])
@@ -82,7 +83,7 @@ func (s schedule) next(now time.Time) time.Time {
 	}
 }
 
-// end returns that of a freeze, in its own zone if it has one.
+// end returns the end of a freeze, in the freeze's own zone if it has one.
 func (s schedule) end(f freeze) time.Time {
 	if f.Zone != (config.Zone{}) {
 		return f.End.In(f.Zone.Location())

@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Limits is what limits the time of an apply. It changes only when a freeze begins or ends.
+// Limits are the freezes and windows that limit when an apply can start. They change only when a freeze begins or ends.
 type Limits struct {
 	Freezes []record.ActiveFreeze
 	// Windows are the maintenance windows, as the configuration writes them. Disruptive is true
@@ -39,7 +39,8 @@ func NextFreezeChange(repo config.Repo, freezes []record.Freeze, now time.Time) 
 	return next
 }
 
-// timing refuses an apply during a freeze, or outside the windows. An emergency passes only the latter.
+// timing refuses an apply during a freeze, or outside the windows. An emergency apply ignores the
+// windows, but not a freeze.
 func (f Facts) timing(roots []Root) (refusals []record.Refusal) {
 	s := scheduleOf(f.Repo, f.Freezes, roots)
 	if f.Run.Emergency != "" {

@@ -45,8 +45,10 @@ func (f *Facts) freeze(from, until string) {
 
 func TestTiming(t *testing.T) {
 	const (
-		night, office, risky = "sat 22:00 04:00 Europe/Paris all", "mon-fri 09:00 17:00 Asia/Tokyo all", "sat 22:00 04:00 Europe/Paris disruptive"
-		saturday             = "The next window opens on Sat 6 Jun 2026 at 22:00 (Europe/Paris)"
+		night    = "sat 22:00 04:00 Europe/Paris all"
+		office   = "mon-fri 09:00 17:00 Asia/Tokyo all"
+		risky    = "sat 22:00 04:00 Europe/Paris disruptive"
+		saturday = "The next window opens on Sat 6 Jun 2026 at 22:00 (Europe/Paris)"
 	)
 	destroy := func(f *Facts) { f.does(plan.Change{Address: "vm.a", Action: plan.Delete, Destructive: true}) }
 	emergency := func(f *Facts) { f.Run.Emergency, f.Repo.Emergency, f.MayEmergency = "down", &config.People{}, true }

@@ -13,8 +13,8 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// FindingID identifies a finding by what it is about, and what it says. A waiver of a check's
-// complaint then does not cover another complaint of that check, or its crash.
+// FindingID identifies a finding by its subject and its message. So a waiver of one finding of a check does not
+// cover another finding of that check, or its crash.
 func FindingID(f rules.Finding) string {
 	return hashing.Sum(f.Rule, f.Address, f.Deposed, f.Stake, f.Message)
 }
@@ -26,7 +26,7 @@ func WhoMayWaive(repo config.Repo, involved ...forge.User) []string {
 	})
 }
 
-// waiversOf returns those of a root's waivers that are for its plan and its commit.
+// waiversOf returns the root's waivers that are for its plan and its commit.
 func waiversOf(root *record.Root, p *record.Plan) []record.Waiver {
 	if p == nil || p.Review == nil {
 		return nil
@@ -74,7 +74,7 @@ func BlocksID(p *record.Plan) string {
 // BlocksShown reports whether the summary showed a stored plan's block findings
 // both when a comment was written and when we first saw it.
 func BlocksShown(r *record.Request, p *record.Plan, comment forge.Comment) bool {
-	shown, _ := onShow(r.Showings, comment.Created, "")
+	shown, _ := shownAt(r.Showings, comment.Created, "")
 	id := BlocksID(p)
 	return shown.Blocks[p.Root] == id && r.Offer.Blocks[p.Root] == id
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Pass is one turn at sweeping a forge. A rate limit can spread a sweep over several.
+// Pass is one job of polling a forge. A rate limit can spread a poll over several passes.
 type Pass struct {
 	// Before is the progress that the last pass stored.
 	Before record.SweepProgress
 	// Left lists the repositories that this pass leaves to the next.
 	Left []string
-	// Pause, unless 0, is how soon the rate limit allows more.
+	// Pause, unless 0, is how long until the rate limit allows more calls.
 	Pause time.Duration
 
 	forge string
 	began time.Time
-	// resumes is true when the pass only finishes a sweep, since the next is not due yet.
+	// resumes is true when the pass only finishes the last poll, because the next poll is not due yet.
 	resumes bool
 }
 
@@ -37,7 +37,7 @@ func BeginPass(ctx context.Context, s *lifecycle.Service, forgeName string) (*Pa
 	})
 }
 
-// Due returns the repositories to sweep. Those that were left out come first, so that each gets its turn.
+// Due returns the repositories to poll. Those that were left out come first, so that each gets its turn.
 func (p *Pass) Due(served []forge.Repo) []forge.Repo {
 	place := map[string]int{}
 	for i, path := range p.Before.Left {
@@ -48,7 +48,7 @@ func (p *Pass) Due(served []forge.Repo) []forge.Repo {
 	return due
 }
 
-// Postpone leaves repositories to the next pass. pause is how soon that may sweep them, or 0 if unknown.
+// Postpone leaves repositories to the next pass. pause is how long until they may be polled, or 0 if unknown.
 func (p *Pass) Postpone(pause time.Duration, repos ...forge.Repo) {
 	for _, repo := range repos {
 		p.Left = append(p.Left, repo.Path)
@@ -65,13 +65,13 @@ func (p *Pass) PostponeAll(pause time.Duration) {
 	p.began = p.Before.Began
 }
 
-// Slowed reports whether the sweep has paused, in this pass or since the last whole sweep without a pause.
+// Slowed reports whether the poll has paused, in this pass or since the last whole poll without a pause.
 func (p *Pass) Slowed() bool {
 	whole := !p.resumes && len(p.Left) == 0
 	return p.Pause > 0 || p.Before.Slowed && !whole
 }
 
-// EndPass stores where the next pass goes on, on whichever replica.
+// EndPass stores where the next pass continues, which may be on another replica.
 func EndPass(ctx context.Context, s *lifecycle.Service, pass *Pass) error {
 	if len(pass.Left) == 0 && len(pass.Before.Left) == 0 && pass.Slowed() == pass.Before.Slowed {
 		return nil

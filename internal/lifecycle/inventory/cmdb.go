@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -12,28 +11,28 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// batch is how many guests one try tells the CMDB of.
+// batch is how many guests one attempt sends to the CMDB.
 const batch = 50
 
-// Sync is one guest that the CMDB is to be told of.
+// Sync is the pending update of one guest in the CMDB.
 type Sync struct {
-	// Lock names its list.
+	// Lock names the guest's list.
 	Lock  string
 	Guest record.ListedGuest
 	// Gone is true for a guest that was destroyed.
 	Gone bool
-	// Taken lists the items of the repository's other guests with its name.
+	// Taken lists the IDs of the items that belong to the repository's other guests with the same name.
 	Taken []string
 	// Skip is true for a guest whose item is to stay as it is.
 	Skip bool
-	// Result is how the guest stands in the CMDB afterwards.
+	// Result is the guest's status in the CMDB after the update.
 	Result record.CMDBEntry
 }
 
 func owed(g record.ListedGuest) bool { return g.CMDB.Owed }
 
-// WantSync has the CMDB told of the repository's guests that it is owed, if there is a CMDB.
-// The effect is the repository's, so that two requests cannot both create one item.
+// WantSync queues the repository's pending updates to the CMDB, if there is a CMDB. The effect belongs to the
+// repository, so that two requests cannot both create one item.
 func WantSync(tx *lifecycle.Tx) {
 	if tx.Repo.CMDB() == nil {
 		return
@@ -45,14 +44,13 @@ func WantSync(tx *lifecycle.Tx) {
 	tx.Records.Wake(lifecycle.OutboxQueue, key)
 }
 
-// Owed returns the next guests that the CMDB is to be told of.
+// Owed returns the next batch of pending updates to the CMDB. It needs every guest list of the repository, because
+// a guest in any list can already have the item with a name.
 func Owed(tx *lifecycle.Tx) (syncs []Sync) {
-	var lists []*record.GuestList
-	// An item is found by its name, so these are the items that each name has already.
+	lists := tx.Records.GuestLists(tx.Ref)
+	// An item is found by its name. taken holds, by name, the items that already belong to a guest.
 	taken := map[string][]string{}
-	for _, lock := range slices.Sorted(maps.Values(*tx.Records.GuestListIndex(tx.Ref))) {
-		list := tx.Records.GuestList(tx.Ref, lock)
-		lists = append(lists, list)
+	for _, list := range lists {
 		for _, guest := range list.Guests {
 			if guest.CMDB.ID != "" {
 				taken[guest.Name] = append(taken[guest.Name], guest.CMDB.ID)
@@ -60,7 +58,7 @@ func Owed(tx *lifecycle.Tx) (syncs []Sync) {
 		}
 	}
 
-	// Those that exist come first: one of them may take over the item of one that is gone.
+	// Existing guests come first, because one of them may take over the item of a destroyed guest.
 	var gone []Sync
 	for _, list := range lists {
 		for _, guest := range sets.Filter(list.Guests, owed) {
@@ -68,9 +66,12 @@ func Owed(tx *lifecycle.Tx) (syncs []Sync) {
 			sync.Skip = sync.Skip || guest.Vanished
 			sync.Taken = sets.Filter(taken[guest.Name], func(id string) bool { return id != guest.CMDB.ID })
 			syncs = append(syncs, sync)
+			if len(syncs) == batch {
+				return syncs
+			}
 		}
 		for _, guest := range sets.Filter(list.Departed, owed) {
-			// A missing guest is meant to come back. It is obsolete only once someone gives it up.
+			// A missing guest is expected to come back. Its item is obsolete only once someone dismisses it.
 			missing := func(m record.Missing) bool { return m.Address == guest.Address }
 			if !slices.ContainsFunc(tx.Records.Lock(list.Lock).Missing, missing) {
 				sync := newSync(list, guest)
@@ -89,7 +90,7 @@ func newSync(list *record.GuestList, guest record.ListedGuest) Sync {
 	return Sync{Lock: list.Lock, Guest: guest, Skip: skip, Result: record.CMDBEntry{ID: guest.CMDB.ID}}
 }
 
-// Settle commits what a try has told the CMDB, and how the try went.
+// Settle commits the updates that an attempt has sent to the CMDB, and the result of the attempt.
 func Settle(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, done []Sync, result outbox.Result) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		outbox.Note(tx, d, result)
@@ -105,7 +106,7 @@ func Settle(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, done []S
 	})
 }
 
-// note stores a sync's result. A guest that has changed meanwhile is still owed.
+// note stores the result of an update. A guest that has changed meanwhile still needs an update.
 func note(tx *lifecycle.Tx, guests []record.ListedGuest, sync Sync, departed bool) {
 	for i := range guests {
 		guest := &guests[i]

@@ -1,4 +1,4 @@
-// Package inventory keeps the list of each state's guests, and decides what the CMDB is told of them.
+// Package inventory keeps the list of each state's guests, and decides which updates the CMDB gets.
 //
 // A list is replaced by what a plan finds in the state. Unreviewed code can make a plan say anything,
 // so a request's plan counts only for a state that has no list yet, or that this request has just applied to.
@@ -14,15 +14,15 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// mostDeparted is how many destroyed guests a list remembers once the CMDB knows of them.
+// mostDeparted is how many destroyed guests a list keeps after their items in the CMDB were updated.
 const mostDeparted = 200
 
-// Reading is the guests that a plan found in a root's state.
+// Reading holds the guests that a plan found in a root's state.
 type Reading struct {
 	Root string
-	// Locks are those of the root's plan.
+	// Locks are the locks of the root's plan.
 	Locks []string
-	// Began is before the plan read the state.
+	// Began is a time before the plan read the state.
 	Began time.Time
 	// Found is nil if the plan failed.
 	Found *plan.Inventory
@@ -38,7 +38,7 @@ func lockOf(ref record.Ref, root string, locks []string) string {
 
 func (r Reading) lock(tx *lifecycle.Tx) string { return lockOf(tx.Ref, r.Root, r.Locks) }
 
-// AfterPlan takes in the plan of a request, if it can be believed and tells something new.
+// AfterPlan updates the list from the plan of a request, if that plan can be trusted and shows something new.
 func AfterPlan(tx *lifecycle.Tx, r Reading) {
 	if r.Found == nil {
 		return
@@ -54,23 +54,23 @@ func AfterPlan(tx *lifecycle.Tx, r Reading) {
 		return
 	}
 	if first && (*tx.Records.GuestListIndex(tx.Ref))[r.Root] == "" || !first && lock.ChangedBy == tx.Ref {
-		take(tx, r)
+		replaceList(tx, r)
 	}
 }
 
-// AfterApply takes in the plan that follows a successful apply.
+// AfterApply updates the list from the plan that follows a successful apply.
 func AfterApply(tx *lifecycle.Tx, r Reading) {
 	if r.Found != nil {
-		take(tx, r)
+		replaceList(tx, r)
 	}
 }
 
-// AfterDriftCheck takes in the plans of a default branch, and drops the lists of the roots that it no longer has.
-// The readings must be of states that nothing has changed since the check began.
+// AfterDriftCheck updates the lists from the plans of a default branch, and deletes the lists of the roots that
+// the branch no longer has. The readings must be of states that nothing has changed since the check began.
 func AfterDriftCheck(tx *lifecycle.Tx, readings []Reading, exists func(root string) bool, began time.Time) {
 	for _, r := range readings {
 		if r.Found != nil {
-			take(tx, r)
+			replaceList(tx, r)
 		}
 	}
 	index := tx.Records.GuestListIndex(tx.Ref)
@@ -78,7 +78,8 @@ func AfterDriftCheck(tx *lifecycle.Tx, readings []Reading, exists func(root stri
 		if exists(root) {
 			continue
 		}
-		lock, list := tx.Records.Lock(name), tx.Records.GuestList(tx.Ref, name)
+		lock := tx.Records.Lock(name)
+		list := tx.Records.GuestList(tx.Ref, name)
 		inUse := lock.Hold() != nil || lock.Changed.After(began) || len(lock.Missing) > 0
 		if !inUse && !slices.ContainsFunc(list.Departed, owed) {
 			tx.Records.DropGuestList(tx.Ref, name)
@@ -111,8 +112,8 @@ func listFor(tx *lifecycle.Tx, root, lock string) *record.GuestList {
 	return list
 }
 
-// take replaces a state's list with a reading, and keeps what we know of each guest's past.
-func take(tx *lifecycle.Tx, r Reading) {
+// replaceList replaces a state's list with a reading, and keeps the history of each guest.
+func replaceList(tx *lifecycle.Tx, r Reading) {
 	if len(r.Found.Guests) == 0 && tx.Records.GuestList(tx.Ref, r.lock(tx)).Lock == "" {
 		return
 	}
@@ -138,7 +139,7 @@ func take(tx *lifecycle.Tx, r Reading) {
 	}
 	for _, guest := range list.Guests {
 		_, absent := before[guest.Address]
-		// One that was only forgotten still runs, so its item in the CMDB stays as it is.
+		// A guest that was only forgotten still runs, so its item in the CMDB stays as it is.
 		if events := list.Pending[guest.Address]; absent && events.Destroyed {
 			guest.GuestEvents = guest.After(events)
 			guest.CMDB.Owed = sync
@@ -157,7 +158,7 @@ func take(tx *lifecycle.Tx, r Reading) {
 	}
 }
 
-// pastOf returns the entry that a guest had, or a zero one, and takes it out of before or of the departed.
+// pastOf returns a guest's earlier entry, or a zero entry. It removes that entry from before or from list.Departed.
 func pastOf(list *record.GuestList, before map[string]record.ListedGuest, found plan.ManagedGuest) record.ListedGuest {
 	for _, address := range []string{list.Pending[found.Address].MovedFrom, found.Address} {
 		if guest, listed := before[address]; listed {
@@ -175,10 +176,12 @@ func pastOf(list *record.GuestList, before map[string]record.ListedGuest, found 
 	return guest
 }
 
-// AfterStep notes what a step that has ended has done to guests, until a plan shows what they are now.
+// AfterStep records what an ended step has done to guests. That stays pending until a plan shows the guests again.
 func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step, applied *record.Plan) {
 	lock := lockOf(tx.Ref, step.Root, applied.Locks)
-	changes := sets.Filter(applied.Review.Changes, func(c plan.Change) bool { return c.Guest != nil && c.Deposed == "" })
+	changes := sets.Filter(applied.Review.Changes, func(c plan.Change) bool {
+		return c.Guest != nil && c.Deposed == ""
+	})
 	if len(changes) == 0 && tx.Records.GuestList(tx.Ref, lock).Lock == "" {
 		return
 	}
@@ -205,7 +208,7 @@ func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step, applied *re
 	}
 }
 
-// AfterRestore lists a guest again that a /restore has brought back. No plan need follow that.
+// AfterRestore puts a restored guest back in its list, because a restore is not always followed by a plan.
 func AfterRestore(tx *lifecycle.Tx, lost record.Missing) {
 	list := tx.Records.GuestList(tx.Ref, lockOf(tx.Ref, lost.Root, lost.Locks))
 	if list.Lock == "" {

@@ -8,7 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// BeginApply takes the locks of a root whose engine is about to start. A group's stays free: its queue is enough.
+// BeginApply takes the locks of a root whose engine is about to start. A group's lock stays free,
+// because its queue is enough.
 func BeginApply(tx *lifecycle.Tx, names []string) {
 	for _, name := range names {
 		if !record.IsGroupLock(name) {
@@ -30,15 +31,16 @@ func EndApply(tx *lifecycle.Tx, names []string) {
 	}
 }
 
-// LoseTrack stops everyone, the request itself too, since its engine may still be running.
-func LoseTrack(tx *lifecycle.Tx, names []string) {
+// MarkUnknown blocks all applies under these locks, even those of this request, because its
+// engine may still be running.
+func MarkUnknown(tx *lifecycle.Tx, names []string) {
 	for _, name := range names {
 		move(tx, name, record.LockUnknown)
 	}
 }
 
-// Release ends the request's holds on some locks, but for those of an apply that is running or may be.
-// It reports whether there were any.
+// Release ends the request's holds on some locks, except those of an apply that is running or may be. It
+// reports whether it ended any.
 func Release(tx *lifecycle.Tx, names []string) bool { return free(tx, names, record.LockHeld) }
 
 // ReleaseUnknown ends the request's holds for applies of unknown outcome, and reports whether there were any.
@@ -62,8 +64,8 @@ func free(tx *lifecycle.Tx, names []string, from record.LockState) (freed bool) 
 	return freed
 }
 
-// MarkUnsaved notes on a root's locks that its new state did not reach the backend. Until
-// that state is pushed, everyone's plans would do its work again.
+// MarkUnsaved records on a root's locks that its new state did not reach the backend. Until that state is pushed,
+// everyone's plans would do its work again.
 func MarkUnsaved(tx *lifecycle.Tx, root string, names []string) {
 	for _, name := range names {
 		if !record.IsGroupLock(name) {
@@ -74,8 +76,8 @@ func MarkUnsaved(tx *lifecycle.Tx, root string, names []string) {
 	}
 }
 
-// ClearUnsaved takes a person's word that the unsaved states of some of the request's roots
-// have been pushed. It returns the roots that had one. Only a command may call it.
+// ClearUnsaved accepts a user's statement that the unsaved states of some of the request's roots have been pushed.
+// It returns the roots that had an unsaved state. Only a command may call it.
 func ClearUnsaved(tx *lifecycle.Tx, pushed func(root string) bool) (roots []string) {
 	for _, name := range tx.Request().Holds {
 		lock := tx.Records.Lock(name)
@@ -99,15 +101,16 @@ func move(tx *lifecycle.Tx, name string, state record.LockState) {
 	changed(tx, name)
 }
 
-// changed keeps the request's list of holds true, and tells those who watch the lock.
+// changed updates the request's list of holds, and wakes the requests that watch the lock.
 func changed(tx *lifecycle.Tx, name string) {
-	lock, r := tx.Records.Lock(name), tx.Request()
+	lock := tx.Records.Lock(name)
+	r := tx.Request()
 	r.Holds = sets.Set(r.Holds, name, lock.HeldBy(tx.Ref) || lock.UnsavedBy(tx.Ref))
 	Touch(tx, name)
 }
 
-// Spend notes that a fingerprint, which may be "", has destroyed something under these locks.
-func Spend(tx *lifecycle.Tx, names []string, fingerprint string) {
+// MarkFingerprintUsed records that a plan with a fingerprint has destroyed something under these locks. It ignores "".
+func MarkFingerprintUsed(tx *lifecycle.Tx, names []string, fingerprint string) {
 	const kept = 200
 	for _, name := range names {
 		if lock := tx.Records.Lock(name); fingerprint != "" && !record.IsGroupLock(name) {

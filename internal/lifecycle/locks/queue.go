@@ -26,7 +26,7 @@ func Enqueue(tx *lifecycle.Tx, run *record.Run, names []string) (ahead *record.R
 	return ahead
 }
 
-// Dequeue takes a run out of all its queues, and wakes whoever is first in them now.
+// Dequeue takes a run out of all its queues, and wakes the runs that are now first in them.
 func Dequeue(tx *lifecycle.Tx, run *record.Run) {
 	for _, name := range run.Locks {
 		lock := tx.Records.Lock(name)

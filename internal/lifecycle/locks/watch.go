@@ -14,8 +14,8 @@ func Watch(tx *lifecycle.Tx, names []string, watching bool) {
 	}
 }
 
-// Touch notes that the request has changed what these locks guard, or may have.
-// That outdates the plans of all other requests.
+// Touch records that the request has changed what these locks guard, or may have. That outdates the
+// plans of all other requests.
 func Touch(tx *lifecycle.Tx, names ...string) {
 	for _, name := range names {
 		lock := tx.Records.Lock(name)

@@ -16,7 +16,8 @@ type kind struct {
 	rewrite func(tx *lifecycle.Tx, name string)
 }
 
-// kinds has all that need it. Plans, sealed plans, logs and the other indexes are the same in both formats.
+// kinds lists all kinds of record that need rewriting. Plans, saved plans, logs and the other indexes are
+// the same in both formats.
 var kinds = []kind{
 	{record.RepositoryPrefix, func(tx *lifecycle.Tx, name string) { tx.Records.Repository(record.ParseRepoKey(name)) }},
 	{record.RequestPrefix, rewriteRequest},
@@ -37,8 +38,8 @@ func rewriteRequest(tx *lifecycle.Tx, _ string) {
 	}
 }
 
-// moveUnsaved notes on their locks that the states of some roots were not saved. Format 1 kept that
-// on the request, and copied it to all of its holds.
+// moveUnsaved records on their locks that the states of some roots were not saved. Format 1 kept that on the
+// request, and copied it to all of its holds.
 func moveUnsaved(tx *lifecycle.Tx, paths []string) {
 	r := tx.Request()
 	for _, path := range paths {
@@ -57,8 +58,8 @@ func moveUnsaved(tx *lifecycle.Tx, paths []string) {
 	}
 }
 
-// locksOf returns the locks of a root and its state. If no plan of it tells which state that is,
-// it may be any that the request holds.
+// locksOf returns the locks of a root and its state. If no plan of the root shows its state, it returns the locks
+// of all states that the request holds.
 func locksOf(tx *lifecycle.Tx, path string) []string {
 	root := tx.Request().Root(path)
 	for _, id := range []string{root.Plan, root.Previous} {
@@ -72,7 +73,7 @@ func locksOf(tx *lifecycle.Tx, path string) []string {
 func rewriteRun(tx *lifecycle.Tx, key string) {
 	switch run := tx.Records.Run(key); {
 	case run.Phase == record.Started:
-		// To wake it now would call its outcome unknown, while the earlier release may still follow it.
+		// Waking the run now would mark its outcome unknown, while the earlier release may still be following it.
 		migration := tx.Records.Migration()
 		migration.Running = sets.Add(migration.Running, key)
 	case run.Pending() || slices.ContainsFunc(run.Backups.List, (*record.Backup).Due):
@@ -87,7 +88,7 @@ func rewriteEffect(tx *lifecycle.Tx, key string) {
 	}
 	tx.Records.Wake(lifecycle.OutboxQueue, key)
 	if effect.Want.Summary != nil {
-		// The earlier release may have been editing it, and that is no tampering.
+		// The earlier release may have been editing the summary, which must not count as tampering.
 		effect.Writing = record.UnknownText
 	}
 }

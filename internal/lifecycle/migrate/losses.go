@@ -9,24 +9,25 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// noteLosses notes what the failed run of a live incident has left missing. Format 1 kept no such
-// fact, but its tickets list each later run on their roots, and those tell what is back.
+// noteLosses records what the failed run of a live incident has left missing. Format 1 did not store that. But its
+// tickets list each later run on their roots, and those runs show which resources exist again.
 func noteLosses(tx *lifecycle.Tx, t *record.Ticket) {
-	failed, since := tx.Run(t.Run), laterRuns(tx, t)
+	failed := tx.Run(t.Run)
+	since := laterRuns(tx, t)
 	for _, step := range failed.Steps {
 		applied := tx.Records.Plan(step.Plan)
 		if step.Phase == record.Queued || applied == nil {
 			continue
 		}
 		for _, later := range since {
-			step.Recovered = append(step.Recovered, putRight(later, step.Root)...)
+			step.Recovered = append(step.Recovered, repairedAddresses(later, step.Root)...)
 		}
 		step.Fingerprint = applied.Review.Fingerprint(step.Root)
 		missing.AfterStep(tx, failed, step)
 	}
 }
 
-// laterRuns returns the other runs that a ticket was told of, each as "run:KEY:PHASE".
+// laterRuns returns the other runs in a ticket's log. Ticket.Told names each as "run:KEY:PHASE".
 func laterRuns(tx *lifecycle.Tx, t *record.Ticket) (runs []*record.Run) {
 	for _, told := range t.Told {
 		if news, isRun := strings.CutPrefix(told, "run:"); isRun {
@@ -39,9 +40,10 @@ func laterRuns(tx *lifecycle.Tx, t *record.Ticket) (runs []*record.Run) {
 	return runs
 }
 
-// putRight lists the addresses in a root that a run has untainted, or has applied a change to in full.
-func putRight(run *record.Run, root string) (addresses []string) {
-	if repair := run.Repair; repair != nil && repair.Root == root && repair.Untaints() && run.Phase == record.Succeeded {
+// repairedAddresses lists the addresses in a root that a run has untainted, or has completely applied a change to.
+func repairedAddresses(run *record.Run, root string) (addresses []string) {
+	repair := run.Repair
+	if repair != nil && repair.Root == root && repair.Untaints() && run.Phase == record.Succeeded {
 		return []string{repair.Subject}
 	}
 	if step := run.Step(root); step != nil {

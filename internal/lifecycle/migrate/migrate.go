@@ -1,7 +1,7 @@
 // Package migrate brings a store of format 1 to the current format.
 //
-// Package record can read each old record. This package rewrites all that can change, moves
-// the facts that now live elsewhere, and wakes unfinished work in the queues of today.
+// Package record can read each old record. This package rewrites all mutable records, moves the facts that are now
+// stored elsewhere, and wakes unfinished work in the current queues.
 //
 // Every record keeps its key. A replica of the earlier release refuses a record of a newer
 // format, so it stops applying, and can never take a held lock for a free one.
@@ -21,7 +21,7 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// The queues of format 1 that matter.
+// The queues of format 1 that the migration reads.
 const (
 	oldRequestQueue = "requests"
 	// OldRunQueue is where a replica of the earlier release holds its claim on a run that it follows.
@@ -31,7 +31,8 @@ const (
 // batch is how many records one commit rewrites.
 const batch = 100
 
-// Run migrates the store, unless that is done. It calls backUp before the first change to one that has records.
+// Run migrates the store, unless it is already migrated. If the store has old records, it calls
+// backUp before the first change.
 func Run(ctx context.Context, s *lifecycle.Service, backUp func(context.Context) error) error {
 	state, err := record.View(ctx, s.Store, (*record.Tx).Migration)
 	if err != nil || state.Finished {
@@ -43,7 +44,7 @@ func Run(ctx context.Context, s *lifecycle.Service, backUp func(context.Context)
 	}
 	if old && !state.BackedUp {
 		if err := backUp(ctx); err != nil {
-			return fmt.Errorf("backing the store up before its migration: %w", err)
+			return fmt.Errorf("backing up the store before its migration: %w", err)
 		}
 	}
 	if old || state.BackedUp {
@@ -58,7 +59,7 @@ func Run(ctx context.Context, s *lifecycle.Service, backUp func(context.Context)
 	})
 }
 
-// hasFormat1 looks at the records that every store in use has.
+// hasFormat1 reports whether the store has format 1. It checks the records that every used store has.
 func hasFormat1(ctx context.Context, s store.Store) (bool, error) {
 	for _, prefix := range []string{record.InstallationKey, record.RepositoryPrefix} {
 		page, err := s.Page(ctx, store.Span{Prefix: prefix, Limit: 1})
@@ -70,8 +71,8 @@ func hasFormat1(ctx context.Context, s store.Store) (bool, error) {
 }
 
 func rewriteAll(ctx context.Context, s *lifecycle.Service) error {
-	// A transaction rewrites each old record that it reads. The earlier release reads the
-	// installation before it judges any apply, so that goes first.
+	// A transaction rewrites each old record that it reads. The earlier release reads the installation before it
+	// allows any apply, so that record is rewritten first.
 	err := s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
 		tx.Installation()
 		tx.Migration().BackedUp = true
@@ -127,7 +128,7 @@ func rewrite(ctx context.Context, s *lifecycle.Service, kind kind, page []store.
 		return err
 	}
 	if len(page) == 1 {
-		s.Log.Error("leaving a damaged record out of the migration", "error", err)
+		s.Log.Error("the migration skips a damaged record", "error", err)
 		return nil
 	}
 	for i := range page {
@@ -138,8 +139,8 @@ func rewrite(ctx context.Context, s *lifecycle.Service, kind kind, page []store.
 	return nil
 }
 
-// StillRunning reports whether a run that started before the migration has not ended.
-// OldRunQueue must be served for as long as one has not.
+// StillRunning reports whether a run that started before the migration has not ended. OldRunQueue must be served
+// until all such runs have ended.
 func StillRunning(ctx context.Context, s *lifecycle.Service) (bool, error) {
 	return record.View(ctx, s.Store, func(tx *record.Tx) bool {
 		started := func(key string) bool { return tx.Run(key).Phase == record.Started }
@@ -147,12 +148,12 @@ func StillRunning(ctx context.Context, s *lifecycle.Service) (bool, error) {
 	})
 }
 
-// upgradeTime is how long the other replicas have to be upgraded, beside the time that each takes to stop.
+// upgradeTime is the time allowed for upgrading the other replicas, in addition to the time that each takes to stop.
 const upgradeTime = time.Hour
 
-// TakeRun moves a key of OldRunQueue to the queue of today, and reports whether it has. The earlier release
-// lets go of a run whose outcome it cannot store. Its host can still read that, once it is upgraded, so
-// another host waits for a while before it calls the outcome unknown.
+// TakeRun moves a key from OldRunQueue to the current queue, and reports whether it did. The earlier release drops
+// a run whose outcome it cannot store. The run's host can still read the outcome after its upgrade, so another
+// host waits for a while before it marks the outcome unknown.
 func TakeRun(ctx context.Context, s *lifecycle.Service, key, host string) (taken bool, err error) {
 	err = s.Update(ctx, func(tx *record.Tx) error {
 		run := tx.Run(key)

@@ -9,9 +9,11 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// NeededArchives lists the backups that must stay protected, in the repositories for which of is true:
-// those of missing guests, and those that a run which has not ended took or restores.
-func NeededArchives(ctx context.Context, s *lifecycle.Service, of func(*record.Tx, record.Ref) bool) ([]string, error) {
+// NeededArchives lists the backups that must stay protected, in the repositories for which inScope is true. These
+// are the backups of missing guests, and those that an unfinished run has taken or restores.
+func NeededArchives(
+	ctx context.Context, s *lifecycle.Service, inScope func(*record.Tx, record.Ref) bool,
+) ([]string, error) {
 	var lost []record.Missing
 	var running []string
 	for listed, err := range record.All[record.Lock](ctx, s.Store, store.Span{Prefix: record.RootLockPrefix}) {
@@ -23,12 +25,12 @@ func NeededArchives(ctx context.Context, s *lifecycle.Service, of func(*record.T
 	}
 	return record.View(ctx, s.Store, func(tx *record.Tx) (needed []string) {
 		for _, m := range lost {
-			if of(tx, m.Ref) {
+			if inScope(tx, m.Ref) {
 				needed = append(needed, m.Archive)
 			}
 		}
 		for _, key := range running {
-			if run := tx.Run(key); of(tx, run.Ref) {
+			if run := tx.Run(key); inScope(tx, run.Ref) {
 				needed = append(needed, archivesOf(run)...)
 			}
 		}

@@ -1,7 +1,7 @@
 // Package missing keeps track of the resources that are gone, and should not be.
 //
-// A resource stays missing, whichever request comes next, until it is restored or untainted,
-// a confirmed apply creates or imports it again, or an applier dismisses it.
+// A resource stays missing across requests until it is restored or untainted, a confirmed apply creates or imports
+// it again, or an applier dismisses it.
 package missing
 
 import (
@@ -14,14 +14,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Loss is what an entry of a step's ledger has destroyed, or may have. It has no cause yet.
+// Loss is a resource that an entry of a step's ledger has destroyed, or may have. Its Cause is not set yet.
 type Loss struct {
 	record.Missing
 	Entry plan.Entry
 }
 
-// Losses lists what a step has destroyed, and anyone could want back.
-// A deposed object is no such thing, and nor is the half-made replacement of what was missing already.
+// Losses lists the resources that a step has destroyed, and that someone could want back. That excludes a deposed
+// object, and the incomplete replacement of a resource that was already missing.
 func Losses(tx *lifecycle.Tx, run *record.Run, step *record.Step) (losses []Loss) {
 	hit := sets.Filter(step.Ledger.Entries, step.Hit)
 	if len(hit) == 0 {
@@ -71,12 +71,12 @@ func causeOf(step *record.Step, e plan.Entry) record.MissingCause {
 	return record.MayBeGone
 }
 
-// AfterStep notes what a step that has ended has destroyed, what it leaves missing, and what it has made again.
+// AfterStep records what an ended step has destroyed, what it leaves missing, and what it has created again.
 func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step) {
 	applied := tx.Records.Plan(step.Plan)
 	if slices.ContainsFunc(step.Ledger.Entries, step.Hit) {
 		tx.Request().Destroyed = sets.Add(tx.Request().Destroyed, step.Root)
-		locks.Spend(tx, applied.Locks, step.Fingerprint)
+		locks.MarkFingerprintUsed(tx, applied.Locks, step.Fingerprint)
 	}
 	if before := tx.Records.MissingUnder(applied.Locks); len(before) > 0 {
 		done := completedChanges(step, applied)
@@ -117,9 +117,9 @@ func replaces(step *record.Step, applied *record.Plan, change plan.Change, m rec
 	return confirmed || change.Imported && change.Address == m.Address
 }
 
-// CallMistaken makes missing all that some of the request's runs have destroyed, on the word of an /incident.
-// It leaves out a run that failed: the ticket for that says what is down, and the rest was meant to go.
-func CallMistaken(tx *lifecycle.Tx, runs []int64, ticket int64) {
+// MarkMistaken marks as missing all that some of the request's runs have destroyed, after an /incident. It skips a
+// run that failed: that run's own ticket says what is down, and its other destroys were intended.
+func MarkMistaken(tx *lifecycle.Tx, runs []int64, ticket int64) {
 	for _, id := range runs {
 		run := tx.Run(id)
 		if run.Incident != nil {
@@ -143,8 +143,8 @@ func addMistaken(tx *lifecycle.Tx, run *record.Run, step *record.Step, ticket in
 	}
 }
 
-// AfterPlan ends the doubt about the resources that a plan shows intact. The plan must be of
-// their own state, and from after all that has happened to it.
+// AfterPlan clears the resources that may be gone, but that a plan shows intact. The plan must be of their own
+// state, and newer than every change to that state.
 func AfterPlan(tx *lifecycle.Tx, job record.PlanJob, p *record.Plan) {
 	if len(p.Intact) == 0 {
 		return
@@ -156,13 +156,14 @@ func AfterPlan(tx *lifecycle.Tx, job record.PlanJob, p *record.Plan) {
 			otherState := record.IsStateLock(name) && !slices.Contains(p.Locks, name)
 			return otherState || hold != nil && hold.Kind != record.HoldUnmerged || m.Since.After(job.Asked)
 		}
-		if m.Cause == record.MayBeGone && slices.Contains(p.Intact, m.Address) && !slices.ContainsFunc(m.Locks, unsure) {
+		foundIntact := m.Cause == record.MayBeGone && slices.Contains(p.Intact, m.Address)
+		if foundIntact && !slices.ContainsFunc(m.Locks, unsure) {
 			Clear(tx, m)
 		}
 	}
 }
 
-// Clear notes that a resource is back, or given up.
+// Clear records that a resource exists again, or was dismissed.
 func Clear(tx *lifecycle.Tx, m record.Missing) {
 	step := tx.Records.Run(m.RunKey()).Step(m.Root)
 	if step != nil {
@@ -171,7 +172,7 @@ func Clear(tx *lifecycle.Tx, m record.Missing) {
 	remove(tx, m)
 }
 
-// Restored notes that a /restore has brought a guest back.
+// Restored records that a /restore has brought a guest back.
 func Restored(tx *lifecycle.Tx, m record.Missing) {
 	if step := tx.Records.Run(m.RunKey()).Step(m.Root); step != nil {
 		step.Restored = sets.Add(step.Restored, m.Address)
@@ -180,11 +181,13 @@ func Restored(tx *lifecycle.Tx, m record.Missing) {
 	tx.Records.Wake(lifecycle.ReconcileQueue, m.Ref.Child(lifecycle.OwnNews))
 }
 
-// add keeps an earlier loss at the same address, whose backup has the data.
+// add records a missing resource on its locks. It keeps an earlier loss at the same address, because the backup
+// of that loss has the data.
 func add(tx *lifecycle.Tx, m record.Missing) {
 	for _, name := range m.Locks {
 		lock := tx.Records.Lock(name)
-		switch i := slices.IndexFunc(lock.Missing, func(other record.Missing) bool { return other.Address == m.Address }); {
+		i := slices.IndexFunc(lock.Missing, func(other record.Missing) bool { return other.Address == m.Address })
+		switch {
 		case i < 0:
 			lock.Missing = append(lock.Missing, m)
 		case lock.Missing[i].Same(m):
@@ -205,7 +208,7 @@ func remove(tx *lifecycle.Tx, m record.Missing) {
 	Announce(tx, m)
 }
 
-// Announce wakes each request whose summary tells of a missing resource.
+// Announce wakes each request whose summary shows a missing resource.
 func Announce(tx *lifecycle.Tx, m record.Missing) {
 	refs := []record.Ref{m.Ref}
 	for _, name := range m.Locks {

@@ -9,17 +9,17 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Delivery is one try at an effect, as its records stood when it began.
+// Delivery is one attempt to deliver an effect, with the effect as it was when the attempt began.
 type Delivery struct {
 	Name   string
 	Effect record.Effect
-	// Behind is true while an effect that this one follows is undelivered.
+	// Behind is true while an effect that must come before this one is undelivered.
 	Behind bool
-	// Pointless is true for what belongs on a request that the forge has deleted.
+	// Pointless is true for an effect on a request that the forge has deleted.
 	Pointless bool
 }
 
-// Begin reads what a try at an effect needs.
+// Begin reads what an attempt to deliver an effect needs.
 func Begin(tx *lifecycle.Tx, name string) Delivery {
 	d := Delivery{Name: name, Effect: *tx.Effect(name)}
 	want := d.Effect.Want
@@ -27,7 +27,7 @@ func Begin(tx *lifecycle.Tx, name string) Delivery {
 		d.Effect.Sent = d.Effect.Sent || !tx.Records.Restored().IsZero()
 	}
 	d.Behind = slices.ContainsFunc(want.After, func(name string) bool {
-		// A merge does not wait for statuses that the forge refuses: it will say if it needs them.
+		// A merge does not wait for statuses that the forge refuses. If the forge needs them, it refuses the merge too.
 		earlier := tx.Effect(name)
 		return earlier.Pending() && (earlier.Trouble == "" || want.Merge == "")
 	})
@@ -36,24 +36,24 @@ func Begin(tx *lifecycle.Tx, name string) Delivery {
 	return d
 }
 
-// Result is how a try went.
+// Result is the result of one attempt.
 type Result struct {
 	// Trouble is the error's text, without secrets. It is empty after a success.
 	Trouble string
-	// GivenUp is true when there will be no other try.
+	// GivenUp is true when there will be no other attempt.
 	GivenUp bool
 	// Pause is how long the service asked us to wait.
 	Pause time.Duration
-	// Postponed is true when the try had to wait for something of ours, which is no failure.
+	// Postponed is true when the attempt had to wait for other work of ours. That is not a failure.
 	Postponed bool
-	// StaleView is true when that was for the request to be reconciled, whose records have moved on.
+	// StaleView is true when it had to wait for the request to be reconciled, because the records have changed.
 	StaleView bool
 }
 
 // Delivered reports whether the service has all that was wanted.
 func (r Result) Delivered() bool { return r.Trouble == "" && !r.Postponed }
 
-// Settle commits how a try went. Its receipt is that of the delivery's effect.
+// Settle commits the result of an attempt, and stores the receipt in d.Effect.
 func Settle(ctx context.Context, s *lifecycle.Scope, d Delivery, result Result) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		Note(tx, d, result)
@@ -61,7 +61,7 @@ func Settle(ctx context.Context, s *lifecycle.Scope, d Delivery, result Result) 
 	})
 }
 
-// Note is Settle within a transaction that also commits what follows from the try.
+// Note is Settle within a transaction that also commits what follows from the attempt.
 func Note(tx *lifecycle.Tx, d Delivery, result Result) {
 	effect := tx.Effect(d.Name)
 	// The summary links the reply of a run that has ended.
@@ -76,7 +76,7 @@ func Note(tx *lifecycle.Tx, d Delivery, result Result) {
 	if result.StaleView || linked {
 		tx.Records.Wake(lifecycle.ReconcileQueue, tx.Ref.Child(lifecycle.OwnNews))
 	}
-	// The receipt of statuses also tells of those that were set before the rest had to wait.
+	// A postponed delivery of statuses still has a valid receipt: it lists the statuses that were already set.
 	if result.Delivered() || result.Postponed && effect.Want.Statuses != nil {
 		effect.Writing = ""
 	}
@@ -95,8 +95,8 @@ func Note(tx *lifecycle.Tx, d Delivery, result Result) {
 	}
 }
 
-// BeginWrite commits that a text with a hash is about to go to the forge. The forge may then have it
-// though no answer says so, and a delivery that carries it is no news. showing may be nil.
+// BeginWrite commits that a text with a hash is about to be sent to the forge. The forge may then have the text
+// even if no answer arrives, and a webhook with that text is an echo. showing may be nil.
 func BeginWrite(ctx context.Context, s *lifecycle.Scope, name, hash string, showing *record.Showing) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		effect := tx.Effect(name)
@@ -122,8 +122,8 @@ func SettleSummary(ctx context.Context, s *lifecycle.Scope, d Delivery, showing 
 	})
 }
 
-// Confirm commits whether a summary reached the forge, whose answer did not reach us.
-// shown is when it did, or zero.
+// Confirm commits whether a summary reached the forge, after the forge's answer was lost. shown is when the
+// summary arrived, or zero if it did not.
 func Confirm(ctx context.Context, s *lifecycle.Scope, shown time.Time) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		effect := tx.Effect(record.SummaryEffect)
@@ -136,8 +136,8 @@ func Confirm(ctx context.Context, s *lifecycle.Scope, shown time.Time) error {
 	})
 }
 
-// NoteSummaryDeleted commits that the summary was deleted before a reading noticed it.
-// Nobody can tell what it said until then, so its changes count as shown anew.
+// NoteSummaryDeleted commits that the summary was deleted before a reading noticed it. Its last text is unknown,
+// so its changes count as shown only once it is written again.
 func NoteSummaryDeleted(ctx context.Context, s *lifecycle.Scope) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		tx.Request().ForgetShowings()

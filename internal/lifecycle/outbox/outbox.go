@@ -1,12 +1,10 @@
-// Package outbox notes what other services are owed, in the transaction that decides it.
-// Comments, statuses, labels, merges, chat messages, tickets and drift issues all go through it.
+// Package outbox records what must be sent to other services, in the transaction that decides it. Comments,
+// statuses, labels, merges, chat messages, tickets and drift issues all go through it.
 //
 // An effect holds facts. The deliver worker turns them into text, and reports back here.
 package outbox
 
 import (
-	"bytes"
-	"encoding/json"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -15,23 +13,20 @@ import (
 	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
-// Want has an effect delivered, unless the same was wanted already.
+// Want queues an effect for delivery, unless the same was already wanted.
 func Want(tx *lifecycle.Tx, name string, want record.Want) { WantAt(tx, name, want, time.Time{}) }
 
-// WantAt is Want for what can wait until a time, in the hope that it is outdated by then.
+// WantAt is Want for an effect that can wait until a time. A newer want may replace it before then, and save a call.
 func WantAt(tx *lifecycle.Tx, name string, want record.Want, at time.Time) {
 	effect := tx.Effect(name)
-	// They are compared as stored, where an empty list and none are the same.
-	was, _ := json.Marshal(effect.Want)
-	now, _ := json.Marshal(want)
-	if !bytes.Equal(was, now) {
+	if !effect.Want.Same(want) {
 		effect.Want = want
 		effect.Revision++
 		tx.Records.WakeAt(lifecycle.OutboxQueue, tx.Ref.Child(name), at)
 	}
 }
 
-// Refresh has an effect delivered again, because the records that it tells of have changed.
+// Refresh queues an effect again, because the records that it describes have changed.
 func Refresh(tx *lifecycle.Tx, name string, want record.Want) {
 	effect := tx.Effect(name)
 	effect.Want = want
@@ -39,7 +34,7 @@ func Refresh(tx *lifecycle.Tx, name string, want record.Want) {
 	tx.Records.Wake(lifecycle.OutboxQueue, tx.Ref.Child(name))
 }
 
-// Resend has an effect delivered again, whatever its receipt says, unless it was never wanted.
+// Resend queues an effect again, whatever its receipt says, unless it was never wanted.
 func Resend(tx *lifecycle.Tx, name string) {
 	if effect := tx.Effect(name); effect.Revision > 0 {
 		effect.Writing = record.UnknownText
@@ -50,22 +45,22 @@ func Resend(tx *lifecycle.Tx, name string) {
 // EverWanted reports whether there is an effect with a name.
 func EverWanted(tx *lifecycle.Tx, name string) bool { return tx.Effect(name).Revision > 0 }
 
-// Comment wants the one comment with a name, which is edited in place when the name comes again.
+// Comment queues the comment with a name. A later call with the same name edits that comment.
 func Comment(tx *lifecycle.Tx, name string, reply record.Reply) {
 	Refresh(tx, name, record.Want{Reply: &reply})
 }
 
-// Reply wants the one answer to a command.
+// Reply queues the one reply to a command.
 func Reply(tx *lifecycle.Tx, comment int64, reply record.Reply) {
 	Comment(tx, record.ReplyEffect(comment), reply)
 }
 
-// ReplyToRun has a run's reply tell how it stands.
+// ReplyToRun updates a run's reply to show the run's current state.
 func ReplyToRun(tx *lifecycle.Tx, run *record.Run) {
 	Reply(tx, run.ID, record.Reply{Kind: record.ReplyRun, Run: run.ID})
 }
 
-// Refuse answers a command that is not carried out, and tells the audit log.
+// Refuse replies to a refused command, and adds the refusal to the audit log.
 func Refuse(tx *lifecycle.Tx, actor string, comment int64, command string, refusals []record.Refusal) {
 	refusals = tx.Redact(refusals)
 	tx.Audit(record.Audit{Actor: actor, Comment: comment, Event: string(record.Refused), Refusals: refusals})
@@ -78,7 +73,8 @@ func Announce(tx *lifecycle.Tx, name string, news record.News) {
 	for _, chat := range tx.Repo.Chat {
 		effect := "chat:" + ChatID(chat) + ":" + name
 		if chat.Wants(string(news.Event)) && !EverWanted(tx, effect) {
-			Want(tx, effect, record.Want{Chat: &record.Chat{To: ChatID(chat), ID: id, Time: tx.Now().UTC(), News: news}})
+			message := &record.Chat{To: ChatID(chat), ID: id, Time: tx.Now().UTC(), News: news}
+			Want(tx, effect, record.Want{Chat: message})
 		}
 	}
 }

@@ -26,12 +26,12 @@ func Ensure(tx *lifecycle.Tx, path string) *record.Root {
 	return root
 }
 
-// Update gives the request the roots that its code calls for, and asks for the plans that they lack.
+// Update sets the request's roots from its code, and asks for the plans that they lack.
 func Update(tx *lifecycle.Tx, code Code) {
 	r := tx.Request()
 	if r.Closed() {
 		settleRollbacks(tx)
-		shelve(tx)
+		retirePlans(tx)
 		return
 	}
 	if r.Obstacle != nil {
@@ -92,11 +92,11 @@ func obstacle(tx *lifecycle.Tx, roots int) *record.Obstacle {
 	return nil
 }
 
-// Chosen lists the roots to plan. One that was applied stays, even if a later
-// commit no longer touches it: its plan then shows how to undo the apply.
+// Chosen lists the roots to plan. An applied root stays, even if a later commit no longer touches it: its plan
+// then shows how to undo the apply.
 func Chosen(tx *lifecycle.Tx, code Code) []string {
 	r := tx.Request()
-	// After the merge, only a plan tells whether the code and the infrastructure are at odds.
+	// After the merge, only a plan shows whether the code and the infrastructure differ.
 	merged := r.Facts.State == forge.Merged
 	automatic := sets.Filter(code.Touched, func(path string) bool { return merged || !code.Roots[path].Manual })
 	wanted := sets.Index(automatic, r.Asked, r.Changed, dependents(tx, code))
@@ -116,8 +116,8 @@ func Manual(code Code) []string {
 	return sets.Filter(code.Touched, func(path string) bool { return code.Roots[path].Manual })
 }
 
-// dependents lists the roots that depend directly on one whose outputs an apply
-// changed. They join the request once that one is done, and then stay.
+// dependents lists the roots that depend directly on a root whose outputs an apply changed. They join the request
+// once that root is done, and then stay.
 func dependents(tx *lifecycle.Tx, code Code) (paths []string) {
 	r := tx.Request()
 	if len(r.NewOutputs) == 0 {
@@ -148,7 +148,7 @@ func setRoots(tx *lifecycle.Tx, paths []string) {
 		case root.Reserved():
 			reserved = append(reserved, root.Root)
 		default:
-			giveUp(tx, root)
+			discardPlan(tx, root)
 		}
 	}
 	var roots []*record.Root
@@ -161,12 +161,12 @@ func setRoots(tx *lifecycle.Tx, paths []string) {
 	tx.Request().Roots = append(roots, reserved...)
 }
 
-// shelve keeps a closed request's plans for reading only. Reopening it plans again.
-func shelve(tx *lifecycle.Tx) {
+// retirePlans keeps a closed request's plans for reading only. If the request is reopened, it is planned again.
+func retirePlans(tx *lifecycle.Tx) {
 	var kept []*record.Root
 	for _, root := range Roots(tx) {
 		if !root.Reserved() {
-			giveUp(tx, root)
+			discardPlan(tx, root)
 			root.Invalidate()
 		}
 		if root.Planned != nil {
@@ -176,8 +176,8 @@ func shelve(tx *lifecycle.Tx) {
 	tx.Request().Roots = kept
 }
 
-// giveUp ends all work on a root's plan, which will not be applied.
-func giveUp(tx *lifecycle.Tx, root gate.Root) {
+// discardPlan ends all work on a root's plan, which will not be applied.
+func discardPlan(tx *lifecycle.Tx, root gate.Root) {
 	tx.Records.DropPlanJob(tx.Ref, root.Path)
 	if root.Plan != "" {
 		tx.Records.DropBundle(root.Plan)
@@ -185,7 +185,7 @@ func giveUp(tx *lifecycle.Tx, root gate.Root) {
 	locks.Watch(tx, root.Locks, false)
 }
 
-// watch has the request woken when a lock that matters to it changes.
+// watch makes the request a watcher of the locks of its unfinished roots.
 func watch(tx *lifecycle.Tx) {
 	roots := Roots(tx)
 	matters := map[string]bool{}

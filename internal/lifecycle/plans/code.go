@@ -19,16 +19,17 @@ type Code struct {
 	Touched []string
 	// UnreadVarFiles are the changed var files that no root reads.
 	UnreadVarFiles []string
-	// Removed holds the roots that the source removes, as the tip has them, with the inputs of a destroy plan.
+	// Removed holds the roots that the source removes, as they are on the target branch, with the
+	// inputs of a destroy plan.
 	Removed map[string]survey.Root
 	// Own holds the roots as the request's own diff has them. It is nil for a
 	// merged request that was not compared again.
 	Own map[string]survey.Root
-	// LeftBehind is what a merged request removed, which the tip no longer has.
+	// LeftBehind lists the roots that a merged request removed, and that the target branch no longer has.
 	LeftBehind []record.Removal
 }
 
-// NewCode returns the code of a source with a survey, which may be nil when there is an obstacle.
+// NewCode returns the code of a source from its survey. found may be nil when there is an obstacle.
 func NewCode(source record.Source, found *survey.Survey, obstacle *record.Obstacle) Code {
 	if found == nil {
 		return Code{Obstacle: obstacle}
@@ -39,10 +40,10 @@ func NewCode(source record.Source, found *survey.Survey, obstacle *record.Obstac
 	}
 }
 
-// Paths lists those of the source's roots.
+// Paths lists the paths of the source's roots.
 func (c Code) Paths() []string { return slices.Sorted(maps.Keys(c.Roots)) }
 
-// RemovedPaths lists those of the roots that the source removes.
+// RemovedPaths lists the paths of the roots that the source removes.
 func (c Code) RemovedPaths() []string { return slices.Sorted(maps.Keys(c.Removed)) }
 
 // Root returns a root of the source, or else one that it removes.

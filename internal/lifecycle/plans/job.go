@@ -11,16 +11,17 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Finished plans wait for the request's other roots before they are shown without them. The wait grows
-// with the roots that are left, so that a large request is not summarized anew every minute.
+// A finished plan waits this long for the request's other plans before the summary shows it. The wait grows with
+// the roots that are left, so that the summary of a large request is not rewritten every minute.
 const (
 	stragglerWait        = time.Minute
 	stragglerWaitPerRoot = time.Second
 )
 
-// Store commits the plan that a job has made, with its sealed bundle, and reports whether that job was still wanted.
+// Store commits the plan that a job has made, with its encrypted bundle, and reports whether that job was still wanted.
 func Store(
-	ctx context.Context, s *lifecycle.Scope, job record.PlanJob, made record.Plan, sealed []byte, guests *plan.Inventory,
+	ctx context.Context, s *lifecycle.Scope, job record.PlanJob,
+	made record.Plan, sealed []byte, guests *plan.Inventory,
 ) (bool, error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (bool, error) {
 		if tx.Records.PlanJob(tx.Ref, job.Root).ID != job.ID {
@@ -58,9 +59,9 @@ func AdoptFinished(tx *lifecycle.Tx) {
 	}
 }
 
-// Cancel fails the plans that are being made, at which whoever makes them stops. It returns their roots.
+// Cancel marks the plans that are being made as failed, which stops their workers. It returns their roots.
 func Cancel(tx *lifecycle.Tx, by string) (paths []string) {
-	cause := []plan.Diagnostic{{Summary: "The plan was cancelled by " + by, Detail: "Comment /plan to make it again."}}
+	cause := []plan.Diagnostic{{Summary: "The plan was cancelled by " + by, Detail: "Comment /plan to plan again."}}
 	for _, root := range tx.Request().Roots {
 		if root.State == record.RootPlanning {
 			job := jobFor(tx, root)

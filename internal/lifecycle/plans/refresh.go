@@ -22,7 +22,7 @@ const mostReasons = 5
 func refresh(tx *lifecycle.Tx, root gate.Root, code Code) {
 	facts := tx.Request().Facts
 	inputs := followCode(tx, root.Root, code)
-	// What others merge later is not this request's to apply.
+	// This request must not apply what other requests merge later.
 	finished := facts.State == forge.Merged && root.Head == facts.Head && root.Done()
 	current := isCurrent(root, inputs)
 	if code.Own != nil && (!root.WasApplied() || !finished && !current) {
@@ -40,7 +40,7 @@ func refresh(tx *lifecycle.Tx, root gate.Root, code Code) {
 	}
 }
 
-// followCode notes what the code says of a root, and returns the hash of what its plan must be made from.
+// followCode updates a root from the code, and returns the hash of the inputs that its plan must have.
 func followCode(tx *lifecycle.Tx, root *record.Root, code Code) (inputs string) {
 	_, exists := code.Roots[root.Path]
 	if exists && root.Gone {
@@ -53,12 +53,12 @@ func followCode(tx *lifecycle.Tx, root *record.Root, code Code) (inputs string) 
 		root.Why = why(found, tx.Request().NewOutputs)
 	}
 	if tx.Request().Facts.State == forge.Merged {
-		// The tip now has the root as the request made it. The merge must not lower what an apply needs.
+		// The target branch now has the request's version of the root. The merge must not lower what an apply needs.
 		found.Ownership = found.Ownership.After(root.Ownership).After(code.Own[root.Path].Ownership)
 	}
 	root.Ownership = found.Ownership
 	if root.Rollback != 0 && (FormerName(found) != "" || HasAnotherState(found)) {
-		dropRollback(root) // The target has moved since it was asked for.
+		dropRollback(root) // The target branch has moved since the /rollback.
 	}
 	if root.Rollback == 0 {
 		return found.Inputs
@@ -77,15 +77,15 @@ func isCurrent(root gate.Root, inputs string) bool {
 	case root.Hold == nil:
 		return !root.Overtaken
 	case root.WasApplied():
-		// Someone else has applied here since our release, and may have undone our work.
+		// Another request has applied this root since the hold was released, and may have undone this request's work.
 		return false
 	}
-	// A held root is planned again when the hold ends. Only a plan that would pass
-	// for "no changes" meanwhile cannot wait for that.
+	// A held root is planned again when the hold ends. It is planned sooner only if its outdated plan would
+	// wrongly show "no changes".
 	return !root.Overtaken || !root.Empty() || root.Unreliable
 }
 
-// why says what brings a root into the request.
+// why lists the reasons for which a root is in the request.
 func why(root survey.Root, newOutputs []string) []string {
 	var lines []string
 	for _, reason := range root.Why {

@@ -14,8 +14,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// settleRollbacks drops the rollbacks that a push or the request's end has
-// overtaken, and ends those that turn out to have nothing to do.
+// settleRollbacks drops the rollbacks that are outdated by a push or by the request's end, and completes
+// those that have nothing to do.
 func settleRollbacks(tx *lifecycle.Tx) {
 	r := tx.Request()
 	rollsBack := func(path string) bool { return r.Root(path) != nil && r.Root(path).Rollback != 0 }
@@ -26,8 +26,9 @@ func settleRollbacks(tx *lifecycle.Tx) {
 			dropRollback(root.Root)
 		case root.Done() && !slices.ContainsFunc(root.After, rollsBack):
 			name := fmt.Sprint("rolled-back:", root.Rollback, ":", hashing.Sum(root.Path)[:8])
-			reply := record.Reply{Kind: record.ReplyNothingToRollBack, Roots: []string{root.Path}, Target: r.Facts.Target}
-			outbox.Comment(tx, name, reply)
+			outbox.Comment(tx, name, record.Reply{
+				Kind: record.ReplyNothingToRollBack, Roots: []string{root.Path}, Target: r.Facts.Target,
+			})
 			RolledBack(tx, root.Root, root.Locks)
 		}
 	}
@@ -39,8 +40,7 @@ func dropRollback(root *record.Root) {
 	root.Invalidate()
 }
 
-// RolledBack makes the root one that the request has not applied: its locks are free,
-// and its changes are planned anew.
+// RolledBack marks a root as no longer applied by the request. It frees the root's locks, and plans its changes again.
 func RolledBack(tx *lifecycle.Tx, root *record.Root, names []string) {
 	r := tx.Request()
 	dropRollback(root)
@@ -57,8 +57,8 @@ func RolledBack(tx *lifecycle.Tx, root *record.Root, names []string) {
 	}
 }
 
-// FormerName returns the name under which the target branch has a root's state, if it lacks the root itself.
-// A rollback would take such a root for a new one, and destroy all that is in that state.
+// FormerName returns the name of the root that has this root's state on the target branch, if that branch lacks
+// the root itself. A rollback would treat such a root as new, and destroy everything in that state.
 func FormerName(root survey.Root) string {
 	if root.OnTarget != "" || len(root.Ownership.Owners) == 0 {
 		return ""
@@ -66,8 +66,8 @@ func FormerName(root survey.Root) string {
 	return root.Ownership.Owners[0].Name
 }
 
-// HasAnotherState reports whether the target branch has a root of the same name, with another state. A rollback
-// would plan that state, which the request never applied to, on the approvals and appliers of the request's.
+// HasAnotherState reports whether the target branch has a root with the same name, but another state. A rollback
+// would plan that state, which the request never changed, with the approvals and appliers of the request's state.
 func HasAnotherState(root survey.Root) bool {
 	o := root.Ownership
 	return root.OnTarget != "" && (o.New || len(o.Owners) > 0 && o.Owners[0].Name != o.Root.Name)

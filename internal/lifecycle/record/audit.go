@@ -26,14 +26,14 @@ const (
 	EventUnfreeze  = "unfreeze"
 )
 
-// Audit is one entry of the append-only audit log. It outlasts the records that it tells of.
+// Audit is one entry of the append-only audit log. It is kept longer than the records that it describes.
 type Audit struct {
 	At    time.Time `json:"at"`
 	Ref   Ref       `json:"ref"`
 	Actor string    `json:"actor,omitempty"`
 	// Event is one of the Event constants, or the Phase that a run has reached.
 	Event string `json:"event"`
-	// Comment is the ID of the command's comment, which is also its run's.
+	// Comment is the ID of the command's comment, which is also the ID of its run.
 	Comment int64 `json:"comment,omitempty"`
 
 	// At most one of these is set. Detail is a plain value, such as a command or a reason.
@@ -52,12 +52,12 @@ type AuditGuest struct {
 	Stage   RestoreStage `json:"stage"`
 }
 
-// AuditApply is what a run applies, and on whose word.
+// AuditApply is what a run applies, and who approved it.
 type AuditApply struct {
 	Head      string   `json:"head"`
 	Approvers []string `json:"approvers,omitempty"`
 	Emergency string   `json:"emergency,omitempty"`
-	// Change, unless empty, names the approved change ticket that let it through.
+	// Change, unless empty, names the approved change ticket that allowed the apply.
 	Change string      `json:"change,omitempty"`
 	Roots  []AuditRoot `json:"roots"`
 }
@@ -77,17 +77,17 @@ func (tx *Tx) Audit(entry Audit, now time.Time) {
 	tx.IndexAudit(AuditPrefix+name, entry.Ref)
 }
 
-// IndexAudit enters the audit entry with a whole key in the index of its repository, if it has one.
+// IndexAudit adds the audit entry with a full key to the index of its repository, if it has a repository.
 func (tx *Tx) IndexAudit(key string, ref Ref) {
 	if ref.Forge != "" {
 		put(tx, auditIndexKey(key, ref), &key)
 	}
 }
 
-// DropAudit deletes the audit entry with a whole key.
+// DropAudit deletes the audit entry with a full key.
 func (tx *Tx) DropAudit(key string, ref Ref) { tx.Delete(key, auditIndexKey(key, ref)) }
 
-// AuditEntries returns the entries with these whole keys. One that has expired is nil.
+// AuditEntries returns the entries with these full keys. One that has expired is nil.
 func (tx *Tx) AuditEntries(keys []string) []*Audit {
 	tx.prefetch(slices.Clone(keys))
 	entries := make([]*Audit, len(keys))
@@ -97,11 +97,11 @@ func (tx *Tx) AuditEntries(keys []string) []*Audit {
 	return entries
 }
 
-// AuditIndexPrefix holds the whole keys of a repository's audit entries. Each is
-// under this prefix followed by that key, so the index has the order of the log.
+// AuditIndexPrefix holds the full keys of a repository's audit entries. Each is under this prefix followed by that
+// key, so the index has the order of the log.
 func AuditIndexPrefix(repo Ref) string { return auditIndexPrefix + repo.RepoKey() + "\n" }
 
 func auditIndexKey(key string, ref Ref) string { return AuditIndexPrefix(ref) + key }
 
-// AuditKeyBefore is the key after which the audit entries from a time on follow.
+// AuditKeyBefore returns a key that sorts just before all audit entries from a time on.
 func AuditKeyBefore(at time.Time) string { return AuditPrefix + sortable(at) }

@@ -7,76 +7,77 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// Backups are those that a run takes before it starts.
+// Backups are the backups that a run takes before it starts.
 type Backups struct {
 	// Revision counts the changes to List, so that two replicas cannot both start a task.
 	Revision int `json:"revision"`
-	// List has each loss of the run's plans, backed up or not.
+	// List has an entry for each guest that the run's plans lose, whether or not it is backed up.
 	List []*Backup `json:"list"`
 }
 
 // BackupState is how far a guest's backup has come.
 type BackupState string
 
-// The states of a backup. It is committed as running before its task is asked for.
+// The states of a backup. A backup is committed as running before its Proxmox task is started.
 const (
 	BackupWaiting BackupState = "waiting"
 	BackupRunning BackupState = "running"
 	BackupDone    BackupState = "done"
-	// BackupStopped failed, or was given up with its run.
+	// BackupStopped means that the backup failed, or was stopped because its run ended.
 	BackupStopped BackupState = "stopped"
-	// BackupNeedless is that of a guest which was gone already.
+	// BackupNeedless means that the guest was already gone.
 	BackupNeedless BackupState = "needless"
-	// BackupSkipped comes of --no-backup, and BackupUnconfigured of having no backup_storage.
+	// BackupSkipped is the result of --no-backup. BackupUnconfigured means that backup_storage is not set.
 	BackupSkipped      BackupState = "skipped"
 	BackupUnconfigured BackupState = "unconfigured"
 )
 
-// Backup is that of one guest. It holds no secret in clear.
+// Backup is the backup of one guest. It holds no unencrypted secret.
 type Backup struct {
 	Root string `json:"root"`
-	// Ownership says in whose cluster the guest is.
+	// Ownership selects the settings, and so the cluster, of the guest's root.
 	Ownership config.Ownership `json:"ownership,omitzero"`
 	cluster.Loss
 	State BackupState `json:"state"`
-	// Attempt is the sealed proxmox.Backup. It is kept while that runs, and for good if Archive or Node is masked.
+	// Attempt is the encrypted proxmox.Backup. It is kept while the backup runs, and permanently if
+	// Archive or Node is masked.
 	Attempt []byte    `json:"attempt,omitempty"`
 	Asked   time.Time `json:"asked,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Node is where the guest really was. Step says how far a running task is.
 	Node string `json:"node,omitempty"`
 	Step string `json:"step,omitempty"`
-	// Archive is the volume's ID, and Warnings are those of the task that made it.
+	// Archive is the volume's ID. Warnings come from the task that made it.
 	Archive  string `json:"archive,omitempty"`
 	Warnings string `json:"warnings,omitempty"`
 	// ByHand is nil unless planwarden's token may not restore the archive.
 	ByHand *ManualRestore `json:"by_hand,omitempty"`
 }
 
-// ManualRestore is how root restores a guest on its node.
+// ManualRestore says how the root user restores a guest on its node.
 type ManualRestore struct {
 	// Command restores the archive into the guest's VMID, which must be free.
 	Command string `json:"command"`
-	// Running is true when the guest was running as it was backed up.
+	// Running is true when the guest was running at the time of its backup.
 	Running bool `json:"running,omitempty"`
 }
 
-// BackupFreshness is how long a run that was held up may rest on its backups.
+// BackupFreshness is how long a delayed run may still rely on its backups.
 const BackupFreshness = time.Hour
 
-// Cluster returns the guest's, or nil if its root has none.
+// Cluster returns the settings of the guest's cluster, or nil if its root has no cluster.
 func (b *Backup) Cluster(repo config.Repo) *config.Proxmox {
 	return repo.ForRoot(b.Ownership.Or(b.Root)).Proxmox
 }
 
-// Running reports whether its task may be at work.
+// Running reports whether the backup's task may be running.
 func (b *Backup) Running() bool { return b.State == BackupRunning }
 
 // Due reports whether the backup has yet to end.
 func (b *Backup) Due() bool { return b.State == BackupWaiting || b.State == BackupRunning }
 
-// Recent reports whether the backup shows that its run has not lain idle since. The backups
-// before it are then as fresh as a run of many backups can have them. A task may take timeout.
+// Recent reports whether the backup shows that its run has not been idle since. The earlier backups are then as
+// fresh as they can be in a run with many backups. timeout is how long a task may take.
 func (b *Backup) Recent(now time.Time, timeout time.Duration) bool {
 	if b.State == BackupRunning {
 		return now.Sub(b.Asked) < timeout+BackupFreshness
@@ -108,7 +109,7 @@ type BackupFault struct {
 	Node  string `json:"node,omitempty"`
 	// Cause is redacted text from the cluster, or "".
 	Cause string `json:"cause,omitempty"`
-	// Storage, Timeout and Required are the settings that the backup was taken with.
+	// Storage, Timeout and Required are the settings that were used for the backup.
 	Storage  string        `json:"storage,omitempty"`
 	Timeout  time.Duration `json:"timeout,omitempty"`
 	Required bool          `json:"required,omitempty"`

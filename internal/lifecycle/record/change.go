@@ -9,12 +9,12 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// ChangePhase is how far planwarden has come with a change ticket. ChangeStage is where the ticket system has it.
+// ChangePhase is planwarden's own state of a change ticket. ChangeStage is its state in the ticket system.
 type ChangePhase string
 
-// The phases of a change ticket. All but the first two are final.
+// The phases of a change ticket. ChangeTransitions lists the moves between them.
 const (
-	// ChangeAwaitsPlans is that of a /change whose plans are still being made.
+	// ChangeAwaitsPlans means that a /change waits for plans that are still being made.
 	ChangeAwaitsPlans ChangePhase = "awaits-plans"
 	// ChangeCurrent is the one phase in which an approval counts.
 	ChangeCurrent ChangePhase = "current"
@@ -28,57 +28,57 @@ const (
 	ChangeAbandoned ChangePhase = "abandoned"
 	// ChangeWithdrawn means that a person closed or deleted the ticket before its plans were applied.
 	ChangeWithdrawn ChangePhase = "withdrawn"
-	// ChangeUnfinished means that no further apply can use it, though the last one did not end well.
+	// ChangeUnfinished means that the last apply did not succeed, and that no further apply can use the ticket.
 	ChangeUnfinished ChangePhase = "unfinished"
 )
 
-// ChangeTransitions are those of a change ticket.
+// ChangeTransitions are the allowed transitions of a change ticket.
 var ChangeTransitions = Transitions[ChangePhase]{
 	ChangeAwaitsPlans: {ChangeCurrent, ChangeAbandoned},
 	ChangeCurrent: {
 		ChangeApplied, ChangeOutdated, ChangeReplaced, ChangeAbandoned, ChangeWithdrawn, ChangeUnfinished,
 	},
-	// The true outcome of a run can come late.
+	// The real outcome of a run can become known late.
 	ChangeUnfinished: {ChangeApplied},
 }
 
-// ChangeTicket is that of some plans of one request, from the moment that it is wanted.
+// ChangeTicket is the change ticket for some plans of one request. The record exists before the ticket is opened.
 type ChangeTicket struct {
 	Ref Ref `json:"ref"`
-	// Command is the /change or the /apply that asked for it. Its ID is the change's.
+	// Command is the /change or the /apply that asked for the ticket. Its ID is also the ID of the change.
 	Command TicketCommand `json:"command"`
 	ByApply bool          `json:"by_apply,omitempty"`
-	// Emergency is the reason of the emergency that it records. Such a change lets no apply through.
+	// Emergency is the reason of the emergency that the ticket records. Such a ticket never allows an apply.
 	Emergency string `json:"emergency,omitempty"`
 	// NoBackup is true when the /apply asked to skip the backups, which the ticket then says.
 	NoBackup bool        `json:"no_backup,omitempty"`
 	Phase    ChangePhase `json:"phase"`
-	// Head is the request's as the plans were chosen.
+	// Head is the request's head commit at the time that the plans were chosen.
 	Head  string        `json:"head,omitempty"`
 	Plans []CoveredPlan `json:"plans,omitempty"`
 
-	// Receipt and Opened are zero until the ticket exists. State is how it stood when it was last read.
+	// Receipt and Opened are zero until the ticket exists. State is its state when it was last read.
 	Receipt TicketReceipt `json:"receipt,omitzero"`
 	Opened  time.Time     `json:"opened,omitzero"`
 	State   ChangeState   `json:"state,omitzero"`
-	// Followed is true from when the ticket is wanted until we stop asking how it stands.
+	// Followed is true from when the ticket is wanted until we stop reading its state.
 	Followed bool `json:"followed,omitempty"`
 
-	// Told names all that its log has or is owed, so that nothing is entered twice.
-	Told []string `json:"told,omitempty"`
-	// Log, Advance and Untied are what the ticket is still owed: entries, oldest first,
-	// a step through its lifecycle, and the IDs of incidents to tie to it. Trouble is why.
+	// Told names every log entry that was sent or is pending, so that no entry is added twice.
+	Told UpdateNames `json:"told,omitempty"`
+	// Log, Advance and Untied are the pending updates to the ticket: log entries (oldest first), a change of its
+	// status, and the IDs of incidents to link to it. Trouble is the error that delays them.
 	Log     []ChangeEntry  `json:"log,omitempty"`
 	Advance ChangeProgress `json:"advance,omitempty"`
 	Untied  []int64        `json:"untied,omitempty"`
 	Trouble string         `json:"trouble,omitempty"`
-	// Progress is how far the applies have come. Warning says what of that a person must enter in the ticket.
+	// Progress is how far the applies have come. Warning says which part of that a person must enter in the ticket.
 	Progress ChangeProgress `json:"progress,omitempty"`
 	Warning  string         `json:"warning,omitempty"`
 }
 
-// CoveredPlan is one root's plan in a change ticket. Any plan with its digest and no further
-// program is covered, until one was applied.
+// CoveredPlan is one root's plan in a change ticket. It covers any plan with the same digest and no additional
+// program, until such a plan was applied.
 type CoveredPlan struct {
 	Root   string `json:"root"`
 	Plan   string `json:"plan"`
@@ -110,14 +110,14 @@ const (
 	StagePending  ChangeStage = "pending"
 	StageApproved ChangeStage = "approved"
 	StageRejected ChangeStage = "rejected"
-	// StageClosed is also that of a ticket that was deleted, or is in a system that is no longer configured.
+	// StageClosed is also used for a ticket that was deleted, or is in a system that is no longer configured.
 	StageClosed ChangeStage = "closed"
 )
 
-// ChangeState is one reading of a change ticket.
+// ChangeState is the state of a change ticket, as it was read from the ticket system at one time.
 type ChangeState struct {
 	Stage ChangeStage `json:"stage,omitempty"`
-	// Status is the ticket system's own word.
+	// Status is the ticket system's own name for the status.
 	Status string `json:"status,omitempty"`
 	// Start and End are its planned dates. They are zero unless it is approved.
 	Start    LocalTime `json:"start,omitzero"`
@@ -127,14 +127,14 @@ type ChangeState struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// Equal reports whether two readings found the same.
+// Equal reports whether two states are the same.
 func (s ChangeState) Equal(other ChangeState) bool {
 	sameDates := s.Start.Time.Equal(other.Start.Time) && s.End.Time.Equal(other.End.Time)
 	sameWords := s.Status == other.Status && s.Approver == other.Approver && s.Reason == other.Reason
 	return s.Stage == other.Stage && sameDates && sameWords
 }
 
-// Lapsed reports whether an approved change has no planned time left.
+// Lapsed reports whether the change is approved, and its planned end has passed.
 func (s ChangeState) Lapsed(now time.Time) bool {
 	return s.Stage == StageApproved && !now.Before(s.End.Time)
 }
@@ -179,7 +179,7 @@ func (tx *Tx) CurrentChange(r *Request) *ChangeTicket {
 	return nil
 }
 
-// ID is that of the comment which asked for the change.
+// ID returns the ID of the comment that asked for the change.
 func (c *ChangeTicket) ID() int64 { return c.Command.ID }
 
 // Become moves the change to a phase.
@@ -196,7 +196,7 @@ func (c *ChangeTicket) Unapplied(root string) *CoveredPlan {
 	return &c.Plans[i]
 }
 
-// Covers reports whether a plan is one that the change describes, and that has yet to be applied.
+// Covers reports whether the change describes a plan, and the plan of that root has not been applied yet.
 func (c *ChangeTicket) Covers(p *Plan) bool {
 	covered := c.Unapplied(p.Root)
 	if covered == nil || covered.Digest != p.Digest {

@@ -8,7 +8,7 @@ import (
 // ChatEvent is what a chat message is about. A chat's `on` lists these.
 type ChatEvent string
 
-// The events, each with the field of News that it sets.
+// The chat events. Beside each are the fields of News that it sets.
 const (
 	ChatDestructivePlan ChatEvent = "destructive-plan" // Plans
 	ChatApplied         ChatEvent = "applied"          // Run, Phase
@@ -21,7 +21,7 @@ const (
 	ChatConfig          ChatEvent = "config"           // File
 )
 
-// News is the facts of a chat message.
+// News holds the facts of a chat message.
 type News struct {
 	Event ChatEvent `json:"event,omitempty"`
 	// Run, Ticket and Change are IDs within the request. Phase is the one that the run had reached.
@@ -44,7 +44,7 @@ type News struct {
 type Chat struct {
 	// To is a hash of the destination, since its URL is a secret.
 	To string `json:"to"`
-	// ID is the same on every try, so that a webhook can drop a repeat.
+	// ID is the same on every attempt, so that the receiver of a webhook can drop a duplicate.
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`
 	News News      `json:"news"`

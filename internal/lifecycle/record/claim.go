@@ -10,18 +10,18 @@ type Claimant struct {
 	cluster.Claim
 }
 
-// Claimants returns who claims the VMID or address that has a name.
+// Claimants returns the claims to the VMID or address with a name.
 func (tx *Tx) Claimants(name string) []Claimant { return *mutable[[]Claimant](tx, claimPrefix+name) }
 
-// SetClaimants leaves no record of what nobody claims.
+// SetClaimants stores the claims under a name. An empty list deletes the record.
 func (tx *Tx) SetClaimants(name string, claimants []Claimant) {
 	setList(tx, claimPrefix+name, claimants)
 }
 
-// Claimed returns the names of what a request claims.
+// Claimed returns the names of the VMIDs and addresses that a request claims.
 func (tx *Tx) Claimed(ref Ref) []string { return *mutable[[]string](tx, claimedPrefix+ref.Key()) }
 
-// SetClaimed leaves no record of a request that claims nothing.
+// SetClaimed stores the names that a request claims. An empty list deletes the record.
 func (tx *Tx) SetClaimed(ref Ref, names []string) { setList(tx, claimedPrefix+ref.Key(), names) }
 
 func setList[T any](tx *Tx, key string, list []T) {

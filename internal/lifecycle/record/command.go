@@ -7,8 +7,8 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// Edited returns whether a delivery said that a comment was edited. The forge's
-// own times miss an edit within the comment's first second.
+// Edited returns whether a webhook said that a comment was edited. The forge's timestamps do not show an edit in
+// the comment's first second.
 func (tx *Tx) Edited(ref Ref, comment int64) *bool {
 	return mutable[bool](tx, fmt.Sprintf("%s%s:%d", editedPrefix, ref.Key(), comment))
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Drift is the last check of a repository's default branch.
+// Drift is the result of the last drift check of a repository's default branch.
 type Drift struct {
-	// Repo has no number. Path is what the repository was called then.
+	// Repo has no request number. Path is the repository's path at the time of the check.
 	Repo Ref    `json:"repo"`
 	Path string `json:"path,omitempty"`
 	// Checked is when the check began.
@@ -20,10 +20,11 @@ type Drift struct {
 	Commit  string    `json:"commit,omitempty"`
 	// Clean counts the roots that were planned and have not drifted.
 	Clean int `json:"clean,omitempty"`
-	// Roots lists those that have drifted or could not be planned.
+	// Roots lists the roots that have drifted or could not be planned.
 	Roots   []DriftedRoot `json:"roots,omitempty"`
 	LeftOut []LeftOutRoot `json:"left_out,omitempty"`
-	// Trouble, unless empty, is why the last try could check no root. The rest is from the check before.
+	// Trouble, unless empty, is why the last attempt could check no root. The other fields are then
+	// from the check before it.
 	Trouble string `json:"trouble,omitempty"`
 	// IssueURL is empty while there is nothing to report.
 	IssueURL string `json:"issue_url,omitempty"`
@@ -34,7 +35,7 @@ type DriftedRoot struct {
 	Path   string      `json:"path"`
 	Since  time.Time   `json:"since"`
 	Counts plan.Counts `json:"counts"`
-	// Changes has the first hundred at most.
+	// Changes has at most the first hundred changes.
 	Changes []DriftedChange `json:"changes,omitempty"`
 	// Failed is true when the root could not be planned, and Error says why in one line.
 	Failed bool   `json:"failed,omitempty"`
@@ -79,7 +80,7 @@ func (tx *Tx) Drift(repo Ref) *Drift { return mutable[Drift](tx, DriftPrefix+rep
 
 // DriftSchedule is when a repository is next checked.
 type DriftSchedule struct {
-	// Line is the configured schedule that Due follows from.
+	// Line is the configured schedule from which Due was calculated.
 	Line string    `json:"line,omitempty"`
 	Due  time.Time `json:"due,omitzero"`
 }
@@ -89,18 +90,18 @@ func (tx *Tx) DriftSchedule(repo Ref) *DriftSchedule {
 	return mutable[DriftSchedule](tx, driftSchedulePrefix+repo.RepoKey())
 }
 
-// DriftReport is what people are told of a repository's drift, and how far that has come.
+// DriftReport is what is reported about a repository's drift, and how much of that has been delivered.
 type DriftReport struct {
 	Findings []DriftFinding `json:"findings,omitempty"`
-	// Obstacle, unless empty, is what lastingly keeps every root from being checked.
+	// Obstacle, unless empty, is a permanent error that prevents the check of every root.
 	Obstacle string `json:"obstacle,omitempty"`
 
-	// Reported is true once the issue has been wanted.
+	// Reported is true once the issue has been put in the outbox.
 	Reported bool `json:"reported,omitempty"`
-	// State is what the issue should be. It is empty once the issue was given it,
-	// so that whoever closes the issue is not overruled until there is news.
+	// State is the state to give the issue. It is cleared once the issue has it, so an issue that a person closes
+	// stays closed until the drift changes.
 	State forge.State `json:"state,omitempty"`
-	// News waits for the first try at the issue, in the hope of linking it.
+	// News is the chat message. It waits for the first attempt to write the issue, so that it can link to the issue.
 	News *News `json:"unsent,omitempty"`
 
 	// Issue is the number of the repository's one issue, or 0 while none is known.
@@ -108,14 +109,14 @@ type DriftReport struct {
 	URL   string `json:"url,omitempty"`
 }
 
-// DriftFinding is what is known of a root that is not known to be clean.
+// DriftFinding describes a root that has drifted, or could not be checked.
 type DriftFinding struct {
 	Path  string    `json:"path"`
 	Since time.Time `json:"since"`
 	// Review is the drift as it was last seen, or nil. Digest is equal for the same drift.
 	Review *rules.Review `json:"review,omitempty"`
 	Digest string        `json:"digest,omitempty"`
-	// Errors are those of the last plan, if it failed.
+	// Errors come from the last plan, if it failed.
 	Errors []plan.Diagnostic `json:"errors,omitempty"`
 }
 
@@ -124,12 +125,12 @@ func (tx *Tx) DriftReport(repo Ref) *DriftReport {
 	return mutable[DriftReport](tx, DriftReportPrefix+repo.RepoKey())
 }
 
-// Open reports whether there is something to tell.
+// Open reports whether there is something to report.
 func (r *DriftReport) Open() bool { return len(r.Findings) > 0 || r.Obstacle != "" }
 
-// DriftNews is a repository's drift at the time that it appeared, changed or went.
+// DriftNews is a repository's drift at the time that it appeared, changed or disappeared.
 type DriftNews struct {
-	// Path is the repository's, and URL that of its issue, if it has one.
+	// Path is the repository's path, and URL links to its drift issue, if it has one.
 	Path     string          `json:"path"`
 	URL      string          `json:"url,omitempty"`
 	Obstacle string          `json:"obstacle,omitempty"`

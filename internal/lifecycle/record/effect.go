@@ -13,35 +13,36 @@ import (
 // is derived from what it is about, so wanting it twice changes nothing.
 type Effect struct {
 	Want Want `json:"wanted"`
-	// Revision counts the times that Want was set, and Done is the last that needs no more tries.
+	// Revision counts the times that Want was set. Done is the last revision that needs no more attempts.
 	Revision int64   `json:"revision"`
 	Done     int64   `json:"done"`
 	Receipt  Receipt `json:"receipt"`
 
 	// Sent is true once the service may have the comment, though we have no receipt.
 	Sent bool `json:"sent,omitempty"`
-	// Writing is the hash of the text that is on its way to the forge, until there is a receipt.
-	// Writes counts those texts.
+	// Writing is the hash of the text that is being sent to the forge, until there is a receipt. Writes counts
+	// the texts that were sent.
 	Writing string `json:"writing,omitempty"`
 	Writes  int64  `json:"writes,omitempty"`
-	// Unconfirmed is the showing that such a text would be, if it shows other plans than the last one.
+	// Unconfirmed is the showing to record if that text arrives. It is set only if the text shows other
+	// plans than the last text did.
 	Unconfirmed *Showing `json:"unconfirmed,omitempty"`
-	// Earlier is the summary's latest look at the request's approvals.
+	// Earlier holds the request's approvals as they were last read before the summary is written.
 	Earlier *Approvals `json:"earlier,omitempty"`
 
 	// NotBefore is set when the service asked us to wait.
 	NotBefore time.Time `json:"not_before,omitzero"`
-	// Trouble is the last try's error.
+	// Trouble is the error of the last attempt.
 	Trouble string `json:"trouble,omitempty"`
 }
 
-// Approvals are those that a request had at a time on our clock.
+// Approvals are the approvals that a request had at a time on our clock.
 type Approvals struct {
 	IDs []string  `json:"ids,omitempty"`
 	At  time.Time `json:"at"`
 }
 
-// Want is the latest that is wanted of an effect. Exactly one of its kinds is set.
+// Want is the desired state of an effect. Exactly one of its fields is set, apart from After.
 type Want struct {
 	Summary  *Summary    `json:"summary,omitempty"`
 	Statuses *Statuses   `json:"statuses,omitempty"`
@@ -50,24 +51,24 @@ type Want struct {
 	Chat     *Chat       `json:"chat,omitempty"`
 	Label    *Label      `json:"label,omitempty"`
 	Revert   *Revert     `json:"revert,omitempty"`
-	// Lines asks that the changed lines have their comments. It is the digest of the view that they tell of.
+	// Lines asks for the comments on changed lines. It is the digest of the view that they describe.
 	Lines string `json:"lines,omitempty"`
 	// Reaction is the ID of the comment to react to.
 	Reaction int64 `json:"reaction,omitempty"`
-	// Merge is the head to merge.
+	// Merge is the head commit to merge.
 	Merge string `json:"merge,omitempty"`
-	// DriftIssue asks that the repository's drift issue say what its DriftReport does.
+	// DriftIssue asks that the repository's drift issue be updated from its DriftReport.
 	DriftIssue bool `json:"drift_issue,omitempty"`
 
-	// Change is the ID of a change whose ticket is to exist, and have all that its record says it is owed.
+	// Change is the ID of a change whose ticket must be opened, and must get the pending updates in its record.
 	Change int64 `json:"change,omitempty"`
-	// CMDB asks that the CMDB be told of the repository's guests that it is owed.
+	// CMDB asks that the repository's pending updates of guests be sent to the CMDB.
 	CMDB bool `json:"cmdb,omitempty"`
-	// After names the request's effects that a final status, or a merge, follows.
+	// After names the request's effects that must be delivered before a final status or a merge.
 	After []string `json:"after,omitempty"`
 }
 
-// Summary asks that the request's one comment show its view.
+// Summary asks that the request's summary comment show the request's view.
 type Summary struct {
 	// View is the digest of that view, and Offer the plans that it shows.
 	View  string `json:"view"`
@@ -78,16 +79,16 @@ type Summary struct {
 // the head of a live request, those that are pending are abandoned.
 type Statuses struct {
 	Commit string `json:"commit"`
-	// View is the digest of the view that they tell of.
+	// View is the digest of the view that the statuses describe.
 	View string `json:"view,omitempty"`
-	// Pipeline is the GitLab pipeline that the request shows, and that they must be on.
+	// Pipeline is the GitLab pipeline that the request shows. The statuses must be set on it.
 	Pipeline int64 `json:"pipeline,omitempty"`
 }
 
-// TicketWork asks that a ticket exist, and have all that its record says it is owed.
+// TicketWork asks that a ticket be opened, and get the pending updates in its record.
 type TicketWork struct {
 	ID int64 `json:"case"`
-	// Text is the unopened ticket of format 1.
+	// Text is the text of a ticket that format 1 had not opened yet.
 	Text json.RawMessage `json:"ticket,omitempty"`
 }
 
@@ -101,10 +102,10 @@ type Label struct {
 type Receipt struct {
 	CommentID int64  `json:"comment_id,omitempty"`
 	URL       string `json:"url,omitempty"`
-	// TextHash is of the comment as we sent it, and BodyHash as the forge stored it.
+	// TextHash is the hash of the comment as we sent it, and BodyHash its hash as the forge stored it.
 	TextHash string `json:"text_hash,omitempty"`
 	BodyHash string `json:"body_hash,omitempty"`
-	// Statuses are the last that were set, by name.
+	// Statuses are the statuses that were last set, by name.
 	Statuses map[string]forge.Status `json:"statuses,omitempty"`
 }
 
@@ -143,5 +144,8 @@ func TicketEffect(id int64) string { return fmt.Sprint("ticket:", id) }
 // ChangeEffect names the work on a change's ticket.
 func ChangeEffect(id int64) string { return fmt.Sprint("change:", id) }
 
-// ForTicketSystem reports whether what is wanted goes to the ticket system.
+// ForTicketSystem reports whether the effect goes to the ticket system.
 func (w Want) ForTicketSystem() bool { return w.Ticket != nil || w.Change != 0 || w.CMDB }
+
+// Same reports whether two wants would be stored alike.
+func (w Want) Same(other Want) bool { return sameWhenStored(w, other) }

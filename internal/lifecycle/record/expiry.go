@@ -9,11 +9,11 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// Inventory is what is stored about one request, beside its own record.
+// Inventory lists the records that are stored about one request, apart from the Request record.
 type Inventory struct {
-	// Keys are those of all its records and index entries.
+	// Keys are the keys of all those records and their index entries.
 	Keys []string
-	// Unused are the IDs of its plans that no run has applied, and no undelivered message tells of.
+	// Unused are the IDs of the plans that no run has applied, and that no undelivered message mentions.
 	Unused []string
 	// Owed is true while an effect is undelivered or a ticket is open.
 	Owed bool
@@ -62,7 +62,7 @@ func InventoryOf(ctx context.Context, s store.Store, ref Ref) (Inventory, error)
 	return all, err
 }
 
-// collect adds a span's keys to the inventory, and shows each record to visit.
+// collect adds a span's keys to the inventory, and calls visit with each record.
 func collect[T any](ctx context.Context, s store.Store, all *Inventory, span store.Span, visit func(*T)) error {
 	for one, err := range All[T](ctx, s, span) {
 		if err != nil {

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,8 +18,8 @@ const Format = 2
 // ErrUnreadable means that the store answered, with a record that is damaged or of a newer format.
 var ErrUnreadable = errors.New("a record cannot be read")
 
-// asEncodingJSON has version 2 of that package read what version 1 does. It takes half the
-// time, and to read records is most of what a transaction does.
+// asEncodingJSON makes version 2 of encoding/json accept the same input as version 1. Version 2 takes half the
+// time, and a transaction spends most of its time decoding records.
 var asEncodingJSON = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 
 type envelope[T any] struct {
@@ -29,7 +30,7 @@ type envelope[T any] struct {
 // FormatOf returns the format of a stored record, or 0 if it has none.
 func FormatOf(stored store.Record) int {
 	var e envelope[json.RawMessage]
-	_ = json.Unmarshal(stored.Value, &e) // What is no envelope has no format.
+	_ = json.Unmarshal(stored.Value, &e) // A value that is not an envelope has no format.
 	return e.Format
 }
 
@@ -58,4 +59,11 @@ func decode[T any](tx *Tx, stored store.Record, into *T) (found bool) {
 		tx.fail(fmt.Errorf("%w: %s: %w", ErrUnreadable, stored.Key, err))
 	}
 	return err == nil
+}
+
+// sameWhenStored reports whether two values have the same encoding, in which an empty list equals a nil one.
+func sameWhenStored[T any](a, b T) bool {
+	first, _ := json.Marshal(a) // Records always encode.
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
 }

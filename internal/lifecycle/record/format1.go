@@ -11,7 +11,7 @@ type upgrader interface {
 	upgrade(tx *Tx, format1 []byte) error
 }
 
-// The kinds of obstacle in format 1 that matter. The obstacle keeps its text.
+// The kinds of obstacle in format 1 that still affect decisions. Such an obstacle keeps its stored text.
 const (
 	brokenInFormat1  ObstacleKind = "broken"
 	foreignInFormat1 ObstacleKind = "foreign"
@@ -23,7 +23,7 @@ func readFormat1[T any](data []byte) (T, error) {
 	return e.Record, err
 }
 
-// rootFlags are what a root had in place of a state.
+// rootFlags are the fields that a root had in format 1, in place of a state.
 type rootFlags struct {
 	Path                                  string
 	Busy                                  int64

@@ -11,7 +11,7 @@ import (
 // Freeze stops the applies of the repositories that match a glob.
 type Freeze struct {
 	Match string `json:"match"`
-	// Forge, unless empty, limits it to the forge of that name.
+	// Forge, unless empty, limits the freeze to the forge with that name.
 	Forge  string    `json:"forge,omitempty"`
 	Reason string    `json:"reason"`
 	By     string    `json:"by,omitempty"`
@@ -22,7 +22,7 @@ type Freeze struct {
 	StoreLost bool `json:"store_lost,omitempty"`
 }
 
-// Freezes returns those that were set through the API.
+// Freezes returns the freezes that were set through the API.
 func (tx *Tx) Freezes() *[]Freeze { return mutable[[]Freeze](tx, freezesKey) }
 
 // Covers reports whether the freeze stops applies to the repository at a path, at a time.
@@ -30,7 +30,7 @@ func (f Freeze) Covers(forgeName, path string, at time.Time) bool {
 	return Matches(f.Match, path) && (f.Forge == "" || f.Forge == forgeName) && !f.Over(at)
 }
 
-// Over reports whether the freeze has run out.
+// Over reports whether the freeze has expired at a time.
 func (f Freeze) Over(at time.Time) bool { return !f.Until.IsZero() && !at.Before(f.Until) }
 
 // Matches reports whether a glob is, or matches, a repository's path, whatever the letter case.
@@ -38,7 +38,7 @@ func Matches(glob, path string) bool {
 	return strings.EqualFold(glob, path) || doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(path))
 }
 
-// FreezesOn returns those of Freezes that cover the repository at a path, at a time.
+// FreezesOn returns the stored freezes that cover the repository at a path, at a time.
 func (tx *Tx) FreezesOn(forgeName, path string, at time.Time) []Freeze {
 	return slices.DeleteFunc(slices.Clone(*tx.Freezes()), func(f Freeze) bool { return !f.Covers(forgeName, path, at) })
 }

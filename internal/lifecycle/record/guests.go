@@ -10,18 +10,18 @@ type Guests struct {
 	Doubts []cluster.Doubt `json:"doubts,omitempty"`
 	Wishes []cluster.Wish  `json:"wishes,omitempty"`
 	Claims []cluster.Claim `json:"claims,omitempty"`
-	// Needs are what the creates of its replaces need of the cluster.
+	// Needs are what the cluster must have so that the plan's replacements can be created.
 	Needs []cluster.Need `json:"needs,omitempty"`
 }
 
-// GuestChecks is how the guests were found after an apply.
+// GuestChecks are the results of checking the guests after an apply.
 type GuestChecks struct {
 	Guests []GuestCheck `json:"guests,omitempty"`
 	// Trouble, unless empty, is why the cluster could not be asked.
 	Trouble string `json:"trouble,omitempty"`
 }
 
-// GuestCheck is how one guest was found, in phrases of plain text such as "is running".
+// GuestCheck is the result of checking one guest, in phrases of plain text such as "is running".
 type GuestCheck struct {
 	Label     string   `json:"label"`
 	Good      []string `json:"good,omitempty"`
@@ -29,12 +29,12 @@ type GuestCheck struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 }
 
-// Dependents is what the CMDB says depends on the guests that a plan loses.
+// Dependents lists what depends on the guests that a plan loses, according to the CMDB.
 type Dependents struct {
 	Guests []GuestDependents `json:"guests,omitempty"`
-	// Unasked counts the lost guests past the most that are looked up.
+	// Unasked counts the lost guests that were not looked up, because there were too many.
 	Unasked int `json:"unasked,omitempty"`
-	// Trouble, unless empty, is why the CMDB did not tell about some.
+	// Trouble, unless empty, is why the CMDB gave no answer for some guests.
 	Trouble string `json:"trouble,omitempty"`
 }
 

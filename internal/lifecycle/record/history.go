@@ -4,7 +4,8 @@ import (
 	"time"
 )
 
-// RootHistoryPrefix holds the keys of the runs that started on a root, in the order of their commands.
+// RootHistoryPrefix returns the prefix of the index of the runs that started on a root. The index is in
+// the order of their commands.
 func RootHistoryPrefix(repo Ref, root string) string {
 	return rootHistoryPrefix + RootKey(repo, root) + "\n"
 }

@@ -6,11 +6,11 @@ import "time"
 type Installation struct {
 	ID      string    `json:"id"`
 	Started time.Time `json:"started"`
-	// Horizon is the time before which the records of ended requests have expired.
+	// Horizon is a time before which the records of ended requests have been deleted.
 	Horizon time.Time `json:"horizon,omitzero"`
 }
 
-// Since is the time before which comments and merges are none of our business.
+// Since returns the time before which comments and merges are ignored.
 func (i *Installation) Since() time.Time {
 	if i.Horizon.After(i.Started) {
 		return i.Horizon
@@ -21,8 +21,8 @@ func (i *Installation) Since() time.Time {
 // Installation returns the store's installation.
 func (tx *Tx) Installation() *Installation { return mutable[Installation](tx, InstallationKey) }
 
-// Restored returns when the store was last made from a backup or lost records, or the zero
-// time. Such a store does not know all that was sent from it.
+// Restored returns when the store was last restored from a backup or lost records, or the zero time. Such a store
+// does not know about everything that was sent to other services.
 func (tx *Tx) Restored() *time.Time { return mutable[time.Time](tx, restoredKey) }
 
 // Generation is an unbroken history of the store. Each replica keeps a copy of its ID and
@@ -31,8 +31,8 @@ type Generation struct {
 	ID      string    `json:"id"`
 	Counter int64     `json:"counter"`
 	Began   time.Time `json:"began"`
-	// Raised has the counter as each replica last raised it, by the Replica of its mark.
-	// After a loss, other replicas can take the counter past a mark, but not this entry.
+	// Raised holds, by the Replica of each mark, the value to which that replica last raised the counter. After a
+	// loss, other replicas can raise the counter past a replica's mark, but they cannot raise its entry here.
 	Raised map[string]int64 `json:"raised,omitempty"`
 	// Vouched is true when an operator began the generation, by a restore or by lifting the
 	// freeze after a loss. It then replaces every generation that began earlier.
@@ -46,7 +46,7 @@ type Generation struct {
 // Generation returns the store's generation. Its ID is empty if it has none.
 func (tx *Tx) Generation() *Generation { return mutable[Generation](tx, generationKey) }
 
-// PeekGeneration reads the store's generation afresh, and does not make the commit depend on it.
+// PeekGeneration reads the store's generation again, and does not make the commit depend on it.
 func (tx *Tx) PeekGeneration() *Generation {
 	stored, err := tx.store.Get(tx.ctx, generationKey)
 	tx.fail(err)
@@ -55,12 +55,12 @@ func (tx *Tx) PeekGeneration() *Generation {
 	return generation
 }
 
-// Mark is the furthest that one replica has seen the store come. The zero value has seen nothing.
+// Mark is the latest state of the generation that one replica has seen. The zero value means that it has seen none.
 type Mark struct {
 	ID      string    `json:"id"`
 	Counter int64     `json:"counter"`
 	Began   time.Time `json:"began"`
-	// Replica is random, and Raised is its entry in the generation's Raised.
+	// Replica is a random ID of the replica, and Raised is its entry in Generation.Raised.
 	Replica string `json:"replica,omitempty"`
 	Raised  int64  `json:"raised,omitempty"`
 }
@@ -88,14 +88,14 @@ func (g *Generation) Continues(mark Mark) bool {
 	return !g.Recovering && (whole || noticed || replaced)
 }
 
-// Migration is how far the store has come from format 1.
+// Migration is the progress of the store's migration from format 1.
 type Migration struct {
 	BackedUp bool `json:"backed_up"`
 	Finished bool `json:"finished"`
 	// At is when it finished.
 	At time.Time `json:"at,omitzero"`
-	// Running lists the keys of the runs that had started before it, and that
-	// a replica of the earlier release may still follow.
+	// Running lists the keys of the runs that started before the migration. A replica of the earlier release
+	// may still be following them.
 	Running []string `json:"running,omitempty"`
 }
 

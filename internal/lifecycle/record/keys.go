@@ -9,11 +9,11 @@ const (
 	AuditPrefix      = "audit/"
 	// HistoryPrefix holds each run's key, in the order of their commands.
 	HistoryPrefix = "history/"
-	// PacePrefix starts the keys of Commands.
+	// PacePrefix starts the keys of the records that Tx.Commands returns.
 	PacePrefix = "pace/"
 )
 
-// These are followed by a request's key and a colon. InventoryOf must find each.
+// These are followed by a request's key and a colon. InventoryOf must list each of them.
 const (
 	RunPrefix      = "run/"
 	TicketPrefix   = "ticket/"
@@ -69,8 +69,8 @@ const (
 // agentPrefix is followed by an agent's name.
 const agentPrefix = "agent/"
 
-// sweepPrefix is followed by a forge's name.
-const sweepPrefix = "sweep/"
+// pollPrefix is followed by a forge's name.
+const pollPrefix = "sweep/"
 
 // A lock's name starts with its kind.
 const (

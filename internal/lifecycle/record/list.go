@@ -10,7 +10,7 @@ import (
 // pageSize is how many records All reads at a time.
 const pageSize = 100
 
-// Listed is a record and its whole key.
+// Listed is a record and its full key.
 type Listed[T any] struct {
 	Key    string
 	Record *T
@@ -32,8 +32,8 @@ func List[T any](ctx context.Context, s store.Store, span store.Span) (found []L
 	return found, nil
 }
 
-// All goes through a span a page at a time, whatever its Limit. It yields the error of a record
-// that cannot be read, and goes on. It ends after an error of the store.
+// All iterates over a span one page at a time, and ignores its Limit. If a record cannot be read, it yields that
+// error and continues. It stops after an error of the store.
 func All[T any](ctx context.Context, s store.Store, span store.Span) iter.Seq2[Listed[T], error] {
 	span.Limit = pageSize
 	return func(yield func(Listed[T], error) bool) {

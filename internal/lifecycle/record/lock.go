@@ -17,11 +17,12 @@ const (
 	LockApplying LockState = "applying"
 	// LockHeld means that the holder has applied, and is not merged, closed or released.
 	LockHeld LockState = "held"
-	// LockUnknown means that an apply may still be running. It stops the holder too, and outlasts a merge.
+	// LockUnknown means that an apply may still be running. It blocks the holder too, and remains after a merge.
 	LockUnknown LockState = "unknown"
 )
 
-// LockTransitions are those of a lock. A group's is never held, so it goes from free to unknown and back.
+// LockTransitions are the allowed transitions of a lock. A group's lock is never held, so it only goes from
+// free to unknown and back.
 var LockTransitions = Transitions[LockState]{
 	LockFree:     {LockApplying, LockUnknown},
 	LockApplying: {LockHeld, LockUnknown},
@@ -34,17 +35,17 @@ type Lock struct {
 	State LockState `json:"state,omitempty"`
 	// Holder is zero while the lock is free.
 	Holder Ref `json:"held_by,omitzero"`
-	// Unsaved lists the applies whose new state did not reach the backend. While there is
-	// one, nobody applies here, whatever State is. Only a command clears it.
+	// Unsaved lists the applies whose new state did not reach the backend. While it is not empty, nobody can apply
+	// under this lock, whatever State is. Only a command clears it.
 	Unsaved []UnsavedState `json:"unsaved,omitempty"`
-	// Missing lists the resources that are gone from here, and should not be.
+	// Missing lists the resources that are missing from this root or state.
 	Missing []Missing `json:"missing,omitempty"`
-	// Spent lists the fingerprints of the latest plans that have destroyed something here.
+	// Spent lists the fingerprints of the latest plans that have destroyed something under this lock.
 	Spent []string `json:"spent,omitempty"`
-	// Queue lists the keys of the runs that want the lock, in order. The first has it.
+	// Queue lists the keys of the runs that want the lock, in order. The first run has the lock.
 	Queue []string `json:"line,omitempty"`
-	// Changed is when an apply or a hold last began or ended here, which outdates every
-	// older plan but those of ChangedBy.
+	// Changed is when an apply or a hold last began or ended under this lock. Every older plan is outdated, except
+	// those of the request ChangedBy.
 	Changed   time.Time `json:"changed,omitzero"`
 	ChangedBy Ref       `json:"changed_by,omitzero"`
 	// Watchers are the requests to wake when the lock changes.
@@ -74,8 +75,8 @@ type Hold struct {
 	Kind HoldKind `json:"kind"`
 }
 
-// Graver returns the hold that people must deal with first. Either may be nil.
-func Graver(a, b *Hold) *Hold {
+// MoreSerious returns the hold that people must deal with first. Either may be nil.
+func MoreSerious(a, b *Hold) *Hold {
 	order := []HoldKind{HoldUnmerged, HoldApplying, HoldUnsaved, HoldUnknown}
 	if a == nil || b != nil && slices.Index(order, b.Kind) > slices.Index(order, a.Kind) {
 		return b
@@ -92,16 +93,17 @@ func StateLock(key string) string { return stateLock + key }
 // GroupLock names the lock of a `lock` group.
 func GroupLock(group string) string { return groupLock + group }
 
-// IsStateLock tells the lock of a state from the others.
+// IsStateLock reports whether a name is that of a state's lock.
 func IsStateLock(name string) bool { return strings.HasPrefix(name, stateLock) }
 
-// IsGroupLock tells the locks that order applies, but stand for no infrastructure.
+// IsGroupLock reports whether a name is that of a group's lock. Such a lock orders applies, but guards no
+// infrastructure of its own.
 func IsGroupLock(name string) bool { return strings.HasPrefix(name, groupLock) }
 
 // Lock returns the lock with a name.
 func (tx *Tx) Lock(name string) *Lock { return mutable[Lock](tx, LockPrefix+name) }
 
-// Become moves the lock to a state, in which a request holds it.
+// Become moves the lock to a state, with a request as its holder.
 func (l *Lock) Become(state LockState, holder Ref) {
 	if l.State != LockFree && l.Holder != holder {
 		panic(holder.Key() + " cannot change a lock that " + l.Holder.Key() + " holds")
@@ -121,7 +123,7 @@ func (l *Lock) UnsavedBy(ref Ref) bool {
 	return slices.ContainsFunc(l.Unsaved, func(u UnsavedState) bool { return u.Ref == ref })
 }
 
-// Hold returns the gravest hold on the lock, or nil.
+// Hold returns the most serious hold on the lock, or nil.
 func (l *Lock) Hold() *Hold {
 	switch {
 	case l.State == LockUnknown:

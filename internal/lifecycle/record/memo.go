@@ -8,16 +8,15 @@ import (
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// memoized starts the keys of a repository's record, its ID and its path.
+// memoized is the common prefix of the keys of a repository's record, its ID and its path.
 const memoized = "repository"
 
-// Memo spares a transaction the round trips for the records that name a
-// repository, which every delivery reads and which seldom change. Its zero value is ready.
+// Memo caches the records that identify a repository, to save round trips to the store. Every webhook reads them,
+// and they seldom change. The zero value is ready to use.
 type Memo struct{ records sync.Map }
 
-// Update is the package's Update, with those records as they were last read.
-// A commit checks their versions, so an outdated one costs a try and no more.
-// When change finds nothing to commit, it runs again on fresh records.
+// Update is the package's Update, but reads those records from the cache. A commit checks their versions, so an
+// outdated record costs only a retry. If change has nothing to commit, it runs again on fresh records.
 func (m *Memo) Update(ctx context.Context, s store.Store, change func(*Tx) error) (woken []string, err error) {
 	view := &memoView{Store: s, memo: m}
 	woken, err = Update(ctx, view, change)
@@ -32,7 +31,8 @@ func (m *Memo) Update(ctx context.Context, s store.Store, change func(*Tx) error
 type memoView struct {
 	store.Store
 	memo *Memo
-	// fresh is set once the memo is no longer believed, and unchecked while no commit has followed a use of it.
+	// fresh is set once the cache must be bypassed. unchecked is true while a cached record was used, and no
+	// commit has checked its version.
 	fresh, unchecked bool
 }
 

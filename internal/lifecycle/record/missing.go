@@ -13,11 +13,12 @@ type MissingCause string
 
 // The causes.
 const (
-	// NotReplaced means that an apply destroyed it, and its replacement is not complete.
+	// NotReplaced means that an apply destroyed the resource, and its replacement is not complete.
 	NotReplaced MissingCause = "not-replaced"
-	// MayBeGone means that nobody knows how far its destroy came. It ends once a plan shows the resource intact.
+	// MayBeGone means that the outcome of the resource's destroy is unknown. It ends once a plan
+	// shows the resource intact.
 	MayBeGone MissingCause = "may-be-gone"
-	// Mistaken means that an /incident calls its destroy a mistake.
+	// Mistaken means that an /incident reported the resource's destroy as a mistake.
 	Mistaken MissingCause = "mistaken"
 )
 
@@ -26,25 +27,25 @@ const (
 type Missing struct {
 	Address string `json:"address"`
 	Label   string `json:"label"`
-	// Guest is nil for a resource that is no VM or container.
+	// Guest is nil for a resource that is not a VM or container.
 	Guest *plan.Guest  `json:"guest,omitempty"`
 	Cause MissingCause `json:"cause"`
 	Since time.Time    `json:"since"`
 
-	// Ref, Run and Root name the step that lost it. Ticket is the ID of its incident in that request.
+	// Ref, Run and Root name the step that lost the resource. Ticket is the ID of its incident in that request.
 	Ref    Ref    `json:"ref"`
 	Run    int64  `json:"run"`
 	Root   string `json:"root"`
 	Ticket int64  `json:"ticket"`
-	// Ownership is that of the root in that step.
+	// Ownership is the root's ownership in that step.
 	Ownership config.Ownership `json:"ownership,omitzero"`
 	// Archive is the backup that was taken before that step, or "".
 	Archive string `json:"archive,omitempty"`
-	// Locks are those that have this entry.
+	// Locks are the names of the locks that have this entry.
 	Locks []string `json:"locks"`
 }
 
-// RunKey is that of the run which lost the resource.
+// RunKey returns the key of the run that lost the resource.
 func (m Missing) RunKey() string { return RunKey(m.Ref, m.Run) }
 
 // lossID is equal for two entries that are about one loss.
@@ -71,8 +72,8 @@ func DistinctLosses(entries []Missing) (distinct []Missing) {
 	return distinct
 }
 
-// CreatedBy reports whether a change of a plan makes the resource anew: at its address, at one
-// that it was moved to, or as a guest with its VMID and name.
+// CreatedBy reports whether a change of a plan creates the resource again: at its address, at an address that it
+// was moved to, or as a guest with its VMID and name.
 func (m Missing) CreatedBy(change plan.Change, in *Plan) bool {
 	if change.Action != plan.Create && change.Action != plan.Replace || change.Deposed != "" {
 		return false
@@ -81,7 +82,8 @@ func (m Missing) CreatedBy(change plan.Change, in *Plan) bool {
 	return change.Address == m.Address || moved || sameGuest(m.Guest, change.Guest)
 }
 
-// sameGuest goes by the name alone where Proxmox is left to choose the new VMID.
+// sameGuest reports whether a created guest is the lost one. It compares only the names if Proxmox
+// will choose the new VMID.
 func sameGuest(lost, created *plan.Guest) bool {
 	if lost == nil || created == nil || lost.Name != created.Name {
 		return false
@@ -101,7 +103,7 @@ func (tx *Tx) MissingUnder(locks []string) []Missing {
 	return DistinctLosses(all)
 }
 
-// Dismissal is a person's word that some missing resources are given up.
+// Dismissal is a user's statement that some missing resources are no longer wanted.
 type Dismissal struct {
 	User   string   `json:"user"`
 	Reason string   `json:"reason"`

@@ -18,7 +18,8 @@ const (
 	UnplannedDraft   ObstacleKind = "draft"
 	// BrokenSettings means that the server cannot use the file that has the repository's entry.
 	BrokenSettings ObstacleKind = "broken-settings"
-	// UnmetAgent has never connected, and AgentLacksRepo has no entry for the repository.
+	// UnmetAgent means that the agent has never connected. AgentLacksRepo means that it has no
+	// entry for the repository.
 	UnmetAgent     ObstacleKind = "unmet-agent"      // Agent
 	AgentLacksRepo ObstacleKind = "agent-lacks-repo" // Agent
 )
@@ -46,8 +47,8 @@ func (o *Obstacle) Broken() bool {
 	return o.is(MergeConflict, BadProject, BadTargetProject, TooManyRoots, brokenInFormat1)
 }
 
-// Foreign reports whether the obstacle, which may be nil, makes the request none of our
-// business. planwarden is then not the first to comment.
-func (o *Obstacle) Foreign() bool { return o.is(OffTarget, UnplannedDraft, foreignInFormat1) }
+// OutOfScope reports whether the obstacle, which may be nil, means that planwarden does not handle the request.
+// planwarden then writes no first comment.
+func (o *Obstacle) OutOfScope() bool { return o.is(OffTarget, UnplannedDraft, foreignInFormat1) }
 
 func (o *Obstacle) is(kinds ...ObstacleKind) bool { return o != nil && slices.Contains(kinds, o.Kind) }

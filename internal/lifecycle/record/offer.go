@@ -8,10 +8,11 @@ import (
 // Offer is the changes that a summary shows: a plan's digest for each root. A
 // root that is being planned again keeps its last digest.
 type Offer struct {
-	// Head is the newest head of which all plans are shown.
+	// Head is the newest head commit for which all plans are shown.
 	Head    string            `json:"head,omitempty"`
 	Digests map[string]string `json:"digests,omitempty"`
-	// Blocks identifies, for each root that has some, the findings that could be waived. It is empty where nobody may.
+	// Blocks identifies, for each root that has some, the findings that could be waived. It is empty if the
+	// repository has no waivers.
 	Blocks map[string]string `json:"blocks,omitempty"`
 	// Foreseeable is true when the plans follow from the request's own changes, so
 	// that someone could approve them beforehand.
@@ -23,16 +24,16 @@ func (o Offer) Equal(other Offer) bool {
 	return o.Head == other.Head && maps.Equal(o.Digests, other.Digests) && maps.Equal(o.Blocks, other.Blocks)
 }
 
-// Showing is an offer that reached the forge.
+// Showing records that a summary with an offer reached the forge.
 type Showing struct {
 	Offer Offer `json:"offer"`
-	// At is the forge's time, which may be in whole seconds. Earlier lists the
-	// approvals that were there already, to settle who came first within one.
+	// At is the forge's time, which may be in whole seconds. Earlier lists the approvals that already existed, to
+	// decide which came first within one second.
 	At      time.Time `json:"at"`
 	Earlier []string  `json:"earlier,omitempty"`
 }
 
-// IsShown reports whether offer is the last that reached the forge.
+// IsShown reports whether offer is the last offer that reached the forge.
 func (r *Request) IsShown(offer Offer) bool {
 	if len(r.Showings) == 0 {
 		return len(offer.Digests) == 0
@@ -40,7 +41,7 @@ func (r *Request) IsShown(offer Offer) bool {
 	return r.Showings[len(r.Showings)-1].Offer.Equal(offer)
 }
 
-// Show notes a showing. What was on show before the last hundred is forgotten.
+// Show records a showing. Only the last hundred showings are kept.
 func (r *Request) Show(showing Showing) {
 	const kept = 100
 	r.Showings = append(r.Showings, showing)
@@ -49,10 +50,10 @@ func (r *Request) Show(showing Showing) {
 	}
 }
 
-// HasShown reports whether a showing was noted, and not forgotten since.
+// HasShown reports whether a showing was recorded, and not forgotten since.
 func (r *Request) HasShown() bool {
 	return len(r.Showings) > 0 && !r.Showings[len(r.Showings)-1].At.IsZero()
 }
 
-// ForgetShowings notes that we can't tell what people have been reading until now.
+// ForgetShowings records that we cannot know what the summary has shown until now.
 func (r *Request) ForgetShowings() { r.Showings = []Showing{{}} }

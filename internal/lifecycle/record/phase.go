@@ -18,7 +18,7 @@ const (
 	Unknown Phase = "unknown"
 )
 
-// RunTransitions are those of a run.
+// RunTransitions are the allowed transitions of a run.
 var RunTransitions = Transitions[Phase]{
 	// A run that is queued again for its deferred roots has succeeded in part, however it ends.
 	// A repair fails here when its root cannot be opened.
@@ -30,7 +30,7 @@ var RunTransitions = Transitions[Phase]{
 	Unknown: {Succeeded, Failed, Interrupted},
 }
 
-// StepTransitions are those of a step.
+// StepTransitions are the allowed transitions of a step.
 var StepTransitions = Transitions[Phase]{
 	Queued: {Started},
 	// A step is queued again when its host knows that it never spawned the engine.

@@ -32,25 +32,26 @@ type Plan struct {
 	Engine string    `json:"engine,omitempty"`
 	// Workspace is empty unless the root or its `env` sets one.
 	Workspace string `json:"workspace,omitempty"`
-	// Ownership says whose credentials and cluster it was made with.
+	// Ownership selects the credentials and the cluster that the plan was made with.
 	Ownership config.Ownership `json:"ownership,omitzero"`
-	// Locks are those that applying it takes.
+	// Locks are the names of the locks that an apply of the plan takes.
 	Locks []string `json:"locks"`
-	// Fixed lists the variables whose values the saved plan fixes.
+	// Fixed lists the variables whose values are stored in the saved plan, so that the apply cannot change them.
 	Fixed []string `json:"fixed,omitempty"`
 	// Mocked lists the dependencies whose mock outputs went into the plan, or may have.
 	Mocked []string `json:"mocked,omitempty"`
 	// Interrupts lists the running guests that an update in place restarts or stops.
 	Interrupts []string `json:"interrupts,omitempty"`
-	// Ends is true for the rollback of a root that the target branch lacks.
+	// Ends is true for the rollback of a root that is not on the target branch. Such a rollback destroys the root.
 	Ends   bool   `json:"ends,omitempty"`
 	Guests Guests `json:"guests,omitzero"`
 
 	// Dependents is zero unless the repository has a CMDB.
 	Dependents Dependents `json:"dependents,omitzero"`
-	// Intact lists those of its job's Doubted addresses that the state has, neither tainted nor moved there.
+	// Intact lists the addresses in PlanJob.Doubted that are in the state, and are neither tainted
+	// nor the target of a move.
 	Intact []string `json:"intact,omitempty"`
-	// FormerAddresses holds, for an address that it creates, those that `moved` blocks lead there from.
+	// FormerAddresses holds, for an address that the plan creates, the addresses that `moved` blocks move to it.
 	FormerAddresses map[string][]string `json:"former_addresses,omitempty"`
 
 	// A plan that failed has Errors in place of Digest and Review.
@@ -67,7 +68,7 @@ func (tx *Tx) Plan(id string) *Plan {
 	return immutable[Plan](tx, planPrefix+id)
 }
 
-// Prefetch reads the plans of a request's roots, and the locks that those take, in two calls to the store.
+// Prefetch reads the plans of a request's roots, and the locks of those plans, in two calls to the store.
 func (tx *Tx) Prefetch(ref Ref, roots []*Root) {
 	tx.PrefetchPlans(roots)
 	var locks []string
@@ -98,7 +99,7 @@ func (tx *Tx) AdoptedPlan(root *Root) *Plan {
 	return tx.Plan(root.Plan)
 }
 
-// LocksOf names the locks of a root with a plan, which may be nil. Only a plan tells the lock of its state.
+// LocksOf names the locks of a root with a plan, which may be nil. The lock of the state is known only from a plan.
 func LocksOf(ref Ref, root string, p *Plan) []string {
 	if p == nil {
 		return []string{RootLock(ref, root)}
@@ -106,7 +107,7 @@ func LocksOf(ref Ref, root string, p *Plan) []string {
 	return p.Locks
 }
 
-// AddPlan stores a plan and, unless it is nil, its sealed bundle.
+// AddPlan stores a plan and, unless it is nil, its encrypted bundle.
 func (tx *Tx) AddPlan(p *Plan, bundle []byte) {
 	put(tx, planPrefix+p.ID, p)
 	if bundle != nil {
@@ -114,13 +115,13 @@ func (tx *Tx) AddPlan(p *Plan, bundle []byte) {
 	}
 }
 
-// Bundle returns a plan's sealed bundle, or nil.
+// Bundle returns a plan's encrypted bundle, or nil.
 func (tx *Tx) Bundle(id string) []byte { return tx.get(bundlePrefix + id).Value }
 
 // DropBundle deletes the bundle of a plan that can no longer be applied.
 func (tx *Tx) DropBundle(id string) { tx.Delete(bundlePrefix + id) }
 
-// Binding is what a plan's bundle is sealed to, so that it opens for no other record.
+// Binding returns the data that a plan's bundle is encrypted with, so that no other record can decrypt it.
 func (p *Plan) Binding() string { return p.ID + "\n" + p.Inputs + "\n" + p.Digest }
 
 // CodeIn returns the part of a request's source that applying the plan runs.

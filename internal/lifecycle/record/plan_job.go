@@ -7,10 +7,10 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// PlanJob is a plan that is wanted and not made yet. It has all that planning needs, so
-// that the cost of planning one root does not grow with the request's other roots.
+// PlanJob is a plan that was asked for and is not made yet. It has all that planning needs, so that the cost of
+// planning one root does not grow with the request's other roots.
 type PlanJob struct {
-	// ID is that of the plan. It is empty when no plan is wanted.
+	// ID is the ID that the plan will have. It is empty when no plan is wanted.
 	ID     string    `json:"id"`
 	Root   string    `json:"root"`
 	Inputs string    `json:"inputs"`
@@ -22,7 +22,7 @@ type PlanJob struct {
 	Options PlanOptions `json:"options"`
 	// Doubted lists the addresses of the resources that may be gone.
 	Doubted []string `json:"doubted,omitempty"`
-	// Hooks are those that need an apply though the source does not show it.
+	// Hooks are the hooks that need an apply, although the source does not show that.
 	Hooks []rules.Hook `json:"hooks,omitempty"`
 	// AppliedHooks are as in Root.
 	AppliedHooks []rules.Hook `json:"applied_hooks,omitempty"`
@@ -62,7 +62,7 @@ func (tx *Tx) PutPlanJob(ref Ref, job PlanJob) {
 	*stored = job
 }
 
-// DropPlanJob deletes a root's job, if it has one. Whoever works on it then stops.
+// DropPlanJob deletes a root's job, if it has one. The worker that has the job then stops.
 func (tx *Tx) DropPlanJob(ref Ref, root string) {
 	if tx.PlanJob(ref, root).ID != "" {
 		*tx.planJobCount(ref)--

@@ -19,8 +19,8 @@ func (r Ref) With(number int64) Ref {
 	return r
 }
 
-// Key is the request's key in the store and its queues. The keys of the
-// request's other records go on after it, behind a colon.
+// Key is the request's key in the store and its queues. The keys of the request's other records
+// continue it after a colon.
 func (r Ref) Key() string { return r.RepoKey() + ":" + strconv.FormatInt(r.Number, 10) }
 
 // Child returns the key of something that belongs to the request.

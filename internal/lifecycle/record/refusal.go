@@ -22,7 +22,7 @@ type Refusal struct {
 	Cause string `json:"cause,omitempty"`
 	// Command is the name of the command that was mistyped.
 	Command string `json:"command,omitempty"`
-	// Fingerprint is the one that would confirm the plan.
+	// Fingerprint is the fingerprint that would confirm the plan.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Limit       int    `json:"limit,omitempty"`
 	// OtherRoots is true when the request has other roots, which could be applied alone.
@@ -36,7 +36,7 @@ type Refusal struct {
 	Timing    *Timing            `json:"timing,omitempty"`
 	Backup    *BackupFault       `json:"backup,omitempty"`
 	Change    *ChangeRef         `json:"change,omitempty"`
-	// Findings are those that a /waive could name.
+	// Findings are the findings that a /waive could name.
 	Findings []FindingName `json:"findings,omitempty"`
 
 	// Reason and Remedy are the Markdown of a refusal from format 1, which has no kind.
@@ -52,7 +52,7 @@ type ApprovalShortfall struct {
 	Required int               `json:"required"`
 	Given    int               `json:"given"`
 	Ignored  []IgnoredApproval `json:"ignored,omitempty"`
-	// Merged is true when the request is merged, so that the forge may take no more.
+	// Merged is true when the request is merged, so that the forge may accept no more approvals.
 	Merged bool `json:"merged,omitempty"`
 }
 
@@ -60,7 +60,7 @@ type ApprovalShortfall struct {
 type IgnoredApproval struct {
 	User string       `json:"user"`
 	Flaw ApprovalFlaw `json:"flaw"`
-	// Roots are those whose plans it came before.
+	// Roots are the roots whose plans were shown only after the approval.
 	Roots []string `json:"roots,omitempty"`
 }
 
@@ -87,11 +87,11 @@ func (f ApprovalFlaw) Outdated() bool {
 // Timing says why an apply cannot start now.
 type Timing struct {
 	Freeze *ActiveFreeze `json:"freeze,omitempty"`
-	// Windows are the maintenance windows, as the configuration writes them. Disrupted lists
-	// the addresses for whose sake they apply, if they do not apply to every plan.
+	// Windows are the maintenance windows, as written in the configuration. If they apply only to disruptive
+	// plans, Disrupted lists the addresses that make this plan disruptive.
 	Windows   []string `json:"windows,omitempty"`
 	Disrupted []string `json:"disrupted,omitempty"`
-	// Overtaken is true when the time was still right as the command was given.
+	// Overtaken is true when the apply was still allowed at the time of the command.
 	Overtaken bool `json:"overtaken,omitempty"`
 	// Next is set on the last of a command's refusals about time.
 	Next *NextStart `json:"next,omitempty"`
@@ -106,7 +106,7 @@ type ActiveFreeze struct {
 	Until LocalTime `json:"until,omitzero"`
 }
 
-// NextStart says when an apply can start, and which ways need no waiting.
+// NextStart says when an apply can start, and which alternatives need no waiting.
 type NextStart struct {
 	// At is zero when a freeze without an end comes first.
 	At LocalTime `json:"at,omitzero"`
@@ -114,14 +114,14 @@ type NextStart struct {
 	Window      bool `json:"window,omitempty"`
 	SkipsFreeze bool `json:"skips_freeze,omitempty"`
 
-	// EmergencyRefused is true for an emergency that met a freeze.
+	// EmergencyRefused is true for an emergency apply that a freeze stopped.
 	EmergencyRefused bool `json:"emergency_refused,omitempty"`
-	// HarmlessRoot is true when one of the roots could go ahead alone.
+	// HarmlessRoot is true when one of the roots could be applied alone now.
 	HarmlessRoot     bool `json:"harmless_root,omitempty"`
 	EmergencyAllowed bool `json:"emergency_allowed,omitempty"`
 }
 
-// LocalTime is a time with the name of its zone, of which JSON keeps only the offset.
+// LocalTime is a time with the name of its zone. JSON alone would keep only the zone's offset.
 type LocalTime struct {
 	Time time.Time `json:"time"`
 	Zone string    `json:"zone"`

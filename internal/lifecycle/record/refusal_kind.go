@@ -1,9 +1,9 @@
 package record
 
-// RefusalKind is which condition is unmet. Each constant lists the fields of Refusal that it sets.
+// RefusalKind says which condition is unmet. Beside each constant are the fields of Refusal that it sets.
 type RefusalKind string
 
-// A command is mistyped. Each sets Command.
+// Refusals of a mistyped command. Each sets Command.
 const (
 	RefuseUnknownCommand    RefusalKind = "unknown-command"     // Subject
 	RefuseMisspelt          RefusalKind = "misspelt"            // Subject, Names
@@ -23,7 +23,7 @@ const (
 	RefuseBadFingerprint    RefusalKind = "bad-fingerprint" // Subject
 )
 
-// Any command can meet these.
+// Refusals of any command.
 const (
 	RefuseEdited     RefusalKind = "edited"
 	RefuseLate       RefusalKind = "late"
@@ -35,7 +35,7 @@ const (
 	RefuseObstacle   RefusalKind = "obstacle" // Obstacle
 )
 
-// A command names no root, or the wrong one.
+// Refusals of a command that names no root, or the wrong root.
 const (
 	RefuseUnknownRoot   RefusalKind = "unknown-root"     // Subject, Roots
 	RefuseUnlistedRoot  RefusalKind = "unlisted-root"    // Subject, Roots
@@ -46,7 +46,7 @@ const (
 	RefuseTouchesNoRoot RefusalKind = "touches-no-root"
 )
 
-// The gates of /apply give these.
+// Refusals by the gates of /apply.
 const (
 	RefuseDraft            RefusalKind = "draft"
 	RefuseChangesRequested RefusalKind = "changes-requested" // User
@@ -76,7 +76,7 @@ const (
 	RefusePlanChanged      RefusalKind = "plan-changed"     // Root
 )
 
-// A run that has passed the gates can still meet these.
+// Refusals of a run that has passed the gates.
 const (
 	RefuseBadSavedPlan    RefusalKind = "bad-saved-plan"   // Root, Cause
 	RefuseUnprepared      RefusalKind = "unprepared"       // Root, Errors
@@ -89,7 +89,7 @@ const (
 	RefuseRestCancelled   RefusalKind = "rest-cancelled"   // User
 )
 
-// The commands that ask for plans give these.
+// Refusals of the commands that ask for plans.
 const (
 	RefuseUnreadCommit     RefusalKind = "unread-commit" // Subject
 	RefuseUnvouched        RefusalKind = "unvouched"
@@ -107,7 +107,7 @@ const (
 	RefuseNotDestroyed     RefusalKind = "not-destroyed"      // Root, Subject
 )
 
-// /cancel, /release and the repairs give these.
+// Refusals of /cancel, /release, /untaint and /force-unlock.
 const (
 	RefuseNothingToCancel RefusalKind = "nothing-to-cancel"
 	RefuseApplyRunning    RefusalKind = "apply-running"
@@ -117,7 +117,7 @@ const (
 	RefuseOtherState      RefusalKind = "other-state"      // Root
 )
 
-// /restore and /dismiss give these. Names are the addresses that the command could have named.
+// Refusals of /restore and /dismiss. Names are the addresses that the command could have named.
 const (
 	RefuseNothingMissing  RefusalKind = "nothing-missing"   // Names
 	RefuseNotLost         RefusalKind = "not-lost"          // Subject, Names
@@ -126,11 +126,12 @@ const (
 	RefuseNoGuest         RefusalKind = "no-guest"          // Root, Subject
 	RefuseNoArchive       RefusalKind = "no-archive"        // Root, Subject
 	RefuseNoSnapshot      RefusalKind = "no-snapshot"       // Root, Subject
-	// RefuseOverwrite is about the guests that the run's Restore displaces. Approvals is set when they are too few.
+	// RefuseOverwrite is about the guests that the run's Restore displaces. Approvals is set
+	// when approvals are lacking.
 	RefuseOverwrite RefusalKind = "overwrite" // Subject, Fingerprint, Approvals
 )
 
-// /rollback gives these.
+// Refusals of /rollback.
 const (
 	RefuseNothingToRollBack RefusalKind = "nothing-to-roll-back"
 	RefuseNoCodeToRollBack  RefusalKind = "no-code-to-roll-back" // Root
@@ -143,7 +144,7 @@ const (
 	RefuseRevertFailed      RefusalKind = "revert-failed"     // Cause
 )
 
-// Change tickets give these, to /apply and to /change.
+// Refusals of /apply and /change that are about change tickets.
 const (
 	RefuseNoChanges        RefusalKind = "no-changes"
 	RefuseNothingForChange RefusalKind = "nothing-for-change"
@@ -156,7 +157,7 @@ const (
 	RefuseChangeBackups    RefusalKind = "change-backups"    // Change
 )
 
-// An /apply --in-window can meet these.
+// Refusals of /apply --in-window.
 const (
 	RefuseAlreadyWaiting     RefusalKind = "already-waiting" // User
 	RefusePushed             RefusalKind = "pushed"          // Subject
@@ -165,7 +166,7 @@ const (
 	RefuseChangeMissesWindow RefusalKind = "change-misses-window" // Change, Timing
 )
 
-// /waive gives these.
+// Refusals of /waive.
 const (
 	RefuseNoWaivers         RefusalKind = "no-waivers"
 	RefuseNotForWaivers     RefusalKind = "not-for-waivers"    // User, Names

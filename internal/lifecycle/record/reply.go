@@ -2,7 +2,7 @@ package record
 
 import "github.com/planwarden/planwarden/internal/forge"
 
-// ReplyKind is what a comment of ours, other than the summary, tells.
+// ReplyKind is the subject of a comment of ours, other than the summary.
 type ReplyKind string
 
 // The kinds of reply, each with the fields of Reply that it sets.
@@ -34,7 +34,7 @@ const (
 	ReplyText ReplyKind = "text"
 )
 
-// Reply is the facts of a comment. One about a run or a ticket tells how that stands at delivery.
+// Reply holds the facts of a comment. A reply about a run or a ticket describes its state at the time of delivery.
 type Reply struct {
 	Kind     ReplyKind `json:"kind"`
 	Command  string    `json:"command,omitempty"`
@@ -57,7 +57,7 @@ type Reply struct {
 	Text      string         `json:"text,omitempty"`
 }
 
-// Stopped is what a /cancel has reached.
+// Stopped lists what a /cancel has stopped, or asked to stop.
 type Stopped struct {
 	// Waiting, Running and Unknown count runs. Restoring counts the restores that have begun.
 	Restoring int `json:"restoring,omitempty"`
@@ -68,7 +68,7 @@ type Stopped struct {
 	Plans []string `json:"plans,omitempty"`
 }
 
-// CalloutKind is how a request ended with its code and the infrastructure at odds.
+// CalloutKind is the way in which a request ended while its code and the infrastructure differ.
 type CalloutKind string
 
 // The kinds of callout.
@@ -78,11 +78,11 @@ const (
 	MergedUnapplied  CalloutKind = "merged-unapplied"
 )
 
-// Callout is the news that the target branch and the infrastructure differ in some roots.
+// Callout is a warning that the target branch and the infrastructure differ in some roots.
 type Callout struct {
 	Kind   CalloutKind `json:"kind"`
 	Roots  []string    `json:"roots,omitempty"`
 	Target string      `json:"target"`
-	// Restored has the labels of the guests that a closed request destroyed, and that are back.
+	// Restored has the labels of the guests that a closed request destroyed, and that have been restored.
 	Restored []string `json:"restored,omitempty"`
 }

@@ -13,18 +13,18 @@ import (
 
 // Repository is what we know of a repository as a whole.
 type Repository struct {
-	// ID is the forge's, and Path is what the repository is called now.
+	// ID is the forge's ID of the repository, and Path is its current path.
 	ID   int64  `json:"id,omitempty"`
 	Path string `json:"path,omitempty"`
-	// Met is when we began to serve it. What had ended by then is not ours to call out.
+	// Met is when we began to serve the repository. A request that had ended by then gets no callout.
 	Met time.Time `json:"met"`
 	// Open lists the requests that were open when last read.
 	Open []int64 `json:"open,omitempty"`
-	// Swept is the newest change that the sweep has seen, on the forge's clock.
+	// Swept is the time of the newest change that the poll has seen, on the forge's clock.
 	Swept time.Time `json:"swept,omitzero"`
-	// RollCalled is when the sweep last listed all open requests.
+	// RollCalled is when the poll last listed all open requests.
 	RollCalled time.Time `json:"roll_called,omitzero"`
-	// Tips holds, by target branch, the commit that the sweep last saw.
+	// Tips holds, by target branch, the commit that the poll last saw.
 	Tips map[string]string `json:"tips,omitempty"`
 }
 
@@ -33,9 +33,8 @@ func (tx *Tx) Repository(ref Ref) *Repository {
 	return mutable[Repository](tx, RepositoryPrefix+ref.RepoKey())
 }
 
-// Identify returns the Ref, without a number, under which a repository's
-// records are kept, and notes its current path. The Ref keeps the path under
-// which we first met the repository, so that its holds outlast a rename.
+// Identify returns the Ref, without a number, under which a repository's records are kept, and records its current
+// path. The Ref keeps the first path that we saw, so that the repository's holds survive a rename.
 func (tx *Tx) Identify(forgeName string, repo forge.Repo, now time.Time) Ref {
 	ref := Ref{Forge: forgeName, Repo: cmp.Or(*tx.nameAt(forgeName, repo.Path), strings.ToLower(repo.Path))}
 	if repo.ID != 0 {
@@ -51,7 +50,7 @@ func (tx *Tx) Identify(forgeName string, repo forge.Repo, now time.Time) Ref {
 	}
 	known := tx.Repository(ref)
 	if known.Path == "" {
-		// The event that makes us meet it came a little earlier.
+		// The event that tells us of the repository happened a little earlier.
 		known.Met = now.Add(-time.Minute)
 	}
 	if repo.ID != 0 || known.Path == "" {
@@ -60,7 +59,7 @@ func (tx *Tx) Identify(forgeName string, repo forge.Repo, now time.Time) Ref {
 	return ref
 }
 
-// Rename notes a repository's current path.
+// Rename records a repository's current path.
 func (tx *Tx) Rename(ref Ref, path string) {
 	tx.Repository(ref).Path = path
 	*tx.nameAt(ref.Forge, path) = ref.Repo
@@ -71,7 +70,7 @@ func (tx *Tx) nameAt(forgeName, path string) *string {
 	return mutable[string](tx, repositoryPathPrefix+forgeName+":"+strings.ToLower(path))
 }
 
-// Repositories lists those that we have met on a forge.
+// Repositories lists the known repositories of a forge.
 func Repositories(ctx context.Context, s store.Store, forgeName string) ([]forge.Repo, error) {
 	known, err := List[Repository](ctx, s, store.Span{Prefix: RepositoryPrefix + forgeName + ":"})
 	var repos []forge.Repo

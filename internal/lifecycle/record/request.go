@@ -7,73 +7,72 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// Request is what we know and want of one merge request.
+// Request is planwarden's record of one merge request.
 type Request struct {
 	Ref Ref `json:"ref"`
-	// Facts are the forge's, as of ReadAt. Reads counts their readings, so that
-	// an older one cannot overwrite a newer.
+	// Facts are what the forge said at the time ReadAt. Reads counts the reads, so that an older read
+	// cannot overwrite a newer one.
 	Facts  forge.Request `json:"facts"`
 	ReadAt time.Time     `json:"read_at"`
 	Reads  int64         `json:"reads"`
-	// Pushed is when we saw the head take the place of another.
+	// Pushed is when we saw the head commit change.
 	Pushed time.Time `json:"pushed,omitzero"`
 	// Bygone is true for a request that had ended before we served its repository.
 	Bygone bool `json:"bygone,omitempty"`
-	// Missing is since when the forge has denied that the request exists.
+	// Missing is the time since which the forge has said that the request does not exist.
 	Missing time.Time `json:"missing,omitzero"`
-	// Deleted is true once that is believed. Facts then say that the request is closed, unless it was merged.
+	// Deleted is true once we accept that the request is gone. Facts then say that it is closed, unless it was merged.
 	Deleted bool `json:"deleted,omitempty"`
-	// Seen lists the comments that were looked at, so that none is a command twice.
+	// Seen lists the comments that were checked for commands, so that no command runs twice.
 	Seen []int64 `json:"seen,omitempty"`
 	// Listed lets the next reading of a long conversation list only what has changed.
 	Listed ListedComments `json:"listed,omitzero"`
 
-	// Vouched is the last head of which a writer asked for a plan.
+	// Vouched is the last head commit for which a user with write access asked for a plan.
 	Vouched string `json:"vouched,omitempty"`
 	// AuthorWrote is when the author last had write access.
 	AuthorWrote time.Time `json:"author_wrote,omitzero"`
-	// Obstacle, unless nil, is why nothing can be planned. Source and Roots are
-	// then as they were before it.
+	// Obstacle, unless nil, is why nothing can be planned. Source and Roots then keep their earlier values.
 	Obstacle *Obstacle `json:"obstacle,omitempty"`
 	Source   Source    `json:"source"`
 	Roots    []*Root   `json:"roots,omitempty"`
 	// Removed lists the roots whose code the request deletes.
 	Removed []Removal `json:"removed,omitempty"`
-	// Unplanned lists the roots that it touches, and that are planned only when someone asks.
+	// Unplanned lists the roots that the request touches, but that are planned only when someone asks.
 	Unplanned []string `json:"unplanned,omitempty"`
-	// UnreadVarFiles lists the var files that it changes, and that no root reads.
+	// UnreadVarFiles lists the var files that the request changes, and that no root reads.
 	UnreadVarFiles []string `json:"unread_var_files,omitempty"`
 	// Asked lists the roots that someone named in /plan.
 	Asked []string `json:"asked,omitempty"`
-	// Plans counts the plans that were wanted, and so numbers them.
+	// Plans counts the plans that were asked for, and gives each its number.
 	Plans int64 `json:"plans"`
 
 	// Offer is what the summary should show, and Showings what it has shown, oldest first.
 	Offer    Offer     `json:"offer"`
 	Showings []Showing `json:"showings,omitempty"`
 
-	// Consent is only for the summary. The gates ask the forge afresh.
+	// Consent is used only for the summary. The gates always ask the forge again.
 	Consent Consent `json:"consent,omitzero"`
 
 	// Runs lists the runs that have not ended, and LastRun is the last that started.
 	Runs    []int64 `json:"runs,omitempty"`
 	LastRun int64   `json:"last_run,omitempty"`
-	// Change is the ID of the change ticket whose approval may count, or 0.
-	// AskedChanges are those of the /change commands that wait for plans.
+	// Change is the ID of the change ticket whose approval may count, or 0. AskedChanges are the IDs of the
+	// /change commands that wait for plans.
 	Change       int64   `json:"change,omitempty"`
 	AskedChanges []int64 `json:"asked_changes,omitempty"`
 	// Rechecked is when someone last asked for a plan, or repaired a state.
 	Rechecked time.Time `json:"rechecked,omitzero"`
 	// Changed lists the roots on which an apply has ever started.
 	Changed []string `json:"changed,omitempty"`
-	// Destroyed lists those of them in which it destroyed something, or may have. A rollback takes none out.
+	// Destroyed lists the roots in which an apply destroyed something, or may have. A rollback does not
+	// remove a root from this list.
 	Destroyed []string `json:"destroyed,omitempty"`
-	// Restores lists the runs of its /restore commands.
+	// Restores lists the runs of the request's /restore commands.
 	Restores []int64 `json:"restores,omitempty"`
-	// NewOutputs lists those of Changed whose plans changed outputs. The roots that
-	// depend on one join the request.
+	// NewOutputs lists the applied roots whose plans changed outputs. The roots that depend on them join the request.
 	NewOutputs []string `json:"new_outputs,omitempty"`
-	// AppliedFrom holds, for each of Changed, the code of its last apply.
+	// AppliedFrom holds, for each root in Changed, the code of its last apply.
 	AppliedFrom map[string]Source `json:"applied_from,omitempty"`
 	// Holds lists the locks that the request holds, or on which it has left an unsaved state.
 	Holds []string `json:"holds,omitempty"`
@@ -83,7 +82,7 @@ type Request struct {
 type ListedComments struct {
 	// Count is how many comments the request had.
 	Count int `json:"count"`
-	// Until is the forge's time of the last change to one of them. When it is zero, all must be listed.
+	// Until is the forge's time of the last change to a comment. When it is zero, all comments must be listed.
 	Until time.Time `json:"until,omitzero"`
 }
 
@@ -93,7 +92,7 @@ type Consent struct {
 	Pushers   []forge.User `json:"pushers,omitempty"`
 }
 
-// Approval is an approval and its giver's access.
+// Approval is an approval, and whether the approver has write access.
 type Approval struct {
 	forge.Approval
 	Writer bool
@@ -105,7 +104,7 @@ type Source struct {
 	Head string `json:"head,omitempty"`
 }
 
-// Request returns a request's record. One that is new has no Reads.
+// Request returns a request's record. In a new record, Reads is 0.
 func (tx *Tx) Request(ref Ref) *Request { return mutable[Request](tx, RequestPrefix+ref.Key()) }
 
 // Closed reports whether the request can no longer be planned or applied, unless it is reopened.
@@ -136,15 +135,16 @@ func (r *Request) Paths() []string {
 	return paths
 }
 
-// Pusher returns who a delivery said pushed head to a request, or a zero user.
+// Pusher returns the user who pushed head to a request according to a webhook, or a zero user.
 func (tx *Tx) Pusher(ref Ref, head string) *forge.User {
 	return mutable[forge.User](tx, pusherPrefix+ref.Key()+":"+head)
 }
 
-// Behind reports whether the request, as a sweep from since on lists it, may have changed since we last read it.
+// Behind reports whether the request may have changed since we last read it. now is the request as a poll lists
+// it, and since is the time from which that poll lists changes.
 func (r *Request) Behind(now forge.Request, since time.Time) bool {
 	if r.Reads == 0 {
-		// One that was over before we knew it gets no record.
+		// A request that ended before we knew it gets no record.
 		return now.State == forge.Open || now.Updated.After(since)
 	}
 	was := r.Facts

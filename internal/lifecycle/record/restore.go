@@ -9,11 +9,11 @@ import (
 // Restore is what a /restore does. Its run stays in the phase Preparing, since each step is safe to repeat.
 type Restore struct {
 	Guests []*GuestRestore `json:"guests"`
-	// Fingerprint confirms the guests that are in the way. It is empty while none was found.
+	// Fingerprint confirms the guests that are in the way. It is empty while no such guest was found.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Cleared is true once that was confirmed and approved.
+	// Cleared is true once the fingerprint was confirmed and approved.
 	Cleared bool `json:"cleared,omitempty"`
-	// Approvals are the IDs of those that the request had as the fingerprint was worked out.
+	// Approvals are the IDs of the approvals that the request had when the fingerprint was calculated.
 	Approvals []string `json:"approvals,omitempty"`
 	// Skipped says why some missing resources are not among Guests.
 	Skipped []Refusal `json:"skipped,omitempty"`
@@ -27,7 +27,7 @@ const (
 	RestoreWaiting RestoreStage = "waiting"
 	// RestoringArchive includes stopping a guest that is in the way.
 	RestoringArchive RestoreStage = "archive"
-	// RestoringPlaces is about its pool, HA, replication and backup jobs.
+	// RestoringPlaces puts the guest back in its pool, HA, replication and backup jobs.
 	RestoringPlaces RestoreStage = "places"
 	RestoringState  RestoreStage = "state"
 	StartingGuest   RestoreStage = "start"
@@ -37,40 +37,41 @@ const (
 
 // GuestRestore is the restore of one guest.
 type GuestRestore struct {
-	// Lost says which loss it undoes. Its Cause is empty for a guest that was not missing.
+	// Lost is the loss that the restore undoes. Its Cause is empty for a guest that was not missing.
 	Lost Missing `json:"lost"`
-	// Source is the code of the last apply from the request that lost it. Target is that request's target branch.
+	// Source is the code of the last apply of the request that lost the guest. Target is that request's target branch.
 	Source Source `json:"source"`
 	Target string `json:"target"`
-	// Site is what was last found, or nil before the first look.
+	// Site is the result of the last check of the guest's place, or nil before the first check.
 	Site *RestoreSite `json:"site,omitempty"`
 	RestoreProgress
 }
 
-// RestoreSite is what stands where a guest is to be restored.
+// RestoreSite describes what is in the place where a guest is to be restored.
 type RestoreSite struct {
-	// Current is the guest that the state had at the address at the first look.
-	// It is sealed, and only the executor reads it.
+	// Current is the guest that the state had at the address at the first check. It is encrypted, and
+	// only the executor reads it.
 	Current []byte `json:"current,omitempty"`
 	// Displaced, unless nil, is the state's guest, which the restore overwrites or stops.
 	Displaced *Displaced `json:"displaced,omitempty"`
 }
 
-// Displaced is a guest that a restore takes the place of.
+// Displaced is a guest that a restore replaces.
 type Displaced struct {
 	cluster.Loss
 	// Identity differs for another guest, and holds no secret.
 	Identity string `json:"identity"`
-	// Tainted is true when the state has it as half-made.
+	// Tainted is true when the state marks the guest as tainted.
 	Tainted bool `json:"tainted,omitempty"`
-	// OtherVMID is true when it is only shut down, and no longer managed. Otherwise it is erased.
+	// OtherVMID is true when the guest has another VMID. It is then only shut down, and no longer
+	// managed. Otherwise it is erased.
 	OtherVMID bool `json:"other_vmid,omitempty"`
 }
 
-// RestoreProgress is what the executor tells of a restore. Its texts hold no secret.
+// RestoreProgress is what the executor reports about a restore. Its texts hold no secret.
 type RestoreProgress struct {
 	Stage RestoreStage `json:"stage"`
-	// Detail is such as "42%".
+	// Detail is the progress within the stage, such as "42%".
 	Detail string `json:"detail,omitempty"`
 	// ByHand is true when someone had restored the guest already.
 	ByHand bool `json:"by_hand,omitempty"`
@@ -83,34 +84,35 @@ type RestoreProgress struct {
 	Fault *RestoreFault `json:"fault,omitempty"`
 }
 
-// Leftover is something of a restored guest that a person has to put back.
+// Leftover is a setting of a restored guest that a person has to put back.
 type Leftover struct {
-	// What is such as "its place in the backup job nightly".
+	// What describes the setting, such as "its place in the backup job nightly".
 	What   string `json:"what"`
 	Reason string `json:"reason"`
-	// Unsure is true when nobody knows whether the guest ever had it.
+	// Unsure is true when it is unknown whether the guest ever had the setting.
 	Unsure bool `json:"unsure,omitempty"`
-	// Command does it, as root on a node. It may be empty.
+	// Command puts the setting back, when run as root on a node. It may be empty.
 	Command string `json:"command,omitempty"`
 }
 
-// RestoreFault is why a guest was not restored, or not wholly.
+// RestoreFault is why a guest was not restored, or only in part.
 type RestoreFault struct {
-	// Stage is the one that failed.
+	// Stage is the stage that failed.
 	Stage RestoreStage `json:"stage"`
 	// Summary and Remedy are sentences of ours, in which backticks enclose code.
 	// Cause is what the cluster or the engine said, or "".
 	Summary string `json:"summary"`
 	Cause   string `json:"cause,omitempty"`
 	Remedy  string `json:"remedy"`
-	// Command, unless empty, does that stage as root on a node, where the token may not. /restore then does the rest.
+	// Command, unless empty, does the failed stage when run as root on a node. It is for a token that lacks the
+	// rights. /restore then does the rest.
 	Command string `json:"command,omitempty"`
 }
 
-// Over reports whether the restore of the guest has ended, well or not.
+// Over reports whether the restore of the guest has succeeded or failed.
 func (g *GuestRestore) Over() bool { return g.Stage == RestoreDone || g.Stage == RestoreFailed }
 
-// Displaces returns the guest that is still to make way, or nil.
+// Displaces returns the guest that the restore must still overwrite or stop, or nil.
 func (g *GuestRestore) Displaces() *Displaced {
 	if g.Site == nil || g.Over() {
 		return nil
@@ -127,7 +129,7 @@ func (r *Restore) Begun() bool {
 
 func (g *GuestRestore) failedAtFirstLook() bool { return g.Stage == RestoreFailed && g.Site == nil }
 
-// Roots lists those of its guests.
+// Roots lists the roots of the restore's guests.
 func (r *Restore) Roots() (roots []string) {
 	for _, g := range r.Guests {
 		if !slices.Contains(roots, g.Lost.Root) {
@@ -139,8 +141,7 @@ func (r *Restore) Roots() (roots []string) {
 
 func snapshotKey(runKey, root string) string { return snapshotPrefix + runKey + ":" + root }
 
-// Snapshot returns the sealed copy of a root's state, and of how its guests were set up, from before a run.
-// It may be nil.
+// Snapshot returns the encrypted copy of a root's state and of its guests' settings from before a run, or nil.
 func (tx *Tx) Snapshot(runKey, root string) []byte {
 	if sealed := immutable[[]byte](tx, snapshotKey(runKey, root)); sealed != nil {
 		return *sealed
@@ -148,7 +149,7 @@ func (tx *Tx) Snapshot(runKey, root string) []byte {
 	return nil
 }
 
-// SetSnapshot stores that copy.
+// SetSnapshot stores the encrypted copy that Snapshot returns.
 func (tx *Tx) SetSnapshot(runKey, root string, sealed []byte) {
 	put(tx, snapshotKey(runKey, root), &sealed)
 }

@@ -9,18 +9,19 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// Revert asks for the request that undoes a merged one.
+// Revert asks for a new request that undoes a merged request.
 type Revert struct {
 	// Comment is the ID of the command that asked for it.
 	Comment int64 `json:"comment"`
 }
 
-// Reversal is how far the revert of a merged request has come.
+// Reversal is the progress of the revert of a merged request.
 type Reversal struct {
-	// Asker gave the command that is, or was last, being carried out.
+	// Asker is the author of the current or last /rollback.
 	Asker forge.User `json:"asker,omitzero"`
 	Asked time.Time  `json:"asked,omitzero"`
-	// Waiting lists the commands that await the outcome. Troubled is true once they were told of a failed try.
+	// Waiting lists the commands that wait for the outcome. Troubled is true once their replies
+	// mention a failed attempt.
 	Waiting  []int64 `json:"waiting,omitempty"`
 	Troubled bool    `json:"troubled,omitempty"`
 	// Commit is stored before it is pushed, so that a branch which has it is known to be ours.
@@ -37,7 +38,7 @@ const revertBranchPrefix = "planwarden-revert-"
 // RevertBranch names the branch that undoes a merged request.
 func RevertBranch(number int64) string { return fmt.Sprint(revertBranchPrefix, number) }
 
-// Reverts returns the number of the request that this one undoes, if it is on the branch of one of our reverts, or 0.
+// Reverts returns the number of the request that r undoes, or 0 if r is not on one of our revert branches.
 func (r *Request) Reverts() int64 {
 	suffix, ours := strings.CutPrefix(r.Facts.Source, revertBranchPrefix)
 	number, err := strconv.ParseInt(suffix, 10, 64)
@@ -47,7 +48,7 @@ func (r *Request) Reverts() int64 {
 	return number
 }
 
-// Reverter returns who asked for a request, if it is one of our reverts. They are its true author.
+// Reverter returns the user who asked for a request, if it is one of our reverts. That user counts as its author.
 func (tx *Tx) Reverter(r *Request) forge.User {
 	if r.Reverts() == 0 {
 		return forge.User{}

@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// RootState is where a root stands in one request.
+// RootState is the state of a root in one request.
 type RootState string
 
 // The states of a root.
@@ -21,15 +21,15 @@ const (
 	RootPlanned RootState = "planned"
 	// RootReserved belongs to a run, which uses its checkout.
 	RootReserved RootState = "reserved"
-	// RootOutdated is reserved, and needs a new plan once the run lets go of it.
+	// RootOutdated is reserved, and needs a new plan once the run releases it.
 	RootOutdated RootState = "outdated"
 	// RootApplied had its plan applied in full.
 	RootApplied RootState = "applied"
-	// RootFinished is merged with nothing left to apply. What others merge later is not its concern.
+	// RootFinished is merged with nothing left to apply. Later merges of other requests do not affect it.
 	RootFinished RootState = "finished"
 )
 
-// RootTransitions are those of a root.
+// RootTransitions are the allowed transitions of a root.
 var RootTransitions = Transitions[RootState]{
 	RootStale:    {RootPlanning},
 	RootPlanning: {RootPlanned, RootStale},
@@ -40,7 +40,7 @@ var RootTransitions = Transitions[RootState]{
 	RootFinished: {RootStale},
 }
 
-// Result is what came of applying a root's plan in full. It is empty until then.
+// Result is the result of applying a root's plan in full. It is empty until then.
 type Result string
 
 // The results.
@@ -51,12 +51,12 @@ const (
 	Unsettled Result = "unsettled"
 )
 
-// Root is one root module's part in a request.
+// Root is the record of one root module in a request.
 type Root struct {
 	// Path is the root's name, which is its folder unless the repository gives it another.
 	Path  string    `json:"path"`
 	State RootState `json:"state"`
-	// Ownership decides who may apply it, and on how many approvals.
+	// Ownership decides who may apply the root, and how many approvals that needs.
 	Ownership config.Ownership `json:"ownership,omitzero"`
 	// Run is the ID of the run that has reserved the root, or 0.
 	Run int64 `json:"run,omitempty"`
@@ -67,25 +67,25 @@ type Root struct {
 	Result   Result `json:"result,omitempty"`
 	// Inputs is the hash of what Plan is made from. It is empty once the plan was invalidated.
 	Inputs string `json:"inputs"`
-	// Since is when Plan was asked for, and Head the newest head that it is good for.
+	// Since is when Plan was asked for, and Head is the newest head commit for which Plan is valid.
 	Since time.Time `json:"since"`
 	Head  string    `json:"head"`
 
 	PlanOptions
 	// After lists the request's roots that must be applied before this one.
 	After []string `json:"after,omitempty"`
-	// Destroy asks for a plan that destroys every resource in the root. It is made from
-	// the target's code when the root is Gone from the request's.
+	// Destroy asks for a plan that destroys every resource in the root. Gone is true when the request removes the
+	// root, and that plan is then made from the target branch's code.
 	Destroy bool `json:"destroy,omitempty"`
 	Gone    bool `json:"gone,omitempty"`
-	// Why lists the first few changed files that the root reads, and what each is to it.
+	// Why lists the first few changed files that the root reads, and how the root uses each.
 	Why []string `json:"why,omitempty"`
-	// Hooks says how the request changes the root's hooks, until that is applied.
-	// After the merge, the target's code no longer tells.
+	// Hooks says how the request changes the root's hooks, until that is applied. After the merge, a comparison
+	// with the target branch no longer shows this.
 	Hooks []rules.Hook `json:"hooks,omitempty"`
-	// AppliedHooks are the hooks as the request's last apply here had them.
+	// AppliedHooks are the hooks that the request's last apply of this root had.
 	AppliedHooks []rules.Hook `json:"applied_hooks,omitempty"`
-	// Waivers are the last that were given here. Each counts only for its own plan and commit.
+	// Waivers are the latest waivers for this root. Each counts only for its own plan and commit.
 	Waivers []Waiver `json:"waivers,omitempty"`
 	// Unfinished names the after_apply hooks that the root's last apply did not finish.
 	Unfinished []string `json:"unfinished,omitempty"`
@@ -96,7 +96,7 @@ func NewRoot(path string) *Root { return &Root{Path: path, State: RootStale} }
 
 func (r *Root) become(state RootState) { RootTransitions.move("the root "+r.Path, &r.State, state) }
 
-// Settings returns those of a repository that hold for the root.
+// Settings returns the settings of a repository that apply to the root.
 func (r *Root) Settings(repo config.Repo) config.Repo { return repo.ForRoot(r.Ownership.Or(r.Path)) }
 
 // Reserved reports whether a run has the root.
@@ -113,13 +113,13 @@ func (r *Root) WasApplied() bool { return r.Result != "" }
 // Invalidated reports whether Invalidate was called since Plan was asked for.
 func (r *Root) Invalidated() bool { return r.Inputs == "" }
 
-// Invalidate has the root planned again, even if its code stays the same.
+// Invalidate makes the root need a new plan, even if its code stays the same.
 func (r *Root) Invalidate() {
 	r.Inputs = ""
 	r.Outdate()
 }
 
-// Outdate notes that the plan no longer fits the code or the state.
+// Outdate records that the plan no longer fits the code or the state.
 func (r *Root) Outdate() {
 	if r.Reserved() {
 		r.become(RootOutdated)
@@ -128,7 +128,7 @@ func (r *Root) Outdate() {
 	}
 }
 
-// KeepPlan notes that the plan is good for a head.
+// KeepPlan records that the plan is also valid for a head commit.
 func (r *Root) KeepPlan(head string) {
 	r.Head = head
 	if r.State == RootOutdated {
@@ -136,7 +136,7 @@ func (r *Root) KeepPlan(head string) {
 	}
 }
 
-// AskForPlan notes that the plan with an ID is being made.
+// AskForPlan records that the plan with an ID is being made.
 func (r *Root) AskForPlan(id, inputs, head string, now time.Time) {
 	r.become(RootPlanning)
 	r.Plan = id
@@ -146,7 +146,7 @@ func (r *Root) AskForPlan(id, inputs, head string, now time.Time) {
 	r.Since = now
 }
 
-// AdoptPlan notes that the plan has been made, and may be shown.
+// AdoptPlan records that the plan has been made, and may be shown.
 func (r *Root) AdoptPlan() { r.become(RootPlanned) }
 
 // Reserve gives the root to a run.
@@ -155,10 +155,10 @@ func (r *Root) Reserve(run int64) {
 	r.Run = run
 }
 
-// Unreserve takes the root from a run that has not applied its plan in full.
+// Unreserve releases the root from a run that has not applied its plan in full.
 func (r *Root) Unreserve() { r.leaveRun(RootPlanned) }
 
-// MarkApplied takes the root from a run that has applied its plan in full.
+// MarkApplied releases the root from a run that has applied its plan in full.
 func (r *Root) MarkApplied(result Result) {
 	r.leaveRun(RootApplied)
 	r.Result = result
@@ -174,11 +174,11 @@ func (r *Root) leaveRun(next RootState) {
 	r.Run = 0
 }
 
-// Finish notes that the root of a merged request has nothing left to apply.
+// Finish records that the root of a merged request has nothing left to apply.
 func (r *Root) Finish() { r.become(RootFinished) }
 
-// PlanOptions are what people have asked of a root's plan. They last until an apply or a /plan,
-// and Forget outlasts an apply that fails.
+// PlanOptions are the options that commands have set for a root's plan. They last until an apply or a /plan.
+// Forget also remains after a failed apply.
 type PlanOptions struct {
 	Replace []string         `json:"replace,omitempty"`
 	Forget  []address.Forget `json:"forget,omitempty"`
@@ -197,7 +197,7 @@ func (o PlanOptions) Special() bool {
 // Partial reports whether the plan leaves some of the root out.
 func (o PlanOptions) Partial() bool { return len(o.Target) > 0 }
 
-// Import is something that exists, and is to be managed at an address.
+// Import is an existing object that is to be managed at an address.
 type Import struct {
 	Address string `json:"address"`
 	ID      string `json:"id"`
@@ -209,7 +209,7 @@ type Removal struct {
 	Resources []string `json:"resources,omitempty"`
 	// OnTarget is true when the target had the root's code while the request was open.
 	OnTarget bool `json:"on_target,omitempty"`
-	// Heirs are the roots that have its backend. Moved is true when it was renamed to those.
+	// Heirs are the roots that use the same backend. Moved is true when the root was renamed to them.
 	Heirs []string `json:"heirs,omitempty"`
 	Moved bool     `json:"moved,omitempty"`
 }

@@ -12,14 +12,14 @@ import (
 // Run is one /apply, repair or /restore, from its comment to its outcome.
 type Run struct {
 	Ref Ref `json:"ref"`
-	// ID, URL and Written are those of the command's comment.
+	// ID, URL and Written are the ID, URL and time of the command's comment.
 	ID      int64      `json:"id"`
 	URL     string     `json:"url,omitempty"`
 	Written time.Time  `json:"written"`
 	Actor   forge.User `json:"actor"`
 	Roots   []string   `json:"roots,omitempty"`
 	Confirm string     `json:"confirm,omitempty"`
-	// Emergency is the reason for which approvals and windows are passed over.
+	// Emergency is the reason given for skipping approvals and windows.
 	Emergency string `json:"emergency,omitempty"`
 	// NoBackup is true when the command asked to skip the backups.
 	NoBackup bool `json:"no_backup,omitempty"`
@@ -27,23 +27,22 @@ type Run struct {
 	Schedule *Schedule `json:"schedule,omitempty"`
 	// Repair, unless nil, is what the run does in place of applying plans.
 	Repair *Repair `json:"repair,omitempty"`
-	// Restore is that for a /restore.
+	// Restore, unless nil, is what the run of a /restore does.
 	Restore *Restore `json:"restore,omitempty"`
 	// Offer is the most that the summary can have shown when we first saw the command.
 	Offer    Offer     `json:"offer"`
 	Received time.Time `json:"received"`
 
 	Phase Phase `json:"phase"`
-	// Wait, unless nil, is why a run that has not started cannot yet.
+	// Wait, unless nil, is why the run cannot start yet.
 	Wait     *Wait     `json:"wait,omitempty"`
 	Refusals []Refusal `json:"refusals,omitempty"`
-	// Locks are those in whose queues the run stands.
+	// Locks are the names of the locks in whose queues the run is.
 	Locks []string `json:"locks,omitempty"`
-	// Failing is since when errors have kept the run from being judged, and
-	// NotBefore is when to try again.
+	// Failing is the time since which errors have prevented the check of the gates. NotBefore is when to try again.
 	Failing   time.Time `json:"failing,omitzero"`
 	NotBefore time.Time `json:"not_before,omitzero"`
-	// Checking is since when the forge has not known whether the request can be merged.
+	// Checking is the time since which the forge has not known whether the request can be merged.
 	Checking time.Time `json:"checking,omitzero"`
 	// Replans counts the times that a plan turned out stale under the lock.
 	Replans int `json:"replans,omitempty"`
@@ -55,14 +54,14 @@ type Run struct {
 	Head      string       `json:"head,omitempty"`
 	Source    Source       `json:"source,omitzero"`
 	Approvers []forge.User `json:"approvers,omitempty"`
-	// Change, unless nil, is the change ticket that it has started under, or has filed in an emergency.
+	// Change, unless nil, is the change ticket that allowed the run, or that the run opened in an emergency.
 	Change *ChangeRef `json:"change,omitempty"`
-	// Host is the data folder's ID: only there can the engine's outcome be read.
+	// Host is the ID of the data folder. Only that host can read the engine's outcome.
 	Host  string  `json:"host,omitempty"`
 	Steps []*Step `json:"steps,omitempty"`
-	// Deferred lists the chosen roots that have no step. Those that come after one of Steps
-	// are planned again once that is applied, and the run is queued again for them.
-	// In a run that has ended, they are the roots that were not applied.
+	// Deferred lists the chosen roots that have no step. A root that comes after one of Steps is
+	// planned again once that step is applied, and the run is then queued again. In a run that has
+	// ended, these roots were not applied.
 	Deferred []string `json:"deferred,omitempty"`
 	// Confirmed holds, by deferred root, the fingerprint that Confirm covered.
 	Confirmed map[string]string `json:"confirmed,omitempty"`
@@ -76,11 +75,11 @@ type Run struct {
 
 // Schedule is how far an /apply --in-window has come.
 type Schedule struct {
-	// Head is the request's when the run passed the other gates, and began to wait. It is empty until then.
+	// Head is the request's head commit when the run passed the other gates and began to wait. It is empty until then.
 	Head string `json:"head,omitempty"`
-	// UnderChange is true once it has waited for a change ticket's approval or dates.
+	// UnderChange is true once the run has waited for a change ticket's approval or dates.
 	UnderChange bool `json:"under_change,omitempty"`
-	// Opened is when its time came, and it passed all gates. From then on it is like any other apply.
+	// Opened is when the run's time came and it passed all gates. From then on it is like any other apply.
 	Opened time.Time `json:"opened,omitzero"`
 }
 
@@ -101,19 +100,19 @@ const (
 	ForceUnlock = "force-unlock"
 )
 
-// Untaints tells an /untaint from a /force-unlock.
+// Untaints reports whether the repair is an /untaint, and not a /force-unlock.
 func (r *Repair) Untaints() bool { return r.Command == Untaint }
 
 // OnMerge is the ID of the run that a merge starts, which has no comment.
 const OnMerge int64 = -1
 
-// RunQueue has the key of each run that waits for a turn. It is named here for those who only read the store.
+// RunQueue has the key of each run that waits for a worker. It is declared here for packages that only read the store.
 const RunQueue = "apply"
 
 // RunKey is a run's key in the store, its queue and a lock's queue.
 func RunKey(ref Ref, id int64) string { return fmt.Sprintf("%s:%d", ref.Key(), id) }
 
-// Key is RunKey of the run.
+// Key returns the run's RunKey.
 func (r *Run) Key() string { return RunKey(r.Ref, r.ID) }
 
 // Run returns the run with a key.
@@ -145,7 +144,7 @@ func (r *Run) BackupOf(root, address string) *Backup {
 	return nil
 }
 
-// ApproverLogins lists those on whose approval the run started.
+// ApproverLogins lists the users with whose approval the run started.
 func (r *Run) ApproverLogins() (logins []string) {
 	for _, user := range r.Approvers {
 		logins = append(logins, user.Login)
@@ -172,10 +171,10 @@ func (r *Run) Scheduled() bool {
 	return r.Schedule != nil && r.Schedule.Head != "" && r.Pending() && len(r.Steps) == 0
 }
 
-// AwaitsOpening reports whether the run may wait for its time, in place of being refused.
+// AwaitsOpening reports whether the run may wait for its window or change ticket, instead of being refused.
 func (r *Run) AwaitsOpening() bool { return r.Schedule != nil && r.Schedule.Opened.IsZero() }
 
-// Due returns since when the run is meant to go ahead.
+// Due returns the time from which the run was meant to start.
 func (r *Run) Due() time.Time {
 	if r.Schedule != nil && !r.Schedule.Opened.IsZero() {
 		return r.Schedule.Opened
@@ -186,8 +185,8 @@ func (r *Run) Due() time.Time {
 // WentWrong reports whether the run started and did not end well.
 func (r *Run) WentWrong() bool { return r.Phase.wentWrong() }
 
-// DestructiveFailure reports whether a step went wrong, in a run that destroyed something or may have.
-// A run that was stopped between two roots has no such step: what it destroyed was meant to go.
+// DestructiveFailure reports whether a step went wrong, in a run that destroyed something or may have. A run that
+// was stopped between two roots has no such step: everything that it destroyed was planned.
 func (r *Run) DestructiveFailure() bool {
 	failed := slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Phase.wentWrong() })
 	return r.WentWrong() && failed && r.Destroyed()

@@ -14,7 +14,7 @@ type Session struct {
 
 func (s Session) key() string { return SignOutPrefix + sortable(s.Ends) + "-" + s.ID }
 
-// SignOut notes that a session's cookie is no longer valid.
+// SignOut records that a session's cookie is no longer valid.
 func (tx *Tx) SignOut(s Session) { put(tx, s.key(), &s) }
 
 // SignedOut reports whether SignOut was called for a session.

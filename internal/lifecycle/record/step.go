@@ -5,7 +5,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Step is the applying of one root's plan.
+// Step is the apply of one root's plan.
 type Step struct {
 	Root   string      `json:"root"`
 	Plan   string      `json:"plan"`
@@ -13,32 +13,32 @@ type Step struct {
 	Counts plan.Counts `json:"counts"`
 	Ledger plan.Ledger `json:"ledger"`
 	Kind   PlanKind    `json:"kind,omitempty"`
-	// Folder and Workspace are its plan's. They tell people where an ErroredState belongs.
+	// Folder and Workspace come from the plan. They tell people where to push an ErroredState.
 	Folder    string `json:"folder,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
 	// Partial is true for a plan that was limited by --target.
 	Partial bool `json:"partial,omitempty"`
-	// Fingerprint is that of its plan alone, or "".
+	// Fingerprint is the fingerprint of this step's plan alone, or "".
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Recreates lists the addresses at which it was confirmed to create a missing resource.
+	// Recreates lists the addresses at which the step creates a missing resource again, with confirmation.
 	Recreates []string `json:"recreates,omitempty"`
-	// Originals holds, for each of those that has one, the archive from before that earlier loss.
+	// Originals holds, by address in Recreates, the archive from before the earlier loss, if there is one.
 	Originals map[string]string `json:"originals,omitempty"`
-	// Recovered lists the addresses that it has lost, and that are back or were given up.
+	// Recovered lists the addresses that the step has lost, and that exist again or were dismissed.
 	Recovered []string `json:"recovered,omitempty"`
-	// Restored lists those of them that a /restore has brought back.
+	// Restored lists the addresses in Recovered that a /restore has brought back.
 	Restored []string `json:"restored,omitempty"`
-	// Stopped is why the engine was interrupted, if that was our doing.
+	// Stopped is why planwarden interrupted the engine, if it did.
 	Stopped StopReason `json:"stopped,omitempty"`
 	// Died is true when the engine ended without an exit code. Its log may then lack its end.
 	Died bool `json:"died,omitempty"`
 	// StateLock is the ID of the lock that a killed engine left on its state.
 	StateLock string `json:"state_lock,omitempty"`
-	// LockUnchecked is true when the backend did not tell whether it left one.
+	// LockUnchecked is true when the backend did not say whether the engine left a lock.
 	LockUnchecked bool `json:"lock_unchecked,omitempty"`
-	// ErroredState is where a state that the backend did not take is kept.
+	// ErroredState is the path of the saved state that the backend did not accept.
 	ErroredState string `json:"errored_state,omitempty"`
-	// Unfinished names the after_apply hooks that did not run to their end, though the engine may have.
+	// Unfinished names the after_apply hooks that did not finish. The engine itself may have finished.
 	Unfinished []string `json:"unfinished,omitempty"`
 	// Check is nil until the plan after the apply was made.
 	Check *Check `json:"check,omitempty"`
@@ -69,7 +69,7 @@ type Progress struct {
 	Log    Log
 }
 
-// Outcome is how a step's engine ended, as its host tells it.
+// Outcome is how a step's engine ended, as its host reports it.
 type Outcome struct {
 	Progress
 	// Spawned is false when the engine certainly never ran.
@@ -90,7 +90,7 @@ type Outcome struct {
 type Check struct {
 	// Remains describes each change that is still planned, in plain text.
 	Remains []string `json:"remains,omitempty"`
-	// Causes are the findings that say why they remain.
+	// Causes are the findings that say why those changes remain.
 	Causes []rules.Finding   `json:"causes,omitempty"`
 	Errors []plan.Diagnostic `json:"errors,omitempty"`
 	Guests GuestChecks       `json:"guests,omitzero"`
@@ -105,7 +105,7 @@ func (c *Check) Unsettled() bool { return c != nil && len(c.Remains) > 0 }
 // store so that every replica can show it.
 type Log struct {
 	Text string `json:"text"`
-	// Cut is true when its start is left out.
+	// Cut is true when the start of the output is left out.
 	Cut bool `json:"cut,omitempty"`
 }
 

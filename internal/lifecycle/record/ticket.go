@@ -19,21 +19,21 @@ const (
 	ReviewTicket   TicketKind = "review"
 )
 
-// Ticket is one of our tickets, from the moment that it is wanted.
+// Ticket is an incident or review ticket. The record exists before the ticket is opened.
 type Ticket struct {
 	Ref Ref `json:"ref"`
-	// ID is that of the command's comment: the /apply, /incident or /review.
+	// ID is the ID of the command's comment: the /apply, /incident or /review.
 	ID   int64      `json:"id"`
 	Kind TicketKind `json:"kind"`
 	// Run is the run whose failure opened the ticket, or 0 for one opened by hand.
 	Run int64 `json:"run,omitempty"`
-	// Command is the one that opened the ticket by hand, or nil.
+	// Command is the command that opened the ticket by hand, or nil.
 	Command *TicketCommand `json:"order,omitempty"`
 	// Losses are the request's runs that had destroyed something by the time of an /incident.
 	Losses []int64 `json:"losses,omitempty"`
 	// AwaitsPlans is true while a review waits for its plans.
 	AwaitsPlans bool `json:"awaiting,omitempty"`
-	// Roots are those whose later runs go into an incident's log, from any request of the repository.
+	// Roots are the roots whose later runs go into an incident's log, from any request of the repository.
 	Roots []string `json:"roots,omitempty"`
 
 	// Title, Receipt and Opened are zero until the ticket exists.
@@ -45,18 +45,30 @@ type Ticket struct {
 	// Dropped is when we stopped asking about a ticket that was never seen closed.
 	Dropped time.Time `json:"dropped,omitzero"`
 
-	// Told names all that the ticket has been told or is owed, so that nothing is entered twice.
-	Told []string `json:"told,omitempty"`
-	// Log, Unattached and Unlinked are what the ticket is still owed: entries, oldest
-	// first, the review as a file, and the names of machines. Trouble is why.
+	// Told names every update that was sent to the ticket or is pending, so that nothing is added twice.
+	Told UpdateNames `json:"told,omitempty"`
+	// Log, Unattached and Unlinked are the pending updates to the ticket: log entries (oldest first), the review
+	// as a file, and the names of machines to link. Trouble is the error that delays them.
 	Log        []LogEntry `json:"log,omitempty"`
 	Unattached bool       `json:"unattached,omitempty"`
 	Unlinked   []string   `json:"unlinked,omitempty"`
 	Trouble    string     `json:"trouble,omitempty"`
 	// FileWarning says where the file went, if it could not be attached.
 	FileWarning string `json:"file_warning,omitempty"`
-	// FileText is the unattached file of format 1.
+	// FileText is the file that format 1 had not attached yet.
 	FileText json.RawMessage `json:"file,omitempty"`
+}
+
+// UpdateNames names the updates that a ticket has got, or will get.
+type UpdateNames []string
+
+// Add adds a name, and reports whether it is new.
+func (n *UpdateNames) Add(name string) bool {
+	if slices.Contains(*n, name) {
+		return false
+	}
+	*n = append(*n, name)
+	return true
 }
 
 // TicketReceipt names a ticket that exists. It converts to and from ticket.Receipt.
@@ -72,9 +84,9 @@ type TicketReceipt struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-// TicketCommand is a /review or an /incident.
+// TicketCommand is a command that opens a ticket, or adds to its log.
 type TicketCommand struct {
-	// ID and URL are those of the comment.
+	// ID and URL identify the command's comment.
 	ID       int64     `json:"id"`
 	URL      string    `json:"url,omitempty"`
 	Actor    string    `json:"actor"`
@@ -86,10 +98,10 @@ type TicketCommand struct {
 type LogEntry struct {
 	// Marker is how the entry is found again in the log.
 	Marker string `json:"marker"`
-	// Run is the key of a run, and Phase the one that it had reached.
+	// Run is the key of a run, and Phase is the phase that the run had reached.
 	Run   string `json:"run,omitempty"`
 	Phase Phase  `json:"phase,omitempty"`
-	// Command is the /incident, and Losses the request's runs whose losses are news to the ticket.
+	// Command is the /incident. Losses are the request's runs whose losses the ticket does not list yet.
 	Command   *TicketCommand `json:"order,omitempty"`
 	Losses    []int64        `json:"losses,omitempty"`
 	Dismissal *Dismissal     `json:"dismissal,omitempty"`
@@ -100,7 +112,7 @@ type LogEntry struct {
 // TicketKey is a ticket's key in the store and in its queue.
 func TicketKey(ref Ref, id int64) string { return fmt.Sprintf("%s:%d", ref.Key(), id) }
 
-// Key is TicketKey of the ticket.
+// Key returns the ticket's TicketKey.
 func (t *Ticket) Key() string { return TicketKey(t.Ref, t.ID) }
 
 // Ticket returns the ticket with a key. Its ID is 0 if there is none.
@@ -109,20 +121,11 @@ func (tx *Tx) Ticket(key string) *Ticket { return mutable[Ticket](tx, TicketPref
 // Open reports whether the ticket exists, and was open when we last asked.
 func (t *Ticket) Open() bool { return !t.Opened.IsZero() && t.Live() }
 
-// Live reports whether the ticket is open or about to be. Its records must not expire until then.
+// Live reports whether the ticket is open or about to be opened. The records of a live ticket must not expire.
 func (t *Ticket) Live() bool { return t.ID != 0 && t.Closed.IsZero() && t.Dropped.IsZero() }
 
-// Owed reports whether an open ticket still lacks something.
+// Owed reports whether the ticket has pending updates.
 func (t *Ticket) Owed() bool { return len(t.Log)+len(t.Unlinked) > 0 || t.Unattached }
-
-// Tell reports whether name is news to the ticket, and notes that it no longer is.
-func (t *Ticket) Tell(name string) bool {
-	if slices.Contains(t.Told, name) {
-		return false
-	}
-	t.Told = append(t.Told, name)
-	return true
-}
 
 // Follows reports whether a run belongs in the ticket's log.
 func (t *Ticket) Follows(run *Run) bool {
@@ -143,7 +146,7 @@ func (tx *Tx) AddTicket(fresh Ticket) *Ticket {
 	return stored
 }
 
-// RetireTicket notes that a ticket is no longer live.
+// RetireTicket records that a ticket is no longer live.
 func (tx *Tx) RetireTicket(t *Ticket) {
 	live := tx.liveTicketKeys(t.Ref)
 	*live = slices.DeleteFunc(*live, func(key string) bool { return key == t.Key() })
@@ -181,7 +184,7 @@ func OpenTickets(ctx context.Context, s store.Store) ([]*Ticket, error) {
 // Incident is what a run knows of the ticket for its destructive failure.
 type Incident struct {
 	Runbook string `json:"runbook"`
-	// Receipt is nil until the ticket exists. Trouble is why it doesn't yet.
+	// Receipt is nil until the ticket exists. Trouble is why it does not exist yet.
 	Receipt *TicketReceipt `json:"receipt,omitempty"`
 	Trouble string         `json:"trouble,omitempty"`
 }

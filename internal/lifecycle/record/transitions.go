@@ -8,7 +8,7 @@ import (
 // Transitions lists, for each state, the states that may follow it.
 type Transitions[State ~string] map[State][]State
 
-// Allows reports whether a thing may go from one state to another. It may always stay.
+// Allows reports whether a transition is allowed. Staying in the same state is always allowed.
 func (t Transitions[State]) Allows(from, to State) bool {
 	return from == to || slices.Contains(t[from], to)
 }

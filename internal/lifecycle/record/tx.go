@@ -17,12 +17,12 @@ import (
 type Tx struct {
 	ctx   context.Context
 	store store.Store
-	// fetched has the records as the store gave them, and loaded as they were handed out.
+	// fetched has the records as the store returned them, and loaded has the decoded values that callers got.
 	fetched map[string]store.Record
 	loaded  map[string]*entry
 	// writes is nil in a transaction that only reads.
 	writes *store.Change
-	// woken has each of its wake-ups.
+	// woken is the set of wake-ups in writes.
 	woken map[store.Wake]bool
 	// audits counts the entries that were added to the audit log.
 	audits int
@@ -36,9 +36,9 @@ type entry struct {
 	was []byte
 }
 
-// Update runs change and commits it, again and again until no record that it
-// read was changed by someone else. So change must do nothing but use the Tx.
-// It returns the queues in which keys were woken.
+// Update runs change and commits its writes. It repeats that until no record that change read was
+// modified concurrently, so change must have no side effects outside the Tx. It returns the queues
+// in which keys were woken.
 func Update(ctx context.Context, s store.Store, change func(*Tx) error) (woken []string, err error) {
 	for try := 1; ; try++ {
 		tx := begin(ctx, s)
@@ -60,7 +60,7 @@ func Update(ctx context.Context, s store.Store, change func(*Tx) error) (woken [
 // View returns what read finds, and commits nothing.
 func View[T any](ctx context.Context, s store.Store, read func(*Tx) T) (found T, err error) {
 	tx := begin(ctx, s)
-	defer tx.excusePanic(&err)
+	defer tx.recoverAfterFailedRead(&err)
 	found = read(tx)
 	return found, tx.err
 }
@@ -70,7 +70,7 @@ func begin(ctx context.Context, s store.Store) *Tx {
 }
 
 func (tx *Tx) run(change func(*Tx) error) (err error) {
-	defer tx.excusePanic(&err)
+	defer tx.recoverAfterFailedRead(&err)
 	err = change(tx)
 	if tx.err != nil {
 		return tx.err
@@ -87,9 +87,9 @@ func (tx *Tx) run(change func(*Tx) error) (err error) {
 	return nil
 }
 
-// excusePanic turns a panic after a failed read into that read's error. The empty records
-// that such a transaction hands out are in no valid state, so code may well trip over them.
-func (tx *Tx) excusePanic(err *error) {
+// recoverAfterFailedRead turns a panic after a failed read into the error of that read. Such a transaction returns
+// empty records, which are in no valid state and can cause a panic.
+func (tx *Tx) recoverAfterFailedRead(err *error) {
 	if tx.err != nil && recover() != nil {
 		*err = tx.err
 	}
@@ -104,7 +104,7 @@ func (tx *Tx) commit() error {
 			tx.writes.Put[key] = now
 		}
 	}
-	// A record that was deleted and then made again stays.
+	// A record that was deleted and then created again is kept.
 	tx.writes.Delete = slices.DeleteFunc(tx.writes.Delete, func(key string) bool { return tx.writes.Put[key] != nil })
 	if tx.err != nil || len(tx.writes.Put)+len(tx.writes.Delete)+len(tx.writes.Wake) == 0 {
 		return tx.err
@@ -112,10 +112,10 @@ func (tx *Tx) commit() error {
 	return tx.store.Commit(tx.ctx, *tx.writes)
 }
 
-// Then has a function called once the transaction has committed.
+// Then registers a function to call once the transaction has committed.
 func (tx *Tx) Then(do func()) { tx.after = append(tx.after, do) }
 
-// Delete removes the records with these whole keys.
+// Delete removes the records with these full keys.
 func (tx *Tx) Delete(keys ...string) {
 	for _, key := range keys {
 		delete(tx.loaded, key)
@@ -141,7 +141,8 @@ func mutable[T any](tx *Tx, key string) *T {
 	if e, ok := tx.loaded[key]; ok {
 		return e.value.(*T)
 	}
-	value, stored := new(T), tx.get(key)
+	value := new(T)
+	stored := tx.get(key)
 	e := &entry{value: value}
 	tx.loaded[key] = e
 	switch {

@@ -1,10 +1,5 @@
 package record
 
-import (
-	"bytes"
-	"encoding/json"
-)
-
 // WaitKind is what a run waits for.
 type WaitKind string
 
@@ -20,7 +15,7 @@ const (
 	WaitRecheck      WaitKind = "recheck"
 	WaitError        WaitKind = "error" // Cause
 	WaitAgent        WaitKind = "agent" // Agent
-	// WaitWindow and WaitChange are those of an /apply --in-window. It waits for a time, or for an approval.
+	// WaitWindow and WaitChange are the waits of an /apply --in-window: for a time, and for an approval.
 	WaitWindow WaitKind = "window" // At, Change
 	WaitChange WaitKind = "change" // Change, Cause
 	// WaitText is a wait from format 1, with its Markdown in Cause.
@@ -41,16 +36,12 @@ type Wait struct {
 	Agent   string `json:"agent,omitempty"`
 	// At is zero while a freeze without an end comes first.
 	At LocalTime `json:"at,omitzero"`
-	// Change is nil where none is needed, and before there is one.
+	// Change is nil if no change ticket is needed, or none exists yet.
 	Change *ChangeRef `json:"change,omitempty"`
 }
 
-// ForOpening reports whether a wait, which may be nil, is that of an /apply --in-window for its time.
+// ForOpening reports whether w is the wait of an /apply --in-window for its window or change ticket. w may be nil.
 func (w *Wait) ForOpening() bool { return w != nil && (w.Kind == WaitWindow || w.Kind == WaitChange) }
 
 // Same reports whether two waits, which may be nil, would be stored alike.
-func (w *Wait) Same(other *Wait) bool {
-	a, _ := json.Marshal(w) // Records always encode.
-	b, _ := json.Marshal(other)
-	return bytes.Equal(a, b)
-}
+func (w *Wait) Same(other *Wait) bool { return sameWhenStored(w, other) }

@@ -1,10 +1,10 @@
 package record
 
-// Waiver is a named person's word that one block finding may pass, in one plan of one commit.
+// Waiver is an authorized user's exception to one block finding, for one plan of one commit.
 type Waiver struct {
 	Head   string `json:"head"`
 	Digest string `json:"digest"`
-	// Finding identifies the finding by all that it says. Rule and Address are its own.
+	// Finding is a hash of all that the finding says. Rule and Address are copied from the finding.
 	Finding string `json:"finding"`
 	Rule    string `json:"rule"`
 	Address string `json:"address,omitempty"`

@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
@@ -10,14 +9,13 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// announceFaults tells the operator's chats, once, of each included file that has broken or is fixed.
+// announceFaults reports to the operator's chats, once, each included file that has a new mistake or was fixed.
 func announceFaults(tx *record.Tx, s *lifecycle.Service) {
 	known := tx.BrokenFiles()
 	announce := func(news record.FileNews) {
 		known.Told++
-		// Every effect belongs to a forge, and any will do.
-		scope := s.ForgeScope(slices.Min(slices.Collect(maps.Keys(s.Config.Forges))))
-		outbox.Announce(scope.Within(tx), fmt.Sprint("config:", known.Told), record.News{Event: record.ChatConfig, File: &news})
+		name := fmt.Sprint("config:", known.Told)
+		outbox.Announce(s.OperatorScope().Within(tx), name, record.News{Event: record.ChatConfig, File: &news})
 	}
 
 	var broken []string

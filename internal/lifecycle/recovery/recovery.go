@@ -1,7 +1,7 @@
-// Package recovery starts work on a store, and makes one safe that has lost records.
+// Package recovery starts work on a store, and makes a store safe after it has lost records.
 //
-// A store loses records when it is emptied, or put back from an older copy. Holds and the
-// memory of commands go with them. Each replica keeps a record.Mark outside the store to notice.
+// A store loses records when it is emptied, or replaced by an older copy. It then forgets holds, and which
+// commands it has run. To notice that, each replica keeps a record.Mark outside the store.
 package recovery
 
 import (
@@ -21,15 +21,15 @@ import (
 )
 
 // Remedy is what an operator does after a loss.
-const Remedy = "check that no apply is running and that no applied request is unmerged, " +
+const Remedy = "check that no apply is running and that every applied merge request is merged, " +
 	"then run: planwarden freeze lift '**'"
 
-// lostReason is that of the freeze after a loss.
+// lostReason is the reason of the freeze after a loss.
 const lostReason = "planwarden's store has lost records, so it may have forgotten holds. An operator must " + Remedy
 
-// Verify checks the store against the replica's mark, and recovers from a loss. With advance, it also
-// raises the counter, so that no copy of the store from before now can pass for the store.
-// It returns the mark to keep, and whether it has noticed a loss.
+// Verify checks the store against the replica's mark, and recovers from a loss. With advance, it also raises
+// the counter, so that any earlier copy of the store is recognized as old. It returns the mark to keep, and
+// whether it has noticed a loss.
 func Verify(ctx context.Context, s *lifecycle.Service, advance bool) (mark record.Mark, lost bool, err error) {
 	var generation record.Generation
 	mark = s.Mark()
@@ -56,7 +56,7 @@ func Verify(ctx context.Context, s *lifecycle.Service, advance bool) (mark recor
 	return mark, lost, err
 }
 
-// Whole fails with lifecycle.ErrStoreLost from when a loss is noticed until its freeze is lifted.
+// Whole returns lifecycle.ErrStoreLost from when a loss is noticed until its freeze is lifted.
 func Whole(ctx context.Context, s *lifecycle.Service) error {
 	lost, err := record.View(ctx, s.Store, func(tx *record.Tx) time.Time { return tx.Generation().Lost })
 	if err == nil && !lost.IsZero() {
@@ -65,7 +65,7 @@ func Whole(ctx context.Context, s *lifecycle.Service) error {
 	return err
 }
 
-// noteLoss freezes every apply, and makes all that was written until now none of our business.
+// noteLoss freezes every apply, and makes planwarden ignore all commands that were written until now.
 func noteLoss(tx *record.Tx, s *lifecycle.Service) {
 	now := s.Now()
 	*tx.Generation() = record.Generation{ID: rand.Text(), Began: now, Lost: now, Recovering: true}
@@ -76,7 +76,7 @@ func noteLoss(tx *record.Tx, s *lifecycle.Service) {
 }
 
 func finishRecovery(ctx context.Context, s *lifecycle.Service) error {
-	if err := disownRuns(ctx, s, "the store has lost records"); err != nil {
+	if err := abortRuns(ctx, s, "the store has lost records"); err != nil {
 		return err
 	}
 	return s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
@@ -85,11 +85,11 @@ func finishRecovery(ctx context.Context, s *lifecycle.Service) error {
 	})
 }
 
-// Restored makes a store from a backup safe to serve, and returns the time from which commands count.
-// Anything may have been applied since the backup, so no earlier command or run starts an engine.
-// The operator knows what they have put back, so nothing is frozen.
+// Restored makes a store from a backup safe to serve, and returns the time from which commands count. Anything may
+// have been applied since the backup, so no earlier command or run starts an engine. The operator knows about the
+// restore, so nothing is frozen.
 func Restored(ctx context.Context, s *lifecycle.Service) (since time.Time, err error) {
-	if err := disownRuns(ctx, s, "the store was restored from a backup"); err != nil {
+	if err := abortRuns(ctx, s, "the store was restored from a backup"); err != nil {
 		return since, err
 	}
 	err = s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
@@ -112,16 +112,16 @@ func forgetEarlierCommands(tx *record.Tx, now time.Time) (since time.Time) {
 	return since
 }
 
-// disownRuns ends the runs that the store takes for unfinished, and has every open request read again.
-func disownRuns(ctx context.Context, s *lifecycle.Service, why string) error {
+// abortRuns ends the runs that are unfinished according to the store, and wakes every open request.
+func abortRuns(ctx context.Context, s *lifecycle.Service, why string) error {
 	for listed, err := range record.All[record.Request](ctx, s.Store, store.Span{Prefix: record.RequestPrefix}) {
 		if errors.Is(err, record.ErrUnreadable) {
-			continue // No run of it can start either.
+			continue // No run of an unreadable request can start.
 		}
 		if err == nil && (len(listed.Record.Runs) > 0 || !listed.Record.Ended()) {
 			scope := &lifecycle.Scope{Service: s, Ref: listed.Record.Ref}
 			err = s.UpdateUnguarded(ctx, func(tx *record.Tx) error {
-				runs.Disown(scope.Within(tx), why)
+				runs.AbortAll(scope.Within(tx), why)
 				return nil
 			})
 		}
@@ -132,7 +132,7 @@ func disownRuns(ctx context.Context, s *lifecycle.Service, why string) error {
 	return nil
 }
 
-// Resume notes the installation's first start, and wakes what should not wait after a start.
+// Resume records the installation's first start, and wakes the work that should run soon after any start.
 func Resume(ctx context.Context, s *lifecycle.Service, started time.Time) error {
 	effects, err := s.Store.Waiting(ctx, lifecycle.OutboxQueue)
 	if err != nil {
@@ -152,7 +152,7 @@ func Resume(ctx context.Context, s *lifecycle.Service, started time.Time) error 
 	})
 }
 
-// wakeUpkeep wakes the keys that nothing else does, and that then keep waking themselves.
+// wakeUpkeep starts the periodic jobs. Nothing else wakes them, and each then schedules its own next run.
 func wakeUpkeep(tx *record.Tx, s *lifecycle.Service) {
 	tx.Wake(lifecycle.ExpiryQueue, "all")
 	for name := range s.Config.Forges {
@@ -160,15 +160,16 @@ func wakeUpkeep(tx *record.Tx, s *lifecycle.Service) {
 	}
 }
 
-// Reloaded wakes what a new configuration may bear on, and what may have waited for it.
+// Reloaded wakes the work that a new configuration may affect, or that may have waited for it.
 func Reloaded(ctx context.Context, s *lifecycle.Service) error {
-	repos, err := hints.Served(ctx, s, func(config.Repo) bool { return true })
+	repos, err := hints.ReposWithOpenRequests(ctx, s, func(config.Repo) bool { return true })
 	if err != nil {
 		return err
 	}
 	waiting := map[string][]string{}
 	for _, queue := range []string{lifecycle.PlanQueue, lifecycle.RunQueue, lifecycle.OutboxQueue} {
-		if waiting[queue], err = s.Store.Waiting(ctx, queue); err != nil {
+		waiting[queue], err = s.Store.Waiting(ctx, queue)
+		if err != nil {
 			return err
 		}
 	}

@@ -18,14 +18,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Advance commits all that follows from an observation, unless a later one was quicker.
-// With wakeRuns, the runs that wait look at the gates again.
+// Advance commits all that follows from an observation, unless a later observation has already been committed.
+// With wakeRuns, the waiting runs check the gates again.
 func Advance(ctx context.Context, s *lifecycle.Scope, seen *Observation, wakeRuns bool) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		if tx.Request().Reads != seen.Before.Reads || !tx.Records.Installation().Since().Equal(seen.installed) {
 			return lifecycle.ErrOvertaken
 		}
-		if seen.bygone() && len(seen.Commands) == 0 {
+		if seen.endedBeforeKnown() && len(seen.Commands) == 0 {
 			return nil
 		}
 		noteFacts(tx, seen)
@@ -55,7 +55,7 @@ func noteFacts(tx *lifecycle.Tx, seen *Observation) {
 	if r.Deleted && r.Facts.State == forge.Open {
 		r.Facts.State = forge.Closed
 	}
-	r.Bygone = r.Ended() && (r.Bygone || seen.bygone())
+	r.Bygone = r.Ended() && (r.Bygone || seen.endedBeforeKnown())
 	r.Missing = time.Time{}
 	r.ReadAt = seen.At
 	r.Reads++
@@ -90,8 +90,8 @@ func handleCommands(tx *lifecycle.Tx, seen *Observation) {
 	}
 }
 
-// applyOnMerge starts the run that a merge stands for. It passes the gates as an
-// /apply would that whoever merged had written at that moment.
+// applyOnMerge starts the run for apply_after_merge. The gates treat it as an /apply that the merging user wrote
+// at the time of the merge.
 func applyOnMerge(tx *lifecycle.Tx, seen *Observation) {
 	facts := tx.Request().Facts
 	justMerged := facts.State == forge.Merged && seen.Before.Facts.State != forge.Merged
@@ -104,7 +104,7 @@ func applyOnMerge(tx *lifecycle.Tx, seen *Observation) {
 	}
 }
 
-// wakeOthers wakes the requests of which the forge may know news that no delivery has told.
+// wakeOthers wakes the other requests that may have changed on the forge without a webhook.
 func wakeOthers(tx *lifecycle.Tx, seen *Observation) {
 	r := tx.Request()
 	if seen.pushed() || len(seen.Commands) > 0 {
@@ -113,7 +113,7 @@ func wakeOthers(tx *lifecycle.Tx, seen *Observation) {
 		}
 	}
 	if r.Deleted != seen.Before.Deleted {
-		// What is left of its holds can no longer be released by a comment, and their summaries say how.
+		// A comment can no longer release its remaining holds, so the watchers' summaries must say what to do instead.
 		locks.WakeWatchers(tx, r.Holds)
 	}
 	if r.Facts.State == forge.Merged && seen.Before.Facts.State == forge.Open && !r.Facts.Fork {

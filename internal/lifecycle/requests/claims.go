@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// updateClaims notes the VMIDs and addresses that the request's plans take.
+// updateClaims records the VMIDs and addresses that the request's plans take.
 func updateClaims(tx *lifecycle.Tx) {
 	claims, _ := view.Claims(tx.Records, tx.Ref)
 	for _, name := range tx.Records.Claimed(tx.Ref) {
@@ -25,7 +25,7 @@ func updateClaims(tx *lifecycle.Tx) {
 	}
 }
 
-// setClaims makes these the request's claims under a name. Others who claim it are woken by any change.
+// setClaims replaces the request's claims under a name. Any change wakes the other requests that claim that name.
 func setClaims(tx *lifecycle.Tx, name string, claims []cluster.Claim) {
 	var was []cluster.Claim
 	var rivals []record.Claimant
@@ -47,8 +47,9 @@ func setClaims(tx *lifecycle.Tx, name string, claims []cluster.Claim) {
 	for _, rival := range rivals {
 		tx.Records.Wake(lifecycle.ReconcileQueue, rival.Ref.Key())
 		if len(was) == 0 {
-			// The comments may not name each other, so only the log does.
-			tx.Log("another request claims the same", rival.What, rival.Value, "other", rival.Ref.Key())
+			// The two summaries may not be allowed to name each other's request, so the log names both.
+			tx.Log("another merge request claims the same VMID or address",
+				rival.What, rival.Value, "other", rival.Ref.Key())
 		}
 	}
 }

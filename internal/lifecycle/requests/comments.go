@@ -23,8 +23,8 @@ func (o *Observation) CommentsSince() time.Time {
 	return o.Before.Listed.Until
 }
 
-// CommentsAddUp reports whether the forge counts as many comments as we know of. If not, a partial
-// list has missed something: a comment was deleted, or appeared later than its time says.
+// CommentsAddUp reports whether the forge's count of comments equals ours. If not, a partial list has missed
+// something: a comment was deleted, or appeared later than its timestamp says.
 func (o *Observation) CommentsAddUp() bool { return o.commentCount() == o.Request.CommentCount }
 
 func (o *Observation) commentCount() (count int) {
@@ -41,8 +41,8 @@ func (o *Observation) commentCount() (count int) {
 	return count
 }
 
-// lastChange returns when a comment last changed. It ignores changes since the reading began:
-// a list of several pages may have one of them, and lack an earlier one.
+// lastChange returns when a comment last changed. It ignores changes since the reading began, because a list of
+// several pages may include one such change and miss an earlier one.
 func (o *Observation) lastChange() time.Time {
 	last := o.Before.Listed.Until
 	for _, comment := range o.Comments {
@@ -68,8 +68,8 @@ func (o *Observation) overlapsOurEdit(tx *lifecycle.Tx) bool {
 	return o.summary.Writing != "" || tx.Effect(record.SummaryEffect).Writes != o.summary.Writes
 }
 
-// noteListed notes where the next list of comments starts. It never moves past a change
-// to the summary that guardSummary cannot judge, and so must come before that.
+// noteListed records where the next list of comments starts. It never moves past a change to the summary that
+// guardSummary cannot check, so it must be called before guardSummary.
 func noteListed(tx *lifecycle.Tx, seen *Observation) {
 	listed := &tx.Request().Listed
 	listed.Count = seen.commentCount()
@@ -80,10 +80,11 @@ func noteListed(tx *lifecycle.Tx, seen *Observation) {
 	}
 }
 
-// guardSummary has the summary written again when someone edited or deleted it.
-// Nobody can tell what it said meanwhile, so its changes count as shown anew.
+// guardSummary rewrites the summary when someone has edited or deleted it. Its text in between is unknown, so its
+// changes count as shown only once it is written again.
 func guardSummary(tx *lifecycle.Tx, seen *Observation) {
-	was, effect := seen.summary, tx.Effect(record.SummaryEffect)
+	was := seen.summary
+	effect := tx.Effect(record.SummaryEffect)
 	isSummary := func(c forge.Comment) bool { return c.Marked(forge.Marker(record.SummaryEffect)) }
 	if was.Revision == 0 && slices.ContainsFunc(seen.Comments, isSummary) {
 		// An earlier installation may have written it.

@@ -13,8 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Once a holder's repository has been out of reach for holderMissing, its holds end. That of an
-// apply whose outcome is unknown lasts until holderLost, and that of an unsaved state until a command.
+// When a holder's repository has been unreachable for holderMissing, its holds end. The hold of an apply whose
+// outcome is unknown lasts until holderLost. The hold of an unsaved state lasts until a command clears it.
 const (
 	holderMissing = 5 * time.Minute
 	holderLost    = 24 * time.Hour
@@ -38,8 +38,8 @@ func NoteReachable(ctx context.Context, s *lifecycle.Scope) error {
 	})
 }
 
-// NoteMissing commits that a holder is no longer served, or that the forge denies it.
-// If that lasts, nobody can merge, close or release it there any more.
+// NoteMissing commits that a holder is no longer served, or that the forge says it does not exist. If that lasts,
+// its holds end, because nobody can merge, close or release it on the forge.
 func NoteMissing(ctx context.Context, s *lifecycle.Scope) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		r := tx.Request()

@@ -1,4 +1,4 @@
-// Package requests takes in a reading of the forge, and commits all that follows from it.
+// Package requests commits all that follows from one reading of a merge request on the forge.
 package requests
 
 import (
@@ -16,12 +16,12 @@ import (
 
 // Observation is one reading of the forge.
 type Observation struct {
-	// Before is our record from when the reading began, and summary that of its comment.
+	// Before is the request's record from when the reading began, and summary is the effect of its summary comment.
 	Before  record.Request
 	summary record.Effect
-	// installed is how far back the records reach, and met when we began to serve this repository.
+	// installed is how far back the records reach, and met is when we began to serve this repository.
 	installed, met time.Time
-	// began is when the reading began. Unlike At, it is never that of a reading which is reused.
+	// began is when this reading began. At is earlier if an earlier reading is reused.
 	began time.Time
 
 	At      time.Time
@@ -49,14 +49,15 @@ func Begin(tx *lifecycle.Tx) *Observation {
 	}
 }
 
-// MayOfferMore reports whether a plan may be ready that the summary does not offer yet. Comments must
-// then be listed last, so that a command written meanwhile is known to be older than that plan.
+// MayOfferMore reports whether a plan may be ready that the summary does not show yet. Comments must then be
+// listed last, so that a command written meanwhile is known to be older than that plan.
 func (o *Observation) MayOfferMore() bool {
 	planning := slices.ContainsFunc(o.Before.Roots, (*record.Root).AwaitsPlan)
 	return o.Before.Reads == 0 || o.Before.Obstacle != nil || planning
 }
 
-// NewCommands picks those among the comments. None of ours is among them, since none starts like a command.
+// NewCommands returns the commands in the comments that were not seen before. Our own comments
+// never start like a command.
 func (o *Observation) NewCommands(repo config.Repo, hide func(string) string) (commands []command.Given) {
 	seen := sets.Index(o.Before.Seen)
 	for _, comment := range o.Comments {
@@ -70,8 +71,7 @@ func (o *Observation) NewCommands(repo config.Repo, hide func(string) string) (c
 	return commands
 }
 
-// NeedsConsent reports whether the summary may have to say that an approval has come or gone.
-// A head that was just pushed has none.
+// NeedsConsent reports whether the approvals must be read for the summary. A head that was just pushed has no approval.
 func (o *Observation) NeedsConsent() bool {
 	unapplied := slices.ContainsFunc(o.Before.Roots, func(root *record.Root) bool { return !root.WasApplied() })
 	return o.Request.State == forge.Open && !o.pushed() && unapplied
@@ -84,8 +84,8 @@ func (o *Observation) Absorbed() bool {
 	return moved && len(o.Before.Roots) > 0 && len(o.Code.Touched)+len(o.Code.Removed) == 0
 }
 
-// bygone reports whether the request was over before we knew it.
-func (o *Observation) bygone() bool {
+// endedBeforeKnown reports whether the request had ended before we first read it.
+func (o *Observation) endedBeforeKnown() bool {
 	at := o.Request.MergedAt
 	mergedEarlier := o.Request.State == forge.Merged && !at.IsZero() && (at.Before(o.installed) || at.Before(o.met))
 	return o.Before.Reads == 0 && (o.Request.State == forge.Closed || mergedEarlier)

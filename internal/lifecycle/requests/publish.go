@@ -17,10 +17,10 @@ import (
 // quickPlan is how long a plan may take before the summary says that it is being made.
 const quickPlan = 3 * time.Second
 
-// View returns how the request stands.
+// View returns the current view of the request.
 func View(tx *lifecycle.Tx) view.View { return view.Read(tx.Records, tx.Ref, tx.Config, tx.Now()) }
 
-// publish wants the summary, the statuses and all else that tells how the request stands.
+// publish queues the summary, the statuses and everything else that shows the request's state.
 func publish(tx *lifecycle.Tx, seen *Observation) {
 	updateClaims(tx)
 	v := View(tx)
@@ -47,7 +47,7 @@ func publish(tx *lifecycle.Tx, seen *Observation) {
 	}
 }
 
-// wantSummary also notes the changes that the summary is about to show.
+// wantSummary queues the summary, and records the changes that it is about to show.
 func wantSummary(tx *lifecycle.Tx, v view.View, digest string) {
 	r := tx.Request()
 	offered := r.Offer
@@ -69,7 +69,7 @@ func wantStatuses(tx *lifecycle.Tx, v view.View, digest string) {
 		abandonStatuses(tx, r.Facts.Head)
 		return
 	}
-	if r.Obstacle.Foreign() && !outbox.EverWanted(tx, name) {
+	if r.Obstacle.OutOfScope() && !outbox.EverWanted(tx, name) {
 		return
 	}
 	after := []string{record.SummaryEffect}
@@ -79,7 +79,7 @@ func wantStatuses(tx *lifecycle.Tx, v view.View, digest string) {
 	statuses := &record.Statuses{Commit: r.Facts.Head, View: digest, Pipeline: r.Facts.Pipeline}
 	want := record.Want{Statuses: statuses, After: after}
 	if r.Facts.NoOpenThread && v.ApplyStatus().State != forge.Success {
-		// Someone has resolved the thread that holds back the merge. Setting the status opens it again.
+		// Someone has resolved the thread that blocks the merge. Setting the status opens the thread again.
 		outbox.Refresh(tx, name, want)
 		return
 	}
@@ -93,14 +93,15 @@ func abandonStatuses(tx *lifecycle.Tx, commit string) {
 	}
 }
 
-// wantLines keeps comments on the lines that cause a loss or a block, in a request that has ever had one.
+// wantLines queues the comments on the lines that cause a loss or a block finding, if the request
+// has or ever had such a line.
 func wantLines(tx *lifecycle.Tx, v view.View, digest string) {
 	if roots, known := v.LineFindings(); known && (len(roots) > 0 || outbox.EverWanted(tx, record.LinesEffect)) {
 		outbox.Want(tx, record.LinesEffect, record.Want{Lines: digest})
 	}
 }
 
-// wantLabel keeps the repository's destroy_label on the requests by which something is lost.
+// wantLabel keeps the repository's destroy_label on a request for as long as its plans are destructive.
 func wantLabel(tx *lifecycle.Tx, v view.View) {
 	r := v.Request
 	if tx.Repo.DestroyLabel == "" || r.Obstacle != nil || r.Facts.State != forge.Open || v.Planning() {
@@ -111,7 +112,7 @@ func wantLabel(tx *lifecycle.Tx, v view.View) {
 	}
 }
 
-// wantMerge wants the merge of a head once all of it is applied.
+// wantMerge queues the merge of the head once all its changes are applied.
 func wantMerge(tx *lifecycle.Tx, v view.View) {
 	if head := v.Request.Facts.Head; MayMerge(v, head) {
 		want := record.Want{Merge: head, After: []string{record.StatusesEffect(head)}}
@@ -128,8 +129,8 @@ func MayMerge(v view.View, head string) bool {
 	return v.Repo.MergeAfterApply && v.Request.Facts.Head == head && v.Complete()
 }
 
-// SettleMerge commits how a try at a merge went. One that was not tried, since MayMerge no longer
-// held, is wanted anew once it holds again.
+// SettleMerge commits the result of an attempt to merge. A merge that was not tried, because MayMerge had become
+// false, is queued again once MayMerge is true.
 func SettleMerge(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, tried bool, result outbox.Result) error {
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		outbox.Note(tx, d, result)
@@ -159,7 +160,7 @@ func announceDestructivePlan(tx *lifecycle.Tx, v view.View) {
 	outbox.Announce(tx, "destructive:"+gate.Fingerprint(unapplied), news)
 }
 
-// callOut tells, once, of a request that has ended with its code and the infrastructure at odds.
+// callOut warns, once, about a request that has ended while its code and the infrastructure differ.
 func callOut(tx *lifecycle.Tx, v view.View) {
 	name := fmt.Sprintf("callout:%s:%d", v.Request.Facts.State, v.Request.LastRun)
 	if v.Request.Facts.State == forge.Merged {

@@ -13,8 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// ListBackups notes in a run each backup that it needs, and keeps what an earlier try has done for it.
-// The wanted ones end the list. Before them come those of the roots that the run has applied already.
+// ListBackups records in a run each backup that it needs, and keeps the progress of an earlier attempt. The list
+// starts with the backups of the roots that the run has already applied, and ends with the wanted backups.
 func ListBackups(ctx context.Context, s *lifecycle.Scope, id int64, wanted []record.Backup) (record.Backups, error) {
 	return whilePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) record.Backups {
 		list, earlier := splitBackups(tx, run)
@@ -39,7 +39,8 @@ func ListBackups(ctx context.Context, s *lifecycle.Scope, id int64, wanted []rec
 	})
 }
 
-// splitBackups returns the backups of the roots that were applied, and those of an earlier try that can still be used.
+// splitBackups returns the backups of the roots that were applied, and those of an earlier
+// attempt that can still be used.
 func splitBackups(tx *lifecycle.Tx, run *record.Run) (applied, earlier []*record.Backup) {
 	for _, backup := range run.Backups.List {
 		if run.Step(backup.Root) != nil || restoredOver(run, backup) {
@@ -74,8 +75,7 @@ func anyRecent(tx *lifecycle.Tx, backups []*record.Backup) bool {
 func firstBackupState(run *record.Run, cluster *config.Proxmox) record.BackupState {
 	switch {
 	case run.Restore != nil:
-		// Nothing is overwritten without one.
-	// The gate refuses the flag only for the losses that a plan shows.
+		// A restore overwrites nothing without a backup.
 	case run.NoBackup && (cluster == nil || !cluster.RequireBackup):
 		return record.BackupSkipped
 	case !cluster.BacksUp():
@@ -84,16 +84,16 @@ func firstBackupState(run *record.Run, cluster *config.Proxmox) record.BackupSta
 	return record.BackupWaiting
 }
 
-// continues reports whether an earlier try's backup stands for a wanted one.
+// continues reports whether the backup of an earlier attempt can be used as a wanted backup.
 func continues(wanted, earlier *record.Backup) bool {
 	same := wanted.Root == earlier.Root && wanted.Address == earlier.Address && wanted.Deposed == earlier.Deposed
-	// Each plan seals a secret VMID anew, so only the same plan is known to mean the same guest.
+	// Each plan encrypts a secret VMID differently, so only the same plan is known to mean the same guest.
 	same = same && wanted.Guest.VMID == earlier.Guest.VMID && slices.Equal(wanted.Sealed, earlier.Sealed)
 	begun := earlier.State == record.BackupRunning || earlier.State == record.BackupDone
 	return same && (earlier.State == wanted.State || begun && wanted.State == record.BackupWaiting)
 }
 
-// resume returns an earlier try's backup, with what the new plan says of the loss.
+// resume returns the backup of an earlier attempt, with the new plan's description of the loss.
 func resume(wanted, earlier record.Backup) record.Backup {
 	if earlier.State != record.BackupWaiting {
 		wanted.Unsaved = earlier.Unsaved
@@ -120,17 +120,18 @@ func SaveBackups(ctx context.Context, s *lifecycle.Scope, id int64, backups reco
 	})
 }
 
-// backupsLapsed reports whether a step would start on old backups, after its run has lain idle.
+// backupsLapsed reports whether a step would start with old backups, because its run has been idle.
 func backupsLapsed(tx *lifecycle.Tx, run *record.Run, step *record.Step) bool {
 	taken := func(b *record.Backup) bool { return b.Root == step.Root && b.State == record.BackupDone }
 	return slices.ContainsFunc(run.Backups.List, taken) && !anyRecent(tx, run.Backups.List)
 }
 
-// BackupsBeforeRestore lists those of the guests that a restore is about to erase.
+// BackupsBeforeRestore lists the backups to take of the guests that a restore is about to erase.
 func BackupsBeforeRestore(restore *record.Restore) (wanted []record.Backup) {
 	for _, guest := range restore.Guests {
 		if displaced := guest.Displaces(); displaced != nil && !displaced.OtherVMID {
-			wanted = append(wanted, record.Backup{Root: guest.Lost.Root, Ownership: guest.Lost.Ownership, Loss: displaced.Loss})
+			lost := guest.Lost
+			wanted = append(wanted, record.Backup{Root: lost.Root, Ownership: lost.Ownership, Loss: displaced.Loss})
 		}
 	}
 	return wanted

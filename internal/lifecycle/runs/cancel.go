@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// lostHost is no data folder's ID, so whoever finds a run of it takes that run over.
+// lostHost is not the ID of any data folder, so any replica takes over a run that has it as its host.
 const lostHost = "restored"
 
 // Cancel stops the request's runs, on whichever replica they are, and counts them.
@@ -27,9 +27,10 @@ func Cancel(tx *lifecycle.Tx, by forge.User) (stopped record.Stopped) {
 	for _, id := range ids {
 		switch run := tx.Run(id); {
 		case run.Repair != nil && run.Phase == record.Preparing:
-			// It is over in a moment, and may have taken effect.
+			// A repair ends in a moment, and may already have taken effect.
 		case run.Pending() && run.Restore != nil && run.Restore.Begun():
-			// A guest that is half restored is worse than either, so only those after it are spared.
+			// A half-restored guest is the worst outcome, so the current guest is finished, and
+			// only later ones are skipped.
 			stopped.Restoring++
 			askToStop(tx, run, by)
 		case run.Pending():
@@ -48,13 +49,13 @@ func Cancel(tx *lifecycle.Tx, by forge.User) (stopped record.Stopped) {
 	return stopped
 }
 
-// askToStop is seen by whoever follows the run's engine.
+// askToStop marks a run as cancelled. The worker that follows the run's engine then stops it.
 func askToStop(tx *lifecycle.Tx, run *record.Run, by forge.User) {
 	run.CancelledBy = cmp.Or(run.CancelledBy, by)
 	outbox.ReplyToRun(tx, run)
 }
 
-// endCancelled ends a run that was cancelled while no engine of it was at work.
+// endCancelled ends a run that was cancelled while none of its engines was running.
 func endCancelled(tx *lifecycle.Tx, run *record.Run) {
 	if len(run.Steps) > 0 {
 		refuse(tx, run, []record.Refusal{{Kind: record.RefuseRestCancelled, User: run.CancelledBy.Login}})
@@ -71,16 +72,15 @@ func Withdraw(tx *lifecycle.Tx, run *record.Run, why string) {
 	retire(tx, run, record.Audit{Detail: why})
 }
 
-// Disown makes sure that none of the request's runs starts an engine. It is for a store
-// that has forgotten how far they came.
-func Disown(tx *lifecycle.Tx, why string) {
+// AbortAll makes sure that none of the request's runs starts an engine. It is for a store that has lost their progress.
+func AbortAll(tx *lifecycle.Tx, why string) {
 	for _, id := range slices.Clone(tx.Request().Runs) {
 		run := tx.Run(id)
 		if run.Phase == record.Started {
 			abandon(tx, run)
 			continue
 		}
-		// Its reply may tell its true outcome, so another comment explains.
+		// The run's reply may show its real outcome, so a separate comment explains.
 		Withdraw(tx, run, why)
 		outbox.Comment(tx, fmt.Sprint("dropped:", id), record.Reply{Kind: record.ReplyDropped, User: run.Actor.Login})
 	}
@@ -89,7 +89,7 @@ func Disown(tx *lifecycle.Tx, why string) {
 	tx.WakeRequest()
 }
 
-// abandon leaves a run as a lost replica would, in the first step that has no outcome.
+// abandon makes a run look as if its replica was lost during the first step that has no outcome.
 func abandon(tx *lifecycle.Tx, run *record.Run) {
 	run.Host = lostHost
 	run.Deferred = nil
@@ -100,7 +100,7 @@ func abandon(tx *lifecycle.Tx, run *record.Run) {
 			return
 		}
 		if step.Check == nil {
-			const cause = "planwarden's records were put back to a time before that plan"
+			const cause = "planwarden's store was reset to an earlier copy, which does not have the result"
 			step.Check = &record.Check{Errors: []plan.Diagnostic{{Summary: cause}}}
 		}
 	}

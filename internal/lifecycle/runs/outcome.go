@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Finish ends a run that has no step left, or was cancelled between two. Its checkouts must be gone.
+// Finish ends a run that has no step left, or was cancelled between two steps. Its checkouts must be gone.
 func Finish(ctx context.Context, s *lifecycle.Scope, at Position) error {
 	return move(ctx, s, at, func(tx *lifecycle.Tx, at Position) error {
 		finish(tx, at)
@@ -41,21 +41,21 @@ func StopForShutdown(ctx context.Context, s *lifecycle.Scope, at Position) error
 	})
 }
 
-// TakeOver deals with a run whose host has let its claim run out.
+// TakeOver handles a run whose host has let its claim expire.
 func TakeOver(ctx context.Context, s *lifecycle.Scope, at Position, host string) error {
 	return move(ctx, s, at, func(tx *lifecycle.Tx, at Position) error {
 		if at.Step == nil || at.Step.Phase != record.Started {
-			// No engine is at work, so any replica can go on.
+			// No engine is running, so any replica can continue.
 			at.Run.Host = host
 			return nil
 		}
-		loseTrack(tx, at)
+		endAsUnknown(tx, at)
 		return nil
 	})
 }
 
-// loseTrack ends a run whose engine may be at work on a host that does not answer.
-func loseTrack(tx *lifecycle.Tx, at Position) {
+// endAsUnknown ends a run whose engine may be running on a host that does not answer.
+func endAsUnknown(tx *lifecycle.Tx, at Position) {
 	at.Step.Become(record.Unknown)
 	at.Step.Unfinished = unfinishedHooks(at.Plan, "")
 	inventory.AfterStep(tx, at.Run, at.Step, at.Plan)
@@ -65,9 +65,9 @@ func loseTrack(tx *lifecycle.Tx, at Position) {
 	conclude(tx, at.Run)
 }
 
-// learnLate outdates the plans that were made since a step of unknown outcome was
-// released: its engine may have been at work all the while.
-func learnLate(tx *lifecycle.Tx, at Position) {
+// afterLateOutcome handles a step whose outcome became known after its root was released. It outdates the plans
+// that were made since, because the engine may have been running all that time.
+func afterLateOutcome(tx *lifecycle.Tx, at Position) {
 	root := tx.Request().Root(at.Step.Root)
 	if root != nil && root.Run == at.Run.ID {
 		return
@@ -84,7 +84,7 @@ func learnLate(tx *lifecycle.Tx, at Position) {
 
 // conclude commits a run's outcome together with all that follows from it.
 func conclude(tx *lifecycle.Tx, run *record.Run) {
-	settleRoots(tx, run)
+	releaseRoots(tx, run)
 	phase := record.Succeeded
 	if i := slices.IndexFunc(run.Steps, func(s *record.Step) bool { return s.Phase != record.Succeeded }); i >= 0 {
 		phase = run.Steps[i].Phase
@@ -100,7 +100,7 @@ func conclude(tx *lifecycle.Tx, run *record.Run) {
 		announce(tx, run, phase)
 		return
 	}
-	// The rest is planned again, and goes on only if it shows what it did before.
+	// The deferred roots are planned again, and are applied only if their plans are the same as before.
 	run.Become(record.Queued)
 	run.Roots = run.Deferred
 	locks.Dequeue(tx, run)
@@ -109,9 +109,9 @@ func conclude(tx *lifecycle.Tx, run *record.Run) {
 	tx.WakeRequest()
 }
 
-// dropUnstarted settles a run's roots, and turns the steps that have not begun into roots that are not applied.
+// dropUnstarted releases a run's roots, and moves the steps that have not begun to the list of deferred roots.
 func dropUnstarted(tx *lifecycle.Tx, run *record.Run) {
-	settleRoots(tx, run)
+	releaseRoots(tx, run)
 	var unstarted []string
 	run.Steps = slices.DeleteFunc(run.Steps, func(step *record.Step) bool {
 		if step.Phase == record.Queued {
@@ -122,13 +122,13 @@ func dropUnstarted(tx *lifecycle.Tx, run *record.Run) {
 	run.Deferred = append(unstarted, run.Deferred...)
 }
 
-// settleRoots gives back the roots and the locks of a run, as its steps leave them.
-func settleRoots(tx *lifecycle.Tx, run *record.Run) {
+// releaseRoots gives back the roots and the locks of a run, in the states that follow from its steps.
+func releaseRoots(tx *lifecycle.Tx, run *record.Run) {
 	r := tx.Request()
 	var unknown []string
 	for _, step := range run.Steps {
 		applied := tx.Records.Plan(step.Plan)
-		// Even an apply that fails can have written them.
+		// Even an apply that fails can have written the outputs.
 		if step.Phase != record.Queued && len(applied.Review.Outputs) > 0 {
 			r.NewOutputs = sets.Add(r.NewOutputs, step.Root)
 		}
@@ -143,17 +143,17 @@ func settleRoots(tx *lifecycle.Tx, run *record.Run) {
 			root.Unfinished = step.Unfinished
 		}
 		if step.Phase == record.Unknown {
-			// The root stays reserved, since its engine may be at work in the checkout.
+			// The root stays reserved, because its engine may still be running in the checkout.
 			unknown = applied.Locks
 			continue
 		}
-		settleRoot(tx, root, step, applied)
+		releaseRoot(tx, root, step, applied)
 	}
 	// This comes last, since other steps may share these locks.
-	locks.LoseTrack(tx, unknown)
+	locks.MarkUnknown(tx, unknown)
 }
 
-func settleRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied *record.Plan) {
+func releaseRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied *record.Plan) {
 	locks.EndApply(tx, applied.Locks)
 	if step.Phase == record.Queued {
 		root.Unreserve()
@@ -164,7 +164,7 @@ func settleRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied 
 	}
 	tx.Records.DropBundle(step.Plan)
 	partial := root.Partial()
-	// A /plan that came meanwhile has options of its own, and a rollback that failed stays on show.
+	// A /plan that came meanwhile has set its own options, and the summary keeps showing a rollback that failed.
 	if !root.Invalidated() && applied.Kind != record.Rollback {
 		root.PlanOptions = optionsAfter(step, root.PlanOptions)
 	}
@@ -191,8 +191,8 @@ func settleRoot(tx *lifecycle.Tx, root *record.Root, step *record.Step, applied 
 	}
 }
 
-// optionsAfter returns the plan options that outlast a step. After a failure, what was
-// to be forgotten must not become a destroy again. Forgetting twice is harmless.
+// optionsAfter returns the plan options that remain after a step. After a failure, a resource that was to be
+// forgotten must not be planned as a destroy again. Forgetting twice is harmless.
 func optionsAfter(step *record.Step, options record.PlanOptions) record.PlanOptions {
 	if step.Phase == record.Succeeded {
 		return record.PlanOptions{}

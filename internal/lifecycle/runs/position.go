@@ -7,15 +7,15 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// Position is where a started run stands.
+// Position is the current step of a started run.
 type Position struct {
 	Run *record.Run
-	// Step is the first that is not both applied and checked, or nil. Plan is its plan.
+	// Step is the first step that is not both applied and checked, or nil. Plan is its plan.
 	Step *record.Step
 	Plan *record.Plan
 }
 
-// PositionOf returns where one of the request's runs stands.
+// PositionOf returns the position of one of the request's runs.
 func PositionOf(tx *lifecycle.Tx, id int64) Position {
 	at := Position{Run: tx.Run(id)}
 	at.Step = at.Run.Current()
@@ -30,7 +30,7 @@ type Host struct {
 	ID string
 	// Overdue is true once a shutdown has waited as long as it may.
 	Overdue bool
-	// Unspawned is true when it committed the step as started, or tried to, and has not spawned its engine.
+	// Unspawned is true when the replica committed the step as started, or tried to, and has not spawned the engine.
 	Unspawned bool
 }
 
@@ -51,7 +51,8 @@ const (
 
 // Next returns what a host does at this position.
 func (at Position) Next(host Host) Action {
-	run, step := at.Run, at.Step
+	run := at.Run
+	step := at.Step
 	switch {
 	case run.Phase != record.Started && run.Phase != record.Unknown:
 		return Rest
@@ -93,6 +94,6 @@ func (at Position) same(other Position) bool {
 	case at.Step.Root != other.Step.Root || at.Step.Phase != other.Step.Phase:
 		return false
 	}
-	// Staging a root can take minutes, and a /cancel meanwhile must keep its engine from starting.
+	// Preparing a root's checkout can take minutes, and a /cancel meanwhile must keep its engine from starting.
 	return at.Step.Phase != record.Queued || at.Run.Cancelled() == other.Run.Cancelled()
 }

@@ -20,11 +20,11 @@ import (
 const (
 	// quietWait is how long a run may wait before its reply says so.
 	quietWait = 5 * time.Second
-	// recheck is how often a waiting run looks again without being woken.
+	// recheck is how often a waiting run checks the gates again without being woken.
 	recheck = 15 * time.Second
-	// MergeRecheck is how often it does while the forge works out whether the request can be merged.
+	// MergeRecheck replaces recheck while the forge works out whether the request can be merged.
 	MergeRecheck = 2 * time.Second
-	// mostReplans ends the chase after a state that never stands still.
+	// mostReplans limits the new plans for a state that keeps changing.
 	mostReplans = 3
 )
 
@@ -32,9 +32,9 @@ const (
 type Setback struct {
 	Wait     *record.Wait
 	Refusals []record.Refusal
-	// Replan lists the roots whose plans are no good.
+	// Replan lists the roots that need a new plan.
 	Replan []string
-	// Pause is set after an error: no wake-up starts another try sooner.
+	// Pause is set after an error. No wake-up starts another attempt before the pause has ended.
 	Pause time.Duration
 }
 
@@ -42,14 +42,14 @@ type Setback struct {
 type Preparation struct {
 	Run   record.Run
 	Plans []*record.Plan
-	// Source is the request's, and Target its target branch.
+	// Source is the request's code, and Target is its target branch.
 	Source record.Source
 	Target string
-	// Setback, unless nil, stands in for all the rest.
+	// If Setback is not nil, the other fields are empty.
 	Setback *Setback
 }
 
-// facts joins what the forge has said with what the records do. They must be about the same head.
+// facts combines the facts from the forge with the records. Both must be about the same head commit.
 func facts(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Facts, error) {
 	r := tx.Request()
 	if r.Facts.Head != asked.Head || r.Facts.State != asked.State {
@@ -64,9 +64,10 @@ func facts(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Facts
 	return f, nil
 }
 
-// storedFacts returns what the records alone tell the gates.
+// storedFacts returns the facts for the gates that come from the records alone.
 func storedFacts(tx *lifecycle.Tx, run *record.Run) gate.Facts {
-	r, now := tx.Request(), tx.Now()
+	r := tx.Request()
+	now := tx.Now()
 	f := gate.Facts{
 		Run: run, Request: r, Roots: plans.Roots(tx), Repo: tx.Repo, Now: now, Change: changes.Current(tx),
 		Freezes: tx.Records.FreezesOn(tx.Ref.Forge, tx.Path, now), Reverter: tx.Records.Reverter(r),
@@ -80,14 +81,15 @@ func storedFacts(tx *lifecycle.Tx, run *record.Run) gate.Facts {
 	return f
 }
 
-// judge puts a run that has not started through the gates, and opens the change ticket that it lacks.
-func judge(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Verdict, error) {
+// checkGates puts a run that has not started through the gates, and opens the change ticket that it lacks.
+func checkGates(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Verdict, error) {
 	if !run.Pending() {
 		return gate.Verdict{}, lifecycle.ErrOvertaken
 	}
-	r, summary := tx.Request(), tx.Effect(record.SummaryEffect)
+	r := tx.Request()
+	summary := tx.Effect(record.SummaryEffect)
 	if summary.Pending() && (!r.IsShown(r.Offer) || summary.Unconfirmed != nil) {
-		// Until then we can't tell what was on show when.
+		// Until the summary is written, we cannot know which plans it showed at which time.
 		return gate.Verdict{Wait: &record.Wait{Kind: record.WaitSummary}}, nil
 	}
 	f, err := facts(tx, run, asked)
@@ -104,7 +106,7 @@ func judge(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Verdi
 		}
 	}
 	if verdict.Wait.ForOpening() && !run.Scheduled() {
-		// This is the commit in which the head is known to be the one that has passed the gates.
+		// Only in this transaction is the request's head known to be the one that passed the gates.
 		schedule(tx, run, verdict.Wait)
 	}
 	return verdict, nil
@@ -115,7 +117,7 @@ func judge(tx *lifecycle.Tx, run *record.Run, asked gate.ForgeFacts) (gate.Verdi
 func Acquire(ctx context.Context, s *lifecycle.Scope, id int64, asked gate.ForgeFacts) (Preparation, error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (Preparation, error) {
 		run := tx.Run(id)
-		verdict, err := judge(tx, run, asked)
+		verdict, err := checkGates(tx, run, asked)
 		if err != nil || !verdict.Passed() {
 			return Preparation{Setback: &Setback{Wait: verdict.Wait, Refusals: verdict.Refusals}}, err
 		}
@@ -155,8 +157,8 @@ func queueFor(tx *lifecycle.Tx, run *record.Run, names []string) *Setback {
 	return &Setback{Wait: waitFor(ahead)}
 }
 
-// TooOld reports whether a plan must be made again before a run applies it. One that was made
-// for this very run never is.
+// TooOld reports whether a plan must be made again before a run applies it. A plan that was made for
+// this run is never too old.
 func TooOld(p *record.Plan, run *record.Run, maxAge time.Duration, now time.Time) bool {
 	return p.Made.Before(run.Due()) && now.Sub(p.Made) > maxAge
 }
@@ -169,13 +171,14 @@ func AfterStalePlans(run *record.Run, roots []string) *Setback {
 	return &Setback{Wait: &record.Wait{Kind: record.WaitFreshPlan, Roots: roots}, Replan: roots}
 }
 
-// AfterError turns an error into a pause, and one that lasts into a refusal:
-// whoever asked is no longer watching, and others may be waiting for the locks.
+// AfterError turns an error into a pause. An error that lasts becomes a refusal, because the command's author is
+// no longer watching, and others may be waiting for the locks.
 func AfterError(s *lifecycle.Scope, run *record.Run, err error) *Setback {
 	if errors.Is(err, lifecycle.ErrOvertaken) {
 		return &Setback{Wait: &record.Wait{Kind: record.WaitRecheck}, Pause: 200 * time.Millisecond}
 	}
-	now, cause := s.Now(), s.Hide(err.Error())
+	now := s.Now()
+	cause := s.Hide(err.Error())
 	failing := now.Sub(cmp.Or(run.Failing, now))
 	if failing > lifecycle.Lateness || retry.IsFinal(err) && failing > quietWait {
 		return &Setback{Refusals: []record.Refusal{{Kind: record.RefuseError, Cause: cause}}}
@@ -189,7 +192,7 @@ func SetBack(ctx context.Context, s *lifecycle.Scope, id int64, back *Setback) e
 	return s.Commit(ctx, func(tx *lifecycle.Tx) error {
 		run := tx.Run(id)
 		if run.Phase == record.Started {
-			// The commit that started it was made, though its answer was lost.
+			// The commit that started the run succeeded, but the store's answer was lost.
 			tx.Records.Wake(lifecycle.RunQueue, run.Key())
 		}
 		if !run.Pending() {
@@ -232,13 +235,13 @@ func wait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
 	tx.Records.WakeAt(lifecycle.RunQueue, run.Key(), tx.Now().Add(cmp.Or(back.Pause, again)))
 }
 
-// noteWait keeps since when a run has waited for what must not last.
+// noteWait records when the waits that have a time limit began.
 func noteWait(tx *lifecycle.Tx, run *record.Run, back *Setback) {
 	run.Failing = tx.Since(run.Failing, back.Pause > 0)
 	run.Checking = tx.Since(run.Checking, back.Wait.Kind == record.WaitMergeability)
 }
 
-// waitFor is the wait for a run that is ahead in a lock's queue.
+// waitFor returns the wait for a run that is ahead in a lock's queue.
 func waitFor(ahead *record.Run) *record.Wait {
 	return &record.Wait{Kind: record.WaitLock, Other: ahead.Ref, User: ahead.Actor.Login, Restore: ahead.Restore != nil}
 }

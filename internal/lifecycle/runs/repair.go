@@ -13,9 +13,9 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// RepairBars lists why a state may not be touched now. A repair waits for
-// nobody: by the time that an apply is over, it may be the wrong thing to do.
-func RepairBars(tx *lifecycle.Tx, run *record.Run, names []string) []record.Refusal {
+// RepairRefusals lists why a state may not be repaired now. A repair never waits, because it may be the wrong
+// thing to do once another apply has ended.
+func RepairRefusals(tx *lifecycle.Tx, run *record.Run, names []string) []record.Refusal {
 	root := run.Repair.Root
 	if ahead := locks.Ahead(tx, run, names); ahead != nil {
 		return []record.Refusal{{Kind: record.RefuseStateInUse, Root: root, Other: ahead.Ref, User: ahead.Actor.Login}}
@@ -45,7 +45,7 @@ func BeginRepair(ctx context.Context, s *lifecycle.Scope, id int64, stateLock st
 		}
 		path := run.Repair.Root
 		names := []string{record.RootLock(tx.Ref, path), stateLock}
-		refusals := RepairBars(tx, run, names)
+		refusals := RepairRefusals(tx, run, names)
 		for _, root := range plans.Roots(tx) {
 			if root.Path == path && root.Planned != nil && !root.Failed() && !slices.Contains(root.Locks, stateLock) {
 				refusals = append(refusals, record.Refusal{Kind: record.RefuseOtherState, Root: path})
@@ -89,7 +89,8 @@ func EndRepair(ctx context.Context, s *lifecycle.Scope, id int64, errors []plan.
 	})
 }
 
-// acceptUntainted takes an /untaint for the word that a half-made replacement will do.
+// acceptUntainted treats an /untaint as a statement that an incomplete replacement is good enough, so that the
+// resource is no longer missing.
 func acceptUntainted(tx *lifecycle.Tx, run *record.Run) {
 	for _, m := range tx.Records.MissingUnder(run.Locks) {
 		if run.Repair.Untaints() && m.Address == run.Repair.Subject && m.Cause != record.Mistaken {

@@ -15,7 +15,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// SaveSnapshot commits the sealed copy of a root's state that a run keeps before it destroys something there.
+// SaveSnapshot commits the encrypted copy of a root's state that a run keeps before it destroys something there.
 func SaveSnapshot(ctx context.Context, s *lifecycle.Scope, id int64, root string, sealed []byte) error {
 	return changePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) {
 		tx.Records.SetSnapshot(run.Key(), root, sealed)
@@ -33,7 +33,7 @@ func AcquireRestore(ctx context.Context, s *lifecycle.Scope, id int64) (*Setback
 			return back
 		}
 		if run.Phase == record.Queued {
-			if refusals := restoreBars(tx, run); len(refusals) > 0 {
+			if refusals := restoreRefusals(tx, run); len(refusals) > 0 {
 				return &Setback{Refusals: refusals}
 			}
 		}
@@ -44,19 +44,19 @@ func AcquireRestore(ctx context.Context, s *lifecycle.Scope, id int64) (*Setback
 	})
 }
 
-// restoreBars lists why a restore that has its locks cannot go on. Another request's hold is no reason:
-// a restore puts back one resource, and leaves the rest of the state as it is.
-func restoreBars(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) {
+// restoreRefusals lists why a restore that has its locks cannot continue. The hold of an unmerged request is not a
+// reason: a restore puts back one resource, and leaves the rest of the state as it is.
+func restoreRefusals(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) {
 	for _, guest := range run.Restore.Guests {
 		lost := guest.Lost
 		var hold *record.Hold
 		for _, name := range lost.Locks {
-			hold = record.Graver(hold, tx.Records.Lock(name).Hold())
+			hold = record.MoreSerious(hold, tx.Records.Lock(name).Hold())
 		}
 		lostAgain := func(m record.Missing) bool { return m.Address == lost.Address && !m.Same(lost) }
 		switch {
 		case lost.Cause == "" && slices.ContainsFunc(tx.Records.MissingUnder(lost.Locks), lostAgain):
-			// The apply that it has waited for took a newer backup.
+			// The apply that this restore waited for took a newer backup.
 			return record.Refuse(record.RefuseEarlierFailure)
 		case hold != nil && hold.Kind == record.HoldUnsaved && hold.By == tx.Ref:
 			return []record.Refusal{{Kind: record.RefuseUnsaved, Root: lost.Root}}
@@ -69,8 +69,8 @@ func restoreBars(tx *lifecycle.Tx, run *record.Run) (refusals []record.Refusal) 
 	return refusals
 }
 
-// ClearRestore commits what was found where each guest belongs, and puts the restore through its gate.
-// It returns a setback if a guest in the way must stay.
+// ClearRestore commits what was found in the place of each guest, and puts the restore through its gate. It
+// returns a setback if a guest in the way may not be displaced.
 func ClearRestore(
 	ctx context.Context, s *lifecycle.Scope, examined *record.Run, approvals []record.Approval,
 ) (*Setback, error) {
@@ -82,7 +82,7 @@ func ClearRestore(
 				restore.Guests[i].RestoreProgress = guest.RestoreProgress
 			}
 		}
-		// Only the guest that the first look found is ever displaced, so one confirmation lasts.
+		// Only the guest that the first check found is ever displaced, so one confirmation is enough.
 		if restore.Cleared {
 			return nil
 		}
@@ -92,7 +92,8 @@ func ClearRestore(
 			restore.Approvals = append(restore.Approvals, approval.ID)
 		}
 		approvers, refusals := gate.Restore(gate.RestoreFacts{
-			Run: run, Required: gate.ApprovalsToOverwrite(tx.Repo, restore), Approvals: approvals, Earlier: refusedBefore(tx, run),
+			Run: run, Required: gate.ApprovalsToOverwrite(tx.Repo, restore), Approvals: approvals,
+			Earlier: refusedBefore(tx, run),
 		})
 		if len(refusals) > 0 {
 			return &Setback{Refusals: refusals}
@@ -100,9 +101,7 @@ func ClearRestore(
 		restore.Cleared = restore.Fingerprint != ""
 		run.Approvers = append(run.Approvers, approvers...)
 		for _, approver := range approvers {
-			entry := record.Audit{Actor: approver.Login, Comment: run.ID, Event: record.EventApproval}
-			entry.Detail = "of the restore " + restore.Fingerprint
-			tx.Audit(entry)
+			auditApproval(tx, run, approver.Login, "of the restore "+restore.Fingerprint)
 		}
 		return nil
 	})
@@ -111,15 +110,16 @@ func ClearRestore(
 // refusedBefore lists the request's restores that were refused with a run's fingerprint, oldest first.
 func refusedBefore(tx *lifecycle.Tx, run *record.Run) (refused []*record.Run) {
 	for _, id := range tx.Request().Restores {
-		if earlier := tx.Run(id); earlier.Phase == record.Refused && earlier.Restore.Fingerprint == run.Restore.Fingerprint {
+		earlier := tx.Run(id)
+		if earlier.Phase == record.Refused && earlier.Restore.Fingerprint == run.Restore.Fingerprint {
 			refused = append(refused, earlier)
 		}
 	}
 	return refused
 }
 
-// BeginGuest commits that the restore of a guest begins, and reports whether it may.
-// A /cancel spares those that have not.
+// BeginGuest commits that the restore of a guest begins, and reports whether it may continue. After a
+// /cancel, no further guest begins.
 func BeginGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int) (bool, error) {
 	return whilePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) bool {
 		guest := run.Restore.Guests[index]
@@ -164,7 +164,8 @@ func EndRestore(ctx context.Context, s *lifecycle.Scope, id int64) error {
 // concludeRestore ends a restore that may have changed something, and has its roots planned again.
 func concludeRestore(tx *lifecycle.Tx, run *record.Run) {
 	phase := record.Succeeded
-	if slices.ContainsFunc(run.Restore.Guests, func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }) {
+	unfinished := func(g *record.GuestRestore) bool { return g.Stage != record.RestoreDone }
+	if slices.ContainsFunc(run.Restore.Guests, unfinished) {
 		phase = record.Failed
 	}
 	run.Become(phase)
@@ -179,10 +180,10 @@ func replanRestored(tx *lifecycle.Tx, run *record.Run) {
 	r.Rechecked = tx.Now()
 	for _, root := range plans.Roots(tx) {
 		restored := slices.ContainsFunc(root.Locks, func(name string) bool { return slices.Contains(run.Locks, name) })
-		// To plan a merged change again would offer to destroy what has just come back.
+		// A new plan of a merged change would offer to destroy the guest that was just restored.
 		if restored && (!r.Ended() || !root.Done()) {
 			root.Invalidate()
-			// The new plan may be the very one that lost the guest. Who approved that has not approved it again.
+			// The new plan may equal the plan that lost the guest. The approval of that plan must not count again.
 			r.ForgetShowings()
 		}
 	}
@@ -190,7 +191,8 @@ func replanRestored(tx *lifecycle.Tx, run *record.Run) {
 
 func auditRestore(run *record.Run) (guests []record.AuditGuest) {
 	for _, guest := range run.Restore.Guests {
-		guests = append(guests, record.AuditGuest{Label: guest.Lost.Label, Archive: guest.Lost.Archive, Stage: guest.Stage})
+		lost := guest.Lost
+		guests = append(guests, record.AuditGuest{Label: lost.Label, Archive: lost.Archive, Stage: guest.Stage})
 	}
 	return guests
 }

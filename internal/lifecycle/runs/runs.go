@@ -4,8 +4,8 @@
 //	prepare.go   the gates and the locks, or a setback
 //	schedule.go  an /apply --in-window waits for its time
 //	backups.go   which guests are backed up
-//	start.go     the run commits to its plans
-//	steps.go     each root's turn
+//	start.go     a run is committed as started
+//	steps.go     the apply of each root
 //	outcome.go   what follows from the steps
 //	cancel.go    /cancel, and runs that cannot go on
 //	repair.go    /untaint and /force-unlock
@@ -41,7 +41,7 @@ func Enqueue(tx *lifecycle.Tx, asked record.Run) {
 	tx.Records.Wake(lifecycle.RunQueue, run.Key())
 }
 
-// reserved lists the roots that a run has.
+// reserved lists the roots that a run has reserved.
 func reserved(tx *lifecycle.Tx, run *record.Run) []*record.Root {
 	return sets.Filter(tx.Request().Roots, func(root *record.Root) bool { return root.Run == run.ID })
 }
@@ -54,7 +54,7 @@ func unreserve(tx *lifecycle.Tx, run *record.Run) {
 	}
 }
 
-// refuse ends a run. One that has applied some roots has succeeded as far as it went.
+// refuse ends a run with refusals. A run that has already applied some roots ends as succeeded.
 func refuse(tx *lifecycle.Tx, run *record.Run, refusals []record.Refusal) {
 	run.Refusals = tx.Redact(refusals)
 	refused := record.Audit{Refusals: run.Refusals}
@@ -77,7 +77,7 @@ func refuse(tx *lifecycle.Tx, run *record.Run, refusals []record.Refusal) {
 	announce(tx, run, record.Succeeded)
 }
 
-// announce ends a run that has applied something, or tried to, and tells everyone.
+// announce ends a run that has applied something, or tried to. It opens an incident if needed, and reports the outcome.
 func announce(tx *lifecycle.Tx, run *record.Run, phase record.Phase) {
 	run.Become(phase)
 	if run.DestructiveFailure() && run.Incident == nil {
@@ -87,7 +87,7 @@ func announce(tx *lifecycle.Tx, run *record.Run, phase record.Phase) {
 	endAndTell(tx, run, record.Audit{Apply: auditApply(run)})
 }
 
-// endAndTell is end for a run that its roots' tickets and chat hear of.
+// endAndTell is end for a run that is also reported to chat and to the tickets of its roots.
 func endAndTell(tx *lifecycle.Tx, run *record.Run, entry record.Audit) {
 	end(tx, run, entry)
 	tickets.LogRun(tx, run)
@@ -113,7 +113,7 @@ func retire(tx *lifecycle.Tx, run *record.Run, entry record.Audit) {
 	run.Ended = tx.Now()
 	run.EndHead = r.Facts.Head
 	if len(run.Backups.List) > 0 {
-		tx.Records.Wake(lifecycle.RunQueue, run.Key()) // Some may still have to be stopped.
+		tx.Records.Wake(lifecycle.RunQueue, run.Key()) // Some backups may still have to be stopped.
 	}
 	locks.Dequeue(tx, run)
 	r.Runs = sets.Remove(r.Runs, run.ID)
@@ -128,6 +128,10 @@ func audit(tx *lifecycle.Tx, run *record.Run, event string, entry record.Audit) 
 	entry.Comment = run.ID
 	entry.Event = event
 	tx.Audit(entry)
+}
+
+func auditApproval(tx *lifecycle.Tx, run *record.Run, approver, detail string) {
+	tx.Audit(record.Audit{Actor: approver, Comment: run.ID, Event: record.EventApproval, Detail: detail})
 }
 
 func auditApply(run *record.Run) *record.AuditApply {
@@ -154,7 +158,7 @@ func whilePending[T any](
 	})
 }
 
-// changePending is whilePending for a change that has no answer.
+// changePending is whilePending for a change that returns no value.
 func changePending(ctx context.Context, s *lifecycle.Scope, id int64, change func(*lifecycle.Tx, *record.Run)) error {
 	_, err := whilePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) struct{} {
 		change(tx, run)

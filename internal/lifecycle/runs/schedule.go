@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	// longestSleep is how often a scheduled run looks at the time without being woken.
+	// longestSleep is how often a scheduled run checks the time without being woken.
 	longestSleep = 10 * time.Minute
-	// changeRecheck is how soon it asks again a ticket system that did not answer.
+	// changeRecheck is how soon a scheduled run retries a ticket system that did not answer.
 	changeRecheck = time.Minute
 )
 
-// schedule leaves an /apply --in-window waiting for its time, without a lock. The first time, it has
-// just passed every other gate, and is tied to the request's head.
+// schedule leaves an /apply --in-window waiting for its time, without a lock. At the first call, the run has just
+// passed every other gate, and is bound to the request's head commit.
 func schedule(tx *lifecycle.Tx, run *record.Run, wait *record.Wait) {
 	if !run.Scheduled() {
 		run.Schedule.Head = tx.Request().Facts.Head
@@ -31,7 +31,7 @@ func schedule(tx *lifecycle.Tx, run *record.Run, wait *record.Wait) {
 	if wait.Kind == record.WaitChange || wait.Change != nil {
 		run.Schedule.UnderChange = true
 	}
-	// The first cause stays, so that the reply is not edited at each try.
+	// The first error is kept, so that the reply is not edited at each attempt.
 	stillUnread := wait.Cause != "" && run.Wait.ForOpening() && run.Wait.Cause != ""
 	if !stillUnread && !wait.Same(run.Wait) {
 		run.Wait = wait
@@ -50,8 +50,8 @@ func schedule(tx *lifecycle.Tx, run *record.Run, wait *record.Wait) {
 	tx.Records.WakeAt(lifecycle.RunQueue, run.Key(), again)
 }
 
-// AwaitOpening reports whether the time of a scheduled run has come, by the records alone.
-// If not, it leaves the run waiting, or ends one whose time never will.
+// AwaitOpening reports whether the time of a scheduled run has come, according to the records alone. If not, it
+// leaves the run waiting, or refuses the run if its time can never come.
 func AwaitOpening(ctx context.Context, s *lifecycle.Scope, id int64) (due bool, err error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (bool, error) {
 		run := tx.Run(id)
@@ -88,7 +88,7 @@ func EndOvertaken(tx *lifecycle.Tx) {
 	}
 }
 
-// AlreadyWaiting refuses an /apply --in-window for roots that an earlier one waits for. No roots stand for all.
+// AlreadyWaiting refuses an /apply --in-window for roots that an earlier one waits for. An empty list means all roots.
 func AlreadyWaiting(tx *lifecycle.Tx, roots []string) []record.Refusal {
 	for _, id := range tx.Request().Runs {
 		other := tx.Run(id)
@@ -100,7 +100,7 @@ func AlreadyWaiting(tx *lifecycle.Tx, roots []string) []record.Refusal {
 	return nil
 }
 
-// announceUnstarted tells chat that a scheduled run has ended without an apply. Whoever asked is not watching.
+// announceUnstarted tells chat that a scheduled run has ended without an apply, because its author is not watching.
 func announceUnstarted(tx *lifecycle.Tx, run *record.Run) {
 	if run.Schedule != nil && run.Schedule.Head != "" && len(run.Steps) == 0 {
 		news := record.News{Event: record.ChatFailed, Run: run.ID, Phase: run.Phase}

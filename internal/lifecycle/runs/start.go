@@ -15,18 +15,20 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// Start puts a prepared run through the gates again, and commits it to its plans on a host.
-// From there on nothing of it is done twice. It returns a setback if the run does not start.
+// Start puts a prepared run through the gates again, and commits it as started on a host, with one step for each
+// plan. After that, nothing in the run is done twice. It returns a setback if the run does not start.
 func Start(
 	ctx context.Context, s *lifecycle.Scope, p Preparation, asked gate.ForgeFacts, host string,
 ) (*Setback, error) {
 	return lifecycle.Decide(ctx, s, func(tx *lifecycle.Tx) (*Setback, error) {
 		run := tx.Run(p.Run.ID)
-		verdict, err := judge(tx, run, asked)
+		verdict, err := checkGates(tx, run, asked)
 		if err != nil || !verdict.Passed() {
 			return &Setback{Wait: verdict.Wait, Refusals: verdict.Refusals}, err
 		}
-		prepared := func(root gate.Root, staged *record.Plan) bool { return root.Plan == staged.ID && root.Run == run.ID }
+		prepared := func(root gate.Root, staged *record.Plan) bool {
+			return root.Plan == staged.ID && root.Run == run.ID
+		}
 		if run.Phase != record.Preparing || !slices.EqualFunc(verdict.Roots, p.Plans, prepared) {
 			return nil, lifecycle.ErrOvertaken
 		}
@@ -70,14 +72,13 @@ func start(tx *lifecycle.Tx, run *record.Run, verdict gate.Verdict, host string)
 	outbox.ReplyToRun(tx, run)
 }
 
-// recordConsent tells the audit log, and in an emergency chat, on whose word a run starts.
+// recordConsent writes to the audit log who approved a run. It also announces an emergency to chat.
 func recordConsent(tx *lifecycle.Tx, run *record.Run) {
 	for _, approver := range run.ApproverLogins() {
-		tx.Audit(record.Audit{Actor: approver, Comment: run.ID, Event: record.EventApproval, Detail: "of commit " + run.Head})
+		auditApproval(tx, run, approver, "of commit "+run.Head)
 	}
 	if change := run.ApprovedChange(); change != nil {
-		detail := "of the change " + change.Receipt.Name
-		tx.Audit(record.Audit{Actor: change.State.Approver, Comment: run.ID, Event: record.EventApproval, Detail: detail})
+		auditApproval(tx, run, change.State.Approver, "of the change "+change.Receipt.Name)
 	}
 	if run.Emergency != "" {
 		audit(tx, run, record.EventEmergency, record.Audit{Detail: run.Emergency})

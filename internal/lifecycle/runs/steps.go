@@ -18,10 +18,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Turn is what a host brings to a step's turn.
+// Turn is what a host knows when it is about to begin a step.
 type Turn struct {
 	Facts gate.ForgeFacts
-	// Resumed is true when the run was not prepared in this turn, so that it may have lain idle.
+	// Resumed is true when the run was prepared in an earlier job, so that it may have been idle.
 	Resumed bool
 }
 
@@ -83,8 +83,8 @@ func HoldBack(ctx context.Context, s *lifecycle.Scope, at Position, back *Setbac
 	})
 }
 
-// Requeue takes back the start of a step whose engine was never spawned. It is then committed as
-// started anew, since a commit whose answer was lost may yet be lost itself, in a failover.
+// Requeue undoes the start of a step whose engine was never spawned. The step is then committed as started again,
+// because a commit whose answer was lost can itself be lost in a failover.
 func Requeue(ctx context.Context, s *lifecycle.Scope, at Position) error {
 	return move(ctx, s, at, func(_ *lifecycle.Tx, at Position) error {
 		at.Step.Become(record.Queued)
@@ -128,14 +128,14 @@ func EndStep(ctx context.Context, s *lifecycle.Scope, at Position, outcome recor
 			return nil
 		}
 		if at.Run.Phase == record.Unknown {
-			learnLate(tx, at)
+			afterLateOutcome(tx, at)
 		}
 		conclude(tx, at.Run)
 		return nil
 	})
 }
 
-// endStep leaves a step as its engine's exit does.
+// endStep updates a step from the outcome of its engine.
 func endStep(step *record.Step, p *record.Plan, outcome record.Outcome) {
 	ledger := outcome.Ledger
 	ledger.Entries = slices.Clone(ledger.Entries)
@@ -153,7 +153,7 @@ func endStep(step *record.Step, p *record.Plan, outcome record.Outcome) {
 	case !outcome.Exited || outcome.Stopped != "":
 		step.Become(record.Interrupted)
 		step.Stopped = outcome.Stopped
-		// A power cut takes the end of the log with it, so a change that it lacks may have begun.
+		// A power cut can lose the end of the log, so a change that the log lacks may have begun.
 		step.Died = outcome.Spawned && !outcome.Exited && outcome.Hook == "" && !ledger.Complete
 	default:
 		step.Become(record.Failed)
@@ -172,8 +172,8 @@ func endStep(step *record.Step, p *record.Plan, outcome record.Outcome) {
 	}
 }
 
-// unfinishedHooks names the after_apply hooks that an apply owes when it stops
-// at a hook, or with "" at the engine. One that stops before the engine owes none.
+// unfinishedHooks names the after_apply hooks that did not finish when an apply stopped at the hook stoppedAt, or
+// in the engine if that is "". An apply that stopped before the engine has no unfinished hooks.
 func unfinishedHooks(p *record.Plan, stoppedAt string) (names []string) {
 	reached := stoppedAt == ""
 	for _, hook := range p.Review.Hooks {

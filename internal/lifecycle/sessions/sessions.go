@@ -29,7 +29,7 @@ func (r Register) SignOut(ctx context.Context, session record.Session) error {
 	if err != nil {
 		return err
 	}
-	// A sign-out depends on no other record, so it is safe in a store that has lost some.
+	// A sign-out depends on no other record, so it is safe in a store that has lost records.
 	return r.Service.UpdateUnguarded(ctx, func(tx *record.Tx) error {
 		for _, listed := range oldest {
 			if r.Service.Now().Sub(listed.Record.Ends) > clockMargin {

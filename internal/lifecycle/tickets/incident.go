@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Runbook names the one that a repository's incidents cite, or "".
+// Runbook returns the runbook that a repository's incidents cite, or "".
 func Runbook(repo config.Repo) string {
 	if repo.ITop == nil {
 		return ""
@@ -21,23 +21,23 @@ func Runbook(repo config.Repo) string {
 	return repo.ITop.Runbook
 }
 
-// OpenIncident wants the one ticket of a destructive failure.
+// OpenIncident queues the one ticket for a destructive failure.
 func OpenIncident(tx *lifecycle.Tx, run *record.Run) {
 	run.Incident = &record.Incident{Runbook: Runbook(tx.Repo)}
 	t := tx.Records.AddTicket(record.Ticket{
 		Ref: tx.Ref, ID: run.ID, Run: run.ID, Kind: record.IncidentTicket, Roots: run.Touched(),
 	})
-	t.Tell(outcomeNews(run))
-	tellLosses(tx, t, []*record.Run{run})
+	t.Told.Add(outcomeNews(run))
+	addLosses(tx, t, []*record.Run{run})
 	Deliver(tx, t)
 }
 
-// ReportIncident opens an incident by hand, or adds to the request's latest that is live.
+// ReportIncident handles an /incident. It adds to the request's latest live incident, or else opens a new one.
 func ReportIncident(tx *lifecycle.Tx, command record.TicketCommand) {
 	for _, t := range slices.Backward(tx.Records.LiveTickets(tx.Ref)) {
 		if t.Ref == tx.Ref && t.Kind == record.IncidentTicket {
-			entry := record.LogEntry{Command: &command, Losses: tellLosses(tx, t, tx.PastRuns())}
-			missing.CallMistaken(tx, entry.Losses, t.ID)
+			entry := record.LogEntry{Command: &command, Losses: addLosses(tx, t, tx.PastRuns())}
+			missing.MarkMistaken(tx, entry.Losses, t.ID)
 			addEntry(tx, t, fmt.Sprint("incident:", command.ID), entry)
 			outbox.Reply(tx, command.ID, record.Reply{Kind: record.ReplyLogPending, Ticket: t.ID})
 			return
@@ -50,16 +50,16 @@ func ReportIncident(tx *lifecycle.Tx, command record.TicketCommand) {
 	t := tx.Records.AddTicket(record.Ticket{
 		Ref: tx.Ref, ID: command.ID, Kind: record.IncidentTicket, Command: &command, Roots: slices.Clone(roots),
 	})
-	t.Losses = tellLosses(tx, t, tx.PastRuns())
-	missing.CallMistaken(tx, t.Losses, t.ID)
+	t.Losses = addLosses(tx, t, tx.PastRuns())
+	missing.MarkMistaken(tx, t.Losses, t.ID)
 	Deliver(tx, t)
 	answer(tx, t)
 }
 
-// tellLosses returns the IDs of the runs whose losses are news to a ticket, and has it link their guests.
-func tellLosses(tx *lifecycle.Tx, t *record.Ticket, runs []*record.Run) (news []int64) {
+// addLosses returns the IDs of the runs whose losses a ticket does not list yet, and queues links to their guests.
+func addLosses(tx *lifecycle.Tx, t *record.Ticket, runs []*record.Run) (news []int64) {
 	for _, run := range runs {
-		if !run.Destroyed() || !t.Tell(fmt.Sprintf("losses:%s:%s", run.Key(), run.Phase)) {
+		if !run.Destroyed() || !t.Told.Add(fmt.Sprintf("losses:%s:%s", run.Key(), run.Phase)) {
 			continue
 		}
 		news = append(news, run.ID)
@@ -76,8 +76,8 @@ func tellLosses(tx *lifecycle.Tx, t *record.Ticket, runs []*record.Run) (news []
 	return news
 }
 
-// LogRun enters an apply or a repair in the logs of the incidents that it bears
-// on. It is called when the run has ended, and when its true outcome is learnt.
+// LogRun adds an apply or a repair to the logs of the incidents that it affects. It is called when the run has
+// ended, and again when an unknown outcome becomes known.
 func LogRun(tx *lifecycle.Tx, run *record.Run) {
 	if run.Phase != record.Succeeded && !run.WentWrong() {
 		return
@@ -89,7 +89,7 @@ func LogRun(tx *lifecycle.Tx, run *record.Run) {
 	}
 }
 
-// LogDismissal enters a /dismiss in the log of the incident of a resource that it gives up.
+// LogDismissal adds a /dismiss to the log of the dismissed resource's incident.
 func LogDismissal(tx *lifecycle.Tx, lost record.Missing, comment int64, dismissal *record.Dismissal) {
 	if t := tx.Records.Ticket(record.TicketKey(lost.Ref, lost.Ticket)); t.Live() {
 		addEntry(tx, t, fmt.Sprint("dismiss:", comment), record.LogEntry{Dismissal: dismissal})

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// followFor is how long we ask about a ticket that nobody closes.
+	// followFor is how long we keep reading the status of a ticket that nobody closes.
 	followFor = 90 * 24 * time.Hour
-	// longestPause is the most time between two such questions, unless the poll is slower.
+	// longestPause is the longest time between two reads of a ticket's status, unless `poll` is longer.
 	longestPause = 5 * time.Minute
 )
 
@@ -49,7 +49,7 @@ func Opened(ctx context.Context, s *lifecycle.Scope, id int64, title string, rec
 		outbox.Announce(tx, record.TicketEffect(id), record.News{Event: record.ChatTicket, Ticket: id})
 		tx.Records.WakeAt(lifecycle.TicketQueue, t.Key(), tx.Now().Add(NextCheck(0, tx.Config.Poll)))
 		tx.WakeRequest()
-		// Each summary that tells of a missing resource links its incident.
+		// Each summary that shows a missing resource links its incident.
 		for _, m := range gate.LostBy(tx.Records, tx.Request()) {
 			missing.Announce(tx, m)
 		}
@@ -67,7 +67,7 @@ func Logged(ctx context.Context, s *lifecycle.Scope, id int64, entry record.LogE
 	})
 }
 
-// Attached commits that a ticket has its review. A warning says where that went instead.
+// Attached commits that a ticket has its review file. warning, unless empty, says where the review went instead.
 func Attached(ctx context.Context, s *lifecycle.Scope, id int64, warning string) error {
 	return change(ctx, s, id, func(tx *lifecycle.Tx, t *record.Ticket) {
 		t.Unattached = false
@@ -86,11 +86,11 @@ func Linked(ctx context.Context, s *lifecycle.Scope, id int64, machine string) e
 	})
 }
 
-// Settle commits how a try at a ticket went, and tells those who wait for it of any trouble.
+// Settle commits the result of an attempt to update a ticket, and shows any error in the replies that wait for it.
 func Settle(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, result outbox.Result) error {
 	return change(ctx, s, d.Effect.Want.Ticket.ID, func(tx *lifecycle.Tx, t *record.Ticket) {
 		outbox.Note(tx, d, result)
-		// The first cause stays, so that the replies are not edited at each try.
+		// The first error is kept, so that the replies are not edited at each attempt.
 		if t.Trouble == "" && result.Trouble != "" {
 			t.Trouble = result.Trouble
 			answer(tx, t)
@@ -98,8 +98,8 @@ func Settle(ctx context.Context, s *lifecycle.Scope, d outbox.Delivery, result o
 	})
 }
 
-// End stops following a ticket, which was seen closed or can no longer be asked about.
-// An /incident that was meant for its log gets a new ticket.
+// End stops following a ticket that is closed or can no longer be read. An /incident that was meant for
+// its log gets a new ticket.
 func End(ctx context.Context, s *lifecycle.Scope, id int64, closed bool) error {
 	return change(ctx, s, id, func(tx *lifecycle.Tx, t *record.Ticket) {
 		if !t.Live() {

@@ -1,4 +1,4 @@
-// Package tickets decides which tickets there are, and what each is told.
+// Package tickets decides which incident and review tickets exist, and which updates each gets.
 package tickets
 
 import (
@@ -10,22 +10,22 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/lifecycle/view"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/support/hashing"
 )
 
 const (
 	// mostMachines bounds the machines that one ticket links.
 	mostMachines = 100
-	// planPatience is how long a /review waits for plans before it goes with those that are there.
+	// planPatience is how long a /review waits for plans. After that, it uses the plans that are ready.
 	planPatience = 30 * time.Minute
 )
 
-// Marker is how a ticket, or with a name an entry in its log, is found again in the ticket system.
+// Marker returns the marker by which a ticket is found in the ticket system. With a name, it returns the marker of
+// an entry in the ticket's log.
 func Marker(tx *lifecycle.Tx, t *record.Ticket, name ...string) string {
-	return hashing.Sum(append([]string{tx.Records.Installation().ID, t.Key()}, name...)...)[:12]
+	return tx.Marker([]string{t.Key()}, name...)
 }
 
-// Deliver has the outbox open a ticket, and give it what it is owed. The ticket may be another request's.
+// Deliver asks the outbox to open a ticket, and to send its pending updates. The ticket may belong to another request.
 func Deliver(tx *lifecycle.Tx, t *record.Ticket) {
 	key := t.Ref.Child(record.TicketEffect(t.ID))
 	effect := tx.Records.Effect(key)
@@ -36,7 +36,7 @@ func Deliver(tx *lifecycle.Tx, t *record.Ticket) {
 	tx.Records.Wake(lifecycle.OutboxQueue, key)
 }
 
-// AskForReview notes a /review. Its ticket is opened once the plans are there.
+// AskForReview records a /review. Its ticket is opened once the plans are ready.
 func AskForReview(tx *lifecycle.Tx, command record.TicketCommand) {
 	t := tx.Records.AddTicket(record.Ticket{
 		Ref: tx.Ref, ID: command.ID, Kind: record.ReviewTicket, Command: &command, AwaitsPlans: true,
@@ -44,7 +44,7 @@ func AskForReview(tx *lifecycle.Tx, command record.TicketCommand) {
 	answer(tx, t)
 }
 
-// OpenReviews wants the tickets of the request's /review commands, unless the plans are worth waiting for.
+// OpenReviews queues the tickets of the request's /review commands, unless they must still wait for plans.
 func OpenReviews(tx *lifecycle.Tx, v view.View) {
 	coming := v.Planning() && v.Request.Obstacle == nil && !v.Request.Closed()
 	for _, t := range tx.Records.LiveTickets(tx.Ref) {
@@ -65,20 +65,20 @@ func OpenReviews(tx *lifecycle.Tx, v view.View) {
 	}
 }
 
-// linkGuests has a ticket link the guests of some of a plan's changes.
+// linkGuests queues links from a ticket to the guests of the plan's changes for which concerned is true.
 func linkGuests(t *record.Ticket, p *record.Plan, concerned func(plan.Change) bool) {
 	if p == nil || p.Review == nil {
 		return
 	}
 	for _, change := range p.Review.Changes {
 		named := change.Guest != nil && change.Guest.Name != ""
-		if named && len(t.Unlinked) < mostMachines && concerned(change) && t.Tell("guest:"+change.Guest.Name) {
+		if named && len(t.Unlinked) < mostMachines && concerned(change) && t.Told.Add("guest:"+change.Guest.Name) {
 			t.Unlinked = append(t.Unlinked, change.Guest.Name)
 		}
 	}
 }
 
-// answer brings up to date the replies to all commands that wait on one of the request's tickets.
+// answer updates the replies to all commands that wait for one of the request's tickets.
 func answer(tx *lifecycle.Tx, t *record.Ticket) {
 	if t.Command != nil {
 		outbox.Reply(tx, t.ID, record.Reply{Kind: record.ReplyTicket, Ticket: t.ID})
@@ -99,9 +99,9 @@ func answer(tx *lifecycle.Tx, t *record.Ticket) {
 
 func outcomeNews(run *record.Run) string { return fmt.Sprintf("run:%s:%s", run.Key(), run.Phase) }
 
-// addEntry puts an entry in line for a ticket's log, once for each name.
+// addEntry queues an entry for a ticket's log, once for each name.
 func addEntry(tx *lifecycle.Tx, t *record.Ticket, name string, entry record.LogEntry) {
-	if t.Tell(name) {
+	if t.Told.Add(name) {
 		entry.Marker = Marker(tx, t, name)
 		t.Log = append(t.Log, entry)
 		Deliver(tx, t)

@@ -23,8 +23,8 @@ type DoubleClaim struct {
 	Roots  [2]string
 }
 
-// Claims returns those of an open request, by name, and those that two of its
-// roots make. While a root has no plan, its last one stands.
+// Claims returns the claims of an open request by name, and the claims that two of its roots both make. While a
+// root has no plan, the claims of its last good plan count.
 func Claims(tx *record.Tx, ref record.Ref) (claims map[string][]cluster.Claim, twice []DoubleClaim) {
 	request := tx.Request(ref)
 	if request.Facts.State != forge.Open {
@@ -34,9 +34,9 @@ func Claims(tx *record.Tx, ref record.Ref) (claims map[string][]cluster.Claim, t
 	roots := map[string][]string{}
 	for _, root := range request.Roots {
 		for _, claim := range lastGoodPlan(tx, root).Guests.Claims {
-			// A repository that names no cluster shares it with no other.
+			// A repository that names no cluster is assumed to share its cluster with no other repository.
 			name := hashing.Sum(cmp.Or(claim.Cluster, ref.RepoKey()), claim.What, claim.Value)[:32]
-			// Within one root, the rules tell.
+			// The rules report a double claim within one root.
 			if i := slices.IndexFunc(claims[name], claim.Meets); i >= 0 && roots[name][i] != root.Path {
 				twice = append(twice, DoubleClaim{
 					Claims: [2]cluster.Claim{claims[name][i], claim},
@@ -71,7 +71,8 @@ func collisions(tx *record.Tx, ref record.Ref, cfg *config.Server) (found []Coll
 	return found
 }
 
-// sameGuest reports whether two requests plan one guest of one root, as when it is missing. Only one can create it.
+// sameGuest reports whether two requests plan the same guest of one root, as when the guest is missing. Only
+// one of them can create it.
 func sameGuest(tx *record.Tx, a, b record.Claimant) bool {
 	rootOf := func(c record.Claimant) string {
 		for _, root := range tx.Request(c.Ref).Roots {
@@ -84,7 +85,8 @@ func sameGuest(tx *record.Tx, a, b record.Claimant) bool {
 	return a.Claim == b.Claim && rootOf(a) == rootOf(b)
 }
 
-// canApply reports whether a request can still be applied. One that is no longer served never withdraws its claims.
+// canApply reports whether a request can still be applied. That must be checked because a request that is no
+// longer served never withdraws its claims.
 func canApply(tx *record.Tx, ref record.Ref, cfg *config.Server) bool {
 	request := tx.Request(ref)
 	_, served := cfg.Repo(ref.Forge, request.Facts.Repo)

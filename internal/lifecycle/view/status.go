@@ -15,7 +15,7 @@ const (
 // Reason is why a commit status has its state.
 type Reason int
 
-// The reasons of the plan's status, and then those of the apply's.
+// The reasons for the plan status, and then the reasons for the apply status.
 const (
 	Obstructed Reason = iota
 	AgentOffline
@@ -27,7 +27,7 @@ const (
 	Planned
 
 	ApplyFailed
-	// SomethingMissing keeps only the request that lost it from its merge.
+	// SomethingMissing blocks the merge only of the request that lost the resource.
 	SomethingMissing
 	PartlyPlanned
 	AppliedOnMerge
@@ -38,13 +38,13 @@ const (
 	NothingToApply
 )
 
-// Status is a commit status. Each is as bad as its worst root.
+// Status is a commit status. The root with the worst result decides it.
 type Status struct {
 	State  forge.StatusState
 	Reason Reason
 }
 
-// PlanStatus says whether the request's plans are there, and can be applied.
+// PlanStatus says whether the request's plans are ready, and can be applied.
 func (v View) PlanStatus() Status {
 	switch obstacle := v.Request.Obstacle; {
 	case obstacle.Broken():
@@ -81,7 +81,7 @@ func (v View) ApplyStatus() Status {
 	case len(v.Partial()) > 0 && !undecided:
 		return Status{forge.Pending, PartlyPlanned}
 	case unapplied && !undecided && v.AppliesOnMerge():
-		// A pending status could keep the request from the merge that applies it.
+		// A pending status could block the merge that starts the apply.
 		return Status{forge.Success, AppliedOnMerge}
 	case unapplied || undecided:
 		return Status{forge.Pending, NotApplied}

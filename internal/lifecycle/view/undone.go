@@ -8,9 +8,9 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// Undone is what restores have taken back of a request's applies.
+// Undone is the part of a request's applies that restores have undone.
 type Undone struct {
-	// Guests are the labels of those that were restored.
+	// Guests are the labels of the guests that were restored.
 	Guests []string
 	// All is true when the applies changed nothing else.
 	All bool

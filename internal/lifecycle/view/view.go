@@ -1,5 +1,5 @@
-// Package view says how a merge request stands. Its comment, its commit statuses and its
-// page are all made from one View, so they cannot disagree.
+// Package view describes the current state of a merge request. The summary comment, the commit statuses and the
+// dashboard page are all made from one View, so they cannot disagree.
 package view
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/planwarden/planwarden/rules/cause"
 )
 
-// View is how a merge request stands.
+// View is the current state of a merge request.
 type View struct {
 	Request *record.Request
 	Roots   []gate.Root
@@ -26,14 +26,15 @@ type View struct {
 	Last *record.Run
 	// LastReply links to that run's reply or, until there is one, to its command.
 	LastReply string
-	// Missing lists the resources that are missing from its roots' states, and all that it has lost.
+	// Missing lists the resources that are missing from the states of the request's roots, and all
+	// that the request has lost.
 	Missing []Missing
-	// Undone is what restores have taken back of a closed request's applies.
+	// Undone is the part of a closed request's applies that restores have undone.
 	Undone Undone
 	// Collisions and DoubleClaims are the VMIDs and addresses that are claimed twice.
 	Collisions   []Collision
 	DoubleClaims []DoubleClaim
-	// Freezes are those in the store that cover the repository Now.
+	// Freezes are the stored freezes that cover the repository at the time Now.
 	Freezes []record.Freeze
 	Now     time.Time
 	Repo    config.Repo
@@ -43,13 +44,13 @@ type View struct {
 	Change *record.ChangeTicket
 	// Scheduled lists the runs that wait for their time.
 	Scheduled []*record.Run
-	// Restoring is true while a restore has begun. The plans on show are from before it.
+	// Restoring is true while a restore is under way. The summary then shows plans from before the restore.
 	Restoring bool
 
 	records *record.Tx
 }
 
-// Missing is a missing resource, and its incident as far as that is opened.
+// Missing is a missing resource, and its incident once that is opened.
 type Missing struct {
 	record.Missing
 	Incident record.TicketReceipt
@@ -67,7 +68,8 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 		v.LastReply = cmp.Or(tx.Effect(ref.Child(record.ReplyEffect(v.Last.ID))).Receipt.URL, v.Last.URL)
 	}
 	for _, m := range gate.MissingFor(tx, v.Request, v.Roots) {
-		v.Missing = append(v.Missing, Missing{Missing: m, Incident: tx.Ticket(record.TicketKey(m.Ref, m.Ticket)).Receipt})
+		incident := tx.Ticket(record.TicketKey(m.Ref, m.Ticket))
+		v.Missing = append(v.Missing, Missing{Missing: m, Incident: incident.Receipt})
 	}
 	if v.Request.Closed() && len(v.Request.Destroyed) > 0 {
 		v.Undone = undone(tx, v.Request)
@@ -85,7 +87,7 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 	return v
 }
 
-// Digest is equal for two views that give the same summary and statuses.
+// Digest returns a hash that is equal for two views that give the same summary and statuses.
 func (v View) Digest() string {
 	r := v.Request
 	facts := []any{
@@ -122,8 +124,8 @@ func (v View) Digest() string {
 // Where returns the roots for which keep is true.
 func (v View) Where(keep func(gate.Root) bool) []gate.Root { return sets.Filter(v.Roots, keep) }
 
-// Any reports whether is is true for a root.
-func (v View) Any(is func(gate.Root) bool) bool { return slices.ContainsFunc(v.Roots, is) }
+// Any reports whether matches is true for any root.
+func (v View) Any(matches func(gate.Root) bool) bool { return slices.ContainsFunc(v.Roots, matches) }
 
 // Lost lists the missing resources that the request's own applies have lost.
 func (v View) Lost() []Missing {
@@ -144,12 +146,12 @@ func (v View) Unapplied() []gate.Root { return v.Where(func(r gate.Root) bool { 
 // Partial lists the roots whose plans are limited to some targets.
 func (v View) Partial() []gate.Root { return v.Where(gate.Root.Partial) }
 
-// Limits returns what limits the time of an apply of some roots.
+// Limits returns the freezes and windows that limit an apply of some roots.
 func (v View) Limits(roots []gate.Root) gate.Limits {
 	return gate.LimitsOn(v.Repo, v.Freezes, roots, v.Now)
 }
 
-// NeedingChange returns those of some roots whose plans need an approved change ticket.
+// NeedingChange returns the given roots whose plans need an approved change ticket.
 func (v View) NeedingChange(roots []gate.Root) []gate.Root {
 	return gate.NeedingChange(v.Repo, v.Change, roots)
 }
@@ -162,28 +164,28 @@ func (v View) ApprovalsLacking(roots []gate.Root) int {
 	return gate.ApprovalsLacking(v.records, v.Request, v.Repo, roots)
 }
 
-// WorthAComment reports whether there is enough to tell for a first comment.
+// WorthAComment reports whether there is enough to say for a first comment.
 func (v View) WorthAComment() bool {
 	switch r := v.Request; {
 	case r.Closed():
 		return false
 	case r.Obstacle != nil:
-		return !r.Obstacle.Foreign()
+		return !r.Obstacle.OutOfScope()
 	default:
 		notices := len(r.Removed) + len(r.Unplanned) + len(r.UnreadVarFiles)
 		return notices > 0 || v.AwaitsAgent() || v.Any(func(r gate.Root) bool { return r.Planned != nil })
 	}
 }
 
-// Destructive reports whether something is lost, or was, by the plan of one of some roots.
+// Destructive reports whether the plan of any of the roots is destructive, whether or not it was applied.
 func Destructive(roots []gate.Root) bool {
 	return slices.ContainsFunc(roots, func(r gate.Root) bool {
 		return r.Planned != nil && !r.Failed() && len(r.Planned.Review.Destructive()) > 0
 	})
 }
 
-// LineFindings lists the unapplied roots with findings that belong on a changed line.
-// While that is not known, as before the head's plans are there, the comments stay as they are.
+// LineFindings lists the unapplied roots with findings that belong on a changed line. known is false before the
+// head's plans are ready, for example, and the existing comments must then stay as they are.
 func (v View) LineFindings() (roots []cause.Root, known bool) {
 	r := v.Request
 	if r.Ended() || r.Obstacle != nil || r.Source.Head != r.Facts.Head || v.Planning() {
@@ -198,10 +200,11 @@ func (v View) LineFindings() (roots []cause.Root, known bool) {
 	return roots, true
 }
 
-// Complete reports whether an apply has left nothing of an open request's head to do.
-// A rollback never has, since it undoes the request.
+// Complete reports whether an apply has left nothing to do for the head of an open request. It is false after a
+// rollback, because that undoes the request.
 func (v View) Complete() bool {
-	r, last := v.Request, v.Last
+	r := v.Request
+	last := v.Last
 	if last == nil || last.Phase != record.Succeeded || last.Head != r.Facts.Head {
 		return false
 	}
@@ -232,7 +235,7 @@ func (v View) Offer() record.Offer {
 	return offer
 }
 
-// blocks identifies the findings on show that could be waived, by root.
+// blocks identifies the findings in the summary that could be waived, by root.
 func (v View) blocks() map[string]string {
 	if v.Repo.Waivers == nil {
 		return nil
@@ -252,12 +255,13 @@ func (v View) DestroyedWithCode() []gate.Root {
 	return v.Where(func(r gate.Root) bool { return open && r.Destroy && !r.Gone && r.Rollback == 0 })
 }
 
-// Masked lists those of them with nothing to destroy. Such a plan says nothing of what their code would do.
+// Masked lists the roots of DestroyedWithCode that have nothing to destroy. Such a plan does not show
+// what their code would do.
 func (v View) Masked() []gate.Root {
 	return sets.Filter(v.DestroyedWithCode(), func(r gate.Root) bool { return r.Done() && !r.WasApplied() })
 }
 
-// AppliesOnMerge reports whether the way on is to merge first.
+// AppliesOnMerge reports whether the request is open, and will be applied when it is merged.
 func (v View) AppliesOnMerge() bool {
 	return v.Repo.ApplyAfterMerge && v.Request.Facts.State == forge.Open
 }
@@ -270,8 +274,8 @@ func (v View) InLastRun(root gate.Root) bool {
 	return v.Last != nil && root.Run == v.Last.ID && (v.Applying() || v.Last.Phase == record.Unknown)
 }
 
-// Failed reports whether the last apply went wrong, with no push since, and
-// nobody has had a plan show that nothing is left of it.
+// Failed reports whether the last apply went wrong, nobody has pushed since, and no later plan that someone asked
+// for shows that nothing is left to apply.
 func (v View) Failed() bool {
 	if v.Last == nil || !v.Last.WentWrong() || v.Last.EndHead != v.Request.Facts.Head {
 		return false
@@ -279,7 +283,7 @@ func (v View) Failed() bool {
 	return v.Last.Phase == record.Unknown || v.Request.Rechecked.Before(v.Last.Ended) || len(v.Unapplied()) > 0
 }
 
-// Callout returns how the request has ended with its code and the infrastructure at odds, or nil.
+// Callout returns the warning for a request that has ended while its code and the infrastructure differ, or nil.
 func (v View) Callout() *record.Callout {
 	r := v.Request
 	callout := &record.Callout{Target: r.Facts.Target}
@@ -298,7 +302,7 @@ func (v View) Callout() *record.Callout {
 	switch {
 	case r.Obstacle.Broken():
 		callout.Kind = record.MergedUnplanned
-	case r.Obstacle == nil && !v.Planning() && v.Any(func(r gate.Root) bool { return !r.Done() && !r.Blind() }):
+	case r.Obstacle == nil && !v.Planning() && v.Any(func(r gate.Root) bool { return !r.Done() && !r.Inconclusive() }):
 		callout.Kind = record.MergedUnapplied
 	default:
 		return nil

@@ -1,5 +1,5 @@
-// Package hints turns deliveries and sweeps into wake-ups. Neither is believed any further:
-// the request is read from the forge.
+// Package hints turns webhooks and polls into wake-ups. Their content is not trusted beyond that: the request
+// itself is always read from the forge.
 package hints
 
 import (
@@ -13,11 +13,11 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// retargetChecks are the times after which a stacked request is read again. Gitea gives it a
-// new target a moment after its last delivery, and sends none for that.
+// retargetChecks are the delays after which a stacked request is read again. Gitea changes its target branch a
+// moment after the last webhook, and sends no webhook for that.
 var retargetChecks = []time.Duration{2 * time.Second, 6 * time.Second, 20 * time.Second}
 
-// Store commits a delivery's hint. Once it returns nil, the hint will be followed.
+// Store commits the hint from a webhook. Once it returns nil, the hint cannot be lost.
 func Store(ctx context.Context, s *lifecycle.Service, memo *record.Memo, forgeName string, hint forge.Hint) error {
 	woken, err := memo.Update(ctx, s.Store, func(tx *record.Tx) error {
 		ref := tx.Identify(forgeName, forge.Repo{ID: hint.RepoID, Path: hint.Repo}, s.Now()).With(hint.Number)
@@ -45,19 +45,19 @@ func Store(ctx context.Context, s *lifecycle.Service, memo *record.Memo, forgeNa
 	return err
 }
 
-// isEcho reports whether text is what we last wrote in one of our comments, so that
-// the delivery which carries it tells nothing new.
+// isEcho reports whether text is what we last wrote in one of our comments. A webhook with that text says nothing new.
 func isEcho(tx *record.Tx, ref record.Ref, text string) bool {
 	i := strings.LastIndex(text, forge.MarkerPrefix)
 	if i < 0 {
 		return false
 	}
 	name, _, _ := strings.Cut(text[i+len(forge.MarkerPrefix):], " ")
-	effect, hash := tx.Effect(ref.Child(name)), record.BodyHash(text)
+	effect := tx.Effect(ref.Child(name))
+	hash := record.BodyHash(text)
 	return hash == effect.Writing || hash == effect.Receipt.BodyHash
 }
 
-// WakeTargeting wakes a repository's open requests into a branch that has moved, or is gone.
+// WakeTargeting wakes a repository's open requests whose target is a branch that has moved, or is gone.
 func WakeTargeting(tx *record.Tx, repo record.Ref, branch string, now time.Time) {
 	for _, r := range targeting(tx, repo, branch) {
 		tx.Wake(lifecycle.ReconcileQueue, r.Ref.Key())
@@ -70,7 +70,7 @@ func WakeTargeting(tx *record.Tx, repo record.Ref, branch string, now time.Time)
 	}
 }
 
-// wakeFrom wakes a repository's open requests from a branch.
+// wakeFrom wakes a repository's open requests that have a source branch.
 func wakeFrom(tx *record.Tx, repo record.Ref, branch string) {
 	for _, number := range tx.Repository(repo).Open {
 		if r := tx.Request(repo.With(number)); r.Facts.Source == branch {

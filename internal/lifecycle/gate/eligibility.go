@@ -11,8 +11,8 @@ import (
 // mergeCheckLimit is how long a forge may take to tell whether a request can be merged.
 const mergeCheckLimit = 30 * time.Second
 
-// Standing lists why a request cannot be planned or applied at all.
-func Standing(request *record.Request) []record.Refusal {
+// RequestRefusals lists why a request cannot be planned or applied at all.
+func RequestRefusals(request *record.Request) []record.Refusal {
 	switch {
 	case request.Closed():
 		return record.Refuse(record.RefuseClosed)
@@ -22,7 +22,7 @@ func Standing(request *record.Request) []record.Refusal {
 	return nil
 }
 
-func (f Facts) standing() []record.Refusal {
+func (f Facts) eligibility() []record.Refusal {
 	refusals := slices.Concat(f.Rights.Barred(f.Run.Actor, ApplyAccess, f.Repo), f.emergency())
 	for _, user := range f.Objectors {
 		refusals = append(refusals, record.Refusal{Kind: record.RefuseChangesRequested, User: user.Login})
@@ -33,10 +33,10 @@ func (f Facts) standing() []record.Refusal {
 	if f.Request.Facts.Draft && f.Request.Facts.State == forge.Open {
 		refusals = append(refusals, record.Refusal{Kind: record.RefuseDraft})
 	}
-	return append(refusals, Standing(f.Request)...)
+	return append(refusals, RequestRefusals(f.Request)...)
 }
 
-// emergency refuses --emergency to those whom the server does not name.
+// emergency refuses --emergency from a user whom the server's configuration does not name.
 func (f Facts) emergency() []record.Refusal {
 	switch {
 	case f.Run.Emergency == "" || f.MayEmergency:
@@ -44,10 +44,11 @@ func (f Facts) emergency() []record.Refusal {
 	case f.Repo.Emergency == nil:
 		return record.Refuse(record.RefuseNoEmergencies)
 	}
-	return []record.Refusal{{Kind: record.RefuseNotForEmergency, User: f.Run.Actor.Login, Names: f.Repo.Emergency.Names()}}
+	names := f.Repo.Emergency.Names()
+	return []record.Refusal{{Kind: record.RefuseNotForEmergency, User: f.Run.Actor.Login, Names: names}}
 }
 
-// awaitsMergeability reports whether the forge is still checking, and has not had time enough yet.
+// awaitsMergeability reports whether the forge is still checking for mergeability, within mergeCheckLimit.
 func (f Facts) awaitsMergeability() bool {
 	return f.Merge.Checking && (f.Run.Checking.IsZero() || f.Now.Sub(f.Run.Checking) <= mergeCheckLimit)
 }
