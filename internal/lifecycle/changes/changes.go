@@ -143,6 +143,10 @@ func openAsked(tx *lifecycle.Tx, c *record.ChangeTicket) {
 	}
 	refusals := gate.RequestRefusals(tx.Request())
 	switch {
+	case tx.Repo.Broken != "":
+		// A broken entry has no iTop settings, so it does not show whether the repository has change tickets.
+		obstacle := &record.Obstacle{Kind: record.BrokenSettings}
+		refusals = []record.Refusal{{Kind: record.RefuseObstacle, Obstacle: obstacle}}
 	case tx.Repo.Changes() == nil:
 		refusals = record.Refuse(record.RefuseNoChanges)
 	case len(refusals) == 0 && len(roots) == 0:
