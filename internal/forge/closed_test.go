@@ -33,7 +33,8 @@ func TestAnUnreadListOfIssuesIsNoProofOfNone(t *testing.T) {
 func TestAnIssueIsFoundWithoutItsAuthor(t *testing.T) {
 	eachAdapter(t, func(t *testing.T, newForge func(forge.Options) (forge.Forge, error)) {
 		server := canned.Serve(t, canned.Script{"/user": canned.JSON(someUser), "/issues": {{Body: `[
-			{"number":2,"iid":2,"title":"[marker]","user":{"id":6},"author":{"id":6}}, {"number":3,"iid":3,"title":"[marker]"}]`}, {Body: "[]"}}})
+			{"number":2,"iid":2,"title":"[marker]","user":{"id":6},"author":{"id":6}},
+			{"number":3,"iid":3,"title":"[marker]"}]`}, {Body: "[]"}}})
 		equal(t, "issue",
 			must(must(newForge(server.Options))(t).FindIssue(t.Context(), someRequest.Repo, "marker"))(t).Number, 3)
 	})

@@ -51,7 +51,7 @@ func detours(t *testing.T, s scene) {
 	}
 	if _, err := via(s.options, secure.URL, nil).Request(ctx, r.Repo, r.Number); !strings.Contains(fmt.Sprint(err),
 		"certificate") {
-		t.Errorf("without the authority: got %v", err)
+		t.Errorf("without the CA: got %v", err)
 	}
 	proxied := via(s.options, "http://forge.invalid",
 		&http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(must(url.Parse(proxy.URL))(t))}})

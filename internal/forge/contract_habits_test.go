@@ -125,7 +125,7 @@ func settingUp(t *testing.T, s scene) {
 	_, err := s.bot.Access(ctx, "infra/absent")
 	notFound(t, "access to an absent repository", err)
 	err = s.as(testbed.Author).PutWebhook(ctx, repo, 0, url, secret)
-	final(t, "a writer's webhook", err, "that takes")
+	final(t, "a writer's webhook", err, "): it needs ")
 	equal(t, "ErrNotAdmin", errors.Is(err, forge.ErrNotAdmin), true)
 
 	ungated := must(s.bot.MergeGate(ctx, repo))(t)

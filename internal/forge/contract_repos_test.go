@@ -104,7 +104,7 @@ func (s scene) listen() (expect func(what string, want forge.Hint)) {
 		body, _ := io.ReadAll(request.Body)
 		hint, err := s.bot.Receive(request.Header, body)
 		if err != nil {
-			t.Errorf("a delivery was refused: %v", err)
+			t.Errorf("a webhook request was refused: %v", err)
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -128,7 +128,7 @@ func (s scene) listen() (expect func(what string, want forge.Hint)) {
 	}
 }
 
-func deliveries(t *testing.T, s scene) {
+func webhookRequests(t *testing.T, s scene) {
 	r, expect := s.open(), s.listen()
 	request := forge.Hint{Repo: r.Repo, RepoID: r.RepoID, Number: r.Number}
 	id := s.repo.Comment(testbed.Operator, r.Number, "/plan")

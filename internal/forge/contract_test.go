@@ -37,7 +37,7 @@ func TestContract(t *testing.T) {
 		"repositories": repositories, "rights": rights, "issues": issues,
 		"requests": requests, "forks": forks, "approvals": approvals,
 		"comments": comments, "edits": edits, "long lists": longLists,
-		"statuses": statuses, "mergeability": mergeability, "deliveries": deliveries,
+		"statuses": statuses, "mergeability": mergeability, "webhook requests": webhookRequests,
 		"stacks": stacks, "line comments": lineComments, "early push": earlyPush,
 		"sweeping": sweeping, "habits": habits, "merging": merging, "renaming": renaming, "setting up": settingUp,
 		"detours": detours,

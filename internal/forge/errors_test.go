@@ -43,12 +43,13 @@ func TestFailuresCarryAdvice(t *testing.T) {
 			says:   "invalid", final: true,
 		},
 		"bad token": {
-			answer: canned.Answer{Status: 401, Body: `{"message":"bad ` + canned.Token + `"}`}, says: "has its rights",
+			answer: canned.Answer{Status: 401, Body: `{"message":"bad ` + canned.Token + `"}`},
+			says:   "has these rights",
 		},
 		"forbidden": {
 			answer: canned.Answer{
 				Status: 403, Header: header{"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": inAnHour},
-			}, says: "has its rights",
+			}, says: "has these rights",
 		},
 		"not found":   {answer: canned.Answer{Status: 404}, says: "not found", notFound: true},
 		"bad gateway": {answer: canned.Answer{Status: 502, Body: strings.Repeat("<p>down</p>\n", 999)}, says: "502"},

@@ -22,16 +22,16 @@ type Annotator interface {
 	EditLineComment(ctx context.Context, request Request, thread LineThread, body string) error
 	// DeleteLineThread deletes a thread that has no replies.
 	DeleteLineThread(ctx context.Context, request Request, thread LineThread) error
-	// ReleaseLineThread leaves a thread with replies to those who wrote them: after
-	// it, nothing but their discussion holds back the merge.
+	// ReleaseLineThread withdraws our part of a thread that has replies, so that only the replies can block the
+	// merge.
 	ReleaseLineThread(ctx context.Context, request Request, thread LineThread) error
 }
 
 // Position is some lines of a request's diff.
 type Position struct {
-	// Path is the file's in the head or, if the request deletes the file, in the base.
+	// Path is the file's path in the head or, if the request deletes the file, in the base.
 	Path string
-	// Removed says that the lines count in the base, and not in the head.
+	// Removed is true if the line numbers refer to the base instead of the head.
 	Removed bool
 	// First differs from Last only for a suggestion on GitHub.
 	First, Last int
@@ -49,12 +49,12 @@ type LineComment struct {
 
 // LineThread is a thread that one of our line comments starts.
 type LineThread struct {
-	// ID is the comment's, and Thread what the forge knows the whole thread by.
+	// ID identifies our comment. Thread identifies the whole thread on the forge.
 	ID     int64
 	Thread string
 	// Position is where the forge shows it now. It is zero for a thread that is outdated.
 	Position
-	// Code is the line as it was, from a forge that does not tell when a thread is outdated.
+	// Code is the line's text when the comment was made. It is set by a forge that does not mark outdated threads.
 	Code    string
 	Body    string
 	Replied bool
@@ -64,9 +64,9 @@ func (t LineThread) isAt(c LineComment) bool {
 	return t.Position == c.Position && (t.Code == "" || strings.TrimSpace(t.Code) == strings.TrimSpace(c.Code))
 }
 
-// SyncLineComments makes our comments on a request's diff the wanted ones. It looks before it writes,
-// so a repeat doubles nothing. A thread that is no longer wanted is deleted or, if people have
-// replied in it, gets the text retired. One comment that the forge refuses does not stop the others.
+// SyncLineComments makes our comments on a request's diff match wanted. It reads before it writes, so repeating it
+// creates no duplicates. A thread that is no longer wanted is deleted or, if it has replies, its text is replaced
+// with retired. If the forge refuses one comment, the others are still written.
 func SyncLineComments(ctx context.Context, f Annotator, r Request, wanted []LineComment, retired string) error {
 	threads, err := f.LineThreads(ctx, r)
 	if err != nil {
@@ -86,8 +86,9 @@ func SyncLineComments(ctx context.Context, f Annotator, r Request, wanted []Line
 				missing = slices.Delete(missing, i, i+1)
 			}
 		case thread.Replied:
-			// The edit comes last: without its marker, another try would not find the thread.
-			if err = f.ReleaseLineThread(ctx, r, thread); err == nil {
+			// The edit comes last, because it removes the marker by which a retry finds the thread.
+			err = f.ReleaseLineThread(ctx, r, thread)
+			if err == nil {
 				err = f.EditLineComment(ctx, r, thread, retired+"\n\n"+Marker("line-retired"))
 			}
 		default:

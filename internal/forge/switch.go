@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Switch is a Forge that passes each call to the adapter that was set last.
-// With it, work that is under way goes on after the token that it began with is revoked.
+// Switch is a Forge that passes each call to the adapter that was set last. It lets work in progress continue with a
+// new token after the old token is revoked.
 type Switch struct{ current atomic.Pointer[Forge] }
 
 var _ Forge = (*Switch)(nil)
@@ -20,7 +20,7 @@ func NewSwitch(adapter Forge) *Switch {
 	return s
 }
 
-// Set takes another adapter for the same site.
+// Set replaces the adapter with another one for the same site.
 func (s *Switch) Set(adapter Forge) { s.current.Store(&adapter) }
 
 func (s *Switch) adapter() Forge { return *s.current.Load() }

@@ -9,13 +9,13 @@ type User struct {
 	Bot   bool   `json:"bot,omitempty"`
 }
 
-// Repo is a repository. Its ID outlasts a rename or a transfer.
+// Repo is a repository. Its ID survives a rename or a transfer.
 type Repo struct {
 	ID   int64
 	Path string
 }
 
-// State is where a request stands.
+// State is the state of a request or an issue.
 type State string
 
 // The states of a request.
@@ -27,7 +27,7 @@ const (
 
 // Request is a merge request or a pull request.
 type Request struct {
-	// Repo is the target repository's current path, whichever it was asked for by.
+	// Repo is the target repository's current path, even if the request was read by an older path.
 	Repo   string   `json:"repo"`
 	RepoID int64    `json:"repo_id,omitempty"`
 	Number int64    `json:"number"`
@@ -42,34 +42,33 @@ type Request struct {
 	Head   string `json:"head"`
 	Source string `json:"source"`
 	Target string `json:"target"`
-	// DefaultBranch is the repository's, where the forge sends it along; else it is empty.
+	// DefaultBranch is the repository's default branch, or "" if the forge does not send it with the request.
 	DefaultBranch string `json:"default_branch,omitempty"`
-	// Base is a commit of the target that has none of the request's commits. It
-	// tells what a merged request changed, and may be empty.
+	// Base is a commit of the target branch that contains none of the request's commits. It is used to find what a
+	// merged request changed, and may be empty.
 	Base string `json:"base,omitempty"`
-	// Pipeline identifies where the forge looks for Head's statuses before a merge,
-	// or is 0. On GitLab it is the request's pipeline, and on GitHub it stands for its
-	// commit in a merge queue. A status that is on another one must be set again: a
-	// lower number can replace a higher one. It changes without moving Updated, and a
-	// list has it only where it may have changed.
+	// Pipeline identifies where the forge looks for Head's statuses before a merge, or is 0. On GitLab it is the
+	// request's pipeline. On GitHub it stands for the request's commit in a merge queue. When it changes, even to a
+	// lower number, the statuses must be set again. It changes without a change to Updated. In a list of requests, it
+	// is set only where it may have changed.
 	Pipeline int64 `json:"pipeline,omitempty"`
-	// NoOpenThread is true when an open thread would hold back the merge, and there
-	// is none. Unless GateStatus is a success, it must then be set again.
+	// NoOpenThread is true if the project blocks merges on open threads, and the request has no open thread.
+	// GateStatus must then be set again, unless it is a success.
 	NoOpenThread bool `json:"no_open_thread,omitempty"`
-	// Updated moves when the request gets a commit or a comment. GitLab may leave
-	// it for a comment that follows within a minute; Notes moves then.
+	// Updated changes when the request gets a commit or a comment. GitLab may not change it for a comment that
+	// follows within a minute, but Notes changes then.
 	Updated time.Time `json:"updated"`
 	// Notes is the number of comments on GitLab, and 0 elsewhere.
 	Notes int `json:"notes,omitempty"`
-	// CommentCount is the number of comments that are no Review. It is 0 in a list of
-	// requests, and on Gitea, which sends any number of comments in one answer.
+	// CommentCount is the number of comments, not counting the texts of reviews. It is 0 in a list of requests, and
+	// on Gitea, which sends all comments in one response.
 	CommentCount int `json:"comment_count,omitempty"`
 	// MergedAt is when a merged request was merged.
 	MergedAt time.Time `json:"merged_at,omitzero"`
 	// MergeCommit is the newest commit that the merge put on the target: a merge
 	// commit, a squashed one, or the last of those rebased. It may be empty.
 	MergeCommit string `json:"merge_commit,omitempty"`
-	// MergedBy is who merged it. GitHub's lists leave that out.
+	// MergedBy is the user who merged the request. GitHub leaves it out of lists.
 	MergedBy User `json:"merged_by,omitzero"`
 }
 
@@ -87,12 +86,12 @@ type Comment struct {
 	Review bool
 }
 
-// Approval is a user's standing approval of a request.
+// Approval is a user's current approval of a request.
 type Approval struct {
 	// ID differs for each approval that is given, even by one user.
 	ID   string
 	User User
-	// At is the forge's time. An old GitLab notes it late, and it is zero until then.
+	// At is the time of the approval, by the forge's clock. An old GitLab records it late, and it is zero until then.
 	At time.Time
 	// OfHead is true when the forge's records say that it was given for the current head.
 	OfHead bool
@@ -101,9 +100,9 @@ type Approval struct {
 	Movable bool
 }
 
-// Mergeability is the forge's opinion on merging a request.
+// Mergeability says whether the forge would allow a request to be merged.
 type Mergeability struct {
-	// Checking is true while the forge has not made up its mind.
+	// Checking is true while the forge is still working that out.
 	Checking bool
 	// Obstacles are phrases such as "the check ci/lint has failed".
 	Obstacles []string
@@ -135,8 +134,8 @@ type Status struct {
 	State       StatusState `json:"state"`
 	Description string      `json:"description"`
 	URL         string      `json:"url,omitempty"`
-	// Pipeline, unless 0, is where this status was last set. It is ended there
-	// when the request has another pipeline for it to move to.
+	// Pipeline, unless 0, is the pipeline in which this status was last set. The status is cancelled there when it
+	// moves to another pipeline.
 	Pipeline int64 `json:"pipeline,omitempty"`
 }
 
@@ -147,7 +146,7 @@ type Issue struct {
 	Closed bool
 }
 
-// IssueEdit is a change to an issue. What is left empty stays as it is.
+// IssueEdit is a change to an issue. Empty fields are left unchanged.
 type IssueEdit struct {
 	Title, Body string
 	// State is Open or Closed.
@@ -160,48 +159,48 @@ type Proposal struct {
 	Title, Body    string
 }
 
-// Hint is what a delivery says to look at. Without a Repo there is nothing.
+// Hint says what a webhook request reports as changed. If Repo is empty, there is nothing to do.
 type Hint struct {
 	Repo   string
 	RepoID int64
-	// Number is the request that changed, or 0 when a branch did.
+	// Number is the request that changed, or 0 if a branch changed.
 	Number int64
-	// Branch is the branch that was pushed or deleted, when Number is 0. Gitea
-	// retargets the requests into a deleted branch a moment later, and does not tell.
+	// Branch is the branch that was pushed or deleted, when Number is 0. After a deletion, Gitea changes the target
+	// of the requests into that branch a moment later, and sends no webhook for that.
 	Branch string
-	// Source, in place of Number and Branch, is a branch that got a pipeline. The
-	// open requests from it need a look.
+	// Source is set instead of Number and Branch when a branch got a pipeline. The open requests from that branch
+	// must be read again.
 	Source string
-	// Pusher pushed Head to the request. Both are set by such deliveries only.
+	// Pusher is the user who pushed Head to the request. Both are set only for a push to a request.
 	Pusher User
 	Head   string
-	// Edited is the comment that the delivery says was edited, or 0.
+	// Edited is the ID of the comment that was edited, or 0.
 	Edited int64
-	// Marked is the new text of a comment that holds MarkerPrefix, by which the
-	// echo of one of our own writes can be told.
+	// Marked is the new text of a comment that contains MarkerPrefix. It identifies a webhook request that one of our
+	// own writes has caused.
 	Marked string
 }
 
 // Access is what a token may do in a repository.
 type Access struct {
-	// Write is the role that the bot needs, and Admin the one that webhooks take.
+	// Write is true if the token has the role that the bot needs, and Admin if it may manage webhooks.
 	Write, Admin bool
-	// MissingScopes names, in the forge's words, what the bot needs and the token
-	// is known to lack. A fine-grained token does not tell.
+	// MissingScopes lists the scopes, by the forge's names, that the bot needs and the token is known to lack. It is
+	// empty for a fine-grained token, whose permissions cannot be read.
 	MissingScopes []string
 }
 
 // MergeGate is how a repository's settings hold back a merge until GateStatus is a success.
 type MergeGate struct {
-	// By names the settings that do so. It is empty when nothing does.
+	// By names the settings that block the merge. It is empty if no setting does.
 	By string
-	// Remedy says what to switch on. Beside By, it says how to close a remaining gap.
+	// Remedy says which setting to turn on. If By is set too, it says how to close a remaining gap.
 	Remedy string
 	// HiddenChecks, unless empty, says what the token needs for Mergeability to see check runs.
 	HiddenChecks string
 }
 
-// ExpiryNotice is how long before a token expires that is announced.
+// ExpiryNotice is how long before a token expires planwarden starts to warn about it.
 const ExpiryNotice = 14 * 24 * time.Hour
 
 // Webhook is a webhook on the forge. No forge shows its secret.
@@ -211,7 +210,7 @@ type Webhook struct {
 	Active bool
 	// MissingEvents names, in the forge's words, the events that we need and it does not send.
 	MissingEvents []string
-	// Trouble is what else the forge shows to be wrong with it, or "".
+	// Trouble is any other problem that the forge reports for the webhook, or "".
 	Trouble string
 }
 
@@ -227,7 +226,7 @@ type Remote struct {
 	FewRefs bool
 }
 
-// Dialect is how a forge differs where people can see it.
+// Dialect describes the differences between forges that users can see.
 type Dialect struct {
 	// Noun is "merge request" or "pull request".
 	Noun string
@@ -237,7 +236,7 @@ type Dialect struct {
 	CommentLimit int
 	// Reapprove tells someone who has approved how to do so again.
 	Reapprove string
-	// HiddenWriters, unless empty, tells the writers whom CanWrite cannot see what to do.
+	// HiddenWriters, unless empty, is advice for users who have write access that CanWrite cannot see.
 	HiddenWriters string
 	// SuggestionReach is how many lines above or below a changed line a suggestion
 	// can replace. It is 0 where the forge has no suggestions.

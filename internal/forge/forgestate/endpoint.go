@@ -26,10 +26,10 @@ func (s State) ServeReadOnly() (*Endpoint, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open a loopback port for reading the state: %w", err)
 	}
-	// A large state may take long. The engine's own call sets the limit.
-	patient := *cmp.Or(s.Client, http.DefaultClient)
-	patient.Timeout = 0
-	s.Client = &patient
+	// A large state may take long to read. The engine's own HTTP request sets the time limit.
+	untimed := *cmp.Or(s.Client, http.DefaultClient)
+	untimed.Timeout = 0
+	s.Client = &untimed
 
 	e := &Endpoint{Address: "http://" + listener.Addr().String() + "/state", Password: rand.Text(), state: s}
 	e.server = &http.Server{Handler: http.HandlerFunc(e.serve), ReadHeaderTimeout: time.Minute}
@@ -37,14 +37,14 @@ func (s State) ServeReadOnly() (*Endpoint, error) {
 	return e, nil
 }
 
-// Close ends the endpoint and its connections. It does nothing for nil.
+// Close stops the endpoint and closes its connections. It does nothing if e is nil.
 func (e *Endpoint) Close() {
 	if e != nil {
 		_ = e.server.Close() // Nothing was written that could be lost.
 	}
 }
 
-// serve passes nothing of a call on to the forge: not its path, query, headers or body.
+// serve answers with the state. It forwards nothing of the incoming call: no path, query, header or body.
 func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	_, password, _ := r.BasicAuth()
 	if subtle.ConstantTimeCompare([]byte(password), []byte(e.Password)) != 1 {
@@ -58,9 +58,9 @@ func (e *Endpoint) serve(w http.ResponseWriter, r *http.Request) {
 	got, err := e.state.call(r.Context(), http.MethodGet, e.state.Address(), nil)
 	switch {
 	case err != nil:
-		http.Error(w, "the forge cannot be reached", http.StatusBadGateway)
+		http.Error(w, "the Git host cannot be reached", http.StatusBadGateway)
 	case got.refused():
-		http.Error(w, "the forge refuses the token", http.StatusForbidden)
+		http.Error(w, "the Git host refuses the token", http.StatusForbidden)
 	case got.status == http.StatusOK:
 		_, _ = w.Write(got.body) // The engine reports a broken answer.
 	default:

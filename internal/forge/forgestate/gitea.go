@@ -10,13 +10,13 @@ import (
 	"strings"
 )
 
-// Gitea keeps a state as a package of the repository's owner, so all the owner's repositories share
-// one set of names. Before a repository first writes a state, it stores a claim: a second, empty state
-// whose lineage has the repository's ID. Gitea takes each serial once, so only one claim can win.
+// Gitea keeps a state as a package of the repository's owner, so all the owner's repositories share one set of names.
+// Before a repository first writes a state, it stores a claim: a second, empty state whose lineage contains the
+// repository's ID. Gitea accepts each serial only once, so only one claim can win.
 //
 // The link from a package to a repository cannot do this, since it cannot be read before the first write.
 
-// claimSuffix has a character that no state_name has.
+// claimSuffix contains a character that is not allowed in a state_name.
 const claimSuffix = "+claim"
 
 var errNoRegistry = errors.New("this Gitea has no state registry: " +
@@ -35,7 +35,7 @@ type giteaRepo struct {
 	} `json:"owner"`
 }
 
-// version is the head of a state.
+// version identifies one version of a state.
 type version struct {
 	Serial  uint64 `json:"serial"`
 	Lineage string `json:"lineage"`
@@ -52,10 +52,14 @@ func (s State) CheckGiteaToken(ctx context.Context, write bool) error {
 	if _, err := s.checkRegistry(ctx); err != nil {
 		return err
 	}
-	method, address, action := http.MethodGet, s.Address(), "read states"
+	method := http.MethodGet
+	address := s.Address()
+	action := "read states"
 	if write {
-		// Gitea looks at the rights first, and then refuses a lock that has no ID.
-		method, address, action = http.MethodPost, s.Address()+"/lock", "write states"
+		// Gitea checks the permissions first, and then refuses a lock that has no ID.
+		method = http.MethodPost
+		address += "/lock"
+		action = "write states"
 	}
 	got, err := s.call(ctx, method, address, nil)
 	if err == nil && (got.refused() || got.status >= http.StatusInternalServerError) {
@@ -64,7 +68,7 @@ func (s State) CheckGiteaToken(ctx context.Context, write bool) error {
 	return err
 }
 
-// checkRegistry fails unless there is a registry, and only the owner's people can read it.
+// checkRegistry fails unless Gitea has a state registry, and the repository's owner is private.
 func (s State) checkRegistry(ctx context.Context) (repo giteaRepo, err error) {
 	got, err := s.call(ctx, http.MethodGet, s.URL+"/api/v1/repos/"+s.Path, nil)
 	switch {
@@ -92,7 +96,7 @@ func (s State) checkRegistry(ctx context.Context) (repo giteaRepo, err error) {
 	return repo, nil
 }
 
-// checkOnGitea returns the claim that the repository has yet to store, or nil.
+// checkOnGitea is Check for Gitea. It returns the claim that the repository must still store, or nil.
 func (s State) checkOnGitea(ctx context.Context) (*version, error) {
 	repo, err := s.checkRegistry(ctx)
 	if err != nil {
@@ -110,7 +114,7 @@ func (s State) checkOnGitea(ctx context.Context) (*version, error) {
 	return &ours, s.checkUnclaimed(ctx, repo)
 }
 
-// checkUnclaimed lets a repository have a new state, or one that a person has linked to it.
+// checkUnclaimed allows a state without a claim only if it is new, or a user has linked it to the repository.
 func (s State) checkUnclaimed(ctx context.Context, repo giteaRepo) error {
 	var found struct{ Repository giteaRepo }
 	address := s.URL + "/api/v1/packages/" + s.owner() + "/terraform/" + url.PathEscape(s.Name) + "/-/latest"
@@ -124,7 +128,8 @@ func (s State) checkUnclaimed(ctx context.Context, repo giteaRepo) error {
 		return s.unexpected("look for the state "+s.Name, got)
 	case found.Repository.ID != repo.ID:
 		return fmt.Errorf("%s has a state called %s already, which may be another repository's: choose another "+
-			"state_name or, if it is this root's, link that package to %s in its settings", s.owner(), s.Name, s.Path)
+			"state_name or, if the state belongs to this root module, link that package to %s in its settings",
+			s.owner(), s.Name, s.Path)
 	}
 	return nil
 }

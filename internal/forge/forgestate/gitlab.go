@@ -14,14 +14,14 @@ func (s State) checkOnGitLab(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Only the routes of states take basic authentication.
+	// Only the state API accepts basic authentication.
 	request.Header.Set("Authorization", "Bearer "+s.Token.Value)
 	got, err := s.send(request)
 	switch {
 	case err != nil:
 		return err
 	case got.ok(), got.refused():
-		// A token that is refused for the state too gets an error there.
+		// If the token is refused for the state too, reading the state reports that.
 		return nil
 	case got.status == http.StatusNotFound:
 		return fmt.Errorf("the %s cannot see the project %s, so the state would look empty: "+

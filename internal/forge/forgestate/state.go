@@ -1,4 +1,4 @@
-// Package forgestate reaches the states that GitLab and Gitea keep for the engines' http backend.
+// Package forgestate reads and writes the Terraform states that GitLab and Gitea store for the http backend.
 package forgestate
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 )
 
-// Username goes with a token. The token alone tells the forge who calls.
+// Username is sent with a token in basic authentication. The forge identifies the caller by the token alone.
 const Username = "planwarden"
 
 // Site is a forge.
@@ -38,11 +38,11 @@ func (t Token) Setting() string {
 // State is one state of a repository. It need not exist.
 type State struct {
 	Site
-	// Path is the repository's. FirstPath, unless empty, is the one under which planwarden first knew it.
+	// Path is the repository's path. FirstPath, unless empty, is its path when planwarden first saw it.
 	Path, FirstPath string
 	Name            string
 	Token           Token
-	// Client is the default one if left out.
+	// Client is http.DefaultClient if nil.
 	Client *http.Client
 }
 
@@ -51,7 +51,7 @@ func Brand(kind string) string {
 	return map[string]string{config.GitLab: "GitLab", config.Gitea: "Gitea"}[kind]
 }
 
-// Advice describes such a token for a kind of forge.
+// Advice describes the scopes and the role that this token needs on a kind of forge.
 func (t Token) Advice(kind string) string {
 	switch {
 	case kind == config.Gitea && t.ForReading:
@@ -62,10 +62,10 @@ func (t Token) Advice(kind string) string {
 	case t.ForReading:
 		return "a token with the scope api and the role Developer"
 	}
-	return "a token with the scope api and the role Maintainer, which locking takes"
+	return "a token with the scope api and the role Maintainer, which is needed for locking"
 }
 
-// Address is what the http backend takes. With "/lock" added, POST locks the state and DELETE unlocks it.
+// Address returns the address for the http backend. With "/lock" added, POST locks the state and DELETE unlocks it.
 func (s State) Address() string {
 	if s.Kind == config.Gitea {
 		// Gitea ignores case, and one state must have one address.
@@ -74,8 +74,8 @@ func (s State) Address() string {
 	return s.gitLabProject() + "/terraform/state/" + url.PathEscape(s.Name)
 }
 
-// Check fails unless the state is safe to plan with. Both forges answer 404 for a state that is
-// new and for one that is out of reach, and the engine would then plan every resource as new.
+// Check fails unless the state is safe to plan with. Both forges answer 404 for a new state and for a state that the
+// token cannot read, and the engine would then plan every resource as new.
 func (s State) Check(ctx context.Context) error {
 	if s.Kind == config.Gitea {
 		_, err := s.checkOnGitea(ctx)
@@ -84,7 +84,7 @@ func (s State) Check(ctx context.Context) error {
 	return s.checkOnGitLab(ctx)
 }
 
-// Claim makes sure that no other repository uses the state. It comes before each write.
+// Claim makes sure that no other repository uses the state. Call it before each write.
 func (s State) Claim(ctx context.Context) error {
 	if s.Kind == config.Gitea {
 		return s.claimOnGitea(ctx)
@@ -117,7 +117,7 @@ func (a answer) refused() bool {
 	return a.status == http.StatusUnauthorized || a.status == http.StatusForbidden
 }
 
-// call logs in as an engine does.
+// call makes an HTTP request with basic authentication, as the engine does.
 func (s State) call(ctx context.Context, method, address string, body []byte) (answer, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
@@ -138,7 +138,7 @@ func (s State) send(request *http.Request) (answer, error) {
 	return answer{response.StatusCode, body}, err
 }
 
-// unexpected leaves the answer's body out, since that may be a state.
+// unexpected returns the error for an unexpected response. It leaves out the body, which may be a state.
 func (s State) unexpected(action string, got answer) error {
 	if got.refused() {
 		return fmt.Errorf("%s does not let the %s %s (HTTP %d): use %s",

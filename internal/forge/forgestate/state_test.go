@@ -83,7 +83,7 @@ func fails(t *testing.T, err error, words string) {
 }
 
 func createNeverOverwrites(t *testing.T, s forgestate.State) {
-	refusesCreate(t, s, []byte("CANARY"), "it is no state")
+	refusesCreate(t, s, []byte("CANARY"), "it is not a state")
 	wantCreate(t, s, stateText("ours", 7), forgestate.Created)
 	wantCreate(t, s, stateText("ours", 7), forgestate.Same)
 	wantCreate(t, s, stateText("ours", 6), forgestate.Newer)

@@ -16,7 +16,7 @@ type Outcome int
 
 // The outcomes of Create.
 const (
-	// Created means that the forge has the text now, and gave it back unchanged.
+	// Created means that the forge has stored the text, and returned it unchanged.
 	Created Outcome = iota
 	// Same means that the forge had the text already.
 	Same
@@ -24,13 +24,13 @@ const (
 	Newer
 )
 
-// Create stores the text of a state file, unless the forge has a state of that name.
-// It is an error if that is an unrelated state, or one that lacks changes of the file.
+// Create stores the text of a state file, unless the forge already has a state of that name. It is an error if the
+// stored state is unrelated to the file, or lacks some of the file's changes.
 func (s State) Create(ctx context.Context, text []byte) (outcome Outcome, err error) {
 	if err := CheckFile(text); err != nil {
 		return outcome, err
 	}
-	// A repository that was transferred gets its state back this way.
+	// Skip the check for a former owner: Create is how a transferred repository gets its state back.
 	s.FirstPath = ""
 	if err := s.Check(ctx); err != nil {
 		return outcome, err
@@ -60,7 +60,8 @@ func CheckFile(text []byte) error {
 func parseVersion(text []byte) (v version, err error) {
 	// The decoder's error could quote a secret.
 	if json.Unmarshal(text, &v) != nil || v.Lineage == "" || v.Serial == 0 {
-		return version{}, errors.New("it is no state that was ever applied: expected JSON with a lineage and a serial")
+		return version{}, errors.New("it is not a state that has been applied: " +
+			"expected JSON with a lineage and a serial")
 	}
 	return v, nil
 }
@@ -77,8 +78,9 @@ func (s State) compare(stored, text []byte) (Outcome, error) {
 	case theirs.Serial > ours.Serial:
 		return Newer, nil
 	}
-	return 0, fmt.Errorf("%s has another version of this state (serial %d, and the file has %d), which is left as it is: "+
-		"if the file is right, store it with `tofu state push`", Brand(s.Kind), theirs.Serial, ours.Serial)
+	return 0, fmt.Errorf("%s has another version of this state (serial %d, and the file has %d), "+
+		"which is left as it is: if the file is right, store it with `tofu state push`",
+		Brand(s.Kind), theirs.Serial, ours.Serial)
 }
 
 func (s State) write(ctx context.Context, lockID string, text []byte) error {
@@ -94,8 +96,8 @@ func (s State) write(ctx context.Context, lockID string, text []byte) error {
 	}
 	stored, err := s.read(ctx)
 	if err == nil && !bytes.Equal(stored, text) {
-		return fmt.Errorf("%s took the state %s, but does not give the same one back: "+
-			"look for a proxy that caches or changes answers", Brand(s.Kind), s.Name)
+		return fmt.Errorf("%s accepted the state %s, but returns different content: "+
+			"check for a proxy that caches or changes answers", Brand(s.Kind), s.Name)
 	}
 	return err
 }

@@ -19,13 +19,13 @@ import (
 
 const adminRights = "admin access to the repository, and the scope write:repository"
 
-// events are the fewest that we need. Gitea takes "pull_request" for all the events of a request.
+// events lists the webhook events that we need. To Gitea, "pull_request" means all the events of a pull request.
 var events = []string{
 	"delete", "pull_request", "pull_request_comment", "pull_request_review", "pull_request_sync", "push",
 }
 
-// Access learns the scopes from refusals, since a token cannot read its own.
-// The writes are to request 0 and comment 0, which never exist.
+// Access finds the missing scopes by trying calls, since a token cannot read its own scopes. The writes go to pull
+// request 0 and comment 0, which never exist.
 func (a *adapter) Access(ctx context.Context, repo string) (forge.Access, error) {
 	var access forge.Access
 	found, err := a.repository(ctx, repo)
@@ -33,16 +33,19 @@ func (a *adapter) Access(ctx context.Context, repo string) (forge.Access, error)
 		return access, err
 	}
 	if err == nil && found.Permissions != nil {
-		access.Write, access.Admin = found.Permissions.Push, found.Permissions.Admin
+		access.Write = found.Permissions.Push
+		access.Admin = found.Permissions.Admin
 	}
+	writePaths := map[string]string{"write:repository": "pulls/0", "write:issue": "issues/comments/0"}
 	for _, scope := range []string{"write:repository", "write:issue", "read:user"} {
 		var response *sdk.Response
-		if path, isWrite := map[string]string{"write:repository": "pulls/0", "write:issue": "issues/comments/0"}[scope]; isWrite {
+		if path, isWrite := writePaths[scope]; isWrite {
 			response, err = a.call(ctx, http.MethodPatch, repo, path, struct{}{}, nil)
 		} else {
 			_, response, err = a.client(ctx).GetMyUserInfo()
 		}
-		switch err = a.explain("try the token's scope "+scope, response, err); {
+		err = a.explain("try the token's scope "+scope, response, err)
+		switch {
 		case lacksScope(err):
 			access.MissingScopes = append(access.MissingScopes, scope)
 		case err != nil && !rest.Unavailable(err) && !retry.IsFinal(err):
@@ -52,7 +55,7 @@ func (a *adapter) Access(ctx context.Context, repo string) (forge.Access, error)
 	return access, nil
 }
 
-// MergeGate reads the branch, since its protection rule is hidden from a writer.
+// MergeGate reads the branch, since only an admin may read its protection rule.
 func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, error) {
 	branch, err := a.DefaultBranch(ctx, repo)
 	if err != nil {
@@ -71,7 +74,7 @@ func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, 
 	return rest.StatusGate(branch, required), nil
 }
 
-// matchesGate lets a wildcard match a slash, as Gitea does.
+// matchesGate reports whether a pattern matches GateStatus. As in Gitea, a wildcard also matches a slash.
 func matchesGate(pattern string) bool {
 	flatten := strings.NewReplacer("/", " ")
 	matches, err := path.Match(flatten.Replace(pattern), flatten.Replace(forge.GateStatus))
@@ -105,8 +108,8 @@ func convertHook(h *sdk.Hook) forge.Webhook {
 	return hook
 }
 
-// PutWebhook replaces the webhook, since Gitea's API cannot change a secret.
-// The new one comes first, so that no delivery is missed.
+// PutWebhook replaces the webhook, since Gitea's API cannot change a secret. It creates the new webhook first, so
+// that no event is missed.
 func (a *adapter) PutWebhook(ctx context.Context, repo string, id int64, url, secret string) error {
 	action := "set the webhook of " + repo
 	old, err := a.Webhooks(ctx, repo)

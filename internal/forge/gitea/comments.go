@@ -25,7 +25,8 @@ func (a *adapter) Comments(ctx context.Context, r forge.Request) ([]forge.Commen
 
 func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time.Time) ([]forge.Comment, error) {
 	owner, name := split(r.Repo)
-	comments, err := list(a, "list the comments of "+subject(r), func(page sdk.ListOptions) ([]*sdk.Comment, *sdk.Response, error) {
+	action := "list the comments of " + subject(r)
+	comments, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.Comment, *sdk.Response, error) {
 		options := sdk.ListIssueCommentOptions{ListOptions: page, Since: since}
 		return a.client(ctx).ListIssueComments(owner, name, r.Number, options)
 	})
@@ -34,7 +35,8 @@ func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time
 
 func (a *adapter) CreateComment(ctx context.Context, r forge.Request, body string) (forge.Comment, error) {
 	owner, name := split(r.Repo)
-	comment, response, err := a.client(ctx).CreateIssueComment(owner, name, r.Number, sdk.CreateIssueCommentOption{Body: body})
+	option := sdk.CreateIssueCommentOption{Body: body}
+	comment, response, err := a.client(ctx).CreateIssueComment(owner, name, r.Number, option)
 	if err != nil {
 		return forge.Comment{}, a.explain("comment on "+subject(r), response, err)
 	}

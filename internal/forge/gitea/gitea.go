@@ -23,17 +23,17 @@ import (
 
 const (
 	rights = "the scopes write:repository, write:issue and read:user, and write access to the repository"
-	// pageSize is the most that Gitea gives by default. A site may give less.
+	// pageSize is Gitea's default maximum. A site may return smaller pages.
 	pageSize = 50
 )
 
 type adapter struct {
 	site *rest.Site
-	// base is the address that the API lies under.
+	// base is the URL without "/api/v1".
 	base   string
 	secret string
 	login  string
-	// writers holds a repository's assignees while all of them are known to be writers.
+	// writers caches a repository's assignees, if all of them are known to have write access.
 	writers rest.Memo[[]*sdk.User]
 }
 
@@ -51,7 +51,9 @@ func New(options forge.Options) (forge.Forge, error) {
 
 // Dialect keeps comments to a size that Gitea renders quickly; it sets no limit of its own.
 func (a *adapter) Dialect() forge.Dialect {
-	return forge.Dialect{Noun: "pull request", Sigil: "#", CommentLimit: 250_000, Reapprove: "submit a new approving review"}
+	return forge.Dialect{
+		Noun: "pull request", Sigil: "#", CommentLimit: 250_000, Reapprove: "submit a new approving review",
+	}
 }
 
 // PollPause is always 0: Gitea has no rate limit.
@@ -74,8 +76,7 @@ func (a *adapter) get(ctx context.Context, repo, path string, answer any) (*sdk.
 	return a.call(ctx, http.MethodGet, repo, path, nil, answer)
 }
 
-// call calls a path below a repository, where the SDK's method falls short.
-// Sent and answer may be nil.
+// call calls an API path below a repository, for cases that the SDK does not cover. sent and answer may be nil.
 func (a *adapter) call(ctx context.Context, method, repo, path string, sent, answer any) (*sdk.Response, error) {
 	var encoded bytes.Buffer
 	if sent != nil {
@@ -121,7 +122,9 @@ func (a *adapter) explain(action string, response *sdk.Response, err error) erro
 
 // pages returns a function that fetches a list's pages in turn. Some of Gitea's
 // lists link to the next page, and others only give their total.
-func pages[T any](a *adapter, action string, size int, fetch func(sdk.ListOptions) ([]T, *sdk.Response, error)) func(page int) ([]T, int, error) {
+func pages[T any](
+	a *adapter, action string, size int, fetch func(sdk.ListOptions) ([]T, *sdk.Response, error),
+) func(page int) ([]T, int, error) {
 	seen := 0
 	return func(page int) ([]T, int, error) {
 		items, response, err := fetch(sdk.ListOptions{Page: page, PageSize: size})

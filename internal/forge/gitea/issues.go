@@ -17,16 +17,17 @@ func convertIssue(i *sdk.Issue) forge.Issue {
 	return forge.Issue{Number: i.Index, URL: i.HTMLURL, Closed: i.State == sdk.StateClosed}
 }
 
-// issue returns the issue that a call answered with.
+// issue converts the result of a call that returns an issue.
 func (a *adapter) issue(action string, issue *sdk.Issue, response *sdk.Response, err error) (forge.Issue, error) {
-	return rest.WholeIssue(action, convertIssue(cmp.Or(issue, &sdk.Issue{})), a.explain(action, response, err))
+	return rest.CheckIssue(action, convertIssue(cmp.Or(issue, &sdk.Issue{})), a.explain(action, response, err))
 }
 
-// FindIssue does not use Gitea's search, whose index trails a new issue.
+// FindIssue does not use Gitea's search, whose index can lag behind a new issue.
 func (a *adapter) FindIssue(ctx context.Context, repo, marker string) (forge.Issue, error) {
 	owner, name := split(repo)
 	return rest.FindIssue(ctx, a, repo, marker, func(author forge.User) ([]rest.ListedIssue, error) {
-		issues, err := list(a, "list the issues of "+repo, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
+		action := "list the issues of " + repo
+		issues, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
 			return a.client(ctx).ListRepoIssues(owner, name, sdk.ListIssueOption{
 				ListOptions: page, State: sdk.StateAll, Type: sdk.IssueTypeIssue, CreatedBy: author.Login,
 			})
@@ -55,7 +56,7 @@ func (a *adapter) EditIssue(ctx context.Context, repo string, number int64, edit
 	return a.issue("edit "+rest.IssueName(repo, number), &issue, response, err)
 }
 
-// IssueComments and CommentIssue rest on Gitea's keeping a pull request's comments as an issue's.
+// IssueComments and CommentIssue reuse the methods for pull requests, since Gitea has one API for both.
 func (a *adapter) IssueComments(ctx context.Context, repo string, number int64) ([]forge.Comment, error) {
 	comments, err := a.Comments(ctx, forge.Request{Repo: repo, Number: number})
 	return comments, a.deleted(ctx, repo, number, err)
@@ -66,7 +67,8 @@ func (a *adapter) CommentIssue(ctx context.Context, repo string, number int64, b
 	return comment, a.deleted(ctx, repo, number, err)
 }
 
-// deleted returns err, or ErrNotFound where it came of a deleted issue: about its comments, Gitea answers 500.
+// deleted returns ErrNotFound if err was caused by a deleted issue, and otherwise err. Gitea answers 500 for the
+// comments of a deleted issue.
 func (a *adapter) deleted(ctx context.Context, repo string, number int64, err error) error {
 	if rest.Status(err) == http.StatusInternalServerError {
 		if _, missing := a.Issue(ctx, repo, number); errors.Is(missing, forge.ErrNotFound) {

@@ -13,24 +13,27 @@ import (
 
 const labelColor = "#d73a4a"
 
-// SetLabel first adds the label by name, which finds an organization's too.
-// Gitea passes over a name that it does not know, and allows two labels of one name.
+// SetLabel first adds the label by name, which also finds an organization's label. Gitea ignores a name that it does
+// not know, and allows two labels with the same name.
 func (a *adapter) SetLabel(ctx context.Context, r forge.Request, label string, on bool) error {
 	action := fmt.Sprintf("set the label %q on %s", label, subject(r))
 	if !on {
 		return a.removeLabel(ctx, action, r, label)
 	}
 	var now []*sdk.Label
-	response, err := a.call(ctx, http.MethodPost, r.Repo, fmt.Sprintf("issues/%d/labels", r.Number), map[string][]string{"labels": {label}}, &now)
+	path := fmt.Sprintf("issues/%d/labels", r.Number)
+	response, err := a.call(ctx, http.MethodPost, r.Repo, path, map[string][]string{"labels": {label}}, &now)
 	if err != nil || slices.ContainsFunc(now, func(l *sdk.Label) bool { return l.Name == label }) {
 		return a.explain(action, response, err)
 	}
 	owner, name := split(r.Repo)
-	created, response, err := a.client(ctx).CreateLabel(owner, name, sdk.CreateLabelOption{Name: label, Color: labelColor})
+	option := sdk.CreateLabelOption{Name: label, Color: labelColor}
+	created, response, err := a.client(ctx).CreateLabel(owner, name, option)
 	if err != nil {
 		return a.explain(action, response, err)
 	}
-	_, response, err = a.client(ctx).AddIssueLabels(owner, name, r.Number, sdk.IssueLabelsOption{Labels: []int64{created.ID}})
+	added := sdk.IssueLabelsOption{Labels: []int64{created.ID}}
+	_, response, err = a.client(ctx).AddIssueLabels(owner, name, r.Number, added)
 	return a.explain(action, response, err)
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// Gitea has comments on lines only within reviews, and deletes them only with their review. So each
-// of ours is a review by itself. It has no threads either: it shows the comments on one line together.
+// Gitea has line comments only within reviews, and deletes them only with their review. So each of our comments is a
+// separate review. Gitea has no threads either: it shows the comments on one line together.
 
 type reviewComment struct {
 	ID       int64     `json:"id"`
@@ -35,7 +35,7 @@ func (c reviewComment) position() forge.Position {
 	return forge.Position{Path: c.Path, Removed: c.Line == 0, First: line, Last: line}
 }
 
-// code returns the line that the comment was made on, with which its hunk ends.
+// code returns the line that the comment was made on, which is the last line of its hunk.
 func (c reviewComment) code() string {
 	hunk := strings.TrimSuffix(c.DiffHunk, "\n")
 	last := hunk[strings.LastIndexByte(hunk, '\n')+1:]

@@ -35,20 +35,23 @@ func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 	options := map[string]string{"Do": method, "head_commit_id": r.Head}
 	response, err := a.call(ctx, http.MethodPost, now.Repo, fmt.Sprintf("pulls/%d/merge", r.Number), options, nil)
 	err = a.explain(action, response, err)
-	// A 409 may be for a target that moved. If it is for the head, the next try sees that.
-	if rest.Refused(err) || rest.Status(err) == http.StatusMethodNotAllowed && strings.Contains(err.Error(), "not allowed to merge") {
+	// A 409 may mean that the target branch moved, so it is retried. If the head moved, the retry notices that.
+	notAllowed := rest.Status(err) == http.StatusMethodNotAllowed &&
+		strings.Contains(err.Error(), "not allowed to merge")
+	if rest.Refused(err) || notAllowed {
 		return rest.MayNotMerge(action, "give its user write access, and let it merge into "+now.Target)
 	}
 	return err
 }
 
-// mergeMethod returns the repository's default if that is allowed, else the first that is, or "".
+// mergeMethod returns the repository's default merge method if it is allowed, else the first allowed method, or "".
 func mergeMethod(repo *sdk.Repository) string {
 	allowed := map[string]bool{
 		"merge": repo.AllowMerge, "squash": repo.AllowSquash, "rebase": repo.AllowRebase,
 		"rebase-merge": repo.AllowRebaseMerge, "fast-forward-only": repo.AllowFastForwardOnlyMerge,
 	}
-	for _, method := range []string{string(repo.DefaultMergeStyle), "merge", "squash", "rebase-merge", "rebase", "fast-forward-only"} {
+	preferred := string(repo.DefaultMergeStyle)
+	for _, method := range []string{preferred, "merge", "squash", "rebase-merge", "rebase", "fast-forward-only"} {
 		if allowed[method] {
 			return method
 		}

@@ -17,9 +17,9 @@ import (
 // maxActivityPages bounds the search for a push to the repository's newest 1,000 events.
 const maxActivityPages = 20
 
-// Pusher prefers the repository's activity, since a request's timeline also
-// shows a push for whoever opened the request or changed its target.
-// The activity leaves out private users. Where neither tells, the head's committer is taken.
+// Pusher prefers the repository's activity feed, since a pull request's timeline also shows a push by the user who
+// opened it or changed its target. The feed leaves out private users. If neither names the pusher, Pusher returns the
+// head's committer.
 func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
 	if !r.Fork {
 		if pusher, err := a.pusherInActivity(ctx, r); err != nil || pusher.ID != 0 {
@@ -40,7 +40,8 @@ func (a *adapter) committer(ctx context.Context, r forge.Request) (forge.User, e
 		Committer *sdk.User `json:"committer"`
 	}
 	response, err := a.get(ctx, r.Repo, "git/commits/"+r.Head+"?stat=false&files=false&verification=false", &commit)
-	if err = a.explain("read who committed to "+subject(r), response, err); rest.Unavailable(err) {
+	err = a.explain("read who committed to "+subject(r), response, err)
+	if rest.Unavailable(err) {
 		return forge.User{}, nil
 	}
 	return convertUser(commit.Committer), err
@@ -55,7 +56,8 @@ func (a *adapter) pusherInActivity(ctx context.Context, r forge.Request) (forge.
 			Content string    `json:"content"`
 		}
 		response, err := a.get(ctx, r.Repo, fmt.Sprintf("activities/feeds?limit=50&page=%d", page), &events)
-		if err = a.explain("read who pushed to "+subject(r), response, err); err != nil && !rest.Unavailable(err) {
+		err = a.explain("read who pushed to "+subject(r), response, err)
+		if err != nil && !rest.Unavailable(err) {
 			return forge.User{}, err
 		}
 		if len(events) == 0 {
@@ -72,8 +74,8 @@ func (a *adapter) pusherInActivity(ctx context.Context, r forge.Request) (forge.
 	return forge.User{}, nil
 }
 
-// pusherInTimeline reads the timeline, which comes whole when no page is asked for. The
-// SDK cannot decode one in which a label was set.
+// pusherInTimeline finds the pusher in the timeline, which Gitea sends whole when no page is given. The SDK cannot
+// decode a timeline in which a label was set.
 func (a *adapter) pusherInTimeline(ctx context.Context, r forge.Request) (forge.User, error) {
 	var timeline []struct {
 		Type string    `json:"type"`
@@ -81,7 +83,8 @@ func (a *adapter) pusherInTimeline(ctx context.Context, r forge.Request) (forge.
 		Body string    `json:"body"`
 	}
 	response, err := a.get(ctx, r.Repo, fmt.Sprintf("issues/%d/timeline", r.Number), &timeline)
-	if err = a.explain("read who pushed to "+subject(r), response, err); rest.Unavailable(err) {
+	err = a.explain("read who pushed to "+subject(r), response, err)
+	if rest.Unavailable(err) {
 		return forge.User{}, nil
 	} else if err != nil {
 		return forge.User{}, err

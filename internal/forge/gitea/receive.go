@@ -30,10 +30,10 @@ func hint(kind string, payload []byte) forge.Hint {
 	case kind == "push":
 		return rest.BranchHint(repo, e.Ref)
 	case kind == "delete" && e.RefType == "branch":
-		// Gitea sends no push for this, and nothing when it retargets the requests into the branch.
+		// Gitea sends no push event for a deletion, and no event when it changes the target of pull requests.
 		return rest.BranchHint(repo, "refs/heads/"+e.Ref)
 	case e.IsPull && e.Action != "deleted":
-		return rest.CommentHint(repo, e.Issue.Number, forge.Comment{ID: e.Comment.ID, Body: e.Comment.Body, Edited: e.Action == "edited"})
+		return e.CommentHint(repo)
 	case e.IsPull:
 		return rest.RequestHint(repo, e.Issue.Number)
 	case !strings.HasPrefix(kind, "pull_request"):

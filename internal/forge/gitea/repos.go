@@ -14,7 +14,7 @@ import (
 // actions is the built-in account behind the token of a job. The API cannot look it up.
 var actions = forge.User{ID: -2, Login: "gitea-actions", Bot: true}
 
-// convertUser takes Gitea's built-in accounts, whose ids are negative, for bots.
+// convertUser treats Gitea's built-in accounts, whose IDs are negative, as bots.
 func convertUser(u *sdk.User) forge.User {
 	if u == nil {
 		return forge.User{}
@@ -40,7 +40,8 @@ func (a *adapter) Self(ctx context.Context) (forge.User, error) {
 func convertRepo(r *sdk.Repository) forge.Repo { return forge.Repo{ID: r.ID, Path: r.FullName} }
 
 func (a *adapter) Repos(ctx context.Context) ([]forge.Repo, error) {
-	repos, err := list(a, "list the token's repositories", func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
+	action := "list the token's repositories"
+	repos, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
 		return a.client(ctx).ListMyRepos(sdk.ListReposOptions{ListOptions: page})
 	})
 	return rest.Map(repos, convertRepo), err

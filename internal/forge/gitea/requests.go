@@ -13,7 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// recentPage is short, since Gitea runs git for each request that it lists and cannot filter them by time.
+// recentPage is a small page size, since Gitea runs git for each pull request that it lists, and cannot filter by
+// time.
 const recentPage = 20
 
 func convertRequest(repo string, pr *sdk.PullRequest) forge.Request {
@@ -28,10 +29,12 @@ func convertRequest(repo string, pr *sdk.PullRequest) forge.Request {
 		RepoID: base.RepoID, Labels: rest.Map(pr.Labels, func(l *sdk.Label) string { return l.Name }),
 	}
 	if pr.HasMerged {
-		r.State, r.MergedBy = forge.Merged, convertUser(pr.MergedBy)
+		r.State = forge.Merged
+		r.MergedBy = convertUser(pr.MergedBy)
 	}
 	if base.Repository != nil {
-		r.Repo, r.DefaultBranch = cmp.Or(base.Repository.FullName, repo), base.Repository.DefaultBranch
+		r.Repo = cmp.Or(base.Repository.FullName, repo)
+		r.DefaultBranch = base.Repository.DefaultBranch
 	}
 	if pr.Merged != nil {
 		r.MergedAt = *pr.Merged
@@ -47,8 +50,10 @@ func convertRequest(repo string, pr *sdk.PullRequest) forge.Request {
 
 func (a *adapter) OpenRequests(ctx context.Context, repo string) ([]forge.Request, error) {
 	owner, name := split(repo)
-	pulls, err := list(a, "list the pull requests of "+repo, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return a.client(ctx).ListRepoPullRequests(owner, name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
+	action := "list the pull requests of " + repo
+	pulls, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		options := sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen}
+		return a.client(ctx).ListRepoPullRequests(owner, name, options)
 	})
 	return convertRequests(repo, pulls, err)
 }
@@ -57,14 +62,16 @@ func (a *adapter) OpenRequests(ctx context.Context, repo string) ([]forge.Reques
 func convertRequests(repo string, pulls []*sdk.PullRequest, err error) ([]forge.Request, error) {
 	pulls = slices.DeleteFunc(pulls, func(pr *sdk.PullRequest) bool { return pr == nil })
 	requests := rest.Map(pulls, func(pr *sdk.PullRequest) forge.Request { return convertRequest(repo, pr) })
-	return requests, rest.Hollow("list the pull requests of "+repo, err, requests...)
+	return requests, rest.CheckComplete("list the pull requests of "+repo, err, requests...)
 }
 
 func (a *adapter) Recent(ctx context.Context, repo string, since time.Time) ([]forge.Request, error) {
 	owner, name := split(repo)
-	fetch := pages(a, "list the pull requests of "+repo, recentPage, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return a.client(ctx).ListRepoPullRequests(owner, name, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateAll, Sort: "recentupdate"})
-	})
+	listPage := func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		options := sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateAll, Sort: "recentupdate"}
+		return a.client(ctx).ListRepoPullRequests(owner, name, options)
+	}
+	fetch := pages(a, "list the pull requests of "+repo, recentPage, listPage)
 	return rest.Since(since, func(page int) ([]forge.Request, int, error) {
 		pulls, next, err := fetch(page)
 		requests, err := convertRequests(repo, pulls, err)
@@ -83,14 +90,17 @@ func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge
 func (a *adapter) pull(ctx context.Context, r forge.Request) (*sdk.PullRequest, error) {
 	owner, name := split(r.Repo)
 	pr, response, err := a.client(ctx).GetPullRequest(owner, name, r.Number)
-	return pr, rest.Hollow("read "+subject(r), a.explain("read "+subject(r), response, err), convertRequest(r.Repo, pr))
+	action := "read " + subject(r)
+	return pr, rest.CheckComplete(action, a.explain(action, response, err), convertRequest(r.Repo, pr))
 }
 
 func (a *adapter) CreateRequest(ctx context.Context, repo string, p forge.Proposal) (forge.Request, error) {
 	owner, name := split(repo)
-	pr, response, err := a.client(ctx).CreatePullRequest(owner, name, sdk.CreatePullRequestOption{Head: p.Source, Base: p.Target, Title: p.Title, Body: p.Body})
-	action, opened := "open a pull request in "+repo, convertRequest(repo, pr)
-	return opened, rest.Hollow(action, a.explain(action, response, err), opened)
+	option := sdk.CreatePullRequestOption{Head: p.Source, Base: p.Target, Title: p.Title, Body: p.Body}
+	pr, response, err := a.client(ctx).CreatePullRequest(owner, name, option)
+	action := "open a pull request in " + repo
+	opened := convertRequest(repo, pr)
+	return opened, rest.CheckComplete(action, a.explain(action, response, err), opened)
 }
 
 // Approvals compares commits, since Gitea marks a review stale only seconds after a push.
@@ -123,10 +133,13 @@ func (a *adapter) verdicts(ctx context.Context, r forge.Request) ([]rest.Verdict
 		if !approves && review.State != sdk.ReviewStateRequestChanges {
 			continue
 		}
-		verdicts = append(verdicts, rest.Verdict{Approves: approves && !review.Dismissed, Objects: !approves && !review.Dismissed, Approval: forge.Approval{
+		approval := forge.Approval{
 			ID: strconv.FormatInt(review.ID, 10), User: convertUser(review.Reviewer), At: review.Submitted,
 			OfHead: r.Head != "" && review.CommitID == r.Head,
-		}})
+		}
+		verdicts = append(verdicts, rest.Verdict{
+			Approval: approval, Approves: approves && !review.Dismissed, Objects: !approves && !review.Dismissed,
+		})
 	}
 	return verdicts, err
 }

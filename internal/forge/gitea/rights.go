@@ -13,35 +13,36 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// notAnOrganization is the answer to a question about the teams of a user's own repository.
+// notAnOrganization is Gitea's status for listing the teams of a repository that a user owns.
 const notAnOrganization = http.StatusMethodNotAllowed
 
-// CanWrite starts from the repository's assignees, since only its admins may
-// ask for someone's permission. Every writer is an assignee, but so is each
-// member of a team that may read pull requests or write anything at all. Where
-// such a team exists, it takes proof that the user is more than that.
+// CanWrite starts from the repository's assignees, since only admins may read another user's permission. Every user
+// with write access is an assignee, but so is each member of a team that may read pull requests or write to any other
+// unit. If such a team exists, CanWrite needs further proof of write access.
 func (a *adapter) CanWrite(ctx context.Context, repo string, user forge.User) (bool, error) {
 	action := fmt.Sprintf("read the rights of %s in %s", user.Login, repo)
 	assignees, response, err := a.client(ctx).GetAssignees(split(repo))
 	if err != nil || !includes(assignees, user) {
 		return false, a.explain(action, response, err)
 	}
-	// A team that was added meanwhile brings in only users who are not in the memo.
+	// A team that was added since can only add users who are not in the cache.
 	if writers, _ := a.writers.Get(repo); includes(writers, user) {
 		return true, nil
 	}
 	teams, response, err := a.client(ctx).GetRepoTeams(split(repo))
-	if err = a.explain(action, response, err); err != nil && rest.Status(err) != notAnOrganization {
+	err = a.explain(action, response, err)
+	if err != nil && rest.Status(err) != notAnOrganization {
 		return false, err
 	}
 	if !slices.ContainsFunc(teams, onlyAssignable) {
 		a.writers.Put(repo, assignees)
 		return true, nil
 	}
-	// Only a yes counts: the answer leaves out what a team grants unit by unit.
+	// Only a positive answer is reliable, since it leaves out a team's per-unit permissions.
 	owner, name := split(repo)
 	granted, response, err := a.client(ctx).CollaboratorPermission(owner, name, user.Login)
-	if err = a.explain(action, response, err); err == nil && granted != nil && writes(granted.Permission) {
+	err = a.explain(action, response, err)
+	if err == nil && granted != nil && writes(granted.Permission) {
 		return true, nil
 	} else if err != nil && !rest.Unavailable(err) {
 		return false, err
@@ -49,11 +50,13 @@ func (a *adapter) CanWrite(ctx context.Context, repo string, user forge.User) (b
 	return a.writesByTeam(ctx, action, owner, teams, user)
 }
 
-// writesByTeam reports whether an assignee is in a team that pushes, is in
-// none of the others, or owns the organization. Gitea shows a team's members
-// only to each other, and what it hides counts against the user.
-func (a *adapter) writesByTeam(ctx context.Context, action, org string, teams []*sdk.Team, user forge.User) (bool, error) {
-	doubt := false
+// writesByTeam reports whether an assignee is in a team that may push, is in no team that only makes assignees, or
+// owns the organization. Gitea shows a team's members only to other members, so the user is assumed to be in each
+// hidden team that may not push.
+func (a *adapter) writesByTeam(
+	ctx context.Context, action, org string, teams []*sdk.Team, user forge.User,
+) (bool, error) {
+	mayBeReadOnly := false
 	for _, team := range teams {
 		members, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.User, *sdk.Response, error) {
 			return a.client(ctx).ListTeamMembers(team.ID, sdk.ListTeamMembersOptions{ListOptions: page})
@@ -61,21 +64,23 @@ func (a *adapter) writesByTeam(ctx context.Context, action, org string, teams []
 		hidden := rest.Unavailable(err)
 		switch {
 		case rest.Status(err) == http.StatusForbidden && strings.Contains(err.Error(), "read:organization"):
-			return false, fmt.Errorf("%s: some of its teams may not push, and the token cannot tell their members from writers: "+
+			return false, fmt.Errorf("%s: some of the repository's teams have no write access, "+
+				"and the token cannot see who is in them: "+
 				"give it the scope read:organization, and put its user in the teams that push", action)
 		case err != nil && !hidden:
 			return false, err
 		case pushes(team) && includes(members, user):
 			return true, nil
 		case onlyAssignable(team) && (hidden || includes(members, user)):
-			doubt = true
+			mayBeReadOnly = true
 		}
 	}
-	if !doubt {
+	if !mayBeReadOnly {
 		return true, nil
 	}
 	role, response, err := a.client(ctx).GetOrgPermissions(org, user.Login)
-	if err = a.explain(action, response, err); rest.Unavailable(err) {
+	err = a.explain(action, response, err)
+	if rest.Unavailable(err) {
 		return false, nil
 	}
 	return err == nil && role.IsOwner, err

@@ -13,7 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// maxDescription is as much as the page has room for; Gitea would keep more.
+// maxDescription is as much text as Gitea's page has room for. Gitea would store more.
 const maxDescription = 255
 
 func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.Status) (int64, error) {
@@ -28,8 +28,8 @@ func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.S
 	return 0, a.explain(fmt.Sprintf("set %s on %s", status.Name, subject(r)), response, err)
 }
 
-// Mergeability reports a conflict as both Checking and an obstacle: Gitea gives
-// the same answer when it has found one as while it is looking.
+// Mergeability reports a conflict as both Checking and an obstacle, because Gitea gives the same response for a
+// conflict and for a check in progress.
 func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []string) (forge.Mergeability, error) {
 	pr, err := a.pull(ctx, r)
 	if err != nil {
@@ -62,7 +62,8 @@ func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []st
 
 // statuses lists the newest status of each name. The SDK would read only the first page.
 func (a *adapter) statuses(ctx context.Context, r forge.Request) ([]*sdk.Status, error) {
-	return list(a, "list the statuses of "+subject(r), func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
+	action := "list the statuses of " + subject(r)
+	return list(a, action, func(page sdk.ListOptions) ([]*sdk.Status, *sdk.Response, error) {
 		var combined sdk.CombinedStatus
 		path := fmt.Sprintf("commits/%s/status?page=%d&limit=%d", url.PathEscape(r.Head), page.Page, page.PageSize)
 		response, err := a.get(ctx, r.Repo, path, &combined)

@@ -49,7 +49,7 @@ func (a *adapter) Access(ctx context.Context, repo string) (forge.Access, error)
 	return access, nil
 }
 
-// access always has Admin, since an App's webhook is its own.
+// access is Access for an App. Admin is always true, since an App manages its own webhook.
 func (p *app) access(ctx context.Context, repo string) (forge.Access, error) {
 	installation, err := p.installation(ctx, repo)
 	if err != nil {
@@ -91,7 +91,8 @@ func convertHook(h *sdk.Hook) forge.Webhook {
 	case h.GetConfig().GetSecret() == "":
 		hook.Trouble = "it has no secret"
 	case status != "" && status != "active" && status != "unused":
-		hook.Trouble = markdown.Line(fmt.Sprint("its last delivery failed: ", cmp.Or[any](h.LastResponse["message"], status)))
+		reason := cmp.Or[any](h.LastResponse["message"], status)
+		hook.Trouble = markdown.Line(fmt.Sprint("its last delivery failed: ", reason))
 	}
 	return hook
 }
@@ -109,7 +110,8 @@ func (a *adapter) Webhooks(ctx context.Context, repo string) ([]forge.Webhook, e
 
 func (p *app) webhooks(ctx context.Context) ([]forge.Webhook, error) {
 	config, response, err := p.client.Apps.GetHookConfig(ctx)
-	if err = p.explain("read the App's webhook", response, err); errors.Is(err, forge.ErrNotFound) || err == nil && config.GetURL() == "" {
+	err = p.explain("read the App's webhook", response, err)
+	if errors.Is(err, forge.ErrNotFound) || err == nil && config.GetURL() == "" {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -118,7 +120,8 @@ func (p *app) webhooks(ctx context.Context) ([]forge.Webhook, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []forge.Webhook{convertHook(&sdk.Hook{ID: &p.id, Config: config, Active: new(true), Events: described.Events})}, nil
+	hook := &sdk.Hook{ID: &p.id, Config: config, Active: new(true), Events: described.Events}
+	return []forge.Webhook{convertHook(hook)}, nil
 }
 
 func (a *adapter) PutWebhook(ctx context.Context, repo string, id int64, url, secret string) error {
@@ -145,8 +148,10 @@ func (a *adapter) PutWebhook(ctx context.Context, repo string, id int64, url, se
 func (p *app) putWebhook(ctx context.Context, config *sdk.HookConfig) error {
 	const action = "set the App's webhook"
 	_, response, err := p.client.Apps.UpdateHookConfig(ctx, config)
-	if err = p.explain(action, response, err); errors.Is(err, forge.ErrNotFound) {
-		return retry.Final(fmt.Errorf("%s: it has none: tick Active under Webhook in the App's settings", action))
+	err = p.explain(action, response, err)
+	if errors.Is(err, forge.ErrNotFound) {
+		const text = "%s: the App has no webhook: select Active under Webhook in the App's settings"
+		return retry.Final(fmt.Errorf(text, action))
 	} else if err != nil {
 		return err
 	}
@@ -155,7 +160,8 @@ func (p *app) putWebhook(ctx context.Context, config *sdk.HookConfig) error {
 		return err
 	}
 	if missing := rest.Missing(events, described.Events); len(missing) > 0 {
-		return retry.Final(fmt.Errorf("%s: subscribe to %s under Permissions & events in the App's settings", action, strings.Join(missing, ", ")))
+		const text = "%s: subscribe to %s under Permissions & events in the App's settings"
+		return retry.Final(fmt.Errorf(text, action, strings.Join(missing, ", ")))
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// renewal is how long before its end a token is replaced, so that it outlasts a slow fetch.
+// renewal is how long before its expiry a token is replaced, so that it outlasts a slow fetch.
 const renewal = 15 * time.Minute
 
 // app is a GitHub App. It acts through short-lived tokens of its installations.
@@ -40,14 +40,16 @@ type app struct {
 func newApp(a *adapter, id int64, pemKey string) (*app, error) {
 	key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(strings.TrimSpace(pemKey)))
 	if err != nil {
-		return nil, errors.New("the App's private key is not an RSA key in PEM form: give the whole .pem file from the App's settings")
+		return nil, errors.New("the App's private key is not an RSA key in PEM form: " +
+			"give the whole .pem file from the App's settings")
 	}
 	p := &app{adapter: a, id: id, key: key, grants: map[string]*grant{}}
 	p.client = a.newClient(p)
 	return p, nil
 }
 
-// token is dated back, and ends short of the ten minutes allowed, since clocks differ.
+// token returns the App's JWT. To allow for clock skew, it is backdated and expires before GitHub's limit of ten
+// minutes.
 func (p *app) token(context.Context) (string, error) {
 	now := time.Now()
 	return jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
@@ -58,11 +60,12 @@ func (p *app) token(context.Context) (string, error) {
 
 func (*app) refused() {}
 
-// explain is for the calls of the App itself.
+// explain is adapter.explain for calls that authenticate as the App itself.
 func (p *app) explain(action string, response *sdk.Response, err error) error {
 	err = p.adapter.explain(action, response, err)
 	if rest.Status(err) == http.StatusUnauthorized {
-		return fmt.Errorf("%s: GitHub does not take the key of App %d: check the App's id, its private key and this machine's clock", action, p.id)
+		return fmt.Errorf("%s: GitHub does not accept the key of App %d: "+
+			"check the App's id, its private key and this machine's clock", action, p.id)
 	}
 	return err
 }
@@ -107,7 +110,9 @@ func (p *app) grant(key string, mint func(context.Context) (*sdk.InstallationTok
 	return p.grants[key]
 }
 
-func (p *app) mint(ctx context.Context, installation int64, options sdk.InstallationTokenOptions) (*sdk.InstallationToken, error) {
+func (p *app) mint(
+	ctx context.Context, installation int64, options sdk.InstallationTokenOptions,
+) (*sdk.InstallationToken, error) {
 	token, response, err := p.client.Apps.CreateInstallationToken(ctx, installation, &options)
 	return token, p.explain(fmt.Sprint("get a token of installation ", installation), response, err)
 }
@@ -134,7 +139,7 @@ func (p *app) onRepo(repo string) *grant {
 		if rest.Status(err) != http.StatusUnprocessableEntity {
 			return token, err
 		}
-		// After a rename the old path still leads to the repository, but no token can name it.
+		// After a rename the old path still redirects to the repository, but a token cannot be issued for it.
 		renamed, response, err := p.onInstallation(installation.GetID()).client.Repositories.Get(ctx, owner, name)
 		if err != nil {
 			return nil, p.adapter.explain("read "+repo, response, err)
@@ -146,12 +151,13 @@ func (p *app) onRepo(repo string) *grant {
 // onInstallation returns a grant that can only list and describe an installation's repositories.
 func (p *app) onInstallation(id int64) *grant {
 	return p.grant(fmt.Sprint("installation ", id), func(ctx context.Context) (*sdk.InstallationToken, error) {
-		return p.mint(ctx, id, sdk.InstallationTokenOptions{Permissions: &sdk.InstallationPermissions{Metadata: new("read")}})
+		permissions := &sdk.InstallationPermissions{Metadata: new("read")}
+		return p.mint(ctx, id, sdk.InstallationTokenOptions{Permissions: permissions})
 	})
 }
 
-// forPolling returns a grant that can only read, and is never given to git. One serves all of an
-// installation's repositories: a token for each would take two calls an hour for each.
+// forPolling returns a read-only grant, which is never given to git. One grant serves all of an installation's
+// repositories, since a token for each repository would cost two calls an hour.
 func (p *app) forPolling(repo string) *grant {
 	p.mu.Lock()
 	id, listed := p.installedOn[repo]
@@ -175,11 +181,12 @@ func (p *app) onTeams(org string) *grant {
 		if installation.GetPermissions().GetMembers() == "" {
 			return nil, fmt.Errorf("the App's permission to read Members: %w", forge.ErrNotFound)
 		}
-		return p.mint(ctx, installation.GetID(), sdk.InstallationTokenOptions{Permissions: &sdk.InstallationPermissions{Members: new("read")}})
+		permissions := &sdk.InstallationPermissions{Members: new("read")}
+		return p.mint(ctx, installation.GetID(), sdk.InstallationTokenOptions{Permissions: permissions})
 	})
 }
 
-// installations leaves out the suspended ones, which get no token.
+// installations lists the App's installations, except the suspended ones, which get no token.
 func (p *app) installations(ctx context.Context) ([]*sdk.Installation, error) {
 	all, err := rest.Pages(func(page int) ([]*sdk.Installation, int, error) {
 		found, response, err := p.client.Apps.ListInstallations(ctx, &sdk.ListOptions{Page: page, PerPage: fullPage})
@@ -199,7 +206,8 @@ func (p *app) repos(ctx context.Context) ([]*sdk.Repository, error) {
 	var all []*sdk.Repository
 	installedOn := map[string]int64{}
 	for _, installation := range installations {
-		repos, err := list(p.adapter, "list the App's repositories", func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
+		action := "list the App's repositories"
+		repos, err := list(p.adapter, action, func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
 			found, response, err := p.onInstallation(installation.GetID()).client.Apps.ListRepos(ctx, &page)
 			if err != nil || found == nil {
 				return nil, response, err
@@ -225,7 +233,7 @@ func (p *app) describe(ctx context.Context) (*sdk.App, error) {
 	return described, p.explain("read the App", response, err)
 }
 
-// self returns the account that the App writes as, whose id is not the App's.
+// self returns the bot account that the App writes as. Its ID differs from the App's ID.
 func (p *app) self(ctx context.Context) (forge.User, error) {
 	described, err := p.describe(ctx)
 	if err != nil {
@@ -236,7 +244,8 @@ func (p *app) self(ctx context.Context) (forge.User, error) {
 		return forge.User{}, err
 	}
 	if len(installations) == 0 {
-		return forge.User{}, fmt.Errorf("the App %s is installed nowhere: install it on the repositories that it should serve", described.GetSlug())
+		return forge.User{}, fmt.Errorf("the App %s is not installed anywhere: "+
+			"install it on the repositories that it should serve", described.GetSlug())
 	}
 	return p.adapter.account(ctx, p.onInstallation(installations[0].GetID()).client, described.GetSlug()+"[bot]")
 }

@@ -14,20 +14,20 @@ import (
 )
 
 const (
-	// cacheSize is the most memory that one forge's kept answers take, in bytes.
+	// cacheSize is the maximum size in bytes of one forge's cached responses.
 	cacheSize = 64 << 20
-	// pageOverhead is about what a kept answer takes beyond its texts.
+	// pageOverhead estimates the memory that a cached response takes in addition to its strings.
 	pageOverhead = 200
-	// unchangedHeader marks an answer whose body was kept.
+	// unchangedHeader marks a response whose body came from the cache.
 	unchangedHeader = "Planwarden-Unchanged"
 )
 
-// polled matches the paths that a sweep reads again and again.
+// polled matches the paths that every poll reads.
 var polled = regexp.MustCompile(
 	`/(pulls|user/repos|app/installations|installation/repositories|git/(ref|matching-refs)/.+)$`)
 
-// revalidator is a transport that keeps the answers which a sweep reads, and asks whether they have
-// changed. GitHub does not count a "no" against the hourly limit. No answer is used without asking.
+// revalidator is a transport that caches the responses which a poll reads, and makes conditional requests for them.
+// GitHub does not count a 304 against the hourly limit. No cached response is used without revalidation.
 type revalidator struct {
 	next  http.RoundTripper
 	cache *pageCache
@@ -61,7 +61,7 @@ func (v revalidator) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, errors.Join(err, response.Body.Close())
 		}
 		tag := response.Header.Get("ETag")
-		v.cache.put(address, keptPage{
+		v.cache.put(address, cachedPage{
 			tag: tag, link: response.Header.Get("Link"), compressed: compress(body),
 			computable: strings.TrimPrefix(tag, "W/") == computeTag(request, body),
 		})
@@ -73,26 +73,26 @@ func (v revalidator) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-type keptPage struct {
+type cachedPage struct {
 	tag, link string
 	// computable is true when computeTag gave the same ETag as GitHub.
 	computable bool
-	// compressed is the body. A list of pull requests repeats its repository twice in each.
+	// compressed is the gzipped body. It compresses well, since each pull request in a list has its repository twice.
 	compressed []byte
 }
 
-// tagFor returns the ETag that GitHub gives to a request if its answer is still body.
-func (p keptPage) tagFor(request *http.Request, body []byte) string {
+// tagFor returns the ETag that GitHub would give to an HTTP request whose response is still body.
+func (p cachedPage) tagFor(request *http.Request, body []byte) string {
 	if p.computable {
 		return computeTag(request, body)
 	}
 	return p.tag
 }
 
-// computeTag makes an ETag as GitHub does. That depends on the token, and an App's changes every hour.
-// GitHub does not document the method. Should it change, a new token costs one call for each kept answer.
-// See https://github.com/github/docs/issues/34689
-// and https://github.com/bored-engineer/github-conditional-http-transport.
+// computeTag computes an ETag as GitHub does. The ETag depends on the token, and an App's token changes every hour.
+// GitHub does not document the method. If it changes, a new token costs one call for each cached response. See
+// https://github.com/github/docs/issues/34689 and
+// https://github.com/bored-engineer/github-conditional-http-transport.
 func computeTag(request *http.Request, body []byte) string {
 	hash := sha256.New()
 	for _, name := range []string{"Accept", "Authorization"} {
@@ -120,29 +120,29 @@ func decompress(compressed []byte) ([]byte, error) {
 	return io.ReadAll(reader)
 }
 
-// pageCache holds answers by address, up to a limit in bytes.
+// pageCache holds responses by URL, up to a limit in bytes.
 type pageCache struct {
 	limit int
 
 	mu    sync.Mutex
-	pages map[string]keptPage
+	pages map[string]cachedPage
 	size  int
 }
 
 func newPageCache(limit int) *pageCache {
-	return &pageCache{limit: limit, pages: map[string]keptPage{}}
+	return &pageCache{limit: limit, pages: map[string]cachedPage{}}
 }
 
-func (c *pageCache) get(address string) (keptPage, bool) {
+func (c *pageCache) get(address string) (cachedPage, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	page, kept := c.pages[address]
 	return page, kept
 }
 
-// put makes room by dropping pages at random. A sweep reads them in a cycle, so
-// to drop the least recently used one would always drop the one that is needed next.
-func (c *pageCache) put(address string, page keptPage) {
+// put stores a page, and makes room by evicting pages at random. Polls read the pages in a cycle, so evicting the
+// least recently used page would always evict the one that is needed next.
+func (c *pageCache) put(address string, page cachedPage) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.drop(address)
@@ -163,6 +163,6 @@ func (c *pageCache) drop(address string) {
 	}
 }
 
-func pageSize(address string, page keptPage) int {
+func pageSize(address string, page cachedPage) int {
 	return pageOverhead + len(address) + len(page.tag) + len(page.link) + len(page.compressed)
 }

@@ -7,7 +7,7 @@ import (
 
 func TestTheCacheKeepsToItsLimit(t *testing.T) {
 	cache := newPageCache(10_000)
-	page := keptPage{compressed: make([]byte, 1000-pageOverhead-len("00"))}
+	page := cachedPage{compressed: make([]byte, 1000-pageOverhead-len("00"))}
 	for i := range 50 {
 		cache.put(fmt.Sprintf("%02d", i%25), page)
 	}

@@ -57,7 +57,8 @@ func (a *adapter) graphQL(ctx context.Context, action, repo, query string, vars 
 		} `json:"errors"`
 	}
 	response, err := a.client(repo).Do(ctx, request, &answer)
-	switch err = a.explain(action, response, err); {
+	err = a.explain(action, response, err)
+	switch {
 	case rest.Unavailable(err):
 		return fmt.Errorf("%w: %w", errQueryRefused, err)
 	case err != nil:
@@ -65,7 +66,7 @@ func (a *adapter) graphQL(ctx context.Context, action, repo, query string, vars 
 	case len(answer.Errors) == 0:
 		return a.explain(action, nil, json.Unmarshal(answer.Data, data))
 	}
-	// GraphQL reports its errors with the status 200. Those without a type may pass.
+	// GraphQL reports its errors with the status 200. Errors without a type may be temporary.
 	first := answer.Errors[0]
 	if first.Type == "" || first.Type == "RATE_LIMITED" {
 		return a.explain(action, nil, errors.New(first.Message))

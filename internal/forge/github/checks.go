@@ -36,7 +36,8 @@ func (a *adapter) checksRemedy() string {
 	return "a fine-grained token needs to read Actions"
 }
 
-// checkObstacles needs no hidden check runs where GitHub says that all checks are clean.
+// checkObstacles returns an obstacle for each check that has failed or is unfinished. If clean is true, GitHub has
+// reported that all checks passed, so check runs that the token cannot read do not matter.
 func (a *adapter) checkObstacles(ctx context.Context, r forge.Request, ignore []string, clean bool) ([]string, error) {
 	statuses, err := a.statuses(ctx, r)
 	if err != nil {
@@ -45,7 +46,7 @@ func (a *adapter) checkObstacles(ctx context.Context, r forge.Request, ignore []
 	var unseen []string
 	runs, err := a.checkRuns(ctx, r)
 	if rest.Unavailable(err) && rest.Status(err) == http.StatusForbidden && !clean {
-		runs, unseen, err = a.checksWithoutTheirAPI(ctx, r, statuses, ignore)
+		runs, unseen, err = a.checksFromActions(ctx, r, statuses, ignore)
 	}
 	if err != nil && !rest.Unavailable(err) {
 		return nil, err
@@ -63,9 +64,9 @@ func (a *adapter) checkObstacles(ctx context.Context, r forge.Request, ignore []
 	return append(obstacles, unseen...), nil
 }
 
-// checksWithoutTheirAPI reads the jobs of Actions in place of check runs. It also
-// returns an obstacle for each required check that may be another App's.
-func (a *adapter) checksWithoutTheirAPI(
+// checksFromActions reads the jobs of GitHub Actions, for a token that cannot read check runs. It also returns an
+// obstacle for each required check that may belong to another App.
+func (a *adapter) checksFromActions(
 	ctx context.Context, r forge.Request, statuses []check, ignore []string,
 ) (jobs []check, unseen []string, err error) {
 	jobs, err = a.actionsJobs(ctx, r)
@@ -78,8 +79,8 @@ func (a *adapter) checksWithoutTheirAPI(
 	known := slices.Concat(ignore, rest.Map(slices.Concat(statuses, jobs), func(c check) string { return c.name }))
 	for _, name := range required {
 		if !containsFold(known, name) {
-			unseen = append(unseen, "the required check "+name+" has not started, or is an App's, "+
-				"which takes a classic token or checks: read")
+			unseen = append(unseen, "the required check "+name+" has not started, or belongs to a GitHub App "+
+				"(reading an App's checks needs a classic token or the permission checks: read)")
 		}
 	}
 	return jobs, unseen, err
@@ -100,8 +101,8 @@ func (a *adapter) statuses(ctx context.Context, r forge.Request) ([]check, error
 	}), err
 }
 
-// checkRuns leaves out the runs that newer ones have superseded. GitHub does so only
-// within a check suite, and a workflow that is triggered again makes a new one.
+// checkRuns lists the head's check runs, without those that newer runs have superseded. GitHub drops those only
+// within a check suite, and a workflow that is triggered again creates a new suite.
 func (a *adapter) checkRuns(ctx context.Context, r forge.Request) ([]check, error) {
 	owner, name := split(r.Repo)
 	action := "list the check runs of " + subject(r)
@@ -135,7 +136,7 @@ func (a *adapter) checkRuns(ctx context.Context, r forge.Request) ([]check, erro
 	}), nil
 }
 
-// newestOfEach keeps, of the items with one identity, the one with the highest id.
+// newestOfEach keeps only the item with the highest ID for each identity.
 func newestOfEach[T interface{ GetID() int64 }](items []T, identity func(T) string) []T {
 	newest := map[string]int64{}
 	for _, item := range items {
@@ -178,7 +179,7 @@ func (a *adapter) actionsJobs(ctx context.Context, r forge.Request) (checks []ch
 		if err != nil {
 			return nil, err
 		}
-		if len(jobs) == 0 { // It waits for its turn, or could not start.
+		if len(jobs) == 0 { // The run is queued, or could not start.
 			checks = append(checks, runCheck(run.GetName(), run.GetStatus(), run.GetConclusion()))
 		}
 		for _, job := range jobs {

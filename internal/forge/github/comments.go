@@ -24,7 +24,7 @@ func (a *adapter) Comments(ctx context.Context, r forge.Request) ([]forge.Commen
 	return a.CommentsSince(ctx, r, time.Time{})
 }
 
-// CommentsSince lists the texts of all reviews, which GitHub cannot filter.
+// CommentsSince always includes the texts of all reviews, which GitHub cannot filter by time.
 func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time.Time) ([]forge.Comment, error) {
 	comments, err := a.issueComments(ctx, r, since)
 	if err != nil {
@@ -34,7 +34,7 @@ func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time
 	if err != nil {
 		return nil, err
 	}
-	// The two kinds have ids of their own, so only their times give an order.
+	// Comments and reviews have separate IDs, so they are sorted by time.
 	comments = append(comments, reviews...)
 	slices.SortStableFunc(comments, func(a, b forge.Comment) int { return a.Created.Compare(b.Created) })
 	return comments, nil
@@ -47,7 +47,8 @@ func (a *adapter) issueComments(ctx context.Context, r forge.Request, since time
 		// GitHub documents this filter as "after", and counts in whole seconds.
 		options.Since = new(since.Add(-time.Second).UTC())
 	}
-	comments, err := list(a, "list the comments of "+subject(r), func(page sdk.ListOptions) ([]*sdk.IssueComment, *sdk.Response, error) {
+	action := "list the comments of " + subject(r)
+	comments, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.IssueComment, *sdk.Response, error) {
 		options.ListOptions = page
 		return a.client(r.Repo).Issues.ListComments(ctx, owner, name, int(r.Number), &options)
 	})
@@ -56,7 +57,8 @@ func (a *adapter) issueComments(ctx context.Context, r forge.Request, since time
 
 func (a *adapter) CreateComment(ctx context.Context, r forge.Request, body string) (forge.Comment, error) {
 	owner, name := split(r.Repo)
-	comment, response, err := a.client(r.Repo).Issues.CreateComment(ctx, owner, name, int(r.Number), &sdk.IssueComment{Body: &body})
+	sent := &sdk.IssueComment{Body: &body}
+	comment, response, err := a.client(r.Repo).Issues.CreateComment(ctx, owner, name, int(r.Number), sent)
 	return convertComment(comment), a.explain("comment on "+subject(r), response, err)
 }
 

@@ -72,7 +72,7 @@ func TestACodeOwnerWhoIsNamedByEmail(t *testing.T) {
 	g.Push(testbed.Admin, "main", testbed.Files{"CODEOWNERS": "* stranger@example.test\n"})
 	g.Approve(testbed.Reviewer, 1)
 	g.expectObstacles(missing + "stranger@example.test " +
-		"(no commit tells whose email address that is, so name them by @LOGIN in CODEOWNERS)")
+		"(no commit shows which account has that email address: use @LOGIN in CODEOWNERS)")
 
 	owner := testbed.Operator + "@example.test"
 	g.Push(testbed.Admin, "main", testbed.Files{"CODEOWNERS": "* " + owner + "\n"})
@@ -93,8 +93,8 @@ func TestAFineGrainedTokenReadsActionsInPlaceOfChecks(t *testing.T) {
 
 	g.SetRules(githubbed.Rules{Ruleset: true, Checks: []string{"sonar"}})
 	g.SetCheckRun(g.request.Head, "sonar", "failure")
-	g.expectObstacles("the required check sonar has not started, or is an App's, " +
-		"which takes a classic token or checks: read")
+	g.expectObstacles("the required check sonar has not started, or belongs to a GitHub App " +
+		"(reading an App's checks needs a classic token or the permission checks: read)")
 	g.Hide("checks", "actions")
 	g.expectObstacles("its check runs are hidden: a fine-grained token needs to read Actions")
 }
@@ -192,19 +192,19 @@ func TestAnIdleSweepIsFreeOfTheHourlyLimit(t *testing.T) {
 	g := newGated(t)
 	g.SetRules(githubbed.Rules{MergeQueue: true})
 	for name, f := range map[string]forge.Forge{"token": g.bot, "App": open(t, asApp(g.server.URL()))} {
-		sweep := func() error {
+		poll := func() error {
 			_, reposErr := f.Repos(t.Context())
 			_, recentErr := f.Recent(t.Context(), g.request.Repo, time.Now())
 			tip, tipErr := f.Tip(t.Context(), g.request.Repo, "change")
 			expect(t, "tip", tip, tipErr, g.Head(1))
 			return errors.Join(reposErr, recentErr)
 		}
-		firstErr := sweep()
+		firstErr := poll()
 		before := g.server.Charged()
-		err := errors.Join(firstErr, sweep())
+		err := errors.Join(firstErr, poll())
 		expect(t, "calls that count for the "+name, g.server.Charged()-before, err, 0)
 
 		g.Push(testbed.Author, "change", testbed.Files{name: "\n"})
-		expect(t, "a sweep after a push", sweep(), nil, nil)
+		expect(t, "a poll after a push", poll(), nil, nil)
 	}
 }

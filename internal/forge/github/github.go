@@ -21,9 +21,11 @@ import (
 
 const (
 	publicSite = "https://github.com"
-	// cloudCallsPerMinute is a secondary rate limit. Unlike the hourly one, it counts unchanged answers too.
+	// cloudCallsPerMinute is a secondary rate limit. Unlike the hourly limit, it also counts 304 responses.
 	cloudCallsPerMinute = 900
-	rights              = "write access to the repository, and the scope repo (fine-grained: read Contents; write Pull requests, Issues and Commit statuses)"
+
+	rights = "write access to the repository, and the scope repo " +
+		"(fine-grained: read Contents; write Pull requests, Issues and Commit statuses)"
 )
 
 type adapter struct {
@@ -60,7 +62,9 @@ func New(options forge.Options) (forge.Forge, error) {
 	}
 	if options.AppID == 0 {
 		a.user = a.newClient(fixedToken(site.Token))
-	} else if a.app, err = newApp(a, options.AppID, options.AppKey); err != nil {
+		return a, nil
+	}
+	if a.app, err = newApp(a, options.AppID, options.AppKey); err != nil {
 		return nil, err
 	}
 	return a, nil
@@ -105,7 +109,7 @@ func (a *adapter) client(repo string) *client {
 	return a.app.onRepo(repo).client
 }
 
-// poller returns the client for the calls that a sweep makes about a repository.
+// poller returns the client for the calls that a poll makes about a repository.
 func (a *adapter) poller(repo string) *client {
 	if a.app == nil {
 		return a.user
@@ -146,8 +150,8 @@ func split(repo string) (owner, name string) {
 
 func subject(r forge.Request) string { return fmt.Sprintf("%s#%d", r.Repo, r.Number) }
 
-// explain is Site.Explain, but also for the rate limits that go-github
-// remembers and answers by itself, without the headers.
+// explain is Site.Explain, but also handles the rate limit errors that go-github returns from memory, which have no
+// headers.
 func (a *adapter) explain(action string, response *sdk.Response, err error) error {
 	if limit, ok := errors.AsType[*sdk.RateLimitError](err); ok && len(limit.Response.Header) == 0 {
 		return retry.After(max(time.Until(limit.Rate.Reset.Time), time.Second), a.site.Explain(action, nil, err))
@@ -179,8 +183,8 @@ func list[T any](a *adapter, action string, fetch func(sdk.ListOptions) ([]T, *s
 // fullPage is the most items that GitHub puts on a page.
 const fullPage = 100
 
-// nextPage returns the number of the page after one with some items, or 0.
-// An ETag covers only the body, so a full page that is unchanged may no longer be the last.
+// nextPage returns the number of the next page, or 0 after the last. An ETag covers only the body, so a full page
+// that is unchanged may no longer be the last.
 func nextPage(response *sdk.Response, page, items int) int {
 	if items == fullPage && response.Header.Get(unchangedHeader) != "" {
 		return page + 1

@@ -154,7 +154,8 @@ func TestMergeability(t *testing.T) {
 			blocked,
 			canned.Answer{
 				Body: "" +
-					`{"check_runs":[{"name":"a","status":"queued"},{"name":"b","status":"completed","conclusion":"timed_out"},
+					`{"check_runs":[{"name":"a","status":"queued"},
+				{"name":"b","status":"completed","conclusion":"timed_out"},
 				{"name":"c","status":"completed","conclusion":"skipped"}]}`},
 			obstacles("the check a has not finished", "the check b has failed"),
 		},

@@ -17,17 +17,19 @@ func convertIssue(i *sdk.Issue) forge.Issue {
 	return forge.Issue{Number: int64(i.GetNumber()), URL: i.GetHTMLURL(), Closed: i.GetState() == "closed"}
 }
 
-// issue returns the issue that a call answered with.
+// issue converts the result of a call that returns an issue.
 func (a *adapter) issue(action string, issue *sdk.Issue, response *sdk.Response, err error) (forge.Issue, error) {
-	return rest.WholeIssue(action, convertIssue(issue), a.explain(action, response, err))
+	return rest.CheckIssue(action, convertIssue(issue), a.explain(action, response, err))
 }
 
-// FindIssue does not use GitHub's search, whose index trails a new issue.
+// FindIssue does not use GitHub's search, whose index can lag behind a new issue.
 func (a *adapter) FindIssue(ctx context.Context, repo, marker string) (forge.Issue, error) {
 	owner, name := split(repo)
 	return rest.FindIssue(ctx, a, repo, marker, func(author forge.User) ([]rest.ListedIssue, error) {
-		issues, err := list(a, "list the issues of "+repo, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
-			return a.client(repo).Issues.ListByRepo(ctx, owner, name, &sdk.IssueListByRepoOptions{State: "all", Creator: author.Login, ListOptions: page})
+		action := "list the issues of " + repo
+		issues, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.Issue, *sdk.Response, error) {
+			options := &sdk.IssueListByRepoOptions{State: "all", Creator: author.Login, ListOptions: page}
+			return a.client(repo).Issues.ListByRepo(ctx, owner, name, options)
 		})
 		return rest.Map(slices.DeleteFunc(issues, (*sdk.Issue).IsPullRequest), func(i *sdk.Issue) rest.ListedIssue {
 			return rest.ListedIssue{Issue: convertIssue(i), Title: i.GetTitle(), Author: i.GetUser().GetID()}
@@ -37,7 +39,8 @@ func (a *adapter) FindIssue(ctx context.Context, repo, marker string) (forge.Iss
 
 func (a *adapter) CreateIssue(ctx context.Context, repo, title, body string) (forge.Issue, error) {
 	owner, name := split(repo)
-	issue, response, err := a.client(repo).Issues.Create(ctx, owner, name, &sdk.IssueRequest{Title: &title, Body: &body})
+	sent := &sdk.IssueRequest{Title: &title, Body: &body}
+	issue, response, err := a.client(repo).Issues.Create(ctx, owner, name, sent)
 	return a.issue("open an issue in "+repo, issue, response, err)
 }
 
@@ -51,7 +54,8 @@ func (a *adapter) Issue(ctx context.Context, repo string, number int64) (forge.I
 func (a *adapter) EditIssue(ctx context.Context, repo string, number int64, edit forge.IssueEdit) (forge.Issue, error) {
 	action := "edit " + rest.IssueName(repo, number)
 	owner, name := split(repo)
-	request, err := a.client(repo).NewRequest(http.MethodPatch, fmt.Sprintf("repos/%s/%s/issues/%d", owner, name, number), rest.IssueChanges(edit))
+	path := fmt.Sprintf("repos/%s/%s/issues/%d", owner, name, number)
+	request, err := a.client(repo).NewRequest(http.MethodPatch, path, rest.IssueChanges(edit))
 	if err != nil {
 		return forge.Issue{}, a.explain(action, nil, err)
 	}
@@ -61,7 +65,7 @@ func (a *adapter) EditIssue(ctx context.Context, repo string, number int64, edit
 	return edited, deleted(err)
 }
 
-// IssueComments and CommentIssue rest on GitHub's keeping a pull request's comments as an issue's.
+// IssueComments and CommentIssue reuse the methods for pull requests, since GitHub has one API for both.
 func (a *adapter) IssueComments(ctx context.Context, repo string, number int64) ([]forge.Comment, error) {
 	comments, err := a.issueComments(ctx, forge.Request{Repo: repo, Number: number}, time.Time{})
 	return comments, deleted(err)

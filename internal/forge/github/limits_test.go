@@ -21,8 +21,8 @@ var (
 	quietPoll  = flag.Duration("quiet.poll", time.Minute, "how often it polls them")
 )
 
-// sweep makes the calls of a sweep that also lists all open requests.
-func sweep(t *testing.T, f forge.Forge) {
+// poll makes the calls of a poll that also lists all open requests.
+func poll(t *testing.T, f forge.Forge) {
 	t.Helper()
 	repos, err := f.Repos(t.Context())
 	expect(t, "repositories", len(repos), err, *quietRepos)
@@ -49,14 +49,14 @@ func TestQuietRepositories(t *testing.T) {
 			options.Client = server.Client()
 			f := open(t, options)
 			start := server.Charged()
-			sweep(t, f)
+			poll(t, f)
 			warm := server.Charged()
 			for range time.Hour / *quietPoll {
 				time.Sleep(*quietPoll)
-				sweep(t, f)
+				poll(t, f)
 			}
 			charged := server.Charged() - warm
-			t.Logf("with %s, %d calls count in the first sweep and %d in the next hour", name, warm-start, charged)
+			t.Logf("with %s, %d calls count in the first poll and %d in the next hour", name, warm-start, charged)
 			// An App renews one token for listing the repositories, and one for polling them.
 			want := map[string]int64{"an App": 2}[name]
 			if *quietRepos%100 == 0 {

@@ -73,7 +73,7 @@ func (a *adapter) DeleteLineThread(ctx context.Context, r forge.Request, t forge
 	return a.explain(fmt.Sprintf("delete review comment %d of %s", t.ID, subject(r)), response, err)
 }
 
-// ReleaseLineThread does nothing. GitHub resolves only whole conversations, and that is up to those who replied.
+// ReleaseLineThread does nothing. GitHub resolves only whole conversations, which is left to the users who replied.
 func (a *adapter) ReleaseLineThread(context.Context, forge.Request, forge.LineThread) error {
 	return nil
 }

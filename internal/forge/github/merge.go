@@ -14,8 +14,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// Merge takes the first of merge, squash and rebase that is allowed. A rule of
-// the branch can forbid a method that the repository allows, which shows only by trying.
+// Merge uses the first allowed method of merge, squash and rebase. A branch rule can forbid a method that the
+// repository allows, and the only way to find out is to try.
 func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 	action := "merge " + subject(r)
 	pr, err := a.pull(ctx, r)
@@ -32,10 +32,12 @@ func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 	}
 	owner, name := split(now.Repo)
 	for _, method := range methods(repo) {
-		_, response, err := a.client(now.Repo).PullRequests.Merge(ctx, owner, name, int(r.Number), "", &sdk.PullRequestOptions{SHA: r.Head, MergeMethod: method})
+		options := &sdk.PullRequestOptions{SHA: r.Head, MergeMethod: method}
+		_, response, err := a.client(now.Repo).PullRequests.Merge(ctx, owner, name, int(r.Number), "", options)
 		err = a.explain(action, response, err)
 		says := func(text string) bool {
-			return rest.Status(err) == http.StatusMethodNotAllowed && strings.Contains(strings.ToLower(err.Error()), text)
+			return rest.Status(err) == http.StatusMethodNotAllowed &&
+				strings.Contains(strings.ToLower(err.Error()), text)
 		}
 		switch {
 		case rest.Status(err) == http.StatusConflict:
@@ -48,11 +50,15 @@ func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 			return err
 		}
 	}
-	return retry.Final(fmt.Errorf("%s: no merge method is allowed on %s: allow one in the repository's settings", action, now.Target))
+	const text = "%s: no merge method is allowed on %s: allow one in the repository's settings"
+	return retry.Final(fmt.Errorf(text, action, now.Target))
 }
 
-// methods includes those of which GitHub does not tell the token.
+// methods lists the merge methods to try: those that are allowed, and those whose setting the token cannot see.
 func methods(repo *sdk.Repository) []string {
-	allowed := map[string]*bool{"merge": repo.AllowMergeCommit, "squash": repo.AllowSquashMerge, "rebase": repo.AllowRebaseMerge}
-	return slices.DeleteFunc([]string{"merge", "squash", "rebase"}, func(method string) bool { return allowed[method] != nil && !*allowed[method] })
+	allowed := map[string]*bool{
+		"merge": repo.AllowMergeCommit, "squash": repo.AllowSquashMerge, "rebase": repo.AllowRebaseMerge,
+	}
+	forbidden := func(method string) bool { return allowed[method] != nil && !*allowed[method] }
+	return slices.DeleteFunc([]string{"merge", "squash", "rebase"}, forbidden)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// Mergeability looks for the causes of the state "blocked": GitHub gives none,
-// and an ignored status that the branch requires is enough.
+// Mergeability works out why a pull request is "blocked". GitHub gives no reason, and a required status that is in
+// ignore is enough to cause that state.
 func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []string) (forge.Mergeability, error) {
 	pr, err := a.pull(ctx, r)
 	if err != nil {

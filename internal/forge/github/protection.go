@@ -22,7 +22,7 @@ type rule struct {
 	} `json:"parameters"`
 }
 
-// rules lists the active rules of a branch's rulesets, and none where the plan or the version has no rulesets.
+// rules lists the active rules of a branch's rulesets. It returns nil if the GitHub plan or version has no rulesets.
 func (a *adapter) rules(ctx context.Context, repo, branch string) ([]rule, error) {
 	rules, err := list(a, "list the rules of "+repo, func(page sdk.ListOptions) ([]rule, *sdk.Response, error) {
 		var rules []rule
@@ -75,7 +75,8 @@ func (a *adapter) MergeGate(ctx context.Context, repo string) (forge.MergeGate, 
 	return gate, err
 }
 
-// hiddenChecks tries to read a branch's check runs. A token may read Actions in their place.
+// hiddenChecks returns a remedy if the token cannot read a branch's check runs. Unless it is an App's token, reading
+// Actions is enough.
 func (a *adapter) hiddenChecks(ctx context.Context, repo, branch string) (remedy string, err error) {
 	paths := []string{"commits/" + escapeBranch(branch) + "/check-runs"}
 	if a.app == nil {

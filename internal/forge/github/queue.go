@@ -40,7 +40,7 @@ func queuedRequest(ref string) int64 {
 // queueCommits holds the commits of a repository's merge queues, by request.
 type queueCommits map[int64][]string
 
-// pipeline stands for a request's commits in forge.Request.Pipeline.
+// pipeline returns a hash of a pull request's queued commits for forge.Request.Pipeline, or 0 if it is not queued.
 func (q queueCommits) pipeline(number int64) int64 {
 	if len(q[number]) == 0 {
 		return 0
@@ -50,26 +50,26 @@ func (q queueCommits) pipeline(number int64) int64 {
 	return int64(hash.Sum64()&math.MaxInt64) | 1
 }
 
-func mayWait(r forge.Request) bool { return r.State == forge.Open && r.Target != "" }
+func mayBeQueued(r forge.Request) bool { return r.State == forge.Open && r.Target != "" }
 
 func branchKey(repo, branch string) string { return repo + ":" + branch }
 
-// queued lists what is in the merge queues, unless a request cannot be in one.
+// queued lists the commits in the merge queues. It makes no call if the pull request cannot be in a queue.
 func (a *adapter) queued(ctx context.Context, repo string, r forge.Request) (queueCommits, error) {
-	if !mayWait(r) || !a.mayHaveQueue(ctx, repo, r.Target) {
+	if !mayBeQueued(r) || !a.mayHaveQueue(ctx, repo, r.Target) {
 		return nil, nil
 	}
 	return a.listQueues(ctx, repo)
 }
 
-// pollQueues is queued for a sweep. It never asks for the setting: that takes GraphQL, where every
-// call counts against a limit. Where there was no queue, it only lists the queues less often.
+// pollQueues is like queued, for a poll. It never reads the merge queue setting, since that needs GraphQL, where
+// every call counts against a limit. For branches that had no queue, it lists the queues less often.
 func (a *adapter) pollQueues(ctx context.Context, repo string, requests []forge.Request) (queueCommits, error) {
 	var due []string
 	for _, r := range requests {
 		key := branchKey(repo, r.Target)
 		checked, none := a.noQueue.Load(key)
-		if mayWait(r) && (!none || time.Since(checked.(time.Time)) >= queueSettingAge) {
+		if mayBeQueued(r) && (!none || time.Since(checked.(time.Time)) >= queueSettingAge) {
 			due = append(due, key)
 		}
 	}
@@ -91,7 +91,8 @@ func (a *adapter) pollQueues(ctx context.Context, repo string, requests []forge.
 func (a *adapter) listQueues(ctx context.Context, repo string) (queueCommits, error) {
 	var refs []*sdk.Reference
 	response, err := a.poller(repo).get(ctx, repo, "git/matching-refs/"+queueBranches, nil, &refs)
-	if err = a.explain("list the merge queue of "+repo, response, err); rest.Unavailable(err) {
+	err = a.explain("list the merge queue of "+repo, response, err)
+	if rest.Unavailable(err) {
 		return nil, nil
 	}
 	commits := queueCommits{}
@@ -125,8 +126,8 @@ func (a *adapter) mayHaveQueue(ctx context.Context, repo, branch string) bool {
 	return may
 }
 
-// withQueued adds the requests in a merge queue to the recent ones. Their
-// commit there changes with the requests ahead of them, which does not update them.
+// withQueued adds the queued pull requests to recent. A queued commit changes when the pull requests ahead of it
+// change, and that does not affect the Updated time.
 func (a *adapter) withQueued(ctx context.Context, repo string, recent, seen []forge.Request) ([]forge.Request, error) {
 	commits, err := a.pollQueues(ctx, repo, seen)
 	if err != nil || len(commits) == 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// Receive takes only the SHA-256 signature, though GitHub sends a SHA-1 one as well.
+// Receive accepts only the SHA-256 signature, though GitHub also sends a SHA-1 signature.
 func (a *adapter) Receive(header http.Header, body []byte) (forge.Hint, error) {
 	signature, ok := strings.CutPrefix(header.Get("X-Hub-Signature-256"), "sha256=")
 	if !ok || !rest.Signed(a.secret, signature, body) {
@@ -33,7 +33,7 @@ func hint(kind string, payload []byte) forge.Hint {
 	case kind == "push":
 		return rest.BranchHint(repo, e.Ref)
 	case kind == "issue_comment" && e.Issue.PullRequest != nil && e.Action != "deleted":
-		return rest.CommentHint(repo, e.Issue.Number, forge.Comment{ID: e.Comment.ID, Body: e.Comment.Body, Edited: e.Action == "edited"})
+		return e.CommentHint(repo)
 	case kind == "issue_comment" && e.Issue.PullRequest != nil:
 		return rest.RequestHint(repo, e.Issue.Number)
 	case kind == "pull_request" && e.Action == "synchronize":

@@ -28,7 +28,8 @@ func (a *adapter) Self(ctx context.Context) (forge.User, error) {
 			return a.app.self(ctx)
 		}
 		self, response, err := a.user.Users.Get(ctx, "")
-		if err = a.explain("read the token's user", response, err); rest.Refused(err) && a.login != "" {
+		err = a.explain("read the token's user", response, err)
+		if rest.Refused(err) && a.login != "" {
 			return a.account(ctx, a.user, a.login)
 		}
 		return convertUser(self), err
@@ -45,8 +46,10 @@ func (a *adapter) Repos(ctx context.Context) ([]forge.Repo, error) {
 		repos, err := a.app.repos(ctx)
 		return rest.Map(repos, convertRepo), err
 	}
-	repos, err := list(a, "list the token's repositories", func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
-		return a.user.Repositories.ListByAuthenticatedUser(ctx, &sdk.RepositoryListByAuthenticatedUserOptions{ListOptions: page})
+	action := "list the token's repositories"
+	repos, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.Repository, *sdk.Response, error) {
+		options := &sdk.RepositoryListByAuthenticatedUserOptions{ListOptions: page}
+		return a.user.Repositories.ListByAuthenticatedUser(ctx, options)
 	})
 	return rest.Map(repos, convertRepo), err
 }
@@ -62,7 +65,7 @@ func (a *adapter) RepoByID(ctx context.Context, id int64) (forge.Repo, error) {
 	if i := slices.IndexFunc(repos, func(r forge.Repo) bool { return r.ID == id }); i >= 0 {
 		return repos[i], nil
 	}
-	return forge.Repo{}, cmp.Or(err, fmt.Errorf("%s: %w among the App's", action, forge.ErrNotFound))
+	return forge.Repo{}, cmp.Or(err, fmt.Errorf("%s: %w among the App's repositories", action, forge.ErrNotFound))
 }
 
 func (a *adapter) repository(ctx context.Context, repo string) (*sdk.Repository, *sdk.Response, error) {
@@ -81,7 +84,8 @@ func (a *adapter) DefaultBranch(ctx context.Context, repo string) (string, error
 func (a *adapter) Tip(ctx context.Context, repo, branch string) (string, error) {
 	owner, name := split(repo)
 	ref, response, err := a.poller(repo).Git.GetRef(ctx, owner, name, "heads/"+branch)
-	return ref.GetObject().GetSHA(), rest.Hidden(a.explain(fmt.Sprintf("read the branch %s of %s", branch, repo), response, err))
+	action := fmt.Sprintf("read the branch %s of %s", branch, repo)
+	return ref.GetObject().GetSHA(), rest.Hidden(a.explain(action, response, err))
 }
 
 func (a *adapter) InGroup(ctx context.Context, group string, user forge.User) (bool, error) {
@@ -91,13 +95,15 @@ func (a *adapter) InGroup(ctx context.Context, group string, user forge.User) (b
 	} else if user.Login == "" {
 		return false, nil
 	}
-	client, action := a.user, fmt.Sprintf("look for %s in %s", user.Login, group)
+	action := fmt.Sprintf("look for %s in %s", user.Login, group)
+	client := a.user
 	if a.app != nil {
 		client = a.app.onTeams(org).client
 	}
 	membership, response, err := client.Teams.GetTeamMembershipBySlug(ctx, org, team, url.PathEscape(user.Login))
-	if err = a.explain(action, response, err); errors.Is(err, forge.ErrNotFound) {
-		// That answer stands for an unknown team as well.
+	err = a.explain(action, response, err)
+	if errors.Is(err, forge.ErrNotFound) {
+		// GitHub also answers 404 for an unknown team.
 		_, response, err = client.Teams.GetTeamBySlug(ctx, org, team)
 		err = a.explain(action, response, err)
 	}
@@ -112,13 +118,14 @@ func (a *adapter) CanWrite(ctx context.Context, repo string, user forge.User) (b
 		return false, nil
 	}
 	if a.app != nil && user.Bot {
-		// An App is nobody's collaborator, yet ours pushes the reverts that it opens.
+		// An App is never a collaborator, but our App pushes the reverts that it opens.
 		if self, err := a.Self(ctx); err != nil || self.ID == user.ID {
 			return err == nil, err
 		}
 	}
 	owner, name := split(repo)
-	level, response, err := a.client(repo).Repositories.GetPermissionLevel(ctx, owner, name, url.PathEscape(user.Login))
+	login := url.PathEscape(user.Login)
+	level, response, err := a.client(repo).Repositories.GetPermissionLevel(ctx, owner, name, login)
 	err = a.explain(fmt.Sprintf("read the rights of %s in %s", user.Login, repo), response, err)
 	if errors.Is(err, forge.ErrNotFound) {
 		return false, nil

@@ -18,10 +18,12 @@ import (
 func convertRequest(repo string, pr *sdk.PullRequest) forge.Request {
 	pr = cmp.Or(pr, &sdk.PullRequest{})
 	head, base := pr.GetHead(), pr.GetBase()
-	state, mergeCommit := map[string]forge.State{"open": forge.Open, "closed": forge.Closed}[pr.GetState()], ""
+	state := map[string]forge.State{"open": forge.Open, "closed": forge.Closed}[pr.GetState()]
+	var mergeCommit string
 	if pr.GetMerged() || pr.MergedAt != nil {
-		// Before the merge, that commit is only a trial.
-		state, mergeCommit = forge.Merged, pr.GetMergeCommitSHA()
+		// Before the merge, this field holds only a test merge.
+		mergeCommit = pr.GetMergeCommitSHA()
+		state = forge.Merged
 	}
 	return forge.Request{
 		Repo: cmp.Or(base.GetRepo().GetFullName(), repo), RepoID: base.GetRepo().GetID(),
@@ -30,22 +32,25 @@ func convertRequest(repo string, pr *sdk.PullRequest) forge.Request {
 		// A deleted fork leaves the head without a repository.
 		Fork: head.GetRepo() == nil || head.GetRepo().GetID() != base.GetRepo().GetID(),
 		Head: head.GetSHA(), Source: head.GetRef(), Target: base.GetRef(), Base: base.GetSHA(),
-		DefaultBranch: base.GetRepo().GetDefaultBranch(), Updated: pr.GetUpdatedAt().Time, MergedAt: pr.GetMergedAt().Time,
-		MergeCommit: mergeCommit, MergedBy: convertUser(pr.GetMergedBy()), Labels: rest.Map(pr.Labels, (*sdk.Label).GetName),
+		DefaultBranch: base.GetRepo().GetDefaultBranch(), Updated: pr.GetUpdatedAt().Time,
+		MergedAt: pr.GetMergedAt().Time, MergeCommit: mergeCommit, MergedBy: convertUser(pr.GetMergedBy()),
+		Labels: rest.Map(pr.Labels, (*sdk.Label).GetName),
 	}
 }
 
 func (a *adapter) OpenRequests(ctx context.Context, repo string) ([]forge.Request, error) {
 	owner, name := split(repo)
-	pulls, err := list(a, "list the pull requests of "+repo, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return a.poller(repo).PullRequests.List(ctx, owner, name, &sdk.PullRequestListOptions{State: "open", ListOptions: page})
+	action := "list the pull requests of " + repo
+	pulls, err := list(a, action, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
+		options := &sdk.PullRequestListOptions{State: "open", ListOptions: page}
+		return a.poller(repo).PullRequests.List(ctx, owner, name, options)
 	})
 	return convertRequests(repo, pulls, err)
 }
 
 func convertRequests(repo string, pulls []*sdk.PullRequest, err error) ([]forge.Request, error) {
 	requests := rest.Map(pulls, func(pr *sdk.PullRequest) forge.Request { return convertRequest(repo, pr) })
-	return requests, rest.Hollow("list the pull requests of "+repo, err, requests...)
+	return requests, rest.CheckComplete("list the pull requests of "+repo, err, requests...)
 }
 
 // Recent asks for short pages, since GitHub cannot filter this list by time.
@@ -87,11 +92,12 @@ func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge
 func (a *adapter) pull(ctx context.Context, r forge.Request) (*sdk.PullRequest, error) {
 	owner, name := split(r.Repo)
 	pr, response, err := a.client(r.Repo).PullRequests.Get(ctx, owner, name, int(r.Number))
-	return pr, rest.Hollow("read "+subject(r), a.explain("read "+subject(r), response, err), convertRequest(r.Repo, pr))
+	action := "read " + subject(r)
+	return pr, rest.CheckComplete(action, a.explain(action, response, err), convertRequest(r.Repo, pr))
 }
 
-// Approvals are all movable: after a rebase or a merge from the base, GitHub
-// has been seen to give an old review the new head as its commit.
+// Approvals marks every approval as Movable. After a rebase or a merge from the base, GitHub has been seen to report
+// the new head as the commit of an old review.
 func (a *adapter) Approvals(ctx context.Context, r forge.Request) ([]forge.Approval, error) {
 	verdicts, err := a.verdicts(ctx, r)
 	approvals, _ := rest.Standing(verdicts)
@@ -120,16 +126,19 @@ func (a *adapter) verdicts(ctx context.Context, r forge.Request) ([]rest.Verdict
 		if state != "APPROVED" && state != "CHANGES_REQUESTED" && state != "DISMISSED" {
 			continue
 		}
-		verdicts = append(verdicts, rest.Verdict{Approves: state == "APPROVED", Objects: state == "CHANGES_REQUESTED", Approval: forge.Approval{
-			ID: strconv.FormatInt(review.GetID(), 10), User: convertUser(review.GetUser()), At: review.GetSubmittedAt().Time,
-			OfHead: r.Head != "" && review.GetCommitID() == r.Head, Movable: true,
-		}})
+		approval := forge.Approval{
+			ID: strconv.FormatInt(review.GetID(), 10), User: convertUser(review.GetUser()),
+			At: review.GetSubmittedAt().Time, OfHead: r.Head != "" && review.GetCommitID() == r.Head, Movable: true,
+		}
+		verdicts = append(verdicts, rest.Verdict{
+			Approval: approval, Approves: state == "APPROVED", Objects: state == "CHANGES_REQUESTED",
+		})
 	}
 	return verdicts, err
 }
 
-// Pusher reads the newest of the repository's activity, for which go-github has
-// no method. A push to a fork is not part of it.
+// Pusher reads the first page of the repository's activity, for which go-github has no method. The activity does not
+// include pushes to forks.
 func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
 	if r.Fork {
 		return forge.User{}, nil
@@ -140,7 +149,8 @@ func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, erro
 		Actor *sdk.User `json:"actor"`
 	}
 	response, err := a.get(ctx, r.Repo, "activity", url.Values{"ref": {"refs/heads/" + r.Source}}, &pushes)
-	if err = a.explain(action, response, err); rest.Unavailable(err) {
+	err = a.explain(action, response, err)
+	if rest.Unavailable(err) {
 		return forge.User{}, nil
 	}
 	for _, push := range pushes {
@@ -153,9 +163,11 @@ func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, erro
 
 func (a *adapter) CreateRequest(ctx context.Context, repo string, p forge.Proposal) (forge.Request, error) {
 	owner, name := split(repo)
-	pr, response, err := a.client(repo).PullRequests.Create(ctx, owner, name, &sdk.NewPullRequest{Head: &p.Source, Base: &p.Target, Title: &p.Title, Body: &p.Body})
-	action, opened := "open a pull request in "+repo, convertRequest(repo, pr)
-	return opened, rest.Hollow(action, a.explain(action, response, err), opened)
+	sent := &sdk.NewPullRequest{Head: &p.Source, Base: &p.Target, Title: &p.Title, Body: &p.Body}
+	pr, response, err := a.client(repo).PullRequests.Create(ctx, owner, name, sent)
+	action := "open a pull request in " + repo
+	opened := convertRequest(repo, pr)
+	return opened, rest.CheckComplete(action, a.explain(action, response, err), opened)
 }
 
 func (a *adapter) SetLabel(ctx context.Context, r forge.Request, label string, on bool) error {
@@ -171,8 +183,10 @@ func (a *adapter) SetLabel(ctx context.Context, r forge.Request, label string, o
 		response, err := a.client(r.Repo).Do(ctx, request, nil)
 		return a.explain(action, response, err)
 	}
-	response, err := a.client(r.Repo).Issues.RemoveLabelForIssue(ctx, owner, name, int(r.Number), url.PathEscape(label))
-	if err = a.explain(action, response, err); rest.Status(err) != http.StatusNotFound {
+	escaped := url.PathEscape(label)
+	response, err := a.client(r.Repo).Issues.RemoveLabelForIssue(ctx, owner, name, int(r.Number), escaped)
+	err = a.explain(action, response, err)
+	if rest.Status(err) != http.StatusNotFound {
 		return err
 	}
 	return nil

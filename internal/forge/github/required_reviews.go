@@ -44,7 +44,8 @@ func (a *adapter) reviewObstacles(ctx context.Context, r forge.Request) ([]strin
 
 func (a *adapter) unmetRules(ctx context.Context, r forge.Request) ([]string, error) {
 	rules, err := a.rules(ctx, r.Repo, r.Target)
-	needed, byOwners := 0, false
+	needed := 0
+	byOwners := false
 	for _, rule := range rules {
 		needed = max(needed, rule.Parameters.Approvals)
 		byOwners = byOwners || rule.Parameters.CodeOwners
@@ -79,7 +80,7 @@ func (a *adapter) approvingWriters(ctx context.Context, r forge.Request) (writer
 	return writers, err
 }
 
-// missingOwners gives an obstacle for each set of code owners of whom none has approved.
+// missingOwners returns an obstacle for each set of code owners in which nobody has approved.
 func (a *adapter) missingOwners(ctx context.Context, r forge.Request, approvers []forge.User) ([]string, error) {
 	ruleset, err := a.codeOwners(ctx, r.Repo, r.Target)
 	if err != nil || len(ruleset) == 0 {
@@ -121,7 +122,8 @@ func (a *adapter) missingOwners(ctx context.Context, r forge.Request, approvers 
 	return obstacles, nil
 }
 
-// anyIsOwner reports whether a user is among the owners. It fails only if none is, and an owner could not be looked up.
+// anyIsOwner reports whether any of the users is an owner. It returns an error only if no user is, and an owner could
+// not be looked up.
 func (a *adapter) anyIsOwner(
 	ctx context.Context, repo string, users []forge.User, owners []codeowners.Owner,
 ) (bool, error) {
@@ -149,7 +151,7 @@ func (a *adapter) isOwner(ctx context.Context, repo string, user forge.User, own
 	return strings.EqualFold(owner.Value, user.Login), nil
 }
 
-// accountOf returns the ID of the account that has an email address. The API tells that only of a commit's author.
+// accountOf returns the ID of the account that has an email address. The API reveals that only for a commit's author.
 func (a *adapter) accountOf(ctx context.Context, repo, email string) (int64, error) {
 	var commits []struct {
 		Author *sdk.User `json:"author"`
@@ -164,7 +166,7 @@ func (a *adapter) accountOf(ctx context.Context, repo, email string) (int64, err
 	return commits[0].Author.GetID(), nil
 }
 
-var errUnknownEmail = errors.New("no commit tells whose email address that is, so name them by @LOGIN in CODEOWNERS")
+var errUnknownEmail = errors.New("no commit shows which account has that email address: use @LOGIN in CODEOWNERS")
 
 // codeOwners reads a branch's CODEOWNERS file. Like GitHub, it skips the lines that are invalid.
 func (a *adapter) codeOwners(ctx context.Context, repo, branch string) (codeowners.Ruleset, error) {

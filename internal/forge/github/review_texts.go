@@ -8,8 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// reviewIDs is added to a review's id, to keep it apart from those of comments.
-// The sum still fits a number in JavaScript.
+// reviewIDs is added to a review's ID, so that it cannot equal a comment's ID. The sum still fits a JavaScript
+// number.
 const reviewIDs = 1_000_000_000_000_000
 
 // reviewTexts returns what was written in the submitted reviews, as comments.
@@ -39,8 +39,8 @@ func (a *adapter) reviewTexts(ctx context.Context, r forge.Request) ([]forge.Com
 	return comments, err
 }
 
-// uneditedReviews returns the pages of the newest reviews that nobody has edited.
-// Any writer can edit a review, and only GraphQL tells.
+// uneditedReviews reports, by URL, which of the newest 100 reviews nobody has edited. Any user with write access can
+// edit a review, and only GraphQL shows that.
 func (a *adapter) uneditedReviews(ctx context.Context, r forge.Request) (map[string]bool, error) {
 	const query = `query($owner: String!, $name: String!, $number: Int!) {
 		repository(owner: $owner, name: $name) {

@@ -22,7 +22,7 @@ func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.S
 		return 0, err
 	}
 	commits, err := a.listQueues(ctx, r.Repo)
-	// Other commits than those that came with r may hold another head.
+	// If the queued commits have changed since r was read, they may contain another head.
 	if err != nil || commits.pipeline(r.Number) != r.Pipeline {
 		return 0, err
 	}

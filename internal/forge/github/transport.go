@@ -8,7 +8,7 @@ import (
 // credential gives the token for a call.
 type credential interface {
 	token(ctx context.Context) (string, error)
-	// refused says that GitHub no longer takes the token.
+	// refused is called when GitHub no longer accepts the token.
 	refused()
 }
 
@@ -17,7 +17,7 @@ type fixedToken string
 func (t fixedToken) token(context.Context) (string, error) { return string(t), nil }
 func (fixedToken) refused()                                {}
 
-// bearer is a transport that signs in.
+// bearer is a transport that adds the Authorization header.
 type bearer struct {
 	credential
 	next http.RoundTripper

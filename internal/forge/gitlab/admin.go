@@ -43,7 +43,7 @@ type tokenDetails struct {
 	Expires  string   `json:"expires_at"`
 }
 
-// token returns nil where GitLab does not tell: on old versions, and for an OAuth token.
+// token returns the token's details, or nil if GitLab does not show them: on old versions, and for an OAuth token.
 func (a *adapter) token(ctx context.Context) (*tokenDetails, error) {
 	token, err := one[*tokenDetails](ctx, a, call{
 		action: "read the token's details",
@@ -66,7 +66,8 @@ func (a *adapter) TokenExpiry(ctx context.Context) (time.Time, error) {
 	return expiry, a.site.Explain("read when the token expires", nil, err)
 }
 
-// ownRole knows that an administrator of the instance need not be a member.
+// ownRole returns the token's role in a project. An administrator of the GitLab instance counts as an Owner, even
+// without being a member.
 func (a *adapter) ownRole(ctx context.Context, repo string) (sdk.AccessLevelValue, error) {
 	self, err := one[user](ctx, a, call{action: "read the token's user", path: "user"})
 	if err != nil {
@@ -98,7 +99,8 @@ type hook struct {
 func (h hook) convert() forge.Webhook {
 	converted := forge.Webhook{ID: h.ID, URL: h.URL, Active: h.Alert != "disabled"}
 	events := map[string]bool{
-		"Comments": h.Notes, "Merge request events": h.Requests, "Pipeline events": h.Pipelines, "Push events": h.Pushes,
+		"Comments": h.Notes, "Merge request events": h.Requests,
+		"Pipeline events": h.Pipelines, "Push events": h.Pushes,
 	}
 	for name, on := range events {
 		if !on {
@@ -110,7 +112,8 @@ func (h hook) convert() forge.Webhook {
 	case h.Alert == "disabled":
 		converted.Trouble = "GitLab has disabled it after failed deliveries, until a test delivery succeeds"
 	case h.Alert == "temporarily_disabled":
-		converted.Trouble = "GitLab has paused it after failed deliveries, until " + h.DisabledUntil.UTC().Format("2006-01-02 15:04 UTC")
+		until := h.DisabledUntil.UTC().Format("2006-01-02 15:04 UTC")
+		converted.Trouble = "GitLab has paused it after failed deliveries, until " + until
 	case h.HasToken != nil && !*h.HasToken && !h.Signs:
 		converted.Trouble = "it has no secret"
 	}
@@ -132,8 +135,8 @@ type hookSettings struct {
 	Pipelines    bool   `json:"pipeline_events"`
 }
 
-// PutWebhook sets a signing token as one. Where GitLab has none it drops that
-// in silence, and the same text then serves as the secret token.
+// PutWebhook saves a secret that starts with whsec_ as a signing token. A GitLab without signing tokens silently
+// ignores that, and the same text is then saved as the secret token.
 func (a *adapter) PutWebhook(ctx context.Context, repo string, id int64, url, secret string) error {
 	id, err := rest.HookID(ctx, a, repo, id, url)
 	if err != nil {
@@ -154,20 +157,24 @@ func (a *adapter) PutWebhook(ctx context.Context, repo string, id int64, url, se
 }
 
 func (a *adapter) saveHook(ctx context.Context, repo string, id int64, settings hookSettings) (hook, error) {
-	c := call{action: "set the webhook of " + repo, method: http.MethodPost, path: projectPath(repo) + "/hooks", body: settings}
+	path := projectPath(repo) + "/hooks"
+	c := call{action: "set the webhook of " + repo, method: http.MethodPost, path: path, body: settings}
 	if id != 0 {
-		c.method, c.path = http.MethodPut, fmt.Sprint(c.path, "/", id)
+		c.method = http.MethodPut
+		c.path = fmt.Sprint(path, "/", id)
 	}
 	saved, err := one[hook](ctx, a, c)
 	switch rest.Status(err) {
 	case http.StatusUnprocessableEntity:
-		return saved, fmt.Errorf("%w; GitLab sends to a private address only if its administrator allows that under Network, Outbound requests", err)
+		return saved, fmt.Errorf("%w; GitLab sends to a private address only if its administrator "+
+			"allows that under Network, Outbound requests", err)
 	case http.StatusNotFound:
 		return saved, err
 	}
 	if saved.Alert == "disabled" {
-		// Only a test delivery revives it. If that fails too, Webhooks goes on saying so.
-		_, _ = a.do(ctx, call{method: http.MethodPost, path: fmt.Sprintf("%s/hooks/%d/test/push_events", projectPath(repo), saved.ID)}, nil)
+		// Only a test delivery enables the webhook again. If that fails too, Webhooks still reports the problem.
+		test := fmt.Sprintf("%s/%d/test/push_events", path, saved.ID)
+		_, _ = a.do(ctx, call{method: http.MethodPost, path: test}, nil)
 	}
 	return saved, rest.NeedsAdmin(err, repo, adminRights)
 }

@@ -15,7 +15,7 @@ import (
 type approver struct {
 	User user      `json:"user"`
 	At   time.Time `json:"approved_at"`
-	// id tells this approval from the user's earlier ones.
+	// id distinguishes this approval from the user's earlier approvals.
 	id string
 }
 
@@ -26,15 +26,18 @@ type version struct {
 	Created time.Time `json:"created_at"`
 }
 
-// Approvals goes by time, since GitLab does not record which commit was
-// approved and its free tier keeps approvals across pushes.
+// Approvals compares times, since GitLab does not record which commit was approved, and its free tier keeps approvals
+// across pushes.
 func (a *adapter) Approvals(ctx context.Context, r forge.Request) ([]forge.Approval, error) {
 	approvers, err := a.approvers(ctx, r)
 	if err != nil || len(approvers) == 0 {
 		return nil, err
 	}
 	// Versions are read last, so that a push between the calls shows as another head.
-	versions, err := list[version](ctx, a, call{action: "list the versions of " + subject(r), path: requestPath(r) + "/versions"})
+	versions, err := list[version](ctx, a, call{
+		action: "list the versions of " + subject(r),
+		path:   requestPath(r) + "/versions",
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +65,10 @@ func (a *adapter) approvers(ctx context.Context, r forge.Request) ([]approver, e
 	type approvals struct {
 		By []approver `json:"approved_by"`
 	}
-	answer, err := one[approvals](ctx, a, call{action: "read the approvals of " + subject(r), path: requestPath(r) + "/approvals"})
+	answer, err := one[approvals](ctx, a, call{
+		action: "read the approvals of " + subject(r),
+		path:   requestPath(r) + "/approvals",
+	})
 	var notes []note
 	if err == nil && slices.ContainsFunc(answer.By, func(by approver) bool { return by.At.IsZero() }) {
 		notes, err = a.notes(ctx, r)
@@ -80,9 +86,9 @@ func (a *adapter) approvers(ctx context.Context, r forge.Request) ([]approver, e
 	return answer.By, nil
 }
 
-// datedByNotes is for a GitLab that tells an approval's time only in a system note.
-// A background job writes that, maybe minutes later. So the id comes from the note
-// that ended the user's approval before, and stays the same when the late one arrives.
+// datedByNotes dates an approval on a GitLab that gives the time only in a system note. A background job writes that
+// note, possibly minutes later. So the id comes from the note that ended the user's previous approval, and stays the
+// same when the late note arrives.
 func datedByNotes(u user, notes []note) approver {
 	var at time.Time
 	var lastEnd int64
@@ -92,13 +98,14 @@ func datedByNotes(u user, notes []note) approver {
 			at = n.Created
 		case n.says(u, unapprovedNote), n.says(u, objectedNote), n.names(u, "reset approvals from"),
 			n.names(u, "requested review from") && strings.Contains(n.Body, "removed approval"):
-			at, lastEnd = time.Time{}, n.ID
+			at = time.Time{}
+			lastEnd = n.ID
 		}
 	}
 	return approver{User: u, At: at, id: fmt.Sprintf("%d after note %d", u.ID, lastEnd)}
 }
 
-// unmetRules words the approval rules of a paid tier that a request does not meet.
+// unmetRules returns an obstacle for each approval rule (a paid feature) that a merge request does not meet.
 func (a *adapter) unmetRules(ctx context.Context, r forge.Request) ([]string, error) {
 	type rule struct {
 		Name string `json:"name"`
@@ -108,7 +115,10 @@ func (a *adapter) unmetRules(ctx context.Context, r forge.Request) ([]string, er
 		Left  int    `json:"approvals_left"`
 		Rules []rule `json:"approval_rules_left"`
 	}
-	answer, err := one[approvals](ctx, a, call{action: "read the approvals of " + subject(r), path: requestPath(r) + "/approvals"})
+	answer, err := one[approvals](ctx, a, call{
+		action: "read the approvals of " + subject(r),
+		path:   requestPath(r) + "/approvals",
+	})
 	switch {
 	case rest.Unavailable(err):
 		return nil, nil
@@ -117,5 +127,6 @@ func (a *adapter) unmetRules(ctx context.Context, r forge.Request) ([]string, er
 	case len(answer.Rules) == 0:
 		return []string{notApproved}, nil
 	}
-	return rest.Map(answer.Rules, func(r rule) string { return "GitLab's approval rule " + r.Name + " is not met" }), nil
+	obstacle := func(r rule) string { return "GitLab's approval rule " + r.Name + " is not met" }
+	return rest.Map(answer.Rules, obstacle), nil
 }

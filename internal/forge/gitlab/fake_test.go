@@ -104,7 +104,7 @@ func TestASigningTokenWorksWhereGitLabHasNone(t *testing.T) {
 			repo.NewPipeline(1)
 			repo.AwaitDeliveries()
 			if len(hints) == 0 {
-				t.Fatal("a new pipeline sent no delivery")
+				t.Fatal("a new pipeline sent no webhook")
 			}
 			expect(t, "request, error, and whether the token was sent", <-hints, nil, fmt.Sprint(1, nil, old))
 		})
@@ -114,7 +114,8 @@ func TestASigningTokenWorksWhereGitLabHasNone(t *testing.T) {
 func TestTroubledWebhooksAndTokens(t *testing.T) {
 	f, _ := play(t, canned.Script{
 		"/hooks": canned.JSON(`[{"id":1,"push_events":true,"alert_status":"disabled"},
-			{"id":2,"push_events":true,"note_events":true,"merge_requests_events":true,"pipeline_events":true,"token_present":false}]`),
+			{"id":2,"push_events":true,"note_events":true,"merge_requests_events":true,
+			"pipeline_events":true,"token_present":false}]`),
 		"/prod": canned.JSON("{}"), "/user": canned.JSON(`{"id":5}`),
 		"/members/all/5": canned.JSON(`{"access_level":30}`),
 		"/self":          canned.JSON(`{"scopes":["read_api"]}`),

@@ -14,7 +14,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// settings are those of a project that decide what holds back a merge.
+// settings holds the project settings that decide what blocks a merge.
 type settings struct {
 	PipelinesMustSucceed bool `json:"only_allow_merge_if_pipeline_succeeds"`
 	SkippedSucceeds      bool `json:"allow_merge_on_skipped_pipeline"`
@@ -25,7 +25,7 @@ type settings struct {
 	CIConfig    string `json:"ci_config_path"`
 }
 
-// settings returns an answer younger than maxAge. It is zero where the project is hidden from the token.
+// settings returns a project's settings, cached for up to maxAge. They are zero if the token cannot see the project.
 func (a *adapter) settings(ctx context.Context, repo string, maxAge time.Duration) (settings, error) {
 	return a.lastSettings.Recall(repo, maxAge, func() (settings, error) {
 		p, err := a.project(ctx, repo)
@@ -65,18 +65,20 @@ type posting struct {
 	fallback sdk.BuildStateValue
 }
 
-// states never has "running", from which GitLab allows no way back to pending.
+// states maps our states to GitLab's. It avoids "running", which GitLab does not allow to change back to pending.
 var states = map[forge.StatusState]sdk.BuildStateValue{
 	forge.Pending: sdk.Pending, forge.Success: sdk.Success, forge.Failure: sdk.Failed,
 }
 
-// translate decides how a status goes into a pipeline, which is zero if it is yet
-// to be made. GitLab works a pipeline's status out from its jobs alone, so a job
-// of ours must not pass for the project's CI. A skipped job changes nothing.
+// translate decides what to post for a status. The target's pipeline is zero if it does not exist yet. GitLab derives
+// a pipeline's status from its jobs alone, so our successful job must not stand in for the project's CI. A skipped
+// job has no effect on that status.
 func (a *adapter) translate(ctx context.Context, t target, status forge.Status) (posting, error) {
-	post, p, s := posting{Status: status, state: states[status.State]}, t.pipeline, t.settings
+	post := posting{Status: status, state: states[status.State]}
+	p := t.pipeline
+	s := t.settings
 	if status.State == forge.Pending && p.ofProjectCI() && s.ThreadsMustResolve && !s.PipelinesMustSucceed {
-		// The thread holds the merge. A pending job would only delay the test reports.
+		// The open thread blocks the merge. A pending job would only delay the test reports.
 		post.state, post.fallback = sdk.Skipped, sdk.Pending
 	}
 	passes := status.State == forge.Success && s.PipelinesMustSucceed
@@ -88,7 +90,7 @@ func (a *adapter) translate(ctx context.Context, t target, status forge.Status) 
 	case err != nil:
 		return posting{}, err
 	case p.Status == "failed" && len(jobs) == 0:
-		return posting{}, nil // It could not start, and any job would hide that.
+		return posting{}, nil // The pipeline could not start, and adding a job would hide that.
 	case !passes || slices.ContainsFunc(jobs, job.isProjectCI):
 		return post, nil
 	}

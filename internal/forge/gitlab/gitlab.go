@@ -1,7 +1,7 @@
 // Package gitlab adapts GitLab to package forge.
 //
-// Answers are decoded into small types of our own: client-go's lack fields
-// that we need, and fail on shapes of fields that we do not.
+// Responses are decoded into small types of our own. The types of client-go lack fields that we need, and fail to
+// decode fields that we do not need.
 package gitlab
 
 import (
@@ -31,7 +31,7 @@ type adapter struct {
 	// bots holds, by user id, whether an account is a bot's. That never changes.
 	bots    sync.Map
 	commits commitLocks
-	// lastRead holds requests by subject, and lastSettings each project's settings.
+	// lastRead caches merge requests by subject, and lastSettings caches each project's settings.
 	lastRead     rest.Memo[mergeRequest]
 	lastSettings rest.Memo[settings]
 	version      atomic.Pointer[release]
@@ -51,15 +51,15 @@ func New(options forge.Options) (forge.Forge, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := sdk.NewClient(site.Token, sdk.WithBaseURL(cmp.Or(site.API, site.URL)), sdk.WithHTTPClient(site.Client),
-		sdk.WithoutRetries(), sdk.WithCustomLimiter(unlimited{}))
+	client, err := sdk.NewClient(site.Token, sdk.WithBaseURL(cmp.Or(site.API, site.URL)),
+		sdk.WithHTTPClient(site.Client), sdk.WithoutRetries(), sdk.WithCustomLimiter(unlimited{}))
 	if err != nil {
 		return nil, fmt.Errorf("set up the client for %s: %w", site.URL, err)
 	}
 	return &adapter{receiver: receiver, site: site, client: client, quota: quota, commits: newCommitLocks()}, nil
 }
 
-// unlimited keeps client-go from pausing by itself: a rate limit is the caller's to wait out.
+// unlimited disables client-go's own rate limiter, since the caller waits for rate limits.
 type unlimited struct{}
 
 func (unlimited) Wait(context.Context) error { return nil }
@@ -103,7 +103,8 @@ type call struct {
 
 // do makes a call and decodes its answer. It returns the next page's number, if there is one.
 func (a *adapter) do(ctx context.Context, c call, answer any) (next int, err error) {
-	request, err := a.client.NewRequest(cmp.Or(c.method, http.MethodGet), c.path, c.body, []sdk.RequestOptionFunc{sdk.WithContext(ctx)})
+	options := []sdk.RequestOptionFunc{sdk.WithContext(ctx)}
+	request, err := a.client.NewRequest(cmp.Or(c.method, http.MethodGet), c.path, c.body, options)
 	if err != nil {
 		return 0, a.site.Explain(c.action, nil, err)
 	}

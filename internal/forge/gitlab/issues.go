@@ -44,7 +44,7 @@ func (a *adapter) FindIssue(ctx context.Context, repo, marker string) (forge.Iss
 
 func (a *adapter) issue(ctx context.Context, c call) (forge.Issue, error) {
 	i, err := one[issue](ctx, a, c)
-	return rest.WholeIssue(c.action, i.convert(), err)
+	return rest.CheckIssue(c.action, i.convert(), err)
 }
 
 func (a *adapter) Issue(ctx context.Context, repo string, number int64) (forge.Issue, error) {
@@ -78,7 +78,7 @@ func (a *adapter) IssueComments(ctx context.Context, repo string, number int64) 
 
 func (a *adapter) CommentIssue(ctx context.Context, repo string, number int64, body string) (forge.Comment, error) {
 	return a.saveNote(ctx, "", call{
-		action: "comment on " + rest.IssueName(repo, number), method: http.MethodPost, path: issuePath(repo, number) + "/notes",
-		body: sdk.CreateIssueNoteOptions{Body: &body},
+		action: "comment on " + rest.IssueName(repo, number), method: http.MethodPost,
+		path: issuePath(repo, number) + "/notes", body: sdk.CreateIssueNoteOptions{Body: &body},
 	})
 }

@@ -30,12 +30,13 @@ type position struct {
 	NewLine int    `json:"new_line,omitempty"`
 }
 
-// replies leaves out the system's notes, such as "changed this line in version 2 of the diff".
+// replies returns a thread's replies, without system notes such as "changed this line in version 2 of the diff".
 func (t thread) replies() []note {
 	return slices.DeleteFunc(slices.Clone(t.Notes[1:]), func(n note) bool { return n.System })
 }
 
-// hasOpenReply reports whether someone waits for an answer in the thread. A command gets its answer elsewhere.
+// hasOpenReply reports whether the thread has an unresolved reply. A command does not count, since it is answered
+// elsewhere.
 func (t thread) hasOpenReply() bool {
 	return slices.ContainsFunc(t.replies(), func(n note) bool {
 		return n.Resolvable && !n.Resolved && !strings.HasPrefix(strings.TrimSpace(n.Body), "/")
@@ -63,7 +64,7 @@ func (a *adapter) CreateLineComment(ctx context.Context, r forge.Request, c forg
 		return err
 	}
 	if m.DiffRefs.Head != r.Head {
-		return fmt.Errorf("%s: GitLab's diff is not that of the commit %s", action, r.Head)
+		return fmt.Errorf("%s: GitLab's diff is not for the commit %s", action, r.Head)
 	}
 	at := position{diffRefs: m.DiffRefs, Type: "text", OldPath: c.OldPath, NewPath: c.Path, NewLine: c.Last}
 	if c.Removed {
@@ -81,8 +82,8 @@ func (a *adapter) EditLineComment(ctx context.Context, r forge.Request, t forge.
 	return err
 }
 
-// DeleteLineThread resolves the note first. GitLab sends a delivery, and goes on with
-// an auto-merge, when the last open thread is resolved, but not when it is deleted.
+// DeleteLineThread resolves the note first. GitLab sends a webhook, and continues an auto-merge, when the last open
+// thread is resolved, but not when it is deleted.
 func (a *adapter) DeleteLineThread(ctx context.Context, r forge.Request, t forge.LineThread) error {
 	if err := a.resolve(ctx, r, t, false); err != nil {
 		return err
@@ -94,7 +95,7 @@ func (a *adapter) DeleteLineThread(ctx context.Context, r forge.Request, t forge
 	return err
 }
 
-// ReleaseLineThread resolves our note alone while a reply is open, and else the whole thread.
+// ReleaseLineThread resolves only our note if a reply is unresolved, and otherwise the whole thread.
 func (a *adapter) ReleaseLineThread(ctx context.Context, r forge.Request, t forge.LineThread) error {
 	found, err := a.threads(ctx, r)
 	if err != nil {

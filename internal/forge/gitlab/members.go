@@ -12,17 +12,18 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// role returns a user's highest role in the project or group at path, however
-// it was granted. One who is no member gets ErrNotFound.
+// role returns a user's highest role in the project or group at path, however it was granted. It returns ErrNotFound
+// if the user is not a member.
 func (a *adapter) role(ctx context.Context, path, name string, u forge.User) (sdk.AccessLevelValue, error) {
 	type member struct {
 		Level sdk.AccessLevelValue `json:"access_level"`
-		// State is the account's, and Membership is "awaiting" until a seat is granted.
+		// State is the account's state. Membership is "awaiting" until a seat is granted.
 		State      string `json:"state"`
 		Membership string `json:"membership_state"`
 	}
 	m, err := one[member](ctx, a, call{
-		action: fmt.Sprintf("read the role of %s in %s", u.Login, name), path: fmt.Sprintf("%s/members/all/%d", path, u.ID),
+		action: fmt.Sprintf("read the role of %s in %s", u.Login, name),
+		path:   fmt.Sprintf("%s/members/all/%d", path, u.ID),
 	})
 	active := func(state string) bool { return state == "active" || state == "" }
 	if err != nil || !active(m.State) || !active(m.Membership) {
@@ -60,8 +61,9 @@ func (a *adapter) InGroup(ctx context.Context, group string, u forge.User) (bool
 	path := "groups/" + sdk.PathEscape(group)
 	role, err := a.role(ctx, path, group, u)
 	if errors.Is(err, forge.ErrNotFound) {
-		// That answer stands for an unknown group as well.
-		_, err = a.do(ctx, call{action: "read the group " + group, path: path, query: url.Values{"with_projects": {"false"}}}, nil)
+		// GitLab also answers 404 for an unknown group.
+		query := url.Values{"with_projects": {"false"}}
+		_, err = a.do(ctx, call{action: "read the group " + group, path: path, query: query}, nil)
 	}
 	if rest.Unavailable(err) {
 		return false, rest.HiddenGroup(group, "make the token's user a member of it")

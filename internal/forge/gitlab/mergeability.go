@@ -13,7 +13,7 @@ import (
 
 const notApproved = "it lacks an approval that GitLab requires"
 
-// obstacles words the values of detailed_merge_status that block.
+// obstacles describes each value of detailed_merge_status that blocks a merge.
 var obstacles = map[string]string{
 	"conflict":                   rest.Conflict,
 	"need_rebase":                rest.Behind,
@@ -43,7 +43,7 @@ func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []st
 	case "preparing", "unchecked", "checking", "approvals_syncing":
 		result.Checking = true
 	case "mergeable", "ci_must_pass", "ci_still_running":
-		// CI is judged last, and may be waiting for nothing but an ignored status.
+		// CI is checked below, since it may be waiting only for an ignored status.
 	case "discussions_not_resolved":
 		if result.Obstacles, err = a.threadObstacles(ctx, r, m); err != nil {
 			return forge.Mergeability{}, err
@@ -74,8 +74,8 @@ func (a *adapter) Mergeability(ctx context.Context, r forge.Request, ignore []st
 	return result, nil
 }
 
-// threadObstacles leaves out our own threads, and then looks for what they hide:
-// GitLab names only the first check that fails.
+// threadObstacles returns the obstacles of a merge request that has unresolved threads. It ignores our own threads,
+// and then checks for obstacles that they hide, since GitLab names only the first check that fails.
 func (a *adapter) threadObstacles(ctx context.Context, r forge.Request, m mergeRequest) ([]string, error) {
 	found, err := a.threads(ctx, r)
 	switch {
@@ -122,7 +122,7 @@ func (a *adapter) ciObstacles(ctx context.Context, r forge.Request, m mergeReque
 			return nil, err
 		}
 		if len(own) == 0 {
-			// It could not start, or its jobs are hidden in a fork.
+			// The pipeline could not start, or its jobs are hidden in a fork.
 			own = []job{{Name: fmt.Sprintf("pipeline %d", p.ID), Status: p.Status}}
 		}
 		jobs = append(own, jobs...)

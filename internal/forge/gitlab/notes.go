@@ -34,9 +34,8 @@ type note struct {
 	Position *position `json:"position"`
 }
 
-// convert takes a later update for an edit unless GitLab sends the time of the
-// last edit. An emoji moves the update time too, but to excuse that would let
-// anyone hide an edit by adding one.
+// convert treats any later update as an edit, unless GitLab sends the time of the last edit. An emoji changes the
+// update time too, but ignoring that case would let anyone hide an edit by adding an emoji.
 func (n note) convert(page string) forge.Comment {
 	changed := n.LastEdited
 	if changed.IsZero() {
@@ -52,7 +51,7 @@ func (n note) convert(page string) forge.Comment {
 	return comment
 }
 
-// notes lists a request's notes, oldest first, with the system's.
+// notes lists a merge request's notes, oldest first, including system notes.
 func (a *adapter) notes(ctx context.Context, r forge.Request) ([]note, error) {
 	return a.notesAt(ctx, requestPath(r), subject(r))
 }
@@ -77,7 +76,8 @@ func (a *adapter) CommentsSince(ctx context.Context, r forge.Request, since time
 	return written(notes, r.URL), err
 }
 
-// newestNotes lists a request's notes, newest first by a field, until a page has one that is enough.
+// newestNotes lists a merge request's notes, newest first by the field named in by. It stops after the first page
+// that has a note for which enough is true.
 func (a *adapter) newestNotes(ctx context.Context, r forge.Request, by string, enough func(note) bool) ([]note, error) {
 	fetch := pages[note](ctx, a, call{
 		action: "list the comments of " + subject(r), path: requestPath(r) + "/notes",
@@ -92,7 +92,7 @@ func (a *adapter) newestNotes(ctx context.Context, r forge.Request, by string, e
 	})
 }
 
-// written returns the notes of a page that are not the system's.
+// written converts the notes that are not system notes. page is the URL of the page that shows them, or "".
 func written(notes []note, page string) []forge.Comment {
 	notes = slices.DeleteFunc(notes, func(n note) bool { return n.System })
 	return rest.OldestFirst(rest.Map(notes, func(n note) forge.Comment { return n.convert(page) }))
@@ -119,10 +119,11 @@ func (a *adapter) saveNote(ctx context.Context, page string, c call) (forge.Comm
 		return forge.Comment{}, err
 	}
 	if n.ID == 0 {
-		return forge.Comment{}, retry.Final(fmt.Errorf("%s: GitLab took the text for quick actions and kept no comment", c.action))
+		const text = "%s: GitLab read the text as quick actions and saved no comment"
+		return forge.Comment{}, retry.Final(fmt.Errorf(text, c.action))
 	}
 	if n.Updated.IsZero() && c.method == http.MethodPut {
-		// Its creation time would let an earlier approval pass for one of the new text.
+		// Using the creation time would let an earlier approval count as an approval of the new text.
 		n.Updated = time.Now()
 	}
 	return n.convert(page), nil
@@ -134,7 +135,7 @@ func (a *adapter) React(ctx context.Context, r forge.Request, commentID int64) e
 		method: http.MethodPost, path: fmt.Sprintf("%s/notes/%d/award_emoji", requestPath(r), commentID),
 		body: sdk.CreateAwardEmojiOptions{Name: "eyes"},
 	}, nil)
-	// GitLab answers a repeat as it does a deleted comment, and neither leaves anything to do.
+	// GitLab answers 404 both for a repeated reaction and for a deleted comment. Neither needs any action.
 	if errors.Is(err, forge.ErrNotFound) {
 		return nil
 	}

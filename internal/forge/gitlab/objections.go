@@ -21,19 +21,19 @@ const (
 	objectedNote   = "requested changes"
 )
 
-// says reports whether the note is the system's record of something that a user did.
+// says reports whether the note is a system note by the user, with exactly this body.
 func (n note) says(u user, body string) bool {
 	return n.System && n.Author.ID == u.ID && n.Body == body
 }
 
-// names reports whether the note is the system's, and mentions a user after a phrase.
+// names reports whether the note is a system note that mentions the user after a phrase.
 func (n note) names(u user, phrase string) bool {
 	_, after, found := strings.Cut(n.Body, phrase)
 	return n.System && found && slices.Contains(strings.Fields(strings.ReplaceAll(after, ",", " ")), "@"+u.Username)
 }
 
-// Objectors also asks the request itself when no reviewer objects: an old GitLab
-// has no list of reviewers, and an objection outlasts its author's place on it.
+// Objectors also reads the merge request's status when no reviewer requests changes. An old GitLab has no list of
+// reviewers, and a request for changes remains after its author is removed from that list.
 func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User, error) {
 	type reviewer struct {
 		User  user   `json:"user"`
@@ -46,7 +46,7 @@ func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User,
 	if err != nil && !rest.Unavailable(err) {
 		return nil, err
 	}
-	objectors, err := a.notedObjectors(ctx, r)
+	objectors, err := a.objectorsInNotes(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -60,15 +60,15 @@ func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User,
 	}
 	m, err := a.mergeRequest(ctx, r)
 	if err == nil && m.MergeStatus == "requested_changes" {
-		err = retry.Final(fmt.Errorf(
-			"a reviewer has requested changes to %s: have them approve, or remove their request", subject(r)))
+		err = retry.Final(fmt.Errorf("a reviewer has requested changes to %s: "+
+			"ask the reviewer to approve, or remove their request for changes", subject(r)))
 	}
 	return nil, err
 }
 
-// notedObjectors finds the objections that stand by the system's notes. The free tier
-// forgets one when anyone, the author too, asks its reviewer for another review.
-func (a *adapter) notedObjectors(ctx context.Context, r forge.Request) (objectors []user, err error) {
+// objectorsInNotes finds the open requests for changes in the system notes. The free tier forgets a request for
+// changes when anyone, even the author, asks that reviewer for another review.
+func (a *adapter) objectorsInNotes(ctx context.Context, r forge.Request) (objectors []user, err error) {
 	notes, err := a.notes(ctx, r)
 	if err != nil && !rest.Unavailable(err) {
 		return nil, err
@@ -102,12 +102,12 @@ func (a *adapter) objectionEnded(ctx context.Context, r forge.Request, objector 
 			return may, err
 		}
 	}
-	// An approval's note comes late. Objecting revokes an approval, so one that stands is newer.
+	// An approval's note arrives late. Requesting changes revokes an approval, so a current approval is newer.
 	approvers, err := a.approvers(ctx, r)
 	return slices.ContainsFunc(approvers, func(by approver) bool { return by.User.ID == objector.ID }), err
 }
 
-// mayOverrule is true of the objector, and of a Maintainer who is not the request's author.
+// mayOverrule reports whether u is the objector, or a Maintainer who is not the merge request's author.
 func (a *adapter) mayOverrule(ctx context.Context, r forge.Request, u, objector user) (bool, error) {
 	if u.ID == objector.ID {
 		return true, nil

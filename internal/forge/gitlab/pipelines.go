@@ -15,7 +15,7 @@ import (
 
 // The sources of a pipeline that matter here.
 const (
-	// fromStatuses is a pipeline that GitLab made to hold commit statuses, ours or another system's.
+	// fromStatuses marks a pipeline that GitLab created to hold commit statuses, from planwarden or another system.
 	fromStatuses = "external"
 	fromRequest  = "merge_request_event"
 )
@@ -49,7 +49,8 @@ func (p pipeline) joinable(r forge.Request) bool {
 // headPipeline returns the pipeline that GitLab checks before a merge. It is
 // zero when there is none that can be joined.
 func (a *adapter) headPipeline(ctx context.Context, repo string, m mergeRequest) (pipeline, error) {
-	r, p := m.convert(repo), m.Pipeline
+	r := m.convert(repo)
+	p := m.Pipeline
 	if !p.joinable(r) {
 		return pipeline{}, nil
 	}
@@ -70,7 +71,7 @@ func (a *adapter) headPipeline(ctx context.Context, repo string, m mergeRequest)
 	return pipeline{}, err
 }
 
-// pipelineByID takes a pipeline that cannot be read for one on the request's head.
+// pipelineByID reads a pipeline. If the token cannot read it, it is assumed to be for the merge request's head.
 func (a *adapter) pipelineByID(ctx context.Context, r forge.Request, id int64) (pipeline, error) {
 	if id == 0 {
 		return pipeline{}, nil
@@ -85,8 +86,8 @@ func (a *adapter) pipelineByID(ctx context.Context, r forge.Request, id int64) (
 	return p, err
 }
 
-// withNewPipelines lists the open requests whose pipeline was made at or after since,
-// where pipelines gate merges. A new one moves nothing in GitLab's list of requests.
+// withNewPipelines lists the open merge requests whose pipeline was created at or after since, if the project
+// requires pipelines to succeed. A new pipeline changes nothing in GitLab's list of merge requests.
 func (a *adapter) withNewPipelines(ctx context.Context, repo string, since time.Time) ([]forge.Request, error) {
 	s, err := a.settings(ctx, repo, rest.Longest)
 	if err != nil || !s.PipelinesMustSucceed {
@@ -114,8 +115,8 @@ func (a *adapter) withNewPipelines(ctx context.Context, repo string, since time.
 	return changed, err
 }
 
-// topPipeline picks a request's pipeline as GitLab does: the newest merge request
-// pipeline, and only without one the newest of its branch.
+// topPipeline picks a merge request's pipeline as GitLab does: the newest merge request pipeline or, if there is
+// none, the newest branch pipeline.
 func topPipeline(r forge.Request, newestFirst []pipeline) (top pipeline) {
 	for _, p := range newestFirst {
 		onItsRef := p.Ref == headRef(r.Number) || p.Ref == mergeRef(r.Number) || p.Ref == r.Source && !r.Fork

@@ -44,7 +44,7 @@ func (a *adapter) Self(ctx context.Context) (forge.User, error) {
 	})
 }
 
-// isBot knows the bots that were given a name of someone's choosing, too.
+// isBot reports whether a user is a bot, even one whose name does not match botName.
 func (a *adapter) isBot(ctx context.Context, u forge.User) (bool, error) {
 	if u.Bot {
 		return true, nil

@@ -12,19 +12,19 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-// maxEventPages bounds the search for a push to the project's newest 2,000.
+// maxEventPages limits the search to the project's newest 2,000 pushes.
 const maxEventPages = 20
 
 var pushNote = regexp.MustCompile(`^added \d+ (new )?commits?\b`)
 
-// Pusher reads the system note that a push to an open request leaves. A push
-// before the request was opened leaves none, and is among the project's events.
+// Pusher reads the system note that a push to an open merge request leaves. An earlier push leaves no note, so it is
+// looked up in the project's events.
 func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, error) {
 	notes, err := a.newestNotes(ctx, r, "created_at", note.isPush)
 	if err != nil && !rest.Unavailable(err) {
 		return forge.User{}, err
 	}
-	if pusher := notedPusher(notes, r.Head); pusher.ID != 0 || r.Fork {
+	if pusher := pusherInNotes(notes, r.Head); pusher.ID != 0 || r.Fork {
 		return pusher, nil
 	}
 	return a.pusherInEvents(ctx, r)
@@ -32,13 +32,13 @@ func (a *adapter) Pusher(ctx context.Context, r forge.Request) (forge.User, erro
 
 func (n note) isPush() bool { return n.System && pushNote.MatchString(n.Body) }
 
-func notedPusher(notes []note, head string) forge.User {
+func pusherInNotes(notes []note, head string) forge.User {
 	slices.SortFunc(notes, func(a, b note) int { return cmp.Compare(a.ID, b.ID) })
 	for _, n := range slices.Backward(notes) {
 		if !n.isPush() {
 			continue
 		}
-		// The note may trail the push, and a push that only removes commits leaves none.
+		// The note may arrive after the push, and a push that only removes commits leaves no note.
 		_, commits, listed := strings.Cut(n.Body, "\n")
 		if listed && !strings.Contains(commits, head[:min(len(head), 7)]) {
 			break

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxSkew is how far from our clock a signed delivery's time may be.
+	// maxSkew is how far the timestamp of a signed webhook request may be from our clock.
 	maxSkew = 5 * time.Minute
 	// signingPrefix starts a signing token.
 	signingPrefix = "whsec_"
@@ -36,7 +36,8 @@ func newReceiver(secret string) (receiver, error) {
 	}
 	key, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(key) == 0 {
-		return receiver{}, errors.New("the webhook_secret starts with whsec_, but no base64 follows: copy the whole signing token from GitLab")
+		return receiver{}, errors.New("the webhook_secret starts with whsec_, but no base64 follows: " +
+			"copy the whole signing token from GitLab")
 	}
 	return receiver{secret: secret, signingKey: key}, nil
 }
@@ -103,7 +104,8 @@ func hint(body []byte) forge.Hint {
 	if json.Unmarshal(body, &e) != nil {
 		return forge.Hint{}
 	}
-	repo, about := e.Project.convert(), e.Attributes
+	repo := e.Project.convert()
+	about := e.Attributes
 	switch {
 	case e.Kind == "push":
 		return rest.BranchHint(repo, e.Ref)
@@ -115,7 +117,8 @@ func hint(body []byte) forge.Hint {
 		}
 		return rest.RequestHint(repo, e.MergeRequest.IID)
 	case e.Kind == "note" && about.NoteOn == "MergeRequest":
-		return rest.CommentHint(repo, e.MergeRequest.IID, forge.Comment{ID: about.ID, Body: about.Note, Edited: about.Action == "update"})
+		comment := forge.Comment{ID: about.ID, Body: about.Note, Edited: about.Action == "update"}
+		return rest.CommentHint(repo, e.MergeRequest.IID, comment)
 	case e.Kind == "merge_request" && about.Action == "update" && about.OldHead != "":
 		return rest.PushHint(repo, about.IID, e.User.convert(), about.LastCommit.ID)
 	case e.Kind == "merge_request":

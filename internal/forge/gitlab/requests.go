@@ -16,7 +16,7 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// touchInterval is how long GitLab may leave a request's update time alone after moving it.
+// touchInterval is how long after one change of a merge request's update time GitLab may skip the next change.
 const touchInterval = time.Minute
 
 type mergeRequest struct {
@@ -41,7 +41,7 @@ type mergeRequest struct {
 	Squash         bool      `json:"squash_on_merge"`
 	MergeCommit    string    `json:"merge_commit_sha"`
 	SquashCommit   string    `json:"squash_commit_sha"`
-	// ThreadsResolved is also true where the project does not ask for that.
+	// ThreadsResolved is also true if the project does not require resolved threads.
 	ThreadsResolved bool `json:"blocking_discussions_resolved"`
 	// MergedBy is the older name of MergeUser, which is also set while an auto-merge waits.
 	MergeUser  user `json:"merge_user"`
@@ -57,8 +57,8 @@ type mergeRequest struct {
 func (m mergeRequest) convert(repo string) forge.Request {
 	current, _, _ := strings.Cut(m.References.Full, "!")
 	r := forge.Request{
-		Repo: cmp.Or(current, repo), RepoID: m.TargetProject, Number: m.IID, Title: m.Title, URL: m.URL, Author: m.Author.convert(),
-		Draft: m.Draft || m.WorkInProgress, Fork: m.SourceProject != m.TargetProject,
+		Repo: cmp.Or(current, repo), RepoID: m.TargetProject, Number: m.IID, Title: m.Title, URL: m.URL,
+		Author: m.Author.convert(), Draft: m.Draft || m.WorkInProgress, Fork: m.SourceProject != m.TargetProject,
 		Head: m.SHA, Source: m.SourceBranch, Target: m.TargetBranch, Base: m.DiffRefs.Base,
 		Updated: m.Updated, MergedAt: m.Merged, Labels: m.Labels, Notes: m.Notes,
 	}
@@ -66,7 +66,8 @@ func (m mergeRequest) convert(repo string) forge.Request {
 	case "opened", "locked": // A request is locked while it is being merged, which can still fail.
 		r.State = forge.Open
 	case "merged":
-		r.State, r.MergedBy = forge.Merged, cmp.Or(m.MergeUser, m.MergedBy).convert()
+		r.State = forge.Merged
+		r.MergedBy = cmp.Or(m.MergeUser, m.MergedBy).convert()
 		// A fast-forward has no merge commit.
 		r.MergeCommit = cmp.Or(m.MergeCommit, m.SquashCommit, m.SHA)
 	case "closed":
@@ -88,7 +89,7 @@ func (a *adapter) OpenRequests(ctx context.Context, repo string) ([]forge.Reques
 
 func convertRequests(repo string, listed []mergeRequest, err error) ([]forge.Request, error) {
 	requests := rest.Map(listed, func(m mergeRequest) forge.Request { return m.convert(repo) })
-	return requests, rest.Hollow("list the merge requests of "+repo, err, requests...)
+	return requests, rest.CheckComplete("list the merge requests of "+repo, err, requests...)
 }
 
 func (a *adapter) Recent(ctx context.Context, repo string, since time.Time) ([]forge.Request, error) {
@@ -97,7 +98,11 @@ func (a *adapter) Recent(ctx context.Context, repo string, since time.Time) ([]f
 		since = since.Add(-touchInterval)
 		query.Set("updated_after", since.UTC().Format(time.RFC3339))
 	}
-	fetch := pages[mergeRequest](ctx, a, call{action: "list the merge requests of " + repo, path: projectPath(repo) + "/merge_requests", query: query})
+	fetch := pages[mergeRequest](ctx, a, call{
+		action: "list the merge requests of " + repo,
+		path:   projectPath(repo) + "/merge_requests",
+		query:  query,
+	})
 	recent, err := rest.Since(since, func(page int) ([]forge.Request, int, error) {
 		listed, next, err := fetch(page)
 		requests, err := convertRequests(repo, listed, err)
@@ -129,7 +134,7 @@ func (a *adapter) Request(ctx context.Context, repo string, number int64) (forge
 
 func (a *adapter) mergeRequest(ctx context.Context, r forge.Request) (mergeRequest, error) {
 	m, err := one[mergeRequest](ctx, a, call{action: "read " + subject(r), path: requestPath(r)})
-	if err := rest.Hollow("read "+subject(r), err, m.convert(r.Repo)); err != nil {
+	if err := rest.CheckComplete("read "+subject(r), err, m.convert(r.Repo)); err != nil {
 		return mergeRequest{}, err
 	}
 	a.lastRead.Put(subject(r), m)
@@ -139,9 +144,11 @@ func (a *adapter) mergeRequest(ctx context.Context, r forge.Request) (mergeReque
 func (a *adapter) CreateRequest(ctx context.Context, repo string, p forge.Proposal) (forge.Request, error) {
 	m, err := one[mergeRequest](ctx, a, call{
 		action: "open a merge request in " + repo, method: http.MethodPost, path: projectPath(repo) + "/merge_requests",
-		body: sdk.CreateMergeRequestOptions{SourceBranch: &p.Source, TargetBranch: &p.Target, Title: &p.Title, Description: &p.Body},
+		body: sdk.CreateMergeRequestOptions{
+			SourceBranch: &p.Source, TargetBranch: &p.Target, Title: &p.Title, Description: &p.Body,
+		},
 	})
-	return m.convert(repo), rest.Hollow("open a merge request in "+repo, err, m.convert(repo))
+	return m.convert(repo), rest.CheckComplete("open a merge request in "+repo, err, m.convert(repo))
 }
 
 func (a *adapter) SetLabel(ctx context.Context, r forge.Request, name string, on bool) error {
@@ -153,11 +160,12 @@ func (a *adapter) SetLabel(ctx context.Context, r forge.Request, name string, on
 	if on {
 		change = "add_labels"
 	}
-	_, err := a.do(ctx, call{action: action, method: http.MethodPut, path: requestPath(r), body: map[string][]string{change: {name}}}, nil)
+	body := map[string][]string{change: {name}}
+	_, err := a.do(ctx, call{action: action, method: http.MethodPut, path: requestPath(r), body: body}, nil)
 	return err
 }
 
-// Merge leaves the method to the project, and squashes when it or the request says so.
+// Merge uses the project's merge method, and squashes if the project or the merge request says so.
 func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 	action := "merge " + subject(r)
 	m, err := a.mergeRequest(ctx, r)
@@ -172,15 +180,18 @@ func (a *adapter) Merge(ctx context.Context, r forge.Request) error {
 	if m.Squash {
 		options.Squash = &m.Squash
 	}
-	_, err = a.do(ctx, call{action: action, method: http.MethodPut, path: requestPath(now) + "/merge", body: options}, nil)
+	path := requestPath(now) + "/merge"
+	_, err = a.do(ctx, call{action: action, method: http.MethodPut, path: path, body: options}, nil)
 	switch status := rest.Status(err); {
 	case status == http.StatusConflict:
 		return rest.HeadMoved(action)
 	case rest.Refused(err):
 		return rest.MayNotMerge(action, "add its role to those allowed to merge into "+now.Target)
-	case status == http.StatusMethodNotAllowed, status == http.StatusNotAcceptable, status == http.StatusUnprocessableEntity:
+	case status == http.StatusMethodNotAllowed, status == http.StatusNotAcceptable,
+		status == http.StatusUnprocessableEntity:
 		// Among the causes is a pipeline that takes a moment to follow our last status.
-		return fmt.Errorf("%s: GitLab cannot merge it yet (HTTP %d): %s", action, status, cmp.Or(obstacles[m.MergeStatus], "its status is "+m.MergeStatus))
+		reason := cmp.Or(obstacles[m.MergeStatus], "its status is "+m.MergeStatus)
+		return fmt.Errorf("%s: GitLab cannot merge it yet (HTTP %d): %s", action, status, reason)
 	}
 	return err
 }

@@ -29,15 +29,15 @@ const (
 // target is where a status goes.
 type target struct {
 	request forge.Request
-	// pipeline is zero when there is none to join, and GitLab is to make one.
+	// pipeline is zero if there is no pipeline to join, in which case GitLab creates one.
 	pipeline pipeline
 	settings settings
 	// current is true while the request is open and the commit is its head.
 	current bool
 }
 
-// SetStatus puts a status into the pipeline that GitLab checks before a merge, and
-// ends it where it was. Where threads must be resolved, one follows GateStatus.
+// SetStatus puts a status into the pipeline that GitLab checks before a merge, and cancels it in its previous
+// pipeline. If the project requires resolved threads, it also opens or resolves a thread to match GateStatus.
 func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.Status) (int64, error) {
 	unlock, err := a.commits.lock(ctx, r.Head)
 	if err != nil {
@@ -53,7 +53,7 @@ func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.S
 	if err != nil {
 		return 0, err
 	}
-	// The thread and the job each hold the merge, so neither waits for the other to work.
+	// The thread and the job each block the merge, so a failure to set one must not prevent the other.
 	var threadErr error
 	if status.Name == forge.GateStatus && t.settings.ThreadsMustResolve && t.current {
 		threadErr = a.setGateThread(ctx, r, status.State != forge.Success)
@@ -62,8 +62,8 @@ func (a *adapter) SetStatus(ctx context.Context, r forge.Request, status forge.S
 	return on, cmp.Or(err, threadErr)
 }
 
-// findTarget goes by the last reading of the request, if that is recent. A success
-// that could let a merge through gets a fresh one.
+// findTarget decides where a status goes. It uses the cached merge request if that is recent, but reads it again for
+// a success that could allow a merge.
 func (a *adapter) findTarget(ctx context.Context, r forge.Request, status forge.Status) (target, error) {
 	s, err := a.settings(ctx, r.Repo, rest.Briefly)
 	if err != nil {
@@ -124,7 +124,7 @@ func (a *adapter) placeJob(ctx context.Context, t target, status forge.Status) (
 	return on, nil
 }
 
-// postJob starts a pipeline only where it cannot join the target's.
+// postJob posts a status to the target's pipeline. It creates a new pipeline only if it cannot join that one.
 func (a *adapter) postJob(ctx context.Context, t target, status forge.Status) (int64, error) {
 	post, err := a.translate(ctx, t, status)
 	if err != nil || post.state == "" {
@@ -135,15 +135,15 @@ func (a *adapter) postJob(ctx context.Context, t target, status forge.Status) (i
 		post.state = post.fallback
 		on, err = a.send(ctx, t.request, post, t.pipeline)
 	}
-	if misfit(err) && t.pipeline.ID != 0 {
+	if pipelineUnusable(err) && t.pipeline.ID != 0 {
 		t.pipeline = pipeline{}
 		return a.postJob(ctx, t, status)
 	}
 	return on, err
 }
 
-// abandon is cancelJob for each push. Where no merge check is on, a job too many
-// does no harm, so it spares the calls that look for the job first.
+// abandon is a cheaper cancelJob, since it runs on each push. If no merge check is on, an extra cancelled job does no
+// harm, so it skips the calls that look for the job first.
 func (a *adapter) abandon(ctx context.Context, r forge.Request, status forge.Status, pipelineID int64) error {
 	s, err := a.settings(ctx, r.Repo, rest.Briefly)
 	if err != nil || pipelineID == 0 {
@@ -151,7 +151,7 @@ func (a *adapter) abandon(ctx context.Context, r forge.Request, status forge.Sta
 	}
 	if !s.PipelinesMustSucceed && !s.ThreadsMustResolve {
 		_, err := a.send(ctx, r, posting{Status: status, state: sdk.Canceled}, pipeline{ID: pipelineID})
-		if !misfit(err) {
+		if !pipelineUnusable(err) {
 			return err
 		}
 	}
@@ -168,14 +168,14 @@ func (a *adapter) cancelJob(ctx context.Context, r forge.Request, status forge.S
 	if slices.ContainsFunc(jobs, func(j job) bool { return j.Name == status.Name && j.Status == "pending" }) {
 		_, err = a.send(ctx, r, posting{Status: status, state: sdk.Canceled}, p)
 	}
-	if misfit(err) {
+	if pipelineUnusable(err) {
 		return nil
 	}
 	return err
 }
 
-// misfit reports whether a pipeline was deleted, is another commit's, or is full.
-func misfit(err error) bool {
+// pipelineUnusable reports whether err means that a pipeline was deleted, belongs to another commit, or is full.
+func pipelineUnusable(err error) bool {
 	return rest.Status(err) == http.StatusNotFound || rest.Status(err) == http.StatusUnprocessableEntity
 }
 
@@ -235,8 +235,8 @@ func (a *adapter) pendingPipeline(ctx context.Context, r forge.Request, name str
 	return 0, err
 }
 
-// commitLocks keep our writes to one commit apart, as GitLab refuses those
-// that overlap for long. Commits share a fixed number of locks.
+// commitLocks serializes our writes to one commit, since GitLab refuses writes that overlap for long. Commits share a
+// fixed number of locks.
 type commitLocks []chan struct{}
 
 func newCommitLocks() commitLocks {

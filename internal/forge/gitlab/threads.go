@@ -10,8 +10,8 @@ import (
 	"github.com/planwarden/planwarden/internal/forge/internal/rest"
 )
 
-const gateThreadText = "planwarden keeps this thread open while this merge request has changes that are not applied, " +
-	"so that it is not merged too early. Do not resolve it by hand."
+const gateThreadText = "planwarden keeps this thread open while this merge request has changes that are " +
+	"not applied, so that it is not merged too early. Do not resolve it by hand."
 
 var gateMarker = forge.Marker("gate")
 
@@ -24,14 +24,14 @@ func (t thread) open() bool {
 	return slices.ContainsFunc(t.Notes, func(n note) bool { return n.Resolvable && !n.Resolved })
 }
 
-// threadList is a request's threads: those with which we hold back its merge, ours on its lines, and the others.
+// threadList holds a merge request's threads: ours that block the merge, ours on lines of the diff, and all others.
 type threadList struct{ gates, lines, others []thread }
 
 func (a *adapter) threads(ctx context.Context, r forge.Request) (threadList, error) {
 	return a.threadsUntil(ctx, r, func(threadList) bool { return false })
 }
 
-// threadsUntil lists threads, oldest first, and stops after the page with which it has enough.
+// threadsUntil lists threads, oldest first, page by page until enough returns true.
 func (a *adapter) threadsUntil(
 	ctx context.Context, r forge.Request, enough func(threadList) bool,
 ) (found threadList, err error) {
@@ -71,9 +71,9 @@ func (found *threadList) add(threads []thread, self forge.User) {
 	}
 }
 
-// setGateThread opens or resolves our thread. It makes one only to open it.
+// setGateThread opens or resolves our thread. It creates the thread only if open is true.
 func (a *adapter) setGateThread(ctx context.Context, r forge.Request, open bool) error {
-	// One open thread holds the merge, but each must be resolved to release it.
+	// One open thread is enough to block the merge, but all must be resolved to allow it.
 	found, err := a.threadsUntil(ctx, r, func(found threadList) bool { return open && len(found.gates) > 0 })
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (a *adapter) setGateThread(ctx context.Context, r forge.Request, open bool)
 			continue
 		}
 		_, err := a.do(ctx, call{
-			action: "update our thread on " + subject(r), method: http.MethodPut,
+			action: "update planwarden's thread on " + subject(r), method: http.MethodPut,
 			path: requestPath(r) + "/discussions/" + url.PathEscape(t.ID), body: map[string]bool{"resolved": !open},
 		}, nil)
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 // release is GitLab's version. It is zero where GitLab does not tell.
 type release struct{ major, minor int }
 
-// isOld reports whether GitLab is known to be older than 17.10. It asks until it has an answer.
+// isOld reports whether GitLab is known to be older than 17.10. It caches the version after the first answer.
 func (a *adapter) isOld(ctx context.Context) bool {
 	v := a.version.Load()
 	if v == nil {
@@ -32,7 +32,7 @@ func (a *adapter) isOld(ctx context.Context) bool {
 
 var alertLine = regexp.MustCompile(`(?m)^> \[!(NOTE|WARNING|CAUTION)\]$`)
 
-// renderable gives alerts a bold title on an old GitLab, which would show their markup.
+// renderable replaces alert markup with a bold title on an old GitLab, which would show the markup as text.
 func (a *adapter) renderable(ctx context.Context, body string) string {
 	if !alertLine.MatchString(body) || !a.isOld(ctx) {
 		return body

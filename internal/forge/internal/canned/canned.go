@@ -1,5 +1,5 @@
-// Package canned gives adapters' tests the answers that no test forge can be
-// brought to give: those of old versions, of proxies, and of bad days.
+// Package canned serves fixed responses to the adapters' tests. They cover what no test forge can produce: old
+// versions, proxies and outages.
 package canned
 
 import (
@@ -28,8 +28,8 @@ type Answer struct {
 	Body   string
 }
 
-// Script maps how a call's path ends to its answers. They are given in turn, and the last repeats.
-// The longest ending wins.
+// Script maps a suffix of a call's path to its responses. They are sent in order, and the last one repeats. The
+// longest matching suffix wins.
 type Script map[string][]Answer
 
 // JSON is a script's entry that always succeeds with body.
@@ -82,8 +82,8 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, answer.Body)
 }
 
-// Published returns a payload that another project has published. Those are
-// kept beside the repository, and the test is skipped where they are not.
+// Published returns a payload that another project has published. Those payloads are kept outside the repository, and
+// the test is skipped if they are absent.
 func Published(t testing.TB, name string) string {
 	t.Helper()
 	folder := testbed.Outside("payloads")

@@ -13,12 +13,11 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// maxDoublings stops a pause that the forge does not name from growing past 16 minutes.
+// maxDoublings caps the backoff at 16 minutes when the forge does not say how long to pause.
 const maxDoublings = 4
 
-// brake is a transport that sends nothing while a rate limit lasts: forges
-// lengthen a limit that is disregarded. Writes have limits of their own, so one
-// that a write has met does not stop reads.
+// brake is a transport that sends nothing while a rate limit lasts, since forges extend a limit that is ignored.
+// Writes have their own limits, so a limit on writes does not stop reads.
 type brake struct {
 	next http.RoundTripper
 
@@ -28,11 +27,11 @@ type brake struct {
 
 type pause struct {
 	until time.Time
-	// strikes counts the limits met since the last call that met none.
+	// strikes counts the rate-limited calls in a row.
 	strikes int
 }
 
-// Brake wraps the transport of one token. A nil one stands for the default.
+// Brake wraps the transport of one token. If next is nil, it uses http.DefaultTransport.
 func Brake(next http.RoundTripper) http.RoundTripper {
 	return &brake{next: cmp.Or(next, http.DefaultTransport)}
 }
@@ -46,7 +45,8 @@ func (b *brake) RoundTrip(request *http.Request) (*http.Response, error) {
 	left := max(time.Until(b.reads.until), time.Until(own.until))
 	b.mu.Unlock()
 	if left > 0 {
-		return nil, retry.After(left, fmt.Errorf("the forge's rate limit asks for a pause of %s more", left.Round(time.Second)))
+		err := fmt.Errorf("the Git host's rate limit requires a pause of another %s", left.Round(time.Second))
+		return nil, retry.After(left, err)
 	}
 	response, err := b.next.RoundTrip(request)
 	if err != nil {
@@ -64,11 +64,12 @@ func (b *brake) RoundTrip(request *http.Request) (*http.Response, error) {
 		wait = limitWait << min(own.strikes, maxDoublings)
 		response.Header.Set("Retry-After", strconv.Itoa(int(wait.Seconds())))
 	}
-	own.until, own.strikes = time.Now().Add(wait), own.strikes+1
+	own.until = time.Now().Add(wait)
+	own.strikes++
 	return response, nil
 }
 
-// refusalStart returns how the body of a 403 begins, and leaves it to be read.
+// refusalStart returns the start of a 403 response's body, without consuming it.
 func refusalStart(response *http.Response) string {
 	if response.StatusCode != http.StatusForbidden {
 		return ""
@@ -78,6 +79,6 @@ func refusalStart(response *http.Response) string {
 		io.Reader
 		io.Closer
 	}{body, response.Body}
-	start, _ := body.Peek(maxReason) // A short body is no fault, and a broken one is the reader's to report.
+	start, _ := body.Peek(maxReason) // A short body is fine. The caller sees any read error later.
 	return string(start)
 }

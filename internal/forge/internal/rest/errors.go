@@ -22,7 +22,7 @@ const (
 	maxReason = 400
 )
 
-// minted matches the tokens that a GitHub App signs or is given, which have no fixed length.
+// minted matches a GitHub App's JWTs and installation tokens, which have no fixed length.
 var minted = regexp.MustCompile(`ghs_[\w.-]+|eyJ[\w-]+\.[\w-]+\.[\w-]+`)
 
 func (s *Site) redact(text string) string {
@@ -54,27 +54,28 @@ func Status(err error) int {
 // as opposed to failing for now.
 func Unavailable(err error) bool {
 	status := Status(err)
-	return status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented ||
-		status == http.StatusForbidden && retry.Wait(err) == 0
+	return status == http.StatusNotFound || status == http.StatusMethodNotAllowed ||
+		status == http.StatusNotImplemented || status == http.StatusForbidden && retry.Wait(err) == 0
 }
 
-// Refused reports whether the forge turned the token away, as opposed to asking for a pause.
+// Refused reports whether the forge rejected the token, as opposed to applying a rate limit.
 func Refused(err error) bool {
 	return Status(err) == http.StatusUnauthorized || Status(err) == http.StatusForbidden && retry.Wait(err) == 0
 }
 
-// NeedsAdmin explains why a call about webhooks was denied, which forges also
-// do by hiding them. Other errors pass unchanged.
+// NeedsAdmin explains why a call about webhooks was denied, which forges also report as a 404. Other errors pass
+// unchanged.
 func NeedsAdmin(err error, repo, needs string) error {
 	if !Unavailable(err) {
 		return err
 	}
-	return retry.Final(fmt.Errorf("%w in %s (HTTP %d): that takes %s", forge.ErrNotAdmin, repo, Status(err), needs))
+	return retry.Final(fmt.Errorf("%w in %s (HTTP %d): it needs %s", forge.ErrNotAdmin, repo, Status(err), needs))
 }
 
-// HiddenGroup is the error for a group whose members the token cannot learn.
+// HiddenGroup returns the error for a group whose members the token cannot read.
 func HiddenGroup(group, remedy string) error {
-	return retry.Final(fmt.Errorf("the group %s is %w, or hidden from the token: check its name, and %s", group, forge.ErrNotFound, remedy))
+	const text = "the group %s is %w, or hidden from the token: check its name, and %s"
+	return retry.Final(fmt.Errorf(text, group, forge.ErrNotFound, remedy))
 }
 
 // Explain turns a client library's error into one that names the action and
@@ -92,26 +93,27 @@ func (s *Site) Explain(action string, response *http.Response, err error) error 
 	call := &callError{text: fmt.Sprintf("%s: HTTP %d: %s", action, status, reason), status: status, cause: err}
 	if wait, limited := rateLimit(response, reason); limited {
 		wait = cmp.Or(wait, limitWait)
-		call.text += fmt.Sprintf("; the forge's rate limit asks for a pause of %s", wait.Round(time.Second))
+		call.text += fmt.Sprintf("; the Git host's rate limit requires a pause of %s", wait.Round(time.Second))
 		return retry.After(wait, call)
 	}
 	switch status {
 	case http.StatusNotFound:
-		call.text, call.cause = action+": not found, or hidden from the token", forge.ErrNotFound
+		call.text = action + ": not found, or hidden from the token"
+		call.cause = forge.ErrNotFound
 	case http.StatusUnauthorized, http.StatusForbidden:
-		call.text += "; check that the token is valid and has its rights: " + s.rights
+		call.text += "; check that the token is valid and has these rights: " + s.rights
 	case http.StatusBadRequest, http.StatusGone, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return retry.Final(call)
 	case http.StatusOK:
-		call.text += "; if this lasts, check the forge's url and kind"
+		call.text += "; if this continues, check the forge's url and kind"
 	default:
 		return retry.After(retry.HeaderWait(response.Header), call)
 	}
 	return call
 }
 
-// rateLimit reports whether a response is a rate limit's, and how long it
-// lasts, or 0 if it does not say. GitHub answers those with 403 as well as 429.
+// rateLimit reports whether a response is a rate limit error, and how long the limit lasts, or 0 if it does not say.
+// GitHub sends rate limit errors with 403 as well as 429.
 func rateLimit(response *http.Response, reason string) (time.Duration, bool) {
 	header := response.Header
 	asked := retry.HeaderWait(header)
@@ -123,7 +125,7 @@ func rateLimit(response *http.Response, reason string) (time.Duration, bool) {
 	if asked > 0 {
 		return asked, true
 	}
-	// With calls to spare, the reset is that of another limit than the one we met.
+	// If calls remain, the reset time belongs to a different limit than the one that was hit.
 	reset, err := strconv.ParseInt(limitHeader(header, "Reset"), 10, 64)
 	if err != nil || (remaining != "" && remaining != "0") {
 		return 0, true

@@ -14,9 +14,11 @@ import (
 // headLink is among the capabilities on the first line of git's list of refs.
 var headLink = regexp.MustCompile(`symref=HEAD:refs/heads/(\S+)\s`)
 
-// DefaultBranch remembers what ask answers. Where the API withholds the branch,
-// git's HEAD tells: without it, no request could be planned.
-func (s *Site) DefaultBranch(ctx context.Context, f forge.Forge, repo string, ask func() (string, error)) (string, error) {
+// DefaultBranch caches the result of ask. If the API does not show the default branch, it reads git's HEAD instead,
+// since no request can be planned without it.
+func (s *Site) DefaultBranch(
+	ctx context.Context, f forge.Forge, repo string, ask func() (string, error),
+) (string, error) {
 	return s.defaults.Recall(repo, Briefly, func() (string, error) {
 		branch, err := ask()
 		if branch != "" || err != nil && !Unavailable(err) {
@@ -36,7 +38,8 @@ func (s *Site) gitHead(ctx context.Context, f forge.Forge, repo string) (string,
 	if err != nil {
 		return "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, remote.URL+"/info/refs?service=git-upload-pack", nil)
+	refs := remote.URL + "/info/refs?service=git-upload-pack"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, refs, nil)
 	if err != nil {
 		return "", s.Explain(action, nil, err)
 	}
@@ -56,7 +59,7 @@ func (s *Site) gitHead(ctx context.Context, f forge.Forge, repo string) (string,
 	return "", s.Explain(action, nil, err)
 }
 
-// Hidden makes ErrNotFound of an endpoint that is closed to the token. Other errors pass unchanged.
+// Hidden wraps ErrNotFound around the error of an endpoint that the token may not use. Other errors pass unchanged.
 func Hidden(err error) error {
 	if !Unavailable(err) || errors.Is(err, forge.ErrNotFound) {
 		return err

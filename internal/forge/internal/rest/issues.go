@@ -9,24 +9,27 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
-// ListedIssue is an issue with what tells whether it is ours. Author is 0 where the forge leaves it out.
+// ListedIssue is an issue with the fields that identify it as ours. Author is 0 if the forge leaves it out.
 type ListedIssue struct {
 	forge.Issue
 	Title  string
 	Author int64
 }
 
-// FindIssue looks for marker among the issues that list gives for the token's
-// user. It returns ErrNotFound only when the whole list was read, since the
-// caller then opens an issue, and a 404 may be a proxy's.
-func FindIssue(ctx context.Context, f forge.Reader, repo, marker string, list func(author forge.User) ([]ListedIssue, error)) (forge.Issue, error) {
+// FindIssue looks for marker in the titles of the issues that list returns for the token's user. It returns
+// ErrNotFound only after reading the whole list, since the caller then opens an issue, and a 404 may come from a
+// proxy.
+func FindIssue(
+	ctx context.Context, f forge.Reader, repo, marker string, list func(author forge.User) ([]ListedIssue, error),
+) (forge.Issue, error) {
 	var issues []ListedIssue
 	author, err := f.Self(ctx)
 	if err == nil {
 		issues, err = list(author)
 	}
 	if errors.Is(err, forge.ErrNotFound) {
-		return forge.Issue{}, errors.New(err.Error() + "; if this lasts, turn issues on for the repository, or configure itop")
+		const remedy = "; if this continues, turn issues on for the repository, or configure itop"
+		return forge.Issue{}, errors.New(err.Error() + remedy)
 	} else if err != nil {
 		return forge.Issue{}, err
 	}

@@ -69,15 +69,14 @@ func Overlay(listed, more []forge.Request) []forge.Request {
 	return listed
 }
 
-// Verdict is a review that takes the place of its author's earlier one. One
-// that was dismissed neither approves nor objects.
+// Verdict is a review that replaces its author's earlier review. A dismissed review neither approves nor objects.
 type Verdict struct {
 	forge.Approval
 	Approves, Objects bool
 }
 
-// Standing returns the approvals and objections that are their user's last
-// verdict. Verdicts of one instant count in the order given.
+// Standing returns the approvals and the objectors according to each user's last verdict. Verdicts with the same time
+// count in the order given.
 func Standing(verdicts []Verdict) (approvals []forge.Approval, objectors []forge.User) {
 	byTime := func(a, b Verdict) int { return a.At.Compare(b.At) }
 	last := map[int64]Verdict{}
@@ -95,13 +94,13 @@ func Standing(verdicts []Verdict) (approvals []forge.Approval, objectors []forge
 	return approvals, objectors
 }
 
-// Missing returns what is wanted and not had.
+// Missing returns the elements of wanted that are not in had.
 func Missing(wanted, had []string) []string {
 	return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(had, name) })
 }
 
-// HookID returns id or, if that is 0, the id of the webhook for url, or 0. So a
-// creation whose reply was lost is not made twice.
+// HookID returns id if it is not 0. Otherwise it returns the ID of the webhook for url, or 0 if there is none. So a
+// webhook is not created twice after a lost response.
 func HookID(ctx context.Context, admin forge.Admin, repo string, id int64, url string) (int64, error) {
 	if id != 0 {
 		return id, nil
@@ -115,8 +114,8 @@ func HookID(ctx context.Context, admin forge.Admin, repo string, id int64, url s
 	return 0, err
 }
 
-// OldestFirst orders comments by id, which unlike a creation time nobody can
-// choose, and drops those that two pages both held.
+// OldestFirst sorts comments by ID, and drops duplicates from overlapping pages. Unlike a creation time, an ID cannot
+// be chosen by a user.
 func OldestFirst(comments []forge.Comment) []forge.Comment {
 	slices.SortStableFunc(comments, func(a, b forge.Comment) int { return cmp.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(comments, func(a, b forge.Comment) bool { return a.ID == b.ID })

@@ -7,13 +7,13 @@ import (
 )
 
 const (
-	// Briefly is about as long as the work that one push causes.
+	// Briefly is about how long the work after one push lasts.
 	Briefly = time.Minute
-	// Longest is how long a Memo can remember.
+	// Longest is the maximum time for which a Memo keeps a value.
 	Longest = time.Hour
 )
 
-// Memo remembers answers for a while. Its zero value is ready for use.
+// Memo is a cache whose values expire. Its zero value is ready for use.
 type Memo[T any] struct {
 	mu      sync.Mutex
 	answers map[string]answer[T]
@@ -51,7 +51,8 @@ func (m *Memo[T]) Put(key string, value T) {
 	m.answers[key] = answer[T]{value, time.Now()}
 }
 
-// Recall returns an answer that is younger than maxAge, or else asks and remembers a good one.
+// Recall returns the cached value if it is younger than maxAge. Otherwise it calls ask, and caches a successful
+// result.
 func (m *Memo[T]) Recall(key string, maxAge time.Duration, ask func() (T, error)) (T, error) {
 	if value, ok := m.within(key, maxAge); ok {
 		return value, nil

@@ -7,8 +7,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// ToMerge compares a request as it is now with the one that should be merged,
-// and reports whether that is still to do.
+// ToMerge reports whether a request must still be merged. now is its current state, and wanted has the head that may
+// be merged.
 func ToMerge(action string, now, wanted forge.Request) (bool, error) {
 	switch {
 	case now.State == forge.Merged:

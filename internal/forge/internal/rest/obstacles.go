@@ -8,8 +8,8 @@ const (
 	Behind   = "it is behind its target branch"
 )
 
-// CheckFailed is the obstacle of a check that ended badly.
+// CheckFailed returns the obstacle for a check that has failed.
 func CheckFailed(name string) string { return "the check " + name + " has failed" }
 
-// CheckUnfinished is the obstacle of a check that has yet to end.
+// CheckUnfinished returns the obstacle for a check that has not finished.
 func CheckUnfinished(name string) string { return "the check " + name + " has not finished" }

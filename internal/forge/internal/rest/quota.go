@@ -8,20 +8,20 @@ import (
 	"time"
 )
 
-// reserveShare says that polling leaves one call in this many of each rate limit to other work.
+// reserveShare sets the part of each rate limit, 1/reserveShare, that polling leaves for other work.
 const reserveShare = 5
 
 // Quota is a transport that reads from each answer how much of a token's rate limits is left.
 type Quota struct {
-	// Next makes the calls. A nil one stands for the default.
+	// Next makes the calls. If it is nil, http.DefaultTransport is used.
 	Next http.RoundTripper
-	// PerMinute, unless 0, is a further limit on the calls in a minute, which no header tells of.
+	// PerMinute, unless 0, is a further limit on the calls in a minute, which no header reports.
 	PerMinute int
 
 	mu sync.Mutex
-	// reset is when the limit starts anew. It is zero while more than the reserve is left.
+	// reset is when the rate limit resets. It is zero while more than the reserve is left.
 	reset time.Time
-	// calls counts those since the minute began.
+	// calls counts the calls since minute.
 	minute time.Time
 	calls  int
 }
@@ -39,7 +39,7 @@ func (q *Quota) RoundTrip(request *http.Request) (*http.Response, error) {
 		q.calls = 0
 	}
 	q.calls++
-	if reset, told := reserveUntil(response.Header); told {
+	if reset, known := reserveUntil(response.Header); known {
 		q.reset = reset
 	}
 	return response, nil
@@ -56,9 +56,9 @@ func (q *Quota) Pause() time.Duration {
 	return pause
 }
 
-// reserveUntil returns when a limit of which only the reserve is left starts anew, and else a zero time.
-// told is false when the headers say nothing about the limit that polling counts against.
-func reserveUntil(header http.Header) (until time.Time, told bool) {
+// reserveUntil returns when the rate limit resets if only the reserve is left, and otherwise a zero time. known is
+// false if the headers do not describe the limit that polling counts against.
+func reserveUntil(header http.Header) (until time.Time, known bool) {
 	number := func(name string) (int64, bool) {
 		n, err := strconv.ParseInt(limitHeader(header, name), 10, 64)
 		return n, err == nil

@@ -19,8 +19,8 @@ func Signed(secret, signature string, body []byte) bool {
 	return secret != "" && err == nil && hmac.Equal(got, mac.Sum(nil))
 }
 
-// Payload returns a delivery's JSON, which a form-encoded one has in a field.
-// Any other body is returned as it is.
+// Payload returns the JSON in a webhook request's body. In a form-encoded body, that is the field "payload". Any
+// other body is returned as it is.
 func Payload(body []byte) []byte {
 	if field, ok := bytes.CutPrefix(body, []byte("payload=")); ok {
 		if payload, err := url.QueryUnescape(string(field)); err == nil {
@@ -39,7 +39,7 @@ func BranchHint(repo forge.Repo, ref string) forge.Hint {
 	return forge.Hint{Repo: repo.Path, RepoID: repo.ID, Branch: branch}
 }
 
-// RequestHint is the hint for a change to a request, which is zero unless one is named.
+// RequestHint returns the hint for a change to a request. It is zero if the repository or the number is missing.
 func RequestHint(repo forge.Repo, number int64) forge.Hint {
 	if repo.Path == "" || number <= 0 {
 		return forge.Hint{}
@@ -52,7 +52,8 @@ func RequestHint(repo forge.Repo, number int64) forge.Hint {
 func PushHint(repo forge.Repo, number int64, pusher forge.User, head string) forge.Hint {
 	hint := RequestHint(repo, number)
 	if hint.Repo != "" && pusher.ID != 0 && head != "" {
-		hint.Pusher, hint.Head = pusher, head
+		hint.Pusher = pusher
+		hint.Head = head
 	}
 	return hint
 }
@@ -69,8 +70,8 @@ func CommentHint(repo forge.Repo, number int64, comment forge.Comment) forge.Hin
 	return hint
 }
 
-// Event is the little that we read of a delivery from GitHub or from Gitea, which
-// imitates it, so that no other field's shape can spoil it.
+// Event holds the fields that we read from a webhook of GitHub, or of Gitea, which imitates it. It has no other
+// fields, so that their types cannot break the decoding.
 type Event struct {
 	Action  string `json:"action"`
 	Ref     string `json:"ref"`
@@ -103,4 +104,10 @@ type Event struct {
 		Number      int64     `json:"number"`
 		PullRequest *struct{} `json:"pull_request"`
 	} `json:"issue"`
+}
+
+// CommentHint returns the hint for an event about a comment that was written or edited.
+func (e Event) CommentHint(repo forge.Repo) forge.Hint {
+	comment := forge.Comment{ID: e.Comment.ID, Body: e.Comment.Body, Edited: e.Action == "edited"}
+	return CommentHint(repo, e.Issue.Number, comment)
 }
