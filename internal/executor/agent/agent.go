@@ -1,7 +1,7 @@
-// Package agent runs the executor on another machine than the server's. It connects outward,
-// and carries out the server's calls with its own credentials, which never leave it.
+// Package agent runs the executor on a machine other than the server's. The agent connects to the server, and
+// executes the server's calls with its own credentials, which never leave its machine.
 //
-// Package protocol has what the two say to each other, and package hub the server's side.
+// Package protocol defines the messages between the two, and package hub is the server's side.
 package agent
 
 import (
@@ -22,9 +22,9 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// reconnectPause is short beside any lease, so that a server which is back does not take the agent for lost.
+	// reconnectPause is much shorter than any lease, so that a restarted server does not consider the agent lost.
 	reconnectPause = 500 * time.Millisecond
-	// refusedPause is for an answer that only a person can change.
+	// refusedPause is the pause after a refusal that only an operator can fix.
 	refusedPause = 5 * time.Second
 	connectTime  = 30 * time.Second
 )
@@ -32,18 +32,18 @@ const (
 // Host is the machine that an agent runs on.
 type Host interface {
 	executor.Host
-	// Applying reports whether an engine is at work on an apply. Interrupt has each save its state and end.
+	// Applying reports whether an engine is running an apply. Interrupt makes each engine save its state and exit.
 	Applying() bool
 	Interrupt() error
 }
 
-// Setup is an agent's configuration, and what is made from it.
+// Setup is an agent's configuration, and the objects built from it.
 type Setup struct {
 	File *config.Agent
 	Host Host
 	// Transport reaches the server.
 	Transport http.RoundTripper
-	// Hash is keyed with the agent's secret_key. Hide takes the secrets of File out of a text.
+	// Hash is a hash keyed with the agent's secret_key. Hide removes the secrets of File from a text.
 	Hash, Hide func(string) string
 	Version    string
 
@@ -55,7 +55,7 @@ type Agent struct {
 	log      *slog.Logger
 	setup    atomic.Pointer[Setup]
 	draining atomic.Bool
-	// changed has a value when the server is to be told of a new status.
+	// changed holds a value when a new status must be sent to the server.
 	changed chan struct{}
 	// busy counts the runs that a shutdown waits for.
 	busy atomic.Int64
@@ -68,9 +68,9 @@ func New(setup Setup, log *slog.Logger) *Agent {
 	return a
 }
 
-// Reload has all work from now on use another Setup, whose Host must have the same ID. A run under way keeps its own.
+// Reload makes all new work use another Setup, whose Host must have the same ID. A run in progress keeps the old one.
 func (a *Agent) Reload(setup Setup) {
-	// The jar lets a load balancer keep the agent with the replica that has its session.
+	// The cookie jar lets a load balancer route the agent to the instance that holds its session.
 	jar, _ := cookiejar.New(nil) // It cannot fail.
 	setup.client = &http.Client{
 		Transport: setup.Transport, Jar: jar,
@@ -106,39 +106,39 @@ func (a *Agent) helloAs(host string) protocol.Hello {
 	}
 }
 
-// Check asks whether the server would take an agent on the host with an ID, and disturbs none that is connected.
-// It does not use the Setup's Host.
+// Check asks whether the server would accept an agent with this host ID, without disturbing a connected agent. It
+// does not use the Setup's Host.
 func Check(ctx context.Context, setup Setup, host string) (welcome protocol.Welcome, err error) {
 	a := New(setup, nil)
 	err = a.setup.Load().do(ctx, http.MethodPost, "/check", a.helloAs(host), &welcome)
 	return welcome, err
 }
 
-// Run works until ctx ends, and then until the applies that have started are over.
+// Run serves the server's calls until ctx ends, and then waits for the applies that have started.
 func (a *Agent) Run(ctx context.Context) {
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var all sync.WaitGroup
 	all.Go(func() { a.stayConnected(working) })
-	all.Go(func() { a.tidyDaily(ctx) })
+	all.Go(func() { a.cleanUpDaily(ctx) })
 	<-ctx.Done()
 	a.drain()
 	stop()
 	all.Wait()
 }
 
-// stayConnected serves one session after another. No call of one is still at work when the next opens,
-// so the server never hears that an engine was not started while it may yet be.
+// stayConnected serves one session after another. All calls of a session end before the next session opens, so the
+// server is never told that an engine was not started while it could still start.
 func (a *Agent) stayConnected(ctx context.Context) {
-	for lastTrouble := ""; ctx.Err() == nil; {
+	for lastError := ""; ctx.Err() == nil; {
 		c, err := a.connect(ctx)
 		if err == nil {
-			lastTrouble = ""
+			lastError = ""
 			a.log.Info("connected", "server", a.setup.Load().File.Server, "as", c.Agent, "version", c.Version)
 			err = c.serve()
 		}
-		if ctx.Err() == nil && err.Error() != lastTrouble {
-			lastTrouble = err.Error()
-			a.log.Error("not connected to the server, and trying again", "error", err)
+		if ctx.Err() == nil && err.Error() != lastError {
+			lastError = err.Error()
+			a.log.Error("cannot connect to the server, trying again", "error", err)
 		}
 		pause := reconnectPause
 		if refusal, refused := errors.AsType[*Refusal](err); refused && !retry.TemporaryStatus(refusal.Status) {
@@ -148,8 +148,8 @@ func (a *Agent) stayConnected(ctx context.Context) {
 	}
 }
 
-// drain waits for the applies that have started, and for the server to take their outcomes.
-// Those that take too long are interrupted, so that they save their state before a supervisor kills them.
+// drain waits for the applies that have started, and for the server to collect their outcomes. It interrupts applies
+// that take too long, so that they save their state before a supervisor kills them.
 func (a *Agent) drain() {
 	a.draining.Store(true)
 	a.noteChange()
@@ -177,8 +177,8 @@ func (a *Agent) drain() {
 	waitUntilIdle(limits.Grace + connectTime)
 }
 
-// tidyDaily removes the files of old applies, and lifts the protection of old backups.
-func (a *Agent) tidyDaily(ctx context.Context) {
+// cleanUpDaily removes the files of old applies, and removes the protection from old backups.
+func (a *Agent) cleanUpDaily(ctx context.Context) {
 	for pause := time.Duration(0); retry.Sleep(ctx, pause); {
 		s := a.setup.Load()
 		if err := s.Host.Prune(ctx, time.Now().Add(-s.File.Executor().Limits.Keep())); err != nil {
@@ -186,7 +186,7 @@ func (a *Agent) tidyDaily(ctx context.Context) {
 		}
 		pause = day
 		if err := s.Host.LiftProtection(ctx, s.neededArchives); err != nil && ctx.Err() == nil {
-			a.log.Warn("cannot lift the protection of old backups", "error", err)
+			a.log.Warn("cannot remove the protection from old backups", "error", err)
 			pause = time.Hour
 		}
 	}

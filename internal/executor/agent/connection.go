@@ -16,19 +16,19 @@ import (
 type connection struct {
 	protocol.Welcome
 	agent *Agent
-	// ctx ends with the session, and every call with it. An engine that has started goes on.
+	// ctx ends with the session, and cancels every call. An engine that has started keeps running.
 	ctx  context.Context
 	end  context.CancelCauseFunc
 	work sync.WaitGroup
 	// cancels holds a context.CancelFunc for each call under way, by its ID.
 	cancels sync.Map
-	// runs are by handle. Only serve's goroutine uses the map.
+	// runs holds the open runs by handle. Only serve's goroutine uses the map.
 	runs map[int64]*openRun
 }
 
 func (a *Agent) connect(ctx context.Context) (*connection, error) {
 	select {
-	case <-a.changed: // The Hello has the status.
+	case <-a.changed: // The Hello already carries the current status.
 	default:
 	}
 	c := &connection{agent: a, runs: map[int64]*openRun{}}
@@ -41,11 +41,11 @@ func (a *Agent) connect(ctx context.Context) (*connection, error) {
 	return c, nil
 }
 
-// serve carries out the session's calls, and returns why it has ended.
+// serve executes the session's calls, and returns the reason why the session ended.
 func (c *connection) serve() error {
-	c.work.Go(c.tellChanges)
+	c.work.Go(c.sendStatusChanges)
 	for last := int64(0); c.ctx.Err() == nil; {
-		// The agent gives up before the server does, which may then hand the work to another.
+		// The agent gives up before the lease expires, since the server may then give the work to another agent.
 		polling, cancel := context.WithTimeout(c.ctx, c.Lease()*3/4)
 		var calls []protocol.Call
 		if err := c.persist(polling, http.MethodGet, fmt.Sprint("/calls?after=", last), nil, &calls); err != nil {
@@ -65,11 +65,11 @@ func (c *connection) serve() error {
 	}
 	goodbye, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), time.Second)
 	defer cancel()
-	_ = c.persist(goodbye, http.MethodDelete, "", nil, nil) // Else the server finds out within a lease.
+	_ = c.persist(goodbye, http.MethodDelete, "", nil, nil) // If this fails, the session expires.
 	return context.Cause(c.ctx)
 }
 
-func (c *connection) tellChanges() {
+func (c *connection) sendStatusChanges() {
 	for {
 		select {
 		case <-c.ctx.Done():
@@ -82,7 +82,7 @@ func (c *connection) tellChanges() {
 	}
 }
 
-// take starts on a call. Those of one run wait for each other.
+// take starts executing a call. The calls of one run are executed in order.
 func (c *connection) take(call protocol.Call) {
 	if call.Cancels != 0 {
 		if cancel, running := c.cancels.Load(call.Cancels); running {
@@ -98,7 +98,8 @@ func (c *connection) take(call protocol.Call) {
 			c.runs[call.Handle] = &openRun{agent: c.agent}
 		}
 		j.open = c.runs[call.Handle]
-		before, j.open.last = j.open.last, done
+		before = j.open.last
+		j.open.last = done
 		if call.Method == string(protocol.Leave) {
 			delete(c.runs, call.Handle)
 		}
@@ -111,35 +112,31 @@ func (c *connection) take(call protocol.Call) {
 		if before != nil {
 			<-before
 		}
-		value, err := j.guarded(ctx)
+		value, err := j.dispatchRecovering(ctx)
 		close(done)
 		j.answer(ctx, protocol.NewResult(value, err, j.setup.Hide))
 	})
 }
 
-// guarded keeps one call's panic from ending the work on all others.
-func (j *job) guarded(ctx context.Context) (value any, err error) {
+// dispatchRecovering turns a panic into an error, so that one call cannot stop all the others.
+func (j *job) dispatchRecovering(ctx context.Context) (value any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			j.agent.log.Error(
-				"a call has failed",
-				"method",
-				j.Method,
-				"error",
-				fmt.Errorf("panic: %v\n%s", cause, debug.Stack()),
-			)
-			err = errors.New("the agent has failed on this: its log says where")
+			panicked := fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			j.agent.log.Error("a call has failed", "method", j.Method, "error", panicked)
+			err = errors.New("the agent had an internal error: see the agent's log for details")
 		}
 	}()
-	return j.carryOut(ctx)
+	return j.dispatch(ctx)
 }
 
-// answer posts a result. If that is refused, as by a proxy's limit, it posts why, so that the server does not wait on.
+// answer posts a call's result. If that is refused, for example by a proxy's size limit, it posts the reason instead,
+// so that the server stops waiting.
 func (j *job) answer(ctx context.Context, result protocol.Result) {
 	path := fmt.Sprint("/calls/", j.ID)
 	err := j.persist(ctx, http.MethodPost, path, result, nil)
 	if err != nil && ctx.Err() == nil {
-		why := &protocol.Error{Message: "the agent's answer did not get through: " + err.Error(), Final: true}
+		why := &protocol.Error{Message: "the agent could not send its result: " + err.Error(), Final: true}
 		err = j.persist(ctx, http.MethodPost, path, protocol.Result{Error: why}, nil)
 	}
 	if err != nil && ctx.Err() == nil {
@@ -147,7 +144,7 @@ func (j *job) answer(ctx context.Context, result protocol.Result) {
 	}
 }
 
-// callBack has the server carry out one of a call's callbacks.
+// callBack asks the server to execute one of a call's callbacks.
 func callBack[Args, Value any](
 	ctx context.Context,
 	j *job,

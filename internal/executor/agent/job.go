@@ -16,18 +16,18 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// job is one call being carried out.
+// job is one call in progress.
 type job struct {
 	*connection
 	protocol.Call
 	setup *Setup
-	// open is nil unless the call is on a run.
+	// open is nil unless the call belongs to a run.
 	open *openRun
 	// site is set for any other call.
 	site executor.Executor
 }
 
-// handlers carry out the calls, by method.
+// handlers maps each method's name to the function that executes it.
 type handlers map[string]func(context.Context, *job) (any, error)
 
 func handle[Args, Value any](
@@ -51,13 +51,14 @@ var siteHandlers = func() handlers {
 	return all
 }()
 
-func (j *job) carryOut(ctx context.Context) (any, error) {
+func (j *job) dispatch(ctx context.Context) (any, error) {
 	do := siteHandlers[j.Method]
 	if j.open != nil {
 		do = runHandlers[j.Method]
 	}
 	if do == nil {
-		return nil, retry.Final(fmt.Errorf("the agent has no method %q: install the server's version on it", j.Method))
+		const text = "the agent has no method %q: install the server's version of planwarden on the agent's host"
+		return nil, retry.Final(fmt.Errorf(text, j.Method))
 	}
 	if j.open == nil || j.open.Run == nil {
 		target, err := j.target()
@@ -72,12 +73,14 @@ func (j *job) carryOut(ctx context.Context) (any, error) {
 	return do(ctx, j)
 }
 
-// target returns the call's, with the agent's own settings. It takes no repository that its own file lacks.
+// target returns the call's target, combined with the agent's own settings. It refuses a repository that the agent's
+// configuration file does not list.
 func (j *job) target() (executor.Target, error) {
 	t, s := j.Target, j.setup
 	repo, served := s.File.Executor().Repo(t.Ref.Forge, t.Path)
 	if !served || !fs.ValidPath(t.Path) {
-		return executor.Target{}, retry.Final(fmt.Errorf("the agent's file has no entry under repos for %s", t.Path))
+		err := fmt.Errorf("the agent's configuration file has no entry under repos for %s", t.Path)
+		return executor.Target{}, retry.Final(err)
 	}
 	repo.Rules, repo.Checks = t.Rules, t.Checks
 	if repo.AllowProviders == nil {
@@ -91,7 +94,7 @@ func (j *job) target() (executor.Target, error) {
 		repo.StateReadToken = t.StateReadToken
 	}
 	relayed := func(submodule string, anonymous bool) forge.Remote {
-		now := j.agent.setup.Load() // A long run may outlast a token.
+		now := j.agent.setup.Load() // A reload may change the token during a long run.
 		source := protocol.Source{Repo: t.Ref.With(0), Submodule: submodule, Anonymous: anonymous}
 		return forge.Remote{
 			URL:           now.File.Server + source.Path(),
@@ -109,10 +112,11 @@ func (j *job) target() (executor.Target, error) {
 
 var commitID = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
 
-// checkSource keeps what the server names from being taken for an option of git, which runs outside the sandbox.
+// checkSource refuses anything but commit IDs, so that the server cannot pass options to git, which runs outside the
+// sandbox.
 func checkSource(source record.Source) error {
 	if !commitID.MatchString(source.Tip) || !commitID.MatchString(cmp.Or(source.Head, source.Tip)) {
-		return retry.Final(fmt.Errorf("the server named %.60q as commits", source))
+		return retry.Final(fmt.Errorf("the server sent invalid commit IDs: %.60q", source))
 	}
 	return nil
 }
@@ -123,7 +127,7 @@ func (j *job) plan(ctx context.Context, wanted record.PlanJob) (executor.Planned
 	}
 	made, err := j.site.Plan(ctx, wanted)
 	if err != nil || made.Plan.Review == nil {
-		// A full disk is no fault of the request's, so the server is to try again, as after a failed fetch.
+		// A full disk is not the merge request's fault, so the server should retry, as after a failed fetch.
 		if full := j.setup.Host.CheckDisk(); full != nil {
 			return executor.Planned{}, fmt.Errorf("%w: the agent cannot %w", executor.ErrFetch, full)
 		}

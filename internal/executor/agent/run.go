@@ -13,20 +13,20 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// glance is how long a call waits for an engine, before the server looks at its log and for a /cancel.
-const glance = 500 * time.Millisecond
+// awaitSlice is how long one call waits for an engine. The server then reads its log and checks for a /cancel.
+const awaitSlice = 500 * time.Millisecond
 
-// openRun is a run that the server is at work on.
+// openRun is a run that the server has started to use, and has not left yet.
 type openRun struct {
 	// Run is nil before the first call.
 	executor.Run
 	agent *Agent
-	// last is closed once the last call that was taken for it has ended.
+	// last is closed when the run's most recent call has ended.
 	last chan struct{}
-	// plans and sealed are by the plan's ID.
+	// plans and sealed hold the plan records and the encrypted saved plans, by plan ID.
 	plans  map[string]*record.Plan
 	sealed map[string][]byte
-	// busy is true once it has changed something, or follows an engine.
+	// busy is true once the run has changed something or has waited for an engine.
 	busy bool
 }
 
@@ -36,7 +36,7 @@ func (r *openRun) begin(run executor.Run) {
 	r.sealed = map[string][]byte{}
 }
 
-// holdShutdown has a shutdown wait until the server has left the run.
+// holdShutdown makes a shutdown wait until the server has left the run.
 func (r *openRun) holdShutdown() {
 	if !r.busy {
 		r.busy = true
@@ -89,7 +89,7 @@ func handleStep[Value any](
 	})
 }
 
-// planOf returns a step's plan, which an earlier call may have brought.
+// planOf returns a step's plan, which may have been sent with an earlier call.
 func (j *job) planOf(sent protocol.Step) (*record.Plan, error) {
 	if sent.Plan != nil {
 		j.open.plans[sent.PlanID] = sent.Plan
@@ -168,10 +168,11 @@ func (j *job) snapshot(ctx context.Context, sent protocol.Backups) ([]byte, erro
 	return j.open.Snapshot(ctx, backups.Steps[0], backups.List)
 }
 
-// start does nothing once its call was cancelled: the server may since have asked whether the engine runs.
+// start starts the engine. It does nothing if the call was cancelled, because the server may since have asked whether
+// the engine is running.
 func (j *job) start(ctx context.Context, sent protocol.Step) (none protocol.None, err error) {
 	step, err := j.step(sent)
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	if err := errors.Join(err, ctx.Err()); err != nil {
 		return none, err
 	}
 	j.open.holdShutdown()
@@ -184,9 +185,10 @@ func (j *job) await(ctx context.Context, sent protocol.Step) (ended bool, err er
 		return false, err
 	}
 	j.open.holdShutdown()
-	waiting, cancel := context.WithTimeout(ctx, glance)
+	waiting, cancel := context.WithTimeout(ctx, awaitSlice)
 	defer cancel()
-	if err = j.open.Await(waiting, step); errors.Is(err, context.DeadlineExceeded) {
+	err = j.open.Await(waiting, step)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return false, nil
 	}
 	return err == nil, err
@@ -237,7 +239,7 @@ func (j *job) restore(ctx context.Context, wanted executor.Restoration) (record.
 	}
 	j.open.holdShutdown()
 	return j.open.Restore(ctx, wanted, func(progress record.RestoreProgress) {
-		_, _ = callBack(ctx, j, protocol.ReportRestore, progress) // It is only for the reply.
+		_, _ = callBack(ctx, j, protocol.ReportRestore, progress) // Progress is only shown in the reply.
 	})
 }
 

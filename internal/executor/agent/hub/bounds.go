@@ -15,24 +15,24 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// This file bounds any value from an agent, whatever its type, so a field that is added later is bounded too.
-// Free text stays as it is: comments, tickets, chat and pages escape it, as they do a repository's.
+// This file limits the size of every value from an agent by reflection, so new fields are limited too. Free text is
+// not escaped here: comments, tickets, chat and pages escape it, as they do text from a repository.
 
 const (
-	// mostElements counts those of all the lists in one body. Each takes some hundred bytes once it is decoded.
-	mostElements = 500_000
-	longestList  = 20_000
-	longestText  = 32 << 10
-	// longestLog is well over the end of a log that an honest agent sends.
-	longestLog = 4 << 20
-	// largestErrors bounds the text in one list of diagnostics.
-	largestErrors = 512 << 10
+	// maxElements limits the elements of all the lists in one body. Each takes a few hundred bytes once decoded.
+	maxElements   = 500_000
+	maxListLength = 20_000
+	maxTextSize   = 32 << 10
+	// maxLogSize is well above the size of the log tail that an honest agent sends.
+	maxLogSize = 4 << 20
+	// maxErrorsSize bounds the text in one list of diagnostics.
+	maxErrorsSize = 512 << 10
 )
 
-// word is the form of an action, a status and the like, which renderers take for their own words.
+// word is the pattern of an action, a status and similar values, which renderers print without escaping.
 var word = regexp.MustCompile(`^([A-Za-z][\w-]{0,39})?$`)
 
-// forms are those of the other fields that are no free text, by type and name.
+// forms holds the patterns of the other fields that are not free text, by type and field name.
 var forms = map[string]*regexp.Regexp{
 	"Attribute.Lines":  regexp.MustCompile(`^[-+! #]`),
 	"Attribute.Syntax": word,
@@ -46,7 +46,8 @@ var forms = map[string]*regexp.Regexp{
 // countElements refuses JSON that would take far more memory than its own size.
 func countElements(body []byte) error {
 	var open []byte
-	elements, members, inText := 0, 0, false
+	var elements, members int
+	var inText bool
 	for i := 0; i < len(body); i++ {
 		switch c := body[i]; {
 		case c == '"':
@@ -65,24 +66,24 @@ func countElements(body []byte) error {
 		case c == ',' && body[i-1] != '}':
 			elements++ // An object was counted at its start.
 		}
-		if elements > mostElements || members > 4*mostElements {
-			return fmt.Errorf("%w of %d entries: %s", errTooLarge, mostElements, splitRoot)
+		if elements > maxElements || members > 4*maxElements {
+			return fmt.Errorf("%w of %d entries: %s", errTooLarge, maxElements, splitRoot)
 		}
 	}
 	return nil
 }
 
-const splitRoot = "split the root, or plan a part of it with `/plan ROOT --target ADDRESS`"
+const splitRoot = "split the root module, or plan a part of it with `/plan ROOT --target ADDRESS`"
 
-// bound shortens the texts in what pointer points at, and refuses what no renderer expects.
+// bound truncates the strings in the value behind pointer, and refuses values that no renderer expects.
 func bound(pointer any) error {
-	if err := boundValue(reflect.ValueOf(pointer).Elem(), "its answer"); err != nil {
+	if err := boundValue(reflect.ValueOf(pointer).Elem(), "its result"); err != nil {
 		return invalid(err.Error())
 	}
 	return nil
 }
 
-// boundValue takes the name of the field that holds v, with that of its type: "Finding.Rule".
+// boundValue is bound for one value. field names the field that holds v, with its type: "Finding.Rule".
 func boundValue(v reflect.Value, field string) error {
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -104,9 +105,9 @@ func boundValue(v reflect.Value, field string) error {
 
 func boundStruct(v reflect.Value, field string) error {
 	if moment, ok := reflect.TypeAssert[time.Time](v); ok {
-		// JSON can bring in a time that it cannot write out again.
+		// encoding/json can decode a time that it cannot encode again.
 		if _, err := moment.MarshalJSON(); err != nil {
-			return errors.New("no valid time in " + field)
+			return errors.New("an invalid time in " + field)
 		}
 		return nil
 	}
@@ -122,7 +123,8 @@ func boundStruct(v reflect.Value, field string) error {
 }
 
 func boundText(v reflect.Value, field string) error {
-	text, form := v.String(), forms[field]
+	text := v.String()
+	form := forms[field]
 	if v.Type() != reflect.TypeFor[string]() {
 		form = word
 	}
@@ -130,9 +132,9 @@ func boundText(v reflect.Value, field string) error {
 	case form != nil && !form.MatchString(text):
 		return fmt.Errorf("%.40q for %s", withoutMarker(text), field)
 	case field != "Log.Text":
-		text = markdown.Cut(text, longestText)
-	case len(text) > longestLog:
-		return errors.New("a longer log than it keeps")
+		text = markdown.Cut(text, maxTextSize)
+	case len(text) > maxLogSize:
+		return errors.New("a log that is over the size limit")
 	}
 	v.SetString(withoutMarker(text))
 	return nil
@@ -141,7 +143,7 @@ func boundText(v reflect.Value, field string) error {
 // marker allows for a line break or a tab, which a renderer may turn into a space.
 var marker = regexp.MustCompile(strings.Replace(regexp.QuoteMeta(forge.MarkerPrefix), " ", `\s+`, 1))
 
-// withoutMarker breaks the marker by which we know our own comments, since a code block would keep it whole.
+// withoutMarker breaks up the marker that identifies planwarden's comments, since a code block would preserve it.
 func withoutMarker(text string) string {
 	if !strings.Contains(text, "<") {
 		return text
@@ -155,16 +157,16 @@ func withoutMarker(text string) string {
 func boundList(v reflect.Value, field string) error {
 	switch list := v.Addr().Interface().(type) {
 	case *[]byte:
-		return nil // What is sealed counts towards the size of the whole.
+		return nil // Encrypted data is limited only by the size of the whole body.
 	case *[]plan.Diagnostic:
-		*list = fewErrors(*list)
+		*list = truncateErrors(*list)
 	case *[]string:
-		if field == "Attribute.Lines" && len(*list) > longestList {
-			*list = append((*list)[:longestList-1], "# The rest is left out.")
+		if field == "Attribute.Lines" && len(*list) > maxListLength {
+			*list = append((*list)[:maxListLength-1], "# The rest is left out.")
 		}
 	}
-	if v.Len() > longestList {
-		return fmt.Errorf("over %d entries in %s: %s", longestList, field, splitRoot)
+	if v.Len() > maxListLength {
+		return fmt.Errorf("over %d entries in %s: %s", maxListLength, field, splitRoot)
 	}
 	for i := range v.Len() {
 		item := v.Index(i)
@@ -179,12 +181,13 @@ func boundList(v reflect.Value, field string) error {
 }
 
 func boundMap(v reflect.Value, field string) error {
-	if v.Len() > longestList {
-		return fmt.Errorf("over %d entries in %s: %s", longestList, field, splitRoot)
+	if v.Len() > maxListLength {
+		return fmt.Errorf("over %d entries in %s: %s", maxListLength, field, splitRoot)
 	}
 	for _, key := range v.MapKeys() {
-		// What is in a map cannot be changed in place.
-		newKey, item := reflect.New(key.Type()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		// Map entries cannot be changed in place.
+		newKey := reflect.New(key.Type()).Elem()
+		item := reflect.New(v.Type().Elem()).Elem()
 		newKey.Set(key)
 		item.Set(v.MapIndex(key))
 		if err := errors.Join(boundValue(newKey, field), boundValue(item, field)); err != nil {
@@ -196,15 +199,15 @@ func boundMap(v reflect.Value, field string) error {
 	return nil
 }
 
-// fewErrors keeps the first diagnostics, and counts the rest. To refuse them would hide how an apply has ended.
-func fewErrors(all []plan.Diagnostic) []plan.Diagnostic {
+// truncateErrors keeps the first diagnostics, and counts the rest. Refusing them would hide how an apply ended.
+func truncateErrors(all []plan.Diagnostic) []plan.Diagnostic {
 	size := 0
 	for i, d := range all {
 		for _, text := range []string{d.Summary, d.Detail, d.Address, d.File} {
-			size += 16 + min(len(text), longestText)
+			size += 16 + min(len(text), maxTextSize)
 		}
-		if size > largestErrors {
-			rest := plan.Diagnostic{Summary: fmt.Sprintf("%d more are left out", len(all)-i)}
+		if size > maxErrorsSize {
+			rest := plan.Diagnostic{Summary: fmt.Sprintf("%d more errors are left out", len(all)-i)}
 			return append(slices.Clone(all[:i]), rest)
 		}
 	}

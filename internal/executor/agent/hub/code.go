@@ -16,8 +16,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// largestFetchRequest bounds what git says that it wants and has.
-const largestFetchRequest = 16 << 20
+// maxFetchRequestSize limits the body of a fetch, in which git lists its "want" and "have" lines.
+const maxFetchRequestSize = 16 << 20
 
 // code is a repository that an agent may read, and how the server reaches it.
 type code struct {
@@ -27,7 +27,7 @@ type code struct {
 
 // withCode lets an agent read its own repositories, and the submodules that their entries allow.
 func (r *routes) withCode(handle func(exchange, code)) func(exchange) {
-	return r.inTurn(func(x exchange) {
+	return r.limitReads(func(x exchange) {
 		source, unreadable := protocol.ParseSource(x.PathValue("source"))
 		if unreadable != nil {
 			x.fail(http.StatusNotFound, errNoSuchCode)
@@ -45,7 +45,7 @@ func (r *routes) withCode(handle func(exchange, code)) func(exchange) {
 	})
 }
 
-var errNoSuchCode = errors.New("the server gives this agent no such repository")
+var errNoSuchCode = errors.New("the repository does not exist, or this agent may not read it")
 
 func (r *routes) findCode(ctx context.Context, agent string, source protocol.Source) (found code, err error) {
 	var served bool
@@ -69,10 +69,10 @@ func (r *routes) findCode(ctx context.Context, agent string, source protocol.Sou
 	return found, nil
 }
 
-// relayGit passes a fetch on to the forge. The agent never sees the forge's token, and cannot push.
+// relayGit forwards a fetch to the forge. The agent never sees the forge's token, and cannot push.
 func (r *routes) relayGit(x exchange, c code) {
 	address := c.remote.URL + "/git-upload-pack"
-	body := http.MaxBytesReader(x.ResponseWriter, x.Body, largestFetchRequest)
+	body := http.MaxBytesReader(x.ResponseWriter, x.Body, maxFetchRequestSize)
 	if x.Method != http.MethodPost {
 		address = c.remote.URL + "/info/refs?service=git-upload-pack"
 		body = http.NoBody
@@ -91,7 +91,7 @@ func (r *routes) relayGit(x exchange, c code) {
 	if c.remote.Authorization != "" {
 		request.Header.Set("Authorization", c.remote.Authorization)
 	}
-	// The transport alone follows no redirect, which would take the token along.
+	// Unlike a client, the transport follows no redirect, which would leak the token.
 	response, err := r.transport.RoundTrip(request)
 	if err != nil {
 		c.target.Log.Warn("cannot relay code to an agent", "error", err)
@@ -100,8 +100,8 @@ func (r *routes) relayGit(x exchange, c code) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		// Its body stays here: a forge may repeat the token in it.
-		x.fail(response.StatusCode, fmt.Errorf("the forge answered HTTP %d", response.StatusCode))
+		// The body is not forwarded, since a forge may repeat the token in it.
+		x.fail(response.StatusCode, fmt.Errorf("the Git host answered HTTP %d", response.StatusCode))
 		return
 	}
 	x.ResponseWriter.Header().Set("Content-Type", response.Header.Get("Content-Type"))
@@ -111,11 +111,11 @@ func (r *routes) relayGit(x exchange, c code) {
 
 var objectID = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// relayLFS sends an LFS object. The agent sees neither the link to it nor that link's credential.
+// relayLFS sends an LFS object. The agent sees neither the object's download link nor the credential for that link.
 func (r *routes) relayLFS(x exchange, c code) {
 	size, err := strconv.ParseInt(x.PathValue("size"), 10, 63)
 	if err != nil || size < 0 || !objectID.MatchString(x.PathValue("oid")) {
-		x.fail(http.StatusNotFound, errors.New("that names no LFS object"))
+		x.fail(http.StatusNotFound, errors.New("the LFS object's ID or size is invalid"))
 		return
 	}
 	out := &objectWriter{to: x.ResponseWriter, size: size}
@@ -126,7 +126,7 @@ func (r *routes) relayLFS(x exchange, c code) {
 	}
 }
 
-// objectWriter announces an object's size with its first bytes, so that the agent notices one that is cut short.
+// objectWriter sends an object's size with its first bytes, so that the agent notices a truncated object.
 type objectWriter struct {
 	to    http.ResponseWriter
 	size  int64

@@ -1,7 +1,8 @@
-// Package hub is the server's side of agents. It keeps their sessions, and makes each an executor.Worksite.
+// Package hub is the server's side of agents. It keeps their sessions, and presents each session as an
+// executor.Worksite.
 //
-// An agent runs on a customer's network, and is not trusted with more than that customer's repositories.
-// All that it sends is bounded (bounds.go) and checked (verify.go) before the lifecycle sees it.
+// An agent runs on a customer's network, and is trusted only with that customer's repositories. Everything that it
+// sends is limited in size (bounds.go) and validated (verify.go) before the lifecycle sees it.
 package hub
 
 import (
@@ -25,34 +26,34 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// What one agent may ask of a replica.
+// The limits of one agent name on one instance.
 const (
-	mostMembers       = 16
-	mostParallelPlans = 64
-	// mostUploads is how many large bodies are read at once.
-	mostUploads = 4
-	// mostReads is how many of its requests may be at work on the forge or the store at once. Others wait.
-	mostReads = 32
-	// Each connection and each new status is written to the store. After a burst, there is one a second.
-	newsBurst = 4 * mostMembers
+	maxMembers       = 16
+	maxParallelPlans = 64
+	// maxUploads is how many large bodies are read at once.
+	maxUploads = 4
+	// maxReads is how many of its HTTP requests may use the forge or the store at once. The others wait.
+	maxReads = 32
+	// Each connection and each new status is written to the store. After a burst, one per second is allowed.
+	updateBurst = 4 * maxMembers
 )
 
-// Bot is what the hub needs of the replica.
+// Bot is what the hub needs from the rest of the instance.
 type Bot interface {
-	// AgentsChanged is called when an agent has connected, or has told of itself anew.
+	// AgentsChanged is called when an agent has connected, or has sent a new status.
 	AgentsChanged(context.Context) error
-	// TargetOf returns a repository of an agent's. ok is false for any other.
+	// TargetOf returns a repository that is assigned to the agent. ok is false for any other repository.
 	TargetOf(ctx context.Context, agent string, repo record.Ref) (target executor.Target, ok bool, err error)
 	NeededArchivesOf(ctx context.Context, agent string) ([]string, error)
 }
 
-// Hub implements executor.Agents. Its sessions outlast a reload.
+// Hub implements executor.Agents. Its sessions survive a reload.
 type Hub struct {
 	version string
 	log     *slog.Logger
 	config  atomic.Pointer[config.Server]
 
-	// admitting lets one agent in at a time, so that each is checked against all before it.
+	// admitting serializes new connections, so that each agent is checked against all earlier ones.
 	admitting sync.Mutex
 
 	mu       sync.Mutex
@@ -62,7 +63,7 @@ type Hub struct {
 
 // quota is shared by the agents of one name.
 type quota struct {
-	news           *rate.Limiter
+	updates        *rate.Limiter
 	uploads, reads chan struct{}
 }
 
@@ -71,26 +72,26 @@ func (h *Hub) quotaOf(agent string) *quota {
 	defer h.mu.Unlock()
 	if h.quotas[agent] == nil {
 		h.quotas[agent] = &quota{
-			news:    rate.NewLimiter(1, newsBurst),
-			uploads: make(chan struct{}, mostUploads),
-			reads:   make(chan struct{}, mostReads),
+			updates: rate.NewLimiter(1, updateBurst),
+			uploads: make(chan struct{}, maxUploads),
+			reads:   make(chan struct{}, maxReads),
 		}
 	}
 	return h.quotas[agent]
 }
 
-// New returns a Hub for a server of a version. It takes no agent before Handler is called.
+// New returns a Hub for a server of the given version. It accepts no agent before Handler is called.
 func New(version string, log *slog.Logger) *Hub {
 	return &Hub{version: version, log: log, quotas: map[string]*quota{}}
 }
 
-// Handler puts a configuration in force, and returns the routes under protocol.Prefix.
-// transport reaches the forges. An agent that the configuration no longer has is disconnected.
+// Handler applies a configuration, and returns the routes under protocol.Prefix. transport is used to reach the
+// forges. Agents that are no longer in the configuration are disconnected.
 func (h *Hub) Handler(cfg *config.Server, bot Bot, transport http.RoundTripper) http.Handler {
 	h.config.Store(cfg)
 	for _, s := range h.list() {
 		if _, kept := cfg.Agents[s.agent]; !kept {
-			s.close("it has left the configuration")
+			s.close("the agent was removed from the configuration")
 		}
 	}
 	return (&routes{Hub: h, cfg: cfg, bot: bot, transport: transport}).handler()
@@ -122,13 +123,13 @@ var (
 	versionText = regexp.MustCompile(`^[\w .+()-]{0,100}$`)
 )
 
-// admit says why an agent may not connect, or returns nil.
+// admit returns the reason why an agent may not connect, or nil.
 func (h *Hub) admit(agent string, hello *protocol.Hello) error {
 	if !versionText.MatchString(hello.Version) {
 		hello.Version = "unknown"
 	}
 	if hello.Protocol != protocol.Number {
-		return fmt.Errorf("the agent's version, %s, speaks protocol %d, and the server's, %s, protocol %d: "+
+		return fmt.Errorf("the agent (version %s) uses protocol %d, but the server (version %s) uses protocol %d: "+
 			"install the server's version on the agent's host",
 			hello.Version, hello.Protocol, h.version, protocol.Number)
 	}
@@ -136,20 +137,17 @@ func (h *Hub) admit(agent string, hello *protocol.Hello) error {
 		return fmt.Errorf("the file host-id in the agent's data_dir is damaged: delete it")
 	}
 	pool := sets.Filter(h.list(), func(s *session) bool { return s.agent == agent && s.host != hello.Host })
-	if len(pool) >= mostMembers {
-		return fmt.Errorf("%d agents are connected as %s already, which is the most for one name", len(pool), agent)
+	if len(pool) >= maxMembers {
+		return fmt.Errorf("%d agents are already connected as %s, which is the limit for one name", len(pool), agent)
 	}
 	if slices.ContainsFunc(pool, func(s *session) bool { return s.keyID != hello.KeyID }) {
-		return fmt.Errorf(
-			"another agent is connected as %s with another secret_key, so neither could apply the other's plans: "+
-				"give all agents of that name the same secret_key",
-			agent,
-		)
+		return fmt.Errorf("another agent is connected as %s with another secret_key, "+
+			"so the two could not apply each other's plans: give all agents of that name the same secret_key", agent)
 	}
 	return verifyStatus(&hello.Status)
 }
 
-// open starts a session, or says why not. It ends any earlier one of the same host, whose process has given that up.
+// open starts a session. It closes any earlier session of the same host, which that host's process has abandoned.
 func (h *Hub) open(agent string, hello protocol.Hello) (*session, error) {
 	h.admitting.Lock()
 	defer h.admitting.Unlock()
@@ -158,18 +156,18 @@ func (h *Hub) open(agent string, hello protocol.Hello) (*session, error) {
 	}
 	s := &session{
 		hub: h, id: rand.Text(), agent: agent, host: hello.Host, keyID: hello.KeyID, version: hello.Version,
-		status: hello.Status, told: time.Now(), lease: h.config.Load().Lease,
+		status: hello.Status, statusAt: time.Now(), lease: h.config.Load().Lease,
 		closed: make(chan struct{}), queued: make(chan struct{}), pending: map[int64]*pending{},
 	}
 	s.log = h.log.With("agent", agent, "host", hello.Host)
-	s.silence = time.AfterFunc(s.lease, func() { s.close("it has been silent for a lease") })
+	s.silence = time.AfterFunc(s.lease, func() { s.close("the agent has not polled within the lease") })
 	h.mu.Lock()
 	sameHost := func(other *session) bool { return other.agent == agent && other.host == s.host }
 	earlier := sets.Filter(h.sessions, sameHost)
 	h.sessions = append(sets.Filter(h.sessions, func(other *session) bool { return !sameHost(other) }), s)
 	h.mu.Unlock()
 	for _, other := range earlier {
-		other.close("it has connected anew")
+		other.close("the agent has reconnected")
 	}
 	s.log.Info("an agent has connected", "version", s.version)
 	return s, nil

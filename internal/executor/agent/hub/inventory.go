@@ -9,19 +9,19 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// largestInventory has room for longestList guests, and bounds what the store keeps for one state.
-const largestInventory = 8 << 20
+// maxInventorySize limits what the store keeps for one state. It has room for maxListLength guests.
+const maxInventorySize = 8 << 20
 
 var vmid = regexp.MustCompile(`^([1-9][0-9]{0,17})?$`)
 
-// verifyInventory refuses guests that no plan can have found. It takes nil.
+// verifyInventory refuses guests that cannot come from a real plan. The inventory may be nil.
 func verifyInventory(inventory *plan.Inventory) error {
 	if inventory == nil {
 		return nil
 	}
 	listed := map[string]bool{}
 	for _, guest := range inventory.Guests {
-		if fault := faultOf(guest); fault != "" {
+		if fault := guestProblem(guest); fault != "" {
 			return invalid("a guest with " + fault)
 		}
 		if listed[guest.Address] {
@@ -29,17 +29,17 @@ func verifyInventory(inventory *plan.Inventory) error {
 		}
 		listed[guest.Address] = true
 	}
-	return fits(inventory, largestInventory, "the guests of one state: split the root")
+	return fits(inventory, maxInventorySize, "the guests of one state: split the root module")
 }
 
-func faultOf(guest plan.ManagedGuest) string {
+func guestProblem(guest plan.ManagedGuest) string {
 	switch {
 	case guest.Address == "":
 		return "no resource address"
 	case guest.Kind != plan.VM && guest.Kind != plan.Container:
 		return "an unknown kind"
 	case !vmid.MatchString(guest.VMID):
-		return "a VMID that is no number"
+		return "a VMID that is not a number"
 	case min(guest.Cores, guest.MemoryMB, guest.DiskGB) < 0:
 		return "a negative size"
 	case len(guest.IPs) > plan.MostIPs:
@@ -50,7 +50,7 @@ func faultOf(guest plan.ManagedGuest) string {
 	return ""
 }
 
-// notAnIP is true of an address with a zone too, since that can be any text.
+// notAnIP reports whether text is not a plain IP address. It rejects a zone too, since that can be any text.
 func notAnIP(text string) bool {
 	ip, err := netip.ParseAddr(text)
 	return err != nil || ip.Zone() != ""

@@ -33,7 +33,7 @@ func TestAnInventoryArrivesAsItWasSent(t *testing.T) {
 	many := &plan.Inventory{}
 	for i := range 100 {
 		guest := read.Inventory.Guests[0]
-		guest.Address = fmt.Sprint(strings.Repeat("a", largestCheck/100), i)
+		guest.Address = fmt.Sprint(strings.Repeat("a", maxCheckSize/100), i)
 		many.Guests = append(many.Guests, guest)
 	}
 	for _, inventory := range []*plan.Inventory{{}, read.Inventory, many} {
@@ -67,8 +67,8 @@ func TestAMalformedOrOversizedInventoryIsRefused(t *testing.T) {
 	}
 	if !testing.Short() {
 		var guests []string
-		for i := range largestInventory / longestText {
-			guests = append(guests, fmt.Sprintf(`{"address": "%d", "kind": "VM", "name": "%0*d"}`, i, longestText, 0))
+		for i := range maxInventorySize / maxTextSize {
+			guests = append(guests, fmt.Sprintf(`{"address": "%d", "kind": "VM", "name": "%0*d"}`, i, maxTextSize, 0))
 		}
 		cases["the guests of one state"] = strings.Join(guests, ",")
 	}

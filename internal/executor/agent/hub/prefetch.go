@@ -7,10 +7,11 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
 )
 
-// WithPrefetch returns the server's own host, changed so that agents fetch a request at the same time as it does.
-// Otherwise the plan of a push would wait for two fetches, one after the other.
+// WithPrefetch wraps the server's own host, so that agents fetch a merge request at the same time as the server.
+// Otherwise the plan after a push would wait for two fetches in sequence.
 //
-// Only an agent that has planned the request before is told. So no agent gets a request that nobody allowed a plan of.
+// Only an agent that has planned the merge request before is told to fetch. So no agent receives code that nobody has
+// allowed to be planned.
 func (h *Hub) WithPrefetch(host executor.Host) executor.Host { return prefetchHost{Host: host, hub: h} }
 
 type prefetchHost struct {

@@ -20,32 +20,32 @@ import (
 )
 
 const (
-	// largestStatus bounds a Hello and a Status.
-	largestStatus = 256 << 10
+	// maxStatusSize bounds a Hello and a Status.
+	maxStatusSize = 256 << 10
 	// smallBody is the size up to which a result does not count as an upload.
 	smallBody = 1 << 20
 	// uploadTime is how long an agent on a slow line may take to send a result.
 	uploadTime = 30 * time.Minute
 )
 
-// routes are the hub's under one configuration.
+// routes are the hub's HTTP routes for one configuration.
 type routes struct {
 	*Hub
 	cfg       *config.Server
 	bot       Bot
 	transport http.RoundTripper
-	// wrongTokens keeps a flood of them out of the log.
+	// wrongTokens limits how often a wrong token is logged.
 	wrongTokens rate.Sometimes
 }
 
-// exchange is one request of an agent whose token was right.
+// exchange is one HTTP request from an authenticated agent.
 type exchange struct {
 	http.ResponseWriter
 	*http.Request
 	agent string
 }
 
-// table has the routes under protocol.Prefix.
+// table returns the routes under protocol.Prefix.
 func (r *routes) table() map[string]func(exchange) {
 	return map[string]func(exchange){
 		"POST /check":                           r.check,
@@ -54,12 +54,15 @@ func (r *routes) table() map[string]func(exchange) {
 		"DELETE /sessions/{session}":            r.inSession(disconnect),
 		"GET /sessions/{session}/calls":         r.inSession(r.poll),
 		"POST /sessions/{session}/calls/{call}": r.inSession(post),
-		"GET /needed-archives":                  r.inTurn(r.neededArchives),
+		"GET /needed-archives":                  r.limitReads(r.neededArchives),
 		"GET /code/{source}/info/refs":          r.withCode(r.relayGit),
 		"POST /code/{source}/git-upload-pack":   r.withCode(r.relayGit),
 		"GET /code/{source}/lfs/{oid}/{size}":   r.withCode(r.relayLFS),
 	}
 }
+
+var errUnknownToken = errors.New("no agent has this token: use the token under `agents` in the server's " +
+	"configuration file. If you already do, run `planwarden status` on the server to check that it can read the token")
 
 func (r *routes) handler() http.Handler {
 	r.wrongTokens = rate.Sometimes{First: 5, Interval: time.Minute}
@@ -72,20 +75,16 @@ func (r *routes) handler() http.Handler {
 				handle(x)
 				return
 			}
-			r.wrongTokens.Do(
-				func() { r.log.Warn("refused an agent with an unknown token", "from", request.RemoteAddr) },
-			)
-			x.fail(
-				http.StatusUnauthorized,
-				errors.New("no agent has this token: give the one under `agents` in the server's file. "+
-					"If you did, run `planwarden status` on the server, which may be unable to read its copy"),
-			)
+			r.wrongTokens.Do(func() {
+				r.log.Warn("refused an agent with an unknown token", "from", request.RemoteAddr)
+			})
+			x.fail(http.StatusUnauthorized, errUnknownToken)
 		})
 	}
 	return mux
 }
 
-// agentOf returns the name of the agent whose token a request has, or "".
+// agentOf returns the name of the agent whose token is in an HTTP request, or "".
 func (r *routes) agentOf(request *http.Request) (name string) {
 	given := sha256.Sum256([]byte(request.Header.Get("Authorization")))
 	for candidate, access := range r.cfg.Agents {
@@ -101,12 +100,12 @@ func (x exchange) answer(status int, body any) {
 	x.ResponseWriter.Header().Set("Content-Type", "application/json")
 	x.ResponseWriter.Header().Set("Cache-Control", "no-store")
 	x.WriteHeader(status)
-	_ = json.NewEncoder(x.ResponseWriter).Encode(body) // An agent that has gone asks again.
+	_ = json.NewEncoder(x.ResponseWriter).Encode(body) // If this fails, the agent retries.
 }
 
 func (x exchange) fail(status int, err error) { x.answer(status, protocol.Problem{Error: err.Error()}) }
 
-// read decodes a body of at most limit bytes. It has answered if it returns an error.
+// read decodes a body of at most limit bytes. If it returns an error, it has already sent the response.
 func (x exchange) read(limit int64, into any) error {
 	body, err := io.ReadAll(http.MaxBytesReader(x.ResponseWriter, x.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -126,19 +125,19 @@ func (x exchange) read(limit int64, into any) error {
 	return err
 }
 
-var errTooLarge = errors.New("the agent's answer is over the server's limit")
+var errTooLarge = errors.New("the agent's result is over the server's limit")
 
-// hello reads a Hello. It has answered unless ok is true.
+// hello reads a Hello. If ok is false, it has already sent the response.
 func (r *routes) hello(x exchange) (hello protocol.Hello, ok bool) {
-	if !r.allowsNews(x) {
+	if !r.allowUpdate(x) {
 		return hello, false
 	}
-	// The rest of another protocol's Hello may have any form.
+	// In another protocol version, the status may have any shape.
 	var sent struct {
 		protocol.Hello
 		Status json.RawMessage `json:"status"`
 	}
-	if x.read(largestStatus, &sent) != nil {
+	if x.read(maxStatusSize, &sent) != nil {
 		return hello, false
 	}
 	if sent.Protocol == protocol.Number && json.Unmarshal(sent.Status, &sent.Hello.Status) != nil {
@@ -148,9 +147,10 @@ func (r *routes) hello(x exchange) (hello protocol.Hello, ok bool) {
 	return sent.Hello, true
 }
 
-// allowsNews keeps an agent from flooding the store and the log. It has answered if it returns false.
-func (r *routes) allowsNews(x exchange) bool {
-	allowed := r.quotaOf(x.agent).news.Allow()
+// allowUpdate keeps an agent from flooding the store and the log. If it returns false, it has already sent the
+// response.
+func (r *routes) allowUpdate(x exchange) bool {
+	allowed := r.quotaOf(x.agent).updates.Allow()
 	if !allowed {
 		x.fail(http.StatusTooManyRequests, errors.New("the agents with this token connect too often"))
 	}
@@ -197,7 +197,7 @@ func (r *routes) connect(x exchange) {
 		return
 	}
 	if err := r.bot.AgentsChanged(x.Context()); err != nil {
-		s.close("the store cannot take note of it")
+		s.close("the connection could not be recorded in the store")
 		x.fail(http.StatusServiceUnavailable, errUnavailable)
 		return
 	}
@@ -206,10 +206,11 @@ func (r *routes) connect(x exchange) {
 	x.answer(http.StatusOK, welcome)
 }
 
-// errUnavailable names no cause, which is the operator's to know.
-var errUnavailable = errors.New("the server cannot reach its store or its forge just now")
+// errUnavailable leaves out the cause, which only the server's operator should see.
+var errUnavailable = errors.New("the server cannot reach its store or its Git host at the moment")
 
-// inSession finds a request's session. With Redis, that may be on another replica, which the next try can reach.
+// inSession finds the session that the path names. With Redis, it may be on another instance, which a retry can
+// reach.
 func (r *routes) inSession(handle func(exchange, *session)) func(exchange) {
 	return func(x exchange) {
 		switch s := r.find(x.agent, x.PathValue("session")); {
@@ -226,7 +227,7 @@ func (r *routes) inSession(handle func(exchange, *session)) func(exchange) {
 
 func (r *routes) update(x exchange, s *session) {
 	var status executor.Status
-	if !r.allowsNews(x) || x.read(largestStatus, &status) != nil {
+	if !r.allowUpdate(x) || x.read(maxStatusSize, &status) != nil {
 		return
 	}
 	if err := verifyStatus(&status); err != nil {
@@ -242,21 +243,22 @@ func (r *routes) update(x exchange, s *session) {
 }
 
 func disconnect(x exchange, s *session) {
-	s.close("it has said goodbye")
+	s.close("the agent has closed the session")
 	x.answer(http.StatusOK, protocol.None{})
 }
 
 func (r *routes) poll(x exchange, s *session) {
-	after, _ := strconv.ParseInt(x.URL.Query().Get("after"), 10, 64) // Without one, it gets all.
+	after, _ := strconv.ParseInt(x.URL.Query().Get("after"), 10, 64) // The default, 0, returns all calls.
 	calls := s.poll(x.Context(), after)
-	// A reload may have revoked the token meanwhile, and the calls may hold the secrets that it has brought.
+	// A reload may have revoked the token during the poll, and the calls may contain secrets from the new
+	// configuration.
 	if r.config.Load().Agents[x.agent].Token != r.cfg.Agents[x.agent].Token {
 		calls = []protocol.Call{}
 	}
 	x.answer(http.StatusOK, calls)
 }
 
-// post takes a call's result or, with ?callback=NAME, one of its callbacks.
+// post receives a call's result or, with ?callback=NAME, one of its callbacks.
 func post(x exchange, s *session) {
 	id, _ := strconv.ParseInt(x.PathValue("call"), 10, 64) // No call has the ID 0.
 	p := s.awaited(id)
@@ -279,7 +281,7 @@ func post(x exchange, s *session) {
 			return
 		}
 	}
-	// If this fails, the usual deadline holds.
+	// If this fails, the default deadline applies.
 	_ = http.NewResponseController(x.ResponseWriter).SetReadDeadline(time.Now().Add(uploadTime))
 	var result protocol.Result
 	switch err := x.read(p.limit, &result); {
@@ -290,8 +292,8 @@ func post(x exchange, s *session) {
 	}
 }
 
-// inTurn has a request wait while mostReads others of its agent are at work.
-func (r *routes) inTurn(handle func(exchange)) func(exchange) {
+// limitReads makes an HTTP request wait while maxReads others of the same agent are in progress.
+func (r *routes) limitReads(handle func(exchange)) func(exchange) {
 	return func(x exchange) {
 		reads := r.quotaOf(x.agent).reads
 		select {

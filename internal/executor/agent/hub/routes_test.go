@@ -71,7 +71,7 @@ func TestATokenOpensNothingOfAnotherAgents(t *testing.T) {
 	for _, path := range []string{
 		code + "/info/refs", code + "/lfs/" + strings.Repeat("a", 64) + "/1", "/code/junk/info/refs",
 	} {
-		rival.want(http.MethodGet, path, nil, http.StatusNotFound, "no such repository")
+		rival.want(http.MethodGet, path, nil, http.StatusNotFound, "this agent may not read it")
 	}
 	if archives := rival.want(
 		http.MethodGet,
@@ -116,7 +116,7 @@ func TestACallOpensOnlyItsOwnSavedPlan(t *testing.T) {
 	}()
 	call := acme.nextCall()
 	acme.want(http.MethodPost, call+"?callback=sealed-plan", result(t, `"own"`), http.StatusOK, "YWJj")
-	acme.want(http.MethodPost, call+"?callback=sealed-plan", result(t, `"other"`), http.StatusOK, "could not do")
+	acme.want(http.MethodPost, call+"?callback=sealed-plan", result(t, `"other"`), http.StatusOK, "could not complete")
 	acme.want(http.MethodPost, call+"?callback=save-backups", result(t, `[]`), http.StatusOK, "no such callback")
 	// A body that is no JSON leaves the call open.
 	acme.want(http.MethodPost, call, `{"value":`, http.StatusBadRequest)
@@ -128,8 +128,8 @@ func TestAnAgentIsRefusedWithTheRemedy(t *testing.T) {
 	r := newReplica(t)
 	acme := r.as("acme").connect("first")
 	for remedy, change := range map[string]func(*protocol.Hello){
-		"speaks protocol 0, and the server's, 2.0.0": func(h *protocol.Hello) { h.Protocol = 0 },
-		"version, unknown, speaks":                   func(h *protocol.Hello) { h.Protocol, h.Version = 0, "1\n@all" },
+		"protocol 0, but the server (version 2.0.0)": func(h *protocol.Hello) { h.Protocol = 0 },
+		"(version unknown) uses":                     func(h *protocol.Hello) { h.Protocol, h.Version = 0, "1\n@all" },
 		"the same secret_key":                        func(h *protocol.Hello) { h.KeyID = "another" },
 		"host-id":                                    func(h *protocol.Hello) { h.Host = "../x" },
 		"parallel_plans must be":                     func(h *protocol.Hello) { h.Status.ParallelPlans = 1000 },
@@ -147,7 +147,7 @@ func TestAnAgentIsRefusedWithTheRemedy(t *testing.T) {
 	}
 	later := fmt.Sprintf(`{"protocol": %d, "version": "9.0.0", "status": ["of another form"]}`, protocol.Number+1)
 	acme.want(http.MethodPost, "/sessions", later, http.StatusConflict, "9.0.0", "install the server's version")
-	acme.want(http.MethodPost, "/sessions", strings.Repeat(" ", largestStatus+1), http.StatusRequestEntityTooLarge)
+	acme.want(http.MethodPost, "/sessions", strings.Repeat(" ", maxStatusSize+1), http.StatusRequestEntityTooLarge)
 	acme.want(http.MethodPut, acme.session, executor.Status{}, http.StatusConflict, "parallel_plans")
 	if members := r.Members(); len(members) != 1 || members[0].ParallelPlans != 2 {
 		t.Errorf("the members are %+v", members)
@@ -157,12 +157,12 @@ func TestAnAgentIsRefusedWithTheRemedy(t *testing.T) {
 func TestAPoolAndItsConnectionsAreBounded(t *testing.T) {
 	r := newReplica(t)
 	acme := r.as("acme")
-	for i := range mostMembers {
+	for i := range maxMembers {
 		acme.connect(fmt.Sprint("host", i))
 	}
-	acme.want(http.MethodPost, "/sessions", hello("more"), http.StatusConflict, "the most for one name")
+	acme.want(http.MethodPost, "/sessions", hello("more"), http.StatusConflict, "the limit for one name")
 	status := http.StatusOK
-	for i := 0; status == http.StatusOK && i < 10*newsBurst; i++ {
+	for i := 0; status == http.StatusOK && i < 10*updateBurst; i++ {
 		status, _ = acme.send(http.MethodPut, acme.session, hello("").Status)
 	}
 	if status != http.StatusTooManyRequests {
@@ -187,7 +187,7 @@ func TestAPollThatOutlastsItsTokenGetsNoCall(t *testing.T) {
 func TestAnAgentsReadsWaitOnlyForItsOwn(t *testing.T) {
 	r := newReplica(t)
 	reads := r.quotaOf("acme").reads
-	for range mostReads {
+	for range maxReads {
 		reads <- struct{}{}
 	}
 	r.as("rival").want(http.MethodGet, "/needed-archives", nil, http.StatusOK)
@@ -225,7 +225,7 @@ func TestAnAgentThatTakesNoCallsIsDisconnected(t *testing.T) {
 	r := newReplica(t)
 	r.as("acme").connect("a")
 	site := r.site("acme")
-	for range mostUnread {
+	for range maxUnread {
 		site.Tidy(t.Context())
 	}
 	if _, err := site.Plan(t.Context(), record.PlanJob{}); !errors.Is(err, executor.ErrDisconnected) {

@@ -14,13 +14,14 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// quickCall bounds a call that an agent answers at once.
+// quickCall is the timeout of a call that an agent answers at once.
 const quickCall = time.Minute
 
 // run implements executor.Run.
 type run struct {
 	*worksite
-	// known has the IDs of the plans that the agent has for this run, and progress what it last told of each.
+	// known holds the IDs of the plans that were already sent to the agent for this run. progress holds the last
+	// progress that the agent reported for each plan.
 	known    map[string]bool
 	progress map[string]protocol.Progressed
 }
@@ -33,8 +34,8 @@ func (r *run) step(step executor.Step) protocol.Step {
 	return sent
 }
 
-// about invokes a method for some steps, whose saved plans the agent may then ask for.
-func about[Args, Value any](
+// invokeForSteps invokes a method, and lets the agent download the saved plans of the given steps meanwhile.
+func invokeForSteps[Args, Value any](
 	ctx context.Context,
 	r *run,
 	method protocol.Method[Args, Value],
@@ -42,12 +43,12 @@ func about[Args, Value any](
 	handle callbacks,
 	steps ...executor.Step,
 ) (Value, error) {
-	// The agent only hears that the store has failed, so the cause is kept here.
+	// The agent is told only that the callback failed, so the cause is kept here.
 	var unread error
 	on(handle, protocol.SealedPlan, func(id string) (sealed []byte, _ error) {
 		i := slices.IndexFunc(steps, func(step executor.Step) bool { return step.Plan.ID == id })
 		if i < 0 || steps[i].Sealed == nil {
-			return nil, errors.New("it is no plan of this call")
+			return nil, errors.New("the plan does not belong to this call")
 		}
 		sealed, unread = steps[i].Sealed(ctx)
 		return sealed, unread
@@ -68,10 +69,10 @@ func forStep[Value any](
 	method protocol.Method[protocol.Step, Value],
 	step executor.Step,
 ) (Value, error) {
-	return about(ctx, r, method, r.step(step), callbacks{}, step)
+	return invokeForSteps(ctx, r, method, r.step(step), callbacks{}, step)
 }
 
-// quickly runs a call to its end, whatever becomes of ctx. One that takes too long counts as lost.
+// quickly runs a call to its end, even if ctx is cancelled. After quickCall, the agent counts as disconnected.
 func quickly(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), quickCall)
 	defer cancel()
@@ -91,7 +92,7 @@ func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
 		return nil, nil
 	}
 	unmet, err := forStep(ctx, r, protocol.Unmet, executor.Step{Plan: p})
-	return unmet, cmp.Or(err, fits(unmet, largestGuest*len(p.Guests.Needs), "what the cluster lacks"))
+	return unmet, cmp.Or(err, fits(unmet, maxGuestSize*len(p.Guests.Needs), "what the cluster lacks"))
 }
 
 func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Loss, error) {
@@ -103,12 +104,12 @@ func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Los
 		return nil, invalid("more guests to back up than the plan has")
 	}
 	for _, loss := range losses {
-		err = cmp.Or(err, fits(loss, largestGuest, "a guest to back up"))
+		err = cmp.Or(err, fits(loss, maxGuestSize, "a guest to back up"))
 	}
 	return losses, err
 }
 
-// withBackups invokes a method whose agent saves the backups as they go on.
+// withBackups invokes a method during which the agent can save the progress of the backups.
 func withBackups[Value any](
 	ctx context.Context, r *run, method protocol.Method[protocol.Backups, Value], backups executor.Backups,
 ) (Value, error) {
@@ -118,12 +119,13 @@ func withBackups[Value any](
 	}
 	var unsaved error
 	handle := on(callbacks{}, protocol.SaveBackups, func(list []*record.Backup) (protocol.None, error) {
-		if unsaved = updateBackups(backups.List, list); unsaved == nil {
+		unsaved = updateBackups(backups.List, list)
+		if unsaved == nil {
 			unsaved = backups.Save(ctx)
 		}
 		return protocol.None{}, unsaved
 	})
-	value, err := about(ctx, r, method, args, handle, backups.Steps...)
+	value, err := invokeForSteps(ctx, r, method, args, handle, backups.Steps...)
 	if err != nil && unsaved != nil {
 		return value, unsaved
 	}
@@ -145,7 +147,7 @@ func (r *run) StopBackups(ctx context.Context, backups executor.Backups) error {
 
 func (r *run) Snapshot(ctx context.Context, step executor.Step, taken []*record.Backup) ([]byte, error) {
 	args := protocol.Backups{List: taken, Steps: []protocol.Step{r.step(step)}}
-	sealed, err := about(ctx, r, protocol.Snapshot, args, callbacks{}, step)
+	sealed, err := invokeForSteps(ctx, r, protocol.Snapshot, args, callbacks{}, step)
 	return sealed, cmp.Or(err, r.verifySealed(sealed))
 }
 
@@ -156,7 +158,7 @@ func (r *run) Start(step executor.Step) error {
 	})
 }
 
-// Await leaves the waiting to the agent, since the way there and back may take longer than ctx allows.
+// Await ignores ctx during each call to the agent, since one round trip may take longer than ctx allows.
 func (r *run) Await(ctx context.Context, step executor.Step) error {
 	for ended := false; !ended; {
 		if ctx.Err() != nil {
@@ -179,11 +181,12 @@ func (r *run) Progress(ctx context.Context, step executor.Step) (record.Progress
 	if seen {
 		args.Version = last.Version
 	}
-	now, err := about(ctx, r, protocol.Progress, args, callbacks{}, step)
+	now, err := invokeForSteps(ctx, r, protocol.Progress, args, callbacks{}, step)
 	if err != nil {
 		return record.Progress{}, 0, err
 	}
-	if now.Progress = cmp.Or(now.Progress, last.Progress); now.Progress == nil {
+	now.Progress = cmp.Or(now.Progress, last.Progress)
+	if now.Progress == nil {
 		return record.Progress{}, 0, invalid("no progress")
 	}
 	if err := verifyLedger(&now.Progress.Ledger, step.Plan); err != nil {
@@ -195,7 +198,8 @@ func (r *run) Progress(ctx context.Context, step executor.Step) (record.Progress
 
 func (r *run) Stop(step executor.Step, why record.StopReason) error {
 	return quickly(context.Background(), func(ctx context.Context) error {
-		_, err := about(ctx, r, protocol.Stop, protocol.StopStep{Step: r.step(step), Why: why}, callbacks{}, step)
+		args := protocol.StopStep{Step: r.step(step), Why: why}
+		_, err := invokeForSteps(ctx, r, protocol.Stop, args, callbacks{}, step)
 		return err
 	})
 }
@@ -222,7 +226,7 @@ func (r *run) OpenState(ctx context.Context, repair record.Repair, target string
 	if !record.IsStateLock(lock) {
 		return "", invalid(fmt.Sprintf("%.40q for the lock of a state", lock))
 	}
-	return r.ownLock(lock)
+	return r.scopeLock(lock)
 }
 
 func (r *run) Repair(ctx context.Context, repair record.Repair) error {
@@ -260,7 +264,7 @@ func (r *run) Restore(
 
 // Clear waits for the agent, since a plan of the same root may follow at once.
 func (r *run) Clear(ctx context.Context, roots ...string) {
-	_ = quickly(ctx, func(ctx context.Context) error { // An agent that has gone clears them when it is back.
+	_ = quickly(ctx, func(ctx context.Context) error { // A disconnected agent clears them when it reconnects.
 		_, err := invoke(ctx, r.worksite, protocol.Clear, roots, nil)
 		return err
 	})

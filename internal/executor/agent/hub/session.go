@@ -12,8 +12,8 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/agent/protocol"
 )
 
-// mostUnread is far over the calls that are made between two polls.
-const mostUnread = 4096
+// maxUnread is far above the number of calls that are made between two polls.
+const maxUnread = 4096
 
 // session is one process of an agent, for as long as it keeps polling.
 type session struct {
@@ -24,16 +24,16 @@ type session struct {
 	silence                         *time.Timer
 	closed                          chan struct{}
 	closing                         sync.Once
-	// plans counts those under way, and handles the runs that were opened.
+	// plans counts the plans in progress. handles counts the runs that were opened.
 	plans, handles atomic.Int64
-	// planned has the record.Ref of each request that it was asked to plan, until that is tidied.
+	// planned holds the record.Ref of each merge request that the agent was asked to plan, until Tidy is called.
 	planned sync.Map
 
-	mu     sync.Mutex
-	status executor.Status
-	told   time.Time
-	lastID int64
-	// unread are the calls that no poll has acknowledged. queued is closed, and replaced, when one is added.
+	mu       sync.Mutex
+	status   executor.Status
+	statusAt time.Time
+	lastID   int64
+	// unread holds the calls that no poll has acknowledged. queued is closed and replaced when a call is added.
 	unread  []protocol.Call
 	queued  chan struct{}
 	pending map[int64]*pending
@@ -41,29 +41,30 @@ type session struct {
 
 // pending is a call that awaits its result.
 type pending struct {
-	// limit bounds each body that is posted for it, and reading lets one be read at a time.
+	// limit is the maximum size of each body that is posted for the call. reading allows one body at a time.
 	limit   int64
 	reading sync.Mutex
 	events  chan event
-	// over is closed once nobody takes events any more.
+	// over is closed when the call no longer receives events.
 	over chan struct{}
 }
 
-// event is a call's result or, with a name, one of its callbacks.
+// event is a call's result or, if callback is set, one of its callbacks.
 type event struct {
 	callback string
 	result   protocol.Result
 	answer   chan protocol.Result
 }
 
-// callbacks handles those of one call, by name.
+// callbacks holds the handlers of one call's callbacks, by name.
 type callbacks map[string]func(args protocol.Result) protocol.Result
 
 func (s *session) member() executor.Member {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return executor.Member{
-		Agent: s.agent, Host: s.host, Version: s.version, Told: s.told, Status: s.status, Plans: int(s.plans.Load()),
+		Agent: s.agent, Host: s.host, Version: s.version, Told: s.statusAt,
+		Status: s.status, Plans: int(s.plans.Load()),
 		For: func(target executor.Target) executor.Worksite { return &worksite{session: s, target: target} },
 	}
 }
@@ -72,14 +73,14 @@ func (s *session) setStatus(status executor.Status) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.status = status
-	s.told = time.Now()
+	s.statusAt = time.Now()
 }
 
 func (s *session) close(why string) {
 	s.closing.Do(func() {
 		s.hub.forget(s)
 		close(s.closed)
-		s.log.Info("an agent is disconnected", "why", why)
+		s.log.Info("an agent has disconnected", "why", why)
 	})
 }
 
@@ -87,8 +88,8 @@ func (s *session) close(why string) {
 func (s *session) send(call protocol.Call, p *pending) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.unread) == mostUnread {
-		go s.close("it does not take its calls")
+	if len(s.unread) == maxUnread {
+		go s.close("the agent does not fetch its calls")
 	}
 	s.lastID++
 	call.ID = s.lastID
@@ -101,7 +102,7 @@ func (s *session) send(call protocol.Call, p *pending) int64 {
 	return call.ID
 }
 
-// poll returns the calls after an ID, as soon as there is one. It waits for a part of the lease only.
+// poll returns the calls after an ID as soon as there are any. It waits for at most a quarter of the lease.
 func (s *session) poll(ctx context.Context, after int64) []protocol.Call {
 	s.silence.Reset(s.lease)
 	ctx, cancel := context.WithTimeout(ctx, s.lease/4)
@@ -109,7 +110,8 @@ func (s *session) poll(ctx context.Context, after int64) []protocol.Call {
 	for {
 		s.mu.Lock()
 		s.unread = slices.DeleteFunc(s.unread, func(call protocol.Call) bool { return call.ID <= after })
-		calls, queued := append([]protocol.Call{}, s.unread...), s.queued
+		calls := append([]protocol.Call{}, s.unread...)
+		queued := s.queued
 		s.mu.Unlock()
 		if len(calls) > 0 {
 			return calls

@@ -39,18 +39,18 @@ func TestAMalformedOrOversizedPlanIsRefused(t *testing.T) {
 		"not a severity":             reviewed(`{"findings": [{"severity": "@all"}]}`),
 		"neither changes nor errors": `{"Plan": {}}`,
 		"name of a lock":             `{"Plan": {"errors": [{}], "locks": ["root:f:rival/infra:web"]}}`,
-		"too many locks":             `{"Plan": {"errors": [{}], "locks": ` + list(`"state:a"`, mostLocks) + `}}`,
+		"too many locks":             `{"Plan": {"errors": [{}], "locks": ` + list(`"state:a"`, maxLocks) + `}}`,
 		"Change.Action":              reviewed(`{"changes": [{"action": "x\n/close"}]}`),
 		"Attribute.Lines":            reviewed(`{"changes": [{"diff": [{"lines": [""]}]}]}`),
-		"no valid time":              `{"Plan": {"errors": [{}], "guests": {"losses": [` + oddTime + `]}}}`,
-		"entries in Review.Changes":  reviewed(`{"changes": ` + list(`{}`, longestList) + `}`),
-		"limit of 500000 entries":    reviewed(`{"changes": ` + list(`null`, mostElements) + `}`),
+		"an invalid time":            `{"Plan": {"errors": [{}], "guests": {"losses": [` + oddTime + `]}}}`,
+		"entries in Review.Changes":  reviewed(`{"changes": ` + list(`{}`, maxListLength) + `}`),
+		"limit of 500000 entries":    reviewed(`{"changes": ` + list(`null`, maxElements) + `}`),
 		"raise limits.plan_size":     `{"Plan": {"errors": [{}]}, "Sealed": "` + strings.Repeat("AAAA", 600_000) + `"}`,
 	}
 	if !testing.Short() {
-		long := `"` + strings.Repeat("a", longestText) + `"`
-		cases["the review of one root"] = reviewed(`{"deferred": ` + list(long, largestReview/longestText) + `}`)
-		cases["over the server's limit"] = reviewed(`{"deferred": ` + list(long, 3*largestReview/longestText) + `}`)
+		long := `"` + strings.Repeat("a", maxTextSize) + `"`
+		cases["the review of one root"] = reviewed(`{"deferred": ` + list(long, maxReviewSize/maxTextSize) + `}`)
+		cases["over the server's limit"] = reviewed(`{"deferred": ` + list(long, 3*maxReviewSize/maxTextSize) + `}`)
 	}
 	for why, answer := range cases {
 		_, err := acme.plan(answer)
@@ -86,14 +86,14 @@ func TestAPlanKeepsOnlyWhatIsTheAgentsToTell(t *testing.T) {
 		Intact: []string{"vm.a", "vm.b"}, Guests: record.Guests{Claims: []cluster.Claim{{Cluster: "same"}}},
 		Review: &rules.Review{
 			Counts: plan.Counts{Create: -1}, Changes: []plan.Change{{Action: plan.Delete}},
-			Findings: []rules.Finding{{Message: strings.Repeat("a", 2*longestText)}},
+			Findings: []rules.Finding{{Message: strings.Repeat("a", 2*maxTextSize)}},
 		},
 	}}
 	made, err := r.as("acme").connect("a").plan(told)
 	must(t, err)
 	p := made.Plan
 	if p.ID != job.ID || p.Root != job.Root || p.Kind != record.Change || !slices.Equal(p.Intact, job.Doubted) ||
-		p.Review.Counts != (plan.Counts{Delete: 1}) || len(p.Review.Findings[0].Message) > longestText {
+		p.Review.Counts != (plan.Counts{Delete: 1}) || len(p.Review.Findings[0].Message) > maxTextSize {
 		t.Errorf("the plan is %.300v, with %+v", p, p.Review.Counts)
 	}
 	other, err := r.as("rival").connect("a").plan(told)
@@ -123,9 +123,9 @@ func TestAnOutcomeIsShortenedAndNotRefused(t *testing.T) {
 	told.Ledger.Errors = slices.Repeat([]plan.Diagnostic{{Detail: long}}, 100)
 	got, err := answering(acme, told, outcome)
 	must(t, err)
-	must(t, fits(got, 2*largestErrors, "the outcome"))
+	must(t, fits(got, 2*maxErrorsSize, "the outcome"))
 	kept := got.Ledger.Errors
-	wantWords(t, kept[len(kept)-1].Summary, fmt.Sprint(100-len(kept)+1, " more are left out"))
+	wantWords(t, kept[len(kept)-1].Summary, fmt.Sprint(100-len(kept)+1, " more errors are left out"))
 	if e := got.Ledger.Entries[0]; e.Address != "vm.a" || !e.Destructive || e.Status != plan.Failed ||
 		got.ExitCode != 1 {
 		t.Errorf("the entry is %.200v", e)
@@ -137,9 +137,9 @@ func TestAnOutcomeIsShortenedAndNotRefused(t *testing.T) {
 	wantWords(t, check.Errors, "for the plan after the apply")
 
 	_, err = answering(acme, `{"Ledger": {"entries": [{}, {}]}}`, outcome)
-	wantWords(t, err, "a longer ledger")
-	_, err = answering(acme, `{"Log": {"text": "`+strings.Repeat("a", longestLog+1)+`"}}`, outcome)
-	wantWords(t, err, "a longer log")
+	wantWords(t, err, "a ledger with more entries")
+	_, err = answering(acme, `{"Log": {"text": "`+strings.Repeat("a", maxLogSize+1)+`"}}`, outcome)
+	wantWords(t, err, "a log that is over the size limit")
 	_, err = answering(acme, &protocol.Error{Message: strings.Repeat(long, 10)}, outcome)
 	if err == nil || len(err.Error()) > 4000 {
 		t.Errorf("the error is %.100v", err)
@@ -150,14 +150,14 @@ func TestNoApplyFollowsABackupThatIsNotDone(t *testing.T) {
 	r := newReplica(t)
 	acme := r.as("acme").connect("a")
 	run := r.site("acme").Run(1)
-	large := strings.Repeat("AAAA", largestGuest/4)
+	large := strings.Repeat("AAAA", maxGuestSize/4)
 	for saved, want := range map[string]string{
 		`[{"address": "vm.a", "state": "done"}]`:                            "<nil>",
-		`[{"address": "vm.a", "state": "running"}]`:                         "no reason for a backup that is not done",
-		`[{"address": "vm.a", "state": "skipped"}]`:                         "no reason",
-		`[{"address": "vm.b", "state": "done"}]`:                            "no reason",
-		`[null]`:                                                            "no reason",
-		`[{"address": "vm.a", "state": "done", "sealed": "` + large + `"}]`: "no reason",
+		`[{"address": "vm.a", "state": "running"}]`:                         "an unfinished backup without a reason",
+		`[{"address": "vm.a", "state": "skipped"}]`:                         "without a reason",
+		`[{"address": "vm.b", "state": "done"}]`:                            "without a reason",
+		`[null]`:                                                            "without a reason",
+		`[{"address": "vm.a", "state": "done", "sealed": "` + large + `"}]`: "without a reason",
 	} {
 		backups := executor.Backups{
 			List: []*record.Backup{{Loss: cluster.Loss{Address: "vm.a"}, State: record.BackupWaiting}},

@@ -11,16 +11,16 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 )
 
-// largestResult bounds what an agent sends for a call, beside a saved plan or a copy of a state.
-const largestResult = 64 << 20
+// maxResultSize limits a call's result, not counting a saved plan or a copy of a state.
+const maxResultSize = 64 << 20
 
-// worksite is a session at work on one target. It implements executor.Worksite.
+// worksite is a session bound to one target. It implements executor.Worksite.
 type worksite struct {
 	*session
 	target executor.Target
-	// described is that target for the agent, once it was needed.
+	// described is the target as it is sent to the agent. It is nil until the first call.
 	described *protocol.Target
-	// handle and run are set in a run's copy.
+	// handle and run are set only in the copy that Run makes.
 	handle, run int64
 }
 
@@ -50,7 +50,7 @@ func (w *worksite) newCall(ctx context.Context, method string, args any) (call p
 	return call, err
 }
 
-// invoke has the agent carry out a method.
+// invoke asks the agent to execute a method, and waits for the result.
 func invoke[Args, Value any](
 	ctx context.Context, w *worksite, method protocol.Method[Args, Value], args Args, handle callbacks,
 ) (value Value, err error) {
@@ -58,10 +58,10 @@ func invoke[Args, Value any](
 	if err != nil {
 		return value, err
 	}
-	limit := int64(largestResult)
+	limit := int64(maxResultSize)
 	switch string(method) {
 	case string(protocol.Plan), string(protocol.Snapshot):
-		// What is sealed was encoded in base64, and is so again.
+		// Encrypted data contains base64, and JSON encodes it in base64 again.
 		limit += 2 * int64(w.hub.config.Load().Limits.PlanSize)
 	}
 	result, err := w.call(ctx, call, limit, handle)
@@ -72,20 +72,20 @@ func invoke[Args, Value any](
 		return value, err
 	}
 	told, err := method.Decode(result)
-	if err = cmp.Or(err, bound(&told)); err != nil {
+	if err := cmp.Or(err, bound(&told)); err != nil {
 		return value, err
 	}
 	return told, nil
 }
 
-// notify is invoke for a method whose result nobody needs.
+// notify is like invoke, but does not wait for the result.
 func notify[Args any](ctx context.Context, w *worksite, method protocol.Method[Args, protocol.None], args Args) {
 	if call, err := w.newCall(ctx, string(method), args); err == nil {
 		w.send(call, nil)
 	}
 }
 
-// on adds a callback. The agent learns that it has failed, and no more.
+// on adds a callback to handle. If the callback fails, the agent is not told why.
 func on[Args, Value any](
 	handle callbacks,
 	method protocol.Method[Args, Value],
@@ -98,11 +98,8 @@ func on[Args, Value any](
 		if err == nil {
 			value, err = do(args)
 		}
-		return protocol.NewResult(
-			value,
-			err,
-			func(string) string { return "the server could not do " + string(method) },
-		)
+		hideCause := func(string) string { return "the server could not complete the callback " + string(method) }
+		return protocol.NewResult(value, err, hideCause)
 	}
 	return handle
 }
@@ -121,9 +118,10 @@ func (w *worksite) Plan(ctx context.Context, job record.PlanJob) (executor.Plann
 func (w *worksite) PlanForDrift(ctx context.Context, commit, root string) (executor.Planned, error) {
 	w.plans.Add(1)
 	defer w.plans.Add(-1)
-	// An agent checks one repository at a time, so no root may keep its turn for ever.
+	// An agent checks one repository at a time, so a root that hangs would block all the others.
 	limit := w.hub.config.Load().Limits.PlanTime
-	tooSlow := fmt.Errorf("the agent has not planned it within %s: raise limits.plan_time in the server's file", limit)
+	tooSlow := fmt.Errorf("the agent did not finish the plan within %s: "+
+		"raise limits.plan_time in the server's configuration file", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
 	defer cancel()
 	made, err := invoke(ctx, w, protocol.PlanForDrift, protocol.DriftRoot{Commit: commit, Root: root}, nil)

@@ -11,10 +11,10 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// longestMessage is how many bytes of an error's text are kept.
-const longestMessage = 4000
+// maxMessageSize is how many bytes of an error's text are kept.
+const maxMessageSize = 4000
 
-// Error is an executor's error, with all that a caller may branch on.
+// Error is an executor's error, with everything that a caller may branch on.
 type Error struct {
 	Message string `json:"message"`
 	// Kind is a key of sentinels, or "".
@@ -26,7 +26,7 @@ type Error struct {
 
 var sentinels = map[string]error{"fetch": executor.ErrFetch, "saved-plan": executor.ErrSavedPlan}
 
-// NewResult returns the result of a method. hide takes the secrets out of an error's text.
+// NewResult returns the result of a method. hide removes secrets from an error's text.
 func NewResult(value any, err error, hide func(string) string) Result {
 	if err == nil {
 		var data []byte
@@ -57,7 +57,7 @@ func (m Method[Args, Value]) Decode(r Result) (value Value, err error) {
 	case len(r.Error.Failure) > 0:
 		return value, &executor.Failure{Errors: r.Error.Failure}
 	}
-	err = received{markdown.Cut(r.Error.Message, longestMessage), sentinels[r.Error.Kind]}
+	err = received{markdown.Cut(r.Error.Message, maxMessageSize), sentinels[r.Error.Kind]}
 	if r.Error.Final {
 		err = retry.Final(err)
 	}

@@ -19,7 +19,8 @@ const (
 	Tidy         Method[None, None]                       = "tidy"
 )
 
-// Prefetch takes a request's target branch. The agent fetches that and the request's head, since a plan may follow.
+// Prefetch takes a merge request's target branch. The agent fetches that branch and the merge request's head, since a
+// plan may follow.
 const Prefetch Method[string, None] = "prefetch"
 
 // The methods of executor.Run.
@@ -61,26 +62,26 @@ type DriftRoot struct {
 // Step is an executor.Step.
 type Step struct {
 	PlanID string `json:"plan_id"`
-	// Plan is left out once a call on the same handle has had it, and was answered.
+	// Plan is omitted once it was sent in a successful call with the same handle.
 	Plan   *record.Plan  `json:"plan,omitempty"`
 	Source record.Source `json:"source"`
 	Target string        `json:"target"`
 }
 
-// Backups are some of a run's, with the steps that they are for.
+// Backups holds some of a run's backups, and the steps that need them.
 type Backups struct {
 	List   []*record.Backup `json:"list"`
 	Steps  []Step           `json:"steps"`
 	Reason string           `json:"reason,omitempty"`
 }
 
-// ProgressSince asks how far a step has come since a version.
+// ProgressSince asks for a step's progress, if that has changed since Version.
 type ProgressSince struct {
 	Step    Step  `json:"step"`
 	Version int64 `json:"version"`
 }
 
-// Progressed has no Progress while the version stays the same.
+// Progressed answers a ProgressSince. Progress is nil if the version has not changed.
 type Progressed struct {
 	Progress *record.Progress `json:"progress,omitempty"`
 	Version  int64            `json:"version"`
@@ -92,7 +93,7 @@ type StopStep struct {
 	Why  record.StopReason `json:"why"`
 }
 
-// Repair is one, with its request's target branch.
+// Repair is a state repair, with its merge request's target branch.
 type Repair struct {
 	Repair record.Repair `json:"repair"`
 	Target string        `json:"target,omitempty"`

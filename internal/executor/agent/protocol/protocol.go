@@ -1,8 +1,8 @@
-// Package protocol is what a server and an agent say to each other, as JSON over HTTP.
+// Package protocol defines the messages between a server and an agent, which are JSON over HTTP.
 //
-// The agent opens a session, and then asks for calls with long polls. Each call is a method of package
-// executor. The agent posts its result, and meanwhile the callbacks that the method has.
-// Every request is safe to repeat. A session lives in one replica, and ends after a lease of silence.
+// The agent opens a session, and then fetches calls with long polls. Each call is a method of package executor. The
+// agent posts the method's callbacks while it runs, and then its result. Every HTTP request is safe to repeat. A
+// session lives in one instance, and ends when the agent does not poll for a whole lease.
 package protocol
 
 import (
@@ -18,18 +18,18 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Number changes whenever an agent and a server could misread each other, or disagree on a commit's roots.
-// A test notices a change to the types, but not one to their meaning.
+// Number is the protocol's version. It changes whenever an agent and a server could misread each other, or disagree
+// on a commit's root modules. A test notices a change to the types, but not a change to their meaning.
 const Number = 1
 
-// Prefix starts the path of every request.
+// Prefix starts the path of every HTTP request.
 const Prefix = "/agent/v1"
 
 // Hello opens a session.
 type Hello struct {
 	Protocol int    `json:"protocol"`
 	Version  string `json:"version"`
-	// Host names the agent's data folder. KeyID differs for another secret_key, and gives none away.
+	// Host identifies the agent's data directory. KeyID identifies its secret_key without revealing it.
 	Host   string          `json:"host"`
 	KeyID  string          `json:"key_id"`
 	Status executor.Status `json:"status"`
@@ -41,23 +41,23 @@ type Welcome struct {
 	Session string `json:"session,omitempty"`
 	Agent   string `json:"agent"`
 	Version string `json:"version"`
-	// LeaseMillis is the silence after which the server ends the session.
+	// LeaseMillis is how long the server waits for a poll before it ends the session.
 	LeaseMillis int64 `json:"lease_ms"`
-	// Matches are those of the server's entries that name the agent.
+	// Matches holds the `match` of each of the server's repository entries that names the agent.
 	Matches []string `json:"matches"`
-	// Checks are those of these entries, by Match, for doctor to try.
+	// Checks holds the checks of those entries, by match, so that doctor can try them.
 	Checks map[string][]config.Check `json:"checks,omitempty"`
 }
 
 // Lease is LeaseMillis as a duration.
 func (w Welcome) Lease() time.Duration { return time.Duration(w.LeaseMillis) * time.Millisecond }
 
-// Problem is the body of every answer that is no success.
+// Problem is the body of every error response.
 type Problem struct {
 	Error string `json:"error"`
 }
 
-// Call is one piece of work, or the end of an earlier one.
+// Call is one piece of work, or the cancellation of an earlier call.
 type Call struct {
 	// ID counts up within a session.
 	ID int64 `json:"id"`
@@ -66,13 +66,13 @@ type Call struct {
 
 	Method string `json:"method,omitempty"`
 	Target Target `json:"target,omitzero"`
-	// Handle is equal for the calls on one executor.Run, which are carried out in order. Run is that run's ID.
+	// Handle is the same for all calls on one executor.Run, which are executed in order. Run is that run's ID.
 	Handle int64           `json:"handle,omitempty"`
 	Run    int64           `json:"run,omitempty"`
 	Args   json.RawMessage `json:"args,omitempty"`
 }
 
-// Target is a request or a repository, with what the server's entry says for an agent to use.
+// Target is a merge request or a repository, with the server's settings that the agent needs for it.
 type Target struct {
 	Ref       record.Ref `json:"ref"`
 	Path      string     `json:"path"`
@@ -81,13 +81,13 @@ type Target struct {
 	HeadRef   string     `json:"head_ref"`
 	// SubmoduleHosts and ModuleTokens say which submodules the server relays.
 	SubmoduleHosts []string `json:"submodule_hosts,omitempty"`
-	// Where the agent's own entry has one of these keys, that wins.
+	// If the agent's own entry sets one of these keys, the agent's value is used.
 	AllowProviders []string             `json:"allow_providers"`
 	ModuleTokens   []config.ModuleToken `json:"module_tokens,omitempty"`
 	StateToken     string               `json:"state_token,omitempty"`
 	StateReadToken string               `json:"state_read_token,omitempty"`
 
-	// Rules and Checks are the operator's. An agent's file has neither.
+	// Rules and Checks come only from the server. An agent's configuration file has neither.
 	Rules  rules.Policy   `json:"rules,omitzero"`
 	Checks []config.Check `json:"checks,omitempty"`
 }
@@ -100,15 +100,16 @@ type Result struct {
 
 // Source is a git repository that the server relays.
 type Source struct {
-	// Repo has no number.
+	// Repo names a repository, so its Number is 0.
 	Repo record.Ref `json:"repo"`
-	// Submodule, unless empty, is the address of one of that repository's.
+	// Submodule, unless empty, is the address of one of that repository's submodules.
 	Submodule string `json:"submodule,omitempty"`
-	// Anonymous asks for the submodule without its token. A forge can refuse one for a repository that is public.
+	// Anonymous asks the server to fetch the submodule without a token. A forge can refuse a token even for a public
+	// repository.
 	Anonymous bool `json:"anonymous,omitempty"`
 }
 
-// Path is where the server has the source. git and Git LFS add their own parts.
+// Path returns the URL path at which the server relays the source. git and Git LFS append their own parts.
 func (s Source) Path() string {
 	data, _ := json.Marshal(s) // Plain data cannot fail.
 	return Prefix + "/code/" + base64.RawURLEncoding.EncodeToString(data) + ".git"
