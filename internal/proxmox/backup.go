@@ -16,17 +16,17 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// notePrefix opens the notes of every archive that planwarden asks for.
+// notePrefix starts the notes of every backup archive that planwarden creates.
 const notePrefix = "planwarden "
 
 var (
 	// ErrWrongNode means that the guest has moved, so that nothing was started.
 	ErrWrongNode = errors.New("the guest is no longer on that node")
-	// ErrNoArchive means that a task succeeded, and the storage does not list what it made.
+	// ErrNoArchive means that a backup task succeeded, but the storage does not list its archive.
 	ErrNoArchive = errors.New("the storage lists no new archive")
 )
 
-// Backup is one vzdump of one guest. Stored before Start, it lets any process find the task and go on.
+// Backup is one vzdump of one guest. It is stored before Start, so that any process can find the task and continue.
 type Backup struct {
 	VMID    int64  `json:"vmid"`
 	Node    string `json:"node"`
@@ -35,7 +35,7 @@ type Backup struct {
 	Type string `json:"type,omitempty"`
 	// Mark is a word that no other backup has. It goes into the archive's notes, and so into the task's log.
 	Mark string `json:"mark"`
-	// Earlier lists the archives that were there before, none of which can be this backup's.
+	// Earlier lists the archives that existed before this backup.
 	Earlier []string `json:"earlier,omitempty"`
 	// Task is the UPID, once it is known.
 	Task string `json:"task,omitempty"`
@@ -52,7 +52,8 @@ func contentPath(node, storage string) string {
 	return nodePath(node) + "/storage/" + url.PathEscape(storage) + "/content"
 }
 
-func (c *Client) archives(ctx context.Context, node, storage string, vmid int64) (archives []cluster.Archive, err error) {
+func (c *Client) archives(ctx context.Context, node, storage string, vmid int64) ([]cluster.Archive, error) {
+	var archives []cluster.Archive
 	rows, err := get[[]content](ctx, c, fmt.Sprint(contentPath(node, storage), "?content=backup&vmid=", vmid))
 	for _, row := range rows {
 		archive := cluster.Archive{ID: row.VolID, Notes: row.Notes}
@@ -68,7 +69,7 @@ func (c *Client) archives(ctx context.Context, node, storage string, vmid int64)
 
 // TryStorage returns why a node cannot list the backups of a storage, or nil.
 func (c *Client) TryStorage(ctx context.Context, node, storage string) error {
-	// One guest's are asked for, since a backup server may take long over all.
+	// Ask only for one guest's backups, since a backup server may take long to list them all.
 	_, err := c.archives(ctx, node, storage, 100)
 	return err
 }
@@ -83,13 +84,13 @@ func (c *Client) Prepare(ctx context.Context, g cluster.Guest, storage, mark str
 	return b, err
 }
 
-// unfitForNotes has what vzdump would read as a variable or an escape, among others.
-var unfitForNotes = regexp.MustCompile(`[^\w !#./:@-]`)
+// unsafeInNotes matches characters that may be unsafe in the notes, such as vzdump's variables and escapes.
+var unsafeInNotes = regexp.MustCompile(`[^\w !#./:@-]`)
 
 // Start returns the UPID of a backup's task. The reason goes into the archive's notes.
 // The archive is protected, so it does not count against the storage's retention, and no job prunes it.
 func (c *Client) Start(ctx context.Context, b Backup, reason string) (string, error) {
-	notes := notePrefix + b.Mark + ": " + unfitForNotes.ReplaceAllString(reason, "_") + c.protectionNote()
+	notes := notePrefix + b.Mark + ": " + unsafeInNotes.ReplaceAllString(reason, "_") + c.protectionNote()
 	task, err := call[string](ctx, c, http.MethodPost, nodePath(b.Node)+"/vzdump", url.Values{
 		"vmid": {fmt.Sprint(b.VMID)}, "storage": {b.Storage}, "mode": {"snapshot"}, "compress": {"zstd"},
 		// By default vzdump prunes the guest's older backups.
@@ -103,10 +104,11 @@ func (c *Client) Start(ctx context.Context, b Backup, reason string) (string, er
 	return task, err
 }
 
-// Find returns the UPID of a backup whose Start gave no answer, or "" when it was not started.
-// Where the cluster will not list its tasks it is "" too: a second task only waits for the first.
+// Find returns the UPID of a backup whose Start got no response, or "" if the backup was not started. It also returns
+// "" if the cluster refuses to list its tasks. That is safe, since a second task only waits for the first.
 func (c *Client) Find(ctx context.Context, b Backup) (string, error) {
-	tasks, err := get[[]struct{ UPID string }](ctx, c, fmt.Sprint(nodePath(b.Node), "/tasks?source=all&typefilter=vzdump&limit=10&vmid=", b.VMID))
+	const query = "/tasks?source=all&typefilter=vzdump&limit=10&vmid="
+	tasks, err := get[[]struct{ UPID string }](ctx, c, fmt.Sprint(nodePath(b.Node), query, b.VMID))
 	if Final(err) {
 		return "", nil
 	}
@@ -119,18 +121,19 @@ func (c *Client) Find(ctx context.Context, b Backup) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		// One that waits for the node's lock has not logged its notes yet, and has not read the guest either.
-		if log := strings.Join(p.log, "\n"); strings.Contains(log, b.Mark) || !p.Ended && !strings.Contains(log, notePrefix) {
+		// A task that waits for the node's lock has not logged its notes yet, and has not read the guest either.
+		log := strings.Join(p.log, "\n")
+		if strings.Contains(log, b.Mark) || !p.Ended && !strings.Contains(log, notePrefix) {
 			return b.Task, nil
 		}
 	}
 	return "", err
 }
 
-// Progress is how a backup's task stands.
+// Progress is the status and the log of a backup's task.
 type Progress struct {
 	Ended bool
-	// Exit is the task's own word on its end, such as "OK", "WARNINGS: 1" or "job errors".
+	// Exit is the task's exit status, such as "OK", "WARNINGS: 1" or "job errors".
 	Exit string
 	log  []string
 }
@@ -171,7 +174,7 @@ func (p Progress) found(pattern *regexp.Regexp) (texts []string) {
 	return texts
 }
 
-// Step says in a few words how far a running task is, or is "".
+// Step describes a running task's progress in a few words, or returns "".
 func (p Progress) Step() string {
 	if len(p.log) > 0 && strings.Contains(p.log[len(p.log)-1], "trying to get global lock") {
 		return "waiting for another backup on its node"
@@ -187,7 +190,7 @@ func (p Progress) Cause() string {
 	return slices.Concat(p.found(failure), p.found(errorLine), []string{p.Exit})[0]
 }
 
-// Warnings returns those of the log, or else the task's count of them.
+// Warnings returns the warnings in the log, or else the exit status, which counts them.
 func (p Progress) Warnings() string {
 	if warnings := p.found(warningLine); len(warnings) > 0 || p.Exit == "OK" {
 		return strings.Join(warnings, "; ")
@@ -195,8 +198,8 @@ func (p Progress) Warnings() string {
 	return p.Exit
 }
 
-// Archive returns the volume that a task which succeeded has made, once the
-// storage lists it. A scheduled job may have added another meanwhile.
+// Archive returns the ID of the archive that a successful task created, once the storage lists it. A scheduled job
+// may have added another archive meanwhile.
 func (c *Client) Archive(ctx context.Context, b Backup, p Progress) (string, error) {
 	archives, err := c.archives(ctx, b.Node, b.Storage, b.VMID)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package proxmox looks at a Proxmox VE cluster, backs its guests up and restores them,
-// and judges what a token may do there.
+// Package proxmox reads a Proxmox VE cluster, backs up and restores its guests (VMs and containers), and checks the
+// privileges of API tokens.
 package proxmox
 
 import (
@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	apiRoot     = "/api2/json"
-	answerLimit = 16 << 20
+	apiRoot         = "/api2/json"
+	maxResponseSize = 16 << 20
 )
 
 // ErrRefused means that Proxmox does not accept the token.
@@ -34,18 +34,17 @@ var ErrRefused = errors.New("the token is refused")
 
 var errNotProxmox = errors.New("the answer is not from the Proxmox API")
 
-// Refusal is an answer other than success.
+// Refusal is an error response from the API.
 type Refusal struct {
 	Status int
-	// Call is the method and the address. Reason is what Proxmox gave.
+	// Call is the method and the URL. Reason is the message from Proxmox.
 	Call, Reason string
 }
 
 func (r *Refusal) Error() string { return fmt.Sprintf("%s: HTTP %d %s", r.Call, r.Status, r.Reason) }
 
-// Final reports whether Proxmox itself turned a call down. After any other
-// error, such as a proxy's or that of a node which cannot reach another, the
-// call may have had its effect, and may work the next time.
+// Final reports whether Proxmox itself rejected a call. After any other error, such as one from a proxy or from a
+// node that cannot reach another node, the call may have taken effect, and a retry may succeed.
 func Final(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	if !ok {
@@ -61,7 +60,7 @@ func hasStatus(err error, statuses ...int) bool {
 
 // Client reads, backs up and restores. It never deletes a backup. Its errors never show the token's secret.
 type Client struct {
-	// addresses are those of one cluster's nodes, with the API's root. preferred is the one that answered last.
+	// addresses holds the API URLs of one cluster's nodes. preferred is the index of the one that answered last.
 	addresses []string
 	preferred atomic.Int32
 	token     string
@@ -104,7 +103,7 @@ func newClient(endpoints []string, token string, client *http.Client) (*Client, 
 	return c, nil
 }
 
-// tokenID reads USER@REALM!NAME.
+// tokenID returns the token's USER@REALM!NAME.
 func (c *Client) tokenID() string {
 	id, _, _ := strings.Cut(c.token, "=")
 	return id
@@ -133,7 +132,7 @@ func (c *Client) Permissions(ctx context.Context) (Permissions, error) {
 
 // Can reports whether the token holds one of the privileges on a path.
 func (c *Client) Can(ctx context.Context, path string, privileges ...string) (bool, error) {
-	// Asked for one path, Proxmox works out what pools and parents pass on to it.
+	// For a single path, Proxmox includes the privileges inherited from pools and parent paths.
 	held, err := get[Permissions](ctx, c, "/access/permissions?path="+url.QueryEscape(path))
 	return slices.ContainsFunc(privileges, func(privilege string) bool { return held.on(path, privilege) }), err
 }
@@ -166,7 +165,7 @@ func (c *Client) sendTo(ctx context.Context, address, method, path string, form 
 	}
 	defer func() { _ = response.Body.Close() }()
 	name := method + " " + address + path
-	body := json.NewDecoder(io.LimitReader(response.Body, answerLimit))
+	body := json.NewDecoder(io.LimitReader(response.Body, maxResponseSize))
 	if response.StatusCode == http.StatusUnauthorized {
 		return nil, ErrRefused
 	}
@@ -184,7 +183,8 @@ func (c *Client) sendTo(ctx context.Context, address, method, path string, form 
 	return envelope.Data, nil
 }
 
-// reason reads a refusal. Proxmox words it in the status line, which a proxy may rewrite, and often in the body too.
+// reason returns the message of an error response. Proxmox puts it in the status line, which a proxy may rewrite, and
+// often in the body too.
 func (c *Client) reason(status string, body *json.Decoder) string {
 	var answer struct {
 		Message string
@@ -200,12 +200,13 @@ func (c *Client) reason(status string, body *json.Decoder) string {
 	return markdown.Cut(markdown.Line(strings.ReplaceAll(text, secret, "(hidden)")), 500)
 }
 
-// number is one that Proxmox writes with or without quotes, depending on where Perl got it.
+// number is an integer that Proxmox sends with or without quotes, depending on its type in Perl.
 type number int64
 
 func (n *number) UnmarshalJSON(data []byte) error {
-	value, _ := strconv.ParseFloat(strings.Trim(string(data), `"`), 64) // What is no number is not known.
-	if *n = number(value); string(data) == "true" {
+	value, _ := strconv.ParseFloat(strings.Trim(string(data), `"`), 64) // Anything else counts as 0, unknown.
+	*n = number(value)
+	if string(data) == "true" {
 		*n = 1
 	}
 	return nil

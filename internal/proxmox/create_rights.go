@@ -11,10 +11,10 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// UnmetRights says for which of a provider's replaces c's token lacks a privilege.
-// c has the token with which that provider applies. What the cluster does not tell counts as held.
+// UnmetRights returns a reason for each privilege that c's token lacks to recreate a provider's replaced guests. c
+// must have the token with which that provider applies. A privilege that cannot be checked counts as held.
 func (c *Client) UnmetRights(ctx context.Context, provider Provider, needs []cluster.Need) (reasons []string) {
-	ctx, cancel := context.WithTimeout(ctx, 2*lookLimit)
+	ctx, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	defer cancel()
 	holds := c.rightsCheck(ctx)
 	for _, n := range needs {
@@ -23,7 +23,7 @@ func (c *Client) UnmetRights(ctx context.Context, provider Provider, needs []clu
 		}
 		refuse := func(why string) { reasons = append(reasons, n.Label+" cannot be created again: "+why+".") }
 		if n.RootOnly != "" {
-			refuse("it has " + n.RootOnly + ", which needs a login as root@pam and no token")
+			refuse("it has " + n.RootOnly + ", which needs a login as root@pam instead of a token")
 		}
 		for _, right := range n.Rights {
 			if holds(right) {
@@ -31,7 +31,7 @@ func (c *Client) UnmetRights(ctx context.Context, provider Provider, needs []clu
 			}
 			why := fmt.Sprintf("the token for applies lacks %s on %s", right.Privilege, right.Paths[0])
 			if right.For != "" {
-				why += ", which Proxmox asks for " + right.For
+				why += ", which Proxmox requires for " + right.For
 			}
 			refuse(why)
 		}
@@ -39,10 +39,11 @@ func (c *Client) UnmetRights(ctx context.Context, provider Provider, needs []clu
 	return reasons
 }
 
-// rightsCheck returns a test that asks each question once, since many guests have one template and one datastore.
+// rightsCheck returns a function that reports whether the token holds a right. It caches the answers, since many
+// guests share a template and a datastore.
 func (c *Client) rightsCheck(ctx context.Context) func(cluster.Right) bool {
 	release := sync.OnceValue(func() Version {
-		version, _ := c.Version(ctx) // Without an answer it counts as an old one, which asks for less.
+		version, _ := c.Version(ctx) // An unknown version counts as old, which requires fewer privileges.
 		return version
 	})
 	all := sync.OnceValues(func() (Permissions, error) { return c.Permissions(ctx) })
@@ -65,7 +66,8 @@ func (c *Client) rightsCheck(ctx context.Context) func(cluster.Right) bool {
 		}
 		// The bridge may be a VNet of any other zone, which the token need not be able to list.
 		held, err := all()
-		return err != nil || slices.ContainsFunc(held.zones(), func(zone string) bool { return on(zone + "/" + bridge) })
+		inZone := func(zone string) bool { return on(zone + "/" + bridge) }
+		return err != nil || slices.ContainsFunc(held.zones(), inZone)
 	}
 }
 
@@ -80,7 +82,7 @@ func (p Permissions) zones() (zones []string) {
 	return zones
 }
 
-// before reports whether v is older than a release such as "9.2". One that cannot be read is.
+// before reports whether v is older than a release such as "9.2". A version that cannot be parsed counts as older.
 func (v Version) before(release string) bool {
 	var has, wanted [2]int
 	_, _ = fmt.Sscanf(string(v), "%d.%d", &has[0], &has[1])

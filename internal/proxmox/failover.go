@@ -10,12 +10,12 @@ import (
 	"time"
 )
 
-// headStart is how long an address has to answer before the next one is asked too. It doubles each time.
-// A node that has lost its power refuses no connection, so only its silence tells.
+// headStart is how long an address has to answer before the next one is tried too. It doubles each time. A node
+// without power does not refuse connections, so only a timeout detects it.
 const headStart = 500 * time.Millisecond
 
-// send makes a call through whichever address answers. A call that changes something is sent once, and only to an
-// address that has just answered, since it may have had its effect even when its answer is lost.
+// send makes a call through the first address that answers. A call that changes something is sent only once, to an
+// address that has just answered, since it may take effect even if its response is lost.
 func (c *Client) send(ctx context.Context, method, path string, form url.Values) (json.RawMessage, error) {
 	if len(c.addresses) == 1 {
 		return c.sendTo(ctx, c.addresses[0], method, path, form)
@@ -31,7 +31,7 @@ func (c *Client) send(ctx context.Context, method, path string, form url.Values)
 	return c.sendTo(ctx, c.addresses[alive.from], method, path, form)
 }
 
-// answer is what came of a read. from is the index of the address that was asked.
+// answer is the result of a read. from is the index of the address that was asked.
 type answer struct {
 	data json.RawMessage
 	err  error
@@ -42,7 +42,8 @@ type answer struct {
 func (c *Client) readFromAny(ctx context.Context, path string) answer {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	count, preferred := len(c.addresses), int(c.preferred.Load())
+	count := len(c.addresses)
+	preferred := int(c.preferred.Load())
 	answers := make(chan answer, count)
 	var failures []error
 	for asked := 0; len(failures) < count; {
@@ -66,12 +67,12 @@ func (c *Client) readFromAny(ctx context.Context, path string) answer {
 			failures = append(failures, a.err)
 		}
 	}
-	return answer{err: mostTelling(failures)}
+	return answer{err: mostInformative(failures)}
 }
 
-// mostTelling picks one error of several addresses. A node's own word, such as that it cannot reach the node
-// which the call is for, says more than another node's silence.
-func mostTelling(failures []error) error {
+// mostInformative picks one of the errors of several addresses. It prefers a response from a node, such as that it
+// cannot reach the target node, to a connection error.
+func mostInformative(failures []error) error {
 	for _, err := range failures {
 		if _, answered := errors.AsType[*Refusal](err); answered {
 			return err

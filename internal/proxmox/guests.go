@@ -29,7 +29,7 @@ func (c *Client) resources(ctx context.Context, kind string, types ...string) ([
 	return slices.DeleteFunc(rows, func(r resource) bool { return !slices.Contains(types, r.Type) }), err
 }
 
-// Guests returns those that the token may see. Proxmox leaves the others out in silence.
+// Guests returns the guests that the token may see, by VMID. Proxmox silently omits the others.
 func (c *Client) Guests(ctx context.Context) (map[int64]cluster.Guest, error) {
 	rows, err := c.resources(ctx, "vm", "qemu", "lxc")
 	if err != nil {
@@ -59,19 +59,22 @@ func (r resource) guest() cluster.Guest {
 // Taken reports whether any guest has a VMID, also one that the token may not see.
 func (c *Client) Taken(ctx context.Context, vmid int64) (bool, error) {
 	_, err := get[number](ctx, c, fmt.Sprint("/cluster/nextid?vmid=", vmid))
-	if refusal, ok := errors.AsType[*Refusal](err); ok && (refusal.Status == http.StatusBadRequest || strings.Contains(refusal.Reason, "already exists")) {
+	refusal, ok := errors.AsType[*Refusal](err)
+	if ok && (refusal.Status == http.StatusBadRequest || strings.Contains(refusal.Reason, "already exists")) {
 		return true, nil
 	}
 	return false, err
 }
 
-// Storages returns those that the token may see, once for each node that has them.
+// Storages returns the storages that the token may see, once for each node that has them.
 func (c *Client) Storages(ctx context.Context) (storages []cluster.Storage, err error) {
 	rows, err := c.resources(ctx, "storage", "storage")
 	for _, row := range rows {
 		storages = append(storages, cluster.Storage{
-			Name: row.Storage, Node: row.Node, Shared: row.Shared == 1, Active: cmp.Or(row.Status, "available") == "available",
-			Backups: slices.Contains(strings.Split(row.Content, ","), "backup"), Size: int64(row.MaxDisk), Used: int64(row.Disk),
+			Name: row.Storage, Node: row.Node, Shared: row.Shared == 1,
+			Active:  cmp.Or(row.Status, "available") == "available",
+			Backups: slices.Contains(strings.Split(row.Content, ","), "backup"),
+			Size:    int64(row.MaxDisk), Used: int64(row.Disk),
 		})
 	}
 	return storages, err
@@ -133,8 +136,8 @@ func (c *Client) Config(ctx context.Context, g cluster.Guest) (config cluster.Co
 
 var volumeOwner = regexp.MustCompile(`\b(?:vm|subvol)-(\d+)-[^/]*$`)
 
-// readDisk reads such as "ceph:vm-100-disk-1,backup=0,size=8G". A CD-ROM, a
-// host's path and another guest's volume are not the guest's own.
+// readDisk parses a setting such as "ceph:vm-100-disk-1,backup=0,size=8G". own is false for a CD-ROM, a cloud-init
+// drive, a path on the host and another guest's volume.
 func readDisk(vmid int64, slot, setting string) (disk cluster.Disk, own bool) {
 	options := map[string]string{}
 	for part := range strings.SplitSeq(setting, ",") {
@@ -146,7 +149,8 @@ func readDisk(vmid int64, slot, setting string) (disk cluster.Disk, own bool) {
 	}
 	volume := cmp.Or(options["volume"], options["file"])
 	datastore, _, stored := strings.Cut(volume, ":")
-	disk = cluster.Disk{Slot: slot, Path: options["mp"], Datastore: datastore, Saved: !strings.HasPrefix(slot, "mp") && !strings.HasPrefix(slot, "unused")}
+	disk = cluster.Disk{Slot: slot, Path: options["mp"], Datastore: datastore}
+	disk.Saved = !strings.HasPrefix(slot, "mp") && !strings.HasPrefix(slot, "unused")
 	disk.Bytes = plan.ParseSize(options["size"])
 	// Without a unit, Proxmox means bytes, where the providers mean GiB.
 	if bytes, err := strconv.ParseInt(options["size"], 10, 64); err == nil {
@@ -157,11 +161,12 @@ func readDisk(vmid int64, slot, setting string) (disk cluster.Disk, own bool) {
 	}
 	owner := volumeOwner.FindStringSubmatch(volume)
 	foreign := owner != nil && owner[1] != fmt.Sprint(vmid)
-	return disk, stored && !foreign && !strings.HasPrefix(volume, "/") && options["media"] != "cdrom" && !strings.Contains(volume, "-cloudinit")
+	removable := options["media"] == "cdrom" || strings.Contains(volume, "-cloudinit")
+	return disk, stored && !foreign && !strings.HasPrefix(volume, "/") && !removable
 }
 
-// errMayNotAsk means that the token lacks the privilege to speak to a guest's agent.
-var errMayNotAsk = errors.New("the token may not ask the agent")
+// errAgentForbidden means that the token lacks the privilege to query a guest agent.
+var errAgentForbidden = errors.New("the token may not query the guest agent")
 
 // ping reports whether a VM's agent answers.
 func (c *Client) ping(ctx context.Context, g cluster.Guest) (bool, error) {
@@ -170,7 +175,7 @@ func (c *Client) ping(ctx context.Context, g cluster.Guest) (bool, error) {
 	case hasStatus(err, http.StatusInternalServerError):
 		return false, nil
 	case hasStatus(err, http.StatusForbidden):
-		return false, errMayNotAsk
+		return false, errAgentForbidden
 	}
 	return err == nil, err
 }

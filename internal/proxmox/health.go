@@ -10,35 +10,38 @@ import (
 )
 
 const (
-	// statusLag outlasts the ten seconds in which a node reports on its guests.
+	// statusLag is longer than the ten seconds between a node's reports on its guests.
 	statusLag = 15 * time.Second
-	// lookLimit bounds one call. Proxmox itself gives an agent three seconds.
-	lookLimit = 5 * time.Second
+	// readTimeout is the timeout of one call. Proxmox itself gives a guest agent three seconds.
+	readTimeout = 5 * time.Second
 )
 
-// Health is how a guest was found, in phrases such as "is running". They name nothing but the wish's own pool.
+// Health describes a guest's condition in phrases such as "is running". They contain no names except the expected
+// pool.
 type Health struct {
 	Good, Bad, Unchecked []string
-	// booting is set when all that is wrong may only take time.
+	// booting is set when the guest may only need more time to start.
 	booting bool
 }
 
-// Examine holds guests against what the code wants of them. It gives an agent
-// until wait has passed. The error is that of a cluster which does not answer.
+// Examine compares guests with what their code specifies. It waits up to wait for a guest agent to answer. It returns
+// an error if the cluster does not answer.
 func (c *Client) Examine(ctx context.Context, wishes []cluster.Wish, wait time.Duration) ([]Health, error) {
-	found, began := make([]Health, len(wishes)), time.Now()
+	found := make([]Health, len(wishes))
+	began := time.Now()
 	for round := 1; ; round++ {
-		limited, cancel := context.WithTimeout(ctx, lookLimit)
+		limited, cancel := context.WithTimeout(ctx, readTimeout)
 		guests, err := c.Guests(limited)
-		if cancel(); err != nil && round == 1 {
+		cancel()
+		if err != nil && round == 1 {
 			return nil, err
 		}
-		sideBySide(wishes, func(i int, wish cluster.Wish) {
+		inParallel(wishes, func(i int, wish cluster.Wish) {
 			if round == 1 || err == nil && len(found[i].Bad) > 0 {
 				found[i] = c.examine(ctx, wish, guests)
 			}
 		})
-		left := patience(found, wait) - time.Since(began)
+		left := retryPeriod(found, wait) - time.Since(began)
 		if left <= 0 {
 			return found, nil
 		}
@@ -48,8 +51,8 @@ func (c *Client) Examine(ctx context.Context, wishes []cluster.Wish, wait time.D
 	}
 }
 
-// patience is how long it is worth looking at guests that were found so.
-func patience(found []Health, wait time.Duration) (limit time.Duration) {
+// retryPeriod returns how long it is worth checking the guests again, given the results so far.
+func retryPeriod(found []Health, wait time.Duration) (limit time.Duration) {
 	for _, health := range found {
 		if health.booting {
 			return wait
@@ -61,11 +64,11 @@ func patience(found []Health, wait time.Duration) (limit time.Duration) {
 }
 
 func (c *Client) examine(ctx context.Context, wish cluster.Wish, guests map[int64]cluster.Guest) (h Health) {
-	ctx, cancel := context.WithTimeout(ctx, 2*lookLimit)
+	ctx, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	defer cancel()
 	g, listed := guests[wish.VMID]
 	if wish.VMID == 0 {
-		return Health{Unchecked: []string{"anything, since its VMID is not known"}}
+		return Health{Unchecked: []string{"everything, since its VMID is not known"}}
 	} else if !listed {
 		return c.examineUnlisted(ctx, wish)
 	}
@@ -91,12 +94,12 @@ func (c *Client) examineUnlisted(ctx context.Context, wish cluster.Wish) Health 
 		return Health{Bad: []string{"is not in the cluster"}}
 	}
 	if wish.Pool != "" {
-		// Whoever audits a pool's guests would see it there.
+		// A token with VM.Audit on the pool would see the guest if it were in the pool.
 		if can, _ := c.Can(ctx, "/pool/"+wish.Pool, "VM.Audit"); can {
 			return Health{Bad: []string{"is not in the pool " + wish.Pool}}
 		}
 	}
-	return Health{Unchecked: []string{"anything, since planwarden's token cannot see it"}}
+	return Health{Unchecked: []string{"everything, since planwarden's token cannot see it"}}
 }
 
 func (c *Client) examinePool(ctx context.Context, h *Health, pool string, g cluster.Guest) {
@@ -119,10 +122,11 @@ func (c *Client) examineAgent(ctx context.Context, h *Health, g cluster.Guest) {
 	case answers:
 		h.Good = append(h.Good, "has an agent that answers")
 	case err == nil:
-		h.Bad, h.booting = append(h.Bad, "has an agent that does not answer"), true
-	case errors.Is(err, errMayNotAsk):
+		h.Bad = append(h.Bad, "has an agent that does not answer")
+		h.booting = true
+	case errors.Is(err, errAgentForbidden):
 		h.Unchecked = append(h.Unchecked, "its agent, since the token lacks VM.GuestAgent.Audit")
 	default:
-		h.Unchecked = append(h.Unchecked, "its agent, since the cluster did not pass the question on")
+		h.Unchecked = append(h.Unchecked, "its agent, since the cluster could not forward the query")
 	}
 }

@@ -23,7 +23,7 @@ type Login struct {
 	Provider Provider
 	// URL is empty when the provider's block names the endpoint.
 	URL string
-	// Token reads USER@REALM!NAME=SECRET. It is empty when User logs in by password.
+	// Token has the form USER@REALM!NAME=SECRET. It is empty when User logs in with a password.
 	Token    string
 	User     string
 	Insecure bool
@@ -46,9 +46,13 @@ func Logins(env map[string]string) (logins []Login) {
 	}
 	bpg := func(name string) string { return cmp.Or(env["PROXMOX_VE_"+name], env["PM_VE_"+name]) }
 	if token, user := bpg("API_TOKEN"), bpg("USERNAME"); token != "" || user != "" {
-		logins = append(logins, Login{Provider: BPG, URL: bpg("ENDPOINT"), Token: token, User: user, Insecure: isTrue(bpg("INSECURE"))})
+		logins = append(logins, Login{
+			Provider: BPG, URL: bpg("ENDPOINT"), Token: token, User: user, Insecure: isTrue(bpg("INSECURE")),
+		})
 	}
-	telmate := Login{Provider: Telmate, URL: env["PM_API_URL"], User: env["PM_USER"], Insecure: isTrue(env["PM_TLS_INSECURE"])}
+	telmate := Login{
+		Provider: Telmate, URL: env["PM_API_URL"], User: env["PM_USER"], Insecure: isTrue(env["PM_TLS_INSECURE"]),
+	}
 	if id, secret := env["PM_API_TOKEN_ID"], env["PM_API_TOKEN_SECRET"]; id != "" || secret != "" {
 		telmate.Token = id + "=" + secret
 	}

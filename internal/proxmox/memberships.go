@@ -13,7 +13,8 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 )
 
-// MembershipKind is a way in which the cluster's configuration names a guest. A destroy that purges ends each.
+// MembershipKind is a kind of entry in the cluster's configuration that refers to a guest. A destroy with purge
+// removes the guest from all of them.
 type MembershipKind string
 
 // The kinds, as they read after "its place in".
@@ -29,7 +30,7 @@ const (
 type Membership struct {
 	Kind MembershipKind `json:"kind"`
 	ID   string         `json:"id"`
-	// Settings create the entry again.
+	// Settings holds the parameters that create the entry again.
 	Settings url.Values `json:"settings"`
 }
 
@@ -37,9 +38,9 @@ type Membership struct {
 type section struct {
 	kind MembershipKind
 	path string
-	// idKey names an entry. memberKey lists its guests, which for some kinds is always one.
+	// idKey is the key of an entry's ID. memberKey is the key of its guests. Some kinds have only one guest.
 	idKey, memberKey string
-	// computed are keys that a listing has and that a create refuses.
+	// computed lists the keys that a listing returns, but that a create call refuses.
 	computed []string
 }
 
@@ -70,7 +71,7 @@ func (s section) members(entry url.Values) []string {
 	return strings.FieldsFunc(entry.Get(s.memberKey), func(r rune) bool { return strings.ContainsRune(",; ", r) })
 }
 
-// entries lists a section, by ID. One that this release of Proxmox lacks is empty.
+// entries lists a section's entries by ID. A section that this release of Proxmox lacks is empty.
 func (c *Client) entries(ctx context.Context, s section) (map[string]url.Values, error) {
 	rows, err := get[[]map[string]json.RawMessage](ctx, c, s.path)
 	if s.kind == InHARule && hasStatus(err, http.StatusNotImplemented) {
@@ -87,7 +88,7 @@ func (c *Client) entries(ctx context.Context, s section) (map[string]url.Values,
 	return entries, err
 }
 
-// readMemberships fills in the original's. inHA is from the list of guests, which needs no Sys.Audit.
+// readMemberships fills in the memberships of o. inHA comes from the list of guests, which needs no Sys.Audit.
 func (c *Client) readMemberships(ctx context.Context, o *Original, inHA bool) error {
 	for _, s := range sections {
 		entries, err := c.entries(ctx, s)
@@ -99,7 +100,7 @@ func (c *Client) readMemberships(ctx context.Context, o *Original, inHA bool) er
 		}
 		for _, id := range slices.Sorted(maps.Keys(entries)) {
 			entry := entries[id]
-			// A replication job with remove_job is on its way out.
+			// A replication job with remove_job is being deleted.
 			if !slices.Contains(s.members(entry), s.member(o.Identity)) || entry.Has("remove_job") {
 				continue
 			}

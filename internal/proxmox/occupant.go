@@ -10,14 +10,14 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// Occupancy is what has the VMID that a restore needs.
+// Occupancy describes what currently uses the VMID that a restore needs.
 type Occupancy string
 
-// The occupancies. A restore goes ahead with the first three, and overwrites the next two only when it is told to.
+// The occupancies. A restore proceeds with the first three. It overwrites the next two only if Overwrite is set.
 const (
-	// Vacant includes the empty configuration that a failed restore leaves.
+	// Vacant means that the VMID is free, or has only the empty configuration that a failed restore leaves.
 	Vacant Occupancy = "vacant"
-	// Restoring means that a restore of that VMID runs, planwarden's or a person's.
+	// Restoring means that a restore to that VMID is running, started by planwarden or by a user.
 	Restoring Occupancy = "restoring"
 	// Restored means that the original is back, by planwarden or by hand.
 	Restored Occupancy = "restored"
@@ -31,18 +31,19 @@ const (
 	Hidden Occupancy = "hidden"
 	// Locked is a guest that some other task is making or destroying, or that such a task has left locked.
 	Locked Occupancy = "locked"
-	// Uncertain may be the restored original as well as the state's guest, as when the code sets the MAC address.
-	// The nodes' tasks tell which, if the token has Sys.Audit and all nodes are online.
+	// Uncertain is a guest that could be the restored original or the guest in the state, for example when the code
+	// sets the MAC address. The nodes' tasks show which, if the token has Sys.Audit and all nodes are online.
 	Uncertain Occupancy = "uncertain"
 )
 
-// Occupant is what is found at a VMID. Guest is zero where nothing can be seen.
+// Occupant is what is found at a VMID. Guest is zero if no guest is visible.
 type Occupant struct {
 	Occupancy Occupancy
 	Guest     cluster.Guest
-	// Ours is true when this token has asked for the restore that runs, or that was the last.
+	// Ours is true if this token started the running restore, or else the last restore.
 	Ours bool
-	// Marks differ between two guests that have had one VMID and one name: its UUID, time of creation and MAC addresses.
+	// Marks holds the guest's UUID, creation time and MAC addresses, which distinguish two guests with the same VMID
+	// and name.
 	Marks string
 	// task is the UPID of the restore that runs.
 	task      string
@@ -73,7 +74,9 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 	if err != nil {
 		return Occupant{}, err
 	}
-	found := Occupant{Guest: g, Ours: past.ours, Marks: s.marks(), task: past.restoring, protected: s["protection"] == "1"}
+	found := Occupant{
+		Guest: g, Ours: past.ours, Marks: s.marks(), task: past.restoring, protected: s["protection"] == "1",
+	}
 	switch {
 	case past.restoring != "":
 		found.Occupancy = Restoring
@@ -92,7 +95,8 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 	return found, nil
 }
 
-// Lookup tells what has the VMID of a replacement that is not the original's: Replacement, Vacant, Stranger or Hidden.
+// Lookup returns what uses the VMID of a replacement whose VMID differs from the original's. The occupancy is
+// Replacement, Vacant, Stranger or Hidden.
 func (c *Client) Lookup(ctx context.Context, replacement Identity) (Occupant, error) {
 	if taken, err := c.Taken(ctx, replacement.VMID); !taken {
 		return Occupant{Occupancy: Vacant}, err
@@ -107,7 +111,8 @@ func (c *Client) Lookup(ctx context.Context, replacement Identity) (Occupant, er
 	return Occupant{Occupancy: Replacement, Guest: g, Marks: s.marks()}, err
 }
 
-// identify decides between a guest's likeness to the original and to the state's guest, by what the tasks tell.
+// identify decides which guest has the VMID. It uses the task history, and whether the guest matches the original and
+// the guest in the state.
 func identify(likeOriginal, likeCurrent bool, past history) Occupancy {
 	switch {
 	case likeOriginal && past.restored:
@@ -129,11 +134,11 @@ func identify(likeOriginal, likeCurrent bool, past history) Occupancy {
 	return Intact
 }
 
-// history is what the nodes' tasks tell of a VMID, since its original was described.
+// history is what the nodes' tasks show for a VMID since its original was described.
 type history struct {
 	// restoring is the UPID of a restore that runs.
 	restoring string
-	// restored and destroyed say which of the two has happened last. Only a complete history says destroyed.
+	// restored and destroyed say which of the two happened last. destroyed is true only in a complete history.
 	restored, destroyed bool
 	// ours is true when the last restore is this token's.
 	ours bool

@@ -17,7 +17,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// Identity tells a guest from another that has its VMID. An empty name and no MAC addresses match any.
+// Identity distinguishes a guest from another with the same VMID. An empty Name or MACs matches any guest.
 type Identity struct {
 	VMID int64          `json:"vmid"`
 	Kind plan.GuestKind `json:"kind"`
@@ -34,8 +34,8 @@ func (i Identity) matches(g cluster.Guest, s settings) bool {
 	return g.VMID == i.VMID && named && !cluster.Config{MACs: s.macs()}.Contradicts(i.MACs)
 }
 
-// Original is what a restore needs to know of a guest, and what a destroy takes that no archive holds.
-// Any of it may be one of a plan's secrets, so it is stored sealed.
+// Original holds what a restore needs to know about a guest, including what a destroy removes and no archive
+// contains. Any of it may be a secret of the plan, so it is stored encrypted.
 type Original struct {
 	Identity
 	Node    string `json:"node"`
@@ -75,8 +75,8 @@ func (c *Client) Describe(ctx context.Context, vmid int64) (Original, error) {
 	return o, err
 }
 
-// lastTaskTime returns when the guest's newest task, such as its backup, began. That is by the cluster's own clock,
-// which may differ from ours. Where no task can be seen, it returns the present.
+// lastTaskTime returns when the guest's newest task, such as its backup, started. That time is by the cluster's
+// clock, which may differ from ours. If no task is visible, it returns the current time.
 func (c *Client) lastTaskTime(ctx context.Context, g cluster.Guest) (time.Time, error) {
 	tasks, err := c.tasksOf(ctx, g.Node, g.VMID)
 	if len(tasks) > 0 {
@@ -111,7 +111,7 @@ func (c *Client) settings(ctx context.Context, g cluster.Guest) (settings, error
 	return s, err
 }
 
-// archivedSettings reads the configuration in an archive. That takes VM.Backup on the guest's VMID.
+// archivedSettings reads the configuration in an archive. That needs VM.Backup on the guest's VMID.
 func (c *Client) archivedSettings(ctx context.Context, node, archive string) (settings, error) {
 	text, err := get[string](ctx, c, nodePath(node)+"/vzdump/extractconfig?volume="+url.QueryEscape(archive))
 	// Sections such as [pve:pending] follow the configuration itself.
@@ -147,7 +147,8 @@ func (s settings) mounts() map[string]string {
 	return mounts
 }
 
-// formValues writes a value of the API's answers as the API takes it: an object as "a=1,b=2", a list item by item.
+// formValues converts a JSON value from the API to form values: an object becomes "a=1,b=2", and a list becomes one
+// value for each item.
 func formValues(raw json.RawMessage) []string {
 	var text string
 	var list []json.RawMessage

@@ -12,13 +12,13 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// powerLimit bounds a start or a stop. For a guest in HA, the call only files a request, which takes a while.
-const powerLimit = 3 * time.Minute
+// powerTimeout limits a start or a stop. For a guest in HA, the call only queues the action, which takes a while.
+const powerTimeout = 3 * time.Minute
 
-// ErrOtherGuest means that another guest than the one meant has the VMID. Nothing was changed.
+// ErrOtherGuest means that the VMID belongs to a different guest than expected. Nothing was changed.
 var ErrOtherGuest = errors.New("another guest has the VMID")
 
-// StartGuest starts a guest wherever it is now, and waits until it runs. It leaves one alone that runs already.
+// StartGuest starts a guest on its current node, and waits until it runs. It does nothing if the guest is running.
 func (c *Client) StartGuest(ctx context.Context, id Identity) error {
 	g, _, err := c.find(ctx, id)
 	if err != nil {
@@ -27,8 +27,8 @@ func (c *Client) StartGuest(ctx context.Context, id Identity) error {
 	return c.setPower(ctx, g, "start", nil)
 }
 
-// ShutDownGuest shuts a guest down, by force after a minute, and waits until it is off.
-// It does nothing for one that is off, or whose VMID is free.
+// ShutDownGuest shuts a guest down, by force after a minute, and waits until it is off. It does nothing if the guest
+// is off, or the VMID is free.
 func (c *Client) ShutDownGuest(ctx context.Context, id Identity) error {
 	if taken, err := c.Taken(ctx, id.VMID); !taken {
 		return err
@@ -40,7 +40,7 @@ func (c *Client) ShutDownGuest(ctx context.Context, id Identity) error {
 	return c.setPower(ctx, g, "shutdown", url.Values{"forceStop": {"1"}, "timeout": {"60"}})
 }
 
-// KeepOff keeps a guest from starting when its node boots. It does nothing for one whose VMID is free.
+// KeepOff keeps a guest from starting when its node boots. It does nothing if the VMID is free.
 func (c *Client) KeepOff(ctx context.Context, id Identity) error {
 	if taken, err := c.Taken(ctx, id.VMID); !taken {
 		return err
@@ -76,9 +76,10 @@ func (c *Client) isRunning(ctx context.Context, g cluster.Guest) (bool, error) {
 	return current.Status == cluster.Running, err
 }
 
-// setPower does "start", "stop" or "shutdown" unless the guest is so already, and waits until it is.
+// setPower performs "start", "stop" or "shutdown", and waits for the result. It does nothing if the guest is already
+// in that state.
 func (c *Client) setPower(ctx context.Context, g cluster.Guest, action string, form url.Values) error {
-	ctx, cancel := context.WithTimeout(ctx, powerLimit)
+	ctx, cancel := context.WithTimeout(ctx, powerTimeout)
 	defer cancel()
 	done := func() (bool, error) {
 		running, err := c.isRunning(ctx, g)
@@ -95,7 +96,7 @@ func (c *Client) setPower(ctx context.Context, g cluster.Guest, action string, f
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("the %s of the guest: %w", action, err)
+		return fmt.Errorf("the %s of the guest failed: %w", action, err)
 	}
 	return nil
 }

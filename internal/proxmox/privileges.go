@@ -9,11 +9,11 @@ import (
 	"strings"
 )
 
-// Permissions maps a path to the privileges held there. The number only says
-// whether a privilege propagates: one with 0 is held too.
+// Permissions maps a path to the privileges held there. The number only says whether a privilege propagates: a
+// privilege with 0 is held too.
 type Permissions map[string]map[string]int
 
-// where lists the paths that hold a privilege, among the top and those in or below the given ones.
+// where lists the paths on which a privilege is held. It considers only "/" and the paths in the given trees.
 func (p Permissions) where(privilege string, trees ...string) (paths []string) {
 	for _, path := range slices.Sorted(maps.Keys(p)) {
 		_, held := p[path][privilege]
@@ -49,7 +49,7 @@ func (p Permissions) lacking(privileges ...string) []string {
 	return slices.DeleteFunc(slices.Clone(privileges), p.has)
 }
 
-// Weight is how much a Concern matters.
+// Weight is the severity of a Concern.
 type Weight int
 
 // The weights.
@@ -68,7 +68,7 @@ type Concern struct {
 	Text, Remedy string
 }
 
-// lacks is the concern of a token that needs a privilege somewhere.
+// lacks returns the concern for a token that lacks a privilege on some path.
 func lacks(weight Weight, privilege, where, effect string) Concern {
 	return Concern{
 		Weight: weight,
@@ -77,13 +77,13 @@ func lacks(weight Weight, privilege, where, effect string) Concern {
 	}
 }
 
-// heaviestFirst sorts concerns, and keeps the order of those that weigh the same.
-func heaviestFirst(concerns []Concern) []Concern {
+// mostSevereFirst sorts concerns by descending weight. The sort is stable.
+func mostSevereFirst(concerns []Concern) []Concern {
 	slices.SortStableFunc(concerns, func(a, b Concern) int { return cmp.Compare(b.Weight, a.Weight) })
 	return concerns
 }
 
-// asksAgents reports whether the token may read from guest agents. Before PVE 9, no privilege allowed only that.
-func (p Permissions) asksAgents() bool {
+// canQueryAgents reports whether the token may read from guest agents. Before PVE 9, no privilege allowed only that.
+func (p Permissions) canQueryAgents() bool {
 	return p.has("VM.GuestAgent.Audit") || p.has("VM.GuestAgent.Unrestricted")
 }

@@ -20,8 +20,8 @@ import (
 // defaultCap is how many protected backups Proxmox allows a guest on a storage that sets no max-protected-backups.
 const defaultCap = 5
 
-// Needed lists the IDs of the archives that must stay protected, such as those of missing guests.
-// Where a secret is masked in an ID, it stands for every archive that it could be.
+// Needed lists the IDs of the archives that must stay protected, such as those of missing guests. A masked secret in
+// an ID matches any text.
 type Needed []string
 
 func (n Needed) has(id string) bool {
@@ -32,14 +32,14 @@ func (n Needed) has(id string) bool {
 	})
 }
 
-// protectionNote ends the notes of an archive for as long as its protection is planwarden's to lift. It names the
-// token, so that two installations on one cluster leave each other's alone. Lifting the protection removes it,
-// so that an archive which someone protects again stays protected.
+// protectionNote returns the suffix of an archive's notes while planwarden manages its protection. It names the
+// token, so that two installations on one cluster leave each other's archives alone. The suffix is removed with the
+// protection, so that an archive which a user protects again stays protected.
 func (c *Client) protectionNote() string {
-	return " - protected for a time by " + unfitForNotes.ReplaceAllString(c.tokenID(), "_")
+	return " - protected for a time by " + unsafeInNotes.ReplaceAllString(c.tokenID(), "_")
 }
 
-// liftable returns the archives whose protection is ours and is not needed, the oldest first.
+// liftable returns the archives that planwarden protected and no longer needs, oldest first.
 func (c *Client) liftable(archives []content, needed Needed) []content {
 	ours := slices.DeleteFunc(slices.Clone(archives), func(a content) bool {
 		notes := strings.TrimSpace(a.Notes)
@@ -50,26 +50,26 @@ func (c *Client) liftable(archives []content, needed Needed) []content {
 	return ours
 }
 
-// lift ends an archive's protection. The storage's retention then applies to it like to any other.
+// lift removes an archive's protection. The storage's retention then applies to it as to any other archive.
 func (c *Client) lift(ctx context.Context, node, storage string, archive content) error {
 	notes := strings.TrimSuffix(strings.TrimSpace(archive.Notes), c.protectionNote())
 	form := url.Values{"protected": {"0"}, "notes": {notes}}
 	path := contentPath(node, storage) + "/" + url.PathEscape(archive.VolID)
 	if _, err := call[json.RawMessage](ctx, c, http.MethodPut, path, form); err != nil {
-		return fmt.Errorf("lifting the protection of %s: %w", archive.VolID, err)
+		return fmt.Errorf("removing the protection from %s: %w", archive.VolID, err)
 	}
 	return nil
 }
 
-// MakeRoom is called before Start. Where the guest has as many protected backups as the storage allows, it lifts the
-// protection of planwarden's oldest that is not needed, and returns the IDs. Where that cannot make room, it lifts
-// none, and the backup's task fails with Proxmox's reason.
+// MakeRoom is called before Start. If the guest has as many protected backups as the storage allows, it removes the
+// protection from planwarden's oldest backups that are not needed, and returns their IDs. If that cannot make room,
+// it changes nothing, and the backup's task fails with Proxmox's reason.
 func (c *Client) MakeRoom(ctx context.Context, b Backup, needed Needed) (lifted []string, err error) {
 	archives, err := get[[]content](ctx, c, fmt.Sprint(contentPath(b.Node, b.Storage), "?content=backup&vmid=", b.VMID))
 	if err != nil {
 		return nil, err
 	}
-	// Proxmox counts a VM's and a container's backups apart, also under one VMID.
+	// Proxmox counts VM backups and container backups separately, even for the same VMID.
 	protected := slices.DeleteFunc(archives, func(a content) bool {
 		otherType := a.Subtype != "" && b.Type != "" && a.Subtype != b.Type
 		return a.Protected != 1 || int64(a.VMID) != b.VMID || otherType
@@ -117,8 +117,8 @@ func (c *Client) protectionCap(ctx context.Context, storage string) (int, error)
 	return defaultCap, err
 }
 
-// LiftExpired lifts planwarden's protection from each archive on a storage that was made before a time and is not
-// needed. It returns their IDs, also when it fails for others. It deletes nothing.
+// LiftExpired removes planwarden's protection from each archive on a storage that was created before the given time
+// and is not needed. It returns their IDs, even if it fails for other archives. It deletes nothing.
 func (c *Client) LiftExpired(ctx context.Context, storage string, before time.Time, needed Needed) ([]string, error) {
 	nodes, shared, err := c.nodesWith(ctx, storage)
 	if err != nil {
@@ -133,7 +133,7 @@ func (c *Client) LiftExpired(ctx context.Context, storage string, before time.Ti
 			continue
 		}
 		if shared {
-			failures = nil // This node has answered for those before it.
+			failures = nil // The storage is shared, so earlier nodes' errors do not matter.
 		}
 		for _, archive := range c.liftable(archives, needed) {
 			if archive.CTime <= 0 || int64(archive.CTime) >= before.Unix() {
@@ -152,8 +152,8 @@ func (c *Client) LiftExpired(ctx context.Context, storage string, before time.Ti
 	return lifted, errors.Join(failures...)
 }
 
-// nodesWith returns the nodes that can list a storage, and whether they all see the same files on it.
-// For a storage that the token may not audit, those are all that are online.
+// nodesWith returns the nodes that can list a storage, and whether they all see the same files on it. If the token
+// may not audit the storage, it returns all online nodes.
 func (c *Client) nodesWith(ctx context.Context, name string) (nodes []string, shared bool, err error) {
 	storages, err := c.Storages(ctx)
 	if err != nil {

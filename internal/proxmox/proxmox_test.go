@@ -112,7 +112,7 @@ func TestLoginsThatFail(t *testing.T) {
 		t.Errorf("id and secret swapped: %v", err)
 	}
 	if err := try(id, secret, ""); err == nil || !strings.Contains(err.Error(), "certificate") {
-		t.Errorf("an unknown authority: %v", err)
+		t.Errorf("an unknown CA: %v", err)
 	}
 }
 

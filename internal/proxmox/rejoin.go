@@ -15,13 +15,14 @@ import (
 	"github.com/planwarden/planwarden/internal/support/shell"
 )
 
-// Leftover is something of a restored guest that a person has to put back.
+// Leftover is a setting of a restored guest that a user must put back manually.
 type Leftover struct {
-	// What is such as "its place in the backup job nightly". Reason says why planwarden did not put it back.
+	// What is a phrase such as "its place in the backup job nightly". Reason says why planwarden did not put it back.
 	What, Reason string
-	// Command does it, as root on a node. It is empty where planwarden does not know enough.
+	// Command is a shell command that puts it back, as root on a node. It is empty if planwarden does not know
+	// enough.
 	Command string
-	// Unsure is true when nobody knows whether the guest ever had it.
+	// Unsure is true if it is unknown whether the guest ever had the setting.
 	Unsure bool
 }
 
@@ -31,7 +32,7 @@ type change struct {
 	form         url.Values
 }
 
-// command is the same call for root's shell.
+// command returns the same call as a shell command for root.
 func (ch change) command() string {
 	words := []string{"pvesh", "set", shell.Quote(ch.path)}
 	if ch.method == http.MethodPost {
@@ -47,8 +48,8 @@ func (ch change) command() string {
 	return strings.Join(words, " ")
 }
 
-// Rejoin puts a restored guest back into its pool, HA, replication and backup jobs, and lists what it could not.
-// It changes only what is missing, so it is safe to repeat. HA starts a guest that it is to keep started.
+// Rejoin puts a restored guest back into its pool, HA, replication and backup jobs, and returns what it could not put
+// back. It changes only what is missing, so it is safe to repeat. HA starts a guest whose HA state is "started".
 func (c *Client) Rejoin(ctx context.Context, o Original) ([]Leftover, error) {
 	g, now, err := c.find(ctx, o.Identity)
 	if err != nil {
@@ -85,7 +86,8 @@ func (c *Client) Rejoin(ctx context.Context, o Original) ([]Leftover, error) {
 	}
 	for _, kind := range o.Unread {
 		what := "its place in " + strings.Replace(string(kind), "the ", "any ", 1)
-		left = append(left, Leftover{What: what, Reason: "the token could not read that before the destroy", Unsure: true})
+		const reason = "the token could not read that before the destroy"
+		left = append(left, Leftover{What: what, Reason: reason, Unsure: true})
 	}
 	return left, nil
 }
@@ -102,7 +104,7 @@ func (c *Client) makeChange(ctx context.Context, ch change) error {
 	return err
 }
 
-// rejoinPool is for a guest that was restored by hand without its pool.
+// rejoinPool adds a guest to its pool, for a guest that was restored manually without it.
 func (c *Client) rejoinPool(ctx context.Context, o Original) (*change, error) {
 	// Without Pool.Audit, the list of guests leaves the pool out, so the guest may well be in it.
 	if audits, err := c.Can(ctx, "/pool/"+o.Pool, "Pool.Audit"); !audits {
@@ -127,7 +129,7 @@ func (c *Client) changeFor(ctx context.Context, guest Identity, m Membership) (*
 	entry, exists := entries[m.ID]
 	switch {
 	case !exists && m.Kind == InBackupExcludes:
-		// No purge removes such a job, so a person did.
+		// A purge never removes such a job, so a user removed it.
 		return nil, nil
 	case !exists:
 		return c.recreation(ctx, s, guest, m)
@@ -144,14 +146,15 @@ func (c *Client) changeFor(ctx context.Context, guest Identity, m Membership) (*
 	return &change{http.MethodPut, s.path + "/" + url.PathEscape(m.ID), form}, nil
 }
 
-// recreation returns the call that creates an entry which went with its last guest. Its other guests may still be gone.
+// recreation returns the call that recreates an entry which was deleted with its last guest. The entry's other guests
+// may still be missing.
 func (c *Client) recreation(ctx context.Context, s section, guest Identity, m Membership) (*change, error) {
 	form := maps.Clone(m.Settings)
 	switch m.Kind {
 	case InBackupJob:
 		form.Set(s.memberKey, s.member(guest))
 	case InHARule:
-		// A rule between guests needs two of them, so it gets all of its own that are in HA.
+		// A rule between guests needs at least two, so it gets all of its former guests that are in HA.
 		inHA, err := c.entries(ctx, sections[0])
 		if err != nil {
 			return nil, err

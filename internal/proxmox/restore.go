@@ -29,7 +29,7 @@ type Restore struct {
 	Overwrite bool
 }
 
-// OccupiedError means that a restore has changed nothing, because of what has the VMID.
+// OccupiedError means that a restore changed nothing, because the VMID is in use.
 type OccupiedError struct{ Occupant }
 
 func (e *OccupiedError) Error() string {
@@ -39,23 +39,24 @@ func (e *OccupiedError) Error() string {
 		Stranger:    "another guest, which this state does not manage",
 		Hidden:      "a guest that the token may not see",
 		Locked:      "a guest that is locked; wait for its task, or free it with `qm unlock` or `pct unlock`",
-		Uncertain:   "a guest that may be the restored one or its replacement; Sys.Audit on the nodes would tell which",
+		Uncertain:   "either the restored guest or its replacement; grant Sys.Audit on the nodes to tell them apart",
 	}[e.Occupancy]
 }
 
 // ErrProtected means that the guest to overwrite has the protection flag. Nothing was changed.
 var ErrProtected = errors.New("the guest that has the VMID is protected; turn its protection off first")
 
-// Restore brings a guest back, on its node, in its pool and with each volume on its storage. It leaves it stopped.
-// It reports whether it has started a restore itself. report may be nil, and is told such as "42%".
+// Restore restores a guest on its node, in its pool and with each volume on its storage, and leaves it stopped. It
+// reports whether it started a restore task itself. report, unless nil, receives progress such as "42%".
 //
-// It keeps no state, so it is safe to repeat after any error: it waits for a restore that runs, and leaves a guest
-// alone that is back already. After an error that is neither Final nor one of this package's, the task may go on.
+// It keeps no state, so it is safe to repeat after any error: it waits for a running restore, and does nothing for a
+// guest that is already restored. After an error that is neither Final nor one of this package's errors, the task may
+// still be running.
 func (c *Client) Restore(ctx context.Context, r Restore, report func(step string)) (started bool, err error) {
 	found, err := c.Occupant(ctx, r)
 	if err == nil && found.Occupancy == Restoring {
 		if err = c.awaitTask(ctx, found.task, report); err == nil {
-			// A person may have restored another archive, so the result is looked at.
+			// A user may have restored another archive, so check the result.
 			found, err = c.Occupant(ctx, r)
 		}
 	}
@@ -71,7 +72,7 @@ func (c *Client) Restore(ctx context.Context, r Restore, report func(step string
 		return false, err
 	}
 	if found.Guest.VMID != 0 {
-		if err := c.makeWay(ctx, r, found, form); err != nil {
+		if err := c.prepareOverwrite(ctx, r, found, form); err != nil {
 			return false, err
 		}
 	}
@@ -83,9 +84,9 @@ func (c *Client) Restore(ctx context.Context, r Restore, report func(step string
 	return true, c.awaitTask(ctx, upid, report)
 }
 
-// makeWay stops the guest that is to be overwritten. Proxmox overwrites only one of the same kind on the same node,
-// so any other is destroyed.
-func (c *Client) makeWay(ctx context.Context, r Restore, found Occupant, form url.Values) error {
+// prepareOverwrite stops the guest that is to be overwritten. Proxmox overwrites only a guest of the same kind on the
+// same node, so any other guest is destroyed.
+func (c *Client) prepareOverwrite(ctx context.Context, r Restore, found Occupant, form url.Values) error {
 	if found.protected {
 		return ErrProtected
 	}
@@ -103,8 +104,8 @@ func (c *Client) makeWay(ctx context.Context, r Restore, found Occupant, form ur
 	return c.runTask(ctx, http.MethodDelete, guestPath(g), nil, nil)
 }
 
-// checkArchive fails unless the original's node can read the archive. Nothing is given up for one that is gone.
-// A token that may not look, as at the backups of a guest outside its pool, is let through.
+// checkArchive fails unless the original's node can read the archive, so that no guest is erased for an archive that
+// is gone. It passes if the token may not check, as for the backups of a guest outside its pool.
 func (c *Client) checkArchive(ctx context.Context, r Restore) error {
 	storage, _, _ := strings.Cut(r.Archive, ":")
 	_, err := get[json.RawMessage](ctx, c, contentPath(r.Original.Node, storage)+"/"+url.PathEscape(r.Archive))
@@ -114,8 +115,8 @@ func (c *Client) checkArchive(ctx context.Context, r Restore) error {
 	return nil
 }
 
-// restoreForm names no storage for a VM, so that each disk goes back to its own.
-// A container's volumes would all go to one, unless each is named.
+// restoreForm returns the parameters of the restore call. It names no storage for a VM, so that each disk returns to
+// its own storage. A container's volumes would all go to one storage unless each is named.
 func (c *Client) restoreForm(ctx context.Context, r Restore) (url.Values, error) {
 	o := r.Original
 	form := url.Values{"vmid": {strconv.FormatInt(o.VMID, 10)}}
@@ -141,7 +142,7 @@ func (c *Client) restoreForm(ctx context.Context, r Restore) (url.Values, error)
 }
 
 // ErrForeignRoot means that a container cannot be restored with a token. Nothing was changed.
-var ErrForeignRoot = errors.New("the container's root is no volume of its own, so only root@pam can restore it")
+var ErrForeignRoot = errors.New("the container's rootfs is not its own volume, so only root@pam can restore it")
 
 func (c *Client) mountsOf(ctx context.Context, r Restore) (map[string]string, error) {
 	if len(r.Original.Mounts) > 0 {
@@ -154,8 +155,8 @@ func (c *Client) mountsOf(ctx context.Context, r Restore) (map[string]string, er
 	return s.mounts(), nil
 }
 
-// newVolume turns such as "lvm:vm-100-disk-1,mp=/srv,size=512M" into the request for a like volume, "lvm:0.5,mp=/srv".
-// A host's path and another guest's volume are not the container's own.
+// newVolume converts a setting such as "lvm:vm-100-disk-1,mp=/srv,size=512M" into the parameter that creates a
+// similar volume, "lvm:0.5,mp=/srv". own is false for a path on the host and for another guest's volume.
 func newVolume(vmid int64, slot, setting string) (request string, own bool) {
 	disk, own := readDisk(vmid, slot, setting)
 	gibibytes := strconv.FormatFloat(float64(disk.Bytes)/(1<<30), 'f', -1, 64)
@@ -174,7 +175,7 @@ func missingMounts(o Original, now settings) (left []Leftover) {
 		if _, own := newVolume(o.VMID, slot, o.Mounts[slot]); !own && now[slot] == "" {
 			left = append(left, Leftover{
 				What:    "the mount point " + slot,
-				Reason:  "it is no volume of the container's own, and only root@pam can attach it",
+				Reason:  "it is not the container's own volume, so only root@pam can attach it",
 				Command: fmt.Sprintf("pct set %d --%s %s", o.VMID, slot, shell.Quote(o.Mounts[slot])),
 			})
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// MayRestore reports whether the token has the privileges to restore a guest once that is destroyed.
-// It is asked while the guest still exists. It does not check each bridge, so a restore can be refused all the same.
+// MayRestore reports whether the token could restore a guest after the guest is destroyed. It is called while the
+// guest still exists. It does not check each bridge, so a restore can still be refused.
 func (c *Client) MayRestore(ctx context.Context, g cluster.Guest) (bool, error) {
 	held, heldErr := c.Permissions(ctx)
 	version, versionErr := c.Version(ctx)

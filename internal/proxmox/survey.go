@@ -13,16 +13,19 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// mostCalls leaves some of pveproxy's workers to people.
-const mostCalls = 6
+// maxParallelCalls leaves some of pveproxy's workers free for other users.
+const maxParallelCalls = 6
 
-// sideBySide does something for each item, for mostCalls at a time, and waits for all.
-func sideBySide[T any](items []T, do func(int, T)) {
+// inParallel calls do for each item, maxParallelCalls at a time, and waits for all calls.
+func inParallel[T any](items []T, do func(int, T)) {
 	var calls sync.WaitGroup
-	slots := make(chan struct{}, mostCalls)
+	slots := make(chan struct{}, maxParallelCalls)
 	for i, item := range items {
 		slots <- struct{}{}
-		calls.Go(func() { do(i, item); <-slots })
+		calls.Go(func() {
+			do(i, item)
+			<-slots
+		})
 	}
 	calls.Wait()
 }
@@ -38,28 +41,33 @@ type survey struct {
 
 // Survey answers a plan's questions as far as it can before ctx ends. It only reads.
 func (c *Client) Survey(ctx context.Context, q cluster.Questions) *cluster.Snapshot {
-	s := &survey{Client: c, slots: make(chan struct{}, mostCalls), Snapshot: cluster.Snapshot{
-		At: time.Now(), Taken: map[int64]bool{}, Configs: map[int64]cluster.Config{}, Latest: map[int64]cluster.Archive{},
-		Visible: map[string]bool{}, Volumes: map[cluster.Volume]bool{}, Snapshots: map[int64][]string{},
+	s := &survey{Client: c, slots: make(chan struct{}, maxParallelCalls), Snapshot: cluster.Snapshot{
+		At: time.Now(), Taken: map[int64]bool{}, Configs: map[int64]cluster.Config{},
+		Latest: map[int64]cluster.Archive{}, Visible: map[string]bool{},
+		Volumes: map[cluster.Volume]bool{}, Snapshots: map[int64][]string{},
 	}}
-	ask(s, func() (map[int64]cluster.Guest, error) { return c.Guests(ctx) }, func(g map[int64]cluster.Guest) { s.Snapshot.Guests = g })
-	ask(s, func() (map[string]bool, error) { return c.Nodes(ctx) }, func(nodes map[string]bool) { s.Online = nodes })
-	ask(s, func() ([]cluster.Storage, error) { return c.Storages(ctx) }, func(all []cluster.Storage) { s.Snapshot.Storages = all })
-	if s.calls.Wait(); s.Snapshot.Guests == nil {
+	ask(s, func() (map[int64]cluster.Guest, error) { return c.Guests(ctx) },
+		func(g map[int64]cluster.Guest) { s.Snapshot.Guests = g })
+	ask(s, func() (map[string]bool, error) { return c.Nodes(ctx) },
+		func(nodes map[string]bool) { s.Online = nodes })
+	ask(s, func() ([]cluster.Storage, error) { return c.Storages(ctx) },
+		func(all []cluster.Storage) { s.Snapshot.Storages = all })
+	s.calls.Wait()
+	if s.Snapshot.Guests == nil {
 		return &cluster.Snapshot{At: s.At, Trouble: s.Trouble}
 	}
-	s.askOfGuests(ctx, q)
-	s.askOfLosses(ctx, q)
+	s.queryGuests(ctx, q)
+	s.queryLosses(ctx, q)
 	// Every cluster has a storage, so an empty list proves nothing.
 	if len(s.Snapshot.Storages) > 0 {
-		s.askOfStorages(ctx, q)
+		s.queryStorages(ctx, q)
 	}
-	s.askOfVolumes(ctx, q)
+	s.queryVolumes(ctx, q)
 	s.calls.Wait()
 	return &s.Snapshot
 }
 
-// ask makes a call beside the others, and has its answer kept if there is one.
+// ask runs a call concurrently with the others, and passes a successful result to keep, under the lock.
 func ask[T any](s *survey, call func() (T, error), keep func(T)) {
 	s.calls.Go(func() {
 		s.slots <- struct{}{}
@@ -67,26 +75,28 @@ func ask[T any](s *survey, call func() (T, error), keep func(T)) {
 		<-s.slots
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.Trouble = cmp.Or(s.Trouble, err); err == nil {
+		s.Trouble = cmp.Or(s.Trouble, err)
+		if err == nil {
 			keep(answer)
 		}
 	})
 }
 
-// know is for what needs no call.
-func (s *survey) know(keep func()) {
+// record runs keep under the lock, for a fact that needs no call.
+func (s *survey) record(keep func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	keep()
 }
 
-func (s *survey) askOfGuests(ctx context.Context, q cluster.Questions) {
+func (s *survey) queryGuests(ctx context.Context, q cluster.Questions) {
 	guests := s.Snapshot.Guests
 	for _, vmid := range q.VMIDs {
 		if _, listed := guests[vmid]; listed {
-			s.know(func() { s.Snapshot.Taken[vmid] = true })
+			s.record(func() { s.Snapshot.Taken[vmid] = true })
 		} else {
-			ask(s, func() (bool, error) { return s.Client.Taken(ctx, vmid) }, func(taken bool) { s.Snapshot.Taken[vmid] = taken })
+			ask(s, func() (bool, error) { return s.Client.Taken(ctx, vmid) },
+				func(taken bool) { s.Snapshot.Taken[vmid] = taken })
 		}
 	}
 	if len(q.Templates) > 0 {
@@ -94,12 +104,14 @@ func (s *survey) askOfGuests(ctx context.Context, q cluster.Questions) {
 	}
 	for _, vmid := range q.Configs {
 		if g, listed := guests[vmid]; listed {
-			ask(s, func() (cluster.Config, error) { return s.Config(ctx, g) }, func(config cluster.Config) { s.Configs[vmid] = config })
+			ask(s, func() (cluster.Config, error) { return s.Config(ctx, g) },
+				func(config cluster.Config) { s.Configs[vmid] = config })
 		}
 	}
 	for _, vmid := range q.Backups {
 		if g, listed := guests[vmid]; listed {
-			ask(s, func() (*cluster.Archive, error) { return s.latest(ctx, g, q.BackupStorage) }, func(latest *cluster.Archive) {
+			find := func() (*cluster.Archive, error) { return s.latest(ctx, g, q.BackupStorage) }
+			ask(s, find, func(latest *cluster.Archive) {
 				if latest != nil {
 					s.Latest[vmid] = *latest
 				}
@@ -108,8 +120,11 @@ func (s *survey) askOfGuests(ctx context.Context, q cluster.Questions) {
 	}
 }
 
-// latest returns a guest's newest archive, a zero one if it has none, and nil if they may be hidden.
-func (s *survey) latest(ctx context.Context, g cluster.Guest, backupStorage string) (latest *cluster.Archive, err error) {
+// latest returns a guest's newest archive. It returns a zero archive if the guest has no backup, and nil if the token
+// may be unable to see its backups.
+func (s *survey) latest(
+	ctx context.Context, g cluster.Guest, backupStorage string,
+) (latest *cluster.Archive, err error) {
 	names := []string{backupStorage}
 	for _, storage := range s.Snapshot.Storages {
 		if storage.Node == g.Node && storage.Backups && storage.Active && storage.Name != backupStorage {
@@ -132,8 +147,12 @@ func (s *survey) latest(ctx context.Context, g cluster.Guest, backupStorage stri
 	if err != nil || len(names) == 0 {
 		return nil, err
 	}
-	// Without these, the list is empty rather than refused.
-	for path, privilege := range map[string]string{fmt.Sprint("/vms/", g.VMID): "VM.Backup", "/storage/" + names[0]: "Datastore.AllocateSpace"} {
+	// Without these privileges, Proxmox returns an empty list instead of an error.
+	needed := map[string]string{
+		fmt.Sprint("/vms/", g.VMID): "VM.Backup",
+		"/storage/" + names[0]:      "Datastore.AllocateSpace",
+	}
+	for path, privilege := range needed {
 		if can, err := s.Can(ctx, path, privilege); !can {
 			return nil, err
 		}
@@ -141,17 +160,18 @@ func (s *survey) latest(ctx context.Context, g cluster.Guest, backupStorage stri
 	return &cluster.Archive{}, nil
 }
 
-func (s *survey) askOfStorages(ctx context.Context, q cluster.Questions) {
+func (s *survey) queryStorages(ctx context.Context, q cluster.Questions) {
 	for _, name := range q.Storages {
 		if slices.ContainsFunc(s.Snapshot.Storages, func(listed cluster.Storage) bool { return listed.Name == name }) {
-			s.know(func() { s.Visible[name] = true })
+			s.record(func() { s.Visible[name] = true })
 		} else {
-			ask(s, func() (bool, error) { return s.Can(ctx, "/storage/"+name, "Datastore.Audit") }, func(can bool) { s.Visible[name] = can })
+			ask(s, func() (bool, error) { return s.Can(ctx, "/storage/"+name, "Datastore.Audit") },
+				func(can bool) { s.Visible[name] = can })
 		}
 	}
 }
 
-func (s *survey) askOfVolumes(ctx context.Context, q cluster.Questions) {
+func (s *survey) queryVolumes(ctx context.Context, q cluster.Questions) {
 	for _, volume := range q.Volumes {
 		list := func() (*[]content, error) {
 			if volume.Content() == "snippets" {

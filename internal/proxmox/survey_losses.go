@@ -13,30 +13,21 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
-// askOfLosses asks for what goes with the guests that a plan destroys.
-func (s *survey) askOfLosses(ctx context.Context, q cluster.Questions) {
+// queryLosses reads the snapshots and jobs that are lost with the guests that a plan destroys.
+func (s *survey) queryLosses(ctx context.Context, q cluster.Questions) {
 	for _, vmid := range q.Destroyed {
 		if g, listed := s.Snapshot.Guests[vmid]; listed {
-			ask(
-				s,
-				func() ([]string, error) { return s.snapshots(ctx, g) },
-				func(names []string) { s.Snapshots[vmid] = names },
-			)
+			ask(s, func() ([]string, error) { return s.snapshots(ctx, g) },
+				func(names []string) { s.Snapshots[vmid] = names })
 		}
 	}
 	if len(q.Destroyed) == 0 {
 		return
 	}
-	ask(
-		s,
-		func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/replication") },
-		func(jobs jobsByGuest) { s.Replications = jobs },
-	)
-	ask(
-		s,
-		func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/backup") },
-		func(jobs jobsByGuest) { s.BackupJobs = jobs },
-	)
+	ask(s, func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/replication") },
+		func(jobs jobsByGuest) { s.Replications = jobs })
+	ask(s, func() (jobsByGuest, error) { return s.jobs(ctx, "/cluster/backup") },
+		func(jobs jobsByGuest) { s.BackupJobs = jobs })
 }
 
 func (s *survey) snapshots(ctx context.Context, g cluster.Guest) (names []string, err error) {
@@ -57,7 +48,7 @@ type jobsByGuest = map[int64][]string
 func (s *survey) jobs(ctx context.Context, path string) (jobsByGuest, error) {
 	rows, err := get[[]struct {
 		ID string
-		// Guest is a replication job's, and VMID a backup job's list: a text, or one number.
+		// Guest is the guest of a replication job. VMID lists the guests of a backup job, as a string or one number.
 		Guest number
 		VMID  json.RawMessage
 	}](ctx, s.Client, path)
@@ -70,19 +61,20 @@ func (s *survey) jobs(ctx context.Context, path string) (jobsByGuest, error) {
 			jobs[int64(row.Guest)] = append(jobs[int64(row.Guest)], row.ID)
 		}
 		for _, listed := range strings.FieldsFunc(string(row.VMID), func(c rune) bool { return c < '0' || c > '9' }) {
-			vmid, _ := strconv.ParseInt(listed, 10, 64) // too long a number is no guest's
+			vmid, _ := strconv.ParseInt(listed, 10, 64) // A number that overflows matches no guest.
 			jobs[vmid] = append(jobs[vmid], row.ID)
 		}
 	}
 	return jobs, err
 }
 
-// Unmet asks the cluster again for what the replaces of a plan need, and says why any of them would now fail.
-// It fails if the cluster does not even list its guests, after a few tries. What a token may not read counts as met.
+// Unmet checks again that the cluster has what a plan's replacements need, and returns why any of them would now
+// fail. It returns an error if the cluster does not list its guests after a few tries. A need that the token may not
+// check counts as met.
 func (c *Client) Unmet(ctx context.Context, needs []cluster.Need) (reasons []string, err error) {
 	const tries = 3
 	for try := 1; ; try++ {
-		limited, cancel := context.WithTimeout(ctx, 2*lookLimit)
+		limited, cancel := context.WithTimeout(ctx, 2*readTimeout)
 		snapshot := c.Survey(limited, cluster.QuestionsFor(needs))
 		cancel()
 		if snapshot.Guests != nil || Final(snapshot.Trouble) {
@@ -109,7 +101,8 @@ func (c *Client) SurveyAsProvider(ctx context.Context, q cluster.Questions, snap
 	snapshot.ProviderLists = lists
 }
 
-// listsSnippets matters since Proxmox gives any other token a list without them, and no error.
+// listsSnippets reports whether the token may list a storage's snippets. If it may not, Proxmox omits them from the
+// list without an error.
 func (c *Client) listsSnippets(ctx context.Context, storage string) (bool, error) {
 	return c.Can(ctx, "/storage/"+storage, "Datastore.Allocate")
 }

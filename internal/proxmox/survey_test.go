@@ -277,7 +277,8 @@ func TestDoubtsAreSettledAtTheApply(t *testing.T) {
 		for _, loss := range connect(t, pve, c.grants).Settle(ctx, verdict.Doubts) {
 			got += fmt.Sprint(loss.VMID, " ", loss.Disks, " ")
 		}
-		if cancel(); got != c.want || len(verdict.Losses) > 0 || len(verdict.Doubts) == 0 {
+		cancel()
+		if got != c.want || len(verdict.Losses) > 0 || len(verdict.Doubts) == 0 {
 			t.Errorf("%s: got %q of %+v, want %q", name, got, verdict, c.want)
 		}
 	}
@@ -306,7 +307,7 @@ func TestExamine(t *testing.T) {
 		{101, fake.Grants{"/vms": "VM.Audit"}, time.Hour,
 			"[is running] [] [its pool, since the token lacks Pool.Audit its agent, " +
 				"since the token lacks VM.GuestAgent.Audit]"},
-		{101, nil, time.Hour, "[] [] [anything, since planwarden's token cannot see it]"},
+		{101, nil, time.Hour, "[] [] [everything, since planwarden's token cannot see it]"},
 	} {
 		found, err := connect(t, pve, c.grants).Examine(t.Context(),
 			[]cluster.Wish{{VMID: c.vmid, Runs: true, Agent: true, Pool: "terraform"}}, c.wait)

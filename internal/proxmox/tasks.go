@@ -17,7 +17,7 @@ var ErrTaskFailed = errors.New("the task failed")
 // listedTask is a row of a node's list of tasks.
 type listedTask struct {
 	UPID, Type string
-	// Status is how it has ended.
+	// Status is the exit status of a task that has ended.
 	Status             string
 	StartTime, EndTime number
 }
@@ -40,7 +40,7 @@ func (c *Client) runTask(ctx context.Context, method, path string, form url.Valu
 	return c.awaitTask(ctx, upid, report)
 }
 
-// awaitTask waits until a task has ended. Unless report is nil, it is told how far the task is, such as "42%".
+// awaitTask waits until a task has ended. report, unless nil, receives progress such as "42%".
 func (c *Client) awaitTask(ctx context.Context, upid string, report func(step string)) error {
 	fields := strings.Split(upid, ":")
 	if len(fields) < 2 {
@@ -60,7 +60,7 @@ func (c *Client) awaitTask(ctx context.Context, upid string, report func(step st
 	})
 }
 
-// pollUntil asks ever less often, until the answer is yes or an error.
+// pollUntil calls done at growing intervals, until it returns true or an error.
 func pollUntil(ctx context.Context, done func() (bool, error)) error {
 	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, 5*time.Second) {
 		if ended, err := done(); ended || err != nil {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Use is what a token is given to.
+// Use says what a token is used for.
 type Use struct{ Plans, Applies bool }
 
 // EngineToken is a token that a provider logs in with, and what the cluster says of it.
@@ -19,21 +19,22 @@ type EngineToken struct {
 	SnippetStorages []string
 }
 
-// changing are the privileges with which the usual guest is made and changed.
+// changing lists the privileges that are needed to create and change a typical guest.
 var changing = []string{
 	"VM.Allocate", "VM.Clone", "VM.Config.CDROM", "VM.Config.CPU", "VM.Config.Cloudinit", "VM.Config.Disk",
 	"VM.Config.HWType", "VM.Config.Memory", "VM.Config.Network", "VM.Config.Options", "VM.PowerMgmt",
 	"Datastore.AllocateSpace",
 }
 
-const takeItOut = "Take it out of the role."
+const removeFromRole = "Remove it from the role."
 
-// Judge lists what is wrong with the token's privileges, the fatal first, and then what it risks by those it needs.
+// Judge returns the concerns about the token's privileges, the most severe first. They include the risks of
+// privileges that the token needs.
 func (t EngineToken) Judge() []Concern {
 	for _, held := range t.Permissions {
 		if len(held) > 0 {
 			concerns := slices.Concat(t.forReading(), t.forPlans(), t.forApplies(), t.tooBroad(), t.onStorages())
-			return heaviestFirst(concerns)
+			return mostSevereFirst(concerns)
 		}
 	}
 	const remedy = "A token with privilege separation gets only what both it and its user are granted:" +
@@ -48,7 +49,7 @@ func (t EngineToken) writes() bool {
 	})
 }
 
-// missing is the concern of a role that lacks some of the privileges, if it does.
+// missing returns a concern if the token lacks any of the privileges.
 func (t EngineToken) missing(weight Weight, effect string, privileges ...string) []Concern {
 	lacking := t.Permissions.lacking(privileges...)
 	if len(lacking) == 0 {
@@ -63,7 +64,7 @@ func (t EngineToken) missing(weight Weight, effect string, privileges ...string)
 
 func (t EngineToken) forReading() []Concern {
 	concerns := t.missing(Fatal, "it cannot see any guest", "VM.Audit")
-	if t.Version.major() >= 9 && !t.Permissions.asksAgents() {
+	if t.Version.major() >= 9 && !t.Permissions.canQueryAgents() {
 		effect := "a VM's addresses cannot be read"
 		if t.Provider == Telmate {
 			effect += ": a new VM is left tainted, and the next plan replaces it"
@@ -108,9 +109,10 @@ func (t EngineToken) forApplies() []Concern {
 		const remedy = "Put a token that may change guests under apply_env."
 		return []Concern{{Doubtful, "can only read, and applies get no other token", remedy}}
 	}
+	const effect = "an apply that needs a missing privilege fails halfway, perhaps after a destroy"
 	concerns := slices.Concat(
 		t.missing(Fatal, "no guest can be created", changing[0]),
-		t.missing(Doubtful, "an apply that needs that fails halfway, perhaps after a destroy", changing[1:]...),
+		t.missing(Doubtful, effect, changing[1:]...),
 	)
 	if t.Version.major() >= 8 && !t.Permissions.has("SDN.Use") {
 		const effect = "a replace destroys a guest and then cannot create it with a network card"
@@ -126,18 +128,18 @@ func (t EngineToken) tooBroad() (concerns []Concern) {
 	p := t.Permissions
 	warn := func(text, remedy string) { concerns = append(concerns, Concern{Doubtful, text, remedy}) }
 	if strings.HasPrefix(t.Token, "root@pam!") {
-		const remedy = "Make a user for automation, such as tf-apply@pve, and use a token of that user."
+		const remedy = "Create a user for automation, such as tf-apply@pve, and use a token of that user."
 		warn("belongs to root@pam", remedy)
 	}
 	if p.on("/", "Sys.Modify") {
-		remedy := takeItOut
+		remedy := removeFromRole
 		if t.Provider == Telmate {
-			remedy += " Set pm_minimum_permission_check = false, without which the provider demands it."
+			remedy += " Set pm_minimum_permission_check = false, or the provider will require this privilege."
 		}
 		warn("has Sys.Modify on the whole datacenter", remedy)
 	}
 	if p.on("/", "Permissions.Modify") {
-		warn("has Permissions.Modify on the whole datacenter, so it can grant itself anything", takeItOut)
+		warn("has Permissions.Modify on the whole datacenter, so it can grant itself anything", removeFromRole)
 	}
 	if p.on("/vms", "VM.Allocate") {
 		const remedy = "Grant the role on a pool, such as /pool/terraform, and not on / or /vms."
@@ -146,7 +148,8 @@ func (t EngineToken) tooBroad() (concerns []Concern) {
 	return concerns
 }
 
-// onStorages judges Datastore.Allocate, which deletes any volume. bpg needs it where its snippets are.
+// onStorages checks where the token has Datastore.Allocate, which can delete any volume. bpg needs that privilege on
+// the storage that holds its snippets.
 func (t EngineToken) onStorages() (concerns []Concern) {
 	var snippets, others []string
 	for _, at := range t.Permissions.where("Datastore.Allocate", "/storage") {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// lackingForRestore lists what keeps a token from restoring a guest into a free VMID and starting it.
+// lackingForRestore lists the privileges that a token lacks to restore a guest to a free VMID and start it.
 func lackingForRestore(version Version, p Permissions, backupStorage string) []string {
 	lacking := p.lacking("VM.Allocate", "VM.Config.Disk", "VM.PowerMgmt")
 	forDisks := func(at string) bool { return at != "/storage/"+backupStorage }
@@ -18,15 +18,15 @@ func lackingForRestore(version Version, p Permissions, backupStorage string) []s
 	return lacking
 }
 
-// judgeRestores says whether planwarden's token can restore, and what it then leaves to a person.
+// judgeRestores reports whether planwarden's token can restore guests, and which steps it leaves to a user.
 func judgeRestores(version Version, p Permissions, backupStorage string) (concerns []Concern) {
 	add := func(weight Weight, text, remedy string) { concerns = append(concerns, Concern{weight, text, remedy}) }
 	if lacking := lackingForRestore(version, p, backupStorage); len(lacking) > 0 {
 		text := "cannot restore a guest, since it lacks " + strings.Join(lacking, ", ")
 		if !p.has("VM.Allocate") {
-			add(Notable, text+": tickets give the steps by hand", "")
+			add(Notable, text+": tickets list the manual steps instead", "")
 		} else {
-			add(Doubtful, "can destroy guests but "+text, "Grant those too, or take VM.Allocate out of the role.")
+			add(Doubtful, "can destroy guests but "+text, "Grant those too, or remove VM.Allocate from the role.")
 		}
 		return concerns
 	}
@@ -49,7 +49,7 @@ func judgeRestores(version Version, p Permissions, backupStorage string) (concer
 		byHand = append(byHand, "backup jobs (Sys.Modify on /, and Datastore.Allocate)")
 	}
 	if len(byHand) > 0 {
-		add(Notable, "leaves it to a person to put a restored guest back into "+strings.Join(byHand, ", "), "")
+		add(Notable, "lacks the privileges to put a restored guest back into "+strings.Join(byHand, ", "), "")
 	}
 	return concerns
 }

@@ -2,12 +2,12 @@ package proxmox
 
 import "slices"
 
-// JudgeBackupToken lists what is wrong with the privileges of planwarden's own token, the fatal first.
-// storage is where backups go, or "".
+// JudgeBackupToken returns the concerns about the privileges of planwarden's own token, the most severe first.
+// storage is the backup storage, or "".
 func JudgeBackupToken(version Version, p Permissions, storage string) (concerns []Concern) {
 	add := func(concern Concern) { concerns = append(concerns, concern) }
 	if !p.has("VM.Audit") {
-		add(lacks(Fatal, "VM.Audit", "the guests", "it cannot find any"))
+		add(lacks(Fatal, "VM.Audit", "the guests", "it cannot find any guest"))
 	}
 	if !p.has("Datastore.Audit") {
 		add(lacks(Doubtful, "Datastore.Audit", "the storages", "datastores and their space are not checked"))
@@ -15,24 +15,26 @@ func JudgeBackupToken(version Version, p Permissions, storage string) (concerns 
 	if !p.has("Pool.Audit") {
 		add(lacks(Doubtful, "Pool.Audit", "the pools", "a guest's pool is not checked after an apply"))
 	}
-	if version.major() >= 9 && !p.asksAgents() {
+	if version.major() >= 9 && !p.canQueryAgents() {
 		add(lacks(Doubtful, "VM.GuestAgent.Audit", "the guests", "their agents are not checked after an apply"))
 	}
 	if storage != "" {
 		concerns = slices.Concat(concerns, judgeBackups(p, storage), judgeRestores(version, p, storage))
 	} else if p.has("VM.Allocate") {
-		add(Concern{Doubtful, "can destroy guests", "Without a backup_storage, planwarden's token only needs to read."})
+		const remedy = "Without a backup_storage, planwarden's token only needs to read."
+		add(Concern{Doubtful, "can destroy guests", remedy})
 	}
-	return heaviestFirst(concerns)
+	return mostSevereFirst(concerns)
 }
 
 func judgeBackups(p Permissions, storage string) (concerns []Concern) {
 	at := "/storage/" + storage
 	if !p.has("VM.Backup") {
-		concerns = append(concerns, lacks(Fatal, "VM.Backup", "the guests", "every apply that loses one is refused"))
+		const effect = "every apply that needs a backup is refused"
+		concerns = append(concerns, lacks(Fatal, "VM.Backup", "the guests", effect))
 	} else if !p.on("/vms", "VM.Backup") {
 		// A guest that is gone is in no pool, and Proxmox then hides its backups.
-		const effect = "the backups of a destroyed guest stay protected until a person lifts that"
+		const effect = "the backups of a destroyed guest stay protected until you remove the protection"
 		concerns = append(concerns, lacks(Doubtful, "VM.Backup", "/vms", effect))
 	}
 	if !p.on(at, "Datastore.AllocateSpace") {
@@ -40,7 +42,7 @@ func judgeBackups(p Permissions, storage string) (concerns []Concern) {
 	}
 	if p.on(at, "Datastore.Allocate") {
 		text := "has Datastore.Allocate on " + storage + ", so it can delete any backup there"
-		concerns = append(concerns, Concern{Doubtful, text, takeItOut})
+		concerns = append(concerns, Concern{Doubtful, text, removeFromRole})
 	}
 	return concerns
 }

@@ -18,15 +18,16 @@ import (
 
 var deniedInTask = regexp.MustCompile(`(?i)permission check failed|only root|root@pam`)
 
-// NeedsRoot reports whether a call has failed for want of a right that root has.
-// Proxmox checks some rights only within the task, once it has read the archive.
+// NeedsRoot reports whether a call failed because the token lacks a privilege that root has. Proxmox checks some
+// privileges only inside the task, after it has read the archive.
 func NeedsRoot(err error) bool {
 	_, refused := errors.AsType[*Refusal](err)
 	worded := (refused || errors.Is(err, ErrTaskFailed)) && deniedInTask.MatchString(err.Error())
 	return worded || hasStatus(err, http.StatusForbidden) || errors.Is(err, ErrForeignRoot)
 }
 
-// RestoreCommand is Restore for root's shell on the original's node. It erases the guest inTheWay, unless that is zero.
+// RestoreCommand returns a shell command that does what Restore does, to be run as root on the original's node. The
+// command erases the guest inTheWay, unless that is zero.
 func (c *Client) RestoreCommand(ctx context.Context, r Restore, inTheWay cluster.Guest) string {
 	o := r.Original
 	vmid := strconv.FormatInt(o.VMID, 10)
@@ -51,9 +52,10 @@ func (c *Client) RestoreCommand(ctx context.Context, r Restore, inTheWay cluster
 	return strings.Join(append(commands, strings.Join(words, " ")), " && ")
 }
 
-// mountOptions put each volume of a container back on its storage. Root may also attach a host's path.
+// mountOptions returns the options of pct that put each volume of a container back on its storage. They include bind
+// mounts, which only root may attach.
 func (c *Client) mountOptions(ctx context.Context, r Restore) (words []string) {
-	mounts, _ := c.mountsOf(ctx, r) // Without them, pct takes the archive's own.
+	mounts, _ := c.mountsOf(ctx, r) // On an error, pct uses the settings in the archive.
 	for _, slot := range slices.Sorted(maps.Keys(mounts)) {
 		volume, own := newVolume(r.Original.VMID, slot, mounts[slot])
 		if !own {
@@ -64,12 +66,12 @@ func (c *Client) mountOptions(ctx context.Context, r Restore) (words []string) {
 	return words
 }
 
-// PowerCommand does "start", "stop" or "shutdown" in root's shell on any node.
+// PowerCommand returns a shell command for "start", "stop" or "shutdown", to be run as root on any node.
 func PowerCommand(g cluster.Guest, action string) string {
 	return fmt.Sprintf("pvesh create %s/status/%s", shell.Quote(guestPath(g)), action)
 }
 
-// KeepOffCommand is KeepOff for root's shell on any node.
+// KeepOffCommand returns a shell command that does what KeepOff does, to be run as root on any node.
 func KeepOffCommand(g cluster.Guest) string {
 	return fmt.Sprintf("pvesh set %s/config --onboot 0", shell.Quote(guestPath(g)))
 }
