@@ -31,8 +31,8 @@ func TestDoctorChecksAnAgentFromItsHost(t *testing.T) {
 	w, running := servedWorld(t, setup{embedded: true, repo: checks}, fmt.Sprintf(
 		"ca_file: %s\nenv: {PROXMOX_VE_ENDPOINT: %q, PROXMOX_VE_API_TOKEN: %q}\napply_env: {PROXMOX_VE_API_TOKEN: %q}",
 		node.CAFile(), node.URL(), tokens["plan"], tokens["apply"]))
-	running.doctor(t, nil, 0, "0 failed", "ok    git", "OpenTofu v", "sandbox", "none is used for the server",
-		"takes the token as that of acme", "gives the agent "+w.repo.Path(), "!plan has the privileges",
+	running.doctor(t, nil, 0, "0 failed", "ok    git", "OpenTofu v", "sandbox", "no proxy is used for the server",
+		"accepts the token for the agent acme", "gives the agent "+w.repo.Path(), "!plan has the privileges",
 		"ok    check shape")
 	if running.connections() != 1 {
 		t.Errorf("doctor has disturbed the agent:\n%s", running.log())
@@ -55,7 +55,7 @@ func TestDoctorChecksAnAgentFromItsHost(t *testing.T) {
 	far.doctor(t, proxied, 1, "is used for the server", "cannot be reached", "ca_file")
 	must(t, os.WriteFile(filepath.Join(far.dir, "ca.pem"), out.caPEM, 0o600))
 	far.configure(strings.TrimPrefix(contentOf(far.file()), "data_dir: data\n") + "ca_file: ca.pem\n")
-	far.doctor(t, proxied, 0, "takes the token")
+	far.doctor(t, proxied, 0, "accepts the token")
 }
 
 func TestAnAgentChecksForDriftInACommitThatItHasNeverPlanned(t *testing.T) {

@@ -86,8 +86,8 @@ func TestGitLabApprovalThatNobodyGave(t *testing.T) {
 	r.refused("/apply", "cannot be merged")
 	repo.SetMergeStatus(r.number, "checking")
 	command := r.say(testbed.Operator, "/apply")
-	r.reply(command, "waits for the forge to tell")
-	r.outcome(command, "was refused", "has not told")
+	r.reply(command, "waits for the Git host to report")
+	r.outcome(command, "was refused", "has not reported")
 	w.wantLive("web")
 }
 
@@ -132,9 +132,9 @@ func TestForkIsPlannedOnlyOnAWritersWord(t *testing.T) {
 			world: w, number: w.repo.OpenFromFork(testbed.Outsider, "A gift",
 				testbed.Files{"web/main.tf": value.hcl() + vmFromOutside("web01", "input")}),
 		}
-		r.summary("not planned until a writer asks", "fork")
+		r.summary("not planned until a user with write access asks", "fork")
 		r.outcome(r.say(testbed.Outsider, "/plan"), "no write access")
-		r.refused("/apply", "not planned until a writer asks")
+		r.refused("/apply", "not planned until a user with write access asks")
 		r.status("plan", "pending")
 		if value.reads.Load() != 0 {
 			t.Fatal("the fork's code ran before a writer asked")
@@ -145,7 +145,7 @@ func TestForkIsPlannedOnlyOnAWritersWord(t *testing.T) {
 		w.repo.(interface {
 			PushToFork(int64, testbed.Files) string
 		}).PushToFork(r.number, testbed.Files{"web/more.tf": vm("more", "1", "a")})
-		r.summary("not planned until a writer asks")
+		r.summary("not planned until a user with write access asks")
 		if reads := value.reads.Load(); reads != 1 {
 			t.Fatalf("want the one plan that was asked for, got %d", reads)
 		}

@@ -87,7 +87,7 @@ func TestAChangeGoesFromItsCommandToClosed(t *testing.T) {
 		})
 		wantAll(t, people.Read("Change", itop.Fields{"ref": second}, "status")["status"], "closed")
 		wantAll(t, people.Read("Change", itop.Fields{"ref": first}, "description")["description"],
-			"<h2>The request</h2>", "author adds: &lt;b&gt;Debian 13", "terraform_data.web01 is destroyed")
+			"<h2>What is requested</h2>", "author adds: &lt;b&gt;Debian 13", "terraform_data.web01 is destroyed")
 		wantAll(t, people.Read("Change", itop.Fields{"ref": second}, "description")["description"],
 			"terraform_data.web01 has a new or changed provisioner")
 	})

@@ -109,7 +109,7 @@ resource "terraform_data" "web01" { input = "${local.size} ${var.copy} ${var.api
 			"does not get TF_VAR_copy")
 		wantNone(t, out, w.forge.Token(job.user))
 		first := job.only("from-the-tip withheld (sensitive) from-the-job",
-			"Applying stays with the planwarden service", "<!-- planwarden:ci -->")
+			"Only the planwarden service applies", "<!-- planwarden:ci -->")
 		wantAll(t, first.Body, strings.TrimSpace(job.read("planwarden-summary.md")))
 		wantAll(t, job.read("planwarden-summary.md"), "web01")
 		if report := job.read("planwarden-terraform.json"); kind == onGitLab &&
@@ -134,15 +134,15 @@ func TestCITellsOfFailures(t *testing.T) {
 	w := unconfigured(t, setup{roots: []string{"web"}})
 	r := w.open(testbed.Files{"web/main.tf": "resource {\n", "lab/main.tf": vm("lab01", "small", "debian")})
 	old := r.ciJob(false)
-	exits(t, old.command("--fail-on", "block"), 1, "── lab ──", "── web ──", "there is no plan of web", "main.tf:1")
-	old.only("lab01", "resolve what stops")
+	exits(t, old.command("--fail-on", "block"), 1, "── lab ──", "── web ──", "could not plan web", "main.tf:1")
+	old.only("lab01", "fix what blocks")
 	if report := old.read("planwarden-terraform.json"); report != "" {
 		t.Errorf("a report with too low counts was written: %s", report)
 	}
 
 	w.repo.Push(testbed.Operator, "main", testbed.Files{"web/main.tf": "# other\n"})
 	r.push(testbed.Files{"README.md": "Newer\n"})
-	exits(t, old.command(), 1, "merge conflict", "whose own job writes it")
+	exits(t, old.command(), 1, "merge conflict", "and its job will comment")
 	old.only("lab01")
 	exits(t, r.ciJob(false).command(), 1, "merge conflict")
 	old.only("conflicts with its target in `web/main.tf`")
@@ -157,7 +157,7 @@ func TestCIForAForkNeedsNoToken(t *testing.T) {
 	}
 	job := r.ciJob(true)
 	job.user = ""
-	exits(t, job.command("--fail-on", "block"), 2, "No comment, as is usual for a fork")
+	exits(t, job.command("--fail-on", "block"), 2, "No comment was posted, which is normal for a fork")
 	wantAll(t, job.read("planwarden-summary.md"), "lab01")
 }
 
@@ -181,7 +181,7 @@ func TestCIWithATokenThatMayOnlyRead(t *testing.T) {
 		job.write("plan.json", string(corpus.Load(t, "bpg-tag-change").JSON))
 		return job.command("plan.json")
 	}
-	exits(t, run(true), 0, "No comment, as is usual for a fork")
+	exits(t, run(true), 0, "No comment was posted, which is normal for a fork")
 	exits(t, run(false), 1, "pull-requests: write")
 }
 
@@ -216,7 +216,7 @@ func TestCIReviewsPlanFilesByTheTargetsRules(t *testing.T) {
 
 	exits(t, job.command("--no-comment", "--report", "report.json", "out/plan.json"), 0)
 	wantAll(t, job.read("report.json"), `"create":1`, `"delete":1`)
-	exits(t, job.command("--no-comment", "missing.json", "out/plan.json"), 1, "no plan of missing.json",
+	exits(t, job.command("--no-comment", "missing.json", "out/plan.json"), 1, "could not plan missing.json",
 		"1 VM will be destroyed")
 }
 

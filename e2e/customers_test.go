@@ -112,7 +112,7 @@ func TestSecretsAreRotatedDuringAnApply(t *testing.T) {
 	// An edit that nobody has reloaded does not come in with the secrets.
 	w.service.configure(strings.Replace(config, "approvals: 0", "approvals: 3", 1))
 	writeIn(t, w.service.dir, "secrets/deploy", "")
-	eventually(t, "the empty file to be noticed", func() bool { return holds(w.service.log(), "last value stays") })
+	eventually(t, "the empty file to be noticed", func() bool { return holds(w.service.log(), "previous value is kept") })
 	valid.Store("CANARY-forge-2")
 	mountSecrets(t, w.service.dir, map[string]string{"forge": "CANARY-forge-2", "deploy": "CANARY-deploy-2"})
 	eventually(t, "the secrets to be read", func() bool { return holds(w.service.log(), "read the changed secrets") })
@@ -163,7 +163,7 @@ func TestCustomersComeAndBreakWithoutARestart(t *testing.T) {
 	writeIn(t, s.dir, "customers/acme.site", "lab\n")
 	r.planned("terraform_data.web01")
 	brokenFiles(0)
-	w.heard("customers/acme.yaml no longer stops")
+	w.heard("customers/acme.yaml no longer blocks")
 
 	// What the file had is known after a restart, though the file no longer tells.
 	s.stop()

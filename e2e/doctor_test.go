@@ -31,7 +31,7 @@ func TestDoctorPassesAndSendsNothingUnlessAsked(t *testing.T) {
 		t.Fatalf("doctor wrote %d times", n)
 	}
 	exits(t, w.inFolder("", "", "doctor", "--open-ticket", "--send-message"), 0, "opened I-000001",
-		"took a test message")
+		"accepted a test message")
 	if tickets, messages := len(w.itop.Tickets()), len(w.chat.Messages()); tickets != 1 || messages != 3 {
 		t.Fatalf("got %d tickets and %d messages", tickets, messages)
 	}
@@ -67,8 +67,8 @@ chat: [{kind: slack, url: "http://%s/CANARY-slack"}]
 		w.forge.Token(fakeforge.Admin), itop.Token)
 	for failure, remedy := range map[string]string{
 		"FAIL  Redis":                           "password and database",
-		"FAIL  forge old: no login":             "scope api",
-		"no webhook of its own":                 "planwarden setup --repo",
+		"FAIL  forge old: cannot log in":             "scope api",
+		"no webhook that points at":                 "planwarden setup --repo",
 		"state_token may not lock":              "Maintainer",
 		"FAIL  typo/**":                         "correct `match`",
 		`0 organizations are named "Nobody"`:    "itop.org",
@@ -77,7 +77,7 @@ chat: [{kind: slack, url: "http://%s/CANARY-slack"}]
 		"FAIL  chat slack":                      "did not answer in time",
 		"root@pam!ci lacks VM.GuestAgent.Audit": "pveum role modify",
 		"root@pam!ci has Sys.Modify":            "pm_minimum_permission_check",
-		"a@pve!b cannot be tried":               "ca_file",
+		"a@pve!b cannot be checked":               "ca_file",
 	} {
 		wantAll(t, out, failure)
 		_, after, _ := strings.Cut(out, failure)

@@ -56,7 +56,7 @@ resource "terraform_data" "vm" {
 	r.reply(r.say(testbed.Operator, r.confirm()), "I-000001")
 	wantAll(t, w.itop.Tickets()[0].Description, "terraform_data.vm in prod")
 
-	r.outcome(r.say(testbed.Operator, "/rollback prod"), "Planning the way back")
+	r.outcome(r.say(testbed.Operator, "/rollback prod"), "Planning the rollback")
 	r.applied(confirmationOf.FindString(r.summary("This is a rollback", "--confirm")), "rolled back")
 
 	w.repo.Push(testbed.Operator, "main", testbed.Files{"app/dev.tfvars": `image = "unstable"`})
@@ -83,7 +83,7 @@ resource "terraform_data" "vm" {
 		".planwarden.yaml": testbed.Deleted, "app/main.tf": testbed.Deleted, "lab/app/main.tf": code,
 	})
 	r.planned("The merge gives a root other server settings", "`prod` is now `lab/app`")
-	r.outcome(r.say(testbed.Author, "/apply"), "not among those who may apply `lab/app`", "needs 1 approval")
+	r.outcome(r.say(testbed.Author, "/apply"), "not allowed to apply `lab/app`", "needs 1 approval")
 	r.approve(testbed.Reviewer)
 	r.applied("/apply")
 	w.wantLive("prod", "vm=MAIN")

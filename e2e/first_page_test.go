@@ -44,10 +44,10 @@ func TestTheFirstPageShowsWhatIsMissingOrTaintedNow(t *testing.T) {
 	lost := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "b", "exit 1")})
 	lost.outcome(lost.say(testbed.Operator, lost.confirm()), "The apply failed")
 	head := lost.push(testbed.Files{"web/README.md": "anything"})
-	lost.planned(head[:7], "has it as tainted")
+	lost.planned(head[:7], "is tainted in the state")
 	w.repo.Close(testbed.Author, lost.number)
 	w.firstPage("<h1>terraform_data.web01 is missing</h1>", "<b>0</b> Held roots")
-	lost.outcome(lost.say(testbed.Operator, "/dismiss terraform_data.web01 --root web --reason unused"), "gave up")
+	lost.outcome(lost.say(testbed.Operator, "/dismiss terraform_data.web01 --root web --reason unused"), "accepted the loss")
 	// Its half-made replacement is still there.
 	w.firstPage("<h1>terraform_data.web01 is tainted</h1>")
 }

@@ -17,7 +17,7 @@ func TestAppliersLabelObjectionAndMerge(t *testing.T) {
 		first := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
 		first.planned()
 		w.repo.RequestChanges(testbed.Reviewer, first.number)
-		first.outcome(first.say(testbed.Author, "/apply"), "`author` is not among those who may apply",
+		first.outcome(first.say(testbed.Author, "/apply"), "`author` is not allowed to apply",
 			"`reviewer` has asked for changes")
 		first.approve(testbed.Reviewer)
 		first.applied("/apply")

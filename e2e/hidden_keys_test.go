@@ -29,7 +29,7 @@ resource "terraform_data" "vm" {
 	reply := r.reply(r.say(testbed.Operator, r.confirm()), "I-000001")
 	alias := regexp.MustCompile(`terraform_data\.vm\["hidden-\w+"\]`).FindString(reply)
 	w.heard("The apply failed")
-	r.summary("has it as tainted")
+	r.summary("is tainted in the state")
 	r.outcome(r.say(testbed.Operator, "/untaint "+alias+" --root web"), "is no longer tainted")
 
 	wantNone(t, fmt.Sprint(w.repo.Comments(r.number), w.itop.Tickets(), w.chat.Messages(), w.service.log()),

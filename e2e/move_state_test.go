@@ -58,12 +58,12 @@ func TestSetupMovesALocalStateIntoTheForge(t *testing.T) {
 		move := func(root, file, name string) []string {
 			return []string{"--root", root, "--state-file", file, "--state-name", name}
 		}
-		run(1, []string{"--state-file", file}, "say with --root whose state it is")
+		run(1, []string{"--state-file", file}, "use --root to say which root module")
 		run(1, move("web", file, "a/b"), "cannot be called")
 		run(0, move("web", file, "web"), "copied to", "shows no changes", "git rm --cached web/terraform.tfstate",
 			`{path: web, state: `+kind+`, state_name: "web"}`)
 		run(1, move("dns", otherFile, "web"), "has another state called web")
-		run(1, move("dns", file, "mistake"), "the move is not proved", "another root's file")
+		run(1, move("dns", file, "mistake"), "the move cannot be verified", "another root's file")
 		run(0, move("web", file, "web"), "has it already", "shows no changes")
 		if kept, err := os.ReadFile(file); err != nil || string(kept) != text {
 			t.Fatalf("the state file is now %q, %v", kept, err)

@@ -79,7 +79,7 @@ func TestRenamedRoots(t *testing.T) {
 		"web/main.tf": testbed.Deleted, "web/backend.tf": testbed.Deleted, "prod/web/main.tf": web,
 		"prod/web/backend.tf": w.backend("prod/web"),
 	})
-	r.planned("+ terraform_data.web01", "resources are left behind", "the state does not follow",
+	r.planned("+ terraform_data.web01", "resources are left behind", "the state does not move",
 		"`/plan web --destroy`")
 	r.say(testbed.Author, "/plan web --destroy")
 	r.confirm()
@@ -88,7 +88,7 @@ func TestRenamedRoots(t *testing.T) {
 	r.push(testbed.Files{"prod/web/backend.tf": w.backend("web")})
 	wantNone(t, r.planned("its state follows", "`web` is now `prod/web`", "nothing to apply"),
 		"resources are left behind", "destroy")
-	r.refused("/plan web --destroy", "also that of `prod/web`")
+	r.refused("/plan web --destroy", "shares its state with `prod/web`")
 	r.refused("/apply", "nothing to apply")
 	w.wantLive("web", "web01=1")
 }
@@ -125,7 +125,7 @@ func TestAMistypedDependencyIsAnError(t *testing.T) {
 		".planwarden.yaml": "roots: [{path: app, depends_on: [attic, nett]}]", "app/main.tf": vm("app01", "1", "x"),
 	})
 	r.status("plan", "failure")
-	r.summary("names nett, which is no root")
+	r.summary("names nett, which is not a root")
 
 	// A closed request's commits are let go of, and a reopened one gets them again.
 	held := func() bool {

@@ -139,8 +139,8 @@ func TestWithoutItsBackupNothingIsDestroyed(t *testing.T) {
 		t.Fatal("the engine was started")
 	}
 
-	r.reply(r.say(testbed.Operator, confirm+" --no-backup"), "`operator` gave `--no-backup`", "I-000001")
-	wantAll(t, d.itop.Tickets()[0].Description, "operator gave --no-backup", "qmrestore "+old, "/dismiss ")
+	r.reply(r.say(testbed.Operator, confirm+" --no-backup"), "`operator` used `--no-backup`", "I-000001")
+	wantAll(t, d.itop.Tickets()[0].Description, "operator used --no-backup", "qmrestore "+old, "/dismiss ")
 	if n := strings.Count(d.stored("audit/"), `"event":"no-backup"`); n != 1 || len(d.pve.Tasks(1210)) != 4 {
 		t.Fatalf("the audit log has %d skipped backups, and the cluster %q", n, d.pve.Tasks(1210))
 	}
@@ -173,7 +173,7 @@ func TestGuestsAreBackedUpWhereTheyAreAndCheckedAfterwards(t *testing.T) {
 	confirm := r.confirm()
 	d.pve.Remove(1260)
 
-	reply := r.applied(confirm, "a guest needs a look", "pbs-local:backup/ct/(sensitive)/",
+	reply := r.applied(confirm, "a guest failed its check", "pbs-local:backup/ct/(sensitive)/",
 		"none: the guest was gone already",
 		"✅ web01 (VM 1201 on pve01) is running, is in the pool terraform and has an agent that answers",
 		"web02 (VM 1202 on pve01) **has an agent that does not answer**",

@@ -27,12 +27,12 @@ func TestRollbackReturnsToTheTarget(t *testing.T) {
 	other := w.open(testbed.Files{"web/other.tf": vm("other", "1", "a")})
 	other.summary("stale: held by")
 
-	r.outcome(r.say(testbed.Author, "/rollback"), "Planning the way back", "empty disks")
+	r.outcome(r.say(testbed.Author, "/rollback"), "Planning the rollback", "empty disks")
 	back := confirmationOf.FindString(r.summary("This is a rollback", "empty disks",
 		"terraform_data.extra", "--confirm"))
 	wantNone(t, r.summary("drop the rollback"), "```hcl")
 	r.refused(back, "needs 1 approval")
-	r.refused("/apply dns", "no part of the rollback")
+	r.refused("/apply dns", "not part of the rollback")
 	r.approve(testbed.Reviewer)
 	r.applied(back, "rolled back")
 	w.wantLive("web", "web01=1")
@@ -78,7 +78,7 @@ func TestUntaintKeepsWhatAFailedCreateLeft(t *testing.T) {
 	r.summary("comment `/untaint terraform_data.web01`", "--confirm")
 	r.status("apply", "failure")
 
-	r.outcome(r.say(testbed.Author, "/untaint terraform_data.web01"), "not among those who may apply")
+	r.outcome(r.say(testbed.Author, "/untaint terraform_data.web01"), "not allowed to apply")
 	r.outcome(r.say(testbed.Operator, "/untaint terraform_data.web02"), "`/untaint` failed", "web02")
 	r.outcome(r.say(testbed.Operator, "/untaint terraform_data.web01"), "is no longer tainted", "`operator`")
 	r.await("summary", "the replace to go",

@@ -66,7 +66,7 @@ func aFailedReplaceIsRestored(l *lab) {
 		// The plan is the same as before the failure, but its approval is spent.
 		r.refused(confirmationOf.FindString(summary), "needs 1 approval")
 	}
-	r.outcome(r.say(testbed.Operator, l.commandIn(l.ticket(), "/rollback")), "the way back")
+	r.outcome(r.say(testbed.Operator, l.commandIn(l.ticket(), "/rollback")), "Planning the rollback")
 	eventually(l.t, "a rollback with nothing to apply", func() bool {
 		return slices.ContainsFunc(l.repo.Comments(r.number), func(c testbed.Comment) bool {
 			return strings.Contains(c.Body, "Nothing to roll back")
@@ -293,7 +293,7 @@ func TestAResourceThatIsNoGuestComesBackByHand(t *testing.T) {
 	r := w.open(testbed.Files{"dns/main.tf": vm("zone", "", "b", "exit 1")})
 	r.reply(r.say(testbed.Operator, r.confirm()), "The apply failed", "I-000001")
 	l := &lab{world: w, t: t}
-	wantAll(t, l.ticket(), "Put back the data of terraform_data.zone", "Only if it is not to come back")
+	wantAll(t, l.ticket(), "Put back the data of terraform_data.zone", "Only if you do not want it back")
 	wantNone(t, l.ticket(), "<li>/restore", "as root")
 
 	l.follow(r, l.stepsUnder("Way B"))

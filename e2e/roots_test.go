@@ -94,8 +94,8 @@ func TestRootsCommandRefusesBadInput(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "attic", ".planwarden.yaml"), []byte("ignor: []"), 0o644))
 	for args, want := range map[string]string{
 		"--format yaml":        "use text or json",
-		"missing":              "DIR must be the folder",
-		"main.tf":              "DIR must be the folder",
+		"missing":              "DIR must be the top folder",
+		"main.tf":              "DIR must be the top folder",
 		"--changed ../x.tf":    "is not within",
 		"--changed /else/x.tf": "is not within",
 		"attic":                ".planwarden.yaml",

@@ -100,7 +100,7 @@ func TestSetupLeadsToAFirstComment(t *testing.T) {
 		}
 		exits(t, w.inFolder(testbed.Bot, fakeforge.Admin, append(args, "--no-plan")...), 0, "is unchanged",
 			"/webhooks/"+kind+" already")
-		exits(t, w.inFolder("", "", "setup", "--no-plan"), 0, "is unchanged", "nothing gates a merge")
+		exits(t, w.inFolder("", "", "setup", "--no-plan"), 0, "is unchanged", "nothing prevents merging")
 		if now := folderContents(t, w.service.dir); !maps.Equal(now, files) || w.forgeWrites() != writes {
 			t.Fatalf("running again made %d writes to the forge, and turned %q into %q",
 				w.forgeWrites()-writes, files, now)
@@ -127,7 +127,7 @@ func TestSetupAddsToAConfiguration(t *testing.T) {
 	must(t, os.WriteFile(w.configFile(), []byte(before+rest), 0o600))
 
 	exits(t, w.inFolder("", "", "setup", "--repo", w.repo.Path(), "--approvals", "1"), 1,
-		"the sweep finds work every 15s", "TF_VAR_node", `"~/.ssh/id_ed25519.pub": `, "state in a local file",
+		"planwarden polls every 15s", "TF_VAR_node", `"~/.ssh/id_ed25519.pub": `, "state in a local file",
 		"FAIL  trial plan", "No value for required variable")
 	want := strings.Replace(before, "forges:", "poll: 15s\nforges:", 1) + "  - match: " + w.repo.Path() +
 		"\n    forge: work\n    approvals: 1\n" + rest
@@ -140,7 +140,7 @@ func TestSetupAddsToAConfiguration(t *testing.T) {
 	cmd := w.inFolder("", "", "setup", "--repo", other.URL()+"/"+path+"/pull/1", "--approvals", "0",
 		"--token-file", "-")
 	cmd.Stdin = strings.NewReader(other.Token(testbed.Bot) + "\n")
-	exits(t, cmd, 0, "nothing to try")
+	exits(t, cmd, 0, "nothing to plan")
 	wantAll(t, folderContents(t, w.service.dir)["planwarden.yaml"], "# Careful.\n    approvals: 2\n    forge: work\n",
 		"\n  github:\n", "forge: github\n    approvals: 0\n")
 }
@@ -167,7 +167,7 @@ func TestSetupWithATokenForEachProject(t *testing.T) {
 
 	exits(t, run("both/both.yaml", first, first, second), 0)
 	exits(t, run("both/both.yaml", second, second), 0, "the new one is not stored")
-	exits(t, run("both/both.yaml", first, first), 1, "does not reach "+second)
+	exits(t, run("both/both.yaml", first, first), 1, "has no access to "+second)
 	site.RevokeTokens()
 	exits(t, run("both/both.yaml", first, first, second), 0, "both.yaml: updated")
 	exits(t, w.inFolder("", "", "doctor", "--config", "both/both.yaml"), 0)
@@ -181,8 +181,8 @@ func TestSetupWithoutATerminalNamesTheFlag(t *testing.T) {
 		{testbed.Bot, "", "--repo"},
 		{testbed.Bot, "--repo infra/prod", "--url"},
 		{"", repo, "PLANWARDEN_TOKEN or give --token-file"},
-		{"", repo + " --token-file CANARY", "--token-file names no file"},
-		{"", repo + " --token CANARY-wrong", "no login"},
+		{"", repo + " --token-file CANARY", "--token-file names a file that cannot be read"},
+		{"", repo + " --token CANARY-wrong", "cannot log in"},
 		{testbed.Bot, repo, "--approvals"},
 		{testbed.Reader, repo + " --approvals 1", "may only read"},
 		{testbed.Bot, repo + "-typo --approvals 1", "does not exist"},

@@ -72,7 +72,7 @@ func TestAPlanOutlivesARestoreAndANewKey(t *testing.T) {
 	r.planned()
 	w.service.stop()
 
-	w.service.storeCommand("backup", key, 1, "is no backup")
+	w.service.storeCommand("backup", key, 1, "is not a backup")
 	w.service.storeCommand("backup", backup, 0)
 	generated, err := os.ReadFile(key)
 	must(t, err)

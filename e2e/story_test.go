@@ -35,7 +35,7 @@ func TestFromPushToTicket(t *testing.T) {
 		w.heard("will be destroyed", "terraform_data.web01")
 		replace.approve(testbed.Reviewer)
 		replace.refused("/apply", "needs confirmation", replace.confirm())
-		replace.refused("/apply --confirm 0123456789ab", "is not this plan's")
+		replace.refused("/apply --confirm 0123456789ab", "does not match this plan")
 		w.wantLive("prod/web", "web01=small")
 
 		command = replace.say(testbed.Operator, replace.confirm())

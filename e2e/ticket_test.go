@@ -148,7 +148,7 @@ func TestAnotherReplicaCallsASilentApplyUnknown(t *testing.T) {
 	slow.open()
 	first.start()
 	r.reply(command, "✅ Applied", "I-000001", "can be closed")
-	wantAll(t, w.logOf(0, 1)[0], "The true outcome is known now. Applied", "a new one created")
+	wantAll(t, w.logOf(0, 1)[0], "The real outcome is known now. Applied", "a new one created")
 	r.status("apply", "success")
 	w.wantLive("web", "web01=2")
 	w.wantTickets(1)

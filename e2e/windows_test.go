@@ -35,7 +35,7 @@ func TestADestroyWaitsForItsWindowAndAFreezeStopsAll(t *testing.T) {
 	restart(closed + "\nfreezes: [{until: " + opening.AddDate(0, 0, 1).Format(time.DateOnly) +
 		", time_zone: Asia/Tokyo, reason: Yearly audit}]")
 	r.refused(confirmed, "Yearly audit", "outside a freeze opens on "+opening.AddDate(0, 0, 7).Format("Mon 2 Jan 2006"))
-	r.refused(confirmed+" --emergency web01 is down", "Yearly audit", "does not pass a freeze")
+	r.refused(confirmed+" --emergency web01 is down", "Yearly audit", "does not override a freeze")
 	w.wantLive("web", "web01=1")
 
 	restart(fmt.Sprintf("windows: [{days: [%s-%s], time_zone: Asia/Tokyo, covers: disruptive}]",

@@ -24,7 +24,7 @@ const day = 24 * time.Hour
 func Expire(env *work.Env, tokens []Token) queue.Work {
 	return func(ctx context.Context, _ queue.Task) (time.Duration, error) {
 		if err := env.Host.LiftProtection(ctx, env.NeededArchives); err != nil {
-			env.Log.Warn("cannot lift the protection of old backups", "error", env.Hide(err.Error()))
+			env.Log.Warn("cannot remove the protection from old backups", "error", env.Hide(err.Error()))
 		}
 		return day, errors.Join(checkTokens(ctx, env, tokens), expiry.Run(ctx, env.Service))
 	}

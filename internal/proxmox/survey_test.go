@@ -130,7 +130,7 @@ func TestPlansAgainstTheCluster(t *testing.T) {
 		},
 		"no template, no datastore": {
 			plan: "bpg-clone-source-replace", bare: true, guests: []fake.Guest{web01}, storages: []fake.Storage{pbs},
-			want: []string{"block pve-template-missing | 9001, which does not exist | destroy the old one, " +
+			want: []string{"block pve-template-missing | 9001, which does not exist | destroy the old guest, " +
 				"and then fail", "block pve-datastore-missing | `ceph-vm`, which does not exist", saved},
 		},
 		"no template of that name": {
@@ -190,7 +190,7 @@ func TestPlansAgainstTheCluster(t *testing.T) {
 		},
 		"another cluster": {
 			plan: "bpg-clone-source-replace", guests: []fake.Guest{{VMID: 1201, Name: "mail"}},
-			want: []string{"warn pve-no-backup | its VMID is that of the VM `mail` | will be refused"},
+			want: []string{"warn pve-no-backup | its VMID belongs to the VM `mail` | will be refused"},
 		},
 		"a namesake in another cluster": {
 			plan: "bpg-clone-source-replace", guests: with(web01,

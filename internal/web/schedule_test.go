@@ -35,10 +35,10 @@ func TestAScheduledApplyStaysOnShowWithItsChangeHoweverManyRunsFollow(t *testing
 	})
 
 	page := text(site.Admin().Get("/"))
-	wantAll(t, page, "change C-000042 Waits for its time", "under an approved change")
+	wantAll(t, page, "change C-000042 Waits for its start time", "under an approved change")
 	wantNone(t, page, "no approval needed")
 	status := site.Script(sample.AdminToken).Get("/api/v1/status").Body
-	wantAll(t, status, `"waits_for":"its time`, `"change_name":"C-000042"`,
+	wantAll(t, status, `"waits_for":"its start time`, `"change_name":"C-000042"`,
 		`"change_url":"https://itop.example.com/42"`)
 	wantNone(t, text(site.User().Get("/")), "C-000042")
 }

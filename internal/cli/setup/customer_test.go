@@ -55,7 +55,7 @@ func TestACustomerIsAdded(t *testing.T) {
 	}
 
 	run(Answers{Repo: first, Customer: "../acme"}, 0, "expected a name")
-	run(Answers{Repo: first, Customer: "acme", CAFile: file}, 0, "holds no certificate")
+	run(Answers{Repo: first, Customer: "acme", CAFile: file}, 0, "no certificate in PEM form")
 	run(Answers{Repo: first, Customer: "acme", Agent: true}, 0,
 		"agent-acme-token to a host", "data_dir: /var/lib/planwarden-agent", "doctor --agent")
 	wantEntry(first, 0)

@@ -38,7 +38,7 @@ func TestAPersonIsOfferedTheMoveOfEachLocalState(t *testing.T) {
 		t.Fatalf("got %+v, %v after:\n%s", moves, err, &p.screen)
 	}
 	screen := p.screen.String()
-	for _, want := range []string{"no such file", "it is no state", `cannot be called "a/b"`} {
+	for _, want := range []string{"no such file", "it is not a state", `cannot be called "a/b"`} {
 		if !strings.Contains(screen, want) || strings.Contains(screen, "CANARY") {
 			t.Errorf("want %q, and no secret, in:\n%s", want, screen)
 		}

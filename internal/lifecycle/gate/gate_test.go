@@ -190,7 +190,7 @@ func TestApply(t *testing.T) {
 			f.find(rules.Confirm, "disk")
 			f.Run.Confirm = gate.Fingerprint(f.Roots)
 			f.find(rules.Confirm, "two disks")
-		}, []string{"refuse", "is not this plan's"}},
+		}, []string{"refuse", "does not match this plan"}},
 		{"a loss confirmed before its root was deferred", func(f *Facts) {
 			f.find(rules.Confirm, "disk")
 			f.Run.Confirmed = map[string]string{"web": gate.Fingerprint(f.Roots[1:])}
@@ -231,7 +231,7 @@ func TestApply(t *testing.T) {
 			f.Run.Emergency, f.MayEmergency = "down", true
 			f.find(rules.Confirm, "disk")
 		}, []string{"refuse", "needs confirmation"}},
-		{"a bot's", func(f *Facts) { f.Approvals[0].User.Bot = true }, []string{"refuse", "a bot's"}},
+		{"a bot's", func(f *Facts) { f.Approvals[0].User.Bot = true }, []string{"refuse", "from a bot"}},
 		{"a reader's", func(f *Facts) { f.Approvals[0].Writer = false }, []string{"refuse", "no write access"}},
 		{"of an earlier commit", func(f *Facts) { f.Approvals[0].OfHead = false },
 			[]string{"refuse", "earlier commit", "Revoke first."}},
@@ -262,10 +262,10 @@ func TestApply(t *testing.T) {
 		{"moved to a new head", func(f *Facts) { f.Approvals[0].Movable, f.Request.Facts.Head = true, "newer" },
 			[]string{"refuse", "plan of this commit"}},
 
-		{"mergeability unknown", func(f *Facts) { f.Merge.Checking = true }, []string{"wait the forge"}},
+		{"mergeability unknown", func(f *Facts) { f.Merge.Checking = true }, []string{"wait the Git host"}},
 		{"mergeability unknown for long", func(f *Facts) {
 			f.Merge.Checking, f.Run.Checking, f.Now = true, second(30), second(61)
-		}, []string{"refuse", "has not told"}},
+		}, []string{"refuse", "has not reported"}},
 		{"unmergeable", func(f *Facts) { f.Merge.Obstacles = []string{"lint has failed"} },
 			[]string{"refuse", "lint has failed"}},
 
@@ -308,11 +308,11 @@ func TestStep(t *testing.T) {
 		"approval withdrawn":      {func(f *Facts) { f.Approvals = nil }, "needs 1 approval"},
 		"access withdrawn":        {func(f *Facts) { f.Rights.Access = gate.ReadAccess }, "no write access"},
 		"frozen":                  {func(f *Facts) { f.Freezes = []record.Freeze{{Reason: "Ceph"}} }, "frozen"},
-		"pushed to":               {func(f *Facts) { f.web().Outdate() }, "went out of date"},
+		"pushed to":               {func(f *Facts) { f.web().Outdate() }, "became outdated"},
 		"an unsaved state":        {func(f *Facts) { f.hold(record.HoldUnsaved) }, "could not save"},
 		"checks have failed": {func(f *Facts) { f.Merge.Obstacles = []string{"lint has failed"} },
 			"lint has failed"},
-		"checks are running": {func(f *Facts) { f.Merge.Checking = true }, "wait the forge"},
+		"checks are running": {func(f *Facts) { f.Merge.Checking = true }, "wait the Git host"},
 	} {
 		f := passing()
 		f.web().Plan = "plan"

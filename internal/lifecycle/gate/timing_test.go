@@ -75,7 +75,7 @@ func TestTiming(t *testing.T) {
 		{"a short night", night, "Mar 29 02:00", nil, []string{"Sat 4 Apr"}},
 		{"a long night", night, "Oct 25 02:59", nil, nil},
 		{"closed during the backup", night, "Jun 7 02:10", func(f *Facts) { f.Run.Received = utc("Jun 7 01:50") },
-			[]string{"was open when this command was given", "Sat 13 Jun"}},
+			[]string{"was open when this command was written", "Sat 13 Jun"}},
 
 		{"a harmless plan is free", risky, "Jun 3 12:00", nil, nil},
 		{"a destroy is not", risky, "Jun 3 12:00", destroy,
@@ -99,7 +99,7 @@ func TestTiming(t *testing.T) {
 			emergency(f)
 			f.freeze("Jun 1 00:00", "Jun 4 00:00")
 		},
-			[]string{"does not pass a freeze", "start again on Thu 4 Jun 2026 at 02:00 (Europe/Paris)", "!window"}},
+			[]string{"does not override a freeze", "start again on Thu 4 Jun 2026 at 02:00 (Europe/Paris)", "!window"}},
 		{"a freeze", "", "Jun 3 12:00", func(f *Facts) {
 			f.Repo.Emergency = &config.People{}
 			f.freeze("Jun 3 12:00", "Jun 4 00:00")
