@@ -150,7 +150,7 @@ func (b *Bot) beforeEngine(ctx context.Context) error {
 	if err := b.guard.Checkpoint(ctx, b.env().Service); err != nil {
 		return err
 	}
-	return recovery.Whole(ctx, b.env().Service)
+	return recovery.CheckIntact(ctx, b.env().Service)
 }
 
 // readyWait is how long a caller waits for Open.

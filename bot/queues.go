@@ -38,7 +38,7 @@ func (b *Bot) Queues() (untilShutdown, untilDrained []queue.Queue) {
 			return rule(now().scheduler, ctx, due, running)
 		}
 	}
-	poll := with(func(w *workers) queue.Work { return w.intake.Sweep })
+	poll := with(func(w *workers) queue.Work { return w.intake.Poll })
 	checkDrift := with(func(w *workers) queue.Work { return drift.Scheduled(w.Env) })
 	expire := with(func(w *workers) queue.Work { return upkeep.Expire(w.Env, w.tokens) })
 	deliver := with(func(w *workers) queue.Work { return w.Scoped(w.deliver.Turn) })
@@ -51,7 +51,7 @@ func (b *Bot) Queues() (untilShutdown, untilDrained []queue.Queue) {
 		{Name: lifecycle.ExpiryQueue, Parallel: 1, Work: expire},
 	}
 	untilDrained = []queue.Queue{
-		{Name: lifecycle.SweepQueue, Parallel: 4, Work: poll},
+		{Name: lifecycle.PollQueue, Parallel: 4, Work: poll},
 		{Name: lifecycle.ReconcileQueue, Parallel: 8, Work: scoped(reconcile.Turn)},
 		{Name: lifecycle.PlanQueue, Parallel: maxTurns, Choose: by((*schedule.Scheduler).Plan), Work: plan},
 		{

@@ -228,7 +228,7 @@ func newFleet(b *testing.B) *fleet {
 		f.repos = append(f.repos, other)
 		entries += fmt.Sprintf("  - {match: %s, agent: %s}\n", other.repo.Path(), names[i%len(names)])
 	}
-	// The lease and the sweeps are the defaults.
+	// The lease and the polls are the defaults.
 	w.service.configure(withEntries(strings.Replace(w.config(), "lease: 4s\n", "", 1), entries))
 	w.service.start()
 	agentFile := stubEngineKey(b) + "\nrepos: [{match: infra/**}]\n"

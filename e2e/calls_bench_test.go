@@ -65,9 +65,9 @@ func BenchmarkCallsPerPush(b *testing.B) {
 	}
 }
 
-// BenchmarkCallsPerSweep counts the calls, git's too, about one repository with
-// three open requests in a sweep that finds nothing.
-func BenchmarkCallsPerSweep(b *testing.B) {
+// BenchmarkCallsPerPoll counts the calls, git's too, about one repository with
+// three open requests in a poll that finds nothing.
+func BenchmarkCallsPerPoll(b *testing.B) {
 	for kind, listing := range map[string]string{
 		onGitea: "/user/repos\n", onGitLab: "/projects\n", onGitHub: "/user/repos\n",
 	} {
@@ -77,7 +77,7 @@ func BenchmarkCallsPerSweep(b *testing.B) {
 			for i := range 3 {
 				w.open(change(roots, fmt.Sprint(i))).planned()
 			}
-			time.Sleep(5 * time.Second) // Our own comments are news for a sweep or two.
+			time.Sleep(5 * time.Second) // Our own comments are news for a poll or two.
 			var counts []int
 			for b.Loop() {
 				this := calls.first(b, time.Now(), listing)
@@ -85,10 +85,10 @@ func BenchmarkCallsPerSweep(b *testing.B) {
 				_, name, _ := strings.Cut(w.repo.Path(), "/")
 				counts = append(counts, len(calls.since(this.began, name))-len(calls.since(next.began, name)))
 			}
-			// Every sixth sweep also lists all open requests, so the highest count would be a matter of chance.
-			b.Log("calls in each sweep:", counts)
+			// Every sixth poll also lists all open requests, so the highest count would be a matter of chance.
+			b.Log("calls in each poll:", counts)
 			slices.Sort(counts)
-			report(b, "calls/sweep", float64(counts[len(counts)/2]), 2)
+			report(b, "calls/poll", float64(counts[len(counts)/2]), 2)
 		})
 	}
 }

@@ -67,8 +67,8 @@ chat: [{kind: slack, url: "http://%s/CANARY-slack"}]
 		w.forge.Token(fakeforge.Admin), itop.Token)
 	for failure, remedy := range map[string]string{
 		"FAIL  Redis":                           "password and database",
-		"FAIL  forge old: cannot log in":             "scope api",
-		"no webhook that points at":                 "planwarden setup --repo",
+		"FAIL  forge old: cannot log in":        "scope api",
+		"no webhook that points at":             "planwarden setup --repo",
 		"state_token may not lock":              "Maintainer",
 		"FAIL  typo/**":                         "correct `match`",
 		`0 organizations are named "Nobody"`:    "itop.org",
@@ -77,7 +77,7 @@ chat: [{kind: slack, url: "http://%s/CANARY-slack"}]
 		"FAIL  chat slack":                      "did not answer in time",
 		"root@pam!ci lacks VM.GuestAgent.Audit": "pveum role modify",
 		"root@pam!ci has Sys.Modify":            "pm_minimum_permission_check",
-		"a@pve!b cannot be checked":               "ca_file",
+		"a@pve!b cannot be checked":             "ca_file",
 	} {
 		wantAll(t, out, failure)
 		_, after, _ := strings.Cut(out, failure)

@@ -38,7 +38,7 @@ func BenchmarkLoad(b *testing.B) {
 
 func underLoad(b *testing.B, embedded bool) {
 	roots := manyRoots(*loadRequests)
-	// No sweep makes up for a delivery.
+	// No poll makes up for a delivery.
 	w := newWorld(b, setup{roots: roots, embedded: embedded, top: "poll: 1h"})
 	requests := make([]*request, len(roots))
 	for i := range requests {

@@ -14,7 +14,7 @@ import (
 )
 
 // desiredGuests returns the desired state of each guest that the apply creates or changes in the configured cluster.
-func (x *Inspection) desiredGuests() (desiredGuests []cluster.Wish) {
+func (x *Inspection) desiredGuests() (desiredGuests []cluster.DesiredGuest) {
 	members := x.findMemberships()
 	for _, r := range x.touched {
 		if x.site.URL == "" || x.elsewhere(r) {
@@ -25,7 +25,7 @@ func (x *Inspection) desiredGuests() (desiredGuests []cluster.Wish) {
 		if membership := members.of(r); membership != nil && membership != members.byResource[""] && pool.Text() == "" {
 			pool = membership.After.Get("pool_id")
 		}
-		desiredGuests = append(desiredGuests, cluster.Wish{
+		desiredGuests = append(desiredGuests, cluster.DesiredGuest{
 			Address: r.Address, Guest: planned(r), Pool: pool.Public(),
 			Runs: after.Runs(), Agent: after.Runs() && after.HasAgent(),
 		})

@@ -42,7 +42,7 @@ func toTemplate(_ *review, r *plan.Resource) Finding {
 }
 
 func importChangesHardware(rv *review, r *plan.Resource) Finding {
-	if r.Alteration != plan.ImportRewires {
+	if r.Alteration != plan.ImportChangesHardware {
 		return Finding{}
 	}
 	var shown []plan.Attribute

@@ -38,11 +38,11 @@ type Inspection struct {
 
 // Verdict is what a plan means for the cluster.
 type Verdict struct {
-	Findings []Finding
-	Losses   []cluster.Loss
-	Doubts   []cluster.Doubt
-	Wishes   []cluster.Wish
-	Claims   []cluster.Claim
+	Findings       []Finding
+	Losses         []cluster.Loss
+	PossibleLosses []cluster.PossibleLoss
+	DesiredGuests  []cluster.DesiredGuest
+	Claims         []cluster.Claim
 	// Needs must be checked again just before the apply.
 	Needs []cluster.Need
 }
@@ -131,12 +131,12 @@ func (x *Inspection) Judge(snapshot *cluster.Snapshot) Verdict {
 		findings = stricter(findings, x.operators.findings(snapshot))
 	}
 	return Verdict{
-		Findings: findings,
-		Losses:   x.losses(),
-		Doubts:   x.possibleLosses(),
-		Wishes:   x.desiredGuests(),
-		Claims:   x.claims(),
-		Needs:    x.needs(),
+		Findings:       findings,
+		Losses:         x.losses(),
+		PossibleLosses: x.possibleLosses(),
+		DesiredGuests:  x.desiredGuests(),
+		Claims:         x.claims(),
+		Needs:          x.needs(),
 	}
 }
 

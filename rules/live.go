@@ -253,7 +253,7 @@ func (x *Inspection) notChecked() []Finding {
 		return nil
 	}
 	skipped := "Not checked: " + strings.Join(x.unchecked[:min(len(x.unchecked), 2*maxNames)], "; ") + "."
-	trouble := x.snapshot.Trouble
+	trouble := x.snapshot.Err
 	if trouble == nil {
 		return []Finding{{Message: "planwarden's Proxmox token cannot see everything that this plan uses. " + skipped}}
 	}

@@ -56,7 +56,7 @@ func TestEveryLostGuestOfTheCorpusIsAccountedFor(t *testing.T) {
 }
 
 func TestWithoutAnAnswer(t *testing.T) {
-	silent := &cluster.Snapshot{Trouble: context.DeadlineExceeded}
+	silent := &cluster.Snapshot{Err: context.DeadlineExceeded}
 	for name, c := range map[string]struct {
 		resource string
 		site     Site
@@ -155,7 +155,7 @@ func TestOnlyTheConfiguredOfSeveralClustersIsJudged(t *testing.T) {
 	verdict, stored := inspect(t, expand(corpus.PlanWith(config, create("VE_vm.new", vm("new", 101)),
 		remove("VE_vm.old", vm("old", 102)))), site, snapshot)
 	if len(verdict.Findings) != 1 || verdict.Findings[0].Rule != "pve-no-backup" || !verdict.Losses[0].Elsewhere ||
-		len(verdict.Wishes) > 0 {
+		len(verdict.DesiredGuests) > 0 {
 		t.Errorf("got %s", stored)
 	}
 }
@@ -195,7 +195,7 @@ func TestTelmatesMountPointIsSavedOnlyIfTheClusterSaysSo(t *testing.T) {
 		snapshot *cluster.Snapshot
 		leftOut  bool
 	}{
-		"a silent cluster":     {&cluster.Snapshot{Trouble: context.DeadlineExceeded}, true},
+		"a silent cluster":     {&cluster.Snapshot{Err: context.DeadlineExceeded}, true},
 		"as Telmate made it":   {live(false), true},
 		"turned on in Proxmox": {live(true), false},
 	} {

@@ -36,12 +36,12 @@ func disksAtRisk(r *plan.Resource) []plan.Disk {
 
 // possibleLosses returns the possible losses that must be checked again at the apply, because the cluster may not have
 // answered, or may change.
-func (x *Inspection) possibleLosses() (possibleLosses []cluster.Doubt) {
+func (x *Inspection) possibleLosses() (possibleLosses []cluster.PossibleLoss) {
 	for _, r := range x.touched {
 		switch {
 		case x.elsewhere(r):
 		case resetsDisks(r) && !slices.Contains(x.losing, r):
-			possible := cluster.Doubt{Loss: x.lossOf(r)}
+			possible := cluster.PossibleLoss{Loss: x.lossOf(r)}
 			possible.Disks = []string{"the unmanaged disks"}
 			for _, d := range managedDisks(r) {
 				possible.Managed = append(possible.Managed, d.Slot)
@@ -49,7 +49,7 @@ func (x *Inspection) possibleLosses() (possibleLosses []cluster.Doubt) {
 			possibleLosses = append(possibleLosses, possible)
 		case newVMID(r) != 0 && forceCreate(nil, r).Message != "":
 			other := plan.Guest{Kind: r.Guest.Kind, VMID: planned(r).VMID}
-			possibleLosses = append(possibleLosses, cluster.Doubt{Loss: cluster.Loss{
+			possibleLosses = append(possibleLosses, cluster.PossibleLoss{Loss: cluster.Loss{
 				Address: r.Address, Type: r.Type, Label: "the guest that " + r.Address + " overwrites",
 				Action: plan.Create, Guest: other, VMID: newVMID(r),
 			}})

@@ -279,7 +279,7 @@ func TestAnImportThatChangesHardware(t *testing.T) {
 		},
 	})
 	verdict, stored := inspect(t, expand(corpus.Plan(rewired...)), site, nil)
-	if len(verdict.Losses) != 1 || verdict.Losses[0].Alteration != plan.ImportRewires {
+	if len(verdict.Losses) != 1 || verdict.Losses[0].Alteration != plan.ImportChangesHardware {
 		t.Errorf("no backup in %s", stored)
 	}
 }

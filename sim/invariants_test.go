@@ -262,7 +262,7 @@ func (w *world) untrueSummary(tx *record.Tx, r *request) string {
 	}
 	// The page is made from the records as they are now.
 	v := view.Read(tx, ref, w.config, time.Now())
-	page := message.NewStanding(tx, v, message.ReadersOf(tx, ref, dialect), w.config)
+	page := message.NewSummarizer(tx, v, message.ReadersOf(tx, ref, dialect), w.config)
 	if r.State != forge.Open {
 		return ""
 	}

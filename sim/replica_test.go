@@ -358,4 +358,4 @@ func (unmeasured) Planned(*record.Plan, time.Time) {}
 func (unmeasured) RunEnded(*record.Run)            {}
 func (unmeasured) DestructiveFailure()             {}
 func (unmeasured) EffectFailed(record.Want)        {}
-func (unmeasured) Swept(string)                    {}
+func (unmeasured) Polled(string)                   {}

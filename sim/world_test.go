@@ -252,7 +252,7 @@ func (w *world) runFor(d time.Duration) {
 
 // unfinished lists the keys that are queued, except those of periodic jobs.
 func (w *world) unfinished() (keys []string) {
-	periodic := []string{lifecycle.SweepQueue, lifecycle.ExpiryQueue, lifecycle.TicketQueue}
+	periodic := []string{lifecycle.PollQueue, lifecycle.ExpiryQueue, lifecycle.TicketQueue}
 	due, _ := w.store.AllDue()
 	for _, place := range w.store.Queued() {
 		if !slices.Contains(periodic, place.Queue) && (slices.Contains(due, place) || !w.sleeps(place)) {

@@ -81,7 +81,7 @@ func (w *Worker) Turn(ctx context.Context, s *work.Scope, task work.Task) (time.
 // prepare renders an effect in the transaction that found it pending, and returns the function that sends it.
 func (w *Worker) prepare(tx *lifecycle.Tx, t *try) sender {
 	switch want := t.Effect.Want; {
-	case t.Pointless:
+	case t.RequestDeleted:
 		return t.plain(func(context.Context) error { return nil })
 	case want.Summary != nil:
 		return t.summary(tx, want.Summary)
@@ -118,8 +118,8 @@ func (t *try) thread(tx *lifecycle.Tx) message.Thread {
 	return message.Thread{Reader: reader, Records: tx.Records, Ref: tx.Ref, Config: tx.Config, Repo: tx.Repo}
 }
 
-func (t *try) standing(tx *lifecycle.Tx) message.Standing {
-	return message.NewStanding(tx.Records, requests.View(tx), t.thread(tx).Reader, tx.Config)
+func (t *try) standing(tx *lifecycle.Tx) message.Summarizer {
+	return message.NewSummarizer(tx.Records, requests.View(tx), t.thread(tx).Reader, tx.Config)
 }
 
 // plain returns the sender of an effect whose delivery changes no other record.

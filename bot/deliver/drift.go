@@ -26,7 +26,7 @@ func (t *try) driftIssue(tx *lifecycle.Tx) sender {
 	edit := forge.IssueEdit{State: report.State}
 	edit.Title, edit.Body = message.DriftIssue(message.DriftView{
 		Check: tx.Records.Drift(tx.Ref), Report: report, Dialect: t.Forge.Dialect(),
-		OperatorsLists: tx.Repo.Rules.Unstable != nil || tx.Repo.Rules.Disposable != nil,
+		ServerSetsLists: tx.Repo.Rules.Unstable != nil || tx.Repo.Rules.Disposable != nil,
 	})
 	return func(ctx context.Context) error {
 		issue, failure := t.putDriftIssue(ctx, report, edit)

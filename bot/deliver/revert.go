@@ -19,7 +19,7 @@ func (t *try) revert(reversal record.Reversal) sender {
 	return func(ctx context.Context) error {
 		outcome, failure := t.openRevert(ctx, reversal)
 		failure = t.task.RetryNotFound(failure)
-		if failure != nil && time.Since(reversal.Asked) > lifecycle.Lateness {
+		if failure != nil && time.Since(reversal.Asked) > lifecycle.MaxCommandAge {
 			failure = retry.Final(failure)
 		}
 		return t.settle(failure, func(result outbox.Result) error {

@@ -27,7 +27,7 @@ type ticketWork struct {
 func (t *try) ticket(tx *lifecycle.Tx, want *record.TicketWork) sender {
 	stored, thread := tx.Ticket(want.ID), t.thread(tx)
 	w := &ticketWork{try: t, stored: *stored, system: t.TicketSystem(stored.Receipt)}
-	standing := func() message.Standing { return t.standing(tx) }
+	standing := func() message.Summarizer { return t.standing(tx) }
 	if stored.Live() && stored.Opened.IsZero() {
 		w.opening = thread.Ticket(want, standing)
 		w.opening.Marker = tickets.Marker(tx, stored)

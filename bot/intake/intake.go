@@ -34,9 +34,9 @@ func (w *Worker) Receive(ctx context.Context, forgeName string, hint forge.Hint)
 	return hints.Store(ctx, w.Env.Service, w.Memo, forgeName, hint)
 }
 
-// Sweep wakes the merge requests on one forge that changed without a webhook. It pauses before it uses up a rate limit,
+// Poll wakes the merge requests on one forge that changed without a webhook. It pauses before it uses up a rate limit,
 // and later continues where it stopped.
-func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error) {
+func (w *Worker) Poll(ctx context.Context, t queue.Task) (time.Duration, error) {
 	name, env := t.Key, w.Env
 	f, ok := env.Forges[name]
 	if !ok {
@@ -64,7 +64,7 @@ func (w *Worker) Sweep(ctx context.Context, t queue.Task) (time.Duration, error)
 			pass.Postpone(pause, repo)
 			continue
 		}
-		err := w.sweepRepo(ctx, name, repo)
+		err := w.pollRepo(ctx, name, repo)
 		if ctx.Err() != nil {
 			return 0, err
 		}
@@ -101,30 +101,30 @@ func (w *Worker) endPass(ctx context.Context, name string, pass *hints.Pass, lis
 	}
 	// A pause must not fire the alert about a stalled poll. So the metric is updated at least once in each poll
 	// interval.
-	env.Metrics.Swept(name)
+	env.Metrics.Polled(name)
 	if pass.Pause > 0 {
 		return min(pass.Pause, env.Config.Poll), nil
 	}
 	return env.Config.Poll, nil
 }
 
-func (w *Worker) sweepRepo(ctx context.Context, forgeName string, repo forge.Repo) error {
+func (w *Worker) pollRepo(ctx context.Context, forgeName string, repo forge.Repo) error {
 	f := w.Env.Forges[forgeName]
-	sweep, err := hints.BeginSweep(ctx, w.Env.Service, forgeName, repo)
-	if err == nil && !sweep.Since.IsZero() {
-		sweep.Changed, err = f.Recent(ctx, repo.Path, sweep.Since)
+	poll, err := hints.BeginPoll(ctx, w.Env.Service, forgeName, repo)
+	if err == nil && !poll.Since.IsZero() {
+		poll.Changed, err = f.Recent(ctx, repo.Path, poll.Since)
 	}
-	if err == nil && sweep.RollCall {
-		sweep.Open, err = f.OpenRequests(ctx, repo.Path)
+	if err == nil && poll.ListOpen {
+		poll.Open, err = f.OpenRequests(ctx, repo.Path)
 	}
 	if err != nil {
 		return err
 	}
-	for _, branch := range sweep.Branches {
-		sweep.Tips[branch], err = f.Tip(ctx, repo.Path, branch)
+	for _, branch := range poll.Branches {
+		poll.Tips[branch], err = f.Tip(ctx, repo.Path, branch)
 		if err != nil && !errors.Is(err, forge.ErrNotFound) {
 			return err
 		}
 	}
-	return hints.EndSweep(ctx, w.Env.Service, sweep)
+	return hints.EndPoll(ctx, w.Env.Service, poll)
 }

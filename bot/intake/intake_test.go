@@ -28,13 +28,13 @@ const (
 	repoCount = 8
 )
 
-// lastSweep stands in for the metric that the alert about a stalled sweep reads.
-type lastSweep struct {
+// lastPoll stands in for the metric that the alert about a stalled poll reads.
+type lastPoll struct {
 	work.Metrics
 	at time.Time
 }
 
-func (l *lastSweep) Swept(string) { l.at = time.Now() }
+func (l *lastPoll) Polled(string) { l.at = time.Now() }
 
 func newEnv(f forge.Forge, log *strings.Builder, metrics work.Metrics) *work.Env {
 	service := &lifecycle.Service{
@@ -47,7 +47,7 @@ func newEnv(f forge.Forge, log *strings.Builder, metrics work.Metrics) *work.Env
 	return &work.Env{Service: service, Forges: map[string]forge.Forge{"site": f}, Metrics: metrics}
 }
 
-func TestTheSweepLeavesAPartOfTheRateLimit(t *testing.T) {
+func TestThePollLeavesAPartOfTheRateLimit(t *testing.T) {
 	onGitHub, onGitLab := githubbed.New(t), gitlabbed.New(t)
 	for _, test := range []struct {
 		site   testbed.Forge
@@ -67,24 +67,24 @@ func TestTheSweepLeavesAPartOfTheRateLimit(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				sweepSlowly(t, f, test.server.Repos()[0].ID, test.period)
+				pollSlowly(t, f, test.server.Repos()[0].ID, test.period)
 			})
 		})
 	}
 }
 
-// sweepSlowly sweeps for three periods of a limit that allows three or four repositories in each.
-func sweepSlowly(t *testing.T, f forge.Forge, repoID int64, period time.Duration) {
+// pollSlowly polls for three periods of a limit that allows three or four repositories in each.
+func pollSlowly(t *testing.T, f forge.Forge, repoID int64, period time.Duration) {
 	var log strings.Builder
-	var swept lastSweep
-	env := newEnv(f, &log, &swept)
+	var polled lastPoll
+	env := newEnv(f, &log, &polled)
 	began := time.Now()
 	var spared time.Time
 	for time.Since(began) < 3*period {
 		// A new worker has only the store to go by, as another replica would.
-		again, err := (&intake.Worker{Env: env}).Sweep(t.Context(), queue.Task{Key: "site"})
-		if err != nil || again <= 0 || again > poll || !swept.at.Equal(time.Now()) {
-			t.Fatalf("a sweep asks for the next in %s, was noted at %s, and failed with: %v", again, swept.at, err)
+		again, err := (&intake.Worker{Env: env}).Poll(t.Context(), queue.Task{Key: "site"})
+		if err != nil || again <= 0 || again > poll || !polled.at.Equal(time.Now()) {
+			t.Fatalf("a poll asks for the next in %s, was noted at %s, and failed with: %v", again, polled.at, err)
 		}
 		if time.Since(spared) > period && f.PollPause("") > 0 {
 			spared = time.Now()
@@ -96,7 +96,7 @@ func sweepSlowly(t *testing.T, f forge.Forge, repoID int64, period time.Duration
 	}
 	met, err := record.Repositories(t.Context(), env.Store, "site")
 	if err != nil || len(met) != repoCount {
-		t.Errorf("%d of %d repositories were swept (error %v)", len(met), repoCount, err)
+		t.Errorf("%d of %d repositories were polled (error %v)", len(met), repoCount, err)
 	}
 	said := log.String()
 	if spared.IsZero() || strings.Count(said, "level=WARN") != 1 || !strings.Contains(said, "slows down") {

@@ -35,7 +35,7 @@ const watchInterval = 300 * time.Millisecond
 type Metrics interface {
 	lifecycle.Observer
 	EffectFailed(record.Want)
-	Swept(forgeName string)
+	Polled(forgeName string)
 }
 
 // Tickets connects to ticket systems. It touches no network.

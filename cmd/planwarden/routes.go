@@ -36,7 +36,7 @@ func (s *service) routes(warden *bot.Bot, host executor.Host) http.Handler {
 		Sessions: sessions.Register{Service: lifecycle.Offline(s.store, s.config, time.Now)},
 	})
 	return web.Mount(router, api.Options{
-		Source: s.source(), Door: auth, Warden: warden, Secrets: s.secrets, Log: s.log.Logger,
+		Source: s.source(), Auth: auth, Warden: warden, Secrets: s.secrets, Log: s.log.Logger,
 	})
 }
 

@@ -79,7 +79,7 @@ func (s *service) with(cfg *config.Server) (_ *service, err error) {
 	next := *s
 	next.config = cfg
 	next.secrets = redact.New(cfg.Secrets()...)
-	if s.client == nil || cfg.Authorities != s.config.Authorities {
+	if s.client == nil || cfg.CACerts != s.config.CACerts {
 		if next.client, err = newClient(cfg.CAFile); err != nil {
 			return nil, err
 		}

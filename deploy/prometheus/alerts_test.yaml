@@ -119,7 +119,7 @@ tests:
             exp_annotations:
               summary: Every webhook request from b is refused. Compare the webhook's secret with webhook_secret.
 
-  # Forge a is swept, b never was, and c has left the configuration.
+  # Forge a is polled, b never was, and c has left the configuration.
   - interval: 1m
     input_series:
       - {series: 'planwarden_sweep_interval_seconds{job="planwarden"}', values: 300x40}

@@ -26,14 +26,14 @@ func (l loader) caCerts(key, given string) (path, certificates string) {
 // that are inherited from the top level are the operator's, and must not trust a customer's CA.
 func (l loader) passOnCACerts(key string, r *Repo) {
 	if r.ITop != nil && l.given(key+".itop.url") {
-		r.ITop.Authorities = r.Authorities
+		r.ITop.CACerts = r.CACerts
 	}
 	for i := range r.Chat {
-		r.Chat[i].Authorities = r.Authorities
+		r.Chat[i].CACerts = r.CACerts
 	}
 	for _, settings := range r.Variants() {
 		if settings.Proxmox != nil {
-			settings.Proxmox.Authorities = r.Authorities
+			settings.Proxmox.CACerts = r.CACerts
 		}
 	}
 }

@@ -47,8 +47,8 @@ type Chat struct {
 	Secret string `yaml:"secret"`
 	// On lists the events to send. Empty means all.
 	On []string `yaml:"on"`
-	// Authorities are the certificates of its entry's ca_file.
-	Authorities string `yaml:"-"`
+	// CACerts are the certificates of its entry's ca_file.
+	CACerts string `yaml:"-"`
 }
 
 // Wants reports whether messages about event go to this chat.

@@ -154,7 +154,7 @@ func (l loader) customerFile(file *CustomerFile, s *Server) {
 		l.entryITop(key, repo, s.ITop)
 		l.providers(key+".allow_providers", repo.AllowProviders)
 		if repo.CAFile == "" {
-			repo.CAFile, repo.Authorities = file.CAFile, certificates
+			repo.CAFile, repo.CACerts = file.CAFile, certificates
 		}
 		l.passOnCACerts(key, repo)
 	}

@@ -248,6 +248,6 @@ func TestACustomersCAIsTrustedForItsOwnServicesAlone(t *testing.T) {
 	apex, _ := s.Repo("gitlab", "apex/prod")
 	globex, _ := s.Repo("gitlab", "globex/prod")
 	same(t, []string{ca, ca, ca, ca},
-		[]string{acme.Authorities, acme.Proxmox.Authorities, acme.Chat[0].Authorities, apex.Authorities})
-	same(t, "", acme.ITop.Authorities+apex.Proxmox.Authorities+globex.Authorities+s.Authorities)
+		[]string{acme.CACerts, acme.Proxmox.CACerts, acme.Chat[0].CACerts, apex.CACerts})
+	same(t, "", acme.ITop.CACerts+apex.Proxmox.CACerts+globex.CACerts+s.CACerts)
 }

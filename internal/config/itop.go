@@ -35,8 +35,8 @@ type ITop struct {
 	Changes *Changes `yaml:"changes"`
 	// CMDB is nil when planwarden does not write to the CMDB.
 	CMDB *CMDB `yaml:"cmdb"`
-	// Authorities are the certificates of its entry's ca_file.
-	Authorities string `yaml:"-"`
+	// CACerts are the certificates of its entry's ca_file.
+	CACerts string `yaml:"-"`
 }
 
 // TicketClass is how one kind of ticket is filed in iTop.

@@ -142,7 +142,7 @@ func (l loader) server(s *Server) {
 
 // executor checks the keys that an agent's file has too.
 func (l loader) executor(s *Server) {
-	s.CAFile, s.Authorities = l.caCerts("ca_file", s.CAFile)
+	s.CAFile, s.CACerts = l.caCerts("ca_file", s.CAFile)
 	l.store(s)
 	l.scheduling(s)
 	l.limits(s.Limits)
@@ -249,7 +249,7 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 	}
 	l.workflow(key, r)
 	l.operatorPolicy(key, r)
-	r.CAFile, r.Authorities = l.caCerts(key+".ca_file", r.CAFile)
+	r.CAFile, r.CACerts = l.caCerts(key+".ca_file", r.CAFile)
 	r.StateToken = l.token(key+".state_token", r.StateToken)
 	r.StateReadToken = l.token(key+".state_read_token", r.StateReadToken)
 	l.env(key+".env", r.Env)

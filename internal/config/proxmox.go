@@ -25,8 +25,8 @@ type Proxmox struct {
 	RequireBackup bool `yaml:"require_backup"`
 	// BootWait is how long to wait after an apply for a guest to run, and for its guest agent to answer.
 	BootWait time.Duration `yaml:"boot_wait"`
-	// Authorities are the certificates of its entry's ca_file.
-	Authorities string `yaml:"-"`
+	// CACerts are the certificates of its entry's ca_file.
+	CACerts string `yaml:"-"`
 }
 
 var (

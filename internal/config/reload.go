@@ -64,7 +64,7 @@ func (s *Server) restartKeys(next *Server) (keys []string) {
 		"old_secret_keys": !slices.Equal(s.OldSecretKeys, next.OldSecretKeys),
 		"log.format":      s.Log.Format != next.Log.Format,
 		// The connections to Redis keep the CA certificates that they were opened with.
-		"ca_file": strings.HasPrefix(s.RedisURL, "rediss:") && s.Authorities != next.Authorities,
+		"ca_file": strings.HasPrefix(s.RedisURL, "rediss:") && s.CACerts != next.CACerts,
 		"server":  s.origin.agent != nil && s.origin.agent.Server != next.origin.agent.Server,
 	}
 	maps.DeleteFunc(changed, func(_ string, differs bool) bool { return !differs })

@@ -62,8 +62,8 @@ type Server struct {
 	// Faults are the customers' files that cannot be used, and Unmatched the globs of Include that match no file.
 	Faults    []Fault  `yaml:"-"`
 	Unmatched []string `yaml:"-"`
-	// Authorities are the certificates in CAFile.
-	Authorities string `yaml:"-"`
+	// CACerts are the certificates in CAFile.
+	CACerts string `yaml:"-"`
 	// ServiceDir is the configured data_dir if a command has changed DataDir to its own folder, and otherwise "".
 	ServiceDir string `yaml:"-"`
 
@@ -170,8 +170,8 @@ type Repo struct {
 	// CAFile is trusted only for these repositories, in addition to the top-level ca_file.
 	CAFile string `yaml:"ca_file"`
 
-	// Authorities are the certificates in CAFile.
-	Authorities string `yaml:"-"`
+	// CACerts are the certificates in CAFile.
+	CACerts string `yaml:"-"`
 	// File is the included file that has the entry, or "".
 	File string `yaml:"-"`
 	// Broken, unless empty, says why that file cannot be used. Nothing is then done for its repositories.

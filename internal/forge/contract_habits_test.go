@@ -19,7 +19,7 @@ func final(t *testing.T, what string, err error, says string) {
 	}
 }
 
-func sweeping(t *testing.T, s scene) {
+func polling(t *testing.T, s scene) {
 	ctx, first := t.Context(), s.open()
 	head := s.repo.Push(testbed.Author, "team/next", testbed.Files{"next.tf": "\n"})
 	second := s.repo.Open(testbed.Author, "team/next", "main", "Next")

@@ -39,7 +39,7 @@ func TestContract(t *testing.T) {
 		"comments": comments, "edits": edits, "long lists": longLists,
 		"statuses": statuses, "mergeability": mergeability, "webhook requests": webhookRequests,
 		"stacks": stacks, "line comments": lineComments, "early push": earlyPush,
-		"sweeping": sweeping, "habits": habits, "merging": merging, "renaming": renaming, "setting up": settingUp,
+		"polling": polling, "habits": habits, "merging": merging, "renaming": renaming, "setting up": settingUp,
 		"detours": detours,
 	}
 	for kind, start := range servers {

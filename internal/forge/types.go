@@ -210,8 +210,8 @@ type Webhook struct {
 	Active bool
 	// MissingEvents names, in the forge's words, the events that we need and it does not send.
 	MissingEvents []string
-	// Trouble is any other problem that the forge reports for the webhook, or "".
-	Trouble string
+	// Problem is any other problem that the forge reports for the webhook, or "".
+	Problem string
 }
 
 // Remote is how git reaches a repository.

@@ -18,8 +18,8 @@ const (
 )
 
 const (
-	// SweepQueue has a key for each forge.
-	SweepQueue = "sweep"
+	// PollQueue has a key for each forge.
+	PollQueue = "poll"
 	// ExpiryQueue has one key.
 	ExpiryQueue = "expire"
 )

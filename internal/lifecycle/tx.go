@@ -10,8 +10,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/markdown"
 )
 
-// Lateness is the age after which a command's author may no longer be watching for its result.
-const Lateness = time.Hour
+// MaxCommandAge is the age after which a command's author may no longer be watching for its result.
+const MaxCommandAge = time.Hour
 
 // longestQuote is how many bytes of a user's text, or of an error, a refusal keeps.
 const longestQuote = 4000

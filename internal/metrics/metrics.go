@@ -177,5 +177,5 @@ func (m *Metrics) EffectFailed(want record.Want) {
 	m.effects.WithLabelValues(kind).Inc()
 }
 
-// Swept records the time at which a Git host answered a poll.
-func (m *Metrics) Swept(forgeName string) { m.lastPoll.WithLabelValues(forgeName).SetToCurrentTime() }
+// Polled records the time at which a Git host answered a poll.
+func (m *Metrics) Polled(forgeName string) { m.lastPoll.WithLabelValues(forgeName).SetToCurrentTime() }

@@ -76,7 +76,7 @@ func TestEventsAreCounted(t *testing.T) {
 	m.DestructiveFailure()
 	m.EffectFailed(record.Want{Ticket: &record.TicketWork{}})
 	m.EffectFailed(record.Want{Merge: "canary"})
-	m.Swept("gitlab")
+	m.Polled("gitlab")
 	page := scrape(t, m, `plans_total{outcome="succeeded"} 1`, `plans_total{outcome="failed"} 1`,
 		"plan_duration_seconds_sum 2",
 		`runs_total{phase="refused"} 1`, `runs_total{phase="unknown"} 1`, "run_duration_seconds_sum 60",

@@ -304,3 +304,13 @@ func TestARoutineTicketWakesNobody(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkHasTheForgesSignBeforeTheNumber(t *testing.T) {
+	for sigil, want := range map[string]string{"!": "infra/prod !42", "": "infra/prod #42"} {
+		m := news
+		m.Sigil = sigil
+		if got := m.links()[0].label; got != want {
+			t.Errorf("the link reads %q, want %q", got, want)
+		}
+	}
+}

@@ -102,7 +102,7 @@ type answer struct {
 func (s *Sender) call(ctx context.Context, chat config.Chat, request *http.Request) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	response, err := cabundle.Trusting(s.client, chat.Authorities).Do(request.WithContext(ctx))
+	response, err := cabundle.Trusting(s.client, chat.CACerts).Do(request.WithContext(ctx))
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return answer{}, withURL.Err // The URL may be a secret.
 	}

@@ -12,9 +12,9 @@ type Alteration string
 const (
 	// BecomesTemplate is final: Proxmox cannot turn a template back into a guest.
 	BecomesTemplate Alteration = "template"
-	// ImportRewires means that an import also changes the guest's firmware or hardware.
+	// ImportChangesHardware means that an import also changes the guest's firmware or hardware.
 	// Neither the code nor an earlier state records what the guest had.
-	ImportRewires Alteration = "imported_hardware"
+	ImportChangesHardware Alteration = "imported_hardware"
 )
 
 func (r *Resource) alteration() Alteration {
@@ -24,7 +24,7 @@ func (r *Resource) alteration() Alteration {
 	case r.After.Get("template").Bool() && !r.Before.Get("template").Bool():
 		return BecomesTemplate
 	case r.Imported && len(r.HardwareEdits()) > 0:
-		return ImportRewires
+		return ImportChangesHardware
 	}
 	return ""
 }

@@ -45,8 +45,8 @@ func hideKeys(address string, r *redact.Redactor) string {
 // HasHiddenKey reports whether an address has an alias in it, which the engine does not know.
 func HasHiddenKey(address string) bool { return aliasKey.MatchString(address) }
 
-// Names reports whether the address shown, which may contain aliases, stands for the engine's address actual.
-func Names(shown, actual string) bool {
+// SameAddress reports whether the address shown, which may contain aliases, stands for the engine's address actual.
+func SameAddress(shown, actual string) bool {
 	if shown == actual || !HasHiddenKey(shown) {
 		return shown == actual
 	}

@@ -23,7 +23,7 @@ func TestASecretKeyIsHiddenAndStillFollowed(t *testing.T) {
 	}
 	for i, actual := range []string{first, second, public} {
 		for j, change := range read.Changes {
-			if plan.Names(change.Address, actual) != (i == j) {
+			if plan.SameAddress(change.Address, actual) != (i == j) {
 				t.Errorf("%s is taken for %s: %t", change.Address, actual, i != j)
 			}
 		}

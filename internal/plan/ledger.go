@@ -100,7 +100,7 @@ func (b *ledgerBuilder) shownAs(address string) string {
 	if shown := hideKeys(address, b.failures.secrets); b.byAddress[shown] != nil {
 		return shown
 	}
-	if i := slices.IndexFunc(b.hidden, func(shown string) bool { return Names(shown, address) }); i >= 0 {
+	if i := slices.IndexFunc(b.hidden, func(shown string) bool { return SameAddress(shown, address) }); i >= 0 {
 		return b.hidden[i]
 	}
 	return ""

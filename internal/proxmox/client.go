@@ -70,7 +70,7 @@ type Client struct {
 // ForConfig returns a client for a `proxmox` section. It uses whichever address answers, and remembers that one.
 // It touches no network.
 func ForConfig(section *config.Proxmox, client *http.Client) (*Client, error) {
-	return newClient(section.URLs, section.Token, cabundle.Trusting(client, section.Authorities))
+	return newClient(section.URLs, section.Token, cabundle.Trusting(client, section.CACerts))
 }
 
 // New returns a client for a login that has a token. It touches no network.

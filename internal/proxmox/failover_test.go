@@ -30,7 +30,7 @@ func connectToAll(t *testing.T, pve *fake.Server, grants fake.Grants) *proxmox.C
 
 func TestOneDeadNodeStopsNoBackup(t *testing.T) {
 	t.Parallel()
-	for name, death := range map[string]fake.Death{"crashed": fake.Crashed, "unplugged": fake.Unplugged} {
+	for name, death := range map[string]fake.NodeState{"crashed": fake.Crashed, "unplugged": fake.Unplugged} {
 		for step, before := range []string{"the first read", "the start", "a poll"} {
 			t.Run(name+" before "+before, func(t *testing.T) {
 				t.Parallel()

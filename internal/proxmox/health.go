@@ -26,7 +26,7 @@ type Health struct {
 
 // Examine compares guests with what their code specifies. It waits up to wait for a guest agent to answer. It returns
 // an error if the cluster does not answer.
-func (c *Client) Examine(ctx context.Context, wishes []cluster.Wish, wait time.Duration) ([]Health, error) {
+func (c *Client) Examine(ctx context.Context, wishes []cluster.DesiredGuest, wait time.Duration) ([]Health, error) {
 	found := make([]Health, len(wishes))
 	began := time.Now()
 	for round := 1; ; round++ {
@@ -36,7 +36,7 @@ func (c *Client) Examine(ctx context.Context, wishes []cluster.Wish, wait time.D
 		if err != nil && round == 1 {
 			return nil, err
 		}
-		inParallel(wishes, func(i int, wish cluster.Wish) {
+		inParallel(wishes, func(i int, wish cluster.DesiredGuest) {
 			if round == 1 || err == nil && len(found[i].Bad) > 0 {
 				found[i] = c.examine(ctx, wish, guests)
 			}
@@ -63,7 +63,7 @@ func retryPeriod(found []Health, wait time.Duration) (limit time.Duration) {
 	return limit
 }
 
-func (c *Client) examine(ctx context.Context, wish cluster.Wish, guests map[int64]cluster.Guest) (h Health) {
+func (c *Client) examine(ctx context.Context, wish cluster.DesiredGuest, guests map[int64]cluster.Guest) (h Health) {
 	ctx, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	defer cancel()
 	g, listed := guests[wish.VMID]
@@ -89,7 +89,7 @@ func (c *Client) examine(ctx context.Context, wish cluster.Wish, guests map[int6
 	return h
 }
 
-func (c *Client) examineUnlisted(ctx context.Context, wish cluster.Wish) Health {
+func (c *Client) examineUnlisted(ctx context.Context, wish cluster.DesiredGuest) Health {
 	if taken, err := c.Taken(ctx, wish.VMID); err == nil && !taken {
 		return Health{Bad: []string{"is not in the cluster"}}
 	}

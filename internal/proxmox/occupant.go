@@ -25,8 +25,8 @@ const (
 	Replacement Occupancy = "replacement"
 	// Intact is the original, which was never destroyed. It may have lost a disk.
 	Intact Occupancy = "intact"
-	// Stranger is neither the original nor the state's guest.
-	Stranger Occupancy = "stranger"
+	// Unrelated is neither the original nor the state's guest.
+	Unrelated Occupancy = "stranger"
 	// Hidden is a guest that the token may not see.
 	Hidden Occupancy = "hidden"
 	// Locked is a guest that some other task is making or destroying, or that such a task has left locked.
@@ -42,9 +42,9 @@ type Occupant struct {
 	Guest     cluster.Guest
 	// Ours is true if this token started the running restore, or else the last restore.
 	Ours bool
-	// Marks holds the guest's UUID, creation time and MAC addresses, which distinguish two guests with the same VMID
+	// Identifiers holds the guest's UUID, creation time and MAC addresses, which distinguish two guests with the same VMID
 	// and name.
-	Marks string
+	Identifiers string
 	// task is the UPID of the restore that runs.
 	task      string
 	protected bool
@@ -75,7 +75,7 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 		return Occupant{}, err
 	}
 	found := Occupant{
-		Guest: g, Ours: past.ours, Marks: s.marks(), task: past.restoring, protected: s["protection"] == "1",
+		Guest: g, Ours: past.ours, Identifiers: s.marks(), task: past.restoring, protected: s["protection"] == "1",
 	}
 	switch {
 	case past.restoring != "":
@@ -106,9 +106,9 @@ func (c *Client) Lookup(ctx context.Context, replacement Identity) (Occupant, er
 	case errors.Is(err, ErrUnlisted):
 		return Occupant{Occupancy: Hidden}, nil
 	case errors.Is(err, ErrOtherGuest):
-		return Occupant{Occupancy: Stranger, Guest: g}, nil
+		return Occupant{Occupancy: Unrelated, Guest: g}, nil
 	}
-	return Occupant{Occupancy: Replacement, Guest: g, Marks: s.marks()}, err
+	return Occupant{Occupancy: Replacement, Guest: g, Identifiers: s.marks()}, err
 }
 
 // identify decides which guest has the VMID. It uses the task history, and whether the guest matches the original and
@@ -120,7 +120,7 @@ func identify(likeOriginal, likeCurrent bool, past history) Occupancy {
 	case likeOriginal && !likeCurrent && !past.destroyed:
 		return Restored
 	case !likeCurrent:
-		return Stranger
+		return Unrelated
 	case past.restored:
 		// Someone has restored something else here, which the state may not know.
 		return Uncertain

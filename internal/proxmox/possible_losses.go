@@ -6,14 +6,14 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// Settle checks possible losses against the cluster, and returns, in order, those that are real. A possible loss that
+// ConfirmLosses checks possible losses against the cluster, and returns, in order, those that are real. A possible loss that
 // cannot be checked counts as real.
-func (c *Client) Settle(ctx context.Context, candidates []cluster.Doubt) (losses []cluster.Loss) {
+func (c *Client) ConfirmLosses(ctx context.Context, candidates []cluster.PossibleLoss) (losses []cluster.Loss) {
 	limited, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	guests, _ := c.Guests(limited) // On an error, guests is nil.
 	cancel()
 	confirmed := make([]*cluster.Loss, len(candidates))
-	inParallel(candidates, func(i int, possible cluster.Doubt) {
+	inParallel(candidates, func(i int, possible cluster.PossibleLoss) {
 		if guests == nil || c.confirmLoss(ctx, &possible, guests) {
 			confirmed[i] = &possible.Loss
 		}
@@ -27,7 +27,7 @@ func (c *Client) Settle(ctx context.Context, candidates []cluster.Doubt) (losses
 }
 
 // confirmLoss reports whether a guest or a disk would be lost, and records what it finds in possible.
-func (c *Client) confirmLoss(ctx context.Context, possible *cluster.Doubt, guests map[int64]cluster.Guest) (lost bool) {
+func (c *Client) confirmLoss(ctx context.Context, possible *cluster.PossibleLoss, guests map[int64]cluster.Guest) (lost bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	defer cancel()
 	g, listed := guests[possible.VMID]

@@ -49,37 +49,37 @@ func (p Permissions) lacking(privileges ...string) []string {
 	return slices.DeleteFunc(slices.Clone(privileges), p.has)
 }
 
-// Weight is the severity of a Concern.
-type Weight int
+// Severity is the severity of a Concern.
+type Severity int
 
 // The weights.
 const (
 	// Notable is a risk that comes with a privilege which the token needs.
-	Notable Weight = iota
-	// Doubtful may make some plans or applies go wrong, or is a needless risk.
-	Doubtful
+	Notable Severity = iota
+	// Warning may make some plans or applies go wrong, or is a needless risk.
+	Warning
 	// Fatal will make plans or applies go wrong.
 	Fatal
 )
 
 // Concern is a privilege that a token lacks, or that is a risk. Text follows the token's name.
 type Concern struct {
-	Weight       Weight
+	Severity     Severity
 	Text, Remedy string
 }
 
 // lacks returns the concern for a token that lacks a privilege on some path.
-func lacks(weight Weight, privilege, where, effect string) Concern {
+func lacks(weight Severity, privilege, where, effect string) Concern {
 	return Concern{
-		Weight: weight,
-		Text:   fmt.Sprintf("lacks %s on %s, so %s", privilege, where, effect),
-		Remedy: "Grant that to both the token and its user. The manual's page on Proxmox has the pveum commands.",
+		Severity: weight,
+		Text:     fmt.Sprintf("lacks %s on %s, so %s", privilege, where, effect),
+		Remedy:   "Grant that to both the token and its user. The manual's page on Proxmox has the pveum commands.",
 	}
 }
 
 // mostSevereFirst sorts concerns by descending weight. The sort is stable.
 func mostSevereFirst(concerns []Concern) []Concern {
-	slices.SortStableFunc(concerns, func(a, b Concern) int { return cmp.Compare(b.Weight, a.Weight) })
+	slices.SortStableFunc(concerns, func(a, b Concern) int { return cmp.Compare(b.Severity, a.Severity) })
 	return concerns
 }
 

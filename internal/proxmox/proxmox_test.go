@@ -78,10 +78,10 @@ func TestJudge(t *testing.T) {
 			t.Errorf("%s: got %+v, want %q", name, concerns, c.want)
 			continue
 		}
-		marks := map[proxmox.Weight]string{proxmox.Fatal: "!", proxmox.Notable: "~"}
+		marks := map[proxmox.Severity]string{proxmox.Fatal: "!", proxmox.Notable: "~"}
 		for i, got := range concerns {
-			unexplained := got.Remedy == "" && got.Weight != proxmox.Notable
-			if !strings.HasPrefix(marks[got.Weight]+got.Text, c.want[i]) || unexplained {
+			unexplained := got.Remedy == "" && got.Severity != proxmox.Notable
+			if !strings.HasPrefix(marks[got.Severity]+got.Text, c.want[i]) || unexplained {
 				t.Errorf("%s: got %+v, want %q", name, got, c.want[i])
 			}
 		}

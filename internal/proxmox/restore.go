@@ -36,7 +36,7 @@ func (e *OccupiedError) Error() string {
 	return "the VMID is taken by " + map[Occupancy]string{
 		Replacement: "the guest's replacement, and overwriting that was not confirmed",
 		Intact:      "the guest itself, which was never destroyed, and overwriting that was not confirmed",
-		Stranger:    "another guest, which this state does not manage",
+		Unrelated:   "another guest, which this state does not manage",
 		Hidden:      "a guest that the token may not see",
 		Locked:      "a guest that is locked; wait for its task, or free it with `qm unlock` or `pct unlock`",
 		Uncertain:   "either the restored guest or its replacement; grant Sys.Audit on the nodes to tell them apart",

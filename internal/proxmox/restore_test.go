@@ -323,14 +323,14 @@ func TestOnlyTheStatesOwnGuestIsOverwritten(t *testing.T) {
 		"a namesake": {restorer, func(i *incident) {
 			i.replace(other)
 			i.job.Current.MACs = []string{"bc:24:11:00:00:cc"}
-		}, proxmox.Stranger},
+		}, proxmox.Unrelated},
 		"another name": {restorer, func(i *incident) {
 			i.replace(other, func(g *fake.Guest) { g.Name = "mail" })
-		}, proxmox.Stranger},
+		}, proxmox.Unrelated},
 		"a twin that the state lacks": {restorer, func(i *incident) {
 			i.replace(same)
 			i.job.Current = nil
-		}, proxmox.Stranger},
+		}, proxmox.Unrelated},
 		"another restore": {restorer, func(i *incident) {
 			i.replace(other)
 			i.RestoreByHand(i.AddArchive("pbs", 100, time.Hour), "")

@@ -54,7 +54,7 @@ func (c *Client) Survey(ctx context.Context, q cluster.Questions) *cluster.Snaps
 		func(all []cluster.Storage) { s.Snapshot.Storages = all })
 	s.calls.Wait()
 	if s.Snapshot.Guests == nil {
-		return &cluster.Snapshot{At: s.At, Trouble: s.Trouble}
+		return &cluster.Snapshot{At: s.At, Err: s.Err}
 	}
 	s.queryGuests(ctx, q)
 	s.queryLosses(ctx, q)
@@ -75,7 +75,7 @@ func ask[T any](s *survey, call func() (T, error), keep func(T)) {
 		<-s.slots
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.Trouble = cmp.Or(s.Trouble, err)
+		s.Err = cmp.Or(s.Err, err)
 		if err == nil {
 			keep(answer)
 		}

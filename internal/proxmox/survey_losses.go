@@ -77,11 +77,11 @@ func (c *Client) Unmet(ctx context.Context, needs []cluster.Need) (reasons []str
 		limited, cancel := context.WithTimeout(ctx, 2*readTimeout)
 		snapshot := c.Survey(limited, cluster.QuestionsFor(needs))
 		cancel()
-		if snapshot.Guests != nil || Final(snapshot.Trouble) {
+		if snapshot.Guests != nil || Final(snapshot.Err) {
 			return snapshot.Unmet(needs), nil
 		}
 		if try == tries || !retry.Sleep(ctx, time.Second/2) {
-			return nil, snapshot.Trouble
+			return nil, snapshot.Err
 		}
 	}
 }

@@ -274,11 +274,11 @@ func TestDoubtsAreSettledAtTheApply(t *testing.T) {
 			cancel()
 		}
 		got := ""
-		for _, loss := range connect(t, pve, c.grants).Settle(ctx, verdict.Doubts) {
+		for _, loss := range connect(t, pve, c.grants).ConfirmLosses(ctx, verdict.PossibleLosses) {
 			got += fmt.Sprint(loss.VMID, " ", loss.Disks, " ")
 		}
 		cancel()
-		if got != c.want || len(verdict.Losses) > 0 || len(verdict.Doubts) == 0 {
+		if got != c.want || len(verdict.Losses) > 0 || len(verdict.PossibleLosses) == 0 {
 			t.Errorf("%s: got %q of %+v, want %q", name, got, verdict, c.want)
 		}
 	}
@@ -310,7 +310,7 @@ func TestExamine(t *testing.T) {
 		{101, nil, time.Hour, "[] [] [everything, since planwarden's token cannot see it]"},
 	} {
 		found, err := connect(t, pve, c.grants).Examine(t.Context(),
-			[]cluster.Wish{{VMID: c.vmid, Runs: true, Agent: true, Pool: "terraform"}}, c.wait)
+			[]cluster.DesiredGuest{{VMID: c.vmid, Runs: true, Agent: true, Pool: "terraform"}}, c.wait)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,19 +10,19 @@ func JudgeBackupToken(version Version, p Permissions, storage string) (concerns 
 		add(lacks(Fatal, "VM.Audit", "the guests", "it cannot find any guest"))
 	}
 	if !p.has("Datastore.Audit") {
-		add(lacks(Doubtful, "Datastore.Audit", "the storages", "datastores and their space are not checked"))
+		add(lacks(Warning, "Datastore.Audit", "the storages", "datastores and their space are not checked"))
 	}
 	if !p.has("Pool.Audit") {
-		add(lacks(Doubtful, "Pool.Audit", "the pools", "a guest's pool is not checked after an apply"))
+		add(lacks(Warning, "Pool.Audit", "the pools", "a guest's pool is not checked after an apply"))
 	}
 	if version.major() >= 9 && !p.canQueryAgents() {
-		add(lacks(Doubtful, "VM.GuestAgent.Audit", "the guests", "their agents are not checked after an apply"))
+		add(lacks(Warning, "VM.GuestAgent.Audit", "the guests", "their agents are not checked after an apply"))
 	}
 	if storage != "" {
 		concerns = slices.Concat(concerns, judgeBackups(p, storage), judgeRestores(version, p, storage))
 	} else if p.has("VM.Allocate") {
 		const remedy = "Without a backup_storage, planwarden's token only needs to read."
-		add(Concern{Doubtful, "can destroy guests", remedy})
+		add(Concern{Warning, "can destroy guests", remedy})
 	}
 	return mostSevereFirst(concerns)
 }
@@ -35,14 +35,14 @@ func judgeBackups(p Permissions, storage string) (concerns []Concern) {
 	} else if !p.on("/vms", "VM.Backup") {
 		// A guest that is gone is in no pool, and Proxmox then hides its backups.
 		const effect = "the backups of a destroyed guest stay protected until you remove the protection"
-		concerns = append(concerns, lacks(Doubtful, "VM.Backup", "/vms", effect))
+		concerns = append(concerns, lacks(Warning, "VM.Backup", "/vms", effect))
 	}
 	if !p.on(at, "Datastore.AllocateSpace") {
 		concerns = append(concerns, lacks(Fatal, "Datastore.AllocateSpace", at, "no backup can be written or listed"))
 	}
 	if p.on(at, "Datastore.Allocate") {
 		text := "has Datastore.Allocate on " + storage + ", so it can delete any backup there"
-		concerns = append(concerns, Concern{Doubtful, text, removeFromRole})
+		concerns = append(concerns, Concern{Warning, text, removeFromRole})
 	}
 	return concerns
 }

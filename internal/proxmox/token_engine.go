@@ -50,15 +50,15 @@ func (t EngineToken) writes() bool {
 }
 
 // missing returns a concern if the token lacks any of the privileges.
-func (t EngineToken) missing(weight Weight, effect string, privileges ...string) []Concern {
+func (t EngineToken) missing(weight Severity, effect string, privileges ...string) []Concern {
 	lacking := t.Permissions.lacking(privileges...)
 	if len(lacking) == 0 {
 		return nil
 	}
 	return []Concern{{
-		Weight: weight,
-		Text:   fmt.Sprintf("lacks %s, so %s", strings.Join(lacking, ", "), effect),
-		Remedy: "pveum role modify ROLE --append 1 --privs " + strings.Join(lacking, ","),
+		Severity: weight,
+		Text:     fmt.Sprintf("lacks %s, so %s", strings.Join(lacking, ", "), effect),
+		Remedy:   "pveum role modify ROLE --append 1 --privs " + strings.Join(lacking, ","),
 	}}
 }
 
@@ -73,7 +73,7 @@ func (t EngineToken) forReading() []Concern {
 	}
 	if t.Provider == BPG {
 		const effect = "bpg cannot read a VM that has a disk on LVM, ZFS or Ceph"
-		concerns = append(concerns, t.missing(Doubtful, effect, "Datastore.Audit")...)
+		concerns = append(concerns, t.missing(Warning, effect, "Datastore.Audit")...)
 	}
 	return concerns
 }
@@ -86,17 +86,17 @@ func (t EngineToken) forPlans() (concerns []Concern) {
 	switch {
 	case t.writes():
 		const remedy = "Move it to apply_env. The manual's page on Proxmox has the roles of a token for plans."
-		concerns = append(concerns, Concern{Doubtful, "can change guests, and any unreviewed plan can use it", remedy})
+		concerns = append(concerns, Concern{Warning, "can change guests, and any unreviewed plan can use it", remedy})
 	case t.Provider == BPG && p.has("VM.Config.Disk"):
 		const text = "has VM.Config.Disk, which bpg needs: any unreviewed plan can detach a disk, but not erase it"
-		concerns = append(concerns, Concern{Weight: Notable, Text: text})
+		concerns = append(concerns, Concern{Severity: Notable, Text: text})
 	case t.Provider == BPG:
 		const effect = "bpg cannot plan a VM that has a disk on LVM, ZFS or Ceph"
-		concerns = append(concerns, lacks(Doubtful, "VM.Config.Disk", "the guests", effect))
+		concerns = append(concerns, lacks(Warning, "VM.Config.Disk", "the guests", effect))
 	}
 	if t.Provider == BPG && p.has("VM.Audit") && !p.on("/vms", "VM.Audit") {
 		const effect = "bpg cannot plan once a container has been deleted outside the code"
-		concerns = append(concerns, lacks(Doubtful, "VM.Audit", "/vms", effect))
+		concerns = append(concerns, lacks(Warning, "VM.Audit", "/vms", effect))
 	}
 	return concerns
 }
@@ -107,12 +107,12 @@ func (t EngineToken) forApplies() []Concern {
 	}
 	if t.Plans && !t.writes() {
 		const remedy = "Put a token that may change guests under apply_env."
-		return []Concern{{Doubtful, "can only read, and applies get no other token", remedy}}
+		return []Concern{{Warning, "can only read, and applies get no other token", remedy}}
 	}
 	const effect = "an apply that needs a missing privilege fails halfway, perhaps after a destroy"
 	concerns := slices.Concat(
 		t.missing(Fatal, "no guest can be created", changing[0]),
-		t.missing(Doubtful, effect, changing[1:]...),
+		t.missing(Warning, effect, changing[1:]...),
 	)
 	if t.Version.major() >= 8 && !t.Permissions.has("SDN.Use") {
 		const effect = "a replace destroys a guest and then cannot create it with a network card"
@@ -126,7 +126,7 @@ func (t EngineToken) forApplies() []Concern {
 
 func (t EngineToken) tooBroad() (concerns []Concern) {
 	p := t.Permissions
-	warn := func(text, remedy string) { concerns = append(concerns, Concern{Doubtful, text, remedy}) }
+	warn := func(text, remedy string) { concerns = append(concerns, Concern{Warning, text, remedy}) }
 	if strings.HasPrefix(t.Token, "root@pam!") {
 		const remedy = "Create a user for automation, such as tf-apply@pve, and use a token of that user."
 		warn("belongs to root@pam", remedy)
@@ -165,11 +165,11 @@ func (t EngineToken) onStorages() (concerns []Concern) {
 	if len(others) > 0 {
 		const text = "has Datastore.Allocate on %s, so it can delete any disk or backup there"
 		const remedy = "Grant it only on a storage that holds nothing but snippets."
-		concerns = append(concerns, Concern{Doubtful, fmt.Sprintf(text, strings.Join(others, ", ")), remedy})
+		concerns = append(concerns, Concern{Warning, fmt.Sprintf(text, strings.Join(others, ", ")), remedy})
 	}
 	if len(snippets) > 0 && t.Plans {
 		const text = "has Datastore.Allocate on %s, which bpg needs: any unreviewed plan can delete the snippets there"
-		concerns = append(concerns, Concern{Weight: Notable, Text: fmt.Sprintf(text, strings.Join(snippets, ", "))})
+		concerns = append(concerns, Concern{Severity: Notable, Text: fmt.Sprintf(text, strings.Join(snippets, ", "))})
 	}
 	return concerns
 }

@@ -20,23 +20,23 @@ func lackingForRestore(version Version, p Permissions, backupStorage string) []s
 
 // judgeRestores reports whether planwarden's token can restore guests, and which steps it leaves to a user.
 func judgeRestores(version Version, p Permissions, backupStorage string) (concerns []Concern) {
-	add := func(weight Weight, text, remedy string) { concerns = append(concerns, Concern{weight, text, remedy}) }
+	add := func(weight Severity, text, remedy string) { concerns = append(concerns, Concern{weight, text, remedy}) }
 	if lacking := lackingForRestore(version, p, backupStorage); len(lacking) > 0 {
 		text := "cannot restore a guest, since it lacks " + strings.Join(lacking, ", ")
 		if !p.has("VM.Allocate") {
 			add(Notable, text+": tickets list the manual steps instead", "")
 		} else {
-			add(Doubtful, "can destroy guests but "+text, "Grant those too, or remove VM.Allocate from the role.")
+			add(Warning, "can destroy guests but "+text, "Grant those too, or remove VM.Allocate from the role.")
 		}
 		return concerns
 	}
 	add(Notable, "can restore guests, and so it could also destroy them", "")
 	if p.on("/vms", "VM.Allocate") {
-		add(Doubtful, "can destroy any guest of the cluster", "Grant VM.Allocate on a pool, and not on / or /vms.")
+		add(Warning, "can destroy any guest of the cluster", "Grant VM.Allocate on a pool, and not on / or /vms.")
 	}
 	if !p.on("/", "Sys.Audit") {
 		const effect = "a guest's place in HA and in backup jobs is not kept"
-		return append(concerns, lacks(Doubtful, "Sys.Audit", "/", effect))
+		return append(concerns, lacks(Warning, "Sys.Audit", "/", effect))
 	}
 	var byHand []string
 	if !p.on("/", "Sys.Console") {

@@ -22,7 +22,7 @@ const (
 	unknownLoss
 )
 
-var alterations = map[plan.Alteration]lossKind{plan.BecomesTemplate: madeTemplate, plan.ImportRewires: rewired}
+var alterations = map[plan.Alteration]lossKind{plan.BecomesTemplate: madeTemplate, plan.ImportChangesHardware: rewired}
 
 func lossKindOf(c plan.Change) lossKind {
 	switch {

@@ -158,7 +158,7 @@ func deniedReason(err error) string {
 
 func newREST(site config.ITop, client *http.Client) rest {
 	site.URL = strings.TrimRight(site.URL, "/")
-	return rest{site: site, client: httpclient.WithoutRedirects(cabundle.Trusting(client, site.Authorities))}
+	return rest{site: site, client: httpclient.WithoutRedirects(cabundle.Trusting(client, site.CACerts))}
 }
 
 // author is the comment under which our changes appear in an object's history.

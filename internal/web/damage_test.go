@@ -253,7 +253,7 @@ func TestTheLedgerSaysWhatADestructiveUpdateTakes(t *testing.T) {
 	for want, change := range map[string]plan.Change{
 		"update: removes a disk":           {DisksLost: make([]plan.Disk, 1)},
 		"update: turns it into a template": {Alteration: plan.BecomesTemplate},
-		"update: gives it other hardware":  {Alteration: plan.ImportRewires},
+		"update: gives it other hardware":  {Alteration: plan.ImportChangesHardware},
 	} {
 		site.Update(func(tx *record.Tx) {
 			change.Address, change.Action, change.Destructive = "vm.a", plan.Update, true

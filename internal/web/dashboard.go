@@ -95,7 +95,7 @@ func setHeaders(c *gin.Context) {
 func (d *dashboard) guard(c *gin.Context) {
 	setHeaders(c)
 	switch {
-	case !d.Door.TakesToken() && len(d.Door.Forges()) == 0:
+	case !d.Auth.TakesToken() && len(d.Auth.Forges()) == 0:
 		d.render(c, http.StatusOK, page{Template: "setup", Title: "Set up access"})
 	case d.origins.Check(c.Request) != nil:
 		d.render(c, http.StatusForbidden, crossSite)
@@ -139,7 +139,7 @@ type visit struct {
 
 func (d *dashboard) signedIn(show func(visit) (page, error)) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		visitor, err := d.Door.FromBrowser(c.Request)
+		visitor, err := d.Auth.FromBrowser(c.Request)
 		if err != nil {
 			d.refuseVisitor(c, err)
 			return

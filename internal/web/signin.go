@@ -54,8 +54,8 @@ func (d *dashboard) signInAt(forgeName, next string) string {
 }
 
 func (d *dashboard) signInPage(c *gin.Context, status int, next, problem string) {
-	form := signInForm{TakesToken: d.Door.TakesToken(), Next: destination(next), Problem: problem}
-	for _, name := range d.Door.Forges() {
+	form := signInForm{TakesToken: d.Auth.TakesToken(), Next: destination(next), Problem: problem}
+	for _, name := range d.Auth.Forges() {
 		link := signInLink{Forge: cmp.Or(brands[name], name), Address: d.signInAt(name, next)}
 		form.Forges = append(form.Forges, link)
 	}
@@ -100,7 +100,7 @@ func (d *dashboard) offerSignIn(c *gin.Context) { d.signInPage(c, http.StatusOK,
 func (d *dashboard) signInWithToken(c *gin.Context) {
 	c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, maxFormBytes)
 	next := c.PostForm("next")
-	switch err := d.Door.SignInWithToken(c.Writer, c.Request, c.PostForm("token")); {
+	switch err := d.Auth.SignInWithToken(c.Writer, c.Request, c.PostForm("token")); {
 	case err == nil:
 		redirect(c, d.base+destination(next))
 	case errors.Is(err, signin.ErrTooManyTries):
@@ -111,7 +111,7 @@ func (d *dashboard) signInWithToken(c *gin.Context) {
 }
 
 func (d *dashboard) beginSignIn(c *gin.Context) {
-	address, ok := d.Door.Begin(c.Writer, c.Param("forge"), destination(c.Query("next")))
+	address, ok := d.Auth.Begin(c.Writer, c.Param("forge"), destination(c.Query("next")))
 	if !ok {
 		d.unknown(c)
 		return
@@ -120,7 +120,7 @@ func (d *dashboard) beginSignIn(c *gin.Context) {
 }
 
 func (d *dashboard) finishSignIn(c *gin.Context) {
-	switch next, err := d.Door.Finish(c.Writer, c.Request, c.Param("forge")); {
+	switch next, err := d.Auth.Finish(c.Writer, c.Request, c.Param("forge")); {
 	case err == nil:
 		redirect(c, d.base+destination(next))
 	case errors.Is(err, signin.ErrStale):
@@ -137,7 +137,7 @@ func (d *dashboard) finishSignIn(c *gin.Context) {
 }
 
 func (d *dashboard) signOut(c *gin.Context) {
-	if err := d.Door.SignOut(c.Writer, c.Request); err != nil {
+	if err := d.Auth.SignOut(c.Writer, c.Request); err != nil {
 		d.warn(c, "could not store a sign-out", err)
 		const remedy = "The sign-out could not be saved in the store. Try again in a moment. " +
 			"If you must leave this browser now, delete its cookies."

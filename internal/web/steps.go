@@ -80,7 +80,7 @@ func updateLoss(planned *record.Plan, address string) string {
 		return "removes a disk"
 	case change.Alteration == plan.BecomesTemplate:
 		return "turns it into a template"
-	case change.Alteration == plan.ImportRewires:
+	case change.Alteration == plan.ImportChangesHardware:
 		return "gives it other hardware"
 	}
 	return "only a backup can undo it"

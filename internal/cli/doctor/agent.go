@@ -92,7 +92,7 @@ func (d doctor) serversChecks(welcome protocol.Welcome) (checks []check) {
 		}
 		for _, tried := range welcome.Checks[match] {
 			subject := of("check "+tried.Name, config.Repo{Match: match})
-			job := engine.CheckJob{Check: tried, Authorities: own[i].Authorities}
+			job := engine.CheckJob{Check: tried, CACerts: own[i].CACerts}
 			checks = append(checks, d.timed(func(ctx context.Context) []Result {
 				return []Result{d.tryCheck(ctx, subject, job)}
 			}))

@@ -40,7 +40,7 @@ func (d doctor) checkChat(ctx context.Context, subject Subject, chat config.Chat
 	if err != nil {
 		return subject.Fail("its url cannot be read", remedy)
 	}
-	d = d.trusting(chat.Authorities)
+	d = d.trusting(chat.CACerts)
 	if _, err := d.status(ctx, http.MethodHead, address.Scheme+"://"+address.Host+"/", ""); err != nil {
 		return subject.Fail(address.Host+" cannot be reached", Remedy(err, remedy)).Because(err)
 	}

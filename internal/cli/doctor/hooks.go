@@ -35,7 +35,7 @@ func (d doctor) repoSettingChecks() (checks []check) {
 		}
 		for _, module := range repo.ModuleTokens {
 			checks = append(checks, d.timed(func(ctx context.Context) []Result {
-				return []Result{d.trusting(repo.Authorities).checkModuleToken(ctx, of("module_tokens", repo), module)}
+				return []Result{d.trusting(repo.CACerts).checkModuleToken(ctx, of("module_tokens", repo), module)}
 			}))
 		}
 	}

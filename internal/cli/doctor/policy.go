@@ -30,7 +30,7 @@ func (d doctor) policyChecks() (checks []check) {
 					const remedy = "Run `planwarden doctor --agent` on its host."
 					return []Result{subject.Skip("runs on the agent "+repo.Agent, remedy)}
 				}
-				return []Result{d.tryCheck(ctx, subject, engine.CheckJob{Check: tried, Authorities: repo.Authorities})}
+				return []Result{d.tryCheck(ctx, subject, engine.CheckJob{Check: tried, CACerts: repo.CACerts})}
 			}))
 		}
 	}
@@ -60,10 +60,10 @@ func (d doctor) tryCheck(ctx context.Context, subject Subject, tried engine.Chec
 	switch {
 	case err != nil:
 		return subject.Fail("did not finish", "If it is only slow, raise --timeout.").Because(err)
-	case verdict.Trouble != "":
+	case verdict.Failure != "":
 		const remedy = "Until this is fixed, it blocks every plan. " +
 			"Put its program on the service's PATH, and list its files under `sandbox.read`."
-		return subject.Fail(verdict.Trouble, remedy).Because(output)
+		return subject.Fail(verdict.Failure, remedy).Because(output)
 	case !verdict.Passed():
 		text := fmt.Sprintf("starts, but refuses an empty plan (exit code %d)", verdict.ExitCode)
 		return subject.Warn(text,

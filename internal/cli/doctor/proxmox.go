@@ -30,7 +30,7 @@ func (d doctor) proxmoxChecks() (checks []check) {
 			if !seen[u] {
 				seen[u] = true
 				checks = append(checks, d.timed(func(ctx context.Context) []Result {
-					return d.trusting(repo.Authorities).checkProxmox(ctx, subject, u.login, u.use)
+					return d.trusting(repo.CACerts).checkProxmox(ctx, subject, u.login, u.use)
 				}))
 			}
 		}
@@ -85,14 +85,14 @@ func (d doctor) checkProxmox(ctx context.Context, subject Subject, login proxmox
 // judged turns a token's concerns into results. The most serious concern must be first.
 func judged(subject Subject, login proxmox.Login, version proxmox.Version, concerns []proxmox.Concern) []Result {
 	var results []Result
-	if len(concerns) == 0 || concerns[0].Weight == proxmox.Notable {
+	if len(concerns) == 0 || concerns[0].Severity == proxmox.Notable {
 		results = append(results, subject.OK("%s has the privileges that it needs on PVE %s", login.Name(), version))
 	}
 	for _, concern := range concerns {
-		switch text := login.Name() + " " + concern.Text; concern.Weight {
+		switch text := login.Name() + " " + concern.Text; concern.Severity {
 		case proxmox.Fatal:
 			results = append(results, subject.Fail(text, concern.Remedy))
-		case proxmox.Doubtful:
+		case proxmox.Warning:
 			results = append(results, subject.Warn(text, concern.Remedy))
 		case proxmox.Notable:
 			results = append(results, subject.OK("%s", text))

@@ -21,10 +21,10 @@ func webhookFault(hook forge.Webhook) string {
 	switch {
 	case len(hook.MissingEvents) > 0:
 		return "it does not send " + strings.Join(hook.MissingEvents, ", ")
-	case !hook.Active && hook.Trouble == "":
+	case !hook.Active && hook.Problem == "":
 		return "it is switched off"
 	}
-	return hook.Trouble
+	return hook.Problem
 }
 
 func (d doctor) withoutWebhook(subject Subject, name string) Result {

@@ -88,9 +88,9 @@ func (s *session) convergeWebhook(ctx context.Context, admin forge.Admin) (docto
 		}
 	}
 	if ours.URL == want && ours.Active && len(ours.MissingEvents) == 0 && !s.webhookIsStale() {
-		if ours.Trouble != "" {
+		if ours.Problem != "" {
 			remedy := "Check that the Git host can reach " + want + ". To set the webhook again, add --reset-webhook."
-			return webhook.Warn("exists, but "+ours.Trouble, remedy), nil
+			return webhook.Warn("exists, but "+ours.Problem, remedy), nil
 		}
 		return webhook.OK("points at %s already", want), nil
 	}

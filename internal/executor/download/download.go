@@ -70,8 +70,8 @@ func New(dir string, settings config.EngineDownloads, client *http.Client) (*Sto
 	return s, nil
 }
 
-// Follow makes a new store share its locks with an earlier store of the same folder, which may still be in use.
-func (s *Store) Follow(earlier *Store) {
+// ShareLocks makes a new store share its locks with an earlier store of the same folder, which may still be in use.
+func (s *Store) ShareLocks(earlier *Store) {
 	for name, p := range s.programs {
 		if before, ok := earlier.program(name); ok {
 			p.busy = before.busy

@@ -34,21 +34,21 @@ type CheckJob struct {
 	PlanJSON []byte
 	// Dir is created for the check's files, and removed afterwards.
 	Dir string
-	// Authorities is the same as Job.CACerts.
-	Authorities string
+	// CACerts is the same as Job.CACerts.
+	CACerts string
 }
 
 // Verdict is the result of one of the operator's checks.
 type Verdict struct {
 	ExitCode int
-	// Trouble, if set, says why the check gave no verdict. It completes a sentence that starts with "it".
-	Trouble string
+	// Failure, if set, says why the check gave no verdict. It completes a sentence that starts with "it".
+	Failure string
 	// Output is the end of what the check printed. Output and Trouble may hold secrets.
 	Output string
 }
 
 // Passed reports whether the check ran to its end, and accepts the plan.
-func (v Verdict) Passed() bool { return v.Trouble == "" && v.ExitCode == 0 }
+func (v Verdict) Passed() bool { return v.Failure == "" && v.ExitCode == 0 }
 
 // RunCheck runs a check, which sees no checkout and none of a repository's variables. A check that fails is reported in
 // the Verdict, and never as an error.
@@ -78,12 +78,12 @@ func (e *Engines) RunCheck(ctx context.Context, check CheckJob) (_ Verdict, err 
 	case ctx.Err() != nil:
 		return Verdict{}, ctx.Err()
 	case limited.Err() != nil:
-		verdict.Trouble = fmt.Sprintf("timed out after %s", limit)
+		verdict.Failure = fmt.Sprintf("timed out after %s", limit)
 	case failure != nil:
-		verdict.Trouble = fmt.Sprintf("could not be run (%v)", failure)
+		verdict.Failure = fmt.Sprintf("could not be run (%v)", failure)
 	case verdict.ExitCode != 0 && cmd.Rules != nil:
 		if path := sandbox.Denied(log.bytes(), cmd.Rules); path != "" {
-			verdict.Trouble = "was denied access to " + path + ", which is not in `sandbox.read`"
+			verdict.Failure = "was denied access to " + path + ", which is not in `sandbox.read`"
 		}
 	}
 	output := string(log.bytes())
@@ -100,11 +100,11 @@ func verdictOf(status syscall.WaitStatus) Verdict {
 	const lastSignal = 31
 	switch code := status.ExitStatus(); {
 	case status.Signaled():
-		return Verdict{Trouble: fmt.Sprintf("crashed (signal: %s)", status.Signal())}
+		return Verdict{Failure: fmt.Sprintf("crashed (signal: %s)", status.Signal())}
 	case code == exitNotFound || code == exitNotRunnable:
-		return Verdict{ExitCode: code, Trouble: fmt.Sprintf("could not start a program (exit code %d)", code)}
+		return Verdict{ExitCode: code, Failure: fmt.Sprintf("could not start a program (exit code %d)", code)}
 	case code > exitSignalled && code <= exitSignalled+lastSignal:
-		return Verdict{ExitCode: code, Trouble: fmt.Sprintf("crashed (signal: %s)", syscall.Signal(code-exitSignalled))}
+		return Verdict{ExitCode: code, Failure: fmt.Sprintf("crashed (signal: %s)", syscall.Signal(code-exitSignalled))}
 	default:
 		return Verdict{ExitCode: code}
 	}
@@ -127,7 +127,7 @@ func (e *Engines) prepareCheck(check CheckJob, dir string) (sandbox.Command, err
 	delete(env, "TF_CLI_CONFIG_FILE")
 	maps.Copy(env, environment{"PLANWARDEN_PLAN": planFile, "HOME": home, "TMPDIR": tmp, "NO_COLOR": "1"})
 	bundle := filepath.Join(dir, "ca.pem")
-	if err := env.trust(bundle, e.opts.CAFile, check.Authorities); err != nil {
+	if err := env.trust(bundle, e.opts.CAFile, check.CACerts); err != nil {
 		return sandbox.Command{}, err
 	}
 	cmd := sandbox.Command{

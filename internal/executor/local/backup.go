@@ -39,10 +39,10 @@ type backups struct {
 
 func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Loss, error) {
 	section := r.settingsOf(p).Proxmox
-	if len(p.Guests.Doubts) == 0 || !section.BacksUp() {
+	if len(p.Guests.PossibleLosses) == 0 || !section.BacksUp() {
 		return p.Guests.Losses, nil
 	}
-	doubts := slices.Clone(p.Guests.Doubts)
+	doubts := slices.Clone(p.Guests.PossibleLosses)
 	for i := range doubts {
 		if err := r.openVMID(&doubts[i].Loss); err != nil {
 			return nil, err
@@ -52,7 +52,7 @@ func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Los
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(p.Guests.Losses, client.Settle(ctx, doubts)), ctx.Err()
+	return slices.Concat(p.Guests.Losses, client.ConfirmLosses(ctx, doubts)), ctx.Err()
 }
 
 func (r *run) BackUp(ctx context.Context, wanted executor.Backups) ([]record.Refusal, error) {

@@ -61,7 +61,7 @@ func remains(after *plan.Plan) (lines []string) {
 // VMIDs that Proxmox chose.
 func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan.Plan) (checks record.GuestChecks) {
 	section := r.settingsOf(applied).Proxmox
-	if section == nil || len(applied.Guests.Wishes) == 0 {
+	if section == nil || len(applied.Guests.DesiredGuests) == 0 {
 		return checks
 	}
 	client, err := r.cluster(section)
@@ -72,7 +72,7 @@ func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan
 	if after != nil {
 		hide = after.Redact
 	}
-	wishes := locateWishes(applied.Guests.Wishes, after)
+	wishes := locateWishes(applied.Guests.DesiredGuests, after)
 	found, err := client.Examine(ctx, wishes, section.BootWait)
 	if err != nil {
 		return record.GuestChecks{Trouble: hide(r.explain(err))}
@@ -86,7 +86,7 @@ func (r *run) checkGuests(ctx context.Context, applied *record.Plan, after *plan
 }
 
 // locateWishes gives each wish the VMID that the state now has.
-func locateWishes(wishes []cluster.Wish, after *plan.Plan) []cluster.Wish {
+func locateWishes(wishes []cluster.DesiredGuest, after *plan.Plan) []cluster.DesiredGuest {
 	stored := map[string]*plan.Resource{}
 	for i, r := range cmp.Or(after, &plan.Plan{}).Resources {
 		if r.Guest != nil && r.Deposed == "" {

@@ -63,11 +63,11 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 	for i := range verdict.Losses {
 		w.sealVMID(&verdict.Losses[i])
 	}
-	for i := range verdict.Doubts {
-		w.sealVMID(&verdict.Doubts[i].Loss)
+	for i := range verdict.PossibleLosses {
+		w.sealVMID(&verdict.PossibleLosses[i].Loss)
 	}
 	p.Guests = record.Guests{
-		Losses: verdict.Losses, Doubts: verdict.Doubts, Wishes: verdict.Wishes, Claims: verdict.Claims,
+		Losses: verdict.Losses, PossibleLosses: verdict.PossibleLosses, DesiredGuests: verdict.DesiredGuests, Claims: verdict.Claims,
 		Needs: verdict.Needs,
 	}
 	p.Review.Findings = append(p.Review.Findings, verdict.Findings...)
@@ -99,13 +99,13 @@ func (w *worksite) surveyCluster(
 ) *cluster.Snapshot {
 	client, err := w.cluster(settings.Proxmox)
 	if err != nil {
-		return &cluster.Snapshot{Trouble: err}
+		return &cluster.Snapshot{Err: err}
 	}
 	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
 	defer cancel()
 	snapshot := client.Survey(ctx, questions)
-	if snapshot.Trouble != nil {
-		w.Log.Warn("cannot check a plan against the cluster", "error", snapshot.Trouble)
+	if snapshot.Err != nil {
+		w.Log.Warn("cannot check a plan against the cluster", "error", snapshot.Err)
 	}
 	w.surveyAsProvider(ctx, settings.Env, questions, snapshot)
 	return snapshot

@@ -52,7 +52,7 @@ func New(opts Options) (*Host, error) {
 		return nil, fmt.Errorf("identifying data_dir: %w", err)
 	}
 	p := planner.New(opts.forPlanner())
-	if err := p.Sweep(); err != nil {
+	if err := p.RemoveOldCheckouts(); err != nil {
 		opts.Log.Warn("starting with old checkouts on disk", "error", err)
 	}
 	return newHost(opts, id, git.New(filepath.Join(cfg.DataDir, "mirrors"), cfg.CAFile), p), nil
@@ -65,7 +65,7 @@ func newHost(opts Options, id string, mirrors *git.Mirrors, p *planner.Planner) 
 // With returns the Host for another configuration with the same data_dir.
 // It shares h's mirrors and checkouts, so the work that h has under way goes on undisturbed.
 func (h *Host) With(opts Options) *Host {
-	opts.Engines.Downloads().Follow(h.opts.Engines.Downloads())
+	opts.Engines.Downloads().ShareLocks(h.opts.Engines.Downloads())
 	h.mirrors.SetCAFile(opts.Config.CAFile)
 	return newHost(opts, h.id, h.mirrors, h.planner.With(opts.forPlanner()))
 }
@@ -114,7 +114,7 @@ type worksite struct {
 }
 
 // client trusts the target's own ca_file too.
-func (w *worksite) client() *http.Client { return cabundle.Trusting(w.opts.Client, w.Repo.Authorities) }
+func (w *worksite) client() *http.Client { return cabundle.Trusting(w.opts.Client, w.Repo.CACerts) }
 
 // secrets hides the service's secrets and the target's own variables.
 func (w *worksite) secrets() *redact.Redactor { return w.shared.With(w.Repo.VariableSecrets()...) }

@@ -21,9 +21,9 @@ func (w *worksite) Plan(ctx context.Context, wanted record.PlanJob) (executor.Pl
 	}
 	job := w.job(wanted.Source, wanted.Root, wanted.Destroy)
 	job.PlanOptions = wanted.Options
-	job.Owed = wanted.Hooks
+	job.PendingHooks = wanted.Hooks
 	job.Applied = wanted.AppliedHooks
-	job.Doubted = wanted.Doubted
+	job.MaybeMissing = wanted.MaybeMissing
 	job.Commands = true
 	result, err := w.planner.Plan(ctx, job)
 	if err != nil {

@@ -172,7 +172,7 @@ func (g *recovery) displace(live proxmox.Occupant) *record.Displaced {
 	}
 	g.sealVMID(&loss)
 	return &record.Displaced{
-		Loss: loss, Identity: hashing.Sum(string(shown.Kind), shown.VMID, shown.Name, g.hide(live.Marks)),
+		Loss: loss, Identity: hashing.Sum(string(shown.Kind), shown.VMID, shown.Name, g.hide(live.Identifiers)),
 		Tainted: g.current.Tainted, OtherVMID: id.VMID != g.Original.VMID,
 	}
 }

@@ -62,9 +62,9 @@ func needsRoot(action string, cause error, command string) *fault {
 }
 
 var occupiedRemedies = map[proxmox.Occupancy]string{
-	proxmox.Stranger: "planwarden never overwrites such a guest. Move it to another VMID, or remove it. ",
-	proxmox.Hidden:   "If it is the restored guest, put it back into its pool. If not, move it to another VMID. ",
-	proxmox.Locked:   "Check its tasks in Proxmox. ",
+	proxmox.Unrelated: "planwarden never overwrites such a guest. Move it to another VMID, or remove it. ",
+	proxmox.Hidden:    "If it is the restored guest, put it back into its pool. If not, move it to another VMID. ",
+	proxmox.Locked:    "Check its tasks in Proxmox. ",
 	proxmox.Uncertain: "Give the token Sys.Audit on /nodes and bring every node online. " +
 		"Or, if you are sure that it is the replacement, remove it. ",
 }

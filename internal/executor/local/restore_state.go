@@ -41,7 +41,7 @@ func (g *recovery) rivalsIn(present *state.State) (found rivals, err error) {
 	for _, instance := range present.Instances() {
 		stored := plan.Stored(instance, secrets)
 		id := identityOf(stored)
-		atAddress := instance.Address == g.Address || plan.Names(g.wanted.Lost.Address, instance.Address)
+		atAddress := instance.Address == g.Address || plan.SameAddress(g.wanted.Lost.Address, instance.Address)
 		hasVMID := id.VMID == g.Original.VMID && !g.isNamesake(instance)
 		switch {
 		case !hasVMID && (!atAddress || instance.Deposed != ""):

@@ -76,7 +76,7 @@ func entryBefore(before *state.State, p *record.Plan, address string) *state.Ins
 		func(c plan.Change) bool { return c.Address == address && c.Deposed == "" }); i >= 0 {
 		address = cmp.Or(changes[i].MovedFrom, address)
 	}
-	return before.Find(func(actual string) bool { return plan.Names(address, actual) })
+	return before.Find(func(actual string) bool { return plan.SameAddress(address, actual) })
 }
 
 // describe asks the cluster how a guest is set up. If it will not tell, the state and the backup say enough to

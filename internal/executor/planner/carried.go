@@ -61,7 +61,7 @@ func (c *classifier) treatmentOf(name string) treatment {
 	switch {
 	case byInit && afterInit == w.afterPlan[name] && c.initMakes(name):
 		return expected
-	case path.Base(name) == wishesFile && c.co.inUnitCopy(name) && c.isCopy(name):
+	case path.Base(name) == recoveryFile && c.co.inUnitCopy(name) && c.isCopy(name):
 		return expected // It is written after init, so Terragrunt copies it for the plan.
 	case c.isRebuilt(name):
 		return rebuilt

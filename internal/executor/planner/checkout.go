@@ -121,7 +121,7 @@ func (co *Checkout) start() error {
 		Name: co.root.Name, Workspace: settings.Workspace, VarFiles: settings.VarFiles, Vars: settings.Vars,
 		BackendConfig: settings.BackendConfig, Managed: managed,
 		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens,
-		Hooks: hooks, AllowProviders: repo.Config.AllowProviders, CACerts: repo.Config.Authorities,
+		Hooks: hooks, AllowProviders: repo.Config.AllowProviders, CACerts: repo.Config.CACerts,
 	})
 	if err != nil {
 		return err
@@ -232,7 +232,7 @@ func (co *Checkout) Close() error {
 
 // Leave releases a staged checkout in which an apply may be running. In that case the tree stays until Discard.
 func (co *Checkout) Leave() {
-	_ = co.Close() // Discard and Sweep try again to remove what is left.
+	_ = co.Close() // Discard and RemoveOldCheckouts try again to remove what is left.
 }
 
 func (co *Checkout) release() {

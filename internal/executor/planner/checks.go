@@ -23,7 +23,7 @@ func (co *Checkout) runChecks(ctx context.Context, review *rules.Review) error {
 	for _, check := range co.checks() {
 		verdict, err := co.planner.opts.Engines.RunCheck(ctx, engine.CheckJob{
 			Check: check, PlanJSON: co.planJSON, Dir: filepath.Join(co.slot.dir, "check"),
-			Authorities: co.job.Repo.Config.Authorities,
+			CACerts: co.job.Repo.Config.CACerts,
 		})
 		if err != nil {
 			return err
@@ -36,8 +36,8 @@ func (co *Checkout) runChecks(ctx context.Context, review *rules.Review) error {
 		secrets := co.Redactor()
 		output := secrets.String(markdown.Clean(secrets.String(verdict.Output)))
 		finding := rules.CheckRefused(check.Name, verdict.ExitCode, output)
-		if verdict.Trouble != "" {
-			finding = rules.CheckBroken(check.Name, secrets.String(verdict.Trouble), output)
+		if verdict.Failure != "" {
+			finding = rules.CheckBroken(check.Name, secrets.String(verdict.Failure), output)
 		}
 		review.Findings = append(review.Findings, finding)
 	}

@@ -115,8 +115,8 @@ func (co *Checkout) demandFor(name string) git.Demand {
 // shown translates a path in the slot to the path that the engine sees.
 func (co *Checkout) shown(name string) string { return co.alias.Show(absolute(name)) }
 
-// whereabouts returns the checkout's paths as the engine saw them, for the rules.
-func (co *Checkout) whereabouts() rules.Checkout {
+// checkoutPaths returns the checkout's paths as the engine saw them, for the rules.
+func (co *Checkout) checkoutPaths() rules.Checkout {
 	where := rules.Checkout{Stable: co.alias != sandbox.Alias{}}
 	for _, dir := range []string{co.slot.tree(), co.slot.scratch()} {
 		where.Dirs = append(where.Dirs, co.shown(dir))

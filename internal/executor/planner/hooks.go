@@ -122,7 +122,7 @@ func withOwed(hooks, owed []rules.Hook) []rules.Hook {
 // owedHooks returns Job.Owed, and adds each hook that the last apply ran, marked as dropped. withOwed uses such an
 // entry only if the root no longer has the hook.
 func (co *Checkout) owedHooks() []rules.Hook {
-	owed := slices.Clone(co.job.Owed)
+	owed := slices.Clone(co.job.PendingHooks)
 	for _, applied := range co.job.Applied {
 		listed := slices.ContainsFunc(owed, func(h rules.Hook) bool { return h.Name == applied.Name && h.Dropped })
 		if !applied.Dropped && !listed {

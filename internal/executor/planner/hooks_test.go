@@ -52,7 +52,7 @@ func TestAHooksChangesNeedAnApply(t *testing.T) {
 	b.push(testbed.Files{config.ProjectFile: pick("bridge"), "shared/site.yml": "4"})
 	open := b.plan("r").Plan
 	merged := b.job("r")
-	merged.Source, merged.Owed = record.Source{Tip: b.source.Head}, open.Review.Hooks
+	merged.Source, merged.PendingHooks = record.Source{Tip: b.source.Head}, open.Review.Hooks
 	if again := b.planJob(merged); again.Bundle == nil || again.Plan.Digest != open.Digest {
 		t.Errorf("after the merge, the plan is %+v", again.Plan.Review)
 	}

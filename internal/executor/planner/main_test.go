@@ -65,7 +65,7 @@ func newBench(t *testing.T) *bench {
 func (b *bench) restart() {
 	engines := engine.New(engine.Options{CacheDir: filepath.Join(b.data, "cache"), Runner: runner(b.t)})
 	b.Planner = New(Options{Dir: filepath.Join(b.data, "work"), Engines: engines, Warm: 2})
-	must(b.t, b.Sweep())
+	must(b.t, b.RemoveOldCheckouts())
 }
 
 func runner(t *testing.T) []string {

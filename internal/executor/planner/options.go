@@ -19,8 +19,8 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// wishesFile is the file in a root to which the blocks for /forget and /import are written.
-const wishesFile = "planwarden_recovery.tf"
+// recoveryFile is the file in a root to which the blocks for /forget and /import are written.
+const recoveryFile = "planwarden_recovery.tf"
 
 // recoveryBlocks returns the HCL for /forget and /import. The addresses are safe to insert: each comes from an engine,
 // or has passed address.Parse.
@@ -62,8 +62,8 @@ func withoutHiddenKeys(options record.PlanOptions) (plain record.PlanOptions, hi
 	return plain, hidden
 }
 
-// resolveWishes returns the job's options with their addresses unredacted. The result may hold secrets.
-func (co *Checkout) resolveWishes() record.PlanOptions {
+// resolveOptions returns the job's options with their addresses unredacted. The result may hold secrets.
+func (co *Checkout) resolveOptions() record.PlanOptions {
 	earlier := co.job.keysFrom
 	if earlier == nil {
 		return co.job.PlanOptions
@@ -87,7 +87,7 @@ func (co *Checkout) resolveWishes() record.PlanOptions {
 	return resolved
 }
 
-func (co *Checkout) writeWishes(ctx context.Context, options record.PlanOptions) error {
+func (co *Checkout) writeRecoveryFile(ctx context.Context, options record.PlanOptions) error {
 	blocks := recoveryBlocks(options, co.engine.NeedsDestroyFalse(ctx))
 	if blocks == nil {
 		return nil
@@ -97,7 +97,7 @@ func (co *Checkout) writeWishes(ctx context.Context, options record.PlanOptions)
 		return err
 	}
 	defer func() { _ = tree.Close() }()
-	file, err := tree.OpenFile(filepath.Join(co.root.Path, wishesFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	file, err := tree.OpenFile(filepath.Join(co.root.Path, recoveryFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return fmt.Errorf("%w. That file name is reserved for /forget and /import", err)
 	}
@@ -105,8 +105,8 @@ func (co *Checkout) writeWishes(ctx context.Context, options record.PlanOptions)
 	return errors.Join(err, file.Close())
 }
 
-// checkWishes catches the mistyped addresses that engines silently ignore.
-func checkWishes(made *plan.Plan, options record.PlanOptions) error {
+// checkOptions catches the mistyped addresses that engines silently ignore.
+func checkOptions(made *plan.Plan, options record.PlanOptions) error {
 	for _, target := range options.Target {
 		if !made.Covers(target) {
 			return fmt.Errorf("--target %s matches nothing in this root's code or state. "+
@@ -114,14 +114,14 @@ func checkWishes(made *plan.Plan, options record.PlanOptions) error {
 		}
 	}
 	for _, address := range options.Replace {
-		replaced := func(c plan.Change) bool { return c.Action == plan.Replace && plan.Names(c.Address, address) }
+		replaced := func(c plan.Change) bool { return c.Action == plan.Replace && plan.SameAddress(c.Address, address) }
 		if !slices.ContainsFunc(made.Changes, replaced) {
 			return fmt.Errorf("--replace %s names no existing resource of this root. "+
 				"Give the full address, with its module and index, or comment /plan without it", address)
 		}
 	}
 	for _, imp := range options.Import {
-		imported := func(c plan.Change) bool { return c.Imported && plan.Names(c.Address, imp.Address) }
+		imported := func(c plan.Change) bool { return c.Imported && plan.SameAddress(c.Address, imp.Address) }
 		if !slices.ContainsFunc(made.Changes, imported) {
 			return fmt.Errorf("%s is not imported, because it is already in the state, or is not in the code. "+
 				"Comment /plan to cancel the import", imp.Address)

@@ -158,8 +158,8 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	}
 	p.Fixed = roots.Fixed(co.from.tree, co.root)
 
-	wishes := co.resolveWishes()
-	if err := co.writeWishes(ctx, wishes); err != nil {
+	wishes := co.resolveOptions()
+	if err := co.writeRecoveryFile(ctx, wishes); err != nil {
 		return err
 	}
 	if err := co.recordInit(); err != nil {
@@ -173,7 +173,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if err != nil {
 		return err
 	}
-	if err := checkWishes(made, co.job.PlanOptions); err != nil {
+	if err := checkOptions(made, co.job.PlanOptions); err != nil {
 		return err
 	}
 	workspaces, err := co.reviewWorkspaces(ctx, made)
@@ -197,7 +197,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	findings := append(altered, rules.Check(rules.Input{
 		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.code.reviewedName(co.root),
 		Engine: co.engine.Engine(), Source: co.from.tree, Base: co.code.base.tree,
-		InService: true, Checkout: co.whereabouts(), LocalState: state.Local,
+		InService: true, Checkout: co.checkoutPaths(), LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.code.sameState(co.from, co.root), StateChange: co.stateChangeOf(made),
 		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
@@ -207,7 +207,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	co.job.advise(findings, made.Changes)
 	co.made = made
 	p.Interrupts = rules.Interruptions(made)
-	p.Intact = intact(made, co.job.Doubted)
+	p.Intact = intact(made, co.job.MaybeMissing)
 	p.FormerAddresses = co.formerAddresses(made)
 	review := rules.NewReview(made, findings)
 	review.Hooks = hooks

@@ -117,13 +117,13 @@ type Job struct {
 	Commands bool
 	// SkipChecks leaves out the operator's checks, for a plan that nobody can apply.
 	SkipChecks bool
-	// Owed lists the hooks that need an apply although the source does not show it: hooks that a merged merge request
+	// PendingHooks lists the hooks that need an apply although the source does not show it: hooks that a merged merge request
 	// changed, and hooks that an apply left unfinished.
-	Owed []rules.Hook
+	PendingHooks []rules.Hook
 	// Applied lists the hooks in the review of the merge request's last applied plan for this root.
 	Applied []rules.Hook
-	// Doubted are the addresses of the resources that may be gone.
-	Doubted []string
+	// MaybeMissing are the addresses of the resources that may be gone.
+	MaybeMissing []string
 
 	// keysFrom, if set, is an earlier plan of the job, which resolves the redacted keys in the job's options.
 	keysFrom *plan.Plan

@@ -146,7 +146,7 @@ func TestAPlanTellsOfMissingResourcesAndWarnings(t *testing.T) {
 	job := b.job("r")
 	job.Import = []record.Import{{Address: "terraform_data.imported", ID: "an-id"}}
 	for _, name := range []string{"sound", "tainted", "before", "after", "imported", "anew", "gone"} {
-		job.Doubted = append(job.Doubted, "terraform_data."+name)
+		job.MaybeMissing = append(job.MaybeMissing, "terraform_data."+name)
 	}
 	p := b.planJob(job).Plan
 	if want := []string{"terraform_data.sound", "terraform_data.before"}; !slices.Equal(p.Intact, want) {

@@ -59,7 +59,7 @@ func (co *Checkout) pack(p *record.Plan) (saved *Bundle, err error) {
 	saved.Releases = co.releases
 	if co.engine.NewWorkspace() != "" {
 		saved.Plan = nil
-		saved.Preview = &Preview{Options: co.job.PlanOptions, Owed: co.job.Owed, Digest: p.Digest}
+		saved.Preview = &Preview{Options: co.job.PlanOptions, Owed: co.job.PendingHooks, Digest: p.Digest}
 		saved.Preview.Blocks = blocksOf(p.Review)
 	}
 	if len(co.carried) > 0 {

@@ -51,7 +51,7 @@ func (p *Planner) stageInNewWorkspace(ctx context.Context, job Job, saved *Bundl
 		return co, err
 	}
 	again := job
-	again.PlanOptions, again.Owed = saved.Preview.Options, saved.Preview.Owed
+	again.PlanOptions, again.PendingHooks = saved.Preview.Options, saved.Preview.Owed
 	closed := co.Close()
 	result, err := p.Plan(ctx, again)
 	if err := errors.Join(closed, err); err != nil {

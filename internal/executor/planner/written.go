@@ -74,7 +74,7 @@ func (co *Checkout) inUnitCopy(name string) bool {
 func (co *Checkout) ownFiles() []string {
 	root := co.root.Path
 	return []string{
-		path.Join(root, engine.LockFile), path.Join(root, engine.BackendOverride), path.Join(root, wishesFile),
+		path.Join(root, engine.LockFile), path.Join(root, engine.BackendOverride), path.Join(root, recoveryFile),
 	}
 }
 

@@ -103,7 +103,7 @@ func convertHook(h *sdk.Hook) forge.Webhook {
 	}
 	hook := forge.Webhook{ID: h.ID, URL: h.Config["url"], Active: h.Active, MissingEvents: rest.Missing(events, sent)}
 	if kind := sdk.HookType(h.Type); kind != sdk.HookTypeGitea && kind != sdk.HookTypeGogs && kind != "forgejo" {
-		hook.Trouble = fmt.Sprintf("its type is %s, not gitea", kind)
+		hook.Problem = fmt.Sprintf("its type is %s, not gitea", kind)
 	}
 	return hook
 }

@@ -89,10 +89,10 @@ func convertHook(h *sdk.Hook) forge.Webhook {
 	}
 	switch status, _ := h.LastResponse["status"].(string); {
 	case h.GetConfig().GetSecret() == "":
-		hook.Trouble = "it has no secret"
+		hook.Problem = "it has no secret"
 	case status != "" && status != "active" && status != "unused":
 		reason := cmp.Or[any](h.LastResponse["message"], status)
-		hook.Trouble = markdown.Line(fmt.Sprint("its last delivery failed: ", reason))
+		hook.Problem = markdown.Line(fmt.Sprint("its last delivery failed: ", reason))
 	}
 	return hook
 }

@@ -188,7 +188,7 @@ func TestAReviewThatCannotBeCheckedCountsAsEdited(t *testing.T) {
 	}
 }
 
-func TestAnIdleSweepIsFreeOfTheHourlyLimit(t *testing.T) {
+func TestAnIdlePollIsFreeOfTheHourlyLimit(t *testing.T) {
 	g := newGated(t)
 	g.SetRules(githubbed.Rules{MergeQueue: true})
 	for name, f := range map[string]forge.Forge{"token": g.bot, "App": open(t, asApp(g.server.URL()))} {

@@ -67,7 +67,7 @@ func TestQuietRepositories(t *testing.T) {
 	}
 }
 
-func TestASweepLooksForANewMergeQueueEveryTenMinutes(t *testing.T) {
+func TestAPollLooksForANewMergeQueueEveryTenMinutes(t *testing.T) {
 	server, repo, r := onFake(t)
 	synctest.Test(t, func(t *testing.T) {
 		f := open(t, forge.Options{URL: server.URL(), Token: server.Token(testbed.Bot), Client: server.Client()})

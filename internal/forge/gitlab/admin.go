@@ -110,12 +110,12 @@ func (h hook) convert() forge.Webhook {
 	slices.Sort(converted.MissingEvents)
 	switch {
 	case h.Alert == "disabled":
-		converted.Trouble = "GitLab has disabled it after failed deliveries, until a test delivery succeeds"
+		converted.Problem = "GitLab has disabled it after failed deliveries, until a test delivery succeeds"
 	case h.Alert == "temporarily_disabled":
 		until := h.DisabledUntil.UTC().Format("2006-01-02 15:04 UTC")
-		converted.Trouble = "GitLab has paused it after failed deliveries, until " + until
+		converted.Problem = "GitLab has paused it after failed deliveries, until " + until
 	case h.HasToken != nil && !*h.HasToken && !h.Signs:
-		converted.Trouble = "it has no secret"
+		converted.Problem = "it has no secret"
 	}
 	return converted
 }

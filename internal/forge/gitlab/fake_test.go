@@ -124,9 +124,9 @@ func TestTroubledWebhooksAndTokens(t *testing.T) {
 	expect(t, "webhooks", hooks, err, []forge.Webhook{
 		{
 			ID: 1, MissingEvents: []string{"Comments", "Merge request events", "Pipeline events"},
-			Trouble: "GitLab has disabled it after failed deliveries, until a test delivery succeeds",
+			Problem: "GitLab has disabled it after failed deliveries, until a test delivery succeeds",
 		},
-		{ID: 2, Active: true, Trouble: "it has no secret"},
+		{ID: 2, Active: true, Problem: "it has no secret"},
 	})
 	access, err := f.Access(t.Context(), request.Repo)
 	expect(t, "access", access, err, forge.Access{Write: true, MissingScopes: []string{"api"}})

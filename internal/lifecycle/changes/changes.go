@@ -84,7 +84,7 @@ func open(tx *lifecycle.Tx, c *record.ChangeTicket, roots []gate.Root) {
 
 // appliable lists the roots that an /apply would choose, and that have a successful plan with something to apply.
 func appliable(tx *lifecycle.Tx) []gate.Root {
-	return sets.Filter(gate.InPlay(plans.Roots(tx)), func(r gate.Root) bool {
+	return sets.Filter(gate.Selectable(plans.Roots(tx)), func(r gate.Root) bool {
 		return !r.AwaitsPlan() && !r.Failed() && !r.Done()
 	})
 }
@@ -129,7 +129,7 @@ func differs(tx *lifecycle.Tx, c *record.ChangeTicket) bool {
 		return !r.AwaitsPlan() && !r.Failed() && !r.Reserved() && r.Hold == nil && !r.Inconclusive()
 	})
 	// A rollback is applied alone, so its change need not cover the other roots.
-	needed := sets.Index(gate.Paths(gate.NeedingChange(tx.Repo, c, gate.InPlay(roots))))
+	needed := sets.Index(gate.Paths(gate.NeedingChange(tx.Repo, c, gate.Selectable(roots))))
 	return slices.ContainsFunc(settled, func(r gate.Root) bool {
 		return (needed[r.Path] || c.Unapplied(r.Path) != nil) && !c.Covers(r.Planned)
 	})

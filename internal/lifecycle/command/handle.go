@@ -117,7 +117,7 @@ func carryOut(tx *lifecycle.Tx, g Given, seen Reading) []record.Refusal {
 		return record.Refuse(record.RefuseEdited)
 	case g.Mistake != nil:
 		return []record.Refusal{*g.Mistake}
-	case seen.At.Sub(g.Comment.Created) > lifecycle.Lateness:
+	case seen.At.Sub(g.Comment.Created) > lifecycle.MaxCommandAge:
 		return record.Refuse(record.RefuseLate)
 	case tx.Repo.Broken != "" && g.Name != Cancel:
 		return []record.Refusal{{Kind: record.RefuseObstacle, Obstacle: &record.Obstacle{Kind: record.BrokenSettings}}}

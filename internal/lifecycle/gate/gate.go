@@ -76,7 +76,7 @@ func (v Verdict) Passed() bool { return v.Wait == nil && len(v.Refusals) == 0 }
 
 // Apply decides on an /apply. A refusal lists every unmet condition.
 func Apply(f Facts) Verdict {
-	f.Roots = InPlay(f.Roots)
+	f.Roots = Selectable(f.Roots)
 	refusals := f.eligibility()
 	if len(RequestRefusals(f.Request)) > 0 {
 		return Verdict{Refusals: refusals}

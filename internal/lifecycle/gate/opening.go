@@ -63,7 +63,7 @@ func (f Facts) endlessFreeze(roots []Root) []record.Refusal {
 // Opening decides whether the time of a scheduled run has come. It needs no facts from the forge, because the
 // other gates count only at that time. If the verdict passes, the run must be put through all gates.
 func Opening(f Facts) Verdict {
-	f.Roots = InPlay(f.Roots)
+	f.Roots = Selectable(f.Roots)
 	chosen, _ := f.choose() // The function Overtaken ends a run that has nothing to choose.
 	planning := slices.ContainsFunc(chosen, Root.AwaitsPlan)
 	if (planning || f.Request.Obstacle != nil) && f.stillAwaits(f.Run.Wait) {
@@ -101,7 +101,7 @@ func Overtaken(run *record.Run, request *record.Request, roots []Root) []record.
 	case request.Obstacle != nil:
 		return nil // The obstacle may go away, and the roots have not been updated since it appeared.
 	}
-	chosen, refusals := Facts{Run: run, Request: request, Roots: InPlay(roots)}.choose()
+	chosen, refusals := Facts{Run: run, Request: request, Roots: Selectable(roots)}.choose()
 	differing := uncovered(run.Offer, sets.Filter(chosen, func(r Root) bool { return !r.AwaitsPlan() }))
 	if len(differing) > 0 {
 		return []record.Refusal{{Kind: record.RefusePlanDiffers, Roots: differing}}

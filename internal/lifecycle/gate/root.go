@@ -152,9 +152,9 @@ func Fingerprint(roots []Root) string {
 	return rules.Fingerprint(byRoot)
 }
 
-// InPlay returns the roots that an /apply can choose. If any root is being rolled back, only those roots are
+// Selectable returns the roots that an /apply can choose. If any root is being rolled back, only those roots are
 // returned, so that undoing one root never applies another.
-func InPlay(roots []Root) []Root {
+func Selectable(roots []Root) []Root {
 	if back := sets.Filter(roots, func(r Root) bool { return r.Rollback != 0 }); len(back) > 0 {
 		return back
 	}

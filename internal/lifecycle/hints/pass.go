@@ -13,7 +13,7 @@ import (
 // Pass is one job of polling a forge. A rate limit can spread a poll over several passes.
 type Pass struct {
 	// Before is the progress that the last pass stored.
-	Before record.SweepProgress
+	Before record.PollProgress
 	// Left lists the repositories that this pass leaves to the next.
 	Left []string
 	// Pause, unless 0, is how long until the rate limit allows more calls.
@@ -28,7 +28,7 @@ type Pass struct {
 // BeginPass reads where the last pass stopped.
 func BeginPass(ctx context.Context, s *lifecycle.Service, forgeName string) (*Pass, error) {
 	return record.View(ctx, s.Store, func(tx *record.Tx) *Pass {
-		pass := &Pass{Before: *tx.SweepProgress(forgeName), forge: forgeName, began: s.Now()}
+		pass := &Pass{Before: *tx.PollProgress(forgeName), forge: forgeName, began: s.Now()}
 		pass.resumes = len(pass.Before.Left) > 0 && s.Now().Sub(pass.Before.Began) < s.Config.Poll
 		if pass.resumes {
 			pass.began = pass.Before.Began
@@ -77,7 +77,7 @@ func EndPass(ctx context.Context, s *lifecycle.Service, pass *Pass) error {
 		return nil
 	}
 	return s.Update(ctx, func(tx *record.Tx) error {
-		*tx.SweepProgress(pass.forge) = record.SweepProgress{Left: pass.Left, Began: pass.began, Slowed: pass.Slowed()}
+		*tx.PollProgress(pass.forge) = record.PollProgress{Left: pass.Left, Began: pass.began, Slowed: pass.Slowed()}
 		return nil
 	})
 }

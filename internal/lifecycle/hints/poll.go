@@ -16,14 +16,14 @@ import (
 // request was deleted, because GitLab sends no webhook for that.
 const rollCallEvery = 6
 
-// Sweep is one poll of a repository: first what to ask the forge, and then its answers.
-type Sweep struct {
+// RepoPoll is one poll of a repository: first what to ask the forge, and then its answers.
+type RepoPoll struct {
 	Forge string
 	Repo  forge.Repo
 	// Since is the time from which changed requests are listed. It is zero in the first poll.
 	Since time.Time
-	// RollCall asks for all open requests.
-	RollCall bool
+	// ListOpen asks for all open requests.
+	ListOpen bool
 	// Branches are the target branches of the open requests.
 	Branches []string
 
@@ -32,14 +32,14 @@ type Sweep struct {
 	Tips map[string]string
 }
 
-// BeginSweep returns what to ask the forge about a repository.
-func BeginSweep(ctx context.Context, s *lifecycle.Service, forgeName string, repo forge.Repo) (Sweep, error) {
-	return record.View(ctx, s.Store, func(tx *record.Tx) Sweep {
+// BeginPoll returns what to ask the forge about a repository.
+func BeginPoll(ctx context.Context, s *lifecycle.Service, forgeName string, repo forge.Repo) (RepoPoll, error) {
+	return record.View(ctx, s.Store, func(tx *record.Tx) RepoPoll {
 		ref := tx.Identify(forgeName, repo, s.Now())
 		known := tx.Repository(ref)
-		poll := Sweep{Forge: forgeName, Repo: repo, Since: known.Swept, Tips: map[string]string{}}
+		poll := RepoPoll{Forge: forgeName, Repo: repo, Since: known.Polled, Tips: map[string]string{}}
 		due := len(known.Open) > 0 && s.Now().Sub(known.RollCalled) >= rollCallEvery*s.Config.Poll
-		poll.RollCall = known.Swept.IsZero() || due
+		poll.ListOpen = known.Polled.IsZero() || due
 		for _, number := range known.Open {
 			if r := tx.Request(ref.With(number)); !r.Obstacle.OutOfScope() {
 				poll.Branches = sets.Add(poll.Branches, r.Facts.Target)
@@ -49,8 +49,8 @@ func BeginSweep(ctx context.Context, s *lifecycle.Service, forgeName string, rep
 	})
 }
 
-// EndSweep moves the poll's cursor, in the same commit as the wake-ups for the changes that the cursor passes.
-func EndSweep(ctx context.Context, s *lifecycle.Service, poll Sweep) error {
+// EndPoll moves the poll's cursor, in the same commit as the wake-ups for the changes that the cursor passes.
+func EndPoll(ctx context.Context, s *lifecycle.Service, poll RepoPoll) error {
 	return s.Update(ctx, func(tx *record.Tx) error {
 		repo := tx.Identify(poll.Forge, poll.Repo, s.Now())
 		known := tx.Repository(repo)
@@ -59,16 +59,16 @@ func EndSweep(ctx context.Context, s *lifecycle.Service, poll Sweep) error {
 				tx.Wake(lifecycle.ReconcileQueue, ref.Key())
 			}
 		}
-		if known.Swept.IsZero() {
+		if known.Polled.IsZero() {
 			// The first poll lists open requests only. The next finds those that have ended meanwhile.
-			known.Swept = known.Met
+			known.Polled = known.Met
 		}
 		for _, request := range poll.Changed {
-			if request.Updated.After(known.Swept) {
-				known.Swept = request.Updated
+			if request.Updated.After(known.Polled) {
+				known.Polled = request.Updated
 			}
 		}
-		if poll.RollCall {
+		if poll.ListOpen {
 			known.RollCalled = s.Now()
 			wakeAbsent(tx, repo, poll.Open)
 		}
@@ -88,7 +88,7 @@ func wakeAbsent(tx *record.Tx, repo record.Ref, open []forge.Request) {
 }
 
 // wakeMoved wakes the requests whose target branch has moved since they were planned.
-func wakeMoved(tx *record.Tx, repo record.Ref, poll Sweep) {
+func wakeMoved(tx *record.Tx, repo record.Ref, poll RepoPoll) {
 	known := tx.Repository(repo)
 	for _, branch := range poll.Branches {
 		tip := poll.Tips[branch]

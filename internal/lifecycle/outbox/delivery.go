@@ -15,8 +15,8 @@ type Delivery struct {
 	Effect record.Effect
 	// Behind is true while an effect that must come before this one is undelivered.
 	Behind bool
-	// Pointless is true for an effect on a request that the forge has deleted.
-	Pointless bool
+	// RequestDeleted is true for an effect on a request that the forge has deleted.
+	RequestDeleted bool
 }
 
 // Begin reads what an attempt to deliver an effect needs.
@@ -32,7 +32,7 @@ func Begin(tx *lifecycle.Tx, name string) Delivery {
 		return earlier.Pending() && (earlier.Trouble == "" || want.Merge == "")
 	})
 	outlivesRequest := want.ForTicketSystem() || want.Chat != nil || want.Statuses != nil
-	d.Pointless = tx.Request().Deleted && !outlivesRequest
+	d.RequestDeleted = tx.Request().Deleted && !outlivesRequest
 	return d
 }
 

@@ -136,7 +136,7 @@ func jobFor(tx *lifecycle.Tx, root *record.Root) record.PlanJob {
 	for _, m := range tx.Records.Lock(record.RootLock(tx.Ref, root.Path)).Missing {
 		// A partial plan does not look at the rest of the state.
 		if m.Cause == record.MayBeGone && !root.Partial() {
-			job.Doubted = append(job.Doubted, m.Address)
+			job.MaybeMissing = append(job.MaybeMissing, m.Address)
 		}
 	}
 	return job

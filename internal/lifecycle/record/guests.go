@@ -6,10 +6,10 @@ import (
 
 // Guests is what a plan means for the cluster's VMs and containers.
 type Guests struct {
-	Losses []cluster.Loss  `json:"losses,omitempty"`
-	Doubts []cluster.Doubt `json:"doubts,omitempty"`
-	Wishes []cluster.Wish  `json:"wishes,omitempty"`
-	Claims []cluster.Claim `json:"claims,omitempty"`
+	Losses         []cluster.Loss         `json:"losses,omitempty"`
+	PossibleLosses []cluster.PossibleLoss `json:"doubts,omitempty"`
+	DesiredGuests  []cluster.DesiredGuest `json:"wishes,omitempty"`
+	Claims         []cluster.Claim        `json:"claims,omitempty"`
 	// Needs are what the cluster must have so that the plan's replacements can be created.
 	Needs []cluster.Need `json:"needs,omitempty"`
 }

@@ -20,8 +20,8 @@ type PlanJob struct {
 	Target  string      `json:"target"`
 	Destroy bool        `json:"destroy,omitempty"`
 	Options PlanOptions `json:"options"`
-	// Doubted lists the addresses of the resources that may be gone.
-	Doubted []string `json:"doubted,omitempty"`
+	// MaybeMissing lists the addresses of the resources that may be gone.
+	MaybeMissing []string `json:"doubted,omitempty"`
 	// Hooks are the hooks that need an apply, although the source does not show that.
 	Hooks []rules.Hook `json:"hooks,omitempty"`
 	// AppliedHooks are as in Root.

@@ -2,8 +2,8 @@ package record
 
 import "time"
 
-// SweepProgress is how far the poll of a forge got before a rate limit stopped it.
-type SweepProgress struct {
+// PollProgress is how far the poll of a forge got before a rate limit stopped it.
+type PollProgress struct {
 	// Left lists the repositories that were not polled. Those that have waited longest come first.
 	Left []string `json:"left,omitempty"`
 	// Began is the start of the poll that left them out.
@@ -12,7 +12,7 @@ type SweepProgress struct {
 	Slowed bool `json:"slowed,omitempty"`
 }
 
-// SweepProgress returns the progress of a forge's poll.
-func (tx *Tx) SweepProgress(forgeName string) *SweepProgress {
-	return mutable[SweepProgress](tx, pollPrefix+forgeName)
+// PollProgress returns the progress of a forge's poll.
+func (tx *Tx) PollProgress(forgeName string) *PollProgress {
+	return mutable[PollProgress](tx, pollPrefix+forgeName)
 }

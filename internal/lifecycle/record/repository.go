@@ -20,8 +20,8 @@ type Repository struct {
 	Met time.Time `json:"met"`
 	// Open lists the requests that were open when last read.
 	Open []int64 `json:"open,omitempty"`
-	// Swept is the time of the newest change that the poll has seen, on the forge's clock.
-	Swept time.Time `json:"swept,omitzero"`
+	// Polled is the time of the newest change that the poll has seen, on the forge's clock.
+	Polled time.Time `json:"swept,omitzero"`
 	// RollCalled is when the poll last listed all open requests.
 	RollCalled time.Time `json:"roll_called,omitzero"`
 	// Tips holds, by target branch, the commit that the poll last saw.

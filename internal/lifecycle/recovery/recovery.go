@@ -56,8 +56,8 @@ func Verify(ctx context.Context, s *lifecycle.Service, advance bool) (mark recor
 	return mark, lost, err
 }
 
-// Whole returns lifecycle.ErrStoreLost from when a loss is noticed until its freeze is lifted.
-func Whole(ctx context.Context, s *lifecycle.Service) error {
+// CheckIntact returns lifecycle.ErrStoreLost from when a loss is noticed until its freeze is lifted.
+func CheckIntact(ctx context.Context, s *lifecycle.Service) error {
 	lost, err := record.View(ctx, s.Store, func(tx *record.Tx) time.Time { return tx.Generation().Lost })
 	if err == nil && !lost.IsZero() {
 		return lifecycle.ErrStoreLost
@@ -156,7 +156,7 @@ func Resume(ctx context.Context, s *lifecycle.Service, started time.Time) error 
 func wakeUpkeep(tx *record.Tx, s *lifecycle.Service) {
 	tx.Wake(lifecycle.ExpiryQueue, "all")
 	for name := range s.Config.Forges {
-		tx.Wake(lifecycle.SweepQueue, name)
+		tx.Wake(lifecycle.PollQueue, name)
 	}
 }
 

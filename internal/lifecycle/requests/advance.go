@@ -95,7 +95,7 @@ func handleCommands(tx *lifecycle.Tx, seen *Observation) {
 func applyOnMerge(tx *lifecycle.Tx, seen *Observation) {
 	facts := tx.Request().Facts
 	justMerged := facts.State == forge.Merged && seen.Before.Facts.State != forge.Merged
-	timely := seen.At.Sub(facts.MergedAt) < lifecycle.Lateness
+	timely := seen.At.Sub(facts.MergedAt) < lifecycle.MaxCommandAge
 	if !tx.Repo.ApplyAfterMerge || !justMerged || !timely || facts.MergedAt.Before(*tx.Records.Restored()) {
 		return
 	}

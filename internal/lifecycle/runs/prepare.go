@@ -180,7 +180,7 @@ func AfterError(s *lifecycle.Scope, run *record.Run, err error) *Setback {
 	now := s.Now()
 	cause := s.Hide(err.Error())
 	failing := now.Sub(cmp.Or(run.Failing, now))
-	if failing > lifecycle.Lateness || retry.IsFinal(err) && failing > quietWait {
+	if failing > lifecycle.MaxCommandAge || retry.IsFinal(err) && failing > quietWait {
 		return &Setback{Refusals: []record.Refusal{{Kind: record.RefuseError, Cause: cause}}}
 	}
 	pause := max(retry.Wait(err), min(time.Second+failing, recheck))

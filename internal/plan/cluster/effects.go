@@ -47,9 +47,9 @@ func (l Loss) Whole() bool { return l.Action != plan.Update }
 // Overwritten reports whether the guest is outside the root module, and a new guest overwrites it.
 func (l Loss) Overwritten() bool { return l.Action == plan.Create }
 
-// Doubt is a possible loss that no plan shows, because it depends on the cluster at the time of the apply:
+// PossibleLoss is a possible loss that no plan shows, because it depends on the cluster at the time of the apply:
 // a disk that was attached by hand, or a guest that has the VMID of a forced create.
-type Doubt struct {
+type PossibleLoss struct {
 	Loss
 	// Managed are the slots that the code has, or had.
 	Managed []string `json:"managed,omitempty"`
@@ -63,8 +63,8 @@ func (l Loss) Hide(text string) string {
 	return strings.ReplaceAll(text, strconv.FormatInt(l.VMID, 10), redact.Mask)
 }
 
-// Wish is the desired state of a guest that an apply creates or changes. It holds no secret.
-type Wish struct {
+// DesiredGuest is the desired state of a guest that an apply creates or changes. It holds no secret.
+type DesiredGuest struct {
 	Address string     `json:"address"`
 	Guest   plan.Guest `json:"guest"`
 	// VMID is filled in after the apply. It may be a secret.

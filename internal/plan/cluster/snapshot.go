@@ -50,8 +50,8 @@ func (v Volume) Content() string {
 // Snapshot has the cluster's answers to one API token. A key that is missing from a map is unknown.
 type Snapshot struct {
 	At time.Time
-	// Trouble is the error of the first API call that failed, or nil.
-	Trouble error
+	// Err is the error of the first API call that failed, or nil.
+	Err error
 
 	// Guests has the guests that the token may see. It is nil when the cluster did not answer.
 	Guests map[int64]Guest

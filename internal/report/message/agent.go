@@ -26,7 +26,7 @@ func agentNews(news record.AgentNews) notify.Message {
 }
 
 // agentNotice returns a notice if the merge request's work waits for an agent that is offline.
-func (v Standing) agentNotice() []report.Notice {
+func (v Summarizer) agentNotice() []report.Notice {
 	if !v.AwaitsAgent() {
 		return nil
 	}

@@ -99,7 +99,7 @@ func changeExists(c *record.ChangeTicket) string {
 
 // changeSteps returns either what must happen to the change ticket before the roots can be applied (first), or the
 // period in which the approved ticket allows the apply (limit). Both are "" if the roots need no change ticket.
-func (v Standing) changeSteps(roots []gate.Root) (first, limit string) {
+func (v Summarizer) changeSteps(roots []gate.Root) (first, limit string) {
 	switch c := v.Change; {
 	case len(v.NeedingChange(roots)) == 0:
 		return "", ""

@@ -249,7 +249,7 @@ func changeOutcome(run *record.Run) ticket.Section {
 	if len(run.Touched()) == 0 {
 		return ticket.Section{Heading: "The apply did not start", Text: "Nothing was changed."}
 	}
-	section := ticket.Section{Heading: outcomeTitle(run), Text: Consent(run), Items: outcomeLines(run)}
+	section := ticket.Section{Heading: outcomeTitle(run), Text: Authorization(run), Items: outcomeLines(run)}
 	if len(run.Deferred) > 0 {
 		section.Items = append(section.Items, "Not applied: "+strings.Join(run.Deferred, ", "))
 	}

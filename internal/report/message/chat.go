@@ -77,7 +77,7 @@ func (t Thread) requestNews(news record.News) notify.Message {
 	if run.Schedule != nil && len(run.Steps) == 0 {
 		return t.unstartedNews(run, request)
 	}
-	lines := append([]string{request, Consent(run)}, outcomeLines(run)...)
+	lines := append([]string{request, Authorization(run)}, outcomeLines(run)...)
 	return notify.Message{Title: outcomeTitle(run), Lines: lines}
 }
 

@@ -22,9 +22,9 @@ type DriftView struct {
 	Check   *record.Drift
 	Report  *record.DriftReport
 	Dialect forge.Dialect
-	// OperatorsLists is true if the server's configuration lists what is unstable or disposable. A repository cannot
+	// ServerSetsLists is true if the server's configuration lists what is unstable or disposable. A repository cannot
 	// add to those lists.
-	OperatorsLists bool
+	ServerSetsLists bool
 }
 
 // driftHeadline summarizes a drift check. It contains no text from a plan or a repository.
@@ -114,7 +114,7 @@ func (v DriftView) advice() string {
 	var items []string
 	drifted, unchecked := v.count()
 	listIt := "list it under `rules.unstable` or `rules.disposable` in `.planwarden.yaml`."
-	if v.OperatorsLists {
+	if v.ServerSetsLists {
 		listIt = "ask planwarden's operator to list it under the server's `rules.unstable` or `rules.disposable`."
 	}
 	if drifted > 0 {

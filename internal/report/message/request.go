@@ -9,8 +9,8 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-// Standing writes the summary comment and the commit statuses of a merge request, for one Reader.
-type Standing struct {
+// Summarizer writes the summary comment and the commit statuses of a merge request, for one Reader.
+type Summarizer struct {
 	view.View
 	Reader
 	tx *record.Tx
@@ -18,9 +18,9 @@ type Standing struct {
 	page, lastPage string
 }
 
-// NewStanding returns the Standing for a view. It is valid only while the transaction lasts.
-func NewStanding(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) Standing {
-	s := Standing{View: v, Reader: reader, tx: tx, page: pageURL(cfg, "requests", v.Request.Ref.Key())}
+// NewSummarizer returns the Standing for a view. It is valid only while the transaction lasts.
+func NewSummarizer(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) Summarizer {
+	s := Summarizer{View: v, Reader: reader, tx: tx, page: pageURL(cfg, "requests", v.Request.Ref.Key())}
 	if v.Last != nil {
 		s.lastPage = pageURL(cfg, "runs", v.Last.Key())
 	}
@@ -29,7 +29,7 @@ func NewStanding(tx *record.Tx, v view.View, reader Reader, cfg *config.Server) 
 
 // previous returns the review of a root's previous plan, or nil. It also returns nil if that plan was applied,
 // because the comparison would report the applied changes as dropped.
-func (v Standing) previous(root *record.Root) *rules.Review {
+func (v Summarizer) previous(root *record.Root) *rules.Review {
 	applied := func(step *record.Step) bool { return step.Plan == root.Previous && step.Phase != record.Queued }
 	if v.Last != nil && slices.ContainsFunc(v.Last.Steps, applied) {
 		return nil

@@ -188,8 +188,8 @@ func runFooter(run *record.Run) string {
 	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
 }
 
-// Consent says in plain text who asked for a run and who approved it.
-func Consent(run *record.Run) string {
+// Authorization says in plain text who asked for a run and who approved it.
+func Authorization(run *record.Run) string {
 	if run.Restore != nil {
 		words := "Asked for by " + run.Actor.Login + "."
 		if len(run.Approvers) > 0 {

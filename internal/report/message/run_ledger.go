@@ -128,7 +128,7 @@ func (e rootEntry) update() string {
 	switch e.alteration {
 	case plan.BecomesTemplate:
 		return "update that turns it into a template"
-	case plan.ImportRewires:
+	case plan.ImportChangesHardware:
 		return "import that changes its hardware"
 	}
 	return "update that removes a disk"

@@ -35,7 +35,7 @@ func scheduled(run *record.Run) string {
 }
 
 // afterScheduling is the summary's next step while a scheduled run waits.
-func (v Standing) afterScheduling() string {
+func (v Summarizer) afterScheduling() string {
 	run := v.Scheduled[0]
 	if !run.AwaitsOpening() {
 		return "wait for the apply that " + markdown.Code(run.Actor.Login) + " scheduled, which is starting"

@@ -30,7 +30,7 @@ var statusTexts = map[view.Reason]string{
 }
 
 // Statuses returns both commit statuses.
-func (v Standing) Statuses() []forge.Status {
+func (v Summarizer) Statuses() []forge.Status {
 	url := cmp.Or(v.page, v.Request.Facts.URL)
 	return []forge.Status{
 		v.status(view.ApplyStatusName, v.ApplyStatus(), cmp.Or(v.lastPage, url)),
@@ -38,7 +38,7 @@ func (v Standing) Statuses() []forge.Status {
 	}
 }
 
-func (v Standing) status(name string, status view.Status, url string) forge.Status {
+func (v Summarizer) status(name string, status view.Status, url string) forge.Status {
 	words := statusTexts[status.Reason]
 	switch status.Reason {
 	case view.Obstructed:
@@ -55,7 +55,7 @@ func (v Standing) status(name string, status view.Status, url string) forge.Stat
 }
 
 // planHeadline returns the headline for all plans, applied or not.
-func (v Standing) planHeadline() string {
+func (v Summarizer) planHeadline() string {
 	var s report.Summary
 	if len(v.Missing) > 0 {
 		s.Notices = []report.Notice{v.missingNotice()}
@@ -80,7 +80,7 @@ func (v Standing) planHeadline() string {
 
 // statusWhileMissing puts the missing resources first in a status, and drops a text that would suggest that all is
 // well.
-func (v Standing) statusWhileMissing(reason view.Reason, words string) string {
+func (v Summarizer) statusWhileMissing(reason view.Reason, words string) string {
 	switch reason {
 	case view.SomethingMissing, view.NoRoots:
 		return v.missingTitle()

@@ -11,10 +11,10 @@ import (
 )
 
 // Comment returns the merge request's summary comment, in at most limit bytes.
-func (v Standing) Comment(limit int) string { return report.Comment(v.Summary(), limit) }
+func (v Summarizer) Comment(limit int) string { return report.Comment(v.Summary(), limit) }
 
 // Summary returns the content of the summary comment, before it is shortened to a size.
-func (v Standing) Summary() report.Summary {
+func (v Summarizer) Summary() report.Summary {
 	r := v.Request
 	s := report.Summary{Commit: r.Facts.Head, Target: r.Facts.Target, Notices: v.notices(), FullURL: v.page}
 	if r.Obstacle == nil {
@@ -38,14 +38,14 @@ func (v Standing) Summary() report.Summary {
 	return s
 }
 
-func (v Standing) rows() (rows []report.Root) {
+func (v Summarizer) rows() (rows []report.Root) {
 	for _, root := range v.Roots {
 		rows = append(rows, v.row(root))
 	}
 	return rows
 }
 
-func (v Standing) row(root gate.Root) report.Root {
+func (v Summarizer) row(root gate.Root) report.Root {
 	row := report.Root{Path: root.Path, State: report.Planning, Why: root.Why}
 	if root.Planned == nil || root.State == record.RootStale && !v.Request.Closed() {
 		return row
@@ -63,7 +63,7 @@ func (v Standing) row(root gate.Root) report.Root {
 	return row
 }
 
-func (v Standing) rootState(root gate.Root) (state report.RootState, note string) {
+func (v Summarizer) rootState(root gate.Root) (state report.RootState, note string) {
 	switch {
 	case root.Failed():
 		return report.PlanFailed, ""
@@ -87,10 +87,10 @@ func (v Standing) rootState(root gate.Root) (state report.RootState, note string
 }
 
 // heldByAnother reports whether a root's plan lacks the code that another merge request has applied there.
-func (v Standing) heldByAnother(root gate.Root) bool {
+func (v Summarizer) heldByAnother(root gate.Root) bool {
 	return root.Hold != nil && root.Hold.By != v.Request.Ref && !root.Done()
 }
 
-func (v Standing) ownUnsaved(root gate.Root) bool {
+func (v Summarizer) ownUnsaved(root gate.Root) bool {
 	return root.Hold != nil && *root.Hold == record.Hold{By: v.Request.Ref, Kind: record.HoldUnsaved}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // collisions returns one notice for all values, such as VMIDs, that another merge request also claims, or nil.
-func (v Standing) collisions() []report.Notice {
+func (v Summarizer) collisions() []report.Notice {
 	var lines, kinds []string
 	for _, c := range v.Collisions {
 		rival := "an open " + v.Dialect.Noun + " in another repository on this cluster"
@@ -27,7 +27,7 @@ func (v Standing) collisions() []report.Notice {
 }
 
 // doubleClaims returns one notice for all values that two roots of this merge request claim, or nil.
-func (v Standing) doubleClaims() []report.Notice {
+func (v Summarizer) doubleClaims() []report.Notice {
 	var lines, kinds []string
 	for _, d := range v.DoubleClaims {
 		by := func(i int) string { return markdown.Code(d.Claims[i].Label) + " in " + markdown.Code(d.Roots[i]) }

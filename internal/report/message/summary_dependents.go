@@ -14,7 +14,7 @@ import (
 const mostDependents = 10
 
 // dependentsNotices lists the CMDB items that depend on the guests that unapplied plans destroy.
-func (v Standing) dependentsNotices() []report.Notice {
+func (v Summarizer) dependentsNotices() []report.Notice {
 	var items []string
 	var unasked int
 	var trouble string

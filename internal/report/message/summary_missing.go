@@ -24,7 +24,7 @@ var missingCauses = map[record.MissingCause]string{
 
 // missingWorstFirst sorts the missing resources: certain losses before possible ones, and then guests before other
 // resources.
-func (v Standing) missingWorstFirst() []view.Missing {
+func (v Summarizer) missingWorstFirst() []view.Missing {
 	rank := func(m view.Missing) (rank int) {
 		if m.Cause == record.MayBeGone {
 			rank += 2
@@ -37,7 +37,7 @@ func (v Standing) missingWorstFirst() []view.Missing {
 	return slices.SortedStableFunc(slices.Values(v.Missing), func(a, b view.Missing) int { return rank(a) - rank(b) })
 }
 
-func (v Standing) missingWhere(keep func(record.Missing) bool) (lost []record.Missing) {
+func (v Summarizer) missingWhere(keep func(record.Missing) bool) (lost []record.Missing) {
 	for _, m := range v.missingWorstFirst() {
 		if !v.ownRepository(m.Missing) {
 			m.Root = "" // It is another repository's folder.
@@ -50,7 +50,7 @@ func (v Standing) missingWhere(keep func(record.Missing) bool) (lost []record.Mi
 }
 
 // missingTitle says in plain text what is missing. It is "" when nothing is.
-func (v Standing) missingTitle() string {
+func (v Summarizer) missingTitle() string {
 	gone := v.missingWhere(func(m record.Missing) bool { return m.Cause != record.MayBeGone })
 	maybeLost := v.missingWhere(func(m record.Missing) bool { return m.Cause == record.MayBeGone })
 	switch {
@@ -67,7 +67,7 @@ func (v Standing) missingTitle() string {
 }
 
 // missingNotice returns the notice that starts the summary while a resource is missing.
-func (v Standing) missingNotice() report.Notice {
+func (v Summarizer) missingNotice() report.Notice {
 	var lines, incidents []string
 	for _, m := range v.missingWorstFirst() {
 		line := markdown.Code(markdown.Cut(m.Label, 200))
@@ -95,13 +95,13 @@ func (v Standing) missingNotice() report.Notice {
 	return report.Notice{Title: v.missingTitle(), Body: body, Grave: true, Loss: true}
 }
 
-func (v Standing) ownRepository(m record.Missing) bool {
+func (v Summarizer) ownRepository(m record.Missing) bool {
 	return m.Ref.RepoKey() == v.Request.Ref.RepoKey()
 }
 
 // nextWhileMissing returns the next step while a resource is missing. It combines the recovery with forPlans, the
 // next step for the plans.
-func (v Standing) nextWhileMissing(forPlans string) string {
+func (v Summarizer) nextWhileMissing(forPlans string) string {
 	way := v.howToRecover()
 	unsettledState := v.Any(func(r gate.Root) bool { return r.Hold != nil && r.Hold.Kind != record.HoldUnmerged })
 	switch {
@@ -127,7 +127,7 @@ func (v Standing) nextWhileMissing(forPlans string) string {
 }
 
 // furtherLosses names what an apply destroys in addition to the incomplete replacements of missing resources.
-func (v Standing) furtherLosses() string {
+func (v Summarizer) furtherLosses() string {
 	var lost []record.Missing
 	for _, root := range v.Unapplied() {
 		if root.Planned == nil || root.Failed() || v.heldByAnother(root) {
@@ -147,7 +147,7 @@ func (v Standing) furtherLosses() string {
 	return ", and **destroy** " + markdown.Text(fewNames(lost))
 }
 
-func (v Standing) howToRecover() string {
+func (v Summarizer) howToRecover() string {
 	own := v.missingWhere(v.ownRepository)
 	if len(own) == 0 {
 		return "ask planwarden's operator for a `/restore` in the other repository"

@@ -16,8 +16,8 @@ import (
 const mostNamed = 20
 
 // next says what people should do now.
-func (v Standing) next() string {
-	v.Roots = gate.InPlay(v.Roots)
+func (v Summarizer) next() string {
+	v.Roots = gate.Selectable(v.Roots)
 	stuck := v.Where(v.stuck)
 	unsaved := v.Where(v.ownUnsaved)
 	held := v.Where(func(r gate.Root) bool { return r.Hold != nil && !r.Done() })
@@ -57,17 +57,17 @@ func codes(roots []gate.Root) string { return markdown.Codes(gate.Paths(roots)) 
 
 // stuck reports whether a root needs a person's action. A failed or mocked plan does not count while the root waits
 // for a dependency, because applying the dependency may fix it.
-func (v Standing) stuck(r gate.Root) bool {
+func (v Summarizer) stuck(r gate.Root) bool {
 	return (r.Failed() || r.Mocked()) && !v.deferred(r) || !r.WasApplied() && r.Blocked() && !v.heldByAnother(r)
 }
 
 // deferred reports whether a root depends on another root that is not applied yet.
-func (v Standing) deferred(root gate.Root) bool {
+func (v Summarizer) deferred(root gate.Root) bool {
 	awaited := func(r gate.Root) bool { return slices.Contains(root.After, r.Path) && !r.Done() }
 	return len(root.After) > 0 && v.Any(awaited)
 }
 
-func (v Standing) afterHold(hold record.Hold, ready []gate.Root) string {
+func (v Summarizer) afterHold(hold record.Hold, ready []gate.Root) string {
 	holder := v.link(hold.By)
 	switch hold.Kind {
 	case record.HoldUnknown:
@@ -83,7 +83,7 @@ func (v Standing) afterHold(hold record.Hold, ready []gate.Root) string {
 }
 
 // afterApply is the next step when nothing is left to apply.
-func (v Standing) afterApply() string {
+func (v Summarizer) afterApply() string {
 	switch {
 	case v.Request.Facts.State == forge.Merged:
 		return ""
@@ -103,7 +103,7 @@ func (v Standing) afterApply() string {
 	return "merge; there is nothing to apply"
 }
 
-func (v Standing) meanwhile(ready []gate.Root) string {
+func (v Summarizer) meanwhile(ready []gate.Root) string {
 	ready = sets.Filter(ready, func(r gate.Root) bool { return !v.deferred(r) })
 	if len(ready) == 0 || len(ready) > mostNamed {
 		return ""
@@ -111,7 +111,7 @@ func (v Standing) meanwhile(ready []gate.Root) string {
 	return ". For the rest: " + v.howToApply(ready, true)
 }
 
-func (v Standing) howToApply(roots []gate.Root, named bool) string {
+func (v Summarizer) howToApply(roots []gate.Root, named bool) string {
 	var first, names []string
 	if v.Request.Facts.Draft && v.Request.Facts.State == forge.Open {
 		first = append(first, "mark as ready")

@@ -11,7 +11,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-func (v Standing) notices() (notices []report.Notice) {
+func (v Summarizer) notices() (notices []report.Notice) {
 	r := v.Request
 	if v.closedAndUndone() {
 		return []report.Notice{v.undoneNotice()}
@@ -68,7 +68,7 @@ func (r Reader) calloutNotice(callout *record.Callout) report.Notice {
 	return notice
 }
 
-func (v Standing) removal(removal record.Removal) report.Notice {
+func (v Summarizer) removal(removal record.Removal) report.Notice {
 	line := markdown.Code(destroyLine(removal.Path))
 	if v.Request.Facts.State == forge.Open && removal.OnTarget {
 		return Removed(removal,
@@ -111,7 +111,7 @@ func inherited(removal record.Removal) report.Notice {
 	}
 }
 
-func (v Standing) failure() report.Notice {
+func (v Summarizer) failure() report.Notice {
 	notice := report.Notice{Title: outcomeTitle(v.Last), Grave: true}
 	notice.Body = markdown.Link("The reply to the apply", v.LastReply) + " lists what was done and what was not."
 	if len(v.Lost()) == 0 && v.Last.Incident != nil && v.Last.Incident.Receipt != nil {
@@ -124,7 +124,7 @@ func (v Standing) failure() report.Notice {
 }
 
 // rollback returns a notice if the summary shows the plans of a rollback, and not those of the merge request's code.
-func (v Standing) rollback() []report.Notice {
+func (v Summarizer) rollback() []report.Notice {
 	roots := v.Where(func(r gate.Root) bool { return r.Rollback != 0 })
 	if len(roots) == 0 {
 		return nil

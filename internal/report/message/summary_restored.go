@@ -13,7 +13,7 @@ import (
 
 // restoredAtRisk returns the guests that were restored here since the last apply, and that a current plan would
 // destroy again.
-func (v Standing) restoredAtRisk() (guests []record.Missing) {
+func (v Summarizer) restoredAtRisk() (guests []record.Missing) {
 	for _, id := range v.Request.Restores {
 		run := v.tx.Run(record.RunKey(v.Request.Ref, id))
 		if run.Restore == nil || v.Last != nil && run.Ended.Before(v.Last.Started) {
@@ -29,7 +29,7 @@ func (v Standing) restoredAtRisk() (guests []record.Missing) {
 	return guests
 }
 
-func (v Standing) destroys(m record.Missing) bool {
+func (v Summarizer) destroys(m record.Missing) bool {
 	return !v.Request.Closed() && v.Any(func(r gate.Root) bool {
 		if r.Path != m.Root || r.Done() || r.Planned == nil || r.Failed() || v.heldByAnother(r) {
 			return false
@@ -49,7 +49,7 @@ func restoredNotice(guests []record.Missing) report.Notice {
 }
 
 // nextAfterRestore says how to keep the restored guests, and then gives forPlans, the next step for the plans.
-func (v Standing) nextAfterRestore(forPlans string) string {
+func (v Summarizer) nextAfterRestore(forPlans string) string {
 	back := "comment `/rollback`, or push the earlier code"
 	if v.Request.Facts.State == forge.Merged {
 		back = v.howToRevert(v.Request.Ref, "here")
@@ -59,7 +59,7 @@ func (v Standing) nextAfterRestore(forPlans string) string {
 
 // emptyRevert returns a notice if this is a revert that planwarden opened, and it would create guests without their
 // data. The notice says how to restore them.
-func (v Standing) emptyRevert() []report.Notice {
+func (v Summarizer) emptyRevert() []report.Notice {
 	number := v.Request.Reverts()
 	if number == 0 {
 		return nil
@@ -84,7 +84,7 @@ func (v Standing) emptyRevert() []report.Notice {
 
 // createsUnconfirmed reports whether a current plan creates a resource without a confirmation, because the resource
 // does not count as missing.
-func (v Standing) createsUnconfirmed(m record.Missing) bool {
+func (v Summarizer) createsUnconfirmed(m record.Missing) bool {
 	return v.Any(func(r gate.Root) bool {
 		if r.Path != m.Root || r.Done() || r.Planned == nil || r.Failed() || slices.Contains(r.Recreates(), m.Address) {
 			return false
@@ -96,11 +96,11 @@ func (v Standing) createsUnconfirmed(m record.Missing) bool {
 
 // closedAndUndone reports whether a merge request is closed and all its applies are undone. Its last plans are then
 // irrelevant.
-func (v Standing) closedAndUndone() bool {
+func (v Summarizer) closedAndUndone() bool {
 	return v.Request.Facts.State == forge.Closed && v.Undone.All && len(v.Missing) == 0
 }
 
-func (v Standing) undoneNotice() report.Notice {
+func (v Summarizer) undoneNotice() report.Notice {
 	guests := v.Undone.Guests
 	return report.Notice{
 		Title: "Closed, and what it destroyed is restored",

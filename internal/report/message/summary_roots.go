@@ -9,7 +9,7 @@ import (
 )
 
 // rootNotices says which changes the current plans leave out, and which roots get other server settings.
-func (v Standing) rootNotices() (notices []report.Notice) {
+func (v Summarizer) rootNotices() (notices []report.Notice) {
 	r := v.Request
 	if r.Closed() {
 		return nil

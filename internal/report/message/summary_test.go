@@ -36,7 +36,7 @@ func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summ
 		*tx.Run(record.RunKey(ownRef, restoreID)) = *restoreRun(record.Succeeded,
 			record.RestoreProgress{Stage: record.RestoreDone})
 		adjust(&v)
-		standing := Standing{View: v, Reader: ReadersOf(tx, ownRef, testReader.Dialect), tx: tx}
+		standing := Summarizer{View: v, Reader: ReadersOf(tx, ownRef, testReader.Dialect), tx: tx}
 		summary, statuses = standing.Comment(0), standing.Statuses()
 		return true
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 // review is the ticket of a /review.
-func (d ticketWriter) review(command record.TicketCommand, v Standing) ticket.Ticket {
+func (d ticketWriter) review(command record.TicketCommand, v Summarizer) ticket.Ticket {
 	t := ticket.Ticket{Kind: ticket.Review, Title: "Review " + d.name() + ": " + d.Request.Title, Link: d.Request.URL}
 	lead := fmt.Sprintf("%s asks for a review of %s, at commit %s.", command.Actor, d.place(), Short(d.Request.Head))
 	t.Sections = []ticket.Section{{Text: lead}}

@@ -112,7 +112,7 @@ func (d ticketWriter) lead(run *record.Run) ticket.Section {
 	if run.Phase == record.Started || run.Pending() {
 		title = "An apply is under way"
 	}
-	text := fmt.Sprintf("%s, in %s. It started at %s. %s", title, d.place(), utc(run.Started), Consent(run))
+	text := fmt.Sprintf("%s, in %s. It started at %s. %s", title, d.place(), utc(run.Started), Authorization(run))
 	return ticket.Section{Heading: "What happened", Text: text}
 }
 
@@ -203,7 +203,7 @@ func (d ticketWriter) outcome(run *record.Run, own bool) ticket.Entry {
 }
 
 func (d ticketWriter) restoreSections(run *record.Run) []ticket.Section {
-	lead := fmt.Sprintf("%s, in %s. %s", restoreTitle(run), d.place(), Consent(run))
+	lead := fmt.Sprintf("%s, in %s. %s", restoreTitle(run), d.place(), Authorization(run))
 	sections := []ticket.Section{{Text: lead, Items: restoreLines(run)}}
 	for _, g := range run.Restore.Guests {
 		if g.Fault != nil {

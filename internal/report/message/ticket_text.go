@@ -41,7 +41,7 @@ func (t Thread) runs(ids []int64) (runs []*record.Run) {
 }
 
 // Ticket returns the text of a ticket, without its marker. It calls standing only for a review.
-func (t Thread) Ticket(work *record.TicketWork, standing func() Standing) (text ticket.Ticket) {
+func (t Thread) Ticket(work *record.TicketWork, standing func() Summarizer) (text ticket.Ticket) {
 	stored := t.ticket(work.ID)
 	words := t.ticketWriter(t.Ref)
 	switch {
@@ -75,7 +75,7 @@ func (t Thread) LogEntry(stored *record.Ticket, entry record.LogEntry) (text tic
 }
 
 // ReviewFile is the summary as a file for a ticket, in at most limit bytes.
-func (v Standing) ReviewFile(stored *record.Ticket, limit int) (file ticket.File) {
+func (v Summarizer) ReviewFile(stored *record.Ticket, limit int) (file ticket.File) {
 	if stored.FileText != nil {
 		_ = json.Unmarshal(stored.FileText, &file) // It was stored from this type.
 		return file

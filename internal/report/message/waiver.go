@@ -31,7 +31,7 @@ func waived(waiver *record.Waiver, root string) string {
 }
 
 // waiverNotices lists the waivers that are in effect, so that users see them before they approve or apply.
-func (v Standing) waiverNotices() []report.Notice {
+func (v Summarizer) waiverNotices() []report.Notice {
 	var items []string
 	for _, root := range v.Roots {
 		for _, waiver := range root.Waived {
@@ -47,7 +47,7 @@ func (v Standing) waiverNotices() []report.Notice {
 }
 
 // orWaive offers a waiver for the findings that block some roots. It returns "" if no waiver is possible.
-func (v Standing) orWaive(stuck []gate.Root) string {
+func (v Summarizer) orWaive(stuck []gate.Root) string {
 	waivable := func(r gate.Root) bool { return slices.ContainsFunc(r.Findings(), rules.Finding.Waivable) }
 	if v.Repo.Waivers == nil || !slices.ContainsFunc(stuck, waivable) {
 		return ""

@@ -124,7 +124,7 @@ func (s *site) request(number int64) executor.Executor {
 
 func (s *site) plan(doubted ...string) executor.Planned {
 	s.t.Helper()
-	job := record.PlanJob{ID: "plan", Root: ".", Source: s.source, Target: "main", Doubted: doubted}
+	job := record.PlanJob{ID: "plan", Root: ".", Source: s.source, Target: "main", MaybeMissing: doubted}
 	planned, err := s.request(1).Plan(s.t.Context(), job)
 	s.must(err)
 	if planned.Plan.Review == nil {

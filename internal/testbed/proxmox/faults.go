@@ -25,12 +25,12 @@ func (s *Server) Fail(step Step, vmid int, reason string) {
 	s.faults[fault{step, vmid}] = reason
 }
 
-// Death says whether a node is up, or in which way it is down.
-type Death int
+// NodeState says whether a node is up, or in which way it is down.
+type NodeState int
 
 // These are the states of a node.
 const (
-	Alive Death = iota
+	Alive NodeState = iota
 	// Crashed drops each connection.
 	Crashed
 	// Unplugged never answers.
@@ -38,7 +38,7 @@ const (
 )
 
 // SetNode takes a node down or brings it back. The other node lists a dead one as offline, and cannot reach it.
-func (s *Server) SetNode(node string, state Death) {
+func (s *Server) SetNode(node string, state NodeState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.nodeStates[node] = state

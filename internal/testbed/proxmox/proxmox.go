@@ -46,7 +46,7 @@ type Server struct {
 	denied []string
 	// refused has the status with which a route is turned down.
 	refused    map[string]int
-	nodeStates map[string]Death
+	nodeStates map[string]NodeState
 	// awake is closed unless the cluster is silent.
 	awake chan struct{}
 }
@@ -64,7 +64,7 @@ func New(t testing.TB, version string) *Server {
 		sections:   map[Section][]Entry{},
 		faults:     map[fault]string{},
 		refused:    map[string]int{},
-		nodeStates: map[string]Death{},
+		nodeStates: map[string]NodeState{},
 		awake:      make(chan struct{}),
 	}
 	close(s.awake)

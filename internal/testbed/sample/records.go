@@ -110,7 +110,7 @@ func (d day) apply(run *record.Run, root, name string, phase record.Phase) {
 		run.Ended, run.EndHead = run.Started.Add(74*time.Second), run.Head
 	}
 	d.audit(record.Audit{
-		Ref: run.Ref, Actor: run.Actor.Login, Event: string(phase), Comment: run.ID, Detail: message.Consent(run),
+		Ref: run.Ref, Actor: run.Actor.Login, Event: string(phase), Comment: run.ID, Detail: message.Authorization(run),
 	})
 }
 

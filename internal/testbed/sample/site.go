@@ -131,7 +131,7 @@ func New(t testing.TB, setup Setup) *Site {
 	cfg.Forges = map[string]config.Forge{"gitlab": gitlab}
 	server.Config.Handler = web.Mount(s.Router, api.Options{
 		Source: overview.Source{Store: s.Store, Config: cfg, Dialects: map[string]forge.Dialect{"gitlab": dialect}},
-		Door:   signin.New(door), Warden: warden{setup.Warden, service},
+		Auth:   signin.New(door), Warden: warden{setup.Warden, service},
 		Secrets: redact.New(cfg.Secrets()...), Log: log,
 	})
 	server.Start()

@@ -41,7 +41,7 @@ type Warden interface {
 // Options are the API's dependencies. All are required.
 type Options struct {
 	Source  overview.Source
-	Door    *signin.Authenticator
+	Auth    *signin.Authenticator
 	Warden  Warden
 	Secrets *redact.Redactor
 	Log     *slog.Logger
@@ -118,13 +118,13 @@ var errForge = refusal{http.StatusBadGateway, "could not check your access with 
 
 // reading wraps a handler that only reads. It accepts the admin token or a dashboard session.
 func (o Options) reading(handle func(call) error) gin.HandlerFunc {
-	return o.serve(handle, o.Door.FromTokenOrSession)
+	return o.serve(handle, o.Auth.FromTokenOrSession)
 }
 
 // acting wraps a handler that needs the admin token. It accepts no cookie, so that no web page can make a browser call
 // the handler.
 func (o Options) acting(handle func(call) error) gin.HandlerFunc {
-	return o.serve(handle, o.Door.FromToken)
+	return o.serve(handle, o.Auth.FromToken)
 }
 
 func (o Options) serve(handle func(call) error, identify func(*http.Request) (signin.Visitor, error)) gin.HandlerFunc {

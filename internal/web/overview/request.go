@@ -46,6 +46,6 @@ func (r *Reader) Request(ctx context.Context, key string) (RequestDetail, error)
 }
 
 // standing returns the view that the merge request's summary comment is made from, worded for this viewer.
-func (l *lookup) standing(ref record.Ref) message.Standing {
-	return message.NewStanding(l.tx, view.Read(l.tx, ref, l.Config, l.now), l.reader(ref), l.Config)
+func (l *lookup) standing(ref record.Ref) message.Summarizer {
+	return message.NewSummarizer(l.tx, view.Read(l.tx, ref, l.Config, l.now), l.reader(ref), l.Config)
 }

@@ -340,7 +340,7 @@ func (s *story) store(tx *record.Tx, ref record.Ref, lost []record.Missing, last
 func (s *story) comments(tx *record.Tx, ref record.Ref) []string {
 	cfg, dialect := &config.Server{}, forge.Dialect{Noun: "merge request", Sigil: "!"}
 	reader := message.ReadersOf(tx, ref, dialect)
-	standing := message.NewStanding(tx, view.Read(tx, ref, cfg, time.Now()), reader, cfg)
+	standing := message.NewSummarizer(tx, view.Read(tx, ref, cfg, time.Now()), reader, cfg)
 	thread := message.Thread{Reader: reader, Records: tx, Ref: ref, Config: cfg}
 	result := drift.Judge(s.plan, nil)
 	report := record.DriftReport{

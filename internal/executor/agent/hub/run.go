@@ -96,11 +96,11 @@ func (r *run) Unmet(ctx context.Context, p *record.Plan) ([]string, error) {
 }
 
 func (r *run) GuestsToBackUp(ctx context.Context, p *record.Plan) ([]cluster.Loss, error) {
-	if len(p.Guests.Doubts) == 0 {
+	if len(p.Guests.PossibleLosses) == 0 {
 		return p.Guests.Losses, nil
 	}
 	losses, err := forStep(ctx, r, protocol.GuestsToBackUp, executor.Step{Plan: p})
-	if err == nil && len(losses) > len(p.Guests.Losses)+len(p.Guests.Doubts) {
+	if err == nil && len(losses) > len(p.Guests.Losses)+len(p.Guests.PossibleLosses) {
 		return nil, invalid("more guests to back up than the plan has")
 	}
 	for _, loss := range losses {

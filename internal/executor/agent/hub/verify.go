@@ -102,7 +102,7 @@ func (s *session) verifyPlan(made executor.Planned, job record.PlanJob) (executo
 	asked := job.FailedPlan(nil, time.Now())
 	told.ID, told.Inputs, told.Made = job.ID, job.Inputs, asked.Made
 	told.Root, told.Source, told.Kind, told.Ends = asked.Root, asked.Source, asked.Kind, asked.Ends
-	notAsked := func(address string) bool { return !slices.Contains(job.Doubted, address) }
+	notAsked := func(address string) bool { return !slices.Contains(job.MaybeMissing, address) }
 	told.Intact = slices.DeleteFunc(told.Intact, notAsked)
 	for i, lock := range told.Locks {
 		var err error

@@ -20,7 +20,7 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
-var job = record.PlanJob{ID: "p1", Root: "web", Inputs: "inputs", Doubted: []string{"vm.a"}}
+var job = record.PlanJob{ID: "p1", Root: "web", Inputs: "inputs", MaybeMissing: []string{"vm.a"}}
 
 func (s *script) plan(answer any) (executor.Planned, error) {
 	s.t.Helper()
@@ -92,7 +92,7 @@ func TestAPlanKeepsOnlyWhatIsTheAgentsToTell(t *testing.T) {
 	made, err := r.as("acme").connect("a").plan(told)
 	must(t, err)
 	p := made.Plan
-	if p.ID != job.ID || p.Root != job.Root || p.Kind != record.Change || !slices.Equal(p.Intact, job.Doubted) ||
+	if p.ID != job.ID || p.Root != job.Root || p.Kind != record.Change || !slices.Equal(p.Intact, job.MaybeMissing) ||
 		p.Review.Counts != (plan.Counts{Delete: 1}) || len(p.Review.Findings[0].Message) > maxTextSize {
 		t.Errorf("the plan is %.300v, with %+v", p, p.Review.Counts)
 	}

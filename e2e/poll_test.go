@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed"
 )
 
-func TestSweepAloneDoesTheWholeJob(t *testing.T) {
+func TestPollAloneDoesTheWholeJob(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
 		w := quietWorld(t, setup{
 			forge: kind, roots: []string{"web"}, top: "poll: 1s",
