@@ -112,7 +112,8 @@ func TestSecretsAreRotatedDuringAnApply(t *testing.T) {
 	// An edit that nobody has reloaded does not come in with the secrets.
 	w.service.configure(strings.Replace(config, "approvals: 0", "approvals: 3", 1))
 	writeIn(t, w.service.dir, "secrets/deploy", "")
-	eventually(t, "the empty file to be noticed", func() bool { return holds(w.service.log(), "previous value is kept") })
+	eventually(t, "the empty file to be noticed",
+		func() bool { return holds(w.service.log(), "previous value is kept") })
 	valid.Store("CANARY-forge-2")
 	mountSecrets(t, w.service.dir, map[string]string{"forge": "CANARY-forge-2", "deploy": "CANARY-deploy-2"})
 	eventually(t, "the secrets to be read", func() bool { return holds(w.service.log(), "read the changed secrets") })

@@ -47,7 +47,8 @@ func TestTheFirstPageShowsWhatIsMissingOrTaintedNow(t *testing.T) {
 	lost.planned(head[:7], "is tainted in the state")
 	w.repo.Close(testbed.Author, lost.number)
 	w.firstPage("<h1>terraform_data.web01 is missing</h1>", "<b>0</b> Held roots")
-	lost.outcome(lost.say(testbed.Operator, "/dismiss terraform_data.web01 --root web --reason unused"), "accepted the loss")
+	lost.outcome(lost.say(testbed.Operator, "/dismiss terraform_data.web01 --root web --reason unused"),
+		"accepted the loss")
 	// Its half-made replacement is still there.
 	w.firstPage("<h1>terraform_data.web01 is tainted</h1>")
 }

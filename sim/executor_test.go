@@ -139,7 +139,8 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 		p.Guests.Losses = append(p.Guests.Losses,
 			cluster.Loss{Address: lost.Address, Label: lost.Address, Action: lost.Action})
 	}
-	p.Intact = sets.Filter(job.MaybeMissing, func(address string) bool { return root.state[slotOf(address)] != guest{} })
+	p.Intact = sets.Filter(job.MaybeMissing,
+		func(address string) bool { return root.state[slotOf(address)] != guest{} })
 	if c.cluster.plans[p.key()] == nil {
 		c.cluster.plans[p.key()] = p
 	}

@@ -27,7 +27,9 @@ func (c *Client) ConfirmLosses(ctx context.Context, candidates []cluster.Possibl
 }
 
 // confirmLoss reports whether a guest or a disk would be lost, and records what it finds in possible.
-func (c *Client) confirmLoss(ctx context.Context, possible *cluster.PossibleLoss, guests map[int64]cluster.Guest) (lost bool) {
+func (c *Client) confirmLoss(
+	ctx context.Context, possible *cluster.PossibleLoss, guests map[int64]cluster.Guest,
+) (lost bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	defer cancel()
 	g, listed := guests[possible.VMID]

@@ -75,7 +75,8 @@ func TestAReplaceThatCannotSucceed(t *testing.T) {
 			pve.Put(fake.Guest{VMID: 9001, Node: "pve02"})
 		}},
 		{"pve-template-missing", "the template 9002 does not exist", `"vm_id":9001`, `"vm_id":9002`, nil},
-		{"pve-node-missing", "the node pve07 is offline or does not exist", `"node_name":"pve01"`, `"node_name":"pve07"`, nil},
+		{"pve-node-missing", "the node pve07 is offline or does not exist", `"node_name":"pve01"`,
+			`"node_name":"pve07"`, nil},
 		{"pve-datastore-missing", "the datastore gone is not active", `"ceph-vm"`, `"gone"`, nil},
 		{"pve-datastore-space", "the datastore ceph-vm has too little space", `"size":40`, `"size":941`, nil},
 	} {

@@ -67,8 +67,9 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 		w.sealVMID(&verdict.PossibleLosses[i].Loss)
 	}
 	p.Guests = record.Guests{
-		Losses: verdict.Losses, PossibleLosses: verdict.PossibleLosses, DesiredGuests: verdict.DesiredGuests, Claims: verdict.Claims,
-		Needs: verdict.Needs,
+		Losses: verdict.Losses, PossibleLosses: verdict.PossibleLosses, DesiredGuests: verdict.DesiredGuests,
+		Claims: verdict.Claims,
+		Needs:  verdict.Needs,
 	}
 	p.Review.Findings = append(p.Review.Findings, verdict.Findings...)
 	rules.SortFindings(p.Review.Findings)

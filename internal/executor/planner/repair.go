@@ -33,7 +33,9 @@ func (co *Checkout) Untaint(ctx context.Context, address string) error {
 		if err != nil {
 			return err
 		}
-		if instance := stored.Find(func(actual string) bool { return plan.SameAddress(address, actual) }); instance != nil {
+		if instance := stored.Find(func(actual string) bool {
+			return plan.SameAddress(address, actual)
+		}); instance != nil {
 			address = instance.Address
 			co.Hide(address) // Its key is a secret, which this checkout has not learned from a plan.
 		}
