@@ -10,6 +10,7 @@ linters:
     - depguard
     - errorlint
     - forbidigo
+    - lll
     - misspell
     - nolintlint
     - unconvert
@@ -178,6 +179,9 @@ linters:
           deny:
             - pkg: github.com/planwarden/planwarden
               desc: rules are above internal/plan, and below report and all else
+    lll:
+      line-length: 120
+      tab-width: 4
     forbidigo:
       analyze-types: true
       forbid:
