@@ -42,8 +42,8 @@ type Occupant struct {
 	Guest     cluster.Guest
 	// Ours is true if this token started the running restore, or else the last restore.
 	Ours bool
-	// Identifiers holds the guest's UUID, creation time and MAC addresses, which distinguish two guests with the same VMID
-	// and name.
+	// Identifiers holds the guest's UUID, creation time and MAC addresses, which distinguish two guests with the same
+	// VMID and name.
 	Identifiers string
 	// task is the UPID of the restore that runs.
 	task      string

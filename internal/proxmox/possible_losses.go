@@ -6,8 +6,8 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
 
-// ConfirmLosses checks possible losses against the cluster, and returns, in order, those that are real. A possible loss that
-// cannot be checked counts as real.
+// ConfirmLosses checks possible losses against the cluster, and returns, in order, those that are real. A possible loss
+// that cannot be checked counts as real.
 func (c *Client) ConfirmLosses(ctx context.Context, candidates []cluster.PossibleLoss) (losses []cluster.Loss) {
 	limited, cancel := context.WithTimeout(ctx, 2*readTimeout)
 	guests, _ := c.Guests(limited) // On an error, guests is nil.

@@ -117,8 +117,8 @@ type Job struct {
 	Commands bool
 	// SkipChecks leaves out the operator's checks, for a plan that nobody can apply.
 	SkipChecks bool
-	// PendingHooks lists the hooks that need an apply although the source does not show it: hooks that a merged merge request
-	// changed, and hooks that an apply left unfinished.
+	// PendingHooks lists the hooks that need an apply although the source does not show it: hooks that a merged merge
+	// request changed, and hooks that an apply left unfinished.
 	PendingHooks []rules.Hook
 	// Applied lists the hooks in the review of the merge request's last applied plan for this root.
 	Applied []rules.Hook

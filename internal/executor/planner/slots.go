@@ -199,7 +199,8 @@ func (p *Planner) Discard(ctx context.Context, owner, root string) error {
 	return s.wipe()
 }
 
-// RemoveOldCheckouts removes the checkouts of an earlier process, except those that an apply still needs. Call it before any plan.
+// RemoveOldCheckouts removes the checkouts of an earlier process, except those that an apply still needs. Call it
+// before any plan.
 func (p *Planner) RemoveOldCheckouts() error {
 	entries, err := os.ReadDir(p.slots.dir)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/planwarden/planwarden/internal/support/capped"
 )
 
 // inherited lists all that git sees of the service's environment.
@@ -76,16 +78,33 @@ func exitedWith(err error, code int) bool {
 	return ok && failure.code == code
 }
 
-// output returns what cmd printed, even when it fails.
+const (
+	// niceness lowers git's CPU priority, so that the service answers webhooks at once during many fetches.
+	niceness = 10
+	// maxStderr stops a git whose server sends messages without end. maxMessage is how much of them an error quotes.
+	maxStderr  = 16 << 20
+	maxMessage = 32 << 10
+)
+
+// output runs cmd, and returns what it printed, even when it fails.
 func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
-	out, err := cmd.Output()
+	var stdout strings.Builder
+	stderr := capped.Buffer{Limit: maxStderr}
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := cmd.Start()
+	if err == nil {
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, niceness) // Git works at any priority.
+		err = cmd.Wait()
+	}
 	switch exit, exited := errors.AsType[*exec.ExitError](err); {
 	case err != nil && ctx.Err() != nil:
 		err = ctx.Err()
 	case exited:
-		err = &gitError{exit.ExitCode(), string(bytes.TrimSpace(exit.Stderr))}
+		message := bytes.TrimSpace(stderr.Bytes())
+		err = &gitError{exit.ExitCode(), string(message[max(0, len(message)-maxMessage):])}
 	}
-	return string(out), err
+	return stdout.String(), err
 }
 
 func (r *Repo) command(ctx context.Context, settings []setting, args ...string) *exec.Cmd {
