@@ -187,7 +187,7 @@ func TestSettingsInAMissingSubmoduleAreNotTakenForNone(t *testing.T) {
 	h.push(testbed.Files{"app/main.tf": ""},
 		"pin policy lib/policy ../../lib/none.git; ln -s policy/settings.yaml "+config.ProjectFile)
 	_, err := b.Survey(t.Context(), b.repo, b.source)
-	wantAll(t, fmt.Sprint(err), config.ProjectFile, "it lies in policy", "`module_tokens`")
+	wantAll(t, fmt.Sprint(err), config.ProjectFile, "it is in policy", "`module_tokens`")
 	h.merge(nil, "pin policy lib/policy ../../lib/policy.git")
 	if roots := b.survey().Roots; len(roots) > 0 {
 		t.Errorf("the roots are %v", roots)

@@ -165,7 +165,7 @@ func TestWhatStopsARestoreNamesItsRemedy(t *testing.T) {
 	s.callStates("UNLOCK", "")
 
 	s.callStates(http.MethodPost, `{"version": 4, "serial": 1, "lineage": "another", "terraform_version": "1.6.0"}`)
-	s.wantFault(lost, "another lineage")
+	s.wantFault(lost, "its lineage has changed")
 	s.callStates(http.MethodPost, string(state))
 
 	elsewhere := lost
