@@ -22,7 +22,7 @@ func TestPlanReplace(t *testing.T) {
 	r.say(testbed.Author, " Planwarden PLAN Web/ —replace terraform_data.vm[“a b”]\r\n")
 	r.summary("1 resource will be destroyed and created again", `terraform_data.vm["a b"]`)
 	r.status("apply", "pending")
-	r.applied(r.confirm(), "1 to replace", "nothing remains")
+	r.applied(r.confirm(), "1 to replace", "a new plan shows no changes")
 }
 
 func TestBadCommandsGetAReplyThatNamesTheCause(t *testing.T) {

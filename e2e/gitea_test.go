@@ -53,7 +53,7 @@ func TestAStackedRequestIsPlannedOnceTheLowerOneMerges(t *testing.T) {
 	lower.applied("/apply")
 
 	w.repo.MergeAndDeleteBranch(testbed.Operator, lower.number)
-	upper.planned("Nothing is lost: 1 to add", "terraform_data.b", " on main")
+	upper.planned("Nothing is lost: 1 to add", "terraform_data.b", ", planned for main")
 	upper.applied("/apply")
 	w.wantLive("web", "a=1", "b=2")
 }

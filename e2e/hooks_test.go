@@ -53,7 +53,7 @@ func TestAPlaybookIsApprovedAndRunsBeforeTheApply(t *testing.T) {
 	})
 	r.planned("1 to add, 1 changed hook")
 	r.approve(testbed.Reviewer)
-	r.applied("/apply", "nothing remains")
+	r.applied("/apply", "a new plan shows no changes")
 	w.wantLive("web", "web01=small")
 	wantAll(t, node.text(), "vmbr7,web01")
 }

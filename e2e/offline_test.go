@@ -75,7 +75,7 @@ func TestARootOnAHostWithNoInternet(t *testing.T) {
 	r.push(testbed.Files{"main.tf": fmt.Sprintf(snippetRoot, "second", upload)})
 	r.planned("second")
 	wantAll(t, w.service.log(), "warm=true")
-	r.applied("/apply", "nothing remains")
+	r.applied("/apply", "a new plan shows no changes")
 	wantAll(t, node.text(), "[ssh-ed25519 AAAA ops] # large")
 
 	r.push(testbed.Files{"main.tf": fmt.Sprintf(snippetRoot, "third", upload)})

@@ -27,7 +27,7 @@ resource "terraform_data" "app" { input = data.terraform_remote_state.net.output
 	r := w.open(testbed.Files{"net/main.tf": net("vmbr0"), "app/other.tf": vm("other", "1", "x")})
 	r.planned()
 	r.refused("/apply app", "`app` comes after `net`")
-	r.applied("/apply", "✅", "| `net` | 1 to add | done; nothing remains |\n| `app` | 1 to add | done")
+	r.applied("/apply", "✅", "| `net` | 1 to add | done; a new plan shows no changes |\n| `app` | 1 to add | done")
 
 	// With other changes, it stops and shows them.
 	r.planned(r.push(testbed.Files{"net/main.tf": net("vmbr1"), "app/main.tf": app})[:7], "terraform_data.app")
@@ -60,7 +60,8 @@ func TestRemovedRootsAreNamedAndDestroyedInReverse(t *testing.T) {
 	r.say(testbed.Author, "/plan app net --destroy")
 	wantNone(t, r.planned("2 resources will be destroyed"), "left behind")
 	r.applied(r.confirm(),
-		"| `app` | 1 to destroy | done; nothing remains |\n| `net` | 1 to destroy | done; nothing remains |")
+		"| `app` | 1 to destroy | done; a new plan shows no changes |\n"+
+			"| `net` | 1 to destroy | done; a new plan shows no changes |")
 	w.wantLive("app")
 	w.wantLive("net")
 	r.merge()

@@ -38,7 +38,7 @@ func TestTerraform(t *testing.T) {
 		"web/main.tf": "variable \"size\" {}\nresource \"terraform_data\" \"web01\" { input = var.size }",
 	})
 	r.planned("Terraform 1.")
-	r.applied("/apply", "nothing remains")
+	r.applied("/apply", "a new plan shows no changes")
 	w.wantLive("web", "web01=large")
 }
 

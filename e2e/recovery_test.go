@@ -64,7 +64,7 @@ func TestForgetAndImportArePlans(t *testing.T) {
 	r.outcome(r.say(testbed.Author, "/import terraform_data.restored pve01/${1201}"), "adopt")
 	wantNone(t, r.planned("2 to forget", "1 to import", "`/apply`"), "--confirm")
 	wantAll(t, string(w.states.State("web")), `"old"`)
-	r.applied("/apply", "2 to forget, 1 to import", "nothing remains")
+	r.applied("/apply", "2 to forget, 1 to import", "a new plan shows no changes")
 	w.wantLive("web", "kept=1", `fleet["a"]=a`, "restored=")
 	wantAll(t, string(w.states.State("web")), "pve01/${1201}")
 }

@@ -18,7 +18,7 @@ func TestFromPushToTicket(t *testing.T) {
 		w.wantLive("prod/web")
 		harmless.approve(testbed.Reviewer)
 		command := harmless.say(testbed.Operator, "/apply")
-		harmless.outcome(command, "✅ Applied", "nothing remains", "`operator`", "`reviewer`")
+		harmless.outcome(command, "✅ Applied", "a new plan shows no changes", "`operator`", "`reviewer`")
 		eventually(t, "a reaction",
 			func() bool { return slices.Contains(w.repo.Reactions(harmless.number, command), "eyes") })
 		harmless.status("apply", "success")

@@ -111,7 +111,7 @@ func TestGeneratedEnvironmentsWithStateInS3(t *testing.T) {
 		"environments/new/terragrunt.hcl": include + "terraform {\n source = \"../..//environments/new\"\n}",
 	})
 	r.planned("2 to add", "Terragrunt 1.0.6")
-	r.applied("/apply", "nothing remains")
+	r.applied("/apply", "a new plan shows no changes")
 	for _, key := range []string{"old.tfstate", "new.tfstate"} {
 		if _, err := buckets.HeadObject("states", key); err != nil {
 			t.Errorf("%s: %v", key, err)

@@ -154,7 +154,7 @@ func (x *Inspection) lastBackup(r *plan.Resource) Finding {
 	latest, known := x.snapshot.Latest[g.VMID]
 	var sentences []string
 	if x.backedUp(r) {
-		sentences = append(sentences, "is due to be backed up to "+code(x.site.BackupStorage)+" before the apply.")
+		sentences = append(sentences, "will be backed up to "+code(x.site.BackupStorage)+" before the apply.")
 	}
 	if found && g.Status == "stopped" {
 		sentences = append(sentences, "was stopped when this was planned.")

@@ -22,11 +22,11 @@ func (t *try) reply(text string) sender {
 }
 
 func (t *try) summary(tx *lifecycle.Tx, want *record.Summary) sender {
-	standing := t.standing(tx)
-	if standing.Digest() != want.View {
+	summarizer := t.summarizer(tx)
+	if summarizer.Digest() != want.View {
 		return t.plain(func(context.Context) error { return errStaleView })
 	}
-	text := standing.Comment(t.Forge.Dialect().BodyLimit())
+	text := summarizer.Comment(t.Forge.Dialect().BodyLimit())
 	return func(ctx context.Context) error {
 		showing, failure := t.putSummary(ctx, text, want.Offer)
 		return t.settle(t.task.RetryNotFound(failure), func(result outbox.Result) error {

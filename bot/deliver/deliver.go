@@ -118,7 +118,7 @@ func (t *try) thread(tx *lifecycle.Tx) message.Thread {
 	return message.Thread{Reader: reader, Records: tx.Records, Ref: tx.Ref, Config: tx.Config, Repo: tx.Repo}
 }
 
-func (t *try) standing(tx *lifecycle.Tx) message.Summarizer {
+func (t *try) summarizer(tx *lifecycle.Tx) message.Summarizer {
 	return message.NewSummarizer(tx.Records, requests.View(tx), t.thread(tx).Reader, tx.Config)
 }
 

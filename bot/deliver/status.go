@@ -40,11 +40,11 @@ func (t *try) statuses(tx *lifecycle.Tx, want *record.Statuses) sender {
 	if t.request.Facts.Head != want.Commit || t.request.Closed() {
 		return t.plain(func(ctx context.Context) error { return t.setStatuses(ctx, request, t.abandoned()) })
 	}
-	standing := t.standing(tx)
-	if standing.Digest() != want.View {
+	summarizer := t.summarizer(tx)
+	if summarizer.Digest() != want.View {
 		return t.plain(func(context.Context) error { return errStaleView })
 	}
-	list := standing.Statuses()
+	list := summarizer.Statuses()
 	return t.plain(func(ctx context.Context) error { return t.putStatuses(ctx, request, list) })
 }
 

@@ -27,16 +27,16 @@ type ticketWork struct {
 func (t *try) ticket(tx *lifecycle.Tx, want *record.TicketWork) sender {
 	stored, thread := tx.Ticket(want.ID), t.thread(tx)
 	w := &ticketWork{try: t, stored: *stored, system: t.TicketSystem(stored.Receipt)}
-	standing := func() message.Summarizer { return t.standing(tx) }
+	summarizer := func() message.Summarizer { return t.summarizer(tx) }
 	if stored.Live() && stored.Opened.IsZero() {
-		w.opening = thread.Ticket(want, standing)
+		w.opening = thread.Ticket(want, summarizer)
 		w.opening.Marker = tickets.Marker(tx, stored)
 	}
 	for _, entry := range stored.Log {
 		w.entries = append(w.entries, thread.LogEntry(stored, entry))
 	}
 	if stored.Live() && stored.Unattached {
-		w.file = standing().ReviewFile(stored, w.system.FileLimit())
+		w.file = summarizer().ReviewFile(stored, w.system.FileLimit())
 	}
 	return func(ctx context.Context) error {
 		// A ticket is never given up: the cause may be a setting that someone will fix.

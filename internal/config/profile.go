@@ -76,6 +76,11 @@ func (r Repo) planSettings() string {
 	for _, root := range r.Roots {
 		text += fmt.Sprintf(" %q %q %q %q", root.Path, root.Name, root.Env, r.With(root).ApplyVariables())
 	}
+	for _, settings := range r.Variants() {
+		if settings.Proxmox != nil {
+			text += " " + settings.Proxmox.URL
+		}
+	}
 	return text
 }
 

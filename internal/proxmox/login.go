@@ -2,7 +2,9 @@ package proxmox
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -27,6 +29,8 @@ type Login struct {
 	Token    string
 	User     string
 	Insecure bool
+	// Variable is the TF_VAR_… that holds Token, or "" for the provider's own environment variables.
+	Variable string
 }
 
 // Name returns the token's id, or the user. It holds no secret, even when the token is malformed.
@@ -58,6 +62,18 @@ func Logins(env map[string]string) (logins []Login) {
 	}
 	if telmate.Token != "" || telmate.User != "" {
 		logins = append(logins, telmate)
+	}
+	return logins
+}
+
+// VariableLogins returns a login for each TF_VAR_… that holds a whole API token, as bpg's `api_token` takes it.
+// Whether the code passes it to the provider is not known.
+func VariableLogins(env map[string]string) (logins []Login) {
+	endpoint := cmp.Or(env["PROXMOX_VE_ENDPOINT"], env["PM_VE_ENDPOINT"])
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if strings.HasPrefix(name, "TF_VAR_") && tokenForm.MatchString(env[name]) {
+			logins = append(logins, Login{Provider: BPG, URL: endpoint, Token: env[name], Variable: name})
+		}
 	}
 	return logins
 }

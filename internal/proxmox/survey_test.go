@@ -99,7 +99,7 @@ func TestPlansAgainstTheCluster(t *testing.T) {
 		change(&g)
 		return []fake.Guest{g}
 	}
-	const saved = "info pve-last-backup | is due to be backed up to `pbs` before the apply"
+	const saved = "info pve-last-backup | will be backed up to `pbs` before the apply"
 	for name, s := range map[string]scene{
 		"bpg is harmless":     {plan: "bpg-create-clean"},
 		"Telmate is harmless": {plan: "telmate-create-clean"},

@@ -84,10 +84,10 @@ func TestWholeComment(t *testing.T) {
 > }
 > '''
 
-| Root | Add | Change | Replace | Destroy | |
-|---|--:|--:|--:|--:|---|
-| 'prod/web' | | | **1** | | needs confirmation |
-| 'prod/dns' | | | | | no changes |
+| Root | Replace | |
+|---|--:|---|
+| 'prod/web' | **1** | needs confirmation |
+| 'prod/dns' | | no changes |
 
 <details><summary><code>prod/web</code>: 1 change</summary>
 
@@ -99,7 +99,7 @@ func TestWholeComment(t *testing.T) {
 
 </details>
 
-<sub>Commit 1a2b3c4 on main · OpenTofu 1.11.5 · since the last plan: web01 is now replaced</sub>`
+<sub>Commit 1a2b3c4, planned for main · OpenTofu 1.11.5 · since the last plan: web01 is now replaced</sub>`
 	if strings.ReplaceAll(got, "`", "'") != want {
 		t.Errorf("got:\n%s", got)
 	}

@@ -63,7 +63,7 @@ func (s section) plannedFor(b budget) []string {
 	if len(omitted) > 0 {
 		parts = append(parts, fmt.Sprintf("and %d more", len(omitted)))
 	}
-	return []string{"# Planned for " + strings.Join(parts, "; ")}
+	return []string{"# Planned because of " + strings.Join(parts, "; ")}
 }
 
 func (s section) foldedDrift(b budget) string {

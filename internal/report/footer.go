@@ -14,7 +14,7 @@ func footer(s Summary) string {
 	if s.Commit != "" {
 		commit := "Commit " + markdown.Text(s.Commit[:min(len(s.Commit), shortCommit)])
 		if s.Target != "" {
-			commit += " on " + markdown.Text(s.Target)
+			commit += ", planned for " + markdown.Text(s.Target)
 		}
 		parts = append(parts, commit)
 	}

@@ -16,14 +16,14 @@ type section struct {
 	Root
 	// named is true if the comment has several roots, so that the section must name its root.
 	named bool
-	row   string
+	row   tableRow
 	// major holds the losses and the findings that stop an apply, minor the other findings.
 	major, minor          []item
 	lost, harmless, drift []diffEntry
 }
 
 func newSection(root Root, named bool) section {
-	s := section{Root: root, named: named, row: tableRow(root)}
+	s := section{Root: root, named: named, row: newTableRow(root)}
 	r := root.review()
 	covered := map[object]bool{}
 	for _, g := range groupFindings(r) {

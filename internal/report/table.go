@@ -13,32 +13,78 @@ import (
 	"github.com/planwarden/planwarden/rules"
 )
 
+// countColumns are the table's columns between a root's name and its remark.
+var countColumns = []struct {
+	heading string
+	action  plan.Action
+	count   func(plan.Counts) int
+}{
+	{"Add", plan.Create, func(c plan.Counts) int { return c.Create }},
+	{"Change", plan.Update, func(c plan.Counts) int { return c.Update }},
+	{"Replace", plan.Replace, func(c plan.Counts) int { return c.Replace }},
+	{"Destroy", plan.Delete, func(c plan.Counts) int { return c.Delete }},
+}
+
+// tableRow holds the cells of one root. counts has a cell for each of countColumns, which is empty for 0.
+type tableRow struct {
+	name   string
+	counts []string
+	remark string
+}
+
+// table leaves out the columns that are empty for every root, so that it fits on a phone.
 func table(sections []section) string {
 	if len(sections) == 0 {
 		return ""
 	}
-	rows := []string{"| Root | Add | Change | Replace | Destroy | |", "|---|--:|--:|--:|--:|---|"}
-	for _, s := range sections {
-		rows = append(rows, s.row)
+	headings := []string{"Root"}
+	alignment := "|---|"
+	var shown []int
+	for i, column := range countColumns {
+		if slices.ContainsFunc(sections, func(s section) bool { return s.row.counts[i] != "" }) {
+			shown = append(shown, i)
+			headings = append(headings, column.heading)
+			alignment += "--:|"
+		}
 	}
-	return strings.Join(rows, "\n")
+	lines := []string{tableLine(append(headings, "")), alignment + "---|"}
+	for _, s := range sections {
+		cells := []string{s.row.name}
+		for _, i := range shown {
+			cells = append(cells, s.row.counts[i])
+		}
+		lines = append(lines, tableLine(append(cells, s.row.remark)))
+	}
+	return strings.Join(lines, "\n")
 }
 
-func tableRow(root Root) string {
+func tableLine(cells []string) string {
+	line := "|"
+	for _, cell := range cells {
+		if cell != "" {
+			line += " " + cell
+		}
+		line += " |"
+	}
+	return line
+}
+
+func newTableRow(root Root) tableRow {
 	r := root.review()
 	lost := r.Destructive()
-	cell := func(n int, action plan.Action) string {
+	row := tableRow{name: markdown.Cell(root.Path), remark: cmp.Or(root.Note, remark(root))}
+	for _, column := range countColumns {
+		n := column.count(r.Counts)
+		cell := strconv.Itoa(n)
 		switch {
 		case n == 0:
-			return " "
-		case slices.ContainsFunc(lost, func(c plan.Change) bool { return c.Action == action }):
-			return " **" + strconv.Itoa(n) + "** "
+			cell = ""
+		case slices.ContainsFunc(lost, func(c plan.Change) bool { return c.Action == column.action }):
+			cell = "**" + cell + "**"
 		}
-		return " " + strconv.Itoa(n) + " "
+		row.counts = append(row.counts, cell)
 	}
-	return fmt.Sprintf("| %s |%s|%s|%s|%s| %s |", markdown.Cell(root.Path),
-		cell(r.Counts.Create, plan.Create), cell(r.Counts.Update, plan.Update),
-		cell(r.Counts.Replace, plan.Replace), cell(r.Counts.Delete, plan.Delete), cmp.Or(root.Note, remark(root)))
+	return row
 }
 
 var stateWords = map[RootState]string{

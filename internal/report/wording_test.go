@@ -121,9 +121,9 @@ func TestWhyARootWasPlanned(t *testing.T) {
 	}}
 	text := Comment(s, 0)
 	mustBeInert(t, text)
-	mustSay(t, text, "diff\n# Planned for web/a.tf; web/b.tf; ", "; and 2 more\n+ a.b",
+	mustSay(t, text, "diff\n# Planned because of web/a.tf; web/b.tf; ", "; and 2 more\n+ a.b",
 		"<code>dns</code>: why it was planned</summary>\n\n```diff\n"+
-			"# Planned for modules/vm/main.tf: module modules/vm\n```")
+			"# Planned because of modules/vm/main.tf: module modules/vm\n```")
 	if short := Comment(s, len(text)-1); strings.Contains(short, "Planned for") ||
 		!strings.Contains(short, "+   x: 1") {
 		t.Errorf("the reasons are not the first to go:\n%s", short)

@@ -46,15 +46,15 @@ func (d doctor) repoSettingChecks() (checks []check) {
 const EphemeralRemedy = "Declare each such variable with `ephemeral = true`, which needs OpenTofu 1.11 or " +
 	"Terraform 1.10. Or use the provider's own environment variable, such as PROXMOX_VE_API_TOKEN."
 
-// checkApplyVariables can only warn, since it does not read the repositories' code.
+// checkApplyVariables can only advise, since it does not read the repositories' code. A plan checks this.
 func checkApplyVariables(repo config.Repo) []Result {
 	names := repo.ApplyVariables()
 	if len(names) == 0 {
 		return nil
 	}
-	text := "changes TF_VAR_" + strings.Join(names, ", TF_VAR_") + ", which works only for an ephemeral variable"
+	text := "changes TF_VAR_" + strings.Join(names, ", TF_VAR_") + ", which must be ephemeral; each plan checks that"
 	remedy := EphemeralRemedy + " `planwarden setup` lists the roots that need this."
-	return []Result{of("apply_env", repo).Warn(text, remedy)}
+	return []Result{of("apply_env", repo).Skip(text, remedy)}
 }
 
 // checkHook never runs the command, which may change guests.

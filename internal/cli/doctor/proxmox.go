@@ -19,7 +19,8 @@ func (d doctor) proxmoxChecks() (checks []check) {
 	}
 	seen := map[usage]bool{}
 	for _, repo := range withRoots(d.repos()) {
-		planning, applying := proxmox.Logins(repo.Env), proxmox.Logins(applyEnv(repo))
+		planning := loginsIn(repo.Env)
+		applying := loginsIn(applyEnv(repo))
 		for _, login := range slices.Concat(planning, applying) {
 			use := proxmox.Use{Plans: slices.Contains(planning, login), Applies: slices.Contains(applying, login)}
 			u := usage{login, use}
@@ -44,6 +45,10 @@ func (d doctor) proxmoxChecks() (checks []check) {
 	return checks
 }
 
+func loginsIn(env map[string]string) []proxmox.Login {
+	return append(proxmox.Logins(env), proxmox.VariableLogins(env)...)
+}
+
 func applyEnv(repo config.Repo) map[string]string {
 	env := map[string]string{}
 	maps.Copy(env, repo.Env)
@@ -52,7 +57,8 @@ func applyEnv(repo config.Repo) map[string]string {
 }
 
 func (d doctor) checkProxmox(ctx context.Context, subject Subject, login proxmox.Login, use proxmox.Use) []Result {
-	endpoint, token := "PROXMOX_VE_ENDPOINT", "PROXMOX_VE_API_TOKEN"
+	endpoint := "PROXMOX_VE_ENDPOINT"
+	token := cmp.Or(login.Variable, "PROXMOX_VE_API_TOKEN")
 	if login.Provider == proxmox.Telmate {
 		endpoint, token = "PM_API_URL", "PM_API_TOKEN_ID and PM_API_TOKEN_SECRET"
 	}
@@ -95,7 +101,7 @@ func judged(subject Subject, login proxmox.Login, version proxmox.Version, conce
 		case proxmox.Warning:
 			results = append(results, subject.Warn(text, concern.Remedy))
 		case proxmox.Notable:
-			results = append(results, subject.OK("%s", text))
+			results = append(results, subject.OK("note: %s", text))
 		}
 	}
 	return results

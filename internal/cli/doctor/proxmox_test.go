@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -52,4 +53,21 @@ func TestWhatARestoreLacksIsNamed(t *testing.T) {
 	check(fake.Grants{"/pool/tf": restoring}, "warn lacks Datastore.AllocateSpace on the disks' storages, SDN.Use")
 	check(fake.Grants{"/pool/tf": restoring, "/storage/ceph": fake.BackingUp, "/sdn": "SDN.Use"},
 		"warn lacks Sys.Audit on /", "ok can restore")
+}
+
+func TestATokenInATerraformVariableIsChecked(t *testing.T) {
+	pve := fake.New(t, "9.0.3")
+	tokens := pve.DocumentedTokens(t, fake.EngineRoles, fake.BPGRoles)
+	check := func(token string) []Result {
+		env := map[string]string{"PROXMOX_VE_ENDPOINT": pve.URL(), "TF_VAR_pve_token": token, "TF_VAR_owner": "a@b"}
+		logins := loginsIn(env)
+		if len(logins) != 1 {
+			t.Fatalf("found %d logins", len(logins))
+		}
+		return trustingDoctor().checkProxmox(t.Context(), "Proxmox", logins[0], proxmox.Use{Applies: true})
+	}
+	wantResults(t, check(tokens["apply"]), "ok has the privileges")
+	if got := check(tokens["apply"] + "x"); len(got) != 1 || !strings.Contains(got[0].Remedy, "TF_VAR_pve_token") {
+		t.Errorf("a wrong token gives %+v", got)
+	}
 }

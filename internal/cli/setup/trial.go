@@ -18,6 +18,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/forge/forgestate"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/explain"
 	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/report"
@@ -183,6 +184,9 @@ func verdict(p *record.Plan) doctor.Result {
 		lines := []string{"Fix what the engine reports:"}
 		for _, d := range p.Errors {
 			lines = append(lines, strings.Join(strings.Fields(strings.TrimSuffix(d.Summary, ".")+". "+d.Detail), " "))
+			if explanation, known := explain.Error(d); known {
+				lines = append(lines, explanation.Text)
+			}
 		}
 		return trialSubject.Fail(rootName(p.Root)+" cannot be planned", strings.Join(lines, "\n"))
 	}

@@ -83,3 +83,27 @@ func TestACheckThatRefusesANewWorkspacesSecondPlanStopsIt(t *testing.T) {
 	}
 	must(t, b.stage(b.job("app"), shown.Bundle, true).Close())
 }
+
+func TestWhetherGuestsAreBackedUpIsAmongAPlansInputs(t *testing.T) {
+	b := newBench(t)
+	b.push(testbed.Files{"r/main.tf": b.backend("r")})
+	seen := map[string]bool{}
+	for _, section := range []*config.Proxmox{
+		nil,
+		{URL: "https://a.example.com"},
+		{URL: "https://a.example.com", BackupStorage: "pbs"},
+		{URL: "https://b.example.com", BackupStorage: "pbs"},
+		{URL: "https://b.example.com", BackupStorage: "pbs", RequireBackup: true},
+	} {
+		b.repo.Config.Proxmox = section
+		inputs := b.survey().Roots["r"].Inputs
+		if seen[inputs] {
+			t.Errorf("a change to %+v keeps the plan", section)
+		}
+		seen[inputs] = true
+	}
+	b.repo.Config.Proxmox.Token = "rotated"
+	if !seen[b.survey().Roots["r"].Inputs] {
+		t.Error("a new token makes the root plan again")
+	}
+}

@@ -140,9 +140,15 @@ func (c *code) inputs(from *side, root roots.Root) string {
 	if reason := c.twins(from, root); reason != "" {
 		parts = append(parts, reason)
 	}
-	if c.repo.Config.HasRootSettings() {
+	settings := c.repo.Config
+	if settings.HasRootSettings() {
 		o := c.ownership(root)
-		parts = append(parts, fmt.Sprint(o), environmentHash(c.repo.Config.ForRoot(o)))
+		settings = settings.ForRoot(o)
+		parts = append(parts, fmt.Sprint(o), environmentHash(settings))
+	}
+	// A review says whether each guest will be backed up, and that must still be true at the apply.
+	if pve := settings.Proxmox; pve != nil {
+		parts = append(parts, fmt.Sprintf("proxmox %q %q %t", pve.URL, pve.BackupStorage, pve.RequireBackup))
 	}
 	return hashing.Sum(parts...)
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// rollCallEvery is the number of polls between two lists of all open requests. Only such a list shows that a
+// listOpenEvery is the number of polls between two lists of all open requests. Only such a list shows that a
 // request was deleted, because GitLab sends no webhook for that.
-const rollCallEvery = 6
+const listOpenEvery = 6
 
 // RepoPoll is one poll of a repository: first what to ask the forge, and then its answers.
 type RepoPoll struct {
@@ -38,7 +38,7 @@ func BeginPoll(ctx context.Context, s *lifecycle.Service, forgeName string, repo
 		ref := tx.Identify(forgeName, repo, s.Now())
 		known := tx.Repository(ref)
 		poll := RepoPoll{Forge: forgeName, Repo: repo, Since: known.Polled, Tips: map[string]string{}}
-		due := len(known.Open) > 0 && s.Now().Sub(known.RollCalled) >= rollCallEvery*s.Config.Poll
+		due := len(known.Open) > 0 && s.Now().Sub(known.ListedOpen) >= listOpenEvery*s.Config.Poll
 		poll.ListOpen = known.Polled.IsZero() || due
 		for _, number := range known.Open {
 			if r := tx.Request(ref.With(number)); !r.Obstacle.OutOfScope() {
@@ -69,7 +69,7 @@ func EndPoll(ctx context.Context, s *lifecycle.Service, poll RepoPoll) error {
 			}
 		}
 		if poll.ListOpen {
-			known.RollCalled = s.Now()
+			known.ListedOpen = s.Now()
 			wakeAbsent(tx, repo, poll.Open)
 		}
 		wakeMoved(tx, repo, poll)

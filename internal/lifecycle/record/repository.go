@@ -22,8 +22,8 @@ type Repository struct {
 	Open []int64 `json:"open,omitempty"`
 	// Polled is the time of the newest change that the poll has seen, on the forge's clock.
 	Polled time.Time `json:"swept,omitzero"`
-	// RollCalled is when the poll last listed all open requests.
-	RollCalled time.Time `json:"roll_called,omitzero"`
+	// ListedOpen is when the poll last listed all open requests.
+	ListedOpen time.Time `json:"roll_called,omitzero"`
 	// Tips holds, by target branch, the commit that the poll last saw.
 	Tips map[string]string `json:"tips,omitempty"`
 }

@@ -97,7 +97,7 @@ func (t Thread) Reply(reply *record.Reply) string {
 func (t Thread) runReply(run *record.Run) string {
 	body := t.Run(run)
 	if page := pageURL(t.Config, "runs", run.Key()); page != "" && len(run.Steps) > 0 {
-		body = strings.Replace(body, "\n\n", "\n\n"+markdown.Link("The whole ledger and the log", page)+"\n\n", 1)
+		body = strings.Replace(body, "\n\n", "\n\n"+markdown.Link("Details and log", page)+"\n\n", 1)
 	}
 	return body
 }

@@ -57,7 +57,7 @@ func stepOutcome(step *record.Step) string {
 	case step.Partial:
 		return "done for the targets only"
 	}
-	return "done; nothing remains"
+	return "done; a new plan shows no changes"
 }
 
 func stepNotes(step *record.Step) (blocks []string) {
