@@ -129,7 +129,7 @@ func TestWithProvidersTwoCustomersHaveTheSameAddresses(t *testing.T) {
 }
 
 func TestWithProvidersThroughAnAgent(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	for _, story := range []struct {
 		labSetup

@@ -137,7 +137,7 @@ func TestAnAgentPlansAndAppliesWithItsOwnCredentials(t *testing.T) {
 }
 
 func TestACancelReachesAnAgentAndASilentOneTellsLater(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := agentWorld(t, setup{roots: []string{"web", "db"}})
 	a := w.newAgent("")

@@ -23,7 +23,7 @@ func (a *agent) doctor(t *testing.T, env []string, code int, words ...string) st
 }
 
 func TestDoctorChecksAnAgentFromItsHost(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	node := proxmox.New(t, "9.0.3")
 	tokens := node.DocumentedTokens(t, proxmox.EngineRoles, proxmox.BPGRoles)
@@ -59,7 +59,7 @@ func TestDoctorChecksAnAgentFromItsHost(t *testing.T) {
 }
 
 func TestAnAgentChecksForDriftInACommitThatItHasNeverPlanned(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w, a := servedWorld(t, setup{roots: []string{"web"}, embedded: true}, "env: {TF_VAR_site: north}")
 	w.checkDrift("", 0, "1 clean")
@@ -73,7 +73,7 @@ func TestAnAgentChecksForDriftInACommitThatItHasNeverPlanned(t *testing.T) {
 }
 
 func TestStatusAndAMetricTellOfAnOfflineAgent(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := agentWorld(t, setup{embedded: true})
 	w.heard("The agent acme is offline")
@@ -87,7 +87,7 @@ func TestStatusAndAMetricTellOfAnOfflineAgent(t *testing.T) {
 }
 
 func TestAnAgentsErroredStateIsUnsealedOnItsHost(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	l := newLatch(t)
 	w, a := servedWorld(t, setup{roots: []string{"web"}, embedded: true}, "")
@@ -104,7 +104,7 @@ func TestAnAgentsErroredStateIsUnsealedOnItsHost(t *testing.T) {
 }
 
 func TestAnOpenRequestMovesToAnAgent(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(
 		t,

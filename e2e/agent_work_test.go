@@ -24,7 +24,7 @@ func servedWorld(t *testing.T, s setup, repo string) (*world, *agent) {
 }
 
 func TestAnAgentsHookRunsWhenAFileThatItReadsChanges(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	node := newDiary(t)
 	hooks := fmt.Sprintf(`hooks:
@@ -57,7 +57,7 @@ func TestAnAgentsHookRunsWhenAFileThatItReadsChanges(t *testing.T) {
 }
 
 func TestAnAgentUntaints(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w, _ := servedWorld(t, setup{roots: []string{"web"}, embedded: true}, "")
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "a", "exit 1")})
@@ -72,7 +72,7 @@ func TestAnAgentUntaints(t *testing.T) {
 }
 
 func TestAnAgentAsksEachRootsOwnCluster(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	d := quietDatacenterWith(t, setup{roots: []string{"web", "dr"}, embedded: true}, "")
 	standby := proxmox.New(t, "9.0.3")
@@ -103,7 +103,7 @@ func TestAnAgentAsksEachRootsOwnCluster(t *testing.T) {
 }
 
 func TestVMIDsCollideOnlyAmongOneAgentsRepositories(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	d := quietDatacenterWith(t, setup{roots: []string{"web"}, embedded: true}, "")
 	sibling := d.neighbour(testbed.Files{"app/backend.tf": d.backend("app")})
@@ -124,7 +124,7 @@ func TestVMIDsCollideOnlyAmongOneAgentsRepositories(t *testing.T) {
 }
 
 func TestAnAgentThatIsStoppedEndsItsApplyAndStartsNoOther(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	l := newLatch(t)
 	w, a := servedWorld(t, setup{roots: []string{"web", "db"}, embedded: true}, "")
@@ -154,7 +154,7 @@ func TestAnAgentThatIsStoppedEndsItsApplyAndStartsNoOther(t *testing.T) {
 }
 
 func TestAnAgentInterruptsAnApplyThatOutlastsItsDrain(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	l := newLatch(t)
 	w := quietWorld(t, throughAgent(setup{roots: []string{"web"}, embedded: true}))
@@ -176,7 +176,7 @@ func TestAnAgentInterruptsAnApplyThatOutlastsItsDrain(t *testing.T) {
 }
 
 func TestAPoolWorksBehindARoundRobinProxy(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	roots := []string{"a", "b", "c", "d"}
 	w := quietWorld(t, throughAgent(setup{roots: roots}))

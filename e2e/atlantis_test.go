@@ -7,7 +7,7 @@ import (
 )
 
 func TestARepositoryMovesFromAtlantisAsItIs(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{repo: "atlantis_commands: true"})
 	const code = `terraform {

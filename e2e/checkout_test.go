@@ -10,7 +10,7 @@ import (
 )
 
 func TestSubmodulesAndLFSFilesComeFromGitea(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitea, roots: []string{"web", "spy"}, embedded: true})
 	server := w.forge.(*gitea.Server)

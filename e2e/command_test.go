@@ -10,7 +10,7 @@ import (
 )
 
 func TestPlanReplace(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitea, roots: []string{"web"}, embedded: true})
 	w.deploy(testbed.Files{"web/main.tf": `resource "terraform_data" "vm" { for_each = toset(["a b", "c"]) }`})
@@ -54,7 +54,7 @@ func TestBadCommandsGetAReplyThatNamesTheCause(t *testing.T) {
 }
 
 func TestConflictAndBadProjectFile(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitea, roots: []string{"web"}})
 	r := w.open(testbed.Files{

@@ -85,7 +85,7 @@ func (w *world) withRotatingToken(valid *atomic.Value) string {
 }
 
 func TestSecretsAreRotatedDuringAnApply(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	l, notes := newLatch(t), newDiary(t)
 	w := quietWorld(t, setup{
@@ -183,7 +183,7 @@ func TestCustomersComeAndBreakWithoutARestart(t *testing.T) {
 }
 
 func TestAReloadLeavesARunningApplyItsConfiguration(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	l, notes := newLatch(t), newDiary(t)
 	w := newWorld(t, setup{roots: []string{"a", "b"}, embedded: true, repo: "apply_env: {DEPLOY_KEY: before}"})
@@ -204,7 +204,7 @@ func TestAReloadLeavesARunningApplyItsConfiguration(t *testing.T) {
 }
 
 func TestAnAgentIsReloaded(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	notes := newDiary(t)
 	w := agentWorld(t, setup{roots: []string{"web"}, embedded: true})

@@ -35,7 +35,7 @@ func newBucket(t *testing.T) (backend, env string) {
 }
 
 func TestEnvironmentsInOneFolderFromTheirFirstApplyToARollback(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	backend, env := newBucket(t)
 	w := newWorld(t, setup{embedded: true, repo: env})
@@ -64,7 +64,7 @@ resource "terraform_data" "vm" {
 }
 
 func TestAMovedRootKeepsTheServersSettingsOfItsState(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := quietWorld(t, setup{embedded: true, repo: `roots:
   - {name: prod, env: {TF_VAR_site: main}, apply_env: {KEY: CANARY-prod}, approvals: 1, appliers: {users: [operator]}}

@@ -16,7 +16,7 @@ import (
 // failoverWorld has a Redis under Sentinel, and a request that is planned on both the primary and its replica.
 func failoverWorld(t *testing.T, downAfter time.Duration) (*world, *redis.Group, *request, *latch) {
 	t.Helper()
-	costly(t)
+	testbed.Costly(t)
 	group := redis.StartGroup(t, 1, downAfter)
 	top := fmt.Sprintf("poll: 1s\nredis_url: %q\nsecret_key: %s", group.URL(), secretKey)
 	w := newWorld(t, setup{roots: []string{"web", "dns"}, embedded: true, top: top})

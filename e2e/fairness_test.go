@@ -23,7 +23,7 @@ func TestOneCustomersSlowRootsDoNotDelayAnothersPlan(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.busy != "" {
-				costly(t)
+				testbed.Costly(t)
 			}
 			t.Parallel()
 			roots, slow := manyRoots(40), newOutside(t, "1")

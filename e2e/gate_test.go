@@ -60,6 +60,7 @@ func TestGitLabsGateFollowsPipelinesAndReopensItsThread(t *testing.T) {
 }
 
 func TestABotsRequestIsAppliedFromAReviewAndLeavesTheMergeQueue(t *testing.T) {
+	testbed.Costly(t)
 	s := setup{
 		forge: onGitHub, roots: []string{"web"},
 		repo: fmt.Sprintf("merge_after_apply: true\ntrusted_bots: [%q]", github.AppBot),

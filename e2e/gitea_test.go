@@ -11,6 +11,7 @@ import (
 )
 
 func TestADeletedRequestEndsAsAClosedOneDoes(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	d := quietDatacenterWith(t, setup{forge: onGitea, roots: []string{"a", "b", "c"}}, "")
 	d.service.configure(d.config() + "poll: 1h\n")
@@ -42,6 +43,7 @@ func TestADeletedRequestEndsAsAClosedOneDoes(t *testing.T) {
 }
 
 func TestAStackedRequestIsPlannedOnceTheLowerOneMerges(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitea, roots: []string{"web"}, top: "poll: 1h", embedded: true})
 	lower := w.open(testbed.Files{"web/a.tf": vm("a", "1", "x")})

@@ -31,6 +31,7 @@ func TestAppliersLabelObjectionAndMerge(t *testing.T) {
 }
 
 func TestApplyAfterMerge(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web"}, approvals: 1, repo: "apply_after_merge: true"})
 	w.repo.Protect("planwarden/apply")

@@ -10,7 +10,7 @@ import (
 )
 
 func TestASecretInAnAddressIsShownNowhereAndCanBeNamed(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := quietWorld(t, setup{roots: []string{"web"}, embedded: true, repo: "env: {TF_VAR_key: CANARY-key}"})
 	w.service.configure(w.config() + "admin_token: " + dashboardToken + "\n")

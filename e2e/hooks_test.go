@@ -81,6 +81,7 @@ func TestHooksOutliveTheServiceAndRunOnce(t *testing.T) {
 }
 
 func TestAHookIsOwedUntilItHasRun(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	diary := newDiary(t)
 	diary.shut.Store(true)

@@ -127,6 +127,7 @@ func TestOldPlanIsMadeAgainBeforeItIsApplied(t *testing.T) {
 }
 
 func TestStateWrittenByHandIsPlannedAgain(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web"}})
 	w.deploy(testbed.Files{"web/a.tf": vm("a", "1", "x")})
@@ -188,7 +189,7 @@ func TestApplyStatusWaitsForEveryRoot(t *testing.T) {
 }
 
 func TestEditedSummaryIsRestoredAndShownAnew(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitea, roots: []string{"web"}, approvals: 1})
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "small", "a")})

@@ -63,6 +63,7 @@ func TestFindingsAreCommentedOnTheirLines(t *testing.T) {
 }
 
 func TestALineCommentLetsAnAppliedRequestMergeOnGitLab(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := quietWorld(t, setup{roots: []string{"web"}, repo: "require_mergeable: true"})
 	repo := w.repo.(*gitlab.Repo)

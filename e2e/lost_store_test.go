@@ -30,6 +30,7 @@ func TestRedisIsEmptiedUnderTheService(t *testing.T) {
 }
 
 func TestTheStoreIsPutBackFromAnOlderCopy(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web", "dns"}, top: "poll: 1s", embedded: true})
 	l := newLatch(t)

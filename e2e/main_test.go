@@ -103,10 +103,3 @@ func onForges(t *testing.T, test func(t *testing.T, kind string), kinds ...strin
 		})
 	}
 }
-
-// costly leaves a story to `make test-all`. Cheaper tests cover its parts.
-func costly(t *testing.T) {
-	if testing.Short() {
-		t.Skip("make test-all runs it")
-	}
-}

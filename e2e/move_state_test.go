@@ -37,7 +37,7 @@ func applyOnALaptop(t *testing.T, code string) (file, text string) {
 }
 
 func TestSetupMovesALocalStateIntoTheForge(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	onForges(t, func(t *testing.T, kind string) {
 		code := vm("web01", "1", "a")
 		file, text := applyOnALaptop(t, code)

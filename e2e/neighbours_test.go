@@ -32,7 +32,7 @@ func TestTheHolderOfASharedStateIsNotNamedToAnotherRepository(t *testing.T) {
 }
 
 func TestAnotherCustomersVariablesLeaveATicketsCommandsWhole(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	s := labSetup{mayNotRestore: true, borrows: "may-not-restore"}
 	l := quietLab(t, s, quietWorld(t, setup{embedded: true}))

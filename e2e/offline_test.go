@@ -34,6 +34,7 @@ resource "terraform_data" "upload" {
 // The repository is one root at its top, under Terraform. Its providers come
 // from a mirror that a private authority vouches for, and its variables from the server.
 func TestARootOnAHostWithNoInternet(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	testbed.Tool(t, "terraform")
 	served := map[string][]byte{
@@ -88,6 +89,7 @@ func TestARootOnAHostWithNoInternet(t *testing.T) {
 }
 
 func TestRootsShareAModuleWithProvidersFromTheHost(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	host := t.TempDir()
 	unpacked := filepath.Join(host, "example.com/mirrored/local/2.9.0", runtime.GOOS+"_"+runtime.GOARCH)

@@ -51,7 +51,7 @@ var buildOldRelease = sync.OnceValues(func() (string, error) {
 // oldProgram returns the binary of oldRelease. It makes the test a costly one.
 func oldProgram(t *testing.T) string {
 	t.Helper()
-	costly(t)
+	testbed.Costly(t)
 	path, err := buildOldRelease()
 	must(t, err)
 	return path

@@ -11,6 +11,7 @@ import (
 const appAfterNet = "roots: [{path: app, depends_on: [net]}]"
 
 func TestDependentIsPlannedAgainAfterItsDependency(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"app", "net"}, files: testbed.Files{".planwarden.yaml": appAfterNet}})
 	net := func(bridge string) string {
@@ -46,6 +47,7 @@ resource "terraform_data" "app" { input = data.terraform_remote_state.net.output
 }
 
 func TestRemovedRootsAreNamedAndDestroyedInReverse(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t,
 		setup{forge: onGitHub, roots: []string{"app", "net"}, files: testbed.Files{".planwarden.yaml": appAfterNet}})
@@ -70,7 +72,7 @@ func TestRemovedRootsAreNamedAndDestroyedInReverse(t *testing.T) {
 }
 
 func TestRenamedRoots(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web"}})
 	web := vm("web01", "1", "x")

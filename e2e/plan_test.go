@@ -43,6 +43,7 @@ func TestTerraform(t *testing.T) {
 }
 
 func TestStatusIsTheWorstRootsAndRecovers(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitHub, roots: []string{"good", "held", "broken"}})
 	holder := w.open(testbed.Files{"held/a.tf": vm("a", "1", "x")})

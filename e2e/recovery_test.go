@@ -8,6 +8,7 @@ import (
 )
 
 func TestRollbackReturnsToTheTarget(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"web", "dns"}, approvals: 1, repo: "emergency: {users: [operator]}"})
 	w.deploy(testbed.Files{"web/main.tf": vm("web01", "1", "a")})
@@ -46,6 +47,7 @@ func TestRollbackReturnsToTheTarget(t *testing.T) {
 }
 
 func TestForgetAndImportArePlans(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	fleet := func(keys string) string {
 		return `resource "terraform_data" "fleet" {` + "\n  for_each = toset([" + keys + "])\n  input = each.key\n}\n"

@@ -8,7 +8,7 @@ import (
 )
 
 func TestRemoteStateOrdersRootsWithNoSetting(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"app", "net"}})
 	net := func(bridge string) string { return fmt.Sprintf("output \"bridge\" { value = %q }\n", bridge) }

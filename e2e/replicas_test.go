@@ -58,6 +58,7 @@ func (r *request) wantCleanApply(command int64, l *latch) {
 }
 
 func TestReplicasAgreeThroughAnOutageOfRedis(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	l := newLatch(t)
 	w := newWorld(t, setup{roots: []string{"web"}})

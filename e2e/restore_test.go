@@ -285,7 +285,7 @@ func aTemplateIsOutsideThePool(l *lab) {
 }
 
 func TestAResourceThatIsNoGuestComesBackByHand(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{roots: []string{"dns"}, embedded: true})
 	zone := vm("zone", "records", "a")

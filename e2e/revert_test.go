@@ -24,6 +24,7 @@ func (w *world) revert(words ...string) *request {
 }
 
 func TestRollbackOfAMergedRequestOpensARevert(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	w := newWorld(t, setup{forge: onGitea, roots: []string{"web"}, approvals: 1})
 	r := w.open(testbed.Files{"web/main.tf": vm("web01", "1", "x")})

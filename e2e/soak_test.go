@@ -77,7 +77,7 @@ func TestSoak(t *testing.T) {
 	for name, layout := range soakLayouts {
 		t.Run(name, func(t *testing.T) {
 			if layout.agents {
-				costly(t)
+				testbed.Costly(t)
 			}
 			t.Parallel()
 			s := newSoak(t, layout)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestMockOutputsAreNeverApplied(t *testing.T) {
-	costly(t)
+	testbed.Costly(t)
 	t.Parallel()
 	testbed.Tool(t, "terragrunt")
 	w := newWorld(t, setup{})
@@ -72,6 +72,7 @@ generate "tfvars" {
 `
 
 func TestGeneratedEnvironmentsWithStateInS3(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	buckets := s3mem.New()
 	must(t, buckets.CreateBucket("states"))

@@ -127,6 +127,7 @@ func TestApplyOutlivesTheService(t *testing.T) {
 }
 
 func TestAnotherReplicaCallsASilentApplyUnknown(t *testing.T) {
+	testbed.Costly(t)
 	t.Parallel()
 	slow := newLatch(t)
 	w := newWorld(t, setup{roots: []string{"web"}})

@@ -15,6 +15,7 @@ import (
 
 // Terraform destroys what a removed block names unless it is told not to, and Terragrunt runs a copy of the root.
 func TestForgetDestroysNothingWithAnyEngine(t *testing.T) {
+	testbed.Costly(t)
 	for engine, files := range map[string]testbed.Files{
 		"terraform":  {config.ProjectFile: "roots: [{path: r, engine: terraform}]"},
 		"terragrunt": {"r/terragrunt.hcl": ""},

@@ -122,9 +122,7 @@ func TestAnotherStateIsReadOnlyWithAReadToken(t *testing.T) {
 }
 
 func TestAUnitKeepsItsStateInTheForge(t *testing.T) {
-	if testing.Short() {
-		t.Skip("make test-all runs it")
-	}
+	testbed.Costly(t)
 	testbed.Tool(t, "terragrunt")
 	b := newBench(t)
 	b.keepStatesIn(gitLabSite(t))
@@ -139,9 +137,7 @@ func TestAUnitKeepsItsStateInTheForge(t *testing.T) {
 }
 
 func TestStateInGitea(t *testing.T) {
-	if testing.Short() {
-		t.Skip("make test-all runs it")
-	}
+	testbed.Costly(t)
 	t.Parallel()
 	server := gitea.New(t)
 	for _, engine := range []string{"tofu", "terraform"} {

@@ -86,6 +86,7 @@ func TestUnitsAndMockOutputs(t *testing.T) {
 }
 
 func TestMocksThatRenderDoesNotList(t *testing.T) {
+	testbed.Costly(t)
 	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
 		dependency := func(name, settings string) string {
 			return fmt.Sprintf("dependency %q {\n config_path = \"../%[1]s\"\n"+
