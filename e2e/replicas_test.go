@@ -32,9 +32,10 @@ func (s *service) awaitReadiness(want int, words ...string) (body string) {
 
 // deliverEdit sends GitLab's delivery for an edited comment, which leaves a record of its own.
 func (r *request) deliverEdit(comment int64) (status int) {
+	//nolint:misspell // GitLab spells it so.
 	body := fmt.Sprintf(`{"object_kind":"note","project":{"path_with_namespace":%q},"merge_request":{"iid":%d},`+
 		`"object_attributes":{"id":%d,"action":"update","noteable_type":"MergeRequest","note":"Looks good"}}`,
-		r.repo.Path(), r.number, comment) //nolint:misspell // GitLab spells it so.
+		r.repo.Path(), r.number, comment)
 	status, _ = r.service.call(http.MethodPost, "/webhooks/gitlab", http.Header{"X-Gitlab-Token": {webhookSecret}},
 		strings.NewReader(body))
 	return status

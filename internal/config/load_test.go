@@ -219,8 +219,9 @@ func TestEachMistakeGetsOneErrorWithoutTheSecret(t *testing.T) {
 		minimal + "itop: {url: 'https://example.com', user: u, org: o}":              "5: itop.password: is missing",
 		minimal + "chat: [{kind: slack, url: example.com/hunter2}]": "" +
 			"5: chat[0].url: expected an address",
+		//nolint:misspell // The slip is the test.
 		minimal + "chat: [{kind: slack, url: 'https://example.com', on: [aplied]}]": "" +
-			`5: chat[0].on[0]: must be one of`, //nolint:misspell // The slip is the test.
+			`5: chat[0].on[0]: must be one of`,
 	} {
 		_, err := load(t, text)
 		if err == nil {

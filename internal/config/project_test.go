@@ -115,8 +115,9 @@ func TestProjectMistakes(t *testing.T) {
 			`2: rules.disposible: unknown key; did you mean "disposable"?`,
 		"rules:\n  severity:\n    replace: loud": "" +
 			"3: rules.severity.replace: ",
+		//nolint:misspell // The slip is the test.
 		"rules:\n  severity:\n    replase: block": "" +
-			"3: rules.severity.replase: there is no rule", //nolint:misspell // The slip is the test.
+			"3: rules.severity.replase: there is no rule",
 		"\nrules:\n  unstable: [x]": "3: rules.unstable",
 		"ignore: " + strings.Repeat("[", 50_000): "" +
 			"1: not valid YAML (exceeded max depth of 32)",
