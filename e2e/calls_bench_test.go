@@ -97,7 +97,7 @@ func lines(calls []tapped) string {
 	var text strings.Builder
 	for _, call := range calls {
 		fmt.Fprintf(&text, "\n%s %4d ms %s",
-			call.began.Format("05.000"), call.ended.Sub(call.began).Milliseconds(), call.line)
+			call.began.Format("05.000"), call.took().Milliseconds(), call.line)
 	}
 	return text.String()
 }

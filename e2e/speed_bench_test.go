@@ -90,18 +90,24 @@ func BenchmarkPush(b *testing.B) {
 			r.planned()
 			engine := w.bareCopy(b, roots[:1])
 			engine.time(roots[:1], bareInit)
-			var ours, floor []time.Duration
+			var ours, floor, inForge []time.Duration
 			for i := 0; b.Loop(); i++ {
 				calls.quiet(b, time.Second)
 				floor = append(floor, engine.time(roots[:1], barePlan, bareShow))
 				start, input := time.Now(), fmt.Sprint("push-", i)
 				r.push(change(roots[:1], input))
 				arrived := deliveries.first(b, start, `"synchronized"`).began
-				ours = append(ours, calls.first(b, start, "/comments", input).ended.Sub(arrived))
+				comment := calls.first(b, start, "/comments", input)
+				ours = append(ours, comment.ended.Sub(arrived))
+				// The plan cannot start before the first of these calls, and the other two cannot start before it ends.
+				request := calls.first(b, start, fmt.Sprintf("/pulls/%d\n", r.number))
+				approvals := calls.first(b, start, "/reviews")
+				inForge = append(inForge, request.took()+approvals.took()+comment.took())
 				if testing.Verbose() {
 					b.Log(arrived.Format("05.000"), lines(calls.since(start)))
 				}
 			}
+			b.ReportMetric(median(inForge), "forge-ms")
 			reportRatio(b, ours, floor, 3)
 		})
 	}

@@ -77,3 +77,5 @@ func tappedWorld(t testing.TB, s setup) (w *world, calls, deliveries *wiretap) {
 	w.service.start()
 	return w, calls, deliveries
 }
+
+func (call tapped) took() time.Duration { return call.ended.Sub(call.began) }

@@ -58,10 +58,3 @@ func ReadLedger(changes []Change, log io.Reader, r *redact.Redactor) Ledger {
 	}
 	return l.Ledger()
 }
-
-// Transcript returns the ApplyLog.Transcript of a log that is read at once.
-func Transcript(log io.Reader, r *redact.Redactor) string {
-	l := NewApplyLog(nil, r)
-	_, _ = io.Copy(l, log) // What could be read is shown.
-	return l.Transcript()
-}

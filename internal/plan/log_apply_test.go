@@ -39,7 +39,7 @@ func TestAnyChunkingGivesWhatOneReadGives(t *testing.T) {
 			read = end
 			at := fmt.Sprintf("%s, seed %d, byte %d", c.Name(), seed, read)
 			same(t, at, l.Ledger(), ReadLedger(changes, strings.NewReader(log[:read]), secrets))
-			same(t, at, l.Transcript(), Transcript(strings.NewReader(log[:read]), secrets))
+			same(t, at, l.Transcript(), transcriptOf(strings.NewReader(log[:read]), secrets))
 		}
 	}
 }
@@ -72,7 +72,7 @@ func TestASecretAcrossTwoSegmentsStaysHidden(t *testing.T) {
 		{"CANARY folded\n", "  CANARY\n", "(sensitive)\n"},
 	} {
 		before, after := filler(segmentBytes-len(c.start)), filler(segmentBytes+200)
-		got := Transcript(strings.NewReader(before+c.start+c.end+after), secrets)
+		got := transcriptOf(strings.NewReader(before+c.start+c.end+after), secrets)
 		if got != strings.TrimSpace(before+c.want+after) {
 			t.Errorf("%q: got %q", c.start, strings.Trim(got, ".\n"))
 		}
@@ -84,13 +84,13 @@ func TestALongLogKeepsItsEnd(t *testing.T) {
 		t.Skip("redacts several megabytes")
 	}
 	log := "first\n" + filler(2*keptTranscript) + "last\n"
-	got := Transcript(strings.NewReader(log), nil)
+	got := transcriptOf(strings.NewReader(log), nil)
 	if !strings.HasSuffix(log, "\n"+got+"\n") || len(got) < keptTranscript || len(got) > keptTranscript+3*segmentBytes {
 		t.Errorf("kept %d of %d bytes", len(got), len(log))
 	}
 
 	endless := "first\n-----BEGIN PRIVATE KEY-----\n" + filler((maxJoined+3)*segmentBytes)
-	same(t, "a key that does not end", Transcript(strings.NewReader(endless), nil), "first\n(sensitive)"+restHidden)
+	same(t, "a key that does not end", transcriptOf(strings.NewReader(endless), nil), "first\n(sensitive)"+restHidden)
 }
 
 func TestALineOverTheLimitIsLeftOut(t *testing.T) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -14,10 +15,17 @@ a provider's stray CANARY-\x1b[0mone
 {"@level":"error","@message":"Error: no space","type":"diagnostic",` +
 		`"diagnostic":{"severity":"error","detail":"on ceph-vm","snippet":{"code":"CANARY-two"}}}
 half of CANARY-o`
-	got := Transcript(strings.NewReader(strings.ReplaceAll(log, `\x1b`, "\x1b")), redact.New("CANARY-one"))
+	got := transcriptOf(strings.NewReader(strings.ReplaceAll(log, `\x1b`, "\x1b")), redact.New("CANARY-one"))
 	want := "vm.a: (local-exec): " + redact.Mask + "\na provider's stray " + redact.Mask +
 		"\n\nError: no space\non ceph-vm"
 	if got != want {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
+}
+
+// transcriptOf returns the ApplyLog.Transcript of a log that is read at once.
+func transcriptOf(log io.Reader, r *redact.Redactor) string {
+	l := NewApplyLog(nil, r)
+	_, _ = io.Copy(l, log)
+	return l.Transcript()
 }

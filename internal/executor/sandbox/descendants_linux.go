@@ -34,19 +34,6 @@ func ReapOrphans(started int) {
 	}
 }
 
-// killNamespace returns when this process is the only one left in its PID namespace, whose init process it must be.
-func killNamespace() {
-	if os.Getpid() != 1 {
-		panic("the monitor is not the init process of a PID namespace")
-	}
-	for {
-		_ = syscall.Kill(-1, syscall.SIGKILL) // It fails if no other process is left.
-		if _, err := syscall.Wait4(-1, nil, syscall.WALL, nil); errors.Is(err, syscall.ECHILD) {
-			return
-		}
-	}
-}
-
 // killDescendants kills all descendants of this process, which must be a subreaper. The children of a killed process
 // then become its own children, and are killed in the next round. Only direct children are signalled, because their IDs
 // cannot be reused before they are reaped here.

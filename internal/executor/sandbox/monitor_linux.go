@@ -71,9 +71,6 @@ func (e *monitorError) Unwrap() error { return e.Errno }
 
 func monitorMain() (exitCode int) {
 	status, err := monitor(json.NewDecoder(os.Stdin))
-	// The service reads both to their end, and does not wait for this process to exit.
-	_ = os.Stdout.Close()
-	_ = os.Stderr.Close()
 	result := monitorResult{Status: status}
 	if err != nil {
 		errno, _ := errors.AsType[syscall.Errno](err)
@@ -108,11 +105,11 @@ func monitor(control *json.Decoder) (syscall.WaitStatus, error) {
 		if err := prepareNamespaces(job); err != nil {
 			return 0, fmt.Errorf("prepare the sandbox's namespaces: %w", err)
 		}
-		defer killNamespace()
 	} else {
 		if err := adoptOrphans(); err != nil {
 			return 0, err
 		}
+		// In a PID namespace, the kernel does this when the monitor exits.
 		defer killDescendants()
 	}
 

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
@@ -42,12 +42,16 @@ func runMonitored(ctx context.Context, c Command, namespaces bool, hidden []stri
 	cmd.Args = []string{monitorName}
 	cmd.Env = []string{"GOMAXPROCS=2"}
 	cmd.Dir = "/"
+	cmd.Stdout, cmd.Stderr = c.Stdout, c.Stderr
 	cmd.SysProcAttr = monitorAttributes(job)
-	finishOutput, err := connectOutput(cmd, c)
-	if err != nil {
-		return 0, err
+	if c.PrivateStdout {
+		socket, finish, err := socketTo(c.Stdout)
+		if err != nil {
+			return 0, err
+		}
+		defer finish()
+		cmd.Stdout = socket
 	}
-	defer finishOutput()
 
 	control, err := startMonitor(cmd, c.Grace)
 	if err != nil {
@@ -55,17 +59,13 @@ func runMonitored(ctx context.Context, c Command, namespaces bool, hidden []stri
 	}
 	defer func() { _ = control.Close() }()
 	lowerPriority(cmd.Process.Pid)
-	// The monitor sends its result once all of the command's processes have ended. Its own exit is not
-	// waited for, because the kernel takes over 10 ms to remove its namespaces.
-	var exited sync.WaitGroup
-	exited.Go(func() {
-		_ = cmd.Wait() // The result says how the command ended.
-		_ = control.SetReadDeadline(time.Now().Add(monitorDelay))
-	})
-	_ = json.NewEncoder(control).Encode(job) // If this fails, there is no result.
+	// If any of these three fails, there is no result.
+	_ = json.NewEncoder(control).Encode(job)
+	_ = cmd.Wait()
+	_ = control.SetReadDeadline(time.Now().Add(monitorDelay))
+
 	var result monitorResult
 	if json.NewDecoder(control).Decode(&result) != nil {
-		exited.Wait()
 		return 0, ErrUnmonitored
 	}
 	if result.Failure != nil {
@@ -115,4 +115,23 @@ func socketPair() (ours, theirs *os.File, err error) {
 		return nil, nil, errors.Join(err, unix.Close(fds[0]), unix.Close(fds[1]))
 	}
 	return os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket"), nil
+}
+
+// socketTo returns a socket whose data is copied to w. Call finish once its writers have ended.
+func socketTo(w io.Writer) (socket *os.File, finish func(), err error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, nil, err
+	}
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(w, ours) // When w refuses more, the writer finds the socket closed.
+		_ = ours.Close()
+	}()
+	return theirs, func() {
+		_ = theirs.Close()
+		_ = ours.SetReadDeadline(time.Now().Add(monitorDelay))
+		<-copied
+	}, nil
 }

@@ -263,3 +263,9 @@ func TestWritesAreCounted(t *testing.T) {
 		}
 	})
 }
+
+func TestACommandYieldsTheProcessorToTheService(t *testing.T) {
+	withAndWithoutNamespaces(t, func(t *testing.T, b *bench) {
+		b.want(true, fmt.Sprintf(`test "$(nice)" -ge %d`, commandNiceness))
+	})
+}
