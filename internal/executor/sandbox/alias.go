@@ -29,11 +29,13 @@ func (h *Host) AliasFor(dir string) Alias {
 }
 
 // Show translates a path on the host to the path that a command sees. A path outside the folder is not changed.
-func (a Alias) Show(path string) string {
+func (a Alias) Show(path string) string { return a.show(path, resolver{}) }
+
+func (a Alias) show(path string, links resolver) string {
 	if a == (Alias{}) {
 		return path
 	}
-	if resolved := resolve(path); paths.Within(a.Actual, resolved) {
+	if resolved := links.resolve(path); paths.Within(a.Actual, resolved) {
 		return a.Shown + resolved[len(a.Actual):]
 	}
 	return path
@@ -50,8 +52,9 @@ func (a Alias) Reveal(path string) string {
 // Extend returns the rules, and adds a copy with the translated path for each rule inside the aliased folder.
 func (a Alias) Extend(rules []Rule) []Rule {
 	extended := slices.Clone(rules)
+	links := resolver{}
 	for _, rule := range rules {
-		if shown := a.Show(rule.Path); shown != rule.Path {
+		if shown := a.show(rule.Path, links); shown != rule.Path {
 			extended = append(extended, Rule{shown, rule.Access})
 		}
 	}

@@ -92,8 +92,9 @@ type bind struct {
 func cloneMounts(rules []Rule, hidden []string) (binds []bind, err error) {
 	writable := existing(pathsWith(rules, Write))
 	needed := map[string]bool{}
+	links := resolver{}
 	for _, rule := range rules {
-		path := resolve(rule.Path)
+		path := links.resolve(rule.Path)
 		if rule.Access == Write || withinAny(hidden, path) && !withinAny(writable, path) {
 			needed[path] = true
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // commandNiceness lets the service answer webhooks at once while plans use every core.
-const commandNiceness = 10
+const commandNiceness = 4
 
 // lowerPriority lowers the CPU priority of a session leader, and of all that it starts afterwards.
 // Errors are ignored, since the command works at any priority.

@@ -166,6 +166,26 @@ func resolve(path string) string {
 	return path
 }
 
+// resolver is resolve for many paths at once. It reads each folder on their way only once, so it must not be kept
+// while links can change.
+type resolver map[string]string
+
+func (r resolver) resolve(path string) string {
+	parent := filepath.Dir(path)
+	if parent == path || filepath.Clean(path) != path {
+		return resolve(path)
+	}
+	resolved, known := r[path]
+	if !known {
+		resolved = filepath.Join(r.resolve(parent), filepath.Base(path))
+		if _, err := os.Readlink(resolved); err == nil {
+			resolved = resolve(resolved)
+		}
+		r[path] = resolved
+	}
+	return resolved
+}
+
 // existing returns the paths that exist, with links resolved.
 func existing(candidates []string) (found []string) {
 	for _, path := range candidates {

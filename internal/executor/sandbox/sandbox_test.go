@@ -116,3 +116,19 @@ func TestWhichDenialsAreTheSandboxs(t *testing.T) {
 		}
 	}
 }
+
+func TestAResolverAgreesWithResolve(t *testing.T) {
+	top := folder(t, "a/b/c", "link -> a/b", "a/again -> link", "dangling -> absent", "loop -> loop")
+	names := []string{"", "/a", "/b", "/c", "/link", "/again", "/dangling", "/loop", "/absent", "/.."}
+	links := resolver{}
+	for _, first := range names {
+		for _, second := range names {
+			for _, third := range names {
+				path := top + first + second + third
+				if got, want := links.resolve(path), resolve(path); got != want {
+					t.Errorf("%s resolves to %s, want %s", path, got, want)
+				}
+			}
+		}
+	}
+}
