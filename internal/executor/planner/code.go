@@ -146,9 +146,6 @@ func (c *code) inputs(from *side, root roots.Root) string {
 		settings = settings.ForRoot(o)
 		parts = append(parts, fmt.Sprint(o), environmentHash(settings))
 	}
-	// A review says whether each guest will be backed up, and that must still be true at the apply.
-	if pve := settings.Proxmox; pve != nil {
-		parts = append(parts, fmt.Sprintf("proxmox %q %q %t", pve.URL, pve.BackupStorage, pve.RequireBackup))
-	}
+	parts = append(parts, backupSettings(settings)...)
 	return hashing.Sum(parts...)
 }
