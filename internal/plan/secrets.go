@@ -71,7 +71,10 @@ func (s secretSet) add(name string, value, marks any) {
 		}
 	case nil, bool:
 	default:
-		if text := (Value{raw: value}).Text(); text != "" && (marks == true || redact.SecretName(name)) {
+		if marks != true && !redact.SecretName(name) {
+			return
+		}
+		if text := (Value{raw: value}).Text(); text != "" {
 			s[text] = true
 		}
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/markdown"
@@ -18,8 +19,20 @@ type item struct {
 	names []string
 }
 
-// findings is how many findings the item stands for.
-func (it item) findings() int { return max(1, len(it.names)) }
+// lazyItem is an item that is rendered on first use. A comment has room for few of a large plan's findings.
+type lazyItem struct {
+	// findings is how many findings the item stands for.
+	findings int
+	render   func() item
+}
+
+func newLazyItem(subjects []plan.Change, render func() item) lazyItem {
+	return lazyItem{findings: max(1, len(subjects)), render: sync.OnceValue(render)}
+}
+
+func (s *section) lazyFinding(g findingGroup) lazyItem {
+	return newLazyItem(g.subjects, func() item { return s.findingItem(g) })
+}
 
 func (it item) whole(names int) string {
 	return it.message + it.listing(lineBreak, names) + it.advice

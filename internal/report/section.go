@@ -18,7 +18,7 @@ type section struct {
 	named bool
 	row   tableRow
 	// major holds the losses and the findings that stop an apply, minor the other findings.
-	major, minor          []item
+	major, minor          []lazyItem
 	lost, harmless, drift []diffEntry
 }
 
@@ -29,20 +29,20 @@ func newSection(root Root, named bool) section {
 	for _, g := range groupFindings(r) {
 		switch {
 		case g.Severity < rules.Confirm:
-			s.minor = append(s.minor, s.findingItem(g))
+			s.minor = append(s.minor, s.lazyFinding(g))
 		case g.change.Destructive && s.State == Applied:
 			// The loop below adds these losses, in the past tense.
 		default:
 			for _, c := range g.subjects {
 				covered[object{c.Address, c.Deposed}] = true
 			}
-			s.major = append(s.major, s.findingItem(g))
+			s.major = append(s.major, s.lazyFinding(g))
 		}
 	}
 	uncovered := slices.DeleteFunc(r.Destructive(),
 		func(c plan.Change) bool { return covered[object{c.Address, c.Deposed}] })
 	for _, alike := range groupBy(uncovered, lossKey, minGroupSize) {
-		s.major = append(s.major, s.lossItem(alike))
+		s.major = append(s.major, newLazyItem(alike, func() item { return s.lossItem(alike) }))
 	}
 	s.lost, s.harmless = diffEntries(r)
 	if root.Holder != "" && root.Review != nil {
@@ -72,17 +72,18 @@ func (s section) majorFindings(b budget) string {
 	left := b.major
 	var briefs []string
 	size := 0
-	for i, it := range s.major {
+	for i, lazy := range s.major {
 		if left <= 0 || size > b.bytes {
 			break
 		}
+		it := lazy.render()
 		if i < b.explained {
 			blocks = append(blocks, it.whole(left))
 			size += len(blocks[len(blocks)-1])
 		} else {
 			briefs = append(briefs, "- "+it.brief+it.listing(" ", left))
 		}
-		left -= it.findings()
+		left -= lazy.findings
 	}
 	blocks = append(blocks, strings.Join(briefs, "\n"))
 	if total := countFindings(s.major); total > b.major {
@@ -108,7 +109,8 @@ func (s section) minorFindings(b budget) string {
 	}
 	shown, omitted := take(s.minor, b.minor)
 	blocks := []string{s.lead()}
-	for _, it := range shown {
+	for _, lazy := range shown {
+		it := lazy.render()
 		blocks = append(blocks, it.whole(minorNames(len(it.names))))
 	}
 	if len(omitted) > 0 {
@@ -117,9 +119,9 @@ func (s section) minorFindings(b budget) string {
 	return Paragraphs(blocks...)
 }
 
-func countFindings(items []item) (n int) {
+func countFindings(items []lazyItem) (n int) {
 	for _, it := range items {
-		n += it.findings()
+		n += it.findings
 	}
 	return n
 }
