@@ -77,8 +77,8 @@ func (r Repo) planSettings() string {
 		text += fmt.Sprintf(" %q %q %q %q", root.Path, root.Name, root.Env, r.With(root).ApplyVariables())
 	}
 	for _, settings := range r.Variants() {
-		if settings.Proxmox != nil {
-			text += " " + settings.Proxmox.URL
+		if pve := settings.Proxmox; pve != nil {
+			text += fmt.Sprintf(" %q %q %t", pve.URL, pve.BackupStorage, pve.RequireBackup)
 		}
 	}
 	return text
