@@ -19,9 +19,8 @@ type objects struct {
 
 	depth int
 	// run is the length of the latest string or run of blanks.
-	run   int
-	state scanState
-	ended bool
+	run                             int
+	inString, escaped, blank, ended bool
 }
 
 var (
@@ -126,80 +125,51 @@ func (o *objects) read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// scanState says where in JSON text the last byte was.
-type scanState uint8
-
-const (
-	outside scanState = iota
-	atBlank
-	atRepeatedBlank
-	inString
-	atBackslash
-	scanStates
-)
-
-// scanStep is what one byte does in a scanState.
-type scanStep struct {
-	next scanState
-	// nesting is added to the depth. keepRun is a mask for the length of the run: all ones, or 0 for a new run.
-	nesting, keepRun int8
-}
-
-// scanSteps is a table, because branches on every byte of a large plan take twice as long.
-var scanSteps = func() (steps [scanStates][256]scanStep) {
-	for state := range scanStates {
-		for c := range 256 {
-			steps[state][c] = stepFor(state, byte(c))
-		}
-	}
-	return steps
-}()
-
-func stepFor(state scanState, c byte) scanStep {
-	const keep = -1
-	blank := c == ' ' || c == '\t' || c == '\r' || c == '\n'
-	switch {
-	case state == inString && c == '"':
-		return scanStep{next: outside, keepRun: keep}
-	case state == inString && c == '\\':
-		return scanStep{next: atBackslash, keepRun: keep}
-	case state == inString || state == atBackslash:
-		return scanStep{next: inString, keepRun: keep}
-	case blank && state != outside:
-		return scanStep{next: atRepeatedBlank, keepRun: keep}
-	case blank:
-		return scanStep{next: atBlank}
-	case c == '"':
-		return scanStep{next: inString}
-	case c == '{' || c == '[':
-		return scanStep{nesting: 1}
-	case c == '}' || c == ']':
-		return scanStep{nesting: -1}
-	}
-	return scanStep{}
-}
-
 // scan follows JSON text until it ends, its object ends or it nests too deep.
 // It copies what the decoder needs to out, which must be as long as text.
 func (o *objects) scan(text, out []byte) (used, copied int) {
-	state, depth, run := o.state, o.depth, o.run
 	// text[pending:used] is still to be copied.
 	pending := 0
-	for _, c := range text {
-		step := scanSteps[state][c]
-		state = step.next
-		depth += int(step.nesting)
-		run = (run + 1) & int(step.keepRun)
-		used++
-		if state == atRepeatedBlank {
-			copied += copy(out[copied:], text[pending:used-1])
-			pending = used
+	for used < len(text) && !o.ended && o.depth <= maxDepth {
+		if o.inString {
+			used += o.scanString(text[used:])
+			continue
 		}
-		if depth == 0 || depth > maxDepth {
+		c := text[used]
+		wasBlank := o.blank
+		o.blank = c == ' ' || c == '\t' || c == '\r' || c == '\n'
+		switch {
+		case wasBlank && o.blank:
+			o.run++
+			copied += copy(out[copied:], text[pending:used])
+			pending = used + 1
+		case o.blank:
+			o.run = 0
+		case c == '"':
+			o.inString, o.run = true, 0
+		case c == '{' || c == '[':
+			o.depth++
+		case c == '}' || c == ']':
+			o.depth--
+			o.ended = o.depth == 0
+		}
+		used++
+	}
+	return used, copied + copy(out[copied:], text[pending:used])
+}
+
+// scanString follows a string to its closing quote or the end of text, and returns how many bytes that is.
+func (o *objects) scanString(text []byte) (used int) {
+	escaped := o.escaped
+	for _, c := range text {
+		used++
+		if c == '"' && !escaped {
+			o.inString = false
 			break
 		}
+		escaped = c == '\\' && !escaped
 	}
-	o.state, o.depth, o.run = state, depth, run
-	o.ended = depth == 0
-	return used, copied + copy(out[copied:], text[pending:used])
+	o.escaped = escaped
+	o.run += used
+	return used
 }
