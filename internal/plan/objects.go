@@ -111,7 +111,7 @@ func (o *objects) read(p []byte) (n int, err error) {
 			return 0, err
 		}
 		var used int
-		used, n = o.scan(chunk[:min(len(chunk), len(p))], p)
+		used, n = o.scanFast(chunk[:min(len(chunk), len(p))], p)
 		if o.depth > maxDepth {
 			return 0, errTooDeep
 		}
