@@ -75,7 +75,7 @@ bench-agents: tools
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench ManyAgents -benchtime 1x -timeout 30m ./e2e
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench AgentDelay -benchtime 21x -timeout 30m ./e2e
 
-## bench-load: 5,000 deliveries at 200 a second, and 50 merge requests at once
+## bench-load: 5,000 webhooks at 200 a second, and 50 merge requests at once
 bench-load: tools
 	PLANWARDEN_REQUIRE_TOOLS=1 go test -run '^$$' -bench 'Load$$' -benchtime 1x -v -timeout 30m ./e2e
 

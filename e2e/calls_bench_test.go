@@ -48,18 +48,23 @@ func BenchmarkCallsPerPush(b *testing.B) {
 				r.planned()
 				r.discuss(size.comments)
 				calls.quiet(b, 2*time.Second)
-				most := 0
+				most, mostProgress := 0, 0
 				for i := 0; b.Loop(); i++ {
 					start, input := time.Now(), fmt.Sprint("push-", i)
 					r.push(change(roots, input))
 					r.planned(input)
 					calls.quiet(b, 2*time.Second)
 					made := calls.since(start, " /api/")
-					if most = max(most, len(made)); len(made) > 10 {
+					// How often the summary shows progress depends on the machine's speed.
+					progress := len(calls.since(start, " /api/", "planning…"))
+					mostProgress = max(mostProgress, progress)
+					most = max(most, len(made)-progress)
+					if len(made)-progress > 10 {
 						b.Log(lines(made))
 					}
 				}
 				report(b, "calls/push", float64(most), 10)
+				report(b, "progress-calls/push", float64(mostProgress), 4)
 			})
 		}
 	}
