@@ -73,10 +73,10 @@ func (h *hoster) customer(name string, w *world, s labSetup, hook *latch) (*lab,
 	}
 	l.repo.Push(testbed.Operator, "main", l.code)
 
-	authorities := filepath.Join(h.t.TempDir(), "ca.pem")
-	must(h.t, os.WriteFile(authorities, append([]byte(contentOf(l.pve.CAFile())), h.out.caPEM...), 0o600))
+	caFile := filepath.Join(h.t.TempDir(), "ca.pem")
+	must(h.t, os.WriteFile(caFile, append([]byte(contentOf(l.pve.CAFile())), h.out.caPEM...), 0o600))
 	cluster := "https://" + h.cluster
-	moved := strings.NewReplacer(l.pve.CAFile(), authorities, l.pve.URL(), cluster, l.wire.clusterURL, cluster)
+	moved := strings.NewReplacer(l.pve.CAFile(), caFile, l.pve.URL(), cluster, l.wire.clusterURL, cluster)
 	a := agentOf(h.t, name, "https://"+publicName, moved.Replace(l.setup.top+l.entry(l.setup.repo)))
 	a.isolate(h.out, hosts)
 	a.start()

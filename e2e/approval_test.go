@@ -8,7 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/testbed/gitlab"
 )
 
-func TestApprovalCoversOnlyThePlanOnShow(t *testing.T) {
+func TestApprovalCoversOnlyThePlanThatIsShown(t *testing.T) {
 	onEveryForge(t, func(t *testing.T, kind string) {
 		image := newOutside(t, "debian-12")
 		w := newWorld(t, setup{forge: kind, roots: []string{"web", "idle"}, approvals: 1, files: testbed.Files{

@@ -60,8 +60,8 @@ func TestStatusIsTheWorstRootsAndRecovers(t *testing.T) {
 	r.status("apply", "pending")
 
 	holder.merge()
-	r.push(testbed.Files{"broken/main.tf": vm("mended", "1", "x")})
-	r.planned("terraform_data.mended", "**Next:** `/apply`")
+	r.push(testbed.Files{"broken/main.tf": vm("repaired", "1", "x")})
+	r.planned("terraform_data.repaired", "**Next:** `/apply`")
 	r.applied("/apply")
 	r.status("apply", "success")
 }

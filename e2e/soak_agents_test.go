@@ -53,10 +53,10 @@ func (m *member) faults(name string) []fault {
 	}
 	send := func(signal syscall.Signal) func() { return func() { m.send(signal) } }
 	faults := []fault{
-		{name: "cut off", cause: setLine(&m.cut, true), mend: setLine(&m.cut, false), silences: true},
-		{name: "gets no answers", cause: setLine(&m.deaf, true), mend: setLine(&m.deaf, false)},
-		{name: "paused", cause: send(syscall.SIGSTOP), mend: send(syscall.SIGCONT), silences: true},
-		{name: "stopped", cause: send(syscall.SIGTERM), mend: m.boot, mendable: m.hasEnded},
+		{name: "cut off", cause: setLine(&m.cut, true), repair: setLine(&m.cut, false), silences: true},
+		{name: "gets no answers", cause: setLine(&m.deaf, true), repair: setLine(&m.deaf, false)},
+		{name: "paused", cause: send(syscall.SIGSTOP), repair: send(syscall.SIGCONT), silences: true},
+		{name: "stopped", cause: send(syscall.SIGTERM), repair: m.boot, repairable: m.hasEnded},
 	}
 	for i := range faults {
 		faults[i].name = name + " " + faults[i].name

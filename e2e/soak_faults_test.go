@@ -60,15 +60,15 @@ func (c *courier) mishandle(mishap string) {
 	c.next = append(c.next, mishap)
 }
 
-// fault breaks something. Unless mend is nil, it stays broken until that is called.
+// fault breaks something. Unless repair is nil, it stays broken until that is called.
 type fault struct {
 	name string
 	// subject is shared by the faults that cannot overlap.
-	subject     string
-	cause, mend func()
-	// mendable, unless nil, puts off the mending for as long as it returns false.
-	mendable func() bool
-	// silences is true if nothing is heard from the replica or agent until it is mended.
+	subject       string
+	cause, repair func()
+	// repairable, unless nil, puts off the mending for as long as it returns false.
+	repairable func() bool
+	// silences is true if nothing is heard from the replica or agent until it is repaired.
 	silences bool
 }
 
@@ -76,16 +76,17 @@ type fault struct {
 func (s *soak) faults() []fault {
 	forge := s.forge.(*gitlab.Server)
 	down := func(name string, set func(down bool)) fault {
-		return fault{name: name + " down", subject: name, cause: func() { set(true) }, mend: func() { set(false) }}
+		return fault{name: name + " down", subject: name, cause: func() { set(true) }, repair: func() { set(false) }}
 	}
 	failChat := func() { s.chat.Fail(http.StatusServiceUnavailable, "") }
 	faults := []fault{
 		down("forge", forge.SetDown),
 		down("iTop", s.itop.SetMaintenance),
-		{name: "chat down", subject: "chat", cause: failChat, mend: func() { s.chat.Fail(0, "") }},
+		{name: "chat down", subject: "chat", cause: failChat, repair: func() { s.chat.Fail(0, "") }},
 	}
 	if s.redis != nil {
-		faults = append(faults, fault{name: "Redis down", subject: "redis", cause: s.redis.Stop, mend: s.redis.Restart})
+		faults = append(faults,
+			fault{name: "Redis down", subject: "redis", cause: s.redis.Stop, repair: s.redis.Restart})
 	}
 	for i, replica := range s.courier.replicas {
 		name := fmt.Sprint("replica ", i)
@@ -110,8 +111,8 @@ func (s *soak) kills(name string, host *daemon, restart func()) []fault {
 	crash := func() { s.crash(host) }
 	loseHost := func() { host.loseHost(s.orphans...) }
 	return []fault{
-		{name: name + " killed", subject: name, cause: crash, mend: restart, silences: true},
-		{name: name + " killed with its engines", subject: name, cause: loseHost, mend: restart, silences: true},
+		{name: name + " killed", subject: name, cause: crash, repair: restart, silences: true},
+		{name: name + " killed with its engines", subject: name, cause: loseHost, repair: restart, silences: true},
 	}
 }
 
@@ -154,7 +155,7 @@ func (s *soak) strand(errands []*errand) bool {
 	return false
 }
 
-// outage is a fault that is mended once it is over.
+// outage is a fault that is repaired once it is over.
 type outage struct {
 	fault
 	over func() bool
@@ -168,7 +169,7 @@ func (s *soak) strike(f fault, lasting time.Duration) {
 	s.diary = append(s.diary, time.Now().Format("15:04:05.000 ")+f.name)
 	s.struck[f.name]++
 	s.left--
-	if f.cause(); f.mend != nil {
+	if f.cause(); f.repair != nil {
 		until := time.Now().Add(lasting)
 		s.outages = append(s.outages, outage{f, func() bool { return time.Now().After(until) }})
 	}
@@ -176,10 +177,10 @@ func (s *soak) strike(f fault, lasting time.Duration) {
 
 func (s *soak) mendDue() {
 	s.outages = slices.DeleteFunc(s.outages, func(o outage) bool {
-		due := o.over() && (o.mendable == nil || o.mendable())
+		due := o.over() && (o.repairable == nil || o.repairable())
 		if due {
-			o.mend()
-			s.diary = append(s.diary, time.Now().Format("15:04:05.000 mended: ")+o.name)
+			o.repair()
+			s.diary = append(s.diary, time.Now().Format("15:04:05.000 repaired: ")+o.name)
 		}
 		return due
 	})

@@ -61,7 +61,7 @@ type errand struct {
 	*request
 	root, token     string
 	approved, fails bool
-	// replaces is true when the plan on show at the command destroyed the VM first.
+	// replaces is true when the plan that was shown at the command destroyed the VM first.
 	replaces bool
 	command  int64
 	// unknown is true while the reply calls the outcome unknown, and wasUnknown from then on.

@@ -55,7 +55,7 @@ func (w *world) consent(e *engine) string {
 	case asked == nil || asked.Author == stranger || !strings.HasPrefix(asked.Body, "/apply"):
 		return "no writer asked for it"
 	case asked.shown[p.Root] != p.Digest && asked.tied[p.Root] != p.Digest:
-		return "that plan was not on show as the command was written"
+		return "that plan was not shown as the command was written"
 	case len(p.Review.Destructive()) > 0 && !asked.confirms():
 		return "nobody confirmed the loss"
 	case w.createsMissing(p) && !asked.confirms():

@@ -135,7 +135,7 @@ tests:
             exp_annotations:
               summary: Polling b keeps failing. Check that the Git host is up and the token has not expired.
 
-  # Drift that nobody mends.
+  # Drift that nobody fixes.
   - interval: 4m
     input_series:
       - {series: 'planwarden_drifted_roots{job="planwarden"}', values: 1x400}
