@@ -175,7 +175,7 @@ func (s *soak) strike(f fault, lasting time.Duration) {
 	}
 }
 
-func (s *soak) mendDue() {
+func (s *soak) repairDue() {
 	s.outages = slices.DeleteFunc(s.outages, func(o outage) bool {
 		due := o.over() && (o.repairable == nil || o.repairable())
 		if due {

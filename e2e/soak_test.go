@@ -212,7 +212,7 @@ func (s *soak) round(n int) {
 			s.strike(faults[s.dice.IntN(len(faults))], lasting)
 			next = time.Now().Add(time.Duration(s.dice.IntN(1500)) * time.Millisecond)
 		}
-		s.mendDue()
+		s.repairDue()
 		if busy = busy || len(s.outages) > 0; time.Now().After(limit) {
 			s.t.Fatalf("round %d does not end", n)
 		}
@@ -287,7 +287,13 @@ func (s *soak) verifyWords(e *errand, applied, refused bool) {
 	switch {
 	case applied:
 		e.status("apply", "success")
-		e.summary("| applied |", "**Next:** merge")
+		next := "**Next:** merge"
+		if !e.replaces && holds(e.summary("| applied |"), "is missing") {
+			// An engine that was killed in an earlier round has left the destroyed VM in the state.
+			// An update does not bring that VM back.
+			next = "For this merge request: merge"
+		}
+		e.summary("| applied |", next)
 	case refused:
 		e.status("apply", "pending")
 		wantNone(s.t, e.summary(e.token), "| applied |", "The reply to the apply")
