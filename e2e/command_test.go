@@ -86,7 +86,7 @@ func TestOnlyTheDefaultBranchIsATarget(t *testing.T) {
 	if statuses := w.repo.Statuses(w.repo.Head(stacked.number)); len(statuses)+len(stacked.ours("summary")) != 0 {
 		t.Errorf("want neither status nor summary, got %v", statuses)
 	}
-	into("release/1").planned("on release/1")
+	into("release/1").planned("planned for release/1")
 }
 
 func TestCommandsFromBeforeTheFirstStartAreIgnored(t *testing.T) {

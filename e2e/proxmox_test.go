@@ -92,7 +92,7 @@ func TestWithoutItsBackupNothingIsDestroyed(t *testing.T) {
 	d := newDatacenter(t, "require_backup: true", "app")
 	app01 := proxmox.Guest{VMID: 1210, Name: "app01", Pool: "terraform"}
 	d.pve.Put(app01)
-	old := d.pve.AddArchive("pbs-local", 1210, time.Hour)
+	d.pve.AddArchive("pbs-local", 1210, time.Hour)
 	replace := recorded(t, "telmate-replace-create-fails")
 	r := d.open(d.files("app", replace))
 	confirm := r.confirm()
@@ -140,7 +140,9 @@ func TestWithoutItsBackupNothingIsDestroyed(t *testing.T) {
 	}
 
 	r.reply(r.say(testbed.Operator, confirm+" --no-backup"), "`operator` used `--no-backup`", "I-000001")
-	wantAll(t, d.itop.Tickets()[0].Description, "operator used --no-backup", "qmrestore "+old, "/dismiss ")
+	// The new backup settings had the root planned again, and that plan found the scheduled job's archive.
+	newest := d.pve.Archives(1210)[1]
+	wantAll(t, d.itop.Tickets()[0].Description, "operator used --no-backup", "qmrestore "+newest, "/dismiss ")
 	if n := strings.Count(d.stored("audit/"), `"event":"no-backup"`); n != 1 || len(d.pve.Tasks(1210)) != 4 {
 		t.Fatalf("the audit log has %d skipped backups, and the cluster %q", n, d.pve.Tasks(1210))
 	}

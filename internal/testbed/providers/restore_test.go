@@ -170,7 +170,7 @@ func TestWhatStopsARestoreNamesItsRemedy(t *testing.T) {
 
 	elsewhere := lost
 	elsewhere.Lost.Locks = []string{record.StateLock("another")}
-	s.wantFault(elsewhere, "another state")
+	s.wantFault(elsewhere, "a different state")
 	elsewhere = lost
 	elsewhere.Lost.Root = "other"
 	s.wantFault(elsewhere, "cannot be opened", "another record")
