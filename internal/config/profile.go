@@ -77,9 +77,7 @@ func (r Repo) planSettings() string {
 		text += fmt.Sprintf(" %q %q %q %q", root.Path, root.Name, root.Env, r.With(root).ApplyVariables())
 	}
 	for _, settings := range r.Variants() {
-		if pve := settings.Proxmox; pve != nil {
-			text += fmt.Sprintf(" %q %q %t", pve.URL, pve.BackupStorage, pve.RequireBackup)
-		}
+		text += fmt.Sprintf(" %q", settings.BackupSettings())
 	}
 	return text
 }

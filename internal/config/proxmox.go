@@ -3,6 +3,7 @@ package config
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -76,4 +77,13 @@ func (cluster *Proxmox) secrets() []string {
 	}
 	_, secret, _ := strings.Cut(cluster.Token, "=")
 	return []string{cluster.Token, secret}
+}
+
+// BackupSettings returns the settings that decide whether a root's guests are backed up, or nil without a cluster.
+// They are among a plan's inputs, since what its review says about backups must still be true at the apply.
+func (r Repo) BackupSettings() []string {
+	if r.Proxmox == nil {
+		return nil
+	}
+	return []string{r.Proxmox.URL, r.Proxmox.BackupStorage, strconv.FormatBool(r.Proxmox.RequireBackup)}
 }

@@ -146,6 +146,6 @@ func (c *code) inputs(from *side, root roots.Root) string {
 		settings = settings.ForRoot(o)
 		parts = append(parts, fmt.Sprint(o), environmentHash(settings))
 	}
-	parts = append(parts, backupSettings(settings)...)
+	parts = append(parts, settings.BackupSettings()...)
 	return hashing.Sum(parts...)
 }

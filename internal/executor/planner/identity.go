@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -20,22 +19,12 @@ func idOf(root roots.Root) config.RootID { return config.RootID{Folder: root.Pat
 func (r Repo) configHash() string {
 	parts := []string{r.sharedHash()}
 	for _, settings := range r.Config.Variants() {
-		parts = append(parts, fmt.Sprint(backupSettings(settings)))
+		parts = append(parts, fmt.Sprint(settings.BackupSettings()))
 	}
 	for _, entry := range r.Config.Roots {
 		parts = append(parts, entry.Path, entry.Name, environmentHash(r.Config.With(entry)))
 	}
 	return hashing.Sum(parts...)
-}
-
-// backupSettings returns the settings that decide whether a root's guests are backed up, or nil without a cluster.
-// They are among a plan's inputs, since what its review says about backups must still be true at the apply.
-func backupSettings(settings config.Repo) []string {
-	pve := settings.Proxmox
-	if pve == nil {
-		return nil
-	}
-	return []string{pve.URL, pve.BackupStorage, strconv.FormatBool(pve.RequireBackup)}
 }
 
 // environmentHash hashes what an entry of the server's `roots` can change of a plan.
