@@ -49,14 +49,6 @@ func (d doctor) checkRootSettings(ctx context.Context, s *site, path string, rep
 
 // defaultBranchRoots fetches a repository into a temporary folder, and returns the roots of its default branch.
 func (d doctor) defaultBranchRoots(ctx context.Context, s *site, path string, repo config.Repo) ([]roots.Root, error) {
-	branch, err := s.forge.DefaultBranch(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	remote, err := s.forge.Remote(ctx, path, 0)
-	if err != nil {
-		return nil, err
-	}
 	dir, err := os.MkdirTemp("", "planwarden-")
 	if err != nil {
 		return nil, err
@@ -65,9 +57,9 @@ func (d doctor) defaultBranchRoots(ctx context.Context, s *site, path string, re
 	source := planner.Repo{
 		Mirror: git.New(dir, d.Config.CAFile).Repo(path), Path: path, Config: repo,
 		Forge:  forgestate.Site{Kind: s.config.Kind, URL: s.config.URL},
-		Remote: func(context.Context) (forge.Remote, error) { return remote, nil },
+		Remote: func(ctx context.Context) (forge.Remote, error) { return s.forge.Remote(ctx, path, 0) },
 	}
-	tip, err := source.Mirror.Fetch(ctx, remote, branch, "")
+	tip, err := FetchDefaultBranch(ctx, s.forge, path, source.Mirror)
 	if err != nil {
 		return nil, err
 	}
@@ -81,4 +73,17 @@ func (d doctor) defaultBranchRoots(ctx context.Context, s *site, path string, re
 	}
 	found := roots.Discover(tree, project)
 	return found, tree.Err()
+}
+
+// FetchDefaultBranch fetches a repository's default branch into a mirror, and returns its tip.
+func FetchDefaultBranch(ctx context.Context, f forge.Forge, path string, mirror *git.Repo) (tip string, err error) {
+	branch, err := f.DefaultBranch(ctx, path)
+	if err != nil {
+		return "", err
+	}
+	remote, err := f.Remote(ctx, path, 0)
+	if err != nil {
+		return "", err
+	}
+	return mirror.Fetch(ctx, remote, branch, "")
 }

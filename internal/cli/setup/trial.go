@@ -132,15 +132,7 @@ func (s *session) fetch(ctx context.Context, mirror *git.Repo) (tip string, err 
 	if err := git.CheckGit(ctx); err != nil {
 		return "", err
 	}
-	branch, err := s.forge.DefaultBranch(ctx, s.path)
-	if err != nil {
-		return "", err
-	}
-	remote, err := s.forge.Remote(ctx, s.path, 0)
-	if err != nil {
-		return "", err
-	}
-	return mirror.Fetch(ctx, remote, branch, "")
+	return doctor.FetchDefaultBranch(ctx, s.forge, s.path, mirror)
 }
 
 // survey reads the branch, and prints its roots and their needs. It returns the root to try, or "".
