@@ -48,7 +48,7 @@ func Logins(env map[string]string) (logins []Login) {
 		value, _ := strconv.ParseBool(text)
 		return value
 	}
-	bpg := func(name string) string { return cmp.Or(env["PROXMOX_VE_"+name], env["PM_VE_"+name]) }
+	bpg := func(name string) string { return bpgSetting(env, name) }
 	if token, user := bpg("API_TOKEN"), bpg("USERNAME"); token != "" || user != "" {
 		logins = append(logins, Login{
 			Provider: BPG, URL: bpg("ENDPOINT"), Token: token, User: user, Insecure: isTrue(bpg("INSECURE")),
@@ -69,11 +69,16 @@ func Logins(env map[string]string) (logins []Login) {
 // VariableLogins returns a login for each TF_VAR_… that holds a whole API token, as bpg's `api_token` takes it.
 // Whether the code passes it to the provider is not known.
 func VariableLogins(env map[string]string) (logins []Login) {
-	endpoint := cmp.Or(env["PROXMOX_VE_ENDPOINT"], env["PM_VE_ENDPOINT"])
+	endpoint := bpgSetting(env, "ENDPOINT")
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if strings.HasPrefix(name, "TF_VAR_") && tokenForm.MatchString(env[name]) {
 			logins = append(logins, Login{Provider: BPG, URL: endpoint, Token: env[name], Variable: name})
 		}
 	}
 	return logins
+}
+
+// bpgSetting returns one of bpg's environment variables, which it reads under two prefixes.
+func bpgSetting(env map[string]string, name string) string {
+	return cmp.Or(env["PROXMOX_VE_"+name], env["PM_VE_"+name])
 }
