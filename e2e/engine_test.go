@@ -10,9 +10,7 @@ import (
 )
 
 func TestAPinnedEngineIsDownloadedAndTakesOverAfterAConfirmation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
+	testbed.Costly(t)
 	t.Parallel()
 	m := mirror.New(t)
 	const program = "#!/bin/sh\n[ \"$1\" = --version ] && exec echo Terraform v1.14.99\nexec %s \"$@\"\n"

@@ -90,9 +90,7 @@ func TestTheStateBackendFailsInMidApply(t *testing.T) {
 
 func TestAnErroredStateOfAnEarlierReleaseCanBePushed(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("it runs the engine eight times")
-	}
+	testbed.Costly(t) // It runs the engine eight times.
 	for _, encryption := range []string{"", stateEncryption} {
 		// An earlier release kept the file as the engine wrote it, which is how a local state is written too.
 		old := newOnCall(t, `resource "terraform_data" "made" {}`+"\n"+encryption)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
 
@@ -80,9 +81,7 @@ func TestASecretAcrossTwoSegmentsStaysHidden(t *testing.T) {
 }
 
 func TestALongLogKeepsItsEnd(t *testing.T) {
-	if testing.Short() {
-		t.Skip("redacts several megabytes")
-	}
+	testbed.Costly(t) // It redacts several megabytes.
 	log := "first\n" + filler(2*keptTranscript) + "last\n"
 	got := transcriptOf(strings.NewReader(log), nil)
 	if !strings.HasSuffix(log, "\n"+got+"\n") || len(got) < keptTranscript || len(got) > keptTranscript+3*segmentBytes {

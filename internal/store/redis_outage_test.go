@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/planwarden/planwarden/internal/store"
+	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/redis"
 )
 
@@ -110,9 +111,7 @@ func TestSentinelGoesOnWithoutAReplica(t *testing.T) {
 // An instance on the small side of a split network reaches the old primary, and one sentinel of three.
 func TestNothingIsWrittenWhileMostSentinelsAreOutOfReach(t *testing.T) {
 	t.Parallel()
-	if testing.Short() {
-		t.Skip("waits for a replica to be given up")
-	}
+	testbed.Costly(t) // It waits for a replica to be given up.
 	group := redis.StartGroup(t, 3, long)
 	s := openRedis(t, group.URL())
 	group.Sentinels[0].Freeze()

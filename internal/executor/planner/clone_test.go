@@ -83,9 +83,7 @@ func pathFinding(result Result) rules.Finding {
 
 func slow(t *testing.T) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("runs the engine many times")
-	}
+	testbed.Costly(t) // It runs the engine many times.
 }
 
 func TestTerragruntFindsTheRepositorysRoot(t *testing.T) {

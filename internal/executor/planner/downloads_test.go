@@ -36,9 +36,7 @@ func TestAModuleThatMovedIsPlannedAndApprovedAgain(t *testing.T) {
 }
 
 func TestAUnitsRemoteSource(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs Terragrunt two dozen times")
-	}
+	testbed.Costly(t) // It runs Terragrunt two dozen times.
 	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
 		source := t.TempDir()
 		write(t, source+"/vm/main.tf", `resource "terraform_data" "a" {

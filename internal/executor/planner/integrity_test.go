@@ -157,9 +157,7 @@ func TestAFileThatOnlyTheEngineSawIsShown(t *testing.T) {
 }
 
 func TestAPlanCannotChangeWhatInitInstalled(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it starts a real provider a dozen times")
-	}
+	testbed.Costly(t) // It starts a real provider a dozen times.
 	withAndWithoutNamespaces(t, func(t *testing.T, b *bench, namespaces bool) {
 		module, mirror := t.TempDir(), t.TempDir()
 		b.confine(namespaces, module)

@@ -58,9 +58,7 @@ func TestAnInterruptedFirstApplyKeepsWhatItMade(t *testing.T) {
 }
 
 func TestAUnitWithEncryptionFromItsFirstApplyToAnErroredState(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs Terragrunt a dozen times")
-	}
+	testbed.Costly(t) // It runs Terragrunt a dozen times.
 	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
 		mark := t.TempDir() + "/mark"
 		b.repo.Config.Env = map[string]string{"TF_HTTP_RETRY_MAX": "0"}

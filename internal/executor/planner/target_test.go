@@ -62,9 +62,7 @@ module "m" {
 }
 
 func TestADataSourceCanBeATarget(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
+	testbed.Costly(t)
 	b := newBench(t)
 	b.push(testbed.Files{"r/main.tf": b.backend("r") + resource("1") + `
 data "terraform_remote_state" "net" {

@@ -112,9 +112,7 @@ func TestANewWorkspaceIsCreatedByItsFirstApply(t *testing.T) {
 }
 
 func TestAWorkspaceThatComesOrGoesMakesAPlanStale(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
+	testbed.Costly(t)
 	b := newBench(t)
 	s3 := newBucket(b)
 	b.push(testbed.Files{
@@ -167,9 +165,7 @@ func TestARootThatMissesItsWorkspaceIsBlocked(t *testing.T) {
 }
 
 func TestANewWorkspaceIsNotAmongThoseThatExist(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
+	testbed.Costly(t)
 	b := newBench(t)
 	s3 := newBucket(b)
 	// With credentials that may write, terraform_remote_state creates the workspace that it reads.

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/forge"
+	"github.com/planwarden/planwarden/internal/testbed"
 	"github.com/planwarden/planwarden/internal/testbed/githost"
 )
 
@@ -74,9 +75,7 @@ func (s *site) checkOut(demand Demand) (dir string, missing map[string]string) {
 
 func slow(t *testing.T) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("runs git many times")
-	}
+	testbed.Costly(t) // It runs git many times.
 }
 
 func wantMissing(t *testing.T, missing, want map[string]string) {
