@@ -64,6 +64,28 @@ func TestAMissingGuestIsRestoredWhereverItsRequestStands(t *testing.T) {
 	}
 }
 
+// A restore may fall back to the target branch's code, and runs it with the credentials of an apply.
+func TestARestoreRunsNoBranchThatIsNotServed(t *testing.T) {
+	for _, state := range []forge.State{forge.Open, forge.Closed} {
+		t.Run(string(state), func(t *testing.T) {
+			tell(t, settings{}, func(w *world) {
+				r := w.broken("db")
+				r.Target = "the-authors-own"
+				if w.forge.changed(r); state == forge.Closed {
+					w.close(r)
+				}
+				w.settle()
+				id := w.say(r, operator, "/restore")
+				w.settle()
+				w.wantLive("db", untouched)
+				run := read(w, func(tx *record.Tx) *record.Run { return tx.Run(record.RunKey(refOf(r.Number), id)) })
+				target := run.Restore.Guests[0].Target
+				w.want(target == "main", "the restore may run the code of %q", target)
+			})
+		})
+	}
+}
+
 func TestARestoreOutlastsACrashAtAnyPoint(t *testing.T) {
 	for moves := range 30 {
 		t.Run(fmt.Sprint(moves), func(t *testing.T) {

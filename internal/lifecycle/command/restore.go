@@ -34,7 +34,7 @@ func handleRestore(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 		loser := tx.Records.Request(lost.Ref)
 		restore.Guests = append(restore.Guests, &record.GuestRestore{
 			Lost: lost, Source: cmp.Or(loser.AppliedFrom[lost.Root], record.Source{Tip: loser.Source.Tip}),
-			Target: loser.Facts.Target, RestoreProgress: record.RestoreProgress{Stage: record.RestoreWaiting},
+			Target: loser.ServedTarget, RestoreProgress: record.RestoreProgress{Stage: record.RestoreWaiting},
 		})
 	}
 	// A resource that cannot be restored stops the others only if the command names it.

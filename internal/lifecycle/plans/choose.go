@@ -49,6 +49,7 @@ func Update(tx *lifecycle.Tx, code Code) {
 
 	moved := r.Source != code.Source
 	r.Source = code.Source
+	r.ServedTarget = r.Facts.Target
 	setRoots(tx, paths)
 	for _, root := range Roots(tx) {
 		refresh(tx, root, code)

@@ -36,6 +36,9 @@ type Request struct {
 	Obstacle *Obstacle `json:"obstacle,omitempty"`
 	Source   Source    `json:"source"`
 	Roots    []*Root   `json:"roots,omitempty"`
+	// ServedTarget is the branch that Source.Tip is from. Its code is trusted, unlike that of Facts.Target, which the
+	// author can change to any branch.
+	ServedTarget string `json:"served_target,omitempty"`
 	// Removed lists the roots whose code the request deletes.
 	Removed []Removal `json:"removed,omitempty"`
 	// Unplanned lists the roots that the request touches, but that are planned only when someone asks.

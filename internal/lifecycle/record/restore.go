@@ -39,7 +39,7 @@ const (
 type GuestRestore struct {
 	// Lost is the loss that the restore undoes. Its Cause is empty for a guest that was not missing.
 	Lost Missing `json:"lost"`
-	// Source is the code of the last apply of the request that lost the guest. Target is that request's target branch.
+	// Source is the code of the last apply of the request that lost the guest. Target is that request's ServedTarget.
 	Source Source `json:"source"`
 	Target string `json:"target"`
 	// Site is the result of the last check of the guest's place, or nil before the first check.
