@@ -79,6 +79,16 @@ func TestARootHasItsOwnApprovalsAndAppliers(t *testing.T) {
 	})
 }
 
+func TestTheApprovalOfATrustedBotDoesNotCount(t *testing.T) {
+	tell(t, settings{approvals: 1}, func(w *world) {
+		w.config.Repos[0].TrustedBots = []string{reviewer.Login}
+		r := w.planned(adding("db"))
+		w.approve(r, reviewer)
+		w.wantIn(w.do(r, "/apply"), "it is from a bot")
+		w.wantLive("db", untouched)
+	})
+}
+
 func TestOnlyARootsAppliersRestoreOrDismissItsGuests(t *testing.T) {
 	tell(t, settings{}, func(w *world) {
 		w.config.Repos[0].Roots = []config.RootSettings{{

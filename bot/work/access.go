@@ -118,6 +118,8 @@ func (s *Scope) Approvals(ctx context.Context, request forge.Request) (approvals
 		return nil, err
 	}
 	for _, approval := range given {
+		// On Gitea and GitLab a bot may use an ordinary account, which only the configuration shows to be a bot's.
+		approval.User.Bot = approval.User.Bot || s.Repo.TrustsBot(approval.User.Login)
 		writer, err := s.Forge.CanWrite(ctx, s.Path, approval.User)
 		if err != nil {
 			return nil, fmt.Errorf("reading an approver's access: %w", err)
