@@ -95,7 +95,7 @@ func (co *Checkout) planPath() string { return filepath.Join(co.slot.scratch(), 
 func (co *Checkout) start() error {
 	if err := co.code.policyErr; err != nil {
 		return fmt.Errorf("no plan can be reviewed, because the target branch's settings are invalid. "+
-			"Fix them first, in a merge request that changes no root module: %w", err)
+			"Merge a fix for them first, from a branch that changes no root module: %w", err)
 	}
 	if declined := cmp.Or(co.root.Declined, co.root.Lacks(co.missing)); declined != "" {
 		return errors.New(declined)
@@ -117,7 +117,7 @@ func (co *Checkout) start() error {
 		Pins: co.root.Pins, Modules: co.root.Modules(), Releases: co.releases, Parallelism: settings.Parallelism,
 		Tree: co.slot.tree(), Root: co.root.Path, Scratch: co.slot.scratch(),
 		Alias: co.alias, Shared: co.from.tree.SharedFolders(),
-		InitCache: co.slot.kept.initCache, CacheScope: repo.Path,
+		InitCache: co.slot.kept.initCache, CacheScope: repo.Forge.URL + "/" + repo.Path,
 		Name: co.root.Name, Workspace: settings.Workspace, VarFiles: settings.VarFiles, Vars: settings.Vars,
 		BackendConfig: settings.BackendConfig, Managed: managed,
 		Env: repo.Config.Env, Files: repo.Config.Files, ModuleTokens: repo.Config.ModuleTokens,

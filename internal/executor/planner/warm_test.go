@@ -204,3 +204,24 @@ func TestSurveyAndDestroy(t *testing.T) {
 	b.apply(job, result.Bundle)
 	b.wantLive("old", "terraform_data.a", "")
 }
+
+func TestARepositoryOnAnotherGitHostGetsNoCachedProvider(t *testing.T) {
+	b, mirror := newBench(t), t.TempDir()
+	private := write(t, mirror+"/example.com/acme/local/"+testbed.LocalProvider, string(testbed.LocalProviderZip(t)))
+	rc := write(t, mirror+"/rc", fmt.Sprintf("provider_installation {\n filesystem_mirror { path = %q }\n}", mirror))
+	b.repo.Config.Files = map[string]string{"~/.tofurc": rc}
+	b.push(testbed.Files{"r/main.tf": b.backend("r") + `terraform {
+  required_providers {
+    local = { source = "example.com/acme/local" }
+  }
+}`})
+	b.plan("r")
+
+	// From now on, only the cache has the provider.
+	write(t, private, "not a package")
+	b.restart()
+	b.plan("r")
+	b.restart()
+	b.repo.Forge.URL = "https://git.example.com"
+	b.fails("r", "Failed to install provider")
+}
