@@ -145,6 +145,14 @@ func TestFilesThatAPlanAddsAreShown(t *testing.T) {
 	})
 }
 
+func TestAPlanThatWritesPastTheSizeLimitFails(t *testing.T) {
+	b := newBench(t)
+	b.confine(false)
+	b.opts.Limits.PlanSize = 1 << 20
+	b.push(testbed.Files{"r/main.tf": b.backend("r") + runsPostScripts, "r/meddle.sh": "truncate -s 2M large"})
+	b.fails("r", "too large", "limits.plan_size")
+}
+
 func TestAFileThatOnlyTheEngineSawIsShown(t *testing.T) {
 	b := newBench(t)
 	b.confine(false)

@@ -11,7 +11,6 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/engine"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
-	"github.com/planwarden/planwarden/internal/repo/git"
 	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/support/hashing"
 	"github.com/planwarden/planwarden/rules"
@@ -119,7 +118,7 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 		}
 		p.Digest = Digest(p.Digest, co.code.target.Rules.DigestTerms(co.made, p.Review.Findings))
 		result.Bundle, err = co.pack(p)
-		if errors.Is(err, errTooLarge) || errors.Is(err, git.ErrTooLarge) || errors.Is(err, fs.ErrPermission) {
+		if errors.Is(err, errTooLarge) || errors.Is(err, fs.ErrPermission) {
 			p.Errors = co.Diagnose(err)
 			p.Review = nil
 			p.Digest = ""

@@ -14,14 +14,8 @@ import (
 	"slices"
 )
 
-// maxBundle bounds the files of a bundle, which passes through memory and the store.
-const maxBundle = 512 << 20
-
-// ErrTooLarge means that the files of a bundle exceed its size limit.
-var ErrTooLarge = fmt.Errorf("the files that the plan wrote exceed %d MB: write fewer files during the plan",
-	maxBundle>>20)
-
-// Pack returns a gzipped tar of the files and links at paths, which start from dir.
+// Pack returns a gzipped tar of the files and links at paths, which start from dir. It works in memory, so the
+// caller must limit their size.
 func Pack(dir string, paths []string) ([]byte, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -31,14 +25,10 @@ func Pack(dir string, paths []string) ([]byte, error) {
 	var data bytes.Buffer
 	compressed := gzip.NewWriter(&data)
 	archive := tar.NewWriter(compressed)
-	var total int64
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		header, err := describe(root, path.Clean(name))
 		if err != nil {
 			return nil, fmt.Errorf("pack %s: %w", name, err)
-		}
-		if total += header.Size; total > maxBundle {
-			return nil, ErrTooLarge
 		}
 		if err := pack(archive, root, header); err != nil {
 			return nil, fmt.Errorf("pack %s: %w", name, err)
@@ -82,20 +72,16 @@ func Unpack(data []byte, dir string) error {
 		return fmt.Errorf("read the bundle: %w", err)
 	}
 	archive := tar.NewReader(compressed)
-	var total int64
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			// The checksum is verified at the end of the stream.
-			if _, err = io.Copy(io.Discard, io.LimitReader(compressed, maxBundle)); err == nil {
+			if _, err = io.Copy(io.Discard, compressed); err == nil {
 				return nil
 			}
 		}
 		if err != nil {
 			return fmt.Errorf("read the bundle: %w", err)
-		}
-		if total += header.Size; total > maxBundle {
-			return ErrTooLarge
 		}
 		if err := unpack(root, header, archive); err != nil {
 			return fmt.Errorf("unpack %s: %w", header.Name, err)
