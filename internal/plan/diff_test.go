@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -44,6 +45,19 @@ func TestALongListIsComparedByElement(t *testing.T) {
 		key("c") + `]}`
 	diff := read(t, corpus.Plan(corpus.Resource("a.b", "update", change)), Options{}).Changes[0].Diff
 	same(t, "diff", diff, []Attribute{{Path: "keys", Lines: []string{"-" + key("a"), " " + key("b"), "+" + key("c")}}})
+}
+
+func TestAHugeListOrTextIsShownWhereItBeginsToDiffer(t *testing.T) {
+	for _, value := range []string{
+		"[" + strings.Repeat("0,", mostCompared) + "%d]", `"` + strings.Repeat(`a\n`, mostCompared+1) + `%d"`,
+	} {
+		change := fmt.Sprintf(`"before":{"a":`+value+`},"after":{"a":`+value+`}`, 123, 456)
+		changed := read(t, corpus.Plan(corpus.Resource("a.b", "update", change)), Options{}).Changes[0].Diff[0]
+		before, after := changed.Excerpts(80)
+		if changed.Lines != nil || !strings.Contains(before, "123") || !strings.Contains(after, "456") {
+			t.Errorf("%d lines, from %s to %s", len(changed.Lines), before, after)
+		}
+	}
 }
 
 func TestBlocksAreMatchedBySlot(t *testing.T) {

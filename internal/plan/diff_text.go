@@ -10,12 +10,19 @@ import (
 	"github.com/planwarden/planwarden/internal/plan/redact"
 )
 
-// contextLines is how many unchanged lines stand on each side of a changed one.
-const contextLines = 2
+const (
+	// contextLines is how many unchanged lines stand on each side of a changed one.
+	contextLines = 2
+	// mostCompared is the most lines or elements that are compared one by one, which takes about 200 bytes for each.
+	mostCompared = 100_000
+)
 
-// compareTexts returns Attribute.Lines and Attribute.Syntax, or nothing for values that are clearer when shown
-// whole. It compares the texts after redaction, because a secret is often recognized only by the lines around it.
+// compareTexts returns Attribute.Lines and Attribute.Syntax, or nothing for values that are too short or too long for
+// that. It compares the texts after redaction, because a secret is often recognized only by the lines around it.
 func (d *differ) compareTexts(before, after Value) (lines []string, syntax string) {
+	if max(before.parts(), after.parts()) > mostCompared {
+		return nil, ""
+	}
 	if before.isList() && after.isList() && !before.Sensitive() {
 		return changedElements(before, after), ""
 	}
@@ -41,6 +48,14 @@ func (d *differ) compareTexts(before, after Value) (lines []string, syntax strin
 		lines = append(lines, "#a hidden value changes")
 	}
 	return lines, syntax
+}
+
+// parts counts the elements of a list, or the line breaks of a text.
+func (v Value) parts() int {
+	if text, isText := v.raw.(string); isText {
+		return strings.Count(text, "\n")
+	}
+	return v.length()
 }
 
 // changedElements returns nothing for lists that fit on a line.

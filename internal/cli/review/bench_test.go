@@ -129,15 +129,18 @@ func BenchmarkReview(b *testing.B) {
 }
 
 // BenchmarkReviewLongList fails when a 4 MB plan with one list of two million numbers takes over 150 MB.
-// It leaves out a change from one list to another, whose diff by lines takes more.
 func BenchmarkReviewLongList(b *testing.B) {
-	list := "[" + strings.Repeat("0,1,2,3,4,5,6,7,8,9,", 200_000-1) + "0,1,2,3,4,5,6,7,8,9]"
-	for _, c := range []struct{ action, change string }{
-		{"create", `"after":{"input":` + list + "}"},
-		{"update", `"before":{"input":null},"after":{"input":` + list + "}"},
-		{"delete", `"before":{"input":` + list + "}"},
+	input := func(tenDigits string, times int) string {
+		return `{"input":[` + strings.Repeat(tenDigits+",", times-1) + tenDigits + "]}"
+	}
+	const rising, falling = "0,1,2,3,4,5,6,7,8,9", "9,8,7,6,5,4,3,2,1,0"
+	for _, c := range []struct{ name, action, change string }{
+		{"created", "create", `"after":` + input(rising, 200_000)},
+		{"set", "update", `"before":{"input":null},"after":` + input(rising, 200_000)},
+		{"changed", "update", `"before":` + input(falling, 100_000) + `,"after":` + input(rising, 100_000)},
+		{"deleted", "delete", `"before":` + input(rising, 200_000)},
 	} {
-		b.Run(c.action, func(b *testing.B) {
+		b.Run(c.name, func(b *testing.B) {
 			file := filepath.Join(b.TempDir(), "plan.json")
 			text := corpus.Plan(corpus.Resource("terraform_data.a", c.action, c.change))
 			must(b, os.WriteFile(file, []byte(text), 0o600))
