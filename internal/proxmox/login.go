@@ -78,6 +78,11 @@ func VariableLogins(env map[string]string) (logins []Login) {
 	return logins
 }
 
+// Endpoint returns the Proxmox address that a provider would find in an environment, or "".
+func Endpoint(env map[string]string) string {
+	return cmp.Or(bpgSetting(env, "ENDPOINT"), env["PM_API_URL"])
+}
+
 // bpgSetting returns one of bpg's environment variables, which it reads under two prefixes.
 func bpgSetting(env map[string]string, name string) string {
 	return cmp.Or(env["PROXMOX_VE_"+name], env["PM_VE_"+name])

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +34,7 @@ func (w *worksite) cluster(section *config.Proxmox) (*proxmox.Client, error) {
 }
 
 func siteOf(settings config.Repo) rules.Site {
-	env := settings.Env
-	site := rules.Site{Endpoint: cmp.Or(env["PROXMOX_VE_ENDPOINT"], env["PM_VE_ENDPOINT"], env["PM_API_URL"])}
+	site := rules.Site{Endpoint: proxmox.Endpoint(settings.Env)}
 	if pve := settings.Proxmox; pve != nil {
 		site.URL = pve.URL
 		site.BackupStorage = pve.BackupStorage
