@@ -62,7 +62,7 @@ func replaceMass(rv *review) (findings []Finding) {
 			Stake: attribute,
 		}
 		if slices.ContainsFunc(rv.upgrades(), func(u upgrade) bool { return u.name == all[0].Provider }) {
-			f.Fix = "This merge request also changes their provider's version. " +
+			f.Fix = "This branch also changes their provider's version. " +
 				"Read its release notes on that attribute, or go back to the old version."
 		}
 		findings = append(findings, f)

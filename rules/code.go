@@ -15,7 +15,7 @@ const NewCodeRule = "new-code"
 var codeRules = []Rule{
 	{
 		ID: NewCodeRule, Severity: Info, check: newCode,
-		Summary: "The merge request adds or changes code that runs during a plan or an apply",
+		Summary: "The branch adds or changes code that runs during a plan or an apply",
 		Explanation: "This covers `external` programs, provisioners, Terragrunt's `run_cmd` and hooks, new " +
 			"providers, and remote modules with such code. They run with the root's credentials, and no plan shows " +
 			"what they do. Edits to the scripts that they call are not reported. The rule needs the target branch.",

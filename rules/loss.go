@@ -76,7 +76,7 @@ func (rv *review) guardRemoved(r *plan.Resource) string {
 	if source.First(rv.base().Child(calls...).Named(name)).Text("lifecycle", "prevent_destroy") != "true" {
 		return ""
 	}
-	return "The target branch protects it with `prevent_destroy`, and this merge request removes that protection."
+	return "The target branch protects it with `prevent_destroy`, and this branch removes that protection."
 }
 
 func unknownAction(_ *review, r *plan.Resource) Finding {

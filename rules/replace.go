@@ -94,7 +94,7 @@ func actionPhrase(r *plan.Resource) string {
 
 // outsideCause explains a replace that no change in the code caused. It returns "" for any other replace.
 func (rv *review) outsideCause(r *plan.Resource) string {
-	const notThisChange = "This merge request did not cause that."
+	const notThisChange = "This branch did not cause that."
 	_, unlisted := rv.unlistedSnippet(r)
 	switch {
 	case unlisted:

@@ -48,7 +48,7 @@ func TestCascades(t *testing.T) {
 					"'after_unknown':{'disk':[{'file_id':true}]}", "'replace_paths':[['disk',0,'file_id']]"),
 			},
 			want: []string{"replace proxmox_download_file.debian | overwrite = false",
-				"replace VE_vm.a | `proxmox_download_file.debian` | This merge request did not cause | Pin the image"},
+				"replace VE_vm.a | `proxmox_download_file.debian` | This branch did not cause | Pin the image"},
 		},
 		"a snippet that is bound to a node": {
 			resources: []string{edit("VE_file.init", replace, snippet, "pve01", "pve02",
@@ -116,7 +116,7 @@ func TestWaysOut(t *testing.T) {
 		"another node by failover": {
 			resources: []string{change("VE_vm.a", replace, "{'node_name':'pve02','vm_id':1}",
 				"{'node_name':'pve01','vm_id':1}", node)}, top: drifted(failedOver),
-			want: []string{"confirm replace | merge request did not cause | ignore_changes = [node_name] | migrate",
+			want: []string{"confirm replace | branch did not cause | ignore_changes = [node_name] | migrate",
 				"warn drift | by replacing the VM"},
 		},
 		"a container cannot migrate": {

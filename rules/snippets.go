@@ -21,7 +21,7 @@ var fileRules = []Rule{
 	},
 	{
 		ID: "pve-file-edit-unseen", Severity: Warn, check: fileEditUnseen,
-		Summary: "The merge request edits a file that the provider will not upload again",
+		Summary: "The branch edits a file that the provider will not upload again",
 		Explanation: "bpg/proxmox compares the path of a `source_file`, not its content, so the cluster keeps the " +
 			"old file. The rule needs the target branch.",
 	},

@@ -20,7 +20,7 @@ var providerRules = []Rule{
 	},
 	{
 		ID: "provider-upgrade", Severity: Warn, check: providerUpgrade,
-		Summary: "The merge request changes a provider's version",
+		Summary: "The branch changes a provider's version",
 		Explanation: "Read the release notes, and test the version first. For providers other than Proxmox's, the " +
 			"severity is `info`.",
 	},

@@ -90,7 +90,7 @@ func (w *Worker) endPass(ctx context.Context, name string, pass *hints.Pass, lis
 	}
 	switch {
 	case pass.Slowed() && !pass.Before.Slowed:
-		env.Log.Warn("the poll slows down to keep a fifth of the forge's rate limit for comments and statuses; "+
+		env.Log.Warn("the poll slows down to keep a fifth of the Git host's rate limit for comments and statuses; "+
 			"if this happens often, raise poll and use a webhook",
 			"forge", name, "pause", pass.Pause.Round(time.Second))
 	case !pass.Slowed() && pass.Before.Slowed:

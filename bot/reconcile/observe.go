@@ -212,7 +212,7 @@ func (r reader) askRequest(ctx context.Context) (forge.Request, error) {
 	request, err := r.Forge.Request(ctx, r.Path, r.Ref.Number)
 	if err == nil && request.Number != r.Ref.Number {
 		// Gitea answers "null" while it renames a repository. That would look like a closed request, and end its holds.
-		return request, errors.New("the forge's answer is not about this merge request")
+		return request, errors.New("the Git host answered about something else")
 	}
 	request.Title = r.Hide(request.Title)
 	path := request.Repo
@@ -241,5 +241,5 @@ func (r reader) findRepository(ctx context.Context, replaced bool) (string, erro
 	if errors.Is(err, forge.ErrNotFound) {
 		return "", errDeleted
 	}
-	return "", cmp.Or(err, errors.New("the forge could not find the merge request for a moment"))
+	return "", cmp.Or(err, fmt.Errorf("the Git host could not find the %s for a moment", r.Forge.Dialect().Noun))
 }

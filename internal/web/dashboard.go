@@ -149,7 +149,7 @@ func (d *dashboard) signedIn(show func(visit) (page, error)) gin.HandlerFunc {
 		p, err := show(visit{gin: c, ctx: c.Request.Context(), reader: reader})
 		p.Partial = reader.AccessError() != nil
 		if p.Partial {
-			d.warn(c, "could not ask the forge what a user may read", reader.AccessError())
+			d.warn(c, "could not ask the Git host what a user may read", reader.AccessError())
 		}
 		if err != nil {
 			status, p = d.explain(c, err)

@@ -24,7 +24,7 @@ import (
 
 // ErrNoCommit means that the forge's refs do not have a commit yet. They can
 // trail its API by some seconds.
-var ErrNoCommit = errors.New("the forge does not serve the commit yet")
+var ErrNoCommit = errors.New("the Git host does not serve the commit yet")
 
 // ErrNoBranch means that the forge has no branch of that name.
 var ErrNoBranch = errors.New("the repository has no such branch")
@@ -254,7 +254,7 @@ func (r *Repo) reach(ctx context.Context, remote forge.Remote, args ...string) (
 	return out, err
 }
 
-const tokenRefused = "the forge refused the token: check that it is valid and can read the repository"
+const tokenRefused = "the Git host refused the token: check that it is valid and can read the repository"
 
 // explain removes credentials that a server echoed, and rewords git's complaint
 // about a prompt, which is how it reports a refusal.

@@ -11,9 +11,9 @@ import (
 )
 
 // ErrPushRefused means that the forge turned a push down, as opposed to failing for now.
-var ErrPushRefused = errors.New("the forge refused the push; the token must be allowed to create the branch")
+var ErrPushRefused = errors.New("the Git host refused the push; the token must be allowed to create the branch")
 
-var pushRefusal = regexp.MustCompile(`\[remote rejected\]|returned error: 403|the forge refused the token`)
+var pushRefusal = regexp.MustCompile(`\[remote rejected\]|returned error: 403|the Git host refused the token`)
 
 // RemoteRef returns the commit that the forge has at a ref such as "refs/heads/main", or "" if it has no such ref.
 func (r *Repo) RemoteRef(ctx context.Context, remote forge.Remote, ref string) (string, error) {

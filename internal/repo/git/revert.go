@@ -13,7 +13,7 @@ var (
 	// ErrNothingToRevert means that the tip no longer has a request's changes.
 	ErrNothingToRevert = errors.New("nothing is left to revert")
 	// ErrUntraceable means that the commits which would tell what a merge changed are gone.
-	ErrUntraceable = errors.New("the forge no longer has the commits that tell what the merge changed")
+	ErrUntraceable = errors.New("the Git host no longer has the commits that tell what the merge changed")
 )
 
 // Landing has the known commits of a merged request. Any of them may be empty, or missing from the mirror.

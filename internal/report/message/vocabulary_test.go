@@ -20,7 +20,7 @@ func TestNoTextHasItsOwnWordForAMergeRequest(t *testing.T) {
 		`"requests"`:            true, // a part of a dashboard URL
 		`"` + genericNoun + `"`: true, // only as a whole string, for the constant itself
 	}
-	for _, dir := range []string{".", "..", "../../notify"} {
+	for _, dir := range []string{".", "..", "../../notify", "../../../rules", "../../executor/planner"} {
 		files, err := filepath.Glob(filepath.Join(dir, "*.go"))
 		if err != nil || len(files) == 0 {
 			t.Fatalf("no source files in %s: %v", dir, err)

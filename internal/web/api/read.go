@@ -90,7 +90,7 @@ func checkGlob(glob string) error {
 // not mistake a partial list for the complete list.
 func (c call) requireComplete(err error) error {
 	if accessErr := c.reader.AccessError(); err == nil && accessErr != nil {
-		c.Log.Warn("could not ask the forge what a user may read", "error", accessErr)
+		c.Log.Warn("could not ask the Git host what a user may read", "error", accessErr)
 		return errForge
 	}
 	return err

@@ -15,7 +15,7 @@ var (
 	// ErrStale means that a callback belongs to no sign-in that this browser began lately.
 	ErrStale = errors.New("this sign-in took too long, or began in another browser or tab")
 	// ErrDeclined means that the user, or the forge, said no.
-	ErrDeclined = errors.New("the forge did not grant access")
+	ErrDeclined = errors.New("the Git host did not grant access")
 )
 
 // Begin starts an OAuth sign-in, and returns the forge's address to redirect to. It returns false for a forge without
@@ -70,12 +70,12 @@ func (p *provider) exchange(ctx context.Context, code, verifier string) (*oauth2
 	token, err := p.oauth.Exchange(ctx, code, oauth2.VerifierOption(verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The answer's body is left out, since it may repeat the request.
-		return nil, fmt.Errorf("the forge refused the code (%s, %q): check client_id, client_secret, "+
+		return nil, fmt.Errorf("the Git host refused the code (%s, %q): check client_id, client_secret, "+
 			"and that the application's redirect address is %s",
 			refusal.Response.Status, refusal.ErrorCode, p.oauth.RedirectURL)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("asking the forge for a token: %w", err)
+		return nil, fmt.Errorf("asking the Git host for a token: %w", err)
 	}
 	return token, nil
 }

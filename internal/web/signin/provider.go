@@ -24,7 +24,7 @@ const (
 )
 
 // errHidden means that the forge denied access, with HTTP 401, 403 or 404.
-var errHidden = errors.New("the forge does not show it to this user")
+var errHidden = errors.New("the Git host does not show it to this user")
 
 // provider calls a forge with the OAuth tokens of its users.
 type provider struct {
@@ -78,7 +78,7 @@ func (p *provider) login(ctx context.Context, token string) (string, error) {
 		err = errors.New("the answer names no user")
 	}
 	if err != nil {
-		return "", fmt.Errorf("asking the forge who signed in: %w", err)
+		return "", fmt.Errorf("asking the Git host who signed in: %w", err)
 	}
 	return cmp.Or(user.Login, user.Username), nil
 }

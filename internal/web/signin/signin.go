@@ -42,7 +42,7 @@ type Sessions interface {
 // prompt, as long as the user is signed in there.
 type ExpiredError struct{ Forge string }
 
-func (ExpiredError) Error() string { return "the forge's token has expired" }
+func (ExpiredError) Error() string { return "the Git host's token has expired" }
 
 func (ExpiredError) Unwrap() error { return ErrNotSignedIn }
 
