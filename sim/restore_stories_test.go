@@ -71,7 +71,8 @@ func TestARestoreRunsNoBranchThatIsNotServed(t *testing.T) {
 			tell(t, settings{}, func(w *world) {
 				r := w.broken("db")
 				r.Target = "the-authors-own"
-				if w.forge.changed(r); state == forge.Closed {
+				w.forge.changed(r)
+				if state == forge.Closed {
 					w.close(r)
 				}
 				w.settle()
@@ -81,6 +82,8 @@ func TestARestoreRunsNoBranchThatIsNotServed(t *testing.T) {
 				run := read(w, func(tx *record.Tx) *record.Run { return tx.Run(record.RunKey(refOf(r.Number), id)) })
 				target := run.Restore.Guests[0].Target
 				w.want(target == "main", "the restore may run the code of %q", target)
+				r.Target = "main" // The invariants expect a plan for every open request.
+				w.forge.changed(r)
 			})
 		})
 	}
