@@ -115,6 +115,14 @@ func approvals(t *testing.T, s scene) {
 	if only(true).ID == first.ID {
 		t.Errorf("a new approval has the old id %s", first.ID)
 	}
+
+	// With another target, the same head has other changes.
+	s.repo.Push(testbed.Operator, "other", testbed.Files{"other.tf": "\n"})
+	s.repo.Retarget(r.Number, "other")
+	only(false)
+	tick()
+	s.repo.Approve(testbed.Reviewer, r.Number)
+	only(true)
 }
 
 // Whoever pushed must not get to approve their own commit by having someone else open the request.

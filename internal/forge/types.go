@@ -93,7 +93,7 @@ type Approval struct {
 	User User
 	// At is the time of the approval, by the forge's clock. An old GitLab records it late, and it is zero until then.
 	At time.Time
-	// OfHead is true when the forge's records say that it was given for the current head.
+	// OfHead is true when the forge's records say that it was given for the current head and target branch.
 	OfHead bool
 	// Movable is true where the forge is known to carry an old approval over to
 	// a new head, so that OfHead alone proves nothing.

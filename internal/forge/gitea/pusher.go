@@ -74,23 +74,15 @@ func (a *adapter) pusherInActivity(ctx context.Context, r forge.Request) (forge.
 	return forge.User{}, nil
 }
 
-// pusherInTimeline finds the pusher in the timeline, which Gitea sends whole when no page is given. The SDK cannot
-// decode a timeline in which a label was set.
 func (a *adapter) pusherInTimeline(ctx context.Context, r forge.Request) (forge.User, error) {
-	var timeline []struct {
-		Type string    `json:"type"`
-		User *sdk.User `json:"user"`
-		Body string    `json:"body"`
-	}
-	response, err := a.get(ctx, r.Repo, fmt.Sprintf("issues/%d/timeline", r.Number), &timeline)
-	err = a.explain("read who pushed to "+subject(r), response, err)
+	timeline, err := a.timeline(ctx, r)
 	if rest.Unavailable(err) {
 		return forge.User{}, nil
 	} else if err != nil {
 		return forge.User{}, err
 	}
 	for i, entry := range slices.Backward(timeline) {
-		retargeted := i > 0 && timeline[i-1].Type == "change_target_branch"
+		retargeted := i > 0 && timeline[i-1].Type == retargetEntry
 		if entry.Type == "pull_push" && !retargeted && pushedHead(entry.Body) == r.Head {
 			return convertUser(entry.User), nil
 		}

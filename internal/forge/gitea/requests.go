@@ -106,8 +106,22 @@ func (a *adapter) CreateRequest(ctx context.Context, repo string, p forge.Propos
 // Approvals compares commits, since Gitea marks a review stale only seconds after a push.
 func (a *adapter) Approvals(ctx context.Context, r forge.Request) ([]forge.Approval, error) {
 	verdicts, err := a.verdicts(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	approvals, _ := rest.Standing(verdicts)
-	return approvals, err
+	return rest.ForCurrentTarget(approvals, func() (time.Time, error) { return a.retargeted(ctx, r) })
+}
+
+// retargeted returns when the target branch last changed, or the zero time.
+func (a *adapter) retargeted(ctx context.Context, r forge.Request) (last time.Time, err error) {
+	timeline, err := a.timeline(ctx, r)
+	for _, entry := range timeline {
+		if entry.Type == retargetEntry {
+			last = entry.Created
+		}
+	}
+	return last, err
 }
 
 func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User, error) {

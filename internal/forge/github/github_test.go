@@ -110,11 +110,12 @@ func TestApprovals(t *testing.T) {
 		for id, review := range strings.Fields(history) {
 			state, commit, _ := strings.Cut(review, "@")
 			reviews = append(reviews,
-				fmt.Sprintf(`{"id":%d,"user":{"id":5},"state":%q,"commit_id":%q}`, id, state, commit))
+				fmt.Sprintf(`{"id":%d,"user":{"id":5},"state":%q,"commit_id":%q,"submitted_at":"2026-01-01T10:00:00Z"}`,
+					id, state, commit))
 		}
 		reviews = append(reviews, `{"user":null,"state":"APPROVED","commit_id":"head"}`)
 		approvals, err := play(t, canned.Script{
-			"/reviews": canned.JSON("[" + strings.Join(reviews, ",") + "]"),
+			"/reviews": canned.JSON("[" + strings.Join(reviews, ",") + "]"), "/events": canned.JSON("[]"),
 		}).Approvals(t.Context(), request)
 		for _, a := range approvals {
 			got = append(got, fmt.Sprintf("%s head=%t", a.ID, a.OfHead))

@@ -100,8 +100,27 @@ func (a *adapter) pull(ctx context.Context, r forge.Request) (*sdk.PullRequest, 
 // the new head as the commit of an old review.
 func (a *adapter) Approvals(ctx context.Context, r forge.Request) ([]forge.Approval, error) {
 	verdicts, err := a.verdicts(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	approvals, _ := rest.Standing(verdicts)
-	return approvals, err
+	return rest.ForCurrentTarget(approvals, func() (time.Time, error) { return a.retargeted(ctx, r) })
+}
+
+// retargeted returns when the target branch last changed, or the zero time.
+func (a *adapter) retargeted(ctx context.Context, r forge.Request) (last time.Time, err error) {
+	owner, name := split(r.Repo)
+	fetch := func(page sdk.ListOptions) ([]*sdk.IssueEvent, *sdk.Response, error) {
+		return a.client(r.Repo).Issues.ListIssueEvents(ctx, owner, name, int(r.Number), &page)
+	}
+	events, err := list(a, "list the events of "+subject(r), fetch)
+	for _, event := range events {
+		changesBase := event.GetEvent() == "base_ref_changed" || event.GetEvent() == "automatic_base_change_succeeded"
+		if changesBase && event.GetCreatedAt().After(last) {
+			last = event.GetCreatedAt().Time
+		}
+	}
+	return last, err
 }
 
 func (a *adapter) Objectors(ctx context.Context, r forge.Request) ([]forge.User, error) {

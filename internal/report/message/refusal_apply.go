@@ -160,7 +160,7 @@ var approvalFlaws = map[record.ApprovalFlaw]string{
 	record.ByReverter:       "they asked for this revert",
 	record.ByBot:            "it is from a bot",
 	record.ByReader:         "they have no write access",
-	record.OfEarlierCommit:  "it is for an earlier commit",
+	record.OfEarlierCommit:  "it is for an earlier commit or target branch",
 	record.BeforeCommitPlan: "it came before the plan of this commit was shown",
 }
 

@@ -38,6 +38,8 @@ type Request struct {
 	ReviewComments []*Comment
 	// Approvals lists the reviews that were not withdrawn, oldest first. A user may have several.
 	Approvals []*Approval
+	// Retargeted has the time of each change of Target.
+	Retargeted []time.Time
 	// MergeStatus, unless empty, is reported instead of the real status.
 	MergeStatus string
 	MergeCommit string
@@ -195,6 +197,7 @@ func (r *Repo) Retarget(user *User, request *Request, target string) error {
 	}
 	event := Event{Kind: Retargeted, Actor: user, Request: request, Before: request.Target}
 	request.Target = target
+	request.Retargeted = append(request.Retargeted, r.Server.Now())
 	if err := r.addVersion(request, request.Head()); err != nil {
 		return err
 	}

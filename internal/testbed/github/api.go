@@ -58,7 +58,7 @@ func (s *Server) route() {
 		"GET /pulls/{number}/reviews":              (*repository).listReviews,
 		"GET /issues":                              (*repository).listIssues,
 		"POST /issues":                             (*repository).createIssue,
-		"GET /issues/{first}/{second}":             (*repository).readComments,
+		"GET /issues/{first}/{second}":             (*repository).readBelowIssues,
 		"GET /issues/{issue}":                      (*repository).getIssue,
 		"PATCH /issues/{issue}":                    (*repository).editIssue,
 		"POST /pulls":                              (*repository).createPull,

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/testbed/fakeforge"
@@ -140,8 +141,14 @@ func (i listedIssue) matches(terms []string) bool {
 	})
 }
 
-// readComments serves issues/comments/ID and issues/NUMBER/comments, which overlap as patterns.
-func (r *repository) readComments(c *call) (any, error) {
+// readBelowIssues serves issues/comments/ID, issues/NUMBER/comments and issues/NUMBER/events, which overlap as
+// patterns. Of the events, it has only the changes of a pull request's base.
+func (r *repository) readBelowIssues(c *call) (any, error) {
+	if request := r.Request(c.PathID("first")); c.Path("second") == "events" && request != nil {
+		return page(c, request.Retargeted, func(at time.Time) object {
+			return object{"event": "base_ref_changed", "created_at": apiTime(at)}
+		}), nil
+	}
 	if comment := r.comment(c.PathID("second")); c.Path("first") == "comments" && comment != nil {
 		return r.commentJSON(comment), nil
 	}

@@ -94,6 +94,22 @@ func Standing(verdicts []Verdict) (approvals []forge.Approval, objectors []forge
 	return approvals, objectors
 }
 
+// ForCurrentTarget clears OfHead in the approvals that came before the last change of the target branch, since they
+// were given for another diff. It calls retargeted only if that matters. Within one second, the change counts as later.
+func ForCurrentTarget(approvals []forge.Approval, retargeted func() (time.Time, error)) ([]forge.Approval, error) {
+	if !slices.ContainsFunc(approvals, func(a forge.Approval) bool { return a.OfHead }) {
+		return approvals, nil
+	}
+	at, err := retargeted()
+	if err != nil {
+		return nil, err
+	}
+	for i, approval := range approvals {
+		approvals[i].OfHead = approval.OfHead && approval.At.After(at)
+	}
+	return approvals, nil
+}
+
 // Missing returns the elements of wanted that are not in had.
 func Missing(wanted, had []string) []string {
 	return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(had, name) })
