@@ -9,6 +9,7 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/drift"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/lifecycle/requests"
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/store/queue"
 	"github.com/planwarden/planwarden/internal/support/retry"
@@ -83,6 +85,9 @@ func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) 
 	if s.Repo.Broken != "" {
 		return work.ErrBrokenSettings
 	}
+	if err := checkPath(ctx, s); err != nil {
+		return err
+	}
 	if len(s.Sites()) == 0 {
 		return errNoAgent(s)
 	}
@@ -115,6 +120,20 @@ func survey(ctx context.Context, s *work.Scope, check *drift.Check) (err error) 
 		check.Roots = found.Roots
 	}
 	return err
+}
+
+// checkPath fails if the repository was renamed, since another one may have its old path now. It notes the new path
+// for the next try.
+func checkPath(ctx context.Context, s *work.Scope) error {
+	if s.RepoID == 0 {
+		return nil
+	}
+	found, err := s.Forge.RepoByID(ctx, s.RepoID)
+	if err != nil || strings.EqualFold(found.Path, s.Path) {
+		return err
+	}
+	renamed := fmt.Errorf("%s was renamed to %s", s.Path, found.Path)
+	return errors.Join(renamed, requests.Rename(ctx, s.Scope, found.Path))
 }
 
 func checkRoot(ctx context.Context, s *work.Scope, check drift.Check, path string) (result drift.Result) {

@@ -103,3 +103,17 @@ func pollSlowly(t *testing.T, f forge.Forge, repoID int64, period time.Duration)
 		t.Errorf("want a pause, and one warning about it:\n%s", said)
 	}
 }
+
+func TestAWebhookCannotGiveARepositoryAnotherOnesSettings(t *testing.T) {
+	env := newEnv(nil, &strings.Builder{}, nil)
+	worker := intake.Worker{Env: env, Memo: &record.Memo{}}
+	for _, path := range []string{"acme/prod", "globex/prod"} {
+		if err := worker.Receive(t.Context(), "site", forge.Hint{RepoID: 1, Repo: path, Branch: "x"}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	scope, err := env.Scope(t.Context(), record.Ref{Forge: "site", Repo: "acme/prod", Number: 1})
+	if err != nil || scope.Path != "acme/prod" {
+		t.Errorf("got %+v, %v", scope, err)
+	}
+}

@@ -20,7 +20,7 @@ var retargetChecks = []time.Duration{2 * time.Second, 6 * time.Second, 20 * time
 // Store commits the hint from a webhook. Once it returns nil, the hint cannot be lost.
 func Store(ctx context.Context, s *lifecycle.Service, memo *record.Memo, forgeName string, hint forge.Hint) error {
 	woken, err := memo.Update(ctx, s.Store, func(tx *record.Tx) error {
-		ref := tx.Identify(forgeName, forge.Repo{ID: hint.RepoID, Path: hint.Repo}, s.Now()).With(hint.Number)
+		ref := repositoryOf(tx, forgeName, hint, s.Now()).With(hint.Number)
 		if hint.Source != "" {
 			wakeFrom(tx, ref, hint.Source)
 			return nil
@@ -43,6 +43,19 @@ func Store(ctx context.Context, s *lifecycle.Service, memo *record.Memo, forgeNa
 	})
 	s.Committed(woken...)
 	return err
+}
+
+// repositoryOf returns the repository that a hint is about. A hint never renames one, because the path selects the
+// credentials, and every customer may know the webhook's secret. The poll asks the forge for the new path.
+func repositoryOf(tx *record.Tx, forgeName string, hint forge.Hint, now time.Time) record.Ref {
+	ref, known := tx.Known(forgeName, hint.RepoID)
+	if !known {
+		return tx.Identify(forgeName, forge.Repo{ID: hint.RepoID, Path: hint.Repo}, now)
+	}
+	if tx.Repository(ref).Path != hint.Repo {
+		tx.Wake(lifecycle.PollQueue, forgeName)
+	}
+	return ref
 }
 
 // isEcho reports whether text is what we last wrote in one of our comments. A webhook with that text says nothing new.

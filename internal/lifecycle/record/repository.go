@@ -38,7 +38,7 @@ func (tx *Tx) Repository(ref Ref) *Repository {
 func (tx *Tx) Identify(forgeName string, repo forge.Repo, now time.Time) Ref {
 	ref := Ref{Forge: forgeName, Repo: cmp.Or(*tx.nameAt(forgeName, repo.Path), strings.ToLower(repo.Path))}
 	if repo.ID != 0 {
-		name := mutable[string](tx, fmt.Sprintf("%s%s:%d", repositoryIDPrefix, forgeName, repo.ID))
+		name := tx.nameOf(forgeName, repo.ID)
 		if *name == "" {
 			*name = ref.Repo
 			if other := tx.Repository(ref).ID; other != 0 && other != repo.ID {
@@ -63,6 +63,17 @@ func (tx *Tx) Identify(forgeName string, repo forge.Repo, now time.Time) Ref {
 func (tx *Tx) Rename(ref Ref, path string) {
 	tx.Repository(ref).Path = path
 	*tx.nameAt(ref.Forge, path) = ref.Repo
+}
+
+// Known returns the Ref, without a number, of the repository with an ID, if it has been identified before.
+func (tx *Tx) Known(forgeName string, id int64) (ref Ref, known bool) {
+	name := *tx.nameOf(forgeName, id)
+	return Ref{Forge: forgeName, Repo: name}, name != ""
+}
+
+// nameOf returns the name in the Ref of the repository with an ID.
+func (tx *Tx) nameOf(forgeName string, id int64) *string {
+	return mutable[string](tx, fmt.Sprintf("%s%s:%d", repositoryIDPrefix, forgeName, id))
 }
 
 // nameAt returns the name in the Ref of the repository that was last seen at a path.
