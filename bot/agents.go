@@ -46,7 +46,7 @@ func (b *Bot) TargetOf(
 	return env.Target(scope), true, nil
 }
 
-// NeededArchivesOf lists the backups in an agent's repositories that must stay protected.
+// NeededArchivesOf lists the backups that an agent must keep protected. It masks those of other repositories.
 func (b *Bot) NeededArchivesOf(ctx context.Context, agent string) ([]string, error) {
 	env := b.env()
 	return missing.NeededArchives(ctx, env.Service, func(tx *record.Tx, ref record.Ref) bool {

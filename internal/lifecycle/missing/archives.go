@@ -2,17 +2,19 @@ package missing
 
 import (
 	"context"
-	"slices"
+	"regexp"
 
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/store"
 )
 
-// NeededArchives lists the backups that must stay protected, in the repositories for which inScope is true. These
-// are the backups of missing guests, and those that an unfinished run has taken or restores.
+// NeededArchives lists the backups that must stay protected: those of missing guests, and those that an unfinished run
+// has taken or restores. It lists those of every repository, since several may share a storage and a token. Where
+// maySee is false, it masks all of an archive's ID but its time.
 func NeededArchives(
-	ctx context.Context, s *lifecycle.Service, inScope func(*record.Tx, record.Ref) bool,
+	ctx context.Context, s *lifecycle.Service, maySee func(*record.Tx, record.Ref) bool,
 ) ([]string, error) {
 	var lost []record.Missing
 	var running []string
@@ -24,18 +26,35 @@ func NeededArchives(
 		running = append(running, listed.Record.Queue...)
 	}
 	return record.View(ctx, s.Store, func(tx *record.Tx) (needed []string) {
-		for _, m := range lost {
-			if inScope(tx, m.Ref) {
-				needed = append(needed, m.Archive)
+		add := func(ref record.Ref, archive string) {
+			if !maySee(tx, ref) {
+				archive = onlyTimeOf(archive)
 			}
+			if archive != "" {
+				needed = append(needed, archive)
+			}
+		}
+		for _, m := range lost {
+			add(m.Ref, m.Archive)
 		}
 		for _, key := range running {
-			if run := tx.Run(key); inScope(tx, run.Ref) {
-				needed = append(needed, archivesOf(run)...)
+			run := tx.Run(key)
+			for _, archive := range archivesOf(run) {
+				add(run.Ref, archive)
 			}
 		}
-		return slices.DeleteFunc(needed, func(archive string) bool { return archive == "" })
+		return needed
 	})
+}
+
+// archiveTime matches 2026-03-01T10:00:00 in an ID from a backup server, and 2026_03_01-10_00_00 in a file's name.
+var archiveTime = regexp.MustCompile(`\d{4}[-_]\d\d[-_]\d\d[T-]\d\d[:_]\d\d[:_]\d\d`)
+
+func onlyTimeOf(archive string) string {
+	if at := archiveTime.FindString(archive); at != "" {
+		return redact.Mask + at + redact.Mask
+	}
+	return ""
 }
 
 func archivesOf(run *record.Run) (archives []string) {

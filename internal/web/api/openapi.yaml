@@ -365,7 +365,7 @@ paths:
     get:
       operationId: agentNeededArchives
       tags: [agent]
-      summary: The backups in the agent's repositories that must stay protected
+      summary: The backups that must stay protected. Those of other repositories are masked, except for their time
       security: [{agentToken: []}]
       responses:
         "200":
