@@ -65,6 +65,9 @@ func (c checkout) Survey(_ context.Context, source record.Source) (*survey.Surve
 		if name == c.newRoot && source.Head != "" {
 			ownership = config.Ownership{Root: ownership.Root, New: true}
 		}
+		if name == c.onWebsState && source.Head != "" {
+			ownership.Owners = config.OwnedByItself("web").Owners
+		}
 		found.Roots[name] = survey.Root{
 			Folder: name, Ownership: ownership, Manual: name == c.manual,
 			Inputs: fmt.Sprint(merged[name]), OnTarget: fmt.Sprint(tip[name]), DependsOn: dependsOn[name],
@@ -124,6 +127,7 @@ func (c checkout) makePlan(job record.PlanJob) *savedPlan {
 			Rule: rules.NewCodeRule, Severity: rules.Info, Message: "A provisioner", Stake: c.provisioner,
 		}
 		p.Review.Findings = append(p.Review.Findings, found)
+		p.Programs = []string{c.provisioner}
 	}
 	p.Digest = digestOf(root.state, p.wanted, changes)
 	p.Engine = "engine" + job.Root + "x" + p.Digest

@@ -120,3 +120,28 @@ func TestARootWithAnotherStateIsNotRolledBack(t *testing.T) {
 		w.wantRefused(r, "/rollback", record.RefuseMovedRollback)
 	})
 }
+
+func TestPointingARootAtAnotherStateGivesNoRightToRepairIt(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		w.config.Repos[0].Roots = []config.RootSettings{
+			{Name: "db", Appliers: &config.People{Users: []string{operator.Login}}},
+		}
+		applied := w.applied(adding("db"))
+		w.onWebsState = "db"
+		w.push(applied, replacing("db"))
+		w.settle()
+		w.wantRefusedTo(applied, reviewer, "/force-unlock 1", record.RefuseNotApplier)
+		w.wantRefusedTo(w.planned(replacing("db")), reviewer, "/force-unlock 1", record.RefuseOtherState)
+	})
+}
+
+func TestAMergeKeepsTheOwnersOfARootThatWasNeverPlanned(t *testing.T) {
+	tell(t, settings{manual: "db", newRoot: "db"}, func(w *world) {
+		w.config.Repos[0].Roots = []config.RootSettings{{Name: "net", Approvals: new(1)}}
+		r := w.planned(both(adding("db"), adding("web")))
+		w.merge(r)
+		w.settle()
+		w.do(r, "/plan")
+		w.wantRefused(r, "/apply db", record.RefuseApprovals)
+	})
+}

@@ -88,6 +88,8 @@ type world struct {
 	turning *engine
 	// conflicting, unless empty, is a head that conflicts with the target.
 	conflicting string
+	// onWebsState, unless empty, is a root that requests point at the state of web.
+	onWebsState string
 	// provisioner, unless empty, is a new provisioner that plans find in their code.
 	provisioner string
 	// rig, unless nil, is called with the next engine that starts.

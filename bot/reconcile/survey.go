@@ -61,7 +61,8 @@ func (r reader) surveyMerged(
 	code.LeftBehind = before.Removed
 	code.Own = nil
 	known := before.Facts.Head == request.Head && before.Obstacle == nil && len(before.Roots) > 0
-	if known || !r.Code.Has(ctx, request.Base, request.Head) {
+	// A root that was never planned has no record of its hooks and owners.
+	if known && len(before.Unplanned) == 0 || !r.Code.Has(ctx, request.Base, request.Head) {
 		return code, nil
 	}
 	base, err := r.Code.MergeBase(ctx, request.Base, request.Head)

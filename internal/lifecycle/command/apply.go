@@ -72,7 +72,7 @@ func handleForceUnlock(tx *lifecycle.Tx, g Given, _ Reading) []record.Refusal {
 func enqueueRepair(tx *lifecycle.Tx, g Given, repair record.Repair) []record.Refusal {
 	root, refusals := rootFor(tx, g)
 	if len(refusals) == 0 {
-		refusals = g.Rights.BarredFrom(g.Comment.Author, root.Path, root.Ownership, tx.Repo)
+		refusals = g.barredFromRepair(tx, root.Root)
 	}
 	if len(refusals) > 0 {
 		return refusals
@@ -88,4 +88,19 @@ func enqueueRepair(tx *lifecycle.Tx, g Given, repair record.Repair) []record.Ref
 	}
 	runs.Enqueue(tx, run)
 	return nil
+}
+
+// barredFromRepair returns why the commenter may not repair a root. A repair does not run the request's latest code,
+// so it may reach another state than the one that the root's Ownership describes.
+func (g Given) barredFromRepair(tx *lifecycle.Tx, root *record.Root) []record.Refusal {
+	r, user := tx.Request(), g.Comment.Author
+	if _, applied := r.AppliedFrom[root.Path]; applied {
+		return g.Rights.BarredFrom(user, root.Path, r.AppliedAs[root.Path], tx.Repo)
+	}
+	owners := root.Ownership.Or(root.Path).Owners
+	keepsState := len(owners) > 0 && owners[0].Name == root.Path
+	if !keepsState && len(tx.Repo.Roots) > 0 {
+		return []record.Refusal{{Kind: record.RefuseOtherState, Root: root.Path}}
+	}
+	return g.Rights.BarredFrom(user, root.Path, root.Ownership, tx.Repo)
 }

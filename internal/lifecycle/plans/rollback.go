@@ -47,6 +47,7 @@ func RolledBack(tx *lifecycle.Tx, root *record.Root, names []string) {
 	root.Result = ""
 	r.Changed = sets.Remove(r.Changed, root.Path)
 	delete(r.AppliedFrom, root.Path)
+	delete(r.AppliedAs, root.Path)
 	for _, other := range Roots(tx) {
 		if slices.Contains(r.Changed, other.Path) {
 			names = sets.Filter(names, func(name string) bool { return !slices.Contains(other.Locks, name) })

@@ -42,6 +42,8 @@ type Plan struct {
 	Mocked []string `json:"mocked,omitempty"`
 	// Interrupts lists the running guests that an update in place restarts or stops.
 	Interrupts []string `json:"interrupts,omitempty"`
+	// Programs identifies the provisioners, providers and other programs that the root's code runs.
+	Programs []string `json:"programs,omitempty"`
 	// Ends is true for the rollback of a root that is not on the target branch. Such a rollback destroys the root.
 	Ends   bool   `json:"ends,omitempty"`
 	Guests Guests `json:"guests,omitzero"`

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 )
 
@@ -75,8 +76,9 @@ type Request struct {
 	Restores []int64 `json:"restores,omitempty"`
 	// NewOutputs lists the applied roots whose plans changed outputs. The roots that depend on them join the request.
 	NewOutputs []string `json:"new_outputs,omitempty"`
-	// AppliedFrom holds, for each root in Changed, the code of its last apply.
-	AppliedFrom map[string]Source `json:"applied_from,omitempty"`
+	// AppliedFrom holds, for each root in Changed, the code of its last apply. AppliedAs holds its ownership then.
+	AppliedFrom map[string]Source           `json:"applied_from,omitempty"`
+	AppliedAs   map[string]config.Ownership `json:"applied_as,omitempty"`
 	// Holds lists the locks that the request holds, or on which it has left an unsaved state.
 	Holds []string `json:"holds,omitempty"`
 }

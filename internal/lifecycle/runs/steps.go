@@ -59,7 +59,11 @@ func beginStep(tx *lifecycle.Tx, at Position) {
 	if r.AppliedFrom == nil {
 		r.AppliedFrom = map[string]record.Source{}
 	}
+	if r.AppliedAs == nil {
+		r.AppliedAs = map[string]config.Ownership{}
+	}
 	r.AppliedFrom[at.Step.Root] = at.Plan.CodeIn(at.Run.Source)
+	r.AppliedAs[at.Step.Root] = r.Root(at.Step.Root).Ownership
 	r.Root(at.Step.Root).AppliedHooks = at.Plan.Review.Hooks
 	locks.BeginApply(tx, at.Plan.Locks)
 	outbox.ReplyToRun(tx, at.Run)
