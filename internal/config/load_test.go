@@ -47,7 +47,7 @@ func mustLoad(t *testing.T, text string, files ...string) *Server {
 
 func same[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Server{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Repo{}, Server{})); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -18,8 +18,6 @@ type origin struct {
 	history history
 	// agent is the agent's file that the configuration is a part of, or nil.
 	agent *Agent
-	// retired are the secrets of earlier configurations, the newest first.
-	retired []string
 }
 
 // AgentFile returns the agent's configuration that s was made from, or nil for a server's configuration.
@@ -44,12 +42,7 @@ func (s *Server) reloadFrom(r *reading, forget bool) (next *Server, err error) {
 		return nil, fmt.Errorf("a change of %s needs a restart: restart planwarden, or undo that change",
 			strings.Join(keys, ", "))
 	}
-	current := next.ownSecrets()
-	retired := slices.DeleteFunc(slices.Concat(s.ownSecrets(), s.origin.retired), func(secret string) bool {
-		_, inUse := slices.BinarySearch(current, secret)
-		return inUse
-	})
-	next.origin.retired = retired[:min(len(retired), maxRetired)]
+	next.retireSecretsOf(s)
 	return next, nil
 }
 

@@ -68,6 +68,23 @@ func TestRefreshKeepsTheLastValueOfASecretThatCannotBeUsed(t *testing.T) {
 	}
 }
 
+func TestAReloadHidesALongValueOnlyInItsOwnRepository(t *testing.T) {
+	withEnv := func(store, token string) string {
+		return acmeText + "    env: {TF_VAR_store: " + store + ", API_TOKEN: " + token + "}\n"
+	}
+	s := install(t, withCustomers, acmeFile, withEnv("local-lvm", "first"))
+	for _, text := range []string{withEnv("ceph-fast", "second"), withEnv("ceph-slow", "third")} {
+		put(t, acmeFile, text)
+		var err error
+		s, err = s.Reload(false)
+		same(t, nil, err)
+	}
+	same(t, true, slices.Contains(s.SharedSecrets(), "first"))
+	same(t, false, slices.Contains(s.SharedSecrets(), "local-lvm"))
+	own := slices.IndexFunc(s.Repos, func(r Repo) bool { return r.Env != nil })
+	same(t, true, slices.Contains(s.Repos[own].VariableSecrets(), "local-lvm"))
+}
+
 func TestAFileThatAppearsMendsItsCustomer(t *testing.T) {
 	s := install(t, withCustomers, acmeFile, acmeText+"    env: {A: '${file:../a}'}\n    files: {b: ../b}\n")
 	for _, name := range []string{"a", "b"} {

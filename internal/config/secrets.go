@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // minUnnamedSecret is the length at which a variable's value counts as secret, whatever the variable's name.
@@ -26,29 +28,45 @@ var (
 
 // Secrets returns every configured value that must not leave the process, sorted and without repeats.
 // After a reload, the secrets of the earlier configurations are included.
-func (s *Server) Secrets() []string { return s.withRetired(s.ownSecrets()) }
+func (s *Server) Secrets() []string { return union(s.secrets(mayBeSecret), s.retired) }
 
 // SharedSecrets returns the secrets that are redacted in the plans and applies of every repository. It leaves out
 // values that count as secret only because of their length: one customer's "local-lvm" must not be redacted from
 // another customer's plans and tickets.
-func (s *Server) SharedSecrets() []string { return s.withRetired(s.secrets(isSecret)) }
+func (s *Server) SharedSecrets() []string { return union(s.secrets(isSecret), s.retiredShared) }
 
 // VariableSecrets returns the values that are redacted in this repository, in addition to the SharedSecrets.
 func (r Repo) VariableSecrets() (secrets []string) {
 	for _, variant := range r.Variants() {
 		secrets = append(secrets, variant.variables(mayBeSecret)...)
 	}
-	return secrets
+	return append(secrets, r.retired...)
 }
 
-func (s *Server) withRetired(secrets []string) []string {
-	if s.origin == nil {
-		return secrets
+// retireSecretsOf keeps the secrets of the configuration that s replaces, since states and running jobs may still have
+// them. Each stays hidden only where it was hidden before.
+func (s *Server) retireSecretsOf(old *Server) {
+	s.retired = retire(old.secrets(mayBeSecret), old.retired, s.secrets(mayBeSecret))
+	s.retiredShared = retire(old.secrets(isSecret), old.retiredShared, s.secrets(isSecret))
+	for i := range s.Repos {
+		repo := &s.Repos[i]
+		same := func(other Repo) bool { return other.Match == repo.Match && other.Forge == repo.Forge }
+		if j := slices.IndexFunc(old.Repos, same); j >= 0 {
+			repo.retired = retire(old.Repos[j].VariableSecrets(), nil, repo.VariableSecrets())
+		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(secrets, s.origin.retired))))
 }
 
-func (s *Server) ownSecrets() []string { return s.secrets(mayBeSecret) }
+// retire returns the secrets in last and then in earlier that are not current, up to maxRetired of them.
+func retire(last, earlier, current []string) []string {
+	inUse := sets.Index(current)
+	retired := sets.Filter(slices.Concat(last, earlier), func(secret string) bool { return !inUse[secret] })
+	return retired[:min(len(retired), maxRetired)]
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
 
 // variableTest tells whether an environment variable is to be hidden.
 type variableTest func(name, value string) bool

@@ -69,6 +69,8 @@ type Server struct {
 
 	// origin is nil unless the configuration was read from a file.
 	origin *origin
+	// retired are the Secrets of earlier configurations, and retiredShared their SharedSecrets, the newest first.
+	retired, retiredShared []string
 }
 
 // The kinds of forge.
@@ -179,6 +181,11 @@ type Repo struct {
 	// Profile is what the agent has reported about the repository, or nil. ProfileRoots are made from it.
 	Profile      *Profile       `yaml:"-"`
 	ProfileRoots []RootSettings `yaml:"-"`
+
+	// applyHooks, unless nil, names the only apply hooks that may be used. With sets it.
+	applyHooks []string
+	// retired are the VariableSecrets of this entry in earlier configurations, the newest first.
+	retired []string
 }
 
 // TrustsBot reports whether trusted_bots names a login.
