@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -39,8 +40,20 @@ func providerActions(rv *review) (findings []Finding) {
 	return findings
 }
 
-// programWords has, for each kind of program, the sentence that follows its name. A change ticket stores a hash of
-// each message of this rule, so rewording a message makes open tickets outdated.
+// Programs identifies all the programs and providers that a root's own code runs, whether new or not. A plan's digest
+// covers those of remote modules, but not these.
+func Programs(fsys fs.FS, folder, engine string) (identities []string) {
+	root := source.Load(fsys, folder, engine, nil)
+	for _, program := range root.Programs() {
+		identities = append(identities, hashing.Sum(program.Identity))
+	}
+	identities = slices.AppendSeq(identities, maps.Keys(root.Providers()))
+	identities = slices.AppendSeq(identities, maps.Keys(root.Locked()))
+	slices.Sort(identities)
+	return slices.Compact(identities)
+}
+
+// programWords has, for each kind of program, the sentence that follows its name.
 var programWords = map[source.ProgramKind]string{
 	source.External:       "is new or changed, and runs a program during every plan.",
 	source.Provisioner:    "has a new or changed provisioner, which runs during an apply.",

@@ -82,7 +82,7 @@ func (c CustomRule) check(rv *review) (findings []Finding) {
 		if r.Action == plan.NoOp {
 			continue
 		}
-		switch holds, err := when.Holds(rv.Name, rv.Root, r); {
+		switch holds, err := when.Holds(rv.ReviewedAs.Name, rv.ReviewedAs.Folder, r); {
 		case errors.Is(err, condition.ErrUnknown):
 			f := about(r, "cannot be judged by the custom rule", code(c.ID)+":",
 				"a value that it reads is known only after the apply.")

@@ -97,9 +97,9 @@ func (rv *review) protects(r *plan.Resource) bool {
 // exceptionsTo returns the root's exceptions to a rule. The operator's exceptions count too, unless the repository
 // sets the rule itself.
 func (rv *review) exceptionsTo(rule string) exceptions {
-	found := rv.Policy.exceptionsTo(rule, rv.Name, rv.Root)
+	found := rv.Policy.exceptionsTo(rule, rv.ReviewedAs)
 	if !rv.Policy.sets(rule) {
-		found = append(found, rv.Policy.operators().exceptionsTo(rule, rv.Name, rv.Root)...)
+		found = append(found, rv.Policy.operators().exceptionsTo(rule, rv.ReviewedAs)...)
 	}
 	return found
 }

@@ -161,10 +161,10 @@ func (p *Policy) nearest(id string) Rule {
 type exceptions []Exception
 
 // exceptionsTo returns the exceptions to a rule that select a root by its name or by its folder.
-func (p *Policy) exceptionsTo(rule, name, folder string) (found exceptions) {
+func (p *Policy) exceptionsTo(rule string, root RootID) (found exceptions) {
 	for _, e := range p.Exceptions {
 		selects := func(root string) bool { return doublestar.MatchUnvalidated(path.Clean(e.Root), root) }
-		if e.Rule == rule && (e.Root == "" || selects(name) || selects(folder)) {
+		if e.Rule == rule && (e.Root == "" || selects(root.Name) || selects(root.Folder)) {
 			found = append(found, e)
 		}
 	}

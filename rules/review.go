@@ -47,6 +47,7 @@ func newReview(in Input) *review {
 	in.Plan = cmp.Or(in.Plan, &plan.Plan{})
 	in.Root = path.Clean(in.Root)
 	in.Name = cmp.Or(in.Name, in.Root)
+	in.ReviewedAs = cmp.Or(in.ReviewedAs, RootID{Name: in.Name, Folder: in.Root})
 	rv := &review{Input: in, drifted: map[string]*plan.Resource{}}
 	rv.edits = map[*plan.Resource][]plan.Edit{}
 	rv.topEdits = map[*plan.Resource][]plan.Edit{}

@@ -12,6 +12,9 @@ import (
 
 //go:generate go test -run TestRulesPageIsCurrent -update
 
+// RootID is the name and the folder of a root.
+type RootID struct{ Name, Folder string }
+
 // Input is everything that a rule may look at.
 type Input struct {
 	// Plan must have been read with Policy.PlanOptions. When it is nil, only
@@ -22,6 +25,8 @@ type Input struct {
 	Root string
 	// Name is what the root is called. It is Root if left out.
 	Name string
+	// ReviewedAs is what Policy's exceptions and custom rules see of the root. It is Name and Root if left out.
+	ReviewedAs RootID
 	// Engine is "tofu" or "terraform", and decides whether .tofu files count. If it is left out, they do.
 	Engine string
 	// Source is the whole repository as merged. It may be nil.

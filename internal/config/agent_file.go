@@ -59,6 +59,7 @@ type AgentRoots struct {
 	Name     string            `yaml:"name"`
 	Env      map[string]string `yaml:"env"`
 	ApplyEnv map[string]string `yaml:"apply_env"`
+	Hooks    []string          `yaml:"hooks"`
 	Proxmox  *Proxmox          `yaml:"proxmox"`
 }
 
@@ -179,7 +180,8 @@ func (r AgentRepo) asRepo() Repo {
 	}
 	for _, root := range r.Roots {
 		repo.Roots = append(repo.Roots, RootSettings{
-			Path: root.Path, Name: root.Name, Env: root.Env, ApplyEnv: root.ApplyEnv, Proxmox: root.Proxmox,
+			Path: root.Path, Name: root.Name, Env: root.Env, ApplyEnv: root.ApplyEnv, Hooks: root.Hooks,
+			Proxmox: root.Proxmox,
 		})
 	}
 	return repo

@@ -76,6 +76,7 @@ func (l loader) agentEntry(key string, r *Repo, agents map[string]AgentAccess) {
 		at := item(key+".roots", i)
 		given[at+".env"] = len(root.Env) > 0
 		given[at+".apply_env"] = len(root.ApplyEnv) > 0
+		given[at+".hooks"] = root.Hooks != nil
 		given[at+".proxmox"] = root.Proxmox != nil
 	}
 	for at, isGiven := range given {

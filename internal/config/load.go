@@ -261,7 +261,7 @@ func (l loader) repo(key string, r *Repo, forges []string) {
 	l.drift(key+".drift", r.Drift)
 	l.timing(key, r)
 	for i := range r.Roots {
-		l.rootSettings(item(key+".roots", i), &r.Roots[i])
+		l.rootSettings(item(key+".roots", i), r, &r.Roots[i])
 	}
 }
 

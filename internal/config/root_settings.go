@@ -17,10 +17,13 @@ type RootSettings struct {
 	// Env is added to the repository's.
 	Env map[string]string `yaml:"env"`
 	// ApplyEnv replaces the repository's ApplyEnv as a whole, so that a root does not get another root's credentials.
-	ApplyEnv  map[string]string `yaml:"apply_env"`
-	Proxmox   *Proxmox          `yaml:"proxmox"`
-	Approvals *int              `yaml:"approvals"`
-	Appliers  *People           `yaml:"appliers"`
+	ApplyEnv map[string]string `yaml:"apply_env"`
+	// Hooks names the apply hooks that the root may use, since they have keys too. If it is nil, that is all of the
+	// repository's, or none if the entry has ApplyEnv.
+	Hooks     []string `yaml:"hooks"`
+	Proxmox   *Proxmox `yaml:"proxmox"`
+	Approvals *int     `yaml:"approvals"`
+	Appliers  *People  `yaml:"appliers"`
 }
 
 // RootID is what an entry of RootSettings selects a root by.
@@ -108,11 +111,21 @@ func (r Repo) With(entry RootSettings) Repo {
 	}
 	if entry.ApplyEnv != nil {
 		r.ApplyEnv = entry.ApplyEnv
+		r.applyHooks = []string{}
+	}
+	if entry.Hooks != nil {
+		r.applyHooks = entry.Hooks
 	}
 	r.Proxmox = cmp.Or(entry.Proxmox, r.Proxmox)
 	r.Approvals = *cmp.Or(entry.Approvals, &r.Approvals)
 	r.Appliers = cmp.Or(entry.Appliers, r.Appliers)
 	return r
+}
+
+// AllowsHook reports whether a root with these settings may use a hook. A before_plan hook has nothing that a plan must
+// not see.
+func (r Repo) AllowsHook(hook Hook) bool {
+	return hook.When == BeforePlan || r.applyHooks == nil || slices.Contains(r.applyHooks, hook.Name)
 }
 
 func (r Repo) forID(id RootID) Repo {
@@ -171,7 +184,7 @@ func (r Repo) MostApprovals() int {
 	return most
 }
 
-func (l loader) rootSettings(key string, e *RootSettings) {
+func (l loader) rootSettings(key string, repo *Repo, e *RootSettings) {
 	if e.Path == "" && e.Name == "" {
 		l.add(key, "selects no root: give a `path`, a `name` or both, each of which may be a glob")
 	}
@@ -185,6 +198,11 @@ func (l loader) rootSettings(key string, e *RootSettings) {
 	}
 	if e.Appliers != nil && e.Appliers.Empty() {
 		l.add(key+".appliers", "names nobody: list users or groups, or remove it to use the repository's list")
+	}
+	for i, name := range e.Hooks {
+		if _, defined := repo.Hook(name); !defined && repo.Agent == "" {
+			l.add(item(key+".hooks", i), "names no hook of this repository: define %q under its `hooks`", name)
+		}
 	}
 	l.env(key+".env", e.Env)
 	l.env(key+".apply_env", e.ApplyEnv)

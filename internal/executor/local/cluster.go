@@ -51,7 +51,7 @@ func (w *worksite) inspect(ctx context.Context, result planner.Result) {
 	}
 	settings := w.settingsOf(p)
 	inspection := rules.Inspect(rules.Input{
-		Plan: result.Read, Policy: result.Policy, Root: result.Folder, Name: result.Name, InService: true,
+		Plan: result.Read, Policy: result.Policy, ReviewedAs: result.ReviewedAs, InService: true,
 	}, siteOf(settings))
 	var snapshot *cluster.Snapshot
 	if questions, needed := inspection.Questions(); needed {

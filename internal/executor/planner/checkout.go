@@ -105,7 +105,7 @@ func (co *Checkout) start() error {
 	}
 	repo, settings := co.job.Repo, co.root.Settings
 	hooks, err := repo.hooksOf(settings)
-	if err != nil {
+	if err := cmp.Or(err, repo.checkAllowed(hooks)); err != nil {
 		return err
 	}
 	managed, err := co.openState()

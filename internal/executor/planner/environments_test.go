@@ -73,23 +73,31 @@ func TestNamingARootKeepsIt(t *testing.T) {
 	}
 }
 
-func TestANewNameEscapesNoRuleAndNoLock(t *testing.T) {
-	b := newBench(t)
+func TestANewNameOrFolderEscapesNoRuleAndNoLock(t *testing.T) {
 	const policy = `
 rules:
   custom: [{id: frozen, severity: block, when: 'root == "prod" && folder == "app"', message: no}]
-  exceptions: [{rule: frozen, root: lab, reason: a playground}]
+  exceptions: [{rule: frozen, root: "lab*", reason: a playground}]
 `
-	b.merge(testbed.Files{
-		"app/main.tf":      b.backend("app") + resource("1"),
-		config.ProjectFile: "roots: [{name: prod, path: app, lock: site}]" + policy,
-	})
-	b.push(testbed.Files{config.ProjectFile: "roots: [{name: lab, path: app}]" + policy})
-	result := b.plan("lab")
-	wantAll(t, findingOf(result, "frozen"), "block")
-	wantNoFinding(t, result, "state-changed")
-	if !slices.Contains(result.Plan.Locks, record.GroupLock("site")) {
-		t.Errorf("the locks are %q", result.Plan.Locks)
+	for _, c := range []struct{ what, name, folder string }{
+		{"renamed", "lab", "app"}, {"unnamed", "app", "app"}, {"moved", "lab", "lab"},
+	} {
+		t.Run(c.what, func(t *testing.T) {
+			b := newBench(t)
+			code := b.backend("app") + resource("1")
+			b.merge(testbed.Files{
+				"app/main.tf": code, config.ProjectFile: "roots: [{name: prod, path: app, lock: site}]" + policy,
+			})
+			b.push(testbed.Files{"app/main.tf": testbed.Deleted})
+			entry := fmt.Sprintf("roots: [{name: %s, path: %s}]", c.name, c.folder)
+			b.push(testbed.Files{c.folder + "/main.tf": code, config.ProjectFile: entry + policy})
+			result := b.plan(c.name)
+			wantAll(t, findingOf(result, "frozen"), "block")
+			wantNoFinding(t, result, "state-changed")
+			if !slices.Contains(result.Plan.Locks, record.GroupLock("site")) {
+				t.Errorf("the locks are %q", result.Plan.Locks)
+			}
+		})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -129,4 +130,18 @@ func TestStagingHasATimeLimit(t *testing.T) {
 		t.Fatalf("staging gave %v", err)
 	}
 	must(t, co.Close())
+}
+
+func TestAPlanListsItsProgramsThoughNoFindingReportsThem(t *testing.T) {
+	b := newBench(t)
+	running := func(command string) []string {
+		const code = "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = %q }\n}"
+		b.merge(testbed.Files{"r/main.tf": b.backend("r") + fmt.Sprintf(code, command)})
+		result := b.plan("r")
+		wantNoFinding(t, result, "new-code")
+		return result.Plan.Programs
+	}
+	if first, second := running("true"), running("false"); len(first) != 1 || slices.Equal(first, second) {
+		t.Errorf("the programs are %q, and then %q", first, second)
+	}
 }

@@ -35,6 +35,18 @@ func (r Repo) hooksOf(settings config.Root) (hooks []config.Hook, err error) {
 	return hooks, err
 }
 
+// checkAllowed refuses a hook that the operator has not given to the root. r must have that root's settings.
+func (r Repo) checkAllowed(hooks []config.Hook) error {
+	for _, hook := range hooks {
+		if !r.Config.AllowsHook(hook) {
+			return fmt.Errorf("this root may not use the hook %s, because it has its own settings under the "+
+				"operator's `roots`. Remove the hook from .planwarden.yaml, or ask the operator to add it to "+
+				"`hooks` in that entry", hook.Name)
+		}
+	}
+	return nil
+}
+
 // readByHooks returns globs for the files that a root's hooks read.
 func (r Repo) readByHooks(settings config.Root) (globs []string) {
 	hooks, _ := r.hooksOf(settings) // The plan reports an unknown hook.
@@ -83,7 +95,7 @@ func (c *code) changedFor(hook config.Hook, root string, changed []string) []str
 // compareHooks compares a root's hooks with the target branch. It lists the removed hooks first, and then the current
 // hooks, each with what has changed.
 func (c *code) compareHooks(root roots.Root, changed []string) (hooks []rules.Hook) {
-	was, _ := c.before(root)
+	was, _ := c.earlier(root)
 	before := was.Settings
 	picked, _ := c.repo.hooksOf(root.Settings) // The plan reports an unknown hook.
 	had, _ := c.repo.hooksOf(before)           // A hook that the server does not define was not running.

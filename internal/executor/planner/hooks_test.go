@@ -126,3 +126,19 @@ func TestHooksRunInOrderWithTheirOwnKeys(t *testing.T) {
 	b.deploy("r")
 	wantDiary("plan a 0", "before a write own 1", "apply a write 0", "after a write 0")
 }
+
+func TestARootWithItsOwnCredentialsUsesOnlyTheApplyHooksThatItIsGiven(t *testing.T) {
+	b := newBench(t)
+	b.repo.Config.Hooks = []config.Hook{
+		{Name: "lint", When: config.BeforePlan, Command: "true"},
+		{Name: "bridge", When: config.BeforeApply, Command: "true"},
+	}
+	b.push(testbed.Files{config.ProjectFile: pick("lint, bridge"), "r/main.tf": b.backend("r")})
+	for _, entry := range []config.RootSettings{{ApplyEnv: map[string]string{}}, {Hooks: []string{}}} {
+		entry.Path = "r"
+		b.repo.Config.Roots = []config.RootSettings{entry}
+		b.fails("r", "may not use the hook bridge")
+	}
+	b.repo.Config.Roots = []config.RootSettings{{Path: "r", ApplyEnv: map[string]string{}, Hooks: []string{"bridge"}}}
+	b.plan("r")
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/rules"
 )
 
 // A merge request can change a root's name and its folder, so the code in this file identifies a root by its state.
@@ -81,13 +82,22 @@ func (c *code) before(root roots.Root) (was roots.Root, found bool) {
 	return roots.Root{}, false
 }
 
-// reviewedName returns the name by which the target branch's rules know a root. If a new name counted, a merge request
-// could choose its own exceptions by renaming the root.
-func (c *code) reviewedName(root roots.Root) string {
-	if was, found := c.onTarget(root); found && root.Name != root.Path {
-		return was.Name
+// earlier is like before, but also follows a root that was moved to another folder.
+func (c *code) earlier(root roots.Root) (was roots.Root, found bool) {
+	if was, found := c.base.roots[root.Name]; found {
+		return was, true
 	}
-	return root.Name
+	return c.onTarget(root)
+}
+
+// reviewedAs returns the name and folder by which the policy knows a root: those that its state has on the target
+// branch. Otherwise a merge request could choose its own exceptions, by renaming, moving or copying the root.
+func (c *code) reviewedAs(root roots.Root) rules.RootID {
+	id := idOf(root)
+	if owners := c.ownership(root).Owners; len(owners) > 0 {
+		id = owners[0]
+	}
+	return rules.RootID{Name: id.Name, Folder: id.Folder}
 }
 
 // sharing returns the roots of a side that use the same state as root, including root itself if it is on that side. Two
@@ -191,7 +201,7 @@ func (c *code) stateLeftBehind(root roots.Root) string {
 
 // group returns the lock group that the target branch gives a root. A new root joins the group of its folder.
 func (c *code) group(root roots.Root) (lock string) {
-	if was, found := c.before(root); found {
+	if was, found := c.earlier(root); found {
 		root = was
 	}
 	for _, settings := range c.target.RootsIn(root.Path) {

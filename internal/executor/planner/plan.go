@@ -25,8 +25,8 @@ type Result struct {
 	// Read is the plan with its values, or nil if the plan failed. Policy is the policy of its review.
 	Read   *plan.Plan
 	Policy rules.Policy
-	// Folder and Name identify the root in Policy.
-	Folder, Name string
+	// ReviewedAs identifies the root in Policy.
+	ReviewedAs rules.RootID
 	// Warm is true when no init was needed.
 	Warm bool
 }
@@ -133,7 +133,7 @@ func (co *Checkout) result(ctx context.Context) (result Result, err error) {
 	result.Plan = p
 	result.Read = co.made
 	result.Policy = co.code.target.Rules
-	result.Folder, result.Name = co.root.Path, co.code.reviewedName(co.root)
+	result.ReviewedAs = co.code.reviewedAs(co.root)
 	result.Warm = co.engine != nil && co.engine.Reused()
 	return result, co.code.err()
 }
@@ -194,8 +194,9 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	}
 	hooks, terms := co.reviewHooks()
 	findings := append(altered, rules.Check(rules.Input{
-		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.code.reviewedName(co.root),
-		Engine: co.engine.Engine(), Source: co.from.tree, Base: co.code.base.tree,
+		Plan: made, Policy: co.code.target.Rules, Root: co.root.Path, Name: co.root.Name,
+		ReviewedAs: co.code.reviewedAs(co.root),
+		Engine:     co.engine.Engine(), Source: co.from.tree, Base: co.code.base.tree,
 		InService: true, Checkout: co.checkoutPaths(), LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.code.sameState(co.from, co.root), StateChange: co.stateChangeOf(made),
@@ -206,6 +207,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	co.job.advise(findings, made.Changes)
 	co.made = made
 	p.Interrupts = rules.Interruptions(made)
+	p.Programs = rules.Programs(co.from.tree, co.root.Path, co.engine.Engine())
 	p.Intact = intact(made, co.job.MaybeMissing)
 	p.FormerAddresses = co.formerAddresses(made)
 	review := rules.NewReview(made, findings)

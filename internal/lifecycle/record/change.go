@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/planwarden/planwarden/internal/support/hashing"
-	"github.com/planwarden/planwarden/rules"
 )
 
 // ChangePhase is planwarden's own state of a change ticket. ChangeStage is its state in the ticket system.
@@ -83,23 +80,14 @@ type CoveredPlan struct {
 	Root   string `json:"root"`
 	Plan   string `json:"plan"`
 	Digest string `json:"digest"`
-	// Programs identifies the new code that the plan runs, such as provisioners. No digest covers that.
+	// Programs are those of the plan. No digest covers them.
 	Programs []string `json:"programs,omitempty"`
 	Applied  bool     `json:"applied,omitempty"`
 }
 
 // Cover returns what a change ticket keeps of a plan.
 func Cover(p *Plan) CoveredPlan {
-	covered := CoveredPlan{Root: p.Root, Plan: p.ID, Digest: p.Digest}
-	if p.Review == nil {
-		return covered
-	}
-	for _, finding := range p.Review.Findings {
-		if finding.Rule == rules.NewCodeRule {
-			covered.Programs = append(covered.Programs, hashing.Sum(finding.Message, finding.Stake))
-		}
-	}
-	return covered
+	return CoveredPlan{Root: p.Root, Plan: p.ID, Digest: p.Digest, Programs: p.Programs}
 }
 
 // ChangeStage is where the ticket system has a change.
@@ -203,7 +191,7 @@ func (c *ChangeTicket) Covers(p *Plan) bool {
 		return false
 	}
 	further := func(program string) bool { return !slices.Contains(covered.Programs, program) }
-	return !slices.ContainsFunc(Cover(p).Programs, further)
+	return !slices.ContainsFunc(p.Programs, further)
 }
 
 // ChangeRef is what a refusal, a wait or a run knows of a change ticket.

@@ -90,8 +90,8 @@ func RootLock(ref Ref, root string) string { return rootLock + RootKey(ref, root
 // StateLock names the lock of a state, whichever roots use it.
 func StateLock(key string) string { return stateLock + key }
 
-// GroupLock names the lock of a `lock` group.
-func GroupLock(group string) string { return groupLock + group }
+// GroupLock names the lock of a `lock` group. It drops a leading "@", which marks the locks of an agent.
+func GroupLock(group string) string { return groupLock + strings.TrimLeft(group, "@") }
 
 // IsStateLock reports whether a name is that of a state's lock.
 func IsStateLock(name string) bool { return strings.HasPrefix(name, stateLock) }
