@@ -230,3 +230,45 @@ func TestAGuestWithoutABackupCannotBeRestored(t *testing.T) {
 		w.wantMissing("db", record.NotReplaced)
 	})
 }
+
+func TestAnIncidentMarksWhatAnUnknownApplyTurnedOutToDestroy(t *testing.T) {
+	tell(t, settings{replicas: 2}, func(w *world) {
+		r := w.planned(replacing("db"))
+		_, e := w.applying(r)
+		e.crash(false)
+		e.restart = time.Now().Add(time.Minute)
+		w.runFor(2 * lease)
+		w.wantMissing("db", record.MayBeGone)
+		e.waits = false
+		w.settle()
+		w.wantMissing("db", "")
+		w.do(r, "/incident that was the wrong one")
+		w.wantMissing("db", record.Mistaken)
+	})
+}
+
+func TestARestoreIsToldOfAnEarlierRestoreFromAnotherBackup(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		superseded := func(r *request) bool {
+			id := w.say(r, operator, w.overwrite(r, "/restore vm.g0"))
+			w.settle()
+			run := read(w, func(tx *record.Tx) *record.Run { return tx.Run(record.RunKey(refOf(r.Number), id)) })
+			return !run.Restore.Guests[0].Superseded.IsZero()
+		}
+		first := w.applied(replacing("db"))
+		w.merge(first)
+		second := w.applied(patch{{"db", 0}: {image: 3, size: 1}})
+		w.want(!superseded(second), "the first restore is superseded")
+		w.want(superseded(first), "the second restore does not know of the first")
+	})
+}
+
+func TestAfterARestoreAndARollbackTheNextStepIsToClose(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.broken("db")
+		w.do(r, "/restore")
+		w.wantSummary(r, "to keep what was restored, comment `/rollback`")
+		w.do(r, "/rollback")
+		w.wantSummary(r, "to keep what was restored, close this merge request")
+	})
+}

@@ -121,7 +121,7 @@ func (r *runFiles) Restore(ctx context.Context, wanted executor.Restoration, rep
 		root.missing[slot] = nil
 		root.state[slot] = original
 		root.serial++
-		return record.RestoreProgress{Stage: record.RestoreDone}, nil
+		return record.RestoreProgress{Stage: record.RestoreDone, RestoredBy: time.Now()}, nil
 	})
 }
 

@@ -70,7 +70,7 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 			return Occupant{}, err
 		}
 	}
-	past, err := c.historyOf(ctx, o)
+	past, err := c.historyOf(ctx, r)
 	if err != nil {
 		return Occupant{}, err
 	}
@@ -90,13 +90,14 @@ func (c *Client) Occupant(ctx context.Context, r Restore) (Occupant, error) {
 		// Without MAC addresses, Current matches the restored original too.
 		unlikeCurrent := r.NewMACs && len(o.MACs) > 0 && slices.Equal(s.macs(), o.MACs) && !past.complete
 		likeCurrent := r.Current != nil && r.Current.matches(g, s) && !unlikeCurrent
-		found.Occupancy = identify(o.matches(g, s), likeCurrent, past)
+		likeOriginal := o.matches(g, s) && (o.UUID == "" || o.UUID == s.uuid())
+		found.Occupancy = identify(likeOriginal, likeCurrent, past)
 	}
 	return found, nil
 }
 
 // Lookup returns what uses the VMID of a replacement whose VMID differs from the original's. The occupancy is
-// Replacement, Vacant, Stranger or Hidden.
+// Replacement, Vacant, Unrelated or Hidden.
 func (c *Client) Lookup(ctx context.Context, replacement Identity) (Occupant, error) {
 	if taken, err := c.Taken(ctx, replacement.VMID); !taken {
 		return Occupant{Occupancy: Vacant}, err
@@ -117,14 +118,17 @@ func identify(likeOriginal, likeCurrent bool, past history) Occupancy {
 	switch {
 	case likeOriginal && past.restored:
 		return Restored
-	case likeOriginal && !likeCurrent && !past.destroyed:
+	case likeOriginal && !likeCurrent && !past.destroyed && !past.superseded:
 		return Restored
+	case likeOriginal && !likeCurrent && !past.complete:
+		// This is an empty guest that the state lacks, unless the original's restore is among the hidden tasks.
+		return Uncertain
 	case !likeCurrent:
 		return Unrelated
 	case past.restored:
 		// Someone has restored something else here, which the state may not know.
 		return Uncertain
-	case !likeOriginal:
+	case !likeOriginal, past.superseded:
 		return Replacement
 	case !past.complete:
 		return Uncertain
@@ -138,23 +142,26 @@ func identify(likeOriginal, likeCurrent bool, past history) Occupancy {
 type history struct {
 	// restoring is the UPID of a restore that runs.
 	restoring string
-	// restored and destroyed say which of the two happened last. destroyed is true only in a complete history.
+	// restored and destroyed say which of the two happened last.
 	restored, destroyed bool
+	// superseded is true if another backup has been restored. The history then starts after that.
+	superseded bool
 	// ours is true when the last restore is this token's.
 	ours bool
 	// complete is true when every user's tasks on every node could be read.
 	complete bool
 }
 
-func (c *Client) historyOf(ctx context.Context, o Original) (history, error) {
-	tasks, complete, err := c.tasksEverywhere(ctx, o.VMID)
-	past := history{complete: complete}
+func (c *Client) historyOf(ctx context.Context, r Restore) (history, error) {
+	tasks, complete, err := c.tasksEverywhere(ctx, r.Original.VMID)
+	past := history{complete: complete, superseded: r.Superseded.After(r.Original.Since)}
+	since := max(r.Original.Since.Unix(), r.Superseded.Unix())
 	slices.SortStableFunc(tasks, func(a, b listedTask) int { return cmp.Compare(b.StartTime, a.StartTime) })
 	for _, task := range slices.Backward(tasks) {
 		restore := strings.HasSuffix(task.Type, "restore")
 		ours := strings.HasSuffix(task.UPID, ":"+c.tokenID()+":")
 		switch {
-		case int64(task.StartTime) <= o.Since.Unix():
+		case int64(task.StartTime) <= since:
 		case restore && task.running():
 			past.restoring = task.UPID
 			past.ours = ours
@@ -163,7 +170,7 @@ func (c *Client) historyOf(ctx context.Context, o Original) (history, error) {
 			past.restored, past.destroyed = true, false
 			past.ours = ours
 		case strings.HasSuffix(task.Type, "destroy"):
-			past.restored, past.destroyed = false, complete
+			past.restored, past.destroyed = false, true
 		}
 	}
 	return past, err

@@ -38,6 +38,8 @@ func (i Identity) matches(g cluster.Guest, s settings) bool {
 // contains. Any of it may be a secret of the plan, so it is stored encrypted.
 type Original struct {
 	Identity
+	// UUID is a VM's SMBIOS UUID. A restore keeps it, and a new VM gets another even if the code sets its MAC address.
+	UUID    string `json:"uuid,omitempty"`
 	Node    string `json:"node"`
 	Pool    string `json:"pool,omitempty"`
 	Running bool   `json:"running,omitempty"`
@@ -65,19 +67,20 @@ func (c *Client) Describe(ctx context.Context, vmid int64) (Original, error) {
 		return Original{}, err
 	}
 	o := Original{Identity: Identity{vmid, g.Kind, s.name(), s.macs()}, Node: g.Node, Pool: g.Pool, Mounts: s.mounts()}
+	o.UUID = s.uuid()
 	if o.Running, err = c.isRunning(ctx, g); err != nil {
 		return Original{}, err
 	}
-	if o.Since, err = c.lastTaskTime(ctx, g); err != nil {
+	if o.Since, err = c.LastTaskTime(ctx, g); err != nil {
 		return Original{}, err
 	}
 	err = c.readMemberships(ctx, &o, g.InHA)
 	return o, err
 }
 
-// lastTaskTime returns when the guest's newest task, such as its backup, started. That time is by the cluster's
+// LastTaskTime returns when the guest's newest task, such as its backup, started. That time is by the cluster's
 // clock, which may differ from ours. If no task is visible, it returns the current time.
-func (c *Client) lastTaskTime(ctx context.Context, g cluster.Guest) (time.Time, error) {
+func (c *Client) LastTaskTime(ctx context.Context, g cluster.Guest) (time.Time, error) {
 	tasks, err := c.tasksOf(ctx, g.Node, g.VMID)
 	if len(tasks) > 0 {
 		return time.Unix(int64(tasks[0].StartTime), 0), nil
@@ -135,6 +138,12 @@ func (s settings) macs() (macs []string) {
 	}
 	slices.Sort(macs)
 	return macs
+}
+
+var smbiosUUID = regexp.MustCompile(`\buuid=[0-9A-Fa-f-]+`)
+
+func (s settings) uuid() string {
+	return strings.TrimPrefix(smbiosUUID.FindString(s["smbios1"]), "uuid=")
 }
 
 func (s settings) marks() string { return fmt.Sprint(s["smbios1"], s["meta"], s.macs()) }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/support/shell"
@@ -25,6 +26,8 @@ type Restore struct {
 	Current *Identity
 	// NewMACs is true when Proxmox chose Current's MAC addresses, and the state does not have them.
 	NewMACs bool
+	// Superseded, unless zero, is when another backup of the guest was last restored, by the cluster's clock.
+	Superseded time.Time
 	// Overwrite allows Current to be stopped and erased. The caller has backed it up.
 	Overwrite bool
 }
@@ -39,7 +42,8 @@ func (e *OccupiedError) Error() string {
 		Unrelated:   "another guest, which this state does not manage",
 		Hidden:      "a guest that the token may not see",
 		Locked:      "a guest that is locked; wait for its task, or free it with `qm unlock` or `pct unlock`",
-		Uncertain:   "either the restored guest or its replacement; grant Sys.Audit on the nodes to tell them apart",
+		Uncertain: "either the restored guest or its replacement; to tell them apart, " +
+			"all nodes must be online, and the token needs Sys.Audit on them",
 	}[e.Occupancy]
 }
 

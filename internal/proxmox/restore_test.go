@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/proxmox"
 	fake "github.com/planwarden/planwarden/internal/testbed/proxmox"
 )
@@ -331,6 +332,23 @@ func TestOnlyTheStatesOwnGuestIsOverwritten(t *testing.T) {
 			i.replace(same)
 			i.job.Current = nil
 		}, proxmox.Unrelated},
+		"a twin that the state lacks, and a node is offline": {restorer, func(i *incident) {
+			i.replace(same)
+			i.job.Current = nil
+			i.SetNode("pve02", fake.Crashed)
+		}, proxmox.Uncertain},
+		"a twin that the state lacks, with another UUID": {noAudit, func(i *incident) {
+			i.job.Original.UUID = "a1"
+			i.replace(same, func(g *fake.Guest) { g.Config["smbios1"] = "uuid=b2" })
+			i.job.Current = nil
+		}, proxmox.Unrelated},
+		"the replacement, restored from its own backup": {restorer, func(i *incident) {
+			i.replace(same)
+			i.RestoreByHand(i.AddArchive("pbs", 100, time.Hour), "terraform")
+			var err error
+			i.job.Superseded, err = i.client.LastTaskTime(i.t.Context(), cluster.Guest{VMID: 100, Node: "pve01"})
+			i.must(err)
+		}, proxmox.Replacement},
 		"another restore": {restorer, func(i *incident) {
 			i.replace(other)
 			i.RestoreByHand(i.AddArchive("pbs", 100, time.Hour), "")

@@ -91,7 +91,11 @@ func (g *recovery) restoreArchive(ctx context.Context, found findings) error {
 	if proxmox.NeedsRoot(err) {
 		return needsRoot("restore the guest", err, g.client.RestoreCommand(ctx, job, erased))
 	}
-	g.progress.ByHand = err == nil && !started && !found.occupant.Ours
+	if err != nil {
+		return err
+	}
+	g.progress.ByHand = !started && !found.occupant.Ours
+	g.progress.RestoredBy, err = g.client.LastTaskTime(ctx, cluster.Guest{VMID: g.Original.VMID, Node: g.Original.Node})
 	return err
 }
 

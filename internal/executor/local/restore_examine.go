@@ -110,7 +110,7 @@ func (g *recovery) checkUnlocked(ctx context.Context) error {
 }
 
 func (g *recovery) restoreJob() proxmox.Restore {
-	job := proxmox.Restore{Original: g.Original, Archive: g.Archive}
+	job := proxmox.Restore{Original: g.Original, Archive: g.Archive, Superseded: g.wanted.Superseded}
 	if g.current != nil {
 		job.Current = &g.current.Identity
 		// A half-made guest's entry has only what the code sets. The copy shows that its type has them at all.
@@ -173,6 +173,6 @@ func (g *recovery) displace(live proxmox.Occupant) *record.Displaced {
 	g.sealVMID(&loss)
 	return &record.Displaced{
 		Loss: loss, Identity: hashing.Sum(string(shown.Kind), shown.VMID, shown.Name, g.hide(live.Identifiers)),
-		Tainted: g.current.Tainted, OtherVMID: id.VMID != g.Original.VMID,
+		Tainted: g.current.Tainted, OtherVMID: id.VMID != g.Original.VMID, Intact: live.Occupancy == proxmox.Intact,
 	}
 }

@@ -51,8 +51,8 @@ func (r *run) Snapshot(ctx context.Context, step executor.Step, backups []*recor
 	snap := snapshot{State: text, Guests: map[string]savedGuest{}, Secrets: saved.Secrets}
 	for _, backup := range backups {
 		entry := entryBefore(before, step.Plan, backup.Address)
-		if entry == nil || backup.Deposed != "" {
-			continue // It is no resource's current guest, so there is no entry to put back.
+		if entry == nil || !backup.IsCurrentGuest() {
+			continue // There is no entry to put back.
 		}
 		job := &backupJob{Backup: new(*backup), secrets: co.Redactor()}
 		if err := r.unsealJob(job); err != nil {

@@ -86,6 +86,10 @@ func AfterStep(tx *lifecycle.Tx, run *record.Run, step *record.Step) {
 			}
 		}
 	}
+	for _, address := range step.SeenIntact {
+		step.Recovered = sets.Remove(step.Recovered, address)
+	}
+	step.SeenIntact = nil
 	for _, loss := range Losses(tx, run, step) {
 		m := loss.Missing
 		m.Cause = causeOf(step, loss.Entry)
@@ -122,7 +126,7 @@ func replaces(step *record.Step, applied *record.Plan, change plan.Change, m rec
 func MarkMistaken(tx *lifecycle.Tx, runs []int64, ticket int64) {
 	for _, id := range runs {
 		run := tx.Run(id)
-		if run.Incident != nil {
+		if run.FailedWithIncident() {
 			continue
 		}
 		for _, step := range run.Steps {
@@ -157,8 +161,12 @@ func AfterPlan(tx *lifecycle.Tx, job record.PlanJob, p *record.Plan) {
 			return otherState || hold != nil && hold.Kind != record.HoldUnmerged || m.Since.After(job.Asked)
 		}
 		foundIntact := m.Cause == record.MayBeGone && slices.Contains(p.Intact, m.Address)
-		if foundIntact && !slices.ContainsFunc(m.Locks, unsure) {
-			Clear(tx, m)
+		if !foundIntact || slices.ContainsFunc(m.Locks, unsure) {
+			continue
+		}
+		Clear(tx, m)
+		if step := tx.Records.Run(m.RunKey()).Step(m.Root); step != nil && step.Phase == record.Unknown {
+			step.SeenIntact = sets.Add(step.SeenIntact, m.Address)
 		}
 	}
 }

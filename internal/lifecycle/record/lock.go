@@ -40,6 +40,8 @@ type Lock struct {
 	Unsaved []UnsavedState `json:"unsaved,omitempty"`
 	// Missing lists the resources that are missing from this root or state.
 	Missing []Missing `json:"missing,omitempty"`
+	// Restored has the last restore of each guest. The cluster's tasks do not say which archive a restore used.
+	Restored []LastRestore `json:"restored,omitempty"`
 	// Spent lists the fingerprints of the latest plans that have destroyed something under this lock.
 	Spent []string `json:"spent,omitempty"`
 	// Queue lists the keys of the runs that want the lock, in order. The first run has the lock.

@@ -103,6 +103,37 @@ func (tx *Tx) MissingUnder(locks []string) []Missing {
 	return DistinctLosses(all)
 }
 
+// LastRestore says which loss of a guest was last undone, and when. By is a RestoreProgress.RestoredBy.
+type LastRestore struct {
+	Lost Missing   `json:"lost"`
+	By   time.Time `json:"by"`
+}
+
+func (r LastRestore) sameGuestAs(m Missing) bool {
+	return r.Lost.Address == m.Address || sameGuest(r.Lost.Guest, m.Guest)
+}
+
+// NoteRestore records that the archive of a loss has been restored.
+func (tx *Tx) NoteRestore(m Missing, by time.Time) {
+	for _, name := range m.Locks {
+		lock := tx.Lock(name)
+		others := slices.DeleteFunc(lock.Restored, func(r LastRestore) bool { return r.sameGuestAs(m) })
+		lock.Restored = append(others, LastRestore{Lost: m, By: by})
+	}
+}
+
+// Superseded returns when a lost guest was last restored, if that was from the archive of another loss.
+func (tx *Tx) Superseded(m Missing) time.Time {
+	for _, name := range m.Locks {
+		for _, last := range tx.Lock(name).Restored {
+			if last.sameGuestAs(m) && !last.Lost.Same(m) {
+				return last.By
+			}
+		}
+	}
+	return time.Time{}
+}
+
 // Dismissal is a user's statement that some missing resources are no longer wanted.
 type Dismissal struct {
 	User   string   `json:"user"`

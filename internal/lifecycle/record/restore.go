@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/plan/cluster"
 )
@@ -42,6 +43,8 @@ type GuestRestore struct {
 	// Source is the code of the last apply of the request that lost the guest. Target is that request's ServedTarget.
 	Source Source `json:"source"`
 	Target string `json:"target"`
+	// Superseded is the RestoredBy of the last restore in this place, if that undid another loss.
+	Superseded time.Time `json:"superseded,omitzero"`
 	// Site is the result of the last check of the guest's place, or nil before the first check.
 	Site *RestoreSite `json:"site,omitempty"`
 	RestoreProgress
@@ -63,6 +66,8 @@ type Displaced struct {
 	Identity string `json:"identity"`
 	// Tainted is true when the state marks the guest as tainted.
 	Tainted bool `json:"tainted,omitempty"`
+	// Intact is true when it is the original, which was never destroyed.
+	Intact bool `json:"intact,omitempty"`
 	// OtherVMID is true when the guest has another VMID. It is then only shut down, and no longer
 	// managed. Otherwise it is erased.
 	OtherVMID bool `json:"other_vmid,omitempty"`
@@ -73,6 +78,8 @@ type RestoreProgress struct {
 	Stage RestoreStage `json:"stage"`
 	// Detail is the progress within the stage, such as "42%".
 	Detail string `json:"detail,omitempty"`
+	// RestoredBy, unless zero, is a time on the cluster's clock by which the restore of the archive had started.
+	RestoredBy time.Time `json:"restored_by,omitzero"`
 	// ByHand is true when someone had restored the guest already.
 	ByHand bool `json:"by_hand,omitempty"`
 	// AlreadyBack is true when the cluster and the state both had the guest before this restore began.

@@ -134,10 +134,13 @@ func (r *Run) Step(root string) *Step {
 	return nil
 }
 
+// FailedWithIncident reports whether the run has its own incident, and has not turned out to have succeeded.
+func (r *Run) FailedWithIncident() bool { return r.Incident != nil && r.Phase != Succeeded }
+
 // BackupOf returns the finished backup of the guest at an address, or nil.
 func (r *Run) BackupOf(root, address string) *Backup {
 	for _, backup := range r.Backups.List {
-		if backup.Root == root && backup.Address == address && backup.Deposed == "" && backup.State == BackupDone {
+		if backup.Root == root && backup.Address == address && backup.IsCurrentGuest() && backup.State == BackupDone {
 			return backup
 		}
 	}

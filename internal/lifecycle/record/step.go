@@ -26,6 +26,9 @@ type Step struct {
 	Originals map[string]string `json:"originals,omitempty"`
 	// Recovered lists the addresses that the step has lost, and that exist again or were dismissed.
 	Recovered []string `json:"recovered,omitempty"`
+	// SeenIntact lists the addresses in Recovered that a plan showed while the outcome was unknown. The engine may have
+	// destroyed them afterwards.
+	SeenIntact []string `json:"seen_intact,omitempty"`
 	// Restored lists the addresses in Recovered that a /restore has brought back.
 	Restored []string `json:"restored,omitempty"`
 	// Stopped is why planwarden interrupted the engine, if it did.

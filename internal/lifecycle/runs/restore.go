@@ -36,6 +36,9 @@ func AcquireRestore(ctx context.Context, s *lifecycle.Scope, id int64) (*Setback
 			if refusals := restoreRefusals(tx, run); len(refusals) > 0 {
 				return &Setback{Refusals: refusals}
 			}
+			for _, guest := range run.Restore.Guests {
+				guest.Superseded = tx.Records.Superseded(guest.Lost)
+			}
 		}
 		run.Become(record.Preparing)
 		run.Wait = nil
@@ -148,6 +151,9 @@ func SaveGuest(ctx context.Context, s *lifecycle.Scope, id int64, index int, pro
 	return changePending(ctx, s, id, func(tx *lifecycle.Tx, run *record.Run) {
 		guest := run.Restore.Guests[index]
 		guest.RestoreProgress = progress
+		if !progress.RestoredBy.IsZero() {
+			tx.Records.NoteRestore(guest.Lost, progress.RestoredBy)
+		}
 		if progress.Stage == record.RestoreDone {
 			missing.Restored(tx, guest.Lost)
 			inventory.AfterRestore(tx, guest.Lost)

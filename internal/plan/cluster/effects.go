@@ -47,6 +47,9 @@ func (l Loss) Whole() bool { return l.Action != plan.Update }
 // Overwritten reports whether the guest is outside the root module, and a new guest overwrites it.
 func (l Loss) Overwritten() bool { return l.Action == plan.Create }
 
+// IsCurrentGuest reports whether the guest is the one that the state has at Address.
+func (l Loss) IsCurrentGuest() bool { return l.Deposed == "" && !l.Overwritten() }
+
 // PossibleLoss is a possible loss that no plan shows, because it depends on the cluster at the time of the apply:
 // a disk that was attached by hand, or a guest that has the VMID of a forced create.
 type PossibleLoss struct {

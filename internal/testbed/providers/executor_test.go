@@ -21,6 +21,8 @@ import (
 	"github.com/planwarden/planwarden/internal/executor/local"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
+	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/cluster"
 	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/store/seal"
 	"github.com/planwarden/planwarden/internal/testbed"
@@ -164,7 +166,10 @@ func (s *site) prepareLoss(files testbed.Files, beforeSnapshot func()) executor.
 	if beforeSnapshot != nil {
 		beforeSnapshot()
 	}
-	snapshot, err := run.Snapshot(ctx, step, wanted.List)
+	// A forced create has a second backup at the same address, which no restore may use.
+	other := cluster.Loss{Address: loss.Address, Action: plan.Create, VMID: 9000}
+	overwritten := &record.Backup{Root: ".", Loss: other, State: record.BackupDone, Archive: "pbs-local:other"}
+	snapshot, err := run.Snapshot(ctx, step, append(wanted.List, overwritten))
 	s.must(err)
 	lost := record.Missing{Address: loss.Address, Guest: &loss.Guest, Root: ".", Locks: planned.Plan.Locks}
 	return executor.Restoration{
