@@ -107,7 +107,8 @@ func reportedLosses(runs []*record.Run) (all []lostResource) {
 	for _, run := range runs {
 		for _, c := range lostResources(run) {
 			// A failed run has its own ticket, which lists these changes as planned, so they are no mistake.
-			if c.harm == asPlanned && run.Incident == nil && !slices.Contains(run.Step(c.root).Recreates, c.Address) {
+			recreated := slices.Contains(run.Step(c.root).Recreates, c.Address)
+			if c.harm == asPlanned && !run.FailedWithIncident() && !recreated {
 				c.harm = mistaken
 			}
 			lostBefore := func(earlier lostResource) bool {
@@ -126,7 +127,7 @@ func (c lostResource) down() bool { return c.harm != asPlanned }
 // managed reports whether the state had the resource at its address. That is false for a deposed or an overwritten
 // guest.
 func (c lostResource) managed() bool {
-	return c.backup == nil || c.backup.Deposed == "" && !c.backup.Overwritten()
+	return c.backup == nil || c.backup.IsCurrentGuest()
 }
 
 // missing reports whether the resource counts as missing, and can therefore be dismissed.

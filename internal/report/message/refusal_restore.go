@@ -18,8 +18,8 @@ func (r Reader) restoreRefusal(refusal record.Refusal) Refusal {
 	case record.RefuseNothingMissing:
 		remedy := "If an apply destroyed something by mistake, comment `/incident` on its " + r.Dialect.Noun + "."
 		if len(refusal.Names) > 0 {
-			remedy = "To go back to a guest that an apply destroyed or replaced, write `/restore ADDRESS`. " +
-				"Choose from " + markdown.Codes(refusal.Names) + "."
+			remedy = "If the guests work, do nothing. To return one to its backup from before an apply, " +
+				"write `/restore ADDRESS`. Choose from " + markdown.Codes(refusal.Names) + "."
 		}
 		return Refusal{"Nothing is missing here.", remedy}
 	case record.RefuseNotLost:
@@ -58,21 +58,21 @@ func (r Reader) restoreRefusal(refusal record.Refusal) Refusal {
 // overwriteRefusal explains a restore that lacks a confirmation or approvals. line is the confirming command, in
 // Markdown.
 func (r Reader) overwriteRefusal(refusal record.Refusal, line string) Refusal {
-	reason := "Another guest is in the way, so this restore needs a confirmation."
+	reason := "A guest is in the way, so this restore needs a confirmation."
 	switch {
 	case refusal.Subject == refusal.Fingerprint:
-		reason = "Another guest is in the way. You have confirmed that."
+		reason = "A guest is in the way. You have confirmed that."
 	case refusal.Subject != "":
 		reason += " The fingerprint " + markdown.Code(refusal.Subject) + " does not match that guest."
 	}
 	short := refusal.Approvals
 	if short == nil {
-		return Refusal{reason, "If that guest is not needed, comment " + line + "."}
+		return Refusal{reason, "If you accept that, comment " + line + "."}
 	}
 	reason += fmt.Sprintf(" It also needs %s, and has %d.", wording.Count(short.Required, "approval"), short.Given)
 	return Refusal{
 		reason,
-		"If that guest is not needed, ask someone else who may apply to comment " + line + ". " +
+		"If you accept that, ask someone else who may apply to comment " + line + ". " +
 			"A new approval of an open " + r.Dialect.Noun + " counts too. Then comment that command yourself.",
 	}
 }

@@ -56,7 +56,7 @@ func (t Thread) Reply(reply *record.Reply) string {
 			". " + emptyDisks + "\n\nNothing changes until that plan is applied. A push or `/plan` drops it."
 	case record.ReplyNothingToRollBack:
 		return "### ↩️ Nothing to roll back\n\n" + roots + " already matches the code of " + target +
-			", and is no longer held."
+			", and is no longer held.\n\n**Next:** if you no longer want the change, close this " + t.Dialect.Noun + "."
 	case record.ReplyForgetting:
 		return planningAgain(roots, "leave "+markdown.Codes(reply.Addresses)+" running, no longer managed")
 	case record.ReplyImporting:

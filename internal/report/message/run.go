@@ -144,6 +144,10 @@ func afterLoss(run *record.Run) string {
 		first = "comment " + markdown.Code(restoreDownLine(hit)) + " to bring " +
 			markdown.Text(fewNames(asLosses(chosen))) +
 			" back from " + byNumber(len(chosen), "its backup. ", "their backups. ")
+		if !slices.ContainsFunc(chosen, func(c lostResource) bool { return c.harm != maybeLost }) {
+			first = "wait for the new plan, since " + byNumber(len(chosen), "the guest", "the guests") +
+				" may be intact. If the summary then still says \"missing\", " + first
+		}
 	}
 	if byHand := sets.Filter(hit, func(c lostResource) bool { return c.down() && !c.needsRestore() }); len(byHand) > 0 {
 		lead := "follow"

@@ -185,18 +185,26 @@ func displacedLines(restore *record.Restore) (lines []string) {
 		if displaced == nil {
 			continue
 		}
-		what := "the replacement"
-		if displaced.Tainted {
-			what = "the incomplete replacement"
-		}
-		outcome := "It would be backed up, and then **erased** with all data that was written to it."
-		if displaced.OtherVMID {
-			outcome = "It has another VMID. It would be **shut down**, and no longer be managed."
-		}
-		lines = append(lines, fmt.Sprintf("%s is %s of %s. %s",
-			markdown.Code(markdown.Cut(displaced.Label, 200)), what, markdown.Text(shortName(g.Lost)), outcome))
+		lines = append(lines, markdown.Code(markdown.Cut(displaced.Label, 200))+" "+displacement(g.Lost, displaced))
 	}
 	return lines
+}
+
+// displacement says what a displaced guest is, and what a restore would do to it.
+func displacement(lost record.Missing, displaced *record.Displaced) string {
+	if displaced.Intact {
+		return "was **never destroyed**. It would be backed up, and then all its disks would **go back** to the " +
+			"backup from before the apply."
+	}
+	what := "is the replacement of "
+	if displaced.Tainted {
+		what = "is the incomplete replacement of "
+	}
+	what += markdown.Text(shortName(lost))
+	if displaced.OtherVMID {
+		return what + ". It has another VMID. It would be **shut down**, and no longer be managed."
+	}
+	return what + ". It would be backed up, and then **erased** with all data that was written to it."
 }
 
 func faultNotes(restore *record.Restore) (blocks []string) {
@@ -314,7 +322,7 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 		return "The change was never merged, so " + target + " has the matching code. " +
 			"If other parts of it were applied, reopen it and comment `/rollback` " + where + "."
 	}
-	return "While the branch has the change, its plan would destroy what you restored. " +
+	return "The branch still has the change, so its plan would destroy what you restored. " +
 		"To go back, comment `/rollback` " + where + ", or push the earlier code. " +
 		"To try the change again, fix the cause first."
 }

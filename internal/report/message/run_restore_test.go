@@ -78,6 +78,14 @@ func TestTheOverwriteRefusalHasACommandToPaste(t *testing.T) {
 	}
 }
 
+func TestAnIntactGuestIsNotCalledAReplacement(t *testing.T) {
+	run := restoreRun(record.Refused, record.RestoreProgress{Stage: record.RestoreWaiting})
+	run.Restore.Guests[0].Site = &record.RestoreSite{Displaced: &record.Displaced{Intact: true}}
+	run.Refusals = []record.Refusal{{Kind: record.RefuseOverwrite, Fingerprint: "7f3a91c25be0"}}
+	wantInOrder(t, testReader.Run(run), "never destroyed", "go back")
+	wantNone(t, testReader.Run(run), "replacement", "Another")
+}
+
 func TestARestoresFailedBackupNamesNoApply(t *testing.T) {
 	run := restoreRun(record.Refused, record.RestoreProgress{Stage: record.RestoreWaiting})
 	run.Refusals = []record.Refusal{{

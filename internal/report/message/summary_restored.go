@@ -51,8 +51,11 @@ func restoredNotice(guests []record.Missing) report.Notice {
 // nextAfterRestore says how to keep the restored guests, and then gives forPlans, the next step for the plans.
 func (v Summarizer) nextAfterRestore(forPlans string) string {
 	back := "comment `/rollback`, or push the earlier code"
-	if v.Request.Facts.State == forge.Merged {
+	switch {
+	case v.Request.Facts.State == forge.Merged:
 		back = v.howToRevert(v.Request.Ref, "here")
+	case len(v.Request.Changed) == 0: // Nothing is left to roll back.
+		back = "close this " + v.Dialect.Noun + ", or push the earlier code"
 	}
 	return "to keep what was restored, " + back + ". To destroy it and make the change anyway: " + forPlans
 }

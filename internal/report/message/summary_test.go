@@ -104,7 +104,10 @@ func TestAHeldRootIsBlamedForNothing(t *testing.T) {
 }
 
 func TestAfterARestoreTheWayBackComesBeforeTheApply(t *testing.T) {
-	restored := func(v *view.View) { v.Request.Restores = []int64{restoreID} }
+	restored := func(v *view.View) {
+		v.Request.Restores = []int64{restoreID}
+		v.Request.Changed = []string{"web"}
+	}
 	replace := plan.Change{Address: lostGuest("web01").Address, Action: plan.Replace, Destructive: true}
 	summary, _ := summaryOf(t, rules.Review{Changes: []plan.Change{replace}}, restored)
 	wantInOrder(t, summary, "web01 was restored", "destroy it again", "**Next:**", "`/rollback`", "`/apply")

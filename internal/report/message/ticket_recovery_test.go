@@ -151,6 +151,12 @@ func TestWhatIsDownComesBeforeWhatWasReplaced(t *testing.T) {
 		plannedHeading, "healthy")
 }
 
+func TestAGuestThatMayBeIntactIsNotRestoredAtOnce(t *testing.T) {
+	run := runWith(record.Failed)
+	addGuest(run, "a", plan.Entry{Action: plan.Replace, Destructive: true, Status: plan.Failed})
+	wantInOrder(t, testReader.Run(run), "**Next:** wait for the new plan", "may be intact", "`/restore`")
+}
+
 func TestTheStepsFitWhereTheRequestStands(t *testing.T) {
 	run := runWith(record.Failed)
 	addGuest(run, "a", halfReplaced)
