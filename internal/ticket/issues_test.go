@@ -117,3 +117,17 @@ func TestShrinks(t *testing.T) {
 		})
 	}
 }
+
+func TestCodeInATextCanBeCopied(t *testing.T) {
+	const code = "`log a@pve!b <c>`"
+	what := ticket.Ticket{Marker: incident.Marker, Sections: []ticket.Section{{Text: "@all: run " + code + "."}}}
+	f, s := &tracker{}, itop.New(t)
+	open(t, ticket.NewIssues(f, "infra/prod"), what)
+	open(t, ticket.NewITop(site(s), nil), what)
+	if got := f.bodies[0]; got != "@\u200ball: run "+code+".\n" {
+		t.Errorf("the issue is %q", got)
+	}
+	if got := only(t, s).Description; got != "<p>@all: run <code>log a@pve!b &lt;c&gt;</code>.</p>" {
+		t.Errorf("iTop has %q", got)
+	}
+}

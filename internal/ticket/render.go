@@ -19,7 +19,7 @@ func renderHTML(t Ticket) string {
 			items.WriteString(element("li", escape(item)))
 		}
 		body += element("h2", escape(s.Heading)) +
-			element("p", strings.ReplaceAll(escape(s.Text), "\n", "<br>")) +
+			element("p", textHTML(s.Text)) +
 			element("ul", items.String()) +
 			element("pre", escape(s.Pre))
 	}
@@ -29,6 +29,22 @@ func renderHTML(t Ticket) string {
 	}
 	// iTop refuses an empty description.
 	return cmp.Or(body+element("p", link), element("p", escape(t.taggedTitle())))
+}
+
+func textHTML(text string) string {
+	lines := strings.Split(markdown.Clean(text), "\n")
+	for i, line := range lines {
+		var out strings.Builder
+		for _, span := range markdown.Spans(line) {
+			escaped := html.EscapeString(span.Text)
+			if span.Code {
+				escaped = element("code", escaped)
+			}
+			out.WriteString(escaped)
+		}
+		lines[i] = out.String()
+	}
+	return strings.Join(lines, "<br>")
 }
 
 func element(tag, content string) string {
@@ -45,7 +61,7 @@ func renderMarkdown(t Ticket) string {
 			blocks = append(blocks, "### "+markdown.Text(s.Heading))
 		}
 		for line := range strings.Lines(s.Text) {
-			if text := markdown.Text(line); text != "" {
+			if text := markdown.TextWithCode(line); text != "" {
 				blocks = append(blocks, text)
 			}
 		}

@@ -70,9 +70,10 @@ type File struct {
 
 // Section is a part of a ticket. Its fields are shown in order, unless empty.
 type Section struct {
-	Heading string   `json:"heading,omitempty"`
-	Text    string   `json:"text,omitempty"`
-	Items   []string `json:"items,omitempty"`
+	Heading string `json:"heading,omitempty"`
+	// Text has each command or value to copy in a code span, as markdown.Code writes it. It has no other markup.
+	Text  string   `json:"text,omitempty"`
+	Items []string `json:"items,omitempty"`
 	// Pre is a program's output. It is the first thing cut from a ticket that is too long.
 	Pre string `json:"pre,omitempty"`
 }

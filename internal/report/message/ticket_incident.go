@@ -3,6 +3,7 @@ package message
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,7 +35,7 @@ type ticketWriter struct {
 func (d ticketWriter) name() string { return Name(d.Request, d.Dialect) }
 
 func (d ticketWriter) place() string {
-	return fmt.Sprintf("%s %s (%s)", d.Dialect.Noun, d.name(), d.Request.Title)
+	return fmt.Sprintf("%s %s (%s)", d.Dialect.Noun, markdown.Code(d.name()), d.Request.Title)
 }
 
 func utc(at time.Time) string { return at.UTC().Format(time.DateTime + " UTC") }
@@ -125,9 +126,27 @@ func groupSections(groups []group) (sections []ticket.Section) {
 
 func runErrors(run *record.Run) (sections []ticket.Section) {
 	for _, step := range run.Steps {
-		sections = append(sections, errorSections(step.Root, step.Ledger.Errors)...)
+		sections = append(sections, explainedErrors(step.Root, step.Ledger.Errors)...)
 	}
 	return sections
+}
+
+// explainedErrors is errorSections with the commands and values of each explanation as code.
+func explainedErrors(root string, errors []plan.Diagnostic) []ticket.Section {
+	sections := errorSections(root, errors)
+	for i := range sections {
+		sections[i].Text = quotesToCode(sections[i].Text)
+	}
+	return sections
+}
+
+// quotedCode matches code in the plain text of an explanation. The code may have a pair of quotes of its own.
+var quotedCode = regexp.MustCompile(`“(?:[^“”\n]|“[^“”\n]*”)*”`)
+
+func quotesToCode(text string) string {
+	return quotedCode.ReplaceAllStringFunc(text, func(quoted string) string {
+		return markdown.Code(strings.TrimSuffix(strings.TrimPrefix(quoted, "“"), "”"))
+	})
 }
 
 // incident returns the ticket for an /incident. losses are the merge request's runs that destroyed something, oldest
@@ -171,9 +190,10 @@ func (d ticketWriter) incidentEntry(command record.TicketCommand, losses []*reco
 func (d ticketWriter) outcome(run *record.Run, own bool) ticket.Entry {
 	entry := ticket.Entry{Link: cmp.Or(run.URL, d.Request.URL)}
 	if repair := run.Repair; repair != nil {
-		text := fmt.Sprintf("%s asked for /%s %s in %s, from %s. Outcome: %s.",
-			run.Actor.Login, repair.Command, repair.Subject, repair.Root, d.place(), run.Phase)
-		entry.Sections = append([]ticket.Section{{Text: text}}, errorSections(repair.Root, repair.Errors)...)
+		line := markdown.Code(fmt.Sprintf("/%s %s", repair.Command, repair.Subject))
+		text := fmt.Sprintf("%s asked for %s in %s, from %s. Outcome: %s.",
+			run.Actor.Login, line, repair.Root, d.place(), run.Phase)
+		entry.Sections = append([]ticket.Section{{Text: text}}, explainedErrors(repair.Root, repair.Errors)...)
 		return entry
 	}
 	if run.Restore != nil {
@@ -207,8 +227,8 @@ func (d ticketWriter) restoreSections(run *record.Run) []ticket.Section {
 	sections := []ticket.Section{{Text: lead, Items: restoreLines(run)}}
 	for _, g := range run.Restore.Guests {
 		if g.Fault != nil {
-			text := paragraphs(g.Fault.Summary+".", g.Fault.Cause, g.Fault.Remedy)
-			sections = append(sections, ticket.Section{Text: text})
+			sections = append(sections,
+				ticket.Section{Text: g.Fault.Summary + ".", Pre: g.Fault.Cause}, ticket.Section{Text: g.Fault.Remedy})
 		}
 		if g.Fault != nil && g.Fault.Command != "" {
 			sections = append(sections, ticket.Section{Text: asRoot(g.Lost, asIs), Items: []string{g.Fault.Command}})

@@ -59,7 +59,7 @@ func TestARepairInTheLog(t *testing.T) {
 		Command: "untaint", Subject: "vm.a", Root: "web",
 		Errors: []plan.Diagnostic{{Summary: "HTTP remote state already locked: ID=abc"}},
 	}}
-	wantInOrder(t, testWords.outcome(run, false), "ana asked for /untaint vm.a in web", "infra!7", "failed",
+	wantInOrder(t, testWords.outcome(run, false), "ana asked for `/untaint vm.a` in web", "infra!7", "failed",
 		"/force-unlock abc", "already locked")
 }
 
@@ -110,4 +110,22 @@ func TestTheReplySaysWhyChangesRemain(t *testing.T) {
 	run.Steps[0].Check = &record.Check{Remains: []string{"update vm.a: vm_state"}, Causes: []rules.Finding{cause}}
 	wantInOrder(t, testReader.Run(run), "does not match its code yet", "pve-never-settles", "`vm_state`",
 		cause.Snippet, "**Next:**")
+}
+
+func TestATicketHasWhatPeopleCopyAsCode(t *testing.T) {
+	const task = "UPID:pve01:0000000F:00000001:6B36E489:qmstart:1201:tf-apply@pve!apply:"
+	run := runWith(record.Failed)
+	addGuest(run, "web01", plan.Entry{Action: plan.Replace, Status: plan.Failed, Gone: true})
+	step := run.Steps[0]
+	step.ErroredState, step.Folder = "errored", "sites/@eu"
+	step.Ledger.Errors = []plan.Diagnostic{
+		{Summary: `task "` + task + `" failed to complete with exit code: start failed: QEMU exited with code 1`},
+		{Summary: "QEMU guest agent is not running", Address: "vm.a[\"“b”`\"]"},
+	}
+	wantInOrder(t, testWords.failure(run), "`infra!7`", "`infra!7`", "`sites/@eu`", "`pbs:backup/x`",
+		"`pvenode task log '"+task+"'`", "``/untaint vm.a[\"“b”`\"]``")
+
+	fault := &record.RestoreFault{Summary: "Proxmox reported an error", Cause: task, Remedy: "Fix the cause."}
+	restore := restoreRun(record.Failed, record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault})
+	wantInOrder(t, testWords.outcome(restore, false), "Pre:"+task, fault.Remedy)
 }

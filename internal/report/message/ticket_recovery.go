@@ -8,6 +8,7 @@ import (
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/support/shell"
 	"github.com/planwarden/planwarden/internal/ticket"
@@ -15,8 +16,8 @@ import (
 
 // recovery returns the numbered steps for the person on call. The items of its sections are commands.
 func (d ticketWriter) recovery(runs []*record.Run, hit []lostResource) []ticket.Section {
-	intro := "Write each command that starts with a slash as a new comment on " + d.Dialect.Noun + " " + d.name() +
-		". Nothing is retried automatically."
+	intro := "Write each command that starts with a slash as a new comment on " + d.Dialect.Noun + " " +
+		markdown.Code(d.name()) + ". Nothing is retried automatically."
 	if d.Runbook != "" {
 		intro += " See also runbook " + d.Runbook + "."
 	}
@@ -86,7 +87,7 @@ func stateSteps(run *record.Run) (steps []ticket.Section) {
 			steps = append(steps, ticket.Section{
 				Heading: "Push the state of " + root,
 				Text: "The new state did not reach its backend. The file is on the host that ran the apply. " +
-					"Run the first command in that root, then comment the second." + pushPlace(step, asIs),
+					"Run the first command in that root, then comment the second." + pushPlace(step, markdown.Code),
 				Items: []string{pushLine(step), "/plan"},
 			})
 		}

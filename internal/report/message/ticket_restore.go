@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/plan/redact"
+	"github.com/planwarden/planwarden/internal/support/markdown"
 	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/internal/ticket"
 )
@@ -23,7 +24,7 @@ func restoreSteps(hit []lostResource) []ticket.Section {
 	}
 	text := []string{"planwarden made a backup just before the loss. " + steps[0].Text}
 	for _, c := range chosen {
-		about := "The backup of " + c.Label + " is " + c.archive + "."
+		about := "The backup of " + c.Label + " is " + markdown.Code(c.archive) + "."
 		if c.backup != nil && len(c.backup.Unsaved) > 0 {
 			about += " It lacks " + strings.Join(c.backup.Unsaved, ", ") + ": that data does not come back."
 		}

@@ -105,8 +105,8 @@ var (
 	escaper         = strings.NewReplacer(
 		`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`,
 		"#", `\#`, "$", `\$`, "{", `\{`, "<", "&lt;", ">", "&gt;", "&", "&amp;",
-		"://", ":\u200b//", "www.", "www\u200b.",
 	)
+	addressBreaker = strings.NewReplacer("://", ":\u200b//", "www.", "www\u200b.")
 )
 
 // Text returns s as plain words on one line. Prefer Code for anything that
@@ -116,7 +116,7 @@ func Text(s string) string {
 	if strings.ContainsAny(s, referenceSigns) {
 		s = reference.ReplaceAllString(s, "$1\u200b$2")
 	}
-	s = escaper.Replace(s)
+	s = addressBreaker.Replace(escaper.Replace(s))
 	// An underscore inside a word is no markup, and names are easier to search for without the backslash.
 	for range 2 { // Matches can overlap, as in a_b_c.
 		if strings.Contains(s, "_") {
@@ -138,9 +138,12 @@ func Link(label, url string) string {
 	if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
 		return Text(label)
 	}
-	url = urlEscaper.Replace(Line(url))
-	// Inside a link nothing is a reference, so the label keeps its characters.
-	return "[" + escaper.Replace(Line(label)) + "](" + url + ")"
+	// Inside a link nothing is a reference, so the label keeps its characters, unless it names another address.
+	shown := escaper.Replace(Line(label))
+	if label != url {
+		shown = addressBreaker.Replace(shown)
+	}
+	return "[" + shown + "](" + urlEscaper.Replace(Line(url)) + ")"
 }
 
 func longestTicks(s string) int {
