@@ -19,6 +19,12 @@ func (rv *review) vanished(r *plan.Resource) bool {
 	return found != nil && found.Action == plan.Delete
 }
 
+// replacedForTaint reports whether r is replaced because it is tainted. A failed create leaves an incomplete state,
+// so what a refresh finds in such an object is no evidence of an outside edit.
+func replacedForTaint(r *plan.Resource) bool {
+	return r.Action == plan.Replace && (r.Tainted || r.Reason == byTaint)
+}
+
 func drift(rv *review, r *plan.Resource) Finding {
 	found := rv.drifted[r.Address]
 	_, unlisted := rv.unlistedSnippet(r)
@@ -33,6 +39,9 @@ func drift(rv *review, r *plan.Resource) Finding {
 	case found.Action == plan.Delete:
 		return about(r, "was deleted outside the code, and the plan creates it again.").
 			fix("If it was deleted on purpose, remove it from the code.")
+	case replacedForTaint(r):
+		// The finding about the replace names the disks that are lost, whoever added them.
+		return Finding{}
 	}
 	var undone []plan.Attribute
 	how := "The plan undoes that."

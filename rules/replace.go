@@ -117,7 +117,7 @@ func newUpstreamImage(r *plan.Resource) bool {
 // forcedByDrift reports whether each forcing difference only undoes an outside edit.
 func (rv *review) forcedByDrift(r *plan.Resource) bool {
 	drift, forcing := rv.drifted[r.Address], forcing(r)
-	if drift == nil || len(forcing) == 0 {
+	if drift == nil || len(forcing) == 0 || replacedForTaint(r) {
 		return false
 	}
 	for _, planned := range forcing {

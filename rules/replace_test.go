@@ -242,6 +242,27 @@ func TestDrift(t *testing.T) {
 	})
 }
 
+func TestAnIncompleteStateIsNoOutsideEdit(t *testing.T) {
+	state := vm("a", 1)
+	refreshed := func(old, replacement string, more ...string) ([]string, string) {
+		found := strings.Replace(state, old, replacement, 1)
+		return []string{change("VE_vm.a", "delete,create", found, state, more...)},
+			drifted(change("VE_vm.a", "update", state, found))
+	}
+	tainted := func(old, replacement, want string, more ...string) scene {
+		resources, top := refreshed(old, replacement, append(more, byTaint)...)
+		return scene{resources: resources, top: top, want: []string{"confirm replace | " + want}, never: "outside"}
+	}
+	resources, top := refreshed("true", "false", byRequest)
+	play(t, map[string]scene{
+		"it never started":        tainted("true", "false", "tainted"),
+		"a forcing value differs": tainted("pve01", "pve02", "tainted", "'replace_paths':[['node_name']]"),
+		"an added disk is lost": tainted("}]", "},{'interface':'scsi1','size':500,'datastore_id':'ceph'}]",
+			"500 GB disk `scsi1`"),
+		"not tainted": {resources: resources, top: top, want: []string{"confirm replace", "warn drift | `started`"}},
+	})
+}
+
 func TestCommandsCanBePasted(t *testing.T) {
 	for address, want := range map[string]string{
 		"a.b": "`tofu untaint a.b`", "a.b['x y']": "`tofu untaint 'a.b[\"x y\"]'`",
