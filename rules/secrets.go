@@ -17,11 +17,12 @@ import (
 const SecretInCode = "secret-in-code"
 
 var secretRules = []Rule{{
-	ID: SecretInCode, Severity: Warn, check: secretInCode,
+	ID: SecretInCode, Severity: Warn, check: secrets,
 	Summary: "A password, token or private key is written in the code",
 	Explanation: "Everyone who can read the repository can see it, and git keeps it after you delete it. The rule " +
 		"checks arguments, variables, locals, `.tfvars` files and cloud-init text. It skips files that git ignores, " +
-		"and never shows the secret.",
+		"and never shows the secret. A private key that a plan adds to a guest's SSH public keys is reported " +
+		"as `block`.",
 }}
 
 var (
@@ -70,6 +71,8 @@ func secretFinding(name, where string) Finding {
 		Stake: name + " " + where,
 	}
 }
+
+func secrets(rv *review) []Finding { return append(secretInCode(rv), privateKeysInGuests(rv)...) }
 
 func secretInCode(rv *review) []Finding {
 	if rv.code == nil {

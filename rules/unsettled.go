@@ -46,6 +46,9 @@ func untrimmedKeys(r *plan.Resource) Finding {
 	keys := texts(r.After.Get("initialization", "user_account", "keys"))
 	var fault, remedy string
 	switch {
+	case privateKeySetting(r.After) != "":
+		// Its lines are not keys, and secret-in-code reports it.
+		return Finding{}
 	case slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(strings.TrimSpace(key), "\n") }):
 		fault = "has several SSH keys in one entry of `keys`."
 		remedy = "Give each key its own entry: `keys = split(\"\\n\", trimspace(file(…)))`."

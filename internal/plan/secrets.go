@@ -66,6 +66,7 @@ func (s secretSet) add(name string, value, marks any) {
 			s.add(label, value.get("value"), nil)
 		}
 	case []any:
+		s.addKeyLines(value)
 		for i, element := range value {
 			s.add(name, element, markAtIndex(marks, i))
 		}
@@ -76,6 +77,19 @@ func (s secretSet) add(name string, value, marks any) {
 		}
 		if text := (Value{raw: value}).Text(); text != "" {
 			s[text] = true
+		}
+	}
+}
+
+// addKeyLines collects the lines of a private key that was split into a list. Alone, they do not look like secrets.
+func (s secretSet) addKeyLines(list []any) {
+	inKey := false
+	for _, element := range list {
+		line, _ := element.(string)
+		inKey = inKey || redact.HasPrivateKey(line)
+		if inKey && line != "" {
+			s[line] = true
+			inKey = !redact.EndsPrivateKey(line)
 		}
 	}
 }

@@ -12,6 +12,28 @@ var secretWords = []string{
 	"private_key", "secret_key", "access_key", "auth_key", "authkey", "auth_ticket", "passwords", "_pass", "_pwd",
 }
 
+// The first and last lines of private keys. The PEM patterns also cover the formats of OpenSSH and ssh.com.
+const (
+	pemHeader   = `----[- ]BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*[- ]----`
+	pemFooter   = `----[- ]END [A-Z\d ]*[- ]----`
+	puttyHeader = `PuTTY-User-Key-File-\d+:`
+	puttyFooter = `Private-MAC: *\w+`
+)
+
+var (
+	privateKeyHeader = regexp.MustCompile(pemHeader + "|" + puttyHeader)
+	privateKeyFooter = regexp.MustCompile(pemFooter + "|" + puttyFooter)
+)
+
+// EndsPrivateKey reports whether s has the last line of a private key.
+func EndsPrivateKey(s string) bool { return privateKeyFooter.MatchString(s) }
+
+// HasPrivateKey reports whether s has the first line of a private key.
+func HasPrivateKey(s string) bool {
+	// This runs for every text in a plan's lists, and few of them get as far as the pattern.
+	return (strings.Contains(s, "PRIVATE KEY") || strings.Contains(s, "PuTTY-")) && privateKeyHeader.MatchString(s)
+}
+
 var (
 	maskPattern = regexp.MustCompile(regexp.QuoteMeta(Mask))
 	secretKey   = `[\w.-]*(?:` + strings.Join(secretWords, "|") + `)`
@@ -25,8 +47,8 @@ var patterns = []struct {
 	hints []string
 	*regexp.Regexp
 }{
-	{[]string{"private key"}, regexp.MustCompile(
-		`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\z))`)},
+	{[]string{"private key"}, regexp.MustCompile(`(?s)(` + pemHeader + `.*?(?:` + pemFooter + `|\z))`)},
+	{[]string{"putty-"}, regexp.MustCompile(`(?s)(` + puttyHeader + `.*?(?:` + puttyFooter + `|\z))`)},
 	// Hashes as crypt(3) writes them.
 	{[]string{"$"}, regexp.MustCompile(`(\$(?:1|2[abxy]?|5|6|7|g?y|apr1|argon2i?d?)\$[\w./+=,$-]{12,})`)},
 	// The password in a URL.
