@@ -27,6 +27,13 @@ type EngineChange struct {
 	Setting string
 }
 
+// Override is a value that an engine prefers to the variable's TF_VAR_ environment variable.
+type Override struct {
+	Variable string
+	// File is the var file that has the value, or "" for a -var argument.
+	File string
+}
+
 var engineRules = []Rule{
 	{
 		ID: "workspace-unset", Severity: Block, Lowest: Confirm, check: workspaceUnset,
@@ -61,9 +68,9 @@ var engineRules = []Rule{
 	},
 	{
 		ID: "variable-fixed", Severity: Block, Lowest: Block, check: variableFixed,
-		Summary: "`apply_env` changes a variable whose value is stored in the plan",
-		Explanation: "The apply cannot use the new value, such as a token with write access. Declare the variable " +
-			"with `ephemeral = true`.",
+		Summary: "The apply cannot use a variable from `apply_env`",
+		Explanation: "A stored value, var file or `-var` overrides it. Declare it with " +
+			"`ephemeral = true`, and set it only in `env` and `apply_env`.",
 	},
 }
 
@@ -155,5 +162,25 @@ func variableFixed(rv *review) (findings []Finding) {
 		}
 		findings = append(findings, f.at(rv.code.Top().Get("variable", name).Place()))
 	}
+	for _, o := range rv.Overrides {
+		findings = append(findings, o.finding().at(rv.code.Top().Get("variable", o.Variable).Place()))
+	}
 	return findings
+}
+
+func (o Override) finding() Finding {
+	source := "a `-var` argument in `atlantis.yaml`"
+	remove := "Remove that argument."
+	if o.File != "" {
+		source = code(o.File)
+		remove = "Remove " + code(o.Variable) + " from that file, which may come from the server's `files`."
+	}
+	return Finding{
+		Message: "The server's `apply_env` sets " + code("TF_VAR_"+o.Variable) + ", but " + source +
+			" also sets that variable, and overrides it. The apply would use the plan's value, " +
+			"so this plan cannot be applied.",
+		Fix: remove + " Set the value for plans as " + code("TF_VAR_"+o.Variable) +
+			" under `env` in the server's configuration.",
+		Stake: o.Variable + "\n" + o.File,
+	}
 }

@@ -52,6 +52,8 @@ type Input struct {
 	Targets []string
 	// FixedVariables are the variables that apply_env would change, and whose values are stored in the saved plan.
 	FixedVariables []string
+	// Overrides are the values that the apply would use instead of those in apply_env.
+	Overrides []Override
 	// Warnings are the warnings that the engine logged during the plan.
 	Warnings []plan.Diagnostic
 	// Checkout is zero unless planwarden made the plan.

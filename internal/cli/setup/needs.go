@@ -41,7 +41,7 @@ func lacking(tree fs.FS, root roots.Root, repo config.Repo) []need {
 	if root.Declined != "" {
 		return []need{{what: "cannot be planned: " + root.Declined}}
 	}
-	return slices.Concat(n.variables(), n.fixedVariables(), n.files(), n.credentials(), n.state())
+	return slices.Concat(n.variables(), n.fixedVariables(), n.overrides(), n.files(), n.credentials(), n.state())
 }
 
 // underEnv returns a remedy that adds variables to the repository's entry.
@@ -91,7 +91,8 @@ func (n needs) variables() []need {
 	}
 	remedy := underEnv("Add to", variables...)
 	if usual := path.Join(n.root.Path, "terraform.tfvars"); n.module.Ignored(usual) && n.repo.Files[usual] == "" {
-		remedy += "\n" + underFiles("Or, since git ignores terraform.tfvars, add your copy to", usual)
+		remedy += "\n" + underFiles("Or, since git ignores terraform.tfvars, add your copy to", usual) +
+			"\nLeave tokens out of that file, because its values would override apply_env."
 	}
 	return []need{{"no value for " + strings.Join(names, ", "), remedy}}
 }
@@ -105,6 +106,30 @@ func (n needs) fixedVariables() []need {
 	what := "apply_env changes " + strings.Join(names, ", ") + ", but a saved plan cannot take new values, " +
 		"so no plan can be applied"
 	return []need{{what, doctor.EphemeralRemedy}}
+}
+
+// overrides finds the var files and -var arguments whose values an apply would use instead of those in apply_env.
+func (n needs) overrides() (found []need) {
+	declared := roots.Ephemeral(n.tree, n.root)
+	for _, name := range n.repo.ApplyVariables() {
+		if _, ok := declared[name]; !ok {
+			continue
+		}
+		add := func(source string) {
+			what := source + " sets " + name + ", which overrides apply_env, so no plan can be applied"
+			found = append(found, need{what, underEnv("Remove it there. Add the value for plans to", "TF_VAR_"+name)})
+		}
+		for _, file := range n.variableFiles() {
+			data, _ := n.read(file) // The method files reports a missing file.
+			if assigned(file, data)[name] != nil {
+				add(file)
+			}
+		}
+		if slices.ContainsFunc(n.root.Settings.Vars, func(v config.Var) bool { return v.Name == name }) {
+			add("a -var argument in atlantis.yaml")
+		}
+	}
+	return found
 }
 
 func (n needs) variableFiles() []string {

@@ -113,6 +113,9 @@ func (s *Session) applySteps(ctx context.Context, planFile, dir string, env envi
 	flags := []string{"-json", "-input=false", "-lock-timeout=" + stateLockTimeout}
 	args := slices.Concat(flags, s.applyFlags(ctx), []string{planFile})
 	apply := s.operation(extra, "apply", args...)
+	// With this setting, Terragrunt 0.x adds -no-color after the plan file. It then fails to see that a saved plan is
+	// applied, and passes the var files of extra_arguments, which override env. The shim adds -no-color instead.
+	apply.env = slices.DeleteFunc(apply.env, func(variable string) bool { return variable == "TG_NO_COLOR=true" })
 	engine := step{Dir: apply.dir, Args: apply.args, Env: apply.env, Wrapped: s.isUnit()}
 	if !s.isUnit() {
 		engine.Decrypt = s.decryptCommand()

@@ -44,7 +44,8 @@ apply)
 	# Apply at most once, even if Terragrunt retries. The output goes to a file, and not to Terragrunt's pipe.
 	[ -n "$apply_exit" ] && [ -z "$(tr -d ' ' <"$apply_exit")" ] && printf %s -1 1<>"$apply_exit" || exit 1
 	trap : INT TERM HUP
-	with_lock "$engine" "$@" >>"$apply_log" 2>&1
+	shift
+	with_lock "$engine" apply -no-color "$@" >>"$apply_log" 2>&1
 	code=$?
 	printf %-4s $code 1<>"$apply_exit"
 	[ $code = 0 ] || [ ! -e errored.tfstate ] || decrypt_errored_state >/dev/null 2>&1

@@ -188,6 +188,10 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	if co.downloads.source, err = co.engine.DownloadSource(ctx); err != nil {
 		return err
 	}
+	overrides, err := co.overrides()
+	if err != nil {
+		return err
+	}
 	altered, alterations, err := co.reviewTraces()
 	if err != nil {
 		return err
@@ -200,7 +204,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 		InService: true, Checkout: co.checkoutPaths(), LocalState: state.Local,
 		Warnings:  plan.ReadWarnings(bytes.NewReader(co.engine.PlanLog()), co.Redactor()),
 		SameState: co.code.sameState(co.from, co.root), StateChange: co.stateChangeOf(made),
-		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed),
+		Targets: co.job.Target, FixedVariables: co.job.Repo.Config.ChangedForApply(p.Fixed), Overrides: overrides,
 		Workspaces: workspaces, EngineChange: engineChange, LostProjects: co.code.lostProjects(),
 	})...)
 	rules.SortFindings(findings)
