@@ -68,15 +68,16 @@ func TestOtherFailures(t *testing.T) {
 	for text, want := range map[string][]string{
 
 		"Reason: Permission check failed (/storage/local, Datastore.AllocateSpace)": {
-			"`Datastore.AllocateSpace` on `/storage/local`"},
+			"`Datastore.AllocateSpace` on `/storage/local`", "token from `apply_env`", "Do not give write privileges"},
 
 		"Permission check failed\n(/sdn/zones/localnetwork/vmbr0, SDN.Use)": {
 			"`SDN.Use` on `/sdn/zones/localnetwork/vmbr0`"},
 
-		"Permission check failed (/vms/9000, VM.Audit|VM.Clone)": {"none of the privileges `VM.Audit|VM.Clone`"},
+		"Permission check failed (/vms/9000, VM.Audit|VM.Clone)": {
+			"none of the privileges `VM.Audit|VM.Clone`", "token from `apply_env`", "Do not give write privileges"},
 
 		insufficient + "[VM.Monitor]":            {"no longer has"},
-		insufficient + "[Sys.Modify VM.Monitor]": {"`a@pve` lacks `Sys.Modify VM.Monitor`"},
+		insufficient + "[Sys.Modify VM.Monitor]": {"`a@pve` lacks `Sys.Modify VM.Monitor`", "Do not give write"},
 		"Reason: VM is locked (backup)": {
 			"`backup` task", "`qm unlock VMID`"},
 		"500 CT is locked (snapshot-delete)": {

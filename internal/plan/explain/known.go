@@ -2,8 +2,11 @@ package explain
 
 const (
 	grantAgent = "Add that privilege to the token's role. "
-	separation = "A token with privilege separation needs the role itself, as well as its user."
-	unlock     = "Wait for the task to end, and try again. " +
+	separation = "A token with privilege separation needs the role itself, as well as its user. "
+	applyToken = "An apply needs the token from `apply_env`: check that the provider gets it. "
+	planToken  = "Do not give write privileges to the plan's token, which is in `env`. " +
+		"`planwarden doctor` lists what each token lacks."
+	unlock = "Wait for the task to end, and try again. " +
 		"If the node's task list shows no running task, unlock the guest on that node with `qm unlock VMID`, " +
 		"or `pct unlock VMID` for a container."
 	oneAtATime = "If this apply clones or creates several guests at once, " +
@@ -52,12 +55,12 @@ var known = []failure{
 	{
 		pattern: `Permission check failed \((?P<path>/[^,()]*), (?P<privilege>[\w.]+(?:\|[\w.]+)+)\)`,
 		cause:   "The provider's token has none of the privileges `${privilege}` on `${path}`.",
-		remedy:  "Add one of them to a role that the token has on that path. " + separation,
+		remedy:  applyToken + "Then add one of the privileges to its role on that path. " + separation + planToken,
 	},
 	{
 		pattern: `Permission check failed \((?P<path>/[^,()]*), (?P<privilege>[\w., ]+)\)`,
 		cause:   "The provider's token lacks the privilege `${privilege}` on `${path}`.",
-		remedy:  "Add it to a role that the token has on that path. " + separation,
+		remedy:  applyToken + "Then add the privilege to its role on that path. " + separation + planToken,
 	},
 	{
 		pattern: `permissions for user/token \S+ are not sufficient.*\[VM\.Monitor\]`,
@@ -72,7 +75,7 @@ var known = []failure{
 			"and `${token}` lacks `${privileges}` there.",
 		remedy: "For a token that is limited to a pool or to reading, " +
 			"set `pm_minimum_permission_check = false` or `pm_minimum_permission_list` in the provider block. " +
-			"Otherwise, add the privileges to the token's role.",
+			"Otherwise, add the privileges to the token's role. " + planToken,
 	},
 	{
 		pattern: `(?:VM|CT)(?: \d+)? is locked \((?P<lock>[\w-]+)\)`,
