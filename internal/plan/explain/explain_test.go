@@ -123,6 +123,10 @@ func TestOtherFailures(t *testing.T) {
 			"at `10.0.0.1:22`"},
 		`Get "https://pve01:8006/": tls: failed to verify certificate: x509: certificate signed by unknown authority`: {
 			"`ca_file`"},
+		`Invalid value for "path" parameter: no file exists at "~/.ssh/id_ed25519"; this function works only with`: {
+			"`~/.ssh/id_ed25519`", "`files`"},
+		`Call to function "filesha256" failed: open iso/debian 13.iso: no such file or directory.`: {
+			"`iso/debian 13.iso`", "`files`"},
 
 		"root@pve01: Permission denied (publickey)":                         nil,
 		"Error acquiring the state lock\nError message: connection refused": nil,

@@ -190,6 +190,15 @@ var known = []failure{
 			"The cluster's CA certificate is `/etc/pve/pve-root-ca.pem` on a node. Leave TLS verification on.",
 	},
 	{
+		pattern: `no file exists at "(?P<file>[^"]+)"; this function works only|` +
+			`Call to function "file\w+" failed: open (?P<file>[^:]+): no such file or directory`,
+		cause: "The code reads `${file}`, which does not exist where planwarden runs it. " +
+			"The checkout has only what is in git, and `~` is not your home folder.",
+		remedy: "If the file belongs in the repository, commit it or correct the path. " +
+			"Otherwise, ask planwarden's operator to add it to the repository's `files`, " +
+			"which copies a file into the checkout or under `~/`.",
+	},
+	{
 		pattern: `^execution halted`,
 		cause: "OpenTofu or Terraform was told to stop, by `/cancel`, a time limit or a signal. " +
 			"It finished the steps that had begun, and started no others.",
