@@ -16,6 +16,11 @@ import (
 // WebhookURL returns the URL that the named forge sends its webhook requests to.
 func WebhookURL(publicURL, forgeName string) string { return publicURL + "/webhooks/" + forgeName }
 
+// Interval writes a duration as the configuration does: 5m, and not 5m0s.
+func Interval(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
 // webhookFault says what keeps a webhook from doing its job, or returns "".
 func webhookFault(hook forge.Webhook) string {
 	switch {
@@ -28,7 +33,7 @@ func webhookFault(hook forge.Webhook) string {
 }
 
 func (d doctor) withoutWebhook(subject Subject, name string) Result {
-	text := fmt.Sprintf("has no webhook_secret, so changes are found only by polling, every %s", d.Config.Poll)
+	text := "has no webhook_secret, so changes are found only by polling, every " + Interval(d.Config.Poll)
 	if d.Config.Poll > time.Minute {
 		remedy := "Set `poll: 15s`, or add a webhook for " + name + " with `planwarden setup --public-url URL`."
 		return subject.Warn(text, remedy)

@@ -97,3 +97,27 @@ func TestAWrongAnswerIsAskedForAgain(t *testing.T) {
 		t.Fatalf("a second run asks only for the repository, but: %v\n%s", err, screen)
 	}
 }
+
+func TestASecondRunDoesNotClaimThatTheWebhookIsMissing(t *testing.T) {
+	site, file := gitlab.New(t), filepath.Join(t.TempDir(), "planwarden.yaml")
+	repo := site.NewRepo(t, testbed.Files{"README.md": "Infrastructure\n"})
+	screen, err := converse(file, site.URL()+"/"+repo.Path(), site.Token(testbed.Bot), "No",
+		"https://bot.example.com", site.Token(fakeforge.Admin))
+	if err != nil || !strings.Contains(screen, "webhook: created") {
+		t.Fatal(err, screen)
+	}
+	screen, err = converse(file, "")
+	if err != nil || !strings.Contains(screen, "may not see webhooks") || strings.Contains(screen, "add it by hand") {
+		t.Errorf("a second run: %v\n%s", err, screen)
+	}
+
+	p := &person{answers: []string{"", ""}}
+	o := options(file, &p.screen)
+	o.Prompter, o.ResetWebhook = p, true
+	err = Run(t.Context(), o)
+	for _, want := range []string{"polls every 5m\n", "add it by hand", "If it exists already, edit it"} {
+		if err != nil || !strings.Contains(p.screen.String(), want) {
+			t.Errorf("with --reset-webhook, %q is missing: %v\n%s", want, err, &p.screen)
+		}
+	}
+}

@@ -24,7 +24,7 @@ func (s *session) setWebhook(ctx context.Context) error {
 		} else {
 			const text = "not used, so no open port is needed: planwarden polls every %s. " +
 				"To add one, use --public-url URL"
-			s.out.Print(webhook.OK(text, s.after.Poll))
+			s.out.Print(webhook.OK(text, doctor.Interval(s.after.Poll)))
 		}
 		return nil
 	}
@@ -33,7 +33,7 @@ func (s *session) setWebhook(ctx context.Context) error {
 		if err := s.askAdminToken(); err != nil {
 			return err
 		}
-		result, err = s.manualWebhook(), nil
+		result, err = s.unseenWebhook(), nil
 		if s.AdminToken != "" {
 			var admin forge.Forge
 			admin, err = s.NewForge(config.Forge{Kind: s.site.kind, URL: s.site.url, Token: s.AdminToken}, s.client)
@@ -55,8 +55,7 @@ func (s *session) setWebhook(ctx context.Context) error {
 
 // askAdminToken asks only when the webhook is known to need setting.
 func (s *session) askAdminToken() error {
-	_, wasServed := s.before.Repo(s.name, s.path)
-	if s.AdminToken != "" || s.Prompter == nil || wasServed && !s.webhookIsStale() {
+	if s.AdminToken != "" || s.Prompter == nil || !s.webhookNeedsSetting() {
 		return nil
 	}
 	return s.ask(question{
@@ -68,6 +67,12 @@ func (s *session) askAdminToken() error {
 			return nil
 		},
 	})
+}
+
+// webhookNeedsSetting reports whether the configuration alone shows that the webhook is missing or out of date.
+func (s *session) webhookNeedsSetting() bool {
+	_, wasServed := s.before.Repo(s.name, s.path)
+	return !wasServed || s.webhookIsStale()
 }
 
 // webhookIsStale reports whether an existing webhook must be set again, because its address or secret is out of date.
@@ -102,6 +107,16 @@ func (s *session) convergeWebhook(ctx context.Context, admin forge.Admin) (docto
 	return webhook.OK("%s, pointing at %s", done, want), err
 }
 
+// unseenWebhook returns the result for a token that may not list webhooks.
+func (s *session) unseenWebhook() doctor.Result {
+	if s.webhookNeedsSetting() {
+		return s.manualWebhook()
+	}
+	return webhook.Skip("not checked, since the bot's token may not see webhooks",
+		"To check the webhook, put an administrator's token in PLANWARDEN_FORGE_ADMIN_TOKEN.\n"+
+			"For the steps to set it by hand, add --reset-webhook.")
+}
+
 func (s *session) manualWebhook() doctor.Result {
 	secret := "the value of forges." + s.name + ".webhook_secret"
 	if file := filepath.Join(secretsDir, s.name+"-webhook-secret"); strings.Contains(s.document.text, file) {
@@ -115,12 +130,13 @@ func (s *session) manualWebhook() doctor.Result {
 			"Pull Request Reviewed, Pull Request Synchronized"},
 	}[s.site.kind]
 	text := fmt.Sprintf("the bot's token may not see or set it; without a webhook, planwarden polls every %s",
-		s.after.Poll)
+		doctor.Interval(s.after.Poll))
 	return webhook.Warn(text, strings.Join([]string{
 		"Run setup again with an administrator's token in PLANWARDEN_FORGE_ADMIN_TOKEN, or add it by hand:",
 		"  Page    " + s.site.url + "/" + s.path + form.page,
 		"  URL     " + doctor.WebhookURL(s.after.PublicURL, s.name) + form.kind,
 		"  Secret  " + secret,
 		"  Events  " + form.events,
+		"If it exists already, edit it instead of adding a second one.",
 	}, "\n"))
 }
