@@ -89,7 +89,9 @@ func (n needs) variables() []need {
 	if len(names) == 0 {
 		return nil
 	}
-	remedy := underEnv("Add to", variables...)
+	remedy := underEnv("Add to", variables...) +
+		"\nUnreviewed code can read env, so a token here must be the read-only one." +
+		"\nA token that can write goes under apply_env, and its variable needs `ephemeral = true`."
 	if usual := path.Join(n.root.Path, "terraform.tfvars"); n.module.Ignored(usual) && n.repo.Files[usual] == "" {
 		remedy += "\n" + underFiles("Or, since git ignores terraform.tfvars, add your copy to", usual) +
 			"\nLeave tokens out of that file, because its values would override apply_env."

@@ -66,7 +66,9 @@ locals {
 		"reads ~/.ssh/id_ed25519.pub, which is not in the engine's own home",
 		"the provider bpg/proxmox lacks PROXMOX_VE_API_TOKEN",
 		"keeps its state in a local file, so plans show everything as new and are never applied")
-	for _, want := range []string{"TF_VAR_password: ${TF_VAR_password}", `"web/terraform.tfvars": `} {
+	for _, want := range []string{
+		"TF_VAR_password: ${TF_VAR_password}", `"web/terraform.tfvars": `, "a token here must be the read-only one",
+	} {
 		if !strings.Contains(remedies, want) {
 			t.Errorf("%q is missing from %s", want, remedies)
 		}
