@@ -18,6 +18,7 @@ func (d doctor) proxmoxChecks() (checks []check) {
 		use   proxmox.Use
 	}
 	seen := map[usage]bool{}
+	implied := d.impliedEndpoints()
 	for _, repo := range withRoots(d.repos()) {
 		planning := loginsIn(repo.Env)
 		applying := loginsIn(applyEnv(repo))
@@ -30,8 +31,9 @@ func (d doctor) proxmoxChecks() (checks []check) {
 			}
 			if !seen[u] {
 				seen[u] = true
+				login.URL = cmp.Or(login.URL, d.ProxmoxURL, implied[login])
 				checks = append(checks, d.timed(func(ctx context.Context) []Result {
-					return d.trusting(repo.CACerts).checkProxmox(ctx, subject, u.login, u.use)
+					return d.trusting(repo.CACerts).checkProxmox(ctx, subject, login, u.use)
 				}))
 			}
 		}
@@ -43,6 +45,37 @@ func (d doctor) proxmoxChecks() (checks []check) {
 		}}
 	}
 	return checks
+}
+
+// impliedEndpoints maps logins to their entry's proxmox.url, unless they could be meant for another cluster.
+func (d doctor) impliedEndpoints() map[proxmox.Login]string {
+	endpoints := map[proxmox.Login]string{}
+	for _, repo := range d.repos() {
+		section := d.soleCluster(repo)
+		planning, applying := loginsIn(repo.Env), loginsIn(applyEnv(repo))
+		// Several logins at once suggest a provider for each of several clusters.
+		if section == nil || len(planning) > 1 || len(applying) > 1 || proxmox.Endpoint(applyEnv(repo)) != "" {
+			continue
+		}
+		for _, login := range slices.Concat(planning, applying) {
+			endpoints[login] = section.URLs[0]
+		}
+	}
+	return endpoints
+}
+
+// soleCluster returns the `proxmox` section that was written for all the roots of an entry, or nil. The top-level
+// section counts only for the server's sole entry, because any other inherits it whichever cluster it manages.
+func (d doctor) soleCluster(repo config.Repo) *config.Proxmox {
+	switch {
+	case slices.ContainsFunc(repo.Roots, func(entry config.RootSettings) bool { return entry.Proxmox != nil }):
+		return nil
+	case repo.Proxmox != nil && repo.Proxmox != d.Config.Proxmox:
+		return repo.Proxmox
+	case len(d.Config.Repos) == 1 && repo.File == "":
+		return d.Config.Proxmox
+	}
+	return nil
 }
 
 func loginsIn(env map[string]string) []proxmox.Login {
@@ -66,7 +99,6 @@ func (d doctor) checkProxmox(ctx context.Context, subject Subject, login proxmox
 		remedy := "Make an API token that is limited to a pool, and set " + token + "."
 		return []Result{subject.Warn(login.Name()+" logs in by password, so its privileges are not checked", remedy)}
 	}
-	login.URL = cmp.Or(login.URL, d.ProxmoxURL)
 	if login.URL == "" {
 		remedy := "Set " + endpoint + " under env, or add --proxmox-url."
 		return []Result{subject.Skip(login.Name()+" has no endpoint", remedy)}

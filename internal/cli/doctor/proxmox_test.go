@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/proxmox"
@@ -69,5 +70,51 @@ func TestATokenInATerraformVariableIsChecked(t *testing.T) {
 	wantResults(t, check(tokens["apply"]), "ok has the privileges")
 	if got := check(tokens["apply"] + "x"); len(got) != 1 || !strings.Contains(got[0].Remedy, "TF_VAR_pve_token") {
 		t.Errorf("a wrong token gives %+v", got)
+	}
+}
+
+func TestATokenWithoutAnEndpointGoesOnlyToItsOwnCluster(t *testing.T) {
+	type env = map[string]string
+	pve := fake.New(t, "9.0.3")
+	tokens := pve.DocumentedTokens(t, fake.EngineRoles, fake.BPGRoles)
+	section := func() *config.Proxmox { return &config.Proxmox{URLs: config.Addresses{pve.URL()}} }
+	for name, c := range map[string]struct {
+		change  func(s *config.Server, entry *config.Repo)
+		checked bool
+	}{
+		"the only entry": {func(*config.Server, *config.Repo) {}, true},
+		"its own section": {func(s *config.Server, entry *config.Repo) {
+			entry.Proxmox, entry.File = section(), "acme.yaml"
+			s.Repos = append(s.Repos, config.Repo{Match: "beta/*"})
+		}, true},
+		"no section": {func(s *config.Server, _ *config.Repo) { s.Proxmox = nil }, false},
+		"a shared section": {func(s *config.Server, _ *config.Repo) {
+			s.Repos = append(s.Repos, config.Repo{Match: "beta/*"})
+		}, false},
+		"a customer": {func(_ *config.Server, entry *config.Repo) { entry.File = "acme.yaml" }, false},
+		"a root in another cluster": {func(_ *config.Server, entry *config.Repo) {
+			entry.Roots = []config.RootSettings{{Path: "dr", Proxmox: section()}}
+		}, false},
+		"a token for each of two sites": {func(_ *config.Server, entry *config.Repo) {
+			entry.Env["TF_VAR_dr_token"] = "dr@pve!plan=secret"
+		}, false},
+	} {
+		for _, only := range []string{"", "acme/prod"} {
+			d := trustingDoctor()
+			d.Repo, d.Timeout = only, time.Minute
+			d.Config = &config.Server{
+				Forges: map[string]config.Forge{"gitea": {}}, Proxmox: section(),
+				Repos: []config.Repo{{
+					Match: "acme/prod",
+					Env:   env{"TF_VAR_token": tokens["plan"]}, ApplyEnv: env{"TF_VAR_token": tokens["apply"]},
+				}},
+			}
+			c.change(d.Config, &d.Config.Repos[0])
+			for _, result := range together(t.Context(), d.proxmoxChecks()) {
+				if strings.Contains(result.Text, "has no endpoint") == c.checked || c.checked && result.Remedy != "" {
+					t.Errorf("%s, with --repo %q: got %+v", name, only, result)
+				}
+			}
+		}
 	}
 }
