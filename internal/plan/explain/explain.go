@@ -17,6 +17,8 @@ type Explanation struct {
 	Markdown string
 	// Text is plain, and as untrusted as the error.
 	Text string
+	// TextWithCode is Text with code spans in place of quotes.
+	TextWithCode string
 }
 
 // Error explains an error or a warning. It returns false for an unknown one, and does not guess.
@@ -72,8 +74,10 @@ func (f failure) fill(facts facts) Explanation {
 		return strings.Join(parts, "")
 	}
 	asIs := func(s string) string { return s }
+	plain := "Cause: " + f.cause + "\nRemedy: " + f.remedy
 	return Explanation{
-		Markdown: write("**Cause:** "+f.cause+"\n\n**Remedy:** "+f.remedy, markdown.Text, markdown.Code),
-		Text:     write("Cause: "+f.cause+"\nRemedy: "+f.remedy, asIs, func(s string) string { return "“" + s + "”" }),
+		Markdown:     write("**Cause:** "+f.cause+"\n\n**Remedy:** "+f.remedy, markdown.Text, markdown.Code),
+		Text:         write(plain, asIs, func(s string) string { return "“" + s + "”" }),
+		TextWithCode: write(plain, asIs, markdown.Code),
 	}
 }

@@ -24,10 +24,10 @@ func errorSections(root string, errors []plan.Diagnostic) (sections []ticket.Sec
 	for _, d := range errors {
 		explanation, _ := explain.Error(d)
 		text := errorText([]plan.Diagnostic{d})
-		if n := len(sections); n > 0 && sections[n-1].Text == explanation.Text {
+		if n := len(sections); n > 0 && sections[n-1].Text == explanation.TextWithCode {
 			sections[n-1].Pre += "\n\n" + text
 		} else {
-			sections = append(sections, ticket.Section{Text: explanation.Text, Pre: text})
+			sections = append(sections, ticket.Section{Text: explanation.TextWithCode, Pre: text})
 		}
 	}
 	if len(sections) > 0 {

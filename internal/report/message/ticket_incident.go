@@ -3,7 +3,6 @@ package message
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -126,27 +125,9 @@ func groupSections(groups []group) (sections []ticket.Section) {
 
 func runErrors(run *record.Run) (sections []ticket.Section) {
 	for _, step := range run.Steps {
-		sections = append(sections, explainedErrors(step.Root, step.Ledger.Errors)...)
+		sections = append(sections, errorSections(step.Root, step.Ledger.Errors)...)
 	}
 	return sections
-}
-
-// explainedErrors is errorSections with the commands and values of each explanation as code.
-func explainedErrors(root string, errors []plan.Diagnostic) []ticket.Section {
-	sections := errorSections(root, errors)
-	for i := range sections {
-		sections[i].Text = quotesToCode(sections[i].Text)
-	}
-	return sections
-}
-
-// quotedCode matches code in the plain text of an explanation. The code may have a pair of quotes of its own.
-var quotedCode = regexp.MustCompile(`“(?:[^“”\n]|“[^“”\n]*”)*”`)
-
-func quotesToCode(text string) string {
-	return quotedCode.ReplaceAllStringFunc(text, func(quoted string) string {
-		return markdown.Code(strings.TrimSuffix(strings.TrimPrefix(quoted, "“"), "”"))
-	})
 }
 
 // incident returns the ticket for an /incident. losses are the merge request's runs that destroyed something, oldest
@@ -193,7 +174,7 @@ func (d ticketWriter) outcome(run *record.Run, own bool) ticket.Entry {
 		line := markdown.Code(fmt.Sprintf("/%s %s", repair.Command, repair.Subject))
 		text := fmt.Sprintf("%s asked for %s in %s, from %s. Outcome: %s.",
 			run.Actor.Login, line, repair.Root, d.place(), run.Phase)
-		entry.Sections = append([]ticket.Section{{Text: text}}, explainedErrors(repair.Root, repair.Errors)...)
+		entry.Sections = append([]ticket.Section{{Text: text}}, errorSections(repair.Root, repair.Errors)...)
 		return entry
 	}
 	if run.Restore != nil {
