@@ -172,3 +172,16 @@ func TestATicketIsFollowedUntilItIsClosed(t *testing.T) {
 		w.want(len(open) == 0, "a closed ticket counts as open")
 	})
 }
+
+func TestAnApprovalOfAnotherTargetCoversNoFirstPlan(t *testing.T) {
+	tell(t, settings{approvals: 1}, func(w *world) {
+		r := w.forge.open(author, "upper", adding("db"))
+		r.Target = "lower"
+		w.approve(r, reviewer)
+		w.settle()
+		r.Target = "main"
+		w.forge.changed(r)
+		w.settle()
+		w.wantRefused(r, "/apply", record.RefuseApprovals)
+	})
+}

@@ -118,6 +118,9 @@ func approvals(t *testing.T, s scene) {
 
 	// With another target, the same head has other changes.
 	s.repo.Push(testbed.Operator, "other", testbed.Files{"other.tf": "\n"})
+	for range 51 { // The change of target is on a later page of Gitea's timeline.
+		s.repo.Comment(testbed.Author, r.Number, "padding")
+	}
 	s.repo.Retarget(r.Number, "other")
 	only(false)
 	tick()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
 
@@ -75,7 +76,7 @@ func (a *adapter) pusherInActivity(ctx context.Context, r forge.Request) (forge.
 }
 
 func (a *adapter) pusherInTimeline(ctx context.Context, r forge.Request) (forge.User, error) {
-	timeline, err := a.timeline(ctx, r)
+	timeline, err := a.timeline(ctx, r, time.Time{})
 	if rest.Unavailable(err) {
 		return forge.User{}, nil
 	} else if err != nil {

@@ -110,12 +110,15 @@ func (a *adapter) Approvals(ctx context.Context, r forge.Request) ([]forge.Appro
 		return nil, err
 	}
 	approvals, _ := rest.Standing(verdicts)
-	return rest.ForCurrentTarget(approvals, func() (time.Time, error) { return a.retargeted(ctx, r) })
+	return rest.ForCurrentTarget(approvals, func() (time.Time, error) {
+		first := slices.MinFunc(approvals, func(a, b forge.Approval) int { return a.At.Compare(b.At) })
+		return a.retargeted(ctx, r, first.At)
+	})
 }
 
-// retargeted returns when the target branch last changed, or the zero time.
-func (a *adapter) retargeted(ctx context.Context, r forge.Request) (last time.Time, err error) {
-	timeline, err := a.timeline(ctx, r)
+// retargeted returns when the target branch last changed, or the zero time if it has not since the time given.
+func (a *adapter) retargeted(ctx context.Context, r forge.Request, since time.Time) (last time.Time, err error) {
+	timeline, err := a.timeline(ctx, r, since)
 	for _, entry := range timeline {
 		if entry.Type == retargetEntry {
 			last = entry.Created

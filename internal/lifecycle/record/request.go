@@ -18,6 +18,8 @@ type Request struct {
 	Reads  int64         `json:"reads"`
 	// Pushed is when we saw the head commit change.
 	Pushed time.Time `json:"pushed,omitzero"`
+	// Retargeted is true once we have seen the target branch change.
+	Retargeted bool `json:"retargeted,omitempty"`
 	// Bygone is true for a request that had ended before we served its repository.
 	Bygone bool `json:"bygone,omitempty"`
 	// Missing is the time since which the forge has said that the request does not exist.

@@ -50,6 +50,7 @@ func Advance(ctx context.Context, s *lifecycle.Scope, seen *Observation, wakeRun
 func noteFacts(tx *lifecycle.Tx, seen *Observation) {
 	r := tx.Request()
 	r.Ref = tx.Ref
+	r.Retargeted = r.Retargeted || r.Reads > 0 && r.Facts.Target != seen.Request.Target
 	r.Facts = seen.Request
 	r.Deleted = seen.Deleted
 	if r.Deleted && r.Facts.State == forge.Open {

@@ -219,7 +219,8 @@ func (v View) Offer() record.Offer {
 	if r.Obstacle != nil {
 		return r.Offer
 	}
-	offer := record.Offer{Head: r.Offer.Head, Digests: map[string]string{}, Foreseeable: !r.Bygone && len(r.Asked) == 0}
+	offer := record.Offer{Head: r.Offer.Head, Digests: map[string]string{}}
+	offer.Foreseeable = !r.Bygone && !r.Retargeted && len(r.Asked) == 0
 	for _, root := range v.Roots {
 		offer.Foreseeable = offer.Foreseeable && !root.Special()
 		offer.Digests[root.Path] = r.Offer.Digests[root.Path]
