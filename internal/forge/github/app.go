@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"crypto/rsa"
 	"errors"
@@ -204,6 +205,7 @@ func (p *app) repos(ctx context.Context) ([]*sdk.Repository, error) {
 		return nil, err
 	}
 	var all []*sdk.Repository
+	var failure error
 	installedOn := map[string]int64{}
 	for _, installation := range installations {
 		action := "list the App's repositories"
@@ -214,13 +216,14 @@ func (p *app) repos(ctx context.Context) ([]*sdk.Repository, error) {
 			}
 			return found.Repositories, response, nil
 		})
-		if err != nil {
-			return nil, err
-		}
+		failure = cmp.Or(failure, err)
 		all = append(all, repos...)
 		for _, repo := range repos {
 			installedOn[repo.GetFullName()] = installation.GetID()
 		}
+	}
+	if failure != nil {
+		return all, failure // The other installations' repositories can still be found by their IDs.
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
