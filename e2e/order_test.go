@@ -96,6 +96,49 @@ func TestRenamedRoots(t *testing.T) {
 	w.wantLive("web", "web01=1")
 }
 
+func TestUndoingAnAppliedMoveIsPlannedUnderTheOldName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, setup{roots: []string{"web"}})
+	web := vm("web01", "1", "x")
+	w.deploy(testbed.Files{"web/main.tf": web})
+	r := w.open(testbed.Files{
+		"web/main.tf": testbed.Deleted, "web/backend.tf": testbed.Deleted,
+		"prod/web/main.tf": vm("web01", "2", "x"), "prod/web/backend.tf": w.backend("web"),
+	})
+	r.planned()
+	r.applied("/apply")
+	r.push(testbed.Files{
+		"web/main.tf": web, "web/backend.tf": w.backend("web"),
+		"prod/web/main.tf": testbed.Deleted, "prod/web/backend.tf": testbed.Deleted,
+	})
+	wantNone(t, r.planned(`"2" → "1"`), "unmanaged")
+}
+
+// Neither request was planned with the other's code, so nobody has applied the new module to the new root.
+func TestTwoMergesBetweenTwoReadsHideNoChange(t *testing.T) {
+	for _, first := range []int{0, 1} {
+		t.Run(fmt.Sprint("first=", first), func(t *testing.T) {
+			t.Parallel()
+			const call = `module "m" { source = "../modules/m" }`
+			w := newWorld(t, setup{roots: []string{"a"}})
+			w.deploy(testbed.Files{"a/main.tf": call, "modules/m/main.tf": vm("vm", "1", "x")})
+			requests := []*request{
+				w.open(testbed.Files{"b/main.tf": call, "b/backend.tf": w.backend("b")}),
+				w.open(testbed.Files{"modules/m/main.tf": vm("vm", "2", "x")}),
+			}
+			for _, r := range requests {
+				r.planned()
+				r.applied("/apply")
+			}
+			w.service.stop()
+			w.repo.Merge(testbed.Operator, requests[first].number)
+			w.repo.Merge(testbed.Operator, requests[1-first].number)
+			w.service.start()
+			requests[1-first].summary("never applied", `"1" → "2"`)
+		})
+	}
+}
+
 func TestARemovedRootWithNoKnownResourcesIsOfferedADestroy(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, setup{

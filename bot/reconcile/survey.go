@@ -60,6 +60,9 @@ func (r reader) surveyMerged(
 	code.Touched = append(before.Paths(), before.Unplanned...)
 	code.LeftBehind = before.Removed
 	code.Own = nil
+	if err := r.addUnseenMerges(ctx, &code, request, before); err != nil {
+		return plans.Code{}, err
+	}
 	known := before.Facts.Head == request.Head && before.Obstacle == nil && len(before.Roots) > 0
 	// A root that was never planned has no record of its hooks and owners.
 	if known && len(before.Unplanned) == 0 || !r.Code.Has(ctx, request.Base, request.Head) {
@@ -74,6 +77,25 @@ func (r reader) surveyMerged(
 	code.LeftBehind = own.Removals()
 	code.Own = own.Roots
 	return code, err
+}
+
+// addUnseenMerges handles a request that was merged into a newer target than the one that it was last read with. Its
+// changes may then touch more roots, and its plans may lack the code of the other merges.
+func (r reader) addUnseenMerges(
+	ctx context.Context, code *plans.Code, request forge.Request, before *record.Request,
+) error {
+	merge := request.MergeCommit
+	if before.Facts.State != forge.Open || merge == "" || !r.Code.Has(ctx, merge+"^") {
+		return nil
+	}
+	parent, err := r.Code.MergeBase(ctx, merge+"^", merge)
+	if err != nil || parent == before.Source.Tip {
+		return err
+	}
+	merged, err := r.compare(ctx, record.Source{Tip: parent, Head: merge})
+	code.Touched = append(code.Touched, merged.Touched...)
+	code.AtMerge = merged.Roots
+	return err
 }
 
 // compare finds the roots of a source, and those whose inputs differ from its tip's.

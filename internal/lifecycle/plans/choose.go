@@ -3,6 +3,7 @@ package plans
 import (
 	"slices"
 
+	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/forge"
 	"github.com/planwarden/planwarden/internal/lifecycle"
 	"github.com/planwarden/planwarden/internal/lifecycle/gate"
@@ -38,6 +39,11 @@ func Update(tx *lifecycle.Tx, code Code) {
 		return
 	}
 	settleRollbacks(tx)
+	for _, path := range r.NewOutputs {
+		for _, heir := range heirsOfApplied(r, code, path) {
+			r.NewOutputs = sets.Add(r.NewOutputs, heir)
+		}
+	}
 	paths := Chosen(tx, code)
 	r.Removed = removals(r, code)
 	r.Unplanned = sets.Filter(Manual(code), func(path string) bool { return !slices.Contains(paths, path) })
@@ -67,12 +73,23 @@ func removals(r *record.Request, code Code) []record.Removal {
 	for _, path := range r.Changed {
 		_, exists := code.Roots[path]
 		_, onTarget := code.Removed[path]
-		if !exists && !onTarget && r.Facts.State == forge.Open {
+		if !exists && !onTarget && r.Facts.State == forge.Open && len(heirsOfApplied(r, code, path)) == 0 {
 			// The request added this root, applied it, and then took it out again.
 			list = append(list, record.Removal{Path: path})
 		}
 	}
 	return list
+}
+
+// heirsOfApplied lists the roots that have the state of an applied root, if a later push has taken its name away.
+func heirsOfApplied(r *record.Request, code Code, path string) []string {
+	if _, exists := code.Roots[path]; exists || r.Facts.State != forge.Open {
+		return nil
+	}
+	ownedThen := func(owner config.RootID) bool { return slices.Contains(r.AppliedAs[path].Owners, owner) }
+	return sets.Filter(code.Paths(), func(other string) bool {
+		return slices.ContainsFunc(code.Roots[other].Ownership.Owners, ownedThen)
+	})
 }
 
 // obstacle returns what keeps a request with a number of roots from being planned, or nil.
@@ -101,6 +118,11 @@ func Chosen(tx *lifecycle.Tx, code Code) []string {
 	merged := r.Facts.State == forge.Merged
 	automatic := sets.Filter(code.Touched, func(path string) bool { return merged || !code.Roots[path].Manual })
 	wanted := sets.Index(automatic, r.Asked, r.Changed, dependents(tx, code))
+	for _, path := range r.Changed {
+		for _, heir := range heirsOfApplied(r, code, path) {
+			wanted[heir] = true
+		}
+	}
 	paths := sets.Filter(code.Paths(), func(path string) bool { return wanted[path] })
 	for _, root := range r.Roots {
 		removed, onTarget := code.Removed[root.Path]

@@ -25,6 +25,8 @@ type Code struct {
 	// Own holds the roots as the request's own diff has them. It is nil for a
 	// merged request that was not compared again.
 	Own map[string]survey.Root
+	// AtMerge holds the roots of the merge commit. It is nil unless the target moved just before the merge.
+	AtMerge map[string]survey.Root
 	// LeftBehind lists the roots that a merged request removed, and that the target branch no longer has.
 	LeftBehind []record.Removal
 }

@@ -23,7 +23,9 @@ func refresh(tx *lifecycle.Tx, root gate.Root, code Code) {
 	facts := tx.Request().Facts
 	inputs := followCode(tx, root.Root, code)
 	// This request must not apply what other requests merge later.
-	finished := facts.State == forge.Merged && root.Head == facts.Head && root.Done()
+	atMerge, compared := code.AtMerge[root.Path]
+	finished := facts.State == forge.Merged && root.Head == facts.Head && root.Done() &&
+		(!compared || atMerge.Inputs == root.Inputs)
 	current := isCurrent(root, inputs)
 	if code.Own != nil && (!root.WasApplied() || !finished && !current) {
 		root.Hooks = code.Own[root.Path].Hooks
