@@ -40,15 +40,17 @@ func providerActions(rv *review) (findings []Finding) {
 	return findings
 }
 
-// Programs identifies all the programs and providers that a root's own code runs, whether new or not. A plan's digest
-// covers those of remote modules, but not these.
-func Programs(fsys fs.FS, folder, engine string) (identities []string) {
-	root := source.Load(fsys, folder, engine, nil)
-	for _, program := range root.Programs() {
-		identities = append(identities, hashing.Sum(program.Identity))
+// Programs identifies all the programs and providers that the code in some folders runs, whether new or not. A plan's
+// digest covers those of remote modules, but not these.
+func Programs(fsys fs.FS, folders []string, engine string) (identities []string) {
+	for _, folder := range folders {
+		module := source.Load(fsys, folder, engine, nil)
+		for _, program := range module.Programs() {
+			identities = append(identities, hashing.Sum(program.Identity))
+		}
+		identities = slices.AppendSeq(identities, maps.Keys(module.Providers()))
+		identities = slices.AppendSeq(identities, maps.Keys(module.Locked()))
 	}
-	identities = slices.AppendSeq(identities, maps.Keys(root.Providers()))
-	identities = slices.AppendSeq(identities, maps.Keys(root.Locked()))
 	slices.Sort(identities)
 	return slices.Compact(identities)
 }

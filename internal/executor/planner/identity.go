@@ -82,12 +82,13 @@ func (c *code) before(root roots.Root) (was roots.Root, found bool) {
 	return roots.Root{}, false
 }
 
-// earlier is like before, but also follows a root that was moved to another folder.
+// earlier returns the root as it is on the target branch, wherever it was moved, or else the root with its name.
 func (c *code) earlier(root roots.Root) (was roots.Root, found bool) {
-	if was, found := c.base.roots[root.Name]; found {
+	if was, found := c.onTarget(root); found {
 		return was, true
 	}
-	return c.onTarget(root)
+	was, found = c.base.roots[root.Name]
+	return was, found
 }
 
 // reviewedAs returns the name and folder by which the policy knows a root: those that its state has on the target

@@ -13,6 +13,7 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/repo/roots"
 	"github.com/planwarden/planwarden/internal/support/hashing"
+	"github.com/planwarden/planwarden/internal/support/sets"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -211,7 +212,7 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	co.job.advise(findings, made.Changes)
 	co.made = made
 	p.Interrupts = rules.Interruptions(made)
-	p.Programs = rules.Programs(co.from.tree, co.root.Path, co.engine.Engine())
+	p.Programs = rules.Programs(co.from.tree, co.codeFolders(), co.engine.Engine())
 	p.Intact = intact(made, co.job.MaybeMissing)
 	p.FormerAddresses = co.formerAddresses(made)
 	review := rules.NewReview(made, findings)
@@ -220,6 +221,15 @@ func (co *Checkout) review(ctx context.Context, p *record.Plan) error {
 	p.Review = &review
 	p.Digest = Digest(made.Digest(), terms)
 	return nil
+}
+
+// codeFolders returns the folders from which module blocks lead to all of the root's own code. No such block leads to
+// a unit's source.
+func (co *Checkout) codeFolders() []string {
+	if co.isUnit() {
+		return sets.Add(co.root.Modules(), co.root.Path)
+	}
+	return []string{co.root.Path}
 }
 
 // Digest returns a digest that also covers the terms. Without terms, it returns digest unchanged.

@@ -95,7 +95,11 @@ func enqueueRepair(tx *lifecycle.Tx, g Given, repair record.Repair) []record.Ref
 func (g Given) barredFromRepair(tx *lifecycle.Tx, root *record.Root) []record.Refusal {
 	r, user := tx.Request(), g.Comment.Author
 	if _, applied := r.AppliedFrom[root.Path]; applied {
-		return g.Rights.BarredFrom(user, root.Path, r.AppliedAs[root.Path], tx.Repo)
+		ownership, recorded := r.AppliedAs[root.Path]
+		if !recorded { // Format 1 does not have it.
+			ownership = root.Ownership
+		}
+		return g.Rights.BarredFrom(user, root.Path, ownership, tx.Repo)
 	}
 	owners := root.Ownership.Or(root.Path).Owners
 	keepsState := len(owners) > 0 && owners[0].Name == root.Path
