@@ -162,7 +162,7 @@ func TestASecondFailureStillLeadsToTheFirstBackup(t *testing.T) {
 		w.rig = func(e *engine) { e.failsToCreate = true }
 		w.do(r, w.offered(r))
 		w.wantTickets(2)
-		w.wantIn(fmt.Sprint(w.services.tickets[len(w.services.tickets)-1].Ticket), "is archive0", "/restore")
+		w.wantIn(fmt.Sprint(w.services.tickets[len(w.services.tickets)-1].Ticket), "is `archive0`", "/restore")
 		w.wantRefused(r, "/restore")
 		w.wantLive("db", untouched)
 	})

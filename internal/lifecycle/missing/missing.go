@@ -176,6 +176,7 @@ func Clear(tx *lifecycle.Tx, m record.Missing) {
 	step := tx.Records.Run(m.RunKey()).Step(m.Root)
 	if step != nil {
 		step.Recovered = sets.Add(step.Recovered, m.Address)
+		step.SeenIntact = sets.Remove(step.SeenIntact, m.Address)
 	}
 	remove(tx, m)
 }

@@ -20,7 +20,8 @@ func TestAResourceThatWasSeenIntactIsMissingIfTheEngineDestroysItLater(t *testin
 		ID: "1", Locks: []string{record.StateLock("web")}, Review: &rules.Review{Changes: []plan.Change{replace}},
 	}
 	entry := plan.Entry{Address: "vm.a", Label: replace.Label(), Action: plan.Replace, Destructive: true}
-	step := &record.Step{Root: "web", Plan: "1", Phase: record.Unknown, Ledger: plan.Ledger{Entries: []plan.Entry{entry}}}
+	step := &record.Step{Root: "web", Plan: "1", Phase: record.Unknown}
+	step.Ledger.Entries = []plan.Entry{entry}
 
 	scope := &lifecycle.Scope{Service: lifecycle.Offline(memory.New(), &config.Server{}, time.Now), Ref: ref}
 	err := scope.Commit(t.Context(), func(tx *lifecycle.Tx) error {
@@ -45,6 +46,27 @@ func TestAResourceThatWasSeenIntactIsMissingIfTheEngineDestroysItLater(t *testin
 		step.Ledger.Entries[0].Gone = true
 		AfterStep(tx, run, step)
 		wantMissing(1)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestOnlyARestoreToTheSameVMIDSupersedesAnother(t *testing.T) {
+	loss := func(run int64, vmid string) record.Missing {
+		return record.Missing{Run: run, Address: "vm.a", Guest: &plan.Guest{VMID: vmid}, Locks: []string{"state:web"}}
+	}
+	err := lifecycle.Offline(memory.New(), &config.Server{}, time.Now).Update(t.Context(), func(tx *record.Tx) error {
+		tx.NoteRestore(loss(1, "100"), time.Now())
+		for _, c := range []struct {
+			lost record.Missing
+			want bool
+		}{{loss(1, "100"), false}, {loss(2, "100"), true}, {loss(2, "101"), false}, {loss(2, ""), true}} {
+			if got := !tx.Superseded(c.lost).IsZero(); got != c.want {
+				t.Errorf("run %d, VMID %q: superseded is %t", c.lost.Run, c.lost.Guest.VMID, got)
+			}
+		}
 		return nil
 	})
 	if err != nil {

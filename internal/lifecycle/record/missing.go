@@ -1,7 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/planwarden/planwarden/internal/config"
@@ -109,24 +111,31 @@ type LastRestore struct {
 	By   time.Time `json:"by"`
 }
 
-func (r LastRestore) sameGuestAs(m Missing) bool {
-	return r.Lost.Address == m.Address || sameGuest(r.Lost.Guest, m.Guest)
+// samePlaceAs reports whether the restore went to the VMID of a lost guest. The address decides if a VMID is a secret.
+func (r LastRestore) samePlaceAs(m Missing) bool {
+	vmid := func(lost Missing) string { return cmp.Or(lost.Guest, &plan.Guest{}).VMID }
+	_, unknown := strconv.Atoi(vmid(r.Lost))
+	_, otherUnknown := strconv.Atoi(vmid(m))
+	if unknown != nil || otherUnknown != nil {
+		return r.Lost.Address == m.Address
+	}
+	return vmid(r.Lost) == vmid(m)
 }
 
 // NoteRestore records that the archive of a loss has been restored.
 func (tx *Tx) NoteRestore(m Missing, by time.Time) {
 	for _, name := range m.Locks {
 		lock := tx.Lock(name)
-		others := slices.DeleteFunc(lock.Restored, func(r LastRestore) bool { return r.sameGuestAs(m) })
+		others := slices.DeleteFunc(lock.Restored, func(r LastRestore) bool { return r.samePlaceAs(m) })
 		lock.Restored = append(others, LastRestore{Lost: m, By: by})
 	}
 }
 
-// Superseded returns when a lost guest was last restored, if that was from the archive of another loss.
+// Superseded returns when a guest was last restored in the place of a lost one, if that undid another loss.
 func (tx *Tx) Superseded(m Missing) time.Time {
 	for _, name := range m.Locks {
 		for _, last := range tx.Lock(name).Restored {
-			if last.sameGuestAs(m) && !last.Lost.Same(m) {
+			if last.samePlaceAs(m) && !last.Lost.Same(m) {
 				return last.By
 			}
 		}

@@ -39,7 +39,7 @@ func ownRestoreStep(chosen []lostResource, line string) ticket.Section {
 	text := "This command restores it, repairs the state, and starts the guests that were running. " +
 		"Its reply shows the progress, and any step that is left to you."
 	if slices.ContainsFunc(chosen, lostResource.mayBeInTheWay) {
-		text += "\nIf another guest is in the way, the reply names it and asks you to confirm."
+		text += "\nIf a guest is in the way, the reply names it and asks you to confirm."
 	}
 	return ticket.Section{Text: text, Items: []string{line}}
 }
