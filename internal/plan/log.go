@@ -161,5 +161,5 @@ func (e event) redacted(r *redact.Redactor) Diagnostic {
 
 // redactAndCut redacts a text and cuts it to limit bytes. It redacts first, because a cut secret would not be found.
 func redactAndCut(s string, r *redact.Redactor, limit int) string {
-	return markdown.Cut(strings.TrimSpace(redactClean(s, r)), limit)
+	return markdown.Cut(strings.TrimSpace(RedactClean(s, r)), limit)
 }

@@ -44,8 +44,8 @@ func (t *transcriptBuilder) add(lines string) {
 func (t *transcriptBuilder) endSegment() {
 	newest := t.newest.String()
 	t.newest.Reset()
-	waiting := redactClean(t.waiting, t.secrets)
-	if waiting+redactClean(newest, t.secrets) != redactClean(t.waiting+newest, t.secrets) {
+	waiting := RedactClean(t.waiting, t.secrets)
+	if waiting+RedactClean(newest, t.secrets) != RedactClean(t.waiting+newest, t.secrets) {
 		t.waiting += newest
 		t.joined++
 		return
@@ -56,7 +56,7 @@ func (t *transcriptBuilder) endSegment() {
 }
 
 func (t *transcriptBuilder) text() string {
-	text := t.settled + redactClean(t.waiting+t.newest.String(), t.secrets)
+	text := t.settled + RedactClean(t.waiting+t.newest.String(), t.secrets)
 	if t.joined == maxJoined {
 		text += restHidden
 	}
@@ -69,9 +69,9 @@ func lastLines(text string, size int) string {
 	return text[strings.LastIndexByte(dropped, '\n')+1:]
 }
 
-// redactClean removes secrets and terminal codes. It searches again after
+// RedactClean removes secrets and terminal codes. It searches again after
 // cleaning, since a colour code inside a secret hides it from the first search.
-func redactClean(text string, r *redact.Redactor) string {
+func RedactClean(text string, r *redact.Redactor) string {
 	return r.String(markdown.Clean(r.String(text)))
 }
 

@@ -168,7 +168,7 @@ func (l *stepLogs) close(ledger plan.Ledger, configured *redact.Redactor) error 
 	for _, file := range l.files {
 		log, err := os.ReadFile(file.path)
 		if err == nil {
-			err = atomicfile.Write(file.path, []byte(secrets.String(string(log))), 0o600)
+			err = atomicfile.Write(file.path, []byte(plan.RedactClean(string(log), secrets)), 0o600)
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			failure = errors.Join(failure, err)

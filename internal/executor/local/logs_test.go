@@ -1,6 +1,7 @@
 package local
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -47,6 +48,23 @@ func TestTheEngineAndTheRecordsAgreeOnWhyAnApplyIsStopped(t *testing.T) {
 	} {
 		if string(ours) != engines {
 			t.Errorf("%q is not %q", ours, engines)
+		}
+	}
+}
+
+func TestAColourCodeDoesNotKeepASecretInAHooksOutput(t *testing.T) {
+	dir := t.TempDir()
+	path := engine.HookLogPath(dir, "show")
+	must(t, os.WriteFile(path, []byte("got CANARY\x1b[0m-value\n"), 0o600))
+	logs := newStepLogs(dir, nil, redact.New("CANARY-value"))
+	must(t, logs.readOn())
+	ledger := logs.final(engine.Exit{Hook: "show"}).Ledger
+	must(t, logs.close(ledger, nil))
+	kept, err := os.ReadFile(path)
+	must(t, err)
+	for _, text := range []string{fmt.Sprint(ledger.Errors), string(kept)} {
+		if !strings.Contains(text, "got (sensitive)") {
+			t.Errorf("got %q", text)
 		}
 	}
 }

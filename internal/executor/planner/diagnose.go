@@ -29,7 +29,8 @@ func Diagnose(err error, secrets *redact.Redactor) []plan.Diagnostic {
 		if failed.Stopped {
 			summary = fmt.Sprintf("The hook %s was stopped before it finished", failed.Name)
 		}
-		return []plan.Diagnostic{{Summary: summary, Detail: endOfOutput(secrets.String(string(failed.Log)))}}
+		output := plan.RedactClean(string(failed.Log), secrets)
+		return []plan.Diagnostic{{Summary: summary, Detail: endOfOutput(output)}}
 	}
 	if failed, ok := errors.AsType[*engine.Error](err); ok {
 		if found := plan.ReadDiagnostics(bytes.NewReader(failed.Log), secrets); len(found) > 0 {
