@@ -96,12 +96,18 @@ func (l *stepLogs) progress() record.Progress {
 
 func (l *stepLogs) ledger() plan.Ledger {
 	ledger := l.files[0].content.Ledger()
-	if l.secrets == nil && len(ledger.Errors) > 0 {
-		cause := "the errors cannot be redacted without the saved plan; read them in " + engine.LogPath(l.dir)
-		ledger.Errors = []plan.Diagnostic{{Summary: cause}}
-		for i := range ledger.Entries {
-			ledger.Entries[i].Error = ""
-		}
+	if l.secrets != nil {
+		return ledger
+	}
+	why := " cannot be redacted without the saved plan; read them in " + engine.LogPath(l.dir)
+	if len(ledger.Errors) > 0 {
+		ledger.Errors = []plan.Diagnostic{{Summary: "the errors" + why}}
+	}
+	if len(ledger.Warnings) > 0 {
+		ledger.Warnings = []plan.Diagnostic{{Summary: "the warnings" + why}}
+	}
+	for i := range ledger.Entries {
+		ledger.Entries[i].Error = ""
 	}
 	return ledger
 }

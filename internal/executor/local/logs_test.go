@@ -68,3 +68,15 @@ func TestAColourCodeDoesNotKeepASecretInAHooksOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestWarningsAreNotShownWithoutTheSavedPlan(t *testing.T) {
+	dir := t.TempDir()
+	line := `{"type":"diagnostic","diagnostic":{"severity":"warning","summary":"Weak","detail":"CANARY"}}` + "\n"
+	must(t, os.WriteFile(engine.LogPath(dir), []byte(line), 0o600))
+	logs := newStepLogs(dir, nil, nil)
+	must(t, logs.readOn())
+	shown := fmt.Sprint(logs.final(engine.Exit{}).Ledger.Warnings)
+	if strings.Contains(shown, "CANARY") || !strings.Contains(shown, engine.LogPath(dir)) {
+		t.Errorf("the warnings are %s", shown)
+	}
+}
