@@ -114,7 +114,12 @@ func (r *run) secretsOf(ctx context.Context, step executor.Step) (*redact.Redact
 	if err != nil {
 		return nil, err
 	}
-	return r.secrets().With(saved.Secrets...), nil
+	return r.configuredSecrets().With(saved.Secrets...), nil
+}
+
+// configuredSecrets also hides the configured files, which may have changed since the plan.
+func (r *run) configuredSecrets() *redact.Redactor {
+	return r.secrets().With(r.plannerRepo().FileSecrets()...)
 }
 
 func (r *run) Start(step executor.Step) error {
@@ -180,7 +185,7 @@ func (r *run) Outcome(ctx context.Context, step executor.Step) (record.Outcome, 
 	}
 	// The logs are redacted now, since nothing comes back to them once the outcome is stored.
 	delete(r.logs, step.Plan.Root)
-	if err := logs.close(outcome.Ledger, r.secrets()); err != nil {
+	if err := logs.close(outcome.Ledger, r.configuredSecrets()); err != nil {
 		r.Log.Error("cannot redact an apply's log", "path", dir, "error", err)
 	}
 	if exit.Started && !exit.Known && exit.Hook == "" {

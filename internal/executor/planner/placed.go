@@ -35,6 +35,9 @@ func (r Repo) placedContents() map[string]string {
 	return contents
 }
 
+// FileSecrets returns what the private files of the engine's home and of every hook hold now.
+func (r Repo) FileSecrets() []string { return append(r.homeSecrets(), hookSecrets(r.Config.Hooks)...) }
+
 // homeSecrets returns the contents of the files in the engine's home, except the public ones.
 func (r Repo) homeSecrets() []string {
 	private := maps.Clone(r.Config.Files)
