@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"regexp"
@@ -8,6 +9,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/support/hclfile"
 	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
@@ -28,7 +33,7 @@ var (
 
 // Secrets returns every configured value that must not leave the process, sorted and without repeats.
 // After a reload, the secrets of the earlier configurations are included.
-func (s *Server) Secrets() []string { return union(s.secrets(mayBeSecret), s.retired) }
+func (s *Server) Secrets() []string { return union(s.currentSecrets(), s.retired) }
 
 // SharedSecrets returns the secrets that are redacted in the plans and applies of every repository. It leaves out
 // values that count as secret only because of their length: one customer's "local-lvm" must not be redacted from
@@ -38,7 +43,7 @@ func (s *Server) SharedSecrets() []string { return union(s.secrets(isSecret), s.
 // VariableSecrets returns the values that are redacted in this repository, in addition to the SharedSecrets.
 func (r Repo) VariableSecrets() (secrets []string) {
 	for _, variant := range r.Variants() {
-		secrets = append(secrets, variant.variables(mayBeSecret)...)
+		secrets = slices.Concat(secrets, variant.variables(mayBeSecret), variant.members())
 	}
 	return append(secrets, r.retired...)
 }
@@ -46,7 +51,7 @@ func (r Repo) VariableSecrets() (secrets []string) {
 // retireSecretsOf keeps the secrets of the configuration that s replaces, since states and running jobs may still have
 // them. Each stays hidden only where it was hidden before.
 func (s *Server) retireSecretsOf(old *Server) {
-	s.retired = retire(old.secrets(mayBeSecret), old.retired, s.secrets(mayBeSecret))
+	s.retired = retire(old.currentSecrets(), old.retired, s.currentSecrets())
 	s.retiredShared = retire(old.secrets(isSecret), old.retiredShared, s.secrets(isSecret))
 	for i := range s.Repos {
 		repo := &s.Repos[i]
@@ -66,6 +71,17 @@ func retire(last, earlier, current []string) []string {
 
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// currentSecrets returns the Secrets of this configuration alone.
+func (s *Server) currentSecrets() []string {
+	secrets := s.secrets(mayBeSecret)
+	for _, repo := range s.Repos {
+		for _, variant := range repo.Variants() {
+			secrets = append(secrets, variant.members()...)
+		}
+	}
+	return union(secrets, nil)
 }
 
 // variableTest tells whether an environment variable is to be hidden.
@@ -101,13 +117,18 @@ func (s *Server) secrets(hidden variableTest) []string {
 	return slices.DeleteFunc(slices.Compact(secrets), func(secret string) bool { return secret == "" })
 }
 
-// variables returns the values to hide from the environments of the engine and the hooks.
-func (r Repo) variables(hidden variableTest) (secrets []string) {
+// environments returns the variables of the engine and of each hook.
+func (r Repo) environments() []map[string]string {
 	environments := []map[string]string{r.Env, r.ApplyEnv}
 	for _, hook := range r.Hooks {
 		environments = append(environments, hook.Env)
 	}
-	for _, variables := range environments {
+	return environments
+}
+
+// variables returns the values to hide from the environments.
+func (r Repo) variables(hidden variableTest) (secrets []string) {
+	for _, variables := range r.environments() {
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
 			if value := variables[name]; hidden(name, value) {
 				secrets = append(secrets, value)
@@ -116,6 +137,65 @@ func (r Repo) variables(hidden variableTest) (secrets []string) {
 		}
 	}
 	return secrets
+}
+
+// members returns the values to hide from inside the lists and objects that TF_VAR_ variables hold. They are never
+// SharedSecrets, since an object with a password often has a user such as "root" too.
+func (r Repo) members() (secrets []string) {
+	for _, variables := range r.environments() {
+		for _, name := range slices.Sorted(maps.Keys(variables)) {
+			value := strings.TrimSpace(variables[name])
+			if strings.HasPrefix(name, "TF_VAR_") && strings.IndexAny(value, "[{") == 0 {
+				secrets = append(secrets, secretMembers(name, parseStructure(value))...)
+			}
+		}
+	}
+	return secrets
+}
+
+// parseStructure reads a list or an object in JSON or HCL. It returns nil if it cannot.
+func parseStructure(value string) hcl.Expression {
+	if expr := hclfile.ParseJSON("", []byte(value)); expr != nil {
+		return expr
+	}
+	body, _ := hclfile.Parse("", []byte("value = "+value+"\n"), hclfile.Quick) // What precedes an error still counts.
+	if attribute := body.Attributes["value"]; attribute != nil {
+		return attribute.Expr
+	}
+	return nil
+}
+
+// secretMembers judges each member like a variable whose name ends with the member's keys.
+func secretMembers(name string, expr hcl.Expression) (secrets []string) {
+	if expr == nil {
+		return nil
+	}
+	pairs, _ := hcl.ExprMap(expr) // It has none unless it is an object.
+	for _, pair := range pairs {
+		secrets = append(secrets, secretMembers(name+"_"+scalarOf(pair.Key), pair.Value)...)
+	}
+	elements, _ := hcl.ExprList(expr) // It has none unless it is a list.
+	for _, element := range elements {
+		secrets = append(secrets, secretMembers(name, element)...)
+	}
+	if pairs != nil || elements != nil {
+		return secrets
+	}
+	if text := scalarOf(expr); text != "" && mayBeSecret(name, text) {
+		return append(passwordsIn(text), text)
+	}
+	return nil
+}
+
+// scalarOf returns the text of a key or of a literal, and "" for anything else.
+func scalarOf(expr hcl.Expression) string {
+	if _, native := expr.(hclsyntax.Expression); native {
+		text, _ := hclfile.Literal(expr)
+		return cmp.Or(text, hclfile.Key(expr))
+	}
+	value, _ := expr.Value(nil) // Without a context, JSON is taken literally.
+	text, _ := hclfile.Scalar(value)
+	return text
 }
 
 // isSecret reports whether a variable is secret. Its name counts for more than its value: a PASSWORD may start with a

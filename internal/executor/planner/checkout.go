@@ -79,7 +79,7 @@ func (p *Planner) reserve(ctx context.Context, job Job) (*Checkout, error) {
 	}
 	co.job.Repo.Config = job.Repo.Config.ForRoot(c.ownership(co.root))
 	hooks, _ := job.Repo.hooksOf(co.root.Settings) // start reports an unknown hook.
-	sensitive := roots.SensitiveValues(co.from.tree, co.root, co.job.Repo.Config.Env)
+	sensitive := roots.SensitiveValues(co.from.tree, co.root, co.job.Repo.Config.Env, co.job.Repo.Config.ApplyEnv)
 	variables := job.Repo.Config.VariableSecrets()
 	co.secrets = slices.Concat(p.opts.Secrets, variables, hookSecrets(hooks), job.Repo.homeSecrets(), sensitive)
 	co.slot, err = p.slots.take(ctx, job.Owner, job.Root)

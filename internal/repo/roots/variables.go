@@ -96,14 +96,20 @@ func Fixed(fsys fs.FS, root Root) (names []string) {
 }
 
 // SensitiveValues returns the sorted strings and numbers that are given for the root's sensitive variables: as a
-// default, in a file, as an input or in env. It includes overridden values. They are used to redact the output of a
-// failed plan, where nothing is marked as sensitive.
-func SensitiveValues(fsys fs.FS, root Root, env map[string]string) []string {
+// default, in a file, as an input or in an environment. It includes overridden values. They are used to redact the
+// output of a failed plan, where nothing is marked as sensitive.
+func SensitiveValues(fsys fs.FS, root Root, env map[string]string, more ...map[string]string) []string {
 	var values []string
 	for _, t := range loadRootModules(fsys, root) {
 		for name, attributes := range t.module.variables {
-			if t.attribute(attributes, "sensitive").is("true") {
-				values = append(values, t.allGiven(name, env["TF_VAR_"+name])...)
+			if !t.attribute(attributes, "sensitive").is("true") {
+				continue
+			}
+			values = append(values, t.allGiven(name, env["TF_VAR_"+name])...)
+			for _, other := range more {
+				if given := other["TF_VAR_"+name]; given != "" {
+					values = append(values, t.allGiven(name, given)...)
+				}
 			}
 		}
 	}
