@@ -148,6 +148,7 @@ func (d *differ) leaf(path string, before, after Value, forces bool) {
 	}
 	if a.Lines == nil && !after.Null() {
 		a.After = after.String()
+		a.Before = hideReplaced(a.Before, a.After)
 	}
 	d.found = append(d.found, a)
 }

@@ -42,6 +42,7 @@ func (d *differ) compareTexts(before, after Value) (lines []string, syntax strin
 	}
 	if lines == nil {
 		lines = changedLines(old, current)
+		hideReplacedLines(lines, strings.Count(current, "\n") < after.parts())
 	}
 	showsMask := func(line string) bool { return line[0] != ' ' && strings.Contains(line, redact.Mask) }
 	if !slices.ContainsFunc(lines, showsMask) && !after.redactor.HidesAlike(before.Text(), after.Text()) {
@@ -71,7 +72,10 @@ func changedElements(before, after Value) []string {
 	if max(texts[0].Len(), texts[1].Len()) <= lineBytes {
 		return nil
 	}
-	return changedLines(texts[0].String(), texts[1].String())
+	lines := changedLines(texts[0].String(), texts[1].String())
+	// A set sorts its elements, so the new secret may be far from the old one.
+	hideInEdit(lines, nil, false)
+	return lines
 }
 
 func changedLines(old, current string) []string {
