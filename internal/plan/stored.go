@@ -35,10 +35,8 @@ func SecretsOfState(s *state.State) []string {
 type pathStep struct{ Value any }
 
 func storedValue(instance *state.Instance) Value {
-	var raw, marks any
-	attributes := json.NewDecoder(bytes.NewReader(instance.Attributes))
-	attributes.UseNumber()
-	_ = attributes.Decode(&raw) // An instance without attributes is null.
+	var marks any
+	raw := decodeStored(instance.Attributes)
 	var paths [][]pathStep
 	if len(instance.SensitivePaths) > 0 && json.Unmarshal(instance.SensitivePaths, &paths) != nil {
 		return Value{raw: asTree(raw), marks: true}
@@ -47,6 +45,13 @@ func storedValue(instance *state.Instance) Value {
 		marks = withMark(marks, raw, path)
 	}
 	return Value{raw: asTree(raw), marks: asTree(marks)}
+}
+
+func decodeStored(text []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // A missing value is null.
+	return value
 }
 
 // withMark marks a path of a value as sensitive. If the path does not exist, it marks the last value that does.

@@ -81,7 +81,7 @@ func (r *run) StopBackups(ctx context.Context, wanted executor.Backups) error {
 func (r *run) openBackups(ctx context.Context, wanted executor.Backups) (b *backups, err error) {
 	secrets := map[string]*redact.Redactor{}
 	for _, step := range wanted.Steps {
-		if secrets[step.Plan.Root], err = r.secretsOf(ctx, step); err != nil {
+		if secrets[step.Plan.Root], _, err = r.secretsOf(ctx, step); err != nil {
 			return nil, err
 		}
 	}

@@ -33,6 +33,10 @@ type stepLogs struct {
 	dir string
 	// secrets is nil when they are not known. Nothing that the engine or a hook wrote is shown then.
 	secrets *redact.Redactor
+	// unlearned says where the apply creates secrets that secrets lacks. While it has any, nothing is shown either.
+	unlearned plan.NewSecrets
+	// stateUnread is set when the step has ended, and its new state cannot be read.
+	stateUnread bool
 	// files starts with the engine's.
 	files []*logFile
 	size  int64
@@ -94,12 +98,35 @@ func (l *stepLogs) progress() record.Progress {
 	return l.last
 }
 
+// mayQuoteNewSecrets reports whether the logs of a step that has ended may have a secret that its plan did not know.
+// That is not so if the engine has changed nothing, nor for an ordinary apply that only reports its progress.
+func (l *stepLogs) mayQuoteNewSecrets() bool {
+	ledger := l.files[0].content.Ledger()
+	began := slices.ContainsFunc(ledger.Entries, func(e plan.Entry) bool { return e.Status != plan.NotStarted })
+	if !began && !ledger.Complete {
+		return false
+	}
+	hookWrote := slices.ContainsFunc(l.files[1:], func(f *logFile) bool { return f.read > 0 })
+	return len(l.unlearned) > 0 || hookWrote || !ledger.Complete || len(ledger.Warnings) > 0
+}
+
+// lacks names what is missing to redact the logs, or returns "".
+func (l *stepLogs) lacks() string {
+	switch {
+	case l.secrets == nil:
+		return "the saved plan"
+	case len(l.unlearned) > 0:
+		return "the new state"
+	}
+	return ""
+}
+
 func (l *stepLogs) ledger() plan.Ledger {
 	ledger := l.files[0].content.Ledger()
-	if l.secrets != nil {
+	if l.lacks() == "" {
 		return ledger
 	}
-	why := " cannot be redacted without the saved plan; read them in " + engine.LogPath(l.dir)
+	why := " cannot be redacted without " + l.lacks() + "; read them in " + engine.LogPath(l.dir)
 	if len(ledger.Errors) > 0 {
 		ledger.Errors = []plan.Diagnostic{{Summary: "the errors" + why}}
 	}
@@ -114,9 +141,12 @@ func (l *stepLogs) ledger() plan.Ledger {
 
 // transcript returns the step's output for people, in the order in which it was written.
 func (l *stepLogs) transcript() record.Log {
-	if l.secrets == nil {
+	if len(l.unlearned) > 0 && !l.stateUnread {
+		return record.Log{Text: "This apply creates secrets, so its log is shown when it has ended."}
+	}
+	if l.lacks() != "" {
 		return record.Log{
-			Text: "The log cannot be redacted without the saved plan. It is on planwarden's host, in " + l.dir,
+			Text: "The log cannot be redacted without " + l.lacks() + ". It is on planwarden's host, in " + l.dir,
 		}
 	}
 	files := sets.Filter(l.files, func(f *logFile) bool { return f.read > 0 })
@@ -139,7 +169,7 @@ func (l *stepLogs) transcript() record.Log {
 
 // final returns the progress of a step that has ended.
 func (l *stepLogs) final(exit engine.Exit) record.Progress {
-	progress := l.progress()
+	progress := record.Progress{Ledger: l.ledger(), Log: l.transcript()}
 	if kept, ok := keptLedger(l.dir); ok {
 		progress.Ledger = kept
 	} else if exit.Hook != "" {
@@ -150,8 +180,9 @@ func (l *stepLogs) final(exit engine.Exit) record.Progress {
 
 func (l *stepLogs) hookFailure(exit engine.Exit) []plan.Diagnostic {
 	hook := exit.Hook
-	log := []byte("Its output cannot be redacted without the saved plan; read it in " + engine.HookLogPath(l.dir, hook))
-	if l.secrets != nil {
+	path := engine.HookLogPath(l.dir, hook)
+	log := []byte("Its output cannot be redacted without " + l.lacks() + "; read it in " + path)
+	if l.lacks() == "" {
 		log = engine.HookLog(l.dir, hook)
 	}
 	return planner.Diagnose(&engine.HookError{Name: hook, Log: log, Stopped: exit.Stopped != ""}, l.secrets)

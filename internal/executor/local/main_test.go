@@ -45,6 +45,8 @@ type bench struct {
 	// calls counts the requests to the server, which refuses them while down is set.
 	calls atomic.Int64
 	down  atomic.Bool
+	// full makes the server refuse any state with resources.
+	full atomic.Bool
 }
 
 func newBench(t *testing.T) *bench {
@@ -54,7 +56,7 @@ func newBench(t *testing.T) *bench {
 	b := &bench{t: t, origin: t.TempDir(), states: httpstate.New()}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		b.calls.Add(1)
-		if b.down.Load() {
+		if b.down.Load() || b.full.Load() && r.ContentLength > 500 {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}

@@ -102,19 +102,20 @@ func (r *run) diagnose(co *planner.Checkout, err error) []plan.Diagnostic {
 	return co.Diagnose(err)
 }
 
-// secretsOf returns the redactor for a step's secrets. It returns nil if the saved plan, which lists them, is lost.
-func (r *run) secretsOf(ctx context.Context, step executor.Step) (*redact.Redactor, error) {
+// secretsOf returns the redactor for a step's secrets, and where the step creates more. The redactor is nil if the
+// saved plan, which lists them, is lost.
+func (r *run) secretsOf(ctx context.Context, step executor.Step) (*redact.Redactor, plan.NewSecrets, error) {
 	if co := r.checkouts[step.Plan.Root]; co != nil {
-		return co.Redactor(), nil
+		return co.Redactor(), co.NewSecrets(), nil
 	}
 	saved, err := r.unseal(ctx, step)
 	if errors.Is(err, executor.ErrSavedPlan) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return r.configuredSecrets().With(saved.Secrets...), nil
+	return r.configuredSecrets().With(saved.Secrets...), saved.NewSecrets, nil
 }
 
 // configuredSecrets also hides the configured files, which may have changed since the plan.
@@ -146,11 +147,12 @@ func (r *run) Stop(step executor.Step, why record.StopReason) error {
 
 func (r *run) logsOf(ctx context.Context, step executor.Step) (*stepLogs, error) {
 	if r.logs[step.Plan.Root] == nil {
-		secrets, err := r.secretsOf(ctx, step)
+		secrets, created, err := r.secretsOf(ctx, step)
 		if err != nil {
 			return nil, err
 		}
 		r.logs[step.Plan.Root] = newStepLogs(r.dir(step), step.Plan.Review.Changes, secrets)
+		r.logs[step.Plan.Root].unlearned = created
 	}
 	logs := r.logs[step.Plan.Root]
 	return logs, logs.readOn()
@@ -170,18 +172,19 @@ func (r *run) Outcome(ctx context.Context, step executor.Step) (record.Outcome, 
 	if err != nil {
 		return record.Outcome{}, err
 	}
-	logs, err := r.logsOf(ctx, step)
+	erroredState := engine.ErroredState(dir)
+	if erroredState != "" {
+		if err := errored.Seal(erroredState, r.opts.Box, r.opts.Config.File); err != nil {
+			r.Log.Error("cannot encrypt an errored state, which stays as it is", "path", erroredState, "error", err)
+		}
+	}
+	logs, err := r.finalLogs(ctx, step)
 	if err != nil {
 		return record.Outcome{}, err
 	}
 	outcome := record.Outcome{
 		Progress: logs.final(exit), Spawned: exit.Started, Exited: exit.Known, ExitCode: exit.Code,
-		Hook: exit.Hook, Stopped: record.StopReason(exit.Stopped), ErroredState: engine.ErroredState(dir),
-	}
-	if path := outcome.ErroredState; path != "" {
-		if err := errored.Seal(path, r.opts.Box, r.opts.Config.File); err != nil {
-			r.Log.Error("cannot encrypt an errored state, which stays as it is", "path", path, "error", err)
-		}
+		Hook: exit.Hook, Stopped: record.StopReason(exit.Stopped), ErroredState: erroredState,
 	}
 	// The logs are redacted now, since nothing comes back to them once the outcome is stored.
 	delete(r.logs, step.Plan.Root)

@@ -38,6 +38,8 @@ type Checkout struct {
 	engine  *engine.Session
 	state   stateAccess
 	secrets []string
+	// newSecrets is the Bundle.NewSecrets of a staged plan.
+	newSecrets plan.NewSecrets
 	// dependencyHash is the Bundle.DependencyHash of the plan.
 	dependencyHash string
 	// releases are the versions of the programs that made the plan.
@@ -196,6 +198,9 @@ func (co *Checkout) sealAndShow(ctx context.Context) (printed []byte, err error)
 
 // Redactor returns a redactor for all of the root's secrets that are known so far.
 func (co *Checkout) Redactor() *redact.Redactor { return redact.New(co.secrets...) }
+
+// NewSecrets says where the apply of the staged plan creates secrets.
+func (co *Checkout) NewSecrets() plan.NewSecrets { return co.newSecrets }
 
 // Hide adds to the root's known secrets.
 func (co *Checkout) Hide(secrets ...string) {

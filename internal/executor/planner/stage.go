@@ -22,6 +22,8 @@ type Bundle struct {
 	// ModuleFiles has what planning added to downloaded modules. It may be nil.
 	ModuleFiles []byte   `json:"module_files,omitempty"`
 	Secrets     []string `json:"secrets"`
+	// NewSecrets says where the apply creates more secrets.
+	NewSecrets plan.NewSecrets `json:"new_secrets,omitempty"`
 	// Targets are the unredacted addresses to which the plan is limited.
 	Targets []string `json:"targets,omitempty"`
 	// Releases are the versions of the programs that made the plan.
@@ -51,6 +53,7 @@ func (co *Checkout) pack(p *record.Plan) (saved *Bundle, err error) {
 			"or raise limits.plan_size", errTooLarge, limit)
 	}
 	saved = &Bundle{Plan: co.savedPlan, Secrets: co.secrets, Targets: co.targets, DependencyHash: co.dependencyHash}
+	saved.NewSecrets = co.made.NewSecrets()
 	saved.ModuleHash = co.downloads.modules
 	saved.RemoteSource = co.isUnit() && !co.engine.UnitLayout().LocalSource
 	saved.Tree = co.shown(co.slot.tree())
@@ -99,6 +102,7 @@ func (p *Planner) stage(ctx context.Context, job Job, saved *Bundle) (*Checkout,
 		return nil, err
 	}
 	co.secrets = append(co.secrets, saved.Secrets...)
+	co.newSecrets = saved.NewSecrets
 	co.dependencyHash = saved.DependencyHash
 	co.targets = saved.Targets
 	co.releases = saved.Releases

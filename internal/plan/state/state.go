@@ -123,6 +123,9 @@ func parseResource(text []byte) (*resource, error) {
 
 func (n resourceName) address(key any) string {
 	address := n.Type + "." + n.Name
+	if n.Mode == "data" {
+		address = "data." + address
+	}
 	if n.Module != "" {
 		address = n.Module + "." + address
 	}
@@ -136,13 +139,30 @@ func (n resourceName) address(key any) string {
 }
 
 // Instances lists the instances of the managed resources, including deposed objects.
-func (s *State) Instances() (all []*Instance) {
+func (s *State) Instances() []*Instance { return s.instancesOf("managed") }
+
+// DataSources lists the instances of the data sources.
+func (s *State) DataSources() []*Instance { return s.instancesOf("data") }
+
+func (s *State) instancesOf(mode string) (all []*Instance) {
 	for _, r := range s.resources {
-		if r.Mode == "managed" {
+		if r.Mode == mode {
 			all = append(all, r.instances...)
 		}
 	}
 	return all
+}
+
+// Output is one of the root module's outputs.
+type Output struct {
+	Value     json.RawMessage
+	Sensitive bool
+}
+
+// Outputs returns the outputs by name.
+func (s *State) Outputs() (outputs map[string]Output) {
+	_ = json.Unmarshal(s.fields["outputs"], &outputs) // A state need not have any.
+	return outputs
 }
 
 // Find returns the first instance for whose address wanted is true, or nil. It skips deposed objects.
