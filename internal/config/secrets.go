@@ -165,7 +165,8 @@ func parseStructure(value string) hcl.Expression {
 	return nil
 }
 
-// secretMembers judges each member like a variable whose name ends with the member's keys.
+// secretMembers judges each member like a variable whose name ends with the member's keys. Length alone does not
+// count, since such objects also hold the names of guests and storages, which a review must show.
 func secretMembers(name string, expr hcl.Expression) (secrets []string) {
 	if expr == nil {
 		return nil
@@ -181,7 +182,7 @@ func secretMembers(name string, expr hcl.Expression) (secrets []string) {
 	if pairs != nil || elements != nil {
 		return secrets
 	}
-	if text := scalarOf(expr); text != "" && mayBeSecret(name, text) {
+	if text := scalarOf(expr); text != "" && isSecret(name, text) {
 		return append(passwordsIn(text), text)
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 
 	"github.com/planwarden/planwarden/internal/config"
 	"github.com/planwarden/planwarden/internal/executor/engine"
-	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/rules"
 )
 
@@ -31,10 +31,8 @@ func (co *Checkout) runChecks(ctx context.Context, review *rules.Review) error {
 		if verdict.Passed() {
 			continue
 		}
-		// Redaction runs before and after cleaning: a secret can hold a control character, and a colour code can be
-		// in the middle of a secret.
 		secrets := co.Redactor()
-		output := secrets.String(markdown.Clean(secrets.String(verdict.Output)))
+		output := plan.RedactClean(verdict.Output, secrets)
 		finding := rules.CheckRefused(check.Name, verdict.ExitCode, output)
 		if verdict.Failure != "" {
 			finding = rules.CheckBroken(check.Name, secrets.String(verdict.Failure), output)

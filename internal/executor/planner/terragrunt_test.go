@@ -165,8 +165,10 @@ func TestAPlanCreatesNoBucket(t *testing.T) {
 func TestAUnitsProgramsIncludeThoseOfItsSource(t *testing.T) {
 	bothTerragrunts(t, func(t *testing.T, b *bench, _ string) {
 		b.push(testbed.Files{
-			"a/terragrunt.hcl":    include + `terraform { source = "../modules//app" }`,
-			"modules/app/main.tf": "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = 1 }\n}",
+			"a/terragrunt.hcl": include + `terraform { source = "../modules//app" }`,
+			"modules/app/main.tf": `resource "terraform_data" "a" {
+  provisioner "local-exec" { command = "true" }
+}`,
 		})
 		if programs := b.plan("a").Plan.Programs; len(programs) != 1 {
 			t.Errorf("the programs are %q", programs)
