@@ -93,12 +93,13 @@ func (t *tracer) paths(s scope, v value, from origin) (files []string) {
 	for _, name := range v.strings() {
 		if hasHole(name) {
 			kind := guess
-			if holes.ReplaceAllString(path.Base(name), "") == "" && mentionsKey(from.expr) {
+			startsUnknown := strings.HasPrefix(name, holeStart)
+			if startsUnknown && holes.ReplaceAllString(path.Base(name), "") == "" && mentionsKey(from.expr) {
 				kind = keyGuess
 			}
 			reason := "may be " + from.reason() + ", whose path is not known before a plan"
 			// A provider's path with no known start is commonly a URL.
-			quiet := from.quiet || from.late && !strings.HasPrefix(name, holeStart)
+			quiet := from.quiet || from.late && !startsUnknown
 			if t.guess(s, name, area{kind: kind, reason: reason, quiet: quiet}) {
 				t.cannotResolve("%s: the path for %s is %s", from.file, from.what, howFarKnown(name))
 			}
@@ -132,7 +133,7 @@ func (t *tracer) guess(s scope, name string, a area) bool {
 	}
 	a.pattern = stem + otherKeys + path.Clean("x" + rest)[1:]
 	// A path that is fully unknown and is named like a key is assumed to be in a home directory.
-	if a.quiet && (known != "" || a.kind != keyGuess) {
+	if a.quiet && a.kind != keyGuess {
 		t.noteQuietGuess(s, known, a)
 	}
 	a.quiet = false

@@ -115,6 +115,10 @@ func TestReads(t *testing.T) {
 			files: files{"r/m.tf": `locals { x = file(var.p) }`, "r/in/m.tf": ""}, reads: "r/a/b.yml",
 			not: "r/README.md r/docs/a.png r/.github/w.yml r/in/a.yml a.yml",
 		},
+		"a key in a known folder": {
+			files: local(`file("${path.module}/users/${var.ssh_user}")`), reads: "r/users/alice", not: "r/alice",
+		},
+		"a key anywhere": {files: local(`file(var.ssh_key_file)`), reads: "r/a.pub", not: "r/alice"},
 		"a known prefix": {
 			files: local(`file("${path.module}/../cfg/vm-${replace(each.key, "a", "b")}.yml")`), reads: "cfg/vm-1.yml",
 			not: "cfg/ct-1.yml r/a.yml",
