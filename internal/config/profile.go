@@ -16,6 +16,9 @@ type Profile struct {
 	Hooks    []HookProfile   `json:"hooks,omitempty"`
 	Cluster  *ClusterProfile `json:"cluster,omitempty"`
 	Roots    []RootProfile   `json:"roots,omitempty"`
+	Passed   Passed          `json:"passed,omitzero"`
+	// PlacedVariables is the result of Repo.PlacedVariables.
+	PlacedVariables map[string][]string `json:"placed_variables,omitempty"`
 }
 
 // HookProfile is a hook without its command and its keys.
@@ -39,6 +42,8 @@ type RootProfile struct {
 	// Env is a keyed hash of its variables, or "". They can hold the address of a root's state.
 	Env     string          `json:"env,omitempty"`
 	Cluster *ClusterProfile `json:"cluster,omitempty"`
+	// Passed includes what the root gets from the repository's `env`.
+	Passed Passed `json:"passed,omitzero"`
 }
 
 // Profiles describes the entries of an agent's configuration. hash must be a keyed hash, so that no secret can be
@@ -50,12 +55,14 @@ func (s *Server) Profiles(hash func(text string) string) []Profile {
 		p := Profile{
 			Match: repo.Match, Forge: repo.Forge,
 			Settings: hash(repo.planSettings()), Cluster: repo.Proxmox.profile(),
+			Passed: passedBy(repo.Env), PlacedVariables: repo.PlacedVariables(),
 		}
 		for _, hook := range repo.Hooks {
 			p.Hooks = append(p.Hooks, HookProfile{Name: hook.Name, When: hook.When, Reads: hook.Reads})
 		}
 		for _, root := range repo.Roots {
 			rootProfile := RootProfile{Path: root.Path, Name: root.Name, Cluster: root.Proxmox.profile()}
+			rootProfile.Passed = passedBy(repo.With(root).Env)
 			if len(root.Env) > 0 {
 				rootProfile.Env = hash(fmt.Sprintf("%q", root.Env))
 			}

@@ -79,8 +79,10 @@ func (p *Planner) openCode(ctx context.Context, repo Repo, source record.Source,
 	project = project.Under(c.target)
 	options := roots.Options{
 		Watch: repo.readByHooks, Cache: p.parses, Repository: repo.Path, Environment: repo.environmentOf,
+		Passed: repo.Config.PassedTo, PlacedVariables: repo.Config.PlacedVariables(),
 	}
 	c.base.discover(options, c.target)
+	options.Passed = c.passedAfterMerge
 	c.merged.discover(options, project)
 	policy, _ := json.Marshal(c.target.Rules) // Plain data cannot fail.
 	c.terms = hashing.Sum(string(policy), repo.sharedHash())

@@ -41,6 +41,15 @@ func (r Repo) environmentOf(root roots.Root) string {
 	return fmt.Sprintf("%q", r.Config.ForRoot(config.Ownership{Root: idOf(root)}).Env)
 }
 
+// passedAfterMerge returns what `env` may pass to a root of the merged side. A root with a new name or folder gets the
+// `env` of its state's owner, which is not known until discovery ends.
+func (c *code) passedAfterMerge(id config.RootID) config.Passed {
+	if idOf(c.base.roots[id.Name]) == id {
+		return c.repo.Config.PassedTo(id)
+	}
+	return c.repo.Config.PassedToAny()
+}
+
 // onTarget returns the root as it is on the target branch. That is the root with the same state and name, or else a
 // root with the same state whose name no longer belongs to that state after the merge.
 func (c *code) onTarget(root roots.Root) (was roots.Root, found bool) {

@@ -20,6 +20,10 @@ type Options struct {
 	Repository string
 	// Environment, unless nil, returns the same key for roots that get the same environment variables.
 	Environment func(root Root) string
+	// Passed, unless nil, returns what the environment passes to a root's engine.
+	Passed func(id config.RootID) config.Passed
+	// PlacedVariables maps each var file that is added to a checkout to the names of the variables that it sets.
+	PlacedVariables map[string][]string
 	// Cache keeps parsed files by blob ID. Blobs maps each path in the tree to its blob ID.
 	Cache *Cache
 	Blobs map[string]string
@@ -207,6 +211,7 @@ func (t *tracer) plainRoot() {
 	m := t.plain()
 	t.noteState(m.scope, null)
 	t.module(m.scope, nil)
+	t.traceDoubts(func() { t.module(t.plain().scope, nil) })
 }
 
 // calledModules returns the folders that the given folders call as modules. It leaves out a cycle of calls that no

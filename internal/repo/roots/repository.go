@@ -28,8 +28,8 @@ var caches = []string{
 type repository struct {
 	fsys    fs.FS
 	options Options
-	// reserve is the fuel that all roots share.
-	reserve int
+	// reserve is the fuel that all roots share. doubtsReserve is the same for traceDoubts.
+	reserve, doubtsReserve int
 	// index is nil until indexTree is called.
 	index *index
 	// standIns describes the content that a checkout may lack. In a working copy, only empty submodules are known.
@@ -48,7 +48,7 @@ type repository struct {
 
 func newRepository(fsys fs.FS, options Options) *repository {
 	return &repository{
-		fsys: fsys, options: options, reserve: fuelReserve,
+		fsys: fsys, options: options, reserve: fuelReserve, doubtsReserve: fuelReserve,
 		files: map[fileKey]*file{}, modules: map[moduleKey]*module{}, generated: map[fileKey]*file{},
 		contents: map[string]value{}, documents: map[string]value{}, pins: map[string][]Pin{},
 	}

@@ -29,13 +29,17 @@ type evaluation struct {
 	workdir      string
 	spent, depth int
 	exhausted    bool
+	reserve      *int
+	// doubts is nil in a root's first trace, which lists the root module's variables that it uses in usedVariables.
+	doubts        *doubts
+	usedVariables []string
 	// configs holds the loaded Terragrunt files by key, and loaded holds the same files in load order.
 	configs map[string]scope
 	loaded  []scope
 }
 
 func (r *repository) newEvaluation(root Root) *evaluation {
-	return &evaluation{repo: r, root: root, workdir: root.Path}
+	return &evaluation{repo: r, root: root, workdir: root.Path, reserve: &r.reserve}
 }
 
 // spend uses some fuel, and reports whether the evaluation may continue.
@@ -43,8 +47,8 @@ func (r *evaluation) spend(fuel int) bool {
 	if !r.exhausted && fuel > 0 {
 		r.spent += fuel
 		if r.spent > fuelAllowance {
-			r.repo.reserve -= fuel
-			r.exhausted = r.repo.reserve < 0 || r.spent > fuelPerRoot
+			*r.reserve -= fuel
+			r.exhausted = *r.reserve < 0 || r.spent > fuelPerRoot
 		}
 	}
 	return !r.exhausted
@@ -56,6 +60,9 @@ type frame struct {
 	module *module
 	// given returns the value that is set for a variable.
 	given func(name string) (value, bool)
+	// isRoot is true for the module that an engine runs. Only that module has varFiles.
+	isRoot   bool
+	varFiles []*file
 	// config is nil outside Terragrunt's files.
 	config *terragruntFile
 	memo   map[string]value
@@ -159,6 +166,9 @@ func (s scope) variable(name string) value {
 		}
 	case !given:
 		return unknownFrom("var." + name)
+	}
+	if s.isRoot {
+		v = s.orPassed(name, v)
 	}
 	if declared["type"] != nil {
 		return s.withDefaults(v, declared["type"].Expr)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/planwarden/planwarden/internal/config"
 )
 
 const (
@@ -22,6 +24,7 @@ const (
 type tracer struct {
 	*evaluation
 	reads      *readSet
+	passed     config.Passed
 	unresolved []string
 	// escaping are the module sources that lead out of the root's folder.
 	escaping []string
@@ -56,6 +59,9 @@ func (r *repository) newTracer(root Root) *tracer {
 		if !strings.Contains(setting, "=") {
 			t.addFile(place{root.Path, setting}, "its backend's configuration")
 		}
+	}
+	if r.options.Passed != nil {
+		t.passed = r.options.Passed(config.RootID{Folder: root.Path, Name: root.Name})
 	}
 	t.reads.whenModified = root.Settings.WhenModified
 	t.watch(root.Settings.Watch, "matches the watch pattern ")

@@ -29,7 +29,12 @@ func (t *tracer) unitRoot() (runs bool) {
 	if len(u.sources()) == 0 {
 		t.root.EscapingModules = t.escaping
 	}
-	return name == "" || !u.isParentOnly(modules[0])
+	runs = name == "" || !u.isParentOnly(modules[0])
+	t.traceDoubts(func() {
+		again := t.evaluation.unit(t.root.Path, name, null)
+		t.unit(again, again.rootModules())
+	})
+	return runs
 }
 
 func (t *tracer) unit(u unit, modules []rootModule) {

@@ -37,13 +37,12 @@ func (r *evaluation) variableFiles(dirs ...string) (files []*file) {
 // rootModule is the module that an engine runs, with the sources of its variables.
 type rootModule struct {
 	scope
-	varFiles []*file
 	// inputs are Terragrunt's inputs. Any var file overrides them.
 	inputs value
 }
 
 func (r *evaluation) newRootModule(m *module, varFiles []*file, inputs value) rootModule {
-	return rootModule{varFiles: varFiles, inputs: inputs, scope: r.scope(m, func(name string) (value, bool) {
+	s := r.scope(m, func(name string) (value, bool) {
 		for _, f := range slices.Backward(varFiles) {
 			if f.body.Attributes[name] != nil {
 				return r.emptyScope().attribute(f.body.Attributes, name), true
@@ -51,7 +50,10 @@ func (r *evaluation) newRootModule(m *module, varFiles []*file, inputs value) ro
 		}
 		input := inputs.field(name)
 		return input, !input.isNull()
-	})}
+	})
+	s.isRoot = true
+	s.varFiles = varFiles
+	return rootModule{scope: s, inputs: inputs}
 }
 
 // emptyScope returns a scope in which nothing is defined.
