@@ -5,15 +5,20 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
 
-// Passed describes what `env` passes to the engine that can change which files a root reads. It has no values, so an
-// agent can send it.
+// Passed describes what `env` passes to the engine that can change which files a root reads. It has only names and
+// paths, so an agent can send it.
 type Passed struct {
 	// Variables are the names of the TF_VAR_ variables, without that prefix.
 	Variables []string `json:"variables,omitempty"`
+	// Vars, VarFiles and BackendFiles come from -var, -var-file and -backend-config in the TF_CLI_ARGS variables.
+	Vars         []string `json:"vars,omitempty"`
+	VarFiles     []string `json:"var_files,omitempty"`
+	BackendFiles []string `json:"backend_files,omitempty"`
 }
 
 // PassedTo returns what the root with this folder and name gets from `env`.
@@ -44,15 +49,65 @@ func (r Repo) PassedToAny() (all Passed) {
 
 func (p *Passed) add(other Passed) {
 	p.Variables = append(p.Variables, other.Variables...)
+	p.Vars = append(p.Vars, other.Vars...)
+	p.VarFiles = append(p.VarFiles, other.VarFiles...)
+	p.BackendFiles = append(p.BackendFiles, other.BackendFiles...)
 }
 
 func passedBy(env map[string]string) (p Passed) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if variable, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
 			p.Variables = append(p.Variables, variable)
+		} else if strings.HasPrefix(name, "TF_CLI_ARGS") {
+			p.addArguments(splitArguments(env[name]))
 		}
 	}
 	return p
+}
+
+func (p *Passed) addArguments(words []string) {
+	for i, word := range words {
+		flag, value, joined := strings.Cut(word, "=")
+		if !joined && i+1 < len(words) {
+			value = words[i+1]
+		}
+		name, _, isPair := strings.Cut(value, "=")
+		switch flag = strings.Replace(flag, "--", "-", 1); {
+		case value == "":
+		case flag == "-var" && isPair:
+			p.Vars = append(p.Vars, name)
+		case flag == "-var-file":
+			p.VarFiles = append(p.VarFiles, value)
+		case flag == "-backend-config" && !isPair:
+			p.BackendFiles = append(p.BackendFiles, value)
+		}
+	}
+}
+
+// splitArguments splits a text into words as the engine does: at spaces that are neither quoted nor escaped.
+func splitArguments(text string) (words []string) {
+	var word []rune
+	var quote rune
+	escaped := false
+	for _, r := range text + " " {
+		switch {
+		case escaped:
+			word = append(word, r)
+			escaped = false
+		case r == '\\' && quote != '\'':
+			escaped = true
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+		case r == quote:
+			quote = 0
+		case quote != 0 || !unicode.IsSpace(r):
+			word = append(word, r)
+		case len(word) > 0:
+			words = append(words, string(word))
+			word = nil
+		}
+	}
+	return words
 }
 
 // PlacedVariables maps each var file that `files` puts in the checkout to the names of the variables that it sets.

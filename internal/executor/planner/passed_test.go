@@ -63,3 +63,31 @@ func TestAMovedRootReadsWhatItsOldEntryChooses(t *testing.T) {
 		t.Error("the plan outlasts a change of a file that it read")
 	}
 }
+
+func TestAFileInTheEnginesArgumentsTouchesTheRoot(t *testing.T) {
+	b := newBench(t)
+	b.merge(testbed.Files{"a/main.tf": readsItsSite, "b/main.tf": "", "common.tfvars": `site = "prod"`})
+	arguments := func(text string) config.Repo {
+		return config.Repo{Env: map[string]string{"TF_CLI_ARGS_plan": text}}
+	}
+	common := arguments("-var-file=../common.tfvars")
+	b.push(testbed.Files{"common.tfvars": `site = "lab"`})
+	b.wantTouchedWith(common, "a", "b")
+	b.wantTouchedWith(config.Repo{Roots: []config.RootSettings{{Path: "b", Env: common.Env}}}, "b")
+	b.wantTouchedWith(arguments("-var-file=common.tfvars"))
+	if unread := b.survey().UnreadVarFiles; len(unread) != 1 {
+		t.Errorf("%q are unread", unread)
+	}
+
+	b.merge(nil)
+	b.push(testbed.Files{"env/prod/vms.yaml": "new"})
+	b.wantTouchedWith(common)
+	b.wantTouchedWith(arguments("-var site=CANARY"), "a")
+	b.wantTouchedWith(arguments("-var-file=/etc/site.tfvars"), "a")
+	b.push(testbed.Files{"env/lab/vms.yaml": "new"})
+	b.wantTouchedWith(common, "a")
+
+	b.merge(nil)
+	b.push(testbed.Files{"state.hcl": "new"})
+	b.wantTouchedWith(arguments("-backend-config=../state.hcl -backend-config=password=CANARY"), "a", "b")
+}

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/repo/roots"
@@ -145,20 +143,7 @@ func (c *code) unreadVarFiles(changed []string) []string {
 	present := sets.Filter(changed, func(name string) bool {
 		return c.merged.blobs[name] != "" && !c.target.Ignores(name)
 	})
-	unread := roots.UnreadVarFiles(slices.Collect(maps.Values(c.merged.roots)), present)
-	return sets.Filter(unread, func(name string) bool { return !c.repo.passesFile(name) })
-}
-
-// passesFile reports whether the server's `env` may hand a file to the engine as an argument.
-func (r Repo) passesFile(name string) bool {
-	for _, settings := range r.Config.Variants() {
-		for variable, value := range settings.Env {
-			if strings.HasPrefix(variable, "TF_CLI_ARGS") && strings.Contains(value, path.Base(name)) {
-				return true
-			}
-		}
-	}
-	return false
+	return roots.UnreadVarFiles(slices.Collect(maps.Values(c.merged.roots)), present)
 }
 
 // why lists the reasons for which the merge affects a root.

@@ -1,9 +1,11 @@
 package roots
 
 import (
+	"path"
 	"slices"
 
 	"github.com/planwarden/planwarden/internal/config"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // The code gives some values that a plan may replace, such as the default of a variable that the environment sets. A
@@ -15,12 +17,15 @@ type doubts struct {
 	config.Passed
 	// placed names the variables in the placed var files that the root loads.
 	placed []string
+	// files are the VarFiles. all is true if one of them is outside the repository, and so may set any variable.
+	files []*file
+	all   bool
 }
 
-// traceDoubts traces the root again, if it has used a value that is in doubt.
+// traceDoubts ends a root's first trace, and traces the root again if it has used a value that is in doubt.
 func (t *tracer) traceDoubts(trace func()) {
 	first := t.evaluation
-	d := t.findDoubts()
+	d := t.tracePassed()
 	if first.exhausted || !slices.ContainsFunc(first.usedVariables, d.maySet) {
 		return
 	}
@@ -35,8 +40,13 @@ func (t *tracer) traceDoubts(trace func()) {
 	t.evaluation = first
 }
 
-func (t *tracer) findDoubts() *doubts {
-	d := &doubts{Passed: t.passed}
+// tracePassed records the files that the engine's arguments name, and returns the root's doubts.
+func (t *tracer) tracePassed() *doubts {
+	d := &doubts{Passed: t.passed, all: slices.ContainsFunc(t.passed.VarFiles, path.IsAbs)}
+	t.addArguments(d.BackendFiles, "its backend's configuration, named in TF_CLI_ARGS")
+	for _, name := range t.addArguments(d.VarFiles, "its var file, named in TF_CLI_ARGS") {
+		d.files = append(d.files, t.repo.parse(name))
+	}
 	for name, variables := range t.repo.options.PlacedVariables {
 		if (Root{reads: t.reads}).loads(name) {
 			d.placed = append(d.placed, variables...)
@@ -45,8 +55,29 @@ func (t *tracer) findDoubts() *doubts {
 	return d
 }
 
+// addArguments records paths that are relative to the engine's working directory, and returns the files.
+func (t *tracer) addArguments(names []string, reason string) (files []string) {
+	for _, dir := range t.reads.workdirs {
+		for _, name := range names {
+			if !path.IsAbs(name) {
+				files = sets.Add(files, t.addFile(place{dir, name}, reason))
+			}
+		}
+	}
+	return sets.Remove(files, "")
+}
+
 func (d *doubts) maySet(name string) bool {
-	return slices.Contains(d.Variables, name) || slices.Contains(d.placed, name)
+	return slices.Contains(d.Variables, name) || d.mayOverride(name) || anySets(d.files, name)
+}
+
+// mayOverride reports whether a variable may get an unknown value even if a var file sets it.
+func (d *doubts) mayOverride(name string) bool {
+	return d.all || slices.Contains(d.Vars, name) || slices.Contains(d.placed, name)
+}
+
+func anySets(varFiles []*file, name string) bool {
+	return slices.ContainsFunc(varFiles, func(f *file) bool { return f.body.Attributes[name] != nil })
 }
 
 // orPassed returns v, which is the value that the code gives a root module's variable, or whatever may replace it.
@@ -55,9 +86,14 @@ func (s scope) orPassed(name string, v value) value {
 		s.usedVariables = append(s.usedVariables, name)
 		return v
 	}
+	for _, f := range s.doubts.files {
+		if f.body.Attributes[name] != nil {
+			v = either(v, s.emptyScope().attribute(f.body.Attributes, name))
+		}
+	}
 	// Any var file overrides the environment.
-	inFile := slices.ContainsFunc(s.varFiles, func(f *file) bool { return f.body.Attributes[name] != nil })
-	if slices.Contains(s.doubts.Variables, name) && !inFile || slices.Contains(s.doubts.placed, name) {
+	isInFile := anySets(s.varFiles, name) || anySets(s.doubts.files, name)
+	if slices.Contains(s.doubts.Variables, name) && !isInFile || s.doubts.mayOverride(name) {
 		return either(v, unknownFrom("var."+name))
 	}
 	return v

@@ -36,3 +36,11 @@ func TestAVariableFromTheEnvironment(t *testing.T) {
 		}
 	}
 }
+
+func TestAVarFileInTheArgumentsNamesAFile(t *testing.T) {
+	repo := files{"r/m.tf": "variable \"p\" {}\nlocals { x = file(var.p) }", "all.tfvars": `p = "../ci/web.yml"`}
+	found := passing(config.Passed{VarFiles: []string{"../all.tfvars"}}).Discover(repo.fs(), config.Project{})
+	if got := touched(found, "ci/web.yml"); got != "r" {
+		t.Errorf("touched %q", got)
+	}
+}

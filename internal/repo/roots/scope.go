@@ -165,7 +165,7 @@ func (s scope) variable(name string) value {
 			v = fallback
 		}
 	case !given:
-		return unknownFrom("var." + name)
+		v = unknownFrom("var." + name)
 	}
 	if s.isRoot {
 		v = s.orPassed(name, v)
