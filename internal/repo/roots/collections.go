@@ -28,8 +28,6 @@ func collectionFunction(name string, args arguments) (value, bool) {
 		return result, true
 	case "lookup":
 		return first.index(args.at(1)).orElse(args.at(2)), true
-	case "merge":
-		return merge(args...), true
 	case "length":
 		return number(len(first.items) + len(first.fields)), first.isComplete()
 	case "element":

@@ -26,7 +26,8 @@ type doubts struct {
 func (t *tracer) traceDoubts(trace func()) {
 	first := t.evaluation
 	d := t.tracePassed()
-	if first.exhausted || !slices.ContainsFunc(first.usedVariables, d.maySet) {
+	inDoubt := first.mergedUnknown || slices.ContainsFunc(first.usedVariables, d.maySet)
+	if first.exhausted || !inDoubt {
 		return
 	}
 	t.evaluation = t.repo.newEvaluation(first.root)
@@ -97,4 +98,41 @@ func (s scope) orPassed(name string, v value) value {
 		return either(v, unknownFrom("var."+name))
 	}
 	return v
+}
+
+// mergeInDoubt is merge for maps from the code, where the unknown keys of a map may replace those of an earlier map.
+func (r *evaluation) mergeInDoubt(maps []value) value {
+	maps = slices.Clone(maps)
+	var later []value
+	for i, v := range slices.Backward(maps) {
+		if v.open != "" {
+			later = append(later, value{open: v.open})
+		}
+		if len(later) > 0 && len(v.fields) > 0 {
+			maps[i] = r.orReplaced(v, later)
+		}
+		if other, more := v.fields[otherKeys]; more {
+			later = append(later, other)
+		}
+	}
+	return merge(maps...)
+}
+
+// orReplaced returns a map in which each value may also be one of others.
+func (r *evaluation) orReplaced(v value, others []value) value {
+	r.mergedUnknown = true
+	if r.doubts == nil || !r.spend(len(others)) {
+		return v
+	}
+	other := either(others...)
+	other.absent = other.absent || v.open != "" // If the map is unknown, it may also lack a key.
+	if !r.spend((v.size + len(v.fields)*other.size) / 4) {
+		return v
+	}
+	fields := make(map[string]value, len(v.fields))
+	for key, field := range v.fields {
+		fields[key] = either(field, other)
+	}
+	v.fields = fields
+	return measured(v)
 }

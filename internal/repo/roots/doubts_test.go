@@ -44,3 +44,43 @@ func TestAVarFileInTheArgumentsNamesAFile(t *testing.T) {
 		t.Errorf("touched %q", got)
 	}
 }
+
+func TestAnUnknownMapInAMerge(t *testing.T) {
+	const known = `{ init = "a.yml" }`
+	for arguments, want := range map[string]bool{
+		known + ", var.o":                               true,
+		known + ", merge(var.o, { b = 1 })":             true,
+		known + `, { (var.k) = "b.yml" }`:               true,
+		known + `, { (var.k) = "c.yml" }`:               false,
+		known + ", { b = var.o }":                       false,
+		"var.o, " + known:                               false,
+		`{ init = "c.yml" }, var.o, ` + known:           false,
+		`{ init = "c.yml" }, try(var.o, ` + known + ")": true,
+	} {
+		repo := files{"r/m.tf": `locals { x = file("../ci/${merge(` + arguments + `).init}") }`}
+		root := repo.root(t, "r", config.Root{})
+		if !root.Reads("ci/a.yml") || root.Reads("ci/b.yml") != want {
+			t.Errorf("merge(%s): reads a.yml: %t, b.yml: %t", arguments, root.Reads("ci/a.yml"), root.Reads("ci/b.yml"))
+		}
+	}
+}
+
+func TestUnknownInputsOverAnIncludedFile(t *testing.T) {
+	root := files{
+		"root.hcl": `inputs = { site = "lab" }`, "r/m.tf": readsItsSite,
+		"r/terragrunt.hcl": "include { path = \"../root.hcl\" }\ninputs = jsondecode(get_env(\"INPUTS\"))",
+	}.root(t, "r", config.Root{})
+	if !root.Reads("env/prod/v.yml") {
+		t.Error("the included input counts as certain")
+	}
+}
+
+func TestAnUnknownMapInAMergeKeepsTheState(t *testing.T) {
+	stateOf := func(key string) string {
+		repo := files{"m.tf": "terraform {\n backend \"s3\" { key = " + key + " }\n}"}
+		return repo.root(t, ".", config.Root{}).StateID
+	}
+	if stateOf(`merge({ key = "k" }, var.o).key`) != stateOf(`"k"`) {
+		t.Error("the state's ID changed")
+	}
+}

@@ -27,6 +27,9 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) value {
 		args = append(args[:last], args[last].elements()...)
 	}
 	name := strings.TrimPrefix(e.Name, "core::")
+	if name == "merge" {
+		return s.mergeInDoubt(args)
+	}
 	for _, family := range []func(string, arguments) (value, bool){
 		s.terragruntFunction, s.textFunction, collectionFunction, s.fileFunction,
 	} {

@@ -33,6 +33,8 @@ type evaluation struct {
 	// doubts is nil in a root's first trace, which lists the root module's variables that it uses in usedVariables.
 	doubts        *doubts
 	usedVariables []string
+	// mergedUnknown is true once a map with unknown keys was merged over known keys.
+	mergedUnknown bool
 	// configs holds the loaded Terragrunt files by key, and loaded holds the same files in load order.
 	configs map[string]scope
 	loaded  []scope

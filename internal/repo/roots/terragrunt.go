@@ -124,7 +124,7 @@ func (s scope) merged(name string) value {
 	if len(parts) == 0 {
 		return null
 	}
-	return merge(parts...)
+	return s.mergeInDoubt(parts)
 }
 
 // exported returns the value of this file for read_terragrunt_config or an exposed include.
