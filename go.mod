@@ -46,6 +46,7 @@ require (
 	github.com/ProtonMail/gopenpgp/v2 v2.7.5
 	github.com/go-json-experiment/json v1.27.2
 	github.com/hashicorp/hc-install v0.10.0
+	github.com/mattn/go-shellwords v1.0.18
 	github.com/opentofu/tofudl v0.0.1
 )
 

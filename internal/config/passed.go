@@ -5,7 +5,8 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/mattn/go-shellwords"
 
 	"github.com/planwarden/planwarden/internal/support/hclfile"
 )
@@ -59,7 +60,8 @@ func passedBy(env map[string]string) (p Passed) {
 		if variable, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
 			p.Variables = append(p.Variables, variable)
 		} else if strings.HasPrefix(name, "TF_CLI_ARGS") {
-			p.addArguments(splitArguments(env[name]))
+			words, _ := shellwords.Parse(env[name]) // The engine uses this library too, and reports a mistake.
+			p.addArguments(words)
 		}
 	}
 	return p
@@ -82,32 +84,6 @@ func (p *Passed) addArguments(words []string) {
 			p.BackendFiles = append(p.BackendFiles, value)
 		}
 	}
-}
-
-// splitArguments splits a text into words as the engine does: at spaces that are neither quoted nor escaped.
-func splitArguments(text string) (words []string) {
-	var word []rune
-	var quote rune
-	escaped := false
-	for _, r := range text + " " {
-		switch {
-		case escaped:
-			word = append(word, r)
-			escaped = false
-		case r == '\\' && quote != '\'':
-			escaped = true
-		case quote == 0 && (r == '"' || r == '\''):
-			quote = r
-		case r == quote:
-			quote = 0
-		case quote != 0 || !unicode.IsSpace(r):
-			word = append(word, r)
-		case len(word) > 0:
-			words = append(words, string(word))
-			word = nil
-		}
-	}
-	return words
 }
 
 // PlacedVariables maps each var file that `files` puts in the checkout to the names of the variables that it sets.
