@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/planwarden/planwarden/internal/plan"
+	"github.com/planwarden/planwarden/internal/plan/redact"
 	"github.com/planwarden/planwarden/internal/testbed/corpus"
 )
 
@@ -55,21 +56,23 @@ func TestAPrivateKeyAmongPublicKeys(t *testing.T) {
 }
 
 func TestAPrivateKeyIsNeverShown(t *testing.T) {
+	shown := func(before, after string) string {
+		resource := change("VE_vm.a", "update", withSSHKeys(before), withSSHKeys(after))
+		text := expand(corpus.PlanWith("'configuration':{'root_module':{}}", resource))
+		p, err := plan.Read(strings.NewReader(text), plan.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return fmt.Sprint(p.Resources[0].Diff, Check(Input{Plan: p}))
+	}
+	const public = "ssh-ed25519 A"
 	for format, key := range privateKeys {
-		for _, keys := range []string{key, strings.ReplaceAll(key, `\n`, "','")} {
-			public, private := withSSHKeys("ssh-ed25519 A"), withSSHKeys(keys)
-			for _, resource := range []string{
-				change("VE_vm.a", "update", public, private), change("VE_vm.a", "update", private, public),
-			} {
-				text := expand(corpus.PlanWith("'configuration':{'root_module':{}}", resource))
-				p, err := plan.Read(strings.NewReader(text), plan.Options{})
-				if err != nil {
-					t.Fatal(err)
-				}
-				shown := fmt.Sprint(p.Resources[0].Diff, Check(Input{Plan: p}))
-				if strings.Contains(shown, "LEAK") || !strings.Contains(shown, "ssh-ed25519 A") {
-					t.Errorf("%s: %s", format, shown)
-				}
+		for _, private := range []string{key, strings.ReplaceAll(key, `\n`, "','")} {
+			if got := shown(public, private); strings.Contains(got, "LEAK") || !strings.Contains(got, redact.Mask) {
+				t.Errorf("%s, added: %s", format, got)
+			}
+			if got := shown(private, public); strings.Contains(got, "LEAK") || !strings.Contains(got, public) {
+				t.Errorf("%s, replaced by a public key: %s", format, got)
 			}
 		}
 	}
