@@ -13,12 +13,13 @@ build:
 	go build -trimpath -tags nomsgpack -o bin/planwarden ./cmd/planwarden
 
 ## test: the tests, against real OpenTofu, Terraform, Redis and Gitea. A story that suits every forge runs on one.
+# Tests build and run the binary, so the test cache would miss a change to its code. -count 1 turns the cache off.
 test: tools
-	PLANWARDEN_REQUIRE_TOOLS=1 go test -vet=off -short -timeout 20m ./...
+	PLANWARDEN_REQUIRE_TOOLS=1 go test -vet=off -count 1 -short -timeout 20m ./...
 
 ## test-all: the same on every forge, with the costly tests that make test skips
 test-all: tools
-	PLANWARDEN_REQUIRE_TOOLS=1 go test -vet=off -timeout 40m ./...
+	PLANWARDEN_REQUIRE_TOOLS=1 go test -vet=off -count 1 -timeout 40m ./...
 
 ## test-providers: the real bpg and Telmate providers against the fake Proxmox. `tofu init` installs them,
 ## from the registry or from the mirror that your CLI configuration names.
