@@ -85,6 +85,24 @@ func TestAnAppsMistakesAreNamed(t *testing.T) {
 	}
 }
 
+func TestAFailingInstallationHidesNoOthersRepository(t *testing.T) {
+	server := canned.Serve(t, canned.Script{
+		"/app/installations":             canned.JSON(`[{"id":1},{"id":2}]`),
+		"/installations/1/access_tokens": {{Status: 403, Body: `{"message":"IP allow list"}`}},
+		"/installations/2/access_tokens": canned.JSON(`{"token":"ghs_2"}`),
+		"/installation/repositories":     canned.JSON(`{"repositories":[{"id":7,"full_name":"infra/vms"}]}`),
+	})
+	f := open(t, asApp(server.Options.URL))
+	repo, err := f.RepoByID(t.Context(), 7)
+	expect(t, "a repository of the other installation", repo.Path, err, "infra/vms")
+
+	// The failing installation may have it, so it must not count as deleted.
+	_, err = f.RepoByID(t.Context(), 8)
+	if errors.Is(err, forge.ErrNotFound) || !strings.Contains(fmt.Sprint(err), "installation 1") {
+		t.Errorf("a repository that is not listed: got %v, want the installation's failure", err)
+	}
+}
+
 func TestAnAppHasOneWebhook(t *testing.T) {
 	server, _, r := onFake(t)
 	f := open(t, asApp(server.URL()))
