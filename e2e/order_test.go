@@ -17,12 +17,7 @@ func TestDependentIsPlannedAgainAfterItsDependency(t *testing.T) {
 	net := func(bridge string) string {
 		return vm("bridge", bridge, "x") + fmt.Sprintf("output \"bridge\" { value = %q }\n", bridge)
 	}
-	app := fmt.Sprintf(`data "terraform_remote_state" "net" {
-  backend = "http"
-  config  = { address = "%s/net" }
-}
-resource "terraform_data" "app" { input = data.terraform_remote_state.net.outputs.bridge }
-`, w.stateURL)
+	app := readerOfNet(w)
 
 	// With the same changes as were shown, one command applies both.
 	r := w.open(testbed.Files{"net/main.tf": net("vmbr0"), "app/other.tf": vm("other", "1", "x")})
