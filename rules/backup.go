@@ -44,8 +44,9 @@ var backupRules = []Rule{
 	},
 	{
 		ID: "pve-last-backup", Severity: Info, check: eachLosing((*Inspection).lastBackup),
-		Summary:     "The age of the last backup of a guest that will be lost",
-		Explanation: "This is the newest backup on `backup_storage`, or on any other storage that the token can list.",
+		Summary: "The age of the last backup of a guest that will be lost",
+		Explanation: "This is its newest backup on any storage that the token can list. Backups of another guest " +
+			"with that VMID do not count.",
 	},
 }
 

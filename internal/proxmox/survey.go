@@ -3,7 +3,6 @@ package proxmox
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -118,46 +117,6 @@ func (s *survey) queryGuests(ctx context.Context, q cluster.Questions) {
 			})
 		}
 	}
-}
-
-// latest returns a guest's newest archive. It returns a zero archive if the guest has no backup, and nil if the token
-// may be unable to see its backups.
-func (s *survey) latest(
-	ctx context.Context, g cluster.Guest, backupStorage string,
-) (latest *cluster.Archive, err error) {
-	names := []string{backupStorage}
-	for _, storage := range s.Snapshot.Storages {
-		if storage.Node == g.Node && storage.Backups && storage.Active && storage.Name != backupStorage {
-			names = append(names, storage.Name)
-		}
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
-	for _, name := range names {
-		archives, failure := s.archives(ctx, g.Node, name, g.VMID)
-		err = cmp.Or(err, failure)
-		for _, archive := range archives {
-			if latest == nil || archive.Made.After(latest.Made) {
-				latest = &archive
-			}
-		}
-	}
-	if latest != nil {
-		return latest, nil
-	}
-	if err != nil || len(names) == 0 {
-		return nil, err
-	}
-	// Without these privileges, Proxmox returns an empty list instead of an error.
-	needed := map[string]string{
-		fmt.Sprint("/vms/", g.VMID): "VM.Backup",
-		"/storage/" + names[0]:      "Datastore.AllocateSpace",
-	}
-	for path, privilege := range needed {
-		if can, err := s.Can(ctx, path, privilege); !can {
-			return nil, err
-		}
-	}
-	return &cluster.Archive{}, nil
 }
 
 func (s *survey) queryStorages(ctx context.Context, q cluster.Questions) {

@@ -94,7 +94,8 @@ func (g guestByHand) source(run *record.Run) (archive, origin string) {
 		origin = "No backup was taken, since the server has no backup_storage for this repository."
 	}
 	if g.Latest.ID == "" {
-		return "", origin + " Look for an older one with the first command, and put its name in place of ARCHIVE."
+		return "", origin + " Look for an older one with the first command, and put its name in place of ARCHIVE. " +
+			"That list may include backups of an earlier guest with the same VMID."
 	}
 	return g.Latest.ID, origin + " The archive below is the newest that it had when the plan was made."
 }
