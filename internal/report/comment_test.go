@@ -219,6 +219,18 @@ func TestAppliedLossesArePast(t *testing.T) {
 	}
 }
 
+func TestAnAppliedPlansFindingsAreDated(t *testing.T) {
+	review := *corpusReview(t, "bpg-create-clean")
+	review.Findings = []rules.Finding{{Rule: "pve-last-backup", Severity: rules.Info, Message: "It will be backed up."}}
+	const dated = "Before the apply, the plan said:\n\nℹ️ It will be backed up."
+	for state, want := range map[RootState]bool{Planned: false, Applied: true} {
+		text := Comment(Summary{Roots: []Root{{Path: "a", State: state, Review: &review}}}, 0)
+		if strings.Contains(text, dated) != want {
+			t.Errorf("%s:\n%s", state, text)
+		}
+	}
+}
+
 func TestZeroCountsAreNotNoChanges(t *testing.T) {
 	for want, planJSON := range map[string]string{
 		"moved from a.a":                  corpus.Plan(corpus.Resource("a.b", "no-op", "", `"previous_address":"a.a"`)),

@@ -108,7 +108,12 @@ func (s section) minorFindings(b budget) string {
 		return ""
 	}
 	shown, omitted := take(s.minor, b.minor)
-	blocks := []string{s.lead()}
+	lead := s.lead()
+	if s.State == Applied {
+		// Findings say what will happen, and the apply may have gone otherwise.
+		lead = "Before the apply" + s.ofRoot() + ", the plan said:"
+	}
+	blocks := []string{lead}
 	for _, lazy := range shown {
 		it := lazy.render()
 		blocks = append(blocks, it.whole(minorNames(len(it.names))))
