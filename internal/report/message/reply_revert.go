@@ -62,11 +62,11 @@ func (r Reader) revertOf(merged record.Ref) *forge.Request {
 func (r Reader) howToRevert(merged record.Ref, where string) string {
 	revert := r.revertOf(merged)
 	if revert == nil {
-		return "comment `/rollback` " + where + " to open a revert, and merge that"
+		return "comment `/rollback` " + where + " to open a revert, do what its summary says, and merge it"
 	}
 	link := markdown.Link(Name(*revert, r.Dialect), revert.URL)
 	if revert.State == forge.Closed {
-		return "reopen the revert " + link + ", and merge it"
+		return "reopen the revert " + link + ", do what its summary says, and merge it"
 	}
-	return "merge the revert " + link
+	return "do what the summary of the revert " + link + " says, and merge it"
 }

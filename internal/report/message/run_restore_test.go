@@ -109,7 +109,7 @@ func TestACommandInAFaultsRemedyStaysWhole(t *testing.T) {
 func TestARestoreNamesTheRevertThatExists(t *testing.T) {
 	run := restoreRun(record.Succeeded, record.RestoreProgress{Stage: record.RestoreDone})
 	for state, want := range map[forge.State]string{
-		forge.Open: "merge the revert [infra!8]", forge.Closed: "reopen the revert", forge.Merged: "is reverted",
+		forge.Open: "of the revert [infra!8]", forge.Closed: "reopen the revert", forge.Merged: "is reverted",
 	} {
 		reader := testReader
 		reader.Revert = func(record.Ref) *forge.Request { return &forge.Request{Number: 8} }
