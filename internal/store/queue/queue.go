@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -124,9 +125,20 @@ func (p *Pool) Serve(ctx context.Context, queue Queue) {
 		select {
 		case <-ctx.Done():
 		case <-nudge:
-		case <-time.After(pollInterval):
+		case <-time.After(queue.pollPause()):
 		}
 	}
+}
+
+// pollPause returns how long an idle queue waits before it looks for due keys again.
+//
+// Where replicas choose keys, a replica may put off a key that only another can work on. With a fixed pause, it would
+// poll just as that key falls due, and take it again each time. So the pause is random.
+func (q Queue) pollPause() time.Duration {
+	if q.Choose == nil {
+		return pollInterval
+	}
+	return pollInterval/2 + rand.N(pollInterval)
 }
 
 // claim takes a queue's next key, if it has one for this process.

@@ -130,3 +130,38 @@ func TestAStickyKeyIsClaimedOnceThroughFailuresAndAnOutage(t *testing.T) {
 		}
 	})
 }
+
+// Only the replica that is connected to a run's agent can follow the run. The others put it off.
+func TestAKeyThatOneReplicaPutsOffReachesAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := store.OpenEmbedded(filepath.Join(t.TempDir(), "store"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = s.Close() }()
+		if err := s.Commit(t.Context(), store.Change{Wake: []store.Wake{{Queue: "q", Key: "k"}}}); err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+		defer cancel()
+		serve := func(turns *atomic.Int32, again time.Duration) {
+			NewPool(s, 30*time.Second, slog.New(slog.DiscardHandler)).Serve(ctx, Queue{
+				Name: "q", Parallel: 2,
+				Choose: func(_ context.Context, due, _ []string) string { return due[0] },
+				Work: func(context.Context, Task) (time.Duration, error) {
+					turns.Add(1)
+					return again, nil
+				},
+			})
+		}
+		var putOff, done atomic.Int32
+		var replicas sync.WaitGroup
+		replicas.Go(func() { serve(&putOff, time.Second) })
+		time.Sleep(100 * time.Millisecond)
+		serve(&done, 0)
+		replicas.Wait()
+		if putOff.Load() == 0 || done.Load() != 1 {
+			t.Errorf("the key was put off %d times, and done %d times", putOff.Load(), done.Load())
+		}
+	})
+}
