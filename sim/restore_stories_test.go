@@ -272,3 +272,32 @@ func TestAfterARestoreAndARollbackTheNextStepIsToClose(t *testing.T) {
 		w.wantSummary(r, "to keep what was restored, close this merge request")
 	})
 }
+
+func TestAfterARollbackARestoreBringsBackTheOriginal(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.applied(replacing("db"))
+		w.do(r, "/rollback")
+		w.do(r, w.offered(r))
+		w.wantSummary(r, "Rolled back", "does not bring back data", "close")
+		w.close(r)
+		w.settle()
+		w.wantSummary(r, "Closed after a rollback", "does not bring back data", "`/restore NAME`")
+		w.want(!strings.Contains(r.text(record.SummaryEffect), "will be destroyed"), "the summary shows an old plan")
+		id := w.say(r, operator, "/restore vm.g0")
+		w.settle()
+		run := read(w, func(tx *record.Tx) *record.Run { return tx.Run(record.RunKey(refOf(r.Number), id)) })
+		w.want(run.Restore != nil && !run.Restore.Guests[0].Lost.ByRollback, "the original is not restored")
+		w.wantSummary(r, "Closed after a rollback", "was restored from a backup")
+	})
+}
+
+func TestAGuestThatARollbackDestroyedIsNotInTheTargetsCode(t *testing.T) {
+	tell(t, settings{}, func(w *world) {
+		r := w.applied(adding("db"))
+		w.do(r, "/rollback")
+		w.do(r, w.offered(r))
+		w.close(r)
+		reply := w.do(r, "/restore vm.g1")
+		w.want(strings.Contains(reply, "would destroy it again. To keep it, reopen"), "the reply is %s", reply)
+	})
+}

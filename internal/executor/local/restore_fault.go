@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	commentAgain  = "Comment `/restore` again."
-	thenAgain     = "Then comment `/restore` again."
+	commentAgain  = "Repeat your `/restore` command."
+	thenAgain     = "Then repeat your `/restore` command."
 	restoreByHand = "Restore the guest by hand from its archive, " +
 		"and put its entry back from an earlier version of the state."
 )
@@ -34,7 +34,7 @@ func (f *fault) Error() string { return f.summary }
 
 var errOtherInTheWay = &fault{
 	summary: "The guest in the way has changed since this restore began",
-	remedy:  "planwarden did not touch it. Comment `/restore` again to see which guest is there now.",
+	remedy:  "planwarden did not touch it. Repeat your `/restore` command to see which guest is there now.",
 }
 
 func (g *recovery) stateLocked(id string) *fault {

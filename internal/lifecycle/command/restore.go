@@ -82,16 +82,22 @@ func missingHere(tx *lifecycle.Tx) []record.Missing {
 	return gate.MissingFor(tx.Records, tx.Request(), plans.Roots(tx))
 }
 
-// pastLosses lists what the request's applies have destroyed and nobody has restored, newest first.
-func pastLosses(tx *lifecycle.Tx) (losses []record.Missing) {
+// pastLosses lists what the request's applies have destroyed, newest first. In a root that is rolled back, what the
+// rollback destroyed comes last: that is the unwanted replacement, and the original is in an earlier backup.
+func pastLosses(tx *lifecycle.Tx) []record.Missing {
+	var losses, unwanted []record.Missing
 	for _, run := range slices.Backward(tx.PastRuns()) {
 		for _, step := range run.Steps {
 			for _, loss := range missing.Losses(tx, run, step) {
-				losses = append(losses, loss.Missing)
+				if loss.ByRollback && !slices.Contains(tx.Request().Changed, step.Root) {
+					unwanted = append(unwanted, loss.Missing)
+				} else {
+					losses = append(losses, loss.Missing)
+				}
 			}
 		}
 	}
-	return losses
+	return append(losses, unwanted...)
 }
 
 // chooseLosses returns the losses that a command names, or else all of lost. A name that matches nothing in

@@ -38,6 +38,7 @@ func Losses(tx *lifecycle.Tx, run *record.Run, step *record.Step) (losses []Loss
 		m := record.Missing{
 			Address: entry.Address, Label: entry.Label, Guest: change.Guest, Since: tx.Now(),
 			Ref: run.Ref, Run: run.ID, Root: step.Root, Ownership: applied.Ownership, Locks: stateLocks,
+			ByRollback: step.Kind == record.Rollback,
 		}
 		if backup := run.BackupOf(step.Root, entry.Address); backup != nil {
 			m.Archive = backup.Archive

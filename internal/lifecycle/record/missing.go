@@ -39,6 +39,8 @@ type Missing struct {
 	Run    int64  `json:"run"`
 	Root   string `json:"root"`
 	Ticket int64  `json:"ticket"`
+	// ByRollback is true when that step was a rollback. The resource then fits the request's code, not the target's.
+	ByRollback bool `json:"by_rollback,omitempty"`
 	// Ownership is the root's ownership in that step.
 	Ownership config.Ownership `json:"ownership,omitzero"`
 	// Archive is the backup that was taken before that step, or "".

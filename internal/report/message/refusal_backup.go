@@ -89,7 +89,7 @@ func backupRefusal(fault *record.BackupFault) Refusal {
 		reason = "cannot be taken: in planwarden's cluster another guest has its VMID"
 		remedy = wrongCluster
 	}
-	remedy += " Then comment `/apply` again"
+	remedy += " Then repeat your `/apply` command"
 	if !fault.Required {
 		remedy += ", or add `--no-backup` to apply without a backup"
 	}

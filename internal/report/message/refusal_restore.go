@@ -70,6 +70,13 @@ func (r Reader) overwriteRefusal(refusal record.Refusal, line string) Refusal {
 		return Refusal{reason, "If you accept that, comment " + line + "."}
 	}
 	reason += fmt.Sprintf(" It also needs %s, and has %d.", wording.Count(short.Required, "approval"), short.Given)
+	if refusal.Subject == refusal.Fingerprint {
+		return Refusal{
+			reason,
+			"Ask someone else who may apply to comment " + line + ". Your confirmation counts as an approval then. " +
+				"Or get a new approval of an open " + r.Dialect.Noun + ", and repeat your command.",
+		}
+	}
 	return Refusal{
 		reason,
 		"If you accept that, ask someone else who may apply to comment " + line + ". " +
@@ -100,9 +107,9 @@ func (r Reader) RunRefusals(run *record.Run) []Refusal {
 			words.Reason = "The state of the last apply to " + markdown.Code(refusal.Root) +
 				" did not reach its backend."
 			words.Remedy = "Push that state as the reply to that apply says, and comment `/plan`. " +
-				"Then comment `/restore` again."
+				"Then repeat your `/restore` command."
 		case record.RefuseHeld:
-			words.Remedy += " Then comment `/restore` again."
+			words.Remedy += " Then repeat your `/restore` command."
 		}
 		worded = append(worded, words)
 	}

@@ -35,6 +35,9 @@ func (r Reader) restore(run *record.Run) string {
 	for _, g := range restore.Guests {
 		lines = append(lines, restoreIcon(g, run)+" "+markdown.Code(markdown.Cut(g.Lost.Label, 200))+": "+
 			markdown.Text(guestProgress(g, run)))
+		if g.Stage == record.RestoreDone && !g.AlreadyBack && !g.ByHand {
+			lines[len(lines)-1] += sourceOf(g.Lost)
+		}
 	}
 	blocks := []string{restoreHeading(run), bullets(wording.AtMost(lines, mostListed)), r.afterRestore(run)}
 	if len(run.Refusals) > 0 {
@@ -144,7 +147,7 @@ func guestProgress(g *record.GuestRestore, run *record.Run) string {
 	case g.Stage == record.RestoreDone:
 		return restoredGuest(g)
 	case g.Stage == record.RestoreFailed && g.Fault != nil && restoreWork[g.Fault.Stage] != "":
-		return "failed while " + restoreWork[g.Fault.Stage]
+		return "failed while " + restoreWork[g.Fault.Stage] + displacedAfterFailure(g)
 	case g.Stage == record.RestoreFailed:
 		return "failed"
 	case g.Stage == record.RestoreWaiting && run.Pending() && !run.Cancelled():
@@ -157,6 +160,17 @@ func guestProgress(g *record.GuestRestore, run *record.Run) string {
 		return restoreWork[g.Stage] + " (" + markdown.Cut(g.Detail, 200) + ")"
 	}
 	return restoreWork[g.Stage]
+}
+
+// displacedAfterFailure says what a failed restore may have done to the guest that was in its way.
+func displacedAfterFailure(g *record.GuestRestore) string {
+	switch {
+	case g.Fault.Stage != record.RestoringArchive || g.Site == nil || g.Site.Displaced == nil:
+		return ""
+	case g.Site.Displaced.OtherVMID:
+		return ". The guest that was in the way may be stopped now"
+	}
+	return ". The guest that was in the way may be stopped or erased now"
 }
 
 func restoredGuest(g *record.GuestRestore) string {
@@ -185,9 +199,15 @@ func displacedLines(restore *record.Restore) (lines []string) {
 		if displaced == nil {
 			continue
 		}
-		lines = append(lines, markdown.Code(markdown.Cut(displaced.Label, 200))+" "+displacement(g.Lost, displaced))
+		lines = append(lines, markdown.Code(markdown.Cut(displaced.Label, 200))+" "+
+			displacement(g.Lost, displaced)+sourceOf(g.Lost))
 	}
 	return lines
+}
+
+// sourceOf names the archive from which a guest is restored. A guest that was destroyed twice has two.
+func sourceOf(lost record.Missing) string {
+	return " The backup of " + markdown.Text(shortName(lost)) + " is " + markdown.Code(lost.Archive) + "."
 }
 
 // displacement says what a displaced guest is, and what a restore would do to it.
@@ -311,8 +331,20 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 	if first.Lost.Ref != run.Ref {
 		where = "on " + r.link(first.Lost.Ref)
 	}
-	switch origin := r.known(first.Lost.Ref); {
-	case origin != nil && origin.Facts.State == forge.Merged:
+	byRollback := sets.Filter(run.Restore.Guests, func(g *record.GuestRestore) bool { return g.Lost.ByRollback })
+	origin := r.known(first.Lost.Ref)
+	merged := origin != nil && origin.Facts.State == forge.Merged
+	switch {
+	case len(byRollback) > 0 && (merged || len(byRollback) < len(run.Restore.Guests)):
+		return "Then make sure that the next plan does not destroy what you restored."
+	case len(byRollback) > 0:
+		keep := "comment `/plan` " + where + ", apply any changes that it shows, and merge."
+		if origin != nil && origin.Closed() {
+			keep = "reopen the " + r.Dialect.Noun + ", " + keep
+		}
+		return "What you restored came from the change, which " + target + " does not have. " +
+			"So the next apply there would destroy it again. To keep it, " + keep
+	case merged:
 		if revert := r.revertOf(first.Lost.Ref); revert != nil && revert.State == forge.Merged {
 			return "The change is reverted, so " + target + " has the matching code."
 		}
@@ -320,7 +352,10 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 			"To go back, " + r.howToRevert(first.Lost.Ref, where) + "."
 	case origin != nil && origin.Closed():
 		return "The change was never merged, so " + target + " has the matching code. " +
-			"If other parts of it were applied, reopen it and comment `/rollback` " + where + "."
+			"If other parts of it are still applied, reopen it and comment `/rollback` " + where + "."
+	case origin != nil && origin.LastRun != 0 && len(origin.Changed) == 0:
+		return "The change is rolled back, but the branch still has it. To keep what you restored, close the " +
+			r.Dialect.Noun + ", or push the earlier code."
 	}
 	return "The branch still has the change, so its plan would destroy what you restored. " +
 		"To go back, comment `/rollback` " + where + ", or push the earlier code. " +

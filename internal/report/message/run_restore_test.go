@@ -37,8 +37,23 @@ func TestAfterARestoreTheNextStepFitsTheRequest(t *testing.T) {
 		reader.Lookup = func(record.Ref) *record.Request {
 			return &record.Request{Reads: 1, Facts: forge.Request{State: state}}
 		}
-		wantInOrder(t, reader.Run(run), "✅ Restored web01", "It is running", "**Next:**", want)
+		wantInOrder(t, reader.Run(run), "✅ Restored web01", "It is running", "`pbs:backup/x`", "**Next:**", want)
 	}
+}
+
+func TestAFailedRestoreSaysWhatItMayHaveDoneToTheGuestInItsWay(t *testing.T) {
+	fault := &record.RestoreFault{Stage: record.RestoringArchive}
+	run := restoreRun(record.Failed, record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault})
+	wantNone(t, testReader.Run(run), "in the way")
+	run.Restore.Guests[0].Site = &record.RestoreSite{Displaced: &record.Displaced{}}
+	wantInOrder(t, testReader.Run(run), "may be stopped or erased now")
+}
+
+func TestAConfirmationThatLacksAnApprovalIsSaidToCount(t *testing.T) {
+	refusal := record.Refusal{
+		Subject: "7f3a", Fingerprint: "7f3a", Approvals: &record.ApprovalShortfall{Required: 1},
+	}
+	wantInOrder(t, testReader.overwriteRefusal(refusal, "LINE").Remedy, "LINE", "Your confirmation counts")
 }
 
 func TestAFailedRestoreGivesTheCommandsThatRemain(t *testing.T) {
@@ -70,7 +85,7 @@ func TestTheOverwriteRefusalHasACommandToPaste(t *testing.T) {
 		run.Restore.Guests[1].Lost.Root = root
 		reply := testReader.Run(run)
 		wantInOrder(t, reply, "`/restore` was refused", "Nothing was changed",
-			"incomplete replacement of web01", "**erased**")
+			"incomplete replacement of web01", "**erased**", "`pbs:backup/x`")
 		got := wantCommand(t, regexp.MustCompile("/restore [^`]+").FindString(reply))
 		if !slices.Equal(got.Subjects, want) || got.Confirm != "7f3a91c25be0" {
 			t.Errorf("got %+v, want the subjects %q", got, want)
@@ -91,7 +106,7 @@ func TestARestoresFailedBackupNamesNoApply(t *testing.T) {
 	run.Refusals = []record.Refusal{{
 		Kind: record.RefuseBackupFailed, Backup: &record.BackupFault{Kind: record.BackupFailed},
 	}}
-	wantInOrder(t, testReader.Run(run), "comment `/restore` again")
+	wantInOrder(t, testReader.Run(run), "repeat your `/restore` command")
 	wantNone(t, testReader.Run(run), "/apply", "--no-backup")
 }
 

@@ -28,7 +28,7 @@ func (v Summarizer) Summary() report.Summary {
 	case s.Next != "" && len(v.restoredAtRisk()) > 0:
 		s.Next = v.nextAfterRestore(s.Next)
 	}
-	if r.Obstacle != nil || v.closedAndUndone() {
+	if r.Obstacle != nil || v.closedAndUndone() || v.closedAndRolledBack() {
 		return s
 	}
 	if r.Facts.State == forge.Merged && len(v.Unapplied()) > 0 {

@@ -27,6 +27,8 @@ func (v Summarizer) notices() (notices []report.Notice) {
 	}
 	if callout := v.Callout(); callout != nil {
 		notices = append(notices, v.calloutNotice(callout))
+	} else if v.closedAndRolledBack() || v.justRolledBack() && len(v.restoredAtRisk()) == 0 {
+		notices = append(notices, v.rolledBackNotice())
 	} else if r.Facts.State == forge.Closed && len(r.Changed)+len(v.Lost()) == 0 {
 		notices = append(notices, report.Notice{Title: "Closed without an apply", Body: "Nothing was changed."})
 	}

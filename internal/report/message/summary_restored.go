@@ -20,7 +20,9 @@ func (v Summarizer) restoredAtRisk() (guests []record.Missing) {
 			continue
 		}
 		for _, g := range run.Restore.Guests {
-			listed := slices.ContainsFunc(guests, g.Lost.Same)
+			listed := slices.ContainsFunc(guests, func(m record.Missing) bool {
+				return m.Root == g.Lost.Root && m.Address == g.Lost.Address
+			})
 			if g.Stage == record.RestoreDone && !listed && v.destroys(g.Lost) {
 				guests = append(guests, g.Lost)
 			}

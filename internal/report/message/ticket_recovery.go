@@ -190,11 +190,18 @@ func (d ticketWriter) back(runs []*record.Run, hit []lostResource) (sections []t
 		sections = plannedRestoreSteps(planned)
 	}
 	code := ticket.Section{Items: []string{"/rollback"}}
+	last := runs[len(runs)-1]
 	switch {
 	case d.Request.State == forge.Merged:
 		code.Text = "The command below opens a revert. Read its plan, apply it if it has changes, and merge it. " +
 			"Until then, " + d.Request.Target + " still has the change."
-	case rolledBack(runs[len(runs)-1]):
+	case rolledBack(last) && !last.WentWrong() && !rolledBack(runs[0]):
+		// The guests to bring back are those from before the first apply, and they fit the target's code.
+		return append(sections, ticket.Section{
+			Text: "The change is rolled back already. Do not apply it again. Close the " + d.Dialect.Noun +
+				", if it is still open.",
+		})
+	case rolledBack(last):
 		code.Text = d.reopen() + "The command below drops the rollback, and plans the branch's code. " +
 			"Read that plan, and apply it."
 		code.Items = []string{"/plan"}
@@ -208,6 +215,9 @@ func (d ticketWriter) back(runs []*record.Run, hit []lostResource) (sections []t
 	comesBackEmpty := func(c lostResource) bool { return !c.restorable && c.managed() && c.Action != plan.Update }
 	if empty := sets.Filter(hit, comesBackEmpty); len(empty) > 0 {
 		code.Text += "\nIt creates " + fewNames(asLosses(empty)) + " again empty: /restore has no backup to use."
+	}
+	if len(stepsByHand(hit)) > 0 {
+		code.Text += "\nAfterwards, go on with the next step: it is about the lost data."
 	}
 	return append(sections, code)
 }

@@ -172,6 +172,26 @@ func TestTheStepsFitWhereTheRequestStands(t *testing.T) {
 	}
 }
 
+func TestAnIncidentAfterARollbackDoesNotPlanTheChangeAgain(t *testing.T) {
+	apply, rollback := runWith(record.Succeeded), runWith(record.Succeeded)
+	addGuest(apply, "a", replaced)
+	addGuest(rollback, "a", replaced)
+	rollback.Steps[0].Kind = record.Rollback
+	got := testWords.incident(record.TicketCommand{}, []*record.Run{apply, rollback})
+	wantInOrder(t, got, "/restore", "Go back", "rolled back already")
+	wantNone(t, got, "/plan")
+	// If only the rollback destroyed it, the guest fits the branch's code.
+	wantInOrder(t, testWords.incident(record.TicketCommand{}, []*record.Run{rollback}), "drops the rollback", "/plan")
+}
+
+func TestTheWayBackLeadsOnToARestoreByHand(t *testing.T) {
+	run := runWith(record.Failed)
+	backup := addGuest(run, "a", halfReplaced)
+	wantNone(t, testWords.failure(run), "go on with the next step")
+	backup.State = record.BackupSkipped
+	wantInOrder(t, testWords.failure(run), "Then close", "go on with the next step", "qmrestore")
+}
+
 func TestAnAlterationIsNoLostDisk(t *testing.T) {
 	run := runWith(record.Succeeded)
 	addGuest(run, "a", updated).Alteration = plan.BecomesTemplate
