@@ -164,6 +164,9 @@ func (x *Inspection) lastBackup(r *plan.Resource) Finding {
 	case (!found || !known) && x.cannotBackUp(r):
 	case !found || !known:
 		x.skip("the age of the last backup")
+	case x.snapshot.OthersArchives[g.VMID]:
+		sentences = append(sentences, "shares its VMID with an earlier guest, such as one that it replaced. "+
+			"The newest backups with that VMID are of that guest, not of this one.")
 	case latest.ID == "":
 		sentences = append(sentences, "has no earlier backup that planwarden can list.")
 	case latest.Made.IsZero():

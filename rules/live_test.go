@@ -103,6 +103,17 @@ func TestASecretVMIDIsBackedUpAndNeverStored(t *testing.T) {
 	}
 }
 
+func TestAnotherGuestsBackupIsNotCalledTheLast(t *testing.T) {
+	snapshot := &cluster.Snapshot{
+		Guests: map[int64]cluster.Guest{731: {VMID: 731, Kind: plan.VM, Node: "pve01"}},
+		Latest: map[int64]cluster.Archive{731: {}}, OthersArchives: map[int64]bool{731: true},
+	}
+	_, stored := inspect(t, expand(corpus.Plan(remove("VE_vm.a", vm("a", 731)))), site, snapshot)
+	if !strings.Contains(stored, "of that guest, not of this one") || strings.Contains(stored, "no earlier backup") {
+		t.Errorf("got %s", stored)
+	}
+}
+
 func TestAMountPointOfItsOwnHasItsContainerBackedUp(t *testing.T) {
 	verdict, stored := inspect(t,
 		expand(corpus.Plan(remove("proxmox_lxc_disk.data",

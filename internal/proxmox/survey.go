@@ -42,7 +42,7 @@ type survey struct {
 func (c *Client) Survey(ctx context.Context, q cluster.Questions) *cluster.Snapshot {
 	s := &survey{Client: c, slots: make(chan struct{}, maxParallelCalls), Snapshot: cluster.Snapshot{
 		At: time.Now(), Taken: map[int64]bool{}, Configs: map[int64]cluster.Config{},
-		Latest: map[int64]cluster.Archive{}, Visible: map[string]bool{},
+		Latest: map[int64]cluster.Archive{}, OthersArchives: map[int64]bool{}, Visible: map[string]bool{},
 		Volumes: map[cluster.Volume]bool{}, Snapshots: map[int64][]string{},
 	}}
 	ask(s, func() (map[int64]cluster.Guest, error) { return c.Guests(ctx) },

@@ -12,8 +12,8 @@ import (
 // maxArchivesRead is how many of a VMID's newest archives are read to find one of its present guest.
 const maxArchivesRead = 4
 
-// latest returns a guest's newest archive. It returns a zero archive if the guest has no backup, and nil if that is
-// not known.
+// latest returns a guest's newest archive. It returns a zero archive if it finds no backup of the guest, and nil if
+// it cannot tell.
 func (s *survey) latest(ctx context.Context, g cluster.Guest, backupStorage string) (*cluster.Archive, error) {
 	storages := s.backupStorages(g.Node, backupStorage)
 	var archives []cluster.Archive
@@ -24,10 +24,7 @@ func (s *survey) latest(ctx context.Context, g cluster.Guest, backupStorage stri
 		archives = append(archives, listed...)
 	}
 	if len(archives) > 0 {
-		latest, failure := s.newestOwn(ctx, g, archives)
-		if latest == nil || latest.ID != "" {
-			return latest, failure
-		}
+		return s.newestOwn(ctx, g, archives)
 	}
 	if err != nil || len(storages) == 0 {
 		return nil, err
@@ -74,9 +71,10 @@ func (s *survey) newestOwn(ctx context.Context, g cluster.Guest, archives []clus
 		}
 		err = cmp.Or(err, failure)
 	}
-	if err != nil || len(archives) > maxArchivesRead {
+	if err != nil {
 		return nil, err
 	}
+	s.record(func() { s.OthersArchives[g.VMID] = true })
 	return &cluster.Archive{}, nil
 }
 

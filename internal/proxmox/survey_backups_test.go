@@ -19,7 +19,7 @@ func TestTheLastBackupIsOfTheSameGuest(t *testing.T) {
 		config := map[string]string{"net0": "name=eth0,hwaddr=BC:24:11:00:00:" + mac}
 		return fake.Guest{VMID: 100, Name: "web", Container: true, Config: config}
 	}
-	const none, unknown = -1, -2
+	const others, unknown = -1, -2
 	original, replacement := vm("aa", "01"), vm("bb", "01")
 	for name, c := range map[string]struct {
 		present fake.Guest
@@ -31,12 +31,12 @@ func TestTheLastBackupIsOfTheSameGuest(t *testing.T) {
 		"unchanged":               {present: original, archived: []fake.Guest{original, original}},
 		"with a new MAC address":  {present: vm("aa", "02"), archived: []fake.Guest{original}},
 		"restored over another":   {present: original, archived: []fake.Guest{replacement, original}, want: 1},
-		"replaced":                {present: replacement, archived: []fake.Guest{original}, want: none},
-		"a container after a VM":  {present: container("01"), archived: []fake.Guest{original}, want: none},
+		"replaced":                {present: replacement, archived: []fake.Guest{original}, want: others},
+		"a container after a VM":  {present: container("01"), archived: []fake.Guest{original}, want: others},
 		"a container":             {present: container("01"), archived: []fake.Guest{container("01")}},
-		"a container is replaced": {present: container("02"), archived: []fake.Guest{container("01")}, want: none},
+		"a container is replaced": {present: container("02"), archived: []fake.Guest{container("01")}, want: others},
 		"too many to read": {
-			present: original, archived: append(slices.Repeat([]fake.Guest{replacement}, 4), original), want: unknown,
+			present: original, archived: append(slices.Repeat([]fake.Guest{replacement}, 4), original), want: others,
 		},
 		"unreadable": {present: original, archived: []fake.Guest{original}, unreadable: true, want: unknown},
 	} {
@@ -52,8 +52,10 @@ func TestTheLastBackupIsOfTheSameGuest(t *testing.T) {
 			pve.Refuse(http.StatusInternalServerError, "GET /nodes/{node}/vzdump/extractconfig")
 		}
 		questions := cluster.Questions{Backups: []int64{100}, BackupStorage: "pbs"}
-		latest, known := connect(t, pve, everywhere).Survey(t.Context(), questions).Latest[100]
-		if latest.ID != ids[c.want] || known == (c.want == unknown) {
+		snapshot := connect(t, pve, everywhere).Survey(t.Context(), questions)
+		latest, known := snapshot.Latest[100]
+		ofOthers := snapshot.OthersArchives[100]
+		if latest.ID != ids[c.want] || known == (c.want == unknown) || ofOthers != (c.want == others) {
 			t.Errorf("%s: got %q (known: %t), want %q", name, latest.ID, known, ids[c.want])
 		}
 	}

@@ -61,6 +61,8 @@ type Snapshot struct {
 	Configs map[int64]Config
 	// Latest has each guest's newest archive, which is zero for a guest that has none.
 	Latest map[int64]Archive
+	// OthersArchives is true for a guest whose VMID's newest archives are all of other guests. Latest is zero for it.
+	OthersArchives map[int64]bool
 	// Online has every node.
 	Online map[string]bool
 	// Storages has an entry for each node on which a storage is enabled, if Visible has the storage.
