@@ -41,7 +41,7 @@ func TestRollbackReturnsToTheTarget(t *testing.T) {
 	w.wantLive("dns")
 
 	// The request is unapplied again, and holds nothing.
-	wantNone(t, r.summary("| `new` | 1 |", `triggers_replace: "a" → "b"`), "rollback")
+	wantNone(t, r.summary("| `new` | 1 |", `triggers_replace: "a" → "b"`, "Rolled back"), "is a rollback")
 	r.status("apply", "pending")
 	other.await("summary", "the hold to end", func(body string) bool { return !strings.Contains(body, "held by") })
 }

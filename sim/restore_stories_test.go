@@ -299,5 +299,6 @@ func TestAGuestThatARollbackDestroyedIsNotInTheTargetsCode(t *testing.T) {
 		w.close(r)
 		reply := w.do(r, "/restore vm.g1")
 		w.want(strings.Contains(reply, "would destroy it again. To keep it, reopen"), "the reply is %s", reply)
+		w.wantSummary(r, "was restored after the rollback", "To keep it, reopen")
 	})
 }

@@ -128,13 +128,13 @@ func (g *GuestRestore) Displaces() *Displaced {
 }
 
 // Begun reports whether the restore may have changed anything.
-func (r *Restore) Begun() bool {
-	return slices.ContainsFunc(r.Guests, func(g *GuestRestore) bool {
-		return g.Stage != RestoreWaiting && !g.failedAtFirstLook()
-	})
-}
+func (r *Restore) Begun() bool { return slices.ContainsFunc(r.Guests, (*GuestRestore).Begun) }
 
-func (g *GuestRestore) failedAtFirstLook() bool { return g.Stage == RestoreFailed && g.Site == nil }
+// Begun reports whether the restore of the guest may have changed anything.
+func (g *GuestRestore) Begun() bool {
+	failedAtFirstLook := g.Stage == RestoreFailed && g.Site == nil
+	return g.Stage != RestoreWaiting && !failedAtFirstLook
+}
 
 // Roots lists the roots of the restore's guests.
 func (r *Restore) Roots() (roots []string) {

@@ -46,6 +46,8 @@ type View struct {
 	Scheduled []*record.Run
 	// Restoring is true while a restore is under way. The summary then shows plans from before the restore.
 	Restoring bool
+	// Restores lists the restores that have ended since the last apply started, if they may have changed anything.
+	Restores []*record.Run
 
 	records *record.Tx
 }
@@ -82,6 +84,13 @@ func Read(tx *record.Tx, ref record.Ref, cfg *config.Server, now time.Time) View
 		}
 		v.Restoring = v.Restoring || run.Restore != nil && run.Restore.Begun()
 	}
+	for _, id := range v.Request.Restores {
+		run := tx.Run(record.RunKey(ref, id))
+		begun := run.Restore != nil && run.Restore.Begun()
+		if begun && !run.Ended.IsZero() && (v.Last == nil || !run.Ended.Before(v.Last.Started)) {
+			v.Restores = append(v.Restores, run)
+		}
+	}
 	v.Collisions = collisions(tx, ref, cfg)
 	_, v.DoubleClaims = Claims(tx, ref)
 	return v
@@ -110,6 +119,9 @@ func (v View) Digest() string {
 	}
 	for _, run := range v.Scheduled {
 		facts = append(facts, run.ID, run.Schedule)
+	}
+	for _, run := range v.Restores {
+		facts = append(facts, run.ID)
 	}
 	if last := v.Last; last != nil {
 		facts = append(facts, last.ID, last.WentWrong(), last.Phase == record.Unknown, last.Incident)

@@ -139,7 +139,8 @@ func cancelled(s *record.Stopped) string {
 	var lines []string
 	if s.Running > 0 {
 		lines = append(lines, "OpenTofu or Terraform is interrupted once, so that it saves its state, "+
-			"and is killed if it does not stop. The reply to that command will say how far it got.")
+			"and is killed if it does not stop. **It may still finish.** "+
+			"The reply to that command will say how far it got.")
 	}
 	if s.Restoring > 0 {
 		lines = append(lines, "The restore finishes the guest that it has begun, and starts no other guest. "+

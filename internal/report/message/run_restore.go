@@ -301,14 +301,23 @@ func (r Reader) afterRestore(run *record.Run) string {
 	case run.Phase == record.Refused || run.Phase == record.Cancelled:
 		return ""
 	case len(left) > 0:
-		return "**Next:** " + beforeRetry(run) + "comment " + markdown.Code(restoreLine(left)) +
-			". It does not repeat the steps that are done."
+		return "**Next:** " + beforeRetry(run) + "comment " + markdown.Code(retryLine(run)) +
+			". It continues where this restore stopped."
 	}
 	check := "check that " + byNumber(len(run.Restore.Guests), "the guest works. ", "the guests work. ")
 	if hasLeftovers(run.Restore) {
 		check = "do the steps below, and " + check
 	}
 	return "**Next:** " + check + r.codeAfterRestore(run)
+}
+
+// retryLine returns the command that restores the guests that a restore has left, with the run's confirmation.
+func retryLine(run *record.Run) string {
+	line := restoreLine(unrestored(run.Restore))
+	if run.Restore.Cleared && run.Restore.Fingerprint != "" {
+		line += " --confirm " + run.Restore.Fingerprint
+	}
+	return line
 }
 
 func beforeRetry(run *record.Run) string {
@@ -334,6 +343,7 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 	byRollback := sets.Filter(run.Restore.Guests, func(g *record.GuestRestore) bool { return g.Lost.ByRollback })
 	origin := r.known(first.Lost.Ref)
 	merged := origin != nil && origin.Facts.State == forge.Merged
+	rolledBack := origin != nil && origin.LastRun != 0 && len(origin.Changed) == 0
 	switch {
 	case len(byRollback) > 0 && (merged || len(byRollback) < len(run.Restore.Guests)):
 		return "Then make sure that the next plan does not destroy what you restored."
@@ -350,10 +360,12 @@ func (r Reader) codeAfterRestore(run *record.Run) string {
 		}
 		return target + " still has the change, so the next apply there would destroy what you restored. " +
 			"To go back, " + r.howToRevert(first.Lost.Ref, where) + "."
+	case rolledBack && origin.Closed():
+		return "The change is rolled back, so " + target + " has the matching code."
 	case origin != nil && origin.Closed():
 		return "The change was never merged, so " + target + " has the matching code. " +
-			"If other parts of it are still applied, reopen it and comment `/rollback` " + where + "."
-	case origin != nil && origin.LastRun != 0 && len(origin.Changed) == 0:
+			"If other parts of it were applied, reopen it and comment `/rollback` " + where + "."
+	case rolledBack:
 		return "The change is rolled back, but the branch still has it. To keep what you restored, close the " +
 			r.Dialect.Noun + ", or push the earlier code."
 	}

@@ -46,7 +46,8 @@ func TestAFailedRestoreSaysWhatItMayHaveDoneToTheGuestInItsWay(t *testing.T) {
 	run := restoreRun(record.Failed, record.RestoreProgress{Stage: record.RestoreFailed, Fault: fault})
 	wantNone(t, testReader.Run(run), "in the way")
 	run.Restore.Guests[0].Site = &record.RestoreSite{Displaced: &record.Displaced{}}
-	wantInOrder(t, testReader.Run(run), "may be stopped or erased now")
+	run.Restore.Cleared, run.Restore.Fingerprint = true, "7f3a91c25be0"
+	wantInOrder(t, testReader.Run(run), "may be stopped or erased now", "**Next:**", "--confirm 7f3a91c25be0`")
 }
 
 func TestAConfirmationThatLacksAnApprovalIsSaidToCount(t *testing.T) {

@@ -25,6 +25,8 @@ func (v Summarizer) Summary() report.Summary {
 		s.Next = v.nextWhileMissing(s.Next)
 	case v.Restoring:
 		s.Next = "wait for the restore to end"
+	case len(v.failedRestores()) > 0:
+		s.Next = nextAfterFailedRestore(v.failedRestores(), s.Next)
 	case s.Next != "" && len(v.restoredAtRisk()) > 0:
 		s.Next = v.nextAfterRestore(s.Next)
 	}

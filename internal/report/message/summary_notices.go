@@ -13,8 +13,11 @@ import (
 
 func (v Summarizer) notices() (notices []report.Notice) {
 	r := v.Request
+	if failed := v.failedRestores(); len(failed) > 0 {
+		notices = append(notices, failedRestoreNotice(failed))
+	}
 	if v.closedAndUndone() {
-		return []report.Notice{v.undoneNotice()}
+		return append(notices, v.undoneNotice())
 	}
 	if len(v.Missing) > 0 {
 		notices = append(notices, v.missingNotice())

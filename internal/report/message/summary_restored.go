@@ -9,26 +9,55 @@ import (
 	"github.com/planwarden/planwarden/internal/plan"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
-// restoredAtRisk returns the guests that were restored here since the last apply, and that a current plan would
-// destroy again.
-func (v Summarizer) restoredAtRisk() (guests []record.Missing) {
-	for _, id := range v.Request.Restores {
-		run := v.tx.Run(record.RunKey(v.Request.Ref, id))
-		if run.Restore == nil || v.Last != nil && run.Ended.Before(v.Last.Started) {
-			continue
-		}
+// lastRestores returns each guest's last restore here since the last apply.
+func (v Summarizer) lastRestores() (last []*record.GuestRestore) {
+	for _, run := range v.Restores {
 		for _, g := range run.Restore.Guests {
-			listed := slices.ContainsFunc(guests, func(m record.Missing) bool {
-				return m.Root == g.Lost.Root && m.Address == g.Lost.Address
-			})
-			if g.Stage == record.RestoreDone && !listed && v.destroys(g.Lost) {
-				guests = append(guests, g.Lost)
+			earlier := func(other *record.GuestRestore) bool {
+				return other.Lost.Root == g.Lost.Root && other.Lost.Address == g.Lost.Address
+			}
+			if g.Begun() {
+				last = append(slices.DeleteFunc(last, earlier), g)
 			}
 		}
 	}
-	return guests
+	return last
+}
+
+// restored returns the guests that were restored here since the last apply.
+func (v Summarizer) restored() []record.Missing {
+	done := func(g *record.GuestRestore) bool { return g.Stage == record.RestoreDone }
+	return lossesOf(sets.Filter(v.lastRestores(), done))
+}
+
+// restoredAtRisk returns the restored guests that a current plan would destroy again.
+func (v Summarizer) restoredAtRisk() []record.Missing { return sets.Filter(v.restored(), v.destroys) }
+
+// failedRestores returns the guests whose last restore failed, and that no notice about missing resources names.
+func (v Summarizer) failedRestores() []record.Missing {
+	return lossesOf(sets.Filter(v.lastRestores(), func(g *record.GuestRestore) bool {
+		return g.Stage != record.RestoreDone && g.Lost.Cause == "" && !v.Restoring
+	}))
+}
+
+func failedRestoreNotice(guests []record.Missing) report.Notice {
+	return report.Notice{
+		Title: "The restore of " + fewNames(guests) + " failed", Grave: true,
+		Body: "The reply to the `/restore` says why. The restore may have stopped or erased what was in its way, " +
+			"and a plan shows that as a change outside the code.",
+	}
+}
+
+// nextAfterFailedRestore says how to try again, and then gives forPlans, the next step for the plans, or "".
+func nextAfterFailedRestore(guests []record.Missing, forPlans string) string {
+	next := "fix the cause, then comment " + markdown.Code(restoreLine(guests))
+	if forPlans == "" {
+		return next
+	}
+	return next + ". To go on without the restore: " + forPlans
 }
 
 func (v Summarizer) destroys(m record.Missing) bool {

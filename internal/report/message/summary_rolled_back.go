@@ -7,6 +7,7 @@ import (
 	"github.com/planwarden/planwarden/internal/lifecycle/record"
 	"github.com/planwarden/planwarden/internal/report"
 	"github.com/planwarden/planwarden/internal/support/markdown"
+	"github.com/planwarden/planwarden/internal/support/sets"
 )
 
 // allRolledBack reports whether the merge request was applied, and all of that is rolled back.
@@ -29,6 +30,9 @@ func (v Summarizer) justRolledBack() bool {
 }
 
 func (v Summarizer) rolledBackNotice() report.Notice {
+	if guests := sets.Filter(v.restored(), func(m record.Missing) bool { return m.ByRollback }); len(guests) > 0 {
+		return v.restoredAfterRollbackNotice(guests)
+	}
 	notice := report.Notice{
 		Title: "Closed after a rollback",
 		Body: "What this " + v.Dialect.Noun + " applied was rolled back to the code of " +
@@ -47,4 +51,17 @@ func (v Summarizer) rolledBackNotice() report.Notice {
 			"If a guest still lacks its data, comment `/restore NAME`."
 	}
 	return notice
+}
+
+// restoredAfterRollbackNotice is about guests that a rollback destroyed. They fit this merge request's code alone.
+func (v Summarizer) restoredAfterRollbackNotice(guests []record.Missing) report.Notice {
+	keep := "merge this " + v.Dialect.Noun + ", after applying any changes that it shows."
+	if v.Request.Closed() {
+		keep = "reopen and " + keep
+	}
+	return report.Notice{
+		Title: fewNames(guests) + byNumber(len(guests), " was", " were") + " restored after the rollback", Grave: true,
+		Body: markdown.Code(v.Request.Facts.Target) + " does not have the change, so the next apply there would " +
+			"destroy what was restored. To keep it, " + keep,
+	}
 }

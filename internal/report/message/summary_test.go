@@ -18,8 +18,8 @@ var (
 	foreignRef = record.Ref{Forge: "f", Repo: "payroll", Number: 2}
 )
 
-// restoreID is the ID of a run that has restored web01. A merge request has that run only if a test adds it.
-const restoreID = 9
+// restored is a run that has restored web01.
+var restored = restoreRun(record.Succeeded, record.RestoreProgress{Stage: record.RestoreDone})
 
 // summaryOf returns the summary and the statuses of a merge request with one planned root.
 func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summary string, statuses []forge.Status) {
@@ -33,8 +33,6 @@ func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summ
 			Root: &record.Root{Path: "web", State: record.RootPlanned}, Planned: &record.Plan{Review: &review},
 		}
 		v := view.View{Request: tx.Request(ownRef), Roots: []gate.Root{root}}
-		*tx.Run(record.RunKey(ownRef, restoreID)) = *restoreRun(record.Succeeded,
-			record.RestoreProgress{Stage: record.RestoreDone})
 		adjust(&v)
 		standing := Summarizer{View: v, Reader: ReadersOf(tx, ownRef, testReader.Dialect), tx: tx}
 		summary, statuses = standing.Comment(0), standing.Statuses()
@@ -105,7 +103,7 @@ func TestAHeldRootIsBlamedForNothing(t *testing.T) {
 
 func TestAfterARestoreTheWayBackComesBeforeTheApply(t *testing.T) {
 	restored := func(v *view.View) {
-		v.Request.Restores = []int64{restoreID}
+		v.Restores = []*record.Run{restored}
 		v.Request.Changed = []string{"web"}
 	}
 	replace := plan.Change{Address: lostGuest("web01").Address, Action: plan.Replace, Destructive: true}
@@ -113,4 +111,16 @@ func TestAfterARestoreTheWayBackComesBeforeTheApply(t *testing.T) {
 	wantInOrder(t, summary, "web01 was restored", "destroy it again", "**Next:**", "`/rollback`", "`/apply")
 	summary, _ = summaryOf(t, rules.Review{}, restored)
 	wantNone(t, summary, "restored")
+}
+
+func TestTheSummarySaysThatARestoreFailed(t *testing.T) {
+	start := plan.Change{Address: "vm.other", Action: plan.Update}
+	review := rules.Review{Changes: []plan.Change{start}, Counts: plan.Counts{Update: 1}}
+	failed := restoreRun(record.Failed, record.RestoreProgress{Stage: record.RestoreFailed})
+	failed.Restore.Guests[0].Lost.Cause = ""
+	failed.Restore.Guests[0].Site = &record.RestoreSite{Displaced: &record.Displaced{}}
+	summary, _ := summaryOf(t, review, func(v *view.View) { v.Restores = []*record.Run{failed} })
+	wantInOrder(t, summary, "The restore of web01 failed", "**Next:** fix the cause", "`/restore vm", "`/apply`")
+	summary, _ = summaryOf(t, review, func(v *view.View) { v.Restores = []*record.Run{failed, restored} })
+	wantNone(t, summary, "failed")
 }

@@ -226,7 +226,7 @@ func (d ticketWriter) restoreSections(run *record.Run) []ticket.Section {
 		if onlyCancelled(run) {
 			text = run.CancelledBy.Login + " cancelled it. To restore the rest, comment on the " + d.Dialect.Noun + ":"
 		}
-		sections = append(sections, ticket.Section{Text: text, Items: []string{restoreLine(left)}})
+		sections = append(sections, ticket.Section{Text: text, Items: []string{retryLine(run)}})
 	}
 	return sections
 }
