@@ -17,17 +17,24 @@ import (
 	"github.com/planwarden/planwarden/internal/support/retry"
 )
 
+// storeWithDueKey returns a store whose queue "q" has one due key.
+func storeWithDueKey(t *testing.T) store.Store {
+	t.Helper()
+	s, err := store.OpenEmbedded(filepath.Join(t.TempDir(), "store"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	if err := s.Commit(t.Context(), store.Change{Wake: []store.Wake{{Queue: "q", Key: "k"}}}); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
 // turns serves one key for ten minutes of a fake clock, and returns the whole second at which each turn began.
 func turns(t *testing.T, work Work) (seconds []int) {
 	synctest.Test(t, func(t *testing.T) {
-		s, err := store.OpenEmbedded(filepath.Join(t.TempDir(), "store"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = s.Close() }()
-		if err := s.Commit(t.Context(), store.Change{Wake: []store.Wake{{Queue: "q", Key: "k"}}}); err != nil {
-			t.Fatal(err)
-		}
+		s := storeWithDueKey(t)
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
 		start := time.Now()
@@ -104,15 +111,7 @@ func (f *faulty) Finish(ctx context.Context, claim store.Claim, again time.Time)
 
 func TestAStickyKeyIsClaimedOnceThroughFailuresAndAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		embedded, err := store.OpenEmbedded(filepath.Join(t.TempDir(), "store"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = embedded.Close() }()
-		s, turns := &faulty{Store: embedded}, 0
-		if err := s.Commit(t.Context(), store.Change{Wake: []store.Wake{{Queue: "q", Key: "k"}}}); err != nil {
-			t.Fatal(err)
-		}
+		s, turns := &faulty{Store: storeWithDueKey(t)}, 0
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 		defer cancel()
 		NewPool(s, 30*time.Second, slog.New(slog.DiscardHandler)).Serve(ctx,
@@ -134,14 +133,7 @@ func TestAStickyKeyIsClaimedOnceThroughFailuresAndAnOutage(t *testing.T) {
 // Only the replica that is connected to a run's agent can follow the run. The others put it off.
 func TestAKeyThatOneReplicaPutsOffReachesAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, err := store.OpenEmbedded(filepath.Join(t.TempDir(), "store"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = s.Close() }()
-		if err := s.Commit(t.Context(), store.Change{Wake: []store.Wake{{Queue: "q", Key: "k"}}}); err != nil {
-			t.Fatal(err)
-		}
+		s := storeWithDueKey(t)
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer cancel()
 		serve := func(turns *atomic.Int32, again time.Duration) {
