@@ -145,8 +145,7 @@ func lossesAt(written string, candidates []record.Missing) (matches []record.Mis
 	for _, m := range candidates {
 		namesGuest := m.Guest != nil && (m.Guest.Name == written || m.Guest.VMID == written)
 		named := namesGuest || address.Covers(written, m.Address)
-		samePlace := func(other record.Missing) bool { return other.Root == m.Root && other.Address == m.Address }
-		if named && !slices.ContainsFunc(matches, samePlace) {
+		if named && !slices.ContainsFunc(matches, m.SameResource) {
 			matches = append(matches, m)
 			roots = sets.Add(roots, m.Root)
 		}

@@ -64,6 +64,11 @@ func (m Missing) id() lossID { return lossID{m.Ref, m.Run, m.Root, m.Address} }
 // Same reports whether two entries are about one loss.
 func (m Missing) Same(other Missing) bool { return m.id() == other.id() }
 
+// SameResource reports whether two entries are about one resource, which may have been lost more than once.
+func (m Missing) SameResource(other Missing) bool {
+	return m.Root == other.Root && m.Address == other.Address
+}
+
 // DistinctLosses returns the first entry for each loss.
 func DistinctLosses(entries []Missing) (distinct []Missing) {
 	seen := map[lossID]bool{}

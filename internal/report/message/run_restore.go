@@ -33,11 +33,12 @@ func (r Reader) restore(run *record.Run) string {
 	}
 	var lines []string
 	for _, g := range restore.Guests {
-		lines = append(lines, restoreIcon(g, run)+" "+markdown.Code(markdown.Cut(g.Lost.Label, 200))+": "+
-			markdown.Text(guestProgress(g, run)))
+		line := restoreIcon(g, run) + " " + markdown.Code(markdown.Cut(g.Lost.Label, 200)) + ": " +
+			markdown.Text(guestProgress(g, run))
 		if g.Stage == record.RestoreDone && !g.AlreadyBack && !g.ByHand {
-			lines[len(lines)-1] += sourceOf(g.Lost)
+			line += sourceOf(g.Lost)
 		}
+		lines = append(lines, line)
 	}
 	blocks := []string{restoreHeading(run), bullets(wording.AtMost(lines, mostListed)), r.afterRestore(run)}
 	if len(run.Refusals) > 0 {

@@ -16,9 +16,7 @@ import (
 func (v Summarizer) lastRestores() (last []*record.GuestRestore) {
 	for _, run := range v.Restores {
 		for _, g := range run.Restore.Guests {
-			earlier := func(other *record.GuestRestore) bool {
-				return other.Lost.Root == g.Lost.Root && other.Lost.Address == g.Lost.Address
-			}
+			earlier := func(other *record.GuestRestore) bool { return other.Lost.SameResource(g.Lost) }
 			if g.Begun() {
 				last = append(slices.DeleteFunc(last, earlier), g)
 			}

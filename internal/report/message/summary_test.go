@@ -18,8 +18,8 @@ var (
 	foreignRef = record.Ref{Forge: "f", Repo: "payroll", Number: 2}
 )
 
-// restored is a run that has restored web01.
-var restored = restoreRun(record.Succeeded, record.RestoreProgress{Stage: record.RestoreDone})
+// doneRestore is a run that has restored web01.
+var doneRestore = restoreRun(record.Succeeded, record.RestoreProgress{Stage: record.RestoreDone})
 
 // summaryOf returns the summary and the statuses of a merge request with one planned root.
 func summaryOf(t *testing.T, review rules.Review, adjust func(*view.View)) (summary string, statuses []forge.Status) {
@@ -103,7 +103,7 @@ func TestAHeldRootIsBlamedForNothing(t *testing.T) {
 
 func TestAfterARestoreTheWayBackComesBeforeTheApply(t *testing.T) {
 	restored := func(v *view.View) {
-		v.Restores = []*record.Run{restored}
+		v.Restores = []*record.Run{doneRestore}
 		v.Request.Changed = []string{"web"}
 	}
 	replace := plan.Change{Address: lostGuest("web01").Address, Action: plan.Replace, Destructive: true}
@@ -121,6 +121,6 @@ func TestTheSummarySaysThatARestoreFailed(t *testing.T) {
 	failed.Restore.Guests[0].Site = &record.RestoreSite{Displaced: &record.Displaced{}}
 	summary, _ := summaryOf(t, review, func(v *view.View) { v.Restores = []*record.Run{failed} })
 	wantInOrder(t, summary, "The restore of web01 failed", "**Next:** fix the cause", "`/restore vm", "`/apply`")
-	summary, _ = summaryOf(t, review, func(v *view.View) { v.Restores = []*record.Run{failed, restored} })
+	summary, _ = summaryOf(t, review, func(v *view.View) { v.Restores = []*record.Run{failed, doneRestore} })
 	wantNone(t, summary, "failed")
 }

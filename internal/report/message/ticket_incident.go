@@ -221,7 +221,7 @@ func (d ticketWriter) restoreSections(run *record.Run) []ticket.Section {
 			}
 		}
 	}
-	if left := unrestored(run.Restore); len(left) > 0 {
+	if len(unrestored(run.Restore)) > 0 {
 		text := "When the cause is fixed, comment on the " + d.Dialect.Noun + ":"
 		if onlyCancelled(run) {
 			text = run.CancelledBy.Login + " cancelled it. To restore the rest, comment on the " + d.Dialect.Noun + ":"
